@@ -9,9 +9,7 @@ use crate::limits;
 use crate::storage::Handles;
 
 use super::basics::*;
-
-/// No descriptor will ever be larger, so a larger `struct_size` is one that was never set.
-const LARGEST_STRUCT: usize = 4096;
+pub use super::descriptors::{descriptor, optional_descriptor, report, write_back};
 
 const _: () = {
     let limits = [
@@ -72,67 +70,6 @@ pub fn fits(argument: &'static str, needed: u64, capacity: usize) -> Result<()> 
     } else {
         Err(Error::TooSmall { argument, capacity, needed })
     }
-}
-
-/// The `struct_size` of a descriptor. No released struct is shorter than today's; when one grows,
-/// its released size must pass here, with the new fields read as zero and never written.
-#[inline(always)]
-unsafe fn struct_size<T>(argument: &'static str, host: *const T) -> Result<usize> {
-    if host.is_null() {
-        return Err(null(argument));
-    }
-    // SAFETY: every descriptor begins with its size.
-    let size = unsafe { host.cast::<u32>().read_unaligned() };
-    let problem = match size as usize {
-        size if size < size_of::<T>() => {
-            "less than any version of the struct; set it to the struct's sizeof"
-        }
-        ..=LARGEST_STRUCT => return Ok(size as usize),
-        _ => "more than any version of the struct; set it to the struct's sizeof",
-    };
-    Err(Error::StructSize { argument, size, problem })
-}
-
-/// A copy of a descriptor. One from a newer header passes if it uses nothing new.
-#[inline(always)]
-pub unsafe fn descriptor<T: Copy>(argument: &'static str, host: *const T) -> Result<T> {
-    // SAFETY: `struct_size` bytes are readable, and any bytes make a descriptor.
-    unsafe {
-        let size = struct_size(argument, host)?;
-        if (size_of::<T>()..size).any(|at| *host.cast::<u8>().add(at) != 0) {
-            let problem = "and fields that this library does not know are set; update the library";
-            return Err(Error::StructSize { argument, size: size as u32, problem });
-        }
-        Ok(host.read_unaligned())
-    }
-}
-
-/// As `descriptor`, with null for all zeros.
-#[inline(always)]
-pub unsafe fn optional_descriptor<T: Copy>(argument: &'static str, host: *const T) -> Result<T> {
-    // SAFETY: zeros make a descriptor.
-    unsafe { if host.is_null() { Ok(std::mem::zeroed()) } else { descriptor(argument, host) } }
-}
-
-/// Fills a struct that only carries results. Fields from a newer header are set to zero.
-#[inline(always)]
-pub unsafe fn report<T: Copy>(
-    argument: &'static str,
-    host: *mut T,
-    fill: impl FnOnce(&mut T) -> Result<()>,
-) -> Result<()> {
-    // SAFETY: `struct_size` bytes are writable, and zeros make such a struct.
-    unsafe {
-        let size = struct_size(argument, host)?;
-        let mut value: T = std::mem::zeroed();
-        fill(&mut value)?;
-        host.write_unaligned(value);
-        host.cast::<u32>().write_unaligned(size as u32);
-        if size > size_of::<T>() {
-            host.add(1).cast::<u8>().write_bytes(0, size - size_of::<T>());
-        }
-    }
-    Ok(())
 }
 
 /// Stores the id of what `create` makes, having first made sure that there is somewhere to store it.

@@ -254,7 +254,7 @@ pub(super) unsafe fn with_results(
             return Err(Error::argument("results", "asks for distances, but this call gives none"));
         }
         let total = fill(&mut buffers)?;
-        (&raw mut (*results).total).write_unaligned(total);
+        write_back(results, ambit_results { total, ..host });
         if buffers.wants_lists() { fits("results", total, capacity) } else { Ok(()) }
     }
 }

@@ -130,7 +130,7 @@ pub(super) unsafe fn with_chunks(
             chunks: output("chunks.chunks", host.chunks.cast(), capacity)?,
             columns: output("chunks.columns", host.columns.cast(), capacity.saturating_mul(width))?,
         })?;
-        (&raw mut (*chunks).total).write_unaligned(total as u64);
+        write_back(chunks, ambit_chunks { total: total as u64, ..host });
         fits("chunks", total as u64, capacity)
     }
 }

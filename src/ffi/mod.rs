@@ -6,6 +6,7 @@
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod arguments;
+mod descriptors;
 mod guard;
 
 // In the order of the header's topics; the blank lines keep rustfmt from sorting them.

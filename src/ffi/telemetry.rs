@@ -101,7 +101,7 @@ unsafe fn write_text(text: *mut ambit_text, content: &dyn std::fmt::Display) -> 
         // `Text` counts what does not fit, and never fails.
         let _ = write!(out, "{content}");
         let total = out.finish() as u64;
-        (&raw mut (*text).total).write_unaligned(total);
+        write_back(text, ambit_text { total, ..host });
         fits("text", total, host.capacity as usize)
     }
 }
@@ -206,7 +206,7 @@ pub unsafe extern "C" fn ambit_debug_get_lines(
                 colours.set(total, colour);
                 total += 1;
             });
-            (&raw mut (*lines).total).write_unaligned(total as u64);
+            write_back(lines, ambit_lines { total: total as u64, ..host });
             fits("lines", total as u64, capacity)
         })
     }

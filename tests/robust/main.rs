@@ -8,6 +8,7 @@ mod host;
 mod allocator;
 mod bad_input;
 mod errors;
+mod fenced;
 mod footprint;
 mod game;
 mod limits;

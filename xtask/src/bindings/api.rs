@@ -11,7 +11,7 @@ use syn::{Attribute, Expr, FnArg, Lit, Meta, ReturnType, Type, UnOp, Visibility}
 use crate::shell;
 
 /// The modules of `src/ffi` that declare nothing for hosts but the opaque world.
-const PLUMBING: [&str; 2] = ["arguments", "guard"];
+const PLUMBING: [&str; 3] = ["arguments", "descriptors", "guard"];
 
 pub struct Api {
     pub topics: Vec<Topic>,
