@@ -48,6 +48,10 @@
 //   apart from other accesses to the same component of the same entity. A call marked Exclusive
 //   runs alone. A call that collides with another does nothing, does not wait, and returns
 //   AMBIT_ERROR_BUSY. Different worlds share nothing.
+//
+// The floating-point state
+//   A call gives the same results under any exception mask, rounding mode and treatment of denormal
+//   numbers, and leaves those and the exception flags as they were. So does a task.
 
 #ifndef AMBIT_H
 #define AMBIT_H
@@ -304,7 +308,8 @@ typedef void (*ambit_task)(void *data, uint32_t index);
 
 // The hook into the host's job system. It must call `task(data, i)` once for each `i` below
 // `count`, on any threads and in any order, and return when all have returned. Tasks never wait
-// for each other, so running them one after another is correct.
+// for each other, so running them one after another is correct. The hook itself runs under the
+// floating-point state of the host's call.
 typedef void (*ambit_parallel_for)(void *context, ambit_task task, void *data, uint32_t count);
 
 // How to create a world. The defaults are one thread and no memory budget.

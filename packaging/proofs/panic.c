@@ -27,7 +27,8 @@ int main(void) {
     ambit_results results = {.struct_size = sizeof results};
     int32_t status = ambit_query_radius(world, &spheres, NULL, NULL, &results);
     int is_caught = status == AMBIT_ERROR_INTERNAL &&
-                    strstr(ambit_world_message(world), "internal error") &&
+                    strstr(ambit_world_message(world), "internal error: the host changed") &&
+                    strstr(ambit_world_message(world), ".rs:") &&
                     ambit_world_commit(world, NULL) == AMBIT_ERROR_INTERNAL;
     if (is_caught) printf("a panic is caught\n");
     else printf("expected a caught panic, not status %d\n", (int)status);

@@ -3,9 +3,10 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use super::boundary::Boundary;
 use super::error::{Fallible, OutOfMemory, Result, within};
 use super::limits;
 use super::memory::Memory;
@@ -44,8 +45,8 @@ impl Hook {
 
 pub enum Workers {
     Alone,
-    Own(Pool),
-    Hosted(Hook, usize),
+    Own(Pool, Boundary),
+    Hosted(Hook, usize, Boundary),
 }
 
 /// An array whose elements threads claim one each.
@@ -61,11 +62,16 @@ impl<T> Claimed<T> {
 }
 
 impl Workers {
-    pub fn new(memory: Memory, count: usize, hook: Option<Hook>) -> Result<Self> {
+    pub fn new(
+        memory: Memory,
+        count: usize,
+        hook: Option<Hook>,
+        boundary: Boundary,
+    ) -> Result<Self> {
         within("desc.workers", count, limits::WORKERS)?;
         Ok(match hook {
-            Some(hook) => Self::Hosted(hook, count),
-            None if count > 1 => Self::Own(Pool::new(memory, count - 1)?),
+            Some(hook) => Self::Hosted(hook, count, boundary),
+            None if count > 1 => Self::Own(Pool::new(memory, count - 1)?, boundary),
             None => Self::Alone,
         })
     }
@@ -73,8 +79,29 @@ impl Workers {
     pub fn count(&self) -> usize {
         match self {
             Self::Alone => 1,
-            Self::Own(pool) => pool.threads() + 1,
-            Self::Hosted(_, count) => *count,
+            Self::Own(pool, _) => pool.threads() + 1,
+            Self::Hosted(_, count, _) => *count,
+        }
+    }
+
+    /// Runs `work` on up to `count` threads, this one among them.
+    fn run(&self, count: usize, work: Body) {
+        let (Self::Own(_, boundary) | Self::Hosted(_, _, boundary)) = self else { return work() };
+        let first_panic = OnceLock::new();
+        let body = || boundary.enter(work, |panic| _ = first_panic.set(panic));
+        boundary.leave(|| match self {
+            // SAFETY: the body catches its panics. Only a call on the world's own pointer or an
+            // exclusive one is given the workers, so two never meet.
+            Self::Own(pool, _) => unsafe { pool.run(count - 1, &body) },
+            Self::Hosted(hook, ..) => {
+                hook.run(count, &body);
+                // A hook that ran no task must not leave the work undone.
+                body();
+            }
+            Self::Alone => {}
+        });
+        if let Some(panic) = first_panic.into_inner() {
+            panic.resume();
         }
     }
 
@@ -95,7 +122,7 @@ impl Workers {
         }
         let (states, items) = (Claimed(states.as_mut_ptr()), Claimed(items.as_mut_ptr()));
         let (next_state, next_job) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let (failed, panicked) = (AtomicBool::new(false), AtomicBool::new(false));
+        let failed = AtomicBool::new(false);
         let work = || {
             let state = next_state.fetch_add(1, Relaxed);
             while state < count && !failed.load(Relaxed) {
@@ -113,21 +140,7 @@ impl Workers {
                 failed.fetch_or(job(state, start, items).is_err(), Relaxed);
             }
         };
-        let body = || {
-            panicked.fetch_or(catch_unwind(AssertUnwindSafe(work)).is_err(), Relaxed);
-        };
-        match self {
-            Self::Alone => body(),
-            Self::Own(pool) => pool.run(count - 1, &body),
-            Self::Hosted(hook, _) => {
-                hook.run(count, &body);
-                // A hook that ran no task must not leave the work undone.
-                body();
-            }
-        }
-        if panicked.into_inner() {
-            resume_unwind(Box::new(()));
-        }
+        self.run(count, &work);
         if failed.into_inner() { Err(OutOfMemory) } else { Ok(()) }
     }
 

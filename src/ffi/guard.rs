@@ -5,18 +5,17 @@
 //! All of these are sequentially consistent, so of two calls that collide at least one sees the
 //! other, and threads that only make shared calls write to no common cache line.
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_char};
 use std::fmt::{Display, Write};
-use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use allocator_api2::boxed::Box;
 
 use super::arguments::output;
 use super::basics::*;
+use crate::base::boundary::Boundary;
 use crate::error::{Error, OutOfMemory, Result, Warning, ensure, within};
 use crate::host::{Output, Text};
 use crate::limits;
@@ -36,6 +35,7 @@ pub struct ambit_world {
 }
 
 struct Shared {
+    boundary: Boundary,
     exclusive: AtomicBool,
     broken: AtomicBool,
     ledger: NonNull<Ledger>,
@@ -100,72 +100,46 @@ fn say(message: Output<u8>, call: &str, what: &dyn Display) {
 
 /// Runs a call, and turns what comes of it into a status and a message.
 #[inline(always)]
-fn conclude<S: Success>(call: &str, message: Output<u8>, work: impl FnOnce() -> Result<S>) -> i32 {
-    match panic::catch_unwind(AssertUnwindSafe(|| work().map(S::warning))) {
-        Ok(Ok(None)) => AMBIT_OK,
-        Ok(Ok(Some(warning))) => {
-            say(message, call, &warning);
-            if matches!(warning, Warning::Skipped { .. }) {
-                AMBIT_WARNING_SKIPPED
-            } else {
-                AMBIT_WARNING_INVALID_SHAPE
+fn conclude<S: Success>(
+    boundary: &Boundary,
+    call: &str,
+    message: Output<u8>,
+    work: impl FnOnce() -> Result<S>,
+) -> i32 {
+    let message = Cell::new(Some(message));
+    let say = |what: &dyn Display| message.take().map_or((), |message| say(message, call, what));
+    let caught = |panic| {
+        say(&format_args!("internal error: {panic}; this world can now only be destroyed"));
+        AMBIT_ERROR_INTERNAL
+    };
+    let work = || match work().map(S::warning) {
+        Ok(None) => AMBIT_OK,
+        Ok(Some(warning)) => {
+            say(&warning);
+            match warning {
+                Warning::Skipped { .. } => AMBIT_WARNING_SKIPPED,
+                Warning::InvalidShape { .. } => AMBIT_WARNING_INVALID_SHAPE,
             }
         }
-        Ok(Err(error)) => {
-            say(message, call, &error);
+        Err(error) => {
+            say(&error);
             status(&error)
         }
-        Err(panic) => {
-            let text = panic
-                .downcast_ref::<&str>()
-                .copied()
-                .or(panic.downcast_ref::<String>().map(String::as_str));
-            let cause = text.unwrap_or("a worker panicked");
-            say(
-                message,
-                call,
-                &format_args!("internal error: {cause}; this world can now only be destroyed"),
-            );
-            AMBIT_ERROR_INTERNAL
-        }
-    }
+    };
+    boundary.enter(work, caught)
 }
 
-/// A panic becomes a message, so it must not also be printed. The shared library has a panic hook
-/// of its own; where other Rust code shares one with the static library, its panics still print.
-fn silence_own_panics() {
-    type Hook = std::boxed::Box<dyn Fn(&panic::PanicHookInfo) + Send + Sync>;
-    const LAYERS: [&str; 11] = [
-        "base",
-        "geometry",
-        "schema",
-        "storage",
-        "index",
-        "query",
-        "dispatch",
-        "interest",
-        "telemetry",
-        "world",
-        "ffi",
-    ];
-    static PREVIOUS: OnceLock<Hook> = OnceLock::new();
-    PREVIOUS.get_or_init(|| {
-        let previous = panic::take_hook();
-        // The closure captures nothing, so boxing it allocates nothing.
-        panic::set_hook(std::boxed::Box::new(|info| {
-            let sources = &file!()[..file!().len() - "ffi/guard.rs".len()];
-            let file = info.location().and_then(|location| location.file().strip_prefix(sources));
-            let layer = file.and_then(|file| file.split_once(['/', '\\']));
-            if !layer.is_some_and(|(layer, _)| LAYERS.contains(&layer)) {
-                PREVIOUS.get().inspect(|previous| previous(info));
-            }
-        }));
-        previous
-    });
-}
-
-pub(super) fn worldless(call: &str, message: Output<u8>, work: impl FnOnce() -> Result<()>) -> i32 {
-    conclude(call, message, work)
+/// Runs the call that creates a world.
+pub(super) fn worldless(
+    call: &str,
+    message: Output<u8>,
+    work: impl FnOnce(&Boundary) -> Result<()>,
+) -> i32 {
+    let Some(boundary) = Boundary::new() else {
+        say(message, call, &"the system has no thread-local slot left");
+        return AMBIT_ERROR_MEMORY;
+    };
+    conclude(&boundary, call, message, || work(&boundary))
 }
 
 /// Runs a call that has taken its pointer's flag.
@@ -183,7 +157,7 @@ unsafe fn enter<S: Success>(
     // SAFETY: a world outlives its pointers, and the flag makes the message ours.
     let (shared, message) =
         unsafe { (door.shared.as_ref(), Output::new(door.message.get().cast(), MESSAGE_BYTES)) };
-    let status = conclude(call, message, || work(shared, door.number as usize));
+    let status = conclude(&shared.boundary, call, message, || work(shared, door.number as usize));
     if status == AMBIT_ERROR_INTERNAL {
         shared.broken.store(true, Ordering::Relaxed);
     }
@@ -277,15 +251,20 @@ unsafe fn add_door(shared: NonNull<Shared>) -> Result<*mut ambit_world> {
     Ok(door.as_ptr())
 }
 
-pub(super) fn create(settings: Settings, budget: u64) -> Result<*mut ambit_world> {
+pub(super) fn create(
+    settings: Settings,
+    budget: u64,
+    boundary: &Boundary,
+) -> Result<*mut ambit_world> {
     let ledger =
         NonNull::from(Box::leak(Box::try_new(Ledger::default()).map_err(|_| OutOfMemory)?));
     // SAFETY: the ledger is freed last, here or by `free`.
     let memory = unsafe { Memory::new(ledger) };
     memory.set_budget(budget);
-    let shared = World::new(memory, settings).and_then(|world| {
+    let shared = World::new(memory, settings, boundary.clone()).and_then(|world| {
         let (stages, doors) = (memory.buffer().into(), memory.buffer().into());
         Ok(memory.boxed(Shared {
+            boundary: boundary.clone(),
             exclusive: false.into(),
             broken: false.into(),
             ledger,
@@ -298,7 +277,6 @@ pub(super) fn create(settings: Settings, budget: u64) -> Result<*mut ambit_world
     unsafe {
         let shared = shared.inspect_err(|_| drop(Box::from_raw(ledger.as_ptr())))?;
         let shared = NonNull::from(Box::leak(shared));
-        silence_own_panics();
         add_door(shared).inspect_err(|_| free(shared))
     }
 }
@@ -339,17 +317,17 @@ pub(super) unsafe fn destroy(door: *mut ambit_world) -> i32 {
             return AMBIT_ERROR_BUSY;
         }
         let shared = own.shared;
-        let status = conclude(CALL, Output::new(own.message.get().cast(), MESSAGE_BYTES), || {
-            match own.number {
-                0 => Alone::take(shared.as_ref(), 0).map(std::mem::forget),
-                _ => Err(Error::argument("world", "is a stage, which dies with its world")),
-            }
+        let boundary = shared.as_ref().boundary.clone();
+        let message = Output::new(own.message.get().cast(), MESSAGE_BYTES);
+        let status = conclude(&boundary, CALL, message, || match own.number {
+            0 => Alone::take(shared.as_ref(), 0).map(std::mem::forget),
+            _ => Err(Error::argument("world", "is a stage, which dies with its world")),
         });
         if status != AMBIT_OK {
             own.in_use.store(false, Ordering::Release);
             return status;
         }
-        conclude(CALL, Output::unwanted(), || {
+        conclude(&boundary, CALL, Output::unwanted(), || {
             free(shared);
             Ok(())
         })
@@ -393,8 +371,15 @@ mod tests {
 
     #[test]
     fn a_panic_is_a_status_and_the_world_then_refuses_all_but_destroy() {
-        let message = after_a_panic(0, |_| panic!("the cause"));
-        assert!(message.starts_with("ambit_test: internal error: the cause"), "{message}");
+        let (message, line) = (after_a_panic(0, |_| panic!("the cause")), line!());
+        let expected = format!("ambit_test: internal error: the cause, at {}:{line};", file!());
+        assert!(message.starts_with(&expected), "{message}");
+    }
+
+    #[test]
+    fn a_long_text_is_cut_and_the_place_is_kept() {
+        let message = after_a_panic(0, |_| panic!("{}", "é".repeat(999)));
+        assert!(message.contains(&format!("éé, at {}:", file!())), "{message}");
     }
 
     #[test]
@@ -403,9 +388,9 @@ mod tests {
         let message = after_a_panic(2, |world| {
             world.workers.for_each(&mut [(); 2], 1, |_, _| {
                 both.wait();
-                assert_eq!(std::thread::current().id(), caller);
+                assert!(std::thread::current().id() == caller, "on a worker");
             });
         });
-        assert!(message.contains("a worker panicked"), "{message}");
+        assert!(message.contains(&format!("on a worker, at {}:", file!())), "{message}");
     }
 }

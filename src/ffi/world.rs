@@ -25,7 +25,8 @@ pub type ambit_task = Option<unsafe extern "C" fn(data: *mut c_void, index: u32)
 
 /// The hook into the host's job system. It must call `task(data, i)` once for each `i` below
 /// `count`, on any threads and in any order, and return when all have returned. Tasks never wait
-/// for each other, so running them one after another is correct.
+/// for each other, so running them one after another is correct. The hook itself runs under the
+/// floating-point state of the host's call.
 pub type ambit_parallel_for = Option<
     unsafe extern "C" fn(context: *mut c_void, task: ambit_task, data: *mut c_void, count: u32),
 >;
@@ -129,11 +130,11 @@ pub unsafe extern "C" fn ambit_world_create(
             Ok(desc) => optional_output(desc.message.cast(), desc.message_capacity as usize),
             Err(_) => optional_output(std::ptr::null_mut(), 0),
         };
-        guard::worldless("ambit_world_create", message, || {
+        guard::worldless("ambit_world_create", message, |boundary| {
             let mut out = output("world", world, 1)?;
             out.set(0, std::ptr::null_mut());
             let desc = desc?;
-            out.set(0, guard::create(settings(&desc)?, desc.memory_budget)?);
+            out.set(0, guard::create(settings(&desc)?, desc.memory_budget, boundary)?);
             Ok(())
         })
     }

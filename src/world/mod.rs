@@ -17,6 +17,7 @@ use self::events::Events;
 use self::plan::Plan;
 pub use self::reading::{Descriptions, SelectionSpec};
 pub use self::stage::Stage;
+use crate::base::boundary::Boundary;
 use crate::base::id::{Kind, Registry};
 use crate::dispatch::{Schedule, Tiers};
 use crate::error::{Error, Label, Result};
@@ -71,11 +72,11 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(memory: Memory, settings: Settings) -> Result<Self> {
+    pub fn new(memory: Memory, settings: Settings, boundary: Boundary) -> Result<Self> {
         Ok(Self {
             memory,
             level: geometry::detect(settings.ceiling),
-            workers: Workers::new(memory, settings.workers, settings.hook)?,
+            workers: Workers::new(memory, settings.workers, settings.hook, boundary)?,
             schema: Schema::new(memory),
             storage: Storage::new(memory)?,
             histories: Histories::new(memory),

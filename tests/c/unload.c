@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <ambit.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,13 @@ static int count_threads(void) {
 static int threads_fall_to(int threads) {
     for (int tries = 0; tries < 100000 && count_threads() != threads; tries++) sched_yield();
     return count_threads() == threads;
+}
+
+/* The lowest thread-local key that is free. */
+static pthread_key_t free_key(void) {
+    pthread_key_t key = 0;
+    if (EXPECT(pthread_key_create(&key, NULL) == 0)) pthread_key_delete(key);
+    return key;
 }
 
 static int is_mapped(const char *path) {
@@ -78,6 +86,7 @@ static int work(ambit_world *world) {
 
 static void load_work_and_unload(const char *path) {
     int threads = count_threads();
+    pthread_key_t key = free_key();
     ambit_world *world;
     ambit_world_desc desc = {sizeof desc, .workers = WORKERS};
     library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -89,6 +98,7 @@ static void load_work_and_unload(const char *path) {
     EXPECT(dlclose(library) == 0);
     EXPECT(threads_fall_to(threads));
     EXPECT(!is_mapped(path));
+    EXPECT(free_key() == key);
 }
 
 int main(int argc, char **argv) {

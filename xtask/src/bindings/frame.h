@@ -48,6 +48,10 @@
 //   apart from other accesses to the same component of the same entity. A call marked Exclusive
 //   runs alone. A call that collides with another does nothing, does not wait, and returns
 //   AMBIT_ERROR_BUSY. Different worlds share nothing.
+//
+// The floating-point state
+//   A call gives the same results under any exception mask, rounding mode and treatment of denormal
+//   numbers, and leaves those and the exception flags as they were. So does a task.
 
 #ifndef AMBIT_H
 #define AMBIT_H

@@ -1,0 +1,77 @@
+//! The system's own threads, locks and thread-local slots. Those of `std` allocate on some platforms
+//! with no way to fail but to abort, and its threads keep glibc from unloading the library.
+#![allow(unsafe_code)]
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod calls;
+
+use std::cell::UnsafeCell;
+use std::ops::{Deref, DerefMut};
+
+pub use self::calls::{Thread, ThreadSlot};
+
+/// A value under a lock, and a way to wait for it to change. It must not move once it has been used.
+pub struct Monitor<T> {
+    lock: calls::Lock,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: the lock lets one thread at a time reach the value.
+unsafe impl<T: Send> Sync for Monitor<T> {}
+
+/// The value of a monitor, while its lock is held.
+pub struct Held<'a, T>(&'a Monitor<T>);
+
+impl<T> Monitor<T> {
+    pub fn new(value: T) -> Self {
+        Self { lock: calls::Lock::new(), value: value.into() }
+    }
+
+    pub fn lock(&self) -> Held<'_, T> {
+        self.lock.acquire();
+        Held(self)
+    }
+
+    /// Wakes all who wait.
+    pub fn announce(&self) {
+        self.lock.wake_all();
+    }
+}
+
+impl<T> Held<'_, T> {
+    pub fn wait_until(&mut self, ready: impl Fn(&T) -> bool) {
+        while !ready(self) {
+            // SAFETY: this thread holds the lock.
+            unsafe { self.0.lock.wait() }
+        }
+    }
+}
+
+impl<T> Deref for Held<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: this thread holds the lock.
+        unsafe { &*self.0.value.get() }
+    }
+}
+
+impl<T> DerefMut for Held<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this thread holds the lock.
+        unsafe { &mut *self.0.value.get() }
+    }
+}
+
+impl<T> Drop for Held<'_, T> {
+    fn drop(&mut self) {
+        // SAFETY: this thread holds the lock.
+        unsafe { self.0.lock.release() }
+    }
+}
+
+/// What a thread does until it ends. It does not unwind.
+pub trait Serve: Sync {
+    fn serve(&self);
+}
