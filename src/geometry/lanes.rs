@@ -237,6 +237,15 @@ pub trait Test {
     ) -> u64;
 }
 
+/// Room for one shape, and for what a kernel reads past it.
+pub struct Spare([f64; 6 + OVERREAD / 8]);
+
+impl Spare {
+    pub fn new() -> Self {
+        Self([0.0; _])
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Lanes<'a> {
     first: *const u8,
@@ -262,6 +271,19 @@ impl<'a> Lanes<'a> {
         assert!(slot < self.len);
         let offset = slot * if self.kind.is_double() { 8 } else { 4 };
         Self { first: self.first.wrapping_add(offset), len: 1, ..self }
+    }
+
+    /// The same shapes, but a block of one is copied to `spare`. A vector that is loaded from so
+    /// small a block reaches the shapes of the next, which another worker may be storing.
+    #[inline(always)]
+    pub fn isolated(self, spare: &'a mut Spare) -> Self {
+        if self.capacity > 1 {
+            return self;
+        }
+        let first = spare.0.as_mut_ptr().cast::<u8>();
+        // SAFETY: the block holds one shape, and the spare has room for the largest.
+        unsafe { first.copy_from_nonoverlapping(self.first, self.kind.bytes()) };
+        Self { first, ..self }
     }
 
     #[inline(always)]

@@ -20,7 +20,7 @@ pub use self::compress::compress;
 pub use self::field::{Field, FieldShape};
 pub use self::frustum::{Cutting, Depth, Frustum, planes_from_matrix};
 pub use self::kernels::{Enclosed, Measure, Sight, Strays};
-pub use self::lanes::{BoundsPage, Distances, Kind, Lanes, LanesMut, OVERREAD, Test};
+pub use self::lanes::{BoundsPage, Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, Test};
 pub use self::ray::Cast;
 pub use self::shapes::{Aabb, Ball, BoxLayout, FAR, Format, Solid, Volume, rounding};
 

@@ -26,8 +26,10 @@ type HomeKey = (u64, u64);
 impl Home {
     #[inline(always)]
     fn key(&self) -> HomeKey {
-        let place = u64::from(self.realm) << 32 | u64::from(self.table.0 << 4);
-        (block_key(self.cell.coordinates), place | u64::from(self.cell.level))
+        // An id leaves its top four bits to its kind, which for a realm is 0. `NO_REALM` sets them
+        // all, and no grid has that many levels.
+        let space = self.realm | u32::from(self.cell.level) << 28;
+        (block_key(self.cell.coordinates), u64::from(space) << 32 | u64::from(self.table.0))
     }
 }
 
@@ -223,6 +225,19 @@ impl Index {
             self.close(storage, id);
         } else if cluster.flags & flag::CHAINED == 0 && cluster.len() < SLOTS {
             self.link(storage, id, ClusterId::NONE);
+        }
+    }
+}
+
+#[test]
+fn homes_that_differ_in_any_part_have_different_keys() {
+    let mut keys = std::collections::BTreeSet::new();
+    let spaces = [0, 1, (1 << 28) - 1].map(|realm| [(realm, 0), (realm, 1), (realm, 11)]);
+    for (realm, level) in spaces.into_iter().flatten().chain([(crate::storage::NO_REALM, 0)]) {
+        for table in [0, 1, 1 << 28, u32::MAX].map(TableId) {
+            assert!(keys.insert(
+                Home { realm, table, cell: CellKey { level, ..Default::default() } }.key()
+            ));
         }
     }
 }

@@ -9,6 +9,7 @@ use super::realm::{Realm, overhang_class};
 use super::{Index, flag};
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
+use crate::geometry::Spare;
 use crate::storage::{Cluster, ClusterId, Marks, MaskSet, State, Storage, Table};
 use crate::workers::Workers;
 
@@ -46,14 +47,20 @@ fn capture_each(cluster: &mut Cluster, table: &Table, slots: u64) -> (u64, bool)
 
 /// Commits the written slots of a cluster, and its bounds. `marked` are those known to be invalid.
 #[inline(always)]
-fn capture<S: Simd>(simd: S, cluster: &mut Cluster, table: &Table, slots: u64, marked: u64) {
+fn capture<S: Simd>(
+    simd: S,
+    cluster: &mut Cluster,
+    table: &Table,
+    (slots, marked): (u64, u64),
+    spare: &mut Spare,
+) {
     let whole = bits::count(slots) > FEW && marked == 0;
     let (invalid, shrunk) = match whole && cluster.capture_all(simd, table) {
         true => (0, true),
         false => capture_each(cluster, table, slots),
     };
     if shrunk || whole {
-        cluster.bounds = cluster.lanes().bounds(simd);
+        cluster.bounds = cluster.lanes().isolated(spare).bounds(simd);
     }
     if invalid != marked & slots {
         cluster.flags |= flag::SUSPECT;
@@ -62,11 +69,13 @@ fn capture<S: Simd>(simd: S, cluster: &mut Cluster, table: &Table, slots: u64, m
 
 /// Flags a cluster with new bounds if the index must act on them.
 #[inline(always)]
-fn inspect<S: Simd>(simd: S, cluster: &mut Cluster, realm: &Realm) {
+fn inspect<S: Simd>(simd: S, cluster: &mut Cluster, realm: &Realm, spare: &mut Spare) {
     let overhang = realm.grid.overhang(&cluster.bounds, cluster.key());
     let has_strays = match cluster.kind().is_point() {
         true => overhang > SLACK,
-        false => cluster.lanes().scan(simd, &mut realm.grid.strays(cluster.key())) != 0,
+        false => {
+            cluster.lanes().isolated(spare).scan(simd, &mut realm.grid.strays(cluster.key())) != 0
+        }
     };
     if cluster.flags & flag::SORTED != 0 {
         cluster.sorted_size = size(cluster);
@@ -108,6 +117,7 @@ impl Index {
         let index = &*self;
         workers.for_each(clusters, job, |first, clusters| {
             let slots = written.within(first..first + clusters.len());
+            let spare = &mut Spare::new();
             dispatch!(level, simd => prefetch::pipeline(
                 &mut { clusters },
                 slots,
@@ -122,8 +132,8 @@ impl Index {
                 |clusters, (id, slots)| {
                     let cluster = &mut clusters[id.index() - first];
                     if cluster.state == State::Live && cluster.is_positioned() {
-                        capture(simd, cluster, &tables[cluster.table], slots, marks[Marks::INVALID].get(id));
-                        inspect(simd, cluster, index.realm_of(cluster.realm));
+                        capture(simd, cluster, &tables[cluster.table], (slots, marks[Marks::INVALID].get(id)), spare);
+                        inspect(simd, cluster, index.realm_of(cluster.realm), spare);
                     }
                 },
             ));
@@ -149,6 +159,7 @@ impl Index {
     /// Recomputes the bounds of the clusters that a round of moves touched.
     pub(super) fn rebound(&self, storage: &mut Storage, migration: &mut Migration, level: Level) {
         let Migration { touched, changed, .. } = migration;
+        let spare = &mut Spare::new();
         dispatch!(level, simd => prefetch::pipeline(
             storage,
             touched.iter(),
@@ -160,7 +171,7 @@ impl Index {
                 let cluster = &mut storage[id];
                 if cluster.state == State::Live && cluster.is_positioned() {
                     cluster.bounds = cluster.lanes().bounds(simd);
-                    inspect(simd, cluster, self.realm_of(cluster.realm));
+                    inspect(simd, cluster, self.realm_of(cluster.realm), spare);
                     if cluster.flags & flag::CHANGED != 0 {
                         changed.add(id, 1);
                     }

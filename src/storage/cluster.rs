@@ -116,9 +116,9 @@ pub struct Cluster {
 const _: () = assert!(size_of::<Cluster>() == 128);
 
 // SAFETY: a cluster is the only user of its block. Shared references write to it only through
-// `value` and `set_user_id`, at slots that the host keeps apart. A vector load from a block of under 64
-// slots may take in bytes of the next while a worker stores them. Formally that is a race; those
-// lanes are always masked off, and decide no address.
+// `value` and `set_user_id`, at slots that the host keeps apart. A vector load runs on into the next
+// block's handles and user ids, which no worker stores. Only from a block of one slot would it reach
+// further, so workers take that through `Lanes::isolated`.
 unsafe impl Send for Cluster {}
 // SAFETY: as above.
 unsafe impl Sync for Cluster {}

@@ -19,6 +19,8 @@ use crate::memory::{Buffer, Memory};
 
 /// The size classes, in slots.
 const CAPACITIES: [u8; 7] = [1, 4, 8, 16, 32, 48, 64];
+// A vector of 64 bytes that starts in a block of several slots ends before the next block's shapes.
+const _: () = assert!(16 * CAPACITIES[1] >= 64);
 const PAGE_BYTES: usize = 128 << 10;
 const NONE: u32 = u32::MAX;
 
