@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(ambit LANGUAGES C)
 
-set(AMBIT_RUST_TARGET "" CACHE STRING "The Rust target to build Ambit for; empty for this machine")
+set(AMBIT_RUST_TARGET "" CACHE STRING "The Rust target to build Ambit for; empty for that of the C compiler")
 find_program(AMBIT_CARGO cargo
   HINTS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin" "$ENV{USERPROFILE}/.cargo/bin"
   NO_CMAKE_FIND_ROOT_PATH)
@@ -11,18 +11,30 @@ if(NOT AMBIT_CARGO)
   message(FATAL_ERROR "Building Ambit from source needs Rust 1.93 or later, and cargo was not "
     "found. Install Rust, or use the prebuilt SDK with find_package(ambit).")
 endif()
-if(CMAKE_CROSSCOMPILING AND NOT AMBIT_RUST_TARGET)
-  message(FATAL_ERROR "To cross-compile Ambit, set AMBIT_RUST_TARGET to a Rust target, such as "
-    "aarch64-unknown-linux-gnu.")
+get_filename_component(cargo_folder "${AMBIT_CARGO}" DIRECTORY)
+find_program(AMBIT_RUSTC rustc HINTS "${cargo_folder}" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+
+execute_process(COMMAND "${AMBIT_RUSTC}" --print host-tuple
+  OUTPUT_VARIABLE host OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(target "${AMBIT_RUST_TARGET}")
+if(NOT target)
+  include("${PROJECT_SOURCE_DIR}/packaging/rust-target.cmake")
+  ambit_rust_target(target "${host}")
+endif()
+execute_process(COMMAND "${AMBIT_RUSTC}" --print target-libdir --target "${target}"
+  OUTPUT_VARIABLE standard_library OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT AMBIT_RUST_TARGET AND NOT IS_DIRECTORY "${standard_library}")
+  message(FATAL_ERROR "This build needs the Rust target ${target}, which your Rust lacks. Run "
+    "`rustup target add ${target}`, or set AMBIT_RUST_TARGET to another.")
 endif()
 
 set(folder "${PROJECT_BINARY_DIR}/cargo")
 set(options --target-dir "${folder}")
-if(AMBIT_RUST_TARGET)
-  string(APPEND folder "/${AMBIT_RUST_TARGET}")
-  list(APPEND options --target "${AMBIT_RUST_TARGET}")
+if(AMBIT_RUST_TARGET OR NOT target STREQUAL host)
+  string(APPEND folder "/${target}")
+  list(APPEND options --target "${target}")
   if(NOT MSVC)
-    list(APPEND options --config "target.${AMBIT_RUST_TARGET}.linker='${CMAKE_C_COMPILER}'")
+    list(APPEND options --config "target.${target}.linker='${CMAKE_C_COMPILER}'")
   endif()
 endif()
 string(APPEND folder "/release")

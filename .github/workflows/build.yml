@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, windows-2022, macos-14]
+        os: [ubuntu-24.04, windows-2022, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
@@ -38,7 +38,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up
-      - run: sudo apt-get install --yes --no-install-recommends gcc-mingw-w64-x86-64-win32 wine wine64
       # The runner sets ANDROID_NDK_HOME, so Android gets its shared library too.
       - run: cargo xtask package --all --verify
       - name: Check the version against the tag, and that Android has its plugin

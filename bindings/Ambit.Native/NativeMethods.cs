@@ -10,11 +10,6 @@ namespace Ambit.Native
 {
     public static unsafe partial class NativeMethods
     {
-#if (UNITY_IOS || UNITY_WEBGL) && !UNITY_EDITOR
-        const string __DllName = "__Internal";
-#else
-        const string __DllName = "ambit";
-#endif
 
         /// <summary>
         /// Returns the ABI version of the library. Any thread, no world.

@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using static Ambit.Tests.Scene;
 
 namespace Ambit.Tests;
@@ -23,6 +24,28 @@ static class FormatTests
         InOrder(point, s.Near(new Double2(3, 4), 0));
         InOrder(point, s.Near(new Double3(3, 4, 0), 0));
         InOrder(point, s.Near(new Wrapped(new Position(3, 4, 0)), 0));
+    }
+
+    public static void TheEnginesTypesNeedNoReflection()
+    {
+        using var s = new Scene();
+        Entity[] point = s.Add(new Vector3(3, 4, 0));
+        InOrder(point, s.Near(Unsafe.BitCast<Vector3, UnityEngine.Vector3>(new(3, 4, 0)), 0));
+        InOrder(point, s.Near(Unsafe.BitCast<Double2, Godot.Vector2>(new(3, 4)), 0));
+        Throws<ArgumentException>(() => s.Near(new UnityEngine.Bounds(), 1), "6 floats");
+    }
+
+    public static void AHostRegistersItsOwnStrippedTypes()
+    {
+        using var s = new Scene();
+        Entity[] point = s.Add(new Vector3(3, 4, 0));
+        var floats = Unsafe.BitCast<Vector3, Stripped.Floats>(new(3, 4, 0));
+        Throws<ArgumentException>(() => s.Near(floats, 0), nameof(Library.RegisterFloats));
+        Throws<ArgumentException>(Library.RegisterDoubles<Stripped.Floats>, "12 bytes");
+        Library.RegisterFloats<Stripped.Floats>();
+        Library.RegisterDoubles<Stripped.Doubles>();
+        InOrder(point, s.Near(floats, 0));
+        InOrder(point, s.Near(Unsafe.BitCast<Double2, Stripped.Doubles>(new(3, 4)), 0));
     }
 
     public static void SizeAloneIsNeverTakenForAFormat()

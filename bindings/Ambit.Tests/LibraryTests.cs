@@ -25,7 +25,7 @@ static class LibraryTests
         {
             (_, _, _) => throw new DllNotFoundException(),
             (_, _, _) => throw new BadImageFormatException(),
-            (_, _, _) => NativeLibrary.GetMainProgramHandle(),
+            (_, _, _) => NativeLibrary.Load("clrjit", typeof(object).Assembly, null),
         })
         {
             // A second copy of the assembly, which has yet to bind to the library.

@@ -9,7 +9,7 @@ Type[] types = typeof(NativeMethods).Assembly.GetExportedTypes();
 IEnumerable<string> facts = args switch
 {
     ["layout"] => types.Where(type => type.Namespace == "Ambit.Native" && !type.IsNested).SelectMany(Layout),
-    ["surface"] => types.SelectMany(Surface.Of),
+    ["surface"] => types.SelectMany(Surface.Of).Append($"assembly {typeof(NativeMethods).Assembly.FullName}"),
     _ => throw new ArgumentException("Give `layout` or `surface`."),
 };
 foreach (string fact in facts)

@@ -88,9 +88,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn obstacle(&self, text: &str) -> Result<Option<Obstacle>> {
-        let posix = ["<pthread.h>", "<dlfcn.h>"].iter().any(|header| text.contains(header));
-        Ok(if cfg!(windows) && (uses_enet(text) || posix && !text.contains("_WIN32")) {
-            Some(Obstacle::Platform("it is written for Linux and macOS"))
+        Ok(if let Some(why) = foreign(text, env::consts::OS) {
+            Some(Obstacle::Platform(why))
         } else if uses_enet(text) && !self.has_enet()? {
             Some(Obstacle::NotInstalled(NO_ENET))
         } else {
@@ -123,6 +122,17 @@ fn with_headers(source: &Path) -> Result<String> {
     Ok(text)
 }
 
+/// Why a program is not for an operating system.
+fn foreign(text: &str, system: &str) -> Option<&'static str> {
+    let posix = ["<pthread.h>", "<dlfcn.h>", "<unistd.h>"].iter().any(|name| text.contains(name));
+    if system != "linux" && text.contains("#define _GNU_SOURCE") {
+        Some("it is written for Linux")
+    } else {
+        (system == "windows" && (posix || uses_enet(text)))
+            .then_some("it is written for Linux and macOS")
+    }
+}
+
 fn uses_enet(text: &str) -> bool {
     text.contains("<enet/enet.h>")
 }
@@ -139,4 +149,15 @@ fn enet_options() -> Vec<String> {
         None => option.to_owned(),
     };
     options.split_whitespace().map(as_system).collect()
+}
+
+#[test]
+fn a_program_is_given_only_to_the_systems_that_can_build_it() {
+    let systems = |source: &str| {
+        let text = with_headers(source.as_ref()).unwrap();
+        ["linux", "macos", "windows"].map(|system| foreign(&text, system).is_none())
+    };
+    assert_eq!(systems("examples-c/server.c"), [true, true, true]);
+    assert_eq!(systems("examples-c/crowd.c"), [true, true, false]);
+    assert_eq!(systems("tests/c/unload.c"), [true, false, false]);
 }

@@ -1,6 +1,7 @@
 //! Finding or installing the .NET SDK, and building and running C# programs with it.
 
 use std::env;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,7 +10,8 @@ use anyhow::{Context, Result};
 use crate::library::Library;
 use crate::shell::{self, Run};
 
-const CONDA_PACKAGE: &str = "dotnet-sdk=8.0.408";
+const SDK_8: &str = "dotnet-sdk=8.0.408";
+const SDK_10: &str = "dotnet-sdk=10.0.401";
 
 /// What to tell someone who has no SDK.
 pub const MISSING: &str = "there is no .NET SDK 8 or later; install one from \
@@ -21,21 +23,41 @@ pub struct Dotnet {
 }
 
 impl Dotnet {
-    /// Looks on the path, in `DOTNET_ROOT` and under `target/`, and then installs an SDK there if
-    /// micromamba or conda can.
+    /// Any SDK that will do for building and running the checkout.
     pub fn find() -> Result<Option<Self>> {
+        Self::find_among(8..=u32::MAX, "dotnet", SDK_8)
+    }
+
+    /// SDK 8 itself, which alone carries what the package targets.
+    pub fn find_for_packing() -> Result<Option<Self>> {
+        Self::find_among(8..=8, "dotnet", SDK_8)
+    }
+
+    /// An SDK that carries neither of the package's targets.
+    pub fn find_newer() -> Result<Option<Self>> {
+        Self::find_among(10..=u32::MAX, "dotnet-10", SDK_10)
+    }
+
+    /// Looks on the path, in `DOTNET_ROOT` and in a folder of `target/`, and then installs a package
+    /// there if micromamba or conda can.
+    fn find_among(
+        majors: RangeInclusive<u32>,
+        folder: &str,
+        package: &str,
+    ) -> Result<Option<Self>> {
         let name = format!("dotnet{}", env::consts::EXE_SUFFIX);
-        let prefix = shell::target().join("dotnet");
+        let prefix = shell::target().join(folder);
         let own = prefix.join(if cfg!(windows) { "dotnet" } else { "lib/dotnet" }).join(&name);
         let in_root = env::var_os("DOTNET_ROOT").map(|root| Path::new(&root).join(&name));
         let places = [shell::which("dotnet"), in_root, Some(own.clone())];
-        if let Some(found) = places.into_iter().flatten().find_map(Self::at) {
+        let at = |program| Self::at(program, &majors);
+        if let Some(found) = places.into_iter().flatten().find_map(at) {
             return Ok(Some(found));
         }
-        if !shell::conda_install(&prefix, &[CONDA_PACKAGE])? {
+        if !shell::conda_install(&prefix, &[package])? {
             return Ok(None);
         }
-        Self::at(own).context("the .NET SDK was installed, but does not run").map(Some)
+        at(own).context("the .NET SDK was installed, but does not run").map(Some)
     }
 
     /// As `find`, for a command that can do nothing without it.
@@ -52,11 +74,12 @@ impl Dotnet {
         Ok(found)
     }
 
-    fn at(program: PathBuf) -> Option<Self> {
+    /// Of several SDKs, `global.json` picks the oldest from 8 on.
+    fn at(program: PathBuf, majors: &RangeInclusive<u32>) -> Option<Self> {
         let dotnet = Self { program };
-        let sdks = dotnet.command().arg("--list-sdks").read().ok()?;
-        let major = |line: &str| line.split('.').next()?.parse::<u32>().ok();
-        sdks.lines().filter_map(major).any(|major| major >= 8).then_some(dotnet)
+        let version = dotnet.command().arg("--version").output().ok()?.stdout;
+        let major = str::from_utf8(&version).ok()?.split('.').next()?.parse().ok()?;
+        majors.contains(&major).then_some(dotnet)
     }
 
     /// `dotnet`, set to send no telemetry, need no ICU and leave no build server running.
@@ -84,7 +107,7 @@ impl Dotnet {
     /// Builds a console project, and returns the command that runs it against the library.
     pub fn program(&self, project: &Path, library: &Library) -> Result<Command> {
         self.build(project)?;
-        let assembly = format!("bin/Release/net8.0/{}.dll", shell::stem(project));
+        let assembly = format!("bin/Release/{}.dll", shell::stem(project));
         let mut command = self.command();
         command.arg(project.with_file_name(assembly));
         library.expose(&mut command);

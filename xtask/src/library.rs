@@ -10,6 +10,9 @@ use anyhow::Result;
 
 use crate::shell::{self, Run};
 
+/// The shared library's name for C# on Windows, where `ambit.dll` is the assembly's.
+pub const WINDOWS_PLUGIN: &str = "ambit_native.dll";
+
 /// A library that has been built.
 pub struct Library {
     /// Holds the shared, the static and the Rust library.
@@ -20,7 +23,11 @@ impl Library {
     /// Builds the library for this machine.
     pub fn build() -> Result<Self> {
         shell::cargo("build --release --package ambit").run()?;
-        Ok(Self { folder: shell::target().join("release") })
+        let library = Self { folder: shell::target().join("release") };
+        if cfg!(windows) {
+            shell::write(library.folder.join(WINDOWS_PLUGIN), std::fs::read(library.shared())?)?;
+        }
+        Ok(library)
     }
 
     /// The shared library.

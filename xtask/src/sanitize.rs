@@ -30,6 +30,9 @@ pub fn run(args: &[String]) -> Result<()> {
     test::c_tests(&compiler, &library)?;
     test::c_examples(&compiler, |program| program)?;
 
+    shell::step("AddressSanitizer on the library, with a short run of the model");
+    sanitized("address", "--test model", |cargo| cargo.env("AMBIT_SEEDS", "8"))?;
+
     shell::step("valgrind");
     if shell::which("valgrind").is_some() {
         test::c_examples(&Compiler::new(&library, "valgrind", "-Werror")?, |program| {
@@ -48,20 +51,30 @@ pub fn run(args: &[String]) -> Result<()> {
     }
 }
 
-/// The standard library is rebuilt too, or ThreadSanitizer would not see its locks.
-fn thread_tests(std_sources: &Path) -> Result<()> {
-    let output = shell::cargo("test -Zbuild-std --package ambit --test robust threads")
+/// Runs Rust tests with the library built under a sanitizer.
+fn sanitized(
+    sanitizer: &str,
+    tests: &str,
+    set_up: impl FnOnce(&mut Command) -> &mut Command,
+) -> Result<()> {
+    let mut cargo = shell::cargo(&format!("test --package ambit {tests}"));
+    let output = set_up(&mut cargo)
         .args(["--target", &about_rustc("host")?, "--target-dir"])
-        .arg(shell::scratch("tsan")?)
+        .arg(shell::scratch(sanitizer)?)
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("RUSTFLAGS", "-Zsanitizer=thread")
-        // Cargo has no other way to be told of sources that are outside the toolchain.
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", std_sources)
-        .env("TSAN_OPTIONS", "halt_on_error=1")
+        .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"))
         .read()?;
     print!("{output}");
-    ensure!(!output.contains(" 0 passed"), "no test in tests/robust has `threads` in its name");
+    ensure!(!output.contains(" 0 passed"), "`{tests}` names no test");
     Ok(())
+}
+
+/// The standard library is rebuilt too, or ThreadSanitizer would not see its locks.
+fn thread_tests(std_sources: &Path) -> Result<()> {
+    sanitized("thread", "-Zbuild-std --test robust threads", |cargo| {
+        // Cargo has no other way to be told of sources that are outside the toolchain.
+        cargo.env("__CARGO_TESTS_ONLY_SRC_ROOT", std_sources).env("TSAN_OPTIONS", "halt_on_error=1")
+    })
 }
 
 /// The toolchain's own sources, or else those of the same release from conda-forge.

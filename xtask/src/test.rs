@@ -26,12 +26,16 @@ pub fn run(args: &[String]) -> Result<()> {
     crowd_on_any_threads(&compiler, &checksums)?;
 
     if let Some(dotnet) = Dotnet::find_or_skip("the C# tests and examples")? {
-        shell::step("C# tests");
-        let project = shell::root().join("bindings/Ambit.Tests/Ambit.Tests.csproj");
-        test_program(&mut dotnet.program(&project, &library)?)?;
+        csharp_tests(&dotnet, &library)?;
         csharp_examples(&dotnet, &library, &checksums)?;
     }
     Ok(())
+}
+
+pub fn csharp_tests(dotnet: &Dotnet, library: &Library) -> Result<()> {
+    shell::step("C# tests");
+    let project = shell::root().join("bindings/Ambit.Tests/Ambit.Tests.csproj");
+    test_program(&mut dotnet.program(&project, library)?)
 }
 
 /// Runs each `tests/c/*.c`, with the path of the shared library as its argument.

@@ -35,6 +35,17 @@ namespace Ambit
             return Text(ambit_status_text((int)status));
         }
 
+        /// <summary>
+        /// Says that <typeparamref name="T"/> is made of floats alone, so that its fields need not be looked at.
+        /// Call it for a vector type of your own before its first use, if ahead-of-time compilation strips reflection.
+        /// </summary>
+        /// <exception cref="ArgumentException">Its size is not a multiple of a float's.</exception>
+        public static void RegisterFloats<T>() where T : unmanaged => Numbers<T>.Register(sizeof(float));
+
+        /// <summary>As <see cref="RegisterFloats{T}"/>, for a type that is made of doubles alone.</summary>
+        /// <exception cref="ArgumentException">Its size is not a multiple of a double's.</exception>
+        public static void RegisterDoubles<T>() where T : unmanaged => Numbers<T>.Register(sizeof(double));
+
         // Not a static constructor, which would bury the message in a TypeInitializationException.
         internal static int Load()
         {
@@ -68,13 +79,8 @@ namespace Ambit
             return Encoding.UTF8.GetBytes(name + '\0');
         }
 
-        static string Wanted()
-        {
-            string file = RuntimeInformation.IsOSPlatform(OSPlatform.Windows) ? "ambit.dll"
-                : RuntimeInformation.IsOSPlatform(OSPlatform.OSX) ? "libambit.dylib"
-                : "libambit.so";
-            return $"Ambit's native library ({file} for {RuntimeInformation.ProcessArchitecture}, looked for in "
-                + $"{AppContext.BaseDirectory}, among the packages' native files and on the library path)";
-        }
+        static string Wanted() =>
+            $"Ambit's native library ({Native.Loader.FileName} for {RuntimeInformation.ProcessArchitecture}, looked for in "
+            + $"{AppContext.BaseDirectory}, among the packages' native files and on the library path)";
     }
 }

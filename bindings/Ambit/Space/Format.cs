@@ -1,7 +1,5 @@
 #nullable enable
 using System;
-using System.Reflection;
-using System.Runtime.CompilerServices;
 using static Ambit.Native.NativeMethods;
 
 namespace Ambit
@@ -52,13 +50,19 @@ namespace Ambit
     }
 
     /// <summary>
-    /// The floats or doubles that a struct is made of, found once from its fields. Its size would not
-    /// do: 16 bytes are two doubles or four floats, and 12 may be three integers.
+    /// The floats or doubles that a struct is made of, by its name, its fields or the host's word. Its size
+    /// would not do: 16 bytes are two doubles or four floats, and 12 may be three integers.
     /// </summary>
     static unsafe class Numbers<T> where T : unmanaged
     {
-        static readonly int Floats = CountAll(typeof(float), sizeof(float));
-        static readonly int Doubles = CountAll(typeof(double), sizeof(double));
+        /// <summary>The bytes in each number, or 0 if it has other fields or padding.</summary>
+        static int numberSize = Anatomy.NumberSize(typeof(T), sizeof(T));
+
+        static int Floats => numberSize == sizeof(float) ? sizeof(T) / sizeof(float) : 0;
+        static int Doubles => numberSize == sizeof(double) ? sizeof(T) / sizeof(double) : 0;
+
+        public static void Register(int size) => numberSize = sizeof(T) % size == 0 ? size
+            : throw new ArgumentException($"{typeof(T)} has {sizeof(T)} bytes, which is no whole number of {size}-byte numbers.");
 
         public static Format FormatOf(Geometry geometry, Format? stated = null)
         {
@@ -79,20 +83,10 @@ namespace Ambit
         static ArgumentException Unknown(Geometry geometry) => new(
             $"{typeof(T)} holds {Contents}, but {geometry.Name} is "
             + (geometry.Flat == geometry.Solid ? $"{geometry.Solid}" : $"{geometry.Flat} or {geometry.Solid}")
-            + " floats or doubles. Pick the field that holds it, or state its Format.");
+            + " floats or doubles. Pick the field that holds it, or state its Format."
+            + (numberSize == 0 ? " If reflection is stripped, call Library.RegisterFloats or RegisterDoubles." : ""));
 
         static string Contents =>
             Floats > 0 ? $"{Floats} floats" : Doubles > 0 ? $"{Doubles} doubles" : $"{sizeof(T)} bytes of other fields or padding";
-
-        static int CountAll(Type number, int size) => Count(typeof(T), number) * size == sizeof(T) ? sizeof(T) / size : 0;
-
-        static int Count(Type type, Type number)
-        {
-            if (type.IsPrimitive || !type.IsValueType) return type == number ? 1 : 0;
-            int count = 0;
-            foreach (FieldInfo field in type.GetFields(BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic))
-                count += Count(field.FieldType, number) * (field.GetCustomAttribute<FixedBufferAttribute>()?.Length ?? 1);
-            return count;
-        }
     }
 }

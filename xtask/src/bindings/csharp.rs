@@ -29,8 +29,8 @@ pub fn methods(api: &Api) -> Result<String> {
         .csharp_class_accessibility("public")
         // Mono overflows its stack when it lays out a struct with a `delegate*` field.
         .csharp_use_function_pointer(false)
-        .csharp_dll_name("ambit")
-        .csharp_dll_name_if("(UNITY_IOS || UNITY_WEBGL) && !UNITY_EDITOR", "__Internal")
+        // `Loader.cs` names the library.
+        .csharp_disable_emit_dll_name(true)
         .generate_csharp_file(&output)
         .map_err(|why| anyhow!("csbindgen: {why}"))?;
     let text = shell::read(&output)?;

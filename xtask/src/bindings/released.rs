@@ -2,9 +2,10 @@
 //!
 //! A baseline is a list of facts, worded so that an addition leaves every one of them true.
 
+use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::api::{Api, Kind, grows, text};
 use super::{Facts, HEADER, contained, probes};
@@ -20,10 +21,15 @@ const PROGRAM: &str = "tests/released/every_function.c";
 pub fn run(args: &[String]) -> Result<()> {
     let [recording] = shell::flags(args, ["--record"])?;
     let library = Library::build()?;
-    let csharp = probes::csharp(&Dotnet::require()?, &library, "surface")?;
+    let dotnet = Dotnet::require()?;
+    let csharp = probes::csharp(&dotnet, &library, "surface")?;
     let present = [(C_BASELINE, c_facts(&Api::read()?)), (CSHARP_BASELINE, csharp)];
     if recording {
         shell::write("tests/released/ambit.h", shell::read(HEADER)?)?;
+        let declarations = shell::root().join("bindings/Ambit/obj/Release/net8.0/ref/Ambit.dll");
+        let declarations =
+            fs::read(declarations).context("record a release with the .NET SDK 8")?;
+        shell::write("tests/released/csharp/Ambit.dll", declarations)?;
     }
     for (path, facts) in present {
         if recording {
@@ -39,7 +45,17 @@ pub fn run(args: &[String]) -> Result<()> {
     let functions = baseline(C_BASELINE)?.iter().filter_map(function).collect();
     let called = probes::imports(Path::new(program.get_program()))?;
     contained(&format!("{PROGRAM} never calls"), &functions, &called)?;
-    test::test_program(&mut program)
+    test::test_program(&mut program)?;
+    csharp_program(&dotnet, &library)
+}
+
+/// Compiles a program against the released assembly, and then swaps that for today's.
+fn csharp_program(dotnet: &Dotnet, library: &Library) -> Result<()> {
+    let folder = shell::root().join("tests/released/csharp");
+    let mut program = dotnet.program(&folder.join("Released.csproj"), library)?;
+    let todays = fs::read(shell::root().join("xtask/probe/bin/Release/Ambit.dll"))?;
+    shell::write(folder.join("bin/Release/Ambit.dll"), todays)?;
+    test::test_program(program.arg(library.shared()))
 }
 
 fn baseline(path: &str) -> Result<Facts> {

@@ -50,6 +50,7 @@ impl Tree {
 
     /// Writes a zip if the path ends so, and otherwise a gzipped tar, with the one folder `top`.
     pub fn pack(&self, top: &str, archive: &Path) -> Result<()> {
+        super::names::check(self.0.keys().map(String::as_str))?;
         let files = self.0.iter().map(|(path, content)| (format!("{top}/{path}"), content));
         let packed = if is_zip(archive) {
             let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));

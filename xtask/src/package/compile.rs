@@ -53,6 +53,15 @@ impl Linker {
         })
     }
 
+    /// For macOS the linker strips, since rustc's `objcopy` can leave the string table misaligned.
+    fn stripping(&self, system: System) -> &'static [&'static str] {
+        match (self, system) {
+            (Self::MachO(_), _) => &["-Clink-arg=-x", "-Clink-arg=-S"],
+            (_, System::MacOs) => &["-Clink-arg=-Wl,-x,-S"],
+            _ => &[],
+        }
+    }
+
     /// A `cargo rustc` that links this way.
     fn cargo(&self, rust: &Rust, target: &Target) -> Result<Command> {
         let mut cargo = shell::command(match self {
@@ -132,11 +141,15 @@ pub fn build(target: &'static Target) -> Result<Built> {
         .arg("--target-dir")
         .arg(&folder)
         .args(["--", &format!("--print=native-static-libs={}", libraries.display())])
+        .args(linker.stripping(system))
         .env("CARGO", rust.program("cargo"))
         .env("RUSTC", rust.program("rustc"))
         .env("CARGO_ENCODED_RUSTFLAGS", rust_flags(&rust, system))
         .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
-        .env("CARGO_PROFILE_RELEASE_STRIP", "symbols")
+        .env(
+            "CARGO_PROFILE_RELEASE_STRIP",
+            if system == System::MacOs { "none" } else { "symbols" },
+        )
         .env("MACOSX_DEPLOYMENT_TARGET", "11.0")
         .env("IPHONEOS_DEPLOYMENT_TARGET", "13.0")
         .run()?;

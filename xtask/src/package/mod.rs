@@ -5,6 +5,7 @@ mod archive;
 mod compile;
 mod inspect;
 mod licences;
+mod names;
 mod nuget;
 mod sdk;
 mod targets;
@@ -18,7 +19,7 @@ use anyhow::{Context, Result};
 
 use self::archive::Tree;
 use self::compile::Built;
-use self::targets::{LINUX_ARM64, TARGETS, Target};
+use self::targets::{LINUX_ARM64, TARGETS, Target, WINDOWS_GNU};
 use self::toolchains::unless_missing;
 use crate::shell;
 
@@ -35,8 +36,9 @@ pub fn run(args: &[String]) -> Result<()> {
     let [all, verify] = shell::flags(args, ["--all", "--verify"])?;
     let host = Target::host()?;
     let mut builds = vec![compile::build(host)?];
-    let wanted =
-        |target: &Target| all || verify && cfg!(target_os = "linux") && target == &LINUX_ARM64;
+    let proven =
+        |target| cfg!(target_os = "linux") && [&LINUX_ARM64, &WINDOWS_GNU].contains(&target);
+    let wanted = |target| all || verify && proven(target);
     for target in TARGETS.iter().filter(|target| *target != host && wanted(target)) {
         builds.extend(unless_missing(target.triple, compile::build(target))?);
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Release, archive, dist, template, toolchains};
+use super::{Release, archive, dist, names, template, toolchains};
 use crate::shell::{self, Run};
 
 pub fn write(release: &Release) -> Result<()> {
@@ -13,7 +13,7 @@ pub fn write(release: &Release) -> Result<()> {
     // Backwards, so that of two builds for one runtime, this machine's own is kept.
     for built in release.builds.iter().rev() {
         if let Some(shared) = &built.shared {
-            let (runtime, name) = (built.target.runtime, built.target.system.shared_name());
+            let (runtime, name) = (built.target.runtime, built.target.system.plugin_name());
             tree.add(format!("runtimes/{runtime}/native/{name}"), shared.clone());
         }
     }
@@ -33,5 +33,6 @@ pub fn write(release: &Release) -> Result<()> {
         .env("CustomAfterMicrosoftCommonProps", shell::root().join("packaging/nuget/Package.props"))
         .env("AmbitPackageContent", content.path())
         .read()?;
+    names::check_nuget(zip::ZipArchive::new(std::fs::File::open(&package)?)?.file_names())?;
     archive::announce(&package)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::compile::Built;
-use super::targets::Target;
+use super::targets::{System, Target};
 use super::{Release, dist, template};
 use crate::shell;
 
@@ -34,7 +34,7 @@ pub fn write(release: &Release, built: &Built) -> Result<()> {
     let archive = place("lib", Some(system.static_name()), Some(&built.archive));
 
     let libraries = built.system_libraries.join(" ");
-    let (public, private) = if shared.is_empty() { (&*libraries, "") } else { ("", &*libraries) };
+    let (public, private) = pkg_config(system, !shared.is_empty(), &built.system_libraries);
     let values = [
         ("VERSION", &*release.version),
         ("TARGET", built.target.triple),
@@ -44,8 +44,8 @@ pub fn write(release: &Release, built: &Built) -> Result<()> {
         ("STATIC", &archive),
         ("LOADER_NAME", system.loader_name()),
         ("SYSTEM_LIBRARIES", &libraries),
-        ("PUBLIC_LIBRARIES", public),
-        ("PRIVATE_LIBRARIES", private),
+        ("PUBLIC_LIBRARIES", &public),
+        ("PRIVATE_LIBRARIES", &private),
     ];
     for (folder, file) in [
         ("", "README.md"),
@@ -57,4 +57,23 @@ pub fn write(release: &Release, built: &Built) -> Result<()> {
     }
     tree.add("include/ambit.h", shell::read("include/ambit.h")?);
     tree.pack(&name(release, built.target), &path(release, built.target))
+}
+
+/// What `Libs` and `Libs.private` link. For MSVC, `-lambit` means `ambit.lib`, the static library.
+fn pkg_config(system: System, has_shared: bool, system_libraries: &[String]) -> (String, String) {
+    let as_option =
+        |name: &String| name.strip_suffix(".lib").map_or(name.clone(), |stem| format!("-l{stem}"));
+    let libraries = Vec::from_iter(system_libraries.iter().map(as_option)).join(" ");
+    match (has_shared, system) {
+        (false, _) => (format!("-lambit {libraries}"), String::new()),
+        (true, System::Msvc) => ("-lambit.dll".into(), libraries),
+        (true, _) => ("-lambit".into(), libraries),
+    }
+}
+
+#[test]
+fn pkg_config_never_picks_the_static_library_without_its_system_libraries() {
+    let libs = |has_shared| pkg_config(System::Msvc, has_shared, &["ntdll.lib".into()]).0;
+    assert_eq!(libs(false), "-lambit -lntdll");
+    assert_eq!(Some(&*format!("{}.lib", &libs(true)[2..])), System::Msvc.import_name());
 }

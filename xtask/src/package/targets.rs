@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use crate::library::WINDOWS_PLUGIN;
 use crate::shell::{self, Run};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,11 +31,12 @@ const fn target(triple: &'static str, runtime: &'static str, system: System) -> 
 
 pub const LINUX_X64: Target = target("x86_64-unknown-linux-gnu", "linux-x64", System::Linux);
 pub const LINUX_ARM64: Target = target("aarch64-unknown-linux-gnu", "linux-arm64", System::Linux);
+pub const WINDOWS_GNU: Target = target("x86_64-pc-windows-gnu", "win-x64", System::MinGw);
 
 pub static TARGETS: [Target; 9] = [
     LINUX_X64,
     LINUX_ARM64,
-    target("x86_64-pc-windows-gnu", "win-x64", System::MinGw),
+    WINDOWS_GNU,
     target("x86_64-pc-windows-msvc", "win-x64", System::Msvc),
     target("x86_64-apple-darwin", "osx-x64", System::MacOs),
     target("aarch64-apple-darwin", "osx-arm64", System::MacOs),
@@ -69,6 +71,11 @@ impl System {
             Self::MacOs | Self::Ios => "libambit.dylib",
             Self::Linux | Self::Android | Self::Web => "libambit.so",
         }
+    }
+
+    /// The shared library's name in the NuGet and Unity packages.
+    pub fn plugin_name(self) -> &'static str {
+        if self.is_windows() { WINDOWS_PLUGIN } else { self.shared_name() }
     }
 
     /// The name that a program records when it links to the shared library, as `build.rs` sets it.

@@ -8,7 +8,7 @@ use std::{env, fmt};
 use anyhow::Result;
 
 use super::targets::{System, Target};
-use crate::dotnet::{self, Dotnet};
+use crate::dotnet::Dotnet;
 use crate::shell::{self, Run};
 
 /// The oldest Rust that the library supports, so every cross build also checks that promise.
@@ -53,7 +53,13 @@ pub fn mingw() -> Result<PathBuf> {
 }
 
 pub fn dotnet() -> Result<Dotnet> {
-    Ok(Dotnet::find()?.ok_or(Missing(dotnet::MISSING.into()))?)
+    let how = "it needs the .NET SDK 8; install that, or put micromamba or conda on the path";
+    Ok(Dotnet::find_for_packing()?.ok_or(Missing(how.into()))?)
+}
+
+pub fn newer_dotnet() -> Result<Dotnet> {
+    let how = "it needs the .NET SDK 10 alone; put micromamba or conda on the path";
+    Ok(Dotnet::find_newer()?.ok_or(Missing(how.into()))?)
 }
 
 /// Puts folders first on a command's path.

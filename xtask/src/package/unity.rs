@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::archive::Tree;
 use super::compile::Built;
 use super::targets::{LINUX_X64, System};
-use super::{Release, dist, template};
+use super::{Release, dist, names, template};
 
 const NAME: &str = "com.ambit.core";
 
@@ -57,6 +57,7 @@ pub fn write(release: &Release) -> Result<()> {
     for platform in &PLATFORMS {
         add_plugin(&mut tree, platform, &release.builds);
     }
+    names::check_unity(tree.0.keys().map(String::as_str))?;
     add_metas(&mut tree);
     tree.pack("package", &path(release))
 }
@@ -76,9 +77,14 @@ fn add_plugin(tree: &mut Tree, platform: &Platform, builds: &[Built]) {
         [only] => (only.clone(), platform.cpu),
         _ => (universal(&libraries), "AnyCPU"),
     };
-    let name = if is_static { system.static_name() } else { system.shared_name() };
+    let name = if is_static { system.static_name() } else { system.plugin_name() };
     let path = format!("Plugins/{}/{name}", platform.folder);
+    tree.add(format!("{path}.meta"), meta(&path, &importer(platform, cpu)));
+    tree.add(path, library);
+}
 
+/// The settings that confine a plugin to its platform.
+fn importer(platform: &Platform, cpu: &str) -> String {
     let entry = |name: &str, enabled: bool, settings: &str| {
         let enabled = u8::from(enabled);
         format!("  - first:\n      {name}\n    second:\n")
@@ -87,14 +93,19 @@ fn add_plugin(tree: &mut Tree, platform: &Platform, builds: &[Built]) {
     let cpu = format!("\n        CPU: {cpu}");
     let os = platform.editor.unwrap_or("AnyOS");
     let editor = format!("{cpu}\n        DefaultValueInitialized: true\n        OS: {os}");
-    let importer = [
-        "PluginImporter:\n  serializedVersion: 2\n  platformData:\n".into(),
+    let (constraints, player) = match platform.system {
+        // The Emscripten of an earlier Unity cannot link the library.
+        System::Web => ("  defineConstraints:\n  - UNITY_6000_5_OR_NEWER\n", cpu),
+        System::Android => ("", cpu + "\n        Is16KbAligned: true"),
+        _ => ("", cpu),
+    };
+    [
+        format!("PluginImporter:\n  serializedVersion: 2\n{constraints}  platformData:\n"),
         entry("Any: ", false, " {}"),
         entry("Editor: Editor", platform.editor.is_some(), &editor),
-        entry(platform.player, true, &cpu),
-    ];
-    tree.add(format!("{path}.meta"), meta(&path, &importer.concat()));
-    tree.add(path, library);
+        entry(platform.player, true, &player),
+    ]
+    .concat()
 }
 
 /// The CPU type in the header of a Mach-O file for arm64.
@@ -154,6 +165,16 @@ mod tests {
         let metas: Vec<_> = tree.0.keys().filter_map(|path| path.strip_suffix(".meta")).collect();
         assert_eq!(metas, ["Plugins", "Plugins/a.so", "Samples~/S", "Samples~/S/b.cs"]);
         assert_eq!(tree.0["Plugins/a.so.meta"], b"as given");
+    }
+
+    #[test]
+    fn only_android_is_marked_as_aligned_and_only_the_web_needs_a_newer_unity() {
+        for platform in &PLATFORMS {
+            let settings = importer(platform, platform.cpu);
+            let is_aligned = settings.ends_with("CPU: ARM64\n        Is16KbAligned: true\n");
+            assert_eq!(is_aligned, platform.system == System::Android);
+            assert_eq!(settings.contains("UNITY_6000_5_OR_NEWER"), platform.system == System::Web);
+        }
     }
 
     #[test]

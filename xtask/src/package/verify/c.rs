@@ -220,3 +220,22 @@ pub fn fetch_content(site: &Site) -> Result<()> {
     site.serve(&mut native.program(site, "fetched", "server_shared")?)?;
     site.serve(&mut native.program(site, "fetched", "server_static")?)
 }
+
+/// A source build derives its Rust target, or stops with a message.
+pub fn rust_target(site: &Site) -> Result<()> {
+    shell::command(cmake()?).args(["-P", "packaging/proofs/rust-target.cmake"]).run()?;
+    if cfg!(target_os = "linux") {
+        // No Rust has a standard library for the first of these.
+        for (processors, words) in [("ppc", "rustup target add ppc-"), ("arm64;x86_64", "lipo")] {
+            let pretence = site.path("apple.cmake");
+            shell::write(
+                &pretence,
+                format!("set(APPLE 1)\nset(CMAKE_OSX_ARCHITECTURES {processors})"),
+            )?;
+            let mut cmake = shell::command(cmake()?);
+            cmake.args(["-S", ".", &define("CMAKE_PROJECT_INCLUDE", pretence), "-B"]);
+            super::refuses(cmake.arg(site.path("refused")), &[words])?;
+        }
+    }
+    Ok(())
+}

@@ -48,7 +48,11 @@ pub fn run(release: &Release) -> Result<()> {
         prove("the SDK with pkg-config", &c::pkg_config)?;
     }
     prove("the NuGet package", &csharp::nuget)?;
+    if release.builds.iter().any(|built| built.target.system.is_windows()) {
+        prove("publishing for Windows", &csharp::publish_for_windows)?;
+    }
     if cfg!(target_os = "linux") {
+        prove("the checkout with a newer .NET SDK", &csharp::newer_sdk)?;
         if cfg!(target_arch = "x86_64") {
             prove("the Unity package on Mono", &csharp::unity)?;
             prove("older processors under QEMU", &c::older_processors)?;
@@ -65,8 +69,19 @@ pub fn run(release: &Release) -> Result<()> {
             shell::command(actionlint.join("actionlint")).args(workflows).run()
         })?;
     }
+    prove("the Rust target of a source build", &c::rust_target)?;
     prove("FetchContent", &c::fetch_content)?;
     println!("No proof failed, and {skipped} were skipped.");
+    Ok(())
+}
+
+/// Runs a program that must fail with a message that has all of `words`, however its lines break.
+fn refuses(program: &mut Command, words: &[&str]) -> Result<()> {
+    let output = program.output()?;
+    let message =
+        Vec::from_iter(String::from_utf8_lossy(&output.stderr).split_whitespace()).join(" ");
+    let explains = words.iter().all(|word| message.contains(word));
+    ensure!(!output.status.success() && explains, "expected an error with {words:?}:\n{message}");
     Ok(())
 }
 
