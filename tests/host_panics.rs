@@ -44,9 +44,9 @@ fn a_hosts_hook_sees_all_of_its_own_panics_and_none_of_ambits() {
         assert_eq!(ambit_grid_configure(world, &grid), AMBIT_OK);
         assert!(panic::catch_unwind(|| panic!("between calls")).is_err());
 
-        let spheres = desc!(ambit_spheres { count: QUERIES as u32, centres });
+        let points = desc!(ambit_points { count: QUERIES as u32, points: centres });
         let mut results = desc!(ambit_results { capacity: 0 });
-        let status = ambit_query_radius(world, &spheres, null(), null(), &mut results);
+        let status = ambit_query_nearest(world, &points, 1, 1.0, null(), null(), &mut results);
         assert_eq!(status, AMBIT_ERROR_INTERNAL);
         let message = CStr::from_ptr(ambit_world_message(world)).to_str().unwrap().to_owned();
         assert_eq!(ambit_world_destroy(world), AMBIT_OK);

@@ -23,7 +23,8 @@ $(OUT)/%.o: %.cpp Makefile
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) -c $< -o $@
 
-$(OUT)/contenders/boost_rtree.o: CXXFLAGS += -DBOOST_ALLOW_DEPRECATED_HEADERS
+# Boost's sort of a node of 4 trips this warning, in a branch that cannot be taken.
+$(OUT)/contenders/boost_rtree.o: CXXFLAGS += -DBOOST_ALLOW_DEPRECATED_HEADERS -Wno-array-bounds
 # Bullet's own headers trip this warning once they are inlined.
 $(OUT)/contenders/bullet_dbvt.o: CXXFLAGS += -Wno-maybe-uninitialized \
 	$(patsubst -I%,-isystem %,$(shell pkgconf --cflags-only-I bullet))

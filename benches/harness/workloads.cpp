@@ -18,6 +18,8 @@ std::map<std::string, WorkloadSpec> all_workloads() {
         return all[name] = all.at(base);
     };
     derive("nearest", "field").question = Question::Nearest;
+    derive("kinds", "field").kinds = 50;
+    derive("single", "field").one_per_call = true;
     derive("quiet", "field").moving_every = 100;
     derive("realms", "field").realms = 1'000;
     derive("field-1m", "field").count = 1'000'000;
@@ -40,6 +42,8 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     derive("towns", "field").placement = Placement::Towns;
     all["towns"].radius = 10;
     derive("towns-churn", "towns").churn = true;
+    derive("nearest-far", "towns").question = Question::Nearest;
+    all["nearest-far"].roaming = 10;
 
     derive("mixed-box", "field").placement = Placement::Mixed;
     all["mixed-box"].question = Question::Box;
@@ -69,6 +73,8 @@ Workload::Workload(WorkloadSpec spec, std::uint64_t seed) : spec_(spec), random_
     const bool sparse = spec.placement == Placement::Sparse;
     world_.side = sparse ? kSparseSide : std::sqrt(spec.count / spec.realms / kDensity);
     world_.realms = spec.realms;
+    world_.kinds = spec.kinds;
+    world_.one_per_call = spec.one_per_call;
     world_.split = spec.split;
     world_.reloaded = spec.reloaded;
     world_.moving_every = spec.moving_every;
@@ -225,7 +231,11 @@ void Workload::roll_balls() {
 
 void Workload::draw_query() {
     const Index mover = random_mover();
-    const Vec3 p = world_.movers.shapes[mover].centre;
+    Vec3 p = world_.movers.shapes[mover].centre;
+    if (spec_.roaming > 0) {
+        const float margin = world_.side * (spec_.roaming - 1) / 2;
+        p = random_place(0) * spec_.roaming + Vec3{-margin, -margin, p.z};
+    }
     if (spec_.realms > 1) queries_.realms.push_back(mover / (spec_.count / spec_.realms));
     switch (spec_.question) {
         case Question::Radius: return queries_.radius.push_back({p, spec_.radius});

@@ -22,8 +22,10 @@ struct WorkloadSpec {
     float radius = 25;
     std::size_t observers = 0;
     std::size_t realms = 1;
+    std::size_t kinds = 1;
     std::size_t moving_every = 1;
-    bool rules = false, churn = false, split = false, reloaded = false;
+    float roaming = 0;  // If not 0, queries are anywhere in a square this many times as wide.
+    bool rules = false, churn = false, split = false, reloaded = false, one_per_call = false;
 
     static WorkloadSpec named(const std::string& name);
 };

@@ -43,6 +43,8 @@ struct World {
     Rules rules;
 
     std::size_t realms = 1;        // Each holds an equal run of the movers.
+    std::size_t kinds = 1;         // Ambit gives an equal run of them to each of so many archetypes.
+    bool one_per_call = false;     // Queries are asked singly, in the order given.
     bool split = false;            // Ambit spreads the movers over 4 archetypes of 2 partitions.
     bool reloaded = false;         // Every tick indexes the movers from nothing.
     std::size_t moving_every = 1;  // Only movers whose index is a multiple of this move.

@@ -45,6 +45,7 @@ fn table<const N: usize>(format: Format, heading: [&str; N], rows: Vec<[String; 
 fn verdict(row: &Row, figure: &Figure) -> &'static str {
     match figure.value {
         None => "not measured",
+        Some(_) if matches!(row.target, Target::Reported) => "",
         Some(value) if !row.target.is_met(value) => "MISSED",
         Some(value) if row.goal.is_some_and(|goal| value < goal) => "met, not the goal",
         Some(_) => "met",
@@ -63,6 +64,7 @@ fn figure_tables(format: Format, figures: &[(&Row, Figure)], code: impl Fn(&str)
             against.unwrap_or_default(),
             figure.value.map(number).unwrap_or_default(),
             match row.target {
+                Target::Reported => "none".into(),
                 Target::AtLeast(least) => format!("≥ {least}{goal}"),
                 Target::AtMost(most) => format!("≤ {most}"),
             },

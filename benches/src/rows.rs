@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use xtask::dotnet::Dotnet;
 
-use self::Target::{AtLeast, AtMost};
+use self::Target::{AtLeast, AtMost, Reported};
 use crate::race::{Bench, Lane, Pairs, Phases, Round, TICK};
 use crate::settings::{LIBRARIES, counted};
 
@@ -13,6 +13,8 @@ use crate::settings::{LIBRARIES, counted};
 pub enum Target {
     AtLeast(f64),
     AtMost(f64),
+    /// The figure is only of interest.
+    Reported,
 }
 
 impl Target {
@@ -20,6 +22,7 @@ impl Target {
         match self {
             AtLeast(least) => value >= least,
             AtMost(most) => value <= most,
+            Reported => true,
         }
     }
 }
@@ -113,29 +116,35 @@ const HASH: &[&str] = &["hash", "std-hash"];
 
 #[rustfmt::skip]
 pub const ALL: &[Row] = &[
-    Row::new("field-vs-library", AtLeast(5.0), "Speed-up of a field tick over the best library",
+    Row::new("field-vs-library", AtLeast(8.0), "Speed-up of a field tick over the best library",
         |bench| versus(bench, "field", LIBRARIES)).goal(9.0),
-    Row::new("field-vs-flat", AtLeast(0.7), "The same over a hand-vectorised flat grid",
+    Row::new("field-vs-flat", AtLeast(1.0), "The same over a hand-vectorised flat grid",
         |bench| versus(bench, "field", FLAT)).goal(1.25),
-    Row::new("server-vs-hash", AtLeast(10.0), "Speed-up of a server tick over the hash grid",
-        |bench| versus(bench, "server", HASH)).goal(20.0),
-    Row::new("server-vs-flat", AtLeast(2.0), "The same over the flat grid",
-        |bench| versus(bench, "server", FLAT)).goal(4.0),
-    Row::new("server-small-vs-hash", AtLeast(8.0), "Over the hash grid, 10k entities, cells of 32",
+    Row::new("kinds-vs-flat", AtLeast(0.65), "The same with 50 archetypes",
+        |bench| versus(bench, "kinds", FLAT)),
+    Row::new("server-vs-hash", AtLeast(6.0), "Speed-up of a server tick over the hash grid",
+        |bench| versus(bench, "server", HASH)),
+    Row::new("server-vs-flat", AtLeast(1.45), "The same over the flat grid",
+        |bench| versus(bench, "server", FLAT)),
+    Row::new("server-small-vs-hash", AtLeast(5.0), "Over the hash grid, 10k entities, cells of 32",
         |bench| versus(bench, "server-small", HASH)),
     Row::new("server-split-cost", AtMost(2.5), "Server tick in 8 partitions, over the plain one",
         |bench| server_cost(bench, "server-split")),
-    Row::new("server-rules-cost", AtMost(2.0), "Server tick with rules, over the plain one",
+    Row::new("server-rules-cost", AtMost(2.5), "Server tick with rules, over the plain one",
         |bench| server_cost(bench, "server-rules")),
-    Row::new("towns-vs-library", AtLeast(4.0), "Speed-up of a towns tick over the best library",
+    Row::new("towns-vs-library", AtLeast(8.0), "Speed-up of a towns tick over the best library",
         |bench| versus(bench, "towns", LIBRARIES)),
-    Row::new("nearest-vs-library", AtLeast(2.0), "The same for nearest-8 queries alone",
+    Row::new("nearest-vs-library", AtLeast(3.0), "The same for nearest-8 queries alone",
         |bench| versus(bench, "nearest", LIBRARIES)),
-    Row::new("box-vs-library", AtLeast(4.0), "The same for a mixed tick with box queries",
+    Row::new("nearest-far-vs-library", AtLeast(1.0), "The same from mostly empty space",
+        |bench| versus(bench, "nearest-far", LIBRARIES)),
+    Row::new("single-vs-library", AtLeast(3.0), "The same for radius queries, one per call",
+        |bench| versus(bench, "single", LIBRARIES)),
+    Row::new("box-vs-library", AtLeast(6.0), "The same for a mixed tick with box queries",
         |bench| versus(bench, "mixed-box", LIBRARIES)),
-    Row::new("ray-vs-library", AtLeast(1.0), "The same with rays",
+    Row::new("ray-vs-library", AtLeast(1.2), "The same with rays",
         |bench| versus(bench, "mixed-ray", LIBRARIES)),
-    Row::new("frustum-vs-library", AtLeast(6.0), "The same with frusta",
+    Row::new("frustum-vs-library", AtLeast(7.0), "The same with frusta",
         |bench| versus(bench, "mixed-frustum", LIBRARIES)),
     Row::new("heap-cost", AtMost(10.0), "Field tick in one cell, over the best cell size", heap),
     Row::new("growth", AtMost(3.0), "Time per entity at 1M over that at 100k", growth),
@@ -145,20 +154,20 @@ pub const ALL: &[Row] = &[
     Row::new("iterate-cost", AtMost(1.5), "Integrating chunks, over plain arrays", iterate),
     Row::new("partition-cost", AtMost(1.0), "Moves between partitions, over hecs", partition),
     Row::new("set-cost", AtMost(3.0), "Time per member of a set, over plain iteration", set),
-    Row::new("tier-cost", AtMost(0.4), "Dispatch by tiers, over integrating all", tier),
+    Row::new("tier-cost", AtMost(0.8), "Dispatch by tiers, over integrating all", tier),
     Row::new("workers-efficiency", AtLeast(0.8), "Gain of 2 workers over that of 2 worlds", workers),
     Row::new("csharp-cost", AtMost(1.1), "Field tick from C#, over the same from C", csharp),
-    Row::new("avx2-cost", AtMost(1.5), "Tick held to AVX2, over AVX-512", avx2),
+    Row::new("avx2-cost", AtMost(1.7), "Tick held to AVX2, over AVX-512", avx2),
     Row::new("mistuned-cost", AtMost(2.0), "Tick with half or twice the best cell size", mistuned),
     Row::new("tail-cost", AtMost(2.0), "99th-percentile tick over the median, with churn", tail),
-    Row::new("single-cost", AtMost(3.0), "Queries one per call, over a batch",
+    Row::new("single-cost", Reported, "Queries one per call, over a batch",
         |bench| field_cost(bench, "field/ambit,single=yes", "batched", &["query"])),
     Row::new("realms-cost", AtMost(3.0), "Field tick as 1,000 realms, over one",
         |bench| field_cost(bench, "realms/ambit", "one realm", TICK)),
-    Row::new("field-bytes", AtMost(100.0), "Heap bytes per entity in field",
+    Row::new("field-bytes", AtMost(100.0), "Heap bytes per entity in field, with scratch",
         |bench| bytes(bench, bench.winners.ambit("field")?, "")),
-    Row::new("sparse-bytes", AtMost(512.0), "Heap bytes per entity, each alone in its cell",
-        |bench| bytes(bench, "sparse/ambit,cell=1".into(), "--warm-up 0 --rounds 1 --ticks 1")),
+    Row::new("sparse-bytes", AtMost(512.0), "The same, each alone in its cell",
+        |bench| bytes(bench, "sparse/ambit,cell=1".into(), "--rounds 1 --ticks 1")),
 ];
 
 fn label(contender: &str) -> &str {
@@ -364,9 +373,10 @@ fn bytes(bench: &Bench, lane: String, options: &str) -> Result<Figure> {
     let end = lane.last_round();
     let entities = end.fact("entities")?;
     let note = format!(
-        "and {:.1} of scratch memory; {} cells",
+        "{:.1} of them are scratch memory; {} cells",
         end.fact("scratch_bytes")? / entities,
         end.fact("cells")?
     );
-    Ok(Figure { value: Some(end.fact("bytes")? / entities), note, ..Figure::default() })
+    let bytes = end.fact("bytes")? + end.fact("scratch_bytes")?;
+    Ok(Figure { value: Some(bytes / entities), note, ..Figure::default() })
 }

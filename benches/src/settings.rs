@@ -47,7 +47,7 @@ fn parts(line: &str) -> Option<(&str, &str)> {
 /// What the contenders on a workload are compared by.
 pub fn counted(workload: &str) -> Phases {
     match workload {
-        "nearest" => &["query"],
+        "nearest" | "nearest-far" | "single" => &["query"],
         "spawn" => &["write", "commit"],
         _ => TICK,
     }
@@ -60,24 +60,25 @@ fn axis(key: &str, values: &str) -> Axis {
     values.split(' ').map(|value| format!("{key}={value}")).collect()
 }
 
+/// Ticks between two rebuilds. Each divides the 180 that a race or a trial measures.
+const PERIODS: &str = "10 15 30 60 90 180";
+
 fn axes(workload: &str, contender: &str) -> Vec<Axis> {
     // One row fixes the cell size for all, and another times only a build from nothing.
     let cells = |sizes| axis("cell", if workload == "server-small" { "32" } else { sizes });
     let builds_only = workload == "spawn";
     let mut axes = match contender {
-        "ambit" if workload.ends_with("-1m") => vec![cells("64 96 128 192 256 384")],
-        "ambit" => vec![cells("32 40 48 64 80 96 128 160 192 256 384 512")],
+        "ambit" if workload.ends_with("-1m") => vec![cells("64 96 128 192 256 384 512 768")],
+        "ambit" => vec![cells("32 40 48 64 80 96 128 160 192 256 384 512 768 1024")],
         "flat" => vec![cells("4 6 9 13 18 25 35 50"), axis("simd", "widest avx2")],
         "hash" => vec![cells("16 24 32 48 64 96"), axis("load", "0.5 0.25 0.85")],
         "std-hash" => vec![cells("32 48 64 96 128 192"), axis("load", "0.5 0.25 1")],
-        "nanoflann" => vec![axis("leaf", "6 10 16 32 64 128")],
-        "boost" => vec![axis("node", "8 16 32 64")],
+        "nanoflann" => vec![axis("leaf", "4 6 10 16 32 64 128 256 512 1024")],
+        "boost" => vec![axis("node", "4 8 16 32 64 128 256")],
         "embree" if builds_only => vec![axis("quality", "low medium")],
-        "embree" => {
-            vec![axis("quality", "low medium refit,ticks=15 refit,ticks=30 refit,ticks=60")]
-        }
+        "embree" => vec![[axis("quality", "low medium"), axis("quality=refit,ticks", PERIODS)].concat()],
         "bullet" => vec![
-            axis("update", "refit,ticks=30 refit,ticks=60 reinsert,ticks=8 reinsert,ticks=30"),
+            [axis("update=refit,ticks", PERIODS), axis("update=reinsert,ticks", "8 30 90")].concat(),
             axis("build", "clone insert"),
         ],
         _ => Vec::new(),
@@ -85,8 +86,11 @@ fn axes(workload: &str, contender: &str) -> Vec<Axis> {
     if workload == "mixed-ray" && matches!(contender, "boost" | "bullet") {
         axes.push(axis("piece", "50 25 100 200"));
     }
-    if LIBRARIES.contains(&contender) && !builds_only {
-        axes.push(axis("presort", "yes no"));
+    if workload == "mixed-ray" && contender == "embree" {
+        axes.extend(["quads", "spheres", "packets"].map(|key| axis(key, "no yes")));
+    }
+    if LIBRARIES.contains(&contender) && !builds_only && workload != "single" {
+        axes.insert(0, axis("presort", "yes no"));
     }
     axes
 }
@@ -97,7 +101,7 @@ fn best_lane(bench: &Bench, workload: &str, contender: &str) -> Result<String> {
     let lane = |chosen: &[&str]| format!("{workload}/{contender},{}", chosen.join(","));
     let mut chosen: Vec<_> = axes.iter().map(|axis| axis[0].as_str()).collect();
     let options = match LIBRARIES.contains(&contender) {
-        true => "--warm-up 6 --ask-every 6",
+        true => "--warm-up 6 --ticks 180 --ask-every 12",
         false if workload.ends_with("-1m") => "--warm-up 10 --ticks 30",
         false => "--ticks 180",
     };

@@ -75,8 +75,13 @@ impl<T> Buffer<T> {
         }
     }
 
+    #[inline(always)]
     pub fn extend(&mut self, values: impl IntoIterator<Item = T>) -> Fallible {
-        values.into_iter().try_for_each(|value| self.push(value))
+        let mut appender = self.appender();
+        for value in values {
+            appender.grow_and_push_if(true, value)?;
+        }
+        Ok(())
     }
 
     /// Lengthens the buffer to at least `len`.
@@ -118,6 +123,36 @@ impl<T> Buffer<T> {
         *self = Self::new(self.memory());
     }
 
+    /// The address after the last element, and for how many more it has room.
+    #[inline(always)]
+    pub fn spare(&mut self) -> (*mut T, usize) {
+        (self.0.as_mut_ptr().wrapping_add(self.0.len()), self.0.capacity() - self.0.len())
+    }
+
+    /// Takes in the elements that were written to `spare` room.
+    ///
+    /// # Safety
+    /// `end` must be within that room, and every element before it must have been written.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub unsafe fn end_at(&mut self, end: *mut T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.set_len(end.offset_from_unsigned(self.0.as_ptr())) }
+    }
+
+    /// Moves the buffer's memory to an empty one, for a type that differs only in its lifetimes.
+    #[allow(unsafe_code)]
+    pub fn lend<U>(&mut self) -> Buffer<U> {
+        const { assert!(size_of::<T>() == size_of::<U>() && align_of::<T>() == align_of::<U>()) };
+        let mut old = std::mem::replace(self, Self::new(self.memory()));
+        old.clear();
+        let (first, _, capacity, memory) = old.0.into_raw_parts_with_alloc();
+        // SAFETY: the block has the layout of so many of the other type, and holds none.
+        Buffer(unsafe {
+            allocator_api2::vec::Vec::from_raw_parts_in(first.cast(), 0, capacity, memory)
+        })
+    }
+
     /// The first element, without making a reference to any.
     pub fn as_raw(&self) -> *mut T {
         self.0.as_ptr().cast_mut()
@@ -132,13 +167,29 @@ pub struct Appender<'a, T> {
 }
 
 #[allow(unsafe_code)]
-impl<T: Copy> Appender<'_, T> {
+/// A value that is not pushed is forgotten, not dropped.
+impl<T> Appender<'_, T> {
     #[inline(always)]
     pub fn push_if(&mut self, condition: bool, value: T) {
         assert!(self.len < self.capacity, "room was not reserved");
         // SAFETY: the place is within the buffer's capacity.
         unsafe { self.first.add(self.len).write(value) };
         self.len += usize::from(condition);
+    }
+
+    /// As `push_if`, with no need for reserved room.
+    #[inline(always)]
+    pub fn grow_and_push_if(&mut self, condition: bool, value: T) -> Fallible {
+        if self.len >= self.capacity {
+            // SAFETY: as in `drop`.
+            unsafe { self.buffer.0.set_len(self.len) };
+            self.buffer.grow(1)?;
+            (self.first, self.capacity) = (self.buffer.0.as_mut_ptr(), self.buffer.0.capacity());
+        }
+        // SAFETY: the place is within the buffer's capacity.
+        unsafe { self.first.add(self.len).write(value) };
+        self.len += usize::from(condition);
+        Ok(())
     }
 }
 
@@ -168,52 +219,64 @@ impl<T> DerefMut for Buffer<T> {
 }
 
 /// A hash map. It cannot be iterated, because its order differs between platforms.
-pub struct Map<K, V>(hashbrown::HashMap<K, V, FxBuildHasher, Memory>);
+pub struct Map<K, V> {
+    table: hashbrown::HashMap<K, V, FxBuildHasher, Memory>,
+    /// Once a key has been removed, the most entries that leave the table half empty. A fuller one
+    /// would grow at some later time, only to be rid of what removals leave behind.
+    roomy_until: Option<usize>,
+}
 
 impl<K: Hash + Eq, V: Copy> Map<K, V> {
     pub fn new(memory: Memory) -> Self {
-        Self(hashbrown::HashMap::with_hasher_in(FxBuildHasher, memory))
+        Self { table: hashbrown::HashMap::with_hasher_in(FxBuildHasher, memory), roomy_until: None }
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.table.len()
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.allocation_size()
+        self.table.allocation_size()
     }
 
     #[inline(always)]
     pub fn get(&self, key: K) -> Option<V> {
-        self.0.get(&key).copied()
+        self.table.get(&key).copied()
     }
 
     #[inline]
     pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
-        self.0.get_mut(&key)
+        self.table.get_mut(&key)
     }
 
     pub fn reserve(&mut self, more: usize) -> Fallible {
-        self.0.try_reserve(more).map_err(|_| OutOfMemory)
+        let needed = self.len().saturating_add(more);
+        if self.roomy_until.is_some_and(|until| needed > until)
+            && self.table.try_reserve(needed.saturating_add(more)).is_ok()
+        {
+            self.roomy_until = Some(self.table.capacity() / 2);
+        }
+        self.table.try_reserve(more).map_err(|_| OutOfMemory)
     }
 
     /// Cannot fail for a key that is present, or for which there is reserved room.
     pub fn insert(&mut self, key: K, value: V) -> Fallible {
-        if let Some(present) = self.0.get_mut(&key) {
+        if let Some(present) = self.table.get_mut(&key) {
             *present = value;
         } else {
             self.reserve(1)?;
-            self.0.insert(key, value);
+            self.table.insert(key, value);
         }
         Ok(())
     }
 
     pub fn remove(&mut self, key: K) -> Option<V> {
-        self.0.remove(&key)
+        self.roomy_until.get_or_insert(0);
+        self.table.remove(&key)
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.table.clear();
     }
 }
 

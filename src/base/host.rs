@@ -66,11 +66,6 @@ impl<'a> Bytes<'a> {
     pub fn as_packed(&self) -> Option<(*const u8, usize)> {
         (self.stride == self.size).then_some((self.first, self.len * self.size))
     }
-
-    #[inline(always)]
-    pub fn prefetch(&self, index: usize) {
-        super::prefetch::line(self.first.wrapping_add(index * self.stride));
-    }
 }
 
 /// # Safety
@@ -166,11 +161,15 @@ pub struct Output<'a, T> {
 // SAFETY: a shared view can only be read, or split by `Results::part`.
 unsafe impl<T> Sync for Output<'_, T> {}
 
-impl<T: Copy> Output<'_, T> {
+impl<'a, T: Copy> Output<'a, T> {
     /// # Safety
     /// Unless `first` is null, `len` elements must be writable there while the view lives.
     pub unsafe fn new(first: *mut T, len: usize) -> Self {
         Self { first, len: if first.is_null() { 0 } else { len }, host: PhantomData }
+    }
+
+    pub fn over(array: &'a mut [T]) -> Self {
+        Self { first: array.as_mut_ptr(), len: array.len(), host: PhantomData }
     }
 
     pub fn unwanted() -> Self {
@@ -195,12 +194,29 @@ impl<T: Copy> Output<'_, T> {
         }
     }
 
+    /// Sets one element after another, from `start` on. It takes no more values than fit.
+    #[inline(always)]
+    pub fn write(&mut self, start: usize, values: impl Iterator<Item = T>) {
+        let first = self.first;
+        for (index, value) in (start..self.len).zip(values) {
+            // SAFETY: the index is in range.
+            unsafe { first.add(index).write_unaligned(value) }
+        }
+    }
+
     /// The address of `count` writable elements from `start` on, if there are so many.
     #[inline(always)]
     pub fn room(&mut self, start: usize, count: usize) -> Option<*mut T> {
         (start <= self.len && count <= self.len - start).then(|| self.first.wrapping_add(start))
     }
 
+    /// The same view, as a value.
+    #[inline(always)]
+    pub fn borrowed(&mut self) -> Output<'_, T> {
+        self.up_to(usize::MAX)
+    }
+
+    #[inline(always)]
     fn up_to(&self, end: usize) -> Self {
         Self { first: self.first, len: self.len.min(end), host: PhantomData }
     }
@@ -219,6 +235,13 @@ pub struct Results<'a> {
 impl Results<'_> {
     pub fn wants_distances(&self) -> bool {
         self.distances.is_wanted() || self.squared_distances.is_wanted()
+    }
+
+    /// How many results fit.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        let Self { entities, user_ids, distances, squared_distances, .. } = self;
+        entities.len.max(user_ids.len).max(distances.len).max(squared_distances.len)
     }
 
     pub fn wants_lists(&self) -> bool {

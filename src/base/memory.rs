@@ -46,6 +46,12 @@ impl Memory {
         Self { ledger, is_scratch: false }
     }
 
+    #[cfg(test)]
+    pub fn for_tests() -> Self {
+        static LEDGER: std::sync::LazyLock<Ledger> = std::sync::LazyLock::new(Ledger::default);
+        Self { ledger: &LEDGER, is_scratch: false }
+    }
+
     /// The same allocator, for memory that holds nothing between calls.
     pub fn scratch(self) -> Self {
         Self { is_scratch: true, ..self }

@@ -104,7 +104,7 @@ impl Plan {
     pub(super) fn make_jobs(&mut self, storage: &Storage, index: &Index, reach: Option<f64>) {
         if let Some(reach) = reach {
             for due in self.due.iter_mut() {
-                due.square = square(storage, index, &storage[due.cluster], reach);
+                due.square = square(index, &storage[due.cluster], reach);
             }
             self.due.sort_unstable_by_key(|due| (due.square, due.cluster));
         }
@@ -129,14 +129,14 @@ impl Plan {
 
 /// Between two blocks of one colour lies a whole block. That must be wider than what can overhang
 /// into it from both sides, twice the reach, and an entity in the middle.
-fn square(storage: &Storage, index: &Index, cluster: &Cluster, reach: f64) -> Square {
-    if !cluster.is_positioned() || cluster.key().level > 0 {
+fn square(index: &Index, cluster: &Cluster, reach: f64) -> Square {
+    if !cluster.is_positioned() || index.key_of(cluster).level > 0 {
         return (SERIAL, 0, [0; 3]);
     }
     let realm = index.realm_of(cluster.realm);
-    let widest = if storage.tables.any_extended { 1.0 + 2.0 * realm.reach() } else { 0.0 };
+    let widest = if realm.has(|kind| !kind.is_point()) { 1.0 + 2.0 * realm.reach() } else { 0.0 };
     let cells = 2.0 * (reach * 1.001 / realm.grid.cell_size + realm.reach()) + widest;
-    let block = cluster.key().coordinates / (cells as u32).saturating_add(1);
+    let block = index.key_of(cluster).coordinates / (cells as u32).saturating_add(1);
     let colour = (block % 2).dot(UVec3::new(1, 2, 4));
     (colour as u8, cluster.realm, [block.z, block.y, block.x])
 }

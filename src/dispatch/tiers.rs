@@ -7,10 +7,10 @@ use crate::error::{At, Error, Fallible, Result, length, within};
 use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Points};
 use crate::host::Input;
-use crate::index::{CellId, Index, Sleep};
+use crate::index::{CellId, Index, Sleep, cell_of};
 use crate::limits::{self, TIERS};
 use crate::memory::{Buffer, Memory};
-use crate::storage::{Cluster, Storage};
+use crate::storage::Cluster;
 
 pub const NEVER: u32 = u32::MAX;
 const UNCLAIMED: u8 = u8::MAX;
@@ -26,7 +26,7 @@ pub struct TiersSpec<'a> {
 #[derive(Clone, Copy)]
 struct Claim {
     round: u32,
-    /// `Index::cell_serial`.
+    /// `Cell::serial`.
     serial: u32,
     tier: u8,
     /// The tier that viewpoints gave it, in this round and in the one before.
@@ -150,20 +150,20 @@ impl Tiers {
     }
 
     /// Gives the cells their tiers, unless they have them for this commit already.
-    pub fn assign(&mut self, storage: &Storage, index: &Index, commit: u64) -> Fallible {
+    pub fn assign(&mut self, index: &Index, commit: u64) -> Fallible {
         if self.assigned_at == Some(commit) {
             return Ok(());
         }
         let farthest =
             self.distances.iter().copied().reduce(f64::max).filter(|_| !self.viewpoints.is_empty());
         if farthest.is_some() || !self.painted.is_empty() {
-            self.claims.cover(index.cell_span(), || NO_CLAIM)?;
+            self.claims.cover(index.cells.span(), || NO_CLAIM)?;
         }
         self.round = self.round.wrapping_add(1).max(2);
         self.assigned_at = Some(commit);
         for position in 0..self.painted.len() {
             let (realm, bounds, tier) = self.painted[position];
-            self.each_cell(storage, index, (realm, &bounds), |this, claim, cell| {
+            self.each_cell(index, (realm, &bounds), |this, claim, cell| {
                 if cell.overlaps(&bounds) && this.rank(tier) < this.rank(claim.tier) {
                     claim.tier = tier;
                 }
@@ -172,7 +172,7 @@ impl Tiers {
         for position in 0..farthest.map_or(0, |_| self.viewpoints.len()) {
             let (realm, point) = self.viewpoints[position];
             let region = Aabb::at(point).grown(farthest.unwrap_or(0.0) + self.hysteresis);
-            self.each_cell(storage, index, (realm, &region), |this, claim, cell| {
+            self.each_cell(index, (realm, &region), |this, claim, cell| {
                 this.view(claim, cell.gap(point).length())
             });
         }
@@ -196,20 +196,19 @@ impl Tiers {
     /// Shows this round's claim on each occupied cell in or near a region, with the cell's bounds.
     fn each_cell(
         &mut self,
-        storage: &Storage,
         index: &Index,
         (realm, region): (u32, &Aabb),
         visit: impl Fn(&Self, &mut Claim, Aabb),
     ) {
         let Some(realm) = index.realms.find(realm) else { return };
-        index.walk(realm, region, None, |cell| {
-            let (mut claim, serial) = (self.claims[cell.0 as usize], index.cell_serial(cell));
+        realm.each_cell_in(region, |cell| {
+            let (mut claim, serial) = (self.claims[cell.0 as usize], index.cells[cell].serial);
             if claim.round != self.round {
                 let carries_on = claim.round == self.round - 1 && claim.serial == serial;
                 let viewed_before = if carries_on { claim.viewed } else { UNCLAIMED };
                 claim = Claim { round: self.round, serial, viewed_before, ..NO_CLAIM };
             }
-            visit(self, &mut claim, realm.grid.cell_bounds(storage[index.head(cell)].key()));
+            visit(self, &mut claim, realm.grid.cell_bounds(index.cells[cell].key));
             self.claims[cell.0 as usize] = claim;
         });
     }
@@ -239,7 +238,7 @@ impl Tiers {
         if self.any_sleepers && self.is_asleep(index, cluster.realm) {
             NEVER
         } else if cluster.is_positioned() {
-            self.periods[self.of(CellId(cluster.cell))]
+            self.periods[self.of(cell_of(cluster))]
         } else {
             self.periods.iter().copied().fold(NEVER, u32::min)
         }

@@ -135,7 +135,7 @@ pub(super) unsafe fn with_chunks(
     }
 }
 
-/// Yields all chunks of a selection, in memory order. Shared.
+/// Yields all chunks of a selection, in no stated order. Shared.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_selection_get_chunks(
     world: *mut ambit_world,

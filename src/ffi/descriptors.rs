@@ -82,13 +82,21 @@ unsafe fn struct_size<T: Descriptor>(argument: &'static str, host: *const T) -> 
     Err(Error::StructSize { argument, size, problem })
 }
 
+/// Apart, so that the usual copy keeps its constant size.
+#[cold]
+#[inline(never)]
+unsafe fn copy_older(from: *const u8, to: *mut u8, size: usize) {
+    // SAFETY: the caller has `size` bytes at both.
+    unsafe { to.copy_from(from, size) }
+}
+
 /// Copies what two versions of a struct have in common, of which one has `size` bytes.
 #[inline(always)]
 unsafe fn copy_common<T: Descriptor>(from: *const T, to: *mut T, size: usize) {
     // SAFETY: neither struct is shorter than what is copied.
     unsafe {
         match size < size_of::<T>() {
-            true => to.cast::<u8>().copy_from(from.cast(), size),
+            true => copy_older(from.cast(), to.cast(), size),
             false => to.write_unaligned(from.read_unaligned()),
         }
     }

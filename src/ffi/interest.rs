@@ -361,7 +361,7 @@ pub unsafe extern "C" fn ambit_interest_get_stats(
             let interest = world.interests.get(interest)?;
             report("stats", stats, |stats| {
                 stats.observers = interest.observers.len() as u32;
-                stats.occupied_cells = world.index.occupied_cells() as u64;
+                stats.occupied_cells = world.index.cells.occupied() as u64;
                 stats.positioned_entities = world.storage.positioned as u64;
                 stats.unpositioned_entities = world.storage.unpositioned as u64;
                 stats.viewpointless_answers = interest.viewpointless_answers;

@@ -43,8 +43,7 @@ pub struct ambit_telemetry {
     pub queries: u64,
     /// Results that they gave.
     pub hits: u64,
-    /// Occupied cells that they looked into. Neighbouring queries of a batch share one look, and a
-    /// long ray may look into a cell again.
+    /// Occupied cells that they looked into. Neighbouring queries of a batch share one look.
     pub cells_examined: u64,
     /// Clusters whose box they tested.
     pub clusters_examined: u64,

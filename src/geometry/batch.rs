@@ -1,9 +1,10 @@
 //! The host's batches of shapes. `get` checks and converts one element, and names it if it is bad.
 
-use glam::{DVec2, DVec3, DVec4, Vec2, Vec3, Vec4Swizzles};
+use glam::{DMat3, DVec2, DVec3, DVec4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
 use super::ray::Ray;
-use super::shapes::{Aabb, Ball, BoxLayout, Format};
+use super::shapes::{Aabb, Ball, BoxLayout, Format, Volume};
+use crate::base::prefetch;
 use crate::error::{At, Error, Result, length};
 use crate::host::{Bytes, Input};
 
@@ -79,8 +80,9 @@ pub trait Batch: Sync {
 
     fn get(&self, index: usize) -> Result<Self::Item>;
 
-    /// Where an item is, for putting the batch in spatial order.
-    fn anchor(item: &Self::Item) -> DVec3;
+    /// Where an item is. For a volume, this holds all that it can hit. `rounded` says whether a
+    /// `float` field might round its numbers.
+    fn place(&self, index: usize, item: &Self::Item, rounded: bool) -> Aabb;
 
     fn realms(&self) -> Input<'_, u32>;
 
@@ -111,7 +113,7 @@ macro_rules! common {
 
         #[inline(always)]
         fn prefetch(&self, index: usize) {
-            self.$array.bytes.prefetch(index);
+            prefetch::line(self.$array.bytes.element(index));
         }
     };
 }
@@ -131,8 +133,8 @@ impl Batch for Points<'_> {
     }
 
     #[inline(always)]
-    fn anchor(point: &DVec3) -> DVec3 {
-        *point
+    fn place(&self, _: usize, point: &DVec3, _: bool) -> Aabb {
+        Aabb::at(*point)
     }
 }
 
@@ -152,8 +154,13 @@ impl Batch for Spheres<'_> {
     }
 
     #[inline(always)]
-    fn anchor(ball: &Ball) -> DVec3 {
-        ball.centre
+    fn place(&self, _: usize, ball: &Ball, rounded: bool) -> Aabb {
+        ball.padded(rounded).bounds()
+    }
+
+    #[inline(always)]
+    fn checked(&self, index: usize) -> Ball {
+        Ball { centre: self.centres.vector_at(index, 0), radius: self.radii.get(index).1 }
     }
 }
 
@@ -177,8 +184,8 @@ impl Batch for Boxes<'_> {
     }
 
     #[inline(always)]
-    fn anchor(bounds: &Aabb) -> DVec3 {
-        bounds.centre()
+    fn place(&self, _: usize, bounds: &Aabb, rounded: bool) -> Aabb {
+        bounds.padded(rounded)
     }
 }
 
@@ -220,8 +227,8 @@ impl Batch for Rays<'_> {
     }
 
     #[inline(always)]
-    fn anchor(ray: &Ray) -> DVec3 {
-        ray.origin
+    fn place(&self, _: usize, ray: &Ray, _: bool) -> Aabb {
+        Aabb::at(ray.origin)
     }
 }
 
@@ -232,10 +239,15 @@ pub struct Frusta<'a> {
 }
 
 impl Frusta<'_> {
+    #[inline(always)]
     pub fn planes(&self, index: usize) -> impl Iterator<Item = DVec4> {
-        let plane =
-            move |plane| [0, 1, 2, 3].map(|at| self.planes.get(index, 4 * plane + at)).into();
-        (0..self.plane_count).map(plane)
+        (0..self.plane_count).map(
+            #[inline(always)]
+            move |plane| match self.planes.format.double {
+                true => DVec4::from_array(self.planes.bytes.read(index, 32 * plane)),
+                false => Vec4::from_array(self.planes.bytes.read(index, 16 * plane)).as_dvec4(),
+            },
+        )
     }
 }
 
@@ -243,6 +255,7 @@ impl Batch for Frusta<'_> {
     type Item = ();
     common!(planes);
 
+    #[inline(always)]
     fn get(&self, index: usize) -> Result<()> {
         let bad = |problem| Err(Error::element(self.planes.argument, index, problem));
         self.planes(index).try_for_each(|plane| match plane.is_finite() {
@@ -252,8 +265,17 @@ impl Batch for Frusta<'_> {
         })
     }
 
-    /// Frusta are large, so their order gains nothing.
-    fn anchor((): &()) -> DVec3 {
-        DVec3::ZERO
+    /// The point that is nearest to all its planes, by least squares.
+    #[inline(always)]
+    fn place(&self, index: usize, (): &(), _: bool) -> Aabb {
+        let (mut squares, mut sum) = (DMat3::ZERO, DVec3::ZERO);
+        for (normal, offset) in self.planes(index).map(|plane| (plane.xyz(), plane.w)) {
+            squares += DMat3::from_cols(normal * normal.x, normal * normal.y, normal * normal.z);
+            sum -= normal * offset;
+        }
+        let DMat3 { x_axis: x, y_axis: y, z_axis: z } = squares;
+        let point = DVec3::new(y.cross(z).dot(sum), z.cross(x).dot(sum), x.cross(y).dot(sum))
+            / y.cross(z).dot(x);
+        Aabb::at(if point.is_finite() { point } else { DVec3::ZERO })
     }
 }

@@ -207,7 +207,7 @@ fn each_finite<T: Real, const N: usize>(values: Bytes, offset: usize) -> bool {
 
 /// Whether the number at an offset is finite and not negative in every value.
 #[inline(never)]
-fn each_a_radius<T: Real + PartialOrd>(values: Bytes, offset: usize) -> bool {
+fn each_a_radius<T: Real>(values: Bytes, offset: usize) -> bool {
     let radii = (0..values.len()).map(|index| values.read::<T>(index, offset));
     radii.fold(true, |valid, radius| valid & (T::ZERO <= radius) & (radius <= T::MAX))
 }

@@ -1,12 +1,12 @@
 //! Frusta: the exact test, a conservative one for boxes, and planes from a matrix.
 
 use arrayvec::ArrayVec;
-use fearless_simd::prelude::*;
-use glam::{DVec3, DVec4, Vec4Swizzles};
+use fearless_simd::{f32x8, prelude::*};
+use glam::{DVec4, Vec4Swizzles};
 
 use super::kernels::{dot, kernel};
 use super::lanes::{BOX, Both, Real, SPHERE, Shapes, Test, Vector, axes};
-use super::shapes::Aabb;
+use super::rough::{EPSILON, Faces, Frame, Probe, RoughBox, WIDTH};
 use crate::base::bits;
 use crate::error::{Error, Result};
 use crate::limits::PLANES;
@@ -14,107 +14,119 @@ use crate::limits::PLANES;
 /// Covers products that underflow.
 const TINY: f64 = 1e-37;
 
-struct Plane {
-    normal: DVec3,
-    offset: f64,
-    /// The normal, the offset and the normal's length.
-    numbers: Both<5>,
-}
+/// Covers the rounding of a plane's sum in `float`, here and in the kernel, relative to its terms.
+const ERROR: f32 = 8.0 * EPSILON;
 
+/// As a probe, it passes the boxes that are not wholly outside a plane.
 pub struct Frustum {
-    planes: ArrayVec<Plane, PLANES>,
-    /// Bounds the kernel's rounding, relative to the terms of a plane's sum.
-    error: f64,
+    exact: ArrayVec<Both<5>, PLANES>,
+    /// The planes in a frame, one to a lane.
+    normals: [[f32; PLANES]; 3],
+    /// Their offsets, moved outwards and inwards by what rounding can do.
+    outer: [f32; PLANES],
+    inner: [f32; PLANES],
 }
 
 impl Frustum {
-    /// `singles` says whether any field is in `float`.
-    pub fn new(planes: impl Iterator<Item = DVec4>, singles: bool) -> Self {
-        let plane = |p: DVec4| Plane {
-            normal: p.xyz(),
-            offset: p.w,
-            numbers: Both::new([p.x, p.y, p.z, p.w, p.xyz().length()]),
-        };
-        let epsilon = if singles { f32::EPSILON.into() } else { f64::EPSILON };
-        Self { planes: planes.map(plane).collect(), error: 16.0 * epsilon }
+    pub fn new() -> Self {
+        Self { exact: ArrayVec::new(), normals: [[0.0; _]; 3], outer: [0.0; _], inner: [0.0; _] }
     }
 
+    /// `singles` says whether any shape is in `float`.
     #[inline(always)]
-    pub fn inside(&self, plane: usize) -> Inside {
-        Inside(self.planes[plane].numbers)
+    pub fn set(&mut self, frame: &Frame, planes: impl Iterator<Item = DVec4>, singles: bool) {
+        let error = if singles { ERROR.into() } else { 16.0 * f64::EPSILON };
+        let (zero, rounding) = frame.zero();
+        self.exact.clear();
+        for (lane, plane) in planes.enumerate() {
+            let length = plane.xyz().length();
+            self.exact.push(Both::new([plane.x, plane.y, plane.z, plane.w, length]));
+            let shrink = 1.0 / plane.xyz().abs().max_element().max(TINY);
+            let (normal, offset) = (plane.xyz() * shrink, plane.w * shrink);
+            let slack =
+                (normal.abs().dot(zero.abs()) + offset.abs()) * error + rounding + TINY * shrink;
+            let offset = (normal.dot(zero) + offset) * frame.scale;
+            let slack = slack * frame.scale + offset.abs() * f64::from(ERROR) + 3.0 * frame.error;
+            (0..3).for_each(|axis| self.normals[axis][lane] = normal[axis] as f32);
+            (self.outer[lane], self.inner[lane]) =
+                ((offset + slack) as f32, (offset - slack) as f32);
+        }
     }
 
-    /// False if a box is wholly outside a plane.
+    /// The test of a mask of its planes.
     #[inline(always)]
-    pub fn may_touch(&self, bounds: &Aabb) -> bool {
-        let (centre, half) = (bounds.centre(), bounds.hi * 0.5 - bounds.lo * 0.5);
-        let half = half + (centre.abs() + half) * self.error;
-        !self.planes.iter().any(|plane| {
-            let middle = plane.normal.dot(centre) + plane.offset;
-            middle < -(plane.normal.abs().dot(half) + plane.offset.abs() * self.error + TINY)
-        })
+    pub fn inside(&self, chosen: u64) -> Inside<'_> {
+        Inside { planes: &self.exact, chosen }
+    }
+
+    /// A mask of the planes that a box may not be wholly inside.
+    #[inline(always)]
+    pub fn cutting<S: Simd>(&self, simd: S, RoughBox { lo, hi }: RoughBox) -> u64 {
+        let (lo, hi) = (lo - lo.abs() * ERROR, hi + hi.abs() * ERROR);
+        let (mut inside, mut at) = (0, 0);
+        while at < self.exact.len() {
+            let [x, y, z] = axes!(|axis| {
+                let normal = f32x8::from_slice(simd, &self.normals[axis][at..at + WIDTH]);
+                normal
+                    * normal
+                        .simd_gt(0.0)
+                        .select(f32x8::splat(simd, lo[axis]), f32x8::splat(simd, hi[axis]))
+            });
+            let height = x + y + z + f32x8::from_slice(simd, &self.inner[at..at + WIDTH]);
+            inside |= (height.simd_gt(0.0) & height.is_finite()).to_bitmask() << at;
+            at += WIDTH;
+        }
+        !inside & bits::first(self.exact.len())
     }
 }
 
-/// `may_touch` for a vector of bounds, which also finds the planes that may cut each.
-pub struct Cutting<'a> {
-    frustum: &'a Frustum,
-    /// By plane, a bit for each of the bounds.
-    cut: [u64; PLANES],
-}
-
-impl<'a> Cutting<'a> {
-    pub fn new(frustum: &'a Frustum) -> Self {
-        Self { frustum, cut: [0; PLANES] }
-    }
-
-    /// A mask of the planes that may cut one of the bounds.
+impl Probe for Frustum {
     #[inline(always)]
-    pub fn planes(&self, lane: usize) -> u64 {
-        let cut = self.cut[..self.frustum.planes.len()].iter().rev();
-        cut.fold(0, |planes, cut| planes << 1 | cut >> lane & 1)
+    fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
+        let faces = axes!(|axis| {
+            let (lo, hi) = (boxes.lo[axis], boxes.hi[axis]);
+            [lo - lo.abs() * ERROR, hi + hi.abs() * ERROR]
+        });
+        let mut outside = fearless_simd::mask32x8::splat(simd, false);
+        for plane in 0..self.exact.len().min(PLANES) {
+            let [x, y, z] = axes!(|axis| {
+                let normal = self.normals[axis][plane];
+                faces[axis][usize::from(normal > 0.0)] * normal
+            });
+            // An overflow to NaN decides nothing.
+            outside |= (x + y + z).simd_lt(-self.outer[plane]);
+        }
+        ((!outside).to_bitmask(), f32x8::splat(simd, 0.0))
+    }
+
+    #[inline(always)]
+    fn bounds(&self) -> RoughBox {
+        RoughBox::EVERYTHING
     }
 }
 
-kernel!(Cutting<'_>, |this, simd, shapes, at| {
-    let (error, one_half) = (T::narrow(this.frustum.error), T::narrow(0.5));
-    let centre = axes!(|axis| shapes.lo[axis] * one_half + shapes.hi[axis] * one_half);
-    let half = axes!(|axis| {
-        let half = shapes.hi[axis] * one_half - shapes.lo[axis] * one_half;
-        half + (centre[axis].abs() + half) * error
-    });
-    let mut outside = 0;
-    for (plane, cut) in this.frustum.planes.iter().zip(&mut this.cut) {
-        let numbers = T::pick(&plane.numbers);
-        let normal = axes!(|axis| Vector::<S, T>::splat(simd, numbers[axis]));
-        let offset = Vector::<S, T>::splat(simd, numbers[3]);
-        let middle = dot(normal, centre) + offset;
-        let spread =
-            dot(axes!(|axis| normal[axis].abs()), half) + offset.abs() * error + T::narrow(TINY);
-        // An overflow decides nothing.
-        let sure = middle.is_finite().to_bitmask();
-        outside |= sure & middle.simd_lt(-spread).to_bitmask();
-        *cut |= (!(sure & spread.simd_lt(middle).to_bitmask()) & bits::first(Vector::<S, T>::LEN))
-            << at;
-    }
-    !outside & bits::first(Vector::<S, T>::LEN)
-});
+/// Shapes that are not wholly outside any of some planes.
+pub struct Inside<'a> {
+    planes: &'a [Both<5>],
+    chosen: u64,
+}
 
-/// Shapes that are not wholly outside a plane.
-pub struct Inside(Both<5>);
-
-kernel!(Inside, |this, simd, shapes, _| {
-    let plane = T::pick(&this.0);
-    let normal = axes!(|axis| Vector::<S, T>::splat(simd, plane[axis]));
-    let corner = axes!(|axis| match SHAPE == BOX && plane[axis] > T::ZERO {
-        true => shapes.hi[axis],
-        false => shapes.lo[axis],
-    });
-    let mut height = dot(normal, corner) + plane[3];
-    if SHAPE == SPHERE {
-        height += shapes.radius * plane[4];
+kernel!(Inside<'_>, |this, simd, shapes, _| {
+    let mut inside = u64::MAX;
+    for plane in bits::ones(this.chosen) {
+        let plane = T::pick(&this.planes[plane]);
+        let normal = axes!(|axis| Vector::<S, T>::splat(simd, plane[axis]));
+        let corner = axes!(|axis| match SHAPE == BOX && plane[axis] > T::ZERO {
+            true => shapes.hi[axis],
+            false => shapes.lo[axis],
+        });
+        let mut height = dot(normal, corner) + plane[3];
+        if SHAPE == SPHERE {
+            height += shapes.radius * plane[4];
+        }
+        inside &= Vector::<S, T>::splat(simd, T::ZERO).simd_le(height).to_bitmask();
     }
-    Vector::<S, T>::splat(simd, T::ZERO).simd_le(height).to_bitmask()
+    inside
 });
 
 /// The range of depth in clip space.

@@ -4,53 +4,59 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::lanes::{BOX, Both, Distances, POINT, Real, SPHERE, Shapes, Test, Vector, axes};
-use super::shapes::{Aabb, Ball, FAR, RELATIVE_ERROR};
+use super::shapes::{Aabb, Ball};
 
 #[inline(always)]
 pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {
     (a[0] * b[0] + a[1] * b[1]) + a[2] * b[2]
 }
 
-/// The squared length of a gap, without an ignored axis.
-#[inline(always)]
-fn squared<S: Simd, T: Real>(
-    simd: S,
-    mut gap: [Vector<S, T>; 3],
-    ignored: Option<usize>,
-) -> Vector<S, T> {
-    if let Some(ignored) = ignored {
-        let zero = Vector::<S, T>::splat(simd, T::ZERO);
-        gap = axes!(|axis| if axis == ignored { zero } else { gap[axis] });
-    }
-    dot(gap, gap)
-}
-
-/// The squared distance from the first three of `numbers` to each shape's core.
+/// The squared distance from a point to each shape's core, without an ignored axis.
 #[inline(always)]
 fn squared_gap<S: Simd, T: Real, const SHAPE: u8>(
     simd: S,
     shapes: &Shapes<Vector<S, T>>,
-    numbers: &[T],
+    point: &Both<3>,
     ignored: Option<usize>,
 ) -> Vector<S, T> {
     let gap = axes!(|axis| {
-        let centre = Vector::<S, T>::splat(simd, numbers[axis]);
+        let centre = Vector::<S, T>::splat(simd, T::pick(point)[axis]);
         let (lo, hi) = (shapes.lo[axis], shapes.hi[axis]);
-        centre - if SHAPE == BOX { centre.max(lo).min(hi) } else { lo }
+        match ignored == Some(axis) {
+            true => Vector::<S, T>::splat(simd, T::ZERO),
+            false => centre - if SHAPE == BOX { centre.max(lo).min(hi) } else { lo },
+        }
     });
-    squared::<S, T>(simd, gap, ignored)
+    dot(gap, gap)
 }
 
-/// The square of a radius together with each shape's own.
-#[inline(always)]
-pub(super) fn squared_reach<S: Simd, T: Real, const SHAPE: u8>(
-    simd: S,
-    shapes: &Shapes<Vector<S, T>>,
-    radius: T,
-) -> Vector<S, T> {
-    let radius = Vector::<S, T>::splat(simd, radius);
-    let reach = if SHAPE == SPHERE { radius + shapes.radius } else { radius };
-    reach * reach
+/// A radius, and the greatest squared gap whose distance is within it.
+#[derive(Clone, Copy)]
+pub struct Radius(Both<2>);
+
+impl Radius {
+    #[inline(always)]
+    pub fn new(radius: f64) -> Self {
+        let single = f32::narrow(radius);
+        Self(Both::from_parts(
+            [single, single.greatest_square()],
+            [radius, radius.greatest_square()],
+        ))
+    }
+
+    /// The shapes whose distance is at most the radius. Only spheres need a square root for that.
+    #[inline(always)]
+    fn holds<S: Simd, T: Real, const SHAPE: u8>(
+        &self,
+        shapes: &Shapes<Vector<S, T>>,
+        squared_gap: Vector<S, T>,
+    ) -> u64 {
+        let [radius, square] = *T::pick(&self.0);
+        match SHAPE {
+            SPHERE => (squared_gap.min(T::MAX).sqrt() - shapes.radius).simd_le(radius).to_bitmask(),
+            _ => squared_gap.simd_le(square).to_bitmask(),
+        }
+    }
 }
 
 /// Implements `Test`, so that each kernel is only its formula.
@@ -73,24 +79,36 @@ macro_rules! kernel {
 pub(super) use kernel;
 
 /// Shapes within a radius.
-pub struct Within(Both<4>);
+#[derive(Clone, Copy)]
+pub struct Within {
+    centre: Both<3>,
+    radius: Radius,
+}
 
 impl Within {
     #[inline(always)]
     pub fn new(ball: &Ball) -> Self {
-        Self(Both::new([ball.centre.x, ball.centre.y, ball.centre.z, ball.radius]))
+        Self { centre: Both::new(ball.centre.into()), radius: Radius::new(ball.radius) }
+    }
+
+    /// As `new`. A batch often has one radius, whose square need not be found again.
+    #[inline(always)]
+    pub fn moved_to(&self, ball: &Ball) -> Self {
+        let same = f64::pick(&self.radius.0)[0] == ball.radius;
+        let radius = if same { self.radius } else { Radius::new(ball.radius) };
+        Self { centre: Both::new(ball.centre.into()), radius }
     }
 }
 
 kernel!(Within, |this, simd, shapes, _| {
-    let numbers = T::pick(&this.0);
-    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, numbers, None);
-    gap.simd_le(squared_reach::<S, T, SHAPE>(simd, shapes, numbers[3])).to_bitmask()
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, None);
+    this.radius.holds::<S, T, SHAPE>(shapes, gap)
 });
 
 /// Shapes within an outer radius, and in the same pass those within an inner one.
 pub struct Sight {
-    numbers: Both<5>,
+    centre: Both<3>,
+    radii: [Radius; 2],
     ignored: Option<usize>,
     inner: u64,
 }
@@ -98,7 +116,8 @@ pub struct Sight {
 impl Sight {
     #[inline(always)]
     pub fn new(centre: DVec3, inner: f64, outer: f64, ignored: Option<usize>) -> Self {
-        Self { numbers: Both::new([centre.x, centre.y, centre.z, inner, outer]), ignored, inner: 0 }
+        let radii = [Radius::new(inner), Radius::new(outer)];
+        Self { centre: Both::new(centre.into()), radii, ignored, inner: 0 }
     }
 
     /// The shapes of the last scan that are within the inner radius, and bits past its end.
@@ -109,44 +128,17 @@ impl Sight {
 }
 
 kernel!(Sight, |this, simd, shapes, at| {
-    let numbers = T::pick(&this.numbers);
-    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, numbers, this.ignored);
-    let inner = gap.simd_le(squared_reach::<S, T, SHAPE>(simd, shapes, numbers[3]));
-    this.inner |= inner.to_bitmask() << at;
-    gap.simd_le(squared_reach::<S, T, SHAPE>(simd, shapes, numbers[4])).to_bitmask()
-});
-
-/// Bounds that lie so far within a radius that every shape in them does.
-pub struct Enclosed {
-    numbers: Both<4>,
-    ignored: Option<usize>,
-}
-
-impl Enclosed {
-    /// `slop` is how far rounding may move the centre.
-    #[inline(always)]
-    pub fn new(centre: DVec3, radius: f64, slop: f64, ignored: Option<usize>) -> Self {
-        let sure = radius.min(FAR) * (1.0 - RELATIVE_ERROR) - slop;
-        let squared = if sure > 1.0 / FAR { sure * sure } else { -1.0 };
-        Self { numbers: Both::new([centre.x, centre.y, centre.z, squared]), ignored }
-    }
-}
-
-kernel!(Enclosed, |this, simd, shapes, _| {
-    let numbers = T::pick(&this.numbers);
-    let farthest = axes!(|axis| {
-        let centre = Vector::<S, T>::splat(simd, numbers[axis]);
-        (centre - shapes.lo[axis]).max(shapes.hi[axis] - centre)
-    });
-    let limit = Vector::<S, T>::splat(simd, numbers[3]);
-    squared::<S, T>(simd, farthest, this.ignored).simd_le(limit).to_bitmask()
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    this.inner |= this.radii[0].holds::<S, T, SHAPE>(shapes, gap) << at;
+    this.radii[1].holds::<S, T, SHAPE>(shapes, gap)
 });
 
 /// Finds the distance to each shape's surface, and passes those within a range.
 pub struct Measure<'a> {
-    numbers: Both<4>,
+    centre: Both<3>,
+    range: Both<1>,
     ignored: Option<usize>,
-    distances: &'a mut Distances,
+    pub distances: &'a mut Distances,
 }
 
 impl<'a> Measure<'a> {
@@ -157,21 +149,26 @@ impl<'a> Measure<'a> {
         ignored: Option<usize>,
         distances: &'a mut Distances,
     ) -> Self {
-        Self { numbers: Both::new([from.x, from.y, from.z, range]), ignored, distances }
+        Self { centre: Both::new(from.into()), range: Both::new([range]), ignored, distances }
+    }
+
+    #[inline(always)]
+    pub fn set_range(&mut self, range: f64) {
+        self.range = Both::new([range]);
     }
 }
 
 kernel!(Measure<'_>, |this, simd, shapes, at| {
-    let numbers = T::pick(&this.numbers);
-    let mut distance = squared_gap::<S, T, SHAPE>(simd, shapes, numbers, this.ignored).sqrt();
+    let mut distance = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored).sqrt();
     if SHAPE == SPHERE {
         distance = (distance - shapes.radius).max(Vector::<S, T>::splat(simd, T::ZERO));
     }
     this.distances.store::<S, T>(at, distance);
-    distance.simd_le(Vector::<S, T>::splat(simd, numbers[3])).to_bitmask()
+    distance.simd_le(T::pick(&this.range)[0]).to_bitmask()
 });
 
 /// Shapes that overlap a box.
+#[derive(Clone, Copy)]
 pub struct Overlaps(Both<6>);
 
 impl Overlaps {

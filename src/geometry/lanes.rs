@@ -7,10 +7,10 @@
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
-use glam::DVec3;
+use glam::{DVec3, UVec3};
 
 use super::shapes::{Aabb, Solid, around_spheres};
-use crate::base::bits;
+use crate::base::{bits, prefetch};
 use crate::host::Plain;
 use crate::limits::SLOTS;
 
@@ -62,6 +62,9 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const POSITIONED: [Self; 6] =
+        [Self::Point32, Self::Sphere32, Self::Box32, Self::Point64, Self::Sphere64, Self::Box64];
+
     #[inline(always)]
     pub fn is_double(self) -> bool {
         matches!(self, Self::Point64 | Self::Sphere64 | Self::Box64)
@@ -130,24 +133,42 @@ impl Distances {
         0.0 + if kind.is_double() { self.0.double[slot] } else { self.0.single[slot].into() }
     }
 
-    /// A mask of the distances up to a limit, among those that were found in one precision.
+    /// Of some slots, at least the `count` nearest and few others, if there are so many.
     #[inline(always)]
-    pub fn up_to<S: Simd>(&self, simd: S, double: bool, limit: f64) -> u64 {
-        if double {
-            self.up_to_as::<S, f64>(simd, limit)
-        } else {
-            self.up_to_as::<S, f32>(simd, limit)
+    pub fn nearest<S: Simd>(&self, simd: S, kind: Kind, slots: u64, count: usize) -> u64 {
+        match kind.is_double() {
+            true => self.nearest_as::<S, f64>(simd, slots, count),
+            false => self.nearest_as::<S, f32>(simd, slots, count),
         }
     }
 
     #[inline(always)]
-    fn up_to_as<S: Simd, T: Real>(&self, simd: S, limit: f64) -> u64 {
-        let (limit, width, mut mask) = (T::narrow(limit), Vector::<S, T>::LEN, 0);
-        for (step, some) in T::pick(&self.0).chunks_exact(width).enumerate() {
-            mask |= Vector::<S, T>::from_slice(simd, some).simd_le(limit).to_bitmask()
-                << (step * width);
+    fn nearest_as<S: Simd, T: Real>(&self, simd: S, mut slots: u64, count: usize) -> u64 {
+        let (distances, width) = (T::pick(&self.0), Vector::<S, T>::LEN);
+        let far = Vector::<S, T>::splat(simd, T::MAX);
+        let (mut least, mut most) = (far, -far);
+        for (step, some) in distances.chunks_exact(width).enumerate() {
+            let some = Vector::<S, T>::from_slice(simd, some);
+            let live =
+                <Vector<S, T> as SimdBase<S>>::Mask::from_bitmask(simd, slots >> (step * width));
+            (least, most) = (least.min(live.select(some, far)), most.max(live.select(some, -far)));
         }
-        mask
+        let (mut below, mut above) = (least.reduce_min().widen(), most.reduce_max().widen());
+        // Halving an interval has no branch to guess, as a selection would.
+        for _ in 0..4 {
+            let (middle, mut within) = (below * 0.5 + above * 0.5, 0);
+            for (step, some) in distances.chunks_exact(width).enumerate() {
+                let some = Vector::<S, T>::from_slice(simd, some);
+                within |= some.simd_le(T::narrow(middle)).to_bitmask() << (step * width);
+            }
+            let enough = bits::count(within & slots) >= count;
+            (below, above, slots) = std::hint::select_unpredictable(
+                enough,
+                (below, middle, slots & within),
+                (middle, above, slots),
+            );
+        }
+        slots
     }
 
     #[inline(always)]
@@ -156,17 +177,20 @@ impl Distances {
     }
 }
 
-pub trait Real: SimdFloatElement + Plain {
+pub trait Real: SimdFloatElement + Plain + PartialOrd + std::ops::Sub<Output = Self> {
     const ZERO: Self;
     const MAX: Self;
     fn narrow(value: f64) -> Self;
     fn widen(self) -> f64;
+    fn low_bits(self) -> u32;
+    /// The greatest number whose square root is at most this one, which is not negative.
+    fn greatest_square(self) -> Self;
     fn pick<const N: usize>(both: &Both<N>) -> &[Self; N];
     fn pick_mut<const N: usize>(both: &mut Both<N>) -> &mut [Self; N];
 }
 
 macro_rules! real {
-    ($real:ty, $half:ident) => {
+    ($real:ty, $bits:ty, $half:ident) => {
         impl Real for $real {
             const ZERO: Self = 0.0;
             const MAX: Self = <$real>::MAX;
@@ -196,6 +220,21 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            fn low_bits(self) -> u32 {
+                self.to_bits() as u32
+            }
+
+            #[inline(always)]
+            fn greatest_square(self) -> Self {
+                // A square root is the same for at most three numbers in a row.
+                let (square, infinity) = ((self * self).to_bits(), Self::INFINITY.to_bits());
+                let fits = |bits| Self::from_bits(bits).sqrt() <= self;
+                let more = [square, square + 1, square + 2].map(fits);
+                let bits = square + more.into_iter().filter(|&fits| fits).count() as $bits;
+                Self::from_bits(if square == infinity { infinity } else { bits - 1 })
+            }
+
+            #[inline(always)]
             fn pick<const N: usize>(both: &Both<N>) -> &[Self; N] {
                 &both.$half
             }
@@ -207,8 +246,21 @@ macro_rules! real {
         }
     };
 }
-real!(f32, single);
-real!(f64, double);
+real!(f32, u32, single);
+real!(f64, u64, double);
+
+/// The whole part of each number, held between 0 and `last`. A cast would spend as long again on
+/// saturating.
+#[inline(always)]
+pub fn floor_within(numbers: DVec3, last: DVec3) -> UVec3 {
+    UVec3::from(axes!(|axis| {
+        let number = if numbers[axis] < last[axis] { numbers[axis] } else { last[axis] };
+        let number = if number > 0.0 { number } else { 0.0 };
+        let number = if number < 1e9 { number } else { 1e9 };
+        // SAFETY: the number is in range, and the comparisons let no NaN through.
+        unsafe { number.to_int_unchecked::<i32>() }.cast_unsigned()
+    }))
+}
 
 pub type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
@@ -256,13 +308,44 @@ pub struct Lanes<'a> {
     owner: PhantomData<&'a [u8]>,
 }
 
+// SAFETY: lanes are a shared borrow of plain numbers.
+unsafe impl Send for Lanes<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Lanes<'_> {}
+
 impl<'a> Lanes<'a> {
     /// # Safety
     /// For `'a`, `kind.arrays()` aligned arrays of `capacity` numbers must be readable at `first`, and
-    /// `len` must be at most `capacity`. Unless that is 64, so must `OVERREAD` bytes after them.
+    /// `OVERREAD` bytes after them. `len` must be at most `capacity`, and at most 64.
     #[inline(always)]
     pub unsafe fn new(first: *const u8, capacity: usize, len: usize, kind: Kind) -> Self {
         Self { first, capacity, len, kind, owner: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch::run(self.first, self.capacity * self.kind.bytes());
+    }
+
+    /// Up to 64 of the shapes in longer arrays.
+    ///
+    /// # Safety
+    /// That of `new`, for arrays of at least `end` numbers.
+    #[inline(always)]
+    pub(super) unsafe fn part(self, start: usize, end: usize) -> Self {
+        let first = self.first.wrapping_add(start << if self.kind.is_double() { 3 } else { 2 });
+        Self { first, len: (end - start).min(SLOTS), ..self }
+    }
+
+    /// The address of a number of the shape in a slot.
+    #[inline(always)]
+    pub(super) fn address<T: Real>(&self, array: usize, slot: usize) -> *const T {
+        self.first.cast::<T>().wrapping_add(array * self.capacity + slot)
     }
 
     /// One of the shapes, as slot 0.
@@ -323,7 +406,7 @@ impl<'a> Lanes<'a> {
     fn load<S: Simd, T: Real, const SHAPE: u8>(&self, simd: S, at: usize) -> Shapes<Vector<S, T>> {
         macro_rules! array {
             ($index:expr) => {{
-                let first = self.first.cast::<T>().wrapping_add($index * self.capacity + at);
+                let first = self.address::<T>($index, at);
                 // SAFETY: the callers match `T` and `SHAPE` to the kind, and stay within
                 // `OVERREAD` of the end of the arrays.
                 unsafe { load(simd, first) }
@@ -347,7 +430,7 @@ impl<'a> Lanes<'a> {
     fn scan_as<S: Simd, T: Real, const SHAPE: u8>(self, simd: S, test: &mut impl Test) -> u64 {
         let (mut mask, mut at) = (0, 0);
         let width = Vector::<S, T>::LEN;
-        if SHAPE == POINT && size_of::<T>() == 4 && width >= 8 && self.len > 32 {
+        if SHAPE == POINT && size_of::<T>() == 4 && width >= 8 && self.len > 48 {
             // A few more vectors cost less than guessing wrong where a loop ends.
             for step in 0..SLOTS / width {
                 let shapes = self.load::<S, T, SHAPE>(simd, step * width);
@@ -397,38 +480,6 @@ impl<'a> Lanes<'a> {
         match SHAPE {
             SPHERE => around_spheres(bounds, radius.reduce_max().widen(), self.kind.is_double()),
             _ => bounds,
-        }
-    }
-}
-
-/// The bounds of up to 64 clusters, as lanes of either precision.
-pub struct BoundsPage(Both<{ 6 * SLOTS }>);
-
-impl BoundsPage {
-    pub fn new() -> Self {
-        Self(Both::from_parts([0.0; _], [0.0; _]))
-    }
-
-    /// Only the bounds of spheres are rounded in `float`, and `around_spheres` allows for that.
-    #[inline(always)]
-    pub fn set(&mut self, lane: usize, Aabb { lo, hi }: &Aabb, double: bool) {
-        let corners = [lo.x, lo.y, lo.z, hi.x, hi.y, hi.z].into_iter().enumerate();
-        let corners = corners.map(|(array, number)| (array * SLOTS + lane % SLOTS, number));
-        match double {
-            true => corners.for_each(|(at, number)| self.0.double[at] = number),
-            false => corners.for_each(|(at, number)| self.0.single[at] = number as f32),
-        }
-    }
-
-    /// A mask of those of the first `len` bounds that pass a test.
-    #[inline(always)]
-    pub fn scan<S: Simd>(&self, simd: S, len: usize, in_double: bool, test: &mut impl Test) -> u64 {
-        // SAFETY: every vector width divides 64, so no load passes the end of an array.
-        let lanes = |first, kind| unsafe { Lanes::new(first, SLOTS, len.min(SLOTS), kind) };
-        let Both { single, double } = &self.0;
-        match in_double {
-            true => lanes(double.as_ptr().cast(), Kind::Box64).scan_as::<S, f64, BOX>(simd, test),
-            false => lanes(single.as_ptr().cast(), Kind::Box32).scan_as::<S, f32, BOX>(simd, test),
         }
     }
 }

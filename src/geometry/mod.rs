@@ -1,27 +1,33 @@
 //! Shapes, and the vector kernels that test up to 64 of them at once.
 //!
-//! The kernels are the formulas of `docs/exactness.md`. Everything else here only prunes, in
-//! `double` and with margins, so that it never drops what a kernel would accept.
+//! The kernels are the formulas of `docs/exactness.md`. Everything else here only prunes, with
+//! margins, so that it never drops what a kernel would accept.
 
 pub mod batch;
+mod bins;
 mod compress;
 mod field;
 mod frustum;
 mod kernels;
 mod lanes;
+mod listing;
 mod ray;
+mod rough;
 mod shapes;
+pub mod split;
 
 use std::ffi::CStr;
 
 use fearless_simd::Level;
 
-pub use self::compress::compress;
+pub use self::bins::{Bins, Lattice, Source, Window};
+pub use self::compress::{compress, compress_all};
 pub use self::field::{Field, FieldShape};
-pub use self::frustum::{Cutting, Depth, Frustum, planes_from_matrix};
-pub use self::kernels::{Enclosed, Measure, Sight, Strays};
-pub use self::lanes::{BoundsPage, Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, Test};
-pub use self::ray::Cast;
+pub use self::frustum::{Depth, Frustum, planes_from_matrix};
+pub use self::kernels::{Measure, Sight, Strays};
+pub use self::lanes::{Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, Test, floor_within};
+pub use self::ray::{Beam, Cast};
+pub use self::rough::{BoxPage, EPSILON, Faces, Frame, Near, Probe, RoughBox, WIDTH};
 pub use self::shapes::{Aabb, Ball, BoxLayout, FAR, Format, Solid, Volume, rounding};
 
 /// A ceiling on the vector instructions.

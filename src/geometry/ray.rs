@@ -1,10 +1,11 @@
 //! Rays: the exact test, and a conservative one for boxes.
 
-use fearless_simd::prelude::*;
-use glam::DVec3;
+use fearless_simd::{f32x8, mask32x8, prelude::*};
+use glam::{DVec3, Vec3A};
 
-use super::kernels::{dot, kernel, squared_reach};
-use super::lanes::{BOX, Both, Distances, Real, Shapes, Test, Vector, axes};
+use super::kernels::{dot, kernel};
+use super::lanes::{BOX, Both, Distances, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::rough::{Faces, Frame, Probe, RoughBox};
 use super::shapes::{Aabb, RELATIVE_ERROR, surely_beyond};
 
 /// A direction component below this is treated as 0, so that its inverse cannot overflow.
@@ -19,107 +20,130 @@ pub struct Ray {
     pub radius: f64,
 }
 
-/// A stretch of a ray, widened so that it touches the bounds of all that the ray hits along it.
-pub struct Stretch {
-    origin: DVec3,
-    inverse: DVec3,
-    margin: f64,
-    from: f64,
-    to: f64,
-    pub bounds: Aabb,
-}
-
-/// `Stretch::touches` for a page of bounds, which remembers where the stretch enters each.
-pub struct Approach<'a> {
-    /// Origin, inverse, margin, from and to.
-    numbers: Both<9>,
-    entries: &'a mut Distances,
-}
-
 impl Ray {
-    /// `slop` is how far rounding may move the origin.
+    /// Overlaps all that the ray hits between two distances. `slop` is how far rounding may move
+    /// the origin.
     #[inline(always)]
-    pub fn stretch(&self, from: f64, to: f64, slop: f64) -> Stretch {
+    pub fn stretch(&self, from: f64, to: f64, slop: f64) -> Aabb {
         let rounding = self.origin.abs().max_element() * (4.0 * f64::EPSILON);
         let margin = surely_beyond(self.radius + slop) + to * RELATIVE_ERROR + rounding;
         let ends = [from, to].map(|distance| Aabb::at(self.origin + self.direction * distance));
-        let inverse = self.direction.map(|d| 1.0 / if d.abs() < PARALLEL { PARALLEL } else { d });
-        let bounds = ends[0].union(&ends[1]).grown(margin);
-        Stretch { origin: self.origin, inverse, margin, from, to, bounds }
+        ends[0].union(&ends[1]).grown(margin)
     }
 }
 
-impl Stretch {
-    /// The test for the part of the stretch that comes before a distance.
+/// Passes the boxes that a ray may hit something in. A key is where it enters one. Rounding grows
+/// with the distance, so the ray is widened to a thin cone, with two slopes along each axis.
+pub struct Beam {
+    origin: Vec3A,
+    margin: f32,
+    /// The greater slope, and the lesser.
+    slopes: [Vec3A; 2],
+    inverses: [Vec3A; 2],
+    limit: f32,
+}
+
+impl Beam {
     #[inline(always)]
-    pub fn approach<'a>(&self, limit: f64, entries: &'a mut Distances) -> Approach<'a> {
-        let Self { origin: o, inverse: i, margin, from, to, .. } = *self;
-        Approach {
-            numbers: Both::new([o.x, o.y, o.z, i.x, i.y, i.z, margin, from, to.min(limit)]),
-            entries,
+    pub fn new(frame: &Frame, ray: &Ray, slop: f64) -> Self {
+        let (origin, moved) = frame.point(ray.origin);
+        let margin = (frame.length(surely_beyond(ray.radius + slop)) + 2.0 * moved) as f32;
+        let (direction, spread) = (ray.direction.as_vec3a(), 2.0 * RELATIVE_ERROR as f32);
+        let slopes = [spread, -spread].map(|spread| {
+            let slope = direction + spread;
+            Vec3A::select(slope.abs().cmplt(Vec3A::splat(1e-9)), Vec3A::splat(spread), slope)
+        });
+        let mut beam =
+            Self { origin, margin, slopes, inverses: slopes.map(Vec3A::recip), limit: 0.0 };
+        beam.end_at(frame, ray.length);
+        beam
+    }
+
+    #[inline(always)]
+    pub fn end_at(&mut self, frame: &Frame, distance: f64) {
+        self.limit = frame.length(surely_beyond(distance)) as f32;
+    }
+}
+
+impl Probe for Beam {
+    const IS_ORDERED: bool = true;
+
+    #[inline(always)]
+    fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
+        let (zero, far) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, f32::INFINITY));
+        let (mut enter, mut leave) = (zero, f32x8::splat(simd, self.limit));
+        for axis in 0..3 {
+            let [greater, lesser] = self.inverses.map(|inverse| inverse[axis]);
+            // Where the cone's upper edge passes the lower face, and its lower edge the upper one.
+            let low = (boxes.lo[axis] - self.origin[axis] - self.margin) * greater;
+            let high = (boxes.hi[axis] - self.origin[axis] + self.margin) * lesser;
+            let (rises, falls): (mask32x8<S>, mask32x8<S>) =
+                (zero.simd_lt(greater), zero.simd_gt(lesser));
+            enter = enter.max(rises.select(low, zero)).max(falls.select(high, zero));
+            leave = leave.min(rises.select(far, low)).min(falls.select(far, high));
+        }
+        (enter.simd_le(leave).to_bitmask(), enter)
+    }
+
+    #[inline(always)]
+    fn limit(&self) -> f32 {
+        self.limit
+    }
+
+    #[inline(always)]
+    fn bounds(&self) -> RoughBox {
+        let [most, least] = self.slopes.map(|slope| slope * self.limit);
+        RoughBox {
+            lo: self.origin + least.min(Vec3A::ZERO) - self.margin,
+            hi: self.origin + most.max(Vec3A::ZERO) + self.margin,
         }
     }
-
-    #[inline(always)]
-    pub fn touches(&self, bounds: &Aabb) -> bool {
-        let a = (bounds.lo - self.origin - self.margin) * self.inverse;
-        let b = (bounds.hi - self.origin + self.margin) * self.inverse;
-        a.min(b).max_element().max(self.from) <= a.max(b).min_element().min(self.to)
-    }
 }
-
-kernel!(Approach<'_>, |this, simd, shapes, at| {
-    let numbers = T::pick(&this.numbers);
-    let mut enter = Vector::<S, T>::splat(simd, numbers[7]);
-    let mut leave = Vector::<S, T>::splat(simd, numbers[8]);
-    for axis in 0..3 {
-        let (origin, inverse, margin) = (numbers[axis], numbers[3 + axis], numbers[6]);
-        let a = (shapes.lo[axis] - origin - margin) * inverse;
-        let b = (shapes.hi[axis] - origin + margin) * inverse;
-        (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
-    }
-    this.entries.store::<S, T>(at, enter);
-    enter.simd_le(leave).to_bitmask()
-});
 
 /// Finds where a ray hits each shape.
-pub struct Cast {
-    /// Origin, direction, radius and length.
-    numbers: Both<8>,
+pub struct Cast<'a> {
+    origin: Both<3>,
+    direction: Both<3>,
     /// The direction's inverse, or 0 along an axis that the ray is parallel to.
     inverse: Both<3>,
-    pub distances: Distances,
+    radius_and_length: Both<2>,
+    pub distances: &'a mut Distances,
 }
 
-impl Cast {
-    pub fn new() -> Self {
+impl<'a> Cast<'a> {
+    #[inline(always)]
+    pub fn new(ray: &Ray, distances: &'a mut Distances) -> Self {
+        let (single, double) = (ray.direction.as_vec3a(), ray.direction);
+        let inverse = Both::from_parts(
+            Vec3A::select(
+                single.abs().cmplt(Vec3A::splat(PARALLEL as f32)),
+                Vec3A::ZERO,
+                single.recip(),
+            )
+            .into(),
+            DVec3::select(double.abs().cmplt(DVec3::splat(PARALLEL)), DVec3::ZERO, double.recip())
+                .into(),
+        );
         Self {
-            numbers: Both::new([0.0; 8]),
-            inverse: Both::new([0.0; 3]),
-            distances: Distances::new(),
+            origin: Both::new(ray.origin.into()),
+            direction: Both::from_parts(single.into(), double.into()),
+            inverse,
+            radius_and_length: Both::new([ray.radius, ray.length]),
+            distances,
         }
     }
-
-    #[inline(always)]
-    pub fn aim(&mut self, ray: &Ray) {
-        let (o, d) = (ray.origin, ray.direction);
-        self.numbers = Both::new([o.x, o.y, o.z, d.x, d.y, d.z, ray.radius, ray.length]);
-        let single = d.as_vec3().map(|d| if d.abs() < PARALLEL as f32 { 0.0 } else { 1.0 / d });
-        let double = d.map(|d| if d.abs() < PARALLEL { 0.0 } else { 1.0 / d });
-        self.inverse = Both::from_parts(single.into(), double.into());
-    }
 }
 
-kernel!(Cast, |this, simd, shapes, at| {
-    let (numbers, inverse) = (T::pick(&this.numbers), T::pick(&this.inverse));
-    let origin = axes!(|axis| Vector::<S, T>::splat(simd, numbers[axis]));
+kernel!(Cast<'_>, |this, simd, shapes, at| {
+    let ([radius, length], inverse) = (*T::pick(&this.radius_and_length), T::pick(&this.inverse));
+    let origin = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.origin)[axis]));
     let zero = Vector::<S, T>::splat(simd, T::ZERO);
-    let length = Vector::<S, T>::splat(simd, numbers[7]);
+    let length = Vector::<S, T>::splat(simd, length);
     let (distance, hit) = if SHAPE == BOX {
         let (mut enter, mut leave, mut hit) = (zero, length, zero.simd_le(zero));
         for axis in 0..3 {
-            let a = (shapes.lo[axis] - origin[axis]) - numbers[6];
-            let b = (shapes.hi[axis] - origin[axis]) + numbers[6];
+            let a = (shapes.lo[axis] - origin[axis]) - radius;
+            let b = (shapes.hi[axis] - origin[axis]) + radius;
             if inverse[axis] == T::ZERO {
                 hit &= a.simd_le(zero) & zero.simd_le(b);
             } else {
@@ -129,9 +153,11 @@ kernel!(Cast, |this, simd, shapes, at| {
         }
         (enter, hit & enter.simd_le(leave))
     } else {
-        let direction = axes!(|axis| Vector::<S, T>::splat(simd, numbers[3 + axis]));
+        let direction = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.direction)[axis]));
         let offset = axes!(|axis| shapes.lo[axis] - origin[axis]);
-        let reach = squared_reach::<S, T, SHAPE>(simd, shapes, numbers[6]);
+        let radius = Vector::<S, T>::splat(simd, radius);
+        let reach = if SHAPE == SPHERE { radius + shapes.radius } else { radius };
+        let reach = reach * reach;
         let along = dot(offset, direction);
         let across = axes!(|axis| offset[axis] - direction[axis] * along);
         let across = dot(across, across);

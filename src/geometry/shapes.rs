@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use super::kernels::{Overlaps, Within};
 use super::lanes::{Real, Test};
+use super::rough::{Frame, Near, Probe, RoughBox};
 
 /// From about here on, squares overflow `float`, and pruning gives up.
 pub const FAR: f64 = 1e18;
@@ -121,16 +122,19 @@ impl Aabb {
         self.hi - self.lo
     }
 
+    /// More than `around_spheres` can have added to a face.
+    #[inline(always)]
+    pub fn rounding(&self) -> f64 {
+        let largest = self.lo.abs().max(self.hi.abs()).max_element();
+        4.0 * (largest * f64::from(f32::EPSILON)
+            + self.size().max_element() * RELATIVE_ERROR
+            + ABSOLUTE_ERROR)
+    }
+
     /// The distance from a point along each axis.
     #[inline(always)]
     pub fn gap(&self, point: DVec3) -> DVec3 {
         (self.lo - point).max(point - self.hi).max(DVec3::ZERO)
-    }
-
-    /// A distance from a point that covers the whole box.
-    #[inline(always)]
-    pub fn farthest(&self, point: DVec3) -> f64 {
-        (self.hi - point).max(point - self.lo).element_sum()
     }
 }
 
@@ -171,9 +175,22 @@ pub fn around_spheres(rounded: Aabb, largest_radius: f64, double: bool) -> Aabb 
 
 /// A volume that shapes are tested for overlap with.
 pub trait Volume: Copy + Sync {
-    type Test: Test;
+    type Test: Test + Copy;
+    type Probe: Probe;
 
     fn test(&self) -> Self::Test;
+
+    /// As `test`, taking over what it can from that of another.
+    #[inline(always)]
+    fn test_after(&self, _: &Self::Test) -> Self::Test {
+        self.test()
+    }
+
+    /// The rough test of a volume that has been padded.
+    fn probe(&self, frame: &Frame) -> Self::Probe;
+
+    /// The same, from the rough box of that volume.
+    fn probe_in(frame: &Frame, bounds: &RoughBox) -> Self::Probe;
 
     /// A volume that overlaps the bounds of every shape that this one's test accepts. `rounded`
     /// says whether a `float` field might round its numbers.
@@ -187,10 +204,26 @@ pub trait Volume: Copy + Sync {
 
 impl Volume for Ball {
     type Test = Within;
+    type Probe = Near;
+
+    #[inline(always)]
+    fn probe(&self, frame: &Frame) -> Near {
+        Near::new(frame, self, None)
+    }
+
+    #[inline(always)]
+    fn probe_in(frame: &Frame, bounds: &RoughBox) -> Near {
+        Near::inside(frame, bounds)
+    }
 
     #[inline(always)]
     fn test(&self) -> Within {
         Within::new(self)
+    }
+
+    #[inline(always)]
+    fn test_after(&self, other: &Within) -> Within {
+        other.moved_to(self)
     }
 
     #[inline(always)]
@@ -212,6 +245,17 @@ impl Volume for Ball {
 
 impl Volume for Aabb {
     type Test = Overlaps;
+    type Probe = RoughBox;
+
+    #[inline(always)]
+    fn probe(&self, frame: &Frame) -> RoughBox {
+        frame.rough(self)
+    }
+
+    #[inline(always)]
+    fn probe_in(_: &Frame, bounds: &RoughBox) -> RoughBox {
+        *bounds
+    }
 
     #[inline(always)]
     fn test(&self) -> Overlaps {

@@ -1,33 +1,40 @@
 //! The invariants of the index.
 
-use super::cells::{chain, group};
+use super::cells::Member;
+use super::filing::{cell_of, flag};
 use super::realm::{Realm, overhang_class};
-use super::{CellId, Index, flag};
+use super::{CellId, Index};
 use crate::error::{Result, ensure};
+use crate::geometry::Kind;
 use crate::limits::SLOTS;
-use crate::storage::{ClusterId, Storage};
+use crate::storage::{State, Storage};
 
 impl Index {
     pub fn check(&self, storage: &Storage) -> Result<()> {
         let (mut cells, mut entities, mut outcome) = (0, 0, Ok(()));
         for (id, realm) in self.realms.iter() {
-            let mut clusters = 0;
-            self.cells(realm, |cell| {
+            let (mut kinds, before) = ([0; Kind::POSITIONED.len()], cells);
+            realm.each_cell(|cell| {
                 cells += 1;
-                clusters += self.clusters(storage, cell).count();
-                entities +=
-                    self.clusters(storage, cell).map(|(_, cluster)| cluster.len()).sum::<usize>();
                 outcome = outcome.and_then(|()| self.check_cell(storage, (*id, realm), cell));
             });
+            outcome?;
+            self.each_cluster(realm, |id| {
+                kinds[storage[id].kind() as usize] += 1;
+                entities += storage[id].len();
+            });
             let counted: usize = realm.levels.iter().map(|level| level.clusters()).sum();
-            ensure(counted == clusters, "a level miscounts its clusters")?;
+            ensure(
+                counted == realm.clusters() && kinds == realm.kinds,
+                "a realm miscounts its clusters",
+            )?;
+            ensure(cells - before == realm.cells(), "a cell is not in the pyramid")?;
         }
-        outcome?;
-        ensure(cells == self.occupied_cells(), "cells are miscounted")?;
+        ensure(cells == self.cells.occupied(), "cells are miscounted")?;
         ensure(entities == storage.positioned, "a positioned entity is in no cell")?;
         for id in storage.unpositioned_clusters() {
             let cluster = &storage[id];
-            let chained = cluster.flags & flag::CHAINED != 0;
+            let chained = cluster.filing.flags & flag::CHAINED != 0;
             ensure(chained == (cluster.len() < SLOTS), "room among unpositioned entities is lost")?;
             ensure(
                 self.check_realm_or_none("", cluster.realm).is_ok(),
@@ -43,32 +50,25 @@ impl Index {
         (realm_id, realm): (u32, &Realm),
         cell: CellId,
     ) -> Result<()> {
-        let head = self.head(cell);
-        ensure(head != ClusterId::NONE, "an empty cell is kept")?;
-        let mut previous = ClusterId::NONE;
-        for (id, cluster) in chain(storage, head) {
-            let filed = self.head_at(realm_id, cluster.key()) == head && cluster.cell == cell.0;
-            ensure(
-                filed && cluster.realm == realm_id && cluster.previous == previous,
-                "a cluster is misfiled",
-            )?;
-            if previous == ClusterId::NONE || storage[previous].table != cluster.table {
-                let first = group(storage, head, cluster.table).next().map(|(first, _)| first);
-                ensure(first == Some(id), "a table's clusters lie apart in a cell")?;
-            }
-            ensure(
-                cluster.flags == flag::CHAINED && cluster.incoming == 0,
-                "a commit was left unfinished",
-            )?;
+        let (shelf, key) = (self.cells.shelf(cell), self.cells[cell].key);
+        ensure(!shelf.members.is_empty(), "an empty cell is kept")?;
+        ensure(self.cell_at(realm_id, key) == Some(cell), "a cell is misfiled")?;
+        for (lane, &Member { id, table }) in shelf.members.iter().enumerate() {
+            let (cluster, filing) = (&storage[id], storage[id].filing);
+            let filed = cell_of(cluster) == cell && filing.lane as usize == lane;
+            let belongs = (cluster.realm, cluster.table) == (realm_id, table);
+            ensure(filed && belongs && cluster.state == State::Live, "a cluster is misfiled")?;
+            ensure(filing.flags == 0 && filing.incoming == 0, "a commit was left unfinished")?;
             let held =
                 (0..cluster.len()).all(|slot| cluster.bounds.contains(&cluster.solid(slot).core));
+            ensure(held, "a shape is outside its cluster's bounds")?;
+            let rough = realm.grid.frame.rough(&cluster.bounds);
             ensure(
-                held && realm.extent.contains(&cluster.bounds),
-                "a shape is outside its cluster's bounds",
+                shelf.page(lane).get(0) == rough && realm.extent.contains(&rough),
+                "a cluster is outside its box",
             )?;
-            let class = overhang_class(realm.grid.overhang(&cluster.bounds, cluster.key()));
-            ensure(class == cluster.overhang, "a cluster reaches further than walks look")?;
-            previous = id;
+            let class = overhang_class(realm.grid.overhang(&cluster.bounds, key));
+            ensure(class == filing.overhang, "a cluster reaches further than walks look")?;
         }
         Ok(())
     }

@@ -4,24 +4,33 @@
 use glam::{BVec3, DVec3, UVec3};
 
 use crate::error::{Error, Result, within};
-use crate::geometry::{Aabb, Lanes, Solid, Strays};
+use crate::geometry::{Aabb, Frame, Kind, Lanes, RoughBox, Solid, Strays, floor_within};
 use crate::limits;
-use crate::storage::CellKey;
 
-/// A block has 32 cells.
-const BLOCK_BITS: usize = 5;
+/// A node of the pyramid has 64 children.
+const NODE_BITS: usize = 6;
 
 /// How far past its cell's face an entity may go before it migrates, in cells.
 pub const SLACK: f64 = 1.0 / 32.0;
+
+/// A cell of a realm's grid.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub struct CellKey {
+    pub coordinates: UVec3,
+    pub level: u8,
+}
+
+/// The first and the last of a box of cells.
+pub(super) type CellRange = (UVec3, UVec3);
 
 #[derive(Clone, Copy)]
 pub struct Grid {
     pub bounds: Aabb,
     pub cell_size: f64,
-    inverse: f64,
+    pub frame: Frame,
     /// The highest coordinates on level 0.
     last: UVec3,
-    /// A block is `1 << shifts` cells along each axis.
+    /// A node of the pyramid has `1 << shifts` children along each axis.
     pub(super) shifts: UVec3,
     /// The level that has a single cell.
     top: u8,
@@ -29,14 +38,9 @@ pub struct Grid {
 
 impl Grid {
     /// Stands in for the grid of realm 0 until the host configures it.
-    pub(super) const MISSING: Self = Self {
-        bounds: Aabb { lo: DVec3::ZERO, hi: DVec3::ZERO },
-        cell_size: 1.0,
-        inverse: 1.0,
-        last: UVec3::ZERO,
-        shifts: UVec3::ZERO,
-        top: 0,
-    };
+    pub(super) fn missing() -> Self {
+        Self::new(DVec3::ZERO, DVec3::ZERO, 1.0).expect("these are valid")
+    }
 
     pub fn new(min: DVec3, max: DVec3, cell_size: f64) -> Result<Self> {
         if !(min.is_finite() && max.is_finite()) {
@@ -54,17 +58,11 @@ impl Grid {
         within(what, cells.max_element() as usize, limits::CELLS)?;
         let last = cells.as_uvec3() - 1;
         let mut shifts = UVec3::ZERO;
-        let gridded = (0..3 * BLOCK_BITS).map(|turn| turn % 3).filter(|&axis| last[axis] > 0);
-        gridded.take(BLOCK_BITS).for_each(|axis| shifts[axis] += 1);
+        let gridded = (0..3 * NODE_BITS).map(|turn| turn % 3).filter(|&axis| last[axis] > 0);
+        gridded.take(NODE_BITS).for_each(|axis| shifts[axis] += 1);
         let top = (u32::BITS - last.max_element().leading_zeros()).div_ceil(2) as u8;
-        Ok(Self {
-            bounds: Aabb { lo: min, hi: max },
-            cell_size,
-            inverse: 1.0 / cell_size,
-            last,
-            shifts,
-            top,
-        })
+        let bounds = Aabb { lo: min, hi: max };
+        Ok(Self { bounds, cell_size, frame: Frame::new(&bounds, cell_size), last, shifts, top })
     }
 
     /// The axes that are not flat.
@@ -79,20 +77,20 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn last(&self, level: u8) -> UVec3 {
+    pub(super) fn last(&self, level: u8) -> UVec3 {
         self.last >> (2 * level)
     }
 
     /// A point, in cells. Rounding keeps the order of points, which is all that exactness needs.
     #[inline(always)]
     fn scaled(&self, point: DVec3, level: u8) -> DVec3 {
-        let on_level_0 = (point - self.bounds.lo) * self.inverse;
+        let on_level_0 = self.frame.in_cells(point);
         if level == 0 { on_level_0 } else { on_level_0 / f64::from(1 << (2 * level)) }
     }
 
     #[inline(always)]
     fn clamp(&self, scaled: DVec3, level: u8) -> UVec3 {
-        scaled.max(DVec3::ZERO).min(self.last(level).as_dvec3()).as_uvec3()
+        floor_within(scaled, self.last(level).as_dvec3())
     }
 
     /// The cell that one of some shapes is filed in.
@@ -106,6 +104,20 @@ impl Grid {
         }
     }
 
+    /// The centre and the cell of each of some shapes.
+    pub(super) fn place_all(&self, lanes: Lanes, places: &mut [(DVec3, CellKey)]) {
+        let places = places[..lanes.len()].iter_mut().enumerate();
+        let place = |slot| (lanes.centre(slot), self.cell_of(lanes, slot));
+        // The usual kind gets a loop that has no other to allow for.
+        match lanes.kind {
+            Kind::Point32 => places.for_each(
+                #[inline(always)]
+                |(slot, to)| *to = (lanes.centre(slot), self.cell_of(lanes, slot)),
+            ),
+            _ => places.for_each(|(slot, to)| *to = place(slot)),
+        }
+    }
+
     #[inline(always)]
     fn cell_of_solid(&self, solid: &Solid) -> CellKey {
         let half = DVec3::select(self.axes(), solid.half_size(), DVec3::ZERO).max_element();
@@ -116,15 +128,16 @@ impl Grid {
         CellKey { coordinates: self.clamp(self.scaled(solid.centre(), level), level), level }
     }
 
-    /// The first and last cell that come within `reach` cells of a region.
+    /// The cells that come within `reach` cells of a box.
     #[inline(always)]
-    pub(super) fn range(&self, region: &Aabb, level: u8, reach: f64) -> (UVec3, UVec3) {
+    pub(super) fn range(&self, region: &RoughBox, level: u8, reach: f64) -> CellRange {
         if reach == f64::INFINITY {
             return (UVec3::ZERO, self.last(level));
         }
-        let (lo, hi) =
-            (self.scaled(region.lo, level) - reach, self.scaled(region.hi, level) + reach);
-        (self.clamp(lo, level), self.clamp(hi, level))
+        let shrink = f64::from_bits(1f64.to_bits() - (u64::from(level) << 53));
+        let [lo, hi] =
+            [region.lo, region.hi].map(|at| (at.as_dvec3() + self.frame.origin) * shrink);
+        (self.clamp(lo - reach, level), self.clamp(hi + reach, level))
     }
 
     /// How far a box reaches past a cell, in cells.
@@ -137,25 +150,24 @@ impl Grid {
         below.max(above).max_element()
     }
 
-    /// The space of a range of cells, and of `reach` cells around it.
+    /// The space of a cell, and of `reach` cells around it.
     #[inline(always)]
-    pub(super) fn span(&self, (first, last): (UVec3, UVec3), level: u8, reach: f64) -> Aabb {
-        let lo = self.bounds.lo + (first.as_dvec3() - reach) * self.size(level);
-        let hi = self.bounds.lo + (last.as_dvec3() + (1.0 + reach)) * self.size(level);
+    fn span(&self, CellKey { coordinates, level }: CellKey, reach: f64) -> Aabb {
+        let lo = self.bounds.lo + (coordinates.as_dvec3() - reach) * self.size(level);
+        let hi = self.bounds.lo + (coordinates.as_dvec3() + (1.0 + reach)) * self.size(level);
         Aabb {
-            lo: DVec3::select(first.cmpgt(UVec3::ZERO), lo, DVec3::MIN),
-            hi: DVec3::select(last.cmplt(self.last(level)), hi, DVec3::MAX),
+            lo: DVec3::select(coordinates.cmpgt(UVec3::ZERO), lo, DVec3::MIN),
+            hi: DVec3::select(coordinates.cmplt(self.last(level)), hi, DVec3::MAX),
         }
     }
 
-    /// Bounds the rounding in `span`.
-    pub(super) fn rounding(&self) -> f64 {
-        let largest = self.bounds.lo.abs().max(self.bounds.hi.abs()).max_element();
-        (largest + self.size(self.top)) * (64.0 * f64::EPSILON)
+    /// The coordinates of the node of the pyramid that a cell is a child of.
+    pub fn node_of(&self, key: CellKey) -> UVec3 {
+        key.coordinates >> self.shifts
     }
 
     pub fn cell_bounds(&self, key: CellKey) -> Aabb {
-        self.span((key.coordinates, key.coordinates), key.level, 0.0)
+        self.span(key, 0.0)
     }
 
     /// The test for the shapes in a cell that should move to another.
@@ -165,9 +177,21 @@ impl Grid {
         // A shape moves down only at half the size that would fit, so that it does not thrash.
         let least = if key.level == 0 { 0.0 } else { half / 8.0 };
         let most = if key.level == self.top { f64::INFINITY } else { half };
-        let loose = self.span((key.coordinates, key.coordinates), key.level, SLACK);
+        let loose = self.span(key, SLACK);
         Strays::new(&loose, least, most, self.axes().into())
     }
+}
+
+/// Coordinates as one word.
+#[inline(always)]
+pub(super) fn pack(coordinates: UVec3) -> u64 {
+    u64::from(coordinates.x) | u64::from(coordinates.y) << 21 | u64::from(coordinates.z) << 42
+}
+
+#[inline(always)]
+pub(super) fn volume((first, last): CellRange) -> u64 {
+    let size = (last + 1).saturating_sub(first);
+    u64::from(size.x) * u64::from(size.y) * u64::from(size.z)
 }
 
 /// Interleaves the bits of a cell's coordinates, so that cells near in space are near in order.

@@ -2,15 +2,18 @@
 //! which can fail and be undone, and then `carry_out` moves them, which cannot.
 
 use fearless_simd::Level;
+use glam::DVec3;
 
-use super::cells::block_key;
+use super::Index;
+use super::filing::flag;
+use super::grid::{CellKey, pack};
 use super::refresh::capture_newborn;
-use super::{Index, flag};
-use crate::base::bits;
+use crate::base::{bits, prefetch};
 use crate::error::Fallible;
+use crate::geometry::split::Spot;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, DenseMap, Memory};
-use crate::storage::{CellKey, Cluster, ClusterId, Location, MaskSet, State, Storage, TableId};
+use crate::storage::{Cluster, ClusterId, Location, MaskSet, State, Storage, TableId};
 
 /// Where an entity belongs. An unpositioned one has the default cell.
 #[derive(Clone, Copy)]
@@ -29,15 +32,16 @@ impl Home {
         // An id leaves its top four bits to its kind, which for a realm is 0. `NO_REALM` sets them
         // all, and no grid has that many levels.
         let space = self.realm | u32::from(self.cell.level) << 28;
-        (block_key(self.cell.coordinates), u64::from(space) << 32 | u64::from(self.table.0))
+        (pack(self.cell.coordinates), u64::from(space) << 32 | u64::from(self.table.0))
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Arrival {
-    pub from: Location,
-    /// The position of its home among the groups, and once it is placed, its cluster.
-    pub to: u32,
+    /// Its centre relative to `Group::origin`, and its location.
+    pub spot: Spot,
+    /// The position of its home among the groups.
+    pub group: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -47,14 +51,17 @@ pub(super) struct Group {
     /// Where its arrivals end in `Migration::order`.
     pub end: u32,
     /// The centre of its first arrival.
-    pub origin: Option<glam::DVec3>,
+    pub origin: DVec3,
 }
 
 pub struct Migration {
     pub(super) arrivals: Buffer<Arrival>,
     pub(super) groups: DenseMap<HomeKey, Group>,
-    /// The arrivals by group, each with its centre relative to `Group::origin`.
-    pub(super) order: Buffer<([f32; 3], u32)>,
+    /// The arrivals by group.
+    pub(super) order: Buffer<Spot>,
+    pub(super) spare: Buffer<Spot>,
+    /// Each placed entity with its new cluster. Those that go to one are mostly together.
+    pub(super) moves: Buffer<(Location, ClusterId)>,
     /// The groups, in the order in which to place them.
     pub(super) sequence: Buffer<(u32, u64, u32)>,
     /// The clusters with room in the home being placed.
@@ -63,8 +70,8 @@ pub struct Migration {
     pub(super) touched: MaskSet,
     /// Clusters that lost entities in this commit, as far as memory let them be listed.
     pub(super) shrunk: Buffer<ClusterId>,
-    /// Clusters that the index has yet to act on.
-    pub(super) changed: MaskSet,
+    /// Clusters that some entity may have to leave for another cell.
+    pub(super) strayed: MaskSet,
     /// Committed entities that leave their slots in this round.
     departures: usize,
 }
@@ -76,12 +83,13 @@ impl Migration {
             arrivals: memory.buffer(),
             groups: DenseMap::new(memory),
             order: memory.buffer(),
+            spare: memory.buffer(),
+            moves: memory.buffer(),
             sequence: memory.buffer(),
             roomy: memory.buffer(),
-
             touched: MaskSet::new(memory),
             shrunk: memory.buffer(),
-            changed: MaskSet::new(memory),
+            strayed: MaskSet::new(memory),
             departures: 0,
         }
     }
@@ -94,26 +102,34 @@ impl Migration {
         self.arrivals.reserve(arrivals)
     }
 
-    /// Sends an entity from the nursery to a home. `Index::send_newborns` has captured its shape.
+    /// Makes room for all that a round of so many arrivals keeps for each.
+    pub fn reserve_all(&mut self, arrivals: usize) -> Fallible {
+        self.arrivals.reserve(arrivals)?;
+        self.order.reserve(arrivals)?;
+        self.spare.reserve(arrivals)?;
+        self.moves.reserve(arrivals)
+    }
+
     #[inline(always)]
-    pub fn send_newborn(&mut self, from: Location, home: Home) -> Fallible {
+    fn add(&mut self, from: Location, centre: DVec3, home: Home) -> Fallible {
         self.arrivals.reserve(1)?;
-        let group = self.groups.position_or_add(home.key(), || Group {
-            home,
-            count: 0,
-            end: 0,
-            origin: None,
-        })?;
-        self.groups.at_mut(group).count += 1;
-        self.arrivals.push_reserved(Arrival { from, to: group as u32 });
+        let new = || Group { home, count: 0, end: 0, origin: centre };
+        let position = self.groups.position_or_add(home.key(), new)?;
+        let group = self.groups.at_mut(position);
+        group.count += 1;
+        let spot = Spot::new(centre - group.origin, from.0);
+        self.arrivals.push_reserved(Arrival { spot, group: position as u32 });
         Ok(())
     }
 
-    /// Sends a committed entity to a home.
+    /// Sends an entity to a home. In the nursery, `Index::send_newborns` has captured its shape.
     #[inline(always)]
-    pub fn send(&mut self, from: Location, home: Home) -> Fallible {
-        self.departures += 1;
-        self.send_newborn(from, home)
+    pub fn send(&mut self, storage: &Storage, from: Location, home: Home) -> Fallible {
+        let cluster = &storage[from.cluster()];
+        self.departures += usize::from(cluster.state == State::Live);
+        let centre =
+            if cluster.is_positioned() { cluster.lanes().centre(from.slot()) } else { DVec3::ZERO };
+        self.add(from, centre, home)
     }
 
     /// Allows for committed entities that will be discarded or sent without `send`.
@@ -124,19 +140,26 @@ impl Migration {
     fn reset(&mut self) {
         self.arrivals.clear();
         self.groups.clear();
+        self.moves.clear();
         self.departures = 0;
     }
 
     /// Makes sure that a cluster has room for more entities, and counts on them.
     #[inline(always)]
     pub(super) fn book(&mut self, storage: &mut Storage, id: ClusterId, count: usize) -> Fallible {
-        let needed = storage[id].len() + usize::from(storage[id].incoming) + count;
+        let needed = storage[id].len() + usize::from(storage[id].filing.incoming) + count;
         if needed > storage[id].capacity() {
             storage.resize(id, needed)?;
         }
-        storage[id].incoming += count as u8;
+        storage[id].filing.incoming += count as u8;
         self.touched.add(id, 1);
         Ok(())
+    }
+
+    /// Counts on a cluster to be emptied.
+    pub(super) fn drain(&mut self, storage: &mut Storage, id: ClusterId) {
+        storage[id].filing.flags |= flag::DRAINING;
+        self.touched.add(id, 1);
     }
 }
 
@@ -163,17 +186,14 @@ impl Index {
         capture_newborn(storage, id, level);
         let cluster @ &Cluster { realm, table, .. } = &storage[id];
         // In a loop of its own, the arithmetic does not wait for the hash map.
-        let mut cells = [CellKey::default(); SLOTS];
+        let mut places = [(DVec3::ZERO, CellKey::default()); SLOTS];
         if cluster.is_positioned() && slots != 0 {
-            let (grid, lanes) = (&self.realm_of(realm).grid, cluster.lanes());
-            for slot in bits::ones(slots) {
-                cells[slot] = grid.cell_of(lanes, slot);
-            }
+            self.realm_of(realm).grid.place_all(cluster.lanes(), &mut places);
         }
-        for slot in bits::ones(slots) {
-            migration.send_newborn(id.slot(slot), Home { realm, table, cell: cells[slot] })?;
-        }
-        Ok(())
+        bits::ones(slots).try_for_each(|slot| {
+            let (centre, cell) = places[slot];
+            migration.add(id.slot(slot), centre, Home { realm, table, cell })
+        })
     }
 
     /// Gets all the memory that carrying out the round needs.
@@ -183,8 +203,9 @@ impl Index {
         migration: &mut Migration,
     ) -> Fallible {
         migration.touched.cover(storage.clusters.len())?;
-        migration.changed.cover(storage.clusters.len())?;
-        storage.reserve_moves(migration.departures)
+        migration.strayed.cover(storage.clusters.len())?;
+        self.loose.cover(storage.clusters.len())?;
+        storage.reserve_moves(&migration.moves, migration.departures)
     }
 
     /// Drops a round, placed or not. No entity has moved.
@@ -196,11 +217,17 @@ impl Index {
     /// Moves the placed entities, closes the holes that they and any discarded ones leave, and brings
     /// the bounds of the clusters concerned up to date.
     pub fn carry_out(&mut self, storage: &mut Storage, migration: &mut Migration, level: Level) {
-        storage.transfer_all(
-            migration.arrivals.iter().map(|arrival| (arrival.from, ClusterId(arrival.to))),
-        );
+        storage.transfer_all(&migration.moves);
         if !storage.nursery.is_empty() {
-            migration.touched.iter().for_each(|(id, _)| capture_newborn(storage, id, level));
+            prefetch::pipeline(
+                storage,
+                migration.touched.iter(),
+                |storage, (id, _)| storage[id].prefetch(),
+                |storage, (id, _)| {
+                    storage[id].prefetch_capture(&storage.tables[storage[id].table], u64::MAX)
+                },
+                |storage, (id, _)| capture_newborn(storage, id, level),
+            );
         }
         storage.compact(|id| {
             migration.touched.add(id, 1);
@@ -217,14 +244,16 @@ impl Index {
     /// Ends a cluster's part in a round.
     #[inline]
     fn rechain(&mut self, storage: &mut Storage, id: ClusterId) {
+        storage.sweep_marks(id);
         let cluster = &mut storage[id];
         debug_assert!(cluster.state == State::Live);
-        cluster.incoming = 0;
-        cluster.flags &= !flag::DRAINING;
+        cluster.filing.incoming = 0;
+        cluster.filing.flags &= !flag::DRAINING;
+        let has_room = !cluster.is_positioned() && cluster.len() < SLOTS;
         if cluster.len() == 0 {
             self.close(storage, id);
-        } else if cluster.flags & flag::CHAINED == 0 && cluster.len() < SLOTS {
-            self.link(storage, id, ClusterId::NONE);
+        } else if has_room && cluster.filing.flags & flag::CHAINED == 0 {
+            self.link(storage, id);
         }
     }
 }

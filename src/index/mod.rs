@@ -6,55 +6,45 @@
 
 mod cells;
 mod check;
+mod filing;
 mod grid;
 mod migration;
+mod patrol;
 mod placement;
+mod pyramid;
 mod realm;
 mod refresh;
 mod repair;
 mod walk;
 
-use self::cells::Blocks;
-pub use self::cells::{CELLS_IN_BLOCK, CellId};
+pub use self::cells::{CellId, Cells, Member, Shelf};
+pub use self::filing::cell_of;
 pub use self::grid::Grid;
 pub use self::migration::Migration;
+use self::patrol::Patrol;
 pub use self::realm::{Realm, Sleep, Work};
-
-pub use self::walk::Probe;
+pub use self::walk::{Forks, Search};
 use crate::base::id::{Kind, Registry};
 use crate::error::{At, Error, Result, within};
 use crate::host::Input;
 use crate::limits;
 use crate::memory::{Buffer, Map, Memory};
-use crate::storage::{ClusterId, NO_REALM, TableId, Tables};
-
-/// The bits of `Cluster::flags`.
-mod flag {
-    /// Its bounds changed in a way that the index has yet to act on.
-    pub const CHANGED: u8 = 1;
-    /// Its invalid shapes are not those that storage has marked.
-    pub const SUSPECT: u8 = 2;
-    /// It is on the list of clusters whose cell may need sorting anew.
-    pub const LOOSE: u8 = 4;
-    /// It was just sorted, so its next bounds are the ones to compare later ones with.
-    pub const SORTED: u8 = 8;
-    /// It is in a chain. A full cluster of unpositioned entities is not.
-    pub const CHAINED: u8 = 16;
-    /// The moves being planned empty it.
-    pub const DRAINING: u8 = 32;
-}
+use crate::storage::{ClusterId, MaskSet, NO_REALM, TableId, Tables};
 
 pub struct Index {
     memory: Memory,
     pub realms: Registry<Realm>,
-    blocks: Blocks,
+    pub cells: Cells,
     /// By realm and table, the chain of unpositioned clusters that have room.
     roomy: Map<(u32, TableId), ClusterId>,
     /// Realms that the next commit destroys.
     pub doomed: Buffer<u32>,
-    loose: Buffer<ClusterId>,
-    /// Entities that repairs may still move. A large repair is paid off afterwards.
+    /// Clusters that have grown enough to be sorted anew, and the one that repairs go on from.
+    loose: MaskSet,
+    next_loose: usize,
+    /// Entities that repairs may still move. The last one may have run it into debt.
     credit: isize,
+    patrol: Patrol,
 }
 
 impl Index {
@@ -64,16 +54,14 @@ impl Index {
         Ok(Self {
             memory,
             realms,
-            blocks: Blocks::new(memory),
+            cells: Cells::new(memory),
             roomy: Map::new(memory),
             doomed: memory.buffer(),
-            loose: memory.scratch().buffer(),
+            loose: MaskSet::new(memory),
+            next_loose: 0,
             credit: 0,
+            patrol: Patrol::NEW,
         })
-    }
-
-    pub fn occupied_cells(&self) -> usize {
-        self.blocks.occupied_cells
     }
 
     pub fn has_grid(&self) -> bool {

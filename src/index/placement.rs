@@ -1,15 +1,15 @@
 //! Choosing a cluster for each entity that arrives in a home.
 
-use glam::Vec3;
-
-use super::cells::group;
+use super::Index;
+use super::filing::flag;
 use super::grid::morton;
 use super::migration::{Group, Home, Migration};
-use super::{Index, flag};
+use crate::base::prefetch;
 use crate::error::Fallible;
+use crate::geometry::split::{Spot, part_start, split};
 use crate::limits::SLOTS;
 use crate::schema::Mode;
-use crate::storage::{Cluster, ClusterId, State, Storage};
+use crate::storage::{Cluster, ClusterId, Location, State, Storage};
 
 /// From this many on, arrivals get clusters of their own and do not join those present.
 const CROWD: usize = 32;
@@ -22,43 +22,56 @@ pub(super) const ROOMY: usize = 60;
 const LOAD: usize = 2048;
 
 fn room(cluster: &Cluster) -> usize {
-    SLOTS - cluster.len() - usize::from(cluster.incoming)
+    SLOTS - cluster.len() - usize::from(cluster.filing.incoming)
 }
 
 impl Index {
     /// Gives every arrival a cluster. After a failure, the round must be abandoned.
     pub fn place(&mut self, storage: &mut Storage, migration: &mut Migration) -> Fallible {
-        self.place_groups(storage, migration, false)
-    }
-
-    /// With `anew`, the arrivals are all that their homes hold, and get new clusters.
-    pub(super) fn place_groups(
-        &mut self,
-        storage: &mut Storage,
-        migration: &mut Migration,
-        anew: bool,
-    ) -> Fallible {
         migration.touched.cover(storage.clusters.len())?;
-        migration.sort(storage)?;
+        migration.sort()?;
         for position in 0..migration.sequence.len() {
             let (_, group @ Group { home, .. }) =
                 migration.groups[migration.sequence[position].2 as usize];
             let members = (group.end - group.count) as usize..group.end as usize;
-            let mut placing =
-                Placing { index: self, storage, migration, home, last: ClusterId::NONE };
+            let mut placing = Placing { index: self, storage, migration, home };
             if placing.storage.tables[home.table].spatial.is_none() {
                 placing.fill_in_order(members)?;
             } else {
-                placing.spatially(members, anew)?;
+                placing.spatially(members)?;
             }
         }
         self.reserve_round(storage, migration)
+    }
+
+    /// Sends all entities of some clusters to new ones in the same home, which count as loose from
+    /// a size of `most` on, if not before.
+    pub(super) fn place_anew(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        home: Home,
+        clusters: &[ClusterId],
+        most: f32,
+    ) -> Fallible {
+        migration.touched.cover(storage.clusters.len())?;
+        migration.order.clear();
+        let origin = storage[clusters[0]].lanes().centre(0);
+        for &id in clusters {
+            migration.drain(storage, id);
+            let lanes = storage[id].lanes();
+            migration.expect_departures(lanes.len());
+            let spot = |slot| Spot::new(lanes.centre(slot) - origin, id.slot(slot).0);
+            migration.order.extend((0..lanes.len()).map(spot))?;
+        }
+        let members = 0..migration.order.len();
+        Placing { index: self, storage, migration, home }.in_new_clusters(members, most)
     }
 }
 
 impl Migration {
     /// Orders the arrivals by group, and the groups for placing.
-    fn sort(&mut self, storage: &Storage) -> Fallible {
+    fn sort(&mut self) -> Fallible {
         self.order.cover(self.arrivals.len(), Default::default)?;
         self.sequence.clear();
         let in_spatial_order = self.arrivals.len() >= LOAD;
@@ -73,19 +86,10 @@ impl Migration {
         if in_spatial_order {
             self.sequence.sort_unstable();
         }
-        for (position, arrival) in (0..).zip(self.arrivals.iter()) {
-            let group = self.groups.at_mut(arrival.to as usize);
-            let mut offset = Vec3::ZERO;
-            let cluster = &storage[arrival.from.cluster()];
-            // Only a group that must be split needs them, and here the arrivals are read in memory order.
-            if group.count as usize > SLOTS && cluster.is_positioned() {
-                let centre = cluster.lanes().centre(arrival.from.slot());
-                offset = (centre - *group.origin.get_or_insert(centre))
-                    .as_vec3()
-                    .clamp(Vec3::MIN, Vec3::MAX);
-            }
-            self.order[group.end as usize] = (offset.into(), position);
-            group.end += 1;
+        for arrival in self.arrivals.iter() {
+            let end = &mut self.groups.at_mut(arrival.group as usize).end;
+            prefetch::line(self.order.as_ptr().wrapping_add(*end as usize + 8));
+            (self.order[*end as usize], *end) = (arrival.spot, *end + 1);
         }
         Ok(())
     }
@@ -97,8 +101,6 @@ struct Placing<'a> {
     storage: &'a mut Storage,
     migration: &'a mut Migration,
     home: Home,
-    /// The home's last cluster in its cell.
-    last: ClusterId,
 }
 
 /// A range of `Migration::order`.
@@ -110,23 +112,18 @@ impl Placing<'_> {
         self.migration.touched.cover(self.storage.clusters.len() + 1)?;
         let id = self.storage.open(table, realm, slots.min(SLOTS), State::Live)?;
         if self.storage[id].is_positioned() {
-            self.index
-                .file(self.storage, id, cell, self.last)
-                .inspect_err(|_| self.storage.close(id))?;
+            self.index.file(self.storage, id, cell).inspect_err(|_| self.storage.close(id))?;
         } else {
-            self.index.link(self.storage, id, ClusterId::NONE);
+            self.index.link(self.storage, id);
         }
         self.migration.touched.add(id, 1);
-        self.last = id;
         Ok(id)
     }
 
     fn assign(&mut self, members: Members, id: ClusterId) -> Fallible {
         self.migration.book(self.storage, id, members.len())?;
-        for &(_, arrival) in &self.migration.order[members] {
-            self.migration.arrivals[arrival as usize].to = id.0;
-        }
-        Ok(())
+        let Migration { order, moves, .. } = &mut *self.migration;
+        moves.extend(order[members].iter().map(|spot| (Location(spot.number), id)))
     }
 
     /// Unpositioned entities fill whichever clusters have room.
@@ -141,7 +138,7 @@ impl Placing<'_> {
             let count = members.len().min(room(&self.storage[id]));
             self.assign(members.start..members.start + count, id)?;
             members.start += count;
-            next = self.storage[id].next.some();
+            next = self.storage[id].filing.next.some();
             if room(&self.storage[id]) == 0 {
                 self.index.unlink(self.storage, id);
             }
@@ -149,25 +146,28 @@ impl Placing<'_> {
         Ok(())
     }
 
-    fn spatially(&mut self, members: Members, anew: bool) -> Fallible {
-        let head = self.index.head_at(self.home.realm, self.home.cell);
+    fn spatially(&mut self, members: Members) -> Fallible {
+        let Some(cell) = self.index.cell_at(self.home.realm, self.home.cell) else {
+            return self.in_new_clusters(members, f32::MAX);
+        };
         self.migration.roomy.clear();
-        for (id, cluster) in group(self.storage, head, self.home.table) {
-            self.last = id;
-            if room(cluster) > 0 {
-                self.migration.roomy.push(id)?;
-            }
+        let (mut present, mut sorted_size) = (0.0, 0.0);
+        for id in self.index.group(cell, self.home.table) {
+            (present, sorted_size) =
+                (present + 1.0, sorted_size + self.storage[id].filing.sorted_size);
+            self.migration.roomy.push_if(room(&self.storage[id]) > 0, id)?;
         }
-        // Only clusters that share their home with no older ones are as tight as they can be.
-        let sorted = anew || self.last == ClusterId::NONE;
-        if sorted || members.len() >= CROWD {
-            return self.in_new_clusters(members, if sorted { flag::SORTED } else { 0 });
+        // New clusters that are larger than those present are loose from the start.
+        let most = if present == 0.0 { f32::MAX } else { sorted_size / present };
+        if present == 0.0 || members.len() >= CROWD {
+            return self.in_new_clusters(members, most);
         }
         for member in members.clone() {
             let id = match self.nearest_with_room(member) {
                 Some(id) => id,
                 None => {
                     let id = self.open(members.end - member)?;
+                    self.storage[id].filing.sorted_size = most;
                     self.migration.roomy.push(id)?;
                     id
                 }
@@ -178,7 +178,7 @@ impl Placing<'_> {
     }
 
     fn centre(&self, member: usize) -> glam::DVec3 {
-        let from = self.migration.arrivals[self.migration.order[member].1 as usize].from;
+        let from = Location(self.migration.order[member].number);
         self.storage[from.cluster()].lanes().centre(from.slot())
     }
 
@@ -193,48 +193,23 @@ impl Placing<'_> {
         roomy.min_by_key(|&id| self.storage[id].bounds.gap(centre).length_squared().to_bits())
     }
 
-    fn in_new_clusters(&mut self, members: Members, flags: u8) -> Fallible {
+    /// `most` is the greatest size that counts as sorted.
+    fn in_new_clusters(&mut self, members: Members, most: f32) -> Fallible {
         let is_static = self.storage.tables[self.home.table].mode() == Some(Mode::Static);
         let parts = match members.len() {
             ..=SLOTS => 1,
             count => count.div_ceil(if is_static { SLOTS } else { ROOMY }),
         };
-        split(&mut self.migration.order[members.clone()], parts);
-        let mut start = members.start;
-        for part in 0..parts {
-            let count = share(members.len(), parts, part..part + 1);
-            let id = self.open(count)?;
-            self.storage[id].flags |= flags;
-            self.assign(start..start + count, id)?;
-            start += count;
+        let Migration { order, spare, .. } = &mut *self.migration;
+        spare.cover(if parts > 1 { members.len() } else { 0 }, Spot::default)?;
+        split(&mut order[members.clone()], parts, spare);
+        let start = |part| members.start + part_start(members.len(), parts, part);
+        for part in (0..parts).map(|part| start(part)..start(part + 1)) {
+            let id = self.open(part.len())?;
+            let filing = &mut self.storage[id].filing;
+            (filing.sorted_size, filing.flags) = (most, flag::SORTED);
+            self.assign(part, id)?;
         }
         Ok(())
     }
-}
-
-/// How many of `count` things go to some of `parts` even parts.
-fn share(count: usize, parts: usize, some: Members) -> usize {
-    let before = |part: usize| part * (count / parts) + part.min(count % parts);
-    before(some.end) - before(some.start)
-}
-
-/// Orders points so that each of `parts` even runs is compact, by halving along the longest axis.
-/// Ties go by the second number, so which points a run holds does not depend on the platform.
-fn split(points: &mut [([f32; 3], u32)], parts: usize) {
-    if parts == 1 {
-        return;
-    }
-    let (lo, hi) = points.iter().fold((Vec3::MAX, Vec3::MIN), |(lo, hi), &(point, _)| {
-        (lo.min(point.into()), hi.max(point.into()))
-    });
-    let axis = (hi - lo).max_position();
-    let middle = share(points.len(), parts, 0..parts / 2);
-    points.select_nth_unstable_by_key(middle, |&(point, arrival)| {
-        let bits = point[axis].to_bits();
-        let rising = bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31);
-        u64::from(rising) << 32 | u64::from(arrival)
-    });
-    let (lower, upper) = points.split_at_mut(middle);
-    split(lower, parts / 2);
-    split(upper, parts - parts / 2);
 }

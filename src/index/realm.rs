@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::grid::Grid;
-use crate::geometry::Aabb;
-use crate::memory::{Buffer, Map, Memory};
+use super::pyramid::Pyramid;
+use crate::geometry::{Kind, RoughBox};
+use crate::memory::{Buffer, Memory};
 
 /// The classes of overhang, in cells. A cluster is in the first that its overhang is below.
 const OVERHANGS: [f64; 6] = [1.0 / 16.0, 0.25, 9.0 / 16.0, 2.0, 16.0, f64::INFINITY];
@@ -22,9 +23,7 @@ pub enum Sleep {
 }
 
 pub(super) struct Level {
-    /// The occupied blocks, by their packed coordinates and as a list.
-    pub by_key: Map<u64, u32>,
-    pub blocks: Buffer<u32>,
+    pub pyramid: Pyramid,
     /// The clusters in each class of overhang.
     overhangs: [u32; OVERHANGS.len()],
     /// More than any cluster reaches past its cell, in cells.
@@ -32,10 +31,9 @@ pub(super) struct Level {
 }
 
 impl Level {
-    pub fn new(memory: Memory) -> Self {
+    pub fn new(memory: Memory, grid: &Grid, level: u8) -> Self {
         Self {
-            by_key: Map::new(memory),
-            blocks: memory.buffer(),
+            pyramid: Pyramid::new(memory, grid.shifts, grid.last(level)),
             overhangs: [0; _],
             reach: OVERHANGS[0],
         }
@@ -61,11 +59,21 @@ pub struct Work<T = u64> {
     pub cells: T,
     pub clusters: T,
     pub entities: T,
+    /// Clusters whose shapes were tested.
+    pub runs: T,
 }
 
 impl<T> Work<T> {
-    fn each(&self) -> [&T; 5] {
-        [&self.queries, &self.hits, &self.cells, &self.clusters, &self.entities]
+    fn each(&self) -> [&T; 6] {
+        [&self.queries, &self.hits, &self.cells, &self.clusters, &self.entities, &self.runs]
+    }
+}
+
+impl Work {
+    #[inline(always)]
+    pub fn count_run(&mut self, entities: usize) {
+        self.runs += 1;
+        self.entities += entities as u64;
     }
 }
 
@@ -77,8 +85,9 @@ impl Work<AtomicU64> {
     }
 
     pub fn load(&self) -> Work {
-        let [queries, hits, cells, clusters, entities] = self.each().map(|sum| sum.load(Relaxed));
-        Work { queries, hits, cells, clusters, entities }
+        let [queries, hits, cells, clusters, entities, runs] =
+            self.each().map(|sum| sum.load(Relaxed));
+        Work { queries, hits, cells, clusters, entities, runs }
     }
 }
 
@@ -87,8 +96,14 @@ pub struct Realm {
     pub has_grid: bool,
     /// Up to the highest that has been used.
     pub(super) levels: Buffer<Level>,
-    /// Holds the bounds of every cluster. It shrinks only when the realm empties.
-    pub extent: Aabb,
+    /// Holds the bounds of every cluster. The patrol shrinks it.
+    pub extent: RoughBox,
+    /// Holds those that have changed or been patrolled since it last did.
+    pub(super) surveyed: RoughBox,
+    /// The round of the patrol in which it last did.
+    pub(super) surveyed_in: u64,
+    /// The clusters of each `Kind`.
+    pub(super) kinds: [u32; Kind::POSITIONED.len()],
     pub(super) doomed: bool,
     pub sleep: Sleep,
     pub migrations: u64,
@@ -99,10 +114,13 @@ pub struct Realm {
 impl Realm {
     pub(super) fn new(memory: Memory, grid: Option<Grid>) -> Self {
         Self {
-            grid: grid.unwrap_or(Grid::MISSING),
+            grid: grid.unwrap_or_else(Grid::missing),
             has_grid: grid.is_some(),
             levels: memory.buffer(),
-            extent: Aabb::EMPTY,
+            extent: RoughBox::EMPTY,
+            surveyed: RoughBox::EMPTY,
+            surveyed_in: 0,
+            kinds: [0; _],
             doomed: false,
             sleep: Sleep::Never,
             migrations: 0,
@@ -111,8 +129,29 @@ impl Realm {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.levels.iter().all(|level| level.blocks.is_empty())
+    #[inline]
+    pub fn clusters(&self) -> usize {
+        self.kinds.iter().sum::<u32>() as usize
+    }
+
+    #[inline]
+    pub fn cells(&self) -> usize {
+        self.levels.iter().map(|level| level.pyramid.len()).sum()
+    }
+
+    /// Whether any shape in it is of a kind that `is` accepts.
+    #[inline(always)]
+    pub fn has(&self, is: impl Fn(Kind) -> bool) -> bool {
+        Kind::POSITIONED
+            .into_iter()
+            .zip(self.kinds)
+            .fold(false, |any, (kind, count)| any | is(kind) & (count > 0))
+    }
+
+    /// Whether any shape in it is in `float`, and so rounds the numbers of a query.
+    #[inline(always)]
+    pub fn has_singles(&self) -> bool {
+        self.has(|kind| !kind.is_double())
     }
 
     /// More than any shape on level 0 reaches past its cell, in cells.
@@ -120,14 +159,10 @@ impl Realm {
         self.levels.first().map_or(0.0, |level| level.reach)
     }
 
-    /// Heap bytes, without those of its clusters.
+    /// Heap bytes, without those of its cells and clusters.
     pub fn bytes(&self) -> usize {
-        let blocks = |level: &Level| level.blocks.len() * size_of::<super::cells::Block>();
-        let levels = self
-            .levels
-            .iter()
-            .map(|level| level.by_key.bytes() + level.blocks.bytes() + blocks(level));
-        size_of::<Self>() + self.levels.bytes() + levels.sum::<usize>()
+        let pyramids = self.levels.iter().map(|level| level.pyramid.bytes());
+        size_of::<Self>() + self.levels.bytes() + pyramids.sum::<usize>()
     }
 
     pub fn reset_counts(&mut self) {

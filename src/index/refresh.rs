@@ -2,15 +2,15 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::cells::siblings;
+use super::Index;
+use super::filing::{cell_of, flag};
 use super::grid::SLACK;
 use super::migration::{Home, Migration};
-use super::realm::{Realm, overhang_class};
-use super::{Index, flag};
+use super::realm::overhang_class;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
-use crate::geometry::Spare;
-use crate::storage::{Cluster, ClusterId, Marks, MaskSet, State, Storage, Table};
+use crate::geometry::{Kind, Spare};
+use crate::storage::{Cluster, ClusterId, MaskSet, State, Storage, Table};
 use crate::workers::Workers;
 
 /// Up to this many written slots, a cluster is updated slot by slot.
@@ -19,30 +19,36 @@ const FEW: usize = 3;
 /// The clusters in one job, and the fewest written ones that are worth waking workers for.
 const JOB: usize = 512;
 
-/// A cell is sorted anew once its clusters' sizes have grown by this factor.
+/// Clusters are sorted anew once their sizes have grown by this factor.
 pub(super) const LOOSENESS: f32 = 1.3;
 
+/// How far the size that a cluster is compared with may be above one that it has had since.
+pub(super) const LENIENCY: f32 = 1.15;
+
 pub(super) fn size(cluster: &Cluster) -> f32 {
-    cluster.bounds.size().element_sum() as f32
+    cluster.bounds.size().element_sum().min(1e30) as f32
 }
 
-/// Commits some slots one by one. Returns the invalid ones, and whether the bounds may have shrunk.
+/// Commits some slots one by one. Returns the invalid ones, and whether the bounds may have changed.
 fn capture_each(cluster: &mut Cluster, table: &Table, slots: u64) -> (u64, bool) {
-    let (mut invalid, mut shrunk) = (0, false);
+    let (mut invalid, mut changed) = (0, false);
     for slot in bits::ones(slots) {
         let old = cluster.solid(slot);
         let Some(new) = cluster.capture(table, slot) else {
             invalid |= 1 << slot;
             continue;
         };
-        let (bounds, old_radius, old) = (cluster.bounds, old.radius, old.core);
-        let left_a_face = old.lo.cmpeq(bounds.lo) & new.core.lo.cmpgt(old.lo)
-            | old.hi.cmpeq(bounds.hi) & new.core.hi.cmplt(old.hi);
-        shrunk |= left_a_face.any()
-            || cluster.kind().arrays() == 4 && (old != new.core || old_radius != new.radius);
-        cluster.bounds = bounds.union(&new.core);
+        // The bounds of spheres have a margin, so a sphere that sets them does not quite touch them.
+        let is_sphere = matches!(cluster.kind(), Kind::Sphere32 | Kind::Sphere64);
+        let margin = if is_sphere { cluster.bounds.rounding() } else { 0.0 };
+        let (before, after) =
+            (old.core.grown(old.radius + margin), new.core.grown(new.radius + margin));
+        let (bounds, both) = (cluster.bounds, before.union(&after));
+        let faces = both.lo.cmple(bounds.lo) & old.core.lo.cmpne(new.core.lo)
+            | both.hi.cmpge(bounds.hi) & old.core.hi.cmpne(new.core.hi);
+        changed |= faces.any() || old.radius != new.radius;
     }
-    (invalid, shrunk)
+    (invalid, changed)
 }
 
 /// Commits the written slots of a cluster, and its bounds. `marked` are those known to be invalid.
@@ -54,39 +60,20 @@ fn capture<S: Simd>(
     (slots, marked): (u64, u64),
     spare: &mut Spare,
 ) {
-    let whole = bits::count(slots) > FEW && marked == 0;
-    let (invalid, shrunk) = match whole && cluster.capture_all(simd, table) {
+    let whole = (bits::count(slots) > FEW || slots == cluster.mask()) && marked == 0;
+    let (invalid, changed) = match whole && cluster.capture_all(simd, table) {
         true => (0, true),
         false => capture_each(cluster, table, slots),
     };
-    if shrunk || whole {
+    if changed || whole {
         cluster.bounds = cluster.lanes().isolated(spare).bounds(simd);
     }
+    // A shape may leave a coarse level by shrinking, whatever the bounds do.
+    if changed || whole || !cluster.kind().is_point() {
+        cluster.filing.flags |= flag::CHANGED;
+    }
     if invalid != marked & slots {
-        cluster.flags |= flag::SUSPECT;
-    }
-}
-
-/// Flags a cluster with new bounds if the index must act on them.
-#[inline(always)]
-fn inspect<S: Simd>(simd: S, cluster: &mut Cluster, realm: &Realm, spare: &mut Spare) {
-    let overhang = realm.grid.overhang(&cluster.bounds, cluster.key());
-    let has_strays = match cluster.kind().is_point() {
-        true => overhang > SLACK,
-        false => {
-            cluster.lanes().isolated(spare).scan(simd, &mut realm.grid.strays(cluster.key())) != 0
-        }
-    };
-    if cluster.flags & flag::SORTED != 0 {
-        cluster.sorted_size = size(cluster);
-        cluster.flags &= !flag::SORTED;
-    }
-    if has_strays
-        | (overhang_class(overhang) != cluster.overhang)
-        | !realm.extent.contains(&cluster.bounds)
-        | (size(cluster) > cluster.sorted_size * LOOSENESS)
-    {
-        cluster.flags |= flag::CHANGED;
+        cluster.filing.flags |= flag::SUSPECT;
     }
 }
 
@@ -100,7 +87,7 @@ pub(super) fn capture_newborn(storage: &mut Storage, id: ClusterId, level: Level
 }
 
 impl Index {
-    /// Commits the shapes that were written. `Marks::INVALID` is covered, and the round is placed.
+    /// Commits the shapes that were written. `Storage::invalid` is covered, and the round is placed.
     pub fn refresh(
         &mut self,
         storage: &mut Storage,
@@ -111,10 +98,9 @@ impl Index {
         if written.is_empty() {
             return;
         }
-        let Storage { clusters, tables, marks, .. } = storage;
+        let Storage { clusters, tables, invalid, .. } = storage;
         let job =
             if written.clusters() < JOB || workers.count() == 1 { clusters.len() } else { JOB };
-        let index = &*self;
         workers.for_each(clusters, job, |first, clusters| {
             let slots = written.within(first..first + clusters.len());
             let spare = &mut Spare::new();
@@ -132,8 +118,7 @@ impl Index {
                 |clusters, (id, slots)| {
                     let cluster = &mut clusters[id.index() - first];
                     if cluster.state == State::Live && cluster.is_positioned() {
-                        capture(simd, cluster, &tables[cluster.table], (slots, marks[Marks::INVALID].get(id)), spare);
-                        inspect(simd, cluster, index.realm_of(cluster.realm), spare);
+                        capture(simd, cluster, &tables[cluster.table], (slots, invalid.get(id)), spare);
                     }
                 },
             ));
@@ -143,88 +128,97 @@ impl Index {
         for (id, slots) in written.iter() {
             entities += bits::count(slots);
             let cluster = &mut storage.clusters[id.index()];
-            if cluster.flags & flag::CHANGED != 0 {
-                migration.changed.add(id, 1);
-            }
-            if cluster.flags & flag::SUSPECT != 0 {
-                cluster.flags &= !flag::SUSPECT;
+            let flags = cluster.filing.flags;
+            cluster.filing.flags &= !(flag::CHANGED | flag::SUSPECT);
+            if flags & flag::SUSPECT != 0 {
                 let (invalid, _) = capture_each(cluster, &storage.tables[cluster.table], slots);
-                let others = storage.marks[Marks::INVALID].get(id) & !slots;
-                storage.set_mark(Marks::INVALID, id, others | invalid);
+                storage.invalid.set(id, storage.invalid.get(id) & !slots | invalid);
+            }
+            if flags & flag::CHANGED != 0 {
+                self.note_bounds(storage, migration, id);
             }
         }
         self.earn(entities.div_ceil(32));
     }
 
     /// Recomputes the bounds of the clusters that a round of moves touched.
-    pub(super) fn rebound(&self, storage: &mut Storage, migration: &mut Migration, level: Level) {
-        let Migration { touched, changed, .. } = migration;
-        let spare = &mut Spare::new();
-        dispatch!(level, simd => prefetch::pipeline(
-            storage,
-            touched.iter(),
-            |_, _| (),
-            #[inline(always)]
-            |storage, (id, _)| storage[id].prefetch_shapes(),
-            #[inline(always)]
-            |storage, (id, _)| {
-                let cluster = &mut storage[id];
-                if cluster.state == State::Live && cluster.is_positioned() {
-                    cluster.bounds = cluster.lanes().bounds(simd);
-                    inspect(simd, cluster, self.realm_of(cluster.realm), spare);
-                    if cluster.flags & flag::CHANGED != 0 {
-                        changed.add(id, 1);
-                    }
-                }
-            },
-        ));
-        touched.clear();
-    }
-
-    /// Makes walks find the changed clusters where they now reach. With `send_strays`, it also starts
-    /// a round that moves on the entities that have left their cells, as far as memory allows.
-    pub(super) fn settle(
+    pub(super) fn rebound(
         &mut self,
         storage: &mut Storage,
         migration: &mut Migration,
         level: Level,
-        send_strays: bool,
     ) {
-        let mut changed = std::mem::replace(&mut migration.changed, MaskSet::new(self.memory));
-        changed.drain(|id, _| {
-            if storage[id].state == State::Live && storage[id].flags & flag::CHANGED != 0 {
-                self.note_bounds(storage, id);
-                if send_strays {
-                    let _ = self.send_strays(storage, migration, id, level);
-                }
+        let mut touched = std::mem::replace(&mut migration.touched, MaskSet::new(self.memory));
+        touched.drain(|id, _| {
+            let cluster = &mut storage[id];
+            if cluster.state == State::Live && cluster.is_positioned() {
+                cluster.bounds = dispatch!(level, simd => cluster.lanes().bounds(simd));
+                self.note_bounds(storage, migration, id);
             }
         });
-        migration.changed = changed;
+        migration.touched = touched;
     }
 
-    fn note_bounds(&mut self, storage: &mut Storage, id: ClusterId) {
-        let alone = siblings(storage, id).next().is_none();
+    /// Makes walks find a cluster where it now reaches.
+    #[inline(always)]
+    fn note_bounds(&mut self, storage: &mut Storage, migration: &mut Migration, id: ClusterId) {
         let cluster = &mut storage[id];
-        cluster.flags &= !flag::CHANGED;
-        let realm = self.realm_mut(cluster.realm);
-        realm.extent = realm.extent.union(&cluster.bounds);
-        let class = overhang_class(realm.grid.overhang(&cluster.bounds, cluster.key()));
-        if class != cluster.overhang {
-            let level = &mut realm.levels[usize::from(cluster.key().level)];
-            level.count(std::mem::replace(&mut cluster.overhang, class), -1);
+        let (cell, key) = (cell_of(cluster), self.key_of(cluster));
+        let realm = self.realms.get_mut(cluster.realm).expect("a realm outlives its clusters");
+        let rough = realm.grid.frame.rough(&cluster.bounds);
+        let overhang = realm.grid.overhang(&cluster.bounds, key);
+        self.patrol.note_change(realm, &self.cells, cluster, &rough);
+        self.cells.set_box(cell, cluster.filing.lane as usize, &rough);
+        (realm.extent, realm.surveyed) = (realm.extent.union(&rough), realm.surveyed.union(&rough));
+
+        let (class, size, filing) = (overhang_class(overhang), size(cluster), &mut cluster.filing);
+        if class != filing.overhang {
+            let level = &mut realm.levels[usize::from(key.level)];
+            level.count(std::mem::replace(&mut filing.overhang, class), -1);
             level.count(class, 1);
         }
-        if alone {
-            cluster.sorted_size = cluster.sorted_size.max(size(cluster));
-        } else if size(cluster) > cluster.sorted_size * LOOSENESS
-            && cluster.flags & flag::LOOSE == 0
-            && self.loose.push(id).is_ok()
-        {
-            cluster.flags |= flag::LOOSE;
+        let leniency = if filing.flags & flag::SORTED != 0 { 1.0 } else { LENIENCY };
+        filing.sorted_size = filing.sorted_size.min(size * leniency);
+        filing.flags &= !flag::SORTED;
+        let may_be_too_large = !cluster.kind().is_point() && rough.size().max_element() > 0.99;
+        let may_stray = overhang > SLACK || key.level > 0 || may_be_too_large;
+        self.note_disorder(storage, migration, id, may_stray);
+    }
+
+    /// Notes whether a cluster may have strays, and whether it is loose.
+    #[inline(always)]
+    pub(super) fn note_disorder(
+        &mut self,
+        storage: &Storage,
+        migration: &mut Migration,
+        id: ClusterId,
+        may_stray: bool,
+    ) {
+        if may_stray {
+            migration.strayed.add(id, 1);
+        }
+        if size(&storage[id]) > storage[id].filing.sorted_size * LOOSENESS {
+            self.loose.add(id, 1);
         }
     }
 
-    fn send_strays(
+    /// Sends on the entities that have left their cells.
+    pub(super) fn send_strays(
+        &mut self,
+        storage: &Storage,
+        migration: &mut Migration,
+        level: Level,
+    ) -> Fallible {
+        let mut strayed = std::mem::replace(&mut migration.strayed, MaskSet::new(self.memory));
+        let mut outcome = Ok(());
+        strayed.drain(|id, _| {
+            outcome = outcome.and_then(|()| self.send_strays_of(storage, migration, id, level))
+        });
+        migration.strayed = strayed;
+        outcome
+    }
+
+    fn send_strays_of(
         &mut self,
         storage: &Storage,
         migration: &mut Migration,
@@ -232,12 +226,16 @@ impl Index {
         level: Level,
     ) -> Fallible {
         let cluster = &storage[id];
-        let realm = self.realm_mut(cluster.realm);
-        let mut test = realm.grid.strays(cluster.key());
+        if cluster.state != State::Live {
+            return Ok(());
+        }
+        let (key, realm) = (self.key_of(cluster), self.realm_mut(cluster.realm));
+        let mut test = realm.grid.strays(key);
         for slot in bits::ones(dispatch!(level, simd => cluster.lanes().scan(simd, &mut test))) {
             let cell = realm.grid.cell_of(cluster.lanes(), slot);
-            if cell != cluster.key() {
+            if cell != key {
                 migration.send(
+                    storage,
                     id.slot(slot),
                     Home { realm: cluster.realm, table: cluster.table, cell },
                 )?;

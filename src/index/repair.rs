@@ -1,66 +1,138 @@
-//! Tidying after a commit: migrating what left its cell, merging thin clusters, and sorting crowded
-//! cells anew. Each step is a round of moves that is dropped if memory is short.
+//! Tidying after a commit: migrating what left its cell, merging thin clusters, and sorting loose
+//! ones anew. Each step is a round of moves. One that memory is short for is dropped, and left to
+//! the patrol.
 
+use arrayvec::ArrayVec;
 use fearless_simd::Level;
 
-use super::cells::{CellId, group, siblings};
-use super::migration::{Arrival, Home, Migration};
+use super::Index;
+use super::cells::Member;
+use super::filing::{cell_of, flag};
+use super::migration::{Home, Migration};
 use super::placement::ROOMY;
-use super::refresh::{LOOSENESS, size};
-use super::{Index, flag};
+use super::refresh::{LENIENCY, LOOSENESS, size};
 use crate::error::Fallible;
-use crate::storage::{ClusterId, State, Storage};
+use crate::storage::{Cluster, ClusterId, State, Storage};
 
-/// The most entities that unused credit lets one commit repair before it runs into debt.
+/// The most clusters that are sorted together.
+const PIECE: usize = 24;
+
+/// The entities that any commit may repair, and the most that unused credit adds up to.
+const LEAST_CREDIT: usize = 32;
 const MOST_CREDIT: isize = 1024;
+
+/// The loose clusters that any commit may look into, most of which turn out not to be worth a repair.
+const LOOKS: isize = 4;
+
+/// Clusters that are far looser than they need be get up to this many times more for their credit.
+const URGENCY: f32 = 4.0;
+
+type Piece = ArrayVec<ClusterId, PIECE>;
+
+fn is_idle(cluster: &Cluster) -> bool {
+    cluster.state == State::Live
+        && cluster.filing.incoming == 0
+        && cluster.filing.flags & flag::DRAINING == 0
+}
 
 impl Index {
     /// Repairs are paid for by the changes that make them needed, so they never dominate commits.
     pub fn earn(&mut self, entities: usize) {
         let entities = entities as isize;
-        self.credit = (self.credit + entities).min(MOST_CREDIT.max(entities));
+        self.credit = (self.credit + entities).min(MOST_CREDIT.max(entities).max(self.credit));
     }
 
-    pub fn tidy(&mut self, storage: &mut Storage, migration: &mut Migration, level: Level) {
-        self.settle(storage, migration, level, true);
-        let steps: [fn(&mut Self, &mut Storage, &mut Migration) -> Fallible; 3] =
-            [Self::place_strays, Self::plan_merges, Self::plan_repairs];
+    /// `written` is the number of clusters that were written to.
+    pub fn tidy(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        level: Level,
+        written: usize,
+    ) {
+        self.earn(LEAST_CREDIT);
+        self.patrol(storage, migration, written);
+        let steps: [fn(&mut Self, &mut Storage, &mut Migration, Level) -> Fallible; 3] =
+            [Self::plan_migrations, Self::plan_merges, Self::plan_repairs];
         for step in steps {
-            let planned = step(self, storage, migration).is_ok();
-            if planned && !migration.arrivals.is_empty() {
+            let planned =
+                step(self, storage, migration, level).inspect_err(|_| self.patrol.hurry());
+            if planned.is_ok() && !migration.moves.is_empty() {
                 self.carry_out(storage, migration, level);
-                self.settle(storage, migration, level, false);
             } else {
                 self.abandon(storage, migration);
             }
         }
         migration.shrunk.clear();
-        while let Some(id) = self.loose.pop() {
-            storage[id].flags &= !flag::LOOSE;
-        }
+        migration.strayed.clear();
+        self.credit = self.credit.min(MOST_CREDIT);
     }
 
-    fn place_strays(&mut self, storage: &mut Storage, migration: &mut Migration) -> Fallible {
+    fn plan_migrations(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        level: Level,
+    ) -> Fallible {
+        self.send_strays(storage, migration, level)?;
         if migration.arrivals.is_empty() { Ok(()) } else { self.place(storage, migration) }
     }
 
-    /// Pours each cluster that shrank into a neighbour if both then fit, or gives it a smaller block.
-    fn plan_merges(&mut self, storage: &mut Storage, migration: &mut Migration) -> Fallible {
-        let idle = |storage: &Storage, id: ClusterId| {
-            let cluster = &storage[id];
-            cluster.state == State::Live
-                && cluster.incoming == 0
-                && cluster.flags & flag::DRAINING == 0
-        };
-        while let Some(id) = migration.shrunk.pop() {
-            let len = storage[id].len();
-            if len >= ROOMY || !idle(storage, id) {
+    /// The idle clusters of a cluster's table that lie nearest to it in its cell, nearest first. It is
+    /// one of them. Returns whether there are others too.
+    fn piece_around(&self, storage: &Storage, id: ClusterId) -> (Piece, bool) {
+        let cluster = &storage[id];
+        let shelf = self.cells.shelf(cell_of(cluster));
+        let own = shelf.page(cluster.filing.lane as usize).get(0);
+        let (mut nearest, mut others) = (ArrayVec::<(u32, ClusterId), PIECE>::new(), false);
+        for (lane, &Member { id: other, table }) in shelf.members.iter().enumerate() {
+            if table != cluster.table {
                 continue;
             }
-            let fits =
-                |&other: &ClusterId| len + storage[other].len() <= ROOMY && idle(storage, other);
-            let Some(other) = siblings(storage, id).find(fits) else {
-                if len * 4 < storage[id].capacity() {
+            // Faces that are near each other mean a like size as well as a like place.
+            let bounds = shelf.page(lane).get(0);
+            let apart = (bounds.lo - own.lo).abs() + (bounds.hi - own.hi).abs();
+            let apart = if other == id {
+                0
+            } else {
+                (apart.x + apart.y + apart.z).min(f32::MAX).to_bits() + 1
+            };
+            others |= nearest.is_full();
+            if (!nearest.is_full() || apart < nearest[PIECE - 1].0) && is_idle(&storage[other]) {
+                nearest.truncate(PIECE - 1);
+                nearest.insert(
+                    nearest.partition_point(|&(before, _)| before <= apart),
+                    (apart, other),
+                );
+            }
+        }
+        (nearest.iter().map(|&(_, id)| id).collect(), others)
+    }
+
+    /// Pours each thin cluster into a neighbour if both then fit, or gives it a smaller block.
+    fn plan_merges(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        _: Level,
+    ) -> Fallible {
+        while let Some(id) = migration.shrunk.pop() {
+            let (cluster, len) = (&storage[id], storage[id].len());
+            if len > ROOMY / 2 || !is_idle(cluster) {
+                continue;
+            }
+            let neighbours = match cluster.is_positioned() {
+                true => self.piece_around(storage, id).0,
+                false => [cluster.filing.next, cluster.filing.previous]
+                    .into_iter()
+                    .filter_map(ClusterId::some)
+                    .collect(),
+            };
+            let fits = |&other: &ClusterId| {
+                other != id && len + storage[other].len() <= ROOMY && is_idle(&storage[other])
+            };
+            let Some(other) = neighbours.into_iter().find(fits) else {
+                if len * 4 < cluster.capacity() {
                     storage.resize(id, len * 2)?;
                 }
                 continue;
@@ -68,49 +140,64 @@ impl Index {
             let (from, to) = if len <= storage[other].len() { (id, other) } else { (other, id) };
             let count = storage[from].len();
             migration.book(storage, to, count)?;
-            migration.touched.add(from, 1);
-            storage[from].flags |= flag::DRAINING;
+            migration.drain(storage, from);
             migration.expect_departures(count);
-            migration
-                .arrivals
-                .extend(storage.locations(from).map(|from| Arrival { from, to: to.0 }))?;
+            migration.moves.extend(storage.locations(from).map(|from| (from, to)))?;
         }
-        if migration.arrivals.is_empty() { Ok(()) } else { self.reserve_round(storage, migration) }
+        if migration.moves.is_empty() { Ok(()) } else { self.reserve_round(storage, migration) }
     }
 
-    fn plan_repairs(&mut self, storage: &mut Storage, migration: &mut Migration) -> Fallible {
-        for position in 0..self.loose.len() {
-            let cluster = &storage[self.loose[position]];
-            if self.credit <= 0 {
-                break;
-            } else if cluster.state != State::Live || cluster.flags & flag::LOOSE == 0 {
-                continue;
-            }
-            let home = Home { realm: cluster.realm, table: cluster.table, cell: cluster.key() };
-            let members = group(storage, self.head(CellId(cluster.cell)), home.table);
-            migration.roomy.clear();
-            migration.roomy.extend(members.map(|(id, _)| id))?;
-            let (mut now, mut sorted, mut entities) = (0.0, 0.0, 0);
-            for &id in migration.roomy.iter() {
-                let cluster = &mut storage[id];
-                cluster.flags &= !flag::LOOSE;
-                (now, sorted) = (now + size(cluster), sorted + cluster.sorted_size);
-                entities += cluster.len();
-            }
-            if now > sorted * LOOSENESS {
-                self.credit -= entities as isize;
-                self.realm_mut(home.realm).repairs += 1;
-                for member in 0..migration.roomy.len() {
-                    storage
-                        .locations(migration.roomy[member])
-                        .try_for_each(|from| migration.send(from, home))?;
-                }
+    fn plan_repairs(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        _: Level,
+    ) -> Fallible {
+        let mut looks = LOOKS + self.credit / 256;
+        while self.credit > 0
+            && looks > 0
+            && let Some(id) = self.loose.take_from(self.next_loose)
+        {
+            self.next_loose = id.index();
+            let cluster = &storage[id];
+            if is_idle(cluster)
+                && cluster.is_positioned()
+                && size(cluster) > cluster.filing.sorted_size * LOOSENESS
+            {
+                looks -= 1;
+                self.plan_repair(storage, migration, id)?;
             }
         }
-        if migration.arrivals.is_empty() {
-            Ok(())
+        if migration.moves.is_empty() { Ok(()) } else { self.reserve_round(storage, migration) }
+    }
+
+    /// Sorts the piece around a loose cluster anew, if that is likely to pay.
+    fn plan_repair(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        id: ClusterId,
+    ) -> Fallible {
+        let (piece, is_part) = self.piece_around(storage, id);
+        let sum = |of: fn(&Cluster) -> f32| piece.iter().map(|&id| of(&storage[id])).sum::<f32>();
+        let (now, sorted) = (sum(size), sum(|cluster| cluster.filing.sorted_size));
+        if piece.len() == 1 || !is_part && now <= sorted * LOOSENESS {
+            if piece.len() == 1 && !is_part {
+                storage[id].filing.sorted_size = now;
+            }
+            return Ok(());
+        }
+        let urgency = (now / (sorted * LOOSENESS).max(f32::MIN_POSITIVE)).clamp(1.0, URGENCY);
+        self.credit -= (sum(|cluster| cluster.len() as f32) / urgency) as isize;
+        let cluster = &storage[id];
+        let home = Home { realm: cluster.realm, table: cluster.table, cell: self.key_of(cluster) };
+        self.realm_mut(home.realm).repairs += 1;
+        // A part of a cell may need several sortings, with other neighbours, to be as tight as it was.
+        let most = if is_part {
+            (sorted * LENIENCY).max(now / 8.0) / piece.len() as f32
         } else {
-            self.place_groups(storage, migration, true)
-        }
+            f32::MAX
+        };
+        self.place_anew(storage, migration, home, &piece, most)
     }
 }

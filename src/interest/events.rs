@@ -125,11 +125,7 @@ impl Judge<'_> {
         drop((seen, differing));
         for &id in changed.iter() {
             let Masks { before, now, .. } = view.get(id);
-            self.space.storage[id].prefetch_slot(
-                &[],
-                (before ^ now).trailing_zeros() as usize,
-                false,
-            );
+            self.space.storage[id].prefetch_slot(&[], (before ^ now).trailing_zeros() as usize);
         }
         while let Some(id) = changed.pop() {
             let masks = view.get(id);

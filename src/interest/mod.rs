@@ -8,6 +8,7 @@ mod adjust;
 mod events;
 mod family;
 mod lists;
+mod neighbourhood;
 mod observers;
 mod prepared;
 mod reason;

@@ -338,7 +338,7 @@ impl Observers {
         for at in
             self.viewpoints_mut().filter_map(|viewpoint| storage.records.find(viewpoint.follows))
         {
-            storage[at.cluster()].prefetch_slot(&[], at.slot(), true);
+            storage[at.cluster()].prefetch_slot(&[], at.slot());
         }
         self.viewpoints_mut().for_each(|viewpoint| *viewpoint = viewpoint.current(storage));
     }

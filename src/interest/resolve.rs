@@ -5,6 +5,7 @@ use glam::DVec3;
 
 use super::Interest;
 use super::events::{Change, Event, Outcome, Published};
+use super::neighbourhood::Neighbourhood;
 use super::observers::Observer;
 use super::reason::{Judge, Reason};
 
@@ -14,19 +15,22 @@ use crate::error::Fallible;
 use crate::geometry::Aabb;
 use crate::index::Index;
 use crate::memory::{Buffer, Memory};
-use crate::query::{Nearby, Order, Space};
+use crate::query::{Order, Space};
 use crate::storage::{ClusterId, Entity, Location, NO_REALM, Storage};
 use crate::workers::Workers;
 
 /// Observers in a job.
 const JOB: usize = 96;
 
+/// Observers that are put side by side.
+const NEIGHBOURS: usize = 6;
+
 #[repr(align(128))]
 struct Resolver {
     /// Its position among the resolvers.
     number: usize,
     view: View,
-    nearby: Nearby,
+    nearby: Neighbourhood,
     /// By `Change`.
     events: [Buffer<Event>; 2],
     changed: Buffer<ClusterId>,
@@ -87,21 +91,22 @@ impl Interest {
 
     fn resolve_all(&self, space: Space, workers: &Workers, scratch: &mut Scratch) -> Fallible {
         let Scratch { order, resolvers, outcomes } = scratch;
-        let first_viewpoints =
-            self.observers.iter().filter_map(|(_, observer)| observer.viewpoints.first());
-        let bounds = first_viewpoints
-            .fold(Aabb::EMPTY, |bounds, viewpoint| bounds.union(&Aabb::at(viewpoint.point)));
-        order.sort(self.observers.len(), space.index.realms.len(), &bounds, |position| {
-            self.observers[position].1.viewpoints.first().map_or((0, DVec3::ZERO), |viewpoint| {
-                (space.index.realms.position(viewpoint.realm).unwrap_or(0), viewpoint.point)
-            })
-        })?;
+        let first = |position: usize| self.observers[position].1.viewpoints.first();
+        order.sort(
+            space.index,
+            (self.observers.len(), NEIGHBOURS),
+            (|position| first(position).map_or(0, |viewpoint| viewpoint.realm), false),
+            |position, realm| {
+                let point = first(position).map_or(DVec3::ZERO, |viewpoint| viewpoint.point);
+                Fallible::Ok(realm.grid.frame.rough(&Aabb::at(point)))
+            },
+        )?;
         while resolvers.len() < workers.count() {
             let memory = resolvers.memory();
             resolvers.push(Resolver {
                 number: resolvers.len(),
                 view: View::new(memory),
-                nearby: Nearby::new(memory),
+                nearby: Neighbourhood::new(memory),
                 events: [memory.buffer(), memory.buffer()],
                 changed: memory.buffer(),
                 roots: memory.buffer(),

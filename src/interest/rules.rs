@@ -1,6 +1,8 @@
 //! An interest's settings for entities. Teams and the global mark are marks in storage, which follow
 //! their entities; the rest is keyed by handle. Nothing is allocated until it is first used.
 
+use arrayvec::ArrayVec;
+
 use super::family::Family;
 use super::observers::{Observer, Observers};
 use crate::base::bits;
@@ -8,7 +10,7 @@ use crate::error::{At, Error, Fallible, Result, length};
 use crate::host::Input;
 use crate::memory::{DenseMap, Map, Memory};
 use crate::schema::MarkId;
-use crate::storage::{ClusterId, Entity, Handles, Records, Storage};
+use crate::storage::{ClusterId, Entity, Handles, Location, Records, Storage};
 
 /// What may be true of an observer and one entity.
 pub mod exception {
@@ -49,11 +51,38 @@ pub struct Rules {
     pruned_at: Option<u64>,
 }
 
-/// A mark that can be set on any entity, made on first use.
+/// A mark that is made on first use.
 fn ready(storage: &mut Storage, mark: &mut Option<MarkId>) -> Fallible<MarkId> {
-    let id = mark.map_or_else(|| storage.marks.create(), Ok)?;
-    *mark = Some(id);
-    storage.cover_mark(id).map(|()| id)
+    Ok(*mark.insert(mark.map_or_else(|| storage.marks.create(), Ok)?))
+}
+
+/// Puts each of some marks on the entities of a batch that `has` it, and takes it off the others.
+fn set_marks(
+    storage: &mut Storage,
+    handles: &Handles,
+    marks: impl Iterator<Item = (usize, MarkId)> + Clone,
+    has: impl Fn(usize, usize) -> bool,
+) -> Fallible {
+    let each = |storage: &mut Storage, act: &dyn Fn(&mut Storage, usize, Location) -> Fallible| {
+        handles.entities.iter().enumerate().try_for_each(|(index, entity)| {
+            storage.records.find(entity).map_or(Ok(()), |at| act(storage, index, at))
+        })
+    };
+    let outcome = each(storage, &|storage, index, at| {
+        let mut wanted = marks.clone().filter(|&(name, _)| has(index, name));
+        wanted.try_for_each(|(_, mark)| storage.admit_mark(mark, at.cluster(), at.bit()))
+    });
+    if outcome.is_ok() {
+        each(storage, &|storage, index, at| {
+            marks.clone().for_each(|(name, mark)| storage.put_mark(mark, at, has(index, name)));
+            Ok(())
+        })?;
+    }
+    each(storage, &|storage, _, at| {
+        storage.sweep_marks(at.cluster());
+        Ok(())
+    })?;
+    outcome
 }
 
 impl Rules {
@@ -72,7 +101,7 @@ impl Rules {
 
     pub fn destroy(self, storage: &mut Storage) {
         let marks = self.teams.into_iter().chain([self.global, self.teamed]);
-        marks.flatten().for_each(|mark| storage.marks.destroy(mark));
+        marks.flatten().for_each(|mark| storage.destroy_mark(mark));
     }
 
     pub fn has_teams(&self) -> bool {
@@ -212,16 +241,12 @@ impl Rules {
             ready(storage, &mut self.teams[team])?;
         }
         self.teams_in_use |= named;
-        for (entity, mask) in handles.entities.iter().zip(teams.iter()) {
-            let Some(location) = storage.records.find(entity) else { continue };
-            storage.put_mark(teamed, location, mask != u64::MAX);
-            for (team, mark) in
-                bits::ones(self.teams_in_use).filter_map(|team| Some((team, self.teams[team]?)))
-            {
-                storage.put_mark(mark, location, mask != u64::MAX && mask >> team & 1 != 0);
-            }
-        }
-        Ok(())
+        let marks = self.teams.into_iter().enumerate();
+        let marks: ArrayVec<_, 65> =
+            marks.filter_map(|(team, mark)| Some((team, mark?))).chain([(64, teamed)]).collect();
+        set_marks(storage, handles, marks.iter().copied(), |index, team| {
+            teams.get(index) != u64::MAX && (team == 64 || teams.get(index) >> team & 1 != 0)
+        })
     }
 
     fn set_global(
@@ -234,12 +259,9 @@ impl Rules {
             return Err(Error::element("global", index, "is neither 0 nor 1"));
         }
         let global = ready(storage, &mut self.global)?;
-        for (entity, value) in handles.entities.iter().zip(values.iter()) {
-            if let Some(location) = storage.records.find(entity) {
-                storage.put_mark(global, location, value == 1);
-            }
-        }
-        Ok(())
+        Ok(set_marks(storage, handles, std::iter::once((0, global)), |index, _| {
+            values.get(index) == 1
+        })?)
     }
 
     fn set_ranges(

@@ -3,16 +3,15 @@
 use fearless_simd::{Simd, dispatch};
 use glam::DVec3;
 
+use super::neighbourhood::Neighbourhood;
 use super::observers::{Trigger, TriggerVolume, Viewpoint};
 use super::prepared::Prepared;
 use super::reason::Judge;
 use super::view::View;
 use crate::base::bits;
 use crate::error::Fallible;
-use crate::geometry::{Aabb, Ball, Enclosed, Sight, Volume, rounding};
-use crate::index::Work;
-
-use crate::query::Nearby;
+use crate::geometry::{Aabb, Ball, Near, Sight, Volume, rounding};
+use crate::query::Scope;
 use crate::storage::{ClusterId, Filter, NO_REALM};
 
 /// The most observers that share a walk.
@@ -42,22 +41,32 @@ impl<'a> Judge<'a> {
 
     /// A distance that covers all that a kernel finds within `radius` of a point.
     #[inline(always)]
-    fn padded(&self, centre: DVec3, radius: f64) -> f64 {
-        Ball { centre, radius }.padded(self.space.storage.tables.any_single).radius
+    fn padded(&self, scope: &Scope, centre: DVec3, radius: f64) -> f64 {
+        Ball { centre, radius }.padded(scope.realm.has_singles()).radius
     }
 
     #[inline(always)]
-    fn search_radius(&self, prepared: &Prepared, centre: DVec3) -> f64 {
-        self.padded(centre, self.radius.max(prepared.common_range) + self.hysteresis)
+    fn search_radius(&self, scope: &Scope, prepared: &Prepared, centre: DVec3) -> f64 {
+        self.padded(scope, centre, self.radius.max(prepared.common_range) + self.hysteresis)
     }
 
     #[inline(always)]
-    fn region(&self, prepared: &Prepared, point: DVec3) -> Aabb {
-        let mut region = Aabb::at(point).grown(self.search_radius(prepared, point));
+    fn region(&self, scope: &Scope, prepared: &Prepared, point: DVec3) -> Aabb {
+        let mut region = Aabb::at(point).grown(self.search_radius(scope, prepared, point));
         if let Some(axis) = self.options.ignored_axis {
             (region.lo[axis], region.hi[axis]) = (f64::MIN, f64::MAX);
         }
         region
+    }
+
+    #[inline(always)]
+    fn scope<'s>(&'s self, realm_id: u32, filter: &'s Filter) -> Option<Scope<'s>> {
+        Some(Scope {
+            space: self.space,
+            realm_id,
+            realm: self.space.index.realms.find(realm_id)?,
+            filter,
+        })
     }
 
     /// Rule 10, for one viewpoint. `next` gives the observers that are resolved after this one.
@@ -67,49 +76,43 @@ impl<'a> Judge<'a> {
         simd: S,
         prepared: &Prepared,
         viewpoint: &Viewpoint,
-        (nearby, next): (&mut Nearby, impl Iterator<Item = Judge<'a>>),
+        (nearby, next): (&mut Neighbourhood, impl Iterator<Item = Judge<'a>>),
         view: &mut View,
     ) -> Fallible {
-        if self.space.index.realms.find(viewpoint.realm).is_none() {
-            return Ok(());
-        }
+        let Some(scope) = self.scope(viewpoint.realm, &self.options.filter) else { return Ok(()) };
         let (storage, point, axis) =
             (self.space.storage, viewpoint.point, self.options.ignored_axis);
-        let region = self.region(prepared, point);
+        let region = self.region(&scope, prepared, point);
         let upcoming = next.take(GROUP - 1).map_while(|other| {
             let first =
                 other.observer.viewpoints.first().filter(|first| first.realm == viewpoint.realm)?;
-            Some(other.region(prepared, first.point))
+            Some(other.region(&scope, prepared, first.point))
         });
-        nearby.cover(
-            self.space,
-            (viewpoint.realm, &region),
-            upcoming,
-            (&self.options.filter, (false, false)),
-            &mut Work::default(),
-        )?;
+        nearby.cover(&scope, &region, upcoming)?;
 
-        let outer = self.radius + self.hysteresis;
-        let slop = if storage.tables.any_single { rounding(point) } else { 0.0 };
-        let mut rough =
-            Sight::new(point, self.padded(point, outer), self.search_radius(prepared, point), axis);
-        let mut enclosed = Enclosed::new(point, self.radius, slop, axis);
+        let (outer, frame) = (self.radius + self.hysteresis, &scope.realm.grid.frame);
+        let slop = if scope.realm.has_singles() { rounding(point) } else { 0.0 };
+        let rough = Near::new(
+            frame,
+            &Ball { centre: point, radius: self.padded(&scope, point, outer) },
+            axis,
+        );
+        let enclosed = rough.enclosing(frame, self.radius, slop);
         // With a constant `None`, the usual kernel has no branch for the axis.
         let mut exact = Sight::new(point, self.radius, outer, None);
         let plain = self.observer.teams != 0
             && !self.rules.has_teams()
             && prepared.children.is_empty()
             && prepared.ranged.is_empty();
-        for page in nearby.pages() {
-            let searched = page.scan(simd, &mut rough);
-            let near = searched & rough.take_inner();
-            let inside = near & page.scan(simd, &mut enclosed);
+        for (clusters, boxes) in nearby.nearby.pages() {
+            let near = boxes.scan(simd, &rough);
+            let inside = near & boxes.scan(simd, &enclosed);
             for index in bits::ones(inside) {
-                let (id, slots) = page.clusters[index];
+                let (id, slots) = clusters[index];
                 view.see(id, if plain { slots } else { slots & self.ordinary(prepared, id) });
             }
             for index in bits::ones(near & !inside) {
-                let (id, slots) = page.clusters[index];
+                let (id, slots) = clusters[index];
                 let slots = if plain { slots } else { slots & self.ordinary(prepared, id) };
                 let (within_outer, within_inner) = match axis {
                     None => (storage[id].lanes().scan(simd, &mut exact), exact.take_inner()),
@@ -119,21 +122,29 @@ impl<'a> Judge<'a> {
                 masks.now |= slots & (within_inner | masks.before & within_outer);
             }
             if !prepared.ranged.is_empty() {
-                for index in bits::ones(searched) {
-                    self.look_at_ranged(prepared, point, page.clusters[index].0, view);
+                let searched = rough.reaching(frame, self.search_radius(&scope, prepared, point));
+                for index in bits::ones(boxes.scan(simd, &searched)) {
+                    self.look_at_ranged(&scope, prepared, point, clusters[index].0, view);
                 }
             }
         }
         for &id in prepared.far_reaching.iter().filter(|&&id| storage[id].realm == viewpoint.realm)
         {
-            self.look_at_ranged(prepared, point, id, view);
+            self.look_at_ranged(&scope, prepared, point, id, view);
         }
         Ok(())
     }
 
     /// Rule 10, for the entities of a cluster that have a range of their own.
     #[inline(never)]
-    fn look_at_ranged(&self, prepared: &Prepared, point: DVec3, id: ClusterId, view: &mut View) {
+    fn look_at_ranged(
+        &self,
+        scope: &Scope,
+        prepared: &Prepared,
+        point: DVec3,
+        id: ClusterId,
+        view: &mut View,
+    ) {
         let (cluster, axis) = (&self.space.storage[id], self.options.ignored_axis);
         if prepared.ranged.get(id) == 0 {
             return;
@@ -141,7 +152,7 @@ impl<'a> Judge<'a> {
         let (shortest, longest) = prepared.spans[id.index()];
         let gap =
             (0..3).filter(|&other| Some(other) != axis).map(|axis| cluster.bounds.gap(point)[axis]);
-        if gap.fold(0.0, f64::max) > self.padded(point, longest + self.hysteresis) {
+        if gap.fold(0.0, f64::max) > self.padded(scope, point, longest + self.hysteresis) {
             return;
         }
         let (possible, certain) =
@@ -161,18 +172,18 @@ impl<'a> Judge<'a> {
     /// Rule 9, where it lets an observer see.
     pub fn see_everything(&self, prepared: &Prepared, view: &mut View) {
         let (storage, index) = (self.space.storage, self.space.index);
-        let mut see = |id| view.see(id, self.roots(prepared, id));
+        let see = |id| view.see(id, self.roots(prepared, id));
         if self.observer.realm == NO_REALM {
-            storage.tables.iter().flat_map(|table| table.clusters()).for_each(see);
+            storage.tables.iter().flat_map(|table| table.clusters()).copied().for_each(see);
         } else if let Some(realm) = index.realms.find(self.observer.realm) {
-            index.cells(realm, |cell| index.clusters(storage, cell).for_each(|(id, _)| see(id)));
+            index.each_cluster(realm, see);
         }
     }
 
     pub fn fill_trigger(
         &self,
         trigger: &Trigger,
-        nearby: &mut Nearby,
+        nearby: &mut Neighbourhood,
         view: &mut View,
     ) -> Fallible {
         match trigger.volume {
@@ -185,14 +196,13 @@ impl<'a> Judge<'a> {
         &self,
         filter: &Filter,
         volume: impl Volume,
-        nearby: &mut Nearby,
+        nearby: &mut Neighbourhood,
         view: &mut View,
     ) -> Fallible {
         let (storage, mut test) = (self.space.storage, volume.test());
-        let Some(realm) = self.space.index.realms.find(self.observer.realm) else { return Ok(()) };
-        let region = volume.padded(storage.tables.any_single).bounds();
-        nearby.gather(self.space, realm, &region, filter, &mut Work::default())?;
-        for &(id, slots) in nearby.pages().flat_map(|page| page.clusters) {
+        let Some(scope) = self.scope(self.observer.realm, filter) else { return Ok(()) };
+        nearby.gather(&scope, &volume.padded(scope.realm.has_singles()).bounds())?;
+        for &(id, slots) in nearby.nearby.clusters() {
             view.see(id, slots & dispatch!(self.space.level, simd => storage[id].lanes().scan(simd, &mut test)));
         }
         Ok(())

@@ -1,56 +1,66 @@
-//! Frustum queries. A cluster is tested only against the planes that cut its bounds, so one that is
+//! Frustum queries. A cluster is tested only against the planes that cut its box, so one that is
 //! wholly inside is taken untested.
 
-use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
 
-use super::scout::{Job, Scout};
+use super::job::{Asker, Job, Manner, Scratch};
+use super::tile::Run;
 use crate::base::bits;
 use crate::error::Fallible;
 use crate::geometry::batch::Frusta;
-use crate::geometry::{Aabb, Cutting, Frustum};
-use crate::index::Probe;
-use crate::limits::SLOTS;
+use crate::index::Search;
 
-pub fn answer(job: &Job, frusta: &Frusta, scout: &mut Scout) -> Fallible {
-    dispatch!(job.space.level, simd => answer_with(simd, job, frusta, scout))
+impl Asker for Frusta<'_> {
+    fn manner(&self) -> Option<Manner> {
+        None
+    }
+
+    fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
+        dispatch!(job.scope.space.level, simd => {
+            let realm = job.scope.realm;
+            scratch.frustum.set(&realm.grid.frame, self.planes(query), realm.has_singles());
+            find_clusters(simd, job, scratch)?;
+            find_shapes(simd, job, query, scratch).map(|()| 0.0)
+        })
+    }
 }
 
 #[inline(always)]
-fn answer_with<S: Simd>(simd: S, job: &Job, frusta: &Frusta, scout: &mut Scout) -> Fallible {
-    let Scout { answers, tally, nearby, .. } = scout;
-    let storage = job.space.storage;
-    for query in job.queries() {
-        let (realm, ignored) = (job.enter(query, tally), job.ignored(query));
-        let frustum = Frustum::new(frusta.planes(query), storage.tables.any_single);
-        let probe = |bounds: &Aabb| frustum.may_touch(bounds);
-        let region = (&realm.extent, Some(&probe as Probe));
-        nearby.gather_probing(job.space, realm, region, job.filter, &mut tally.work)?;
-
-        let mut hits = 0;
-        for page in nearby.pages() {
-            let mut touched = ArrayVec::<_, SLOTS>::new();
-            let mut cutting = Cutting::new(&frustum);
-            for lane in bits::ones(page.scan(simd, &mut cutting)) {
-                let (id, slots) = page.clusters[lane];
-                let (cluster, planes) = (&storage[id], cutting.planes(lane));
-                if planes != 0 {
-                    cluster.prefetch_shapes();
-                }
-                cluster.prefetch_ids(job.wants_ids.0, job.wants_ids.1);
-                touched.push((id, cluster, slots, planes));
-            }
-            for &(id, cluster, slots, planes) in &touched {
-                let mut mask = ignored.spare(id, slots);
-                for plane in bits::ones(planes) {
-                    mask &= cluster.lanes().scan(simd, &mut frustum.inside(plane));
-                }
-                tally.work.entities += if planes != 0 { cluster.len() as u64 } else { 0 };
-                answers.masks.push_if(mask != 0, (id, mask))?;
-                hits += bits::count(mask);
-            }
+fn find_clusters<S: Simd>(simd: S, job: &Job, scratch: &mut Scratch) -> Fallible {
+    let (Scratch { shortlist, forks, frustum, touched, work, .. }, scope) = (scratch, &job.scope);
+    // How many cells a frustum covers is not known beforehand.
+    let shortlist = shortlist.instead_of(scope, || 4 + scope.realm.cells() / 64)?;
+    let mut search = Search::new(scope.space.index, scope.realm, shortlist, forks);
+    touched.clear();
+    while let Some((member, bounds)) = search.next(simd, frustum, work) {
+        let slots = scope.slots(member);
+        if slots != 0 {
+            touched.push((member.id, slots, frustum.cutting(simd, bounds)))?;
         }
-        answers.close(query, hits, &mut tally.work)?;
     }
     Ok(())
+}
+
+#[inline(always)]
+fn find_shapes<S: Simd>(simd: S, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible {
+    let Scratch { answers, frustum, touched, work, .. } = scratch;
+    let (storage, ignored) = (job.scope.space.storage, job.ignored(query));
+    let mut hits = 0;
+    for (position, &(id, slots, planes)) in touched.iter().enumerate() {
+        if let Some(&(later, _, planes)) = touched.get(position + 4) {
+            storage[later].prefetch_ids(job.wants_ids.0, job.wants_ids.1);
+            if planes != 0 {
+                storage[later].prefetch_shapes();
+            }
+        }
+        let run = Run::of(storage, id, slots);
+        let mut slots = run.without(slots, ignored, &[]);
+        if planes != 0 {
+            work.count_run(run.lanes.len());
+            slots &= run.lanes.scan(simd, &mut frustum.inside(planes));
+        }
+        hits += bits::count(slots);
+        answers.masks.push_if(slots != 0, (run.place, slots))?;
+    }
+    answers.close(query, hits)
 }

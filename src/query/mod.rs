@@ -1,26 +1,34 @@
 //! Batched queries.
 //!
-//! A batch is checked, put in spatial order and cut into jobs. A job first finds its answers as a
-//! mask per cluster, and then turns the masks into the host's arrays. Jobs do not depend on the
-//! number of workers, and nor does where their results go.
+//! A batch is checked, put in spatial order and cut into jobs. A job answers its queries alone, or
+//! a tile at a time from what lies `Nearby`. It lists its hits as locations, which are then turned
+//! into the host's arrays. Jobs do not depend on the number of workers, and nor does where their
+//! results go.
 
+mod answers;
 mod batch;
 mod frustum;
+mod job;
 mod nearby;
 mod nearest;
 mod order;
 mod overlap;
+mod plan;
+mod ranking;
 mod ray;
-mod scout;
+mod shortlist;
+mod tile;
 
 use fearless_simd::Level;
 
-pub use self::batch::Queries;
+pub use self::batch::{Call, Queries};
 pub use self::nearby::Nearby;
 pub use self::order::Order;
+pub use self::shortlist::{Scope, Shortlist};
+use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Points, Rays, Spheres};
 use crate::host::Input;
-use crate::index::Index;
+use crate::index::{Index, Realm};
 use crate::storage::Storage;
 
 /// The last commit, as queries and interest see it.
@@ -29,6 +37,15 @@ pub struct Space<'a> {
     pub storage: &'a Storage,
     pub index: &'a Index,
     pub level: Level,
+}
+
+impl Space<'_> {
+    /// The least box around the clusters of a realm.
+    pub fn bounds(&self, realm: &Realm) -> Aabb {
+        let mut bounds = Aabb::EMPTY;
+        self.index.each_cluster(realm, |id| bounds = bounds.union(&self.storage[id].bounds));
+        bounds
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

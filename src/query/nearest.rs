@@ -1,133 +1,185 @@
-//! Nearest queries. Each searches a ball that should just hold `k` shapes, judging by the query
-//! before it, and a larger one if it does not.
+//! Nearest queries. Alone, one searches the nearest clusters first. Among bins, it looks in a ball
+//! that should just hold `k` shapes, judging by the query before it, and in a larger one if need be.
 
-use arrayvec::ArrayVec;
-use fearless_simd::{dispatch, f32x16, prelude::*};
+use fearless_simd::{Simd, dispatch};
+use glam::DVec3;
 
-use super::scout::{Job, Ranked, Scout};
+use super::job::{Asker, Job, Manner, Scratch};
+use super::order::Item;
+use super::ranking::Ranking;
+use super::tile::{Run, Tile};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::error::{Error, Fallible, Result, within};
 use crate::geometry::batch::{Batch, Points};
-use crate::geometry::{Aabb, Ball, Distances, FAR, Measure, Volume};
-use crate::memory::Buffer;
+use crate::geometry::{Aabb, Ball, Bins, FAR, Measure, Probe, Volume};
+use crate::index::Search;
+use crate::limits::{self, SLOTS};
+use crate::storage::Location;
 
-pub fn answer(job: &Job, points: &Points, k: usize, range: f64, scout: &mut Scout) -> Fallible {
-    dispatch!(job.space.level, simd => answer_with(simd, job, points, (k, range), scout))
+/// A tile has room for balls that are this many times as large as a typical query needs.
+const LEEWAY: f64 = 2.0;
+
+pub struct Nearest<'a> {
+    points: &'a Points<'a>,
+    k: usize,
+    range: f64,
 }
 
-/// Sorts a few hits by counting, for each, those that are nearer: that has no branch to guess.
-#[inline(always)]
-fn sort<S: Simd>(simd: S, ranked: &mut [Ranked]) {
-    const FEW: usize = 32;
-    if ranked.len() > FEW {
-        return ranked.sort_unstable();
-    }
-    let (mut keys, mut order, mut taken) = ([f32::INFINITY; FEW], [0u8; FEW], 0);
-    for (key, hit) in keys.iter_mut().zip(&*ranked) {
-        *key = hit.distance() as f32;
-    }
-    let halves = [f32x16::from_slice(simd, &keys[..16]), f32x16::from_slice(simd, &keys[16..])];
-    for (index, &key) in keys[..ranked.len()].iter().enumerate() {
-        let rank = bits::count(
-            halves[0].simd_lt(key).to_bitmask() | halves[1].simd_lt(key).to_bitmask() << 16,
-        );
-        order[rank % FEW] = index as u8;
-        taken |= 1 << rank;
-    }
-    match taken == bits::first(ranked.len()) {
-        true => {
-            let unsorted: ArrayVec<Ranked, FEW> = ranked.iter().copied().collect();
-            ranked
-                .iter_mut()
-                .zip(order)
-                .for_each(|(hit, index)| *hit = unsorted[usize::from(index)]);
+impl<'a> Nearest<'a> {
+    pub fn new(points: &'a Points<'a>, k: usize, range: f64) -> Result<Self> {
+        if k == 0 {
+            return Err(Error::argument("k", "is 0; ask for at least one"));
+        } else if range.is_nan() || range < 0.0 {
+            return Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"));
         }
-        // Two keys are equal.
-        false => ranked.sort_unstable(),
+        within("k", k, limits::NEAREST)?;
+        Ok(Self { points, k, range })
     }
-}
 
-/// Keeps the `k` best, with the worst of them last.
-fn keep_best(ranked: &mut Buffer<Ranked>, k: usize) {
-    ranked.select_nth_unstable(k - 1);
-    ranked.truncate(k);
-}
+    /// Adds the shapes of a run that may be among the nearest.
+    #[inline(always)]
+    fn consider<S: Simd>(
+        &self,
+        simd: S,
+        (run, bins): (Run, &[Bins]),
+        test: &mut Measure,
+        ignored: Option<Location>,
+        ranking: &mut Ranking,
+    ) -> Fallible {
+        let mut slots = run.lanes.scan(simd, test) & run.slots;
+        if bits::count(slots) > self.k + 12 {
+            let wanted = self.k + usize::from(ignored.is_some());
+            slots = test.distances.nearest(simd, run.lanes.kind, slots, wanted);
+        }
+        ranking.add((&run, bins), slots, test.distances, ignored)
+    }
 
-#[inline(always)]
-fn answer_with<S: Simd>(
-    simd: S,
-    job: &Job,
-    points: &Points,
-    (k, range): (usize, f64),
-    scout: &mut Scout,
-) -> Fallible {
-    let Scout { answers, tally, ranked, nearby, .. } = scout;
-    let mut distances = Distances::new();
-    let mut expected = None;
-    // The distance to the k-th shape varies less as k grows.
-    let allowance = 1.0 + 0.7 / (k as f64).sqrt();
-    nearby.forget();
-    job.queries().for_each(|query| points.prefetch(query));
-    for (position, query) in job.positions.clone().zip(job.queries()) {
-        let (realm, centre, ignored) =
-            (job.enter(query, tally), points.checked(query), job.ignored(query));
-        let enough = range.min(realm.extent.farthest(centre)).min(FAR);
-        let mut guess: f64 =
-            expected.map_or(realm.grid.cell_size / 4.0, |distance| distance * allowance);
+    #[inline(always)]
+    fn search<S: Simd>(
+        &self,
+        simd: S,
+        job: &Job,
+        query: usize,
+        scratch: &mut Scratch,
+    ) -> Fallible<f64> {
+        let Scratch { answers, shortlist, ranking, distances, forks, work, .. } = scratch;
+        let (scope, centre, ignored) = (&job.scope, self.points.checked(query), job.ignored(query));
+        let (storage, frame) = (scope.space.storage, &scope.realm.grid.frame);
+        let padded = |radius| Ball { centre, radius }.padded(job.rounded);
+        let (mut probe, mut test) =
+            (padded(self.range).probe(frame), Measure::new(centre, self.range, None, distances));
+        let shortlist = shortlist
+            .instead_of_search(scope, self.k, || scope.realm.cells_near(&probe.bounds()))?;
+        let mut search = Search::new(scope.space.index, scope.realm, shortlist, forks);
+        // How many hits there were when they were last put in order, and how many to wait for.
+        let (mut ordered, mut enough, mut depth) = (0, self.k, self.range);
+        ranking.clear();
+        while let Some((member, _)) = search.next(simd, &probe, work) {
+            let Some(run) = job.run(member) else { continue };
+            work.count_run(run.lanes.len());
+            self.consider(simd, (run, &[]), &mut test, ignored, ranking)?;
+            if ranking.len() >= enough {
+                depth = ranking.keep(simd, storage, self.k).unwrap_or(depth);
+                (ordered, enough) = (self.k, self.k + 1 + self.k / 8);
+                probe = probe.reaching(frame, padded(depth).radius);
+                test.set_range(depth);
+            }
+        }
+        if ranking.len() > ordered {
+            depth = ranking.keep(simd, storage, self.k).unwrap_or(depth);
+        }
+        ranking.close(job, query, answers)?;
+        Ok(depth)
+    }
+
+    /// Returns how far the query had to look, or `None` if that would be beyond the tile.
+    #[inline(always)]
+    fn look<S: Simd>(
+        &self,
+        simd: S,
+        job: &Job,
+        query: usize,
+        (tile, mut guess): (&Tile, f64),
+        scratch: &mut Scratch,
+    ) -> Fallible<Option<f64>> {
+        let Scratch { answers, ranking, distances, looks: [look, ..], work, .. } = scratch;
+        let (centre, ignored): (DVec3, _) = (self.points.checked(query), job.ignored(query));
+        let (storage, frame) = (job.scope.space.storage, &job.scope.realm.grid.frame);
         loop {
             // A radius that both precisions hold exactly cuts off the same shapes in each.
-            guess = f64::from(guess.max(realm.grid.cell_size / 1024.0) as f32).max(1.0 / FAR);
-            let is_last = guess >= enough;
-            let mut radius = if is_last { range } else { guess };
+            let radius = f64::from(guess.clamp(1.0 / FAR, FAR) as f32).min(self.range);
             let ball = Ball { centre, radius }.padded(job.rounded);
-            let (mut rough, mut tested) = (ball.test(), 0);
-            ranked.clear();
-            let upcoming = job
-                .neighbours(position)
-                .map(|query| Aabb::at(points.checked(query)).grown(1.5 * ball.radius));
-            nearby.cover(
-                job.space,
-                (job.realms.get(query), &ball.bounds()),
-                upcoming,
-                (job.filter, (true, job.wants_ids.1)),
-                &mut tally.work,
+            let region = frame.rough(&ball.bounds());
+            if !tile.region.contains(&region) || guess > FAR {
+                return Ok(None);
+            }
+            let mut test = Measure::new(centre, radius, None, distances);
+            ranking.clear();
+            tile.look(simd, &region, || ball.probe(frame), look);
+            tile.each_run(
+                storage,
+                look,
+                work,
+                #[inline(always)]
+                |run| {
+                    self.consider(simd, (run, tile.bins()), &mut test, ignored, ranking)?;
+                    if ranking.len() > 2 * self.k + SLOTS {
+                        ranking
+                            .keep(simd, storage, self.k)
+                            .into_iter()
+                            .for_each(|depth| test.set_range(depth));
+                    }
+                    Ok(())
+                },
             )?;
-            for page in nearby.pages() {
-                for index in bits::ones(page.scan(simd, &mut rough)) {
-                    let (id, slots) = page.clusters[index];
-                    let cluster = &job.space.storage[id];
-                    let within = cluster
-                        .lanes()
-                        .scan(simd, &mut Measure::new(centre, radius, None, &mut distances));
-                    tested += cluster.len();
-                    for slot in bits::ones(within & ignored.spare(id, slots)) {
-                        ranked.push(Ranked::new(
-                            distances.get(cluster.kind(), slot),
-                            cluster.entities()[slot],
-                            id.slot(slot),
-                        ))?;
-                    }
-                    if ranked.len() >= 2 * k + 16 {
-                        keep_best(ranked, k);
-                        radius = radius.min(ranked[k - 1].distance());
-                        rough = Ball { centre, radius }.padded(job.rounded).test();
-                    }
-                }
+            if ranking.len() >= self.k || radius == self.range {
+                let depth = ranking.keep(simd, storage, self.k).unwrap_or(radius);
+                return ranking.close(job, query, answers).map(|()| Some(depth));
             }
-            tally.work.entities += tested as u64;
-            if is_last || ranked.len() >= k {
-                break;
-            }
-            guess *= if ranked.len() * 2 >= k { 1.5 } else { 3.0 };
+            guess = (radius * if ranking.len() * 2 >= self.k { 1.4 } else { 2.0 })
+                .max(tile.pitch() / 16.0);
         }
-        sort(simd, ranked);
-        ranked.truncate(k);
-        if let Some(last) = ranked.get(k - 1).map(Ranked::distance) {
-            expected = Some(
-                expected.map_or(last, |before: f64| (last + before.min(2.0 * last) * 3.0) / 4.0),
-            );
-        }
-        answers.close_ranked(job, query, ranked, &mut tally.work)?;
     }
-    Ok(())
+}
+
+impl Asker for Nearest<'_> {
+    fn manner(&self) -> Option<Manner> {
+        Some(Manner::Search)
+    }
+
+    fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
+        dispatch!(job.scope.space.level, simd => self.search(simd, job, query, scratch))
+    }
+
+    fn together(
+        &self,
+        job: &Job,
+        queries: &[Item],
+        tile: &Tile,
+        depth: f64,
+        scratch: &mut Scratch,
+    ) -> Fallible {
+        // The distance to the k-th shape varies less as k grows.
+        let (allowance, mut expected) = (1.0 + 0.8 / (self.k as f64).sqrt(), depth);
+        dispatch!(job.scope.space.level, simd => {
+            for query in queries.iter().map(Item::index) {
+                let depth = match self.look(simd, job, query, (tile, expected * allowance), scratch)? {
+                    Some(depth) => depth,
+                    None => self.alone(job, query, scratch)?,
+                };
+                expected = (depth + 3.0 * expected.min(2.0 * depth)) / 4.0;
+            }
+            Ok(())
+        })
+    }
+
+    fn prefetch(&self, queries: &[Item]) {
+        queries.iter().for_each(|query| self.points.prefetch(query.index()));
+    }
+
+    #[inline(always)]
+    fn region(&self, job: &Job, query: usize, depth: f64) -> Aabb {
+        let radius = (LEEWAY * depth).min(self.range);
+        Ball { centre: self.points.checked(query), radius }.padded(job.rounded).bounds()
+    }
 }

@@ -1,139 +1,176 @@
-//! Puts a batch in spatial order, so that each query finds in the cache what the last one read.
+//! Puts a batch in spatial order: by realm, and within a realm in compact parts.
 
-use glam::DVec3;
+use std::ops::Range;
+
+use glam::{Vec3A, Vec4};
 
 use crate::error::Fallible;
-use crate::geometry::Aabb;
+use crate::geometry::RoughBox;
+use crate::geometry::split::divisions;
+use crate::index::{Index, Realm};
 use crate::memory::{Buffer, Memory};
 
-/// A batch smaller than this stays in the order given.
-const FEW: usize = 32;
+/// The most parts that one cut makes.
+pub const CUT: usize = 128;
 
-/// The bits that one pass of the radix sort takes, at most.
-const DIGIT: u32 = 11;
-
-/// `SPREAD[n - 2][b]` has the bits of `b`, `n` places apart.
-const SPREAD: [[u32; 1024]; 2] = {
-    let (mut table, mut at) = ([[0; 1024]; 2], 0);
-    while at < 1024 * 10 {
-        let (value, bit) = (at / 10, at % 10);
-        table[0][value] |= (value as u32 >> bit & 1) << (2 * bit);
-        table[1][value] |= (value as u32 >> bit & 1) << (3 * bit);
-        at += 1;
-    }
-    table
-};
-
-pub struct Order {
-    /// A key above each index.
-    entries: Buffer<u64>,
-    spare: Buffer<u64>,
+/// A thing's index and its box, as two vectors.
+#[derive(Clone, Copy, Default)]
+pub struct Item {
+    /// The last lane holds the index, in a number that arithmetic is not slow on.
+    lo: Vec4,
+    /// The last lane holds the part, during a cut.
+    hi: Vec4,
 }
 
-/// Gives points in a box keys along a Morton curve.
-struct Curve {
-    origin: DVec3,
-    scale: f64,
-    /// By falling extent.
-    axes: [usize; 3],
-    flat: bool,
-    bits_per_axis: u32,
-}
+impl Item {
+    const NORMAL: u32 = 1 << 30;
 
-impl Curve {
-    fn new(bounds: &Aabb, bits: u32) -> Self {
-        let size = bounds.size();
-        let mut axes = [0, 1, 2];
-        axes.sort_unstable_by(|&a, &b| size[b].total_cmp(&size[a]).then(a.cmp(&b)));
-        let flat = size[axes[2]] * 8.0 <= size[axes[0]];
-        let bits_per_axis = (bits / if flat { 2 } else { 3 }).min(10);
-        Self {
-            origin: bounds.lo,
-            scale: f64::from(1 << bits_per_axis) / size[axes[0]],
-            axes,
-            flat,
-            bits_per_axis,
-        }
-    }
-
-    fn bits(&self) -> u32 {
-        self.bits_per_axis * if self.flat { 2 } else { 3 }
+    #[inline(always)]
+    pub fn new(index: usize, RoughBox { lo, hi }: RoughBox) -> Self {
+        Self { lo: lo.extend(f32::from_bits(index as u32 | Self::NORMAL)), hi: hi.extend(0.0) }
     }
 
     #[inline(always)]
-    fn key(&self, point: DVec3) -> u32 {
-        let scaled = ((point - self.origin) * self.scale).to_array();
-        let last = (1 << self.bits_per_axis) - 1;
-        let step = |rank: usize| (scaled[self.axes[rank]] as u32).min(last) as usize % 1024;
-        match self.flat {
-            true => SPREAD[0][step(0)] | SPREAD[0][step(1)] << 1,
-            false => SPREAD[1][step(0)] | SPREAD[1][step(1)] << 1 | SPREAD[1][step(2)] << 2,
-        }
+    pub fn index(&self) -> usize {
+        (self.lo.w.to_bits() ^ Self::NORMAL) as usize
     }
+
+    #[inline(always)]
+    pub fn bounds(&self) -> RoughBox {
+        RoughBox { lo: Vec3A::from_vec4(self.lo), hi: Vec3A::from_vec4(self.hi) }
+    }
+}
+
+/// Copies items to `sorted` by the cell of a lattice that their least corners are in, and returns the
+/// range of each cell that has any. The lattice has about `parts` cells, and covers what of `within` it
+/// must. Items that it cannot tell apart are cut in halves.
+pub fn cut(
+    items: &mut [Item],
+    sorted: &mut [Item],
+    parts: usize,
+    within: &RoughBox,
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let held = |corner: Vec3A| {
+        corner.max(within.lo).min(within.hi).clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30))
+    };
+    let corners = items.iter().map(|item| RoughBox { lo: item.bounds().lo, hi: item.bounds().lo });
+    let all = corners.fold(RoughBox::EMPTY, |all, corner| all.union(&corner));
+    let (corner, size) = (held(all.lo), (held(all.hi) - held(all.lo)).max(Vec3A::splat(1e-30)));
+    let [x, y, z] = divisions(size.as_dvec3(), parts.min(CUT / 2)).map(|count| count as f32);
+    let (counts, strides) = (Vec3A::new(x, y, z), Vec3A::new(1.0, x, x * y));
+    let (scale, mut ends) = (counts / size, [0u32; CUT]);
+    // Adding 2^23 rounds a number, and leaves it in the low bits.
+    let (shift, part) = (8_388_608.0, |item: &Item| item.hi.w.to_bits() as usize % CUT);
+    for item in items.iter_mut() {
+        let cell = ((item.bounds().lo - corner) * scale - 0.5).max(Vec3A::ZERO).min(counts - 1.0);
+        let number = (cell + shift - shift) * strides;
+        item.hi.w = number.x + number.y + number.z + shift;
+        ends[part(item)] += 1;
+    }
+    let is_one = ends.contains(&(items.len() as u32));
+    ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    for item in items.iter() {
+        let end = &mut ends[part(item)];
+        (sorted[*end as usize], *end) = (*item, *end + 1);
+    }
+    if is_one {
+        ends.fill(items.len() as u32);
+        ends[0] /= 2;
+    }
+    let mut start = 0;
+    let ranges =
+        ends.into_iter().map(move |end| std::mem::replace(&mut start, end as usize)..end as usize);
+    ranges.filter(|range| !range.is_empty())
+}
+
+pub struct Order {
+    pub items: Buffer<Item>,
+    /// Each with its realm.
+    pub parts: Buffer<(u32, Range<usize>)>,
+    spare: Buffer<Item>,
+    /// A realm above each index.
+    keys: Buffer<u64>,
 }
 
 impl Order {
     pub fn new(memory: Memory) -> Self {
-        Self { entries: memory.buffer(), spare: memory.buffer() }
+        Self {
+            items: memory.buffer(),
+            parts: memory.buffer(),
+            spare: memory.buffer(),
+            keys: memory.buffer(),
+        }
     }
 
-    /// Orders `count` things by a number below `groups`, and then by a point in or near `bounds`.
+    /// Orders `count` things into parts of about `size`. `bounds` is shown each thing once,
+    /// with its realm, or with realm 0 if that is gone.
     #[inline(always)]
-    pub fn sort(
+    pub fn sort<E: From<crate::error::OutOfMemory>>(
         &mut self,
-        count: usize,
-        groups: usize,
-        bounds: &Aabb,
-        place: impl Fn(usize) -> (usize, DVec3),
-    ) -> Fallible {
-        self.entries.truncate(count);
-        self.entries.cover(count, || 0)?;
-        if count < FEW {
-            (0..).zip(self.entries.iter_mut()).for_each(|(index, entry)| *entry = index);
-            return Ok(());
+        index: &Index,
+        (count, size): (usize, usize),
+        (realm_of, is_uniform): (impl Fn(usize) -> u32, bool),
+        bounds: impl Fn(usize, &Realm) -> Result<RoughBox, E>,
+    ) -> Result<(), E> {
+        self.parts.clear();
+        self.keys.clear();
+        self.items.truncate(count);
+        self.items.cover(count, Item::default)?;
+        self.spare.cover(count, Item::default)?;
+        if !is_uniform && (1..count).any(|thing| realm_of(thing) != realm_of(0)) {
+            self.keys
+                .extend((0..count).map(|thing| u64::from(realm_of(thing)) << 32 | thing as u64))?;
+            self.keys.sort_unstable();
         }
-        let group_bits = usize::BITS - groups.saturating_sub(1).leading_zeros();
-        let curve = Curve::new(bounds, (count.ilog2() + 5).saturating_sub(group_bits).max(6));
-        for (index, entry) in self.entries.iter_mut().enumerate() {
-            let (group, point) = place(index);
-            *entry =
-                ((group as u64) << curve.bits() | u64::from(curve.key(point))) << 32 | index as u64;
+        let mut start = 0;
+        while start < count {
+            let keys = &*self.keys;
+            let thing =
+                |position: usize| keys.get(position).map_or(position, |&key| key as u32 as usize);
+            let id = realm_of(thing(start));
+            let end =
+                (start..keys.len()).find(|&at| (keys[at] >> 32) as u32 != id).unwrap_or(count);
+            let realm = index.realms.find(id).unwrap_or(index.realm_of(0));
+            for (item, thing) in self.spare[start..end].iter_mut().zip((start..end).map(thing)) {
+                *item = Item::new(thing, bounds(thing, realm)?);
+            }
+            self.divide(start..end, size, (id, &realm.extent))?;
+            start = end;
         }
-        self.sort_by_key(group_bits + curve.bits())
+        Ok(())
     }
 
-    fn sort_by_key(&mut self, bits: u32) -> Fallible {
-        self.spare.truncate(self.entries.len());
-        self.spare.cover(self.entries.len(), || 0)?;
-        let passes = bits.div_ceil(DIGIT);
-        let width = bits.div_ceil(passes);
-        let mut starts = [0u32; 1 << DIGIT];
-        for pass in 0..passes {
-            let digit =
-                |entry: u64| (entry >> (32 + pass * width)) as usize % (1 << width) % (1 << DIGIT);
-            starts[..1 << width].fill(0);
-            self.entries.iter().for_each(|&entry| starts[digit(entry)] += 1);
-            starts[..1 << width]
-                .iter_mut()
-                .fold(0, |start, count| start + std::mem::replace(count, start));
-            let sorted = &mut *self.spare;
-            for &entry in self.entries.iter() {
-                let start = &mut starts[digit(entry)];
-                sorted[*start as usize] = entry;
-                *start += 1;
+    /// Moves a range from `spare` to `items`, in parts.
+    fn divide(
+        &mut self,
+        range: Range<usize>,
+        size: usize,
+        (realm, extent): (u32, &RoughBox),
+    ) -> Fallible {
+        let (from, to) = (&mut self.spare[range.clone()], &mut self.items[range.clone()]);
+        if range.len() <= size + size / 2 {
+            to.copy_from_slice(from);
+            return self.parts.push((realm, range));
+        }
+        for part in cut(from, to, range.len().div_ceil(size), extent) {
+            let part = range.start + part.start..range.start + part.end;
+            if part.len() <= size + size / 2 {
+                self.parts.push((realm, part))?;
+            } else {
+                self.spare[part.clone()].copy_from_slice(&self.items[part.clone()]);
+                self.divide(part, size, (realm, extent))?;
             }
-            std::mem::swap(&mut self.entries, &mut self.spare);
         }
         Ok(())
     }
 
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.items.len()
     }
 
     /// The index of the thing at a position.
     #[inline(always)]
     pub fn get(&self, position: usize) -> usize {
-        self.entries[position] as u32 as usize
+        self.items[position].index()
     }
 }

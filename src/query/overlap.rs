@@ -3,100 +3,206 @@
 use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
 
-use super::nearby::Neighbourhood;
-use super::scout::{Answers, GROUP, Job, Scout};
+use super::answers::Answers;
+use super::job::{Asker, Job, Manner, Scratch};
+use super::order::Item;
+use super::plan::GROUP;
+use super::tile::{Look, Run, Tile};
 use crate::base::bits;
 use crate::error::Fallible;
 use crate::geometry::batch::Batch;
-use crate::geometry::{Distances, Measure, Volume};
+use crate::geometry::{Bins, Distances, Kind, Measure, Probe, Volume};
+use crate::index::Work;
 use crate::limits::SLOTS;
-use crate::storage::Storage;
+use crate::storage::{Location, Storage};
 
-pub fn answer<B: Batch<Item: Volume>>(job: &Job, batch: &B, scout: &mut Scout) -> Fallible {
-    dispatch!(job.space.level, simd => answer_with(simd, job, batch, scout))
+pub struct Overlapping<'a, B>(pub &'a B);
+
+/// One query at work.
+#[derive(Clone, Copy)]
+struct Overlap<V: Volume> {
+    volume: V,
+    test: V::Test,
+    ignored: Option<Location>,
+    hits: usize,
 }
 
-#[inline(always)]
-fn answer_with<S: Simd, B: Batch<Item: Volume>>(
-    simd: S,
-    job: &Job,
-    batch: &B,
-    scout: &mut Scout,
-) -> Fallible {
-    let Scout { answers, tally, nearby, .. } = scout;
-    let (storage, clusters) = (job.space.storage, &*job.space.storage.clusters);
-    let mut group: ArrayVec<(usize, B::Item), GROUP> = ArrayVec::new();
-    job.queries().for_each(|query| batch.prefetch(query));
-    let mut position = job.positions.start;
-    while position < job.positions.end {
-        let first = job.order.get(position);
-        let realm = job.enter(first, tally);
-        group.clear();
-        group.push((first, batch.checked(first)));
-        let mut neighbourhood = Neighbourhood::new(realm, group[0].1.padded(job.rounded).bounds());
-        for query in job.neighbours(position) {
-            let volume = batch.checked(query);
-            if !neighbourhood.admit(&volume.padded(job.rounded).bounds()) {
-                break;
-            }
-            group.push((query, volume));
+impl<V: Volume> Overlap<V> {
+    #[inline(always)]
+    fn meet<S: Simd>(
+        &mut self,
+        simd: S,
+        (run, bins): (Run, &[Bins]),
+        answers: &mut Answers,
+        distances: Option<&mut Distances>,
+    ) -> Fallible {
+        let hits =
+            run.without(run.lanes.scan(simd, &mut self.test) & run.slots, self.ignored, bins);
+        self.hits += bits::count(hits);
+        if let Some(distances) = distances.filter(|_| hits != 0) {
+            run.lanes.scan(simd, &mut Measure::new(self.volume.centre(), 0.0, None, distances));
+            answers
+                .distances
+                .extend(bits::ones(hits).map(|slot| distances.get(run.lanes.kind, slot)))?;
         }
-        position += group.len();
+        answers.masks.push_if(hits != 0, (run.place, hits))
+    }
+}
 
-        let work = &mut tally.work;
-        let boxes_tested = work.clusters;
-        nearby.gather(job.space, realm, &neighbourhood.region, job.filter, work)?;
-        work.clusters = boxes_tested + (work.clusters - boxes_tested) * group.len() as u64;
-        nearby.prefetch(storage, job.wants_ids);
-        for (query, volume) in &group {
-            let (mut rough, mut exact) = (volume.padded(job.rounded).test(), volume.test());
-            let start = answers.masks.len();
-            let (mut hits, mut tested) = (0, 0);
-            for page in nearby.pages() {
-                let near = page.scan(simd, &mut rough);
-                answers.masks.reserve(SLOTS)?;
-                let mut found = answers.masks.appender();
-                for index in bits::ones(near) {
-                    let (id, slots) = page.clusters[index];
-                    let cluster = &clusters[id.index()];
-                    let mask = cluster.lanes().scan(simd, &mut exact) & slots;
-                    found.push_if(mask != 0, (id, mask));
-                    hits += bits::count(mask);
-                    tested += cluster.len();
-                }
+impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
+    #[inline(always)]
+    fn answer_alone<S: Simd>(
+        &self,
+        simd: S,
+        job: &Job,
+        query: usize,
+        scratch: &mut Scratch,
+    ) -> Fallible {
+        let Scratch { answers, shortlist, distances, found, touched, work, .. } = scratch;
+        let (volume, storage) = (self.0.checked(query), job.scope.space.storage);
+        let probe = volume.padded(job.rounded).probe(&job.scope.realm.grid.frame);
+        found.clear();
+        shortlist.each_shelf(&job.scope, &probe.bounds(), work, |shelf| {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    for (first, members) in (0..).step_by(SLOTS).zip(shelf.members.chunks(SLOTS)) {
+                        for member in bits::ones(shelf.page(first).scan(simd, &probe))
+                            .map(|lane| members[lane])
+                        {
+                            storage[member.id].prefetch_head();
+                            found.push(member)?;
+                        }
+                    }
+                    Ok(())
+                },
+            )
+        })?;
+        touched.clear();
+        for &member in found.iter() {
+            if let Some(run) = job.run(member) {
+                run.lanes.prefetch();
+                storage[member.id].prefetch_ids(job.wants_ids.0, job.wants_ids.1);
+                touched.push((member.id, run.slots, 0))?;
             }
-            if job.ignore.is_some() {
-                for (id, mask) in &mut answers.masks[start..] {
-                    let kept = job.ignored(*query).spare(*id, *mask);
-                    hits -= bits::count(std::mem::replace(mask, kept) ^ kept);
-                }
+        }
+        let mut overlap =
+            Overlap { volume, test: volume.test(), ignored: job.ignored(query), hits: 0 };
+        for &(id, slots, _) in touched.iter() {
+            work.count_run(storage[id].len());
+            overlap.meet(
+                simd,
+                (Run::of(storage, id, slots), &[]),
+                answers,
+                job.wants_distances.then_some(distances),
+            )?;
+        }
+        answers.close(query, overlap.hits)
+    }
+
+    #[inline(always)]
+    fn answer_group<S: Simd>(
+        &self,
+        simd: S,
+        job: &Job,
+        queries: &[Item],
+        tile: &Tile,
+        scratch: &mut Scratch,
+    ) -> Fallible {
+        let Scratch { answers, distances, looks, work, .. } = scratch;
+        let (frame, mut overlaps) =
+            (&job.scope.realm.grid.frame, ArrayVec::<Overlap<B::Item>, GROUP>::new());
+        for (query, look) in queries.iter().zip(&mut *looks) {
+            let (volume, bounds) = (self.0.checked(query.index()), query.bounds());
+            let test =
+                overlaps.last().map_or_else(|| volume.test(), |last| volume.test_after(&last.test));
+            overlaps.push(Overlap { volume, test, ignored: job.ignored(query.index()), hits: 0 });
+            tile.look(simd, &bounds, || B::Item::probe_in(frame, &bounds), look);
+        }
+        let (storage, bins) = (job.scope.space.storage, tile.bins());
+        let group = queries.iter().zip(&overlaps).zip(&*looks);
+        if job.ignore.is_some() || job.wants_distances {
+            for ((query, &(mut overlap)), look) in group {
+                tile.each_run(
+                    storage,
+                    look,
+                    work,
+                    #[inline(always)]
+                    |run| {
+                        overlap.meet(
+                            simd,
+                            (run, bins),
+                            answers,
+                            job.wants_distances.then_some(distances),
+                        )
+                    },
+                )?;
+                answers.close(query.index(), overlap.hits)?;
             }
-            work.entities += tested as u64;
-            if job.wants_distances {
-                measure(simd, storage, volume, answers, start)?;
+            return Ok(());
+        }
+        // A loop that knows its kind of shape keeps a query in registers.
+        match tile.kind {
+            Some(Kind::Point32) => {
+                list(simd, Some(Kind::Point32), (storage, tile), group, answers, work)
             }
-            answers.close(*query, hits, work)?;
+            _ => list(simd, None, (storage, tile), group, answers, work),
         }
     }
-    Ok(())
 }
 
-/// Adds the distances of the hits from `start` on.
+/// Answers queries that want only ids, and leave nothing out.
 #[inline(always)]
-fn measure<S: Simd>(
+fn list<'a, S: Simd, V: Volume + 'a>(
     simd: S,
-    storage: &Storage,
-    volume: &impl Volume,
+    kind: Option<Kind>,
+    (storage, tile): (&Storage, &Tile),
+    group: impl Iterator<Item = ((&'a Item, &'a Overlap<V>), &'a Look)>,
     answers: &mut Answers,
-    start: usize,
+    work: &mut Work,
 ) -> Fallible {
-    let mut distances = Distances::new();
-    for &(id, mask) in &answers.masks[start..] {
-        let lanes = storage[id].lanes();
-        lanes.scan(simd, &mut Measure::new(volume.centre(), 0.0, None, &mut distances));
-        for slot in bits::ones(mask) {
-            answers.distances.push(distances.get(lanes.kind, slot))?;
-        }
+    for ((query, &(mut overlap)), look) in group {
+        let mut masks = answers.masks.appender();
+        tile.each_run(
+            storage,
+            look,
+            work,
+            #[inline(always)]
+            |run| {
+                assert!(kind.is_none_or(|kind| kind == run.lanes.kind));
+                let hits = run.lanes.scan(simd, &mut overlap.test) & run.slots;
+                overlap.hits += bits::count(hits);
+                masks.grow_and_push_if(hits != 0, (run.place, hits))
+            },
+        )?;
+        drop(masks);
+        answers.close(query.index(), overlap.hits)?;
     }
     Ok(())
+}
+
+impl<B: Batch<Item: Volume>> Asker for Overlapping<'_, B> {
+    fn manner(&self) -> Option<Manner> {
+        Some(Manner::Overlap)
+    }
+
+    fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
+        dispatch!(job.scope.space.level, simd => self.answer_alone(simd, job, query, scratch))
+            .map(|()| 0.0)
+    }
+
+    fn together(
+        &self,
+        job: &Job,
+        queries: &[Item],
+        tile: &Tile,
+        _: f64,
+        scratch: &mut Scratch,
+    ) -> Fallible {
+        dispatch!(job.scope.space.level, simd => self.answer_group(simd, job, queries, tile, scratch))
+    }
+
+    fn prefetch(&self, queries: &[Item]) {
+        queries.iter().for_each(|query| self.0.prefetch(query.index()));
+    }
 }

@@ -34,9 +34,10 @@ impl Storage {
         )?;
 
         for table in self.tables.ids() {
-            for id in self.tables[table].clusters() {
+            for (position, &id) in (0..).zip(self.tables[table].clusters()) {
                 ensure(
-                    self[id].table == table && self[id].state == State::Live,
+                    (self[id].table, self[id].position) == (table, position)
+                        && self[id].state == State::Live,
                     "a table holds a strange cluster",
                 )?;
                 live_clusters -= 1;
@@ -47,10 +48,13 @@ impl Storage {
             for (id, mask) in masks.iter() {
                 ensure(mask & !self[id].mask() == 0, "a mark is on an empty slot")?;
                 ensure(
-                    self.marks.near(&self[id]).any(|near| near == mark),
+                    self.marks_of(id).any(|(chained, _)| chained == mark),
                     "a mark would not follow its entity",
                 )?;
             }
+        }
+        for (id, mask) in self.invalid.iter().chain(self.unrecorded.iter()) {
+            ensure(mask & !self[id].mask() == 0, "a mark is on an empty slot")?;
         }
         ensure(self.vacated.is_empty(), "a round of moves was left unfinished")
     }

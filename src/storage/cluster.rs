@@ -7,16 +7,16 @@
 use std::ptr::NonNull;
 
 use fearless_simd::Simd;
-use glam::UVec3;
 
 use super::handles::Entity;
+use super::marks::NO_MARK;
 use super::pages::Block;
 use super::table::{Table, TableId};
 use crate::base::{bits, prefetch};
 use crate::geometry::{self, Aabb, Kind, Lanes, LanesMut, Solid};
 use crate::host::{Bytes, Output, Results};
 use crate::limits::SLOTS;
-use crate::schema::{ArchetypeId, Column};
+use crate::schema::{ArchetypeId, Column, MarkId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClusterId(pub u32);
@@ -43,7 +43,7 @@ impl ClusterId {
 
 /// A slot of a cluster.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location(pub(super) u32);
+pub struct Location(pub u32);
 
 impl Location {
     #[inline(always)]
@@ -70,45 +70,42 @@ pub enum State {
     Live,
 }
 
-/// A cell of a realm's grid.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
-pub struct CellKey {
-    pub coordinates: UVec3,
-    pub level: u8,
-}
-
-/// The first cache line is all that a query needs, and the second all that a write does.
+/// The first cache line is all that queries and writes need.
 #[repr(C, align(64))]
 pub struct Cluster {
-    /// Holds every committed shape.
-    pub bounds: Aabb,
     head: NonNull<u8>,
-    /// With `previous`, the index's chain of the clusters in one cell.
-    pub next: ClusterId,
+    columns: NonNull<u8>,
     len: u8,
     capacity: u8,
     kind: Kind,
     pub state: State,
-
-    columns: NonNull<u8>,
-    /// Bit `i` is set if a mark whose id is `i` modulo 64 may have a slot here.
-    pub(super) mark_hint: u64,
     page_slots: u16,
     first: u16,
     block_index: u32,
     pub table: TableId,
     pub realm: u32,
     pub archetype: ArchetypeId,
+    /// Its position in its table's list, or the next free cluster.
+    pub(super) position: u32,
+    pub(super) first_mark: MarkId,
+    pub filing: Filing,
+    /// Holds every committed shape.
+    pub bounds: Aabb,
+}
 
-    // The rest is kept for the index.
-    level: u8,
+/// What the index keeps in a cluster.
+#[derive(Clone, Copy)]
+pub struct Filing {
+    /// The cell of a positioned cluster, and its position among the clusters there.
+    pub cell: u32,
+    pub lane: u32,
+    /// The chain of unpositioned clusters that have room.
+    pub next: ClusterId,
+    pub previous: ClusterId,
+    /// How large the bounds were when it was last sorted.
+    pub sorted_size: f32,
     /// Entities that the moves being planned will add.
     pub incoming: u8,
-    coordinates: UVec3,
-    pub cell: u32,
-    pub previous: ClusterId,
-    /// How large the bounds were when the cell was last sorted.
-    pub sorted_size: f32,
     pub overhang: u8,
     pub flags: u8,
 }
@@ -128,27 +125,29 @@ impl Cluster {
         Self {
             bounds: Aabb::EMPTY,
             head: block.head,
-            next: ClusterId::NONE,
             len: 0,
             capacity: block.capacity,
             kind: table.row.kind,
             state,
             columns: block.columns,
-            mark_hint: 0,
+            position: 0,
+            first_mark: NO_MARK,
             page_slots: block.page_slots,
             first: block.first,
             block_index: block.index,
             table: id,
             realm,
             archetype: table.archetype,
-            level: 0,
-            incoming: 0,
-            coordinates: UVec3::ZERO,
-            cell: 0,
-            previous: ClusterId::NONE,
-            sorted_size: 0.0,
-            overhang: 0,
-            flags: 0,
+            filing: Filing {
+                cell: 0,
+                lane: 0,
+                next: ClusterId::NONE,
+                previous: ClusterId::NONE,
+                sorted_size: 0.0,
+                incoming: 0,
+                overhang: 0,
+                flags: 0,
+            },
         }
     }
 
@@ -188,15 +187,6 @@ impl Cluster {
     }
 
     #[inline(always)]
-    pub fn key(&self) -> CellKey {
-        CellKey { coordinates: self.coordinates, level: self.level }
-    }
-
-    pub fn set_key(&mut self, key: CellKey) {
-        (self.coordinates, self.level) = (key.coordinates, key.level);
-    }
-
-    #[inline(always)]
     pub(super) fn set_len(&mut self, len: usize) {
         assert!(len <= self.capacity());
         self.len = len as u8;
@@ -218,6 +208,16 @@ impl Cluster {
         assert!(slot < self.len());
         // SAFETY: `capacity` user ids follow the handles.
         unsafe { *self.user_ids().add(slot) }
+    }
+
+    /// The handles and the user ids of a cluster that is not in the nursery, where a job may be
+    /// storing one.
+    #[inline(always)]
+    pub fn ids(&self) -> [&[u64]; 2] {
+        debug_assert!(self.state == State::Live);
+        let firsts = [self.head.as_ptr().cast_const().cast(), self.user_ids()];
+        // SAFETY: there are so many of each.
+        firsts.map(|first| unsafe { std::slice::from_raw_parts(first, self.len()) })
     }
 
     #[inline(always)]
@@ -253,16 +253,21 @@ impl Cluster {
         self.lanes().solid(slot)
     }
 
+    #[inline(always)]
+    pub fn prefetch_head(&self) {
+        prefetch::line(&self.head);
+    }
+
     /// Asks for both cache lines of the cluster itself.
     #[inline(always)]
     pub fn prefetch(&self) {
+        prefetch::line(&self.head);
         prefetch::line(&self.bounds);
-        prefetch::line(&self.columns);
     }
 
     #[inline(always)]
     pub fn prefetch_shapes(&self) {
-        prefetch::run(self.shapes(), self.capacity() * self.kind.bytes());
+        self.lanes().prefetch();
     }
 
     /// Asks for what `emit` reads.
@@ -272,10 +277,12 @@ impl Cluster {
         prefetch::run(self.user_ids(), usize::from(user_ids) * 8 * self.len());
     }
 
-    /// Asks for the value that holds a slot's shape.
     #[inline(always)]
-    fn prefetch_value(&self, table: &Table, slot: usize) {
-        table.spatial.inspect(|spatial| prefetch::line(self.value(spatial.column, slot)));
+    fn prefetch_shape(&self, slot: usize) {
+        let size = if self.kind.is_double() { 8 } else { 4 };
+        for array in 0..self.kind.arrays() {
+            prefetch::line(self.shapes().wrapping_add((array * self.capacity() + slot) * size));
+        }
     }
 
     /// Asks for what capturing some slots reads and writes.
@@ -283,25 +290,29 @@ impl Cluster {
     pub fn prefetch_capture(&self, table: &Table, slots: u64) {
         let Some(spatial) = &table.spatial else { return };
         if slots.is_power_of_two() {
-            self.prefetch_value(table, slots.trailing_zeros() as usize);
+            let slot = slots.trailing_zeros() as usize;
+            prefetch::line(self.value(spatial.column, slot));
+            self.prefetch_shape(slot);
         } else {
             prefetch::run(
                 self.value(spatial.column, 0),
                 (self.len() * spatial.column.size as usize).min(2048),
             );
+            self.prefetch_shapes();
         }
-        self.prefetch_shapes();
+    }
+
+    #[inline(always)]
+    pub fn prefetch_ids_of(&self, slot: usize) {
+        prefetch::line(self.head.as_ptr().wrapping_add(8 * slot));
+        prefetch::line(self.user_ids().wrapping_add(slot));
     }
 
     /// Asks for all that `copy` touches of a slot.
     #[inline(always)]
-    pub fn prefetch_slot(&self, columns: &[Column], slot: usize, shape: bool) {
-        prefetch::line(self.head.as_ptr().wrapping_add(8 * slot));
-        prefetch::line(self.user_ids().wrapping_add(slot));
-        let size = if self.kind.is_double() { 8 } else { 4 };
-        for array in 0..if shape { self.kind.arrays() } else { 0 } {
-            prefetch::line(self.shapes().wrapping_add((array * self.capacity() + slot) * size));
-        }
+    pub fn prefetch_slot(&self, columns: &[Column], slot: usize) {
+        self.prefetch_ids_of(slot);
+        self.prefetch_shape(slot);
         columns.iter().for_each(|&column| prefetch::line(self.value(column, slot)));
     }
 
@@ -369,16 +380,18 @@ impl Cluster {
         unsafe { geometry::compress(simd, values, mask, out, at) }
     }
 
-    /// Copies all that a block holds of `count` entities: from each slot, to a cluster and a slot.
+    /// Copies `count` entities from each of some slots to this cluster, from `first` on: their ids, some
+    /// columns, and perhaps their shapes.
     ///
     /// # Safety
-    /// The clusters must be of one archetype, whose `columns` these are. `count` slots from each given
-    /// one must be within the capacities, and nothing else may be using the blocks.
+    /// The clusters must be of one archetype, whose `columns` these are. All the slots must be within
+    /// the capacities, and nothing else may be using the blocks.
     #[inline(always)]
     pub(super) unsafe fn copy(
         &self,
-        columns: &[Column],
-        copies: &[(usize, &Self, usize)],
+        first: usize,
+        sources: &[(&Self, usize)],
+        (columns, shapes): (&[Column], bool),
         count: usize,
     ) {
         // One array of the head, which starts after `before` bytes per slot.
@@ -386,25 +399,25 @@ impl Cluster {
             let at = |cluster: &Self, slot: usize| {
                 cluster.head.as_ptr().wrapping_add(before * cluster.capacity() + slot * size)
             };
-            for &(from, target, to) in copies {
+            let to = at(self, first);
+            for (place, &(source, slot)) in sources.iter().enumerate() {
                 // SAFETY: the caller's promise.
-                unsafe { at(target, to).copy_from(at(self, from), size * count) }
+                unsafe { to.add(place * size * count).copy_from(at(source, slot), size * count) }
             }
         };
         array(0, 8);
         array(8, 8);
-        // After the nursery, capturing whole clusters anew is quicker than copying shapes.
-        for number in 0..if self.state == State::Nursery { 0 } else { self.kind.arrays() } {
+        for number in 0..if shapes { self.kind.arrays() } else { 0 } {
             match self.kind.is_double() {
                 true => array(16 + 8 * number, 8),
                 false => array(16 + 4 * number, 4),
             }
         }
         for &column in columns {
-            for &(from, target, to) in copies {
-                let (from, to) = (self.value(column, from), target.value(column, to));
+            let (to, size) = (self.value(column, first), column.size as usize * count);
+            for (place, &(source, slot)) in sources.iter().enumerate() {
                 // SAFETY: the caller's promise.
-                unsafe { copy_value(from, to, column.size as usize * count) }
+                unsafe { copy_value(source.value(column, slot), to.add(place * size), size) }
             }
         }
     }
@@ -415,7 +428,7 @@ impl Cluster {
         let (old, new) =
             (self.block(), Self::new(block, self.table, table, self.realm, self.state));
         // SAFETY: the asserts, and the new block is in no cluster yet.
-        unsafe { self.copy(&table.columns, &[(0, &new, 0)], self.len()) };
+        unsafe { new.copy(0, &[(self, 0)], (&table.columns, true), self.len()) };
         Block {
             head: self.head,
             columns: self.columns,

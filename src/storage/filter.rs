@@ -18,6 +18,8 @@ pub struct Filter {
     passes_all: bool,
     /// Whether each table passes, as far as `learn` has looked.
     verdicts: Buffer<bool>,
+    /// Those of them that do.
+    passing: Buffer<TableId>,
 }
 
 impl Filter {
@@ -30,6 +32,7 @@ impl Filter {
             mode: None,
             passes_all: true,
             verdicts: memory.buffer(),
+            passing: memory.buffer(),
         }
     }
 
@@ -46,7 +49,7 @@ impl Filter {
         let rest = (spec.any_category, spec.no_category, spec.mode);
         if rest != (self.any_category, self.no_category, self.mode) {
             (self.any_category, self.no_category, self.mode) = rest;
-            self.verdicts.clear();
+            self.forget_verdicts();
         }
         self.sets.clear();
         let mut terms = 0;
@@ -69,17 +72,22 @@ impl Filter {
     fn put_term(&mut self, position: &mut usize, term: (u32, bool)) -> Fallible {
         if self.terms.get(*position) != Some(&term) {
             self.terms.truncate(*position);
-            self.verdicts.clear();
+            self.forget_verdicts();
             self.terms.push(term)?;
         }
         *position += 1;
         Ok(())
     }
 
+    fn forget_verdicts(&mut self) {
+        self.verdicts.clear();
+        self.passing.clear();
+    }
+
     fn keep_terms(&mut self, count: usize) {
         if count < self.terms.len() {
             self.terms.truncate(count);
-            self.verdicts.clear();
+            self.forget_verdicts();
         }
     }
 
@@ -94,7 +102,11 @@ impl Filter {
     #[inline]
     pub fn learn(&mut self, tables: &Tables) -> Fallible {
         while !self.passes_all && self.verdicts.len() < tables.len() {
-            self.verdicts.push(self.decide(&tables[TableId(self.verdicts.len() as u32)]))?;
+            let id = TableId(self.verdicts.len() as u32);
+            let passes = self.decide(&tables[id]);
+            self.verdicts.reserve(1)?;
+            self.passing.push_if(passes, id)?;
+            self.verdicts.push_reserved(passes);
         }
         Ok(())
     }
@@ -104,6 +116,11 @@ impl Filter {
             && table.categories & self.no_category == 0
             && (self.mode.is_none() || self.mode == table.mode())
             && self.terms.iter().all(|&(id, wanted)| table.has(id) == wanted)
+    }
+
+    #[inline(always)]
+    pub fn passes_all(&self) -> bool {
+        self.passes_all
     }
 
     #[inline(always)]
@@ -136,6 +153,31 @@ impl Filter {
             let members = storage.marks[set].get(id);
             slots & if wanted { members } else { !members }
         })
+    }
+
+    /// If it is quick to tell that at most `most` clusters can pass, shows them and returns true.
+    pub fn each_of_few(
+        &self,
+        storage: &Storage,
+        most: usize,
+        mut visit: impl FnMut(ClusterId) -> Fallible,
+    ) -> Fallible<bool> {
+        if self.passes_all {
+            return Ok(false);
+        }
+        let set = self.smallest_set(storage).map(|set| &storage.marks[set]);
+        let set = set.filter(|set| set.clusters() <= most);
+        let lists = self.passing.iter().map(|&table| storage.tables[table].clusters());
+        let most = set.map_or(most, |set| set.clusters());
+        let fewer = lists.clone().try_fold(most, |left, list| left.checked_sub(list.len().max(1)));
+        if fewer.is_some() && self.verdicts.len() == storage.tables.len() {
+            lists.flatten().try_for_each(|&id| visit(id))?;
+        } else if let Some(set) = set {
+            set.iter().try_for_each(|(id, _)| visit(id))?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
     }
 
     /// Of the sets that an entity must be in, the one in the fewest clusters.

@@ -6,7 +6,6 @@
 
 use super::Storage;
 use super::handles::{Entity, Handles};
-use super::marks::Marks;
 use crate::error::{At, Error, Fallible, Label, Result};
 use crate::host::{BytesOut, Results};
 use crate::memory::{Buffer, Memory};
@@ -234,7 +233,7 @@ impl Histories {
     /// Makes room for exactly the values that the next `record` will keep.
     pub fn reserve(&mut self, schema: &Schema, storage: &mut Storage) -> Fallible {
         self.candidates.clear();
-        self.candidates.extend(storage.marks[Marks::UNRECORDED].locations())?;
+        self.candidates.extend(storage.unrecorded.locations())?;
         for history in self.histories.iter_mut() {
             let component = schema.component(history.component);
             let changes = self.candidates.iter().filter(|&&location| {
@@ -262,7 +261,7 @@ impl Histories {
             }
             history.expire();
         }
-        storage.marks.clear(Marks::UNRECORDED);
+        storage.unrecorded.clear();
     }
 
     pub fn forget(&mut self, entity: Entity) {

@@ -69,6 +69,15 @@ impl MaskSet {
         self.add(location.cluster(), location.bit());
     }
 
+    /// If a slot is in the set, takes it out, and puts another in if there is one.
+    #[inline(always)]
+    pub(super) fn carry(&mut self, from: Location, to: Option<Location>) {
+        if self.contains(from) {
+            self.set(from.cluster(), self.get(from.cluster()) & !from.bit());
+            to.into_iter().for_each(|to| self.insert(to));
+        }
+    }
+
     /// The clusters with a slot in the set, by rising id.
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> {
@@ -92,6 +101,14 @@ impl MaskSet {
                 Some((ClusterId(id as u32), self.masks[id]))
             },
         )
+    }
+
+    /// Takes the first cluster from about some id on out of the set, or else the first of all.
+    pub fn take_from(&mut self, first: usize) -> Option<ClusterId> {
+        let end = if self.is_empty() { 0 } else { self.masks.len() };
+        let (id, _) = self.within(first / 64 * 64..end).chain(self.iter()).next()?;
+        self.set(id, 0);
+        Some(id)
     }
 
     pub fn locations(&self) -> impl Iterator<Item = Location> {

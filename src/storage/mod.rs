@@ -20,19 +20,19 @@ mod table;
 
 use std::ops::{Index, IndexMut};
 
-pub use self::cluster::{CellKey, Cluster, ClusterId, Location, State};
+pub use self::cluster::{Cluster, ClusterId, Filing, Location, State};
 pub use self::filter::Filter;
 pub use self::handles::{Entity, Handles, Records};
 pub use self::history::Histories;
-pub use self::marks::Marks;
+use self::marks::Marks;
 pub use self::masks::{MaskSet, SlotList};
 pub use self::moves::{Journal, JournalId};
 pub use self::scatter::Scatter;
 pub use self::selection::{Chunk, ChunkBuffers, Dealer, Selection};
 pub use self::table::{Table, TableId, Tables};
-use crate::base::bits;
+use crate::base::{bits, prefetch};
 use crate::error::{Fallible, OutOfMemory};
-use crate::memory::{Buffer, Memory};
+use crate::memory::{Buffer, DenseMap, Memory};
 
 /// The realm of an unpositioned entity that is confined to none.
 pub const NO_REALM: u32 = u32::MAX;
@@ -41,13 +41,21 @@ pub struct Storage {
     pub records: Records,
     pub tables: Tables,
     pub clusters: Buffer<Cluster>,
-    /// Chained through `Cluster::next`.
+    /// Chained through `Cluster::position`.
     free_clusters: ClusterId,
+    /// Tables whose lists of clusters are worth sorting again.
+    disordered: Buffer<TableId>,
     /// The clusters of entities that await their first commit, oldest first.
     pub nursery: Buffer<ClusterId>,
+    /// By table and realm, the newest of them.
+    newest: DenseMap<(TableId, u32), ClusterId>,
     /// Whether any of them was made for reservations.
     pub any_reserved: bool,
     pub marks: Marks,
+    /// Entities whose spatial field held an invalid shape when a commit last looked.
+    pub invalid: MaskSet,
+    /// Entities whose versioned components may have changed since the last tick.
+    pub unrecorded: MaskSet,
     journals: Buffer<Option<Journal>>,
     /// Slots that the moves under way have emptied.
     vacated: MaskSet,
@@ -58,21 +66,25 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn new(memory: Memory) -> Fallible<Self> {
-        Ok(Self {
+    pub fn new(memory: Memory) -> Self {
+        Self {
             records: Records::new(memory),
             tables: Tables::new(memory),
             clusters: memory.buffer(),
             free_clusters: ClusterId::NONE,
+            disordered: memory.buffer(),
             nursery: memory.buffer(),
+            newest: DenseMap::new(memory.scratch()),
             any_reserved: false,
-            marks: Marks::new(memory)?,
+            marks: Marks::new(memory),
+            invalid: MaskSet::new(memory),
+            unrecorded: MaskSet::new(memory),
             journals: memory.buffer(),
             vacated: MaskSet::new(memory),
             positioned: 0,
             unpositioned: 0,
             deaths: 0,
-        })
+        }
     }
 
     /// Makes an empty cluster with room for `slots`.
@@ -89,12 +101,20 @@ impl Storage {
             return Err(OutOfMemory);
         }
         self.clusters.reserve(fresh.into())?;
-        let block = self.tables[table].take_block(state, slots, id)?;
-        let cluster = Cluster::new(block, table, &self.tables[table], realm, state);
+        self.tables[table].clusters.reserve((state == State::Live).into())?;
+        let block = self.tables[table].take_block(state, slots)?;
+        let mut cluster = Cluster::new(block, table, &self.tables[table], realm, state);
+        if state == State::Live {
+            let list = &mut self.tables[table].clusters;
+            cluster.position = list.len() as u32;
+            let in_order = list.last().is_none_or(|&last| last < id);
+            list.push_reserved(id);
+            self.disorder(table, (!in_order).into());
+        }
         if fresh {
             self.clusters.push_reserved(cluster);
         } else {
-            self.free_clusters = self[id].next;
+            self.free_clusters = ClusterId(self[id].position);
             self[id] = cluster;
         }
         Ok(id)
@@ -102,10 +122,44 @@ impl Storage {
 
     /// Gives back an empty cluster.
     pub fn close(&mut self, id: ClusterId) {
+        self.sweep_marks(id);
+        let Cluster { table, state, position, .. } = self[id];
+        if state == State::Live {
+            let list = &mut self.tables[table].clusters;
+            list.swap_remove(position as usize);
+            if let Some(&moved) = list.get(position as usize) {
+                self[moved].position = position;
+                self.disorder(table, 1);
+            }
+        }
         let cluster = &mut self.clusters[id.index()];
-        self.tables[cluster.table].give_block(cluster.state, cluster.block());
+        self.tables[table].give_block(state, cluster.block());
         cluster.free();
-        cluster.next = std::mem::replace(&mut self.free_clusters, id);
+        cluster.position = std::mem::replace(&mut self.free_clusters, id).0;
+    }
+
+    /// Counts clusters that are out of order in a table's list. Sorting it is optional.
+    fn disorder(&mut self, id: TableId, count: usize) {
+        const LISTED: usize = usize::MAX;
+        let table = &mut self.tables[id];
+        if table.disorder != LISTED {
+            table.disorder += count;
+            if table.disorder > 8 + table.clusters.len() / 4 && self.disordered.push(id).is_ok() {
+                table.disorder = LISTED;
+            }
+        }
+    }
+
+    /// Sorts the lists of clusters that have got out of order.
+    pub fn sort_tables(&mut self) {
+        while let Some(id) = self.disordered.pop() {
+            let table = &mut self.tables[id];
+            table.disorder = 0;
+            table.clusters.sort_unstable();
+            for (position, id) in (0..).zip(table.clusters.iter()) {
+                self.clusters[id.index()].position = position;
+            }
+        }
     }
 
     /// The location of an entity that a commit has made visible.
@@ -134,7 +188,7 @@ impl Storage {
         bits::ones(self[id].mask()).map(move |slot| id.slot(slot))
     }
 
-    /// Shows the clusters of a table in memory order, each to `ahead` well before `visit`.
+    /// Shows the clusters of a table, each to `ahead` well before `visit`.
     #[inline(always)]
     pub fn each_cluster(
         &self,
@@ -142,21 +196,20 @@ impl Storage {
         ahead: impl Fn(ClusterId),
         mut visit: impl FnMut(ClusterId),
     ) {
-        let owners = self.tables[table].owners();
-        for (position, owner) in owners.iter().enumerate() {
-            if let Some(later) = owners.get(position + 24).and_then(|later| later.some()) {
-                self[later].prefetch();
+        let clusters = self.tables[table].clusters();
+        for (position, &id) in clusters.iter().enumerate() {
+            if let Some(&later) = clusters.get(position + 24) {
+                prefetch::line(self.clusters.as_ptr().wrapping_add(later.index()));
                 ahead(later);
             }
-            if let Some(id) = owner.some() {
-                visit(id);
-            }
+            visit(id);
         }
     }
 
     /// The clusters of committed entities without a position.
     pub fn unpositioned_clusters(&self) -> impl Iterator<Item = ClusterId> {
-        self.tables.iter().filter(|table| table.spatial.is_none()).flat_map(Table::clusters)
+        let tables = self.tables.iter().filter(|table| table.spatial.is_none());
+        tables.flat_map(Table::clusters).copied()
     }
 
     /// Gives back the nursery's pages, unless spawns are waiting in them.

@@ -9,8 +9,9 @@ use arrayvec::ArrayVec;
 use super::Storage;
 use super::cluster::{ClusterId, Location, State};
 use super::handles::Entity;
+use super::marks::NO_MARK;
 use super::masks::SlotList;
-use crate::base::bits;
+use crate::base::{bits, prefetch};
 use crate::error::Fallible;
 use crate::limits::SLOTS;
 
@@ -61,18 +62,26 @@ impl Storage {
     pub fn resize(&mut self, id: ClusterId, slots: usize) -> Fallible {
         let cluster = &mut self.clusters[id.index()];
         let table = &mut self.tables[cluster.table];
-        let block = table.take_block(State::Live, slots, id)?;
+        let block = table.take_block(State::Live, slots)?;
         let old = cluster.rehouse(table, block);
         table.give_block(State::Live, old);
         Ok(())
     }
 
-    /// Prepares for this many committed entities to leave their slots, and for any in the nursery.
-    /// The clusters that they go to must exist already.
-    pub fn reserve_moves(&mut self, departures: usize) -> Fallible {
+    /// Prepares for some moves, and for this many committed entities in all to leave their slots.
+    pub fn reserve_moves(
+        &mut self,
+        moves: &[(Location, ClusterId)],
+        departures: usize,
+    ) -> Fallible {
         let clusters = self.clusters.len();
         self.vacated.cover(clusters)?;
-        self.marks.cover_all(clusters)?;
+        for set in [&mut self.invalid, &mut self.unrecorded] {
+            set.cover(if set.has_room() { clusters } else { 0 })?;
+        }
+        if self.marks.iter().next().is_some() {
+            moves.iter().try_for_each(|&(from, to)| self.admit_marks_of(from, to))?;
+        }
         // Each leaves a hole, which another entity may move to fill.
         self.journals
             .iter_mut()
@@ -81,67 +90,69 @@ impl Storage {
     }
 
     /// Appends each entity to a cluster of its archetype that has room.
-    pub fn transfer_all(&mut self, mut moves: impl Iterator<Item = (Location, ClusterId)>) {
-        // Each pass over a few moves asks for what the next one needs.
-        loop {
-            let mut some = ArrayVec::<_, SLOTS>::new();
-            for (from, to) in moves.by_ref().take(SLOTS) {
-                self[from.cluster()].prefetch();
-                self[to].prefetch();
-                some.push((from, to.slot(0)));
+    pub fn transfer_all(&mut self, moves: &[(Location, ClusterId)]) {
+        for some in moves.chunks(SLOTS) {
+            let runs = some.chunk_by(|a, b| a.1 == b.1);
+            // In a long run, the loops overlap their misses by themselves.
+            if runs.clone().nth(3).is_some() {
+                self.prefetch_moves(some);
             }
-            if some.is_empty() {
-                return;
-            }
-            for (from, to) in &mut some {
-                *to = self.append(*from, to.cluster());
-            }
-            for run in some.chunk_by(|a, b| a.0.cluster() == b.0.cluster()) {
-                let id = run[0].0.cluster();
-                // Most moves but spawns and repairs come alone, and then need no loops.
+            for run in runs {
+                let (id, first) = (run[0].1, self[run[0].1].len());
+                self[id].set_len(first + run.len());
                 match *run {
-                    [only] => self.shift(id, &[only]),
-                    _ => self.shift(id, run),
-                }
-                self.vacated.add(id, run.iter().fold(0, |slots, (from, _)| slots | from.bit()));
-                if self[id].state == State::Nursery {
-                    *self.population(id) += run.len();
+                    [(only, _)] => self.transfer([only].into_iter(), id.slot(first)),
+                    _ => {
+                        self[id].prefetch_ids(true, true);
+                        self.transfer(run.iter().map(|&(from, _)| from), id.slot(first))
+                    }
                 }
             }
         }
     }
 
-    /// Adds a slot to a cluster, and asks for the memory that moving an entity there touches.
-    #[inline(always)]
-    fn append(&mut self, from: Location, to: ClusterId) -> Location {
-        let slot = self[to].len();
-        self[to].set_len(slot + 1);
-        let source = &self[from.cluster()];
-        // Spawns come in numbers, and their loops overlap the misses by themselves.
-        if source.state == State::Live {
-            let columns = &self.tables[source.table].columns;
-            self[to].prefetch_slot(columns, slot, true);
-            source.prefetch_slot(columns, from.slot(), true);
-            // The last entity will fill the hole.
-            source.prefetch_slot(columns, source.len() - 1, true);
+    fn prefetch_moves(&self, moves: &[(Location, ClusterId)]) {
+        for &(from, to) in moves {
+            self[from.cluster()].prefetch();
+            self[to].prefetch();
         }
-        to.slot(slot)
+        for &(from, to) in moves {
+            let source = &self[from.cluster()];
+            let columns = &self.tables[source.table].columns;
+            self[to].prefetch_slot(columns, self[to].len());
+            source.prefetch_slot(columns, from.slot());
+            // The last entity will fill the hole.
+            source.prefetch_slot(columns, source.len() - 1);
+        }
+    }
+
+    #[inline(always)]
+    fn transfer(&mut self, sources: impl Iterator<Item = Location> + Clone, first: Location) {
+        let mut born = 0;
+        for from in sources.clone() {
+            match self[from.cluster()].state {
+                State::Live => self.vacated.insert(from),
+                _ => born += 1,
+            }
+        }
+        *self.population(first.cluster()) += born;
+        self.shift(sources, first);
     }
 
     /// Ends an entity, or a reservation.
     pub fn discard(&mut self, location: Location) {
         if self[location.cluster()].state == State::Live {
             *self.population(location.cluster()) -= 1;
+            self.vacated.insert(location);
         }
         self.note_departure(location);
         self.carry_marks(location, None);
         self.records.retire(self.entity_at(location));
-        self.vacated.insert(location);
         self.deaths += 1;
     }
 
-    /// Fills the holes from the end of each cluster, and shows each live cluster that shrank. The
-    /// nursery's clusters are all empty then, or all untouched.
+    /// Fills the holes from the end of each cluster, and shows each that shrank. The nursery is left
+    /// as it is, to be closed.
     pub fn compact(&mut self, mut shrunk: impl FnMut(ClusterId)) {
         let unused = super::MaskSet::new(self.clusters.memory());
         let mut vacated = std::mem::replace(&mut self.vacated, unused);
@@ -149,12 +160,10 @@ impl Storage {
             let len = self[id].len() - bits::count(holes);
             let stranded = self[id].mask() & !holes & !bits::first(len);
             for (from, to) in bits::ones(stranded).zip(bits::ones(holes)) {
-                self.shift(id, &[(id.slot(from), id.slot(to))]);
+                self.shift([id.slot(from)].into_iter(), id.slot(to));
             }
             self[id].set_len(len);
-            if self[id].state == State::Live {
-                shrunk(id);
-            }
+            shrunk(id);
         });
         self.vacated = vacated;
     }
@@ -163,25 +172,41 @@ impl Storage {
         if self[id].is_positioned() { &mut self.positioned } else { &mut self.unpositioned }
     }
 
-    /// The one place where entities change their slots. These all come from one cluster.
+    /// The one place where entities change their slots. They go to those from `first` on.
     #[inline(always)]
-    fn shift(&mut self, id: ClusterId, moves: &[(Location, Location)]) {
-        if self[id].state == State::Live && !self.journals.is_empty() {
-            moves.iter().for_each(|&(from, _)| self.note_departure(from));
+    fn shift(&mut self, sources: impl Iterator<Item = Location> + Clone, first: Location) {
+        if !self.journals.is_empty() {
+            sources.clone().for_each(|from| self.note_departure(from));
         }
         let (clusters, mut copies) = (&*self.clusters, ArrayVec::<_, SLOTS>::new());
-        let source = &clusters[id.index()];
-        for &(from, to) in moves {
-            let target = &clusters[to.cluster().index()];
-            assert!(source.archetype == target.archetype && to.slot() < target.len());
-            self.records.relocate(source.entities()[from.slot()], to);
-            copies.push((from.slot(), target, to.slot()));
+        let (target, mut any_live, mut any_marked) =
+            (&clusters[first.cluster().index()], false, false);
+        let columns = &*self.tables[target.table].columns;
+        for from in sources.clone() {
+            let source = &clusters[from.cluster().index()];
+            assert!(source.archetype == target.archetype && from.slot() < source.len());
+            any_live |= source.state == State::Live;
+            any_marked |= source.first_mark != NO_MARK;
+            source.prefetch_ids_of(from.slot());
+            columns
+                .iter()
+                .take(4)
+                .for_each(|&column| prefetch::line(source.value(column, from.slot())));
+            copies.push((source, from.slot()));
         }
+        assert!(first.slot() + copies.len() <= target.len());
+        // After the nursery, capturing whole clusters anew is quicker than copying shapes.
+        let parts = (columns, any_live);
         // SAFETY: the asserts, and `&mut self` keeps everything else away from the blocks.
-        unsafe { source.copy(&self.tables[source.table].columns, &copies, 1) };
+        unsafe { target.copy(first.slot(), &copies, parts, 1) };
+        let places = (first.0..).map(Location);
+        for (to, &entity) in places.clone().zip(&target.entities()[first.slot()..][..copies.len()])
+        {
+            self.records.relocate(entity, to);
+        }
         drop(copies);
-        if self[id].mark_hint != 0 {
-            moves.iter().for_each(|&(from, to)| self.carry_marks(from, Some(to)));
+        if any_marked || !self.invalid.is_empty() || !self.unrecorded.is_empty() {
+            sources.zip(places).for_each(|(from, to)| self.carry_marks(from, Some(to)));
         }
     }
 

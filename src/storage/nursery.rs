@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::{State, copy_value};
+use super::cluster::{ClusterId, State, copy_value};
 use super::handles::Entity;
 use super::table::TableId;
 use crate::error::{At, Error, Fallible, Result};
@@ -11,12 +11,20 @@ use crate::host::{Bytes, Input, Output};
 use crate::limits::SLOTS;
 use crate::schema::{ArchetypeId, Component};
 
-/// The nursery slots of one batch: from a slot of one cluster on, through those that follow it.
+/// The nursery slots of one batch of spawns.
 #[derive(Clone, Copy)]
-pub struct Litter {
-    /// A position in `Storage::nursery`.
-    cluster: usize,
-    slot: usize,
+pub struct SpawnRange {
+    /// A cluster that was there before, and the first slot in it.
+    shared: Option<(ClusterId, usize)>,
+    /// The position in `Storage::nursery` from which on all clusters are the batch's.
+    own: usize,
+}
+
+impl SpawnRange {
+    /// Each of its clusters, with the first slot in it.
+    fn clusters(self, nursery: &[ClusterId]) -> impl Iterator<Item = (ClusterId, usize)> {
+        self.shared.into_iter().chain(nursery[self.own..].iter().map(|&id| (id, 0)))
+    }
 }
 
 impl Storage {
@@ -27,24 +35,23 @@ impl Storage {
         reserved: bool,
         user_ids: Input<u64>,
         entities: &mut Output<Entity>,
-    ) -> Result<Litter> {
+    ) -> Result<SpawnRange> {
         let count = user_ids.len();
         self.records.check_limit(count)?;
         let before = self.nursery.len();
         let room = self
             .extend_nursery(table, realm, count)
-            .and_then(|litter| self.records.make_room(count).map(|()| litter));
+            .and_then(|range| self.records.make_room(count).map(|()| range));
         // A refused spawn must not keep the budget from a smaller one.
-        let litter = room.inspect_err(|_| {
+        let range = room.inspect_err(|_| {
             self.close_nursery_from(before);
             self.trim();
         })?;
         self.any_reserved |= reserved;
-        let mut index = 0;
-        for position in litter.cluster..self.nursery.len() {
-            let id = self.nursery[position];
+        let (mut index, mut newest) = (0, ClusterId::NONE);
+        for (id, first) in range.clusters(&self.nursery) {
             let cluster = &mut self.clusters[id.index()];
-            let slots = cluster.len()..cluster.capacity().min(cluster.len() + count - index);
+            let slots = first..cluster.capacity().min(first + count - index);
             cluster.set_len(slots.end);
             for slot in slots {
                 let entity = self.records.issue(id.slot(slot), reserved);
@@ -54,22 +61,19 @@ impl Storage {
                 entities.set(index, entity);
                 index += 1;
             }
+            newest = id;
         }
-        Ok(litter)
+        *self.newest.get_or_add((table, realm), || newest).expect("room was reserved") = newest;
+        Ok(range)
     }
 
-    /// Makes the end of the nursery have room for `count` more entities of a table and realm.
-    fn extend_nursery(&mut self, table: TableId, realm: u32, count: usize) -> Fallible<Litter> {
-        let before = self.nursery.len();
-        let last = self.nursery.last().copied();
-        let last = last.filter(|&id| self[id].table == table && self[id].realm == realm);
-        let (litter, mut room) = match last {
-            Some(id) => (
-                Litter { cluster: before - 1, slot: self[id].len() },
-                self[id].capacity() - self[id].len(),
-            ),
-            None => (Litter { cluster: before, slot: 0 }, 0),
-        };
+    /// Makes the nursery have room for `count` more entities of a table and realm.
+    fn extend_nursery(&mut self, table: TableId, realm: u32, count: usize) -> Fallible<SpawnRange> {
+        self.newest.reserve(1)?;
+        let last = self.newest.get((table, realm)).copied();
+        let range =
+            SpawnRange { shared: last.map(|id| (id, self[id].len())), own: self.nursery.len() };
+        let mut room = last.map_or(0, |id| self[id].capacity() - self[id].len());
         while room < count {
             // A run of small spawns gets ever larger clusters.
             let slots = (count - room).max(last.map_or(0, |id| 2 * self[id].capacity())).min(SLOTS);
@@ -78,32 +82,32 @@ impl Storage {
             self.nursery.push_reserved(id);
             room += self[id].capacity();
         }
-        Ok(litter)
+        Ok(range)
     }
 
-    /// Gives back the nursery's clusters after the first `keep`. They must be empty.
+    /// Gives back the nursery's clusters after the first `keep`. No handle may lead to them.
     pub fn close_nursery_from(&mut self, keep: usize) {
         for position in (keep..self.nursery.len()).rev() {
             self.close(self.nursery[position]);
         }
         self.nursery.truncate(keep);
-        self.any_reserved &= keep > 0;
+        if keep == 0 {
+            self.newest.clear();
+            self.any_reserved = false;
+        }
     }
 
     /// Fills one component of the batch that was spawned last.
-    pub fn fill(&mut self, litter: Litter, component: &Component, values: Bytes) {
+    pub fn fill(&mut self, range: SpawnRange, component: &Component, values: Bytes) {
         assert_eq!(values.size(), component.size);
-        let (mut index, mut first) = (0, litter.slot);
-        for &id in &self.nursery[litter.cluster..] {
+        let mut values = values.elements();
+        for (id, first) in range.clusters(&self.nursery) {
             let cluster = &self[id];
             let column =
                 component.column(cluster.archetype).expect("the archetype has the component");
-            for slot in std::mem::take(&mut first)..cluster.len() {
+            for (slot, value) in (first..cluster.len()).zip(&mut values) {
                 // SAFETY: the column and the slot are the cluster's, and the sizes agree.
-                unsafe {
-                    copy_value(values.element(index), cluster.value(column, slot), component.size)
-                };
-                index += 1;
+                unsafe { copy_value(value, cluster.value(column, slot), component.size) };
             }
         }
     }

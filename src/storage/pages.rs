@@ -11,7 +11,6 @@ use std::ptr::NonNull;
 
 use allocator_api2::alloc::Allocator;
 
-use super::cluster::ClusterId;
 use crate::error::{Fallible, OutOfMemory};
 use crate::geometry::{Field, Kind, OVERREAD};
 use crate::limits::ALIGNMENT;
@@ -60,8 +59,6 @@ pub struct Pool {
     pages: Buffer<(NonNull<u8>, Layout)>,
     /// In memory order. `index` chains the free ones.
     blocks: Buffer<Block>,
-    /// The cluster in each block, or `NONE`.
-    pub owners: Buffer<ClusterId>,
     free: [u32; CAPACITIES.len()],
     made: [u32; CAPACITIES.len()],
 }
@@ -71,13 +68,7 @@ unsafe impl Sync for Pool {}
 
 impl Pool {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            pages: memory.buffer(),
-            blocks: memory.buffer(),
-            owners: memory.buffer(),
-            free: [NONE; _],
-            made: [0; _],
-        }
+        Self { pages: memory.buffer(), blocks: memory.buffer(), free: [NONE; _], made: [0; _] }
     }
 
     pub fn memory(&self) -> Memory {
@@ -85,7 +76,7 @@ impl Pool {
     }
 
     /// The smallest block that holds `slots`.
-    pub fn take(&mut self, row: Row, slots: usize, owner: ClusterId) -> Fallible<Block> {
+    pub fn take(&mut self, row: Row, slots: usize) -> Fallible<Block> {
         let class = class(slots);
         if self.free[class] == NONE {
             self.add_page(row, class)?;
@@ -93,14 +84,12 @@ impl Pool {
         let index = self.free[class];
         let block = self.blocks[index as usize];
         self.free[class] = block.index;
-        self.owners[index as usize] = owner;
         Ok(Block { index, ..block })
     }
 
     pub fn give(&mut self, block: Block) {
         let free = &mut self.free[class(block.capacity.into())];
         self.blocks[block.index as usize].index = std::mem::replace(free, block.index);
-        self.owners[block.index as usize] = ClusterId::NONE;
     }
 
     #[cold]
@@ -116,7 +105,6 @@ impl Pool {
             Layout::from_size_align(heads + columns, ALIGNMENT).map_err(|_| OutOfMemory)?;
         self.pages.reserve(1)?;
         self.blocks.reserve(count)?;
-        self.owners.reserve(count)?;
         let page = self.memory().allocate_zeroed(layout).map_err(|_| OutOfMemory)?.cast::<u8>();
         self.pages.push_reserved((page, layout));
         self.free[class] = self.blocks.len() as u32;
@@ -132,7 +120,6 @@ impl Pool {
                 first: (position * capacity) as u16,
                 capacity: capacity as u8,
             });
-            self.owners.push_reserved(ClusterId::NONE);
         }
         Ok(())
     }

@@ -13,6 +13,9 @@ use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
 use crate::schema::Component;
 
+/// How many writes before its turn a value is asked for. No batch here is shorter.
+const AHEAD: usize = 24;
+
 /// A stage's scratch memory for large writes.
 pub struct Scatter {
     /// By cluster, the column, or null if the cluster lacks the component.
@@ -97,15 +100,23 @@ impl Aimed<'_> {
     #[inline(always)]
     fn write_each(&mut self, values: Bytes, size: usize) {
         let (targets, touched) = (self.targets, &mut *self.touched);
-        for (at, value) in self.locations.iter().zip(values.elements()) {
-            // SAFETY: `aim` found each location alive, in a cluster that has a target and the column.
+        // SAFETY: `aim` found each location alive, in a cluster that has a target and the column.
+        let target = |at: &Location| unsafe {
+            targets.get_unchecked(at.cluster().index()).add(at.slot() * size)
+        };
+        let mut write = |at: &Location, value| {
+            // SAFETY: as above.
             unsafe {
-                let to = targets.get_unchecked(at.cluster().index()).add(at.slot() * size);
                 *touched.get_unchecked_mut(at.cluster().index()) = true;
-                // Hosts tend to write in spawn order, which is roughly the order of a cluster's slots.
-                prefetch::line(to.wrapping_add(64));
-                copy_value(value, to, size);
+                copy_value(value, target(at), size);
             }
+        };
+        let (most, last) = self.locations.split_at(self.locations.len() - AHEAD);
+        let mut values = values.elements();
+        for ((at, later), value) in most.iter().zip(&self.locations[AHEAD..]).zip(&mut values) {
+            prefetch::line(target(later));
+            write(at, value);
         }
+        last.iter().zip(values).for_each(|(at, value)| write(at, value));
     }
 }

@@ -6,7 +6,6 @@ use std::ops::{Index, IndexMut};
 use super::cluster::{ClusterId, State};
 use super::pages::{Block, Pool, Row};
 use crate::error::Fallible;
-use crate::geometry::Kind;
 use crate::memory::{Buffer, DenseMap, Memory};
 use crate::schema::{ArchetypeId, Column, Mode, Partitions, Schema, Spatial};
 
@@ -23,6 +22,11 @@ pub struct Table {
     pub(super) columns: Buffer<Column>,
     /// The public ids of its archetype, components, tags and partitions, sorted.
     ids: Buffer<u32>,
+    /// The clusters of its committed entities. They are nearly in the order of their ids, which
+    /// is nearly that of their memory.
+    pub(super) clusters: Buffer<ClusterId>,
+    /// How many of them may be out of order.
+    pub(super) disorder: usize,
     live: Pool,
     nursery: Pool,
 }
@@ -53,6 +57,8 @@ impl Table {
             },
             columns,
             ids,
+            clusters: memory.buffer(),
+            disorder: 0,
             live: Pool::new(memory),
             nursery: Pool::new(memory.scratch()),
         })
@@ -66,15 +72,9 @@ impl Table {
         self.spatial.map(|spatial| spatial.mode)
     }
 
-    /// The clusters of its committed entities, in memory order.
     #[inline(always)]
-    pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
-        self.live.owners.iter().filter_map(|owner| owner.some())
-    }
-
-    /// The cluster in each block of its committed entities, or `NONE`.
-    pub(super) fn owners(&self) -> &[ClusterId] {
-        &self.live.owners
+    pub fn clusters(&self) -> &[ClusterId] {
+        &self.clusters
     }
 
     pub fn block_bytes(&self, capacity: usize) -> usize {
@@ -85,14 +85,9 @@ impl Table {
         if state == State::Nursery { &mut self.nursery } else { &mut self.live }
     }
 
-    pub(super) fn take_block(
-        &mut self,
-        state: State,
-        slots: usize,
-        owner: ClusterId,
-    ) -> Fallible<Block> {
+    pub(super) fn take_block(&mut self, state: State, slots: usize) -> Fallible<Block> {
         let row = self.row;
-        self.pool(state).take(row, slots, owner)
+        self.pool(state).take(row, slots)
     }
 
     pub(super) fn give_block(&mut self, state: State, block: Block) {
@@ -102,22 +97,11 @@ impl Table {
 
 pub struct Tables {
     tables: DenseMap<(ArchetypeId, Partitions), Table>,
-    /// Whether any spatial field is in `float`.
-    pub any_single: bool,
-    /// Whether any is in `double`.
-    pub any_double: bool,
-    /// Whether any spatial field is a sphere or a box.
-    pub any_extended: bool,
 }
 
 impl Tables {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            tables: DenseMap::new(memory),
-            any_single: false,
-            any_double: false,
-            any_extended: false,
-        }
+        Self { tables: DenseMap::new(memory) }
     }
 
     pub fn len(&self) -> usize {
@@ -143,12 +127,7 @@ impl Tables {
             return Ok(TableId(position as u32));
         }
         let table = Table::new(self.tables.memory(), schema, archetype, partitions)?;
-        let kind = table.row.kind;
-        let position = self.tables.position_or_add(key, || table)?;
-        self.any_double |= kind.is_double();
-        self.any_single |= kind != Kind::Unpositioned && !kind.is_double();
-        self.any_extended |= kind != Kind::Unpositioned && !kind.is_point();
-        Ok(TableId(position as u32))
+        Ok(TableId(self.tables.position_or_add(key, || table)? as u32))
     }
 
     /// No cluster may be in a nursery.

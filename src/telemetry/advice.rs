@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use super::survey::Survey;
-use crate::index::CELLS_IN_BLOCK;
+use super::survey::{CELLS_IN_BLOCK, Survey};
 
-/// The best number of entities of one table in the median entity's cell.
-const IDEAL: f64 = 200.0;
+/// The best number of entities in the median entity's cell, if they are all of one table.
+const IDEAL: f64 = 800.0;
+
+/// So few entities are quick in any grid.
+const FEW: u64 = 200;
 
 pub struct Advice {
     survey: Survey,
@@ -45,16 +47,16 @@ impl Advice {
     pub fn new(survey: Survey) -> Self {
         // A cell that holds so few says little about density, but a block of such cells does.
         let crowding = match survey.in_cells.median() {
-            few if few < 8.0 => {
-                few.min(survey.in_blocks.median() / survey.tables / CELLS_IN_BLOCK as f64)
-            }
+            few if few < 8.0 => few.min(survey.in_blocks.median() / CELLS_IN_BLOCK),
             many => many,
         };
         let present = survey.cell_size;
+        // Each table has clusters of its own, which only larger cells fill.
+        let wanted = IDEAL * root(survey.tables, 3);
         let ideal =
-            (present.min(survey.span) * root(IDEAL / crowding, survey.axes)).min(survey.span);
-        let worthwhile = survey.entities as f64 > IDEAL && (1e-90..1e90).contains(&ideal);
-        let cell_size = if worthwhile && !(0.75..1.33).contains(&(ideal / present)) {
+            (present.min(survey.span) * root(wanted / crowding, survey.axes)).min(survey.span);
+        let worthwhile = survey.entities > FEW && (1e-90..1e90).contains(&ideal);
+        let cell_size = if worthwhile && !(0.5..2.0).contains(&(ideal / present)) {
             round(ideal)
         } else {
             present
@@ -77,13 +79,13 @@ impl fmt::Display for Advice {
         } else {
             let (verdict, cost) = match suggested > present {
                 true => ("small", "clusters are nearly empty"),
-                false => ("large", "each query tests many clusters"),
+                false => ("large", "each query tests the boxes of many clusters"),
             };
             write!(
                 f,
-                "Cells of {present} are too {verdict}: a typical one holds {crowding:.1} entities of an "
+                "Cells of {present} are too {verdict}: a typical one holds {crowding:.1} entities, "
             )?;
-            write!(f, "archetype and partition, so {cost}. Try a cell size of {suggested}.")?;
+            write!(f, "so {cost}. Try a cell size of {suggested}.")?;
         }
         if clamped > 0 && clamped * 100 >= entities {
             write!(f, " {clamped} entities are outside the bounds and crowd the edge cells. ")?;

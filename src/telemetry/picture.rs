@@ -60,11 +60,9 @@ impl Picture<'_> {
     fn figures(&self, draw: &mut dyn FnMut(Figure, u32)) {
         let (Space { storage, index, .. }, (id, realm), layers) =
             (self.space, self.realm, self.layers);
-        index.cells(realm, |cell| {
-            let bounds = realm
-                .grid
-                .cell_bounds(storage[index.head(cell)].key())
-                .intersection(&realm.grid.bounds);
+        realm.each_cell(|cell| {
+            let bounds =
+                realm.grid.cell_bounds(index.cells[cell].key).intersection(&realm.grid.bounds);
             if layers.tiers {
                 draw(Figure::Filled(bounds), TIER[self.tiers.of(cell)]);
             }
@@ -72,25 +70,23 @@ impl Picture<'_> {
                 draw(Figure::Outline(bounds), CELL);
             }
         });
-        index.cells(realm, |cell| {
-            for (_, cluster) in index.clusters(storage, cell) {
-                if layers.clusters {
-                    draw(Figure::Outline(cluster.bounds), CLUSTER);
-                }
-                for solid in
-                    (0..cluster.len()).filter(|_| layers.entities).map(|slot| cluster.solid(slot))
-                {
-                    let round =
-                        Figure::Circle(Ball { centre: solid.core.lo, radius: solid.radius });
-                    draw(
-                        if solid.core.lo == solid.core.hi {
-                            round
-                        } else {
-                            Figure::Outline(solid.core)
-                        },
-                        ENTITY,
-                    );
-                }
+        index.each_cluster(realm, |id| {
+            let cluster = &storage[id];
+            if layers.clusters {
+                draw(Figure::Outline(cluster.bounds), CLUSTER);
+            }
+            for solid in
+                (0..cluster.len()).filter(|_| layers.entities).map(|slot| cluster.solid(slot))
+            {
+                let round = Figure::Circle(Ball { centre: solid.core.lo, radius: solid.radius });
+                draw(
+                    if solid.core.lo == solid.core.hi {
+                        round
+                    } else {
+                        Figure::Outline(solid.core)
+                    },
+                    ENTITY,
+                );
             }
         });
         for (_, interest) in self.interests.iter().filter(|_| layers.observers) {
@@ -151,7 +147,8 @@ impl Picture<'_> {
 impl fmt::Display for Picture<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (realm, [across, along]) = (self.realm.1, self.ground());
-        let occupied = realm.extent.grown(realm.grid.cell_size).intersection(&realm.grid.bounds);
+        let occupied =
+            self.space.bounds(realm).grown(realm.grid.cell_size).intersection(&realm.grid.bounds);
         let frame = if occupied.lo.cmple(occupied.hi).all() { occupied } else { realm.grid.bounds };
         let flat = |point: DVec3| DVec2::new(point[across], -point[along]);
         let size = flat(frame.size()).abs().max(DVec2::splat(realm.grid.cell_size));

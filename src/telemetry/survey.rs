@@ -8,6 +8,9 @@ use crate::limits::SLOTS;
 use crate::query::Space;
 use crate::storage::Cluster;
 
+/// A block is the cells under one node of the pyramid.
+pub(super) const CELLS_IN_BLOCK: f64 = 64.0;
+
 /// Entities, by the logarithm of how many share their place. A step is a quarter of a doubling.
 pub(super) struct Crowding([u64; 4 * 32]);
 
@@ -31,6 +34,21 @@ impl Crowding {
     }
 }
 
+/// The sum, over all entities, of the tables in their block.
+#[derive(Default)]
+struct Blocks(f64);
+
+impl Blocks {
+    /// Counts a block by the entities of each of its tables, and clears those.
+    fn add(&mut self, tables: &mut [usize], crowding: &mut Crowding) {
+        let entities: usize = tables.iter().sum();
+        let squares: f64 = tables.iter().map(|&count| count as f64 * count as f64).sum();
+        self.0 += entities as f64 * entities as f64 * entities as f64 / squares.max(1.0);
+        crowding.add(entities);
+        tables.fill(0);
+    }
+}
+
 pub struct Survey {
     pub entities: u64,
     pub cells: u64,
@@ -47,16 +65,16 @@ pub struct Survey {
     pub(super) axes: usize,
     /// The longest side of the box around all entities.
     pub(super) span: f64,
-    /// Where a place is one table in one cell, and where it is one block of cells.
+    /// Where a place is one cell, and where it is one block of cells.
     pub(super) in_cells: Crowding,
     pub(super) in_blocks: Crowding,
-    /// The mean number of tables in a block.
+    /// How many tables share the block of a typical entity, with small ones counting for less.
     pub(super) tables: f64,
 }
 
 impl Survey {
     pub fn new(space: Space, realm: &Realm) -> Self {
-        let size = realm.extent.size().max(DVec3::ZERO);
+        let size = space.bounds(realm).size().max(DVec3::ZERO);
         let span = size.max_element();
         let spread = size.cmpgt(DVec3::splat(realm.grid.cell_size.min(span / 4.0)));
         let mut survey = Self {
@@ -77,32 +95,29 @@ impl Survey {
             in_blocks: Crowding([0; _]),
             tables: 1.0,
         };
-        // A block, its entities, and a bit for each of its tables.
-        let (mut block, mut in_block, mut tables) = (None, 0, 0u64);
-        let (mut blocks, mut tables_in_blocks) = (0, 0);
-        space.index.cells(realm, |cell| {
-            if block.replace(cell.block()) != Some(cell.block()) {
-                survey.in_blocks.add(std::mem::take(&mut in_block));
-                (tables, blocks) = (0, blocks + 1);
+        // A walk over all cells shows those of a node of the pyramid together.
+        let (mut block, mut tables) = (None, [0; 256]);
+        let mut blocks = Blocks::default();
+        realm.each_cell(|cell| {
+            let key = space.index.cells[cell].key;
+            let place = Some((key.level, realm.grid.node_of(key)));
+            if std::mem::replace(&mut block, place) != place {
+                blocks.add(&mut tables, &mut survey.in_blocks);
             }
-            let (mut in_cell, mut in_group) = (0, 0);
-            for (_, cluster) in space.index.clusters(space.storage, cell) {
+            let mut in_cell = 0;
+            for member in space.index.cells.shelf(cell).members {
+                let cluster = &space.storage[member.id];
                 survey.count(space, realm, cluster);
-                tables_in_blocks += u64::from(tables >> (cluster.table.0 % 64) & 1 == 0);
-                tables |= 1 << (cluster.table.0 % 64);
+                tables[member.table.0 as usize % tables.len()] += cluster.len();
                 in_cell += cluster.len();
-                in_group += cluster.len();
-                if cluster.next.some().is_none_or(|next| space.storage[next].table != cluster.table)
-                {
-                    survey.in_cells.add(std::mem::take(&mut in_group));
-                }
             }
-            in_block += in_cell;
+            survey.in_cells.add(in_cell);
             survey.cells += 1;
+            survey.bytes += space.index.cells.bytes(cell) as u64;
             survey.most_crowded_cell = survey.most_crowded_cell.max(in_cell);
         });
-        survey.in_blocks.add(in_block);
-        survey.tables = (tables_in_blocks as f64 / f64::from(blocks)).max(1.0);
+        blocks.add(&mut tables, &mut survey.in_blocks);
+        survey.tables = (blocks.0 / survey.entities as f64).max(1.0);
         survey
     }
 
@@ -110,7 +125,7 @@ impl Survey {
         let (grid, len) = (&realm.grid, cluster.len() as u64);
         self.entities += len;
         self.clusters += 1;
-        self.oversized += if cluster.key().level > 0 { len } else { 0 };
+        self.oversized += if space.index.key_of(cluster).level > 0 { len } else { 0 };
         self.bytes += (size_of::<Cluster>()
             + space.storage.tables[cluster.table].block_bytes(cluster.capacity()))
             as u64;

@@ -4,11 +4,11 @@
 use super::events::EventKind;
 use super::plan::mark_of;
 use super::stage::Stage;
+use super::surge::LARGE;
 use super::{World, timed};
 use crate::base::bits;
 use crate::error::{Fallible, Result, Warning};
-
-use crate::storage::{ClusterId, Location, Marks, MaskSet, State, Storage};
+use crate::storage::{ClusterId, Location, MaskSet, State};
 
 fn slots(id: ClusterId, mask: u64) -> impl Iterator<Item = Location> {
     bits::ones(mask).map(move |slot| id.slot(slot))
@@ -36,7 +36,7 @@ impl World {
             other.written.drain(|id, slots| root.written.add(id, slots));
         }
         if !root.written.is_empty() {
-            self.storage.cover_mark(Marks::INVALID)?;
+            self.storage.invalid.cover(self.storage.clusters.len())?;
         }
         if !self.histories.is_empty() {
             self.note_unrecorded(&root.written)?;
@@ -55,21 +55,13 @@ impl World {
     }
 
     fn note_unrecorded(&mut self, written: &MaskSet) -> Fallible {
-        self.storage.cover_mark(Marks::UNRECORDED)?;
-        let note = |storage: &mut Storage, id: ClusterId, slots: u64| {
-            if storage.tables[storage[id].table].versioned {
-                storage.set_mark(
-                    Marks::UNRECORDED,
-                    id,
-                    storage.marks[Marks::UNRECORDED].get(id) | slots,
-                );
+        let storage = &mut self.storage;
+        storage.unrecorded.cover(storage.clusters.len())?;
+        let newborn = storage.nursery.iter().map(|&id| (id, storage.clusters[id.index()].mask()));
+        for (id, slots) in written.iter().chain(newborn) {
+            if storage.tables[storage.clusters[id.index()].table].versioned {
+                storage.unrecorded.add(id, slots);
             }
-        };
-        written.iter().for_each(|(id, slots)| note(&mut self.storage, id, slots));
-        for position in 0..self.storage.nursery.len() {
-            let id = self.storage.nursery[position];
-            let all = self.storage[id].mask();
-            note(&mut self.storage, id, all);
         }
         Ok(())
     }
@@ -93,6 +85,9 @@ impl World {
         migration.reserve(storage.nursery.iter().map(|&id| storage[id].len()).sum())?;
         for position in 0..storage.nursery.len() {
             let id = storage.nursery[position];
+            if let Some(&later) = storage.nursery.get(position + 2) {
+                storage[later].prefetch_capture(&storage.tables[storage[later].table], u64::MAX);
+            }
             let cluster = &storage[id];
             let born = cluster.mask() & !plan.dying.get(id);
             events.note(
@@ -114,7 +109,7 @@ impl World {
     fn prepare_moves(&mut self) -> Fallible {
         let Self { schema, storage, index, plan, events, migration, .. } = self;
         for &(at, _) in plan.moves.iter().filter(|(at, _)| storage[at.cluster()].is_positioned()) {
-            storage[at.cluster()].prefetch_slot(&[], at.slot(), true);
+            storage[at.cluster()].prefetch_slot(&[], at.slot());
         }
         let mut last = None;
         for &(at, destination) in plan.moves.iter().filter(|&&(at, _)| !plan.dying.contains(at)) {
@@ -128,9 +123,9 @@ impl World {
             // This goes by the last committed shape. If another was written, `tidy` moves it on.
             let home = index.home(storage, at, table, destination.realm);
             if cluster.state == State::Nursery {
-                migration.send_newborn(at, home)?;
+                migration.send(storage, at, home)?;
             } else if (table, destination.realm) != (cluster.table, cluster.realm) {
-                migration.send(at, home)?;
+                migration.send(storage, at, home)?;
                 let partitions = storage.tables[cluster.table]
                     .partitions
                     .into_iter()
@@ -158,9 +153,11 @@ impl World {
         }
         for ((set, id), members) in plan.members.iter_mut() {
             let mark = mark_of(schema, set);
-            storage.cover_mark(mark)?;
             *members &= !plan.dying.get(id);
             let before = storage.marks[mark].get(id);
+            if *members & !before != 0 {
+                storage.admit_mark(mark, id, *members)?;
+            }
             events.note(storage, EventKind::SetEntered, slots(id, *members & !before), (0, set))?;
             events.note(storage, EventKind::SetLeft, slots(id, before & !*members), (set, 0))?;
         }
@@ -185,16 +182,25 @@ impl World {
             histories.forget(storage.entity_at(at));
             storage.discard(at);
         }
+        let moved = migration.len()
+            + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
         index.earn(4 * migration.len());
         index.carry_out(storage, migration, self.level);
+        plan.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
         storage.close_nursery_from(0);
-        index.tidy(storage, migration, self.level);
+        index.tidy(storage, migration, self.level, stages[0].written.clusters());
+        storage.sort_tables();
         index.destroy_doomed(&storage.tables);
         self.events.publish();
         stages[0].written.clear();
         stages.iter_mut().for_each(|stage| stage.requests.clear());
+        if self.surge.has_passed(moved) {
+            self.trim_commits(stages);
+            // Room for ordinary commits is optional, but spares them a run of small allocations.
+            let _ = self.migration.reserve_all(LARGE);
+        }
 
-        let invalid = &storage.marks[Marks::INVALID];
+        let (storage, invalid) = (&self.storage, &self.storage.invalid);
         invalid.locations().next().map(|first| Warning::InvalidShape {
             handle: storage.entity_at(first).0,
             user_id: storage.user_id_at(first),

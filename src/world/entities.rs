@@ -100,12 +100,12 @@ impl World {
             return Ok(());
         }
         let table = self.storage.tables.find_or_add(&self.schema, archetype, partitions)?;
-        let litter = self.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities)?;
+        let range = self.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities)?;
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             let component = self.schema.component(id);
             let given = spec.and_then(|spec| self.spawn_values(spec, id));
             self.storage.fill(
-                litter,
+                range,
                 component,
                 given.unwrap_or(Bytes::repeat(&component.default, user_ids.len())),
             );

@@ -8,6 +8,7 @@ mod plan;
 mod reading;
 mod services;
 mod stage;
+mod surge;
 
 use fearless_simd::Level;
 
@@ -17,6 +18,7 @@ use self::events::Events;
 use self::plan::Plan;
 pub use self::reading::{Descriptions, SelectionSpec};
 pub use self::stage::Stage;
+use self::surge::Surge;
 use crate::base::boundary::Boundary;
 use crate::base::id::{Kind, Registry};
 use crate::dispatch::{Schedule, Tiers};
@@ -66,6 +68,7 @@ pub struct World {
     pub events: Events,
     plan: Plan,
     migration: Migration,
+    surge: Surge,
     /// Commits begun, whether or not they succeeded.
     commits: u64,
     pub times: Times,
@@ -78,7 +81,7 @@ impl World {
             level: geometry::detect(settings.ceiling),
             workers: Workers::new(memory, settings.workers, settings.hook, boundary)?,
             schema: Schema::new(memory),
-            storage: Storage::new(memory)?,
+            storage: Storage::new(memory),
             histories: Histories::new(memory),
             index: Index::new(memory)?,
             interests: Registry::new(Kind::Interest, memory),
@@ -87,6 +90,7 @@ impl World {
             events: Events::new(memory),
             plan: Plan::new(memory),
             migration: Migration::new(memory),
+            surge: Surge::default(),
             commits: 0,
             times: Times::default(),
         })
@@ -119,10 +123,16 @@ impl World {
         self.schema.add_archetype(spec)
     }
 
-    pub fn trim(&mut self, stages: &mut [Stage]) {
+    /// Gives back what commits keep for the next one.
+    fn trim_commits(&mut self, stages: &mut [Stage]) {
         self.storage.trim();
         self.plan = Plan::new(self.memory);
         self.migration = Migration::new(self.memory);
+        stages.iter_mut().for_each(|stage| stage.requests.trim());
+    }
+
+    pub fn trim(&mut self, stages: &mut [Stage]) {
+        self.trim_commits(stages);
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
         stages.iter_mut().for_each(|stage| stage.trim(self.memory, &self.index));
     }

@@ -147,14 +147,9 @@ impl Plan {
     /// Adds to `members` each set that a dying entity is in.
     pub fn include_sets_of_dying(&mut self, schema: &Schema, storage: &Storage) -> Fallible {
         for (id, dying) in self.dying.iter() {
-            for mark in storage
-                .marks
-                .near(&storage[id])
-                .filter(|&mark| storage.marks[mark].get(id) & dying != 0)
-            {
+            for (mark, members) in storage.marks_of(id).filter(|(_, slots)| slots & dying != 0) {
                 if let Some(set) = schema.sets.iter().position(|&set| set == mark) {
-                    self.members
-                        .get_or_add((Kind::Set.id(set), id), || storage.marks[mark].get(id))?;
+                    self.members.get_or_add((Kind::Set.id(set), id), || members)?;
                 }
             }
         }
@@ -176,9 +171,7 @@ impl Plan {
         let mut condemn =
             |id: ClusterId| self.dying.add(id, storage[id].mask() & !self.moving.get(id));
         for &realm in index.doomed.iter() {
-            index.cells(index.realm_of(realm), |cell| {
-                index.clusters(storage, cell).for_each(|(id, _)| condemn(id))
-            });
+            index.each_cluster(index.realm_of(realm), &mut condemn);
         }
         let unfiled = storage.unpositioned_clusters().chain(storage.nursery.iter().copied());
         unfiled.filter(|&id| index.is_doomed(storage[id].realm)).for_each(condemn);

@@ -6,9 +6,9 @@ use crate::base::bits;
 use crate::error::{At, Result, within};
 use crate::host::{self, BytesOut, Input, Output, Results};
 use crate::limits::DIMENSIONS;
-use crate::query::Question;
+use crate::query::{Call, Question};
 use crate::schema::{ComponentId, FilterSpec};
-use crate::storage::{ChunkBuffers, Dealer, Entity, Handles, Marks, Selection};
+use crate::storage::{ChunkBuffers, Dealer, Entity, Handles, Selection};
 use crate::workers::Workers;
 
 /// Reading the clock costs as much as a query, so one small batch in this many is timed.
@@ -108,7 +108,7 @@ impl World {
 
     pub fn list_invalid(&self, out: &mut Results) -> u64 {
         let mut total = 0;
-        for at in self.storage.marks[Marks::INVALID].locations() {
+        for at in self.storage.invalid.locations() {
             out.set(total, self.storage.entity_at(at).0, self.storage.user_id_at(at));
             total += 1;
         }
@@ -190,9 +190,8 @@ impl World {
         };
         // Stages run on the host's own threads, which may be the very ones that the hook would use.
         let workers = if stage.is_root { &self.workers } else { &Workers::Alone };
-        let (total, time) = timed(weight, || {
-            stage.queries.run((self.space(), workers), question, &stage.filter, ignore, out)
-        });
+        let call = Call { space: self.space(), workers, filter: &stage.filter, ignore };
+        let (total, time) = timed(weight, || stage.queries.run(&call, question, out));
         stage.query_time += time;
         total
     }

@@ -55,7 +55,7 @@ impl World {
         let (schedule, step) = (self.schedules.get_mut(id)?, length("step", step)?);
         schedule.selection.update_tracking(&self.schema);
         let (outcome, time) = timed(1, || {
-            self.tiers.assign(&self.storage, &self.index, self.commits)?;
+            self.tiers.assign(&self.index, self.commits)?;
             schedule.advance(&mut self.storage, &self.index, &self.tiers, step, self.commits)
         });
         self.times.dispatch += time;

@@ -57,6 +57,13 @@ impl Requests {
         }
     }
 
+    pub(super) fn trim(&mut self) {
+        if self.runs.is_empty() {
+            self.runs.release();
+            self.entities.release();
+        }
+    }
+
     pub(super) fn clear(&mut self) {
         self.job = 0;
         self.runs.clear();
@@ -107,10 +114,6 @@ impl Stage {
         self.scatter = Scatter::new(memory.scratch());
         if self.written.is_empty() {
             self.written = MaskSet::new(memory.scratch());
-        }
-        if self.requests.runs.is_empty() {
-            self.requests.runs.release();
-            self.requests.entities.release();
         }
     }
 }

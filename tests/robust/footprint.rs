@@ -40,7 +40,7 @@ fn a_steady_frame_allocates_nothing() {
 #[test]
 fn trimming_gives_back_the_scratch_memory_of_a_load() {
     let field = Field::new(World::new());
-    field.populate(&lattice(50_000));
+    (0..2).for_each(|_| _ = field.populate(&lattice(25_000)));
     let (scratch, before) = (field.world.stats().scratch_bytes as i64, held());
     ok!(field.world, ambit_world_trim());
     assert!(before - held() > scratch * 9 / 10, "{} of {scratch} bytes", before - held());

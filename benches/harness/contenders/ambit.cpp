@@ -18,7 +18,7 @@ public:
                                                         {"sse4.2", AMBIT_SIMD_SSE4_2},
                                                         {"baseline", AMBIT_SIMD_BASELINE}})),
           workers_(std::ceil(settings.number("workers", 1))),
-          single_(settings.flag("single")),
+          single_(settings.flag("single") || world.one_per_call),
           fresh_(settings.flag("fresh")),
           handles_(world.movers.size()) {
         create_world();
@@ -132,7 +132,13 @@ public:
         const ambit_world_stats stats = host_.stats();
         double advised_cell;
         host_.call(ambit_telemetry_advise, places_[0].realm, &advised_cell, nullptr);
-        return {{"entities", stats.positioned_entities},
+        auto counts = sized<ambit_telemetry>();
+        host_.call(ambit_telemetry_get, places_[0].realm, &counts);
+        const double queries = std::max<std::uint64_t>(counts.queries, 1);
+        return {{"boxes_a_query", counts.clusters_examined / queries},
+                {"shapes_a_query", counts.entities_examined / queries},
+                {"repairs", counts.repairs},
+                {"entities", stats.positioned_entities},
                 {"cells", stats.occupied_cells},
                 {"bytes", stats.bytes},
                 {"scratch_bytes", stats.scratch_bytes},
@@ -164,7 +170,10 @@ private:
                     places_.push_back({archetype, partition});
             }
         } else {
-            places_.push_back({host_.archetype("Mover", {shape_}, &field)});
+            while (places_.size() < world_.kinds) {
+                const std::string name = "Mover" + std::to_string(places_.size());
+                places_.push_back({host_.archetype(name.c_str(), {shape_}, &field)});
+            }
             while (places_.size() < world_.realms)
                 places_.push_back(
                     {places_[0].archetype, 0, host_.issue(ambit_realm_create, &grid)});

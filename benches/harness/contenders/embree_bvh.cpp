@@ -1,40 +1,51 @@
-// Embree 3 with user geometry (its sphere points do not support point queries): one scene for the
-// statics and one for the movers. It has no box or frustum query; a box is answered by a point
-// query on its circumscribed sphere.
+// Embree 3, with one scene for the statics and one for the movers. Point queries need user geometry.
+// Rays can also meet Embree's own quads and spheres, and go in packets. It has no box or frustum
+// query; a box is answered by a point query on its circumscribed sphere.
 
 #include <embree3/rtcore.h>
 
 #include <iostream>
 #include <optional>
+#include <string_view>
 
 #include "support.hpp"
 
 namespace {
 
-// The callbacks keep the best hit here, beside the context that Embree hands back to them.
+constexpr unsigned kPacket = 8;
+enum Geometry : unsigned { kStatics, kMovers };
+
+// What the callbacks need, beside the context that Embree hands back to them.
 struct RayContext : RTCIntersectContext {
-    explicit RayContext(const Ray& ray) : tester(ray), best{ray.length} {
+    explicit RayContext(const RayTester* testers) : testers(testers) {
         rtcInitIntersectContext(this);
     }
-    RayTester tester;
-    FirstHit best;
+    const RayTester* testers;  // By the id of a ray.
+    const void* layer = nullptr;
 };
+
+RTCRayHit ray_hit(const Ray& ray, unsigned id) {
+    const Vec3 o = ray.origin, d = ray.direction;
+    RTCRayHit query{};
+    query.ray = {o.x, o.y, o.z, 0, d.x, d.y, d.z, 0, ray.length, ~0u, id, 0};
+    query.hit.geomID = RTC_INVALID_GEOMETRY_ID;
+    return query;
+}
 
 template <class Shape>
 class Scene {
 public:
     // Low and refit quality take effect only in a dynamic scene, which has two levels.
-    Scene(RTCDevice device, const Layer<Shape>& layer, RTCBuildQuality quality)
-        : scene_(rtcNewScene(device)), geometry_(rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER)) {
+    Scene(RTCDevice device, const Layer<Shape>& layer, RTCBuildQuality quality, bool native)
+        : layer_(layer), scene_(rtcNewScene(device)) {
         const bool dynamic = quality == RTC_BUILD_QUALITY_LOW || quality == RTC_BUILD_QUALITY_REFIT;
-        rtcSetSceneFlags(scene_, dynamic ? RTC_SCENE_FLAG_DYNAMIC : RTC_SCENE_FLAG_NONE);
+        rtcSetSceneFlags(scene_, (dynamic ? RTC_SCENE_FLAG_DYNAMIC : RTC_SCENE_FLAG_NONE) |
+                                     (native ? RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION
+                                             : RTC_SCENE_FLAG_NONE));
         rtcSetSceneBuildQuality(scene_, dynamic ? RTC_BUILD_QUALITY_LOW : quality);
+        geometry_ = native ? make_native(device, layer.shapes) : make_user(device);
         rtcSetGeometryBuildQuality(geometry_, quality);
-        rtcSetGeometryUserPrimitiveCount(geometry_, layer.size());
-        rtcSetGeometryUserData(geometry_, const_cast<Layer<Shape>*>(&layer));
-        rtcSetGeometryBoundsFunction(geometry_, write_bounds, nullptr);
-        rtcSetGeometryIntersectFunction(geometry_, intersect);
-        rtcAttachGeometry(scene_, geometry_);
+        rtcAttachGeometryByID(scene_, geometry_, kGeometry);
         commit();
     }
     Scene(const Scene&) = delete;
@@ -45,6 +56,7 @@ public:
     }
 
     void commit() {
+        if (chord_ > 0) rtcUpdateGeometryBuffer(geometry_, RTC_BUFFER_TYPE_VERTEX, 0);
         rtcCommitGeometry(geometry_);
         rtcCommitScene(scene_);
     }
@@ -61,15 +73,78 @@ public:
         rtcPointQuery(scene_, &query, &context, callback, &visit);
     }
 
-    void cast(RayContext& context) const {
-        const Vec3 o = context.tester.origin, d = context.tester.direction;
-        RTCRayHit query;
-        query.ray = {o.x, o.y, o.z, 0, d.x, d.y, d.z, 0, context.best.distance, ~0u, 0, 0};
-        query.hit.geomID = RTC_INVALID_GEOMETRY_ID;
+    void cast(RayContext& context, RTCRayHit& query) const {
         rtcIntersect1(scene_, &context, &query);
     }
 
+    void cast(RayContext& context, const int* valid, RTCRayHit8& packet) const {
+        rtcIntersect8(valid, scene_, &context, &packet);
+    }
+
+    Id id(unsigned primitive) const { return layer_.ids[shape(primitive)]; }
+
+    // Embree's own shapes are hollow, so a ray that starts in one can meet something else before it
+    // comes out. This looks for such a shape, if the first hit is so near that there can be one.
+    Id around_origin(const Ray& ray, float first_hit) const {
+        if (first_hit >= chord_ || first_hit == 0) return kNoHit;
+        const RayTester tester(ray);
+        RayContext context(&tester);
+        context.layer = &layer_;
+        context.filter = [](const RTCFilterFunctionNArguments* args) {
+            const auto& context = *static_cast<const RayContext*>(args->context);
+            const auto& layer = *static_cast<const Layer<Shape>*>(context.layer);
+            const unsigned primitive = RTCHitN_primID(args->hit, args->N, 0);
+            if (context.testers->distance(layer.shapes[primitive / kFaces]) != 0)
+                args->valid[0] = 0;
+        };
+        RTCRayHit query = ray_hit(ray, 0);
+        query.ray.tnear = first_hit * 0.999f;
+        query.ray.tfar = chord_;
+        cast(context, query);
+        return query.hit.geomID == kGeometry ? id(query.hit.primID) : kNoHit;
+    }
+
 private:
+    static constexpr bool kBoxes = std::is_same_v<Shape, Box>;
+    static constexpr unsigned kGeometry = kBoxes ? kStatics : kMovers, kFaces = kBoxes ? 6 : 1;
+
+    unsigned shape(unsigned primitive) const { return chord_ > 0 ? primitive / kFaces : primitive; }
+
+    RTCGeometry make_user(RTCDevice device) {
+        const RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
+        rtcSetGeometryUserPrimitiveCount(geometry, layer_.size());
+        rtcSetGeometryUserData(geometry, const_cast<Layer<Shape>*>(&layer_));
+        rtcSetGeometryBoundsFunction(geometry, write_bounds, nullptr);
+        rtcSetGeometryIntersectFunction(geometry, intersect);
+        return geometry;
+    }
+
+    RTCGeometry make_native(RTCDevice device, const std::vector<Sphere>& spheres) {
+        const RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_SPHERE_POINT);
+        rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT4,
+                                   spheres.data(), 0, sizeof(Sphere), spheres.size());
+        for (const Sphere& sphere : spheres) chord_ = std::max(chord_, 2.01f * sphere.radius);
+        return geometry;
+    }
+
+    // A quad is Embree's quickest form of two triangles.
+    RTCGeometry make_native(RTCDevice device, const std::vector<Box>& boxes) {
+        const RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_QUAD);
+        auto* corner = static_cast<Vec3*>(rtcSetNewGeometryBuffer(
+            geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, sizeof(Vec3), 8 * boxes.size()));
+        auto* index = static_cast<unsigned*>(rtcSetNewGeometryBuffer(
+            geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT4, 16, kFaces * boxes.size()));
+        for (unsigned i = 0; i < boxes.size(); ++i) {
+            const auto [lo, hi] = boxes[i];
+            for (int c = 0; c < 8; ++c)
+                *corner++ = {c & 1 ? hi.x : lo.x, c & 2 ? hi.y : lo.y, c & 4 ? hi.z : lo.z};
+            for (const char c : std::string_view("013245760154237602641375")) *index++ = 8 * i + (c - '0');
+            // Rays are level, and start above the ground.
+            if (hi.z > 0) chord_ = std::max(chord_, 1.01f * std::hypot(hi.x - lo.x, hi.y - lo.y));
+        }
+        return geometry;
+    }
+
     static void write_bounds(const RTCBoundsFunctionArguments* args) {
         const auto& layer = *static_cast<const Layer<Shape>*>(args->geometryUserPtr);
         const Box b = bounds(layer.shapes[args->primID]);
@@ -78,30 +153,45 @@ private:
 
     static void intersect(const RTCIntersectFunctionNArguments* args) {
         const auto& layer = *static_cast<const Layer<Shape>*>(args->geometryUserPtr);
-        auto& context = *static_cast<RayContext*>(args->context);
-        const unsigned i = args->primID;
-        context.best.offer(context.tester.distance(layer.shapes[i]), layer.ids[i]);
-        reinterpret_cast<RTCRayHit*>(args->rayhit)->ray.tfar = context.best.distance;
+        const auto& context = *static_cast<RayContext*>(args->context);
+        RTCRayN* const rays = RTCRayHitN_RayN(args->rayhit, args->N);
+        RTCHitN* const hits = RTCRayHitN_HitN(args->rayhit, args->N);
+        for (unsigned lane = 0; lane < args->N; ++lane) {
+            if (!args->valid[lane]) continue;
+            const RayTester& tester = context.testers[RTCRayN_id(rays, args->N, lane)];
+            const float distance = tester.distance(layer.shapes[args->primID]);
+            if (!(distance < RTCRayN_tfar(rays, args->N, lane))) continue;
+            RTCRayN_tfar(rays, args->N, lane) = distance;
+            RTCHitN_geomID(hits, args->N, lane) = kGeometry;
+            RTCHitN_primID(hits, args->N, lane) = args->primID;
+        }
     }
 
+    const Layer<Shape>& layer_;
     RTCScene scene_;
     RTCGeometry geometry_;
+    float chord_ = 0;  // The longest way through one of Embree's own shapes.
+};
+
+struct Options {
+    RTCBuildQuality quality;
+    int period;
+    bool native_statics, native_movers, packets;
 };
 
 class Bvh final : public Contender {
 public:
     // Refitting decays a tree without limit, so the scene is made anew every `period` ticks.
-    Bvh(const World& world, RTCBuildQuality quality, int period)
+    Bvh(const World& world, Options options)
         : world_(world),
-          quality_(quality),
-          period_(period),
+          options_(options),
           device_(rtcNewDevice("threads=1"), rtcReleaseDevice),
-          statics_(device_.get(), world.statics, RTC_BUILD_QUALITY_HIGH) {
+          statics_(device_.get(), world.statics, RTC_BUILD_QUALITY_HIGH, options.native_statics) {
         make_mover_scene();
     }
 
     void commit() override {
-        if (quality_ == RTC_BUILD_QUALITY_REFIT && ++tick_ % period_ == 0) make_mover_scene();
+        if (options_.quality == RTC_BUILD_QUALITY_REFIT && ++tick_ % options_.period == 0) make_mover_scene();
         else movers_->commit();
     }
 
@@ -144,12 +234,10 @@ public:
 
     void ray(const Queries& all, Hits& hits) override {
         const auto& queries = all.ray;
-        for (std::size_t q = 0; q < queries.size(); ++q) {
-            RayContext context(queries[q]);
-            statics_.cast(context);
-            movers_->cast(context);
-            hits.close_with(q, context.best.id);
-        }
+        std::size_t q = 0;
+        for (; options_.packets && q + kPacket <= queries.size(); q += kPacket)
+            cast_packet(&queries[q], q, hits);
+        for (; q < queries.size(); ++q) cast_one(queries[q], q, hits);
     }
 
     // Embree picks its kernels at run time, and says which it has only in its verbose output.
@@ -169,7 +257,44 @@ public:
     }
 
 private:
-    void make_mover_scene() { movers_.emplace(device_.get(), world_.movers, quality_); }
+    void make_mover_scene() { movers_.emplace(device_.get(), world_.movers, options_.quality, options_.native_movers); }
+
+    void cast_one(const Ray& ray, std::size_t q, Hits& hits) const {
+        const RayTester tester(ray);
+        RayContext context(&tester);
+        RTCRayHit query = ray_hit(ray, 0);
+        statics_.cast(context, query);
+        movers_->cast(context, query);
+        hits.close_with(q, first_hit(ray, query.hit.geomID, query.hit.primID, query.ray.tfar));
+    }
+
+    void cast_packet(const Ray* rays, std::size_t first, Hits& hits) {
+        alignas(32) static constexpr int kAll[kPacket] = {-1, -1, -1, -1, -1, -1, -1, -1};
+        RTCRayHit8 packet{};
+        testers_.clear();
+        for (unsigned i = 0; i < kPacket; ++i) {
+            testers_.emplace_back(rays[i]);
+            RTCRay8& to = packet.ray;
+            const Vec3 o = rays[i].origin, d = rays[i].direction;
+            to.org_x[i] = o.x, to.org_y[i] = o.y, to.org_z[i] = o.z;
+            to.dir_x[i] = d.x, to.dir_y[i] = d.y, to.dir_z[i] = d.z;
+            to.tfar[i] = rays[i].length, to.mask[i] = ~0u, to.id[i] = i;
+            packet.hit.geomID[i] = RTC_INVALID_GEOMETRY_ID;
+        }
+        RayContext context(testers_.data());
+        statics_.cast(context, kAll, packet);
+        movers_->cast(context, kAll, packet);
+        for (unsigned i = 0; i < kPacket; ++i)
+            hits.close_with(first + i, first_hit(rays[i], packet.hit.geomID[i], packet.hit.primID[i],
+                                                 packet.ray.tfar[i]));
+    }
+
+    Id first_hit(const Ray& ray, unsigned geometry, unsigned primitive, float distance) const {
+        if (geometry == RTC_INVALID_GEOMETRY_ID) return kNoHit;
+        if (const Id id = statics_.around_origin(ray, distance); id != kNoHit) return id;
+        if (const Id id = movers_->around_origin(ray, distance); id != kNoHit) return id;
+        return geometry == kStatics ? statics_.id(primitive) : movers_->id(primitive);
+    }
 
     template <class Shape, class Query>
     static Id* collect(const Scene<Shape>& scene, const Layer<Shape>& layer, const Sphere& reach,
@@ -183,8 +308,8 @@ private:
     }
 
     const World& world_;
-    RTCBuildQuality quality_;
-    int period_;
+    Options options_;
+    std::vector<RayTester> testers_;
     int tick_ = 0;
     std::unique_ptr<RTCDeviceTy, void (*)(RTCDevice)> device_;
     Scene<Box> statics_;
@@ -198,5 +323,8 @@ std::unique_ptr<Contender> make_embree(const World& world, Settings& settings) {
         settings.choice<RTCBuildQuality>("quality", {{"low", RTC_BUILD_QUALITY_LOW},
                                                      {"medium", RTC_BUILD_QUALITY_MEDIUM},
                                                      {"refit", RTC_BUILD_QUALITY_REFIT}});
-    return std::make_unique<Bvh>(world, quality, std::ceil(settings.number("ticks", 1)));
+    const int period = std::ceil(settings.number("ticks", 1));
+    const Options options{quality, period, settings.flag("quads"), settings.flag("spheres"),
+                          settings.flag("packets")};
+    return std::make_unique<Bvh>(world, options);
 }

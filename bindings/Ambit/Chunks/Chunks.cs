@@ -104,7 +104,7 @@ namespace Ambit
 
     public unsafe partial class Stage
     {
-        /// <summary>The chunks of a selection, as of the last commit and in memory order.</summary>
+        /// <summary>The chunks of a selection, as of the last commit.</summary>
         public Chunks Chunks(Selection selection) => new(this, Selection.Checked(selection, World.Schema));
 
         /// <summary>All chunks that are due in a schedule's present plan, phase after phase.</summary>

@@ -1,5 +1,7 @@
 //! Small inputs that spatial and interest code is known to get wrong, each with its right answer.
 
+mod bulk;
+mod costs;
 mod dispatch;
 mod entities;
 mod interest;

@@ -278,3 +278,32 @@ fn a_buffer_one_short_reports_the_size_needed_and_is_not_overrun() {
         assert_eq!(scene.touching(ORIGIN), all);
     });
 }
+
+#[test]
+fn a_distance_given_back_as_a_radius_finds_its_entity() {
+    let lattice: Vec<Vec3> =
+        (0..144).map(|n| [f64::from(n % 12), f64::from(n / 12), 0.0]).collect();
+    for half in [0.0, 0.3] {
+        in_every_field(half, |scene| {
+            scene.add(&lattice);
+            for hit in scene.ask(ALL, at(ORIGIN)).into_iter().filter(|hit| hit.distance > 0.0) {
+                assert!(scene.within(hit.distance, ORIGIN).contains(&hit.entity), "{hit:?}");
+                let less = match scene.field.format.double {
+                    true => hit.distance.next_down(),
+                    false => (hit.distance as f32).next_down().into(),
+                };
+                assert!(!scene.within(less, ORIGIN).contains(&hit.entity), "{hit:?}");
+            }
+        });
+    }
+}
+
+#[test]
+fn a_shape_that_outgrows_an_edge_cell_goes_to_a_coarser_level() {
+    let field = Field { form: Form::Sphere, ..Scene::POINT };
+    let mut scene = Scene::new(Default::default(), Grid { cell_size: 1024.0, ..GRID }, field, 1.0);
+    let entity = scene.add_one([-5000.0; 3]);
+    scene.half = 900.0;
+    scene.put(entity, [-5000.0; 3]);
+    assert_eq!(scene.telemetry().oversized_entities, 1);
+}

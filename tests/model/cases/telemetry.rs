@@ -8,7 +8,7 @@ use crate::driver::dice::{Dice, Seeded};
 use crate::scene::*;
 use crate::terms::*;
 
-fn scattered(count: usize, half_side: f64, seed: u64) -> Vec<Vec3> {
+pub fn scattered(count: usize, half_side: f64, seed: u64) -> Vec<Vec3> {
     let dice = Dice::new(Seeded { state: seed, steps: 0 });
     (0..count).map(|_| [dice.fraction() * half_side, dice.fraction() * half_side, 0.0]).collect()
 }
@@ -117,11 +117,36 @@ fn advice_leads_from_a_bad_cell_size_to_a_good_one_and_stays_there() {
         assert!(words.contains("cell"), "{words}");
         suggested
     };
-    for bad in [6.0, 400.0] {
+    for bad in [6.0, 900.0] {
         let suggested = advise(bad);
         let per_cell = suggested * suggested * 0.025;
-        assert!((100.0..=400.0).contains(&per_cell), "from {bad}, the advice is {suggested}");
+        assert!((400.0..=1600.0).contains(&per_cell), "from {bad}, the advice is {suggested}");
         assert_eq!(advise(suggested), suggested);
+    }
+}
+
+#[test]
+fn advice_never_takes_back_what_it_suggested() {
+    let town = |(n, side): (u64, f64)| {
+        scattered(6000, side, n)
+            .into_iter()
+            .map(move |[x, y, _]| [x + 150.0 * n as f64, y, x % 9.0])
+    };
+    for sides in [[10.0, 20.0, 400.0], [60.0; 3], [3.0, 300.0, 300.0], [200.0; 3]] {
+        let places: Vec<Vec3> = (0..).zip(sides).flat_map(town).collect();
+        let advise = |cell_size| {
+            let scene = Scene::of_points(Grid { cell_size, ..GRID });
+            scene.add(&places);
+            scene.host.advice(0).unwrap().0
+        };
+        for first in [2.0, 32.0, 2000.0] {
+            let second = advise(first);
+            let third = advise(second);
+            assert!(
+                (second - first) * (third - second) >= 0.0,
+                "{sides:?}: {first}, {second}, {third}"
+            );
+        }
     }
 }
 

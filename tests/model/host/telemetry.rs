@@ -28,6 +28,10 @@ impl Host {
         Ok(telemetry)
     }
 
+    pub fn set_budget(&self, bytes: u64) {
+        call!(self, ambit_world_set_budget(bytes)).unwrap();
+    }
+
     pub fn reset_telemetry(&self) {
         call!(self, ambit_telemetry_reset()).unwrap();
     }

@@ -193,8 +193,14 @@ impl Shape {
     }
 
     fn is_within_in<T: Real>(&self, radius: f64, point: Vec3, ignored_axis: u32) -> bool {
-        let reach = T::of(radius) + T::of(self.radius);
-        self.squared_gap::<T>(point, ignored_axis) <= reach * reach
+        let (radius, squared) = (T::of(radius), self.squared_gap::<T>(point, ignored_axis));
+        let distance = self.distance_in::<T>(point, ignored_axis);
+        let overflows = |square: T| square.wide().is_infinite();
+        match self.form {
+            Form::Point | Form::Box(_) => distance <= radius.wide() || overflows(radius * radius),
+            _ if overflows(squared) => T::of(f64::MAX).root() - T::of(self.radius) <= radius,
+            _ => distance <= radius.wide(),
+        }
     }
 
     fn overlaps_in<T: Real>(&self, corners: [Vec3; 2]) -> bool {

@@ -1,0 +1,135 @@
+//! Cutting points into even parts that are each compact, such as a crowd into clusters.
+//!
+//! The points are cut into slabs along their longest axis by a counting sort, and each slab in the
+//! same way. Which points a part gets, and in what order, is the same on every platform.
+
+use glam::{DVec3, Vec3A};
+
+/// A point with a number of the caller's.
+#[derive(Clone, Copy, Default)]
+pub struct Spot {
+    pub at: [f32; 3],
+    pub number: u32,
+}
+
+impl Spot {
+    /// Beyond this, differences could overflow.
+    const FARTHEST: f64 = 1e30;
+
+    #[inline(always)]
+    pub fn new(at: DVec3, number: u32) -> Self {
+        let held = at.max(DVec3::splat(-Self::FARTHEST)).min(DVec3::splat(Self::FARTHEST));
+        Self { at: held.as_vec3().into(), number }
+    }
+}
+
+/// The most slabs in one cut. It limits what one point far from the rest can spoil.
+const SLABS: usize = 8;
+const BUCKETS: usize = 512;
+
+/// Where one of `parts` even parts of `count` things starts.
+#[inline]
+pub fn part_start(count: usize, parts: usize, part: usize) -> usize {
+    part * (count / parts) + part.min(count % parts)
+}
+
+/// How many times to cut each side of a box, for at least `parts` parts that are nearly cubes.
+pub fn divisions(size: DVec3, parts: usize) -> [usize; 3] {
+    let (mut counts, mut sides) = ([1; 3], size);
+    while counts[0] * counts[1] * counts[2] < parts {
+        let axis = sides.max_position();
+        counts[axis] += counts[axis] / 8 + 1;
+        sides[axis] = size[axis] / counts[axis] as f64;
+    }
+    counts
+}
+
+/// Orders points so that each of `parts` even runs is compact. `spare` is at least as long.
+pub fn split(spots: &mut [Spot], parts: usize, spare: &mut [Spot]) {
+    if parts <= 1 {
+        return;
+    }
+    let (lo, hi) = bounds(spots);
+    let axis = (hi - lo).max_position();
+    let slabs = divisions((hi - lo).as_dvec3(), parts)[axis].clamp(2, SLABS).min(parts);
+    let (count, mut cuts) = (spots.len(), [0; SLABS + 1]);
+    for (slab, cut) in cuts[..=slabs].iter_mut().enumerate() {
+        *cut = part_start(count, parts, part_start(parts, slabs, slab));
+    }
+    cut_along(spots, axis, (lo[axis], hi[axis]), &cuts[1..slabs], spare);
+    for slab in 0..slabs {
+        let share = part_start(parts, slabs, slab + 1) - part_start(parts, slabs, slab);
+        split(&mut spots[cuts[slab]..cuts[slab + 1]], share, spare);
+    }
+}
+
+fn bounds(spots: &[Spot]) -> (Vec3A, Vec3A) {
+    let points = spots.iter().map(|spot| Vec3A::from(spot.at));
+    points.fold((Vec3A::MAX, Vec3A::MIN), |(lo, hi), point| (lo.min(point), hi.max(point)))
+}
+
+/// Orders points so that none before a cut lies further along an axis than any after it.
+fn cut_along(
+    spots: &mut [Spot],
+    axis: usize,
+    (lo, hi): (f32, f32),
+    cuts: &[usize],
+    spare: &mut [Spot],
+) {
+    let buckets = spots.len().min(BUCKETS);
+    let scale = (buckets - 1) as f32 / (hi - lo);
+    if !scale.is_finite() {
+        return;
+    }
+    // Adding 2^23 leaves the rounded number in the low bits.
+    let bucket =
+        |spot: &Spot| ((spot.at[axis] - lo) * scale + 8_388_608.0).to_bits() as usize % BUCKETS;
+    let (mut ends, spare) = ([0u32; BUCKETS], &mut spare[..spots.len()]);
+    for (spot, copy) in spots.iter().zip(spare.iter_mut()) {
+        ends[bucket(spot)] += 1;
+        *copy = *spot;
+    }
+    ends[..buckets].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    for spot in spare.iter() {
+        let end = &mut ends[bucket(spot)];
+        spots[*end as usize] = *spot;
+        *end += 1;
+    }
+    let mut cuts = cuts;
+    while let Some(&cut) = cuts.first() {
+        let last = ends[..buckets].partition_point(|&end| end as usize <= cut);
+        let (start, end) =
+            (last.checked_sub(1).map_or(0, |before| ends[before] as usize), ends[last] as usize);
+        let within;
+        (within, cuts) = cuts.split_at(cuts.partition_point(|&cut| cut < end));
+        let shared = &mut spots[start..end];
+        if shared.len() <= 24 {
+            shared.sort_unstable_by_key(|spot| (rising(spot.at[axis]), spot.number));
+        } else {
+            let within: arrayvec::ArrayVec<_, SLABS> =
+                within.iter().map(|cut| cut - start).collect();
+            let (lo, hi) = bounds(shared);
+            cut_along(shared, axis, (lo[axis], hi[axis]), &within, spare);
+        }
+    }
+}
+
+/// An integer in the order of a number.
+fn rising(number: f32) -> u32 {
+    let bits = number.to_bits();
+    bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31)
+}
+
+#[test]
+fn parts_are_compact_even_beside_a_far_outlier() {
+    let lattice =
+        (0..1600).map(|n| Spot::new(DVec3::new(f64::from(n * 7 % 40), 0.0, f64::from(n / 40)), n));
+    let mut spots: Vec<_> = lattice.chain([Spot::new(DVec3::splat(1e300), 1600)]).collect();
+    split(&mut spots, 25, &mut [Spot::default(); 1601]);
+    assert_eq!(spots.iter().map(|spot| spot.number).sum::<u32>(), 1600 * 1601 / 2);
+    let sides = (0..25).map(|part| {
+        let (lo, hi) = bounds(&spots[part_start(1601, 25, part)..part_start(1601, 25, part + 1)]);
+        (hi - lo).max_element()
+    });
+    assert!(sides.filter(|&side| side > 20.0).count() <= 3);
+}
