@@ -49,6 +49,9 @@ void Referee::judge(const Changes& changes, std::vector<Mirror>& mirrors) const 
         for (const Id id : changes.entered.of(observer(s)))
             demand(now.insert(id).second && !before.count(id), "gained what it already saw");
 
+        // A family that does not fit may leave a little of the budget unspent.
+        const unsigned budget = world_.rules.enter_budget;
+        const bool is_full = budget > 0 && changes.entered.of(observer(s)).size() + 8 > budget;
         std::size_t allowed = 0;
         for (const auto& [mover, sight] : views_[s]) {
             const auto in = [&](const Mirror& mirror, Index i) {
@@ -56,7 +59,8 @@ void Referee::judge(const Changes& changes, std::vector<Mirror>& mirrors) const 
             };
             const bool seen = in(now, mover);
             allowed += seen;
-            if (sight == Sight::Seen) demand(seen, "misses an entity");
+            if (sight == Sight::Seen)
+                demand(seen || (is_full && !in(before, mover)), "misses an entity");
             if (sight == Sight::AsBefore) demand(seen == in(before, mover), "has no hysteresis");
             if (sight == Sight::AsParent)
                 demand(seen == in(now, world_.rules.parents[mover]),
@@ -72,10 +76,11 @@ Referee::View Referee::view_of(std::size_t observer) const {
     View view;
     for (Index i = 0; i < world_.movers.size(); ++i) {
         const double d = distance(eye, wide(world_.movers.shapes[i].centre));
-        if (d > kLeaveRadius + kTolerance) continue;
-        const bool close_call =
-            std::abs(d - kEnterRadius) <= kTolerance || d >= kLeaveRadius - kTolerance;
-        view[i] = close_call ? Sight::Either : d < kEnterRadius ? Sight::Seen : Sight::AsBefore;
+        const double enter = world_.rules.ranges.empty() ? kEnterRadius : world_.rules.ranges[i];
+        const double leave = enter + (kLeaveRadius - kEnterRadius);
+        if (d > leave + kTolerance) continue;
+        const bool close_call = std::abs(d - enter) <= kTolerance || d >= leave - kTolerance;
+        view[i] = close_call ? Sight::Either : d < enter ? Sight::Seen : Sight::AsBefore;
     }
     if (world_.rules.any()) apply_rules(observer, view);
     return view;

@@ -255,11 +255,14 @@ private:
 // Integrates what a schedule finds due, each entity by its own elapsed time.
 class Tiered final : public AmbitSystem {
 public:
-    Tiered(const Workload& workload, double cell_size) : AmbitSystem(workload, cell_size) {
+    Tiered(const Workload& workload, double cell_size, std::size_t viewpoints)
+        : AmbitSystem(workload, cell_size), viewpoints_(viewpoints) {
+        const double distances[] = {100, 0};
         const std::uint32_t periods[] = {1, kSlowPeriod}, fast_tier = 0;
         auto tiers = sized<ambit_tiers_desc>();
         tiers.count = 2;
         tiers.periods = periods;
+        tiers.distances = distances;
         tiers.default_tier = 1;
         host_.call(ambit_tiers_configure, &tiers);
 
@@ -287,7 +290,12 @@ public:
 
     void turn(Stopwatch& watch) override {
         auto plan = sized<ambit_plan>();
+        auto points = sized<ambit_points>();
+        points.count = viewpoints_;
+        points.points = world_.movers.shapes.data();
+        points.stride = sizeof(Sphere);
         watch.start();
+        if (viewpoints_ > 0) host_.call(ambit_tiers_set_viewpoints, &points);
         host_.call(ambit_schedule_advance, schedule_, kTickSeconds, &plan);
         watch.lap("advance");
         host_.call(ambit_schedule_get_chunks, schedule_, 0, plan.job_count, &out_);
@@ -313,6 +321,7 @@ private:
 
     std::pair<int, int> ticks_behind(Index) const override { return {0, kSlowPeriod - 1}; }
 
+    std::size_t viewpoints_;  // Each rides a mover.
     ambit_schedule schedule_;
 };
 
@@ -328,7 +337,8 @@ std::unique_ptr<Lane> make_system(const std::string& contender, const Workload& 
     if (!balls && contender == "ambit-set")
         return std::make_unique<Band>(workload, settings.number("cell"));
     if (!balls && contender == "ambit-tiers")
-        return std::make_unique<Tiered>(workload, settings.number("cell"));
+        return std::make_unique<Tiered>(workload, settings.number("cell"),
+                                        settings.number("viewpoints", 0));
     throw std::invalid_argument(balls ? "choose from: ambit arrays hecs"
                                       : "choose from: ambit ambit-set ambit-tiers");
 }

@@ -34,6 +34,8 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     all["server"].queries = 0;
     derive("server-split", "server").split = true;
     derive("server-rules", "server").rules = true;
+    derive("server-all", "server-rules").every_feature = true;
+    derive("server-kinds", "server").kinds = 50;
     derive("server-small", "server").count = 10'000;
     all["server-small"].observers = 200;
     derive("both-1m", "field-1m").observers = 10'000;
@@ -166,6 +168,12 @@ void Workload::draw_rules() {
         rules.mover_teams.push_back(random_() % 2 ? random_team() : ~std::uint64_t{0});
         rules.parents.push_back(is_child(i) ? draw([&](Index p) { return !is_child(p); })
                                             : kNobody);
+    }
+    if (spec_.every_feature) {
+        for (Index i = 0; i < spec_.count; ++i)
+            rules.ranges.push_back(i % 100 == 99 ? 500 : kEnterRadius);
+        rules.enter_budget = 100;
+        rules.items = spec_.count;
     }
     for (std::size_t o = 0; o < spec_.observers; ++o) {
         rules.observer_teams.push_back(random_team());

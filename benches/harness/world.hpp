@@ -31,6 +31,12 @@ struct Rules {
     std::vector<Index> parents;                     // By mover. No parent has a parent.
     std::vector<std::vector<Index>> shown, hidden;  // By observer.
 
+    // With every feature on: a range for each mover, bands, an enter budget, and items to filter
+    // out.
+    std::vector<double> ranges;
+    unsigned enter_budget = 0;
+    std::size_t items = 0;
+
     bool any() const { return !parents.empty(); }
 };
 
@@ -42,11 +48,11 @@ struct World {
     std::vector<Index> observers;  // The mover that each one rides.
     Rules rules;
 
-    std::size_t realms = 1;        // Each holds an equal run of the movers.
-    std::size_t kinds = 1;         // Ambit gives an equal run of them to each of so many archetypes.
-    bool one_per_call = false;     // Queries are asked singly, in the order given.
-    bool split = false;            // Ambit spreads the movers over 4 archetypes of 2 partitions.
-    bool reloaded = false;         // Every tick indexes the movers from nothing.
+    std::size_t realms = 1;     // Each holds an equal run of the movers.
+    std::size_t kinds = 1;      // Ambit gives an equal run of them to each of so many archetypes.
+    bool one_per_call = false;  // Queries are asked singly, in the order given.
+    bool split = false;         // Ambit spreads the movers over 4 archetypes of 2 partitions.
+    bool reloaded = false;      // Every tick indexes the movers from nothing.
     std::size_t moving_every = 1;  // Only movers whose index is a multiple of this move.
 
     std::vector<Index> replaced;      // Died in this tick; new movers have their places.

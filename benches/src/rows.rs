@@ -128,10 +128,14 @@ pub const ALL: &[Row] = &[
         |bench| versus(bench, "server", FLAT)),
     Row::new("server-small-vs-hash", AtLeast(5.0), "Over the hash grid, 10k entities, cells of 32",
         |bench| versus(bench, "server-small", HASH)),
+    Row::new("server-kinds-vs-flat", AtLeast(0.65), "Over the flat grid, with 50 archetypes",
+        |bench| versus(bench, "server-kinds", FLAT)),
     Row::new("server-split-cost", AtMost(2.5), "Server tick in 8 partitions, over the plain one",
         |bench| server_cost(bench, "server-split")),
     Row::new("server-rules-cost", AtMost(2.5), "Server tick with rules, over the plain one",
         |bench| server_cost(bench, "server-rules")),
+    Row::new("server-all-cost", AtMost(6.0), "The same with every feature of interest",
+        |bench| server_cost(bench, "server-all")),
     Row::new("towns-vs-library", AtLeast(8.0), "Speed-up of a towns tick over the best library",
         |bench| versus(bench, "towns", LIBRARIES)),
     Row::new("nearest-vs-library", AtLeast(3.0), "The same for nearest-8 queries alone",
@@ -155,6 +159,8 @@ pub const ALL: &[Row] = &[
     Row::new("partition-cost", AtMost(1.0), "Moves between partitions, over hecs", partition),
     Row::new("set-cost", AtMost(3.0), "Time per member of a set, over plain iteration", set),
     Row::new("tier-cost", AtMost(0.8), "Dispatch by tiers, over integrating all", tier),
+    Row::new("tier-viewpoints-cost", Reported, "Advancing with 5,000 moving viewpoints, over one",
+        tier_viewpoints),
     Row::new("workers-efficiency", AtLeast(0.8), "Gain of 2 workers over that of 2 worlds", workers),
     Row::new("csharp-cost", AtMost(1.1), "Field tick from C#, over the same from C", csharp),
     Row::new("avx2-cost", AtMost(1.7), "Tick held to AVX2, over AVX-512", avx2),
@@ -288,6 +294,12 @@ fn tier(bench: &Bench) -> Result<Figure> {
     // A round is a whole number of the slow tier's periods.
     let (figure, share) = part_of_all(bench, "drift/ambit-tiers", "--ticks 64")?;
     Ok(figure.noting(format!("{:.1}% are due in a tick", 100.0 * share)))
+}
+
+fn tier_viewpoints(bench: &Bench) -> Result<Figure> {
+    let lane = |count: u32| format!("drift/ambit-tiers,cell=48,viewpoints={count}");
+    let [many, one] = bench.race_of([lane(5000), lane(1)], "--ticks 64")?;
+    Ok(Figure::cost(&many, &one, "one viewpoint", &["advance"]))
 }
 
 fn workers(bench: &Bench) -> Result<Figure> {

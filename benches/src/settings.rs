@@ -69,16 +69,19 @@ fn axes(workload: &str, contender: &str) -> Vec<Axis> {
     let builds_only = workload == "spawn";
     let mut axes = match contender {
         "ambit" if workload.ends_with("-1m") => vec![cells("64 96 128 192 256 384 512 768")],
-        "ambit" => vec![cells("32 40 48 64 80 96 128 160 192 256 384 512 768 1024")],
+        "ambit" => vec![cells("48 64 96 128 192 256 384 512 768 1024 2048")],
         "flat" => vec![cells("4 6 9 13 18 25 35 50"), axis("simd", "widest avx2")],
         "hash" => vec![cells("16 24 32 48 64 96"), axis("load", "0.5 0.25 0.85")],
         "std-hash" => vec![cells("32 48 64 96 128 192"), axis("load", "0.5 0.25 1")],
         "nanoflann" => vec![axis("leaf", "4 6 10 16 32 64 128 256 512 1024")],
         "boost" => vec![axis("node", "4 8 16 32 64 128 256")],
         "embree" if builds_only => vec![axis("quality", "low medium")],
-        "embree" => vec![[axis("quality", "low medium"), axis("quality=refit,ticks", PERIODS)].concat()],
+        "embree" => {
+            vec![[axis("quality", "low medium"), axis("quality=refit,ticks", PERIODS)].concat()]
+        }
         "bullet" => vec![
-            [axis("update=refit,ticks", PERIODS), axis("update=reinsert,ticks", "8 30 90")].concat(),
+            [axis("update=refit,ticks", PERIODS), axis("update=reinsert,ticks", "8 30 90")]
+                .concat(),
             axis("build", "clone insert"),
         ],
         _ => Vec::new(),

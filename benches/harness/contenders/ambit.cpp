@@ -27,6 +27,7 @@ public:
         host_.commit();
         if (!world.observers.empty()) add_observers();
         if (world.rules.any()) add_rules();
+        if (world.rules.enter_budget) add_every_feature();
         for (std::size_t i = 0; i < handles_.size(); i += world.moving_every)
             moving_.push_back(handles_[i]);
     }
@@ -233,6 +234,29 @@ private:
             set(AMBIT_OVERRIDE_SHOW, rules.shown[observer]);
             set(AMBIT_OVERRIDE_HIDE, rules.hidden[observer]);
         }
+    }
+
+    void add_every_feature() {
+        const Rules& rules = world_.rules;
+        std::vector<ambit_entity> items(rules.items);
+        host_.spawn({host_.archetype("Item", {}, nullptr)}, {}, nullptr, items.data(),
+                    items.size());
+        host_.commit();
+        host_.call(ambit_interest_set_ranges, interest_, handles_.data(), handles_.size(),
+                   rules.ranges.data(), 0, nullptr);
+
+        const double distances[] = {32, 64, 96};
+        const std::uint32_t periods[] = {1, 2, 4};
+        auto filter = sized<ambit_filter>();
+        filter.all_of = &shape_;
+        filter.all_of_count = 1;
+        auto options = sized<ambit_interest_desc>();
+        options.filter = &filter;
+        options.enter_budget = rules.enter_budget;
+        options.band_count = std::size(periods);
+        options.band_distances = distances;
+        options.band_periods = periods;
+        host_.call(ambit_interest_configure, interest_, &options);
     }
 
     void replace() {

@@ -169,7 +169,11 @@ std::unique_ptr<Contender> make(const World& world, Settings& settings) {
 }  // namespace
 
 std::unique_ptr<Contender> make_boost(const World& world, Settings& settings) {
-    return settings.choice<Factory*>(
-        "node", {{"4", make<4>}, {"8", make<8>}, {"16", make<16>}, {"32", make<32>}, {"64", make<64>}, {"128", make<128>}, {"256", make<256>}})(world,
-                                                                                        settings);
+    return settings.choice<Factory*>("node", {{"4", make<4>},
+                                              {"8", make<8>},
+                                              {"16", make<16>},
+                                              {"32", make<32>},
+                                              {"64", make<64>},
+                                              {"128", make<128>},
+                                              {"256", make<256>}})(world, settings);
 }

@@ -1,6 +1,6 @@
-// Embree 3, with one scene for the statics and one for the movers. Point queries need user geometry.
-// Rays can also meet Embree's own quads and spheres, and go in packets. It has no box or frustum
-// query; a box is answered by a point query on its circumscribed sphere.
+// Embree 3, with one scene for the statics and one for the movers. Point queries need user
+// geometry. Rays can also meet Embree's own quads and spheres, and go in packets. It has no box or
+// frustum query; a box is answered by a point query on its circumscribed sphere.
 
 #include <embree3/rtcore.h>
 
@@ -39,9 +39,9 @@ public:
     Scene(RTCDevice device, const Layer<Shape>& layer, RTCBuildQuality quality, bool native)
         : layer_(layer), scene_(rtcNewScene(device)) {
         const bool dynamic = quality == RTC_BUILD_QUALITY_LOW || quality == RTC_BUILD_QUALITY_REFIT;
-        rtcSetSceneFlags(scene_, (dynamic ? RTC_SCENE_FLAG_DYNAMIC : RTC_SCENE_FLAG_NONE) |
-                                     (native ? RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION
-                                             : RTC_SCENE_FLAG_NONE));
+        rtcSetSceneFlags(
+            scene_, (dynamic ? RTC_SCENE_FLAG_DYNAMIC : RTC_SCENE_FLAG_NONE) |
+                        (native ? RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION : RTC_SCENE_FLAG_NONE));
         rtcSetSceneBuildQuality(scene_, dynamic ? RTC_BUILD_QUALITY_LOW : quality);
         geometry_ = native ? make_native(device, layer.shapes) : make_user(device);
         rtcSetGeometryBuildQuality(geometry_, quality);
@@ -130,15 +130,17 @@ private:
     // A quad is Embree's quickest form of two triangles.
     RTCGeometry make_native(RTCDevice device, const std::vector<Box>& boxes) {
         const RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_QUAD);
-        auto* corner = static_cast<Vec3*>(rtcSetNewGeometryBuffer(
-            geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, sizeof(Vec3), 8 * boxes.size()));
+        auto* corner = static_cast<Vec3*>(rtcSetNewGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX,
+                                                                  0, RTC_FORMAT_FLOAT3,
+                                                                  sizeof(Vec3), 8 * boxes.size()));
         auto* index = static_cast<unsigned*>(rtcSetNewGeometryBuffer(
             geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT4, 16, kFaces * boxes.size()));
         for (unsigned i = 0; i < boxes.size(); ++i) {
             const auto [lo, hi] = boxes[i];
             for (int c = 0; c < 8; ++c)
                 *corner++ = {c & 1 ? hi.x : lo.x, c & 2 ? hi.y : lo.y, c & 4 ? hi.z : lo.z};
-            for (const char c : std::string_view("013245760154237602641375")) *index++ = 8 * i + (c - '0');
+            for (const char c : std::string_view("013245760154237602641375"))
+                *index++ = 8 * i + (c - '0');
             // Rays are level, and start above the ground.
             if (hi.z > 0) chord_ = std::max(chord_, 1.01f * std::hypot(hi.x - lo.x, hi.y - lo.y));
         }
@@ -191,7 +193,8 @@ public:
     }
 
     void commit() override {
-        if (options_.quality == RTC_BUILD_QUALITY_REFIT && ++tick_ % options_.period == 0) make_mover_scene();
+        if (options_.quality == RTC_BUILD_QUALITY_REFIT && ++tick_ % options_.period == 0)
+            make_mover_scene();
         else movers_->commit();
     }
 
@@ -257,7 +260,9 @@ public:
     }
 
 private:
-    void make_mover_scene() { movers_.emplace(device_.get(), world_.movers, options_.quality, options_.native_movers); }
+    void make_mover_scene() {
+        movers_.emplace(device_.get(), world_.movers, options_.quality, options_.native_movers);
+    }
 
     void cast_one(const Ray& ray, std::size_t q, Hits& hits) const {
         const RayTester tester(ray);
@@ -285,8 +290,8 @@ private:
         statics_.cast(context, kAll, packet);
         movers_->cast(context, kAll, packet);
         for (unsigned i = 0; i < kPacket; ++i)
-            hits.close_with(first + i, first_hit(rays[i], packet.hit.geomID[i], packet.hit.primID[i],
-                                                 packet.ray.tfar[i]));
+            hits.close_with(first + i, first_hit(rays[i], packet.hit.geomID[i],
+                                                 packet.hit.primID[i], packet.ray.tfar[i]));
     }
 
     Id first_hit(const Ray& ray, unsigned geometry, unsigned primitive, float distance) const {
