@@ -396,9 +396,11 @@ const char *ambit_world_message(const ambit_world *world);
 // after a failure the last commit is intact and the requests stay recorded. Exclusive.
 int32_t ambit_world_commit(ambit_world *world, const ambit_commit_desc *desc);
 
-// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept.
+// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
+// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
 // Exclusive.
-int32_t ambit_world_set_budget(ambit_world *world, uint64_t bytes);
+int32_t ambit_world_set_budget(ambit_world *world,
+                               uint64_t bytes);
 
 // Gives back scratch memory, as is worth doing after loading a level. Exclusive.
 int32_t ambit_world_trim(ambit_world *world);
@@ -807,7 +809,7 @@ typedef struct ambit_chunks {
     uint64_t total;
 } ambit_chunks;
 
-// Yields all chunks of a selection, in memory order. Shared.
+// Yields all chunks of a selection, in no stated order. Shared.
 int32_t ambit_selection_get_chunks(ambit_world *world,
                                    const ambit_selection *selection,
                                    ambit_chunks *chunks);
@@ -1643,8 +1645,7 @@ typedef struct ambit_telemetry {
     uint64_t queries;
     // Results that they gave.
     uint64_t hits;
-    // Occupied cells that they looked into. Neighbouring queries of a batch share one look, and a
-    // long ray may look into a cell again.
+    // Occupied cells that they looked into. Neighbouring queries of a batch share one look.
     uint64_t cells_examined;
     // Clusters whose box they tested.
     uint64_t clusters_examined;

@@ -59,7 +59,8 @@ namespace Ambit.Native
         public static extern int ambit_world_commit(ambit_world* world, ambit_commit_desc* desc);
 
         /// <summary>
-        /// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept.
+        /// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
+        /// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
         /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_set_budget", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -247,7 +248,7 @@ namespace Ambit.Native
         public static extern int ambit_events_get(ambit_world* world, uint kind, ambit_events* events);
 
         /// <summary>
-        /// Yields all chunks of a selection, in memory order. Shared.
+        /// Yields all chunks of a selection, in no stated order. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_selection_get_chunks", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_selection_get_chunks(ambit_world* world, ambit_selection* selection, ambit_chunks* chunks);
@@ -1805,8 +1806,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong hits;
         /// <summary>
-        /// Occupied cells that they looked into. Neighbouring queries of a batch share one look, and a
-        /// long ray may look into a cell again.
+        /// Occupied cells that they looked into. Neighbouring queries of a batch share one look.
         /// </summary>
         public ulong cells_examined;
         /// <summary>

@@ -3,7 +3,7 @@
  *
  * A change to the engine may change an order that is not documented, and with it the hash. Then run
  * `cargo xtask package --verify`, and pin here the value that it prints for this machine. */
-#define PINNED_HASH 0x5122F5FB9EC3E6AFu
+#define PINNED_HASH 0x23CC3E1182B092C6u
 
 #include <ambit.h>
 #include <inttypes.h>

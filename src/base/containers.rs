@@ -30,13 +30,16 @@ impl<T> Buffer<T> {
         if self.0.capacity() - self.0.len() >= more { Ok(()) } else { self.grow(more) }
     }
 
-    /// Small buffers double. Large ones grow by a quarter, which bounds what they waste.
+    /// Small buffers double. Large ones grow by a quarter, which bounds what they waste. Near the
+    /// budget, they take only what they need.
     #[cold]
     fn grow(&mut self, more: usize) -> Fallible {
         let needed = self.0.len().checked_add(more).ok_or(OutOfMemory)?;
         let capacity = self.0.capacity();
         let step = if self.bytes() < 1 << 18 { capacity } else { capacity / 4 };
         let wanted = needed.saturating_add(needed / 8).max(capacity + step);
+        let wanted =
+            wanted.min(needed.saturating_add(self.memory().slack() / size_of::<T>().max(1)));
         self.0.try_reserve_exact(wanted - self.0.len()).map_err(|_| OutOfMemory)
     }
 
@@ -81,6 +84,15 @@ impl<T> Buffer<T> {
         for value in values {
             appender.grow_and_push_if(true, value)?;
         }
+        Ok(())
+    }
+
+    pub fn extend_from_slice(&mut self, values: &[T]) -> Fallible
+    where
+        T: Copy,
+    {
+        self.reserve(values.len())?;
+        self.0.extend_from_slice(values);
         Ok(())
     }
 

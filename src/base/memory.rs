@@ -3,7 +3,7 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use allocator_api2::alloc::{AllocError, Allocator, Global};
 
@@ -21,9 +21,13 @@ pub struct Ledger {
     allocations: AtomicUsize,
     /// 0 for no budget.
     budget: AtomicUsize,
+    /// The sum of all pledges, which a budget keeps free.
+    pledged: AtomicUsize,
+    is_redeeming: AtomicBool,
 }
 
 pub struct Usage {
+    /// With what is set aside under a budget.
     pub total: usize,
     pub scratch: usize,
     pub allocations: usize,
@@ -70,12 +74,42 @@ impl Memory {
     }
 
     pub fn usage(self) -> Usage {
-        let Ledger { total, scratch, allocations, .. } = self.ledger;
+        let Ledger { total, scratch, allocations, budget, pledged, .. } = self.ledger;
+        let [total, budget, pledged] = [total, budget, pledged].map(|bytes| bytes.load(Relaxed));
         Usage {
-            total: total.load(Relaxed),
+            total: total.max(budget.min(total.saturating_add(pledged))),
             scratch: scratch.load(Relaxed),
             allocations: allocations.load(Relaxed),
         }
+    }
+
+    /// The most that may be allocated in all.
+    fn limit(self) -> usize {
+        match self.ledger.budget.load(Relaxed) {
+            budget if budget == 0 || self.ledger.is_redeeming.load(Relaxed) => usize::MAX,
+            budget => budget.saturating_sub(self.ledger.pledged.load(Relaxed)),
+        }
+    }
+
+    /// The most bytes that a container should take only to grow less often.
+    pub(super) fn slack(self) -> usize {
+        match self.ledger.is_redeeming.load(Relaxed) && self.ledger.budget.load(Relaxed) != 0 {
+            true => 0,
+            false => self.limit().saturating_sub(self.ledger.total.load(Relaxed)) / 16,
+        }
+    }
+
+    /// Runs work that allocates no more than has been pledged for it, and that the budget must not
+    /// refuse. No other thread may be using the world.
+    pub fn redeem<R>(self, work: impl FnOnce() -> R) -> R {
+        self.ledger.is_redeeming.store(true, Relaxed);
+        let result = work();
+        self.ledger.is_redeeming.store(false, Relaxed);
+        result
+    }
+
+    pub fn pledge(self) -> Pledge {
+        Pledge { memory: self, bytes: 0 }
     }
 
     /// Charges `bytes` for what `get` obtains, and refunds them if it fails.
@@ -87,9 +121,8 @@ impl Memory {
         if bytes == 0 {
             return get();
         }
-        let budget = self.ledger.budget.load(Relaxed);
-        let add =
-            |total: usize| total.checked_add(bytes).filter(|&sum| budget == 0 || sum <= budget);
+        let limit = self.limit();
+        let add = |total: usize| total.checked_add(bytes).filter(|&sum| sum <= limit);
         self.ledger.total.fetch_update(Relaxed, Relaxed, add).map_err(|_| AllocError)?;
         if self.is_scratch {
             self.ledger.scratch.fetch_add(bytes, Relaxed);
@@ -104,6 +137,42 @@ impl Memory {
         if self.is_scratch {
             self.ledger.scratch.fetch_sub(bytes, Relaxed);
         }
+    }
+}
+
+/// Room that a budget keeps free for what despawns will need, so that a world can always shrink.
+pub struct Pledge {
+    memory: Memory,
+    bytes: usize,
+}
+
+impl Pledge {
+    /// Makes it at least so large, if the budget has room.
+    #[inline]
+    pub fn raise_to(&mut self, bytes: usize) -> Fallible {
+        if bytes > self.bytes {
+            let held = self.memory.ledger.total.load(Relaxed);
+            if held.saturating_add(bytes - self.bytes) > self.memory.limit() {
+                return Err(OutOfMemory);
+            }
+            self.set(bytes);
+        }
+        Ok(())
+    }
+
+    /// Makes it this large, whatever the budget.
+    #[inline]
+    pub fn set(&mut self, bytes: usize) {
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        if change != 0 {
+            self.memory.ledger.pledged.fetch_add(change, Relaxed);
+        }
+    }
+}
+
+impl Drop for Pledge {
+    fn drop(&mut self) {
+        self.set(0);
     }
 }
 

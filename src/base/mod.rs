@@ -11,5 +11,6 @@ pub mod limits;
 pub mod memory;
 pub mod pool;
 pub mod prefetch;
+pub mod stamps;
 mod system;
 pub mod workers;

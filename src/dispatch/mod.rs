@@ -1,9 +1,14 @@
 //! Dispatch: which cells run how often, which chunks are due, and which of them may run at once.
 
+mod account;
+mod books;
+mod claims;
 mod plan;
+mod rota;
 mod schedule;
 mod tiers;
+mod viewpoints;
 
 pub use self::plan::Plan;
 pub use self::schedule::Schedule;
-pub use self::tiers::{Tiers, TiersSpec};
+pub use self::tiers::{Sleep, Tiers, TiersSpec};

@@ -5,6 +5,7 @@ use glam::UVec3;
 use crate::base::bits;
 use crate::error::Fallible;
 use crate::index::Index;
+use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
 use crate::storage::{Cluster, ClusterId, Storage};
 
@@ -17,19 +18,21 @@ const SERIAL: u8 = 8;
 /// The phase, the realm and the block of cells. Chunks that share one stay in one job.
 type Square = (u8, u32, [u32; 3]);
 
+#[derive(Clone, Copy)]
 pub struct Due {
     pub cluster: ClusterId,
     pub slots: u64,
     /// Where its times start in `Plan::elapsed`.
     elapsed: u32,
-    square: Square,
 }
 
 pub struct Plan {
     pub due: Buffer<Due>,
     elapsed: Buffer<f64>,
-    /// Runs of `elapsed` that hold one time, which all chunks with that time share.
-    even: [(f64, u32, usize); 2],
+    /// The latest runs of `elapsed` that hold one time, which all chunks with that time share.
+    even: [(f64, u32); 8],
+    /// For a checkerboard, the square of each chunk.
+    squares: Buffer<(Square, Due)>,
     /// Positions in `due`, with its length last.
     pub job_starts: Buffer<u32>,
     /// Positions in `job_starts`, with the number of jobs last.
@@ -42,88 +45,90 @@ impl Plan {
         Self {
             due: memory.buffer(),
             elapsed: memory.buffer(),
-            even: Default::default(),
+            even: [(f64::NAN, 0); _],
+            squares: memory.scratch().buffer(),
             job_starts: memory.buffer(),
             phase_starts: memory.buffer(),
             entities: 0,
         }
     }
 
-    /// Empties the plan, and makes room for everything to be due.
-    pub(super) fn reset(&mut self, storage: &Storage) -> Fallible {
+    pub(super) fn clear(&mut self) {
         self.due.clear();
         self.elapsed.clear();
         self.job_starts.clear();
         self.phase_starts.clear();
-        (self.even, self.entities) = Default::default();
-        let entities = storage.positioned + storage.unpositioned;
-        self.due.reserve(storage.clusters.len())?;
-        self.elapsed.reserve(entities)?;
-        self.phase_starts.reserve(usize::from(SERIAL) + 2)?;
-        self.job_starts.reserve(entities / JOB + usize::from(SERIAL) + 2)
-    }
-
-    #[inline(always)]
-    fn push(&mut self, cluster: ClusterId, slots: u64, elapsed: u32) {
-        self.entities += bits::count(slots) as u64;
-        self.due.push_reserved(Due { cluster, slots, elapsed, square: Square::default() });
+        (self.even, self.entities) = ([(f64::NAN, 0); _], 0);
     }
 
     /// Adds a chunk of `len` slots, and returns their times, which are all `time` for now.
-    #[inline(always)]
     pub(super) fn add(
         &mut self,
         cluster: ClusterId,
         slots: u64,
         len: usize,
         time: f64,
-    ) -> &mut [f64] {
+    ) -> Fallible<&mut [f64]> {
         let start = self.elapsed.len();
-        self.push(cluster, slots, start as u32);
-        self.elapsed.cover(start + len, || time).expect("there is room for every entity");
-        &mut self.elapsed[start..]
+        self.elapsed.cover(start + len, || time)?;
+        self.due.push(Due { cluster, slots, elapsed: start as u32 })?;
+        Ok(&mut self.elapsed[start..])
     }
 
     /// Adds a chunk whose entities all have one time.
     #[inline(always)]
-    pub(super) fn add_even(&mut self, cluster: ClusterId, slots: u64, len: usize, time: f64) {
-        match self.even.iter().find(|&&(shared, _, length)| shared == time && len <= length) {
-            Some(&(_, start, _)) => self.push(cluster, slots, start),
-            None => {
-                let other = self.even[usize::from(self.even[0].0 == time)];
-                self.even = [(time, self.elapsed.len() as u32, len), other];
-                self.add(cluster, slots, len, time);
-            }
+    pub(super) fn add_even(&mut self, cluster: ClusterId, slots: u64, time: f64) -> Fallible {
+        if let Some(&(_, elapsed)) = self.even.iter().find(|&&(shared, _)| shared == time) {
+            return self.due.push(Due { cluster, slots, elapsed });
         }
+        self.even.rotate_right(1);
+        self.even[0] = (time, self.elapsed.len() as u32);
+        self.add(cluster, slots, SLOTS, time).map(drop)
     }
 
     pub fn elapsed(&self, due: &Due) -> *const f64 {
         self.elapsed[due.elapsed as usize..].as_ptr()
     }
 
-    pub(super) fn make_jobs(&mut self, storage: &Storage, index: &Index, reach: Option<f64>) {
+    #[inline(always)]
+    pub(super) fn make_jobs(
+        &mut self,
+        storage: &Storage,
+        index: &Index,
+        reach: Option<f64>,
+    ) -> Fallible {
+        self.phase_starts.reserve(usize::from(SERIAL) + 2)?;
+        self.job_starts.reserve(self.due.len() * SLOTS / JOB + usize::from(SERIAL) + 2)?;
+        self.squares.clear();
         if let Some(reach) = reach {
-            for due in self.due.iter_mut() {
-                due.square = square(index, &storage[due.cluster], reach);
-            }
-            self.due.sort_unstable_by_key(|due| (due.square, due.cluster));
+            self.squares.extend(
+                self.due.iter().map(|&due| (square(index, &storage[due.cluster], reach), due)),
+            )?;
+            self.squares.sort_unstable_by_key(|&(square, due)| (square, due.cluster));
+            self.due
+                .iter_mut()
+                .zip(self.squares.iter())
+                .for_each(|(due, &(_, sorted))| *due = sorted);
         }
-        let (mut last, mut entities) = (None::<Square>, 0);
-        for (position, due) in (0..).zip(self.due.iter()) {
-            let new_phase = last.is_none_or(|last| last.0 != due.square.0);
-            let may_cut = reach.is_none() || last != Some(due.square);
+        let (mut entities, mut job_start) = (0, 0);
+        for (position, due) in self.due.iter().enumerate() {
+            let (new_phase, may_cut) = match self.squares.get(position.wrapping_sub(1)..=position) {
+                Some([(last, _), (square, _)]) => (last.0 != square.0, last != square),
+                _ => (position == 0, true),
+            };
             if new_phase {
                 self.phase_starts.push_reserved(self.job_starts.len() as u32);
             }
-            if new_phase || may_cut && entities >= JOB {
-                self.job_starts.push_reserved(position);
-                entities = 0;
+            if new_phase || may_cut && entities - job_start >= JOB {
+                self.job_starts.push_reserved(position as u32);
+                job_start = entities;
             }
             entities += bits::count(due.slots);
-            last = Some(due.square);
         }
+        self.entities = entities as u64;
         self.phase_starts.push_reserved(self.job_starts.len() as u32);
         self.job_starts.push_reserved(self.due.len() as u32);
+        Ok(())
     }
 }
 

@@ -1,112 +1,42 @@
 //! A schedule: who is due, and how much time each is owed.
 //!
-//! A cluster keeps one account of time for all its entities, and takes its turn by its id, which
-//! spreads the load. An entity that arrives with another balance is odd: it keeps the difference in
-//! an account of its own until the cluster next runs, and runs alone if it would wait too long.
+//! Advancing first catches up with the clusters and cells that have changed, in steps that can each be
+//! made again if memory runs out. It then looks only at the accounts whose tick has come.
 
+use fearless_simd::{Level, dispatch};
+
+use super::account::{Account, Balances, Clock, Owed, UNPLACED, keep};
+use super::books::Books;
 use super::plan::Plan;
-use super::tiers::{NEVER, Tiers};
-use crate::base::{bits, prefetch};
+use super::rota::{Rota, is_spread};
+use super::tiers::{Revision, Tiers};
+use crate::base::bits;
 use crate::error::Fallible;
 use crate::index::Index;
+use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
-use crate::storage::{Cluster, ClusterId, Entity, JournalId, Selection, Storage};
-
-/// Time and ticks since a last run.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Owed {
-    time: f64,
-    ticks: i32,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Account {
-    /// The slots that accrue time.
-    running: u64,
-    /// Those of them whose own accounts hold a difference from this one.
-    odd: u64,
-    time: f64,
-    ticks: i32,
-    /// At least the most ticks by which an odd entity is ahead.
-    lead: i32,
-}
-
-/// An odd entity's difference from its cluster, or all that an entity that is not running is owed.
-#[derive(Clone, Copy, Default)]
-struct Balance {
-    time: f64,
-    ticks: i32,
-    generation: u32,
-}
-
-/// Balances by entity index.
-struct Balances(Buffer<Balance>);
-
-impl Balances {
-    #[inline(always)]
-    fn get(&self, entity: Entity) -> Owed {
-        let balance = self.0[entity.index()];
-        match balance.generation == entity.generation() {
-            true => Owed { time: balance.time, ticks: balance.ticks },
-            false => Owed::default(),
-        }
-    }
-
-    #[inline(always)]
-    fn set(&mut self, entity: Entity, Owed { time, ticks }: Owed) {
-        self.0[entity.index()] = Balance { time, ticks, generation: entity.generation() };
-    }
-}
-
-impl Account {
-    /// All that a running entity is owed.
-    #[inline(always)]
-    fn owed(&self, balances: &Balances, entity: Entity, slot: usize) -> Owed {
-        let own = if self.odd >> slot & 1 != 0 { balances.get(entity) } else { Owed::default() };
-        Owed { time: (self.time + own.time).max(0.0), ticks: self.ticks + own.ticks }
-    }
-
-    #[inline(always)]
-    fn leave(&mut self, balances: &mut Balances, entity: Entity, slot: usize) {
-        balances.set(entity, self.owed(balances, entity, slot));
-        self.running &= !(1 << slot);
-        self.odd &= !(1 << slot);
-    }
-
-    #[inline(always)]
-    fn join(&mut self, balances: &mut Balances, entity: Entity, slot: usize, owed: Owed) {
-        let difference = Owed { time: owed.time - self.time, ticks: owed.ticks - self.ticks };
-        self.running |= 1 << slot;
-        self.odd &= !(1 << slot);
-        if difference != Owed::default() {
-            balances.set(entity, difference);
-            self.odd |= 1 << slot;
-            self.lead = self.lead.max(difference.ticks);
-        }
-    }
-
-    /// Makes these the running slots.
-    fn admit(&mut self, balances: &mut Balances, entities: &[Entity], slots: u64) {
-        for slot in bits::ones(self.running & !slots) {
-            self.leave(balances, entities[slot], slot);
-        }
-        if self.running == 0 {
-            *self = Self::default();
-        }
-        for slot in bits::ones(slots & !self.running) {
-            self.join(balances, entities[slot], slot, balances.get(entities[slot]));
-        }
-    }
-}
+use crate::storage::{
+    ClusterId, Departure, Entity, JournalId, Location, Selection, State, Storage,
+};
 
 pub struct Schedule {
     pub selection: Selection,
     reach: Option<f64>,
     journal: JournalId,
-    /// By cluster.
-    accounts: Buffer<Account>,
+    clock: Clock,
+    books: Books,
     balances: Balances,
-    tick: u64,
+    /// How many of those there were when the dead were last dropped.
+    living_balances: usize,
+    /// The entities that have moved and are owed something, by where they are, until they are in an account.
+    arrivals: Buffer<(Location, Entity, Owed)>,
+    rota: Rota,
+    /// The clusters whose accounts may have no phase.
+    unplaced: Buffer<ClusterId>,
+    /// How far it has caught up with `Storage::changes`, and with the tiers.
+    seen: (u64, Revision),
+    /// The clusters to catch up with, and then the accounts to look at.
+    agenda: Buffer<u32>,
     pub plan: Plan,
     /// The commit that the plan is for.
     pub planned_at: Option<u64>,
@@ -123,9 +53,15 @@ impl Schedule {
             selection,
             reach,
             journal: storage.open_journal()?,
-            accounts: memory.buffer(),
-            balances: Balances(memory.buffer()),
-            tick: 0,
+            clock: Clock::default(),
+            books: Books::new(memory),
+            balances: Balances::new(memory),
+            living_balances: 0,
+            arrivals: memory.scratch().buffer(),
+            rota: Rota::new(memory),
+            unplaced: memory.buffer(),
+            seen: (storage.changes.now(), Revision::NONE),
+            agenda: memory.scratch().buffer(),
             plan: Plan::new(memory),
             planned_at: None,
         })
@@ -135,99 +71,236 @@ impl Schedule {
         storage.close_journal(self.journal);
     }
 
+    pub fn trim(&mut self) {
+        self.agenda.release();
+        self.arrivals.release();
+        if self.balances.is_empty() {
+            self.balances = Balances::new(self.balances.memory());
+        }
+    }
+
     pub fn advance(
         &mut self,
         storage: &mut Storage,
-        index: &Index,
-        tiers: &Tiers,
+        (index, tiers, level): (&Index, &Tiers, Level),
         step: f64,
         commit: u64,
     ) -> Fallible {
-        self.selection.filter.learn(&storage.tables)?;
-        self.accounts.cover(storage.clusters.len(), Account::default)?;
-        self.balances.0.cover(storage.records.span(), Balance::default)?;
         self.planned_at = None;
-        self.plan.reset(storage)?;
-
-        for (from, departure) in storage.journal(self.journal).iter() {
-            prefetch::line(&self.accounts[from.cluster().index()]);
-            prefetch::line(&self.balances.0[departure.entity.index()]);
-            storage[from.cluster()].prefetch();
+        self.selection.filter.learn(&storage.tables)?;
+        self.see_off(storage)?;
+        let caught_up = self.catch_up(storage, index, tiers);
+        self.arrivals.iter().for_each(|&(_, entity, owed)| keep(&mut self.balances, entity, owed));
+        storage.journal_mut(self.journal).clear();
+        caught_up?;
+        self.place()?;
+        if self.clock.must_restart_for(step) {
+            let (now, from) = (self.clock, self.clock.restarted());
+            self.books.iter_mut().for_each(|account| account.carry(now, from, account.period));
+            self.clock = from;
         }
-        for (from, departure) in storage.journal(self.journal).iter() {
-            let account = &mut self.accounts[from.cluster().index()];
-            if account.running & from.bit() != 0 {
-                account.leave(&mut self.balances, departure.entity, from.slot());
+        let now = self.clock.after(step);
+        self.agenda.clear();
+        dispatch!(level, _ => {
+            let planned = self.make_plan(storage, index, now, step);
+            match planned {
+                Ok(()) => self.settle(storage, now),
+                Err(_) => self.agenda.iter().for_each(|&position| self.books.set_alarm(position as usize, now.tick)),
             }
-        }
-        storage.clear_journal(self.journal);
-        self.tick += 1;
-        for table in storage.tables.ids() {
-            if self.selection.filter.passes_table(&storage.tables, table) {
-                let accounts = self.accounts.as_ptr();
-                storage.each_cluster(
-                    table,
-                    |id| prefetch::line(accounts.wrapping_add(id.index())),
-                    |id| {
-                        let cluster = &storage[id];
-                        let period = tiers.period(index, cluster);
-                        let slots = if period == NEVER {
-                            0
-                        } else {
-                            self.selection.slots(storage, id, cluster)
-                        };
-                        self.advance_cluster((id, cluster, slots), period, step);
-                    },
-                );
-            }
-        }
-        self.plan.make_jobs(storage, index, self.reach);
+            planned
+        })?;
         self.planned_at = Some(commit);
         Ok(())
     }
 
-    #[inline(always)]
-    fn advance_cluster(
-        &mut self,
-        (id, cluster, slots): (ClusterId, &Cluster, u64),
-        period: u32,
-        step: f64,
-    ) {
-        let (account, balances) = (&mut self.accounts[id.index()], &mut self.balances);
-        if account.running != slots {
-            account.admit(balances, cluster.entities(), slots);
+    /// Takes the entities that have left their slots out of their accounts.
+    fn see_off(&mut self, storage: &mut Storage) -> Fallible {
+        let departures = storage.journal(self.journal).departures();
+        self.arrivals.clear();
+        self.arrivals.reserve(departures.len() + 1)?;
+        self.balances.reserve(departures.len())?;
+        departures.iter().for_each(|departure| storage.records.prefetch(departure.entity));
+        let account_of =
+            |books: &Books, id| books.position(id).expect("what is watched has an account");
+        let mut arrivals = self.arrivals.appender();
+        for &Departure { entity, from, .. } in departures {
+            let position = account_of(&self.books, from.cluster());
+            let owed =
+                self.books[position].leave(self.clock, &mut self.balances, entity, from.slot());
+            let now = storage.records.find(entity);
+            arrivals.push_if(
+                now.is_some() && owed != Owed::default(),
+                (now.unwrap_or(from), entity, owed),
+            );
         }
+        drop(arrivals);
+        self.arrivals.sort_unstable_by_key(|&(at, ..)| at);
+        for (id, slots) in storage.journal(self.journal).clusters() {
+            let position = account_of(&self.books, id);
+            self.rota.add(&self.books[position], -(bits::count(slots) as i32));
+            if self.books[position].running == 0 {
+                self.books.remove(position);
+            }
+        }
+        storage.journal_mut(self.journal).clear();
+        Ok(())
+    }
+
+    fn catch_up(&mut self, storage: &mut Storage, index: &Index, tiers: &Tiers) -> Fallible {
+        let (filter, agenda) = (&self.selection.filter, &mut self.agenda);
+        agenda.clear();
+        let passes = |&id: &usize| {
+            filter.passes_all() || filter.passes_table(&storage.tables, storage.clusters[id].table)
+        };
+        agenda.extend(storage.changes.since(self.seen.0).filter(passes).map(|id| id as u32))?;
+        tiers.each_change(self.seen.1, (storage, index), filter, |id| agenda.push(id.0))?;
+        self.agenda.iter().for_each(|&id| storage[ClusterId(id)].prefetch());
+        for position in 0..self.agenda.len() {
+            let id = ClusterId(self.agenda[position]);
+            if storage[id].state == State::Live {
+                self.update_account(storage, id, tiers.period(&storage[id]))?;
+            }
+        }
+        self.seen = (storage.changes.now(), tiers.revision());
+        if self.balances.len() > 2 * self.living_balances + 16 * SLOTS {
+            self.balances.retain(|entity, _| storage.records.find(entity).is_some());
+            self.living_balances = self.balances.len();
+        }
+        Ok(())
+    }
+
+    /// Gives the account of a cluster its selected slots, and a period.
+    fn update_account(&mut self, storage: &mut Storage, id: ClusterId, period: u32) -> Fallible {
+        let (slots, now) = (self.selection.slots(storage, id, &storage[id]), self.clock);
+        let position = self.books.position(id);
+        let (running, old_period) =
+            position.map_or((0, period), |at| (self.books[at].running, self.books[at].period));
+        if (running, old_period) == (slots, period) {
+            return Ok(());
+        }
+        let waiting = self.arrivals.len();
+        let start = self.arrivals.partition_point(|&(at, ..)| at.cluster() < id);
+        let mut arrivals = self.arrivals[start..]
+            .iter_mut()
+            .take_while(|(at, ..)| at.cluster() == id)
+            .filter(|(at, ..)| slots & at.bit() != 0)
+            .peekable();
+        storage.journal_mut(self.journal).reserve_watch(bits::count(slots & !running))?;
+        self.balances.reserve(waiting + bits::count(slots ^ running))?;
+        self.rota.reserve()?;
+        self.unplaced.reserve(1)?;
+        let owed = arrivals.peek().map_or(Owed::default(), |(.., owed)| *owed);
+        let position = position.map_or_else(|| self.books.add(Account::new(id, now, owed)), Ok)?;
+
+        storage.watch(self.journal, id, slots);
+        let (account, entities) = (&mut self.books[position], storage[id].entities());
+        self.rota.add(account, -(bits::count(running) as i32));
+        if account.period != period {
+            account.carry(now, now, period);
+            account.phase = UNPLACED;
+            self.unplaced.push_reserved(id);
+        }
+        for slot in bits::ones(running & !slots) {
+            let owed = account.leave(now, &mut self.balances, entities[slot], slot);
+            keep(&mut self.balances, entities[slot], owed);
+        }
+        for (at, entity, owed) in arrivals {
+            account.join(now, &mut self.balances, (*entity, at.slot()), std::mem::take(owed));
+        }
+        for slot in bits::ones(slots & !account.running) {
+            let owed =
+                if self.balances.is_empty() { None } else { self.balances.remove(entities[slot]) };
+            account.join(now, &mut self.balances, (entities[slot], slot), owed.unwrap_or_default());
+        }
+        self.rota.add(account, bits::count(slots) as i32);
+        let alarm = account.alarm(now);
         if slots == 0 {
-            return;
+            self.books.remove(position)
+        } else {
+            self.books.set_alarm(position, alarm)
         }
-        account.time += step;
-        account.ticks += 1;
-        if account.ticks >= period as i32
-            || (self.tick as u32).wrapping_add(id.0).is_multiple_of(period)
-        {
-            if account.odd == 0 {
-                self.plan.add_even(id, slots, cluster.len(), account.time);
-            } else {
-                let elapsed = self.plan.add(id, slots, cluster.len(), account.time);
-                for slot in bits::ones(account.odd) {
-                    elapsed[slot] = account.owed(balances, cluster.entities()[slot], slot).time;
+        Ok(())
+    }
+
+    /// Gives every account a phase.
+    fn place(&mut self) -> Fallible {
+        for &id in self.unplaced.iter() {
+            let Some(position) = self.books.position(id) else { continue };
+            let account = &mut self.books[position];
+            if account.phase == UNPLACED && is_spread(account.period) {
+                self.rota.reserve()?;
+                let phase = self.rota.choose(
+                    account.period,
+                    account.running.count_ones(),
+                    account.habit(self.clock),
+                );
+                self.rota.move_to(account, phase);
+                let alarm = account.alarm(self.clock);
+                self.books.set_alarm(position, alarm);
+            }
+        }
+        self.unplaced.clear();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn make_plan(&mut self, storage: &Storage, index: &Index, now: Clock, step: f64) -> Fallible {
+        let Self { plan, balances, .. } = self;
+        plan.clear();
+        self.books.ring(
+            now.tick,
+            &mut self.agenda,
+            #[inline(always)]
+            |account| {
+                let (id, is_due) = (account.cluster, account.is_due(now));
+                let time = |owed: Owed| {
+                    if account.period == 1 { (owed.time + step).min(f64::MAX) } else { owed.time }
+                };
+                if is_due && account.odd == 0 {
+                    plan.add_even(id, account.running, time(account.owed(now)))?;
+                    return Ok(!account.is_steady());
                 }
+                let entities = storage[id].entities();
+                let slots =
+                    if is_due { account.running } else { account.overdue(now, balances, entities) };
+                if slots != 0 {
+                    let elapsed = plan.add(id, slots, entities.len(), time(account.owed(now)))?;
+                    for slot in bits::ones(slots & account.odd) {
+                        elapsed[slot] = time(account.owed_to(now, balances, entities[slot], slot));
+                    }
+                }
+                Ok(true)
+            },
+        )?;
+        plan.make_jobs(storage, index, self.reach)
+    }
+
+    /// Counts the plan as having run.
+    #[inline(always)]
+    fn settle(&mut self, storage: &Storage, now: Clock) {
+        let mut even = (0, 0);
+        for position in self.agenda.iter().map(|&position| position as usize) {
+            let account = &mut self.books[position];
+            if account.is_due(now) {
+                bits::ones(account.odd).for_each(|slot| {
+                    _ = self.balances.remove(storage[account.cluster].entities()[slot])
+                });
+                account.settle(now);
+                // An account that has just run can take any other phase.
+                if account.period > 1 && even != (account.period, account.phase) {
+                    if !self.rota.is_overloaded(account.period, account.phase) {
+                        even = (account.period, account.phase);
+                    } else if self.unplaced.push(account.cluster).is_ok() {
+                        self.rota.move_to(account, UNPLACED);
+                    }
+                }
+            } else {
+                let entities = storage[account.cluster].entities();
+                account.settle_odd(now, &mut self.balances, entities);
             }
-            *account = Account { running: slots, ..Account::default() };
-        } else if account.ticks + account.lead >= period as i32 {
-            let owed = |slot| account.owed(balances, cluster.entities()[slot], slot);
-            let overdue = bits::ones(account.odd).filter(|&slot| owed(slot).ticks >= period as i32);
-            let overdue = overdue.fold(0, |mask, slot| mask | 1 << slot);
-            if overdue != 0 {
-                let elapsed = self.plan.add(id, overdue, cluster.len(), 0.0);
-                bits::ones(overdue).for_each(|slot| elapsed[slot] = owed(slot).time);
-            }
-            let waiting =
-                bits::ones(account.odd & !overdue).map(|slot| owed(slot).ticks - account.ticks);
-            account.lead = waiting.fold(0, i32::max);
-            for slot in bits::ones(overdue) {
-                account.join(balances, cluster.entities()[slot], slot, Owed::default());
-            }
+            let alarm = account.alarm(now);
+            self.books.set_alarm(position, alarm);
         }
+        self.clock = now;
     }
 }

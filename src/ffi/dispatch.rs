@@ -5,9 +5,9 @@ use super::basics::*;
 use super::chunks::*;
 use super::guard::{ambit_world, exclusive, shared};
 use super::shapes::*;
+use crate::dispatch::Sleep;
 use crate::dispatch::TiersSpec;
 use crate::error::Error;
-use crate::index::Sleep;
 
 /// As the period of a tier: it never runs, and no time accrues in it.
 pub const AMBIT_PERIOD_NEVER: u32 = 0xFFFFFFFF;
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn ambit_realm_set_sleep(
     unsafe {
         exclusive(world, "ambit_realm_set_sleep", |world, _| {
             let sleep = choice("sleep", sleep, &[Sleep::Never, Sleep::Unwatched, Sleep::Always])?;
-            world.tiers.set_sleep(&mut world.index, realm, sleep)
+            world.tiers.set_sleep(&world.index, realm, sleep)
         })
     }
 }

@@ -160,8 +160,8 @@ pub unsafe extern "C" fn ambit_entity_despawn(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        shared(world, "ambit_entity_despawn", |world, stage| {
-            with_handles(entities, count, skipped, |handles| world.despawn(stage, handles))
+        shared(world, "ambit_entity_despawn", |world, _| {
+            with_handles(entities, count, skipped, |handles| world.despawn(handles))
         })
     }
 }

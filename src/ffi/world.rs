@@ -178,7 +178,8 @@ pub unsafe extern "C" fn ambit_world_commit(
     }
 }
 
-/// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept.
+/// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
+/// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
 /// Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_world_set_budget(world: *mut ambit_world, bytes: u64) -> i32 {

@@ -5,6 +5,7 @@ use glam::DVec3;
 
 use super::lanes::{BOX, Both, Distances, POINT, Real, SPHERE, Shapes, Test, Vector, axes};
 use super::shapes::{Aabb, Ball};
+use crate::limits::SLOTS;
 
 #[inline(always)]
 pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {
@@ -109,15 +110,14 @@ kernel!(Within, |this, simd, shapes, _| {
 pub struct Sight {
     centre: Both<3>,
     radii: [Radius; 2],
-    ignored: Option<usize>,
     inner: u64,
 }
 
 impl Sight {
     #[inline(always)]
-    pub fn new(centre: DVec3, inner: f64, outer: f64, ignored: Option<usize>) -> Self {
+    pub fn new(centre: DVec3, inner: f64, outer: f64) -> Self {
         let radii = [Radius::new(inner), Radius::new(outer)];
-        Self { centre: Both::new(centre.into()), radii, ignored, inner: 0 }
+        Self { centre: Both::new(centre.into()), radii, inner: 0 }
     }
 
     /// The shapes of the last scan that are within the inner radius, and bits past its end.
@@ -128,9 +128,38 @@ impl Sight {
 }
 
 kernel!(Sight, |this, simd, shapes, at| {
-    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, None);
     this.inner |= this.radii[0].holds::<S, T, SHAPE>(shapes, gap) << at;
     this.radii[1].holds::<S, T, SHAPE>(shapes, gap)
+});
+
+/// As `Sight`, where some shapes have an inner radius of their own.
+pub struct OwnRanges<'a> {
+    pub centre: Both<3>,
+    pub ignored: Option<usize>,
+    /// The bits of a `double` for each slot, and the slots for which that counts.
+    pub ranges: (&'a [u64; SLOTS], u64),
+    pub radius: f64,
+    /// From the inner radius to the outer.
+    pub margin: f64,
+    pub inner: u64,
+}
+
+kernel!(OwnRanges<'_>, |this, simd, shapes, at| {
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    let distance = gap.min(T::MAX).sqrt() - shapes.radius;
+    let (ranges, own) = (&this.ranges.0[at..at + Vector::<S, T>::LEN], this.ranges.1 >> at);
+    let mut within = [0; 2];
+    for (within, margin) in within.iter_mut().zip([0.0, this.margin]) {
+        let mut limits = distance;
+        for (limit, &range) in limits.as_mut_slice().iter_mut().zip(ranges) {
+            *limit = T::round(f64::from_bits(range) + margin);
+        }
+        let usual = distance.simd_le(T::round(this.radius + margin)).to_bitmask();
+        *within = distance.simd_le(limits).to_bitmask() & own | usual & !own;
+    }
+    this.inner |= within[0] << at;
+    within[1]
 });
 
 /// Finds the distance to each shape's surface, and passes those within a range.

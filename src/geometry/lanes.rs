@@ -133,6 +133,23 @@ impl Distances {
         0.0 + if kind.is_double() { self.0.double[slot] } else { self.0.single[slot].into() }
     }
 
+    /// Lowers each of some distances to the one in its slot.
+    #[inline(always)]
+    pub fn lower(&self, kind: Kind, least: &mut [f64]) {
+        let lower = |least: &mut f64, other: f64| {
+            *least = 0.0 + if other < *least { other } else { *least }
+        };
+        match kind.is_double() {
+            true => {
+                least.iter_mut().zip(&self.0.double).for_each(|(least, &other)| lower(least, other))
+            }
+            false => least
+                .iter_mut()
+                .zip(&self.0.single)
+                .for_each(|(least, &other)| lower(least, other.into())),
+        }
+    }
+
     /// Of some slots, at least the `count` nearest and few others, if there are so many.
     #[inline(always)]
     pub fn nearest<S: Simd>(&self, simd: S, kind: Kind, slots: u64, count: usize) -> u64 {
@@ -177,10 +194,23 @@ impl Distances {
     }
 }
 
+/// A mask of the numbers that are at most a limit.
+#[inline(always)]
+pub fn at_most<S: Simd>(simd: S, numbers: &[f64; SLOTS], limit: f64) -> u64 {
+    let mut mask = 0;
+    for (step, some) in numbers.chunks_exact(S::f64s::LEN).enumerate() {
+        mask |=
+            S::f64s::from_slice(simd, some).simd_le(limit).to_bitmask() << (step * S::f64s::LEN);
+    }
+    mask
+}
+
 pub trait Real: SimdFloatElement + Plain + PartialOrd + std::ops::Sub<Output = Self> {
     const ZERO: Self;
     const MAX: Self;
     fn narrow(value: f64) -> Self;
+    /// As `narrow`, but it may overflow.
+    fn round(value: f64) -> Self;
     fn widen(self) -> f64;
     fn low_bits(self) -> u32;
     /// The greatest number whose square root is at most this one, which is not negative.
@@ -212,6 +242,11 @@ macro_rules! real {
                 } else {
                     narrowed
                 }
+            }
+
+            #[inline(always)]
+            fn round(value: f64) -> Self {
+                value as Self
             }
 
             #[inline(always)]

@@ -24,10 +24,12 @@ pub use self::bins::{Bins, Lattice, Source, Window};
 pub use self::compress::{compress, compress_all};
 pub use self::field::{Field, FieldShape};
 pub use self::frustum::{Depth, Frustum, planes_from_matrix};
-pub use self::kernels::{Measure, Sight, Strays};
-pub use self::lanes::{Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, Test, floor_within};
+pub use self::kernels::{Measure, OwnRanges, Sight, Strays};
+pub use self::lanes::{
+    Both, Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, at_most, floor_within,
+};
 pub use self::ray::{Beam, Cast};
-pub use self::rough::{BoxPage, EPSILON, Faces, Frame, Near, Probe, RoughBox, WIDTH};
+pub use self::rough::{BoxPage, EPSILON, Enclosed, Faces, Frame, Near, Probe, RoughBox, WIDTH};
 pub use self::shapes::{Aabb, Ball, BoxLayout, FAR, Format, Solid, Volume, rounding};
 
 /// A ceiling on the vector instructions.

@@ -107,6 +107,11 @@ impl Cells {
         }
     }
 
+    /// The clusters of a cell, which may have been closed.
+    pub fn members(&self, id: CellId) -> &[Member] {
+        if self[id].len == 0 { &[] } else { self.shelf(id).members }
+    }
+
     #[inline(always)]
     pub(super) fn set_box(&mut self, id: CellId, lane: usize, bounds: &RoughBox) {
         let Cell { start, capacity, .. } = self[id];

@@ -137,6 +137,17 @@ impl Migration {
         self.departures += count;
     }
 
+    /// Gets all the memory that carrying out the round needs.
+    pub(super) fn reserve_round(&self, storage: &mut Storage) -> Fallible {
+        storage.reserve_moves(&self.moves, self.departures)
+    }
+
+    /// Gives back all but the sets, which must have room for every cluster in the index.
+    pub fn trim(&mut self) {
+        let old = std::mem::replace(self, Self::new(self.moves.memory()));
+        (self.touched, self.strayed) = (old.touched, old.strayed);
+    }
+
     fn reset(&mut self) {
         self.arrivals.clear();
         self.groups.clear();
@@ -196,18 +207,6 @@ impl Index {
         })
     }
 
-    /// Gets all the memory that carrying out the round needs.
-    pub(super) fn reserve_round(
-        &mut self,
-        storage: &mut Storage,
-        migration: &mut Migration,
-    ) -> Fallible {
-        migration.touched.cover(storage.clusters.len())?;
-        migration.strayed.cover(storage.clusters.len())?;
-        self.loose.cover(storage.clusters.len())?;
-        storage.reserve_moves(&migration.moves, migration.departures)
-    }
-
     /// Drops a round, placed or not. No entity has moved.
     pub fn abandon(&mut self, storage: &mut Storage, migration: &mut Migration) {
         migration.touched.drain(|id, _| self.rechain(storage, id));
@@ -236,6 +235,7 @@ impl Index {
         });
         migration.reset();
         for (id, _) in migration.touched.iter() {
+            storage.changes.touch(id.index());
             self.rechain(storage, id);
         }
         self.rebound(storage, migration, level);

@@ -22,7 +22,7 @@ pub use self::filing::cell_of;
 pub use self::grid::Grid;
 pub use self::migration::Migration;
 use self::patrol::Patrol;
-pub use self::realm::{Realm, Sleep, Work};
+pub use self::realm::{Realm, Work};
 pub use self::walk::{Forks, Search};
 use crate::base::id::{Kind, Registry};
 use crate::error::{At, Error, Result, within};

@@ -28,7 +28,6 @@ fn room(cluster: &Cluster) -> usize {
 impl Index {
     /// Gives every arrival a cluster. After a failure, the round must be abandoned.
     pub fn place(&mut self, storage: &mut Storage, migration: &mut Migration) -> Fallible {
-        migration.touched.cover(storage.clusters.len())?;
         migration.sort()?;
         for position in 0..migration.sequence.len() {
             let (_, group @ Group { home, .. }) =
@@ -41,7 +40,7 @@ impl Index {
                 placing.spatially(members)?;
             }
         }
-        self.reserve_round(storage, migration)
+        migration.reserve_round(storage)
     }
 
     /// Sends all entities of some clusters to new ones in the same home, which count as loose from
@@ -54,7 +53,6 @@ impl Index {
         clusters: &[ClusterId],
         most: f32,
     ) -> Fallible {
-        migration.touched.cover(storage.clusters.len())?;
         migration.order.clear();
         let origin = storage[clusters[0]].lanes().centre(0);
         for &id in clusters {
@@ -109,7 +107,10 @@ type Members = std::ops::Range<usize>;
 impl Placing<'_> {
     fn open(&mut self, slots: usize) -> Fallible<ClusterId> {
         let Home { realm, table, cell } = self.home;
-        self.migration.touched.cover(self.storage.clusters.len() + 1)?;
+        for set in [&mut self.migration.touched, &mut self.migration.strayed, &mut self.index.loose]
+        {
+            set.cover(self.storage.clusters.len() + 1)?;
+        }
         let id = self.storage.open(table, realm, slots.min(SLOTS), State::Live)?;
         if self.storage[id].is_positioned() {
             self.index.file(self.storage, id, cell).inspect_err(|_| self.storage.close(id))?;

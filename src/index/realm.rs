@@ -15,13 +15,6 @@ pub(super) fn overhang_class(overhang: f64) -> u8 {
     OVERHANGS[..OVERHANGS.len() - 1].iter().take_while(|&&limit| overhang >= limit).count() as u8
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sleep {
-    Never,
-    Unwatched,
-    Always,
-}
-
 pub(super) struct Level {
     pub pyramid: Pyramid,
     /// The clusters in each class of overhang.
@@ -105,7 +98,7 @@ pub struct Realm {
     /// The clusters of each `Kind`.
     pub(super) kinds: [u32; Kind::POSITIONED.len()],
     pub(super) doomed: bool,
-    pub sleep: Sleep,
+
     pub migrations: u64,
     pub repairs: u64,
     pub work: Work<AtomicU64>,
@@ -122,7 +115,7 @@ impl Realm {
             surveyed_in: 0,
             kinds: [0; _],
             doomed: false,
-            sleep: Sleep::Never,
+
             migrations: 0,
             repairs: 0,
             work: Work::default(),

@@ -52,9 +52,7 @@ impl Index {
     ) {
         self.earn(LEAST_CREDIT);
         self.patrol(storage, migration, written);
-        let steps: [fn(&mut Self, &mut Storage, &mut Migration, Level) -> Fallible; 3] =
-            [Self::plan_migrations, Self::plan_merges, Self::plan_repairs];
-        for step in steps {
+        for step in [Self::plan_migrations, Self::plan_merges, Self::plan_repairs] {
             let planned =
                 step(self, storage, migration, level).inspect_err(|_| self.patrol.hurry());
             if planned.is_ok() && !migration.moves.is_empty() {
@@ -144,7 +142,7 @@ impl Index {
             migration.expect_departures(count);
             migration.moves.extend(storage.locations(from).map(|from| (from, to)))?;
         }
-        if migration.moves.is_empty() { Ok(()) } else { self.reserve_round(storage, migration) }
+        if migration.moves.is_empty() { Ok(()) } else { migration.reserve_round(storage) }
     }
 
     fn plan_repairs(
@@ -168,7 +166,7 @@ impl Index {
                 self.plan_repair(storage, migration, id)?;
             }
         }
-        if migration.moves.is_empty() { Ok(()) } else { self.reserve_round(storage, migration) }
+        if migration.moves.is_empty() { Ok(()) } else { migration.reserve_round(storage) }
     }
 
     /// Sorts the piece around a loose cluster anew, if that is likely to pay.

@@ -1,17 +1,20 @@
-//! What a resolve publishes: each observer's masks, and the events that lead to them.
+//! What a resolve publishes: each observer's masks and the events that lead to them, in flat arrays and in
+//! the order of the jobs.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::Interest;
-use super::reason::{Judge, Reason};
-use super::view::{Masks, View};
+use super::family::Family;
+use super::judge::Judge;
+use super::prepared::Prepared;
+use super::resolve::Resolver;
+use super::ruling::Reason;
 use crate::base::bits;
 use crate::error::{Fallible, Result};
 use crate::memory::{Buffer, Memory};
-use crate::storage::{Cluster, ClusterId, Entity};
+use crate::storage::{ClusterId, Entity, Location, Storage};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Change {
     Entered,
     Left,
@@ -20,20 +23,24 @@ pub enum Change {
 /// Where an observer's part of a resolve is.
 #[derive(Clone, Default)]
 pub struct Outcome {
-    pub worker: usize,
     /// Ranges of `Published::masks`.
     pub seen: Range<usize>,
     pub due: Range<usize>,
-    /// Ranges of the event arrays, by `Change`.
+    /// Ranges of `Published::changes`.
     pub changes: [Range<usize>; 2],
 }
 
-/// One worker's part of a resolve.
-pub struct Published {
-    pub masks: Buffer<(ClusterId, u64)>,
+pub struct Events {
+    /// Until `name`, this holds the location of each that is not despawned.
     entities: Buffer<Entity>,
     user_ids: Buffer<u64>,
     reasons: Buffer<Reason>,
+}
+
+pub struct Published {
+    pub masks: Buffer<(ClusterId, u64)>,
+    /// By `Change`.
+    pub changes: [Events; 2],
 }
 
 pub struct Changes<'a> {
@@ -42,156 +49,178 @@ pub struct Changes<'a> {
     pub reasons: &'a [Reason],
 }
 
-#[derive(Clone, Copy)]
-pub struct Event {
-    pub entity: Entity,
-    pub user_id: u64,
-    pub reason: Reason,
-    /// `Family::depths`, once events are put in order.
-    pub depths: (u8, u8),
+/// An event, after what orders it.
+pub type Sorted = ((u8, u8), Entity, u64, Reason);
+
+impl Events {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.entities.len()
+    }
+
+    #[inline(always)]
+    pub fn reserve(&mut self, more: usize) -> Fallible {
+        self.entities.reserve(more)?;
+        self.user_ids.reserve(more)?;
+        self.reasons.reserve(more)
+    }
+
+    #[inline(always)]
+    pub fn push_reserved(&mut self, entity: Entity, user_id: u64, reason: Reason) {
+        self.entities.push_reserved(entity);
+        self.user_ids.push_reserved(user_id);
+        self.reasons.push_reserved(reason);
+    }
+
+    /// Gives the events from some position on their ids. In a loop of their own, the cache misses overlap.
+    pub fn name(&mut self, storage: &Storage, first: usize) {
+        let events = self.entities[first..].iter_mut().zip(&mut self.user_ids[first..]);
+        for ((entity, user_id), &reason) in events.zip(&self.reasons[first..]) {
+            if reason != Reason::Despawned {
+                let at = Location(entity.0 as u32);
+                (*entity, *user_id) = (storage.entity_at(at), storage.user_id_at(at));
+            }
+        }
+    }
+
+    /// Puts parents before children if they enter, and after them if they leave.
+    pub fn order(
+        &mut self,
+        range: Range<usize>,
+        change: Change,
+        family: &Family,
+        sorted: &mut Buffer<Sorted>,
+    ) -> Fallible {
+        let was_relinked = change == Change::Left && family.has_changed();
+        let may_be_child =
+            |reason| reason <= Reason::Parent || reason == Reason::Despawned || was_relinked;
+        if range.len() < 2 || !self.reasons[range.clone()].iter().copied().any(may_be_child) {
+            return Ok(());
+        }
+        sorted.clear();
+        sorted.extend(range.clone().map(|at| {
+            let (then, now) = if may_be_child(self.reasons[at]) {
+                family.depths(self.entities[at])
+            } else {
+                (0, 0)
+            };
+            let key = if change == Change::Left { (!then, !now) } else { (now, 0) };
+            (key, self.entities[at], self.user_ids[at], self.reasons[at])
+        }))?;
+        sorted.sort_unstable_by_key(|&(key, entity, ..)| (key, entity));
+        for (at, &(_, entity, user_id, reason)) in range.zip(sorted.iter()) {
+            (self.entities[at], self.user_ids[at], self.reasons[at]) = (entity, user_id, reason);
+        }
+        Ok(())
+    }
 }
 
 impl Published {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            masks: memory.buffer(),
+        let events = |_| Events {
             entities: memory.buffer(),
             user_ids: memory.buffer(),
             reasons: memory.buffer(),
-        }
+        };
+        Self { masks: memory.buffer(), changes: [(); 2].map(events) }
     }
 
     pub fn clear(&mut self) {
         self.masks.clear();
-        self.entities.clear();
-        self.user_ids.clear();
-        self.reasons.clear();
+        for events in &mut self.changes {
+            events.entities.clear();
+            events.user_ids.clear();
+            events.reasons.clear();
+        }
     }
 
-    #[inline]
-    fn append(&mut self, events: &[Event]) -> Fallible<Range<usize>> {
-        let start = self.entities.len();
-        for event in events {
-            self.entities.push(event.entity)?;
-            self.user_ids.push(event.user_id)?;
-            self.reasons.push(event.reason)?;
+    /// Appends a run of outcomes from another, and makes them point here.
+    pub fn append(&mut self, other: &Self, outcomes: &mut [Outcome]) -> Fallible {
+        let (Some(first), Some(last)) = (outcomes.first().cloned(), outcomes.last().cloned())
+        else {
+            return Ok(());
+        };
+        let moved = |range: &Range<usize>, from: usize, to: usize| {
+            range.start - from + to..range.end - from + to
+        };
+        for outcome in outcomes {
+            outcome.seen = moved(&outcome.seen, first.seen.start, self.masks.len());
+            outcome.due = moved(&outcome.due, first.seen.start, self.masks.len());
+            outcome.changes = [0, 1].map(|change| {
+                moved(
+                    &outcome.changes[change],
+                    first.changes[change].start,
+                    self.changes[change].len(),
+                )
+            });
         }
-        Ok(start..self.entities.len())
+        for (change, (to, from)) in self.changes.iter_mut().zip(&other.changes).enumerate() {
+            let range = first.changes[change].start..last.changes[change].end;
+            to.entities.extend_from_slice(&from.entities[range.clone()])?;
+            to.user_ids.extend_from_slice(&from.user_ids[range.clone()])?;
+            to.reasons.extend_from_slice(&from.reasons[range])?;
+        }
+        self.masks.extend_from_slice(&other.masks[first.seen.start..last.due.end])
     }
 }
 
 impl Interest {
     #[inline]
     pub fn changes(&self, id: u64, change: Change) -> Result<Changes<'_>> {
-        let outcome = &self.observers.known("observer".into(), id)?.outcome;
-        let range = outcome.changes[change as usize].clone();
-        Ok(self.published.get(outcome.worker).map_or(
-            Changes { entities: &[], user_ids: &[], reasons: &[] },
-            |all| Changes {
-                entities: &all.entities[range.clone()],
-                user_ids: &all.user_ids[range.clone()],
-                reasons: &all.reasons[range],
-            },
-        ))
+        let range =
+            self.observers.known("observer".into(), id)?.outcome.changes[change as usize].clone();
+        let all = &self.published.changes[change as usize];
+        Ok(Changes {
+            entities: &all.entities[range.clone()],
+            user_ids: &all.user_ids[range.clone()],
+            reasons: &all.reasons[range],
+        })
     }
 
-    /// A range of the masks that the last resolve published for an observer.
+    /// A range of the masks that the last resolve published.
     #[inline(always)]
-    pub(super) fn masks(&self, outcome: &Outcome, range: &Range<usize>) -> &[(ClusterId, u64)] {
-        self.published.get(outcome.worker).map_or(&[], |published| &published.masks[range.clone()])
+    pub(super) fn masks(&self, range: &Range<usize>) -> &[(ClusterId, u64)] {
+        &self.published.masks[range.clone()]
     }
 }
 
 impl Judge<'_> {
-    /// Publishes a finished view. `events` already holds the leaves of despawned entities.
+    /// Publishes the masks of a finished view, and its events with their locations.
     #[inline(always)]
-    pub fn publish(
-        &self,
-        view: &View,
-        (events, changed): (&mut [Buffer<Event>; 2], &mut Buffer<ClusterId>),
-        resolves: u64,
-        out: &mut Published,
-    ) -> Fallible<Outcome> {
-        let start = out.masks.len();
+    pub fn publish(&self, prepared: &Prepared, resolver: &mut Resolver) -> Fallible {
+        let Resolver { view, known, edge: changed, out, .. } = resolver;
         changed.clear();
-        out.masks.reserve(view.clusters.len())?;
         changed.reserve(view.clusters.len())?;
-        let (mut seen, mut differing) = (out.masks.appender(), changed.appender());
+        out.masks.reserve(view.clusters.len())?;
+        let (mut seen, mut differing, mut counts) =
+            (out.masks.appender(), changed.appender(), [0; 2]);
         for &id in view.clusters.iter() {
-            let masks = view.get(id);
-            seen.push_if(masks.now != 0, (id, masks.now));
-            differing.push_if(masks.now != masks.before, id);
+            let (before, now) = (view.get(id).before, view.get(id).now);
+            seen.push_if(now != 0, (id, now));
+            differing.push_if(now != before, (id, now ^ before));
+            counts =
+                [counts[0] + bits::count(now & !before), counts[1] + bits::count(before & !now)];
         }
         drop((seen, differing));
-        for &id in changed.iter() {
-            let Masks { before, now, .. } = view.get(id);
-            self.space.storage[id].prefetch_slot(&[], (before ^ now).trailing_zeros() as usize);
-        }
-        while let Some(id) = changed.pop() {
-            let masks = view.get(id);
-            for slot in bits::ones(masks.now ^ masks.before) {
-                let (cluster, reason) =
-                    (&self.space.storage[id], self.reason(id.slot(slot), view.forced(id)));
-                let event = Event {
-                    entity: cluster.entities()[slot],
-                    user_id: cluster.user_id(slot),
+        out.changes.iter_mut().zip(counts).try_for_each(|(events, count)| events.reserve(count))?;
+        for &(id, slots) in changed.iter() {
+            let before = view.get(id).before;
+            let mut push = |reason, slot: usize| {
+                out.changes[(before >> slot & 1) as usize].push_reserved(
+                    Entity(id.slot(slot).0.into()),
+                    0,
                     reason,
-                    depths: (0, 0),
-                };
-                events[(masks.before >> slot & 1) as usize].push(event)?;
-            }
-        }
-        let [entered, left] = events;
-        let family = &self.rules.family;
-        if family.matters() {
-            for event in entered.iter_mut().chain(left.iter_mut()) {
-                event.depths = family.depths(event.entity);
-            }
-            entered.sort_unstable_by_key(|event| (event.depths.1, event.entity));
-            left.sort_unstable_by_key(|event| (Reverse(event.depths), event.entity));
-        }
-        let seen = start..out.masks.len();
-        let banded = !self.options.bands.is_empty() && self.observer.trigger.is_none();
-        let due =
-            if banded { self.publish_due(seen.clone(), resolves, out)? } else { seen.clone() };
-        Ok(Outcome { worker: 0, seen, due, changes: [out.append(entered)?, out.append(left)?] })
-    }
-
-    fn publish_due(
-        &self,
-        seen: Range<usize>,
-        resolves: u64,
-        out: &mut Published,
-    ) -> Fallible<Range<usize>> {
-        let bands = &self.options.bands;
-        // Every band is due at the start of an entity's cycle, so changing bands cannot starve it.
-        let cycle = bands.iter().map(|&(_, period)| period).max().unwrap_or(1);
-        let turn = (resolves % u64::from(cycle)) as u32;
-        for position in seen.clone() {
-            let (id, slots) = out.masks[position];
-            let cluster = &self.space.storage[id];
-            let measure = |cluster: &Cluster| {
-                let measured = cluster.is_positioned() && !self.observer.viewpoints.is_empty();
-                if measured { self.distances(cluster) } else { [0.0; _] }
+                );
             };
-            let mut distances = measure(cluster);
-            let mut due = 0;
-            for slot in bits::ones(slots) {
-                // A child's own position plays no part: it is in the band of its root.
-                let (storage, entity) = (self.space.storage, cluster.entities()[slot]);
-                let ancestors = self.rules.family.lineage(storage, entity, id.slot(slot)).skip(1);
-                if let Some((_, root)) = ancestors.last() {
-                    distances[slot] = measure(&storage[root.cluster()])[root.slot()];
-                }
-                let band = bands[..bands.len() - 1]
-                    .iter()
-                    .filter(|&&(within, _)| distances[slot] > within)
-                    .count();
-                let phase = (cluster.entities()[slot].index() as u32).wrapping_add(turn) % cycle;
-                due |= u64::from(phase.is_multiple_of(bands[band].1)) << slot;
+            if let Some(trigger) = &self.observer.trigger {
+                bits::ones(slots)
+                    .for_each(|slot| push(self.trigger_reason(trigger, id.slot(slot)), slot));
+            } else {
+                let facts =
+                    if prepared.has_rules { *known.facts(self, id)? } else { self.plain_facts(id) };
+                self.rule(&facts, view.forced(id), slots).each(slots, push);
             }
-            out.masks.push_if(due != 0, (id, due))?;
         }
-        Ok(seen.end..out.masks.len())
+        Ok(())
     }
 }

@@ -1,204 +1,308 @@
-//! Parents. A link to or from a dead entity counts for nothing, and the next resolve drops it.
+//! Parents. Each entity that has a parent or a child has a node. A link counts while both its ends are
+//! alive and committed. A resolve looks only at the nodes that have changed or died since the last.
 
 use crate::error::{At, Error, Fallible, Result};
 use crate::host::Input;
 use crate::limits::DEPTH;
-use crate::memory::{Buffer, DenseMap, Map, Memory};
-use crate::storage::{Entity, Handles, Location, Records, Storage};
+use crate::memory::{Buffer, Map, Memory};
+use crate::schema::MarkId;
+use crate::storage::{Carries, Entity, Handles, Location, Records, Storage};
 
-struct Link {
-    parent: Entity,
-    /// Whether both ends were committed when a resolve last looked.
-    active: bool,
+pub const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub entity: Entity,
+    parent: u32,
+    /// Its parent at the last resolve.
+    published: u32,
+    pub first_child: u32,
+    /// Its siblings. `next` also chains the free nodes.
+    pub next: u32,
+    previous: u32,
+    /// At least the generations below it.
+    height: u8,
+    is_pending: bool,
 }
 
 pub struct Family {
-    /// By child.
-    links: DenseMap<Entity, Link>,
-    /// For each parent, at least the generations below it, unless `heights_stale`.
-    heights: Map<Entity, u8>,
-    heights_stale: bool,
-    /// The ancestors of each child, as of the last resolve and as of the one under way.
-    depths: [Map<Entity, u8>; 2],
-    /// Whether the links that count differ from those of the last resolve.
-    changed: bool,
-    /// The parents that the batch under way has replaced.
-    undo: Buffer<(Entity, Entity)>,
+    nodes: Buffer<Node>,
+    free: u32,
+    by_entity: Map<Entity, u32>,
+    /// A bit for each entity index that may be in that. It is far smaller, and most are not.
+    indices: Buffer<u64>,
+    /// The nodes that the next resolve must look at. It has room for all.
+    pending: Buffer<u32>,
+    /// Each entity's node.
+    pub kin: Option<MarkId>,
+    /// The entities whose links counted when a resolve last looked.
+    pub children: Option<MarkId>,
+    /// The nodes that the batch under way has given a parent, each with its old one.
+    undo: Buffer<(u32, u32)>,
 }
 
 impl Family {
     pub fn new(memory: Memory) -> Self {
         Self {
-            links: DenseMap::new(memory),
-            heights: Map::new(memory),
-            heights_stale: false,
-            depths: [Map::new(memory), Map::new(memory)],
-            changed: false,
+            nodes: memory.buffer(),
+            free: NONE,
+            by_entity: Map::new(memory),
+            indices: memory.buffer(),
+            pending: memory.buffer(),
+            kin: None,
+            children: None,
             undo: memory.scratch().buffer(),
         }
     }
 
-    /// Whether events need putting in order.
-    pub fn matters(&self) -> bool {
-        !self.links.is_empty() || self.depths[0].len() > 0
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.by_entity.len() == 0
     }
 
-    fn living_parent(&self, records: &Records, child: Entity) -> Option<Entity> {
-        self.links
-            .get(child)
-            .map(|link| link.parent)
-            .filter(|&parent| records.find(parent).is_some())
+    pub fn has_changed(&self) -> bool {
+        !self.pending.is_empty()
     }
 
-    /// The parent of a committed entity, if that is committed too.
-    #[inline]
-    pub fn parent(&self, storage: &Storage, child: Entity) -> Option<(Entity, Location)> {
-        let parent = (!self.links.is_empty()).then(|| self.links.get(child))??.parent;
-        Some((parent, storage.find_committed(parent)?))
+    /// A node, and those that `step` leads to from it.
+    #[inline(always)]
+    fn chain(&self, first: u32, step: impl Fn(&Node) -> u32) -> impl Iterator<Item = (u32, &Node)> {
+        let at = |id: u32| Some((id, self.nodes.get(id as usize)?));
+        std::iter::successors(at(first), move |(_, node)| at(step(node)))
     }
 
-    /// A committed entity, then its ancestors.
-    pub fn lineage(
+    #[inline(always)]
+    pub fn node_of(&self, entity: Entity) -> Option<u32> {
+        self.indices
+            .get(entity.index() / 64)
+            .filter(|&word| word >> (entity.index() % 64) & 1 != 0)?;
+        self.by_entity.get(entity)
+    }
+
+    #[inline(always)]
+    pub fn relatives(&self, node: u32) -> &Node {
+        &self.nodes[node as usize]
+    }
+
+    /// The ancestors of a committed entity, from its parent up.
+    #[inline(always)]
+    pub fn ancestors(
         &self,
         storage: &Storage,
         entity: Entity,
-        at: Location,
     ) -> impl Iterator<Item = (Entity, Location)> {
-        std::iter::successors(Some((entity, at)), |&(entity, _)| self.parent(storage, entity))
+        self.ancestors_of(storage, self.node_of(entity).unwrap_or(NONE))
     }
 
-    /// The ancestors that an entity had at the last resolve, and has now.
+    #[inline(always)]
+    pub fn ancestors_of(
+        &self,
+        storage: &Storage,
+        node: u32,
+    ) -> impl Iterator<Item = (Entity, Location)> {
+        let above = self.chain(node, |node| node.parent).skip(1);
+        above.map_while(|(_, node)| Some((node.entity, storage.find_committed(node.entity)?)))
+    }
+
+    pub fn each_descendant(&self, storage: &Storage, node: u32, visit: &mut impl FnMut(Location)) {
+        for (child, &Node { entity, .. }) in
+            self.chain(self.nodes[node as usize].first_child, |node| node.next)
+        {
+            if let Some(at) = storage.find_committed(entity) {
+                visit(at);
+                self.each_descendant(storage, child, visit);
+            }
+        }
+    }
+
+    /// More than its parent's, at the last resolve and in the one under way.
     pub fn depths(&self, entity: Entity) -> (u8, u8) {
-        let depth = |when: usize| self.depths[when].get(entity).unwrap_or(0);
-        (depth(0), depth(self.changed.into()))
+        let node = self.node_of(entity).unwrap_or(NONE);
+        let depth = |step: fn(&Node) -> u32| self.chain(node, step).skip(1).count() as u8;
+        (depth(|node| node.published), depth(|node| node.parent))
     }
 
     pub fn set_parents(
         &mut self,
-        records: &Records,
+        storage: &mut Storage,
         handles: &mut Handles,
         parents: Input<Entity>,
     ) -> Result<()> {
-        let is_parent = |parent| parent == Entity::NONE || records.find(parent).is_some();
-        for (index, parent) in parents.iter().enumerate().filter(|&(_, parent)| !is_parent(parent))
+        let is_parent =
+            |records: &Records, parent| parent == Entity::NONE || records.find(parent).is_some();
+        for (index, parent) in
+            parents.iter().enumerate().filter(|&(_, parent)| !is_parent(&storage.records, parent))
         {
-            handles.skip(index, || records.refuse(At::element("parents", index), parent))?;
+            handles
+                .skip(index, || storage.records.refuse(At::element("parents", index), parent))?;
         }
         self.undo.clear();
         self.undo.reserve(handles.len())?;
-        let mut steps = handles.alive(records).filter(|&(index, _)| is_parent(parents.get(index)));
-        let outcome = steps.try_for_each(|(index, _)| {
-            self.link(
-                records,
-                At::element("parents", index),
-                handles.entities.get(index),
-                parents.get(index),
-            )
-        });
+        let outcome = handles.entities.iter().zip(parents.iter()).enumerate().try_for_each(
+            |(index, (child, parent))| {
+                let is_change = parent != Entity::NONE || self.node_of(child).is_some();
+                if !(is_change
+                    && storage.records.find(child).is_some()
+                    && is_parent(&storage.records, parent))
+                {
+                    return Ok(());
+                }
+                let (child, parent) =
+                    (self.find_or_add(storage, child)?, self.find_or_add(storage, parent)?);
+                self.link(&storage.records, At::element("parents", index), child, parent)
+            },
+        );
         while let Some((child, parent)) = self.undo.pop().filter(|_| outcome.is_err()) {
-            self.links.get_mut(child).expect("links are dropped only by a resolve").parent = parent;
-            self.heights_stale = true;
+            self.move_under(&storage.records, child, parent);
         }
         outcome
     }
 
-    fn link(&mut self, records: &Records, at: At, child: Entity, parent: Entity) -> Result<()> {
-        let old = self.links.get(child).map_or(Entity::NONE, |link| link.parent);
+    /// `NONE` for no entity.
+    fn find_or_add(&mut self, storage: &mut Storage, entity: Entity) -> Fallible<u32> {
+        let Some(at) = storage.records.find(entity).filter(|_| self.node_of(entity).is_none())
+        else {
+            return Ok(self.node_of(entity).unwrap_or(NONE));
+        };
+        let kin = storage.marks.ready(&mut self.kin, Carries::Keys)?;
+        storage.marks.ready(&mut self.children, Carries::Nothing)?;
+        storage.marks.reserve_key(kin)?;
+        self.by_entity.reserve(1)?;
+        self.indices.cover(entity.index() / 64 + 1, || 0)?;
+        self.nodes.reserve(1)?;
+        self.pending.reserve(self.nodes.len() + 1 - self.pending.len())?;
+        let id = self.free.min(self.nodes.len() as u32);
+        storage.mark(kin, at, Some(id.into()))?;
+        self.by_entity.insert(entity, id)?;
+        self.indices[entity.index() / 64] |= 1 << (entity.index() % 64);
+        let node = Node {
+            entity,
+            parent: NONE,
+            published: NONE,
+            first_child: NONE,
+            next: NONE,
+            previous: NONE,
+            height: 0,
+            is_pending: false,
+        };
+        match self.nodes.get_mut(id as usize) {
+            Some(free) => self.free = std::mem::replace(free, node).next,
+            None => self.nodes.push_reserved(node),
+        }
+        self.note_change(id);
+        Ok(id)
+    }
+
+    fn note_change(&mut self, id: u32) {
+        if !std::mem::replace(&mut self.nodes[id as usize].is_pending, true) {
+            self.pending.push_reserved(id);
+        }
+    }
+
+    fn link(&mut self, records: &Records, at: At, child: u32, parent: u32) -> Result<()> {
+        let old = self.nodes[child as usize].parent;
         if old == parent {
             return Ok(());
         }
-        let first = Some(parent).filter(|&parent| parent != Entity::NONE);
-        let mut depth = 0;
-        for ancestor in
-            std::iter::successors(first, |&ancestor| self.living_parent(records, ancestor))
+        let above = || {
+            self.chain(parent, |node| node.parent)
+                .take_while(|(_, node)| records.find(node.entity).is_some())
+        };
+        if above().any(|(ancestor, _)| ancestor == child) {
+            return Err(Error::argument(
+                at,
+                "would make a cycle: the entity would be its own ancestor",
+            ));
+        }
+        let room = DEPTH.checked_sub(above().count());
+        if room < Some(self.nodes[child as usize].height.into())
+            && room < Some(self.measure_height(records, child).into())
         {
-            if ancestor == child {
-                return Err(Error::argument(
-                    at,
-                    "would make a cycle: the entity would be its own ancestor",
-                ));
-            }
-            depth += 1;
+            return Err(Error::TooDeep { at, limit: DEPTH });
         }
-        let too_deep =
-            |this: &Self| depth + usize::from(this.heights.get(child).unwrap_or(0)) > DEPTH;
-        if self.heights_stale || too_deep(self) {
-            self.measure_heights(records)?;
-            if too_deep(self) {
-                return Err(Error::TooDeep { at, limit: DEPTH });
-            }
-        }
-        self.links.get_or_add(child, || Link { parent, active: false })?.parent = parent;
         self.undo.push_reserved((child, old));
-        self.changed = true;
-        Ok(self.raise(records, child)?)
+        self.move_under(records, child, parent);
+        Ok(())
     }
 
-    /// Makes the heights of an entity's ancestors allow for its own.
-    fn raise(&mut self, records: &Records, mut entity: Entity) -> Fallible {
-        let mut height = self.heights.get(entity).unwrap_or(0);
-        while let Some(parent) = self.living_parent(records, entity) {
-            (entity, height) = (parent, height + 1);
-            if self.heights.get(entity) >= Some(height) {
-                break;
+    fn measure_height(&mut self, records: &Records, id: u32) -> u8 {
+        let (mut height, mut child) = (0, self.nodes[id as usize].first_child);
+        while let Some(&Node { entity, next, .. }) = self.nodes.get(child as usize) {
+            if records.find(entity).is_some() {
+                height = height.max(1 + self.measure_height(records, child));
             }
-            self.heights.insert(entity, height)?;
+            child = next;
+        }
+        self.nodes[id as usize].height = height;
+        height
+    }
+
+    fn move_under(&mut self, records: &Records, id: u32, parent: u32) {
+        let Node { parent: old, next, previous, mut height, .. } = self.nodes[id as usize];
+        self.note_change(id);
+        if let Some(next) = self.nodes.get_mut(next as usize) {
+            next.previous = previous;
+        }
+        if let Some(previous) = self.nodes.get_mut(previous as usize) {
+            previous.next = next;
+        } else if old != NONE {
+            self.nodes[old as usize].first_child = next;
+            self.note_change(old);
+        }
+        let next = self
+            .nodes
+            .get_mut(parent as usize)
+            .map_or(NONE, |parent| std::mem::replace(&mut parent.first_child, id));
+        if let Some(next) = self.nodes.get_mut(next as usize) {
+            next.previous = id;
+        }
+        self.nodes[id as usize] = Node { parent, next, previous: NONE, ..self.nodes[id as usize] };
+        let mut above = parent;
+        while let Some(node) =
+            self.nodes.get_mut(above as usize).filter(|node| records.find(node.entity).is_some())
+        {
+            node.height = node.height.max(height.saturating_add(1));
+            (above, height) = (node.parent, node.height);
+        }
+    }
+
+    /// Begins a resolve: cuts the links of the dead, and marks the children whose links count.
+    pub fn prepare(&mut self, storage: &mut Storage) -> Fallible {
+        let Some((kin, children)) = self.kin.zip(self.children) else { return Ok(()) };
+        while let Some(dead) = storage.marks.take_lost(kin) {
+            self.move_under(&storage.records, dead as u32, NONE);
+            while self.nodes[dead as usize].first_child != NONE {
+                self.move_under(&storage.records, self.nodes[dead as usize].first_child, NONE);
+            }
+        }
+        for &id in self.pending.iter() {
+            if let Some(at) = storage.find_committed(self.nodes[id as usize].entity) {
+                let has_parent = self.ancestors_of(storage, id).next().is_some();
+                storage.mark(children, at, has_parent.then_some(0))?;
+            }
         }
         Ok(())
     }
 
-    fn measure_heights(&mut self, records: &Records) -> Fallible {
-        self.heights_stale = true;
-        self.heights.clear();
-        for position in 0..self.links.len() {
-            if records.find(self.links[position].0).is_some() {
-                self.raise(records, self.links[position].0)?;
+    /// Ends a resolve that succeeded. A link that does not count yet stays pending.
+    pub fn publish(&mut self, storage: &mut Storage) {
+        let Self { nodes, free, by_entity, pending, kin, .. } = self;
+        pending.retain(|&id| {
+            let Node { entity, parent, first_child, .. } = nodes[id as usize];
+            let waits = |entity| storage.find_committed(entity).is_none();
+            let is_pending = nodes
+                .get(parent as usize)
+                .is_some_and(|parent| waits(parent.entity) || waits(entity));
+            let node = &mut nodes[id as usize];
+            (node.published, node.is_pending) = (parent, is_pending);
+            if (parent, first_child) == (NONE, NONE) {
+                node.next = std::mem::replace(free, id);
+                by_entity.remove(entity);
+                if let Some((kin, at)) = kin.zip(storage.records.find(entity)) {
+                    storage.mark(kin, at, None).expect("taking a mark off cannot fail");
+                }
             }
-        }
-        self.heights_stale = false;
-        Ok(())
-    }
-
-    pub fn len(&self) -> usize {
-        self.links.len()
-    }
-
-    /// Begins a resolve: drops dead links, and shows the parent and the child of each that counts.
-    pub fn prepare(
-        &mut self,
-        storage: &Storage,
-        mut show: impl FnMut(Location, Location),
-    ) -> Fallible {
-        self.links.retain(|child, link| {
-            let ends = storage.records.find(link.parent).zip(storage.records.find(child));
-            let committed = ends.filter(|&(parent, child)| {
-                storage.is_committed(parent) && storage.is_committed(child)
-            });
-            self.changed |=
-                std::mem::replace(&mut link.active, committed.is_some()) != committed.is_some();
-            committed.inspect(|&(parent, child)| show(parent, child));
-            ends.is_some()
+            is_pending
         });
-        if self.heights.len() > 2 * self.links.len() {
-            self.measure_heights(&storage.records)?;
-        }
-        if self.changed {
-            self.depths[1].clear();
-            for &(child, _) in self.links.iter().filter(|(_, link)| link.active) {
-                let active_parent = |&entity: &Entity| {
-                    self.links.get(entity).filter(|link| link.active).map(|link| link.parent)
-                };
-                let depth = std::iter::successors(Some(child), active_parent).count() - 1;
-                self.depths[1].insert(child, depth as u8)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Ends a resolve that succeeded.
-    pub fn publish(&mut self) {
-        if std::mem::take(&mut self.changed) {
-            self.depths.swap(0, 1);
-        }
     }
 }

@@ -49,13 +49,12 @@ impl Interest {
         let mut total = 0;
         for index in 0..ids.len() {
             let (outcome, start) = (&observer(index)?.outcome, total);
-            let masks =
-                self.masks(outcome, if list == List::Due { &outcome.due } else { &outcome.seen });
+            let masks = self.masks(if list == List::Due { &outcome.due } else { &outcome.seen });
             dispatch!(space.level, simd => for &(id, slots) in masks {
-                let stayed = slots & !journal.mask(id);
+                let stayed = slots & !journal.departed(id);
                 storage[id].emit(simd, stayed, out, host::index(total));
                 total += bits::count(stayed) as u64;
-                for (_, departure) in journal.of(id, slots) {
+                for departure in (stayed != slots).then(|| journal.of(id, slots)).into_iter().flatten() {
                     out.set(total, departure.entity.0, departure.user_id);
                     total += 1;
                 }
@@ -74,9 +73,9 @@ impl Interest {
         now: Location,
     ) -> bool {
         let journal = storage.journal(self.journal);
-        self.masks(&observer.outcome, &observer.outcome.seen).iter().any(|&(id, slots)| {
-            id == now.cluster() && slots & !journal.mask(id) & now.bit() != 0
-                || journal.of(id, slots).any(|(_, departure)| departure.entity == entity)
+        self.masks(&observer.outcome.seen).iter().any(|&(id, slots)| {
+            id == now.cluster() && slots & !journal.departed(id) & now.bit() != 0
+                || journal.of(id, slots).any(|departure| departure.entity == entity)
         })
     }
 
@@ -97,11 +96,11 @@ impl Interest {
         then.reserve(clusters, handles.len())?;
         for (index, at) in handles.alive(&storage.records) {
             now.attach(at, index as u32);
-            if journal.mask(at.cluster()) & at.bit() == 0 {
+            if journal.departed(at.cluster()) & at.bit() == 0 {
                 then.attach(at, index as u32);
             }
         }
-        for (from, departure) in journal.iter() {
+        for departure in journal.departures() {
             for (_, &index) in storage
                 .records
                 .find(departure.entity)
@@ -109,11 +108,11 @@ impl Interest {
                 .flat_map(|at| now.of(at.cluster(), at.bit()))
             {
                 then.reserve(clusters, 1)?;
-                then.attach(from, index);
+                then.attach(departure.from, index);
             }
         }
         for (position, (_, observer)) in (0..).zip(self.observers.iter()) {
-            for &(id, slots) in self.masks(&observer.outcome, &observer.outcome.seen) {
+            for &(id, slots) in self.masks(&observer.outcome.seen) {
                 sightings.extend(then.of(id, slots).map(|(_, &index)| (index, position)))?;
             }
         }

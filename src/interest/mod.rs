@@ -1,36 +1,43 @@
 //! Interest: what each observer sees, as a mask per nearby cluster.
 //!
-//! A resolve carries each observer's old masks over the moves in the journal, computes the new ones,
-//! and reports the difference. Rules are more masks and short lists on top of that. It writes to
-//! spare buffers and swaps them in at the end, so a failed resolve leaves the last one standing.
+//! A resolve carries each observer's old masks over the moves in the journal, gathers candidates, lets the
+//! rules in `ruling` decide on them, and reports the difference. It writes to spare buffers and swaps them
+//! in at the end, so a failed resolve leaves the last one standing.
 
-mod adjust;
+mod bands;
+mod beacons;
+mod broods;
+mod budget;
+mod candidates;
+mod descent;
 mod events;
+mod facts;
 mod family;
+mod judge;
 mod lists;
+mod moves;
 mod neighbourhood;
 mod observers;
 mod prepared;
-mod reason;
+mod ranges;
 mod resolve;
 mod rules;
+mod ruling;
 mod sight;
+mod triggers;
 mod view;
 
-use arrayvec::ArrayVec;
-
+use self::bands::Bands;
 pub use self::events::Change;
 use self::events::Published;
 pub use self::lists::{Census, List};
 pub use self::observers::{ObserverSetting, Observers, TriggerShapes, TriggerVolume};
-use self::prepared::Prepared;
-use self::resolve::Scratch;
+pub use self::resolve::Resolving;
 use self::rules::Rules;
 pub use self::rules::{EntitySetting, Override};
-use crate::error::{At, Error, Result, length, within};
+use crate::error::{Result, length};
 use crate::host::{Input, Output};
-use crate::limits::{self, BANDS};
-use crate::memory::{Buffer, Memory};
+use crate::memory::{Memory, Pledge};
 use crate::schema::{FilterSpec, Schema};
 use crate::storage::{Filter, Handles, JournalId, Storage};
 
@@ -49,35 +56,12 @@ struct Options {
     viewpointless_see: bool,
     /// 0 for no cap.
     enter_budget: usize,
-    /// Each distance with its period.
-    bands: ArrayVec<(f64, u32), BANDS>,
+    bands: Bands,
 }
 
 impl Options {
     fn new(memory: Memory, schema: &Schema, spec: &InterestSpec) -> Result<Self> {
-        within("desc.band_count", spec.band_periods.len(), BANDS)?;
-        let mut bands = ArrayVec::<(f64, u32), BANDS>::new();
-        for (index, (distance, period)) in
-            spec.band_distances.iter().zip(spec.band_periods.iter()).enumerate()
-        {
-            if distance.is_nan()
-                || distance < 0.0
-                || bands.last().is_some_and(|&(last, _)| last >= distance)
-            {
-                return Err(Error::element(
-                    "desc.band_distances",
-                    index,
-                    "is negative, NaN, or not above the one before",
-                ));
-            } else if period == 0 {
-                return Err(Error::argument(
-                    At::element("desc.band_periods", index),
-                    "is 0; use 1 for every resolve",
-                ));
-            }
-            within("a period in desc.band_periods", period as usize, limits::PERIOD)?;
-            bands.push((distance, period));
-        }
+        let bands = Bands::new(memory, spec.band_distances, spec.band_periods)?;
         let mut filter = Filter::new(memory);
         filter.assign(schema, &spec.filter, std::iter::empty())?;
         let InterestSpec { ignored_axis, viewpointless_see, enter_budget, .. } = *spec;
@@ -93,10 +77,11 @@ pub struct Interest {
     hysteresis: f64,
     pub observers: Observers,
     rules: Rules,
-    prepared: Prepared,
-    /// What the last resolve found, by the worker that found it.
-    published: Buffer<Published>,
-    scratch: Scratch,
+    /// What the last resolve found, and room for the next.
+    published: Published,
+    spare: Published,
+    /// Room for the resolve that reports a wave of despawns.
+    pledge: Pledge,
     resolves: u64,
     pub viewpointless_answers: u64,
 }
@@ -116,9 +101,9 @@ impl Interest {
             hysteresis: 12.0,
             observers: Observers::new(memory),
             rules: Rules::new(memory),
-            prepared: Prepared::new(memory.scratch()),
-            published: memory.buffer(),
-            scratch: Scratch::new(memory),
+            published: Published::new(memory),
+            spare: Published::new(memory),
+            pledge: memory.pledge(),
             resolves: 0,
             viewpointless_answers: 0,
         })
@@ -158,7 +143,6 @@ impl Interest {
     }
 
     pub fn trim(&mut self) {
-        self.prepared = Prepared::new(self.memory.scratch());
-        self.scratch = Scratch::new(self.memory);
+        self.spare = Published::new(self.memory);
     }
 }

@@ -26,19 +26,20 @@ impl Neighbourhood {
     }
 
     /// Makes sure that the clusters of a region are among those gathered. A new walk also takes in
-    /// `upcoming` regions of the same realm, for as long as one walk is cheaper than two.
+    /// `upcoming` regions of the same realm, for as long as one walk is cheaper than two. Returns
+    /// whether there was one.
     #[inline(always)]
     pub fn cover(
         &mut self,
         scope: &Scope,
         region: &Aabb,
         upcoming: impl Iterator<Item = Aabb>,
-    ) -> Fallible {
+    ) -> Fallible<bool> {
         if self
             .covered
             .is_some_and(|(id, covered)| id == scope.realm_id && covered.contains(region))
         {
-            return Ok(());
+            return Ok(false);
         }
         let grid = &scope.realm.grid;
         let weights = DVec3::select(grid.axes(), DVec3::ONE, DVec3::ZERO);
@@ -55,7 +56,7 @@ impl Neighbourhood {
         }
         self.gather(scope, &all)?;
         self.covered = Some((scope.realm_id, all));
-        Ok(())
+        Ok(true)
     }
 
     #[inline(never)]

@@ -103,6 +103,16 @@ impl Observer {
         }
     }
 
+    /// A realm and a point that it looks from or at.
+    #[inline(always)]
+    pub(super) fn place(&self) -> Option<(u32, DVec3)> {
+        match self.trigger.as_ref().map(|trigger| trigger.volume) {
+            Some(TriggerVolume::Sphere(ball)) => Some((self.realm, ball.centre)),
+            Some(TriggerVolume::Box(bounds)) => Some((self.realm, bounds.centre())),
+            None => self.viewpoints.first().map(|viewpoint| (viewpoint.realm, viewpoint.point)),
+        }
+    }
+
     fn viewpoint_position(&self, number: u32) -> Option<usize> {
         self.viewpoints.iter().position(|viewpoint| viewpoint.number == number)
     }

@@ -1,111 +1,108 @@
-//! The settings that are kept by handle, turned into masks and lists by cluster once per resolve.
+//! What a resolve works out once, for all observers.
 
-use super::rules::Rules;
+use super::Interest;
+use super::beacons::Beacons;
+use super::moves::Moves;
+use super::ranges::Class;
 use crate::error::Fallible;
+use crate::geometry::Aabb;
 use crate::memory::{Buffer, Memory};
-use crate::storage::{ClusterId, Location, MaskSet, NO_REALM, SlotList, Storage};
+use crate::query::{Order, Space};
+use crate::storage::{ClusterId, NO_REALM};
 
 pub struct Prepared {
-    /// Each parent's children.
-    pub children_of: SlotList<Location>,
-    pub children: MaskSet,
-    /// Entities that rule 6 lets everybody see.
+    pub moves: Moves,
+    /// The entities that rule 6 may decide on, and by realm those that rule 8 may.
     pub everywhere: Buffer<(ClusterId, u64)>,
-    /// The clusters of confined unpositioned entities, by realm.
-    pub confined: Buffer<(u32, ClusterId)>,
-    /// Entities with a range of their own.
-    pub ranged: MaskSet,
-    /// By cluster, the shortest and the longest of those ranges.
-    pub spans: Buffer<(f64, f64)>,
-    /// The clusters with the longest ranges, which every viewpoint tests directly.
-    pub far_reaching: Buffer<ClusterId>,
-    /// The longest range in any other cluster, which searches are widened to.
-    pub common_range: f64,
+    pub confined: Buffer<(u32, ClusterId, u64)>,
+    pub beacons: Beacons,
+    /// The shortest and the longest range of any entity but a beacon, if any has one.
+    pub ranges: Option<(f64, f64)>,
+    pub has_rules: bool,
 }
 
 impl Prepared {
     pub fn new(memory: Memory) -> Self {
         Self {
-            children_of: SlotList::new(memory),
-            children: MaskSet::new(memory),
+            moves: Moves::new(memory),
             everywhere: memory.buffer(),
             confined: memory.buffer(),
-            ranged: MaskSet::new(memory),
-            spans: memory.buffer(),
-            far_reaching: memory.buffer(),
-            common_range: 0.0,
+            beacons: Beacons::new(memory),
+            ranges: None,
+            has_rules: false,
         }
     }
 
-    /// `radius` is the interest's own.
-    pub fn update(&mut self, storage: &Storage, rules: &mut Rules, radius: f64) -> Fallible {
-        self.children_of.clear();
-        self.children.clear();
-        if rules.family.len() > 0 {
-            self.children_of.reserve(storage.clusters.len(), rules.family.len())?;
-            self.children.cover(storage.clusters.len())?;
-        }
-        rules.family.prepare(storage, |parent, child| {
-            self.children_of.attach(parent, child);
-            self.children.insert(child);
-        })?;
+    pub fn update(&mut self, interest: &Interest, space: Space, order: &mut Order) -> Fallible {
+        let (storage, rules, filter) = (space.storage, &interest.rules, &interest.options.filter);
+        self.moves.update(storage, storage.journal(interest.journal))?;
+        self.has_rules = rules.are_in_use(storage);
+        let children = |id| rules.family.children.map_or(0, |mark| storage.marks[mark].get(id));
+        let roots = |id| filter.mask(storage, id, &storage[id]) & !children(id);
 
         self.everywhere.clear();
         self.confined.clear();
-        let global = rules.global.iter().flat_map(|&mark| storage.marks[mark].iter());
-        self.everywhere.extend(global.filter(|&(id, _)| storage.is_committed(id.slot(0))))?;
-        for id in storage.unpositioned_clusters() {
-            match storage[id].realm {
-                NO_REALM => self.everywhere.push((id, storage[id].mask()))?,
-                realm => self.confined.push((realm, id))?,
-            }
+        for (id, slots) in rules.global.iter().flat_map(|&mark| storage.marks[mark].iter()) {
+            let slots = if storage.is_committed(id.slot(0)) { slots & roots(id) } else { 0 };
+            self.everywhere.push_if(slots != 0, (id, slots))?;
         }
+        filter.each_cluster(
+            storage,
+            |table| table.spatial.is_none(),
+            |id, slots| match (storage[id].realm, slots & !children(id)) {
+                (_, 0) => Ok(()),
+                (NO_REALM, slots) => self.everywhere.push((id, slots)),
+                (realm, slots) => self.confined.push((realm, id, slots)),
+            },
+        )?;
         self.confined.sort_unstable();
-        self.update_ranges(storage, rules, radius)
-    }
 
-    fn update_ranges(&mut self, storage: &Storage, rules: &Rules, radius: f64) -> Fallible {
-        self.ranged.clear();
-        self.far_reaching.clear();
-        self.common_range = 0.0;
-        if rules.ranges.is_empty() {
+        self.beacons.clear();
+        self.ranges = None;
+        let Some(values) = rules.ranges.values.map(|mark| &storage.marks[mark]) else {
             return Ok(());
-        }
-        self.ranged.cover(storage.clusters.len())?;
-        self.spans.cover(storage.clusters.len(), Default::default)?;
-        for &(entity, range) in rules.ranges.iter() {
-            let Some(at) =
-                storage.find_committed(entity).filter(|at| storage[at.cluster()].is_positioned())
-            else {
-                continue;
-            };
-            let span = &mut self.spans[at.cluster().index()];
-            *span = if self.ranged.get(at.cluster()) == 0 {
-                (range, range)
+        };
+        for class in rules.ranges.classes(storage).rev() {
+            let longest =
+                self.ranges.map_or(interest.radius, |(_, longest)| longest.max(interest.radius));
+            if class.longest > 1.25 * longest && are_few(interest, space, class) {
+                self.beacons.add(
+                    (interest, space),
+                    class,
+                    |id| (roots(id), values.values(values.find(id))),
+                    order,
+                )?;
             } else {
-                (span.0.min(range), span.1.max(range))
-            };
-            self.ranged.insert(at);
-        }
-        let longest = |id: ClusterId| self.spans[id.index()].1;
-        for (id, _) in self.ranged.iter() {
-            match longest(id) > radius {
-                true => self.far_reaching.push(id)?,
-                false => self.common_range = self.common_range.max(longest(id)),
+                self.ranges = Some((
+                    class.shortest,
+                    self.ranges.map_or(class.longest, |(_, longest)| longest),
+                ));
             }
         }
-        // Past this many, a wider search is cheaper than a test of each.
-        let few = 64 + storage.clusters.len() / 32;
-        self.far_reaching
-            .sort_unstable_by(|&a, &b| longest(b).total_cmp(&longest(a)).then(a.cmp(&b)));
-        self.common_range = self.far_reaching.get(few).map_or(self.common_range, |&id| longest(id));
-        self.far_reaching.truncate(few);
         Ok(())
     }
 
-    pub fn confined_to(&self, realm: u32) -> impl Iterator<Item = ClusterId> {
+    pub fn confined_to(&self, realm: u32) -> impl Iterator<Item = &(u32, ClusterId, u64)> {
         let from_the_first =
-            &self.confined[self.confined.partition_point(|&(other, _)| other < realm)..];
-        from_the_first.iter().take_while(move |&&(other, _)| other == realm).map(|&(_, id)| id)
+            &self.confined[self.confined.partition_point(|&(other, ..)| other < realm)..];
+        from_the_first.iter().take_while(move |&&(other, ..)| other == realm)
     }
+}
+
+/// Whether listing the members of a class is quicker than searching as far as they reach.
+fn are_few(interest: &Interest, space: Space, class: Class) -> bool {
+    const SAMPLE: usize = 8;
+    let (members, observers) = (space.storage.marks[class.mark].members(), &interest.observers);
+    let sample = observers.iter().step_by(observers.len().div_ceil(SAMPLE).max(1));
+    let searched =
+        sample.flat_map(|(_, observer)| observer.viewpoints.first()).filter_map(|viewpoint| {
+            let realm = space.index.realms.find(viewpoint.realm)?;
+            let region = realm.grid.frame.rough(&Aabb::at(viewpoint.point).grown(class.longest));
+            Some(
+                realm.cells_near(&region) as u64 * realm.clusters() as u64
+                    / realm.cells().max(1) as u64,
+            )
+        });
+    members <= 8 + space.storage.positioned / 16
+        && members as u64 <= searched.sum::<u64>() * observers.len().div_ceil(SAMPLE) as u64
 }

@@ -4,19 +4,24 @@ use fearless_simd::{Level, Simd, dispatch};
 use glam::DVec3;
 
 use super::Interest;
-use super::events::{Change, Event, Outcome, Published};
+use super::broods::Broods;
+use super::budget::Queue;
+use super::descent::Parents;
+use super::events::{Change, Outcome, Published, Sorted};
+use super::facts::Known;
+use super::judge::Judge;
 use super::neighbourhood::Neighbourhood;
 use super::observers::Observer;
-use super::reason::{Judge, Reason};
-
+use super::prepared::Prepared;
+use super::ruling::Exception;
 use super::view::View;
-use crate::base::prefetch;
+use crate::base::{bits, prefetch};
 use crate::error::Fallible;
-use crate::geometry::Aabb;
+use crate::geometry::{Aabb, Distances};
 use crate::index::Index;
 use crate::memory::{Buffer, Memory};
 use crate::query::{Order, Space};
-use crate::storage::{ClusterId, Entity, Location, NO_REALM, Storage};
+use crate::storage::{ClusterId, Storage};
 use crate::workers::Workers;
 
 /// Observers in a job.
@@ -25,30 +30,69 @@ const JOB: usize = 96;
 /// Observers that are put side by side.
 const NEIGHBOURS: usize = 6;
 
+/// What a resolve needs for an entity that has left its slot and one view.
+const LEAVE_BYTES: usize = 21;
+
+/// One worker's scratch memory.
 #[repr(align(128))]
-struct Resolver {
-    /// Its position among the resolvers.
-    number: usize,
-    view: View,
-    nearby: Neighbourhood,
-    /// By `Change`.
-    events: [Buffer<Event>; 2],
-    changed: Buffer<ClusterId>,
-    roots: Buffer<(u64, Entity, Location)>,
-    out: Published,
+pub struct Resolver {
+    pub view: View,
+    /// For first viewpoints, which come in spatial order, and for all else.
+    pub nearby: Neighbourhood,
+    pub aside: Neighbourhood,
+    pub known: Known,
+    pub queue: Queue,
+    pub distances: Distances,
+    /// The slots that one step has yet to look into.
+    pub edge: Buffer<(ClusterId, u64)>,
+    /// Those of the job's observers that are yet to come, the next one's last.
+    pub exceptions: Buffer<Exception>,
+    pub broods: Broods,
+    pub parents: Buffer<Parents>,
+    sorted: Buffer<Sorted>,
+    pub out: Published,
+    /// Where each of its jobs starts in the order.
+    jobs: Buffer<usize>,
 }
 
-pub struct Scratch {
+impl Resolver {
+    fn new(memory: Memory) -> Self {
+        Self {
+            view: View::new(memory),
+            nearby: Neighbourhood::new(memory),
+            aside: Neighbourhood::new(memory),
+            known: Known::new(memory),
+            queue: Queue::new(memory),
+            distances: Distances::new(),
+            edge: memory.buffer(),
+            exceptions: memory.buffer(),
+            broods: Broods::new(memory),
+            parents: memory.buffer(),
+            sorted: memory.buffer(),
+            out: Published::new(memory),
+            jobs: memory.buffer(),
+        }
+    }
+}
+
+/// The scratch memory that all interests of a world share.
+pub struct Resolving {
+    prepared: Prepared,
     order: Order,
     resolvers: Buffer<Resolver>,
     /// In the order's order.
     outcomes: Buffer<Outcome>,
 }
 
-impl Scratch {
+impl Resolving {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
-        Self { order: Order::new(memory), resolvers: memory.buffer(), outcomes: memory.buffer() }
+        Self {
+            prepared: Prepared::new(memory),
+            order: Order::new(memory),
+            resolvers: memory.buffer(),
+            outcomes: memory.buffer(),
+        }
     }
 }
 
@@ -57,170 +101,194 @@ impl Interest {
         &mut self,
         storage: &mut Storage,
         index: &Index,
-        level: Level,
-        workers: &Workers,
+        (level, workers): (Level, &Workers),
+        scratch: &mut Resolving,
     ) -> Fallible {
-        storage.locate_departures(self.journal);
-        self.observers.move_followers(storage);
-        self.rules.prune(storage, &mut self.observers);
-        self.options.filter.learn(&storage.tables)?;
-        self.prepared.update(storage, &mut self.rules, self.radius)?;
-        let memory = self.memory;
-        self.published.cover(workers.count(), || Published::new(memory))?;
-
-        let mut scratch = std::mem::replace(&mut self.scratch, Scratch::new(memory));
-        let outcome = self.resolve_all(Space { storage, index, level }, workers, &mut scratch);
-        if outcome.is_ok() {
-            for (published, resolver) in self.published.iter_mut().zip(scratch.resolvers.iter_mut())
-            {
-                std::mem::swap(published, &mut resolver.out);
-            }
-            for (position, outcome) in scratch.outcomes.iter().enumerate() {
-                let observer = self.observers.0.at_mut(scratch.order.get(position));
-                observer.outcome = outcome.clone();
-                self.viewpointless_answers +=
-                    u64::from(observer.viewpoints.is_empty() && observer.trigger.is_none());
-            }
-            self.rules.family.publish();
-            self.resolves += 1;
-            storage.clear_journal(self.journal);
-        }
-        self.scratch = scratch;
+        self.pledge.set(0);
+        let outcome = self.try_resolve(storage, index, (level, workers), scratch);
+        self.pledge.set(storage.journal(self.journal).watched() * LEAVE_BYTES);
         outcome
     }
 
-    fn resolve_all(&self, space: Space, workers: &Workers, scratch: &mut Scratch) -> Fallible {
-        let Scratch { order, resolvers, outcomes } = scratch;
-        let first = |position: usize| self.observers[position].1.viewpoints.first();
+    fn try_resolve(
+        &mut self,
+        storage: &mut Storage,
+        index: &Index,
+        (level, workers): (Level, &Workers),
+        scratch: &mut Resolving,
+    ) -> Fallible {
+        self.observers.move_followers(storage);
+        self.rules.prune(storage, &mut self.observers);
+        self.rules.family.prepare(storage)?;
+        self.options.bands.begin(self.resolves);
+        self.options.filter.learn(&storage.tables)?;
+        let mut spare = std::mem::replace(&mut self.spare, Published::new(self.memory));
+        let outcome =
+            self.resolve_into(&mut spare, Space { storage, index, level }, workers, scratch);
+        self.spare = spare;
+        outcome?;
+
+        // The journal watches all that anybody sees.
+        let all = &mut scratch.resolvers[0].view;
+        all.reset(storage.clusters.len())?;
+        let mut pen = all.pen();
+        self.spare.masks.iter().for_each(|&(id, slots)| pen.touch(id).now |= slots);
+        drop(pen);
+        let watched = all.clusters.iter().map(|&id| (id, all.get(id).now));
+        let slots = watched.clone().map(|(_, slots)| bits::count(slots)).sum();
+        storage.journal_mut(self.journal).reserve_watches(all.clusters.len(), slots)?;
+        storage.watch_only(self.journal, watched);
+
+        std::mem::swap(&mut self.published, &mut self.spare);
+        for (position, outcome) in scratch.outcomes.iter().enumerate() {
+            let observer = self.observers.0.at_mut(scratch.order.get(position));
+            observer.outcome = outcome.clone();
+            self.viewpointless_answers +=
+                u64::from(observer.viewpoints.is_empty() && observer.trigger.is_none());
+        }
+        self.rules.family.publish(storage);
+        self.resolves += 1;
+        Ok(())
+    }
+
+    fn resolve_into(
+        &self,
+        all: &mut Published,
+        space: Space,
+        workers: &Workers,
+        scratch: &mut Resolving,
+    ) -> Fallible {
+        let Resolving { prepared, order, resolvers, outcomes } = scratch;
+        prepared.update(self, space, order)?;
+        let place =
+            |position: usize| self.observers[position].1.place().unwrap_or((0, DVec3::ZERO));
         order.sort(
             space.index,
             (self.observers.len(), NEIGHBOURS),
-            (|position| first(position).map_or(0, |viewpoint| viewpoint.realm), false),
-            |position, realm| {
-                let point = first(position).map_or(DVec3::ZERO, |viewpoint| viewpoint.point);
-                Fallible::Ok(realm.grid.frame.rough(&Aabb::at(point)))
-            },
+            (|position| place(position).0, false),
+            |position, realm| Fallible::Ok(realm.grid.frame.rough(&Aabb::at(place(position).1))),
         )?;
-        while resolvers.len() < workers.count() {
-            let memory = resolvers.memory();
-            resolvers.push(Resolver {
-                number: resolvers.len(),
-                view: View::new(memory),
-                nearby: Neighbourhood::new(memory),
-                events: [memory.buffer(), memory.buffer()],
-                changed: memory.buffer(),
-                roots: memory.buffer(),
-                out: Published::new(self.memory),
-            })?;
-        }
-        resolvers.iter_mut().for_each(|resolver| resolver.out.clear());
+        let (memory, count) =
+            (resolvers.memory(), workers.count().min(order.len().div_ceil(JOB)).max(1));
+        resolvers.cover(count, || Resolver::new(memory))?;
         outcomes.truncate(order.len());
         outcomes.cover(order.len(), Outcome::default)?;
-        let order = &*order;
-        workers.spread(resolvers, outcomes, JOB, |resolver, first, outcomes| {
-            resolver.view.reset(space.storage.clusters.len())?;
-            resolver.nearby.forget();
-            let end = first + outcomes.len();
-            let observer = |position| &self.observers[order.get(position)].1;
-            let judge = |position| Judge { resolving: true, ..self.judge(space, observer(position)) };
-            (first..end).for_each(|position| prefetch::run(observer(position), size_of::<Observer>()));
-            for Observer { outcome, viewpoints, exceptions, .. } in (first..end).map(observer) {
-                prefetch::line(viewpoints.as_ptr()); prefetch::run(exceptions.as_ptr(), exceptions.len().min(64) * size_of::<(Entity, u8)>());
-                let seen = self.masks(outcome, &outcome.seen);
-                prefetch::run(seen.as_ptr(), size_of_val(seen).min(1024));
-            }
-            dispatch!(space.level, simd => {
-                for (position, outcome) in (first..).zip(outcomes) {
-                    *outcome = self.resolve_one(simd, judge(position), (position + 1..end).map(judge), resolver)?;
-                }
-                Ok(())
+        all.clear();
+        for resolver in resolvers.iter_mut() {
+            resolver.out.clear();
+            resolver.jobs.clear();
+            resolver.known.forget();
+            resolver.broods.forget();
+        }
+        let (prepared, order) = (&*prepared, &*order);
+        let mut run = |resolvers: &mut [Resolver]| {
+            workers.spread(resolvers, outcomes, JOB, |resolver, first, outcomes| {
+                resolver.jobs.push(first)?;
+                self.resolve_job(
+                    space,
+                    prepared,
+                    |at| &self.observers[order.get(first + at)].1,
+                    outcomes,
+                    resolver,
+                )
             })
+        };
+        if let [only] = &mut resolvers[..count] {
+            std::mem::swap(all, &mut only.out);
+            let outcome = run(std::slice::from_mut(only));
+            std::mem::swap(all, &mut only.out);
+            return outcome;
+        }
+        run(&mut resolvers[..count])?;
+        (0..).step_by(JOB).zip(outcomes.chunks_mut(JOB)).try_for_each(|(first, outcomes)| {
+            let resolver =
+                resolvers.iter().find(|resolver| resolver.jobs.binary_search(&first).is_ok());
+            all.append(&resolver.expect("every job has run").out, outcomes)
         })
+    }
+
+    fn resolve_job<'a>(
+        &'a self,
+        space: Space<'a>,
+        prepared: &Prepared,
+        observer: impl Fn(usize) -> &'a Observer + Copy,
+        outcomes: &mut [Outcome],
+        resolver: &mut Resolver,
+    ) -> Fallible {
+        let (count, starts) =
+            (outcomes.len(), resolver.out.changes.each_ref().map(|events| events.len()));
+        resolver.view.reset(space.storage.clusters.len())?;
+        resolver.nearby.forget();
+        resolver.aside.forget();
+        (0..count).for_each(|at| prefetch::run(observer(at), size_of::<Observer>()));
+        let judge = move |at| self.judge(space, observer(at));
+        for exceptions in (0..count).map(|at| &*observer(at).exceptions) {
+            prefetch::run(exceptions.as_ptr(), size_of_val(exceptions).min(1024));
+        }
+        resolver.exceptions.clear();
+        (0..count).rev().try_for_each(|at| resolver.exceptions.extend(judge(at).exceptions()))?;
+        if !self.rules.family.is_empty() {
+            // Most parents that they will see are where they saw several entities before.
+            let seen = (0..count).flat_map(|at| self.masks(&observer(at).outcome.seen));
+            let near = seen.filter(|(_, slots)| !slots.is_power_of_two()).map(|&(id, _)| id);
+            resolver.broods.learn(self, space.storage, near)?;
+        }
+
+        dispatch!(space.level, simd => {
+                    for (at, outcome) in outcomes.iter_mut().enumerate() {
+                        if at + 2 < count {
+        let seen = self.masks(&observer(at + 2).outcome.seen);
+        prefetch::run(seen.as_ptr(), size_of_val(seen).min(1024));
+        }
+                        let next = (at + 1..count).map(judge);
+                        *outcome = self.resolve_one(simd, prepared, judge(at), next, resolver)?;
+                    }
+                    Fallible::Ok(())
+                })?;
+        for (change, first) in [Change::Entered, Change::Left].into_iter().zip(starts) {
+            let (events, family) = (&mut resolver.out.changes[change as usize], &self.rules.family);
+            events.name(space.storage, first);
+            for outcome in outcomes.iter().filter(|_| !family.is_empty()) {
+                events.order(
+                    outcome.changes[change as usize].clone(),
+                    change,
+                    family,
+                    &mut resolver.sorted,
+                )?;
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
     fn resolve_one<'a, S: Simd>(
         &self,
         simd: S,
+        prepared: &Prepared,
         judge: Judge<'a>,
         next: impl Iterator<Item = Judge<'a>> + Clone,
         resolver: &mut Resolver,
     ) -> Fallible<Outcome> {
-        let Resolver { number, view, nearby, events, changed, roots, out } = resolver;
-        let (observer, prepared) = (judge.observer, &self.prepared);
-        observer
-            .exceptions
-            .iter()
-            .for_each(|&(entity, _)| judge.space.storage.records.prefetch(entity));
-        view.clear();
-        events.iter_mut().for_each(Buffer::clear);
-        self.carry_over(judge.space.storage, observer, view, &mut events[Change::Left as usize])?;
-        if let Some(trigger) = &observer.trigger {
-            judge.fill_trigger(trigger, nearby, view)?;
-        } else {
-            for viewpoint in observer.viewpoints.iter() {
-                judge.look(simd, prepared, viewpoint, (nearby, next.clone()), view)?;
-            }
-            if observer.viewpoints.is_empty() && self.options.viewpointless_see {
-                judge.see_everything(prepared, view);
-            }
-            self.see_without_distance(&judge, view);
-            if !observer.exceptions.is_empty() {
-                judge.apply_exceptions(prepared, view)?;
-            }
-            if !prepared.children.is_empty() {
-                judge.see_children(prepared, view);
-            }
-            if self.options.enter_budget > 0 {
-                judge.apply_budget(prepared, view, roots)?;
-            }
+        let ends = |out: &Published| [out.masks.len(), out.changes[0].len(), out.changes[1].len()];
+        let [masks, entered, left] = ends(&resolver.out);
+        resolver.view.clear();
+        self.carry_over(judge.space.storage, prepared, judge.observer, resolver)?;
+        match &judge.observer.trigger {
+            Some(trigger) => judge.fill_trigger(trigger, resolver)?,
+            None => judge.fill_view(simd, prepared, next, resolver)?,
         }
-        Ok(Outcome {
-            worker: *number,
-            ..judge.publish(view, (events, changed), self.resolves, out)?
-        })
-    }
-
-    /// Puts what an observer saw at the last resolve in the slots where it is now.
-    #[inline(always)]
-    fn carry_over(
-        &self,
-        storage: &Storage,
-        observer: &Observer,
-        view: &mut View,
-        left: &mut Buffer<Event>,
-    ) -> Fallible {
-        let journal = storage.journal(self.journal);
-        for &(id, slots) in self.masks(&observer.outcome, &observer.outcome.seen) {
-            view.touch(id).before |= slots & !journal.mask(id);
-            for (_, departure) in journal.of(id, slots) {
-                match departure.now {
-                    Some(now) => view.touch(now.cluster()).before |= now.bit(),
-                    None => left.push(Event {
-                        entity: departure.entity,
-                        user_id: departure.user_id,
-                        reason: Reason::Despawned,
-                        depths: (0, 0),
-                    })?,
-                }
-            }
+        judge.publish(prepared, resolver)?;
+        let [seen_end, entered_end, left_end] = ends(&resolver.out);
+        let mut due = masks..seen_end;
+        if !self.options.bands.is_empty() && judge.observer.trigger.is_none() {
+            let Resolver { view, out, .. } = resolver;
+            let mut masks =
+                view.clusters.iter().map(|&id| (id, view.get(id).now & view.get(id).due));
+            let mut published = out.masks.appender();
+            masks.try_for_each(|due| published.grow_and_push_if(due.1 != 0, due))?;
+            drop(published);
+            due = seen_end..resolver.out.masks.len();
         }
-        Ok(())
-    }
-
-    /// Rules 6, 7 and 8.
-    #[inline(always)]
-    fn see_without_distance(&self, judge: &Judge, view: &mut View) {
-        let prepared = &self.prepared;
-        let mut see = |id, slots| view.see(id, slots & judge.roots(prepared, id));
-        prepared.everywhere.iter().for_each(|&(id, slots)| see(id, slots));
-        if judge.observer.viewpoints.is_empty() && judge.observer.realm == NO_REALM {
-            prepared.confined.iter().for_each(|&(_, id)| see(id, u64::MAX));
-        } else if !prepared.confined.is_empty() {
-            judge
-                .realms()
-                .flat_map(|realm| prepared.confined_to(realm))
-                .for_each(|id| see(id, u64::MAX));
-        }
+        Ok(Outcome { seen: masks..seen_end, due, changes: [entered..entered_end, left..left_end] })
     }
 }

@@ -1,16 +1,16 @@
-//! An interest's settings for entities. Teams and the global mark are marks in storage, which follow
-//! their entities; the rest is keyed by handle. Nothing is allocated until it is first used.
-
-use arrayvec::ArrayVec;
+//! An interest's settings for entities. Most are marks in storage, which follow their entities. Those
+//! that concern one observer are kept with that, by handle. Nothing is allocated until it is first used.
 
 use super::family::Family;
 use super::observers::{Observer, Observers};
-use crate::base::bits;
-use crate::error::{At, Error, Fallible, Result, length};
+use super::ranges::Ranges;
+
+use crate::error::{Error, Fallible, Result};
 use crate::host::Input;
-use crate::memory::{DenseMap, Map, Memory};
+use crate::memory::{Map, Memory};
+
 use crate::schema::MarkId;
-use crate::storage::{ClusterId, Entity, Handles, Location, Records, Storage};
+use crate::storage::{Carries, Entity, Handles, Location, Marked, Records, Storage};
 
 /// What may be true of an observer and one entity.
 pub mod exception {
@@ -39,86 +39,98 @@ pub enum EntitySetting<'a> {
 
 pub struct Rules {
     pub family: Family,
-    pub ranges: DenseMap<Entity, f64>,
+    pub ranges: Ranges,
     owners: Map<Entity, u64>,
     pub global: Option<MarkId>,
-    /// Entities whose team mask is not all ones.
-    teamed: Option<MarkId>,
-    /// For each bit, those of them that have it.
-    teams: [Option<MarkId>; 64],
-    teams_in_use: u64,
+    /// The team masks that are not all ones.
+    pub teams: Option<MarkId>,
     /// `Storage::deaths` when the exceptions were last pruned, unless one has been ended since.
     pruned_at: Option<u64>,
 }
 
-/// A mark that is made on first use.
-fn ready(storage: &mut Storage, mark: &mut Option<MarkId>) -> Fallible<MarkId> {
-    Ok(*mark.insert(mark.map_or_else(|| storage.marks.create(), Ok)?))
-}
-
-/// Puts each of some marks on the entities of a batch that `has` it, and takes it off the others.
-fn set_marks(
+/// Changes the marks of all living entities of a batch, or of none. `put` may put on each those that
+/// `wanted` names for its index.
+pub(super) fn update_marks<const N: usize>(
     storage: &mut Storage,
     handles: &Handles,
-    marks: impl Iterator<Item = (usize, MarkId)> + Clone,
-    has: impl Fn(usize, usize) -> bool,
+    wanted: impl Fn(usize) -> [Option<MarkId>; N],
+    mut put: impl FnMut(&mut Storage, usize, Location),
 ) -> Fallible {
-    let each = |storage: &mut Storage, act: &dyn Fn(&mut Storage, usize, Location) -> Fallible| {
+    let mut each = |act: &mut dyn FnMut(&mut Storage, usize, Location) -> Fallible| {
         handles.entities.iter().enumerate().try_for_each(|(index, entity)| {
             storage.records.find(entity).map_or(Ok(()), |at| act(storage, index, at))
         })
     };
-    let outcome = each(storage, &|storage, index, at| {
-        let mut wanted = marks.clone().filter(|&(name, _)| has(index, name));
-        wanted.try_for_each(|(_, mark)| storage.admit_mark(mark, at.cluster(), at.bit()))
+    let admitted = each(&mut |storage, index, at| {
+        wanted(index)
+            .into_iter()
+            .flatten()
+            .try_for_each(|mark| storage.admit_mark(mark, at.cluster(), 0))
     });
-    if outcome.is_ok() {
-        each(storage, &|storage, index, at| {
-            marks.clone().for_each(|(name, mark)| storage.put_mark(mark, at, has(index, name)));
+    if admitted.is_ok() {
+        each(&mut |storage, index, at| {
+            put(storage, index, at);
             Ok(())
         })?;
     }
-    each(storage, &|storage, _, at| {
+    each(&mut |storage, _, at| {
         storage.sweep_marks(at.cluster());
         Ok(())
     })?;
-    outcome
+    admitted
+}
+
+/// Gives the entities of a batch one mark with a value, or takes it off them.
+fn set_mark(
+    storage: &mut Storage,
+    handles: &Handles,
+    mark: MarkId,
+    value: impl Fn(usize) -> Option<u64>,
+) -> Fallible {
+    let wanted = |index| [value(index).map(|_| mark)];
+    update_marks(storage, handles, wanted, |storage, index, at| {
+        storage.put_mark(mark, at, value(index))
+    })
 }
 
 impl Rules {
     pub fn new(memory: Memory) -> Self {
         Self {
             family: Family::new(memory),
-            ranges: DenseMap::new(memory),
+            ranges: Ranges::NONE,
             owners: Map::new(memory),
             global: None,
-            teamed: None,
-            teams: [None; 64],
-            teams_in_use: 0,
+            teams: None,
             pruned_at: None,
         }
     }
 
     pub fn destroy(self, storage: &mut Storage) {
-        let marks = self.teams.into_iter().chain([self.global, self.teamed]);
-        marks.flatten().for_each(|mark| storage.destroy_mark(mark));
+        let marks = [self.global, self.teams, self.family.kin, self.family.children];
+        marks
+            .into_iter()
+            .flatten()
+            .chain(self.ranges.marks())
+            .for_each(|mark| storage.destroy_mark(mark));
     }
 
-    pub fn has_teams(&self) -> bool {
-        self.teamed.is_some()
+    /// Whether any entity has a setting that rules 4, 5 or 6 go by.
+    pub fn are_in_use(&self, storage: &Storage) -> bool {
+        [self.global, self.teams, self.family.kin]
+            .into_iter()
+            .flatten()
+            .any(|mark| storage.marks[mark].members() > 0)
     }
 
-    /// The slots of a cluster whose team masks share a bit with an observer's, and unused slots.
+    /// The slots of a cluster whose team masks share a bit with an observer's.
     #[inline(always)]
-    pub fn teammates(&self, storage: &Storage, id: ClusterId, teams: u64) -> u64 {
-        let mut slots = if teams == 0 { 0 } else { u64::MAX };
-        if let Some(teamed) = self.teamed {
-            slots &= !storage.marks[teamed].get(id);
-            for team in bits::ones(teams & self.teams_in_use) {
-                slots |= self.teams[team].map_or(0, |mark| storage.marks[mark].get(id));
-            }
-        }
-        slots
+    pub fn teammates(&self, storage: &Storage, teamed: Marked, teams: u64) -> u64 {
+        let others = if teams == 0 { 0 } else { !teamed.slots };
+        others
+            | self
+                .teams
+                .filter(|_| teamed.slots != 0)
+                .map_or(0, |mark| storage.marks[mark].having(teamed, teams))
     }
 
     pub fn set(
@@ -134,16 +146,20 @@ impl Rules {
             EntitySetting::Override(ids, mode) => {
                 self.set_overrides(&storage.records, observers, handles, ids, mode)
             }
-            EntitySetting::Teams(teams) => Ok(self.set_teams(storage, handles, teams)?),
-            EntitySetting::Parent(parents) => {
-                self.family.set_parents(&storage.records, handles, parents)
+            EntitySetting::Teams(teams) => {
+                let mark = storage.marks.ready(&mut self.teams, Carries::Bits)?;
+                Ok(set_mark(storage, handles, mark, |index| {
+                    Some(teams.get(index)).filter(|&teams| teams != u64::MAX)
+                })?)
             }
+            EntitySetting::Parent(parents) => self.family.set_parents(storage, handles, parents),
             EntitySetting::Global(values) => self.set_global(storage, handles, values),
-            EntitySetting::Range(ranges) => self.set_ranges(&storage.records, handles, ranges),
+            EntitySetting::Range(ranges) => self.ranges.set(storage, handles, ranges),
             EntitySetting::Unset { range, owner } => {
                 for entity in handles.entities.iter() {
-                    if range {
-                        self.ranges.remove(entity);
+                    if let Some(at) = storage.records.find(entity).filter(|_| range) {
+                        self.ranges.put(storage, at, None);
+                        storage.sweep_marks(at.cluster());
                     }
                     if owner {
                         self.disown(observers, entity);
@@ -229,26 +245,6 @@ impl Rules {
         Ok(())
     }
 
-    fn set_teams(
-        &mut self,
-        storage: &mut Storage,
-        handles: &Handles,
-        teams: Input<u64>,
-    ) -> Fallible {
-        let teamed = ready(storage, &mut self.teamed)?;
-        let named = teams.iter().filter(|&mask| mask != u64::MAX).fold(0, |all, mask| all | mask);
-        for team in bits::ones(named | self.teams_in_use) {
-            ready(storage, &mut self.teams[team])?;
-        }
-        self.teams_in_use |= named;
-        let marks = self.teams.into_iter().enumerate();
-        let marks: ArrayVec<_, 65> =
-            marks.filter_map(|(team, mark)| Some((team, mark?))).chain([(64, teamed)]).collect();
-        set_marks(storage, handles, marks.iter().copied(), |index, team| {
-            teams.get(index) != u64::MAX && (team == 64 || teams.get(index) >> team & 1 != 0)
-        })
-    }
-
     fn set_global(
         &mut self,
         storage: &mut Storage,
@@ -258,33 +254,8 @@ impl Rules {
         if let Some(index) = values.iter().position(|value| value > 1) {
             return Err(Error::element("global", index, "is neither 0 nor 1"));
         }
-        let global = ready(storage, &mut self.global)?;
-        Ok(set_marks(storage, handles, std::iter::once((0, global)), |index, _| {
-            values.get(index) == 1
-        })?)
-    }
-
-    fn set_ranges(
-        &mut self,
-        records: &Records,
-        handles: &Handles,
-        ranges: Input<f64>,
-    ) -> Result<()> {
-        ranges
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, range)| length(At::element("ranges", index), range).map(drop))?;
-        self.ranges.reserve(
-            handles
-                .entities
-                .iter()
-                .filter(|&entity| self.ranges.position(entity).is_none())
-                .count(),
-        )?;
-        for (index, _) in handles.alive(records) {
-            *self.ranges.get_or_add(handles.entities.get(index), || 0.0)? = ranges.get(index);
-        }
-        Ok(())
+        let global = storage.marks.ready(&mut self.global, Carries::Nothing)?;
+        Ok(set_mark(storage, handles, global, |index| (values.get(index) == 1).then_some(0))?)
     }
 
     /// Drops the exceptions that have been ended, and all that is kept by handle for dead entities.
@@ -292,7 +263,7 @@ impl Rules {
         if self.pruned_at.replace(storage.deaths) == Some(storage.deaths) {
             return;
         }
-        self.ranges.retain(|entity, _| storage.records.find(entity).is_some());
+
         for (_, observer) in observers.0.iter_mut() {
             observer.exceptions.retain(|entity, bits| {
                 let alive = storage.records.find(entity).is_some();

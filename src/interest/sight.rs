@@ -1,66 +1,28 @@
-//! What an observer sees by position: rules 9 and 10, and the volume of a trigger.
+//! Finding the entities that are in range of a viewpoint, for rule 10.
 
 use fearless_simd::{Simd, dispatch};
 use glam::DVec3;
 
-use super::neighbourhood::Neighbourhood;
-use super::observers::{Trigger, TriggerVolume, Viewpoint};
+use super::judge::Judge;
+use super::observers::Viewpoint;
 use super::prepared::Prepared;
-use super::reason::Judge;
+use super::resolve::Resolver;
+use super::ruling::Single;
 use super::view::View;
 use crate::base::bits;
 use crate::error::Fallible;
-use crate::geometry::{Aabb, Ball, Near, Sight, Volume, rounding};
+use crate::geometry::{
+    Aabb, Ball, Both, Enclosed, Lanes, Near, OwnRanges, Probe, Sight, Volume, rounding,
+};
 use crate::query::Scope;
-use crate::storage::{ClusterId, Filter, NO_REALM};
+use crate::storage::{ClusterId, Filter, Marked, Values};
 
 /// The most observers that share a walk.
 const GROUP: usize = 12;
 
 impl<'a> Judge<'a> {
-    /// The slots of a cluster that no rule before the sixth decides.
     #[inline(always)]
-    pub fn roots(&self, prepared: &Prepared, id: ClusterId) -> u64 {
-        self.eligible(id) & !prepared.children.get(id)
-    }
-
-    /// The slots of a cluster that the observer's radius decides, if they pass the filter.
-    #[inline(always)]
-    fn ordinary(&self, prepared: &Prepared, id: ClusterId) -> u64 {
-        self.rules.teammates(self.space.storage, id, self.observer.teams)
-            & !prepared.children.get(id)
-            & !prepared.ranged.get(id)
-    }
-
-    /// The slots of a cluster that are within a test's outer radius, and its inner one.
-    #[inline(never)]
-    fn sight(&self, id: ClusterId, mut test: Sight) -> (u64, u64) {
-        let lanes = self.space.storage[id].lanes();
-        (dispatch!(self.space.level, simd => lanes.scan(simd, &mut test)), test.take_inner())
-    }
-
-    /// A distance that covers all that a kernel finds within `radius` of a point.
-    #[inline(always)]
-    fn padded(&self, scope: &Scope, centre: DVec3, radius: f64) -> f64 {
-        Ball { centre, radius }.padded(scope.realm.has_singles()).radius
-    }
-
-    #[inline(always)]
-    fn search_radius(&self, scope: &Scope, prepared: &Prepared, centre: DVec3) -> f64 {
-        self.padded(scope, centre, self.radius.max(prepared.common_range) + self.hysteresis)
-    }
-
-    #[inline(always)]
-    fn region(&self, scope: &Scope, prepared: &Prepared, point: DVec3) -> Aabb {
-        let mut region = Aabb::at(point).grown(self.search_radius(scope, prepared, point));
-        if let Some(axis) = self.options.ignored_axis {
-            (region.lo[axis], region.hi[axis]) = (f64::MIN, f64::MAX);
-        }
-        region
-    }
-
-    #[inline(always)]
-    fn scope<'s>(&'s self, realm_id: u32, filter: &'s Filter) -> Option<Scope<'s>> {
+    pub fn scope<'s>(&'s self, realm_id: u32, filter: &'s Filter) -> Option<Scope<'s>> {
         Some(Scope {
             space: self.space,
             realm_id,
@@ -69,142 +31,203 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Rule 10, for one viewpoint. `next` gives the observers that are resolved after this one.
+    /// The shortest and the longest range that a search must allow for.
+    #[inline(always)]
+    fn ranges(&self, prepared: &Prepared) -> (f64, f64) {
+        let (shortest, longest) = prepared.ranges.unwrap_or((self.radius, self.radius));
+        (shortest.min(self.radius).min(prepared.beacons.shortest), longest.max(self.radius))
+    }
+
+    /// A ball that covers all that may stay in sight with a range.
+    #[inline(always)]
+    fn reach(&self, scope: &Scope, centre: DVec3, range: f64) -> Ball {
+        Ball { centre, radius: range + self.hysteresis }.padded(scope.realm.has_singles())
+    }
+
+    #[inline(always)]
+    fn region(&self, scope: &Scope, prepared: &Prepared, point: DVec3) -> Aabb {
+        let mut region = self.reach(scope, point, self.ranges(prepared).1).bounds();
+        if let Some(axis) = self.options.ignored_axis {
+            (region.lo[axis], region.hi[axis]) = (f64::MIN, f64::MAX);
+        }
+        region
+    }
+
+    /// For shapes with ranges between two: the probe for boxes that may have one in sight, and that for
+    /// boxes that are wholly in range.
+    #[inline(always)]
+    fn probes(
+        &self,
+        scope: &Scope,
+        point: DVec3,
+        (shortest, longest): (f64, f64),
+    ) -> (Near, Enclosed) {
+        let frame = &scope.realm.grid.frame;
+        let near = Near::new(frame, &self.reach(scope, point, longest), self.options.ignored_axis);
+        (
+            near,
+            near.enclosing(
+                frame,
+                shortest,
+                if scope.realm.has_singles() { rounding(point) } else { 0.0 },
+            ),
+        )
+    }
+
+    /// The shapes that are near enough to enter, and those that are near enough to stay.
+    #[inline(always)]
+    fn in_ranges<S: Simd>(
+        &self,
+        simd: S,
+        lanes: Lanes,
+        point: DVec3,
+        ranges: (&Values, u64),
+        radius: f64,
+    ) -> [u64; 2] {
+        let (centre, ignored) = (Both::new(point.into()), self.options.ignored_axis);
+        let mut test =
+            OwnRanges { centre, ignored, ranges, radius, margin: self.hysteresis, inner: 0 };
+        let outer = lanes.scan(simd, &mut test);
+        [test.inner & outer, outer]
+    }
+
+    /// As `in_ranges`, for a cluster.
+    #[inline(always)]
+    pub fn in_own_ranges<S: Simd>(
+        &self,
+        simd: S,
+        id: ClusterId,
+        ranged: Marked,
+        point: DVec3,
+    ) -> [u64; 2] {
+        let storage = self.space.storage;
+        let values =
+            self.rules.ranges.values.map_or(&[0; _], |mark| storage.marks[mark].values(ranged));
+        self.in_ranges(simd, storage[id].lanes(), point, (values, ranged.slots), self.radius)
+    }
+
+    /// Adds to the view what is in range of one viewpoint and passes the filter. `next` gives the
+    /// observers that are resolved after this one.
     #[inline(always)]
     pub fn look<S: Simd>(
         &self,
         simd: S,
         prepared: &Prepared,
         viewpoint: &Viewpoint,
-        (nearby, next): (&mut Neighbourhood, impl Iterator<Item = Judge<'a>>),
-        view: &mut View,
+        next: impl Iterator<Item = Judge<'a>>,
+        resolver: &mut Resolver,
     ) -> Fallible {
         let Some(scope) = self.scope(viewpoint.realm, &self.options.filter) else { return Ok(()) };
-        let (storage, point, axis) =
-            (self.space.storage, viewpoint.point, self.options.ignored_axis);
-        let region = self.region(&scope, prepared, point);
-        let upcoming = next.take(GROUP - 1).map_while(|other| {
-            let first =
-                other.observer.viewpoints.first().filter(|first| first.realm == viewpoint.realm)?;
+        let (Resolver { nearby, aside, view, known, edge, .. }, point) =
+            (resolver, viewpoint.point);
+        let (nearby, sharers) =
+            if std::ptr::eq(viewpoint, &self.viewpoints[0]) { (nearby, GROUP) } else { (aside, 1) };
+        let upcoming = next.take(sharers - 1).map_while(|other| {
+            let first = other.viewpoints.first().filter(|first| first.realm == viewpoint.realm)?;
             Some(other.region(&scope, prepared, first.point))
         });
-        nearby.cover(&scope, &region, upcoming)?;
+        let is_new = nearby.cover(&scope, &self.region(&scope, prepared, point), upcoming)?;
+        if is_new && (prepared.has_rules || prepared.ranges.is_some()) {
+            known.learn(self, nearby.nearby.clusters())?;
+        }
 
-        let (outer, frame) = (self.radius + self.hysteresis, &scope.realm.grid.frame);
-        let slop = if scope.realm.has_singles() { rounding(point) } else { 0.0 };
-        let rough = Near::new(
-            frame,
-            &Ball { centre: point, radius: self.padded(&scope, point, outer) },
-            axis,
-        );
-        let enclosed = rough.enclosing(frame, self.radius, slop);
-        // With a constant `None`, the usual kernel has no branch for the axis.
-        let mut exact = Sight::new(point, self.radius, outer, None);
-        let plain = self.observer.teams != 0
-            && !self.rules.has_teams()
-            && prepared.children.is_empty()
-            && prepared.ranged.is_empty();
+        let (near, enclosed) = self.probes(&scope, point, self.ranges(prepared));
+        edge.clear();
+        edge.reserve(nearby.nearby.clusters().len() + 1)?;
+        let (mut pen, mut cut) = (view.pen(), edge.appender());
         for (clusters, boxes) in nearby.nearby.pages() {
-            let near = boxes.scan(simd, &rough);
-            let inside = near & boxes.scan(simd, &enclosed);
-            for index in bits::ones(inside) {
-                let (id, slots) = clusters[index];
-                view.see(id, if plain { slots } else { slots & self.ordinary(prepared, id) });
-            }
-            for index in bits::ones(near & !inside) {
-                let (id, slots) = clusters[index];
-                let slots = if plain { slots } else { slots & self.ordinary(prepared, id) };
-                let (within_outer, within_inner) = match axis {
-                    None => (storage[id].lanes().scan(simd, &mut exact), exact.take_inner()),
-                    Some(_) => self.sight(id, Sight::new(point, self.radius, outer, axis)),
-                };
-                let masks = view.touch(id);
-                masks.now |= slots & (within_inner | masks.before & within_outer);
-            }
-            if !prepared.ranged.is_empty() {
-                let searched = rough.reaching(frame, self.search_radius(&scope, prepared, point));
-                for index in bits::ones(boxes.scan(simd, &searched)) {
-                    self.look_at_ranged(&scope, prepared, point, clusters[index].0, view);
-                }
+            let (near, inside) = (boxes.scan(simd, &near), boxes.scan(simd, &enclosed));
+            for lane in bits::ones(near) {
+                let ((id, slots), is_inside) = (clusters[lane], inside >> lane & 1 != 0);
+                pen.touch(id).now |= if is_inside { slots } else { 0 };
+                cut.push_if(!is_inside, (id, slots));
             }
         }
-        for &id in prepared.far_reaching.iter().filter(|&&id| storage[id].realm == viewpoint.realm)
-        {
-            self.look_at_ranged(&scope, prepared, point, id, view);
+        drop((pen, cut));
+
+        // A radius that is no longer than any beacon's range finds none that is out of range.
+        let has_ranges = prepared.ranges.is_some() || prepared.beacons.shortest < self.radius;
+
+        if !has_ranges && self.options.ignored_axis.is_none() {
+            self.look_at_edge(simd, edge, point, view);
+        } else {
+            for &(id, slots) in edge.iter() {
+                let ranged = if has_ranges { known.facts(self, id)?.ranges } else { Marked::NONE };
+                let ([inner, outer], masks) =
+                    (self.in_own_ranges(simd, id, ranged, point), view.at(id));
+                masks.now |= slots & (inner | outer & masks.before);
+            }
         }
+
         Ok(())
     }
 
-    /// Rule 10, for the entities of a cluster that have a range of their own.
-    #[inline(never)]
-    fn look_at_ranged(
+    /// The usual case, which needs no square root.
+    #[inline(always)]
+    fn look_at_edge<S: Simd>(
         &self,
-        scope: &Scope,
-        prepared: &Prepared,
+        simd: S,
+        edge: &[(ClusterId, u64)],
         point: DVec3,
-        id: ClusterId,
         view: &mut View,
     ) {
-        let (cluster, axis) = (&self.space.storage[id], self.options.ignored_axis);
-        if prepared.ranged.get(id) == 0 {
-            return;
-        }
-        let (shortest, longest) = prepared.spans[id.index()];
-        let gap =
-            (0..3).filter(|&other| Some(other) != axis).map(|axis| cluster.bounds.gap(point)[axis]);
-        if gap.fold(0.0, f64::max) > self.padded(scope, point, longest + self.hysteresis) {
-            return;
-        }
-        let (possible, certain) =
-            self.sight(id, Sight::new(point, shortest, longest + self.hysteresis, axis));
-        let possible = possible & prepared.ranged.get(id) & self.roots(prepared, id);
-        view.see(id, possible & certain);
-        let masks = view.touch(id);
-        for slot in bits::ones(possible & !masks.now) {
-            let range = self.rules.ranges.get(cluster.entities()[slot]).map_or(0.0, |&range| range);
-            let range = if masks.before >> slot & 1 != 0 { range + self.hysteresis } else { range };
-            masks.now |=
-                u64::from(self.passes(id.slot(slot), Sight::new(point, range, range, axis)))
-                    << slot;
+        let mut test = Sight::new(point, self.radius, self.radius + self.hysteresis);
+        let clusters = &*self.space.storage.clusters;
+        for &(id, slots) in edge {
+            let (outer, masks) = (clusters[id.index()].lanes().scan(simd, &mut test), view.at(id));
+            masks.now |= slots & (test.take_inner() | outer & masks.before);
         }
     }
 
-    /// Rule 9, where it lets an observer see.
-    pub fn see_everything(&self, prepared: &Prepared, view: &mut View) {
-        let (storage, index) = (self.space.storage, self.space.index);
-        let see = |id| view.see(id, self.roots(prepared, id));
-        if self.observer.realm == NO_REALM {
-            storage.tables.iter().flat_map(|table| table.clusters()).copied().for_each(see);
-        } else if let Some(realm) = index.realms.find(self.observer.realm) {
-            index.each_cluster(realm, see);
-        }
-    }
-
-    pub fn fill_trigger(
+    /// Adds the beacons that are in range of a viewpoint, unless an earlier rule decides on them.
+    #[inline(never)]
+    pub fn look_at_beacons(
         &self,
-        trigger: &Trigger,
-        nearby: &mut Neighbourhood,
+        prepared: &Prepared,
+        &Viewpoint { realm, point, .. }: &Viewpoint,
         view: &mut View,
-    ) -> Fallible {
-        match trigger.volume {
-            TriggerVolume::Sphere(ball) => self.fill(&trigger.filter, ball, nearby, view),
-            TriggerVolume::Box(bounds) => self.fill(&trigger.filter, bounds, nearby, view),
-        }
-    }
-
-    fn fill(
-        &self,
-        filter: &Filter,
-        volume: impl Volume,
-        nearby: &mut Neighbourhood,
-        view: &mut View,
-    ) -> Fallible {
-        let (storage, mut test) = (self.space.storage, volume.test());
-        let Some(scope) = self.scope(self.observer.realm, filter) else { return Ok(()) };
-        nearby.gather(&scope, &volume.padded(scope.realm.has_singles()).bounds())?;
-        for &(id, slots) in nearby.nearby.clusters() {
-            view.see(id, slots & dispatch!(self.space.level, simd => storage[id].lanes().scan(simd, &mut test)));
-        }
-        Ok(())
+    ) {
+        let Some(scope) = self.scope(realm, &self.options.filter) else { return };
+        let (storage, mut pen, limits) =
+            (self.space.storage, view.pen(), self.options.bands.limits());
+        // What is beyond this, from the only viewpoint, is in the last band.
+        let (last_band, limit) = (limits.len(), limits.last().unwrap_or(0.0));
+        let banded = self
+            .probes(
+                &scope,
+                point,
+                (
+                    0.0,
+                    if self.viewpoints.len() > 1 && last_band > 0 { f64::INFINITY } else { limit },
+                ),
+            )
+            .0;
+        dispatch!(self.space.level, simd => {
+            for groups in prepared.beacons.groups(realm).chunk_by(|a, b| a.class.mark == b.class.mark) {
+                let (near, enclosed) = self.probes(&scope, point, (groups[0].class.shortest, groups[0].class.longest));
+                let region = near.bounds();
+                for group in groups.iter().filter(|group| !group.bounds.intersection(&region).is_empty()) {
+                    let (members, boxes) = prepared.beacons.members(group);
+                    let (near, mut inner) = (boxes.scan(simd, &near), boxes.scan(simd, &enclosed));
+                    let (mut outer, far) = (near & inner, !boxes.scan(simd, &banded));
+                    for lane in bits::ones(near & !inner) {
+                        let (Single { at, .. }, range) = members[lane];
+                        let lanes = storage[at.cluster()].lanes().only(at.slot());
+                        let [enters, stays] = self.in_ranges(simd, lanes, point, (&[0; _], 0), range);
+                        (inner, outer) = (inner | enters << lane, outer | stays << lane);
+                    }
+                    for lane in bits::ones(outer) {
+                        let (beacon, _) = &members[lane];
+                        let (id, slot) = (beacon.at.cluster(), beacon.at.slot());
+                        let (is_open, masks) = (self.is_open(beacon, pen.forced(id)), pen.touch(id));
+                        let seen = u64::from(is_open) & (inner >> lane | masks.before >> slot);
+                        let settled = seen & far >> lane & u64::from(!beacon.is_parent);
+                        masks.now |= seen << slot;
+                        masks.settled |= settled << slot;
+                        masks.due |= (settled & u64::from(beacon.turns >> last_band)) << slot;
+                    }
+                }
+            }
+        });
     }
 }

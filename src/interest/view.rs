@@ -1,40 +1,38 @@
 //! One observer's masks while it is being resolved, in an array with a place for every cluster.
 
+use super::ruling::{Forced, Reason};
+use crate::base::containers::Appender;
 use crate::error::Fallible;
 use crate::memory::{Buffer, Memory};
 use crate::storage::{ClusterId, Location};
 
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 pub struct Masks {
     /// Seen at the last resolve.
     pub before: u64,
     pub now: u64,
-    listed: bool,
-}
-
-/// The slots that rules 1, 2 and 3 apply to.
-#[derive(Clone, Copy, Default)]
-pub struct Forced {
-    pub owned: u64,
-    pub hidden: u64,
-    pub shown: u64,
+    /// Of those, the ones that are due, and those that have no children and whose band is known.
+    pub due: u64,
+    pub settled: u64,
 }
 
 pub struct View {
     masks: Buffer<Masks>,
-    forced: Buffer<Forced>,
+    /// By cluster: 0 if it is not listed, 1 if it is, and from 2 on a position in `forced`.
+    states: Buffer<u32>,
     /// The clusters whose masks are in use, each once.
     pub clusters: Buffer<ClusterId>,
-    any_forced: bool,
+    forced: Buffer<Forced>,
 }
 
 impl View {
     pub fn new(memory: Memory) -> Self {
         Self {
             masks: memory.buffer(),
-            forced: memory.buffer(),
+            states: memory.buffer(),
             clusters: memory.buffer(),
-            any_forced: false,
+            forced: memory.buffer(),
         }
     }
 
@@ -42,54 +40,89 @@ impl View {
     pub fn reset(&mut self, clusters: usize) -> Fallible {
         self.clear();
         self.clusters.reserve(clusters + 1)?;
+        self.states.cover(clusters, || 0)?;
         self.masks.cover(clusters, Masks::default)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self) {
-        self.clusters.iter().for_each(|id| self.masks[id.index()] = Masks::default());
-        if std::mem::take(&mut self.any_forced) {
-            self.clusters.iter().for_each(|id| self.forced[id.index()] = Forced::default());
-        }
+        let (masks, states) = (&mut *self.masks, &mut *self.states);
+        self.clusters
+            .iter()
+            .for_each(|id| (masks[id.index()], states[id.index()]) = Default::default());
         self.clusters.clear();
+        self.forced.clear();
+    }
+
+    /// The masks of a cluster that is listed, or for reading.
+    #[inline(always)]
+    pub fn at(&mut self, id: ClusterId) -> &mut Masks {
+        &mut self.masks[id.index()]
     }
 
     #[inline(always)]
-    pub fn get(&self, id: ClusterId) -> Masks {
-        self.masks[id.index()]
+    pub fn get(&self, id: ClusterId) -> &Masks {
+        &self.masks[id.index()]
     }
 
+    /// For a run of `touch`es, with its state in registers.
     #[inline(always)]
-    pub fn touch(&mut self, id: ClusterId) -> &mut Masks {
-        let masks = &mut self.masks[id.index()];
-        self.clusters.appender().push_if(!std::mem::replace(&mut masks.listed, true), id);
-        masks
+    pub fn pen(&mut self) -> Pen<'_> {
+        Pen {
+            masks: &mut self.masks,
+            states: &mut self.states,
+            forced: &self.forced,
+            clusters: self.clusters.appender(),
+        }
     }
 
     #[inline(always)]
     pub fn see(&mut self, id: ClusterId, slots: u64) {
-        self.touch(id).now |= slots;
-    }
-
-    #[inline(always)]
-    pub fn sees(&self, location: Location) -> bool {
-        self.get(location.cluster()).now & location.bit() != 0
+        self.pen().touch(id).now |= slots;
     }
 
     #[inline(always)]
     pub fn forced(&self, id: ClusterId) -> Forced {
-        if self.any_forced { self.forced[id.index()] } else { Forced::default() }
-    }
-
-    pub fn allow_forcing(&mut self) -> Fallible {
-        self.forced.cover(self.masks.len(), Forced::default)?;
-        self.any_forced = true;
-        Ok(())
+        forced_in(&self.forced, self.states[id.index()])
     }
 
     #[inline(always)]
-    pub fn force(&mut self, id: ClusterId) -> &mut Forced {
-        self.touch(id);
-        &mut self.forced[id.index()]
+    pub fn force(&mut self, rule: Reason, at: Location) -> Fallible {
+        self.see(at.cluster(), if rule == Reason::Hidden { 0 } else { at.bit() });
+        let state = &mut self.states[at.cluster().index()];
+        if *state == 1 {
+            self.forced.push(Forced::default())?;
+            *state += self.forced.len() as u32;
+        }
+        self.forced[*state as usize - 2].add(rule, at);
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn forced_in(forced: &[Forced], state: u32) -> Forced {
+    forced.get((state as usize).wrapping_sub(2)).copied().unwrap_or_default()
+}
+
+pub struct Pen<'a> {
+    states: &'a mut [u32],
+    forced: &'a [Forced],
+    masks: &'a mut [Masks],
+    clusters: Appender<'a, ClusterId>,
+}
+
+impl Pen<'_> {
+    /// The masks of a cluster, which is listed from now on.
+    #[inline(always)]
+    pub fn touch(&mut self, id: ClusterId) -> &mut Masks {
+        let state = &mut self.states[id.index()];
+        self.clusters.push_if(*state == 0, id);
+        *state = (*state).max(1);
+        &mut self.masks[id.index()]
+    }
+
+    #[inline(always)]
+    pub fn forced(&self, id: ClusterId) -> Forced {
+        forced_in(self.forced, self.states[id.index()])
     }
 }

@@ -45,6 +45,8 @@ impl Storage {
         }
         ensure(live_clusters == 0, "a cluster is in no table")?;
         for (mark, masks) in self.marks.iter() {
+            let members: usize = masks.iter().map(|(_, mask)| crate::base::bits::count(mask)).sum();
+            ensure(members == masks.members(), "a mark is miscounted")?;
             for (id, mask) in masks.iter() {
                 ensure(mask & !self[id].mask() == 0, "a mark is on an empty slot")?;
                 ensure(

@@ -85,6 +85,8 @@ pub struct Cluster {
     pub table: TableId,
     pub realm: u32,
     pub archetype: ArchetypeId,
+    /// The journals that may be watching it.
+    pub(super) watchers: u16,
     /// Its position in its table's list, or the next free cluster.
     pub(super) position: u32,
     pub(super) first_mark: MarkId,
@@ -131,6 +133,7 @@ impl Cluster {
             state,
             columns: block.columns,
             position: 0,
+            watchers: 0,
             first_mark: NO_MARK,
             page_slots: block.page_slots,
             first: block.first,

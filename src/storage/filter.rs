@@ -180,6 +180,32 @@ impl Filter {
         Ok(true)
     }
 
+    /// Shows the clusters that have slots that pass, with those, in the tables that `wanted` accepts.
+    pub fn each_cluster(
+        &self,
+        storage: &Storage,
+        wanted: impl Fn(&Table) -> bool,
+        mut visit: impl FnMut(ClusterId, u64) -> Fallible,
+    ) -> Fallible {
+        let passes = |&table: &TableId| {
+            wanted(&storage.tables[table]) && self.passes_table(&storage.tables, table)
+        };
+        let lists =
+            || storage.tables.ids().filter(passes).map(|table| storage.tables[table].clusters());
+        let mut offer = |id| match self.narrow(storage, id, storage[id].mask()) {
+            0 => Ok(()),
+            slots => visit(id, slots),
+        };
+        match self.smallest_set(storage).map(|set| &storage.marks[set]) {
+            Some(set) if set.clusters() < lists().map(<[_]>::len).sum() => set
+                .iter()
+                .map(|(id, _)| id)
+                .filter(|&id| passes(&storage[id].table))
+                .try_for_each(offer),
+            _ => lists().flatten().try_for_each(|&id| offer(id)),
+        }
+    }
+
     /// Of the sets that an entity must be in, the one in the fewest clusters.
     pub(super) fn smallest_set(&self, storage: &Storage) -> Option<MarkId> {
         let required = self.sets.iter().filter(|&&(_, wanted)| wanted).map(|&(set, _)| set);

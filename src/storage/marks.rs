@@ -1,5 +1,5 @@
 //! Marks: sets of entities that follow them from slot to slot and drop them at despawn. The host's
-//! sets are marks, and so are the yes-or-no settings of other layers.
+//! sets are marks, and so are the settings of other layers. A mark can carry a value for each entity.
 //!
 //! A mark has an entry for each cluster that it is in, and a cluster chains its entries. So a mark
 //! costs in proportion to its members, and a move to the marks of its cluster. Setting a mark cannot
@@ -9,7 +9,9 @@ use std::ops::Index;
 
 use super::Storage;
 use super::cluster::{ClusterId, Location};
+use crate::base::{bits, prefetch};
 use crate::error::Fallible;
+use crate::limits::SLOTS;
 use crate::memory::{Buffer, DenseMap, Memory};
 use crate::schema::MarkId;
 
@@ -24,20 +26,127 @@ struct Entry {
     next: MarkId,
 }
 
+/// By slot. Those of slots that lack the mark mean nothing.
+pub type Values = [u64; SLOTS];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Carries {
+    Nothing,
+    Values,
+    /// Values, stored as a mask of slots for each of their bits. Bits that none has cost nothing.
+    Bits,
+    /// Values, and it lists those of entities that are despawned.
+    Keys,
+}
+
+/// The slots of a cluster that have a mark, and where their values are until marks next change.
+#[derive(Clone, Copy)]
+pub struct Marked {
+    pub slots: u64,
+    position: u32,
+}
+
+impl Marked {
+    pub const NONE: Self = Self { slots: 0, position: 0 };
+}
+
 pub struct Mark {
     entries: DenseMap<ClusterId, Entry>,
-    in_use: bool,
+    /// One for each entry, if it carries any.
+    values: Buffer<Values>,
+    /// It has room for the keys of all members.
+    lost: Buffer<u64>,
+    members: usize,
+    /// The bits that any value has had.
+    bits: u64,
+    /// `None` if it is not in use.
+    carries: Option<Carries>,
 }
 
 impl Mark {
-    #[inline(always)]
-    pub fn get(&self, id: ClusterId) -> u64 {
-        self.entries.get(id).map_or(0, |entry| entry.slots)
+    fn new(memory: Memory, carries: Option<Carries>) -> Self {
+        Self {
+            entries: DenseMap::new(memory),
+            values: memory.buffer(),
+            lost: memory.buffer(),
+            members: 0,
+            bits: 0,
+            carries,
+        }
+    }
+
+    fn has_values(&self) -> bool {
+        self.carries != Some(Carries::Nothing)
+    }
+
+    pub fn members(&self) -> usize {
+        self.members
     }
 
     #[inline(always)]
-    pub fn contains(&self, location: Location) -> bool {
-        self.get(location.cluster()) & location.bit() != 0
+    pub fn find(&self, id: ClusterId) -> Marked {
+        let found = |position: usize| Marked {
+            slots: self.entries[position].1.slots,
+            position: position as u32,
+        };
+        self.entries.position(id).map_or(Marked::NONE, found)
+    }
+
+    #[inline(always)]
+    pub fn values(&self, marked: Marked) -> &Values {
+        self.values.get(marked.position as usize).unwrap_or(&[0; _])
+    }
+
+    #[inline]
+    pub fn value(&self, at: Location) -> Option<u64> {
+        let marked = self.find(at.cluster());
+        (marked.slots & at.bit() != 0).then(|| self.read(marked.position as usize, at.slot()))
+    }
+
+    /// Those of some slots whose values have any of some bits. It carries `Bits`.
+    #[inline(always)]
+    pub fn having(&self, marked: Marked, any_of: u64) -> u64 {
+        let masks = self.values(marked);
+        bits::ones(any_of & self.bits).fold(0, |slots, bit| slots | masks[bit]) & marked.slots
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, marked: Marked) {
+        let used = if self.carries == Some(Carries::Bits) { self.bits } else { marked.slots };
+        let first = used.trailing_zeros() as usize;
+        let values = self
+            .values(marked)
+            .get(first..SLOTS - used.leading_zeros() as usize)
+            .unwrap_or_default();
+        prefetch::run(values.as_ptr(), size_of_val(values));
+    }
+
+    #[inline(always)]
+    fn read(&self, position: usize, slot: usize) -> u64 {
+        match self.values.get(position) {
+            Some(masks) if self.carries == Some(Carries::Bits) => {
+                bits::ones(self.bits).fold(0, |value, bit| value | (masks[bit] >> slot & 1) << bit)
+            }
+            values => values.map_or(0, |values| values[slot]),
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, position: usize, slot: usize, value: u64) {
+        match self.values.get_mut(position) {
+            Some(masks) if self.carries == Some(Carries::Bits) => {
+                self.bits |= value;
+                bits::ones(self.bits).for_each(|bit| {
+                    masks[bit] = masks[bit] & !(1 << slot) | (value >> bit & 1) << slot
+                });
+            }
+            values => values.into_iter().for_each(|values| values[slot] = value),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: ClusterId) -> u64 {
+        self.entries.get(id).map_or(0, |entry| entry.slots)
     }
 
     pub fn clusters(&self) -> usize {
@@ -57,12 +166,28 @@ impl Marks {
         Self(memory.buffer())
     }
 
-    pub fn create(&mut self) -> Fallible<MarkId> {
-        let unused = self.0.iter().position(|mark| !mark.in_use).unwrap_or(self.0.len());
+    pub fn create(&mut self, carries: Carries) -> Fallible<MarkId> {
+        let unused = self.0.iter().position(|mark| mark.carries.is_none()).unwrap_or(self.0.len());
         let memory = self.0.memory();
-        self.0.cover(unused + 1, || Mark { entries: DenseMap::new(memory), in_use: false })?;
-        self.0[unused].in_use = true;
+        self.0.cover(unused + 1, || Mark::new(memory, None))?;
+        self.0[unused].carries = Some(carries);
         Ok(MarkId(unused as u32))
+    }
+
+    /// A mark that is made on first use.
+    pub fn ready(&mut self, mark: &mut Option<MarkId>, carries: Carries) -> Fallible<MarkId> {
+        Ok(*mark.insert(mark.map_or_else(|| self.create(carries), Ok)?))
+    }
+
+    /// Makes room for the key of one more member.
+    pub fn reserve_key(&mut self, mark: MarkId) -> Fallible {
+        let mark = &mut self.0[mark.0 as usize];
+        mark.lost.reserve(mark.members + 1)
+    }
+
+    /// Takes the key of an entity that has been despawned.
+    pub fn take_lost(&mut self, mark: MarkId) -> Option<u64> {
+        self.0[mark.0 as usize].lost.pop()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (MarkId, &Mark)> {
@@ -90,8 +215,7 @@ impl Storage {
             self.set_mark(mark, id, 0);
             self.sweep_marks(id);
         }
-        let entries = DenseMap::new(self.marks.0.memory());
-        self.marks.0[mark.0 as usize] = Mark { entries, in_use: false };
+        self.marks.0[mark.0 as usize] = Mark::new(self.marks.0.memory(), None);
     }
 
     /// The marks of a cluster, each with its slots.
@@ -106,25 +230,62 @@ impl Storage {
     /// Makes sure that a mark can be set on some slots, until their cluster is swept.
     #[inline]
     pub fn admit_mark(&mut self, mark: MarkId, id: ClusterId, slots: u64) -> Fallible {
-        let first = &mut self.clusters[id.index()].first_mark;
-        let new = || Entry { slots: 0, admitted: 0, next: std::mem::replace(first, mark) };
-        self.marks.0[mark.0 as usize].entries.get_or_add(id, new)?.admitted |= slots;
+        let (first, marked) =
+            (&mut self.clusters[id.index()].first_mark, &mut self.marks.0[mark.0 as usize]);
+        if let Some(entry) = marked.entries.get_mut(id) {
+            entry.admitted |= slots;
+            return Ok(());
+        }
+        marked.values.reserve(marked.has_values().into())?;
+        marked.entries.get_or_add(id, || Entry {
+            slots: 0,
+            admitted: slots,
+            next: std::mem::replace(first, mark),
+        })?;
+        if marked.has_values() {
+            marked.values.push_reserved([0; _]);
+        }
         Ok(())
     }
 
     /// Replaces a cluster's mask. Any new slots in it have been admitted.
     #[inline]
     pub fn set_mark(&mut self, mark: MarkId, id: ClusterId, slots: u64) {
-        match self.marks.entry(mark, id) {
-            Some(entry) => entry.slots = slots,
-            None => assert!(slots == 0, "a mark was not admitted"),
+        let mark = &mut self.marks.0[mark.0 as usize];
+        let Some(entry) = mark.entries.get_mut(id) else {
+            return assert!(slots == 0, "a mark was not admitted");
+        };
+        mark.members = mark.members + bits::count(slots)
+            - bits::count(std::mem::replace(&mut entry.slots, slots));
+    }
+
+    /// Puts a mark on a slot that it has been admitted to, with its value if it carries any, or takes
+    /// it off.
+    #[inline]
+    pub fn put_mark(&mut self, mark: MarkId, at: Location, value: Option<u64>) {
+        let mark = &mut self.marks.0[mark.0 as usize];
+        let Some(position) = mark.entries.position(at.cluster()) else {
+            return assert!(value.is_none(), "a mark was not admitted");
+        };
+        let slots = &mut mark.entries.at_mut(position).slots;
+        mark.members =
+            mark.members + usize::from(value.is_some()) - usize::from(*slots & at.bit() != 0);
+        *slots = *slots & !at.bit() | u64::from(value.is_some()) << at.slot();
+        if let Some(value) = value {
+            mark.write(position, at.slot(), value);
         }
     }
 
-    #[inline]
-    pub fn put_mark(&mut self, mark: MarkId, location: Location, on: bool) {
-        let others = self.marks[mark].get(location.cluster()) & !location.bit();
-        self.set_mark(mark, location.cluster(), others | if on { location.bit() } else { 0 });
+    /// As `put_mark`, with no need to admit or sweep. Taking a mark off cannot fail.
+    pub fn mark(&mut self, mark: MarkId, at: Location, value: Option<u64>) -> Fallible {
+        if value.is_some() {
+            self.admit_mark(mark, at.cluster(), 0)?;
+        }
+        self.put_mark(mark, at, value);
+        if value.is_none() {
+            self.sweep_marks(at.cluster());
+        }
+        Ok(())
     }
 
     /// Drops the entries of a cluster that have no slot.
@@ -137,7 +298,13 @@ impl Storage {
             if entry.slots != 0 {
                 kept = mark;
             } else {
-                self.marks.0[mark.0 as usize].entries.remove(id);
+                let emptied = &mut self.marks.0[mark.0 as usize];
+                if let Some(position) =
+                    emptied.entries.position(id).filter(|_| emptied.has_values())
+                {
+                    emptied.values.swap_remove(position);
+                }
+                emptied.entries.remove(id);
                 match self.marks.entry(kept, id) {
                     Some(before) => before.next = next,
                     None => self[id].first_mark = next,
@@ -165,14 +332,23 @@ impl Storage {
     pub(super) fn carry_marks(&mut self, from: Location, to: Option<Location>) {
         self.invalid.carry(from, to);
         self.unrecorded.carry(from, to);
-        let mut mark = self[from.cluster()].first_mark;
-        while let Some(entry) = self.marks.entry(mark, from.cluster()) {
-            let (next, is_on) = (entry.next, entry.slots & from.bit() != 0);
-            entry.slots &= !from.bit();
-            if let Some(to) = to.filter(|_| is_on) {
-                self.put_mark(mark, to, true);
+        let mut next = self[from.cluster()].first_mark;
+        while let Some(mark) = self.marks.0.get_mut(next.0 as usize) {
+            let position =
+                mark.entries.position(from.cluster()).expect("a chained mark has an entry");
+            let entry = mark.entries.at_mut(position);
+            let id = std::mem::replace(&mut next, entry.next);
+            if entry.slots & from.bit() == 0 {
+                continue;
             }
-            mark = next;
+            entry.slots ^= from.bit();
+            mark.members -= 1;
+            let value = mark.read(position, from.slot());
+            match to {
+                Some(to) => self.put_mark(id, to, Some(value)),
+                None if mark.carries == Some(Carries::Keys) => mark.lost.push_reserved(value),
+                None => {}
+            }
         }
     }
 }

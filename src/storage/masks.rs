@@ -160,11 +160,6 @@ impl<T> SlotList<T> {
         self.entries.reserve(more)
     }
 
-    #[inline(always)]
-    pub fn mask(&self, id: ClusterId) -> u64 {
-        self.heads.get(id.index()).map_or(0, |&(mask, _)| mask)
-    }
-
     /// Attaches a value, for which there is room.
     #[inline(always)]
     pub fn attach(&mut self, location: Location, value: T) {
@@ -189,14 +184,6 @@ impl<T> SlotList<T> {
                 }
             },
         )
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (Location, &T)> {
-        self.entries.iter().map(|entry| (entry.location, &entry.value))
-    }
-
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.entries.iter_mut().map(|entry| &mut entry.value)
     }
 
     pub fn clear(&mut self) {

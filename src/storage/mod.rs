@@ -6,9 +6,11 @@
 mod access;
 mod check;
 mod cluster;
+mod despawns;
 mod filter;
 mod handles;
 mod history;
+mod journal;
 mod marks;
 mod masks;
 mod moves;
@@ -21,15 +23,18 @@ mod table;
 use std::ops::{Index, IndexMut};
 
 pub use self::cluster::{Cluster, ClusterId, Filing, Location, State};
+use self::despawns::Despawns;
 pub use self::filter::Filter;
 pub use self::handles::{Entity, Handles, Records};
 pub use self::history::Histories;
+pub use self::journal::{Departure, Journal, JournalId};
 use self::marks::Marks;
+pub use self::marks::{Carries, Marked, Values};
 pub use self::masks::{MaskSet, SlotList};
-pub use self::moves::{Journal, JournalId};
 pub use self::scatter::Scatter;
 pub use self::selection::{Chunk, ChunkBuffers, Dealer, Selection};
 pub use self::table::{Table, TableId, Tables};
+use crate::base::stamps::Stamps;
 use crate::base::{bits, prefetch};
 use crate::error::{Fallible, OutOfMemory};
 use crate::memory::{Buffer, DenseMap, Memory};
@@ -57,6 +62,11 @@ pub struct Storage {
     /// Entities whose versioned components may have changed since the last tick.
     pub unrecorded: MaskSet,
     journals: Buffer<Option<Journal>>,
+    pub despawns: Despawns,
+    /// Those, and the others that the commit under way ends.
+    pub dying: MaskSet,
+    /// When each cluster last gained or lost an entity, or a member of a set.
+    pub changes: Stamps,
     /// Slots that the moves under way have emptied.
     vacated: MaskSet,
     pub positioned: usize,
@@ -80,6 +90,9 @@ impl Storage {
             invalid: MaskSet::new(memory),
             unrecorded: MaskSet::new(memory),
             journals: memory.buffer(),
+            despawns: Despawns::new(memory),
+            dying: MaskSet::new(memory),
+            changes: Stamps::new(memory),
             vacated: MaskSet::new(memory),
             positioned: 0,
             unpositioned: 0,
@@ -101,6 +114,7 @@ impl Storage {
             return Err(OutOfMemory);
         }
         self.clusters.reserve(fresh.into())?;
+        self.cover(id.index() + 1)?;
         self.tables[table].clusters.reserve((state == State::Live).into())?;
         let block = self.tables[table].take_block(state, slots)?;
         let mut cluster = Cluster::new(block, table, &self.tables[table], realm, state);
@@ -118,6 +132,17 @@ impl Storage {
             self[id] = cluster;
         }
         Ok(id)
+    }
+
+    /// Makes the arrays that go by cluster so long. Despawns then need no memory for them.
+    fn cover(&mut self, clusters: usize) -> Fallible {
+        for set in [&mut self.invalid, &mut self.unrecorded] {
+            set.cover(if set.has_room() { clusters } else { 0 })?;
+        }
+        self.despawns.cover(clusters)?;
+        self.dying.cover(clusters)?;
+        self.vacated.cover(clusters)?;
+        self.changes.cover(clusters)
     }
 
     /// Gives back an empty cluster.
@@ -212,8 +237,9 @@ impl Storage {
         tables.flat_map(Table::clusters).copied()
     }
 
-    /// Gives back the nursery's pages, unless spawns are waiting in them.
+    /// Gives back the memory of journals and of the nursery, unless something is waiting in it.
     pub fn trim(&mut self) {
+        self.trim_journals();
         if self.nursery.is_empty() {
             self.tables.release_nurseries();
         }

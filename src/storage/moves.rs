@@ -1,6 +1,6 @@
-//! Moving entities between slots, with all that belongs to them, and the journals that tell readers.
+//! Moving entities between slots, with all that belongs to them.
 //!
-//! A round of moves is `reserve_moves`, which can fail, then any number of `transfer_all` and `discard`,
+//! A round of moves is `reserve_moves`, which can fail, then any number of `transfer_all` and `discard_dying`,
 //! then `compact`. Until `compact`, no entity but those named changes its slot.
 #![allow(unsafe_code)]
 
@@ -8,56 +8,15 @@ use arrayvec::ArrayVec;
 
 use super::Storage;
 use super::cluster::{ClusterId, Location, State};
+
 use super::handles::Entity;
 use super::marks::NO_MARK;
-use super::masks::SlotList;
+
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
 use crate::limits::SLOTS;
 
-/// The entity that a slot held when the reader last looked, if it has left since.
-pub struct Departure {
-    pub entity: Entity,
-    pub user_id: u64,
-    /// Where it is now, if it lives. Only `locate_departures` brings this up to date.
-    pub now: Option<Location>,
-}
-
-/// Only the first departure from a slot is noted, so a journal is bounded however many commits
-/// pass. It may also name slots that were empty when the reader looked.
-pub type Journal = SlotList<Departure>;
-
-#[derive(Clone, Copy)]
-pub struct JournalId(usize);
-
 impl Storage {
-    pub fn open_journal(&mut self) -> Fallible<JournalId> {
-        let unused = self.journals.iter().position(Option::is_none).unwrap_or(self.journals.len());
-        self.journals.cover(unused + 1, || None)?;
-        self.journals[unused] = Some(Journal::new(self.journals.memory()));
-        Ok(JournalId(unused))
-    }
-
-    pub fn close_journal(&mut self, id: JournalId) {
-        self.journals[id.0] = None;
-    }
-
-    #[inline]
-    pub fn journal(&self, id: JournalId) -> &Journal {
-        self.journals[id.0].as_ref().expect("the journal is open")
-    }
-
-    pub fn locate_departures(&mut self, id: JournalId) {
-        for departure in self.journals[id.0].iter_mut().flat_map(Journal::values_mut) {
-            departure.now = self.records.find(departure.entity);
-        }
-    }
-
-    /// The reader has looked.
-    pub fn clear_journal(&mut self, id: JournalId) {
-        self.journals[id.0].iter_mut().for_each(Journal::clear);
-    }
-
     /// Gives a cluster the smallest block that holds `slots`. Its entities keep their slots.
     pub fn resize(&mut self, id: ClusterId, slots: usize) -> Fallible {
         let cluster = &mut self.clusters[id.index()];
@@ -74,19 +33,11 @@ impl Storage {
         moves: &[(Location, ClusterId)],
         departures: usize,
     ) -> Fallible {
-        let clusters = self.clusters.len();
-        self.vacated.cover(clusters)?;
-        for set in [&mut self.invalid, &mut self.unrecorded] {
-            set.cover(if set.has_room() { clusters } else { 0 })?;
-        }
         if self.marks.iter().next().is_some() {
             moves.iter().try_for_each(|&(from, to)| self.admit_marks_of(from, to))?;
         }
         // Each leaves a hole, which another entity may move to fill.
-        self.journals
-            .iter_mut()
-            .flatten()
-            .try_for_each(|journal| journal.reserve(clusters, 2 * departures))
+        self.reserve_departures(2 * departures)
     }
 
     /// Appends each entity to a cluster of its archetype that has room.
@@ -139,8 +90,21 @@ impl Storage {
         self.shift(sources, first);
     }
 
-    /// Ends an entity, or a reservation.
-    pub fn discard(&mut self, location: Location) {
+    /// Ends the dying entities and reservations, and shows each.
+    pub fn discard_dying(&mut self, mut each: impl FnMut(Entity)) {
+        let mut dying =
+            std::mem::replace(&mut self.dying, super::MaskSet::new(self.clusters.memory()));
+        dying.drain(|id, slots| {
+            for at in bits::ones(slots).map(|slot| id.slot(slot)) {
+                each(self.entity_at(at));
+                self.discard(at);
+            }
+        });
+        self.dying = dying;
+        self.despawns.clear();
+    }
+
+    fn discard(&mut self, location: Location) {
         if self[location.cluster()].state == State::Live {
             *self.population(location.cluster()) -= 1;
             self.vacated.insert(location);
@@ -207,18 +171,6 @@ impl Storage {
         drop(copies);
         if any_marked || !self.invalid.is_empty() || !self.unrecorded.is_empty() {
             sources.zip(places).for_each(|(from, to)| self.carry_marks(from, Some(to)));
-        }
-    }
-
-    #[inline(always)]
-    fn note_departure(&mut self, from: Location) {
-        let cluster = &self.clusters[from.cluster().index()];
-        for journal in self.journals.iter_mut().flatten() {
-            if cluster.state == State::Live && journal.mask(from.cluster()) & from.bit() == 0 {
-                let (entity, user_id) =
-                    (cluster.entities()[from.slot()], cluster.user_id(from.slot()));
-                journal.attach(from, Departure { entity, user_id, now: None });
-            }
         }
     }
 }

@@ -7,6 +7,7 @@ use super::stage::Stage;
 use super::surge::LARGE;
 use super::{World, timed};
 use crate::base::bits;
+use crate::base::id::Kind;
 use crate::error::{Fallible, Result, Warning};
 use crate::storage::{ClusterId, Location, MaskSet, State};
 
@@ -22,6 +23,7 @@ impl World {
             Ok(()) => Ok(self.apply(stages, tick)),
             Err(error) => {
                 self.index.abandon(&mut self.storage, &mut self.migration);
+                self.settle_pledge();
                 Err(error)
             }
         });
@@ -45,8 +47,16 @@ impl World {
             self.histories.reserve(&self.schema, &mut self.storage)?;
         }
         self.events.begin();
-        self.plan.read(&self.schema, &self.storage, &self.index, stages)?;
+        self.plan.read(&self.schema, &mut self.storage, &self.index, stages)?;
 
+        if self.plan.has_requests() || !self.storage.nursery.is_empty() {
+            self.prepare_changes()
+        } else {
+            self.memory.redeem(|| self.prepare_changes())
+        }
+    }
+
+    fn prepare_changes(&mut self) -> Fallible {
         self.prepare_deaths()?;
         self.prepare_births()?;
         self.prepare_moves()?;
@@ -67,9 +77,13 @@ impl World {
     }
 
     fn prepare_deaths(&mut self) -> Fallible {
-        let Self { storage, plan, events, migration, .. } = self;
-        for (id, mask) in plan.dying.iter().filter(|&(id, _)| storage[id].state == State::Live) {
-            migration.expect_departures(bits::count(mask));
+        let Self { schema, storage, events, migration, .. } = self;
+        let storage = &*storage;
+        let dying = || storage.dying.iter().filter(|&(id, _)| storage[id].state == State::Live);
+        let count = dying().map(|(_, mask)| bits::count(mask)).sum();
+        migration.expect_departures(count);
+        events.reserve(EventKind::Despawned, || count)?;
+        for (id, mask) in dying() {
             events.note(
                 storage,
                 EventKind::Despawned,
@@ -77,7 +91,27 @@ impl World {
                 (storage[id].archetype.public(), 0),
             )?;
         }
-        Ok(())
+        if !events.wants(EventKind::SetLeft) {
+            return Ok(());
+        }
+        let leaving = || {
+            dying()
+                .flat_map(|(id, dying)| {
+                    storage
+                        .marks_of(id)
+                        .filter(move |(_, members)| members & dying != 0)
+                        .map(move |(mark, members)| (id, mark, members & dying))
+                })
+                .filter_map(|(id, mark, members)| {
+                    Some((id, schema.sets.iter().position(|&set| set == mark)?, members))
+                })
+        };
+        events.reserve(EventKind::SetLeft, || {
+            leaving().map(|(.., members)| bits::count(members)).sum()
+        })?;
+        leaving().try_for_each(|(id, set, members)| {
+            events.note(storage, EventKind::SetLeft, slots(id, members), (Kind::Set.id(set), 0))
+        })
     }
 
     fn prepare_births(&mut self) -> Fallible {
@@ -89,7 +123,7 @@ impl World {
                 storage[later].prefetch_capture(&storage.tables[storage[later].table], u64::MAX);
             }
             let cluster = &storage[id];
-            let born = cluster.mask() & !plan.dying.get(id);
+            let born = cluster.mask() & !storage.dying.get(id);
             events.note(
                 storage,
                 EventKind::Spawned,
@@ -112,7 +146,8 @@ impl World {
             storage[at.cluster()].prefetch_slot(&[], at.slot());
         }
         let mut last = None;
-        for &(at, destination) in plan.moves.iter().filter(|&&(at, _)| !plan.dying.contains(at)) {
+        for &(at, destination) in plan.moves.iter().filter(|&&(at, _)| !storage.dying.contains(at))
+        {
             let key = (storage[at.cluster()].archetype, destination.partitions);
             let table = match last {
                 Some((last_key, table)) if last_key == key => table,
@@ -148,28 +183,27 @@ impl World {
 
     fn prepare_sets(&mut self) -> Fallible {
         let Self { schema, storage, plan, events, .. } = self;
-        if events.wants(EventKind::SetLeft) {
-            plan.include_sets_of_dying(schema, storage)?;
-        }
+        let mut joining = 0;
         for ((set, id), members) in plan.members.iter_mut() {
             let mark = mark_of(schema, set);
-            *members &= !plan.dying.get(id);
-            let before = storage.marks[mark].get(id);
+            *members &= !storage.dying.get(id);
+            let before = storage.marks[mark].get(id) & !storage.dying.get(id);
+            joining += bits::count(*members & !before);
             if *members & !before != 0 {
                 storage.admit_mark(mark, id, *members)?;
             }
             events.note(storage, EventKind::SetEntered, slots(id, *members & !before), (0, set))?;
             events.note(storage, EventKind::SetLeft, slots(id, before & !*members), (set, 0))?;
         }
-        Ok(())
+        events.pledge_for(storage.records.in_use(), self.set_members + joining)
     }
 
     fn apply(&mut self, stages: &mut [Stage], tick: Option<u64>) -> Option<Warning> {
         let Self { schema, storage, histories, index, plan, migration, .. } = self;
-        if !plan.dying.is_empty() {
-            self.interests
-                .iter_mut()
-                .for_each(|(_, interest)| interest.observers.stop_following(storage, &plan.dying));
+        if !storage.dying.is_empty() {
+            self.interests.iter_mut().for_each(|(_, interest)| {
+                interest.observers.stop_following(storage, &storage.dying)
+            });
         }
         index.refresh(storage, &stages[0].written, migration, (self.level, &self.workers));
         if let Some(tick) = tick {
@@ -177,11 +211,14 @@ impl World {
         }
         for &((set, id), members) in plan.members.iter() {
             storage.set_mark(mark_of(schema, set), id, members);
+            storage.changes.touch(id.index());
         }
-        for at in plan.dying.locations() {
-            histories.forget(storage.entity_at(at));
-            storage.discard(at);
+        let changes_sets = !plan.members.is_empty() || !storage.dying.is_empty();
+        storage.discard_dying(|entity| histories.forget(entity));
+        if changes_sets {
+            self.set_members = schema.sets.iter().map(|&set| storage.marks[set].members()).sum();
         }
+        self.events.settle_pledge(storage.records.in_use(), self.set_members);
         let moved = migration.len()
             + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
         index.earn(4 * migration.len());

@@ -100,7 +100,14 @@ impl World {
             return Ok(());
         }
         let table = self.storage.tables.find_or_add(&self.schema, archetype, partitions)?;
-        let range = self.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities)?;
+        // A commit could not refuse these without keeping back the despawns that make room for them.
+        let population = self.storage.records.in_use() + user_ids.len();
+        let spawned =
+            self.events.pledge_for(population, self.set_members).map_err(Into::into).and_then(
+                |()| self.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities),
+            );
+        self.settle_pledge();
+        let range = spawned?;
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             let component = self.schema.component(id);
             let given = spec.and_then(|spec| self.spawn_values(spec, id));
@@ -198,9 +205,10 @@ impl World {
         Ok(())
     }
 
-    pub fn despawn(&self, stage: &mut Stage, handles: &mut Handles) -> Result<()> {
+    pub fn despawn(&self, handles: &mut Handles) -> Result<()> {
         handles.check_issued(&self.storage.records)?;
-        self.request(stage, Request::Despawn, handles)
+        handles.alive(&self.storage.records).for_each(|(_, at)| self.storage.despawns.record(at));
+        Ok(())
     }
 
     pub fn move_to_partition(

@@ -1,7 +1,7 @@
 //! The events of a commit. They are written while it is planned, and swapped in when it is done.
 
 use crate::error::{Error, Fallible, Result};
-use crate::memory::{Buffer, Memory};
+use crate::memory::{Buffer, Memory, Pledge};
 use crate::storage::{Entity, Location, Storage};
 
 #[derive(Clone, Copy)]
@@ -37,8 +37,14 @@ pub struct EventList {
     pub to: Buffer<u32>,
 }
 
+impl EventList {
+    const BYTES: usize = 2 * size_of::<u64>() + 2 * size_of::<u32>();
+}
+
 pub struct Events {
     pub enabled: u32,
+    /// For the events of despawning everything.
+    pledge: Pledge,
     published: [EventList; EventKind::ALL.len()],
     pending: [EventList; EventKind::ALL.len()],
 }
@@ -51,7 +57,12 @@ impl Events {
             from: memory.buffer(),
             to: memory.buffer(),
         };
-        Self { enabled: 0, published: EventKind::ALL.map(list), pending: EventKind::ALL.map(list) }
+        Self {
+            enabled: 0,
+            pledge: memory.pledge(),
+            published: EventKind::ALL.map(list),
+            pending: EventKind::ALL.map(list),
+        }
     }
 
     #[inline(always)]
@@ -75,6 +86,41 @@ impl Events {
             list.user_ids.clear();
             list.from.clear();
             list.to.clear();
+        }
+    }
+
+    /// The bytes that despawning so many entities, with so many memberships of sets, may need.
+    fn bytes_to_end(&self, entities: usize, members: usize) -> usize {
+        let wanted = |kind, count| if self.wants(kind) { count } else { 0 };
+        (wanted(EventKind::Despawned, entities) + wanted(EventKind::SetLeft, members))
+            * EventList::BYTES
+    }
+
+    pub(super) fn pledge_for(&mut self, entities: usize, members: usize) -> Fallible {
+        self.pledge.raise_to(self.bytes_to_end(entities, members))
+    }
+
+    pub(super) fn settle_pledge(&mut self, entities: usize, members: usize) {
+        self.pledge.set(self.bytes_to_end(entities, members));
+    }
+
+    /// Makes room for more events of a kind, if the host wants them.
+    pub(super) fn reserve(&mut self, kind: EventKind, count: impl FnOnce() -> usize) -> Fallible {
+        let count = if self.wants(kind) { count() } else { 0 };
+        let list = &mut self.pending[kind as usize];
+        list.entities.reserve(count)?;
+        list.user_ids.reserve(count)?;
+        list.from.reserve(count)?;
+        list.to.reserve(count)
+    }
+
+    /// Gives back all but the last commit's.
+    pub(super) fn trim(&mut self) {
+        for list in &mut self.pending {
+            list.entities.release();
+            list.user_ids.release();
+            list.from.release();
+            list.to.release();
         }
     }
 

@@ -25,11 +25,11 @@ use crate::dispatch::{Schedule, Tiers};
 use crate::error::{Error, Label, Result};
 use crate::geometry::{self, InstructionSet};
 use crate::index::{Index, Migration};
-use crate::interest::Interest;
+use crate::interest::{Interest, Resolving};
 use crate::memory::Memory;
 use crate::query::Space;
 use crate::schema::{ArchetypeSpec, ComponentId, ComponentSpec, Schema};
-use crate::storage::{Histories, Storage};
+use crate::storage::{Carries, Histories, Storage};
 use crate::workers::{Hook, Workers};
 
 pub struct Settings {
@@ -66,7 +66,10 @@ pub struct World {
     pub tiers: Tiers,
     pub schedules: Registry<Schedule>,
     pub events: Events,
+    /// The memberships of all sets.
+    set_members: usize,
     plan: Plan,
+    resolving: Resolving,
     migration: Migration,
     surge: Surge,
     /// Commits begun, whether or not they succeeded.
@@ -88,7 +91,9 @@ impl World {
             tiers: Tiers::new(memory),
             schedules: Registry::new(Kind::Schedule, memory),
             events: Events::new(memory),
+            set_members: 0,
             plan: Plan::new(memory),
+            resolving: Resolving::new(memory),
             migration: Migration::new(memory),
             surge: Surge::default(),
             commits: 0,
@@ -112,7 +117,7 @@ impl World {
     }
 
     pub fn register_set(&mut self, name: &str) -> Result<u32> {
-        self.schema.add_set(name, || Ok(self.storage.marks.create()?))
+        self.schema.add_set(name, || Ok(self.storage.marks.create(Carries::Nothing)?))
     }
 
     pub fn register_archetype(&mut self, spec: &ArchetypeSpec) -> Result<u32> {
@@ -123,16 +128,28 @@ impl World {
         self.schema.add_archetype(spec)
     }
 
+    pub fn enable_events(&mut self, kinds: u32) {
+        self.events.enabled = kinds;
+        self.settle_pledge();
+    }
+
+    fn settle_pledge(&mut self) {
+        self.events.settle_pledge(self.storage.records.in_use(), self.set_members);
+    }
+
     /// Gives back what commits keep for the next one.
     fn trim_commits(&mut self, stages: &mut [Stage]) {
         self.storage.trim();
         self.plan = Plan::new(self.memory);
-        self.migration = Migration::new(self.memory);
+        self.migration.trim();
+        self.events.trim();
         stages.iter_mut().for_each(|stage| stage.requests.trim());
     }
 
     pub fn trim(&mut self, stages: &mut [Stage]) {
         self.trim_commits(stages);
+        self.resolving = Resolving::new(self.memory);
+        self.schedules.iter_mut().for_each(|(_, schedule)| schedule.trim());
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
         stages.iter_mut().for_each(|stage| stage.trim(self.memory, &self.index));
     }

@@ -1,7 +1,7 @@
 //! Boiling the recorded requests down to their net effect. Nothing here changes what a host can see.
 
 use super::stage::{Request, Stage};
-use crate::base::id::Kind;
+
 use crate::error::Fallible;
 use crate::index::Index;
 use crate::memory::{Buffer, DenseMap, Memory};
@@ -18,7 +18,7 @@ pub struct Destination {
 pub struct Plan {
     /// The job, the stage and the position there of each run of requests.
     runs: Buffer<(u64, usize, usize)>,
-    pub dying: MaskSet,
+
     /// The keys of `moves`.
     pub moving: MaskSet,
     pub moves: DenseMap<Location, Destination>,
@@ -35,7 +35,7 @@ impl Plan {
         let memory = memory.scratch();
         Self {
             runs: memory.buffer(),
-            dying: MaskSet::new(memory),
+
             moving: MaskSet::new(memory),
             moves: DenseMap::new(memory),
             members: DenseMap::new(memory),
@@ -46,17 +46,16 @@ impl Plan {
     pub fn read(
         &mut self,
         schema: &Schema,
-        storage: &Storage,
+        storage: &mut Storage,
         index: &Index,
         stages: &[Stage],
     ) -> Fallible {
         self.runs.clear();
-        self.dying.clear();
+
         self.moving.clear();
         self.moves.clear();
         self.members.clear();
-        self.dying.cover(storage.clusters.len())?;
-        self.moving.cover(storage.clusters.len())?;
+
         for (number, stage) in stages.iter().enumerate() {
             self.runs.extend(
                 stage
@@ -68,6 +67,7 @@ impl Plan {
             )?;
         }
         self.runs.sort_unstable();
+        self.moving.cover(if self.runs.is_empty() { 0 } else { storage.clusters.len() })?;
         for position in 0..self.runs.len() {
             let (_, stage, position) = self.runs[position];
             let run = &stages[stage].requests.runs[position];
@@ -78,14 +78,23 @@ impl Plan {
                 &stages[stage].requests.entities[run.entities.clone()],
             )?;
         }
+        let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
+        dying.clear();
+        storage.despawns.iter().for_each(|(id, slots)| dying.add(id, slots));
         for &id in storage.nursery.iter().filter(|_| storage.any_reserved) {
             let unspawned = |&at: &Location| storage.records.is_reserved(storage.entity_at(at));
-            storage.locations(id).filter(unspawned).for_each(|at| self.dying.insert(at));
+            storage.locations(id).filter(unspawned).for_each(|at| dying.insert(at));
         }
         if !index.doomed.is_empty() {
-            self.doom(storage, index);
+            self.doom(storage, index, &mut dying);
         }
+        storage.dying = dying;
         Ok(())
+    }
+
+    /// Whether any entity is asked to do anything but die.
+    pub fn has_requests(&self) -> bool {
+        !self.runs.is_empty()
     }
 
     fn apply(
@@ -96,7 +105,6 @@ impl Plan {
         entities: &[Location],
     ) -> Fallible {
         match request {
-            Request::Despawn => entities.iter().for_each(|&at| self.dying.insert(at)),
             Request::Partition(partition) => {
                 for &at in entities {
                     let dimension =
@@ -144,18 +152,6 @@ impl Plan {
         })
     }
 
-    /// Adds to `members` each set that a dying entity is in.
-    pub fn include_sets_of_dying(&mut self, schema: &Schema, storage: &Storage) -> Fallible {
-        for (id, dying) in self.dying.iter() {
-            for (mark, members) in storage.marks_of(id).filter(|(_, slots)| slots & dying != 0) {
-                if let Some(set) = schema.sets.iter().position(|&set| set == mark) {
-                    self.members.get_or_add((Kind::Set.id(set), id), || members)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn members_of(
         &mut self,
         schema: &Schema,
@@ -167,9 +163,8 @@ impl Plan {
     }
 
     /// Condemns what is in a doomed realm after the moves.
-    fn doom(&mut self, storage: &Storage, index: &Index) {
-        let mut condemn =
-            |id: ClusterId| self.dying.add(id, storage[id].mask() & !self.moving.get(id));
+    fn doom(&self, storage: &Storage, index: &Index, dying: &mut MaskSet) {
+        let mut condemn = |id: ClusterId| dying.add(id, storage[id].mask() & !self.moving.get(id));
         for &realm in index.doomed.iter() {
             index.each_cluster(index.realm_of(realm), &mut condemn);
         }
@@ -178,7 +173,7 @@ impl Plan {
         for &(at, _) in
             self.moves.iter().filter(|(_, destination)| index.is_doomed(destination.realm))
         {
-            self.dying.insert(at);
+            dying.insert(at);
         }
     }
 }

@@ -28,7 +28,12 @@ impl World {
     pub fn resolve(&mut self, id: u32) -> Result<()> {
         let interest = self.interests.get_mut(id)?;
         let (outcome, time) = timed(1, || {
-            interest.resolve(&mut self.storage, &self.index, self.level, &self.workers)
+            interest.resolve(
+                &mut self.storage,
+                &self.index,
+                (self.level, &self.workers),
+                &mut self.resolving,
+            )
         });
         self.times.interest += time;
         Ok(outcome?)
@@ -55,8 +60,13 @@ impl World {
         let (schedule, step) = (self.schedules.get_mut(id)?, length("step", step)?);
         schedule.selection.update_tracking(&self.schema);
         let (outcome, time) = timed(1, || {
-            self.tiers.assign(&self.index, self.commits)?;
-            schedule.advance(&mut self.storage, &self.index, &self.tiers, step, self.commits)
+            self.tiers.assign(&self.storage, &self.index)?;
+            schedule.advance(
+                &mut self.storage,
+                (&self.index, &self.tiers, self.level),
+                step,
+                self.commits,
+            )
         });
         self.times.dispatch += time;
         outcome?;

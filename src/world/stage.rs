@@ -12,7 +12,6 @@ use crate::storage::{Filter, Location, MaskSet, Scatter, Selection};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Request {
-    Despawn,
     Partition(u32),
     Realm(u32),
     Add(u32),

@@ -33,7 +33,7 @@ impl Surge {
 #[test]
 fn large_commits_that_keep_coming_soon_keep_their_memory() {
     let mut surge = Surge::default();
-    let moved = |commit: usize| if commit % 100 == 0 { 10_000 } else { 10 };
+    let moved = |commit: usize| if commit.is_multiple_of(100) { 10_000 } else { 10 };
     let releases: Vec<_> = (0..10_000).filter(|&commit| surge.has_passed(moved(commit))).collect();
     assert_eq!(releases, [0, 164]);
 }

@@ -11,7 +11,7 @@ use crate::host::Machine;
 use crate::scene::*;
 use crate::terms::*;
 
-const PINNED: u64 = 0x363f_82e9_029c_36ad;
+const PINNED: u64 = 0x75e5_723f_2031_4dc7;
 
 const TICKS: u64 = 28;
 const HALF_SIDE: f64 = 400.0;

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use ambit::*;
 
+use super::telemetry::scattered;
 use crate::driver::dice::{Dice, Seeded};
+use crate::reference::dispatch::{Dispatch, Schedule};
 use crate::reference::geometry::Shape;
+use crate::reference::world::World;
 use crate::scene::*;
 use crate::terms::*;
 
@@ -218,4 +221,119 @@ fn a_tier_runs_each_entity_once_a_period_and_spreads_the_load() {
         assert!(ran.iter().all(|&elapsed| elapsed == 8.0));
         assert!((1536..=2560).contains(&ran.len()), "{} of 16,384 ran", ran.len());
     }
+}
+
+#[test]
+#[should_panic(expected = "runs too often")]
+fn the_judge_refuses_an_engine_that_runs_everything_on_every_tick() {
+    let (mut world, mut dispatch) = (World::default(), Dispatch::new());
+    world.archetypes.insert(1, Archetype::default());
+    world.spawn(&Spawn { archetype: 1, user_ids: vec![0], ..Spawn::default() }, &[1 << 32]);
+    world.commit(None);
+    assert!(dispatch.configure(&every(4)).passes());
+    let mut schedule = Schedule::new(Selection::default(), None);
+    (0..8).for_each(|_| schedule.judge(&world, &dispatch, 1.0, &[vec![vec![(1 << 32, 1.0)]]]));
+}
+
+#[test]
+fn a_schedule_has_an_even_load_whatever_else_is_spawned_and_despawned() {
+    for period in [3, 4, 16] {
+        let mut scene = Scene::of_points(Grid { cell_size: 128.0, ..GRID });
+        let mine = scene.spawn_of(&scattered(12_000, 500.0, 1));
+        let all = scene.host.spawn(&mine).unwrap();
+        for number in 0..3 {
+            scene.switch_to(&format!("Other{number}"), Scene::POINT, 0.0);
+            let partitions = vec![scene.resting];
+            scene
+                .host
+                .spawn(&Spawn { partitions, ..scene.spawn_of(&scattered(3000, 500.0, 2)) })
+                .unwrap();
+        }
+        scene.commit();
+        let clock = Clock::new(&scene, every(period), None);
+        let busiest = || (0..period).map(|_| clock.tick(1.0).len() as u32).max().unwrap();
+        assert!(busiest() * period < 12_000 * 5 / 4);
+        let one_tick: Vec<u64> =
+            clock.phases(1.0).concat().concat().iter().map(|run| run.0).collect();
+        scene.host.request(Request::Despawn, &one_tick).unwrap();
+        scene.commit();
+        busiest();
+        assert!(busiest() * period < (all.len() - one_tick.len()) as u32 * 5 / 4);
+    }
+}
+
+#[test]
+fn a_schedule_costs_memory_by_its_selection() {
+    let scene = Scene::of_points(GRID);
+    let resting =
+        Spawn { partitions: vec![scene.resting], ..scene.spawn_of(&scattered(30_000, 500.0, 1)) };
+    let crowd = scene.host.spawn(&resting).unwrap();
+    scene.add(&scattered(10, 500.0, 2));
+    let held = || {
+        scene.host.trim();
+        scene.host.stats().bytes
+    };
+    let (without, clock) = (held(), Clock::new(&scene, every(2), None));
+    clock.tick(1.0);
+    assert!(held() - without < 10_000, "{} bytes", held() - without);
+    scene
+        .host
+        .write(scene.field.component, &crowd, &scene.shapes(&scattered(30_000, 500.0, 3)))
+        .unwrap();
+    scene.commit();
+    let with = held();
+    scene.host.destroy_schedule(clock.schedule).unwrap();
+    assert!(with - held() < 10_000, "{} bytes", with - held());
+}
+
+#[test]
+fn cells_take_the_tier_of_the_nearest_of_many_moving_viewpoints() {
+    let scene =
+        Scene::of_points(Grid { min: [-1024.0, -1024.0, 0.0], max: [1024.0, 1024.0, 0.0], ..GRID });
+    let centres: Vec<Vec3> = (0..1024)
+        .map(|n| [n % 32, n / 32, 0].map(|cell| f64::from(cell) * 64.0 - 1008.0))
+        .collect();
+    let all = scene.add(&centres);
+    let tiers =
+        Tiers { distances: Some(vec![40.0, 0.0]), hysteresis: 0.0, ..near_or(AMBIT_PERIOD_NEVER) };
+    let clock = Clock::new(&scene, tiers, None);
+    for (seed, shift) in [(1, 0.0), (1, 9.0), (1, 9.0), (1, 700.0), (2, 0.0)] {
+        let points: Vec<Query> = scattered(300, 700.0, seed)
+            .iter()
+            .map(|&[x, y, _]| at([x.round() + shift, y.round(), 5.0]))
+            .collect();
+        scene.host.set_tier_viewpoints(&scene.batch(ALL, &points)).unwrap();
+        let is_near = |centre: &Vec3, point: &Query| {
+            let gap = |axis: usize| ((centre[axis] - point.vectors[0][axis]).abs() - 16.0).max(0.0);
+            gap(0) * gap(0) + gap(1) * gap(1) <= 1600.0
+        };
+        let near = all
+            .iter()
+            .zip(&centres)
+            .filter(|(_, centre)| points.iter().any(|point| is_near(centre, point)));
+        let ran = clock.phases(1.0).concat().concat().iter().map(|run| run.0).collect();
+        assert_eq!(sorted(ran), near.map(|(&entity, _)| entity).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_step_is_exact_after_one_that_dwarfs_it() {
+    let scene = Scene::of_points(GRID);
+    scene.add_one(ORIGIN);
+    let clock = Clock::new(&scene, every(1), None);
+    for step in [0.1, 1e300, 0.1, f64::MAX, f64::MAX, 1e-9, 0.3] {
+        assert_eq!(clock.tick(step), [step]);
+    }
+}
+
+#[test]
+fn painting_reaches_every_cluster_of_a_cell_in_which_one_has_just_changed() {
+    let mut scene = Scene::of_points(GRID);
+    scene.add_one(ORIGIN);
+    scene.switch_to("Other", Scene::POINT, 0.0);
+    let clock = Clock::new(&scene, Tiers { distances: None, ..near_or(AMBIT_PERIOD_NEVER) }, None);
+    assert_eq!(clock.tick(1.0), []);
+    scene.add_one(ORIGIN);
+    scene.host.paint(&scene.batch(Kind::Box(AMBIT_LAYOUT_MIN_SIZE), &[at(ORIGIN)]), &[0]).unwrap();
+    assert_eq!(clock.tick(1.0), [1.0, 1.0]);
 }

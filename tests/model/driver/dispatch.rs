@@ -51,6 +51,7 @@ impl Driver {
             }
         };
         self.agree(outcome, &verdict);
+        self.schedules.values_mut().for_each(Schedule::disturb);
     }
 
     pub(super) fn change_schedules(&mut self) {

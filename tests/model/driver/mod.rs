@@ -213,6 +213,7 @@ impl Driver {
 
         let warning = self.host.commit(tick).unwrap();
         let events = self.world.commit(tick);
+        self.schedules.values_mut().for_each(Schedule::disturb);
         self.interests.values_mut().for_each(|interest| interest.after_commit(&self.world));
         self.dead.extend(handles.iter().filter(|e| !self.world.entities.contains_key(e)).take(20));
         self.host.work_as(0, 0);

@@ -1,6 +1,6 @@
 //! Tiers and schedules. Which cell an entity near a face is filed in, and which tick of its period
 //! it runs on, are the engine's choice. So the model works out the periods that an entity may have,
-//! and judges each plan by the promises: true elapsed time, once a tick, no starving, and the
+//! and judges each plan by the promises: true elapsed time, once a tick, no starving, no haste, and the
 //! checkerboard's separation.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -140,7 +140,12 @@ struct Account {
     /// Ticks in a row that it has certainly waited, and its longest period since it last ran.
     waited: u32,
     longest: u32,
+    /// Its runs since anything last changed, less what its shortest period accounts for.
+    haste: f64,
 }
+
+/// After a change, an entity may run early on its own, with its new cluster, and to even out the load.
+const EARLY_RUNS: f64 = 3.0;
 
 pub struct Schedule {
     pub selection: Selection,
@@ -151,6 +156,11 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(selection: Selection, reach: Option<f64>) -> Self {
         Self { selection, reach, accounts: BTreeMap::new() }
+    }
+
+    /// Entities or tiers have changed, which may make some run early.
+    pub fn disturb(&mut self) {
+        self.accounts.values_mut().for_each(|account| account.haste = 0.0);
     }
 
     /// Advances by one tick, and checks the engine's plan for it.
@@ -174,6 +184,8 @@ impl Schedule {
             account.owed[1] += if slowest.is_none() { 0.0 } else { step };
             account.waited = if may_rest { 0 } else { account.waited + 1 };
             account.longest = account.longest.max(slowest.unwrap_or(0));
+            let earned = periods.iter().min().map_or(0.0, |&period| 1.0 / f64::from(period));
+            account.haste = (account.haste - earned).max(0.0);
             let is_right = match ran.remove(&handle) {
                 Some(elapsed) => {
                     let [least, most] = account.owed;
@@ -181,7 +193,11 @@ impl Schedule {
                         least <= elapsed && elapsed <= most,
                         "{handle:#x} got {elapsed}: {account:?}"
                     );
-                    *account = Account::default();
+                    *account = Account { haste: account.haste + 1.0, ..Account::default() };
+                    assert!(
+                        account.haste <= EARLY_RUNS,
+                        "{handle:#x} runs too often for {periods:?}"
+                    );
                     slowest.is_some()
                 }
                 None => may_rest || (account.waited < account.longest && slowest != Some(1)),

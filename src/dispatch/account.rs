@@ -1,0 +1,252 @@
+//! How much time a schedule owes the entities of one cluster.
+//!
+//! An account accrues with the schedule's clock, so it is looked at only when it runs or changes. An entity
+//! that arrives with another balance is **odd**: it keeps the difference until the cluster next runs, and
+//! runs alone if it would wait too long.
+
+use super::tiers::NEVER;
+use crate::base::bits;
+use crate::memory::DenseMap;
+use crate::storage::{ClusterId, Entity};
+
+/// Ticks, and the sum of their steps with twice the digits of a `double`. So the time between two
+/// readings is as exact late in a game as it is early.
+#[derive(Clone, Copy, Default)]
+pub struct Clock {
+    pub tick: u64,
+    sum: f64,
+    error: f64,
+}
+
+impl Clock {
+    pub fn after(self, step: f64) -> Self {
+        let sum = self.sum + step;
+        let taken = sum - self.sum;
+        let error = self.error + ((self.sum - (sum - taken)) + (step - taken));
+        Self { tick: self.tick + 1, sum, error }
+    }
+
+    /// Whether a step would overflow the sum or be lost in it.
+    pub fn must_restart_for(self, step: f64) -> bool {
+        !(self.sum + step).is_finite() || step > 0.0 && step < self.sum * 1e-12
+    }
+
+    pub fn restarted(self) -> Self {
+        Self { tick: self.tick, ..Self::default() }
+    }
+
+    #[inline(always)]
+    fn time_since(self, earlier: Self) -> f64 {
+        let sum = self.sum - earlier.sum;
+        sum + (((self.sum - sum) - earlier.sum) + (self.error - earlier.error))
+    }
+}
+
+/// Time and ticks since a last run.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Owed {
+    pub time: f64,
+    pub ticks: i32,
+}
+
+/// An odd entity's difference from its cluster, or all that an entity outside the selection is owed. One
+/// that is owed nothing has no entry.
+pub type Balances = DenseMap<Entity, Owed>;
+
+#[derive(Clone, Copy)]
+pub struct Account {
+    pub cluster: ClusterId,
+    pub period: u32,
+    /// The selected slots, and those of them that are odd.
+    pub running: u64,
+    pub odd: u64,
+    /// What it was owed at some reading of the clock.
+    carried: f64,
+    waited: u16,
+    /// The longest of the earlier periods that all its entities have waited in since they ran.
+    longest: u16,
+    since: Clock,
+    /// At least the most ticks by which an odd entity is ahead.
+    lead: u16,
+    /// It runs on the ticks that leave this remainder, unless this is `UNPLACED`.
+    pub phase: u16,
+}
+
+pub const UNPLACED: u16 = u16::MAX;
+
+fn short(ticks: i32) -> u16 {
+    ticks.clamp(0, u16::MAX.into()) as u16
+}
+
+/// The balances have room for the entity, and no entry for it.
+#[inline(always)]
+pub fn keep(balances: &mut Balances, entity: Entity, owed: Owed) {
+    if owed != Owed::default() {
+        balances.get_or_add(entity, || owed).expect("room was reserved");
+    }
+}
+
+impl Account {
+    pub fn new(cluster: ClusterId, now: Clock, Owed { time, ticks }: Owed) -> Self {
+        Self {
+            cluster,
+            period: NEVER,
+            running: 0,
+            odd: 0,
+            carried: time,
+            waited: short(ticks),
+            longest: 0,
+            since: now,
+            lead: 0,
+            phase: UNPLACED,
+        }
+    }
+
+    /// What its entities are owed that are not odd. With a period of 1 that is without the tick under way:
+    /// all of them run in it, so the account need not change.
+    #[inline(always)]
+    pub fn owed(&self, now: Clock) -> Owed {
+        match self.period {
+            1 | NEVER => Owed { time: self.carried, ticks: self.waited.into() },
+            _ => Owed {
+                time: (self.carried + now.time_since(self.since)).min(f64::MAX),
+                ticks: i32::from(self.waited) + (now.tick - self.since.tick) as i32,
+            },
+        }
+    }
+
+    /// Makes it go on from another reading, with another period.
+    pub fn carry(&mut self, now: Clock, from: Clock, period: u32) {
+        let Owed { time, ticks } = self.owed(now);
+        if ticks > self.waited.into() {
+            self.longest = self.patience() as u16;
+        }
+        (self.carried, self.waited, self.since, self.period) = (time, short(ticks), from, period);
+    }
+
+    #[inline(always)]
+    pub fn owed_to(&self, now: Clock, balances: &Balances, entity: Entity, slot: usize) -> Owed {
+        let shared = self.owed(now);
+        let own = if self.odd >> slot & 1 != 0 {
+            balances.get(entity).copied().unwrap_or_default()
+        } else {
+            Owed::default()
+        };
+        Owed {
+            time: (shared.time + own.time).clamp(0.0, f64::MAX),
+            ticks: shared.ticks + own.ticks,
+        }
+    }
+
+    /// Returns what the entity is owed.
+    #[inline(always)]
+    pub fn leave(
+        &mut self,
+        now: Clock,
+        balances: &mut Balances,
+        entity: Entity,
+        slot: usize,
+    ) -> Owed {
+        let owed = self.owed_to(now, balances, entity, slot);
+        if self.odd >> slot & 1 != 0 {
+            balances.remove(entity);
+        }
+        self.running &= !(1 << slot);
+        self.odd &= !(1 << slot);
+        owed
+    }
+
+    /// The balances have room for the entity.
+    #[inline(always)]
+    pub fn join(
+        &mut self,
+        now: Clock,
+        balances: &mut Balances,
+        (entity, slot): (Entity, usize),
+        owed: Owed,
+    ) {
+        let shared = self.owed(now);
+        let difference = Owed { time: owed.time - shared.time, ticks: owed.ticks - shared.ticks };
+        self.running |= 1 << slot;
+        self.longest = 0;
+        self.odd |= u64::from(difference != Owed::default()) << slot;
+        self.lead = self.lead.max(short(difference.ticks));
+        keep(balances, entity, difference);
+    }
+
+    /// Whether it runs on every tick, and is owed nothing else.
+    #[inline(always)]
+    pub fn is_steady(&self) -> bool {
+        (self.period, self.odd, self.carried, self.waited) == (1, 0, 0.0, 0)
+    }
+
+    /// The most ticks that its entities may wait.
+    #[inline(always)]
+    fn patience(&self) -> i32 {
+        (self.period as i32).max(self.longest.into())
+    }
+
+    /// Whether all its entities run on this tick.
+    #[inline(always)]
+    pub fn is_due(&self, now: Clock) -> bool {
+        self.period == 1
+            || self.owed(now).ticks >= self.patience()
+            || now.tick % u64::from(self.period) == self.phase.into()
+    }
+
+    /// The next tick on which any of them may have to.
+    #[inline(always)]
+    pub fn alarm(&self, now: Clock) -> u64 {
+        let (period, waited) = match self.period {
+            1 => return now.tick + 1,
+            NEVER => return u64::MAX,
+            period => (period as i32, self.owed(now).ticks),
+        };
+        let turn = i32::from(self.phase) - (now.tick % period as u64) as i32;
+        let turn = if turn > 0 { turn } else { turn + period };
+        let odd = if self.odd == 0 { turn } else { period - waited - i32::from(self.lead) };
+        now.tick + turn.min(odd).min(self.patience() - waited).max(1) as u64
+    }
+
+    /// The phase of its last run.
+    pub fn habit(&self, now: Clock) -> u16 {
+        (now.tick as i64 - i64::from(self.owed(now).ticks)).rem_euclid(self.period.into()) as u16
+    }
+
+    /// The odd slots whose period is up.
+    pub fn overdue(&self, now: Clock, balances: &Balances, entities: &[Entity]) -> u64 {
+        let is_up = |&slot: &usize| {
+            self.owed_to(now, balances, entities[slot], slot).ticks >= self.period as i32
+        };
+        bits::ones(self.odd).filter(is_up).fold(0, |slots, slot| slots | 1 << slot)
+    }
+
+    /// All its entities have run. The balances of the odd ones have been dropped.
+    #[inline(always)]
+    pub fn settle(&mut self, now: Clock) {
+        (self.odd, self.carried, self.waited, self.since, self.lead) = (0, 0.0, 0, now, 0);
+        self.longest = 0;
+    }
+
+    /// The overdue entities have run alone.
+    pub fn settle_odd(&mut self, now: Clock, balances: &mut Balances, entities: &[Entity]) {
+        let (Owed { time, ticks }, slots) = (self.owed(now), self.overdue(now, balances, entities));
+        self.lead = 0;
+        for slot in bits::ones(self.odd) {
+            let own = balances.get_mut(entities[slot]).expect("an odd entity has a balance");
+            if slots >> slot & 1 != 0 {
+                *own = Owed { time: -time, ticks: -ticks };
+            }
+            self.lead = self.lead.max(short(own.ticks));
+        }
+    }
+}
+
+#[test]
+fn a_late_tick_takes_exactly_its_step() {
+    let mut clock = Clock::default();
+    for step in [1.0 / 30.0, 0.05, 1e-3].into_iter().cycle().take(1_000_000) {
+        let next = clock.after(step);
+        assert_eq!(next.time_since(std::mem::replace(&mut clock, next)), step);
+    }
+}

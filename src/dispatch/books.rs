@@ -1,0 +1,117 @@
+//! A schedule's accounts, with the tick on which each must next be looked at.
+
+use std::ops::{Index, IndexMut};
+
+use super::account::Account;
+use crate::base::{bits, prefetch};
+use crate::error::Fallible;
+use crate::memory::{Buffer, Map, Memory};
+use crate::storage::ClusterId;
+
+const GROUP: usize = 64;
+
+pub struct Books {
+    accounts: Buffer<Account>,
+    positions: Map<ClusterId, u32>,
+    alarms: Buffer<u64>,
+    /// No later than any alarm in a group.
+    soonest: Buffer<u64>,
+    /// The groups that ring, each with its first position, its due accounts, and the soonest of the others.
+    due: Buffer<(usize, u64, u64)>,
+}
+
+impl Books {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            accounts: memory.buffer(),
+            positions: Map::new(memory),
+            alarms: memory.buffer(),
+            soonest: memory.buffer(),
+            due: memory.scratch().buffer(),
+        }
+    }
+
+    #[inline]
+    pub fn position(&self, id: ClusterId) -> Option<usize> {
+        self.positions.get(id).map(|position| position as usize)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Account> {
+        self.accounts.iter_mut()
+    }
+
+    pub fn add(&mut self, account: Account) -> Fallible<usize> {
+        let position = self.accounts.len();
+        self.accounts.reserve(1)?;
+        self.alarms.reserve(1)?;
+        self.soonest.cover(position / GROUP + 1, || u64::MAX)?;
+        self.positions.insert(account.cluster, position as u32)?;
+        self.accounts.push_reserved(account);
+        self.alarms.push_reserved(u64::MAX);
+        Ok(position)
+    }
+
+    pub fn remove(&mut self, position: usize) {
+        self.positions.remove(self.accounts.swap_remove(position).cluster);
+        self.alarms.swap_remove(position);
+        self.soonest.truncate(self.accounts.len().div_ceil(GROUP));
+        if let Some(moved) = self.accounts.get(position) {
+            *self.positions.get_mut(moved.cluster).expect("every account has a position") =
+                position as u32;
+            self.set_alarm(position, self.alarms[position]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_alarm(&mut self, position: usize, tick: u64) {
+        self.alarms[position] = tick;
+        self.soonest[position / GROUP] = self.soonest[position / GROUP].min(tick);
+    }
+
+    /// Shows the accounts whose alarms are due, and lists those for which `look` returns true. Each of those
+    /// must be given a new alarm, or the same. The others stay due.
+    #[inline(always)]
+    pub fn ring(
+        &mut self,
+        tick: u64,
+        listed: &mut Buffer<u32>,
+        mut look: impl FnMut(&Account) -> Fallible<bool>,
+    ) -> Fallible {
+        self.due.clear();
+        let groups = (0..).step_by(GROUP).zip(self.soonest.iter().zip(self.alarms.chunks(GROUP)));
+        for (first, (_, alarms)) in groups.filter(|(_, (soonest, _))| **soonest <= tick) {
+            let (mut due, mut rest) = (0, u64::MAX);
+            for (at, &alarm) in alarms.iter().enumerate() {
+                due |= u64::from(alarm <= tick) << at;
+                rest = rest.min(if alarm <= tick { u64::MAX } else { alarm });
+            }
+            bits::ones(due).take(8).for_each(|at| prefetch::line(&self.accounts[first + at]));
+            self.due.push((first, due, rest))?;
+        }
+        for &(first, due, mut rest) in self.due.iter() {
+            for position in bits::ones(due).map(|at| first + at) {
+                let is_listed = look(&self.accounts[position])?;
+                listed.push_if(is_listed, position as u32)?;
+                rest = if is_listed { rest } else { tick };
+            }
+            self.soonest[first / GROUP] = rest;
+        }
+        Ok(())
+    }
+}
+
+impl Index<usize> for Books {
+    type Output = Account;
+
+    #[inline(always)]
+    fn index(&self, position: usize) -> &Account {
+        &self.accounts[position]
+    }
+}
+
+impl IndexMut<usize> for Books {
+    #[inline(always)]
+    fn index_mut(&mut self, position: usize) -> &mut Account {
+        &mut self.accounts[position]
+    }
+}

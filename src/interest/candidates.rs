@@ -1,0 +1,157 @@
+//! One observer's view: what it saw, then all that it may see, and then what the rules leave of that.
+
+use fearless_simd::Simd;
+
+use super::Interest;
+use super::events::Change;
+use super::facts::Facts;
+use super::judge::Judge;
+use super::moves::Landing;
+use super::observers::Observer;
+use super::prepared::Prepared;
+use super::resolve::Resolver;
+use super::ruling::Reason;
+use super::view::View;
+use crate::base::bits;
+use crate::error::Fallible;
+use crate::storage::{NO_REALM, Storage};
+
+impl Interest {
+    /// Puts what an observer saw at the last resolve in the slots where it is now, and publishes the
+    /// leaves of what was despawned.
+    #[inline(always)]
+    pub(super) fn carry_over(
+        &self,
+        storage: &Storage,
+        prepared: &Prepared,
+        observer: &Observer,
+        resolver: &mut Resolver,
+    ) -> Fallible {
+        let (Resolver { view, edge: moved, out, .. }, seen) =
+            (resolver, self.masks(&observer.outcome.seen));
+        moved.clear();
+        moved.reserve(seen.len())?;
+        let (mut pen, mut moving) = (view.pen(), moved.appender());
+        for &(id, slots) in seen {
+            let departed = slots & prepared.moves.departed(id);
+            pen.touch(id).before = slots & !departed;
+            moving.push_if(departed != 0, (id, departed));
+        }
+        drop(moving);
+        let left = &mut out.changes[Change::Left as usize];
+        for &(id, slots) in moved.iter() {
+            for slot in bits::ones(slots) {
+                match prepared.moves.landing(id.slot(slot)) {
+                    Landing::Alive(now) => pen.touch(now.cluster()).before |= now.bit(),
+                    Landing::Dead(position) => {
+                        let departure = &storage.journal(self.journal).departures()[position];
+                        left.reserve(1)?;
+                        left.push_reserved(departure.entity, departure.user_id, Reason::Despawned);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Judge<'a> {
+    /// Finds what an observer sees. `next` gives those that are resolved after it.
+    #[inline(always)]
+    pub fn fill_view<S: Simd>(
+        &self,
+        simd: S,
+        prepared: &Prepared,
+        next: impl Iterator<Item = Judge<'a>> + Clone,
+        resolver: &mut Resolver,
+    ) -> Fallible {
+        for viewpoint in self.viewpoints {
+            self.look(simd, prepared, viewpoint, next.clone(), resolver)?;
+        }
+        if self.viewpoints.is_empty() && self.options.viewpointless_see {
+            self.add_everything(&mut resolver.view)?;
+        }
+        self.add_placeless(prepared, &mut resolver.view);
+        // Otherwise the rules would leave every candidate.
+        if prepared.has_rules || !self.observer.exceptions.is_empty() || self.observer.teams == 0 {
+            self.apply_rules(resolver)?;
+        }
+        if !prepared.beacons.is_empty() {
+            self.viewpoints.iter().for_each(|viewpoint| {
+                self.look_at_beacons(prepared, viewpoint, &mut resolver.view)
+            });
+        }
+        if self.options.enter_budget > 0 {
+            self.apply_budget(resolver)?;
+        }
+        if self.rules.family.is_empty() && self.options.bands.is_empty() {
+            Ok(())
+        } else {
+            self.descend(resolver)
+        }
+    }
+
+    /// The candidates for rule 9.
+    fn add_everything(&self, view: &mut View) -> Fallible {
+        let (storage, index, filter) = (self.space.storage, self.space.index, &self.options.filter);
+        if let Some(realm) = index.realms.find(self.observer.realm) {
+            index.each_cluster(realm, |id| view.see(id, filter.mask(storage, id, &storage[id])));
+        } else if self.observer.realm == NO_REALM {
+            filter.each_cluster(
+                storage,
+                |table| table.spatial.is_some(),
+                |id, slots| {
+                    view.see(id, slots);
+                    Ok(())
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The candidates for rules 6 and 8.
+    #[inline(always)]
+    fn add_placeless(&self, prepared: &Prepared, view: &mut View) {
+        prepared.everywhere.iter().for_each(|&(id, slots)| view.see(id, slots));
+        if self.viewpoints.is_empty() && self.observer.realm == NO_REALM {
+            prepared.confined.iter().for_each(|&(_, id, slots)| view.see(id, slots));
+        } else if !prepared.confined.is_empty() {
+            self.realms()
+                .flat_map(|realm| prepared.confined_to(realm))
+                .for_each(|&(_, id, slots)| view.see(id, slots));
+        }
+    }
+
+    /// Adds the candidates for rules 1 and 3, and leaves of all only those that are seen without a parent.
+    #[inline(always)]
+    fn apply_rules(&self, Resolver { view, known, exceptions, .. }: &mut Resolver) -> Fallible {
+        let mut outcome = Ok(());
+        let own = exceptions.len() - self.observer.exceptions.len();
+        self.each_forced(
+            exceptions[own..].iter().copied(),
+            #[inline(always)]
+            |rule, at, has_relatives| {
+                outcome = outcome.and_then(|()| view.force(rule, at));
+                view.at(at.cluster()).settled |=
+                    u64::from(!has_relatives && self.options.bands.is_empty()) << at.slot();
+            },
+        );
+        exceptions.truncate(own);
+        outcome?;
+        for position in 0..view.clusters.len() {
+            let id = view.clusters[position];
+            let candidates = view.get(id).now;
+            if candidates != 0 {
+                let forced = view.forced(id);
+                let facts = if candidates & !forced.any() == 0 {
+                    &Facts::NONE
+                } else {
+                    known.facts(self, id)?
+                };
+                view.at(id).now =
+                    self.allowed(&self.rule(facts, forced, candidates), candidates, 0);
+            }
+        }
+        Ok(())
+    }
+}

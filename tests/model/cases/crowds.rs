@@ -1,0 +1,177 @@
+//! Interest in worlds that are large enough for beacons, long queues and many jobs.
+
+use ambit::*;
+
+use super::telemetry::scattered;
+use crate::driver::dice::{Dice, Seeded};
+use crate::host::Machine;
+use crate::reference::interest::Interest;
+use crate::reference::world::World;
+use crate::scene::*;
+use crate::terms::*;
+
+/// An interest in the engine and in the model, among the same entities.
+struct Twins {
+    scene: Scene,
+    world: World,
+    id: u32,
+    model: Interest,
+    all: Vec<u64>,
+}
+
+impl Twins {
+    fn new(machine: Machine, field: Field, count: usize, options: &InterestOptions) -> Self {
+        let grid = Grid { cell_size: 64.0, ..GRID };
+        let (scene, mut world) = (Scene::new(machine, grid, field, 0.5), World::default());
+        let default = vec![0; field.end()];
+        world.realms.insert(0, grid);
+        world
+            .components
+            .insert(scene.field.component, Component { default, ..Component::default() });
+        let (components, field) = (vec![scene.field.component], Some(scene.field));
+        world
+            .archetypes
+            .insert(scene.archetype, Archetype { components, field, ..Archetype::default() });
+        let spawn = scene.spawn_of(&Self::places(count, 0.0));
+        let all = scene.host.spawn(&spawn).unwrap();
+        world.spawn(&spawn, &all);
+        let (id, mut model) = (scene.host.create_interest(options).unwrap(), Interest::new());
+        assert!(model.configure(&world, options).passes());
+        Self { scene, world, id, model, all }
+    }
+
+    fn places(count: usize, time: f64) -> Vec<Vec3> {
+        let paths = scattered(count, 300.0, 1).into_iter().zip(scattered(count, 6.0, 2));
+        paths
+            .map(|(start, speed)| per_axis(|axis| (start[axis] + speed[axis] * time).round()))
+            .collect()
+    }
+
+    fn set(&mut self, entities: &[u64], setting: EntitySetting) {
+        self.scene.host.set_entities(self.id, entities, &setting).unwrap();
+        assert!(self.model.set_entities(&self.world, entities, &setting).passes());
+    }
+
+    fn set_observers(&mut self, ids: &[u64], setting: ObserverSetting) {
+        self.scene.host.set_observers(self.id, ids, &setting).unwrap();
+        assert!(self.model.set_observers(&self.world, ids, &setting).passes());
+    }
+
+    /// Moves everybody, resolves, and compares what some observers see.
+    fn tick(&mut self, time: f64, compared: &[u64]) {
+        let Self { scene, world, id, model, all } = self;
+        let host = &scene.host;
+        let shapes = scene.shapes(&Self::places(all.len(), time));
+        host.write(scene.field.component, all, &shapes).unwrap();
+        assert!(world.write(scene.field.component, all, &shapes).passes());
+        scene.commit();
+        world.commit(None);
+        model.after_commit(world);
+        host.resolve(*id).unwrap();
+        model.resolve(world);
+        for &observer in compared {
+            let by_handle = |mut lists: Vec<Vec<Hit>>| {
+                lists[0].sort_by_key(|hit| hit.entity);
+                lists.remove(0)
+            };
+            let expected = &model.observers[&observer];
+            assert_eq!(by_handle(host.visible(*id, &[observer]).unwrap()), expected.visible());
+            for (found, expected) in [
+                (host.entered(*id, observer), &expected.entered),
+                (host.left(*id, observer), &expected.left),
+            ] {
+                let mut found = found.unwrap();
+                found.sort();
+                assert_eq!(found, *expected);
+            }
+            model.judge_due(observer, by_handle(host.due(*id, &[observer]).unwrap()));
+        }
+    }
+}
+
+#[test]
+fn every_feature_at_once_matches_the_model_in_a_crowd() {
+    let (dice, sets) = (Dice::new(Seeded { state: 3, steps: 0 }), Machine::instruction_sets());
+    for (number, form) in [Form::Point, Form::Sphere, Form::Box(AMBIT_LAYOUT_MIN_MAX), Form::Point]
+        .into_iter()
+        .enumerate()
+    {
+        let machine = Machine {
+            simd: sets[number % sets.len()],
+            workers: 1 + number as u32 % 3,
+            hooked: false,
+        };
+        let options = InterestOptions {
+            enter_budget: 40,
+            bands: vec![(30.0, 1), (60.0, 2), (200.0, 4)],
+            ignored_axis: [AMBIT_AXIS_NONE, AMBIT_AXIS_Z][number / 3],
+            ..InterestOptions::default()
+        };
+        let field = Field { form, format: [FLOAT3, DOUBLE3][number % 2], ..Scene::POINT };
+        let mut twins = Twins::new(machine, field, 3000, &options);
+        let (all, players) = (twins.all.clone(), Vec::from_iter(0..250));
+        twins.set_observers(&players, ObserverSetting::Add);
+        twins.set_observers(&players, ObserverSetting::Follow(0, all[..250].to_vec()));
+        twins.set_observers(&[1], ObserverSetting::Follow(1, vec![all[900]]));
+        twins.set_observers(&[2], ObserverSetting::Radii(vec![400.0]));
+        twins.set_observers(&[3, 200], ObserverSetting::Teams(vec![1, 2]));
+        let ranged = &all[..[3000, 150][number % 2]];
+        let range = |at: usize| {
+            if at < 150 { 150.0 + 2.0 * at as f64 } else { dice.pick(&[20.0, 70.0, 96.0]) }
+        };
+        twins.set(ranged, EntitySetting::Ranges((0..ranged.len()).map(range).collect()));
+        twins.set(
+            &all[..1500],
+            EntitySetting::Teams((0..1500).map(|_| dice.pick(&[1, 2, 3])).collect()),
+        );
+        if number > 0 {
+            twins.set(
+                &all[2000..],
+                EntitySetting::Parents((2000..3000).map(|at| all[dice.below(at)]).collect()),
+            );
+        }
+        let compared = [0, 1, 2, 3, 120, 200];
+        twins
+            .model
+            .forget(&Vec::from_iter(players.iter().copied().filter(|id| !compared.contains(id))));
+        (0..14).for_each(|time| twins.tick(time.into(), &compared));
+        assert!(twins.model.observers[&0].seen.len() > 150);
+    }
+}
+
+#[test]
+fn what_an_interest_filters_out_or_has_nobody_near_costs_it_no_memory() {
+    let mut scene = Scene::of_points(GRID);
+    let filter = Filter { all_of: vec![scene.archetype], ..Filter::default() };
+    scene.add(&scattered(50, 50.0, 1));
+    let far: Vec<Vec3> =
+        scattered(20_000, 300.0, 2).iter().map(|&[x, y, _]| [x + 700.0, y, 0.0]).collect();
+    let mut crowd = scene.add(&far);
+    let shape = scene.field.component;
+    let item = scene.host.register_archetype("Item", &Archetype::default()).unwrap();
+    scene
+        .host
+        .spawn(&Spawn { archetype: item, user_ids: vec![0; 20_000], ..Spawn::default() })
+        .unwrap();
+    scene.switch_to("Ghost", Scene::POINT, 0.0);
+    scene.add(&scattered(20_000, 50.0, 3));
+
+    let interest = scene
+        .host
+        .create_interest(&InterestOptions { filter, ..InterestOptions::default() })
+        .unwrap();
+    for setting in
+        [ObserverSetting::Add, ObserverSetting::Viewpoint(0, scene.batch(ALL, &[at(ORIGIN)]))]
+    {
+        scene.host.set_observers(interest, &[1], &setting).unwrap();
+    }
+    scene.host.resolve(interest).unwrap();
+    assert_eq!(scene.host.entered(interest, 1).unwrap().len(), 50);
+    crowd.reverse();
+    scene.host.write(shape, &crowd, &scene.shapes(&far)).unwrap();
+    scene.commit();
+    scene.host.trim();
+    let with = scene.host.stats().bytes;
+    scene.host.destroy_interest(interest).unwrap();
+    assert!(with - scene.host.stats().bytes < 8000, "{} bytes", with - scene.host.stats().bytes);
+}
