@@ -293,7 +293,7 @@ public:
         auto points = sized<ambit_points>();
         points.count = viewpoints_;
         points.points = world_.movers.shapes.data();
-        points.stride = sizeof(Sphere);
+        points.point_stride = sizeof(Sphere);
         watch.start();
         if (viewpoints_ > 0) host_.call(ambit_tiers_set_viewpoints, &points);
         host_.call(ambit_schedule_advance, schedule_, kTickSeconds, &plan);
