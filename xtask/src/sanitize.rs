@@ -27,7 +27,8 @@ pub fn run(args: &[String]) -> Result<()> {
 
     shell::step("AddressSanitizer and UndefinedBehaviorSanitizer");
     let compiler = Compiler::new(&library, "asan", SANITIZERS)?;
-    test::c_tests(&compiler, &library)?;
+    // ASan's allocator stays locked in a child that is forked while another thread is in it.
+    test::c_tests(&compiler, &library, &["fork"])?;
     test::c_examples(&compiler, |program| program)?;
 
     shell::step("AddressSanitizer on the library, with a short run of the model");
@@ -51,6 +52,17 @@ pub fn run(args: &[String]) -> Result<()> {
     }
 }
 
+/// Flags that leave the baseline and the widest instructions of this machine. Instrumented kernels are
+/// slow to compile, and those in between read no further than the widest.
+fn two_instruction_sets() -> String {
+    #[cfg(target_arch = "x86_64")]
+    let has_avx512 = is_x86_feature_detected!("avx512vbmi2");
+    #[cfg(not(target_arch = "x86_64"))]
+    let has_avx512 = false;
+    let unused = if has_avx512 { "avx2" } else { "avx512" };
+    format!("--cfg disable_dispatch_sse4_2 --cfg disable_dispatch_{unused}")
+}
+
 /// Runs Rust tests with the library built under a sanitizer.
 fn sanitized(
     sanitizer: &str,
@@ -62,7 +74,7 @@ fn sanitized(
         .args(["--target", &about_rustc("host")?, "--target-dir"])
         .arg(shell::scratch(sanitizer)?)
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"))
+        .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer} {}", two_instruction_sets()))
         .read()?;
     print!("{output}");
     ensure!(!output.contains(" 0 passed"), "`{tests}` names no test");
@@ -113,6 +125,6 @@ fn cargo_fuzz() -> Result<Command> {
         shell::cargo("install --quiet --locked --debug --root").arg(tools).arg(CARGO_FUZZ).run()?;
     }
     let mut command = shell::command(program);
-    command.env("RUSTC_BOOTSTRAP", "1");
+    command.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", two_instruction_sets());
     Ok(command)
 }

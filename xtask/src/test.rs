@@ -21,7 +21,7 @@ pub fn run(args: &[String]) -> Result<()> {
 
     let library = Library::build()?;
     let compiler = Compiler::new(&library, "test", "-Werror")?;
-    c_tests(&compiler, &library)?;
+    c_tests(&compiler, &library, &[])?;
     let checksums = c_examples(&compiler, |program| program)?;
     crowd_on_any_threads(&compiler, &checksums)?;
 
@@ -39,8 +39,9 @@ pub fn csharp_tests(dotnet: &Dotnet, library: &Library) -> Result<()> {
 }
 
 /// Runs each `tests/c/*.c`, with the path of the shared library as its argument.
-pub fn c_tests(compiler: &Compiler, library: &Library) -> Result<()> {
-    for source in shell::files("tests/c", "c")? {
+pub fn c_tests(compiler: &Compiler, library: &Library, except: &[&str]) -> Result<()> {
+    let sources = shell::files("tests/c", "c")?.into_iter();
+    for source in sources.filter(|source| !except.contains(&&*shell::stem(source))) {
         if let Some(mut program) = compiler.program_or_skip(&source)? {
             test_program(program.arg(library.shared()))?;
         }
