@@ -82,13 +82,17 @@ typedef struct ambit_world ambit_world;
 // last good shape in the index; `ambit_entity_list_invalid` lists all such entities.
 #define AMBIT_WARNING_INVALID_SHAPE 2
 
+// Warning: the import was carried out, without the owners and overrides of observers that an interest
+// lacks.
+#define AMBIT_WARNING_NO_OBSERVER 3
+
 // A null pointer, a NaN, an unknown enumeration value or another bad argument.
 #define AMBIT_ERROR_ARGUMENT (-1)
 
 // An entity handle is dead or was never issued.
 #define AMBIT_ERROR_ENTITY (-2)
 
-// An id or an observer is unknown to this world, or is of the wrong kind.
+// An id, a name or an observer is unknown to this world, or is of the wrong kind.
 #define AMBIT_ERROR_UNKNOWN (-3)
 
 // An output buffer is too small. `total` holds the size needed, and the call can be repeated.
@@ -112,6 +116,15 @@ typedef struct ambit_world ambit_world;
 
 // A fault in Ambit was caught. The world now refuses every call but `ambit_world_destroy`.
 #define AMBIT_ERROR_INTERNAL (-10)
+
+// The bytes are not a save, or are cut short or damaged.
+#define AMBIT_ERROR_SAVE (-11)
+
+// The save is from a newer version of Ambit.
+#define AMBIT_ERROR_VERSION (-12)
+
+// A component or an archetype has changed so that it cannot hold what the save has.
+#define AMBIT_ERROR_SCHEMA (-13)
 
 // Entities in a world, spawned and reserved ones included.
 #define AMBIT_MAX_ENTITIES 33554432
@@ -190,7 +203,8 @@ typedef struct ambit_world ambit_world;
 #define AMBIT_STRIDE_REPEAT 0xFFFFFFFFu
 
 // An entity: a dense index in the low 32 bits, which a host may use for its own arrays, and a
-// generation in the high 32. 0 is never an entity, and a handle is never reissued.
+// generation in the high 32. 0 is never an entity, and a handle is never reissued, unless a restore or
+// a load rewinds time.
 typedef uint64_t ambit_entity;
 
 // Any id that a world issues. Ids of different kinds never share a value, and only realm 0 is 0.
@@ -216,6 +230,9 @@ typedef uint32_t ambit_interest;
 
 // The id of a schedule.
 typedef uint32_t ambit_schedule;
+
+// The id of a snapshot.
+typedef uint32_t ambit_snapshot;
 
 // An observer or a trigger: any 64-bit value that the host chooses.
 typedef uint64_t ambit_observer;
@@ -377,6 +394,15 @@ typedef struct ambit_world_stats {
     uint64_t interest_nanoseconds;
     // Nanoseconds in advancing schedules.
     uint64_t dispatch_nanoseconds;
+    // How often the budget or the system has refused memory since the world was created. A replay gives
+    // the same results as long as this does not rise.
+    uint64_t refusals;
+    // The last tick that a commit was marked with, if `has_tick` is 1.
+    uint64_t tick;
+    // 1 once a commit has been marked with a tick, otherwise 0.
+    uint32_t has_tick;
+    // The `AMBIT_EVENT_` kinds that commits publish.
+    uint32_t event_kinds;
 } ambit_world_stats;
 
 // Creates a world and stores it in `*world`, or null on failure. `desc` may be null. Any thread.
@@ -402,7 +428,9 @@ int32_t ambit_world_commit(ambit_world *world, const ambit_commit_desc *desc);
 int32_t ambit_world_set_budget(ambit_world *world,
                                uint64_t bytes);
 
-// Gives back scratch memory, as is worth doing after loading a level. Exclusive.
+// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
+// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
+// changes no later result. Exclusive.
 int32_t ambit_world_trim(ambit_world *world);
 
 // Fills `*stats`, whose `struct_size` the caller sets. Exclusive.
@@ -834,7 +862,7 @@ typedef struct ambit_grid_desc {
     double min[3];
     // The greatest corner of the bounds.
     double max[3];
-    // The side of a cell. Aim for 100 to 400 entities in a typical occupied cell.
+    // The side of a cell. Aim for 400 to 1,600 entities in a typical occupied cell.
     double cell_size;
 } ambit_grid_desc;
 
@@ -842,7 +870,7 @@ typedef struct ambit_grid_desc {
 int32_t ambit_grid_configure(ambit_world *world, const ambit_grid_desc *grid);
 
 // Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
-// reissued. Exclusive.
+// reissued, unless a restore or a load rewinds time. Exclusive.
 int32_t ambit_realm_create(ambit_world *world,
                            const ambit_grid_desc *grid,
                            ambit_realm *realm);
@@ -1610,6 +1638,351 @@ int32_t ambit_schedule_get_chunks(ambit_world *world,
                                   uint32_t first_job,
                                   uint32_t job_count,
                                   ambit_chunks *chunks);
+
+// =================================================================================================
+// Snapshots and checksums
+// =================================================================================================
+
+// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
+// restore or load changes them. Exclusive.
+int32_t ambit_snapshot_create(ambit_world *world,
+                              ambit_snapshot *snapshot);
+
+// Destroys a snapshot. One that is already gone is harmless. Exclusive.
+int32_t ambit_snapshot_destroy(ambit_world *world, ambit_snapshot snapshot);
+
+// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
+// while a write, a chunk fetched for writing, a request, a spawn or a reserved handle awaits a commit. If
+// memory runs out, the snapshot is left empty. Exclusive.
+int32_t ambit_snapshot_take(ambit_world *world,
+                            ambit_snapshot snapshot);
+
+// Puts the world back as it was when a snapshot was taken. The same calls then give the same results, bit
+// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
+// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
+// end. Exclusive.
+int32_t ambit_snapshot_restore(ambit_world *world,
+                               ambit_snapshot snapshot);
+
+// `ambit_checksum_desc.components` is set: only the values of those count, and with none, no values do.
+#define AMBIT_CHECKSUM_COMPONENTS 1
+
+// Narrows a checksum.
+typedef struct ambit_checksum_desc {
+    // `sizeof(ambit_checksum_desc)`.
+    uint32_t struct_size;
+    // `AMBIT_CHECKSUM_` flags.
+    uint32_t flags;
+    // Length of `components`.
+    uint32_t component_count;
+    // Not used yet: 0.
+    uint32_t reserved;
+    // With `AMBIT_CHECKSUM_COMPONENTS`, the components whose values count.
+    const ambit_component *components;
+    // Optional: only the entities that pass it count.
+    const ambit_filter *filter;
+} ambit_checksum_desc;
+
+// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
+// sets, realms and component bytes. It goes by names, and is the same on every platform, for every grid and
+// in every order of registration. `desc` may be null. Exclusive.
+int32_t ambit_world_checksum(ambit_world *world,
+                             const ambit_checksum_desc *desc,
+                             uint64_t *checksum);
+
+// =================================================================================================
+// Saves, exports and imports
+// =================================================================================================
+
+// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
+typedef struct ambit_bytes {
+    // `sizeof(ambit_bytes)`.
+    uint32_t struct_size;
+    // No flag is defined yet: 0.
+    uint32_t flags;
+    // Receives the bytes. They mean nothing unless all fit.
+    void *bytes;
+    // Bytes in `bytes`.
+    uint64_t capacity;
+    // Receives the bytes needed, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    uint64_t total;
+} ambit_bytes;
+
+// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
+// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
+int32_t ambit_world_save(ambit_world *world,
+                         ambit_bytes *bytes);
+
+// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
+// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
+// world lacks are registered. Any bytes at all are safe to pass. Exclusive.
+int32_t ambit_world_load(ambit_world *world,
+                         const void *bytes,
+                         uint64_t size);
+
+// What to export beside the entities' components, user ids, partitions and sets.
+typedef struct ambit_export_desc {
+    // `sizeof(ambit_export_desc)`.
+    uint32_t struct_size;
+    // Length of `interests`.
+    uint32_t interest_count;
+    // The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
+    const ambit_interest *interests;
+} ambit_export_desc;
+
+// Writes committed entities, each once, in the format of a save. They have their components' present
+// values, and the partitions and sets of the last commit. `desc` may be null. Exclusive.
+int32_t ambit_entity_export(ambit_world *world,
+                            const ambit_export_desc *desc,
+                            const ambit_entity *entities,
+                            uint32_t count,
+                            ambit_bytes *bytes,
+                            uint8_t *skipped);
+
+// What to import, and where to.
+typedef struct ambit_import_desc {
+    // `sizeof(ambit_import_desc)`.
+    uint32_t struct_size;
+    // No flag is defined yet: 0.
+    uint32_t flags;
+    // The realm for all entities that were in one.
+    ambit_realm realm;
+    // Length of `interests`: at most that of the export, or the number of interests in the save.
+    uint32_t interest_count;
+    // For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
+    // to leave them out.
+    const ambit_interest *interests;
+    // An export, or a save of a whole world.
+    const void *bytes;
+    // Bytes in `bytes`.
+    uint64_t size;
+} ambit_import_desc;
+
+// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
+typedef struct ambit_imported {
+    // `sizeof(ambit_imported)`.
+    uint32_t struct_size;
+    // Length of each array.
+    uint32_t capacity;
+    // Optional. Receives the handle that each entity had when it was written.
+    ambit_entity *old_entities;
+    // Optional. Receives the handle that it has now.
+    ambit_entity *new_entities;
+    // Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, when none is imported.
+    uint64_t total;
+} ambit_imported;
+
+// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
+// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
+// components are the host's to rewrite. `imported` may be null. Exclusive.
+int32_t ambit_entity_import(ambit_world *world,
+                            const ambit_import_desc *desc,
+                            ambit_imported *imported);
+
+// =================================================================================================
+// Finding ids and names, and reading back what was registered or created
+// =================================================================================================
+
+// The ids of realms.
+#define AMBIT_KIND_REALM 1
+
+// The ids of components.
+#define AMBIT_KIND_COMPONENT 2
+
+// The ids of tags.
+#define AMBIT_KIND_TAG 3
+
+// The ids of archetypes.
+#define AMBIT_KIND_ARCHETYPE 4
+
+// The ids of sets.
+#define AMBIT_KIND_SET 5
+
+// The ids of interests.
+#define AMBIT_KIND_INTEREST 6
+
+// The ids of schedules.
+#define AMBIT_KIND_SCHEDULE 7
+
+// The ids of snapshots.
+#define AMBIT_KIND_SNAPSHOT 8
+
+// A caller-owned buffer for ids. With a capacity of 0, `ids` may be null.
+typedef struct ambit_ids {
+    // `sizeof(ambit_ids)`.
+    uint32_t struct_size;
+    // Length of `ids`.
+    uint32_t capacity;
+    // Receives the ids.
+    ambit_id *ids;
+    // Receives their number, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    uint64_t total;
+} ambit_ids;
+
+// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
+// Shared.
+int32_t ambit_world_list_ids(ambit_world *world,
+                             uint32_t kind,
+                             ambit_ids *ids);
+
+// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
+// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
+int32_t ambit_name_find(ambit_world *world,
+                        uint32_t kind,
+                        const char *name,
+                        ambit_id *id);
+
+// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
+int32_t ambit_name_get(ambit_world *world,
+                       ambit_id id,
+                       const char **name);
+
+// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
+// call points to belongs to the world, and lasts until the next such call on the same pointer, or the next
+// trim. Shared.
+int32_t ambit_component_describe(ambit_world *world,
+                                 ambit_component component,
+                                 ambit_component_desc *desc);
+
+// As `ambit_component_describe`, for an archetype. Shared.
+int32_t ambit_archetype_describe(ambit_world *world,
+                                 ambit_archetype archetype,
+                                 ambit_archetype_desc *desc);
+
+// As `ambit_component_describe`, for the grid of a realm. Shared.
+int32_t ambit_realm_describe(ambit_world *world, ambit_realm realm, ambit_grid_desc *grid);
+
+// As `ambit_component_describe`, for the options of an interest. Shared.
+int32_t ambit_interest_describe(ambit_world *world,
+                                ambit_interest interest,
+                                ambit_interest_desc *desc);
+
+// As `ambit_component_describe`, for a schedule. Shared.
+int32_t ambit_schedule_describe(ambit_world *world,
+                                ambit_schedule schedule,
+                                ambit_schedule_desc *desc);
+
+// As `ambit_component_describe`, for the tiers. Shared.
+int32_t ambit_tiers_describe(ambit_world *world, ambit_tiers_desc *desc);
+
+// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
+// realm each, and with 0 on the axes that are flat there. Shared.
+int32_t ambit_tiers_describe_viewpoints(ambit_world *world,
+                                        ambit_points *points);
+
+// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
+// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
+int32_t ambit_tiers_describe_paint(ambit_world *world,
+                                   ambit_boxes *boxes,
+                                   const uint32_t **tiers);
+
+// Stores in `*sleep` the `AMBIT_SLEEP_` value of a realm. Shared.
+int32_t ambit_realm_get_sleep(ambit_world *world, ambit_realm realm, uint32_t *sleep);
+
+// =================================================================================================
+// Reading back the settings of an interest's observers and entities
+// =================================================================================================
+
+// Stores the radius and the hysteresis of an interest. Shared.
+int32_t ambit_interest_get_radius(ambit_world *world,
+                                  ambit_interest interest,
+                                  double *radius,
+                                  double *hysteresis);
+
+// Caller-owned arrays for the settings of entities, one element each. Every pointer is optional.
+typedef struct ambit_entity_settings {
+    // `sizeof(ambit_entity_settings)`.
+    uint32_t struct_size;
+    // No flag is defined yet: 0.
+    uint32_t flags;
+    // Receives which of `AMBIT_SETTING_RANGE` and `AMBIT_SETTING_OWNER` each has.
+    uint32_t *settings;
+    // Receives the owners, or 0.
+    ambit_observer *owners;
+    // Receives the team masks.
+    uint64_t *teams;
+    // Receives the parents, or 0.
+    ambit_entity *parents;
+    // Receives 1 for an entity that is marked global, otherwise 0.
+    uint8_t *global;
+    // Receives the ranges, or 0.
+    double *ranges;
+} ambit_entity_settings;
+
+// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
+int32_t ambit_interest_get_settings(ambit_world *world,
+                                    ambit_interest interest,
+                                    const ambit_entity *entities,
+                                    uint32_t count,
+                                    const ambit_entity_settings *settings,
+                                    uint8_t *skipped);
+
+// Lists the observers and triggers of an interest. Their ids go to `results.user_ids`, and
+// `results.entities` receives 0. Shared.
+int32_t ambit_observer_list(ambit_world *world,
+                            ambit_interest interest,
+                            ambit_results *results);
+
+// One viewpoint of an observer. This struct never grows.
+typedef struct ambit_viewpoint {
+    // Its number.
+    uint32_t viewpoint;
+    // Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is not committed.
+    ambit_realm realm;
+    // The entity that it follows, or 0.
+    ambit_entity follows;
+    // Where it is, as of the last commit.
+    double point[3];
+} ambit_viewpoint;
+
+// An observer, not a trigger.
+#define AMBIT_TRIGGER_NONE 0
+
+// A trigger that is a sphere.
+#define AMBIT_TRIGGER_SPHERE 1
+
+// A trigger that is a box.
+#define AMBIT_TRIGGER_BOX 2
+
+// All that is set for an observer or a trigger. The caller sets `struct_size`.
+typedef struct ambit_observer_settings {
+    // `sizeof(ambit_observer_settings)`.
+    uint32_t struct_size;
+    // An `AMBIT_TRIGGER_` value.
+    uint32_t trigger;
+    // Which of `AMBIT_SETTING_RADIUS` and `AMBIT_SETTING_HYSTERESIS` it has of its own.
+    uint32_t settings;
+    // Its own realm, or `AMBIT_REALM_NONE`.
+    ambit_realm realm;
+    // Length of `viewpoints`.
+    uint32_t viewpoint_count;
+    // Length of `overridden` and of `modes`.
+    uint32_t override_count;
+    // Its viewpoints.
+    const ambit_viewpoint *viewpoints;
+    // The living entities that it is shown or has hidden.
+    const ambit_entity *overridden;
+    // An `AMBIT_OVERRIDE_` value for each of those.
+    const uint32_t *modes;
+    // The filter of a trigger, otherwise null.
+    const ambit_filter *filter;
+    // Its team mask.
+    uint64_t teams;
+    // An observer's own radius, or that of a sphere; otherwise 0.
+    double radius;
+    // Its own hysteresis, or 0.
+    double hysteresis;
+    // The least corner of a box, or the centre of a sphere.
+    double min[3];
+    // The greatest corner of a box, or the centre of a sphere.
+    double max[3];
+} ambit_observer_settings;
+
+// As `ambit_component_describe`, for an observer or a trigger. Shared.
+int32_t ambit_observer_describe(ambit_world *world,
+                                ambit_interest interest,
+                                ambit_observer observer,
+                                ambit_observer_settings *settings);
 
 // =================================================================================================
 // Telemetry, advice and debug geometry

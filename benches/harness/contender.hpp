@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "settings.hpp"
+#include "stopwatch.hpp"
 #include "world.hpp"
 
 // The host's result buffer: a list of ids per query. Lists may be written in any order: write ids
@@ -91,6 +92,7 @@ public:
     virtual void resolve(Changes&) { lacks("interest"); }
     virtual void read(Changes&) {}  // For those that resolve into arrays of their own.
     virtual void collect(Hits&) {}  // Untimed, for a host whose result buffer is another one.
+    virtual void keep(Stopwatch&) {}  // Times a snapshot, a save or the like, after the tick.
 
     virtual std::string instructions() const { return kNativeInstructions; }
     virtual Facts facts() const { return {}; }

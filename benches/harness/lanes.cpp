@@ -56,6 +56,7 @@ public:
             watch.lap("read");
         }
         contender_->collect(hits_);
+        contender_->keep(watch);
     }
 
     void check() override {
@@ -122,20 +123,23 @@ private:
     SpatialLane here_, there_;
 };
 
-// The floor of a tick. Each phase moves the bytes that its setting gives: half in and half out.
+// The floor of a tick. Each phase moves the bytes that its setting gives: half in and half out. It
+// writes to a ring of buffers in turn.
 class Memcpy final : public Lane {
 public:
     explicit Memcpy(Settings& settings) {
-        for (const char* phase : {"write", "commit", "query", "resolve", "read"})
+        const std::size_t ring = settings.number("ring", 1);
+        for (const char* phase : {"write", "commit", "query", "resolve", "read", "keep"})
             if (const std::size_t half = settings.number(phase, 0) / 2)
-                copies_.push_back({phase, std::vector<char>(half, 1), std::vector<char>(half, 0)});
+                copies_.push_back({phase, std::vector<char>(half, 1), std::vector<char>(half * ring, 0)});
     }
 
     void turn(Stopwatch& watch) override {
         watch.start();
         for (Copy& copy : copies_) {
-            std::memcpy(copy.to.data(), copy.from.data(), copy.from.size());
+            std::memcpy(&copy.to[copy.at], copy.from.data(), copy.from.size());
             watch.lap(copy.phase);
+            copy.at = (copy.at + copy.from.size()) % copy.to.size();
         }
     }
 
@@ -146,6 +150,7 @@ private:
     struct Copy {
         const char* phase;
         std::vector<char> from, to;
+        std::size_t at = 0;
     };
 
     std::vector<Copy> copies_;

@@ -38,6 +38,9 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     derive("server-kinds", "server").kinds = 50;
     derive("server-small", "server").count = 10'000;
     all["server-small"].observers = 200;
+    derive("both", "field").observers = 1'000;
+    derive("scenery", "both").scenery = true;
+    all["scenery"].moving_every = 10;
     derive("both-1m", "field-1m").observers = 10'000;
     derive("server-1m", "both-1m").queries = 0;
 
@@ -80,6 +83,7 @@ Workload::Workload(WorkloadSpec spec, std::uint64_t seed) : spec_(spec), random_
     world_.split = spec.split;
     world_.reloaded = spec.reloaded;
     world_.moving_every = spec.moving_every;
+    world_.scenery = spec.scenery;
 
     if (spec.placement == Placement::Towns)
         while (towns_.size() < kTowns) towns_.push_back(random_place(0));

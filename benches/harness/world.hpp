@@ -54,6 +54,7 @@ struct World {
     bool split = false;         // Ambit spreads the movers over 4 archetypes of 2 partitions.
     bool reloaded = false;      // Every tick indexes the movers from nothing.
     std::size_t moving_every = 1;  // Only movers whose index is a multiple of this move.
+    bool scenery = false;          // Ambit is told that the others are static.
 
     std::vector<Index> replaced;      // Died in this tick; new movers have their places.
     std::vector<Index> rested, woke;  // Balls that change partition at the end of this tick.

@@ -5,6 +5,7 @@ use serde::Serialize;
 use xtask::dotnet::Dotnet;
 
 use self::Target::{AtLeast, AtMost, Reported};
+use crate::keeping;
 use crate::race::{Bench, Lane, Pairs, Phases, Round, TICK};
 use crate::settings::{LIBRARIES, counted};
 
@@ -161,6 +162,16 @@ pub const ALL: &[Row] = &[
     Row::new("tier-cost", AtMost(0.8), "Dispatch by tiers, over integrating all", tier),
     Row::new("tier-viewpoints-cost", Reported, "Advancing with 5,000 moving viewpoints, over one",
         tier_viewpoints),
+    Row::new("snapshot-cost", AtMost(2.0), "Taking a snapshot, over memcpy of the world's bytes",
+        |bench| keeping::copy(bench, "snapshot")),
+    Row::new("restore-cost", AtMost(2.0), "The same for restoring one",
+        |bench| keeping::copy(bench, "restore")),
+    Row::new("snapshot-quiet-cost", AtMost(0.35), "A snapshot with 90% static, over all moving",
+        keeping::quiet),
+    Row::new("checksum-cost", AtMost(2.0), "A checksum, over memcpy of the bytes covered",
+        keeping::checksum),
+    Row::new("save-cost", AtMost(5.0), "Saving, over memcpy of the save", keeping::save),
+    Row::new("load-cost", AtMost(1.0), "Loading, over spawning and committing", keeping::load),
     Row::new("workers-efficiency", AtLeast(0.8), "Gain of 2 workers over that of 2 worlds", workers),
     Row::new("csharp-cost", AtMost(1.1), "Field tick from C#, over the same from C", csharp),
     Row::new("avx2-cost", AtMost(1.7), "Tick held to AVX2, over AVX-512", avx2),
@@ -225,7 +236,7 @@ fn server_cost(bench: &Bench, workload: &str) -> Result<Figure> {
 }
 
 /// A lane that takes the best cell size of `field`.
-fn as_field(bench: &Bench, lane: &str) -> Result<String> {
+pub fn as_field(bench: &Bench, lane: &str) -> Result<String> {
     Ok(format!("{lane},cell={}", bench.winners.cell("field")?))
 }
 

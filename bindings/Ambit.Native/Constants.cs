@@ -19,13 +19,16 @@ namespace Ambit.Native
         /// <summary>Warning: the commit completed, but a shape written in place is invalid. That entity keeps its last good shape in the index; `ambit_entity_list_invalid` lists all such entities.</summary>
         public const int AMBIT_WARNING_INVALID_SHAPE = 2;
 
+        /// <summary>Warning: the import was carried out, without the owners and overrides of observers that an interest lacks.</summary>
+        public const int AMBIT_WARNING_NO_OBSERVER = 3;
+
         /// <summary>A null pointer, a NaN, an unknown enumeration value or another bad argument.</summary>
         public const int AMBIT_ERROR_ARGUMENT = -1;
 
         /// <summary>An entity handle is dead or was never issued.</summary>
         public const int AMBIT_ERROR_ENTITY = -2;
 
-        /// <summary>An id or an observer is unknown to this world, or is of the wrong kind.</summary>
+        /// <summary>An id, a name or an observer is unknown to this world, or is of the wrong kind.</summary>
         public const int AMBIT_ERROR_UNKNOWN = -3;
 
         /// <summary>An output buffer is too small. `total` holds the size needed, and the call can be repeated.</summary>
@@ -48,6 +51,15 @@ namespace Ambit.Native
 
         /// <summary>A fault in Ambit was caught. The world now refuses every call but `ambit_world_destroy`.</summary>
         public const int AMBIT_ERROR_INTERNAL = -10;
+
+        /// <summary>The bytes are not a save, or are cut short or damaged.</summary>
+        public const int AMBIT_ERROR_SAVE = -11;
+
+        /// <summary>The save is from a newer version of Ambit.</summary>
+        public const int AMBIT_ERROR_VERSION = -12;
+
+        /// <summary>A component or an archetype has changed so that it cannot hold what the save has.</summary>
+        public const int AMBIT_ERROR_SCHEMA = -13;
 
         /// <summary>Entities in a world, spawned and reserved ones included.</summary>
         public const uint AMBIT_MAX_ENTITIES = 33554432;
@@ -315,6 +327,42 @@ namespace Ambit.Native
 
         /// <summary>`ambit_schedule_desc.reach` is set: jobs come in checkerboard phases.</summary>
         public const uint AMBIT_SCHEDULE_CHECKERBOARD = 1;
+
+        /// <summary>`ambit_checksum_desc.components` is set: only the values of those count, and with none, no values do.</summary>
+        public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
+
+        /// <summary>The ids of realms.</summary>
+        public const uint AMBIT_KIND_REALM = 1;
+
+        /// <summary>The ids of components.</summary>
+        public const uint AMBIT_KIND_COMPONENT = 2;
+
+        /// <summary>The ids of tags.</summary>
+        public const uint AMBIT_KIND_TAG = 3;
+
+        /// <summary>The ids of archetypes.</summary>
+        public const uint AMBIT_KIND_ARCHETYPE = 4;
+
+        /// <summary>The ids of sets.</summary>
+        public const uint AMBIT_KIND_SET = 5;
+
+        /// <summary>The ids of interests.</summary>
+        public const uint AMBIT_KIND_INTEREST = 6;
+
+        /// <summary>The ids of schedules.</summary>
+        public const uint AMBIT_KIND_SCHEDULE = 7;
+
+        /// <summary>The ids of snapshots.</summary>
+        public const uint AMBIT_KIND_SNAPSHOT = 8;
+
+        /// <summary>An observer, not a trigger.</summary>
+        public const uint AMBIT_TRIGGER_NONE = 0;
+
+        /// <summary>A trigger that is a sphere.</summary>
+        public const uint AMBIT_TRIGGER_SPHERE = 1;
+
+        /// <summary>A trigger that is a box.</summary>
+        public const uint AMBIT_TRIGGER_BOX = 2;
 
         /// <summary>The occupied cells.</summary>
         public const uint AMBIT_LAYER_CELLS = 1;

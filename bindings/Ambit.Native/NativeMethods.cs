@@ -67,7 +67,9 @@ namespace Ambit.Native
         public static extern int ambit_world_set_budget(ambit_world* world, ulong bytes);
 
         /// <summary>
-        /// Gives back scratch memory, as is worth doing after loading a level. Exclusive.
+        /// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
+        /// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
+        /// changes no later result. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_trim", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_trim(ambit_world* world);
@@ -267,7 +269,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
-        /// reissued. Exclusive.
+        /// reissued, unless a restore or a load rewinds time. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_create(ambit_world* world, ambit_grid_desc* grid, uint* realm);
@@ -610,6 +612,177 @@ namespace Ambit.Native
         public static extern int ambit_schedule_get_chunks(ambit_world* world, uint schedule, uint first_job, uint job_count, ambit_chunks* chunks);
 
         /// <summary>
+        /// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
+        /// restore or load changes them. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_snapshot_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_snapshot_create(ambit_world* world, uint* snapshot);
+
+        /// <summary>
+        /// Destroys a snapshot. One that is already gone is harmless. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_snapshot_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_snapshot_destroy(ambit_world* world, uint snapshot);
+
+        /// <summary>
+        /// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
+        /// while a write, a chunk fetched for writing, a request, a spawn or a reserved handle awaits a commit. If
+        /// memory runs out, the snapshot is left empty. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_snapshot_take", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_snapshot_take(ambit_world* world, uint snapshot);
+
+        /// <summary>
+        /// Puts the world back as it was when a snapshot was taken. The same calls then give the same results, bit
+        /// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
+        /// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
+        /// end. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_snapshot_restore", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_snapshot_restore(ambit_world* world, uint snapshot);
+
+        /// <summary>
+        /// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
+        /// sets, realms and component bytes. It goes by names, and is the same on every platform, for every grid and
+        /// in every order of registration. `desc` may be null. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_world_checksum", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_world_checksum(ambit_world* world, ambit_checksum_desc* desc, ulong* checksum);
+
+        /// <summary>
+        /// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
+        /// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_world_save", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_world_save(ambit_world* world, ambit_bytes* bytes);
+
+        /// <summary>
+        /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
+        /// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
+        /// world lacks are registered. Any bytes at all are safe to pass. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_world_load", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_world_load(ambit_world* world, void* bytes, ulong size);
+
+        /// <summary>
+        /// Writes committed entities, each once, in the format of a save. They have their components' present
+        /// values, and the partitions and sets of the last commit. `desc` may be null. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_entity_export", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_entity_export(ambit_world* world, ambit_export_desc* desc, ulong* entities, uint count, ambit_bytes* bytes, byte* skipped);
+
+        /// <summary>
+        /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
+        /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
+        /// components are the host's to rewrite. `imported` may be null. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_entity_import", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_entity_import(ambit_world* world, ambit_import_desc* desc, ambit_imported* imported);
+
+        /// <summary>
+        /// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
+        /// Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_world_list_ids", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_world_list_ids(ambit_world* world, uint kind, ambit_ids* ids);
+
+        /// <summary>
+        /// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
+        /// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_name_find", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_name_find(ambit_world* world, uint kind, byte* name, uint* id);
+
+        /// <summary>
+        /// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_name_get", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_name_get(ambit_world* world, uint id, byte** name);
+
+        /// <summary>
+        /// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
+        /// call points to belongs to the world, and lasts until the next such call on the same pointer, or the next
+        /// trim. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_component_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_component_describe(ambit_world* world, uint component, ambit_component_desc* desc);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for an archetype. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_archetype_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_archetype_describe(ambit_world* world, uint archetype, ambit_archetype_desc* desc);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for the grid of a realm. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_realm_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_realm_describe(ambit_world* world, uint realm, ambit_grid_desc* grid);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for the options of an interest. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_describe(ambit_world* world, uint interest, ambit_interest_desc* desc);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for a schedule. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_schedule_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_schedule_describe(ambit_world* world, uint schedule, ambit_schedule_desc* desc);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for the tiers. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_tiers_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_tiers_describe(ambit_world* world, ambit_tiers_desc* desc);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
+        /// realm each, and with 0 on the axes that are flat there. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_tiers_describe_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_tiers_describe_viewpoints(ambit_world* world, ambit_points* points);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
+        /// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_tiers_describe_paint", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_tiers_describe_paint(ambit_world* world, ambit_boxes* boxes, uint** tiers);
+
+        /// <summary>
+        /// Stores in `*sleep` the `AMBIT_SLEEP_` value of a realm. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_realm_get_sleep", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_realm_get_sleep(ambit_world* world, uint realm, uint* sleep);
+
+        /// <summary>
+        /// Stores the radius and the hysteresis of an interest. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_get_radius", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_get_radius(ambit_world* world, uint interest, double* radius, double* hysteresis);
+
+        /// <summary>
+        /// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_get_settings", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_get_settings(ambit_world* world, uint interest, ulong* entities, uint count, ambit_entity_settings* settings, byte* skipped);
+
+        /// <summary>
+        /// Lists the observers and triggers of an interest. Their ids go to `results.user_ids`, and
+        /// `results.entities` receives 0. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_observer_list", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_observer_list(ambit_world* world, uint interest, ambit_results* results);
+
+        /// <summary>
+        /// As `ambit_component_describe`, for an observer or a trigger. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_observer_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_observer_describe(ambit_world* world, uint interest, ulong observer, ambit_observer_settings* settings);
+
+        /// <summary>
         /// Fills `*telemetry`, at a cost in proportion to the realm's clusters. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_telemetry_get", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -861,6 +1034,23 @@ namespace Ambit.Native
         /// Nanoseconds in advancing schedules.
         /// </summary>
         public ulong dispatch_nanoseconds;
+        /// <summary>
+        /// How often the budget or the system has refused memory since the world was created. A replay gives
+        /// the same results as long as this does not rise.
+        /// </summary>
+        public ulong refusals;
+        /// <summary>
+        /// The last tick that a commit was marked with, if `has_tick` is 1.
+        /// </summary>
+        public ulong tick;
+        /// <summary>
+        /// 1 once a commit has been marked with a tick, otherwise 0.
+        /// </summary>
+        public uint has_tick;
+        /// <summary>
+        /// The `AMBIT_EVENT_` kinds that commits publish.
+        /// </summary>
+        public uint event_kinds;
     }
 
     /// <summary>
@@ -1261,7 +1451,7 @@ namespace Ambit.Native
         /// </summary>
         public fixed double max[3];
         /// <summary>
-        /// The side of a cell. Aim for 100 to 400 entities in a typical occupied cell.
+        /// The side of a cell. Aim for 400 to 1,600 entities in a typical occupied cell.
         /// </summary>
         public double cell_size;
     }
@@ -1743,6 +1933,307 @@ namespace Ambit.Native
         /// Entities that are due.
         /// </summary>
         public ulong entity_count;
+    }
+
+    /// <summary>
+    /// Narrows a checksum.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_checksum_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_checksum_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// `AMBIT_CHECKSUM_` flags.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// Length of `components`.
+        /// </summary>
+        public uint component_count;
+        /// <summary>
+        /// Not used yet: 0.
+        /// </summary>
+        public uint reserved;
+        /// <summary>
+        /// With `AMBIT_CHECKSUM_COMPONENTS`, the components whose values count.
+        /// </summary>
+        public uint* components;
+        /// <summary>
+        /// Optional: only the entities that pass it count.
+        /// </summary>
+        public ambit_filter* filter;
+    }
+
+    /// <summary>
+    /// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_bytes
+    {
+        /// <summary>
+        /// `sizeof(ambit_bytes)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// No flag is defined yet: 0.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// Receives the bytes. They mean nothing unless all fit.
+        /// </summary>
+        public void* bytes;
+        /// <summary>
+        /// Bytes in `bytes`.
+        /// </summary>
+        public ulong capacity;
+        /// <summary>
+        /// Receives the bytes needed, on success and on `AMBIT_ERROR_TOO_SMALL`.
+        /// </summary>
+        public ulong total;
+    }
+
+    /// <summary>
+    /// What to export beside the entities' components, user ids, partitions and sets.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_export_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_export_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// Length of `interests`.
+        /// </summary>
+        public uint interest_count;
+        /// <summary>
+        /// The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
+        /// </summary>
+        public uint* interests;
+    }
+
+    /// <summary>
+    /// What to import, and where to.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_import_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_import_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// No flag is defined yet: 0.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// The realm for all entities that were in one.
+        /// </summary>
+        public uint realm;
+        /// <summary>
+        /// Length of `interests`: at most that of the export, or the number of interests in the save.
+        /// </summary>
+        public uint interest_count;
+        /// <summary>
+        /// For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
+        /// to leave them out.
+        /// </summary>
+        public uint* interests;
+        /// <summary>
+        /// An export, or a save of a whole world.
+        /// </summary>
+        public void* bytes;
+        /// <summary>
+        /// Bytes in `bytes`.
+        /// </summary>
+        public ulong size;
+    }
+
+    /// <summary>
+    /// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_imported
+    {
+        /// <summary>
+        /// `sizeof(ambit_imported)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// Length of each array.
+        /// </summary>
+        public uint capacity;
+        /// <summary>
+        /// Optional. Receives the handle that each entity had when it was written.
+        /// </summary>
+        public ulong* old_entities;
+        /// <summary>
+        /// Optional. Receives the handle that it has now.
+        /// </summary>
+        public ulong* new_entities;
+        /// <summary>
+        /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, when none is imported.
+        /// </summary>
+        public ulong total;
+    }
+
+    /// <summary>
+    /// A caller-owned buffer for ids. With a capacity of 0, `ids` may be null.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_ids
+    {
+        /// <summary>
+        /// `sizeof(ambit_ids)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// Length of `ids`.
+        /// </summary>
+        public uint capacity;
+        /// <summary>
+        /// Receives the ids.
+        /// </summary>
+        public uint* ids;
+        /// <summary>
+        /// Receives their number, on success and on `AMBIT_ERROR_TOO_SMALL`.
+        /// </summary>
+        public ulong total;
+    }
+
+    /// <summary>
+    /// Caller-owned arrays for the settings of entities, one element each. Every pointer is optional.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_entity_settings
+    {
+        /// <summary>
+        /// `sizeof(ambit_entity_settings)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// No flag is defined yet: 0.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// Receives which of `AMBIT_SETTING_RANGE` and `AMBIT_SETTING_OWNER` each has.
+        /// </summary>
+        public uint* settings;
+        /// <summary>
+        /// Receives the owners, or 0.
+        /// </summary>
+        public ulong* owners;
+        /// <summary>
+        /// Receives the team masks.
+        /// </summary>
+        public ulong* teams;
+        /// <summary>
+        /// Receives the parents, or 0.
+        /// </summary>
+        public ulong* parents;
+        /// <summary>
+        /// Receives 1 for an entity that is marked global, otherwise 0.
+        /// </summary>
+        public byte* global;
+        /// <summary>
+        /// Receives the ranges, or 0.
+        /// </summary>
+        public double* ranges;
+    }
+
+    /// <summary>
+    /// One viewpoint of an observer. This struct never grows.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_viewpoint
+    {
+        /// <summary>
+        /// Its number.
+        /// </summary>
+        public uint viewpoint;
+        /// <summary>
+        /// Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is not committed.
+        /// </summary>
+        public uint realm;
+        /// <summary>
+        /// The entity that it follows, or 0.
+        /// </summary>
+        public ulong follows;
+        /// <summary>
+        /// Where it is, as of the last commit.
+        /// </summary>
+        public fixed double point[3];
+    }
+
+    /// <summary>
+    /// All that is set for an observer or a trigger. The caller sets `struct_size`.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_observer_settings
+    {
+        /// <summary>
+        /// `sizeof(ambit_observer_settings)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// An `AMBIT_TRIGGER_` value.
+        /// </summary>
+        public uint trigger;
+        /// <summary>
+        /// Which of `AMBIT_SETTING_RADIUS` and `AMBIT_SETTING_HYSTERESIS` it has of its own.
+        /// </summary>
+        public uint settings;
+        /// <summary>
+        /// Its own realm, or `AMBIT_REALM_NONE`.
+        /// </summary>
+        public uint realm;
+        /// <summary>
+        /// Length of `viewpoints`.
+        /// </summary>
+        public uint viewpoint_count;
+        /// <summary>
+        /// Length of `overridden` and of `modes`.
+        /// </summary>
+        public uint override_count;
+        /// <summary>
+        /// Its viewpoints.
+        /// </summary>
+        public ambit_viewpoint* viewpoints;
+        /// <summary>
+        /// The living entities that it is shown or has hidden.
+        /// </summary>
+        public ulong* overridden;
+        /// <summary>
+        /// An `AMBIT_OVERRIDE_` value for each of those.
+        /// </summary>
+        public uint* modes;
+        /// <summary>
+        /// The filter of a trigger, otherwise null.
+        /// </summary>
+        public ambit_filter* filter;
+        /// <summary>
+        /// Its team mask.
+        /// </summary>
+        public ulong teams;
+        /// <summary>
+        /// An observer's own radius, or that of a sphere; otherwise 0.
+        /// </summary>
+        public double radius;
+        /// <summary>
+        /// Its own hysteresis, or 0.
+        /// </summary>
+        public double hysteresis;
+        /// <summary>
+        /// The least corner of a box, or the centre of a sphere.
+        /// </summary>
+        public fixed double min[3];
+        /// <summary>
+        /// The greatest corner of a box, or the centre of a sphere.
+        /// </summary>
+        public fixed double max[3];
     }
 
     /// <summary>

@@ -3,6 +3,7 @@
 //! Run it with `cargo +nightly fuzz run calls -- -len_control=0 -max_len=2048`.
 #![no_main]
 
+#[allow(dead_code, reason = "a part of it serves the other target")]
 #[path = "../../tests/model/driver/mod.rs"]
 mod driver;
 #[allow(dead_code, reason = "some calls are made only by the named tests")]

@@ -1,9 +1,10 @@
 /* One simulation that uses most of Ambit, hashed in the order in which everything is reported. The
- * hash must be the same on every platform, instruction set and worker count.
+ * hash must be the same on every platform, instruction set and worker count. Halfway, it goes on in a
+ * new world, from the save that the first run in this folder left.
  *
  * A change to the engine may change an order that is not documented, and with it the hash. Then run
  * `cargo xtask package --verify`, and pin here the value that it prints for this machine. */
-#define PINNED_HASH 0x23CC3E1182B092C6u
+#define PINNED_HASH 0x6522D0C77ADD24FBu
 
 #include <ambit.h>
 #include <inttypes.h>
@@ -292,7 +293,25 @@ static void resolve(void) {
     absorb_lists(&plain, PLAYERS + 1);
 }
 
-static void simulate(void) {
+/* Returns whether the save was another run's. */
+static int reload(const ambit_world_desc *desc) {
+    static unsigned char bytes[1 << 20];
+    ambit_bytes save = {.struct_size = sizeof save, .bytes = bytes, .capacity = sizeof bytes};
+    CHECK(ambit_world_save(world, &save));
+    absorb(bytes, save.total, 1);
+    FILE *theirs = fopen("halfway.save", "rb"), *file = theirs ? theirs : fopen("halfway.save", "wb");
+    if (theirs) save.total = fread(bytes, 1, sizeof bytes, file);
+    else if (!file || fwrite(bytes, 1, (size_t)save.total, file) != save.total) exit(1);
+    int is_theirs = theirs != NULL;
+    fclose(file);
+    CHECK(ambit_world_destroy(world));
+    CHECK(ambit_world_create(desc, &world));
+    CHECK(ambit_world_load(world, bytes, save.total));
+    return is_theirs;
+}
+
+static int simulate(const ambit_world_desc *desc) {
+    int is_theirs = 0;
     hash = 0xCBF29CE484222325u;
     seed = next_user_id = 1;
     populate();
@@ -315,8 +334,13 @@ static void simulate(void) {
         }
         query();
         if (tick % 4) resolve();
+        if (tick == TICKS / 2) is_theirs = reload(desc);
     }
+    uint64_t checksum;
+    CHECK(ambit_world_checksum(world, NULL, &checksum));
+    absorb(&checksum, 1, sizeof checksum);
     CHECK(ambit_world_check(world));
+    return is_theirs;
 }
 
 int main(void) {
@@ -330,10 +354,10 @@ int main(void) {
         ambit_world_desc desc = {.struct_size = sizeof desc, .workers = workers[i]};
         ambit_world_stats stats = {.struct_size = sizeof stats};
         CHECK(ambit_world_create(&desc, &world));
-        simulate();
+        const char *whose = simulate(&desc) ? "another run's" : "its own";
         CHECK(ambit_world_get_stats(world, &stats));
-        printf("hash 0x%016" PRIX64 " (%s, workers: %" PRIu32 ")\n", hash, stats.instruction_set,
-               stats.workers);
+        printf("hash 0x%016" PRIX64 " (%s, workers: %" PRIu32 ", from %s save)\n", hash,
+               stats.instruction_set, stats.workers, whose);
         CHECK(ambit_world_destroy(world));
         differs |= hash != PINNED_HASH;
     }

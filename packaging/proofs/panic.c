@@ -23,9 +23,9 @@ int main(void) {
     ambit_grid_desc grid = {.struct_size = sizeof grid, .max = {99, 99, 99}, .cell_size = 9};
     if (ambit_world_create(&desc, &world) || ambit_grid_configure(world, &grid)) return 1;
 
-    ambit_spheres spheres = {.struct_size = sizeof spheres, .count = QUERIES, .centres = centres};
+    ambit_points points = {.struct_size = sizeof points, .count = QUERIES, .points = centres};
     ambit_results results = {.struct_size = sizeof results};
-    int32_t status = ambit_query_radius(world, &spheres, NULL, NULL, &results);
+    int32_t status = ambit_query_nearest(world, &points, 1, 1, NULL, NULL, &results);
     int is_caught = status == AMBIT_ERROR_INTERNAL &&
                     strstr(ambit_world_message(world), "internal error: the host changed") &&
                     strstr(ambit_world_message(world), ".rs:") &&

@@ -32,3 +32,8 @@ pub fn first(count: usize) -> u64 {
 pub fn count(mask: u64) -> usize {
     mask.count_ones() as usize
 }
+
+/// The bits of `mask` at the positions of those of `among`, side by side.
+pub fn gather(mask: u64, among: u64) -> u64 {
+    ones(among).enumerate().fold(0, |packed, (to, from)| packed | (mask >> from & 1) << to)
+}

@@ -113,6 +113,28 @@ pub enum Error {
     NoHistory { name: Label },
     #[error("{at} did not exist at tick {tick}; pass `skipped` to skip such entities")]
     Unborn { at: At, tick: u64 },
+    #[error("{0} a commit; commit first")]
+    Uncommitted(&'static str),
+    #[error("the bytes are not a save, or were stored or sent as text")]
+    NotASave,
+    #[error("the bytes are an export of some entities, not a save of a world; import them")]
+    NotAWorld,
+    #[error("the save is cut short: it has {size} of at least {whole} bytes")]
+    CutShort { size: usize, whole: u64 },
+    #[error("the save ends after {whole} bytes, but {size} were given")]
+    Overlong { size: usize, whole: u64 },
+    #[error("the save is damaged: {0}")]
+    Damaged(&'static str),
+    #[error("the save has format {0}, from a newer version; update the library")]
+    Newer(u32),
+    #[error("{kind} {name} {problem}; migrate the save through a second world")]
+    Changed { kind: &'static str, name: Label, problem: &'static str },
+    #[error("archetype {archetype} {problem} {name}; migrate the save through a second world")]
+    Lost { archetype: Label, problem: &'static str, name: Label },
+    #[error("desc.bytes has entity {handle:#x}, whose spatial field holds an invalid shape")]
+    InvalidImport { handle: u64 },
+    #[error("no {kind} is registered as {name}")]
+    Unnamed { kind: &'static str, name: Label },
     #[error("internal error: {0}; this world can now only be destroyed")]
     Internal(&'static str),
 }
@@ -124,6 +146,11 @@ impl Error {
 
     pub fn element(argument: &'static str, index: usize, problem: &'static str) -> Self {
         Self::argument(At::element(argument, index), problem)
+    }
+
+    /// For a value from a save that a setter would refuse.
+    pub fn in_save(self, problem: &'static str) -> Self {
+        if matches!(self, Self::OutOfMemory) { self } else { Self::Damaged(problem) }
     }
 }
 
@@ -141,6 +168,10 @@ pub enum Warning {
         "entity {handle:#x} (user id {user_id}) has an invalid shape, written in place, and keeps its last good one; ambit_entity_list_invalid lists all {count}"
     )]
     InvalidShape { handle: u64, user_id: u64, count: usize },
+    #[error(
+        "owners and overrides were left out for observers that the interest lacks, first for {observer}"
+    )]
+    NoObserver { observer: u64 },
 }
 
 pub fn within(what: &'static str, value: usize, limit: usize) -> Result<()> {

@@ -94,6 +94,19 @@ impl<'a, T: Copy + 'a> Input<'a, T> {
         Self(Bytes { first, stride: 0, size: size_of::<T>(), len, host: PhantomData }, PhantomData)
     }
 
+    pub fn of(values: &'a [T]) -> Self {
+        Self(
+            Bytes {
+                stride: size_of::<T>(),
+                first: values.as_ptr().cast(),
+                size: size_of::<T>(),
+                len: values.len(),
+                host: PhantomData,
+            },
+            PhantomData,
+        )
+    }
+
     pub fn len(&self) -> usize {
         self.0.len
     }
@@ -210,6 +223,15 @@ impl<'a, T: Copy> Output<'a, T> {
         (start <= self.len && count <= self.len - start).then(|| self.first.wrapping_add(start))
     }
 
+    /// Sets a run of elements, if all of it fits.
+    #[inline(always)]
+    pub fn copy(&mut self, start: usize, values: &[T]) {
+        if let Some(to) = self.room(start, values.len()).filter(|_| !values.is_empty()) {
+            // SAFETY: there is room.
+            unsafe { to.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values)) }
+        }
+    }
+
     /// The same view, as a value.
     #[inline(always)]
     pub fn borrowed(&mut self) -> Output<'_, T> {
@@ -219,6 +241,15 @@ impl<'a, T: Copy> Output<'a, T> {
     #[inline(always)]
     fn up_to(&self, end: usize) -> Self {
         Self { first: self.first, len: self.len.min(end), host: PhantomData }
+    }
+}
+
+impl Output<'_, u8> {
+    /// The first bytes, which the caller has set, if there are so many.
+    pub fn start(&mut self, len: usize) -> Option<&[u8]> {
+        let first = self.room(0, len).filter(|first| !first.is_null())?;
+        // SAFETY: the bytes are within the view.
+        Some(unsafe { std::slice::from_raw_parts(first, len) })
     }
 }
 

@@ -3,8 +3,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::error::{At, Error, Result, within};
+use super::error::{At, Error, Fallible, Result, within};
 use super::memory::{DenseMap, Memory};
+use super::mirror::Mirror;
+use super::wire::{Reader, Writer, sound};
 
 const INDEX_BITS: u32 = 28;
 
@@ -17,9 +19,20 @@ pub enum Kind {
     Set,
     Interest,
     Schedule,
+    Snapshot,
 }
 
 impl Kind {
+    pub const ALL: [Self; 8] = {
+        use Kind::*;
+        [Realm, Component, Tag, Archetype, Set, Interest, Schedule, Snapshot]
+    };
+
+    /// The kind of an id, and its index.
+    pub fn of(id: u32) -> Option<(Self, usize)> {
+        Self::ALL.get((id >> INDEX_BITS) as usize).map(|&kind| (kind, (id - kind.id(0)) as usize))
+    }
+
     pub fn id(self, index: usize) -> u32 {
         (self as u32) << INDEX_BITS | index as u32
     }
@@ -31,7 +44,8 @@ impl Kind {
     }
 
     pub fn name(self) -> &'static str {
-        ["realm", "component", "tag", "archetype", "set", "interest", "schedule"][self as usize]
+        ["realm", "component", "tag", "archetype", "set", "interest", "schedule", "snapshot"]
+            [self as usize]
     }
 
     pub fn unknown(self, at: impl Into<At>, id: u32) -> Error {
@@ -39,7 +53,7 @@ impl Kind {
     }
 }
 
-/// Things of one kind that come and go. An id is never reissued.
+/// Things of one kind that come and go. An id is never reissued, unless a restore rewinds time.
 pub struct Registry<T> {
     kind: Kind,
     issued: usize,
@@ -90,10 +104,66 @@ impl<T> Registry<T> {
         Ok(self.items.at_mut(position))
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = u32> {
+        self.items.iter().map(|&(id, _)| id)
+    }
+
     /// Refuses an id that was never issued; one that is gone passes.
     pub fn check_issued(&self, id: u32) -> Result<()> {
         let unknown = || self.kind.unknown(self.kind.name(), id);
         self.kind.index(id, self.issued).map(drop).ok_or_else(unknown)
+    }
+
+    /// Writes how many ids were issued, and each id before what `each` writes.
+    pub fn save(
+        &self,
+        out: &mut Writer,
+        mut each: impl FnMut(&mut Writer, &T) -> Result<()>,
+    ) -> Result<()> {
+        let Self { kind: _, issued, items } = self;
+        out.put(*issued as u32);
+        out.try_each(items.iter(), |out, (id, item)| {
+            out.put(*id);
+            each(out, item)
+        })
+    }
+
+    /// Replaces all items by those that `save` wrote, of which there may be `most`.
+    pub fn load(
+        &mut self,
+        input: &mut Reader,
+        most: usize,
+        mut each: impl FnMut(&mut Reader) -> Result<T>,
+    ) -> Result<()> {
+        self.items.clear();
+        self.issued = input.get::<u32>()? as usize;
+        let count = input.count(4)?;
+        sound(self.issued <= 1 << INDEX_BITS && count <= most, "it has too many ids of a kind")?;
+        for _ in 0..count {
+            let id = input.get()?;
+            sound(
+                self.check_issued(id).is_ok() && self.find(id).is_none(),
+                "an id is unknown or is there twice",
+            )?;
+            let item = each(input)?;
+            self.items.position_or_add(id, || item)?;
+        }
+        Ok(())
+    }
+}
+
+impl<T: Mirror> Mirror for Registry<T> {
+    fn blank(&self) -> Self {
+        Self::new(self.kind, self.memory())
+    }
+
+    fn copy_from(&mut self, Self { kind: _, issued, items }: &Self) -> Fallible {
+        self.issued = *issued;
+        self.items.copy_from(items)
+    }
+
+    fn shrink(&mut self) {
+        self.items.shrink();
     }
 }
 

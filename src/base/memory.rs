@@ -3,13 +3,15 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use allocator_api2::alloc::{AllocError, Allocator, Global};
 
 use super::error::{Fallible, OutOfMemory};
+use super::mirror::Mirror;
 
-pub use super::containers::{Buffer, DenseMap, Map};
+pub use super::buffer::{Appender, Buffer};
+pub use super::maps::{DenseMap, Map};
 
 pub type Boxed<T> = allocator_api2::boxed::Box<T, Memory>;
 
@@ -19,6 +21,8 @@ pub struct Ledger {
     total: AtomicUsize,
     scratch: AtomicUsize,
     allocations: AtomicUsize,
+    refusals: AtomicUsize,
+    editions: AtomicU64,
     /// 0 for no budget.
     budget: AtomicUsize,
     /// The sum of all pledges, which a budget keeps free.
@@ -31,6 +35,7 @@ pub struct Usage {
     pub total: usize,
     pub scratch: usize,
     pub allocations: usize,
+    pub refusals: usize,
 }
 
 /// An allocator that charges a world's ledger.
@@ -74,13 +79,25 @@ impl Memory {
     }
 
     pub fn usage(self) -> Usage {
-        let Ledger { total, scratch, allocations, budget, pledged, .. } = self.ledger;
+        let Ledger { total, scratch, allocations, refusals, budget, pledged, .. } = self.ledger;
         let [total, budget, pledged] = [total, budget, pledged].map(|bytes| bytes.load(Relaxed));
         Usage {
             total: total.max(budget.min(total.saturating_add(pledged))),
             scratch: scratch.load(Relaxed),
             allocations: allocations.load(Relaxed),
+            refusals: refusals.load(Relaxed),
         }
+    }
+
+    /// A number that no `Edition` of this world has had.
+    pub fn fresh_edition(self) -> u64 {
+        self.ledger.editions.fetch_add(1, Relaxed) + 1
+    }
+
+    #[cold]
+    fn refuse<E>(self, error: E) -> E {
+        self.ledger.refusals.fetch_add(1, Relaxed);
+        error
     }
 
     /// The most that may be allocated in all.
@@ -123,11 +140,15 @@ impl Memory {
         }
         let limit = self.limit();
         let add = |total: usize| total.checked_add(bytes).filter(|&sum| sum <= limit);
-        self.ledger.total.fetch_update(Relaxed, Relaxed, add).map_err(|_| AllocError)?;
+        self.ledger
+            .total
+            .fetch_update(Relaxed, Relaxed, add)
+            .map_err(|_| self.refuse(AllocError))?;
         if self.is_scratch {
             self.ledger.scratch.fetch_add(bytes, Relaxed);
         }
-        let block = get().inspect_err(|_| self.refund(bytes))?;
+        let block =
+            get().inspect_err(|_| self.refund(bytes)).map_err(|error| self.refuse(error))?;
         self.ledger.allocations.fetch_add(1, Relaxed);
         Ok(block)
     }
@@ -153,7 +174,7 @@ impl Pledge {
         if bytes > self.bytes {
             let held = self.memory.ledger.total.load(Relaxed);
             if held.saturating_add(bytes - self.bytes) > self.memory.limit() {
-                return Err(OutOfMemory);
+                return Err(self.memory.refuse(OutOfMemory));
             }
             self.set(bytes);
         }
@@ -168,6 +189,19 @@ impl Pledge {
             self.memory.ledger.pledged.fetch_add(change, Relaxed);
         }
     }
+}
+
+/// A copy pledges nothing, until it becomes the world.
+impl Mirror for Pledge {
+    fn blank(&self) -> Self {
+        self.memory.pledge()
+    }
+
+    fn copy_from(&mut self, _: &Self) -> Fallible {
+        Ok(())
+    }
+
+    fn shrink(&mut self) {}
 }
 
 impl Drop for Pledge {
@@ -196,5 +230,18 @@ unsafe impl Allocator for Memory {
     ) -> Result<NonNull<[u8]>, AllocError> {
         // SAFETY: the caller's contract is that of the global allocator.
         self.charge(new.size() - old.size(), || unsafe { Global.grow(block, old, new) })
+    }
+
+    unsafe fn shrink(
+        &self,
+        block: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+    ) -> Result<NonNull<[u8]>, AllocError> {
+        // SAFETY: the caller's contract is that of the global allocator.
+        let shrunk = unsafe { Global.shrink(block, old, new) }?;
+        self.refund(old.size() - new.size());
+        self.ledger.allocations.fetch_add(usize::from(new.size() > 0), Relaxed);
+        Ok(shrunk)
     }
 }

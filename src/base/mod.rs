@@ -2,15 +2,22 @@
 
 pub mod bits;
 pub mod boundary;
-pub mod containers;
+mod buffer;
+pub mod editions;
 pub mod error;
 mod float_state;
 pub mod host;
 pub mod id;
 pub mod limits;
+pub mod loans;
+mod maps;
 pub mod memory;
+pub mod mirror;
 pub mod pool;
 pub mod prefetch;
 pub mod stamps;
+pub mod surge;
 mod system;
+pub mod vacancies;
+pub mod wire;
 pub mod workers;

@@ -3,6 +3,7 @@
 
 use super::error::Fallible;
 use super::memory::{Buffer, Memory};
+use super::mirror::mirror;
 
 const GROUP: usize = 64;
 
@@ -12,6 +13,8 @@ pub struct Stamps {
     groups: Buffer<u64>,
     latest: u64,
 }
+
+mirror!(Stamps { each, groups, latest });
 
 impl Stamps {
     pub fn new(memory: Memory) -> Self {
@@ -23,6 +26,12 @@ impl Stamps {
     pub fn cover(&mut self, count: usize) -> Fallible {
         self.groups.cover(count.div_ceil(GROUP), || 0)?;
         self.each.cover(count, || 0)
+    }
+
+    /// Forgets all things but so many.
+    pub fn truncate(&mut self, count: usize) {
+        self.groups.truncate(count.div_ceil(GROUP));
+        self.each.truncate(count);
     }
 
     /// A reader that has seen all changes so far passes this to `since`.

@@ -4,8 +4,11 @@
 //! that arrives with another balance is **odd**: it keeps the difference until the cluster next runs, and
 //! runs alone if it would wait too long.
 
-use super::tiers::NEVER;
+use super::ladder::NEVER;
 use crate::base::bits;
+use crate::base::wire::{Reader, Writer, sound, wire};
+use crate::error::Result;
+use crate::limits::PERIOD;
 use crate::memory::DenseMap;
 use crate::storage::{ClusterId, Entity};
 
@@ -18,7 +21,17 @@ pub struct Clock {
     error: f64,
 }
 
+wire!(Clock as (u64, f64, f64), |it| (it.tick, it.sum, it.error), |(tick, sum, error)| Self {
+    tick,
+    sum,
+    error
+});
+
 impl Clock {
+    pub fn is_possible(self) -> bool {
+        self.tick < 1 << 62 && self.sum.is_finite() && self.error.is_finite()
+    }
+
     pub fn after(self, step: f64) -> Self {
         let sum = self.sum + step;
         let taken = sum - self.sum;
@@ -47,6 +60,14 @@ impl Clock {
 pub struct Owed {
     pub time: f64,
     pub ticks: i32,
+}
+
+wire!(Owed as (f64, i32), |it| (it.time, it.ticks), |(time, ticks)| Self { time, ticks });
+
+impl Owed {
+    pub fn is_possible(self) -> bool {
+        self.time.is_finite() && self.ticks.unsigned_abs() as usize <= 16 * PERIOD
+    }
 }
 
 /// An odd entity's difference from its cluster, or all that an entity outside the selection is owed. One
@@ -100,6 +121,46 @@ impl Account {
             lead: 0,
             phase: UNPLACED,
         }
+    }
+
+    pub fn save(&self, out: &mut Writer) {
+        let Self { cluster, period, running, odd, carried, waited, longest, since, phase, lead: _ } =
+            *self;
+        out.put((cluster, period, phase, running, odd));
+        out.put((carried, waited, longest, since));
+    }
+
+    /// Its odd entities count as overdue, until it is looked at.
+    pub fn load(input: &mut Reader, now: Clock) -> Result<Self> {
+        let (cluster, period, phase, running, odd): (_, _, u16, u64, u64) = input.get()?;
+        let (carried, waited, longest, since): (f64, u16, u16, Clock) = input.get()?;
+        let has_turns = match period {
+            1 | NEVER => phase == UNPLACED,
+            _ => {
+                let is_recent =
+                    now.tick.checked_sub(since.tick).is_some_and(|ticks| ticks <= PERIOD as u64);
+                (2..=PERIOD as u32).contains(&period)
+                    && (phase == UNPLACED || u32::from(phase) < period)
+                    && is_recent
+            }
+        };
+        let has_times = since.is_possible() && (0.0..=f64::MAX).contains(&carried);
+        sound(
+            has_turns && has_times && running != 0 && odd & !running == 0,
+            "a schedule has an impossible account",
+        )?;
+        Ok(Self {
+            cluster,
+            period,
+            running,
+            odd,
+            carried,
+            waited,
+            longest,
+            since,
+            phase,
+            lead: u16::MAX,
+        })
     }
 
     /// What its entities are owed that are not odd. With a period of 1 that is without the tick under way:
@@ -233,7 +294,7 @@ impl Account {
         let (Owed { time, ticks }, slots) = (self.owed(now), self.overdue(now, balances, entities));
         self.lead = 0;
         for slot in bits::ones(self.odd) {
-            let own = balances.get_mut(entities[slot]).expect("an odd entity has a balance");
+            let Some(own) = balances.get_mut(entities[slot]) else { continue };
             if slots >> slot & 1 != 0 {
                 *own = Owed { time: -time, ticks: -ticks };
             }

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::account::Account;
+use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
 use crate::memory::{Buffer, Map, Memory};
@@ -20,6 +21,8 @@ pub struct Books {
     due: Buffer<(usize, u64, u64)>,
 }
 
+mirror!(Books { accounts, positions, alarms, soonest, due as scratch });
+
 impl Books {
     pub fn new(memory: Memory) -> Self {
         Self {
@@ -34,6 +37,10 @@ impl Books {
     #[inline]
     pub fn position(&self, id: ClusterId) -> Option<usize> {
         self.positions.get(id).map(|position| position as usize)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Account> {
+        self.accounts.iter()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Account> {

@@ -1,5 +1,6 @@
 //! The tiers that one source, the painted boxes or the viewpoints, has claimed for cells.
 
+use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::error::Fallible;
 use crate::index::{CellId, Cells};
@@ -33,6 +34,8 @@ pub struct Claims {
     pub is_stale: bool,
 }
 
+mirror!(Claims { all, listed, round, is_stale });
+
 impl Claims {
     pub fn new(memory: Memory) -> Self {
         Self { all: memory.buffer(), listed: memory.buffer(), round: 1, is_stale: false }
@@ -49,13 +52,29 @@ impl Claims {
     }
 
     pub fn cover(&mut self, cells: usize) -> Fallible {
-        self.listed.reserve(cells - self.listed.len())?;
+        self.listed.reserve_total(cells)?;
         self.all.cover(cells, || NO_CLAIM)
     }
 
     #[inline(always)]
     pub fn tier(&self, cell: CellId) -> u8 {
         self.all.get(cell.0 as usize).map_or(UNCLAIMED, |claim| claim.tier)
+    }
+
+    /// The tier of a cell that it may not have looked at.
+    pub fn known_tier(&self, cells: &Cells, cell: CellId) -> u8 {
+        let claim =
+            self.all.get(cell.0 as usize).filter(|claim| claim.serial == cells[cell].serial);
+        claim.map_or(UNCLAIMED, |claim| claim.tier)
+    }
+
+    /// Follows `Index::pack_cells`.
+    pub fn pack(&mut self, old: &Cells) {
+        let mut cells = (0..).map(CellId);
+        self.all.retain(|_| cells.next().is_some_and(|cell| !old.members(cell).is_empty()));
+        self.listed.clear();
+        let listed = (0..).map(CellId).zip(self.all.iter()).filter(|(_, claim)| claim.is_listed);
+        listed.for_each(|(cell, _)| self.listed.push_reserved(cell));
     }
 
     /// Whether it has ever looked at a cell.

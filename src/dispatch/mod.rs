@@ -3,12 +3,14 @@
 mod account;
 mod books;
 mod claims;
+mod ladder;
 mod plan;
 mod rota;
 mod schedule;
 mod tiers;
 mod viewpoints;
 
+pub use self::ladder::TiersSpec;
 pub use self::plan::Plan;
 pub use self::schedule::Schedule;
-pub use self::tiers::{Sleep, Tiers, TiersSpec};
+pub use self::tiers::{Sleep, Tiers};

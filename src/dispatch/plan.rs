@@ -53,6 +53,20 @@ impl Plan {
         }
     }
 
+    /// A plan is not part of the state.
+    pub(super) fn blank(&self) -> Self {
+        Self::new(self.due.memory())
+    }
+
+    /// Gives back what the host has no pointer to, once it has ended.
+    pub(super) fn trim(&mut self, has_ended: bool) {
+        self.squares.release();
+        if has_ended {
+            self.due.release();
+            self.job_starts.release();
+        }
+    }
+
     pub(super) fn clear(&mut self) {
         self.due.clear();
         self.elapsed.clear();

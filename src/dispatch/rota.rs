@@ -1,44 +1,65 @@
 //! Spreading one schedule's load evenly over the ticks of each period.
 
 use super::account::{Account, UNPLACED};
-use super::tiers::NEVER;
-use crate::error::Fallible;
-use crate::limits::SLOTS;
-use crate::memory::{Map, Memory};
+use super::ladder::NEVER;
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Fallible, Result};
+use crate::limits::{PERIOD, SLOTS};
+use crate::memory::{DenseMap, Map, Memory};
 
 /// The phases that one choice looks at.
 const CHOICES: u32 = 64;
 
-/// In place of a phase: all phases of a period together, and the one that was last chosen.
+/// In place of a phase: all phases of a period together.
 const ALL: u32 = u32::MAX;
-const LAST: u32 = u32::MAX - 1;
 
 /// Whether a period has several phases.
 pub fn is_spread(period: u32) -> bool {
     period > 1 && period != NEVER
 }
 
-/// By period and phase, the entities that run then.
-pub struct Rota(Map<(u32, u32), u32>);
+pub struct Rota {
+    /// By period and phase, the entities that run then.
+    loads: Map<(u32, u32), u32>,
+    /// By period, the phase that was last chosen.
+    chosen: DenseMap<u32, u32>,
+}
+
+mirror!(Rota { loads, chosen });
 
 impl Rota {
     pub fn new(memory: Memory) -> Self {
-        Self(Map::new(memory))
+        Self { loads: Map::new(memory), chosen: DenseMap::new(memory) }
+    }
+
+    /// The loads follow from the accounts.
+    pub fn save(&self, out: &mut Writer) {
+        let Self { chosen, loads: _ } = self;
+        out.list(chosen.iter().copied());
+    }
+
+    pub fn load_choices(&mut self, input: &mut Reader) -> Result<()> {
+        input.list::<(u32, u32)>()?.try_for_each(|(period, phase)| {
+            sound(phase < period && period <= PERIOD as u32, "a phase is past its period")?;
+            Ok(self.chosen.get_or_add(period, || phase).map(drop)?)
+        })
     }
 
     /// Makes room for one account to be added, or given a phase.
     pub fn reserve(&mut self) -> Fallible {
-        self.0.reserve(2)
+        self.loads.reserve(2)?;
+        self.chosen.reserve(1)
     }
 
     fn load(&self, period: u32, phase: u32) -> u32 {
-        self.0.get((period, phase)).unwrap_or(0)
+        self.loads.get((period, phase)).unwrap_or(0)
     }
 
     fn put(&mut self, key: (u32, u32), value: u32) {
         match value {
-            0 => _ = self.0.remove(key),
-            _ => self.0.insert(key, value).expect("room was reserved"),
+            0 => _ = self.loads.remove(key),
+            _ => self.loads.insert(key, value).expect("room was reserved"),
         }
     }
 
@@ -82,7 +103,7 @@ impl Rota {
     /// A phase for some entities that are counted in a period but have none: the one that they prefer if
     /// that has room. Otherwise neighbours get the same one until it is full, so that they run together.
     pub fn choose(&mut self, period: u32, entities: u32, preferred: u16) -> u16 {
-        let (share, last) = (self.share(period), self.load(period, LAST));
+        let (share, last) = (self.share(period), self.chosen.get(period).copied().unwrap_or(0));
         let has_room = |phase, most| {
             self.load(period, phase) == 0 || self.load(period, phase) + entities / 2 <= most
         };
@@ -99,7 +120,7 @@ impl Rota {
                     .min_by_key(|&phase| self.load(period, phase))
             })
             .unwrap_or(0);
-        self.put((period, LAST), phase);
+        *self.chosen.get_or_add(period, || phase).expect("room was reserved") = phase;
         phase as u16
     }
 }

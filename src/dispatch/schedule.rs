@@ -11,17 +11,20 @@ use super::plan::Plan;
 use super::rota::{Rota, is_spread};
 use super::tiers::{Revision, Tiers};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Fallible, Result, length};
 use crate::index::Index;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
+use crate::schema::{Schema, Translation};
 use crate::storage::{
-    ClusterId, Departure, Entity, JournalId, Location, Selection, State, Storage,
+    ClusterId, ClusterState, Departure, Entity, Journal, JournalId, Location, Selection, Storage,
 };
 
 pub struct Schedule {
     pub selection: Selection,
-    reach: Option<f64>,
+    pub reach: Option<f64>,
     journal: JournalId,
     clock: Clock,
     books: Books,
@@ -41,6 +44,11 @@ pub struct Schedule {
     /// The commit that the plan is for.
     pub planned_at: Option<u64>,
 }
+
+mirror!(Schedule {
+    selection, reach, journal, clock, books, balances, living_balances, arrivals as scratch, rota, unplaced, seen,
+    agenda as scratch, plan as apart, planned_at,
+});
 
 impl Schedule {
     pub fn new(
@@ -71,12 +79,82 @@ impl Schedule {
         storage.close_journal(self.journal);
     }
 
-    pub fn trim(&mut self) {
-        self.agenda.release();
-        self.arrivals.release();
-        if self.balances.is_empty() {
-            self.balances = Balances::new(self.balances.memory());
+    /// `commit` is the last one.
+    pub fn trim_plan(&mut self, commit: u64) {
+        self.plan.trim(self.planned_at != Some(commit));
+    }
+
+    pub fn save(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
+        let Self {
+            selection,
+            reach,
+            journal,
+            clock,
+            books,
+            balances,
+            rota,
+            unplaced,
+            living_balances: _,
+            arrivals: _,
+            seen: _,
+            agenda: _,
+            plan: _,
+            planned_at: _,
+        } = self;
+        selection.save(out);
+        out.put((*reach, *clock));
+        storage.journal(*journal).save(out)?;
+        out.each(books.iter(), |out, account| account.save(out));
+        let living =
+            balances.iter().copied().filter(|&(entity, _)| storage.records.find(entity).is_some());
+        out.sorted(living, |&(entity, _)| entity)?;
+        out.list(unplaced.iter().copied());
+        rota.save(out);
+        Ok(())
+    }
+
+    pub fn load(
+        input: &mut Reader,
+        (ids, schema): (&Translation, &Schema),
+        storage: &mut Storage,
+        memory: Memory,
+    ) -> Result<Self> {
+        let selection = Selection::load(input, ids, schema, memory)?;
+        let (reach, clock): (Option<f64>, Clock) = input.get()?;
+        sound(
+            clock.is_possible() && reach.is_none_or(|reach| length("", reach).is_ok()),
+            "a schedule is invalid",
+        )?;
+        let mut schedule = Self { clock, ..Self::new(memory, storage, selection, reach)? };
+        storage.load_journal(schedule.journal, input)?;
+        schedule.load_accounts(input, storage.journal(schedule.journal))?;
+        for (entity, owed) in input.list::<(Entity, Owed)>()? {
+            sound(
+                owed.is_possible() && storage.records.find(entity).is_some(),
+                "a schedule has an impossible balance",
+            )?;
+            schedule.balances.get_or_add(entity, || owed)?;
         }
+        input.extend(&mut schedule.unplaced, Ok)?;
+        schedule.rota.load_choices(input).map(|()| schedule)
+    }
+
+    fn load_accounts(&mut self, input: &mut Reader, journal: &Journal) -> Result<()> {
+        let (problem, mut running) = ("a schedule's accounts and its journal disagree", 0);
+        for _ in 0..input.count(62)? {
+            let account = Account::load(input, self.clock)?;
+            sound(
+                self.books.position(account.cluster).is_none()
+                    && journal.watches(account.cluster) == account.running,
+                problem,
+            )?;
+            let position = self.books.add(account)?;
+            self.books.set_alarm(position, account.alarm(self.clock));
+            self.rota.reserve()?;
+            self.rota.add(&account, bits::count(account.running) as i32);
+            running += bits::count(account.running);
+        }
+        sound(running == journal.watched(), problem)
     }
 
     pub fn advance(
@@ -150,14 +228,20 @@ impl Schedule {
         let (filter, agenda) = (&self.selection.filter, &mut self.agenda);
         agenda.clear();
         let passes = |&id: &usize| {
-            filter.passes_all() || filter.passes_table(&storage.tables, storage.clusters[id].table)
+            filter.passes_all()
+                || filter.passes_table(&storage.tables, storage.clusters[id].table())
         };
         agenda.extend(storage.changes.since(self.seen.0).filter(passes).map(|id| id as u32))?;
         tiers.each_change(self.seen.1, (storage, index), filter, |id| agenda.push(id.0))?;
+        if self.seen.1 == Revision::NONE {
+            agenda.extend(self.books.iter().map(|account| account.cluster.0))?;
+        }
+        // In this order, looking at a cluster that has not changed alters no result.
+        agenda.sort_unstable();
         self.agenda.iter().for_each(|&id| storage[ClusterId(id)].prefetch());
         for position in 0..self.agenda.len() {
             let id = ClusterId(self.agenda[position]);
-            if storage[id].state == State::Live {
+            if storage[id].state() == ClusterState::Live {
                 self.update_account(storage, id, tiers.period(&storage[id]))?;
             }
         }
@@ -171,7 +255,7 @@ impl Schedule {
 
     /// Gives the account of a cluster its selected slots, and a period.
     fn update_account(&mut self, storage: &mut Storage, id: ClusterId, period: u32) -> Fallible {
-        let (slots, now) = (self.selection.slots(storage, id, &storage[id]), self.clock);
+        let (slots, now) = (self.selection.all_slots(storage, id), self.clock);
         let position = self.books.position(id);
         let (running, old_period) =
             position.map_or((0, period), |at| (self.books[at].running, self.books[at].period));

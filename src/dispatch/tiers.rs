@@ -1,21 +1,20 @@
 //! Tiers: the period of each cell, from viewpoints, painted boxes and the default.
 
-use arrayvec::ArrayVec;
 use glam::DVec3;
 
-use super::claims::{Claim, Claims, UNCLAIMED};
+use super::claims::{Claims, UNCLAIMED};
+use super::ladder::{Ladder, NEVER, TiersSpec};
 use super::viewpoints::Viewpoints;
+use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
-use crate::error::{At, Error, Fallible, Result, length, within};
-use crate::geometry::Aabb;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Error, Fallible, Result};
 use crate::geometry::batch::{Batch, Boxes, Points};
+use crate::geometry::{Aabb, BoxLayout};
 use crate::host::Input;
-use crate::index::{CellId, Index, cell_of};
-use crate::limits::{self, TIERS};
+use crate::index::{CellId, Cells, Index, cell_of};
 use crate::memory::{Buffer, DenseMap, Memory};
-use crate::storage::{Cluster, ClusterId, Filter, State, Storage};
-
-pub const NEVER: u32 = u32::MAX;
+use crate::storage::{Cluster, ClusterId, ClusterState, Filter, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sleep {
@@ -24,15 +23,8 @@ pub enum Sleep {
     Always,
 }
 
-pub struct TiersSpec<'a> {
-    pub periods: Input<'a, u32>,
-    pub distances: Option<Input<'a, f64>>,
-    pub default_tier: usize,
-    pub hysteresis: f64,
-}
-
 /// How often the tiers have been configured, a realm has slept or woken, and a cell has changed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Revision {
     configured: u64,
     stirred: u64,
@@ -41,15 +33,6 @@ pub struct Revision {
 
 impl Revision {
     pub const NONE: Self = Self { configured: 0, stirred: 0, cells: 0 };
-}
-
-/// The host's settings.
-struct Ladder {
-    periods: ArrayVec<u32, TIERS>,
-    /// The tiers that viewpoints claim, from the most frequent on, each with its distance.
-    rungs: ArrayVec<(u8, f64), TIERS>,
-    default: u8,
-    hysteresis: f64,
 }
 
 pub struct Tiers {
@@ -68,44 +51,23 @@ pub struct Tiers {
     seen: u64,
 }
 
-impl Ladder {
-    /// Orders tiers from the most frequent on, and puts no tier last.
-    #[inline(always)]
-    fn rank(&self, tier: u8) -> (u32, u8) {
-        (self.periods.get(usize::from(tier)).map_or(NEVER, |&period| period), tier)
-    }
-
-    fn paint(&self, claim: &mut Claim, cell: &Aabb, &(_, bounds, tier): &(u32, Aabb, u8)) {
-        if cell.overlaps(&bounds) && self.rank(tier) < self.rank(claim.tier) {
-            claim.tier = tier;
-        }
-    }
-
-    /// Gives a cell the most frequent tier that some viewpoint is near enough for.
-    #[inline]
-    fn view(&self, claim: &mut Claim, (realm, cell): (u32, &Aabb), viewpoints: &Viewpoints) {
-        let known = viewpoints.distance(claim.witness, realm, cell);
-        for &(tier, within) in &self.rungs {
-            let within = within
-                + if self.rank(claim.before) <= self.rank(tier) { self.hysteresis } else { 0.0 };
-            let witness = known.filter(|&distance| distance <= within).map(|_| claim.witness);
-            if let Some(witness) = witness.or_else(|| viewpoints.find(realm, cell, within)) {
-                (claim.tier, claim.witness) = (tier, witness);
-                return;
-            }
-        }
-    }
-}
+mirror!(Tiers {
+    ladder,
+    viewpoints,
+    boxes,
+    viewed,
+    painted,
+    sleepers,
+    may_stir,
+    changes,
+    revision,
+    seen
+});
 
 impl Tiers {
     pub fn new(memory: Memory) -> Self {
         Self {
-            ladder: Ladder {
-                periods: [1].into_iter().collect(),
-                rungs: ArrayVec::new(),
-                default: 0,
-                hysteresis: 0.0,
-            },
+            ladder: Ladder::plain(),
             viewpoints: Viewpoints::new(memory),
             boxes: memory.buffer(),
             viewed: Claims::new(memory),
@@ -119,41 +81,12 @@ impl Tiers {
     }
 
     pub fn configure(&mut self, spec: &TiersSpec) -> Result<()> {
-        let count = spec.periods.len();
-        within("the tiers in desc.count", count, TIERS)?;
-        if count == 0 {
-            return Err(Error::argument("desc.count", "is 0; there must be a tier"));
-        } else if spec.default_tier >= count {
-            return Err(Error::argument("desc.default_tier", "is not the index of a tier"));
-        } else if self.boxes.iter().any(|&(_, _, tier)| usize::from(tier) >= count) {
+        let ladder = Ladder::new(spec)?;
+        if self.boxes.iter().any(|&(_, _, tier)| usize::from(tier) >= ladder.periods.len()) {
             let problem = "leaves out a tier that a box is painted with; paint anew first";
             return Err(Error::State { at: "desc.count".into(), problem });
         }
-        for (index, period) in
-            spec.periods.iter().enumerate().filter(|&(_, period)| period != NEVER)
-        {
-            if period == 0 {
-                return Err(Error::element(
-                    "desc.periods",
-                    index,
-                    "is 0; use 1 for every tick, or AMBIT_PERIOD_NEVER",
-                ));
-            }
-            within("a period in desc.periods", period as usize, limits::PERIOD)?;
-        }
-        let distances = spec.distances.into_iter().flat_map(Input::iter).enumerate();
-        let rung = |(tier, distance)| {
-            Ok((tier as u8, length(At::element("desc.distances", tier), distance)?))
-        };
-        let mut rungs: ArrayVec<_, _> = distances.map(rung).collect::<Result<_>>()?;
-        rungs.sort_unstable_by_key(|&(tier, _)| (spec.periods.get(tier.into()), tier));
-        let (periods, default) = (spec.periods.iter().collect(), spec.default_tier as u8);
-        self.ladder = Ladder {
-            periods,
-            rungs,
-            default,
-            hysteresis: length("desc.hysteresis", spec.hysteresis)?,
-        };
+        self.ladder = ladder;
         // Claims for the old tiers hold for nothing, not even as hysteresis.
         self.viewed.clear();
         self.painted.clear();
@@ -205,6 +138,86 @@ impl Tiers {
         Ok(())
     }
 
+    pub fn ladder(&self) -> &Ladder {
+        &self.ladder
+    }
+
+    pub fn viewpoints(&self) -> &[(u32, DVec3)] {
+        self.viewpoints.points()
+    }
+
+    /// Each with its realm and its tier.
+    pub fn boxes(&self) -> &[(u32, Aabb, u8)] {
+        &self.boxes
+    }
+
+    pub fn sleep(&self, realm: u32) -> Sleep {
+        self.sleepers.get(realm).map_or(Sleep::Never, |&(sleep, _)| sleep)
+    }
+
+    /// Of the claims, only those of viewpoints are kept, because hysteresis goes by them.
+    pub fn save(&self, out: &mut Writer, index: &Index) {
+        let Self {
+            ladder,
+            viewpoints,
+            boxes,
+            viewed,
+            sleepers: _,
+            painted: _,
+            may_stir: _,
+            changes: _,
+            revision: _,
+            seen: _,
+        } = self;
+        ladder.save(out);
+        out.list(viewpoints.points().iter().copied());
+        out.list(boxes.iter().copied());
+        index.realms.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
+        index.each_cell(|cell| out.put(viewed.known_tier(&index.cells, cell)));
+    }
+
+    /// Fills new tiers.
+    pub fn load(&mut self, input: &mut Reader, index: &Index) -> Result<()> {
+        self.ladder = Ladder::load(input)?;
+        let is_tier = |tier: u8| usize::from(tier) < self.ladder.periods.len();
+        let points = input.list::<(u32, DVec3)>()?;
+        sound(points.clone().all(|(_, point)| point.is_finite()), "a viewpoint is invalid")?;
+        self.viewpoints.set(points)?;
+        input.extend(&mut self.boxes, |(realm, bounds, tier): (u32, Aabb, u8)| {
+            let is_valid =
+                is_tier(tier) && BoxLayout::MinMax.corners(bounds.lo, bounds.hi, true).is_ok();
+            sound(is_valid, "a painted box is invalid").map(|()| (realm, bounds, tier))
+        })?;
+        for &(id, _) in index.realms.iter() {
+            if let Some(sleep) =
+                input.choice(&[None, Some(Sleep::Unwatched), Some(Sleep::Always)])?
+            {
+                self.sleepers.get_or_add(id, || (sleep, false))?;
+            }
+        }
+        let mut tiers = input.bytes(index.cells.occupied())?.iter().copied();
+        sound(
+            tiers.clone().all(|tier| tier == UNCLAIMED || is_tier(tier)),
+            "a cell has an unknown tier",
+        )?;
+        if tiers.clone().any(is_tier) {
+            self.viewed.cover(index.cells.span())?;
+            index.each_cell(|cell| {
+                self.viewed.open(&index.cells, cell).0.tier = tiers.next().unwrap_or(UNCLAIMED)
+            });
+        }
+        (self.viewed.is_stale, self.painted.is_stale, self.may_stir) = (true, true, true);
+        Ok(())
+    }
+
+    /// Follows `Index::pack_cells`. Schedules will look at all their clusters again.
+    pub fn pack(&mut self, old: &Cells) {
+        self.viewed.pack(old);
+        self.painted.pack(old);
+        self.changes.truncate(0);
+        self.revision.configured += 1;
+    }
+
     /// Brings the tiers of the cells up to date.
     pub fn assign(&mut self, storage: &Storage, index: &Index) -> Fallible {
         self.viewpoints.refresh()?;
@@ -232,8 +245,8 @@ impl Tiers {
         // Past this many tests, going by the boxes is quicker.
         let mut patience = index.cells.occupied() + 8 * self.boxes.len();
         let changed = storage.changes.since(self.seen).map(|id| &storage.clusters[id]);
-        for cluster in
-            changed.filter(|cluster| cluster.state == State::Live && cluster.is_positioned())
+        for cluster in changed
+            .filter(|cluster| cluster.state() == ClusterState::Live && cluster.is_positioned())
         {
             let (cell, realm) = (cell_of(cluster), cluster.realm);
             let bounds = || index.realm_of(realm).grid.cell_bounds(index.cells[cell].key);
@@ -330,7 +343,7 @@ impl Tiers {
         if since.configured != self.revision.configured {
             return filter.each_cluster(storage, |_| true, |id, _| visit(id));
         } else if since.stirred != self.revision.stirred {
-            filter.each_cluster(storage, |table| table.spatial.is_none(), |id, _| visit(id))?;
+            filter.each_cluster(storage, |table| !table.is_positioned(), |id, _| visit(id))?;
         }
         let members = self
             .changes

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use glam::DVec3;
 
+use crate::base::mirror::mirror;
 use crate::error::Fallible;
 use crate::geometry::Aabb;
 use crate::memory::{Buffer, Memory};
@@ -32,6 +33,8 @@ pub struct Viewpoints {
     has_moved: bool,
 }
 
+mirror!(Viewpoints { points, order, nodes, roots, built_size, has_moved });
+
 /// The distance between two boxes.
 #[inline(always)]
 fn distance(a: &Aabb, b: &Aabb) -> f64 {
@@ -48,6 +51,10 @@ impl Viewpoints {
             built_size: Some(0.0),
             has_moved: false,
         }
+    }
+
+    pub fn points(&self) -> &[(u32, DVec3)] {
+        &self.points
     }
 
     /// Returns whether they differ from those before.

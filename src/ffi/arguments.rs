@@ -9,7 +9,7 @@ use crate::limits;
 use crate::storage::Handles;
 
 use super::basics::*;
-pub use super::descriptors::{descriptor, optional_descriptor, report, write_back};
+pub use super::descriptors::{descriptor, optional_descriptor, report, sized, write_back};
 
 const _: () = {
     let limits = [

@@ -17,11 +17,14 @@ pub const AMBIT_WARNING_SKIPPED: i32 = 1;
 /// Warning: the commit completed, but a shape written in place is invalid. That entity keeps its
 /// last good shape in the index; `ambit_entity_list_invalid` lists all such entities.
 pub const AMBIT_WARNING_INVALID_SHAPE: i32 = 2;
+/// Warning: the import was carried out, without the owners and overrides of observers that an interest
+/// lacks.
+pub const AMBIT_WARNING_NO_OBSERVER: i32 = 3;
 /// A null pointer, a NaN, an unknown enumeration value or another bad argument.
 pub const AMBIT_ERROR_ARGUMENT: i32 = -1;
 /// An entity handle is dead or was never issued.
 pub const AMBIT_ERROR_ENTITY: i32 = -2;
-/// An id or an observer is unknown to this world, or is of the wrong kind.
+/// An id, a name or an observer is unknown to this world, or is of the wrong kind.
 pub const AMBIT_ERROR_UNKNOWN: i32 = -3;
 /// An output buffer is too small. `total` holds the size needed, and the call can be repeated.
 pub const AMBIT_ERROR_TOO_SMALL: i32 = -4;
@@ -38,6 +41,12 @@ pub const AMBIT_ERROR_STATE: i32 = -8;
 pub const AMBIT_ERROR_HISTORY: i32 = -9;
 /// A fault in Ambit was caught. The world now refuses every call but `ambit_world_destroy`.
 pub const AMBIT_ERROR_INTERNAL: i32 = -10;
+/// The bytes are not a save, or are cut short or damaged.
+pub const AMBIT_ERROR_SAVE: i32 = -11;
+/// The save is from a newer version of Ambit.
+pub const AMBIT_ERROR_VERSION: i32 = -12;
+/// A component or an archetype has changed so that it cannot hold what the save has.
+pub const AMBIT_ERROR_SCHEMA: i32 = -13;
 
 /// Entities in a world, spawned and reserved ones included.
 pub const AMBIT_MAX_ENTITIES: u32 = 33554432;
@@ -93,7 +102,8 @@ pub const AMBIT_MAX_WORKERS: u32 = 256;
 pub const AMBIT_STRIDE_REPEAT: u32 = 0xFFFFFFFF;
 
 /// An entity: a dense index in the low 32 bits, which a host may use for its own arrays, and a
-/// generation in the high 32. 0 is never an entity, and a handle is never reissued.
+/// generation in the high 32. 0 is never an entity, and a handle is never reissued, unless a restore or
+/// a load rewinds time.
 pub type ambit_entity = u64;
 /// Any id that a world issues. Ids of different kinds never share a value, and only realm 0 is 0.
 pub type ambit_id = u32;
@@ -111,6 +121,8 @@ pub type ambit_realm = u32;
 pub type ambit_interest = u32;
 /// The id of a schedule.
 pub type ambit_schedule = u32;
+/// The id of a snapshot.
+pub type ambit_snapshot = u32;
 /// An observer or a trigger: any 64-bit value that the host chooses.
 pub type ambit_observer = u64;
 
@@ -191,6 +203,7 @@ pub extern "C" fn ambit_status_text(status: i32) -> *const c_char {
         AMBIT_OK => c"success",
         AMBIT_WARNING_SKIPPED => c"some entities were skipped",
         AMBIT_WARNING_INVALID_SHAPE => c"a shape written in place is invalid",
+        AMBIT_WARNING_NO_OBSERVER => c"settings were left out for an unknown observer",
         AMBIT_ERROR_ARGUMENT => c"an argument is invalid",
         AMBIT_ERROR_ENTITY => c"an entity handle is dead or was never issued",
         AMBIT_ERROR_UNKNOWN => c"an id is unknown to this world",
@@ -201,6 +214,9 @@ pub extern "C" fn ambit_status_text(status: i32) -> *const c_char {
         AMBIT_ERROR_STATE => c"the call does not fit the state of the world",
         AMBIT_ERROR_HISTORY => c"the tick is outside the history",
         AMBIT_ERROR_INTERNAL => c"internal error; the world can only be destroyed",
+        AMBIT_ERROR_SAVE => c"the bytes are not a whole save",
+        AMBIT_ERROR_VERSION => c"the save is from a newer version",
+        AMBIT_ERROR_SCHEMA => c"the save does not fit what is registered",
         _ => c"unknown status",
     }
     .as_ptr()

@@ -7,8 +7,8 @@ use super::basics::*;
 use super::guard::{ambit_world, shared};
 use crate::error::{Error, Result};
 use crate::host::Input;
+use crate::storage::SelectionSpec;
 use crate::storage::{Chunk, ChunkBuffers};
-use crate::world::SelectionSpec;
 
 /// The host only reads the column.
 pub const AMBIT_ACCESS_READ: u32 = 1;

@@ -37,19 +37,27 @@ macro_rules! descriptors {
 descriptors! {
     ambit_archetype_desc: categories;
     ambit_boxes: realms;
+    ambit_bytes:;
+    ambit_checksum_desc:;
     ambit_chunks: total;
     ambit_commit_desc: tick;
     ambit_component_desc: default_value;
     ambit_descriptions: partitions;
+    ambit_entity_settings:;
     ambit_events: to;
     ambit_explanation: distance;
+    ambit_export_desc:;
     ambit_field_desc: radius;
     ambit_filter: no_category;
     ambit_frusta: realms;
     ambit_grid_desc: cell_size;
+    ambit_ids:;
+    ambit_import_desc:;
+    ambit_imported:;
     ambit_interest_desc: band_periods;
     ambit_interest_stats: viewpointless_answers;
     ambit_lines: total;
+    ambit_observer_settings:;
     ambit_plan: entity_count;
     ambit_points: realms;
     ambit_rays: radius;
@@ -134,6 +142,16 @@ pub unsafe fn optional_descriptor<T: Descriptor>(
 pub unsafe fn write_back<T: Descriptor>(host: *mut T, copy: T) {
     // SAFETY: the copy starts with the size of the host's struct, which is writable.
     unsafe { copy_common(&copy, host, from_ref(&copy).cast::<u32>().read() as usize) }
+}
+
+/// A descriptor with only its size set.
+pub fn sized<T: Descriptor>() -> T {
+    // SAFETY: zeros make a descriptor, which starts with its size.
+    unsafe {
+        let mut blank: T = std::mem::zeroed();
+        from_mut(&mut blank).cast::<u32>().write(size_of::<T>() as u32);
+        blank
+    }
 }
 
 /// Fills a struct that only carries results. Fields from a newer header are set to zero.

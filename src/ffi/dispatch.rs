@@ -94,7 +94,7 @@ pub unsafe extern "C" fn ambit_tiers_configure(
         exclusive(world, "ambit_tiers_configure", |world, _| {
             let desc = descriptor("desc", desc)?;
             flags("desc.flags", desc.flags, 0)?;
-            world.tiers.configure(&TiersSpec {
+            world.state.tiers.configure(&TiersSpec {
                 periods: packed("desc.periods", desc.periods, desc.count)?,
                 distances: match desc.distances.is_null() {
                     true => None,
@@ -116,7 +116,10 @@ pub unsafe extern "C" fn ambit_tiers_set_viewpoints(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_tiers_set_viewpoints", |world, _| {
-            world.tiers.set_viewpoints(&world.index, &descriptor("points", points)?.view()?)
+            world
+                .state
+                .tiers
+                .set_viewpoints(&world.state.index, &descriptor("points", points)?.view()?)
         })
     }
 }
@@ -135,7 +138,7 @@ pub unsafe extern "C" fn ambit_tiers_paint(
         exclusive(world, "ambit_tiers_paint", |world, _| {
             let boxes = descriptor("boxes", boxes)?;
             let tiers = strided("tiers", tiers, stride, batch(boxes.count)?)?;
-            world.tiers.paint(&world.index, &boxes.view()?, tiers)
+            world.state.tiers.paint(&world.state.index, &boxes.view()?, tiers)
         })
     }
 }
@@ -152,7 +155,7 @@ pub unsafe extern "C" fn ambit_realm_set_sleep(
     unsafe {
         exclusive(world, "ambit_realm_set_sleep", |world, _| {
             let sleep = choice("sleep", sleep, &[Sleep::Never, Sleep::Unwatched, Sleep::Always])?;
-            world.tiers.set_sleep(&world.index, realm, sleep)
+            world.state.tiers.set_sleep(&world.state.index, realm, sleep)
         })
     }
 }
@@ -233,7 +236,7 @@ pub unsafe extern "C" fn ambit_schedule_get_chunks(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_schedule_get_chunks", |world, stage| {
-            let schedule = world.schedules.get(schedule)?;
+            let schedule = world.state.schedules.get(schedule)?;
             with_chunks(chunks, schedule.selection.columns.len(), |out| {
                 world.due_chunks(stage, schedule, first_job as usize, job_count as usize, out)
             })

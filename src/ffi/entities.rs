@@ -247,7 +247,7 @@ pub unsafe extern "C" fn ambit_component_write(
     unsafe {
         shared(world, "ambit_component_write", |world, stage| {
             let component = world.schema.component_id("component", component)?;
-            let size = world.schema.component(component).size;
+            let size = world.schema.component(component).size();
             with_handles(entities, count, skipped, |handles| {
                 let values = bytes("values", values, stride, size, handles.len())?;
                 world.write(stage, component, handles, values)
@@ -271,7 +271,7 @@ pub unsafe extern "C" fn ambit_component_read(
     unsafe {
         shared(world, "ambit_component_read", |world, _| {
             let component = world.schema.component_id("component", component)?;
-            let size = world.schema.component(component).size;
+            let size = world.schema.component(component).size();
             with_handles(entities, count, skipped, |handles| {
                 let values = bytes_out("values", values, stride, size, handles.len())?;
                 world.read(component, handles, values)
@@ -298,7 +298,7 @@ pub unsafe extern "C" fn ambit_history_read(
     unsafe {
         shared(world, "ambit_history_read", |world, _| {
             let component = world.schema.component_id("component", component)?;
-            let size = world.schema.component(component).size;
+            let size = world.schema.component(component).size();
             with_handles(entities, count, skipped, |handles| {
                 let values = bytes_out("values", values, stride, size, handles.len())?;
                 world.read_history(component, tick, handles, values)

@@ -68,7 +68,7 @@ pub unsafe extern "C" fn ambit_events_get(
                 _ => Error::argument("kind", "has several bits; ask for one kind at a time"),
             };
             let kind = EventKind::ALL.into_iter().find(|known| known.bit() == kind);
-            let list = world.events.published(kind.ok_or(unknown)?)?;
+            let list = world.state.events.published(kind.ok_or(unknown)?)?;
             report("events", events, |events| {
                 events.count = list.entities.len() as u32;
                 events.entities = list.entities.as_ptr().cast();

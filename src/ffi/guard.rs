@@ -40,7 +40,6 @@ struct Shared {
     broken: AtomicBool,
     ledger: NonNull<Ledger>,
     world: UnsafeCell<World>,
-    stages: UnsafeCell<Buffer<Stage>>,
     /// The pointers that the host holds. They are raw because its threads use them while an
     /// exclusive call has this list.
     doors: UnsafeCell<Buffer<NonNull<ambit_world>>>,
@@ -74,18 +73,22 @@ fn status(error: &Error) -> i32 {
     use Error::*;
     match error {
         Argument { .. }
+        | InvalidImport { .. }
         | Enumeration { .. }
         | StructSize { .. }
         | Stride { .. }
         | Definition { .. } => AMBIT_ERROR_ARGUMENT,
         Entity { .. } => AMBIT_ERROR_ENTITY,
-        Unknown { .. } | UnknownObserver { .. } => AMBIT_ERROR_UNKNOWN,
+        Unknown { .. } | UnknownObserver { .. } | Unnamed { .. } => AMBIT_ERROR_UNKNOWN,
         TooSmall { .. } => AMBIT_ERROR_TOO_SMALL,
         OutOfMemory | Thread => AMBIT_ERROR_MEMORY,
         Limit { .. } | TooLong { .. } | TooDeep { .. } => AMBIT_ERROR_LIMIT,
         Busy => AMBIT_ERROR_BUSY,
-        State { .. } | Named { .. } | Undeclared { .. } => AMBIT_ERROR_STATE,
+        State { .. } | Named { .. } | Undeclared { .. } | Uncommitted(_) => AMBIT_ERROR_STATE,
         History { .. } | NoHistory { .. } | Unborn { .. } => AMBIT_ERROR_HISTORY,
+        NotASave | NotAWorld | CutShort { .. } | Overlong { .. } | Damaged(_) => AMBIT_ERROR_SAVE,
+        Newer(_) => AMBIT_ERROR_VERSION,
+        Changed { .. } | Lost { .. } => AMBIT_ERROR_SCHEMA,
         Internal(_) => AMBIT_ERROR_INTERNAL,
     }
 }
@@ -119,6 +122,7 @@ fn conclude<S: Success>(
             match warning {
                 Warning::Skipped { .. } => AMBIT_WARNING_SKIPPED,
                 Warning::InvalidShape { .. } => AMBIT_WARNING_INVALID_SHAPE,
+                Warning::NoObserver { .. } => AMBIT_WARNING_NO_OBSERVER,
             }
         }
         Err(error) => {
@@ -177,7 +181,8 @@ pub(super) unsafe fn shared<S: Success>(
             true => Err(Error::Busy),
             false => {
                 shared.check_whole()?;
-                work(&*shared.world.get(), &mut *(*shared.stages.get()).as_raw().add(number))
+                let world = &*shared.world.get();
+                work(world, &mut *world.runtime.stages.raw(number))
             }
         })
     }
@@ -213,17 +218,18 @@ impl Drop for Alone<'_> {
     }
 }
 
+/// `work` is also given the number of the stage that the call is made on.
 pub(super) unsafe fn exclusive<S: Success>(
     door: *mut ambit_world,
     call: &str,
-    work: impl FnOnce(&mut World, &mut [Stage]) -> Result<S>,
+    work: impl FnOnce(&mut World, usize) -> Result<S>,
 ) -> i32 {
     // SAFETY: no other call is running or can begin.
     unsafe {
         enter(door, call, |shared, number| {
             let _alone = Alone::take(shared, number)?;
             shared.check_whole()?;
-            work(&mut *shared.world.get(), &mut *shared.stages.get())
+            work(&mut *shared.world.get(), number)
         })
     }
 }
@@ -231,22 +237,19 @@ pub(super) unsafe fn exclusive<S: Success>(
 /// Adds a pointer to a world, of which the caller has exclusive use.
 unsafe fn add_door(shared: NonNull<Shared>) -> Result<*mut ambit_world> {
     // SAFETY: the caller's promise.
-    let (memory, stages, doors) = unsafe {
-        let shared = shared.as_ref();
-        ((*shared.world.get()).memory, &mut *shared.stages.get(), &mut *shared.doors.get())
-    };
+    let (runtime, doors) =
+        unsafe { (&mut (*shared.as_ref().world.get()).runtime, &mut *shared.as_ref().doors.get()) };
     within("the number of stages", doors.len(), limits::STAGES)?;
-    stages.reserve(1)?;
     doors.reserve(1)?;
     let number = doors.len() as u32;
-    let door = memory.boxed(ambit_world {
+    let door = runtime.memory.boxed(ambit_world {
         shared,
         number,
         in_use: false.into(),
         message: [0; _].into(),
     })?;
+    runtime.stages.add()?;
     let door = NonNull::from(Box::leak(door));
-    stages.push_reserved(Stage::new(memory, number == 0));
     doors.push_reserved(door);
     Ok(door.as_ptr())
 }
@@ -262,15 +265,13 @@ pub(super) fn create(
     let memory = unsafe { Memory::new(ledger) };
     memory.set_budget(budget);
     let shared = World::new(memory, settings, boundary.clone()).and_then(|world| {
-        let (stages, doors) = (memory.buffer().into(), memory.buffer().into());
         Ok(memory.boxed(Shared {
             boundary: boundary.clone(),
             exclusive: false.into(),
             broken: false.into(),
             ledger,
             world: world.into(),
-            stages,
-            doors,
+            doors: memory.buffer().into(),
         })?)
     });
     // SAFETY: nothing else knows of the world yet, and on failure nothing is left that uses what is freed.
@@ -285,7 +286,8 @@ pub(super) fn create(
 unsafe fn free(shared: NonNull<Shared>) {
     // SAFETY: these are the boxes that `create` and `add_door` leaked, and the ledger goes last.
     unsafe {
-        let (memory, ledger) = ((*shared.as_ref().world.get()).memory, shared.as_ref().ledger);
+        let (memory, ledger) =
+            ((*shared.as_ref().world.get()).runtime.memory, shared.as_ref().ledger);
         for door in (*shared.as_ref().doors.get()).iter() {
             drop(Boxed::from_raw_in(door.as_ptr(), memory));
         }
@@ -386,7 +388,7 @@ mod tests {
     fn a_panic_on_a_worker_is_caught_like_any_other() {
         let (caller, both) = (std::thread::current().id(), std::sync::Barrier::new(2));
         let message = after_a_panic(2, |world| {
-            world.workers.for_each(&mut [(); 2], 1, |_, _| {
+            world.runtime.workers.for_each(&mut [(); 2], 1, |_, _| {
                 both.wait();
                 assert!(std::thread::current().id() == caller, "on a worker");
             });

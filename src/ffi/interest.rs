@@ -167,7 +167,7 @@ pub unsafe extern "C" fn ambit_interest_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_configure", |world, _| {
-            world.interests.get_mut(interest)?.configure(&world.schema, &interest_spec(desc)?)
+            world.state.interests.get_mut(interest)?.configure(&world.schema, &interest_spec(desc)?)
         })
     }
 }
@@ -184,7 +184,7 @@ pub unsafe extern "C" fn ambit_interest_set_radius(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_set_radius", |world, _| {
-            world.interests.get_mut(interest)?.set_radius(radius, hysteresis)
+            world.state.interests.get_mut(interest)?.set_radius(radius, hysteresis)
         })
     }
 }
@@ -209,7 +209,7 @@ unsafe fn changes(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, call, |world, _| {
-            let list = world.interests.get(interest)?.changes(observer, change)?;
+            let list = world.state.interests.get(interest)?.changes(observer, change)?;
             report("events", events, |events| {
                 events.count = list.entities.len() as u32;
                 events.entities = list.entities.as_ptr().cast();
@@ -261,7 +261,7 @@ unsafe fn lists(
         shared(world, call, |world, _| {
             let observers = packed("observers", observers, count)?;
             with_results(results, observers.len(), Distances::NotOffered, |out| {
-                world.interests.get(interest)?.list(world.space(), observers, list, out)
+                world.state.interests.get(interest)?.list(world.space(), observers, list, out)
             })
         })
     }
@@ -312,10 +312,10 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_interest_list_observers", |world, stage| {
-            let interest = world.interests.get(interest)?;
+            let interest = world.state.interests.get(interest)?;
             with_handles(entities, count, skipped, |handles| {
                 with_results(results, handles.len(), Distances::NotOffered, |out| {
-                    interest.list_observers(&world.storage, &mut stage.census, handles, out)
+                    interest.list_observers(&world.state.storage, &mut stage.census, handles, out)
                 })
             })
         })
@@ -337,8 +337,11 @@ pub unsafe extern "C" fn ambit_interest_explain(
         shared(world, "ambit_interest_explain", |world, _| {
             report("explanation", explanation, |out| {
                 let entity = crate::storage::Entity(entity);
-                let found =
-                    world.interests.get(interest)?.explain(world.space(), observer, entity)?;
+                let found = world.state.interests.get(interest)?.explain(
+                    world.space(),
+                    observer,
+                    entity,
+                )?;
                 out.seen = found.seen.into();
                 out.reason = found.reason as u32;
                 out.distance = found.distance;
@@ -358,12 +361,12 @@ pub unsafe extern "C" fn ambit_interest_get_stats(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_interest_get_stats", |world, _| {
-            let interest = world.interests.get(interest)?;
+            let interest = world.state.interests.get(interest)?;
             report("stats", stats, |stats| {
                 stats.observers = interest.observers.len() as u32;
-                stats.occupied_cells = world.index.cells.occupied() as u64;
-                stats.positioned_entities = world.storage.positioned as u64;
-                stats.unpositioned_entities = world.storage.unpositioned as u64;
+                stats.occupied_cells = world.state.index.cells.occupied() as u64;
+                stats.positioned_entities = world.state.storage.positioned as u64;
+                stats.unpositioned_entities = world.state.storage.unpositioned as u64;
                 stats.viewpointless_answers = interest.viewpointless_answers;
                 Ok(())
             })

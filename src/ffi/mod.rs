@@ -36,9 +36,18 @@ mod rules;
 
 mod dispatch;
 
+mod snapshots;
+
+mod saves;
+
+mod reflection;
+
+mod settings;
+
 mod telemetry;
 
 pub use self::{
     basics::*, chunks::*, dispatch::*, entities::*, events::*, guard::ambit_world, interest::*,
-    observers::*, queries::*, realms::*, rules::*, schema::*, shapes::*, telemetry::*, world::*,
+    observers::*, queries::*, realms::*, reflection::*, rules::*, saves::*, schema::*, settings::*,
+    shapes::*, snapshots::*, telemetry::*, world::*,
 };

@@ -28,8 +28,12 @@ unsafe fn on_observers(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, call, |world, _| {
-            let space = Space { storage: &world.storage, index: &world.index, level: world.level };
-            change(world.interests.get_mut(interest)?, space, &world.schema)
+            let space = Space {
+                storage: &world.state.storage,
+                index: &world.state.index,
+                level: world.runtime.level,
+            };
+            change(world.state.interests.get_mut(interest)?, space, &world.schema)
         })
     }
 }
@@ -127,8 +131,12 @@ pub unsafe extern "C" fn ambit_observer_follow(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_observer_follow", |world, _| {
-            let space = Space { storage: &world.storage, index: &world.index, level: world.level };
-            let interest = world.interests.get_mut(interest)?;
+            let space = Space {
+                storage: &world.state.storage,
+                index: &world.state.index,
+                level: world.runtime.level,
+            };
+            let interest = world.state.interests.get_mut(interest)?;
             let observers = packed("observers", observers, count)?;
             with_handles(entities, count, skipped, |handles| {
                 interest.observers.follow(space, viewpoint, observers, handles)

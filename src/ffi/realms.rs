@@ -21,7 +21,7 @@ pub struct ambit_grid_desc {
     pub min: [f64; 3],
     /// The greatest corner of the bounds.
     pub max: [f64; 3],
-    /// The side of a cell. Aim for 100 to 400 entities in a typical occupied cell.
+    /// The side of a cell. Aim for 400 to 1,600 entities in a typical occupied cell.
     pub cell_size: f64,
 }
 
@@ -41,13 +41,13 @@ pub unsafe extern "C" fn ambit_grid_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_grid_configure", |world, _| {
-            world.index.configure(self::grid(grid)?)
+            world.state.index.configure(self::grid(grid)?)
         })
     }
 }
 
 /// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
-/// reissued. Exclusive.
+/// reissued, unless a restore or a load rewinds time. Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_realm_create(
     world: *mut ambit_world,
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn ambit_realm_create(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_realm_create", |world, _| {
-            issue("realm", realm, || world.index.create_realm(self::grid(grid)?))
+            issue("realm", realm, || world.state.index.create_realm(self::grid(grid)?))
         })
     }
 }
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn ambit_realm_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: ambit_realm) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.index.doom(realm)) }
+    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.index.doom(realm)) }
 }
 
 /// Asks the next commit to move entities to a realm, with their handles and coordinates. This

@@ -24,9 +24,9 @@ unsafe fn set<'a>(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, call, |world, _| {
-            let interest = world.interests.get_mut(interest)?;
+            let interest = world.state.interests.get_mut(interest)?;
             with_handles(entities, count, skipped, |handles| {
-                interest.set(&mut world.storage, handles, setting(handles.len())?)
+                interest.set(&mut world.state.storage, handles, setting(handles.len())?)
             })
         })
     }

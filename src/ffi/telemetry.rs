@@ -127,9 +127,9 @@ pub unsafe extern "C" fn ambit_telemetry_get(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_telemetry_get", |world, stages| {
+        exclusive(world, "ambit_telemetry_get", |world, _| {
             report("telemetry", telemetry, |out| {
-                let survey = world.survey(stages, realm)?;
+                let survey = world.survey(realm)?;
                 out.most_crowded_cell = survey.most_crowded_cell as u32;
                 out.entities = survey.entities;
                 out.occupied_cells = survey.cells;
@@ -156,8 +156,8 @@ pub unsafe extern "C" fn ambit_telemetry_get(
 pub unsafe extern "C" fn ambit_telemetry_reset(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_telemetry_reset", |world, stages| {
-            world.reset_telemetry(stages);
+        exclusive(world, "ambit_telemetry_reset", |world, _| {
+            world.reset_telemetry();
             Ok(())
         })
     }
@@ -174,9 +174,9 @@ pub unsafe extern "C" fn ambit_telemetry_advise(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_telemetry_advise", |world, stages| {
+        exclusive(world, "ambit_telemetry_advise", |world, _| {
             let mut out = output("cell_size", cell_size, 1)?;
-            let advice = Advice::new(world.survey(stages, realm)?);
+            let advice = Advice::new(world.survey(realm)?);
             out.set(0, advice.cell_size);
             if text.is_null() { Ok(()) } else { write_text(text, &advice) }
         })

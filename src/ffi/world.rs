@@ -102,6 +102,15 @@ pub struct ambit_world_stats {
     pub interest_nanoseconds: u64,
     /// Nanoseconds in advancing schedules.
     pub dispatch_nanoseconds: u64,
+    /// How often the budget or the system has refused memory since the world was created. A replay gives
+    /// the same results as long as this does not rise.
+    pub refusals: u64,
+    /// The last tick that a commit was marked with, if `has_tick` is 1.
+    pub tick: u64,
+    /// 1 once a commit has been marked with a tick, otherwise 0.
+    pub has_tick: u32,
+    /// The `AMBIT_EVENT_` kinds that commits publish.
+    pub event_kinds: u32,
 }
 
 fn settings(desc: &ambit_world_desc) -> Result<Settings> {
@@ -167,13 +176,13 @@ pub unsafe extern "C" fn ambit_world_commit(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_world_commit", |world, stages| {
+        exclusive(world, "ambit_world_commit", |world, _| {
             let desc = optional_descriptor("desc", desc)?;
             let is_tick = flags("desc.flags", desc.flags, AMBIT_COMMIT_TICK)? != 0;
             if !is_tick && desc.tick != 0 {
                 return Err(Error::argument("desc.tick", "needs the flag AMBIT_COMMIT_TICK"));
             }
-            world.commit(stages, is_tick.then_some(desc.tick))
+            world.commit(is_tick.then_some(desc.tick))
         })
     }
 }
@@ -186,19 +195,21 @@ pub unsafe extern "C" fn ambit_world_set_budget(world: *mut ambit_world, bytes: 
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_world_set_budget", |world, _| {
-            world.memory.set_budget(bytes);
+            world.runtime.memory.set_budget(bytes);
             Ok(())
         })
     }
 }
 
-/// Gives back scratch memory, as is worth doing after loading a level. Exclusive.
+/// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
+/// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
+/// changes no later result. Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_world_trim(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_world_trim", |world, stages| {
-            world.trim(stages);
+        exclusive(world, "ambit_world_trim", |world, _| {
+            world.trim();
             Ok(())
         })
     }
@@ -212,21 +223,26 @@ pub unsafe extern "C" fn ambit_world_get_stats(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_world_get_stats", |world, stages| {
+        exclusive(world, "ambit_world_get_stats", |world, _| {
             report("stats", stats, |stats| {
-                let usage = world.memory.usage();
-                stats.workers = world.workers.count() as u32;
-                stats.instruction_set = crate::geometry::name_of(world.level).as_ptr();
-                stats.positioned_entities = world.storage.positioned as u64;
-                stats.unpositioned_entities = world.storage.unpositioned as u64;
-                stats.occupied_cells = world.index.cells.occupied() as u64;
+                let usage = world.runtime.memory.usage();
+                stats.workers = world.runtime.workers.count() as u32;
+                stats.instruction_set = crate::geometry::name_of(world.runtime.level).as_ptr();
+                stats.positioned_entities = world.state.storage.positioned as u64;
+                stats.unpositioned_entities = world.state.storage.unpositioned as u64;
+                stats.occupied_cells = world.state.index.cells.occupied() as u64;
                 stats.bytes = (usage.total - usage.scratch) as u64;
                 stats.scratch_bytes = usage.scratch as u64;
                 stats.allocations = usage.allocations as u64;
-                stats.commit_nanoseconds = world.times.commit;
-                stats.query_nanoseconds = stages.iter().map(|stage| stage.query_time).sum();
-                stats.interest_nanoseconds = world.times.interest;
-                stats.dispatch_nanoseconds = world.times.dispatch;
+                stats.commit_nanoseconds = world.runtime.times.commit;
+                stats.query_nanoseconds =
+                    world.runtime.stages.all().iter().map(|stage| stage.query_time).sum();
+                stats.interest_nanoseconds = world.runtime.times.interest;
+                stats.dispatch_nanoseconds = world.runtime.times.dispatch;
+                stats.refusals = usage.refusals as u64;
+                let tick = world.state.histories.last_tick();
+                (stats.tick, stats.has_tick) = (tick.unwrap_or(0), tick.is_some().into());
+                stats.event_kinds = world.state.events.enabled;
                 Ok(())
             })
         })
@@ -238,7 +254,7 @@ pub unsafe extern "C" fn ambit_world_get_stats(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_world_check(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_world_check", |world, _| world.check()) }
+    unsafe { exclusive(world, "ambit_world_check", |world, _| world.state.check()) }
 }
 
 /// Stores in `*stage` a further pointer to the same world, for another thread. Every function

@@ -259,7 +259,7 @@ impl Bins {
         self.taken.iter_mut().for_each(Buffer::clear);
         let [mut origins, mut bins] = self.taken.each_mut().map(Lister::new);
         for at in 0..sources.len() {
-            if let Some(later) = sources.get(at + 4).filter(|later| later.lanes.kind == kind) {
+            if let Some(later) = sources.get(at + 4).filter(|later| later.lanes.kind() == kind) {
                 later.lanes.prefetch();
                 (0..2).for_each(|which| {
                     prefetch::run(
@@ -269,7 +269,7 @@ impl Bins {
                 });
             }
             let (first, Source { lanes, slots, ids, .. }) = ((at * SLOTS) as u32, &mut sources[at]);
-            if lanes.kind == kind {
+            if lanes.kind() == kind {
                 assert!(ids[0].len().min(ids[1].len()) >= lanes.len());
                 let taken = lanes.scan(simd, &mut filing) & *slots;
                 origins.add(simd, taken, lanes.len(), first)?;

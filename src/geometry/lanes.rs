@@ -339,7 +339,7 @@ pub struct Lanes<'a> {
     /// Numbers from one array to the next.
     capacity: usize,
     len: usize,
-    pub kind: Kind,
+    kind: Kind,
     owner: PhantomData<&'a [u8]>,
 }
 
@@ -360,6 +360,11 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    #[inline(always)]
+    pub fn kind(&self) -> Kind {
+        self.kind
     }
 
     #[inline(always)]

@@ -93,6 +93,8 @@ pub struct RoughBox {
     pub hi: Vec3A,
 }
 
+crate::base::wire::wire!(RoughBox as [Vec3A; 2], |it| [it.lo, it.hi], |[lo, hi]| Self { lo, hi });
+
 impl RoughBox {
     pub const EMPTY: Self = Self { lo: Vec3A::INFINITY, hi: Vec3A::NEG_INFINITY };
     pub const EVERYTHING: Self = Self { lo: Vec3A::NEG_INFINITY, hi: Vec3A::INFINITY };

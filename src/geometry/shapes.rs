@@ -5,6 +5,7 @@ use glam::DVec3;
 use super::kernels::{Overlaps, Within};
 use super::lanes::{Real, Test};
 use super::rough::{Frame, Near, Probe, RoughBox};
+use crate::base::wire::wire;
 
 /// From about here on, squares overflow `float`, and pruning gives up.
 pub const FAR: f64 = 1e18;
@@ -73,10 +74,14 @@ impl BoxLayout {
 }
 
 #[derive(Clone, Copy, PartialEq)]
+#[repr(C)]
 pub struct Aabb {
     pub lo: DVec3,
     pub hi: DVec3,
 }
+
+wire!(Aabb as [DVec3; 2], |it| [it.lo, it.hi], |[lo, hi]| Self { lo, hi });
+wire!(Solid as (Aabb, f64), |it| (it.core, it.radius), |(core, radius)| Self { core, radius });
 
 impl Aabb {
     pub const EMPTY: Self = Self { lo: DVec3::MAX, hi: DVec3::MIN };
@@ -152,6 +157,15 @@ pub struct Solid {
 }
 
 impl Solid {
+    pub const ORIGIN: Self = Self { core: Aabb { lo: DVec3::ZERO, hi: DVec3::ZERO }, radius: 0.0 };
+
+    /// Whether it is finite and not inverted, in a precision.
+    pub fn is_valid(&self, double: bool) -> bool {
+        let most = if double { f64::MAX } else { f32::MAX.into() };
+        BoxLayout::MinMax.corners(self.core.lo, self.core.hi, double).is_ok()
+            && (0.0..=most).contains(&self.radius)
+    }
+
     #[inline]
     pub fn centre(&self) -> DVec3 {
         if self.core.lo == self.core.hi { self.core.lo } else { self.core.centre() }

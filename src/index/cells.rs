@@ -7,6 +7,7 @@
 //! ```
 
 use super::grid::CellKey;
+use crate::base::mirror::mirror;
 use crate::error::Fallible;
 use crate::geometry::{BoxPage, RoughBox, WIDTH};
 use crate::limits::SLOTS;
@@ -70,6 +71,8 @@ pub struct Cells {
     free_runs: [u32; 32],
 }
 
+mirror!(Cells { all, first_free, made, occupied, members, faces, free_runs });
+
 impl Cells {
     pub(super) fn new(memory: Memory) -> Self {
         Self {
@@ -116,6 +119,27 @@ impl Cells {
     pub(super) fn set_box(&mut self, id: CellId, lane: usize, bounds: &RoughBox) {
         let Cell { start, capacity, .. } = self[id];
         bounds.store(&mut self.faces[6 * start as usize..], capacity as usize, lane);
+    }
+
+    /// If most of its memory is unused, a copy in which the occupied cells have the lowest ids, in the same order.
+    pub(super) fn packed(&self) -> Fallible<Option<Self>> {
+        let occupied = || (0..self.span() as u32).map(CellId).filter(|&id| self[id].len > 0);
+        let lanes: usize = occupied().map(|id| self[id].capacity as usize).sum();
+        if self.span() <= 2 * self.occupied && self.members.len() <= 2 * lanes {
+            return Ok(None);
+        }
+        let mut packed =
+            Self { made: self.made, occupied: self.occupied, ..Self::new(self.all.memory()) };
+        for id in occupied() {
+            let (shelf, cell) =
+                (self.shelf(id), Cell { start: packed.take_run(self[id].capacity)?, ..self[id] });
+            packed.all.push(cell)?;
+            packed.members[cell.start as usize..][..shelf.members.len()]
+                .copy_from_slice(shelf.members);
+            packed.faces[6 * cell.start as usize..][..6 * shelf.stride]
+                .copy_from_slice(&shelf.faces[..6 * shelf.stride]);
+        }
+        Ok(Some(packed))
     }
 
     /// Makes an empty cell with room for one cluster.

@@ -1,5 +1,7 @@
 //! The invariants of the index.
 
+use fearless_simd::Level;
+
 use super::cells::Member;
 use super::filing::{cell_of, flag};
 use super::realm::{Realm, overhang_class};
@@ -7,7 +9,7 @@ use super::{CellId, Index};
 use crate::error::{Result, ensure};
 use crate::geometry::Kind;
 use crate::limits::SLOTS;
-use crate::storage::{State, Storage};
+use crate::storage::{ClusterState, Storage};
 
 impl Index {
     pub fn check(&self, storage: &Storage) -> Result<()> {
@@ -56,12 +58,18 @@ impl Index {
         for (lane, &Member { id, table }) in shelf.members.iter().enumerate() {
             let (cluster, filing) = (&storage[id], storage[id].filing);
             let filed = cell_of(cluster) == cell && filing.lane as usize == lane;
-            let belongs = (cluster.realm, cluster.table) == (realm_id, table);
-            ensure(filed && belongs && cluster.state == State::Live, "a cluster is misfiled")?;
+            let belongs = (cluster.realm, cluster.table()) == (realm_id, table);
+            ensure(
+                filed && belongs && cluster.state() == ClusterState::Live,
+                "a cluster is misfiled",
+            )?;
             ensure(filing.flags == 0 && filing.incoming == 0, "a commit was left unfinished")?;
             let held =
                 (0..cluster.len()).all(|slot| cluster.bounds.contains(&cluster.solid(slot).core));
             ensure(held, "a shape is outside its cluster's bounds")?;
+            let tight =
+                fearless_simd::dispatch!(Level::baseline(), simd => cluster.lanes().bounds(simd));
+            ensure(cluster.bounds == tight, "a cluster's bounds are not those of its shapes")?;
             let rough = realm.grid.frame.rough(&cluster.bounds);
             ensure(
                 shelf.page(lane).get(0) == rough && realm.extent.contains(&rough),

@@ -2,7 +2,7 @@
 //! only while it holds a cluster. An unpositioned one is in a chain while it has room.
 
 use super::Index;
-use super::cells::{CellId, Member};
+use super::cells::{CellId, Cells, Member};
 use super::grid::CellKey;
 use super::realm::Level;
 use crate::error::Fallible;
@@ -66,7 +66,7 @@ impl Index {
                 cell
             }
         };
-        cluster.filing.lane = self.cells.add(cell, Member { id, table: cluster.table })?;
+        cluster.filing.lane = self.cells.add(cell, Member { id, table: cluster.table() })?;
         cluster.filing.cell = cell.0;
         level.count(0, 1);
         realm.kinds[cluster.kind() as usize] += 1;
@@ -76,6 +76,7 @@ impl Index {
     /// Takes an empty cluster out of the index, and gives it back.
     pub(super) fn close(&mut self, storage: &mut Storage, id: ClusterId) {
         self.unlink(storage, id);
+        self.loose.set(id, 0);
         let cluster = &storage[id];
         if cluster.is_positioned() {
             let (cell, key, lane) = (cell_of(cluster), self.key_of(cluster), cluster.filing.lane);
@@ -97,9 +98,21 @@ impl Index {
         storage.close(id);
     }
 
+    /// Gives the occupied cells the lowest ids, in the same order, if that saves memory. Returns the old cells.
+    pub fn pack_cells(&mut self, storage: &mut Storage) -> Option<Cells> {
+        let packed = self.cells.packed().ok()??;
+        for cell in (0..packed.span() as u32).map(CellId) {
+            let (key, members) = (packed[cell].key, packed.members(cell));
+            let levels = &mut self.realm_mut(storage[members[0].id].realm).levels;
+            levels[usize::from(key.level)].pyramid.renumber(key.coordinates, cell);
+            members.iter().for_each(|member| storage[member.id].filing.cell = cell.0);
+        }
+        Some(std::mem::replace(&mut self.cells, packed))
+    }
+
     /// The start of the chain that an unpositioned cluster belongs in.
     fn head_mut(&mut self, cluster: &Cluster) -> &mut ClusterId {
-        self.roomy.get_mut((cluster.realm, cluster.table)).expect("placement starts the chain")
+        self.roomy.get_mut((cluster.realm, cluster.table())).expect("placement starts the chain")
     }
 
     pub(super) fn link(&mut self, storage: &mut Storage, id: ClusterId) {

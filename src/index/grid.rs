@@ -33,7 +33,7 @@ pub struct Grid {
     /// A node of the pyramid has `1 << shifts` children along each axis.
     pub(super) shifts: UVec3,
     /// The level that has a single cell.
-    top: u8,
+    pub(super) top: u8,
 }
 
 impl Grid {
@@ -96,7 +96,7 @@ impl Grid {
     /// The cell that one of some shapes is filed in.
     #[inline(always)]
     pub fn cell_of(&self, lanes: Lanes, slot: usize) -> CellKey {
-        match lanes.kind.is_point() {
+        match lanes.kind().is_point() {
             true => {
                 CellKey { coordinates: self.clamp(self.scaled(lanes.centre(slot), 0), 0), level: 0 }
             }
@@ -109,7 +109,7 @@ impl Grid {
         let places = places[..lanes.len()].iter_mut().enumerate();
         let place = |slot| (lanes.centre(slot), self.cell_of(lanes, slot));
         // The usual kind gets a loop that has no other to allow for.
-        match lanes.kind {
+        match lanes.kind() {
             Kind::Point32 => places.for_each(
                 #[inline(always)]
                 |(slot, to)| *to = (lanes.centre(slot), self.cell_of(lanes, slot)),

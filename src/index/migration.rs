@@ -13,7 +13,7 @@ use crate::error::Fallible;
 use crate::geometry::split::Spot;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, DenseMap, Memory};
-use crate::storage::{Cluster, ClusterId, Location, MaskSet, State, Storage, TableId};
+use crate::storage::{ClusterId, ClusterState, Location, MaskSet, Storage, TableId};
 
 /// Where an entity belongs. An unpositioned one has the default cell.
 #[derive(Clone, Copy)]
@@ -126,7 +126,7 @@ impl Migration {
     #[inline(always)]
     pub fn send(&mut self, storage: &Storage, from: Location, home: Home) -> Fallible {
         let cluster = &storage[from.cluster()];
-        self.departures += usize::from(cluster.state == State::Live);
+        self.departures += usize::from(cluster.state() == ClusterState::Live);
         let centre =
             if cluster.is_positioned() { cluster.lanes().centre(from.slot()) } else { DVec3::ZERO };
         self.add(from, centre, home)
@@ -140,6 +140,18 @@ impl Migration {
     /// Gets all the memory that carrying out the round needs.
     pub(super) fn reserve_round(&self, storage: &mut Storage) -> Fallible {
         storage.reserve_moves(&self.moves, self.departures)
+    }
+
+    /// Makes room for so many clusters in the index.
+    #[inline]
+    pub fn cover(&mut self, clusters: usize) -> Fallible {
+        self.touched.cover(clusters)?;
+        self.strayed.cover(clusters)
+    }
+
+    pub fn truncate(&mut self, clusters: usize) {
+        self.touched.truncate(clusters);
+        self.strayed.truncate(clusters);
     }
 
     /// Gives back all but the sets, which must have room for every cluster in the index.
@@ -195,7 +207,8 @@ impl Index {
         level: Level,
     ) -> Fallible {
         capture_newborn(storage, id, level);
-        let cluster @ &Cluster { realm, table, .. } = &storage[id];
+        let cluster = &storage[id];
+        let (realm, table) = (cluster.realm, cluster.table());
         // In a loop of its own, the arithmetic does not wait for the hash map.
         let mut places = [(DVec3::ZERO, CellKey::default()); SLOTS];
         if cluster.is_positioned() && slots != 0 {
@@ -223,7 +236,7 @@ impl Index {
                 migration.touched.iter(),
                 |storage, (id, _)| storage[id].prefetch(),
                 |storage, (id, _)| {
-                    storage[id].prefetch_capture(&storage.tables[storage[id].table], u64::MAX)
+                    storage[id].prefetch_capture(&storage.tables[storage[id].table()], u64::MAX)
                 },
                 |storage, (id, _)| capture_newborn(storage, id, level),
             );
@@ -246,7 +259,7 @@ impl Index {
     fn rechain(&mut self, storage: &mut Storage, id: ClusterId) {
         storage.sweep_marks(id);
         let cluster = &mut storage[id];
-        debug_assert!(cluster.state == State::Live);
+        debug_assert!(cluster.state() == ClusterState::Live);
         cluster.filing.incoming = 0;
         cluster.filing.flags &= !flag::DRAINING;
         let has_room = !cluster.is_positioned() && cluster.len() < SLOTS;

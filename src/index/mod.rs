@@ -15,6 +15,7 @@ mod pyramid;
 mod realm;
 mod refresh;
 mod repair;
+mod saving;
 mod walk;
 
 pub use self::cells::{CellId, Cells, Member, Shelf};
@@ -25,6 +26,7 @@ use self::patrol::Patrol;
 pub use self::realm::{Realm, Work};
 pub use self::walk::{Forks, Search};
 use crate::base::id::{Kind, Registry};
+use crate::base::mirror::mirror;
 use crate::error::{At, Error, Result, within};
 use crate::host::Input;
 use crate::limits;
@@ -46,6 +48,8 @@ pub struct Index {
     credit: isize,
     patrol: Patrol,
 }
+
+mirror!(Index { memory, realms, cells, roomy, doomed, loose, next_loose, credit, patrol });
 
 impl Index {
     pub fn new(memory: Memory) -> Result<Self> {
@@ -109,6 +113,22 @@ impl Index {
                 self.roomy.remove((id, table));
             }
         }
+    }
+
+    /// Takes over what telemetry has counted in the realms of the index that it replaces.
+    pub fn inherit_counts(&mut self, old: &mut Self) {
+        for (id, realm) in self.realms.iter_mut() {
+            realm.counts = old
+                .realms
+                .get_mut(id)
+                .map(|old| std::mem::take(&mut old.counts))
+                .unwrap_or_default();
+        }
+    }
+
+    /// Keeps room for only so many clusters, which are all that there are.
+    pub fn truncate(&mut self, clusters: usize) {
+        self.loose.truncate(clusters);
     }
 
     /// A realm that exists, with or without a grid.

@@ -9,8 +9,10 @@ use super::cells::Cells;
 use super::filing::cell_of;
 use super::migration::Migration;
 use super::realm::Realm;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::Result;
 use crate::geometry::RoughBox;
-use crate::storage::{Cluster, ClusterId, State, Storage};
+use crate::storage::{Cluster, ClusterId, ClusterState, Storage};
 
 /// The steps that a commit takes at least.
 const STROLL: usize = 16;
@@ -29,9 +31,10 @@ enum Stop {
     Realm(usize),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Patrol {
     next: Stop,
-    round: u64,
+    pub round: u64,
     /// How often it must yet come to the end of a round before it stops, and before it slows down.
     rounds: u8,
     hurried_rounds: u8,
@@ -39,6 +42,27 @@ pub(super) struct Patrol {
 
 impl Patrol {
     pub const NEW: Self = Self { next: Stop::Cluster(0), round: 1, rounds: 0, hurried_rounds: 0 };
+
+    pub fn save(&self, out: &mut Writer) {
+        let Self { next, rounds, hurried_rounds, round: _ } = *self;
+        let (Stop::Cluster(position) | Stop::Realm(position)) = next;
+        out.put((matches!(next, Stop::Realm(_)), position as u32, rounds, hurried_rounds));
+    }
+
+    pub fn load(input: &mut Reader) -> Result<Self> {
+        let (is_at_realms, position, rounds, hurried_rounds): (bool, u32, u8, u8) = input.get()?;
+        sound(rounds.max(hurried_rounds) <= ROUNDS, "the patrol has too many rounds")?;
+        let stop = if is_at_realms { Stop::Realm } else { Stop::Cluster };
+        Ok(Self { next: stop(position as usize), rounds, hurried_rounds, ..Self::NEW })
+    }
+
+    /// Whether the next survey of a realm counts on having seen one of its clusters already.
+    pub fn has_passed(&self, realm: &Realm, id: ClusterId) -> bool {
+        match self.next {
+            Stop::Cluster(next) => id.index() < next,
+            Stop::Realm(_) => realm.surveyed_in != self.round,
+        }
+    }
 
     /// Something is costing every query.
     pub fn hurry(&mut self) {
@@ -69,7 +93,7 @@ impl Index {
         migration: &mut Migration,
         written: usize,
     ) {
-        let (clusters, hurried) = (storage.clusters.len(), self.patrol.hurried_rounds > 0);
+        let (clusters, hurried) = (storage.clusters.span(), self.patrol.hurried_rounds > 0);
         let stops = clusters + self.realms.len();
         let steps = STROLL + written / 16 + if hurried { stops / HURRY } else { 0 };
         for _ in 0..steps.min(stops + 2) {
@@ -103,7 +127,7 @@ impl Index {
         tidies: bool,
     ) {
         let cluster = &storage[id];
-        if cluster.state != State::Live {
+        if cluster.state() != ClusterState::Live {
             return;
         }
         if cluster.is_positioned() {

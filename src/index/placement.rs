@@ -9,7 +9,7 @@ use crate::error::Fallible;
 use crate::geometry::split::{Spot, part_start, split};
 use crate::limits::SLOTS;
 use crate::schema::Mode;
-use crate::storage::{Cluster, ClusterId, Location, State, Storage};
+use crate::storage::{Cluster, ClusterId, ClusterState, Location, Storage};
 
 /// From this many on, arrivals get clusters of their own and do not join those present.
 const CROWD: usize = 32;
@@ -34,7 +34,7 @@ impl Index {
                 migration.groups[migration.sequence[position].2 as usize];
             let members = (group.end - group.count) as usize..group.end as usize;
             let mut placing = Placing { index: self, storage, migration, home };
-            if placing.storage.tables[home.table].spatial.is_none() {
+            if !placing.storage.tables[home.table].is_positioned() {
                 placing.fill_in_order(members)?;
             } else {
                 placing.spatially(members)?;
@@ -64,6 +64,27 @@ impl Index {
         }
         let members = 0..migration.order.len();
         Placing { index: self, storage, migration, home }.in_new_clusters(members, most)
+    }
+
+    /// Sends the entities of a cluster to a new one in the same home, which has the lowest free id.
+    pub(super) fn place_lower(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        old: ClusterId,
+    ) -> Fallible {
+        let (cluster, len) = (&storage[old], storage[old].len());
+        let cell = if cluster.is_positioned() { self.key_of(cluster) } else { Default::default() };
+        let home = Home { realm: cluster.realm, table: cluster.table(), cell };
+        migration.drain(storage, old);
+        migration.expect_departures(len);
+        let new = Placing { index: self, storage, migration, home }.open(len)?;
+        storage[new].filing.sorted_size = storage[old].filing.sorted_size;
+        migration.book(storage, new, len)?;
+        if len == SLOTS {
+            self.unlink(storage, new);
+        }
+        migration.moves.extend(storage.locations(old).map(|from| (from, new)))
     }
 }
 
@@ -107,11 +128,9 @@ type Members = std::ops::Range<usize>;
 impl Placing<'_> {
     fn open(&mut self, slots: usize) -> Fallible<ClusterId> {
         let Home { realm, table, cell } = self.home;
-        for set in [&mut self.migration.touched, &mut self.migration.strayed, &mut self.index.loose]
-        {
-            set.cover(self.storage.clusters.len() + 1)?;
-        }
-        let id = self.storage.open(table, realm, slots.min(SLOTS), State::Live)?;
+        self.migration.cover(self.storage.clusters.len() + 1)?;
+        self.index.loose.cover(self.storage.clusters.len() + 1)?;
+        let id = self.storage.open(table, realm, slots.min(SLOTS), ClusterState::Live)?;
         if self.storage[id].is_positioned() {
             self.index.file(self.storage, id, cell).inspect_err(|_| self.storage.close(id))?;
         } else {

@@ -6,6 +6,7 @@ use glam::UVec3;
 use super::cells::CellId;
 use super::grid::{CellRange, pack, volume};
 use crate::base::bits;
+use crate::base::mirror::mirror;
 use crate::error::Fallible;
 use crate::memory::{Map, Memory};
 
@@ -37,6 +38,8 @@ pub(super) struct Pyramid {
     pub shifts: UVec3,
     root: u32,
 }
+
+mirror!(Pyramid { cells, nodes, shifts, root });
 
 impl Pyramid {
     /// For cells up to `last`.
@@ -83,6 +86,10 @@ impl Pyramid {
             }
         }
         Ok(())
+    }
+
+    pub fn renumber(&mut self, coordinates: UVec3, cell: CellId) {
+        *self.cells.get_mut(pack(coordinates)).expect("the cell is occupied") = cell;
     }
 
     pub fn remove(&mut self, coordinates: UVec3) {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::grid::Grid;
 use super::pyramid::Pyramid;
+use crate::base::mirror::mirror;
 use crate::geometry::{Kind, RoughBox};
 use crate::memory::{Buffer, Memory};
 
@@ -22,6 +23,8 @@ pub(super) struct Level {
     /// More than any cluster reaches past its cell, in cells.
     pub reach: f64,
 }
+
+mirror!(Level { pyramid, overhangs, reach });
 
 impl Level {
     pub fn new(memory: Memory, grid: &Grid, level: u8) -> Self {
@@ -84,6 +87,20 @@ impl Work<AtomicU64> {
     }
 }
 
+/// What telemetry reports. It is not part of the state.
+#[derive(Default)]
+pub struct Counts {
+    pub migrations: u64,
+    pub repairs: u64,
+    pub work: Work<AtomicU64>,
+}
+
+impl Counts {
+    fn blank(&self) -> Self {
+        Self::default()
+    }
+}
+
 pub struct Realm {
     pub grid: Grid,
     pub has_grid: bool,
@@ -98,11 +115,10 @@ pub struct Realm {
     /// The clusters of each `Kind`.
     pub(super) kinds: [u32; Kind::POSITIONED.len()],
     pub(super) doomed: bool,
-
-    pub migrations: u64,
-    pub repairs: u64,
-    pub work: Work<AtomicU64>,
+    pub counts: Counts,
 }
+
+mirror!(Realm { grid, has_grid, levels, extent, surveyed, surveyed_in, kinds, doomed, counts as apart });
 
 impl Realm {
     pub(super) fn new(memory: Memory, grid: Option<Grid>) -> Self {
@@ -115,10 +131,7 @@ impl Realm {
             surveyed_in: 0,
             kinds: [0; _],
             doomed: false,
-
-            migrations: 0,
-            repairs: 0,
-            work: Work::default(),
+            counts: Counts::default(),
         }
     }
 
@@ -156,9 +169,5 @@ impl Realm {
     pub fn bytes(&self) -> usize {
         let pyramids = self.levels.iter().map(|level| level.pyramid.bytes());
         size_of::<Self>() + self.levels.bytes() + pyramids.sum::<usize>()
-    }
-
-    pub fn reset_counts(&mut self) {
-        (self.migrations, self.repairs, self.work) = (0, 0, Work::default());
     }
 }

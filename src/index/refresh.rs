@@ -10,7 +10,7 @@ use super::realm::overhang_class;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
 use crate::geometry::{Kind, Spare};
-use crate::storage::{Cluster, ClusterId, MaskSet, State, Storage, Table};
+use crate::storage::{Cluster, ClusterId, ClusterState, MaskSet, Storage, Table};
 use crate::workers::Workers;
 
 /// Up to this many written slots, a cluster is updated slot by slot.
@@ -80,7 +80,7 @@ fn capture<S: Simd>(
 /// Copies all shapes of a cluster to its lanes, for entities that are in the nursery or come from it.
 pub(super) fn capture_newborn(storage: &mut Storage, id: ClusterId, level: Level) {
     let cluster = &mut storage.clusters[id.index()];
-    let table = &storage.tables[cluster.table];
+    let table = &storage.tables[cluster.table()];
     if cluster.is_positioned() && !dispatch!(level, simd => cluster.capture_all(simd, table)) {
         capture_each(cluster, table, cluster.mask());
     }
@@ -112,13 +112,13 @@ impl Index {
                 #[inline(always)]
                 |clusters, (id, slots)| {
                     let cluster = &clusters[id.index() - first];
-                    cluster.prefetch_capture(&tables[cluster.table], slots);
+                    cluster.prefetch_capture(&tables[cluster.table()], slots);
                 },
                 #[inline(always)]
                 |clusters, (id, slots)| {
                     let cluster = &mut clusters[id.index() - first];
-                    if cluster.state == State::Live && cluster.is_positioned() {
-                        capture(simd, cluster, &tables[cluster.table], (slots, invalid.get(id)), spare);
+                    if cluster.state() == ClusterState::Live && cluster.is_positioned() {
+                        capture(simd, cluster, &tables[cluster.table()], (slots, invalid.get(id)), spare);
                     }
                 },
             ));
@@ -131,7 +131,7 @@ impl Index {
             let flags = cluster.filing.flags;
             cluster.filing.flags &= !(flag::CHANGED | flag::SUSPECT);
             if flags & flag::SUSPECT != 0 {
-                let (invalid, _) = capture_each(cluster, &storage.tables[cluster.table], slots);
+                let (invalid, _) = capture_each(cluster, &storage.tables[cluster.table()], slots);
                 storage.invalid.set(id, storage.invalid.get(id) & !slots | invalid);
             }
             if flags & flag::CHANGED != 0 {
@@ -151,7 +151,7 @@ impl Index {
         let mut touched = std::mem::replace(&mut migration.touched, MaskSet::new(self.memory));
         touched.drain(|id, _| {
             let cluster = &mut storage[id];
-            if cluster.state == State::Live && cluster.is_positioned() {
+            if cluster.state() == ClusterState::Live && cluster.is_positioned() {
                 cluster.bounds = dispatch!(level, simd => cluster.lanes().bounds(simd));
                 self.note_bounds(storage, migration, id);
             }
@@ -226,7 +226,7 @@ impl Index {
         level: Level,
     ) -> Fallible {
         let cluster = &storage[id];
-        if cluster.state != State::Live {
+        if cluster.state() != ClusterState::Live {
             return Ok(());
         }
         let (key, realm) = (self.key_of(cluster), self.realm_mut(cluster.realm));
@@ -237,9 +237,9 @@ impl Index {
                 migration.send(
                     storage,
                     id.slot(slot),
-                    Home { realm: cluster.realm, table: cluster.table, cell },
+                    Home { realm: cluster.realm, table: cluster.table(), cell },
                 )?;
-                realm.migrations += 1;
+                realm.counts.migrations += 1;
             }
         }
         Ok(())

@@ -1,5 +1,5 @@
-//! Tidying after a commit: migrating what left its cell, merging thin clusters, and sorting loose
-//! ones anew. Each step is a round of moves. One that memory is short for is dropped, and left to
+//! Tidying after a commit: migrating what left its cell, merging thin clusters, sorting loose
+//! ones anew, and keeping their ids low. Each step is a round of moves. One that memory is short for is dropped, and left to
 //! the patrol.
 
 use arrayvec::ArrayVec;
@@ -12,7 +12,7 @@ use super::migration::{Home, Migration};
 use super::placement::ROOMY;
 use super::refresh::{LENIENCY, LOOSENESS, size};
 use crate::error::Fallible;
-use crate::storage::{Cluster, ClusterId, State, Storage};
+use crate::storage::{Cluster, ClusterId, ClusterState, Storage};
 
 /// The most clusters that are sorted together.
 const PIECE: usize = 24;
@@ -27,10 +27,13 @@ const LOOKS: isize = 4;
 /// Clusters that are far looser than they need be get up to this many times more for their credit.
 const URGENCY: f32 = 4.0;
 
+/// The clusters that any commit may give lower ids.
+const RENUMBERINGS: usize = 16;
+
 type Piece = ArrayVec<ClusterId, PIECE>;
 
 fn is_idle(cluster: &Cluster) -> bool {
-    cluster.state == State::Live
+    cluster.state() == ClusterState::Live
         && cluster.filing.incoming == 0
         && cluster.filing.flags & flag::DRAINING == 0
 }
@@ -52,18 +55,52 @@ impl Index {
     ) {
         self.earn(LEAST_CREDIT);
         self.patrol(storage, migration, written);
+        let renumberings = RENUMBERINGS + migration.shrunk.len();
         for step in [Self::plan_migrations, Self::plan_merges, Self::plan_repairs] {
-            let planned =
-                step(self, storage, migration, level).inspect_err(|_| self.patrol.hurry());
-            if planned.is_ok() && !migration.moves.is_empty() {
-                self.carry_out(storage, migration, level);
-            } else {
-                self.abandon(storage, migration);
-            }
+            let planned = step(self, storage, migration, level);
+            self.end_step(storage, migration, level, planned);
+        }
+        if storage.clusters.span() > 3 * storage.clusters.in_use() + 256 {
+            let planned = self.plan_renumbering(storage, migration, renumberings);
+            self.end_step(storage, migration, level, planned);
         }
         migration.shrunk.clear();
         migration.strayed.clear();
         self.credit = self.credit.min(MOST_CREDIT);
+    }
+
+    fn end_step(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        level: Level,
+        planned: Fallible,
+    ) {
+        if planned.inspect_err(|_| self.patrol.hurry()).is_ok() && !migration.moves.is_empty() {
+            self.carry_out(storage, migration, level);
+        } else {
+            self.abandon(storage, migration);
+        }
+    }
+
+    /// Empties the clusters with the highest ids, so that a trim can shorten the arrays that go by cluster.
+    fn plan_renumbering(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        most: usize,
+    ) -> Fallible {
+        let (low, mut end) = (2 * storage.clusters.in_use(), storage.clusters.span());
+        for _ in 0..most {
+            let Some(id) =
+                (low..end).rfind(|&id| storage.clusters[id].state() == ClusterState::Live)
+            else {
+                break;
+            };
+            self.place_lower(storage, migration, ClusterId(id as u32))?;
+            end = id;
+        }
+        migration.reserve_round(storage)
     }
 
     fn plan_migrations(
@@ -84,7 +121,7 @@ impl Index {
         let own = shelf.page(cluster.filing.lane as usize).get(0);
         let (mut nearest, mut others) = (ArrayVec::<(u32, ClusterId), PIECE>::new(), false);
         for (lane, &Member { id: other, table }) in shelf.members.iter().enumerate() {
-            if table != cluster.table {
+            if table != cluster.table() {
                 continue;
             }
             // Faces that are near each other mean a like size as well as a like place.
@@ -188,8 +225,9 @@ impl Index {
         let urgency = (now / (sorted * LOOSENESS).max(f32::MIN_POSITIVE)).clamp(1.0, URGENCY);
         self.credit -= (sum(|cluster| cluster.len() as f32) / urgency) as isize;
         let cluster = &storage[id];
-        let home = Home { realm: cluster.realm, table: cluster.table, cell: self.key_of(cluster) };
-        self.realm_mut(home.realm).repairs += 1;
+        let home =
+            Home { realm: cluster.realm, table: cluster.table(), cell: self.key_of(cluster) };
+        self.realm_mut(home.realm).counts.repairs += 1;
         // A part of a cell may need several sortings, with other neighbours, to be as tight as it was.
         let most = if is_part {
             (sorted * LENIENCY).max(now / 8.0) / piece.len() as f32

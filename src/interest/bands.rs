@@ -2,15 +2,14 @@
 
 use arrayvec::ArrayVec;
 
+use crate::base::mirror::mirror;
 use crate::error::{At, Error, Result, within};
-
 use crate::host::Input;
 use crate::limits::{self, BANDS, SLOTS};
 use crate::memory::{Buffer, Memory};
 use crate::storage::Entity;
 
 pub struct Bands {
-    /// Each distance with its period.
     list: ArrayVec<(f64, u32), BANDS>,
     /// For each resolve of an entity's cycle, a bit for each band that is due. All are at its start, so
     /// changing bands cannot starve it.
@@ -18,6 +17,8 @@ pub struct Bands {
     /// How far into the cycle the resolve under way is.
     turn: u32,
 }
+
+mirror!(Bands { list, cycle, turn });
 
 impl Bands {
     pub fn new(memory: Memory, distances: Input<f64>, periods: Input<u32>) -> Result<Self> {
@@ -49,6 +50,11 @@ impl Bands {
         let mut cycle = memory.buffer();
         cycle.extend((0..periods.iter().max().unwrap_or(0)).map(due))?;
         Ok(Self { list, cycle, turn: 0 })
+    }
+
+    /// Each distance with its period.
+    pub fn list(&self) -> &[(f64, u32)] {
+        &self.list
     }
 
     pub fn is_empty(&self) -> bool {

@@ -99,7 +99,7 @@ impl<'a> Judge<'a> {
         } else if self.observer.realm == NO_REALM {
             filter.each_cluster(
                 storage,
-                |table| table.spatial.is_some(),
+                |table| table.is_positioned(),
                 |id, slots| {
                     view.see(id, slots);
                     Ok(())

@@ -10,9 +10,11 @@ use super::prepared::Prepared;
 use super::resolve::Resolver;
 use super::ruling::Reason;
 use crate::base::bits;
-use crate::error::{Fallible, Result};
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Error, Fallible, Result};
 use crate::memory::{Buffer, Memory};
-use crate::storage::{ClusterId, Entity, Location, Storage};
+use crate::storage::{ClusterId, Entity, Journal, Location, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
@@ -42,6 +44,9 @@ pub struct Published {
     /// By `Change`.
     pub changes: [Events; 2],
 }
+
+mirror!(Events { entities as lent, user_ids as lent, reasons as lent });
+mirror!(Published { masks, changes as each });
 
 pub struct Changes<'a> {
     pub entities: &'a [Entity],
@@ -125,6 +130,18 @@ impl Published {
         Self { masks: memory.buffer(), changes: [(); 2].map(events) }
     }
 
+    /// Empties it, and keeps only the room for somewhat more than another holds.
+    pub fn shrink_like(&mut self, other: &Self) {
+        self.clear();
+        self.masks.shrink_to(2 * other.masks.len());
+        for (own, room) in self.changes.iter_mut().zip(other.changes.iter().map(|it| 2 * it.len()))
+        {
+            own.entities.shrink_to(room);
+            own.user_ids.shrink_to(room);
+            own.reasons.shrink_to(room);
+        }
+    }
+
     pub fn clear(&mut self) {
         self.masks.clear();
         for events in &mut self.changes {
@@ -132,6 +149,50 @@ impl Published {
             events.user_ids.clear();
             events.reasons.clear();
         }
+    }
+
+    pub fn save(&self, out: &mut Writer, Outcome { seen, due, changes }: &Outcome) {
+        let Self { masks, changes: all } = self;
+        out.list(masks[seen.clone()].iter().copied());
+        out.put(due == seen);
+        if due != seen {
+            out.list(masks[due.clone()].iter().copied());
+        }
+        for (Events { entities, user_ids, reasons }, range) in all.iter().zip(changes) {
+            out.list(range.clone().map(|at| (entities[at], user_ids[at], reasons[at] as u8)));
+        }
+    }
+
+    /// Appends an outcome that `save` wrote.
+    pub fn load(&mut self, input: &mut Reader, journal: &Journal) -> Result<Outcome> {
+        let mut masks = |input: &mut Reader| {
+            let start = self.masks.len();
+            input.extend(&mut self.masks, |(id, slots): (ClusterId, u64)| {
+                sound(
+                    slots != 0 && slots & !journal.watches(id) == 0,
+                    "an observer sees what its journal does not watch",
+                )?;
+                Ok((id, slots))
+            })?;
+            Result::<_>::Ok(start..self.masks.len())
+        };
+        let seen = masks(input)?;
+        let due = if input.get()? { seen.clone() } else { masks(input)? };
+        let mut outcome = Outcome { seen, due, changes: Default::default() };
+        for (events, range) in self.changes.iter_mut().zip(&mut outcome.changes) {
+            let count = input.count(17)?;
+            *range = events.len()..events.len() + count;
+            events.reserve(count)?;
+            for _ in 0..count {
+                let ((entity, user_id), reason) = (input.get()?, input.choice(&Reason::BY_NUMBER)?);
+                events.push_reserved(
+                    entity,
+                    user_id,
+                    reason.ok_or(Error::Damaged("an event has no reason"))?,
+                );
+            }
+        }
+        Ok(outcome)
     }
 
     /// Appends a run of outcomes from another, and makes them point here.

@@ -137,8 +137,8 @@ impl Judge<'_> {
             let lanes = only.map_or(cluster.lanes(), |slot| cluster.lanes().only(slot));
             lanes.scan(simd, &mut Measure::new(point, 0.0, self.options.ignored_axis, spare));
             match only {
-                Some(slot) => spare.lower(lanes.kind, &mut least[slot..=slot]),
-                None => spare.lower(lanes.kind, least),
+                Some(slot) => spare.lower(lanes.kind(), &mut least[slot..=slot]),
+                None => spare.lower(lanes.kind(), least),
             }
         }
     }

@@ -18,73 +18,60 @@ mod lists;
 mod moves;
 mod neighbourhood;
 mod observers;
+mod options;
 mod prepared;
 mod ranges;
 mod resolve;
 mod rules;
 mod ruling;
+mod saving;
 mod sight;
 mod triggers;
 mod view;
 
-use self::bands::Bands;
 pub use self::events::Change;
 use self::events::Published;
 pub use self::lists::{Census, List};
-pub use self::observers::{ObserverSetting, Observers, TriggerShapes, TriggerVolume};
+pub use self::observers::{Observer, ObserverSetting, Observers, TriggerShapes, TriggerVolume};
+pub use self::options::InterestSpec;
+use self::options::Options;
+use self::resolve::LEAVE_BYTES;
 pub use self::resolve::Resolving;
 use self::rules::Rules;
 pub use self::rules::{EntitySetting, Override};
+pub use self::saving::Arrivals;
+use crate::base::mirror::mirror;
+use crate::base::surge::Surge;
 use crate::error::{Result, length};
 use crate::host::{Input, Output};
 use crate::memory::{Memory, Pledge};
-use crate::schema::{FilterSpec, Schema};
-use crate::storage::{Filter, Handles, JournalId, Storage};
-
-pub struct InterestSpec<'a> {
-    pub filter: FilterSpec<'a>,
-    pub ignored_axis: Option<usize>,
-    pub viewpointless_see: bool,
-    pub enter_budget: usize,
-    pub band_distances: Input<'a, f64>,
-    pub band_periods: Input<'a, u32>,
-}
-
-struct Options {
-    filter: Filter,
-    ignored_axis: Option<usize>,
-    viewpointless_see: bool,
-    /// 0 for no cap.
-    enter_budget: usize,
-    bands: Bands,
-}
-
-impl Options {
-    fn new(memory: Memory, schema: &Schema, spec: &InterestSpec) -> Result<Self> {
-        let bands = Bands::new(memory, spec.band_distances, spec.band_periods)?;
-        let mut filter = Filter::new(memory);
-        filter.assign(schema, &spec.filter, std::iter::empty())?;
-        let InterestSpec { ignored_axis, viewpointless_see, enter_budget, .. } = *spec;
-        Ok(Self { filter, ignored_axis, viewpointless_see, enter_budget, bands })
-    }
-}
+use crate::schema::Schema;
+use crate::storage::{Handles, JournalId, Storage};
 
 pub struct Interest {
     memory: Memory,
     journal: JournalId,
-    options: Options,
+    pub options: Options,
     pub radius: f64,
-    hysteresis: f64,
+    pub hysteresis: f64,
     pub observers: Observers,
-    rules: Rules,
+    pub rules: Rules,
     /// What the last resolve found, and room for the next.
     published: Published,
     spare: Published,
+    surge: Surge,
+    /// Whether `published` is to shrink once the host has no pointers into it.
+    must_shrink: bool,
     /// Room for the resolve that reports a wave of despawns.
     pledge: Pledge,
     resolves: u64,
     pub viewpointless_answers: u64,
 }
+
+mirror!(Interest {
+    memory, journal, options, radius, hysteresis, observers, rules, published, spare as scratch, surge as scratch,
+    must_shrink as scratch, pledge, resolves, viewpointless_answers,
+});
 
 impl Interest {
     pub fn new(
@@ -103,6 +90,8 @@ impl Interest {
             rules: Rules::new(memory),
             published: Published::new(memory),
             spare: Published::new(memory),
+            surge: Surge::default(),
+            must_shrink: false,
             pledge: memory.pledge(),
             resolves: 0,
             viewpointless_answers: 0,
@@ -142,7 +131,16 @@ impl Interest {
         }
     }
 
-    pub fn trim(&mut self) {
-        self.spare = Published::new(self.memory);
+    pub fn trim(&mut self, storage: &mut Storage) {
+        self.rules.family.pack(storage);
+        self.must_shrink = true;
+    }
+
+    pub fn settle_pledge(&mut self, storage: &Storage, is_in_use: bool) {
+        self.pledge.set(if is_in_use {
+            storage.journal(self.journal).watched() * LEAVE_BYTES
+        } else {
+            0
+        });
     }
 }

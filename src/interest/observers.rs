@@ -6,6 +6,8 @@ use std::ops::Deref;
 use glam::DVec3;
 
 use super::events::Outcome;
+use super::rules::Override;
+use crate::base::mirror::mirror;
 use crate::base::prefetch;
 use crate::error::{At, Error, Result, length, within};
 use crate::geometry::batch::{Batch, Boxes, Points, Spheres};
@@ -19,11 +21,11 @@ use crate::storage::{Entity, Filter, Handles, MaskSet, NO_REALM, Storage};
 
 #[derive(Clone, Copy)]
 pub struct Viewpoint {
-    number: u32,
+    pub number: u32,
     /// `NO_REALM` while it follows an entity that has no place yet.
     pub realm: u32,
     pub point: DVec3,
-    follows: Entity,
+    pub follows: Entity,
 }
 
 impl Viewpoint {
@@ -46,6 +48,8 @@ pub struct Trigger {
     pub volume: TriggerVolume,
     pub filter: Filter,
 }
+
+mirror!(Trigger { volume, filter });
 
 pub enum TriggerShapes<'a> {
     Spheres(Spheres<'a>),
@@ -80,8 +84,8 @@ pub struct Observer {
     pub(super) outcome: Outcome,
     pub viewpoints: Buffer<Viewpoint>,
     pub radius: Option<f64>,
-    pub(super) hysteresis: Option<f64>,
-    pub(super) teams: u64,
+    pub hysteresis: Option<f64>,
+    pub teams: u64,
     /// Its own realm, or `NO_REALM`.
     pub realm: u32,
     pub trigger: Option<crate::memory::Boxed<Trigger>>,
@@ -89,8 +93,10 @@ pub struct Observer {
     pub(super) exceptions: DenseMap<Entity, u8>,
 }
 
+mirror!(Observer { outcome, viewpoints, radius, hysteresis, teams, realm, trigger as boxed, exceptions });
+
 impl Observer {
-    fn new(memory: Memory) -> Self {
+    pub(super) fn new(memory: Memory) -> Self {
         Self {
             outcome: Outcome::default(),
             viewpoints: memory.buffer(),
@@ -113,7 +119,17 @@ impl Observer {
         }
     }
 
-    fn viewpoint_position(&self, number: u32) -> Option<usize> {
+    /// The entities that it was shown or had hidden, some of which may be dead.
+    pub fn overrides(&self) -> impl Iterator<Item = (Entity, Override)> {
+        self.exceptions.iter().filter_map(|&(entity, bits)| {
+            [Override::Hide, Override::Show]
+                .into_iter()
+                .find(|&mode| bits & mode as u8 != 0)
+                .map(|mode| (entity, mode))
+        })
+    }
+
+    pub(super) fn viewpoint_position(&self, number: u32) -> Option<usize> {
         self.viewpoints.iter().position(|viewpoint| viewpoint.number == number)
     }
 
@@ -125,13 +141,17 @@ impl Observer {
     }
 }
 
-pub struct Observers(pub(super) DenseMap<u64, Observer>);
+pub struct Observers {
+    pub(super) all: DenseMap<u64, Observer>,
+}
+
+mirror!(Observers { all });
 
 impl Deref for Observers {
     type Target = [(u64, Observer)];
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.all
     }
 }
 
@@ -145,20 +165,20 @@ fn check_viewpoint(number: u32) -> Result<()> {
 
 impl Observers {
     pub(super) fn new(memory: Memory) -> Self {
-        Self(DenseMap::new(memory))
+        Self { all: DenseMap::new(memory) }
     }
 
     /// An observer or a trigger.
     #[inline]
-    pub(super) fn known(&self, at: At, id: u64) -> Result<&Observer> {
-        self.0.get(id).ok_or(Error::UnknownObserver { at, id })
+    pub fn known(&self, at: At, id: u64) -> Result<&Observer> {
+        self.all.get(id).ok_or(Error::UnknownObserver { at, id })
     }
 
     /// The observer, not a trigger, at an index of a batch.
     #[inline]
     pub(super) fn at(&mut self, ids: Input<u64>, index: usize) -> Result<&mut Observer> {
         let (at, id) = (At::element("observers", index), ids.get(index));
-        let observer = self.0.get_mut(id).ok_or(Error::UnknownObserver { at, id })?;
+        let observer = self.all.get_mut(id).ok_or(Error::UnknownObserver { at, id })?;
         match observer.trigger {
             None => Ok(observer),
             Some(_) => Err(Error::State { at, problem: "is a trigger, not an observer" }),
@@ -170,7 +190,7 @@ impl Observers {
     }
 
     pub(super) fn remove(&mut self, id: u64) -> Option<Observer> {
-        self.0.remove(id)
+        self.all.remove(id)
     }
 
     /// Adds the ids that are new and lets `prepare` see each, or adds none.
@@ -179,17 +199,17 @@ impl Observers {
         ids: Input<u64>,
         mut prepare: impl FnMut(usize, bool, &mut Observer) -> Result<()>,
     ) -> Result<()> {
-        let (before, memory) = (self.len(), self.0.memory());
+        let (before, memory) = (self.len(), self.all.memory());
         if before + ids.len() > limits::OBSERVERS {
-            let new = ids.iter().filter(|&id| self.0.position(id).is_none()).count();
+            let new = ids.iter().filter(|&id| self.all.position(id).is_none()).count();
             within("the number of observers and triggers", before + new, limits::OBSERVERS)?;
         }
         let added = ids.iter().enumerate().try_for_each(|(index, id)| {
-            let position = self.0.position_or_add(id, || Observer::new(memory))?;
-            prepare(index, position >= before, self.0.at_mut(position))
+            let position = self.all.position_or_add(id, || Observer::new(memory))?;
+            prepare(index, position >= before, self.all.at_mut(position))
         });
         while added.is_err() && self.len() > before {
-            self.0.remove(self[self.len() - 1].0);
+            self.all.remove(self[self.len() - 1].0);
         }
         added
     }
@@ -214,7 +234,7 @@ impl Observers {
     ) -> Result<()> {
         space.index.check_spaces(shapes.realms())?;
         (0..ids.len()).try_for_each(|index| shapes.get(index).map(drop))?;
-        let memory = self.0.memory();
+        let memory = self.all.memory();
         schema.check_filter(spec)?;
         self.add_each(ids, |index, is_new, observer| {
             if is_new && observer.trigger.is_none() {
@@ -231,7 +251,7 @@ impl Observers {
             Ok(observer.trigger.as_mut().ok_or(taken)?.filter.reserve_for(spec)?)
         })?;
         for (index, id) in ids.iter().enumerate() {
-            let Some(Observer { trigger: Some(trigger), realm, .. }) = self.0.get_mut(id) else {
+            let Some(Observer { trigger: Some(trigger), realm, .. }) = self.all.get_mut(id) else {
                 continue;
             };
             (trigger.volume, *realm) = (shapes.get(index)?, shapes.realms().get(index));
@@ -338,7 +358,7 @@ impl Observers {
     }
 
     fn viewpoints_mut(&mut self) -> impl Iterator<Item = &mut Viewpoint> {
-        self.0.iter_mut().flat_map(|(_, observer)| observer.viewpoints.iter_mut())
+        self.all.iter_mut().flat_map(|(_, observer)| observer.viewpoints.iter_mut())
     }
 
     pub(super) fn move_followers(&mut self, storage: &Storage) {

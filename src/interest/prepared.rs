@@ -48,7 +48,7 @@ impl Prepared {
         }
         filter.each_cluster(
             storage,
-            |table| table.spatial.is_none(),
+            |table| !table.is_positioned(),
             |id, slots| match (storage[id].realm, slots & !children(id)) {
                 (_, 0) => Ok(()),
                 (NO_REALM, slots) => self.everywhere.push((id, slots)),

@@ -31,7 +31,7 @@ const JOB: usize = 96;
 const NEIGHBOURS: usize = 6;
 
 /// What a resolve needs for an entity that has left its slot and one view.
-const LEAVE_BYTES: usize = 21;
+pub const LEAVE_BYTES: usize = 21;
 
 /// One worker's scratch memory.
 #[repr(align(128))]
@@ -106,7 +106,7 @@ impl Interest {
     ) -> Fallible {
         self.pledge.set(0);
         let outcome = self.try_resolve(storage, index, (level, workers), scratch);
-        self.pledge.set(storage.journal(self.journal).watched() * LEAVE_BYTES);
+        self.settle_pledge(storage, true);
         outcome
     }
 
@@ -141,13 +141,19 @@ impl Interest {
 
         std::mem::swap(&mut self.published, &mut self.spare);
         for (position, outcome) in scratch.outcomes.iter().enumerate() {
-            let observer = self.observers.0.at_mut(scratch.order.get(position));
+            let observer = self.observers.all.at_mut(scratch.order.get(position));
             observer.outcome = outcome.clone();
             self.viewpointless_answers +=
                 u64::from(observer.viewpoints.is_empty() && observer.trigger.is_none());
         }
         self.rules.family.publish(storage);
         self.resolves += 1;
+        let events = self.published.changes.iter().map(|events| events.len()).sum();
+        let has_passed = self.surge.has_passed(events);
+        if std::mem::replace(&mut self.must_shrink, has_passed) || has_passed {
+            let outs = scratch.resolvers.iter_mut().map(|resolver| &mut resolver.out);
+            outs.chain([&mut self.spare]).for_each(|spare| spare.shrink_like(&self.published));
+        }
         Ok(())
     }
 

@@ -25,6 +25,27 @@ pub enum Reason {
     Waiting,
 }
 
+impl Reason {
+    /// Those that an event can have.
+    pub const BY_NUMBER: [Option<Self>; 12] = {
+        use Reason::*;
+        [
+            None,
+            Some(Owned),
+            Some(Hidden),
+            Some(Shown),
+            Some(Filtered),
+            Some(Parent),
+            Some(Global),
+            Some(Realm),
+            Some(Unpositioned),
+            Some(NoViewpoint),
+            Some(Distance),
+            Some(Despawned),
+        ]
+    };
+}
+
 /// The slots that rules 1, 2 and 3 apply to, in that order.
 #[derive(Clone, Copy, Default)]
 pub struct Forced([u64; 3]);

@@ -1,9 +1,8 @@
 //! One observer's masks while it is being resolved, in an array with a place for every cluster.
 
 use super::ruling::{Forced, Reason};
-use crate::base::containers::Appender;
 use crate::error::Fallible;
-use crate::memory::{Buffer, Memory};
+use crate::memory::{Appender, Buffer, Memory};
 use crate::storage::{ClusterId, Location};
 
 #[derive(Clone, Copy, Default)]

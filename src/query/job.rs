@@ -137,7 +137,7 @@ impl Scratch {
     pub fn flush_counts(&mut self, index: &Index) {
         let work = std::mem::take(&mut self.work);
         if let Some(realm) = index.realms.find(self.counted_realm) {
-            realm.work.add(&work);
+            realm.counts.work.add(&work);
         }
     }
 }

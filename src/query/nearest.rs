@@ -49,7 +49,7 @@ impl<'a> Nearest<'a> {
         let mut slots = run.lanes.scan(simd, test) & run.slots;
         if bits::count(slots) > self.k + 12 {
             let wanted = self.k + usize::from(ignored.is_some());
-            slots = test.distances.nearest(simd, run.lanes.kind, slots, wanted);
+            slots = test.distances.nearest(simd, run.lanes.kind(), slots, wanted);
         }
         ranking.add((&run, bins), slots, test.distances, ignored)
     }

@@ -43,7 +43,7 @@ impl<V: Volume> Overlap<V> {
             run.lanes.scan(simd, &mut Measure::new(self.volume.centre(), 0.0, None, distances));
             answers
                 .distances
-                .extend(bits::ones(hits).map(|slot| distances.get(run.lanes.kind, slot)))?;
+                .extend(bits::ones(hits).map(|slot| distances.get(run.lanes.kind(), slot)))?;
         }
         answers.masks.push_if(hits != 0, (run.place, hits))
     }
@@ -169,7 +169,7 @@ fn list<'a, S: Simd, V: Volume + 'a>(
             work,
             #[inline(always)]
             |run| {
-                assert!(kind.is_none_or(|kind| kind == run.lanes.kind));
+                assert!(kind.is_none_or(|kind| kind == run.lanes.kind()));
                 let hits = run.lanes.scan(simd, &mut overlap.test) & run.slots;
                 overlap.hits += bits::count(hits);
                 masks.grow_and_push_if(hits != 0, (run.place, hits))

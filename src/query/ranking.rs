@@ -64,7 +64,7 @@ impl Ranking {
             let at = run.location(slot, bins);
             hits.push_if(
                 Some(at) != ignored,
-                Hit { distance: distances.get(run.lanes.kind, slot), at },
+                Hit { distance: distances.get(run.lanes.kind(), slot), at },
             );
         }
         Ok(())

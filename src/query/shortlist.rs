@@ -5,7 +5,7 @@ use crate::error::Fallible;
 use crate::geometry::{RoughBox, WIDTH};
 use crate::index::{Member, Realm, Shelf, Work};
 use crate::memory::{Buffer, Memory};
-use crate::storage::{Filter, State};
+use crate::storage::{ClusterState, Filter};
 
 /// Where some queries look, and what for.
 #[derive(Clone, Copy)]
@@ -125,8 +125,8 @@ impl Shortlist {
             let cluster = &storage[id];
             let is_here = cluster.realm == scope.realm_id && cluster.is_positioned();
             self.members.push_if(
-                is_here && cluster.state == State::Live,
-                Member { id, table: cluster.table },
+                is_here && cluster.state() == ClusterState::Live,
+                Member { id, table: cluster.table() },
             )
         })?;
         self.faces.cover(6 * self.members.len() + WIDTH, || 0.0)?;

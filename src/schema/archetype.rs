@@ -15,6 +15,7 @@ pub enum Mode {
     Static,
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub struct FieldSpec {
     pub component: u32,
     pub offset: usize,
@@ -55,9 +56,11 @@ pub struct Spatial {
 pub struct Archetype {
     /// By falling alignment, which keeps every column aligned without padding.
     pub columns: Buffer<(ComponentId, Column)>,
+    /// In the order in which they were given.
+    pub components: Buffer<ComponentId>,
     pub tags: Buffer<u32>,
     /// Each partition's tag and dimension.
-    partitions: Buffer<(u32, usize)>,
+    pub partitions: Buffer<(u32, usize)>,
     pub first_partitions: Partitions,
     pub categories: u64,
     pub spatial: Option<Spatial>,
@@ -68,6 +71,12 @@ impl Archetype {
     #[inline]
     pub fn dimension(&self, partition: u32) -> Option<usize> {
         self.partitions.iter().find(|&&(tag, _)| tag == partition).map(|&(_, dimension)| dimension)
+    }
+
+    pub fn field(&self) -> Option<FieldSpec> {
+        let Spatial { component, field: Field { offset, shape, format }, mode, .. } =
+            self.spatial?;
+        Some(FieldSpec { component: component.public(), offset, shape, format, mode })
     }
 
     pub fn kind(&self) -> Kind {
@@ -88,14 +97,18 @@ impl Schema {
         let spatial = spec.field.as_ref().map(|field| self.spatial(spec, field, &columns));
         let mut archetype = Archetype {
             spatial: spatial.transpose()?,
-            versioned: columns.iter().any(|&(id, _)| self.component(id).versioned),
+            versioned: columns.iter().any(|&(id, _)| self.component(id).history > 0),
             columns,
+            components: self.memory.buffer(),
             tags: self.memory.buffer(),
             partitions: self.memory.buffer(),
             first_partitions: [0; DIMENSIONS],
             categories: spec.categories,
         };
         self.read_tags(spec, &mut archetype)?;
+        for id in spec.components.iter() {
+            archetype.components.push(self.component_id("desc.components", id)?)?;
+        }
 
         let id = ArchetypeId(self.archetypes.len() as u16);
         for &(component, _) in archetype.columns.iter() {

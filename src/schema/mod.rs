@@ -1,8 +1,12 @@
-//! What the host has registered: components, tags, archetypes and sets. Nothing is ever removed.
+//! What the host has registered: components, tags, archetypes and sets. Nothing that it has seen is ever removed.
 
 mod archetype;
+mod saving;
+
+use std::ffi::CStr;
 
 pub use self::archetype::{Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial};
+pub use self::saving::Translation;
 use crate::base::id::Kind;
 use crate::error::{At, Error, Label, Result, within};
 use crate::geometry::Field;
@@ -46,12 +50,13 @@ pub struct FilterSpec<'a> {
 }
 
 pub struct Component {
-    pub size: usize,
+    size: usize,
     pub alignment: usize,
-    pub versioned: bool,
+    /// The ticks that are kept.
+    pub history: usize,
     pub default: Buffer<u8>,
     /// By archetype, `Column::prefix` of this component. It ends at the last that has it.
-    pub prefixes: Buffer<Option<u32>>,
+    prefixes: Buffer<Option<u32>>,
     /// The archetypes that have it.
     pub users: usize,
     /// The different spatial fields that archetypes keep in it.
@@ -60,6 +65,11 @@ pub struct Component {
 
 impl Component {
     #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    #[inline(always)]
     pub fn column(&self, archetype: ArchetypeId) -> Option<Column> {
         let prefix = (*self.prefixes.get(usize::from(archetype.0))?)?;
         Some(Column { size: self.size as u32, prefix })
@@ -67,13 +77,14 @@ impl Component {
 
     /// Whether commit must be told of writes to it.
     pub fn is_tracked(&self) -> bool {
-        self.versioned || !self.fields.is_empty()
+        self.history > 0 || !self.fields.is_empty()
     }
 }
 
 /// Things of one kind, each with a name of its own.
 pub struct Named<T> {
     kind: Kind,
+    /// Each name has a terminator.
     items: Buffer<(Buffer<u8>, T)>,
 }
 
@@ -88,15 +99,15 @@ impl<T> Named<T> {
 
     /// Checks a new name and makes room for it, so that `add` cannot fail.
     fn prepare(&mut self, name: &str, what: &'static str) -> Result<Buffer<u8>> {
-        if self.items.iter().any(|(known, _)| **known == *name.as_bytes()) {
+        if self.named(name).is_some() {
             let problem = "is already registered; names must differ";
             return Err(Error::Named { kind: self.kind.name(), name: Label::new(name), problem });
         }
         within(what, self.len() + 1, limits::NAMES)?;
         self.items.reserve(1)?;
         let mut copy = self.items.memory().buffer();
-        copy.reserve(name.len())?;
-        copy.extend(name.bytes())?;
+        copy.reserve(name.len() + 1)?;
+        copy.extend(name.bytes().chain([0]))?;
         Ok(copy)
     }
 
@@ -116,7 +127,16 @@ impl<T> Named<T> {
     }
 
     pub fn label(&self, index: usize) -> Label {
-        Label::new(str::from_utf8(&self.items[index].0).unwrap_or_default())
+        Label::new(self.name(index).to_str().unwrap_or_default())
+    }
+
+    pub fn name(&self, index: usize) -> &CStr {
+        CStr::from_bytes_until_nul(&self.items[index].0).unwrap_or_default()
+    }
+
+    /// The index of a name.
+    pub fn named(&self, name: &str) -> Option<usize> {
+        self.items.iter().position(|(known, _)| known[..known.len() - 1] == *name.as_bytes())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
@@ -137,12 +157,27 @@ impl<T> std::ops::Index<usize> for Named<T> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MarkId(pub u32);
 
+impl MarkId {
+    pub fn of_set(index: usize) -> Self {
+        Self(2 * index as u32)
+    }
+
+    /// The id of the set that it is for, if any.
+    pub fn set(self) -> Option<u32> {
+        self.0.is_multiple_of(2).then(|| Kind::Set.id(self.0 as usize / 2))
+    }
+}
+
+/// How many there were of each kind.
+#[derive(Clone, Copy)]
+pub struct Counts([usize; 4]);
+
 pub struct Schema {
     memory: Memory,
     pub components: Named<Component>,
     pub tags: Named<()>,
     pub archetypes: Named<Archetype>,
-    pub sets: Named<MarkId>,
+    pub sets: Named<()>,
 }
 
 impl Schema {
@@ -184,6 +219,7 @@ impl Schema {
                 problem,
             })
         };
+        within("bytes in a component", spec.size, limits::COMPONENT_BYTES)?;
         within("desc.alignment", spec.alignment, limits::ALIGNMENT)?;
         within("ticks of desc.history", spec.history, limits::HISTORY)?;
         let natural = 1 << spec.size.trailing_zeros().min(4);
@@ -204,7 +240,7 @@ impl Schema {
         let component = Component {
             size: spec.size,
             alignment,
-            versioned: spec.history > 0,
+            history: spec.history,
             default,
             prefixes: self.memory.buffer(),
             users: 0,
@@ -218,10 +254,60 @@ impl Schema {
         Ok(self.tags.add(name, ()))
     }
 
-    /// `mark` is called last, so that nothing can fail after it.
-    pub fn add_set(&mut self, name: &str, mark: impl FnOnce() -> Result<MarkId>) -> Result<u32> {
+    pub fn add_set(&mut self, name: &str) -> Result<u32> {
         let name = self.sets.prepare(name, "the number of sets")?;
-        Ok(self.sets.add(name, mark()?))
+        Ok(self.sets.add(name, ()))
+    }
+
+    /// The marks of all sets.
+    pub fn set_marks(&self) -> impl Iterator<Item = MarkId> + use<> {
+        (0..self.sets.len()).map(MarkId::of_set)
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts([self.components.len(), self.tags.len(), self.archetypes.len(), self.sets.len()])
+    }
+
+    /// Takes back what a call that failed has registered. Nothing may be stored by it.
+    pub fn rewind(&mut self, Counts([components, tags, archetypes, sets]): Counts) {
+        self.components.items.truncate(components);
+        self.tags.items.truncate(tags);
+        self.sets.items.truncate(sets);
+        self.archetypes.items.truncate(archetypes);
+        for (id, (_, component)) in (0..).map(ComponentId).zip(self.components.items.iter_mut()) {
+            component.prefixes.truncate(archetypes);
+            component.users = component.prefixes.iter().flatten().count();
+            let spatials = || self.archetypes.iter().filter_map(|archetype| archetype.spatial);
+            component.fields.retain(|field| {
+                spatials().any(|spatial| (spatial.component, spatial.field) == (id, *field))
+            });
+        }
+    }
+
+    /// The number of names of a kind, or `None` if it has none.
+    pub fn count(&self, kind: Kind) -> Option<usize> {
+        self.counts().0.get((kind as usize).wrapping_sub(Kind::Component as usize)).copied()
+    }
+
+    pub fn name(&self, id: u32) -> Option<&CStr> {
+        let (kind, index) = Kind::of(id).filter(|&(kind, index)| Some(index) < self.count(kind))?;
+        Some(match kind {
+            Kind::Component => self.components.name(index),
+            Kind::Tag => self.tags.name(index),
+            Kind::Archetype => self.archetypes.name(index),
+            _ => self.sets.name(index),
+        })
+    }
+
+    pub fn named(&self, kind: Kind, name: &str) -> Option<u32> {
+        let index = match kind {
+            Kind::Component => self.components.named(name),
+            Kind::Tag => self.tags.named(name),
+            Kind::Archetype => self.archetypes.named(name),
+            Kind::Set => self.sets.named(name),
+            _ => None,
+        };
+        index.map(|index| kind.id(index))
     }
 
     #[inline]

@@ -17,36 +17,35 @@ impl Storage {
     #[inline(always)]
     fn value(&self, component: &Component, location: Location) -> Option<*mut u8> {
         let cluster = &self[location.cluster()];
-        Some(cluster.value(component.column(cluster.archetype)?, location.slot()))
+        Some(cluster.value(component.column(cluster.archetype())?, location.slot()))
     }
 
-    /// A value, while nothing can write to it.
-    pub(super) fn value_bytes(
-        &mut self,
-        component: &Component,
-        location: Location,
-    ) -> Option<&[u8]> {
-        assert!(location.slot() < self[location.cluster()].len());
-        // SAFETY: the slot is in use, and `&mut self` keeps writers away.
-        Some(unsafe {
-            std::slice::from_raw_parts(self.value(component, location)?, component.size)
-        })
+    /// The value of an entity that has the component.
+    pub fn value_bytes(&self, component: &Component, at: Location) -> Option<&[u8]> {
+        Some(
+            &self[at.cluster()].values(component)?[at.slot() * component.size()..]
+                [..component.size()],
+        )
     }
 
     /// Writes to the entities that are alive and have the component, and notes them in `written`,
     /// which covers all clusters.
-    pub fn write(
+    ///
+    /// # Safety
+    /// No other thread may be using those values.
+    pub unsafe fn write(
         &self,
         component: &Component,
         handles: &Handles,
         values: Bytes,
         mut written: Option<&mut MaskSet>,
     ) {
-        assert_eq!(values.size(), component.size);
+        assert_eq!(values.size(), component.size());
         self.each_value(component, handles, |index, location, value| {
-            // SAFETY: the entity is alive, both values have the component's size, and the host keeps
-            // other threads from this one.
-            unsafe { copy_value(values.element(index), value, component.size) };
+            // SAFETY: the entity is alive, both values have the component's size, and the caller keeps
+            // other threads away.
+            unsafe { copy_value(values.element(index), value, component.size()) };
+            self[location.cluster()].note_write();
             if let Some(written) = &mut written {
                 written.insert(location);
             }
@@ -72,10 +71,10 @@ impl Storage {
 
     /// Reads from the entities that are alive and have the component.
     pub fn read(&self, component: &Component, handles: &Handles, mut values: BytesOut) {
-        assert_eq!(values.size(), component.size);
+        assert_eq!(values.size(), component.size());
         self.each_value(component, handles, |index, _, value| {
             // SAFETY: as in `write`.
-            unsafe { copy_value(value, values.element(index), component.size) }
+            unsafe { copy_value(value, values.element(index), component.size()) }
         });
     }
 }

@@ -1,6 +1,6 @@
 //! The invariants of storage.
 
-use super::{ClusterId, State, Storage};
+use super::{ClusterId, ClusterState, Storage};
 use crate::error::{Result, ensure};
 
 impl Storage {
@@ -8,18 +8,19 @@ impl Storage {
         let (mut positioned, mut unpositioned, mut waiting, mut live_clusters) = (0, 0, 0, 0);
         for (id, cluster) in (0..).map(ClusterId).zip(self.clusters.iter()) {
             for (slot, &entity) in cluster.entities().iter().enumerate() {
-                let reserved = cluster.state == State::Nursery && self.records.is_reserved(entity);
+                let reserved =
+                    cluster.state() == ClusterState::Nursery && self.records.is_reserved(entity);
                 let found = self.records.find(entity) == Some(id.slot(slot));
                 ensure(found || reserved, "a handle does not lead to its slot")?;
             }
             ensure(
-                (cluster.state == State::Free) == (cluster.len() == 0),
+                (cluster.state() == ClusterState::Free) == (cluster.len() == 0),
                 "a cluster in use is empty",
             )?;
-            live_clusters += usize::from(cluster.state == State::Live);
-            *match cluster.state {
-                State::Live if cluster.is_positioned() => &mut positioned,
-                State::Live => &mut unpositioned,
+            live_clusters += usize::from(cluster.state() == ClusterState::Live);
+            *match cluster.state() {
+                ClusterState::Live if cluster.is_positioned() => &mut positioned,
+                ClusterState::Live => &mut unpositioned,
                 _ => &mut waiting,
             } += cluster.len();
         }
@@ -36,8 +37,8 @@ impl Storage {
         for table in self.tables.ids() {
             for (position, &id) in (0..).zip(self.tables[table].clusters()) {
                 ensure(
-                    (self[id].table, self[id].position) == (table, position)
-                        && self[id].state == State::Live,
+                    (self[id].table(), self[id].position) == (table, position)
+                        && self[id].state() == ClusterState::Live,
                     "a table holds a strange cluster",
                 )?;
                 live_clusters -= 1;

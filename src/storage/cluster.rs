@@ -12,14 +12,19 @@ use super::handles::Entity;
 use super::marks::NO_MARK;
 use super::pages::Block;
 use super::table::{Table, TableId};
+use crate::base::editions::Edition;
+use crate::base::wire::wire;
 use crate::base::{bits, prefetch};
 use crate::geometry::{self, Aabb, Kind, Lanes, LanesMut, Solid};
 use crate::host::{Bytes, Output, Results};
 use crate::limits::SLOTS;
-use crate::schema::{ArchetypeId, Column, MarkId};
+use crate::schema::{ArchetypeId, Column, Component, MarkId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClusterId(pub u32);
+
+wire!(ClusterId as u32, |id| id.0, Self);
+wire!(Location as u32, |at| at.0, Self);
 
 impl ClusterId {
     pub const NONE: Self = Self(u32::MAX);
@@ -63,7 +68,7 @@ impl Location {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum State {
+pub enum ClusterState {
     Free,
     /// It holds spawns that no commit has seen.
     Nursery,
@@ -78,18 +83,20 @@ pub struct Cluster {
     len: u8,
     capacity: u8,
     kind: Kind,
-    pub state: State,
+    state: ClusterState,
     page_slots: u16,
     first: u16,
-    block_index: u32,
-    pub table: TableId,
+    page: u32,
+    table: TableId,
     pub realm: u32,
-    pub archetype: ArchetypeId,
+    archetype: ArchetypeId,
     /// The journals that may be watching it.
     pub(super) watchers: u16,
-    /// Its position in its table's list, or the next free cluster.
+    /// Its position in its table's list.
     pub(super) position: u32,
     pub(super) first_mark: MarkId,
+    /// Of all that its block holds.
+    edition: Edition,
     pub filing: Filing,
     /// Holds every committed shape.
     pub bounds: Aabb,
@@ -123,24 +130,25 @@ unsafe impl Send for Cluster {}
 unsafe impl Sync for Cluster {}
 
 impl Cluster {
-    pub(super) fn new(block: Block, id: TableId, table: &Table, realm: u32, state: State) -> Self {
+    pub(super) fn vacant() -> Self {
+        let Block { head, columns, page, page_slots, first, capacity } = Block::NONE;
         Self {
-            bounds: Aabb::EMPTY,
-            head: block.head,
+            head,
+            columns,
             len: 0,
-            capacity: block.capacity,
-            kind: table.row.kind,
-            state,
-            columns: block.columns,
-            position: 0,
+            capacity,
+            kind: Kind::Unpositioned,
+            state: ClusterState::Free,
+            page_slots,
+            first,
+            page,
+            table: TableId(0),
+            realm: 0,
+            archetype: ArchetypeId(0),
             watchers: 0,
+            position: 0,
             first_mark: NO_MARK,
-            page_slots: block.page_slots,
-            first: block.first,
-            block_index: block.index,
-            table: id,
-            realm,
-            archetype: table.archetype,
+            edition: Edition::default(),
             filing: Filing {
                 cell: 0,
                 lane: 0,
@@ -151,16 +159,54 @@ impl Cluster {
                 overhang: 0,
                 flags: 0,
             },
+            bounds: Aabb::EMPTY,
+        }
+    }
+
+    /// # Safety
+    /// The block must have been cut for the table's rows, and be in no other cluster.
+    pub(super) unsafe fn new(
+        block: Block,
+        id: TableId,
+        table: &Table,
+        state: ClusterState,
+    ) -> Self {
+        let Block { head, columns, page, page_slots, first, capacity } = block;
+        let (kind, archetype) = (table.row.kind, table.archetype);
+        Self {
+            head,
+            columns,
+            page,
+            page_slots,
+            first,
+            capacity,
+            kind,
+            state,
+            table: id,
+            archetype,
+            ..Self::vacant()
         }
     }
 
     pub(super) fn block(&self) -> Block {
-        let Self { head, columns, page_slots, first, capacity, .. } = *self;
-        Block { head, columns, index: self.block_index, page_slots, first, capacity }
+        let Self { head, columns, page, page_slots, first, capacity, .. } = *self;
+        Block { head, columns, page, page_slots, first, capacity }
     }
 
-    pub(super) fn free(&mut self) {
-        (self.len, self.capacity, self.state) = (0, 0, State::Free);
+    #[inline(always)]
+    pub fn state(&self) -> ClusterState {
+        self.state
+    }
+
+    /// It means nothing for a free cluster.
+    #[inline(always)]
+    pub fn table(&self) -> TableId {
+        self.table
+    }
+
+    #[inline(always)]
+    pub fn archetype(&self) -> ArchetypeId {
+        self.archetype
     }
 
     #[inline(always)]
@@ -192,6 +238,7 @@ impl Cluster {
     #[inline(always)]
     pub(super) fn set_len(&mut self, len: usize) {
         assert!(len <= self.capacity());
+        self.edition.end();
         self.len = len as u8;
     }
 
@@ -217,7 +264,7 @@ impl Cluster {
     /// storing one.
     #[inline(always)]
     pub fn ids(&self) -> [&[u64]; 2] {
-        debug_assert!(self.state == State::Live);
+        debug_assert!(self.state == ClusterState::Live);
         let firsts = [self.head.as_ptr().cast_const().cast(), self.user_ids()];
         // SAFETY: there are so many of each.
         firsts.map(|first| unsafe { std::slice::from_raw_parts(first, self.len()) })
@@ -329,10 +376,43 @@ impl Cluster {
             .wrapping_add(array + (usize::from(self.first) + slot) * column.size as usize)
     }
 
+    /// Must be called for each write through `value`.
+    #[inline(always)]
+    pub(super) fn note_write(&self) {
+        self.edition.end();
+    }
+
+    /// The values of a component, if the archetype has it.
+    #[inline(always)]
+    pub fn values(&self, component: &Component) -> Option<&[u8]> {
+        let column = component.column(self.archetype)?;
+        // SAFETY: the column is this archetype's, and whoever writes through `&self` keeps readers away.
+        Some(unsafe {
+            std::slice::from_raw_parts(self.value(column, 0), self.len() * component.size())
+        })
+    }
+
+    pub(super) fn values_mut(&mut self, component: &Component) -> Option<&mut [u8]> {
+        let column = component.column(self.archetype)?;
+        self.edition.end();
+        // SAFETY: the column is this archetype's.
+        Some(unsafe {
+            std::slice::from_raw_parts_mut(self.value(column, 0), self.len() * component.size())
+        })
+    }
+
+    /// The bytes of the handles and of the user ids, while no job is storing one.
+    pub(super) fn id_bytes(&mut self) -> [&mut [u8]; 2] {
+        let firsts = [self.head.as_ptr(), self.user_ids().cast_mut().cast()];
+        // SAFETY: there are so many of each, and any bytes make an id.
+        firsts.map(|first| unsafe { std::slice::from_raw_parts_mut(first, 8 * self.len()) })
+    }
+
     /// The column that holds the spatial field, and the lanes that its shapes are committed to.
     #[inline(always)]
     fn spatial(&mut self, table: &Table) -> (geometry::Field, Bytes<'_>, LanesMut<'_>) {
         assert!(table.archetype == self.archetype);
+        self.edition.end();
         let spatial = table.spatial.as_ref().expect("the cluster is positioned");
         let size = spatial.column.size as usize;
         // SAFETY: the column is this archetype's, and `&mut self` makes the lanes ours alone.
@@ -357,6 +437,11 @@ impl Cluster {
         let solid = field.read(values, slot).ok()?;
         lanes.set(slot, &solid);
         Some(solid)
+    }
+
+    /// Commits a shape that the spatial field no longer holds.
+    pub(super) fn keep_shape(&mut self, table: &Table, slot: usize, solid: &Solid) {
+        self.spatial(table).2.set(slot, solid);
     }
 
     /// Writes the handles and user ids of a mask of slots to the results, from `at` on.
@@ -425,22 +510,80 @@ impl Cluster {
         }
     }
 
-    /// Moves the cluster to another block of its table, and returns the old one.
-    pub(super) fn rehouse(&mut self, table: &Table, block: Block) -> Block {
+    /// Moves the cluster to another block, and returns the old one.
+    ///
+    /// # Safety
+    /// That of `new`.
+    pub(super) unsafe fn rehouse(&mut self, table: &Table, block: Block) -> Block {
         assert!(table.archetype == self.archetype && self.len <= block.capacity);
-        let (old, new) =
-            (self.block(), Self::new(block, self.table, table, self.realm, self.state));
-        // SAFETY: the asserts, and the new block is in no cluster yet.
-        unsafe { new.copy(0, &[(self, 0)], (&table.columns, true), self.len()) };
+        // SAFETY: the assert, and the caller's promise.
+        unsafe {
+            Self::new(block, self.table, table, self.state).copy(
+                0,
+                &[(self, 0)],
+                (&table.columns, true),
+                self.len(),
+            )
+        };
+        let old = self.block();
         Block {
             head: self.head,
             columns: self.columns,
-            index: self.block_index,
+            page: self.page,
             page_slots: self.page_slots,
             first: self.first,
             capacity: self.capacity,
         } = block;
         old
+    }
+
+    /// Whether `mirror` can keep its block.
+    #[inline(always)]
+    pub(super) fn is_housed_like(&self, source: &Self) -> bool {
+        (self.state, self.archetype, self.capacity)
+            == (source.state, source.archetype, source.capacity)
+    }
+
+    /// Becomes a copy of a cluster of a table. `fresh` is an edition that is not in use.
+    #[inline(always)]
+    pub(super) fn mirror(&mut self, source: &Self, table: &Table, fresh: u64) {
+        assert!(self.is_housed_like(source) && table.archetype == self.archetype);
+        let Self {
+            head: _,
+            columns: _,
+            capacity: _,
+            kind: _,
+            state: _,
+            page_slots: _,
+            first: _,
+            page: _,
+            archetype: _,
+            edition: _,
+            len,
+            table: id,
+            realm,
+            watchers,
+            position,
+            first_mark,
+            filing,
+            bounds,
+        } = *source;
+        (self.len, self.table, self.realm, self.watchers) = (len, id, realm, watchers);
+        (self.position, self.first_mark, self.filing, self.bounds) =
+            (position, first_mark, filing, bounds);
+        if self.edition.follow(&source.edition, fresh) {
+            // SAFETY: the blocks are cut alike, and are not the same.
+            unsafe {
+                self.head
+                    .copy_from_nonoverlapping(source.head, table.row.head_bytes(self.capacity()));
+                for &column in table.columns.iter() {
+                    self.value(column, 0).copy_from_nonoverlapping(
+                        source.value(column, 0),
+                        self.len() * column.size as usize,
+                    );
+                }
+            }
+        }
     }
 }
 

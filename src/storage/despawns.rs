@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::cluster::{ClusterId, Location};
 use crate::base::bits;
+use crate::base::mirror::Mirror;
 use crate::error::Fallible;
 use crate::memory::{Buffer, Memory};
 
@@ -22,6 +23,23 @@ fn set(word: &AtomicU64, bits: u64) {
     }
 }
 
+/// A copy is made only when none is recorded.
+impl Mirror for Despawns {
+    fn blank(&self) -> Self {
+        Self::new(self.masks.memory())
+    }
+
+    fn copy_from(&mut self, source: &Self) -> Fallible {
+        self.clear();
+        self.cover(source.masks.len())
+    }
+
+    fn shrink(&mut self) {
+        self.masks.shrink_to(0);
+        self.occupied.shrink_to(0);
+    }
+}
+
 impl Despawns {
     pub(super) fn new(memory: Memory) -> Self {
         Self { masks: memory.buffer(), occupied: memory.buffer(), any: false.into() }
@@ -30,6 +48,11 @@ impl Despawns {
     pub(super) fn cover(&mut self, clusters: usize) -> Fallible {
         self.occupied.cover(clusters.div_ceil(64), AtomicU64::default)?;
         self.masks.cover(clusters, AtomicU64::default)
+    }
+
+    pub(super) fn truncate(&mut self, clusters: usize) {
+        self.occupied.truncate(clusters.div_ceil(64));
+        self.masks.truncate(clusters);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,24 +3,30 @@
 use super::Storage;
 use super::cluster::{Cluster, ClusterId, Location};
 use super::table::{Table, TableId, Tables};
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Fallible, Result};
+use crate::host::Input;
+use crate::limits;
 use crate::memory::{Buffer, Memory};
-use crate::schema::{FilterSpec, MarkId, Mode, Schema};
+use crate::schema::{FilterSpec, MarkId, Mode, Schema, Translation};
 
 pub struct Filter {
     /// Ids that a table must have, or must not.
     terms: Buffer<(u32, bool)>,
     /// Sets that an entity must be in, or must not.
     sets: Buffer<(MarkId, bool)>,
-    any_category: u64,
-    no_category: u64,
-    mode: Option<Mode>,
+    pub any_category: u64,
+    pub no_category: u64,
+    pub mode: Option<Mode>,
     passes_all: bool,
     /// Whether each table passes, as far as `learn` has looked.
     verdicts: Buffer<bool>,
     /// Those of them that do.
     passing: Buffer<TableId>,
 }
+
+mirror!(Filter { terms, sets, any_category, no_category, mode, passes_all, verdicts, passing });
 
 impl Filter {
     pub fn new(memory: Memory) -> Self {
@@ -56,7 +62,7 @@ impl Filter {
         for (ids, wanted) in [(spec.all_of, true), (spec.none_of, false)] {
             for id in ids.iter() {
                 match schema.sets.find(id) {
-                    Some(set) => self.sets.push((schema.sets[set], wanted))?,
+                    Some(set) => self.sets.push((MarkId::of_set(set), wanted))?,
                     None => self.put_term(&mut terms, (id, wanted))?,
                 }
             }
@@ -69,6 +75,46 @@ impl Filter {
         Ok(())
     }
 
+    /// The ids of `all_of` or of `none_of`, for a filter that was assigned so many required components.
+    pub fn ids(&self, wanted: bool, required: usize) -> impl Iterator<Item = u32> {
+        let sets = self.sets.iter().filter_map(|&(mark, wanted)| Some((mark.set()?, wanted)));
+        let ids = self.terms[..self.terms.len() - required].iter().copied().chain(sets);
+        ids.filter(move |&(_, is_wanted)| is_wanted == wanted).map(|(id, _)| id)
+    }
+
+    pub fn save(&self, out: &mut Writer, required: usize) {
+        let Self {
+            any_category,
+            no_category,
+            mode,
+            terms: _,
+            sets: _,
+            passes_all: _,
+            verdicts: _,
+            passing: _,
+        } = *self;
+        out.put((any_category, no_category, mode.map_or(0, |mode| 1 + mode as u8)));
+        [true, false].into_iter().for_each(|wanted| out.list(self.ids(wanted, required)));
+    }
+
+    /// Reads what `save` wrote, and shows it as a description.
+    pub fn load<R>(
+        input: &mut Reader,
+        ids: &Translation,
+        memory: Memory,
+        assign: impl FnOnce(FilterSpec, &mut Reader) -> Result<R>,
+    ) -> Result<R> {
+        let (any_category, no_category) = input.get()?;
+        let mode = input.choice(&[None, Some(Mode::Dynamic), Some(Mode::Static)])?;
+        let mut lists = [(); 2].map(|()| memory.scratch().buffer());
+        for list in &mut lists {
+            input.extend(list, |id| ids.any(id))?;
+            sound(list.len() <= limits::NAMES, "a filter has too many ids")?;
+        }
+        let [all_of, none_of] = lists.each_ref().map(|list| Input::of(list));
+        assign(FilterSpec { all_of, none_of, any_category, no_category, mode }, input)
+    }
+
     fn put_term(&mut self, position: &mut usize, term: (u32, bool)) -> Fallible {
         if self.terms.get(*position) != Some(&term) {
             self.terms.truncate(*position);
@@ -79,7 +125,8 @@ impl Filter {
         Ok(())
     }
 
-    fn forget_verdicts(&mut self) {
+    /// Tables have been replaced.
+    pub fn forget_verdicts(&mut self) {
         self.verdicts.clear();
         self.passing.clear();
     }
@@ -134,7 +181,7 @@ impl Filter {
     pub fn mask(&self, storage: &Storage, id: ClusterId, cluster: &Cluster) -> u64 {
         match self.passes_all {
             true => cluster.mask(),
-            false if self.passes_table(&storage.tables, cluster.table) => {
+            false if self.passes_table(&storage.tables, cluster.table()) => {
                 self.narrow(storage, id, cluster.mask())
             }
             false => 0,
@@ -200,7 +247,7 @@ impl Filter {
             Some(set) if set.clusters() < lists().map(<[_]>::len).sum() => set
                 .iter()
                 .map(|(id, _)| id)
-                .filter(|&id| passes(&storage[id].table))
+                .filter(|&id| passes(&storage[id].table()))
                 .try_for_each(offer),
             _ => lists().flatten().try_for_each(|&id| offer(id)),
         }

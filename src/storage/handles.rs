@@ -3,15 +3,21 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::cluster::Location;
+use crate::base::editions::{Flat, Tracked};
+use crate::base::mirror::mirror;
 use crate::base::prefetch;
+use crate::base::vacancies::Vacancies;
+use crate::base::wire::{Reader, Writer, sound, wire};
 use crate::error::{At, Error, Fallible, Result, Warning, within};
 use crate::host::{Input, Output};
 use crate::limits;
-use crate::memory::{Buffer, Memory};
+use crate::memory::Memory;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Entity(pub u64);
+
+wire!(Entity as u64, |entity| entity.0, Self);
 
 impl Entity {
     pub const NONE: Self = Self(0);
@@ -39,26 +45,23 @@ struct Record {
     location: Location,
 }
 
+// SAFETY: it is two numbers.
+#[allow(unsafe_code)]
+unsafe impl Flat for Record {}
+
 pub struct Records {
-    records: Buffer<Record>,
-    /// A bit for each record that can be used again. The lowest goes first, so that a batch of spawns
-    /// gets rising indices, and later calls with that batch read the records in order.
-    reusable: Buffer<u64>,
-    /// No word of `reusable` before this one has a bit.
-    first_word: usize,
-    free: usize,
+    records: Tracked<Record>,
+    /// The lowest goes first, so that a batch of spawns gets rising indices, and later calls with that batch read
+    /// the records in order.
+    reusable: Vacancies,
     in_use: usize,
 }
 
+mirror!(Records { records, reusable, in_use });
+
 impl Records {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            records: memory.buffer(),
-            reusable: memory.buffer(),
-            first_word: 0,
-            free: 0,
-            in_use: 0,
-        }
+        Self { records: Tracked::new(memory), reusable: Vacancies::new(memory), in_use: 0 }
     }
 
     /// One more than the highest index of any handle.
@@ -108,6 +111,11 @@ impl Records {
         entity.generation() <= GENERATION && stored == Some(entity.generation() | RESERVED)
     }
 
+    /// Whether a handle is alive, or once was.
+    pub fn has_lived(&self, entity: Entity) -> bool {
+        self.find(entity).is_some() || self.was_issued(entity)
+    }
+
     fn was_issued(&self, entity: Entity) -> bool {
         let stored =
             self.records.get(entity.index()).map_or(0, |record| record.generation.load(Relaxed));
@@ -129,22 +137,22 @@ impl Records {
         self.find(entity).ok_or_else(|| self.refuse(at, entity))
     }
 
-    pub(super) fn check_limit(&self, count: usize) -> Result<()> {
+    pub fn check_limit(&self, count: usize) -> Result<()> {
         within("the number of entities", self.in_use + count, limits::ENTITIES)?;
-        let new = count.saturating_sub(self.free);
+        let new = count.saturating_sub(self.reusable.count());
         within("the number of entity indices", self.records.len() + new, u32::MAX as usize - 1)
     }
 
     pub(super) fn make_room(&mut self, count: usize) -> Fallible {
-        let new = count.saturating_sub(self.free);
+        let new = count.saturating_sub(self.reusable.count());
         self.records.reserve(new)?;
-        self.reusable.cover((self.records.len() + new).div_ceil(64), || 0)
+        self.reusable.cover(self.records.len() + new)
     }
 
     /// Issues a handle, for which there is room.
     #[inline]
     pub(super) fn issue(&mut self, location: Location, reserved: bool) -> Entity {
-        let index = self.reuse().unwrap_or_else(|| {
+        let index = self.reusable.take().unwrap_or_else(|| {
             self.records.push_reserved(Record { generation: 1.into(), location });
             self.records.len() - 1
         });
@@ -154,18 +162,6 @@ impl Records {
         *record = Record { generation: (generation | flag).into(), location };
         self.in_use += 1;
         Entity(u64::from(generation) << 32 | index as u64)
-    }
-
-    #[inline(always)]
-    fn reuse(&mut self) -> Option<usize> {
-        self.free = self.free.checked_sub(1)?;
-        while self.reusable[self.first_word] == 0 {
-            self.first_word += 1;
-        }
-        let word = &mut self.reusable[self.first_word];
-        let index = 64 * self.first_word + word.trailing_zeros() as usize;
-        *word &= *word - 1;
-        Some(index)
     }
 
     /// Turns a reserved handle into a living one, unless another call has.
@@ -193,10 +189,70 @@ impl Records {
         *record.generation.get_mut() = next | FREE;
         self.in_use -= 1;
         if next < GENERATION {
-            self.reusable[entity.index() / 64] |= 1 << (entity.index() % 64);
-            self.first_word = self.first_word.min(entity.index() / 64);
-            self.free += 1;
+            self.reusable.give(entity.index());
         }
+    }
+
+    /// Takes back handles that the host has not seen, given the span before they were issued.
+    pub(super) fn withdraw(&mut self, entities: impl Iterator<Item = Entity>, span: usize) {
+        for entity in entities {
+            *self.records[entity.index()].generation.get_mut() |= FREE;
+            self.in_use -= 1;
+            if entity.index() < span {
+                self.reusable.give(entity.index());
+            }
+        }
+        self.records.truncate(span);
+    }
+
+    /// Writes the next generation of each index that has no entity.
+    pub fn save(&self, out: &mut Writer) {
+        let Self { records, reusable: _, in_use } = self;
+        let records = if records.len() == *in_use { &[] } else { &records[..] };
+        let generations = records.iter().map(|record| record.generation.load(Relaxed));
+        out.list(generations.filter(|stored| stored & FREE != 0).map(|stored| stored & GENERATION));
+    }
+
+    /// Fills empty records from what `save` wrote, and from `count` entities in runs of slots.
+    pub(super) fn load<'a>(
+        &mut self,
+        input: &mut Reader,
+        count: usize,
+        runs: impl Iterator<Item = (Location, &'a [Entity])>,
+    ) -> Result<()> {
+        let mut free = input.list::<u32>()?;
+        let span = count + free.len();
+        sound(count <= limits::ENTITIES && span < u32::MAX as usize, "it has too many entities")?;
+        self.make_room(span)?;
+        self.records.cover(span, || Record { generation: 0.into(), location: Location(0) })?;
+        let records = self.records.range_mut(0..span);
+        for (first, entities) in runs {
+            entities
+                .iter()
+                .for_each(|entity| prefetch::line(records.as_ptr().wrapping_add(entity.index())));
+            for (location, entity) in (first.0..).map(Location).zip(entities) {
+                let record = records
+                    .get_mut(entity.index())
+                    .filter(|record| record.generation.load(Relaxed) == 0);
+                let record = record.filter(|_| (1..GENERATION).contains(&entity.generation()));
+                *record.ok_or(Error::Damaged("a handle is impossible, or is there twice"))? =
+                    Record { generation: entity.generation().into(), location };
+            }
+        }
+        self.in_use = count;
+        let records = if free.len() == 0 { &mut [] } else { records };
+        let unfilled = records
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, record)| record.generation.load(Relaxed) == 0);
+        for ((index, record), next) in unfilled.zip(&mut free) {
+            sound((1..=GENERATION).contains(&next), "a generation is impossible")?;
+            *record.generation.get_mut() = next | FREE;
+            if next < GENERATION {
+                self.reusable.give(index);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -7,7 +7,9 @@ use super::Storage;
 use super::cluster::{ClusterId, Location};
 use super::handles::Entity;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Fallible, Result};
 use crate::memory::{Buffer, DenseMap, Memory, Pledge};
 
 const END: u32 = u32::MAX;
@@ -37,7 +39,10 @@ pub struct Journal {
     /// The watched slots that still have their entities.
     present: usize,
     pledge: Pledge,
+    is_open: bool,
 }
+
+mirror!(Journal { watches, departures, clusters as room(|it: &Journal| it.watches.len()), present, pledge, is_open });
 
 #[derive(Clone, Copy)]
 pub struct JournalId(usize);
@@ -50,7 +55,14 @@ impl JournalId {
 impl Journal {
     fn new(memory: Memory) -> Self {
         let (watches, departures) = (DenseMap::new(memory), memory.buffer());
-        Self { watches, departures, clusters: memory.buffer(), present: 0, pledge: memory.pledge() }
+        Self {
+            watches,
+            departures,
+            clusters: memory.buffer(),
+            present: 0,
+            pledge: memory.pledge(),
+            is_open: false,
+        }
     }
 
     pub fn departures(&self) -> &[Departure] {
@@ -59,6 +71,16 @@ impl Journal {
 
     pub fn watched(&self) -> usize {
         self.present + self.departures.len()
+    }
+
+    /// The slots of a cluster that it watches, whether or not they have been left.
+    pub fn watches(&self, id: ClusterId) -> u64 {
+        self.watches.get(id).map_or(0, |watch| watch.present | watch.departed)
+    }
+
+    /// One more than the highest id of a cluster that it watches.
+    pub(super) fn span(&self) -> usize {
+        self.watches.iter().map(|(id, _)| id.index() + 1).max().unwrap_or(0)
     }
 
     /// Each cluster with its `departed` slots, if it has any.
@@ -108,6 +130,38 @@ impl Journal {
         self.reserve_watches(self.watches.len() + 1, self.present + more_slots)
     }
 
+    /// Notes that an entity has left a slot, if that is watched and had not been left.
+    #[inline(always)]
+    fn note(&mut self, from: Location, ids: impl FnOnce() -> (Entity, u64)) -> bool {
+        let watch = self.watches.get_mut(from.cluster());
+        let Some(watch) = watch.filter(|watch| watch.present & from.bit() != 0) else {
+            return false;
+        };
+        if watch.departed == 0 {
+            self.clusters.push_reserved(from.cluster());
+        }
+        (watch.present, watch.departed) = (watch.present ^ from.bit(), watch.departed | from.bit());
+        let earlier = std::mem::replace(&mut watch.newest, self.departures.len() as u32);
+        let (entity, user_id) = ids();
+        self.departures.push_reserved(Departure { entity, user_id, from, earlier });
+        self.present -= 1;
+        true
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        let Self { watches, departures, clusters: _, present: _, pledge: _, is_open: _ } = self;
+        out.sorted(
+            watches.iter().map(|&(id, watch)| (id, watch.present | watch.departed)),
+            |&(id, _)| id,
+        )?;
+        out.list(
+            departures
+                .iter()
+                .map(|&Departure { entity, user_id, from, earlier: _ }| (from, entity, user_id)),
+        );
+        Ok(())
+    }
+
     /// The reader has looked.
     pub fn clear(&mut self) {
         while let Some(id) = self.clusters.pop() {
@@ -123,24 +177,47 @@ impl Journal {
 
 impl Storage {
     pub fn open_journal(&mut self) -> Fallible<JournalId> {
-        let unused = self.journals.iter().position(Option::is_none).unwrap_or(self.journals.len());
-        self.journals.cover(unused + 1, || None)?;
-        self.journals[unused] = Some(Journal::new(self.journals.memory()));
+        let unused = self.journals.iter().take_while(|journal| journal.is_open).count();
+        let memory = self.journals.memory();
+        self.journals.cover(unused + 1, || Journal::new(memory))?;
+        self.journals[unused].is_open = true;
         Ok(JournalId(unused))
     }
 
+    /// Fills a new journal with what `Journal::save` wrote.
+    pub fn load_journal(&mut self, id: JournalId, input: &mut Reader) -> Result<()> {
+        let (watches, departures) =
+            (input.list::<(ClusterId, u64)>()?, input.list::<(Location, Entity, u64)>()?);
+        self.journals[id.0].reserve_watches(watches.len(), 0)?;
+        self.journals[id.0].departures.reserve(departures.len())?;
+        for (cluster, slots) in watches.clone() {
+            sound(cluster.index() < self.clusters.len(), "a journal watches an unknown group")?;
+            self.watch(id, cluster, slots);
+        }
+        let journal = &mut self.journals[id.0];
+        for (from, entity, user_id) in departures {
+            let is_possible =
+                self.records.has_lived(entity) && journal.note(from, || (entity, user_id));
+            sound(is_possible, "a journal has an impossible departure")?;
+        }
+        let is_held = |&(id, watch): &(ClusterId, Watch)| {
+            watch.present & !self.clusters[id.index()].mask() == 0
+        };
+        sound(journal.watches.iter().all(is_held), "a journal watches an empty slot")
+    }
+
     pub fn close_journal(&mut self, id: JournalId) {
-        self.journals[id.0] = None;
+        self.journals[id.0] = Journal::new(self.journals.memory());
     }
 
     #[inline]
     pub fn journal(&self, id: JournalId) -> &Journal {
-        self.journals[id.0].as_ref().expect("the journal is open")
+        &self.journals[id.0]
     }
 
     #[inline]
     pub fn journal_mut(&mut self, id: JournalId) -> &mut Journal {
-        self.journals[id.0].as_mut().expect("the journal is open")
+        &mut self.journals[id.0]
     }
 
     /// Makes these the slots of a cluster that a journal watches. It has room, and no departures.
@@ -172,7 +249,7 @@ impl Storage {
 
     /// Makes room for so many entities to leave their slots.
     pub(super) fn reserve_departures(&mut self, count: usize) -> Fallible {
-        self.journals.iter_mut().flatten().try_for_each(|journal| {
+        self.journals.iter_mut().try_for_each(|journal| {
             journal.departures.reserve(count.min(journal.present))?;
             journal.settle_pledge();
             Ok(())
@@ -183,29 +260,26 @@ impl Storage {
     pub(super) fn note_departure(&mut self, from: Location) {
         let cluster = &self.clusters[from.cluster().index()];
         for first in bits::ones(cluster.watchers.into()) {
-            for journal in self.journals[first..].iter_mut().step_by(JournalId::BITS).flatten() {
-                let watch = journal.watches.get_mut(from.cluster());
-                let Some(watch) = watch.filter(|watch| watch.present & from.bit() != 0) else {
-                    continue;
-                };
-                if watch.departed == 0 {
-                    journal.clusters.push_reserved(from.cluster());
-                }
-                (watch.present, watch.departed) =
-                    (watch.present ^ from.bit(), watch.departed | from.bit());
-                let earlier = std::mem::replace(&mut watch.newest, journal.departures.len() as u32);
-                let (entity, user_id) =
-                    (cluster.entities()[from.slot()], cluster.user_id(from.slot()));
-                journal.departures.push_reserved(Departure { entity, user_id, from, earlier });
-                journal.present -= 1;
+            for journal in self.journals[first..].iter_mut().step_by(JournalId::BITS) {
+                journal
+                    .note(from, || (cluster.entities()[from.slot()], cluster.user_id(from.slot())));
             }
         }
     }
 
+    /// Makes each journal pledge what it lacks, or nothing.
+    pub fn pledge_journals(&mut self, are_in_use: bool) {
+        for journal in self.journals.iter_mut() {
+            if are_in_use { journal.settle_pledge() } else { journal.pledge.set(0) }
+        }
+    }
+
+    pub fn are_journals_read(&self) -> bool {
+        self.journals.iter().all(|journal| journal.departures.is_empty())
+    }
+
     pub(super) fn trim_journals(&mut self) {
-        for journal in
-            self.journals.iter_mut().flatten().filter(|journal| journal.departures.is_empty())
-        {
+        for journal in self.journals.iter_mut().filter(|journal| journal.departures.is_empty()) {
             journal.departures.release();
             journal.settle_pledge();
         }

@@ -9,6 +9,7 @@ use std::ops::Index;
 
 use super::Storage;
 use super::cluster::{ClusterId, Location};
+use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
 use crate::limits::SLOTS;
@@ -63,6 +64,8 @@ pub struct Mark {
     carries: Option<Carries>,
 }
 
+mirror!(Mark { entries, values, lost as room(Mark::keys), members, bits, carries });
+
 impl Mark {
     fn new(memory: Memory, carries: Option<Carries>) -> Self {
         Self {
@@ -73,6 +76,10 @@ impl Mark {
             bits: 0,
             carries,
         }
+    }
+
+    fn keys(&self) -> usize {
+        if self.carries == Some(Carries::Keys) { self.members + self.lost.len() } else { 0 }
     }
 
     fn has_values(&self) -> bool {
@@ -95,6 +102,12 @@ impl Mark {
     #[inline(always)]
     pub fn values(&self, marked: Marked) -> &Values {
         self.values.get(marked.position as usize).unwrap_or(&[0; _])
+    }
+
+    /// The values of some slots of a cluster that have the mark.
+    pub fn values_of(&self, id: ClusterId, slots: u64) -> impl Iterator<Item = u64> {
+        let position = self.find(id).position as usize;
+        bits::ones(slots).map(move |slot| self.read(position, slot))
     }
 
     #[inline]
@@ -159,19 +172,35 @@ impl Mark {
     }
 }
 
-pub struct Marks(Buffer<Mark>);
+/// Sets have the even ids, so that theirs are the same whatever is restored or loaded.
+pub struct Marks {
+    all: Buffer<Mark>,
+}
+
+mirror!(Marks { all });
 
 impl Marks {
     pub(super) fn new(memory: Memory) -> Self {
-        Self(memory.buffer())
+        Self { all: memory.buffer() }
     }
 
-    pub fn create(&mut self, carries: Carries) -> Fallible<MarkId> {
-        let unused = self.0.iter().position(|mark| mark.carries.is_none()).unwrap_or(self.0.len());
-        let memory = self.0.memory();
-        self.0.cover(unused + 1, || Mark::new(memory, None))?;
-        self.0[unused].carries = Some(carries);
-        Ok(MarkId(unused as u32))
+    fn open(&mut self, id: usize, carries: Carries) -> Fallible<MarkId> {
+        let memory = self.all.memory();
+        self.all.cover(id + 1, || Mark::new(memory, None))?;
+        self.all[id].carries = Some(carries);
+        Ok(MarkId(id as u32))
+    }
+
+    /// Makes sure that so many sets have their marks.
+    pub fn cover_sets(&mut self, count: usize) -> Fallible {
+        (0..count).rev().try_for_each(|set| {
+            self.open(MarkId::of_set(set).0 as usize, Carries::Nothing).map(drop)
+        })
+    }
+
+    fn create(&mut self, carries: Carries) -> Fallible<MarkId> {
+        let used = self.all.iter().skip(1).step_by(2).take_while(|mark| mark.carries.is_some());
+        self.open(2 * used.count() + 1, carries)
     }
 
     /// A mark that is made on first use.
@@ -181,22 +210,22 @@ impl Marks {
 
     /// Makes room for the key of one more member.
     pub fn reserve_key(&mut self, mark: MarkId) -> Fallible {
-        let mark = &mut self.0[mark.0 as usize];
+        let mark = &mut self.all[mark.0 as usize];
         mark.lost.reserve(mark.members + 1)
     }
 
     /// Takes the key of an entity that has been despawned.
     pub fn take_lost(&mut self, mark: MarkId) -> Option<u64> {
-        self.0[mark.0 as usize].lost.pop()
+        self.all[mark.0 as usize].lost.pop()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (MarkId, &Mark)> {
-        (0..).map(MarkId).zip(self.0.iter())
+        (0..).map(MarkId).zip(self.all.iter())
     }
 
     #[inline(always)]
     fn entry(&mut self, mark: MarkId, id: ClusterId) -> Option<&mut Entry> {
-        self.0.get_mut(mark.0 as usize)?.entries.get_mut(id)
+        self.all.get_mut(mark.0 as usize)?.entries.get_mut(id)
     }
 }
 
@@ -205,7 +234,7 @@ impl Index<MarkId> for Marks {
 
     #[inline(always)]
     fn index(&self, mark: MarkId) -> &Mark {
-        &self.0[mark.0 as usize]
+        &self.all[mark.0 as usize]
     }
 }
 
@@ -215,14 +244,22 @@ impl Storage {
             self.set_mark(mark, id, 0);
             self.sweep_marks(id);
         }
-        self.marks.0[mark.0 as usize] = Mark::new(self.marks.0.memory(), None);
+        self.marks.all[mark.0 as usize] = Mark::new(self.marks.all.memory(), None);
+    }
+
+    /// Takes every mark off a cluster, and lists no key as lost.
+    pub(super) fn clear_marks(&mut self, id: ClusterId) {
+        while self[id].first_mark != NO_MARK {
+            self.set_mark(self[id].first_mark, id, 0);
+            self.sweep_marks(id);
+        }
     }
 
     /// The marks of a cluster, each with its slots.
     pub fn marks_of(&self, id: ClusterId) -> impl Iterator<Item = (MarkId, u64)> {
         let mut next = self[id].first_mark;
         std::iter::from_fn(move || {
-            let entry = self.marks.0.get(next.0 as usize)?.entries.get(id)?;
+            let entry = self.marks.all.get(next.0 as usize)?.entries.get(id)?;
             Some((std::mem::replace(&mut next, entry.next), entry.slots))
         })
     }
@@ -231,7 +268,7 @@ impl Storage {
     #[inline]
     pub fn admit_mark(&mut self, mark: MarkId, id: ClusterId, slots: u64) -> Fallible {
         let (first, marked) =
-            (&mut self.clusters[id.index()].first_mark, &mut self.marks.0[mark.0 as usize]);
+            (&mut self.clusters[id.index()].first_mark, &mut self.marks.all[mark.0 as usize]);
         if let Some(entry) = marked.entries.get_mut(id) {
             entry.admitted |= slots;
             return Ok(());
@@ -251,7 +288,7 @@ impl Storage {
     /// Replaces a cluster's mask. Any new slots in it have been admitted.
     #[inline]
     pub fn set_mark(&mut self, mark: MarkId, id: ClusterId, slots: u64) {
-        let mark = &mut self.marks.0[mark.0 as usize];
+        let mark = &mut self.marks.all[mark.0 as usize];
         let Some(entry) = mark.entries.get_mut(id) else {
             return assert!(slots == 0, "a mark was not admitted");
         };
@@ -263,7 +300,7 @@ impl Storage {
     /// it off.
     #[inline]
     pub fn put_mark(&mut self, mark: MarkId, at: Location, value: Option<u64>) {
-        let mark = &mut self.marks.0[mark.0 as usize];
+        let mark = &mut self.marks.all[mark.0 as usize];
         let Some(position) = mark.entries.position(at.cluster()) else {
             return assert!(value.is_none(), "a mark was not admitted");
         };
@@ -298,7 +335,7 @@ impl Storage {
             if entry.slots != 0 {
                 kept = mark;
             } else {
-                let emptied = &mut self.marks.0[mark.0 as usize];
+                let emptied = &mut self.marks.all[mark.0 as usize];
                 if let Some(position) =
                     emptied.entries.position(id).filter(|_| emptied.has_values())
                 {
@@ -333,7 +370,7 @@ impl Storage {
         self.invalid.carry(from, to);
         self.unrecorded.carry(from, to);
         let mut next = self[from.cluster()].first_mark;
-        while let Some(mark) = self.marks.0.get_mut(next.0 as usize) {
+        while let Some(mark) = self.marks.all.get_mut(next.0 as usize) {
             let position =
                 mark.entries.position(from.cluster()).expect("a chained mark has an entry");
             let entry = mark.entries.at_mut(position);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cluster::{ClusterId, Location};
 use crate::base::bits;
+use crate::base::mirror::mirror;
 use crate::error::Fallible;
 use crate::memory::{Buffer, Memory};
 
@@ -15,6 +16,8 @@ pub struct MaskSet {
     clusters: usize,
 }
 
+mirror!(MaskSet { masks, occupied, clusters });
+
 impl MaskSet {
     pub fn new(memory: Memory) -> Self {
         Self { masks: memory.buffer(), occupied: memory.buffer(), clusters: 0 }
@@ -25,6 +28,15 @@ impl MaskSet {
     pub fn cover(&mut self, clusters: usize) -> Fallible {
         self.occupied.cover(clusters.div_ceil(64), || 0)?;
         self.masks.cover(clusters, || 0)
+    }
+
+    /// Keeps room for only so many clusters, and gives the rest back.
+    pub fn truncate(&mut self, clusters: usize) {
+        (clusters..self.masks.len()).for_each(|id| self.set(ClusterId(id as u32), 0));
+        self.masks.truncate(clusters);
+        self.occupied.truncate(clusters.div_ceil(64));
+        self.masks.shrink_to(0);
+        self.occupied.shrink_to(0);
     }
 
     pub fn has_room(&self) -> bool {

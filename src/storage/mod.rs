@@ -6,6 +6,7 @@
 mod access;
 mod check;
 mod cluster;
+mod clusters;
 mod despawns;
 mod filter;
 mod handles;
@@ -16,13 +17,15 @@ mod masks;
 mod moves;
 mod nursery;
 mod pages;
+mod saving;
 mod scatter;
 mod selection;
 mod table;
 
 use std::ops::{Index, IndexMut};
 
-pub use self::cluster::{Cluster, ClusterId, Filing, Location, State};
+pub use self::cluster::{Cluster, ClusterId, ClusterState, Filing, Location};
+use self::clusters::Clusters;
 use self::despawns::Despawns;
 pub use self::filter::Filter;
 pub use self::handles::{Entity, Handles, Records};
@@ -31,12 +34,14 @@ pub use self::journal::{Departure, Journal, JournalId};
 use self::marks::Marks;
 pub use self::marks::{Carries, Marked, Values};
 pub use self::masks::{MaskSet, SlotList};
+pub use self::saving::{Groups, Subset};
 pub use self::scatter::Scatter;
-pub use self::selection::{Chunk, ChunkBuffers, Dealer, Selection};
+pub use self::selection::{Chunk, ChunkBuffers, Dealer, Selection, SelectionSpec};
 pub use self::table::{Table, TableId, Tables};
+use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::base::{bits, prefetch};
-use crate::error::{Fallible, OutOfMemory};
+use crate::error::Fallible;
 use crate::memory::{Buffer, DenseMap, Memory};
 
 /// The realm of an unpositioned entity that is confined to none.
@@ -45,9 +50,7 @@ pub const NO_REALM: u32 = u32::MAX;
 pub struct Storage {
     pub records: Records,
     pub tables: Tables,
-    pub clusters: Buffer<Cluster>,
-    /// Chained through `Cluster::position`.
-    free_clusters: ClusterId,
+    pub clusters: Clusters,
     /// Tables whose lists of clusters are worth sorting again.
     disordered: Buffer<TableId>,
     /// The clusters of entities that await their first commit, oldest first.
@@ -61,7 +64,7 @@ pub struct Storage {
     pub invalid: MaskSet,
     /// Entities whose versioned components may have changed since the last tick.
     pub unrecorded: MaskSet,
-    journals: Buffer<Option<Journal>>,
+    journals: Buffer<Journal>,
     pub despawns: Despawns,
     /// Those, and the others that the commit under way ends.
     pub dying: MaskSet,
@@ -75,13 +78,16 @@ pub struct Storage {
     pub deaths: u64,
 }
 
+mirror!(Storage {
+    records, tables, clusters as apart, disordered, nursery, newest, any_reserved, marks, invalid, unrecorded, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
+});
+
 impl Storage {
     pub fn new(memory: Memory) -> Self {
         Self {
             records: Records::new(memory),
             tables: Tables::new(memory),
-            clusters: memory.buffer(),
-            free_clusters: ClusterId::NONE,
+            clusters: Clusters::new(memory),
             disordered: memory.buffer(),
             nursery: memory.buffer(),
             newest: DenseMap::new(memory.scratch()),
@@ -106,30 +112,29 @@ impl Storage {
         table: TableId,
         realm: u32,
         slots: usize,
-        state: State,
+        state: ClusterState,
     ) -> Fallible<ClusterId> {
-        let fresh = self.free_clusters == ClusterId::NONE;
-        let id = if fresh { ClusterId(self.clusters.len() as u32) } else { self.free_clusters };
-        if id.index() >= ClusterId::LIMIT {
-            return Err(OutOfMemory);
-        }
-        self.clusters.reserve(fresh.into())?;
-        self.cover(id.index() + 1)?;
-        self.tables[table].clusters.reserve((state == State::Live).into())?;
-        let block = self.tables[table].take_block(state, slots)?;
-        let mut cluster = Cluster::new(block, table, &self.tables[table], realm, state);
-        if state == State::Live {
+        self.cover(self.clusters.in_use() + 1)?;
+        self.open_as(None, (table, realm), slots, state)
+    }
+
+    /// As `open`, with a choice of the id. A cluster is free.
+    fn open_as(
+        &mut self,
+        id: Option<ClusterId>,
+        (table, realm): (TableId, u32),
+        slots: usize,
+        state: ClusterState,
+    ) -> Fallible<ClusterId> {
+        self.tables[table].clusters.reserve((state == ClusterState::Live).into())?;
+        let id = self.clusters.open(id, (table, &self.tables), state, slots)?;
+        self[id].realm = realm;
+        if state == ClusterState::Live {
             let list = &mut self.tables[table].clusters;
-            cluster.position = list.len() as u32;
+            self.clusters[id.index()].position = list.len() as u32;
             let in_order = list.last().is_none_or(|&last| last < id);
             list.push_reserved(id);
             self.disorder(table, (!in_order).into());
-        }
-        if fresh {
-            self.clusters.push_reserved(cluster);
-        } else {
-            self.free_clusters = ClusterId(self[id].position);
-            self[id] = cluster;
         }
         Ok(id)
     }
@@ -142,14 +147,15 @@ impl Storage {
         self.despawns.cover(clusters)?;
         self.dying.cover(clusters)?;
         self.vacated.cover(clusters)?;
-        self.changes.cover(clusters)
+        self.changes.cover(clusters)?;
+        self.clusters.cover(clusters)
     }
 
     /// Gives back an empty cluster.
     pub fn close(&mut self, id: ClusterId) {
         self.sweep_marks(id);
-        let Cluster { table, state, position, .. } = self[id];
-        if state == State::Live {
+        let (table, position) = (self[id].table(), self[id].position);
+        if self[id].state() == ClusterState::Live {
             let list = &mut self.tables[table].clusters;
             list.swap_remove(position as usize);
             if let Some(&moved) = list.get(position as usize) {
@@ -157,10 +163,7 @@ impl Storage {
                 self.disorder(table, 1);
             }
         }
-        let cluster = &mut self.clusters[id.index()];
-        self.tables[table].give_block(state, cluster.block());
-        cluster.free();
-        cluster.position = std::mem::replace(&mut self.free_clusters, id).0;
+        self.clusters.close(id);
     }
 
     /// Counts clusters that are out of order in a table's list. Sorting it is optional.
@@ -195,7 +198,7 @@ impl Storage {
 
     #[inline(always)]
     pub fn is_committed(&self, location: Location) -> bool {
-        self.nursery.is_empty() || self[location.cluster()].state == State::Live
+        self.nursery.is_empty() || self[location.cluster()].state() == ClusterState::Live
     }
 
     #[inline(always)]
@@ -233,7 +236,7 @@ impl Storage {
 
     /// The clusters of committed entities without a position.
     pub fn unpositioned_clusters(&self) -> impl Iterator<Item = ClusterId> {
-        let tables = self.tables.iter().filter(|table| table.spatial.is_none());
+        let tables = self.tables.iter().filter(|table| !table.is_positioned());
         tables.flat_map(Table::clusters).copied()
     }
 
@@ -241,8 +244,24 @@ impl Storage {
     pub fn trim(&mut self) {
         self.trim_journals();
         if self.nursery.is_empty() {
-            self.tables.release_nurseries();
+            self.clusters.release_nurseries();
         }
+    }
+
+    /// One more than the highest id of a cluster that is in use, or that a journal remembers.
+    pub fn clusters_named(&self) -> usize {
+        self.journals.iter().map(Journal::span).fold(self.clusters.span(), usize::max)
+    }
+
+    /// Shortens the arrays that go by cluster, and gives back empty pages.
+    pub fn drop_free_clusters(&mut self) {
+        self.clusters.shrink_to(self.clusters_named());
+        let count = self.clusters.len();
+        for set in [&mut self.invalid, &mut self.unrecorded, &mut self.dying, &mut self.vacated] {
+            set.truncate(count);
+        }
+        self.despawns.truncate(count);
+        self.changes.truncate(count);
     }
 }
 

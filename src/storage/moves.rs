@@ -7,7 +7,7 @@
 use arrayvec::ArrayVec;
 
 use super::Storage;
-use super::cluster::{ClusterId, Location, State};
+use super::cluster::{ClusterId, ClusterState, Location};
 
 use super::handles::Entity;
 use super::marks::NO_MARK;
@@ -19,12 +19,7 @@ use crate::limits::SLOTS;
 impl Storage {
     /// Gives a cluster the smallest block that holds `slots`. Its entities keep their slots.
     pub fn resize(&mut self, id: ClusterId, slots: usize) -> Fallible {
-        let cluster = &mut self.clusters[id.index()];
-        let table = &mut self.tables[cluster.table];
-        let block = table.take_block(State::Live, slots)?;
-        let old = cluster.rehouse(table, block);
-        table.give_block(State::Live, old);
-        Ok(())
+        self.clusters.resize(id, &self.tables, slots)
     }
 
     /// Prepares for some moves, and for this many committed entities in all to leave their slots.
@@ -69,7 +64,7 @@ impl Storage {
         }
         for &(from, to) in moves {
             let source = &self[from.cluster()];
-            let columns = &self.tables[source.table].columns;
+            let columns = &self.tables[source.table()].columns;
             self[to].prefetch_slot(columns, self[to].len());
             source.prefetch_slot(columns, from.slot());
             // The last entity will fill the hole.
@@ -81,8 +76,8 @@ impl Storage {
     fn transfer(&mut self, sources: impl Iterator<Item = Location> + Clone, first: Location) {
         let mut born = 0;
         for from in sources.clone() {
-            match self[from.cluster()].state {
-                State::Live => self.vacated.insert(from),
+            match self[from.cluster()].state() {
+                ClusterState::Live => self.vacated.insert(from),
                 _ => born += 1,
             }
         }
@@ -105,7 +100,7 @@ impl Storage {
     }
 
     fn discard(&mut self, location: Location) {
-        if self[location.cluster()].state == State::Live {
+        if self[location.cluster()].state() == ClusterState::Live {
             *self.population(location.cluster()) -= 1;
             self.vacated.insert(location);
         }
@@ -132,7 +127,7 @@ impl Storage {
         self.vacated = vacated;
     }
 
-    fn population(&mut self, id: ClusterId) -> &mut usize {
+    pub(super) fn population(&mut self, id: ClusterId) -> &mut usize {
         if self[id].is_positioned() { &mut self.positioned } else { &mut self.unpositioned }
     }
 
@@ -145,11 +140,11 @@ impl Storage {
         let (clusters, mut copies) = (&*self.clusters, ArrayVec::<_, SLOTS>::new());
         let (target, mut any_live, mut any_marked) =
             (&clusters[first.cluster().index()], false, false);
-        let columns = &*self.tables[target.table].columns;
+        let columns = &*self.tables[target.table()].columns;
         for from in sources.clone() {
             let source = &clusters[from.cluster().index()];
-            assert!(source.archetype == target.archetype && from.slot() < source.len());
-            any_live |= source.state == State::Live;
+            assert!(source.archetype() == target.archetype() && from.slot() < source.len());
+            any_live |= source.state() == ClusterState::Live;
             any_marked |= source.first_mark != NO_MARK;
             source.prefetch_ids_of(from.slot());
             columns

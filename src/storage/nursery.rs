@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::{ClusterId, State, copy_value};
+use super::cluster::{ClusterId, ClusterState, copy_value};
 use super::handles::Entity;
 use super::table::TableId;
 use crate::error::{At, Error, Fallible, Result};
@@ -78,7 +78,7 @@ impl Storage {
             // A run of small spawns gets ever larger clusters.
             let slots = (count - room).max(last.map_or(0, |id| 2 * self[id].capacity())).min(SLOTS);
             self.nursery.reserve(1)?;
-            let id = self.open(table, realm, slots, State::Nursery)?;
+            let id = self.open(table, realm, slots, ClusterState::Nursery)?;
             self.nursery.push_reserved(id);
             room += self[id].capacity();
         }
@@ -99,15 +99,15 @@ impl Storage {
 
     /// Fills one component of the batch that was spawned last.
     pub fn fill(&mut self, range: SpawnRange, component: &Component, values: Bytes) {
-        assert_eq!(values.size(), component.size);
+        assert_eq!(values.size(), component.size());
         let mut values = values.elements();
         for (id, first) in range.clusters(&self.nursery) {
             let cluster = &self[id];
             let column =
-                component.column(cluster.archetype).expect("the archetype has the component");
+                component.column(cluster.archetype()).expect("the archetype has the component");
             for (slot, value) in (first..cluster.len()).zip(&mut values) {
                 // SAFETY: the column and the slot are the cluster's, and the sizes agree.
-                unsafe { copy_value(value, cluster.value(column, slot), component.size) };
+                unsafe { copy_value(value, cluster.value(column, slot), component.size()) };
             }
         }
     }
@@ -119,7 +119,7 @@ impl Storage {
         entities: Input<Entity>,
         user_ids: Input<u64>,
     ) -> Result<()> {
-        let fits = |entity| self[self.records.location(entity).cluster()].archetype == archetype;
+        let fits = |entity| self[self.records.location(entity).cluster()].archetype() == archetype;
         for (index, entity) in entities.iter().enumerate() {
             if !(self.records.is_reserved(entity) && fits(entity) && self.records.claim(entity)) {
                 let problem = match self.records.is_reserved(entity) {

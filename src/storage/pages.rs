@@ -1,9 +1,14 @@
-//! The memory of one table's clusters: pages, each cut into blocks of one size class.
+//! The memory of one archetype's clusters: pages, each cut into blocks of one size class.
+//!
+//! ```text
+//! | head 0 | head 1 | head 2 | pad | position 0, 1, 2 | velocity 0, 1, 2 | ... | pad |
+//!   head:  | handles | user ids | x | y | z | ... |
+//! ```
 //!
 //! A page begins with each block's handles, user ids and committed shapes, which is all that a
 //! query reads. Then comes one array per component, running through all of the page's blocks, so
 //! that a system streams only the columns that it uses. Pages never move, and are zeroed at first,
-//! so every byte of one can be read.
+//! so every byte of one can be read. No result depends on which block a cluster has.
 #![allow(unsafe_code)]
 
 use std::alloc::Layout;
@@ -47,49 +52,128 @@ impl Row {
 pub struct Block {
     pub head: NonNull<u8>,
     pub columns: NonNull<u8>,
-    /// Its position in its pool.
-    pub index: u32,
+    pub page: u32,
     pub page_slots: u16,
     /// Its first slot among those of the page.
     pub first: u16,
     pub capacity: u8,
 }
 
+impl Block {
+    pub const NONE: Self = Self {
+        head: NonNull::<u64>::dangling().cast(),
+        columns: NonNull::<u64>::dangling().cast(),
+        page: NONE,
+        page_slots: 0,
+        first: 0,
+        capacity: 0,
+    };
+}
+
+// SAFETY: a block is only addresses.
+unsafe impl Sync for Block {}
+
+struct Page {
+    /// Its first block. The others are `head_bytes` apart.
+    block: Block,
+    head_bytes: usize,
+    layout: Layout,
+    count: u32,
+    /// The blocks in use, and those that ever were.
+    live: u32,
+    used: u32,
+    /// A block that was given back. Each names the next in its first bytes.
+    free: u32,
+    /// The next page of its class that has room.
+    next: u32,
+    /// As `Pool::tally` counted them.
+    entities: usize,
+    is_draining: bool,
+}
+
+impl Page {
+    fn class(&self) -> usize {
+        class(self.block.capacity.into())
+    }
+
+    fn has_room(&self) -> bool {
+        self.live < self.count && !self.is_draining
+    }
+
+    fn block(&self, position: u32) -> Block {
+        assert!(position < self.count);
+        // SAFETY: the head is within the page.
+        let head = unsafe { self.block.head.add(position as usize * self.head_bytes) };
+        Block { head, first: position as u16 * u16::from(self.block.capacity), ..self.block }
+    }
+}
+
 pub struct Pool {
-    pages: Buffer<(NonNull<u8>, Layout)>,
-    /// In memory order. `index` chains the free ones.
-    blocks: Buffer<Block>,
-    free: [u32; CAPACITIES.len()],
+    pages: Buffer<Option<Page>>,
+    /// No page before this position is missing.
+    first_gap: usize,
+    /// By class, the chain of pages that have room, and the blocks in all pages.
+    roomy: [u32; CAPACITIES.len()],
     made: [u32; CAPACITIES.len()],
 }
 
-// SAFETY: the pool owns its pages, and only hands out their addresses.
-unsafe impl Sync for Pool {}
-
 impl Pool {
     pub fn new(memory: Memory) -> Self {
-        Self { pages: memory.buffer(), blocks: memory.buffer(), free: [NONE; _], made: [0; _] }
+        Self { pages: memory.buffer(), first_gap: 0, roomy: [NONE; _], made: [0; _] }
     }
 
-    pub fn memory(&self) -> Memory {
-        self.pages.memory()
+    fn page(&mut self, number: u32) -> &mut Page {
+        self.pages[number as usize].as_mut().expect("a page outlives its blocks")
     }
 
     /// The smallest block that holds `slots`.
     pub fn take(&mut self, row: Row, slots: usize) -> Fallible<Block> {
         let class = class(slots);
-        if self.free[class] == NONE {
+        if self.roomy[class] == NONE {
             self.add_page(row, class)?;
         }
-        let index = self.free[class];
-        let block = self.blocks[index as usize];
-        self.free[class] = block.index;
-        Ok(Block { index, ..block })
+        let page = self.page(self.roomy[class]);
+        let block = page.block(page.free.min(page.used));
+        match page.free {
+            NONE => page.used += 1,
+            // SAFETY: `give` wrote it there.
+            _ => page.free = unsafe { block.head.cast().read() },
+        }
+        page.live += 1;
+        if !page.has_room() {
+            self.roomy[class] = page.next;
+        }
+        Ok(block)
     }
 
-    pub fn give(&mut self, block: Block) {
-        let free = &mut self.free[class(block.capacity.into())];
-        self.blocks[block.index as usize].index = std::mem::replace(free, block.index);
+    /// # Safety
+    /// The block must be from this pool, and nothing may use it again.
+    pub unsafe fn give(&mut self, block: Block) {
+        let page = self.page(block.page);
+        let (had_room, position) = (page.has_room(), block.first / u16::from(block.capacity));
+        // SAFETY: a head has at least 16 aligned bytes.
+        unsafe { block.head.cast().write(std::mem::replace(&mut page.free, position.into())) };
+        page.live -= 1;
+        if !had_room {
+            self.offer(block.page);
+        }
+    }
+
+    fn offer(&mut self, number: u32) {
+        let page = self.page(number);
+        if page.has_room() {
+            let class = page.class();
+            self.page(number).next = std::mem::replace(&mut self.roomy[class], number);
+        }
+    }
+
+    fn offer_all(&mut self) {
+        self.roomy = [NONE; _];
+        for number in (0..self.pages.len()).rev() {
+            if self.pages[number].is_some() {
+                self.offer(number as u32);
+            }
+        }
     }
 
     #[cold]
@@ -103,34 +187,104 @@ impl Pool {
         let columns = count * capacity * row.component_bytes + Field::OVERREAD * row.spatial_bytes;
         let layout =
             Layout::from_size_align(heads + columns, ALIGNMENT).map_err(|_| OutOfMemory)?;
-        self.pages.reserve(1)?;
-        self.blocks.reserve(count)?;
-        let page = self.memory().allocate_zeroed(layout).map_err(|_| OutOfMemory)?.cast::<u8>();
-        self.pages.push_reserved((page, layout));
-        self.free[class] = self.blocks.len() as u32;
+        self.first_gap +=
+            self.pages[self.first_gap..].iter().take_while(|page| page.is_some()).count();
+        self.pages.cover(self.first_gap + 1, || None)?;
+        let head =
+            self.pages.memory().allocate_zeroed(layout).map_err(|_| OutOfMemory)?.cast::<u8>();
+        let block = Block {
+            head,
+            // SAFETY: the offset is within the layout.
+            columns: unsafe { head.add(heads) },
+            page: self.first_gap as u32,
+            page_slots: (count * capacity) as u16,
+            first: 0,
+            capacity: capacity as u8,
+        };
+        self.pages[self.first_gap] = Some(Page {
+            block,
+            head_bytes,
+            layout,
+            count: count as u32,
+            live: 0,
+            used: 0,
+            free: NONE,
+            next: NONE,
+            entities: 0,
+            is_draining: false,
+        });
         self.made[class] += count as u32;
-        for position in 0..count {
-            // SAFETY: both offsets are within the layout.
-            let (head, columns) = unsafe { (page.add(position * head_bytes), page.add(heads)) };
-            self.blocks.push_reserved(Block {
-                head,
-                columns,
-                index: if position + 1 < count { self.blocks.len() as u32 + 1 } else { NONE },
-                page_slots: (count * capacity) as u16,
-                first: (position * capacity) as u16,
-                capacity: capacity as u8,
-            });
-        }
+        self.offer(block.page);
         Ok(())
+    }
+
+    /// Counts the entities in a block, for `drain_sparse`.
+    pub fn tally(&mut self, block: Block, entities: usize) {
+        self.page(block.page).entities += entities;
+    }
+
+    /// If a third of the pool is empty, gives no more blocks from the pages of which that much is.
+    pub fn drain_sparse(&mut self) {
+        let waste = |page: &Page| 2 * i64::from(page.block.page_slots) - 3 * page.entities as i64;
+        let is_sparse = self.pages.iter().flatten().map(waste).sum::<i64>() > 0;
+        self.pages
+            .iter_mut()
+            .flatten()
+            .for_each(|page| page.is_draining = is_sparse && waste(page) > 0);
+        for page in self.pages.iter().flatten().filter(|page| page.is_draining) {
+            self.made[page.class()] -= page.count;
+        }
+        self.offer_all();
+    }
+
+    pub fn is_draining(&mut self, block: Block) -> bool {
+        self.page(block.page).is_draining
+    }
+
+    /// Gives back the pages that are empty, and ends any draining.
+    pub fn release(&mut self) {
+        self.made = [0; _];
+        let memory = self.pages.memory();
+        for place in self.pages.iter_mut() {
+            if let Some(page) = place.take_if(|page| page.live == 0) {
+                // SAFETY: `add_page` allocated it so, and no block of it is in use.
+                unsafe { memory.deallocate(page.block.head, page.layout) }
+            } else if let Some(page) = place {
+                (page.entities, page.is_draining) = (0, false);
+                self.made[page.class()] += page.count;
+            }
+        }
+        self.pages
+            .truncate(self.pages.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+        self.pages.shrink_to(0);
+        self.first_gap = 0;
+        self.offer_all();
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        for &(page, layout) in self.pages.iter() {
-            // SAFETY: `add_page` allocated it so, and a pool is dropped only with no cluster in it
-            // or together with them all.
-            unsafe { self.memory().deallocate(page, layout) }
+        for page in self.pages.iter().flatten() {
+            // SAFETY: `add_page` allocated it so, and a pool is dropped together with its clusters.
+            unsafe { self.pages.memory().deallocate(page.block.head, page.layout) }
         }
     }
+}
+
+#[test]
+fn blocks_never_overlap_and_empty_pages_go_back() {
+    let row = Row { kind: Kind::Point32, component_bytes: 12, spatial_bytes: 12 };
+    let mut pool = Pool::new(Memory::for_tests());
+    let mut blocks = Vec::from_iter((0..600).map(|n| pool.take(row, 1 + n % 64).unwrap()));
+    // SAFETY: the blocks are from the pool, and are forgotten.
+    let give = |pool: &mut Pool, block| unsafe { pool.give(block) };
+    blocks.drain(100..500).for_each(|block| give(&mut pool, block));
+    pool.release();
+    blocks.extend((0..300).map(|n| pool.take(row, 1 + n % 7).unwrap()));
+    blocks.sort_unstable_by_key(|block| block.head);
+    let end = |block: &Block| block.head.addr().get() + row.head_bytes(block.capacity.into());
+    assert!(blocks.windows(2).all(|pair| end(&pair[0]) <= pair[1].head.addr().get()));
+    blocks.into_iter().for_each(|block| give(&mut pool, block));
+    pool.release();
+    assert_eq!(pool.pages.bytes(), 0);
 }

@@ -60,7 +60,8 @@ impl Scatter {
         self.touched.cover(storage.clusters.len(), || false)?;
         let mut any_lacks = false;
         for cluster in storage.clusters.iter() {
-            let column = component.column(cluster.archetype).map(|column| cluster.value(column, 0));
+            let column =
+                component.column(cluster.archetype()).map(|column| cluster.value(column, 0));
             any_lacks |= column.is_none();
             self.targets.push_reserved(column.unwrap_or_default());
         }
@@ -71,20 +72,25 @@ impl Scatter {
             targets: &self.targets,
             touched: &mut self.touched,
             locations,
-            size: component.size,
+            size: component.size(),
         }))
     }
 }
 
 impl Aimed<'_> {
     /// As `Storage::write`.
-    pub fn write(mut self, values: Bytes, written: Option<&mut MaskSet>) {
+    ///
+    /// # Safety
+    /// That of `Storage::write`.
+    pub unsafe fn write(mut self, values: Bytes, written: Option<&mut MaskSet>) {
         assert!(values.size() == self.size && values.len() == self.locations.len());
         match self.size {
             12 => self.write_each(values, 12),
             16 => self.write_each(values, 16),
             size => self.write_each(values, size),
         }
+        let clusters = self.storage.clusters.iter().zip(&*self.touched);
+        clusters.filter(|(_, touched)| **touched).for_each(|(cluster, _)| cluster.note_write());
         let Some(written) = written else { return };
         // Past a quarter of the world, nearly every cluster that is written to is captured whole in any case.
         if self.locations.len() < self.storage.records.in_use() / 4 {

@@ -5,10 +5,13 @@ use super::cluster::{Cluster, ClusterId};
 use super::filter::Filter;
 use super::handles::Entity;
 use super::masks::MaskSet;
-use crate::error::Fallible;
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{At, Fallible, Result};
 use crate::host::Output;
+use crate::limits;
 use crate::memory::{Buffer, Memory};
-use crate::schema::{ArchetypeId, Column, ComponentId, Schema};
+use crate::schema::{ArchetypeId, Column, ComponentId, FilterSpec, Schema, Translation};
 
 /// `ambit_chunk`.
 #[repr(C)]
@@ -27,6 +30,14 @@ pub struct ChunkBuffers<'a> {
     pub columns: Output<'a, *mut u8>,
 }
 
+pub struct SelectionSpec<'a> {
+    pub filter: FilterSpec<'a>,
+    pub realm: Option<u32>,
+    pub column_count: usize,
+    /// The component of a column, and whether it is written.
+    pub column: &'a dyn Fn(usize) -> Result<(u32, bool)>,
+}
+
 pub struct Selection {
     /// It requires the columns too.
     pub filter: Filter,
@@ -36,6 +47,8 @@ pub struct Selection {
     /// Whether it writes a column that commit must look at.
     pub tracked: bool,
 }
+
+mirror!(Selection { filter, realm, columns, written, tracked });
 
 impl Selection {
     pub fn new(memory: Memory) -> Self {
@@ -48,6 +61,64 @@ impl Selection {
         }
     }
 
+    /// After an error it must be assigned again.
+    pub fn assign(&mut self, schema: &Schema, spec: &SelectionSpec) -> Result<()> {
+        self.realm = spec.realm;
+        self.written.clear();
+        self.columns.clear();
+        for index in 0..spec.column_count {
+            let (component, written) = (spec.column)(index)?;
+            let component =
+                schema.component_id(At::element("selection.columns", index), component)?;
+            self.written.push_if(written, component)?;
+            self.columns.push(component)?;
+        }
+        self.update_tracking(schema);
+        self.filter.assign(
+            schema,
+            &spec.filter,
+            self.columns.iter().map(|component| component.public()),
+        )
+    }
+
+    /// The component of each column, and whether it is written.
+    pub fn accesses(&self) -> impl Iterator<Item = (u32, bool)> {
+        self.columns.iter().map(|component| (component.public(), self.written.contains(component)))
+    }
+
+    pub fn save(&self, out: &mut Writer) {
+        let Self { filter, realm, columns, written: _, tracked: _ } = self;
+        out.put(*realm);
+        out.list(self.accesses());
+        filter.save(out, columns.len());
+    }
+
+    pub fn load(
+        input: &mut Reader,
+        ids: &Translation,
+        schema: &Schema,
+        memory: Memory,
+    ) -> Result<Self> {
+        let (realm, mut columns, mut selection) =
+            (input.get()?, memory.scratch().buffer(), Self::new(memory));
+        input.extend(&mut columns, |(component, is_written)| {
+            Ok((ids.component(component)?.public(), is_written))
+        })?;
+        sound(columns.len() <= limits::NAMES, "a selection has too many columns")?;
+        Filter::load(input, ids, memory, |filter, _| {
+            selection.assign(
+                schema,
+                &SelectionSpec {
+                    filter,
+                    realm,
+                    column_count: columns.len(),
+                    column: &|index| Ok(columns[index]),
+                },
+            )
+        })?;
+        Ok(selection)
+    }
+
     /// A component becomes tracked when an archetype first keeps its spatial field in it.
     pub fn update_tracking(&mut self, schema: &Schema) {
         self.tracked = self.written.iter().any(|&id| schema.component(id).is_tracked());
@@ -55,11 +126,17 @@ impl Selection {
 
     /// The selected slots of a cluster whose table passes.
     #[inline(always)]
-    pub fn slots(&self, storage: &Storage, id: ClusterId, cluster: &Cluster) -> u64 {
+    fn slots(&self, storage: &Storage, id: ClusterId, cluster: &Cluster) -> u64 {
         match self.realm {
             Some(realm) if realm != cluster.realm => 0,
             _ => self.filter.narrow(storage, id, cluster.mask()),
         }
+    }
+
+    /// The selected slots of any cluster.
+    pub fn all_slots(&self, storage: &Storage, id: ClusterId) -> u64 {
+        let passes = self.filter.passes_table(&storage.tables, storage[id].table());
+        if passes { self.slots(storage, id, &storage[id]) } else { 0 }
     }
 
     /// Shows each cluster with a selected slot. With a required set, only its clusters are looked at.
@@ -68,7 +145,8 @@ impl Selection {
         let passes = |table| self.filter.passes_table(&storage.tables, table);
         if let Some(set) = self.filter.smallest_set(storage) {
             storage.marks[set].iter().for_each(|(id, _)| storage[id].prefetch());
-            for (id, _) in storage.marks[set].iter().filter(|&(id, _)| passes(storage[id].table)) {
+            for (id, _) in storage.marks[set].iter().filter(|&(id, _)| passes(storage[id].table()))
+            {
                 self.offer(storage, id, &mut visit);
             }
         } else {
@@ -109,6 +187,8 @@ pub struct Dealer<'a> {
     columns: &'a mut [Column],
     archetype: Option<ArchetypeId>,
     pub total: usize,
+    /// Whether it has handed out a chunk for writing.
+    pub has_written: bool,
 }
 
 impl<'a> Dealer<'a> {
@@ -121,7 +201,16 @@ impl<'a> Dealer<'a> {
         written.cover(if selection.tracked { storage.clusters.len() } else { 0 })?;
         columns.cover(selection.columns.len(), || Column { size: 0, prefix: 0 })?;
         let columns = &mut columns[..selection.columns.len()];
-        Ok(Self { selection, schema, out, written, columns, archetype: None, total: 0 })
+        Ok(Self {
+            selection,
+            schema,
+            out,
+            written,
+            columns,
+            archetype: None,
+            total: 0,
+            has_written: false,
+        })
     }
 
     #[inline(always)]
@@ -131,16 +220,16 @@ impl<'a> Dealer<'a> {
         if position >= self.out.chunks.len() {
             return;
         }
-        if self.archetype.replace(cluster.archetype) != Some(cluster.archetype) {
+        if self.archetype.replace(cluster.archetype()) != Some(cluster.archetype()) {
             for (column, &component) in self.columns.iter_mut().zip(self.selection.columns.iter()) {
-                let found = self.schema.component(component).column(cluster.archetype);
+                let found = self.schema.component(component).column(cluster.archetype());
                 *column = found.expect("the filter requires the column");
             }
         }
         let chunk = Chunk {
             mask,
             count: cluster.len() as u32,
-            archetype: cluster.archetype.public(),
+            archetype: cluster.archetype().public(),
             entities: cluster.entities().as_ptr(),
             user_ids: cluster.user_ids(),
             elapsed,
@@ -148,6 +237,10 @@ impl<'a> Dealer<'a> {
         self.out.chunks.set(position, chunk);
         for (at, &column) in (position * self.columns.len()..).zip(&*self.columns) {
             self.out.columns.set(at, cluster.value(column, 0));
+        }
+        if !self.selection.written.is_empty() {
+            cluster.note_write();
+            self.has_written = true;
         }
         if self.selection.tracked {
             self.written.add(id, mask);

@@ -1,10 +1,11 @@
 //! A table: the clusters of one archetype in one combination of partitions. It is made when an
-//! entity first needs it, and has pages of its own.
+//! entity first needs it.
 
 use std::ops::{Index, IndexMut};
 
-use super::cluster::{ClusterId, State};
-use super::pages::{Block, Pool, Row};
+use super::cluster::ClusterId;
+use super::pages::Row;
+use crate::base::mirror::mirror;
 use crate::error::Fallible;
 use crate::memory::{Buffer, DenseMap, Memory};
 use crate::schema::{ArchetypeId, Column, Mode, Partitions, Schema, Spatial};
@@ -13,10 +14,10 @@ use crate::schema::{ArchetypeId, Column, Mode, Partitions, Schema, Spatial};
 pub struct TableId(pub u32);
 
 pub struct Table {
-    pub archetype: ArchetypeId,
+    pub(super) archetype: ArchetypeId,
     pub partitions: Partitions,
     pub categories: u64,
-    pub spatial: Option<Spatial>,
+    pub(super) spatial: Option<Spatial>,
     pub versioned: bool,
     pub(super) row: Row,
     pub(super) columns: Buffer<Column>,
@@ -27,9 +28,20 @@ pub struct Table {
     pub(super) clusters: Buffer<ClusterId>,
     /// How many of them may be out of order.
     pub(super) disorder: usize,
-    live: Pool,
-    nursery: Pool,
 }
+
+mirror!(Table {
+    archetype,
+    partitions,
+    categories,
+    spatial,
+    versioned,
+    row,
+    columns,
+    ids,
+    clusters,
+    disorder
+});
 
 impl Table {
     fn new(
@@ -59,13 +71,16 @@ impl Table {
             ids,
             clusters: memory.buffer(),
             disorder: 0,
-            live: Pool::new(memory),
-            nursery: Pool::new(memory.scratch()),
         })
     }
 
     pub fn has(&self, id: u32) -> bool {
         self.ids.binary_search(&id).is_ok()
+    }
+
+    #[inline(always)]
+    pub fn is_positioned(&self) -> bool {
+        self.spatial.is_some()
     }
 
     pub fn mode(&self) -> Option<Mode> {
@@ -78,26 +93,15 @@ impl Table {
     }
 
     pub fn block_bytes(&self, capacity: usize) -> usize {
-        self.row.head_bytes(capacity) + capacity * self.row.component_bytes + size_of::<Block>()
-    }
-
-    fn pool(&mut self, state: State) -> &mut Pool {
-        if state == State::Nursery { &mut self.nursery } else { &mut self.live }
-    }
-
-    pub(super) fn take_block(&mut self, state: State, slots: usize) -> Fallible<Block> {
-        let row = self.row;
-        self.pool(state).take(row, slots)
-    }
-
-    pub(super) fn give_block(&mut self, state: State, block: Block) {
-        self.pool(state).give(block);
+        self.row.head_bytes(capacity) + capacity * self.row.component_bytes
     }
 }
 
 pub struct Tables {
     tables: DenseMap<(ArchetypeId, Partitions), Table>,
 }
+
+mirror!(Tables { tables });
 
 impl Tables {
     pub fn new(memory: Memory) -> Self {
@@ -130,10 +134,10 @@ impl Tables {
         Ok(TableId(self.tables.position_or_add(key, || table)? as u32))
     }
 
-    /// No cluster may be in a nursery.
-    pub(super) fn release_nurseries(&mut self) {
-        for (_, table) in self.tables.iter_mut() {
-            table.nursery = Pool::new(table.nursery.memory());
+    /// Forgets the newest tables, which no cluster is in.
+    pub fn truncate(&mut self, len: usize) {
+        while let Some(&(key, _)) = self.tables[len..].last() {
+            self.tables.remove(key);
         }
     }
 }

@@ -85,9 +85,9 @@ impl Survey {
             clamped: 0,
             oversized: 0,
             bytes: realm.bytes() as u64,
-            migrations: realm.migrations,
-            repairs: realm.repairs,
-            work: realm.work.load(),
+            migrations: realm.counts.migrations,
+            repairs: realm.counts.repairs,
+            work: realm.counts.work.load(),
             cell_size: realm.grid.cell_size,
             axes: spread.bitmask().count_ones().max(1) as usize,
             span,
@@ -127,7 +127,7 @@ impl Survey {
         self.clusters += 1;
         self.oversized += if space.index.key_of(cluster).level > 0 { len } else { 0 };
         self.bytes += (size_of::<Cluster>()
-            + space.storage.tables[cluster.table].block_bytes(cluster.capacity()))
+            + space.storage.tables[cluster.table()].block_bytes(cluster.capacity()))
             as u64;
         let bounds = Aabb {
             lo: DVec3::select(grid.axes(), grid.bounds.lo, DVec3::MIN),

@@ -1,4 +1,5 @@
 //! The calls that change entities. Each checks its whole batch and gets its memory first.
+#![allow(unsafe_code)]
 
 use fearless_simd::dispatch;
 
@@ -26,7 +27,7 @@ pub struct SpawnSpec<'a> {
 
 impl World {
     fn all_valid(&self, field: &Field, values: Bytes) -> bool {
-        dispatch!(self.level, simd => field.all_valid(simd, values))
+        dispatch!(self.runtime.level, simd => field.all_valid(simd, values))
     }
 
     /// The archetype, the partitions and the realm of a batch of spawns.
@@ -34,11 +35,13 @@ impl World {
         let id = self.schema.archetype_id("desc.archetype", spec.archetype)?;
         let archetype = self.schema.archetype(id);
         let realm = match archetype.spatial {
-            Some(_) => self.index.space("desc.realm", spec.realm).map(|_| spec.realm)?,
+            Some(_) => self.state.index.space("desc.realm", spec.realm).map(|_| spec.realm)?,
             None if spec.realm == 0 => NO_REALM,
-            None => {
-                self.index.check_realm_or_none("desc.realm", spec.realm).map(|()| spec.realm)?
-            }
+            None => self
+                .state
+                .index
+                .check_realm_or_none("desc.realm", spec.realm)
+                .map(|()| spec.realm)?,
         };
         let (mut partitions, mut named) = (archetype.first_partitions, [false; DIMENSIONS]);
         for (index, partition) in spec.partitions.iter().enumerate() {
@@ -57,7 +60,7 @@ impl World {
             } else if (0..column).any(|earlier| (spec.component)(earlier) == component.public()) {
                 return Err(Error::argument(at, "gives a component for the second time"));
             }
-            let values = (spec.values)(column, self.schema.component(component).size)?;
+            let values = (spec.values)(column, self.schema.component(component).size())?;
             if let Some(spatial) =
                 archetype.spatial.filter(|spatial| spatial.component == component)
                 && !self.all_valid(&spatial.field, values)
@@ -74,7 +77,7 @@ impl World {
     fn spawn_values<'a>(&self, spec: &SpawnSpec<'a>, component: ComponentId) -> Option<Bytes<'a>> {
         let column = (0..spec.column_count)
             .find(|&column| (spec.component)(column) == component.public())?;
-        (spec.values)(column, self.schema.component(component).size).ok()
+        (spec.values)(column, self.schema.component(component).size()).ok()
     }
 
     pub fn spawn(&mut self, spec: &SpawnSpec, entities: Output<Entity>) -> Result<()> {
@@ -99,19 +102,23 @@ impl World {
         if user_ids.len() == 0 {
             return Ok(());
         }
-        let table = self.storage.tables.find_or_add(&self.schema, archetype, partitions)?;
+        let table = self.state.storage.tables.find_or_add(&self.schema, archetype, partitions)?;
         // A commit could not refuse these without keeping back the despawns that make room for them.
-        let population = self.storage.records.in_use() + user_ids.len();
-        let spawned =
-            self.events.pledge_for(population, self.set_members).map_err(Into::into).and_then(
-                |()| self.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities),
-            );
-        self.settle_pledge();
+        let population = self.state.storage.records.in_use() + user_ids.len();
+        let spawned = self
+            .state
+            .events
+            .pledge_for(population, self.state.set_members)
+            .map_err(Into::into)
+            .and_then(|()| {
+                self.state.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities)
+            });
+        self.state.settle_event_pledge();
         let range = spawned?;
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             let component = self.schema.component(id);
             let given = spec.and_then(|spec| self.spawn_values(spec, id));
-            self.storage.fill(
+            self.state.storage.fill(
                 range,
                 component,
                 given.unwrap_or(Bytes::repeat(&component.default, user_ids.len())),
@@ -129,18 +136,21 @@ impl World {
         let (archetype, _, realm) = self.check_spawn(spec)?;
         let runs = 1 + spec.partitions.len();
         stage.requests.reserve(runs, runs * spec.count)?;
-        self.storage.claim(archetype, entities, spec.user_ids)?;
+        self.state.storage.claim(archetype, entities, spec.user_ids)?;
         let handles = Handles::new(entities, Output::unwanted());
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             if let Some(values) = self.spawn_values(spec, id) {
-                self.storage.write(self.schema.component(id), &handles, values, None);
+                // SAFETY: winning the claim made the entities this call's alone.
+                unsafe {
+                    self.state.storage.write(self.schema.component(id), &handles, values, None)
+                };
             }
         }
         for request in spec.partitions.iter().map(Request::Partition).chain([Request::Realm(realm)])
         {
             stage.requests.record(
                 request,
-                handles.alive(&self.storage.records).map(|(_, location)| location),
+                handles.alive(&self.state.storage.records).map(|(_, location)| location),
             );
         }
         Ok(())
@@ -149,13 +159,13 @@ impl World {
     /// Makes sure that every entity of a batch is alive, or is skipped, and has a component.
     pub(super) fn check_holders(&self, id: ComponentId, handles: &mut Handles) -> Result<()> {
         let component = self.schema.component(id);
-        handles.check(&self.storage.records)?;
+        handles.check(&self.state.storage.records)?;
         if component.users == self.schema.archetypes.len() {
             return Ok(());
         }
         let mut archetypes = handles
-            .alive(&self.storage.records)
-            .map(|(index, at)| (index, self.storage[at.cluster()].archetype));
+            .alive(&self.state.storage.records)
+            .map(|(index, at)| (index, self.state.storage[at.cluster()].archetype()));
         match archetypes.find(|&(_, archetype)| component.column(archetype).is_none()) {
             Some((index, archetype)) => {
                 Err(self.schema.missing_component(At::element("entities", index), archetype, id))
@@ -164,7 +174,9 @@ impl World {
         }
     }
 
-    pub fn write(
+    /// # Safety
+    /// No other thread may be using the values of those entities.
+    pub unsafe fn write(
         &self,
         stage: &mut Stage,
         id: ComponentId,
@@ -173,41 +185,50 @@ impl World {
     ) -> Result<()> {
         let component = self.schema.component(id);
         // Without its scratch memory, a large write is only slower.
-        let aimed = stage.scatter.aim(&self.storage, component, handles.entities).unwrap_or(None);
+        let aimed =
+            stage.scatter.aim(&self.state.storage, component, handles.entities).unwrap_or(None);
         match aimed {
             Some(_) => handles.skip_none(),
             None => self.check_holders(id, handles)?,
         }
         if !component.fields.iter().all(|field| self.all_valid(field, values)) {
-            for (index, at) in handles.alive(&self.storage.records) {
-                let spatial = self.storage.tables[self.storage[at.cluster()].table].spatial;
+            for (index, at) in handles.alive(&self.state.storage.records) {
+                let spatial =
+                    self.schema.archetype(self.state.storage[at.cluster()].archetype()).spatial;
                 if let Some(spatial) = spatial.filter(|spatial| spatial.component == id) {
                     check_shape(&spatial.field, "values", values, index)?;
                 }
             }
         }
         if component.is_tracked() {
-            stage.written.cover(self.storage.clusters.len())?;
+            stage.written.cover(self.state.storage.clusters.len())?;
         }
         let written = component.is_tracked().then_some(&mut stage.written);
-        match aimed {
-            Some(aimed) => aimed.write(values, written),
-            None => self.storage.write(component, handles, values, written),
+        stage.has_written |= handles.len() > 0;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match aimed {
+                Some(aimed) => aimed.write(values, written),
+                None => self.state.storage.write(component, handles, values, written),
+            }
         }
         Ok(())
     }
 
     fn request(&self, stage: &mut Stage, request: Request, handles: &Handles) -> Result<()> {
         stage.requests.reserve(1, handles.len())?;
-        stage
-            .requests
-            .record(request, handles.alive(&self.storage.records).map(|(_, location)| location));
+        stage.requests.record(
+            request,
+            handles.alive(&self.state.storage.records).map(|(_, location)| location),
+        );
         Ok(())
     }
 
     pub fn despawn(&self, handles: &mut Handles) -> Result<()> {
-        handles.check_issued(&self.storage.records)?;
-        handles.alive(&self.storage.records).for_each(|(_, at)| self.storage.despawns.record(at));
+        handles.check_issued(&self.state.storage.records)?;
+        handles
+            .alive(&self.state.storage.records)
+            .for_each(|(_, at)| self.state.storage.despawns.record(at));
         Ok(())
     }
 
@@ -218,10 +239,10 @@ impl World {
         handles: &mut Handles,
     ) -> Result<()> {
         self.schema.tags.index("partition", partition)?;
-        handles.check(&self.storage.records)?;
+        handles.check(&self.state.storage.records)?;
         let mut declared = None;
-        for (index, at) in handles.alive(&self.storage.records) {
-            let archetype = self.storage[at.cluster()].archetype;
+        for (index, at) in handles.alive(&self.state.storage.records) {
+            let archetype = self.state.storage[at.cluster()].archetype();
             if declared.replace(archetype) != Some(archetype) {
                 self.schema.dimension(At::element("entities", index), archetype, partition)?;
             }
@@ -235,11 +256,11 @@ impl World {
         realm: u32,
         handles: &mut Handles,
     ) -> Result<()> {
-        self.index.check_realm_or_none("realm", realm)?;
-        handles.check(&self.storage.records)?;
+        self.state.index.check_realm_or_none("realm", realm)?;
+        handles.check(&self.state.storage.records)?;
         if let Some((index, _)) = handles
-            .alive(&self.storage.records)
-            .find(|&(_, at)| self.storage[at.cluster()].is_positioned())
+            .alive(&self.state.storage.records)
+            .find(|&(_, at)| self.state.storage[at.cluster()].is_positioned())
         {
             if realm == NO_REALM {
                 return Err(Error::element(
@@ -248,14 +269,14 @@ impl World {
                     "has a position, so it must be in a realm",
                 ));
             }
-            self.index.space("realm", realm)?;
+            self.state.index.space("realm", realm)?;
         }
         self.request(stage, Request::Realm(realm), handles)
     }
 
     pub fn add_to_set(&self, stage: &mut Stage, set: u32, handles: &mut Handles) -> Result<()> {
         self.schema.sets.index("set", set)?;
-        handles.check(&self.storage.records)?;
+        handles.check(&self.state.storage.records)?;
         self.request(stage, Request::Add(set), handles)
     }
 
@@ -266,7 +287,7 @@ impl World {
         handles: &mut Handles,
     ) -> Result<()> {
         self.schema.sets.index("set", set)?;
-        handles.check_issued(&self.storage.records)?;
+        handles.check_issued(&self.state.storage.records)?;
         self.request(stage, Request::Remove(set), handles)
     }
 

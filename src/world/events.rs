@@ -1,7 +1,11 @@
 //! The events of a commit. They are written while it is planned, and swapped in when it is done.
 
+use crate::base::id::Kind;
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Fallible, Result};
 use crate::memory::{Buffer, Memory, Pledge};
+use crate::schema::Translation;
 use crate::storage::{Entity, Location, Storage};
 
 #[derive(Clone, Copy)]
@@ -37,8 +41,18 @@ pub struct EventList {
     pub to: Buffer<u32>,
 }
 
+mirror!(EventList { entities as lent, user_ids as lent, from as lent, to as lent });
+
 impl EventList {
     const BYTES: usize = 2 * size_of::<u64>() + 2 * size_of::<u32>();
+
+    #[inline(always)]
+    fn push(&mut self, (entity, user_id): (Entity, u64), (from, to): (u32, u32)) -> Fallible {
+        self.entities.push(entity)?;
+        self.user_ids.push(user_id)?;
+        self.from.push(from)?;
+        self.to.push(to)
+    }
 }
 
 pub struct Events {
@@ -48,6 +62,8 @@ pub struct Events {
     published: [EventList; EventKind::ALL.len()],
     pending: [EventList; EventKind::ALL.len()],
 }
+
+mirror!(Events { enabled, pledge, published as each, pending as spares });
 
 impl Events {
     pub(super) fn new(memory: Memory) -> Self {
@@ -138,11 +154,37 @@ impl Events {
         }
         let list = &mut self.pending[kind as usize];
         entities.into_iter().try_for_each(|at| {
-            list.entities.push(storage.entity_at(at))?;
-            list.user_ids.push(storage.user_id_at(at))?;
-            list.from.push(from)?;
-            list.to.push(to)
+            list.push((storage.entity_at(at), storage.user_id_at(at)), (from, to))
         })
+    }
+
+    pub(super) fn save(&self, out: &mut Writer) {
+        let Self { enabled, published, pending: _, pledge: _ } = self;
+        out.put(*enabled);
+        out.each(published, |out, EventList { entities, user_ids, from, to }| {
+            out.list((0..entities.len()).map(|at| (entities[at], user_ids[at], from[at], to[at])));
+        });
+    }
+
+    pub(super) fn load(&mut self, input: &mut Reader, ids: &Translation) -> Result<()> {
+        let (enabled, kinds): (u32, u32) = input.get()?;
+        sound(
+            enabled >> EventKind::ALL.len() == 0 && kinds as usize == EventKind::ALL.len(),
+            "a kind of event is unknown",
+        )?;
+        let id = |saved| match Kind::of(saved) {
+            None | Some((Kind::Realm, _)) => Ok(saved),
+            _ => ids.any(saved),
+        };
+        self.enabled = enabled;
+        for list in &mut self.published {
+            input.list::<(Entity, u64, u32, u32)>()?.try_for_each(
+                |(entity, user_id, from, to)| {
+                    Result::<_>::Ok(list.push((entity, user_id), (id(from)?, id(to)?))?)
+                },
+            )?;
+        }
+        Ok(())
     }
 
     pub(super) fn publish(&mut self) {

@@ -1,35 +1,41 @@
 //! A world owns all the parts. Shared calls take `&World` and their own stage, and only record what
 //! they want changed; exclusive calls take `&mut World`.
 
+mod checksum;
 mod commit;
 mod entities;
 mod events;
+mod file;
 mod plan;
 mod reading;
+mod saving;
 mod services;
+mod snapshots;
 mod stage;
-mod surge;
+mod state;
+mod transfer;
 
 use fearless_simd::Level;
 
 pub use self::entities::SpawnSpec;
 pub use self::events::EventKind;
-use self::events::Events;
 use self::plan::Plan;
-pub use self::reading::{Descriptions, SelectionSpec};
+pub use self::reading::Descriptions;
+use self::snapshots::Snapshot;
 pub use self::stage::Stage;
-use self::surge::Surge;
+use self::stage::Stages;
+pub use self::state::State;
+pub use self::transfer::ImportSpec;
 use crate::base::boundary::Boundary;
 use crate::base::id::{Kind, Registry};
-use crate::dispatch::{Schedule, Tiers};
+use crate::base::surge::Surge;
 use crate::error::{Error, Label, Result};
 use crate::geometry::{self, InstructionSet};
-use crate::index::{Index, Migration};
-use crate::interest::{Interest, Resolving};
-use crate::memory::Memory;
+use crate::index::Migration;
+use crate::interest::Resolving;
+use crate::memory::{Boxed, Memory};
 use crate::query::Space;
-use crate::schema::{ArchetypeSpec, ComponentId, ComponentSpec, Schema};
-use crate::storage::{Carries, Histories, Storage};
+use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
 use crate::workers::{Hook, Workers};
 
 pub struct Settings {
@@ -55,73 +61,96 @@ fn timed<R>(weight: u64, work: impl FnOnce() -> R) -> (R, u64) {
 }
 
 pub struct World {
-    pub memory: Memory,
-    pub level: Level,
-    pub workers: Workers,
+    /// It only grows, so a restore leaves it alone.
     pub schema: Schema,
-    pub storage: Storage,
-    histories: Histories,
-    pub index: Index,
-    pub interests: Registry<Interest>,
-    pub tiers: Tiers,
-    pub schedules: Registry<Schedule>,
-    pub events: Events,
-    /// The memberships of all sets.
-    set_members: usize,
+    pub state: State,
+    scratch: Scratch,
+    pub runtime: Runtime,
+}
+
+/// Memory that is kept only to be used again.
+struct Scratch {
     plan: Plan,
     resolving: Resolving,
     migration: Migration,
-    surge: Surge,
-    /// Commits begun, whether or not they succeeded.
-    commits: u64,
+    /// What a restore fills, and then swaps with the state.
+    spare: Option<Boxed<State>>,
+}
+
+/// What serves the host, and changes no result.
+pub struct Runtime {
+    pub memory: Memory,
+    pub level: Level,
+    pub workers: Workers,
+    pub stages: Stages,
+    pub snapshots: Registry<Snapshot>,
     pub times: Times,
+    surge: Surge,
+    /// Whether a trim has asked the next commit to empty sparse pages.
+    must_pack: bool,
+    /// Whether a trim is to be finished once the journals have been read.
+    trim_waits: bool,
+    /// Commits begun, whether or not they succeeded, and states replaced. Each ends all chunks and plans.
+    commits: u64,
 }
 
 impl World {
     pub fn new(memory: Memory, settings: Settings, boundary: Boundary) -> Result<Self> {
         Ok(Self {
-            memory,
-            level: geometry::detect(settings.ceiling),
-            workers: Workers::new(memory, settings.workers, settings.hook, boundary)?,
             schema: Schema::new(memory),
-            storage: Storage::new(memory),
-            histories: Histories::new(memory),
-            index: Index::new(memory)?,
-            interests: Registry::new(Kind::Interest, memory),
-            tiers: Tiers::new(memory),
-            schedules: Registry::new(Kind::Schedule, memory),
-            events: Events::new(memory),
-            set_members: 0,
-            plan: Plan::new(memory),
-            resolving: Resolving::new(memory),
-            migration: Migration::new(memory),
-            surge: Surge::default(),
-            commits: 0,
-            times: Times::default(),
+            state: State::new(memory)?,
+            scratch: Scratch {
+                plan: Plan::new(memory),
+                resolving: Resolving::new(memory),
+                migration: Migration::new(memory),
+                spare: None,
+            },
+            runtime: Runtime {
+                memory,
+                level: geometry::detect(settings.ceiling),
+                workers: Workers::new(memory, settings.workers, settings.hook, boundary)?,
+                stages: Stages::new(memory),
+                snapshots: Registry::new(Kind::Snapshot, memory),
+                times: Times::default(),
+                surge: Surge::default(),
+                must_pack: false,
+                trim_waits: false,
+                commits: 0,
+            },
         })
     }
 
     #[inline(always)]
     pub fn space(&self) -> Space<'_> {
-        Space { storage: &self.storage, index: &self.index, level: self.level }
+        Space { storage: &self.state.storage, index: &self.state.index, level: self.runtime.level }
+    }
+
+    /// Runs work that may register names, and takes them back if it fails.
+    fn registering<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let counts = self.schema.counts();
+        work(self).inspect_err(|_| {
+            self.schema.rewind(counts);
+            self.state.histories.rewind(&self.schema);
+        })
+    }
+
+    fn register(&mut self, add: impl FnOnce(&mut Schema) -> Result<u32>) -> Result<u32> {
+        self.registering(|world| {
+            let id = add(&mut world.schema)?;
+            Ok(world.state.cover(&world.schema).map(|()| id)?)
+        })
     }
 
     pub fn register_component(&mut self, spec: &ComponentSpec) -> Result<u32> {
-        self.histories.reserve_one()?;
-        let component = ComponentId(self.schema.components.len() as u16);
-        let id = self.schema.add_component(spec)?;
-        if spec.history > 0 {
-            self.histories.add(component, spec.size, spec.history);
-        }
-        Ok(id)
+        self.register(|schema| schema.add_component(spec))
     }
 
     pub fn register_set(&mut self, name: &str) -> Result<u32> {
-        self.schema.add_set(name, || Ok(self.storage.marks.create(Carries::Nothing)?))
+        self.register(|schema| schema.add_set(name))
     }
 
     pub fn register_archetype(&mut self, spec: &ArchetypeSpec) -> Result<u32> {
-        if spec.field.is_some() && !self.index.has_grid() {
+        if spec.field.is_some() && !self.state.index.has_grid() {
             let problem = "has a spatial field, but the world has no grid; configure the grid first, or drop the spatial field";
             return Err(Error::Named { kind: "archetype", name: Label::new(spec.name), problem });
         }
@@ -129,33 +158,49 @@ impl World {
     }
 
     pub fn enable_events(&mut self, kinds: u32) {
-        self.events.enabled = kinds;
-        self.settle_pledge();
+        self.state.events.enabled = kinds;
+        self.state.settle_event_pledge();
     }
 
-    fn settle_pledge(&mut self) {
-        self.events.settle_pledge(self.storage.records.in_use(), self.set_members);
+    /// The ids of a kind that exist.
+    pub fn ids(&self, kind: Kind) -> impl Iterator<Item = u32> {
+        let State { index, interests, schedules, .. } = &self.state;
+        let named = (0..self.schema.count(kind).unwrap_or(0)).map(move |index| kind.id(index));
+        let others = index
+            .realms
+            .ids()
+            .chain(interests.ids())
+            .chain(schedules.ids())
+            .chain(self.runtime.snapshots.ids());
+        named.chain(others.filter(move |&id| Kind::of(id).is_some_and(|(own, _)| own == kind)))
     }
 
     /// Gives back what commits keep for the next one.
-    fn trim_commits(&mut self, stages: &mut [Stage]) {
-        self.storage.trim();
-        self.plan = Plan::new(self.memory);
-        self.migration.trim();
-        self.events.trim();
-        stages.iter_mut().for_each(|stage| stage.requests.trim());
+    fn trim_commits(&mut self) {
+        self.state.storage.trim();
+        self.state.events.trim();
+        self.scratch.plan = Plan::new(self.runtime.memory);
+        self.scratch.migration.trim();
+        self.runtime.stages.all().iter_mut().for_each(|stage| stage.requests.trim());
     }
 
-    pub fn trim(&mut self, stages: &mut [Stage]) {
-        self.trim_commits(stages);
-        self.resolving = Resolving::new(self.memory);
-        self.schedules.iter_mut().for_each(|(_, schedule)| schedule.trim());
-        self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
-        stages.iter_mut().for_each(|stage| stage.trim(self.memory, &self.index));
+    pub fn trim(&mut self) {
+        self.trim_commits();
+        let Self { state, scratch, runtime, .. } = self;
+        scratch.spare = None;
+        runtime.stages.all().iter_mut().for_each(|stage| stage.trim(runtime.memory, &state.index));
+        runtime.snapshots.iter_mut().for_each(|(_, snapshot)| snapshot.trim());
+        state.schedules.iter_mut().for_each(|(_, schedule)| schedule.trim_plan(runtime.commits));
+        self.trim_state();
     }
 
-    pub fn check(&self) -> Result<()> {
-        self.storage.check()?;
-        self.index.check(&self.storage)
+    /// What a journal remembers must stay until its reader has looked.
+    fn trim_state(&mut self) {
+        let Self { state, scratch, runtime, .. } = self;
+        state.trim();
+        state.settle_pledges(true);
+        scratch.resolving = Resolving::new(runtime.memory);
+        scratch.migration.truncate(state.storage.clusters.len());
+        (runtime.must_pack, runtime.trim_waits) = (true, !state.storage.are_journals_read());
     }
 }

@@ -27,7 +27,7 @@ pub struct Plan {
 }
 
 pub fn mark_of(schema: &Schema, set: u32) -> MarkId {
-    schema.sets[schema.sets.find(set).expect("a request's set was checked")]
+    MarkId::of_set(schema.sets.find(set).expect("a request's set was checked"))
 }
 
 impl Plan {
@@ -108,7 +108,7 @@ impl Plan {
             Request::Partition(partition) => {
                 for &at in entities {
                     let dimension =
-                        schema.archetype(storage[at.cluster()].archetype).dimension(partition);
+                        schema.archetype(storage[at.cluster()].archetype()).dimension(partition);
                     self.destination(storage, at)?.partitions
                         [dimension.expect("the partition was checked")] = partition;
                 }
@@ -147,7 +147,7 @@ impl Plan {
         let cluster = &storage[at.cluster()];
         self.moving.insert(at);
         self.moves.get_or_add(at, || Destination {
-            partitions: storage.tables[cluster.table].partitions,
+            partitions: storage.tables[cluster.table()].partitions,
             realm: cluster.realm,
         })
     }

@@ -3,12 +3,12 @@
 use super::stage::Stage;
 use super::{World, timed};
 use crate::base::bits;
-use crate::error::{At, Result, within};
+use crate::error::{Result, within};
 use crate::host::{self, BytesOut, Input, Output, Results};
 use crate::limits::DIMENSIONS;
 use crate::query::{Call, Question};
 use crate::schema::{ComponentId, FilterSpec};
-use crate::storage::{ChunkBuffers, Dealer, Entity, Handles, Selection};
+use crate::storage::{ChunkBuffers, Dealer, Entity, Handles, Selection, SelectionSpec};
 use crate::workers::Workers;
 
 /// Reading the clock costs as much as a query, so one small batch in this many is timed.
@@ -22,14 +22,6 @@ pub struct Descriptions<'a> {
     pub partitions: Output<'a, u32>,
 }
 
-pub struct SelectionSpec<'a> {
-    pub filter: FilterSpec<'a>,
-    pub realm: Option<u32>,
-    pub column_count: usize,
-    /// The component of a column, and whether it is written.
-    pub column: &'a dyn Fn(usize) -> Result<(u32, bool)>,
-}
-
 impl World {
     pub fn read(
         &self,
@@ -38,7 +30,7 @@ impl World {
         values: BytesOut,
     ) -> Result<()> {
         self.check_holders(component, handles)?;
-        self.storage.read(self.schema.component(component), handles, values);
+        self.state.storage.read(self.schema.component(component), handles, values);
         Ok(())
     }
 
@@ -49,9 +41,9 @@ impl World {
         handles: &mut Handles,
         values: BytesOut,
     ) -> Result<()> {
-        let history = self.histories.reaching(&self.schema, component, tick)?;
+        let history = self.state.histories.reaching(&self.schema, component, tick)?;
         self.check_holders(component, handles)?;
-        history.read(&self.storage, tick, handles, values)
+        history.read(&self.state.storage, tick, handles, values)
     }
 
     pub fn list_changed(
@@ -60,8 +52,8 @@ impl World {
         tick: u64,
         out: &mut Results,
     ) -> Result<u64> {
-        Ok(self.histories.reaching(&self.schema, component, tick)?.list_changed(
-            &self.storage,
+        Ok(self.state.histories.reaching(&self.schema, component, tick)?.list_changed(
+            &self.state.storage,
             tick,
             out,
         ))
@@ -73,13 +65,14 @@ impl World {
             out.dimension.saturating_add(1),
             DIMENSIONS,
         )?;
-        handles.check(&self.storage.records)?;
-        for (index, at) in handles.alive(&self.storage.records) {
-            let cluster = &self.storage[at.cluster()];
+        handles.check(&self.state.storage.records)?;
+        for (index, at) in handles.alive(&self.state.storage.records) {
+            let cluster = &self.state.storage[at.cluster()];
             out.user_ids.set(index, cluster.user_id(at.slot()));
-            out.archetypes.set(index, cluster.archetype.public());
+            out.archetypes.set(index, cluster.archetype().public());
             out.realms.set(index, cluster.realm);
-            out.partitions.set(index, self.storage.tables[cluster.table].partitions[out.dimension]);
+            out.partitions
+                .set(index, self.state.storage.tables[cluster.table()].partitions[out.dimension]);
         }
         Ok(())
     }
@@ -87,7 +80,7 @@ impl World {
     #[inline]
     fn assign_filter(&self, stage: &mut Stage, spec: &FilterSpec) -> Result<()> {
         stage.filter.assign(&self.schema, spec, std::iter::empty())?;
-        Ok(stage.filter.learn(&self.storage.tables)?)
+        Ok(stage.filter.learn(&self.state.storage.tables)?)
     }
 
     pub fn test(
@@ -98,18 +91,18 @@ impl World {
         mut matches: Output<u8>,
     ) -> Result<()> {
         self.assign_filter(stage, filter)?;
-        handles.check(&self.storage.records)?;
+        handles.check(&self.state.storage.records)?;
         (0..handles.len()).for_each(|index| matches.set(index, 0));
-        for (index, at) in handles.alive(&self.storage.records) {
-            matches.set(index, stage.filter.passes(&self.storage, at).into());
+        for (index, at) in handles.alive(&self.state.storage.records) {
+            matches.set(index, stage.filter.passes(&self.state.storage, at).into());
         }
         Ok(())
     }
 
     pub fn list_invalid(&self, out: &mut Results) -> u64 {
         let mut total = 0;
-        for at in self.storage.invalid.locations() {
-            out.set(total, self.storage.entity_at(at).0, self.storage.user_id_at(at));
+        for at in self.state.storage.invalid.locations() {
+            out.set(total, self.state.storage.entity_at(at).0, self.state.storage.user_id_at(at));
             total += 1;
         }
         out.close(0, 0, total);
@@ -121,22 +114,11 @@ impl World {
         selection: &mut Selection,
         spec: &SelectionSpec,
     ) -> Result<()> {
-        spec.realm
-            .map_or(Ok(()), |realm| self.index.check_realm_or_none("selection.realm", realm))?;
-        selection.realm = spec.realm;
-        selection.written.clear();
-        selection.columns.clear();
-        for index in 0..spec.column_count {
-            let (component, written) = (spec.column)(index)?;
-            let component =
-                self.schema.component_id(At::element("selection.columns", index), component)?;
-            selection.written.push_if(written, component)?;
-            selection.columns.push(component)?;
-        }
-        selection.update_tracking(&self.schema);
-        let required = selection.columns.iter().map(|component| component.public());
-        selection.filter.assign(&self.schema, &spec.filter, required)?;
-        Ok(selection.filter.learn(&self.storage.tables)?)
+        spec.realm.map_or(Ok(()), |realm| {
+            self.state.index.check_realm_or_none("selection.realm", realm)
+        })?;
+        selection.assign(&self.schema, spec)?;
+        Ok(selection.filter.learn(&self.state.storage.tables)?)
     }
 
     pub fn select(
@@ -145,23 +127,24 @@ impl World {
         spec: &SelectionSpec,
         out: ChunkBuffers,
     ) -> Result<usize> {
-        let Stage { selection, written, columns, .. } = stage;
+        let Stage { selection, written, columns, has_written, .. } = stage;
         self.assign_selection(selection, spec)?;
         let mut dealer =
-            Dealer::new((&self.schema, &self.storage), selection, out, (written, columns))?;
+            Dealer::new((&self.schema, &self.state.storage), selection, out, (written, columns))?;
         selection.each(
-            &self.storage,
+            &self.state.storage,
             #[inline(always)]
             |id, cluster, slots| dealer.deal(id, cluster, slots, std::ptr::null()),
         );
+        *has_written |= dealer.has_written;
         Ok(dealer.total)
     }
 
     pub fn list(&self, stage: &mut Stage, spec: &SelectionSpec, out: &mut Results) -> Result<u64> {
         self.assign_selection(&mut stage.selection, spec)?;
         let mut total = 0;
-        fearless_simd::dispatch!(self.level, simd => stage.selection.each(
-            &self.storage,
+        fearless_simd::dispatch!(self.runtime.level, simd => stage.selection.each(
+            &self.state.storage,
             #[inline(always)]
             |_, cluster, slots| {
                 cluster.emit(simd, slots, out, host::index(total));
@@ -189,7 +172,7 @@ impl World {
             if stage.small_batches % SAMPLE == 1 { stage.small_batches.min(SAMPLE) } else { 0 }
         };
         // Stages run on the host's own threads, which may be the very ones that the hook would use.
-        let workers = if stage.is_root { &self.workers } else { &Workers::Alone };
+        let workers = if stage.is_root { &self.runtime.workers } else { &Workers::Alone };
         let call = Call { space: self.space(), workers, filter: &stage.filter, ignore };
         let (total, time) = timed(weight, || stage.queries.run(&call, question, out));
         stage.query_time += time;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::base::loans::Loans;
 use crate::error::Fallible;
 use crate::index::Index;
 use crate::interest::Census;
@@ -78,41 +79,87 @@ pub struct Stage {
     pub requests: Requests,
     /// Slots whose spatial or versioned components may have been written.
     pub(super) written: MaskSet,
+    /// Whether any component may have been.
+    pub(super) has_written: bool,
     pub(super) scatter: Scatter,
     pub(super) filter: Filter,
     pub(super) selection: Selection,
     pub(super) columns: Buffer<Column>,
     pub(super) queries: Queries,
     pub census: Census,
+    pub loans: Loans,
     pub query_time: u64,
     pub(super) small_batches: u64,
 }
 
 impl Stage {
-    pub fn new(memory: Memory, is_root: bool) -> Self {
+    fn new(memory: Memory, is_root: bool) -> Self {
         let scratch = memory.scratch();
         Self {
             is_root,
             requests: Requests { job: 0, runs: scratch.buffer(), entities: scratch.buffer() },
             written: MaskSet::new(scratch),
+            has_written: false,
             scatter: Scatter::new(scratch),
             filter: Filter::new(scratch),
             selection: Selection::new(scratch),
             columns: scratch.buffer(),
             queries: Queries::new(memory),
             census: Census::new(memory),
+            loans: Loans::new(scratch),
             query_time: 0,
             small_batches: 0,
         }
+    }
+
+    /// Forgets what it has recorded.
+    pub(super) fn clear(&mut self) {
+        self.requests.clear();
+        self.written.clear();
+        self.has_written = false;
+    }
+
+    /// The state, with this index, is about to be replaced.
+    pub(super) fn start_over(&mut self, index: &Index) {
+        self.clear();
+        self.queries.flush_counts(index);
+        self.filter.forget_verdicts();
+        self.selection.filter.forget_verdicts();
     }
 
     pub(super) fn trim(&mut self, memory: Memory, index: &Index) {
         self.queries.flush_counts(index);
         self.queries = Queries::new(memory);
         self.census = Census::new(memory);
+        self.loans = Loans::new(memory.scratch());
         self.scatter = Scatter::new(memory.scratch());
         if self.written.is_empty() {
             self.written = MaskSet::new(memory.scratch());
         }
+    }
+}
+
+/// Shared calls each use one stage while they all have the world, so a shared reference leads to none.
+pub struct Stages(Buffer<Stage>);
+
+impl Stages {
+    pub(super) fn new(memory: Memory) -> Self {
+        Self(memory.buffer())
+    }
+
+    pub fn add(&mut self) -> Fallible {
+        self.0.reserve(1)?;
+        self.0.push_reserved(Stage::new(self.0.memory(), self.0.is_empty()));
+        Ok(())
+    }
+
+    pub fn all(&mut self) -> &mut [Stage] {
+        &mut self.0
+    }
+
+    /// The address of a stage.
+    #[inline(always)]
+    pub fn raw(&self, number: usize) -> *mut Stage {
+        self.0.as_raw().wrapping_add(number)
     }
 }

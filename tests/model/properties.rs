@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use crate::driver::dice::{Dice, Seeded};
-use crate::driver::{self, FOCI, Focus};
+use crate::driver::{self, FOCI, Focus, damage};
 use crate::host::Machine;
 
 const STEPS: u32 = 300;
@@ -64,4 +64,28 @@ fn the_same_calls_give_the_same_answers_in_the_same_order_on_every_machine() {
             assert_eq!(run(seed, machine, focus), expected, "seed {seed}, {focus:?}, {machine:?}");
         }
     }
+}
+
+#[test]
+fn a_save_that_is_changed_under_its_checksum_is_refused_or_gives_a_sound_world() {
+    let mut outcomes = [0; 2];
+    for (seed, sections) in seeds(24).filter_map(|seed| Some((seed, damage::sample(seed, 20_000)?)))
+    {
+        assert!(damage::try_out(&sections), "seed {seed}");
+        let dice = Dice::new(Seeded { state: seed, steps: 150 });
+        while dice.next_step() {
+            // Most of a save is the values of components, and its end has the rest.
+            let (mut changed, at) =
+                (sections.clone(), sections.len() - 1 - dice.below(1 + dice.below(sections.len())));
+            changed[at] = dice.pick(&[
+                0,
+                1,
+                255,
+                changed[at] ^ 1 << dice.below(8),
+                changed[at].wrapping_add(1),
+            ]);
+            outcomes[usize::from(damage::try_out(&changed))] += 1;
+        }
+    }
+    assert!(outcomes.iter().all(|&count| count > 0), "{outcomes:?}");
 }

@@ -285,3 +285,25 @@ pub struct Tiers {
 
 /// The entities of one job of a schedule, each with its elapsed time.
 pub type Job = Vec<(u64, f64)>;
+
+/// What an interest has set for one entity.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    pub owner: Option<u64>,
+    pub teams: u64,
+    pub parent: u64,
+    pub global: u8,
+    pub range: Option<f64>,
+}
+
+/// What is set for an observer, with its lists in rising order.
+#[derive(Debug, PartialEq)]
+pub struct ObserverSettings {
+    pub radius: Option<f64>,
+    pub hysteresis: Option<f64>,
+    pub teams: u64,
+    pub realm: u32,
+    /// Each number, with the entity that it follows and its realm.
+    pub viewpoints: Vec<(u32, u64, u32)>,
+    pub overrides: Vec<(u64, u32)>,
+}

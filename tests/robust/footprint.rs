@@ -38,6 +38,133 @@ fn a_steady_frame_allocates_nothing() {
 }
 
 #[test]
+fn a_ring_of_snapshots_allocates_nothing_in_a_steady_game() {
+    let mut game = Game::new(World::new(), 400);
+    game.period = 8;
+    let ring: [ambit_snapshot; 4] =
+        std::array::from_fn(|_| create!(game.world, ambit_snapshot_create()));
+    let mut play = || {
+        for &snapshot in ring.iter().cycle().take(240) {
+            game.frame();
+            assert!(call!(game.world, ambit_world_commit(null())) >= 0);
+            ok!(game.world, ambit_snapshot_take(snapshot));
+            ok!(game.world, ambit_snapshot_restore(snapshot));
+            ok!(game.world, ambit_world_checksum(null(), &mut 0));
+        }
+        requests()
+    };
+    play();
+    assert_eq!(play(), play());
+}
+
+/// The bytes that a world holds once it has given back all that it can.
+fn settled(world: &World) -> i64 {
+    for _ in 0..3 {
+        world.commit();
+        ok!(world, ambit_world_trim());
+    }
+    (world.stats().bytes + world.stats().scratch_bytes) as i64
+}
+
+#[test]
+fn a_world_that_has_shrunk_holds_about_what_a_new_one_would() {
+    const PEAK: usize = 30_000;
+    let tiny_cells = ambit_grid_desc { cell_size: 2.0, ..grid() };
+    for grid in [grid(), tiny_cells] {
+        let [shrunk, new] = [1, 50].map(|step| {
+            let Field { world, position, unit } = Field::new(World::new());
+            let (realm, set) = (create!(world, ambit_realm_create(&grid)), world.set(c"All"));
+            let places = Vec::from_iter(lattice(PEAK).into_iter().step_by(step));
+            let all = world.spawn((unit, realm), position, &places, 0);
+            let interest = create!(world, ambit_interest_create(null()));
+            let selection = &desc!(ambit_selection {});
+            let schedule =
+                create!(world, ambit_schedule_create(&desc!(ambit_schedule_desc { selection })));
+            let (children, count) = (all[all.len() / 2..].as_ptr(), len(&all) / 2);
+            ok!(
+                world,
+                ambit_interest_set_parents(interest, children, count, all.as_ptr(), 0, null_mut())
+            );
+            ok!(world, ambit_observer_add(interest, &0, 1));
+            world.add(set, &all);
+            let doomed = Vec::from_iter(
+                all.iter().enumerate().filter(|(at, _)| at * step % 50 != 0).map(|(_, &it)| it),
+            );
+            for tick in 0..6 {
+                world.despawn(if tick == 1 { &doomed } else { &[] });
+                world.commit();
+                ok!(world, ambit_interest_resolve(interest));
+                world.advance(schedule);
+            }
+            settled(&world)
+        });
+        // Each index of a handle keeps its generation.
+        assert!(shrunk < 2 * new + 9 * PEAK as i64, "{shrunk} bytes, against {new}");
+    }
+}
+
+#[test]
+fn a_trim_is_finished_once_a_schedule_has_heard_of_the_despawns() {
+    let Field { world, position, unit } = Field::new(World::new());
+    let realm = create!(world, ambit_realm_create(&ambit_grid_desc { cell_size: 2.0, ..grid() }));
+    let all = world.spawn((unit, realm), position, &lattice(30_000), 0);
+    let selection = &desc!(ambit_selection {});
+    let schedule = create!(world, ambit_schedule_create(&desc!(ambit_schedule_desc { selection })));
+    world.commit();
+    world.advance(schedule);
+    let peak = held();
+    world.despawn(&all);
+    world.commit();
+    ok!(world, ambit_world_trim());
+    world.commit();
+    world.advance(schedule);
+    world.commit();
+    assert!(held() < peak / 8, "{} of {peak} bytes", held());
+}
+
+#[test]
+fn the_events_of_a_first_resolve_do_not_stay_in_memory() {
+    let field = Field::new(World::new());
+    field.populate(&lattice(10_000));
+    let (world, observers) = (&field.world, Vec::from_iter(0..50));
+    let interest = create!(world, ambit_interest_create(null()));
+    ok!(world, ambit_observer_add(interest, observers.as_ptr(), len(&observers)));
+    let before = held();
+    ok!(world, ambit_interest_resolve(interest));
+    let peak = held() - before;
+    assert!(peak > 50 * 10_000 * 16, "all were to see everything");
+    ok!(world, ambit_interest_resolve(interest));
+    assert!(held() - before < peak / 8, "{} of {peak} bytes", held() - before);
+}
+
+#[test]
+fn entities_that_pass_through_all_partitions_leave_nothing_behind() {
+    let Field { world, position, .. } = Field::new(World::new());
+    let tags = Vec::from_iter((0..AMBIT_MAX_PARTITIONS).map(|number| world.tag(&numbered(number))));
+    let (field, components) = (&desc!(ambit_field_desc { component: position }), [position]);
+    let desc = ambit_archetype_desc {
+        field,
+        partition_count: len(&tags),
+        partitions: tags.as_ptr(),
+        ..archetype(c"Nomad", &components)
+    };
+    let all = world.spawn(
+        (create!(world, ambit_archetype_register(&desc)), 0),
+        position,
+        &lattice(10_000),
+        0,
+    );
+    let at_first = settled(&world);
+    for &tag in &tags {
+        ok!(world, ambit_partition_move(tag, all.as_ptr(), len(&all), null_mut()));
+        world.commit();
+    }
+    assert!(world.stats().bytes as i64 <= 3 * at_first);
+    let left = settled(&world) - at_first;
+    assert!(left < at_first / 4, "{left} more than {at_first} bytes");
+}
+
+#[test]
 fn trimming_gives_back_the_scratch_memory_of_a_load() {
     let field = Field::new(World::new());
     (0..2).for_each(|_| _ = field.populate(&lattice(25_000)));

@@ -119,6 +119,29 @@ impl Game {
         game
     }
 
+    /// All that a game sets up, without its entities.
+    pub fn bare(world: World) -> (World, Ids) {
+        let (ids, stage) = (register(&world), world.stage());
+        let mut game = Self {
+            world,
+            ids,
+            stage,
+            units: vec![],
+            walls: vec![],
+            missile: 0,
+            tick: 0,
+            period: 0,
+            random: 0,
+            answers: DefaultHasher::new(),
+        };
+        game.set_periods([1, 2, 4]);
+        game.ids.dungeon = create!(game.world, ambit_realm_create(&grid()));
+        ok!(game.world, ambit_realm_set_sleep(game.ids.dungeon, AMBIT_SLEEP_UNWATCHED));
+        game.ids.ruled = game.open_interest(true);
+        game.open_schedule();
+        (game.world, game.ids)
+    }
+
     pub fn set_periods(&self, periods: [u32; 3]) {
         let distances = [30.0, 90.0, 200.0];
         let (periods, distances) = (periods.as_ptr(), distances.as_ptr());

@@ -175,6 +175,53 @@ impl Pointer {
         stats
     }
 
+    pub fn save(&self) -> Vec<u8> {
+        bytes(|out| call!(self, ambit_world_save(out)))
+    }
+
+    pub fn load(&self, save: &[u8]) -> i32 {
+        call!(self, ambit_world_load(save.as_ptr().cast(), save.len() as u64))
+    }
+
+    pub fn export(&self, entities: &[ambit_entity], interests: &[ambit_interest]) -> Vec<u8> {
+        let desc = desc!(ambit_export_desc {
+            interest_count: len(interests),
+            interests: interests.as_ptr()
+        });
+        bytes(|out| {
+            call!(
+                self,
+                ambit_entity_export(&desc, entities.as_ptr(), len(entities), out, null_mut())
+            )
+        })
+    }
+
+    pub fn import(&self, export: &[u8], interests: &[ambit_interest]) -> i32 {
+        let (bytes, size) = (export.as_ptr().cast(), export.len() as u64);
+        let desc = desc!(ambit_import_desc {
+            bytes,
+            size,
+            interest_count: len(interests),
+            interests: interests.as_ptr()
+        });
+        call!(self, ambit_entity_import(&desc, null_mut()))
+    }
+
+    pub fn checksum(&self) -> u64 {
+        create!(self, ambit_world_checksum(null()))
+    }
+
+    pub fn find(&self, kind: u32, name: &CStr) -> ambit_id {
+        create!(self, ambit_name_find(kind, name.as_ptr()))
+    }
+
+    pub fn ids(&self, kind: u32) -> Vec<ambit_id> {
+        let mut ids = vec![0; 64];
+        let mut out = desc!(ambit_ids { capacity: 64, ids: ids.as_mut_ptr() });
+        ok!(self, ambit_world_list_ids(kind, &mut out));
+        ids[..out.total as usize].to_vec()
+    }
+
     pub fn component(&self, name: &CStr, size: u32, history: u32) -> ambit_component {
         let desc = desc!(ambit_component_desc { name: name.as_ptr(), size, history });
         create!(self, ambit_component_register(&desc))
@@ -413,6 +460,16 @@ pub fn chunks<T>(mut fill: impl FnMut(*mut ambit_chunks) -> i32) -> Vec<(ambit_c
         (len(&chunks), chunks.as_mut_ptr(), columns.as_mut_ptr());
     assert_eq!(fill(&mut out), AMBIT_OK);
     chunks.into_iter().zip(columns).map(|(chunk, column)| (chunk, column.cast())).collect()
+}
+
+/// The save or the export that a call gives.
+fn bytes(mut fill: impl FnMut(*mut ambit_bytes) -> i32) -> Vec<u8> {
+    let mut out = desc!(ambit_bytes {});
+    assert_eq!(fill(&mut out), AMBIT_ERROR_TOO_SMALL);
+    let mut bytes = vec![0; out.total as usize];
+    (out.bytes, out.capacity) = (bytes.as_mut_ptr().cast(), out.total);
+    assert_eq!(fill(&mut out), AMBIT_OK);
+    bytes
 }
 
 /// The selected slots of a chunk.

@@ -144,6 +144,113 @@ fn no_call_passes_the_budget() {
     }
 }
 
+/// Refuses each allocation of a call in turn, on a game that `prepare` has seen. A refusal must leave the
+/// world's save as it was, and the same call must then give what it gives without one.
+fn refuse_each_of<T>(prepare: impl Fn(&mut Game) -> T, call: impl Fn(&Game, &T) -> i32) {
+    let start = || {
+        let mut game = play(World::new());
+        game.world.commit();
+        let prepared = prepare(&mut game);
+        (game, prepared)
+    };
+    let outcome = |game: &Game| {
+        game.world.commit();
+        game.world.check();
+        game.world.checksum()
+    };
+    let (game, prepared) = start();
+    let (before, first) = (game.world.save(), allocator::requests());
+    assert_eq!(call(&game, &prepared), AMBIT_OK, "{}", game.world.message());
+    let (allocations, expected) = (allocator::requests() - first, outcome(&game));
+    drop(game);
+    let mut refusals = 0;
+    for number in 0..allocations {
+        let (game, prepared) = start();
+        assert!(game.world.save() == before);
+        allocator::refuse(allocator::requests() + number..u64::MAX);
+        let status = call(&game, &prepared);
+        allocator::refuse(0..0);
+        if status == AMBIT_ERROR_MEMORY {
+            game.world.check();
+            assert!(game.world.save() == before, "refusing allocation {number} changed the world");
+            assert!(game.world.stats().refusals > 0);
+            assert_eq!(call(&game, &prepared), AMBIT_OK, "{}", game.world.message());
+            refusals += 1;
+        }
+        assert_eq!(outcome(&game), expected);
+        drop(game);
+        assert_eq!(allocator::held(), 0, "a leak after refusing allocation {number}");
+    }
+    assert!(refusals > allocations / 2, "{refusals} refusals of {allocations}");
+}
+
+/// A save of a game that has gone further, and has registered more.
+fn another_save() -> Vec<u8> {
+    let mut other = play(World::new());
+    let (mana, cursed) = (other.world.component(c"Mana", 4, 2), other.world.set(c"Cursed"));
+    let spell = create!(other.world, ambit_archetype_register(&archetype(c"Spell", &[mana])));
+    other.world.add(cursed, &other.world.spawn((spell, 0), mana, &[1, 2], 0));
+    (0..2).for_each(|_| other.frame());
+    other.world.commit();
+    other.world.save()
+}
+
+#[test]
+fn a_take_that_runs_out_leaves_an_empty_snapshot() {
+    refuse_each_of(
+        |game| create!(game.world, ambit_snapshot_create()),
+        |game, &snapshot| {
+            let status = call!(game.world, ambit_snapshot_take(snapshot));
+            if status == AMBIT_ERROR_MEMORY {
+                fails!(game.world, ambit_snapshot_restore(snapshot), AMBIT_ERROR_STATE, "empty");
+            }
+            status
+        },
+    );
+}
+
+#[test]
+fn a_restore_that_runs_out_leaves_the_world_as_it_was() {
+    let prepare = |game: &mut Game| {
+        let snapshot = create!(game.world, ambit_snapshot_create());
+        ok!(game.world, ambit_snapshot_take(snapshot));
+        game.turnover(2);
+        game.world.despawn(&game.units[20..]);
+        game.world.commit();
+        ok!(game.world, ambit_world_trim());
+        snapshot
+    };
+    refuse_each_of(prepare, |game, &snapshot| call!(game.world, ambit_snapshot_restore(snapshot)));
+}
+
+#[test]
+fn a_load_or_an_import_that_runs_out_leaves_the_world_as_it_was() {
+    let save = another_save();
+    refuse_each_of(|_| (), |game, ()| game.world.load(&save));
+    refuse_each_of(|_| (), |game, ()| game.world.import(&save, &[game.ids.ruled]));
+}
+
+#[test]
+fn a_save_or_an_export_can_run_out() {
+    let room = |call: &dyn Fn(*mut ambit_bytes) -> i32| {
+        let mut bytes = vec![0u8; 1 << 17];
+        call(&mut desc!(ambit_bytes { bytes: bytes.as_mut_ptr().cast(), capacity: 1 << 17 }))
+    };
+    refuse_each_of(|_| (), |game, ()| room(&|out| call!(game.world, ambit_world_save(out))));
+    refuse_each_of(
+        |_| (),
+        |Game { world, units, ids, .. }, ()| {
+            let desc = desc!(ambit_export_desc { interest_count: 1, interests: &ids.ruled });
+            room(&|out| {
+                call!(
+                    world,
+                    ambit_entity_export(&desc, units.as_ptr(), len(units), out, null_mut())
+                )
+            })
+        },
+    );
+}
+
 #[test]
 fn a_refused_spawn_leaves_the_budget_for_a_smaller_one() {
     let memory_budget = 1 << 20;

@@ -32,7 +32,7 @@ fn soak() {
     let ticks = asked.unwrap_or(0).max(SHORTEST);
     let mut game = Game::new(World::new(), UNITS);
     let mut mirrors = vec![BTreeSet::new(); OBSERVERS as usize + 2];
-    let mut peaks = [0; 2];
+    let (mut peaks, snapshot) = ([0; 2], create!(game.world, ambit_snapshot_create()));
     for tick in 1..=ticks {
         game.frame();
         for (who, mirror) in (0..).zip(&mut mirrors) {
@@ -45,6 +45,12 @@ fn soak() {
         }
         if tick % 16 == 0 {
             audit(&game);
+        }
+        if tick % 101 == 0 {
+            assert!(call!(game.world, ambit_world_commit(null())) >= 0);
+            game.world.expect(game.world.load(&game.world.save()), AMBIT_OK, &[]);
+            ok!(game.world, ambit_snapshot_take(snapshot));
+            ok!(game.world, ambit_snapshot_restore(snapshot));
         }
         if tick % 23 == 0 {
             let who = tick / 23 % OBSERVERS;

@@ -109,12 +109,16 @@ fn about_rustc(key: &str) -> Result<String> {
 
 pub fn fuzz(args: &[String]) -> Result<()> {
     if args == ["--build"] {
-        return cargo_fuzz()?.args(["build", "--dev", "calls"]).run();
+        return cargo_fuzz()?.args(["build", "--dev"]).run();
     }
+    let (target, args) = match args {
+        [flag, rest @ ..] if flag == "--saves" => (["saves", "--", "-max_len=16384"], rest),
+        _ => (["calls", "--", "-max_len=4096"], args),
+    };
     let seconds = checks::count(args, "seconds", 1800)?;
     // Left to itself, libFuzzer spends half an hour on inputs that are a few calls long.
     let time = format!("-max_total_time={seconds}");
-    cargo_fuzz()?.args(["run", "calls", "--", "-len_control=0", "-max_len=4096", &time]).run()
+    cargo_fuzz()?.arg("run").args(target).args(["-len_control=0", &time]).run()
 }
 
 fn cargo_fuzz() -> Result<Command> {

@@ -4,7 +4,7 @@
 #include <future>
 #include <numeric>
 
-#include "ambit_host.hpp"
+#include "ambit_keeper.hpp"
 
 namespace {
 
@@ -20,6 +20,7 @@ public:
           workers_(std::ceil(settings.number("workers", 1))),
           single_(settings.flag("single") || world.one_per_call),
           fresh_(settings.flag("fresh")),
+          keeper_(settings),
           handles_(world.movers.size()) {
         create_world();
         spawn_movers();
@@ -127,6 +128,8 @@ public:
         }
     }
 
+    void keep(Stopwatch& watch) override { keeper_.keep(host_, watch); }
+
     std::string instructions() const override { return host_.stats().instruction_set; }
 
     Facts facts() const override {
@@ -144,6 +147,7 @@ public:
                 {"bytes", stats.bytes},
                 {"scratch_bytes", stats.scratch_bytes},
                 {"allocations", stats.allocations},
+                {"save_bytes", keeper_.save_bytes()},
                 {"advised_cell", advised_cell}};
     }
 
@@ -183,11 +187,23 @@ private:
 
     // Each place takes an equal run of the host's array.
     void spawn_movers() {
+        if (world_.scenery) return spawn_scenery();
         const std::size_t each = handles_.size() / places_.size();
         for (std::size_t first = 0; first < handles_.size(); first += each)
             host_.spawn(places_[first / each],
                         {{shape_, sizeof(Sphere), &world_.movers.shapes[first]}},
                         &world_.movers.ids[first], &handles_[first], each);
+    }
+
+    // Those that never move are of a static archetype.
+    void spawn_scenery() {
+        ambit_field_desc field = AmbitHost::field(shape_, AMBIT_SHAPE_POINT);
+        field.mode = AMBIT_MODE_STATIC;
+        const AmbitHost::Place still{host_.archetype("Scenery", {shape_}, &field)};
+        for (std::size_t i = 0; i < handles_.size(); ++i)
+            host_.spawn(i % world_.moving_every ? still : places_[0],
+                        {{shape_, 0, &world_.movers.shapes[i]}}, &world_.movers.ids[i],
+                        &handles_[i], 1);
     }
 
     void spawn_statics() {
@@ -301,6 +317,7 @@ private:
     bool single_, fresh_;
 
     AmbitHost host_;
+    AmbitKeeper keeper_;
     std::vector<ambit_world*> stages_;
     ambit_component shape_;
     ambit_interest interest_;

@@ -4,7 +4,7 @@ using System;
 namespace Ambit
 {
     /// <summary>
-    /// The handle of an entity. A handle is never reissued, and the default value is no entity.
+    /// The handle of an entity. A handle is never reissued, unless a restore or a load rewinds time. The default value is no entity.
     /// </summary>
     public readonly struct Entity : IEquatable<Entity>, IComparable<Entity>
     {

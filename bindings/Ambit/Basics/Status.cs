@@ -16,6 +16,8 @@ namespace Ambit
         Skipped = AMBIT_WARNING_SKIPPED,
         /// <summary>Warning: the commit completed, but a shape written in place is invalid.</summary>
         InvalidShape = AMBIT_WARNING_INVALID_SHAPE,
+        /// <summary>Warning: the import was carried out, without the owners and overrides of observers that an interest lacks.</summary>
+        NoObserver = AMBIT_WARNING_NO_OBSERVER,
         /// <summary>A NaN, a negative radius or another bad argument.</summary>
         Argument = AMBIT_ERROR_ARGUMENT,
         /// <summary>An entity is dead or never existed.</summary>
@@ -36,6 +38,12 @@ namespace Ambit
         History = AMBIT_ERROR_HISTORY,
         /// <summary>A fault in Ambit was caught. The world can only be disposed.</summary>
         Internal = AMBIT_ERROR_INTERNAL,
+        /// <summary>The bytes are not a save, or are cut short or damaged.</summary>
+        Save = AMBIT_ERROR_SAVE,
+        /// <summary>The save is from a newer version of Ambit.</summary>
+        Version = AMBIT_ERROR_VERSION,
+        /// <summary>A component or an archetype has changed so that it cannot hold what the save has.</summary>
+        Schema = AMBIT_ERROR_SCHEMA,
     }
 
     /// <summary>A call that the library refused, with its message. The world is as it was.</summary>

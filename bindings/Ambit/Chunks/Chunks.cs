@@ -12,11 +12,11 @@ namespace Ambit
     public readonly unsafe ref struct Chunks
     {
         readonly Stage stage;
-        readonly Selection selection;
+        readonly Selection? selection;
         readonly Schedule? schedule;
         readonly uint firstJob, jobCount;
 
-        internal Chunks(Stage stage, Selection selection, Schedule? schedule = null, uint firstJob = 0, uint jobCount = 0)
+        internal Chunks(Stage stage, Selection? selection, Schedule? schedule = null, uint firstJob = 0, uint jobCount = 0)
         {
             this.stage = stage;
             this.selection = selection;
@@ -33,8 +33,9 @@ namespace Ambit
             try
             {
                 using Call call = stage.Enter();
+                Selection selection = this.selection ?? schedule!.SelectionNow(call);
                 int status, total;
-                while ((status = Fetch(call, ticket.Loan, out total)) == AMBIT_ERROR_TOO_SMALL) Batch.Reserve(ref ticket.Loan.Chunks, total);
+                while ((status = Fetch(call, selection, ticket.Loan, out total)) == AMBIT_ERROR_TOO_SMALL) Batch.Reserve(ref ticket.Loan.Chunks, total);
                 call.Check(status);
                 return new Enumerator(ticket, selection, total);
             }
@@ -45,7 +46,7 @@ namespace Ambit
             }
         }
 
-        int Fetch(in Call call, Loan loan, out int total)
+        int Fetch(in Call call, Selection selection, Loan loan, out int total)
         {
             Batch.Reserve(ref loan.Columns, checked(loan.Chunks.Length * selection.Columns.Length));
             fixed (ambit_chunk* buffer = loan.Chunks)
@@ -119,7 +120,7 @@ namespace Ambit
             if (schedule == null) throw new ArgumentNullException(nameof(schedule));
             if (schedule.World != World) throw new ArgumentException("The schedule belongs to another world.", nameof(schedule));
             if (endJob < firstJob) throw new ArgumentOutOfRangeException(nameof(endJob), endJob, "It cannot be before firstJob.");
-            return new Chunks(this, schedule.Selection, schedule, Unsigned(firstJob, nameof(firstJob)), (uint)(endJob - firstJob));
+            return new Chunks(this, null, schedule, Unsigned(firstJob, nameof(firstJob)), (uint)(endJob - firstJob));
         }
 
         /// <summary>Lists or counts the entities of a selection, such as the members of a set, as one list.</summary>

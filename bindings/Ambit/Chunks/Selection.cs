@@ -13,15 +13,23 @@ namespace Ambit
     public sealed unsafe class Selection
     {
         internal readonly ambit_access[] Columns = Array.Empty<ambit_access>();
-        internal readonly Filter? Filter;
         readonly (Type Type, int Size)[] types = Array.Empty<(Type, int)>();
-        readonly Realm? realm;
 
         /// <summary>Selects the entities that pass a filter, or all, in every realm.</summary>
         public Selection(Filter? filter = null) => Filter = filter;
 
         Selection(Filter? filter, Realm? realm, ambit_access[] columns, (Type, int)[] types) =>
-            (Filter, this.realm, Columns, this.types) = (filter, realm, columns, types);
+            (Filter, Realm, Columns, this.types) = (filter, realm, columns, types);
+
+        /// <summary>The filter that the entities pass.</summary>
+        public Filter? Filter { get; }
+
+        /// <summary>The one realm that is selected, if not all are.</summary>
+        public Realm? Realm { get; }
+
+        /// <summary>Lists the components that the chunks give.</summary>
+        public (Id Component, bool IsWritten)[] ListComponents() =>
+            Array.ConvertAll(Columns, column => (new Id(column.component), column.access == AMBIT_ACCESS_WRITE));
 
         /// <summary>Selects only entities with a component, which <see cref="Chunk.Read"/> then gives.</summary>
         public Selection Read<T>(Component<T> component) where T : unmanaged => With(component, AMBIT_ACCESS_READ);
@@ -32,7 +40,7 @@ namespace Ambit
         /// </summary>
         public Selection Write<T>(Component<T> component) where T : unmanaged => With(component, AMBIT_ACCESS_WRITE);
 
-        /// <summary>Selects only entities in one realm, or with <see cref="Realm.None"/> those in none.</summary>
+        /// <summary>Selects only entities in one realm, or with <see cref="Ambit.Realm.None"/> those in none.</summary>
         public Selection In(Realm realm) => new(Filter, realm, Columns, types);
 
         internal static Selection Checked(Selection selection, Schema schema)
@@ -43,11 +51,18 @@ namespace Ambit
             return selection;
         }
 
+        internal static Selection From(ambit_selection* native, Schema schema)
+        {
+            ambit_access[] columns = Described.Copy<ambit_access>(native->columns, native->column_count);
+            Realm? realm = (native->flags & AMBIT_SELECT_IN_REALM) == 0 ? null : new Realm(native->realm);
+            return new Selection(Filter.From(native->filter), realm, columns, Array.ConvertAll(columns, column => schema.TypeOf(column.component)));
+        }
+
         internal ambit_selection ToNative(ambit_access* columns, ambit_filter* filter) => new()
         {
             struct_size = (uint)sizeof(ambit_selection),
-            flags = realm.HasValue ? AMBIT_SELECT_IN_REALM : 0,
-            realm = realm.GetValueOrDefault().Value,
+            flags = Realm.HasValue ? AMBIT_SELECT_IN_REALM : 0,
+            realm = Realm.GetValueOrDefault().Value,
             columns = columns,
             column_count = (uint)Columns.Length,
             filter = filter,
@@ -69,7 +84,7 @@ namespace Ambit
 
         Selection With<T>(Component<T> component, uint access) where T : unmanaged => new(
             Filter,
-            realm,
+            Realm,
             Columns.Append(new ambit_access { component = component.Value, access = access }).ToArray(),
             types.Append((typeof(T), sizeof(T))).ToArray());
     }

@@ -34,6 +34,15 @@ namespace Ambit
         /// <summary>Native allocations made since the world was created.</summary>
         public long Allocations => (long)native.allocations;
 
+        /// <summary>How often memory has been refused. A replay gives the same results as long as this does not rise.</summary>
+        public long Refusals => (long)native.refusals;
+
+        /// <summary>The last tick that a commit was marked with.</summary>
+        public ulong? Tick => native.has_tick == 0 ? null : native.tick;
+
+        /// <summary>The kinds of event that commits publish.</summary>
+        public EventKind EventKinds => (EventKind)native.event_kinds;
+
         /// <summary>Nanoseconds in commits.</summary>
         public long CommitNanoseconds => (long)native.commit_nanoseconds;
 

@@ -12,17 +12,28 @@ namespace Ambit
     public sealed unsafe class Schedule
     {
         internal readonly World World;
-        internal readonly Selection Selection;
-        /// <summary>The elapsed times of the present plan.</summary>
-        internal readonly Lender Lender = new();
         Phase[] phases = new Phase[16];
+        Tuple<long, Selection>? known;
 
-        internal Schedule(World world, uint value, Selection selection) => (World, Value, Selection) = (world, value, selection);
+        /// <summary>Wraps an id of the C API, such as one that was kept beside a save.</summary>
+        public Schedule(World world, uint value) => (World, Value) = (world ?? throw new ArgumentNullException(nameof(world)), value);
+
+        internal Schedule(World world, uint value, Selection selection) : this(world, value) => known = new(world.Timeline.Epoch, selection);
 
         /// <summary>The id as the C API knows it.</summary>
         public uint Value { get; }
 
         internal int JobCount { get; private set; }
+
+        /// <summary>The elapsed times of the present plan.</summary>
+        internal Lender Lender => World.LenderOf(Value);
+
+        /// <summary>What the schedule was created with.</summary>
+        public (Selection Selection, double? Reach) Describe()
+        {
+            using Call call = World.Enter();
+            return Describe(call);
+        }
 
         /// <summary>
         /// Advances by one tick of length <paramref name="step"/>, in the host's unit of time. The entities that are
@@ -47,6 +58,21 @@ namespace Ambit
             using Call call = World.Enter();
             using Lender.Scope recalled = Lender.Recall(nameof(Destroy));
             call.Check(ambit_schedule_destroy(call.World, Value));
+            World.DropLender(Value);
+        }
+
+        /// <summary>After a restore or a load the id may be another schedule's, with other columns.</summary>
+        internal Selection SelectionNow(in Call call)
+        {
+            if (known?.Item1 != World.Timeline.Epoch) known = new(World.Timeline.Epoch, Describe(call).Selection);
+            return known.Item2;
+        }
+
+        (Selection Selection, double? Reach) Describe(in Call call)
+        {
+            var desc = new ambit_schedule_desc { struct_size = (uint)sizeof(ambit_schedule_desc) };
+            call.Check(ambit_schedule_describe(call.World, Value, &desc));
+            return (Selection.From(desc.selection, World.Schema), (desc.flags & AMBIT_SCHEDULE_CHECKERBOARD) == 0 ? null : desc.reach);
         }
     }
 

@@ -62,11 +62,11 @@ namespace Ambit
     {
         readonly ambit_events native;
         readonly WorldHandle? handle;
-        readonly Lender? lender;
+        readonly Lender? lender, timeline;
         readonly long epoch;
 
-        internal Events(in ambit_events native, WorldHandle handle, Lender lender, long epoch) =>
-            (this.native, this.handle, this.lender, this.epoch) = (native, handle, lender, epoch);
+        internal Events(in ambit_events native, WorldHandle handle, Lender lender, Lender? timeline, long epoch) =>
+            (this.native, this.handle, this.lender, this.timeline, this.epoch) = (native, handle, lender, timeline, epoch);
 
         /// <summary>The number of events.</summary>
         public int Count => (int)native.count;
@@ -94,10 +94,10 @@ namespace Ambit
         public Enumerator GetEnumerator()
         {
             if (handle == null || lender == null) return default;
-            var enumerator = new Enumerator(native, Loan.Take(handle, lender, null));
-            if (lender.Epoch == epoch) return enumerator;
+            var enumerator = new Enumerator(native, Loan.Take(handle, lender, timeline));
+            if (lender.Epoch + (timeline?.Epoch ?? 0) == epoch) return enumerator;
             enumerator.Dispose();
-            throw new InvalidOperationException("These events ended at a later commit or resolve. Ask for them again.");
+            throw new InvalidOperationException("These events ended at a later commit or resolve, or at a restore or a load. Ask for them again.");
         }
 
         /// <summary>The state of a <c>foreach</c>, which disposes it.</summary>
@@ -140,7 +140,7 @@ namespace Ambit
             long epoch = World.Lender.Epoch;
             using Call call = Enter();
             call.Check(ambit_events_get(call.World, (uint)kind, &events));
-            return new Events(events, Handle, World.Lender, epoch);
+            return new Events(events, Handle, World.Lender, null, epoch);
         }
     }
 }

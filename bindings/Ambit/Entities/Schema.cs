@@ -6,21 +6,35 @@ namespace Ambit
 {
     /// <summary>
     /// The C# side of what a world has registered: the type and size of each component, which the library does
-    /// not check for us. Stages read it while the world adds to it.
+    /// not check for us. One that came with a save has no type until it is found as one. Stages read this while the
+    /// world adds to it.
     /// </summary>
     sealed class Schema
     {
-        readonly ConcurrentDictionary<uint, (string Name, Type Type, int Size)> components = new();
+        readonly ConcurrentDictionary<uint, (string Name, Type? Type, int Size)> components = new();
         readonly ConcurrentDictionary<Type, uint> ownComponents = new();
         readonly ConcurrentDictionary<uint, (string Name, uint[] Components, uint Spatial)> archetypes = new();
 
-        public void AddComponent(uint id, string name, Type type, int size, bool isOwn)
+        public void AddComponent(uint id, string name, Type? type, int size, bool isOwn)
         {
             components[id] = (name, type, size);
-            if (isOwn) ownComponents[type] = id;
+            if (isOwn) ownComponents[type!] = id;
         }
 
         public void AddArchetype(uint id, string name, uint[] members, uint spatial) => archetypes[id] = (name, members, spatial);
+
+        public bool Knows(uint id) => components.ContainsKey(id) || archetypes.ContainsKey(id);
+
+        /// <summary>Checks a type against a component, which takes it if it has none.</summary>
+        public void Bind(uint id, Type type, int size, bool isOwn)
+        {
+            var known = components[Checked(id, type, size)];
+            if (known.Type == null) AddComponent(id, known.Name, type, size, isOwn);
+        }
+
+        public (Type, int) TypeOf(uint id) => components.TryGetValue(id, out var known)
+            ? (known.Type ?? typeof(byte[]), known.Size)
+            : throw new AmbitException(Status.Unknown, $"Component {id} was not registered with this World.");
 
         public bool TryGetOwn(Type type, out uint id) => ownComponents.TryGetValue(type, out id);
 

@@ -10,11 +10,11 @@ namespace Ambit
     {
         internal readonly Schema Schema = new();
 
-        /// <summary>The type's own component, which is registered with the defaults on first use.</summary>
+        /// <summary>The type's own component, which is registered with the defaults on first use, unless a save brought it.</summary>
         public Component<T> Component<T>() where T : unmanaged
         {
             Handle.ThrowIfDisposed();
-            return Schema.TryGetOwn(typeof(T), out uint id) ? new Component<T>(id) : RegisterComponent<T>();
+            return Schema.TryGetOwn(typeof(T), out uint id) ? new Component<T>(id) : FindComponent<T>(typeof(T).ToString()) ?? RegisterComponent<T>();
         }
 
         /// <summary>Registers a component.</summary>

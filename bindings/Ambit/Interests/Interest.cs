@@ -22,10 +22,9 @@ namespace Ambit
     public sealed unsafe partial class Interest
     {
         readonly World world;
-        /// <summary>The events of the last resolve.</summary>
-        readonly Lender lender = new();
 
-        internal Interest(World world, uint value) => (this.world, Value) = (world, value);
+        /// <summary>Wraps an id of the C API, such as one that was kept beside a save.</summary>
+        public Interest(World world, uint value) => (this.world, Value) = (world ?? throw new ArgumentNullException(nameof(world)), value);
 
         /// <summary>The id as the C API knows it.</summary>
         public uint Value { get; }
@@ -45,7 +44,7 @@ namespace Ambit
         public void Resolve()
         {
             using Call call = world.Enter();
-            using Lender.Scope recalled = lender.Recall(nameof(Resolve));
+            using Lender.Scope recalled = world.LenderOf(Value).Recall(nameof(Resolve));
             call.Check(ambit_interest_resolve(call.World, Value));
         }
 
@@ -53,8 +52,9 @@ namespace Ambit
         public void Destroy()
         {
             using Call call = world.Enter();
-            using Lender.Scope recalled = lender.Recall(nameof(Destroy));
+            using Lender.Scope recalled = world.LenderOf(Value).Recall(nameof(Destroy));
             call.Check(ambit_interest_destroy(call.World, Value));
+            world.DropLender(Value);
         }
 
         /// <summary>What entered an observer's view or a trigger at the last resolve, parents before their children.</summary>
@@ -106,6 +106,18 @@ namespace Ambit
             return new InterestStats(stats);
         }
 
+        internal static uint[] IdsOf(ReadOnlySpan<Interest?> interests, World world)
+        {
+            var ids = new uint[interests.Length];
+            for (int i = 0; i < ids.Length; i++)
+            {
+                if (interests[i] is not Interest interest) continue;
+                ids[i] = interest.world == world ? interest.Value
+                    : throw new ArgumentException("An interest belongs to another world.", nameof(interests));
+            }
+            return ids;
+        }
+
         Stage On(Stage? stage) => stage == null ? world
             : stage.World == world ? stage
             : throw new ArgumentException("The stage belongs to another world.", nameof(stage));
@@ -113,12 +125,14 @@ namespace Ambit
         Events Changes(ulong observer, Stage? stage, bool entered)
         {
             var events = new ambit_events { struct_size = (uint)sizeof(ambit_events) };
-            long epoch = lender.Epoch;
+            long epoch = world.Timeline.Epoch;
+            Lender lender = world.LenderOf(Value);
+            epoch += lender.Epoch;
             using Call call = On(stage).Enter();
             call.Check(entered
                 ? ambit_interest_get_entered(call.World, Value, observer, &events)
                 : ambit_interest_get_left(call.World, Value, observer, &events));
-            return new Events(events, world.Handle, lender, epoch);
+            return new Events(events, world.Handle, lender, world.Timeline, epoch);
         }
 
         void List(ListKind kind, in Batch<ulong> observers, Results results, Stage stage)

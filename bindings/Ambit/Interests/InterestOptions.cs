@@ -48,6 +48,20 @@ namespace Ambit
         /// </summary>
         public (double Distance, int Period)[]? Bands { get; set; }
 
+        internal static InterestOptions From(in ambit_interest_desc desc)
+        {
+            var bands = new (double, int)[desc.band_count];
+            for (int i = 0; i < bands.Length; i++) bands[i] = (desc.band_distances[i], (int)desc.band_periods[i]);
+            return new InterestOptions
+            {
+                Filter = Filter.From(desc.filter),
+                IgnoredAxis = (Axis)desc.ignored_axis,
+                Viewpointless = (Viewpointless)desc.viewpointless,
+                EnterBudget = (int)desc.enter_budget,
+                Bands = bands,
+            };
+        }
+
         /// <summary>Configures the interest <paramref name="id"/>, or creates one if that is null, and returns its id.</summary>
         internal uint Apply(World world, uint? id)
         {

@@ -33,6 +33,21 @@ namespace Ambit
 
         Filter(Id[] ids, ambit_filter native) => (this.ids, this.native) = (ids, native);
 
+        /// <summary>The ids that an entity must have.</summary>
+        public ReadOnlySpan<Id> AllOf => ids.AsSpan(0, (int)native.all_of_count);
+
+        /// <summary>The ids that an entity must not have.</summary>
+        public ReadOnlySpan<Id> NoneOf => ids.AsSpan((int)native.all_of_count);
+
+        /// <summary>The category bits of which an archetype must have one, or 0.</summary>
+        public ulong AnyCategory => native.any_category;
+
+        /// <summary>The category bits that an archetype must not have.</summary>
+        public ulong NoCategory => native.no_category;
+
+        /// <summary>The one mobility that passes, if the other does not.</summary>
+        public Mobility? Mobility => native.mode == 0 ? null : (Mobility)native.mode;
+
         /// <summary>Passes only entities with all of these components, tags, partitions, sets and archetypes.</summary>
         public Filter With(params Id[] ids)
         {
@@ -74,6 +89,9 @@ namespace Ambit
             next.mode = (uint)mobility;
             return new Filter(ids, next);
         }
+
+        internal static Filter From(ambit_filter* filter) => filter == null ? All
+            : new(Described.Copy<Id>(filter->all_of, filter->all_of_count).Concat(Described.Copy<Id>(filter->none_of, filter->none_of_count)).ToArray(), *filter);
 
         internal static Id[] IdsOf(Filter? filter) => (filter ?? All).ids;
 

@@ -50,7 +50,7 @@ namespace Ambit
     /// </summary>
     public readonly unsafe struct Grid
     {
-        /// <summary>Describes a grid. Aim for 100 to 400 entities in a typical occupied cell.</summary>
+        /// <summary>Describes a grid. Aim for 400 to 1,600 entities in a typical occupied cell.</summary>
         public Grid(Double3 min, Double3 max, double cellSize) => (Min, Max, CellSize) = (min, max, cellSize);
 
         /// <summary>The least corner of the bounds.</summary>
@@ -65,6 +65,8 @@ namespace Ambit
         /// <summary>Describes a grid whose corners are any struct of two or three floats or doubles.</summary>
         public static Grid Of<T>(T min, T max, double cellSize) where T : unmanaged =>
             new(Double3.Of(min), Double3.Of(max), cellSize);
+
+        internal static Grid From(ambit_grid_desc desc) => new(*(Double3*)desc.min, *(Double3*)desc.max, desc.cell_size);
 
         internal ambit_grid_desc ToNative()
         {

@@ -7,7 +7,7 @@ namespace Ambit
     /// <summary>The C functions that fill an <c>ambit_results</c>.</summary>
     enum ListKind
     {
-        Radius, Box, Ray, Frustum, Nearest, Selection, Invalid, Changed, Visible, Due, Observers,
+        Radius, Box, Ray, Frustum, Nearest, Selection, Invalid, Changed, Visible, Due, Observers, AllObservers,
     }
 
     /// <summary>
@@ -37,6 +37,7 @@ namespace Ambit
             ListKind.Changed => ambit_history_list_changed(world, Id, Tick, results),
             ListKind.Visible => ambit_interest_list_visible(world, Id, (ulong*)Input, Number, results),
             ListKind.Due => ambit_interest_list_due(world, Id, (ulong*)Input, Number, results),
+            ListKind.AllObservers => ambit_observer_list(world, Id, results),
             _ => ambit_interest_list_observers(world, Id, (ulong*)Input, Number, results, Skipped),
         };
     }

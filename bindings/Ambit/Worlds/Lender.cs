@@ -21,7 +21,7 @@ namespace Ambit
         {
             if (Interlocked.Increment(ref borrowers) > 0) return;
             Return();
-            throw new AmbitException(Status.Busy, "Another thread is committing, resolving or advancing. Wait for it to finish.");
+            throw new AmbitException(Status.Busy, "Another thread is committing, resolving, advancing or restoring. Wait for it to finish.");
         }
 
         public void Return() => Interlocked.Decrement(ref borrowers);

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Collections.Concurrent;
 using Ambit.Native;
 using static Ambit.Native.NativeMethods;
 
@@ -48,6 +49,10 @@ namespace Ambit
     {
         /// <summary>Chunks and commit events.</summary>
         internal readonly Lender Lender = new();
+        /// <summary>All that a restore or a load replaces.</summary>
+        internal readonly Lender Timeline = new();
+        // By id, since several objects can stand for one interest or schedule.
+        readonly ConcurrentDictionary<uint, Lender> lenders = new();
 
         /// <summary>Creates a world that has no grid yet, and so holds only unpositioned entities.</summary>
         public World(WorldOptions? options = null) : base(WorldHandle.Create(options ?? new WorldOptions())) { }
@@ -141,7 +146,7 @@ namespace Ambit
             call.Check(ambit_world_set_budget(call.World, bytes));
         }
 
-        /// <summary>Gives back native scratch memory, as is worth doing after loading a level.</summary>
+        /// <summary>Gives back native scratch memory and that of despawned entities, as is worth doing after a level has come or gone.</summary>
         public void Trim()
         {
             using Call call = Enter();
@@ -157,6 +162,11 @@ namespace Ambit
             using Call call = Enter();
             call.Check(ambit_world_check(call.World));
         }
+
+        /// <summary>The lender of an interest's events, or of a schedule's plan.</summary>
+        internal Lender LenderOf(uint id) => lenders.GetOrAdd(id, _ => new Lender());
+
+        internal void DropLender(uint id) => lenders.TryRemove(id, out _);
 
         Status Commit(ambit_commit_desc* desc)
         {

@@ -59,6 +59,8 @@ fn despawns_succeed_within_a_budget_that_refuses_all_else() {
 fn room_for_leaving_sets_is_set_aside_when_they_are_joined() {
     let scene = Scene::of_points(GRID);
     let all = scene.add(&scattered(2000, 100.0, 1));
+    scene.commit();
+    scene.host.trim();
     scene.host.set_budget(BUDGET);
     let before = scene.host.stats().bytes;
     scene.request(Request::Join(scene.set), all[0]);

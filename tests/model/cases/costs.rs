@@ -138,7 +138,7 @@ fn the_order_of_spawns_and_sets_that_hold_little_cost_no_memory() {
         let spawns = [first, scene.spawn_of(&[ORIGIN])];
         let all: Vec<u64> =
             (0..6000).map(|n| scene.host.spawn(&spawns[kind_of(n)]).unwrap()[0]).collect();
-        scene.commit();
+        (0..2).for_each(|_| scene.commit());
         scene.host.trim();
         let bare = scene.host.stats().bytes;
         for (number, &entity) in all[..50].iter().enumerate() {
@@ -147,7 +147,8 @@ fn the_order_of_spawns_and_sets_that_hold_little_cost_no_memory() {
                 entity,
             );
         }
-        scene.commit();
+        (0..2).for_each(|_| scene.commit());
+        scene.host.trim();
         assert!(scene.host.stats().bytes - bare < 50 * 600);
         bare
     });

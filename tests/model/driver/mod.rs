@@ -1,12 +1,14 @@
 //! Makes the same random calls, valid and not, on the engine and on the reference model, and panics
 //! at the first difference.
 
+pub mod damage;
 pub mod dice;
 mod dispatch;
 mod entities;
 mod interest;
 mod queries;
 mod schema;
+mod value;
 mod values;
 
 use std::collections::BTreeMap;
@@ -15,6 +17,7 @@ use std::fmt::Debug;
 use ambit::*;
 
 use self::dice::Dice;
+use self::value::Keepsakes;
 use self::values::Terrain;
 use crate::host::{Habits, Host, Machine, Outcome};
 use crate::reference::dispatch::{Dispatch, Schedule};
@@ -40,7 +43,6 @@ type Action = (&'static str, [usize; 4], fn(&mut Driver));
 const ACTIONS: &[Action] = &[
     ("commit", [16, 14, 14, 14], Driver::commit),
     ("change stage", [6, 1, 1, 1], Driver::change_stage),
-    ("extend the schema", [2, 1, 1, 1], Driver::extend_schema),
     ("change realms", [2, 1, 1, 1], Driver::change_realms),
     ("spawn", [8, 7, 6, 6], Driver::spawn),
     ("reserve", [4, 1, 1, 1], Driver::reserve),
@@ -59,6 +61,16 @@ const ACTIONS: &[Action] = &[
     ("change tiers", [1, 0, 0, 8], Driver::change_tiers),
     ("change schedules", [1, 0, 0, 1], Driver::change_schedules),
     ("advance", [1, 0, 1, 36], Driver::advance),
+    ("export or import", [3, 1, 3, 1], Driver::transfer),
+    ("read back", [2, 0, 2, 0], Driver::read_back),
+];
+
+/// Steps that a replay leaves out: registering outlasts a restore, and the others would nest.
+const ONCE: &[Action] = &[
+    ("extend the schema", [2, 1, 1, 1], Driver::extend_schema),
+    ("keep the world", [2, 1, 2, 2], Driver::keep),
+    ("go back", [1, 1, 1, 1], Driver::go_back),
+    ("replay", [1, 1, 1, 1], Driver::replay),
 ];
 
 pub struct Driver {
@@ -74,6 +86,9 @@ pub struct Driver {
     former_realms: Vec<u32>,
     /// The jobs run since the last commit.
     jobs: Vec<u64>,
+    kept: Keepsakes,
+    focus: Focus,
+    machine: Machine,
     /// For the report of a failure.
     label: String,
     step: (usize, &'static str),
@@ -81,6 +96,10 @@ pub struct Driver {
 
 /// Runs until the dice are spent, and returns a digest of all that the engine answered.
 pub fn run(label: &str, dice: Dice, machine: Machine, focus: Focus) -> u64 {
+    play(label, dice, machine, focus).host.digest()
+}
+
+fn play(label: &str, dice: Dice, machine: Machine, focus: Focus) -> Driver {
     let mut driver = Driver {
         terrain: Terrain::new(&dice),
         dice,
@@ -92,19 +111,15 @@ pub fn run(label: &str, dice: Dice, machine: Machine, focus: Focus) -> u64 {
         dead: Vec::new(),
         former_realms: Vec::new(),
         jobs: Vec::new(),
+        kept: Keepsakes::default(),
+        focus,
+        machine,
         label: format!("{label}, {focus:?}, {machine:?}"),
         step: (0, "set up"),
     };
     driver.set_up();
-    let weighted = ACTIONS.iter().flat_map(|action| vec![action; action.1[focus as usize]]);
-    let weighted: Vec<&Action> = weighted.collect();
-    while driver.dice.next_step() {
-        let &(name, _, action) = driver.dice.pick(&weighted);
-        driver.step = (driver.step.0 + 1, name);
-        driver.change_habits();
-        action(&mut driver);
-    }
-    driver.host.digest()
+    driver.take_steps(&[ACTIONS, ONCE], |_| ());
+    driver
 }
 
 impl Drop for Driver {
@@ -137,6 +152,23 @@ fn assert_same<T: PartialEq + Debug>(engine: &[T], model: &[T], context: impl Fn
 }
 
 impl Driver {
+    /// Takes steps until the dice are spent, and calls `between` before each.
+    fn take_steps(&mut self, actions: &[&[Action]], between: impl Fn(&Self)) {
+        let weighted = actions
+            .iter()
+            .copied()
+            .flatten()
+            .flat_map(|action| vec![action; action.1[self.focus as usize]]);
+        let weighted: Vec<&Action> = weighted.collect();
+        while self.dice.next_step() {
+            let &(name, _, action) = self.dice.pick(&weighted);
+            self.step = (self.step.0 + 1, name);
+            self.change_habits();
+            between(self);
+            action(self);
+        }
+    }
+
     /// Checks a call's status and skipped elements. Returns its value if it succeeded.
     #[track_caller]
     fn agree<T>(&self, outcome: Outcome<T>, verdict: &Verdict) -> Option<T> {
@@ -205,7 +237,10 @@ impl Driver {
             return;
         }
         let next = last.map_or(0, |tick| tick + 1);
-        let tick = self.dice.pick(&[None, Some(next), Some(next), Some(next + 2)]);
+        self.commit_as(self.dice.pick(&[None, Some(next), Some(next), Some(next + 2)]));
+    }
+
+    fn commit_as(&mut self, tick: Option<u64>) {
         let kinds = if self.dice.one_in(2) { 63 } else { self.dice.below(64) as u32 };
         self.host.enable_events(kinds);
         let handles: Vec<u64> =

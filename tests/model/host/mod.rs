@@ -14,6 +14,7 @@ mod entities;
 mod interest;
 mod queries;
 mod telemetry;
+mod value;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_void};
@@ -181,6 +182,10 @@ impl Host {
     /// A hash of all the answers so far, in their order.
     pub fn digest(&self) -> u64 {
         self.digest.get()
+    }
+
+    pub fn replace_digest(&self, digest: u64) -> u64 {
+        self.digest.replace(digest)
     }
 
     /// Runs a call that issues an id.

@@ -29,6 +29,7 @@ impl World {
         self.entities.retain(|handle, _| !despawned.contains(handle));
         self.realms.retain(|realm, _| !self.doomed.contains(realm));
         self.reserved.clear();
+        self.has_written = false;
         for entity in self.entities.values_mut() {
             entity.is_committed = true;
             if let Some(field) = &self.archetypes[&entity.archetype].field {

@@ -37,6 +37,7 @@ impl Grid {
     }
 }
 
+#[derive(Clone)]
 pub struct Dispatch {
     pub tiers: Tiers,
     viewpoints: Vec<Query>,
@@ -133,7 +134,7 @@ impl Dispatch {
 }
 
 /// What a schedule owes one entity.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Account {
     /// The time that has certainly accrued since it last ran, and the time that may have.
     owed: [f64; 2],
@@ -147,6 +148,7 @@ struct Account {
 /// After a change, an entity may run early on its own, with its new cluster, and to even out the load.
 const EARLY_RUNS: f64 = 3.0;
 
+#[derive(Clone)]
 pub struct Schedule {
     pub selection: Selection,
     reach: Option<f64>,

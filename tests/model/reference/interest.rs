@@ -10,7 +10,7 @@ use crate::terms::*;
 
 #[derive(Clone, Copy)]
 pub(super) struct Viewpoint {
-    follows: Option<u64>,
+    pub follows: Option<u64>,
     /// Its realm and position, unless it is nowhere.
     pub at: Option<(u32, Vec3)>,
 }
@@ -26,7 +26,7 @@ pub struct Sighting {
     pub(super) has_been_due: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Observer {
     /// A batch of one, if this is a trigger.
     pub trigger: Option<Batch>,
@@ -43,7 +43,7 @@ pub struct Observer {
     pub due: Vec<Hit>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Interest {
     pub(super) options: InterestOptions,
     pub(super) radius: f64,

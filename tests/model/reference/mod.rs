@@ -8,6 +8,7 @@ pub mod geometry;
 pub mod interest;
 mod queries;
 mod rules;
+pub mod value;
 pub mod world;
 
 /// Statuses for a fault whose class the header leaves open.

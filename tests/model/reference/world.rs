@@ -38,7 +38,7 @@ pub(super) enum Recorded {
 /// Every value of one component at one tick.
 pub(super) type Snapshot = (u64, BTreeMap<u64, Vec<u8>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct World {
     pub components: BTreeMap<u32, Component>,
     pub tags: Vec<u32>,
@@ -56,9 +56,10 @@ pub struct World {
     pub(super) history: BTreeMap<u32, VecDeque<Snapshot>>,
     pub(super) requests: Vec<(u64, Recorded)>,
     pub(super) doomed: BTreeSet<u32>,
-    ids: BTreeSet<u32>,
-    handles: BTreeSet<u64>,
-    most_handles_in_use: usize,
+    pub(super) has_written: bool,
+    pub(super) ids: BTreeSet<u32>,
+    pub(super) handles: BTreeSet<u64>,
+    pub(super) most_handles_in_use: usize,
 }
 
 fn dimension_of(archetype: &Archetype, partition: u32) -> Option<usize> {
@@ -73,7 +74,7 @@ impl World {
         id
     }
 
-    fn new_handles(&mut self, handles: &[u64]) {
+    pub(super) fn new_handles(&mut self, handles: &[u64]) {
         let in_use = self.entities.len() + self.reserved.len() + handles.len();
         self.most_handles_in_use = self.most_handles_in_use.max(in_use);
         for &handle in handles {
@@ -259,6 +260,7 @@ impl World {
     }
 
     pub fn write_in_place(&mut self, component: u32, handle: u64, value: Vec<u8>) {
+        self.has_written = true;
         self.entities.get_mut(&handle).unwrap().values.insert(component, value);
     }
 

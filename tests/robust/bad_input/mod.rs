@@ -5,6 +5,7 @@
 mod descriptors;
 mod probe;
 mod released;
+mod saves;
 mod scene;
 mod table;
 mod worldless;
@@ -12,7 +13,6 @@ mod worldless;
 use std::collections::BTreeSet;
 
 use self::probe::{Expected, Fault, Probe};
-use self::scene::Scene;
 use self::table::{Effect, Row, TABLE};
 use crate::host::*;
 use crate::view::{View, differences};
@@ -31,7 +31,7 @@ struct Trial {
 }
 
 fn run(row: &Row, fault: Fault) -> Trial {
-    let scene = Scene::new();
+    let scene = row.scene();
     let probe = Probe::new(&scene, fault);
     let status = (row.call)(&probe, &scene);
     Trial {
@@ -75,9 +75,9 @@ fn judge(row: &Row, trial: &Trial, good: &Trial, untouched: &View) -> Result<(),
 
 #[test]
 fn every_export_refuses_bad_arguments_and_accepts_odd_ones() {
-    let (untouched, mut problems) = (Scene::new().future(), Vec::new());
+    let mut problems = Vec::new();
     for row in TABLE {
-        let good = run(row, Fault::None);
+        let (good, untouched) = (run(row, Fault::None), row.scene().future());
         assert_eq!(good.status, AMBIT_OK, "{}", good.message);
         // Were a call's effect invisible, a refusal could have that effect unnoticed.
         let effect = if good.future == untouched { Effect::Looks } else { Effect::Changes };

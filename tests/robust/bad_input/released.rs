@@ -15,19 +15,27 @@ const RELEASES: usize = 1;
 const SIZES: &[(&str, [Option<usize>; RELEASES])] = &[
     ("ambit_archetype_desc", [Some(72)]),
     ("ambit_boxes", [Some(48)]),
+    ("ambit_bytes", [None]),
+    ("ambit_checksum_desc", [None]),
     ("ambit_chunks", [Some(32)]),
     ("ambit_commit_desc", [Some(16)]),
     ("ambit_component_desc", [Some(32)]),
     ("ambit_descriptions", [Some(40)]),
+    ("ambit_entity_settings", [None]),
     ("ambit_events", [Some(48)]),
     ("ambit_explanation", [Some(24)]),
+    ("ambit_export_desc", [None]),
     ("ambit_field_desc", [Some(40)]),
     ("ambit_filter", [Some(48)]),
     ("ambit_frusta", [Some(48)]),
     ("ambit_grid_desc", [Some(64)]),
+    ("ambit_ids", [None]),
+    ("ambit_import_desc", [None]),
+    ("ambit_imported", [None]),
     ("ambit_interest_desc", [Some(48)]),
     ("ambit_interest_stats", [Some(40)]),
     ("ambit_lines", [Some(32)]),
+    ("ambit_observer_settings", [None]),
     ("ambit_plan", [Some(32)]),
     ("ambit_points", [Some(40)]),
     ("ambit_rays", [Some(96)]),
@@ -79,7 +87,7 @@ fn begin_a_world(probe: &Probe) {
 fn a_released_struct_does_what_todays_does_with_its_new_fields_at_zero() {
     for release in 0..RELEASES {
         let [cut, zeroed] = [true, false].map(|is_cut| Fault::Released { release, is_cut });
-        let scene = Scene::new();
+        let scene = Scene::new(false);
         let probe = Probe::new(&scene, cut);
         begin_a_world(&probe);
         let mut tried = BTreeSet::from_iter(probe.stated_sizes());

@@ -27,13 +27,19 @@ pub struct Scene {
     pub dead: ambit_entity,
     /// Jobs in the schedule's present plan.
     pub jobs: u32,
+    /// Of the world as it was before it had `units`.
+    pub snapshot: ambit_snapshot,
+    pub save: Vec<u8>,
 }
 
 impl Scene {
-    pub fn new() -> Self {
+    /// Unless it `is_settled`, requests and reservations await a commit.
+    pub fn new(is_settled: bool) -> Self {
         let mut game = Game::new(World::new(), 12);
         let (stale, dead) = (game.ids, game.units[0]);
         game.world.commit();
+        let (snapshot, save) = (create!(game.world, ambit_snapshot_create()), game.world.save());
+        ok!(game.world, ambit_snapshot_take(snapshot));
         game.turnover(0);
         game.world.despawn(&[dead]);
         let (world, ids, count) = (&game.world, game.ids, BATCH as u32);
@@ -64,10 +70,24 @@ impl Scene {
 
         // Left for the next resolve, with some bystanders between the two radii, and the next commit.
         world.observe(plain, &OBSERVERS, &[[-10.0, 0.0, 0.0]; BATCH]);
-        world.add(ids.frozen, &others);
         let mut reserved = [0; BATCH];
-        ok!(world, ambit_entity_reserve(ids.unit, reserved.as_mut_ptr(), count));
-        Self { stage: world.stage(), game, ids, stale, units, others, reserved, dead, jobs }
+        if !is_settled {
+            world.add(ids.frozen, &others);
+            ok!(world, ambit_entity_reserve(ids.unit, reserved.as_mut_ptr(), count));
+        }
+        Self {
+            stage: world.stage(),
+            game,
+            ids,
+            stale,
+            units,
+            others,
+            reserved,
+            dead,
+            jobs,
+            snapshot,
+            save,
+        }
     }
 
     /// What the world shows now, and what it goes on to do.
@@ -100,7 +120,10 @@ impl Scene {
         });
         world.check();
         let mut future = view(world, ids, 2);
+        let restored = call!(world, ambit_snapshot_restore(self.snapshot));
+        let next_snapshot: ambit_snapshot = create!(world, ambit_snapshot_create());
         future.extend([
+            ("snapshots", hash((restored, world.members(&[]), next_snapshot))),
             ("the present", present),
             ("the next ids", hash((handle, next_ids))),
             ("the next tick", hash((ticked, resolved, sights()))),

@@ -18,6 +18,12 @@ pub struct Row {
     pub call: fn(&Probe, &Scene) -> i32,
 }
 
+impl Row {
+    pub fn scene(&self) -> Scene {
+        Scene::new(["ambit_snapshot_take", "ambit_world_save"].contains(&self.name))
+    }
+}
+
 macro_rules! table {
     (|$p:ident, $s:ident| $($effect:ident $export:ident($($argument:expr),*);)*) => {
         &[$(Row {
@@ -180,6 +186,35 @@ pub const TABLE: &[Row] = table! { |p, s|
     Looks ambit_schedule_get_chunks(
         p.schedule(), p.value("first_job", 0, &[9999, u32::MAX], INVALID),
         p.value("job_count", s.jobs, &[s.jobs + 1, u32::MAX], INVALID), p.chunks());
+
+    Changes ambit_snapshot_create(p.out("snapshot"));
+    Changes ambit_snapshot_destroy(p.id("snapshot", s.snapshot, &[0]));
+    Changes ambit_snapshot_take(p.id("snapshot", s.snapshot, &[0]));
+    Changes ambit_snapshot_restore(p.id("snapshot", s.snapshot, &[0]));
+    Looks ambit_world_checksum(p.checksum_desc(), p.out("checksum"));
+    Looks ambit_world_save(p.bytes());
+    Changes ambit_world_load(p.save(), p.save_size());
+    Looks ambit_entity_export(p.export_desc(), p.entities(), p.count(), p.bytes(), p.skipped());
+    Changes ambit_entity_import(p.import_desc(), p.imported());
+
+    Looks ambit_world_list_ids(p.value("kind", AMBIT_KIND_TAG, &[0, 9], INVALID), p.id_list());
+    Looks ambit_name_find(
+        p.value("kind", AMBIT_KIND_TAG, &[0, AMBIT_KIND_REALM, 9], INVALID), p.known_name(), p.out("id"));
+    Looks ambit_name_get(p.value("id", s.ids.unit, &[0, s.ids.plain], AMBIT_ERROR_UNKNOWN), p.opaque("name", 1));
+    Looks ambit_component_describe(p.component(s.ids.health), p.report("desc"));
+    Looks ambit_archetype_describe(p.id("archetype", s.ids.unit, &[0]), p.report("desc"));
+    Looks ambit_realm_describe(p.realm(s.ids.dungeon), p.report("grid"));
+    Looks ambit_realm_get_sleep(p.realm(s.ids.dungeon), p.out("sleep"));
+    Looks ambit_interest_describe(p.interest(), p.report("desc"));
+    Looks ambit_schedule_describe(p.schedule(), p.report("desc"));
+    Looks ambit_tiers_describe(p.report("desc"));
+    Looks ambit_tiers_describe_viewpoints(p.report("points"));
+    Looks ambit_tiers_describe_paint(p.report("boxes"), p.opaque("tiers", 1));
+    Looks ambit_interest_get_radius(p.interest(), p.out("radius"), p.out("hysteresis"));
+    Looks ambit_interest_get_settings(
+        p.interest(), p.entities(), p.count(), p.entity_settings(), p.skipped());
+    Looks ambit_observer_list(p.interest(), p.results(1));
+    Looks ambit_observer_describe(p.interest(), p.observer(), p.report("settings"));
 
     Looks ambit_telemetry_get(p.realm(0), p.report("telemetry"));
     Looks ambit_telemetry_reset();

@@ -25,7 +25,7 @@ fn text(text: *const c_char) -> &'static str {
 
 /// Gives `call` each fault that it offers in turn, and checks the status that it returns.
 fn with_each_fault(call: impl Fn(&Probe) -> i32) {
-    let scene = Scene::new();
+    let scene = Scene::new(false);
     for number in 0.. {
         let probe = Probe::new(&scene, Fault::Number(number));
         let status = call(&probe);

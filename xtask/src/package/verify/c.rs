@@ -151,7 +151,13 @@ fn host(site: &Site) -> &'static Target {
 pub fn emulated(site: &Site, target: &Target, emulator: &Emulator) -> Result<()> {
     let sdk = define("CMAKE_PREFIX_PATH", moved_sdk(site, target)?);
     emulator.build(site, "c", target.triple, sdk)?;
-    emulator.run(site, target.triple).map(drop)
+    let report = emulator.run(site, target.triple)?;
+    let shares_files = target.triple != host(site).triple && !target.triple.contains("wasm");
+    ensure!(
+        !(shares_files && report.contains("its own save")),
+        "it did not load this machine's save"
+    );
+    Ok(())
 }
 
 pub fn native(site: &Site) -> Result<()> {

@@ -4,8 +4,12 @@
 //! changed. Every tick but the oldest lists the versions made at it. When a tick becomes the oldest,
 //! the versions that its own replaced can no longer be asked for, and are freed.
 
+mod saving;
+
 use super::Storage;
 use super::handles::{Entity, Handles};
+use crate::base::editions::Tracked;
+use crate::base::mirror::mirror;
 use crate::error::{At, Error, Fallible, Label, Result};
 use crate::host::{BytesOut, Results};
 use crate::memory::{Buffer, Memory};
@@ -29,15 +33,31 @@ pub struct History {
     length: usize,
     /// The ticks kept, oldest first, each with its first version.
     ticks: Buffer<(u64, u32)>,
-    versions: Buffer<Version>,
-    values: Buffer<u8>,
+    versions: Tracked<Version>,
+    values: Tracked<u8>,
     first_free: u32,
     free: usize,
     /// By entity index.
-    newest: Buffer<u32>,
+    newest: Tracked<u32>,
 }
 
+mirror!(History { component, size, length, ticks, versions, values, first_free, free, newest });
+
 impl History {
+    fn new(memory: Memory, component: ComponentId, size: usize, length: usize) -> Self {
+        Self {
+            component,
+            size,
+            length,
+            ticks: memory.buffer(),
+            versions: Tracked::new(memory),
+            values: Tracked::new(memory),
+            first_free: NONE,
+            free: 0,
+            newest: Tracked::new(memory),
+        }
+    }
+
     fn value(&self, version: u32) -> &[u8] {
         &self.values[version as usize * self.size..][..self.size]
     }
@@ -71,13 +91,14 @@ impl History {
         self.ticks.reserve(1)?;
         self.newest.cover(entities, || NONE)?;
         self.values.cover(len.saturating_mul(self.size), || 0)?;
+        self.versions.reserve(len - self.versions.len())?;
         while self.versions.len() < len {
-            self.versions.push(Version {
+            self.versions.push_reserved(Version {
                 entity: Entity::NONE,
                 tick: 0,
                 older: NONE,
                 sibling: NONE,
-            })?;
+            });
             self.release(self.versions.len() as u32 - 1);
         }
         Ok(())
@@ -94,7 +115,8 @@ impl History {
             older: std::mem::replace(&mut self.newest[entity.index()], version),
             sibling: std::mem::replace(first, version),
         };
-        self.values[version as usize * self.size..][..self.size].copy_from_slice(value);
+        let start = version as usize * self.size;
+        self.values.range_mut(start..start + self.size).copy_from_slice(value);
     }
 
     fn expire(&mut self) {
@@ -116,8 +138,10 @@ impl History {
     }
 
     fn forget(&mut self, entity: Entity) {
-        let newest = self.newest.get_mut(entity.index());
-        let mut at = newest.map_or(NONE, |newest| std::mem::replace(newest, NONE));
+        let mut at = self.newest(entity);
+        if at != NONE {
+            self.newest[entity.index()] = NONE;
+        }
         while at != NONE {
             let version = &mut self.versions[at as usize];
             version.entity = Entity::NONE;
@@ -186,6 +210,8 @@ pub struct Histories {
     candidates: Buffer<super::Location>,
 }
 
+mirror!(Histories { histories, last_tick, candidates as scratch });
+
 impl Histories {
     pub fn new(memory: Memory) -> Self {
         Self { histories: memory.buffer(), last_tick: None, candidates: memory.scratch().buffer() }
@@ -195,23 +221,31 @@ impl Histories {
         self.histories.is_empty()
     }
 
-    pub fn reserve_one(&mut self) -> Fallible {
-        self.histories.reserve(1)
+    pub fn last_tick(&self) -> Option<u64> {
+        self.last_tick
     }
 
-    pub fn add(&mut self, component: ComponentId, size: usize, length: usize) {
-        let memory = self.histories.memory();
-        self.histories.push_reserved(History {
-            component,
-            size,
-            length,
-            ticks: memory.buffer(),
-            versions: memory.buffer(),
-            values: memory.buffer(),
-            first_free: NONE,
-            free: 0,
-            newest: memory.buffer(),
-        });
+    /// Gives each versioned component that has none an empty history.
+    pub fn cover(&mut self, schema: &Schema) -> Fallible {
+        let known = self.histories.last().map_or(0, |last| last.component.0 + 1);
+        for (id, component) in
+            (0..).map(ComponentId).zip(schema.components.iter()).skip(known.into())
+        {
+            if component.history > 0 {
+                self.histories.push(History::new(
+                    self.histories.memory(),
+                    id,
+                    component.size(),
+                    component.history,
+                ))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the histories of components that the schema has taken back.
+    pub fn rewind(&mut self, schema: &Schema) {
+        self.histories.retain(|history| usize::from(history.component.0) < schema.components.len());
     }
 
     /// The history of a component, if it reaches a tick.

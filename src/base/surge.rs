@@ -1,27 +1,27 @@
-//! When to give back the scratch memory of a commit that was far larger than those after it, such as
-//! the one that loads a level.
+//! When to give back the scratch memory of a call that was far larger than those after it, such as
+//! the commit that loads a level, or the first resolve.
 
-/// A commit that moves fewer entities needs too little to matter.
+/// A call that handles fewer entities needs too little to matter.
 pub const LARGE: usize = 4096;
 
-/// The quiet commits to wait for. The first large commit is taken for a load. Each release lengthens the wait, so that a game whose large commits
-/// keep coming soon keeps their memory.
+/// The quiet calls to wait for. The first large call is taken for a load. Each release lengthens the wait,
+/// so that a game whose large calls keep coming soon keeps their memory.
 const PATIENCE: [u32; 4] = [0, 64, 512, 4096];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Surge {
     peak: usize,
-    quiet_commits: u32,
+    quiet_calls: u32,
     releases: usize,
 }
 
 impl Surge {
-    /// Notes how many entities a commit moved, and returns whether to release.
+    /// Notes how many entities a call handled, and returns whether to release.
     pub fn has_passed(&mut self, moved: usize) -> bool {
         self.peak = self.peak.max(moved);
         let is_quiet = self.peak >= LARGE && moved < self.peak / 8;
-        self.quiet_commits = if is_quiet { self.quiet_commits + 1 } else { 0 };
-        let has_passed = self.peak >= LARGE && self.quiet_commits >= PATIENCE[self.releases];
+        self.quiet_calls = if is_quiet { self.quiet_calls + 1 } else { 0 };
+        let has_passed = self.peak >= LARGE && self.quiet_calls >= PATIENCE[self.releases];
         if has_passed {
             *self =
                 Self { releases: (self.releases + 1).min(PATIENCE.len() - 1), ..Self::default() };

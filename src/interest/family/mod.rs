@@ -1,6 +1,9 @@
 //! Parents. Each entity that has a parent or a child has a node. A link counts while both its ends are
 //! alive and committed. A resolve looks only at the nodes that have changed or died since the last.
 
+mod saving;
+
+use crate::base::mirror::mirror;
 use crate::error::{At, Error, Fallible, Result};
 use crate::host::Input;
 use crate::limits::DEPTH;
@@ -12,6 +15,7 @@ pub const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Node {
+    /// `NONE` for a free node.
     pub entity: Entity,
     parent: u32,
     /// Its parent at the last resolve.
@@ -40,6 +44,8 @@ pub struct Family {
     /// The nodes that the batch under way has given a parent, each with its old one.
     undo: Buffer<(u32, u32)>,
 }
+
+mirror!(Family { nodes, free, by_entity, indices, pending as room(|it: &Family| it.nodes.len()), kin, children, undo as scratch });
 
 impl Family {
     pub fn new(memory: Memory) -> Self {
@@ -82,6 +88,15 @@ impl Family {
     #[inline(always)]
     pub fn relatives(&self, node: u32) -> &Node {
         &self.nodes[node as usize]
+    }
+
+    /// The living parent of an entity, whether or not the link counts yet.
+    pub fn parent(&self, records: &Records, entity: Entity) -> Entity {
+        let parent = self.chain(self.node_of(entity).unwrap_or(NONE), |node| node.parent).nth(1);
+        parent
+            .map(|(_, node)| node.entity)
+            .filter(|&parent| records.find(parent).is_some())
+            .unwrap_or(Entity::NONE)
     }
 
     /// The ancestors of a committed entity, from its parent up.
@@ -160,10 +175,9 @@ impl Family {
 
     /// `NONE` for no entity.
     fn find_or_add(&mut self, storage: &mut Storage, entity: Entity) -> Fallible<u32> {
-        let Some(at) = storage.records.find(entity).filter(|_| self.node_of(entity).is_none())
-        else {
+        if entity == Entity::NONE || self.node_of(entity).is_some() {
             return Ok(self.node_of(entity).unwrap_or(NONE));
-        };
+        }
         let kin = storage.marks.ready(&mut self.kin, Carries::Keys)?;
         storage.marks.ready(&mut self.children, Carries::Nothing)?;
         storage.marks.reserve_key(kin)?;
@@ -172,7 +186,7 @@ impl Family {
         self.nodes.reserve(1)?;
         self.pending.reserve(self.nodes.len() + 1 - self.pending.len())?;
         let id = self.free.min(self.nodes.len() as u32);
-        storage.mark(kin, at, Some(id.into()))?;
+        storage.records.find(entity).map_or(Ok(()), |at| storage.mark(kin, at, Some(id.into())))?;
         self.by_entity.insert(entity, id)?;
         self.indices[entity.index() / 64] |= 1 << (entity.index() % 64);
         let node = Node {
@@ -247,6 +261,8 @@ impl Family {
             previous.next = next;
         } else if old != NONE {
             self.nodes[old as usize].first_child = next;
+        }
+        if old != NONE {
             self.note_change(old);
         }
         let next = self
@@ -266,15 +282,45 @@ impl Family {
         }
     }
 
-    /// Begins a resolve: cuts the links of the dead, and marks the children whose links count.
-    pub fn prepare(&mut self, storage: &mut Storage) -> Fallible {
-        let Some((kin, children)) = self.kin.zip(self.children) else { return Ok(()) };
-        while let Some(dead) = storage.marks.take_lost(kin) {
+    fn cut_the_dead(&mut self, storage: &mut Storage) {
+        while let Some(dead) = self.kin.and_then(|kin| storage.marks.take_lost(kin)) {
             self.move_under(&storage.records, dead as u32, NONE);
             while self.nodes[dead as usize].first_child != NONE {
                 self.move_under(&storage.records, self.nodes[dead as usize].first_child, NONE);
             }
         }
+    }
+
+    /// Drops the free nodes, if they are most, and there is memory to do it with.
+    pub fn pack(&mut self, storage: &mut Storage) {
+        let mut ids = self.undo.memory().buffer();
+        if self.nodes.len() <= 2 * self.by_entity.len() || ids.reserve(self.nodes.len()).is_err() {
+            return;
+        }
+        self.cut_the_dead(storage);
+        self.nodes.iter().fold(0, |next, node| {
+            ids.push_reserved(next);
+            next + u32::from(node.entity != Entity::NONE)
+        });
+        let renumber = |id: &mut u32| *id = ids.get(*id as usize).copied().unwrap_or(NONE);
+        self.nodes.retain(|node| node.entity != Entity::NONE);
+        self.pending.iter_mut().for_each(renumber);
+        self.free = NONE;
+        for (id, Node { entity, parent, published, first_child, next, previous, .. }) in
+            (0..).zip(self.nodes.iter_mut())
+        {
+            [parent, published, first_child, next, previous].into_iter().for_each(renumber);
+            self.by_entity.get_mut(*entity).into_iter().for_each(renumber);
+            if let Some((kin, at)) = self.kin.zip(storage.records.find(*entity)) {
+                storage.put_mark(kin, at, Some(id));
+            }
+        }
+    }
+
+    /// Begins a resolve: cuts the links of the dead, and marks the children whose links count.
+    pub fn prepare(&mut self, storage: &mut Storage) -> Fallible {
+        let Some(children) = self.children else { return Ok(()) };
+        self.cut_the_dead(storage);
         for &id in self.pending.iter() {
             if let Some(at) = storage.find_committed(self.nodes[id as usize].entity) {
                 let has_parent = self.ancestors_of(storage, id).next().is_some();
@@ -296,7 +342,7 @@ impl Family {
             let node = &mut nodes[id as usize];
             (node.published, node.is_pending) = (parent, is_pending);
             if (parent, first_child) == (NONE, NONE) {
-                node.next = std::mem::replace(free, id);
+                (node.entity, node.next) = (Entity::NONE, std::mem::replace(free, id));
                 by_entity.remove(entity);
                 if let Some((kin, at)) = kin.zip(storage.records.find(entity)) {
                     storage.mark(kin, at, None).expect("taking a mark off cannot fail");

@@ -1,13 +1,14 @@
-//! Containers that offer no way to allocate without a chance to fail, and no order that depends on
-//! a hash.
+//! An array that offers no way to allocate without a chance to fail.
 
-use std::hash::Hash;
+use std::alloc::Layout;
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 
-use rustc_hash::FxBuildHasher;
+use allocator_api2::alloc::Allocator;
 
 use super::error::{Fallible, OutOfMemory};
 use super::memory::Memory;
+use super::mirror::Mirror;
 
 /// A growable array.
 pub struct Buffer<T>(allocator_api2::vec::Vec<T, Memory>);
@@ -28,6 +29,12 @@ impl<T> Buffer<T> {
     #[inline(always)]
     pub fn reserve(&mut self, more: usize) -> Fallible {
         if self.0.capacity() - self.0.len() >= more { Ok(()) } else { self.grow(more) }
+    }
+
+    /// Makes room for so many in all.
+    #[inline]
+    pub fn reserve_total(&mut self, total: usize) -> Fallible {
+        self.reserve(total.saturating_sub(self.len()))
     }
 
     /// Small buffers double. Large ones grow by a quarter, which bounds what they waste. Near the
@@ -89,11 +96,30 @@ impl<T> Buffer<T> {
 
     pub fn extend_from_slice(&mut self, values: &[T]) -> Fallible
     where
-        T: Copy,
+        T: Clone,
     {
         self.reserve(values.len())?;
-        self.0.extend_from_slice(values);
+        self.0.spare_capacity_mut()[..values.len()].write_clone_of_slice(values);
+        // SAFETY: so many more have just been written.
+        #[allow(unsafe_code)]
+        unsafe {
+            self.0.set_len(self.0.len() + values.len())
+        };
         Ok(())
+    }
+
+    /// Becomes a copy of some elements that own memory, and keeps what its own have.
+    #[inline]
+    pub fn copy_each(
+        &mut self,
+        sources: &[T],
+        blank: impl Fn(&T) -> T,
+        mut copy: impl FnMut(&mut T, &T) -> Fallible,
+    ) -> Fallible {
+        self.truncate(sources.len());
+        self.reserve_total(sources.len())?;
+        sources[self.len()..].iter().for_each(|source| self.push_reserved(blank(source)));
+        self.iter_mut().zip(sources).try_for_each(|(own, source)| copy(own, source))
     }
 
     /// Lengthens the buffer to at least `len`.
@@ -133,6 +159,28 @@ impl<T> Buffer<T> {
     /// Empties the buffer and gives its memory back.
     pub fn release(&mut self) {
         *self = Self::new(self.memory());
+    }
+
+    /// Gives back its room past its elements and past `room`, unless that is no more than growing leaves.
+    #[allow(unsafe_code)]
+    pub fn shrink_to(&mut self, room: usize) {
+        let room = room.max(self.len());
+        if room == 0 {
+            return self.release();
+        } else if self.0.capacity() <= room + room / 3 {
+            return;
+        }
+        let old = std::mem::replace(self, Self::new(self.memory()));
+        let (first, len, capacity, memory) = old.0.into_raw_parts_with_alloc();
+        // SAFETY: the block has the layout of `capacity` elements, and is rebuilt as whichever size it then has.
+        self.0 = unsafe {
+            let layout = |count| Layout::array::<T>(count).unwrap_unchecked();
+            let shrunk =
+                memory.shrink(NonNull::new_unchecked(first.cast()), layout(capacity), layout(room));
+            let (first, capacity) =
+                shrunk.map_or((first, capacity), |block| (block.as_ptr().cast(), room));
+            allocator_api2::vec::Vec::from_raw_parts_in(first, len, capacity, memory)
+        };
     }
 
     /// The address after the last element, and for how many more it has room.
@@ -230,169 +278,18 @@ impl<T> DerefMut for Buffer<T> {
     }
 }
 
-/// A hash map. It cannot be iterated, because its order differs between platforms.
-pub struct Map<K, V> {
-    table: hashbrown::HashMap<K, V, FxBuildHasher, Memory>,
-    /// Once a key has been removed, the most entries that leave the table half empty. A fuller one
-    /// would grow at some later time, only to be rid of what removals leave behind.
-    roomy_until: Option<usize>,
-}
-
-impl<K: Hash + Eq, V: Copy> Map<K, V> {
-    pub fn new(memory: Memory) -> Self {
-        Self { table: hashbrown::HashMap::with_hasher_in(FxBuildHasher, memory), roomy_until: None }
-    }
-
-    pub fn len(&self) -> usize {
-        self.table.len()
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.table.allocation_size()
-    }
-
-    #[inline(always)]
-    pub fn get(&self, key: K) -> Option<V> {
-        self.table.get(&key).copied()
+impl<T: Mirror> Mirror for Buffer<T> {
+    fn blank(&self) -> Self {
+        Self::new(self.memory())
     }
 
     #[inline]
-    pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
-        self.table.get_mut(&key)
+    fn copy_from(&mut self, source: &Self) -> Fallible {
+        T::copy_all(self, source)
     }
 
-    pub fn reserve(&mut self, more: usize) -> Fallible {
-        let needed = self.len().saturating_add(more);
-        if self.roomy_until.is_some_and(|until| needed > until)
-            && self.table.try_reserve(needed.saturating_add(more)).is_ok()
-        {
-            self.roomy_until = Some(self.table.capacity() / 2);
-        }
-        self.table.try_reserve(more).map_err(|_| OutOfMemory)
-    }
-
-    /// Cannot fail for a key that is present, or for which there is reserved room.
-    pub fn insert(&mut self, key: K, value: V) -> Fallible {
-        if let Some(present) = self.table.get_mut(&key) {
-            *present = value;
-        } else {
-            self.reserve(1)?;
-            self.table.insert(key, value);
-        }
-        Ok(())
-    }
-
-    pub fn remove(&mut self, key: K) -> Option<V> {
-        self.roomy_until.get_or_insert(0);
-        self.table.remove(&key)
-    }
-
-    pub fn clear(&mut self) {
-        self.table.clear();
-    }
-}
-
-/// A map whose entries lie in an array, in an order that only the calls made on it decide.
-pub struct DenseMap<K, V> {
-    positions: Map<K, u32>,
-    entries: Buffer<(K, V)>,
-}
-
-impl<K: Hash + Eq + Copy, V> DenseMap<K, V> {
-    pub fn new(memory: Memory) -> Self {
-        Self { positions: Map::new(memory), entries: memory.buffer() }
-    }
-
-    pub fn memory(&self) -> Memory {
-        self.entries.memory()
-    }
-
-    #[inline(always)]
-    pub fn position(&self, key: K) -> Option<usize> {
-        self.positions.get(key).map(|position| position as usize)
-    }
-
-    #[inline]
-    pub fn get(&self, key: K) -> Option<&V> {
-        Some(&self.entries[self.position(key)?].1)
-    }
-
-    #[inline]
-    pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
-        let position = self.position(key)?;
-        Some(self.at_mut(position))
-    }
-
-    #[inline]
-    pub fn at_mut(&mut self, position: usize) -> &mut V {
-        &mut self.entries[position].1
-    }
-
-    pub fn reserve(&mut self, more: usize) -> Fallible {
-        self.positions.reserve(more)?;
-        self.entries.reserve(more)
-    }
-
-    /// The position of a key, which is added if it is new.
-    #[inline(always)]
-    pub fn position_or_add(&mut self, key: K, value: impl FnOnce() -> V) -> Fallible<usize> {
-        if let Some(position) = self.position(key) {
-            return Ok(position);
-        }
-        self.entries.reserve(1)?;
-        self.positions.insert(key, self.entries.len() as u32)?;
-        self.entries.push_reserved((key, value()));
-        Ok(self.entries.len() - 1)
-    }
-
-    #[inline]
-    pub fn get_or_add(&mut self, key: K, value: impl FnOnce() -> V) -> Fallible<&mut V> {
-        let position = self.position_or_add(key, value)?;
-        Ok(self.at_mut(position))
-    }
-
-    /// Removes a key; the last entry takes its position.
-    pub fn remove(&mut self, key: K) -> Option<V> {
-        let position = self.positions.remove(key)?;
-        let (_, value) = self.entries.swap_remove(position as usize);
-        if let Some(&(moved, _)) = self.entries.get(position as usize) {
-            *self.positions.get_mut(moved).expect("every entry has a position") = position;
-        }
-        Some(value)
-    }
-
-    pub fn retain(&mut self, mut keep: impl FnMut(K, &mut V) -> bool) {
-        for position in (0..self.entries.len()).rev() {
-            let (key, value) = &mut self.entries[position];
-            let key = *key;
-            if !keep(key, value) {
-                self.remove(key);
-            }
-        }
-    }
-
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (K, &mut V)> {
-        self.entries.iter_mut().map(|(key, value)| (*key, value))
-    }
-
-    /// Costs in proportion to the entries, however large the map once was.
-    pub fn clear(&mut self) {
-        if self.entries.len() * 256 < self.positions.bytes() {
-            for &(key, _) in self.entries.iter() {
-                self.positions.remove(key);
-            }
-        } else {
-            self.positions.clear();
-        }
-        self.entries.clear();
-    }
-}
-
-impl<K, V> Deref for DenseMap<K, V> {
-    type Target = [(K, V)];
-
-    #[inline(always)]
-    fn deref(&self) -> &[(K, V)] {
-        &self.entries
+    fn shrink(&mut self) {
+        self.iter_mut().for_each(T::shrink);
+        self.shrink_to(0);
     }
 }

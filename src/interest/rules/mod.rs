@@ -1,14 +1,15 @@
 //! An interest's settings for entities. Most are marks in storage, which follow their entities. Those
 //! that concern one observer are kept with that, by handle. Nothing is allocated until it is first used.
 
+mod saving;
+
 use super::family::Family;
 use super::observers::{Observer, Observers};
 use super::ranges::Ranges;
-
+use crate::base::mirror::mirror;
 use crate::error::{Error, Fallible, Result};
 use crate::host::Input;
 use crate::memory::{Map, Memory};
-
 use crate::schema::MarkId;
 use crate::storage::{Carries, Entity, Handles, Location, Marked, Records, Storage};
 
@@ -37,6 +38,15 @@ pub enum EntitySetting<'a> {
     Unset { range: bool, owner: bool },
 }
 
+/// All that is set for one entity, but its overrides.
+pub struct EntitySettings {
+    pub owner: Option<u64>,
+    pub teams: u64,
+    pub parent: Entity,
+    pub is_global: bool,
+    pub range: Option<f64>,
+}
+
 pub struct Rules {
     pub family: Family,
     pub ranges: Ranges,
@@ -47,6 +57,8 @@ pub struct Rules {
     /// `Storage::deaths` when the exceptions were last pruned, unless one has been ended since.
     pruned_at: Option<u64>,
 }
+
+mirror!(Rules { family, ranges, owners, global, teams, pruned_at });
 
 /// Changes the marks of all living entities of a batch, or of none. `put` may put on each those that
 /// `wanted` names for its index.
@@ -133,6 +145,18 @@ impl Rules {
                 .map_or(0, |mark| storage.marks[mark].having(teamed, teams))
     }
 
+    pub fn get(&self, storage: &Storage, at: Location) -> EntitySettings {
+        let (entity, value) =
+            (storage.entity_at(at), |mark: Option<MarkId>| storage.marks[mark?].value(at));
+        EntitySettings {
+            owner: self.owners.get(entity),
+            teams: value(self.teams).unwrap_or(u64::MAX),
+            parent: self.family.parent(&storage.records, entity),
+            is_global: value(self.global).is_some(),
+            range: self.ranges.get(storage, at),
+        }
+    }
+
     pub fn set(
         &mut self,
         storage: &mut Storage,
@@ -205,7 +229,7 @@ impl Rules {
     }
 
     fn end_ownership(&mut self, observers: &mut Observers, entity: Entity) {
-        let owner = self.owners.get(entity).and_then(|owner| observers.0.get_mut(owner));
+        let owner = self.owners.get(entity).and_then(|owner| observers.all.get_mut(owner));
         if let Some(exception) = owner.and_then(|owner| owner.exceptions.get_mut(entity)) {
             *exception &= !exception::OWNED;
             self.pruned_at = None;
@@ -264,7 +288,7 @@ impl Rules {
             return;
         }
 
-        for (_, observer) in observers.0.iter_mut() {
+        for (_, observer) in observers.all.iter_mut() {
             observer.exceptions.retain(|entity, bits| {
                 let alive = storage.records.find(entity).is_some();
                 if !alive {

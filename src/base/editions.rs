@@ -1,0 +1,173 @@
+//! Editions, by which a snapshot copies only what has changed.
+#![allow(unsafe_code)]
+
+use std::ops::{Deref, Index, IndexMut, Range};
+use std::slice::SliceIndex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::error::Fallible;
+use super::memory::{Buffer, Memory};
+use super::mirror::Mirror;
+
+/// Stands for the contents of something. Two things with the same edition hold the same. What has changed
+/// since it was last copied has none, which is 0.
+#[derive(Default)]
+pub struct Edition(AtomicU64);
+
+impl Edition {
+    /// The contents may change. In a world without snapshots, this writes nothing.
+    #[inline(always)]
+    pub fn end(&self) {
+        if self.0.load(Relaxed) != 0 {
+            self.0.store(0, Relaxed);
+        }
+    }
+
+    /// Takes the edition of a source, which gets `fresh` if it has none. Returns whether the caller must copy
+    /// the contents.
+    #[inline(always)]
+    pub fn follow(&mut self, source: &Self, fresh: u64) -> bool {
+        if source.0.load(Relaxed) == 0 {
+            source.0.store(fresh, Relaxed);
+        }
+        let edition = source.0.load(Relaxed);
+        std::mem::replace(self.0.get_mut(), edition) != edition
+    }
+}
+
+/// # Safety
+/// A copy of its bytes must be a value of the type, while no thread is writing to it.
+pub unsafe trait Flat {}
+// SAFETY: that is what `Copy` means.
+unsafe impl<T: Copy> Flat for T {}
+
+/// An array that grows with the entities, with an edition for each stretch of about 4 KB.
+pub struct Tracked<T> {
+    items: Buffer<T>,
+    editions: Buffer<Edition>,
+}
+
+impl<T> Tracked<T> {
+    const STRETCH: usize = (4096 / size_of::<T>()).next_power_of_two();
+
+    pub fn new(memory: Memory) -> Self {
+        Self { items: memory.buffer(), editions: memory.buffer() }
+    }
+
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Fallible {
+        self.items.reserve(more)?;
+        self.editions.cover((self.len() + more).div_ceil(Self::STRETCH), Edition::default)
+    }
+
+    #[inline(always)]
+    pub fn push_reserved(&mut self, value: T) {
+        self.editions[self.len() / Self::STRETCH].end();
+        self.items.push_reserved(value);
+    }
+
+    /// Lengthens the array to at least `len`.
+    pub fn cover(&mut self, len: usize, fill: impl FnMut() -> T) -> Fallible {
+        if len > self.len() {
+            self.reserve(len - self.len())?;
+            self.end_editions(self.len()..len);
+        }
+        self.items.cover(len, fill)
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.end_editions(len.min(self.len())..self.len());
+        self.items.truncate(len);
+    }
+
+    #[inline(always)]
+    pub fn range_mut(&mut self, range: Range<usize>) -> &mut [T] {
+        self.end_editions(range.clone());
+        &mut self.items[range]
+    }
+
+    #[inline(always)]
+    fn end_editions(&self, Range { start, end }: Range<usize>) {
+        self.editions[start / Self::STRETCH..end.div_ceil(Self::STRETCH)]
+            .iter()
+            .for_each(Edition::end);
+    }
+}
+
+impl<T> Deref for Tracked<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T, I: SliceIndex<[T]>> Index<I> for Tracked<T> {
+    type Output = I::Output;
+
+    #[inline(always)]
+    fn index(&self, index: I) -> &I::Output {
+        &self.items[index]
+    }
+}
+
+impl<T> IndexMut<usize> for Tracked<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        self.editions[index / Self::STRETCH].end();
+        &mut self.items[index]
+    }
+}
+
+impl<T: Flat> Mirror for Tracked<T> {
+    fn blank(&self) -> Self {
+        Self::new(self.items.memory())
+    }
+
+    fn copy_from(&mut self, source: &Self) -> Fallible {
+        self.reserve(source.len().saturating_sub(self.len()))?;
+        let (first, fresh) = (self.items.as_raw(), self.items.memory().fresh_edition());
+        let stretches = source.chunks(Self::STRETCH).zip(source.editions.iter());
+        let mut editions = self.editions.iter_mut();
+        for (number, ((items, theirs), own)) in stretches.zip(&mut editions).enumerate() {
+            if own.follow(theirs, fresh) {
+                // SAFETY: there is room for the whole source, and its items are flat.
+                unsafe {
+                    first
+                        .add(number * Self::STRETCH)
+                        .copy_from_nonoverlapping(items.as_ptr(), items.len())
+                }
+            }
+        }
+        editions.for_each(|beyond| beyond.end());
+        // SAFETY: each stretch was copied just now, or has its source's edition and so all its items.
+        unsafe { self.items.end_at(first.add(source.len())) };
+        Ok(())
+    }
+
+    fn shrink(&mut self) {
+        self.editions.truncate(self.len().div_ceil(Self::STRETCH));
+        self.editions.shrink_to(0);
+        self.items.shrink_to(0);
+    }
+}
+
+#[test]
+fn a_copy_takes_the_stretches_that_differ_and_no_others() {
+    let mut original = Tracked::<u32>::new(Memory::for_tests());
+    let mut copy = original.blank();
+    original.cover(2500, || 1).unwrap();
+    copy.copy_from(&original).unwrap();
+    copy.items[0] = 7;
+    (copy[1100], original[2100]) = (2, 3);
+    original.cover(4000, || 4).unwrap();
+    copy.copy_from(&original).unwrap();
+    assert_eq!((copy[0], &copy[1..]), (7, &original[1..]));
+    for len in [1500, 3000] {
+        original.truncate(len);
+        original.cover(len, || 5).unwrap();
+        copy.copy_from(&original).unwrap();
+        assert_eq!(copy[1..], original[1..]);
+    }
+}

@@ -1,0 +1,115 @@
+//! Copying a world's state, for snapshots. A copy is made over an older one, and reuses its memory.
+//!
+//! `mirror!` must name every field of a struct, so none can be added to the state and left out.
+
+use super::error::Fallible;
+use super::memory::{Boxed, Buffer};
+
+pub trait Mirror: Sized {
+    /// One to copy to. It has allocated nothing.
+    fn blank(&self) -> Self;
+
+    /// After a failure, `self` is good only for being copied to again.
+    fn copy_from(&mut self, source: &Self) -> Fallible;
+
+    /// Gives back the memory that it holds no data in.
+    fn shrink(&mut self);
+
+    fn copy_all(all: &mut Buffer<Self>, sources: &[Self]) -> Fallible {
+        all.copy_each(sources, Self::blank, Self::copy_from)
+    }
+}
+
+/// Cloning cannot fail, so nothing that owns memory can be cloned.
+impl<T: Clone> Mirror for T {
+    #[inline(always)]
+    fn blank(&self) -> Self {
+        self.clone()
+    }
+
+    #[inline(always)]
+    fn copy_from(&mut self, source: &Self) -> Fallible {
+        self.clone_from(source);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn shrink(&mut self) {}
+
+    #[inline]
+    fn copy_all(all: &mut Buffer<Self>, sources: &[Self]) -> Fallible {
+        all.clear();
+        all.extend_from_slice(sources)
+    }
+}
+
+pub fn copy_boxed<T: Mirror>(own: &mut Option<Boxed<T>>, source: &Option<Boxed<T>>) -> Fallible {
+    let Some(source) = source else {
+        *own = None;
+        return Ok(());
+    };
+    let boxed = own.take().map_or_else(|| Boxed::allocator(source).boxed(T::blank(source)), Ok)?;
+    T::copy_from(own.insert(boxed), source)
+}
+
+/// Implements `Mirror` field by field. A field may be followed by:
+///
+/// - `as each`: it is an array of things to mirror.
+/// - `as boxed`: it is an optional box.
+/// - `as scratch`: it holds nothing between calls, so it is not copied, and shrinking drops it. `as spares`
+///   is the same for an array.
+/// - `as apart`: it is left to the caller.
+/// - `as lent`: the host may have a pointer into this buffer, so it never moves.
+/// - `as room(function)`: this buffer must keep room for as many elements as the function says.
+macro_rules! mirror {
+    ($type:ty { $($field:ident $(as $way:ident $(($room:expr))?)?),* $(,)? }) => {
+        const _: () = {
+            use $crate::base::mirror::{Mirror, mirror};
+            impl Mirror for $type {
+                fn blank(&self) -> Self {
+                    Self { $($field: mirror!(@blank self $field $($way)?)),* }
+                }
+
+                fn copy_from(&mut self, source: &Self) -> $crate::error::Fallible {
+                    $(mirror!(@copy self source $field $($way $($room)?)?);)*
+                    Ok(())
+                }
+
+                fn shrink(&mut self) {
+                    $(mirror!(@shrink self $field $($way $($room)?)?);)*
+                }
+            }
+        };
+    };
+    (@blank $it:tt $field:ident each) => { $it.$field.each_ref().map(Mirror::blank) };
+    (@blank $it:tt $field:ident spares) => { $it.$field.each_ref().map(Mirror::blank) };
+    (@blank $it:tt $field:ident boxed) => { None };
+    (@blank $it:tt $field:ident apart) => { $it.$field.blank() };
+    (@blank $it:tt $field:ident $($way:ident)?) => { Mirror::blank(&$it.$field) };
+
+    (@copy $it:tt $source:tt $field:ident each) => {
+        std::iter::zip(&mut $it.$field, &$source.$field).try_for_each(|(to, from)| to.copy_from(from))?
+    };
+    (@copy $it:tt $source:tt $field:ident boxed) => { $crate::base::mirror::copy_boxed(&mut $it.$field, &$source.$field)? };
+    (@copy $it:tt $source:tt $field:ident scratch) => {};
+    (@copy $it:tt $source:tt $field:ident apart) => {};
+    (@copy $it:tt $source:tt $field:ident spares) => {};
+    (@copy $it:tt $source:tt $field:ident room $room:expr) => {{
+        $it.$field.copy_from(&$source.$field)?;
+        $it.$field.reserve_total($room($source))?
+    }};
+    (@copy $it:tt $source:tt $field:ident $(lent)?) => { Mirror::copy_from(&mut $it.$field, &$source.$field)? };
+
+    (@shrink $it:tt $field:ident each) => { $it.$field.iter_mut().for_each(Mirror::shrink) };
+    (@shrink $it:tt $field:ident boxed) => { $it.$field.iter_mut().for_each(|boxed| Mirror::shrink(&mut **boxed)) };
+    (@shrink $it:tt $field:ident scratch) => { $it.$field = Mirror::blank(&$it.$field) };
+    (@shrink $it:tt $field:ident apart) => {};
+    (@shrink $it:tt $field:ident spares) => { $it.$field = $it.$field.each_ref().map(Mirror::blank) };
+    (@shrink $it:tt $field:ident lent) => { if $it.$field.is_empty() { $it.$field.release() } };
+    (@shrink $it:tt $field:ident room $room:expr) => {{
+        let room = $room(&*$it);
+        $it.$field.shrink_to(room)
+    }};
+    (@shrink $it:tt $field:ident) => { Mirror::shrink(&mut $it.$field) };
+}
+pub(crate) use mirror;

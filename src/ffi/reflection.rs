@@ -1,0 +1,389 @@
+//! Finding ids and names, and reading back what was registered or created.
+
+use std::ffi::c_char;
+
+use super::arguments::*;
+use super::basics::*;
+use super::guard::{ambit_world, shared};
+use super::*;
+use crate::base::id::Kind;
+use crate::base::loans::Loans;
+use crate::error::{Error, Fallible, Label, Result};
+use crate::geometry::Format;
+use crate::schema::{FieldShape, FieldSpec};
+use crate::storage::Filter;
+
+/// The ids of realms.
+pub const AMBIT_KIND_REALM: u32 = 1;
+/// The ids of components.
+pub const AMBIT_KIND_COMPONENT: u32 = 2;
+/// The ids of tags.
+pub const AMBIT_KIND_TAG: u32 = 3;
+/// The ids of archetypes.
+pub const AMBIT_KIND_ARCHETYPE: u32 = 4;
+/// The ids of sets.
+pub const AMBIT_KIND_SET: u32 = 5;
+/// The ids of interests.
+pub const AMBIT_KIND_INTEREST: u32 = 6;
+/// The ids of schedules.
+pub const AMBIT_KIND_SCHEDULE: u32 = 7;
+/// The ids of snapshots.
+pub const AMBIT_KIND_SNAPSHOT: u32 = 8;
+
+/// A caller-owned buffer for ids. With a capacity of 0, `ids` may be null.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_ids {
+    /// `sizeof(ambit_ids)`.
+    pub struct_size: u32,
+    /// Length of `ids`.
+    pub capacity: u32,
+    /// Receives the ids.
+    pub ids: *mut ambit_id,
+    /// Receives their number, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    pub total: u64,
+}
+
+fn kind(value: u32) -> Result<Kind> {
+    let kind = Kind::ALL.get((value as usize).wrapping_sub(1));
+    kind.copied().ok_or(Error::Enumeration { argument: "kind", value })
+}
+
+/// `required` is the number of components that the filter was made to require.
+pub(super) fn lend_filter(
+    loans: &mut Loans,
+    filter: &Filter,
+    required: usize,
+) -> Fallible<*const ambit_filter> {
+    let (all_of, all_of_count) = loans.lend(filter.ids(true, required))?;
+    let (none_of, none_of_count) = loans.lend(filter.ids(false, required))?;
+    let (&Filter { any_category, no_category, .. }, mode) =
+        (filter, filter.mode.map_or(0, |mode| 1 + mode as u32));
+    loans.lend_one(ambit_filter {
+        mode,
+        all_of_count,
+        none_of_count,
+        all_of,
+        none_of,
+        any_category,
+        no_category,
+        ..sized()
+    })
+}
+
+fn field_desc(
+    FieldSpec { component, offset, shape, format: Format { axes, double }, mode }: FieldSpec,
+) -> ambit_field_desc {
+    let format = u32::from(axes == 2) + 2 * u32::from(double);
+    let desc = ambit_field_desc {
+        component,
+        offset: offset as u32,
+        format,
+        mode: 1 + mode as u32,
+        ..sized()
+    };
+    match shape {
+        FieldShape::Point => desc,
+        FieldShape::Sphere { radius_offset } => ambit_field_desc {
+            shape: AMBIT_SHAPE_SPHERE,
+            radius_offset: radius_offset as u32,
+            ..desc
+        },
+        FieldShape::FixedSphere { radius } => {
+            ambit_field_desc { shape: AMBIT_SHAPE_FIXED_SPHERE, radius, ..desc }
+        }
+        FieldShape::Box(layout) => {
+            ambit_field_desc { shape: AMBIT_SHAPE_BOX, layout: 1 + layout as u32, ..desc }
+        }
+    }
+}
+
+/// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
+/// Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_world_list_ids(
+    world: *mut ambit_world,
+    kind: u32,
+    ids: *mut ambit_ids,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_world_list_ids", |world, _| {
+            let (kind, host) = (self::kind(kind)?, descriptor("ids", ids)?);
+            output("ids.ids", host.ids, host.capacity as usize)?.write(0, world.ids(kind));
+            let total = world.ids(kind).count() as u64;
+            write_back(ids, ambit_ids { total, ..host });
+            fits("ids", total, host.capacity as usize)
+        })
+    }
+}
+
+/// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
+/// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_name_find(
+    world: *mut ambit_world,
+    kind: u32,
+    name: *const c_char,
+    id: *mut ambit_id,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_name_find", |world, _| {
+            let (kind, name) = (self::kind(kind)?, super::arguments::name("name", name)?);
+            world
+                .schema
+                .count(kind)
+                .ok_or(Error::argument("kind", "is of ids that have no names"))?;
+            issue("id", id, || {
+                world
+                    .schema
+                    .named(kind, name)
+                    .ok_or(Error::Unnamed { kind: kind.name(), name: Label::new(name) })
+            })
+        })
+    }
+}
+
+/// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_name_get(
+    world: *mut ambit_world,
+    id: ambit_id,
+    name: *mut *const c_char,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_name_get", |world, _| {
+            let unknown =
+                Error::Unknown { at: "id".into(), id, kind: "component, tag, archetype or set" };
+            output("name", name, 1)?.set(0, world.schema.name(id).ok_or(unknown)?.as_ptr());
+            Ok(())
+        })
+    }
+}
+
+/// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
+/// call points to belongs to the world, and lasts until the next such call on the same pointer, or the next
+/// trim. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_component_describe(
+    world: *mut ambit_world,
+    component: ambit_component,
+    desc: *mut ambit_component_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_component_describe", |world, _| {
+            report("desc", desc, |desc| {
+                let index = world.schema.components.index("component", component)?;
+                let component = &world.schema.components[index];
+                [desc.size, desc.alignment, desc.history] =
+                    [component.size(), component.alignment, component.history]
+                        .map(|number| number as u32);
+                desc.name = world.schema.components.name(index).as_ptr();
+                desc.default_value = component.default.as_ptr().cast();
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for an archetype. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_archetype_describe(
+    world: *mut ambit_world,
+    archetype: ambit_archetype,
+    desc: *mut ambit_archetype_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_archetype_describe", |world, stage| {
+            report("desc", desc, |desc| {
+                let index = world.schema.archetypes.index("archetype", archetype)?;
+                let (archetype, loans) = (&world.schema.archetypes[index], stage.loans.recall());
+                desc.name = world.schema.archetypes.name(index).as_ptr();
+                (desc.components, desc.component_count) =
+                    loans.lend(archetype.components.iter().map(|id| id.public()))?;
+                (desc.tags, desc.tag_count) = loans.lend(archetype.tags.iter().copied())?;
+                (desc.partitions, desc.partition_count) =
+                    loans.lend(archetype.partitions.iter().map(|&(tag, _)| tag))?;
+                desc.dimensions = loans
+                    .lend(archetype.partitions.iter().map(|&(_, dimension)| dimension as u32))?
+                    .0;
+                desc.field = loans.lend(archetype.field().map(field_desc))?.0;
+                desc.categories = archetype.categories;
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for the grid of a realm. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_realm_describe(
+    world: *mut ambit_world,
+    realm: ambit_realm,
+    grid: *mut ambit_grid_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_realm_describe", |world, _| {
+            report("grid", grid, |desc| {
+                let grid = world.state.index.space("realm", realm)?.grid;
+                (desc.min, desc.max, desc.cell_size) =
+                    (grid.bounds.lo.into(), grid.bounds.hi.into(), grid.cell_size);
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for the options of an interest. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_describe(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    desc: *mut ambit_interest_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_interest_describe", |world, stage| {
+            report("desc", desc, |desc| {
+                let (options, loans) =
+                    (&world.state.interests.get(interest)?.options, stage.loans.recall());
+                desc.ignored_axis =
+                    options.ignored_axis.map_or(AMBIT_AXIS_NONE, |axis| AMBIT_AXIS_X + axis as u32);
+                desc.viewpointless = (!options.viewpointless_see).into();
+                desc.enter_budget = options.enter_budget as u32;
+                desc.filter = lend_filter(loans, &options.filter, 0)?;
+                (desc.band_distances, desc.band_count) =
+                    loans.lend(options.bands.list().iter().map(|band| band.0))?;
+                desc.band_periods = loans.lend(options.bands.list().iter().map(|band| band.1))?.0;
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for a schedule. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_schedule_describe(
+    world: *mut ambit_world,
+    schedule: ambit_schedule,
+    desc: *mut ambit_schedule_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_schedule_describe", |world, stage| {
+            report("desc", desc, |desc| {
+                let (schedule, loans) =
+                    (world.state.schedules.get(schedule)?, stage.loans.recall());
+                let access = |(component, is_written)| ambit_access {
+                    component,
+                    access: if is_written { AMBIT_ACCESS_WRITE } else { AMBIT_ACCESS_READ },
+                };
+                let (selection, (columns, column_count)) =
+                    (&schedule.selection, loans.lend(schedule.selection.accesses().map(access))?);
+                let (flags, realm) =
+                    selection.realm.map_or((0, 0), |realm| (AMBIT_SELECT_IN_REALM, realm));
+                let filter = lend_filter(loans, &selection.filter, selection.columns.len())?;
+                desc.selection = loans.lend_one(ambit_selection {
+                    flags,
+                    realm,
+                    column_count,
+                    columns,
+                    filter,
+                    ..sized()
+                })?;
+                (desc.flags, desc.reach) =
+                    schedule.reach.map_or((0, 0.0), |reach| (AMBIT_SCHEDULE_CHECKERBOARD, reach));
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for the tiers. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_tiers_describe(
+    world: *mut ambit_world,
+    desc: *mut ambit_tiers_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_tiers_describe", |world, stage| {
+            report("desc", desc, |desc| {
+                let (ladder, loans) = (world.state.tiers.ladder(), stage.loans.recall());
+                (desc.periods, desc.count) = loans.lend(ladder.periods.iter().copied())?;
+                desc.distances = loans.lend(ladder.distances())?.0;
+                (desc.default_tier, desc.hysteresis) = (ladder.default.into(), ladder.hysteresis);
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
+/// realm each, and with 0 on the axes that are flat there. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
+    world: *mut ambit_world,
+    points: *mut ambit_points,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_tiers_describe_viewpoints", |world, stage| {
+            report("points", points, |points| {
+                let (all, loans) = (world.state.tiers.viewpoints(), stage.loans.recall());
+                (points.realms, points.count) = loans.lend(all.iter().map(|&(realm, _)| realm))?;
+                points.points = loans.lend(all.iter().map(|(_, point)| point.to_array()))?.0.cast();
+                points.format = AMBIT_FORMAT_DOUBLE3;
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
+/// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_tiers_describe_paint(
+    world: *mut ambit_world,
+    boxes: *mut ambit_boxes,
+    tiers: *mut *const u32,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_tiers_describe_paint", |world, stage| {
+            report("boxes", boxes, |boxes| {
+                let (all, loans, mut tiers) =
+                    (world.state.tiers.boxes(), stage.loans.recall(), output("tiers", tiers, 1)?);
+                (boxes.realms, boxes.count) = loans.lend(all.iter().map(|&(realm, ..)| realm))?;
+                boxes.boxes = loans
+                    .lend(all.iter().map(|(_, it, _)| [it.lo.to_array(), it.hi.to_array()]))?
+                    .0
+                    .cast();
+                (boxes.format, boxes.layout) = (AMBIT_FORMAT_DOUBLE3, AMBIT_LAYOUT_MIN_MAX);
+                tiers.set(0, loans.lend(all.iter().map(|&(.., tier)| u32::from(tier)))?.0);
+                Ok(())
+            })
+        })
+    }
+}
+
+/// Stores in `*sleep` the `AMBIT_SLEEP_` value of a realm. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_realm_get_sleep(
+    world: *mut ambit_world,
+    realm: ambit_realm,
+    sleep: *mut u32,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_realm_get_sleep", |world, _| {
+            world.state.index.realm("realm", realm)?;
+            issue("sleep", sleep, || Ok(world.state.tiers.sleep(realm) as u32))
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! Saves, exports and imports.
+
+use std::ffi::c_void;
+
+use super::arguments::*;
+use super::basics::*;
+use super::guard::{ambit_world, exclusive};
+use crate::error::{Error, Result};
+use crate::host::{self, Output};
+use crate::world::ImportSpec;
+
+/// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_bytes {
+    /// `sizeof(ambit_bytes)`.
+    pub struct_size: u32,
+    /// No flag is defined yet: 0.
+    pub flags: u32,
+    /// Receives the bytes. They mean nothing unless all fit.
+    pub bytes: *mut c_void,
+    /// Bytes in `bytes`.
+    pub capacity: u64,
+    /// Receives the bytes needed, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    pub total: u64,
+}
+
+/// Lets `fill` write to the host's buffer, and reports the length that it returns.
+unsafe fn with_bytes(
+    bytes: *mut ambit_bytes,
+    fill: impl FnOnce(Output<u8>) -> Result<u64>,
+) -> Result<()> {
+    // SAFETY: the contract of every export.
+    unsafe {
+        let host = descriptor("bytes", bytes)?;
+        flags("bytes.flags", host.flags, 0)?;
+        let capacity = size("bytes.capacity", host.capacity)?;
+        let total = fill(output("bytes.bytes", host.bytes.cast(), capacity)?)?;
+        write_back(bytes, ambit_bytes { total, ..host });
+        fits("bytes", total, capacity)
+    }
+}
+
+fn size(argument: &'static str, bytes: u64) -> Result<usize> {
+    let size = Some(host::index(bytes)).filter(|&size| size <= isize::MAX as usize);
+    size.ok_or(Error::argument(argument, "is more than any buffer can have"))
+}
+
+unsafe fn stored<'a>(
+    [argument, length]: [&'static str; 2],
+    bytes: *const c_void,
+    count: u64,
+) -> Result<&'a [u8]> {
+    match size(length, count)? {
+        0 => Ok(&[]),
+        _ if bytes.is_null() => Err(Error::argument(argument, "is null")),
+        // SAFETY: the contract of every export.
+        size => Ok(unsafe { std::slice::from_raw_parts(bytes.cast(), size) }),
+    }
+}
+
+/// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
+/// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut ambit_bytes) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_world_save", |world, _| with_bytes(bytes, |out| world.save(out)))
+    }
+}
+
+/// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
+/// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
+/// world lacks are registered. Any bytes at all are safe to pass. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_world_load(
+    world: *mut ambit_world,
+    bytes: *const c_void,
+    size: u64,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_world_load", |world, _| {
+            world.load(stored(["bytes", "size"], bytes, size)?)
+        })
+    }
+}
+
+/// What to export beside the entities' components, user ids, partitions and sets.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_export_desc {
+    /// `sizeof(ambit_export_desc)`.
+    pub struct_size: u32,
+    /// Length of `interests`.
+    pub interest_count: u32,
+    /// The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
+    pub interests: *const ambit_interest,
+}
+
+/// Writes committed entities, each once, in the format of a save. They have their components' present
+/// values, and the partitions and sets of the last commit. `desc` may be null. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_entity_export(
+    world: *mut ambit_world,
+    desc: *const ambit_export_desc,
+    entities: *const ambit_entity,
+    count: u32,
+    bytes: *mut ambit_bytes,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_entity_export", |world, _| {
+            let desc = optional_descriptor("desc", desc)?;
+            let interests = ids("desc.interests", desc.interests, desc.interest_count)?;
+            with_handles(entities, count, skipped, |handles| {
+                with_bytes(bytes, |out| world.export(handles, interests, out))
+            })
+        })
+    }
+}
+
+/// What to import, and where to.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_import_desc {
+    /// `sizeof(ambit_import_desc)`.
+    pub struct_size: u32,
+    /// No flag is defined yet: 0.
+    pub flags: u32,
+    /// The realm for all entities that were in one.
+    pub realm: ambit_realm,
+    /// Length of `interests`: at most that of the export, or the number of interests in the save.
+    pub interest_count: u32,
+    /// For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
+    /// to leave them out.
+    pub interests: *const ambit_interest,
+    /// An export, or a save of a whole world.
+    pub bytes: *const c_void,
+    /// Bytes in `bytes`.
+    pub size: u64,
+}
+
+/// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_imported {
+    /// `sizeof(ambit_imported)`.
+    pub struct_size: u32,
+    /// Length of each array.
+    pub capacity: u32,
+    /// Optional. Receives the handle that each entity had when it was written.
+    pub old_entities: *mut ambit_entity,
+    /// Optional. Receives the handle that it has now.
+    pub new_entities: *mut ambit_entity,
+    /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, when none is imported.
+    pub total: u64,
+}
+
+/// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
+/// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
+/// components are the host's to rewrite. `imported` may be null. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_entity_import(
+    world: *mut ambit_world,
+    desc: *const ambit_import_desc,
+    imported: *mut ambit_imported,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_entity_import", |world, stage| {
+            let (desc, host) =
+                (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
+            flags("desc.flags", desc.flags, 0)?;
+            let spec = ImportSpec {
+                bytes: stored(["desc.bytes", "desc.size"], desc.bytes, desc.size)?,
+                realm: desc.realm,
+                interests: ids("desc.interests", desc.interests, desc.interest_count)?,
+                stage,
+            };
+            world.import(&spec, |count| {
+                let outputs = [host.old_entities, host.new_entities]
+                    .map(|first| optional_output(first.cast(), host.capacity as usize));
+                if !imported.is_null() {
+                    write_back(imported, ambit_imported { total: count as u64, ..host });
+                }
+                if outputs.iter().any(Output::is_wanted) {
+                    fits("imported", count as u64, host.capacity as usize)?;
+                }
+                Ok(outputs)
+            })
+        })
+    }
+}

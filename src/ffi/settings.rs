@@ -1,0 +1,231 @@
+//! Reading back the settings of an interest's observers and entities.
+
+use super::arguments::*;
+use super::basics::*;
+use super::guard::{ambit_world, shared};
+use super::reflection::lend_filter;
+use super::*;
+use crate::base::loans::Loans;
+use crate::error::Fallible;
+use crate::interest::{Observer, Override, TriggerVolume};
+use crate::storage::Storage;
+
+/// Stores the radius and the hysteresis of an interest. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_get_radius(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    radius: *mut f64,
+    hysteresis: *mut f64,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_interest_get_radius", |world, _| {
+            let (mut radius, mut hysteresis) =
+                (output("radius", radius, 1)?, output("hysteresis", hysteresis, 1)?);
+            let interest = world.state.interests.get(interest)?;
+            radius.set(0, interest.radius);
+            hysteresis.set(0, interest.hysteresis);
+            Ok(())
+        })
+    }
+}
+
+/// Caller-owned arrays for the settings of entities, one element each. Every pointer is optional.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_entity_settings {
+    /// `sizeof(ambit_entity_settings)`.
+    pub struct_size: u32,
+    /// No flag is defined yet: 0.
+    pub flags: u32,
+    /// Receives which of `AMBIT_SETTING_RANGE` and `AMBIT_SETTING_OWNER` each has.
+    pub settings: *mut u32,
+    /// Receives the owners, or 0.
+    pub owners: *mut ambit_observer,
+    /// Receives the team masks.
+    pub teams: *mut u64,
+    /// Receives the parents, or 0.
+    pub parents: *mut ambit_entity,
+    /// Receives 1 for an entity that is marked global, otherwise 0.
+    pub global: *mut u8,
+    /// Receives the ranges, or 0.
+    pub ranges: *mut f64,
+}
+
+/// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_get_settings(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    settings: *const ambit_entity_settings,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_interest_get_settings", |world, _| {
+            let (rules, storage) =
+                (&world.state.interests.get(interest)?.rules, &world.state.storage);
+            let (out, len) = (descriptor("settings", settings)?, count as usize);
+            flags("settings.flags", out.flags, 0)?;
+            with_handles(entities, count, skipped, |handles| {
+                handles.check(&storage.records)?;
+                for (index, at) in handles.alive(&storage.records) {
+                    let it = rules.get(storage, at);
+                    let settings = it.range.map_or(0, |_| AMBIT_SETTING_RANGE)
+                        | it.owner.map_or(0, |_| AMBIT_SETTING_OWNER);
+                    optional_output(out.settings, len).set(index, settings);
+                    optional_output(out.owners, len).set(index, it.owner.unwrap_or(0));
+                    optional_output(out.teams, len).set(index, it.teams);
+                    optional_output(out.parents, len).set(index, it.parent.0);
+                    optional_output(out.global, len).set(index, it.is_global.into());
+                    optional_output(out.ranges, len).set(index, it.range.unwrap_or(0.0));
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+/// Lists the observers and triggers of an interest. Their ids go to `results.user_ids`, and
+/// `results.entities` receives 0. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_observer_list(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    results: *mut ambit_results,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_observer_list", |world, _| {
+            let observers = &world.state.interests.get(interest)?.observers;
+            with_results(results, 1, Distances::NotOffered, |out| {
+                (0..).zip(observers.iter()).for_each(|(at, &(id, _))| out.set(at, 0, id));
+                out.close(0, 0, observers.len() as u64);
+                Ok(observers.len() as u64)
+            })
+        })
+    }
+}
+
+/// One viewpoint of an observer. This struct never grows.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_viewpoint {
+    /// Its number.
+    pub viewpoint: u32,
+    /// Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is not committed.
+    pub realm: ambit_realm,
+    /// The entity that it follows, or 0.
+    pub follows: ambit_entity,
+    /// Where it is, as of the last commit.
+    pub point: [f64; 3],
+}
+
+/// An observer, not a trigger.
+pub const AMBIT_TRIGGER_NONE: u32 = 0;
+/// A trigger that is a sphere.
+pub const AMBIT_TRIGGER_SPHERE: u32 = 1;
+/// A trigger that is a box.
+pub const AMBIT_TRIGGER_BOX: u32 = 2;
+
+/// All that is set for an observer or a trigger. The caller sets `struct_size`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_observer_settings {
+    /// `sizeof(ambit_observer_settings)`.
+    pub struct_size: u32,
+    /// An `AMBIT_TRIGGER_` value.
+    pub trigger: u32,
+    /// Which of `AMBIT_SETTING_RADIUS` and `AMBIT_SETTING_HYSTERESIS` it has of its own.
+    pub settings: u32,
+    /// Its own realm, or `AMBIT_REALM_NONE`.
+    pub realm: ambit_realm,
+    /// Length of `viewpoints`.
+    pub viewpoint_count: u32,
+    /// Length of `overridden` and of `modes`.
+    pub override_count: u32,
+    /// Its viewpoints.
+    pub viewpoints: *const ambit_viewpoint,
+    /// The living entities that it is shown or has hidden.
+    pub overridden: *const ambit_entity,
+    /// An `AMBIT_OVERRIDE_` value for each of those.
+    pub modes: *const u32,
+    /// The filter of a trigger, otherwise null.
+    pub filter: *const ambit_filter,
+    /// Its team mask.
+    pub teams: u64,
+    /// An observer's own radius, or that of a sphere; otherwise 0.
+    pub radius: f64,
+    /// Its own hysteresis, or 0.
+    pub hysteresis: f64,
+    /// The least corner of a box, or the centre of a sphere.
+    pub min: [f64; 3],
+    /// The greatest corner of a box, or the centre of a sphere.
+    pub max: [f64; 3],
+}
+
+fn describe(
+    observer: &Observer,
+    storage: &Storage,
+    loans: &mut Loans,
+    out: &mut ambit_observer_settings,
+) -> Fallible {
+    let Observer { radius, hysteresis, teams, realm, .. } = *observer;
+    out.settings = radius.map_or(0, |_| AMBIT_SETTING_RADIUS)
+        | hysteresis.map_or(0, |_| AMBIT_SETTING_HYSTERESIS);
+    (out.realm, out.teams, out.radius, out.hysteresis) =
+        (realm, teams, radius.unwrap_or(0.0), hysteresis.unwrap_or(0.0));
+    let viewpoints = observer.viewpoints.iter().map(|viewpoint| viewpoint.current(storage));
+    (out.viewpoints, out.viewpoint_count) = loans.lend(viewpoints.map(|it| ambit_viewpoint {
+        viewpoint: it.number,
+        realm: it.realm,
+        follows: it.follows.0,
+        point: it.point.into(),
+    }))?;
+    let overrides =
+        || observer.overrides().filter(|&(entity, _)| storage.records.find(entity).is_some());
+    (out.overridden, out.override_count) = loans.lend(overrides().map(|(entity, _)| entity.0))?;
+    let mode = |(_, mode)| {
+        if matches!(mode, Override::Show) { AMBIT_OVERRIDE_SHOW } else { AMBIT_OVERRIDE_HIDE }
+    };
+    out.modes = loans.lend(overrides().map(mode))?.0;
+    if let Some(trigger) = &observer.trigger {
+        out.filter = lend_filter(loans, &trigger.filter, 0)?;
+        (out.trigger, out.min, out.max, out.radius) = match trigger.volume {
+            TriggerVolume::Sphere(ball) => {
+                (AMBIT_TRIGGER_SPHERE, ball.centre.into(), ball.centre.into(), ball.radius)
+            }
+            TriggerVolume::Box(bounds) => {
+                (AMBIT_TRIGGER_BOX, bounds.lo.into(), bounds.hi.into(), 0.0)
+            }
+        };
+    }
+    Ok(())
+}
+
+/// As `ambit_component_describe`, for an observer or a trigger. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_observer_describe(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    observer: ambit_observer,
+    settings: *mut ambit_observer_settings,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_observer_describe", |world, stage| {
+            report("settings", settings, |out| {
+                let observer = world
+                    .state
+                    .interests
+                    .get(interest)?
+                    .observers
+                    .known("observer".into(), observer)?;
+                Ok(describe(observer, &world.state.storage, stage.loans.recall(), out)?)
+            })
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! Snapshots and checksums.
+
+use super::arguments::*;
+use super::basics::*;
+use super::guard::{ambit_world, exclusive};
+use crate::error::Error;
+
+/// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
+/// restore or load changes them. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_snapshot_create(
+    world: *mut ambit_world,
+    snapshot: *mut ambit_snapshot,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_snapshot_create", |world, _| {
+            issue("snapshot", snapshot, || world.create_snapshot())
+        })
+    }
+}
+
+/// Destroys a snapshot. One that is already gone is harmless. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_snapshot_destroy(
+    world: *mut ambit_world,
+    snapshot: ambit_snapshot,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_snapshot_destroy", |world, _| world.destroy_snapshot(snapshot))
+    }
+}
+
+/// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
+/// while a write, a chunk fetched for writing, a request, a spawn or a reserved handle awaits a commit. If
+/// memory runs out, the snapshot is left empty. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_snapshot_take(
+    world: *mut ambit_world,
+    snapshot: ambit_snapshot,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe { exclusive(world, "ambit_snapshot_take", |world, _| world.take_snapshot(snapshot)) }
+}
+
+/// Puts the world back as it was when a snapshot was taken. The same calls then give the same results, bit
+/// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
+/// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
+/// end. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_snapshot_restore(
+    world: *mut ambit_world,
+    snapshot: ambit_snapshot,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe { exclusive(world, "ambit_snapshot_restore", |world, _| world.restore(snapshot)) }
+}
+
+/// `ambit_checksum_desc.components` is set: only the values of those count, and with none, no values do.
+pub const AMBIT_CHECKSUM_COMPONENTS: u32 = 1;
+
+/// Narrows a checksum.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_checksum_desc {
+    /// `sizeof(ambit_checksum_desc)`.
+    pub struct_size: u32,
+    /// `AMBIT_CHECKSUM_` flags.
+    pub flags: u32,
+    /// Length of `components`.
+    pub component_count: u32,
+    /// Not used yet: 0.
+    pub reserved: u32,
+    /// With `AMBIT_CHECKSUM_COMPONENTS`, the components whose values count.
+    pub components: *const ambit_component,
+    /// Optional: only the entities that pass it count.
+    pub filter: *const ambit_filter,
+}
+
+/// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
+/// sets, realms and component bytes. It goes by names, and is the same on every platform, for every grid and
+/// in every order of registration. `desc` may be null. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_world_checksum(
+    world: *mut ambit_world,
+    desc: *const ambit_checksum_desc,
+    checksum: *mut u64,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_world_checksum", |world, stage| {
+            let (desc, mut out) =
+                (optional_descriptor("desc", desc)?, output("checksum", checksum, 1)?);
+            let is_narrowed = flags("desc.flags", desc.flags, AMBIT_CHECKSUM_COMPONENTS)? != 0;
+            flags("desc.reserved", desc.reserved, 0)?;
+            if !is_narrowed && desc.component_count != 0 {
+                return Err(Error::argument(
+                    "desc.components",
+                    "needs the flag AMBIT_CHECKSUM_COMPONENTS",
+                ));
+            }
+            let components = ids("desc.components", desc.components, desc.component_count)?;
+            let components = is_narrowed.then_some(components);
+            out.set(0, world.checksum(stage, &filter_spec(desc.filter)?, components)?);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,145 @@
+//! Families in saves and exports. They are written as if the links of the dead had been cut.
+
+use super::{Family, NONE, Node};
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Error, Result};
+use crate::interest::saving::Arrivals;
+use crate::limits::DEPTH;
+use crate::storage::{Entity, Records, Storage, Subset};
+
+const IMPOSSIBLE: &str = "a link to a parent is impossible";
+
+impl Family {
+    /// Writes each child with its parent. Linking them in that order keeps the order of siblings.
+    pub fn save_links(&self, out: &mut Writer, storage: &Storage, subset: Subset) -> Result<()> {
+        let Self {
+            nodes,
+            kin,
+            free: _,
+            by_entity: _,
+            indices: _,
+            pending: _,
+            children: _,
+            undo: _,
+        } = self;
+        let is_in =
+            |node: &Node| storage.records.find(node.entity).is_some_and(|at| subset.contains(at));
+        let mut links = out.memory.buffer();
+        let mut add = |parent: &Node| {
+            let children =
+                self.chain(parent.first_child, |node| node.next).filter(|(_, child)| is_in(child));
+            links.extend(
+                children
+                    .zip((0..u32::MAX).rev())
+                    .map(|((_, child), rank)| (parent.entity, rank, child.entity)),
+            )
+        };
+        match (subset, kin) {
+            (Subset::Part(groups), &Some(kin)) => groups.iter().try_for_each(|&(id, slots)| {
+                let kin = &storage.marks[kin];
+                kin.values_of(id, slots & kin.get(id))
+                    .try_for_each(|node| add(&nodes[node as usize]))
+            }),
+            _ => nodes
+                .iter()
+                .filter(|node| node.first_child != NONE && is_in(node))
+                .try_for_each(add),
+        }?;
+        links.sort_unstable();
+        out.list(links.iter().map(|&(parent, _, child)| (child, parent)));
+        Ok(())
+    }
+
+    pub fn load_links(
+        &mut self,
+        input: &mut Reader,
+        storage: &mut Storage,
+        arrivals: &Arrivals,
+    ) -> Result<()> {
+        for (child, parent) in input.list::<(Entity, Entity)>()? {
+            let link = arrivals.find(storage, child).zip(arrivals.find(storage, parent));
+            let (child, parent) = link.ok_or(Error::Damaged(IMPOSSIBLE))?;
+            let (child, parent) =
+                (self.find_or_add(storage, child)?, self.find_or_add(storage, parent)?);
+            sound(self.nodes[child as usize].parent == NONE, IMPOSSIBLE)?;
+            self.undo.clear();
+            self.undo.reserve(1)?;
+            self.link(&storage.records, "".into(), child, parent)
+                .map_err(|error| error.in_save(IMPOSSIBLE))?;
+        }
+        Ok(())
+    }
+
+    /// Frees the nodes of handles that were taken back. They are linked only to each other.
+    pub fn withdraw(&mut self, records: &Records) {
+        let Self { nodes, free, by_entity, pending, .. } = self;
+        pending.retain(|&id| {
+            let node = &mut nodes[id as usize];
+            let has_lived = records.has_lived(node.entity);
+            if !has_lived {
+                by_entity.remove(node.entity);
+                let next = std::mem::replace(free, id);
+                *node = Node {
+                    entity: Entity::NONE,
+                    parent: NONE,
+                    first_child: NONE,
+                    next,
+                    is_pending: false,
+                    ..*node
+                };
+            }
+            has_lived
+        });
+    }
+
+    /// Writes the nodes that the next resolve must look at: each with its parent at the last one, and whether
+    /// its link counted.
+    pub fn save_changes(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
+        let is_dead = |node: &Node| storage.records.find(node.entity).is_none();
+        let has_changed = |node: &&Node| {
+            let mut relatives = self
+                .chain(node.parent, |_| NONE)
+                .chain(self.chain(node.first_child, |node| node.next));
+            node.is_pending || is_dead(node) || relatives.any(|(_, relative)| is_dead(relative))
+        };
+        let change = |node: &Node| {
+            let published = self
+                .nodes
+                .get(node.published as usize)
+                .map_or(Entity::NONE, |parent| parent.entity);
+            let marked = self.children.zip(storage.records.find(node.entity));
+            (
+                node.entity,
+                published,
+                marked.is_some_and(|(mark, at)| storage.marks[mark].value(at).is_some()),
+            )
+        };
+        let used = self.nodes.iter().filter(|node| node.entity != Entity::NONE);
+        out.sorted(used.filter(has_changed).map(change), |&(entity, ..)| entity)
+    }
+
+    /// Follows `load_links`, for a whole world.
+    pub fn load_changes(&mut self, input: &mut Reader, storage: &mut Storage) -> Result<()> {
+        self.prepare(storage)?;
+        self.publish(storage);
+        let changes = input.list::<(Entity, Entity, bool)>()?;
+        for (entity, ..) in changes.clone() {
+            sound(storage.records.has_lived(entity), IMPOSSIBLE)?;
+            let id = self.find_or_add(storage, entity)?;
+            self.note_change(id);
+        }
+        for (entity, published, counted) in changes {
+            let (id, parent) = (self.find_or_add(storage, entity)?, self.node_of(published));
+            self.nodes[id as usize].published = parent.unwrap_or(NONE);
+            let is_kept = parent.is_none_or(|parent| {
+                self.nodes[parent as usize].is_pending || parent == self.nodes[id as usize].parent
+            });
+            sound(is_kept && parent.is_some() == (published != Entity::NONE), IMPOSSIBLE)?;
+            if let Some((children, at)) = self.children.zip(storage.records.find(entity)) {
+                storage.mark(children, at, counted.then_some(0))?;
+            }
+        }
+        let is_shallow = |&id: &u32| self.chain(id, |node| node.published).nth(DEPTH + 1).is_none();
+        sound(self.pending.iter().all(is_shallow), IMPOSSIBLE)
+    }
+}

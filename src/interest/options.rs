@@ -1,0 +1,80 @@
+//! The options of an interest, which the host sets all at once.
+
+use arrayvec::ArrayVec;
+
+use super::bands::Bands;
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::Result;
+use crate::host::Input;
+use crate::limits::BANDS;
+use crate::memory::Memory;
+use crate::schema::{FilterSpec, Schema, Translation};
+use crate::storage::Filter;
+
+pub struct InterestSpec<'a> {
+    pub filter: FilterSpec<'a>,
+    pub ignored_axis: Option<usize>,
+    pub viewpointless_see: bool,
+    pub enter_budget: usize,
+    pub band_distances: Input<'a, f64>,
+    pub band_periods: Input<'a, u32>,
+}
+
+pub struct Options {
+    pub filter: Filter,
+    pub ignored_axis: Option<usize>,
+    pub viewpointless_see: bool,
+    /// 0 for no cap.
+    pub enter_budget: usize,
+    pub bands: Bands,
+}
+
+mirror!(Options { filter, ignored_axis, viewpointless_see, enter_budget, bands });
+
+impl Options {
+    pub(super) fn new(memory: Memory, schema: &Schema, spec: &InterestSpec) -> Result<Self> {
+        let bands = Bands::new(memory, spec.band_distances, spec.band_periods)?;
+        let mut filter = Filter::new(memory);
+        filter.assign(schema, &spec.filter, std::iter::empty())?;
+        let InterestSpec { ignored_axis, viewpointless_see, enter_budget, .. } = *spec;
+        Ok(Self { filter, ignored_axis, viewpointless_see, enter_budget, bands })
+    }
+
+    pub(super) fn save(&self, out: &mut Writer) {
+        let Self { filter, ignored_axis, viewpointless_see, enter_budget, bands } = self;
+        filter.save(out, 0);
+        out.put((
+            ignored_axis.map_or(0, |axis| axis as u8 + 1),
+            !viewpointless_see,
+            *enter_budget as u32,
+        ));
+        out.list(bands.list().iter().copied());
+    }
+
+    /// Reads what `save` wrote, and shows it as a description.
+    pub(super) fn load<R>(
+        input: &mut Reader,
+        ids: &Translation,
+        memory: Memory,
+        create: impl FnOnce(&InterestSpec) -> Result<R>,
+    ) -> Result<R> {
+        Filter::load(input, ids, memory, |filter, input| {
+            let ignored_axis = input.choice(&[None, Some(0), Some(1), Some(2)])?;
+            let (is_blind, budget, bands): (bool, u32, _) =
+                (input.get()?, input.get()?, input.list::<(f64, u32)>()?);
+            sound(bands.len() <= BANDS, "an interest has invalid bands")?;
+            let (distances, periods): (ArrayVec<_, BANDS>, ArrayVec<_, BANDS>) = bands.unzip();
+            let (band_distances, band_periods) = (Input::of(&distances), Input::of(&periods));
+            let spec = InterestSpec {
+                filter,
+                ignored_axis,
+                viewpointless_see: !is_blind,
+                enter_budget: budget as usize,
+                band_distances,
+                band_periods,
+            };
+            create(&spec).map_err(|error| error.in_save("an interest has invalid bands"))
+        })
+    }
+}

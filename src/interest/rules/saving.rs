@@ -1,0 +1,129 @@
+//! The settings of entities, in saves and exports.
+
+use super::{Rules, exception};
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Error, Result};
+use crate::interest::observers::{Observer, Observers};
+use crate::interest::saving::Arrivals;
+use crate::storage::{Carries, Entity, Storage, Subset};
+
+impl Rules {
+    pub fn save(
+        &self,
+        out: &mut Writer,
+        storage: &Storage,
+        observers: &Observers,
+        subset: Subset,
+    ) -> Result<()> {
+        let Self { family, ranges, global, teams, owners: _, pruned_at: _ } = self;
+        storage.save_members(out, *global, subset, None);
+        storage.save_members(out, *teams, subset, *teams);
+        ranges.save(out, storage, subset);
+        family.save_links(out, storage, subset)?;
+        // Exceptions that have ended still take part in the order of the others.
+        let is_wanted = |&(entity, bits): &(Entity, u8)| match subset {
+            Subset::Whole => true,
+            Subset::Part(_) => {
+                bits != 0 && storage.records.find(entity).is_some_and(|at| subset.contains(at))
+            }
+        };
+        let concerned =
+            observers.iter().filter(|(_, observer)| observer.exceptions.iter().any(is_wanted));
+        out.each(concerned, |out, (id, observer)| {
+            out.put(*id);
+            out.list(observer.exceptions.iter().copied().filter(is_wanted));
+        });
+        Ok(())
+    }
+
+    /// Returns the first observer whose settings were left out because the interest lacks it.
+    pub fn load(
+        &mut self,
+        mut input: Reader,
+        storage: &mut Storage,
+        observers: &mut Observers,
+        arrivals: &Arrivals,
+    ) -> Result<Option<u64>> {
+        let (groups, mut stranger) = (arrivals.groups, None);
+        storage.load_members(
+            &mut input,
+            groups,
+            |storage| storage.marks.ready(&mut self.global, Carries::Nothing),
+            |_| Ok(0),
+        )?;
+        storage.load_members(
+            &mut input,
+            groups,
+            |storage| storage.marks.ready(&mut self.teams, Carries::Bits),
+            |input| input.get(),
+        )?;
+        self.ranges.load(&mut input, storage, groups)?;
+        self.family.load_links(&mut input, storage, arrivals)?;
+        for _ in 0..input.count(12)? {
+            let (id, mut exceptions) = (input.get()?, input.list::<(Entity, u8)>()?);
+            match observers.all.get_mut(id).filter(|observer| observer.trigger.is_none()) {
+                Some(observer) => exceptions.try_for_each(|it| {
+                    self.load_exception((id, observer), it, storage, arrivals)
+                })?,
+                None => {
+                    let is_lost = |(entity, bits)| {
+                        let is_gone = arrivals.find(storage, entity).is_none();
+                        arrivals.renamed.is_none() || bits != 0 && !is_gone
+                    };
+                    stranger = stranger.or(exceptions.any(is_lost).then_some(id));
+                }
+            }
+        }
+        input.finish().map(|()| stranger)
+    }
+
+    fn load_exception(
+        &mut self,
+        (id, observer): (u64, &mut Observer),
+        (stored, bits): (Entity, u8),
+        storage: &Storage,
+        arrivals: &Arrivals,
+    ) -> Result<()> {
+        const IMPOSSIBLE: &str = "an owner or an override is impossible";
+        let entity = match arrivals.find(storage, stored) {
+            Some(entity) => entity,
+            None if arrivals.renamed.is_some() => return Ok(()),
+            None if storage.records.has_lived(stored) => stored,
+            None => return Err(Error::Damaged(IMPOSSIBLE)),
+        };
+        let is_owned = bits & exception::OWNED != 0;
+        let is_new = observer.exceptions.position(entity).is_none()
+            && !(is_owned && self.owners.get(entity).is_some());
+        sound(is_new && bits < exception::HIDDEN | exception::SHOWN, IMPOSSIBLE)?;
+        self.pruned_at = None;
+        observer.exceptions.get_or_add(entity, || bits)?;
+        if is_owned {
+            self.owners.insert(entity, id)?;
+        }
+        Ok(())
+    }
+
+    /// Drops what an import that failed has set, once storage has taken back its handles.
+    pub fn withdraw(&mut self, storage: &Storage, observers: &mut Observers) {
+        self.family.withdraw(&storage.records);
+        for (_, observer) in observers.all.iter_mut() {
+            while let Some(&(entity, _)) =
+                observer.exceptions.last().filter(|(entity, _)| !storage.records.has_lived(*entity))
+            {
+                observer.exceptions.remove(entity);
+                self.owners.remove(entity);
+            }
+        }
+    }
+
+    /// Writes what earlier settings and resolves have left that later results go by.
+    pub fn save_progress(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
+        out.list(self.ranges.bounds(storage));
+        self.family.save_changes(out, storage)
+    }
+
+    pub fn load_progress(&mut self, input: &mut Reader, storage: &mut Storage) -> Result<()> {
+        self.ranges.load_bounds(input, storage)?;
+        self.family.load_changes(input, storage)
+    }
+}

@@ -1,0 +1,176 @@
+//! Interests in saves and exports. An export holds only the rules.
+
+use glam::DVec3;
+
+use super::Interest;
+use super::observers::{Observer, Trigger, TriggerVolume, Viewpoint};
+use super::options::Options;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::error::{Error, Result, length};
+use crate::geometry::{Aabb, Ball, BoxLayout};
+use crate::limits::{OBSERVERS, VIEWPOINTS};
+use crate::memory::{Map, Memory};
+use crate::schema::{Schema, Translation};
+use crate::storage::{Entity, Filter, Groups, Storage};
+
+/// The entities that settings are read for.
+pub struct Arrivals<'a> {
+    pub groups: &'a Groups<'a>,
+    /// In an import, the new handle for each old one.
+    pub renamed: Option<&'a Map<Entity, Entity>>,
+}
+
+impl Arrivals<'_> {
+    /// The living entity that a stored handle stands for.
+    pub(super) fn find(&self, storage: &Storage, stored: Entity) -> Option<Entity> {
+        let entity = self.renamed.map_or(Some(stored), |renamed| renamed.get(stored));
+        entity.filter(|&entity| storage.records.find(entity).is_some())
+    }
+}
+
+fn is_length(value: f64) -> bool {
+    length("", value).is_ok()
+}
+
+impl Observer {
+    fn save(&self, out: &mut Writer) {
+        let Self {
+            viewpoints,
+            radius,
+            hysteresis,
+            teams,
+            realm,
+            trigger,
+            outcome: _,
+            exceptions: _,
+        } = self;
+        out.put((*realm, *teams, *radius, *hysteresis));
+        let Some(Trigger { volume, filter }) = trigger.as_deref() else {
+            out.put(0u8);
+            return out.list(viewpoints.iter().map(
+                |&Viewpoint { number, realm, point, follows }| (number, realm, point, follows),
+            ));
+        };
+        match *volume {
+            TriggerVolume::Sphere(Ball { centre, radius }) => out.put((1u8, centre, radius)),
+            TriggerVolume::Box(bounds) => out.put((2u8, bounds)),
+        }
+        filter.save(out, 0);
+    }
+
+    fn load(
+        input: &mut Reader,
+        (ids, schema): (&Translation, &Schema),
+        storage: &Storage,
+        memory: Memory,
+    ) -> Result<Self> {
+        const INVALID: &str = "an observer or a trigger is invalid";
+        let (realm, teams, radius, hysteresis): (u32, u64, Option<f64>, Option<f64>) =
+            input.get()?;
+        sound(radius.into_iter().chain(hysteresis).all(is_length), INVALID)?;
+        let mut observer = Self { realm, teams, radius, hysteresis, ..Self::new(memory) };
+        let volume = match input.choice(&[0, 1, 2])? {
+            0 => return observer.load_viewpoints(input, storage).map(|()| observer),
+            1 => {
+                let (centre, radius): (DVec3, f64) = input.get()?;
+                (centre.is_finite() && is_length(radius))
+                    .then_some(TriggerVolume::Sphere(Ball { centre, radius }))
+            }
+            _ => {
+                let Aabb { lo, hi } = input.get()?;
+                BoxLayout::MinMax.corners(lo, hi, true).ok().map(TriggerVolume::Box)
+            }
+        };
+        let mut trigger =
+            Trigger { volume: volume.ok_or(Error::Damaged(INVALID))?, filter: Filter::new(memory) };
+        Filter::load(input, ids, memory, |spec, _| {
+            trigger.filter.assign(schema, &spec, std::iter::empty())
+        })?;
+        Ok(Self { trigger: Some(memory.boxed(trigger)?), ..observer })
+    }
+
+    fn load_viewpoints(&mut self, input: &mut Reader, storage: &Storage) -> Result<()> {
+        for (number, realm, point, follows) in input.list::<(u32, u32, DVec3, Entity)>()? {
+            let is_new =
+                (number as usize) < VIEWPOINTS && self.viewpoint_position(number).is_none();
+            let can_follow = storage
+                .records
+                .find(follows)
+                .is_some_and(|at| storage[at.cluster()].is_positioned());
+            sound(
+                is_new && point.is_finite() && (can_follow || follows == Entity::NONE),
+                "a viewpoint is invalid",
+            )?;
+            self.viewpoints.push(Viewpoint { number, realm, point, follows })?;
+        }
+        Ok(())
+    }
+}
+
+impl Interest {
+    /// Writes all but what `Rules::save` does.
+    pub fn save(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
+        let Self {
+            journal,
+            options,
+            radius,
+            hysteresis,
+            observers,
+            rules,
+            published,
+            resolves,
+            viewpointless_answers,
+            memory: _,
+            spare: _,
+            surge: _,
+            must_shrink: _,
+            pledge: _,
+        } = self;
+        options.save(out);
+        out.put((*radius, *hysteresis, *resolves, *viewpointless_answers));
+        storage.journal(*journal).save(out)?;
+        out.each(observers.iter(), |out, (id, observer)| {
+            out.put(*id);
+            observer.save(out);
+            published.save(out, &observer.outcome);
+        });
+        rules.save_progress(out, storage)
+    }
+
+    /// Reads what `save` wrote, and from `rules` what `Rules::save` did.
+    pub fn load(
+        (input, rules): (&mut Reader, Reader),
+        (ids, schema): (&Translation, &Schema),
+        (storage, groups): (&mut Storage, &Groups),
+        memory: Memory,
+    ) -> Result<Self> {
+        let mut interest =
+            Options::load(input, ids, memory, |spec| Self::new(memory, schema, storage, spec))?;
+        let (radius, hysteresis, resolves, answers): (f64, f64, u64, u64) = input.get()?;
+        sound(
+            is_length(radius) && is_length(hysteresis) && resolves.max(answers) < 1 << 62,
+            "an interest is invalid",
+        )?;
+        interest =
+            Self { radius, hysteresis, resolves, viewpointless_answers: answers, ..interest };
+        storage.load_journal(interest.journal, input)?;
+        for position in 0..input.count(56)? {
+            let (id, mut observer) =
+                (input.get()?, Observer::load(input, (ids, schema), storage, memory)?);
+            observer.outcome = interest.published.load(input, storage.journal(interest.journal))?;
+            let is_new = interest.observers.all.position_or_add(id, || observer)? == position;
+            sound(
+                is_new && position < OBSERVERS,
+                "an observer is there twice, or there are too many",
+            )?;
+        }
+        let stranger = interest.rules.load(
+            rules,
+            storage,
+            &mut interest.observers,
+            &Arrivals { groups, renamed: None },
+        )?;
+        sound(stranger.is_none(), "a setting is for an unknown observer")?;
+        interest.rules.load_progress(input, storage).map(|()| interest)
+    }
+}

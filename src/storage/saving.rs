@@ -1,0 +1,419 @@
+//! Entities in saves and exports. Each cluster, or the chosen part of one, is a **group**.
+
+use fearless_simd::{Level, dispatch};
+
+use super::cluster::{ClusterId, ClusterState, Location};
+use super::handles::Entity;
+use super::table::{Table, TableId};
+use super::{NO_REALM, Storage};
+use crate::base::bits;
+use crate::base::wire::{Reader, Wire, Writer, sound};
+use crate::error::{Error, Fallible, Result};
+use crate::geometry::Solid;
+use crate::limits::{DIMENSIONS, SLOTS};
+use crate::memory::{Buffer, Memory};
+use crate::schema::{ArchetypeId, MarkId, Partitions, Schema, Translation};
+
+/// The entities to write. In a whole world, a group's number is its cluster's id.
+#[derive(Clone, Copy)]
+pub enum Subset<'a> {
+    Whole,
+    /// By rising id.
+    Part(&'a [(ClusterId, u64)]),
+}
+
+impl Subset<'_> {
+    pub fn contains(self, at: Location) -> bool {
+        let Self::Part(groups) = self else { return true };
+        let found = groups.binary_search_by_key(&at.cluster(), |&(id, _)| id);
+        found.is_ok_and(|group| groups[group].1 & at.bit() != 0)
+    }
+}
+
+/// A group as it lies in the bytes.
+#[derive(Clone, Copy)]
+struct Group<'a> {
+    len: usize,
+    table: usize,
+    realm: u32,
+    bytes: &'a [u8],
+}
+
+/// The entities of a save or an export, and the clusters that they have been put in.
+pub struct Groups<'a> {
+    tables: Buffer<(ArchetypeId, Partitions)>,
+    groups: Buffer<Group<'a>>,
+    /// For an import. `NONE` for an empty group.
+    clusters: Buffer<ClusterId>,
+    pub entities: usize,
+}
+
+impl<'a> Groups<'a> {
+    pub fn read(
+        mut input: Reader<'a>,
+        ids: &Translation,
+        schema: &Schema,
+        memory: Memory,
+    ) -> Result<Self> {
+        let memory = memory.scratch();
+        let (mut tables, mut groups, mut entities) = (memory.buffer(), memory.buffer(), 0);
+        input.extend(&mut tables, |(archetype, partitions): (u32, [u32; DIMENSIONS])| {
+            ids.table(schema, archetype, partitions)
+        })?;
+        let count = input.count(4)?;
+        sound(count <= ClusterId::LIMIT, "it has too many groups")?;
+        groups.reserve(count)?;
+        for _ in 0..count {
+            let mut group =
+                Group { len: input.get::<u32>()? as usize, table: 0, realm: 0, bytes: &[] };
+            if group.len > 0 {
+                (group.table, group.realm) = (input.get::<u32>()? as usize, input.get()?);
+                let table = tables.get(group.table).filter(|_| group.len <= SLOTS);
+                let &(archetype, _) =
+                    table.ok_or(Error::Damaged("a group is too large, or is in no table"))?;
+                group.bytes = input.bytes(group.len * (16 + ids.row_bytes(archetype)))?;
+            }
+            entities += group.len;
+            groups.push_reserved(group);
+        }
+        input.finish().map(|()| Self { tables, groups, clusters: memory.buffer(), entities })
+    }
+
+    /// The handles that the entities had.
+    pub fn handles(&self) -> impl Iterator<Item = Entity> {
+        self.groups
+            .iter()
+            .flat_map(|group| group.bytes[..8 * group.len].chunks_exact(8).map(Entity::get))
+    }
+
+    /// The handles that an import has given them, in the same order.
+    pub fn new_handles(&self, storage: &Storage) -> impl Iterator<Item = Entity> {
+        self.clusters
+            .iter()
+            .filter_map(|id| id.some())
+            .flat_map(|id| storage[id].entities())
+            .copied()
+    }
+
+    pub fn any_positioned(&self, schema: &Schema) -> bool {
+        self.groups.iter().any(|group| {
+            group.len > 0 && schema.archetype(self.tables[group.table].0).spatial.is_some()
+        })
+    }
+
+    /// Reads the members of a mark, and shows each group's cluster and slots, and the reader for any values.
+    pub fn each_member(
+        &self,
+        input: &mut Reader,
+        mut visit: impl FnMut(ClusterId, u64, &mut Reader) -> Result<()>,
+    ) -> Result<()> {
+        for _ in 0..input.count(12)? {
+            let (number, slots): (u32, u64) = input.get()?;
+            let len = self.groups.get(number as usize).map_or(0, |group| group.len);
+            sound(
+                slots != 0 && slots & !bits::first(len) == 0,
+                "a set or a setting names an empty slot",
+            )?;
+            visit(
+                self.clusters.get(number as usize).copied().unwrap_or(ClusterId(number)),
+                slots,
+                input,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Storage {
+    pub fn save_entities(
+        &mut self,
+        out: &mut Writer,
+        schema: &Schema,
+        subset: Subset,
+    ) -> Result<()> {
+        let key = |table: &Table| (table.archetype.public(), table.partitions);
+        let Subset::Part(groups) = subset else {
+            out.list(self.tables.iter().map(key));
+            out.each((0..self.clusters_named() as u32).map(ClusterId), |out, id| {
+                self.save_group(out, schema, (id, self[id].mask()), self[id].table().0 as usize)
+            });
+            return Ok(());
+        };
+        let mut tables = crate::memory::DenseMap::new(out.memory);
+        groups
+            .iter()
+            .try_for_each(|&(id, _)| tables.position_or_add(self[id].table(), || ()).map(drop))?;
+        out.list(tables.iter().map(|&(id, ())| key(&self.tables[id])));
+        out.each(groups, |out, &group| {
+            let table = tables.position(self[group.0].table());
+            self.save_group(out, schema, group, table.expect("it was just added"))
+        });
+        Ok(())
+    }
+
+    fn save_group(
+        &mut self,
+        out: &mut Writer,
+        schema: &Schema,
+        (id, slots): (ClusterId, u64),
+        table: usize,
+    ) {
+        let cluster = &mut self[id];
+        out.put(bits::count(slots) as u32);
+        if slots == 0 {
+            return;
+        }
+        out.put((table as u32, cluster.realm));
+        let is_whole = slots == cluster.mask();
+        let mut column = |values: &[u8], size: usize| match is_whole {
+            true => out.bytes(values),
+            false => bits::ones(slots).for_each(|slot| out.bytes(&values[slot * size..][..size])),
+        };
+        cluster.id_bytes().into_iter().for_each(|ids| column(ids, 8));
+        for &component in schema.archetype(cluster.archetype()).components.iter() {
+            let component = schema.component(component);
+            column(cluster.values(component).expect("the archetype has it"), component.size());
+        }
+    }
+
+    /// Writes which entities have any of some marks, each group before what `values` writes for its slots.
+    pub fn save_members(
+        &self,
+        out: &mut Writer,
+        marks: impl IntoIterator<Item = MarkId>,
+        subset: Subset,
+        values: Option<MarkId>,
+    ) {
+        let (whole, part) = match subset {
+            Subset::Whole => (true, &[][..]),
+            Subset::Part(groups) => (false, groups),
+        };
+        let members = marks
+            .into_iter()
+            .map(|mark| &self.marks[mark])
+            .filter(|mark| mark.members() > 0)
+            .flat_map(|mark| {
+                let all = mark
+                    .iter()
+                    .take_while(move |_| whole)
+                    .map(|(id, slots)| (id.0, id, slots, slots));
+                let some = (0..).zip(part).map(|(number, &(id, chosen))| {
+                    (number, id, mark.get(id) & chosen, bits::gather(mark.get(id), chosen))
+                });
+                all.chain(some.filter(|&(.., slots)| slots != 0))
+            });
+        out.each(members, |out, (number, id, slots, in_group)| {
+            out.put((number, in_group));
+            values
+                .into_iter()
+                .flat_map(|mark| self.marks[mark].values_of(id, slots))
+                .for_each(|value| out.put(value));
+        });
+    }
+
+    /// Gives a mark to the members that `save_members` wrote, with the values that `value` reads and checks.
+    pub fn load_members(
+        &mut self,
+        input: &mut Reader,
+        groups: &Groups,
+        mut mark: impl FnMut(&mut Self) -> Fallible<MarkId>,
+        value: impl Fn(&mut Reader) -> Result<u64>,
+    ) -> Result<()> {
+        groups.each_member(input, |id, slots, input| {
+            let mark = mark(self)?;
+            self.admit_mark(mark, id, 0)?;
+            bits::ones(slots).try_for_each(|slot| {
+                value(input).map(|value| self.put_mark(mark, id.slot(slot), Some(value)))
+            })
+        })
+    }
+
+    /// Writes what a world has beyond its entities and their marks.
+    pub fn save(&self, out: &mut Writer) {
+        let Self {
+            records,
+            tables,
+            invalid,
+            // These are in other sections.
+            clusters: _,
+            marks: _,
+            journals: _,
+            // These follow from the rest, or only spare work.
+            positioned: _,
+            unpositioned: _,
+            unrecorded: _,
+            changes: _,
+            deaths: _,
+            // These are empty after a commit.
+            disordered: _,
+            nursery: _,
+            newest: _,
+            any_reserved: _,
+            despawns: _,
+            dying: _,
+            vacated: _,
+        } = self;
+        records.save(out);
+        out.list(invalid.locations().map(|at| (at, self[at.cluster()].solid(at.slot()))));
+        for table in tables.iter() {
+            out.put(table.disorder.min(u32::MAX as usize / 2) as u32);
+            out.list(table.clusters().iter().copied());
+        }
+    }
+
+    /// Fills an empty storage from some groups, and from what `save` wrote.
+    pub fn load(
+        &mut self,
+        mut input: Reader,
+        groups: &Groups,
+        (ids, schema): (&Translation, &Schema),
+        level: Level,
+    ) -> Result<()> {
+        for (number, &(archetype, partitions)) in (0..).zip(groups.tables.iter()) {
+            sound(
+                self.tables.find_or_add(schema, archetype, partitions)? == TableId(number),
+                "a table is there twice",
+            )?;
+        }
+        self.cover(groups.groups.len())?;
+        for (id, group) in
+            (0..).map(ClusterId).zip(groups.groups.iter()).filter(|(_, group)| group.len > 0)
+        {
+            self.open_as(
+                Some(id),
+                (TableId(group.table as u32), group.realm),
+                group.len,
+                ClusterState::Live,
+            )?;
+            let invalid = self.fill_from(id, group, (ids, schema), level);
+            if invalid != 0 {
+                self.invalid.cover(groups.groups.len())?;
+                self.invalid.add(id, invalid);
+            }
+            *self.population(id) += group.len;
+            self.changes.touch(id.index());
+        }
+        let runs = (0..)
+            .map(ClusterId)
+            .zip(self.clusters.iter())
+            .map(|(id, cluster)| (id.slot(0), cluster.entities()));
+        self.records.load(&mut input, groups.entities, runs)?;
+        for (at, solid) in input.list::<(Location, Solid)>()? {
+            let cluster = self.clusters.get_mut(at.cluster().index()).filter(|cluster| {
+                at.slot() < cluster.len()
+                    && cluster.is_positioned()
+                    && solid.is_valid(cluster.kind().is_double())
+            });
+            let cluster = cluster
+                .ok_or(Error::Damaged("a kept shape is invalid, or belongs to no entity"))?;
+            cluster.keep_shape(&self.tables[cluster.table()], at.slot(), &solid);
+            self.invalid.cover(groups.groups.len())?;
+            self.invalid.insert(at);
+        }
+        self.disordered.clear();
+        self.tables.ids().try_for_each(|table| self.load_order(&mut input, table))?;
+        input.finish()
+    }
+
+    fn load_order(&mut self, input: &mut Reader, id: TableId) -> Result<()> {
+        const UNLISTED: u32 = u32::MAX;
+        let (table, disorder, order) =
+            (&mut self.tables[id], input.get::<u32>()?, input.list::<ClusterId>()?);
+        sound(
+            order.len() == table.clusters.len() && disorder <= u32::MAX / 2,
+            "a table miscounts its groups",
+        )?;
+        table.disorder = disorder as usize;
+        table.clusters.iter().for_each(|id| self.clusters[id.index()].position = UNLISTED);
+        for (position, listed) in order.enumerate() {
+            let cluster = self
+                .clusters
+                .get_mut(listed.index())
+                .filter(|cluster| cluster.position == UNLISTED);
+            cluster.ok_or(Error::Damaged("a table lists a strange group"))?.position =
+                position as u32;
+            table.clusters[position] = listed;
+        }
+        Ok(())
+    }
+
+    /// Copies a group to an empty cluster, commits its shapes, and returns the slots where those are invalid.
+    fn fill_from(
+        &mut self,
+        id: ClusterId,
+        group: &Group,
+        (ids, schema): (&Translation, &Schema),
+        level: Level,
+    ) -> u64 {
+        let (cluster, mut bytes) = (&mut self.clusters[id.index()], group.bytes);
+        let mut fill = |to: &mut [u8]| {
+            to.copy_from_slice(bytes.split_off(..to.len()).expect("the length was checked"))
+        };
+        cluster.set_len(group.len);
+        cluster.id_bytes().into_iter().for_each(&mut fill);
+        for (component, is_saved) in ids.columns(cluster.archetype()) {
+            let component = schema.component(component);
+            match cluster.values_mut(component).expect("the archetype has it") {
+                values if is_saved => fill(values),
+                values => values
+                    .chunks_exact_mut(component.size())
+                    .for_each(|value| value.copy_from_slice(&component.default)),
+            }
+        }
+        let table = &self.tables[cluster.table()];
+        if !cluster.is_positioned() || dispatch!(level, simd => cluster.capture_all(simd, table)) {
+            return 0;
+        }
+        (0..group.len).fold(0, |invalid, slot| {
+            let is_valid = cluster.capture(table, slot).is_some();
+            if !is_valid {
+                cluster.keep_shape(table, slot, &Solid::ORIGIN);
+            }
+            invalid | u64::from(!is_valid) << slot
+        })
+    }
+
+    /// Puts each group in a nursery cluster of its own, with new handles. After a failure, `withdraw` must follow.
+    pub fn import(
+        &mut self,
+        groups: &mut Groups,
+        realm: u32,
+        (ids, schema): (&Translation, &Schema),
+        level: Level,
+    ) -> Result<()> {
+        self.records.make_room(groups.entities)?;
+        self.nursery.reserve(groups.groups.len())?;
+        groups.clusters.cover(groups.groups.len(), || ClusterId::NONE)?;
+        for (group, place) in
+            groups.groups.iter().zip(groups.clusters.iter_mut()).filter(|(group, _)| group.len > 0)
+        {
+            let (archetype, partitions) = groups.tables[group.table];
+            let table = self.tables.find_or_add(schema, archetype, partitions)?;
+            let is_free = group.realm == NO_REALM && !self.tables[table].is_positioned();
+            let id = self.open(
+                table,
+                if is_free { NO_REALM } else { realm },
+                group.len,
+                ClusterState::Nursery,
+            )?;
+            self.nursery.push_reserved(id);
+            *place = id;
+            let invalid = self.fill_from(id, group, (ids, schema), level);
+            let culprit = bits::ones(invalid).next().map(|slot| self[id].entities()[slot].0);
+            for slot in 0..group.len {
+                let entity = self.records.issue(id.slot(slot), false);
+                self[id].set_entity(slot, entity);
+            }
+            culprit.map_or(Ok(()), |handle| Err(Error::InvalidImport { handle }))?;
+        }
+        Ok(())
+    }
+
+    /// Undoes an import, given the lengths of the nursery and of the records before it.
+    pub fn withdraw(&mut self, nursery: usize, span: usize) {
+        (nursery..self.nursery.len()).for_each(|position| self.clear_marks(self.nursery[position]));
+        let clusters = self.nursery[nursery..].iter().map(|id| &self.clusters[id.index()]);
+        self.records.withdraw(clusters.flat_map(|cluster| cluster.entities()).copied(), span);
+        self.close_nursery_from(nursery);
+    }
+}

@@ -1,0 +1,124 @@
+//! The checksum: a sum of hashes, one for each fact about an entity, so that no order matters.
+//! `docs/format.md` states it.
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::World;
+use crate::base::id::Kind;
+use crate::base::{bits, prefetch};
+use crate::error::{At, Result};
+use crate::host::Input;
+use crate::limits::{NAMES, SLOTS};
+use crate::schema::{FilterSpec, Schema};
+use crate::storage::{Cluster, TableId};
+
+fn hash_words<const N: usize>(words: [u64; N], seed: u64) -> u64 {
+    xxh3_64_with_seed(words.map(u64::to_le_bytes).as_flattened(), seed)
+}
+
+/// The kind of an id is part of the hash of its name.
+fn hash_name(schema: &Schema, id: u32) -> u64 {
+    schema.name(id).map_or(0, |name| xxh3_64(name.to_bytes()) ^ u64::from(id >> 28))
+}
+
+/// Sums the hashes of the items in some slots.
+#[inline(always)]
+fn sum(slots: u64, hashes: impl ExactSizeIterator<Item = u64>) -> u64 {
+    if bits::count(slots) == hashes.len() {
+        return hashes.fold(0, u64::wrapping_add);
+    }
+    let chosen = hashes.enumerate().filter(|(slot, _)| slots >> slot & 1 != 0);
+    chosen.map(|(_, hash)| hash).fold(0, u64::wrapping_add)
+}
+
+impl World {
+    /// `components` are those whose values count, if not all do.
+    pub fn checksum(
+        &mut self,
+        stage: usize,
+        spec: &FilterSpec,
+        components: Option<Input<u32>>,
+    ) -> Result<u64> {
+        let (schema, storage) = (&self.schema, &self.state.storage);
+        // The hash of the name of each component that counts.
+        let mut names = [None; NAMES];
+        let mut count = |at: usize| names[at] = Some(hash_name(schema, Kind::Component.id(at)));
+        match components {
+            None => (0..schema.components.len()).for_each(count),
+            Some(ids) => ids.iter().enumerate().try_for_each(|(index, id)| {
+                schema.components.index(At::element("desc.components", index), id).map(&mut count)
+            })?,
+        }
+        let (filter, names) = (&mut self.runtime.stages.all()[stage].filter, &names);
+        filter.assign(schema, spec, std::iter::empty())?;
+        let (filter, mut total) = (&*filter, 0u64);
+        let passes = |&table: &TableId| filter.passes_table(&storage.tables, table);
+        for table in storage.tables.ids().filter(passes).map(|table| &storage.tables[table]) {
+            let Some(&first) = table.clusters().first() else { continue };
+            let archetype = storage[first].archetype();
+            let ids = table.partitions.into_iter().chain([archetype.public()]);
+            let place = ids.map(|id| hash_name(schema, id)).fold(0, u64::wrapping_add);
+            let columns = |cluster| {
+                schema.archetype(archetype).components.iter().filter_map(move |&id| {
+                    let (component, name) = (schema.component(id), names[usize::from(id.0)]?);
+                    Some((Cluster::values(cluster, component)?, component.size(), name))
+                })
+            };
+            let far = |_: &u64, id| storage[id].prefetch();
+            let near = |_: &u64, id| {
+                storage[id].prefetch_ids(true, true);
+                for (values, ..) in columns(&storage[id]) {
+                    prefetch::run(values.as_ptr(), values.len().min(1024));
+                }
+            };
+            let clusters = table.clusters().iter().copied();
+            prefetch::pipeline(&mut total, clusters, far, near, |total, id| {
+                let (cluster, mut identities) = (&storage[id], [0; SLOTS]);
+                let (slots, identities) =
+                    (filter.narrow(storage, id, cluster.mask()), &mut identities[..cluster.len()]);
+                if slots == 0 {
+                    return;
+                }
+                identify(cluster, place, identities);
+                let mut add = |hash| *total = total.wrapping_add(hash);
+                add(sum(slots, identities.iter().copied()));
+                for (values, size, name) in columns(cluster) {
+                    add(hash_values((values, size), slots, identities, name));
+                }
+                for (mark, members) in storage.marks_of(id) {
+                    let Some(name) = mark.set().map(|set| hash_name(schema, set)) else { continue };
+                    bits::ones(slots & members)
+                        .for_each(|slot| add(hash_words([identities[slot]], name)));
+                }
+            });
+        }
+        Ok(total)
+    }
+}
+
+/// Hashes each entity's handle, user id and realm, and the names of its archetype and partitions.
+fn identify(cluster: &Cluster, place: u64, identities: &mut [u64]) {
+    let ([handles, user_ids], seed) = (cluster.ids(), hash_words([place, cluster.realm.into()], 0));
+    for ((identity, &handle), &user_id) in identities.iter_mut().zip(handles).zip(user_ids) {
+        *identity = hash_words([handle, user_id], seed);
+    }
+}
+
+/// A size that is known when compiling spares the hash its choice of a method.
+fn hash_values((values, size): (&[u8], usize), slots: u64, identities: &[u64], name: u64) -> u64 {
+    macro_rules! hash {
+        ($values:expr) => {
+            sum(
+                slots,
+                $values.zip(identities).map(|(value, id)| xxh3_64_with_seed(value, id ^ name)),
+            )
+        };
+    }
+    match size {
+        4 => hash!(values.as_chunks::<4>().0.iter()),
+        8 => hash!(values.as_chunks::<8>().0.iter()),
+        12 => hash!(values.as_chunks::<12>().0.iter()),
+        16 => hash!(values.as_chunks::<16>().0.iter()),
+        _ => hash!(values.chunks_exact(size)),
+    }
+}

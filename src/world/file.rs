@@ -1,0 +1,66 @@
+//! The frame around a save or an export: a header, sections, and a checksum. See `docs/format.md`.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::base::wire::{Reader, Wire, Writer, sound};
+use crate::error::{Error, Result};
+
+/// A transfer as text changes the first byte, or one of the last four.
+const MAGIC: [u8; 8] = *b"\x89AMB\r\n\x1a\n";
+const FORMAT: u32 = 1;
+
+/// The magic, the format, the contents and the length; and their checksum.
+type Header = ([u8; 8], u32, u32, u64);
+const HEADER: usize = Header::SIZE + 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    World,
+    Export,
+}
+
+/// Returns the length, whether or not it all fits.
+pub fn write(
+    mut out: Writer,
+    contents: Contents,
+    sections: impl FnOnce(&mut Writer) -> Result<()>,
+) -> Result<u64> {
+    out.put([0u8; HEADER]);
+    sections(&mut out)?;
+    out.patch(0, (MAGIC, FORMAT, contents as u32, out.len() + 8));
+    let check = out.written().map_or(0, |bytes| xxh3_64(&bytes[..Header::SIZE]));
+    out.patch(Header::SIZE as u64, check);
+    let check = out.written().map_or(0, xxh3_64);
+    out.put(check);
+    Ok(out.len())
+}
+
+/// Checks the frame, and returns the sections.
+pub fn open(bytes: &[u8]) -> Result<(Contents, Reader<'_>)> {
+    let size = bytes.len();
+    if bytes.iter().zip(MAGIC).any(|(&byte, magic)| byte != magic) {
+        return Err(Error::NotASave);
+    }
+    let header = bytes.get(..HEADER).ok_or(Error::CutShort { size, whole: HEADER as u64 + 8 })?;
+    let (_, format, contents, whole) =
+        Header::get(checked(header, "its header's checksum is wrong")?);
+    if format > FORMAT {
+        return Err(Error::Newer(format));
+    } else if whole != size as u64 {
+        return Err(if whole > size as u64 {
+            Error::CutShort { size, whole }
+        } else {
+            Error::Overlong { size, whole }
+        });
+    }
+    let contents =
+        [Contents::World, Contents::Export].get(contents as usize).filter(|_| format == FORMAT);
+    let sections = checked(bytes, "its checksum is wrong")?.get(HEADER..).map(Reader::new);
+    contents.copied().zip(sections).ok_or(Error::Damaged("its header is invalid"))
+}
+
+/// The bytes before the checksum that some end with.
+fn checked<'a>(bytes: &'a [u8], problem: &'static str) -> Result<&'a [u8]> {
+    let (body, check) = bytes.split_at(bytes.len() - 8);
+    sound(xxh3_64(body) == u64::get(check), problem).map(|()| body)
+}

@@ -1,0 +1,147 @@
+//! Saving a whole world, and loading one. The first four sections are those of an export too.
+
+use super::file::{self, Contents};
+use super::{State, World};
+use crate::base::id::Kind;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::dispatch::Schedule;
+use crate::error::{Error, Result};
+use crate::host::Output;
+use crate::interest::Interest;
+use crate::limits;
+use crate::schema::{MarkId, Translation};
+use crate::storage::{Groups, Subset};
+
+impl World {
+    /// Writes the sections that saves and exports have in common.
+    pub(super) fn save_entities(
+        &mut self,
+        out: &mut Writer,
+        subset: Subset,
+        is_wanted: impl Fn(u32) -> bool,
+        interests: &[u32],
+    ) -> Result<()> {
+        let Self { schema, state, .. } = self;
+        out.section(|out| {
+            schema.save(out, &is_wanted);
+            Ok(())
+        })?;
+        out.section(|out| state.storage.save_entities(out, schema, subset))?;
+        out.section(|out| {
+            let sets = schema
+                .set_marks()
+                .filter_map(|mark| Some((mark.set().filter(|&id| is_wanted(id))?, mark)));
+            out.each(sets, |out, (id, mark)| {
+                out.put(id);
+                state.storage.save_members(out, [mark], subset, None);
+            });
+            Ok(())
+        })?;
+        out.section(|out| {
+            out.try_each(interests, |out, &id| {
+                let interest = state.interests.get(id)?;
+                out.section(|out| {
+                    interest.rules.save(out, &state.storage, &interest.observers, subset)
+                })
+            })
+        })
+    }
+
+    pub fn save(&mut self, bytes: Output<u8>) -> Result<u64> {
+        self.check_committed()?;
+        file::write(Writer::new(bytes, self.runtime.memory), Contents::World, |out| {
+            let interests = arrayvec::ArrayVec::<_, { limits::INTERESTS }>::from_iter(
+                self.state.interests.ids(),
+            );
+            self.save_entities(out, Subset::Whole, |_| true, &interests)?;
+            let State {
+                storage,
+                histories,
+                index,
+                interests,
+                tiers,
+                schedules,
+                events,
+                set_members: _,
+            } = &self.state;
+            let plain = |out: &mut Writer, save: &dyn Fn(&mut Writer)| {
+                out.section(|out| {
+                    save(out);
+                    Ok(())
+                })
+            };
+            plain(out, &|out| storage.save(out))?;
+            out.section(|out| index.save(out, storage))?;
+            plain(out, &|out| histories.save(out))?;
+            out.section(|out| interests.save(out, |out, interest| interest.save(out, storage)))?;
+            plain(out, &|out| tiers.save(out, index))?;
+            out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
+            plain(out, &|out| events.save(out))
+        })
+    }
+
+    pub fn load(&mut self, bytes: &[u8]) -> Result<()> {
+        let (Contents::World, mut input) = file::open(bytes)? else { return Err(Error::NotAWorld) };
+        let mut state = self.registering(|world| {
+            let ids = world.schema.adopt(input.section()?)?;
+            let state = world.read_state(input, &ids)?;
+            world.scratch.migration.cover(state.storage.clusters.len())?;
+            Ok(state)
+        })?;
+        self.swap_state(&mut state);
+        Ok(())
+    }
+
+    fn read_state(&self, mut input: Reader, ids: &Translation) -> Result<State> {
+        let (schema, memory, level) = (&self.schema, self.runtime.memory, self.runtime.level);
+        let groups = Groups::read(input.section()?, ids, schema, memory)?;
+        let (sets, mut rules, mut state) =
+            (input.section()?, input.section()?, State::new(memory)?);
+        state.cover(schema)?;
+        let State {
+            storage,
+            histories,
+            index,
+            interests,
+            tiers,
+            schedules,
+            events,
+            set_members: _,
+        } = &mut state;
+        storage.load(input.section()?, &groups, (ids, schema), level)?;
+        each_set(sets, ids, |set, input| {
+            storage.load_members(input, &groups, |_| Ok(MarkId::of_set(set)), |_| Ok(0))
+        })?;
+        index.load(input.section()?, storage, level)?;
+        input.within_section(|input| histories.load(input, ids, schema, storage))?;
+        let count = rules.count(8)?;
+        input.within_section(|input| {
+            interests.load(input, limits::INTERESTS, |input| {
+                Interest::load((input, rules.section()?), (ids, schema), (storage, &groups), memory)
+            })
+        })?;
+        sound(count == interests.len(), "it miscounts its interests")?;
+        rules.finish()?;
+        input.within_section(|input| tiers.load(input, index))?;
+        input.within_section(|input| {
+            schedules.load(input, limits::SCHEDULES, |input| {
+                Schedule::load(input, (ids, schema), storage, memory)
+            })
+        })?;
+        input.within_section(|input| events.load(input, ids))?;
+        state.count_set_members(schema);
+        input.finish().map(|()| state)
+    }
+}
+
+/// Shows the index of each set of a section, with the reader for its members.
+pub(super) fn each_set(
+    mut input: Reader,
+    ids: &Translation,
+    mut visit: impl FnMut(usize, &mut Reader) -> Result<()>,
+) -> Result<()> {
+    for _ in 0..input.count(8)? {
+        visit(ids.index(Kind::Set, input.get()?)?, &mut input)?;
+    }
+    input.finish()
+}

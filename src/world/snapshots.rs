@@ -1,0 +1,95 @@
+//! Snapshots, and replacing a world's state by another.
+
+use super::{State, World};
+use crate::base::mirror::Mirror;
+use crate::error::{Error, Result};
+use crate::memory::Boxed;
+
+/// It holds nothing until it is taken.
+pub struct Snapshot(Option<Boxed<State>>);
+
+impl Snapshot {
+    pub(super) fn trim(&mut self) {
+        if let Some(state) = self.0.as_deref_mut() {
+            state.storage.clusters.pack(&state.storage.tables);
+            state.trim();
+        }
+    }
+}
+
+impl World {
+    pub fn create_snapshot(&mut self) -> Result<u32> {
+        self.runtime.snapshots.add(Snapshot(None))
+    }
+
+    pub fn destroy_snapshot(&mut self, id: u32) -> Result<()> {
+        self.runtime.snapshots.check_issued(id)?;
+        self.runtime.snapshots.remove(id);
+        Ok(())
+    }
+
+    pub(super) fn check_committed(&mut self) -> Result<()> {
+        let (State { storage, index, .. }, stages) = (&self.state, self.runtime.stages.all());
+        let waiting = [
+            (storage.any_reserved, "reserved handles await"),
+            (!storage.nursery.is_empty(), "spawns await"),
+            (!storage.despawns.is_empty(), "despawns await"),
+            (
+                stages.iter().any(|stage| !stage.requests.runs.is_empty()),
+                "moves or changes to sets await",
+            ),
+            (!index.doomed.is_empty(), "a realm that is to be destroyed awaits"),
+            (
+                stages.iter().any(|stage| stage.has_written),
+                "writes, or chunks that were fetched for writing, await",
+            ),
+        ];
+        waiting
+            .into_iter()
+            .find(|&(waits, _)| waits)
+            .map_or(Ok(()), |(_, what)| Err(Error::Uncommitted(what)))
+    }
+
+    pub fn take_snapshot(&mut self, id: u32) -> Result<()> {
+        self.runtime.snapshots.get(id)?;
+        self.check_committed()?;
+        let (Snapshot(place), state) = (self.runtime.snapshots.get_mut(id)?, &self.state);
+        let mut copy = place.take().map_or_else(|| self.runtime.memory.boxed(state.blank()), Ok)?;
+        State::copy_from(&mut copy, state)?;
+        copy.storage.clusters.copy_from(&state.storage.clusters, &state.storage.tables)?;
+        *place = Some(copy);
+        Ok(())
+    }
+
+    /// All but the clusters is copied to a spare state first, so that a failure leaves the world as it was.
+    pub fn restore(&mut self, id: u32) -> Result<()> {
+        let Self { schema, state, scratch, runtime } = self;
+        let problem = "is empty; it was never taken, or memory ran out when it last was";
+        let source = runtime
+            .snapshots
+            .get(id)?
+            .0
+            .as_deref()
+            .ok_or(Error::State { at: "snapshot".into(), problem })?;
+        let mut spare =
+            scratch.spare.take().map_or_else(|| runtime.memory.boxed(source.blank()), Ok)?;
+        State::copy_from(&mut spare, source)?;
+        spare.cover(schema)?;
+        scratch.migration.cover(source.storage.clusters.len())?;
+        state.storage.clusters.copy_from(&source.storage.clusters, &source.storage.tables)?;
+        std::mem::swap(&mut state.storage.clusters, &mut spare.storage.clusters);
+        self.swap_state(&mut spare);
+        self.scratch.spare = Some(spare);
+        Ok(())
+    }
+
+    /// Drops all that awaits a commit. `Migration` covers the clusters of the new state.
+    pub(super) fn swap_state(&mut self, other: &mut State) {
+        self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.index));
+        self.runtime.commits += 1;
+        std::mem::swap(&mut self.state, other);
+        self.state.index.inherit_counts(&mut other.index);
+        other.settle_pledges(false);
+        self.state.settle_pledges(true);
+    }
+}

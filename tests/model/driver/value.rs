@@ -1,0 +1,259 @@
+//! Steps that keep a world and go back to it, that export and import, and that read settings back.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use ambit::*;
+
+use super::dice::{Dice, Seeded};
+use super::{ACTIONS, Driver, assert_same};
+use crate::host::{Host, Machine};
+use crate::reference::Verdict;
+use crate::reference::dispatch::{Dispatch, Schedule};
+use crate::reference::geometry::Shape;
+use crate::reference::interest::Interest;
+use crate::reference::value::Export;
+use crate::reference::world::World;
+
+/// The model at one time.
+struct Past {
+    world: World,
+    interests: BTreeMap<u32, Interest>,
+    dispatch: Dispatch,
+    schedules: BTreeMap<u32, Schedule>,
+    dead: Vec<u64>,
+    former_realms: Vec<u32>,
+}
+
+#[derive(Default)]
+pub struct Keepsakes {
+    /// The engine's snapshots, each with the model and the save of the same time.
+    snapshots: BTreeMap<u32, Rc<(Past, Vec<u8>)>>,
+    export: Option<Rc<(Export, Vec<u8>)>>,
+}
+
+#[track_caller]
+fn assert_same_bytes(found: &[u8], expected: &[u8]) {
+    // The header and the last bytes are checksums, which would hide where the difference is.
+    let at = (32..found.len().max(expected.len())).find(|&at| found.get(at) != expected.get(at));
+    assert!(
+        found == expected,
+        "saves of {} and {} bytes differ at {at:?}",
+        found.len(),
+        expected.len()
+    );
+}
+
+impl Driver {
+    fn past(&self) -> Past {
+        Past {
+            world: self.world.clone(),
+            interests: self.interests.clone(),
+            dispatch: self.dispatch.clone(),
+            schedules: self.schedules.clone(),
+            dead: self.dead.clone(),
+            former_realms: self.former_realms.clone(),
+        }
+    }
+
+    fn rewind_to(&mut self, past: &Past) {
+        self.world.rewind_to(&past.world);
+        (self.interests, self.schedules) = (past.interests.clone(), past.schedules.clone());
+        (self.dispatch, self.dead, self.former_realms) =
+            (past.dispatch.clone(), past.dead.clone(), past.former_realms.clone());
+        self.host.work_as(0, 0);
+        self.jobs.clear();
+    }
+
+    /// Commits, whatever the dice say, and returns a save.
+    pub(super) fn settle(&mut self) -> Vec<u8> {
+        let next = self.world.tick.map_or(0, |tick| tick + 1);
+        self.commit_as(self.dice.one_in(2).then_some(next));
+        self.host.save().unwrap()
+    }
+
+    pub(super) fn keep(&mut self) {
+        let old = self
+            .dice
+            .any(self.kept.snapshots.keys().copied())
+            .filter(|_| self.kept.snapshots.len() == 3 || self.dice.one_in(2));
+        let snapshot = old.unwrap_or_else(|| self.host.create_snapshot());
+        if self.world.awaits_a_commit() {
+            let refusal = Verdict::requiring(false, AMBIT_ERROR_STATE);
+            self.agree(self.host.take(snapshot), &refusal);
+            self.agree(self.host.save(), &refusal);
+        }
+        // Interests and schedules may have gone on since the last commit.
+        let save = self.host.save().unwrap_or_else(|_| self.settle());
+        self.host.take(snapshot).unwrap();
+        self.kept.snapshots.insert(snapshot, Rc::new((self.past(), save)));
+    }
+
+    pub(super) fn go_back(&mut self) {
+        let Some((&snapshot, kept)) = self.dice.any(&self.kept.snapshots) else {
+            return self.keep();
+        };
+        let (past, save) = &*kept.clone();
+        if self.dice.one_in(2) { self.host.restore(snapshot) } else { self.host.load(save) }
+            .unwrap();
+        self.rewind_to(past);
+        let names = |world: &World| {
+            [world.components.len(), world.tags.len(), world.sets.len(), world.archetypes.len()]
+        };
+        if names(&self.world) == names(&past.world) {
+            assert_same_bytes(&self.host.save().unwrap(), save);
+        }
+        self.read_back();
+    }
+
+    /// Takes the same steps twice: then after a restore, or in another world that has loaded a save. The
+    /// second time, calls that must change no result come between them.
+    pub(super) fn replay(&mut self) {
+        let start = self.host.save().unwrap_or_else(|_| self.settle());
+        let (past, export, digest) = (self.past(), self.kept.export.clone(), self.host.digest());
+        let (state, steps, workers) =
+            (self.dice.word(), self.dice.pick(&[4, 12, 30]), self.dice.pick(&[0, 0, 1, 2, 7]));
+        let snapshot = self.host.create_snapshot();
+        self.host.take(snapshot).unwrap();
+        let run = |driver: &mut Self, between: fn(&Self)| {
+            driver.rewind_to(&past);
+            driver.kept.export = export.clone();
+            driver.host.replace_digest(digest);
+            let dice = std::mem::replace(&mut driver.dice, Dice::new(Seeded { state, steps }));
+            driver.take_steps(&[ACTIONS], between);
+            let end = driver.settle();
+            driver.dice = dice;
+            (driver.host.digest(), end)
+        };
+        (0..4).for_each(|stage| self.host.work_as(stage, 0));
+        let (expected, end) = run(self, |_| ());
+        if workers == 0 {
+            self.host.restore(snapshot).unwrap();
+            self.host.destroy_snapshot(snapshot);
+        } else {
+            (self.host, self.kept.snapshots) =
+                (Host::new(Machine { workers, hooked: false, ..self.machine }), BTreeMap::new());
+            self.host.load(&start).unwrap();
+        }
+        let (found, again) = run(self, Self::meddle);
+        assert_eq!(found, expected, "the replay gave other answers");
+        assert_same_bytes(&again, &end);
+    }
+
+    fn meddle(&self) {
+        let snapshot = self.host.create_snapshot();
+        match self.step.0 % 4 {
+            0 => self.host.trim(),
+            1 => _ = self.host.take(snapshot),
+            2 => _ = self.host.save(),
+            _ => {}
+        }
+        self.host.destroy_snapshot(snapshot);
+    }
+
+    pub(super) fn transfer(&mut self) {
+        match self
+            .kept
+            .export
+            .clone()
+            .filter(|_| self.world.entities.len() < self.terrain.population && self.dice.one_in(2))
+        {
+            Some(export) => self.import(&export.0, &export.1),
+            None => self.export(),
+        }
+    }
+
+    fn export(&mut self) {
+        let mut handles = self.handles(self.terrain.population / 4, |entity| entity.is_committed);
+        let ids = self.dice.some(1, self.interests.keys().copied());
+        let parents = ids
+            .iter()
+            .flat_map(|id| &self.interests[id].parents)
+            .flat_map(|(&child, &parent)| [child, parent]);
+        handles.extend(
+            self.dice
+                .some(2, parents)
+                .into_iter()
+                .filter(|handle| self.world.entities[handle].is_committed),
+        );
+        let mut verdict = self.world.screen(&handles);
+        let entities: BTreeMap<_, _> = verdict
+            .kept(&handles)
+            .into_iter()
+            .map(|(_, handle)| (handle, self.world.entities[&handle].clone()))
+            .collect();
+        for (&handle, entity) in &entities {
+            let field = self.world.archetype_of(handle).field;
+            let is_valid = field.is_none_or(|field| {
+                Shape::read(&field, &entity.values[&field.component]).is_some()
+            });
+            verdict.require(entity.is_committed && is_valid, AMBIT_ERROR_STATE);
+        }
+        if let Some(bytes) = self.agree(self.host.export(&handles, &ids), &verdict) {
+            let interests = ids.iter().map(|id| self.interests[id].clone()).collect();
+            self.kept.export = Some(Rc::new((Export { entities, interests }, bytes)));
+        }
+    }
+
+    fn import(&mut self, export: &Export, bytes: &[u8]) {
+        let mut ids = Vec::from_iter(
+            self.interests.keys().map(|&id| if self.dice.one_in(6) { 0 } else { id }),
+        );
+        if self.dice.one_in(3) {
+            ids.reverse();
+        }
+        ids.truncate(export.interests.len() + usize::from(self.dice.one_in(8)));
+        let realm = self.realm();
+        let mut verdict =
+            Verdict::requiring(self.world.is_realm_or_none(realm), AMBIT_ERROR_UNKNOWN);
+        let is_placed = export.entities.values().any(|entity| entity.shape.is_some());
+        verdict.require(!is_placed || realm != AMBIT_REALM_NONE, AMBIT_ERROR_UNKNOWN);
+        verdict.require(ids.len() <= export.interests.len(), AMBIT_ERROR_ARGUMENT);
+        let Some((renamed, warned)) = self.agree(self.host.import(bytes, realm, &ids), &verdict)
+        else {
+            return;
+        };
+        self.world.import(export, realm, &renamed);
+        let takers = ids.iter().zip(&export.interests).filter(|(id, _)| **id != 0);
+        let lacking = takers
+            .filter(|(id, source)| self.interests.get_mut(id).unwrap().import(source, &renamed))
+            .count();
+        assert_eq!(warned, lacking > 0);
+    }
+
+    pub(super) fn read_back(&mut self) {
+        let filter = if self.dice.one_in(2) { self.filter() } else { Default::default() };
+        let components =
+            self.dice.one_in(2).then(|| self.dice.some(2, self.world.components.keys().copied()));
+        if let Some(found) = self.agree(
+            self.host.checksum(&filter, components.as_deref()),
+            &self.world.judge_filter(&filter),
+        ) {
+            assert_eq!(found, self.world.checksum(&filter, components.as_deref()));
+        }
+        let ids = |kind| std::collections::BTreeSet::from_iter(self.host.ids(kind));
+        assert!(ids(AMBIT_KIND_REALM).iter().eq(self.world.realms.keys()));
+        assert!(ids(AMBIT_KIND_INTEREST).iter().eq(self.interests.keys()));
+        assert!(ids(AMBIT_KIND_SCHEDULE).iter().eq(self.schedules.keys()));
+        assert_eq!(self.host.ids(AMBIT_KIND_SET), self.world.sets);
+        for (&id, interest) in &self.interests {
+            let handles =
+                [self.handles(50, |_| true), self.dice.some(2, interest.parents.keys().copied())]
+                    .concat();
+            let verdict = self.world.screen(&handles);
+            if let Some(found) = self.agree(self.host.settings(id, &handles), &verdict) {
+                let expected =
+                    verdict.kept(&handles).into_iter().map(|(_, handle)| interest.settings(handle));
+                assert_same(&found, &Vec::from_iter(expected), |_| String::new());
+            }
+            let observers = self.host.observers(id);
+            assert_eq!(observers.len(), interest.observers.len());
+            for observer in observers {
+                assert_eq!(
+                    self.host.observer_settings(id, observer),
+                    interest.observer_settings(observer)
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The arguments of checksums, saves, exports and reflection, with the faults of every field.
+
+use std::ffi::{c_char, c_void};
+
+use super::probe::Probe;
+use crate::host::*;
+
+impl Probe<'_> {
+    pub fn checksum_desc(&self) -> *const ambit_checksum_desc {
+        let desc = desc!(ambit_checksum_desc {
+            flags: self.flags("flags", AMBIT_CHECKSUM_COMPONENTS),
+            reserved: self.flags("reserved", 0),
+            component_count: self.limited("components", 1),
+            components: self.ids("components", &[self.scene.ids.health]),
+            filter: self.filter(),
+        });
+        self.optional("desc", desc)
+    }
+
+    pub fn bytes(&self) -> *mut ambit_bytes {
+        const AMPLE: usize = 1 << 14;
+        let capacity = self.capacity("capacity", AMPLE);
+        let bytes = desc!(ambit_bytes {
+            flags: self.flags("flags", 0),
+            bytes: self.required("bytes", self.outs::<u8>("bytes", capacity)).cast(),
+            capacity: self.value("capacity", capacity as u64, &[u64::MAX], AMBIT_ERROR_ARGUMENT),
+        });
+        self.descriptor("bytes", bytes)
+    }
+
+    pub fn save(&self) -> *const c_void {
+        self.list("bytes", &self.scene.save, &[], 0).cast()
+    }
+
+    pub fn save_size(&self) -> u64 {
+        let size = self.scene.save.len() as u64;
+        let size = self.value("cut short", size, &[0, 1, size - 1], AMBIT_ERROR_SAVE);
+        self.value("size", size, &[u64::MAX], AMBIT_ERROR_ARGUMENT)
+    }
+
+    pub fn export_desc(&self) -> *const ambit_export_desc {
+        let desc = desc!(ambit_export_desc {
+            interest_count: self.limited("interests", 1),
+            interests: self.ids("interests", &[self.scene.ids.plain]),
+        });
+        self.optional("desc", desc)
+    }
+
+    pub fn import_desc(&self) -> *const ambit_import_desc {
+        let (ids, stale) = (self.scene.ids, self.scene.stale);
+        let desc = desc!(ambit_import_desc {
+            flags: self.flags("flags", 0),
+            realm: self.realm(ids.dungeon),
+            interest_count: self.limited("interests", 1),
+            interests: self.list(
+                "interests",
+                &[ids.plain],
+                &[stale.plain, ids.unit],
+                AMBIT_ERROR_UNKNOWN
+            ),
+            bytes: self.save(),
+            size: self.save_size(),
+        });
+        self.descriptor("desc", desc)
+    }
+
+    pub fn imported(&self) -> *mut ambit_imported {
+        let capacity = self.capacity("capacity", 64);
+        let (old_entities, new_entities) =
+            (self.outs("old_entities", capacity), self.outs("new_entities", capacity));
+        self.optional(
+            "imported",
+            desc!(ambit_imported { capacity: capacity as u32, old_entities, new_entities }),
+        )
+    }
+
+    pub fn id_list(&self) -> *mut ambit_ids {
+        let capacity = self.capacity("capacity", 8);
+        let ids = self.required("ids", self.outs("ids", capacity));
+        self.descriptor("ids", desc!(ambit_ids { capacity: capacity as u32, ids }))
+    }
+
+    pub fn known_name(&self) -> *const c_char {
+        let name = self.value("Burning", c"Solid", &[c"Burning"], AMBIT_ERROR_UNKNOWN);
+        self.required("name", name.as_ptr().cast_mut())
+    }
+
+    pub fn entity_settings(&self) -> *const ambit_entity_settings {
+        let settings = desc!(ambit_entity_settings {
+            flags: self.flags("flags", 0),
+            settings: self.room::<u32>("settings").optional().packed(),
+            owners: self.room::<u64>("owners").optional().packed(),
+            teams: self.room::<u64>("teams").optional().packed(),
+            parents: self.room::<u64>("parents").optional().packed(),
+            global: self.room::<u8>("global").optional().packed(),
+            ranges: self.room::<f64>("ranges").optional().packed(),
+        });
+        self.descriptor("settings", settings)
+    }
+}

@@ -1,0 +1,281 @@
+//! Saves that are damaged or from another version of a game, and what may not await a snapshot.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::allocator::peak_of;
+use crate::game::Game;
+use crate::host::*;
+
+pub fn played() -> Game {
+    let mut game = Game::new(World::new(), 12);
+    (0..5).for_each(|_| game.frame());
+    game.world.commit();
+    game
+}
+
+/// Makes the checksums of a changed save right again.
+fn reseal(mut save: Vec<u8>) -> Vec<u8> {
+    for end in [24, save.len() - 8] {
+        let check = xxh3_64(&save[..end]).to_le_bytes();
+        save[end..end + 8].copy_from_slice(&check);
+    }
+    save
+}
+
+#[track_caller]
+fn refuses(world: &World, bytes: &[u8], status: i32, words: &[&str]) {
+    world.expect(world.load(bytes), status, words);
+    world.expect(world.import(bytes, &[]), status, words);
+}
+
+#[test]
+fn a_save_that_is_cut_short_or_has_any_byte_changed_is_refused_with_its_cause() {
+    let Game { world, .. } = played();
+    let save = world.save();
+    for at in 0..save.len() {
+        refuses(&world, &save[..at], AMBIT_ERROR_SAVE, &["cut short"]);
+        let mut changed = save.clone();
+        changed[at] ^= 1 << (at % 8);
+        refuses(
+            &world,
+            &changed,
+            AMBIT_ERROR_SAVE,
+            &[if at < 8 { "not a save" } else { "damaged" }],
+        );
+    }
+    refuses(&world, &[&save[..], b"\n"].concat(), AMBIT_ERROR_SAVE, &["ends after"]);
+    assert!(world.save() == save);
+}
+
+#[test]
+fn a_newer_format_and_an_export_are_told_from_damage() {
+    let Game { world, units, .. } = played();
+    let mut save = world.save();
+    save[8] = 2;
+    refuses(&world, &reseal(save), AMBIT_ERROR_VERSION, &["newer version"]);
+    world.expect(world.load(&world.export(&units, &[])), AMBIT_ERROR_SAVE, &["export"]);
+}
+
+#[test]
+fn a_small_save_that_claims_huge_counts_takes_little_memory() {
+    let save = played().world.save();
+    let usual = peak_of(|| assert_eq!(World::new().load(&save), AMBIT_OK));
+    for at in 32..save.len() - 12 {
+        let mut changed = save.clone();
+        changed[at..at + 4].copy_from_slice(&(1u32 << 24).to_le_bytes());
+        let changed = reseal(changed);
+        let peak = peak_of(|| _ = World::new().load(&changed));
+        assert!(peak < 2 * usual, "{peak} bytes for a change at {at}");
+    }
+}
+
+#[test]
+fn a_take_says_what_awaits_a_commit() {
+    type Act = fn(&Game);
+    let acts: [(&str, Act); 7] = [
+        ("writes", |it| it.world.write(it.ids.health, &it.units[..1], &[1])),
+        ("fetched for writing", |it| _ = it.world.columns::<u32>(it.ids.health)),
+        ("spawns", |it| _ = it.world.spawn((it.ids.score, 0), it.ids.health, &[1], 0)),
+        ("despawns", |it| it.world.despawn(&it.units[..1])),
+        ("reserved", |it| ok!(it.world, ambit_entity_reserve(it.ids.unit, &mut 0, 1))),
+        ("sets", |it| it.world.stage().add(it.ids.frozen, &it.units)),
+        ("realm", |it| ok!(it.world, ambit_realm_destroy(it.ids.dungeon))),
+    ];
+    for (word, act) in acts {
+        let game = played();
+        let (snapshot, save) = (create!(game.world, ambit_snapshot_create()), game.world.save());
+        ok!(game.world, ambit_snapshot_take(snapshot));
+        act(&game);
+        fails!(game.world, ambit_snapshot_take(snapshot), AMBIT_ERROR_STATE, word, "commit first");
+        ok!(game.world, ambit_snapshot_restore(snapshot));
+        assert!(game.world.save() == save, "{word}");
+    }
+}
+
+/// How some version of a game registers its one archetype.
+#[derive(Clone, Copy)]
+struct Version {
+    /// Each name, size and history, in the order of registration.
+    components: &'static [(&'static std::ffi::CStr, u32, u32)],
+    partitions: &'static [&'static std::ffi::CStr],
+    /// Of the first partitions, or else 0.
+    dimensions: &'static [u32],
+    format: u32,
+}
+
+const FIRST: Version = Version {
+    components: &[(c"Place", 12, 0), (c"Health", 4, 3)],
+    partitions: &[c"Awake", c"Asleep"],
+    dimensions: &[],
+    format: AMBIT_FORMAT_FLOAT3,
+};
+
+impl Version {
+    fn world(self) -> World {
+        let world = World::new();
+        ok!(world, ambit_grid_configure(&grid()));
+        let register = |&(name, size, history): &(&std::ffi::CStr, u32, u32)| {
+            let default_value = [9u8; 16].as_ptr().cast();
+            create!(
+                world,
+                ambit_component_register(&desc!(ambit_component_desc {
+                    name: name.as_ptr(),
+                    size,
+                    history,
+                    default_value
+                }))
+            )
+        };
+        let components = Vec::from_iter(self.components.iter().map(register));
+        let tags = Vec::from_iter(self.partitions.iter().map(|name| world.tag(name)));
+        let mut dimensions = self.dimensions.to_vec();
+        dimensions.resize(tags.len(), 0);
+        let field = &desc!(ambit_field_desc {
+            component: world.find(AMBIT_KIND_COMPONENT, c"Place"),
+            format: self.format
+        });
+        let desc = ambit_archetype_desc {
+            field,
+            partition_count: len(&tags),
+            partitions: tags.as_ptr(),
+            dimensions: dimensions.as_ptr(),
+            ..archetype(c"Unit", &components)
+        };
+        let _: ambit_archetype = create!(world, ambit_archetype_register(&desc));
+        world
+    }
+}
+
+/// Three units, of which the first is asleep and cursed, and whose health has been the tick for five.
+fn first_version() -> (World, Vec<ambit_entity>) {
+    let world = FIRST.world();
+    let [place, health] = [c"Place", c"Health"].map(|name| world.find(AMBIT_KIND_COMPONENT, name));
+    let units = world.spawn((world.find(AMBIT_KIND_ARCHETYPE, c"Unit"), 0), place, &lattice(3), 0);
+    ok!(
+        world,
+        ambit_partition_move(world.find(AMBIT_KIND_TAG, c"Asleep"), &units[0], 1, null_mut())
+    );
+    world.add(world.set(c"Cursed"), &units[..1]);
+    for tick in 1..=5 {
+        world.write(health, &units, &[tick as u32; 3]);
+        ok!(
+            world,
+            ambit_world_commit(&desc!(ambit_commit_desc { flags: AMBIT_COMMIT_TICK, tick }))
+        );
+    }
+    (world, units)
+}
+
+#[test]
+fn a_later_version_of_a_game_finds_all_by_name() {
+    let (old, units) = first_version();
+    let reordered = Version {
+        components: &[(c"Health", 4, 3), (c"Place", 12, 0)],
+        partitions: &[c"Dazed", c"Asleep", c"Awake"],
+        ..FIRST
+    };
+    let world = reordered.world();
+    world.expect(world.load(&old.save()), AMBIT_OK, &[]);
+    assert_eq!(world.checksum(), old.checksum());
+
+    let world = Version {
+        components: &[(c"Mana", 4, 0), (c"Health", 4, 2), (c"Place", 12, 0)],
+        ..reordered
+    }
+    .world();
+    world.expect(world.load(&old.save()), AMBIT_OK, &[]);
+    let [mana, health] = [c"Mana", c"Health"].map(|name| world.find(AMBIT_KIND_COMPONENT, name));
+    assert_eq!(world.read::<[u8; 4]>(mana, &units), [[9; 4]; 3]);
+    let special = [world.find(AMBIT_KIND_TAG, c"Asleep"), world.find(AMBIT_KIND_SET, c"Cursed")];
+    assert_eq!(world.members(&special), Ok(vec![(units[0], 0)]));
+    let as_of = |tick| {
+        let mut value = 0u32;
+        (
+            call!(
+                world,
+                ambit_history_read(
+                    health,
+                    tick,
+                    &units[2],
+                    1,
+                    (&raw mut value).cast(),
+                    0,
+                    null_mut()
+                )
+            ),
+            value,
+        )
+    };
+    assert_eq!([3, 4, 5].map(as_of), [(AMBIT_ERROR_HISTORY, 0), (AMBIT_OK, 4), (AMBIT_OK, 5)]);
+}
+
+#[test]
+fn a_change_that_would_lose_data_is_named_and_registers_nothing() {
+    let save = first_version().0.save();
+    for (version, words) in [
+        (
+            Version { components: &[(c"Place", 12, 0), (c"Health", 8, 3)], ..FIRST },
+            ["'Health'", "size"],
+        ),
+        (Version { components: &[(c"Place", 12, 0)], ..FIRST }, ["'Health'", "'Unit' has lost"]),
+        (Version { partitions: &[c"Awake"], ..FIRST }, ["'Asleep'", "'Unit' has lost"]),
+        (Version { dimensions: &[0, 1], ..FIRST }, ["'Asleep'", "another dimension"]),
+        (Version { format: AMBIT_FORMAT_FLOAT2, ..FIRST }, ["'Unit'", "spatial field"]),
+    ] {
+        let world = version.world();
+        let before = world.save();
+        refuses(&world, &save, AMBIT_ERROR_SCHEMA, &words);
+        assert!(world.save() == before);
+    }
+}
+
+#[test]
+fn dimensions_that_have_become_one_are_named() {
+    let save = Version { dimensions: &[0, 1], ..FIRST }.world().save();
+    refuses(&FIRST.world(), &save, AMBIT_ERROR_SCHEMA, &["'Asleep'", "another dimension"]);
+}
+
+#[test]
+fn an_import_warns_only_of_settings_that_are_lost() {
+    let (world, units) = first_version();
+    let [ours, theirs] = [(); 2].map(|()| create!(world, ambit_interest_create(null())));
+    ok!(world, ambit_observer_add(ours, &7, 1));
+    ok!(world, ambit_interest_set_owners(ours, units.as_ptr(), 1, &7, 0, null_mut()));
+    let owned = world.save();
+    world.despawn(&units[..1]);
+    world.commit();
+    let orphaned = world.save();
+    assert_eq!(world.import(&owned, &[theirs]), AMBIT_WARNING_NO_OBSERVER);
+    assert_eq!(world.import(&orphaned, &[theirs]), AMBIT_OK);
+}
+
+#[test]
+fn a_schedule_drops_the_entities_whose_archetype_has_gained_what_it_excludes() {
+    let Game { world: old, ids, .. } = played();
+    let world = World::new();
+    let health = world.component(c"Health", 4, 0);
+    let (components, tags) = ([health], &world.tag(c"Resting"));
+    let desc = ambit_archetype_desc { tag_count: 1, tags, ..archetype(c"Score", &components) };
+    let _: ambit_archetype = create!(world, ambit_archetype_register(&desc));
+    world.expect(world.load(&old.save()), AMBIT_OK, &[]);
+    assert_eq!(
+        world.advance(ids.schedule).entity_count + 1,
+        old.advance(ids.schedule).entity_count
+    );
+}
+
+#[test]
+fn swapping_two_values_changes_the_checksum_and_the_grid_does_not() {
+    let checksum = |cell_size, places: [Point; 2]| {
+        let world = World::new();
+        let realm: ambit_realm =
+            create!(world, ambit_realm_create(&ambit_grid_desc { cell_size, ..grid() }));
+        let Field { world, position, unit } = Field::new(world);
+        world.spawn((unit, realm), position, &places, 0);
+        world.commit();
+        world.checksum()
+    };
+    let [a, b] = [[1.0, 2.0, 0.0], [90.0, 2.0, 0.0]];
+    assert_eq!(checksum(4.0, [a, b]), checksum(400.0, [a, b]));
+    assert_ne!(checksum(4.0, [a, b]), checksum(4.0, [b, a]));
+}
