@@ -70,7 +70,7 @@ typedef struct ambit_world ambit_world;
 // =================================================================================================
 
 // The version of this header. A library serves every header whose version is at most its own.
-#define AMBIT_ABI_VERSION 1
+#define AMBIT_ABI_VERSION 2
 
 // Success.
 #define AMBIT_OK 0

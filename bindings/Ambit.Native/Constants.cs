@@ -8,7 +8,7 @@ namespace Ambit.Native
     public static unsafe partial class NativeMethods
     {
         /// <summary>The version of this header. A library serves every header whose version is at most its own.</summary>
-        public const uint AMBIT_ABI_VERSION = 1;
+        public const uint AMBIT_ABI_VERSION = 2;
 
         /// <summary>Success.</summary>
         public const int AMBIT_OK = 0;

@@ -8,7 +8,7 @@ use crate::host::Results;
 use crate::schema::{FilterSpec, Mode};
 
 /// The version of this header. A library serves every header whose version is at most its own.
-pub const AMBIT_ABI_VERSION: u32 = 1;
+pub const AMBIT_ABI_VERSION: u32 = 2;
 
 /// Success.
 pub const AMBIT_OK: i32 = 0;
