@@ -12,8 +12,10 @@ const KEEP: Phases = &["keep"];
 const RING: u32 = 8;
 
 pub fn copy(bench: &Bench, way: &str) -> Result<Figure> {
-    let bytes = settled(bench, "both/ambit")?.fact("bytes")?;
-    over_memcpy(bench, way, bytes, RING)
+    // The world's own count includes the room for its first resolve, which would flatter the row.
+    let held = |lane| settled(bench, lane)?.fact("bytes");
+    let ring = held("both/ambit,keep=snapshot")? - held("both/ambit")?;
+    over_memcpy(bench, way, ring / f64::from(RING), RING)
 }
 
 pub fn checksum(bench: &Bench) -> Result<Figure> {

@@ -16,7 +16,6 @@ pub mod mirror;
 pub mod pool;
 pub mod prefetch;
 pub mod stamps;
-pub mod surge;
 mod system;
 pub mod vacancies;
 pub mod wire;

@@ -41,7 +41,6 @@ use self::rules::Rules;
 pub use self::rules::{EntitySetting, Override};
 pub use self::saving::Arrivals;
 use crate::base::mirror::mirror;
-use crate::base::surge::Surge;
 use crate::error::{Result, length};
 use crate::host::{Input, Output};
 use crate::memory::{Memory, Pledge};
@@ -59,8 +58,7 @@ pub struct Interest {
     /// What the last resolve found, and room for the next.
     published: Published,
     spare: Published,
-    surge: Surge,
-    /// Whether `published` is to shrink once the host has no pointers into it.
+    /// Whether a trim has asked `published` to shrink once the host has no pointers into it.
     must_shrink: bool,
     /// Room for the resolve that reports a wave of despawns.
     pledge: Pledge,
@@ -69,7 +67,7 @@ pub struct Interest {
 }
 
 mirror!(Interest {
-    memory, journal, options, radius, hysteresis, observers, rules, published, spare as scratch, surge as scratch,
+    memory, journal, options, radius, hysteresis, observers, rules, published, spare as scratch,
     must_shrink as scratch, pledge, resolves, viewpointless_answers,
 });
 
@@ -90,7 +88,6 @@ impl Interest {
             rules: Rules::new(memory),
             published: Published::new(memory),
             spare: Published::new(memory),
-            surge: Surge::default(),
             must_shrink: false,
             pledge: memory.pledge(),
             resolves: 0,

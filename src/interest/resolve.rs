@@ -148,11 +148,8 @@ impl Interest {
         }
         self.rules.family.publish(storage);
         self.resolves += 1;
-        let events = self.published.changes.iter().map(|events| events.len()).sum();
-        let has_passed = self.surge.has_passed(events);
-        if std::mem::replace(&mut self.must_shrink, has_passed) || has_passed {
-            let outs = scratch.resolvers.iter_mut().map(|resolver| &mut resolver.out);
-            outs.chain([&mut self.spare]).for_each(|spare| spare.shrink_like(&self.published));
+        if std::mem::take(&mut self.must_shrink) {
+            self.spare.shrink_like(&self.published);
         }
         Ok(())
     }

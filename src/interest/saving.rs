@@ -122,7 +122,6 @@ impl Interest {
             viewpointless_answers,
             memory: _,
             spare: _,
-            surge: _,
             must_shrink: _,
             pledge: _,
         } = self;

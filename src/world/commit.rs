@@ -8,10 +8,12 @@ use super::plan::mark_of;
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
 use crate::base::bits;
-use crate::base::surge::LARGE;
 use crate::error::{Fallible, Result, Warning};
 use crate::limits;
 use crate::storage::{ClusterId, ClusterState, Location, MaskSet, Storage};
+
+/// The first commit that moves so many entities is taken for the load of a level, and keeps no scratch memory.
+const LARGE: usize = 4096;
 
 fn slots(id: ClusterId, mask: u64) -> impl Iterator<Item = Location> {
     bits::ones(mask).map(move |slot| id.slot(slot))
@@ -243,7 +245,7 @@ impl World {
             state.count_set_members(schema);
         }
         state.settle_event_pledge();
-        if runtime.surge.has_passed(moved) {
+        if moved >= LARGE && !std::mem::replace(&mut runtime.is_loaded, true) {
             self.trim_commits();
             // Room for ordinary commits is optional, but spares them a run of small allocations.
             let _ = self.scratch.migration.reserve_all(LARGE);

@@ -28,7 +28,6 @@ pub use self::state::State;
 pub use self::transfer::ImportSpec;
 use crate::base::boundary::Boundary;
 use crate::base::id::{Kind, Registry};
-use crate::base::surge::Surge;
 use crate::error::{Error, Label, Result};
 use crate::geometry::{self, InstructionSet};
 use crate::index::Migration;
@@ -85,7 +84,8 @@ pub struct Runtime {
     pub stages: Stages,
     pub snapshots: Registry<Snapshot>,
     pub times: Times,
-    surge: Surge,
+    /// Whether there has been a large commit.
+    is_loaded: bool,
     /// Whether a trim has asked the next commit to empty sparse pages.
     must_pack: bool,
     /// Whether a trim is to be finished once the journals have been read.
@@ -112,7 +112,7 @@ impl World {
                 stages: Stages::new(memory),
                 snapshots: Registry::new(Kind::Snapshot, memory),
                 times: Times::default(),
-                surge: Surge::default(),
+                is_loaded: false,
                 must_pack: false,
                 trim_waits: false,
                 commits: 0,

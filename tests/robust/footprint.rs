@@ -38,6 +38,26 @@ fn a_steady_frame_allocates_nothing() {
 }
 
 #[test]
+fn a_wave_allocates_nothing_however_long_ago_its_like_came() {
+    let field = Field::new(World::new());
+    let (world, observers) = (&field.world, Vec::from_iter(0..4));
+    let interest = create!(world, ambit_interest_create(null()));
+    ok!(world, ambit_observer_add(interest, observers.as_ptr(), len(&observers)));
+    let places = lattice(5000);
+    let wave = |quiet_frames| {
+        let (before, all) = (world.stats().allocations, field.populate(&places));
+        for frame in 0..quiet_frames {
+            world.despawn(if frame == 2 { &all } else { &[] });
+            world.commit();
+            ok!(world, ambit_interest_resolve(interest));
+        }
+        world.stats().allocations - before
+    };
+    (0..3).for_each(|_| _ = wave(5));
+    assert_eq!([wave(601), wave(601), wave(5)], [0; 3]);
+}
+
+#[test]
 fn a_ring_of_snapshots_allocates_nothing_in_a_steady_game() {
     let mut game = Game::new(World::new(), 400);
     game.period = 8;
@@ -123,7 +143,7 @@ fn a_trim_is_finished_once_a_schedule_has_heard_of_the_despawns() {
 }
 
 #[test]
-fn the_events_of_a_first_resolve_do_not_stay_in_memory() {
+fn a_trim_gives_back_the_events_of_a_first_resolve() {
     let field = Field::new(World::new());
     field.populate(&lattice(10_000));
     let (world, observers) = (&field.world, Vec::from_iter(0..50));
@@ -133,6 +153,7 @@ fn the_events_of_a_first_resolve_do_not_stay_in_memory() {
     ok!(world, ambit_interest_resolve(interest));
     let peak = held() - before;
     assert!(peak > 50 * 10_000 * 16, "all were to see everything");
+    ok!(world, ambit_world_trim());
     ok!(world, ambit_interest_resolve(interest));
     assert!(held() - before < peak / 8, "{} of {peak} bytes", held() - before);
 }
