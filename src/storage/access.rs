@@ -5,8 +5,9 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::{Location, copy_value};
+use super::cluster::copy_value;
 use super::handles::Handles;
+use super::location::Location;
 use super::masks::MaskSet;
 use crate::base::prefetch;
 use crate::host::{Bytes, BytesOut};

@@ -3,7 +3,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::cluster::{Cluster, ClusterId, ClusterState};
+use super::cluster::{Cluster, ClusterState};
+use super::location::ClusterId;
 use super::pages::{Block, Pool};
 use super::table::{Table, TableId, Tables};
 use crate::base::mirror::Mirror;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::cluster::{ClusterId, Location};
+use super::location::{ClusterId, Location};
 use crate::base::bits;
 use crate::base::mirror::Mirror;
 use crate::error::Fallible;

@@ -1,7 +1,8 @@
 //! Filters. All but the sets is decided once per table; the sets are masks per cluster.
 
 use super::Storage;
-use super::cluster::{Cluster, ClusterId, Location};
+use super::cluster::Cluster;
+use super::location::{ClusterId, Location};
 use super::table::{Table, TableId, Tables};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};

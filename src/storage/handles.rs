@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::cluster::Location;
+use super::location::Location;
 use crate::base::editions::{Flat, Tracked};
 use crate::base::mirror::mirror;
 use crate::base::prefetch;

@@ -4,8 +4,8 @@
 //! many commits pass. Room for all of that is pledged.
 
 use super::Storage;
-use super::cluster::{ClusterId, Location};
 use super::handles::Entity;
+use super::location::{ClusterId, Location};
 use crate::base::bits;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};

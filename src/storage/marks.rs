@@ -8,7 +8,7 @@
 use std::ops::Index;
 
 use super::Storage;
-use super::cluster::{ClusterId, Location};
+use super::location::{ClusterId, Location};
 use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cluster::{ClusterId, Location};
+use super::location::{ClusterId, Location};
 use crate::base::bits;
 use crate::base::mirror::mirror;
 use crate::error::Fallible;

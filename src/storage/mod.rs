@@ -12,6 +12,7 @@ mod filter;
 mod handles;
 mod history;
 mod journal;
+mod location;
 mod marks;
 mod masks;
 mod moves;
@@ -24,13 +25,14 @@ mod table;
 
 use std::ops::{Index, IndexMut};
 
-pub use self::cluster::{Cluster, ClusterId, ClusterState, Filing, Location};
+pub use self::cluster::{Cluster, ClusterState, Filing};
 use self::clusters::Clusters;
 use self::despawns::Despawns;
 pub use self::filter::Filter;
 pub use self::handles::{Entity, Handles, Records};
 pub use self::history::Histories;
 pub use self::journal::{Departure, Journal, JournalId};
+pub use self::location::{ClusterId, Location};
 use self::marks::Marks;
 pub use self::marks::{Carries, Marked, Values};
 pub use self::masks::{MaskSet, SlotList};

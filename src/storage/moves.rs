@@ -7,7 +7,8 @@
 use arrayvec::ArrayVec;
 
 use super::Storage;
-use super::cluster::{ClusterId, ClusterState, Location};
+use super::cluster::ClusterState;
+use super::location::{ClusterId, Location};
 
 use super::handles::Entity;
 use super::marks::NO_MARK;

@@ -3,8 +3,9 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::{ClusterId, ClusterState, copy_value};
+use super::cluster::{ClusterState, copy_value};
 use super::handles::Entity;
+use super::location::ClusterId;
 use super::table::TableId;
 use crate::error::{At, Error, Fallible, Result};
 use crate::host::{Bytes, Input, Output};

@@ -2,8 +2,9 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::cluster::{ClusterId, ClusterState, Location};
+use super::cluster::ClusterState;
 use super::handles::Entity;
+use super::location::{ClusterId, Location};
 use super::table::{Table, TableId};
 use super::{NO_REALM, Storage};
 use crate::base::bits;

@@ -3,8 +3,9 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::{ClusterId, Location, copy_value};
+use super::cluster::copy_value;
 use super::handles::Entity;
+use super::location::{ClusterId, Location};
 use super::masks::MaskSet;
 use crate::base::prefetch;
 use crate::error::Fallible;

@@ -1,9 +1,10 @@
 //! Selections, and the chunks that hand a cluster's columns to the host.
 
 use super::Storage;
-use super::cluster::{Cluster, ClusterId};
+use super::cluster::Cluster;
 use super::filter::Filter;
 use super::handles::Entity;
+use super::location::ClusterId;
 use super::masks::MaskSet;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};

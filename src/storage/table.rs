@@ -3,7 +3,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::cluster::ClusterId;
+use super::location::ClusterId;
 use super::pages::Row;
 use crate::base::mirror::mirror;
 use crate::error::Fallible;

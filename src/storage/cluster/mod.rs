@@ -1,71 +1,28 @@
 //! A cluster: up to 64 entities of one table in one cell, packed into the first slots of a block.
 //!
-//! All raw access to a block is here or goes through `value`. The fields that memory safety rests
+//! All raw access to a block is in this module or goes through `value`. The fields that memory safety rests
 //! on are private.
 #![allow(unsafe_code)]
+
+mod copying;
+mod prefetching;
 
 use std::ptr::NonNull;
 
 use fearless_simd::Simd;
 
+pub(super) use self::copying::copy_value;
 use super::handles::Entity;
+use super::location::ClusterId;
 use super::marks::NO_MARK;
 use super::pages::Block;
 use super::table::{Table, TableId};
+use crate::base::bits;
 use crate::base::editions::Edition;
-use crate::base::wire::wire;
-use crate::base::{bits, prefetch};
 use crate::geometry::{self, Aabb, Kind, Lanes, LanesMut, Solid};
 use crate::host::{Bytes, Output, Results};
 use crate::limits::SLOTS;
 use crate::schema::{ArchetypeId, Column, Component, MarkId};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ClusterId(pub u32);
-
-wire!(ClusterId as u32, |id| id.0, Self);
-wire!(Location as u32, |at| at.0, Self);
-
-impl ClusterId {
-    pub const NONE: Self = Self(u32::MAX);
-    pub const LIMIT: usize = (1 << 26) - 1;
-
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-
-    #[inline(always)]
-    pub fn slot(self, slot: usize) -> Location {
-        Location(self.0 << 6 | slot as u32)
-    }
-
-    #[inline(always)]
-    pub fn some(self) -> Option<Self> {
-        (self != Self::NONE).then_some(self)
-    }
-}
-
-/// A slot of a cluster.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location(pub u32);
-
-impl Location {
-    #[inline(always)]
-    pub fn cluster(self) -> ClusterId {
-        ClusterId(self.0 >> 6)
-    }
-
-    #[inline(always)]
-    pub fn slot(self) -> usize {
-        self.0 as usize % 64
-    }
-
-    #[inline(always)]
-    pub fn bit(self) -> u64 {
-        1 << self.slot()
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ClusterState {
@@ -303,69 +260,6 @@ impl Cluster {
         self.lanes().solid(slot)
     }
 
-    #[inline(always)]
-    pub fn prefetch_head(&self) {
-        prefetch::line(&self.head);
-    }
-
-    /// Asks for both cache lines of the cluster itself.
-    #[inline(always)]
-    pub fn prefetch(&self) {
-        prefetch::line(&self.head);
-        prefetch::line(&self.bounds);
-    }
-
-    #[inline(always)]
-    pub fn prefetch_shapes(&self) {
-        self.lanes().prefetch();
-    }
-
-    /// Asks for what `emit` reads.
-    #[inline(always)]
-    pub fn prefetch_ids(&self, entities: bool, user_ids: bool) {
-        prefetch::run(self.head.as_ptr(), usize::from(entities) * 8 * self.len());
-        prefetch::run(self.user_ids(), usize::from(user_ids) * 8 * self.len());
-    }
-
-    #[inline(always)]
-    fn prefetch_shape(&self, slot: usize) {
-        let size = if self.kind.is_double() { 8 } else { 4 };
-        for array in 0..self.kind.arrays() {
-            prefetch::line(self.shapes().wrapping_add((array * self.capacity() + slot) * size));
-        }
-    }
-
-    /// Asks for what capturing some slots reads and writes.
-    #[inline(always)]
-    pub fn prefetch_capture(&self, table: &Table, slots: u64) {
-        let Some(spatial) = &table.spatial else { return };
-        if slots.is_power_of_two() {
-            let slot = slots.trailing_zeros() as usize;
-            prefetch::line(self.value(spatial.column, slot));
-            self.prefetch_shape(slot);
-        } else {
-            prefetch::run(
-                self.value(spatial.column, 0),
-                (self.len() * spatial.column.size as usize).min(2048),
-            );
-            self.prefetch_shapes();
-        }
-    }
-
-    #[inline(always)]
-    pub fn prefetch_ids_of(&self, slot: usize) {
-        prefetch::line(self.head.as_ptr().wrapping_add(8 * slot));
-        prefetch::line(self.user_ids().wrapping_add(slot));
-    }
-
-    /// Asks for all that `copy` touches of a slot.
-    #[inline(always)]
-    pub fn prefetch_slot(&self, columns: &[Column], slot: usize) {
-        self.prefetch_ids_of(slot);
-        self.prefetch_shape(slot);
-        columns.iter().for_each(|&column| prefetch::line(self.value(column, slot)));
-    }
-
     /// The address of a component's value. It may be used if the column is one of this cluster's
     /// archetype and the slot is below `capacity`.
     #[inline(always)]
@@ -466,142 +360,5 @@ impl Cluster {
         // SAFETY: the mask is within the array, and the page has `OVERREAD` bytes after it. A free
         // cluster, whose page may be gone, has no slot and so a mask of 0.
         unsafe { geometry::compress(simd, values, mask, out, at) }
-    }
-
-    /// Copies `count` entities from each of some slots to this cluster, from `first` on: their ids, some
-    /// columns, and perhaps their shapes.
-    ///
-    /// # Safety
-    /// The clusters must be of one archetype, whose `columns` these are. All the slots must be within
-    /// the capacities, and nothing else may be using the blocks.
-    #[inline(always)]
-    pub(super) unsafe fn copy(
-        &self,
-        first: usize,
-        sources: &[(&Self, usize)],
-        (columns, shapes): (&[Column], bool),
-        count: usize,
-    ) {
-        // One array of the head, which starts after `before` bytes per slot.
-        let array = |before: usize, size: usize| {
-            let at = |cluster: &Self, slot: usize| {
-                cluster.head.as_ptr().wrapping_add(before * cluster.capacity() + slot * size)
-            };
-            let to = at(self, first);
-            for (place, &(source, slot)) in sources.iter().enumerate() {
-                // SAFETY: the caller's promise.
-                unsafe { to.add(place * size * count).copy_from(at(source, slot), size * count) }
-            }
-        };
-        array(0, 8);
-        array(8, 8);
-        for number in 0..if shapes { self.kind.arrays() } else { 0 } {
-            match self.kind.is_double() {
-                true => array(16 + 8 * number, 8),
-                false => array(16 + 4 * number, 4),
-            }
-        }
-        for &column in columns {
-            let (to, size) = (self.value(column, first), column.size as usize * count);
-            for (place, &(source, slot)) in sources.iter().enumerate() {
-                // SAFETY: the caller's promise.
-                unsafe { copy_value(source.value(column, slot), to.add(place * size), size) }
-            }
-        }
-    }
-
-    /// Moves the cluster to another block, and returns the old one.
-    ///
-    /// # Safety
-    /// That of `new`.
-    pub(super) unsafe fn rehouse(&mut self, table: &Table, block: Block) -> Block {
-        assert!(table.archetype == self.archetype && self.len <= block.capacity);
-        // SAFETY: the assert, and the caller's promise.
-        unsafe {
-            Self::new(block, self.table, table, self.state).copy(
-                0,
-                &[(self, 0)],
-                (&table.columns, true),
-                self.len(),
-            )
-        };
-        let old = self.block();
-        Block {
-            head: self.head,
-            columns: self.columns,
-            page: self.page,
-            page_slots: self.page_slots,
-            first: self.first,
-            capacity: self.capacity,
-        } = block;
-        old
-    }
-
-    /// Whether `mirror` can keep its block.
-    #[inline(always)]
-    pub(super) fn is_housed_like(&self, source: &Self) -> bool {
-        (self.state, self.archetype, self.capacity)
-            == (source.state, source.archetype, source.capacity)
-    }
-
-    /// Becomes a copy of a cluster of a table. `fresh` is an edition that is not in use.
-    #[inline(always)]
-    pub(super) fn mirror(&mut self, source: &Self, table: &Table, fresh: u64) {
-        assert!(self.is_housed_like(source) && table.archetype == self.archetype);
-        let Self {
-            head: _,
-            columns: _,
-            capacity: _,
-            kind: _,
-            state: _,
-            page_slots: _,
-            first: _,
-            page: _,
-            archetype: _,
-            edition: _,
-            len,
-            table: id,
-            realm,
-            watchers,
-            position,
-            first_mark,
-            filing,
-            bounds,
-        } = *source;
-        (self.len, self.table, self.realm, self.watchers) = (len, id, realm, watchers);
-        (self.position, self.first_mark, self.filing, self.bounds) =
-            (position, first_mark, filing, bounds);
-        if self.edition.follow(&source.edition, fresh) {
-            // SAFETY: the blocks are cut alike, and are not the same.
-            unsafe {
-                self.head
-                    .copy_from_nonoverlapping(source.head, table.row.head_bytes(self.capacity()));
-                for &column in table.columns.iter() {
-                    self.value(column, 0).copy_from_nonoverlapping(
-                        source.value(column, 0),
-                        self.len() * column.size as usize,
-                    );
-                }
-            }
-        }
-    }
-}
-
-/// Copies a value, without a call to `memcpy` for the usual sizes.
-///
-/// # Safety
-/// That of `std::ptr::copy`.
-#[inline(always)]
-pub(super) unsafe fn copy_value(from: *const u8, to: *mut u8, size: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match size {
-            12 => to.copy_from(from, 12),
-            4 => to.copy_from(from, 4),
-            8 => to.copy_from(from, 8),
-            16 => to.copy_from(from, 16),
-            24 => to.copy_from(from, 24),
-            _ => to.copy_from(from, size),
-        }
     }
 }

@@ -1,0 +1,50 @@
+//! The names of a cluster and of one of its slots.
+
+use crate::base::wire::wire;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClusterId(pub u32);
+
+wire!(ClusterId as u32, |id| id.0, Self);
+wire!(Location as u32, |at| at.0, Self);
+
+impl ClusterId {
+    pub const NONE: Self = Self(u32::MAX);
+    pub const LIMIT: usize = (1 << 26) - 1;
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline(always)]
+    pub fn slot(self, slot: usize) -> Location {
+        Location(self.0 << 6 | slot as u32)
+    }
+
+    #[inline(always)]
+    pub fn some(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
+}
+
+/// A slot of a cluster.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location(pub u32);
+
+impl Location {
+    #[inline(always)]
+    pub fn cluster(self) -> ClusterId {
+        ClusterId(self.0 >> 6)
+    }
+
+    #[inline(always)]
+    pub fn slot(self) -> usize {
+        self.0 as usize % 64
+    }
+
+    #[inline(always)]
+    pub fn bit(self) -> u64 {
+        1 << self.slot()
+    }
+}
