@@ -181,10 +181,15 @@ pub fn within(what: &'static str, value: usize, limit: usize) -> Result<()> {
 /// Checks a radius, a distance or a time step.
 #[inline]
 pub fn length(at: impl Into<At>, value: f64) -> Result<f64> {
-    match (0.0..f64::INFINITY).contains(&value) {
+    match is_length(value) {
         true => Ok(value),
         false => Err(Error::argument(at, "is negative, NaN or infinite")),
     }
+}
+
+#[inline(always)]
+pub fn is_length(value: f64) -> bool {
+    (0.0..f64::INFINITY).contains(&value)
 }
 
 /// Reports a broken invariant.

@@ -7,7 +7,7 @@
 use super::ladder::NEVER;
 use crate::base::bits;
 use crate::base::wire::{Reader, Writer, sound, wire};
-use crate::error::Result;
+use crate::error::{Result, is_length};
 use crate::limits::PERIOD;
 use crate::memory::DenseMap;
 use crate::storage::{ClusterId, Entity};
@@ -144,7 +144,7 @@ impl Account {
                     && is_recent
             }
         };
-        let has_times = since.is_possible() && (0.0..=f64::MAX).contains(&carried);
+        let has_times = since.is_possible() && is_length(carried);
         sound(
             has_turns && has_times && running != 0 && odd & !running == 0,
             "a schedule has an impossible account",

@@ -13,7 +13,7 @@ use super::tiers::{Revision, Tiers};
 use crate::base::bits;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Fallible, Result, length};
+use crate::error::{Fallible, Result, is_length};
 use crate::index::Index;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
@@ -121,10 +121,7 @@ impl Schedule {
     ) -> Result<Self> {
         let selection = Selection::load(input, ids, schema, memory)?;
         let (reach, clock): (Option<f64>, Clock) = input.get()?;
-        sound(
-            clock.is_possible() && reach.is_none_or(|reach| length("", reach).is_ok()),
-            "a schedule is invalid",
-        )?;
+        sound(clock.is_possible() && reach.is_none_or(is_length), "a schedule is invalid")?;
         let mut schedule = Self { clock, ..Self::new(memory, storage, selection, reach)? };
         storage.load_journal(schedule.journal, input)?;
         schedule.load_accounts(input, storage.journal(schedule.journal))?;

@@ -121,7 +121,7 @@ impl Tiers {
                 "is not the index of a tier; configure the tiers first",
             ));
         }
-        self.boxes.reserve(tiers.len().saturating_sub(self.boxes.len()))?;
+        self.boxes.reserve_total(tiers.len())?;
         self.boxes.clear();
         self.boxes.extend(
             (0..tiers.len())

@@ -74,7 +74,6 @@ impl BoxLayout {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-#[repr(C)]
 pub struct Aabb {
     pub lo: DVec3,
     pub hi: DVec3,

@@ -27,6 +27,13 @@ pub(super) struct Level {
 mirror!(Level { pyramid, overhangs, reach });
 
 impl Level {
+    /// Gives one of its clusters another class of overhang.
+    #[inline(always)]
+    pub fn reclassify(&mut self, overhang: &mut u8, class: u8) {
+        self.count(std::mem::replace(overhang, class), -1);
+        self.count(class, 1);
+    }
+
     pub fn new(memory: Memory, grid: &Grid, level: u8) -> Self {
         Self {
             pyramid: Pyramid::new(memory, grid.shifts, grid.last(level)),

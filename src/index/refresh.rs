@@ -173,9 +173,7 @@ impl Index {
 
         let (class, size, filing) = (overhang_class(overhang), size(cluster), &mut cluster.filing);
         if class != filing.overhang {
-            let level = &mut realm.levels[usize::from(key.level)];
-            level.count(std::mem::replace(&mut filing.overhang, class), -1);
-            level.count(class, 1);
+            realm.levels[usize::from(key.level)].reclassify(&mut filing.overhang, class);
         }
         let leniency = if filing.flags & flag::SORTED != 0 { 1.0 } else { LENIENCY };
         filing.sorted_size = filing.sorted_size.min(size * leniency);

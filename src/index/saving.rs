@@ -168,10 +168,8 @@ impl Index {
         if self.patrol.has_passed(realm, id) {
             realm.surveyed = realm.surveyed.union(&rough);
         }
-        cluster.filing.overhang = overhang_class(realm.grid.overhang(&cluster.bounds, key));
-        let level = &mut realm.levels[usize::from(key.level)];
-        level.count(0, -1);
-        level.count(cluster.filing.overhang, 1);
+        let class = overhang_class(realm.grid.overhang(&cluster.bounds, key));
+        realm.levels[usize::from(key.level)].reclassify(&mut cluster.filing.overhang, class);
     }
 
     fn load_chains(&mut self, input: &mut Reader, storage: &mut Storage) -> Result<()> {

@@ -4,7 +4,7 @@
 use super::rules::update_marks;
 use crate::base::bits;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{At, Fallible, Result, length};
+use crate::error::{At, Fallible, Result, is_length, length};
 use crate::host::Input;
 use crate::schema::MarkId;
 use crate::storage::{Carries, Groups, Handles, Location, Storage, Subset};
@@ -96,8 +96,8 @@ impl Ranges {
     ) -> Result<()> {
         groups.each_member(input, |id, slots, input| {
             for at in bits::ones(slots).map(|slot| id.slot(slot)) {
-                let range = length("", input.get()?)
-                    .map_err(|error| error.in_save("a range is invalid"))?;
+                let range = input.get()?;
+                sound(is_length(range), "a range is invalid")?;
                 sound(self.get(storage, at).is_none(), "an entity has two ranges")?;
                 for mark in [
                     storage.marks.ready(&mut self.values, Carries::Values)?,

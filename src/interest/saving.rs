@@ -6,7 +6,7 @@ use super::Interest;
 use super::observers::{Observer, Trigger, TriggerVolume, Viewpoint};
 use super::options::Options;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Result, length};
+use crate::error::{Error, Result, is_length};
 use crate::geometry::{Aabb, Ball, BoxLayout};
 use crate::limits::{OBSERVERS, VIEWPOINTS};
 use crate::memory::{Map, Memory};
@@ -26,10 +26,6 @@ impl Arrivals<'_> {
         let entity = self.renamed.map_or(Some(stored), |renamed| renamed.get(stored));
         entity.filter(|&entity| storage.records.find(entity).is_some())
     }
-}
-
-fn is_length(value: f64) -> bool {
-    length("", value).is_ok()
 }
 
 impl Observer {

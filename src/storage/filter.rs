@@ -142,8 +142,8 @@ impl Filter {
     /// Makes sure that assigning a description needs no memory.
     pub fn reserve_for(&mut self, spec: &FilterSpec) -> Fallible {
         let ids = spec.all_of.len() + spec.none_of.len();
-        self.terms.reserve(ids.saturating_sub(self.terms.len()))?;
-        self.sets.reserve(ids.saturating_sub(self.sets.len()))
+        self.terms.reserve_total(ids)?;
+        self.sets.reserve_total(ids)
     }
 
     /// Decides the tables that are new since the last call. This only saves time later.

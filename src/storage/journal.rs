@@ -120,7 +120,7 @@ impl Journal {
     /// Makes sure that, once it is cleared, it can watch so many clusters and slots in all.
     pub fn reserve_watches(&mut self, clusters: usize, slots: usize) -> Fallible {
         self.watches.reserve(clusters.saturating_sub(self.watches.len()))?;
-        self.clusters.reserve(clusters.saturating_sub(self.clusters.len()))?;
+        self.clusters.reserve_total(clusters)?;
         self.pledge.raise_to(self.lacks(slots))
     }
 

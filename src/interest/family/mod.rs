@@ -184,7 +184,7 @@ impl Family {
         self.by_entity.reserve(1)?;
         self.indices.cover(entity.index() / 64 + 1, || 0)?;
         self.nodes.reserve(1)?;
-        self.pending.reserve(self.nodes.len() + 1 - self.pending.len())?;
+        self.pending.reserve_total(self.nodes.len() + 1)?;
         let id = self.free.min(self.nodes.len() as u32);
         storage.records.find(entity).map_or(Ok(()), |at| storage.mark(kin, at, Some(id.into())))?;
         self.by_entity.insert(entity, id)?;
