@@ -1664,7 +1664,7 @@ int32_t ambit_snapshot_take(ambit_world *world,
 int32_t ambit_snapshot_restore(ambit_world *world,
                                ambit_snapshot snapshot);
 
-// `ambit_checksum_desc.components` is set: only the values of those count, and with none, no values do.
+// Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.
 #define AMBIT_CHECKSUM_COMPONENTS 1
 
 // Narrows a checksum.
@@ -1715,7 +1715,8 @@ int32_t ambit_world_save(ambit_world *world,
 
 // Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
 // interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
-// world lacks are registered. Any bytes at all are safe to pass. Exclusive.
+// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
+// Exclusive.
 int32_t ambit_world_load(ambit_world *world,
                          const void *bytes,
                          uint64_t size);
@@ -1731,7 +1732,8 @@ typedef struct ambit_export_desc {
 } ambit_export_desc;
 
 // Writes committed entities, each once, in the format of a save. They have their components' present
-// values, and the partitions and sets of the last commit. `desc` may be null. Exclusive.
+// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
+// batch. `desc` may be null. Exclusive.
 int32_t ambit_entity_export(ambit_world *world,
                             const ambit_export_desc *desc,
                             const ambit_entity *entities,
@@ -1768,13 +1770,14 @@ typedef struct ambit_imported {
     ambit_entity *old_entities;
     // Optional. Receives the handle that it has now.
     ambit_entity *new_entities;
-    // Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, when none is imported.
+    // Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, which imports none.
     uint64_t total;
 } ambit_imported;
 
 // Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
 // all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-// components are the host's to rewrite. `imported` may be null. Exclusive.
+// components are the host's to rewrite. An entity whose shape is invalid refuses them all. `imported` may be
+// null. Exclusive.
 int32_t ambit_entity_import(ambit_world *world,
                             const ambit_import_desc *desc,
                             ambit_imported *imported);
@@ -1838,8 +1841,8 @@ int32_t ambit_name_get(ambit_world *world,
                        const char **name);
 
 // Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-// call points to belongs to the world, and lasts until the next such call on the same pointer, or the next
-// trim. Shared.
+// call points to belongs to the world, and lasts until the next such call on the same world or stage, or
+// the next trim. Shared.
 int32_t ambit_component_describe(ambit_world *world,
                                  ambit_component component,
                                  ambit_component_desc *desc);

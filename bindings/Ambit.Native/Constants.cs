@@ -328,7 +328,7 @@ namespace Ambit.Native
         /// <summary>`ambit_schedule_desc.reach` is set: jobs come in checkerboard phases.</summary>
         public const uint AMBIT_SCHEDULE_CHECKERBOARD = 1;
 
-        /// <summary>`ambit_checksum_desc.components` is set: only the values of those count, and with none, no values do.</summary>
+        /// <summary>Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.</summary>
         public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
 
         /// <summary>The ids of realms.</summary>

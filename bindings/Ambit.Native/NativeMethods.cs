@@ -659,14 +659,16 @@ namespace Ambit.Native
         /// <summary>
         /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
         /// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
-        /// world lacks are registered. Any bytes at all are safe to pass. Exclusive.
+        /// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_load", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_load(ambit_world* world, void* bytes, ulong size);
 
         /// <summary>
         /// Writes committed entities, each once, in the format of a save. They have their components' present
-        /// values, and the partitions and sets of the last commit. `desc` may be null. Exclusive.
+        /// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
+        /// batch. `desc` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_export", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_export(ambit_world* world, ambit_export_desc* desc, ulong* entities, uint count, ambit_bytes* bytes, byte* skipped);
@@ -674,7 +676,8 @@ namespace Ambit.Native
         /// <summary>
         /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
         /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-        /// components are the host's to rewrite. `imported` may be null. Exclusive.
+        /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. `imported` may be
+        /// null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_import", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_import(ambit_world* world, ambit_import_desc* desc, ambit_imported* imported);
@@ -701,8 +704,8 @@ namespace Ambit.Native
 
         /// <summary>
         /// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-        /// call points to belongs to the world, and lasts until the next such call on the same pointer, or the next
-        /// trim. Shared.
+        /// call points to belongs to the world, and lasts until the next such call on the same world or stage, or
+        /// the next trim. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_component_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_component_describe(ambit_world* world, uint component, ambit_component_desc* desc);
@@ -2075,7 +2078,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong* new_entities;
         /// <summary>
-        /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, when none is imported.
+        /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, which imports none.
         /// </summary>
         public ulong total;
     }

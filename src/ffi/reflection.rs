@@ -164,8 +164,8 @@ pub unsafe extern "C" fn ambit_name_get(
 }
 
 /// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-/// call points to belongs to the world, and lasts until the next such call on the same pointer, or the next
-/// trim. Shared.
+/// call points to belongs to the world, and lasts until the next such call on the same world or stage, or
+/// the next trim. Shared.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_component_describe(
     world: *mut ambit_world,

@@ -71,7 +71,8 @@ pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut a
 
 /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
 /// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
-/// world lacks are registered. Any bytes at all are safe to pass. Exclusive.
+/// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
+/// Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_world_load(
     world: *mut ambit_world,
@@ -99,7 +100,8 @@ pub struct ambit_export_desc {
 }
 
 /// Writes committed entities, each once, in the format of a save. They have their components' present
-/// values, and the partitions and sets of the last commit. `desc` may be null. Exclusive.
+/// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
+/// batch. `desc` may be null. Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_entity_export(
     world: *mut ambit_world,
@@ -154,13 +156,14 @@ pub struct ambit_imported {
     pub old_entities: *mut ambit_entity,
     /// Optional. Receives the handle that it has now.
     pub new_entities: *mut ambit_entity,
-    /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, when none is imported.
+    /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, which imports none.
     pub total: u64,
 }
 
 /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
 /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-/// components are the host's to rewrite. `imported` may be null. Exclusive.
+/// components are the host's to rewrite. An entity whose shape is invalid refuses them all. `imported` may be
+/// null. Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_entity_import(
     world: *mut ambit_world,

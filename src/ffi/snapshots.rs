@@ -57,7 +57,7 @@ pub unsafe extern "C" fn ambit_snapshot_restore(
     unsafe { exclusive(world, "ambit_snapshot_restore", |world, _| world.restore(snapshot)) }
 }
 
-/// `ambit_checksum_desc.components` is set: only the values of those count, and with none, no values do.
+/// Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.
 pub const AMBIT_CHECKSUM_COMPONENTS: u32 = 1;
 
 /// Narrows a checksum.
