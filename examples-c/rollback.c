@@ -135,7 +135,8 @@ static void join(peer *p, const peer *host, uint32_t now) {
 
     /* The newcomer registers nothing, and finds its ids by name. */
     world = p->world = new_world(grid_to(1, 1, 0, 1), 1);
-    CHECK(ambit_world_load(world, save.bytes, save.total));
+    ambit_load_desc load = {.struct_size = sizeof load, .bytes = save.bytes, .size = save.total};
+    CHECK(ambit_world_load(world, &load));
     CHECK(ambit_name_find(world, AMBIT_KIND_COMPONENT, "Position", &p->position));
     CHECK(ambit_name_find(world, AMBIT_KIND_COMPONENT, "Drift", &p->drift));
     CHECK(ambit_name_find(world, AMBIT_KIND_ARCHETYPE, "Bird", &p->bird));

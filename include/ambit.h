@@ -66,6 +66,14 @@ extern "C" {
 typedef struct ambit_world ambit_world;
 
 // =================================================================================================
+// Checked views of the host's batches of shapes
+// =================================================================================================
+
+// =================================================================================================
+// The host's buffers for lists of entities, and for the values beside them
+// =================================================================================================
+
+// =================================================================================================
 // Statuses, ids, limits, and the filter and result descriptors that many calls share
 // =================================================================================================
 
@@ -85,6 +93,10 @@ typedef struct ambit_world ambit_world;
 // Warning: the import was carried out, without the owners and overrides of observers that an interest
 // lacks.
 #define AMBIT_WARNING_NO_OBSERVER 3
+
+// Warning: the commit completed, without some requests that can never be applied. This goes before
+// `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.
+#define AMBIT_WARNING_DROPPED 4
 
 // A null pointer, a NaN, an unknown enumeration value or another bad argument.
 #define AMBIT_ERROR_ARGUMENT (-1)
@@ -135,6 +147,9 @@ typedef struct ambit_world ambit_world;
 // Components in a world. The same limit holds for tags, for archetypes and for sets, and for the
 // length of each list of ids in a descriptor.
 #define AMBIT_MAX_NAMES 1024
+
+// Derived archetypes in a world: the combinations that adding and removing components and tags has made.
+#define AMBIT_MAX_DERIVED 32768
 
 // Bytes in a name, without its terminator.
 #define AMBIT_MAX_NAME_BYTES 255
@@ -266,10 +281,27 @@ typedef struct ambit_filter {
     uint64_t any_category;
     // The archetype's categories must share no bit with this.
     uint64_t no_category;
+    // Length of `any_of`.
+    uint32_t any_of_count;
+    // The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
+    const ambit_id *any_of;
 } ambit_filter;
 
+// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
+// are the latest written, and count as reads for the thread rule. This struct never grows.
+typedef struct ambit_hit_column {
+    // Any component.
+    ambit_component component;
+    // Bytes from one value to the next.
+    uint32_t stride;
+    // Receives the values: zeros for an entity that lacks the component or is dead.
+    void *values;
+    // Optional. Receives 1 for such an entity, and 0 for the rest.
+    uint8_t *missing;
+} ambit_hit_column;
+
 // Caller-owned buffers for a list of entities, or for one list per element of a batch. Every
-// pointer is optional. With none of the first four, the call only counts and `capacity` is not
+// pointer is optional. With none of the first four and no column, the call only counts and `capacity` is not
 // used. Elements between `total` and `capacity` may be overwritten; none past `capacity` is.
 typedef struct ambit_results {
     // `sizeof(ambit_results)`.
@@ -290,6 +322,10 @@ typedef struct ambit_results {
     uint32_t *counts;
     // Receives the length of all lists together, on success and on `AMBIT_ERROR_TOO_SMALL`.
     uint64_t total;
+    // Length of `columns`.
+    uint32_t column_count;
+    // Components to deliver beside each entity. They are written only if all fit.
+    const ambit_hit_column *columns;
 } ambit_results;
 
 // Returns the ABI version of the library. Any thread, no world.
@@ -479,7 +515,7 @@ typedef struct ambit_component_desc {
 // A sphere: a centre, and the one `radius` of the archetype.
 #define AMBIT_SHAPE_FIXED_SPHERE 2
 
-// An axis-aligned box: two vectors, one straight after the other, in a stated layout.
+// An axis-aligned box: two vectors in a stated layout.
 #define AMBIT_SHAPE_BOX 3
 
 // The spatial field of an archetype: where in a component its shape lies.
@@ -502,6 +538,10 @@ typedef struct ambit_field_desc {
     uint32_t radius_offset;
     // For `AMBIT_SHAPE_FIXED_SPHERE`, the radius in world units.
     double radius;
+    // For a box, bytes from its first vector to its second; 0 if that follows at once.
+    uint32_t second_offset;
+    // For a box, `AMBIT_BOX_ANY_ORDER` or 0.
+    uint32_t flags;
 } ambit_field_desc;
 
 // An archetype: what its entities hold.
@@ -552,9 +592,9 @@ int32_t ambit_archetype_register(ambit_world *world,
 // Spawning, despawning, reading and writing by handle, partitions and sets
 // =================================================================================================
 
-// The values of one component for a batch of spawns. This struct never grows.
+// The values of one component for a batch of spawns or changes. This struct never grows.
 typedef struct ambit_column {
-    // A component of the archetype.
+    // The component.
     ambit_component component;
     // Bytes from one value to the next.
     uint32_t stride;
@@ -719,6 +759,47 @@ int32_t ambit_set_remove(ambit_world *world,
 int32_t ambit_set_clear(ambit_world *world, ambit_set set);
 
 // =================================================================================================
+// Adding and removing components and tags, and converting between archetypes
+// =================================================================================================
+
+// What to change in a batch of entities: first the archetype, then what is removed, then what is added.
+typedef struct ambit_change_desc {
+    // `sizeof(ambit_change_desc)`.
+    uint32_t struct_size;
+    // The archetype to convert to, or 0. They then have just its components, tags and spatial field, and keep
+    // the values and partitions that they had of those.
+    ambit_archetype archetype;
+    // Length of `remove`.
+    uint32_t remove_count;
+    // Length of `add`.
+    uint32_t add_count;
+    // Length of `columns`.
+    uint32_t column_count;
+    // Length of `partitions`.
+    uint32_t partition_count;
+    // Components and tags. One that an entity lacks is harmless. The component that holds the spatial field
+    // takes the field along, and brings it back when it is added again.
+    const ambit_id *remove;
+    // Components and tags. A new component gets its default, and one that an entity has keeps its value.
+    const ambit_id *add;
+    // Further components to add, with values. These also replace the values of an entity that has them.
+    const ambit_column *columns;
+    // Partitions to move to, at most one per dimension.
+    const ambit_tag *partitions;
+} ambit_change_desc;
+
+// Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
+// and interest settings; one in no realm that gains a position goes to realm 0. Until the commit they are as
+// they were, and the changes asked of one entity then apply in order. If those would leave it without a valid
+// shape, they and its partition moves are dropped, and the commit returns `AMBIT_WARNING_DROPPED`. Shared, so
+// it can be called while iterating.
+int32_t ambit_entity_change(ambit_world *world,
+                            const ambit_change_desc *desc,
+                            const ambit_entity *entities,
+                            uint32_t count,
+                            uint8_t *skipped);
+
+// =================================================================================================
 // The events of a commit
 // =================================================================================================
 
@@ -739,6 +820,15 @@ int32_t ambit_set_clear(ambit_world *world, ambit_set set);
 
 // An entity left the set `from`, perhaps by being despawned.
 #define AMBIT_EVENT_SET_LEFT 32
+
+// A visible entity went `from` one archetype `to` another. It gives no event for its partitions.
+#define AMBIT_EVENT_CONVERTED 64
+
+// A visible entity gained the component or tag `to`, perhaps by being converted.
+#define AMBIT_EVENT_ADDED 128
+
+// A visible entity lost the component or tag `from`, perhaps by being converted, but not by being despawned.
+#define AMBIT_EVENT_REMOVED 256
 
 // Events, as parallel arrays that the world owns. The caller sets `struct_size`.
 typedef struct ambit_events {
@@ -811,7 +901,7 @@ typedef struct ambit_chunk {
     uint64_t mask;
     // Slots in each array.
     uint32_t count;
-    // The archetype of the entities.
+    // The archetype of the entities: for a derived one, its base.
     ambit_archetype archetype;
     // The handles.
     const ambit_entity *entities;
@@ -869,6 +959,13 @@ typedef struct ambit_grid_desc {
 // Gives realm 0 its grid, once. Exclusive.
 int32_t ambit_grid_configure(ambit_world *world, const ambit_grid_desc *grid);
 
+// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
+// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells, and
+// queries may be slow until then. Exclusive.
+int32_t ambit_realm_regrid(ambit_world *world,
+                           ambit_realm realm,
+                           const ambit_grid_desc *grid);
+
 // Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
 // reissued, unless a restore or a load rewinds time. Exclusive.
 int32_t ambit_realm_create(ambit_world *world,
@@ -912,6 +1009,27 @@ int32_t ambit_realm_move(ambit_world *world,
 // A box as its least corner, then its size, like Godot's `Aabb`.
 #define AMBIT_LAYOUT_MIN_SIZE 3
 
+// Distance takes all axes into account.
+#define AMBIT_AXIS_NONE 0
+
+// Distance ignores x.
+#define AMBIT_AXIS_X 1
+
+// Distance ignores y.
+#define AMBIT_AXIS_Y 2
+
+// Distance ignores z.
+#define AMBIT_AXIS_Z 3
+
+// A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
+#define AMBIT_BOX_ANY_ORDER 1
+
+// A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.
+#define AMBIT_RAYS_EXACT 1
+
+// A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.
+#define AMBIT_FRUSTA_EXACT 1
+
 // A batch of points.
 typedef struct ambit_points {
     // `sizeof(ambit_points)`.
@@ -930,6 +1048,10 @@ typedef struct ambit_points {
     const void *points;
     // Optional: a realm each.
     const ambit_realm *realms;
+    // An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then gives the other two.
+    uint32_t ignored_axis;
+    // For a query, optional. Otherwise null.
+    const ambit_query_options *options;
 } ambit_points;
 
 // A batch of spheres.
@@ -958,9 +1080,13 @@ typedef struct ambit_spheres {
     const ambit_realm *realms;
     // The radius of all, if `radii` is null.
     double radius;
+    // An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
+    uint32_t ignored_axis;
+    // For a query, optional. Otherwise null.
+    const ambit_query_options *options;
 } ambit_spheres;
 
-// A batch of axis-aligned boxes, each two vectors, one straight after the other.
+// A batch of axis-aligned boxes, each two vectors. An infinite number makes a face that nothing lies beyond.
 typedef struct ambit_boxes {
     // `sizeof(ambit_boxes)`.
     uint32_t struct_size;
@@ -972,16 +1098,22 @@ typedef struct ambit_boxes {
     ambit_realm realm;
     // An `AMBIT_LAYOUT_` value. There is no default.
     uint32_t layout;
-    // Bytes from one box to the next.
+    // Bytes from one box to the next; 0 for twice as far as the second vector is from the first.
     uint32_t box_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // No flag is defined yet: 0.
+    // `AMBIT_BOX_ANY_ORDER` or 0.
     uint32_t flags;
     // The first box.
     const void *boxes;
     // Optional: a realm each.
     const ambit_realm *realms;
+    // Bytes from a box's first vector to its second; 0 if that follows at once.
+    uint32_t second_offset;
+    // An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
+    uint32_t ignored_axis;
+    // For a query, optional. Otherwise null.
+    const ambit_query_options *options;
 } ambit_boxes;
 
 // A batch of rays.
@@ -1004,7 +1136,7 @@ typedef struct ambit_rays {
     uint32_t radius_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // No flag is defined yet: 0.
+    // `AMBIT_RAYS_EXACT` or 0.
     uint32_t flags;
     // The first origin.
     const void *origins;
@@ -1021,6 +1153,10 @@ typedef struct ambit_rays {
     // The radius of all, if `radii` is null. It is how a ray hits points, and it grows a box by
     // that much on each side.
     double radius;
+    // An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
+    uint32_t ignored_axis;
+    // For a query, optional. Otherwise null.
+    const ambit_query_options *options;
 } ambit_rays;
 
 // A batch of frusta, each a packed run of planes. A plane is four numbers: a normal of any length
@@ -1040,13 +1176,74 @@ typedef struct ambit_frusta {
     uint32_t frustum_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // No flag is defined yet: 0.
+    // `AMBIT_FRUSTA_EXACT` or 0.
     uint32_t flags;
     // The first plane of the first frustum.
     const void *planes;
     // Optional: a realm each.
     const ambit_realm *realms;
+    // Optional.
+    const ambit_query_options *options;
 } ambit_frusta;
+
+// =================================================================================================
+// What any batch of queries can add: filters of their own, cones, and earlier ticks
+// =================================================================================================
+
+// An `ignore` handle may be of an entity that has been despawned.
+#define AMBIT_QUERY_IGNORE_MAY_BE_DEAD 1
+
+// The queries are as of `tick`, or of `ticks`.
+// 
+// An entity whose spatial field was then in a versioned component is found where it was, with the archetype,
+// partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is
+// not found. All others are found as they are now. Values with the hits are of that tick if their component is
+// versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that
+// the filter admits. `AMBIT_RAY_ANY` gives the first hit.
+#define AMBIT_QUERY_PAST 2
+
+// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
+// batch's format.
+typedef struct ambit_query_options {
+    // `sizeof(ambit_query_options)`.
+    uint32_t struct_size;
+    // `AMBIT_QUERY_` flags.
+    uint32_t flags;
+    // Length of `filters`. Unless it is 0, the call's own filter must be null.
+    uint32_t filter_count;
+    // Bytes from one filter index to the next.
+    uint32_t filter_index_stride;
+    // Bytes from one direction to the next.
+    uint32_t direction_stride;
+    // Bytes from one half-angle to the next.
+    uint32_t half_angle_stride;
+    // Bytes from one tick to the next.
+    uint32_t tick_stride;
+    // Bytes from one fraction to the next.
+    uint32_t fraction_stride;
+    // The filters to choose from. A null one passes all.
+    const ambit_filter *const *filters;
+    // With `filters`, the position there of each query's.
+    const uint32_t *filter_indices;
+    // Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
+    // is in a cone if its centre is.
+    const void *directions;
+    // Optional: a half-angle for each cone, in radians from 0 to pi.
+    const void *half_angles;
+    // Optional, with `AMBIT_QUERY_PAST`: a tick each.
+    const uint64_t *ticks;
+    // Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+    const void *fractions;
+    // The half-angle of all cones, if `half_angles` is null: above 0.
+    double half_angle;
+    // The tick of all, if `ticks` is null.
+    uint64_t tick;
+    // The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+    double fraction;
+    // Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
+    // where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+    double jump;
+} ambit_query_options;
 
 // =================================================================================================
 // Batched spatial queries
@@ -1118,13 +1315,79 @@ int32_t ambit_query_nearest(ambit_world *world,
 // `matrix` is 16 numbers with the translation in elements 12 to 14, which is how Unity, Godot,
 // Unreal, GLM and System.Numerics all store theirs. `planes` receives 24 numbers. `format` is
 // `AMBIT_FORMAT_FLOAT3` or `AMBIT_FORMAT_DOUBLE3`, for both. `depth` is an `AMBIT_DEPTH_` value,
-// with no default. Reversed depth needs no option, and a far plane at infinity is replaced by a
-// copy of the near plane. Shared.
+// with no default. Reversed depth needs no option. A far plane at infinity, or one that is lost in
+// the matrix's rounding, is replaced by a copy of the near plane. Shared.
 int32_t ambit_frustum_from_matrix(ambit_world *world,
                                   const void *matrix,
                                   uint32_t format,
                                   uint32_t depth,
                                   void *planes);
+
+// =================================================================================================
+// All pairs of entities that are close
+// =================================================================================================
+
+// Pairs of two static entities are wanted too.
+#define AMBIT_PAIRS_STATIC 1
+
+// Which pairs to find.
+typedef struct ambit_pairs_desc {
+    // `sizeof(ambit_pairs_desc)`.
+    uint32_t struct_size;
+    // `AMBIT_PAIRS_` flags.
+    uint32_t flags;
+    // The realm to look in.
+    ambit_realm realm;
+    // An `AMBIT_AXIS_` value: the axis that distances and offsets ignore.
+    uint32_t ignored_axis;
+    // Optional: what the first entity of a pair passes.
+    const ambit_filter *first;
+    // What the second passes. If null, that is `first` too.
+    const ambit_filter *second;
+    // The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
+    double distance;
+} ambit_pairs_desc;
+
+// Caller-owned buffers for pairs, with an element for each. Every pointer is optional. With none, the call only
+// counts and `capacity` is not used.
+typedef struct ambit_pairs {
+    // `sizeof(ambit_pairs)`.
+    uint32_t struct_size;
+    // Length of each array.
+    uint32_t capacity;
+    // An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else x and y.
+    uint32_t offset_format;
+    // Length of `first_columns`.
+    uint32_t first_column_count;
+    // Length of `second_columns`.
+    uint32_t second_column_count;
+    // No flag is defined yet: 0.
+    uint32_t flags;
+    // Receives the handles of the first entities.
+    ambit_entity *first_entities;
+    // Receives the handles of the second entities.
+    ambit_entity *second_entities;
+    // Receives the user ids of the first entities.
+    uint64_t *first_user_ids;
+    // Receives the user ids of the second entities.
+    uint64_t *second_user_ids;
+    // Receives the distances between the surfaces, which are 0 where those overlap.
+    double *distances;
+    // Receives packed vectors from the first entity's centre to the second's.
+    void *offsets;
+    // Components to deliver of the first entities.
+    const ambit_hit_column *first_columns;
+    // Components to deliver of the second entities.
+    const ambit_hit_column *second_columns;
+    // Receives the number of pairs, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    uint64_t total;
+} ambit_pairs;
+
+// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
+// stated order. Each pair comes once, also if it could come either way round. Shared.
+int32_t ambit_query_pairs(ambit_world *world,
+                          const ambit_pairs_desc *desc,
+                          ambit_pairs *pairs);
 
 // =================================================================================================
 // Interests: creating, resolving and reading them
@@ -1167,18 +1430,6 @@ int32_t ambit_frustum_from_matrix(ambit_world *world,
 // the enter budget or because no resolve has seen it so.
 #define AMBIT_REASON_WAITING 12
 
-// Distance takes all axes into account.
-#define AMBIT_AXIS_NONE 0
-
-// Distance ignores x.
-#define AMBIT_AXIS_X 1
-
-// Distance ignores y.
-#define AMBIT_AXIS_Y 2
-
-// Distance ignores z.
-#define AMBIT_AXIS_Z 3
-
 // An observer without a viewpoint sees everything, or all of its realm if it has one.
 #define AMBIT_VIEWPOINTLESS_ALL 0
 
@@ -1189,7 +1440,7 @@ int32_t ambit_frustum_from_matrix(ambit_world *world,
 typedef struct ambit_interest_desc {
     // `sizeof(ambit_interest_desc)`.
     uint32_t struct_size;
-    // An `AMBIT_AXIS_` value: the axis that distance ignores. Triggers use all three.
+    // An `AMBIT_AXIS_` value: the axis that distance ignores. A trigger has its own.
     uint32_t ignored_axis;
     // An `AMBIT_VIEWPOINTLESS_` value.
     uint32_t viewpointless;
@@ -1364,7 +1615,7 @@ int32_t ambit_observer_set_viewpoints(ambit_world *world,
                                       const ambit_points *points);
 
 // Makes one viewpoint of each observer follow the centre of a positioned entity, also across
-// realms. If the entity dies, the viewpoint stays where it was at the commit before. While the
+// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
 // entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
 // for rule 7 it counts as a realm that holds nothing. Exclusive.
 int32_t ambit_observer_follow(ambit_world *world,
@@ -1713,13 +1964,24 @@ typedef struct ambit_bytes {
 int32_t ambit_world_save(ambit_world *world,
                          ambit_bytes *bytes);
 
+// What to load.
+typedef struct ambit_load_desc {
+    // `sizeof(ambit_load_desc)`.
+    uint32_t struct_size;
+    // No flag is defined yet: 0.
+    uint32_t flags;
+    // A save of a whole world.
+    const void *bytes;
+    // Bytes in `bytes`.
+    uint64_t size;
+} ambit_load_desc;
+
 // Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
 // interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
 // world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
 // Exclusive.
 int32_t ambit_world_load(ambit_world *world,
-                         const void *bytes,
-                         uint64_t size);
+                         const ambit_load_desc *desc);
 
 // What to export beside the entities' components, user ids, partitions and sets.
 typedef struct ambit_export_desc {
@@ -1961,6 +2223,9 @@ typedef struct ambit_observer_settings {
     uint32_t viewpoint_count;
     // Length of `overridden` and of `modes`.
     uint32_t override_count;
+    // For a sphere, an `AMBIT_AXIS_` value. A box has the least and the greatest `double` along an axis that
+    // it ignores, and for an infinite face.
+    uint32_t ignored_axis;
     // Its viewpoints.
     const ambit_viewpoint *viewpoints;
     // The living entities that it is shown or has hidden.

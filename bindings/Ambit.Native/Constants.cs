@@ -22,6 +22,9 @@ namespace Ambit.Native
         /// <summary>Warning: the import was carried out, without the owners and overrides of observers that an interest lacks.</summary>
         public const int AMBIT_WARNING_NO_OBSERVER = 3;
 
+        /// <summary>Warning: the commit completed, without some requests that can never be applied. This goes before `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.</summary>
+        public const int AMBIT_WARNING_DROPPED = 4;
+
         /// <summary>A null pointer, a NaN, an unknown enumeration value or another bad argument.</summary>
         public const int AMBIT_ERROR_ARGUMENT = -1;
 
@@ -69,6 +72,9 @@ namespace Ambit.Native
 
         /// <summary>Components in a world. The same limit holds for tags, for archetypes and for sets, and for the length of each list of ids in a descriptor.</summary>
         public const uint AMBIT_MAX_NAMES = 1024;
+
+        /// <summary>Derived archetypes in a world: the combinations that adding and removing components and tags has made.</summary>
+        public const uint AMBIT_MAX_DERIVED = 32768;
 
         /// <summary>Bytes in a name, without its terminator.</summary>
         public const uint AMBIT_MAX_NAME_BYTES = 255;
@@ -172,7 +178,7 @@ namespace Ambit.Native
         /// <summary>A sphere: a centre, and the one `radius` of the archetype.</summary>
         public const uint AMBIT_SHAPE_FIXED_SPHERE = 2;
 
-        /// <summary>An axis-aligned box: two vectors, one straight after the other, in a stated layout.</summary>
+        /// <summary>An axis-aligned box: two vectors in a stated layout.</summary>
         public const uint AMBIT_SHAPE_BOX = 3;
 
         /// <summary>An entity became visible. `to` is its archetype.</summary>
@@ -192,6 +198,15 @@ namespace Ambit.Native
 
         /// <summary>An entity left the set `from`, perhaps by being despawned.</summary>
         public const uint AMBIT_EVENT_SET_LEFT = 32;
+
+        /// <summary>A visible entity went `from` one archetype `to` another. It gives no event for its partitions.</summary>
+        public const uint AMBIT_EVENT_CONVERTED = 64;
+
+        /// <summary>A visible entity gained the component or tag `to`, perhaps by being converted.</summary>
+        public const uint AMBIT_EVENT_ADDED = 128;
+
+        /// <summary>A visible entity lost the component or tag `from`, perhaps by being converted, but not by being despawned.</summary>
+        public const uint AMBIT_EVENT_REMOVED = 256;
 
         /// <summary>The host only reads the column.</summary>
         public const uint AMBIT_ACCESS_READ = 1;
@@ -223,6 +238,33 @@ namespace Ambit.Native
         /// <summary>A box as its least corner, then its size, like Godot's `Aabb`.</summary>
         public const uint AMBIT_LAYOUT_MIN_SIZE = 3;
 
+        /// <summary>Distance takes all axes into account.</summary>
+        public const uint AMBIT_AXIS_NONE = 0;
+
+        /// <summary>Distance ignores x.</summary>
+        public const uint AMBIT_AXIS_X = 1;
+
+        /// <summary>Distance ignores y.</summary>
+        public const uint AMBIT_AXIS_Y = 2;
+
+        /// <summary>Distance ignores z.</summary>
+        public const uint AMBIT_AXIS_Z = 3;
+
+        /// <summary>A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.</summary>
+        public const uint AMBIT_BOX_ANY_ORDER = 1;
+
+        /// <summary>A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.</summary>
+        public const uint AMBIT_RAYS_EXACT = 1;
+
+        /// <summary>A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.</summary>
+        public const uint AMBIT_FRUSTA_EXACT = 1;
+
+        /// <summary>An `ignore` handle may be of an entity that has been despawned.</summary>
+        public const uint AMBIT_QUERY_IGNORE_MAY_BE_DEAD = 1;
+
+        /// <summary>The queries are as of `tick`, or of `ticks`.  An entity whose spatial field was then in a versioned component is found where it was, with the archetype, partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is not found. All others are found as they are now. Values with the hits are of that tick if their component is versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that the filter admits. `AMBIT_RAY_ANY` gives the first hit.</summary>
+        public const uint AMBIT_QUERY_PAST = 2;
+
         /// <summary>The nearest hit of each ray. Ties go to the lower handle.</summary>
         public const uint AMBIT_RAY_FIRST = 0;
 
@@ -237,6 +279,9 @@ namespace Ambit.Native
 
         /// <summary>Clip-space depth from 0 to 1, as in Direct3D, Vulkan, Metal and Unreal.</summary>
         public const uint AMBIT_DEPTH_ZERO_TO_ONE = 2;
+
+        /// <summary>Pairs of two static entities are wanted too.</summary>
+        public const uint AMBIT_PAIRS_STATIC = 1;
 
         /// <summary>Rule 1: the observer owns the entity or a descendant.</summary>
         public const uint AMBIT_REASON_OWNED = 1;
@@ -273,18 +318,6 @@ namespace Ambit.Native
 
         /// <summary>In an explanation only: the rules would let the entity in, but it has yet to enter, because of the enter budget or because no resolve has seen it so.</summary>
         public const uint AMBIT_REASON_WAITING = 12;
-
-        /// <summary>Distance takes all axes into account.</summary>
-        public const uint AMBIT_AXIS_NONE = 0;
-
-        /// <summary>Distance ignores x.</summary>
-        public const uint AMBIT_AXIS_X = 1;
-
-        /// <summary>Distance ignores y.</summary>
-        public const uint AMBIT_AXIS_Y = 2;
-
-        /// <summary>Distance ignores z.</summary>
-        public const uint AMBIT_AXIS_Z = 3;
 
         /// <summary>An observer without a viewpoint sees everything, or all of its realm if it has one.</summary>
         public const uint AMBIT_VIEWPOINTLESS_ALL = 0;

@@ -236,6 +236,16 @@ namespace Ambit.Native
         public static extern int ambit_set_clear(ambit_world* world, uint set);
 
         /// <summary>
+        /// Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
+        /// and interest settings; one in no realm that gains a position goes to realm 0. Until the commit they are as
+        /// they were, and the changes asked of one entity then apply in order. If those would leave it without a valid
+        /// shape, they and its partition moves are dropped, and the commit returns `AMBIT_WARNING_DROPPED`. Shared, so
+        /// it can be called while iterating.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_entity_change", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_entity_change(ambit_world* world, ambit_change_desc* desc, ulong* entities, uint count, byte* skipped);
+
+        /// <summary>
         /// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. At
         /// first none is. Exclusive.
         /// </summary>
@@ -266,6 +276,14 @@ namespace Ambit.Native
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_grid_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_grid_configure(ambit_world* world, ambit_grid_desc* grid);
+
+        /// <summary>
+        /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
+        /// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells, and
+        /// queries may be slow until then. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_realm_regrid", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_realm_regrid(ambit_world* world, uint realm, ambit_grid_desc* grid);
 
         /// <summary>
         /// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
@@ -332,11 +350,18 @@ namespace Ambit.Native
         /// `matrix` is 16 numbers with the translation in elements 12 to 14, which is how Unity, Godot,
         /// Unreal, GLM and System.Numerics all store theirs. `planes` receives 24 numbers. `format` is
         /// `AMBIT_FORMAT_FLOAT3` or `AMBIT_FORMAT_DOUBLE3`, for both. `depth` is an `AMBIT_DEPTH_` value,
-        /// with no default. Reversed depth needs no option, and a far plane at infinity is replaced by a
-        /// copy of the near plane. Shared.
+        /// with no default. Reversed depth needs no option. A far plane at infinity, or one that is lost in
+        /// the matrix's rounding, is replaced by a copy of the near plane. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_frustum_from_matrix", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_frustum_from_matrix(ambit_world* world, void* matrix, uint format, uint depth, void* planes);
+
+        /// <summary>
+        /// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
+        /// stated order. Each pair comes once, also if it could come either way round. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_query_pairs", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_query_pairs(ambit_world* world, ambit_pairs_desc* desc, ambit_pairs* pairs);
 
         /// <summary>
         /// Creates an interest with a radius of 96 and a hysteresis of 12, and stores its id in
@@ -447,7 +472,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
-        /// realms. If the entity dies, the viewpoint stays where it was at the commit before. While the
+        /// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
         /// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
         /// for rule 7 it counts as a realm that holds nothing. Exclusive.
         /// </summary>
@@ -663,7 +688,7 @@ namespace Ambit.Native
         /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_load", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        public static extern int ambit_world_load(ambit_world* world, void* bytes, ulong size);
+        public static extern int ambit_world_load(ambit_world* world, ambit_load_desc* desc);
 
         /// <summary>
         /// Writes committed entities, each once, in the format of a save. They have their components' present
@@ -867,11 +892,44 @@ namespace Ambit.Native
         /// The archetype's categories must share no bit with this.
         /// </summary>
         public ulong no_category;
+        /// <summary>
+        /// Length of `any_of`.
+        /// </summary>
+        public uint any_of_count;
+        /// <summary>
+        /// The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
+        /// </summary>
+        public uint* any_of;
+    }
+
+    /// <summary>
+    /// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
+    /// are the latest written, and count as reads for the thread rule. This struct never grows.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_hit_column
+    {
+        /// <summary>
+        /// Any component.
+        /// </summary>
+        public uint component;
+        /// <summary>
+        /// Bytes from one value to the next.
+        /// </summary>
+        public uint stride;
+        /// <summary>
+        /// Receives the values: zeros for an entity that lacks the component or is dead.
+        /// </summary>
+        public void* values;
+        /// <summary>
+        /// Optional. Receives 1 for such an entity, and 0 for the rest.
+        /// </summary>
+        public byte* missing;
     }
 
     /// <summary>
     /// Caller-owned buffers for a list of entities, or for one list per element of a batch. Every
-    /// pointer is optional. With none of the first four, the call only counts and `capacity` is not
+    /// pointer is optional. With none of the first four and no column, the call only counts and `capacity` is not
     /// used. Elements between `total` and `capacity` may be overwritten; none past `capacity` is.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -913,6 +971,14 @@ namespace Ambit.Native
         /// Receives the length of all lists together, on success and on `AMBIT_ERROR_TOO_SMALL`.
         /// </summary>
         public ulong total;
+        /// <summary>
+        /// Length of `columns`.
+        /// </summary>
+        public uint column_count;
+        /// <summary>
+        /// Components to deliver beside each entity. They are written only if all fit.
+        /// </summary>
+        public ambit_hit_column* columns;
     }
 
     /// <summary>
@@ -1130,6 +1196,14 @@ namespace Ambit.Native
         /// For `AMBIT_SHAPE_FIXED_SPHERE`, the radius in world units.
         /// </summary>
         public double radius;
+        /// <summary>
+        /// For a box, bytes from its first vector to its second; 0 if that follows at once.
+        /// </summary>
+        public uint second_offset;
+        /// <summary>
+        /// For a box, `AMBIT_BOX_ANY_ORDER` or 0.
+        /// </summary>
+        public uint flags;
     }
 
     /// <summary>
@@ -1186,13 +1260,13 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// The values of one component for a batch of spawns. This struct never grows.
+    /// The values of one component for a batch of spawns or changes. This struct never grows.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_column
     {
         /// <summary>
-        /// A component of the archetype.
+        /// The component.
         /// </summary>
         public uint component;
         /// <summary>
@@ -1278,6 +1352,56 @@ namespace Ambit.Native
         public uint* realms;
         /// <summary>
         /// Receives the partitions, or 0 where the archetype has none in that dimension.
+        /// </summary>
+        public uint* partitions;
+    }
+
+    /// <summary>
+    /// What to change in a batch of entities: first the archetype, then what is removed, then what is added.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_change_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_change_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// The archetype to convert to, or 0. They then have just its components, tags and spatial field, and keep
+        /// the values and partitions that they had of those.
+        /// </summary>
+        public uint archetype;
+        /// <summary>
+        /// Length of `remove`.
+        /// </summary>
+        public uint remove_count;
+        /// <summary>
+        /// Length of `add`.
+        /// </summary>
+        public uint add_count;
+        /// <summary>
+        /// Length of `columns`.
+        /// </summary>
+        public uint column_count;
+        /// <summary>
+        /// Length of `partitions`.
+        /// </summary>
+        public uint partition_count;
+        /// <summary>
+        /// Components and tags. One that an entity lacks is harmless. The component that holds the spatial field
+        /// takes the field along, and brings it back when it is added again.
+        /// </summary>
+        public uint* remove;
+        /// <summary>
+        /// Components and tags. A new component gets its default, and one that an entity has keeps its value.
+        /// </summary>
+        public uint* add;
+        /// <summary>
+        /// Further components to add, with values. These also replace the values of an entity that has them.
+        /// </summary>
+        public ambit_column* columns;
+        /// <summary>
+        /// Partitions to move to, at most one per dimension.
         /// </summary>
         public uint* partitions;
     }
@@ -1383,7 +1507,7 @@ namespace Ambit.Native
         /// </summary>
         public uint count;
         /// <summary>
-        /// The archetype of the entities.
+        /// The archetype of the entities: for a derived one, its base.
         /// </summary>
         public uint archetype;
         /// <summary>
@@ -1497,6 +1621,14 @@ namespace Ambit.Native
         /// Optional: a realm each.
         /// </summary>
         public uint* realms;
+        /// <summary>
+        /// An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then gives the other two.
+        /// </summary>
+        public uint ignored_axis;
+        /// <summary>
+        /// For a query, optional. Otherwise null.
+        /// </summary>
+        public ambit_query_options* options;
     }
 
     /// <summary>
@@ -1553,10 +1685,18 @@ namespace Ambit.Native
         /// The radius of all, if `radii` is null.
         /// </summary>
         public double radius;
+        /// <summary>
+        /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
+        /// </summary>
+        public uint ignored_axis;
+        /// <summary>
+        /// For a query, optional. Otherwise null.
+        /// </summary>
+        public ambit_query_options* options;
     }
 
     /// <summary>
-    /// A batch of axis-aligned boxes, each two vectors, one straight after the other.
+    /// A batch of axis-aligned boxes, each two vectors. An infinite number makes a face that nothing lies beyond.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_boxes
@@ -1582,7 +1722,7 @@ namespace Ambit.Native
         /// </summary>
         public uint layout;
         /// <summary>
-        /// Bytes from one box to the next.
+        /// Bytes from one box to the next; 0 for twice as far as the second vector is from the first.
         /// </summary>
         public uint box_stride;
         /// <summary>
@@ -1590,7 +1730,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_BOX_ANY_ORDER` or 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1601,6 +1741,18 @@ namespace Ambit.Native
         /// Optional: a realm each.
         /// </summary>
         public uint* realms;
+        /// <summary>
+        /// Bytes from a box's first vector to its second; 0 if that follows at once.
+        /// </summary>
+        public uint second_offset;
+        /// <summary>
+        /// An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
+        /// </summary>
+        public uint ignored_axis;
+        /// <summary>
+        /// For a query, optional. Otherwise null.
+        /// </summary>
+        public ambit_query_options* options;
     }
 
     /// <summary>
@@ -1646,7 +1798,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_RAYS_EXACT` or 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1678,6 +1830,14 @@ namespace Ambit.Native
         /// that much on each side.
         /// </summary>
         public double radius;
+        /// <summary>
+        /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
+        /// </summary>
+        public uint ignored_axis;
+        /// <summary>
+        /// For a query, optional. Otherwise null.
+        /// </summary>
+        public ambit_query_options* options;
     }
 
     /// <summary>
@@ -1716,7 +1876,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_FRUSTA_EXACT` or 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1727,6 +1887,198 @@ namespace Ambit.Native
         /// Optional: a realm each.
         /// </summary>
         public uint* realms;
+        /// <summary>
+        /// Optional.
+        /// </summary>
+        public ambit_query_options* options;
+    }
+
+    /// <summary>
+    /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
+    /// batch's format.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_query_options
+    {
+        /// <summary>
+        /// `sizeof(ambit_query_options)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// `AMBIT_QUERY_` flags.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// Length of `filters`. Unless it is 0, the call's own filter must be null.
+        /// </summary>
+        public uint filter_count;
+        /// <summary>
+        /// Bytes from one filter index to the next.
+        /// </summary>
+        public uint filter_index_stride;
+        /// <summary>
+        /// Bytes from one direction to the next.
+        /// </summary>
+        public uint direction_stride;
+        /// <summary>
+        /// Bytes from one half-angle to the next.
+        /// </summary>
+        public uint half_angle_stride;
+        /// <summary>
+        /// Bytes from one tick to the next.
+        /// </summary>
+        public uint tick_stride;
+        /// <summary>
+        /// Bytes from one fraction to the next.
+        /// </summary>
+        public uint fraction_stride;
+        /// <summary>
+        /// The filters to choose from. A null one passes all.
+        /// </summary>
+        public ambit_filter** filters;
+        /// <summary>
+        /// With `filters`, the position there of each query's.
+        /// </summary>
+        public uint* filter_indices;
+        /// <summary>
+        /// Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
+        /// is in a cone if its centre is.
+        /// </summary>
+        public void* directions;
+        /// <summary>
+        /// Optional: a half-angle for each cone, in radians from 0 to pi.
+        /// </summary>
+        public void* half_angles;
+        /// <summary>
+        /// Optional, with `AMBIT_QUERY_PAST`: a tick each.
+        /// </summary>
+        public ulong* ticks;
+        /// <summary>
+        /// Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+        /// </summary>
+        public void* fractions;
+        /// <summary>
+        /// The half-angle of all cones, if `half_angles` is null: above 0.
+        /// </summary>
+        public double half_angle;
+        /// <summary>
+        /// The tick of all, if `ticks` is null.
+        /// </summary>
+        public ulong tick;
+        /// <summary>
+        /// The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+        /// </summary>
+        public double fraction;
+        /// <summary>
+        /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
+        /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+        /// </summary>
+        public double jump;
+    }
+
+    /// <summary>
+    /// Which pairs to find.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_pairs_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_pairs_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// `AMBIT_PAIRS_` flags.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// The realm to look in.
+        /// </summary>
+        public uint realm;
+        /// <summary>
+        /// An `AMBIT_AXIS_` value: the axis that distances and offsets ignore.
+        /// </summary>
+        public uint ignored_axis;
+        /// <summary>
+        /// Optional: what the first entity of a pair passes.
+        /// </summary>
+        public ambit_filter* first;
+        /// <summary>
+        /// What the second passes. If null, that is `first` too.
+        /// </summary>
+        public ambit_filter* second;
+        /// <summary>
+        /// The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
+        /// </summary>
+        public double distance;
+    }
+
+    /// <summary>
+    /// Caller-owned buffers for pairs, with an element for each. Every pointer is optional. With none, the call only
+    /// counts and `capacity` is not used.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_pairs
+    {
+        /// <summary>
+        /// `sizeof(ambit_pairs)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// Length of each array.
+        /// </summary>
+        public uint capacity;
+        /// <summary>
+        /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else x and y.
+        /// </summary>
+        public uint offset_format;
+        /// <summary>
+        /// Length of `first_columns`.
+        /// </summary>
+        public uint first_column_count;
+        /// <summary>
+        /// Length of `second_columns`.
+        /// </summary>
+        public uint second_column_count;
+        /// <summary>
+        /// No flag is defined yet: 0.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// Receives the handles of the first entities.
+        /// </summary>
+        public ulong* first_entities;
+        /// <summary>
+        /// Receives the handles of the second entities.
+        /// </summary>
+        public ulong* second_entities;
+        /// <summary>
+        /// Receives the user ids of the first entities.
+        /// </summary>
+        public ulong* first_user_ids;
+        /// <summary>
+        /// Receives the user ids of the second entities.
+        /// </summary>
+        public ulong* second_user_ids;
+        /// <summary>
+        /// Receives the distances between the surfaces, which are 0 where those overlap.
+        /// </summary>
+        public double* distances;
+        /// <summary>
+        /// Receives packed vectors from the first entity's centre to the second's.
+        /// </summary>
+        public void* offsets;
+        /// <summary>
+        /// Components to deliver of the first entities.
+        /// </summary>
+        public ambit_hit_column* first_columns;
+        /// <summary>
+        /// Components to deliver of the second entities.
+        /// </summary>
+        public ambit_hit_column* second_columns;
+        /// <summary>
+        /// Receives the number of pairs, on success and on `AMBIT_ERROR_TOO_SMALL`.
+        /// </summary>
+        public ulong total;
     }
 
     /// <summary>
@@ -1740,7 +2092,7 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// An `AMBIT_AXIS_` value: the axis that distance ignores. Triggers use all three.
+        /// An `AMBIT_AXIS_` value: the axis that distance ignores. A trigger has its own.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
@@ -1999,6 +2351,30 @@ namespace Ambit.Native
     }
 
     /// <summary>
+    /// What to load.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_load_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_load_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// No flag is defined yet: 0.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// A save of a whole world.
+        /// </summary>
+        public void* bytes;
+        /// <summary>
+        /// Bytes in `bytes`.
+        /// </summary>
+        public ulong size;
+    }
+
+    /// <summary>
     /// What to export beside the entities' components, user ids, partitions and sets.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -2201,6 +2577,11 @@ namespace Ambit.Native
         /// Length of `overridden` and of `modes`.
         /// </summary>
         public uint override_count;
+        /// <summary>
+        /// For a sphere, an `AMBIT_AXIS_` value. A box has the least and the greatest `double` along an axis that
+        /// it ignores, and for an infinite face.
+        /// </summary>
+        public uint ignored_axis;
         /// <summary>
         /// Its viewpoints.
         /// </summary>

@@ -306,7 +306,8 @@ static int reload(const ambit_world_desc *desc) {
     fclose(file);
     CHECK(ambit_world_destroy(world));
     CHECK(ambit_world_create(desc, &world));
-    CHECK(ambit_world_load(world, bytes, save.total));
+    ambit_load_desc load = {.struct_size = sizeof load, .bytes = bytes, .size = save.total};
+    CHECK(ambit_world_load(world, &load));
     return is_theirs;
 }
 

@@ -136,10 +136,6 @@ impl<T> Buffer<T> {
         self.0.pop()
     }
 
-    pub fn remove(&mut self, index: usize) -> T {
-        self.0.remove(index)
-    }
-
     pub fn swap_remove(&mut self, index: usize) -> T {
         self.0.swap_remove(index)
     }

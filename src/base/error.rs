@@ -111,6 +111,10 @@ pub enum Error {
     History { name: Label, tick: u64, oldest: u64, newest: u64 },
     #[error("{name} has no history yet; mark a commit with a tick first")]
     NoHistory { name: Label },
+    #[error(
+        "memory was refused for the entities that were despawned after tick {tick}, so the history of {name} cannot be searched there; ask for a later tick"
+    )]
+    Forgotten { name: Label, tick: u64 },
     #[error("{at} did not exist at tick {tick}; pass `skipped` to skip such entities")]
     Unborn { at: At, tick: u64 },
     #[error("{0} a commit; commit first")]
@@ -172,6 +176,10 @@ pub enum Warning {
         "owners and overrides were left out for observers that the interest lacks, first for {observer}"
     )]
     NoObserver { observer: u64 },
+    #[error(
+        "{count} requests that can never be applied were dropped. The first was of entity {handle:#x} (user id {user_id}), which {problem}"
+    )]
+    Dropped { handle: u64, user_id: u64, problem: &'static str, count: usize },
 }
 
 pub fn within(what: &'static str, value: usize, limit: usize) -> Result<()> {

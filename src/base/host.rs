@@ -48,6 +48,12 @@ impl<'a> Bytes<'a> {
         self.first.wrapping_add(index * self.stride)
     }
 
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &'a [u8] {
+        // SAFETY: `element` checks the index, and the host leaves its inputs alone during a call.
+        unsafe { std::slice::from_raw_parts(self.element(index), self.size) }
+    }
+
     /// The address of each element.
     #[inline(always)]
     pub fn elements(self) -> impl ExactSizeIterator<Item = *const u8> {
@@ -171,7 +177,7 @@ pub struct Output<'a, T> {
     host: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: a shared view can only be read, or split by `Results::part`.
+// SAFETY: a shared view can only be read, or be split by an unsafe call.
 unsafe impl<T> Sync for Output<'_, T> {}
 
 impl<'a, T: Copy> Output<'a, T> {
@@ -232,9 +238,31 @@ impl<'a, T: Copy> Output<'a, T> {
         }
     }
 
+    /// Its first elements, which the caller has set, as far as it has so many.
+    pub fn as_input(&self, len: usize) -> Input<'_, T> {
+        let (first, size) = (self.first.cast_const().cast(), size_of::<T>());
+        Input(
+            Bytes { first, stride: size, size, len: len.min(self.len), host: PhantomData },
+            PhantomData,
+        )
+    }
+
+    /// The same view, or if it is not wanted, another.
+    pub fn or<'b>(&'b mut self, other: &'b mut [T]) -> Output<'b, T> {
+        if self.is_wanted() { self.borrowed() } else { Output::over(other) }
+    }
+
     /// The same view, as a value.
     #[inline(always)]
     pub fn borrowed(&mut self) -> Output<'_, T> {
+        self.up_to(usize::MAX)
+    }
+
+    /// The same view again.
+    ///
+    /// # Safety
+    /// Views that are in use at once must be written at different positions.
+    pub unsafe fn alias(&self) -> Self {
         self.up_to(usize::MAX)
     }
 

@@ -3,6 +3,7 @@
 pub const ENTITIES: usize = 1 << 25;
 pub const BATCH: usize = 1 << 25;
 pub const NAMES: usize = 1024;
+pub const DERIVED: usize = 1 << 15;
 pub const NAME_BYTES: usize = 255;
 pub const COMPONENT_BYTES: usize = 16384;
 pub const ALIGNMENT: usize = 64;

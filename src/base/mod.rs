@@ -15,6 +15,7 @@ pub mod memory;
 pub mod mirror;
 pub mod pool;
 pub mod prefetch;
+pub mod ring;
 pub mod stamps;
 mod system;
 pub mod vacancies;

@@ -183,12 +183,12 @@ impl<'a> Writer<'a> {
     }
 
     /// A length in bytes, and what `write` writes.
-    pub fn section(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn section<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> R {
         let start = self.len;
         self.put(0u64);
-        write(self)?;
+        let result = write(self);
         self.patch(start, self.len - start - 8);
-        Ok(())
+        result
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tiers: the period of each cell, from viewpoints, painted boxes and the default.
 
-use glam::DVec3;
+use glam::{BVec3, DVec3};
 
 use super::claims::{Claims, UNCLAIMED};
 use super::ladder::{Ladder, NEVER, TiersSpec};
@@ -9,8 +9,8 @@ use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Fallible, Result};
+use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Points};
-use crate::geometry::{Aabb, BoxLayout};
 use crate::host::Input;
 use crate::index::{CellId, Cells, Index, cell_of};
 use crate::memory::{Buffer, DenseMap, Memory};
@@ -35,8 +35,20 @@ impl Revision {
     pub const NONE: Self = Self { configured: 0, stirred: 0, cells: 0 };
 }
 
+fn flattened(
+    points: &[(u32, DVec3)],
+    index: &Index,
+) -> impl ExactSizeIterator<Item = (u32, DVec3)> {
+    let axes = |id| index.realms.find(id).map_or(BVec3::FALSE, |realm| realm.grid.axes());
+    points
+        .iter()
+        .map(move |&(realm, point)| (realm, DVec3::select(axes(realm), point, DVec3::ZERO)))
+}
+
 pub struct Tiers {
     ladder: Ladder,
+    /// As the host gave them, and without their coordinates along flat axes.
+    points: Buffer<(u32, DVec3)>,
     viewpoints: Viewpoints,
     boxes: Buffer<(u32, Aabb, u8)>,
     viewed: Claims,
@@ -53,6 +65,7 @@ pub struct Tiers {
 
 mirror!(Tiers {
     ladder,
+    points,
     viewpoints,
     boxes,
     viewed,
@@ -68,6 +81,7 @@ impl Tiers {
     pub fn new(memory: Memory) -> Self {
         Self {
             ladder: Ladder::plain(),
+            points: memory.buffer(),
             viewpoints: Viewpoints::new(memory),
             boxes: memory.buffer(),
             viewed: Claims::new(memory),
@@ -98,17 +112,20 @@ impl Tiers {
         let count = points.realms.len();
         index.check_spaces(points.realms)?;
         (0..count).try_for_each(|at| points.get(at).map(drop))?;
-        let level = |at| {
-            let realm = points.realms.get(at);
-            (
-                realm,
-                DVec3::select(index.realm_of(realm).grid.axes(), points.checked(at), DVec3::ZERO),
-            )
-        };
-        let changed = self.viewpoints.set((0..count).map(level))?;
+        self.points.reserve_total(count)?;
+        self.viewpoints.reserve(count)?;
+        self.points.clear();
+        self.points.extend((0..count).map(|at| (points.realms.get(at), points.checked(at))))?;
+        let changed = self.viewpoints.set(flattened(&self.points, index))?;
         self.viewed.is_stale |= changed;
         self.may_stir |= changed;
         Ok(())
+    }
+
+    /// A realm has got another grid.
+    pub fn follow_grids(&mut self, index: &Index) {
+        self.viewpoints.set(flattened(&self.points, index)).expect("there are as many as before");
+        (self.viewed.is_stale, self.painted.is_stale) = (true, true);
     }
 
     pub fn paint(&mut self, index: &Index, boxes: &Boxes, tiers: Input<u32>) -> Result<()> {
@@ -143,7 +160,7 @@ impl Tiers {
     }
 
     pub fn viewpoints(&self) -> &[(u32, DVec3)] {
-        self.viewpoints.points()
+        &self.points
     }
 
     /// Each with its realm and its tier.
@@ -159,7 +176,8 @@ impl Tiers {
     pub fn save(&self, out: &mut Writer, index: &Index) {
         let Self {
             ladder,
-            viewpoints,
+            points,
+            viewpoints: _,
             boxes,
             viewed,
             sleepers: _,
@@ -170,7 +188,7 @@ impl Tiers {
             seen: _,
         } = self;
         ladder.save(out);
-        out.list(viewpoints.points().iter().copied());
+        out.list(points.iter().copied());
         out.list(boxes.iter().copied());
         index.realms.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
         index.each_cell(|cell| out.put(viewed.known_tier(&index.cells, cell)));
@@ -182,10 +200,10 @@ impl Tiers {
         let is_tier = |tier: u8| usize::from(tier) < self.ladder.periods.len();
         let points = input.list::<(u32, DVec3)>()?;
         sound(points.clone().all(|(_, point)| point.is_finite()), "a viewpoint is invalid")?;
-        self.viewpoints.set(points)?;
+        self.points.extend(points)?;
+        self.viewpoints.set(flattened(&self.points, index))?;
         input.extend(&mut self.boxes, |(realm, bounds, tier): (u32, Aabb, u8)| {
-            let is_valid =
-                is_tier(tier) && BoxLayout::MinMax.corners(bounds.lo, bounds.hi, true).is_ok();
+            let is_valid = is_tier(tier) && bounds.is_valid();
             sound(is_valid, "a painted box is invalid").map(|()| (realm, bounds, tier))
         })?;
         for &(id, _) in index.realms.iter() {

@@ -53,8 +53,8 @@ impl Viewpoints {
         }
     }
 
-    pub fn points(&self) -> &[(u32, DVec3)] {
-        &self.points
+    pub fn reserve(&mut self, count: usize) -> Fallible {
+        self.points.reserve_total(count)
     }
 
     /// Returns whether they differ from those before.

@@ -16,6 +16,7 @@ const _: () = {
         (AMBIT_MAX_ENTITIES, limits::ENTITIES),
         (AMBIT_MAX_BATCH, limits::BATCH),
         (AMBIT_MAX_NAMES, limits::NAMES),
+        (AMBIT_MAX_DERIVED, limits::DERIVED),
         (AMBIT_MAX_NAME_BYTES, limits::NAME_BYTES),
         (AMBIT_MAX_COMPONENT_BYTES, limits::COMPONENT_BYTES),
         (AMBIT_MAX_ALIGNMENT, limits::ALIGNMENT),
@@ -130,7 +131,10 @@ pub unsafe fn bytes_out<'a>(
     count: usize,
 ) -> Result<BytesOut<'a>> {
     if stride == AMBIT_STRIDE_REPEAT {
-        return Err(Error::argument("stride", "is AMBIT_STRIDE_REPEAT, which is for inputs only"));
+        return Err(Error::argument(
+            argument,
+            "has the stride AMBIT_STRIDE_REPEAT, which is for inputs only",
+        ));
     }
     // SAFETY: see the top of the file.
     unsafe { Ok(BytesOut::new(bytes(argument, first, stride, size, count)?)) }

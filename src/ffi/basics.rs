@@ -1,10 +1,9 @@
 //! Statuses, ids, limits, and the filter and result descriptors that many calls share.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 
 use super::arguments::*;
-use crate::error::{Error, Result};
-use crate::host::Results;
+use crate::error::Result;
 use crate::schema::{FilterSpec, Mode};
 
 /// The version of this header. A library serves every header whose version is at most its own.
@@ -20,6 +19,9 @@ pub const AMBIT_WARNING_INVALID_SHAPE: i32 = 2;
 /// Warning: the import was carried out, without the owners and overrides of observers that an interest
 /// lacks.
 pub const AMBIT_WARNING_NO_OBSERVER: i32 = 3;
+/// Warning: the commit completed, without some requests that can never be applied. This goes before
+/// `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.
+pub const AMBIT_WARNING_DROPPED: i32 = 4;
 /// A null pointer, a NaN, an unknown enumeration value or another bad argument.
 pub const AMBIT_ERROR_ARGUMENT: i32 = -1;
 /// An entity handle is dead or was never issued.
@@ -55,6 +57,8 @@ pub const AMBIT_MAX_BATCH: u32 = 33554432;
 /// Components in a world. The same limit holds for tags, for archetypes and for sets, and for the
 /// length of each list of ids in a descriptor.
 pub const AMBIT_MAX_NAMES: u32 = 1024;
+/// Derived archetypes in a world: the combinations that adding and removing components and tags has made.
+pub const AMBIT_MAX_DERIVED: u32 = 32768;
 /// Bytes in a name, without its terminator.
 pub const AMBIT_MAX_NAME_BYTES: u32 = 255;
 /// Bytes in a component.
@@ -156,10 +160,29 @@ pub struct ambit_filter {
     pub any_category: u64,
     /// The archetype's categories must share no bit with this.
     pub no_category: u64,
+    /// Length of `any_of`.
+    pub any_of_count: u32,
+    /// The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
+    pub any_of: *const ambit_id,
+}
+
+/// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
+/// are the latest written, and count as reads for the thread rule. This struct never grows.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_hit_column {
+    /// Any component.
+    pub component: ambit_component,
+    /// Bytes from one value to the next.
+    pub stride: u32,
+    /// Receives the values: zeros for an entity that lacks the component or is dead.
+    pub values: *mut c_void,
+    /// Optional. Receives 1 for such an entity, and 0 for the rest.
+    pub missing: *mut u8,
 }
 
 /// Caller-owned buffers for a list of entities, or for one list per element of a batch. Every
-/// pointer is optional. With none of the first four, the call only counts and `capacity` is not
+/// pointer is optional. With none of the first four and no column, the call only counts and `capacity` is not
 /// used. Elements between `total` and `capacity` may be overwritten; none past `capacity` is.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -182,6 +205,10 @@ pub struct ambit_results {
     pub counts: *mut u32,
     /// Receives the length of all lists together, on success and on `AMBIT_ERROR_TOO_SMALL`.
     pub total: u64,
+    /// Length of `columns`.
+    pub column_count: u32,
+    /// Components to deliver beside each entity. They are written only if all fit.
+    pub columns: *const ambit_hit_column,
 }
 
 /// Returns the ABI version of the library. Any thread, no world.
@@ -204,6 +231,7 @@ pub extern "C" fn ambit_status_text(status: i32) -> *const c_char {
         AMBIT_WARNING_SKIPPED => c"some entities were skipped",
         AMBIT_WARNING_INVALID_SHAPE => c"a shape written in place is invalid",
         AMBIT_WARNING_NO_OBSERVER => c"settings were left out for an unknown observer",
+        AMBIT_WARNING_DROPPED => c"requests that can never be applied were dropped",
         AMBIT_ERROR_ARGUMENT => c"an argument is invalid",
         AMBIT_ERROR_ENTITY => c"an entity handle is dead or was never issued",
         AMBIT_ERROR_UNKNOWN => c"an id is unknown to this world",
@@ -233,44 +261,10 @@ pub(super) unsafe fn filter_spec<'a>(filter: *const ambit_filter) -> Result<Filt
         Ok(FilterSpec {
             all_of: ids("filter.all_of", filter.all_of, filter.all_of_count)?,
             none_of: ids("filter.none_of", filter.none_of, filter.none_of_count)?,
+            any_of: ids("filter.any_of", filter.any_of, filter.any_of_count)?,
             any_category: filter.any_category,
             no_category: filter.no_category,
             mode: mode("filter.mode", filter.mode)?,
         })
-    }
-}
-
-/// Whether a call has distances to report.
-#[derive(PartialEq)]
-pub(super) enum Distances {
-    Offered,
-    NotOffered,
-}
-
-/// Lets `fill` write `lists` lists into the host's buffers and reports the total that it returns.
-pub(super) unsafe fn with_results(
-    results: *mut ambit_results,
-    lists: usize,
-    distances: Distances,
-    fill: impl FnOnce(&mut Results) -> Result<u64>,
-) -> Result<()> {
-    // SAFETY: the contract of every export.
-    unsafe {
-        let host = descriptor("results", results)?;
-        let capacity = host.capacity as usize;
-        let mut buffers = Results {
-            entities: optional_output(host.entities.cast(), capacity),
-            user_ids: optional_output(host.user_ids, capacity),
-            distances: optional_output(host.distances, capacity),
-            squared_distances: optional_output(host.squared_distances, capacity),
-            starts: optional_output(host.starts, lists),
-            counts: optional_output(host.counts, lists),
-        };
-        if distances == Distances::NotOffered && buffers.wants_distances() {
-            return Err(Error::argument("results", "asks for distances, but this call gives none"));
-        }
-        let total = fill(&mut buffers)?;
-        write_back(results, ambit_results { total, ..host });
-        if buffers.wants_lists() { fits("results", total, capacity) } else { Ok(()) }
     }
 }

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, shared};
+use super::results::with_results;
 use crate::error::{Error, Result};
 use crate::host::Input;
 use crate::storage::SelectionSpec;
@@ -56,7 +57,7 @@ pub struct ambit_chunk {
     pub mask: u64,
     /// Slots in each array.
     pub count: u32,
-    /// The archetype of the entities.
+    /// The archetype of the entities: for a derived one, its base.
     pub archetype: ambit_archetype,
     /// The handles.
     pub entities: *const ambit_entity,
@@ -163,7 +164,7 @@ pub unsafe extern "C" fn ambit_selection_list(
     unsafe {
         shared(world, "ambit_selection_list", |world, stage| {
             with_selection(selection, |spec| {
-                with_results(results, 1, Distances::NotOffered, |out| world.list(stage, spec, out))
+                with_results((world, stage), results, 1, |stage, out| world.list(stage, spec, out))
             })
         })
     }

@@ -38,6 +38,7 @@ descriptors! {
     ambit_archetype_desc: categories;
     ambit_boxes: realms;
     ambit_bytes:;
+    ambit_change_desc:;
     ambit_checksum_desc:;
     ambit_chunks: total;
     ambit_commit_desc: tick;
@@ -57,9 +58,13 @@ descriptors! {
     ambit_interest_desc: band_periods;
     ambit_interest_stats: viewpointless_answers;
     ambit_lines: total;
+    ambit_load_desc:;
     ambit_observer_settings:;
+    ambit_pairs:;
+    ambit_pairs_desc:;
     ambit_plan: entity_count;
     ambit_points: realms;
+    ambit_query_options:;
     ambit_rays: radius;
     ambit_results: total;
     ambit_schedule_desc: reach;

@@ -2,6 +2,7 @@
 
 use super::arguments::*;
 use super::basics::*;
+use super::batches::no_options;
 use super::chunks::*;
 use super::guard::{ambit_world, exclusive, shared};
 use super::shapes::*;
@@ -138,6 +139,7 @@ pub unsafe extern "C" fn ambit_tiers_paint(
         exclusive(world, "ambit_tiers_paint", |world, _| {
             let boxes = descriptor("boxes", boxes)?;
             let tiers = strided("tiers", tiers, stride, batch(boxes.count)?)?;
+            no_options(boxes.options)?;
             world.state.tiers.paint(&world.state.index, &boxes.view()?, tiers)
         })
     }

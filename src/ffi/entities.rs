@@ -5,15 +5,16 @@ use std::ffi::c_void;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
+use super::results::with_results;
 use crate::error::Result;
-use crate::host::Input;
-use crate::world::{Descriptions, SpawnSpec};
+use crate::host::{Bytes, Input};
+use crate::world::{Columns, Descriptions, SpawnSpec};
 
-/// The values of one component for a batch of spawns. This struct never grows.
+/// The values of one component for a batch of spawns or changes. This struct never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_column {
-    /// A component of the archetype.
+    /// The component.
     pub component: ambit_component,
     /// Bytes from one value to the next.
     pub stride: u32,
@@ -64,7 +65,26 @@ pub struct ambit_descriptions {
     pub partitions: *mut ambit_tag,
 }
 
-/// Converts a spawn descriptor, which checks every column of it.
+/// Shows the host's columns for a batch.
+pub(super) unsafe fn with_columns<R>(
+    (first, column_count): (*const ambit_column, u32),
+    count: usize,
+    show: impl for<'a> FnOnce(Columns<'a, Bytes<'a>>) -> Result<R>,
+) -> Result<R> {
+    // SAFETY: the contract of every export.
+    unsafe {
+        let columns: Input<ambit_column> = ids("desc.columns", first, column_count)?;
+        show(Columns {
+            count: columns.len(),
+            component: &|column| columns.get(column).component,
+            values: &|column, size| {
+                let ambit_column { values, stride, .. } = columns.get(column);
+                bytes("desc.columns.values", values, stride, size, count)
+            },
+        })
+    }
+}
+
 unsafe fn with_spawn<R>(
     desc: *const ambit_spawn_desc,
     count: u32,
@@ -74,19 +94,21 @@ unsafe fn with_spawn<R>(
     unsafe {
         let desc = descriptor("desc", desc)?;
         let count = batch(count)?;
-        let columns: Input<ambit_column> = ids("desc.columns", desc.columns, desc.column_count)?;
-        spawn(&SpawnSpec {
-            archetype: desc.archetype,
-            realm: desc.realm,
-            count,
-            partitions: ids("desc.partitions", desc.partitions, desc.partition_count)?,
-            user_ids: strided_or("desc.user_ids", desc.user_ids, desc.user_id_stride, count, &0)?,
-            column_count: columns.len(),
-            component: &|column| columns.get(column).component,
-            values: &|column, size| {
-                let ambit_column { values, stride, .. } = columns.get(column);
-                bytes("desc.columns.values", values, stride, size, count)
-            },
+        with_columns((desc.columns, desc.column_count), count, |columns| {
+            spawn(&SpawnSpec {
+                archetype: desc.archetype,
+                realm: desc.realm,
+                count,
+                partitions: ids("desc.partitions", desc.partitions, desc.partition_count)?,
+                user_ids: strided_or(
+                    "desc.user_ids",
+                    desc.user_ids,
+                    desc.user_id_stride,
+                    count,
+                    &0,
+                )?,
+                columns,
+            })
         })
     }
 }
@@ -225,8 +247,8 @@ pub unsafe extern "C" fn ambit_entity_list_invalid(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        shared(world, "ambit_entity_list_invalid", |world, _| {
-            with_results(results, 1, Distances::NotOffered, |out| Ok(world.list_invalid(out)))
+        shared(world, "ambit_entity_list_invalid", |world, stage| {
+            with_results((world, stage), results, 1, |_, out| Ok(world.list_invalid(out)))
         })
     }
 }
@@ -318,9 +340,9 @@ pub unsafe extern "C" fn ambit_history_list_changed(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        shared(world, "ambit_history_list_changed", |world, _| {
+        shared(world, "ambit_history_list_changed", |world, stage| {
             let component = world.schema.component_id("component", component)?;
-            with_results(results, 1, Distances::NotOffered, |out| {
+            with_results((world, stage), results, 1, |_, out| {
                 world.list_changed(component, tick, out)
             })
         })

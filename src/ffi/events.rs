@@ -18,6 +18,12 @@ pub const AMBIT_EVENT_REALM_MOVED: u32 = 8;
 pub const AMBIT_EVENT_SET_ENTERED: u32 = 16;
 /// An entity left the set `from`, perhaps by being despawned.
 pub const AMBIT_EVENT_SET_LEFT: u32 = 32;
+/// A visible entity went `from` one archetype `to` another. It gives no event for its partitions.
+pub const AMBIT_EVENT_CONVERTED: u32 = 64;
+/// A visible entity gained the component or tag `to`, perhaps by being converted.
+pub const AMBIT_EVENT_ADDED: u32 = 128;
+/// A visible entity lost the component or tag `from`, perhaps by being converted, but not by being despawned.
+pub const AMBIT_EVENT_REMOVED: u32 = 256;
 
 /// Events, as parallel arrays that the world owns. The caller sets `struct_size`.
 #[repr(C)]

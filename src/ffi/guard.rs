@@ -85,7 +85,7 @@ fn status(error: &Error) -> i32 {
         Limit { .. } | TooLong { .. } | TooDeep { .. } => AMBIT_ERROR_LIMIT,
         Busy => AMBIT_ERROR_BUSY,
         State { .. } | Named { .. } | Undeclared { .. } | Uncommitted(_) => AMBIT_ERROR_STATE,
-        History { .. } | NoHistory { .. } | Unborn { .. } => AMBIT_ERROR_HISTORY,
+        History { .. } | NoHistory { .. } | Unborn { .. } | Forgotten { .. } => AMBIT_ERROR_HISTORY,
         NotASave | NotAWorld | CutShort { .. } | Overlong { .. } | Damaged(_) => AMBIT_ERROR_SAVE,
         Newer(_) => AMBIT_ERROR_VERSION,
         Changed { .. } | Lost { .. } => AMBIT_ERROR_SCHEMA,
@@ -123,6 +123,7 @@ fn conclude<S: Success>(
                 Warning::Skipped { .. } => AMBIT_WARNING_SKIPPED,
                 Warning::InvalidShape { .. } => AMBIT_WARNING_INVALID_SHAPE,
                 Warning::NoObserver { .. } => AMBIT_WARNING_NO_OBSERVER,
+                Warning::Dropped { .. } => AMBIT_WARNING_DROPPED,
             }
         }
         Err(error) => {

@@ -4,6 +4,8 @@ use super::arguments::*;
 use super::basics::*;
 use super::events::ambit_events;
 use super::guard::{ambit_world, exclusive, shared};
+use super::results::with_results;
+use super::shapes::axis;
 use crate::error::Result;
 use crate::interest::{Change, InterestSpec, List};
 
@@ -33,15 +35,6 @@ pub const AMBIT_REASON_DESPAWNED: u32 = 11;
 /// the enter budget or because no resolve has seen it so.
 pub const AMBIT_REASON_WAITING: u32 = 12;
 
-/// Distance takes all axes into account.
-pub const AMBIT_AXIS_NONE: u32 = 0;
-/// Distance ignores x.
-pub const AMBIT_AXIS_X: u32 = 1;
-/// Distance ignores y.
-pub const AMBIT_AXIS_Y: u32 = 2;
-/// Distance ignores z.
-pub const AMBIT_AXIS_Z: u32 = 3;
-
 /// An observer without a viewpoint sees everything, or all of its realm if it has one.
 pub const AMBIT_VIEWPOINTLESS_ALL: u32 = 0;
 /// An observer without a viewpoint sees nothing by position.
@@ -53,7 +46,7 @@ pub const AMBIT_VIEWPOINTLESS_NONE: u32 = 1;
 pub struct ambit_interest_desc {
     /// `sizeof(ambit_interest_desc)`.
     pub struct_size: u32,
-    /// An `AMBIT_AXIS_` value: the axis that distance ignores. Triggers use all three.
+    /// An `AMBIT_AXIS_` value: the axis that distance ignores. A trigger has its own.
     pub ignored_axis: u32,
     /// An `AMBIT_VIEWPOINTLESS_` value.
     pub viewpointless: u32,
@@ -115,10 +108,9 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     unsafe {
         let desc = optional_descriptor("desc", desc)?;
         flags("desc.flags", desc.flags, 0)?;
-        let axes = [None, Some(0), Some(1), Some(2)];
         Ok(InterestSpec {
             filter: filter_spec(desc.filter)?,
-            ignored_axis: choice("desc.ignored_axis", desc.ignored_axis, &axes)?,
+            ignored_axis: axis("desc.ignored_axis", desc.ignored_axis)?,
             viewpointless_see: choice("desc.viewpointless", desc.viewpointless, &[true, false])?,
             enter_budget: desc.enter_budget as usize,
             band_distances: packed("desc.band_distances", desc.band_distances, desc.band_count)?,
@@ -258,9 +250,9 @@ unsafe fn lists(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        shared(world, call, |world, _| {
+        shared(world, call, |world, stage| {
             let observers = packed("observers", observers, count)?;
-            with_results(results, observers.len(), Distances::NotOffered, |out| {
+            with_results((world, stage), results, observers.len(), |_, out| {
                 world.state.interests.get(interest)?.list(world.space(), observers, list, out)
             })
         })
@@ -314,7 +306,7 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
         shared(world, "ambit_interest_list_observers", |world, stage| {
             let interest = world.state.interests.get(interest)?;
             with_handles(entities, count, skipped, |handles| {
-                with_results(results, handles.len(), Distances::NotOffered, |out| {
+                with_results((world, stage), results, handles.len(), |stage, out| {
                     interest.list_observers(&world.state.storage, &mut stage.census, handles, out)
                 })
             })

@@ -6,8 +6,10 @@
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod arguments;
+mod batches;
 mod descriptors;
 mod guard;
+mod results;
 
 // In the order of the header's topics; the blank lines keep rustfmt from sorting them.
 mod basics;
@@ -18,6 +20,8 @@ mod schema;
 
 mod entities;
 
+mod changes;
+
 mod events;
 
 mod chunks;
@@ -26,7 +30,11 @@ mod realms;
 
 mod shapes;
 
+mod options;
+
 mod queries;
+
+mod pairs;
 
 mod interest;
 
@@ -47,7 +55,7 @@ mod settings;
 mod telemetry;
 
 pub use self::{
-    basics::*, chunks::*, dispatch::*, entities::*, events::*, guard::ambit_world, interest::*,
-    observers::*, queries::*, realms::*, reflection::*, rules::*, saves::*, schema::*, settings::*,
-    shapes::*, snapshots::*, telemetry::*, world::*,
+    basics::*, changes::*, chunks::*, dispatch::*, entities::*, events::*, guard::ambit_world,
+    interest::*, observers::*, options::*, pairs::*, queries::*, realms::*, reflection::*,
+    rules::*, saves::*, schema::*, settings::*, shapes::*, snapshots::*, telemetry::*, world::*,
 };

@@ -2,6 +2,7 @@
 
 use super::arguments::*;
 use super::basics::*;
+use super::batches::no_options;
 use super::guard::{ambit_world, exclusive};
 use super::shapes::*;
 use crate::error::Result;
@@ -115,7 +116,7 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
 }
 
 /// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
-/// realms. If the entity dies, the viewpoint stays where it was at the commit before. While the
+/// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
 /// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
 /// for rule 7 it counts as a realm that holds nothing. Exclusive.
 #[unsafe(no_mangle)]
@@ -264,7 +265,8 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
         on_observers((world, "ambit_trigger_set_spheres"), interest, |interest, space, schema| {
             let spheres = descriptor("spheres", spheres)?;
             let triggers = packed("triggers", triggers, spheres.count)?;
-            let shapes = TriggerShapes::Spheres(spheres.view()?);
+            no_options(spheres.options)?;
+            let shapes = TriggerShapes::Spheres(spheres.view(None)?);
             interest.observers.set_triggers(space, schema, triggers, &shapes, &filter_spec(filter)?)
         })
     }
@@ -284,6 +286,7 @@ pub unsafe extern "C" fn ambit_trigger_set_boxes(
         on_observers((world, "ambit_trigger_set_boxes"), interest, |interest, space, schema| {
             let boxes = descriptor("boxes", boxes)?;
             let triggers = packed("triggers", triggers, boxes.count)?;
+            no_options(boxes.options)?;
             let shapes = TriggerShapes::Boxes(boxes.view()?);
             interest.observers.set_triggers(space, schema, triggers, &shapes, &filter_spec(filter)?)
         })

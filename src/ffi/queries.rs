@@ -4,13 +4,17 @@ use std::ffi::c_void;
 
 use super::arguments::*;
 use super::basics::*;
+use super::batches::Shape;
 use super::guard::{ambit_world, shared};
+use super::options::*;
+use super::results::with_hits;
 use super::shapes::*;
 use crate::error::{Error, Result};
-use crate::geometry::batch::Reals;
+use crate::geometry::batch::{Cones, Reals};
 use crate::geometry::{Depth, planes_from_matrix};
-use crate::query::{Question, RayMode};
-use crate::world::{Stage, World};
+use crate::query::{Ignore, Question, RayMode};
+use crate::schema::FilterSpec;
+use crate::world::{Filters, QuerySpec, Stage, World};
 
 /// The nearest hit of each ray. Ties go to the lower handle.
 pub const AMBIT_RAY_FIRST: u32 = 0;
@@ -24,27 +28,94 @@ pub const AMBIT_DEPTH_MINUS_ONE_TO_ONE: u32 = 1;
 /// Clip-space depth from 0 to 1, as in Direct3D, Vulkan, Metal and Unreal.
 pub const AMBIT_DEPTH_ZERO_TO_ONE: u32 = 2;
 
-unsafe fn ask(
-    (world, stage): (&World, &mut Stage),
-    question: Question,
+/// The arguments that all queries have.
+struct Arguments {
     filter: *const ambit_filter,
     ignore: *const ambit_entity,
     results: *mut ambit_results,
+}
+
+/// `question` is given the cones of a batch with some options, format and count.
+#[inline(always)]
+unsafe fn ask<'a>(
+    (world, stage): (&World, &mut Stage),
+    (options, format, count): (*const ambit_query_options, u32, u32),
+    Arguments { filter, ignore, results }: Arguments,
+    question: impl FnOnce(Option<Cones<'a>>) -> Result<Question<'a>>,
 ) -> Result<()> {
-    let count = question.len();
-    let distances =
-        if question.has_distances() { Distances::Offered } else { Distances::NotOffered };
     // SAFETY: the contract of every export.
     unsafe {
-        let filter = filter_spec(filter)?;
-        let ignore = match ignore.is_null() {
-            true => None,
-            false => Some(strided("ignore", ignore.cast(), 0, count)?),
-        };
-        with_results(results, count, distances, |out| {
-            world.query(stage, &question, &filter, ignore, out)
-        })
+        let (shape, count) = (Shape::new(format, count)?, count as usize);
+        let options = (!options.is_null()).then(|| descriptor("options", options)).transpose()?;
+        let cones = options.as_ref().map_or(Ok(None), |options| options.cones(shape))?;
+        let (has_cones, question) = (cones.is_some(), &question(cones)?);
+        let ignore =
+            (!ignore.is_null()).then(|| strided("ignore", ignore.cast(), 0, count)).transpose()?;
+        let ignore = ignore.map(|entities| Ignore { entities, may_be_dead: false });
+        let own = filter_spec(filter)?;
+        match &options {
+            None => {
+                let spec = QuerySpec { question, filters: Filters::One(own), ignore, then: None };
+                answer((world, stage), &spec, results)
+            }
+            Some(_)
+                if has_cones
+                    && !matches!(question, Question::Radius(_) | Question::Nearest(..)) =>
+            {
+                Err(Error::argument("options.directions", "is for radius and nearest queries only"))
+            }
+            Some(options) if options.filter_count > 0 && !filter.is_null() => {
+                Err(Error::argument("filter", "is given beside options.filters; make it null"))
+            }
+            Some(options) => {
+                answer_with((world, stage), (question, own, ignore), (options, shape), results)
+            }
+        }
     }
+}
+
+unsafe fn answer_with(
+    call: (&World, &mut Stage),
+    (question, filter, ignore): (&Question, FilterSpec, Option<Ignore>),
+    (options, shape): (&ambit_query_options, Shape),
+    results: *mut ambit_results,
+) -> Result<()> {
+    flags("options.flags", options.flags, AMBIT_QUERY_IGNORE_MAY_BE_DEAD | AMBIT_QUERY_PAST)?;
+    let (may_be_dead, count) =
+        (options.flags & AMBIT_QUERY_IGNORE_MAY_BE_DEAD != 0, question.len());
+    // SAFETY: the contract of every export.
+    unsafe {
+        let all = ids("options.filters", options.filters, options.filter_count)?;
+        let get = &|index| filter_spec(all.get(index));
+        let filters = match all.len() {
+            0 if options.filter_indices.is_null() => Filters::One(filter),
+            _ => {
+                let choices = strided(
+                    "options.filter_indices",
+                    options.filter_indices,
+                    options.filter_index_stride,
+                    count,
+                )?;
+                Filters::Several { count: all.len(), get, choices }
+            }
+        };
+        let ignore = ignore.map(|ignore| Ignore { may_be_dead, ..ignore });
+        answer(
+            call,
+            &QuerySpec { question, filters, ignore, then: options.then(shape, count)? },
+            results,
+        )
+    }
+}
+
+unsafe fn answer(
+    (world, stage): (&World, &mut Stage),
+    spec: &QuerySpec,
+    results: *mut ambit_results,
+) -> Result<()> {
+    let lists = (spec.question.len(), spec.question.has_distances(), spec.then.as_ref());
+    // SAFETY: the contract of every export.
+    unsafe { with_hits((world, stage), results, lists, |stage, out| world.query(stage, spec, out)) }
 }
 
 /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
@@ -63,7 +134,12 @@ pub unsafe extern "C" fn ambit_query_radius(
     unsafe {
         shared(world, "ambit_query_radius", |world, stage| {
             let spheres = descriptor("spheres", spheres)?;
-            ask((world, stage), Question::Radius(spheres.view()?), filter, ignore, results)
+            ask(
+                (world, stage),
+                (spheres.options, spheres.format, spheres.count),
+                Arguments { filter, ignore, results },
+                |cones| spheres.view(cones).map(Question::Radius),
+            )
         })
     }
 }
@@ -82,7 +158,12 @@ pub unsafe extern "C" fn ambit_query_box(
     unsafe {
         shared(world, "ambit_query_box", |world, stage| {
             let boxes = descriptor("boxes", boxes)?;
-            ask((world, stage), Question::Box(boxes.view()?), filter, ignore, results)
+            ask(
+                (world, stage),
+                (boxes.options, boxes.format, boxes.count),
+                Arguments { filter, ignore, results },
+                |_| boxes.view().map(Question::Box),
+            )
         })
     }
 }
@@ -103,7 +184,12 @@ pub unsafe extern "C" fn ambit_query_ray(
         shared(world, "ambit_query_ray", |world, stage| {
             let rays = descriptor("rays", rays)?;
             let mode = choice("mode", mode, &[RayMode::First, RayMode::Any, RayMode::All])?;
-            ask((world, stage), Question::Ray(rays.view()?, mode), filter, ignore, results)
+            ask(
+                (world, stage),
+                (rays.options, rays.format, rays.count),
+                Arguments { filter, ignore, results },
+                |_| Ok(Question::Ray(rays.view()?, mode)),
+            )
         })
     }
 }
@@ -122,7 +208,12 @@ pub unsafe extern "C" fn ambit_query_frustum(
     unsafe {
         shared(world, "ambit_query_frustum", |world, stage| {
             let frusta = descriptor("frusta", frusta)?;
-            ask((world, stage), Question::Frustum(frusta.view()?), filter, ignore, results)
+            ask(
+                (world, stage),
+                (frusta.options, frusta.format, frusta.count),
+                Arguments { filter, ignore, results },
+                |_| frusta.view().map(Question::Frustum),
+            )
         })
     }
 }
@@ -144,8 +235,12 @@ pub unsafe extern "C" fn ambit_query_nearest(
     unsafe {
         shared(world, "ambit_query_nearest", |world, stage| {
             let points = descriptor("points", points)?;
-            let question = Question::Nearest { points: points.view()?, k: k as usize, range };
-            ask((world, stage), question, filter, ignore, results)
+            ask(
+                (world, stage),
+                (points.options, points.format, points.count),
+                Arguments { filter, ignore, results },
+                |cones| Ok(Question::Nearest(points.lookouts(range, cones)?, k as usize)),
+            )
         })
     }
 }
@@ -155,8 +250,8 @@ pub unsafe extern "C" fn ambit_query_nearest(
 /// `matrix` is 16 numbers with the translation in elements 12 to 14, which is how Unity, Godot,
 /// Unreal, GLM and System.Numerics all store theirs. `planes` receives 24 numbers. `format` is
 /// `AMBIT_FORMAT_FLOAT3` or `AMBIT_FORMAT_DOUBLE3`, for both. `depth` is an `AMBIT_DEPTH_` value,
-/// with no default. Reversed depth needs no option, and a far plane at infinity is replaced by a
-/// copy of the near plane. Shared.
+/// with no default. Reversed depth needs no option. A far plane at infinity, or one that is lost in
+/// the matrix's rounding, is replaced by a copy of the near plane. Shared.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_frustum_from_matrix(
     world: *mut ambit_world,
@@ -177,7 +272,9 @@ pub unsafe extern "C" fn ambit_frustum_from_matrix(
                 .ok_or(Error::argument("depth", "has no default; give an AMBIT_DEPTH_ value"))?;
             let bytes = bytes("matrix", matrix, 0, 16 * format.real_size(), 1)?;
             let matrix = Reals { argument: "matrix", bytes, format };
-            let found = planes_from_matrix(std::array::from_fn(|at| matrix.get(0, at)), depth)?;
+            let epsilon = if format.double { f64::EPSILON } else { f32::EPSILON.into() };
+            let found =
+                planes_from_matrix(std::array::from_fn(|at| matrix.get(0, at)), depth, epsilon)?;
             if format.double {
                 output("planes", planes.cast(), 1)?.set(0, found);
             } else {

@@ -46,6 +46,21 @@ pub unsafe extern "C" fn ambit_grid_configure(
     }
 }
 
+/// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
+/// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells, and
+/// queries may be slow until then. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_realm_regrid(
+    world: *mut ambit_world,
+    realm: ambit_realm,
+    grid: *const ambit_grid_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_realm_regrid", |world, _| world.regrid(realm, self::grid(grid)?))
+    }
+}
+
 /// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
 /// reissued, unless a restore or a load rewinds time. Exclusive.
 #[unsafe(no_mangle)]

@@ -5,13 +5,14 @@ use std::ffi::c_char;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, shared};
+use super::shapes::axis_value;
 use super::*;
 use crate::base::id::Kind;
 use crate::base::loans::Loans;
 use crate::error::{Error, Fallible, Label, Result};
-use crate::geometry::Format;
+use crate::geometry::{BoxForm, Format};
 use crate::schema::{FieldShape, FieldSpec};
-use crate::storage::Filter;
+use crate::storage::{Clause, Filter};
 
 /// The ids of realms.
 pub const AMBIT_KIND_REALM: u32 = 1;
@@ -55,8 +56,9 @@ pub(super) fn lend_filter(
     filter: &Filter,
     required: usize,
 ) -> Fallible<*const ambit_filter> {
-    let (all_of, all_of_count) = loans.lend(filter.ids(true, required))?;
-    let (none_of, none_of_count) = loans.lend(filter.ids(false, required))?;
+    let (all_of, all_of_count) = loans.lend(filter.ids(Clause::AllOf, required))?;
+    let (none_of, none_of_count) = loans.lend(filter.ids(Clause::NoneOf, required))?;
+    let (any_of, any_of_count) = loans.lend(filter.ids(Clause::AnyOf, required))?;
     let (&Filter { any_category, no_category, .. }, mode) =
         (filter, filter.mode.map_or(0, |mode| 1 + mode as u32));
     loans.lend_one(ambit_filter {
@@ -67,6 +69,8 @@ pub(super) fn lend_filter(
         none_of,
         any_category,
         no_category,
+        any_of_count,
+        any_of,
         ..sized()
     })
 }
@@ -92,9 +96,17 @@ fn field_desc(
         FieldShape::FixedSphere { radius } => {
             ambit_field_desc { shape: AMBIT_SHAPE_FIXED_SPHERE, radius, ..desc }
         }
-        FieldShape::Box(layout) => {
-            ambit_field_desc { shape: AMBIT_SHAPE_BOX, layout: 1 + layout as u32, ..desc }
-        }
+        FieldShape::Box(BoxForm { layout, second, any_order }) => ambit_field_desc {
+            shape: AMBIT_SHAPE_BOX,
+            layout: 1 + layout as u32,
+            second_offset: if second == (Format { axes, double }).vector_size() {
+                0
+            } else {
+                second as u32
+            },
+            flags: if any_order { AMBIT_BOX_ANY_ORDER } else { 0 },
+            ..desc
+        },
     }
 }
 
@@ -201,7 +213,8 @@ pub unsafe extern "C" fn ambit_archetype_describe(
         shared(world, "ambit_archetype_describe", |world, stage| {
             report("desc", desc, |desc| {
                 let index = world.schema.archetypes.index("archetype", archetype)?;
-                let (archetype, loans) = (&world.schema.archetypes[index], stage.loans.recall());
+                let (archetype, loans) =
+                    (world.schema.archetype(world.schema.archetypes[index]), stage.loans.recall());
                 desc.name = world.schema.archetypes.name(index).as_ptr();
                 (desc.components, desc.component_count) =
                     loans.lend(archetype.components.iter().map(|id| id.public()))?;
@@ -252,8 +265,7 @@ pub unsafe extern "C" fn ambit_interest_describe(
             report("desc", desc, |desc| {
                 let (options, loans) =
                     (&world.state.interests.get(interest)?.options, stage.loans.recall());
-                desc.ignored_axis =
-                    options.ignored_axis.map_or(AMBIT_AXIS_NONE, |axis| AMBIT_AXIS_X + axis as u32);
+                desc.ignored_axis = axis_value(options.ignored_axis);
                 desc.viewpointless = (!options.viewpointless_see).into();
                 desc.enter_budget = options.enter_budget as u32;
                 desc.filter = lend_filter(loans, &options.filter, 0)?;

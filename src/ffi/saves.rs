@@ -46,14 +46,10 @@ fn size(argument: &'static str, bytes: u64) -> Result<usize> {
     size.ok_or(Error::argument(argument, "is more than any buffer can have"))
 }
 
-unsafe fn stored<'a>(
-    [argument, length]: [&'static str; 2],
-    bytes: *const c_void,
-    count: u64,
-) -> Result<&'a [u8]> {
-    match size(length, count)? {
+unsafe fn stored<'a>(bytes: *const c_void, count: u64) -> Result<&'a [u8]> {
+    match size("desc.size", count)? {
         0 => Ok(&[]),
-        _ if bytes.is_null() => Err(Error::argument(argument, "is null")),
+        _ if bytes.is_null() => Err(Error::argument("desc.bytes", "is null")),
         // SAFETY: the contract of every export.
         size => Ok(unsafe { std::slice::from_raw_parts(bytes.cast(), size) }),
     }
@@ -69,6 +65,20 @@ pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut a
     }
 }
 
+/// What to load.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_load_desc {
+    /// `sizeof(ambit_load_desc)`.
+    pub struct_size: u32,
+    /// No flag is defined yet: 0.
+    pub flags: u32,
+    /// A save of a whole world.
+    pub bytes: *const c_void,
+    /// Bytes in `bytes`.
+    pub size: u64,
+}
+
 /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
 /// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
 /// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
@@ -76,13 +86,14 @@ pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut a
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_world_load(
     world: *mut ambit_world,
-    bytes: *const c_void,
-    size: u64,
+    desc: *const ambit_load_desc,
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_world_load", |world, _| {
-            world.load(stored(["bytes", "size"], bytes, size)?)
+            let desc = descriptor("desc", desc)?;
+            flags("desc.flags", desc.flags, 0)?;
+            world.load(stored(desc.bytes, desc.size)?)
         })
     }
 }
@@ -177,7 +188,7 @@ pub unsafe extern "C" fn ambit_entity_import(
                 (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
             flags("desc.flags", desc.flags, 0)?;
             let spec = ImportSpec {
-                bytes: stored(["desc.bytes", "desc.size"], desc.bytes, desc.size)?,
+                bytes: stored(desc.bytes, desc.size)?,
                 realm: desc.realm,
                 interests: ids("desc.interests", desc.interests, desc.interest_count)?,
                 stage,

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
-use super::shapes::{box_layout, format};
+use super::shapes::{AMBIT_BOX_ANY_ORDER, box_form, format};
 use crate::error::{Error, Result, within};
 use crate::schema::{ArchetypeSpec, ComponentSpec, FieldShape, FieldSpec, Mode};
 
@@ -33,7 +33,7 @@ pub const AMBIT_SHAPE_POINT: u32 = 0;
 pub const AMBIT_SHAPE_SPHERE: u32 = 1;
 /// A sphere: a centre, and the one `radius` of the archetype.
 pub const AMBIT_SHAPE_FIXED_SPHERE: u32 = 2;
-/// An axis-aligned box: two vectors, one straight after the other, in a stated layout.
+/// An axis-aligned box: two vectors in a stated layout.
 pub const AMBIT_SHAPE_BOX: u32 = 3;
 
 /// The spatial field of an archetype: where in a component its shape lies.
@@ -58,6 +58,10 @@ pub struct ambit_field_desc {
     pub radius_offset: u32,
     /// For `AMBIT_SHAPE_FIXED_SPHERE`, the radius in world units.
     pub radius: f64,
+    /// For a box, bytes from its first vector to its second; 0 if that follows at once.
+    pub second_offset: u32,
+    /// For a box, `AMBIT_BOX_ANY_ORDER` or 0.
+    pub flags: u32,
 }
 
 /// An archetype: what its entities hold.
@@ -150,21 +154,29 @@ fn field_spec(desc: ambit_field_desc) -> Result<FieldSpec> {
         true => Err(Error::argument(argument, "is set, but field.shape has no use for it")),
         false => Ok(()),
     };
+    let format = format("field.format", desc.format)?;
+    flags("field.flags", desc.flags, AMBIT_BOX_ANY_ORDER)?;
     let shape = match desc.shape {
         AMBIT_SHAPE_POINT => FieldShape::Point,
         AMBIT_SHAPE_SPHERE => FieldShape::Sphere { radius_offset: desc.radius_offset as usize },
         AMBIT_SHAPE_FIXED_SPHERE => FieldShape::FixedSphere { radius: desc.radius },
-        AMBIT_SHAPE_BOX => FieldShape::Box(box_layout("field.layout", desc.layout)?),
+        AMBIT_SHAPE_BOX => FieldShape::Box(box_form(
+            "field.layout",
+            format,
+            [desc.layout, desc.second_offset, desc.flags],
+        )?),
         value => return Err(Error::Enumeration { argument: "field.shape", value }),
     };
     unused(desc.layout != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.layout")?;
+    unused(desc.second_offset != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.second_offset")?;
+    unused(desc.flags != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.flags")?;
     unused(desc.radius_offset != 0 && desc.shape != AMBIT_SHAPE_SPHERE, "field.radius_offset")?;
     unused(desc.radius != 0.0 && desc.shape != AMBIT_SHAPE_FIXED_SPHERE, "field.radius")?;
     Ok(FieldSpec {
         component: desc.component,
         offset: desc.offset as usize,
         shape,
-        format: format("field.format", desc.format)?,
+        format,
         mode: mode("field.mode", desc.mode)?.unwrap_or(Mode::Dynamic),
     })
 }

@@ -4,9 +4,12 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, shared};
 use super::reflection::lend_filter;
+use super::results::with_results;
+use super::shapes::axis_value;
 use super::*;
 use crate::base::loans::Loans;
 use crate::error::Fallible;
+use crate::geometry::Sector;
 use crate::interest::{Observer, Override, TriggerVolume};
 use crate::storage::Storage;
 
@@ -99,9 +102,9 @@ pub unsafe extern "C" fn ambit_observer_list(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        shared(world, "ambit_observer_list", |world, _| {
+        shared(world, "ambit_observer_list", |world, stage| {
             let observers = &world.state.interests.get(interest)?.observers;
-            with_results(results, 1, Distances::NotOffered, |out| {
+            with_results((world, stage), results, 1, |_, out| {
                 (0..).zip(observers.iter()).for_each(|(at, &(id, _))| out.set(at, 0, id));
                 out.close(0, 0, observers.len() as u64);
                 Ok(observers.len() as u64)
@@ -147,6 +150,9 @@ pub struct ambit_observer_settings {
     pub viewpoint_count: u32,
     /// Length of `overridden` and of `modes`.
     pub override_count: u32,
+    /// For a sphere, an `AMBIT_AXIS_` value. A box has the least and the greatest `double` along an axis that
+    /// it ignores, and for an infinite face.
+    pub ignored_axis: u32,
     /// Its viewpoints.
     pub viewpoints: *const ambit_viewpoint,
     /// The living entities that it is shown or has hidden.
@@ -195,7 +201,8 @@ fn describe(
     if let Some(trigger) = &observer.trigger {
         out.filter = lend_filter(loans, &trigger.filter, 0)?;
         (out.trigger, out.min, out.max, out.radius) = match trigger.volume {
-            TriggerVolume::Sphere(ball) => {
+            TriggerVolume::Sphere(Sector { ball, ignored, .. }) => {
+                out.ignored_axis = axis_value(ignored);
                 (AMBIT_TRIGGER_SPHERE, ball.centre.into(), ball.centre.into(), ball.radius)
             }
             TriggerVolume::Box(bounds) => {

@@ -4,10 +4,9 @@ use std::ffi::c_void;
 
 use super::arguments::*;
 use super::basics::*;
-use crate::error::{Error, Result, within};
-use crate::geometry::batch::{Boxes, Frusta, Points, Rays, Reals, Scalars, Spheres};
-use crate::geometry::{BoxLayout, Format};
-use crate::host::Input;
+use super::options::ambit_query_options;
+use crate::error::{Error, Result};
+use crate::geometry::{BoxForm, BoxLayout, Format};
 
 /// Three floats: x, y, z.
 pub const AMBIT_FORMAT_FLOAT3: u32 = 0;
@@ -24,6 +23,22 @@ pub const AMBIT_LAYOUT_MIN_MAX: u32 = 1;
 pub const AMBIT_LAYOUT_CENTRE_HALF: u32 = 2;
 /// A box as its least corner, then its size, like Godot's `Aabb`.
 pub const AMBIT_LAYOUT_MIN_SIZE: u32 = 3;
+
+/// Distance takes all axes into account.
+pub const AMBIT_AXIS_NONE: u32 = 0;
+/// Distance ignores x.
+pub const AMBIT_AXIS_X: u32 = 1;
+/// Distance ignores y.
+pub const AMBIT_AXIS_Y: u32 = 2;
+/// Distance ignores z.
+pub const AMBIT_AXIS_Z: u32 = 3;
+
+/// A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
+pub const AMBIT_BOX_ANY_ORDER: u32 = 1;
+/// A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.
+pub const AMBIT_RAYS_EXACT: u32 = 1;
+/// A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.
+pub const AMBIT_FRUSTA_EXACT: u32 = 1;
 
 /// A batch of points.
 #[repr(C)]
@@ -45,6 +60,10 @@ pub struct ambit_points {
     pub points: *const c_void,
     /// Optional: a realm each.
     pub realms: *const ambit_realm,
+    /// An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then gives the other two.
+    pub ignored_axis: u32,
+    /// For a query, optional. Otherwise null.
+    pub options: *const ambit_query_options,
 }
 
 /// A batch of spheres.
@@ -75,9 +94,13 @@ pub struct ambit_spheres {
     pub realms: *const ambit_realm,
     /// The radius of all, if `radii` is null.
     pub radius: f64,
+    /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
+    pub ignored_axis: u32,
+    /// For a query, optional. Otherwise null.
+    pub options: *const ambit_query_options,
 }
 
-/// A batch of axis-aligned boxes, each two vectors, one straight after the other.
+/// A batch of axis-aligned boxes, each two vectors. An infinite number makes a face that nothing lies beyond.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_boxes {
@@ -91,16 +114,22 @@ pub struct ambit_boxes {
     pub realm: ambit_realm,
     /// An `AMBIT_LAYOUT_` value. There is no default.
     pub layout: u32,
-    /// Bytes from one box to the next.
+    /// Bytes from one box to the next; 0 for twice as far as the second vector is from the first.
     pub box_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_BOX_ANY_ORDER` or 0.
     pub flags: u32,
     /// The first box.
     pub boxes: *const c_void,
     /// Optional: a realm each.
     pub realms: *const ambit_realm,
+    /// Bytes from a box's first vector to its second; 0 if that follows at once.
+    pub second_offset: u32,
+    /// An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
+    pub ignored_axis: u32,
+    /// For a query, optional. Otherwise null.
+    pub options: *const ambit_query_options,
 }
 
 /// A batch of rays.
@@ -125,7 +154,7 @@ pub struct ambit_rays {
     pub radius_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_RAYS_EXACT` or 0.
     pub flags: u32,
     /// The first origin.
     pub origins: *const c_void,
@@ -142,6 +171,10 @@ pub struct ambit_rays {
     /// The radius of all, if `radii` is null. It is how a ray hits points, and it grows a box by
     /// that much on each side.
     pub radius: f64,
+    /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
+    pub ignored_axis: u32,
+    /// For a query, optional. Otherwise null.
+    pub options: *const ambit_query_options,
 }
 
 /// A batch of frusta, each a packed run of planes. A plane is four numbers: a normal of any length
@@ -163,12 +196,14 @@ pub struct ambit_frusta {
     pub frustum_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_FRUSTA_EXACT` or 0.
     pub flags: u32,
     /// The first plane of the first frustum.
     pub planes: *const c_void,
     /// Optional: a realm each.
     pub realms: *const ambit_realm,
+    /// Optional.
+    pub options: *const ambit_query_options,
 }
 
 pub(super) fn format(argument: &'static str, value: u32) -> Result<Format> {
@@ -176,159 +211,23 @@ pub(super) fn format(argument: &'static str, value: u32) -> Result<Format> {
     choice(argument, value, &formats).map(|(axes, double)| Format { axes, double })
 }
 
-pub(super) fn box_layout(argument: &'static str, value: u32) -> Result<BoxLayout> {
-    use BoxLayout::*;
-    choice(argument, value, &[None, Some(MinMax), Some(CentreHalf), Some(MinSize)])?
-        .ok_or(Error::argument(argument, "has no default; give an AMBIT_LAYOUT_ value"))
+pub(super) fn axis(argument: &'static str, value: u32) -> Result<Option<usize>> {
+    choice(argument, value, &[None, Some(0), Some(1), Some(2)])
 }
 
-/// What the arrays of one batch have in common.
-struct Shape {
+pub(super) fn axis_value(axis: Option<usize>) -> u32 {
+    axis.map_or(AMBIT_AXIS_NONE, |axis| AMBIT_AXIS_X + axis as u32)
+}
+
+/// `argument` is that of the layout.
+pub(super) fn box_form(
+    argument: &'static str,
     format: Format,
-    count: usize,
-}
-
-impl Shape {
-    fn new(format: u32, count: u32, flags: u32) -> Result<Self> {
-        super::arguments::flags("flags", flags, 0)?;
-        Ok(Self { format: self::format("format", format)?, count: batch(count)? })
-    }
-
-    /// An array with `width` numbers in each element.
-    unsafe fn reals<'a>(
-        &self,
-        argument: &'static str,
-        (first, stride): (*const c_void, u32),
-        width: usize,
-    ) -> Result<Reals<'a>> {
-        let size = width * self.format.real_size();
-        // SAFETY: the contract of every export.
-        let bytes = unsafe { bytes(argument, first, stride, size, self.count)? };
-        Ok(Reals { argument, bytes, format: self.format })
-    }
-
-    unsafe fn vectors<'a>(
-        &self,
-        argument: &'static str,
-        array: (*const c_void, u32),
-    ) -> Result<Reals<'a>> {
-        // SAFETY: the contract of every export.
-        unsafe { self.reals(argument, array, self.format.axes) }
-    }
-
-    unsafe fn scalars<'a>(
-        &self,
-        [argument, single]: [&'static str; 2],
-        array: (*const c_void, u32),
-        value: f64,
-    ) -> Result<Scalars<'a>> {
-        match array.0.is_null() {
-            true => Ok(Scalars::One(single, value)),
-            // SAFETY: the contract of every export.
-            false => unsafe { self.reals(argument, array, 1).map(Scalars::Each) },
-        }
-    }
-
-    unsafe fn realms<'a>(
-        &self,
-        (first, stride): (*const u32, u32),
-        realm: &'a u32,
-    ) -> Result<Input<'a, u32>> {
-        // SAFETY: the contract of every export.
-        unsafe { strided_or("realms", first, stride, self.count, realm) }
-    }
-}
-
-impl ambit_points {
-    pub(super) unsafe fn view(&self) -> Result<Points<'_>> {
-        let shape = Shape::new(self.format, self.count, 0)?;
-        // SAFETY: the contract of every export.
-        unsafe {
-            Ok(Points {
-                points: shape.vectors("points", (self.points, self.point_stride))?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
-            })
-        }
-    }
-}
-
-impl ambit_spheres {
-    pub(super) unsafe fn view(&self) -> Result<Spheres<'_>> {
-        let shape = Shape::new(self.format, self.count, self.flags)?;
-        let radii = (self.radii, self.radius_stride);
-        // SAFETY: the contract of every export.
-        unsafe {
-            Ok(Spheres {
-                centres: shape.vectors("centres", (self.centres, self.centre_stride))?,
-                radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
-            })
-        }
-    }
-}
-
-impl ambit_boxes {
-    pub(super) unsafe fn view(&self) -> Result<Boxes<'_>> {
-        let shape = Shape::new(self.format, self.count, self.flags)?;
-        // SAFETY: the contract of every export.
-        unsafe {
-            Ok(Boxes {
-                layout: box_layout("layout", self.layout)?,
-                boxes: shape.reals(
-                    "boxes",
-                    (self.boxes, self.box_stride),
-                    2 * shape.format.axes,
-                )?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
-            })
-        }
-    }
-}
-
-impl ambit_rays {
-    pub(super) unsafe fn view(&self) -> Result<Rays<'_>> {
-        let shape = Shape::new(self.format, self.count, self.flags)?;
-        if self.count > 0 && self.lengths.is_null() && self.length == 0.0 {
-            return Err(Error::argument("length", "is 0; give a length, or INFINITY for no limit"));
-        }
-        let lengths = (self.lengths, self.length_stride);
-        let radii = (self.radii, self.radius_stride);
-        // SAFETY: the contract of every export.
-        unsafe {
-            Ok(Rays {
-                origins: shape.vectors("origins", (self.origins, self.origin_stride))?,
-                directions: shape
-                    .vectors("directions", (self.directions, self.direction_stride))?,
-                lengths: shape.scalars(["lengths", "length"], lengths, self.length)?,
-                radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
-            })
-        }
-    }
-}
-
-impl ambit_frusta {
-    pub(super) unsafe fn view(&self) -> Result<Frusta<'_>> {
-        let shape = Shape::new(self.format, self.count, self.flags)?;
-        let plane_count = self.plane_count as usize;
-        within("planes in each query (plane_count)", plane_count, crate::limits::PLANES)?;
-        if plane_count == 0 && self.count > 0 {
-            return Err(Error::argument("plane_count", "is 0; a frustum needs a plane"));
-        }
-        if shape.format.axes != 3 {
-            return Err(Error::argument("format", "is 2D; give 3D planes with a z of 0"));
-        }
-        // SAFETY: the contract of every export.
-        unsafe {
-            Ok(Frusta {
-                plane_count,
-                planes: shape.reals(
-                    "planes",
-                    (self.planes, self.frustum_stride),
-                    4 * plane_count,
-                )?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
-            })
-        }
-    }
+    [layout, second, flags]: [u32; 3],
+) -> Result<BoxForm> {
+    use BoxLayout::*;
+    let layout = choice(argument, layout, &[None, Some(MinMax), Some(CentreHalf), Some(MinSize)])?
+        .ok_or(Error::argument(argument, "has no default; give an AMBIT_LAYOUT_ value"))?;
+    let second = if second == 0 { format.vector_size() } else { second as usize };
+    Ok(BoxForm { layout, second, any_order: flags & AMBIT_BOX_ANY_ORDER != 0 })
 }

@@ -3,7 +3,8 @@
 use glam::{DMat3, DVec2, DVec3, DVec4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
 use super::ray::Ray;
-use super::shapes::{Aabb, Ball, BoxLayout, Format, Volume};
+use super::sector::{Cone, Sector};
+use super::shapes::{Aabb, Ball, BoxForm, Format, Volume};
 use crate::base::prefetch;
 use crate::error::{At, Error, Result, length};
 use crate::host::{Bytes, Input};
@@ -44,16 +45,44 @@ impl Reals<'_> {
     }
 
     #[inline(always)]
-    fn finite_vector(&self, index: usize) -> Result<DVec3> {
-        let vector = self.vector_at(index, 0);
+    fn finite_vector(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
+        let vector = self.level(self.vector_at(index, 0), ignored);
         match vector.is_finite() {
             true => Ok(vector),
             false => Err(Error::element(self.argument, index, "has a NaN or an infinity")),
         }
     }
+
+    /// One of its vectors, with 0 along an ignored axis. A 2D one gives the other two axes.
+    #[inline(always)]
+    fn level(&self, mut vector: DVec3, ignored: Option<usize>) -> DVec3 {
+        match (ignored, self.format.axes) {
+            (None, _) => {}
+            (Some(0), 2) => vector = DVec3::new(0.0, vector.x, vector.y),
+            (Some(1), 2) => vector = DVec3::new(vector.x, 0.0, vector.y),
+            (Some(axis), _) => vector[axis] = 0.0,
+        }
+        vector
+    }
+
+    #[inline(always)]
+    fn direction(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
+        let direction = self.finite_vector(index, ignored)?;
+        let largest = direction.abs().max_element();
+        if largest == 0.0 {
+            let problem = match ignored {
+                None => "is zero; give a direction",
+                Some(_) => "is zero but for the ignored axis; give a direction",
+            };
+            return Err(Error::element(self.argument, index, problem));
+        }
+        let scaled = direction / largest;
+        Ok(scaled / scaled.length())
+    }
 }
 
 /// A number for each element of a batch.
+#[derive(Clone, Copy)]
 pub enum Scalars<'a> {
     One(&'static str, f64),
     Each(Reals<'a>),
@@ -61,7 +90,7 @@ pub enum Scalars<'a> {
 
 impl Scalars<'_> {
     #[inline(always)]
-    fn get(&self, index: usize) -> (At, f64) {
+    pub fn get(&self, index: usize) -> (At, f64) {
         match *self {
             Self::One(argument, value) => (argument.into(), value),
             Self::Each(ref reals) => (At::element(reals.argument, index), reals.get(index, 0)),
@@ -72,6 +101,52 @@ impl Scalars<'_> {
     fn radius(&self, index: usize) -> Result<f64> {
         let (at, value) = self.get(index);
         length(at, value)
+    }
+}
+
+pub struct Cones<'a> {
+    directions: Reals<'a>,
+    half_angles: Scalars<'a>,
+    /// The first half-angle and its cosine, which spares a batch with only one the work.
+    known: (f64, f64),
+}
+
+impl<'a> Cones<'a> {
+    pub fn new(directions: Reals<'a>, half_angles: Scalars<'a>) -> Self {
+        let first = if directions.bytes.len() > 0 { half_angles.get(0).1 } else { 0.0 };
+        Self { directions, half_angles, known: (first, libm::cos(first)) }
+    }
+
+    /// `None` for one that is open all round.
+    #[inline(never)]
+    fn get(&self, index: usize, ignored: Option<usize>) -> Result<Option<Cone>> {
+        let (direction, (at, angle)) =
+            (self.directions.direction(index, ignored)?, self.half_angles.get(index));
+        if !(0.0..=std::f32::consts::PI.into()).contains(&angle) {
+            return Err(Error::argument(at, "is not from 0 to pi; give it in radians"));
+        }
+        let cosine = if angle == self.known.0 { self.known.1 } else { libm::cos(angle) };
+        Ok((angle < std::f64::consts::PI).then_some(Cone { direction, cosine }))
+    }
+}
+
+/// What makes sectors of a batch's balls.
+pub struct Outlook<'a> {
+    pub ignored: Option<usize>,
+    pub cones: Option<Cones<'a>>,
+}
+
+impl Outlook<'_> {
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.ignored.is_none() && self.cones.is_none()
+    }
+
+    #[inline(always)]
+    fn sector(&self, centres: &Reals, index: usize, radius: f64) -> Result<Sector> {
+        let (centre, ignored) = (centres.finite_vector(index, self.ignored)?, self.ignored);
+        let cone = self.cones.as_ref().map_or(Ok(None), |cones| cones.get(index, ignored))?;
+        Ok(Sector { ball: Ball { centre, radius }, ignored, cone })
     }
 }
 
@@ -129,12 +204,66 @@ impl Batch for Points<'_> {
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<DVec3> {
-        self.points.finite_vector(index)
+        self.points.finite_vector(index, None)
     }
 
     #[inline(always)]
     fn place(&self, _: usize, point: &DVec3, _: bool) -> Aabb {
         Aabb::at(*point)
+    }
+}
+
+/// Points that look as far as one range.
+pub struct Lookouts<'a> {
+    pub points: Reals<'a>,
+    pub realms: Input<'a, u32>,
+    pub range: f64,
+    pub outlook: Outlook<'a>,
+}
+
+impl Batch for Lookouts<'_> {
+    type Item = Sector;
+    common!(points);
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Result<Sector> {
+        self.outlook.sector(&self.points, index, self.range)
+    }
+
+    #[inline(always)]
+    fn place(&self, _: usize, sector: &Sector, _: bool) -> Aabb {
+        Aabb::at(sector.ball.centre)
+    }
+}
+
+pub struct Sectors<'a> {
+    pub centres: Reals<'a>,
+    pub radii: Scalars<'a>,
+    pub realms: Input<'a, u32>,
+    pub outlook: Outlook<'a>,
+}
+
+impl<'a> Sectors<'a> {
+    /// The same batch without its outlook, for a quicker test.
+    #[inline(always)]
+    pub fn spheres(&self) -> Spheres<'a> {
+        Spheres { centres: self.centres, radii: self.radii, realms: self.realms }
+    }
+}
+
+impl Batch for Sectors<'_> {
+    type Item = Sector;
+    common!(centres);
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Result<Sector> {
+        let sector = self.outlook.sector(&self.centres, index, 0.0)?;
+        Ok(sector.reaching(self.radii.radius(index)?))
+    }
+
+    #[inline(always)]
+    fn place(&self, _: usize, sector: &Sector, rounded: bool) -> Aabb {
+        sector.padded(rounded).bounds()
     }
 }
 
@@ -150,7 +279,10 @@ impl Batch for Spheres<'_> {
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Ball> {
-        Ok(Ball { centre: self.centres.finite_vector(index)?, radius: self.radii.radius(index)? })
+        Ok(Ball {
+            centre: self.centres.finite_vector(index, None)?,
+            radius: self.radii.radius(index)?,
+        })
     }
 
     #[inline(always)]
@@ -166,7 +298,8 @@ impl Batch for Spheres<'_> {
 
 pub struct Boxes<'a> {
     pub boxes: Reals<'a>,
-    pub layout: BoxLayout,
+    pub form: BoxForm,
+    pub ignored: Option<usize>,
     pub realms: Input<'a, u32>,
 }
 
@@ -177,10 +310,11 @@ impl Batch for Boxes<'_> {
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Aabb> {
         let Reals { argument, format, .. } = self.boxes;
-        let first = self.boxes.vector_at(index, 0);
-        let second = self.boxes.vector_at(index, format.vector_size());
-        let corners = self.layout.corners(first, second, format.double);
-        corners.map_err(|problem| Error::element(argument, index, problem))
+        let vector = |offset| self.boxes.level(self.boxes.vector_at(index, offset), self.ignored);
+        match self.form.open_corners(vector(0), vector(self.form.second), format.double) {
+            Ok(bounds) => Ok(bounds.ignoring(self.ignored)),
+            Err(problem) => Err(Error::element(argument, index, problem)),
+        }
     }
 
     #[inline(always)]
@@ -193,6 +327,8 @@ pub struct Rays<'a> {
     pub origins: Reals<'a>,
     pub directions: Reals<'a>,
     pub lengths: Scalars<'a>,
+    pub ignored: Option<usize>,
+    pub is_exact: bool,
     pub radii: Scalars<'a>,
     pub realms: Input<'a, u32>,
 }
@@ -203,27 +339,14 @@ impl Batch for Rays<'_> {
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Ray> {
-        let origin = self.origins.finite_vector(index)?;
-        let direction = self.directions.finite_vector(index)?;
-        let largest = direction.abs().max_element();
-        if largest == 0.0 {
-            return Err(Error::element(
-                self.directions.argument,
-                index,
-                "is zero; a ray needs a direction",
-            ));
-        }
+        let Self { ignored, is_exact, .. } = *self;
+        let origin = self.origins.finite_vector(index, ignored)?;
+        let direction = self.directions.direction(index, ignored)?;
         let (at, length) = self.lengths.get(index);
         if length.is_nan() || length < 0.0 {
             return Err(Error::argument(at, "is negative or NaN"));
         }
-        let scaled = direction / largest;
-        Ok(Ray {
-            origin,
-            direction: scaled / scaled.length(),
-            length,
-            radius: self.radii.radius(index)?,
-        })
+        Ok(Ray { origin, direction, length, radius: self.radii.radius(index)?, ignored, is_exact })
     }
 
     #[inline(always)]
@@ -235,6 +358,7 @@ impl Batch for Rays<'_> {
 pub struct Frusta<'a> {
     pub planes: Reals<'a>,
     pub plane_count: usize,
+    pub is_exact: bool,
     pub realms: Input<'a, u32>,
 }
 

@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use super::batch::Reals;
 use super::lanes::{BOX, Kind, LanesMut, POINT, Real, SPHERE, Vector, axes, by_kind, load};
-use super::shapes::{Aabb, BoxLayout, Format, Solid};
+use super::shapes::{Aabb, BoxForm, BoxLayout, Format, Solid};
 use crate::base::bits;
 use crate::host::Bytes;
 
@@ -15,7 +15,7 @@ pub enum FieldShape {
     Point,
     Sphere { radius_offset: usize },
     FixedSphere { radius: f64 },
-    Box(BoxLayout),
+    Box(BoxForm),
 }
 
 /// Where in a component's value a shape lies. The schema has checked that it fits.
@@ -41,7 +41,20 @@ impl Field {
 
     /// The bytes of the vector or vectors.
     pub fn size(&self) -> usize {
-        self.format.vector_size() * if matches!(self.shape, FieldShape::Box(_)) { 2 } else { 1 }
+        let before_last = if let FieldShape::Box(form) = self.shape { form.second } else { 0 };
+        self.format.vector_size().saturating_add(before_last)
+    }
+
+    /// Whether a valid value of some size is just the first numbers of its shape, in their order.
+    pub fn is_whole_of(&self, size: usize) -> bool {
+        let (vector, has_z) = (self.format.vector_size(), self.format.axes == 3);
+        let plain = BoxForm { layout: BoxLayout::MinMax, second: vector, any_order: false };
+        self.offset == 0
+            && match self.shape {
+                FieldShape::Point | FieldShape::FixedSphere { .. } => size == vector,
+                FieldShape::Sphere { .. } => has_z && size == vector + self.format.real_size(),
+                FieldShape::Box(form) => has_z && form == plain && size == 2 * vector,
+            }
     }
 
     /// The shape in one value, or what is wrong with it.
@@ -54,9 +67,9 @@ impl Field {
             FieldShape::Sphere { radius_offset } => reals.real_at(index, radius_offset),
             FieldShape::FixedSphere { radius } if self.format.double => radius,
             FieldShape::FixedSphere { radius } => f32::narrow(radius).widen(),
-            FieldShape::Box(layout) => {
-                let second = reals.vector_at(index, self.offset + self.format.vector_size());
-                let core = layout.corners(first, second, self.format.double)?;
+            FieldShape::Box(form) => {
+                let second = reals.vector_at(index, self.offset + form.second);
+                let core = form.corners(first, second, self.format.double)?;
                 return Ok(Solid { core, radius: 0.0 });
             }
         };
@@ -131,8 +144,8 @@ impl Field {
                 FieldShape::FixedSphere { radius: fixed } if SHAPE == SPHERE => {
                     radius = Vector::<S, T>::splat(simd, T::narrow(fixed));
                 }
-                FieldShape::Box(layout) if SHAPE == BOX => {
-                    let offset = self.offset + self.format.vector_size();
+                FieldShape::Box(BoxForm { layout, second, any_order }) if SHAPE == BOX => {
+                    let offset = self.offset + second;
                     // SAFETY: as above.
                     let second = unsafe { values.vectors::<S, T>(simd, offset, self.format.axes) };
                     for axis in 0..3 {
@@ -143,7 +156,16 @@ impl Field {
                             BoxLayout::CentreHalf => (a - b, a + b, zero),
                             BoxLayout::MinSize => (a, a + b, zero),
                         };
-                        valid &= least.simd_le(b) & hi[axis].is_finite();
+                        let is_ordered = least.simd_le(b);
+                        if any_order {
+                            (lo[axis], hi[axis]) = (
+                                is_ordered.select(lo[axis], hi[axis]),
+                                is_ordered.select(hi[axis], lo[axis]),
+                            );
+                        } else {
+                            valid &= is_ordered;
+                        }
+                        valid &= hi[axis].is_finite();
                     }
                 }
                 _ => {}

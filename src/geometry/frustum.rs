@@ -1,14 +1,14 @@
-//! Frusta: the exact test, a conservative one for boxes, and planes from a matrix.
+//! Frusta: the exact test, and a conservative one for boxes.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec4, Vec4Swizzles};
 
 use super::kernels::{dot, kernel};
-use super::lanes::{BOX, Both, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::lanes::{BOX, Both, Lanes, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::polytope;
 use super::rough::{EPSILON, Faces, Frame, Probe, RoughBox, WIDTH};
 use crate::base::bits;
-use crate::error::{Error, Result};
 use crate::limits::PLANES;
 
 /// Covers products that underflow.
@@ -25,11 +25,14 @@ pub struct Frustum {
     /// Their offsets, moved outwards and inwards by what rounding can do.
     outer: [f32; PLANES],
     inner: [f32; PLANES],
+    /// Whether a shape must reach the space that is inside all planes.
+    pub is_strict: bool,
 }
 
 impl Frustum {
     pub fn new() -> Self {
-        Self { exact: ArrayVec::new(), normals: [[0.0; _]; 3], outer: [0.0; _], inner: [0.0; _] }
+        let (normals, outer, inner) = ([[0.0; _]; 3], [0.0; _], [0.0; _]);
+        Self { exact: ArrayVec::new(), normals, outer, inner, is_strict: false }
     }
 
     /// `singles` says whether any shape is in `float`.
@@ -53,10 +56,24 @@ impl Frustum {
         }
     }
 
-    /// The test of a mask of its planes.
+    /// Those of some shapes that it holds, if they are wholly inside all planes but the chosen ones.
     #[inline(always)]
-    pub fn inside(&self, chosen: u64) -> Inside<'_> {
-        Inside { planes: &self.exact, chosen }
+    pub fn holds<S: Simd>(&self, simd: S, lanes: Lanes, slots: u64, chosen: u64) -> u64 {
+        let slots = slots & lanes.scan(simd, &mut Inside { planes: &self.exact, chosen });
+        match self.is_strict && !lanes.kind().is_point() && bits::count(chosen) > 1 {
+            true => self.reached(lanes, slots, chosen),
+            false => slots,
+        }
+    }
+
+    #[inline(never)]
+    fn reached(&self, lanes: Lanes, slots: u64, chosen: u64) -> u64 {
+        let unit = |plane: usize| {
+            let [x, y, z, offset, length] = *f64::pick(&self.exact[plane]);
+            DVec4::new(x, y, z, offset) / length
+        };
+        let planes: ArrayVec<_, PLANES> = bits::ones(chosen).map(unit).collect();
+        bits::filter(slots, |slot| polytope::is_reached(&planes, &lanes.solid(slot)))
     }
 
     /// A mask of the planes that a box may not be wholly inside.
@@ -76,7 +93,12 @@ impl Frustum {
             inside |= (height.simd_gt(0.0) & height.is_finite()).to_bitmask() << at;
             at += WIDTH;
         }
-        !inside & bits::first(self.exact.len())
+        !inside & self.all_planes()
+    }
+
+    #[inline(always)]
+    pub fn all_planes(&self) -> u64 {
+        bits::first(self.exact.len())
     }
 }
 
@@ -106,7 +128,7 @@ impl Probe for Frustum {
 }
 
 /// Shapes that are not wholly outside any of some planes.
-pub struct Inside<'a> {
+struct Inside<'a> {
     planes: &'a [Both<5>],
     chosen: u64,
 }
@@ -128,32 +150,3 @@ kernel!(Inside<'_>, |this, simd, shapes, _| {
     }
     inside
 });
-
-/// The range of depth in clip space.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    MinusOneToOne,
-    ZeroToOne,
-}
-
-/// The four side planes of a column-major view-projection matrix, then its two depth planes.
-pub fn planes_from_matrix(matrix: [f64; 16], depth: Depth) -> Result<[[f64; 4]; 6]> {
-    let [x, y, z, w] =
-        [0, 1, 2, 3].map(|row| DVec4::from([0, 4, 8, 12].map(|at| matrix[at + row])));
-    let least_depth = if depth == Depth::ZeroToOne { z } else { w + z };
-    let mut planes = [w + x, w - x, w + y, w - y, least_depth, w - z];
-    let unit = |plane: DVec4| Some(plane / plane.xyz().length()).filter(|plane| plane.is_finite());
-    for (far, near) in [(4, 5), (5, 4)] {
-        // At infinity a plane has no normal, and everything is inside it.
-        let out_of_reach = unit(planes[far]).is_none_or(|plane| plane.w > f32::MAX.into());
-        if out_of_reach && planes[far].w > 0.0 {
-            planes[far] = planes[near];
-        }
-    }
-    let mut found = [[0.0; 4]; 6];
-    for (found, plane) in found.iter_mut().zip(planes) {
-        let degenerate = Error::argument("matrix", "has a NaN or an infinity, or is no projection");
-        *found = unit(plane).ok_or(degenerate)?.into();
-    }
-    Ok(found)
-}

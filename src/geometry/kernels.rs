@@ -14,7 +14,7 @@ pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {
 
 /// The squared distance from a point to each shape's core, without an ignored axis.
 #[inline(always)]
-fn squared_gap<S: Simd, T: Real, const SHAPE: u8>(
+pub(super) fn squared_gap<S: Simd, T: Real, const SHAPE: u8>(
     simd: S,
     shapes: &Shapes<Vector<S, T>>,
     point: &Both<3>,
@@ -45,9 +45,15 @@ impl Radius {
         ))
     }
 
+    /// As `new`. A batch often has one radius, whose square need not be found again.
+    #[inline(always)]
+    pub fn changed_to(&self, radius: f64) -> Self {
+        if f64::pick(&self.0)[0] == radius { *self } else { Self::new(radius) }
+    }
+
     /// The shapes whose distance is at most the radius. Only spheres need a square root for that.
     #[inline(always)]
-    fn holds<S: Simd, T: Real, const SHAPE: u8>(
+    pub(super) fn holds<S: Simd, T: Real, const SHAPE: u8>(
         &self,
         shapes: &Shapes<Vector<S, T>>,
         squared_gap: Vector<S, T>,
@@ -92,12 +98,9 @@ impl Within {
         Self { centre: Both::new(ball.centre.into()), radius: Radius::new(ball.radius) }
     }
 
-    /// As `new`. A batch often has one radius, whose square need not be found again.
     #[inline(always)]
     pub fn moved_to(&self, ball: &Ball) -> Self {
-        let same = f64::pick(&self.radius.0)[0] == ball.radius;
-        let radius = if same { self.radius } else { Radius::new(ball.radius) };
-        Self { centre: Both::new(ball.centre.into()), radius }
+        Self { centre: Both::new(ball.centre.into()), radius: self.radius.changed_to(ball.radius) }
     }
 }
 

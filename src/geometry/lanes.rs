@@ -50,7 +50,7 @@ macro_rules! by_kind {
 pub(super) use by_kind;
 
 /// A shape and its precision.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Default)]
 pub enum Kind {
     Point32,
     Sphere32,
@@ -58,6 +58,7 @@ pub enum Kind {
     Point64,
     Sphere64,
     Box64,
+    #[default]
     Unpositioned,
 }
 
@@ -75,6 +76,23 @@ impl Kind {
         matches!(self, Self::Point32 | Self::Point64)
     }
 
+    #[inline(always)]
+    pub fn is_box(self) -> bool {
+        matches!(self, Self::Box32 | Self::Box64)
+    }
+
+    /// The bytes of one number.
+    #[inline(always)]
+    pub fn real_size(self) -> usize {
+        if self.is_double() { 8 } else { 4 }
+    }
+
+    /// A number as a shape of this kind would hold it.
+    #[inline(always)]
+    pub fn round(self, number: f64) -> f64 {
+        if self.is_double() { number } else { f32::narrow(number).into() }
+    }
+
     /// The numbers in one shape: x, y and z, then a radius or the greatest corner.
     #[inline(always)]
     pub fn arrays(self) -> usize {
@@ -88,7 +106,7 @@ impl Kind {
 
     #[inline(always)]
     pub fn bytes(self) -> usize {
-        self.arrays() * if self.is_double() { 8 } else { 4 }
+        self.arrays() * self.real_size()
     }
 }
 
@@ -131,6 +149,10 @@ impl Distances {
     pub fn get(&self, kind: Kind, slot: usize) -> f64 {
         // Adding 0 turns -0, which `max` leaves to the instruction set, into 0.
         0.0 + if kind.is_double() { self.0.double[slot] } else { self.0.single[slot].into() }
+    }
+
+    pub fn set(&mut self, slot: usize, distance: f64) {
+        (self.0.single[slot], self.0.double[slot]) = (distance as f32, distance);
     }
 
     /// Lowers each of some distances to the one in its slot.
@@ -357,9 +379,31 @@ impl<'a> Lanes<'a> {
         Self { first, capacity, len, kind, owner: PhantomData }
     }
 
+    /// So many shapes in arrays that follow one another, with `OVERREAD` bytes more.
+    #[inline(always)]
+    pub fn packed(words: &'a [u64], len: usize, kind: Kind) -> Self {
+        assert!(len <= SLOTS && len * kind.bytes() + OVERREAD <= size_of_val(words));
+        // SAFETY: the assert.
+        unsafe { Self::new(words.as_ptr().cast(), len, len, kind) }
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// The bytes of one number of each shape.
+    #[inline(always)]
+    pub fn array(&self, array: usize) -> &'a [u8] {
+        assert!(array < self.kind.arrays());
+        let size = self.kind.real_size();
+        // SAFETY: the array is in range.
+        unsafe {
+            std::slice::from_raw_parts(
+                self.first.add(array * self.capacity * size),
+                self.len * size,
+            )
+        }
     }
 
     #[inline(always)]
@@ -392,7 +436,7 @@ impl<'a> Lanes<'a> {
     #[inline]
     pub fn only(self, slot: usize) -> Self {
         assert!(slot < self.len);
-        let offset = slot * if self.kind.is_double() { 8 } else { 4 };
+        let offset = slot * self.kind.real_size();
         Self { first: self.first.wrapping_add(offset), len: 1, ..self }
     }
 
@@ -443,7 +487,11 @@ impl<'a> Lanes<'a> {
     }
 
     #[inline(always)]
-    fn load<S: Simd, T: Real, const SHAPE: u8>(&self, simd: S, at: usize) -> Shapes<Vector<S, T>> {
+    pub(super) fn load<S: Simd, T: Real, const SHAPE: u8>(
+        &self,
+        simd: S,
+        at: usize,
+    ) -> Shapes<Vector<S, T>> {
         macro_rules! array {
             ($index:expr) => {{
                 let first = self.address::<T>($index, at);
@@ -533,6 +581,19 @@ impl<'a> LanesMut<'a> {
     #[inline(always)]
     pub unsafe fn new(lanes: Lanes<'a>) -> Self {
         Self(lanes)
+    }
+
+    /// So many shapes in arrays that follow one another.
+    #[inline(always)]
+    pub fn packed(words: &'a mut [u64], len: usize, kind: Kind) -> Self {
+        assert!(len <= SLOTS && len * kind.bytes() <= size_of_val(words));
+        Self(Lanes {
+            first: words.as_mut_ptr().cast(),
+            capacity: len,
+            len,
+            kind,
+            owner: PhantomData,
+        })
     }
 
     #[inline(always)]

@@ -11,26 +11,38 @@ mod frustum;
 mod kernels;
 mod lanes;
 mod listing;
+mod matrix;
+mod motion;
+mod pairing;
+mod polytope;
 mod ray;
 mod rough;
+mod sector;
 mod shapes;
 pub mod split;
+mod sweep;
 
 use std::ffi::CStr;
 
 use fearless_simd::Level;
 
-pub use self::bins::{Bins, Lattice, Source, Window};
+pub use self::bins::{Bins, Lattice, PairList, Source, Window};
 pub use self::compress::{compress, compress_all};
 pub use self::field::{Field, FieldShape};
-pub use self::frustum::{Depth, Frustum, planes_from_matrix};
+pub use self::frustum::Frustum;
 pub use self::kernels::{Measure, OwnRanges, Sight, Strays};
 pub use self::lanes::{
     Both, Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, at_most, floor_within,
 };
-pub use self::ray::{Beam, Cast};
+pub use self::matrix::{Depth, planes_from_matrix};
+pub use self::motion::{Blend, farthest_travel};
+pub use self::pairing::{Closeness, Touching};
+pub use self::ray::{Beam, Cast, Ray};
 pub use self::rough::{BoxPage, EPSILON, Enclosed, Faces, Frame, Near, Probe, RoughBox, WIDTH};
-pub use self::shapes::{Aabb, Ball, BoxLayout, FAR, Format, Solid, Volume, rounding};
+pub use self::sector::{Sector, Wedge};
+pub use self::shapes::{
+    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Solid, Volume, rounding, surely_beyond,
+};
 
 /// A ceiling on the vector instructions.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -4,12 +4,14 @@ use fearless_simd::{f32x8, mask32x8, prelude::*};
 use glam::{DVec3, Vec3A};
 
 use super::kernels::{dot, kernel};
-use super::lanes::{BOX, Both, Distances, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::lanes::{BOX, Both, Distances, Lanes, Real, SPHERE, Shapes, Test, Vector, axes};
 use super::rough::{Faces, Frame, Probe, RoughBox};
 use super::shapes::{Aabb, RELATIVE_ERROR, surely_beyond};
+use super::sweep::first_touch;
+use crate::base::bits;
 
 /// A direction component below this is treated as 0, so that its inverse cannot overflow.
-const PARALLEL: f64 = 1e-30;
+pub(super) const PARALLEL: f64 = 1e-30;
 
 #[derive(Clone, Copy)]
 pub struct Ray {
@@ -18,6 +20,10 @@ pub struct Ray {
     pub direction: DVec3,
     pub length: f64,
     pub radius: f64,
+    /// The direction is 0 along it.
+    pub ignored: Option<usize>,
+    /// Whether its radius rounds the edges of a box.
+    pub is_exact: bool,
 }
 
 impl Ray {
@@ -28,7 +34,7 @@ impl Ray {
         let rounding = self.origin.abs().max_element() * (4.0 * f64::EPSILON);
         let margin = surely_beyond(self.radius + slop) + to * RELATIVE_ERROR + rounding;
         let ends = [from, to].map(|distance| Aabb::at(self.origin + self.direction * distance));
-        ends[0].union(&ends[1]).grown(margin)
+        ends[0].union(&ends[1]).grown(margin).ignoring(self.ignored)
     }
 }
 
@@ -36,7 +42,7 @@ impl Ray {
 /// with the distance, so the ray is widened to a thin cone, with two slopes along each axis.
 pub struct Beam {
     origin: Vec3A,
-    margin: f32,
+    margin: Vec3A,
     /// The greater slope, and the lesser.
     slopes: [Vec3A; 2],
     inverses: [Vec3A; 2],
@@ -48,6 +54,8 @@ impl Beam {
     pub fn new(frame: &Frame, ray: &Ray, slop: f64) -> Self {
         let (origin, moved) = frame.point(ray.origin);
         let margin = (frame.length(surely_beyond(ray.radius + slop)) + 2.0 * moved) as f32;
+        let mut margin = Vec3A::splat(margin);
+        ray.ignored.into_iter().for_each(|axis| margin[axis] = f32::INFINITY);
         let (direction, spread) = (ray.direction.as_vec3a(), 2.0 * RELATIVE_ERROR as f32);
         let slopes = [spread, -spread].map(|spread| {
             let slope = direction + spread;
@@ -75,8 +83,8 @@ impl Probe for Beam {
         for axis in 0..3 {
             let [greater, lesser] = self.inverses.map(|inverse| inverse[axis]);
             // Where the cone's upper edge passes the lower face, and its lower edge the upper one.
-            let low = (boxes.lo[axis] - self.origin[axis] - self.margin) * greater;
-            let high = (boxes.hi[axis] - self.origin[axis] + self.margin) * lesser;
+            let low = (boxes.lo[axis] - self.origin[axis] - self.margin[axis]) * greater;
+            let high = (boxes.hi[axis] - self.origin[axis] + self.margin[axis]) * lesser;
             let (rises, falls): (mask32x8<S>, mask32x8<S>) =
                 (zero.simd_lt(greater), zero.simd_gt(lesser));
             enter = enter.max(rises.select(low, zero)).max(falls.select(high, zero));
@@ -102,6 +110,7 @@ impl Probe for Beam {
 
 /// Finds where a ray hits each shape.
 pub struct Cast<'a> {
+    ray: &'a Ray,
     origin: Both<3>,
     direction: Both<3>,
     /// The direction's inverse, or 0 along an axis that the ray is parallel to.
@@ -112,7 +121,7 @@ pub struct Cast<'a> {
 
 impl<'a> Cast<'a> {
     #[inline(always)]
-    pub fn new(ray: &Ray, distances: &'a mut Distances) -> Self {
+    pub fn new(ray: &'a Ray, distances: &'a mut Distances) -> Self {
         let (single, double) = (ray.direction.as_vec3a(), ray.direction);
         let inverse = Both::from_parts(
             Vec3A::select(
@@ -125,12 +134,34 @@ impl<'a> Cast<'a> {
                 .into(),
         );
         Self {
+            ray,
             origin: Both::new(ray.origin.into()),
             direction: Both::from_parts(single.into(), double.into()),
             inverse,
             radius_and_length: Both::new([ray.radius, ray.length]),
             distances,
         }
+    }
+
+    /// Those of some shapes that it hits.
+    #[inline(always)]
+    pub fn hits<S: Simd>(&mut self, simd: S, lanes: Lanes, slots: u64) -> u64 {
+        let hits = lanes.scan(simd, self) & slots;
+        let is_rounded = self.ray.is_exact && self.ray.radius > 0.0 && lanes.kind().is_box();
+        if hits != 0 && is_rounded { self.round_off(lanes, hits) } else { hits }
+    }
+
+    #[inline(never)]
+    fn round_off(&mut self, lanes: Lanes, slots: u64) -> u64 {
+        let kind = lanes.kind();
+        let ray = Ray { origin: self.ray.origin.map(|at| kind.round(at)), ..*self.ray };
+        bits::filter(slots, |slot| {
+            first_touch(&ray, &lanes.solid(slot).core).is_some_and(|distance| {
+                let distance = kind.round(distance).max(self.distances.get(kind, slot));
+                self.distances.set(slot, distance);
+                distance <= kind.round(ray.length)
+            })
+        })
     }
 }
 
@@ -145,7 +176,9 @@ kernel!(Cast<'_>, |this, simd, shapes, at| {
             let a = (shapes.lo[axis] - origin[axis]) - radius;
             let b = (shapes.hi[axis] - origin[axis]) + radius;
             if inverse[axis] == T::ZERO {
-                hit &= a.simd_le(zero) & zero.simd_le(b);
+                if this.ray.ignored != Some(axis) {
+                    hit &= a.simd_le(zero) & zero.simd_le(b);
+                }
             } else {
                 let (a, b) = (a * inverse[axis], b * inverse[axis]);
                 (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
@@ -154,7 +187,10 @@ kernel!(Cast<'_>, |this, simd, shapes, at| {
         (enter, hit & enter.simd_le(leave))
     } else {
         let direction = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.direction)[axis]));
-        let offset = axes!(|axis| shapes.lo[axis] - origin[axis]);
+        let offset = axes!(|axis| match this.ray.ignored == Some(axis) {
+            true => zero,
+            false => shapes.lo[axis] - origin[axis],
+        });
         let radius = Vector::<S, T>::splat(simd, radius);
         let reach = if SHAPE == SPHERE { radius + shapes.radius } else { radius };
         let reach = reach * reach;

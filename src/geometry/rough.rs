@@ -95,6 +95,12 @@ pub struct RoughBox {
 
 crate::base::wire::wire!(RoughBox as [Vec3A; 2], |it| [it.lo, it.hi], |[lo, hi]| Self { lo, hi });
 
+impl Default for RoughBox {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 impl RoughBox {
     pub const EMPTY: Self = Self { lo: Vec3A::INFINITY, hi: Vec3A::NEG_INFINITY };
     pub const EVERYTHING: Self = Self { lo: Vec3A::NEG_INFINITY, hi: Vec3A::INFINITY };
@@ -296,7 +302,8 @@ impl Probe for Near {
 
     #[inline(always)]
     fn bounds(&self) -> RoughBox {
-        let reach = Vec3A::splat(self.reach) / self.weights;
+        let counts = self.weights.cmpgt(Vec3A::ZERO);
+        let reach = Vec3A::select(counts, Vec3A::splat(self.reach), Vec3A::INFINITY);
         RoughBox { lo: self.centre - reach, hi: self.centre + reach }
     }
 }

@@ -53,22 +53,58 @@ pub enum BoxLayout {
     MinSize,
 }
 
-impl BoxLayout {
+/// How the host stores a box.
+#[derive(Clone, Copy, PartialEq)]
+pub struct BoxForm {
+    pub layout: BoxLayout,
+    /// Bytes from the first vector to the second.
+    pub second: usize,
+    /// Whether sizes may be negative, and corners swapped.
+    pub any_order: bool,
+}
+
+const NOT_FINITE: &str = "is a box with a NaN or an infinity";
+
+impl BoxForm {
     /// The box of two vectors, computed in their own precision, or what is wrong with them.
     #[inline]
     pub fn corners(self, a: DVec3, b: DVec3, double: bool) -> Result<Aabb, &'static str> {
-        let (lo, hi, ordered) = match self {
-            Self::MinMax => (a, b, a.cmple(b)),
-            Self::CentreHalf => (a - b, a + b, b.cmpge(DVec3::ZERO)),
-            Self::MinSize => (a, a + b, b.cmpge(DVec3::ZERO)),
+        let bounds = self.ordered(a, b, double)?;
+        if bounds.is_valid() { Ok(bounds) } else { Err(NOT_FINITE) }
+    }
+
+    /// As `corners`, where an infinite number makes a face that nothing lies beyond.
+    #[inline]
+    pub fn open_corners(self, a: DVec3, b: DVec3, double: bool) -> Result<Aabb, &'static str> {
+        let Aabb { lo, hi } = self.ordered(a, b, double)?;
+        let overflows = (a.is_finite_mask() & b.is_finite_mask())
+            & !(lo.is_finite_mask() & hi.is_finite_mask());
+        match (lo.cmplt(DVec3::INFINITY) & hi.cmpgt(DVec3::NEG_INFINITY) & !overflows).all() {
+            true => Ok(Aabb { lo, hi }.intersection(&Aabb::EVERYTHING)),
+            false => Err("is a box that overflows, or that lies wholly at infinity"),
+        }
+    }
+
+    #[inline(always)]
+    fn ordered(self, a: DVec3, b: DVec3, double: bool) -> Result<Aabb, &'static str> {
+        let (lo, hi, least) = match self.layout {
+            BoxLayout::MinMax => (a, b, a),
+            BoxLayout::CentreHalf => (a - b, a + b, DVec3::ZERO),
+            BoxLayout::MinSize => (a, a + b, DVec3::ZERO),
         };
         // A sum of two floats, rounded to `double` and then to `float`, is rounded correctly.
         let round = |corner: DVec3| if double { corner } else { corner.as_vec3().as_dvec3() };
-        let (lo, hi) = (round(lo), round(hi));
-        match (lo.is_finite() && hi.is_finite(), ordered.all()) {
-            (false, _) => Err("is a box with a NaN or an infinity"),
-            (true, false) => Err("is an inverted box; check its layout"),
-            (true, true) => Ok(Aabb { lo, hi }),
+        let (lo, hi, is_ordered) = (round(lo), round(hi), least.cmple(b));
+        if lo.is_nan() || hi.is_nan() {
+            Err(NOT_FINITE)
+        } else if is_ordered.all() || self.any_order {
+            Ok(Aabb {
+                lo: DVec3::select(is_ordered, lo, hi),
+                hi: DVec3::select(is_ordered, hi, lo),
+            })
+        } else {
+            Err("is an inverted box, with a negative size or swapped corners; if its layout is \
+                 right, accept that with the flag AMBIT_BOX_ANY_ORDER")
         }
     }
 }
@@ -89,6 +125,21 @@ impl Aabb {
     #[inline(always)]
     pub fn at(point: DVec3) -> Self {
         Self { lo: point, hi: point }
+    }
+
+    /// Whether it is finite and not inverted.
+    #[inline(always)]
+    pub fn is_valid(&self) -> bool {
+        self.lo.is_finite() && self.hi.is_finite() && self.lo.cmple(self.hi).all()
+    }
+
+    /// The same box, without end along an ignored axis.
+    #[inline(always)]
+    pub fn ignoring(mut self, axis: Option<usize>) -> Self {
+        if let Some(axis) = axis {
+            (self.lo[axis], self.hi[axis]) = (f64::MIN, f64::MAX);
+        }
+        self
     }
 
     #[inline(always)]
@@ -161,7 +212,8 @@ impl Solid {
     /// Whether it is finite and not inverted, in a precision.
     pub fn is_valid(&self, double: bool) -> bool {
         let most = if double { f64::MAX } else { f32::MAX.into() };
-        BoxLayout::MinMax.corners(self.core.lo, self.core.hi, double).is_ok()
+        self.core.is_valid()
+            && Aabb::at(DVec3::ZERO).grown(most).contains(&self.core)
             && (0.0..=most).contains(&self.radius)
     }
 
@@ -202,8 +254,11 @@ pub trait Volume: Copy + Sync {
     /// The rough test of a volume that has been padded.
     fn probe(&self, frame: &Frame) -> Self::Probe;
 
-    /// The same, from the rough box of that volume.
-    fn probe_in(frame: &Frame, bounds: &RoughBox) -> Self::Probe;
+    /// One from only the rough box of that volume.
+    #[inline(always)]
+    fn probe_in(_: &Frame, bounds: &RoughBox) -> impl Probe {
+        *bounds
+    }
 
     /// A volume that overlaps the bounds of every shape that this one's test accepts. `rounded`
     /// says whether a `float` field might round its numbers.
@@ -211,8 +266,8 @@ pub trait Volume: Copy + Sync {
 
     fn bounds(&self) -> Aabb;
 
-    /// The point that distances are measured from.
-    fn centre(&self) -> DVec3;
+    /// The point that distances are measured from, and the axis that they ignore.
+    fn origin(&self) -> (DVec3, Option<usize>);
 }
 
 impl Volume for Ball {
@@ -225,7 +280,7 @@ impl Volume for Ball {
     }
 
     #[inline(always)]
-    fn probe_in(frame: &Frame, bounds: &RoughBox) -> Near {
+    fn probe_in(frame: &Frame, bounds: &RoughBox) -> impl Probe {
         Near::inside(frame, bounds)
     }
 
@@ -251,8 +306,8 @@ impl Volume for Ball {
     }
 
     #[inline(always)]
-    fn centre(&self) -> DVec3 {
-        self.centre
+    fn origin(&self) -> (DVec3, Option<usize>) {
+        (self.centre, None)
     }
 }
 
@@ -263,11 +318,6 @@ impl Volume for Aabb {
     #[inline(always)]
     fn probe(&self, frame: &Frame) -> RoughBox {
         frame.rough(self)
-    }
-
-    #[inline(always)]
-    fn probe_in(_: &Frame, bounds: &RoughBox) -> RoughBox {
-        *bounds
     }
 
     #[inline(always)]
@@ -288,7 +338,7 @@ impl Volume for Aabb {
     }
 
     #[inline(always)]
-    fn centre(&self) -> DVec3 {
-        Aabb::centre(self)
+    fn origin(&self) -> (DVec3, Option<usize>) {
+        (self.centre(), None)
     }
 }

@@ -3,7 +3,7 @@
 //! The points are cut into slabs along their longest axis by a counting sort, and each slab in the
 //! same way. Which points a part gets, and in what order, is the same on every platform.
 
-use glam::{DVec3, Vec3A};
+use glam::{DVec3, UVec3, Vec3A};
 
 /// A point with a number of the caller's.
 #[derive(Clone, Copy, Default)]
@@ -42,6 +42,21 @@ pub fn divisions(size: DVec3, parts: usize) -> [usize; 3] {
         sides[axis] = size[axis] / counts[axis] as f64;
     }
     counts
+}
+
+/// Interleaves the bits of some coordinates, so that places near in space are near in order.
+pub fn morton(coordinates: UVec3) -> u64 {
+    let spread = |value: u32| {
+        let steps = [
+            (32, 0x001f_0000_0000_ffff),
+            (16, 0x001f_0000_ff00_00ff),
+            (8, 0x100f_00f0_0f00_f00f),
+            (4, 0x10c3_0c30_c30c_30c3),
+            (2, 0x1249_2492_4924_9249),
+        ];
+        steps.iter().fold(u64::from(value), |bits, &(shift, mask)| (bits | bits << shift) & mask)
+    };
+    spread(coordinates.x) | spread(coordinates.y) << 1 | spread(coordinates.z) << 2
 }
 
 /// Orders points so that each of `parts` even runs is compact. `spare` is at least as long.

@@ -161,6 +161,7 @@ impl Cells {
 
     pub(super) fn close(&mut self, id: CellId) {
         self.give_run(id);
+        self.all[id.0 as usize].len = 0;
         self.all[id.0 as usize].start = std::mem::replace(&mut self.first_free, id.0);
         self.occupied -= 1;
     }

@@ -4,7 +4,7 @@
 use super::Index;
 use super::cells::{CellId, Cells, Member};
 use super::grid::CellKey;
-use super::realm::Level;
+use super::realm::{Level, Realm};
 use crate::error::Fallible;
 use crate::geometry::RoughBox;
 use crate::storage::{Cluster, ClusterId, Filing, Storage, TableId};
@@ -29,6 +29,37 @@ pub fn cell_of(cluster: &Cluster) -> CellId {
     CellId(cluster.filing.cell)
 }
 
+impl Realm {
+    /// Adds a cluster to a cell, with an empty box. Returns the cell and the lane there.
+    pub(super) fn file(
+        &mut self,
+        cells: &mut Cells,
+        (id, cluster): (ClusterId, &Cluster),
+        key: CellKey,
+    ) -> Fallible<(CellId, u32)> {
+        while self.levels.len() <= key.level.into() {
+            self.levels.push(Level::new(
+                self.levels.memory(),
+                &self.grid,
+                self.levels.len() as u8,
+            ))?;
+        }
+        let level = &mut self.levels[usize::from(key.level)];
+        let cell = match level.pyramid.cell(key.coordinates) {
+            Some(cell) => cell,
+            None => {
+                let cell = cells.open(key)?;
+                level.pyramid.insert(key.coordinates, cell).inspect_err(|_| cells.close(cell))?;
+                cell
+            }
+        };
+        let lane = cells.add(cell, Member { id, table: cluster.table() })?;
+        level.count(0, 1);
+        self.kinds[cluster.kind() as usize] += 1;
+        Ok((cell, lane))
+    }
+}
+
 impl Index {
     #[inline(always)]
     pub fn key_of(&self, cluster: &Cluster) -> CellKey {
@@ -51,25 +82,8 @@ impl Index {
     pub(super) fn file(&mut self, storage: &mut Storage, id: ClusterId, key: CellKey) -> Fallible {
         let cluster = &mut storage[id];
         let realm = self.realms.get_mut(cluster.realm).expect("the realm was checked");
-        while realm.levels.len() <= key.level.into() {
-            realm.levels.push(Level::new(self.memory, &realm.grid, realm.levels.len() as u8))?;
-        }
-        let level = &mut realm.levels[usize::from(key.level)];
-        let cell = match level.pyramid.cell(key.coordinates) {
-            Some(cell) => cell,
-            None => {
-                let cell = self.cells.open(key)?;
-                level
-                    .pyramid
-                    .insert(key.coordinates, cell)
-                    .inspect_err(|_| self.cells.close(cell))?;
-                cell
-            }
-        };
-        cluster.filing.lane = self.cells.add(cell, Member { id, table: cluster.table() })?;
-        cluster.filing.cell = cell.0;
-        level.count(0, 1);
-        realm.kinds[cluster.kind() as usize] += 1;
+        let (cell, lane) = realm.file(&mut self.cells, (id, cluster), key)?;
+        (cluster.filing.cell, cluster.filing.lane) = (cell.0, lane);
         Ok(())
     }
 

@@ -119,7 +119,7 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn cell_of_solid(&self, solid: &Solid) -> CellKey {
+    pub(super) fn cell_of_solid(&self, solid: &Solid) -> CellKey {
         let half = DVec3::select(self.axes(), solid.half_size(), DVec3::ZERO).max_element();
         let mut level = 0;
         while half > self.size(level) / 2.0 && level < self.top {
@@ -192,19 +192,4 @@ pub(super) fn pack(coordinates: UVec3) -> u64 {
 pub(super) fn volume((first, last): CellRange) -> u64 {
     let size = (last + 1).saturating_sub(first);
     u64::from(size.x) * u64::from(size.y) * u64::from(size.z)
-}
-
-/// Interleaves the bits of a cell's coordinates, so that cells near in space are near in order.
-pub fn morton(coordinates: UVec3) -> u64 {
-    let spread = |value: u32| {
-        let steps = [
-            (32, 0x001f_0000_0000_ffff),
-            (16, 0x001f_0000_ff00_00ff),
-            (8, 0x100f_00f0_0f00_f00f),
-            (4, 0x10c3_0c30_c30c_30c3),
-            (2, 0x1249_2492_4924_9249),
-        ];
-        steps.iter().fold(u64::from(value), |bits, &(shift, mask)| (bits | bits << shift) & mask)
-    };
-    spread(coordinates.x) | spread(coordinates.y) << 1 | spread(coordinates.z) << 2
 }

@@ -10,6 +10,7 @@ use super::grid::{CellKey, pack};
 use super::refresh::capture_newborn;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
+use crate::geometry::Solid;
 use crate::geometry::split::Spot;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, DenseMap, Memory};
@@ -111,7 +112,7 @@ impl Migration {
     }
 
     #[inline(always)]
-    fn add(&mut self, from: Location, centre: DVec3, home: Home) -> Fallible {
+    pub(super) fn add(&mut self, from: Location, centre: DVec3, home: Home) -> Fallible {
         self.arrivals.reserve(1)?;
         let new = || Group { home, count: 0, end: 0, origin: centre };
         let position = self.groups.position_or_add(home.key(), new)?;
@@ -122,17 +123,7 @@ impl Migration {
         Ok(())
     }
 
-    /// Sends an entity to a home. In the nursery, `Index::send_newborns` has captured its shape.
-    #[inline(always)]
-    pub fn send(&mut self, storage: &Storage, from: Location, home: Home) -> Fallible {
-        let cluster = &storage[from.cluster()];
-        self.departures += usize::from(cluster.state() == ClusterState::Live);
-        let centre =
-            if cluster.is_positioned() { cluster.lanes().centre(from.slot()) } else { DVec3::ZERO };
-        self.add(from, centre, home)
-    }
-
-    /// Allows for committed entities that will be discarded or sent without `send`.
+    /// Allows for committed entities that will leave their slots.
     pub fn expect_departures(&mut self, count: usize) {
         self.departures += count;
     }
@@ -187,18 +178,29 @@ impl Migration {
 }
 
 impl Index {
-    /// The home of an entity in a table and a realm, by its committed shape.
+    /// Sends an entity to its home in a table and a realm: by a new shape, or else by its committed one.
     #[inline(always)]
-    pub fn home(&self, storage: &Storage, entity: Location, table: TableId, realm: u32) -> Home {
-        let cluster = &storage[entity.cluster()];
-        let cell = match cluster.is_positioned() {
-            true => self.realm_of(realm).grid.cell_of(cluster.lanes(), entity.slot()),
-            false => CellKey::default(),
+    pub fn send(
+        &self,
+        storage: &Storage,
+        migration: &mut Migration,
+        from: Location,
+        (table, realm): (TableId, u32),
+        shape: Option<Solid>,
+    ) -> Fallible {
+        let (cluster, grid) = (&storage[from.cluster()], || &self.realm_of(realm).grid);
+        let (centre, cell) = match shape {
+            Some(solid) => (solid.centre(), grid().cell_of_solid(&solid)),
+            None if storage.tables[table].is_positioned() => {
+                (cluster.lanes().centre(from.slot()), grid().cell_of(cluster.lanes(), from.slot()))
+            }
+            None => Default::default(),
         };
-        Home { realm, table, cell }
+        migration.expect_departures((cluster.state() == ClusterState::Live).into());
+        migration.add(from, centre, Home { realm, table, cell })
     }
 
-    /// Sends some entities of a nursery cluster to their homes, and lets `home` see the shapes of all.
+    /// Sends some entities of a nursery cluster to their homes, and lets `send` see the shapes of all.
     pub fn send_newborns(
         &self,
         storage: &mut Storage,
@@ -227,9 +229,16 @@ impl Index {
     }
 
     /// Moves the placed entities, closes the holes that they and any discarded ones leave, and brings
-    /// the bounds of the clusters concerned up to date.
-    pub fn carry_out(&mut self, storage: &mut Storage, migration: &mut Migration, level: Level) {
+    /// the bounds of the clusters concerned up to date. `convert` completes the moves between archetypes.
+    pub fn carry_out(
+        &mut self,
+        storage: &mut Storage,
+        migration: &mut Migration,
+        level: Level,
+        convert: impl FnOnce(&mut Storage),
+    ) {
         storage.transfer_all(&migration.moves);
+        convert(storage);
         if !storage.nursery.is_empty() {
             prefetch::pipeline(
                 storage,

@@ -14,6 +14,7 @@ mod placement;
 mod pyramid;
 mod realm;
 mod refresh;
+mod regrid;
 mod repair;
 mod saving;
 mod walk;
@@ -28,6 +29,7 @@ pub use self::walk::{Forks, Search};
 use crate::base::id::{Kind, Registry};
 use crate::base::mirror::mirror;
 use crate::error::{At, Error, Result, within};
+use crate::geometry::Frame;
 use crate::host::Input;
 use crate::limits;
 use crate::memory::{Buffer, Map, Memory};
@@ -41,6 +43,8 @@ pub struct Index {
     roomy: Map<(u32, TableId), ClusterId>,
     /// Realms that the next commit destroys.
     pub doomed: Buffer<u32>,
+    /// Realms whose entities the next commit sorts into the cells of a new grid.
+    pub regridded: Buffer<u32>,
     /// Clusters that have grown enough to be sorted anew, and the one that repairs go on from.
     loose: MaskSet,
     next_loose: usize,
@@ -49,7 +53,18 @@ pub struct Index {
     patrol: Patrol,
 }
 
-mirror!(Index { memory, realms, cells, roomy, doomed, loose, next_loose, credit, patrol });
+mirror!(Index {
+    memory,
+    realms,
+    cells,
+    roomy,
+    doomed,
+    regridded,
+    loose,
+    next_loose,
+    credit,
+    patrol
+});
 
 impl Index {
     pub fn new(memory: Memory) -> Result<Self> {
@@ -61,6 +76,7 @@ impl Index {
             cells: Cells::new(memory),
             roomy: Map::new(memory),
             doomed: memory.buffer(),
+            regridded: memory.buffer(),
             loose: MaskSet::new(memory),
             next_loose: 0,
             credit: 0,
@@ -75,7 +91,7 @@ impl Index {
     pub fn configure(&mut self, grid: Grid) -> Result<()> {
         let realm = self.realms.get_mut(0)?;
         if realm.has_grid {
-            let problem = "is fixed once it is set; create a realm for another one";
+            let problem = "is set already; change it with ambit_realm_regrid";
             return Err(Error::State { at: "the grid of realm 0".into(), problem });
         }
         (realm.grid, realm.has_grid) = (grid, true);
@@ -149,6 +165,12 @@ impl Index {
         let realm = self.realm(at, id)?;
         let problem = "is realm 0, which has no grid; configure the grid first";
         if realm.has_grid { Ok(realm) } else { Err(Error::State { at, problem }) }
+    }
+
+    /// The frame of a realm that positions can be in.
+    #[inline]
+    pub fn frame(&self, id: u32) -> Option<&Frame> {
+        self.realms.find(id).filter(|realm| realm.has_grid).map(|realm| &realm.grid.frame)
     }
 
     /// Checks the realms of a batch of shapes.

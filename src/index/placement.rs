@@ -1,12 +1,13 @@
 //! Choosing a cluster for each entity that arrives in a home.
 
+use glam::{DVec3, Vec3};
+
 use super::Index;
 use super::filing::flag;
-use super::grid::morton;
 use super::migration::{Group, Home, Migration};
 use crate::base::prefetch;
 use crate::error::Fallible;
-use crate::geometry::split::{Spot, part_start, split};
+use crate::geometry::split::{Spot, morton, part_start, split};
 use crate::limits::SLOTS;
 use crate::schema::Mode;
 use crate::storage::{Cluster, ClusterId, ClusterState, Location, Storage};
@@ -37,7 +38,7 @@ impl Index {
             if !placing.storage.tables[home.table].is_positioned() {
                 placing.fill_in_order(members)?;
             } else {
-                placing.spatially(members)?;
+                placing.spatially(members, group.origin)?;
             }
         }
         migration.reserve_round(storage)
@@ -166,13 +167,15 @@ impl Placing<'_> {
         Ok(())
     }
 
-    fn spatially(&mut self, members: Members) -> Fallible {
+    /// Their spots are relative to `origin`.
+    fn spatially(&mut self, members: Members, origin: DVec3) -> Fallible {
         let Some(cell) = self.index.cell_at(self.home.realm, self.home.cell) else {
             return self.in_new_clusters(members, f32::MAX);
         };
         self.migration.roomy.clear();
         let (mut present, mut sorted_size) = (0.0, 0.0);
-        for id in self.index.group(cell, self.home.table) {
+        let stays = |id: &ClusterId| self.storage[*id].filing.flags & flag::DRAINING == 0;
+        for id in self.index.group(cell, self.home.table).filter(stays) {
             (present, sorted_size) =
                 (present + 1.0, sorted_size + self.storage[id].filing.sorted_size);
             self.migration.roomy.push_if(room(&self.storage[id]) > 0, id)?;
@@ -183,7 +186,8 @@ impl Placing<'_> {
             return self.in_new_clusters(members, most);
         }
         for member in members.clone() {
-            let id = match self.nearest_with_room(member) {
+            let centre = origin + Vec3::from(self.migration.order[member].at).as_dvec3();
+            let id = match self.nearest_with_room(centre) {
                 Some(id) => id,
                 None => {
                     let id = self.open(members.end - member)?;
@@ -197,18 +201,12 @@ impl Placing<'_> {
         Ok(())
     }
 
-    fn centre(&self, member: usize) -> glam::DVec3 {
-        let from = Location(self.migration.order[member].number);
-        self.storage[from.cluster()].lanes().centre(from.slot())
-    }
-
-    fn nearest_with_room(&self, member: usize) -> Option<ClusterId> {
+    fn nearest_with_room(&self, centre: DVec3) -> Option<ClusterId> {
         let mut roomy =
             self.migration.roomy.iter().copied().filter(|&id| room(&self.storage[id]) > 0);
         if self.migration.roomy.len() == 1 {
             return roomy.next();
         }
-        let centre = self.centre(member);
         // The bits of a number that is not negative are in its order.
         roomy.min_by_key(|&id| self.storage[id].bounds.gap(centre).length_squared().to_bits())
     }

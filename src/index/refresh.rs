@@ -232,9 +232,10 @@ impl Index {
         for slot in bits::ones(dispatch!(level, simd => cluster.lanes().scan(simd, &mut test))) {
             let cell = realm.grid.cell_of(cluster.lanes(), slot);
             if cell != key {
-                migration.send(
-                    storage,
+                migration.expect_departures(1);
+                migration.add(
                     id.slot(slot),
+                    cluster.lanes().centre(slot),
                     Home { realm: cluster.realm, table: cluster.table(), cell },
                 )?;
                 realm.counts.migrations += 1;

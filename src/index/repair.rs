@@ -56,7 +56,9 @@ impl Index {
         self.earn(LEAST_CREDIT);
         self.patrol(storage, migration, written);
         let renumberings = RENUMBERINGS + migration.shrunk.len();
-        for step in [Self::plan_migrations, Self::plan_merges, Self::plan_repairs] {
+        for step in
+            [Self::plan_regrids, Self::plan_migrations, Self::plan_merges, Self::plan_repairs]
+        {
             let planned = step(self, storage, migration, level);
             self.end_step(storage, migration, level, planned);
         }
@@ -77,7 +79,7 @@ impl Index {
         planned: Fallible,
     ) {
         if planned.inspect_err(|_| self.patrol.hurry()).is_ok() && !migration.moves.is_empty() {
-            self.carry_out(storage, migration, level);
+            self.carry_out(storage, migration, level, |_| ());
         } else {
             self.abandon(storage, migration);
         }

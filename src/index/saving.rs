@@ -35,6 +35,7 @@ impl Index {
             patrol,
             roomy: _,
             doomed: _,
+            regridded: _,
             memory: _,
         } = self;
         patrol.save(out);
@@ -158,8 +159,8 @@ impl Index {
         if unfiled == 0 { Ok(()) } else { Err(MISFILED) }
     }
 
-    /// Makes walks find a cluster that was just filed, whatever extents the save claims.
-    fn enclose(&mut self, id: ClusterId, cluster: &mut Cluster) {
+    /// Makes walks find a cluster that was just filed, whatever the extents were.
+    pub(super) fn enclose(&mut self, id: ClusterId, cluster: &mut Cluster) {
         let (cell, key) = (super::cell_of(cluster), self.key_of(cluster));
         let realm = self.realms.get_mut(cluster.realm).expect("the realm was checked");
         let rough = realm.grid.frame.rough(&cluster.bounds);

@@ -12,7 +12,7 @@ use crate::base::bits;
 use crate::error::Fallible;
 use crate::geometry::{BoxPage, RoughBox, WIDTH};
 use crate::memory::{Buffer, Memory};
-use crate::query::{Order, Space};
+use crate::query::{self, Order, Space};
 use crate::storage::{ClusterId, Location, Values};
 
 /// A part of an order has at most half as many again, which fit one page of boxes.
@@ -79,7 +79,7 @@ impl Beacons {
         order.sort(
             space.index,
             (found.len(), PART),
-            (|beacon| storage[found[beacon].0.cluster()].realm, false),
+            (|beacon| query::Group::of(storage[found[beacon].0.cluster()].realm), false),
             |beacon, realm| {
                 let lanes = storage[found[beacon].0.cluster()].lanes().only(found[beacon].0.slot());
                 Fallible::Ok(
@@ -87,7 +87,7 @@ impl Beacons {
                 )
             },
         )?;
-        for (realm, part) in order.parts.iter() {
+        for (query::Group { realm, .. }, part) in order.parts.iter() {
             let (items, start) = (&order.items[part.clone()], self.members.len());
             self.members.extend(items.iter().map(|item| {
                 let ((at, range), family) = (found[item.index()], &interest.rules.family);

@@ -10,8 +10,8 @@ use super::rules::Override;
 use crate::base::mirror::mirror;
 use crate::base::prefetch;
 use crate::error::{At, Error, Result, length, within};
-use crate::geometry::batch::{Batch, Boxes, Points, Spheres};
-use crate::geometry::{Aabb, Ball};
+use crate::geometry::batch::{Batch, Boxes, Points, Sectors};
+use crate::geometry::{Aabb, Sector};
 use crate::host::Input;
 use crate::limits;
 use crate::memory::{Buffer, DenseMap, Memory};
@@ -40,7 +40,8 @@ impl Viewpoint {
 
 #[derive(Clone, Copy)]
 pub enum TriggerVolume {
-    Sphere(Ball),
+    /// It has no cone.
+    Sphere(Sector),
     Box(Aabb),
 }
 
@@ -52,7 +53,7 @@ pub struct Trigger {
 mirror!(Trigger { volume, filter });
 
 pub enum TriggerShapes<'a> {
-    Spheres(Spheres<'a>),
+    Spheres(Sectors<'a>),
     Boxes(Boxes<'a>),
 }
 
@@ -113,7 +114,7 @@ impl Observer {
     #[inline(always)]
     pub(super) fn place(&self) -> Option<(u32, DVec3)> {
         match self.trigger.as_ref().map(|trigger| trigger.volume) {
-            Some(TriggerVolume::Sphere(ball)) => Some((self.realm, ball.centre)),
+            Some(TriggerVolume::Sphere(sector)) => Some((self.realm, sector.ball.centre)),
             Some(TriggerVolume::Box(bounds)) => Some((self.realm, bounds.centre())),
             None => self.viewpoints.first().map(|viewpoint| (viewpoint.realm, viewpoint.point)),
         }
@@ -373,13 +374,13 @@ impl Observers {
         self.viewpoints_mut().for_each(|viewpoint| *viewpoint = viewpoint.current(storage));
     }
 
-    /// Leaves the viewpoints that follow dying entities where the last commit had them.
-    pub fn stop_following(&mut self, storage: &Storage, dying: &MaskSet) {
+    /// Leaves the viewpoints that follow some entities where the last commit had them.
+    pub fn stop_following(&mut self, storage: &Storage, entities: &MaskSet) {
         for viewpoint in self.viewpoints_mut() {
             if storage
                 .records
                 .find(viewpoint.follows)
-                .is_some_and(|location| dying.contains(location))
+                .is_some_and(|location| entities.contains(location))
             {
                 *viewpoint = Viewpoint { follows: Entity::NONE, ..viewpoint.current(storage) };
             }

@@ -20,7 +20,7 @@ use crate::error::Fallible;
 use crate::geometry::{Aabb, Distances};
 use crate::index::Index;
 use crate::memory::{Buffer, Memory};
-use crate::query::{Order, Space};
+use crate::query::{Group, Order, Space};
 use crate::storage::{ClusterId, Storage};
 use crate::workers::Workers;
 
@@ -168,7 +168,7 @@ impl Interest {
         order.sort(
             space.index,
             (self.observers.len(), NEIGHBOURS),
-            (|position| place(position).0, false),
+            (|position| Group::of(place(position).0), false),
             |position, realm| Fallible::Ok(realm.grid.frame.rough(&Aabb::at(place(position).1))),
         )?;
         let (memory, count) =

@@ -7,7 +7,7 @@ use super::observers::{Observer, Trigger, TriggerVolume, Viewpoint};
 use super::options::Options;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Result, is_length};
-use crate::geometry::{Aabb, Ball, BoxLayout};
+use crate::geometry::{Aabb, Ball, Sector};
 use crate::limits::{OBSERVERS, VIEWPOINTS};
 use crate::memory::{Map, Memory};
 use crate::schema::{Schema, Translation};
@@ -48,7 +48,9 @@ impl Observer {
             ));
         };
         match *volume {
-            TriggerVolume::Sphere(Ball { centre, radius }) => out.put((1u8, centre, radius)),
+            TriggerVolume::Sphere(Sector { ball, ignored, cone: _ }) => {
+                out.put((1u8, ball.centre, ball.radius, ignored.map_or(0, |axis| axis as u8 + 1)))
+            }
             TriggerVolume::Box(bounds) => out.put((2u8, bounds)),
         }
         filter.save(out, 0);
@@ -69,13 +71,11 @@ impl Observer {
             0 => return observer.load_viewpoints(input, storage).map(|()| observer),
             1 => {
                 let (centre, radius): (DVec3, f64) = input.get()?;
-                (centre.is_finite() && is_length(radius))
-                    .then_some(TriggerVolume::Sphere(Ball { centre, radius }))
+                let ignored = input.choice(&[None, Some(0), Some(1), Some(2)])?;
+                let sector = Sector { ball: Ball { centre, radius }, ignored, cone: None };
+                (centre.is_finite() && is_length(radius)).then_some(TriggerVolume::Sphere(sector))
             }
-            _ => {
-                let Aabb { lo, hi } = input.get()?;
-                BoxLayout::MinMax.corners(lo, hi, true).ok().map(TriggerVolume::Box)
-            }
+            _ => Some(input.get()?).filter(Aabb::is_valid).map(TriggerVolume::Box),
         };
         let mut trigger =
             Trigger { volume: volume.ok_or(Error::Damaged(INVALID))?, filter: Filter::new(memory) };

@@ -13,7 +13,7 @@ use crate::storage::Location;
 impl Judge<'_> {
     fn overlapping(&self, trigger: &Trigger, lanes: Lanes) -> u64 {
         dispatch!(self.space.level, simd => match trigger.volume {
-            TriggerVolume::Sphere(ball) => lanes.scan(simd, &mut ball.test()),
+            TriggerVolume::Sphere(sector) => lanes.scan(simd, &mut sector.test()),
             TriggerVolume::Box(bounds) => lanes.scan(simd, &mut bounds.test()),
         })
     }
@@ -25,7 +25,7 @@ impl Judge<'_> {
     ) -> Fallible {
         let Some(scope) = self.scope(self.observer.realm, &trigger.filter) else { return Ok(()) };
         let region = match trigger.volume {
-            TriggerVolume::Sphere(ball) => ball.padded(scope.realm.has_singles()).bounds(),
+            TriggerVolume::Sphere(sector) => sector.padded(scope.realm.has_singles()).bounds(),
             TriggerVolume::Box(bounds) => bounds.padded(scope.realm.has_singles()),
         };
         nearby.gather(&scope, &region)?;

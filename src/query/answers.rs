@@ -19,6 +19,8 @@ pub struct Answers {
     /// The hits of one query after another: as masks, or if they have an order, one by one.
     pub masks: Buffer<(Place, u64)>,
     pub ranked: Buffer<Location>,
+    /// Or, for hits that may be in no cluster, their handles and user ids.
+    pub named: Buffer<[u64; 2]>,
     /// One for each hit, if the host wants them.
     pub distances: Buffer<f64>,
     /// Each query with the number of its hits.
@@ -32,6 +34,7 @@ impl Answers {
         Self {
             masks: memory.buffer(),
             ranked: memory.buffer(),
+            named: memory.buffer(),
             distances: memory.buffer(),
             lists: memory.buffer(),
             total: 0,
@@ -42,6 +45,7 @@ impl Answers {
     pub fn clear(&mut self) {
         self.masks.clear();
         self.ranked.clear();
+        self.named.clear();
         self.distances.clear();
         self.lists.clear();
         self.total = 0;
@@ -61,6 +65,7 @@ impl Answers {
             if start < out.len() {
                 let id = |at: &Location| space.storage[at.cluster()].ids()[which][at.slot()];
                 out.write(start, self.ranked.iter().map(id));
+                out.write(start, self.named.iter().map(|ids| ids[which]));
                 if !self.masks.is_empty() {
                     dispatch!(space.level, simd => self.emit(simd, (space.storage, bins), which, out, start));
                 }

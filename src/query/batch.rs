@@ -7,8 +7,9 @@ use fearless_simd::dispatch;
 use super::answers::{Outlet, Spill, Stretch};
 use super::job::{Asker, Job, Scratch};
 use super::nearest::Nearest;
-use super::order::{Item, Order};
+use super::order::{Group, Item, Order};
 use super::overlap::Overlapping;
+use super::past::{Past, PastScratch, Then};
 use super::plan::{FEW, PART, Planner};
 use super::ray::Casting;
 use super::shortlist::Scope;
@@ -19,7 +20,8 @@ use crate::geometry::batch::Batch;
 use crate::host::{Input, Results};
 use crate::index::{Index, Realm};
 use crate::memory::{Buffer, Memory};
-use crate::storage::{Entity, Filter};
+use crate::schema::Schema;
+use crate::storage::{Entity, Filter, Histories, Records};
 use crate::workers::Workers;
 
 /// Jobs per worker between two meetings of the workers. It bounds the scratch memory.
@@ -30,8 +32,26 @@ const WAVE: usize = 8;
 pub struct Call<'a> {
     pub space: Space<'a>,
     pub workers: &'a Workers,
-    pub filter: &'a Filter,
-    pub ignore: Option<Input<'a, Entity>>,
+    pub filters: &'a [Filter],
+    /// The position of each query's filter.
+    pub choices: Input<'a, u32>,
+    pub ignore: Option<Ignore<'a>>,
+}
+
+/// The entity that each query leaves out.
+#[derive(Clone, Copy)]
+pub struct Ignore<'a> {
+    pub entities: Input<'a, Entity>,
+    pub may_be_dead: bool,
+}
+
+impl Ignore<'_> {
+    fn check(&self, records: &Records) -> Result<()> {
+        let passes =
+            |entity| entity == Entity::NONE || self.may_be_dead && records.has_lived(entity);
+        let mut others = self.entities.iter().enumerate().filter(|&(_, entity)| !passes(entity));
+        others.try_for_each(|(at, entity)| records.get(At::element("ignore", at), entity).map(drop))
+    }
 }
 
 /// Some parts of the order that one worker answers, where their answers are, and where they go.
@@ -57,12 +77,18 @@ pub struct Queries {
     order: Order,
     workers: Buffer<Worker>,
     receipts: Buffer<Receipt>,
+    past: PastScratch,
 }
 
 impl Queries {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
-        Self { order: Order::new(memory), workers: memory.buffer(), receipts: memory.buffer() }
+        Self {
+            order: Order::new(memory),
+            workers: memory.buffer(),
+            receipts: memory.buffer(),
+            past: PastScratch::new(memory),
+        }
     }
 
     pub fn flush_counts(&mut self, index: &Index) {
@@ -73,14 +99,45 @@ impl Queries {
     #[inline]
     pub fn run(&mut self, call: &Call, question: &Question, out: &mut Results) -> Result<u64> {
         match *question {
-            Question::Radius(ref spheres) => self.ask(call, spheres, &Overlapping(spheres), out),
+            Question::Radius(ref sectors) if sectors.outlook.is_plain() => {
+                let spheres = &sectors.spheres();
+                self.ask(call, spheres, &Overlapping(spheres), out)
+            }
+            Question::Radius(ref sectors) => self.ask(call, sectors, &Overlapping(sectors), out),
             Question::Box(ref boxes) => self.ask(call, boxes, &Overlapping(boxes), out),
             Question::Ray(ref rays, mode) => self.ask(call, rays, &Casting { rays, mode }, out),
             Question::Frustum(ref frusta) => self.ask(call, frusta, frusta, out),
-            Question::Nearest { ref points, k, range } => {
-                self.ask(call, points, &Nearest::new(points, k, range)?, out)
+            Question::Nearest(ref points, k) => {
+                self.ask(call, points, &Nearest::new(points, k)?, out)
             }
         }
+    }
+
+    /// As `run`, as of earlier ticks.
+    #[inline(never)]
+    pub fn run_then(
+        &mut self,
+        call: &Call,
+        question: &Question,
+        (schema, histories, then): (&Schema, &Histories, &Then),
+        out: &mut Results,
+    ) -> Result<u64> {
+        let mut scratch =
+            std::mem::replace(&mut self.past, PastScratch::new(self.workers.memory()));
+        let total =
+            Past::new(call, question, (schema, histories, then), &mut scratch).and_then(|past| {
+                match question {
+                    Question::Radius(sectors) => self.ask(call, sectors, &past, out),
+                    Question::Box(boxes) => self.ask(call, boxes, &past, out),
+                    Question::Ray(rays, _) => self.ask(call, rays, &past, out),
+                    Question::Frustum(frusta) => self.ask(call, frusta, &past, out),
+                    Question::Nearest(points, k) => {
+                        Nearest::new(points, *k).and_then(|_| self.ask(call, points, &past, out))
+                    }
+                }
+            });
+        self.past = scratch;
+        total
     }
 
     fn ask<B: Batch>(
@@ -104,24 +161,27 @@ impl Queries {
                 (0..count).try_for_each(|query| batch.get(query).map(drop)).and(Err(error))
             })?,
         }
-        for (index, entity) in call.ignore.into_iter().flat_map(Input::iter).enumerate() {
-            if entity != Entity::NONE {
-                call.space.storage.records.get(At::element("ignore", index), entity)?;
-            }
+        if let Some(ignore) = &call.ignore {
+            ignore.check(&call.space.storage.records)?;
         }
         while self.workers.len() < call.workers.count() {
             self.add_worker()?;
         }
         let (wants_distances, wants_ids) =
             (out.wants_distances(), (out.entities.is_wanted(), out.user_ids.is_wanted()));
-        let job = |realm_id| {
-            let realm = call.space.index.realm_of(realm_id);
-            let scope = Scope { space: call.space, realm_id, realm, filter: call.filter };
+        let ignore = call.ignore.map(|ignore| ignore.entities);
+        let job = |Group { realm: realm_id, filter }| {
+            let (realm, filter) =
+                (call.space.index.realm_of(realm_id), &call.filters[filter as usize]);
+            let scope = Scope { space: call.space, realm_id, realm, filter };
             let rounded = batch.is_double() && realm.has_singles();
-            Job { scope, ignore: call.ignore, wants_distances, wants_ids, rounded }
+            Job { scope, ignore, wants_distances, wants_ids, rounded }
         };
         if count == 1 {
-            let (job, scratch) = (job(realms.get(0)), &mut self.workers[0].scratch);
+            let (job, scratch) = (
+                job(Group { realm: realms.get(0), filter: call.choices.get(0) }),
+                &mut self.workers[0].scratch,
+            );
             let mut outlet = Outlet::to_host(out);
             scratch.enter(&job.scope, 1);
             asker.alone(&job, 0, scratch)?;
@@ -140,11 +200,12 @@ impl Queries {
     /// Checks the queries, and orders them.
     #[inline(never)]
     fn sort<B: Batch>(&mut self, call: &Call, batch: &B, size: usize) -> Result<()> {
-        let realms = batch.realms();
+        let (realms, choices) = (batch.realms(), call.choices);
+        let group = |query| Group { realm: realms.get(query), filter: choices.get(query) };
         dispatch!(call.space.level, _ => self.order.sort(
             call.space.index,
             (realms.len(), size),
-            (|query| realms.get(query), realms.is_uniform()),
+            (group, realms.is_uniform() && choices.is_uniform()),
             #[inline(always)]
             |query, realm: &Realm| {
                 let rounded = batch.is_double() && realm.has_singles();
@@ -175,7 +236,7 @@ impl Queries {
         (job, size): (JobIn<'_, 'a>, usize),
         out: &mut Results,
     ) -> Fallible<u64> {
-        let Self { order, workers, receipts } = self;
+        let Self { order, workers, receipts, .. } = self;
         let (mut next, mut total) = (0, 0);
         while next < order.parts.len() {
             receipts.clear();
@@ -217,8 +278,8 @@ impl Queries {
     }
 }
 
-/// Gives the job for a realm.
-type JobIn<'f, 'a> = &'f (dyn Fn(u32) -> Job<'a> + Sync);
+/// Gives the job for a group.
+type JobIn<'f, 'a> = &'f (dyn Fn(Group) -> Job<'a> + Sync);
 
 impl Worker {
     fn answer(
@@ -228,11 +289,11 @@ impl Worker {
         (asker, job): (&dyn Asker, JobIn),
         outlet: &mut Outlet,
     ) -> Fallible {
-        for (realm, part) in &order.parts[parts] {
+        for (group, part) in &order.parts[parts] {
             self.queries.cover(2 * part.len(), Item::default)?;
             let (queries, spare) = self.queries[..2 * part.len()].split_at_mut(part.len());
             queries.copy_from_slice(&order.items[part.clone()]);
-            let (job, scratch) = (&job(*realm), &mut self.scratch);
+            let (job, scratch) = (&job(*group), &mut self.scratch);
             Planner { asker, job, scratch, tile: &mut self.tile, outlet }.answer(queries, spare)?;
             outlet.take(&job.scope.space, scratch, &[])?;
         }

@@ -18,6 +18,7 @@ impl Asker for Frusta<'_> {
     fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
         dispatch!(job.scope.space.level, simd => {
             let realm = job.scope.realm;
+            scratch.frustum.is_strict = self.is_exact;
             scratch.frustum.set(&realm.grid.frame, self.planes(query), realm.has_singles());
             find_clusters(simd, job, scratch)?;
             find_shapes(simd, job, query, scratch).map(|()| 0.0)
@@ -57,7 +58,7 @@ fn find_shapes<S: Simd>(simd: S, job: &Job, query: usize, scratch: &mut Scratch)
         let mut slots = run.without(slots, ignored, &[]);
         if planes != 0 {
             work.count_run(run.lanes.len());
-            slots &= run.lanes.scan(simd, &mut frustum.inside(planes));
+            slots = frustum.holds(simd, run.lanes, slots, planes);
         }
         hits += bits::count(slots);
         answers.masks.push_if(slots != 0, (run.place, slots))?;

@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use super::answers::Answers;
 use super::order::Item;
+use super::past::Recall;
 use super::plan::GROUP;
 use super::ranking::Ranking;
 use super::shortlist::{Scope, Shortlist};
@@ -93,6 +94,7 @@ pub struct Scratch {
     pub ranking: Ranking,
     pub distances: Distances,
     pub looks: [Look; GROUP],
+    pub recall: Recall,
     pub forks: Forks,
     pub frustum: Frustum,
     /// The clusters whose boxes a lone query touches.
@@ -113,6 +115,7 @@ impl Scratch {
             ranking: Ranking::new(memory),
             distances: Distances::new(),
             looks: [Look::default(); _],
+            recall: Recall::new(memory),
             forks: Forks::new(),
             frustum: Frustum::new(),
             found: memory.buffer(),

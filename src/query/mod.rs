@@ -13,6 +13,8 @@ mod nearby;
 mod nearest;
 mod order;
 mod overlap;
+mod pairs;
+mod past;
 mod plan;
 mod ranking;
 mod ray;
@@ -21,12 +23,14 @@ mod tile;
 
 use fearless_simd::Level;
 
-pub use self::batch::{Call, Queries};
+pub use self::batch::{Call, Ignore, Queries};
 pub use self::nearby::Nearby;
-pub use self::order::Order;
+pub use self::order::{Group, Order};
+pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
+pub use self::past::Then;
 pub use self::shortlist::{Scope, Shortlist};
 use crate::geometry::Aabb;
-use crate::geometry::batch::{Batch, Boxes, Frusta, Points, Rays, Spheres};
+use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
 use crate::host::Input;
 use crate::index::{Index, Realm};
 use crate::storage::Storage;
@@ -56,11 +60,12 @@ pub enum RayMode {
 }
 
 pub enum Question<'a> {
-    Radius(Spheres<'a>),
+    Radius(Sectors<'a>),
     Box(Boxes<'a>),
     Ray(Rays<'a>, RayMode),
     Frustum(Frusta<'a>),
-    Nearest { points: Points<'a>, k: usize, range: f64 },
+    /// With the number of shapes to find.
+    Nearest(Lookouts<'a>, usize),
 }
 
 impl Question<'_> {
@@ -71,7 +76,7 @@ impl Question<'_> {
             Self::Box(boxes) => boxes.realms(),
             Self::Ray(rays, _) => rays.realms(),
             Self::Frustum(frusta) => frusta.realms(),
-            Self::Nearest { points, .. } => points.realms(),
+            Self::Nearest(points, _) => points.realms(),
         }
     }
 

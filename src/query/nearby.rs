@@ -48,15 +48,25 @@ impl Nearby {
         for (first, members) in (0..).step_by(SLOTS).zip(shelf.members.chunks(SLOTS)) {
             let page = shelf.page(first);
             for lane in bits::ones(page.scan(simd, probe)) {
-                let (slots, at) = (scope.slots(members[lane]), self.clusters.len());
+                let slots = scope.slots(members[lane]);
                 if slots != 0 {
-                    self.boxes.cover(at / SLOTS + 1, || [0.0; _])?;
-                    page.get(lane).store(&mut self.boxes[at / SLOTS], SLOTS, at % SLOTS);
-                    self.clusters.push((members[lane].id, slots))?;
+                    self.push((members[lane].id, slots), &page.get(lane))?;
                 }
             }
         }
         Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        self.clusters.clear();
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, cluster: (ClusterId, u64), bounds: &RoughBox) -> Fallible {
+        let at = self.clusters.len();
+        self.boxes.cover(at / SLOTS + 1, || [0.0; _])?;
+        bounds.store(&mut self.boxes[at / SLOTS], SLOTS, at % SLOTS);
+        self.clusters.push(cluster)
     }
 
     #[inline(always)]
@@ -81,13 +91,14 @@ impl Nearby {
         self.clusters.iter().for_each(|&(id, _)| storage[id].prefetch_shapes());
     }
 
-    /// Gives each cluster new slots, by its position, and drops those that are left with none.
-    pub fn narrow(&mut self, slots: impl Fn(usize) -> u64) {
+    /// Gives each cluster new slots, by its position and its id, and drops those that are left with none.
+    pub fn narrow(&mut self, slots: impl Fn(usize, ClusterId) -> u64) {
         let mut kept = 0;
-        for at in (0..self.clusters.len()).filter(|&at| slots(at) != 0) {
+        for at in 0..self.clusters.len() {
+            let cluster = (self.clusters[at].0, slots(at, self.clusters[at].0));
             let page = BoxPage { faces: &self.boxes[at / SLOTS], stride: SLOTS, len: SLOTS };
             page.get(at % SLOTS).store(&mut self.boxes[kept / SLOTS], SLOTS, kept % SLOTS);
-            (self.clusters[kept], kept) = ((self.clusters[at].0, slots(at)), kept + 1);
+            (self.clusters[kept], kept) = (cluster, kept + usize::from(cluster.1 != 0));
         }
         self.clusters.truncate(kept);
     }

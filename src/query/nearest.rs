@@ -2,7 +2,6 @@
 //! that should just hold `k` shapes, judging by the query before it, and in a larger one if need be.
 
 use fearless_simd::{Simd, dispatch};
-use glam::DVec3;
 
 use super::job::{Asker, Job, Manner, Scratch};
 use super::order::Item;
@@ -10,8 +9,8 @@ use super::ranking::Ranking;
 use super::tile::{Run, Tile};
 use crate::base::bits;
 use crate::error::{Error, Fallible, Result, within};
-use crate::geometry::batch::{Batch, Points};
-use crate::geometry::{Aabb, Ball, Bins, FAR, Measure, Probe, Volume};
+use crate::geometry::batch::{Batch, Lookouts};
+use crate::geometry::{Aabb, Bins, FAR, Measure, Probe, Sector, Volume};
 use crate::index::Search;
 use crate::limits::{self, SLOTS};
 use crate::storage::Location;
@@ -20,20 +19,19 @@ use crate::storage::Location;
 const LEEWAY: f64 = 2.0;
 
 pub struct Nearest<'a> {
-    points: &'a Points<'a>,
+    points: &'a Lookouts<'a>,
     k: usize,
-    range: f64,
 }
 
 impl<'a> Nearest<'a> {
-    pub fn new(points: &'a Points<'a>, k: usize, range: f64) -> Result<Self> {
+    pub fn new(points: &'a Lookouts<'a>, k: usize) -> Result<Self> {
         if k == 0 {
             return Err(Error::argument("k", "is 0; ask for at least one"));
-        } else if range.is_nan() || range < 0.0 {
+        } else if points.range.is_nan() || points.range < 0.0 {
             return Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"));
         }
         within("k", k, limits::NEAREST)?;
-        Ok(Self { points, k, range })
+        Ok(Self { points, k })
     }
 
     /// Adds the shapes of a run that may be among the nearest.
@@ -42,11 +40,11 @@ impl<'a> Nearest<'a> {
         &self,
         simd: S,
         (run, bins): (Run, &[Bins]),
-        test: &mut Measure,
+        (sector, test): (&Sector, &mut Measure),
         ignored: Option<Location>,
         ranking: &mut Ranking,
     ) -> Fallible {
-        let mut slots = run.lanes.scan(simd, test) & run.slots;
+        let mut slots = sector.in_cone(simd, run.lanes, run.lanes.scan(simd, test) & run.slots);
         if bits::count(slots) > self.k + 12 {
             let wanted = self.k + usize::from(ignored.is_some());
             slots = test.distances.nearest(simd, run.lanes.kind(), slots, wanted);
@@ -63,25 +61,24 @@ impl<'a> Nearest<'a> {
         scratch: &mut Scratch,
     ) -> Fallible<f64> {
         let Scratch { answers, shortlist, ranking, distances, forks, work, .. } = scratch;
-        let (scope, centre, ignored) = (&job.scope, self.points.checked(query), job.ignored(query));
+        let (scope, sector, ignored) = (&job.scope, self.points.checked(query), job.ignored(query));
         let (storage, frame) = (scope.space.storage, &scope.realm.grid.frame);
-        let padded = |radius| Ball { centre, radius }.padded(job.rounded);
-        let (mut probe, mut test) =
-            (padded(self.range).probe(frame), Measure::new(centre, self.range, None, distances));
+        let (mut probe, mut depth) = (sector.padded(job.rounded).probe(frame), self.points.range);
+        let mut test = Measure::new(sector.ball.centre, depth, sector.ignored, distances);
         let shortlist = shortlist
             .instead_of_search(scope, self.k, || scope.realm.cells_near(&probe.bounds()))?;
         let mut search = Search::new(scope.space.index, scope.realm, shortlist, forks);
         // How many hits there were when they were last put in order, and how many to wait for.
-        let (mut ordered, mut enough, mut depth) = (0, self.k, self.range);
+        let (mut ordered, mut enough) = (0, self.k);
         ranking.clear();
         while let Some((member, _)) = search.next(simd, &probe, work) {
             let Some(run) = job.run(member) else { continue };
             work.count_run(run.lanes.len());
-            self.consider(simd, (run, &[]), &mut test, ignored, ranking)?;
+            self.consider(simd, (run, &[]), (&sector, &mut test), ignored, ranking)?;
             if ranking.len() >= enough {
                 depth = ranking.keep(simd, storage, self.k).unwrap_or(depth);
                 (ordered, enough) = (self.k, self.k + 1 + self.k / 8);
-                probe = probe.reaching(frame, padded(depth).radius);
+                probe.reach(frame, sector.reaching(depth).padded(job.rounded).ball.radius);
                 test.set_range(depth);
             }
         }
@@ -103,17 +100,17 @@ impl<'a> Nearest<'a> {
         scratch: &mut Scratch,
     ) -> Fallible<Option<f64>> {
         let Scratch { answers, ranking, distances, looks: [look, ..], work, .. } = scratch;
-        let (centre, ignored): (DVec3, _) = (self.points.checked(query), job.ignored(query));
+        let (sector, ignored) = (self.points.checked(query), job.ignored(query));
         let (storage, frame) = (job.scope.space.storage, &job.scope.realm.grid.frame);
         loop {
             // A radius that both precisions hold exactly cuts off the same shapes in each.
-            let radius = f64::from(guess.clamp(1.0 / FAR, FAR) as f32).min(self.range);
-            let ball = Ball { centre, radius }.padded(job.rounded);
+            let radius = f64::from(guess.clamp(1.0 / FAR, FAR) as f32).min(self.points.range);
+            let ball = sector.reaching(radius).padded(job.rounded);
             let region = frame.rough(&ball.bounds());
             if !tile.region.contains(&region) || guess > FAR {
                 return Ok(None);
             }
-            let mut test = Measure::new(centre, radius, None, distances);
+            let mut test = Measure::new(sector.ball.centre, radius, sector.ignored, distances);
             ranking.clear();
             tile.look(simd, &region, || ball.probe(frame), look);
             tile.each_run(
@@ -122,7 +119,13 @@ impl<'a> Nearest<'a> {
                 work,
                 #[inline(always)]
                 |run| {
-                    self.consider(simd, (run, tile.bins()), &mut test, ignored, ranking)?;
+                    self.consider(
+                        simd,
+                        (run, tile.bins()),
+                        (&sector, &mut test),
+                        ignored,
+                        ranking,
+                    )?;
                     if ranking.len() > 2 * self.k + SLOTS {
                         ranking
                             .keep(simd, storage, self.k)
@@ -132,7 +135,7 @@ impl<'a> Nearest<'a> {
                     Ok(())
                 },
             )?;
-            if ranking.len() >= self.k || radius == self.range {
+            if ranking.len() >= self.k || radius == self.points.range {
                 let depth = ranking.keep(simd, storage, self.k).unwrap_or(radius);
                 return ranking.close(job, query, answers).map(|()| Some(depth));
             }
@@ -179,7 +182,7 @@ impl Asker for Nearest<'_> {
 
     #[inline(always)]
     fn region(&self, job: &Job, query: usize, depth: f64) -> Aabb {
-        let radius = (LEEWAY * depth).min(self.range);
-        Ball { centre: self.points.checked(query), radius }.padded(job.rounded).bounds()
+        let radius = (LEEWAY * depth).min(self.points.range);
+        self.points.checked(query).reaching(radius).padded(job.rounded).bounds()
     }
 }

@@ -1,4 +1,4 @@
-//! Puts a batch in spatial order: by realm, and within a realm in compact parts.
+//! Puts a batch in spatial order: by realm and filter, and then in compact parts.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use crate::error::Fallible;
 use crate::geometry::RoughBox;
 use crate::geometry::split::divisions;
 use crate::index::{Index, Realm};
+use crate::limits::{BATCH, NAMES};
 use crate::memory::{Buffer, Memory};
 
 /// The most parts that one cut makes.
@@ -83,12 +84,31 @@ pub fn cut(
     ranges.filter(|range| !range.is_empty())
 }
 
+/// What the things of one part have in common.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Group {
+    pub realm: u32,
+    /// Below `NAMES`.
+    pub filter: u32,
+}
+
+impl Group {
+    pub fn of(realm: u32) -> Self {
+        Self { realm, filter: 0 }
+    }
+
+    /// A number that orders a thing by its group, and that leaves its index when divided by `BATCH`.
+    fn key(self, thing: usize) -> u64 {
+        // An id has 28 bits. One more tells `NO_REALM` from them all.
+        let realm = u64::from(self.realm) % (1 << 29);
+        (realm * NAMES as u64 + u64::from(self.filter)) * BATCH as u64 + thing as u64
+    }
+}
+
 pub struct Order {
     pub items: Buffer<Item>,
-    /// Each with its realm.
-    pub parts: Buffer<(u32, Range<usize>)>,
+    pub parts: Buffer<(Group, Range<usize>)>,
     spare: Buffer<Item>,
-    /// A realm above each index.
     keys: Buffer<u64>,
 }
 
@@ -109,7 +129,7 @@ impl Order {
         &mut self,
         index: &Index,
         (count, size): (usize, usize),
-        (realm_of, is_uniform): (impl Fn(usize) -> u32, bool),
+        (group_of, is_uniform): (impl Fn(usize) -> Group, bool),
         bounds: impl Fn(usize, &Realm) -> Result<RoughBox, E>,
     ) -> Result<(), E> {
         self.parts.clear();
@@ -117,24 +137,25 @@ impl Order {
         self.items.truncate(count);
         self.items.cover(count, Item::default)?;
         self.spare.cover(count, Item::default)?;
-        if !is_uniform && (1..count).any(|thing| realm_of(thing) != realm_of(0)) {
-            self.keys
-                .extend((0..count).map(|thing| u64::from(realm_of(thing)) << 32 | thing as u64))?;
+        if !is_uniform && (1..count).any(|thing| group_of(thing) != group_of(0)) {
+            self.keys.extend((0..count).map(|thing| group_of(thing).key(thing)))?;
             self.keys.sort_unstable();
         }
         let mut start = 0;
         while start < count {
             let keys = &*self.keys;
-            let thing =
-                |position: usize| keys.get(position).map_or(position, |&key| key as u32 as usize);
-            let id = realm_of(thing(start));
-            let end =
-                (start..keys.len()).find(|&at| (keys[at] >> 32) as u32 != id).unwrap_or(count);
-            let realm = index.realms.find(id).unwrap_or(index.realm_of(0));
+            let thing = |position: usize| {
+                keys.get(position).map_or(position, |&key| (key % BATCH as u64) as usize)
+            };
+            let group = group_of(thing(start));
+            let end = (start..keys.len())
+                .find(|&at| keys[at] - thing(at) as u64 != group.key(0))
+                .unwrap_or(count);
+            let realm = index.realms.find(group.realm).unwrap_or(index.realm_of(0));
             for (item, thing) in self.spare[start..end].iter_mut().zip((start..end).map(thing)) {
                 *item = Item::new(thing, bounds(thing, realm)?);
             }
-            self.divide(start..end, size, (id, &realm.extent))?;
+            self.divide(start..end, size, (group, &realm.extent))?;
             start = end;
         }
         Ok(())
@@ -145,20 +166,20 @@ impl Order {
         &mut self,
         range: Range<usize>,
         size: usize,
-        (realm, extent): (u32, &RoughBox),
+        (group, extent): (Group, &RoughBox),
     ) -> Fallible {
         let (from, to) = (&mut self.spare[range.clone()], &mut self.items[range.clone()]);
         if range.len() <= size + size / 2 {
             to.copy_from_slice(from);
-            return self.parts.push((realm, range));
+            return self.parts.push((group, range));
         }
         for part in cut(from, to, range.len().div_ceil(size), extent) {
             let part = range.start + part.start..range.start + part.end;
             if part.len() <= size + size / 2 {
-                self.parts.push((realm, part))?;
+                self.parts.push((group, part))?;
             } else {
                 self.spare[part.clone()].copy_from_slice(&self.items[part.clone()]);
-                self.divide(part, size, (realm, extent))?;
+                self.divide(part, size, (group, extent))?;
             }
         }
         Ok(())

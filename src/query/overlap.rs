@@ -40,7 +40,8 @@ impl<V: Volume> Overlap<V> {
             run.without(run.lanes.scan(simd, &mut self.test) & run.slots, self.ignored, bins);
         self.hits += bits::count(hits);
         if let Some(distances) = distances.filter(|_| hits != 0) {
-            run.lanes.scan(simd, &mut Measure::new(self.volume.centre(), 0.0, None, distances));
+            let (from, ignored) = self.volume.origin();
+            run.lanes.scan(simd, &mut Measure::new(from, 0.0, ignored, distances));
             answers
                 .distances
                 .extend(bits::ones(hits).map(|slot| distances.get(run.lanes.kind(), slot)))?;

@@ -45,7 +45,7 @@ impl Flight<'_> {
         run: Run,
         bins: &[Bins],
     ) -> Fallible<bool> {
-        let hits = run.lanes.scan(simd, &mut self.test) & run.slots;
+        let hits = self.test.hits(simd, run.lanes, run.slots);
         if hits == 0 {
             return Ok(false);
         }

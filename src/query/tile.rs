@@ -159,7 +159,7 @@ impl Tile {
         for (bins, lattice) in self.bins.iter_mut().zip(lattices) {
             crowding = crowding.max(dispatch!(scope.space.level, simd => bins.fill(simd, lattice, region, &mut sources, wants_ids))?);
         }
-        self.nearby.narrow(|at| sources[at].slots);
+        self.nearby.narrow(|at, _| sources[at].slots);
         (self.binned, self.sources) = (lattices.len(), sources.lend());
         Ok(crowding)
     }

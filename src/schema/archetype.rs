@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{ArchetypeId, ComponentId, Schema};
+use crate::base::id;
 use crate::error::{At, Error, Label, Result, within};
 use crate::geometry::{Field, FieldShape, Format, Kind};
 use crate::host::{Bytes, Input};
@@ -53,7 +54,22 @@ pub struct Spatial {
     pub mode: Mode,
 }
 
+/// The columns of a versioned component. The last two are history's, and are not aligned.
+#[derive(Clone, Copy)]
+pub struct Versioned {
+    pub component: ComponentId,
+    pub values: Column,
+    /// Each value as history last saw it, and the link to where it keeps the one before.
+    pub shadows: Column,
+    pub links: Column,
+}
+
 pub struct Archetype {
+    /// The registered archetype that it is, or is derived from, and that one's id.
+    pub base: ArchetypeId,
+    pub public: u32,
+    /// Its components and tags, sorted.
+    pub ids: Buffer<u32>,
     /// By falling alignment, which keeps every column aligned without padding.
     pub columns: Buffer<(ComponentId, Column)>,
     /// In the order in which they were given.
@@ -64,10 +80,26 @@ pub struct Archetype {
     pub first_partitions: Partitions,
     pub categories: u64,
     pub spatial: Option<Spatial>,
-    pub versioned: bool,
+    pub versioned: Buffer<Versioned>,
 }
 
 impl Archetype {
+    #[inline]
+    pub fn has(&self, id: u32) -> bool {
+        self.ids.binary_search(&id).is_ok()
+    }
+
+    /// Its components and tags that another lacks.
+    pub fn beyond(&self, other: &Self) -> impl Iterator<Item = u32> {
+        self.ids.iter().copied().filter(|&id| !other.has(id))
+    }
+
+    /// Where its shapes come from.
+    #[inline]
+    pub fn shape_source(&self) -> Option<(ComponentId, Field)> {
+        self.spatial.map(|spatial| (spatial.component, spatial.field))
+    }
+
     #[inline]
     pub fn dimension(&self, partition: u32) -> Option<usize> {
         self.partitions.iter().find(|&&(tag, _)| tag == partition).map(|&(_, dimension)| dimension)
@@ -93,11 +125,29 @@ impl ArchetypeSpec<'_> {
 impl Schema {
     pub fn add_archetype(&mut self, spec: &ArchetypeSpec) -> Result<u32> {
         let name = self.archetypes.prepare(spec.name, "the number of archetypes")?;
+        let id = self.define(spec, None)?;
+        Ok(self.archetypes.add(name, id))
+    }
+
+    /// Adds an archetype that is derived from a base, or else is about to get a name.
+    pub(super) fn define(
+        &mut self,
+        spec: &ArchetypeSpec,
+        base: Option<ArchetypeId>,
+    ) -> Result<ArchetypeId> {
+        let id = ArchetypeId(self.all.len() as u16);
+        let public = base.map_or(id::Kind::Archetype.id(self.archetypes.len()), |base| {
+            self.archetype(base).public
+        });
+        self.all.reserve(1)?;
         let columns = self.lay_out(spec)?;
         let spatial = spec.field.as_ref().map(|field| self.spatial(spec, field, &columns));
         let mut archetype = Archetype {
             spatial: spatial.transpose()?,
-            versioned: columns.iter().any(|&(id, _)| self.component(id).history > 0),
+            base: base.unwrap_or(id),
+            public,
+            ids: self.memory.buffer(),
+            versioned: self.lay_out_history(&columns)?,
             columns,
             components: self.memory.buffer(),
             tags: self.memory.buffer(),
@@ -109,8 +159,9 @@ impl Schema {
         for id in spec.components.iter() {
             archetype.components.push(self.component_id("desc.components", id)?)?;
         }
+        archetype.ids.extend(spec.components.iter().chain(spec.tags.iter()))?;
+        archetype.ids.sort_unstable();
 
-        let id = ArchetypeId(self.archetypes.len() as u16);
         for &(component, _) in archetype.columns.iter() {
             let component = &mut self.components.items[usize::from(component.0)].1;
             component.prefixes.cover(usize::from(id.0) + 1, || None)?;
@@ -127,7 +178,21 @@ impl Schema {
                 component.fields.push_reserved(field);
             }
         }
-        Ok(self.archetypes.add(name, archetype))
+        self.all.push_reserved(archetype);
+        Ok(id)
+    }
+
+    fn lay_out_history(&self, columns: &[(ComponentId, Column)]) -> Result<Buffer<Versioned>> {
+        let (mut versioned, mut end) =
+            (self.memory.buffer(), columns.iter().map(|(_, it)| it.size).sum());
+        for &(component, values) in columns.iter().filter(|(id, _)| self.component(*id).history > 0)
+        {
+            let shadows = Column { size: values.size, prefix: end };
+            let links = Column { size: 8, prefix: end + values.size };
+            end = links.prefix + links.size;
+            versioned.push(Versioned { component, values, shadows, links })?;
+        }
+        Ok(versioned)
     }
 
     fn lay_out(&self, spec: &ArchetypeSpec) -> Result<Buffer<(ComponentId, Column)>> {
@@ -201,6 +266,9 @@ impl Schema {
                     spec.error("field.radius_offset", "makes the radius overlap the centre")
                 );
             }
+        }
+        if matches!(shape, FieldShape::Box(form) if form.second < format.vector_size()) {
+            return Err(spec.error("field.second_offset", "makes the two vectors overlap"));
         }
         if let FieldShape::FixedSphere { radius } = shape {
             crate::error::length("field.radius", radius)?;

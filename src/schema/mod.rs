@@ -1,11 +1,14 @@
 //! What the host has registered: components, tags, archetypes and sets. Nothing that it has seen is ever removed.
 
 mod archetype;
+mod derived;
 mod saving;
 
 use std::ffi::CStr;
 
-pub use self::archetype::{Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial};
+pub use self::archetype::{
+    Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial, Versioned,
+};
 pub use self::saving::Translation;
 use crate::base::id::Kind;
 use crate::error::{At, Error, Label, Result, within};
@@ -13,23 +16,33 @@ use crate::geometry::Field;
 pub use crate::geometry::FieldShape;
 use crate::host::Input;
 use crate::limits;
-use crate::memory::{Buffer, Memory};
+use crate::memory::{Buffer, Map, Memory};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct ComponentId(pub u16);
 
+/// An archetype, registered or derived. The host never sees it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ArchetypeId(pub u16);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct ComponentSet([u64; limits::NAMES / 64]);
+
+impl ComponentSet {
+    #[inline]
+    pub fn extend(&mut self, ids: &[ComponentId]) {
+        ids.iter().for_each(|id| self.0[usize::from(id.0) / 64] |= 1 << (id.0 % 64));
+    }
+
+    #[inline]
+    pub fn contains(&self, id: ComponentId) -> bool {
+        self.0[usize::from(id.0) / 64] >> (id.0 % 64) & 1 != 0
+    }
+}
 
 impl ComponentId {
     pub fn public(self) -> u32 {
         Kind::Component.id(self.0.into())
-    }
-}
-
-impl ArchetypeId {
-    pub fn public(self) -> u32 {
-        Kind::Archetype.id(self.0.into())
     }
 }
 
@@ -41,9 +54,11 @@ pub struct ComponentSpec<'a> {
     pub default: Option<&'a [u8]>,
 }
 
+#[derive(Clone, Copy)]
 pub struct FilterSpec<'a> {
     pub all_of: Input<'a, u32>,
     pub none_of: Input<'a, u32>,
+    pub any_of: Input<'a, u32>,
     pub any_category: u64,
     pub no_category: u64,
     pub mode: Option<Mode>,
@@ -58,7 +73,7 @@ pub struct Component {
     /// By archetype, `Column::prefix` of this component. It ends at the last that has it.
     prefixes: Buffer<Option<u32>>,
     /// The archetypes that have it.
-    pub users: usize,
+    users: usize,
     /// The different spatial fields that archetypes keep in it.
     pub fields: Buffer<Field>,
 }
@@ -168,16 +183,20 @@ impl MarkId {
     }
 }
 
-/// How many there were of each kind.
+/// How many names there were of each kind, and how many archetypes with the derived ones.
 #[derive(Clone, Copy)]
-pub struct Counts([usize; 4]);
+pub struct Counts([usize; 4], usize);
 
 pub struct Schema {
     memory: Memory,
     pub components: Named<Component>,
     pub tags: Named<()>,
-    pub archetypes: Named<Archetype>,
+    pub archetypes: Named<ArchetypeId>,
     pub sets: Named<()>,
+    /// By `ArchetypeId`.
+    all: Buffer<Archetype>,
+    /// By a hash of what they have. One whose hash is taken has the next free key.
+    derived: Map<u64, ArchetypeId>,
 }
 
 impl Schema {
@@ -188,6 +207,8 @@ impl Schema {
             tags: Named::new(Kind::Tag, memory),
             archetypes: Named::new(Kind::Archetype, memory),
             sets: Named::new(Kind::Set, memory),
+            all: memory.buffer(),
+            derived: Map::new(memory),
         }
     }
 
@@ -197,7 +218,7 @@ impl Schema {
     }
 
     pub fn archetype_id(&self, at: impl Into<At>, id: u32) -> Result<ArchetypeId> {
-        self.archetypes.index(at, id).map(|index| ArchetypeId(index as u16))
+        self.archetypes.index(at, id).map(|index| self.archetypes[index])
     }
 
     #[inline(always)]
@@ -207,7 +228,13 @@ impl Schema {
 
     #[inline(always)]
     pub fn archetype(&self, id: ArchetypeId) -> &Archetype {
-        &self.archetypes[id.0.into()]
+        &self.all[usize::from(id.0)]
+    }
+
+    /// Whether every archetype has a component.
+    #[inline]
+    pub fn is_everywhere(&self, component: &Component) -> bool {
+        component.users == self.all.len()
     }
 
     pub fn add_component(&mut self, spec: &ComponentSpec) -> Result<u32> {
@@ -265,19 +292,23 @@ impl Schema {
     }
 
     pub fn counts(&self) -> Counts {
-        Counts([self.components.len(), self.tags.len(), self.archetypes.len(), self.sets.len()])
+        Counts(
+            [self.components.len(), self.tags.len(), self.archetypes.len(), self.sets.len()],
+            self.all.len(),
+        )
     }
 
     /// Takes back what a call that failed has registered. Nothing may be stored by it.
-    pub fn rewind(&mut self, Counts([components, tags, archetypes, sets]): Counts) {
+    pub fn rewind(&mut self, Counts([components, tags, archetypes, sets], all): Counts) {
+        self.forget_from(all);
         self.components.items.truncate(components);
         self.tags.items.truncate(tags);
         self.sets.items.truncate(sets);
         self.archetypes.items.truncate(archetypes);
         for (id, (_, component)) in (0..).map(ComponentId).zip(self.components.items.iter_mut()) {
-            component.prefixes.truncate(archetypes);
+            component.prefixes.truncate(all);
             component.users = component.prefixes.iter().flatten().count();
-            let spatials = || self.archetypes.iter().filter_map(|archetype| archetype.spatial);
+            let spatials = || self.all.iter().filter_map(|archetype| archetype.spatial);
             component.fields.retain(|field| {
                 spatials().any(|spatial| (spatial.component, spatial.field) == (id, *field))
             });
@@ -319,7 +350,8 @@ impl Schema {
                 .or(self.components.find(id))
                 .or(self.archetypes.find(id))
         };
-        for (argument, ids) in [("filter.all_of", spec.all_of), ("filter.none_of", spec.none_of)] {
+        let arguments = ["filter.all_of", "filter.none_of", "filter.any_of"];
+        for (argument, ids) in arguments.into_iter().zip([spec.all_of, spec.none_of, spec.any_of]) {
             if let Some(index) = ids.iter().position(|id| known(id).is_none()) {
                 let kind = "component, tag, archetype or set";
                 return Err(Error::Unknown {
@@ -332,13 +364,18 @@ impl Schema {
         Ok(())
     }
 
+    /// The name of a component, tag, archetype or set.
+    pub fn label(&self, id: u32) -> Label {
+        Label::new(self.name(id).and_then(|name| name.to_str().ok()).unwrap_or_default())
+    }
+
     pub fn missing_component(
         &self,
         at: At,
         archetype: ArchetypeId,
         component: ComponentId,
     ) -> Error {
-        let archetype = self.archetypes.label(archetype.0.into());
+        let archetype = self.label(self.archetype(archetype).public);
         let name = self.components.label(component.0.into());
         Error::Undeclared { at, archetype, name, partition: false }
     }
@@ -349,7 +386,7 @@ impl Schema {
         let tag = self.tags.index(at, partition)?;
         self.archetype(archetype).dimension(partition).ok_or_else(|| Error::Undeclared {
             at,
-            archetype: self.archetypes.label(archetype.0.into()),
+            archetype: self.label(self.archetype(archetype).public),
             name: self.tags.label(tag),
             partition: true,
         })

@@ -7,7 +7,7 @@ use super::{
 use crate::base::id::Kind;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Label, Result};
-use crate::geometry::{BoxLayout, Format};
+use crate::geometry::{BoxForm, BoxLayout, Format};
 use crate::host::Input;
 use crate::limits::{self, DIMENSIONS};
 use crate::memory::{Buffer, DenseMap, Map};
@@ -17,10 +17,10 @@ const UNKNOWN: Error = Error::Damaged("it names an id that its schema lacks");
 /// What the ids of a save stand for in a world.
 pub struct Translation {
     ids: Map<u32, u32>,
-    /// By the world's id, where an archetype's columns are, and the bytes that the save has per entity.
-    layouts: DenseMap<ArchetypeId, (std::ops::Range<usize>, usize)>,
-    /// The components in the save's order, and then those that the save lacks.
-    columns: Buffer<(ComponentId, bool)>,
+    /// By the world's id, where an archetype's components are in `columns`.
+    layouts: DenseMap<ArchetypeId, std::ops::Range<usize>>,
+    /// In the save's order.
+    columns: Buffer<ComponentId>,
 }
 
 impl Translation {
@@ -38,35 +38,15 @@ impl Translation {
         self.index(Kind::Component, saved).map(|index| ComponentId(index as u16))
     }
 
-    /// The world's table for a saved one. A dimension that the save lacks has its first partition.
-    pub fn table(
-        &self,
-        schema: &Schema,
-        archetype: u32,
-        saved: [u32; DIMENSIONS],
-    ) -> Result<(ArchetypeId, Partitions)> {
-        let id = ArchetypeId(self.index(Kind::Archetype, archetype)? as u16);
-        let (archetype, mut given) = (schema.archetype(id), [false; DIMENSIONS]);
-        let mut partitions = archetype.first_partitions;
+    /// The world's partitions for saved ones. A dimension that the save lacks has its first partition.
+    fn partitions(&self, archetype: &Archetype, saved: Partitions) -> Result<Partitions> {
+        let (mut partitions, mut given) = (archetype.first_partitions, [false; DIMENSIONS]);
         for tag in saved.into_iter().filter(|&tag| tag != 0) {
             let dimension = archetype.dimension(self.any(tag)?).ok_or(UNKNOWN)?;
             sound(!std::mem::replace(&mut given[dimension], true), "a table is impossible")?;
             partitions[dimension] = self.any(tag)?;
         }
-        Ok((id, partitions))
-    }
-
-    fn layout(&self, archetype: ArchetypeId) -> &(std::ops::Range<usize>, usize) {
-        self.layouts.get(archetype).expect("a table's archetype is in the save")
-    }
-
-    pub fn row_bytes(&self, archetype: ArchetypeId) -> usize {
-        self.layout(archetype).1
-    }
-
-    /// Each component of an archetype, and whether the save has its values.
-    pub fn columns(&self, archetype: ArchetypeId) -> impl Iterator<Item = (ComponentId, bool)> {
-        self.columns[self.layout(archetype).0.clone()].iter().copied()
+        Ok(partitions)
     }
 }
 
@@ -87,27 +67,27 @@ impl<T> Named<T> {
 }
 
 fn save_field(out: &mut Writer, FieldSpec { component, offset, shape, format, mode }: FieldSpec) {
-    let (shape, radius_offset, radius) = match shape {
-        FieldShape::Point => (0, 0, 0.0),
-        FieldShape::Sphere { radius_offset } => (1, radius_offset as u32, 0.0),
-        FieldShape::FixedSphere { radius } => (2, 0, radius),
-        FieldShape::Box(layout) => (3 + layout as u8, 0, 0.0),
+    let (shape, second, radius, any_order) = match shape {
+        FieldShape::Point => (0, 0, 0.0, false),
+        FieldShape::Sphere { radius_offset } => (1, radius_offset, 0.0, false),
+        FieldShape::FixedSphere { radius } => (2, 0, radius, false),
+        FieldShape::Box(form) => (3 + form.layout as u8, form.second, 0.0, form.any_order),
     };
-    out.put((component, offset as u32, radius_offset, radius));
+    out.put((component, offset as u32, second as u32, radius, any_order));
     out.put((shape, format.axes == 2, format.double, mode == Mode::Static));
 }
 
 fn load_field(input: &mut Reader, ids: &Translation) -> Result<FieldSpec> {
-    use {BoxLayout::*, FieldShape::*};
-    let (component, offset, radius_offset, radius): (u32, u32, u32, f64) = input.get()?;
-    let sphere = Sphere { radius_offset: radius_offset as usize };
+    let (component, offset, second, radius, any_order): (u32, u32, u32, f64, bool) = input.get()?;
+    let second = second as usize;
+    let boxed = |layout| FieldShape::Box(BoxForm { layout, second, any_order });
     let shape = input.choice(&[
-        Point,
-        sphere,
-        FixedSphere { radius },
-        Box(MinMax),
-        Box(CentreHalf),
-        Box(MinSize),
+        FieldShape::Point,
+        FieldShape::Sphere { radius_offset: second },
+        FieldShape::FixedSphere { radius },
+        boxed(BoxLayout::MinMax),
+        boxed(BoxLayout::CentreHalf),
+        boxed(BoxLayout::MinSize),
     ])?;
     let format = Format { axes: input.choice(&[3, 2])?, double: input.get()? };
     let mode = input.choice(&[Mode::Dynamic, Mode::Static])?;
@@ -125,7 +105,7 @@ fn refused(error: Error) -> Error {
 impl Schema {
     /// Writes the definitions whose ids are wanted.
     pub fn save(&self, out: &mut Writer, is_wanted: impl Fn(u32) -> bool) {
-        let Self { components, tags, archetypes, sets, memory: _ } = self;
+        let Self { components, tags, archetypes, sets, all: _, derived: _, memory: _ } = self;
         components.save(out, &is_wanted, |out, component| {
             let Component { size, alignment, history, default, prefixes: _, users: _, fields: _ } =
                 component;
@@ -134,8 +114,8 @@ impl Schema {
         });
         tags.save(out, &is_wanted, |_, ()| ());
         sets.save(out, &is_wanted, |_, ()| ());
-        archetypes.save(out, &is_wanted, |out, archetype| {
-            let Archetype {
+        archetypes.save(out, &is_wanted, |out, &id| {
+            let archetype @ Archetype {
                 components,
                 tags,
                 partitions,
@@ -144,7 +124,10 @@ impl Schema {
                 columns: _,
                 first_partitions: _,
                 versioned: _,
-            } = archetype;
+                base: _,
+                public: _,
+                ids: _,
+            } = self.archetype(id);
             out.list(components.iter().map(|id| id.public()));
             out.list(tags.iter().copied());
             out.list(partitions.iter().map(|&(tag, _)| tag));
@@ -152,6 +135,45 @@ impl Schema {
             out.put((*categories, archetype.spatial.is_some()));
             archetype.field().into_iter().for_each(|field| save_field(out, field));
         });
+    }
+
+    pub fn save_table(&self, out: &mut Writer, archetype: ArchetypeId, partitions: Partitions) {
+        let (own, base) =
+            (self.archetype(archetype), self.archetype(self.archetype(archetype).base));
+        out.put((own.public, partitions));
+        out.list(own.beyond(base));
+        out.list(base.beyond(own));
+    }
+
+    /// Finds the world's table for what `save_table` wrote, and appends the components that its groups have.
+    pub fn adopt_table(
+        &mut self,
+        input: &mut Reader,
+        ids: &Translation,
+        columns: &mut Buffer<ComponentId>,
+    ) -> Result<(ArchetypeId, Partitions)> {
+        let (saved, partitions) = input.get()?;
+        let base = self.archetypes[ids.index(Kind::Archetype, saved)?];
+        let partitions = ids.partitions(self.archetype(base), partitions)?;
+        let [mut added, mut removed, mut spare] = [(); 3].map(|()| self.memory.scratch().buffer());
+        for list in [&mut added, &mut removed] {
+            input.extend(list, |id| ids.any(id))?;
+            let is_known = |&id: &u32| self.components.find(id).or(self.tags.find(id)).is_some();
+            sound(
+                list.len() <= 2 * limits::NAMES && list.iter().all(is_known),
+                "a table is impossible",
+            )?;
+        }
+        let own = &ids.columns[ids.layouts.get(base).ok_or(UNKNOWN)?.clone()];
+        columns.extend(own.iter().copied().filter(|id| !removed.contains(&id.public())))?;
+        columns.extend(added.iter().filter_map(|&id| self.component_id("", id).ok()))?;
+        let archetype = self.derive(base, (&added, &removed), &mut spare).map_err(|error| match error {
+            Error::Named { kind, name, .. } => {
+                Error::Changed { kind, name, problem: "was added to or removed from entities, and is now a partition of theirs" }
+            }
+            error => error,
+        })?;
+        Ok((archetype, partitions))
     }
 
     /// Matches a saved schema, and registers what the world lacks. After a failure, it must be rewound.
@@ -236,29 +258,22 @@ impl Schema {
         };
         let id = self.archetype_id("", public)?;
         self.check_unchanged(id, &spec)?;
-        let (start, mut bytes) = (ids.columns.len(), 0);
+        let start = ids.columns.len();
         for component in components.iter() {
             let component = self.component_id("", component)?;
-            sound(!ids.columns[start..].contains(&(component, true)), "a definition is invalid")?;
-            ids.columns.push((component, true))?;
-            bytes += self.component(component).size;
+            sound(!ids.columns[start..].contains(&component), "a definition is invalid")?;
+            ids.columns.push(component)?;
         }
-        let gained =
-            self.archetype(id).components.iter().filter(|id| !lists[0].contains(&id.public()));
-        ids.columns.extend(gained.map(|&id| (id, false)))?;
         sound(ids.layouts.position(id).is_none(), "a name is there twice")?;
-        ids.layouts.position_or_add(id, || (start..ids.columns.len(), bytes))?;
+        ids.layouts.position_or_add(id, || start..ids.columns.len())?;
         Ok(public)
     }
 
     /// Makes sure that an archetype can hold what a saved one does.
     fn check_unchanged(&self, id: ArchetypeId, saved: &ArchetypeSpec) -> Result<()> {
         let (archetype, name) = (self.archetype(id), Label::new(saved.name));
-        let lost = |problem, lost: u32| {
-            let lost = self.name(lost).and_then(|name| name.to_str().ok()).unwrap_or_default();
-            Err(Error::Lost { archetype: name, problem, name: Label::new(lost) })
-        };
-        let has = |component| archetype.components.iter().any(|id| id.public() == component);
+        let lost =
+            |problem, id| Err(Error::Lost { archetype: name, problem, name: self.label(id) });
         // Partitions must share a dimension exactly if they did.
         let mut sources = [None; DIMENSIONS];
         let strayed = saved.partitions.iter().zip(saved.dimensions.iter()).find(|&(tag, then)| {
@@ -267,7 +282,9 @@ impl Schema {
                 is_merged || sources.iter().filter(|&&source| source == Some(then)).count() > 1
             })
         });
-        if let Some(component) = saved.components.iter().find(|&component| !has(component)) {
+        if let Some(component) =
+            saved.components.iter().find(|&component| !archetype.has(component))
+        {
             lost("has lost the component", component)
         } else if let Some(tag) =
             saved.partitions.iter().find(|&tag| archetype.dimension(tag).is_none())

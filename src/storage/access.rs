@@ -21,12 +21,12 @@ impl Storage {
         Some(cluster.value(component.column(cluster.archetype())?, location.slot()))
     }
 
-    /// The value of an entity that has the component.
+    /// The value of a living entity, if it has the component.
+    #[inline(always)]
     pub fn value_bytes(&self, component: &Component, at: Location) -> Option<&[u8]> {
-        Some(
-            &self[at.cluster()].values(component)?[at.slot() * component.size()..]
-                [..component.size()],
-        )
+        assert!(at.slot() < self[at.cluster()].len());
+        // SAFETY: the slot is in use, and whoever writes to it through `&self` keeps readers away.
+        Some(unsafe { std::slice::from_raw_parts(self.value(component, at)?, component.size()) })
     }
 
     /// Writes to the entities that are alive and have the component, and notes them in `written`,

@@ -12,11 +12,24 @@ use crate::limits;
 use crate::memory::{Buffer, Memory};
 use crate::schema::{FilterSpec, MarkId, Mode, Schema, Translation};
 
+/// Which of a filter's lists an id is in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clause {
+    AllOf,
+    NoneOf,
+    AnyOf,
+}
+
+impl Clause {
+    pub const ALL: [Self; 3] = [Self::AllOf, Self::NoneOf, Self::AnyOf];
+}
+
 pub struct Filter {
-    /// Ids that a table must have, or must not.
-    terms: Buffer<(u32, bool)>,
-    /// Sets that an entity must be in, or must not.
-    sets: Buffer<(MarkId, bool)>,
+    /// The ids that a table decides.
+    terms: Buffer<(u32, Clause)>,
+    /// The sets of `all_of` and `none_of`, and those of `any_of`.
+    sets: Buffer<(MarkId, Clause)>,
+    any_sets: Buffer<MarkId>,
     pub any_category: u64,
     pub no_category: u64,
     pub mode: Option<Mode>,
@@ -27,13 +40,24 @@ pub struct Filter {
     passing: Buffer<TableId>,
 }
 
-mirror!(Filter { terms, sets, any_category, no_category, mode, passes_all, verdicts, passing });
+mirror!(Filter {
+    terms,
+    sets,
+    any_sets,
+    any_category,
+    no_category,
+    mode,
+    passes_all,
+    verdicts,
+    passing
+});
 
 impl Filter {
     pub fn new(memory: Memory) -> Self {
         Self {
             terms: memory.buffer(),
             sets: memory.buffer(),
+            any_sets: memory.buffer(),
             any_category: 0,
             no_category: 0,
             mode: None,
@@ -58,29 +82,38 @@ impl Filter {
             (self.any_category, self.no_category, self.mode) = rest;
             self.forget_verdicts();
         }
+        if !self.any_sets.is_empty() || spec.any_of.iter().any(|id| schema.sets.find(id).is_some())
+        {
+            self.forget_verdicts();
+        }
         self.sets.clear();
+        self.any_sets.clear();
         let mut terms = 0;
-        for (ids, wanted) in [(spec.all_of, true), (spec.none_of, false)] {
+        for (ids, clause) in [spec.all_of, spec.none_of, spec.any_of].into_iter().zip(Clause::ALL) {
             for id in ids.iter() {
-                match schema.sets.find(id) {
-                    Some(set) => self.sets.push((MarkId::of_set(set), wanted))?,
-                    None => self.put_term(&mut terms, (id, wanted))?,
+                match schema.sets.find(id).map(MarkId::of_set) {
+                    Some(set) if clause == Clause::AnyOf => self.any_sets.push(set)?,
+                    Some(set) => self.sets.push((set, clause))?,
+                    None => self.put_term(&mut terms, (id, clause))?,
                 }
             }
         }
         for component in required {
-            self.put_term(&mut terms, (component, true))?;
+            self.put_term(&mut terms, (component, Clause::AllOf))?;
         }
         self.keep_terms(terms);
-        self.passes_all = terms == 0 && self.sets.is_empty() && rest == (0, 0, None);
+        self.passes_all =
+            terms + self.sets.len() + self.any_sets.len() == 0 && rest == (0, 0, None);
         Ok(())
     }
 
-    /// The ids of `all_of` or of `none_of`, for a filter that was assigned so many required components.
-    pub fn ids(&self, wanted: bool, required: usize) -> impl Iterator<Item = u32> {
-        let sets = self.sets.iter().filter_map(|&(mark, wanted)| Some((mark.set()?, wanted)));
+    /// The ids of one list, for a filter that was assigned so many required components.
+    pub fn ids(&self, clause: Clause, required: usize) -> impl Iterator<Item = u32> {
+        let sets =
+            self.sets.iter().copied().chain(self.any_sets.iter().map(|&set| (set, Clause::AnyOf)));
+        let sets = sets.filter_map(|(mark, clause)| Some((mark.set()?, clause)));
         let ids = self.terms[..self.terms.len() - required].iter().copied().chain(sets);
-        ids.filter(move |&(_, is_wanted)| is_wanted == wanted).map(|(id, _)| id)
+        ids.filter(move |&(_, own)| own == clause).map(|(id, _)| id)
     }
 
     pub fn save(&self, out: &mut Writer, required: usize) {
@@ -90,12 +123,13 @@ impl Filter {
             mode,
             terms: _,
             sets: _,
+            any_sets: _,
             passes_all: _,
             verdicts: _,
             passing: _,
         } = *self;
         out.put((any_category, no_category, mode.map_or(0, |mode| 1 + mode as u8)));
-        [true, false].into_iter().for_each(|wanted| out.list(self.ids(wanted, required)));
+        Clause::ALL.into_iter().for_each(|clause| out.list(self.ids(clause, required)));
     }
 
     /// Reads what `save` wrote, and shows it as a description.
@@ -107,16 +141,16 @@ impl Filter {
     ) -> Result<R> {
         let (any_category, no_category) = input.get()?;
         let mode = input.choice(&[None, Some(Mode::Dynamic), Some(Mode::Static)])?;
-        let mut lists = [(); 2].map(|()| memory.scratch().buffer());
+        let mut lists = Clause::ALL.map(|_| memory.scratch().buffer());
         for list in &mut lists {
             input.extend(list, |id| ids.any(id))?;
             sound(list.len() <= limits::NAMES, "a filter has too many ids")?;
         }
-        let [all_of, none_of] = lists.each_ref().map(|list| Input::of(list));
-        assign(FilterSpec { all_of, none_of, any_category, no_category, mode }, input)
+        let [all_of, none_of, any_of] = lists.each_ref().map(|list| Input::of(list));
+        assign(FilterSpec { all_of, none_of, any_of, any_category, no_category, mode }, input)
     }
 
-    fn put_term(&mut self, position: &mut usize, term: (u32, bool)) -> Fallible {
+    fn put_term(&mut self, position: &mut usize, term: (u32, Clause)) -> Fallible {
         if self.terms.get(*position) != Some(&term) {
             self.terms.truncate(*position);
             self.forget_verdicts();
@@ -141,7 +175,8 @@ impl Filter {
 
     /// Makes sure that assigning a description needs no memory.
     pub fn reserve_for(&mut self, spec: &FilterSpec) -> Fallible {
-        let ids = spec.all_of.len() + spec.none_of.len();
+        let ids = spec.all_of.len() + spec.none_of.len() + spec.any_of.len();
+        self.any_sets.reserve_total(spec.any_of.len())?;
         self.terms.reserve_total(ids)?;
         self.sets.reserve_total(ids)
     }
@@ -163,7 +198,19 @@ impl Filter {
         (self.any_category == 0 || table.categories & self.any_category != 0)
             && table.categories & self.no_category == 0
             && (self.mode.is_none() || self.mode == table.mode())
-            && self.terms.iter().all(|&(id, wanted)| table.has(id) == wanted)
+            && self.terms(Clause::AllOf).all(|id| table.has(id))
+            && !self.terms(Clause::NoneOf).any(|id| table.has(id))
+            && (!self.any_sets.is_empty()
+                || self.terms(Clause::AnyOf).next().is_none()
+                || self.has_any(table))
+    }
+
+    fn terms(&self, clause: Clause) -> impl Iterator<Item = u32> {
+        self.terms.iter().filter(move |&&(_, own)| own == clause).map(|&(id, _)| id)
+    }
+
+    fn has_any(&self, table: &Table) -> bool {
+        self.terms(Clause::AnyOf).any(|id| table.has(id))
     }
 
     #[inline(always)]
@@ -197,10 +244,39 @@ impl Filter {
     /// Those of some slots that the sets let pass.
     #[inline(always)]
     pub fn narrow(&self, storage: &Storage, id: ClusterId, slots: u64) -> u64 {
-        self.sets.iter().fold(slots, |slots, &(set, wanted)| {
-            let members = storage.marks[set].get(id);
-            slots & if wanted { members } else { !members }
-        })
+        self.narrow_by(
+            || &storage.tables[storage[id].table()],
+            |set| storage.marks[set].get(id),
+            slots,
+        )
+    }
+
+    /// As `narrow`, given the table of some entities and their `members` of each set.
+    #[inline(always)]
+    pub fn narrow_by<'a>(
+        &self,
+        table: impl FnOnce() -> &'a Table,
+        members: impl Fn(MarkId) -> u64,
+        slots: u64,
+    ) -> u64 {
+        let slots = self.sets.iter().fold(slots, |slots, &(set, clause)| {
+            slots & if clause == Clause::AllOf { members(set) } else { !members(set) }
+        });
+        match self.any_sets.is_empty() || self.has_any(table()) {
+            true => slots,
+            false => slots & self.any_sets.iter().fold(0, |any, &set| any | members(set)),
+        }
+    }
+
+    /// If an entity must be in one of some sets, those in the fewest clusters, with the sum of their clusters.
+    fn fewest_sets(&self, storage: &Storage) -> Option<(&[MarkId], usize)> {
+        let required = self.sets.iter().filter(|&&(_, clause)| clause == Clause::AllOf);
+        let needs_any = !self.any_sets.is_empty() && self.terms(Clause::AnyOf).next().is_none();
+        let choices = required.map(|(set, _)| std::slice::from_ref(set));
+        let clusters =
+            |sets: &[MarkId]| sets.iter().map(|&set| storage.marks[set].clusters()).sum();
+        let choices = choices.chain(needs_any.then_some(&*self.any_sets));
+        choices.map(|sets| (sets, clusters(sets))).min_by_key(|&(_, clusters)| clusters)
     }
 
     /// If it is quick to tell that at most `most` clusters can pass, shows them and returns true.
@@ -213,15 +289,14 @@ impl Filter {
         if self.passes_all {
             return Ok(false);
         }
-        let set = self.smallest_set(storage).map(|set| &storage.marks[set]);
-        let set = set.filter(|set| set.clusters() <= most);
+        let sets = self.fewest_sets(storage).filter(|&(_, clusters)| clusters <= most);
         let lists = self.passing.iter().map(|&table| storage.tables[table].clusters());
-        let most = set.map_or(most, |set| set.clusters());
+        let most = sets.map_or(most, |(_, clusters)| clusters);
         let fewer = lists.clone().try_fold(most, |left, list| left.checked_sub(list.len().max(1)));
         if fewer.is_some() && self.verdicts.len() == storage.tables.len() {
             lists.flatten().try_for_each(|&id| visit(id))?;
-        } else if let Some(set) = set {
-            set.iter().try_for_each(|(id, _)| visit(id))?;
+        } else if let Some((sets, _)) = sets {
+            clusters_of(storage, sets).try_for_each(visit)?;
         } else {
             return Ok(false);
         }
@@ -244,19 +319,43 @@ impl Filter {
             0 => Ok(()),
             slots => visit(id, slots),
         };
-        match self.smallest_set(storage).map(|set| &storage.marks[set]) {
-            Some(set) if set.clusters() < lists().map(<[_]>::len).sum() => set
-                .iter()
-                .map(|(id, _)| id)
-                .filter(|&id| passes(&storage[id].table()))
-                .try_for_each(offer),
+        match self.fewest_sets(storage) {
+            Some((sets, clusters)) if clusters < lists().map(<[_]>::len).sum() => {
+                clusters_of(storage, sets)
+                    .filter(|&id| passes(&storage[id].table()))
+                    .try_for_each(offer)
+            }
             _ => lists().flatten().try_for_each(|&id| offer(id)),
         }
     }
 
-    /// Of the sets that an entity must be in, the one in the fewest clusters.
-    pub(super) fn smallest_set(&self, storage: &Storage) -> Option<MarkId> {
-        let required = self.sets.iter().filter(|&&(_, wanted)| wanted).map(|&(set, _)| set);
-        required.min_by_key(|&set| storage.marks[set].clusters())
+    /// At least the clusters that `each_cluster` shows.
+    pub fn most_clusters(&self, storage: &Storage, wanted: impl Fn(&Table) -> bool) -> usize {
+        let tables =
+            storage.tables.ids().filter(|&table| self.passes_table(&storage.tables, table));
+        let tables = tables.map(|table| &storage.tables[table]).filter(|table| wanted(table));
+        let in_sets = self.fewest_sets(storage).map_or(usize::MAX, |(_, clusters)| clusters);
+        in_sets.min(tables.map(|table| table.clusters().len()).sum())
     }
+
+    /// If an entity must be in a set, some clusters that hold all that pass.
+    pub(super) fn clusters_in_sets<'a>(
+        &'a self,
+        storage: &'a Storage,
+    ) -> Option<impl Iterator<Item = ClusterId> + Clone> {
+        self.fewest_sets(storage).map(|(sets, _)| clusters_of(storage, sets))
+    }
+}
+
+/// Each cluster that has a member of any of some sets, once.
+fn clusters_of<'a>(
+    storage: &'a Storage,
+    sets: &'a [MarkId],
+) -> impl Iterator<Item = ClusterId> + Clone {
+    sets.iter().enumerate().flat_map(move |(earlier, &set)| {
+        let is_new = move |&id: &ClusterId| {
+            sets[..earlier].iter().all(|&set| storage.marks[set].get(id) == 0)
+        };
+        storage.marks[set].iter().map(|(id, _)| id).filter(is_new)
+    })
 }

@@ -167,7 +167,7 @@ impl Mark {
     }
 
     #[inline(always)]
-    pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> {
+    pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> + Clone {
         self.entries.iter().map(|&(id, entry)| (id, entry.slots)).filter(|&(_, slots)| slots != 0)
     }
 }

@@ -81,6 +81,11 @@ impl MaskSet {
         self.add(location.cluster(), location.bit());
     }
 
+    #[inline(always)]
+    pub fn remove(&mut self, location: Location) {
+        self.carry(location, None);
+    }
+
     /// If a slot is in the set, takes it out, and puts another in if there is one.
     #[inline(always)]
     pub(super) fn carry(&mut self, from: Location, to: Option<Location>) {
@@ -92,13 +97,13 @@ impl MaskSet {
 
     /// The clusters with a slot in the set, by rising id.
     #[inline(always)]
-    pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> {
+    pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> + Clone {
         self.within(0..if self.is_empty() { 0 } else { self.masks.len() })
     }
 
     /// As `iter`, for a range of clusters that starts at a multiple of 64.
     #[inline(always)]
-    pub fn within(&self, range: Range<usize>) -> impl Iterator<Item = (ClusterId, u64)> {
+    pub fn within(&self, range: Range<usize>) -> impl Iterator<Item = (ClusterId, u64)> + Clone {
         let (mut word, end) = (range.start / 64, range.end.div_ceil(64).min(self.occupied.len()));
         let mut rest = 0u64;
         std::iter::from_fn(

@@ -22,15 +22,16 @@ mod saving;
 mod scatter;
 mod selection;
 mod table;
+mod values;
 
 use std::ops::{Index, IndexMut};
 
 pub use self::cluster::{Cluster, ClusterState, Filing};
 use self::clusters::Clusters;
 use self::despawns::Despawns;
-pub use self::filter::Filter;
+pub use self::filter::{Clause, Filter};
 pub use self::handles::{Entity, Handles, Records};
-pub use self::history::Histories;
+pub use self::history::{Changes, Descent, Frames, Histories, Loading, Moment};
 pub use self::journal::{Departure, Journal, JournalId};
 pub use self::location::{ClusterId, Location};
 use self::marks::Marks;
@@ -40,6 +41,7 @@ pub use self::saving::{Groups, Subset};
 pub use self::scatter::Scatter;
 pub use self::selection::{Chunk, ChunkBuffers, Dealer, Selection, SelectionSpec};
 pub use self::table::{Table, TableId, Tables};
+pub use self::values::HitColumn;
 use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::base::{bits, prefetch};
@@ -64,7 +66,7 @@ pub struct Storage {
     pub marks: Marks,
     /// Entities whose spatial field held an invalid shape when a commit last looked.
     pub invalid: MaskSet,
-    /// Entities whose versioned components may have changed since the last tick.
+    /// Entities that may have got a versioned component since the last tick.
     pub unrecorded: MaskSet,
     journals: Buffer<Journal>,
     pub despawns: Despawns,

@@ -7,15 +7,14 @@
 use arrayvec::ArrayVec;
 
 use super::Storage;
-use super::cluster::ClusterState;
+use super::cluster::{Cluster, ClusterState, UNBORN};
 use super::location::{ClusterId, Location};
-
-use super::handles::Entity;
 use super::marks::NO_MARK;
-
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
+use crate::geometry::Solid;
 use crate::limits::SLOTS;
+use crate::schema::{ComponentId, Schema};
 
 impl Storage {
     /// Gives a cluster the smallest block that holds `slots`. Its entities keep their slots.
@@ -36,7 +35,8 @@ impl Storage {
         self.reserve_departures(2 * departures)
     }
 
-    /// Appends each entity to a cluster of its archetype that has room.
+    /// Appends each entity to a cluster that has room. One that changes its archetype takes only its ids and
+    /// marks along, until `convert`.
     pub fn transfer_all(&mut self, moves: &[(Location, ClusterId)]) {
         for some in moves.chunks(SLOTS) {
             let runs = some.chunk_by(|a, b| a.1 == b.1);
@@ -66,7 +66,7 @@ impl Storage {
         for &(from, to) in moves {
             let source = &self[from.cluster()];
             let columns = &self.tables[source.table()].columns;
-            self[to].prefetch_slot(columns, self[to].len());
+            self[to].prefetch_slot(&self.tables[self[to].table()].columns, self[to].len());
             source.prefetch_slot(columns, from.slot());
             // The last entity will fill the hole.
             source.prefetch_slot(columns, source.len() - 1);
@@ -86,16 +86,65 @@ impl Storage {
         self.shift(sources, first);
     }
 
-    /// Ends the dying entities and reservations, and shows each.
-    pub fn discard_dying(&mut self, mut each: impl FnMut(Entity)) {
+    /// Gives an entity that has just been transferred the values that it had, but for those that are `given`,
+    /// and its shape, unless there is a new one. Returns where it is.
+    #[inline]
+    pub fn convert<'a>(
+        &mut self,
+        schema: &Schema,
+        from: Location,
+        given: impl Fn(ComponentId) -> Option<&'a [u8]>,
+        shape: Option<Solid>,
+    ) -> Location {
+        let to = self.records.location(self.entity_at(from));
+        let (source, target) = (&self[from.cluster()], &self[to.cluster()]);
+        let (table, archetype) =
+            (&self.tables[target.table()], schema.archetype(target.archetype()));
+        let shared = archetype.columns.iter().filter_map(|&(component, column)| {
+            Some((column, schema.component(component).column(source.archetype())?))
+        });
+        // SAFETY: these are the clusters' own tables and columns, and `&mut self` keeps all else away.
+        unsafe {
+            Cluster::inherit(
+                (target, table, to.slot()),
+                (source, &self.tables[source.table()], from.slot()),
+                shared,
+            )
+        };
+        let kept = (shape.is_none() && table.is_positioned()).then(|| source.solid(from.slot()));
+        if source.state() == ClusterState::Live {
+            *self.population(from.cluster()) -= 1;
+            *self.population(to.cluster()) += 1;
+        }
+        if kept.is_none() {
+            self.invalid.remove(to);
+        }
+
+        let target = &mut self.clusters[to.cluster().index()];
+        let table = &self.tables[target.table()];
+        for (id, value) in archetype.components.iter().filter_map(|&id| Some((id, given(id)?))) {
+            let values = target.values_mut(schema.component(id)).expect("the archetype has it");
+            values[to.slot() * value.len()..][..value.len()].copy_from_slice(value);
+        }
+        if let Some(solid) = shape.or(kept) {
+            target.keep_shape(table, to.slot(), &solid);
+        }
+        for versioned in table.versioned.iter() {
+            let mut versions =
+                target.versions(table, versioned.component).expect("the table has it");
+            versions.catch_up(to.bit());
+            if versions.link(to.slot()) == UNBORN {
+                self.unrecorded.insert(to);
+            }
+        }
+        to
+    }
+
+    /// Ends the dying entities and reservations.
+    pub fn discard_dying(&mut self) {
         let mut dying =
             std::mem::replace(&mut self.dying, super::MaskSet::new(self.clusters.memory()));
-        dying.drain(|id, slots| {
-            for at in bits::ones(slots).map(|slot| id.slot(slot)) {
-                each(self.entity_at(at));
-                self.discard(at);
-            }
-        });
+        dying.drain(|id, slots| bits::ones(slots).for_each(|slot| self.discard(id.slot(slot))));
         self.dying = dying;
         self.despawns.clear();
     }
@@ -144,7 +193,7 @@ impl Storage {
         let columns = &*self.tables[target.table()].columns;
         for from in sources.clone() {
             let source = &clusters[from.cluster().index()];
-            assert!(source.archetype() == target.archetype() && from.slot() < source.len());
+            assert!(from.slot() < source.len());
             any_live |= source.state() == ClusterState::Live;
             any_marked |= source.first_mark != NO_MARK;
             source.prefetch_ids_of(from.slot());
@@ -157,8 +206,15 @@ impl Storage {
         assert!(first.slot() + copies.len() <= target.len());
         // After the nursery, capturing whole clusters anew is quicker than copying shapes.
         let parts = (columns, any_live);
-        // SAFETY: the asserts, and `&mut self` keeps everything else away from the blocks.
-        unsafe { target.copy(first.slot(), &copies, parts, 1) };
+        let is_alike = |(source, _): &(&Cluster, usize)| source.archetype() == target.archetype();
+        let mut slot = first.slot();
+        for run in copies.chunk_by(|a, b| is_alike(a) == is_alike(b)) {
+            // SAFETY: the asserts, and `&mut self` keeps everything else away from the blocks.
+            unsafe {
+                target.copy(slot, run, if is_alike(&run[0]) { parts } else { (&[], false) }, 1)
+            };
+            slot += run.len();
+        }
         let places = (first.0..).map(Location);
         for (to, &entity) in places.clone().zip(&target.entities()[first.slot()..][..copies.len()])
         {

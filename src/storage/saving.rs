@@ -5,15 +5,15 @@ use fearless_simd::{Level, dispatch};
 use super::cluster::ClusterState;
 use super::handles::Entity;
 use super::location::{ClusterId, Location};
-use super::table::{Table, TableId};
+use super::table::{Table, TableId, Tables};
 use super::{NO_REALM, Storage};
 use crate::base::bits;
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::error::{Error, Fallible, Result};
 use crate::geometry::Solid;
-use crate::limits::{DIMENSIONS, SLOTS};
+use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
-use crate::schema::{ArchetypeId, MarkId, Partitions, Schema, Translation};
+use crate::schema::{ArchetypeId, ComponentId, MarkId, Partitions, Schema, Translation};
 
 /// The entities to write. In a whole world, a group's number is its cluster's id.
 #[derive(Clone, Copy)]
@@ -40,9 +40,19 @@ struct Group<'a> {
     bytes: &'a [u8],
 }
 
+/// A table of a save, as the world has it.
+struct SavedTable {
+    archetype: ArchetypeId,
+    partitions: Partitions,
+    /// Where the components of its groups are in `Groups::columns`, and the bytes of an entity.
+    columns: std::ops::Range<usize>,
+    row_bytes: usize,
+}
+
 /// The entities of a save or an export, and the clusters that they have been put in.
 pub struct Groups<'a> {
-    tables: Buffer<(ArchetypeId, Partitions)>,
+    tables: Buffer<SavedTable>,
+    columns: Buffer<ComponentId>,
     groups: Buffer<Group<'a>>,
     /// For an import. `NONE` for an empty group.
     clusters: Buffer<ClusterId>,
@@ -53,14 +63,24 @@ impl<'a> Groups<'a> {
     pub fn read(
         mut input: Reader<'a>,
         ids: &Translation,
-        schema: &Schema,
+        schema: &mut Schema,
         memory: Memory,
     ) -> Result<Self> {
         let memory = memory.scratch();
         let (mut tables, mut groups, mut entities) = (memory.buffer(), memory.buffer(), 0);
-        input.extend(&mut tables, |(archetype, partitions): (u32, [u32; DIMENSIONS])| {
-            ids.table(schema, archetype, partitions)
-        })?;
+        let mut columns = memory.buffer();
+        for _ in 0..input.count(28)? {
+            let start = columns.len();
+            let (archetype, partitions) = schema.adopt_table(&mut input, ids, &mut columns)?;
+            let row_bytes =
+                columns[start..].iter().map(|&id| schema.component(id).size()).sum::<usize>() + 16;
+            tables.push(SavedTable {
+                archetype,
+                partitions,
+                columns: start..columns.len(),
+                row_bytes,
+            })?;
+        }
         let count = input.count(4)?;
         sound(count <= ClusterId::LIMIT, "it has too many groups")?;
         groups.reserve(count)?;
@@ -70,14 +90,37 @@ impl<'a> Groups<'a> {
             if group.len > 0 {
                 (group.table, group.realm) = (input.get::<u32>()? as usize, input.get()?);
                 let table = tables.get(group.table).filter(|_| group.len <= SLOTS);
-                let &(archetype, _) =
+                let table =
                     table.ok_or(Error::Damaged("a group is too large, or is in no table"))?;
-                group.bytes = input.bytes(group.len * (16 + ids.row_bytes(archetype)))?;
+                group.bytes = input.bytes(group.len.saturating_mul(table.row_bytes))?;
             }
             entities += group.len;
             groups.push_reserved(group);
         }
-        input.finish().map(|()| Self { tables, groups, clusters: memory.buffer(), entities })
+        input.finish().map(|()| Self {
+            tables,
+            columns,
+            groups,
+            clusters: memory.buffer(),
+            entities,
+        })
+    }
+
+    /// The world's table for a saved one. Two saved ones are the same if an archetype has gained what they differ in.
+    pub(super) fn table(
+        &self,
+        tables: &mut Tables,
+        schema: &Schema,
+        position: usize,
+    ) -> Result<TableId> {
+        let table =
+            self.tables.get(position).ok_or(Error::Damaged("it names a table that it lacks"))?;
+        Ok(tables.find_or_add(schema, table.archetype, table.partitions)?)
+    }
+
+    /// The components that the bytes have values of for a group.
+    pub(super) fn columns(&self, group: usize) -> &[ComponentId] {
+        &self.columns[self.tables[self.groups[group].table].columns.clone()]
     }
 
     /// The handles that the entities had.
@@ -98,7 +141,7 @@ impl<'a> Groups<'a> {
 
     pub fn any_positioned(&self, schema: &Schema) -> bool {
         self.groups.iter().any(|group| {
-            group.len > 0 && schema.archetype(self.tables[group.table].0).spatial.is_some()
+            group.len > 0 && schema.archetype(self.tables[group.table].archetype).spatial.is_some()
         })
     }
 
@@ -132,9 +175,10 @@ impl Storage {
         schema: &Schema,
         subset: Subset,
     ) -> Result<()> {
-        let key = |table: &Table| (table.archetype.public(), table.partitions);
+        let save_table =
+            |out: &mut Writer, it: &Table| schema.save_table(out, it.archetype, it.partitions);
         let Subset::Part(groups) = subset else {
-            out.list(self.tables.iter().map(key));
+            out.each(self.tables.iter(), save_table);
             out.each((0..self.clusters_named() as u32).map(ClusterId), |out, id| {
                 self.save_group(out, schema, (id, self[id].mask()), self[id].table().0 as usize)
             });
@@ -144,7 +188,7 @@ impl Storage {
         groups
             .iter()
             .try_for_each(|&(id, _)| tables.position_or_add(self[id].table(), || ()).map(drop))?;
-        out.list(tables.iter().map(|&(id, ())| key(&self.tables[id])));
+        out.each(tables.iter().map(|&(id, ())| &self.tables[id]), save_table);
         out.each(groups, |out, &group| {
             let table = tables.position(self[group.0].table());
             self.save_group(out, schema, group, table.expect("it was just added"))
@@ -267,26 +311,19 @@ impl Storage {
         &mut self,
         mut input: Reader,
         groups: &Groups,
-        (ids, schema): (&Translation, &Schema),
+        schema: &Schema,
         level: Level,
     ) -> Result<()> {
-        for (number, &(archetype, partitions)) in (0..).zip(groups.tables.iter()) {
-            sound(
-                self.tables.find_or_add(schema, archetype, partitions)? == TableId(number),
-                "a table is there twice",
-            )?;
+        for position in 0..groups.tables.len() {
+            groups.table(&mut self.tables, schema, position)?;
         }
         self.cover(groups.groups.len())?;
         for (id, group) in
             (0..).map(ClusterId).zip(groups.groups.iter()).filter(|(_, group)| group.len > 0)
         {
-            self.open_as(
-                Some(id),
-                (TableId(group.table as u32), group.realm),
-                group.len,
-                ClusterState::Live,
-            )?;
-            let invalid = self.fill_from(id, group, (ids, schema), level);
+            let table = groups.table(&mut self.tables, schema, group.table)?;
+            self.open_as(Some(id), (table, group.realm), group.len, ClusterState::Live)?;
+            let invalid = self.fill_from(id, (groups, id.index()), schema, level);
             if invalid != 0 {
                 self.invalid.cover(groups.groups.len())?;
                 self.invalid.add(id, invalid);
@@ -312,54 +349,60 @@ impl Storage {
             self.invalid.insert(at);
         }
         self.disordered.clear();
-        self.tables.ids().try_for_each(|table| self.load_order(&mut input, table))?;
+        self.load_orders(&mut input, groups, schema)?;
         input.finish()
     }
 
-    fn load_order(&mut self, input: &mut Reader, id: TableId) -> Result<()> {
+    fn load_orders(&mut self, input: &mut Reader, groups: &Groups, schema: &Schema) -> Result<()> {
         const UNLISTED: u32 = u32::MAX;
-        let (table, disorder, order) =
-            (&mut self.tables[id], input.get::<u32>()?, input.list::<ClusterId>()?);
-        sound(
-            order.len() == table.clusters.len() && disorder <= u32::MAX / 2,
-            "a table miscounts its groups",
-        )?;
-        table.disorder = disorder as usize;
-        table.clusters.iter().for_each(|id| self.clusters[id.index()].position = UNLISTED);
-        for (position, listed) in order.enumerate() {
-            let cluster = self
-                .clusters
-                .get_mut(listed.index())
-                .filter(|cluster| cluster.position == UNLISTED);
-            cluster.ok_or(Error::Damaged("a table lists a strange group"))?.position =
-                position as u32;
-            table.clusters[position] = listed;
+        let mut unlisted = self.clusters.in_use();
+        self.tables.ids().for_each(|id| self.tables[id].clusters.clear());
+        self.clusters.iter_mut().for_each(|cluster| cluster.position = UNLISTED);
+        for position in 0..groups.tables.len() {
+            let id = groups.table(&mut self.tables, schema, position)?;
+            let (table, disorder) = (&mut self.tables[id], input.get::<u32>()?);
+            sound(disorder <= u32::MAX / 2, "a table miscounts its groups")?;
+            table.disorder = disorder as usize;
+            for listed in input.list::<ClusterId>()? {
+                let cluster = self.clusters.get_mut(listed.index()).filter(|cluster| {
+                    cluster.len() > 0 && (cluster.position, cluster.table()) == (UNLISTED, id)
+                });
+                cluster.ok_or(Error::Damaged("a table lists a strange group"))?.position =
+                    table.clusters.len() as u32;
+                table.clusters.push_reserved(listed);
+                unlisted -= 1;
+            }
         }
-        Ok(())
+        sound(unlisted == 0, "a table miscounts its groups")
     }
 
     /// Copies a group to an empty cluster, commits its shapes, and returns the slots where those are invalid.
     fn fill_from(
         &mut self,
         id: ClusterId,
-        group: &Group,
-        (ids, schema): (&Translation, &Schema),
+        (groups, number): (&Groups, usize),
+        schema: &Schema,
         level: Level,
     ) -> u64 {
+        let (group, saved) = (&groups.groups[number], groups.columns(number));
         let (cluster, mut bytes) = (&mut self.clusters[id.index()], group.bytes);
         let mut fill = |to: &mut [u8]| {
             to.copy_from_slice(bytes.split_off(..to.len()).expect("the length was checked"))
         };
         cluster.set_len(group.len);
         cluster.id_bytes().into_iter().for_each(&mut fill);
-        for (component, is_saved) in ids.columns(cluster.archetype()) {
+        for &component in saved {
+            fill(cluster.values_mut(schema.component(component)).expect("the archetype has it"));
+        }
+        let components = &schema.archetype(cluster.archetype()).components;
+        for &component in
+            components.iter().filter(|id| **components != *saved && !saved.contains(id))
+        {
             let component = schema.component(component);
-            match cluster.values_mut(component).expect("the archetype has it") {
-                values if is_saved => fill(values),
-                values => values
-                    .chunks_exact_mut(component.size())
-                    .for_each(|value| value.copy_from_slice(&component.default)),
-            }
+            let values = cluster.values_mut(component).expect("the archetype has it");
+            values
+                .chunks_exact_mut(component.size())
+                .for_each(|value| value.copy_from_slice(&component.default));
         }
         let table = &self.tables[cluster.table()];
         if !cluster.is_positioned() || dispatch!(level, simd => cluster.capture_all(simd, table)) {
@@ -379,17 +422,14 @@ impl Storage {
         &mut self,
         groups: &mut Groups,
         realm: u32,
-        (ids, schema): (&Translation, &Schema),
+        schema: &Schema,
         level: Level,
     ) -> Result<()> {
         self.records.make_room(groups.entities)?;
         self.nursery.reserve(groups.groups.len())?;
         groups.clusters.cover(groups.groups.len(), || ClusterId::NONE)?;
-        for (group, place) in
-            groups.groups.iter().zip(groups.clusters.iter_mut()).filter(|(group, _)| group.len > 0)
-        {
-            let (archetype, partitions) = groups.tables[group.table];
-            let table = self.tables.find_or_add(schema, archetype, partitions)?;
+        for (number, group) in groups.groups.iter().enumerate().filter(|(_, group)| group.len > 0) {
+            let table = groups.table(&mut self.tables, schema, group.table)?;
             let is_free = group.realm == NO_REALM && !self.tables[table].is_positioned();
             let id = self.open(
                 table,
@@ -398,8 +438,8 @@ impl Storage {
                 ClusterState::Nursery,
             )?;
             self.nursery.push_reserved(id);
-            *place = id;
-            let invalid = self.fill_from(id, group, (ids, schema), level);
+            groups.clusters[number] = id;
+            let invalid = self.fill_from(id, (groups, number), schema, level);
             let culprit = bits::ones(invalid).next().map(|slot| self[id].entities()[slot].0);
             for slot in 0..group.len {
                 let entity = self.records.issue(id.slot(slot), false);

@@ -144,12 +144,11 @@ impl Selection {
     #[inline(always)]
     pub fn each(&self, storage: &Storage, mut visit: impl FnMut(ClusterId, &Cluster, u64)) {
         let passes = |table| self.filter.passes_table(&storage.tables, table);
-        if let Some(set) = self.filter.smallest_set(storage) {
-            storage.marks[set].iter().for_each(|(id, _)| storage[id].prefetch());
-            for (id, _) in storage.marks[set].iter().filter(|&(id, _)| passes(storage[id].table()))
-            {
-                self.offer(storage, id, &mut visit);
-            }
+        if let Some(clusters) = self.filter.clusters_in_sets(storage) {
+            clusters.clone().for_each(|id| storage[id].prefetch());
+            clusters
+                .filter(|&id| passes(storage[id].table()))
+                .for_each(|id| self.offer(storage, id, &mut visit));
         } else {
             for table in storage.tables.ids().filter(|&table| passes(table)) {
                 storage.each_cluster(
@@ -187,9 +186,9 @@ pub struct Dealer<'a> {
     /// Where the selection's columns are in the archetype of the last chunk.
     columns: &'a mut [Column],
     archetype: Option<ArchetypeId>,
+    /// The id of its base.
+    public: u32,
     pub total: usize,
-    /// Whether it has handed out a chunk for writing.
-    pub has_written: bool,
 }
 
 impl<'a> Dealer<'a> {
@@ -202,16 +201,12 @@ impl<'a> Dealer<'a> {
         written.cover(if selection.tracked { storage.clusters.len() } else { 0 })?;
         columns.cover(selection.columns.len(), || Column { size: 0, prefix: 0 })?;
         let columns = &mut columns[..selection.columns.len()];
-        Ok(Self {
-            selection,
-            schema,
-            out,
-            written,
-            columns,
-            archetype: None,
-            total: 0,
-            has_written: false,
-        })
+        Ok(Self { selection, schema, out, written, columns, archetype: None, public: 0, total: 0 })
+    }
+
+    /// The components that it has handed out for writing.
+    pub fn written_components(&self) -> &[ComponentId] {
+        if self.total.min(self.out.chunks.len()) > 0 { &self.selection.written } else { &[] }
     }
 
     #[inline(always)]
@@ -222,6 +217,7 @@ impl<'a> Dealer<'a> {
             return;
         }
         if self.archetype.replace(cluster.archetype()) != Some(cluster.archetype()) {
+            self.public = self.schema.archetype(cluster.archetype()).public;
             for (column, &component) in self.columns.iter_mut().zip(self.selection.columns.iter()) {
                 let found = self.schema.component(component).column(cluster.archetype());
                 *column = found.expect("the filter requires the column");
@@ -230,7 +226,7 @@ impl<'a> Dealer<'a> {
         let chunk = Chunk {
             mask,
             count: cluster.len() as u32,
-            archetype: cluster.archetype().public(),
+            archetype: self.public,
             entities: cluster.entities().as_ptr(),
             user_ids: cluster.user_ids(),
             elapsed,
@@ -241,7 +237,6 @@ impl<'a> Dealer<'a> {
         }
         if !self.selection.written.is_empty() {
             cluster.note_write();
-            self.has_written = true;
         }
         if self.selection.tracked {
             self.written.add(id, mask);

@@ -8,7 +8,9 @@ use super::pages::Row;
 use crate::base::mirror::mirror;
 use crate::error::Fallible;
 use crate::memory::{Buffer, DenseMap, Memory};
-use crate::schema::{ArchetypeId, Column, Mode, Partitions, Schema, Spatial};
+use crate::schema::{
+    ArchetypeId, Column, ComponentId, Mode, Partitions, Schema, Spatial, Versioned,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -18,7 +20,9 @@ pub struct Table {
     pub partitions: Partitions,
     pub categories: u64,
     pub(super) spatial: Option<Spatial>,
-    pub versioned: bool,
+    pub(super) versioned: Buffer<Versioned>,
+    /// The component of its spatial field, if that is versioned.
+    pub tracing: Option<ComponentId>,
     pub(super) row: Row,
     pub(super) columns: Buffer<Column>,
     /// The public ids of its archetype, components, tags and partitions, sorted.
@@ -36,6 +40,7 @@ mirror!(Table {
     categories,
     spatial,
     versioned,
+    tracing,
     row,
     columns,
     ids,
@@ -51,17 +56,23 @@ impl Table {
         partitions: Partitions,
     ) -> Fallible<Self> {
         let archetype = schema.archetype(id);
-        let (mut columns, mut ids) = (memory.buffer(), memory.buffer());
+        let (mut columns, mut ids, mut versioned) =
+            (memory.buffer(), memory.buffer(), memory.buffer());
+        versioned.extend_from_slice(&archetype.versioned)?;
         columns.extend(archetype.columns.iter().map(|&(_, column)| column))?;
-        ids.extend(archetype.columns.iter().map(|(component, _)| component.public()))?;
-        ids.extend(archetype.tags.iter().copied().chain(partitions).chain([id.public()]))?;
+        columns.extend(versioned.iter().flat_map(|it| [it.shadows, it.links]))?;
+        ids.extend(archetype.ids.iter().copied().chain(partitions).chain([archetype.public]))?;
         ids.sort_unstable();
         Ok(Self {
             archetype: id,
             partitions,
             categories: archetype.categories,
             spatial: archetype.spatial,
-            versioned: archetype.versioned,
+            versioned,
+            tracing: archetype
+                .spatial
+                .map(|it| it.component)
+                .filter(|&id| schema.component(id).history > 0),
             row: Row {
                 kind: archetype.kind(),
                 component_bytes: columns.iter().map(|column| column.size as usize).sum(),
@@ -76,6 +87,12 @@ impl Table {
 
     pub fn has(&self, id: u32) -> bool {
         self.ids.binary_search(&id).is_ok()
+    }
+
+    /// The columns of a versioned component, if it has that.
+    #[inline]
+    pub(super) fn versioned(&self, component: ComponentId) -> Option<&Versioned> {
+        self.versioned.iter().find(|it| it.component == component)
     }
 
     #[inline(always)]

@@ -57,6 +57,15 @@ impl Picture<'_> {
         [[1, 2], [0, 2], [0, 1]][thinnest.unwrap_or(2)]
     }
 
+    /// The outline of a box, whose infinite faces are drawn at those of the grid.
+    fn closed(&self, Aabb { lo, hi }: Aabb) -> Figure {
+        let (grid, all) = (self.realm.1.grid.bounds, Aabb::EVERYTHING);
+        Figure::Outline(Aabb {
+            lo: DVec3::select(lo.cmpeq(all.lo), grid.lo.min(hi), lo),
+            hi: DVec3::select(hi.cmpeq(all.hi), grid.hi.max(lo), hi),
+        })
+    }
+
     fn figures(&self, draw: &mut dyn FnMut(Figure, u32)) {
         let (Space { storage, index, .. }, (id, realm), layers) =
             (self.space, self.realm, self.layers);
@@ -97,8 +106,10 @@ impl Picture<'_> {
                     .filter(|_| observer.realm == id)
                     .map(|trigger| trigger.volume)
                 {
-                    Some(TriggerVolume::Sphere(ball)) => draw(Figure::Circle(ball), TRIGGER),
-                    Some(TriggerVolume::Box(bounds)) => draw(Figure::Outline(bounds), TRIGGER),
+                    Some(TriggerVolume::Sphere(sector)) => {
+                        draw(Figure::Circle(sector.ball), TRIGGER)
+                    }
+                    Some(TriggerVolume::Box(bounds)) => draw(self.closed(bounds), TRIGGER),
                     None => {}
                 }
                 let radius = observer.radius.unwrap_or(interest.radius);

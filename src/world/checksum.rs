@@ -55,11 +55,16 @@ impl World {
         let passes = |&table: &TableId| filter.passes_table(&storage.tables, table);
         for table in storage.tables.ids().filter(passes).map(|table| &storage.tables[table]) {
             let Some(&first) = table.clusters().first() else { continue };
-            let archetype = storage[first].archetype();
-            let ids = table.partitions.into_iter().chain([archetype.public()]);
+            let archetype = schema.archetype(storage[first].archetype());
+            let base = schema.archetype(archetype.base);
+            let tags = archetype
+                .beyond(base)
+                .chain(base.beyond(archetype))
+                .filter(|&id| schema.tags.find(id).is_some());
+            let ids = table.partitions.into_iter().chain([archetype.public]).chain(tags);
             let place = ids.map(|id| hash_name(schema, id)).fold(0, u64::wrapping_add);
             let columns = |cluster| {
-                schema.archetype(archetype).components.iter().filter_map(move |&id| {
+                archetype.components.iter().filter_map(move |&id| {
                     let (component, name) = (schema.component(id), names[usize::from(id.0)]?);
                     Some((Cluster::values(cluster, component)?, component.size(), name))
                 })

@@ -10,7 +10,7 @@ use super::{Scratch, State, World, timed};
 use crate::base::bits;
 use crate::error::{Fallible, Result, Warning};
 use crate::limits;
-use crate::storage::{ClusterId, ClusterState, Location, MaskSet, Storage};
+use crate::storage::{Changes, ClusterId, ClusterState, Frames, Location};
 
 /// The first commit that moves so many entities is taken for the load of a level, and keeps no scratch memory.
 const LARGE: usize = 4096;
@@ -48,20 +48,47 @@ impl World {
         if !root.written.is_empty() {
             self.state.storage.invalid.cover(self.state.storage.clusters.len())?;
         }
-        if !self.state.histories.is_empty() {
-            note_unrecorded(&mut self.state.storage, &root.written)?;
-        }
-        if is_tick {
-            self.state.histories.reserve(&self.schema, &mut self.state.storage)?;
-        }
         self.state.events.begin();
-        self.scratch.plan.read(&self.schema, &mut self.state.storage, &self.state.index, stages)?;
+        self.scratch.plan.read(
+            &mut self.schema,
+            &mut self.state.storage,
+            &self.state.index,
+            stages,
+        )?;
 
         if self.scratch.plan.has_requests() || !self.state.storage.nursery.is_empty() {
-            self.prepare_changes()
+            self.prepare_changes()?;
         } else {
-            self.runtime.memory.redeem(|| self.prepare_changes())
+            self.runtime.memory.redeem(|| self.prepare_changes())?;
         }
+        if self.state.histories.is_empty() { Ok(()) } else { self.prepare_history(is_tick) }
+    }
+
+    fn prepare_history(&mut self, is_tick: bool) -> Fallible {
+        let Self {
+            schema,
+            state: State { storage, histories, index, .. },
+            scratch: Scratch { plan, .. },
+            runtime,
+        } = self;
+        let stages = &*runtime.stages.all();
+        let changes = Changes {
+            written: &stages[0].written,
+            is_written: &|id| stages.iter().any(|stage| stage.written_components.contains(id)),
+            moved: &plan.restless,
+            converted: &plan.converted,
+            loses: &|at, id| {
+                plan.moves
+                    .get(at)
+                    .is_some_and(|to| schema.component(id).column(to.archetype).is_none())
+            },
+        };
+        histories.prepare(
+            storage,
+            &changes,
+            Frames { of: &|realm| index.frame(realm).copied(), level: runtime.level },
+            is_tick,
+        )
     }
 
     fn prepare_changes(&mut self) -> Fallible {
@@ -86,7 +113,7 @@ impl World {
                 storage,
                 EventKind::Despawned,
                 slots(id, mask),
-                (storage[id].archetype().public(), 0),
+                (self.schema.archetype(storage[id].archetype()).public, 0),
             )?;
         }
         if !events.wants(EventKind::SetLeft) {
@@ -124,12 +151,16 @@ impl World {
             }
             let cluster = &storage[id];
             let born = cluster.mask() & !storage.dying.get(id);
-            events.note(
-                storage,
-                EventKind::Spawned,
-                slots(id, born),
-                (0, cluster.archetype().public()),
-            )?;
+            for at in slots(id, if events.wants(EventKind::Spawned) { born } else { 0 }) {
+                let converted = plan.converted.contains(at).then(|| plan.moves.get(at)).flatten();
+                let archetype = converted.map_or(cluster.archetype(), |to| to.archetype);
+                events.note(
+                    storage,
+                    EventKind::Spawned,
+                    [at],
+                    (0, self.schema.archetype(archetype).public),
+                )?;
+            }
             index.send_newborns(
                 storage,
                 migration,
@@ -143,47 +174,61 @@ impl World {
     fn prepare_moves(&mut self) -> Fallible {
         let Self {
             schema,
-            state: State { storage, index, events, .. },
+            state: State { storage, histories, index, events, .. },
             scratch: Scratch { plan, migration, .. },
-            ..
+            runtime,
         } = self;
         for &(at, _) in plan.moves.iter().filter(|(at, _)| storage[at.cluster()].is_positioned()) {
             storage[at.cluster()].prefetch_slot(&[], at.slot());
         }
-        let mut last = None;
-        for &(at, destination) in plan.moves.iter().filter(|&&(at, _)| !storage.dying.contains(at))
-        {
-            let key = (storage[at.cluster()].archetype(), destination.partitions);
+        let (mut last, mut recasts) = (None, 0);
+        for position in 0..plan.moves.len() {
+            let entry @ (at, destination) = plan.moves[position];
+            if storage.dying.contains(at) {
+                plan.converted.remove(at);
+                continue;
+            }
+            let key = (destination.archetype, destination.partitions);
             let table = match last {
                 Some((last_key, table)) if last_key == key => table,
                 _ => storage.tables.find_or_add(schema, key.0, key.1)?,
             };
             last = Some((key, table));
-            let cluster = &storage[at.cluster()];
+            let (cluster, is_converted) = (&storage[at.cluster()], plan.converted.contains(at));
+            let (own, is_live) =
+                (&storage.tables[cluster.table()], cluster.state() == ClusterState::Live);
+            if is_live
+                && !is_converted
+                && (table, destination.realm) == (cluster.table(), cluster.realm)
+            {
+                continue;
+            }
             // This goes by the last committed shape. If another was written, `tidy` moves it on.
-            let home = index.home(storage, at, table, destination.realm);
-            if cluster.state() == ClusterState::Nursery {
-                migration.send(storage, at, home)?;
-            } else if (table, destination.realm) != (cluster.table(), cluster.realm) {
-                migration.send(storage, at, home)?;
-                let partitions = storage.tables[cluster.table()]
-                    .partitions
-                    .into_iter()
-                    .zip(destination.partitions);
-                for change in partitions.filter(|(from, to)| from != to) {
-                    events.note(storage, EventKind::PartitionMoved, [at], change)?;
-                }
-                if cluster.realm != destination.realm {
-                    events.note(
-                        storage,
-                        EventKind::RealmMoved,
-                        [at],
-                        (cluster.realm, destination.realm),
-                    )?;
+            let shape = is_converted
+                .then(|| plan.new_shape((schema, runtime.stages.all()), storage, &entry))
+                .flatten();
+            index.send(
+                storage,
+                migration,
+                at,
+                (table, destination.realm),
+                shape.and_then(Result::ok),
+            )?;
+            if is_live {
+                events.note_move((schema, storage), at, &destination)?;
+                recasts += usize::from(own.tracing != storage.tables[table].tracing);
+            }
+            for (set, is_in) in [
+                (&mut plan.restless, own.tracing.is_some()),
+                (&mut plan.unplaced, own.is_positioned() && !storage.tables[table].is_positioned()),
+            ] {
+                if is_in {
+                    set.cover(storage.clusters.len())?;
+                    set.insert(at);
                 }
             }
         }
-        Ok(())
+        histories.reserve_recasts(recasts)
     }
 
     fn prepare_sets(&mut self) -> Fallible {
@@ -199,6 +244,10 @@ impl World {
             *members &= !storage.dying.get(id);
             let before = storage.marks[mark].get(id) & !storage.dying.get(id);
             joining += bits::count(*members & !before);
+            if storage.tables[storage[id].table()].tracing.is_some() {
+                plan.restless.cover(storage.clusters.len())?;
+                plan.restless.add(id, *members ^ before);
+            }
             if *members & !before != 0 {
                 storage.admit_mark(mark, id, *members)?;
             }
@@ -212,30 +261,32 @@ impl World {
         let Self { schema, state, scratch: Scratch { plan, migration, .. }, runtime } = self;
         let State { storage, histories, index, interests, events, .. } = state;
         let (stages, level) = (runtime.stages.all(), runtime.level);
-        if !storage.dying.is_empty() {
-            interests.iter_mut().for_each(|(_, interest)| {
-                interest.observers.stop_following(storage, &storage.dying)
-            });
+        for gone in [&storage.dying, &plan.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
+            interests
+                .iter_mut()
+                .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
         }
+        histories.bury_dying(storage, Frames { of: &|realm| index.frame(realm).copied(), level });
         index.refresh(storage, &stages[0].written, migration, (level, &runtime.workers));
-        if let Some(tick) = tick {
-            histories.record(schema, storage, tick);
-        }
         for &((set, id), members) in plan.members.iter() {
             storage.set_mark(mark_of(schema, set), id, members);
             storage.changes.touch(id.index());
         }
         let changes_sets = !plan.members.is_empty() || !storage.dying.is_empty();
-        storage.discard_dying(|entity| histories.forget(entity));
+        storage.discard_dying();
         let moved = migration.len()
             + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
         index.earn(4 * migration.len());
-        index.carry_out(storage, migration, level);
+        index.carry_out(storage, migration, level, |storage| {
+            plan.convert((schema, stages), storage, histories)
+        });
         plan.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
         storage.close_nursery_from(0);
         index.tidy(storage, migration, level, stages[0].written.clusters());
         storage.sort_tables();
         index.destroy_doomed(&storage.tables);
+        histories.finish(storage, Frames { of: &|realm| index.frame(realm).copied(), level }, tick);
+        let dropped = plan.warning;
         events.publish();
         stages.iter_mut().for_each(Stage::clear);
         if std::mem::take(&mut runtime.must_pack) {
@@ -252,21 +303,10 @@ impl World {
         }
 
         let (storage, invalid) = (&self.state.storage, &self.state.storage.invalid);
-        invalid.locations().next().map(|first| Warning::InvalidShape {
+        dropped.or(invalid.locations().next().map(|first| Warning::InvalidShape {
             handle: storage.entity_at(first).0,
             user_id: storage.user_id_at(first),
             count: invalid.iter().map(|(_, mask)| bits::count(mask)).sum(),
-        })
+        }))
     }
-}
-
-fn note_unrecorded(storage: &mut Storage, written: &MaskSet) -> Fallible {
-    storage.unrecorded.cover(storage.clusters.len())?;
-    let newborn = storage.nursery.iter().map(|&id| (id, storage.clusters[id.index()].mask()));
-    for (id, slots) in written.iter().chain(newborn) {
-        if storage.tables[storage.clusters[id.index()].table()].versioned {
-            storage.unrecorded.add(id, slots);
-        }
-    }
-    Ok(())
 }

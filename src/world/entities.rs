@@ -9,7 +9,7 @@ use crate::error::{At, Error, Result};
 use crate::geometry::Field;
 use crate::host::{Bytes, Input, Output};
 use crate::limits::DIMENSIONS;
-use crate::schema::{ArchetypeId, ComponentId, Partitions};
+use crate::schema::{ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Entity, Handles, NO_REALM};
 
 pub struct SpawnSpec<'a> {
@@ -18,16 +18,58 @@ pub struct SpawnSpec<'a> {
     pub count: usize,
     pub partitions: Input<'a, u32>,
     pub user_ids: Input<'a, u64>,
-    pub column_count: usize,
+    pub columns: Columns<'a, Bytes<'a>>,
+}
+
+/// The host's arrays for some components.
+#[derive(Clone, Copy)]
+pub struct Columns<'a, T> {
+    pub count: usize,
     /// The component of a column.
     pub component: &'a dyn Fn(usize) -> u32,
-    /// The values of a column, given their size.
-    pub values: &'a dyn Fn(usize, usize) -> Result<Bytes<'a>>,
+    /// The array of a column, given the size of a value.
+    pub values: &'a dyn Fn(usize, usize) -> Result<T>,
+}
+
+impl<T> Columns<'_, T> {
+    /// A column, if it is sound.
+    pub(super) fn get(&self, schema: &Schema, at: At, column: usize) -> Result<(ComponentId, T)> {
+        let component = schema.component_id(at, (self.component)(column))?;
+        Ok((component, (self.values)(column, schema.component(component).size())?))
+    }
+
+    /// As `get`, where no component may come twice.
+    pub(super) fn get_once(&self, schema: &Schema, column: usize) -> Result<(ComponentId, T)> {
+        let at = At::element("desc.columns", column);
+        match (0..column).any(|earlier| (self.component)(earlier) == (self.component)(column)) {
+            true => Err(Error::argument(at, "gives a component for the second time")),
+            false => self.get(schema, at, column),
+        }
+    }
 }
 
 impl World {
     fn all_valid(&self, field: &Field, values: Bytes) -> bool {
         dispatch!(self.runtime.level, simd => field.all_valid(simd, values))
+    }
+
+    /// The first partitions of an archetype, but for those that a descriptor names.
+    pub(super) fn check_partitions(
+        &self,
+        id: ArchetypeId,
+        given: Input<u32>,
+    ) -> Result<Partitions> {
+        let (mut partitions, mut named) =
+            (self.schema.archetype(id).first_partitions, [false; DIMENSIONS]);
+        for (index, partition) in given.iter().enumerate() {
+            let at = At::element("desc.partitions", index);
+            let dimension = self.schema.dimension(at, id, partition)?;
+            if std::mem::replace(&mut named[dimension], true) {
+                return Err(Error::argument(at, "is a second partition of one dimension"));
+            }
+            partitions[dimension] = partition;
+        }
+        Ok(partitions)
     }
 
     /// The archetype, the partitions and the realm of a batch of spawns.
@@ -43,24 +85,16 @@ impl World {
                 .check_realm_or_none("desc.realm", spec.realm)
                 .map(|()| spec.realm)?,
         };
-        let (mut partitions, mut named) = (archetype.first_partitions, [false; DIMENSIONS]);
-        for (index, partition) in spec.partitions.iter().enumerate() {
-            let at = At::element("desc.partitions", index);
-            let dimension = self.schema.dimension(at, id, partition)?;
-            if std::mem::replace(&mut named[dimension], true) {
-                return Err(Error::argument(at, "is a second partition of one dimension"));
-            }
-            partitions[dimension] = partition;
-        }
-        for column in 0..spec.column_count {
-            let at = At::element("desc.columns", column);
-            let component = self.schema.component_id(at, (spec.component)(column))?;
+        let partitions = self.check_partitions(id, spec.partitions)?;
+        for column in 0..spec.columns.count {
+            let (component, values) = spec.columns.get_once(&self.schema, column)?;
             if self.schema.component(component).column(id).is_none() {
-                return Err(self.schema.missing_component(at, id, component));
-            } else if (0..column).any(|earlier| (spec.component)(earlier) == component.public()) {
-                return Err(Error::argument(at, "gives a component for the second time"));
+                return Err(self.schema.missing_component(
+                    At::element("desc.columns", column),
+                    id,
+                    component,
+                ));
             }
-            let values = (spec.values)(column, self.schema.component(component).size())?;
             if let Some(spatial) =
                 archetype.spatial.filter(|spatial| spatial.component == component)
                 && !self.all_valid(&spatial.field, values)
@@ -75,9 +109,9 @@ impl World {
 
     /// The values that a checked batch of spawns gives a component.
     fn spawn_values<'a>(&self, spec: &SpawnSpec<'a>, component: ComponentId) -> Option<Bytes<'a>> {
-        let column = (0..spec.column_count)
-            .find(|&column| (spec.component)(column) == component.public())?;
-        (spec.values)(column, self.schema.component(component).size()).ok()
+        let column = (0..spec.columns.count)
+            .find(|&column| (spec.columns.component)(column) == component.public())?;
+        (spec.columns.values)(column, self.schema.component(component).size()).ok()
     }
 
     pub fn spawn(&mut self, spec: &SpawnSpec, entities: Output<Entity>) -> Result<()> {
@@ -160,7 +194,7 @@ impl World {
     pub(super) fn check_holders(&self, id: ComponentId, handles: &mut Handles) -> Result<()> {
         let component = self.schema.component(id);
         handles.check(&self.state.storage.records)?;
-        if component.users == self.schema.archetypes.len() {
+        if self.schema.is_everywhere(component) {
             return Ok(());
         }
         let mut archetypes = handles
@@ -204,7 +238,7 @@ impl World {
             stage.written.cover(self.state.storage.clusters.len())?;
         }
         let written = component.is_tracked().then_some(&mut stage.written);
-        stage.has_written |= handles.len() > 0;
+        stage.written_components.extend(&[id][..handles.len().min(1)]);
         // SAFETY: the caller's promise.
         unsafe {
             match aimed {
@@ -299,6 +333,11 @@ impl World {
     }
 }
 
-fn check_shape(field: &Field, argument: &'static str, values: Bytes, index: usize) -> Result<()> {
+pub(super) fn check_shape(
+    field: &Field,
+    argument: &'static str,
+    values: Bytes,
+    index: usize,
+) -> Result<()> {
     field.read(values, index).map(drop).map_err(|problem| Error::element(argument, index, problem))
 }

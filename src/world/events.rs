@@ -1,11 +1,12 @@
 //! The events of a commit. They are written while it is planned, and swapped in when it is done.
 
+use super::plan::Destination;
 use crate::base::id::Kind;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Fallible, Result};
 use crate::memory::{Buffer, Memory, Pledge};
-use crate::schema::Translation;
+use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Location, Storage};
 
 #[derive(Clone, Copy)]
@@ -16,16 +17,22 @@ pub enum EventKind {
     RealmMoved,
     SetEntered,
     SetLeft,
+    Converted,
+    Added,
+    Removed,
 }
 
 impl EventKind {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::Spawned,
         Self::Despawned,
         Self::PartitionMoved,
         Self::RealmMoved,
         Self::SetEntered,
         Self::SetLeft,
+        Self::Converted,
+        Self::Added,
+        Self::Removed,
     ];
 
     /// Its `AMBIT_EVENT_` value.
@@ -156,6 +163,36 @@ impl Events {
         entities.into_iter().try_for_each(|at| {
             list.push((storage.entity_at(at), storage.user_id_at(at)), (from, to))
         })
+    }
+
+    /// Notes all that a committed entity's move to a destination is.
+    #[inline]
+    pub(super) fn note_move(
+        &mut self,
+        (schema, storage): (&Schema, &Storage),
+        at: Location,
+        to: &Destination,
+    ) -> Fallible {
+        if self.enabled == 0 {
+            return Ok(());
+        }
+        let from = Destination::of(storage, at);
+        let (old, new) = (schema.archetype(from.archetype), schema.archetype(to.archetype));
+        let mut note = |kind, from, to| {
+            if from == to { Ok(()) } else { self.note(storage, kind, [at], (from, to)) }
+        };
+        note(EventKind::Converted, old.public, new.public)?;
+        note(EventKind::RealmMoved, from.realm, to.realm)?;
+        for (from, to) in
+            from.partitions.into_iter().zip(to.partitions).filter(|_| old.base == new.base)
+        {
+            note(EventKind::PartitionMoved, from, to)?;
+        }
+        if from.archetype != to.archetype {
+            new.beyond(old).try_for_each(|id| note(EventKind::Added, 0, id))?;
+            old.beyond(new).try_for_each(|id| note(EventKind::Removed, id, 0))?;
+        }
+        Ok(())
     }
 
     pub(super) fn save(&self, out: &mut Writer) {

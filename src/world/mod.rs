@@ -1,12 +1,14 @@
 //! A world owns all the parts. Shared calls take `&World` and their own stage, and only record what
 //! they want changed; exclusive calls take `&mut World`.
 
+mod changes;
 mod checksum;
 mod commit;
 mod entities;
 mod events;
 mod file;
 mod plan;
+mod queries;
 mod reading;
 mod saving;
 mod services;
@@ -14,18 +16,22 @@ mod snapshots;
 mod stage;
 mod state;
 mod transfer;
+mod values;
 
 use fearless_simd::Level;
 
-pub use self::entities::SpawnSpec;
+pub use self::changes::ChangeSpec;
+pub use self::entities::{Columns, SpawnSpec};
 pub use self::events::EventKind;
 use self::plan::Plan;
+pub use self::queries::{Filters, QuerySpec};
 pub use self::reading::Descriptions;
 use self::snapshots::Snapshot;
 pub use self::stage::Stage;
 use self::stage::Stages;
 pub use self::state::State;
 pub use self::transfer::ImportSpec;
+pub use self::values::HitColumns;
 use crate::base::boundary::Boundary;
 use crate::base::id::{Kind, Registry};
 use crate::error::{Error, Label, Result};

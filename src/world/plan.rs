@@ -1,27 +1,52 @@
 //! Boiling the recorded requests down to their net effect. Nothing here changes what a host can see.
 
-use super::stage::{Request, Stage};
-
-use crate::error::Fallible;
+use super::changes::{Conversions, NOTHING_GIVEN, UNDECLARED};
+use super::stage::{Request, Requests, Stage};
+use crate::error::{Fallible, Warning};
 use crate::index::Index;
 use crate::memory::{Buffer, DenseMap, Memory};
-use crate::schema::{MarkId, Partitions, Schema};
+use crate::schema::{ArchetypeId, MarkId, Partitions, Schema};
 use crate::storage::{ClusterId, Location, MaskSet, Storage};
 
 /// Where an entity is asked to be.
 #[derive(Clone, Copy)]
 pub struct Destination {
+    pub archetype: ArchetypeId,
     pub partitions: Partitions,
     pub realm: u32,
+    /// The last value that it is given.
+    pub given: u32,
+}
+
+impl Destination {
+    /// Where it is.
+    #[inline(always)]
+    pub fn of(storage: &Storage, at: Location) -> Self {
+        let cluster = &storage[at.cluster()];
+        let partitions = storage.tables[cluster.table()].partitions;
+        Self {
+            archetype: cluster.archetype(),
+            partitions,
+            realm: cluster.realm,
+            given: NOTHING_GIVEN,
+        }
+    }
 }
 
 pub struct Plan {
     /// The job, the stage and the position there of each run of requests.
     runs: Buffer<(u64, usize, usize)>,
-
     /// The keys of `moves`.
     pub moving: MaskSet,
     pub moves: DenseMap<Location, Destination>,
+    /// Those of them that change their archetype or are given values.
+    pub converted: MaskSet,
+    pub conversions: Conversions,
+    /// The entities with a versioned spatial field that change their table, realm or sets.
+    pub restless: MaskSet,
+    /// The entities that lose their position.
+    pub unplaced: MaskSet,
+    pub warning: Option<Warning>,
     /// The new members of a set in a cluster.
     pub members: DenseMap<(u32, ClusterId), u64>,
 }
@@ -35,7 +60,11 @@ impl Plan {
         let memory = memory.scratch();
         Self {
             runs: memory.buffer(),
-
+            converted: MaskSet::new(memory),
+            conversions: Conversions::new(memory),
+            restless: MaskSet::new(memory),
+            unplaced: MaskSet::new(memory),
+            warning: None,
             moving: MaskSet::new(memory),
             moves: DenseMap::new(memory),
             members: DenseMap::new(memory),
@@ -45,14 +74,17 @@ impl Plan {
     /// Reads the requests of all stages in job order.
     pub fn read(
         &mut self,
-        schema: &Schema,
+        schema: &mut Schema,
         storage: &mut Storage,
         index: &Index,
         stages: &[Stage],
     ) -> Fallible {
         self.runs.clear();
-
-        self.moving.clear();
+        for set in [&mut self.moving, &mut self.converted, &mut self.restless, &mut self.unplaced] {
+            set.clear();
+        }
+        self.conversions.clear();
+        self.warning = None;
         self.moves.clear();
         self.members.clear();
 
@@ -70,14 +102,9 @@ impl Plan {
         self.moving.cover(if self.runs.is_empty() { 0 } else { storage.clusters.len() })?;
         for position in 0..self.runs.len() {
             let (_, stage, position) = self.runs[position];
-            let run = &stages[stage].requests.runs[position];
-            self.apply(
-                schema,
-                storage,
-                run.request,
-                &stages[stage].requests.entities[run.entities.clone()],
-            )?;
+            self.apply(schema, storage, (stage, &stages[stage].requests), position)?;
         }
+        self.settle((schema, stages), storage, index);
         let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
         dying.clear();
         storage.despawns.iter().for_each(|(id, slots)| dying.add(id, slots));
@@ -99,23 +126,34 @@ impl Plan {
 
     fn apply(
         &mut self,
-        schema: &Schema,
+        schema: &mut Schema,
         storage: &Storage,
-        request: Request,
-        entities: &[Location],
+        (stage, requests): (usize, &Requests),
+        run: usize,
     ) -> Fallible {
+        let (request, entities) =
+            (requests.runs[run].request, &requests.entities[requests.runs[run].entities.clone()]);
         match request {
+            Request::Change(change) => self.change(
+                (schema, storage),
+                (stage, requests),
+                &requests.changes[change],
+                entities,
+            )?,
             Request::Partition(partition) => {
                 for &at in entities {
-                    let dimension =
-                        schema.archetype(storage[at.cluster()].archetype()).dimension(partition);
-                    self.destination(storage, at)?.partitions
-                        [dimension.expect("the partition was checked")] = partition;
+                    let position = self.destination(storage, at)?;
+                    let destination = self.moves.at_mut(position);
+                    match schema.archetype(destination.archetype).dimension(partition) {
+                        Some(dimension) => destination.partitions[dimension] = partition,
+                        None => self.drop_request(storage, at, UNDECLARED),
+                    }
                 }
             }
             Request::Realm(realm) => {
                 for &at in entities {
-                    self.destination(storage, at)?.realm = realm;
+                    let position = self.destination(storage, at)?;
+                    self.moves.at_mut(position).realm = realm;
                 }
             }
             Request::Add(set) | Request::Remove(set) => {
@@ -142,14 +180,21 @@ impl Plan {
         Ok(())
     }
 
+    /// The position of an entity in `moves`.
     #[inline(always)]
-    fn destination(&mut self, storage: &Storage, at: Location) -> Fallible<&mut Destination> {
-        let cluster = &storage[at.cluster()];
+    pub(super) fn destination(&mut self, storage: &Storage, at: Location) -> Fallible<usize> {
         self.moving.insert(at);
-        self.moves.get_or_add(at, || Destination {
-            partitions: storage.tables[cluster.table()].partitions,
-            realm: cluster.realm,
-        })
+        self.moves.position_or_add(at, || Destination::of(storage, at))
+    }
+
+    #[cold]
+    pub(super) fn drop_request(&mut self, storage: &Storage, at: Location, problem: &'static str) {
+        let (handle, user_id) = (storage.entity_at(at).0, storage.user_id_at(at));
+        if let Warning::Dropped { count, .. } =
+            self.warning.get_or_insert(Warning::Dropped { handle, user_id, problem, count: 0 })
+        {
+            *count += 1;
+        }
     }
 
     fn members_of(

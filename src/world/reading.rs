@@ -1,18 +1,13 @@
-//! The shared calls that read: components, descriptions, selections and queries.
+//! The shared calls that read: components, descriptions, and selections.
 
+use super::World;
 use super::stage::Stage;
-use super::{World, timed};
 use crate::base::bits;
-use crate::error::{Result, within};
-use crate::host::{self, BytesOut, Input, Output, Results};
+use crate::error::{Error, Result, within};
+use crate::host::{self, BytesOut, Output, Results};
 use crate::limits::DIMENSIONS;
-use crate::query::{Call, Question};
 use crate::schema::{ComponentId, FilterSpec};
-use crate::storage::{ChunkBuffers, Dealer, Entity, Handles, Selection, SelectionSpec};
-use crate::workers::Workers;
-
-/// Reading the clock costs as much as a query, so one small batch in this many is timed.
-const SAMPLE: u64 = 32;
+use crate::storage::{ChunkBuffers, Dealer, Filter, Handles, Moment, Selection, SelectionSpec};
 
 pub struct Descriptions<'a> {
     pub dimension: usize,
@@ -34,6 +29,17 @@ impl World {
         Ok(())
     }
 
+    fn moment(&self, component: ComponentId, tick: u64) -> Result<Moment<'_>> {
+        let (name, problem) =
+            (self.schema.label(component.public()), "is not versioned; register it with a history");
+        let history = self.state.histories.of(component).ok_or(Error::Named {
+            kind: "component",
+            name,
+            problem,
+        })?;
+        history.at(&self.schema, tick)
+    }
+
     pub fn read_history(
         &self,
         component: ComponentId,
@@ -41,9 +47,9 @@ impl World {
         handles: &mut Handles,
         values: BytesOut,
     ) -> Result<()> {
-        let history = self.state.histories.reaching(&self.schema, component, tick)?;
+        let moment = self.moment(component, tick)?;
         self.check_holders(component, handles)?;
-        history.read(&self.state.storage, tick, handles, values)
+        moment.read(&self.state.storage, tick, handles, values)
     }
 
     pub fn list_changed(
@@ -52,11 +58,7 @@ impl World {
         tick: u64,
         out: &mut Results,
     ) -> Result<u64> {
-        Ok(self.state.histories.reaching(&self.schema, component, tick)?.list_changed(
-            &self.state.storage,
-            tick,
-            out,
-        ))
+        Ok(self.moment(component, tick)?.list_changed(&self.state.storage, out))
     }
 
     pub fn describe(&self, handles: &mut Handles, mut out: Descriptions) -> Result<()> {
@@ -69,7 +71,7 @@ impl World {
         for (index, at) in handles.alive(&self.state.storage.records) {
             let cluster = &self.state.storage[at.cluster()];
             out.user_ids.set(index, cluster.user_id(at.slot()));
-            out.archetypes.set(index, cluster.archetype().public());
+            out.archetypes.set(index, self.schema.archetype(cluster.archetype()).public);
             out.realms.set(index, cluster.realm);
             out.partitions
                 .set(index, self.state.storage.tables[cluster.table()].partitions[out.dimension]);
@@ -78,9 +80,9 @@ impl World {
     }
 
     #[inline]
-    fn assign_filter(&self, stage: &mut Stage, spec: &FilterSpec) -> Result<()> {
-        stage.filter.assign(&self.schema, spec, std::iter::empty())?;
-        Ok(stage.filter.learn(&self.state.storage.tables)?)
+    pub(super) fn assign_filter(&self, filter: &mut Filter, spec: &FilterSpec) -> Result<()> {
+        filter.assign(&self.schema, spec, std::iter::empty())?;
+        Ok(filter.learn(&self.state.storage.tables)?)
     }
 
     pub fn test(
@@ -90,7 +92,7 @@ impl World {
         handles: &mut Handles,
         mut matches: Output<u8>,
     ) -> Result<()> {
-        self.assign_filter(stage, filter)?;
+        self.assign_filter(&mut stage.filter, filter)?;
         handles.check(&self.state.storage.records)?;
         (0..handles.len()).for_each(|index| matches.set(index, 0));
         for (index, at) in handles.alive(&self.state.storage.records) {
@@ -127,7 +129,7 @@ impl World {
         spec: &SelectionSpec,
         out: ChunkBuffers,
     ) -> Result<usize> {
-        let Stage { selection, written, columns, has_written, .. } = stage;
+        let Stage { selection, written, columns, written_components, .. } = stage;
         self.assign_selection(selection, spec)?;
         let mut dealer =
             Dealer::new((&self.schema, &self.state.storage), selection, out, (written, columns))?;
@@ -136,7 +138,7 @@ impl World {
             #[inline(always)]
             |id, cluster, slots| dealer.deal(id, cluster, slots, std::ptr::null()),
         );
-        *has_written |= dealer.has_written;
+        written_components.extend(dealer.written_components());
         Ok(dealer.total)
     }
 
@@ -153,29 +155,5 @@ impl World {
         ));
         out.close(0, 0, total);
         Ok(total)
-    }
-
-    #[inline]
-    pub fn query(
-        &self,
-        stage: &mut Stage,
-        question: &Question,
-        filter: &FilterSpec,
-        ignore: Option<Input<Entity>>,
-        out: &mut Results,
-    ) -> Result<u64> {
-        self.assign_filter(stage, filter)?;
-        let weight = if question.len() as u64 >= SAMPLE {
-            1
-        } else {
-            stage.small_batches += 1;
-            if stage.small_batches % SAMPLE == 1 { stage.small_batches.min(SAMPLE) } else { 0 }
-        };
-        // Stages run on the host's own threads, which may be the very ones that the hook would use.
-        let workers = if stage.is_root { &self.runtime.workers } else { &Workers::Alone };
-        let call = Call { space: self.space(), workers, filter: &stage.filter, ignore };
-        let (total, time) = timed(weight, || stage.queries.run(&call, question, out));
-        stage.query_time += time;
-        total
     }
 }

@@ -10,7 +10,7 @@ use crate::host::Output;
 use crate::interest::Interest;
 use crate::limits;
 use crate::schema::{MarkId, Translation};
-use crate::storage::{Groups, Subset};
+use crate::storage::{Frames, Groups, Loading, Subset};
 
 impl World {
     /// Writes the sections that saves and exports have in common.
@@ -22,10 +22,7 @@ impl World {
         interests: &[u32],
     ) -> Result<()> {
         let Self { schema, state, .. } = self;
-        out.section(|out| {
-            schema.save(out, &is_wanted);
-            Ok(())
-        })?;
+        out.section(|out| schema.save(out, &is_wanted));
         out.section(|out| state.storage.save_entities(out, schema, subset))?;
         out.section(|out| {
             let sets = schema
@@ -35,8 +32,7 @@ impl World {
                 out.put(id);
                 state.storage.save_members(out, [mark], subset, None);
             });
-            Ok(())
-        })?;
+        });
         out.section(|out| {
             out.try_each(interests, |out, &id| {
                 let interest = state.interests.get(id)?;
@@ -64,19 +60,14 @@ impl World {
                 events,
                 set_members: _,
             } = &self.state;
-            let plain = |out: &mut Writer, save: &dyn Fn(&mut Writer)| {
-                out.section(|out| {
-                    save(out);
-                    Ok(())
-                })
-            };
-            plain(out, &|out| storage.save(out))?;
+            out.section(|out| storage.save(out));
             out.section(|out| index.save(out, storage))?;
-            plain(out, &|out| histories.save(out))?;
+            out.section(|out| histories.save(out, storage));
             out.section(|out| interests.save(out, |out, interest| interest.save(out, storage)))?;
-            plain(out, &|out| tiers.save(out, index))?;
+            out.section(|out| tiers.save(out, index));
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
-            plain(out, &|out| events.save(out))
+            out.section(|out| events.save(out));
+            Ok(())
         })
     }
 
@@ -92,9 +83,10 @@ impl World {
         Ok(())
     }
 
-    fn read_state(&self, mut input: Reader, ids: &Translation) -> Result<State> {
-        let (schema, memory, level) = (&self.schema, self.runtime.memory, self.runtime.level);
-        let groups = Groups::read(input.section()?, ids, schema, memory)?;
+    fn read_state(&mut self, mut input: Reader, ids: &Translation) -> Result<State> {
+        let (memory, level) = (self.runtime.memory, self.runtime.level);
+        let groups = Groups::read(input.section()?, ids, &mut self.schema, memory)?;
+        let schema = &self.schema;
         let (sets, mut rules, mut state) =
             (input.section()?, input.section()?, State::new(memory)?);
         state.cover(schema)?;
@@ -108,12 +100,15 @@ impl World {
             events,
             set_members: _,
         } = &mut state;
-        storage.load(input.section()?, &groups, (ids, schema), level)?;
+        storage.load(input.section()?, &groups, schema, level)?;
         each_set(sets, ids, |set, input| {
             storage.load_members(input, &groups, |_| Ok(MarkId::of_set(set)), |_| Ok(0))
         })?;
         index.load(input.section()?, storage, level)?;
-        input.within_section(|input| histories.load(input, ids, schema, storage))?;
+        let frames = Frames { of: &|realm| index.frame(realm).copied(), level };
+        input.within_section(|input| {
+            histories.load(input, storage, &Loading { ids, schema, groups: &groups, frames })
+        })?;
         let count = rules.count(8)?;
         input.within_section(|input| {
             interests.load(input, limits::INTERESTS, |input| {

@@ -1,12 +1,13 @@
 //! The calls for interests, schedules and telemetry, which each need several of a world's parts.
 
 use super::stage::Stage;
-use super::{Times, World, timed};
+use super::{State, Times, World, timed};
 use crate::dispatch::{Plan, Schedule};
 use crate::error::{Error, Result, length, within};
+use crate::index::Grid;
 use crate::interest::{Interest, InterestSpec};
 use crate::limits;
-use crate::storage::{ChunkBuffers, Dealer, Selection, SelectionSpec};
+use crate::storage::{ChunkBuffers, Dealer, Frames, Selection, SelectionSpec};
 use crate::telemetry::{Layers, Picture, Survey};
 
 impl World {
@@ -41,6 +42,17 @@ impl World {
         });
         self.runtime.times.interest += time;
         Ok(outcome?)
+    }
+
+    pub fn regrid(&mut self, realm: u32, grid: Grid) -> Result<()> {
+        let State { storage, histories, index, tiers, .. } = &mut self.state;
+        index.regrid(storage, realm, grid)?;
+        tiers.follow_grids(index);
+        histories.reframe(Frames {
+            of: &|realm| index.frame(realm).copied(),
+            level: self.runtime.level,
+        });
+        Ok(())
     }
 
     pub fn create_schedule(&mut self, spec: &SelectionSpec, reach: Option<f64>) -> Result<u32> {
@@ -113,7 +125,7 @@ impl World {
                 plan.elapsed(due),
             );
         }
-        stage.has_written |= dealer.has_written;
+        stage.written_components.extend(dealer.written_components());
         Ok(dealer.total)
     }
 

@@ -4,6 +4,7 @@ use super::{State, World};
 use crate::base::mirror::Mirror;
 use crate::error::{Error, Result};
 use crate::memory::Boxed;
+use crate::schema::ComponentSet;
 
 /// It holds nothing until it is taken.
 pub struct Snapshot(Option<Boxed<State>>);
@@ -36,11 +37,12 @@ impl World {
             (!storage.despawns.is_empty(), "despawns await"),
             (
                 stages.iter().any(|stage| !stage.requests.runs.is_empty()),
-                "moves or changes to sets await",
+                "moves, changes to sets or changes of archetype await",
             ),
+            (!index.regridded.is_empty(), "a realm that has a new grid awaits"),
             (!index.doomed.is_empty(), "a realm that is to be destroyed awaits"),
             (
-                stages.iter().any(|stage| stage.has_written),
+                stages.iter().any(|stage| stage.written_components != ComponentSet::default()),
                 "writes, or chunks that were fetched for writing, await",
             ),
         ];

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::values::StandIns;
 use crate::base::loans::Loans;
 use crate::error::Fallible;
 use crate::index::Index;
 use crate::interest::Census;
 use crate::memory::{Buffer, Memory};
-use crate::query::Queries;
-use crate::schema::Column;
+use crate::query::{Pairs, Queries};
+use crate::schema::{ArchetypeId, Column, ComponentSet};
 use crate::storage::{Filter, Location, MaskSet, Scatter, Selection};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +19,20 @@ pub enum Request {
     Add(u32),
     Remove(u32),
     Clear(u32),
+    /// With its position in `Requests::changes`.
+    Change(usize),
+}
+
+/// A request to change what some entities have. Its lists are in `Requests::ids`.
+pub struct Change {
+    pub archetype: Option<ArchetypeId>,
+    pub partitions: Range<usize>,
+    pub removed: Range<usize>,
+    /// The first so many have values.
+    pub added: Range<usize>,
+    pub columns: usize,
+    /// Where those start in `Requests::bytes`: one value for each entity, a component after another.
+    pub values: usize,
 }
 
 /// One request, made of many entities.
@@ -32,9 +47,23 @@ pub struct Requests {
     pub(super) runs: Buffer<Run>,
     /// No entity changes its slot before the commit that reads these.
     pub(super) entities: Buffer<Location>,
+    pub(super) changes: Buffer<Change>,
+    pub(super) ids: Buffer<u32>,
+    pub(super) bytes: Buffer<u8>,
 }
 
 impl Requests {
+    fn new(memory: Memory) -> Self {
+        Self {
+            job: 0,
+            runs: memory.buffer(),
+            entities: memory.buffer(),
+            changes: memory.buffer(),
+            ids: memory.buffer(),
+            bytes: memory.buffer(),
+        }
+    }
+
     pub(super) fn reserve(&mut self, runs: usize, entities: usize) -> Fallible {
         self.runs.reserve(runs)?;
         self.entities.reserve(entities)
@@ -59,8 +88,7 @@ impl Requests {
 
     pub(super) fn trim(&mut self) {
         if self.runs.is_empty() {
-            self.runs.release();
-            self.entities.release();
+            *self = Self { job: self.job, ..Self::new(self.runs.memory()) };
         }
     }
 
@@ -68,6 +96,9 @@ impl Requests {
         self.job = 0;
         self.runs.clear();
         self.entities.clear();
+        self.changes.clear();
+        self.ids.clear();
+        self.bytes.clear();
     }
 }
 
@@ -79,13 +110,17 @@ pub struct Stage {
     pub requests: Requests,
     /// Slots whose spatial or versioned components may have been written.
     pub(super) written: MaskSet,
-    /// Whether any component may have been.
-    pub(super) has_written: bool,
+    /// The components that may have been.
+    pub(super) written_components: ComponentSet,
     pub(super) scatter: Scatter,
     pub(super) filter: Filter,
+    /// For a call that has several.
+    pub(super) filters: Buffer<Filter>,
     pub(super) selection: Selection,
     pub(super) columns: Buffer<Column>,
     pub(super) queries: Queries,
+    pub(super) pairs: Pairs,
+    pub(super) stand_ins: StandIns,
     pub census: Census,
     pub loans: Loans,
     pub query_time: u64,
@@ -97,14 +132,17 @@ impl Stage {
         let scratch = memory.scratch();
         Self {
             is_root,
-            requests: Requests { job: 0, runs: scratch.buffer(), entities: scratch.buffer() },
+            requests: Requests::new(scratch),
             written: MaskSet::new(scratch),
-            has_written: false,
+            written_components: ComponentSet::default(),
             scatter: Scatter::new(scratch),
             filter: Filter::new(scratch),
+            filters: scratch.buffer(),
             selection: Selection::new(scratch),
             columns: scratch.buffer(),
             queries: Queries::new(memory),
+            pairs: Pairs::new(scratch),
+            stand_ins: StandIns::new(scratch),
             census: Census::new(memory),
             loans: Loans::new(scratch),
             query_time: 0,
@@ -116,7 +154,7 @@ impl Stage {
     pub(super) fn clear(&mut self) {
         self.requests.clear();
         self.written.clear();
-        self.has_written = false;
+        self.written_components = ComponentSet::default();
     }
 
     /// The state, with this index, is about to be replaced.
@@ -124,12 +162,16 @@ impl Stage {
         self.clear();
         self.queries.flush_counts(index);
         self.filter.forget_verdicts();
+        self.filters.iter_mut().for_each(Filter::forget_verdicts);
         self.selection.filter.forget_verdicts();
     }
 
     pub(super) fn trim(&mut self, memory: Memory, index: &Index) {
         self.queries.flush_counts(index);
         self.queries = Queries::new(memory);
+        self.pairs = Pairs::new(memory.scratch());
+        self.stand_ins = StandIns::new(memory.scratch());
+        self.filters.release();
         self.census = Census::new(memory);
         self.loans = Loans::new(memory.scratch());
         self.scatter = Scatter::new(memory.scratch());

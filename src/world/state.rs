@@ -69,7 +69,6 @@ impl State {
         if let Some(old) = self.index.pack_cells(&mut self.storage) {
             self.tiers.pack(&old);
         }
-        self.histories.pack();
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim(&mut self.storage));
         self.shrink();
     }

@@ -81,20 +81,13 @@ impl World {
     /// The archetypes of some entities with all that those name, and their sets.
     fn ids_used_by(&self, groups: &[(ClusterId, u64)]) -> Fallible<Map<u32, ()>> {
         let (storage, mut used) = (&self.state.storage, Map::new(self.runtime.memory.scratch()));
+        let mut last = None;
         for &(id, slots) in groups {
-            let own = storage[id].archetype();
-            if used.get(own.public()).is_none() {
-                let archetype = self.schema.archetype(own);
-                let components = archetype.components.iter().map(|component| component.public());
-                let tags = archetype
-                    .tags
-                    .iter()
-                    .copied()
-                    .chain(archetype.partitions.iter().map(|&(tag, _)| tag));
-                components
-                    .chain(tags)
-                    .chain([own.public()])
-                    .try_for_each(|id| used.insert(id, ()))?;
+            let own = self.schema.archetype(storage[id].archetype());
+            if last.replace(storage[id].archetype()) != Some(storage[id].archetype()) {
+                let ids = own.ids.iter().chain(self.schema.archetype(own.base).ids.iter()).copied();
+                let partitions = own.partitions.iter().map(|&(tag, _)| tag);
+                ids.chain(partitions).chain([own.public]).try_for_each(|id| used.insert(id, ()))?;
             }
             let marks = storage.marks_of(id).filter(|(_, members)| members & slots != 0);
             marks.filter_map(|(mark, _)| mark.set()).try_for_each(|set| used.insert(set, ()))?;
@@ -120,7 +113,7 @@ impl World {
         self.registering(|world| {
             let ids = world.schema.adopt(input.section()?)?;
             let mut groups =
-                Groups::read(input.section()?, &ids, &world.schema, world.runtime.memory)?;
+                Groups::read(input.section()?, &ids, &mut world.schema, world.runtime.memory)?;
             if groups.any_positioned(&world.schema) {
                 world.state.index.space("desc.realm", spec.realm)?;
             }
@@ -150,7 +143,7 @@ impl World {
         let (memory, sets, mut rules) =
             (runtime.memory.scratch(), input.section()?, input.section()?);
         events.pledge_for(storage.records.in_use() + groups.entities, *set_members)?;
-        storage.import(groups, spec.realm, (ids, schema), runtime.level)?;
+        storage.import(groups, spec.realm, schema, runtime.level)?;
 
         let mut members = memory.buffer();
         each_set(sets, ids, |set, input| {

@@ -62,7 +62,7 @@ pub fn in_every_field_of(grid: Grid, half: f64, test: impl Fn(&mut Scene)) {
     for form in solids.chain((half == 0.0).then_some(Form::Point)) {
         for format in FORMATS {
             for mode in [AMBIT_MODE_DYNAMIC, AMBIT_MODE_STATIC] {
-                let field = Field { component: 0, offset: 0, form, format, mode };
+                let field = Field { form, format, mode, ..Scene::POINT };
                 test(&mut Scene::new(Machine::default(), grid, field, half));
             }
         }
@@ -84,6 +84,7 @@ impl Scene {
         form: Form::Point,
         format: FLOAT3,
         mode: AMBIT_MODE_DYNAMIC,
+        boxing: Boxing::PLAIN,
     };
 
     pub fn of_points(grid: Grid) -> Self {
@@ -93,7 +94,7 @@ impl Scene {
     pub fn new(machine: Machine, grid: Grid, field: Field, half: f64) -> Self {
         let host = Host::new(machine);
         host.configure_grid(grid).unwrap();
-        host.enable_events(63);
+        host.enable_events(ALL_EVENTS);
         let health = Component { default: vec![100; 4], history: 4, ..Component::default() };
         let health = host.register_component("Health", &health).unwrap();
         let [active, resting] = ["Active", "Resting"].map(|name| host.register_tag(name).unwrap());
@@ -166,7 +167,7 @@ impl Scene {
 
     /// The kind of each event of the last commit.
     pub fn event_kinds(&self) -> Vec<u32> {
-        let kinds = (0..6).map(|bit| 1 << bit);
+        let kinds = (0..EVENT_KINDS).map(|bit| 1 << bit);
         kinds.flat_map(|kind| vec![kind; self.host.events(kind).unwrap().len()]).collect()
     }
 
@@ -177,7 +178,7 @@ impl Scene {
     /// A batch in the precision of the field.
     pub fn batch(&self, kind: Kind, queries: &[Query]) -> Batch {
         let format = if self.field.format.double { DOUBLE3 } else { FLOAT3 };
-        Batch { kind, format, queries: queries.to_vec(), filter: Filter::default() }
+        Batch::new(kind, format, queries.to_vec())
     }
 
     pub fn ask(&self, kind: Kind, query: Query) -> Vec<Hit> {

@@ -8,6 +8,9 @@ pub const INFINITY: f64 = f64::INFINITY;
 pub const LAYOUTS: [u32; 3] =
     [AMBIT_LAYOUT_MIN_MAX, AMBIT_LAYOUT_CENTRE_HALF, AMBIT_LAYOUT_MIN_SIZE];
 
+pub const EVENT_KINDS: u32 = 9;
+pub const ALL_EVENTS: u32 = (1 << EVENT_KINDS) - 1;
+
 pub fn per_axis<T>(value: impl FnMut(usize) -> T) -> [T; 3] {
     std::array::from_fn(value)
 }
@@ -79,13 +82,34 @@ pub enum Form {
     Box(u32),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Field {
     pub component: u32,
     pub offset: usize,
     pub form: Form,
     pub format: Format,
     pub mode: u32,
+    pub boxing: Boxing,
+}
+
+/// What a box has besides its layout.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Boxing {
+    /// Bytes between its two vectors.
+    pub gap: usize,
+    pub any_order: bool,
+}
+
+impl Boxing {
+    pub const PLAIN: Self = Self { gap: 0, any_order: false };
+
+    pub fn encode(self, format: Format, [a, b]: [Vec3; 2]) -> Vec<u8> {
+        [format.encode_vectors(&[a]), vec![0xFF; self.gap], format.encode_vectors(&[b])].concat()
+    }
+
+    pub fn second_offset(self, format: Format) -> usize {
+        format.axes * format.number_size() + self.gap
+    }
 }
 
 impl Field {
@@ -104,7 +128,7 @@ impl Field {
         match self.form {
             Form::Point | Form::FixedSphere(_) => format.encode_vectors(&[centre]),
             Form::Sphere => format.encode(&[&centre[..format.axes], &[-1.0, half[0]]].concat()),
-            Form::Box(layout) => format.encode_vectors(&box_in_layout(layout, centre, half)),
+            Form::Box(layout) => self.boxing.encode(format, box_in_layout(layout, centre, half)),
         }
     }
 }
@@ -138,6 +162,7 @@ pub struct Filter {
     pub mode: u32,
     pub all_of: Vec<u32>,
     pub none_of: Vec<u32>,
+    pub any_of: Vec<u32>,
     pub any_category: u64,
     pub no_category: u64,
 }
@@ -150,6 +175,16 @@ pub struct Spawn {
     /// One per entity, so this also gives their number.
     pub user_ids: Vec<u64>,
     pub columns: Vec<(u32, Vec<Vec<u8>>)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// 0 for none.
+    pub archetype: u32,
+    pub remove: Vec<u32>,
+    pub add: Vec<u32>,
+    pub columns: Vec<(u32, Vec<Vec<u8>>)>,
+    pub partitions: Vec<u32>,
 }
 
 /// What can be asked of an entity for the next commit.
@@ -187,13 +222,18 @@ pub enum Kind {
 /// One element of a batch. Its kind says which of the numbers count.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
-    /// A centre; an origin and a direction; or the two vectors of a box.
+    /// A centre or an origin, and a direction; or the two vectors of a box.
     pub vectors: [Vec3; 2],
     pub radius: f64,
     pub length: f64,
     pub planes: Vec<[f64; 4]>,
     pub realm: u32,
     pub ignore: u64,
+    pub half_angle: f64,
+    /// The position of its filter, where a batch has several.
+    pub choice: u32,
+    pub tick: u64,
+    pub fraction: f64,
 }
 
 /// Queries, or the shapes of viewpoints, triggers or painted boxes.
@@ -203,6 +243,54 @@ pub struct Batch {
     pub format: Format,
     pub queries: Vec<Query>,
     pub filter: Filter,
+    pub options: Options,
+}
+
+impl Batch {
+    pub fn new(kind: Kind, format: Format, queries: Vec<Query>) -> Self {
+        Self { kind, format, queries, filter: Filter::default(), options: Options::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// An `AMBIT_AXIS_` value.
+    pub ignored_axis: u32,
+    pub boxing: Boxing,
+    pub is_exact: bool,
+    pub has_cones: bool,
+    pub may_ignore_the_dead: bool,
+    /// In place of the batch's own.
+    pub filters: Vec<Filter>,
+    /// For queries of the past, the jump.
+    pub past: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pairing {
+    pub realm: u32,
+    pub distance: f64,
+    pub ignored_axis: u32,
+    pub with_static: bool,
+    pub first: Filter,
+    pub second: Option<Filter>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pair {
+    pub entities: [u64; 2],
+    pub user_ids: [u64; 2],
+    pub distance: f64,
+    pub offset: Vec3,
+}
+
+/// A value that came beside a hit.
+#[derive(Debug)]
+pub struct Delivery {
+    pub list: usize,
+    pub entity: u64,
+    pub component: u32,
+    pub value: Option<Vec<u8>>,
 }
 
 /// An element of a list of results. Its distance is 0 where the call has none.

@@ -163,7 +163,7 @@ fn asking_past_the_history_names_the_oldest_tick_kept() {
     fails!(world, ambit_history_list_changed(ids.health, 36, &mut results), past, "37");
     ok!(world, ambit_history_list_changed(ids.health, 37, &mut results));
     let plain = AMBIT_ERROR_STATE;
-    fails!(world, ambit_history_list_changed(ids.position, 37, &mut results), plain, "Position");
+    fails!(world, ambit_history_list_changed(ids.disc, 37, &mut results), plain, "Disc");
 }
 
 #[test]

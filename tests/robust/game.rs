@@ -42,6 +42,8 @@ pub struct Game {
     pub tick: u64,
     /// Frames after which the random choices repeat.
     pub period: u64,
+    /// The last answer about the past, unless that was refused.
+    pub recollection: Vec<Vec<Hit>>,
     stage: Pointer,
     walls: Vec<ambit_entity>,
     missile: ambit_entity,
@@ -51,9 +53,9 @@ pub struct Game {
 
 fn register(world: &World) -> Ids {
     ok!(world, ambit_grid_configure(&grid()));
-    ok!(world, ambit_events_configure(2 * AMBIT_EVENT_SET_LEFT - 1));
+    ok!(world, ambit_events_configure(2 * AMBIT_EVENT_REMOVED - 1));
     let mut ids = Ids {
-        position: world.component(c"Position", 12, 0),
+        position: world.component(c"Position", 12, HISTORY),
         health: world.component(c"Health", 4, HISTORY),
         bounds: world.component(c"Bounds", 48, 0),
         disc: world.component(c"Disc", 12, 0),
@@ -106,6 +108,7 @@ impl Game {
             world,
             tick: 0,
             period: u64::MAX,
+            recollection: vec![],
             random: 0,
             answers: DefaultHasher::new(),
         };
@@ -131,6 +134,7 @@ impl Game {
             missile: 0,
             tick: 0,
             period: 0,
+            recollection: vec![],
             random: 0,
             answers: DefaultHasher::new(),
         };
@@ -223,6 +227,7 @@ impl Game {
         self.set_rules();
         self.move_and_commit();
         self.query();
+        self.query_the_past_and_pairs();
         self.resolve();
         self.dispatch();
     }
@@ -252,6 +257,11 @@ impl Game {
         world.add(ids.frozen, &some[5..]);
         ok!(world, ambit_realm_move(0, some.as_ptr(), 8, none));
         ok!(stage, ambit_realm_move(ids.dungeon, &some[2], 1, none));
+        let gains = [ids.solid, ids.bounds];
+        let gain = desc!(ambit_change_desc { add_count: 2, add: gains.as_ptr() });
+        let reset = desc!(ambit_change_desc { archetype: ids.unit });
+        ok!(world, ambit_entity_change(&reset, self.units.as_ptr(), len(&self.units), none));
+        ok!(stage, ambit_entity_change(&gain, some[4..].as_ptr(), 2, none));
     }
 
     fn set_rules(&mut self) {
@@ -320,6 +330,44 @@ impl Game {
         answers.into_iter().for_each(|answer| self.note(answer));
     }
 
+    fn query_the_past_and_pairs(&mut self) {
+        let (ids, from) = (self.ids, [self.place(-100, 200), self.place(-300, 600)]);
+        let (filters, along) = ([null(), &all_of(&[]) as _], [[1f32, 0.5, 0.0]; 2]);
+        let options = &desc!(ambit_query_options {
+            flags: AMBIT_QUERY_PAST,
+            tick: (self.tick - 1).max(1),
+            fraction: 0.25,
+            jump: 40.0,
+            filter_count: 2,
+            filters: filters.as_ptr(),
+            filter_indices: [1, 0].as_ptr(),
+            directions: along.as_ptr().cast(),
+            half_angle: 1.0,
+        });
+        let cones = ambit_spheres { options, ..spheres(&from, 50.0) };
+        match lists!(self.world, 2, ambit_query_radius(&cones, null(), null())) {
+            // A despawn is never refused, so without memory the dead are forgotten.
+            Err(AMBIT_ERROR_HISTORY) if mentions(&self.world.message(), "memory") => {
+                self.recollection.clear()
+            }
+            answer => self.recollection = answer.unwrap(),
+        }
+        let mut health = [0u32; 512];
+        let first_columns = &ambit_hit_column {
+            component: ids.health,
+            stride: 0,
+            values: health.as_mut_ptr().cast(),
+            missing: null_mut(),
+        };
+        let (burning, everyone) = ([ids.burning], &all_of(&[]));
+        let desc = desc!(ambit_pairs_desc { first: &all_of(&burning), second: everyone });
+        let mut pairs = desc!(ambit_pairs { capacity: 512, first_column_count: 1, first_columns });
+        ok!(self.stage, ambit_query_pairs(&desc, &mut pairs));
+        let mut all = desc!(ambit_pairs {});
+        ok!(self.world, ambit_query_pairs(&desc!(ambit_pairs_desc { distance: 2.0 }), &mut all));
+        self.note(Ok((pairs.total, all.total)));
+    }
+
     fn resolve(&mut self) {
         let (Ids { plain, ruled, dungeon, .. }, [avatar]) = (self.ids, self.pick());
         let places = [self.place(-100, 200), self.place(-300, 600)];
@@ -366,6 +414,7 @@ impl Game {
         let (world, ids) = (&self.world, self.ids);
         ok!(world, ambit_realm_move(0, self.units.as_ptr(), len(&self.units), null_mut()));
         ok!(world, ambit_realm_destroy(ids.dungeon));
+        ok!(world, ambit_realm_regrid(0, &grid()));
         ok!(world, ambit_interest_destroy(ids.plain));
         ok!(world, ambit_schedule_destroy(ids.schedule));
         ok!(world, ambit_observer_forget(ids.ruled, &who, 1, null_mut()));

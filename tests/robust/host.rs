@@ -180,7 +180,8 @@ impl Pointer {
     }
 
     pub fn load(&self, save: &[u8]) -> i32 {
-        call!(self, ambit_world_load(save.as_ptr().cast(), save.len() as u64))
+        let (bytes, size) = (save.as_ptr().cast(), save.len() as u64);
+        call!(self, ambit_world_load(&desc!(ambit_load_desc { bytes, size })))
     }
 
     pub fn export(&self, entities: &[ambit_entity], interests: &[ambit_interest]) -> Vec<u8> {

@@ -29,6 +29,7 @@ struct Reference {
     before_call: Vec<View>,
     at_end: View,
     answers: u64,
+    recollection: Vec<Vec<Hit>>,
 }
 
 fn look(world: &Pointer, ids: &Ids) -> View {
@@ -50,6 +51,7 @@ impl Reference {
             before_call,
             at_end: look(&clean.world, &ids),
             answers: clean.answers(),
+            recollection: clean.recollection.clone(),
         })
     }
 
@@ -80,7 +82,10 @@ impl Reference {
         world.check();
         // Once memory has run out, dead entities' indices may be reused in another order.
         match differences(&look(&world, &self.ids), &self.at_end)[..] {
-            [] => assert_eq!(game.answers(), self.answers),
+            [] => {
+                assert_eq!(game.answers(), self.answers);
+                assert!(game.recollection.is_empty() || game.recollection == self.recollection);
+            }
             [BY_HANDLE] => {}
             ref changed => panic!("the game ended with other {changed:?}"),
         }

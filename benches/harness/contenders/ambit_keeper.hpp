@@ -79,7 +79,8 @@ private:
         write_save(host);
         const AmbitHost fresh;
         watch.start();
-        fresh.call(ambit_world_load, saved_.bytes, saved_.total);
+        const ambit_load_desc load{sizeof load, 0, saved_.bytes, saved_.total};
+        fresh.call(ambit_world_load, &load);
         watch.lap("keep");
         if (sum(fresh) != sum(host)) throw std::runtime_error("the loaded world differs");
     }

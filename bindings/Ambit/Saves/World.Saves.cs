@@ -59,7 +59,11 @@ namespace Ambit
         {
             using Call call = Enter();
             using Lender.Scope chunks = Lender.Recall(nameof(Load)), events = Timeline.Recall(nameof(Load));
-            fixed (byte* first = bytes) call.Check(ambit_world_load(call.World, first, (ulong)bytes.Length));
+            fixed (byte* first = bytes)
+            {
+                var desc = new ambit_load_desc { struct_size = (uint)sizeof(ambit_load_desc), bytes = first, size = (ulong)bytes.Length };
+                call.Check(ambit_world_load(call.World, &desc));
+            }
             LearnSchema(call);
         }
 

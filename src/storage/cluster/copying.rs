@@ -1,6 +1,6 @@
 //! Copying between blocks: entities that move, a cluster that is rehoused, and one that is mirrored.
 
-use super::Cluster;
+use super::{Cluster, UNBORN};
 use crate::schema::Column;
 use crate::storage::Table;
 use crate::storage::pages::Block;
@@ -10,8 +10,8 @@ impl Cluster {
     /// columns, and perhaps their shapes.
     ///
     /// # Safety
-    /// The clusters must be of one archetype, whose `columns` these are. All the slots must be within
-    /// the capacities, and nothing else may be using the blocks.
+    /// Unless only ids are copied, the clusters must be of one archetype, whose `columns` these are. All the
+    /// slots must be within the capacities, and nothing else may be using the blocks.
     #[inline(always)]
     pub(in crate::storage) unsafe fn copy(
         &self,
@@ -44,6 +44,33 @@ impl Cluster {
             for (place, &(source, slot)) in sources.iter().enumerate() {
                 // SAFETY: the caller's promise.
                 unsafe { copy_value(source.value(column, slot), to.add(place * size), size) }
+            }
+        }
+    }
+
+    /// Gives a slot the values of the components that it shares with one of a cluster of another archetype.
+    ///
+    /// # Safety
+    /// Each cluster must come with its own table and archetype. Nothing else may be using the blocks.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn inherit(
+        (target, table, to): (&Self, &Table, usize),
+        (source, source_table, from): (&Self, &Table, usize),
+        shared: impl Iterator<Item = (Column, Column)>,
+    ) {
+        assert!(to < target.len() && from < source.len());
+        // SAFETY: the caller's promise, and the assert.
+        let copy = |(own, other): (Column, Column)| unsafe {
+            copy_value(source.value(other, from), target.value(own, to), own.size as usize)
+        };
+        shared.for_each(copy);
+        for own in table.versioned.iter() {
+            match source_table.versioned(own.component) {
+                Some(other) => copy((own.links, other.links)),
+                // SAFETY: as above.
+                None => unsafe {
+                    target.value(own.links, to).cast::<u64>().write_unaligned(UNBORN)
+                },
             }
         }
     }

@@ -6,12 +6,14 @@
 
 mod copying;
 mod prefetching;
+mod versions;
 
 use std::ptr::NonNull;
 
 use fearless_simd::Simd;
 
 pub(super) use self::copying::copy_value;
+pub(super) use self::versions::UNBORN;
 use super::handles::Entity;
 use super::location::ClusterId;
 use super::marks::NO_MARK;
@@ -286,6 +288,7 @@ impl Cluster {
         })
     }
 
+    #[inline(always)]
     pub(super) fn values_mut(&mut self, component: &Component) -> Option<&mut [u8]> {
         let column = component.column(self.archetype)?;
         self.edition.end();

@@ -2,7 +2,7 @@
 
 use super::Cluster;
 use crate::base::prefetch;
-use crate::schema::Column;
+use crate::schema::{Column, ComponentId};
 use crate::storage::Table;
 
 impl Cluster {
@@ -51,6 +51,23 @@ impl Cluster {
                 self.value(spatial.column, 0),
                 (self.len() * spatial.column.size as usize).min(2048),
             );
+            self.prefetch_shapes();
+        }
+    }
+
+    /// Asks for what history needs of some slots.
+    #[inline(always)]
+    pub fn prefetch_versions(&self, table: &Table, component: ComponentId, slots: u64) {
+        let Some(columns) = table.versioned(component) else { return };
+        let slots = slots.trailing_zeros() as usize..64 - slots.leading_zeros() as usize;
+        for column in [columns.values, columns.shadows, columns.links] {
+            prefetch::run(
+                self.value(column, slots.start),
+                (slots.len() * column.size as usize).min(2048),
+            );
+        }
+        self.prefetch_ids(true, false);
+        if table.tracing == Some(component) {
             self.prefetch_shapes();
         }
     }

@@ -1,47 +1,101 @@
-//! The earlier values of versioned components.
+//! The earlier states of versioned components, kept as a log of what each change replaced.
 //!
-//! Each entity has a chain of versions, newest first, with one for every tick at which its value
-//! changed. Every tick but the oldest lists the versions made at it. When a tick becomes the oldest,
-//! the versions that its own replaced can no longer be asked for, and are freed.
+//! The first time after a tick that an entity's value changes, the old one is appended to the log, in a **copy**
+//! with those of its neighbours. Where the component holds the spatial field, the copy has the shapes too, and a
+//! change of table, realm or sets counts as well. Beside each value, a cluster has its **shadow**, which a change
+//! is told by, and a **link** to the entity's newest entry. Each entry links to the one before.
+//!
+//! ```text
+//! ticks    5             6         7      now
+//! log     ─┴─[a b c][d]──┴─[a c]───┴─[a]      cluster [a b c d]
+//! a's links   ▲─────────────┘▲────────┘▲───────────────┘
+//! ```
+//!
+//! So an entity's state at a tick is in the oldest entry made after it, or else in its cluster. Moving between
+//! clusters costs history nothing.
 
+mod copy;
+mod reading;
+mod recording;
 mod saving;
+mod tree;
 
-use super::Storage;
-use super::handles::{Entity, Handles};
-use crate::base::editions::Tracked;
+use fearless_simd::Level;
+
+use self::copy::Header;
+pub use self::reading::Moment;
+use self::recording::Recorder;
+pub use self::saving::Loading;
+pub use self::tree::Descent;
+use self::tree::{Forest, Tree};
+use super::cluster::UNBORN;
+use super::{ClusterId, Entity, Location, MaskSet, Storage};
+use crate::base::bits;
 use crate::base::mirror::mirror;
-use crate::error::{At, Error, Fallible, Label, Result};
-use crate::host::{BytesOut, Results};
-use crate::memory::{Buffer, Memory};
+use crate::base::ring::Ring;
+use crate::error::{Error, Fallible, Result};
+use crate::geometry::Frame;
+use crate::memory::{Buffer, Map, Memory};
 use crate::schema::{ComponentId, Schema};
 
-const NONE: u32 = u32::MAX;
-
+/// What the boxes of copies are measured with.
 #[derive(Clone, Copy)]
-struct Version {
-    /// `NONE` once the entity is despawned, while its tick still lists this.
-    entity: Entity,
-    tick: u64,
-    older: u32,
-    /// The next version of the same tick, or the next free one.
-    sibling: u32,
+pub struct Frames<'a> {
+    /// `None` for a realm that is gone.
+    pub of: &'a dyn Fn(u32) -> Option<Frame>,
+    pub level: Level,
+}
+
+/// A tick, with where the parts of the log ended at it.
+#[derive(Clone, Copy, Default)]
+struct Tick {
+    number: u64,
+    copies: u64,
+    words: u64,
+    nodes: u64,
+    burials: u64,
+    /// Over the copies since the tick before.
+    tree: Tree,
+}
+
+/// What is left of an entity that has died, or has lost the component.
+#[derive(Clone, Copy)]
+struct Grave {
+    link: u64,
+    user_id: u64,
 }
 
 pub struct History {
     component: ComponentId,
     size: usize,
     length: usize,
-    /// The ticks kept, oldest first, each with its first version.
-    ticks: Buffer<(u64, u32)>,
-    versions: Tracked<Version>,
-    values: Tracked<u8>,
-    first_free: u32,
-    free: usize,
-    /// By entity index.
-    newest: Tracked<u32>,
+    ticks: Ring<Tick>,
+    /// A link is the number of a copy, times 64, and a position in it. No copy is number 0.
+    copies: Ring<Header>,
+    words: Ring<u64>,
+    forest: Forest,
+    graves: Map<Entity, Grave>,
+    /// The handle and the user id of each grave that was dug.
+    burials: Ring<[u64; 2]>,
+    /// The ticks before this position lack some of the dead, for whom memory was refused.
+    whole_from: u64,
+    /// The entities that the commit under way may record as born.
+    births: usize,
 }
 
-mirror!(History { component, size, length, ticks, versions, values, first_free, free, newest });
+mirror!(History {
+    component,
+    size,
+    length,
+    ticks,
+    copies,
+    words,
+    forest,
+    graves,
+    burials,
+    whole_from,
+    births
+});
 
 impl History {
     fn new(memory: Memory, component: ComponentId, size: usize, length: usize) -> Self {
@@ -49,212 +103,121 @@ impl History {
             component,
             size,
             length,
-            ticks: memory.buffer(),
-            versions: Tracked::new(memory),
-            values: Tracked::new(memory),
-            first_free: NONE,
-            free: 0,
-            newest: Tracked::new(memory),
+            ticks: Ring::new(memory, 0),
+            copies: Ring::new(memory, 1),
+            words: Ring::new(memory, 0),
+            forest: Forest::new(memory),
+            graves: Map::new(memory),
+            burials: Ring::new(memory, 0),
+            whole_from: 0,
+            births: 0,
         }
     }
 
-    fn value(&self, version: u32) -> &[u8] {
-        &self.values[version as usize * self.size..][..self.size]
+    fn newest(&self) -> Option<&Tick> {
+        self.ticks.numbers().next_back().map(|position| &self.ticks[position])
     }
 
-    fn newest(&self, entity: Entity) -> u32 {
-        self.newest.get(entity.index()).copied().unwrap_or(NONE)
+    /// The first copy since the last tick.
+    fn first_open(&self) -> u64 {
+        self.newest().map_or(self.copies.numbers().start, |tick| tick.copies)
     }
 
-    fn chain(&self, first: u32, link: fn(&Version) -> u32) -> impl Iterator<Item = u32> {
-        let some = |version: u32| (version != NONE).then_some(version);
-        std::iter::successors(some(first), move |&at| some(link(&self.versions[at as usize])))
-    }
-
-    fn as_of(&self, entity: Entity, tick: u64) -> Option<u32> {
-        self.chain(self.newest(entity), |version| version.older)
-            .find(|&at| self.versions[at as usize].tick <= tick)
-    }
-
-    fn differs(&self, entity: Entity, value: &[u8]) -> bool {
-        let newest = self.newest(entity);
-        newest == NONE || self.value(newest) != value
-    }
-
-    fn release(&mut self, version: u32) {
-        self.versions[version as usize].sibling = std::mem::replace(&mut self.first_free, version);
-        self.free += 1;
-    }
-
-    fn reserve(&mut self, changes: usize, entities: usize) -> Fallible {
-        let len = self.versions.len() + changes.saturating_sub(self.free);
-        self.ticks.reserve(1)?;
-        self.newest.cover(entities, || NONE)?;
-        self.values.cover(len.saturating_mul(self.size), || 0)?;
-        self.versions.reserve(len - self.versions.len())?;
-        while self.versions.len() < len {
-            self.versions.push_reserved(Version {
-                entity: Entity::NONE,
-                tick: 0,
-                older: NONE,
-                sibling: NONE,
-            });
-            self.release(self.versions.len() as u32 - 1);
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, entity: Entity, value: &[u8]) {
-        let version = self.first_free;
-        let (tick, first) = self.ticks.last_mut().expect("a tick has begun");
-        self.first_free = self.versions[version as usize].sibling;
-        self.free -= 1;
-        self.versions[version as usize] = Version {
-            entity,
-            tick: *tick,
-            older: std::mem::replace(&mut self.newest[entity.index()], version),
-            sibling: std::mem::replace(first, version),
-        };
-        let start = version as usize * self.size;
-        self.values.range_mut(start..start + self.size).copy_from_slice(value);
-    }
-
-    fn expire(&mut self) {
-        if self.ticks.len() > self.length {
-            self.ticks.remove(0);
-        }
-        let mut at = std::mem::replace(&mut self.ticks[0].1, NONE);
-        while at != NONE {
-            let Version { entity, older, sibling, .. } = self.versions[at as usize];
-            self.versions[at as usize].older = NONE;
-            if older != NONE {
-                self.release(older);
-            }
-            if entity == Entity::NONE {
-                self.release(at);
-            }
-            at = sibling;
-        }
-    }
-
-    fn forget(&mut self, entity: Entity) {
-        let mut at = self.newest(entity);
-        if at != NONE {
-            self.newest[entity.index()] = NONE;
-        }
-        while at != NONE {
-            let version = &mut self.versions[at as usize];
-            version.entity = Entity::NONE;
-            let (tick, older) = (version.tick, std::mem::replace(&mut version.older, NONE));
-            if tick <= self.ticks[0].0 {
-                self.release(at);
-            }
-            at = older;
-        }
-    }
-
-    fn check_tick(&self, name: Label, tick: u64) -> Result<()> {
-        match (self.ticks.first(), self.ticks.last()) {
-            (Some(&(oldest, _)), Some(&(newest, _))) if (oldest..=newest).contains(&tick) => Ok(()),
-            (Some(&(oldest, _)), Some(&(newest, _))) => {
-                Err(Error::History { name, tick, oldest, newest })
-            }
-            _ => Err(Error::NoHistory { name }),
-        }
-    }
-
-    pub fn read(
-        &self,
-        storage: &Storage,
-        tick: u64,
-        handles: &mut Handles,
-        mut values: BytesOut,
-    ) -> Result<()> {
-        let entities = handles.entities;
-        for (index, _) in handles.alive(&storage.records) {
-            if self.as_of(entities.get(index), tick).is_none() {
-                handles
-                    .skip(index, || Error::Unborn { at: At::element("entities", index), tick })?;
+    /// Ends the open tick, for which there is room, and drops what no tick that is kept needs.
+    fn close(&mut self, number: u64, frames: Frames) {
+        let tree = self.forest.close(&self.copies, self.first_open(), frames);
+        let (copies, words, burials) = (self.copies.end(), self.words.end(), self.burials.end());
+        self.ticks.push_reserved(Tick {
+            number,
+            copies,
+            words,
+            nodes: self.forest.end(),
+            burials,
+            tree,
+        });
+        self.ticks.drop_before(self.ticks.end() - self.ticks.len().min(self.length) as u64);
+        let oldest = self.ticks[self.ticks.numbers().start];
+        for burial in self.burials.numbers().start..oldest.burials {
+            let entity = Entity(self.burials[burial][0]);
+            if self.graves.get(entity).is_some_and(|grave| grave.link / 64 < oldest.copies) {
+                self.graves.remove(entity);
             }
         }
-        for (index, _) in handles.alive(&storage.records) {
-            if let Some(version) = self.as_of(entities.get(index), tick) {
-                values.set(index, self.value(version));
-            }
-        }
-        Ok(())
+        self.copies.drop_before(oldest.copies);
+        self.words.drop_before(oldest.words);
+        self.forest.drop_before(oldest.nodes);
+        self.burials.drop_before(oldest.burials);
     }
+}
 
-    pub fn list_changed(&self, storage: &Storage, since: u64, out: &mut Results) -> u64 {
-        let later = self.ticks.iter().filter(|&&(tick, _)| tick > since);
-        let mut total = 0;
-        for at in later.flat_map(|&(_, first)| self.chain(first, |version| version.sibling)) {
-            let entity = self.versions[at as usize].entity;
-            if let Some(location) =
-                storage.records.find(entity).filter(|_| self.newest(entity) == at)
-            {
-                out.set(total, entity.0, storage.user_id_at(location));
-                total += 1;
-            }
-        }
-        out.close(0, 0, total);
-        total
-    }
+/// A conversion that changed which versioned component, if any, holds an entity's spatial field.
+#[derive(Clone, Copy)]
+pub struct Recast {
+    pub entity: Entity,
+    pub was_versioned: bool,
+    /// The first tick that it came before.
+    pub tick: Option<u64>,
+}
+
+/// What a commit does to the entities that it finds.
+pub struct Changes<'a> {
+    pub written: &'a MaskSet,
+    pub is_written: &'a dyn Fn(ComponentId) -> bool,
+    /// Those that change their table, realm or sets, and those that change their archetype or are given values.
+    pub moved: &'a MaskSet,
+    pub converted: &'a MaskSet,
+    /// Whether one of the latter loses a component.
+    pub loses: &'a dyn Fn(Location, ComponentId) -> bool,
 }
 
 /// The histories of all versioned components.
 pub struct Histories {
     histories: Buffer<History>,
     last_tick: Option<u64>,
-    /// The entities that the tick being committed must look at.
-    candidates: Buffer<super::Location>,
+    /// Oldest first, as far back as any history reaches.
+    recasts: Buffer<Recast>,
 }
 
-mirror!(Histories { histories, last_tick, candidates as scratch });
+mirror!(Histories { histories, last_tick, recasts });
 
 impl Histories {
     pub fn new(memory: Memory) -> Self {
-        Self { histories: memory.buffer(), last_tick: None, candidates: memory.scratch().buffer() }
+        Self { histories: memory.buffer(), last_tick: None, recasts: memory.buffer() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.histories.is_empty()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &History> {
+        self.histories.iter()
+    }
+
+    pub fn of(&self, component: ComponentId) -> Option<&History> {
+        self.iter().find(|history| history.component == component)
+    }
+
     pub fn last_tick(&self) -> Option<u64> {
         self.last_tick
     }
 
+    pub fn recasts(&self) -> &[Recast] {
+        &self.recasts
+    }
+
     /// Gives each versioned component that has none an empty history.
     pub fn cover(&mut self, schema: &Schema) -> Fallible {
-        let known = self.histories.last().map_or(0, |last| last.component.0 + 1);
-        for (id, component) in
-            (0..).map(ComponentId).zip(schema.components.iter()).skip(known.into())
-        {
-            if component.history > 0 {
-                self.histories.push(History::new(
-                    self.histories.memory(),
-                    id,
-                    component.size(),
-                    component.history,
-                ))?;
-            }
-        }
-        Ok(())
+        let (known, memory) =
+            (self.histories.last().map_or(0, |last| last.component.0 + 1), self.histories.memory());
+        let components = (0..).map(ComponentId).zip(schema.components.iter()).skip(known.into());
+        let versioned = components.filter(|(_, component)| component.history > 0);
+        self.histories
+            .extend(versioned.map(|(id, it)| History::new(memory, id, it.size(), it.history)))
     }
 
     /// Drops the histories of components that the schema has taken back.
     pub fn rewind(&mut self, schema: &Schema) {
         self.histories.retain(|history| usize::from(history.component.0) < schema.components.len());
-    }
-
-    /// The history of a component, if it reaches a tick.
-    pub fn reaching(&self, schema: &Schema, component: ComponentId, tick: u64) -> Result<&History> {
-        let name = schema.components.label(component.0.into());
-        let problem = "is not versioned; register it with a history";
-        let history = self.histories.iter().find(|history| history.component == component);
-        let history = history.ok_or(Error::Named { kind: "component", name, problem })?;
-        history.check_tick(name, tick).map(|()| history)
     }
 
     pub fn check_next(&self, tick: u64) -> Result<()> {
@@ -264,41 +227,94 @@ impl Histories {
         }
     }
 
-    /// Makes room for exactly the values that the next `record` will keep.
-    pub fn reserve(&mut self, schema: &Schema, storage: &mut Storage) -> Fallible {
-        self.candidates.clear();
-        self.candidates.extend(storage.unrecorded.locations())?;
+    /// Keeps what a commit is about to change, and makes room for the rest of its work. If the commit then
+    /// fails, what was kept is still true.
+    pub fn prepare(
+        &mut self,
+        storage: &mut Storage,
+        changes: &Changes,
+        frames: Frames,
+        is_tick: bool,
+    ) -> Fallible {
+        storage.note_newborns()?;
         for history in self.histories.iter_mut() {
-            let component = schema.component(history.component);
-            let changes = self.candidates.iter().filter(|&&location| {
-                let entity = storage.entity_at(location);
-                storage
-                    .value_bytes(component, location)
-                    .is_some_and(|value| history.differs(entity, value))
-            });
-            let changes = changes.count();
-            history.reserve(changes, if changes > 0 { storage.records.span() } else { 0 })?;
+            history.ticks.reserve(is_tick.into())?;
+            if history.ticks.len() > 0 {
+                let has_it = |&(id, _): &(ClusterId, u64)| {
+                    storage.tables[storage[id].table()].versioned(history.component).is_some()
+                };
+                let born = storage.unrecorded.iter().filter(|_| is_tick).filter(has_it);
+                let born = born.chain(changes.converted.iter().filter(|_| is_tick));
+                history.births = born.map(|(_, slots)| bits::count(slots)).sum();
+                Recorder::new(history, storage, frames).keep_changes(changes)?;
+            }
         }
         Ok(())
     }
 
-    pub fn record(&mut self, schema: &Schema, storage: &mut Storage, tick: u64) {
-        self.last_tick = Some(tick);
-        for history in self.histories.iter_mut() {
-            history.ticks.push_reserved((tick, NONE));
-            for &location in self.candidates.iter() {
-                let entity = storage.entity_at(location);
-                let value = storage.value_bytes(schema.component(history.component), location);
-                if let Some(value) = value.filter(|value| history.differs(entity, value)) {
-                    history.add(entity, value);
-                }
-            }
-            history.expire();
-        }
-        storage.unrecorded.clear();
+    /// Makes room for so many calls of `note_recast`.
+    pub fn reserve_recasts(&mut self, count: usize) -> Fallible {
+        self.recasts.reserve(count)
     }
 
-    pub fn forget(&mut self, entity: Entity) {
-        self.histories.iter_mut().for_each(|history| history.forget(entity));
+    pub fn note_recast(&mut self, entity: Entity, was_versioned: bool) {
+        if self.last_tick.is_some() {
+            self.recasts.push_reserved(Recast { entity, was_versioned, tick: None });
+        }
+    }
+
+    /// Keeps the entities that are about to die, for queries of the past. A despawn is never refused, so if
+    /// memory is short those queries are.
+    pub fn bury_dying(&mut self, storage: &mut Storage, frames: Frames) {
+        if storage.dying.is_empty() || storage.tables.iter().all(|table| table.tracing.is_none()) {
+            return;
+        }
+        let dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.histories.memory()));
+        for history in self.histories.iter_mut().filter(|history| history.ticks.len() > 0) {
+            if Recorder::new(history, storage, frames).bury(dying.iter()).is_err() {
+                history.whole_from = history.ticks.end();
+            }
+        }
+        storage.dying = dying;
+    }
+
+    /// Follows a commit, once every entity is in its place.
+    pub fn finish(&mut self, storage: &mut Storage, frames: Frames, tick: Option<u64>) {
+        let Some(tick) = tick else {
+            return self.histories.iter_mut().for_each(|it| it.forest.extend(&it.copies, frames));
+        };
+        self.last_tick = Some(tick);
+        for history in self.histories.iter_mut() {
+            history.note_ends(storage, frames.level);
+            history.note_births(storage);
+            history.close(tick, frames);
+        }
+        storage.unrecorded.clear();
+        let open = self.recasts.iter_mut().rev().take_while(|recast| recast.tick.is_none());
+        open.for_each(|recast| recast.tick = Some(tick));
+        let oldest = self.iter().map(|it| it.ticks[it.ticks.numbers().start].number).min();
+        self.recasts.retain(|recast| recast.tick > oldest);
+    }
+
+    /// Follows a change of a realm's grid.
+    pub fn reframe(&mut self, frames: Frames) {
+        self.histories.iter_mut().for_each(|history| history.reframe(frames));
+    }
+}
+
+impl Storage {
+    fn note_newborns(&mut self) -> Fallible {
+        self.unrecorded.cover(self.clusters.len())?;
+        for &id in self.nursery.iter() {
+            let cluster = &mut self.clusters[id.index()];
+            let table = &self.tables[cluster.table()];
+            for versioned in table.versioned.iter() {
+                let versions =
+                    cluster.versions(table, versioned.component).expect("the table has it");
+                versions.links.fill(UNBORN.to_le_bytes());
+                self.unrecorded.add(id, cluster.mask());
+            }
+        }
+        Ok(())
     }
 }

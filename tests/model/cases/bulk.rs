@@ -71,7 +71,7 @@ impl Crowd {
         };
         let filter =
             Filter { all_of: vec![self.scene.set; is_narrowed.into()], ..Filter::default() };
-        Batch { kind, format: FLOAT3, queries: (0..QUERIES).map(query).collect(), filter }
+        Batch { filter, ..Batch::new(kind, FLOAT3, (0..QUERIES).map(query).collect()) }
     }
 
     /// Compares a batch with a scan, and returns what it cost.

@@ -49,7 +49,7 @@ fn a_nan_written_in_place_is_a_warning_and_the_entity_keeps_its_place() {
                 chunk.write(0, slot, &scene.shapes(&[centre])[0]);
             }
         }
-        let warning = scene.host.commit(None).unwrap().unwrap();
+        let (_, warning) = scene.host.commit(None).unwrap().unwrap();
         let names = [format!("{spoiled:x}"), spoiled.to_string()];
         assert!(names.iter().any(|name| warning.contains(name)), "{warning}");
         assert_eq!(entities(&scene.host.list_invalid()), [spoiled]);

@@ -76,13 +76,18 @@ fn exercise(host: &Host) {
         let mut found = 0;
         for realm in host.ids(AMBIT_KIND_REALM) {
             let queries = vec![Query { realm, ..Query::default() }];
-            let everywhere = Batch {
-                kind: Kind::Nearest { k: AMBIT_MAX_NEAREST, range: INFINITY },
-                format: DOUBLE3,
+            let mut everywhere = Batch::new(
+                Kind::Nearest { k: AMBIT_MAX_NEAREST, range: INFINITY },
+                DOUBLE3,
                 queries,
-                filter: Filter::default(),
-            };
+            );
             found += host.query(&everywhere).map_or(0, |lists| lists[0].len() as u64);
+            everywhere.options.past = Some(INFINITY);
+            for back in 0..3 {
+                (everywhere.queries[0].tick, everywhere.queries[0].fraction) =
+                    (host.stats().tick.saturating_sub(back), 0.5);
+                _ = host.query(&everywhere);
+            }
         }
         let stats = host.stats();
         assert!(

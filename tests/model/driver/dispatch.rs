@@ -3,7 +3,7 @@
 use ambit::*;
 
 use super::Driver;
-use super::queries::POINTS;
+use super::batches::POINTS;
 use crate::reference::dispatch::Schedule;
 use crate::reference::{Verdict, is_extent};
 use crate::terms::*;
@@ -37,7 +37,7 @@ impl Driver {
                 (self.host.set_tier_viewpoints(&points), verdict)
             }
             7..9 => {
-                let boxes = self.batch(Kind::Box(dice.pick(&LAYOUTS)), count);
+                let boxes = self.level_batch(Kind::Box(dice.pick(&LAYOUTS)), count);
                 let bound = self.dispatch.tiers.periods.len() + usize::from(dice.one_in(10));
                 let tiers = dice.column(count, || dice.below(bound) as u32);
                 (self.host.paint(&boxes, &tiers), self.dispatch.paint(&self.world, &boxes, &tiers))

@@ -81,7 +81,7 @@ impl Driver {
             let archetype = &self.world.archetypes[&entity.archetype];
             let suits = match request {
                 Request::Partition(tag) => archetype.partitions.iter().any(|(own, _)| *own == tag),
-                Request::Realm(AMBIT_REALM_NONE) => archetype.field.is_none(),
+                Request::Realm(AMBIT_REALM_NONE) => self.world.field_of(entity).is_none(),
                 _ => true,
             };
             suits && (!is_narrow || !entity.is_committed || entity.user_id == 1)
@@ -182,7 +182,12 @@ impl Driver {
         let slots = chunks.iter().flat_map(|chunk| &chunk.slots);
         self.assert_same_hits(slots.map(|slot| self.world.hit(slot.entity)).collect(), &expected);
 
-        let mut ids = selection.filter.all_of.iter().chain(&selection.filter.none_of);
+        let mut ids = selection
+            .filter
+            .all_of
+            .iter()
+            .chain(&selection.filter.none_of)
+            .chain(&selection.filter.any_of);
         let is_narrowed = ids.any(|id| self.world.sets.contains(id));
         assert!(is_narrowed || chunks.iter().all(|chunk| chunk.slots.len() == chunk.count));
         self.work_on(&selection, chunks.iter());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ambit::*;
 
-use super::queries::POINTS;
+use super::batches::POINTS;
 use super::{Driver, assert_same, by_handle};
 use crate::reference::Verdict;
 use crate::reference::interest::{Interest, Observer, lineage};
@@ -35,7 +35,7 @@ impl Driver {
             (distance, if dice.one_in(80) { 0 } else { dice.pick(&[1, 2, 2, 3, 4, 4, 8]) })
         };
         InterestOptions {
-            ignored_axis: if dice.one_in(3) { dice.below(4) as u32 } else { AMBIT_AXIS_NONE },
+            ignored_axis: self.ignored_axis(),
             viewpointless: dice.pick(&[AMBIT_VIEWPOINTLESS_ALL, AMBIT_VIEWPOINTLESS_NONE]),
             enter_budget: dice.pick(&[0, 0, 0, 0, 1, 4, 30]),
             filter: if dice.one_in(2) { self.filter() } else { Filter::default() },
@@ -129,12 +129,14 @@ impl Driver {
             3..6 => {
                 observers.fill_with(|| self.any_trigger());
                 let kind = dice.pick(&[Kind::Radius, Kind::Box(dice.pick(&LAYOUTS))]);
-                ObserverSetting::Trigger(Batch { filter: self.filter(), ..self.batch(kind, count) })
+                ObserverSetting::Trigger(Batch {
+                    filter: self.filter(),
+                    ..self.level_batch(kind, count)
+                })
             }
             6..11 => ObserverSetting::Viewpoint(which, self.batch(POINTS, count)),
             11..15 => {
-                let handles =
-                    self.handles(6, |e| self.world.archetypes[&e.archetype].field.is_some());
+                let handles = self.handles(6, |e| self.world.field_of(e).is_some());
                 observers.resize_with(handles.len(), || self.observer(id));
                 ObserverSetting::Follow(which, handles)
             }
@@ -221,6 +223,7 @@ impl Driver {
                 assert_same(&found, expected, |event| about(event.entity));
             }
         }
+        self.compare_deliveries(|_| None);
     }
 
     fn compare_explanations(&self, id: u32) {

@@ -1,6 +1,8 @@
 //! Makes the same random calls, valid and not, on the engine and on the reference model, and panics
 //! at the first difference.
 
+mod batches;
+mod changes;
 pub mod damage;
 pub mod dice;
 mod dispatch;
@@ -47,12 +49,14 @@ const ACTIONS: &[Action] = &[
     ("spawn", [8, 7, 6, 6], Driver::spawn),
     ("reserve", [4, 1, 1, 1], Driver::reserve),
     ("request", [24, 9, 10, 10], Driver::request),
+    ("change", [12, 5, 5, 4], Driver::change),
     ("write", [10, 10, 12, 12], Driver::write),
     ("iterate", [7, 3, 2, 2], Driver::iterate),
     ("read", [12, 0, 0, 0], Driver::read),
     ("inspect", [5, 0, 0, 0], Driver::inspect),
     ("survey", [1, 1, 1, 1], Driver::survey),
-    ("query", [3, 40, 1, 0], Driver::query),
+    ("query", [8, 40, 1, 0], Driver::query),
+    ("pairs", [1, 5, 0, 0], Driver::pairs),
     ("change interests", [1, 0, 4, 0], Driver::change_interests),
     ("set observers", [1, 0, 18, 0], Driver::set_observers),
     ("set entities", [1, 0, 16, 0], Driver::set_entities),
@@ -196,6 +200,15 @@ impl Driver {
     #[track_caller]
     fn assert_same_hits(&self, engine: Vec<Hit>, model: &[Hit]) {
         assert_same(&by_handle(engine), model, |hit| self.about(hit.entity));
+        self.compare_deliveries(|_| None);
+    }
+
+    /// Compares the values that came beside the last lists, given the tick of each.
+    fn compare_deliveries(&self, tick: impl Fn(usize) -> Option<u64>) {
+        for delivery @ Delivery { list, entity, component, value } in &self.host.deliveries.take() {
+            let expected = self.world.delivery(*entity, *component, tick(*list));
+            assert_eq!(value.as_ref(), expected, "{delivery:?} as of {:?}", tick(*list));
+        }
     }
 
     fn change_habits(&mut self) {
@@ -215,6 +228,9 @@ impl Driver {
             ]),
         };
         self.world.skips = self.host.habits.skips;
+        let components = self.dice.some(4, &self.world.components).into_iter();
+        let columns = components.map(|(&id, component)| (id, component.default.len()));
+        self.host.columns = columns.take(self.dice.pick(&[0, 0, 1, 3])).collect();
     }
 
     /// Goes on as a new job on some stage, or as job 0 on the world itself.
@@ -241,13 +257,14 @@ impl Driver {
     }
 
     fn commit_as(&mut self, tick: Option<u64>) {
-        let kinds = if self.dice.one_in(2) { 63 } else { self.dice.below(64) as u32 };
+        let kinds =
+            if self.dice.one_in(2) { ALL_EVENTS } else { self.dice.word() as u32 & ALL_EVENTS };
         self.host.enable_events(kinds);
         let handles: Vec<u64> =
             self.world.entities.keys().chain(self.world.reserved.keys()).copied().collect();
 
         let warning = self.host.commit(tick).unwrap();
-        let events = self.world.commit(tick);
+        let (events, has_dropped) = self.world.commit(tick);
         self.schedules.values_mut().for_each(Schedule::disturb);
         self.interests.values_mut().for_each(|interest| interest.after_commit(&self.world));
         self.dead.extend(handles.iter().filter(|e| !self.world.entities.contains_key(e)).take(20));
@@ -255,7 +272,7 @@ impl Driver {
         self.world.job = 0;
         self.jobs.clear();
 
-        for kind in (0..6).map(|bit| 1 << bit).filter(|kind| kinds & kind != 0) {
+        for kind in (0..EVENT_KINDS).map(|bit| 1 << bit).filter(|kind| kinds & kind != 0) {
             let mut found = self.host.events(kind).unwrap();
             found.sort();
             let expected: Vec<Event> = events.iter().filter(|e| e.0 == kind).map(|e| e.1).collect();
@@ -266,7 +283,9 @@ impl Driver {
         let invalid = self.world.committed().filter(|(_, entity)| entity.is_invalid);
         let invalid: Vec<Hit> = invalid.map(|(handle, _)| self.world.hit(handle)).collect();
         self.assert_same_hits(self.host.list_invalid(), &invalid);
-        assert_eq!(warning.is_some(), !invalid.is_empty(), "{warning:?}");
+        let expected = has_dropped.then_some(AMBIT_WARNING_DROPPED);
+        let expected = expected.or((!invalid.is_empty()).then_some(AMBIT_WARNING_INVALID_SHAPE));
+        assert_eq!(warning.as_ref().map(|(status, _)| *status), expected, "{warning:?}");
     }
 
     /// Compares the counters that do not depend on how the engine files entities, and draws a realm.

@@ -1,111 +1,16 @@
-//! Batches of shapes, and the step that asks queries with them.
+//! The steps that ask queries, and that ask for pairs.
+
+use std::collections::BTreeMap;
+use std::f64::consts::PI;
 
 use ambit::*;
 
 use super::{Driver, assert_same, by_handle};
+use crate::host::Failure;
+use crate::reference::geometry::level;
 use crate::terms::*;
 
-/// A kind for batches of which only the points count.
-pub const POINTS: Kind = Kind::Nearest { k: 1, range: INFINITY };
-
 impl Driver {
-    /// Along an axis or a diagonal, towards a corner of an entity, or any way at all.
-    fn direction(&self, from: Vec3) -> Vec3 {
-        let scale = self.dice.pick(&[1.0, 1.0, 1e-6, 1e9]);
-        let direction = match self.dice.below(4) {
-            0 => per_axis(|_| self.dice.whole(1) * scale),
-            1 => per_axis(|_| self.dice.fraction() * scale),
-            2 => [1.0, self.dice.pick(&[0.0, 1e-9, -1e-35]), 0.0]
-                .map(|n| n * self.dice.pick(&[-1.0, 1.0])),
-            _ => {
-                let to = self.spot();
-                per_axis(|axis| (to[axis] - from[axis]).clamp(-1e17, 1e17))
-            }
-        };
-        if direction[..2] == [0.0; 2] && !self.dice.one_in(200) {
-            [0.0, -1.0, direction[2]]
-        } else {
-            direction
-        }
-    }
-
-    /// A plane that faces `inside`, or one that touches an entity.
-    fn plane(&self, inside: Vec3) -> [f64; 4] {
-        let mut normal = per_axis(|_| self.dice.whole(2));
-        normal[self.dice.below(3)] = self.dice.pick(&[1.0, -1.0, 0.3, -7.0]);
-        let height = |point: Vec3| (0..3).map(|axis| normal[axis] * point[axis]).sum::<f64>();
-        let floor = match self.dice.one_in(3) {
-            true => height(self.spot()).min(height(inside)),
-            false => height(inside) - self.range(),
-        };
-        [normal[0], normal[1], normal[2], -floor]
-    }
-
-    fn one_query(&self, kind: Kind, format: Format, planes: usize) -> Query {
-        let limit = if format.double { 1e300 } else { 1e37 };
-        let at = format.vector(self.spot().map(|n| n.clamp(-limit, limit)));
-        // The distance to some entity makes a boundary that only exact rounding gets right.
-        let touching = self.shape().map(|shape| shape.distance(at, AMBIT_AXIS_NONE));
-        let reach = touching.filter(|_| self.dice.one_in(4)).unwrap_or_else(|| self.range());
-        let mut query = Query { vectors: [at, [0.0; 3]], ..Query::default() };
-        match kind {
-            Kind::Radius => query.radius = reach,
-            Kind::Box(layout) => {
-                let half = per_axis(|_| self.range().min(limit));
-                let centre = per_axis(|axis| at[axis] + half[axis] * self.dice.whole(1));
-                query.vectors = box_in_layout(layout, centre, half);
-            }
-            Kind::Ray(_) => {
-                query.vectors[1] = self.direction(at);
-                query.radius = if self.dice.one_in(2) { self.size(3).min(limit) } else { 0.0 };
-                query.length = if self.dice.one_in(2) { INFINITY } else { reach };
-            }
-            Kind::Frustum => {
-                let plane = |_| self.plane(at).map(|n| format.number(n.clamp(-limit, limit)));
-                query.planes = (0..planes).map(plane).collect();
-            }
-            Kind::Nearest { .. } => {}
-        }
-        query.vectors = query.vectors.map(|vector| format.vector(vector));
-        query.radius = format.number(query.radius.min(limit));
-        query.length = format.number(query.length);
-        query
-    }
-
-    fn spoil_query(&self, query: &mut Query) {
-        match self.dice.below(5) {
-            0 => query.vectors[self.dice.below(2)][self.dice.below(2)] = self.bad_number(),
-            1 => query.radius = self.dice.pick(&[-1.0, f64::NAN, INFINITY]),
-            2 => query.length = self.dice.pick(&[-1.0, f64::NAN]),
-            3 => query.vectors[1] = [self.dice.pick(&[0.0, -1.0]), 0.0, 0.0],
-            _ => query.realm = self.realm(),
-        }
-        if let Some(plane) = query.planes.last_mut() {
-            *plane = self.dice.pick(&[[0.0, 0.0, 0.0, 1.0], [1.0, 0.0, 0.0, f64::NAN]]);
-        }
-    }
-
-    /// A batch without a filter. Now and then one of its elements is invalid.
-    pub(super) fn batch(&self, kind: Kind, count: usize) -> Batch {
-        let dice = &self.dice;
-        let format =
-            dice.pick(if kind == Kind::Frustum { &[FLOAT3, DOUBLE3][..] } else { &FORMATS });
-        let planes = dice.pick(&[1, 2, 4, 6, 6, 32]);
-        let mut queries: Vec<Query> =
-            (0..count).map(|_| self.one_query(kind, format, planes)).collect();
-        let (realm, is_mixed, is_even) = (self.realm(), dice.one_in(4), dice.one_in(2));
-        for at in 0..count {
-            queries[at].realm = if is_mixed { self.living_realm() } else { realm };
-            if is_even {
-                (queries[at].radius, queries[at].length) = (queries[0].radius, queries[0].length);
-            }
-        }
-        if count > 0 && dice.one_in(20) {
-            self.spoil_query(&mut queries[dice.below(count)]);
-        }
-        Batch { kind, format, queries, filter: Filter::default() }
-    }
-
     pub(super) fn query(&mut self) {
         let dice = &self.dice;
         let kind = match dice.below(9) {
@@ -122,38 +27,213 @@ impl Driver {
             },
         };
         let count = dice.count(if dice.one_in(6) { 900 } else { 60 });
-        let mut batch = Batch { filter: self.filter(), ..self.batch(kind, count) };
-        if dice.one_in(4) {
-            let handles = self.handles(count.max(1), |_| true);
-            batch.queries.iter_mut().zip(handles).for_each(|(query, handle)| query.ignore = handle);
+        let mut batch = Batch { filter: self.filter(), ..self.level_batch(kind, count) };
+        self.add_options(&mut batch);
+        let mut verdict = self.world.judge_batch(&batch);
+        let ticks = Vec::from_iter(
+            batch.queries.iter().map(|it| it.tick).filter(|_| batch.options.past.is_some()),
+        );
+        for &(component, _) in &self.host.columns {
+            verdict.require(
+                ticks.iter().all(|&tick| self.world.can_deliver(component, tick)),
+                AMBIT_ERROR_HISTORY,
+            );
         }
-        let Some(found) = self.agree(self.host.query(&batch), &self.world.judge_batch(&batch))
-        else {
-            return;
-        };
-        let is_promised =
-            self.terrain.farthest < 1e18 || !matches!(kind, Kind::Ray(_) | Kind::Frustum);
-        if is_promised {
-            self.compare_answers(&batch, found);
+        let outcome = self.host.query(&batch);
+        if let Err(Failure { status: AMBIT_ERROR_HISTORY, .. }) = outcome {
+            verdict.require(
+                !ticks.iter().any(|&tick| self.world.may_refuse(tick)),
+                AMBIT_ERROR_HISTORY,
+            );
+        }
+        let Some(found) = self.agree(outcome, &verdict) else { return };
+        self.compare_deliveries(|list| ticks.get(list).copied());
+        match kind {
+            Kind::Ray(_) | Kind::Frustum if self.terrain.farthest >= 1e18 => {}
+            _ if batch.options.is_exact => self.compare_exact_answers(&batch, found),
+            _ => self.compare_answers(&batch, found),
         }
     }
 
-    fn compare_answers(&self, batch: &Batch, found: Vec<Vec<Hit>>) {
-        let Batch { kind, format, queries, filter } = batch;
-        for ((query, mut found), mut expected) in
-            queries.iter().zip(found).zip(self.world.query(batch))
-        {
-            match kind {
-                Kind::Ray(AMBIT_RAY_ANY) => {
-                    let chosen = expected.iter().find(|hit| found.contains(hit));
-                    expected = chosen.or(expected.first()).copied().into_iter().collect();
-                }
-                Kind::Ray(_) | Kind::Nearest { .. } => {}
-                _ => found = by_handle(found),
+    fn add_options(&self, batch: &mut Batch) {
+        let (dice, Batch { kind, format, queries, filter, options }) = (&self.dice, batch);
+        let count = queries.len();
+        if dice.one_in(4) {
+            let mut handles = self.handles(count.max(1), |_| true);
+            options.may_ignore_the_dead = dice.one_in(2);
+            handles.splice(
+                ..0,
+                dice.some(3, self.dead.iter().copied().filter(|_| options.may_ignore_the_dead)),
+            );
+            queries.iter_mut().zip(handles).for_each(|(query, handle)| query.ignore = handle);
+        }
+        if dice.one_in(5) {
+            options.filters = vec![std::mem::take(filter), self.filter(), self.filter()];
+            let choices = dice.column(count, || {
+                if dice.one_in(40 * count.max(1)) { 3 } else { dice.below(3) as u32 }
+            });
+            queries.iter_mut().zip(choices).for_each(|(query, choice)| query.choice = choice);
+        }
+        let has_few_planes = queries.first().is_some_and(|query| query.planes.len() <= 6);
+        match kind {
+            Kind::Ray(_) | Kind::Frustum => {
+                options.is_exact = count < 30 && has_few_planes && dice.one_in(3)
             }
-            assert_same(&found, &expected, |hit| {
-                format!("{}\n  {kind:?} {format:?} {query:?} {filter:?}", self.about(hit.entity))
+            Kind::Radius | Kind::Nearest { .. } => options.has_cones = dice.one_in(3),
+            Kind::Box(_) => {}
+        }
+        let angle = || {
+            if dice.one_in(40 * count.max(1)) {
+                3.2
+            } else {
+                dice.pick(&[0.0, 0.01, 0.5, PI / 4.0, PI / 2.0, 2.0, 3.1, PI])
+            }
+        };
+        for (query, angle) in
+            queries.iter_mut().zip(dice.column(count, angle)).filter(|_| options.has_cones)
+        {
+            query.half_angle = format.number(angle);
+            query.vectors[1] = format.vector(self.direction(query.vectors[0]));
+        }
+        if options.has_cones || matches!(kind, Kind::Ray(_)) {
+            // Few batches would be valid if a direction could be along the ignored axis.
+            let is_lost = |query: &&mut Query| {
+                format.axes == 3 && level(query.vectors[1], options.ignored_axis) == [0.0; 3]
+            };
+            queries
+                .iter_mut()
+                .filter(is_lost)
+                .filter(|_| !dice.one_in(30))
+                .for_each(|query| query.vectors[1] = [1.0; 3]);
+        }
+        let shortest =
+            self.world.components.values().map(|it| it.history).filter(|&it| it > 0).min();
+        if dice.one_in(if shortest.is_some() { 2 } else { 30 }) {
+            let (newest, depth) =
+                (self.world.tick.unwrap_or(0), dice.pick(&[shortest.unwrap_or(1), 3, 8]));
+            let ticks =
+                dice.column(count, || newest.saturating_sub(dice.below(depth as usize) as u64));
+            let fractions = dice
+                .column(count, || format.number(dice.pick(&[0.0, 0.0, 1e-9, 0.25, 0.3, 0.5, 1.0])));
+            for ((query, tick), fraction) in queries.iter_mut().zip(ticks).zip(fractions) {
+                (query.tick, query.fraction) = (tick, fraction);
+            }
+            options.past =
+                Some(dice.pick(&[INFINITY, self.doubtful_range(), 2.0 * self.terrain.unit]));
+        }
+    }
+
+    fn context(
+        &self,
+        Batch { kind, format, filter, options, .. }: &Batch,
+        query: &Query,
+        hit: &Hit,
+    ) -> String {
+        format!(
+            "{}\n  {kind:?} {format:?} {query:?} {filter:?} {options:?}",
+            self.about(hit.entity)
+        )
+    }
+
+    fn compare_answers(&self, batch: &Batch, found: Vec<Vec<Hit>>) {
+        for (query, found) in batch.queries.iter().zip(found) {
+            let expected = self.world.query(batch, query).into_iter().map(|(hit, _)| hit);
+            self.compare_list(batch, query, found, expected.collect());
+        }
+    }
+
+    fn compare_list(
+        &self,
+        batch: &Batch,
+        query: &Query,
+        mut found: Vec<Hit>,
+        mut expected: Vec<Hit>,
+    ) {
+        match batch.kind {
+            Kind::Ray(AMBIT_RAY_ANY) => {
+                let chosen = expected.iter().find(|hit| found.contains(hit));
+                expected = chosen.or(expected.first()).copied().into_iter().collect();
+            }
+            Kind::Ray(_) | Kind::Nearest { .. } => {}
+            _ => found = by_handle(found),
+        }
+        assert_same(&found, &expected, |hit| self.context(batch, query, hit));
+    }
+
+    /// Checks each of all the hits that the engine gives, and then holds it to those.
+    fn compare_exact_answers(&self, batch: &Batch, found: Vec<Vec<Hit>>) {
+        let kind =
+            if batch.kind == Kind::Frustum { Kind::Frustum } else { Kind::Ray(AMBIT_RAY_ALL) };
+        let whole = Batch { kind, ..batch.clone() };
+        for ((query, found), all) in
+            batch.queries.iter().zip(found).zip(self.host.query(&whole).unwrap())
+        {
+            let distances = BTreeMap::from_iter(all.iter().map(|hit| (hit.entity, hit.distance)));
+            let mut expected = Vec::new();
+            for (hit, shape) in self.world.query(&whole, query) {
+                let exact = distances.get(&hit.entity).copied();
+                assert!(
+                    batch.allows(query, &shape, hit.distance, exact),
+                    "{exact:?} for {hit:?} {shape:?} {}",
+                    self.context(batch, query, &hit)
+                );
+                expected.extend(exact.map(|distance| Hit { distance, ..hit }));
+            }
+            expected
+                .sort_by(|a, b| a.distance.total_cmp(&b.distance).then(a.entity.cmp(&b.entity)));
+            self.compare_list(&whole, query, all, expected.clone());
+            expected.truncate(if batch.kind == Kind::Ray(AMBIT_RAY_FIRST) {
+                1
+            } else {
+                usize::MAX
+            });
+            self.compare_list(batch, query, found, expected);
+        }
+        self.host.deliveries.take();
+    }
+
+    pub(super) fn pairs(&mut self) {
+        let (dice, format) = (&self.dice, self.dice.pick(&FORMATS));
+        let touching = self.shape().zip(self.shape()).map(|(a, b)| a.distance_to(&b));
+        let pairing = Pairing {
+            realm: self.realm(),
+            distance: dice.pick(&[
+                0.0,
+                self.size(2),
+                self.size(2),
+                self.doubtful_range(),
+                touching.unwrap_or(0.0),
+            ]),
+            ignored_axis: self.ignored_axis(),
+            with_static: dice.one_in(2),
+            first: self.filter(),
+            second: dice.one_in(2).then(|| self.filter()),
+        };
+        let verdict = self.world.judge_pairing(&pairing);
+        let Some(total) = self.agree(self.host.count_pairs(&pairing), &verdict) else { return };
+        let mut expected = self.world.pairs(&pairing);
+        if total > 20_000 {
+            return assert_eq!(total, expected.len() as u64, "{pairing:?}");
+        }
+        let mut found = self.host.pairs(&pairing, format).unwrap();
+        assert!(found.iter().all(|pair| self.world.can_pair(&pairing, pair.entities)));
+        for pair in found.iter_mut().filter(|pair| pair.entities[0] > pair.entities[1]) {
+            pair.entities.reverse();
+            pair.user_ids.reverse();
+            pair.offset = pair.offset.map(|number| -number);
+        }
+        found.sort_by_key(|pair| pair.entities);
+        for Pair { offset, .. } in &mut expected {
+            let [x, y, z] = *offset;
+            *offset = format.vector(match (format.axes, pairing.ignored_axis) {
+                (2, AMBIT_AXIS_X) => [y, z, 0.0],
+                (2, AMBIT_AXIS_Y) => [x, z, 0.0],
+                _ => [x, y, z],
             });
         }
+        assert_same(&found, &expected, |pair| {
+            format!("{:?} {pairing:?}", pair.entities.map(|it| self.about(it)))
+        });
+        self.compare_deliveries(|_| None);
     }
 }

@@ -1,9 +1,10 @@
-//! Steps that register things, and that create and destroy realms.
+//! Steps that register things, and that create, regrid and destroy realms.
 
 use ambit::*;
 
 use super::Driver;
 use crate::reference::Verdict;
+use crate::reference::dispatch::Schedule;
 use crate::terms::*;
 
 impl Driver {
@@ -58,7 +59,7 @@ impl Driver {
             let shape = field.encode([self.terrain.unit; 3], [self.terrain.unit; 3]);
             default[field.offset..field.end()].copy_from_slice(&shape);
         }
-        let history = self.dice.pick(&[0, 0, 0, 1, 3, 8]);
+        let history = self.dice.pick(&[0, 0, 0, 1, 3, 8, 8, 8]);
         let component = Component { default, alignment: alignment as u32, history };
         let name = self.world.components.len().to_string();
         let id = self.world.new_id(self.host.register_component(&name, &component).unwrap());
@@ -79,8 +80,15 @@ impl Driver {
             _ => Form::Box(self.dice.pick(&LAYOUTS)),
         };
         let format = if self.dice.one_in(3) { FLOAT3 } else { self.dice.pick(&FORMATS) };
-        let field =
-            Field { component: 0, offset: self.dice.pick(&[0, 0, 0, 8, 3]), form, format, mode };
+        let boxing = if matches!(form, Form::Box(_)) { self.boxing() } else { Boxing::PLAIN };
+        let field = Field {
+            component: 0,
+            offset: self.dice.pick(&[0, 0, 0, 8, 3]),
+            form,
+            format,
+            mode,
+            boxing,
+        };
         Field { component: self.add_component(Some(field)), ..field }
     }
 
@@ -112,6 +120,12 @@ impl Driver {
     }
 
     pub(super) fn change_realms(&mut self) {
+        if self.dice.one_in(3) {
+            let (realm, grid) = (self.realm(), self.grid());
+            let verdict = self.world.regrid(realm, grid);
+            self.agree(self.host.regrid(realm, grid), &verdict);
+            return self.schedules.values_mut().for_each(Schedule::disturb);
+        }
         if self.dice.below(4) >= self.world.realms.len() - 1 {
             let grid = self.grid();
             let id = self.world.new_id(self.host.create_realm(grid).unwrap());

@@ -182,8 +182,8 @@ impl Driver {
             .into_iter()
             .map(|(_, handle)| (handle, self.world.entities[&handle].clone()))
             .collect();
-        for (&handle, entity) in &entities {
-            let field = self.world.archetype_of(handle).field;
+        for entity in entities.values() {
+            let field = self.world.field_of(entity);
             let is_valid = field.is_none_or(|field| {
                 Shape::read(&field, &entity.values[&field.component]).is_some()
             });

@@ -171,6 +171,7 @@ impl Driver {
             mode: dice.pick(&[0, 0, 0, 0, AMBIT_MODE_DYNAMIC, AMBIT_MODE_STATIC]),
             all_of: ids(),
             none_of: ids(),
+            any_of: if dice.one_in(3) { [ids(), ids()].concat() } else { Vec::new() },
             any_category: categories(),
             no_category: categories(),
         }

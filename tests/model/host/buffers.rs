@@ -4,9 +4,9 @@ use super::*;
 
 /// Fills what a call must leave alone.
 const GUARD: u8 = 0xA5;
-const GUARD_WORD: u64 = u64::from_ne_bytes([GUARD; 8]);
+pub(super) const GUARD_WORD: u64 = u64::from_ne_bytes([GUARD; 8]);
 /// Elements kept behind each output buffer: more than the widest vector store covers.
-const GUARD_LENGTH: usize = 20;
+pub(super) const GUARD_LENGTH: usize = 20;
 
 pub struct Array {
     bytes: Vec<u8>,
@@ -20,11 +20,49 @@ impl Array {
     }
 }
 
+/// The buffers for one component beside a list.
+pub(super) struct Column {
+    component: u32,
+    size: usize,
+    stride: usize,
+    values: Vec<u8>,
+    missing: Vec<u8>,
+}
+
+impl Column {
+    pub fn desc(&mut self) -> ambit_hit_column {
+        ambit_hit_column {
+            component: self.component,
+            stride: if self.stride == self.size { 0 } else { self.stride as u32 },
+            values: self.values.as_mut_ptr().cast(),
+            missing: self.missing.as_mut_ptr(),
+        }
+    }
+
+    pub fn get(&self, at: usize, (list, entity): (usize, u64)) -> Delivery {
+        let (value, padding) = self.values[at * self.stride..][..self.stride].split_at(self.size);
+        let is_missing = [false, true][usize::from(self.missing[at])];
+        assert!(padding.iter().all(|&byte| byte == GUARD), "a call wrote between values");
+        assert!(!is_missing || value.iter().all(|&byte| byte == 0));
+        Delivery {
+            list,
+            entity,
+            component: self.component,
+            value: (!is_missing).then(|| value.to_vec()),
+        }
+    }
+
+    pub fn is_intact_from(&self, at: usize) -> bool {
+        self.values[at * self.stride..].iter().chain(&self.missing[at..]).all(|&byte| byte == GUARD)
+    }
+}
+
 /// The buffers of one `ambit_results`: handles, user ids, distances and squares, all as bits.
 struct Lists {
     arrays: [Vec<u64>; 4],
     starts: Vec<u32>,
     counts: Vec<u32>,
+    columns: Vec<Column>,
     total: u64,
 }
 
@@ -35,8 +73,8 @@ impl Lists {
 
     /// Makes a call with the arrays whose bits are set in `wanted`.
     fn fill(
-        lists: usize,
-        capacity: usize,
+        host: &Host,
+        (lists, capacity): (usize, usize),
         wanted: u32,
         call: &impl Fn(*mut ambit_results) -> Outcome,
     ) -> (Self, Outcome) {
@@ -44,7 +82,11 @@ impl Lists {
         let [mut starts, mut counts] = [(); 2].map(|()| vec![u32::MAX; lists + 1]);
         let mut array =
             |n: usize| if wanted >> n & 1 == 1 { arrays[n].as_mut_ptr() } else { null_mut() };
+        let mut columns = host.columns(capacity);
+        let descs = Vec::from_iter(columns.iter_mut().map(Column::desc));
         let mut results = ambit_results {
+            column_count: count(&descs),
+            columns: first(&descs),
             capacity: capacity as u32,
             entities: array(0),
             user_ids: array(1),
@@ -58,8 +100,9 @@ impl Lists {
         assert!(outcome.is_err() || wanted == 0 || results.total <= capacity as u64);
         let is_intact = |array: &Vec<u64>| array[capacity..] == [GUARD_WORD; GUARD_LENGTH];
         assert!(arrays.iter().all(is_intact), "a call wrote past the capacity");
+        assert!(columns.iter().all(|column| column.is_intact_from(capacity)));
         assert_eq!([starts.pop(), counts.pop()], [Some(u32::MAX); 2]);
-        (Self { arrays, starts, counts, total: results.total }, outcome)
+        (Self { arrays, starts, counts, columns, total: results.total }, outcome)
     }
 
     fn assert_lists_tile_the_buffer(&self) {
@@ -91,6 +134,15 @@ impl Host {
         // With no spare capacity, a sanitizer sees any read past the last element.
         bytes.shrink_to_fit();
         Array { start: padding.min(bytes.len()), bytes, stride }
+    }
+
+    pub(super) fn columns(&self, capacity: usize) -> Vec<Column> {
+        let column = |&(component, size): &(u32, usize)| {
+            let stride = size + self.habits.padding;
+            let [values, missing] = [stride, 1].map(|bytes| vec![GUARD; bytes * (capacity + 1)]);
+            Column { component, size, stride, values, missing }
+        };
+        self.columns.iter().map(column).collect()
     }
 
     /// An array of integers or floats.
@@ -152,22 +204,30 @@ impl Host {
         has_distances: bool,
         call: impl Fn(*mut ambit_results) -> Outcome,
     ) -> Outcome<Vec<Vec<Hit>>> {
+        self.deliveries.take();
         let offered = if has_distances { 0b1111 } else { 0b11 };
-        let (mut found, mut outcome) = Lists::fill(lists, self.habits.capacity, offered, &call);
+        let (mut found, mut outcome) =
+            Lists::fill(self, (lists, self.habits.capacity), offered, &call);
         if outcome.as_ref().is_err_and(|failure| failure.status == AMBIT_ERROR_TOO_SMALL) {
             let short = found;
             assert!(short.total > self.habits.capacity as u64);
-            (found, outcome) = Lists::fill(lists, short.total as usize, offered, &call);
+            (found, outcome) = Lists::fill(self, (lists, short.total as usize), offered, &call);
             assert_eq!((short.total, &short.counts), (found.total, &found.counts));
         }
         outcome?;
         found.assert_lists_tile_the_buffer();
 
         if let Some(wanted) = self.habits.fewer_arrays.map(|wanted| wanted & offered) {
-            let capacity = if wanted == 0 { 0 } else { found.total as usize };
-            let (again, outcome) = Lists::fill(lists, capacity, wanted, &call);
+            let capacity =
+                if wanted == 0 && self.columns.is_empty() { 0 } else { found.total as usize };
+            let (again, outcome) = Lists::fill(self, (lists, capacity), wanted, &call);
             outcome.unwrap();
             assert_eq!((again.total, &again.counts), (found.total, &found.counts));
+            for (at, (column, other)) in (0..capacity)
+                .flat_map(|at| again.columns.iter().zip(&found.columns).map(move |both| (at, both)))
+            {
+                assert_eq!(column.get(at, (0, 0)).value, other.get(at, (0, 0)).value);
+            }
             for array in (0..4).filter(|array| wanted >> array & 1 == 1) {
                 (0..lists).for_each(|n| assert_eq!(again.list(array, n), found.list(array, n)));
             }
@@ -181,6 +241,10 @@ impl Host {
                 let distance = if has_distances { f64::from_bits(distances[at]) } else { 0.0 };
                 assert!(!has_distances || f64::from_bits(squares[at]) == distance * distance);
                 self.note([entities[at], user_ids[at], distance.to_bits()]);
+                let values = found.columns.iter().map(|column| {
+                    column.get(found.starts[list] as usize + at, (list, entities[at]))
+                });
+                self.deliveries.borrow_mut().extend(values);
                 Hit { entity: entities[at], user_id: user_ids[at], distance }
             };
             (0..entities.len()).map(hit).collect()

@@ -1,5 +1,6 @@
 //! Calls on entities: spawns, requests, values, events, selections and chunks.
 
+use super::buffers::Array;
 use super::*;
 
 /// A chunk, which must not be used after the next commit.
@@ -48,12 +49,39 @@ pub(super) fn with_selection<R>(
 }
 
 impl Host {
+    /// The descriptors point into the arrays.
+    fn lay_out(&self, columns: &[(u32, Vec<Vec<u8>>)]) -> (Vec<ambit_column>, Vec<Array>) {
+        let column = |(component, rows): &(u32, Vec<Vec<u8>>)| {
+            let array = self.array(rows);
+            (
+                ambit_column { component: *component, stride: array.stride, values: array.first() },
+                array,
+            )
+        };
+        columns.iter().map(column).unzip()
+    }
+
+    pub fn change(&self, change: &Change, entities: &[u64]) -> Outcome {
+        let (columns, _arrays) = self.lay_out(&change.columns);
+        let desc = ambit_change_desc {
+            archetype: change.archetype,
+            remove_count: count(&change.remove),
+            add_count: count(&change.add),
+            column_count: count(&columns),
+            partition_count: count(&change.partitions),
+            remove: first(&change.remove),
+            add: first(&change.add),
+            columns: first(&columns),
+            partitions: first(&change.partitions),
+            ..blank()
+        };
+        self.skipping(entities, |skipped| {
+            call!(self, ambit_entity_change(&desc, first(entities), count(entities), skipped))
+        })
+    }
+
     fn with_spawn<R>(&self, spawn: &Spawn, call: impl FnOnce(&ambit_spawn_desc) -> R) -> R {
-        let arrays: Vec<_> = spawn.columns.iter().map(|(_, rows)| self.array(rows)).collect();
-        let columns = spawn.columns.iter().zip(&arrays).map(|(&(component, _), array)| {
-            ambit_column { component, stride: array.stride, values: array.first() }
-        });
-        let columns: Vec<_> = columns.collect();
+        let (columns, _arrays) = self.lay_out(&spawn.columns);
         let user_ids = self.numbers(&spawn.user_ids);
         call(&ambit_spawn_desc {
             archetype: spawn.archetype,

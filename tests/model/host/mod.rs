@@ -12,6 +12,7 @@ mod buffers;
 mod dispatch;
 mod entities;
 mod interest;
+mod pairs;
 mod queries;
 mod telemetry;
 mod value;
@@ -78,6 +79,10 @@ pub struct Host {
     pointers: Vec<*mut ambit_world>,
     stage: usize,
     pub habits: Habits,
+    /// The components, each with its size, that are to come beside every list.
+    pub columns: Vec<(u32, usize)>,
+    /// What came beside the last.
+    pub deliveries: RefCell<Vec<Delivery>>,
     skipped: RefCell<Vec<bool>>,
     digest: Cell<u64>,
 }
@@ -110,10 +115,18 @@ fn filter_desc(filter: &Filter) -> ambit_filter {
         none_of_count: count(&filter.none_of),
         all_of: first(&filter.all_of),
         none_of: first(&filter.none_of),
+        any_of_count: count(&filter.any_of),
+        any_of: first(&filter.any_of),
         any_category: filter.any_category,
         no_category: filter.no_category,
         ..blank()
     }
+}
+
+/// The offset of a box's second vector, and its flags.
+fn boxing(boxing: Boxing, format: Format) -> [u32; 2] {
+    let offset = if boxing.gap == 0 { 0 } else { boxing.second_offset(format) as u32 };
+    [offset, u32::from(boxing.any_order) * AMBIT_BOX_ANY_ORDER]
 }
 
 fn field_desc(field: Field) -> ambit_field_desc {
@@ -131,7 +144,10 @@ fn field_desc(field: Field) -> ambit_field_desc {
         Form::FixedSphere(radius) => {
             ambit_field_desc { shape: AMBIT_SHAPE_FIXED_SPHERE, radius, ..common }
         }
-        Form::Box(layout) => ambit_field_desc { shape: AMBIT_SHAPE_BOX, layout, ..common },
+        Form::Box(layout) => {
+            let [second_offset, flags] = boxing(field.boxing, field.format);
+            ambit_field_desc { shape: AMBIT_SHAPE_BOX, layout, second_offset, flags, ..common }
+        }
     }
 }
 
@@ -149,6 +165,8 @@ impl Host {
             pointers: vec![world],
             stage: 0,
             habits: Habits { capacity: 1024, ..Habits::default() },
+            columns: Vec::new(),
+            deliveries: RefCell::default(),
             skipped: RefCell::default(),
             digest: Cell::new(0),
         }
@@ -207,14 +225,13 @@ impl Host {
         call!(self, ambit_stage_set_job(job)).unwrap();
     }
 
-    /// Commits, checks the world's invariants, and returns the warning if there was one.
-    pub fn commit(&self, tick: Option<u64>) -> Outcome<Option<String>> {
+    /// Commits, checks the world's invariants, and returns the warning and its message if there was one.
+    pub fn commit(&self, tick: Option<u64>) -> Outcome<Option<(i32, String)>> {
         let flags = if tick.is_some() { AMBIT_COMMIT_TICK } else { 0 };
         let desc = ambit_commit_desc { flags, tick: tick.unwrap_or(0), ..blank() };
         let warning = match call!(self, ambit_world_commit(&desc))? {
             AMBIT_OK => None,
-            AMBIT_WARNING_INVALID_SHAPE => Some(self.message()),
-            status => panic!("a commit returned {status}"),
+            status => Some((status, self.message())),
         };
         call!(self, ambit_world_check()).unwrap();
         Ok(warning)
@@ -230,6 +247,11 @@ impl Host {
 
     pub fn create_realm(&self, grid: Grid) -> Outcome<u32> {
         self.issue(|id| call!(self, ambit_realm_create(&grid_desc(grid), id)))
+    }
+
+    pub fn regrid(&self, realm: u32, grid: Grid) -> Outcome {
+        call!(self, ambit_realm_regrid(realm, &grid_desc(grid)))?;
+        call!(self, ambit_world_check()).map(drop)
     }
 
     pub fn destroy_realm(&self, realm: u32) -> Outcome {

@@ -9,6 +9,10 @@ pub(super) struct Packed {
     format: u32,
     plane_count: u32,
     layout: u32,
+    ignored_axis: u32,
+    boxing: [u32; 2],
+    is_exact: bool,
+    options: *const ambit_query_options,
     /// Centres, origins, boxes or planes.
     shapes: Array,
     directions: Array,
@@ -32,6 +36,8 @@ impl Packed {
             point_stride: self.shapes.stride,
             realm_stride: self.realms.each.stride,
             points: self.shapes.first(),
+            ignored_axis: self.ignored_axis,
+            options: self.options,
             realms: self.realms.each.first(),
             ..blank()
         }
@@ -45,6 +51,8 @@ impl Packed {
             centres: self.shapes.first(),
             radii: self.radii.each.first(),
             radius: self.radii.one,
+            ignored_axis: self.ignored_axis,
+            options: self.options,
             ..ambit_spheres { count, format, realm, realm_stride, realms, ..blank() }
         }
     }
@@ -55,6 +63,10 @@ impl Packed {
             layout: self.layout,
             box_stride: self.shapes.stride,
             boxes: self.shapes.first(),
+            second_offset: self.boxing[0],
+            flags: self.boxing[1],
+            ignored_axis: self.ignored_axis,
+            options: self.options,
             ..ambit_boxes { count, format, realm, realm_stride, realms, ..blank() }
         }
     }
@@ -72,6 +84,9 @@ impl Packed {
             radii: self.radii.each.first(),
             length: self.lengths.one,
             radius: self.radii.one,
+            flags: u32::from(self.is_exact) * AMBIT_RAYS_EXACT,
+            ignored_axis: self.ignored_axis,
+            options: self.options,
             ..ambit_rays { count, format, realm, realm_stride, realms, ..blank() }
         }
     }
@@ -82,52 +97,105 @@ impl Packed {
             plane_count: self.plane_count,
             frustum_stride: self.shapes.stride,
             planes: self.shapes.first(),
+            flags: u32::from(self.is_exact) * AMBIT_FRUSTA_EXACT,
+            options: self.options,
             ..ambit_frusta { count, format, realm, realm_stride, realms, ..blank() }
         }
     }
 }
 
 impl Host {
+    fn rows(&self, batch: &Batch, row: impl Fn(&Query) -> Vec<u8>) -> Array {
+        self.array(&batch.queries.iter().map(row).collect::<Vec<_>>())
+    }
+
+    /// Some values of 0 are refused as forgotten ones, so 0 always goes in an array.
+    fn one_or_each<T: Copy + Default + PartialEq>(
+        &self,
+        batch: &Batch,
+        value: impl Fn(&Query) -> T,
+        encode: impl Fn(T) -> Vec<u8>,
+    ) -> OneOrEach<T> {
+        let one = batch.queries.first().map(&value).unwrap_or_default();
+        match one != T::default()
+            && !self.habits.repeats
+            && batch.queries.iter().all(|it| value(it) == one)
+        {
+            true => OneOrEach { one, each: self.array(&[]) },
+            false => OneOrEach {
+                one: T::default(),
+                each: self.rows(batch, |query| encode(value(query))),
+            },
+        }
+    }
+
+    fn reals(&self, batch: &Batch, value: impl Fn(&Query) -> f64) -> OneOrEach<f64> {
+        self.one_or_each(batch, value, |number| batch.format.encode(&[number]))
+    }
+
     pub(super) fn pack(&self, batch: &Batch) -> Packed {
-        let Batch { kind, format, queries, .. } = batch;
-        let rows = |row: &dyn Fn(&Query) -> Vec<u8>| {
-            self.array(&queries.iter().map(row).collect::<Vec<_>>())
-        };
-        let is_shared = |value: &dyn Fn(&Query) -> f64| {
-            let is_even = queries.windows(2).all(|pair| value(&pair[0]) == value(&pair[1]));
-            is_even && !queries.is_empty() && !self.habits.repeats
-        };
-        // A shared length of 0 is refused as a forgotten one, so 0 always goes in an array.
-        let numbers = |value: &dyn Fn(&Query) -> f64| match is_shared(value) {
-            true if value(&queries[0]) != 0.0 => {
-                OneOrEach { one: value(&queries[0]), each: self.array(&[]) }
-            }
-            _ => OneOrEach { one: 0.0, each: rows(&|query| format.encode(&[value(query)])) },
-        };
+        let Batch { kind, format, queries, options, .. } = batch;
+        let mut shapes = self.rows(batch, |query| match kind {
+            Kind::Frustum => format.encode(query.planes.as_flattened()),
+            Kind::Box(_) => options.boxing.encode(*format, query.vectors),
+            _ => format.encode_vectors(&query.vectors[..1]),
+        });
+        if shapes.stride == 0 && options.boxing.gap > 0 {
+            shapes.stride = options.boxing.encode(*format, [[0.0; 3]; 2]).len() as u32;
+        }
         Packed {
             count: count(queries),
             format: format.code,
             plane_count: queries.first().map_or(0, |query| count(&query.planes)),
             layout: if let Kind::Box(layout) = kind { *layout } else { 0 },
-            shapes: rows(&|query| match kind {
-                Kind::Frustum => format.encode(query.planes.as_flattened()),
-                Kind::Box(_) => format.encode_vectors(&query.vectors),
-                _ => format.encode_vectors(&query.vectors[..1]),
-            }),
-            directions: rows(&|query| format.encode_vectors(&query.vectors[1..])),
-            radii: numbers(&|query| query.radius),
-            lengths: numbers(&|query| query.length),
-            realms: match is_shared(&|query| query.realm.into()) {
-                true => OneOrEach { one: queries[0].realm, each: self.array(&[]) },
-                false => {
-                    OneOrEach { one: 0, each: rows(&|query| query.realm.to_ne_bytes().into()) }
-                }
-            },
+            ignored_axis: options.ignored_axis,
+            boxing: boxing(options.boxing, *format),
+            is_exact: options.is_exact,
+            options: null(),
+            shapes,
+            directions: self.rows(batch, |query| format.encode_vectors(&query.vectors[1..])),
+            radii: self.reals(batch, |query| query.radius),
+            lengths: self.reals(batch, |query| query.length),
+            realms: self.one_or_each(
+                batch,
+                |query| query.realm,
+                |realm| realm.to_ne_bytes().into(),
+            ),
         }
     }
 
     pub fn query(&self, batch: &Batch) -> Outcome<Vec<Vec<Hit>>> {
-        let (packed, filter) = (self.pack(batch), &filter_desc(&batch.filter));
+        let (packed, wanted) = (self.pack(batch), &batch.options);
+        let filters = Vec::from_iter(wanted.filters.iter().map(filter_desc));
+        let pointers = Vec::from_iter(filters.iter().map(std::ptr::from_ref));
+        let choices = self.rows(batch, |query| query.choice.to_ne_bytes().into());
+        let ticks = self.one_or_each(batch, |query| query.tick, |tick| tick.to_ne_bytes().into());
+        let (angles, fractions) =
+            (self.reals(batch, |it| it.half_angle), self.reals(batch, |it| it.fraction));
+        let mut options: ambit_query_options = blank();
+        options.flags = u32::from(wanted.may_ignore_the_dead) * AMBIT_QUERY_IGNORE_MAY_BE_DEAD;
+        if !filters.is_empty() {
+            (options.filter_count, options.filters) = (count(&pointers), pointers.as_ptr());
+            (options.filter_indices, options.filter_index_stride) =
+                (choices.first(), choices.stride);
+        }
+        if wanted.has_cones {
+            (options.directions, options.direction_stride) =
+                (packed.directions.first(), packed.directions.stride);
+            (options.half_angle, options.half_angles) = (angles.one, angles.each.first());
+            options.half_angle_stride = angles.each.stride;
+        }
+        if let Some(jump) = wanted.past {
+            (options.flags, options.jump) = (options.flags | AMBIT_QUERY_PAST, jump);
+            (options.tick, options.ticks, options.tick_stride) =
+                (ticks.one, ticks.each.first(), ticks.each.stride);
+            (options.fraction, options.fractions) = (fractions.one, fractions.each.first());
+            options.fraction_stride = fractions.each.stride;
+        }
+        let has_options = options.flags != 0 || !filters.is_empty() || wanted.has_cones;
+        let packed = Packed { options: if has_options { &options } else { null() }, ..packed };
+        let own = filter_desc(&batch.filter);
+        let filter = if filters.is_empty() { &own } else { null() };
         let ignored: Vec<u64> = batch.queries.iter().map(|query| query.ignore).collect();
         let ignore =
             if ignored.iter().all(|&entity| entity == 0) { null() } else { first(&ignored) };

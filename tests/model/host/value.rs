@@ -68,7 +68,9 @@ impl Host {
     }
 
     pub fn load(&self, bytes: &[u8]) -> Outcome {
-        call!(self, ambit_world_load(first(bytes).cast(), bytes.len() as u64))?;
+        let desc =
+            ambit_load_desc { bytes: first(bytes).cast(), size: bytes.len() as u64, ..blank() };
+        call!(self, ambit_world_load(&desc))?;
         call!(self, ambit_world_check()).map(drop)
     }
 

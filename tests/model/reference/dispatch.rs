@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ambit::*;
 
-use super::geometry::{Shape, corners};
+use super::geometry::Shape;
 use super::world::{Entity, World};
 use super::{REFUSED, Verdict, is_extent};
 use crate::terms::*;
@@ -78,9 +78,13 @@ impl Dispatch {
         let mut verdict = world.judge_batch(boxes);
         let are_tiers = tiers.iter().all(|&tier| (tier as usize) < self.tiers.periods.len());
         verdict.require_or_any(are_tiers, REFUSED);
-        if let (true, Kind::Box(layout)) = (verdict.passes(), boxes.kind) {
+        if verdict.passes() {
             let painted = boxes.queries.iter().zip(tiers).map(|(query, &tier)| {
-                (query.realm, corners(layout, boxes.format, query.vectors).unwrap(), tier)
+                let mut corners = boxes.corners(&boxes.level(query)).unwrap();
+                if let Some(axis) = boxes.options.ignored_axis.checked_sub(AMBIT_AXIS_X) {
+                    (corners[0][axis as usize], corners[1][axis as usize]) = (f64::MIN, f64::MAX);
+                }
+                (query.realm, corners, tier)
             });
             self.painted = painted.collect();
         }
@@ -110,10 +114,12 @@ impl Dispatch {
         let (mut possible, mut certain) = (Vec::new(), Vec::new());
         let mut claim = |tier: usize, corners: [Vec3; 2], distance: f64, hysteresis: f64| {
             let [least, greatest] = grid.distances(&shape, corners);
-            // A wide entity may be in a larger cell, and stay there when it shrinks a little.
-            let is_wide = grid
-                .axes()
-                .any(|k| 2.0 * (shape.width(k) + 2.0 * shape.grain(k)) >= grid.cell_size);
+            // A wide entity may be in a larger cell, and stay there when it shrinks a little. So may any between
+            // a regrid and the commit.
+            let is_wide = world.regridded.contains(&realm)
+                || grid
+                    .axes()
+                    .any(|k| 2.0 * (shape.width(k) + 2.0 * shape.grain(k)) >= grid.cell_size);
             possible.extend((is_wide || least <= distance + hysteresis).then_some(periods[tier]));
             certain.extend((!is_wide && greatest <= distance).then_some(periods[tier]));
         };

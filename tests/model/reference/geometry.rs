@@ -8,7 +8,7 @@ use super::is_extent;
 use crate::terms::*;
 
 /// The precision that a test runs in.
-trait Real:
+pub(super) trait Real:
     Copy
     + PartialOrd
     + Add<Output = Self>
@@ -58,7 +58,7 @@ impl Real for f64 {
     }
 }
 
-fn dot<T: Real>(a: [T; 3], b: [T; 3]) -> T {
+pub(super) fn dot<T: Real>(a: [T; 3], b: [T; 3]) -> T {
     (a[0] * b[0] + a[1] * b[1]) + a[2] * b[2]
 }
 
@@ -66,26 +66,48 @@ fn gap<T: Real>([lo, hi]: [[T; 3]; 2], point: [T; 3]) -> [T; 3] {
     per_axis(|axis| (lo[axis] - point[axis]).or_more(point[axis] - hi[axis]).or_more(T::ZERO))
 }
 
-/// The least and the greatest corner of a box, or nothing if it is invalid.
-pub fn corners(layout: u32, format: Format, [a, b]: [Vec3; 2]) -> Option<[Vec3; 2]> {
-    let sum = format.vector(per_axis(|axis| a[axis] + b[axis]));
-    let [lo, hi] = match layout {
-        AMBIT_LAYOUT_MIN_MAX => [a, b],
-        AMBIT_LAYOUT_CENTRE_HALF => [format.vector(per_axis(|axis| a[axis] - b[axis])), sum],
-        _ => [a, sum],
-    };
-    let is_valid = |axis: usize| {
-        let has_size = layout == AMBIT_LAYOUT_MIN_MAX || b[axis] >= 0.0;
-        has_size && lo[axis].is_finite() && hi[axis].is_finite() && lo[axis] <= hi[axis]
-    };
-    (0..3).all(is_valid).then_some([lo, hi])
+/// The least and the greatest corner of a box, or nothing if it is invalid. Only an infinite number may make an
+/// infinite face, which is then given as the largest number.
+pub fn corners(
+    (layout, boxing): (u32, Boxing),
+    format: Format,
+    [a, b]: [Vec3; 2],
+) -> Option<[Vec3; 2]> {
+    let (mut lo, mut hi) = ([0.0; 3], [0.0; 3]);
+    for (axis, (a, b)) in a.into_iter().zip(b).enumerate() {
+        let (mut faces, is_ordered) = match layout {
+            AMBIT_LAYOUT_MIN_MAX => ([a, b], a <= b),
+            AMBIT_LAYOUT_CENTRE_HALF => ([a - b, a + b].map(|face| format.number(face)), b >= 0.0),
+            _ => ([a, format.number(a + b)], b >= 0.0),
+        };
+        faces.rotate_left(usize::from(!is_ordered));
+        let overflows =
+            a.is_finite() && b.is_finite() && faces.iter().any(|face| face.is_infinite());
+        let is_somewhere = faces[0] < INFINITY && faces[1] > -INFINITY;
+        if overflows || !is_somewhere || !is_ordered && !boxing.any_order {
+            return None;
+        }
+        [lo[axis], hi[axis]] = faces.map(|face| face.clamp(f64::MIN, f64::MAX));
+    }
+    Some([lo, hi])
+}
+
+/// A vector with 0 along an `AMBIT_AXIS_` value.
+pub fn level(vector: Vec3, ignored_axis: u32) -> Vec3 {
+    per_axis(|axis| if AMBIT_AXIS_X + axis as u32 == ignored_axis { 0.0 } else { vector[axis] })
+}
+
+pub fn unit(direction: Vec3) -> Vec3 {
+    let largest = direction.iter().fold(0.0, |largest, n| n.abs().max(largest));
+    let scaled = direction.map(|n| n / largest);
+    scaled.map(|n| n / dot(scaled, scaled).sqrt())
 }
 
 /// An entity's shape. The corners of a point or a sphere are both its centre.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
-    form: Form,
-    double: bool,
+    pub form: Form,
+    pub double: bool,
     pub corners: [Vec3; 2],
     pub radius: f64,
 }
@@ -103,10 +125,12 @@ macro_rules! precisely {
 impl Shape {
     /// Reads the shape in a component's value, or nothing if it is invalid.
     pub fn read(field: &Field, value: &[u8]) -> Option<Self> {
-        let Field { form, format, offset, .. } = *field;
-        let number = |n: usize| format.decode(&value[offset + n * format.number_size()..]);
-        let vector = |n: usize| {
-            per_axis(|axis| if axis < format.axes { number(n * format.axes + axis) } else { 0.0 })
+        let Field { form, format, offset, boxing, .. } = *field;
+        let vector = |start: usize| {
+            let number =
+                |axis| format.decode(&value[offset + start + axis * format.number_size()..]);
+            let vector = per_axis(|axis| if axis < format.axes { number(axis) } else { 0.0 });
+            vector.iter().all(|number| number.is_finite()).then_some(vector)
         };
         let radius = match form {
             Form::Sphere => format.decode(&value[field.radius_offset()..]),
@@ -114,14 +138,47 @@ impl Shape {
             _ => 0.0,
         };
         let corners = match form {
-            Form::Box(layout) => corners(layout, format, [vector(0), vector(1)])?,
-            _ => corners(AMBIT_LAYOUT_MIN_MAX, format, [vector(0); 2])?,
+            Form::Box(layout) => corners(
+                (layout, boxing),
+                format,
+                [vector(0)?, vector(boxing.second_offset(format))?],
+            )?,
+            _ => [vector(0)?; 2],
         };
         is_extent(radius).then_some(Self { form, double: format.double, corners, radius })
     }
 
     pub fn centre(&self) -> Vec3 {
         per_axis(|axis| self.corners[0][axis] * 0.5 + self.corners[1][axis] * 0.5)
+    }
+
+    pub fn level(&self, ignored_axis: u32) -> Self {
+        Self { corners: self.corners.map(|corner| level(corner, ignored_axis)), ..*self }
+    }
+
+    pub fn is_box(&self) -> bool {
+        matches!(self.form, Form::Box(_))
+    }
+
+    /// Whether its centre is in the cone of a query.
+    pub fn is_in_cone(&self, cone: &Query) -> bool {
+        cone.half_angle >= std::f64::consts::PI || precisely!(self.is_in_cone_in(cone))
+    }
+
+    /// The distance between the surfaces of a pair.
+    pub fn distance_to(&self, other: &Self) -> f64 {
+        let wider = Self { double: self.double || other.double, ..*self };
+        precisely!(wider.distance_to_in(other))
+    }
+
+    /// Where it is a fraction of its way to another of its kind.
+    pub fn towards(&self, next: &Self, fraction: f64, jump: f64) -> Self {
+        let kind = |it: &Self| (it.form == Form::Point, it.is_box(), it.double);
+        if kind(self) == kind(next) {
+            precisely!(self.towards_in(next, fraction, jump))
+        } else {
+            *self
+        }
     }
 
     pub fn width(&self, axis: usize) -> f64 {
@@ -160,10 +217,7 @@ impl Shape {
     }
 
     pub fn ray_distance(&self, ray: &Query) -> Option<f64> {
-        let [origin, direction] = ray.vectors;
-        let largest = direction.iter().fold(0.0, |largest, n| n.abs().max(largest));
-        let scaled = direction.map(|n| n / largest);
-        let unit = scaled.map(|n| n / dot(scaled, scaled).sqrt());
+        let (origin, unit) = (ray.vectors[0], unit(ray.vectors[1]));
         let distance = match self.form {
             Form::Box(_) => precisely!(self.ray_to_box(origin, unit, ray.radius)),
             _ => precisely!(self.ray_to_sphere(origin, unit, ray.radius)),
@@ -173,6 +227,33 @@ impl Shape {
 
     pub fn is_inside(&self, plane: [f64; 4]) -> bool {
         precisely!(self.is_inside_in(plane))
+    }
+
+    fn is_in_cone_in<T: Real>(&self, cone: &Query) -> bool {
+        let ([lo, hi], half) = (self.corners_in::<T>(), T::of(0.5));
+        let centre = per_axis(|k| if self.is_box() { lo[k] * half + hi[k] * half } else { lo[k] });
+        let v = per_axis(|axis| centre[axis] - T::of(cone.vectors[0][axis]));
+        dot(v, v).root() * T::of(cone.half_angle.cos()) <= dot(v, unit(cone.vectors[1]).map(T::of))
+    }
+
+    fn distance_to_in<T: Real>(&self, other: &Self) -> f64 {
+        let ([lo, hi], [other_lo, other_hi]) = (self.corners_in::<T>(), other.corners_in::<T>());
+        let g = per_axis(|k| (lo[k] - other_hi[k]).or_more(other_lo[k] - hi[k]).or_more(T::ZERO));
+        let radii = T::of(self.radius) + T::of(other.radius);
+        (dot(g, g).or_less(T::of(f64::MAX)).root() - radii).or_more(T::ZERO).wide()
+    }
+
+    fn towards_in<T: Real>(&self, next: &Self, fraction: f64, jump: f64) -> Self {
+        let step = |from: f64, to: f64| T::of(to) - T::of(from);
+        let [lo, hi] = [0, 1].map(|n| per_axis(|k| step(self.corners[n][k], next.corners[n][k])));
+        let growth = T::of(step(self.radius, next.radius).wide().abs());
+        if dot(lo, lo).or_more(dot(hi, hi)).root() + growth > T::of(jump.min(f64::MAX)) {
+            return *self;
+        }
+        let blend = |from: f64, to: f64| (T::of(from) + step(from, to) * T::of(fraction)).wide();
+        let [lo, hi] = [0, 1].map(|n| per_axis(|k| blend(self.corners[n][k], next.corners[n][k])));
+        let corners = [lo, per_axis(|axis| hi[axis].max(lo[axis]))];
+        Self { corners, radius: blend(self.radius, next.radius), ..*self }
     }
 
     fn corners_in<T: Real>(&self) -> [[T; 3]; 2] {

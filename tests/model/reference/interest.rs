@@ -67,7 +67,8 @@ pub fn lineage(parents: &BTreeMap<u64, u64>, entity: u64) -> impl Iterator<Item 
 
 impl Viewpoint {
     fn catch_up(&mut self, world: &World) {
-        self.follows = self.follows.filter(|handle| world.entities.contains_key(handle));
+        self.follows =
+            self.follows.filter(|&it| world.entities.contains_key(&it) && world.is_positioned(it));
         if let Some(entity) = self.follows.map(|handle| &world.entities[&handle]) {
             self.at = entity.shape.map(|shape| (entity.place.realm, shape.centre()));
         }
@@ -209,7 +210,7 @@ impl Interest {
             Follow(_, handles) => {
                 let mut verdict = world.screen(handles);
                 for (_, handle) in verdict.kept(handles) {
-                    verdict.require_or_any(world.archetype_of(handle).field.is_some(), REFUSED);
+                    verdict.require_or_any(world.is_positioned(handle), REFUSED);
                 }
                 verdict
             }

@@ -2,10 +2,14 @@
 //! no cluster and no mask, and takes nothing from the library but the constants of its header.
 //! Handles and ids are the engine's choice, so the model is told them and checks that they are new.
 
+mod changes;
 mod commit;
 pub mod dispatch;
+pub mod exact;
 pub mod geometry;
 pub mod interest;
+mod pairs;
+mod past;
 mod queries;
 mod rules;
 pub mod value;

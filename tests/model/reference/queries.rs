@@ -2,21 +2,41 @@
 
 use ambit::*;
 
-use super::geometry::{Shape, corners};
+use super::geometry::{Shape, corners, level};
 use super::world::{Entity, World};
 use super::{Verdict, is_extent};
 use crate::terms::*;
 
 impl Batch {
-    /// The distance at which one of the queries finds a shape, if it does; 0 if it has none.
+    /// A query in three dimensions, with 0 along the ignored axis.
+    pub(super) fn level(&self, query: &Query) -> Query {
+        let axis = self.options.ignored_axis;
+        let vectors = query.vectors.map(|[a, b, c]| match (self.format.axes, axis) {
+            (2, AMBIT_AXIS_X) => [0.0, a, b],
+            (2, AMBIT_AXIS_Y) => [a, 0.0, b],
+            _ => level([a, b, c], axis),
+        });
+        Query { vectors, ..query.clone() }
+    }
+
+    /// Of a level query.
+    pub(super) fn corners(&self, query: &Query) -> Option<[Vec3; 2]> {
+        let Kind::Box(layout) = self.kind else { return None };
+        corners((layout, self.options.boxing), self.format, query.vectors)
+    }
+
+    pub fn filter_of(&self, query: &Query) -> &Filter {
+        self.options.filters.get(query.choice as usize).unwrap_or(&self.filter)
+    }
+
+    /// The distance at which a level query finds a shape without the exact flag, if it does; 0 if it has none.
     pub fn finds(&self, query: &Query, shape: &Shape) -> Option<f64> {
-        let point = query.vectors[0];
+        let (point, shape) = (query.vectors[0], shape.level(self.options.ignored_axis));
         let distance = || shape.distance(point, AMBIT_AXIS_NONE);
         match self.kind {
+            _ if self.options.has_cones && !shape.is_in_cone(query) => None,
             Kind::Radius => shape.is_within(query.radius, point, AMBIT_AXIS_NONE).then(distance),
-            Kind::Box(layout) => {
-                shape.overlaps(corners(layout, self.format, query.vectors)?).then_some(0.0)
-            }
+            Kind::Box(_) => shape.overlaps(self.corners(query)?).then_some(0.0),
             Kind::Ray(_) => shape.ray_distance(query),
             Kind::Frustum => {
                 query.planes.iter().all(|&plane| shape.is_inside(plane)).then_some(0.0)
@@ -26,12 +46,21 @@ impl Batch {
     }
 
     fn is_valid(&self, query: &Query) -> bool {
+        let Options { has_cones, ref filters, past, .. } = self.options;
         let is_finite = |numbers: &[f64]| numbers.iter().all(|number| number.is_finite());
         let is_direction = |vector: &[f64]| vector[..3] != [0.0; 3] && is_finite(vector);
         let is_sphere = is_finite(&query.vectors[0]) && is_extent(query.radius);
+        let is_cone = is_direction(&query.vectors[1])
+            && (0.0..=std::f32::consts::PI.into()).contains(&query.half_angle);
+        let is_time = |jump: f64| {
+            (0.0..=1.0).contains(&query.fraction)
+                && (jump > 0.0 || jump == 0.0 && query.fraction == 0.0)
+        };
         match self.kind {
+            _ if has_cones && !is_cone || past.is_some_and(|jump| !is_time(jump)) => false,
+            _ if query.choice as usize >= filters.len().max(1) => false,
             Kind::Radius => is_sphere,
-            Kind::Box(layout) => corners(layout, self.format, query.vectors).is_some(),
+            Kind::Box(_) => self.corners(query).is_some(),
             Kind::Ray(_) => is_sphere && is_direction(&query.vectors[1]) && query.length >= 0.0,
             Kind::Frustum => query.planes.iter().all(|plane| is_direction(plane)),
             Kind::Nearest { .. } => is_finite(&query.vectors[0]),
@@ -45,7 +74,7 @@ impl World {
             let is_label = self.tags.contains(id) || self.sets.contains(id);
             is_label || self.components.contains_key(id) || self.archetypes.contains_key(id)
         };
-        let mut ids = filter.all_of.iter().chain(&filter.none_of);
+        let mut ids = filter.all_of.iter().chain(&filter.none_of).chain(&filter.any_of);
         Verdict::requiring(ids.all(is_known), AMBIT_ERROR_UNKNOWN)
     }
 
@@ -53,16 +82,18 @@ impl World {
         let archetype = &self.archetypes[&entity.archetype];
         let has = |id: &u32| {
             *id == entity.archetype
-                || archetype.components.contains(id)
-                || archetype.tags.contains(id)
+                || entity.values.contains_key(id)
+                || entity.tags.contains(id)
                 || entity.place.partitions.contains(id)
                 || entity.place.sets.contains(id)
         };
         filter.all_of.iter().all(has)
             && !filter.none_of.iter().any(has)
+            && (filter.any_of.is_empty() || filter.any_of.iter().any(has))
             && (filter.any_category == 0 || filter.any_category & archetype.categories != 0)
             && filter.no_category & archetype.categories == 0
-            && (filter.mode == 0 || archetype.field.is_some_and(|field| field.mode == filter.mode))
+            && (filter.mode == 0
+                || self.field_of(entity).is_some_and(|field| field.mode == filter.mode))
     }
 
     pub fn judge_selection(&self, selection: &Selection) -> Verdict {
@@ -82,50 +113,55 @@ impl World {
     }
 
     pub fn judge_batch(&self, batch: &Batch) -> Verdict {
-        let mut verdict = self.judge_filter(&batch.filter);
+        let (mut verdict, options) = (self.judge_filter(&batch.filter), &batch.options);
+        verdict.faults.extend(options.filters.iter().flat_map(|it| self.judge_filter(it).faults));
         if let Kind::Nearest { k, range } = batch.kind {
             verdict.require(k > 0 && range >= 0.0, AMBIT_ERROR_ARGUMENT);
             verdict.require(k <= AMBIT_MAX_NEAREST, AMBIT_ERROR_LIMIT);
         }
         for query in &batch.queries {
-            let can_ignore = query.ignore == 0 || self.entities.contains_key(&query.ignore);
+            let can_ignore = query.ignore == 0
+                || self.entities.contains_key(&query.ignore)
+                || options.may_ignore_the_dead
+                    && self.handles.contains(&query.ignore)
+                    && !self.reserved.contains_key(&query.ignore);
             verdict.require(can_ignore, AMBIT_ERROR_ENTITY);
-            verdict.require(batch.is_valid(query), AMBIT_ERROR_ARGUMENT);
+            verdict.require(batch.is_valid(&batch.level(query)), AMBIT_ERROR_ARGUMENT);
             verdict.require(self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);
+            if options.past.is_some() {
+                self.judge_tick(batch.filter_of(query), query.tick, &mut verdict);
+            }
         }
         verdict
     }
 
-    /// The answer to each query: by distance and handle where an order is promised, and otherwise
-    /// by handle. For `AMBIT_RAY_ANY` it is every hit that the engine may choose from.
-    pub fn query(&self, batch: &Batch) -> Vec<Vec<Hit>> {
-        let candidates: Vec<(Hit, u32, Shape)> = self
-            .committed()
-            .filter(|(_, entity)| self.passes(&batch.filter, entity))
-            .filter_map(|(handle, entity)| {
-                Some((self.hit(handle), entity.place.realm, entity.shape?))
-            })
-            .collect();
-        let most = match batch.kind {
-            Kind::Nearest { k, .. } => Some(k as usize),
-            Kind::Ray(AMBIT_RAY_FIRST) => Some(1),
-            Kind::Ray(_) => Some(usize::MAX),
-            _ => None,
-        };
-        let answer = |query: &Query| {
-            let mut hits: Vec<Hit> = candidates
-                .iter()
-                .filter(|(hit, realm, _)| *realm == query.realm && hit.entity != query.ignore)
-                .filter_map(|(hit, _, shape)| {
-                    Some(Hit { distance: batch.finds(query, shape)?, ..*hit })
-                })
-                .collect();
-            if let Some(most) = most {
-                hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
-                hits.truncate(most);
+    /// The answer to a query without the exact flag, each hit with its shape: by distance and handle where an order
+    /// is promised, and otherwise by handle. For `AMBIT_RAY_ANY` it is every hit that the engine may choose from.
+    pub fn query(&self, batch: &Batch, query: &Query) -> Vec<(Hit, Shape)> {
+        let candidates = match batch.options.past {
+            Some(jump) => self.as_of(query, jump),
+            None => {
+                self.committed().filter_map(|(handle, it)| Some((handle, it, it.shape?))).collect()
             }
-            hits
         };
-        batch.queries.iter().map(answer).collect()
+        let level = batch.level(query);
+        let mut hits =
+            Vec::from_iter(candidates.into_iter().filter_map(|(handle, entity, shape)| {
+                let is_there = entity.place.realm == query.realm && handle != query.ignore;
+                let distance = batch
+                    .finds(&level, &shape)
+                    .filter(|_| is_there && self.passes(batch.filter_of(query), entity))?;
+                Some((Hit { entity: handle, user_id: entity.user_id, distance }, shape))
+            }));
+        hits.sort_by_key(|(hit, _)| hit.entity);
+        let most = match batch.kind {
+            Kind::Nearest { k, .. } => k as usize,
+            Kind::Ray(AMBIT_RAY_FIRST) => 1,
+            Kind::Ray(_) => usize::MAX,
+            _ => return hits,
+        };
+        hits.sort_by(|a, b| a.0.distance.total_cmp(&b.0.distance));
+        hits.truncate(most);
+        hits
     }
 }

@@ -111,7 +111,9 @@ impl<'a> View<'a> {
         } else if entity.place.realm != query.realm {
             (false, AMBIT_REASON_REALM)
         } else {
-            let overlaps = entity.shape.is_some_and(|shape| trigger.finds(query, &shape).is_some());
+            let overlaps = entity
+                .shape
+                .is_some_and(|shape| trigger.finds(&trigger.level(query), &shape).is_some());
             (overlaps, AMBIT_REASON_DISTANCE)
         }
     }

@@ -20,9 +20,10 @@ pub struct Export {
 impl World {
     pub fn awaits_a_commit(&self) -> bool {
         self.has_written
+            || !self.regridded.is_empty()
             || !self.reserved.is_empty()
             || self.entities.values().any(|entity| !entity.is_committed)
-            || self.requests.iter().any(|(_, request)| matches!(request, Recorded::Of(..)))
+            || self.requests.iter().any(|(_, request)| !matches!(request, Recorded::Clear(_)))
             || self.doomed.iter().any(|realm| self.realms.contains_key(realm))
     }
 
@@ -59,10 +60,12 @@ impl World {
             self.ids.iter().chain(&[0]).map(|&id| (id, self.hash_of_name(id))).collect();
         let mut hashes = Vec::new();
         for (handle, entity) in self.committed().filter(|(_, entity)| self.passes(filter, entity)) {
+            let own = self.archetypes[&entity.archetype].tags.iter().copied().collect();
             let place = entity
                 .place
                 .partitions
                 .iter()
+                .chain(entity.tags.symmetric_difference(&own))
                 .fold(names[&entity.archetype], |sum, tag| sum.wrapping_add(names[tag]));
             let identity =
                 words(&[handle, entity.user_id], words(&[place, entity.place.realm.into()], 0));

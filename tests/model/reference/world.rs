@@ -1,6 +1,7 @@
 //! The schema, the entities, and every call on them short of a commit.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::Rc;
 
 use ambit::*;
 
@@ -13,8 +14,11 @@ pub struct Entity {
     pub archetype: u32,
     pub user_id: u64,
     pub values: BTreeMap<u32, Vec<u8>>,
+    pub tags: BTreeSet<u32>,
     pub place: Place,
     pub is_committed: bool,
+    /// Whether its first commit left it with a spatial field in a versioned component.
+    pub was_born_versioned: bool,
     /// The last good shape that a commit found.
     pub shape: Option<Shape>,
     pub is_invalid: bool,
@@ -29,14 +33,16 @@ pub struct Place {
     pub sets: BTreeSet<u32>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Recorded {
+    /// With the entity's place in the batch.
+    Change(u64, Rc<Change>, usize),
     Of(u64, Request),
     Clear(u32),
 }
 
-/// Every value of one component at one tick.
-pub(super) type Snapshot = (u64, BTreeMap<u64, Vec<u8>>);
+/// Every entity at one tick.
+pub(super) type Snapshot = Rc<(u64, BTreeMap<u64, Entity>)>;
 
 #[derive(Clone, Default)]
 pub struct World {
@@ -57,12 +63,37 @@ pub struct World {
     pub(super) requests: Vec<(u64, Recorded)>,
     pub(super) doomed: BTreeSet<u32>,
     pub(super) has_written: bool,
+    /// The realms that have got new grids since the last commit.
+    pub(super) regridded: BTreeSet<u32>,
     pub(super) ids: BTreeSet<u32>,
     pub(super) handles: BTreeSet<u64>,
     pub(super) most_handles_in_use: usize,
 }
 
-fn dimension_of(archetype: &Archetype, partition: u32) -> Option<usize> {
+impl Archetype {
+    /// The first partition of each dimension.
+    pub(super) fn first_partitions(&self) -> [u32; 4] {
+        let first = |dimension| self.partitions.iter().find(|it| it.1 as usize == dimension);
+        std::array::from_fn(|dimension| first(dimension).map_or(0, |&(tag, _)| tag))
+    }
+
+    pub(super) fn judge_partitions(&self, partitions: &[u32], verdict: &mut Verdict) {
+        let mut dimensions = BTreeSet::new();
+        for &partition in partitions {
+            let dimension = dimension_of(self, partition);
+            verdict.require_or_any(dimension.is_some_and(|d| dimensions.insert(d)), REFUSED);
+        }
+    }
+}
+
+impl Entity {
+    /// Its components and tags.
+    pub(super) fn ids(&self) -> BTreeSet<u32> {
+        self.values.keys().chain(&self.tags).copied().collect()
+    }
+}
+
+pub(super) fn dimension_of(archetype: &Archetype, partition: u32) -> Option<usize> {
     let declared = archetype.partitions.iter().find(|(tag, _)| *tag == partition);
     declared.map(|&(_, dimension)| dimension as usize)
 }
@@ -85,6 +116,15 @@ impl World {
 
     pub fn archetype_of(&self, handle: u64) -> &Archetype {
         &self.archetypes[&self.entities[&handle].archetype]
+    }
+
+    pub fn field_of(&self, entity: &Entity) -> Option<Field> {
+        let field = self.archetypes[&entity.archetype].field;
+        field.filter(|field| entity.values.contains_key(&field.component))
+    }
+
+    pub fn is_positioned(&self, handle: u64) -> bool {
+        self.field_of(&self.entities[&handle]).is_some()
     }
 
     pub fn committed(&self) -> impl Iterator<Item = (u64, &Entity)> {
@@ -114,11 +154,7 @@ impl World {
         };
         let mut verdict =
             Verdict::requiring(self.realms.contains_key(&spawn.realm), AMBIT_ERROR_UNKNOWN);
-        let mut dimensions = BTreeSet::new();
-        for &partition in &spawn.partitions {
-            let dimension = dimension_of(archetype, partition);
-            verdict.require_or_any(dimension.is_some_and(|d| dimensions.insert(d)), REFUSED);
-        }
+        archetype.judge_partitions(&spawn.partitions, &mut verdict);
         for (component, values) in &spawn.columns {
             verdict.require_or_any(archetype.components.contains(component), REFUSED);
             let are_valid = values.iter().all(|value| is_valid(archetype, *component, value));
@@ -132,7 +168,9 @@ impl World {
         self.reserve(spawn.archetype, handles);
         for (at, &handle) in handles.iter().enumerate() {
             self.give_birth(spawn, at, handle);
-            self.placing(spawn).into_iter().for_each(|request| self.place(handle, request));
+            self.placing(spawn)
+                .into_iter()
+                .for_each(|request| assert!(self.place(handle, request)));
         }
     }
 
@@ -160,18 +198,18 @@ impl World {
     /// Turns a reserved handle into an entity, in no realm and in the first partitions.
     fn give_birth(&mut self, spawn: &Spawn, at: usize, handle: u64) {
         let archetype = &self.archetypes[&spawn.archetype];
-        let mut place = Place { realm: AMBIT_REALM_NONE, ..Place::default() };
-        for &(tag, dimension) in archetype.partitions.iter().rev() {
-            place.partitions[dimension as usize] = tag;
-        }
+        let partitions = archetype.first_partitions();
+        let place = Place { realm: AMBIT_REALM_NONE, partitions, sets: BTreeSet::new() };
         let defaults = archetype.components.iter().map(|id| (*id, &self.components[id].default));
         let given = spawn.columns.iter().map(|(id, values)| (*id, &values[at]));
         let entity = Entity {
             archetype: spawn.archetype,
             user_id: spawn.user_ids[at],
             values: defaults.chain(given).map(|(id, value)| (id, value.clone())).collect(),
+            tags: archetype.tags.iter().copied().collect(),
             place,
             is_committed: false,
+            was_born_versioned: false,
             shape: None,
             is_invalid: false,
         };
@@ -186,17 +224,20 @@ impl World {
         spawn.partitions.iter().map(|&tag| Request::Partition(tag)).chain([realm]).collect()
     }
 
-    pub(super) fn place(&mut self, handle: u64, request: Request) {
+    /// Returns whether it could.
+    pub(super) fn place(&mut self, handle: u64, request: Request) -> bool {
         let Entity { archetype, place, .. } = self.entities.get_mut(&handle).unwrap();
         match request {
             Request::Despawn => unreachable!("a despawn changes no place"),
-            Request::Partition(tag) => {
-                place.partitions[dimension_of(&self.archetypes[archetype], tag).unwrap()] = tag;
-            }
+            Request::Partition(tag) => match dimension_of(&self.archetypes[archetype], tag) {
+                Some(dimension) => place.partitions[dimension] = tag,
+                None => return false,
+            },
             Request::Realm(realm) => place.realm = realm,
             Request::Join(set) => _ = place.sets.insert(set),
             Request::Leave(set) => _ = place.sets.remove(&set),
         }
+        true
     }
 
     pub fn request(&mut self, request: Request, handles: &[u64]) -> Verdict {
@@ -215,7 +256,7 @@ impl World {
         for (_, handle) in verdict.kept(handles) {
             let fits = match request {
                 Request::Partition(tag) => dimension_of(self.archetype_of(handle), tag).is_some(),
-                Request::Realm(AMBIT_REALM_NONE) => self.archetype_of(handle).field.is_none(),
+                Request::Realm(AMBIT_REALM_NONE) => !self.is_positioned(handle),
                 _ => true,
             };
             verdict.require_or_any(fits, REFUSED);
@@ -236,6 +277,15 @@ impl World {
         verdict.require_or_any(realm != 0, REFUSED);
         self.doomed.extend((realm != 0).then_some(realm));
         verdict
+    }
+
+    pub fn regrid(&mut self, realm: u32, grid: Grid) -> Verdict {
+        let Some(own) = self.realms.get_mut(&realm) else {
+            return Verdict::requiring(false, AMBIT_ERROR_UNKNOWN);
+        };
+        *own = grid;
+        self.regridded.insert(realm);
+        Verdict::default()
     }
 
     fn screen_component(&self, component: u32, handles: &[u64]) -> Verdict {
@@ -277,7 +327,7 @@ impl World {
         let mut values = Vec::new();
         for (at, handle) in verdict.kept(handles) {
             let value = match past {
-                Some((_, snapshot)) => snapshot.get(&handle),
+                Some(snapshot) => value_in(snapshot, handle, component),
                 None => self.entities[&handle].values.get(&component),
             };
             match value {
@@ -289,10 +339,15 @@ impl World {
     }
 
     /// The snapshots from the latest that is not after `tick` on.
-    fn history_from(&self, component: u32, tick: u64, verdict: &mut Verdict) -> Vec<&Snapshot> {
+    pub(super) fn history_from(
+        &self,
+        component: u32,
+        tick: u64,
+        verdict: &mut Verdict,
+    ) -> Vec<&Snapshot> {
         verdict.require_or_any(self.components[&component].history > 0, REFUSED);
         let kept: Vec<_> = self.history.get(&component).into_iter().flatten().collect();
-        let start = kept.iter().rposition(|(then, _)| *then <= tick);
+        let start = kept.iter().rposition(|snapshot| snapshot.0 <= tick);
         verdict.require(start.is_some() && Some(tick) <= self.tick, AMBIT_ERROR_HISTORY);
         kept[start.unwrap_or(kept.len())..].to_vec()
     }
@@ -301,7 +356,9 @@ impl World {
         let mut verdict = Verdict::default();
         let snapshots = self.history_from(component, tick, &mut verdict);
         let has_changed = |handle: &&u64| {
-            snapshots.windows(2).any(|pair| pair[0].1.get(handle) != pair[1].1.get(handle))
+            let value = |snapshot| value_in(snapshot, **handle, component);
+            self.entities[handle].values.contains_key(&component)
+                && snapshots.windows(2).any(|pair| value(pair[0]) != value(pair[1]))
         };
         (
             verdict,
@@ -316,7 +373,11 @@ impl World {
     }
 }
 
-fn is_valid(archetype: &Archetype, component: u32, value: &[u8]) -> bool {
+pub(super) fn value_in(snapshot: &Snapshot, handle: u64, component: u32) -> Option<&Vec<u8>> {
+    snapshot.1.get(&handle)?.values.get(&component)
+}
+
+pub(super) fn is_valid(archetype: &Archetype, component: u32, value: &[u8]) -> bool {
     let field = archetype.field.filter(|field| field.component == component);
     field.is_none_or(|field| Shape::read(&field, value).is_some())
 }

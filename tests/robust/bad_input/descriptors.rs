@@ -4,10 +4,10 @@ use super::probe::{Each, Name, Probe, invalid};
 use super::scene::{BATCH, OBSERVERS};
 use crate::host::*;
 
-const NAN: f32 = f32::NAN;
+pub const NAN: f32 = f32::NAN;
 pub const BAD_POINTS: [Point; 2] = [[0.0, NAN, 0.0], [0.0, 0.0, f32::NEG_INFINITY]];
 pub const BAD_DISTANCES: [f64; 3] = [f64::NAN, -1.0, f64::INFINITY];
-const PLACE: Point = [5.0, 1.0, 0.0];
+pub const PLACE: Point = [5.0, 1.0, 0.0];
 
 impl Probe<'_> {
     pub fn observers(&self) -> Each<'_, ambit_observer> {
@@ -44,10 +44,6 @@ impl Probe<'_> {
         self.each("realms", [good; BATCH]).bad(&bad, AMBIT_ERROR_UNKNOWN)
     }
 
-    fn radii(&self, name: Name) -> Each<'_, f32> {
-        self.each(name, [40.0; BATCH]).invalid(&[NAN, -1.0, f32::INFINITY]).optional()
-    }
-
     pub fn grid(&self) -> *const ambit_grid_desc {
         let invalid = AMBIT_ERROR_ARGUMENT;
         let grid = desc!(ambit_grid_desc {
@@ -82,6 +78,8 @@ impl Probe<'_> {
             layout: self.choice("layout", 0),
             radius_offset: self.choice("radius_offset", 0),
             radius: self.distance("radius", 1.0),
+            second_offset: self.choice("second_offset", 0),
+            flags: self.choice("flags", 0),
         });
         let desc = desc!(ambit_archetype_desc {
             component_count: self.limited("components", 2),
@@ -117,6 +115,27 @@ impl Probe<'_> {
         self.descriptor("desc", desc)
     }
 
+    pub fn change_desc(&self) -> *const ambit_change_desc {
+        let ids = self.scene.ids;
+        let column = ambit_column {
+            component: self.component(ids.position),
+            values: self.each("values", [PLACE; BATCH]).invalid(&BAD_POINTS).strided(),
+            stride: self.stride(),
+        };
+        let desc = desc!(ambit_change_desc {
+            archetype: self.id("archetype", ids.unit, &[]),
+            remove_count: self.limited("remove", 1),
+            add_count: self.limited("add", 2),
+            column_count: self.limited("columns", 1),
+            partition_count: self.limited("partitions", 1),
+            remove: self.ids("remove", &[ids.health]),
+            add: self.ids("add", &[ids.solid, ids.disc]),
+            columns: self.list("columns", &[column], &[], 0),
+            partitions: self.ids("partitions", &[ids.resting]),
+        });
+        self.descriptor("desc", desc)
+    }
+
     pub fn descriptions(&self) -> *const ambit_descriptions {
         let descriptions = desc!(ambit_descriptions {
             dimension: self.limited("dimension", 0),
@@ -136,6 +155,8 @@ impl Probe<'_> {
             none_of_count: self.limited("none_of", 1),
             all_of: self.ids("all_of", &[ids.active, ids.health]),
             none_of: self.ids("none_of", &[ids.frozen]),
+            any_of_count: self.limited("any_of", 2),
+            any_of: self.ids("any_of", &[ids.burning, ids.unit]),
         });
         self.optional("filter", filter)
     }
@@ -181,8 +202,20 @@ impl Probe<'_> {
             squared_distances: distances("results.squared_distances"),
             starts: self.outs("results.starts", lists),
             counts: self.outs("results.counts", lists),
+            column_count: self.limited("results.columns", 1),
+            columns: self.hit_columns("results.columns", capacity),
         });
         self.descriptor("results", results)
+    }
+
+    pub fn hit_columns(&self, name: Name, capacity: usize) -> *const ambit_hit_column {
+        let column = ambit_hit_column {
+            component: self.value(name, self.scene.ids.health, &[0, 99], AMBIT_ERROR_UNKNOWN),
+            stride: self.value(name, 0, &[3, AMBIT_STRIDE_REPEAT], AMBIT_ERROR_ARGUMENT),
+            values: self.required(name, self.outs::<u32>(name, capacity)).cast(),
+            missing: self.outs(name, capacity),
+        };
+        self.list(name, &[column], &[], 0)
     }
 
     pub fn chunks(&self) -> *mut ambit_chunks {
@@ -205,92 +238,6 @@ impl Probe<'_> {
         let ends = self.required("ends", self.outs("ends", 6 * capacity));
         let colours = self.outs("colours", capacity);
         self.descriptor("lines", desc!(ambit_lines { capacity: capacity as u32, ends, colours }))
-    }
-
-    pub fn points(&self) -> *const ambit_points {
-        let points = desc!(ambit_points {
-            count: self.count(),
-            format: self.choice("format", AMBIT_FORMAT_FLOAT3),
-            points: self.each("points", [PLACE; BATCH]).invalid(&BAD_POINTS).strided(),
-            point_stride: self.stride(),
-            realms: self.realms(0).optional().strided(),
-            realm_stride: self.stride(),
-        });
-        self.descriptor("points", points)
-    }
-
-    pub fn spheres(&self) -> *const ambit_spheres {
-        let spheres = desc!(ambit_spheres {
-            count: self.count(),
-            format: self.choice("format", AMBIT_FORMAT_FLOAT3),
-            flags: self.flags("flags", 0),
-            realm: self.realm(0),
-            centres: self.each("centres", [PLACE; BATCH]).invalid(&BAD_POINTS).strided(),
-            centre_stride: self.stride(),
-            radii: self.radii("radii").strided(),
-            radius_stride: self.stride(),
-        });
-        self.descriptor("spheres", spheres)
-    }
-
-    pub fn boxes(&self) -> *const ambit_boxes {
-        let good = [[-300.0; 3], [300.0; 3]];
-        let bad = [[good[1], good[0]], [BAD_POINTS[0], good[1]], [BAD_POINTS[1], good[1]]];
-        let boxes = desc!(ambit_boxes {
-            count: self.count(),
-            format: self.choice("format", AMBIT_FORMAT_FLOAT3),
-            flags: self.flags("flags", 0),
-            layout: self.value("layout", AMBIT_LAYOUT_MIN_MAX, &[0, 99], AMBIT_ERROR_ARGUMENT),
-            boxes: self.each("boxes", [good; BATCH]).invalid(&bad).strided(),
-            box_stride: self.stride(),
-            realms: self.realms(0).optional().strided(),
-            realm_stride: self.stride(),
-        });
-        self.descriptor("boxes", boxes)
-    }
-
-    pub fn rays(&self) -> *const ambit_rays {
-        let nowhere = [BAD_POINTS[0], BAD_POINTS[1], [0.0; 3]];
-        let rays = desc!(ambit_rays {
-            count: self.count(),
-            format: self.choice("format", AMBIT_FORMAT_FLOAT3),
-            flags: self.flags("flags", 0),
-            origins: self.each("origins", [PLACE; BATCH]).invalid(&BAD_POINTS).strided(),
-            origin_stride: self.stride(),
-            directions: self.each("directions", [PLACE; BATCH]).invalid(&nowhere).strided(),
-            direction_stride: self.stride(),
-            lengths: self.each("lengths", [99.0; BATCH]).invalid(&[NAN, -1.0]).optional().strided(),
-            length_stride: self.stride(),
-            radii: self.radii("radii").strided(),
-            radius_stride: self.stride(),
-            realms: self.realms(0).optional().strided(),
-            realm_stride: self.stride(),
-            length: 1.0,
-        });
-        self.descriptor("rays", rays)
-    }
-
-    pub fn frusta(&self) -> *const ambit_frusta {
-        let good = [1.0, 0.0, 0.0, 5.0];
-        let bad = [[0.0, 0.0, 0.0, 1.0], [NAN, 1.0, 0.0, 0.0], [1.0, 0.0, 0.0, f32::INFINITY]];
-        let planes = self.each("planes", [[good; 2]; BATCH]).invalid(&bad.map(|bad| [good, bad]));
-        let plane_count = self.value("plane_count", 2, &[0], AMBIT_ERROR_ARGUMENT);
-        let frusta = desc!(ambit_frusta {
-            count: self.count(),
-            format: self.value("format", 0, &[AMBIT_FORMAT_FLOAT2, 99], AMBIT_ERROR_ARGUMENT),
-            flags: self.flags("flags", 0),
-            plane_count: self.limited("plane_count", plane_count),
-            planes: planes.strided(),
-            frustum_stride: self.stride(),
-            realms: self.realms(0).optional().strided(),
-            realm_stride: self.stride(),
-        });
-        self.descriptor("frusta", frusta)
-    }
-
-    pub fn matrix(&self) -> *const std::ffi::c_void {
-        let identity: [f32; 16] = std::array::from_fn(|at| f32::from(at % 5 == 0));
-        self.list("matrix", &[identity], &[[NAN; 16], [0.0; 16]], AMBIT_ERROR_ARGUMENT).cast()
     }
 
     pub fn interest_desc(&self) -> *const ambit_interest_desc {

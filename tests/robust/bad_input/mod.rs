@@ -4,6 +4,7 @@
 
 mod descriptors;
 mod probe;
+mod queries;
 mod released;
 mod saves;
 mod scene;

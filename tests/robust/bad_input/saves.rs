@@ -28,14 +28,20 @@ impl Probe<'_> {
         self.descriptor("bytes", bytes)
     }
 
-    pub fn save(&self) -> *const c_void {
+    fn save(&self) -> *const c_void {
         self.list("bytes", &self.scene.save, &[], 0).cast()
     }
 
-    pub fn save_size(&self) -> u64 {
+    fn save_size(&self) -> u64 {
         let size = self.scene.save.len() as u64;
         let size = self.value("cut short", size, &[0, 1, size - 1], AMBIT_ERROR_SAVE);
         self.value("size", size, &[u64::MAX], AMBIT_ERROR_ARGUMENT)
+    }
+
+    pub fn load_desc(&self) -> *const ambit_load_desc {
+        let flags = self.flags("flags", 0);
+        let desc = desc!(ambit_load_desc { flags, bytes: self.save(), size: self.save_size() });
+        self.descriptor("desc", desc)
     }
 
     pub fn export_desc(&self) -> *const ambit_export_desc {

@@ -62,6 +62,7 @@ pub const TABLE: &[Row] = table! { |p, s|
             .packed(),
         p.count());
     Changes ambit_entity_despawn(p.leavers(), p.count(), p.skipped());
+    Changes ambit_entity_change(p.change_desc(), p.entities(), p.count(), p.skipped());
     Looks ambit_entity_describe(p.entities(), p.count(), p.descriptions(), p.skipped());
     Looks ambit_entity_test(
         p.filter(), p.entities(), p.count(), p.room::<u8>("matches").packed(), p.skipped());
@@ -83,23 +84,25 @@ pub const TABLE: &[Row] = table! { |p, s|
     Changes ambit_set_clear(p.set(s.ids.burning));
 
     Changes ambit_events_configure(p.flags("kinds", AMBIT_EVENT_SPAWNED));
-    Looks ambit_events_get(p.value("kind", AMBIT_EVENT_SPAWNED, &[0, 3, 64], INVALID), p.report("events"));
+    Looks ambit_events_get(p.value("kind", AMBIT_EVENT_SPAWNED, &[0, 3, 512], INVALID), p.report("events"));
     Looks ambit_selection_get_chunks(p.selection(), p.chunks());
     Looks ambit_selection_list(p.selection(), p.results(1));
 
     Changes ambit_realm_create(p.grid(), p.out("realm"));
     Changes ambit_realm_destroy(p.id("realm", s.ids.dungeon, &[]));
+    Changes ambit_realm_regrid(p.realm(0), p.grid());
     Changes ambit_realm_move(p.realm(s.ids.dungeon), p.entities(), p.count(), p.skipped());
     Changes ambit_realm_set_sleep(p.realm(0), p.choice("sleep", AMBIT_SLEEP_ALWAYS));
 
-    Looks ambit_query_radius(p.spheres(), p.filter(), p.ignore(), p.distances());
-    Looks ambit_query_box(p.boxes(), p.filter(), p.ignore(), p.results(BATCH));
+    Looks ambit_query_radius(p.spheres(p.options(true)), p.filter(), p.ignore(), p.distances());
+    Looks ambit_query_box(p.boxes(p.options_with_filters()), null(), p.ignore(), p.results(BATCH));
     Looks ambit_query_ray(
         p.rays(), p.choice("mode", AMBIT_RAY_ALL), p.filter(), p.ignore(), p.distances());
     Looks ambit_query_frustum(p.frusta(), p.filter(), p.ignore(), p.results(BATCH));
     Looks ambit_query_nearest(
-        p.points(), p.limited("k", p.value("k", 3, &[0], INVALID)),
+        p.points(p.options(true)), p.limited("k", p.value("k", 3, &[0], INVALID)),
         p.value("range", 50.0, &[f64::NAN, -1.0], INVALID), p.filter(), p.ignore(), p.distances());
+    Looks ambit_query_pairs(p.pairs_desc(), p.pairs());
     Looks ambit_frustum_from_matrix(
         p.matrix(), p.value("format", AMBIT_FORMAT_FLOAT3, &[AMBIT_FORMAT_DOUBLE2, 99], INVALID),
         p.value("depth", AMBIT_DEPTH_ZERO_TO_ONE, &[0, 99], INVALID),
@@ -129,7 +132,7 @@ pub const TABLE: &[Row] = table! { |p, s|
         p.interest(), p.each("observers", OBSERVERS).packed(), p.count(),
         p.room::<u8>("known").optional().packed());
     Changes ambit_observer_set_viewpoints(
-        p.interest(), p.viewpoint(), p.observers().packed(), p.points());
+        p.interest(), p.viewpoint(), p.observers().packed(), p.points(p.no_options()));
     Changes ambit_observer_follow(
         p.interest(), p.viewpoint(), p.observers().packed(), p.entities(), p.count(), p.skipped());
     Changes ambit_observer_remove_viewpoints(
@@ -150,10 +153,10 @@ pub const TABLE: &[Row] = table! { |p, s|
         p.interest(), p.flags("settings", AMBIT_SETTING_RADIUS), p.observers().packed(), p.count());
     Changes ambit_trigger_set_spheres(
         p.interest(), p.each("triggers", STRANGERS).bad(&OBSERVERS[..1], AMBIT_ERROR_STATE).packed(),
-        p.spheres(), p.filter());
+        p.spheres(p.no_options()), p.filter());
     Changes ambit_trigger_set_boxes(
         p.interest(), p.each("triggers", STRANGERS).bad(&OBSERVERS[..1], AMBIT_ERROR_STATE).packed(),
-        p.boxes(), p.filter());
+        p.boxes(p.no_options()), p.filter());
 
     Changes ambit_interest_set_owners(
         p.interest(), p.entities(), p.count(), p.observers().strided(), p.stride(), p.skipped());
@@ -177,9 +180,9 @@ pub const TABLE: &[Row] = table! { |p, s|
         p.interest(), p.flags("settings", AMBIT_SETTING_RANGE), p.entities(), p.count(), p.skipped());
 
     Changes ambit_tiers_configure(p.tiers_desc());
-    Changes ambit_tiers_set_viewpoints(p.points());
+    Changes ambit_tiers_set_viewpoints(p.points(p.no_options()));
     Changes ambit_tiers_paint(
-        p.boxes(), p.each("tiers", [0u32; BATCH]).invalid(&[3, u32::MAX]).strided(), p.stride());
+        p.boxes(p.no_options()), p.each("tiers", [0u32; BATCH]).invalid(&[3, u32::MAX]).strided(), p.stride());
     Changes ambit_schedule_create(p.schedule_desc(), p.out("schedule"));
     Changes ambit_schedule_destroy(p.id("schedule", s.ids.schedule, &[0]));
     Changes ambit_schedule_advance(p.schedule(), p.distance("step", 0.5), p.report("plan"));
@@ -193,7 +196,7 @@ pub const TABLE: &[Row] = table! { |p, s|
     Changes ambit_snapshot_restore(p.id("snapshot", s.snapshot, &[0]));
     Looks ambit_world_checksum(p.checksum_desc(), p.out("checksum"));
     Looks ambit_world_save(p.bytes());
-    Changes ambit_world_load(p.save(), p.save_size());
+    Changes ambit_world_load(p.load_desc());
     Looks ambit_entity_export(p.export_desc(), p.entities(), p.count(), p.bytes(), p.skipped());
     Changes ambit_entity_import(p.import_desc(), p.imported());
 

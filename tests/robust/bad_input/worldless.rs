@@ -45,7 +45,7 @@ fn the_versions_need_no_world() {
 
 #[test]
 fn each_status_has_a_text_of_its_own_and_any_other_number_has_one_too() {
-    let known = AMBIT_ERROR_INTERNAL..=AMBIT_WARNING_INVALID_SHAPE;
+    let known = AMBIT_ERROR_INTERNAL..=AMBIT_WARNING_DROPPED;
     let texts: BTreeSet<_> = known.clone().map(|status| text(ambit_status_text(status))).collect();
     assert_eq!(texts.len(), known.count());
     for status in [i32::MIN, i32::MAX] {

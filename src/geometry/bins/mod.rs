@@ -4,19 +4,22 @@
 //! reaches further by the widest shape, so shapes that are wider than a bin are left out.
 #![allow(unsafe_code)]
 
+mod pairs;
+
 use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3A};
 
-use super::kernels::{Overlaps, kernel};
-use super::lanes::{
-    BOX, Both, Kind, Lanes, OVERREAD, POINT, Real, SPHERE, Shapes, Test, Vector, axes, by_kind,
-};
-use super::listing::Lister;
-use super::rough::{EPSILON, Frame, RoughBox};
-use super::shapes::{Aabb, around_spheres, surely_beyond};
-use super::split::divisions;
+pub use self::pairs::PairList;
 use crate::base::prefetch;
 use crate::error::Fallible;
+use crate::geometry::kernels::{Overlaps, kernel};
+use crate::geometry::lanes::{
+    BOX, Both, Kind, Lanes, OVERREAD, POINT, Real, SPHERE, Shapes, Test, Vector, axes, by_kind,
+};
+use crate::geometry::listing::Lister;
+use crate::geometry::rough::{EPSILON, Frame, RoughBox};
+use crate::geometry::shapes::{Aabb, around_spheres, surely_beyond};
+use crate::geometry::split::divisions;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
 
@@ -178,6 +181,9 @@ pub struct Source<'a> {
 pub struct Bins {
     kind: Kind,
     pub pitch: f64,
+    /// How it is cut, and how far apart along an axis the points that two touching shapes are binned by can be.
+    lattice: Option<Lattice>,
+    breadth: f64,
     lookup: Lookup,
     /// The shapes as they were taken: `source * 64 + slot`, and the bin.
     taken: [Buffer<u32>; 2],
@@ -195,6 +201,8 @@ impl Bins {
         Self {
             kind: Kind::Point32,
             pitch: 0.0,
+            lattice: None,
+            breadth: 0.0,
             lookup: Lookup::default(),
             taken: [memory.buffer(), memory.buffer()],
             starts: memory.buffer(),
@@ -208,6 +216,11 @@ impl Bins {
     #[inline(always)]
     pub fn name(&self, position: usize) -> u32 {
         self.names[position]
+    }
+
+    #[inline(always)]
+    pub fn names(&self) -> &[u32] {
+        &self.names[..self.len]
     }
 
     /// One kind of id of the shapes from a position on, and `OVERREAD` bytes more.
@@ -231,6 +244,7 @@ impl Bins {
         self.take(simd, (lattice, &frame.host_box(region)), sources, wanted)?;
         let crowding = self.count(lattice.bins())?;
         let reach = by_kind!(self.kind, self.copy(simd, sources, wanted))?;
+        (self.lattice, self.breadth) = (Some(*lattice), reach.0 + reach.1);
         self.lookup = Lookup::new(lattice, frame, reach);
         Ok(crowding)
     }
@@ -306,7 +320,7 @@ impl Bins {
     ) -> Fallible<(f64, f64)> {
         let (len, arrays) = (self.taken[0].len(), [3, 4, 6][usize::from(SHAPE)]);
         self.arrays.cover((arrays * len * size_of::<T>() + OVERREAD).div_ceil(8), || 0.0)?;
-        self.names.cover(len, || 0)?;
+        self.names.cover(len + SLOTS, || 0)?;
         for (ids, wanted) in self.ids.iter_mut().zip(wanted) {
             ids.cover(if wanted { len + SLOTS + OVERREAD / 8 } else { 0 }, || 0)?;
         }

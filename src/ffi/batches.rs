@@ -1,0 +1,212 @@
+//! Checked views of the host's batches of shapes.
+
+use std::ffi::c_void;
+
+use super::arguments::*;
+use super::options::ambit_query_options;
+use super::shapes::*;
+use crate::error::{Error, Result, within};
+use crate::geometry::Format;
+use crate::geometry::batch::{
+    Boxes, Cones, Frusta, Lookouts, Outlook, Points, Rays, Reals, Scalars, Sectors,
+};
+use crate::host::Input;
+use crate::limits::{COMPONENT_BYTES, PLANES};
+
+/// Refuses the options of shapes that are not for a query.
+pub(super) fn no_options(options: *const ambit_query_options) -> Result<()> {
+    if options.is_null() {
+        Ok(())
+    } else {
+        Err(Error::argument("options", "is for queries only; make it null"))
+    }
+}
+
+/// What the arrays of one batch have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    format: Format,
+    count: usize,
+}
+
+impl Shape {
+    #[inline(always)]
+    pub fn new(format: u32, count: u32) -> Result<Self> {
+        Ok(Self { format: self::format("format", format)?, count: batch(count)? })
+    }
+
+    /// An array with `width` numbers in each element.
+    unsafe fn reals<'a>(
+        &self,
+        argument: &'static str,
+        (first, stride): (*const c_void, u32),
+        width: usize,
+    ) -> Result<Reals<'a>> {
+        let size = width * self.format.real_size();
+        // SAFETY: the contract of every export.
+        let bytes = unsafe { bytes(argument, first, stride, size, self.count)? };
+        Ok(Reals { argument, bytes, format: self.format })
+    }
+
+    pub unsafe fn vectors<'a>(
+        &self,
+        argument: &'static str,
+        array: (*const c_void, u32),
+    ) -> Result<Reals<'a>> {
+        // SAFETY: the contract of every export.
+        unsafe { self.reals(argument, array, self.format.axes) }
+    }
+
+    pub unsafe fn scalars<'a>(
+        &self,
+        [argument, single]: [&'static str; 2],
+        array: (*const c_void, u32),
+        value: f64,
+    ) -> Result<Scalars<'a>> {
+        match array.0.is_null() {
+            true => Ok(Scalars::One(single, value)),
+            // SAFETY: the contract of every export.
+            false => unsafe { self.reals(argument, array, 1).map(Scalars::Each) },
+        }
+    }
+
+    unsafe fn realms<'a>(
+        &self,
+        (first, stride): (*const u32, u32),
+        realm: &'a u32,
+    ) -> Result<Input<'a, u32>> {
+        // SAFETY: the contract of every export.
+        unsafe { strided_or("realms", first, stride, self.count, realm) }
+    }
+}
+
+impl ambit_points {
+    pub(super) unsafe fn view(&self) -> Result<Points<'_>> {
+        no_options(self.options)?;
+        if self.ignored_axis != AMBIT_AXIS_NONE {
+            return Err(Error::argument("ignored_axis", "is for queries only; make it 0"));
+        }
+        // SAFETY: the contract of every export.
+        let Lookouts { points, realms, .. } = unsafe { self.lookouts(0.0, None)? };
+        Ok(Points { points, realms })
+    }
+
+    pub(super) unsafe fn lookouts<'a>(
+        &'a self,
+        range: f64,
+        cones: Option<Cones<'a>>,
+    ) -> Result<Lookouts<'a>> {
+        let shape = Shape::new(self.format, self.count)?;
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Lookouts {
+                range,
+                outlook: Outlook { ignored: axis("ignored_axis", self.ignored_axis)?, cones },
+                points: shape.vectors("points", (self.points, self.point_stride))?,
+                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+            })
+        }
+    }
+}
+
+impl ambit_spheres {
+    pub(super) unsafe fn view<'a>(&'a self, cones: Option<Cones<'a>>) -> Result<Sectors<'a>> {
+        flags("flags", self.flags, 0)?;
+        let shape = Shape::new(self.format, self.count)?;
+        let radii = (self.radii, self.radius_stride);
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Sectors {
+                outlook: Outlook { ignored: axis("ignored_axis", self.ignored_axis)?, cones },
+                centres: shape.vectors("centres", (self.centres, self.centre_stride))?,
+                radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
+                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+            })
+        }
+    }
+}
+
+impl ambit_boxes {
+    pub(super) unsafe fn view(&self) -> Result<Boxes<'_>> {
+        flags("flags", self.flags, AMBIT_BOX_ANY_ORDER)?;
+        let shape @ Shape { format, count } = Shape::new(self.format, self.count)?;
+        let form = box_form("layout", format, [self.layout, self.second_offset, self.flags])?;
+        if !(format.vector_size()..=COMPONENT_BYTES).contains(&form.second) {
+            return Err(Error::argument(
+                "second_offset",
+                "makes the two vectors overlap, or is past AMBIT_MAX_COMPONENT_BYTES",
+            ));
+        }
+        let stride = if self.box_stride == 0 { 2 * form.second as u32 } else { self.box_stride };
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Boxes {
+                form,
+                ignored: axis("ignored_axis", self.ignored_axis)?,
+                boxes: Reals {
+                    argument: "boxes",
+                    bytes: bytes(
+                        "boxes",
+                        self.boxes,
+                        stride,
+                        form.second + format.vector_size(),
+                        count,
+                    )?,
+                    format,
+                },
+                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+            })
+        }
+    }
+}
+
+impl ambit_rays {
+    pub(super) unsafe fn view(&self) -> Result<Rays<'_>> {
+        let shape = Shape::new(self.format, self.count)?;
+        if self.count > 0 && self.lengths.is_null() && self.length == 0.0 {
+            return Err(Error::argument("length", "is 0; give a length, or INFINITY for no limit"));
+        }
+        let lengths = (self.lengths, self.length_stride);
+        let radii = (self.radii, self.radius_stride);
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Rays {
+                ignored: axis("ignored_axis", self.ignored_axis)?,
+                is_exact: flags("flags", self.flags, AMBIT_RAYS_EXACT)? != 0,
+                origins: shape.vectors("origins", (self.origins, self.origin_stride))?,
+                directions: shape
+                    .vectors("directions", (self.directions, self.direction_stride))?,
+                lengths: shape.scalars(["lengths", "length"], lengths, self.length)?,
+                radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
+                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+            })
+        }
+    }
+}
+
+impl ambit_frusta {
+    pub(super) unsafe fn view(&self) -> Result<Frusta<'_>> {
+        let shape = Shape::new(self.format, self.count)?;
+        let plane_count = self.plane_count as usize;
+        within("planes in each query (plane_count)", plane_count, PLANES)?;
+        if plane_count == 0 && self.count > 0 {
+            return Err(Error::argument("plane_count", "is 0; a frustum needs a plane"));
+        }
+        if shape.format.axes != 3 {
+            return Err(Error::argument("format", "is 2D; give 3D planes with a z of 0"));
+        }
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Frusta {
+                plane_count,
+                is_exact: flags("flags", self.flags, AMBIT_FRUSTA_EXACT)? != 0,
+                planes: shape.reals(
+                    "planes",
+                    (self.planes, self.frustum_stride),
+                    4 * plane_count,
+                )?,
+                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+            })
+        }
+    }
+}

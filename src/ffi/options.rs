@@ -1,0 +1,115 @@
+//! What any batch of queries can add: filters of their own, cones, and earlier ticks.
+
+use std::ffi::c_void;
+
+use super::arguments::*;
+use super::basics::*;
+use super::batches::Shape;
+use crate::error::{Error, Result};
+use crate::geometry::batch::Cones;
+use crate::query::Then;
+
+/// An `ignore` handle may be of an entity that has been despawned.
+pub const AMBIT_QUERY_IGNORE_MAY_BE_DEAD: u32 = 1;
+/// The queries are as of `tick`, or of `ticks`.
+///
+/// An entity whose spatial field was then in a versioned component is found where it was, with the archetype,
+/// partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is
+/// not found. All others are found as they are now. Values with the hits are of that tick if their component is
+/// versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that
+/// the filter admits. `AMBIT_RAY_ANY` gives the first hit.
+pub const AMBIT_QUERY_PAST: u32 = 2;
+
+/// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
+/// batch's format.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_query_options {
+    /// `sizeof(ambit_query_options)`.
+    pub struct_size: u32,
+    /// `AMBIT_QUERY_` flags.
+    pub flags: u32,
+    /// Length of `filters`. Unless it is 0, the call's own filter must be null.
+    pub filter_count: u32,
+    /// Bytes from one filter index to the next.
+    pub filter_index_stride: u32,
+    /// Bytes from one direction to the next.
+    pub direction_stride: u32,
+    /// Bytes from one half-angle to the next.
+    pub half_angle_stride: u32,
+    /// Bytes from one tick to the next.
+    pub tick_stride: u32,
+    /// Bytes from one fraction to the next.
+    pub fraction_stride: u32,
+    /// The filters to choose from. A null one passes all.
+    pub filters: *const *const ambit_filter,
+    /// With `filters`, the position there of each query's.
+    pub filter_indices: *const u32,
+    /// Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
+    /// is in a cone if its centre is.
+    pub directions: *const c_void,
+    /// Optional: a half-angle for each cone, in radians from 0 to pi.
+    pub half_angles: *const c_void,
+    /// Optional, with `AMBIT_QUERY_PAST`: a tick each.
+    pub ticks: *const u64,
+    /// Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+    pub fractions: *const c_void,
+    /// The half-angle of all cones, if `half_angles` is null: above 0.
+    pub half_angle: f64,
+    /// The tick of all, if `ticks` is null.
+    pub tick: u64,
+    /// The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+    pub fraction: f64,
+    /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
+    /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+    pub jump: f64,
+}
+
+impl ambit_query_options {
+    pub(super) unsafe fn cones<'a>(&self, shape: Shape) -> Result<Option<Cones<'a>>> {
+        let has_angles = !self.half_angles.is_null() || self.half_angle != 0.0;
+        match (self.directions.is_null(), has_angles) {
+            (true, false) => return Ok(None),
+            (false, false) => {
+                return Err(Error::argument("options.half_angle", "is 0; a cone needs one"));
+            }
+            _ => {}
+        }
+        let (names, angles) = (
+            ["options.half_angles", "options.half_angle"],
+            (self.half_angles, self.half_angle_stride),
+        );
+        // SAFETY: the contract of every export.
+        unsafe {
+            let directions =
+                shape.vectors("options.directions", (self.directions, self.direction_stride))?;
+            Ok(Some(Cones::new(directions, shape.scalars(names, angles, self.half_angle)?)))
+        }
+    }
+
+    pub(super) unsafe fn then(&self, shape: Shape, count: usize) -> Result<Option<Then<'_>>> {
+        if self.flags & AMBIT_QUERY_PAST == 0 {
+            let is_unset = self.ticks.is_null()
+                && self.fractions.is_null()
+                && (self.tick, self.fraction) == (0, 0.0);
+            let problem = "has a tick or a fraction, which needs the flag AMBIT_QUERY_PAST";
+            return if is_unset { Ok(None) } else { Err(Error::argument("options", problem)) };
+        }
+        let (names, fractions) =
+            (["options.fractions", "options.fraction"], (self.fractions, self.fraction_stride));
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Some(Then {
+                ticks: strided_or(
+                    "options.ticks",
+                    self.ticks,
+                    self.tick_stride,
+                    count,
+                    &self.tick,
+                )?,
+                fractions: shape.scalars(names, fractions, self.fraction)?,
+                jump: self.jump,
+            }))
+        }
+    }
+}

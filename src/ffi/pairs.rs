@@ -1,0 +1,160 @@
+//! All pairs of entities that are close.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use super::arguments::*;
+use super::basics::*;
+use super::guard::{ambit_world, shared};
+use super::results::with_hit_columns;
+use super::shapes::{axis, format};
+use crate::error::Result;
+use crate::query::{Offsets, PairOutputs, PairSpec};
+
+/// Pairs of two static entities are wanted too.
+pub const AMBIT_PAIRS_STATIC: u32 = 1;
+
+/// Which pairs to find.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_pairs_desc {
+    /// `sizeof(ambit_pairs_desc)`.
+    pub struct_size: u32,
+    /// `AMBIT_PAIRS_` flags.
+    pub flags: u32,
+    /// The realm to look in.
+    pub realm: ambit_realm,
+    /// An `AMBIT_AXIS_` value: the axis that distances and offsets ignore.
+    pub ignored_axis: u32,
+    /// Optional: what the first entity of a pair passes.
+    pub first: *const ambit_filter,
+    /// What the second passes. If null, that is `first` too.
+    pub second: *const ambit_filter,
+    /// The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
+    pub distance: f64,
+}
+
+/// Caller-owned buffers for pairs, with an element for each. Every pointer is optional. With none, the call only
+/// counts and `capacity` is not used.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_pairs {
+    /// `sizeof(ambit_pairs)`.
+    pub struct_size: u32,
+    /// Length of each array.
+    pub capacity: u32,
+    /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else x and y.
+    pub offset_format: u32,
+    /// Length of `first_columns`.
+    pub first_column_count: u32,
+    /// Length of `second_columns`.
+    pub second_column_count: u32,
+    /// No flag is defined yet: 0.
+    pub flags: u32,
+    /// Receives the handles of the first entities.
+    pub first_entities: *mut ambit_entity,
+    /// Receives the handles of the second entities.
+    pub second_entities: *mut ambit_entity,
+    /// Receives the user ids of the first entities.
+    pub first_user_ids: *mut u64,
+    /// Receives the user ids of the second entities.
+    pub second_user_ids: *mut u64,
+    /// Receives the distances between the surfaces, which are 0 where those overlap.
+    pub distances: *mut f64,
+    /// Receives packed vectors from the first entity's centre to the second's.
+    pub offsets: *mut c_void,
+    /// Components to deliver of the first entities.
+    pub first_columns: *const ambit_hit_column,
+    /// Components to deliver of the second entities.
+    pub second_columns: *const ambit_hit_column,
+    /// Receives the number of pairs, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    pub total: u64,
+}
+
+impl ambit_pairs {
+    fn only_counts(&self) -> bool {
+        let ids =
+            [self.first_entities, self.second_entities, self.first_user_ids, self.second_user_ids];
+        ids.iter().all(|ids| ids.is_null())
+            && self.distances.is_null()
+            && self.offsets.is_null()
+            && (self.first_column_count, self.second_column_count) == (0, 0)
+    }
+
+    unsafe fn outputs<'a>(&self) -> Result<PairOutputs<'a>> {
+        flags("pairs.flags", self.flags, 0)?;
+        let format = format("pairs.offset_format", self.offset_format)?;
+        let capacity = if self.only_counts() { 0 } else { self.capacity as usize };
+        let (numbers, offsets) = (capacity.saturating_mul(format.axes), |double| {
+            if format.double == double { self.offsets } else { null_mut() }
+        });
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(PairOutputs {
+                capacity,
+                entities: [self.first_entities, self.second_entities]
+                    .map(|first| optional_output(first, capacity)),
+                user_ids: [self.first_user_ids, self.second_user_ids]
+                    .map(|first| optional_output(first, capacity)),
+                distances: optional_output(self.distances, capacity),
+                offsets: Offsets {
+                    singles: optional_output(offsets(false).cast(), numbers),
+                    doubles: optional_output(offsets(true).cast(), numbers),
+                    axes: format.axes,
+                },
+            })
+        }
+    }
+}
+
+/// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
+/// stated order. Each pair comes once, also if it could come either way round. Shared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_query_pairs(
+    world: *mut ambit_world,
+    desc: *const ambit_pairs_desc,
+    pairs: *mut ambit_pairs,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_query_pairs", |world, stage| {
+            let (desc, host) = (descriptor("desc", desc)?, descriptor("pairs", pairs)?);
+            let spec = PairSpec {
+                realm: desc.realm,
+                distance: desc.distance,
+                ignored: axis("desc.ignored_axis", desc.ignored_axis)?,
+                with_static: flags("desc.flags", desc.flags, AMBIT_PAIRS_STATIC)? != 0,
+            };
+            let (filters, mut out) =
+                ([filter_spec(desc.first)?, filter_spec(desc.second)?], host.outputs()?);
+            let (filters, capacity) =
+                (&filters[..if desc.second.is_null() { 1 } else { 2 }], out.capacity);
+            let names = [
+                ["pairs.first_columns", "pairs.first_columns.values"],
+                ["pairs.second_columns", "pairs.second_columns.values"],
+            ];
+            let total = with_hit_columns(
+                names[0],
+                (host.first_columns, host.first_column_count),
+                capacity,
+                |first| {
+                    with_hit_columns(
+                        names[1],
+                        (host.second_columns, host.second_column_count),
+                        capacity,
+                        |second| {
+                            world.with_pair_values(
+                                stage,
+                                (first, second),
+                                &mut out,
+                                |stage, out| world.pairs(stage, &spec, filters, out),
+                            )
+                        },
+                    )
+                },
+            )?;
+            write_back(pairs, ambit_pairs { total, ..host });
+            if host.only_counts() { Ok(()) } else { fits("pairs", total, capacity) }
+        })
+    }
+}

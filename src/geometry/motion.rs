@@ -1,0 +1,106 @@
+//! Shapes on their way from one tick to the next.
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use super::kernels::{dot, kernel};
+use super::lanes::{
+    BOX, Both, Lanes, LanesMut, OVERREAD, Real, SPHERE, Shapes, Test, Vector, axes,
+};
+use crate::base::bits;
+use crate::limits::SLOTS;
+
+/// How far the centre or a corner of each shape moves, and its radius changes.
+#[inline(always)]
+fn travel<S: Simd, T: Real, const SHAPE: u8>(
+    from: &Shapes<Vector<S, T>>,
+    to: &Shapes<Vector<S, T>>,
+) -> Vector<S, T> {
+    let (lo, hi) =
+        (axes!(|axis| to.lo[axis] - from.lo[axis]), axes!(|axis| to.hi[axis] - from.hi[axis]));
+    match SHAPE {
+        BOX => dot(lo, lo).max(dot(hi, hi)).sqrt(),
+        SPHERE => dot(lo, lo).sqrt() + (to.radius - from.radius).abs(),
+        _ => dot(lo, lo).sqrt(),
+    }
+}
+
+struct Farthest<'a> {
+    to: Lanes<'a>,
+    most: f64,
+}
+
+kernel!(Farthest<'_>, |this, simd, from, at| {
+    let travel = travel::<S, T, SHAPE>(from, &this.to.load::<S, T, SHAPE>(simd, at));
+    let live = <Vector<S, T> as SimdBase<S>>::Mask::from_bitmask(
+        simd,
+        bits::first(this.to.len().saturating_sub(at)),
+    );
+    let most = live.select(travel, Vector::<S, T>::splat(simd, T::ZERO)).reduce_max().widen();
+    this.most = if most > this.most { most } else { this.most };
+    0
+});
+
+/// The greatest travel between two sets of the same shapes.
+pub fn farthest_travel(level: Level, [from, to]: [Lanes; 2]) -> f64 {
+    assert!((from.kind(), from.len()) == (to.kind(), to.len()));
+    let mut test = Farthest { to, most: 0.0 };
+    dispatch!(level, simd => from.scan(simd, &mut test));
+    test.most
+}
+
+struct Blending<'a> {
+    to: Lanes<'a>,
+    /// The fraction, and the greatest travel.
+    numbers: Both<2>,
+    out: LanesMut<'a>,
+}
+
+kernel!(Blending<'_>, |this, simd, from, at| {
+    // A scan may go on past the last shape.
+    if at >= this.to.len() {
+        return 0;
+    }
+    let (to, [fraction, jump]) = (this.to.load::<S, T, SHAPE>(simd, at), *T::pick(&this.numbers));
+    let glides = travel::<S, T, SHAPE>(from, &to).simd_le(jump);
+    macro_rules! blend {
+        ($($part:tt)*) => {
+            glides.select(from.$($part)* + (to.$($part)* - from.$($part)*) * fraction, from.$($part)*)
+        };
+    }
+    for axis in 0..3 {
+        let lo = blend!(lo[axis]);
+        this.out.store::<S, T>(axis, at, lo);
+        if SHAPE == BOX {
+            this.out.store::<S, T>(3 + axis, at, blend!(hi[axis]).max(lo));
+        }
+    }
+    if SHAPE == SPHERE {
+        this.out.store::<S, T>(3, at, blend!(radius));
+    }
+    0
+});
+
+/// Room for shapes between two ticks.
+pub struct Blend([u64; 6 * SLOTS + OVERREAD / 8]);
+
+impl Blend {
+    pub fn new() -> Self {
+        Self([0; _])
+    }
+
+    /// Shapes that are a fraction of their way along, but for those that travel further than `jump`.
+    pub fn between(
+        &mut self,
+        level: Level,
+        [from, to]: [Lanes; 2],
+        fraction: f64,
+        jump: f64,
+    ) -> Lanes<'_> {
+        let (kind, len) = (from.kind(), from.len());
+        assert!((kind, len) == (to.kind(), to.len()));
+        let out = LanesMut::packed(&mut self.0, len, kind);
+        let mut test = Blending { to, numbers: Both::new([fraction, jump.min(f64::MAX)]), out };
+        dispatch!(level, simd => from.scan(simd, &mut test));
+        Lanes::packed(&self.0, len, kind)
+    }
+}

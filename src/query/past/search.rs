@@ -1,0 +1,206 @@
+//! One query of the past at work.
+
+use fearless_simd::Simd;
+
+use super::Past;
+use super::quests::Quest;
+use crate::base::bits;
+use crate::error::Fallible;
+use crate::geometry::{Blend, Lanes, Probe, surely_beyond};
+use crate::index::{Forks, Search, Work};
+use crate::memory::{Buffer, Memory};
+use crate::query::answers::Answers;
+use crate::query::job::Job;
+use crate::query::shortlist::Shortlist;
+use crate::storage::{ClusterId, Descent, Entity, Moment};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Hit {
+    /// The bits of a number that is not negative are in its order.
+    distance: u64,
+    entity: Entity,
+    user_id: u64,
+}
+
+/// A worker's scratch memory.
+pub struct Recall {
+    hits: Buffer<Hit>,
+    blend: Blend,
+}
+
+impl Recall {
+    pub fn new(memory: Memory) -> Self {
+        Self { hits: memory.buffer(), blend: Blend::new() }
+    }
+
+    pub(super) fn close(&self, job: &Job, query: usize, answers: &mut Answers) -> Fallible {
+        answers.named.extend(self.hits.iter().map(|hit| [hit.entity.0, hit.user_id]))?;
+        if job.wants_distances {
+            answers.distances.extend(self.hits.iter().map(|hit| f64::from_bits(hit.distance)))?;
+        }
+        answers.close(query, self.hits.len())
+    }
+}
+
+pub(super) struct Recalling<'a> {
+    pub past: &'a Past<'a>,
+    pub job: &'a Job<'a>,
+    pub query: usize,
+    pub recall: &'a mut Recall,
+    pub shortlist: &'a mut Shortlist,
+    pub forks: &'a mut Forks,
+    pub work: &'a mut Work,
+}
+
+/// Keeps one copy of a quest's kernels for both parts of a search.
+#[inline(never)]
+fn test<S: Simd>(simd: S, quest: &mut impl Quest, lanes: Lanes, slots: u64) -> u64 {
+    simd.vectorize(
+        #[inline(always)]
+        || quest.test(simd, lanes, slots),
+    )
+}
+
+/// Adds hits. If only the `most` nearest are wanted, it narrows the quest from time to time.
+#[inline]
+fn add<Q: Quest>(
+    hits: &mut Buffer<Hit>,
+    (job, query): (&Job, usize),
+    (quest, most): (&mut Q, Option<usize>),
+    found: impl FnOnce(&Q, &mut dyn FnMut(Hit) -> Fallible) -> Fallible,
+) -> Fallible {
+    let (ignored, before) = (job.ignore.map(|ignore| ignore.get(query)), hits.len());
+    found(quest, &mut |hit| hits.push_if(Some(hit.entity) != ignored, hit))?;
+    if let Some(most) =
+        most.filter(|&most| hits.len() >= if before < most { most } else { most + 1 + most / 8 })
+    {
+        let last = hits.select_nth_unstable(most - 1).1.distance;
+        hits.truncate(most);
+        quest.end_at(&job.scope.realm.grid.frame, f64::from_bits(last));
+    }
+    Ok(())
+}
+
+impl Recalling<'_> {
+    #[inline(always)]
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        quest: &mut impl Quest,
+        most: Option<usize>,
+    ) -> Fallible {
+        self.recall.hits.clear();
+        for moment in self.past.moments(self.query).flatten() {
+            self.search_copies(simd, moment, (quest, most))?;
+        }
+        self.search_index(simd, (quest, most))?;
+        self.recall.hits.sort_unstable();
+        self.recall.hits.truncate(most.unwrap_or(usize::MAX));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn search_copies<S: Simd, Q: Quest>(
+        &mut self,
+        simd: S,
+        moment: Moment,
+        (quest, most): (&mut Q, Option<usize>),
+    ) -> Fallible {
+        let (scope, then, Recall { hits, blend }) =
+            (&self.job.scope, self.past.then, &mut *self.recall);
+        let (storage, fraction) = (scope.space.storage, then.fractions.get(self.query).1);
+        let jump = scope.realm.grid.frame.length(surely_beyond(then.jump));
+        let mut descent = Descent::new(moment, scope.realm_id, fraction, jump);
+        while let Some(copy) = descent.next(simd, quest.probe()) {
+            if !scope.filter.passes_table(&storage.tables, copy.table()) {
+                continue;
+            }
+            let entries = moment.entries_in(&copy);
+            let entries = scope.filter.narrow_by(
+                || &storage.tables[copy.table()],
+                |set| copy.members(set),
+                entries,
+            );
+            let lanes = match descent.is_between() {
+                _ if entries == 0 => continue,
+                true => blend.between(scope.space.level, copy.shapes(), fraction, then.jump),
+                false => copy.shapes()[0],
+            };
+            self.work.count_run(lanes.len());
+            let found = test(simd, quest, lanes, entries);
+            if found != 0 {
+                add(hits, (self.job, self.query), (quest, most), |quest, add| {
+                    bits::ones(found).try_for_each(|position| {
+                        let (distance, entity) = (
+                            quest.distance(lanes.kind(), position).to_bits(),
+                            copy.entity(position),
+                        );
+                        let user_id = if self.job.wants_ids.1 {
+                            moment.history().user_id(storage, entity)
+                        } else {
+                            0
+                        };
+                        add(Hit { distance, entity, user_id })
+                    })
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn search_index<S: Simd, Q: Quest>(
+        &mut self,
+        simd: S,
+        (quest, most): (&mut Q, Option<usize>),
+    ) -> Fallible {
+        let (scope, bounds) = (&self.job.scope, quest.probe().bounds());
+        let cells = || scope.realm.cells_near(&bounds);
+        let shortlist = self.shortlist.instead_of_search(scope, most.unwrap_or(256), cells)?;
+        let mut search = Search::new(scope.space.index, scope.realm, shortlist, self.forks);
+        while let Some((member, _)) = search.next(simd, quest.probe(), self.work) {
+            let Some(run) = self.job.run(member) else { continue };
+            self.work.count_run(run.lanes.len());
+            let found = test(simd, quest, run.lanes, run.slots);
+            if found != 0 {
+                let (cluster, found) = (
+                    &scope.space.storage[member.id],
+                    self.past.still_there(self.job, self.query, member.id, found),
+                );
+                add(&mut self.recall.hits, (self.job, self.query), (quest, most), |quest, add| {
+                    bits::ones(found).try_for_each(|slot| {
+                        let distance = quest.distance(cluster.kind(), slot).to_bits();
+                        add(Hit {
+                            distance,
+                            entity: cluster.entities()[slot],
+                            user_id: cluster.user_id(slot),
+                        })
+                    })
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Past<'_> {
+    /// Those of some slots whose entities a query finds where they are now.
+    fn still_there(&self, job: &Job, query: usize, id: ClusterId, slots: u64) -> u64 {
+        let (storage, tick) = (job.scope.space.storage, self.then.ticks.get(query));
+        let tracing =
+            storage.tables[storage[id].table()].tracing.and_then(|id| self.histories.of(id));
+        let moment = tracing.and_then(|history| history.at(self.schema, tick).ok());
+        let mut there = moment.map_or(slots, |moment| moment.unchanged(storage, id, slots));
+        // An entity's first conversion after the tick knows what its archetype was then, so it comes last.
+        let recasts = &self.scratch.recasts;
+        let through =
+            recasts[..recasts.partition_point(|&(at, _)| at.cluster() <= id)].iter().rev();
+        for &(at, position) in through.take_while(|&&(at, _)| at.cluster() == id) {
+            let recast = self.histories.recasts()[position];
+            if recast.tick.is_none_or(|later| later > tick) {
+                there = if recast.was_versioned { there & !at.bit() } else { there | at.bit() };
+            }
+        }
+        there & slots
+    }
+}

@@ -1,0 +1,189 @@
+//! Reading a history as of a tick.
+
+use super::History;
+use super::copy::{Copied, Spare};
+use crate::base::bits;
+use crate::error::{At, Error, Result};
+use crate::host::{BytesOut, Results};
+use crate::schema::Schema;
+use crate::storage::cluster::UNBORN;
+use crate::storage::{ClusterId, Entity, Handles, Storage};
+
+/// The slots whose links are below some link.
+#[inline(always)]
+pub(super) fn before(links: &[[u8; 8]], cut: u64) -> u64 {
+    links.iter().rev().fold(0, |mask, &link| 2 * mask + u64::from(u64::from_le_bytes(link) < cut))
+}
+
+/// A tick that a history keeps.
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub(super) history: &'a History,
+    pub(super) position: u64,
+    /// The least link that was made after it.
+    pub(super) cut: u64,
+}
+
+impl History {
+    /// The latest tick that is not after some number, if it reaches that.
+    #[inline]
+    pub fn at(&self, schema: &Schema, tick: u64) -> Result<Moment<'_>> {
+        let (name, mut range) =
+            (|| schema.components.label(self.component.0.into()), self.ticks.numbers());
+        let newest = self.newest().ok_or_else(|| Error::NoHistory { name: name() })?.number;
+        let oldest = self.ticks[range.start].number;
+        if !(oldest..=newest).contains(&tick) {
+            return Err(Error::History { name: name(), tick, oldest, newest });
+        }
+        // Tick numbers rise by at least 1.
+        range.start = range.start.max((range.end - 1).saturating_sub(newest - tick));
+        while range.end - range.start > 1 && self.ticks[range.start].number != tick {
+            let middle = range.start.midpoint(range.end);
+            if self.ticks[middle].number <= tick {
+                range.start = middle
+            } else {
+                range.end = middle
+            }
+        }
+        Ok(Moment {
+            history: self,
+            position: range.start,
+            cut: self.ticks[range.start].copies * 64,
+        })
+    }
+
+    /// As `at`, if it still knows those that have died since.
+    #[inline]
+    pub fn whole_at(&self, schema: &Schema, tick: u64) -> Result<Moment<'_>> {
+        let moment = self.at(schema, tick)?;
+        match moment.position >= self.whole_from {
+            true => Ok(moment),
+            false => Err(Error::Forgotten {
+                name: schema.components.label(self.component.0.into()),
+                tick,
+            }),
+        }
+    }
+
+    pub fn oldest_tick(&self) -> Option<u64> {
+        self.ticks.numbers().next().map(|position| self.ticks[position].number)
+    }
+
+    /// The user id of an entity that it has an entry for.
+    #[inline]
+    pub fn user_id(&self, storage: &Storage, entity: Entity) -> u64 {
+        let living = storage.records.find(entity).map(|at| storage.user_id_at(at));
+        living.or_else(|| self.graves.get(entity).map(|grave| grave.user_id)).unwrap_or(0)
+    }
+
+    /// An entity's value at the last commit, unless it has had that at no tick, and its newest link.
+    #[inline]
+    fn latest<'a>(&self, storage: &'a Storage, entity: Entity) -> (Option<&'a [u8]>, u64) {
+        let living = storage.find_committed(entity).and_then(|at| {
+            let cluster = &storage[at.cluster()];
+            let (shadows, links) =
+                cluster.shadows(&storage.tables[cluster.table()], self.component)?;
+            let link = Some(u64::from_le_bytes(links[at.slot()])).filter(|&link| link != UNBORN)?;
+            Some((Some(&shadows[at.slot() * self.size..][..self.size]), link))
+        });
+        living.unwrap_or_else(|| (None, self.graves.get(entity).map_or(0, |grave| grave.link)))
+    }
+
+    /// An entity's entries from some link back to another, each with its link.
+    #[inline]
+    fn entries(&self, newest: u64, cut: u64) -> impl Iterator<Item = (u64, Copied<'_>)> {
+        let entry = move |link: u64| (link >= cut).then(|| (link, self.copy(link / 64)));
+        std::iter::successors(entry(newest), move |(link, copy)| {
+            entry(copy.older()[*link as usize % 64])
+        })
+    }
+}
+
+impl<'a> Moment<'a> {
+    pub fn history(&self) -> &'a History {
+        self.history
+    }
+
+    /// Shows the value that an entity had, if it had one.
+    #[inline]
+    pub fn with_value<R>(
+        &self,
+        storage: &Storage,
+        entity: Entity,
+        show: impl FnOnce(Option<&[u8]>) -> R,
+    ) -> R {
+        let (latest, link) = self.history.latest(storage, entity);
+        match self.history.entries(link, self.cut).last() {
+            Some((link, copy)) => show(copy.value(link as usize % 64, &mut [0; _])),
+            None => show(latest),
+        }
+    }
+
+    /// Those of some slots of a cluster with the component whose entities have not changed since.
+    #[inline]
+    pub fn unchanged(&self, storage: &Storage, id: ClusterId, slots: u64) -> u64 {
+        let shadows =
+            storage[id].shadows(&storage.tables[storage[id].table()], self.history.component);
+        shadows.map_or(0, |(_, links)| {
+            bits::filter(slots, |slot| u64::from_le_bytes(links[slot]) < self.cut)
+        })
+    }
+
+    /// The entries of a later copy that hold the states of this tick.
+    #[inline(always)]
+    pub fn entries_in(&self, copy: &Copied) -> u64 {
+        copy.first_after(self.cut)
+    }
+
+    pub fn read(
+        &self,
+        storage: &Storage,
+        tick: u64,
+        handles: &mut Handles,
+        mut values: BytesOut,
+    ) -> Result<()> {
+        let entities = handles.entities;
+        for (index, _) in handles.alive(&storage.records) {
+            if self.with_value(storage, entities.get(index), |value| value.is_none()) {
+                handles
+                    .skip(index, || Error::Unborn { at: At::element("entities", index), tick })?;
+            }
+        }
+        for (index, _) in handles.alive(&storage.records) {
+            self.with_value(storage, entities.get(index), |value| {
+                value.map(|value| values.set(index, value))
+            });
+        }
+        Ok(())
+    }
+
+    /// Whether an entity's value differs between any two ticks in a row, from this one on.
+    fn has_changed(&self, storage: &Storage, entity: Entity) -> bool {
+        let (history, [mut later, mut earlier]): (_, [Spare; 2]) = (self.history, [[0; _]; 2]);
+        let ((latest, link), open) = (history.latest(storage, entity), history.first_open() * 64);
+        let mut entries = history.entries(link, self.cut).peekable();
+        let at_the_last_tick = match entries.next_if(|&(link, _)| link >= open) {
+            Some((link, copy)) => copy.value(link as usize % 64, &mut later),
+            None => latest,
+        };
+        entries.any(|(link, copy)| copy.value(link as usize % 64, &mut earlier) != at_the_last_tick)
+    }
+
+    pub fn list_changed(&self, storage: &Storage, out: &mut Results) -> u64 {
+        let (history, mut total) = (self.history, 0);
+        let later = (self.cut / 64..history.first_open()).map(|number| history.copy(number));
+        for copy in later.filter(|copy| copy.header.earliest < self.cut) {
+            for entity in bits::ones(self.entries_in(&copy)).map(|position| copy.entity(position)) {
+                let Some(at) = storage.records.find(entity) else { continue };
+                let table = &storage.tables[storage[at.cluster()].table()];
+                if table.versioned(history.component).is_some() && self.has_changed(storage, entity)
+                {
+                    out.set(total, entity.0, storage.user_id_at(at));
+                    total += 1;
+                }
+            }
+        }
+        out.close(0, 0, total);
+        total
+    }
+}

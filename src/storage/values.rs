@@ -1,0 +1,43 @@
+//! The values of components that are delivered beside a list of entities.
+#![allow(unsafe_code)]
+
+use super::Storage;
+use super::cluster::copy_value;
+use super::handles::Entity;
+use crate::host::{BytesOut, Input, Output};
+use crate::schema::Component;
+
+/// The host's buffers for one component.
+pub struct HitColumn<'a> {
+    pub values: BytesOut<'a>,
+    pub missing: Output<'a, u8>,
+}
+
+impl HitColumn<'_> {
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, value: Option<&[u8]>) {
+        let (size, to) = (self.values.size(), self.values.element(index));
+        self.missing.set(index, value.is_none().into());
+        // SAFETY: the element is writable, and has the value's size.
+        unsafe {
+            match value {
+                Some(value) => copy_value(value[..size].as_ptr(), to, size),
+                None => to.write_bytes(0, size),
+            }
+        }
+    }
+}
+
+impl Storage {
+    /// Gives the latest value of each entity, which may be dead or lack the component.
+    pub fn gather(&self, component: &Component, entities: Input<u64>, column: &mut HitColumn) {
+        const AHEAD: usize = 16;
+        for (index, entity) in entities.iter_packed().map(Entity).enumerate() {
+            self.records.prefetch(Entity(entities.get((index + AHEAD).min(entities.len() - 1))));
+            column.set(
+                index,
+                self.records.find(entity).and_then(|at| self.value_bytes(component, at)),
+            );
+        }
+    }
+}

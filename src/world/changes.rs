@@ -1,0 +1,361 @@
+//! Adding and removing components and tags, and converting: recording a request, and working out what the
+//! requests of one commit come to.
+
+use super::World;
+use super::entities::{Columns, check_shape};
+use super::plan::{Destination, Plan};
+use super::stage::{Change, Request, Requests, Stage};
+use crate::error::{At, Error, Fallible, OutOfMemory, Result};
+use crate::geometry::{Field, Solid};
+use crate::host::{Bytes, Input};
+use crate::index::Index;
+use crate::memory::{Buffer, DenseMap, Memory};
+use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
+use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
+
+pub struct ChangeSpec<'a> {
+    pub archetype: Option<u32>,
+    pub partitions: Input<'a, u32>,
+    pub remove: Input<'a, u32>,
+    pub add: Input<'a, u32>,
+    pub columns: Columns<'a, Bytes<'a>>,
+}
+
+impl World {
+    pub fn change(
+        &self,
+        stage: &mut Stage,
+        spec: &ChangeSpec,
+        handles: &mut Handles,
+    ) -> Result<()> {
+        let (schema, records) = (&self.schema, &self.state.storage.records);
+        let archetype =
+            spec.archetype.map(|id| schema.archetype_id("desc.archetype", id)).transpose()?;
+        let row_bytes = self.check_lists(spec)?;
+        handles.check(records)?;
+        let mut checked = None;
+        for (index, at) in handles.alive(records) {
+            let own = archetype.unwrap_or_else(|| {
+                schema.archetype(self.state.storage[at.cluster()].archetype()).base
+            });
+            let shapes = match checked {
+                Some((last, shapes)) if last == own => shapes,
+                _ => checked.insert((own, self.check_base(own, spec)?)).1,
+            };
+            shapes.map_or(Ok(()), |(field, values)| {
+                check_shape(&field, "desc.columns.values", values, index)
+            })?;
+        }
+
+        let (requests, columns) = (&mut stage.requests, spec.columns.count);
+        requests.reserve(1, handles.len())?;
+        requests.changes.reserve(1)?;
+        requests
+            .ids
+            .reserve(spec.partitions.len() + spec.remove.len() + spec.add.len() + columns)?;
+        requests.bytes.reserve(row_bytes.checked_mul(handles.len()).ok_or(OutOfMemory)?)?;
+        let mut list = |ids: &mut dyn Iterator<Item = u32>| {
+            let start = requests.ids.len();
+            requests.ids.extend(ids).map(|()| start..requests.ids.len())
+        };
+        let (partitions, removed) =
+            (list(&mut spec.partitions.iter())?, list(&mut spec.remove.iter())?);
+        let added = list(&mut (0..columns).map(spec.columns.component).chain(spec.add.iter()))?;
+        let values = requests.bytes.len();
+        for column in 0..columns {
+            let (_, values) = spec.columns.get_once(schema, column)?;
+            handles
+                .alive(records)
+                .try_for_each(|(index, _)| requests.bytes.extend_from_slice(values.get(index)))?;
+        }
+        requests.record(
+            Request::Change(requests.changes.len()),
+            handles.alive(records).map(|(_, at)| at),
+        );
+        requests.changes.push_reserved(Change {
+            archetype,
+            partitions,
+            removed,
+            added,
+            columns,
+            values,
+        });
+        Ok(())
+    }
+
+    /// Returns the bytes of one entity's values.
+    fn check_lists(&self, spec: &ChangeSpec) -> Result<usize> {
+        let schema = &self.schema;
+        for (argument, ids) in [("desc.add", spec.add), ("desc.remove", spec.remove)] {
+            if let Some(index) = ids
+                .iter()
+                .position(|id| schema.components.find(id).or(schema.tags.find(id)).is_none())
+            {
+                return Err(Error::Unknown {
+                    at: At::element(argument, index),
+                    id: ids.get(index),
+                    kind: "component or tag",
+                });
+            }
+        }
+        let added = || (0..spec.columns.count).map(spec.columns.component).chain(spec.add.iter());
+        if let Some(index) = spec.remove.iter().position(|id| added().any(|other| other == id)) {
+            return Err(Error::element("desc.remove", index, "is also added"));
+        }
+        (0..spec.columns.count)
+            .map(|column| Ok(spec.columns.get_once(schema, column)?.1.size()))
+            .sum()
+    }
+
+    /// Checks a request for the entities of a registered archetype. Returns its field, if values are given for that.
+    fn check_base<'a>(
+        &self,
+        id: ArchetypeId,
+        spec: &ChangeSpec<'a>,
+    ) -> Result<Option<(Field, Bytes<'a>)>> {
+        self.check_partitions(id, spec.partitions)?;
+        spec.add
+            .iter()
+            .chain(spec.remove.iter())
+            .try_for_each(|changed| self.schema.check_changeable(id, changed))?;
+        let source = self.schema.archetype(id).shape_source();
+        let mut columns = (0..spec.columns.count)
+            .filter_map(|column| spec.columns.get_once(&self.schema, column).ok());
+        Ok(source.and_then(|(component, field)| {
+            Some((field, columns.find(|&(own, _)| own == component)?.1))
+        }))
+    }
+}
+
+/// The end of a chain of `Given`.
+pub const NOTHING_GIVEN: u32 = u32::MAX;
+
+/// A value that an entity is to get.
+#[derive(Clone, Copy)]
+struct Given {
+    component: ComponentId,
+    /// A stage, and a position in its bytes. `None` for the default.
+    place: Option<(u16, usize)>,
+    /// The one that the entity was given before.
+    earlier: u32,
+}
+
+/// What a plan needs for changes.
+pub struct Conversions {
+    given: Buffer<Given>,
+    /// For the request at hand: what each archetype becomes, and where the components that it gains without a
+    /// value are in `gained`.
+    outcomes: DenseMap<ArchetypeId, (Result<ArchetypeId, &'static str>, [usize; 2])>,
+    gained: Buffer<ComponentId>,
+    ids: Buffer<u32>,
+}
+
+impl Conversions {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            given: memory.buffer(),
+            outcomes: DenseMap::new(memory),
+            gained: memory.buffer(),
+            ids: memory.buffer(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.given.clear();
+    }
+
+    /// The value that an entity is to get for a component, if it does not keep its own.
+    #[inline]
+    pub fn value<'a>(
+        &self,
+        (schema, stages): (&'a Schema, &'a [Stage]),
+        destination: &Destination,
+        id: ComponentId,
+    ) -> Option<&'a [u8]> {
+        let at = |position: u32| self.given.get(position as usize);
+        let mut chain = std::iter::successors(at(destination.given), |later| at(later.earlier));
+        let (place, component) =
+            (chain.find(|given| given.component == id)?.place, schema.component(id));
+        Some(place.map_or(&component.default, |(stage, start)| {
+            &stages[usize::from(stage)].requests.bytes[start..][..component.size()]
+        }))
+    }
+
+    /// The position in `outcomes` of what a request makes of an archetype.
+    #[inline]
+    fn outcome(
+        &mut self,
+        schema: &mut Schema,
+        from: ArchetypeId,
+        change: &Change,
+        ids: &[u32],
+    ) -> Fallible<usize> {
+        if let Some(position) = self.outcomes.position(from) {
+            return Ok(position);
+        }
+        let (added, removed, first) =
+            (&ids[change.added.clone()], &ids[change.removed.clone()], self.gained.len());
+        let is_declared = |to, tag: &u32| schema.archetype(to).dimension(*tag).is_some();
+        let start = change.archetype.unwrap_or(from);
+        let to = match ids[change.partitions.clone()].iter().all(|tag| is_declared(start, tag)) {
+            false => Err(UNDECLARED),
+            true => match schema.derive(start, (added, removed), &mut self.ids) {
+                Ok(to) => Ok(to),
+                Err(Error::OutOfMemory) => return Err(OutOfMemory),
+                Err(Error::Limit { .. }) => {
+                    Err("would need more derived archetypes than AMBIT_MAX_DERIVED")
+                }
+                Err(_) => Err(
+                    "was converted to an archetype that has as a partition a tag that was to be added or removed",
+                ),
+            },
+        };
+        let gained = to.iter().flat_map(|&to| schema.archetype(to).beyond(schema.archetype(from)));
+        let gained = gained.filter(|id| !added[..change.columns].contains(id));
+        self.gained.extend(gained.filter_map(|id| schema.component_id("", id).ok()))?;
+        self.outcomes.position_or_add(from, || (to, [first, self.gained.len()]))
+    }
+}
+
+pub const UNDECLARED: &str =
+    "was converted to an archetype without the partition that it was then to move to";
+
+/// The partitions in one archetype of an entity that had some in another.
+fn carried_over(partitions: Partitions, to: &Archetype) -> Partitions {
+    let mut carried = to.first_partitions;
+    for (tag, dimension) in partitions.into_iter().filter_map(|tag| Some((tag, to.dimension(tag)?)))
+    {
+        carried[dimension] = tag;
+    }
+    carried
+}
+
+impl Plan {
+    pub(super) fn change(
+        &mut self,
+        (schema, storage): (&mut Schema, &Storage),
+        (stage, requests): (usize, &Requests),
+        change: &Change,
+        entities: &[Location],
+    ) -> Fallible {
+        self.conversions.outcomes.clear();
+        self.conversions.gained.clear();
+        self.converted.cover(storage.clusters.len())?;
+        for (row, &at) in entities.iter().enumerate() {
+            let position = self.destination(storage, at)?;
+            let (destination, conversions) = (self.moves.at_mut(position), &mut self.conversions);
+            let outcome =
+                conversions.outcome(schema, destination.archetype, change, &requests.ids)?;
+            let (to, [first, end]) = match conversions.outcomes[outcome].1 {
+                (Ok(to), gained) => (to, gained),
+                (Err(problem), _) => {
+                    self.drop_request(storage, at, problem);
+                    continue;
+                }
+            };
+            if change.archetype.is_some() {
+                destination.partitions = carried_over(destination.partitions, schema.archetype(to));
+            }
+            for &tag in &requests.ids[change.partitions.clone()] {
+                destination.partitions
+                    [schema.archetype(to).dimension(tag).expect("the outcome was checked")] = tag;
+            }
+            let mut give = |component, place| {
+                let earlier =
+                    std::mem::replace(&mut destination.given, conversions.given.len() as u32);
+                conversions.given.push(Given { component, place, earlier })
+            };
+            conversions.gained[first..end]
+                .iter()
+                .try_for_each(|&component| give(component, None))?;
+            let mut start = change.values;
+            for &id in &requests.ids[change.added.clone()][..change.columns] {
+                let component = schema.component_id("", id).expect("the request was checked");
+                let size = schema.component(component).size();
+                give(component, Some((stage as u16, start + row * size)))?;
+                start += entities.len() * size;
+            }
+            destination.archetype = to;
+            self.converted.insert(at);
+        }
+        Ok(())
+    }
+
+    /// The shape that an entity is to have, if that is not simply its own.
+    #[inline]
+    pub(super) fn new_shape(
+        &self,
+        (schema, stages): (&Schema, &[Stage]),
+        storage: &Storage,
+        (at, destination): &(Location, Destination),
+    ) -> Option<Result<Solid, &'static str>> {
+        let source @ (component, field) = schema.archetype(destination.archetype).shape_source()?;
+        let is_same =
+            schema.archetype(storage[at.cluster()].archetype()).shape_source() == Some(source);
+        let given = self.conversions.value((schema, stages), destination, component);
+        let value = given.or_else(|| {
+            storage.value_bytes(schema.component(component), *at).filter(|_| !is_same)
+        })?;
+        Some(field.read(Bytes::repeat(value, 1), 0))
+    }
+
+    /// Drops the changes that come to nothing, and those that leave an entity with no place to be.
+    pub(super) fn settle(
+        &mut self,
+        (schema, stages): (&Schema, &[Stage]),
+        storage: &Storage,
+        index: &Index,
+    ) {
+        for position in 0..if self.converted.is_empty() { 0 } else { self.moves.len() } {
+            let entry @ (at, mut destination) = self.moves[position];
+            if !self.converted.contains(at) {
+                continue;
+            }
+            let own = Destination { realm: destination.realm, ..Destination::of(storage, at) };
+            let is_positioned = schema.archetype(destination.archetype).spatial.is_some();
+            if is_positioned && destination.realm == NO_REALM {
+                destination.realm = 0;
+            }
+            let problem = match self.new_shape((schema, stages), storage, &entry) {
+                Some(Err(_)) => Some("would have an invalid shape in its spatial field"),
+                _ if is_positioned && index.frame(destination.realm).is_none() => {
+                    Some("would have a position in realm 0, which has no grid")
+                }
+                _ => None,
+            };
+            if let Some(problem) = problem {
+                self.drop_request(storage, at, problem);
+                destination = own;
+            }
+            if (destination.archetype, destination.given) == (own.archetype, NOTHING_GIVEN) {
+                self.converted.remove(at);
+            }
+            *self.moves.at_mut(position) = destination;
+        }
+    }
+
+    /// Gives the converted entities their values, once they have been transferred.
+    pub(super) fn convert(
+        &self,
+        values: (&Schema, &[Stage]),
+        storage: &mut Storage,
+        histories: &mut Histories,
+    ) {
+        let moves = if self.converted.is_empty() { &[] } else { &self.moves[..] };
+        for entry @ (at, destination) in moves.iter().filter(|(at, _)| self.converted.contains(*at))
+        {
+            let shape = self.new_shape(values, storage, entry).and_then(Result::ok);
+            let to = storage.convert(
+                values.0,
+                *at,
+                |id| self.conversions.value(values, destination, id),
+                shape,
+            );
+            let [was, is] =
+                [*at, to].map(|at| storage.tables[storage[at.cluster()].table()].tracing);
+            if was != is && storage.is_committed(*at) {
+                histories.note_recast(storage.entity_at(to), was.is_some());
+            }
+        }
+    }
+}

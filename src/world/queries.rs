@@ -1,0 +1,104 @@
+//! The calls for spatial queries and for pairs.
+
+use super::stage::Stage;
+use super::{World, timed};
+use crate::error::{Error, Result};
+use crate::host::{Input, Results};
+use crate::query::{Call, Ignore, PairOutputs, PairSpec, Question, Then};
+use crate::schema::FilterSpec;
+use crate::storage::Filter;
+use crate::workers::Workers;
+
+/// Reading the clock costs as much as a query, so one small batch in this many is timed.
+const SAMPLE: u64 = 32;
+
+pub enum Filters<'a> {
+    One(FilterSpec<'a>),
+    Several {
+        count: usize,
+        get: &'a dyn Fn(usize) -> Result<FilterSpec<'a>>,
+        choices: Input<'a, u32>,
+    },
+}
+
+pub struct QuerySpec<'a> {
+    pub question: &'a Question<'a>,
+    pub filters: Filters<'a>,
+    pub ignore: Option<Ignore<'a>>,
+    pub then: Option<Then<'a>>,
+}
+
+impl World {
+    /// Stages run on the host's own threads, which may be the very ones that the hook would use.
+    #[inline(always)]
+    fn workers_of(&self, stage: &Stage) -> &Workers {
+        if stage.is_root { &self.runtime.workers } else { &Workers::Alone }
+    }
+
+    fn assign_filters<'a>(
+        &self,
+        stage: &mut Stage,
+        count: usize,
+        get: &dyn Fn(usize) -> Result<FilterSpec<'a>>,
+    ) -> Result<()> {
+        let memory = stage.filters.memory();
+        stage.filters.cover(count, || Filter::new(memory))?;
+        (0..count).try_for_each(|index| self.assign_filter(&mut stage.filters[index], &get(index)?))
+    }
+
+    #[inline]
+    pub fn query(&self, stage: &mut Stage, spec: &QuerySpec, out: &mut Results) -> Result<u64> {
+        let (QuerySpec { question, ignore, then, .. }, workers) = (spec, self.workers_of(stage));
+        let (filters, choices) = match spec.filters {
+            Filters::One(ref filter) => {
+                self.assign_filter(&mut stage.filter, filter)?;
+                (std::slice::from_ref(&stage.filter), Input::repeat(&0, question.len()))
+            }
+            Filters::Several { count, get, choices } => {
+                self.assign_filters(stage, count, get)?;
+                if let Some(index) = choices.iter().position(|choice| choice as usize >= count) {
+                    return Err(Error::element(
+                        "options.filter_indices",
+                        index,
+                        "is not below options.filter_count",
+                    ));
+                }
+                (&stage.filters[..count], choices)
+            }
+        };
+        let weight = if question.len() as u64 >= SAMPLE {
+            1
+        } else {
+            stage.small_batches += 1;
+            if stage.small_batches % SAMPLE == 1 { stage.small_batches.min(SAMPLE) } else { 0 }
+        };
+        let call = Call { space: self.space(), workers, filters, choices, ignore: *ignore };
+        let (total, time) = timed(weight, || match then {
+            None => stage.queries.run(&call, question, out),
+            Some(then) => stage.queries.run_then(
+                &call,
+                question,
+                (&self.schema, &self.state.histories, then),
+                out,
+            ),
+        });
+        stage.query_time += time;
+        total
+    }
+
+    /// With no second filter, the first holds for both entities of a pair.
+    pub fn pairs(
+        &self,
+        stage: &mut Stage,
+        spec: &PairSpec,
+        filters: &[FilterSpec],
+        out: &mut PairOutputs,
+    ) -> Result<u64> {
+        self.assign_filters(stage, filters.len(), &|index| Ok(filters[index]))?;
+        let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
+        let (total, time) =
+            timed(1, || stage.pairs.run((self.space(), workers), spec, filters, out));
+        stage.query_time += time;
+        total
+    }
+}

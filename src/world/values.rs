@@ -1,0 +1,164 @@
+//! Delivering the values of components beside any list of entities. They are gathered by handle once the list
+//! is whole, which finds a query's neighbours still side by side.
+
+use super::World;
+use super::entities::Columns;
+use super::stage::Stage;
+use crate::error::{At, Result};
+use crate::host::{self, Input, Output, Results};
+use crate::memory::{Buffer, Memory};
+use crate::query::{PairOutputs, Then};
+use crate::storage::{Entity, HitColumn};
+
+pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
+
+/// What takes the place of the arrays that values need and the host has not asked for.
+pub struct StandIns {
+    entities: [Buffer<u64>; 2],
+    lists: [Buffer<u32>; 2],
+}
+
+impl StandIns {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            entities: [memory.buffer(), memory.buffer()],
+            lists: [memory.buffer(), memory.buffer()],
+        }
+    }
+}
+
+impl World {
+    /// Lends out the stand-ins until `fill` has had enough of them for a list that fits the host's capacity.
+    /// `needs` says which of those for handles it uses.
+    fn with_stand_ins(
+        stage: &mut Stage,
+        (capacity, needs): (usize, [bool; 2]),
+        mut fill: impl FnMut(&mut Stage, &mut StandIns) -> Result<u64>,
+    ) -> Result<u64> {
+        let mut own =
+            std::mem::replace(&mut stage.stand_ins, StandIns::new(stage.filters.memory()));
+        let mut repeat = || loop {
+            let total = fill(stage, &mut own)?;
+            let count = host::index(total);
+            let mut short = own
+                .entities
+                .iter_mut()
+                .zip(needs)
+                .filter(|(own, needs)| *needs && own.len() < count)
+                .peekable();
+            if count > capacity || short.peek().is_none() {
+                return Ok(total);
+            }
+            short.try_for_each(|(own, _)| own.cover(capacity.min(count + count / 8), || 0))?;
+        };
+        let total = repeat();
+        stage.stand_ins = own;
+        total
+    }
+
+    fn check_columns(&self, argument: &'static str, columns: &HitColumns) -> Result<()> {
+        (0..columns.count).try_for_each(|column| {
+            columns.get(&self.schema, At::element(argument, column), column).map(drop)
+        })
+    }
+
+    /// Runs a call that fills some results, and then gives the values of its hits: for a versioned component, as of
+    /// each list's tick, if there are any.
+    #[inline(never)]
+    pub fn with_values(
+        &self,
+        stage: &mut Stage,
+        (columns, then): (&HitColumns, Option<&Then>),
+        (out, capacity): (&mut Results, usize),
+        fill: &mut dyn FnMut(&mut Stage, &mut Results) -> Result<u64>,
+    ) -> Result<u64> {
+        self.check_columns("results.columns", columns)?;
+        let (schema, storage, ticks) =
+            (&self.schema, &self.state.storage, then.map_or(Input::of(&[]), |then| then.ticks));
+        let history = |column| {
+            self.state.histories.of(schema.component_id("", (columns.component)(column)).ok()?)
+        };
+        for history in (0..columns.count).filter_map(history) {
+            ticks.iter().try_for_each(|tick| history.whole_at(schema, tick).map(drop))?;
+        }
+        Self::with_stand_ins(stage, (capacity, [!out.entities.is_wanted(), false]), |stage, own| {
+            own.lists.iter_mut().try_for_each(|list| list.cover(ticks.len(), || 0))?;
+            let StandIns { entities: [entities, _], lists: [starts, counts] } = own;
+            let mut out = Results {
+                entities: out.entities.or(entities),
+                user_ids: out.user_ids.borrowed(),
+                distances: out.distances.borrowed(),
+                squared_distances: out.squared_distances.borrowed(),
+                starts: out.starts.or(starts),
+                counts: out.counts.or(counts),
+            };
+            let total = fill(stage, &mut out)?;
+            let Some(entities) = whole(&out.entities, total, capacity) else { return Ok(total) };
+            for number in 0..columns.count {
+                let (id, mut column) = columns.get(schema, "".into(), number)?;
+                let Some(history) = history(number).filter(|_| then.is_some()) else {
+                    storage.gather(schema.component(id), entities, &mut column);
+                    continue;
+                };
+                let lists = out
+                    .starts
+                    .as_input(ticks.len())
+                    .iter()
+                    .zip(out.counts.as_input(ticks.len()).iter());
+                for (tick, (start, count)) in ticks.iter().zip(lists) {
+                    let moment = history.at(schema, tick)?;
+                    for index in (start as usize..entities.len()).take(count as usize) {
+                        moment.with_value(storage, Entity(entities.get(index)), |value| {
+                            column.set(index, value)
+                        });
+                    }
+                }
+            }
+            Ok(total)
+        })
+    }
+
+    /// As `with_values`, for the first and the second entities of pairs.
+    pub fn with_pair_values(
+        &self,
+        stage: &mut Stage,
+        (first, second): (&HitColumns, &HitColumns),
+        out: &mut PairOutputs,
+        mut fill: impl FnMut(&mut Stage, &mut PairOutputs) -> Result<u64>,
+    ) -> Result<u64> {
+        self.check_columns("pairs.first_columns", first)?;
+        self.check_columns("pairs.second_columns", second)?;
+        let needs = [0, 1]
+            .map(|side| [first.count, second.count][side] > 0 && !out.entities[side].is_wanted());
+        Self::with_stand_ins(stage, (out.capacity, needs), |stage, own| {
+            let mut out = out.borrowed();
+            for ((entities, own), _) in out
+                .entities
+                .iter_mut()
+                .zip(&mut own.entities)
+                .zip(needs)
+                .filter(|&(_, needs)| needs)
+            {
+                *entities = Output::over(own);
+            }
+            let total = fill(stage, &mut out)?;
+            let gather = |columns: &HitColumns, side: usize| {
+                let Some(entities) = whole(&out.entities[side], total, out.capacity) else {
+                    return Ok(());
+                };
+                (0..columns.count).try_for_each(|number| {
+                    let (id, mut column) = columns.get(&self.schema, "".into(), number)?;
+                    self.state.storage.gather(self.schema.component(id), entities, &mut column);
+                    Result::<_>::Ok(())
+                })
+            };
+            gather(first, 0).and_then(|()| gather(second, 1))?;
+            Ok(total)
+        })
+    }
+}
+
+/// The handles of a list, if they all fit.
+fn whole<'a>(entities: &'a Output<u64>, total: u64, capacity: usize) -> Option<Input<'a, u64>> {
+    (total <= entities.len().min(capacity) as u64).then(|| entities.as_input(total as usize))
+}

@@ -1,0 +1,94 @@
+//! The query for pairs.
+
+use super::buffers::{Column, GUARD_LENGTH, GUARD_WORD};
+use super::*;
+
+impl Host {
+    fn ask_for_pairs(&self, pairing: &Pairing, pairs: &mut ambit_pairs) -> Outcome {
+        let second = pairing.second.as_ref().map(filter_desc);
+        let desc = ambit_pairs_desc {
+            flags: u32::from(pairing.with_static) * AMBIT_PAIRS_STATIC,
+            realm: pairing.realm,
+            ignored_axis: pairing.ignored_axis,
+            first: &filter_desc(&pairing.first),
+            second: first(second.as_slice()),
+            distance: pairing.distance,
+            ..blank()
+        };
+        call!(self, ambit_query_pairs(&desc, pairs)).map(drop)
+    }
+
+    pub fn count_pairs(&self, pairing: &Pairing) -> Outcome<u64> {
+        let mut pairs = blank();
+        self.ask_for_pairs(pairing, &mut pairs).map(|()| pairs.total)
+    }
+
+    /// The offsets come in a format.
+    pub fn pairs(&self, pairing: &Pairing, format: Format) -> Outcome<Vec<Pair>> {
+        let total = self.count_pairs(pairing)? as usize;
+        if self.habits.capacity < total {
+            let failure =
+                self.pairs_in(pairing, format, [self.habits.capacity, total]).unwrap_err();
+            assert_eq!(failure.status, AMBIT_ERROR_TOO_SMALL);
+        }
+        self.pairs_in(pairing, format, [self.habits.capacity.max(total), total])
+    }
+
+    fn pairs_in(
+        &self,
+        pairing: &Pairing,
+        format: Format,
+        [capacity, total]: [usize; 2],
+    ) -> Outcome<Vec<Pair>> {
+        let mut arrays = [(); 5].map(|()| vec![GUARD_WORD; capacity + GUARD_LENGTH]);
+        let size = format.number_size();
+        let mut offsets = vec![7; (capacity + 1) * format.axes * size];
+        let mut columns = [(); 2].map(|()| self.columns(capacity));
+        let descs =
+            columns.each_mut().map(|side| Vec::from_iter(side.iter_mut().map(Column::desc)));
+        let [first_entities, second_entities, first_user_ids, second_user_ids, distances] =
+            arrays.each_mut().map(|array| array.as_mut_ptr());
+        let mut pairs = ambit_pairs {
+            capacity: capacity as u32,
+            offset_format: format.code,
+            first_column_count: count(&descs[0]),
+            second_column_count: count(&descs[1]),
+            distances: distances.cast(),
+            offsets: offsets.as_mut_ptr().cast(),
+            first_columns: first(&descs[0]),
+            second_columns: first(&descs[1]),
+            ..ambit_pairs {
+                first_entities,
+                second_entities,
+                first_user_ids,
+                second_user_ids,
+                ..blank()
+            }
+        };
+        let outcome = self.ask_for_pairs(pairing, &mut pairs);
+        assert_eq!(pairs.total as usize, total);
+        assert!(arrays.iter().all(|array| array[capacity..] == [GUARD_WORD; GUARD_LENGTH]));
+        assert!(offsets[capacity * format.axes * size..].iter().all(|&byte| byte == 7));
+        assert!(columns.iter().flatten().all(|column| column.is_intact_from(capacity)));
+        outcome?;
+        self.deliveries.take();
+        let pair = |at: usize| {
+            let words @ [a, b, user_a, user_b, distance] = arrays.each_ref().map(|array| array[at]);
+            self.note(words);
+            for (entity, columns) in [a, b].into_iter().zip(&columns) {
+                self.deliveries
+                    .borrow_mut()
+                    .extend(columns.iter().map(|it| it.get(at, (0, entity))));
+            }
+            let number = |axis| format.decode(&offsets[(at * format.axes + axis) * size..]);
+            let offset = per_axis(|axis| if axis < format.axes { number(axis) } else { 0.0 });
+            Pair {
+                entities: [a, b],
+                user_ids: [user_a, user_b],
+                distance: f64::from_bits(distance),
+                offset,
+            }
+        };
+        Ok((0..total).map(pair).collect())
+    }
+}
