@@ -960,8 +960,8 @@ typedef struct ambit_grid_desc {
 int32_t ambit_grid_configure(ambit_world *world, const ambit_grid_desc *grid);
 
 // Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells, and
-// queries may be slow until then. Exclusive.
+// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
+// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
 int32_t ambit_realm_regrid(ambit_world *world,
                            ambit_realm realm,
                            const ambit_grid_desc *grid);
@@ -983,6 +983,65 @@ int32_t ambit_realm_move(ambit_world *world,
                          const ambit_entity *entities,
                          uint32_t count,
                          uint8_t *skipped);
+
+// =================================================================================================
+// What any batch of queries can add: filters of their own, cones, and earlier ticks
+// =================================================================================================
+
+// An `ignore` handle may be of an entity that has been despawned.
+#define AMBIT_QUERY_IGNORE_MAY_BE_DEAD 1
+
+// The queries are as of `tick`, or of `ticks`.
+// 
+// An entity whose spatial field was then in a versioned component is found where it was, with the archetype,
+// partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is
+// not found. All others are found as they are now. Values with the hits are of that tick if their component is
+// versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that
+// the filter admits. `AMBIT_RAY_ANY` gives the first hit.
+#define AMBIT_QUERY_PAST 2
+
+// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
+// batch's format.
+typedef struct ambit_query_options {
+    // `sizeof(ambit_query_options)`.
+    uint32_t struct_size;
+    // `AMBIT_QUERY_` flags.
+    uint32_t flags;
+    // Length of `filters`. Unless it is 0, the call's own filter must be null.
+    uint32_t filter_count;
+    // Bytes from one filter index to the next.
+    uint32_t filter_index_stride;
+    // Bytes from one direction to the next.
+    uint32_t direction_stride;
+    // Bytes from one half-angle to the next.
+    uint32_t half_angle_stride;
+    // Bytes from one tick to the next.
+    uint32_t tick_stride;
+    // Bytes from one fraction to the next.
+    uint32_t fraction_stride;
+    // The filters to choose from. A null one passes all.
+    const ambit_filter *const *filters;
+    // With `filters`, the position there of each query's.
+    const uint32_t *filter_indices;
+    // Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
+    // is in a cone if its centre is.
+    const void *directions;
+    // Optional: a half-angle for each cone, in radians from 0 to pi.
+    const void *half_angles;
+    // Optional, with `AMBIT_QUERY_PAST`: a tick each.
+    const uint64_t *ticks;
+    // Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+    const void *fractions;
+    // The half-angle of all cones, if `half_angles` is null: above 0.
+    double half_angle;
+    // The tick of all, if `ticks` is null.
+    uint64_t tick;
+    // The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+    double fraction;
+    // Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
+    // where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+    double jump;
+} ambit_query_options;
 
 // =================================================================================================
 // Batches of points, spheres, boxes, rays and frusta in the host's own arrays
@@ -1185,65 +1244,6 @@ typedef struct ambit_frusta {
     // Optional.
     const ambit_query_options *options;
 } ambit_frusta;
-
-// =================================================================================================
-// What any batch of queries can add: filters of their own, cones, and earlier ticks
-// =================================================================================================
-
-// An `ignore` handle may be of an entity that has been despawned.
-#define AMBIT_QUERY_IGNORE_MAY_BE_DEAD 1
-
-// The queries are as of `tick`, or of `ticks`.
-// 
-// An entity whose spatial field was then in a versioned component is found where it was, with the archetype,
-// partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is
-// not found. All others are found as they are now. Values with the hits are of that tick if their component is
-// versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that
-// the filter admits. `AMBIT_RAY_ANY` gives the first hit.
-#define AMBIT_QUERY_PAST 2
-
-// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-// batch's format.
-typedef struct ambit_query_options {
-    // `sizeof(ambit_query_options)`.
-    uint32_t struct_size;
-    // `AMBIT_QUERY_` flags.
-    uint32_t flags;
-    // Length of `filters`. Unless it is 0, the call's own filter must be null.
-    uint32_t filter_count;
-    // Bytes from one filter index to the next.
-    uint32_t filter_index_stride;
-    // Bytes from one direction to the next.
-    uint32_t direction_stride;
-    // Bytes from one half-angle to the next.
-    uint32_t half_angle_stride;
-    // Bytes from one tick to the next.
-    uint32_t tick_stride;
-    // Bytes from one fraction to the next.
-    uint32_t fraction_stride;
-    // The filters to choose from. A null one passes all.
-    const ambit_filter *const *filters;
-    // With `filters`, the position there of each query's.
-    const uint32_t *filter_indices;
-    // Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
-    // is in a cone if its centre is.
-    const void *directions;
-    // Optional: a half-angle for each cone, in radians from 0 to pi.
-    const void *half_angles;
-    // Optional, with `AMBIT_QUERY_PAST`: a tick each.
-    const uint64_t *ticks;
-    // Optional, with `AMBIT_QUERY_PAST`: a fraction each.
-    const void *fractions;
-    // The half-angle of all cones, if `half_angles` is null: above 0.
-    double half_angle;
-    // The tick of all, if `ticks` is null.
-    uint64_t tick;
-    // The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
-    double fraction;
-    // Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
-    // where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
-    double jump;
-} ambit_query_options;
 
 // =================================================================================================
 // Batched spatial queries

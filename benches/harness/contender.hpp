@@ -34,6 +34,16 @@ public:
         if (used_ > limit_) throw std::length_error("the result buffer is too small");
     }
 
+    // Pairs are two lists, of the first and of the second ids, each with half of the buffer.
+    Id* firsts() { return ids_.data(); }
+    Id* seconds() { return ids_.data() + ids_.size() / 2; }
+
+    void close_pairs(std::uint32_t count) {
+        starts = {0, std::uint32_t(ids_.size() / 2)};
+        counts = {count, count};
+        advance(2 * count);
+    }
+
     void clear(std::size_t lists) {
         used_ = 0;
         starts.assign(lists, 0);
@@ -89,6 +99,7 @@ public:
     virtual void box(const Queries&, Hits&) { lacks("box queries"); }
     virtual void ray(const Queries&, Hits&) { lacks("ray queries"); }
     virtual void frustum(const Queries&, Hits&) { lacks("frustum queries"); }
+    virtual void pairs(float /*distance*/, Hits&) { lacks("pairs"); }  // Of movers.
     virtual void resolve(Changes&) { lacks("interest"); }
     virtual void read(Changes&) {}  // For those that resolve into arrays of their own.
     virtual void collect(Hits&) {}  // Untimed, for a host whose result buffer is another one.

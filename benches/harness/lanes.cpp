@@ -78,6 +78,7 @@ private:
             case Question::Box: return contender_->box(queries_, hits_);
             case Question::Ray: return contender_->ray(queries_, hits_);
             case Question::Frustum: return contender_->frustum(queries_, hits_);
+            case Question::Pairs: return contender_->pairs(queries_.pairs[0], hits_);
         }
     }
 

@@ -9,6 +9,26 @@ void require(bool holds, const char* subject, std::size_t number, const char* pr
     if (!holds) throw std::runtime_error(subject + (" " + std::to_string(number)) + " " + problem);
 }
 
+World as_of(const World& now, std::uint64_t tick, float fraction) {
+    World then;
+    then.statics = now.statics;
+    then.movers = {now.earlier[tick % (kLag + 1)], now.movers.ids};
+    for (std::size_t i = 0; i < then.movers.size(); ++i) {
+        Vec3& centre = then.movers.shapes[i].centre;
+        centre = centre + (now.earlier[(tick + 1) % (kLag + 1)][i].centre - centre) * fraction;
+    }
+    return then;
+}
+
+// A mover, and all that it is paired with.
+std::vector<Id> company(const Hits& pairs, Id own) {
+    const std::vector<Id> firsts = pairs.of(0), seconds = pairs.of(1);
+    std::vector<Id> all{own};
+    for (std::size_t i = 0; i < firsts.size(); ++i)
+        if (firsts[i] == own || seconds[i] == own) all.push_back(firsts[i] ^ seconds[i] ^ own);
+    return all;
+}
+
 }  // namespace
 
 // Queries are drawn at random, so the first few of a batch are a random sample of it.
@@ -22,8 +42,19 @@ void Referee::prepare(const Queries& queries) {
     expect(queries.radius);
     expect(queries.nearest);
     expect(queries.box);
-    expect(queries.ray);
+    if (queries.ticks.empty()) expect(queries.ray);
+    for (std::size_t q = 0; q < std::min(sample_, queries.ticks.size()); ++q)
+        expected_.emplace_back(as_of(world_, queries.ticks[q], queries.fractions[q]),
+                               queries.ray[q], 0);
     expect(queries.frustum);
+
+    paired_.clear();
+    for (std::size_t s = 0; s < sample_ && !queries.pairs.empty(); ++s) {
+        const Index mover = (world_.tick * sample_ + s) % world_.movers.size();
+        const auto [centre, radius] = world_.movers.shapes[mover];
+        paired_.push_back(world_.movers.ids[mover]);
+        expected_.emplace_back(world_, Sphere{centre, radius + queries.pairs[0]}, 0);
+    }
 
     views_.clear();
     for (std::size_t s = 0; s < sample_ && !world_.observers.empty(); ++s)
@@ -32,8 +63,9 @@ void Referee::prepare(const Queries& queries) {
 
 void Referee::judge(const Hits& hits) const {
     for (std::size_t q = 0; q < expected_.size(); ++q)
-        require(expected_[q].judge(hits.of(q)) != brute_force::Wrong, "query", q,
-                "differs from brute force");
+        require(expected_[q].judge(paired_.empty() ? hits.of(q) : company(hits, paired_[q])) !=
+                    brute_force::Wrong,
+                "query", q, "differs from brute force");
 }
 
 void Referee::judge(const Changes& changes, std::vector<Mirror>& mirrors) const {

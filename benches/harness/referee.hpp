@@ -34,5 +34,6 @@ private:
     const World& world_;
     std::size_t sample_;
     std::vector<brute_force::Expected> expected_;
+    std::vector<Id> paired_;  // For pairs, the movers whose company is expected.
     std::vector<View> views_;
 };

@@ -8,10 +8,12 @@
 extern "C" {
 struct HecsBalls;
 HecsBalls* hecs_create(const Sphere*, const Vec3* velocities, std::uint64_t* handles,
-                       std::size_t count);
+                       std::size_t count, bool buffs);
 void hecs_destroy(HecsBalls*);
 void hecs_integrate(HecsBalls*, float seconds);
 void hecs_move(HecsBalls*, const std::uint64_t* to_rest, const std::uint64_t* to_wake,
+               std::size_t count);
+void hecs_buff(HecsBalls*, const std::uint64_t* to_add, const std::uint64_t* to_remove,
                std::size_t count);
 void hecs_position(const HecsBalls*, std::uint64_t handle, Vec3* position);
 }
@@ -94,7 +96,7 @@ public:
     explicit Hecs(const Workload& workload)
         : System(workload),
           balls_(hecs_create(world_.movers.shapes.data(), world_.velocities.data(), handles_.data(),
-                             handles_.size()),
+                             handles_.size(), workload.spec().buffs),
                  hecs_destroy) {}
 
     void turn(Stopwatch& watch) override {
@@ -102,7 +104,8 @@ public:
         watch.start();
         hecs_integrate(balls_.get(), kTickSeconds);
         watch.lap("integrate");
-        hecs_move(balls_.get(), to_rest_.data(), to_wake_.data(), to_rest_.size());
+        const auto move = workload_.spec().buffs ? hecs_buff : hecs_move;
+        move(balls_.get(), to_rest_.data(), to_wake_.data(), to_rest_.size());
         watch.lap("move");
     }
 
@@ -123,7 +126,8 @@ public:
         const ambit_field_desc field = AmbitHost::field(position_, AMBIT_SHAPE_POINT);
         const ambit_grid_desc grid = AmbitHost::flat_grid(world_.side, cell_size);
         if (cell_size > 0) host_.call(ambit_grid_configure, &grid);
-        if (workload.spec().motion == Motion::Balls) partitions_ = host_.active_and_resting();
+        if (workload.spec().motion == Motion::Balls && !workload.spec().buffs)
+            partitions_ = host_.active_and_resting();
         const ambit_archetype archetype = host_.archetype(
             "Ball", {position_, velocity_}, cell_size > 0 ? &field : nullptr, partitions_);
 
@@ -204,14 +208,49 @@ protected:
     const ambit_component velocity_ = host_.component<Vec3>("Velocity");
     ambit_selection selection_ = sized<ambit_selection>();
     ambit_chunks out_ = sized<ambit_chunks>();
+    ambit_filter filter_ = sized<ambit_filter>();
 
 private:
     std::vector<ambit_tag> partitions_;
     const ambit_access access_[2] = {{position_, AMBIT_ACCESS_WRITE},
                                      {velocity_, AMBIT_ACCESS_READ}};
-    ambit_filter filter_ = sized<ambit_filter>();
     std::vector<ambit_chunk> chunks_ = std::vector<ambit_chunk>(handles_.size());
     std::vector<void*> columns_ = std::vector<void*>(2 * handles_.size());
+};
+
+// The resting balls are those with a further component.
+class Buffed final : public AmbitSystem {
+public:
+    explicit Buffed(const Workload& workload) : AmbitSystem(workload, 0) {
+        filter_.none_of = &buff_;
+        filter_.none_of_count = 1;
+        to_rest_.assign(handles_.begin() + handles_.size() / 2, handles_.end());
+        change();
+        host_.commit();
+    }
+
+    void turn(Stopwatch& watch) override {
+        choose_moves();
+        fetch_and_integrate(watch);
+        change();
+        watch.lap("move");
+        host_.commit();
+        watch.lap("commit");
+    }
+
+private:
+    void change() {
+        const float strength = 1;
+        const ambit_column column{buff_, AMBIT_STRIDE_REPEAT, &strength};
+        auto add = sized<ambit_change_desc>(), remove = add;
+        add.columns = &column;
+        add.column_count = remove.remove_count = 1;
+        remove.remove = &buff_;
+        host_.call(ambit_entity_change, &add, to_rest_.data(), to_rest_.size(), nullptr);
+        host_.call(ambit_entity_change, &remove, to_wake_.data(), to_wake_.size(), nullptr);
+    }
+
+    const ambit_component buff_ = host_.component<float>("Buff");
 };
 
 // Integrates a set that holds the middle tenth of the square. Between turns, untimed, the rest of
@@ -330,6 +369,7 @@ private:
 std::unique_ptr<Lane> make_system(const std::string& contender, const Workload& workload,
                                   Settings& settings) {
     const bool balls = workload.spec().motion == Motion::Balls;
+    if (workload.spec().buffs && contender == "ambit") return std::make_unique<Buffed>(workload);
     if (contender == "ambit")
         return std::make_unique<AmbitSystem>(workload, settings.number("cell", 0));
     if (balls && contender == "arrays") return std::make_unique<Arrays>(workload);

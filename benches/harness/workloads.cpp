@@ -56,10 +56,18 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     derive("mixed-ray", "mixed-box").question = Question::Ray;
     derive("mixed-frustum", "mixed-box").question = Question::Frustum;
     all["mixed-frustum"].queries = 100;
+    derive("mixed-past", "mixed-ray").past = true;
+
+    derive("pairs", "field").question = Question::Pairs;
+    derive("mixed-pairs", "mixed-box").question = Question::Pairs;
+    all["pairs"].queries = all["mixed-pairs"].queries = 1;
+    all["pairs"].radius = 8;
+    all["mixed-pairs"].radius = 0;
 
     derive("drift", "field").motion = Motion::Drift;
     all["drift"].queries = 0;
     derive("balls", "drift").motion = Motion::Balls;
+    derive("buffs", "balls").buffs = true;
     return all;
 }
 
@@ -96,10 +104,11 @@ Workload::Workload(WorkloadSpec spec, std::uint64_t seed) : spec_(spec), random_
         balls_.resize(spec.count);
         std::iota(balls_.begin(), balls_.end(), 0);
     }
+    if (spec.past) world_.earlier.assign(kLag + 1, world_.movers.shapes);
 }
 
 void Workload::step(bool ask) {
-    ++tick_;
+    ++world_.tick;
     switch (spec_.motion) {
         case Motion::Bounce: bounce(); break;
         case Motion::Balls: roll_balls(); break;
@@ -107,6 +116,7 @@ void Workload::step(bool ask) {
             for (std::size_t i = 0; i < spec_.count; ++i) roll(i);
     }
     if (spec_.churn) replace_some();
+    if (spec_.past) world_.earlier[world_.tick % (kLag + 1)] = world_.movers.shapes;
     // Assigning a copy keeps the arrays, as a host would.
     static const Queries kNone;
     queries_ = kNone;
@@ -201,7 +211,7 @@ void Workload::bounce() {
         position = position < 0 ? -position : 2 * side - position;
         velocity = -velocity;
     };
-    const bool reverse = spec_.placement == Placement::Towns && tick_ % 60 == 0;
+    const bool reverse = spec_.placement == Placement::Towns && world_.tick % 60 == 0;
     for (std::size_t i = 0; i < world_.movers.size(); i += spec_.moving_every) {
         Vec3& p = world_.movers.shapes[i].centre;
         Vec3& v = world_.velocities[i];
@@ -232,7 +242,7 @@ void Workload::roll_balls() {
 
     world_.rested.clear();
     world_.woke.clear();
-    for (std::size_t k = 0; k < half / 100; ++k) {
+    for (std::size_t k = 0; k < (spec_.buffs ? balls_.size() : half) / 100; ++k) {
         for (const std::size_t side : {std::size_t{0}, half})
             std::swap(balls_[side + k], balls_[side + k + random_() % (half - k)]);
         world_.rested.push_back(balls_[k]);
@@ -249,7 +259,12 @@ void Workload::draw_query() {
         p = random_place(0) * spec_.roaming + Vec3{-margin, -margin, p.z};
     }
     if (spec_.realms > 1) queries_.realms.push_back(mover / (spec_.count / spec_.realms));
+    if (spec_.past) {
+        queries_.ticks.push_back(world_.tick - std::min<unsigned>(1 + lags_() % kLag, world_.tick));
+        queries_.fractions.push_back((lags_() >> 40) * 0x1p-24f);
+    }
     switch (spec_.question) {
+        case Question::Pairs: return queries_.pairs.push_back(spec_.radius);
         case Question::Radius: return queries_.radius.push_back({p, spec_.radius});
         case Question::Nearest: return queries_.nearest.push_back(p);
         case Question::Box: return queries_.box.push_back(bounds(Sphere{p, 20}));

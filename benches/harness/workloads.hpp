@@ -7,7 +7,7 @@
 #include "world.hpp"
 
 enum class Placement { Uniform, Towns, Mixed, Sparse };
-enum class Question { Radius, Nearest, Box, Ray, Frustum };
+enum class Question { Radius, Nearest, Box, Ray, Frustum, Pairs };
 
 // Bouncing movers stay inside the square. The others are integrated by the contenders themselves.
 enum class Motion { Bounce, Drift, Balls };
@@ -25,7 +25,7 @@ struct WorkloadSpec {
     std::size_t kinds = 1;
     std::size_t moving_every = 1;
     float roaming = 0;  // If not 0, queries are anywhere in a square this many times as wide.
-    bool every_feature = false, scenery = false;
+    bool every_feature = false, scenery = false, past = false, buffs = false;
     bool rules = false, churn = false, split = false, reloaded = false, one_per_call = false;
 
     static WorkloadSpec named(const std::string& name);
@@ -41,7 +41,7 @@ public:
     const WorkloadSpec& spec() const { return spec_; }
     const World& world() const { return world_; }
     const Queries& queries() const { return queries_; }
-    unsigned tick() const { return tick_; }
+    unsigned tick() const { return world_.tick; }
 
     // The first half are Active from the end of this tick on. At first they are in order.
     const std::vector<Index>& balls() const { return balls_; }
@@ -71,5 +71,5 @@ private:
     std::vector<Vec3> towns_;
     std::vector<Index> balls_;
     std::mt19937_64 random_;
-    unsigned tick_ = 0;
+    std::mt19937_64 lags_{random_};  // Apart, so that rays are the same now and in the past.
 };

@@ -14,7 +14,7 @@ constexpr Index kNobody = ~Index{0};
 
 constexpr float kTickSeconds = 1.0f / 30;
 constexpr float kWorldHeight = 10;
-constexpr unsigned kNeighbours = 8;
+constexpr unsigned kNeighbours = 8, kLag = 12;
 constexpr float kEnterRadius = 96, kLeaveRadius = 108;
 
 template <class Shape>
@@ -56,6 +56,9 @@ struct World {
     std::size_t moving_every = 1;  // Only movers whose index is a multiple of this move.
     bool scenery = false;          // Ambit is told that the others are static.
 
+    unsigned tick = 0;
+    std::vector<std::vector<Sphere>> earlier;  // If rays are of the past, the movers by tick.
+
     std::vector<Index> replaced;      // Died in this tick; new movers have their places.
     std::vector<Index> rested, woke;  // Balls that change partition at the end of this tick.
 
@@ -71,9 +74,15 @@ struct Queries {
     std::vector<Box> box;
     std::vector<Ray> ray;
     std::vector<Frustum> frustum;
+    std::vector<float> pairs;   // One distance.
     std::vector<Index> realms;  // By query, if the world has several.
 
+    // By ray, if they are of the past.
+    std::vector<std::uint64_t> ticks;
+    std::vector<float> fractions;
+
     std::size_t size() const {
-        return radius.size() + nearest.size() + box.size() + ray.size() + frustum.size();
+        return radius.size() + nearest.size() + box.size() + ray.size() + frustum.size() +
+               pairs.size();
     }
 };

@@ -151,13 +151,22 @@ pub const ALL: &[Row] = &[
         |bench| versus(bench, "mixed-ray", LIBRARIES)),
     Row::new("frustum-vs-library", AtLeast(7.0), "The same with frusta",
         |bench| versus(bench, "mixed-frustum", LIBRARIES)),
+    Row::new("pairs-vs-library", AtLeast(5.0), "The same with all pairs of overlapping spheres",
+        |bench| versus(bench, "mixed-pairs", LIBRARIES)),
+    Row::new("pairs-vs-flat", AtLeast(0.8), "All pairs within 8 m in field, over the flat grid",
+        |bench| versus(bench, "pairs", FLAT)),
+    Row::new("history-cost", AtMost(1.6), "Write and commit with 16 ticks of history, over none", history),
+    Row::new("past-cost", AtMost(3.0), "Rays between earlier ticks, over the same rays now", past),
     Row::new("heap-cost", AtMost(10.0), "Field tick in one cell, over the best cell size", heap),
     Row::new("growth", AtMost(3.0), "Time per entity at 1M over that at 100k", growth),
     Row::new("quiet-cost", AtMost(0.15), "Write and commit with 1% moving, over all moving",
         |bench| field_cost(bench, "quiet/ambit", "all moving", &["write", "commit"])),
     Row::new("spawn-vs-library", AtLeast(2.0), "Speed-up of spawning over the best bulk build", spawn),
     Row::new("iterate-cost", AtMost(1.5), "Integrating chunks, over plain arrays", iterate),
-    Row::new("partition-cost", AtMost(1.0), "Moves between partitions, over hecs", partition),
+    Row::new("partition-cost", AtMost(1.0), "Moves between partitions, over hecs",
+        |bench| over_hecs(bench, "balls")),
+    Row::new("convert-cost", AtMost(1.25), "Adding and removing a component, over hecs",
+        |bench| over_hecs(bench, "buffs")),
     Row::new("set-cost", AtMost(3.0), "Time per member of a set, over plain iteration", set),
     Row::new("tier-cost", AtMost(0.8), "Dispatch by tiers, over integrating all", tier),
     Row::new("tier-viewpoints-cost", Reported, "Advancing with 5,000 moving viewpoints, over one",
@@ -252,6 +261,19 @@ fn heap(bench: &Bench) -> Result<Figure> {
     Ok(Figure::cost(&heap, &field, "field", TICK))
 }
 
+fn history(bench: &Bench) -> Result<Figure> {
+    let lanes = [as_field(bench, "field/ambit,history=16")?, bench.winners.ambit("field")?];
+    let [kept, plain] = bench.race_of(lanes, "--warm-up 2000 --checked 1")?;
+    Ok(Figure::cost(&kept, &plain, "no history", &["write", "commit"]))
+}
+
+fn past(bench: &Bench) -> Result<Figure> {
+    let cell = bench.winners.cell("mixed-ray")?;
+    let lanes = ["past", "ray"].map(|when| format!("mixed-{when}/ambit,cell={cell},history=16"));
+    let [past, now] = bench.race_of(lanes, "")?;
+    Ok(Figure::cost(&past, &now, "now", &["query"]))
+}
+
 fn growth(bench: &Bench) -> Result<Figure> {
     let case = |workload: &str| {
         let lanes =
@@ -282,8 +304,9 @@ fn iterate(bench: &Bench) -> Result<Figure> {
     Ok(Figure::cost(&chunks, &arrays, "plain arrays", ITERATION))
 }
 
-fn partition(bench: &Bench) -> Result<Figure> {
-    let [ambit, hecs] = bench.race_of(["balls/ambit".into(), "balls/hecs".into()], "")?;
+fn over_hecs(bench: &Bench, workload: &str) -> Result<Figure> {
+    let [ambit, hecs] =
+        bench.race_of(["ambit", "hecs"].map(|name| format!("{workload}/{name}")), "")?;
     Ok(Figure::cost(&ambit, &hecs, "hecs", &["move", "commit"]))
 }
 

@@ -70,6 +70,7 @@ fn axes(workload: &str, contender: &str) -> Vec<Axis> {
     let mut axes = match contender {
         "ambit" if workload.ends_with("-1m") => vec![cells("64 96 128 192 256 384 512 768")],
         "ambit" => vec![cells("48 64 96 128 192 256 384 512 768 1024 2048")],
+        "flat" if workload == "pairs" => vec![cells("8 9 10 12 16"), axis("simd", "widest avx2")],
         "flat" => vec![cells("4 6 9 13 18 25 35 50"), axis("simd", "widest avx2")],
         "hash" => vec![cells("16 24 32 48 64 96"), axis("load", "0.5 0.25 0.85")],
         "std-hash" => vec![cells("32 48 64 96 128 192"), axis("load", "0.5 0.25 1")],
@@ -92,7 +93,10 @@ fn axes(workload: &str, contender: &str) -> Vec<Axis> {
     if workload == "mixed-ray" && contender == "embree" {
         axes.extend(["quads", "spheres", "packets"].map(|key| axis(key, "no yes")));
     }
-    if LIBRARIES.contains(&contender) && !builds_only && workload != "single" {
+    if LIBRARIES.contains(&contender)
+        && !builds_only
+        && !matches!(workload, "single" | "mixed-pairs")
+    {
         axes.insert(0, axis("presort", "yes no"));
     }
     axes

@@ -217,6 +217,12 @@ namespace Ambit.Native
         /// <summary>`ambit_selection.realm` is set: only entities in that realm are selected.</summary>
         public const uint AMBIT_SELECT_IN_REALM = 1;
 
+        /// <summary>An `ignore` handle may be of an entity that has been despawned.</summary>
+        public const uint AMBIT_QUERY_IGNORE_MAY_BE_DEAD = 1;
+
+        /// <summary>The queries are as of `tick`, or of `ticks`.  An entity whose spatial field was then in a versioned component is found where it was, with the archetype, partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is not found. All others are found as they are now. Values with the hits are of that tick if their component is versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that the filter admits. `AMBIT_RAY_ANY` gives the first hit.</summary>
+        public const uint AMBIT_QUERY_PAST = 2;
+
         /// <summary>Three floats: x, y, z.</summary>
         public const uint AMBIT_FORMAT_FLOAT3 = 0;
 
@@ -258,12 +264,6 @@ namespace Ambit.Native
 
         /// <summary>A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.</summary>
         public const uint AMBIT_FRUSTA_EXACT = 1;
-
-        /// <summary>An `ignore` handle may be of an entity that has been despawned.</summary>
-        public const uint AMBIT_QUERY_IGNORE_MAY_BE_DEAD = 1;
-
-        /// <summary>The queries are as of `tick`, or of `ticks`.  An entity whose spatial field was then in a versioned component is found where it was, with the archetype, partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is not found. All others are found as they are now. Values with the hits are of that tick if their component is versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that the filter admits. `AMBIT_RAY_ANY` gives the first hit.</summary>
-        public const uint AMBIT_QUERY_PAST = 2;
 
         /// <summary>The nearest hit of each ray. Ties go to the lower handle.</summary>
         public const uint AMBIT_RAY_FIRST = 0;

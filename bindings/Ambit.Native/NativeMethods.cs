@@ -279,8 +279,8 @@ namespace Ambit.Native
 
         /// <summary>
         /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-        /// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells, and
-        /// queries may be slow until then. Exclusive.
+        /// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
+        /// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_regrid", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_regrid(ambit_world* world, uint realm, ambit_grid_desc* grid);
@@ -1584,6 +1584,89 @@ namespace Ambit.Native
     }
 
     /// <summary>
+    /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
+    /// batch's format.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_query_options
+    {
+        /// <summary>
+        /// `sizeof(ambit_query_options)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// `AMBIT_QUERY_` flags.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// Length of `filters`. Unless it is 0, the call's own filter must be null.
+        /// </summary>
+        public uint filter_count;
+        /// <summary>
+        /// Bytes from one filter index to the next.
+        /// </summary>
+        public uint filter_index_stride;
+        /// <summary>
+        /// Bytes from one direction to the next.
+        /// </summary>
+        public uint direction_stride;
+        /// <summary>
+        /// Bytes from one half-angle to the next.
+        /// </summary>
+        public uint half_angle_stride;
+        /// <summary>
+        /// Bytes from one tick to the next.
+        /// </summary>
+        public uint tick_stride;
+        /// <summary>
+        /// Bytes from one fraction to the next.
+        /// </summary>
+        public uint fraction_stride;
+        /// <summary>
+        /// The filters to choose from. A null one passes all.
+        /// </summary>
+        public ambit_filter** filters;
+        /// <summary>
+        /// With `filters`, the position there of each query's.
+        /// </summary>
+        public uint* filter_indices;
+        /// <summary>
+        /// Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
+        /// is in a cone if its centre is.
+        /// </summary>
+        public void* directions;
+        /// <summary>
+        /// Optional: a half-angle for each cone, in radians from 0 to pi.
+        /// </summary>
+        public void* half_angles;
+        /// <summary>
+        /// Optional, with `AMBIT_QUERY_PAST`: a tick each.
+        /// </summary>
+        public ulong* ticks;
+        /// <summary>
+        /// Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+        /// </summary>
+        public void* fractions;
+        /// <summary>
+        /// The half-angle of all cones, if `half_angles` is null: above 0.
+        /// </summary>
+        public double half_angle;
+        /// <summary>
+        /// The tick of all, if `ticks` is null.
+        /// </summary>
+        public ulong tick;
+        /// <summary>
+        /// The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+        /// </summary>
+        public double fraction;
+        /// <summary>
+        /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
+        /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+        /// </summary>
+        public double jump;
+    }
+
+    /// <summary>
     /// A batch of points.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -1891,89 +1974,6 @@ namespace Ambit.Native
         /// Optional.
         /// </summary>
         public ambit_query_options* options;
-    }
-
-    /// <summary>
-    /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-    /// batch's format.
-    /// </summary>
-    [StructLayout(LayoutKind.Sequential)]
-    public unsafe partial struct ambit_query_options
-    {
-        /// <summary>
-        /// `sizeof(ambit_query_options)`.
-        /// </summary>
-        public uint struct_size;
-        /// <summary>
-        /// `AMBIT_QUERY_` flags.
-        /// </summary>
-        public uint flags;
-        /// <summary>
-        /// Length of `filters`. Unless it is 0, the call's own filter must be null.
-        /// </summary>
-        public uint filter_count;
-        /// <summary>
-        /// Bytes from one filter index to the next.
-        /// </summary>
-        public uint filter_index_stride;
-        /// <summary>
-        /// Bytes from one direction to the next.
-        /// </summary>
-        public uint direction_stride;
-        /// <summary>
-        /// Bytes from one half-angle to the next.
-        /// </summary>
-        public uint half_angle_stride;
-        /// <summary>
-        /// Bytes from one tick to the next.
-        /// </summary>
-        public uint tick_stride;
-        /// <summary>
-        /// Bytes from one fraction to the next.
-        /// </summary>
-        public uint fraction_stride;
-        /// <summary>
-        /// The filters to choose from. A null one passes all.
-        /// </summary>
-        public ambit_filter** filters;
-        /// <summary>
-        /// With `filters`, the position there of each query's.
-        /// </summary>
-        public uint* filter_indices;
-        /// <summary>
-        /// Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
-        /// is in a cone if its centre is.
-        /// </summary>
-        public void* directions;
-        /// <summary>
-        /// Optional: a half-angle for each cone, in radians from 0 to pi.
-        /// </summary>
-        public void* half_angles;
-        /// <summary>
-        /// Optional, with `AMBIT_QUERY_PAST`: a tick each.
-        /// </summary>
-        public ulong* ticks;
-        /// <summary>
-        /// Optional, with `AMBIT_QUERY_PAST`: a fraction each.
-        /// </summary>
-        public void* fractions;
-        /// <summary>
-        /// The half-angle of all cones, if `half_angles` is null: above 0.
-        /// </summary>
-        public double half_angle;
-        /// <summary>
-        /// The tick of all, if `ticks` is null.
-        /// </summary>
-        public ulong tick;
-        /// <summary>
-        /// The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
-        /// </summary>
-        public double fraction;
-        /// <summary>
-        /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
-        /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
-        /// </summary>
-        public double jump;
     }
 
     /// <summary>

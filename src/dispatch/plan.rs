@@ -149,7 +149,8 @@ impl Plan {
 /// Between two blocks of one colour lies a whole block. That must be wider than what can overhang
 /// into it from both sides, twice the reach, and an entity in the middle.
 fn square(index: &Index, cluster: &Cluster, reach: f64) -> Square {
-    if !cluster.is_positioned() || index.key_of(cluster).level > 0 {
+    let is_unsorted = || index.regridded.contains(&cluster.realm);
+    if !cluster.is_positioned() || index.key_of(cluster).level > 0 || is_unsorted() {
         return (SERIAL, 0, [0; 3]);
     }
     let realm = index.realm_of(cluster.realm);

@@ -28,9 +28,9 @@ mod chunks;
 
 mod realms;
 
-mod shapes;
-
 mod options;
+
+mod shapes;
 
 mod queries;
 

@@ -47,8 +47,8 @@ pub unsafe extern "C" fn ambit_grid_configure(
 }
 
 /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-/// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells, and
-/// queries may be slow until then. Exclusive.
+/// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
+/// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_realm_regrid(
     world: *mut ambit_world,

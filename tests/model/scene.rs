@@ -15,6 +15,8 @@ pub struct Scene {
     pub field: Field,
     /// The radius or the half-extent of what is spawned.
     pub half: f64,
+    /// Of the next archetype's field.
+    pub history: u32,
     pub archetype: u32,
     pub health: u32,
     pub active: u32,
@@ -99,14 +101,19 @@ impl Scene {
         let health = host.register_component("Health", &health).unwrap();
         let [active, resting] = ["Active", "Resting"].map(|name| host.register_tag(name).unwrap());
         let set = host.register_set("Burning").unwrap();
-        let mut scene = Self { host, field, half, archetype: 0, health, active, resting, set };
+        let mut scene =
+            Self { host, field, half, history: 0, archetype: 0, health, active, resting, set };
         scene.switch_to("Unit", field, half);
         scene
     }
 
     /// Registers a further archetype, which the scene's calls use from now on.
     pub fn switch_to(&mut self, name: &str, field: Field, half: f64) {
-        let shape = Component { default: vec![0; field.end()], ..Component::default() };
+        let shape = Component {
+            default: vec![0; field.end()],
+            history: self.history,
+            ..Component::default()
+        };
         let component = self.host.register_component(name, &shape).unwrap();
         (self.field, self.half) = (Field { component, ..field }, half);
         let archetype = Archetype {
@@ -182,7 +189,11 @@ impl Scene {
     }
 
     pub fn ask(&self, kind: Kind, query: Query) -> Vec<Hit> {
-        self.host.query(&self.batch(kind, &[query])).unwrap().remove(0)
+        self.ask_with(kind, query, Options::default())
+    }
+
+    pub fn ask_with(&self, kind: Kind, query: Query, options: Options) -> Vec<Hit> {
+        self.host.query(&Batch { options, ..self.batch(kind, &[query]) }).unwrap().remove(0)
     }
 
     pub fn within(&self, radius: f64, centre: Vec3) -> Vec<u64> {

@@ -250,3 +250,25 @@ fn history_costs_memory_in_proportion_to_what_changed() {
         assert!(extra <= 3 * changed * size_of::<Value>(), "{extra} bytes for {changed} values");
     }
 }
+
+#[test]
+fn fifty_million_pairs_are_counted_or_refused_without_memory_for_them() {
+    for workers in [1, 3] {
+        let field = Field::new(World::with_workers(workers, (workers > 1).then_some(in_turn)));
+        field.populate(&vec![[7.0; 3]; 10_000]);
+        let (desc, mut room) = (desc!(ambit_pairs_desc {}), [0; 1000]);
+        let mut counted = desc!(ambit_pairs {});
+        let mut short = desc!(ambit_pairs { capacity: 1000, first_entities: room.as_mut_ptr() });
+        let peak = crate::allocator::peak_of(|| {
+            ok!(field.world, ambit_query_pairs(&desc, &mut counted));
+            fails!(
+                field.world,
+                ambit_query_pairs(&desc, &mut short),
+                AMBIT_ERROR_TOO_SMALL,
+                "49995000"
+            );
+        });
+        assert_eq!([counted.total, short.total], [49_995_000; 2]);
+        assert!(peak < 2 << 20, "{peak} bytes");
+    }
+}

@@ -358,6 +358,30 @@ fn bands_tiers_and_their_periods() {
 }
 
 #[test]
+fn derived_archetypes() {
+    let world = World::new();
+    let data = world.component(c"Data", 1, 0);
+    let entities =
+        world.spawn(holder(&world, data), data, &vec![0u8; AMBIT_MAX_DERIVED as usize + 2], 0);
+    let tags = Vec::from_iter((0..=AMBIT_MAX_DERIVED.ilog2()).map(|bit| world.tag(&numbered(bit))));
+    // Each entity gets the tags that spell its number.
+    let tag = |number: usize| {
+        let own = Vec::from_iter(
+            (0..tags.len()).filter(|bit| number >> bit & 1 == 1).map(|bit| tags[bit]),
+        );
+        let desc = desc!(ambit_change_desc { add_count: len(&own), add: own.as_ptr() });
+        ok!(world, ambit_entity_change(&desc, &entities[number], 1, null_mut()));
+    };
+    (0..entities.len() - 1).for_each(tag);
+    world.commit();
+    tag(entities.len() - 1);
+    fails!(world, ambit_world_commit(null()), AMBIT_WARNING_DROPPED, "AMBIT_MAX_DERIVED");
+    assert_eq!(world.members(&tags[tags.len() - 1..]).unwrap().len(), 1);
+    world.commit();
+    world.check();
+}
+
+#[test]
 fn workers() {
     let mut message = [0u8; 200];
     let (out, workers) = (message.as_mut_ptr().cast(), AMBIT_MAX_WORKERS + 1);

@@ -53,10 +53,22 @@ static class Surface
     {
         Type[] generics = method.IsGenericMethod ? method.GetGenericArguments() : [];
         string result = method is MethodInfo info ? Name(info.ReturnType) + " " : "";
-        string parameters = string.Join(", ", method.GetParameters().Select(Parameter));
+        string parameters = string.Join(", ", CalledAs(method).Select(Parameter));
         return Word(method.IsFamily, "protected") + Word(method.IsStatic, "static")
             + Word(Has(method, "ExtensionAttribute"), "extension")
             + $"{result}{method.Name}{Arguments(generics)}({parameters}){Constraints(generics)}";
+    }
+
+    /// <summary>A hidden overload that only compiled programs call has its defaults in a longer one.</summary>
+    static IEnumerable<ParameterInfo> CalledAs(MethodBase method)
+    {
+        static string Bare(ParameterInfo parameter) => Parameter(parameter).Split(" = ")[0];
+        ParameterInfo[] own = method.GetParameters();
+        ParameterInfo[]? longer = method.DeclaringType!.GetMethods(Declared)
+            .Where(other => other.IsPublic && other.Name == method.Name && Has(method, "EditorBrowsableAttribute"))
+            .Select(other => other.GetParameters())
+            .FirstOrDefault(all => all.Length > own.Length && all[own.Length].IsOptional && all.Take(own.Length).Select(Bare).SequenceEqual(own.Select(Bare)));
+        return (longer ?? own).Take(own.Length);
     }
 
     static string Parameter(ParameterInfo parameter) =>

@@ -18,6 +18,7 @@ public:
                                                         {"sse4.2", AMBIT_SIMD_SSE4_2},
                                                         {"baseline", AMBIT_SIMD_BASELINE}})),
           workers_(std::ceil(settings.number("workers", 1))),
+          history_(settings.number("history", 0)),
           single_(settings.flag("single") || world.one_per_call),
           fresh_(settings.flag("fresh")),
           keeper_(settings),
@@ -25,7 +26,7 @@ public:
         create_world();
         spawn_movers();
         if (!world.only_points()) spawn_statics();
-        host_.commit();
+        commit();
         if (!world.observers.empty()) add_observers();
         if (world.rules.any()) add_rules();
         if (world.rules.enter_budget) add_every_feature();
@@ -52,7 +53,10 @@ public:
         for (auto& other : others) other.get();
     }
 
-    void commit() override { host_.commit(); }
+    void commit() override {
+        const ambit_commit_desc tick{sizeof tick, AMBIT_COMMIT_TICK, world_.tick};
+        host_.call(ambit_world_commit, history_ ? &tick : nullptr);
+    }
 
     void radius(const Queries& all, Hits& hits) override {
         auto spheres = sized<ambit_spheres>();
@@ -102,7 +106,27 @@ public:
         rays.directions = &all.ray[0].direction;
         rays.lengths = &all.ray[0].length;
         rays.origin_stride = rays.direction_stride = rays.length_stride = sizeof(Ray);
+        auto past = sized<ambit_query_options>();
+        past.flags = AMBIT_QUERY_PAST;
+        past.ticks = all.ticks.data();
+        past.fractions = all.fractions.data();
+        past.jump = kInfinity;
+        if (!all.ticks.empty()) rays.options = &past;
         ask(hits, ambit_query_ray, &rays, AMBIT_RAY_FIRST);
+    }
+
+    void pairs(float distance, Hits& hits) override {
+        auto movers = sized<ambit_filter>();
+        movers.mode = AMBIT_MODE_DYNAMIC;
+        auto desc = sized<ambit_pairs_desc>();
+        desc.first = &movers;
+        desc.distance = distance;
+        auto pairs = sized<ambit_pairs>();
+        pairs.first_user_ids = hits.firsts();
+        pairs.second_user_ids = hits.seconds();
+        pairs.capacity = hits.room() / 2;
+        host_.call(ambit_query_pairs, &desc, &pairs);
+        hits.close_pairs(pairs.total);
     }
 
     void frustum(const Queries& all, Hits& hits) override {
@@ -161,7 +185,8 @@ private:
             host_.call(ambit_stage_create, &stages_[part]);
 
         const bool points = world_.only_points();
-        shape_ = points ? host_.component<Vec3>("Position") : host_.component<Sphere>("Sphere");
+        shape_ = points ? host_.component<Vec3>("Position", history_)
+                        : host_.component<Sphere>("Sphere", history_);
         const auto field =
             AmbitHost::field(shape_, points ? AMBIT_SHAPE_POINT : AMBIT_SHAPE_SPHERE);
 
@@ -313,7 +338,7 @@ private:
 
     const World& world_;
     double cell_size_;
-    std::uint32_t simd_, workers_;
+    std::uint32_t simd_, workers_, history_;
     bool single_, fresh_;
 
     AmbitHost host_;

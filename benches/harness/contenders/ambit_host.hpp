@@ -55,10 +55,11 @@ public:
     }
 
     template <class Value>
-    ambit_component component(const char* name) const {
+    ambit_component component(const char* name, std::uint32_t history = 0) const {
         auto desc = sized<ambit_component_desc>();
         desc.name = name;
         desc.size = sizeof(Value);
+        desc.history = history;
         return issue(ambit_component_register, &desc);
     }
 

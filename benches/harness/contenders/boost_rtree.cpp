@@ -134,6 +134,16 @@ public:
         }
     }
 
+    // In the tree's own order, so that each query finds the last one's nodes in the cache.
+    void pairs(float, Hits& hits) override {
+        PairWriter writer(movers_, hits);
+        for (const Mover& own : mover_tree_)
+            each(mover_tree_, bgi::intersects(own.first), [&](const Mover& other) {
+                if (own.second < other.second) writer.offer(own.second, other.second);
+            });
+        writer.close();
+    }
+
 private:
     using Static = std::pair<Bounds, Id>;
     using Mover = std::pair<Bounds, std::uint32_t>;

@@ -68,6 +68,12 @@ public:
         }
     }
 
+    void pairs(float, Hits& hits) override {
+        OnPair policy({world_.movers, hits});
+        mover_tree_.collideTTpersistentStack(mover_tree_.m_root, mover_tree_.m_root, policy);
+        policy.writer.close();
+    }
+
     // Traversals are inline. Insertion and removal are in the library, as Debian compiled it.
     std::string instructions() const override {
         return kNativeInstructions + std::string(" in queries, Debian's baseline in insertion");
@@ -81,6 +87,14 @@ private:
         explicit OnLeaf(Visit v) : visit(v) {}
         void Process(const btDbvtNode* leaf) override { visit(leaf->dataAsInt); }
         Visit visit;
+    };
+
+    struct OnPair final : btDbvt::ICollide {
+        explicit OnPair(PairWriter w) : writer(w) {}
+        void Process(const btDbvtNode* a, const btDbvtNode* b) override {
+            writer.offer(a->dataAsInt, b->dataAsInt);
+        }
+        PairWriter writer;
     };
 
     struct LeafTable final : btDbvt::IClone {

@@ -81,6 +81,16 @@ public:
         rtcIntersect8(valid, scene_, &context, &packet);
     }
 
+    // Embree gives each pair both ways round.
+    void collide(PairWriter& writer) const {
+        const auto callback = [](void* to, RTCCollision* pairs, unsigned count) {
+            for (const RTCCollision* pair = pairs; pair < pairs + count; ++pair)
+                if (pair->primID0 < pair->primID1)
+                    static_cast<PairWriter*>(to)->offer(pair->primID0, pair->primID1);
+        };
+        rtcCollide(scene_, scene_, callback, &writer);
+    }
+
     Id id(unsigned primitive) const { return layer_.ids[shape(primitive)]; }
 
     // Embree's own shapes are hollow, so a ray that starts in one can meet something else before it
@@ -241,6 +251,12 @@ public:
         for (; options_.packets && q + kPacket <= queries.size(); q += kPacket)
             cast_packet(&queries[q], q, hits);
         for (; q < queries.size(); ++q) cast_one(queries[q], q, hits);
+    }
+
+    void pairs(float, Hits& hits) override {
+        PairWriter writer(world_.movers, hits);
+        movers_->collide(writer);
+        writer.close();
     }
 
     // Embree picks its kernels at run time, and says which it has only in its verbose output.

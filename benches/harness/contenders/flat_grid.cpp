@@ -156,6 +156,32 @@ public:
         }
     }
 
+    // Each point meets those after it up to the next cell, and three cells of the next row.
+    void pairs(float distance, Hits& hits) override {
+        if (distance > cell_size_) throw std::invalid_argument("the cells are too small");
+        Id *firsts = hits.firsts(), *seconds = hits.seconds();
+        const float r2 = distance * distance;
+        for (int row = 0; row < across_; ++row) {
+            const int own = row * across_, next = own + across_;
+            const bool is_last = row + 1 == across_;
+            for (std::uint32_t i = cells_.start(own), end = cells_.start(next); i < end; ++i) {
+                const Vec3 p{columns_.x[i], columns_.y[i], columns_.z[i]};
+                const int column = index_of(p.x), from = std::max(column - 1, 0);
+                const int to = std::min(column + 2, across_);
+                Id* out = Scanner::ids(columns_, i + 1, cells_.start(own + to), p, r2, seconds);
+                if (!is_last)
+                    out = Scanner::ids(columns_, cells_.start(next + from), cells_.start(next + to),
+                                       p, r2, out);
+                const Id id = columns_.id[i];
+                for (Id* at = firsts; at == firsts || at < firsts + (out - seconds); at += 8)
+                    std::fill_n(at, 8, id);
+                firsts += out - seconds;
+                seconds = out;
+            }
+        }
+        hits.close_pairs(firsts - hits.firsts());
+    }
+
     std::string instructions() const override { return Scanner::kName; }
 
 private:

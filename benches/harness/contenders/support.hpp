@@ -69,3 +69,22 @@ private:
     BucketSort buckets_;
     std::vector<Index> order_;
 };
+
+// Keeps those of a broad phase's pairs of movers that overlap.
+class PairWriter {
+public:
+    PairWriter(const Layer<Sphere>& movers, Hits& hits) : movers_(movers), hits_(hits) {}
+
+    void offer(Index a, Index b) {
+        if (!overlaps(movers_.shapes[a], movers_.shapes[b])) return;
+        hits_.firsts()[count_] = movers_.ids[a];
+        hits_.seconds()[count_++] = movers_.ids[b];
+    }
+
+    void close() { hits_.close_pairs(count_); }
+
+private:
+    const Layer<Sphere>& movers_;
+    Hits& hits_;
+    std::uint32_t count_ = 0;
+};

@@ -1,4 +1,4 @@
-//! The `balls` workload on hecs, where a partition is a marker component.
+//! The `balls` and `buffs` workloads on hecs, where a partition is a marker component.
 //!
 //! `harness/systems.cpp` is the only caller. Its arrays are valid for the counts that it gives, and
 //! its handles are those that `hecs_create` wrote.
@@ -12,6 +12,7 @@ struct Position([f32; 3]);
 struct Velocity([f32; 3]);
 struct Active;
 struct Resting;
+struct Buff(#[expect(dead_code, reason = "it is only stored")] f32);
 
 fn entity(handle: u64) -> Entity {
     Entity::from_bits(handle).expect("a handle from hecs_create")
@@ -24,6 +25,7 @@ pub unsafe extern "C" fn hecs_create(
     velocities: *const [f32; 3],
     handles: *mut u64,
     count: usize,
+    buffs: bool,
 ) -> Box<World> {
     let mut world = World::new();
     for i in 0..count {
@@ -32,6 +34,8 @@ pub unsafe extern "C" fn hecs_create(
             unsafe { (*spheres.add(i), *velocities.add(i), &mut *handles.add(i)) };
         let (position, velocity) = (Position([x, y, z]), Velocity(velocity));
         let ball = match i < count / 2 {
+            true if buffs => world.spawn((position, velocity)),
+            false if buffs => world.spawn((position, velocity, Buff(1.0))),
             true => world.spawn((position, velocity, Active)),
             false => world.spawn((position, velocity, Resting)),
         };
@@ -45,7 +49,8 @@ pub extern "C" fn hecs_destroy(_world: Box<World>) {}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hecs_integrate(world: &mut World, seconds: f32) {
-    for (position, velocity) in world.query_mut::<(&mut Position, &Velocity)>().with::<&Active>() {
+    let balls = world.query_mut::<(&mut Position, &Velocity)>();
+    for (position, velocity) in balls.without::<hecs::Or<&Resting, &Buff>>() {
         position.0 =
             std::array::from_fn(|axis| velocity.0[axis].mul_add(seconds, position.0[axis]));
     }
@@ -67,6 +72,24 @@ pub unsafe extern "C" fn hecs_move(
     }
     for &ball in to_wake {
         world.exchange_one::<Resting, _>(entity(ball), Active).expect("a Resting ball");
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hecs_buff(
+    world: &mut World,
+    to_add: *const u64,
+    to_remove: *const u64,
+    count: usize,
+) {
+    // SAFETY: both arrays hold `count` elements.
+    let [to_add, to_remove] =
+        [to_add, to_remove].map(|at| unsafe { slice::from_raw_parts(at, count) });
+    for &ball in to_add {
+        world.insert_one(entity(ball), Buff(1.0)).expect("a living ball");
+    }
+    for &ball in to_remove {
+        world.remove_one::<Buff>(entity(ball)).expect("a ball with a buff");
     }
 }
 

@@ -20,14 +20,16 @@ namespace Ambit
         readonly int stride;
         readonly Source source;
         readonly Format? format;
+        readonly int? secondOffset;
 
-        internal Batch(Source source, ReadOnlySpan<byte> first, int stride, int count, T single = default, Format? format = null)
+        internal Batch(Source source, ReadOnlySpan<byte> first, int stride, int count, T single = default, Format? format = null, int? secondOffset = null)
         {
             this.source = source;
             this.first = first;
             this.stride = stride;
             this.single = single;
             this.format = format;
+            this.secondOffset = secondOffset;
             Count = count;
         }
 
@@ -63,6 +65,11 @@ namespace Ambit
         /// not tell it, such as a vector that is padded to four floats.
         /// </summary>
         public Batch<T> As(Format format) => new(source, first, stride, Count, single, format);
+
+        /// <summary>States the format of a box, and the bytes from its first vector to its second.</summary>
+        public Batch<T> As(Format format, int secondOffset) => new(source, first, stride, Count, single, format, secondOffset);
+
+        internal (Format Format, int Second) Box => Numbers<T>.BoxOf(format, secondOffset);
 
         internal Format FormatOf(Geometry geometry) => Numbers<T>.FormatOf(geometry, format);
 

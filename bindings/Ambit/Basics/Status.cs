@@ -18,6 +18,8 @@ namespace Ambit
         InvalidShape = AMBIT_WARNING_INVALID_SHAPE,
         /// <summary>Warning: the import was carried out, without the owners and overrides of observers that an interest lacks.</summary>
         NoObserver = AMBIT_WARNING_NO_OBSERVER,
+        /// <summary>Warning: the commit completed, but dropped a request that could never be applied.</summary>
+        Dropped = AMBIT_WARNING_DROPPED,
         /// <summary>A NaN, a negative radius or another bad argument.</summary>
         Argument = AMBIT_ERROR_ARGUMENT,
         /// <summary>An entity is dead or never existed.</summary>

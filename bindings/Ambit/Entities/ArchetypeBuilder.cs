@@ -110,8 +110,20 @@ namespace Ambit
 
         /// <summary>The spatial field is an axis-aligned box in a field of a component.</summary>
         public ArchetypeBuilder WithBox<T, TBox>(BoxLayout layout, FieldOf<T, TBox> box, Component<T> component = default, Format? format = null)
-            where T : unmanaged where TBox : unmanaged =>
-            WithField(new ambit_field_desc { shape = AMBIT_SHAPE_BOX, layout = (uint)layout }, component, box, Geometry.Box, format);
+            where T : unmanaged where TBox : unmanaged
+        {
+            (Format found, int second) = Numbers<TBox>.BoxOf(format, null);
+            return WithField(BoxField(layout, second), component, box, Geometry.Box, found);
+        }
+
+        /// <summary>The spatial field is an axis-aligned box in two fields of a component, the second after the first.</summary>
+        public ArchetypeBuilder WithBox<T, TVector>(BoxLayout layout, FieldOf<T, TVector> first, FieldOf<T, TVector> second,
+            Component<T> component = default, Format? format = null) where T : unmanaged where TVector : unmanaged
+        {
+            int offset = Batch.OffsetOf(second) - Batch.OffsetOf(first);
+            if (offset <= 0) throw new ArgumentException("The second vector must lie after the first.", nameof(second));
+            return WithField(BoxField(layout, offset), component, first, Geometry.Vector, format);
+        }
 
         /// <summary>Registers the archetype. One with a spatial field needs a grid first.</summary>
         public Archetype Register()
@@ -145,6 +157,9 @@ namespace Ambit
             world.Schema.AddArchetype(id, name, members, spatial.component);
             return new Archetype(id);
         }
+
+        static ambit_field_desc BoxField(BoxLayout layout, int second) =>
+            new() { shape = AMBIT_SHAPE_BOX, layout = Shapes.Layout(layout), flags = Shapes.Flags(layout), second_offset = (uint)second };
 
         uint Add<T>(Component<T> component) where T : unmanaged
         {

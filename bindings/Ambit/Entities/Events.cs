@@ -23,6 +23,12 @@ namespace Ambit
         SetEntered = (int)AMBIT_EVENT_SET_ENTERED,
         /// <summary>An entity left the set <see cref="EntityEvent.From"/>, perhaps by being despawned.</summary>
         SetLeft = (int)AMBIT_EVENT_SET_LEFT,
+        /// <summary>An entity went from one archetype to another. It gives no event for its partitions.</summary>
+        Converted = (int)AMBIT_EVENT_CONVERTED,
+        /// <summary>An entity gained the component or tag <see cref="EntityEvent.To"/>, perhaps by being converted.</summary>
+        Added = (int)AMBIT_EVENT_ADDED,
+        /// <summary>An entity lost the component or tag <see cref="EntityEvent.From"/>, but not by being despawned.</summary>
+        Removed = (int)AMBIT_EVENT_REMOVED,
     }
 
     /// <summary>Something that a commit or a resolve reports about one entity.</summary>

@@ -194,21 +194,21 @@ namespace Ambit
                     partitions = (uint*)tags,
                     partition_count = (uint)partitions.Count,
                 };
-                Append(ref desc, ref first, a);
-                Append(ref desc, ref second, b);
-                Append(ref desc, ref third, c);
-                Append(ref desc, ref fourth, d);
+                Append(columns, ref desc.column_count, ref first, a);
+                Append(columns, ref desc.column_count, ref second, b);
+                Append(columns, ref desc.column_count, ref third, c);
+                Append(columns, ref desc.column_count, ref fourth, d);
                 call.Check(spawn.IsReserved
                     ? ambit_entity_spawn_reserved(call.World, &desc, (ulong*)spawn.Entities, (uint)count)
                     : ambit_entity_spawn(call.World, &desc, (ulong*)spawn.Entities, (uint)count));
             }
         }
 
-        void Append(ref ambit_spawn_desc desc, ref Column column, byte* values)
+        void Append(ambit_column* columns, ref uint count, ref Column column, byte* values)
         {
             if (column.Type == null) return;
             uint id = World.Schema.Checked(column.Component, column.Type, column.Size);
-            desc.columns[desc.column_count++] = new ambit_column { component = id, stride = column.Stride, values = values };
+            columns[count++] = new ambit_column { component = id, stride = column.Stride, values = values };
         }
 
         private protected readonly struct SpawnRequest

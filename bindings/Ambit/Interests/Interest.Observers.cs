@@ -59,8 +59,8 @@ namespace Ambit
             SetViewpoints(observers, Batch.Of(points), viewpoint, realm);
 
         /// <summary>
-        /// Makes one viewpoint of each observer follow a positioned entity, also across realms. If the entity dies,
-        /// the viewpoint stays where it last was.
+        /// Makes one viewpoint of each observer follow a positioned entity, also across realms. If the entity dies
+        /// or loses its position, the viewpoint stays where it last was.
         /// </summary>
         public Status Follow(Batch<ulong> observers, Batch<Entity> entities, int viewpoint = 0, Span<bool> skipped = default)
         {
@@ -109,8 +109,8 @@ namespace Ambit
         /// Adds or moves triggers. A trigger holds what a radius query would find, with no rule and no hysteresis.
         /// It is read and forgotten like an observer, and cannot share an id with one.
         /// </summary>
-        public void SetTriggerSpheres<T>(Batch<ulong> triggers, Batch<T> centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default)
-            where T : unmanaged
+        public void SetTriggerSpheres<T>(Batch<ulong> triggers, Batch<T> centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default,
+            Axis ignoredAxis = Axis.None) where T : unmanaged
         {
             int count = triggers.Count;
             using Call call = world.Enter();
@@ -119,18 +119,19 @@ namespace Ambit
             fixed (Id* filterIds = Filter.IdsOf(filter))
             {
                 ambit_spheres spheres = Shapes.Spheres(Shapes.Points(count, centres, first, realm, realms), radius, radii);
+                spheres.ignored_axis = (uint)ignoredAxis;
                 ambit_filter passes = Filter.ToNative(filter, filterIds);
                 call.Check(ambit_trigger_set_spheres(call.World, Value, (ulong*)ids, &spheres, &passes));
             }
         }
 
-        /// <inheritdoc cref="SetTriggerSpheres{T}(Batch{ulong}, Batch{T}, Lengths, Filter, Batch{Realm})"/>
-        public void SetTriggerSpheres<T>(Batch<ulong> triggers, T[] centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default)
-            where T : unmanaged => SetTriggerSpheres(triggers, Batch.Of(centres), radius, filter, realm);
+        /// <inheritdoc cref="SetTriggerSpheres{T}(Batch{ulong}, Batch{T}, Lengths, Filter, Batch{Realm}, Axis)"/>
+        public void SetTriggerSpheres<T>(Batch<ulong> triggers, T[] centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default,
+            Axis ignoredAxis = Axis.None) where T : unmanaged => SetTriggerSpheres(triggers, Batch.Of(centres), radius, filter, realm, ignoredAxis);
 
         /// <summary>Adds or moves triggers that hold what a box query would find.</summary>
-        public void SetTriggerBoxes<T>(Batch<ulong> triggers, Batch<T> boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default)
-            where T : unmanaged
+        public void SetTriggerBoxes<T>(Batch<ulong> triggers, Batch<T> boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default,
+            Axis ignoredAxis = Axis.None) where T : unmanaged
         {
             int count = triggers.Count;
             using Call call = world.Enter();
@@ -138,14 +139,15 @@ namespace Ambit
             fixed (Id* filterIds = Filter.IdsOf(filter))
             {
                 ambit_boxes native = Shapes.Boxes(count, boxes, first, layout, realm, realms);
+                native.ignored_axis = (uint)ignoredAxis;
                 ambit_filter passes = Filter.ToNative(filter, filterIds);
                 call.Check(ambit_trigger_set_boxes(call.World, Value, (ulong*)ids, &native, &passes));
             }
         }
 
-        /// <inheritdoc cref="SetTriggerBoxes{T}(Batch{ulong}, Batch{T}, BoxLayout, Filter, Batch{Realm})"/>
-        public void SetTriggerBoxes<T>(Batch<ulong> triggers, T[] boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default)
-            where T : unmanaged => SetTriggerBoxes(triggers, Batch.Of(boxes), layout, filter, realm);
+        /// <inheritdoc cref="SetTriggerBoxes{T}(Batch{ulong}, Batch{T}, BoxLayout, Filter, Batch{Realm}, Axis)"/>
+        public void SetTriggerBoxes<T>(Batch<ulong> triggers, T[] boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default,
+            Axis ignoredAxis = Axis.None) where T : unmanaged => SetTriggerBoxes(triggers, Batch.Of(boxes), layout, filter, realm, ignoredAxis);
 
         void Set<T>(in Batch<ulong> observers, in Batch<T> values, string name, ObserverSetter set) where T : unmanaged
         {

@@ -33,7 +33,7 @@ namespace Ambit
         /// <summary>Entities that fail it are not seen (rule 4).</summary>
         public Filter? Filter { get; set; }
 
-        /// <summary>The axis that distance ignores. Triggers use all three.</summary>
+        /// <summary>The axis that distance ignores. Triggers have their own.</summary>
         public Axis IgnoredAxis { get; set; }
 
         /// <summary>What an observer without a viewpoint sees.</summary>

@@ -106,6 +106,7 @@ namespace Ambit
         internal ObserverInfo(ambit_observer_settings native)
         {
             (Teams, Realm) = (native.teams, new Realm(native.realm));
+            IgnoredAxis = (Axis)native.ignored_axis;
             Radius = (native.settings & AMBIT_SETTING_RADIUS) == 0 ? null : native.radius;
             Hysteresis = (native.settings & AMBIT_SETTING_HYSTERESIS) == 0 ? null : native.hysteresis;
             Viewpoints = new (int, Double3, Realm, Entity)[native.viewpoint_count];
@@ -144,6 +145,9 @@ namespace Ambit
 
         /// <summary>The volume of a trigger that is a box.</summary>
         public (Double3 Min, Double3 Max)? Box { get; }
+
+        /// <summary>The axis that a trigger that is a sphere ignores.</summary>
+        public Axis IgnoredAxis { get; }
 
         /// <summary>The filter of a trigger.</summary>
         public Filter? Filter { get; }

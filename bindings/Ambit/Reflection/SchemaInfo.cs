@@ -1,4 +1,5 @@
 #nullable enable
+using System;
 using System.Linq;
 using Ambit.Native;
 using static Ambit.Native.NativeMethods;
@@ -103,7 +104,10 @@ namespace Ambit
         public Mobility Mobility => (Mobility)native.mode;
 
         /// <summary>For a box, what its two vectors mean.</summary>
-        public BoxLayout Layout => (BoxLayout)native.layout;
+        public BoxLayout Layout => (BoxLayout)native.layout | ((native.flags & AMBIT_BOX_ANY_ORDER) == 0 ? 0 : BoxLayout.AnyOrder);
+
+        /// <summary>For a box, the bytes from its first vector to its second.</summary>
+        public int SecondOffset => Shape == FieldShape.Box ? Math.Max((int)native.second_offset, Geometry.Vector.Size(Format)) : 0;
 
         /// <summary>For a sphere, the offset of its radius in the component.</summary>
         public int RadiusOffset => (int)native.radius_offset;

@@ -40,7 +40,7 @@ namespace Ambit
         /// <summary>How much further away a cell keeps a viewpoint's claim.</summary>
         public double Hysteresis { get; }
 
-        /// <summary>The viewpoints, with 0 on the axes that are flat in their realms.</summary>
+        /// <summary>The viewpoints.</summary>
         public (Double3 Point, Realm Realm)[] Viewpoints { get; }
 
         /// <summary>The painted boxes.</summary>

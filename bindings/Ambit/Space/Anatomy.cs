@@ -2,10 +2,11 @@
 using System;
 using System.Reflection;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 
 namespace Ambit
 {
-    /// <summary>Finds out whether a struct is all floats or all doubles.</summary>
+    /// <summary>Finds out whether a struct is all floats or all doubles, and where its vectors are.</summary>
     static class Anatomy
     {
         /// <summary>The bytes in each number of a struct of <paramref name="size"/> bytes, or 0 if it holds anything else.</summary>
@@ -37,15 +38,29 @@ namespace Ambit
             _ => 0,
         };
 
+        /// <summary>The offset of the second vector in a struct that starts with one, or 0 if its fields do not tell.</summary>
+        public static int SecondVector(Type type, int size)
+        {
+            FieldInfo[] fields = FieldsOf(type);
+            if (fields.Length == 0 || fields[0].FieldType.IsPrimitive) return 0;
+            Type first = fields[0].FieldType;
+            if (fields.Length == 2 && fields[1].FieldType == first && size > 0) return size / 2;
+            if (Count(first, typeof(float)) + Count(first, typeof(double)) > 4) return SecondVector(first, 0);
+            FieldInfo? second = Array.Find(fields, field => field != fields[0] && field.FieldType == first);
+            return second == null || type.IsGenericType || type.IsAutoLayout ? 0 : (int)Marshal.OffsetOf(type, second.Name);
+        }
+
 #if NET
         [System.Diagnostics.CodeAnalysis.UnconditionalSuppressMessage(
             "Trimming", "IL2070", Justification = "Stripped fields give an error that says to register the type.")]
 #endif
+        static FieldInfo[] FieldsOf(Type type) => type.GetFields(BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic);
+
         static int Count(Type type, Type number)
         {
             if (type.IsPrimitive || !type.IsValueType) return type == number ? 1 : 0;
             int count = 0;
-            foreach (FieldInfo field in type.GetFields(BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic))
+            foreach (FieldInfo field in FieldsOf(type))
                 count += Count(field.FieldType, number) * (field.GetCustomAttribute<FixedBufferAttribute>()?.Length ?? 1);
             return count;
         }

@@ -24,7 +24,7 @@ namespace Ambit
     {
         static readonly Filter All = new();
 
-        // The ids that an entity must have, then those that it must not.
+        // AllOf, NoneOf and AnyOf.
         readonly Id[] ids = Array.Empty<Id>();
         readonly ambit_filter native = new() { struct_size = (uint)sizeof(ambit_filter) };
 
@@ -37,7 +37,10 @@ namespace Ambit
         public ReadOnlySpan<Id> AllOf => ids.AsSpan(0, (int)native.all_of_count);
 
         /// <summary>The ids that an entity must not have.</summary>
-        public ReadOnlySpan<Id> NoneOf => ids.AsSpan((int)native.all_of_count);
+        public ReadOnlySpan<Id> NoneOf => ids.AsSpan((int)native.all_of_count, (int)native.none_of_count);
+
+        /// <summary>The ids of which an entity must have one, unless there is none.</summary>
+        public ReadOnlySpan<Id> AnyOf => ids.AsSpan(ids.Length - (int)native.any_of_count);
 
         /// <summary>The category bits of which an archetype must have one, or 0.</summary>
         public ulong AnyCategory => native.any_category;
@@ -61,8 +64,17 @@ namespace Ambit
         public Filter Without(params Id[] ids)
         {
             ambit_filter next = native;
-            Id[] joined = this.ids.Concat(ids).ToArray();
+            Id[] joined = this.ids.SkipLast(AnyOf.Length).Concat(ids).Concat(AnyOf.ToArray()).ToArray();
             next.none_of_count += (uint)ids.Length;
+            return new Filter(joined, next);
+        }
+
+        /// <summary>Passes only entities with any of these components, tags, partitions, sets and archetypes, or of those given before.</summary>
+        public Filter WithAny(params Id[] ids)
+        {
+            ambit_filter next = native;
+            Id[] joined = this.ids.Concat(ids).ToArray();
+            next.any_of_count += (uint)ids.Length;
             return new Filter(joined, next);
         }
 
@@ -91,7 +103,9 @@ namespace Ambit
         }
 
         internal static Filter From(ambit_filter* filter) => filter == null ? All
-            : new(Described.Copy<Id>(filter->all_of, filter->all_of_count).Concat(Described.Copy<Id>(filter->none_of, filter->none_of_count)).ToArray(), *filter);
+            : new(Described.Copy<Id>(filter->all_of, filter->all_of_count)
+                .Concat(Described.Copy<Id>(filter->none_of, filter->none_of_count))
+                .Concat(Described.Copy<Id>(filter->any_of, filter->any_of_count)).ToArray(), *filter);
 
         internal static Id[] IdsOf(Filter? filter) => (filter ?? All).ids;
 
@@ -100,7 +114,33 @@ namespace Ambit
             ambit_filter filled = (filter ?? All).native;
             filled.all_of = (uint*)pinned;
             filled.none_of = (uint*)pinned + filled.all_of_count;
+            filled.any_of = filled.none_of + filled.none_of_count;
             return filled;
+        }
+
+        /// <summary>The bytes that <see cref="LayOut"/> fills.</summary>
+        internal static int BytesFor(ReadOnlySpan<Filter?> filters)
+        {
+            int bytes = 0;
+            foreach (Filter? filter in filters) bytes = checked(bytes + sizeof(ambit_filter) + sizeof(void*) + IdsOf(filter).Length * sizeof(Id));
+            return bytes;
+        }
+
+        /// <summary>Copies filters into pinned memory, and returns the pointers to them.</summary>
+        internal static ambit_filter** LayOut(ReadOnlySpan<Filter?> filters, byte* first, int bytes)
+        {
+            var natives = (ambit_filter*)first;
+            var pointers = (ambit_filter**)(natives + filters.Length);
+            var ids = (Id*)(pointers + filters.Length);
+            for (int i = 0; i < filters.Length; i++)
+            {
+                Filter? filter = filters[i];
+                IdsOf(filter).CopyTo(new Span<Id>(ids, (int)((Id*)(first + bytes) - ids)));
+                natives[i] = ToNative(filter, ids);
+                pointers[i] = natives + i;
+                ids += IdsOf(filter).Length;
+            }
+            return pointers;
         }
     }
 }

@@ -18,6 +18,7 @@ namespace Ambit
     }
 
     /// <summary>What the two vectors of a box mean.</summary>
+    [Flags]
     public enum BoxLayout
     {
         /// <summary>The least corner, then the greatest.</summary>
@@ -26,6 +27,8 @@ namespace Ambit
         CentreHalf = (int)AMBIT_LAYOUT_CENTRE_HALF,
         /// <summary>The least corner, then the size, like Godot's <c>Aabb</c>.</summary>
         MinSize = (int)AMBIT_LAYOUT_MIN_SIZE,
+        /// <summary>Beside one of the others: sizes may be negative and corners swapped, as from a drag selection.</summary>
+        AnyOrder = 1 << 16,
     }
 
     /// <summary>What a value is meant to be, and so how many numbers it holds in 2D and in 3D.</summary>
@@ -72,6 +75,28 @@ namespace Ambit
             if (Floats == geometry.Flat) return Format.Float2;
             if (Doubles == geometry.Flat) return Format.Double2;
             throw Unknown(geometry);
+        }
+
+        /// <summary>The format of a box, and the bytes from its first vector to its second.</summary>
+        public static (Format Format, int Second) BoxOf(Format? stated, int? second)
+        {
+            int told = second ?? Box.Second;
+            bool isTwoOfFour = Floats + Doubles == 8 && told == sizeof(T) / 2;
+            Format format = FormatOf(Geometry.Box, stated ?? (!isTwoOfFour ? null : Floats > 0 ? Format.Float3 : Format.Double3));
+            int vector = Geometry.Vector.Size(format);
+            if (told < 0 || told > sizeof(T) - vector || second < vector)
+                throw new ArgumentException($"{typeof(T)} has no second {format} vector at byte {told}.");
+            if (told == 0 && 3 * sizeof(T) == 8 * vector)
+            {
+                throw new ArgumentException($"{typeof(T)} has the size of two padded vectors, and its fields do not say where the second starts. "
+                    + "State that: with As(format, secondOffset) for a batch, or by picking both vectors in WithBox.");
+            }
+            return (format, Math.Max(told, vector));
+        }
+
+        static class Box
+        {
+            public static readonly int Second = Anatomy.SecondVector(typeof(T), sizeof(T));
         }
 
         static bool Fits(Geometry geometry, Format format) =>

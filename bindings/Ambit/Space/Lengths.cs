@@ -4,7 +4,7 @@ using System;
 namespace Ambit
 {
     /// <summary>
-    /// Radii or lengths in world units: one number for the whole batch, or one each in the precision of
+    /// Radii, lengths, angles or fractions: one number for the whole batch, or one each in the precision of
     /// the batch's coordinates. A number, an array, a span or a <see cref="Batch{T}"/> converts to it.
     /// </summary>
     public readonly ref struct Lengths
@@ -20,6 +20,8 @@ namespace Ambit
         }
 
         internal double One { get; }
+
+        internal bool IsAbsent => One == 0 && each.IsAbsent;
 
         internal uint Stride => each.Stride;
 

@@ -22,6 +22,8 @@ namespace Ambit
         public ulong Tick;
         public double Range;
         public ambit_filter* Filter;
+        /// <summary>Where a query's shapes point to its options.</summary>
+        public ambit_query_options** Options;
         public ulong* Ignore;
         public byte* Skipped;
 

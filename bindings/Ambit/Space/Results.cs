@@ -32,6 +32,7 @@ namespace Ambit
         ulong[] userIds = Array.Empty<ulong>();
         double[] distances = Array.Empty<double>(), squares = Array.Empty<double>();
         int[] starts = new int[1], counts = new int[1];
+        readonly HitColumns columns = new();
 
         /// <summary>Makes a buffer with room for <paramref name="capacity"/> entities in all its lists together.</summary>
         public Results(Report report = Report.Entities, int capacity = 256)
@@ -77,6 +78,28 @@ namespace Ambit
         /// <summary>The squared distances in one list.</summary>
         public ReadOnlySpan<double> SquaredDistances(int list) => Slice(squares, list, Report.SquaredDistances);
 
+        /// <summary>
+        /// From now on, also receives a component of each entity: its latest value, or for a query of the past and a
+        /// versioned component, its value then. Returns this buffer, emptied.
+        /// </summary>
+        public Results With<T>(Component<T> component) where T : unmanaged
+        {
+            (ListCount, Total) = (0, 0);
+            columns.Add(component);
+            return this;
+        }
+
+        /// <summary>The values in all lists, in the order of <see cref="AllEntities"/>.</summary>
+        public ReadOnlySpan<T> AllValues<T>(Component<T> component) where T : unmanaged => columns.Values(component).Slice(0, (int)Total);
+
+        /// <summary>The values in one list. They are zeros where <see cref="Missing"/> says so.</summary>
+        public ReadOnlySpan<T> Values<T>(Component<T> component, int list) where T : unmanaged =>
+            columns.Values(component).Slice(StartOf(list), counts[list]);
+
+        /// <summary>Whether each entity in one list is dead, or lacks a component.</summary>
+        public ReadOnlySpan<bool> Missing<T>(Component<T> component, int list) where T : unmanaged =>
+            columns.Missing(component).Slice(StartOf(list), counts[list]);
+
         /// <summary>Makes a request, and makes it again with more room if its lists did not fit.</summary>
         internal static Status Fill(Results results, in Call call, int lists, in ListRequest request)
         {
@@ -98,11 +121,15 @@ namespace Ambit
             // The capacity comes from the very arrays that are pinned, so even a buffer that is wrongly
             // shared between threads is never overrun.
             int capacity = int.MaxValue;
+            HitColumns.Layout layout = columns.Take();
+            ambit_hit_column* described = stackalloc ambit_hit_column[layout.Count];
+            fixed (byte* values = layout.Bytes)
             fixed (Entity* handles = Room(entities, ref capacity))
             fixed (ulong* ids = Room(userIds, ref capacity))
             fixed (double* plain = Room(distances, ref capacity), squared = Room(squares, ref capacity))
             fixed (int* firsts = starts.AsSpan(0, lists), lengths = counts.AsSpan(0, lists))
             {
+                layout.Describe(call, values, described, ref capacity);
                 var native = new ambit_results
                 {
                     struct_size = (uint)sizeof(ambit_results),
@@ -113,6 +140,8 @@ namespace Ambit
                     squared_distances = squared,
                     starts = (uint*)firsts,
                     counts = (uint*)lengths,
+                    column_count = (uint)layout.Count,
+                    columns = described,
                 };
                 int status = request.Send(call.World, &native);
                 total = native.total;
@@ -120,7 +149,7 @@ namespace Ambit
             }
         }
 
-        static T[] Room<T>(T[] buffer, ref int capacity)
+        internal static T[] Room<T>(T[] buffer, ref int capacity)
         {
             if (buffer.Length > 0) capacity = Math.Min(capacity, buffer.Length);
             return buffer;
@@ -132,11 +161,12 @@ namespace Ambit
             if ((Report & Report.UserIds) != 0) Batch.Reserve(ref userIds, capacity);
             if ((Report & Report.Distances) != 0) Batch.Reserve(ref distances, capacity);
             if ((Report & Report.SquaredDistances) != 0) Batch.Reserve(ref squares, capacity);
+            columns.Reserve(capacity);
         }
 
         ReadOnlySpan<T> Slice<T>(T[] buffer, int list, Report needed) => new(Held(buffer, needed), StartOf(list), counts[list]);
 
-        static T[] Held<T>(T[] buffer, Report needed) => buffer.Length > 0 ? buffer : throw NotReported(needed);
+        internal static T[] Held<T>(T[] buffer, Report needed) => buffer.Length > 0 ? buffer : throw NotReported(needed);
 
         static InvalidOperationException NotReported(Report needed) =>
             new($"These results do not hold {needed}. Add Report.{needed} to the flags of their constructor.");

@@ -33,16 +33,26 @@ namespace Ambit
         };
 
         public static ambit_boxes Boxes<T>(int count, in Batch<T> boxes, byte* first, BoxLayout layout, in Batch<Realm> realm, byte* realms)
-            where T : unmanaged => new()
+            where T : unmanaged
+        {
+            (Format format, int second) = boxes.Box;
+            return new()
             {
                 struct_size = (uint)sizeof(ambit_boxes),
                 count = (uint)count,
-                format = (uint)boxes.FormatOf(Geometry.Box),
-                layout = (uint)layout,
+                format = (uint)format,
+                layout = Layout(layout),
+                flags = Flags(layout),
                 boxes = first,
                 box_stride = boxes.Stride,
+                second_offset = (uint)second,
                 realms = (uint*)realms,
                 realm_stride = realm.Stride,
             };
+        }
+
+        public static uint Layout(BoxLayout layout) => (uint)(layout & ~BoxLayout.AnyOrder);
+
+        public static uint Flags(BoxLayout layout) => (layout & BoxLayout.AnyOrder) == 0 ? 0 : NativeMethods.AMBIT_BOX_ANY_ORDER;
     }
 }

@@ -35,43 +35,48 @@ namespace Ambit
         /// <param name="filter">Which entities to consider; null for all.</param>
         /// <param name="realm">One for all, or one each; realm 0 if left out.</param>
         /// <param name="ignore">An entity for each query to leave out, or <see cref="Entity.None"/>.</param>
+        /// <param name="options">Cones, an earlier tick, a filter each and more.</param>
         public void QueryRadius<T>(Batch<T> centres, Lengths radius, Results results,
-            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default) where T : unmanaged
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, in QueryOptions options = default) where T : unmanaged
         {
             int count = centres.Count;
             fixed (byte* first = &centres.Start, realms = &realm.Optional(count, nameof(realm)))
             fixed (byte* radii = &radius.Each(count, centres.FormatOf(Geometry.Vector), nameof(radius)))
             {
                 ambit_spheres spheres = Shapes.Spheres(Shapes.Points(count, centres, first, realm, realms), radius, radii);
+                spheres.ignored_axis = (uint)options.IgnoredAxis;
+                var request = new ListRequest { Kind = ListKind.Radius, Input = &spheres, Options = &spheres.options };
                 using Call call = Enter();
-                Query(call, new ListRequest { Kind = ListKind.Radius, Input = &spheres }, count, results, filter, ignore);
+                Query(call, request, (count, (Format)spheres.format), results, filter, ignore, options);
             }
         }
 
-        /// <inheritdoc cref="QueryRadius{T}(Batch{T}, Lengths, Results, Filter, Batch{Realm}, Batch{Entity})"/>
+        /// <inheritdoc cref="QueryRadius{T}(Batch{T}, Lengths, Results, Filter, Batch{Realm}, Batch{Entity}, in QueryOptions)"/>
         public void QueryRadius<T>(T[] centres, Lengths radius, Results results,
-            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default) where T : unmanaged =>
-            QueryRadius(Batch.Of(centres), radius, results, filter, realm, ignore);
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, in QueryOptions options = default) where T : unmanaged =>
+            QueryRadius(Batch.Of(centres), radius, results, filter, realm, ignore, options);
 
         /// <summary>
         /// Finds, for each box, the shapes that overlap it, in no stated order. A box is any struct of two
         /// vectors. The other arguments are those of <c>QueryRadius</c>.
         /// </summary>
         public void QueryBox<T>(Batch<T> boxes, BoxLayout layout, Results results,
-            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default) where T : unmanaged
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, in QueryOptions options = default) where T : unmanaged
         {
             fixed (byte* first = &boxes.Start, realms = &realm.Optional(boxes.Count, nameof(realm)))
             {
                 ambit_boxes native = Shapes.Boxes(boxes.Count, boxes, first, layout, realm, realms);
+                native.ignored_axis = (uint)options.IgnoredAxis;
+                var request = new ListRequest { Kind = ListKind.Box, Input = &native, Options = &native.options };
                 using Call call = Enter();
-                Query(call, new ListRequest { Kind = ListKind.Box, Input = &native }, boxes.Count, results, filter, ignore);
+                Query(call, request, (boxes.Count, (Format)native.format), results, filter, ignore, options);
             }
         }
 
-        /// <inheritdoc cref="QueryBox{T}(Batch{T}, BoxLayout, Results, Filter, Batch{Realm}, Batch{Entity})"/>
+        /// <inheritdoc cref="QueryBox{T}(Batch{T}, BoxLayout, Results, Filter, Batch{Realm}, Batch{Entity}, in QueryOptions)"/>
         public void QueryBox<T>(T[] boxes, BoxLayout layout, Results results,
-            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default) where T : unmanaged =>
-            QueryBox(Batch.Of(boxes), layout, results, filter, realm, ignore);
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, in QueryOptions options = default) where T : unmanaged =>
+            QueryBox(Batch.Of(boxes), layout, results, filter, realm, ignore, options);
 
         /// <summary>
         /// Casts rays up to a length, which may be infinite. A direction may have any length but 0, and one
@@ -81,7 +86,7 @@ namespace Ambit
         /// </summary>
         public void QueryRay<T>(Batch<T> origins, Batch<T> directions, Lengths length, Results results,
             Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
-            RayMode mode = RayMode.First, Lengths radius = default) where T : unmanaged
+            RayMode mode = RayMode.First, Lengths radius = default, in QueryOptions options = default) where T : unmanaged
         {
             int count = origins.IsSingle ? directions.Count : origins.Count;
             Format format = origins.FormatOf(Geometry.Vector);
@@ -108,17 +113,20 @@ namespace Ambit
                     radius_stride = radius.Stride,
                     realms = (uint*)realms,
                     realm_stride = realm.Stride,
+                    ignored_axis = (uint)options.IgnoredAxis,
+                    flags = options.Exact ? AMBIT_RAYS_EXACT : 0,
                 };
+                var request = new ListRequest { Kind = ListKind.Ray, Input = &rays, Options = &rays.options, Number = (uint)mode };
                 using Call call = Enter();
-                Query(call, new ListRequest { Kind = ListKind.Ray, Input = &rays, Number = (uint)mode }, count, results, filter, ignore);
+                Query(call, request, (count, format), results, filter, ignore, options);
             }
         }
 
-        /// <inheritdoc cref="QueryRay{T}(Batch{T}, Batch{T}, Lengths, Results, Filter, Batch{Realm}, Batch{Entity}, RayMode, Lengths)"/>
+        /// <inheritdoc cref="QueryRay{T}(Batch{T}, Batch{T}, Lengths, Results, Filter, Batch{Realm}, Batch{Entity}, RayMode, Lengths, in QueryOptions)"/>
         public void QueryRay<T>(T[] origins, Batch<T> directions, Lengths length, Results results,
             Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
-            RayMode mode = RayMode.First, Lengths radius = default) where T : unmanaged =>
-            QueryRay(Batch.Of(origins), directions, length, results, filter, realm, ignore, mode, radius);
+            RayMode mode = RayMode.First, Lengths radius = default, in QueryOptions options = default) where T : unmanaged =>
+            QueryRay(Batch.Of(origins), directions, length, results, filter, realm, ignore, mode, radius, options);
 
         /// <summary>
         /// Finds, for each run of <paramref name="planesEach"/> planes, the shapes that are not wholly outside
@@ -126,10 +134,11 @@ namespace Ambit
         /// inside it if n . p + d >= 0. The other arguments are those of <c>QueryRadius</c>.
         /// </summary>
         public void QueryFrustum<T>(Batch<T> planes, int planesEach, Results results,
-            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default) where T : unmanaged
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, in QueryOptions options = default) where T : unmanaged
         {
             if (planesEach < 1 || planes.Count % planesEach != 0)
                 throw new ArgumentException($"{planes.Count} planes do not make whole frusta of {planesEach}.", nameof(planesEach));
+            if (options.IgnoredAxis != Axis.None) throw new ArgumentException("A frustum cannot ignore an axis.", nameof(options));
             int count = planes.Count / planesEach;
             Format format = ExactFormat(planes, Geometry.Plane);
             using Call call = Enter();
@@ -145,15 +154,17 @@ namespace Ambit
                     plane_count = (uint)planesEach,
                     realms = (uint*)realms,
                     realm_stride = realm.Stride,
+                    flags = options.Exact ? AMBIT_FRUSTA_EXACT : 0,
                 };
-                Query(call, new ListRequest { Kind = ListKind.Frustum, Input = &frusta }, count, results, filter, ignore);
+                var request = new ListRequest { Kind = ListKind.Frustum, Input = &frusta, Options = &frusta.options };
+                Query(call, request, (count, format), results, filter, ignore, options);
             }
         }
 
-        /// <inheritdoc cref="QueryFrustum{T}(Batch{T}, int, Results, Filter, Batch{Realm}, Batch{Entity})"/>
+        /// <inheritdoc cref="QueryFrustum{T}(Batch{T}, int, Results, Filter, Batch{Realm}, Batch{Entity}, in QueryOptions)"/>
         public void QueryFrustum<T>(T[] planes, int planesEach, Results results,
-            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default) where T : unmanaged =>
-            QueryFrustum(Batch.Of(planes), planesEach, results, filter, realm, ignore);
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, in QueryOptions options = default) where T : unmanaged =>
+            QueryFrustum(Batch.Of(planes), planesEach, results, filter, realm, ignore, options);
 
         /// <summary>
         /// Finds, for each point, the <paramref name="k"/> nearest shapes within <paramref name="range"/>, nearest
@@ -161,22 +172,23 @@ namespace Ambit
         /// </summary>
         public void QueryNearest<T>(Batch<T> points, int k, Results results,
             Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
-            double range = double.PositiveInfinity) where T : unmanaged
+            double range = double.PositiveInfinity, in QueryOptions options = default) where T : unmanaged
         {
             fixed (byte* first = &points.Start, realms = &realm.Optional(points.Count, nameof(realm)))
             {
                 ambit_points native = Shapes.Points(points.Count, points, first, realm, realms);
-                var request = new ListRequest { Kind = ListKind.Nearest, Input = &native, Number = Unsigned(k, nameof(k)), Range = range };
+                native.ignored_axis = (uint)options.IgnoredAxis;
+                var request = new ListRequest { Kind = ListKind.Nearest, Input = &native, Options = &native.options, Number = Unsigned(k, nameof(k)), Range = range };
                 using Call call = Enter();
-                Query(call, request, points.Count, results, filter, ignore);
+                Query(call, request, (points.Count, (Format)native.format), results, filter, ignore, options);
             }
         }
 
-        /// <inheritdoc cref="QueryNearest{T}(Batch{T}, int, Results, Filter, Batch{Realm}, Batch{Entity}, double)"/>
+        /// <inheritdoc cref="QueryNearest{T}(Batch{T}, int, Results, Filter, Batch{Realm}, Batch{Entity}, double, in QueryOptions)"/>
         public void QueryNearest<T>(T[] points, int k, Results results,
             Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
-            double range = double.PositiveInfinity) where T : unmanaged =>
-            QueryNearest(Batch.Of(points), k, results, filter, realm, ignore, range);
+            double range = double.PositiveInfinity, in QueryOptions options = default) where T : unmanaged =>
+            QueryNearest(Batch.Of(points), k, results, filter, realm, ignore, range, options);
 
         /// <summary>
         /// Makes the six planes of a view-projection matrix: any struct of 16 numbers with the translation in
@@ -209,14 +221,49 @@ namespace Ambit
             throw new ArgumentException($"{typeof(T)} holds more than {geometry.Name}. Pick the field that holds it.");
         }
 
-        void Query(in Call call, ListRequest request, int count, Results results, Filter? filter, in Batch<Entity> ignore)
+        void Query(in Call call, ListRequest request, (int Count, Format Format) batch, Results results, Filter? filter,
+            in Batch<Entity> ignore, in QueryOptions options)
         {
             fixed (Id* ids = Filter.IdsOf(filter))
-            fixed (byte* ignored = &Packed(ignore, ignore.IsAbsent ? 0 : count, nameof(ignore)))
+            fixed (byte* ignored = &Packed(ignore, ignore.IsAbsent ? 0 : batch.Count, nameof(ignore)))
             {
                 ambit_filter native = Filter.ToNative(filter, ids);
                 request.Filter = filter == null ? null : &native;
                 request.Ignore = (ulong*)ignored;
+                if (options.IsPlain) Results.Fill(results, call, batch.Count, request);
+                else Query(call, request, batch.Count, batch.Format, results, options);
+            }
+        }
+
+        void Query(in Call call, in ListRequest request, int count, Format format, Results results, QueryOptions options)
+        {
+            int bytes = Filter.BytesFor(options.Filters);
+            Batch.Reserve(ref filterScratch, bytes);
+            fixed (byte* filters = filterScratch, indices = &options.FilterIndices.Optional(count, nameof(options.FilterIndices)))
+            fixed (byte* directions = &options.Cones.Directions(count, format), angles = &options.Cones.HalfAngle.Each(count, format, "halfAngle"))
+            fixed (byte* ticks = &options.Tick.Optional(count, nameof(options.Tick)), fractions = &options.Fraction.Each(count, format, nameof(options.Fraction)))
+            {
+                var native = new ambit_query_options
+                {
+                    struct_size = (uint)sizeof(ambit_query_options),
+                    flags = options.Flags,
+                    filter_count = (uint)options.Filters.Length,
+                    filters = Filter.LayOut(options.Filters, filters, bytes),
+                    filter_indices = (uint*)indices,
+                    filter_index_stride = options.FilterIndices.Stride,
+                    directions = directions,
+                    direction_stride = options.Cones.Stride,
+                    half_angle = options.Cones.HalfAngle.One,
+                    half_angles = angles,
+                    half_angle_stride = options.Cones.HalfAngle.Stride,
+                    ticks = (ulong*)ticks,
+                    tick_stride = options.Tick.Stride,
+                    fraction = options.Fraction.One,
+                    fractions = fractions,
+                    fraction_stride = options.Fraction.Stride,
+                    jump = options.Jump,
+                };
+                *request.Options = &native;
                 Results.Fill(results, call, count, request);
             }
         }

@@ -19,7 +19,7 @@ namespace Ambit
     {
         internal readonly WorldHandle Handle;
         readonly ambit_world* pointer;
-        byte[] entityScratch = Array.Empty<byte>(), otherScratch = Array.Empty<byte>();
+        byte[] entityScratch = Array.Empty<byte>(), otherScratch = Array.Empty<byte>(), filterScratch = Array.Empty<byte>();
         int inCall;
 
         private protected Stage(WorldHandle handle)
@@ -106,6 +106,8 @@ namespace Ambit
     {
         public readonly ambit_world* World;
         readonly Stage stage;
+
+        public Schema Schema => stage.World.Schema;
 
         public Call(Stage stage, ambit_world* world)
         {

@@ -83,7 +83,8 @@ namespace Ambit
         /// </summary>
         /// <returns>
         /// <see cref="Status.InvalidShape"/> if a shape written in place is invalid: see
-        /// <see cref="Stage.Message"/> and <see cref="Stage.ListInvalid"/>.
+        /// <see cref="Stage.Message"/> and <see cref="Stage.ListInvalid"/>. <see cref="Status.Dropped"/> if a request
+        /// could never be applied.
         /// </returns>
         /// <exception cref="InvalidOperationException">A loop over chunks or commit events is running.</exception>
         public Status Commit() => Commit(null);
@@ -130,6 +131,17 @@ namespace Ambit
             uint realm;
             call.Check(ambit_realm_create(call.World, &desc, &realm));
             return new Realm(realm);
+        }
+
+        /// <summary>
+        /// Gives a realm new bounds and a new cell size. All that is in it or names it stays. The next commit sorts the
+        /// entities into the new cells.
+        /// </summary>
+        public void Regrid(Grid grid, Realm realm = default)
+        {
+            ambit_grid_desc desc = grid.ToNative();
+            using Call call = Enter();
+            call.Check(ambit_realm_regrid(call.World, realm.Value, &desc));
         }
 
         /// <summary>Asks the next commit to destroy a realm, and to despawn what is in it after that commit's moves.</summary>

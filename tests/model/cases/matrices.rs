@@ -72,3 +72,29 @@ fn a_matrix_that_is_no_projection_is_refused() {
     }
     assert_fails(host.planes_of(good, FLOAT3, 0), AMBIT_ERROR_ARGUMENT, &["depth"]);
 }
+
+#[test]
+fn a_far_plane_that_is_rounding_noise_is_dropped() {
+    let scene = Scene::of_points(GRID);
+    let (near, far) = (0.01f32, 2000.0);
+    for (depth, least) in [(AMBIT_DEPTH_MINUS_ONE_TO_ONE, -1.0), (AMBIT_DEPTH_ZERO_TO_ONE, 0.0)] {
+        for (eye, heading) in (0..360).flat_map(|heading| [(800_000.0, heading), (0.0, heading)]) {
+            let (sine, cosine) = (heading as f32).to_radians().sin_cos();
+            let row = |[x, y, z]: [f32; 3]| [x, y, z, -(x * eye + y * 10.0)];
+            let (w, slope) = (row([sine, 0.0, -cosine]), (far - least * near) / (far - near));
+            let mut z = w.map(|number| number * slope);
+            z[3] += (least - slope) * near;
+            let rows = [row([cosine, 0.0, sine]), row([0.0, 1.0, 0.0]), z, w];
+            let matrix = std::array::from_fn(|at| rows[at % 4][at / 4].into());
+            let planes = scene.host.planes_of(matrix, FLOAT3, depth).unwrap();
+            let holds = |ahead: f32| {
+                let point = [eye + sine * ahead, 10.0, -cosine * ahead].map(f64::from);
+                planes
+                    .iter()
+                    .all(|plane| (0..3).map(|k| plane[k] * point[k]).sum::<f64>() + plane[3] >= 0.0)
+            };
+            assert!(holds(30.0) && holds(1500.0) && !holds(-30.0), "{eye} {heading}");
+            assert!(eye > 0.0 || !holds(2500.0), "a sound far plane was dropped at {heading}");
+        }
+    }
+}

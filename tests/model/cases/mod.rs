@@ -1,12 +1,16 @@
 //! Small inputs that spatial and interest code is known to get wrong, each with its right answer.
 
+mod answers;
 mod budget;
 mod bulk;
+mod changes;
 mod costs;
 mod crowds;
 mod dispatch;
 mod entities;
 mod interest;
 mod matrices;
+mod pairs;
+mod past;
 mod queries;
 mod telemetry;

@@ -122,9 +122,7 @@ impl World {
         for query in &batch.queries {
             let can_ignore = query.ignore == 0
                 || self.entities.contains_key(&query.ignore)
-                || options.may_ignore_the_dead
-                    && self.handles.contains(&query.ignore)
-                    && !self.reserved.contains_key(&query.ignore);
+                || options.may_ignore_the_dead && self.handles.contains(&query.ignore);
             verdict.require(can_ignore, AMBIT_ERROR_ENTITY);
             verdict.require(batch.is_valid(&batch.level(query)), AMBIT_ERROR_ARGUMENT);
             verdict.require(self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);

@@ -1,0 +1,76 @@
+//! Lagging shots.
+
+use ambit::*;
+
+use crate::host::Machine;
+use crate::scene::*;
+use crate::terms::*;
+
+/// Balls of radius 1, with 4 ticks of history.
+fn arena() -> Scene {
+    let mut scene = Scene::new(Machine::default(), GRID, Scene::POINT, 0.0);
+    scene.history = 4;
+    scene.switch_to("Target", Field { form: Form::FixedSphere(1.0), ..Scene::POINT }, 1.0);
+    scene
+}
+
+fn shot(scene: &Scene, x: f64, tick: u64, fraction: f64) -> Batch {
+    let query = Query { tick, fraction, ..ray([x, -10.0, 0.0], [0.0, 1.0, 0.0]) };
+    let mut batch = scene.batch(Kind::Ray(AMBIT_RAY_FIRST), &[query]);
+    batch.options.past = Some(20.0);
+    batch
+}
+
+fn shoot(scene: &Scene, x: f64, tick: u64, fraction: f64) -> Vec<u64> {
+    entities(&scene.host.query(&shot(scene, x, tick, fraction)).unwrap()[0])
+}
+
+#[test]
+fn a_shot_hits_one_who_has_since_died_or_teleported_and_none_who_came_later() {
+    let scene = arena();
+    let targets = scene.add(&[x(0.0), x(100.0), x(200.0)]);
+    scene.host.commit(Some(1)).unwrap();
+    scene.request(Request::Despawn, targets[0]);
+    scene.write(targets[1], x(500.0));
+    scene.write(targets[2], x(210.0));
+    let late = scene.add_one(x(300.0));
+    scene.host.commit(Some(2)).unwrap();
+
+    let hits = scene.host.query(&shot(&scene, 0.0, 1, 0.5)).unwrap();
+    assert_eq!(hits, [[Hit { entity: targets[0], user_id: 1000, distance: 9.0 }]]);
+    assert_eq!(
+        [shoot(&scene, 100.0, 1, 0.5), shoot(&scene, 205.0, 1, 0.5)],
+        [[targets[1]], [targets[2]]]
+    );
+    assert_eq!(
+        [shoot(&scene, 200.0, 1, 0.5), shoot(&scene, 300.0, 1, 0.5), shoot(&scene, 0.0, 2, 0.0)],
+        [[]; 3]
+    );
+    assert_eq!(shoot(&scene, 300.0, 2, 0.5), [late]);
+}
+
+#[test]
+fn a_wall_without_history_stops_a_shot_where_it_is_now() {
+    let mut scene = arena();
+    let target = scene.add_one(ORIGIN);
+    scene.host.commit(Some(1)).unwrap();
+    assert_eq!(shoot(&scene, 0.0, 1, 0.0), [target]);
+    scene.history = 0;
+    scene.switch_to("Wall", Field { form: Form::Box(AMBIT_LAYOUT_MIN_MAX), ..Scene::POINT }, 2.0);
+    let wall = scene.add_one([0.0, -5.0, 0.0]);
+    assert_eq!(shoot(&scene, 0.0, 1, 0.0), [wall]);
+}
+
+#[test]
+fn a_tick_outside_the_history_is_refused_with_the_ticks_that_are_kept() {
+    let scene = arena();
+    scene.add_one(ORIGIN);
+    (10..20).for_each(|tick| _ = scene.host.commit(Some(tick)).unwrap());
+    for tick in [15, 20] {
+        assert_fails(
+            scene.host.query(&shot(&scene, 0.0, tick, 0.0)),
+            AMBIT_ERROR_HISTORY,
+            &["Target", "16", "19"],
+        );
+    }
+}
