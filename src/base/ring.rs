@@ -10,6 +10,7 @@ use super::editions::Tracked;
 use super::error::Fallible;
 use super::memory::Memory;
 use super::mirror::Mirror;
+use super::prefetch;
 
 /// So many bytes can be read past any item.
 pub const SLACK: usize = 256;
@@ -97,6 +98,8 @@ impl<T: Copy + Default> Ring<T> {
         let (tail, Span { position, wrap, .. }) = (self.position(self.span.end), self.span);
         assert!(wrap == UNWRAPPED || tail + count <= position, "room was not reserved");
         self.span.end += count as u64;
+        // A large ring has left the cache by the time it comes round.
+        prefetch::run(self.items.as_ptr().wrapping_add(tail + count), count * size_of::<T>());
         self.items.range_mut(tail..tail + count)
     }
 

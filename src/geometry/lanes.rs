@@ -486,8 +486,28 @@ impl<'a> Lanes<'a> {
         }
     }
 
+    /// The shapes from a slot on.
     #[inline(always)]
     pub(super) fn load<S: Simd, T: Real, const SHAPE: u8>(
+        &self,
+        simd: S,
+        at: usize,
+    ) -> Shapes<Vector<S, T>> {
+        self.read::<S, T, SHAPE, false>(simd, at)
+    }
+
+    /// One shape, in every lane.
+    #[inline(always)]
+    pub(super) fn splat<S: Simd, T: Real, const SHAPE: u8>(
+        &self,
+        simd: S,
+        at: usize,
+    ) -> Shapes<Vector<S, T>> {
+        self.read::<S, T, SHAPE, true>(simd, at)
+    }
+
+    #[inline(always)]
+    fn read<S: Simd, T: Real, const SHAPE: u8, const IS_ONE: bool>(
         &self,
         simd: S,
         at: usize,
@@ -497,7 +517,9 @@ impl<'a> Lanes<'a> {
                 let first = self.address::<T>($index, at);
                 // SAFETY: the callers match `T` and `SHAPE` to the kind, and stay within
                 // `OVERREAD` of the end of the arrays.
-                unsafe { load(simd, first) }
+                unsafe {
+                    if IS_ONE { Vector::<S, T>::splat(simd, *first) } else { load(simd, first) }
+                }
             }};
         }
         let lo = axes!(|axis| array!(axis));

@@ -1,5 +1,7 @@
 //! Shapes on their way from one tick to the next.
 
+use std::ops::{Add, Mul};
+
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::kernels::{dot, kernel};
@@ -80,6 +82,21 @@ kernel!(Blending<'_>, |this, simd, from, at| {
     0
 });
 
+/// As `Blending`, where every number takes the same share of its way.
+#[inline(always)]
+fn glide<T>([from, to]: [Lanes; 2], fraction: T, out: &mut [T])
+where
+    T: Real + bytemuck::Pod + Add<Output = T> + Mul<Output = T>,
+{
+    for (array, out) in out.chunks_exact_mut(from.len()).take(from.kind().arrays()).enumerate() {
+        let [from, to]: [&[T]; 2] =
+            [bytemuck::cast_slice(from.array(array)), bytemuck::cast_slice(to.array(array))];
+        out.iter_mut()
+            .zip(from.iter().zip(to))
+            .for_each(|(out, (&from, &to))| *out = from + (to - from) * fraction);
+    }
+}
+
 /// Room for shapes between two ticks.
 pub struct Blend([u64; 6 * SLOTS + OVERREAD / 8]);
 
@@ -88,19 +105,30 @@ impl Blend {
         Self([0; _])
     }
 
-    /// Shapes that are a fraction of their way along, but for those that travel further than `jump`.
+    /// Shapes that are a fraction of their way along, but for those that travel further than `jump`. None
+    /// travels further than `farthest`.
+    #[inline(always)]
     pub fn between(
         &mut self,
         level: Level,
         [from, to]: [Lanes; 2],
         fraction: f64,
-        jump: f64,
+        (jump, farthest): (f64, f64),
     ) -> Lanes<'_> {
         let (kind, len) = (from.kind(), from.len());
         assert!((kind, len) == (to.kind(), to.len()));
-        let out = LanesMut::packed(&mut self.0, len, kind);
-        let mut test = Blending { to, numbers: Both::new([fraction, jump.min(f64::MAX)]), out };
-        dispatch!(level, simd => from.scan(simd, &mut test));
+        let jump = jump.min(f64::MAX);
+        match farthest <= jump && !kind.is_box() {
+            true if kind.is_double() => {
+                glide([from, to], fraction, bytemuck::cast_slice_mut(&mut self.0))
+            }
+            true => glide([from, to], fraction as f32, bytemuck::cast_slice_mut(&mut self.0)),
+            false => {
+                let out = LanesMut::packed(&mut self.0, len, kind);
+                let mut test = Blending { to, numbers: Both::new([fraction, jump]), out };
+                dispatch!(level, simd => from.scan(simd, &mut test));
+            }
+        }
         Lanes::packed(&self.0, len, kind)
     }
 }

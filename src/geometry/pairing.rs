@@ -21,6 +21,11 @@ impl Closeness {
         Self { distance, ignored, radius: Radius::new(distance) }
     }
 
+    #[inline(always)]
+    pub(super) fn with_every_axis(&self) -> Self {
+        Self { ignored: None, ..*self }
+    }
+
     /// Overlaps the bounds of every shape that is close to one within a box.
     #[inline(always)]
     pub fn around(&self, bounds: &Aabb, radius: f64) -> Aabb {

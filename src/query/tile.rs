@@ -119,6 +119,10 @@ impl Tile {
         &self.bins[..self.binned]
     }
 
+    pub fn flatten_bins(&mut self, axis: usize) {
+        self.bins[..self.binned].iter_mut().for_each(|bins| bins.flatten(axis));
+    }
+
     /// The size of the largest bins.
     pub fn pitch(&self) -> f64 {
         self.bins().iter().map(|bins| bins.pitch).fold(0.0, f64::max)

@@ -102,7 +102,7 @@ impl Records {
 
     /// The location of a handle that is known to be alive or reserved.
     #[inline(always)]
-    pub(super) fn location(&self, entity: Entity) -> Location {
+    pub fn location(&self, entity: Entity) -> Location {
         self.records[entity.index()].location
     }
 

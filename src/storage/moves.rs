@@ -36,7 +36,7 @@ impl Storage {
     }
 
     /// Appends each entity to a cluster that has room. One that changes its archetype takes only its ids and
-    /// marks along, until `convert`.
+    /// marks along, until `inherit`.
     pub fn transfer_all(&mut self, moves: &[(Location, ClusterId)]) {
         for some in moves.chunks(SLOTS) {
             let runs = some.chunk_by(|a, b| a.1 == b.1);
@@ -86,32 +86,32 @@ impl Storage {
         self.shift(sources, first);
     }
 
-    /// Gives an entity that has just been transferred the values that it had, but for those that are `given`,
-    /// and its shape, unless there is a new one. Returns where it is.
+    /// Gives some entities that have just been transferred from one table to another the values that they had.
+    #[inline]
+    pub fn inherit(&mut self, schema: &Schema, moves: &[[Location; 2]]) {
+        let ends: ArrayVec<_, SLOTS> =
+            moves.iter().map(|ends| ends.map(|at| (&self[at.cluster()], at.slot()))).collect();
+        let tables @ [source, target] = ends[0].map(|(cluster, _)| &self.tables[cluster.table()]);
+        let shared =
+            schema.archetype(target.archetype).columns.iter().filter_map(|&(component, column)| {
+                Some([schema.component(component).column(source.archetype)?, column])
+            });
+        // SAFETY: these are the tables' own columns, and `&mut self` keeps all else away.
+        unsafe { Cluster::inherit(&ends, tables, shared) }
+    }
+
+    /// Follows `inherit`: gives an entity the values that are `given`, and its shape, unless there is a new one.
     #[inline]
     pub fn convert<'a>(
         &mut self,
         schema: &Schema,
-        from: Location,
-        given: impl Fn(ComponentId) -> Option<&'a [u8]>,
+        [from, to]: [Location; 2],
+        given: impl Iterator<Item = (ComponentId, &'a [u8])>,
         shape: Option<Solid>,
-    ) -> Location {
-        let to = self.records.location(self.entity_at(from));
-        let (source, target) = (&self[from.cluster()], &self[to.cluster()]);
-        let (table, archetype) =
-            (&self.tables[target.table()], schema.archetype(target.archetype()));
-        let shared = archetype.columns.iter().filter_map(|&(component, column)| {
-            Some((column, schema.component(component).column(source.archetype())?))
-        });
-        // SAFETY: these are the clusters' own tables and columns, and `&mut self` keeps all else away.
-        unsafe {
-            Cluster::inherit(
-                (target, table, to.slot()),
-                (source, &self.tables[source.table()], from.slot()),
-                shared,
-            )
-        };
-        let kept = (shape.is_none() && table.is_positioned()).then(|| source.solid(from.slot()));
+    ) {
+        let source = &self[from.cluster()];
+        let kept = (shape.is_none() && self[to.cluster()].is_positioned())
+            .then(|| source.solid(from.slot()));
         if source.state() == ClusterState::Live {
             *self.population(from.cluster()) -= 1;
             *self.population(to.cluster()) += 1;
@@ -122,8 +122,8 @@ impl Storage {
 
         let target = &mut self.clusters[to.cluster().index()];
         let table = &self.tables[target.table()];
-        for (id, value) in archetype.components.iter().filter_map(|&id| Some((id, given(id)?))) {
-            let values = target.values_mut(schema.component(id)).expect("the archetype has it");
+        for (id, value) in given {
+            let Some(values) = target.values_mut(schema.component(id)) else { continue };
             values[to.slot() * value.len()..][..value.len()].copy_from_slice(value);
         }
         if let Some(solid) = shape.or(kept) {
@@ -137,7 +137,6 @@ impl Storage {
                 self.unrecorded.insert(to);
             }
         }
-        to
     }
 
     /// Ends the dying entities and reservations.

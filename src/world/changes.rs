@@ -1,6 +1,8 @@
 //! Adding and removing components and tags, and converting: recording a request, and working out what the
 //! requests of one commit come to.
 
+use arrayvec::ArrayVec;
+
 use super::World;
 use super::entities::{Columns, check_shape};
 use super::plan::{Destination, Plan};
@@ -9,6 +11,7 @@ use crate::error::{At, Error, Fallible, OutOfMemory, Result};
 use crate::geometry::{Field, Solid};
 use crate::host::{Bytes, Input};
 use crate::index::Index;
+use crate::limits::SLOTS;
 use crate::memory::{Buffer, DenseMap, Memory};
 use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
@@ -164,6 +167,13 @@ impl Conversions {
         self.given.clear();
     }
 
+    /// All that an entity has been given, the latest first.
+    #[inline]
+    fn chain(&self, destination: &Destination) -> impl Iterator<Item = &Given> {
+        let at = |position: u32| self.given.get(position as usize);
+        std::iter::successors(at(destination.given), move |later| at(later.earlier))
+    }
+
     /// The value that an entity is to get for a component, if it does not keep its own.
     #[inline]
     pub fn value<'a>(
@@ -172,10 +182,10 @@ impl Conversions {
         destination: &Destination,
         id: ComponentId,
     ) -> Option<&'a [u8]> {
-        let at = |position: u32| self.given.get(position as usize);
-        let mut chain = std::iter::successors(at(destination.given), |later| at(later.earlier));
-        let (place, component) =
-            (chain.find(|given| given.component == id)?.place, schema.component(id));
+        let (place, component) = (
+            self.chain(destination).find(|given| given.component == id)?.place,
+            schema.component(id),
+        );
         Some(place.map_or(&component.default, |(stage, start)| {
             &stages[usize::from(stage)].requests.bytes[start..][..component.size()]
         }))
@@ -241,11 +251,15 @@ impl Plan {
         self.conversions.outcomes.clear();
         self.conversions.gained.clear();
         self.converted.cover(storage.clusters.len())?;
+        let mut last = None;
         for (row, &at) in entities.iter().enumerate() {
             let position = self.destination(storage, at)?;
             let (destination, conversions) = (self.moves.at_mut(position), &mut self.conversions);
-            let outcome =
-                conversions.outcome(schema, destination.archetype, change, &requests.ids)?;
+            let outcome = match last {
+                Some((from, outcome)) if from == destination.archetype => outcome,
+                _ => conversions.outcome(schema, destination.archetype, change, &requests.ids)?,
+            };
+            last = Some((destination.archetype, outcome));
             let (to, [first, end]) = match conversions.outcomes[outcome].1 {
                 (Ok(to), gained) => (to, gained),
                 (Err(problem), _) => {
@@ -341,20 +355,30 @@ impl Plan {
         storage: &mut Storage,
         histories: &mut Histories,
     ) {
-        let moves = if self.converted.is_empty() { &[] } else { &self.moves[..] };
-        for entry @ (at, destination) in moves.iter().filter(|(at, _)| self.converted.contains(*at))
-        {
-            let shape = self.new_shape(values, storage, entry).and_then(Result::ok);
-            let to = storage.convert(
-                values.0,
-                *at,
-                |id| self.conversions.value(values, destination, id),
-                shape,
-            );
-            let [was, is] =
-                [*at, to].map(|at| storage.tables[storage[at.cluster()].table()].tracing);
-            if was != is && storage.is_committed(*at) {
-                histories.note_recast(storage.entity_at(to), was.is_some());
+        for some in if self.converted.is_empty() { &[] } else { &self.moves[..] }.chunks(SLOTS) {
+            let entries = some.iter().filter(|(at, _)| self.converted.contains(*at));
+            let moves: ArrayVec<_, SLOTS> = entries
+                .clone()
+                .map(|&(at, _)| [at, storage.records.location(storage.entity_at(at))])
+                .collect();
+            let mut rest = &moves[..];
+            while let Some(first) = rest.first() {
+                let tables = |ends: &[Location; 2]| ends.map(|at| storage[at.cluster()].table());
+                let count = rest.iter().take_while(|ends| tables(ends) == tables(first)).count();
+                storage.inherit(values.0, rest.split_off(..count).expect("so many are left"));
+            }
+            for (entry, &ends @ [from, to]) in entries.zip(&moves) {
+                let shape = self.new_shape(values, storage, entry).and_then(Result::ok);
+                let given =
+                    self.conversions.chain(&entry.1).filter_map(|&Given { component, .. }| {
+                        Some((component, self.conversions.value(values, &entry.1, component)?))
+                    });
+                storage.convert(values.0, ends, given, shape);
+                let [was, is] =
+                    ends.map(|at| storage.tables[storage[at.cluster()].table()].tracing);
+                if was != is && storage.is_committed(from) {
+                    histories.note_recast(storage.entity_at(to), was.is_some());
+                }
             }
         }
     }

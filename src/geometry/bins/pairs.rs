@@ -1,20 +1,22 @@
 //! The pairs within some bins. Each shape is tested against those after it in its row, and against the later half
-//! of the rows around, so every pair is met once.
+//! of the rows around, so every pair is met once. Eight neighbours in a row take each step together.
 
-use fearless_simd::{mask32x8, prelude::*, u32x8};
+use fearless_simd::prelude::*;
 
 use super::{Bins, TOLERANCE};
 use crate::base::bits;
 use crate::error::Fallible;
-use crate::geometry::lanes::{
-    BOX, Kind, Lanes, POINT, Real, SPHERE, Shapes, Vector, axes, by_kind,
-};
+use crate::geometry::lanes::{BOX, Kind, Lanes, POINT, Real, SPHERE, Vector, by_kind};
 use crate::geometry::pairing::Closeness;
 use crate::geometry::shapes::surely_beyond;
+use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
 
-/// The shapes that one step tests.
+/// One step tests so many shapes against as many. In its mask, each of the latter has a byte.
 const STEP: usize = 8;
+
+/// The pairs of a step whose second shapes start one after its first, without those that it has twice.
+const IN_ORDER: u64 = 0xff7f_3f1f_0f07_0301;
 
 /// Pairs by the names of their shapes.
 pub struct PairList {
@@ -23,19 +25,11 @@ pub struct PairList {
     /// It lists pairs while it has fewer than this. After that it only counts them.
     pub room: usize,
     pub counted: u64,
-    /// The bin of each shape of the bins at hand.
-    bins: Buffer<u32>,
 }
 
 impl PairList {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            names: [memory.buffer(), memory.buffer()],
-            len: 0,
-            room: 0,
-            counted: 0,
-            bins: memory.buffer(),
-        }
+        Self { names: [memory.buffer(), memory.buffer()], len: 0, room: 0, counted: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -50,21 +44,19 @@ impl PairList {
         (self.len, self.counted) = (0, 0);
     }
 
+    /// Adds the pairs in a mask, whose names go by their bits.
     #[inline(always)]
-    fn make_room(&mut self, more: usize) -> Fallible {
-        self.names.iter_mut().try_for_each(|names| names.cover(self.len + more + 2 * STEP, || 0))
-    }
-
-    /// Adds the pairs of one shape with some others, whose names go by their slots.
-    #[inline(always)]
-    pub fn add(&mut self, slots: u64, names: impl Fn(usize) -> [u32; 2]) -> Fallible {
-        self.counted += bits::count(slots) as u64;
-        if slots != 0 && self.len < self.room {
-            self.make_room(bits::count(slots))?;
-            for slot in bits::ones(slots) {
-                [self.names[0][self.len], self.names[1][self.len]] = names(slot);
-                self.len += 1;
+    pub fn add(&mut self, pairs: u64, names: impl Fn(usize) -> [u32; 2]) -> Fallible {
+        let count = bits::count(pairs);
+        self.counted += count as u64;
+        if pairs != 0 && self.len < self.room {
+            self.names.iter_mut().try_for_each(|names| names.cover(self.len + SLOTS, || 0))?;
+            let [firsts, seconds] =
+                self.names.each_mut().map(|names| &mut names[self.len..][..SLOTS]);
+            for (at, bit) in bits::ones(pairs).enumerate() {
+                [firsts[at % SLOTS], seconds[at % SLOTS]] = names(bit);
             }
+            self.len += count;
         }
         Ok(())
     }
@@ -79,10 +71,22 @@ struct Rows {
     length: usize,
     /// How many bins along a row a pair can span.
     reach: usize,
+    /// The axis of the rows, and the lattice's corner and scale along it.
+    cut: (usize, f64, f64),
 }
 
 impl Bins {
-    /// Adds all pairs of its shapes to a list, which it shows to `drain` between two rows.
+    /// Moves all its shapes to 0 along an axis that it is not cut along.
+    pub fn flatten(&mut self, axis: usize) {
+        let (bytes, size) =
+            (bytemuck::cast_slice_mut::<_, u8>(&mut self.arrays), self.len * self.kind.real_size());
+        for array in [axis, 3 + axis].into_iter().take(if self.kind.is_box() { 2 } else { 1 }) {
+            bytes[array * size..][..size].fill(0);
+        }
+    }
+
+    /// Adds all pairs of its shapes to a list, which it shows to `drain` between two rows. They must be flat along
+    /// an axis that is ignored.
     #[inline(always)]
     pub fn pairs<S: Simd>(
         &self,
@@ -92,7 +96,6 @@ impl Bins {
         drain: &mut dyn FnMut(&mut PairList),
     ) -> Fallible {
         let Some(lattice) = self.lattice.filter(|_| self.len > 1) else { return Ok(()) };
-        self.number_bins(&mut list.bins, lattice.bins())?;
         let reach = surely_beyond(closeness.distance + self.breadth).min(f64::from(f32::MAX));
         let [counts, spans] = [
             lattice.last + 1.0,
@@ -100,6 +103,8 @@ impl Bins {
         ]
         .map(|numbers| lattice.axes.map(|axis| numbers[axis] as usize));
         let [_, row_stride, layer_stride] = lattice.axes.map(|axis| lattice.strides[axis]);
+        let cut =
+            (lattice.axes[0], lattice.corner[lattice.axes[0]], lattice.scale[lattice.axes[0]]);
         let near = |at: usize, rank: usize| {
             at.saturating_sub(spans[rank])..counts[rank].min(at + spans[rank] + 1)
         };
@@ -111,22 +116,11 @@ impl Bins {
                 near(row, 1).map(move |row| layer * layer_stride + row * row_stride)
             });
             for other in others.filter(|&other| other >= own) {
-                let rows = Rows { own, other, length: counts[0], reach: spans[0] };
+                let rows = Rows { own, other, length: counts[0], reach: spans[0], cut };
                 by_kind!(self.kind, self.pair_rows(simd, closeness, rows, list))?;
                 drain(list);
             }
         }
-        Ok(())
-    }
-
-    fn number_bins(&self, numbers: &mut Buffer<u32>, bins: usize) -> Fallible {
-        numbers.clear();
-        numbers.cover(self.len + 1, || 0)?;
-        (0..).zip(&self.starts[..bins]).for_each(|(bin, &start)| numbers[start as usize] = bin);
-        numbers.iter_mut().fold(0, |last, bin| {
-            *bin = last.max(*bin);
-            *bin
-        });
         Ok(())
     }
 
@@ -135,57 +129,45 @@ impl Bins {
         &self,
         simd: S,
         closeness: &Closeness,
-        rows: Rows,
+        Rows { own, other, length, reach, cut: (axis, corner, scale) }: Rows,
         list: &mut PairList,
     ) -> Fallible {
-        let (Rows { own, other, length, reach }, closeness) = (rows, *closeness);
-        let starts = &self.starts[other..=other + length];
+        let (closeness, starts) =
+            (closeness.with_every_axis(), &self.starts[other..=other + length]);
         // SAFETY: `copy` made the arrays, with `OVERREAD` bytes after the last.
         let all = unsafe { Lanes::new(self.arrays.as_ptr().cast(), self.len, 0, self.kind) };
-        for position in self.starts[own] as usize..self.starts[own + length] as usize {
-            let bin = list.bins[position] as usize - own;
-            let start = (starts[bin.saturating_sub(reach)] as usize).max(position + 1);
-            let end = (starts[length.min(bin + reach + 1)] as usize).min(self.len);
-            let (first, is_listing) =
-                (all.load::<S, T, SHAPE>(simd, position), list.len < list.room);
-            let first = Shapes {
-                lo: axes!(|axis| Vector::<S, T>::splat(simd, first.lo[axis][0])),
-                hi: axes!(|axis| Vector::<S, T>::splat(simd, first.hi[axis][0])),
-                radius: Vector::<S, T>::splat(simd, first.radius[0]),
+        let row_end = self.starts[own + length] as usize;
+        for first in (self.starts[own] as usize..row_end).step_by(STEP) {
+            let count = STEP.min(row_end - first);
+            let bin = |position: usize, error: f32| {
+                // SAFETY: the position is in the row.
+                let place = unsafe { *all.address::<T>(axis, position) }.widen();
+                (((place - corner) * scale + f64::from(error)) as u32 as usize).min(length - 1)
             };
-            list.make_room(if is_listing { end.saturating_sub(start) } else { 0 })?;
-            let (name, mut at, mut found) = (u32x8::splat(simd, self.names[position]), start, 0);
-            let [firsts, seconds] = list.names.each_mut().map(|names| &mut names[list.len..]);
-            // Most need two steps or fewer, and taking both costs less than guessing wrong.
-            loop {
+            let start =
+                (starts[bin(first, -TOLERANCE).saturating_sub(reach)] as usize).max(first + 1);
+            let end = starts[length.min(bin(first + count - 1, TOLERANCE) + reach + 1)] as usize;
+            let live = bits::first(count) * (u64::MAX / 0xff);
+            for second in (start..end.min(self.len)).step_by(STEP) {
                 let mut close = 0;
-                for lane in (0..2 * STEP).step_by(Vector::<S, T>::LEN) {
-                    let second = all.load::<S, T, SHAPE>(simd, at + lane);
-                    close |= closeness.holds::<S, T, SHAPE>(
-                        simd,
-                        (&first, SHAPE == SPHERE, SHAPE == BOX),
-                        &second,
-                    ) << lane;
-                }
-                close &= bits::first(end.saturating_sub(at).min(2 * STEP));
-                for step in [0, STEP] {
-                    let chosen = close >> step & 0xff;
-                    if is_listing {
-                        let names = u32x8::from_slice(simd, &self.names[at + step..][..STEP]);
-                        names
-                            .compress(mask32x8::from_bitmask(simd, chosen))
-                            .store_slice(&mut seconds[found..][..STEP]);
-                        name.store_slice(&mut firsts[found..][..STEP]);
+                for lane in (0..STEP).step_by(Vector::<S, T>::LEN) {
+                    let firsts = (
+                        &all.load::<S, T, SHAPE>(simd, first + lane),
+                        SHAPE == SPHERE,
+                        SHAPE == BOX,
+                    );
+                    for byte in 0..STEP {
+                        let one = all.splat::<S, T, SHAPE>(simd, second + byte);
+                        close |= (closeness.holds::<S, T, SHAPE>(simd, firsts, &one) & 0xff)
+                            << (STEP * byte + lane);
                     }
-                    found += bits::count(chosen);
                 }
-                at += 2 * STEP;
-                if at >= end {
-                    break;
-                }
+                close &= live & bits::first(STEP * STEP.min(end - second));
+                let names = [first, second].map(|at| &self.names[at..][..STEP]);
+                list.add(close & if second == first + 1 { IN_ORDER } else { u64::MAX }, |bit| {
+                    [names[0][bit % STEP], names[1][bit / STEP % STEP]]
+                })?;
             }
-            list.len += if is_listing { found } else { 0 };
-            list.counted += found as u64;
         }
         Ok(())
     }

@@ -139,7 +139,9 @@ impl Joiner {
             Lattice::new(census.kind, &bounds, FINENESS * census.inside as usize)
         });
         let lattices: ArrayVec<_, { Kind::POSITIONED.len() }> = lattices.collect();
-        self.tile.bin(&join.scope, &lattices, [false; 2]).map(drop)
+        self.tile.bin(&join.scope, &lattices, [false; 2])?;
+        join.closeness.ignored.into_iter().for_each(|axis| self.tile.flatten_bins(axis));
+        Ok(())
     }
 
     /// The pairs among the tile's own shapes: within the bins of a kind, between kinds, and of those that are in no bin.

@@ -20,7 +20,7 @@ use crate::storage::{ClusterId, Filter, Storage, Table};
 use crate::workers::Workers;
 
 /// The entities in a tile.
-const TILE: usize = 4096;
+const TILE: usize = 12_288;
 
 /// Tiles per worker between two meetings of the workers.
 const WAVE: usize = 4;

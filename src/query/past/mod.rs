@@ -1,5 +1,5 @@
-//! Queries as of an earlier tick. Each searches the copies that history has made since, and then the index for
-//! what has not changed. Hits always come in an order, so that no result depends on how copies are filed.
+//! Queries as of an earlier tick. Each searches the index for what has not changed, and the copies that
+//! history has made since. Hits always come in an order, so that no result depends on how copies are filed.
 
 mod quests;
 mod search;
@@ -32,14 +32,22 @@ pub struct PastScratch {
     admitted: Buffer<(u32, ComponentId)>,
     /// `Histories::recasts` by where their entities are, each with its position there.
     recasts: Buffer<(Location, usize)>,
+    /// By cluster: a tick since which all its entities have changed. Only a large batch works these out.
+    left: Buffer<Option<u64>>,
 }
 
 impl PastScratch {
     pub fn new(memory: Memory) -> Self {
-        Self { admitted: memory.buffer(), recasts: memory.buffer() }
+        Self { admitted: memory.buffer(), recasts: memory.buffer(), left: memory.buffer() }
     }
 
-    fn fill(&mut self, storage: &Storage, histories: &Histories, filters: &[Filter]) -> Fallible {
+    fn fill(
+        &mut self,
+        storage: &Storage,
+        histories: &Histories,
+        filters: &[Filter],
+        queries: usize,
+    ) -> Fallible {
         self.admitted.clear();
         for (choice, filter) in (0..).zip(filters) {
             let (first, tables) = (self.admitted.len(), &storage.tables);
@@ -55,6 +63,16 @@ impl PastScratch {
             recasts.filter_map(|(position, it)| Some((storage.records.find(it.entity)?, position))),
         )?;
         self.recasts.sort_unstable();
+        self.left.clear();
+        if 8 * queries >= storage.clusters.len() {
+            self.left.extend(
+                storage
+                    .clusters
+                    .iter()
+                    .map(|cluster| histories.all_changed_since(storage, cluster)),
+            )?;
+            self.recasts.iter().for_each(|(at, _)| self.left[at.cluster().index()] = None);
+        }
         Ok(())
     }
 }
@@ -75,7 +93,7 @@ impl<'a> Past<'a> {
         (schema, histories, then): (&'a Schema, &'a Histories, &'a Then<'a>),
         scratch: &'a mut PastScratch,
     ) -> Result<Self> {
-        scratch.fill(call.space.storage, histories, call.filters)?;
+        scratch.fill(call.space.storage, histories, call.filters, question.len())?;
         let past = Self { question, schema, histories, then, choices: call.choices, scratch };
         (0..question.len()).try_for_each(|query| past.check(query)).map(|()| past)
     }

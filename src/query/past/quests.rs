@@ -12,6 +12,9 @@ use crate::query::job::Job;
 pub trait Quest {
     type Probe: Probe;
 
+    /// Walls shorten a ray cheaply. A nearest query that began there could cover a world in which everything moves.
+    const STARTS_IN_INDEX: bool = false;
+
     fn probe(&self) -> &Self::Probe;
 
     /// Those of some shapes that it finds.
@@ -116,6 +119,7 @@ impl<'a> Shot<'a> {
 
 impl Quest for Shot<'_> {
     type Probe = Beam;
+    const STARTS_IN_INDEX: bool = true;
 
     #[inline(always)]
     fn probe(&self) -> &Beam {

@@ -83,17 +83,21 @@ fn add<Q: Quest>(
 
 impl Recalling<'_> {
     #[inline(always)]
-    pub fn run<S: Simd>(
+    pub fn run<S: Simd, Q: Quest>(
         &mut self,
         simd: S,
-        quest: &mut impl Quest,
+        quest: &mut Q,
         most: Option<usize>,
     ) -> Fallible {
         self.recall.hits.clear();
-        for moment in self.past.moments(self.query).flatten() {
-            self.search_copies(simd, moment, (quest, most))?;
+        for is_index in [Q::STARTS_IN_INDEX, !Q::STARTS_IN_INDEX] {
+            if is_index {
+                self.search_index(simd, (quest, most))?;
+            }
+            for moment in self.past.moments(self.query).flatten().take_while(|_| !is_index) {
+                self.search_copies(simd, moment, (quest, most))?;
+            }
         }
-        self.search_index(simd, (quest, most))?;
         self.recall.hits.sort_unstable();
         self.recall.hits.truncate(most.unwrap_or(usize::MAX));
         Ok(())
@@ -115,6 +119,7 @@ impl Recalling<'_> {
             if !scope.filter.passes_table(&storage.tables, copy.table()) {
                 continue;
             }
+            copy.shapes()[..1 + usize::from(descent.is_between())].iter().for_each(Lanes::prefetch);
             let entries = moment.entries_in(&copy);
             let entries = scope.filter.narrow_by(
                 || &storage.tables[copy.table()],
@@ -123,7 +128,12 @@ impl Recalling<'_> {
             );
             let lanes = match descent.is_between() {
                 _ if entries == 0 => continue,
-                true => blend.between(scope.space.level, copy.shapes(), fraction, then.jump),
+                true => blend.between(
+                    scope.space.level,
+                    copy.shapes(),
+                    fraction,
+                    (then.jump, copy.travel()),
+                ),
                 false => copy.shapes()[0],
             };
             self.work.count_run(lanes.len());
@@ -155,11 +165,13 @@ impl Recalling<'_> {
         (quest, most): (&mut Q, Option<usize>),
     ) -> Fallible {
         let (scope, bounds) = (&self.job.scope, quest.probe().bounds());
+        let tick = self.past.then.ticks.get(self.query);
         let cells = || scope.realm.cells_near(&bounds);
         let shortlist = self.shortlist.instead_of_search(scope, most.unwrap_or(256), cells)?;
         let mut search = Search::new(scope.space.index, scope.realm, shortlist, self.forks);
         while let Some((member, _)) = search.next(simd, quest.probe(), self.work) {
-            let Some(run) = self.job.run(member) else { continue };
+            let left = self.past.scratch.left.get(member.id.index()).copied().flatten();
+            let Some(run) = self.job.run(member).filter(|_| left < Some(tick)) else { continue };
             self.work.count_run(run.lanes.len());
             let found = test(simd, quest, run.lanes, run.slots);
             if found != 0 {

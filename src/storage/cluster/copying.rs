@@ -48,29 +48,36 @@ impl Cluster {
         }
     }
 
-    /// Gives a slot the values of the components that it shares with one of a cluster of another archetype.
+    /// Copies, from the first slot of each pair to the second, the columns that their tables share.
     ///
     /// # Safety
-    /// Each cluster must come with its own table and archetype. Nothing else may be using the blocks.
+    /// Each column must be its table's. Nothing else may be using the blocks.
     #[inline(always)]
     pub(in crate::storage) unsafe fn inherit(
-        (target, table, to): (&Self, &Table, usize),
-        (source, source_table, from): (&Self, &Table, usize),
-        shared: impl Iterator<Item = (Column, Column)>,
+        moves: &[[(&Self, usize); 2]],
+        [from, to]: [&Table; 2],
+        shared: impl Iterator<Item = [Column; 2]>,
     ) {
-        assert!(to < target.len() && from < source.len());
-        // SAFETY: the caller's promise, and the assert.
-        let copy = |(own, other): (Column, Column)| unsafe {
-            copy_value(source.value(other, from), target.value(own, to), own.size as usize)
+        let fits = |(cluster, slot): (&Self, usize), table: &Table| {
+            slot < cluster.len() && cluster.archetype == table.archetype
+        };
+        assert!(moves.iter().all(|&[source, target]| fits(source, from) && fits(target, to)));
+        let copy = |[other, own]: [Column; 2]| {
+            for &[(source, from), (target, to)] in moves {
+                // SAFETY: the caller's promise, and the assert.
+                unsafe {
+                    copy_value(source.value(other, from), target.value(own, to), own.size as usize)
+                }
+            }
         };
         shared.for_each(copy);
-        for own in table.versioned.iter() {
-            match source_table.versioned(own.component) {
-                Some(other) => copy((own.links, other.links)),
+        for own in to.versioned.iter() {
+            match from.versioned(own.component) {
+                Some(other) => copy([other.links, own.links]),
                 // SAFETY: as above.
-                None => unsafe {
+                None => moves.iter().for_each(|&[_, (target, to)]| unsafe {
                     target.value(own.links, to).cast::<u64>().write_unaligned(UNBORN)
-                },
+                }),
             }
         }
     }

@@ -88,7 +88,8 @@ impl<'a> Copied<'a> {
     /// A part, and all after it.
     #[inline(always)]
     fn from(&self, part: usize) -> &'a [u64] {
-        &self.words[self.header.lengths(self.size)[..part].iter().sum()..]
+        let lengths = self.header.lengths(self.size);
+        &self.words[(0..part).fold(0, |start, part| start + lengths[part])..]
     }
 
     #[inline(always)]
@@ -130,7 +131,14 @@ impl<'a> Copied<'a> {
     /// Its shapes, and once the next tick has come, where they were then.
     #[inline(always)]
     pub fn shapes(&self) -> [Lanes<'a>; 2] {
-        [2, 3].map(|part| Lanes::packed(self.from(part), self.len(), self.header.kind))
+        let (len, kind) = (self.len(), self.header.kind);
+        [Lanes::packed(self.from(2), len, kind), Lanes::packed(self.from(3), len, kind)]
+    }
+
+    /// At least how far any of them travels.
+    #[inline(always)]
+    pub fn travel(&self) -> f64 {
+        self.header.travel.into()
     }
 
     pub(super) fn sets(&self) -> &'a [[u64; 2]] {

@@ -1,13 +1,13 @@
 //! Reading a history as of a tick.
 
-use super::History;
 use super::copy::{Copied, Spare};
+use super::{Histories, History};
 use crate::base::bits;
 use crate::error::{At, Error, Result};
 use crate::host::{BytesOut, Results};
 use crate::schema::Schema;
 use crate::storage::cluster::UNBORN;
-use crate::storage::{ClusterId, Entity, Handles, Storage};
+use crate::storage::{Cluster, ClusterId, ClusterState, Entity, Handles, Storage};
 
 /// The slots whose links are below some link.
 #[inline(always)]
@@ -96,6 +96,23 @@ impl History {
         std::iter::successors(entry(newest), move |(link, copy)| {
             entry(copy.older()[*link as usize % 64])
         })
+    }
+}
+
+impl Histories {
+    /// A recent tick after which every shape of a cluster has an entry, if there is one.
+    pub fn all_changed_since(&self, storage: &Storage, cluster: &Cluster) -> Option<u64> {
+        let table =
+            (cluster.state() == ClusterState::Live).then(|| &storage.tables[cluster.table()])?;
+        let History { component, ticks, .. } = self.of(table.tracing?)?;
+        let oldest = cluster
+            .shadows(table, *component)?
+            .1
+            .iter()
+            .map(|&link| u64::from_le_bytes(link))
+            .min()?;
+        let mut recent = ticks.numbers().rev().take(4).map(|position| &ticks[position]);
+        recent.find(|tick| tick.copies * 64 <= oldest).map(|tick| tick.number)
     }
 }
 

@@ -284,11 +284,13 @@ impl<'a> Descent<'a> {
         for lane in bits::ones(passed & bits::first(node.len.into())) {
             let ([least, most], number) = (node.realms[lane], node.children[lane]);
             if node.earliest[lane] < self.moment.cut && (least..=most).contains(&self.realm) {
-                let later = self.ways[first..]
-                    .iter()
-                    .take_while(|way| P::IS_ORDERED && way.0 > keys[lane])
-                    .count();
-                self.ways.insert(first + later, (keys[lane], number, node.has_copies));
+                self.ways.push((keys[lane], number, node.has_copies));
+                for at in (first + 1..self.ways.len()).rev().filter(|_| P::IS_ORDERED) {
+                    if self.ways[at - 1].0 >= self.ways[at].0 {
+                        break;
+                    }
+                    self.ways.swap(at - 1, at);
+                }
                 match node.has_copies {
                     true => prefetch::run(&history.copies[number], size_of::<Header>()),
                     false => prefetch::run(&history.forest.nodes[number], size_of::<Node>()),
