@@ -4,7 +4,7 @@
  *
  * A change to the engine may change an order that is not documented, and with it the hash. Then run
  * `cargo xtask package --verify`, and pin here the value that it prints for this machine. */
-#define PINNED_HASH 0x6522D0C77ADD24FBu
+#define PINNED_HASH 0xE1F80F7A0753C894u
 
 #include <ambit.h>
 #include <inttypes.h>

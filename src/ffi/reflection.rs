@@ -56,9 +56,9 @@ pub(super) fn lend_filter(
     filter: &Filter,
     required: usize,
 ) -> Fallible<*const ambit_filter> {
-    let (all_of, all_of_count) = loans.lend(filter.ids(Clause::AllOf, required))?;
-    let (none_of, none_of_count) = loans.lend(filter.ids(Clause::NoneOf, required))?;
-    let (any_of, any_of_count) = loans.lend(filter.ids(Clause::AnyOf, required))?;
+    let (all_of, all_of_count) = loans.lend(filter.ids(Clause::All, required))?;
+    let (none_of, none_of_count) = loans.lend(filter.ids(Clause::None, required))?;
+    let (any_of, any_of_count) = loans.lend(filter.ids(Clause::Any, required))?;
     let (&Filter { any_category, no_category, .. }, mode) =
         (filter, filter.mode.map_or(0, |mode| 1 + mode as u32));
     loans.lend_one(ambit_filter {

@@ -6,48 +6,56 @@ use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::kernels::{dot, kernel};
 use super::lanes::{
-    BOX, Both, Lanes, LanesMut, OVERREAD, Real, SPHERE, Shapes, Test, Vector, axes,
+    BOX, Both, Kind, Lanes, LanesMut, OVERREAD, POINT, Real, SPHERE, Shapes, Test, Vector, axes,
+    by_kind,
 };
 use crate::base::bits;
 use crate::limits::SLOTS;
 
-/// How far the centre or a corner of each shape moves, and its radius changes.
+/// The square of how far the centre or a corner of each shape moves, and how much its radius changes. Its **travel** is
+/// the root of the one plus the other.
 #[inline(always)]
-fn travel<S: Simd, T: Real, const SHAPE: u8>(
+fn change<S: Simd, T: Real, const SHAPE: u8>(
     from: &Shapes<Vector<S, T>>,
     to: &Shapes<Vector<S, T>>,
-) -> Vector<S, T> {
+) -> [Vector<S, T>; 2] {
     let (lo, hi) =
         (axes!(|axis| to.lo[axis] - from.lo[axis]), axes!(|axis| to.hi[axis] - from.hi[axis]));
-    match SHAPE {
-        BOX => dot(lo, lo).max(dot(hi, hi)).sqrt(),
-        SPHERE => dot(lo, lo).sqrt() + (to.radius - from.radius).abs(),
-        _ => dot(lo, lo).sqrt(),
-    }
+    [
+        if SHAPE == BOX { dot(lo, lo).max(dot(hi, hi)) } else { dot(lo, lo) },
+        (to.radius - from.radius).abs(),
+    ]
 }
 
-struct Farthest<'a> {
-    to: Lanes<'a>,
-    most: f64,
-}
-
-kernel!(Farthest<'_>, |this, simd, from, at| {
-    let travel = travel::<S, T, SHAPE>(from, &this.to.load::<S, T, SHAPE>(simd, at));
-    let live = <Vector<S, T> as SimdBase<S>>::Mask::from_bitmask(
-        simd,
-        bits::first(this.to.len().saturating_sub(at)),
-    );
-    let most = live.select(travel, Vector::<S, T>::splat(simd, T::ZERO)).reduce_max().widen();
-    this.most = if most > this.most { most } else { this.most };
-    0
-});
-
-/// The greatest travel between two sets of the same shapes.
+/// At least the greatest travel between two sets of the same shapes.
 pub fn farthest_travel(level: Level, [from, to]: [Lanes; 2]) -> f64 {
     assert!((from.kind(), from.len()) == (to.kind(), to.len()));
-    let mut test = Farthest { to, most: 0.0 };
-    dispatch!(level, simd => from.scan(simd, &mut test));
-    test.most
+    dispatch!(level, simd => from.farthest_travel(simd, to))
+}
+
+impl Lanes<'_> {
+    #[inline(always)]
+    fn farthest_travel<S: Simd>(self, simd: S, to: Self) -> f64 {
+        by_kind!(self.kind(), self.farthest_as(simd, to))
+    }
+
+    #[inline(always)]
+    fn farthest_as<S: Simd, T: Real, const SHAPE: u8>(self, simd: S, to: Self) -> f64 {
+        let zero = Vector::<S, T>::splat(simd, T::ZERO);
+        let mut most = [zero; 2];
+        for at in (0..self.len()).step_by(Vector::<S, T>::LEN) {
+            let [square, growth] = change::<S, T, SHAPE>(
+                &self.load::<S, T, SHAPE>(simd, at),
+                &to.load::<S, T, SHAPE>(simd, at),
+            );
+            let live = <Vector<S, T> as SimdBase<S>>::Mask::from_bitmask(
+                simd,
+                bits::first(self.len() - at),
+            );
+            most = [most[0].max(live.select(square, zero)), most[1].max(live.select(growth, zero))];
+        }
+        (Vector::<S, T>::splat(simd, most[0].reduce_max()).sqrt() + most[1].reduce_max())[0].widen()
+    }
 }
 
 struct Blending<'a> {
@@ -63,7 +71,8 @@ kernel!(Blending<'_>, |this, simd, from, at| {
         return 0;
     }
     let (to, [fraction, jump]) = (this.to.load::<S, T, SHAPE>(simd, at), *T::pick(&this.numbers));
-    let glides = travel::<S, T, SHAPE>(from, &to).simd_le(jump);
+    let [square, growth] = change::<S, T, SHAPE>(from, &to);
+    let glides = (square.sqrt() + growth).simd_le(jump);
     macro_rules! blend {
         ($($part:tt)*) => {
             glides.select(from.$($part)* + (to.$($part)* - from.$($part)*) * fraction, from.$($part)*)

@@ -15,13 +15,13 @@ use crate::schema::{FilterSpec, MarkId, Mode, Schema, Translation};
 /// Which of a filter's lists an id is in.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Clause {
-    AllOf,
-    NoneOf,
-    AnyOf,
+    All,
+    None,
+    Any,
 }
 
 impl Clause {
-    pub const ALL: [Self; 3] = [Self::AllOf, Self::NoneOf, Self::AnyOf];
+    pub const ALL: [Self; 3] = [Self::All, Self::None, Self::Any];
 }
 
 pub struct Filter {
@@ -92,14 +92,14 @@ impl Filter {
         for (ids, clause) in [spec.all_of, spec.none_of, spec.any_of].into_iter().zip(Clause::ALL) {
             for id in ids.iter() {
                 match schema.sets.find(id).map(MarkId::of_set) {
-                    Some(set) if clause == Clause::AnyOf => self.any_sets.push(set)?,
+                    Some(set) if clause == Clause::Any => self.any_sets.push(set)?,
                     Some(set) => self.sets.push((set, clause))?,
                     None => self.put_term(&mut terms, (id, clause))?,
                 }
             }
         }
         for component in required {
-            self.put_term(&mut terms, (component, Clause::AllOf))?;
+            self.put_term(&mut terms, (component, Clause::All))?;
         }
         self.keep_terms(terms);
         self.passes_all =
@@ -110,7 +110,7 @@ impl Filter {
     /// The ids of one list, for a filter that was assigned so many required components.
     pub fn ids(&self, clause: Clause, required: usize) -> impl Iterator<Item = u32> {
         let sets =
-            self.sets.iter().copied().chain(self.any_sets.iter().map(|&set| (set, Clause::AnyOf)));
+            self.sets.iter().copied().chain(self.any_sets.iter().map(|&set| (set, Clause::Any)));
         let sets = sets.filter_map(|(mark, clause)| Some((mark.set()?, clause)));
         let ids = self.terms[..self.terms.len() - required].iter().copied().chain(sets);
         ids.filter(move |&(_, own)| own == clause).map(|(id, _)| id)
@@ -198,10 +198,10 @@ impl Filter {
         (self.any_category == 0 || table.categories & self.any_category != 0)
             && table.categories & self.no_category == 0
             && (self.mode.is_none() || self.mode == table.mode())
-            && self.terms(Clause::AllOf).all(|id| table.has(id))
-            && !self.terms(Clause::NoneOf).any(|id| table.has(id))
+            && self.terms(Clause::All).all(|id| table.has(id))
+            && !self.terms(Clause::None).any(|id| table.has(id))
             && (!self.any_sets.is_empty()
-                || self.terms(Clause::AnyOf).next().is_none()
+                || self.terms(Clause::Any).next().is_none()
                 || self.has_any(table))
     }
 
@@ -210,7 +210,7 @@ impl Filter {
     }
 
     fn has_any(&self, table: &Table) -> bool {
-        self.terms(Clause::AnyOf).any(|id| table.has(id))
+        self.terms(Clause::Any).any(|id| table.has(id))
     }
 
     #[inline(always)]
@@ -260,7 +260,7 @@ impl Filter {
         slots: u64,
     ) -> u64 {
         let slots = self.sets.iter().fold(slots, |slots, &(set, clause)| {
-            slots & if clause == Clause::AllOf { members(set) } else { !members(set) }
+            slots & if clause == Clause::All { members(set) } else { !members(set) }
         });
         match self.any_sets.is_empty() || self.has_any(table()) {
             true => slots,
@@ -270,8 +270,8 @@ impl Filter {
 
     /// If an entity must be in one of some sets, those in the fewest clusters, with the sum of their clusters.
     fn fewest_sets(&self, storage: &Storage) -> Option<(&[MarkId], usize)> {
-        let required = self.sets.iter().filter(|&&(_, clause)| clause == Clause::AllOf);
-        let needs_any = !self.any_sets.is_empty() && self.terms(Clause::AnyOf).next().is_none();
+        let required = self.sets.iter().filter(|&&(_, clause)| clause == Clause::All);
+        let needs_any = !self.any_sets.is_empty() && self.terms(Clause::Any).next().is_none();
         let choices = required.map(|(set, _)| std::slice::from_ref(set));
         let clusters =
             |sets: &[MarkId]| sets.iter().map(|&set| storage.marks[set].clusters()).sum();

@@ -59,7 +59,7 @@ impl Versions<'_> {
     }
 
     /// Gives some slots rising links, and returns the next.
-    #[inline]
+    #[inline(always)]
     pub fn link_from(&mut self, slots: u64, first: u64) -> u64 {
         if slots == bits::first(self.links.len()) {
             self.links.iter_mut().zip(first..).for_each(|(own, link)| *own = link.to_le_bytes());
@@ -81,6 +81,22 @@ impl Versions<'_> {
         for value in bits::ones(slots).map(|slot| slot * size..(slot + 1) * size) {
             self.shadows[value.clone()].copy_from_slice(&self.values[value]);
         }
+    }
+
+    /// Whether a sample says so, of a cluster in which some slots were written.
+    #[inline]
+    pub fn has_mostly_changed(&self, slots: u64) -> bool {
+        let (len, size) = (self.links.len(), self.values.len() / self.links.len());
+        let differs = |slot: usize| {
+            slots >> slot & 1 != 0
+                && self.values[slot * size..][..size] != self.shadows[slot * size..][..size]
+        };
+        len >= 4
+            && [0, len / 3, 2 * len / 3, len - 1]
+                .into_iter()
+                .filter(|&slot| differs(slot))
+                .nth(2)
+                .is_some()
     }
 
     /// Those of some slots whose values are not their shadows.

@@ -4,10 +4,14 @@
 //! | handles | older links | shapes | shapes at the next tick | values | set, members, set, members ... |
 //! ```
 //!
-//! Only a copy from one cluster, whose spatial field is in the component, has shapes and sets.
+//! Only a copy from one cluster, whose spatial field is in the component, has shapes and sets. If it has the same
+//! entities as an earlier one, it is a **sequel** and lacks the first three parts: the earlier one has its handles, and at
+//! the next tick its shapes. So a cluster that keeps moving adds only its new shapes to the log.
 
 use super::History;
+use super::reading::before;
 use crate::base::bits;
+use crate::base::ring::Ring;
 use crate::error::Fallible;
 use crate::geometry::{Kind, Lanes, RoughBox};
 use crate::schema::MarkId;
@@ -29,9 +33,12 @@ pub(super) enum Values {
 pub(super) struct Header {
     /// The number of its first word.
     pub words: u64,
-    /// The least and the greatest of its older links.
+    /// Where its handles and its shapes start.
+    pub entities: u64,
+    pub shapes: u64,
+    pub is_sequel: bool,
+    /// The least of its older links.
     pub earliest: u64,
-    pub latest: u64,
     /// Where its entities were, as a hint to where they are.
     pub slots: u64,
     pub cluster: u32,
@@ -50,7 +57,8 @@ pub(super) struct Header {
 pub(super) struct Parts<T> {
     pub entities: T,
     pub older: T,
-    pub shapes: [T; 2],
+    pub shapes: T,
+    pub next_shapes: T,
     pub values: T,
     pub sets: T,
 }
@@ -70,7 +78,15 @@ impl Header {
         let len = usize::from(self.len);
         let shapes = (len * self.kind.bytes()).div_ceil(8);
         let values = if self.values == Values::Stored { (len * size).div_ceil(8) } else { 0 };
-        [len, len, shapes, shapes, values, 2 * usize::from(self.sets)]
+        let owned = usize::from(!self.is_sequel);
+        [owned * len, owned * len, owned * shapes, shapes, values, 2 * usize::from(self.sets)]
+    }
+
+    /// The number of a part's first word.
+    #[inline(always)]
+    fn start(&self, part: usize, size: usize) -> u64 {
+        let lengths = self.lengths(size);
+        (0..part).fold(self.words, |start, part| start + lengths[part] as u64)
     }
 }
 
@@ -80,7 +96,7 @@ pub type Spare = [u8; 48];
 #[derive(Clone, Copy)]
 pub struct Copied<'a> {
     pub(super) header: &'a Header,
-    words: &'a [u64],
+    words: &'a Ring<u64>,
     size: usize,
 }
 
@@ -88,8 +104,7 @@ impl<'a> Copied<'a> {
     /// A part, and all after it.
     #[inline(always)]
     fn from(&self, part: usize) -> &'a [u64] {
-        let lengths = self.header.lengths(self.size);
-        &self.words[(0..part).fold(0, |start, part| start + lengths[part])..]
+        self.words.from(self.header.start(part, self.size))
     }
 
     #[inline(always)]
@@ -109,22 +124,24 @@ impl<'a> Copied<'a> {
 
     #[inline(always)]
     pub(super) fn entities(&self) -> &'a [u64] {
-        &self.words[..self.len()]
+        &self.words.from(self.header.entities)[..self.len()]
     }
 
     #[inline(always)]
-    pub(super) fn older(&self) -> &'a [u64] {
-        &self.from(1)[..self.len()]
+    pub(super) fn older(&self, position: usize) -> u64 {
+        if self.header.is_sequel {
+            self.header.earliest + position as u64
+        } else {
+            self.from(1)[position]
+        }
     }
 
     /// The entries that are the first of their entities after some link.
     #[inline(always)]
     pub(super) fn first_after(&self, cut: u64) -> u64 {
-        match self.header.latest < cut {
-            true => bits::first(self.len()),
-            false => {
-                self.older().iter().rev().fold(0, |mask, &older| 2 * mask + u64::from(older < cut))
-            }
+        match self.header.is_sequel {
+            true => bits::first(if self.header.earliest < cut { self.len() } else { 0 }),
+            false => before(bytemuck::cast_slice(&self.from(1)[..self.len()]), cut),
         }
     }
 
@@ -132,7 +149,10 @@ impl<'a> Copied<'a> {
     #[inline(always)]
     pub fn shapes(&self) -> [Lanes<'a>; 2] {
         let (len, kind) = (self.len(), self.header.kind);
-        [Lanes::packed(self.from(2), len, kind), Lanes::packed(self.from(3), len, kind)]
+        [
+            Lanes::packed(self.words.from(self.header.shapes), len, kind),
+            Lanes::packed(self.from(3), len, kind),
+        ]
     }
 
     /// At least how far any of them travels.
@@ -142,7 +162,10 @@ impl<'a> Copied<'a> {
     }
 
     pub(super) fn sets(&self) -> &'a [[u64; 2]] {
-        self.from(5)[..2 * usize::from(self.header.sets)].as_chunks().0
+        match self.header.sets {
+            0 => &[],
+            sets => &self.from(5).as_chunks().0[..sets.into()],
+        }
     }
 
     /// The entries that were in a set.
@@ -174,8 +197,28 @@ impl<'a> Copied<'a> {
 impl History {
     #[inline(always)]
     pub(super) fn copy(&self, number: u64) -> Copied<'_> {
-        let header = &self.copies[number];
-        Copied { header, words: self.words.from(header.words), size: self.size }
+        Copied { header: &self.copies[number], words: &self.words, size: self.size }
+    }
+
+    /// A header as a sequel, if the entries from some link on are all those of a copy that will last as long.
+    #[inline(always)]
+    pub(super) fn sequel(&self, header: Header, earliest: u64) -> Option<Header> {
+        let earlier = self
+            .copies
+            .numbers()
+            .contains(&(earliest / 64))
+            .then(|| &self.copies[earliest / 64])?;
+        let is_alike =
+            (earlier.len, earlier.kind, earlier.realm) == (header.len, header.kind, header.realm);
+        (is_alike && earliest.is_multiple_of(64) && earlier.entities >= self.newest()?.words).then(
+            || Header {
+                is_sequel: true,
+                earliest,
+                entities: earlier.entities,
+                shapes: earlier.start(3, self.size),
+                ..header
+            },
+        )
     }
 
     /// Makes room for a copy, and then for the births that are to come.
@@ -186,9 +229,13 @@ impl History {
     }
 
     /// Appends a copy, for which there is room, and returns its number. It is filled through `parts`.
-    #[inline]
-    pub(super) fn append(&mut self, header: Header) -> u64 {
-        self.copies.push_reserved(Header { words: self.words.end(), ..header });
+    #[inline(always)]
+    pub(super) fn append(&mut self, mut header: Header) -> u64 {
+        header.words = self.words.end();
+        if !header.is_sequel {
+            (header.entities, header.shapes) = (header.words, header.start(2, self.size));
+        }
+        self.copies.push_reserved(header);
         self.words.push_run(header.lengths(self.size).iter().sum());
         self.copies.end() - 1
     }
@@ -197,20 +244,25 @@ impl History {
     pub(super) fn parts(&mut self, number: u64) -> Parts<&mut [u64]> {
         let (header, size) = (&self.copies[number], self.size);
         let mut words = self.words.run_mut(header.words, header.lengths(size).iter().sum());
-        let [entities, older, from, to, values, sets] = header
-            .lengths(size)
-            .map(|length| words.split_off_mut(..length).expect("the lengths add up"));
-        Parts { entities, older, shapes: [from, to], values, sets }
+        let [entities, older, from, to, values, sets] = header.lengths(size);
+        let mut next = |length| words.split_off_mut(..length).expect("the lengths add up");
+        Parts {
+            entities: next(entities),
+            older: next(older),
+            shapes: next(from),
+            next_shapes: next(to),
+            values: next(values),
+            sets: next(sets),
+        }
     }
 
-    /// Notes the range of a copy's older links, once it is filled.
-    #[inline]
+    /// Notes the least of a copy's older links, once it is filled.
+    #[inline(always)]
     pub(super) fn seal(&mut self, number: u64) {
         // Links stay below 2^63, and vector instructions compare signed numbers.
-        let links = self.copy(number).older().iter().map(|link| link.cast_signed());
-        let (earliest, latest) =
-            links.fold((i64::MAX, 0), |(least, most), link| (least.min(link), most.max(link)));
-        let header = &mut self.copies[number];
-        (header.earliest, header.latest) = (earliest.cast_unsigned(), latest.cast_unsigned());
+        let links = self.copy(number).from(1)[..self.copy(number).len()]
+            .iter()
+            .map(|link| link.cast_signed());
+        self.copies[number].earliest = links.fold(i64::MAX, i64::min).cast_unsigned();
     }
 }

@@ -38,6 +38,9 @@ use crate::geometry::Frame;
 use crate::memory::{Buffer, Map, Memory};
 use crate::schema::{ComponentId, Schema};
 
+/// After so many ticks all copies have their own handles again, so that the log can drop what lies before.
+const SEQUELS: u64 = 8;
+
 /// What the boxes of copies are measured with.
 #[derive(Clone, Copy)]
 pub struct Frames<'a> {
@@ -51,6 +54,7 @@ pub struct Frames<'a> {
 struct Tick {
     number: u64,
     copies: u64,
+    /// The first word that a later copy may use.
     words: u64,
     nodes: u64,
     burials: u64,
@@ -126,7 +130,10 @@ impl History {
     /// Ends the open tick, for which there is room, and drops what no tick that is kept needs.
     fn close(&mut self, number: u64, frames: Frames) {
         let tree = self.forest.close(&self.copies, self.first_open(), frames);
-        let (copies, words, burials) = (self.copies.end(), self.words.end(), self.burials.end());
+        let (copies, burials) = (self.copies.end(), self.burials.end());
+        let goes_on = !matches!(tree, Tree::Empty)
+            && !self.ticks.end().is_multiple_of(SEQUELS.min(self.length as u64));
+        let words = self.newest().filter(|_| goes_on).map_or(self.words.end(), |tick| tick.words);
         self.ticks.push_reserved(Tick {
             number,
             copies,

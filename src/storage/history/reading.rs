@@ -12,7 +12,12 @@ use crate::storage::{Cluster, ClusterId, ClusterState, Entity, Handles, Storage}
 /// The slots whose links are below some link.
 #[inline(always)]
 pub(super) fn before(links: &[[u8; 8]], cut: u64) -> u64 {
-    links.iter().rev().fold(0, |mask, &link| 2 * mask + u64::from(u64::from_le_bytes(link) < cut))
+    let links = links.iter().map(|&link| u64::from_le_bytes(link));
+    // Usually all are. The top bit says so without a comparison, which not all vector instructions have.
+    match links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link) >> 63 {
+        1 => bits::first(links.len()),
+        _ => links.rev().fold(0, |mask, link| 2 * mask + u64::from(link < cut)),
+    }
 }
 
 /// A tick that a history keeps.
@@ -94,7 +99,7 @@ impl History {
     fn entries(&self, newest: u64, cut: u64) -> impl Iterator<Item = (u64, Copied<'_>)> {
         let entry = move |link: u64| (link >= cut).then(|| (link, self.copy(link / 64)));
         std::iter::successors(entry(newest), move |(link, copy)| {
-            entry(copy.older()[*link as usize % 64])
+            entry(copy.older(*link as usize % 64))
         })
     }
 }

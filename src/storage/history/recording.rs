@@ -37,6 +37,15 @@ fn pack_shapes(lanes: Lanes, slots: u64, to: &mut [u64]) {
     (0..kind.arrays()).fold(to, |to, array| pack(lanes.array(array), kind.real_size(), slots, to));
 }
 
+/// The first of some links, if each of the others is the next.
+#[inline(always)]
+fn run_start(links: &[[u8; 8]]) -> Option<u64> {
+    let first = u64::from_le_bytes(*links.first()?);
+    let errors =
+        links.iter().zip(0..).map(|(&link, at)| u64::from_le_bytes(link) ^ first.wrapping_add(at));
+    (errors.fold(0, |all, error| all | error) == 0).then_some(first)
+}
+
 /// Keeps the states that entities have before a commit changes them.
 pub(super) struct Recorder<'a> {
     history: &'a mut History,
@@ -99,7 +108,11 @@ impl<'a> Recorder<'a> {
         let Some(mut versions) = cluster.versions(table, self.history.component) else {
             return Ok(());
         };
-        let changed = versions.changed(slots);
+        // An entry that repeats a value is harmless, and whole arrays are quicker to copy than to compare.
+        let changed = match versions.has_mostly_changed(slots) {
+            true => bits::first(versions.links.len()),
+            false => versions.changed(slots),
+        };
         let fresh = changed & before(versions.links, self.open);
         versions.catch_up(changed & !fresh);
         self.add(id, fresh)
@@ -157,6 +170,12 @@ impl<'a> Recorder<'a> {
     /// Makes a copy of the waiting entities.
     fn flush(&mut self) -> Fallible {
         let Some(&(id, slots)) = self.waiting.first() else { return Ok(()) };
+        dispatch!(self.frames.level, _ => self.copy_waiting(id, slots))
+    }
+
+    /// The first of them are some slots of a cluster.
+    #[inline(always)]
+    fn copy_waiting(&mut self, id: ClusterId, slots: u64) -> Fallible {
         let mut header =
             Header { len: self.len as u8, values: Values::Stored, ..Header::default() };
         let mut sets = ArrayVec::<[u64; 2], NAMES>::new();
@@ -171,24 +190,24 @@ impl<'a> Recorder<'a> {
             header = Header { sets: sets.len() as u16, ..self.shaped(header, id, slots) };
         }
         self.history.reserve(&header)?;
+        let owned = if header.is_sequel { 0 } else { u64::MAX };
         let (number, component, size) =
             (self.history.append(header), self.history.component, self.history.size);
         let parts = self.history.parts(number);
         parts.sets.copy_from_slice(sets.as_flattened());
-        let [shapes, _] = parts.shapes;
-        if header.has_shapes() {
-            pack_shapes(self.storage[id].lanes(), slots, shapes);
+        if header.has_shapes() && !header.is_sequel {
+            pack_shapes(self.storage[id].lanes(), slots, parts.shapes);
         }
         let [mut entities, mut older, mut values] =
             [parts.entities, parts.older, parts.values].map(bytemuck::cast_slice_mut);
         let mut link = number * 64;
         for (id, slots) in self.waiting.drain(..) {
             let cluster = &mut self.storage.clusters[id.index()];
-            entities = pack(bytemuck::cast_slice(cluster.ids()[0]), 8, slots, entities);
+            entities = pack(bytemuck::cast_slice(cluster.ids()[0]), 8, slots & owned, entities);
             let mut versions = cluster
                 .versions(&self.storage.tables[cluster.table()], component)
                 .expect("the table has it");
-            older = pack(versions.links.as_flattened(), 8, slots, older);
+            older = pack(versions.links.as_flattened(), 8, slots & owned, older);
             if header.values == Values::Stored {
                 values = pack(versions.shadows, size, slots, values);
             }
@@ -196,13 +215,17 @@ impl<'a> Recorder<'a> {
             link = versions.link_from(slots, link);
         }
         self.len = 0;
-        self.history.seal(number);
-        self.history.measure(number, self.frames);
+        if !header.is_sequel {
+            self.history.seal(number);
+        }
+        if header.has_shapes() && header.bounds.is_empty() {
+            self.history.measure(number, self.frames);
+        }
         Ok(())
     }
 
     /// The header of a copy with the shapes of some slots.
-    #[inline]
+    #[inline(always)]
     fn shaped(&self, header: Header, id: ClusterId, slots: u64) -> Header {
         let (cluster, invalid) = (&self.storage[id], self.storage.invalid.get(id) & slots);
         let field = self.storage.tables[cluster.table()].spatial.map(|spatial| spatial.field);
@@ -211,7 +234,7 @@ impl<'a> Recorder<'a> {
         let bounds = (self.frames.of)(cluster.realm)
             .filter(|_| slots == cluster.mask())
             .map(|frame| frame.rough(&cluster.bounds));
-        Header {
+        let header = Header {
             slots,
             cluster: id.0,
             table: cluster.table().0,
@@ -220,7 +243,11 @@ impl<'a> Recorder<'a> {
             kind: cluster.kind(),
             values: if is_whole { Values::InShapes } else { Values::Stored },
             ..header
-        }
+        };
+        let links = cluster.shadows(&self.storage.tables[cluster.table()], self.history.component);
+        let first =
+            links.filter(|_| slots == cluster.mask()).and_then(|(_, links)| run_start(links));
+        first.and_then(|first| self.history.sequel(header, first)).unwrap_or(header)
     }
 }
 
@@ -252,48 +279,38 @@ impl History {
                     && (cluster.realm, cluster.kind()) == (header.realm, header.kind)
                     && storage.tables[cluster.table()].tracing == Some(component)
             };
-            let parts = self.parts(number);
-            let [from, to] = parts.shapes;
             let mut strays = bits::first(len);
             if let Some(cluster) =
                 storage.clusters.get(header.cluster().index()).filter(|it| goes_on(it))
+                && let Some((_, links)) =
+                    cluster.shadows(&storage.tables[cluster.table()], component)
             {
-                let (slots, bytes) =
-                    (header.slots & cluster.mask(), bytemuck::cast_slice_mut::<_, u8>(to));
-                for (array, to) in bytes
-                    .chunks_exact_mut(len * header.kind.real_size())
-                    .take(header.kind.arrays())
-                    .enumerate()
+                let (slots, size) = (header.slots & cluster.mask(), header.kind.real_size());
+                let arrays = bytemuck::cast_slice_mut(self.parts(number).next_shapes);
+                for (array, to) in
+                    arrays.chunks_exact_mut(len * size).take(header.kind.arrays()).enumerate()
                 {
-                    pack(cluster.lanes().array(array), header.kind.real_size(), slots, to);
+                    pack(cluster.lanes().array(array), size, slots, to);
                 }
-                let mut now = [0; SLOTS];
-                pack(
-                    bytemuck::cast_slice(cluster.ids()[0]),
-                    8,
-                    slots,
-                    bytemuck::cast_slice_mut(&mut now),
-                );
-                strays = parts
-                    .entities
-                    .iter()
-                    .zip(now)
-                    .rev()
-                    .fold(0, |mask, (&then, now)| 2 * mask + u64::from(then != now));
+                strays &= !match slots == strays && run_start(&links[..len]) == Some(number * 64) {
+                    true => slots,
+                    false => bits::ones(slots).zip(0..).fold(0, |same, (slot, at)| {
+                        same | u64::from(u64::from_le_bytes(links[slot]) == number * 64 + at) << at
+                    }),
+                };
             }
-            let (size, from) = (header.kind.real_size(), bytemuck::cast_slice::<_, u8>(from));
             for position in bits::ones(strays) {
-                let at = storage.records.find(Entity(parts.entities[position]));
-                match at.filter(|at| goes_on(&storage[at.cluster()])) {
-                    Some(at) => LanesMut::packed(to, len, header.kind)
-                        .set(position, &storage[at.cluster()].solid(at.slot())),
-                    None => (0..header.kind.arrays())
-                        .map(|array| (array * len + position) * size)
-                        .for_each(|at| {
-                            bytemuck::cast_slice_mut(to)[at..at + size]
-                                .copy_from_slice(&from[at..at + size])
-                        }),
-                }
+                let copy = self.copy(number);
+                let solid = match storage
+                    .records
+                    .find(copy.entity(position))
+                    .filter(|at| goes_on(&storage[at.cluster()]))
+                {
+                    Some(at) => storage[at.cluster()].solid(at.slot()),
+                    None => copy.shapes()[0].solid(position),
+                };
+                LanesMut::packed(self.parts(number).next_shapes, len, header.kind)
+                    .set(position, &solid);
             }
             self.note_travel(number, level);
         }

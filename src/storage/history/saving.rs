@@ -211,10 +211,12 @@ impl History {
         let number = self.append(header);
         let parts = self.parts(number);
         parts.sets.copy_from_slice(sets.as_flattened());
-        let [from, to] = parts.shapes;
-        for (words, bytes) in
-            [(parts.entities, entities), (parts.values, values), (from, shapes[0]), (to, shapes[1])]
-        {
+        for (words, bytes) in [
+            (parts.entities, entities),
+            (parts.values, values),
+            (parts.shapes, shapes[0]),
+            (parts.next_shapes, shapes[1]),
+        ] {
             bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
         }
         if has_shapes {

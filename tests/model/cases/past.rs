@@ -74,3 +74,39 @@ fn a_tick_outside_the_history_is_refused_with_the_ticks_that_are_kept() {
         );
     }
 }
+
+#[test]
+fn a_crowd_that_keeps_moving_is_found_where_it_was_at_every_kept_tick() {
+    let mut scene = arena();
+    scene.history = 11;
+    scene.switch_to("Runner", scene.field, 1.0);
+    // All move, but for one in ten, and but for a pause.
+    let place = |runner: usize, tick: u64| {
+        let steps = if runner.is_multiple_of(10) { 0 } else { tick + 20 - tick.clamp(20, 23) };
+        [4.0 * runner as f64, 0.0, steps as f64 / 2.0]
+    };
+    let places = |tick| Vec::from_iter((0..200).map(|runner| place(runner, tick)));
+    let runners = scene.add(&places(0));
+    for now in 0..60u64 {
+        scene.host.write(scene.field.component, &runners, &scene.shapes(&places(now))).unwrap();
+        scene.host.commit(Some(now)).unwrap();
+        for tick in now.saturating_sub(10)..now {
+            let half_way =
+                |runner| per_axis(|k| (place(runner, tick)[k] + place(runner, tick + 1)[k]) / 2.0);
+            let above = |runner| per_axis(|k| half_way(runner)[k] + [0.0, 1.5, 0.0][k]);
+            let queries = (0..200).map(|runner| Query {
+                tick,
+                fraction: 0.5,
+                radius: 0.5,
+                ..at(above(runner))
+            });
+            let mut batch = scene.batch(Kind::Radius, &Vec::from_iter(queries));
+            batch.options.past = Some(20.0);
+            assert_eq!(
+                entities(&scene.host.query(&batch).unwrap().concat()),
+                runners,
+                "at {tick} of {now}"
+            );
+        }
+    }
+}
