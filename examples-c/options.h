@@ -4,18 +4,20 @@
 
 #include "example.h"
 
-/* An option takes a number from 1 to `most`, or a file name if `most` is 0. */
+/* An option takes a number from 1 to `most`. If that is 0, `usual` says what it takes instead. */
+enum { A_FILE, A_URL, NOTHING };
 typedef struct {
     const char *name, *help;
     uint32_t usual, small, most;
-    void *value; /* A uint32_t or a const char *, which starts as 0. */
+    void *value; /* A const char * for text, otherwise a uint32_t. It starts as 0. */
 } option;
 
 static inline void print_help(const char *about, const option *options) {
     printf("%s\n\n", about);
     for (const option *o = options; o->name; o++) {
-        printf("  %s %-*s %s", o->name, 14 - (int)strlen(o->name), o->most ? "N" : "FILE", o->help);
-        if (o->most) printf(" (default %" PRIu32 ")", o->usual);
+        const char *takes = o->most ? "N" : (const char *[]){"FILE", "URL", ""}[o->usual];
+        printf("  %s %-*s %s", o->name, 14 - (int)strlen(o->name), takes, o->help);
+        if (o->most && o->usual) printf(" (default %" PRIu32 ")", o->usual);
         printf("\n");
     }
     printf("  --small         use small defaults, for a quick run\n  --help          print this\n");
@@ -33,7 +35,7 @@ static inline void set_option(const option *o, const char *text) {
     } else if (*text) {
         *(const char **)o->value = text;
     } else {
-        fprintf(stderr, "error: %s needs a file name\n", o->name);
+        fprintf(stderr, "error: %s needs a %s\n", o->name, o->usual == A_URL ? "URL" : "file name");
         exit(2);
     }
 }
@@ -44,7 +46,9 @@ static inline void parse_options(int argc, char **argv, const char *about, const
     for (int i = 1; i < argc; i++) {
         const option *o = options;
         while (o->name && strcmp(o->name, argv[i])) o++;
-        if (o->name) {
+        if (o->name && !o->most && o->usual == NOTHING) {
+            *(uint32_t *)o->value = 1;
+        } else if (o->name) {
             set_option(o, ++i < argc ? argv[i] : "");
         } else if (!strcmp(argv[i], "--small")) {
             small = 1;

@@ -7,20 +7,26 @@
 
 #include <enet/enet.h>
 
-/* A packet is a header, an id per despawn, and a record per spawn and then per update. Both ends
- * are in one process, so numbers are in its byte order. */
-typedef struct { uint32_t tick, despawns, spawns, updates; } header;
+/* Each tick has a reliable packet of events: a header and an id for each leave, then each enter. An
+ * unreliable packet of updates follows: the tick, then for each entity its id, a byte of these
+ * bits, and the values that they name. Both ends are in one process, so numbers are in its order. */
+enum { HAS_POSITION = 1, HAS_POINTS = 2 };
+typedef struct { uint32_t tick, leaves; } header;
 typedef struct { float x, y; } vec2;
-typedef struct { uint32_t id; vec2 position; } record;
+enum { LONGEST_UPDATE = sizeof(uint32_t) + 1 + sizeof(vec2) + sizeof(uint32_t) };
 
-/* An entity as a client last heard of it. A tick of 0 means that the client does not hold it. */
-typedef struct { uint32_t tick; vec2 position; } replica;
+/* A client answers the events of a tick with the last tick whose updates it has. ENet has then
+ * delivered those of the tick before, or never will. A tick of 0 asks for a teleport. */
+typedef struct { uint32_t tick, updated; } answer;
+
+/* An entity as a client last heard of it. */
+typedef struct { int is_held; vec2 position; uint32_t points; } replica;
 
 typedef struct {
     ENetHost *host;
     ENetPeer *server; /* Null while offline. */
     replica *mirror;  /* By id. */
-    uint32_t id_count, tick;
+    uint32_t id_count, updated;
 } client;
 
 /* Listens on 127.0.0.1 alone, on a port that the system picks. */
@@ -31,45 +37,54 @@ static inline ENetHost *open_host(size_t peers) {
     return host;
 }
 
-static inline ENetPacket *new_packet(size_t size) {
-    ENetPacket *packet = enet_packet_create(NULL, size, ENET_PACKET_FLAG_RELIABLE);
-    expect(packet != NULL, "enough memory");
-    return packet;
+static inline void send_bytes(ENetPeer *peer, const void *bytes, size_t size, uint32_t flags) {
+    ENetPacket *packet = enet_packet_create(bytes, size, flags);
+    expect(packet && enet_peer_send(peer, 0, packet) == 0, "a packet to be queued");
 }
 
-static inline void send_packet(ENetPeer *peer, ENetPacket *packet) {
-    expect(enet_peer_send(peer, 0, packet) == 0, "a packet to be queued");
+typedef struct { const uint8_t *next, *end; } reader;
+
+static inline void get(reader *r, void *value, size_t size) {
+    expect(size <= (size_t)(r->end - r->next), "a packet to be whole");
+    memcpy(value, r->next, size);
+    r->next += size;
 }
 
-static inline void client_apply(client *c, const ENetPacket *packet) {
+static inline replica *get_replica(reader *r, client *c) {
+    uint32_t id;
+    get(r, &id, sizeof id);
+    expect(id < c->id_count, "a known id");
+    return &c->mirror[id];
+}
+
+static inline void apply_events(client *c, reader r) {
     header h;
-    expect(packet->dataLength >= sizeof h, "a packet to have a header");
-    memcpy(&h, packet->data, sizeof h);
-    uint64_t records = (uint64_t)h.spawns + h.updates;
-    expect(packet->dataLength == sizeof h + (uint64_t)h.despawns * 4 + records * sizeof(record),
-           "a packet to be as long as its header says");
+    get(&r, &h, sizeof h);
+    for (uint32_t i = 0; r.next < r.end; i++) {
+        replica *it = get_replica(&r, c);
+        expect(it->is_held == (i < h.leaves), "leaves of what is held, and enters of what is not");
+        *it = (replica){.is_held = !it->is_held};
+    }
+    send_bytes(c->server, &(answer){h.tick, c->updated}, sizeof(answer), ENET_PACKET_FLAG_RELIABLE);
+}
 
-    const uint8_t *next = packet->data + sizeof h;
-    for (uint32_t i = 0, id; i < h.despawns; i++, next += sizeof id) {
-        memcpy(&id, next, sizeof id);
-        expect(id < c->id_count && c->mirror[id].tick, "despawns only of what a client holds");
-        c->mirror[id].tick = 0;
+static inline void apply_updates(client *c, reader r) {
+    get(&r, &c->updated, sizeof c->updated);
+    for (uint8_t has; r.next < r.end;) {
+        replica *it = get_replica(&r, c);
+        expect(it->is_held, "updates only of what a client holds");
+        get(&r, &has, sizeof has);
+        if (has & HAS_POSITION) get(&r, &it->position, sizeof it->position);
+        if (has & HAS_POINTS) get(&r, &it->points, sizeof it->points);
     }
-    for (uint32_t i = 0; i < records; i++, next += sizeof(record)) {
-        record r;
-        memcpy(&r, next, sizeof r);
-        expect(r.id < c->id_count && (i < h.spawns) == !c->mirror[r.id].tick,
-               "spawns only of what a client lacks, and updates only of what it holds");
-        c->mirror[r.id] = (replica){h.tick, r.position};
-    }
-    c->tick = h.tick;
 }
 
 static inline void client_poll(client *c) {
     ENetEvent event;
     while (enet_host_service(c->host, &event, 0) > 0) {
         if (event.type == ENET_EVENT_TYPE_RECEIVE) {
-            client_apply(c, event.packet);
+            reader r = {event.packet->data, event.packet->data + event.packet->dataLength};
+            (event.packet->flags & ENET_PACKET_FLAG_RELIABLE ? apply_events : apply_updates)(c, r);
             enet_packet_destroy(event.packet);
         } else if (event.type == ENET_EVENT_TYPE_DISCONNECT) {
             c->server = NULL;

@@ -199,6 +199,9 @@ typedef struct ambit_world ambit_world;
 // Update bands of an interest.
 #define AMBIT_MAX_BANDS 8
 
+// Components whose changes an interest keeps track of.
+#define AMBIT_MAX_UPDATE_COMPONENTS 32
+
 // Tiers of a world.
 #define AMBIT_MAX_TIERS 8
 
@@ -1430,11 +1433,46 @@ int32_t ambit_query_pairs(ambit_world *world,
 // the enter budget or because no resolve has seen it so.
 #define AMBIT_REASON_WAITING 12
 
+// Rule 4: the entity is private.
+#define AMBIT_REASON_PRIVATE 13
+
+// Rule 4: the entity is attached, and has no parent.
+#define AMBIT_REASON_DETACHED 14
+
+// Rule 10: the observer is one of the entity's allies, so distance plays no part.
+#define AMBIT_REASON_ALLY 15
+
 // An observer without a viewpoint sees everything, or all of its realm if it has one.
 #define AMBIT_VIEWPOINTLESS_ALL 0
 
 // An observer without a viewpoint sees nothing by position.
 #define AMBIT_VIEWPOINTLESS_NONE 1
+
+// How an interest chooses updates.
+//
+// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
+// gains a priority of `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
+typedef struct ambit_updates_desc {
+    // `sizeof(ambit_updates_desc)`.
+    uint32_t struct_size;
+    // Length of `components`: at most `AMBIT_MAX_UPDATE_COMPONENTS`.
+    uint32_t component_count;
+    // Length of `archetypes` and of `costs`.
+    uint32_t cost_count;
+    // The cost of an entity of any other archetype; 0 for 1.
+    uint32_t default_cost;
+    // Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
+    // none, every entity always waits.
+    const ambit_component *components;
+    // The archetypes that have a cost of their own.
+    const ambit_archetype *archetypes;
+    // For each of those, the bytes that an update takes: at least 1.
+    const uint32_t *costs;
+    // The distance that halves a gain, in world units; 0 for a third of each observer's radius.
+    double falloff;
+    // Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
+    double owner_factor;
+} ambit_updates_desc;
 
 // The options of an interest. Radius and hysteresis have a setter of their own.
 typedef struct ambit_interest_desc {
@@ -1460,6 +1498,9 @@ typedef struct ambit_interest_desc {
     // For each band: an entity is due at least once in this many resolves, and exactly once if
     // the period divides the longest one.
     const uint32_t *band_periods;
+    // Optional: turns on `ambit_interest_take_updates`, for 16 bytes per pair of an observer and an entity that it
+    // sees. What is known of each pair is kept while the list of components stays the same.
+    const ambit_updates_desc *updates;
 } ambit_interest_desc;
 
 // The counters of an interest. The caller sets `struct_size`.
@@ -1765,6 +1806,45 @@ int32_t ambit_interest_set_ranges(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
+// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
+// Exclusive.
+int32_t ambit_interest_set_private(ambit_world *world,
+                                   ambit_interest interest,
+                                   const ambit_entity *entities,
+                                   uint32_t count,
+                                   const uint8_t *is_private,
+                                   uint32_t stride,
+                                   uint8_t *skipped);
+
+// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
+// Exclusive.
+int32_t ambit_interest_set_attached(ambit_world *world,
+                                    ambit_interest interest,
+                                    const ambit_entity *entities,
+                                    uint32_t count,
+                                    const uint8_t *attached,
+                                    uint32_t stride,
+                                    uint8_t *skipped);
+
+// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
+// entity at any distance, and the rest go by its range (rule 10). Exclusive.
+int32_t ambit_interest_set_allies(ambit_world *world,
+                                  ambit_interest interest,
+                                  const ambit_entity *entities,
+                                  uint32_t count,
+                                  const uint64_t *allies,
+                                  uint32_t stride,
+                                  uint8_t *skipped);
+
+// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
+int32_t ambit_interest_set_weights(ambit_world *world,
+                                   ambit_interest interest,
+                                   const ambit_entity *entities,
+                                   uint32_t count,
+                                   const double *weights,
+                                   uint32_t stride,
+                                   uint8_t *skipped);
+
 // Takes away each entity's own range, its owner or both: `AMBIT_SETTING_RANGE` and
 // `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
 int32_t ambit_interest_unset(ambit_world *world,
@@ -1773,6 +1853,56 @@ int32_t ambit_interest_unset(ambit_world *world,
                              const ambit_entity *entities,
                              uint32_t count,
                              uint8_t *skipped);
+
+// =================================================================================================
+// Choosing what fits in each observer's packet
+// =================================================================================================
+
+// The most that each observer of a batch gets.
+typedef struct ambit_budget {
+    // `sizeof(ambit_budget)`.
+    uint32_t struct_size;
+    // No flag is defined yet: 0.
+    uint32_t flags;
+    // The most entities for all, if `counts` is null; 0 for no limit.
+    uint32_t count;
+    // The most bytes for all, if `sizes` is null; 0 for no limit. An observer's first entity always fits.
+    uint32_t size;
+    // Bytes from one count to the next.
+    uint32_t count_stride;
+    // Bytes from one size to the next.
+    uint32_t size_stride;
+    // Optional: the most entities for each. Here 0 means none.
+    const uint32_t *counts;
+    // Optional: the most bytes for each. Here 0 leaves only the first entity.
+    const uint32_t *sizes;
+} ambit_budget;
+
+// Gives each observer a turn, and lists what to send it now: of the living entities that it saw at the last resolve
+// and that wait, those of the highest priority, with ties by handle, until one does not fit. They then count as
+// sent, and their priority is 0 again. `budget` may be null.
+//
+// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
+// `components[i]`. An entity that has just entered has them all.
+//
+// The results need room for the most that the budget allows. If they lack it, nothing is taken, and `total` gives
+// it. Exclusive.
+int32_t ambit_interest_take_updates(ambit_world *world,
+                                    ambit_interest interest,
+                                    const ambit_observer *observers,
+                                    uint32_t count,
+                                    const ambit_budget *budget,
+                                    ambit_results *results,
+                                    uint32_t *masks);
+
+// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
+// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
+int32_t ambit_interest_return_updates(ambit_world *world,
+                                      ambit_interest interest,
+                                      const ambit_entity *entities,
+                                      uint32_t count,
+                                      const ambit_observer *observers,
+                                      uint32_t stride);
 
 // =================================================================================================
 // Tiers and schedules
@@ -1983,14 +2113,24 @@ typedef struct ambit_load_desc {
 int32_t ambit_world_load(ambit_world *world,
                          const ambit_load_desc *desc);
 
+// The descendants of each entity in the named interests go too.
+#define AMBIT_EXPORT_DESCENDANTS 1
+
 // What to export beside the entities' components, user ids, partitions and sets.
 typedef struct ambit_export_desc {
     // `sizeof(ambit_export_desc)`.
     uint32_t struct_size;
+    // `AMBIT_EXPORT_` flags.
+    uint32_t flags;
     // Length of `interests`.
     uint32_t interest_count;
+    // Length of `observers`.
+    uint32_t observer_count;
     // The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
     const ambit_interest *interests;
+    // Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
+    // and what they saw at the last resolve. They name entities by user id. Forgetting them here is up to the host.
+    const ambit_observer *observers;
 } ambit_export_desc;
 
 // Writes committed entities, each once, in the format of a save. They have their components' present
@@ -2003,19 +2143,27 @@ int32_t ambit_entity_export(ambit_world *world,
                             ambit_bytes *bytes,
                             uint8_t *skipped);
 
+// An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
+// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings
+// in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of.
+#define AMBIT_IMPORT_MERGE 1
+
 // What to import, and where to.
 typedef struct ambit_import_desc {
     // `sizeof(ambit_import_desc)`.
     uint32_t struct_size;
-    // No flag is defined yet: 0.
+    // `AMBIT_IMPORT_` flags.
     uint32_t flags;
-    // The realm for all entities that were in one.
+    // The realm for all entities and observers that were in one.
     ambit_realm realm;
     // Length of `interests`: at most that of the export, or the number of interests in the save.
     uint32_t interest_count;
     // For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
     // to leave them out.
     const ambit_interest *interests;
+    // Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
+    // at each of those once. Of several with one user id, the lowest handle counts.
+    const ambit_filter *filter;
     // An export, or a save of a whole world.
     const void *bytes;
     // Bytes in `bytes`.
@@ -2038,8 +2186,9 @@ typedef struct ambit_imported {
 
 // Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
 // all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-// components are the host's to rewrite. An entity whose shape is invalid refuses them all. `imported` may be
-// null. Exclusive.
+// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
+// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
+// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
 int32_t ambit_entity_import(ambit_world *world,
                             const ambit_import_desc *desc,
                             ambit_imported *imported);
@@ -2172,6 +2321,14 @@ typedef struct ambit_entity_settings {
     uint8_t *global;
     // Receives the ranges, or 0.
     double *ranges;
+    // Receives 1 for an entity that is private, otherwise 0.
+    uint8_t *is_private;
+    // Receives 1 for an entity that is attached, otherwise 0.
+    uint8_t *attached;
+    // Receives the masks of allies.
+    uint64_t *allies;
+    // Receives the weights.
+    double *weights;
 } ambit_entity_settings;
 
 // Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.

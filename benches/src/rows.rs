@@ -137,6 +137,8 @@ pub const ALL: &[Row] = &[
         |bench| server_cost(bench, "server-rules")),
     Row::new("server-all-cost", AtMost(6.0), "The same with every feature of interest",
         |bench| server_cost(bench, "server-all")),
+    Row::new("updates-vs-hand", AtLeast(3.0), "Speed-up of choosing 40 updates each over a host's loop",
+        updates),
     Row::new("towns-vs-library", AtLeast(8.0), "Speed-up of a towns tick over the best library",
         |bench| versus(bench, "towns", LIBRARIES)),
     Row::new("nearest-vs-library", AtLeast(3.0), "The same for nearest-8 queries alone",
@@ -242,6 +244,27 @@ fn server_cost(bench: &Bench, workload: &str) -> Result<Figure> {
     let [lane, plain] =
         bench.race_of([bench.winners.ambit(workload)?, bench.winners.ambit("server")?], "")?;
     Ok(Figure::cost(&lane, &plain, "plain", TICK))
+}
+
+/// Each way counts for all that it adds to a tick without updates, in any phase.
+fn updates(bench: &Bench) -> Result<Figure> {
+    let lane = bench.winners.ambit("server")?;
+    let lanes = [format!("{lane},history=1,updates=call"), format!("{lane},updates=hand"), lane];
+    let [call, hand, plain] = bench.race_of(lanes, "--warm-up 100")?;
+    let [call_ms, hand_ms] = [&call, &hand].map(|lane| lane.ms(TICK) - plain.ms(TICK));
+    let before: Pairs = plain.median_round(TICK).phases(TICK);
+    let added = call.median_round(TICK).phases(TICK).into_iter().map(|(phase, ms)| {
+        let base = before.iter().find(|(name, _)| *name == phase).map_or(0.0, |(_, ms)| *ms);
+        (phase, (ms - base).max(0.0))
+    });
+    Ok(Figure {
+        value: Some(hand_ms / call_ms),
+        ambit_ms: Some(call_ms),
+        against: Some(Time { label: "a host's loop".into(), ms: hand_ms }),
+        phases: added.collect(),
+        note: format!("{:.2} for the call alone", hand.ms(&["updates"]) / call.ms(&["updates"])),
+        race: None,
+    })
 }
 
 /// A lane that takes the best cell size of `field`.

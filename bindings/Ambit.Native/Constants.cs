@@ -124,6 +124,9 @@ namespace Ambit.Native
         /// <summary>Update bands of an interest.</summary>
         public const uint AMBIT_MAX_BANDS = 8;
 
+        /// <summary>Components whose changes an interest keeps track of.</summary>
+        public const uint AMBIT_MAX_UPDATE_COMPONENTS = 32;
+
         /// <summary>Tiers of a world.</summary>
         public const uint AMBIT_MAX_TIERS = 8;
 
@@ -319,6 +322,15 @@ namespace Ambit.Native
         /// <summary>In an explanation only: the rules would let the entity in, but it has yet to enter, because of the enter budget or because no resolve has seen it so.</summary>
         public const uint AMBIT_REASON_WAITING = 12;
 
+        /// <summary>Rule 4: the entity is private.</summary>
+        public const uint AMBIT_REASON_PRIVATE = 13;
+
+        /// <summary>Rule 4: the entity is attached, and has no parent.</summary>
+        public const uint AMBIT_REASON_DETACHED = 14;
+
+        /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
+        public const uint AMBIT_REASON_ALLY = 15;
+
         /// <summary>An observer without a viewpoint sees everything, or all of its realm if it has one.</summary>
         public const uint AMBIT_VIEWPOINTLESS_ALL = 0;
 
@@ -363,6 +375,12 @@ namespace Ambit.Native
 
         /// <summary>Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.</summary>
         public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
+
+        /// <summary>The descendants of each entity in the named interests go too.</summary>
+        public const uint AMBIT_EXPORT_DESCENDANTS = 1;
+
+        /// <summary>An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of.</summary>
+        public const uint AMBIT_IMPORT_MERGE = 1;
 
         /// <summary>The ids of realms.</summary>
         public const uint AMBIT_KIND_REALM = 1;

@@ -575,11 +575,59 @@ namespace Ambit.Native
         public static extern int ambit_interest_set_ranges(ambit_world* world, uint interest, ulong* entities, uint count, double* ranges, uint stride, byte* skipped);
 
         /// <summary>
+        /// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
+        /// Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_set_private", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_set_private(ambit_world* world, uint interest, ulong* entities, uint count, byte* is_private, uint stride, byte* skipped);
+
+        /// <summary>
+        /// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
+        /// Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_set_attached", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_set_attached(ambit_world* world, uint interest, ulong* entities, uint count, byte* attached, uint stride, byte* skipped);
+
+        /// <summary>
+        /// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
+        /// entity at any distance, and the rest go by its range (rule 10). Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_set_allies", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_set_allies(ambit_world* world, uint interest, ulong* entities, uint count, ulong* allies, uint stride, byte* skipped);
+
+        /// <summary>
+        /// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_set_weights", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_set_weights(ambit_world* world, uint interest, ulong* entities, uint count, double* weights, uint stride, byte* skipped);
+
+        /// <summary>
         /// Takes away each entity's own range, its owner or both: `AMBIT_SETTING_RANGE` and
         /// `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_unset", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_unset(ambit_world* world, uint interest, uint settings, ulong* entities, uint count, byte* skipped);
+
+        /// <summary>
+        /// Gives each observer a turn, and lists what to send it now: of the living entities that it saw at the last resolve
+        /// and that wait, those of the highest priority, with ties by handle, until one does not fit. They then count as
+        /// sent, and their priority is 0 again. `budget` may be null.
+        ///
+        /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
+        /// `components[i]`. An entity that has just entered has them all.
+        ///
+        /// The results need room for the most that the budget allows. If they lack it, nothing is taken, and `total` gives
+        /// it. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_take_updates", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_take_updates(ambit_world* world, uint interest, ulong* observers, uint count, ambit_budget* budget, ambit_results* results, uint* masks);
+
+        /// <summary>
+        /// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
+        /// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_return_updates", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_return_updates(ambit_world* world, uint interest, ulong* entities, uint count, ulong* observers, uint stride);
 
         /// <summary>
         /// Replaces the tiers. It is refused while a painted box names a tier that would no longer exist.
@@ -701,8 +749,9 @@ namespace Ambit.Native
         /// <summary>
         /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
         /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-        /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. `imported` may be
-        /// null. Exclusive.
+        /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
+        /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
+        /// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_import", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_import(ambit_world* world, ambit_import_desc* desc, ambit_imported* imported);
@@ -2082,6 +2131,54 @@ namespace Ambit.Native
     }
 
     /// <summary>
+    /// How an interest chooses updates.
+    ///
+    /// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
+    /// gains a priority of `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_updates_desc
+    {
+        /// <summary>
+        /// `sizeof(ambit_updates_desc)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// Length of `components`: at most `AMBIT_MAX_UPDATE_COMPONENTS`.
+        /// </summary>
+        public uint component_count;
+        /// <summary>
+        /// Length of `archetypes` and of `costs`.
+        /// </summary>
+        public uint cost_count;
+        /// <summary>
+        /// The cost of an entity of any other archetype; 0 for 1.
+        /// </summary>
+        public uint default_cost;
+        /// <summary>
+        /// Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
+        /// none, every entity always waits.
+        /// </summary>
+        public uint* components;
+        /// <summary>
+        /// The archetypes that have a cost of their own.
+        /// </summary>
+        public uint* archetypes;
+        /// <summary>
+        /// For each of those, the bytes that an update takes: at least 1.
+        /// </summary>
+        public uint* costs;
+        /// <summary>
+        /// The distance that halves a gain, in world units; 0 for a third of each observer's radius.
+        /// </summary>
+        public double falloff;
+        /// <summary>
+        /// Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
+        /// </summary>
+        public double owner_factor;
+    }
+
+    /// <summary>
     /// The options of an interest. Radius and hysteresis have a setter of their own.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -2127,6 +2224,11 @@ namespace Ambit.Native
         /// the period divides the longest one.
         /// </summary>
         public uint* band_periods;
+        /// <summary>
+        /// Optional: turns on `ambit_interest_take_updates`, for 16 bytes per pair of an observer and an entity that it
+        /// sees. What is known of each pair is kept while the list of components stays the same.
+        /// </summary>
+        public ambit_updates_desc* updates;
     }
 
     /// <summary>
@@ -2188,6 +2290,46 @@ namespace Ambit.Native
         /// viewpoint, for an unpositioned entity and for a trigger.
         /// </summary>
         public double distance;
+    }
+
+    /// <summary>
+    /// The most that each observer of a batch gets.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_budget
+    {
+        /// <summary>
+        /// `sizeof(ambit_budget)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// No flag is defined yet: 0.
+        /// </summary>
+        public uint flags;
+        /// <summary>
+        /// The most entities for all, if `counts` is null; 0 for no limit.
+        /// </summary>
+        public uint count;
+        /// <summary>
+        /// The most bytes for all, if `sizes` is null; 0 for no limit. An observer's first entity always fits.
+        /// </summary>
+        public uint size;
+        /// <summary>
+        /// Bytes from one count to the next.
+        /// </summary>
+        public uint count_stride;
+        /// <summary>
+        /// Bytes from one size to the next.
+        /// </summary>
+        public uint size_stride;
+        /// <summary>
+        /// Optional: the most entities for each. Here 0 means none.
+        /// </summary>
+        public uint* counts;
+        /// <summary>
+        /// Optional: the most bytes for each. Here 0 leaves only the first entity.
+        /// </summary>
+        public uint* sizes;
     }
 
     /// <summary>
@@ -2385,13 +2527,26 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
+        /// `AMBIT_EXPORT_` flags.
+        /// </summary>
+        public uint flags;
+        /// <summary>
         /// Length of `interests`.
         /// </summary>
         public uint interest_count;
         /// <summary>
+        /// Length of `observers`.
+        /// </summary>
+        public uint observer_count;
+        /// <summary>
         /// The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
         /// </summary>
         public uint* interests;
+        /// <summary>
+        /// Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
+        /// and what they saw at the last resolve. They name entities by user id. Forgetting them here is up to the host.
+        /// </summary>
+        public ulong* observers;
     }
 
     /// <summary>
@@ -2405,11 +2560,11 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_IMPORT_` flags.
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The realm for all entities that were in one.
+        /// The realm for all entities and observers that were in one.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -2421,6 +2576,11 @@ namespace Ambit.Native
         /// to leave them out.
         /// </summary>
         public uint* interests;
+        /// <summary>
+        /// Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
+        /// at each of those once. Of several with one user id, the lowest handle counts.
+        /// </summary>
+        public ambit_filter* filter;
         /// <summary>
         /// An export, or a save of a whole world.
         /// </summary>
@@ -2521,6 +2681,22 @@ namespace Ambit.Native
         /// Receives the ranges, or 0.
         /// </summary>
         public double* ranges;
+        /// <summary>
+        /// Receives 1 for an entity that is private, otherwise 0.
+        /// </summary>
+        public byte* is_private;
+        /// <summary>
+        /// Receives 1 for an entity that is attached, otherwise 0.
+        /// </summary>
+        public byte* attached;
+        /// <summary>
+        /// Receives the masks of allies.
+        /// </summary>
+        public ulong* allies;
+        /// <summary>
+        /// Receives the weights.
+        /// </summary>
+        public double* weights;
     }
 
     /// <summary>

@@ -81,6 +81,8 @@ pub enum Error {
     Unknown { at: At, id: u32, kind: &'static str },
     #[error("{at} is {id}, which is no observer of this interest; add it first")]
     UnknownObserver { at: At, id: u64 },
+    #[error("desc.bytes has observer {id}, which the interest has already; forget it first")]
+    KnownObserver { id: u64 },
     #[error(
         "{argument}.capacity is {capacity}, but {needed} are needed; enlarge the buffers and call again"
     )]

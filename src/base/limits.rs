@@ -20,6 +20,7 @@ pub const OBSERVERS: usize = 1 << 20;
 pub const VIEWPOINTS: usize = 64;
 pub const DEPTH: usize = 64;
 pub const BANDS: usize = 8;
+pub const UPDATE_COMPONENTS: usize = 32;
 pub const TIERS: usize = 8;
 pub const PERIOD: usize = 65535;
 pub const SCHEDULES: usize = 256;

@@ -33,6 +33,7 @@ const _: () = {
         (AMBIT_MAX_VIEWPOINTS, limits::VIEWPOINTS),
         (AMBIT_MAX_DEPTH, limits::DEPTH),
         (AMBIT_MAX_BANDS, limits::BANDS),
+        (AMBIT_MAX_UPDATE_COMPONENTS, limits::UPDATE_COMPONENTS),
         (AMBIT_MAX_TIERS, limits::TIERS),
         (AMBIT_MAX_PERIOD, limits::PERIOD),
         (AMBIT_MAX_SCHEDULES, limits::SCHEDULES),

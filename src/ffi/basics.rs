@@ -91,6 +91,8 @@ pub const AMBIT_MAX_VIEWPOINTS: u32 = 64;
 pub const AMBIT_MAX_DEPTH: u32 = 64;
 /// Update bands of an interest.
 pub const AMBIT_MAX_BANDS: u32 = 8;
+/// Components whose changes an interest keeps track of.
+pub const AMBIT_MAX_UPDATE_COMPONENTS: u32 = 32;
 /// Tiers of a world.
 pub const AMBIT_MAX_TIERS: u32 = 8;
 /// The period of a tier, in ticks, or of an update band, in resolves.

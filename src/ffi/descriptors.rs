@@ -37,6 +37,7 @@ macro_rules! descriptors {
 descriptors! {
     ambit_archetype_desc: categories;
     ambit_boxes: realms;
+    ambit_budget:;
     ambit_bytes:;
     ambit_change_desc:;
     ambit_checksum_desc:;
@@ -74,6 +75,7 @@ descriptors! {
     ambit_telemetry: entities_examined;
     ambit_text: total;
     ambit_tiers_desc: hysteresis;
+    ambit_updates_desc:;
     ambit_world_desc: memory_budget;
     ambit_world_stats: dispatch_nanoseconds;
 }

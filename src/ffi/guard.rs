@@ -84,7 +84,9 @@ fn status(error: &Error) -> i32 {
         OutOfMemory | Thread => AMBIT_ERROR_MEMORY,
         Limit { .. } | TooLong { .. } | TooDeep { .. } => AMBIT_ERROR_LIMIT,
         Busy => AMBIT_ERROR_BUSY,
-        State { .. } | Named { .. } | Undeclared { .. } | Uncommitted(_) => AMBIT_ERROR_STATE,
+        State { .. } | Named { .. } | Undeclared { .. } | Uncommitted(_) | KnownObserver { .. } => {
+            AMBIT_ERROR_STATE
+        }
         History { .. } | NoHistory { .. } | Unborn { .. } | Forgotten { .. } => AMBIT_ERROR_HISTORY,
         NotASave | NotAWorld | CutShort { .. } | Overlong { .. } | Damaged(_) => AMBIT_ERROR_SAVE,
         Newer(_) => AMBIT_ERROR_VERSION,

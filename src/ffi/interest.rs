@@ -6,6 +6,7 @@ use super::events::ambit_events;
 use super::guard::{ambit_world, exclusive, shared};
 use super::results::with_results;
 use super::shapes::axis;
+use super::updates::updates_spec;
 use crate::error::Result;
 use crate::interest::{Change, InterestSpec, List};
 
@@ -34,11 +35,45 @@ pub const AMBIT_REASON_DESPAWNED: u32 = 11;
 /// In an explanation only: the rules would let the entity in, but it has yet to enter, because of
 /// the enter budget or because no resolve has seen it so.
 pub const AMBIT_REASON_WAITING: u32 = 12;
+/// Rule 4: the entity is private.
+pub const AMBIT_REASON_PRIVATE: u32 = 13;
+/// Rule 4: the entity is attached, and has no parent.
+pub const AMBIT_REASON_DETACHED: u32 = 14;
+/// Rule 10: the observer is one of the entity's allies, so distance plays no part.
+pub const AMBIT_REASON_ALLY: u32 = 15;
 
 /// An observer without a viewpoint sees everything, or all of its realm if it has one.
 pub const AMBIT_VIEWPOINTLESS_ALL: u32 = 0;
 /// An observer without a viewpoint sees nothing by position.
 pub const AMBIT_VIEWPOINTLESS_NONE: u32 = 1;
+
+/// How an interest chooses updates.
+///
+/// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
+/// gains a priority of `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_updates_desc {
+    /// `sizeof(ambit_updates_desc)`.
+    pub struct_size: u32,
+    /// Length of `components`: at most `AMBIT_MAX_UPDATE_COMPONENTS`.
+    pub component_count: u32,
+    /// Length of `archetypes` and of `costs`.
+    pub cost_count: u32,
+    /// The cost of an entity of any other archetype; 0 for 1.
+    pub default_cost: u32,
+    /// Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
+    /// none, every entity always waits.
+    pub components: *const ambit_component,
+    /// The archetypes that have a cost of their own.
+    pub archetypes: *const ambit_archetype,
+    /// For each of those, the bytes that an update takes: at least 1.
+    pub costs: *const u32,
+    /// The distance that halves a gain, in world units; 0 for a third of each observer's radius.
+    pub falloff: f64,
+    /// Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
+    pub owner_factor: f64,
+}
 
 /// The options of an interest. Radius and hysteresis have a setter of their own.
 #[repr(C)]
@@ -66,6 +101,9 @@ pub struct ambit_interest_desc {
     /// For each band: an entity is due at least once in this many resolves, and exactly once if
     /// the period divides the longest one.
     pub band_periods: *const u32,
+    /// Optional: turns on `ambit_interest_take_updates`, for 16 bytes per pair of an observer and an entity that it
+    /// sees. What is known of each pair is kept while the list of components stays the same.
+    pub updates: *const ambit_updates_desc,
 }
 
 /// The counters of an interest. The caller sets `struct_size`.
@@ -115,6 +153,7 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
             enter_budget: desc.enter_budget as usize,
             band_distances: packed("desc.band_distances", desc.band_distances, desc.band_count)?,
             band_periods: packed("desc.band_periods", desc.band_periods, desc.band_count)?,
+            updates: updates_spec(desc.updates)?,
         })
     }
 }
@@ -159,7 +198,11 @@ pub unsafe extern "C" fn ambit_interest_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_configure", |world, _| {
-            world.state.interests.get_mut(interest)?.configure(&world.schema, &interest_spec(desc)?)
+            world.state.interests.get_mut(interest)?.configure(
+                &world.schema,
+                &mut world.state.storage,
+                &interest_spec(desc)?,
+            )
         })
     }
 }

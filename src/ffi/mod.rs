@@ -42,6 +42,8 @@ mod observers;
 
 mod rules;
 
+mod updates;
+
 mod dispatch;
 
 mod snapshots;
@@ -57,5 +59,6 @@ mod telemetry;
 pub use self::{
     basics::*, changes::*, chunks::*, dispatch::*, entities::*, events::*, guard::ambit_world,
     interest::*, observers::*, options::*, pairs::*, queries::*, realms::*, reflection::*,
-    rules::*, saves::*, schema::*, settings::*, shapes::*, snapshots::*, telemetry::*, world::*,
+    rules::*, saves::*, schema::*, settings::*, shapes::*, snapshots::*, telemetry::*, updates::*,
+    world::*,
 };

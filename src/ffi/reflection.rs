@@ -6,11 +6,13 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, shared};
 use super::shapes::axis_value;
+use super::updates::lend_updates;
 use super::*;
 use crate::base::id::Kind;
 use crate::base::loans::Loans;
 use crate::error::{Error, Fallible, Label, Result};
 use crate::geometry::{BoxForm, Format};
+use crate::interest::Interest;
 use crate::schema::{FieldShape, FieldSpec};
 use crate::storage::{Clause, Filter};
 
@@ -263,8 +265,9 @@ pub unsafe extern "C" fn ambit_interest_describe(
     unsafe {
         shared(world, "ambit_interest_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (options, loans) =
-                    (&world.state.interests.get(interest)?.options, stage.loans.recall());
+                let (Interest { options, updates, .. }, loans) =
+                    (world.state.interests.get(interest)?, stage.loans.recall());
+                desc.updates = lend_updates(loans, updates)?;
                 desc.ignored_axis = axis_value(options.ignored_axis);
                 desc.viewpointless = (!options.viewpointless_see).into();
                 desc.enter_budget = options.enter_budget as u32;

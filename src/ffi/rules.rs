@@ -5,7 +5,7 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use super::observers::{AMBIT_SETTING_OWNER, AMBIT_SETTING_RANGE};
 use crate::error::Result;
-use crate::interest::{EntitySetting, Override};
+use crate::interest::{EntitySetting, Flag, Override};
 
 /// The pair is left to the other rules.
 pub const AMBIT_OVERRIDE_NONE: u32 = 0;
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn ambit_interest_set_global(
     // SAFETY: the contract of every export.
     unsafe {
         set((world, "ambit_interest_set_global"), interest, (entities, count, skipped), |count| {
-            strided("global", global, stride, count).map(EntitySetting::Global)
+            Ok(EntitySetting::Flag(Flag::Global, strided("global", global, stride, count)?))
         })
     }
 }
@@ -155,6 +155,88 @@ pub unsafe extern "C" fn ambit_interest_set_ranges(
     unsafe {
         set((world, "ambit_interest_set_ranges"), interest, (entities, count, skipped), |count| {
             strided("ranges", ranges, stride, count).map(EntitySetting::Range)
+        })
+    }
+}
+
+/// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
+/// Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_set_private(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    is_private: *const u8,
+    stride: u32,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        set((world, "ambit_interest_set_private"), interest, (entities, count, skipped), |count| {
+            Ok(EntitySetting::Flag(
+                Flag::Private,
+                strided("is_private", is_private, stride, count)?,
+            ))
+        })
+    }
+}
+
+/// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
+/// Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_set_attached(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    attached: *const u8,
+    stride: u32,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        set((world, "ambit_interest_set_attached"), interest, (entities, count, skipped), |count| {
+            Ok(EntitySetting::Flag(Flag::Attached, strided("attached", attached, stride, count)?))
+        })
+    }
+}
+
+/// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
+/// entity at any distance, and the rest go by its range (rule 10). Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_set_allies(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    allies: *const u64,
+    stride: u32,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        set((world, "ambit_interest_set_allies"), interest, (entities, count, skipped), |count| {
+            strided("allies", allies, stride, count).map(EntitySetting::Allies)
+        })
+    }
+}
+
+/// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_set_weights(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    weights: *const f64,
+    stride: u32,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        set((world, "ambit_interest_set_weights"), interest, (entities, count, skipped), |count| {
+            strided("weights", weights, stride, count).map(EntitySetting::Weight)
         })
     }
 }

@@ -5,9 +5,10 @@ use std::ffi::c_void;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::host::{self, Output};
-use crate::world::ImportSpec;
+use crate::limits::OBSERVERS;
+use crate::world::{ExportSpec, ImportSpec};
 
 /// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
 #[repr(C)]
@@ -98,16 +99,26 @@ pub unsafe extern "C" fn ambit_world_load(
     }
 }
 
+/// The descendants of each entity in the named interests go too.
+pub const AMBIT_EXPORT_DESCENDANTS: u32 = 1;
+
 /// What to export beside the entities' components, user ids, partitions and sets.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_export_desc {
     /// `sizeof(ambit_export_desc)`.
     pub struct_size: u32,
+    /// `AMBIT_EXPORT_` flags.
+    pub flags: u32,
     /// Length of `interests`.
     pub interest_count: u32,
+    /// Length of `observers`.
+    pub observer_count: u32,
     /// The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
     pub interests: *const ambit_interest,
+    /// Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
+    /// and what they saw at the last resolve. They name entities by user id. Forgetting them here is up to the host.
+    pub observers: *const ambit_observer,
 }
 
 /// Writes committed entities, each once, in the format of a save. They have their components' present
@@ -126,13 +137,24 @@ pub unsafe extern "C" fn ambit_entity_export(
     unsafe {
         exclusive(world, "ambit_entity_export", |world, _| {
             let desc = optional_descriptor("desc", desc)?;
-            let interests = ids("desc.interests", desc.interests, desc.interest_count)?;
+            flags("desc.flags", desc.flags, AMBIT_EXPORT_DESCENDANTS)?;
+            within("the length of desc.observers", desc.observer_count as usize, OBSERVERS)?;
+            let spec = ExportSpec {
+                interests: ids("desc.interests", desc.interests, desc.interest_count)?,
+                observers: packed("desc.observers", desc.observers, desc.observer_count)?,
+                with_descendants: desc.flags & AMBIT_EXPORT_DESCENDANTS != 0,
+            };
             with_handles(entities, count, skipped, |handles| {
-                with_bytes(bytes, |out| world.export(handles, interests, out))
+                with_bytes(bytes, |out| world.export(handles, &spec, out))
             })
         })
     }
 }
+
+/// An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
+/// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings
+/// in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of.
+pub const AMBIT_IMPORT_MERGE: u32 = 1;
 
 /// What to import, and where to.
 #[repr(C)]
@@ -140,15 +162,18 @@ pub unsafe extern "C" fn ambit_entity_export(
 pub struct ambit_import_desc {
     /// `sizeof(ambit_import_desc)`.
     pub struct_size: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_IMPORT_` flags.
     pub flags: u32,
-    /// The realm for all entities that were in one.
+    /// The realm for all entities and observers that were in one.
     pub realm: ambit_realm,
     /// Length of `interests`: at most that of the export, or the number of interests in the save.
     pub interest_count: u32,
     /// For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
     /// to leave them out.
     pub interests: *const ambit_interest,
+    /// Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
+    /// at each of those once. Of several with one user id, the lowest handle counts.
+    pub filter: *const ambit_filter,
     /// An export, or a save of a whole world.
     pub bytes: *const c_void,
     /// Bytes in `bytes`.
@@ -173,8 +198,9 @@ pub struct ambit_imported {
 
 /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
 /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-/// components are the host's to rewrite. An entity whose shape is invalid refuses them all. `imported` may be
-/// null. Exclusive.
+/// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
+/// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
+/// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ambit_entity_import(
     world: *mut ambit_world,
@@ -186,8 +212,10 @@ pub unsafe extern "C" fn ambit_entity_import(
         exclusive(world, "ambit_entity_import", |world, stage| {
             let (desc, host) =
                 (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
-            flags("desc.flags", desc.flags, 0)?;
+            flags("desc.flags", desc.flags, AMBIT_IMPORT_MERGE)?;
             let spec = ImportSpec {
+                merges: desc.flags & AMBIT_IMPORT_MERGE != 0,
+                filter: filter_spec(desc.filter)?,
                 bytes: stored(desc.bytes, desc.size)?,
                 realm: desc.realm,
                 interests: ids("desc.interests", desc.interests, desc.interest_count)?,

@@ -54,6 +54,14 @@ pub struct ambit_entity_settings {
     pub global: *mut u8,
     /// Receives the ranges, or 0.
     pub ranges: *mut f64,
+    /// Receives 1 for an entity that is private, otherwise 0.
+    pub is_private: *mut u8,
+    /// Receives 1 for an entity that is attached, otherwise 0.
+    pub attached: *mut u8,
+    /// Receives the masks of allies.
+    pub allies: *mut u64,
+    /// Receives the weights.
+    pub weights: *mut f64,
 }
 
 /// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
@@ -85,6 +93,10 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
                     optional_output(out.parents, len).set(index, it.parent.0);
                     optional_output(out.global, len).set(index, it.is_global.into());
                     optional_output(out.ranges, len).set(index, it.range.unwrap_or(0.0));
+                    optional_output(out.is_private, len).set(index, it.is_private.into());
+                    optional_output(out.attached, len).set(index, it.is_attached.into());
+                    optional_output(out.allies, len).set(index, it.allies);
+                    optional_output(out.weights, len).set(index, it.weight);
                 }
                 Ok(())
             })

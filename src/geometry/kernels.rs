@@ -199,6 +199,30 @@ kernel!(Measure<'_>, |this, simd, shapes, at| {
     distance.simd_le(T::pick(&this.range)[0]).to_bitmask()
 });
 
+/// Finds the square of the distance to each shape's surface. Only spheres need a root for that.
+pub struct Squares<'a> {
+    centre: Both<3>,
+    ignored: Option<usize>,
+    squares: &'a mut Distances,
+}
+
+impl<'a> Squares<'a> {
+    #[inline(always)]
+    pub fn new(from: DVec3, ignored: Option<usize>, squares: &'a mut Distances) -> Self {
+        Self { centre: Both::new(from.into()), ignored, squares }
+    }
+}
+
+kernel!(Squares<'_>, |this, simd, shapes, at| {
+    let mut square = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    if SHAPE == SPHERE {
+        let distance = (square.sqrt() - shapes.radius).max(T::ZERO);
+        square = distance * distance;
+    }
+    this.squares.store::<S, T>(at, square);
+    0
+});
+
 /// Shapes that overlap a box.
 #[derive(Clone, Copy)]
 pub struct Overlaps(Both<6>);

@@ -172,6 +172,22 @@ impl Distances {
         }
     }
 
+    /// As `lower`, with each rounded to a `float`.
+    #[inline(always)]
+    pub fn lower_singles(&self, kind: Kind, least: &mut [f32]) {
+        let lower =
+            |least: &mut f32, other: f32| *least = if other < *least { other } else { *least };
+        match kind.is_double() {
+            true => least
+                .iter_mut()
+                .zip(&self.0.double)
+                .for_each(|(least, &other)| lower(least, other as f32)),
+            false => {
+                least.iter_mut().zip(&self.0.single).for_each(|(least, &other)| lower(least, other))
+            }
+        }
+    }
+
     /// Of some slots, at least the `count` nearest and few others, if there are so many.
     #[inline(always)]
     pub fn nearest<S: Simd>(&self, simd: S, kind: Kind, slots: u64, count: usize) -> u64 {

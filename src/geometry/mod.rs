@@ -30,10 +30,11 @@ pub use self::bins::{Bins, Lattice, PairList, Source, Window};
 pub use self::compress::{compress, compress_all};
 pub use self::field::{Field, FieldShape};
 pub use self::frustum::Frustum;
-pub use self::kernels::{Measure, OwnRanges, Sight, Strays};
+pub use self::kernels::{Measure, OwnRanges, Sight, Squares, Strays};
 pub use self::lanes::{
     Both, Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, at_most, floor_within,
 };
+pub use self::listing::Lister;
 pub use self::matrix::{Depth, planes_from_matrix};
 pub use self::motion::{Blend, farthest_travel};
 pub use self::pairing::{Closeness, Touching};

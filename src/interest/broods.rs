@@ -6,6 +6,7 @@ use super::ruling::Single;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
 use crate::memory::{Buffer, Memory};
+use crate::schema::MarkId;
 use crate::storage::{ClusterId, Entity, Location, Marked, Storage};
 
 #[derive(Clone, Copy)]
@@ -39,7 +40,8 @@ impl Interest {
         entity: Entity,
         is_parent: bool,
     ) -> Single {
-        let teams = self.rules.teams.and_then(|mark| storage.marks[mark].value(at));
+        let value = |mark: Option<MarkId>| storage.marks[mark?].value(at);
+        let teams = value(self.rules.private).map(|_| 0).or_else(|| value(self.rules.teams));
         Single {
             at,
             teams: teams.unwrap_or(u64::MAX),

@@ -113,7 +113,9 @@ impl Judge<'_> {
             let entering = view.get(id).now & !view.get(id).before;
             if entering != 0 {
                 let ruling = self.rule(known.facts(self, id)?, view.forced(id), entering);
-                let slots = ruling.by(Reason::NoViewpoint) | ruling.by(Reason::Distance);
+                let slots = ruling.by(Reason::NoViewpoint)
+                    | ruling.by(Reason::Ally)
+                    | ruling.by(Reason::Distance);
                 queue.waiting.push_if(slots != 0, Waiting { id, slots, gap: 0.0 })?;
                 roots += bits::count(slots);
             }

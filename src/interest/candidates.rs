@@ -51,6 +51,14 @@ impl Interest {
                 }
             }
         }
+        for &(entity, user_id) in observer.inherited.iter() {
+            match storage.find_committed(entity) {
+                Some(at) => pen.touch(at.cluster()).before |= at.bit(),
+                None => left
+                    .reserve(1)
+                    .map(|()| left.push_reserved(entity, user_id, Reason::Despawned))?,
+            }
+        }
         Ok(())
     }
 }
@@ -72,6 +80,9 @@ impl<'a> Judge<'a> {
             self.add_everything(&mut resolver.view)?;
         }
         self.add_placeless(prepared, &mut resolver.view);
+        if !prepared.allies.is_empty() && !self.viewpoints.is_empty() {
+            self.add_allies(prepared, &mut resolver.view);
+        }
         // Otherwise the rules would leave every candidate.
         if prepared.has_rules || !self.observer.exceptions.is_empty() || self.observer.teams == 0 {
             self.apply_rules(resolver)?;
@@ -107,6 +118,16 @@ impl<'a> Judge<'a> {
             )?;
         }
         Ok(())
+    }
+
+    /// The candidates for rule 10 that need not be in range.
+    #[inline(never)]
+    fn add_allies(&self, prepared: &Prepared, view: &mut View) {
+        for (position, realm) in self.realms().enumerate() {
+            if !self.realms().take(position).any(|earlier| earlier == realm) {
+                prepared.allies.each(realm, self.observer.teams, |id, slots| view.see(id, slots));
+            }
+        }
     }
 
     /// The candidates for rules 6 and 8.

@@ -9,6 +9,7 @@ use super::judge::Judge;
 use super::prepared::Prepared;
 use super::resolve::Resolver;
 use super::ruling::Reason;
+use super::updates::Pair;
 use crate::base::bits;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
@@ -28,6 +29,8 @@ pub struct Outcome {
     /// Ranges of `Published::masks`.
     pub seen: Range<usize>,
     pub due: Range<usize>,
+    /// Of `Published::pairs`.
+    pub pairs: Range<usize>,
     /// Ranges of `Published::changes`.
     pub changes: [Range<usize>; 2],
 }
@@ -41,17 +44,23 @@ pub struct Events {
 
 pub struct Published {
     pub masks: Buffer<(ClusterId, u64)>,
+    /// If updates are on, one for each slot that an observer sees.
+    pub pairs: Buffer<Pair>,
     /// By `Change`.
     pub changes: [Events; 2],
 }
 
 mirror!(Events { entities as lent, user_ids as lent, reasons as lent });
-mirror!(Published { masks, changes as each });
+mirror!(Published { masks, pairs, changes as each });
 
 pub struct Changes<'a> {
     pub entities: &'a [Entity],
     pub user_ids: &'a [u64],
     pub reasons: &'a [Reason],
+}
+
+pub fn slots_in(masks: &[(ClusterId, u64)]) -> usize {
+    masks.iter().map(|&(_, slots)| bits::count(slots)).sum()
 }
 
 /// An event, after what orders it.
@@ -97,8 +106,11 @@ impl Events {
         sorted: &mut Buffer<Sorted>,
     ) -> Fallible {
         let was_relinked = change == Change::Left && family.has_changed();
-        let may_be_child =
-            |reason| reason <= Reason::Parent || reason == Reason::Despawned || was_relinked;
+        let may_be_child = |reason| {
+            reason <= Reason::Parent
+                || matches!(reason, Reason::Despawned | Reason::Private)
+                || was_relinked
+        };
         if range.len() < 2 || !self.reasons[range.clone()].iter().copied().any(may_be_child) {
             return Ok(());
         }
@@ -127,13 +139,14 @@ impl Published {
             user_ids: memory.buffer(),
             reasons: memory.buffer(),
         };
-        Self { masks: memory.buffer(), changes: [(); 2].map(events) }
+        Self { masks: memory.buffer(), pairs: memory.buffer(), changes: [(); 2].map(events) }
     }
 
     /// Empties it, and keeps only the room for somewhat more than another holds.
     pub fn shrink_like(&mut self, other: &Self) {
         self.clear();
         self.masks.shrink_to(2 * other.masks.len());
+        self.pairs.shrink_to(2 * other.pairs.len());
         for (own, room) in self.changes.iter_mut().zip(other.changes.iter().map(|it| 2 * it.len()))
         {
             own.entities.shrink_to(room);
@@ -144,6 +157,7 @@ impl Published {
 
     pub fn clear(&mut self) {
         self.masks.clear();
+        self.pairs.clear();
         for events in &mut self.changes {
             events.entities.clear();
             events.user_ids.clear();
@@ -151,9 +165,10 @@ impl Published {
         }
     }
 
-    pub fn save(&self, out: &mut Writer, Outcome { seen, due, changes }: &Outcome) {
-        let Self { masks, changes: all } = self;
+    pub fn save(&self, out: &mut Writer, Outcome { seen, due, pairs: own, changes }: &Outcome) {
+        let Self { masks, pairs, changes: all } = self;
         out.list(masks[seen.clone()].iter().copied());
+        out.list(pairs[own.clone()].iter().map(|&Pair { priority, unsent }| (priority, unsent)));
         out.put(due == seen);
         if due != seen {
             out.list(masks[due.clone()].iter().copied());
@@ -164,7 +179,12 @@ impl Published {
     }
 
     /// Appends an outcome that `save` wrote.
-    pub fn load(&mut self, input: &mut Reader, journal: &Journal) -> Result<Outcome> {
+    pub fn load(
+        &mut self,
+        input: &mut Reader,
+        journal: &Journal,
+        has_pairs: bool,
+    ) -> Result<Outcome> {
         let mut masks = |input: &mut Reader| {
             let start = self.masks.len();
             input.extend(&mut self.masks, |(id, slots): (ClusterId, u64)| {
@@ -176,9 +196,21 @@ impl Published {
             })?;
             Result::<_>::Ok(start..self.masks.len())
         };
-        let seen = masks(input)?;
+        let (seen, first) = (masks(input)?, self.pairs.len());
+        input.extend(&mut self.pairs, |(priority, unsent): (f32, u32)| {
+            sound(
+                priority.to_bits() <= f32::MAX.to_bits() && (unsent != 0 || priority == 0.0),
+                "a priority is invalid",
+            )
+            .map(|()| Pair { priority, unsent })
+        })?;
         let due = if input.get()? { seen.clone() } else { masks(input)? };
-        let mut outcome = Outcome { seen, due, changes: Default::default() };
+        let (pairs, slots) = (first..self.pairs.len(), slots_in(&self.masks[seen.clone()]));
+        sound(
+            pairs.len() == if has_pairs { slots } else { 0 },
+            "an observer miscounts its priorities",
+        )?;
+        let mut outcome = Outcome { seen, due, pairs, changes: Default::default() };
         for (events, range) in self.changes.iter_mut().zip(&mut outcome.changes) {
             let count = input.count(17)?;
             *range = events.len()..events.len() + count;
@@ -207,6 +239,7 @@ impl Published {
         for outcome in outcomes {
             outcome.seen = moved(&outcome.seen, first.seen.start, self.masks.len());
             outcome.due = moved(&outcome.due, first.seen.start, self.masks.len());
+            outcome.pairs = moved(&outcome.pairs, first.pairs.start, self.pairs.len());
             outcome.changes = [0, 1].map(|change| {
                 moved(
                     &outcome.changes[change],
@@ -221,6 +254,7 @@ impl Published {
             to.user_ids.extend_from_slice(&from.user_ids[range.clone()])?;
             to.reasons.extend_from_slice(&from.reasons[range])?;
         }
+        self.pairs.extend_from_slice(&other.pairs[first.pairs.start..last.pairs.end])?;
         self.masks.extend_from_slice(&other.masks[first.seen.start..last.due.end])
     }
 }

@@ -15,7 +15,10 @@ pub struct Facts {
     pub passing: u64,
     pub children: u64,
     pub global: u64,
+    pub private: u64,
+    pub attached: u64,
     pub teams: Marked,
+    pub allies: Marked,
     pub ranges: Marked,
     /// Parents and children, with their nodes.
     pub kin: Marked,
@@ -29,7 +32,10 @@ impl Facts {
         passing: 0,
         children: 0,
         global: 0,
+        private: 0,
+        attached: 0,
         teams: Marked::NONE,
+        allies: Marked::NONE,
         ranges: Marked::NONE,
         kin: Marked::NONE,
         realm: 0,
@@ -57,7 +63,10 @@ impl Judge<'_> {
         Facts {
             children: marked(rules.family.children).slots,
             global: marked(rules.global).slots,
+            private: marked(rules.private).slots,
+            attached: marked(rules.attached).slots,
             teams: marked(rules.teams),
+            allies: marked(rules.allies),
             ranges: marked(rules.ranges.values),
             kin: marked(rules.family.kin),
             ..self.plain_facts(id)

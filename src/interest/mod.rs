@@ -4,12 +4,14 @@
 //! rules in `ruling` decide on them, and reports the difference. It writes to spare buffers and swaps them
 //! in at the end, so a failed resolve leaves the last one standing.
 
+mod allies;
 mod bands;
 mod beacons;
 mod broods;
 mod budget;
 mod candidates;
 mod descent;
+mod emigrants;
 mod events;
 mod facts;
 mod family;
@@ -27,8 +29,10 @@ mod ruling;
 mod saving;
 mod sight;
 mod triggers;
+mod updates;
 mod view;
 
+pub use self::emigrants::Emigrants;
 pub use self::events::Change;
 use self::events::Published;
 pub use self::lists::{Census, List};
@@ -38,8 +42,9 @@ use self::options::Options;
 use self::resolve::LEAVE_BYTES;
 pub use self::resolve::Resolving;
 use self::rules::Rules;
-pub use self::rules::{EntitySetting, Override};
+pub use self::rules::{EntitySetting, Flag, Override};
 pub use self::saving::Arrivals;
+pub use self::updates::{Budget, Taking, Updates, UpdatesSpec};
 use crate::base::mirror::mirror;
 use crate::error::{Result, length};
 use crate::host::{Input, Output};
@@ -55,6 +60,7 @@ pub struct Interest {
     pub hysteresis: f64,
     pub observers: Observers,
     pub rules: Rules,
+    pub updates: Updates,
     /// What the last resolve found, and room for the next.
     published: Published,
     spare: Published,
@@ -67,7 +73,7 @@ pub struct Interest {
 }
 
 mirror!(Interest {
-    memory, journal, options, radius, hysteresis, observers, rules, published, spare as scratch,
+    memory, journal, options, radius, hysteresis, observers, rules, updates, published, spare as scratch,
     must_shrink as scratch, pledge, resolves, viewpointless_answers,
 });
 
@@ -78,6 +84,7 @@ impl Interest {
         storage: &mut Storage,
         spec: &InterestSpec,
     ) -> Result<Self> {
+        let updates = Updates::new(memory, schema, spec.updates.as_ref())?;
         Ok(Self {
             memory,
             options: Options::new(memory, schema, spec)?,
@@ -86,6 +93,7 @@ impl Interest {
             hysteresis: 12.0,
             observers: Observers::new(memory),
             rules: Rules::new(memory),
+            updates,
             published: Published::new(memory),
             spare: Published::new(memory),
             must_shrink: false,
@@ -98,10 +106,18 @@ impl Interest {
     pub fn destroy(self, storage: &mut Storage) {
         storage.close_journal(self.journal);
         self.rules.destroy(storage);
+        self.updates.destroy(storage);
     }
 
-    pub fn configure(&mut self, schema: &Schema, spec: &InterestSpec) -> Result<()> {
-        self.options = Options::new(self.memory, schema, spec)?;
+    pub fn configure(
+        &mut self,
+        schema: &Schema,
+        storage: &mut Storage,
+        spec: &InterestSpec,
+    ) -> Result<()> {
+        let options = Options::new(self.memory, schema, spec)?;
+        self.replace_updates(storage, Updates::new(self.memory, schema, spec.updates.as_ref())?)?;
+        self.options = options;
         Ok(())
     }
 

@@ -92,9 +92,13 @@ pub struct Observer {
     pub trigger: Option<crate::memory::Boxed<Trigger>>,
     /// The entities that it owns, was shown or had hidden, each with `exception` bits.
     pub(super) exceptions: DenseMap<Entity, u8>,
+    /// What it saw before it was imported, until the next resolve. An entity that this world lacks is `NONE`.
+    pub(super) inherited: Buffer<(Entity, u64)>,
+    /// `Updates::clock` when its updates were last taken.
+    pub(super) updated_at: u64,
 }
 
-mirror!(Observer { outcome, viewpoints, radius, hysteresis, teams, realm, trigger as boxed, exceptions });
+mirror!(Observer { outcome, viewpoints, radius, hysteresis, teams, realm, trigger as boxed, exceptions, inherited, updated_at });
 
 impl Observer {
     pub(super) fn new(memory: Memory) -> Self {
@@ -107,6 +111,8 @@ impl Observer {
             realm: NO_REALM,
             trigger: None,
             exceptions: DenseMap::new(memory),
+            inherited: memory.buffer(),
+            updated_at: 0,
         }
     }
 

@@ -3,6 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::bands::Bands;
+use super::updates::UpdatesSpec;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::Result;
@@ -19,6 +20,7 @@ pub struct InterestSpec<'a> {
     pub enter_budget: usize,
     pub band_distances: Input<'a, f64>,
     pub band_periods: Input<'a, u32>,
+    pub updates: Option<UpdatesSpec<'a>>,
 }
 
 pub struct Options {
@@ -73,6 +75,7 @@ impl Options {
                 enter_budget: budget as usize,
                 band_distances,
                 band_periods,
+                updates: None,
             };
             create(&spec).map_err(|error| error.in_save("an interest has invalid bands"))
         })

@@ -1,6 +1,7 @@
 //! What a resolve works out once, for all observers.
 
 use super::Interest;
+use super::allies::Allies;
 use super::beacons::Beacons;
 use super::moves::Moves;
 use super::ranges::Class;
@@ -15,6 +16,7 @@ pub struct Prepared {
     /// The entities that rule 6 may decide on, and by realm those that rule 8 may.
     pub everywhere: Buffer<(ClusterId, u64)>,
     pub confined: Buffer<(u32, ClusterId, u64)>,
+    pub allies: Allies,
     pub beacons: Beacons,
     /// The shortest and the longest range of any entity but a beacon, if any has one.
     pub ranges: Option<(f64, f64)>,
@@ -27,6 +29,7 @@ impl Prepared {
             moves: Moves::new(memory),
             everywhere: memory.buffer(),
             confined: memory.buffer(),
+            allies: Allies::new(memory),
             beacons: Beacons::new(memory),
             ranges: None,
             has_rules: false,
@@ -37,8 +40,12 @@ impl Prepared {
         let (storage, rules, filter) = (space.storage, &interest.rules, &interest.options.filter);
         self.moves.update(storage, storage.journal(interest.journal))?;
         self.has_rules = rules.are_in_use(storage);
-        let children = |id| rules.family.children.map_or(0, |mark| storage.marks[mark].get(id));
-        let roots = |id| filter.mask(storage, id, &storage[id]) & !children(id);
+        let marks = [rules.family.children, rules.private, rules.attached];
+        let dependent = |id| {
+            marks.into_iter().flatten().fold(0, |slots, mark| slots | storage.marks[mark].get(id))
+        };
+        let roots = |id| filter.mask(storage, id, &storage[id]) & !dependent(id);
+        self.allies.update(storage, rules.allies, roots)?;
 
         self.everywhere.clear();
         self.confined.clear();
@@ -49,7 +56,7 @@ impl Prepared {
         filter.each_cluster(
             storage,
             |table| !table.is_positioned(),
-            |id, slots| match (storage[id].realm, slots & !children(id)) {
+            |id, slots| match (storage[id].realm, slots & !dependent(id)) {
                 (_, 0) => Ok(()),
                 (NO_REALM, slots) => self.everywhere.push((id, slots)),
                 (realm, slots) => self.confined.push((realm, id, slots)),

@@ -14,6 +14,7 @@ use super::neighbourhood::Neighbourhood;
 use super::observers::Observer;
 use super::prepared::Prepared;
 use super::ruling::Exception;
+use super::updates::Carrier;
 use super::view::View;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
@@ -50,6 +51,7 @@ pub struct Resolver {
     pub broods: Broods,
     pub parents: Buffer<Parents>,
     sorted: Buffer<Sorted>,
+    carrier: Carrier,
     pub out: Published,
     /// Where each of its jobs starts in the order.
     jobs: Buffer<usize>,
@@ -69,6 +71,7 @@ impl Resolver {
             broods: Broods::new(memory),
             parents: memory.buffer(),
             sorted: memory.buffer(),
+            carrier: Carrier::new(memory),
             out: Published::new(memory),
             jobs: memory.buffer(),
         }
@@ -143,6 +146,7 @@ impl Interest {
         for (position, outcome) in scratch.outcomes.iter().enumerate() {
             let observer = self.observers.all.at_mut(scratch.order.get(position));
             observer.outcome = outcome.clone();
+            observer.inherited.release();
             self.viewpointless_answers +=
                 u64::from(observer.viewpoints.is_empty() && observer.trigger.is_none());
         }
@@ -292,6 +296,22 @@ impl Interest {
             drop(published);
             due = seen_end..resolver.out.masks.len();
         }
-        Ok(Outcome { seen: masks..seen_end, due, changes: [entered..entered_end, left..left_end] })
+        let first = resolver.out.pairs.len();
+        if self.updates.is_on() && judge.observer.trigger.is_none() {
+            let (Resolver { carrier, out, .. }, before) = (&mut *resolver, &judge.observer.outcome);
+            let before = (self.masks(&before.seen), &self.published.pairs[before.pairs.clone()]);
+            carrier.carry(
+                &prepared.moves,
+                before,
+                (&out.masks[masks..seen_end], &mut out.pairs),
+                judge.space,
+            )?;
+        }
+        Ok(Outcome {
+            seen: masks..seen_end,
+            due,
+            pairs: first..resolver.out.pairs.len(),
+            changes: [entered..entered_end, left..left_end],
+        })
     }
 }

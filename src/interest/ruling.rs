@@ -23,11 +23,14 @@ pub enum Reason {
     Distance,
     Despawned,
     Waiting,
+    Private,
+    Detached,
+    Ally,
 }
 
 impl Reason {
     /// Those that an event can have.
-    pub const BY_NUMBER: [Option<Self>; 12] = {
+    pub const BY_NUMBER: [Option<Self>; 16] = {
         use Reason::*;
         [
             None,
@@ -42,6 +45,10 @@ impl Reason {
             Some(NoViewpoint),
             Some(Distance),
             Some(Despawned),
+            None,
+            Some(Private),
+            Some(Detached),
+            Some(Ally),
         ]
     };
 }
@@ -75,6 +82,7 @@ pub struct Exception {
 #[derive(Clone, Copy)]
 pub struct Single {
     pub at: Location,
+    /// None if it is private.
     pub teams: u64,
     pub is_parent: bool,
     /// A bit for each band in which it is due.
@@ -82,12 +90,12 @@ pub struct Single {
 }
 
 /// For each rule, the slots for which it is the first that applies.
-pub struct Ruling([(Reason, u64); 10]);
+pub struct Ruling([u64; 16]);
 
 impl Ruling {
     #[inline(always)]
     pub fn by(&self, rule: Reason) -> u64 {
-        self.0[rule as usize - 1].1
+        self.0[rule as usize]
     }
 
     /// Shows each of some slots with its rule.
@@ -96,8 +104,8 @@ impl Ruling {
         let by_distance = self.by(Reason::Distance);
         bits::ones(slots & by_distance).for_each(|slot| visit(Reason::Distance, slot));
         if slots & !by_distance != 0 {
-            for (rule, decided) in self.0 {
-                bits::ones(slots & !by_distance & decided).for_each(|slot| visit(rule, slot));
+            for rule in Reason::BY_NUMBER.into_iter().flatten() {
+                bits::ones(slots & !by_distance & self.by(rule)).for_each(|slot| visit(rule, slot));
             }
         }
     }
@@ -114,23 +122,31 @@ impl Judge<'_> {
     ) -> Ruling {
         let all_if = |condition: bool| 0u64.wrapping_sub(condition.into());
         let teammates = self.rules.teammates(self.space.storage, facts.teams, self.observer.teams);
+        let allies = self.rules.allies.filter(|_| facts.allies.slots != 0);
+        let allies = allies.map_or(0, |mark| {
+            self.space.storage.marks[mark].having(facts.allies, self.observer.teams)
+        });
         let has_realms = !self.viewpoints.is_empty() || self.observer.realm != NO_REALM;
-        let mut rules = [
+        let rules = [
             (Reason::Owned, owned),
             (Reason::Hidden, hidden),
             (Reason::Shown, shown),
             (Reason::Filtered, !(facts.passing & teammates)),
+            (Reason::Private, facts.private),
+            (Reason::Detached, facts.attached & !facts.children),
             (Reason::Parent, facts.children),
             (Reason::Global, facts.global | all_if(facts.realm == NO_REALM)),
             (Reason::Realm, all_if(has_realms && !self.realms().any(|realm| realm == facts.realm))),
             (Reason::Unpositioned, all_if(!facts.is_positioned)),
             (Reason::NoViewpoint, all_if(self.viewpoints.is_empty())),
+            (Reason::Ally, allies),
             (Reason::Distance, u64::MAX),
         ];
-        for (_, applies) in &mut rules {
-            (*applies, slots) = (*applies & slots, slots & !*applies);
+        let mut decided = [0; _];
+        for (rule, applies) in rules {
+            (decided[rule as usize], slots) = (applies & slots, slots & !applies);
         }
-        Ruling(rules)
+        Ruling(decided)
     }
 
     /// Whether rules 1 to 4 leave the decision on a child or a beacon to later ones.
@@ -143,7 +159,8 @@ impl Judge<'_> {
     /// parents it sees.
     #[inline(always)]
     pub fn allowed(&self, ruling: &Ruling, in_range: u64, with_parent: u64) -> u64 {
-        let always = [Reason::Owned, Reason::Shown, Reason::Global, Reason::Unpositioned];
+        let always =
+            [Reason::Owned, Reason::Shown, Reason::Global, Reason::Unpositioned, Reason::Ally];
         let spectated =
             if self.options.viewpointless_see { ruling.by(Reason::NoViewpoint) } else { 0 };
         always.into_iter().fold(spectated, |seen, rule| seen | ruling.by(rule))

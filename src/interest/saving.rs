@@ -5,6 +5,7 @@ use glam::DVec3;
 use super::Interest;
 use super::observers::{Observer, Trigger, TriggerVolume, Viewpoint};
 use super::options::Options;
+use super::updates::Updates;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Result, is_length};
 use crate::geometry::{Aabb, Ball, Sector};
@@ -29,7 +30,8 @@ impl Arrivals<'_> {
 }
 
 impl Observer {
-    fn save(&self, out: &mut Writer) {
+    /// Writes its settings, with each viewpoint as `shown`.
+    pub(super) fn save(&self, out: &mut Writer, shown: impl Fn(&Viewpoint) -> Viewpoint) {
         let Self {
             viewpoints,
             radius,
@@ -39,12 +41,14 @@ impl Observer {
             trigger,
             outcome: _,
             exceptions: _,
+            inherited: _,
+            updated_at: _,
         } = self;
         out.put((*realm, *teams, *radius, *hysteresis));
         let Some(Trigger { volume, filter }) = trigger.as_deref() else {
             out.put(0u8);
-            return out.list(viewpoints.iter().map(
-                |&Viewpoint { number, realm, point, follows }| (number, realm, point, follows),
+            return out.list(viewpoints.iter().map(shown).map(
+                |Viewpoint { number, realm, point, follows }| (number, realm, point, follows),
             ));
         };
         match *volume {
@@ -56,7 +60,7 @@ impl Observer {
         filter.save(out, 0);
     }
 
-    fn load(
+    pub(super) fn load(
         input: &mut Reader,
         (ids, schema): (&Translation, &Schema),
         storage: &Storage,
@@ -113,6 +117,7 @@ impl Interest {
             hysteresis,
             observers,
             rules,
+            updates,
             published,
             resolves,
             viewpointless_answers,
@@ -123,18 +128,21 @@ impl Interest {
         } = self;
         options.save(out);
         out.put((*radius, *hysteresis, *resolves, *viewpointless_answers));
+        updates.save(out, storage);
         storage.journal(*journal).save(out)?;
         out.each(observers.iter(), |out, (id, observer)| {
             out.put(*id);
-            observer.save(out);
+            observer.save(out, Viewpoint::clone);
             published.save(out, &observer.outcome);
+            out.put(observer.updated_at);
+            out.list(observer.inherited.iter().copied());
         });
         rules.save_progress(out, storage)
     }
 
     /// Reads what `save` wrote, and from `rules` what `Rules::save` did.
     pub fn load(
-        (input, rules): (&mut Reader, Reader),
+        (input, mut rules): (&mut Reader, Reader),
         (ids, schema): (&Translation, &Schema),
         (storage, groups): (&mut Storage, &Groups),
         memory: Memory,
@@ -148,11 +156,24 @@ impl Interest {
         )?;
         interest =
             Self { radius, hysteresis, resolves, viewpointless_answers: answers, ..interest };
+        interest.updates = Updates::load(input, (ids, schema), (storage, groups), memory)?;
         storage.load_journal(interest.journal, input)?;
         for position in 0..input.count(56)? {
             let (id, mut observer) =
                 (input.get()?, Observer::load(input, (ids, schema), storage, memory)?);
-            observer.outcome = interest.published.load(input, storage.journal(interest.journal))?;
+            observer.outcome = interest.published.load(
+                input,
+                storage.journal(interest.journal),
+                interest.updates.is_on() && observer.trigger.is_none(),
+            )?;
+            observer.updated_at = input.get()?;
+            input.extend(&mut observer.inherited, |(entity, user_id)| {
+                sound(
+                    entity == Entity::NONE || storage.records.has_lived(entity),
+                    "an observer saw what never was",
+                )
+                .map(|()| (entity, user_id))
+            })?;
             let is_new = interest.observers.all.position_or_add(id, || observer)? == position;
             sound(
                 is_new && position < OBSERVERS,
@@ -160,12 +181,14 @@ impl Interest {
             )?;
         }
         let stranger = interest.rules.load(
-            rules,
+            &mut rules,
             storage,
             &mut interest.observers,
             &Arrivals { groups, renamed: None },
         )?;
         sound(stranger.is_none(), "a setting is for an unknown observer")?;
+        sound(rules.count(56)? == 0, "a save has an exported observer")
+            .and_then(|()| rules.finish())?;
         interest.rules.load_progress(input, storage).map(|()| interest)
     }
 }

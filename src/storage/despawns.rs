@@ -69,6 +69,10 @@ impl Despawns {
         }
     }
 
+    pub fn contains(&self, at: Location) -> bool {
+        self.masks[at.cluster().index()].load(Relaxed) & at.bit() != 0
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> {
         let words = if self.is_empty() { &[] } else { &self.occupied[..] };
         let ids = (0..)

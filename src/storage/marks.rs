@@ -86,6 +86,11 @@ impl Mark {
         self.carries != Some(Carries::Nothing)
     }
 
+    /// At least the bits of all its values, if it carries `Bits`.
+    pub fn bits(&self) -> u64 {
+        self.bits
+    }
+
     pub fn members(&self) -> usize {
         self.members
     }
@@ -321,6 +326,22 @@ impl Storage {
         self.put_mark(mark, at, value);
         if value.is_none() {
             self.sweep_marks(at.cluster());
+        }
+        Ok(())
+    }
+
+    /// Puts a mark that carries `Values` on some slots, all with one value.
+    #[inline]
+    pub fn mark_all(&mut self, mark: MarkId, id: ClusterId, slots: u64, value: u64) -> Fallible {
+        if slots != 0 {
+            self.admit_mark(mark, id, 0)?;
+            let marked = self.marks[mark].find(id);
+            self.set_mark(mark, id, marked.slots | slots);
+            let values = &mut self.marks.all[mark.0 as usize].values[marked.position as usize];
+            match slots & slots.wrapping_add(1) {
+                0 => values[..bits::count(slots)].fill(value),
+                _ => bits::ones(slots).for_each(|slot| values[slot] = value),
+            }
         }
         Ok(())
     }

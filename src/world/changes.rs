@@ -320,12 +320,18 @@ impl Plan {
         storage: &Storage,
         index: &Index,
     ) {
-        for position in 0..if self.converted.is_empty() { 0 } else { self.moves.len() } {
+        let has_changes = stages.iter().any(|stage| !stage.requests.changes.is_empty());
+        for position in 0..if has_changes { self.moves.len() } else { 0 } {
             let entry @ (at, mut destination) = self.moves[position];
+            // A merge may have asked for a realm that suits only what the entity was to become.
+            let mut own = Destination::of(storage, at);
+            if !storage[at.cluster()].is_positioned() || index.frame(destination.realm).is_some() {
+                own.realm = destination.realm;
+            }
             if !self.converted.contains(at) {
+                self.moves.at_mut(position).realm = own.realm;
                 continue;
             }
-            let own = Destination { realm: destination.realm, ..Destination::of(storage, at) };
             let is_positioned = schema.archetype(destination.archetype).spatial.is_some();
             if is_positioned && destination.realm == NO_REALM {
                 destination.realm = 0;

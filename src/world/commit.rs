@@ -55,6 +55,7 @@ impl World {
             &self.state.index,
             stages,
         )?;
+        self.stamp_changes()?;
 
         if self.scratch.plan.has_requests() || !self.state.storage.nursery.is_empty() {
             self.prepare_changes()?;

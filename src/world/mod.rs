@@ -6,7 +6,9 @@ mod checksum;
 mod commit;
 mod entities;
 mod events;
+mod exporting;
 mod file;
+mod importing;
 mod plan;
 mod queries;
 mod reading;
@@ -15,7 +17,7 @@ mod services;
 mod snapshots;
 mod stage;
 mod state;
-mod transfer;
+mod updates;
 mod values;
 
 use fearless_simd::Level;
@@ -23,6 +25,8 @@ use fearless_simd::Level;
 pub use self::changes::ChangeSpec;
 pub use self::entities::{Columns, SpawnSpec};
 pub use self::events::EventKind;
+pub use self::exporting::ExportSpec;
+pub use self::importing::ImportSpec;
 use self::plan::Plan;
 pub use self::queries::{Filters, QuerySpec};
 pub use self::reading::Descriptions;
@@ -30,14 +34,13 @@ use self::snapshots::Snapshot;
 pub use self::stage::Stage;
 use self::stage::Stages;
 pub use self::state::State;
-pub use self::transfer::ImportSpec;
 pub use self::values::HitColumns;
 use crate::base::boundary::Boundary;
 use crate::base::id::{Kind, Registry};
 use crate::error::{Error, Label, Result};
 use crate::geometry::{self, InstructionSet};
 use crate::index::Migration;
-use crate::interest::Resolving;
+use crate::interest::{Resolving, Taking};
 use crate::memory::{Boxed, Memory};
 use crate::query::Space;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
@@ -77,6 +80,7 @@ pub struct World {
 struct Scratch {
     plan: Plan,
     resolving: Resolving,
+    taking: Taking,
     migration: Migration,
     /// What a restore fills, and then swaps with the state.
     spare: Option<Boxed<State>>,
@@ -108,6 +112,7 @@ impl World {
             scratch: Scratch {
                 plan: Plan::new(memory),
                 resolving: Resolving::new(memory),
+                taking: Taking::new(memory),
                 migration: Migration::new(memory),
                 spare: None,
             },
@@ -206,6 +211,7 @@ impl World {
         state.trim();
         state.settle_pledges(true);
         scratch.resolving = Resolving::new(runtime.memory);
+        scratch.taking = Taking::new(runtime.memory);
         scratch.migration.truncate(state.storage.clusters.len());
         (runtime.must_pack, runtime.trim_waits) = (true, !state.storage.are_journals_read());
     }

@@ -19,7 +19,7 @@ impl World {
         out: &mut Writer,
         subset: Subset,
         is_wanted: impl Fn(u32) -> bool,
-        interests: &[u32],
+        (interests, emigrants): (&[u32], &[u64]),
     ) -> Result<()> {
         let Self { schema, state, .. } = self;
         out.section(|out| schema.save(out, &is_wanted));
@@ -37,7 +37,14 @@ impl World {
             out.try_each(interests, |out, &id| {
                 let interest = state.interests.get(id)?;
                 out.section(|out| {
-                    interest.rules.save(out, &state.storage, &interest.observers, subset)
+                    interest.rules.save(
+                        out,
+                        &state.storage,
+                        &interest.observers,
+                        (subset, emigrants),
+                    )?;
+                    interest.save_emigrants(out, &state.storage, emigrants);
+                    Ok(())
                 })
             })
         })
@@ -49,7 +56,7 @@ impl World {
             let interests = arrayvec::ArrayVec::<_, { limits::INTERESTS }>::from_iter(
                 self.state.interests.ids(),
             );
-            self.save_entities(out, Subset::Whole, |_| true, &interests)?;
+            self.save_entities(out, Subset::Whole, |_| true, (&interests, &[]))?;
             let State {
                 storage,
                 histories,

@@ -86,6 +86,18 @@ impl Requests {
         }
     }
 
+    pub(super) fn lengths(&self) -> [usize; 3] {
+        [self.runs.len(), self.entities.len(), self.changes.len()]
+    }
+
+    /// Forgets what was recorded since it had some `lengths`.
+    pub(super) fn truncate(&mut self, [runs, entities, changes]: [usize; 3]) {
+        self.runs.truncate(runs);
+        self.entities.truncate(entities);
+        self.changes.truncate(changes);
+        self.runs.last_mut().into_iter().for_each(|last| last.entities.end = entities);
+    }
+
     pub(super) fn trim(&mut self) {
         if self.runs.is_empty() {
             *self = Self { job: self.job, ..Self::new(self.runs.memory()) };

@@ -327,6 +327,40 @@ pub struct InterestOptions {
     pub filter: Filter,
     /// Each band's distance and period.
     pub bands: Vec<(f64, u32)>,
+    pub updates: Option<Updates>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Updates {
+    pub components: Vec<u32>,
+    /// Archetypes, each with its cost.
+    pub costs: Vec<(u32, u32)>,
+    pub default_cost: u32,
+    pub falloff: f64,
+    pub owner_factor: f64,
+}
+
+/// For each observer, the most entities and the most bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
+    pub counts: Option<Vec<u32>>,
+    pub sizes: Option<Vec<u32>>,
+}
+
+/// What an export takes beside its entities.
+#[derive(Clone, Debug, Default)]
+pub struct Exporting {
+    pub interests: Vec<u32>,
+    pub observers: Vec<u64>,
+    pub with_descendants: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Importing {
+    pub realm: u32,
+    pub interests: Vec<u32>,
+    pub merges: bool,
+    pub filter: Filter,
 }
 
 /// A setting of an interest for a batch of entities.
@@ -337,6 +371,10 @@ pub enum EntitySetting {
     Teams(Vec<u64>),
     Parents(Vec<u64>),
     Global(Vec<u8>),
+    Private(Vec<u8>),
+    Attached(Vec<u8>),
+    Allies(Vec<u64>),
+    Weights(Vec<f64>),
     Ranges(Vec<f64>),
     Unset(u32),
 }
@@ -381,6 +419,10 @@ pub struct Settings {
     pub teams: u64,
     pub parent: u64,
     pub global: u8,
+    pub private: u8,
+    pub attached: u8,
+    pub allies: u64,
+    pub weight: f64,
     pub range: Option<f64>,
 }
 

@@ -196,6 +196,9 @@ impl Game {
         if has_options {
             let filter = desc!(ambit_filter { none_of_count: 1, none_of: &self.ids.frozen });
             let (distances, periods) = ([20.0, 60.0], [1, 2]);
+            let components = [self.ids.position, self.ids.health];
+            let updates =
+                desc!(ambit_updates_desc { component_count: 2, components: components.as_ptr() });
             let desc = desc!(ambit_interest_desc {
                 ignored_axis: AMBIT_AXIS_Z,
                 enter_budget: 20,
@@ -203,6 +206,7 @@ impl Game {
                 band_count: 2,
                 band_distances: distances.as_ptr(),
                 band_periods: periods.as_ptr(),
+                updates: &updates,
             });
             ok!(self.world, ambit_interest_configure(interest, &desc));
             ok!(self.world, ambit_interest_set_radius(interest, 80.0, 10.0));
@@ -279,6 +283,10 @@ impl Game {
         ok!(world, ambit_interest_set_teams(ruled, &some[4], 1, &(1 + who), 0, none));
         ok!(world, ambit_interest_set_global(ruled, &some[5], 1, &(who as u8 & 1), 0, none));
         ok!(world, ambit_interest_set_ranges(ruled, &some[6], 1, &(who as f64 * 150.0), 0, none));
+        ok!(world, ambit_interest_set_private(ruled, &some[1], 1, &(who as u8 & 1), 0, none));
+        ok!(world, ambit_interest_set_attached(ruled, &child, 1, &(who as u8 & 1), 0, none));
+        ok!(world, ambit_interest_set_allies(ruled, &some[2], 1, &who, 0, none));
+        ok!(world, ambit_interest_set_weights(ruled, &some[3], 1, &(1.0 + who as f64), 0, none));
         let settings = AMBIT_SETTING_RANGE | AMBIT_SETTING_OWNER;
         ok!(world, ambit_interest_unset(ruled, settings, &some[7], 1, none));
     }
@@ -390,6 +398,15 @@ impl Game {
         self.note(gather(1, |out| {
             call!(self.stage, ambit_interest_list_observers(ruled, &avatar, 1, out, null_mut()))
         }));
+        let (both, budget) = ([0, 1], desc!(ambit_budget { count: 6 }));
+        let updates = gather(2, |out| {
+            call!(
+                self.world,
+                ambit_interest_take_updates(ruled, both.as_ptr(), 2, &budget, out, null_mut())
+            )
+        });
+        self.note(updates);
+        ok!(self.world, ambit_interest_return_updates(ruled, &avatar, 1, &1, 0));
         for observer in 0..=TRIGGERS[1] {
             self.note(self.world.changes(ruled, observer));
         }

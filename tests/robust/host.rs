@@ -464,7 +464,7 @@ pub fn chunks<T>(mut fill: impl FnMut(*mut ambit_chunks) -> i32) -> Vec<(ambit_c
 }
 
 /// The save or the export that a call gives.
-fn bytes(mut fill: impl FnMut(*mut ambit_bytes) -> i32) -> Vec<u8> {
+pub fn bytes(mut fill: impl FnMut(*mut ambit_bytes) -> i32) -> Vec<u8> {
     let mut out = desc!(ambit_bytes {});
     assert_eq!(fill(&mut out), AMBIT_ERROR_TOO_SMALL);
     let mut bytes = vec![0; out.total as usize];

@@ -335,6 +335,12 @@ fn bands_tiers_and_their_periods() {
     };
     at_most!(world, AMBIT_MAX_PERIOD, |period| bands(1, period));
     at_most!(world, AMBIT_MAX_BANDS, |count| bands(count, 1));
+    let versioned = Vec::from_iter((0..40).map(|number| world.component(&numbered(number), 4, 1)));
+    at_most!(world, AMBIT_MAX_UPDATE_COMPONENTS, |component_count| {
+        let updates =
+            &desc!(ambit_updates_desc { component_count, components: versioned.as_ptr() });
+        call!(world, ambit_interest_configure(interest, &desc!(ambit_interest_desc { updates })))
+    });
     world.observe(interest, &[0], &[[0.0; 3]]);
     ok!(world, ambit_interest_resolve(interest));
     let due = lists!(world, 1, ambit_interest_list_due(interest, &0, 1)).unwrap();

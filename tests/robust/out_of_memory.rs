@@ -236,6 +236,32 @@ fn a_load_or_an_import_that_runs_out_leaves_the_world_as_it_was() {
 }
 
 #[test]
+fn a_hand_over_that_runs_out_leaves_the_world_as_it_was() {
+    let mut other = play(World::new());
+    (0..2).for_each(|_| other.frame());
+    other.world.commit();
+    let (units, interests) = (&other.units, &{ other.ids.ruled });
+    let desc =
+        desc!(ambit_export_desc { interest_count: 1, interests, observer_count: 1, observers: &1 });
+    let export = bytes(|out| {
+        call!(other.world, ambit_entity_export(&desc, units.as_ptr(), len(units), out, null_mut()))
+    });
+    drop(other);
+    let (flags, size) = (AMBIT_IMPORT_MERGE, export.len() as u64);
+    let desc = desc!(ambit_import_desc {
+        flags,
+        interest_count: 1,
+        interests,
+        bytes: export.as_ptr().cast(),
+        size
+    });
+    refuse_each_of(
+        |game| ok!(game.world, ambit_observer_forget(*interests, &1, 1, null_mut())),
+        |game, ()| call!(game.world, ambit_entity_import(&desc, null_mut())),
+    );
+}
+
+#[test]
 fn a_save_or_an_export_can_run_out() {
     let room = |call: &dyn Fn(*mut ambit_bytes) -> i32| {
         let mut bytes = vec![0u8; 1 << 17];

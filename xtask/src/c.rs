@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use crate::library::Library;
+use crate::nats;
 use crate::shell::{self, Run};
 
 /// Without contraction, C does the same arithmetic as C# and prints the same checksums.
@@ -14,7 +15,25 @@ const GNU_OPTIONS: &str = "-std=c99 -pedantic -Wall -Wextra -O2 -g -ffp-contract
 const MSVC_OPTIONS: &str = "/nologo /std:c11 /utf-8 /W3 /O2 /fp:precise /D_CRT_SECURE_NO_WARNINGS";
 const MSVC: bool = cfg!(target_env = "msvc");
 
-const NO_ENET: &str = "it needs ENet: `apt install libenet-dev`, or `brew install enet pkgconf`";
+/// A library of the system's that an example needs.
+struct Dependency {
+    header: &'static str,
+    /// Its name is `lib` and this.
+    name: &'static str,
+    advice: &'static str,
+}
+
+const ENET: Dependency = Dependency {
+    header: "<enet/enet.h>",
+    name: "enet",
+    advice: "it needs ENet: `apt install libenet-dev`, or `brew install enet pkgconf`",
+};
+
+const NATS: Dependency = Dependency {
+    header: "<nats/nats.h>",
+    name: "nats",
+    advice: "it needs the NATS client: `apt install libnats-dev`, or `brew install cnats pkgconf`",
+};
 
 /// Builds programs into one folder, all with the same options.
 pub struct Compiler<'a> {
@@ -53,11 +72,15 @@ impl<'a> Compiler<'a> {
         } else {
             compiler.arg("-o").arg(&program).arg("-L").arg(&self.library.folder);
             compiler.args(linked.then_some("-lambit"));
-            compiler.args(if uses_enet(&text) { enet_options() } else { Vec::new() });
+            compiler.args(dependencies(&text).flat_map(Dependency::options));
             compiler.args(["-lm", "-pthread"]).args(cfg!(target_os = "linux").then_some("-ldl"));
         }
         compiler.read()?;
-        Ok(self.library.command(program))
+        let mut command = self.library.command(program);
+        if text.contains(NATS.header) {
+            nats::expose(&mut command)?;
+        }
+        Ok(command)
     }
 
     /// As `program`, but one that cannot be built here is left out, with a note.
@@ -88,19 +111,22 @@ impl<'a> Compiler<'a> {
     }
 
     fn obstacle(&self, text: &str) -> Result<Option<Obstacle>> {
-        Ok(if let Some(why) = foreign(text, env::consts::OS) {
-            Some(Obstacle::Platform(why))
-        } else if uses_enet(text) && !self.has_enet()? {
-            Some(Obstacle::NotInstalled(NO_ENET))
-        } else {
-            None
-        })
-    }
-
-    fn has_enet(&self) -> Result<bool> {
-        let probe = "#include <enet/enet.h>\nint main(void) { return enet_initialize(); }\n";
-        shell::write(self.folder.join("has-enet.c"), probe)?;
-        Ok(self.compiler()?.args(["has-enet.c", "-o", "has-enet"]).args(enet_options()).succeeds())
+        if let Some(why) = foreign(text, env::consts::OS) {
+            return Ok(Some(Obstacle::Platform(why)));
+        }
+        for dependency in dependencies(text) {
+            let probe = format!("#include {}\nint main(void) {{ return 0; }}\n", dependency.header);
+            shell::write(self.folder.join("probe.c"), probe)?;
+            if !self
+                .compiler()?
+                .args(["probe.c", "-o", "probe"])
+                .args(dependency.options())
+                .succeeds()
+            {
+                return Ok(Some(Obstacle::NotInstalled(dependency.advice)));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -128,27 +154,30 @@ fn foreign(text: &str, system: &str) -> Option<&'static str> {
     if system != "linux" && text.contains("#define _GNU_SOURCE") {
         Some("it is written for Linux")
     } else {
-        (system == "windows" && (posix || uses_enet(text)))
+        (system == "windows" && (posix || dependencies(text).next().is_some()))
             .then_some("it is written for Linux and macOS")
     }
 }
 
-fn uses_enet(text: &str) -> bool {
-    text.contains("<enet/enet.h>")
+fn dependencies(text: &str) -> impl Iterator<Item = &Dependency> {
+    [&ENET, &NATS].into_iter().filter(|dependency| text.contains(dependency.header))
 }
 
-fn enet_options() -> Vec<String> {
-    let found = Command::new("pkg-config").args(["--cflags", "--libs", "libenet"]).output();
-    let options = match &found {
-        Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout),
-        _ => "-lenet".into(),
-    };
-    // ENet's headers are not ours to keep free of warnings.
-    let as_system = |option: &str| match option.strip_prefix("-I") {
-        Some(folder) => format!("-isystem{folder}"),
-        None => option.to_owned(),
-    };
-    options.split_whitespace().map(as_system).collect()
+impl Dependency {
+    fn options(&self) -> Vec<String> {
+        let package = format!("lib{}", self.name);
+        let found = Command::new("pkg-config").args(["--cflags", "--libs", &package]).output();
+        let options = match &found {
+            Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout),
+            _ => format!("-l{}", self.name).into(),
+        };
+        // Its headers are not ours to keep free of warnings.
+        let as_system = |option: &str| match option.strip_prefix("-I") {
+            Some(folder) => format!("-isystem{folder}"),
+            None => option.to_owned(),
+        };
+        options.split_whitespace().map(as_system).collect()
+    }
 }
 
 #[test]

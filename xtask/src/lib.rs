@@ -10,6 +10,7 @@ mod checks;
 pub mod dotnet;
 mod examples;
 pub mod library;
+mod nats;
 #[cfg(feature = "full")]
 mod package;
 mod sanitize;

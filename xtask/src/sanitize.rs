@@ -37,7 +37,7 @@ pub fn run(args: &[String]) -> Result<()> {
     shell::step("valgrind");
     if shell::which("valgrind").is_some() {
         test::c_examples(&Compiler::new(&library, "valgrind", "-Werror")?, |program| {
-            let mut valgrind = library.command("valgrind");
+            let mut valgrind = shell::like(&program, "valgrind");
             valgrind.args(VALGRIND.split(' ')).arg(program.get_program());
             valgrind
         })?;

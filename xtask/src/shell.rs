@@ -72,6 +72,13 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// A command with the environment of another.
+pub fn like(model: &Command, program: impl AsRef<OsStr>) -> Command {
+    let mut command = command(program);
+    command.envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+}
+
 /// Cargo, with arguments that are separated by spaces.
 pub fn cargo(args: &str) -> Command {
     let mut cargo = command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::c::Compiler;
 use crate::dotnet::Dotnet;
-use crate::examples;
 use crate::library::Library;
 use crate::shell::{self, Run};
+use crate::{examples, nats};
 
 /// The checksum of each example, by its name.
 type Checksums = BTreeMap<String, String>;
@@ -24,6 +24,9 @@ pub fn run(args: &[String]) -> Result<()> {
     c_tests(&compiler, &library, &[])?;
     let checksums = c_examples(&compiler, |program| program)?;
     crowd_on_any_threads(&compiler, &checksums)?;
+    if let Some(checksum) = checksums.get("zones") {
+        nats::check_zones(&compiler, checksum)?;
+    }
 
     if let Some(dotnet) = Dotnet::find_or_skip("the C# tests and examples")? {
         csharp_tests(&dotnet, &library)?;

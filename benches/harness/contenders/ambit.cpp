@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ambit_keeper.hpp"
+#include "ambit_sender.hpp"
 
 namespace {
 
@@ -22,6 +23,7 @@ public:
           single_(settings.flag("single") || world.one_per_call),
           fresh_(settings.flag("fresh")),
           keeper_(settings),
+          sender_(world, settings),
           handles_(world.movers.size()) {
         create_world();
         spawn_movers();
@@ -152,7 +154,10 @@ public:
         }
     }
 
-    void keep(Stopwatch& watch) override { keeper_.keep(host_, watch); }
+    void keep(Stopwatch& watch) override {
+        sender_.send(host_, interest_, observers_, watch);
+        keeper_.keep(host_, watch);
+    }
 
     std::string instructions() const override { return host_.stats().instruction_set; }
 
@@ -248,7 +253,12 @@ private:
     }
 
     void add_observers() {
-        interest_ = host_.issue(ambit_interest_create, nullptr);
+        auto updates = sized<ambit_updates_desc>();
+        updates.components = &shape_;
+        updates.component_count = 1;
+        auto options = sized<ambit_interest_desc>();
+        if (sender_.way == AmbitSender::Way::Call) options.updates = &updates;
+        interest_ = host_.issue(ambit_interest_create, &options);
         host_.call(ambit_interest_set_radius, interest_, kEnterRadius, kLeaveRadius - kEnterRadius);
         observers_.resize(world_.observers.size());
         std::iota(observers_.begin(), observers_.end(), 0);
@@ -343,9 +353,10 @@ private:
 
     AmbitHost host_;
     AmbitKeeper keeper_;
+    AmbitSender sender_;
     std::vector<ambit_world*> stages_;
     ambit_component shape_;
-    ambit_interest interest_;
+    ambit_interest interest_ = 0;
     std::vector<AmbitHost::Place> places_;
     std::vector<ambit_entity> handles_, moving_;  // As spawned, and those that are written.
     std::vector<ambit_observer> observers_;

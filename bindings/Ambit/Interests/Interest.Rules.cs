@@ -44,6 +44,16 @@ namespace Ambit
             Set(entities, teams, nameof(teams), skipped, 0,
                 a => ambit_interest_set_teams(a.World, a.Interest, a.Entities, a.Count, (ulong*)a.Values, a.Stride, a.Skipped));
 
+        /// <summary>Says whether each entity is seen only by its owner and by those it is shown to (rule 4).</summary>
+        public Status SetPrivate(Batch<Entity> entities, Batch<bool> isPrivate, Span<bool> skipped = default) =>
+            Set(entities, isPrivate, nameof(isPrivate), skipped, 0,
+                a => ambit_interest_set_private(a.World, a.Interest, a.Entities, a.Count, a.Values, a.Stride, a.Skipped));
+
+        /// <summary>Says whether each entity is unseen while it has no parent (rule 4).</summary>
+        public Status SetAttached(Batch<Entity> entities, Batch<bool> attached, Span<bool> skipped = default) =>
+            Set(entities, attached, nameof(attached), skipped, 0,
+                a => ambit_interest_set_attached(a.World, a.Interest, a.Entities, a.Count, a.Values, a.Stride, a.Skipped));
+
         /// <summary>Gives each entity a living parent, or <see cref="Entity.None"/> (rule 5). A cycle refuses the whole batch.</summary>
         public Status SetParents(Batch<Entity> entities, Batch<Entity> parents, Span<bool> skipped = default) =>
             Set(entities, parents, nameof(parents), skipped, 0,
@@ -58,6 +68,16 @@ namespace Ambit
         public Status SetRanges(Batch<Entity> entities, Batch<double> ranges, Span<bool> skipped = default) =>
             Set(entities, ranges, nameof(ranges), skipped, 0,
                 a => ambit_interest_set_ranges(a.World, a.Interest, a.Entities, a.Count, (double*)a.Values, a.Stride, a.Skipped));
+
+        /// <summary>Sets each entity's mask of allies. An observer whose team mask shares a bit with it sees the entity at any distance (rule 10).</summary>
+        public Status SetAllies(Batch<Entity> entities, Batch<ulong> allies, Span<bool> skipped = default) =>
+            Set(entities, allies, nameof(allies), skipped, 0,
+                a => ambit_interest_set_allies(a.World, a.Interest, a.Entities, a.Count, (ulong*)a.Values, a.Stride, a.Skipped));
+
+        /// <summary>Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first.</summary>
+        public Status SetWeights(Batch<Entity> entities, Batch<double> weights, Span<bool> skipped = default) =>
+            Set(entities, weights, nameof(weights), skipped, 0,
+                a => ambit_interest_set_weights(a.World, a.Interest, a.Entities, a.Count, (double*)a.Values, a.Stride, a.Skipped));
 
         /// <summary>Takes away each entity's own range, its owner or both.</summary>
         public Status Unset(Batch<Entity> entities, EntitySettings settings, Span<bool> skipped = default) =>

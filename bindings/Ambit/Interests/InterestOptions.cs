@@ -48,6 +48,9 @@ namespace Ambit
         /// </summary>
         public (double Distance, int Period)[]? Bands { get; set; }
 
+        /// <summary>Turns on <see cref="Interest.TakeUpdates"/>, for 16 bytes per pair of an observer and an entity that it sees.</summary>
+        public UpdateOptions? Updates { get; set; }
+
         internal static InterestOptions From(in ambit_interest_desc desc)
         {
             var bands = new (double, int)[desc.band_count];
@@ -59,6 +62,7 @@ namespace Ambit
                 Viewpointless = (Viewpointless)desc.viewpointless,
                 EnterBudget = (int)desc.enter_budget,
                 Bands = bands,
+                Updates = desc.updates == null ? null : UpdateOptions.From(*desc.updates),
             };
         }
 
@@ -76,9 +80,14 @@ namespace Ambit
                 distances[i] = bands[i].Distance;
                 periods[i] = Stage.Unsigned(bands[i].Period, nameof(Bands));
             }
+            (ambit_updates_desc updates, uint[]? lists) = Updates?.ToNative() ?? default;
             using Call call = world.Enter();
             fixed (Id* ids = Filter.IdsOf(filter))
+            fixed (uint* first = lists)
             {
+                updates.components = first;
+                updates.archetypes = updates.components + updates.component_count;
+                updates.costs = updates.archetypes + updates.cost_count;
                 ambit_filter native = Filter.ToNative(filter, ids);
                 var desc = new ambit_interest_desc
                 {
@@ -90,6 +99,7 @@ namespace Ambit
                     band_count = (uint)bands.Length,
                     band_distances = distances,
                     band_periods = periods,
+                    updates = lists == null ? null : &updates,
                 };
                 uint interest = id ?? 0;
                 call.Check(id.HasValue ? ambit_interest_configure(call.World, interest, &desc) : ambit_interest_create(call.World, &desc, &interest));

@@ -33,6 +33,12 @@ namespace Ambit
         Despawned = (int)AMBIT_REASON_DESPAWNED,
         /// <summary>In an explanation only: the rules let the entity in, but it awaits the enter budget or a resolve.</summary>
         Waiting = (int)AMBIT_REASON_WAITING,
+        /// <summary>Rule 4: the entity is private.</summary>
+        Private = (int)AMBIT_REASON_PRIVATE,
+        /// <summary>Rule 4: the entity is attached, and has no parent.</summary>
+        Detached = (int)AMBIT_REASON_DETACHED,
+        /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
+        Ally = (int)AMBIT_REASON_ALLY,
     }
 
     /// <summary>Why an observer sees an entity or does not.</summary>

@@ -51,11 +51,11 @@ namespace Ambit
             if (rules.Length < count) throw Batch.WrongLength(nameof(rules), rules.Length, count);
             stage = On(stage);
             using Call call = stage.Enter();
-            fixed (byte* handles = &stage.Packed(entities), global = new byte[count])
+            fixed (byte* handles = &stage.Packed(entities), global = new byte[count], isPrivate = new byte[count], attached = new byte[count])
             fixed (bool* flags = &Batch.Output(skipped, count, nameof(skipped)))
             fixed (uint* settings = new uint[count])
-            fixed (ulong* owners = new ulong[count], teams = new ulong[count], parents = new ulong[count])
-            fixed (double* ranges = new double[count])
+            fixed (ulong* owners = new ulong[count], teams = new ulong[count], parents = new ulong[count], allies = new ulong[count])
+            fixed (double* ranges = new double[count], weights = new double[count])
             {
                 var native = new ambit_entity_settings
                 {
@@ -66,6 +66,10 @@ namespace Ambit
                     parents = parents,
                     global = global,
                     ranges = ranges,
+                    is_private = isPrivate,
+                    attached = attached,
+                    allies = allies,
+                    weights = weights,
                 };
                 Status status = call.Check(ambit_interest_get_settings(call.World, Value, (ulong*)handles, (uint)count, &native, (byte*)flags));
                 for (int i = 0; i < count; i++) rules[i] = new EntityRules(native, i);
@@ -82,6 +86,7 @@ namespace Ambit
             Owner = (all.settings[i] & AMBIT_SETTING_OWNER) == 0 ? null : all.owners[i];
             Range = (all.settings[i] & AMBIT_SETTING_RANGE) == 0 ? null : all.ranges[i];
             (Teams, Parent, IsGlobal) = (all.teams[i], new Entity(all.parents[i]), all.global[i] != 0);
+            (IsPrivate, IsAttached, Allies, Weight) = (all.is_private[i] != 0, all.attached[i] != 0, all.allies[i], all.weights[i]);
         }
 
         /// <summary>The observer that owns it.</summary>
@@ -98,6 +103,18 @@ namespace Ambit
 
         /// <summary>Whether it is marked global.</summary>
         public bool IsGlobal { get; }
+
+        /// <summary>Whether it is private.</summary>
+        public bool IsPrivate { get; }
+
+        /// <summary>Whether it is attached.</summary>
+        public bool IsAttached { get; }
+
+        /// <summary>Its mask of allies.</summary>
+        public ulong Allies { get; }
+
+        /// <summary>The weight of its updates.</summary>
+        public double Weight { get; }
     }
 
     /// <summary>All that is set for an observer or a trigger.</summary>

@@ -70,26 +70,39 @@ namespace Ambit
         /// <summary>Loads the rest of a stream.</summary>
         public void Load(Stream stream) => Load(Rest(stream));
 
-        /// <summary>
-        /// Committed entities in the format of a save, with their components, user ids, partitions and sets, and their
-        /// settings in <paramref name="interests"/>. A link to a parent goes only if the parent does.
-        /// </summary>
-        public byte[] Export(Batch<Entity> entities, ReadOnlySpan<Interest> interests = default, Span<bool> skipped = default)
+        /// <summary>Committed entities in the format of a save, with their components, user ids, partitions and sets.</summary>
+        /// <param name="entities">Each goes once.</param>
+        /// <param name="interests">Those whose settings of the entities go too. A link to a parent goes only if the parent does.</param>
+        /// <param name="descendants">Whether the entities' descendants in those interests go too.</param>
+        /// <param name="observers">Observers of those interests that go too, with their settings and what they see.</param>
+        /// <param name="skipped">As on <see cref="Stage"/>.</param>
+        public byte[] Export(Batch<Entity> entities, ReadOnlySpan<Interest> interests = default, bool descendants = false,
+            ReadOnlySpan<ulong> observers = default, Span<bool> skipped = default)
         {
             byte[] bytes = Array.Empty<byte>();
-            while (!TryExport(entities, bytes, out int size, interests, skipped)) bytes = new byte[size];
+            while (!TryExport(entities, bytes, out int size, interests, descendants, observers, skipped)) bytes = new byte[size];
             return bytes;
         }
 
         /// <summary>Writes an export if it fits. Either way <paramref name="size"/> receives its length.</summary>
-        public bool TryExport(Batch<Entity> entities, Span<byte> bytes, out int size, ReadOnlySpan<Interest> interests = default, Span<bool> skipped = default)
+        public bool TryExport(Batch<Entity> entities, Span<byte> bytes, out int size, ReadOnlySpan<Interest> interests = default,
+            bool descendants = false, ReadOnlySpan<ulong> observers = default, Span<bool> skipped = default)
         {
             using Call call = Enter();
             fixed (byte* first = bytes, handles = &Packed(entities))
             fixed (uint* ids = Interest.IdsOf(interests!, this))
+            fixed (ulong* observerIds = observers)
             fixed (bool* flags = &Batch.Output(skipped, entities.Count, nameof(skipped)))
             {
-                var desc = new ambit_export_desc { struct_size = (uint)sizeof(ambit_export_desc), interest_count = (uint)interests.Length, interests = ids };
+                var desc = new ambit_export_desc
+                {
+                    struct_size = (uint)sizeof(ambit_export_desc),
+                    flags = descendants ? AMBIT_EXPORT_DESCENDANTS : 0,
+                    interest_count = (uint)interests.Length,
+                    interests = ids,
+                    observer_count = (uint)observers.Length,
+                    observers = observerIds,
+                };
                 ambit_bytes buffer = Buffer(first, bytes.Length);
                 return Fits(call, ambit_entity_export(call.World, &desc, (ulong*)handles, (uint)entities.Count, &buffer, (byte*)flags), &buffer, out size);
             }
@@ -97,9 +110,12 @@ namespace Ambit
 
         /// <summary>Spawns the entities of an export or a save, with new handles. Handles within components are the host's to rewrite.</summary>
         /// <param name="bytes">An export or a save. Any bytes at all are safe to pass.</param>
-        /// <param name="realm">The realm for all entities that were in one.</param>
+        /// <param name="realm">The realm for all entities and observers that were in one.</param>
         /// <param name="interests">For each interest that the bytes have settings of, in their order, the one that takes them, or null.</param>
-        public Imported Import(ReadOnlySpan<byte> bytes, Realm realm = default, ReadOnlySpan<Interest?> interests = default)
+        /// <param name="merge">Whether an entity that already has one of the user ids keeps its handle, and takes that one's values at the next commit.</param>
+        /// <param name="filter">The entities among which user ids are looked up, for a merge and for observers.</param>
+        public Imported Import(ReadOnlySpan<byte> bytes, Realm realm = default, ReadOnlySpan<Interest?> interests = default, bool merge = false,
+            Filter? filter = null)
         {
             // The bytes hold a handle and a user id of each entity.
             int most = bytes.Length / (2 * sizeof(ulong));
@@ -108,10 +124,14 @@ namespace Ambit
             fixed (byte* first = bytes)
             fixed (uint* ids = Interest.IdsOf(interests, this))
             fixed (Entity* oldHandles = old, newHandles = now)
+            fixed (Id* filterIds = Filter.IdsOf(filter))
             {
+                ambit_filter among = Filter.ToNative(filter, filterIds);
                 var desc = new ambit_import_desc
                 {
                     struct_size = (uint)sizeof(ambit_import_desc),
+                    flags = merge ? AMBIT_IMPORT_MERGE : 0,
+                    filter = &among,
                     realm = realm.Value,
                     interest_count = (uint)interests.Length,
                     interests = ids,
@@ -132,7 +152,8 @@ namespace Ambit
         }
 
         /// <summary>Imports the rest of a stream.</summary>
-        public Imported Import(Stream stream, Realm realm = default, ReadOnlySpan<Interest?> interests = default) => Import(Rest(stream), realm, interests);
+        public Imported Import(Stream stream, Realm realm = default, ReadOnlySpan<Interest?> interests = default, bool merge = false,
+            Filter? filter = null) => Import(Rest(stream), realm, interests, merge, filter);
 
         static ambit_bytes Buffer(byte* first, int length) => new() { struct_size = (uint)sizeof(ambit_bytes), bytes = first, capacity = (ulong)length };
 

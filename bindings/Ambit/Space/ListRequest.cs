@@ -7,7 +7,7 @@ namespace Ambit
     /// <summary>The C functions that fill an <c>ambit_results</c>.</summary>
     enum ListKind
     {
-        Radius, Box, Ray, Frustum, Nearest, Selection, Invalid, Changed, Visible, Due, Observers, AllObservers,
+        Radius, Box, Ray, Frustum, Nearest, Selection, Invalid, Changed, Visible, Due, Observers, AllObservers, Updates,
     }
 
     /// <summary>
@@ -26,8 +26,9 @@ namespace Ambit
         public ambit_query_options** Options;
         public ulong* Ignore;
         public byte* Skipped;
+        public ambit_budget* Budget;
 
-        public readonly int Send(ambit_world* world, ambit_results* results) => Kind switch
+        public readonly int Send(ambit_world* world, ambit_results* results, uint* masks) => Kind switch
         {
             ListKind.Radius => ambit_query_radius(world, (ambit_spheres*)Input, Filter, Ignore, results),
             ListKind.Box => ambit_query_box(world, (ambit_boxes*)Input, Filter, Ignore, results),
@@ -40,6 +41,7 @@ namespace Ambit
             ListKind.Visible => ambit_interest_list_visible(world, Id, (ulong*)Input, Number, results),
             ListKind.Due => ambit_interest_list_due(world, Id, (ulong*)Input, Number, results),
             ListKind.AllObservers => ambit_observer_list(world, Id, results),
+            ListKind.Updates => ambit_interest_take_updates(world, Id, (ulong*)Input, Number, Budget, results, masks),
             _ => ambit_interest_list_observers(world, Id, (ulong*)Input, Number, results, Skipped),
         };
     }

@@ -32,6 +32,8 @@ namespace Ambit
         ulong[] userIds = Array.Empty<ulong>();
         double[] distances = Array.Empty<double>(), squares = Array.Empty<double>();
         int[] starts = new int[1], counts = new int[1];
+        uint[] masks = Array.Empty<uint>();
+        bool holdsUpdates;
         readonly HitColumns columns = new();
 
         /// <summary>Makes a buffer with room for <paramref name="capacity"/> entities in all its lists together.</summary>
@@ -78,6 +80,11 @@ namespace Ambit
         /// <summary>The squared distances in one list.</summary>
         public ReadOnlySpan<double> SquaredDistances(int list) => Slice(squares, list, Report.SquaredDistances);
 
+        /// <summary>For one list of <see cref="Interest.TakeUpdates"/>, the components to send, with bit <c>i</c> for <c>Components[i]</c>.</summary>
+        public ReadOnlySpan<uint> Unsent(int list) => holdsUpdates
+            ? masks.AsSpan(StartOf(list), counts[list])
+            : throw new InvalidOperationException($"These results were not filled by {nameof(Interest.TakeUpdates)}.");
+
         /// <summary>
         /// From now on, also receives a component of each entity: its latest value, or for a query of the past and a
         /// versioned component, its value then. Returns this buffer, emptied.
@@ -105,6 +112,8 @@ namespace Ambit
         {
             if (results == null) throw new ArgumentNullException(nameof(results));
             (results.ListCount, results.Total) = (0, 0);
+            results.holdsUpdates = request.Kind == ListKind.Updates;
+            if (results.holdsUpdates) Batch.Reserve(ref results.masks, 1);
             Batch.Reserve(ref results.starts, lists);
             Batch.Reserve(ref results.counts, lists);
             int status;
@@ -127,6 +136,7 @@ namespace Ambit
             fixed (Entity* handles = Room(entities, ref capacity))
             fixed (ulong* ids = Room(userIds, ref capacity))
             fixed (double* plain = Room(distances, ref capacity), squared = Room(squares, ref capacity))
+            fixed (uint* unsent = holdsUpdates ? Room(masks, ref capacity) : null)
             fixed (int* firsts = starts.AsSpan(0, lists), lengths = counts.AsSpan(0, lists))
             {
                 layout.Describe(call, values, described, ref capacity);
@@ -143,7 +153,7 @@ namespace Ambit
                     column_count = (uint)layout.Count,
                     columns = described,
                 };
-                int status = request.Send(call.World, &native);
+                int status = request.Send(call.World, &native, unsent);
                 total = native.total;
                 return status;
             }
@@ -161,6 +171,7 @@ namespace Ambit
             if ((Report & Report.UserIds) != 0) Batch.Reserve(ref userIds, capacity);
             if ((Report & Report.Distances) != 0) Batch.Reserve(ref distances, capacity);
             if ((Report & Report.SquaredDistances) != 0) Batch.Reserve(ref squares, capacity);
+            if (holdsUpdates) Batch.Reserve(ref masks, capacity);
             columns.Reserve(capacity);
         }
 

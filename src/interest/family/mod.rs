@@ -1,6 +1,7 @@
 //! Parents. Each entity that has a parent or a child has a node. A link counts while both its ends are
 //! alive and committed. A resolve looks only at the nodes that have changed or died since the last.
 
+mod merging;
 mod saving;
 
 use crate::base::mirror::mirror;

@@ -5,7 +5,7 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Result};
 use crate::interest::saving::Arrivals;
 use crate::limits::DEPTH;
-use crate::storage::{Entity, Records, Storage, Subset};
+use crate::storage::{Entity, Storage, Subset};
 
 const IMPOSSIBLE: &str = "a link to a parent is impossible";
 
@@ -70,26 +70,30 @@ impl Family {
         Ok(())
     }
 
-    /// Frees the nodes of handles that were taken back. They are linked only to each other.
-    pub fn withdraw(&mut self, records: &Records) {
-        let Self { nodes, free, by_entity, pending, .. } = self;
-        pending.retain(|&id| {
-            let node = &mut nodes[id as usize];
-            let has_lived = records.has_lived(node.entity);
-            if !has_lived {
-                by_entity.remove(node.entity);
-                let next = std::mem::replace(free, id);
-                *node = Node {
-                    entity: Entity::NONE,
-                    parent: NONE,
-                    first_child: NONE,
-                    next,
-                    is_pending: false,
-                    ..*node
-                };
+    /// A time that `withdraw` can go back to.
+    pub fn progress(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// Frees the nodes that an import has added since some `progress`. They are linked only to each other.
+    pub fn withdraw(&mut self, storage: &mut Storage, progress: usize) {
+        for &id in &self.pending[progress..] {
+            let (node, next) =
+                (&mut self.nodes[id as usize], std::mem::replace(&mut self.free, id));
+            self.by_entity.remove(node.entity);
+            if let Some((kin, at)) = self.kin.zip(storage.records.find(node.entity)) {
+                storage.mark(kin, at, None).expect("taking a mark off cannot fail");
             }
-            has_lived
-        });
+            *node = Node {
+                entity: Entity::NONE,
+                parent: NONE,
+                first_child: NONE,
+                next,
+                is_pending: false,
+                ..*node
+            };
+        }
+        self.pending.truncate(progress);
     }
 
     /// Writes the nodes that the next resolve must look at: each with its parent at the last one, and whether

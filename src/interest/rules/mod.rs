@@ -1,13 +1,15 @@
 //! An interest's settings for entities. Most are marks in storage, which follow their entities. Those
 //! that concern one observer are kept with that, by handle. Nothing is allocated until it is first used.
 
+mod merging;
 mod saving;
 
 use super::family::Family;
 use super::observers::{Observer, Observers};
 use super::ranges::Ranges;
+use super::updates::check_factor;
 use crate::base::mirror::mirror;
-use crate::error::{Error, Fallible, Result};
+use crate::error::{At, Error, Fallible, Result};
 use crate::host::Input;
 use crate::memory::{Map, Memory};
 use crate::schema::MarkId;
@@ -27,13 +29,30 @@ pub enum Override {
     Show = exception::SHOWN as isize,
 }
 
+/// A setting that is on or off.
+#[derive(Clone, Copy)]
+pub enum Flag {
+    Global,
+    Private,
+    Attached,
+}
+
+impl Flag {
+    /// The name of the host's array.
+    pub fn argument(self) -> &'static str {
+        ["global", "is_private", "attached"][self as usize]
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum EntitySetting<'a> {
     Owner(Input<'a, u64>),
     Override(Input<'a, u64>, Override),
     Teams(Input<'a, u64>),
     Parent(Input<'a, Entity>),
-    Global(Input<'a, u8>),
+    Flag(Flag, Input<'a, u8>),
+    Allies(Input<'a, u64>),
+    Weight(Input<'a, f64>),
     Range(Input<'a, f64>),
     Unset { range: bool, owner: bool },
 }
@@ -44,6 +63,10 @@ pub struct EntitySettings {
     pub teams: u64,
     pub parent: Entity,
     pub is_global: bool,
+    pub is_private: bool,
+    pub is_attached: bool,
+    pub allies: u64,
+    pub weight: f64,
     pub range: Option<f64>,
 }
 
@@ -52,13 +75,29 @@ pub struct Rules {
     pub ranges: Ranges,
     owners: Map<Entity, u64>,
     pub global: Option<MarkId>,
+    pub private: Option<MarkId>,
+    pub attached: Option<MarkId>,
     /// The team masks that are not all ones.
     pub teams: Option<MarkId>,
+    /// The masks of allies that are not 0, and the bits of the weights that are not 1.
+    pub allies: Option<MarkId>,
+    pub weights: Option<MarkId>,
     /// `Storage::deaths` when the exceptions were last pruned, unless one has been ended since.
     pruned_at: Option<u64>,
 }
 
-mirror!(Rules { family, ranges, owners, global, teams, pruned_at });
+mirror!(Rules {
+    family,
+    ranges,
+    owners,
+    global,
+    private,
+    attached,
+    teams,
+    allies,
+    weights,
+    pruned_at
+});
 
 /// Changes the marks of all living entities of a batch, or of none. `put` may put on each those that
 /// `wanted` names for its index.
@@ -92,17 +131,21 @@ pub(super) fn update_marks<const N: usize>(
     admitted
 }
 
-/// Gives the entities of a batch one mark with a value, or takes it off them.
+/// Gives the entities of a batch one mark with a value, or takes it off those whose value is the `usual` one.
 fn set_mark(
     storage: &mut Storage,
     handles: &Handles,
-    mark: MarkId,
-    value: impl Fn(usize) -> Option<u64>,
-) -> Fallible {
+    (mark, carries): (&mut Option<MarkId>, Carries),
+    usual: u64,
+    value: impl Fn(usize) -> u64,
+) -> Result<()> {
+    let (mark, value) = (storage.marks.ready(mark, carries)?, |index| {
+        Some(value(index)).filter(|&value| value != usual)
+    });
     let wanted = |index| [value(index).map(|_| mark)];
-    update_marks(storage, handles, wanted, |storage, index, at| {
+    Ok(update_marks(storage, handles, wanted, |storage, index, at| {
         storage.put_mark(mark, at, value(index))
-    })
+    })?)
 }
 
 impl Rules {
@@ -112,23 +155,28 @@ impl Rules {
             ranges: Ranges::NONE,
             owners: Map::new(memory),
             global: None,
+            private: None,
+            attached: None,
             teams: None,
+            allies: None,
+            weights: None,
             pruned_at: None,
         }
     }
 
-    pub fn destroy(self, storage: &mut Storage) {
-        let marks = [self.global, self.teams, self.family.kin, self.family.children];
-        marks
-            .into_iter()
-            .flatten()
-            .chain(self.ranges.marks())
-            .for_each(|mark| storage.destroy_mark(mark));
+    /// The marks of the settings that are nothing but a mark.
+    fn plain_marks(&self) -> [Option<MarkId>; 6] {
+        [self.global, self.private, self.attached, self.teams, self.allies, self.weights]
     }
 
-    /// Whether any entity has a setting that rules 4, 5 or 6 go by.
+    pub fn destroy(self, storage: &mut Storage) {
+        let marks = self.plain_marks().into_iter().chain([self.family.kin, self.family.children]);
+        marks.flatten().chain(self.ranges.marks()).for_each(|mark| storage.destroy_mark(mark));
+    }
+
+    /// Whether any entity has a setting that the rules go by, other than a range.
     pub fn are_in_use(&self, storage: &Storage) -> bool {
-        [self.global, self.teams, self.family.kin]
+        [self.global, self.private, self.attached, self.teams, self.allies, self.family.kin]
             .into_iter()
             .flatten()
             .any(|mark| storage.marks[mark].members() > 0)
@@ -153,6 +201,10 @@ impl Rules {
             teams: value(self.teams).unwrap_or(u64::MAX),
             parent: self.family.parent(&storage.records, entity),
             is_global: value(self.global).is_some(),
+            is_private: value(self.private).is_some(),
+            is_attached: value(self.attached).is_some(),
+            allies: value(self.allies).unwrap_or(0),
+            weight: value(self.weights).map_or(1.0, f64::from_bits),
             range: self.ranges.get(storage, at),
         }
     }
@@ -171,13 +223,29 @@ impl Rules {
                 self.set_overrides(&storage.records, observers, handles, ids, mode)
             }
             EntitySetting::Teams(teams) => {
-                let mark = storage.marks.ready(&mut self.teams, Carries::Bits)?;
-                Ok(set_mark(storage, handles, mark, |index| {
-                    Some(teams.get(index)).filter(|&teams| teams != u64::MAX)
-                })?)
+                set_mark(storage, handles, (&mut self.teams, Carries::Bits), u64::MAX, |index| {
+                    teams.get(index)
+                })
+            }
+            EntitySetting::Allies(teams) => {
+                set_mark(storage, handles, (&mut self.allies, Carries::Bits), 0, |index| {
+                    teams.get(index)
+                })
+            }
+            EntitySetting::Weight(weights) => {
+                weights.iter().enumerate().try_for_each(|(index, weight)| {
+                    check_factor(At::element("weights", index), weight)
+                })?;
+                set_mark(
+                    storage,
+                    handles,
+                    (&mut self.weights, Carries::Values),
+                    1f64.to_bits(),
+                    |index| weights.get(index).to_bits(),
+                )
             }
             EntitySetting::Parent(parents) => self.family.set_parents(storage, handles, parents),
-            EntitySetting::Global(values) => self.set_global(storage, handles, values),
+            EntitySetting::Flag(flag, values) => self.set_flag(storage, handles, flag, values),
             EntitySetting::Range(ranges) => self.ranges.set(storage, handles, ranges),
             EntitySetting::Unset { range, owner } => {
                 for entity in handles.entities.iter() {
@@ -269,17 +337,22 @@ impl Rules {
         Ok(())
     }
 
-    fn set_global(
+    fn set_flag(
         &mut self,
         storage: &mut Storage,
         handles: &Handles,
+        flag: Flag,
         values: Input<u8>,
     ) -> Result<()> {
         if let Some(index) = values.iter().position(|value| value > 1) {
-            return Err(Error::element("global", index, "is neither 0 nor 1"));
+            return Err(Error::element(flag.argument(), index, "is neither 0 nor 1"));
         }
-        let global = storage.marks.ready(&mut self.global, Carries::Nothing)?;
-        Ok(set_mark(storage, handles, global, |index| (values.get(index) == 1).then_some(0))?)
+        let mark = match flag {
+            Flag::Global => &mut self.global,
+            Flag::Private => &mut self.private,
+            Flag::Attached => &mut self.attached,
+        };
+        set_mark(storage, handles, (mark, Carries::Nothing), 0, |index| values.get(index).into())
     }
 
     /// Drops the exceptions that have been ended, and all that is kept by handle for dead entities.

@@ -5,19 +5,36 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Result};
 use crate::interest::observers::{Observer, Observers};
 use crate::interest::saving::Arrivals;
+use crate::interest::updates::check_factor;
 use crate::storage::{Carries, Entity, Storage, Subset};
 
 impl Rules {
+    /// Leaves out the exceptions of the `emigrants`, which are sorted.
     pub fn save(
         &self,
         out: &mut Writer,
         storage: &Storage,
         observers: &Observers,
-        subset: Subset,
+        (subset, emigrants): (Subset, &[u64]),
     ) -> Result<()> {
-        let Self { family, ranges, global, teams, owners: _, pruned_at: _ } = self;
-        storage.save_members(out, *global, subset, None);
-        storage.save_members(out, *teams, subset, *teams);
+        let Self {
+            family,
+            ranges,
+            global,
+            private,
+            attached,
+            teams,
+            allies,
+            weights,
+            owners: _,
+            pruned_at: _,
+        } = self;
+        [*global, *private, *attached]
+            .into_iter()
+            .for_each(|mark| storage.save_members(out, mark, subset, None));
+        [*teams, *allies, *weights]
+            .into_iter()
+            .for_each(|mark| storage.save_members(out, mark, subset, mark));
         ranges.save(out, storage, subset);
         family.save_links(out, storage, subset)?;
         // Exceptions that have ended still take part in the order of the others.
@@ -27,8 +44,9 @@ impl Rules {
                 bits != 0 && storage.records.find(entity).is_some_and(|at| subset.contains(at))
             }
         };
-        let concerned =
-            observers.iter().filter(|(_, observer)| observer.exceptions.iter().any(is_wanted));
+        let concerned = observers.iter().filter(|(id, observer)| {
+            emigrants.binary_search(id).is_err() && observer.exceptions.iter().any(is_wanted)
+        });
         out.each(concerned, |out, (id, observer)| {
             out.put(*id);
             out.list(observer.exceptions.iter().copied().filter(is_wanted));
@@ -39,26 +57,40 @@ impl Rules {
     /// Returns the first observer whose settings were left out because the interest lacks it.
     pub fn load(
         &mut self,
-        mut input: Reader,
+        input: &mut Reader,
         storage: &mut Storage,
         observers: &mut Observers,
         arrivals: &Arrivals,
     ) -> Result<Option<u64>> {
         let (groups, mut stranger) = (arrivals.groups, None);
+        for mark in [&mut self.global, &mut self.private, &mut self.attached] {
+            storage.load_members(
+                input,
+                groups,
+                |storage| storage.marks.ready(mark, Carries::Nothing),
+                |_| Ok(0),
+            )?;
+        }
+        for mark in [&mut self.teams, &mut self.allies] {
+            storage.load_members(
+                input,
+                groups,
+                |storage| storage.marks.ready(mark, Carries::Bits),
+                |input| input.get(),
+            )?;
+        }
         storage.load_members(
-            &mut input,
+            input,
             groups,
-            |storage| storage.marks.ready(&mut self.global, Carries::Nothing),
-            |_| Ok(0),
+            |storage| storage.marks.ready(&mut self.weights, Carries::Values),
+            |input| {
+                let weight: f64 = input.get()?;
+                sound(check_factor("".into(), weight).is_ok(), "a weight is invalid")
+                    .map(|()| weight.to_bits())
+            },
         )?;
-        storage.load_members(
-            &mut input,
-            groups,
-            |storage| storage.marks.ready(&mut self.teams, Carries::Bits),
-            |input| input.get(),
-        )?;
-        self.ranges.load(&mut input, storage, groups)?;
-        self.family.load_links(&mut input, storage, arrivals)?;
+        self.ranges.load(input, storage, groups)?;
+        self.family.load_links(input, storage, arrivals)?;
         for _ in 0..input.count(12)? {
             let (id, mut exceptions) = (input.get()?, input.list::<(Entity, u8)>()?);
             match observers.all.get_mut(id).filter(|observer| observer.trigger.is_none()) {
@@ -74,7 +106,7 @@ impl Rules {
                 }
             }
         }
-        input.finish().map(|()| stranger)
+        Ok(stranger)
     }
 
     fn load_exception(
@@ -104,8 +136,8 @@ impl Rules {
     }
 
     /// Drops what an import that failed has set, once storage has taken back its handles.
-    pub fn withdraw(&mut self, storage: &Storage, observers: &mut Observers) {
-        self.family.withdraw(&storage.records);
+    pub fn withdraw(&mut self, storage: &mut Storage, observers: &mut Observers, progress: usize) {
+        self.family.withdraw(storage, progress);
         for (_, observer) in observers.all.iter_mut() {
             while let Some(&(entity, _)) =
                 observer.exceptions.last().filter(|(entity, _)| !storage.records.has_lived(*entity))

@@ -254,6 +254,9 @@ impl Histories {
                 let born = born.chain(changes.converted.iter().filter(|_| is_tick));
                 history.births = born.map(|(_, slots)| bits::count(slots)).sum();
                 Recorder::new(history, storage, frames).keep_changes(changes)?;
+            } else {
+                // Before the first tick this keeps nothing, but the shadows follow.
+                Recorder::new(history, storage, frames).keep_written(changes)?;
             }
         }
         Ok(())
@@ -310,15 +313,37 @@ impl Histories {
 }
 
 impl Storage {
+    /// Those of some slots whose values of a versioned component are not those of the last commit.
+    #[inline]
+    pub fn changed_since_commit(
+        &mut self,
+        id: ClusterId,
+        component: ComponentId,
+        slots: u64,
+    ) -> u64 {
+        let cluster = &mut self.clusters[id.index()];
+        cluster
+            .versions(&self.tables[cluster.table()], component)
+            .map_or(0, |versions| versions.changed(slots))
+    }
+
+    /// An entity's value of a versioned component at the last commit.
+    pub fn value_at_commit(&self, at: Location, component: ComponentId) -> Option<&[u8]> {
+        let cluster = &self[at.cluster()];
+        let (shadows, links) = cluster.shadows(&self.tables[cluster.table()], component)?;
+        shadows.chunks_exact(shadows.len() / links.len()).nth(at.slot())
+    }
+
     fn note_newborns(&mut self) -> Fallible {
         self.unrecorded.cover(self.clusters.len())?;
         for &id in self.nursery.iter() {
             let cluster = &mut self.clusters[id.index()];
             let table = &self.tables[cluster.table()];
             for versioned in table.versioned.iter() {
-                let versions =
+                let mut versions =
                     cluster.versions(table, versioned.component).expect("the table has it");
                 versions.links.fill(UNBORN.to_le_bytes());
+                versions.catch_up(bits::first(versions.links.len()));
                 self.unrecorded.add(id, cluster.mask());
             }
         }

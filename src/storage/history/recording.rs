@@ -72,9 +72,7 @@ impl<'a> Recorder<'a> {
 
     pub fn keep_changes(mut self, changes: &Changes) -> Fallible {
         let component = self.history.component;
-        if (changes.is_written)(component) {
-            self.keep_written(changes.written.iter())?;
-        }
+        self.keep_written(changes)?;
         for (id, slots) in changes.moved.iter() {
             self.keep(id, if self.has_shapes(id) { slots } else { 0 })?;
         }
@@ -86,11 +84,14 @@ impl<'a> Recorder<'a> {
         self.history.reserve(&Header::default())
     }
 
-    fn keep_written(&mut self, written: impl Iterator<Item = (ClusterId, u64)>) -> Fallible {
+    pub fn keep_written(&mut self, changes: &Changes) -> Fallible {
         let (component, mut outcome) = (self.history.component, Ok(()));
+        if !(changes.is_written)(component) {
+            return Ok(());
+        }
         prefetch::pipeline(
             self,
-            written,
+            changes.written.iter(),
             |this, (id, _)| this.storage[id].prefetch(),
             |this, (id, slots)| {
                 let cluster = &this.storage[id];

@@ -237,3 +237,97 @@ fn update_bands_spread_their_load_evenly() {
         assert!((200..=300).contains(&due), "{due} of 1000 are due");
     }
 }
+
+#[test]
+fn the_items_of_one_who_dies_are_told_to_nobody_if_they_are_attached() {
+    for (attached, told) in [(0, 3000), (1, 0)] {
+        let scene = Scene::of_points(GRID);
+        let (watch, carrier) = (Watch::new(&scene), scene.add_one(x(900.0)));
+        let item = scene.host.register_archetype("Item", &Archetype::default()).unwrap();
+        let items = scene
+            .host
+            .spawn(&Spawn { archetype: item, user_ids: vec![0; 3000], ..Spawn::default() })
+            .unwrap();
+        watch.set_entities(&items, EntitySetting::Parents(vec![carrier; 3000]));
+        watch.set_entities(&items, EntitySetting::Attached(vec![attached; 3000]));
+        scene.commit();
+        assert_eq!(watch.resolve(), []);
+        scene.request(Request::Despawn, carrier);
+        scene.commit();
+        assert_eq!(watch.resolve().len(), told);
+    }
+}
+
+#[test]
+fn a_sneak_is_seen_by_its_allies_from_afar_and_by_others_only_from_close_by() {
+    let scene = Scene::of_points(GRID);
+    let (watch, sneak) = (Watch::new(&scene), scene.add_one(x(50.0)));
+    watch.set_entities(&[sneak], EntitySetting::Ranges(vec![5.0]));
+    watch.set_entities(&[sneak], EntitySetting::Allies(vec![0b10]));
+    watch.set(ObserverSetting::Teams(vec![0b01]));
+    assert_eq!(watch.resolve(), []);
+    scene.put(sneak, x(900.0));
+    watch.set(ObserverSetting::Teams(vec![0b10]));
+    assert_eq!(watch.resolve(), [(ENTERS, sneak, AMBIT_REASON_ALLY)]);
+    watch.set_entities(&[sneak], EntitySetting::Private(vec![1]));
+    assert_eq!(watch.resolve(), [(LEAVES, sneak, AMBIT_REASON_PRIVATE)]);
+}
+
+#[test]
+fn a_change_is_sent_once_however_long_it_waits_and_again_if_it_is_handed_back() {
+    let scene = Scene::of_points(GRID);
+    let (watch, host, both) = (Watch::new(&scene), &scene.host, scene.add(&[x(90.0), x(1.0)]));
+    let updates = Some(Updates { components: vec![scene.health], ..Updates::default() });
+    host.configure_interest(
+        watch.interest,
+        &InterestOptions { updates, ..InterestOptions::default() },
+    )
+    .unwrap();
+    let take = |count| {
+        let budget = Budget { counts: Some(vec![count]), sizes: None };
+        Vec::from_iter(
+            host.take_updates(watch.interest, &[PLAYER], &budget).unwrap()[0]
+                .iter()
+                .map(|(hit, mask)| (hit.entity, *mask)),
+        )
+    };
+    watch.resolve();
+    assert_eq!([take(1), take(1), take(1)], [vec![(both[1], 1)], vec![(both[0], 1)], vec![]]);
+    host.write(scene.health, &both, &[vec![1; 4], vec![100; 4]]).unwrap();
+    for tick in 0..20 {
+        host.commit(Some(tick)).unwrap();
+        watch.resolve();
+        assert_eq!(take(0), []);
+    }
+    assert_eq!([take(9), take(9)], [vec![(both[0], 1)], vec![]]);
+    host.return_updates(watch.interest, &both[1..], &[PLAYER]).unwrap();
+    assert_eq!(take(9), [(both[1], 1)]);
+}
+
+#[test]
+fn a_player_who_is_handed_over_is_told_only_what_has_changed() {
+    let [here, there] = [(); 2].map(|()| Scene::of_points(GRID));
+    let [watch, other] = [&here, &there].map(Watch::new);
+    there.host.forget(other.interest, &[PLAYER]).unwrap();
+    let own = here.add(&[x(10.0), x(90.0), x(20.0)]);
+    watch.resolve();
+    let ghosts = there.add(&[x(10.0), x(100.0)]);
+    here.put(own[0], x(30.0));
+
+    let how = Exporting {
+        interests: vec![watch.interest],
+        observers: vec![PLAYER],
+        with_descendants: false,
+    };
+    let export = here.host.export_with(&own[..1], &how).unwrap();
+    let how = Importing { interests: vec![other.interest], merges: true, ..Importing::default() };
+    assert_eq!(there.host.import_with(&export, &how).unwrap().0[&own[0]], ghosts[0]);
+    there.commit();
+    assert_eq!((there.event_kinds(), there.touching(x(30.0))), (vec![], vec![ghosts[0]]));
+    // The second stays by hysteresis, and the third is not there.
+    assert_eq!(other.resolve(), [(LEAVES, 0, AMBIT_REASON_DESPAWNED)]);
+    assert_eq!(
+        sorted(entities(&there.host.visible(other.interest, &[PLAYER]).unwrap()[0])),
+        ghosts
+    );
+}

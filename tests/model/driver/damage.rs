@@ -44,13 +44,14 @@ pub fn try_out(sections: &[u8]) -> bool {
         exercise(&host);
         host.load(&host.save().unwrap()).unwrap();
     }
-    if !is_loaded && host.import(&save, 0, &[interest]).is_err() {
+    // A world that has loaded the sections has a namesake for each of their entities.
+    let interests = Vec::from_iter(host.ids(AMBIT_KIND_INTEREST).into_iter().take(1));
+    let how =
+        Importing { interests, merges: sections.len().is_multiple_of(2), ..Importing::default() };
+    let before = if is_loaded { host.save().unwrap() } else { before };
+    if host.import_with(&save, &how).is_err() {
         assert!(host.save().unwrap() == before, "a refusal changed the world");
-    } else if !is_loaded
-        || host
-            .import(&save, 0, &Vec::from_iter(host.ids(AMBIT_KIND_INTEREST).into_iter().take(1)))
-            .is_ok()
-    {
+    } else {
         host.commit(None).unwrap();
         exercise(&host);
     }
@@ -66,6 +67,8 @@ fn exercise(host: &Host) {
         for interest in host.ids(AMBIT_KIND_INTEREST) {
             let observers = host.observers(interest);
             host.visible(interest, &observers).unwrap();
+            let some = Budget { counts: Some(vec![5; observers.len().min(2)]), sizes: None };
+            _ = host.take_updates(interest, &observers[..observers.len().min(2)], &some);
             host.who_sees(interest, &all).unwrap();
             host.resolve(interest).unwrap();
             host.due(interest, &observers).unwrap();

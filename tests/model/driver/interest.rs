@@ -40,6 +40,7 @@ impl Driver {
             enter_budget: dice.pick(&[0, 0, 0, 0, 1, 4, 30]),
             filter: if dice.one_in(2) { self.filter() } else { Filter::default() },
             bands: (0..dice.pick(&[0, 0, 1, 3, 4])).map(band).collect(),
+            updates: (!dice.one_in(4)).then(|| self.updates()),
         }
     }
 
@@ -59,9 +60,20 @@ impl Driver {
     }
 
     /// One of the interests, of which the first is resolved most often.
-    fn interest(&mut self) -> u32 {
+    pub(super) fn interest(&mut self) -> u32 {
         if self.interests.is_empty() {
-            self.create_interest(&InterestOptions::default());
+            let updates = self
+                .world
+                .components
+                .iter()
+                .filter(|(_, it)| it.history > 0)
+                .map(|(&id, _)| id)
+                .take(9)
+                .collect();
+            self.create_interest(&InterestOptions {
+                updates: Some(Updates { components: updates, ..Updates::default() }),
+                ..InterestOptions::default()
+            });
         }
         let count = if self.dice.one_in(2) { 1 } else { self.interests.len() };
         *self.dice.any(self.interests.keys().take(count)).unwrap()
@@ -91,7 +103,7 @@ impl Driver {
     }
 
     /// A known observer that is not a trigger, but now and then any id at all.
-    fn observer(&self, interest: u32) -> u64 {
+    pub(super) fn observer(&self, interest: u32) -> u64 {
         let observers = self.interests[&interest].observers.iter();
         let known = self.dice.any(observers.filter(|(_, observer)| observer.trigger.is_none()));
         known.filter(|_| !self.dice.one_in(100)).map_or_else(|| self.any_observer(), |(&id, _)| id)
@@ -162,7 +174,7 @@ impl Driver {
         handles.iter_mut().take(6).for_each(|handle| *handle = relative(*handle));
         let count = handles.len();
         let observers = || dice.column(count, || self.observer(id));
-        let setting = match dice.below(16) {
+        let setting = match dice.below(22) {
             0..2 => EntitySetting::Owners(observers()),
             2..6 => EntitySetting::Overrides(dice.below(3) as u32, observers()),
             6..8 => EntitySetting::Teams(dice.column(count, || self.mask())),
@@ -175,6 +187,10 @@ impl Driver {
             }
             12 => EntitySetting::Global(dice.column(count, || dice.below(2) as u8)),
             13..15 => EntitySetting::Ranges(dice.column(count, || self.doubtful_range())),
+            15 => EntitySetting::Private(dice.column(count, || dice.below(2) as u8)),
+            16 => EntitySetting::Attached(dice.column(count, || dice.below(2) as u8)),
+            17..19 => EntitySetting::Allies(dice.column(count, || self.mask())),
+            19..21 => EntitySetting::Weights(dice.column(count, || self.factor())),
             _ => EntitySetting::Unset(dice.pick(&[1, 2, 3]) * AMBIT_SETTING_RANGE),
         };
         let verdict =

@@ -10,6 +10,8 @@ mod entities;
 mod interest;
 mod queries;
 mod schema;
+mod transfer;
+mod updates;
 mod value;
 mod values;
 
@@ -62,10 +64,12 @@ const ACTIONS: &[Action] = &[
     ("set entities", [1, 0, 16, 0], Driver::set_entities),
     ("resolve", [1, 0, 20, 0], Driver::resolve),
     ("read an interest", [1, 0, 6, 0], Driver::read_interest),
+    ("take updates", [1, 0, 14, 0], Driver::take_updates),
+    ("return updates", [0, 0, 3, 0], Driver::return_updates),
     ("change tiers", [1, 0, 0, 8], Driver::change_tiers),
     ("change schedules", [1, 0, 0, 1], Driver::change_schedules),
     ("advance", [1, 0, 1, 36], Driver::advance),
-    ("export or import", [3, 1, 3, 1], Driver::transfer),
+    ("export or import", [4, 1, 6, 1], Driver::transfer),
     ("read back", [2, 0, 2, 0], Driver::read_back),
 ];
 

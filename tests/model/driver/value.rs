@@ -1,4 +1,4 @@
-//! Steps that keep a world and go back to it, that export and import, and that read settings back.
+//! Steps that keep a world and go back to it, and that read settings back.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -10,9 +10,8 @@ use super::{ACTIONS, Driver, assert_same};
 use crate::host::{Host, Machine};
 use crate::reference::Verdict;
 use crate::reference::dispatch::{Dispatch, Schedule};
-use crate::reference::geometry::Shape;
 use crate::reference::interest::Interest;
-use crate::reference::value::Export;
+use crate::reference::transfer::Export;
 use crate::reference::world::World;
 
 /// The model at one time.
@@ -29,7 +28,7 @@ struct Past {
 pub struct Keepsakes {
     /// The engine's snapshots, each with the model and the save of the same time.
     snapshots: BTreeMap<u32, Rc<(Past, Vec<u8>)>>,
-    export: Option<Rc<(Export, Vec<u8>)>>,
+    pub export: Option<Rc<(Export, Vec<u8>)>>,
 }
 
 #[track_caller]
@@ -149,76 +148,6 @@ impl Driver {
             _ => {}
         }
         self.host.destroy_snapshot(snapshot);
-    }
-
-    pub(super) fn transfer(&mut self) {
-        match self
-            .kept
-            .export
-            .clone()
-            .filter(|_| self.world.entities.len() < self.terrain.population && self.dice.one_in(2))
-        {
-            Some(export) => self.import(&export.0, &export.1),
-            None => self.export(),
-        }
-    }
-
-    fn export(&mut self) {
-        let mut handles = self.handles(self.terrain.population / 4, |entity| entity.is_committed);
-        let ids = self.dice.some(1, self.interests.keys().copied());
-        let parents = ids
-            .iter()
-            .flat_map(|id| &self.interests[id].parents)
-            .flat_map(|(&child, &parent)| [child, parent]);
-        handles.extend(
-            self.dice
-                .some(2, parents)
-                .into_iter()
-                .filter(|handle| self.world.entities[handle].is_committed),
-        );
-        let mut verdict = self.world.screen(&handles);
-        let entities: BTreeMap<_, _> = verdict
-            .kept(&handles)
-            .into_iter()
-            .map(|(_, handle)| (handle, self.world.entities[&handle].clone()))
-            .collect();
-        for entity in entities.values() {
-            let field = self.world.field_of(entity);
-            let is_valid = field.is_none_or(|field| {
-                Shape::read(&field, &entity.values[&field.component]).is_some()
-            });
-            verdict.require(entity.is_committed && is_valid, AMBIT_ERROR_STATE);
-        }
-        if let Some(bytes) = self.agree(self.host.export(&handles, &ids), &verdict) {
-            let interests = ids.iter().map(|id| self.interests[id].clone()).collect();
-            self.kept.export = Some(Rc::new((Export { entities, interests }, bytes)));
-        }
-    }
-
-    fn import(&mut self, export: &Export, bytes: &[u8]) {
-        let mut ids = Vec::from_iter(
-            self.interests.keys().map(|&id| if self.dice.one_in(6) { 0 } else { id }),
-        );
-        if self.dice.one_in(3) {
-            ids.reverse();
-        }
-        ids.truncate(export.interests.len() + usize::from(self.dice.one_in(8)));
-        let realm = self.realm();
-        let mut verdict =
-            Verdict::requiring(self.world.is_realm_or_none(realm), AMBIT_ERROR_UNKNOWN);
-        let is_placed = export.entities.values().any(|entity| entity.shape.is_some());
-        verdict.require(!is_placed || realm != AMBIT_REALM_NONE, AMBIT_ERROR_UNKNOWN);
-        verdict.require(ids.len() <= export.interests.len(), AMBIT_ERROR_ARGUMENT);
-        let Some((renamed, warned)) = self.agree(self.host.import(bytes, realm, &ids), &verdict)
-        else {
-            return;
-        };
-        self.world.import(export, realm, &renamed);
-        let takers = ids.iter().zip(&export.interests).filter(|(id, _)| **id != 0);
-        let lacking = takers
-            .filter(|(id, source)| self.interests.get_mut(id).unwrap().import(source, &renamed))
-            .count();
-        assert_eq!(warned, lacking > 0);
     }
 
     pub(super) fn read_back(&mut self) {

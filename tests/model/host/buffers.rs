@@ -252,6 +252,44 @@ impl Host {
         Ok((0..lists).map(hits).collect())
     }
 
+    /// As `lists`, for a call that has effects, asks for more room than it uses, and gives a mask with each hit.
+    pub(super) fn lists_with_masks(
+        &self,
+        lists: usize,
+        call: impl Fn(*mut ambit_results, *mut u32) -> Outcome,
+    ) -> Outcome<Vec<Vec<(Hit, u32)>>> {
+        self.deliveries.take();
+        let mut capacity = self.habits.capacity;
+        let (found, masks) = loop {
+            let mut masks = vec![u32::MAX; capacity + 1];
+            let first = masks.as_mut_ptr();
+            let (found, outcome) =
+                Lists::fill(self, (lists, capacity), 0b11, &|out| call(out, first));
+            assert_eq!(masks.pop(), Some(u32::MAX), "a call wrote past the capacity");
+            match outcome {
+                Err(Failure { status: AMBIT_ERROR_TOO_SMALL, .. })
+                    if found.total > capacity as u64 =>
+                {
+                    capacity = found.total as usize
+                }
+                outcome => break outcome.map(|()| (found, masks))?,
+            }
+        };
+        found.assert_lists_tile_the_buffer();
+        let hits = |list: usize| {
+            let hit = |at: usize| {
+                let [entity, user_id] = [0, 1].map(|array| found.arrays[array][at]);
+                self.note([at as u64, entity, masks[at].into()]);
+                self.deliveries
+                    .borrow_mut()
+                    .extend(found.columns.iter().map(|column| column.get(at, (list, entity))));
+                (Hit { entity, user_id, distance: 0.0 }, masks[at])
+            };
+            (found.starts[list] as usize..).take(found.counts[list] as usize).map(hit).collect()
+        };
+        Ok((0..lists).map(hits).collect())
+    }
+
     /// Runs a call that fills `ambit_results` with one list.
     pub(super) fn list(
         &self,

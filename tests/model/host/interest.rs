@@ -4,7 +4,21 @@ use super::*;
 
 fn with_options<R>(options: &InterestOptions, call: impl FnOnce(&ambit_interest_desc) -> R) -> R {
     let (distances, periods): (Vec<f64>, Vec<u32>) = options.bands.iter().copied().unzip();
+    let (archetypes, costs): (Vec<u32>, Vec<u32>) =
+        options.updates.iter().flat_map(|it| &it.costs).copied().unzip();
+    let updates = options.updates.as_ref().map(|it| ambit_updates_desc {
+        component_count: count(&it.components),
+        components: first(&it.components),
+        cost_count: count(&costs),
+        archetypes: first(&archetypes),
+        costs: first(&costs),
+        default_cost: it.default_cost,
+        falloff: it.falloff,
+        owner_factor: it.owner_factor,
+        ..blank()
+    });
     call(&ambit_interest_desc {
+        updates: first(updates.as_slice()),
         ignored_axis: options.ignored_axis,
         viewpointless: options.viewpointless,
         enter_budget: options.enter_budget,
@@ -49,6 +63,10 @@ impl Host {
                 EntitySetting::Teams(teams) => each!(ambit_interest_set_teams, teams),
                 EntitySetting::Parents(parents) => each!(ambit_interest_set_parents, parents),
                 EntitySetting::Global(flags) => each!(ambit_interest_set_global, flags),
+                EntitySetting::Private(flags) => each!(ambit_interest_set_private, flags),
+                EntitySetting::Attached(flags) => each!(ambit_interest_set_attached, flags),
+                EntitySetting::Allies(teams) => each!(ambit_interest_set_allies, teams),
+                EntitySetting::Weights(weights) => each!(ambit_interest_set_weights, weights),
                 EntitySetting::Ranges(ranges) => each!(ambit_interest_set_ranges, ranges),
                 EntitySetting::Unset(bits) => {
                     call!(self, ambit_interest_unset(id, *bits, list, n, skipped))
@@ -132,6 +150,63 @@ impl Host {
         self.lists(observers.len(), false, |out| {
             call!(self, ambit_interest_list_due(interest, list, n, out)).map(drop)
         })
+    }
+
+    /// Each observer's entities, with their masks.
+    pub fn take_updates(
+        &self,
+        interest: u32,
+        observers: &[u64],
+        budget: &Budget,
+    ) -> Outcome<Vec<Vec<(Hit, u32)>>> {
+        let arrays = [&budget.counts, &budget.sizes].map(|limits| {
+            let shared = limits.as_ref().and_then(|all| {
+                all.first().filter(|&&one| one > 0 && all.iter().all(|&it| it == one))
+            });
+            (
+                shared.copied().unwrap_or(0),
+                self.numbers(limits.as_deref().filter(|_| shared.is_none()).unwrap_or(&[])),
+            )
+        });
+        let [(most, counts), (size, sizes)] = &arrays;
+        let budget = ambit_budget {
+            count: *most,
+            size: *size,
+            counts: counts.first(),
+            count_stride: counts.stride,
+            sizes: sizes.first(),
+            size_stride: sizes.stride,
+            ..blank()
+        };
+        self.lists_with_masks(observers.len(), |out, masks| {
+            call!(
+                self,
+                ambit_interest_take_updates(
+                    interest,
+                    first(observers),
+                    count(observers),
+                    &budget,
+                    out,
+                    masks
+                )
+            )
+            .map(drop)
+        })
+    }
+
+    pub fn return_updates(&self, interest: u32, entities: &[u64], observers: &[u64]) -> Outcome {
+        let array = self.numbers(observers);
+        call!(
+            self,
+            ambit_interest_return_updates(
+                interest,
+                first(entities),
+                count(entities),
+                array.first(),
+                array.stride
+            )
+        )
+        .map(drop)
     }
 
     pub fn who_sees(&self, interest: u32, entities: &[u64]) -> Outcome<Vec<Vec<Hit>>> {

@@ -74,8 +74,12 @@ impl Host {
         call!(self, ambit_world_check()).map(drop)
     }
 
-    pub fn export(&self, entities: &[u64], interests: &[u32]) -> Outcome<Vec<u8>> {
+    pub fn export_with(&self, entities: &[u64], how: &Exporting) -> Outcome<Vec<u8>> {
+        let Exporting { interests, observers, with_descendants } = how;
         let desc = ambit_export_desc {
+            flags: u32::from(*with_descendants) * AMBIT_EXPORT_DESCENDANTS,
+            observer_count: count(observers),
+            observers: first(observers),
             interest_count: count(interests),
             interests: first(interests),
             ..blank()
@@ -91,15 +95,17 @@ impl Host {
     }
 
     /// Returns the new handle for each old one, and whether an observer was lacking.
-    pub fn import(
+    pub fn import_with(
         &self,
         bytes: &[u8],
-        realm: u32,
-        interests: &[u32],
+        Importing { realm, interests, merges, filter }: &Importing,
     ) -> Outcome<(BTreeMap<u64, u64>, bool)> {
         let (size, bytes) = (bytes.len() as u64, first(bytes).cast());
+        let filter = &filter_desc(filter);
         let desc = ambit_import_desc {
-            realm,
+            flags: u32::from(*merges) * AMBIT_IMPORT_MERGE,
+            filter,
+            realm: *realm,
             interest_count: count(interests),
             interests: first(interests),
             bytes,
@@ -161,9 +167,11 @@ impl Host {
     }
 
     pub fn settings(&self, interest: u32, entities: &[u64]) -> Outcome<Vec<Settings>> {
-        let [mut owners, mut teams, mut parents] = [(); 3].map(|()| vec![7; entities.len()]);
-        let (mut has, mut global, mut ranges) =
-            (vec![0; entities.len()], vec![7; entities.len()], vec![7.0; entities.len()]);
+        let [mut owners, mut teams, mut parents, mut allies] =
+            [(); 4].map(|()| vec![7; entities.len()]);
+        let [mut global, mut private, mut attached] = [(); 3].map(|()| vec![7; entities.len()]);
+        let ([mut ranges, mut weights], mut has) =
+            ([(); 2].map(|()| vec![7.0; entities.len()]), vec![0; entities.len()]);
         let out = ambit_entity_settings {
             settings: has.as_mut_ptr(),
             owners: owners.as_mut_ptr(),
@@ -171,6 +179,10 @@ impl Host {
             parents: parents.as_mut_ptr(),
             global: global.as_mut_ptr(),
             ranges: ranges.as_mut_ptr(),
+            is_private: private.as_mut_ptr(),
+            attached: attached.as_mut_ptr(),
+            allies: allies.as_mut_ptr(),
+            weights: weights.as_mut_ptr(),
             ..blank()
         };
         self.skipping(entities, |skipped| {
@@ -190,6 +202,10 @@ impl Host {
             teams: teams[at],
             parent: parents[at],
             global: global[at],
+            private: private[at],
+            attached: attached[at],
+            allies: allies[at],
+            weight: weights[at],
             range: (has[at] & AMBIT_SETTING_RANGE != 0).then_some(ranges[at]),
         })))
     }

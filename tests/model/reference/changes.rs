@@ -104,13 +104,13 @@ impl World {
         true
     }
 
-    /// Gives a changed entity its shape, or takes back its changes and returns false. `partitions` are those that
-    /// it had before the commit.
+    /// Gives a changed entity its shape, or takes back its changes and returns false. `place` is where
+    /// it was before the commit.
     pub(super) fn settle_change(
         &mut self,
         handle: u64,
         Changing { before, renewed }: Changing,
-        partitions: [u32; 4],
+        place: &Place,
     ) -> bool {
         let [old, new] = [&before, &self.entities[&handle]]
             .map(|entity| self.field_of(entity).map(|field| Field { mode: 0, ..field }));
@@ -124,7 +124,12 @@ impl World {
                 (Shape::read(&field, &entity.values[&field.component]), false);
         }
         if entity.shape.is_none() {
-            *entity = Entity { place: Place { partitions, ..entity.place.clone() }, ..before };
+            let is_lost = before.shape.is_some() && entity.place.realm == AMBIT_REALM_NONE;
+            let realm = if is_lost { place.realm } else { entity.place.realm };
+            *entity = Entity {
+                place: Place { realm, partitions: place.partitions, ..entity.place.clone() },
+                ..before
+            };
             return false;
         } else if entity.place.realm == AMBIT_REALM_NONE {
             entity.place.realm = 0;

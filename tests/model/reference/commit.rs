@@ -55,7 +55,14 @@ impl World {
             (entity.is_committed, entity.was_born_versioned) =
                 (true, self.versioned_field(entity).is_some());
         }
-        self.entities = entities;
+        self.changed.clear();
+        for (&handle, entity) in &mut entities {
+            let earlier = std::mem::replace(&mut entity.committed_values, entity.values.clone());
+            let differing =
+                self.components.keys().filter(|id| earlier.get(id) != entity.values.get(id));
+            self.changed.extend(differing.map(|&id| (handle, id)));
+        }
+        (self.entities, self.merged) = (entities, 0);
         if let Some(tick) = tick {
             self.take_snapshots(tick);
         }
@@ -94,7 +101,7 @@ impl World {
             }
         }
         for (handle, changing) in changing {
-            all_apply &= self.settle_change(handle, changing, before[&handle].place.partitions);
+            all_apply &= self.settle_change(handle, changing, &before[&handle].place);
         }
         let stranded = self.entities.iter().filter(|(_, e)| self.doomed.contains(&e.place.realm));
         despawned.extend(stranded.map(|(handle, _)| handle));

@@ -208,6 +208,11 @@ impl Shape {
         precisely!(self.distance_in(point, ignored_axis))
     }
 
+    /// The square of the distance, as the priority of an update has it.
+    pub fn square(&self, point: Vec3, ignored_axis: u32) -> f64 {
+        precisely!(self.square_in(point, ignored_axis))
+    }
+
     pub fn is_within(&self, radius: f64, point: Vec3, ignored_axis: u32) -> bool {
         precisely!(self.is_within_in(radius, point, ignored_axis))
     }
@@ -271,6 +276,14 @@ impl Shape {
     fn distance_in<T: Real>(&self, point: Vec3, ignored_axis: u32) -> f64 {
         let to_centre = self.squared_gap::<T>(point, ignored_axis).root();
         (to_centre - T::of(self.radius)).or_more(T::ZERO).wide()
+    }
+
+    fn square_in<T: Real>(&self, point: Vec3, ignored_axis: u32) -> f64 {
+        let distance = T::of(self.distance_in::<T>(point, ignored_axis));
+        match self.form {
+            Form::Point | Form::Box(_) => self.squared_gap::<T>(point, ignored_axis).wide(),
+            _ => (distance * distance).wide(),
+        }
     }
 
     fn is_within_in<T: Real>(&self, radius: f64, point: Vec3, ignored_axis: u32) -> bool {

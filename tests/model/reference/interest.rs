@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ambit::*;
 
+use super::updates::is_factor;
 use super::world::World;
 use super::{REFUSED, Verdict, is_extent};
 use crate::terms::*;
@@ -24,6 +25,9 @@ pub struct Sighting {
     pub(super) steady: u32,
     pub(super) waited: u32,
     pub(super) has_been_due: bool,
+    pub(super) priority: f32,
+    /// The components that it has been sent as they are. Without any, it is 0.
+    pub(super) sent: u32,
 }
 
 #[derive(Clone, Default)]
@@ -37,6 +41,8 @@ pub struct Observer {
     pub(super) realm: Option<u32>,
     pub(super) overrides: BTreeMap<u64, u32>,
     pub seen: BTreeMap<u64, Sighting>,
+    /// What it saw in another world, each with its user id.
+    pub(super) inherited: Vec<(u64, u64)>,
     pub entered: Vec<Event>,
     pub left: Vec<Event>,
     /// What the engine said was due at the last resolve, once `judge_due` has accepted it.
@@ -53,6 +59,10 @@ pub struct Interest {
     pub(super) owners: BTreeMap<u64, u64>,
     pub(super) teams: BTreeMap<u64, u64>,
     pub(super) global: BTreeMap<u64, u8>,
+    pub(super) private: BTreeMap<u64, u8>,
+    pub(super) attached: BTreeMap<u64, u8>,
+    pub(super) allies: BTreeMap<u64, u64>,
+    pub(super) weights: BTreeMap<u64, f64>,
     pub(super) ranges: BTreeMap<u64, f64>,
     pub parents: BTreeMap<u64, u64>,
     /// The links that counted at the last resolve, and at the one before.
@@ -66,7 +76,7 @@ pub fn lineage(parents: &BTreeMap<u64, u64>, entity: u64) -> impl Iterator<Item 
 }
 
 impl Viewpoint {
-    fn catch_up(&mut self, world: &World) {
+    pub(super) fn catch_up(&mut self, world: &World) {
         self.follows =
             self.follows.filter(|&it| world.entities.contains_key(&it) && world.is_positioned(it));
         if let Some(entity) = self.follows.map(|handle| &world.entities[&handle]) {
@@ -96,10 +106,20 @@ impl Interest {
         let are_bands = options.bands.is_sorted_by(|a, b| a.0 < b.0)
             && options.bands.iter().all(|&(distance, period)| distance >= 0.0 && period > 0);
         verdict.require(are_bands, AMBIT_ERROR_ARGUMENT);
+        options.updates.iter().for_each(|updates| updates.judge(world, &mut verdict));
         if verdict.passes() {
+            let components =
+                |options: &InterestOptions| options.updates.clone().map(|it| it.components);
+            if components(options) != components(&self.options) {
+                self.observers
+                    .values_mut()
+                    .flat_map(|o| o.seen.values_mut())
+                    .for_each(|s| (s.priority, s.sent) = (0.0, 0));
+            }
             if options.bands != self.options.bands {
                 let sightings = self.observers.values_mut().flat_map(|o| o.seen.values_mut());
-                sightings.for_each(|s| *s = Sighting { user_id: s.user_id, ..Sighting::default() });
+                sightings
+                    .for_each(|s| (s.band, s.steady, s.waited, s.has_been_due) = (0, 0, 0, false));
             }
             self.options = options.clone();
         }
@@ -118,13 +138,14 @@ impl Interest {
         let lives = |handle: &u64| world.entities.contains_key(handle);
         self.parents.retain(|child, parent| lives(child) && lives(parent));
         self.owners.retain(|entity, _| lives(entity));
+        self.note_changes(world);
         for observer in self.observers.values_mut() {
             observer.overrides.retain(|entity, _| lives(entity));
             observer.viewpoints.values_mut().for_each(|viewpoint| viewpoint.catch_up(world));
         }
     }
 
-    fn require_observer(&self, id: u64, verdict: &mut Verdict) {
+    pub(super) fn require_observer(&self, id: u64, verdict: &mut Verdict) {
         match self.observers.get(&id) {
             Some(observer) => verdict.require_or_any(observer.trigger.is_none(), REFUSED),
             None => verdict.require(false, AMBIT_ERROR_UNKNOWN),
@@ -157,6 +178,9 @@ impl Interest {
                 EntitySetting::Ranges(ranges) => {
                     verdict.require(is_extent(ranges[at]), AMBIT_ERROR_ARGUMENT);
                 }
+                EntitySetting::Weights(weights) => {
+                    verdict.require(is_factor(weights[at]), AMBIT_ERROR_ARGUMENT)
+                }
                 _ => {}
             }
         }
@@ -171,6 +195,10 @@ impl Interest {
                 }
                 EntitySetting::Teams(teams) => _ = self.teams.insert(handle, teams[at]),
                 EntitySetting::Global(flags) => _ = self.global.insert(handle, flags[at]),
+                EntitySetting::Private(flags) => _ = self.private.insert(handle, flags[at]),
+                EntitySetting::Attached(flags) => _ = self.attached.insert(handle, flags[at]),
+                EntitySetting::Allies(teams) => _ = self.allies.insert(handle, teams[at]),
+                EntitySetting::Weights(weights) => _ = self.weights.insert(handle, weights[at]),
                 EntitySetting::Ranges(ranges) => _ = self.ranges.insert(handle, ranges[at]),
                 EntitySetting::Unset(bits) => {
                     if bits & AMBIT_SETTING_RANGE != 0 {

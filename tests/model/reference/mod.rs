@@ -12,6 +12,8 @@ mod pairs;
 mod past;
 mod queries;
 mod rules;
+pub mod transfer;
+mod updates;
 pub mod value;
 pub mod world;
 

@@ -82,8 +82,12 @@ impl<'a> View<'a> {
             (true, AMBIT_REASON_SHOWN)
         } else if !world.passes(&interest.options.filter, entity) || teams == 0 {
             (false, AMBIT_REASON_FILTERED)
+        } else if interest.private.get(&handle) == Some(&1) {
+            (false, AMBIT_REASON_PRIVATE)
         } else if let Some(&parent) = self.links.get(&handle) {
             (self.decide(parent).0, AMBIT_REASON_PARENT)
+        } else if interest.attached.get(&handle) == Some(&1) {
+            (false, AMBIT_REASON_DETACHED)
         } else if interest.global.get(&handle) == Some(&1) || realm == AMBIT_REALM_NONE {
             (true, AMBIT_REASON_GLOBAL)
         } else if has_realms && !is_there {
@@ -92,6 +96,10 @@ impl<'a> View<'a> {
             (true, AMBIT_REASON_UNPOSITIONED)
         } else if observer.viewpoints.is_empty() {
             (interest.options.viewpointless == AMBIT_VIEWPOINTLESS_ALL, AMBIT_REASON_NO_VIEWPOINT)
+        } else if interest.allies.get(&handle).unwrap_or(&0) & observer.teams.unwrap_or(u64::MAX)
+            != 0
+        {
+            (true, AMBIT_REASON_ALLY)
         } else {
             let own_range = interest.ranges.get(&handle).copied();
             let mut radius = own_range.or(observer.radius).unwrap_or(interest.radius);
@@ -128,7 +136,12 @@ impl<'a> View<'a> {
         let mut families = BTreeMap::<u64, usize>::new();
         for root in allowed.iter().copied().filter(is_new).map(|handle| self.root(handle)) {
             let rule = self.decide(root).1;
-            if is_new(&root) && matches!(rule, AMBIT_REASON_NO_VIEWPOINT | AMBIT_REASON_DISTANCE) {
+            if is_new(&root)
+                && matches!(
+                    rule,
+                    AMBIT_REASON_NO_VIEWPOINT | AMBIT_REASON_ALLY | AMBIT_REASON_DISTANCE
+                )
+            {
                 *families.entry(root).or_default() += 1;
             }
         }
@@ -184,7 +197,7 @@ impl<'a> View<'a> {
 }
 
 impl Interest {
-    fn committed_links(&self, world: &World) -> BTreeMap<u64, u64> {
+    pub(super) fn committed_links(&self, world: &World) -> BTreeMap<u64, u64> {
         let mut links = self.parents.clone();
         links.retain(|child, parent| {
             [child, parent].iter().all(|e| world.entities[*e].is_committed)
@@ -195,9 +208,26 @@ impl Interest {
     pub fn resolve(&mut self, world: &World) {
         let links = self.committed_links(world);
         for id in self.observers.keys().copied().collect::<Vec<_>>() {
+            let observer = self.observers.get_mut(&id).unwrap();
+            let is_here = |(entity, _): &(u64, u64)| {
+                world.entities.get(entity).is_some_and(|it| it.is_committed)
+            };
+            let (here, lost): (Vec<_>, Vec<_>) = observer.inherited.drain(..).partition(is_here);
+            observer
+                .seen
+                .extend(here.into_iter().map(|(entity, user_id)| {
+                    (entity, Sighting { user_id, ..Sighting::default() })
+                }));
             let resolved = View::new(world, self, &links, id).resolve();
             let observer = self.observers.get_mut(&id).unwrap();
             (observer.seen, observer.entered, observer.left) = resolved;
+            observer.left.extend(lost.into_iter().map(|(entity, user_id)| Event {
+                entity,
+                user_id,
+                reason: AMBIT_REASON_DESPAWNED,
+                ..Event::default()
+            }));
+            observer.left.sort();
             let is_viewpointless = observer.trigger.is_none() && observer.viewpoints.is_empty();
             self.viewpointless_answers += u64::from(is_viewpointless);
         }

@@ -1,5 +1,5 @@
 //! A world as a value. A snapshot or a save of the model is a clone, so only what stays out of one is
-//! here, with the checksum as `docs/format.md` states it, exports, and settings as they are read back.
+//! here, with the checksum as `docs/format.md` states it, and settings as they are read back.
 
 use std::collections::BTreeMap;
 
@@ -7,15 +7,8 @@ use ambit::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
 
 use super::interest::Interest;
-use super::world::{Entity, Recorded, World};
+use super::world::{Recorded, World};
 use crate::terms::*;
-
-/// Some entities by their old handles.
-pub struct Export {
-    pub entities: BTreeMap<u64, Entity>,
-    /// The interests that were named, as they were then.
-    pub interests: Vec<Interest>,
-}
 
 impl World {
     pub fn awaits_a_commit(&self) -> bool {
@@ -79,22 +72,6 @@ impl World {
         }
         hashes.into_iter().fold(0, u64::wrapping_add)
     }
-
-    /// `renamed` has the new handle for each old one.
-    pub fn import(&mut self, export: &Export, realm: u32, renamed: &BTreeMap<u64, u64>) {
-        assert!(renamed.keys().eq(export.entities.keys()));
-        self.new_handles(&Vec::from_iter(renamed.values().copied()));
-        for (old, entity) in &export.entities {
-            let mut entity =
-                Entity { is_committed: false, shape: None, is_invalid: false, ..entity.clone() };
-            if entity.place.realm != AMBIT_REALM_NONE {
-                entity.place.realm = realm;
-            }
-            let joins = std::mem::take(&mut entity.place.sets).into_iter().map(Request::Join);
-            self.requests.extend(joins.map(|join| (self.job, Recorded::Of(renamed[old], join))));
-            self.entities.insert(renamed[old], entity);
-        }
-    }
 }
 
 impl Interest {
@@ -104,6 +81,10 @@ impl Interest {
             teams: self.teams.get(&entity).copied().unwrap_or(u64::MAX),
             parent: self.parents.get(&entity).copied().unwrap_or(0),
             global: self.global.get(&entity).copied().unwrap_or(0),
+            private: self.private.get(&entity).copied().unwrap_or(0),
+            attached: self.attached.get(&entity).copied().unwrap_or(0),
+            allies: self.allies.get(&entity).copied().unwrap_or(0),
+            weight: self.weights.get(&entity).copied().unwrap_or(1.0),
             range: self.ranges.get(&entity).copied(),
         }
     }
@@ -131,32 +112,5 @@ impl Interest {
             viewpoints: viewpoints.collect(),
             overrides: overrides.filter(|&(_, mode)| mode != AMBIT_OVERRIDE_NONE).collect(),
         }
-    }
-
-    /// Takes the settings that imported entities had in another. Returns whether it lacks an observer for any.
-    pub fn import(&mut self, source: &Self, renamed: &BTreeMap<u64, u64>) -> bool {
-        let mut is_lacking = false;
-        for (&old, &new) in renamed {
-            let Settings { owner, teams, parent, global, range } = source.settings(old);
-            self.teams.insert(new, teams);
-            self.global.insert(new, global);
-            self.ranges.extend(range.map(|range| (new, range)));
-            self.parents.extend(renamed.get(&parent).map(|&parent| (new, parent)));
-            for (&id, observer) in &source.observers {
-                let mode = observer
-                    .overrides
-                    .get(&old)
-                    .copied()
-                    .filter(|&mode| mode != AMBIT_OVERRIDE_NONE);
-                match self.observers.get_mut(&id).filter(|own| own.trigger.is_none()) {
-                    Some(own) => {
-                        own.overrides.extend(mode.map(|mode| (new, mode)));
-                        self.owners.extend((owner == Some(id)).then_some((new, id)));
-                    }
-                    None => is_lacking |= mode.is_some() || owner == Some(id),
-                }
-            }
-        }
-        is_lacking
     }
 }

@@ -14,6 +14,7 @@ pub struct Entity {
     pub archetype: u32,
     pub user_id: u64,
     pub values: BTreeMap<u32, Vec<u8>>,
+    pub committed_values: BTreeMap<u32, Vec<u8>>,
     pub tags: BTreeSet<u32>,
     pub place: Place,
     pub is_committed: bool,
@@ -63,6 +64,10 @@ pub struct World {
     pub(super) requests: Vec<(u64, Recorded)>,
     pub(super) doomed: BTreeSet<u32>,
     pub(super) has_written: bool,
+    /// The components of entities that the last commit found changed, added or removed.
+    pub(super) changed: BTreeSet<(u64, u32)>,
+    /// A merged entity takes a handle until the commit.
+    pub(super) merged: usize,
     /// The realms that have got new grids since the last commit.
     pub(super) regridded: BTreeSet<u32>,
     pub(super) ids: BTreeSet<u32>,
@@ -106,7 +111,7 @@ impl World {
     }
 
     pub(super) fn new_handles(&mut self, handles: &[u64]) {
-        let in_use = self.entities.len() + self.reserved.len() + handles.len();
+        let in_use = self.entities.len() + self.reserved.len() + self.merged + handles.len();
         self.most_handles_in_use = self.most_handles_in_use.max(in_use);
         for &handle in handles {
             assert!(handle != 0 && self.handles.insert(handle), "handle {handle:#x} is not new");
@@ -209,6 +214,7 @@ impl World {
             tags: archetype.tags.iter().copied().collect(),
             place,
             is_committed: false,
+            committed_values: BTreeMap::new(),
             was_born_versioned: false,
             shape: None,
             is_invalid: false,

@@ -250,8 +250,34 @@ impl Probe<'_> {
             filter: self.filter(),
             band_distances: self.list("band_distances", &[10.0, 20.0], &not_rising, invalid),
             band_periods: self.list("band_periods", &[1, 2], &[0], invalid),
+            updates: self.updates_desc(),
         });
         self.optional("desc", desc)
+    }
+
+    fn updates_desc(&self) -> *const ambit_updates_desc {
+        let ids = self.scene.ids;
+        let desc = desc!(ambit_updates_desc {
+            component_count: self.limited("component_count", 1),
+            components: self.ids("components", &[ids.position]),
+            cost_count: self.limited("archetypes", 1),
+            archetypes: self.ids("archetypes", &[ids.unit]),
+            costs: self.list("costs", &[20], &[0], AMBIT_ERROR_ARGUMENT),
+            falloff: self.distance("falloff", 9.0),
+            owner_factor: self.distance("owner_factor", 2.0),
+        });
+        self.optional("updates", desc)
+    }
+
+    pub fn budget(&self) -> *const ambit_budget {
+        let budget = desc!(ambit_budget {
+            flags: self.flags("flags", 0),
+            counts: self.each("counts", [3u32; BATCH]).optional().strided(),
+            count_stride: self.stride(),
+            sizes: self.each("sizes", [2u32; BATCH]).optional().strided(),
+            size_stride: self.stride(),
+        });
+        self.optional("budget", budget)
     }
 
     pub fn tiers_desc(&self) -> *const ambit_tiers_desc {

@@ -15,6 +15,7 @@ const RELEASES: usize = 1;
 const SIZES: &[(&str, [Option<usize>; RELEASES])] = &[
     ("ambit_archetype_desc", [Some(72)]),
     ("ambit_boxes", [Some(48)]),
+    ("ambit_budget", [None]),
     ("ambit_bytes", [None]),
     ("ambit_change_desc", [None]),
     ("ambit_checksum_desc", [None]),
@@ -52,6 +53,7 @@ const SIZES: &[(&str, [Option<usize>; RELEASES])] = &[
     ("ambit_telemetry", [Some(120)]),
     ("ambit_text", [Some(24)]),
     ("ambit_tiers_desc", [Some(40)]),
+    ("ambit_updates_desc", [None]),
     ("ambit_world_desc", [Some(48)]),
     ("ambit_world_stats", [Some(96)]),
 ];

@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use super::probe::Probe;
+use super::scene::{OBSERVERS, STRANGERS};
 use crate::host::*;
 
 impl Probe<'_> {
@@ -48,6 +49,14 @@ impl Probe<'_> {
         let desc = desc!(ambit_export_desc {
             interest_count: self.limited("interests", 1),
             interests: self.ids("interests", &[self.scene.ids.plain]),
+            flags: self.flags("flags", AMBIT_EXPORT_DESCENDANTS),
+            observer_count: self.limited("observers", 1),
+            observers: self.list(
+                "observers",
+                &OBSERVERS[..1],
+                &STRANGERS[..1],
+                AMBIT_ERROR_UNKNOWN
+            ),
         });
         self.optional("desc", desc)
     }
@@ -57,6 +66,7 @@ impl Probe<'_> {
         let desc = desc!(ambit_import_desc {
             flags: self.flags("flags", 0),
             realm: self.realm(ids.dungeon),
+            filter: self.filter(),
             interest_count: self.limited("interests", 1),
             interests: self.list(
                 "interests",
@@ -100,6 +110,10 @@ impl Probe<'_> {
             parents: self.room::<u64>("parents").optional().packed(),
             global: self.room::<u8>("global").optional().packed(),
             ranges: self.room::<f64>("ranges").optional().packed(),
+            is_private: self.room::<u8>("is_private").optional().packed(),
+            attached: self.room::<u8>("attached").optional().packed(),
+            allies: self.room::<u64>("allies").optional().packed(),
+            weights: self.room::<f64>("weights").optional().packed(),
         });
         self.descriptor("settings", settings)
     }

@@ -32,6 +32,27 @@ pub struct Scene {
     pub save: Vec<u8>,
 }
 
+fn take_updates(
+    world: &Pointer,
+    interest: ambit_interest,
+    count: u32,
+) -> Result<Vec<Vec<Hit>>, i32> {
+    let (observers, budget) = (OBSERVERS.as_ptr(), desc!(ambit_budget { count }));
+    gather(BATCH, |out| {
+        call!(
+            world,
+            ambit_interest_take_updates(
+                interest,
+                observers,
+                BATCH as u32,
+                &budget,
+                out,
+                null_mut()
+            )
+        )
+    })
+}
+
 impl Scene {
     /// Unless it `is_settled`, requests and reservations await a commit.
     pub fn new(is_settled: bool) -> Self {
@@ -53,8 +74,10 @@ impl Scene {
             ))
             .unwrap()
         };
-        let (units, others, _bystanders) = (row(200.0, 1.0), row(-8.0, 1.0), row(30.0, 10.0));
+        let (units, others, bystanders) = (row(200.0, 1.0), row(-8.0, 1.0), row(30.0, 10.0));
         let (plain, repeat, none) = (ids.plain, AMBIT_STRIDE_REPEAT, null_mut());
+        let updates = &desc!(ambit_updates_desc { component_count: 1, components: &ids.health });
+        ok!(world, ambit_interest_configure(plain, &desc!(ambit_interest_desc { updates })));
         world.add(ids.burning, &units);
         world.observe(plain, &OBSERVERS, &[[0.0; 3]; BATCH]);
         ok!(world, ambit_observer_set_radii(plain, OBSERVERS.as_ptr(), count, &50.0, repeat));
@@ -66,6 +89,14 @@ impl Scene {
             ambit_world_commit(&desc!(ambit_commit_desc { flags: AMBIT_COMMIT_TICK, tick: 1 }))
         );
         ok!(world, ambit_interest_resolve(plain));
+        // Only the bystanders wait for an update.
+        take_updates(world, plain, 0).unwrap();
+        for who in OBSERVERS {
+            ok!(
+                world,
+                ambit_interest_return_updates(plain, bystanders.as_ptr(), count, &who, repeat)
+            );
+        }
         let jobs = world.advance(ids.schedule).job_count;
 
         // Left for the next resolve, with some bystanders between the two radii, and the next commit.
@@ -94,7 +125,20 @@ impl Scene {
     pub fn future(&self) -> View {
         let (world, ids) = (&self.game.world, &self.ids);
         let sights = || Vec::from_iter((0..=STRANGERS[0]).map(|who| world.changes(ids.plain, who)));
-        let present = hash((world.members(&[ids.frozen]), sights()));
+        let present =
+            hash((world.members(&[ids.frozen]), sights(), take_updates(world, ids.plain, 99)));
+        let mut weights = [0f64; BATCH];
+        let settings = desc!(ambit_entity_settings { weights: weights.as_mut_ptr() });
+        _ = call!(
+            world,
+            ambit_interest_get_settings(
+                ids.plain,
+                self.units.as_ptr(),
+                BATCH as u32,
+                &settings,
+                null_mut()
+            )
+        );
         let mut handle = 0;
         ok!(world, ambit_entity_reserve(ids.score, &mut handle, 1));
         let next_ids: [ambit_id; 7] = [
@@ -125,6 +169,7 @@ impl Scene {
         future.extend([
             ("snapshots", hash((restored, world.members(&[]), next_snapshot))),
             ("the present", present),
+            ("weights", hash(weights.map(f64::to_bits))),
             ("the next ids", hash((handle, next_ids))),
             ("the next tick", hash((ticked, resolved, sights()))),
             ("dispatch", hash(due)),

@@ -176,6 +176,23 @@ pub const TABLE: &[Row] = table! { |p, s|
     Changes ambit_interest_set_ranges(
         p.interest(), p.entities(), p.count(),
         p.each("ranges", [1.0; BATCH]).invalid(&BAD_DISTANCES).strided(), p.stride(), p.skipped());
+    Changes ambit_interest_set_private(
+        p.interest(), p.entities(), p.count(),
+        p.each("is_private", [1u8; BATCH]).invalid(&[2]).strided(), p.stride(), p.skipped());
+    Changes ambit_interest_set_attached(
+        p.interest(), p.entities(), p.count(),
+        p.each("attached", [1u8; BATCH]).invalid(&[2]).strided(), p.stride(), p.skipped());
+    Changes ambit_interest_set_allies(
+        p.interest(), p.entities(), p.count(),
+        p.each("allies", [1u64; BATCH]).strided(), p.stride(), p.skipped());
+    Changes ambit_interest_set_weights(
+        p.interest(), p.entities(), p.count(),
+        p.each("weights", [2.0; BATCH]).invalid(&BAD_DISTANCES).invalid(&[0.0]).strided(), p.stride(), p.skipped());
+    Changes ambit_interest_take_updates(
+        p.interest(), p.observers().packed(), p.count(), p.budget(), p.results(BATCH), null_mut());
+    Changes ambit_interest_return_updates(
+        p.interest(), p.each("entities", s.units).bad(&p.made_up(), AMBIT_ERROR_ENTITY).packed(), p.count(),
+        p.observers().strided(), p.stride());
     Changes ambit_interest_unset(
         p.interest(), p.flags("settings", AMBIT_SETTING_RANGE), p.entities(), p.count(), p.skipped());
 

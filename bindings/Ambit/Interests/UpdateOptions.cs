@@ -1,0 +1,67 @@
+#nullable enable
+using System;
+using Ambit.Native;
+
+namespace Ambit
+{
+    /// <summary>
+    /// How <see cref="Interest.TakeUpdates"/> chooses. An entity waits for an observer while one of the components is
+    /// unsent, and at each turn gains <c>weight * OwnerFactor / min(1 + (distance / Falloff)^2, 256)</c>.
+    /// </summary>
+    public sealed unsafe class UpdateOptions
+    {
+        /// <summary>
+        /// Up to 32 versioned components. One becomes unsent when a commit finds its value changed, or adds or removes
+        /// it. With none, every entity always waits.
+        /// </summary>
+        public Id[]? Components { get; set; }
+
+        /// <summary>The bytes that an update of an entity takes, by its archetype.</summary>
+        public (Archetype Archetype, int Bytes)[]? Costs { get; set; }
+
+        /// <summary>The cost of an entity of any other archetype.</summary>
+        public int DefaultCost { get; set; } = 1;
+
+        /// <summary>The distance that halves a gain; 0 for a third of each observer's radius.</summary>
+        public double Falloff { get; set; }
+
+        /// <summary>Multiplies the gain of what the observer owns.</summary>
+        public double OwnerFactor { get; set; } = 4;
+
+        internal static UpdateOptions From(in ambit_updates_desc desc)
+        {
+            var costs = new (Archetype, int)[desc.cost_count];
+            for (int i = 0; i < costs.Length; i++) costs[i] = (new Archetype(desc.archetypes[i]), (int)desc.costs[i]);
+            return new UpdateOptions
+            {
+                Components = new ReadOnlySpan<Id>(desc.components, (int)desc.component_count).ToArray(),
+                Costs = costs,
+                DefaultCost = (int)desc.default_cost,
+                Falloff = desc.falloff,
+                OwnerFactor = desc.owner_factor,
+            };
+        }
+
+        /// <summary>The descriptor without its pointers, and the three arrays one after another.</summary>
+        internal (ambit_updates_desc Desc, uint[] Lists) ToNative()
+        {
+            Id[] components = Components ?? Array.Empty<Id>();
+            (Archetype Archetype, int Bytes)[] costs = Costs ?? Array.Empty<(Archetype, int)>();
+            var lists = new uint[components.Length + 2 * costs.Length];
+            int next = 0;
+            foreach (Id component in components) lists[next++] = component.Value;
+            foreach (var cost in costs) lists[next++] = cost.Archetype.Value;
+            foreach (var cost in costs) lists[next++] = Stage.Unsigned(cost.Bytes, nameof(Costs));
+            var desc = new ambit_updates_desc
+            {
+                struct_size = (uint)sizeof(ambit_updates_desc),
+                component_count = (uint)components.Length,
+                cost_count = (uint)costs.Length,
+                default_cost = Stage.Unsigned(DefaultCost, nameof(DefaultCost)),
+                falloff = Falloff,
+                owner_factor = OwnerFactor,
+            };
+            return (desc, lists);
+        }
+    }
+}

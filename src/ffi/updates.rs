@@ -1,0 +1,151 @@
+//! Choosing what fits in each observer's packet.
+
+use super::arguments::*;
+use super::basics::*;
+use super::guard::{ambit_world, exclusive};
+use super::interest::ambit_updates_desc;
+use super::results::with_results;
+use crate::base::loans::Loans;
+use crate::error::{Fallible, Result, within};
+use crate::host::Input;
+use crate::interest::{Budget, Updates, UpdatesSpec};
+use crate::limits::UPDATE_COMPONENTS;
+
+/// The most that each observer of a batch gets.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_budget {
+    /// `sizeof(ambit_budget)`.
+    pub struct_size: u32,
+    /// No flag is defined yet: 0.
+    pub flags: u32,
+    /// The most entities for all, if `counts` is null; 0 for no limit.
+    pub count: u32,
+    /// The most bytes for all, if `sizes` is null; 0 for no limit. An observer's first entity always fits.
+    pub size: u32,
+    /// Bytes from one count to the next.
+    pub count_stride: u32,
+    /// Bytes from one size to the next.
+    pub size_stride: u32,
+    /// Optional: the most entities for each. Here 0 means none.
+    pub counts: *const u32,
+    /// Optional: the most bytes for each. Here 0 leaves only the first entity.
+    pub sizes: *const u32,
+}
+
+pub(super) unsafe fn updates_spec<'a>(
+    desc: *const ambit_updates_desc,
+) -> Result<Option<UpdatesSpec<'a>>> {
+    if desc.is_null() {
+        return Ok(None);
+    }
+    // SAFETY: the contract of every export.
+    unsafe {
+        let desc = descriptor("updates", desc)?;
+        within("updates.component_count", desc.component_count as usize, UPDATE_COMPONENTS)?;
+        Ok(Some(UpdatesSpec {
+            components: ids("updates.components", desc.components, desc.component_count)?,
+            archetypes: ids("updates.archetypes", desc.archetypes, desc.cost_count)?,
+            costs: packed("updates.costs", desc.costs, desc.cost_count)?,
+            default_cost: desc.default_cost,
+            falloff: desc.falloff,
+            owner_factor: desc.owner_factor,
+        }))
+    }
+}
+
+pub(super) fn lend_updates(
+    loans: &mut Loans,
+    updates: &Updates,
+) -> Fallible<*const ambit_updates_desc> {
+    if !updates.is_on() {
+        return Ok(std::ptr::null());
+    }
+    let (components, component_count) =
+        loans.lend(updates.components.iter().map(|id| id.public()))?;
+    let (archetypes, cost_count) = loans.lend(updates.costs.iter().map(|&(id, _)| id))?;
+    let (costs, _) = loans.lend(updates.costs.iter().map(|&(_, cost)| cost))?;
+    let &Updates { default_cost, falloff, owner_factor, .. } = updates;
+    loans.lend_one(ambit_updates_desc {
+        component_count,
+        cost_count,
+        default_cost,
+        components,
+        archetypes,
+        costs,
+        falloff,
+        owner_factor,
+        ..sized()
+    })
+}
+
+/// Gives each observer a turn, and lists what to send it now: of the living entities that it saw at the last resolve
+/// and that wait, those of the highest priority, with ties by handle, until one does not fit. They then count as
+/// sent, and their priority is 0 again. `budget` may be null.
+///
+/// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
+/// `components[i]`. An entity that has just entered has them all.
+///
+/// The results need room for the most that the budget allows. If they lack it, nothing is taken, and `total` gives
+/// it. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_take_updates(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    observers: *const ambit_observer,
+    count: u32,
+    budget: *const ambit_budget,
+    results: *mut ambit_results,
+    masks: *mut u32,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_interest_take_updates", |world, stage| {
+            let (observers, host) =
+                (packed("observers", observers, count)?, optional_descriptor("budget", budget)?);
+            flags("budget.flags", host.flags, 0)?;
+            let limits = |argument, each: *const u32, stride, for_all| match each.is_null() {
+                true => Ok(Some(for_all)
+                    .filter(|&&limit: &&u32| limit > 0)
+                    .map(|limit| Input::repeat(limit, observers.len()))),
+                false => strided(argument, each, stride, observers.len()).map(Some),
+            };
+            let budget = Budget {
+                counts: limits("budget.counts", host.counts, host.count_stride, &host.count)?,
+                bytes: limits("budget.sizes", host.sizes, host.size_stride, &host.size)?,
+            };
+            let mut masks =
+                optional_output(masks, descriptor("results", results)?.capacity as usize);
+            world.take_updates((interest, stage), (observers, &budget), |world, stage, take| {
+                with_results((world, stage), results, observers.len(), |_, out| {
+                    take(out, &mut masks)
+                })
+            })
+        })
+    }
+}
+
+/// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
+/// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ambit_interest_return_updates(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    observers: *const ambit_observer,
+    stride: u32,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        exclusive(world, "ambit_interest_return_updates", |world, _| {
+            with_handles(entities, count, std::ptr::null_mut(), |handles| {
+                world.return_updates(
+                    interest,
+                    handles,
+                    strided("observers", observers, stride, handles.len())?,
+                )
+            })
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Finding entities by their user ids, for an import that merges. An imported entity that has a namesake in the
+//! world hands all that it has to that **heir**, and is despawned before anyone has seen it.
+
+use super::{ClusterId, Entity, Filter, Location, Storage};
+use crate::base::bits;
+use crate::error::{Error, Fallible, Result};
+use crate::memory::{Buffer, Map, Memory};
+
+pub struct Merger {
+    /// The user ids of interest, each with its entity or `NONE`.
+    named: Map<u64, Entity>,
+    /// The place of each imported entity that has an heir, and that of the heir.
+    pairs: Buffer<(Location, Location)>,
+    heirs: Map<Entity, Entity>,
+}
+
+impl Merger {
+    pub fn new(memory: Memory) -> Self {
+        Self { named: Map::new(memory), pairs: memory.buffer(), heirs: Map::new(memory) }
+    }
+
+    /// Asks for a user id to be looked up.
+    pub fn want(&mut self, user_id: u64) -> Fallible {
+        self.named.insert(user_id, Entity::NONE)
+    }
+
+    /// Looks up the user ids among the entities that pass a filter and those of an import, which fill the nursery
+    /// from a position on. If it `merges`, those find their heirs.
+    pub fn search(
+        &mut self,
+        storage: &Storage,
+        filter: &Filter,
+        first: usize,
+        merges: bool,
+    ) -> Result<()> {
+        let (earlier, imported) = storage.nursery.split_at(first);
+        let imported = || imported.iter().flat_map(|&id| storage.locations(id));
+        if merges {
+            self.named.reserve(imported().count())?;
+            imported().try_for_each(|at| self.want(storage.user_id_at(at)))?;
+        }
+        if self.named.len() == 0 {
+            return Ok(());
+        }
+        let mut offer = |id: ClusterId, slots: u64| {
+            for at in bits::ones(slots).map(|slot| id.slot(slot)) {
+                if let Some(named) = self.named.get_mut(storage.user_id_at(at))
+                    && let entity = storage.entity_at(at)
+                    && !(storage.despawns.contains(at) || storage.records.is_reserved(entity))
+                    && (*named == Entity::NONE || entity < *named)
+                {
+                    *named = entity;
+                }
+            }
+            Fallible::Ok(())
+        };
+        filter.each_cluster(storage, |_| true, &mut offer)?;
+        earlier.iter().try_for_each(|&id| offer(id, filter.mask(storage, id, &storage[id])))?;
+        let mut taken = Map::new(self.pairs.memory());
+        for at in imported() {
+            let (entity, user_id) = (storage.entity_at(at), storage.user_id_at(at));
+            let Some(named) = self.named.get_mut(user_id) else { continue };
+            if merges && taken.get(user_id).is_some() {
+                return Err(Error::argument(
+                    "desc.bytes",
+                    "has two entities with one user id, so they cannot be merged",
+                ));
+            }
+            let is_first = taken.get(user_id).is_none();
+            taken.insert(user_id, ())?;
+            match storage.records.find(*named).filter(|_| merges) {
+                Some(heir) => {
+                    self.pairs.push((at, heir)).and_then(|()| self.heirs.insert(entity, *named))?
+                }
+                None => *named = if is_first { entity } else { entity.min(*named) },
+            }
+        }
+        Ok(())
+    }
+
+    /// The entity that has a user id once the import is done, or `NONE`.
+    pub fn named(&self, user_id: u64) -> Entity {
+        self.named.get(user_id).unwrap_or(Entity::NONE)
+    }
+
+    pub fn pairs(&self) -> &[(Location, Location)] {
+        &self.pairs
+    }
+
+    pub fn heir(&self, imported: Entity) -> Option<Entity> {
+        self.heirs.get(imported)
+    }
+}

@@ -1,0 +1,140 @@
+//! Exporting some entities and observers.
+
+use super::World;
+use super::file::{self, Contents};
+use crate::base::id::Kind;
+use crate::base::wire::Writer;
+use crate::error::{At, Error, Fallible, Result};
+use crate::host::{Bytes, Input, Output};
+use crate::memory::{Buffer, Map};
+use crate::storage::{ClusterId, Handles, Location, Subset};
+
+pub struct ExportSpec<'a> {
+    pub interests: Input<'a, u32>,
+    pub observers: Input<'a, u64>,
+    pub with_descendants: bool,
+}
+
+impl World {
+    pub fn export(
+        &mut self,
+        handles: &mut Handles,
+        spec: &ExportSpec,
+        bytes: Output<u8>,
+    ) -> Result<u64> {
+        let mut chosen = self.runtime.memory.scratch().buffer();
+        for (index, id) in spec.interests.iter().enumerate() {
+            self.interest_at(index, id)?;
+            chosen.push(id)?;
+        }
+        let observers = self.emigrants(&chosen, spec.observers)?;
+        let groups = self.groups_of(handles, if spec.with_descendants { &chosen } else { &[] })?;
+        let used = self.ids_used_by(&groups)?;
+        file::write(Writer::new(bytes, self.runtime.memory), Contents::Export, |out| {
+            self.save_entities(
+                out,
+                Subset::Part(&groups),
+                |id| used.get(id).is_some(),
+                (&chosen, &observers),
+            )
+        })
+    }
+
+    pub(super) fn interest_at(&self, index: usize, id: u32) -> Result<()> {
+        let unknown = || Kind::Interest.unknown(At::element("desc.interests", index), id);
+        self.state.interests.find(id).map(drop).ok_or_else(unknown)
+    }
+
+    /// Some observers in rising order, each of which one of some interests has.
+    fn emigrants(&self, interests: &[u32], ids: Input<u64>) -> Result<Buffer<u64>> {
+        let mut sorted = self.runtime.memory.scratch().buffer();
+        for (index, id) in ids.iter().enumerate() {
+            let (at, all) = (At::element("desc.observers", index), &self.state.interests);
+            let mut known = interests
+                .iter()
+                .filter_map(|&interest| all.find(interest)?.observers.known(at, id).ok());
+            if !known.any(|observer| observer.trigger.is_none()) {
+                return Err(Error::UnknownObserver { at, id });
+            }
+            sorted.push(id)?;
+        }
+        sorted.sort_unstable();
+        let mut last = None;
+        sorted.retain(|&id| last.replace(id) != Some(id));
+        Ok(sorted)
+    }
+
+    /// Why an entity cannot be exported, if it cannot.
+    fn hindrance(&self, at: Location) -> Option<&'static str> {
+        let storage = &self.state.storage;
+        let is_invalid = self
+            .schema
+            .archetype(storage[at.cluster()].archetype())
+            .spatial
+            .is_some_and(|spatial| {
+                let value = storage.value_bytes(self.schema.component(spatial.component), at);
+                value.is_none_or(|value| spatial.field.read(Bytes::repeat(value, 1), 0).is_err())
+            });
+        match storage.is_committed(at) {
+            false => Some("is not committed yet; commit first"),
+            true => is_invalid
+                .then_some("has an invalid shape in its spatial field; write a valid one first"),
+        }
+    }
+
+    /// Some entities, with their descendants in some interests.
+    fn groups_of(
+        &self,
+        handles: &mut Handles,
+        interests: &[u32],
+    ) -> Result<Buffer<(ClusterId, u64)>> {
+        let (storage, memory) = (&self.state.storage, self.runtime.memory.scratch());
+        let (mut locations, mut groups) = (memory.buffer(), memory.buffer());
+        handles.check(&storage.records)?;
+        for (index, at) in handles.alive(&storage.records) {
+            let refuse =
+                |problem| Err(Error::State { at: At::element("entities", index), problem });
+            self.hindrance(at).map_or(Ok(()), refuse)?;
+            let (first, mut outcome) = (locations.len() + 1, locations.push(at));
+            for family in interests
+                .iter()
+                .filter_map(|&id| Some(&self.state.interests.find(id)?.rules.family))
+            {
+                if let Some(node) = family.node_of(storage.entity_at(at)) {
+                    family.each_descendant(storage, node, &mut |at| {
+                        outcome = outcome.and_then(|()| locations.push(at))
+                    });
+                }
+            }
+            outcome?;
+            if locations[first..].iter().any(|&at| self.hindrance(at).is_some()) {
+                refuse(
+                    "has a descendant with an invalid shape in its spatial field; write a valid one first",
+                )?;
+            }
+        }
+        locations.sort_unstable();
+        let runs = locations.chunk_by(|a, b| a.cluster() == b.cluster());
+        groups.extend(
+            runs.map(|run| (run[0].cluster(), run.iter().fold(0, |slots, at| slots | at.bit()))),
+        )?;
+        Ok(groups)
+    }
+
+    /// The archetypes of some entities with all that those name, and their sets.
+    fn ids_used_by(&self, groups: &[(ClusterId, u64)]) -> Fallible<Map<u32, ()>> {
+        let (storage, mut used) = (&self.state.storage, Map::new(self.runtime.memory.scratch()));
+        let mut last = None;
+        for &(id, slots) in groups {
+            let own = self.schema.archetype(storage[id].archetype());
+            if last.replace(storage[id].archetype()) != Some(storage[id].archetype()) {
+                let ids = own.ids.iter().chain(self.schema.archetype(own.base).ids.iter()).copied();
+                let partitions = own.partitions.iter().map(|&(tag, _)| tag);
+                ids.chain(partitions).chain([own.public]).try_for_each(|id| used.insert(id, ()))?;
+            }
+            let marks = storage.marks_of(id).filter(|(_, members)| members & slots != 0);
+            marks.filter_map(|(mark, _)| mark.set()).try_for_each(|set| used.insert(set, ()))?;
+        }
+        Ok(used)
+    }
+}

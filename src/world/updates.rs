@@ -1,0 +1,120 @@
+//! Updates to a budget: telling interests what a commit changes, and the calls that take updates and hand them back.
+#![allow(unsafe_code)]
+
+use super::stage::Stage;
+use super::{Scratch, State, World, timed};
+use crate::base::{bits, prefetch};
+use crate::error::{Fallible, Result};
+use crate::host::{Input, Output, Results};
+use crate::interest::{Budget, Taking};
+use crate::storage::{ClusterState, Handles};
+
+/// Fills some results, and the masks beside them.
+pub type Take<'a> = &'a mut dyn FnMut(&mut Results, &mut Output<u32>) -> Result<u64>;
+
+impl World {
+    /// Stamps the values that the planned commit changes. If it then fails, they are only sent once too often.
+    pub(super) fn stamp_changes(&mut self) -> Fallible {
+        let Self {
+            schema,
+            state: State { storage, interests, .. },
+            scratch: Scratch { plan, .. },
+            runtime,
+        } = self;
+        let stages = &*runtime.stages.all();
+        for (_, interest) in
+            interests.iter_mut().filter(|(_, interest)| !interest.updates.components.is_empty())
+        {
+            let updates = &mut interest.updates;
+            updates.advance();
+            for (position, component) in updates.components.clone().into_iter().enumerate() {
+                let is_written =
+                    stages.iter().any(|stage| stage.written_components.contains(component));
+                let mut outcome = Ok(());
+                prefetch::pipeline(
+                    storage,
+                    stages[0].written.iter().take_while(|_| is_written),
+                    |storage, (id, _)| storage[id].prefetch(),
+                    |storage, (id, slots)| {
+                        storage[id].prefetch_versions(
+                            &storage.tables[storage[id].table()],
+                            component,
+                            slots,
+                        )
+                    },
+                    |storage, (id, slots)| {
+                        if outcome.is_ok() && storage[id].state() == ClusterState::Live {
+                            let converted =
+                                if plan.converted.is_empty() { 0 } else { plan.converted.get(id) };
+                            let changed =
+                                storage.changed_since_commit(id, component, slots & !converted);
+                            outcome = updates.stamp(storage, position, id, changed);
+                        }
+                    },
+                );
+                outcome?;
+                for (id, slots) in plan.converted.iter() {
+                    let changed = bits::filter(slots, |slot| {
+                        let (at, own) = (id.slot(slot), schema.component(component));
+                        let destination =
+                            plan.moves.get(at).filter(|to| own.column(to.archetype).is_some());
+                        let value = destination.and_then(|to| {
+                            plan.conversions
+                                .value((schema, stages), to, component)
+                                .or(storage.value_bytes(own, at))
+                        });
+                        value != storage.value_at_commit(at, component)
+                    });
+                    updates.stamp(
+                        storage,
+                        position,
+                        id,
+                        if storage.is_committed(id.slot(0)) { changed } else { 0 },
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `deliver` is given what takes the updates, to call until its lists have room.
+    pub fn take_updates(
+        &mut self,
+        (id, stage): (u32, usize),
+        (observers, budget): (Input<u64>, &Budget),
+        deliver: impl FnOnce(&World, &mut Stage, Take) -> Result<()>,
+    ) -> Result<()> {
+        self.state.interests.get_mut(id)?.begin_taking(
+            &mut self.scratch.taking,
+            observers,
+            budget,
+        )?;
+        let mut taking =
+            std::mem::replace(&mut self.scratch.taking, Taking::new(self.runtime.memory));
+        let (outcome, time) = timed(1, || {
+            let (interest, parts) = (
+                self.state.interests.get(id)?,
+                (self.space(), &self.schema, &self.runtime.workers),
+            );
+            // SAFETY: a shared world leads to no stage, and this call has the world to itself.
+            let stage = unsafe { &mut *self.runtime.stages.raw(stage) };
+            deliver(self, stage, &mut |out, masks| taking.take(interest, parts, out, masks))
+        });
+        self.state.interests.get_mut(id)?.end_taking(&mut taking);
+        self.scratch.taking = taking;
+        self.runtime.times.interest += time;
+        outcome
+    }
+
+    pub fn return_updates(
+        &mut self,
+        id: u32,
+        handles: &mut Handles,
+        observers: Input<u64>,
+    ) -> Result<()> {
+        let State { storage, interests, .. } = &mut self.state;
+        let interest = interests.get_mut(id)?;
+        handles.check_issued(&storage.records)?;
+        interest.return_updates(storage, &mut self.scratch.taking, handles.entities, observers)
+    }
+}

@@ -1,0 +1,152 @@
+//! Updates to a budget, one pair at a time.
+
+use std::collections::BTreeSet;
+
+use ambit::*;
+
+use super::interest::{Interest, Observer, lineage};
+use super::world::World;
+use super::{Verdict, is_extent};
+use crate::terms::*;
+
+pub(super) fn is_factor(number: f64) -> bool {
+    (1e-9..=1e9).contains(&number)
+}
+
+impl Updates {
+    pub(super) fn judge(&self, world: &World, verdict: &mut Verdict) {
+        for id in &self.components {
+            verdict.require(world.components[id].history > 0, AMBIT_ERROR_STATE);
+        }
+        let are_distinct = BTreeSet::from_iter(&self.components).len() == self.components.len();
+        let is_valid = self.costs.iter().all(|&(_, cost)| cost > 0)
+            && is_extent(self.falloff)
+            && (self.owner_factor == 0.0 || is_factor(self.owner_factor));
+        verdict.require(are_distinct && is_valid, AMBIT_ERROR_ARGUMENT);
+    }
+
+    fn all(&self) -> u32 {
+        (1 << self.components.len()) - 1
+    }
+}
+
+impl Interest {
+    pub(super) fn note_changes(&mut self, world: &World) {
+        let Some(updates) = &self.options.updates else { return };
+        for (&entity, seen) in self.observers.values_mut().flat_map(|observer| &mut observer.seen) {
+            for (bit, &component) in updates.components.iter().enumerate() {
+                seen.sent &= !(u32::from(world.changed.contains(&(entity, component))) << bit);
+            }
+        }
+    }
+
+    fn judge_recipients(&self, ids: &[u64]) -> Verdict {
+        let mut verdict = Verdict::requiring(self.options.updates.is_some(), AMBIT_ERROR_STATE);
+        ids.iter().for_each(|&id| self.require_observer(id, &mut verdict));
+        verdict
+    }
+
+    /// `root` is the entity's own.
+    fn gain(&self, world: &World, (id, observer): (u64, &Observer), entity: u64, root: u64) -> f32 {
+        let (updates, root) = (self.options.updates.as_ref().unwrap(), &world.entities[&root]);
+        let square = root.shape.filter(|_| !observer.viewpoints.is_empty()).map_or(0.0, |shape| {
+            let points = observer
+                .viewpoints
+                .values()
+                .filter_map(|it| it.at)
+                .filter(|&(realm, _)| realm == root.place.realm);
+            points
+                .map(|(_, point)| shape.square(point, self.options.ignored_axis) as f32)
+                .fold(f32::MAX, f32::min)
+        });
+        let falloff = if updates.falloff > 0.0 {
+            updates.falloff
+        } else {
+            observer.radius.unwrap_or(self.radius) / 3.0
+        };
+        let scale = ((1.0 / (falloff * falloff)) as f32).min(f32::MAX);
+        let owned = match updates.owner_factor {
+            _ if self.owners.get(&entity) != Some(&id) => 1.0,
+            0.0 => 4.0,
+            factor => factor as f32,
+        };
+        self.weights.get(&entity).map_or(1.0, |&weight| weight as f32) * owned
+            / (1.0 + square * scale).min(256.0)
+    }
+
+    /// Each observer's entities, with their masks.
+    pub fn take_updates(
+        &mut self,
+        world: &World,
+        ids: &[u64],
+        budget: &Budget,
+    ) -> (Verdict, Vec<Vec<(Hit, u32)>>) {
+        let mut verdict = self.judge_recipients(ids);
+        verdict.require(BTreeSet::from_iter(ids).len() == ids.len(), AMBIT_ERROR_ARGUMENT);
+        let limit = |limits: &Option<Vec<u32>>, at: usize| {
+            limits.as_ref().map_or(u64::MAX, |limits| limits[at].into())
+        };
+        let turns = verdict.applied(ids).into_iter();
+        let lists = turns
+            .map(|(at, id)| {
+                self.take_turn(world, id, limit(&budget.counts, at), limit(&budget.sizes, at))
+            })
+            .collect();
+        (verdict, lists)
+    }
+
+    fn take_turn(&mut self, world: &World, id: u64, count: u64, size: u64) -> Vec<(Hit, u32)> {
+        let (updates, links, observer) = (
+            self.options.updates.clone().unwrap(),
+            self.committed_links(world),
+            &self.observers[&id],
+        );
+        let waiting = observer.seen.iter().filter(|(entity, seen)| {
+            world.entities.contains_key(entity)
+                && (updates.all() == 0 || seen.sent != updates.all())
+        });
+        let mut queue = Vec::from_iter(waiting.map(|(&entity, seen)| {
+            (
+                seen.priority
+                    + self.gain(
+                        world,
+                        (id, observer),
+                        entity,
+                        lineage(&links, entity).last().unwrap(),
+                    ),
+                entity,
+            )
+        }));
+        queue.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (seen, mut taken, mut spent) =
+            (&mut self.observers.get_mut(&id).unwrap().seen, Vec::new(), 0);
+        for (rank, (priority, entity)) in (0..).zip(queue) {
+            let own = updates.costs.iter().find(|it| it.0 == world.entities[&entity].archetype);
+            spent += u64::from(own.map_or(updates.default_cost.max(1), |it| it.1));
+            let seen = seen.get_mut(&entity).unwrap();
+            seen.priority = priority;
+            if rank < count && (rank == 0 || spent <= size) {
+                taken.push((world.hit(entity), updates.all() & !seen.sent));
+                (seen.priority, seen.sent) = (0.0, updates.all());
+            }
+        }
+        taken
+    }
+
+    pub fn return_updates(&mut self, world: &World, entities: &[u64], ids: &[u64]) -> Verdict {
+        let mut verdict = self.judge_recipients(ids);
+        verdict.require(
+            entities.iter().all(|entity| world.handles.contains(entity)),
+            AMBIT_ERROR_ENTITY,
+        );
+        for (at, id) in verdict.applied(ids) {
+            self.observers
+                .get_mut(&id)
+                .unwrap()
+                .seen
+                .entry(entities[at])
+                .and_modify(|seen| seen.sent = 0);
+        }
+        verdict
+    }
+}
