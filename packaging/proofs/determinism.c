@@ -4,7 +4,7 @@
  *
  * A change to the engine may change an order that is not documented, and with it the hash. Then run
  * `cargo xtask package --verify`, and pin here the value that it prints for this machine. */
-#define PINNED_HASH 0xE1F80F7A0753C894u
+#define PINNED_HASH 0x818E7BDCDD7CB7D2u
 
 #include <ambit.h>
 #include <inttypes.h>
@@ -102,7 +102,7 @@ static void populate(void) {
     grid.max[2] = SIDE;
     CHECK(ambit_realm_create(world, &grid, &dungeon));
     body = add_component("Body", sizeof(unit), 0);
-    hull = add_component("Hull", sizeof(ship), 0);
+    hull = add_component("Hull", sizeof(ship), 4);
     bounds = add_component("Bounds", sizeof(wall), 0);
     health = add_component("Health", sizeof(uint32_t), 4);
     CHECK(ambit_tag_register(world, "Active", &states[0]));
@@ -141,8 +141,11 @@ static void set_up_interest(void) {
     double bands[] = {20, 60}, range = 300;
     uint32_t periods[] = {1, 4};
     uint64_t teams[] = {1, 2};
+    ambit_updates_desc updates = {.struct_size = sizeof updates, .component_count = 2,
+                                  .components = (ambit_component[]){hull, health}};
     ambit_interest_desc desc = {.struct_size = sizeof desc, .enter_budget = 150, .band_count = 2,
-                                .band_distances = bands, .band_periods = periods};
+                                .band_distances = bands, .band_periods = periods,
+                                .updates = &updates};
     CHECK(ambit_interest_create(world, &desc, &interest));
     CHECK(ambit_interest_set_radius(world, interest, 50, 6));
     for (int i = 0; i <= PLAYERS; i++) players[i] = (uint64_t)(i + 1) * 0x9E3779B97F4A7C15u;
@@ -158,6 +161,10 @@ static void set_up_interest(void) {
                                     NULL));
     CHECK(ambit_interest_set_overrides(world, interest, AMBIT_OVERRIDE_SHOW, units + 500, PLAYERS,
                                        players, 0, NULL));
+    CHECK(ambit_interest_set_allies(world, interest, walls + 60, 5, teams, AMBIT_STRIDE_REPEAT,
+                                    NULL));
+    CHECK(ambit_interest_set_weights(world, interest, ships, 50, &range, AMBIT_STRIDE_REPEAT,
+                                     NULL));
     float centre[] = {25, 25, 5};
     ambit_spheres gate = {.struct_size = sizeof gate, .count = 1, .centres = centre, .radius = 12};
     CHECK(ambit_trigger_set_spheres(world, interest, players + PLAYERS, &gate, NULL));
@@ -214,6 +221,9 @@ static void churn(uint32_t tick) {
     CHECK(ambit_set_remove(world, burning, some_units(), 400, NULL));
     CHECK(ambit_realm_move(world, tick % 3 ? 0 : dungeon, some_units(), 100, NULL));
     CHECK(ambit_component_write(world, health, some_units(), 50, &tick, AMBIT_STRIDE_REPEAT, NULL));
+    ambit_change_desc change = {.struct_size = sizeof change, .add = &bounds, .remove = &bounds,
+                                .add_count = tick % 2, .remove_count = 1 - tick % 2};
+    CHECK(ambit_entity_change(world, &change, some_units(), 200, NULL));
     ambit_entity *doomed = units + (int)draw(0, UNITS - PROBES);
     CHECK(ambit_entity_despawn(world, doomed, PROBES, NULL));
     spawn(unit_type, body, probes, doomed, PROBES);
@@ -241,7 +251,7 @@ static void absorb_lists(const ambit_results *results, uint32_t lists) {
     }
 }
 
-static void query(void) {
+static void query(uint32_t tick) {
     ambit_results measured = plain;
     measured.distances = distances;
     ambit_filter unburnt = {.struct_size = sizeof unburnt, .none_of_count = 1, .none_of = &burning};
@@ -262,6 +272,21 @@ static void query(void) {
         CHECK(ambit_query_ray(world, &rays, mode, NULL, NULL, &measured));
         absorb_lists(&measured, PROBES);
     }
+
+    ambit_query_options past = {.struct_size = sizeof past, .flags = AMBIT_QUERY_PAST,
+                                .tick = tick - (tick > 1), .fraction = tick > 1 ? 0.3 : 0, .jump = 9,
+                                .directions = probes->speed, .direction_stride = sizeof *probes,
+                                .half_angle = 1.1};
+    spheres.options = &past;
+    CHECK(ambit_query_radius(world, &spheres, NULL, NULL, &measured));
+    absorb_lists(&measured, PROBES);
+
+    ambit_pairs_desc close = {.struct_size = sizeof close, .distance = 0.5};
+    ambit_pairs pairs = {.struct_size = sizeof pairs, .capacity = CAPACITY,
+                         .second_entities = found, .distances = distances};
+    CHECK(ambit_query_pairs(world, &close, &pairs));
+    absorb(found, pairs.total, sizeof *found);
+    absorb(distances, pairs.total, sizeof *distances);
 
     wall area = {{probes->at[0], probes->at[1], 0}, {70, 45, 6}};
     ambit_boxes boxes = {.struct_size = sizeof boxes, .count = 1, .boxes = &area,
@@ -291,6 +316,9 @@ static void resolve(void) {
     }
     CHECK(ambit_interest_list_due(world, interest, players, PLAYERS + 1, &plain));
     absorb_lists(&plain, PLAYERS + 1);
+    ambit_budget budget = {.struct_size = sizeof budget, .count = 20};
+    CHECK(ambit_interest_take_updates(world, interest, players, PLAYERS, &budget, &plain, NULL));
+    absorb_lists(&plain, PLAYERS);
 }
 
 /* Returns whether the save was another run's. */
@@ -333,7 +361,7 @@ static int simulate(const ambit_world_desc *desc) {
             CHECK(ambit_history_list_changed(world, health, tick - 2, &plain));
             absorb_lists(&plain, 1);
         }
-        query();
+        query(tick);
         if (tick % 4) resolve();
         if (tick == TICKS / 2) is_theirs = reload(desc);
     }

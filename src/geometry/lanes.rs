@@ -172,20 +172,21 @@ impl Distances {
         }
     }
 
-    /// As `lower`, with each rounded to a `float`.
+    /// Rounds each to a `float`, for `singles`.
     #[inline(always)]
-    pub fn lower_singles(&self, kind: Kind, least: &mut [f32]) {
-        let lower =
-            |least: &mut f32, other: f32| *least = if other < *least { other } else { *least };
-        match kind.is_double() {
-            true => least
+    pub fn narrow(&mut self, kind: Kind) {
+        if kind.is_double() {
+            self.0
+                .single
                 .iter_mut()
                 .zip(&self.0.double)
-                .for_each(|(least, &other)| lower(least, other as f32)),
-            false => {
-                least.iter_mut().zip(&self.0.single).for_each(|(least, &other)| lower(least, other))
-            }
+                .for_each(|(single, &double)| *single = double as f32);
         }
+    }
+
+    #[inline(always)]
+    pub fn singles(&mut self) -> &mut [f32; SLOTS] {
+        &mut self.0.single
     }
 
     /// Of some slots, at least the `count` nearest and few others, if there are so many.

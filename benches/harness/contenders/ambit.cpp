@@ -55,9 +55,10 @@ public:
         for (auto& other : others) other.get();
     }
 
+    // A history of 1 is only there to find changes, and needs no tick.
     void commit() override {
         const ambit_commit_desc tick{sizeof tick, AMBIT_COMMIT_TICK, world_.tick};
-        host_.call(ambit_world_commit, history_ ? &tick : nullptr);
+        host_.call(ambit_world_commit, history_ > 1 ? &tick : nullptr);
     }
 
     void radius(const Queries& all, Hits& hits) override {

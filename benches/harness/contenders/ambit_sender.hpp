@@ -151,9 +151,13 @@ public:
     const Way way;
 
 private:
-    using Priorities = std::unordered_map<Id, double>;
+    struct Pair {
+        double priority;
+        Vec3 position;
+    };
+    using Priorities = std::unordered_map<Id, Pair>;
 
-    // Where all move, all wait. Rounding may swap two pairs whose priorities are nearly equal.
+    // Rounding may swap two pairs whose priorities are nearly equal.
     void check(const AmbitHost& host, ambit_interest interest, ambit_observer observer,
                Priorities& kept) const {
         auto visible = sized<ambit_results>();
@@ -162,13 +166,16 @@ private:
         visible.user_ids = ids.data();
         host.call(ambit_interest_list_visible, interest, &observer, 1, &visible);
         Priorities now;
-        for (const Id id : ids)
-            now[id] = kept[id] + update_gain(world_.movers.shapes[Index(id)].centre,
-                                             world_.viewpoint(observer));
+        for (const Id id : ids) {
+            const Vec3 at = world_.movers.shapes[Index(id)].centre;
+            const bool waits =
+                !kept.count(id) || kept[id].priority > 0 || length2(kept[id].position - at) > 0;
+            now[id] = {kept[id].priority + waits * update_gain(at, world_.viewpoint(observer)), at};
+        }
         bool is_right = chosen_.counts[observer] == std::min<std::size_t>(kUpdates, ids.size());
         for (const Id id : chosen_.of(observer)) {
-            const double priority = std::exchange(now.at(id), 0);
-            for (const auto& other : now) is_right &= other.second <= priority * 1.0001;
+            const double priority = std::exchange(now.at(id).priority, 0);
+            for (const auto& other : now) is_right &= other.second.priority <= priority * 1.0001;
         }
         if (!is_right) throw std::runtime_error("the updates are not those of the highest priority");
         kept = std::move(now);

@@ -18,6 +18,12 @@ use crate::storage::{ClusterId, Location, Marked};
 /// No distance divides a gain by more, so that what is seen from afar does not starve.
 const FAINTEST: f32 = 256.0;
 
+/// One instruction, which `f32::min` is not.
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
 /// What is known of a cluster during one call.
 #[derive(Clone, Copy)]
 struct Known {
@@ -97,8 +103,8 @@ impl Gains {
         for ((pair, number), (changed, factor)) in
             pairs.iter_mut().zip(self.numbers.iter_mut()).zip(inputs)
         {
-            let fading = 1.0 + f32::from_bits(*number) * scale;
-            let gain = factor / if fading < FAINTEST { fading } else { FAINTEST };
+            let fading = 1.0 + lesser(f32::from_bits(*number), f32::MAX) * scale;
+            let gain = factor / lesser(fading, FAINTEST);
             pair.unsent |= changed;
             pair.priority += if pair.unsent != 0 { gain } else { 0.0 };
             *number = pair.priority.to_bits();
@@ -132,12 +138,14 @@ impl Gains {
         for &(id, slots) in masks {
             let (cluster, len) = (&judge.space.storage[id], SLOTS - slots.leading_zeros() as usize);
             let known = &known[clusters[id.index()].0 as usize];
-            let mut squares = [0.0; SLOTS];
-            if slots & !(known.departed | known.children) != 0 && cluster.is_positioned() {
-                judge.square(simd, (cluster.lanes(), cluster.realm), distances, &mut squares);
-            }
+            let is_measured =
+                slots & !(known.departed | known.children) != 0 && cluster.is_positioned();
+            let squares = match is_measured {
+                true => judge.squares(simd, (cluster.lanes(), cluster.realm), distances),
+                false => &[0.0; SLOTS],
+            };
             locations.add(simd, slots, len, id.slot(0).0)?;
-            numbers.pick(simd, slots, len, bytemuck::cast_ref(&squares))?;
+            numbers.pick(simd, slots, len, bytemuck::cast_ref(squares))?;
             changed.pick(simd, slots, len, &known.changed)?;
         }
         Ok(())
@@ -187,7 +195,7 @@ impl Gains {
 }
 
 impl Judge<'_> {
-    #[inline(never)]
+    #[inline(always)]
     fn known(&self, id: ClusterId) -> Known {
         let (storage, family) = (self.space.storage, &self.rules.family);
         let children = family.kin.map(|mark| &storage.marks[mark]).map_or(0, |mark| {
@@ -207,16 +215,22 @@ impl Judge<'_> {
     }
 
     /// By slot, the components that have changed since the observer's last turn.
-    #[inline(never)]
+    #[inline(always)]
     fn changed_in(&self, id: ClusterId) -> [u32; SLOTS] {
         let (updates, since) = (&self.interest.updates, self.observer.updated_at);
         let mut changed = [updates.restless; SLOTS];
         for (bit, mark) in updates.stamps[..updates.components.len()].iter().enumerate() {
             let Some(mark) = mark.map(|mark| &self.space.storage.marks[mark]) else { continue };
             let stamped = mark.find(id);
-            let stamps = mark.values(stamped);
-            bits::ones(stamped.slots)
-                .for_each(|slot| changed[slot] |= u32::from(stamps[slot] > since) << bit);
+            if stamped.slots == 0 {
+                continue;
+            }
+            // Vector instructions compare signed numbers.
+            for (slot, (changed, stamp)) in changed.iter_mut().zip(mark.values(stamped)).enumerate()
+            {
+                let is_later = stamp.cast_signed() > since.cast_signed();
+                *changed |= ((stamped.slots >> slot & u64::from(is_later)) as u32) << bit;
+            }
         }
         changed
     }
@@ -232,27 +246,39 @@ impl Judge<'_> {
         })
     }
 
-    /// Finds the squared distances of some shapes in a realm from the nearest viewpoint, if the observer has any.
+    /// The squared distances of some shapes in a realm from the nearest viewpoint, or 0 if the observer has none.
     #[inline(always)]
-    fn square<S: Simd>(
+    fn squares<'a, S: Simd>(
         &self,
         simd: S,
         (lanes, realm): (Lanes, u32),
-        spare: &mut Distances,
-        least: &mut [f32],
-    ) {
-        if !self.viewpoints.is_empty() {
-            least.fill(f32::MAX);
-        }
-        for point in self.points_in(realm) {
+        spare: &'a mut Distances,
+    ) -> &'a [f32; SLOTS] {
+        let mut earlier = None;
+        for (index, point) in self.points_in(realm).enumerate() {
+            if index > 0 {
+                earlier = Some(*spare.singles());
+            }
             lanes.scan(simd, &mut Squares::new(point, self.options.ignored_axis, spare));
-            spare.lower_singles(lanes.kind(), least);
+            spare.narrow(lanes.kind());
+            if let Some(earlier) = &earlier {
+                spare
+                    .singles()
+                    .iter_mut()
+                    .zip(earlier)
+                    .for_each(|(own, &other)| *own = lesser(*own, other));
+            }
+        }
+        match self.points_in(realm).next() {
+            Some(_) => spare.singles(),
+            None if self.viewpoints.is_empty() => &[0.0; SLOTS],
+            None => &[f32::MAX; SLOTS],
         }
     }
 
     #[inline(never)]
     fn square_of_root<S: Simd>(&self, simd: S, at: Location, spare: &mut Distances) -> f32 {
-        let (storage, mut square) = (self.space.storage, [0.0]);
+        let storage = self.space.storage;
         let root = self
             .rules
             .family
@@ -260,19 +286,12 @@ impl Judge<'_> {
             .last()
             .map_or(at, |(_, at)| at);
         let cluster = &storage[root.cluster()];
-        if cluster.is_positioned() {
-            simd.vectorize(
-                #[inline(always)]
-                || {
-                    self.square(
-                        simd,
-                        (cluster.lanes().only(root.slot()), cluster.realm),
-                        spare,
-                        &mut square,
-                    )
-                },
-            );
+        if !cluster.is_positioned() {
+            return 0.0;
         }
-        square[0]
+        simd.vectorize(
+            #[inline(always)]
+            || self.squares(simd, (cluster.lanes().only(root.slot()), cluster.realm), spare)[0],
+        )
     }
 }

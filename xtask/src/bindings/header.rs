@@ -9,7 +9,7 @@ pub fn generate(api: &Api) -> Result<String> {
     let declarations = cbindgen(api)?;
     let rule = format!("// {}", "=".repeat(97));
     let mut blocks = Vec::new();
-    for topic in &api.topics {
+    for topic in api.topics.iter().filter(|topic| !topic.items.is_empty()) {
         blocks.push(format!("{rule}\n// {}\n{rule}", topic.title.trim_end_matches('.')));
         for item in &topic.items {
             blocks.push(declaration(item, &declarations)?);
