@@ -80,7 +80,7 @@ static class ReplicationTests
         InOrder([Reason.Private, Reason.Detached, Reason.Ally], asked.Select(it => interest.Explain(Other, it).Reason).ToArray());
         var rules = new EntityRules[3];
         interest.GetRules(asked, rules);
-        InOrder([(true, false, 0ul, 1.0), (false, true, 0, 1), (false, false, 2, 0.5)], rules.Select(it => (it.IsPrivate, it.IsAttached, it.Allies, it.Weight)).ToArray());
+        InOrder<(bool, bool, ulong, double)>([(true, false, 0, 1), (false, true, 0, 1), (false, false, 2, 0.5)], rules.Select(it => (it.IsPrivate, it.IsAttached, it.Allies, it.Weight)).ToArray());
     }
 
     public static void APlayerIsHandedOverWithoutALeaveOrAnEnter()

@@ -309,7 +309,7 @@ impl Interest {
         // A resolve has put neighbours side by side.
         taking.turns.sort_unstable_by_key(|turn| (turn.pairs.start, turn.observer, turn.index));
         if let Some([_, again]) =
-            taking.turns.array_windows().find(|[a, b]| a.observer == b.observer)
+            taking.turns.windows(2).find(|two| two[0].observer == two[1].observer)
         {
             return Err(Error::element("observers", again.index, "is listed twice"));
         }
