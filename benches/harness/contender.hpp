@@ -115,8 +115,8 @@ private:
 };
 
 using Factory = std::unique_ptr<Contender>(const World&, Settings&);
-Factory make_ambit, make_csharp, make_nanoflann, make_boost, make_bullet, make_embree,
-    make_flat_grid, make_flat_interest, make_hash_grid, make_std_hash_grid;
+Factory make_ambit, make_cpp, make_csharp, make_nanoflann, make_boost, make_bullet,
+    make_embree, make_flat_grid, make_flat_interest, make_hash_grid, make_std_hash_grid;
 
 // Lets `inner` see each batch in Morton order.
 std::unique_ptr<Contender> presorted(const World&, std::unique_ptr<Contender> inner);

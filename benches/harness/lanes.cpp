@@ -9,6 +9,7 @@ namespace {
 
 const std::vector<std::pair<std::string, Factory*>> kContenders = {
     {"ambit", make_ambit},
+    {"cpp", make_cpp},
     {"csharp", make_csharp},
     {"nanoflann", make_nanoflann},
     {"boost", make_boost},

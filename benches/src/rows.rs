@@ -184,6 +184,8 @@ pub const ALL: &[Row] = &[
     Row::new("save-cost", AtMost(5.0), "Saving, over memcpy of the save", keeping::save),
     Row::new("load-cost", AtMost(1.0), "Loading, over spawning and committing", keeping::load),
     Row::new("workers-efficiency", AtLeast(0.8), "Gain of 2 workers over that of 2 worlds", workers),
+    Row::new("cpp-cost", AtMost(1.05), "Field tick from C++, over the same from C",
+        |bench| field_cost(bench, "field/cpp", "C", TICK)),
     Row::new("csharp-cost", AtMost(1.1), "Field tick from C#, over the same from C", csharp),
     Row::new("avx2-cost", AtMost(1.7), "Tick held to AVX2, over AVX-512", avx2),
     Row::new("mistuned-cost", AtMost(2.0), "Tick with half or twice the best cell size", mistuned),

@@ -90,7 +90,7 @@ void RunChunk(Stage stage, Chunk chunk, Results found)
     int due = 0;
     foreach (int i in chunk.Slots) places[due++] = own[i].Position;
     // Each agent finds itself too, which pushes it nowhere.
-    stage.QueryRadius(Batch.Of(places[..due]), Reach, found);
+    stage.QueryRadius(places[..due], Reach, found);
 
     Span<Agent> neighbours = stackalloc Agent[64];
     int list = 0;

@@ -1,17 +1,20 @@
 // Ambit in Godot 4 with .NET. It needs the Ambit package from NuGet.
-// Written against Godot's documentation, and not run in Godot.
 //
-// Make it the parent of some meshes and give it a camera. Each frame it writes their bounds, hides those
+// Make it the parent of some meshes, which may come and go. Each frame it writes their bounds, hides those
 // outside the camera's frustum, counts each one's neighbours on a worker thread, and draws the index.
 #nullable disable
 using System;
-using System.Linq;
+using System.Collections.Generic;
 using Ambit;
 using Godot;
 
 public partial class AmbitCulling : Node3D
 {
     readonly Results inView = new(Report.UserIds), neighbours = new(Report.Counts);
+    readonly Dictionary<MeshInstance3D, Entity> meshes = new();
+    readonly List<Entity> entities = new();
+    readonly List<Aabb> boxes = new();
+    readonly List<Vector3> centres = new();
     readonly DebugLines lines = new();
     readonly Plane[] planes = new Plane[6];
     readonly ImmediateMesh debugMesh = new();
@@ -24,11 +27,9 @@ public partial class AmbitCulling : Node3D
     Stage taskStage;
     Callable countNeighbours;
     Component<Aabb> bounds;
-    MeshInstance3D[] meshes;
-    Entity[] entities;
-    Aabb[] boxes;
-    Vector3[] centres;
+    Archetype prop;
 
+    /// <summary>The camera to cull with; the viewport's if there is none.</summary>
     [Export] public Camera3D View { get; set; }
     [Export] public float CellSize { get; set; } = 32;
     [Export] public float NeighbourRadius { get; set; } = 10;
@@ -43,22 +44,25 @@ public partial class AmbitCulling : Node3D
         taskStage = world.CreateStage();
         countNeighbours = Callable.From(() => taskStage.QueryRadius(centres, NeighbourRadius, neighbours));
         bounds = world.Component<Aabb>();
-        Archetype prop = world.Archetype("Prop").WithBox(BoxLayout.MinSize, bounds).Register();
+        prop = world.Archetype("Prop").WithBox(BoxLayout.MinSize, bounds).Register();
 
-        meshes = GetChildren().OfType<MeshInstance3D>().ToArray();
-        entities = meshes.Select((mesh, i) => world.Spawn(prop, BoundsOf(mesh), userId: (ulong)i)).ToArray();
-        boxes = new Aabb[meshes.Length];
-        centres = new Vector3[meshes.Length];
         // At the top level, because the lines are in world space.
-        AddChild(new MeshInstance3D { Mesh = debugMesh, TopLevel = true });
+        AddChild(new MeshInstance3D { Mesh = debugMesh, TopLevel = true }, @internal: InternalMode.Back);
+        foreach (Node child in GetChildren()) Adopt(child);
+        ChildEnteredTree += Adopt;
+        ChildExitingTree += Release;
     }
 
     public override void _Process(double delta)
     {
-        for (int i = 0; i < meshes.Length; i++)
+        entities.Clear();
+        boxes.Clear();
+        centres.Clear();
+        foreach (var (mesh, entity) in meshes)
         {
-            boxes[i] = BoundsOf(meshes[i]);
-            centres[i] = boxes[i].GetCenter();
+            entities.Add(entity);
+            boxes.Add(mesh.GlobalTransform * mesh.GetAabb());
+            centres.Add(boxes[^1].GetCenter());
         }
         world.Write(bounds, entities, boxes);
         world.Commit();
@@ -88,14 +92,28 @@ public partial class AmbitCulling : Node3D
         base.Dispose(disposing);
     }
 
+    void Adopt(Node child)
+    {
+        if (child is MeshInstance3D mesh && mesh.Mesh != debugMesh) meshes[mesh] = world.Spawn(prop, new Aabb(), userId: mesh.GetInstanceId());
+    }
+
+    void Release(Node child)
+    {
+        if (child is not MeshInstance3D mesh || !meshes.Remove(mesh, out Entity entity)) return;
+        world.Despawn(entity);
+        mesh.Visible = true;
+    }
+
     void Cull()
     {
+        Camera3D camera = IsInstanceValid(View) && View.IsInsideTree() ? View : GetViewport().GetCamera3D();
+        foreach (MeshInstance3D mesh in meshes.Keys) mesh.Visible = camera == null;
+        if (camera == null) return;
         // Godot's planes point outward and hold n . p = d, so the normal is negated and d is kept.
-        var frustum = View.GetFrustum();
+        var frustum = camera.GetFrustum();
         for (int i = 0; i < planes.Length; i++) planes[i] = new Plane(-frustum[i].Normal, frustum[i].D);
         world.QueryFrustum(planes, planes.Length, inView);
-        foreach (MeshInstance3D mesh in meshes) mesh.Visible = false;
-        foreach (ulong index in inView.UserIds(0)) meshes[index].Visible = true;
+        foreach (ulong id in inView.UserIds(0)) ((MeshInstance3D)InstanceFromId(id)).Visible = true;
     }
 
     void Draw()
@@ -112,6 +130,4 @@ public partial class AmbitCulling : Node3D
         }
         debugMesh.SurfaceEnd();
     }
-
-    static Aabb BoundsOf(MeshInstance3D mesh) => mesh.GlobalTransform * mesh.GetAabb();
 }

@@ -87,7 +87,7 @@ PrintChecksum(checksum);
 
 long Blast()
 {
-    world.QueryRadius(Batch.Of(hero), 30, hits);
+    world.QueryRadius(hero, 30, hits);
     Expect(Digest(hits.UserIds(0)) == Scan(0, count, b => b.SquaredGap(hero) <= 30 * 30), "a blast to equal a scan");
     return hits.Total;
 }
@@ -95,7 +95,7 @@ long Blast()
 long SelectFriends()
 {
     var drag = new Box(new Vector3(60, 0, 60), new Vector3(140, 2, 130));
-    world.QueryBox(Batch.Of(drag), BoxLayout.MinMax, hits, friends);
+    world.QueryBox(drag, BoxLayout.MinMax, hits, friends);
     Expect(Digest(hits.UserIds(0)) == Scan(Buildings, firstEnemy, b => b.Overlaps(drag)),
         "the selection to equal a scan");
     return hits.Total;
@@ -115,7 +115,7 @@ long Cull()
 
 long RankEnemies()
 {
-    world.QueryNearest(Batch.Of(hero), Nearest, ranked, enemies);
+    world.QueryNearest(hero, Nearest, ranked, enemies);
     ReadOnlySpan<double> distances = ranked.Distances(0);
     int found = 0;
     for (int id = firstEnemy; id < count; id++)
@@ -137,7 +137,7 @@ long LookAtEnemies()
     int rays = ranked.CountOf(0);
     for (int i = 0; i < rays; i++)
         (offsets[i], lengths[i]) = (boxes[ranked.UserIds(0)[i]].Min - hero, (float)ranked.Distances(0)[i]);
-    world.QueryRay(Batch.Of(hero), offsets.AsSpan(0, rays), lengths.AsSpan(0, rays), blocked, walls, mode: RayMode.Any);
+    world.QueryRay(hero, offsets.AsSpan(0, rays), lengths.AsSpan(0, rays), blocked, walls, mode: RayMode.Any);
     for (int i = 0; i < rays; i++)
         Expect(blocked.CountOf(i) > 0 == (Scan(0, Buildings, b => b.Blocks(hero, offsets[i])) != 0),
             "each line of sight to equal a scan");

@@ -114,7 +114,7 @@ sealed class Peer
     // Sums floats in the order of the hits, so any difference in that order would show.
     Vector2 Push(Vector2 place)
     {
-        World.QueryRadius(Batch.Of(place), 6, near);
+        World.QueryRadius(place, 6, near);
         Vector2 sum = default;
         foreach (Entity other in near[0]) sum += (place - World.Get(position, other)) / 32;
         return sum;

@@ -2,10 +2,13 @@
 
 use anyhow::{Context, Result, bail};
 
+use crate::install;
 use crate::shell::{self, Run};
 
-/// Benchmarks and fuzzing are workspaces of their own, so that the library never builds them.
-const WORKSPACES: [&str; 3] = ["Cargo.toml", "benches/Cargo.toml", "fuzz/Cargo.toml"];
+/// The others are workspaces of their own, so that the library never builds them.
+const WORKSPACES: [&str; 4] =
+    ["Cargo.toml", "benches/Cargo.toml", "fuzz/Cargo.toml", "bindings/godot/Cargo.toml"];
+const GDTOOLKIT: &str = "gdtoolkit==4.5.0";
 
 pub fn lint(args: &[String]) -> Result<()> {
     shell::flags(args, [])?;
@@ -19,12 +22,30 @@ pub fn lint(args: &[String]) -> Result<()> {
     shell::step("clippy on xtask without its feature");
     shell::cargo("clippy --package xtask -- --deny warnings").run()?;
 
+    shell::step("gdformat and gdlint");
+    match install::pip("gdtoolkit", &[GDTOOLKIT])? {
+        None => shell::skip("gdlint", install::NO_PIP)?,
+        Some(folder) => {
+            let scripts = shell::command("git").args(["ls-files", "*.gd"]).read()?;
+            for tool in [&["gdformat", "--check"][..], &["gdlint"]] {
+                shell::command(folder.join("bin").join(tool[0]))
+                    .args(&tool[1..])
+                    .args(scripts.lines())
+                    .env("PYTHONPATH", &folder)
+                    .run()?;
+            }
+        }
+    }
+
     shell::step("shellcheck");
     let Some(shellcheck) = shell::which("shellcheck") else {
         return shell::skip("the shell scripts", "shellcheck is not on the path");
     };
     let scripts = shell::command("git").args(["ls-files", ".ci/run", "*.sh"]).read()?;
-    shell::command(shellcheck).args(scripts.lines()).run()
+    shell::command(shellcheck)
+        .args(["--external-sources", "--source-path=SCRIPTDIR"])
+        .args(scripts.lines())
+        .run()
 }
 
 pub fn soak(args: &[String]) -> Result<()> {

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::install;
 use crate::library::Library;
 use crate::shell::{self, Run};
 
@@ -54,7 +55,7 @@ impl Dotnet {
         if let Some(found) = places.into_iter().flatten().find_map(at) {
             return Ok(Some(found));
         }
-        if !shell::conda_install(&prefix, &[package])? {
+        if install::conda(&prefix, &[package])?.is_none() {
             return Ok(None);
         }
         at(own).context("the .NET SDK was installed, but does not run").map(Some)
@@ -80,6 +81,11 @@ impl Dotnet {
         let version = dotnet.command().arg("--version").output().ok()?.stdout;
         let major = str::from_utf8(&version).ok()?.split('.').next()?.parse().ok()?;
         majors.contains(&major).then_some(dotnet)
+    }
+
+    /// The folder that holds `dotnet` and its SDKs.
+    pub fn root(&self) -> Result<PathBuf> {
+        Ok(self.program.canonicalize()?.with_file_name(""))
     }
 
     /// `dotnet`, set to send no telemetry, need no ICU and leave no build server running.

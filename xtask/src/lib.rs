@@ -7,8 +7,10 @@
 mod bindings;
 mod c;
 mod checks;
+mod cpp;
 pub mod dotnet;
 mod examples;
+mod install;
 pub mod library;
 mod nats;
 #[cfg(feature = "full")]
@@ -64,7 +66,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         usage: "test",
-        about: "Run the Rust, C and C# tests, and every example",
+        about: "Run the Rust, C, C++ and C# tests, and every example",
         run: test::run,
     },
     Task {
@@ -78,7 +80,7 @@ const TASKS: &[Task] = &[
         about: "Run the criterion benchmarks",
         run: checks::criterion,
     },
-    Task { usage: "lint", about: "Run rustfmt, clippy and shellcheck", run: checks::lint },
+    Task { usage: "lint", about: "Run rustfmt, clippy, shellcheck and gdlint", run: checks::lint },
     Task {
         usage: "sanitize",
         about: "Run under ASan, UBSan, valgrind and ThreadSanitizer",
@@ -106,8 +108,13 @@ const TASKS: &[Task] = &[
     },
     Task {
         usage: "package [--all] [--verify]",
-        about: "Write the SDK, NuGet and Unity packages to dist/",
+        about: "Write the SDK and the NuGet, Unity and Godot packages",
         run: full!(package::run),
+    },
+    Task {
+        usage: "godot [--csharp | --demo | ...]",
+        about: "Test the add-on in Godot; also --bench and --screenshot",
+        run: full!(package::godot::run),
     },
 ];
 

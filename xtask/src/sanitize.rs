@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use crate::c::Compiler;
 use crate::library::Library;
 use crate::shell::{self, Run};
-use crate::{checks, test};
+use crate::{checks, install, test};
 
 /// Without `-no-pie`, the ASan of GCC 12 crashes at random on kernels that randomise many bits.
 const SANITIZERS: &str = "-Werror -fsanitize=address,undefined -fno-sanitize-recover=all -no-pie";
@@ -96,7 +96,7 @@ fn std_sources() -> Result<Option<PathBuf>> {
     let prefix = shell::target().join(format!("rust-src-{release}"));
     let places = [Path::new(sysroot.trim()).join(SOURCES), prefix.join(SOURCES)];
     if !places.iter().any(|place| place.is_dir()) {
-        shell::conda_install(&prefix, &[&format!("rust-src={release}"), "--no-deps"])?;
+        install::conda(&prefix, &[&format!("rust-src={release}"), "--no-deps"])?;
     }
     Ok(places.into_iter().find(|place| place.is_dir()))
 }

@@ -91,17 +91,6 @@ pub fn rustc() -> Command {
     command(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
 }
 
-/// Installs from conda-forge into a folder. False if there is neither micromamba nor conda.
-pub fn conda_install(prefix: &Path, packages: &[&str]) -> Result<bool> {
-    let Some(installer) = which("micromamba").or_else(|| which("conda")) else {
-        return Ok(false);
-    };
-    step(format_args!("Installing {} in {}", packages[0], prefix.display()));
-    let options = "create --yes --quiet --override-channels --channel conda-forge --prefix";
-    command(installer).args(options.split(' ')).arg(prefix).args(packages).read()?;
-    Ok(true)
-}
-
 /// Announces a step.
 pub fn step(title: impl std::fmt::Display) {
     eprintln!("==> {title}");

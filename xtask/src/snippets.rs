@@ -1,4 +1,4 @@
-//! `cargo xtask snippets`: compiles and runs the C and C# blocks of the README and the manual.
+//! `cargo xtask snippets`: compiles and runs the C, C++ and C# blocks of the README and the manual.
 //!
 //! The blocks of one language on one page form one program. `docs/contributing.md` has the rules.
 
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::c::Compiler;
+use crate::cpp;
 use crate::dotnet::Dotnet;
 use crate::library::Library;
 use crate::shell::{self, Run};
@@ -50,14 +51,11 @@ const PROJECT: &str = r#"<Project Sdk="Microsoft.NET.Sdk">
 type Block = Vec<String>;
 
 pub fn run(args: &[String]) -> Result<()> {
-    let mut pages: Vec<PathBuf> = args.iter().map(PathBuf::from).collect();
-    if pages.is_empty() {
-        pages = shell::files("docs", "md")?;
-        pages.insert(0, "README.md".into());
-    }
+    let pages = if args.is_empty() { manual()? } else { args.iter().map(PathBuf::from).collect() };
     let library = Library::build()?;
     let compiler = Compiler::new(&library, "snippets", C_OPTIONS)?;
     let dotnet = Dotnet::find_or_skip("the C# snippets")?;
+    let has_cpp = cpp::is_possible("the C++ snippets", "glm/glm.hpp")?;
     let (mut passed, mut failed) = (0, 0);
     let mut record = |page: &str, language: &str, outcome: Result<String>| match outcome {
         Ok(_) => {
@@ -77,6 +75,10 @@ pub fn run(args: &[String]) -> Result<()> {
         for program in c_programs(blocks(&page, &text, "c")?) {
             record(&page, "C", run_c(&compiler, &folder, &program));
         }
+        let cpp = blocks(&page, &text, "cpp")?.concat();
+        if has_cpp && !cpp.is_empty() {
+            record(&page, "C++", run_cpp(&library, &folder, &cpp));
+        }
         let csharp = blocks(&page, &text, "csharp")?;
         if let Some(dotnet) = dotnet.as_ref().filter(|_| !csharp.is_empty()) {
             record(&page, "C#", run_csharp(dotnet, &library, &folder, &csharp_program(&csharp)));
@@ -85,6 +87,50 @@ pub fn run(args: &[String]) -> Result<()> {
     println!("{passed} passed, {failed} failed");
     ensure!(failed == 0, "the manual's code does not work");
     Ok(())
+}
+
+fn manual() -> Result<Vec<PathBuf>> {
+    Ok([vec!["README.md".into()], shell::files("docs", "md")?].concat())
+}
+
+/// The lines of each page's blocks that have some words on their fence.
+#[cfg(feature = "full")]
+fn fenced(fence: &str) -> Result<Vec<Block>> {
+    let of_page = |path: PathBuf| {
+        Ok(blocks("", &shell::read(path)?, fence)?
+            .iter()
+            .flat_map(|block| block[1..].to_vec())
+            .collect())
+    };
+    manual()?.into_iter().map(of_page).collect()
+}
+
+/// A script that runs the `gdscript` blocks of each page as one function.
+#[cfg(feature = "full")]
+pub fn gdscript() -> Result<String> {
+    let (mut calls, mut functions) = (String::new(), String::new());
+    for (index, lines) in fenced("gdscript")?.iter().filter(|lines| !lines.is_empty()).enumerate() {
+        calls += &format!("\tawait page_{index}()\n");
+        functions += &format!("func page_{index}() -> void:\n\t{}\n", lines.join("\n\t"));
+    }
+    let frame = "extends Node\n".to_owned() + &functions + "func run() -> void:\n" + &calls;
+    let start = "extends SceneTree\nfunc _initialize() -> void:\n\tawait process_frame\n\tvar page: Page = Page.new()\n\t\
+        root.add_child(page)\n\tawait page.run()\n\tprint(\"The manual ran.\")\n\tquit()\nclass Page:\n\t";
+    Ok(start.to_owned() + &frame.replace('\n', "\n\t"))
+}
+
+/// The `csharp godot` blocks, as one file.
+#[cfg(feature = "full")]
+pub fn godot_csharp() -> Result<String> {
+    Ok(fenced("csharp godot")?.concat().join("\n"))
+}
+
+fn run_cpp(library: &Library, folder: &Path, lines: &[String]) -> Result<String> {
+    let (source, body) = (folder.join("snippet.cpp"), lines.join("\n"));
+    let includes = ["ambit.hpp", "cassert", "cstdio", "glm/glm.hpp"]
+        .map(|name| format!("#include <{name}>\n"));
+    shell::write(&source, format!("{}int main() {{\n{body}\n}}\n", includes.concat()))?;
+    cpp::program(library, &source, "-Wno-unused")?.current_dir(folder).read()
 }
 
 fn run_c(compiler: &Compiler, folder: &Path, program: &str) -> Result<String> {
@@ -114,10 +160,12 @@ fn blocks(page: &str, text: &str, language: &str) -> Result<Vec<Block>> {
             }
         }
         match fence.split_whitespace().collect::<Vec<_>>()[..] {
-            [name] if name == language => found.push(block),
-            ["c" | "csharp"] | ["c" | "csharp", "engine"] => {}
-            ["c" | "csharp" | "C" | "cs" | "c#" | "C#", ..] => {
-                bail!("{page}:{number}: write `c` or `csharp`, followed by `engine` or nothing")
+            _ if fence == language => found.push(block),
+            ["c" | "cpp" | "csharp" | "gdscript"] | [_, "engine"] | ["csharp", "godot"] => {}
+            ["c" | "cpp" | "csharp" | "gdscript" | "C" | "c++" | "cs" | "c#" | "C#" | "gd", ..] => {
+                bail!(
+                    "{page}:{number}: write `c`, `cpp`, `csharp` or `gdscript`, followed by `engine` or nothing"
+                )
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! `cargo xtask test`: the Rust, C and C# tests, and every example in both languages.
+//! `cargo xtask test`: the Rust, C, C++ and C# tests, and every example in both languages.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -9,7 +9,7 @@ use crate::c::Compiler;
 use crate::dotnet::Dotnet;
 use crate::library::Library;
 use crate::shell::{self, Run};
-use crate::{examples, nats};
+use crate::{cpp, examples, nats};
 
 /// The checksum of each example, by its name.
 type Checksums = BTreeMap<String, String>;
@@ -22,6 +22,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let library = Library::build()?;
     let compiler = Compiler::new(&library, "test", "-Werror")?;
     c_tests(&compiler, &library, &[])?;
+    cpp::test(&library)?;
     let checksums = c_examples(&compiler, |program| program)?;
     crowd_on_any_threads(&compiler, &checksums)?;
     if let Some(checksum) = checksums.get("zones") {
@@ -96,9 +97,13 @@ fn checksum(mut example: Command) -> Result<String> {
 
 /// Runs a program that counts its own tests.
 pub fn test_program(program: &mut Command) -> Result<()> {
-    let output = program.read()?;
+    counted(&program.read()?)
+}
+
+/// Prints the output of such a program.
+pub fn counted(output: &str) -> Result<()> {
     print!("{output}");
-    ensure!(all_passed(&output), "the program did not end with `N passed, 0 failed`");
+    ensure!(all_passed(output), "the program did not end with `N passed, 0 failed`");
     Ok(())
 }
 

@@ -15,7 +15,7 @@ runs:
       run: |
         sudo apt-get update
         sudo apt-get install --yes --no-install-recommends \
-          gcc-aarch64-linux-gnu libc6-dev-arm64-cross libenet-dev libnats-dev qemu-user \
+          gcc-aarch64-linux-gnu libc6-dev-arm64-cross libenet-dev libnats-dev libglm-dev qemu-user \
           gcc-mingw-w64-x86-64-win32 wine wine64
     - if: runner.os == 'macOS'
       shell: bash

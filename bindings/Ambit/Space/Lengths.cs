@@ -1,11 +1,12 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
 
 namespace Ambit
 {
     /// <summary>
     /// Radii, lengths, angles or fractions: one number for the whole batch, or one each in the precision of
-    /// the batch's coordinates. A number, an array, a span or a <see cref="Batch{T}"/> converts to it.
+    /// the batch's coordinates. A number, an array, a span, a list or a <see cref="Batch{T}"/> converts to it.
     /// </summary>
     public readonly ref struct Lengths
     {
@@ -39,6 +40,12 @@ namespace Ambit
 
         /// <summary>A float each.</summary>
         public static implicit operator Lengths(ReadOnlySpan<float> values) => Batch.Of(values);
+
+        /// <summary>A float each.</summary>
+        public static implicit operator Lengths(List<float> values) => ((AnyBatch<float>)values).Batch;
+
+        /// <summary>A double each.</summary>
+        public static implicit operator Lengths(List<double> values) => ((AnyBatch<double>)values).Batch;
 
         /// <summary>A double each.</summary>
         public static implicit operator Lengths(Batch<double> values) => new(values.Single, Erase(values), true);

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
 using static Ambit.Native.NativeMethods;
 
 namespace Ambit
@@ -63,6 +64,19 @@ namespace Ambit
 
         /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
         public static Cones Of<T>(T[] directions, Lengths halfAngle) where T : unmanaged => Of(Batch.Of(directions), halfAngle);
+
+        /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
+        public static Cones Of<T>(Span<T> directions, Lengths halfAngle) where T : unmanaged => Of(((AnyBatch<T>)directions).Batch, halfAngle);
+
+        /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
+        public static Cones Of<T>(ReadOnlySpan<T> directions, Lengths halfAngle) where T : unmanaged => Of(((AnyBatch<T>)directions).Batch, halfAngle);
+
+        /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
+        public static Cones Of<T>(IReadOnlyList<T> directions, Lengths halfAngle) where T : unmanaged =>
+            Of(Lists<T>.AsSpan(directions as List<T> ?? new List<T>(directions)), halfAngle);
+
+        /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
+        public static Cones Of<T>(T directions, Lengths halfAngle) where T : unmanaged => Of(((AnyBatch<T>)directions).Batch, halfAngle);
 
         /// <summary>The first direction, for <c>fixed</c>.</summary>
         internal ref byte Directions(int count, Format queries)

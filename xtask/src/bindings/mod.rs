@@ -1,8 +1,9 @@
-//! `cargo xtask bindings`: writes the C header and `Ambit.Native` from `src/ffi`, or checks them.
+//! `cargo xtask bindings`: writes the C header and the generated parts of the C# layer, or checks them.
 
 mod api;
 mod csharp;
 mod header;
+mod overloads;
 mod padding;
 mod probes;
 pub mod released;
@@ -29,6 +30,7 @@ pub fn run(args: &[String]) -> Result<()> {
         (HEADER, header::generate(&api)?),
         ("bindings/Ambit.Native/NativeMethods.cs", csharp::methods(&api)?),
         ("bindings/Ambit.Native/Constants.cs", csharp::constants(&api)),
+        ("bindings/Ambit/Basics/AnyBatches.cs", overloads::generate()?),
     ];
     if !checking {
         return files.iter().try_for_each(|(path, text)| shell::write(path, text));
@@ -49,8 +51,13 @@ fn check(api: &Api) -> Result<()> {
     if let Some(dotnet) = Dotnet::find_or_skip("the layouts in C#")? {
         same(("Rust", &rust), ("C#", &probes::csharp(&dotnet, &library, "layout")?))?;
     }
-    let used = identifiers_under(&shell::root().join("bindings/Ambit"))?;
-    contained("bindings/Ambit never calls", &functions, &used)?;
+    for layer in ["bindings/Ambit", "include/ambit"] {
+        contained(
+            &format!("{layer} never calls"),
+            &functions,
+            &identifiers_under(&shell::root().join(layer))?,
+        )?;
+    }
     println!("{} sizes, offsets, constants and functions agree", rust.len());
     Ok(())
 }
@@ -69,14 +76,15 @@ fn contained(complaint: &str, wanted: &Facts, found: &Facts) -> Result<()> {
     Ok(())
 }
 
-/// The words of the C# sources in a folder, outside their comments and strings.
+/// The words of the C# and C++ sources in a folder, outside their comments and strings.
 fn identifiers_under(folder: &Path) -> Result<Facts> {
     let mut found = Facts::new();
     for entry in folder.read_dir()? {
         let path = entry?.path();
         if path.is_dir() && !path.ends_with("obj") {
             found.append(&mut identifiers_under(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "cs") {
+        } else if path.extension().is_some_and(|extension| extension == "cs" || extension == "hpp")
+        {
             found.extend(identifiers(&shell::read(&path)?).map(String::from));
         }
     }

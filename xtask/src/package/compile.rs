@@ -9,8 +9,9 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::targets::{System, Target};
-use super::toolchains::{self, Rust, Zig};
+use super::toolchains::{self, ADDON_RUST, LIBRARY_RUST, Rust, Zig};
 use super::{bytes, inspect};
+use crate::install;
 use crate::shell::{self, Run};
 
 /// The oldest glibc that the Linux builds run on.
@@ -24,9 +25,11 @@ pub struct Built {
     pub archive: Vec<u8>,
     /// What a program must pass to its linker beside the static library.
     pub system_libraries: Vec<String>,
-    /// Licences of the runtimes that the toolchain linked in, by the name to ship them under.
-    pub notices: Vec<(&'static str, PathBuf)>,
+    pub notices: Vec<Notice>,
 }
+
+/// The licence of a runtime that the toolchain links in, after the name to ship it under.
+pub type Notice = (&'static str, PathBuf);
 
 /// How the shared library gets linked.
 enum Linker {
@@ -76,12 +79,12 @@ impl Linker {
             Self::Zig(zig) => {
                 triple += &format!(".{}.{}", GLIBC[0], GLIBC[1]);
                 cargo.env("CARGO_ZIGBUILD_ZIG_PATH", zig.folder.join("zig"));
-                cargo.env("CARGO_ZIGBUILD_CACHE_DIR", toolchains::home("zig-cache"));
-                cargo.env("ZIG_GLOBAL_CACHE_DIR", toolchains::home("zig-cache"));
+                cargo.env("CARGO_ZIGBUILD_CACHE_DIR", install::home("zig-cache"));
+                cargo.env("ZIG_GLOBAL_CACHE_DIR", install::home("zig-cache"));
             }
             Self::MachO(zig) => {
                 // On macOS these are all libSystem, but for iconv, of which Ambit uses nothing.
-                let sdk = toolchains::home("macos-stubs");
+                let sdk = install::home("macos-stubs");
                 let stub = bytes(zig.folder.join("lib/libc/darwin/libSystem.tbd"))?;
                 for name in ["System", "c", "m", "iconv"] {
                     shell::write(sdk.join(format!("usr/lib/lib{name}.tbd")), &stub)?;
@@ -108,7 +111,7 @@ fn rust_flags(rust: &Rust, system: System) -> OsString {
     flags.join("\x1f").into()
 }
 
-fn notices(rust: &Rust, system: System) -> Result<Vec<(&'static str, PathBuf)>> {
+fn notices(rust: &Rust, system: System) -> Result<Vec<Notice>> {
     let std = rust.sysroot.join("share/doc/rust/COPYRIGHT-library.html");
     let mut notices = vec![("rust-standard-library.html", std)];
     let runtimes: &[_] = match system {
@@ -122,29 +125,29 @@ fn notices(rust: &Rust, system: System) -> Result<Vec<(&'static str, PathBuf)>> 
     Ok(notices)
 }
 
-pub fn build(target: &'static Target) -> Result<Built> {
-    let (system, linker) = (target.system, Linker::find(target.system)?);
-    let rust = Rust::find(target)?;
-    let links = !matches!(linker, Linker::None);
-    let kinds = if links { "cdylib,staticlib" } else { "staticlib" };
-    shell::step(format_args!("Building {} ({kinds})", target.triple));
-
-    let folder = shell::scratch("package")?;
-    let output = folder.join(target.triple).join("release");
-    let libraries = output.join("system-libraries.txt");
-    let mut cargo = linker.cargo(&rust, target)?;
+/// Builds a crate for shipping, and returns the folder of its libraries.
+fn compile(
+    target: &Target,
+    (rust, linker): (&Rust, &Linker),
+    own: &[&str],
+    for_rustc: &[&str],
+) -> Result<PathBuf> {
+    let (system, folder) = (target.system, shell::scratch("package")?);
+    let mut cargo = linker.cargo(rust, target)?;
     if rust.builds_std {
         cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std=std,panic_unwind");
     }
     cargo
-        .args(["--quiet", "--release", "--locked", "--package", "ambit", "--crate-type", kinds])
+        .args(["--quiet", "--release", "--locked"])
+        .args(own)
         .arg("--target-dir")
         .arg(&folder)
-        .args(["--", &format!("--print=native-static-libs={}", libraries.display())])
+        .arg("--")
+        .args(for_rustc)
         .args(linker.stripping(system))
         .env("CARGO", rust.program("cargo"))
         .env("RUSTC", rust.program("rustc"))
-        .env("CARGO_ENCODED_RUSTFLAGS", rust_flags(&rust, system))
+        .env("CARGO_ENCODED_RUSTFLAGS", rust_flags(rust, system))
         .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
         .env(
             "CARGO_PROFILE_RELEASE_STRIP",
@@ -153,6 +156,45 @@ pub fn build(target: &'static Target) -> Result<Built> {
         .env("MACOSX_DEPLOYMENT_TARGET", "11.0")
         .env("IPHONEOS_DEPLOYMENT_TARGET", "13.0")
         .run()?;
+    Ok(folder.join(target.triple).join("release"))
+}
+
+pub struct Extension {
+    pub name: String,
+    pub library: Vec<u8>,
+    pub notices: Vec<Notice>,
+}
+
+/// The GDExtension, unless this machine cannot link for the target.
+pub fn extension(target: &Target, manifest: &str) -> Result<Option<Extension>> {
+    let (system, linker) = (target.system, Linker::find(target.system)?);
+    if matches!(linker, Linker::None) {
+        return Ok(None);
+    }
+    let rust = Rust::find(target, ADDON_RUST)?;
+    shell::step(format_args!("Building the Godot extension for {}", target.triple));
+    let output = compile(target, (&rust, &linker), &["--manifest-path", manifest], &[])?;
+    let name = system.shared_name().replace("ambit", "ambit_godot");
+    let library = bytes(output.join(&name))?;
+    inspect::loads(&library, system).with_context(|| format!("the {} extension", target.triple))?;
+    Ok(Some(Extension { name, library, notices: notices(&rust, system)? }))
+}
+
+pub fn build(target: &'static Target) -> Result<Built> {
+    let (system, linker) = (target.system, Linker::find(target.system)?);
+    let rust = Rust::find(target, LIBRARY_RUST)?;
+    let links = !matches!(linker, Linker::None);
+    let kinds = if links { "cdylib,staticlib" } else { "staticlib" };
+    shell::step(format_args!("Building {} ({kinds})", target.triple));
+
+    let libraries = shell::scratch("package")?.join(format!("{}-libraries.txt", target.triple));
+    let listing = format!("--print=native-static-libs={}", libraries.display());
+    let output = compile(
+        target,
+        (&rust, &linker),
+        &["--package", "ambit", "--crate-type", kinds],
+        &[&listing],
+    )?;
 
     let mut archive = output.join(system.static_name());
     if matches!(system, System::Linux | System::Android) {

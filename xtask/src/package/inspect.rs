@@ -26,9 +26,18 @@ pub fn shared(bytes: &[u8], system: System) -> Result<()> {
     let is_named = bytes.windows(name.len()).any(|window| window == name);
     ensure!(is_named, "it does not call itself {}", system.loader_name());
 
+    let size = bytes.len();
+    ensure!(
+        system != System::Linux || size < MAX_LINUX_BYTES,
+        "it has {size} bytes, and the limit is {MAX_LINUX_BYTES}"
+    );
+    loads(bytes, system)
+}
+
+/// Whether the oldest and the newest systems would load it.
+pub fn loads(bytes: &[u8], system: System) -> Result<()> {
+    let file = object::File::parse(bytes)?;
     if system == System::Linux {
-        let size = bytes.len();
-        ensure!(size < MAX_LINUX_BYTES, "it has {size} bytes, and the limit is {MAX_LINUX_BYTES}");
         let names = file.section_by_name(".dynstr").context("it has no dynamic names")?.data()?;
         let needed = newest_glibc(names).context("it names no version of glibc")?;
         ensure!(needed[..] <= GLIBC[..], "it needs glibc {needed:?}, which is after {GLIBC:?}");

@@ -1,8 +1,10 @@
 //! `cargo xtask package`: builds the library for shipping, and wraps it as a C and C++ SDK for each
-//! target, one NuGet package and one Unity package.
+//! target, one NuGet package, one Unity package and one add-on for Godot.
 
+mod addon;
 mod archive;
 mod compile;
+pub mod godot;
 mod inspect;
 mod licences;
 mod names;
@@ -18,7 +20,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use self::archive::Tree;
-use self::compile::Built;
+use self::compile::{Built, Notice};
 use self::targets::{LINUX_ARM64, TARGETS, Target, WINDOWS_GNU};
 use self::toolchains::unless_missing;
 use crate::shell;
@@ -43,14 +45,13 @@ pub fn run(args: &[String]) -> Result<()> {
         builds.extend(unless_missing(target.triple, compile::build(target))?);
     }
 
-    let metadata = licences::Metadata::read(&builds)?;
-    let release =
-        Release { version: metadata.version()?, crate_notices: metadata.notices()?, builds };
+    let release = Release::of(builds)?;
     for built in &release.builds {
         sdk::write(&release, built)?;
     }
     unity::write(&release)?;
     unless_missing("the NuGet package", nuget::write(&release))?;
+    addon::write(TARGETS.iter().filter(|target| all || *target == host))?;
     if verify { verify::run(&release) } else { Ok(()) }
 }
 
@@ -71,17 +72,27 @@ fn bytes(path: impl AsRef<std::path::Path>) -> Result<Vec<u8>> {
     std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// Ambit's own licences, and those of the crates and runtimes that are linked into some builds.
+fn licences<'a>(crates: &str, runtimes: impl Iterator<Item = &'a Notice>) -> Result<Tree> {
+    let mut tree = Tree::default();
+    for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        tree.add(name, shell::read(name)?);
+    }
+    tree.add("third-party/crates.txt", crates);
+    for (name, path) in runtimes {
+        tree.add(format!("third-party/{name}"), bytes(path)?);
+    }
+    Ok(tree)
+}
+
 impl Release {
-    /// Ambit's own licences, and those of everything that is linked into these builds.
+    fn of(builds: Vec<Built>) -> Result<Self> {
+        let metadata =
+            licences::Metadata::read("Cargo.toml", builds.iter().map(|built| built.target))?;
+        Ok(Self { version: metadata.version()?, crate_notices: metadata.notices()?, builds })
+    }
+
     fn licences<'a>(&self, builds: impl IntoIterator<Item = &'a Built>) -> Result<Tree> {
-        let mut tree = Tree::default();
-        for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
-            tree.add(name, shell::read(name)?);
-        }
-        tree.add("third-party/crates.txt", self.crate_notices.clone());
-        for (name, path) in builds.into_iter().flat_map(|built| &built.notices) {
-            tree.add(format!("third-party/{name}"), bytes(path)?);
-        }
-        Ok(tree)
+        licences(&self.crate_notices, builds.into_iter().flat_map(|built| &built.notices))
     }
 }

@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::compile::Built;
 use super::targets::{System, Target};
 use super::{Release, dist, template};
-use crate::shell;
 
 /// The archive's one top folder.
 pub fn name(release: &Release, target: &Target) -> String {
@@ -55,7 +54,7 @@ pub fn write(release: &Release, built: &Built) -> Result<()> {
     ] {
         tree.add(format!("{folder}{file}"), template(&format!("sdk/{file}"), &values)?);
     }
-    tree.add("include/ambit.h", shell::read("include/ambit.h")?);
+    tree.add_sources("include/", "include".as_ref(), &["h", "hpp"])?;
     tree.pack(&name(release, built.target), &path(release, built.target))
 }
 

@@ -9,10 +9,13 @@ use anyhow::Result;
 
 use super::targets::{System, Target};
 use crate::dotnet::Dotnet;
+use crate::install::{self, home};
 use crate::shell::{self, Run};
 
 /// The oldest Rust that the library supports, so every cross build also checks that promise.
-const CROSS_RUST: &str = "1.93.1";
+pub const LIBRARY_RUST: &str = "1.93.1";
+/// The `godot` crate needs a later one, for which only the sources of other targets are to be had.
+pub const ADDON_RUST: &str = "1.95.0";
 /// Pinned, because the macOS stubs of later zigs no longer list plain arm64.
 const ZIG: [&str; 2] = ["ziglang==0.14.1", "cargo-zigbuild==0.24.1"];
 
@@ -35,11 +38,6 @@ pub fn unless_missing<T>(what: &str, result: Result<T>) -> Result<Option<T>> {
         Err(Ok(Missing(why))) => shell::skip(what, &why).map(|()| None),
         Err(Err(error)) => Err(error),
     }
-}
-
-/// Where a toolchain of our own is kept.
-pub fn home(name: &str) -> PathBuf {
-    shell::target().join("toolchains").join(name)
 }
 
 /// A program that must be on the path, and the Debian packages that provide it.
@@ -69,33 +67,11 @@ pub fn prepend_path(command: &mut Command, folders: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// Runs `install` unless a note in `prefix` says that it has installed these packages already.
-fn once(prefix: &Path, packages: &[&str], install: impl FnOnce() -> Result<()>) -> Result<()> {
-    let note = prefix.join("installed.txt");
-    let installed = shell::read(&note).unwrap_or_default();
-    if packages.iter().all(|package| installed.lines().any(|line| line == *package)) {
-        return Ok(());
-    }
-    shell::step(format_args!("Installing {} in {}", packages.join(" "), prefix.display()));
-    install()?;
-    shell::write(note, installed + &packages.join("\n") + "\n")
-}
-
 /// Installs conda-forge packages, or options such as `--no-deps`, and returns their prefix.
 /// `otherwise` tells someone without conda what else to do.
 fn conda(name: &str, packages: &[&str], otherwise: &str) -> Result<PathBuf> {
-    let prefix = home(name);
-    once(&prefix, packages, || {
-        let installer = shell::which("micromamba").or_else(|| shell::which("conda"));
-        let how = format!("{otherwise}, or put micromamba or conda on the path");
-        shell::command(installer.filter(|_| cfg!(unix)).ok_or(Missing(how))?)
-            .arg(if prefix.join("conda-meta").exists() { "install" } else { "create" })
-            .args(["--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"])
-            .arg(&prefix)
-            .args(packages)
-            .run()
-    })?;
-    Ok(prefix)
+    let how = format!("{otherwise}, or put micromamba or conda on the path");
+    Ok(install::conda(&home(name), packages)?.ok_or(Missing(how))?)
 }
 
 /// The folder of a program: wherever the path has it, or else in conda-forge's `package`.
@@ -120,19 +96,7 @@ pub struct Zig {
 
 impl Zig {
     pub fn find() -> Result<Self> {
-        let prefix = home("zig");
-        once(&prefix, &ZIG, || {
-            let pip = || {
-                let mut pip = shell::command(if cfg!(windows) { "python" } else { "python3" });
-                pip.args(["-m", "pip", "--disable-pip-version-check"]);
-                pip
-            };
-            if !pip().arg("--version").succeeds() {
-                let how = "zig is installed with pip; on Debian, `apt-get install python3-pip`";
-                return Err(Missing(how.into()).into());
-            }
-            pip().args(["install", "--quiet", "--upgrade", "--target"]).arg(&prefix).args(ZIG).run()
-        })?;
+        let prefix = install::pip("zig", &ZIG)?.ok_or(Missing(install::NO_PIP.into()))?;
         Ok(Self {
             folder: prefix.join("ziglang"),
             cargo_zigbuild: prefix.join("bin/cargo-zigbuild"),
@@ -149,24 +113,21 @@ pub struct Rust {
 
 impl Rust {
     /// The caller's own toolchain if it has the target, or else conda-forge's.
-    pub fn find(target: &Target) -> Result<Self> {
+    pub fn find(target: &Target, version: &str) -> Result<Self> {
         let own = shell::command("rustc").args(["--print", "sysroot"]).read()?;
         let own = PathBuf::from(own.trim());
         if own.join("lib/rustlib").join(target.triple).join("lib").is_dir() {
             return Ok(Self { sysroot: own, builds_std: false });
         }
-        let builds_std = target.system == System::MinGw;
+        let builds_std = target.system == System::MinGw || version != LIBRARY_RUST;
         let std = |target: &Target| format!("rust-std-{}", target.triple);
         let library = if builds_std { "rust-src".into() } else { std(target) };
-        let [rust, host, library] = ["rust".into(), std(Target::host()?), library]
-            .map(|name| format!("{name}={CROSS_RUST}"));
+        let [rust, host, library] =
+            ["rust".into(), std(Target::host()?), library].map(|name| format!("{name}={version}"));
         let otherwise = format!("run `rustup target add {}`", target.triple);
         // Its dependencies are a second C toolchain, which nothing here uses.
         let packages = ["--no-deps", &rust, &host, &library];
-        Ok(Self {
-            sysroot: conda(&format!("rust-{CROSS_RUST}"), &packages, &otherwise)?,
-            builds_std,
-        })
+        Ok(Self { sysroot: conda(&format!("rust-{version}"), &packages, &otherwise)?, builds_std })
     }
 
     /// `cargo` or `rustc`.

@@ -1,4 +1,4 @@
-//! The Unity package: the C# sources, a plugin for each platform, and the sample. Unity ignores a
+//! The Unity package: the C# sources, a plugin for each platform, and the samples. Unity ignores a
 //! file in a package that has no `.meta` beside it, so every file and folder gets one.
 
 use std::collections::BTreeSet;
@@ -53,7 +53,12 @@ pub fn write(release: &Release) -> Result<()> {
     }
     tree.add_sources("Runtime/", "bindings/Ambit".as_ref(), &["cs"])?;
     tree.add_sources("Runtime/Native/", "bindings/Ambit.Native".as_ref(), &["cs"])?;
-    tree.add_sources("Samples~/Ambit/", "examples-csharp/unity".as_ref(), &["cs", "asmdef", "md"])?;
+    for (sample, folder) in [
+        ("Samples~/Ambit/", "examples-csharp/unity"),
+        ("Samples~/Mirror/", "examples-csharp/mirror"),
+    ] {
+        tree.add_sources(sample, folder.as_ref(), &["cs", "asmdef", "md"])?;
+    }
     for platform in &PLATFORMS {
         add_plugin(&mut tree, platform, &release.builds);
     }

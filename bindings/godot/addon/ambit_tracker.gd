@@ -1,0 +1,108 @@
+class_name AmbitTracker
+extends Node
+## Keeps the nodes of a group in an [AmbitWorld], as they come, move and go.
+##
+## Each [Node3D] or [Node2D] in [member group] is a point, whose user id is the node's instance id.
+## Queries see the nodes as of the last [method update], which runs in each physics frame.
+
+## A node has joined the group.
+signal tracked(node: Node, entity: int)
+## The world has been committed.
+signal updated
+
+## The grid reaches this many cells from the origin. Answers are right beyond it too.
+const REACH: float = 30000.5
+
+## The group to track.
+@export var group: StringName = &"ambit"
+## Aim for several hundred nodes in a typical cell. Set it before entering the tree.
+@export_range(0.01, 4096, 0.01, "or_greater") var cell_size: float = 128.0
+
+## The world, for batches of queries and for interests.
+var world: AmbitWorld:
+	get:
+		if not world:
+			var corner: Vector3 = Vector3.ONE * cell_size * REACH
+			world = AmbitWorld.create(AABB(-corner, 2 * corner), cell_size)
+			_position = world.add_component("Position", TYPE_VECTOR3)
+			_archetype = world.add_archetype("Node", {point = _position})
+		return world
+
+var _position: int
+var _archetype: int
+var _members: Array[Node] = []
+var _nodes_3d: Array[Node3D] = []
+var _nodes_2d: Array[Node2D] = []
+var _entities: PackedInt64Array = []
+var _entity_by_id: Dictionary = {}
+
+
+func _physics_process(_delta: float) -> void:
+	update()
+
+
+## Brings the world up to date with the group.
+func update() -> void:
+	var members: Array[Node] = get_tree().get_nodes_in_group(group)
+	var joined: Array[Node] = []
+	if members != _members:
+		joined = _adopt(members)
+	var places: PackedVector3Array = []
+	for node: Node3D in _nodes_3d:
+		places.append(node.global_position)
+	for node: Node2D in _nodes_2d:
+		places.append(_in_3d(node.global_position))
+	world.write(_position, _entities, places)
+	world.commit()
+	for node: Node in joined:
+		tracked.emit(node, entity_of(node))
+	updated.emit()
+
+
+## A node's entity, or 0 if it is not tracked yet.
+func entity_of(node: Node) -> int:
+	return _entity_by_id.get(node.get_instance_id(), 0)
+
+
+## The nodes within a radius of a [Vector3] or a [Vector2].
+func nodes_within(point: Variant, radius: float) -> Array[Node]:
+	return nodes_of(world.query_radius(point, radius).user_ids)
+
+
+## The nodes nearest to a [Vector3] or a [Vector2], nearest first.
+func nearest_nodes(point: Variant, count: int = 1, within: float = INF) -> Array[Node]:
+	return nodes_of(world.query_nearest(point, count, {within = within}).user_ids)
+
+
+## The nodes that some user ids stand for, without those that have been freed.
+func nodes_of(user_ids: PackedInt64Array) -> Array[Node]:
+	var nodes: Array[Node] = []
+	for id: int in user_ids:
+		if is_instance_id_valid(id):
+			nodes.append(instance_from_id(id))
+	return nodes
+
+
+func _adopt(members: Array[Node]) -> Array[Node]:
+	var gone: Dictionary = _entity_by_id
+	var joined: Array[Node] = []
+	_members = members
+	_entity_by_id = {}
+	_nodes_3d.assign(members.filter(func(node: Node) -> bool: return node is Node3D))
+	_nodes_2d.assign(members.filter(func(node: Node) -> bool: return node is Node2D))
+	for nodes: Array in [_nodes_3d, _nodes_2d]:
+		for node: Node in nodes:
+			var id: int = node.get_instance_id()
+			if gone.has(id):
+				_entity_by_id[id] = gone[id]
+				gone.erase(id)
+			else:
+				_entity_by_id[id] = world.spawn(_archetype, 1, {}, {user_ids = id})[0]
+				joined.append(node)
+	world.despawn(gone.values())
+	_entities = _entity_by_id.values()
+	return joined
+
+
+static func _in_3d(point: Vector2) -> Vector3:
+	return Vector3(point.x, point.y, 0)

@@ -1,0 +1,292 @@
+//! The five queries, and pairs.
+
+use std::ptr::null;
+
+use ambit::*;
+use godot::prelude::*;
+
+use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
+use crate::host::{Host, Outcome, packed, small, start};
+use crate::lists::{AmbitHits, AmbitPairs, Beside, within_reach};
+use crate::options::{Given, Options, none};
+use crate::world::AmbitWorld;
+
+/// What every query takes beside its shapes.
+struct Common<'a> {
+    realm: u32,
+    options: &'a ambit_query_options,
+    filter: &'a ambit_filter,
+    ignore: *const ambit_entity,
+}
+
+/// Reads the options that are left, and makes a query. Cones are in the type of `apexes`, if it can have them.
+fn query(
+    host: &mut Host,
+    mut options: Options,
+    (count, beside, apexes): (u32, Beside, Option<Type>),
+    ask: impl Fn(&mut Host, &Common, &mut ambit_results) -> i32,
+) -> Outcome<AmbitHits> {
+    let (filter, realm) = (options.filter()?, options.id("realm")?);
+    let (ignore, ticks) =
+        (options.batch("ignore", Type::Int, count)?, options.batch("tick", Type::Int, count)?);
+    let (fractions, jump) = (options.lengths("fraction", count)?, options.or_zero("jump")?);
+    let (directions, half_angles) = match apexes {
+        Some(kind) => {
+            (options.batch("facing", kind, count)?, options.lengths("half_angle", count)?)
+        }
+        None => Default::default(),
+    };
+    options.finish()?;
+    let flags = if host.skips_dead { AMBIT_QUERY_IGNORE_MAY_BE_DEAD } else { 0 };
+    let options = desc!(ambit_query_options {
+        flags: flags | if ticks.is_some() { AMBIT_QUERY_PAST } else { 0 },
+        ticks: first_of(&ticks),
+        fractions: fractions.each(),
+        fraction: fractions.all,
+        jump,
+        directions: first_of(&directions),
+        half_angles: half_angles.each(),
+        half_angle: half_angles.all,
+    });
+    let common =
+        Common { realm, options: &options, filter: &filter.native(), ignore: first_of(&ignore) };
+    AmbitHits::of(host, (count, beside), |host, out, _| ask(host, &common, out))
+}
+
+pub fn spheres(centres: &Batch, radii: &Lengths, ignored_axis: u32) -> ambit_spheres {
+    let (count, format) = (centres.count(), centres.kind.format());
+    desc!(ambit_spheres {
+        count,
+        format,
+        centres: centres.first(),
+        radius: radii.all,
+        radii: radii.each(),
+        ignored_axis
+    })
+}
+
+pub fn boxes(boxes: &Batch, ignored_axis: u32) -> ambit_boxes {
+    let (count, format, layout) = (boxes.count(), boxes.kind.format(), AMBIT_LAYOUT_MIN_SIZE);
+    desc!(ambit_boxes {
+        count,
+        format,
+        layout,
+        flags: AMBIT_BOX_ANY_ORDER,
+        boxes: boxes.first(),
+        ignored_axis
+    })
+}
+
+pub fn points(points: &Batch, ignored_axis: u32) -> ambit_points {
+    desc!(ambit_points {
+        count: points.count(),
+        format: points.kind.format(),
+        points: points.first(),
+        ignored_axis
+    })
+}
+
+#[godot_api(secondary)]
+impl AmbitWorld {
+    /// Finds, for each centre, the shapes within a radius of it, in no stated order. Every query takes these options:
+    ///
+    /// - The keys of a filter, and a `realm`.
+    /// - `ignore`: an entity to leave out, for all or for each.
+    /// - `ignored_axis`, such as `Vector3.AXIS_Y`. A `Vector2` then gives the other two. A frustum has none.
+    /// - `tick`: asks as of that earlier tick. With a `fraction` towards the next, also give the `jump`: how far a shape
+    ///   can go in a tick before that counts as a teleport.
+    ///
+    /// This one also takes `distances = true`, and `facing` with a `half_angle` in radians, which make cones.
+    #[func]
+    fn query_radius(
+        &self,
+        centres: Variant,
+        radius: Variant,
+        #[opt(default = &none())] options: Given,
+    ) -> Gd<AmbitHits> {
+        self.hits(&options, |host, mut options| {
+            let centres = Batch::of("centres", &centres, VECTORS)?;
+            let (radii, axis) =
+                (Lengths::of("radius", &radius, centres.count())?, options.ignored_axis()?);
+            let beside =
+                if options.or_zero("distances")? { Beside::Distances } else { Beside::Nothing };
+            query(host, options, (centres.count(), beside, Some(centres.kind)), |host, it, out| {
+                let shapes = ambit_spheres {
+                    realm: it.realm,
+                    options: it.options,
+                    ..spheres(&centres, &radii, axis)
+                };
+                status!(host, ambit_query_radius(&shapes, it.filter, it.ignore, out))
+            })
+        })
+    }
+
+    /// Finds, for each `AABB` or `Rect2`, the shapes that overlap it. The options are those of `query_radius`.
+    #[func]
+    fn query_box(&self, areas: Variant, #[opt(default = &none())] options: Given) -> Gd<AmbitHits> {
+        self.hits(&options, |host, mut options| {
+            let (areas, axis) = (Batch::of("areas", &areas, BOXES)?, options.ignored_axis()?);
+            query(host, options, (areas.count(), Beside::Nothing, None), |host, it, out| {
+                let shapes =
+                    ambit_boxes { realm: it.realm, options: it.options, ..boxes(&areas, axis) };
+                status!(host, ambit_query_box(&shapes, it.filter, it.ignore, out))
+            })
+        })
+    }
+
+    /// Casts rays. Beside the options of `query_radius` there are a `mode`, which is `RAY_FIRST` unless given; a
+    /// `radius`, which a ray needs to hit points; and `exact`, with which that rounds the corners of boxes.
+    #[func]
+    fn query_ray(
+        &self,
+        origins: Variant,
+        directions: Variant,
+        length: Variant,
+        #[opt(default = &none())] options: Given,
+    ) -> Gd<AmbitHits> {
+        self.hits(&options, |host, mut options| {
+            let origins = Batch::of("origins", &origins, VECTORS)?;
+            let directions = Batch::of("directions", &directions, &[origins.kind])?;
+            let count = origins.count_with(&directions);
+            let (origins, directions) = (origins.each(count)?, directions.each(count)?);
+            let (lengths, radii) =
+                (Lengths::of("length", &length, count)?, options.lengths("radius", count)?);
+            let rays = desc!(ambit_rays {
+                count,
+                format: origins.kind.format(),
+                flags: if options.or_zero("exact")? { AMBIT_RAYS_EXACT } else { 0 },
+                origins: origins.first(),
+                directions: directions.first(),
+                lengths: lengths.each(),
+                length: lengths.all,
+                radii: radii.each(),
+                radius: radii.all,
+                ignored_axis: options.ignored_axis()?,
+            });
+            let mode = options.id("mode")?;
+            query(host, options, (count, Beside::Distances, None), |host, it, out| {
+                let shapes = ambit_rays { realm: it.realm, options: it.options, ..rays };
+                status!(host, ambit_query_ray(&shapes, mode, it.filter, it.ignore, out))
+            })
+        })
+    }
+
+    /// Finds the shapes in one frustum, whose planes face outwards as those of `Camera3D.get_frustum` do. Beside the
+    /// options of `query_radius`, `exact` also leaves out a shape that only nears an edge.
+    #[func]
+    fn query_frustum(
+        &self,
+        planes: Variant,
+        #[opt(default = &none())] options: Given,
+    ) -> Gd<AmbitHits> {
+        self.hits(&options, |host, mut options| {
+            let outward = Batch::of("planes", &planes, &[Type::Plane])?.floats();
+            let planes =
+                Vec::from_iter(outward.as_chunks().0.iter().map(|&[x, y, z, d]| [-x, -y, -z, d]));
+            let flags = if options.or_zero("exact")? { AMBIT_FRUSTA_EXACT } else { 0 };
+            let frusta = desc!(ambit_frusta {
+                count: 1,
+                flags,
+                planes: planes.as_ptr().cast(),
+                plane_count: planes.len() as u32
+            });
+            query(host, options, (1, Beside::Nothing, None), |host, it, out| {
+                let shapes = ambit_frusta { realm: it.realm, options: it.options, ..frusta };
+                status!(host, ambit_query_frustum(&shapes, it.filter, it.ignore, out))
+            })
+        })
+    }
+
+    /// Finds, for each centre, the `count` nearest shapes, nearest first. Beside the options of `query_radius` and its
+    /// cones, `within` limits the distance.
+    #[func]
+    fn query_nearest(
+        &self,
+        centres: Variant,
+        count: i64,
+        #[opt(default = &none())] options: Given,
+    ) -> Gd<AmbitHits> {
+        self.hits(&options, |host, mut options| {
+            let (centres, k) = (Batch::of("centres", &centres, VECTORS)?, small("count", count)?);
+            let (range, axis) =
+                (options.get("within")?.unwrap_or(f64::INFINITY), options.ignored_axis()?);
+            query(
+                host,
+                options,
+                (centres.count(), Beside::Distances, Some(centres.kind)),
+                |host, it, out| {
+                    let shapes = ambit_points {
+                        realm: it.realm,
+                        options: it.options,
+                        ..points(&centres, axis)
+                    };
+                    status!(host, ambit_query_nearest(&shapes, k, range, it.filter, it.ignore, out))
+                },
+            )
+        })
+    }
+
+    /// Finds each pair of entities whose surfaces are within a distance, once. The options are the keys of a filter for
+    /// the first of a pair; `second`, a filter for the other if that differs; `realm`; `ignored_axis`; and
+    /// `static_pairs`, to find pairs of two static entities too.
+    #[func]
+    fn query_pairs(
+        &self,
+        distance: f64,
+        #[opt(default = &none())] options: Given,
+    ) -> Gd<AmbitPairs> {
+        Gd::from_object(self.host.run(|host| {
+            let mut options = options.options()?;
+            let (first, second) = (
+                options.filter()?,
+                options.get::<Given>("second")?.map(|it| it.filter()).transpose()?,
+            );
+            let (first_filter, second_filter) =
+                (first.native(), second.as_ref().map(|it| it.native()));
+            let desc = desc!(ambit_pairs_desc {
+                flags: if options.or_zero("static_pairs")? { AMBIT_PAIRS_STATIC } else { 0 },
+                realm: options.id("realm")?,
+                ignored_axis: options.ignored_axis()?,
+                first: &first_filter,
+                second: second_filter.as_ref().map_or(null(), |it| it),
+                distance,
+            });
+            options.finish()?;
+            pairs(host, &desc)
+        }))
+    }
+}
+
+impl AmbitWorld {
+    fn hits(
+        &self,
+        options: &Given,
+        work: impl FnOnce(&mut Host, Options) -> Outcome<AmbitHits>,
+    ) -> Gd<AmbitHits> {
+        Gd::from_object(self.host.run(|host| work(host, options.options()?)))
+    }
+}
+
+fn pairs(host: &mut Host, desc: &ambit_pairs_desc) -> Outcome<AmbitPairs> {
+    let mut counted = desc!(ambit_pairs {});
+    call!(host, ambit_query_pairs(desc, &mut counted))?;
+    let count = within_reach(counted.total as usize)?;
+    let mut it = AmbitPairs {
+        first: packed(count)?,
+        second: packed(count)?,
+        first_user_ids: packed(count)?,
+        second_user_ids: packed(count)?,
+        distances: packed(count)?,
+        offsets: packed(count)?,
+    };
+    let mut out = desc!(ambit_pairs {
+        capacity: count as u32,
+        first_entities: start(&mut it.first),
+        second_entities: start(&mut it.second),
+        first_user_ids: start(&mut it.first_user_ids),
+        second_user_ids: start(&mut it.second_user_ids),
+        distances: start(&mut it.distances),
+        offsets: start(&mut it.offsets),
+    });
+    call!(host, ambit_query_pairs(desc, &mut out)).map(|()| it)
+}

@@ -1,0 +1,122 @@
+//! Snapshots, checksums, saves, exports and imports.
+
+use std::ptr::null;
+
+use ambit::*;
+use godot::prelude::*;
+
+use crate::batch::Batch;
+use crate::host::{Host, Outcome, packed, small, start, zeros};
+use crate::world::AmbitWorld;
+
+#[godot_api(secondary)]
+impl AmbitWorld {
+    /// Makes an empty snapshot, and returns its id.
+    #[func]
+    fn create_snapshot(&self) -> i64 {
+        let mut id = 0;
+        self.host.done(|host| call!(host, ambit_snapshot_create(&mut id)));
+        id.into()
+    }
+
+    /// Copies the world's state over a snapshot. Do so straight after a commit.
+    #[func]
+    fn take_snapshot(&self, snapshot: i64) -> bool {
+        self.host.done(|host| call!(host, ambit_snapshot_take(small("snapshot", snapshot)?)))
+    }
+
+    /// Puts the world back as it was when a snapshot was taken. The same calls then give the same results.
+    #[func]
+    fn restore_snapshot(&self, snapshot: i64) -> bool {
+        self.host.done(|host| call!(host, ambit_snapshot_restore(small("snapshot", snapshot)?)))
+    }
+
+    /// Frees a snapshot, which otherwise lasts as long as its world.
+    #[func]
+    fn destroy_snapshot(&self, snapshot: i64) -> bool {
+        self.host.done(|host| call!(host, ambit_snapshot_destroy(small("snapshot", snapshot)?)))
+    }
+
+    /// A hash of all committed entities, which is the same on every platform.
+    #[func]
+    fn checksum(&self) -> i64 {
+        let mut sum = 0;
+        self.host.done(|host| call!(host, ambit_world_checksum(null(), &mut sum)));
+        sum as i64
+    }
+
+    /// The whole world as bytes, which every later release opens. Save straight after a commit.
+    #[func]
+    fn save(&self) -> PackedByteArray {
+        self.host.run(|host| written(host, |host, out| status!(host, ambit_world_save(out))))
+    }
+
+    /// Replaces the world's state by a save. Entities keep their numbers, and what is registered is matched by name.
+    /// Any bytes at all are safe to pass.
+    #[func]
+    fn load(&self, bytes: PackedByteArray) -> bool {
+        let desc = desc!(ambit_load_desc {
+            bytes: bytes.as_slice().as_ptr().cast(),
+            size: bytes.len() as u64
+        });
+        self.host.done(|host| call!(host, ambit_world_load(&desc)))
+    }
+
+    /// Some entities as bytes, with their components, user ids, partitions and sets.
+    #[func]
+    fn export_entities(&self, entities: Variant) -> PackedByteArray {
+        self.host.run(|host| {
+            let it = Batch::ints("entities", &entities)?;
+            let skipped = host.skipped(it.count());
+            written(host, |host, out| {
+                status!(host, ambit_entity_export(null(), it.first(), it.count(), out, skipped))
+            })
+        })
+    }
+
+    /// Spawns the entities of an export or a save, and returns the new entity for each old one.
+    #[func]
+    fn import_entities(
+        &self,
+        bytes: PackedByteArray,
+        #[opt(default = 0)] realm: i64,
+    ) -> VarDictionary {
+        self.host.run(|host| {
+            let desc = desc!(ambit_import_desc {
+                realm: small("realm", realm)?,
+                bytes: bytes.as_slice().as_ptr().cast(),
+                size: bytes.len() as u64
+            });
+            // The bytes hold a handle and a user id of each entity.
+            let most = bytes.len() / (2 * size_of::<u64>());
+            let (mut old, mut new) = (zeros::<i64>(most)?, zeros::<i64>(most)?);
+            let mut out = desc!(ambit_imported {
+                capacity: most as u32,
+                old_entities: old.as_mut_ptr().cast(),
+                new_entities: new.as_mut_ptr().cast()
+            });
+            call!(host, ambit_entity_import(&desc, &mut out))?;
+            Ok(old
+                .iter()
+                .zip(&new)
+                .take(out.total as usize)
+                .map(|(old, new)| (old.to_variant(), new.to_variant()))
+                .collect())
+        })
+    }
+}
+
+fn written(
+    host: &mut Host,
+    write: impl Fn(&mut Host, &mut ambit_bytes) -> i32,
+) -> Outcome<PackedByteArray> {
+    let mut bytes = PackedByteArray::new();
+    loop {
+        let mut out = desc!(ambit_bytes { capacity: bytes.len() as u64, bytes: start(&mut bytes) });
+        let status = write(host, &mut out);
+        if host.fits(status)? {
+            return Ok(bytes);
+        }
+        bytes = packed(out.total as usize)?;
+    }
+}

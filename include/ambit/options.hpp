@@ -1,0 +1,264 @@
+// The options of calls. Those with batches in them only point, so make them in the call itself.
+#ifndef AMBIT_OPTIONS_HPP
+#define AMBIT_OPTIONS_HPP
+
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "geometry.hpp"
+
+namespace ambit {
+
+inline constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+enum class RayMode : std::uint32_t { first = AMBIT_RAY_FIRST, any = AMBIT_RAY_ANY, all = AMBIT_RAY_ALL };
+enum class Depth : std::uint32_t { minus_one_to_one = AMBIT_DEPTH_MINUS_ONE_TO_ONE, zero_to_one = AMBIT_DEPTH_ZERO_TO_ONE };
+enum class Override : std::uint32_t { none = AMBIT_OVERRIDE_NONE, show = AMBIT_OVERRIDE_SHOW, hide = AMBIT_OVERRIDE_HIDE };
+enum class Sleep : std::uint32_t { never = AMBIT_SLEEP_NEVER, unwatched = AMBIT_SLEEP_UNWATCHED, always = AMBIT_SLEEP_ALWAYS };
+
+// What an archetype's entities hold: `Kind("Unit").point(position).with(health)`.
+class Kind {
+public:
+    explicit Kind(std::string name) : name_(std::move(name)) {}
+
+    // Components and tags.
+    template <class... Parts>
+    Kind &with(Parts... parts) { return (add(parts), ...), *this; }
+
+    // Each call adds a dimension.
+    Kind &partitions(std::initializer_list<Tag> tags) {
+        dimensions_.insert(dimensions_.end(), tags.size(), dimensions_.empty() ? 0 : dimensions_.back() + 1);
+        return partitions_.insert(partitions_.end(), tags), *this;
+    }
+
+    Kind &categories(std::uint64_t mask) { return categories_ = mask, *this; }
+    Kind &rarely_moves() { return mode_ = AMBIT_MODE_STATIC, *this; }
+
+    // The shape is a whole component, or members of one.
+    template <class V>
+    Kind &point(Component<V> component) { return shape(component, AMBIT_SHAPE_POINT, format_of<V>(), 0); }
+
+    template <class T, class V>
+    Kind &point(Component<T> component, V T::*at) { return shape(component, AMBIT_SHAPE_POINT, format_of<V>(), offset(at)); }
+
+    template <class V>
+    Kind &sphere(Component<V> component, double radius) { return point(component).fixed(radius); }
+
+    template <class T, class V>
+    Kind &sphere(Component<T> component, V T::*centre, double radius) { return point(component, centre).fixed(radius); }
+
+    template <class T, class V>
+    Kind &sphere(Component<T> component, V T::*centre, decltype(detail::scalar<V>()) T::*radius) {
+        shape(component, AMBIT_SHAPE_SPHERE, format_of<V>(), offset(centre));
+        return field_->radius_offset = offset(radius), *this;
+    }
+
+    template <class B>
+    Kind &box(Component<B> component, Layout layout, bool any_order = false) { return box<B>(component, 0, layout, any_order); }
+
+    template <class T, class B>
+    Kind &box(Component<T> component, B T::*at, Layout layout, bool any_order = false) { return box<B>(component, offset(at), layout, any_order); }
+
+    // Calls `use` with the descriptor.
+    template <class Use>
+    auto describe(Use use) const {
+        ambit_field_desc field = field_.value_or(ambit_field_desc{});
+        field.mode = mode_;
+        auto it = detail::sized<ambit_archetype_desc>();
+        it.name = name_.c_str(), it.field = field_ ? &field : nullptr, it.categories = categories_;
+        it.components = components_.data(), it.component_count = detail::count32(components_.size());
+        it.tags = detail::c(tags_.data()), it.tag_count = detail::count32(tags_.size());
+        it.partitions = detail::c(partitions_.data()), it.dimensions = dimensions_.data();
+        it.partition_count = detail::count32(partitions_.size());
+        return use(&it);
+    }
+
+private:
+    template <class T, class Member>
+    static std::uint32_t offset(Member T::*member) {
+        const detail::Blank<T> blank;
+        return blank.offset(&((*blank).*member));
+    }
+
+    void add(Tag tag) { tags_.push_back(tag); }
+
+    template <class T>
+    void add(Component<T> component) {
+        for (const ambit_component earlier : components_)
+            if (earlier == component.value) return;
+        components_.push_back(component.value);
+    }
+
+    template <class T>
+    Kind &shape(Component<T> component, std::uint32_t kind, std::uint32_t format, std::uint32_t at) {
+        field_ = detail::sized<ambit_field_desc>();
+        field_->component = component.value, field_->shape = kind, field_->format = format, field_->offset = at;
+        return with(component);
+    }
+
+    Kind &fixed(double radius) { return field_->shape = AMBIT_SHAPE_FIXED_SPHERE, field_->radius = radius, *this; }
+
+    template <class B, class T>
+    Kind &box(Component<T> component, std::uint32_t at, Layout layout, bool any_order) {
+        const detail::BoxFormat format = detail::box_format<B>();
+        shape(component, AMBIT_SHAPE_BOX, format.format, at);
+        field_->layout = raw(layout), field_->second_offset = format.second_offset, field_->flags = any_order ? AMBIT_BOX_ANY_ORDER : 0;
+        return *this;
+    }
+
+    std::string name_;
+    std::vector<ambit_component> components_;
+    std::vector<Tag> tags_, partitions_;
+    std::vector<std::uint32_t> dimensions_;
+    std::optional<ambit_field_desc> field_;
+    std::uint64_t categories_ = 0;
+    std::uint32_t mode_ = 0;
+};
+
+struct Spawn {
+    Batch<std::uint64_t> user_ids;
+    Realm realm{};
+    Batch<Tag> partitions;
+
+    Spawn &ids(Batch<std::uint64_t> values) { return user_ids = values, *this; }
+    Spawn &in(Realm place) { return realm = place, *this; }
+    Spawn &in(Batch<Tag> tags) { return partitions = tags, *this; }
+};
+
+// These apply in their order here.
+struct Change {
+    Archetype archetype{};
+    Batch<Id> removed, added;
+    Span<const Column> columns;
+    Batch<Tag> partitions;
+
+    Change &convert_to(Archetype other) { return archetype = other, *this; }
+    Change &remove(const std::initializer_list<Id> &ids) { return removed = ids, *this; }
+    Change &add(const std::initializer_list<Id> &ids) { return added = ids, *this; }
+    Change &set(const std::initializer_list<Column> &values) { return columns = values, *this; }
+    Change &in(Batch<Tag> tags) { return partitions = tags, *this; }
+};
+
+// What any query can add: `Query(filter).ignoring(shooters).at(tick)`. A filter alone converts to one.
+struct Query {
+    const Filter *filter = nullptr;
+    Batch<Realm> realms;
+    Batch<Entity> ignored;
+    Axis ignored_axis = Axis::none;
+    bool is_exact = false, any_order = false;
+    Span<const Filter> filters;
+    Batch<std::uint32_t> filter_indices;
+    Batch<std::uint64_t> ticks;
+
+    // Arrays whose format the call checks against that of its shapes.
+    struct Numbers {
+        const void *first = nullptr;
+        std::uint32_t count = 0, stride = 0, format = 0;
+    } directions, half_angles, fractions;
+    double half_angle = 0, fraction = 0, jump = 0;
+    std::uint32_t flags = 0;
+
+    Query() = default;
+    Query(const Filter &passes) : filter(&passes) {}
+
+    Query &in(Batch<Realm> places) { return realms = places, *this; }
+    Query &ignoring(Batch<Entity> entities) { return ignored = entities, *this; }
+    Query &ignoring_even_dead(Batch<Entity> entities) { return flags |= AMBIT_QUERY_IGNORE_MAY_BE_DEAD, ignoring(entities); }
+    Query &ignoring(Axis axis) { return ignored_axis = axis, *this; }
+    Query &exact() { return is_exact = true, *this; }
+    Query &corners_in_any_order() { return any_order = true, *this; }
+    Query &each_by(Span<const Filter> choices, Batch<std::uint32_t> indices) { return filters = choices, filter_indices = indices, *this; }
+    Query &at(Batch<std::uint64_t> tick) { return flags |= AMBIT_QUERY_PAST, ticks = tick, *this; }
+
+    // How far towards the next tick, for all or for each, and how far a shape can go in a tick without having jumped.
+    template <class Fractions>
+    Query &between(const Fractions &parts, double longest_step) {
+        if constexpr (std::is_arithmetic_v<Fractions>) fraction = double(parts);
+        else fractions = scalars(detail::shapes(parts));
+        return jump = longest_step, *this;
+    }
+
+    template <class Directions>
+    Query &cones(const Directions &facing, detail::LengthsFor<Directions> half_angles_in_radians) {
+        const auto all = detail::shapes(facing);
+        directions = {all.first, all.count, all.stride, format_of<detail::Shape<Directions>>()};
+        return half_angle = half_angles_in_radians.all, half_angles = scalars(half_angles_in_radians.each), *this;
+    }
+
+private:
+    template <class Number>
+    static Numbers scalars(Batch<Number> values) { return {values.first, values.count, values.stride, VectorOf<Number, 3>::format}; }
+};
+
+struct PairQuery {
+    Filter first;
+    std::optional<Filter> second;
+    Realm realm{};
+    Axis ignored_axis = Axis::none;
+    bool static_pairs = false;
+};
+
+struct UpdateOptions {
+    std::vector<Id> components;
+    std::vector<std::pair<Archetype, std::uint32_t>> costs;
+    std::uint32_t default_cost = 1;
+    double falloff = 0, owner_factor = 4;
+};
+
+struct InterestOptions {
+    Filter filter;
+    Axis ignored_axis = Axis::none;
+    bool viewpointless_see_nothing = false;
+    std::uint32_t enter_budget = 0;
+    std::vector<std::pair<double, std::uint32_t>> bands;  // Distances and periods.
+    std::optional<UpdateOptions> updates;
+
+    // Calls `use` with the descriptor.
+    template <class Use>
+    auto describe(Use use) const {
+        std::vector<double> distances;
+        std::vector<std::uint32_t> periods, archetypes, costs;
+        for (const auto &[distance, period] : bands) distances.push_back(distance), periods.push_back(period);
+        auto chosen = detail::sized<ambit_updates_desc>();
+        if (updates) {
+            for (const auto &[archetype, cost] : updates->costs) archetypes.push_back(raw(archetype)), costs.push_back(cost);
+            chosen.components = detail::c(updates->components.data()), chosen.component_count = detail::count32(updates->components.size());
+            chosen.archetypes = archetypes.data(), chosen.costs = costs.data(), chosen.cost_count = detail::count32(costs.size());
+            chosen.default_cost = updates->default_cost, chosen.falloff = updates->falloff, chosen.owner_factor = updates->owner_factor;
+        }
+        const ambit_filter passes = filter.native();
+        auto it = detail::sized<ambit_interest_desc>();
+        it.filter = &passes, it.ignored_axis = raw(ignored_axis), it.enter_budget = enter_budget;
+        it.viewpointless = viewpointless_see_nothing ? AMBIT_VIEWPOINTLESS_NONE : AMBIT_VIEWPOINTLESS_ALL;
+        it.band_distances = distances.data(), it.band_periods = periods.data(), it.band_count = detail::count32(bands.size());
+        it.updates = updates ? &chosen : nullptr;
+        return use(&it);
+    }
+};
+
+// The most that each observer gets, for all or for each. What is left out is no limit.
+struct Budget {
+    Batch<std::uint32_t> counts, sizes;
+
+    Budget &count(Batch<std::uint32_t> most) { return counts = most, *this; }
+    Budget &bytes(Batch<std::uint32_t> most) { return sizes = most, *this; }
+};
+
+struct Tiers {
+    std::vector<std::uint32_t> periods;
+    std::vector<double> distances;  // One for each period, or none.
+    std::uint32_t default_tier = 0;
+    double hysteresis = 0;
+};
+
+struct WorldOptions {
+    std::uint32_t workers = 1, simd = AMBIT_SIMD_BEST;
+    std::uint64_t memory_budget = 0;
+    ambit_parallel_for parallel_for = nullptr;
+    void *context = nullptr;
+};
+
+}  // namespace ambit
+
+#endif

@@ -1,0 +1,314 @@
+// The C++ layer, which is built both with exceptions and without. Each SLIP must not compile.
+#include <ambit.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <glm/glm.hpp>
+#include <glm/gtc/matrix_transform.hpp>
+#include <random>
+#include <set>
+#include <thread>
+
+using namespace ambit;
+using glm::vec2;
+using glm::vec3;
+
+struct Opaque { double numbers[2]; };
+template <> struct ambit::Vector<Opaque> : VectorOf<double, 2> {};
+struct Unreal { double X, Y, Z; };
+struct Swapped { float x, z, y; };
+struct Padded { alignas(16) vec3 low; alignas(16) vec3 high; };
+struct Ball { int colour; vec3 centre; float radius; };
+struct Actor { Entity entity; vec3 place; float reach; };
+
+static_assert(format_of<vec2>() == AMBIT_FORMAT_FLOAT2 && format_of<glm::dvec3>() == AMBIT_FORMAT_DOUBLE3);
+static_assert(format_of<Unreal>() == AMBIT_FORMAT_DOUBLE3 && format_of<Opaque>() == AMBIT_FORMAT_DOUBLE2);
+static_assert(format_of<float[3]>() == AMBIT_FORMAT_FLOAT3 && format_of<std::array<double, 2>>() == AMBIT_FORMAT_DOUBLE2);
+static_assert(Vector<glm::vec4>::axes == 0 && Vector<glm::ivec3>::axes == 0 && Vector<Swapped>::axes == 0);
+
+namespace {
+
+int passed, failed;
+
+#define EXPECT(...) expect((__VA_ARGS__), #__VA_ARGS__, __LINE__)
+
+void expect(bool holds, const char *claim, int line) {
+    ++(holds ? passed : failed);
+    if (!holds) std::printf("line %d: expected %s\n", line, claim);
+}
+
+template <class Work>
+bool refuses([[maybe_unused]] const Caller &caller, std::int32_t status, const char *words, Work work) {
+    std::optional<Error> error;
+#if AMBIT_HAS_EXCEPTIONS
+    try { work(); } catch (const Error &thrown) { error = thrown; }
+#else
+    work();
+    error = caller.take_error();
+#endif
+    return error && error->status == status && std::strstr(error->what(), words);
+}
+
+using Ids = std::multiset<std::uint64_t>;
+
+template <class Range>
+Ids ids(const Range &range) { return {range.begin(), range.end()}; }
+
+// Points with whole coordinates, so that a scan's arithmetic is exact.
+struct Scene {
+    World world{Grid{{-100, -100, -100}, {100, 100, 100}, 32}};
+    Component<vec3> position = world.add_component<vec3>("Position", 4);
+    Component<int> health = world.add_component<int>("Health", 0, 100);
+    Tag awake = world.add_tag("Awake"), asleep = world.add_tag("Asleep");
+    Set odd = world.add_set("Odd");
+    Archetype unit = world.add_archetype(Kind("Unit").point(position).with(health).partitions({awake, asleep}).categories(2));
+    std::vector<vec3> places;
+    std::vector<Entity> all;
+    Results<Entities, UserIds> hits;
+
+    Scene() {
+        std::mt19937 random;
+        std::vector<std::uint64_t> numbers;
+        for (int i = 0; i < 500; ++i) places.push_back({int(random() % 101) - 50, int(random() % 101) - 50, i % 3}), numbers.push_back(i);
+        all = world.spawn(unit, places.size(), {position.from(places)}, Spawn().ids(numbers));
+        for (std::size_t i = 1; i < all.size(); i += 2) world.add_to(odd, all[i]);
+        world.commit(1);
+    }
+
+    ~Scene() { EXPECT(world.check_invariants() && !world.take_error()); }
+
+    template <class Test>
+    bool found(std::size_t list, Test test) const {
+        Ids expected;
+        for (std::size_t i = 0; i < places.size(); ++i)
+            if (test(places[i], i)) expected.insert(i);
+        return !expected.empty() && expected == ids(hits[list].user_ids());
+    }
+};
+
+float square(vec3 v) { return dot(v, v); }
+
+void queries_equal_a_scan_from_any_kind_of_batch() {
+    Scene s;
+    const Actor actors[] = {{s.all[0], s.places[0], 20}, {s.all[1], s.places[1], 30}};
+    s.world.query_radius(field(actors, &Actor::place), field(actors, &Actor::reach), s.hits, Query().ignoring(field(actors, &Actor::entity)));
+    EXPECT(s.hits.size() == 2 && s.found(1, [&](vec3 p, auto i) { return i != 1 && square(p - s.places[1]) <= 900; }));
+    s.world.query_radius(vec2{5, 6}, 20, s.hits, Filter().with(s.odd).with_any(s.unit).with_category(2).without_category(1).only_dynamic());
+    EXPECT(s.found(0, [](vec3 p, auto i) { return i % 2 && square(p - vec3{5, 6, 0}) <= 400; }));
+    s.world.query_radius(std::vector<Opaque>{{{5, 6}}}, std::vector<double>{9}, s.hits, Query().ignoring(Axis::y));
+    EXPECT(s.found(0, [](vec3 p, auto) { return square({p.x - 5, 0, p.z - 6}) <= 81; }));
+    s.world.query_radius(vec3{0.5f, 0, 0}, 1000, s.hits, Query().cones(vec3{1, 0, 0}, std::acos(0.0)));
+    EXPECT(s.found(0, [](vec3 p, auto) { return p.x > 0; }));
+    const Filter either[] = {Filter().with(s.odd), Filter().without(s.odd)};
+    s.world.query_radius(std::array<vec3, 2>{}, 1000, s.hits, Query().each_by(either, {1u, 0u}));
+    EXPECT(s.found(0, [](vec3, auto i) { return i % 2 == 0; }) && s.found(1, [](vec3, auto i) { return i % 2; }));
+
+    const auto in_box = [](vec3 p, auto) { return p.x >= 0 && p.x <= 30 && p.y >= -10 && p.y <= 20 && p.z <= 1; };
+    s.world.query_box(Padded{{0, -10, 0}, {30, 20, 1}}, Layout::min_max, s.hits);
+    EXPECT(s.found(0, in_box));
+    s.world.query_box(std::vector<Box<vec3>>{{{30, 20, 1}, {-30, -30, -1}}}, Layout::min_size, s.hits, Query().corners_in_any_order());
+    EXPECT(s.found(0, in_box));
+    const glm::mat4 view = glm::ortho(-0.5f, 30.5f, -10.5f, 20.5f, -1.5f, 0.5f);
+    s.world.query_frustum(s.world.frustum_from_matrix(&view[0][0], Depth::minus_one_to_one), 6, s.hits, Query().exact());
+    EXPECT(s.found(0, in_box));
+    s.world.query_ray(vec3{-99, 0, 0}, {vec3{0, 1, 0}, vec3{1, 0, 0}}, unlimited, s.hits, {}, RayMode::all, 3.5);
+    EXPECT(s.hits[0].empty() && s.found(1, [](vec3 p, auto) { return square({0, p.y, p.z}) < 12.25f; }));
+
+    Results<UserIds, Distances> nearest;
+    s.world.query_nearest(s.places[7], 3, nearest.with(s.health).with(s.position));
+    EXPECT(nearest[0].size() == 3 && nearest[0][0].user_id() == 7);
+    for (const auto hit : nearest[0])
+        EXPECT(*hit.get(s.health) == 100 && float(hit.distance()) == length(*hit.get(s.position) - s.places[7]));
+    Results<Counts> counts;
+    s.world.query_radius(s.places, 1000, counts);
+    EXPECT(counts.size() == 500 && counts[499].size() == 500);
+#if SLIP == 1  // not known as a vector
+    s.world.query_radius(glm::vec4{}, 1, s.hits);
+#elif SLIP == 2  // name it in their type
+    s.hits[0][0].distance();
+#elif SLIP == 3  // query_radius
+    s.world.query_radius(s.places, std::vector<double>(500), s.hits);
+#elif SLIP == 4  // write
+    s.world.write(s.health, s.all, s.places);
+#endif
+}
+
+void pairs_and_the_past() {
+    Scene s;
+    Pairs<vec3, UserIds> pairs;
+    s.world.query_pairs(4, pairs.with(s.position));
+    std::size_t expected = 0, right = 0;
+    for (std::size_t i = 0; i < 500; ++i)
+        for (std::size_t j = 0; j < i; ++j) expected += square(s.places[i] - s.places[j]) <= 16;
+    for (const auto pair : pairs)
+        right += pair.offset == *pair.second.get(s.position) - s.places[pair.first.user_id()] && float(pair.distance) == length(pair.offset);
+    EXPECT(expected > 100 && pairs.size() == expected && right == expected);
+
+    const vec3 then = s.places[0], now = then + vec3{0, 0, 50};
+    s.world.write(s.position, s.all[0], now);
+    s.world.commit(2);
+    EXPECT(s.world.get(s.position, s.all[0], 1) == then && s.world.get(s.position, s.all[0]) == now);
+    s.world.query_radius(then + vec3{0, 0, 25}, 1, s.hits, Query().at(1).between(std::vector<float>{0.5f}, 60));
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{0});
+    s.world.list_changed(s.position, 1, s.hits);
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{0});
+}
+
+void chunks_changes_and_events() {
+    Scene s;
+    Selection some(Filter().with(s.odd), write(s.health), read(s.position));
+    for (const auto chunk : s.world.chunks(some)) {
+        const auto [health, place] = chunk.columns;
+        for (const std::uint32_t i : chunk) health[i] = place[i] == s.places[chunk.user_id(i)] && chunk.entity(i) == s.all[chunk.user_id(i)];
+    }
+    Selection every(write(s.health));
+    s.world.chunks(every).each([](int &points) { points += 1; });
+    s.world.chunks(some).each([](int &points, const vec3 &) { points *= 3; });
+    std::vector<int> points(500);
+    s.world.read(s.health, s.all, points);
+    EXPECT(std::count(points.begin(), points.end(), 6) == 250 && points[0] == 101 && points[1] == 6);
+
+    const auto ball = s.world.add_component<Ball>("Ball");
+    const Archetype round = s.world.add_archetype(Kind("Round").sphere(ball, &Ball::centre, &Ball::radius).rarely_moves());
+    const Realm cave = s.world.create_realm({{0, 0, 0}, {9, 9, 0}, 4});
+    s.world.enable_events(AMBIT_EVENT_PARTITION_MOVED);
+    s.world.move_to(s.asleep, {s.all[2], s.all[3]});
+    s.world.remove(s.health, s.all[4]);
+    s.world.add(ball, s.all[5], Ball{});
+    s.world.change(s.all[6], Change().convert_to(round).set({ball.from(Ball{1, {0, 0, 9}, 4})}));
+    s.world.move_to(cave, s.all[6]);
+    s.world.despawn(s.all[7]);
+    s.world.remove_from(s.odd, s.all[1]);
+    s.world.commit();
+    const Events moved = s.world.events(AMBIT_EVENT_PARTITION_MOVED);
+    EXPECT(ids(moved.user_ids()) == Ids{2, 3} && moved[0].from == s.awake && moved[1].to == s.asleep);
+    s.world.query_radius(vec3{}, 5, s.hits, Query().in(cave));
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{6} && s.world.describe(s.all[6])->archetype == round && !s.world.is_alive(s.all[7]));
+    Skipped matches, skipped;
+    const Status status = s.world.test(Filter().with_any(ball, s.odd).with(s.health), Span<Entity>(s.all.data(), 8), matches, &skipped);
+    EXPECT(status.code == AMBIT_WARNING_SKIPPED && matches == Skipped{0, 0, 0, 1, 0, 1, 0, 0} && skipped[7]);
+    s.world.clear(s.odd);
+    s.world.commit();
+    s.world.list(Filter().with(s.odd), s.hits);
+    EXPECT(s.hits.size() == 1 && s.hits[0].empty());
+}
+
+void interests_and_hand_overs() {
+    Scene s;
+    InterestOptions options;
+    options.bands = {{10, 1}};
+    options.updates = UpdateOptions{{s.position}, {{s.unit, 10}}};
+    const Interest interest = s.world.create_interest(options);
+    interest.set_radius(20, 2);
+    interest.add_observers({7, 8});
+    interest.follow(7, s.all[0]);
+    interest.set_viewpoints(8, vec2{900, 0});
+    interest.set_observer_teams({7, 8}, {1, 2});
+    interest.set_allies(s.all[1], 2);
+    interest.set_owners(s.all[2], 8);
+    interest.set_private(s.all[2], true);
+    interest.set_parents(s.all[3], s.all[1]);
+    interest.set_overrides(s.all[4], 8, Override::show);
+    interest.set_weights(s.all[4], 1e6);
+    interest.set_trigger_boxes(9, Box<vec2>{{0, 0}, {20, 20}}, Layout::centre_half, Query().ignoring(Axis::z));
+    interest.resolve();
+    interest.list_visible({7, 8, 9}, s.hits);
+    EXPECT(s.found(0, [&](vec3 p, auto i) { return i != 2 && square((i == 3 ? s.places[1] : p) - s.places[0]) <= 400; }));
+    EXPECT(ids(s.hits[1].user_ids()) == Ids{1, 2, 3, 4} && ids(interest.entered(8).user_ids()) == Ids{1, 2, 3, 4});
+    EXPECT(s.found(2, [](vec3 p, auto) { return std::abs(p.x) <= 20 && std::abs(p.y) <= 20; }));
+    const Rules rules = interest.rules(s.all[2]);
+    EXPECT(rules.owner == 8u && rules.is_private && !rules.is_global && !rules.range && rules.weight == 1 && rules.allies == 0);
+    EXPECT(interest.explain(8, s.all[1]).reason == AMBIT_REASON_ALLY && interest.radius() == std::pair(20.0, 2.0));
+
+    Results<UserIds, Unsent> updates;
+    interest.take_updates(8, updates, Budget().bytes(29));
+    EXPECT(updates[0].size() == 2 && updates[0][0].user_id() == 4 && updates[0][1].user_id() == 2 && updates[0][0].unsent() == 1);
+    interest.return_updates(s.all[4], 8);
+    interest.take_updates(8, updates);
+    EXPECT(ids(updates[0].user_ids()) == Ids{1, 3, 4});
+
+    Scene other;
+    const Interest theirs = other.world.create_interest();
+    theirs.set_radius(20, 2);
+    Bytes bytes;
+    s.world.export_entities(s.all[1], bytes, {{interest}, {8}, true});
+    const Imported imported = other.world.import_entities(bytes, {{}, {theirs}, true, {}});
+    other.world.commit();
+    theirs.resolve();
+    theirs.list_visible(8, other.hits);
+    EXPECT(imported.new_entities.size() == 2 && theirs.entered(8).empty() && ids(other.hits[0].user_ids()) == Ids{1, 2, 3, 4});
+}
+
+void schedules_run_on_stages() {
+    Scene s;
+    s.world.configure_tiers({{1, 2}, {}, 1});
+    s.world.paint_tiers(Box<vec3>{{-999, -999, -999}, {999, 999, 999}}, Layout::min_max, 0);
+    const auto schedule = s.world.create_schedule(Selection(write(s.health)), 2.0);
+    const ambit_plan plan = schedule.advance(3);
+    std::vector<std::thread> threads;
+    for (std::uint32_t first = 0; first < 2; ++first)
+        threads.emplace_back([&plan, first, own = schedule.on(s.world.create_stage())]() mutable {
+            for (std::uint32_t job = first; job < plan.job_count; job += 2)
+                for (const auto chunk : own.chunks(job))
+                    for (const std::uint32_t i : chunk) std::get<0>(chunk.columns)[i] += int(chunk.elapsed(i));
+        });
+    for (std::thread &thread : threads) thread.join();
+    std::vector<int> points(500);
+    s.world.read(s.health, s.all, points);
+    EXPECT(points == std::vector<int>(500, 103) && s.world.describe_tier_paint().first.count == 1);
+}
+
+void snapshots_saves_and_reflection() {
+    Scene s;
+    const std::uint64_t before = s.world.checksum();
+    const Snapshot snapshot = s.world.create_snapshot();
+    s.world.take(snapshot);
+    World loaded;
+    loaded.load(s.world.save());
+    s.world.write(s.health, s.all, 1);
+    s.world.commit();
+    EXPECT(s.world.checksum() != before && s.world.checksum({}, {{s.position}}) == loaded.checksum({}, {{s.position}}));
+    s.world.restore(snapshot);
+    const World moved = std::move(loaded);
+    EXPECT(s.world.checksum() == before && moved.checksum() == before && !loaded);
+    EXPECT(moved.get(*moved.find_component<vec3>("Position"), s.all[9]) == s.places[9] && !moved.find_tag("Nothing"));
+    EXPECT(moved.name_of(*moved.find_archetype("Unit")) == "Unit" && moved.ids(AMBIT_KIND_TAG).size() == 2);
+    EXPECT(moved.stats().positioned_entities == 500 && moved.advise().cell_size > 0 && !moved.advise().text.empty());
+    EXPECT(!moved.debug_lines(AMBIT_LAYER_CELLS).ends.empty() && moved.debug_svg(AMBIT_LAYER_CELLS).find("</svg>") != std::string::npos);
+}
+
+void slips_are_errors() {
+    Scene s;
+    const World &world = s.world;
+    std::vector<Entity> no_room;
+    std::vector<int> none;
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "has 500 elements, but the batch has 0", [&] { world.spawn(s.unit, no_room, {s.position.from(s.places)}); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "values has 0 elements", [&] { world.read(s.health, s.all, none); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "values has 0 elements", [&] { world.write(s.health, s.all, none); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "radius has 0 elements", [&] { world.query_radius(s.places, std::vector<float>(), s.hits); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "format", [&] { world.query_radius(vec3{}, 1, s.hits, Query().cones(vec2{1, 0}, 1)); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "size of this type", [&] { world.find_component<double>("Health"); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ENTITY, "entities[0]", [&] { world.get(s.health, Entity{12345}); }));
+    EXPECT(refuses(world, AMBIT_ERROR_SAVE, "ambit_world_load", [&] { world.load(Bytes(99)); }));
+    EXPECT(refuses(world, AMBIT_ERROR_LIMIT, "ambit_entity_spawn", [&] { world.spawn(s.unit, std::size_t(-1)); }));
+    world.query_radius(vec3{}, 1000, s.hits);
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "ambit_query_radius", [&] { world.query_radius(vec3{NAN, 0, 0}, 1, s.hits); }));
+    EXPECT(s.hits.empty() && s.hits[0].empty() && s.hits.all().empty());
+    World bad;
+    EXPECT(refuses(bad, AMBIT_ERROR_ARGUMENT, "cell_size", [&] { bad = World(Grid{{}, {}, -1}); }));
+}
+
+}  // namespace
+
+int main() {
+    queries_equal_a_scan_from_any_kind_of_batch();
+    pairs_and_the_past();
+    chunks_changes_and_events();
+    interests_and_hand_overs();
+    schedules_run_on_stages();
+    snapshots_saves_and_reflection();
+    slips_are_errors();
+    std::printf("%d passed, %d failed\n", passed, failed);
+    return failed != 0;
+}
