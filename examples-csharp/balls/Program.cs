@@ -57,7 +57,7 @@ world.Commit();
 
 // A partition also filters a query.
 var nearby = new Results(Report.Counts);
-world.QueryRadius(Batch.Of(new Vector2(Ball.Width / 2, 0)), 10, nearby, onlyResting);
+world.QueryRadius(new Vector2(Ball.Width / 2, 0), 10, nearby, onlyResting);
 
 var partitions = new Tag[count];
 world.Describe(entities, partitions: partitions);

@@ -30,7 +30,7 @@ sealed class Match
         interest.SetOwners(entities.AsSpan(count - players), observers);
         interest.SetObserverTeams(observers, Array.ConvertAll(observers, TeamOf));
         interest.SetTeams(entities, Array.ConvertAll(Numbered(count), KnownTo));
-        interest.SetTriggerSpheres((ulong)players, Batch.Of(hill), HillRadius);
+        interest.SetTriggerSpheres((ulong)players, hill, HillRadius);
     }
 
     static ulong TeamOf(ulong player) => player % 2 == 0 ? Red : Blue;
