@@ -37,7 +37,7 @@ static void send_to_neighbour(uint32_t to, uint32_t tick, report *r) {
                               .interests = &interest, .interest_count = 1, .observers = players};
     uint32_t count = (uint32_t)listed.total;
     for (const uint64_t *id = listed.user_ids; id < listed.user_ids + count; id++)
-        if (*id < player_count && heirs[*id] == to) players[desc.observer_count++] = *id;
+        if (*id <= player_count && heirs[*id] == to) players[desc.observer_count++] = *id;
     while (TOO_SMALL(ambit_entity_export(world, &desc, listed.entities, count, &buffer, NULL))) grow_buffer();
     send_to(to, tick, buffer.bytes, buffer.total);
 
@@ -161,7 +161,7 @@ int main(int argc, char **argv) {
     open_streams();
     ambit_archetype wanderer, item;
     create_game(&wanderer, &item);
-    heirs = allocate(entity_count, sizeof *heirs);
+    heirs = allocate(entity_count + 1, sizeof *heirs);
     if (zone == WHOLE) {
         populate(wanderer, item);
         run_whole();

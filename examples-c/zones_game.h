@@ -74,22 +74,22 @@ static inline ambit_entity spawn(ambit_archetype archetype, ambit_column column,
     return entity;
 }
 
-/* Spawns what starts in this zone. The user ids of items follow those of the wanderers. */
+/* Spawns what starts in this zone. User ids start at 1, and those of items follow the wanderers'. */
 static inline void populate(ambit_archetype wanderer, ambit_archetype item) {
     uint32_t wanderers = entity_count - entity_count / 12 * 2;
-    for (uint32_t id = 0; id < wanderers; id++) {
-        float top = id < player_count ? TOP_SPEED : 5;
-        body b = {uniform(id, 0, 0, side), uniform(id, 1, 0, side), uniform(id, 2, -top, top),
-                  uniform(id, 3, -top, top)};
+    for (uint32_t n = 0, id = 1; n < wanderers; n++, id++) {
+        float top = n < player_count ? TOP_SPEED : 5;
+        body b = {uniform(n, 0, 0, side), uniform(n, 1, 0, side), uniform(n, 2, -top, top),
+                  uniform(n, 3, -top, top)};
         if (zone_at(b) != zone) continue;
         ambit_entity own[3] = {spawn(wanderer, (ambit_column){moving, 0, &b}, id)};
-        uint32_t first_item = wanderers + id / 10 * 2, items = id % 10 || first_item >= entity_count ? 0 : 2;
+        uint32_t first_item = wanderers + 1 + n / 10 * 2, items = n % 10 || first_item > entity_count ? 0 : 2;
         for (uint32_t i = 0; i < items; i++)
             own[1 + i] = spawn(item, (ambit_column){holder, 0, &id}, first_item + i);
         CHECK(ambit_interest_set_parents(world, interest, own + 1, items, own, AMBIT_STRIDE_REPEAT, NULL));
         CHECK(ambit_interest_set_attached(world, interest, own + 1, items, &(uint8_t){1},
                                           AMBIT_STRIDE_REPEAT, NULL));
-        if (id >= player_count) continue;
+        if (n >= player_count) continue;
         ambit_observer player = id;
         CHECK(ambit_observer_add(world, interest, &player, 1));
         CHECK(ambit_observer_follow(world, interest, 0, &player, own, 1, NULL));

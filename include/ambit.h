@@ -2137,7 +2137,8 @@ int32_t ambit_entity_export(ambit_world *world,
 
 // An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
 // view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings
-// in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of.
+// in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of. The user ids
+// in the bytes must all differ, and none may be 0, which is that of every entity that was given none.
 #define AMBIT_IMPORT_MERGE 1
 
 // What to import, and where to.
@@ -2151,7 +2152,7 @@ typedef struct ambit_import_desc {
     // Length of `interests`: at most that of the export, or the number of interests in the save.
     uint32_t interest_count;
     // For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
-    // to leave them out.
+    // to leave them out. What is left out has the default settings, so it is not private.
     const ambit_interest *interests;
     // Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
     // at each of those once. Of several with one user id, the lowest handle counts.

@@ -379,7 +379,7 @@ namespace Ambit.Native
         /// <summary>The descendants of each entity in the named interests go too.</summary>
         public const uint AMBIT_EXPORT_DESCENDANTS = 1;
 
-        /// <summary>An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of.</summary>
+        /// <summary>An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of. The user ids in the bytes must all differ, and none may be 0, which is that of every entity that was given none.</summary>
         public const uint AMBIT_IMPORT_MERGE = 1;
 
         /// <summary>The ids of realms.</summary>

@@ -2573,7 +2573,7 @@ namespace Ambit.Native
         public uint interest_count;
         /// <summary>
         /// For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
-        /// to leave them out.
+        /// to leave them out. What is left out has the default settings, so it is not private.
         /// </summary>
         public uint* interests;
         /// <summary>

@@ -86,7 +86,7 @@ static class ReplicationTests
     public static void APlayerIsHandedOverWithoutALeaveOrAnEnter()
     {
         using Scene from = new(), to = new();
-        Entity[] e = from.Add(X(1), X(2), X(3)), ghosts = to.Add(X(9), X(2));
+        Entity[] e = from.Add(X(500), X(1), X(2), X(3))[1..], ghosts = to.Add(X(500), X(9), X(2))[1..];
         Interest source = Watch(from.World), target = to.World.CreateInterest();
         source.Follow(Player, e[0]);
         source.SetParents(e[2], e[0]);

@@ -2,9 +2,11 @@
 #ifndef AMBIT_BATCH_HPP
 #define AMBIT_BATCH_HPP
 
+#include <algorithm>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
+#include <optional>
 
 #include "basics.hpp"
 
@@ -112,7 +114,26 @@ struct Batch {
     bool is_absent() const { return stride == 0; }
 };
 
-// The values of one component for a spawn or a change, from `Component::from`.
+// A batch of whole numbers that keeps a single one itself, so that `at(tick - 3)` outlives its statement.
+template <class T>
+class Numbers {
+public:
+    Numbers() = default;
+
+    template <class Number, std::enable_if_t<std::is_integral_v<Number>, int> = 0>
+    Numbers(Number number) : single_(number > 0 ? T(std::min<std::uint64_t>(std::uint64_t(number), ~T{})) : 0) {}
+
+    template <class Values, std::enable_if_t<!std::is_arithmetic_v<Values> && std::is_constructible_v<Batch<T>, const Values &>, int> = 0>
+    Numbers(const Values &values) : each_(values) {}
+
+    Batch<T> batch() const { return single_ ? Batch<T>(*single_) : each_; }
+
+private:
+    std::optional<T> single_;
+    Batch<T> each_;
+};
+
+// Points to the values of one component for a spawn or a change, from `Component::from`.
 struct Column {
     ambit_column native;
     std::uint32_t count;

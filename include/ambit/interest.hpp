@@ -58,10 +58,11 @@ public:
     Status take_updates(Batch<Observer> observers, detail::Lists &out, const Budget &budget = {}) const {
         const detail::Packed<Observer> all(observers);
         empty(out);
-        if (!fits("the budget's count", budget.counts, all.count) || !fits("the budget's bytes", budget.sizes, all.count)) return refused;
+        const Batch<std::uint32_t> counts = budget.counts.batch(), sizes = budget.sizes.batch();
+        if (!fits("the budget's count", counts, all.count) || !fits("the budget's bytes", sizes, all.count)) return refused;
         auto most = detail::sized<ambit_budget>();
-        most.counts = budget.counts.first, most.count_stride = budget.counts.stride;
-        most.sizes = budget.sizes.first, most.size_stride = budget.sizes.stride;
+        most.counts = counts.first, most.count_stride = counts.stride;
+        most.sizes = sizes.first, most.size_stride = sizes.stride;
         return fill(out, all.count, [&](auto *it) { return ambit_interest_take_updates(world_, id_, all.first, all.count, &most, it, out.arrays.unsent.first()); });
     }
 

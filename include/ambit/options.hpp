@@ -17,6 +17,14 @@ enum class Depth : std::uint32_t { minus_one_to_one = AMBIT_DEPTH_MINUS_ONE_TO_O
 enum class Override : std::uint32_t { none = AMBIT_OVERRIDE_NONE, show = AMBIT_OVERRIDE_SHOW, hide = AMBIT_OVERRIDE_HIDE };
 enum class Sleep : std::uint32_t { never = AMBIT_SLEEP_NEVER, unwatched = AMBIT_SLEEP_UNWATCHED, always = AMBIT_SLEEP_ALWAYS };
 
+// Makes a component versioned, and keeps that many ticks of it.
+struct History {
+    constexpr History() = default;
+    explicit constexpr History(std::uint32_t length) : ticks(length) {}
+
+    std::uint32_t ticks = 0;
+};
+
 // What an archetype's entities hold: `Kind("Unit").point(position).with(health)`.
 class Kind {
 public:
@@ -141,6 +149,7 @@ struct Change {
 };
 
 // What any query can add: `Query(filter).ignoring(shooters).at(tick)`. A filter alone converts to one.
+// Setting an option again replaces it.
 struct Query {
     const Filter *filter = nullptr;
     Batch<Realm> realms;
@@ -149,10 +158,10 @@ struct Query {
     bool is_exact = false, any_order = false;
     Span<const Filter> filters;
     Batch<std::uint32_t> filter_indices;
-    Batch<std::uint64_t> ticks;
+    Numbers<std::uint64_t> ticks;
 
     // Arrays whose format the call checks against that of its shapes.
-    struct Numbers {
+    struct Formatted {
         const void *first = nullptr;
         std::uint32_t count = 0, stride = 0, format = 0;
     } directions, half_angles, fractions;
@@ -169,7 +178,7 @@ struct Query {
     Query &exact() { return is_exact = true, *this; }
     Query &corners_in_any_order() { return any_order = true, *this; }
     Query &each_by(Span<const Filter> choices, Batch<std::uint32_t> indices) { return filters = choices, filter_indices = indices, *this; }
-    Query &at(Batch<std::uint64_t> tick) { return flags |= AMBIT_QUERY_PAST, ticks = tick, *this; }
+    Query &at(Numbers<std::uint64_t> tick) { return flags |= AMBIT_QUERY_PAST, ticks = tick, *this; }
 
     // How far towards the next tick, for all or for each, and how far a shape can go in a tick without having jumped.
     template <class Fractions>
@@ -188,7 +197,7 @@ struct Query {
 
 private:
     template <class Number>
-    static Numbers scalars(Batch<Number> values) { return {values.first, values.count, values.stride, VectorOf<Number, 3>::format}; }
+    static Formatted scalars(Batch<Number> values) { return {values.first, values.count, values.stride, VectorOf<Number, 3>::format}; }
 };
 
 struct PairQuery {
@@ -237,12 +246,12 @@ struct InterestOptions {
     }
 };
 
-// The most that each observer gets, for all or for each. What is left out is no limit.
+// The most that each observer gets, for all or for each. What is left out is no limit, and less than 0 is 0.
 struct Budget {
-    Batch<std::uint32_t> counts, sizes;
+    Numbers<std::uint32_t> counts, sizes;
 
-    Budget &count(Batch<std::uint32_t> most) { return counts = most, *this; }
-    Budget &bytes(Batch<std::uint32_t> most) { return sizes = most, *this; }
+    Budget &count(Numbers<std::uint32_t> most) { return counts = most, *this; }
+    Budget &bytes(Numbers<std::uint32_t> most) { return sizes = most, *this; }
 };
 
 struct Tiers {

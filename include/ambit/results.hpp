@@ -62,6 +62,13 @@ struct Arrays {
         return true;
     }
 
+    template <class T>
+    void bring(Component<T> component) {
+        for (const Values &each : values)
+            if (each.component == component.value) return;
+        values.push_back({component.value, sizeof(T), {}, {}});
+    }
+
     const ambit_hit_column *lend_columns() {
         columns.clear();
         for (Values &each : values) {
@@ -163,7 +170,7 @@ public:
 
     // From the next call on, each hit brings this component too.
     template <class T>
-    Results &with(Component<T> component) { return lists_.arrays.values.push_back({component.value, sizeof(T), {}, {}}), *this; }
+    Results &with(Component<T> component) { return lists_.arrays.bring(component), *this; }
 
     operator detail::Lists &() { return lists_; }
 
@@ -196,10 +203,7 @@ public:
 
     // From the next call on, both sides bring this component too.
     template <class T>
-    Pairs &with(Component<T> component) {
-        for (detail::Arrays *side : {&arrays.first, &arrays.second}) side->values.push_back({component.value, sizeof(T), {}, {}});
-        return *this;
-    }
+    Pairs &with(Component<T> component) { return arrays.first.bring(component), arrays.second.bring(component), *this; }
 
     // For Stage::query_pairs.
     detail::PairArrays arrays{detail::Arrays::of<Have...>(), detail::Arrays::of<Have...>(), detail::Wanted<double>(true)};

@@ -90,7 +90,7 @@ public:
         return change(entities, Change().set({component.from(values)}), skipped);
     }
 
-    Status add(Id component_or_tag, Batch<Entity> entities) const { return change(entities, Change().add({component_or_tag})); }
+    Status add(Id component_or_tag, Batch<Entity> entities, Skipped *skipped = nullptr) const { return change(entities, Change().add({component_or_tag}), skipped); }
     Status remove(Id component_or_tag, Batch<Entity> entities, Skipped *skipped = nullptr) const { return change(entities, Change().remove({component_or_tag}), skipped); }
 
     // Nothing if the entity is dead. The partition is that of one dimension.
@@ -274,7 +274,7 @@ protected:
         if (columns.size() > std::size(out.few)) out.many.resize(columns.size()), out.first = out.many.data();
         ambit_column *next = out.first;
         for (const Column &column : columns) {
-            if (!fits("a column", Query::Numbers{nullptr, column.count, column.native.stride, 0}, count)) return false;
+            if (!fits("a column", Query::Formatted{nullptr, column.count, column.native.stride, 0}, count)) return false;
             *next++ = column.native;
         }
         return true;
@@ -312,7 +312,7 @@ private:
         const std::uint32_t count = shapes.count;
         const bool is_double = shapes.format == AMBIT_FORMAT_DOUBLE2 || shapes.format == AMBIT_FORMAT_DOUBLE3;
         empty(out);
-        if (!fits("realms", options.realms, count) || !fits("ignored", options.ignored, count) || !fits("ticks", options.ticks, count) ||
+        if (!fits("realms", options.realms, count) || !fits("ignored", options.ignored, count) || !fits("ticks", options.ticks.batch(), count) ||
             !fits("filter_indices", options.filter_indices, count) || !fits("directions", options.directions, count) ||
             !fits("half_angles", options.half_angles, count) || !fits("fractions", options.fractions, count))
             return refused;
@@ -331,7 +331,7 @@ private:
         more.directions = options.directions.first, more.direction_stride = options.directions.stride;
         more.half_angles = options.half_angles.first, more.half_angle_stride = options.half_angles.stride;
         more.fractions = options.fractions.first, more.fraction_stride = options.fractions.stride;
-        more.ticks = options.ticks.first, more.tick_stride = options.ticks.stride;
+        more.ticks = options.ticks.batch().first, more.tick_stride = options.ticks.batch().stride;
         if (more.flags || more.filter_count || more.directions || more.jump != 0) shapes.options = &more;
 
         const ambit_filter filter = options.filter ? options.filter->native() : ambit_filter{};

@@ -76,11 +76,13 @@ public:
 
     // Registering
 
-    // With a history, it is versioned and keeps that many ticks.
     template <class T>
-    Component<T> add_component(const std::string &name, std::uint32_t history = 0, const T &default_value = {}) const {
+    Component<T> add_component(const std::string &name, History history) const { return add_component<T>(name, T{}, history); }
+
+    template <class T>
+    Component<T> add_component(const std::string &name, const T &default_value = {}, History history = {}) const {
         auto desc = detail::sized<ambit_component_desc>();
-        desc.name = name.c_str(), desc.size = sizeof(T), desc.alignment = alignof(T), desc.history = history, desc.default_value = &default_value;
+        desc.name = name.c_str(), desc.size = sizeof(T), desc.alignment = alignof(T), desc.history = history.ticks, desc.default_value = &default_value;
         return {issue(ambit_component_register, &desc)};
     }
 

@@ -114,6 +114,10 @@ pub enum Error {
     #[error("{name} has no history yet; mark a commit with a tick first")]
     NoHistory { name: Label },
     #[error(
+        "no component has a history, so there is no past to search; register the position with one"
+    )]
+    NothingVersioned,
+    #[error(
         "memory was refused for the entities that were despawned after tick {tick}, so the history of {name} cannot be searched there; ask for a later tick"
     )]
     Forgotten { name: Label, tick: u64 },

@@ -87,7 +87,9 @@ fn status(error: &Error) -> i32 {
         State { .. } | Named { .. } | Undeclared { .. } | Uncommitted(_) | KnownObserver { .. } => {
             AMBIT_ERROR_STATE
         }
-        History { .. } | NoHistory { .. } | Unborn { .. } | Forgotten { .. } => AMBIT_ERROR_HISTORY,
+        History { .. } | NoHistory { .. } | NothingVersioned | Unborn { .. } | Forgotten { .. } => {
+            AMBIT_ERROR_HISTORY
+        }
         NotASave | NotAWorld | CutShort { .. } | Overlong { .. } | Damaged(_) => AMBIT_ERROR_SAVE,
         Newer(_) => AMBIT_ERROR_VERSION,
         Changed { .. } | Lost { .. } => AMBIT_ERROR_SCHEMA,

@@ -60,13 +60,16 @@ impl Merger {
         for at in imported() {
             let (entity, user_id) = (storage.entity_at(at), storage.user_id_at(at));
             let Some(named) = self.named.get_mut(user_id) else { continue };
-            if merges && taken.get(user_id).is_some() {
-                return Err(Error::argument(
-                    "desc.bytes",
-                    "has two entities with one user id, so they cannot be merged",
-                ));
-            }
             let is_first = taken.get(user_id).is_none();
+            if merges && (user_id == 0 || !is_first) {
+                let problem = match user_id {
+                    0 => {
+                        "has an entity whose user id is 0; to be merged, each needs one of its own"
+                    }
+                    _ => "has two entities with one user id, so they cannot be merged",
+                };
+                return Err(Error::argument("desc.bytes", problem));
+            }
             taken.insert(user_id, ())?;
             match storage.records.find(*named).filter(|_| merges) {
                 Some(heir) => {

@@ -58,8 +58,8 @@ Ids ids(const Range &range) { return {range.begin(), range.end()}; }
 // Points with whole coordinates, so that a scan's arithmetic is exact.
 struct Scene {
     World world{Grid{{-100, -100, -100}, {100, 100, 100}, 32}};
-    Component<vec3> position = world.add_component<vec3>("Position", 4);
-    Component<int> health = world.add_component<int>("Health", 0, 100);
+    Component<vec3> position = world.add_component<vec3>("Position", History(4));
+    Component<int> health = world.add_component<int>("Health", 100);
     Tag awake = world.add_tag("Awake"), asleep = world.add_tag("Asleep");
     Set odd = world.add_set("Odd");
     Archetype unit = world.add_archetype(Kind("Unit").point(position).with(health).partitions({awake, asleep}).categories(2));
@@ -222,6 +222,9 @@ void interests_and_hand_overs() {
     EXPECT(interest.explain(8, s.all[1]).reason == AMBIT_REASON_ALLY && interest.radius() == std::pair(20.0, 2.0));
 
     Results<UserIds, Unsent> updates;
+    const Budget overdrawn = Budget().bytes(10 - 11);
+    interest.take_updates(8, updates, overdrawn);
+    EXPECT(updates.size() == 1 && updates[0].empty());
     interest.take_updates(8, updates, Budget().bytes(29));
     EXPECT(updates[0].size() == 2 && updates[0][0].user_id() == 4 && updates[0][1].user_id() == 2 && updates[0][0].unsent() == 1);
     interest.return_updates(s.all[4], 8);

@@ -240,7 +240,7 @@ fn a_hand_over_that_runs_out_leaves_the_world_as_it_was() {
     let mut other = play(World::new());
     (0..2).for_each(|_| other.frame());
     other.world.commit();
-    let (units, interests) = (&other.units, &{ other.ids.ruled });
+    let (units, interests) = (&other.units[1..], &{ other.ids.ruled });
     let desc =
         desc!(ambit_export_desc { interest_count: 1, interests, observer_count: 1, observers: &1 });
     let export = bytes(|out| {

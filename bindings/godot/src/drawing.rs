@@ -9,12 +9,12 @@ use crate::batch::{Batch, Type, VECTORS};
 use crate::entities::listed;
 use crate::host::{Host, Outcome, packed, small, zeros};
 use crate::lists::within_reach;
-use crate::options::{Given, none};
+use crate::options::{Filter, Given, none};
 use crate::world::AmbitWorld;
 
 #[godot_api(secondary)]
 impl AmbitWorld {
-    /// Gives a `MultiMesh` an instance for each entity that has the vector component `position` and passes a filter, and
+    /// Gives a `MultiMesh` an instance for each entity that has the vector component `position` and passes a filter, in any realm, and
     /// returns how many. It grows to fit. Beside the keys of the filter, the options are:
     ///
     /// - `entities`: those to draw, in place of a filter, such as the hits of `query_frustum`.
@@ -84,13 +84,19 @@ fn instances(
     layout: Layout,
 ) -> Outcome<(i64, usize, Vec<f32>)> {
     let mut options = options.options()?;
-    let (mut filter, given, scale) =
-        (options.filter()?, options.take("entities"), options.get("scale")?.unwrap_or(1.0));
+    let (given, scale) = (options.take("entities"), options.get("scale")?.unwrap_or(1.0));
+    let mut filter = if given.is_some() { Filter::default() } else { options.filter()? };
     let [facing, color, custom] =
         [options.id("facing")?, options.id("color")?, options.id("custom_data")?];
     options.finish()?;
     if color != 0 && !layout.has_color || custom != 0 && !layout.has_custom {
         return Err("the MultiMesh needs use_colors for the option color, and use_custom_data for custom_data".into());
+    }
+    if !layout.is_3d && host.type_of(position)? == Type::Vector3 {
+        return Err(
+            "position is a Vector3, so the MultiMesh needs the transform_format TRANSFORM_3D"
+                .into(),
+        );
     }
     filter.all_of.extend([position, facing, color, custom].into_iter().filter(|&id| id != 0));
     let entities = Batch::ints(

@@ -4,7 +4,7 @@ use ambit::*;
 use godot::prelude::*;
 
 use crate::batch::{Batch, Type, VECTORS, first_of};
-use crate::host::{Host, Outcome, packed, small, start, zeros};
+use crate::host::{Host, Outcome, optional_tick, packed, small, start, zeros};
 use crate::lists::{AmbitHits, Beside};
 use crate::options::{Filter, Given, none};
 use crate::world::AmbitWorld;
@@ -79,17 +79,19 @@ impl AmbitWorld {
     }
 
     /// Reads one component of each entity into a packed array, or for boxes and planes into an array. For one entity
-    /// that is not in an array, it returns the value itself. With a `tick`, it reads the component's history.
+    /// that is not in an array, it returns the value itself. With a `tick` of 0 or more, it reads the component's history.
+    /// After an error it returns `null`.
     #[func]
     fn read(&self, component: i64, entities: Variant, #[opt(default = -1)] tick: i64) -> Variant {
         let values = self.on(&entities, |host, it, count, skipped| {
+            let tick = optional_tick(tick)?;
             let component = small("component", component)?;
-            host.type_of(component)?.array(count as usize, |out| match u64::try_from(tick) {
-                Ok(tick) => call!(
+            host.type_of(component)?.array(count as usize, |out| match tick {
+                Some(tick) => call!(
                     host,
                     ambit_history_read(component, tick, it, count, out.cast(), 0, skipped)
                 ),
-                Err(_) => {
+                None => {
                     call!(host, ambit_component_read(component, it, count, out.cast(), 0, skipped))
                 }
             })

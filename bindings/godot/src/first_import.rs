@@ -25,6 +25,10 @@ pub fn guard() {
                 .map(|scripts| scripts.call("goto_help", vslice!["class_name:Object"]))
                 .unwrap_or_default()
         });
-        manager.connect_flags("extensions_reloaded", &wait, ConnectFlags::ONE_SHOT);
+        // The crate's own `connect` would warn that a hot reload ends this connection.
+        manager.call(
+            "connect",
+            vslice!["extensions_reloaded", wait, ConnectFlags::ONE_SHOT.ord() as i64],
+        );
     }
 }

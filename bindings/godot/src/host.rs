@@ -97,6 +97,12 @@ impl Host {
 #[derive(Clone)]
 pub struct Shared(Arc<Mutex<Host>>);
 
+impl PartialEq for Shared {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl Shared {
     /// If this fails, so does every call.
     pub fn new(workers: u32) -> Self {
@@ -152,6 +158,15 @@ pub fn c_name(name: &GString) -> Outcome<CString> {
 /// An id or a count.
 pub fn small(name: &str, value: i64) -> Outcome<u32> {
     value.try_into().map_err(|_| format!("{name} is {value}, which is out of range"))
+}
+
+pub fn tick_number(tick: i64) -> Outcome<u64> {
+    tick.try_into().map_err(|_| format!("tick is {tick}, which is before the first"))
+}
+
+/// A tick that is left out is -1.
+pub fn optional_tick(tick: i64) -> Outcome<Option<u64>> {
+    (tick != -1).then(|| tick_number(tick)).transpose()
 }
 
 /// Asks for room that a script may have made absurdly large.

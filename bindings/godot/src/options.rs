@@ -152,6 +152,7 @@ impl Options {
     }
 }
 
+#[derive(Default)]
 pub struct Filter {
     pub all_of: Vec<u32>,
     none_of: Vec<u32>,

@@ -6,7 +6,7 @@ use ambit::*;
 use godot::prelude::*;
 
 use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
-use crate::host::{Host, Outcome, packed, small, start};
+use crate::host::{Host, Outcome, packed, small, start, tick_number};
 use crate::lists::{AmbitHits, AmbitPairs, Beside, within_reach};
 use crate::options::{Given, Options, none};
 use crate::world::AmbitWorld;
@@ -37,6 +37,7 @@ fn query(
         None => Default::default(),
     };
     options.finish()?;
+    ticks.iter().flat_map(Batch::words).try_for_each(|it| tick_number(it).map(drop))?;
     let flags = if host.skips_dead { AMBIT_QUERY_IGNORE_MAY_BE_DEAD } else { 0 };
     let options = desc!(ambit_query_options {
         flags: flags | if ticks.is_some() { AMBIT_QUERY_PAST } else { 0 },

@@ -5,8 +5,10 @@ use std::ptr::null;
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::Batch;
+use crate::batch::{Batch, first_of};
 use crate::host::{Host, Outcome, packed, small, start, zeros};
+use crate::interest::AmbitInterest;
+use crate::options::{Given, Options, none};
 use crate::world::AmbitWorld;
 
 #[godot_api(secondary)]
@@ -62,31 +64,63 @@ impl AmbitWorld {
         self.host.done(|host| call!(host, ambit_world_load(&desc)))
     }
 
-    /// Some entities as bytes, with their components, user ids, partitions and sets.
+    /// Some entities as bytes, with their components, user ids, partitions and sets. The options are:
+    ///
+    /// - `interests`: an array of those whose settings go too. Without it, what was private is not where it arrives.
+    /// - `descendants = true`: children in those interests go too, and theirs.
+    /// - `observers`: those of these interests that go too, with what they see.
     #[func]
-    fn export_entities(&self, entities: Variant) -> PackedByteArray {
+    fn export_entities(
+        &self,
+        entities: Variant,
+        #[opt(default = &none())] options: Given,
+    ) -> PackedByteArray {
         self.host.run(|host| {
-            let it = Batch::ints("entities", &entities)?;
+            let (it, mut options) = (Batch::ints("entities", &entities)?, options.options()?);
+            let interests = self.interests_in(&mut options)?;
+            let observers =
+                options.take("observers").map(|it| Batch::ints("observers", &it)).transpose()?;
+            let desc = desc!(ambit_export_desc {
+                flags: if options.or_zero("descendants")? { AMBIT_EXPORT_DESCENDANTS } else { 0 },
+                interests: interests.as_ptr(),
+                interest_count: interests.len() as u32,
+                observers: first_of(&observers),
+                observer_count: observers.as_ref().map_or(0, Batch::count),
+            });
+            options.finish()?;
             let skipped = host.skipped(it.count());
             written(host, |host, out| {
-                status!(host, ambit_entity_export(null(), it.first(), it.count(), out, skipped))
+                status!(host, ambit_entity_export(&desc, it.first(), it.count(), out, skipped))
             })
         })
     }
 
-    /// Spawns the entities of an export or a save, and returns the new entity for each old one.
+    /// Spawns the entities of an export or a save, and returns the new entity for each old one. The options are:
+    ///
+    /// - `realm`.
+    /// - `interests`: an array of those that take the settings in the bytes, in their order.
+    /// - `merge = true`: an entity that already has the user id becomes like the imported one, and keeps its number.
+    ///   The keys of a filter narrow the search for it.
     #[func]
     fn import_entities(
         &self,
         bytes: PackedByteArray,
-        #[opt(default = 0)] realm: i64,
+        #[opt(default = &none())] options: Given,
     ) -> VarDictionary {
         self.host.run(|host| {
+            let mut options = options.options()?;
+            let (interests, filter) = (self.interests_in(&mut options)?, options.filter()?);
+            let filter = filter.native();
             let desc = desc!(ambit_import_desc {
-                realm: small("realm", realm)?,
+                flags: if options.or_zero("merge")? { AMBIT_IMPORT_MERGE } else { 0 },
+                realm: options.id("realm")?,
+                interests: interests.as_ptr(),
+                interest_count: interests.len() as u32,
+                filter: &filter,
                 bytes: bytes.as_slice().as_ptr().cast(),
                 size: bytes.len() as u64
             });
+            options.finish()?;
             // The bytes hold a handle and a user id of each entity.
             let most = bytes.len() / (2 * size_of::<u64>());
             let (mut old, mut new) = (zeros::<i64>(most)?, zeros::<i64>(most)?);
@@ -103,6 +137,21 @@ impl AmbitWorld {
                 .map(|(old, new)| (old.to_variant(), new.to_variant()))
                 .collect())
         })
+    }
+}
+
+impl AmbitWorld {
+    fn interests_in(&self, options: &mut Options) -> Outcome<Vec<u32>> {
+        let id = |item: Variant| {
+            let interest =
+                item.try_to::<Gd<AmbitInterest>>().ok().filter(|it| it.bind().host == self.host);
+            interest
+                .map(|it| it.bind().interest)
+                .ok_or("interests must hold interests of this world".into())
+        };
+        options
+            .get::<AnyArray>("interests")?
+            .map_or(Ok(Vec::new()), |all| all.iter_shared().map(id).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use ambit::*;
 use godot::prelude::*;
 
 use crate::batch::{BOXES, Batch};
-use crate::host::{Outcome, Shared, small};
+use crate::host::{Outcome, Shared, optional_tick, small};
 use crate::lists::AmbitEvents;
 
 /// An entity store with a spatial index, in 2D or 3D.
@@ -114,11 +114,12 @@ impl AmbitWorld {
     /// a `tick`, which must rise, components that have a history record their values.
     #[func]
     fn commit(&self, #[opt(default = -1)] tick: i64) -> bool {
-        let desc = desc!(ambit_commit_desc {
-            flags: if tick < 0 { 0 } else { AMBIT_COMMIT_TICK },
-            tick: tick.max(0) as u64
-        });
-        self.host.done(|host| call!(host, ambit_world_commit(&desc)))
+        self.host.done(|host| {
+            let (flags, tick) =
+                optional_tick(tick)?.map_or((0, 0), |tick| (AMBIT_COMMIT_TICK, tick));
+            let desc = desc!(ambit_commit_desc { flags, tick });
+            call!(host, ambit_world_commit(&desc))
+        })
     }
 
     /// Chooses which events commits publish: `EVENT_` constants, joined with `|`.

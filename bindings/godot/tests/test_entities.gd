@@ -71,6 +71,15 @@ func test_snapshots_saves_and_exports() -> void:
 	)
 	var twins: Dictionary = world.import_entities(world.export_entities(units[3]))
 	equal([twins.keys(), world.read(position, twins[units[3]])], [[units[3]], places[3]])
+	var interest: AmbitInterest = world.create_interest()
+	var item: int = world.spawn(world.find_archetype("Unit"), 1, {}, {user_ids = 9000})[0]
+	interest.set_parents(item, units[3])
+	world.commit()
+	var family: Dictionary = {interests = [interest], descendants = true}
+	equal(world.import_entities(world.export_entities(units[3], family)).size(), 2)
+	equal(world.import_entities(world.export_entities(item), {merge = true}), {item: item})
+	equal(loaded.export_entities(units[3], family).size(), 0)
+	logged("interests of this world")
 
 
 func test_a_multimesh_is_filled_in_2d_and_3d() -> void:

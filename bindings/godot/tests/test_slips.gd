@@ -26,6 +26,12 @@ func test_errors_name_their_cause() -> void:
 	logged("cut short")
 	equal(world.fill_multimesh(Curve.new(), position), 0)
 	logged("not a MultiMesh")
+	equal(world.fill_multimesh(MultiMesh.new(), position), 0)
+	logged("TRANSFORM_3D")
+	equal(world.query_radius(Vector3.ZERO, 5, {tick = -2}).size(), 0)
+	logged("before the first")
+	equal(world.commit(-2), false)
+	logged("before the first")
 	world.commit()
 	equal(world.checksum(), before)
 

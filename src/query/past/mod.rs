@@ -11,7 +11,7 @@ pub use self::search::Recall;
 use super::batch::Call;
 use super::job::{Asker, Job, Manner, Scratch};
 use super::{Question, RayMode};
-use crate::error::{Error, Fallible, Label, Result};
+use crate::error::{Error, Fallible, Result};
 use crate::geometry::batch::{Batch, Scalars};
 use crate::host::Input;
 use crate::memory::{Buffer, Memory};
@@ -115,8 +115,7 @@ impl<'a> Past<'a> {
                 .histories
                 .iter()
                 .min_by_key(|history| history.oldest_tick().unwrap_or(u64::MAX));
-            let none = Error::NoHistory { name: Label::new("any component") };
-            longest.ok_or(none)?.at(self.schema, self.then.ticks.get(query))?;
+            longest.ok_or(Error::NothingVersioned)?.at(self.schema, self.then.ticks.get(query))?;
         }
         Ok(())
     }

@@ -41,7 +41,7 @@ impl Driver {
                 .filter(|handle| self.world.entities[handle].is_committed),
         );
         if !self.dice.one_in(4) {
-            let mut named = BTreeSet::new();
+            let mut named = BTreeSet::from([0]);
             handles.retain(|handle| {
                 self.world.entities.get(handle).is_none_or(|it| named.insert(it.user_id))
             });

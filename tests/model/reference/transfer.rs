@@ -44,8 +44,9 @@ impl Export {
             world.is_realm_or_none(how.realm) && !(is_placed && how.realm == AMBIT_REALM_NONE),
             AMBIT_ERROR_UNKNOWN,
         );
-        let are_distinct = BTreeSet::from_iter(self.entities.values().map(|it| it.user_id)).len()
-            == self.entities.len();
+        let are_distinct =
+            BTreeSet::from_iter(self.entities.values().map(|it| it.user_id).chain([0])).len()
+                == self.entities.len() + 1;
         verdict.require(
             how.interests.len() <= self.interests.len() && (are_distinct || !how.merges),
             AMBIT_ERROR_ARGUMENT,

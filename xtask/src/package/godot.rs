@@ -134,7 +134,9 @@ impl Project {
     /// Every class of the extension, and each of its methods, has a description in the editor.
     fn has_help(&self) -> Result<()> {
         // An editor that a script quits reports leaks of its own.
-        let text = String::from_utf8(self.command("--headless --editor --script help.gd").output()?.stdout)?;
+        let text = String::from_utf8(
+            self.command("--headless --editor --script help.gd").output()?.stdout,
+        )?;
         ensure!(text.contains("5 passed, 0 failed"), "the editor's help has gaps:\n{text}");
         Ok(())
     }
