@@ -68,6 +68,11 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     all["drift"].queries = 0;
     derive("balls", "drift").motion = Motion::Balls;
     derive("buffs", "balls").buffs = true;
+
+    // The game takes only its size and its seed from here.
+    derive("game", "drift").game = true;
+    all["game"].count = 30'000;
+    derive("game-10x", "game").count = 300'000;
     return all;
 }
 

@@ -4,6 +4,7 @@ mod advice;
 mod build;
 mod chart;
 mod floor;
+mod game;
 mod keeping;
 mod race;
 mod report;

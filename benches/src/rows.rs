@@ -5,9 +5,9 @@ use serde::Serialize;
 use xtask::dotnet::Dotnet;
 
 use self::Target::{AtLeast, AtMost, Reported};
-use crate::keeping;
 use crate::race::{Bench, Lane, Pairs, Phases, Round, TICK};
 use crate::settings::{LIBRARIES, counted};
+use crate::{game, keeping};
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -91,7 +91,7 @@ impl Figure {
         Self::default().noting(why)
     }
 
-    fn scaled(self, factor: f64) -> Self {
+    pub fn scaled(self, factor: f64) -> Self {
         Self { value: self.value.map(|value| value * factor), ..self }
     }
 
@@ -159,6 +159,9 @@ pub const ALL: &[Row] = &[
         |bench| versus(bench, "pairs", FLAT)),
     Row::new("history-cost", AtMost(1.6), "Write and commit with 16 ticks of history, over none", history),
     Row::new("past-cost", AtMost(3.0), "Rays between earlier ticks, over the same rays now", past),
+    Row::new("game", Reported, "Milliseconds in a tick of a game with every feature on", game::tick),
+    Row::new("game-growth", AtMost(2.0), "Its time per entity at ten times the size", game::growth),
+    Row::new("game-drift", AtMost(1.2), "Its tick after 10,000 ticks, over that of a young one", game::drift),
     Row::new("heap-cost", AtMost(10.0), "Field tick in one cell, over the best cell size", heap),
     Row::new("growth", AtMost(3.0), "Time per entity at 1M over that at 100k", growth),
     Row::new("quiet-cost", AtMost(0.15), "Write and commit with 1% moving, over all moving",

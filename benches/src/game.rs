@@ -1,0 +1,46 @@
+//! The rows of the game that has every feature on at once.
+
+use anyhow::Result;
+
+use crate::race::{Bench, Lane, Round, TICK};
+use crate::rows::Figure;
+
+/// Views fill, and components have begun to go as well as come.
+const WARM_UP: &str = "--warm-up 100";
+
+fn run(bench: &Bench, workload: &str, options: &str) -> Result<Lane> {
+    let [lane] = bench.race_of(
+        [format!("{workload}/ambit,cell={}", bench.winners.cell("game")?)],
+        &format!("{WARM_UP} {options}"),
+    )?;
+    Ok(lane)
+}
+
+fn megabytes(round: &Round) -> Result<f64> {
+    Ok((round.fact("bytes")? + round.fact("scratch_bytes")?) / 1e6)
+}
+
+pub fn tick(bench: &Bench) -> Result<Figure> {
+    let lane = run(bench, "game", "")?;
+    let note = format!("{:.0} MB, with 8 snapshots", megabytes(lane.last_round())?);
+    Ok(Figure { value: Some(lane.ms(TICK)), against: None, ..Figure::cost(&lane, &lane, "", TICK) }
+        .noting(note))
+}
+
+pub fn growth(bench: &Bench) -> Result<Figure> {
+    Ok(Figure::cost(&run(bench, "game-10x", "")?, &run(bench, "game", "")?, "a tenth", TICK)
+        .scaled(0.1))
+}
+
+/// A young game takes turns with the old one, so that the machine's own drift cancels.
+pub fn drift(bench: &Bench) -> Result<Figure> {
+    let lane = format!("game/ambit,cell={}", bench.winners.cell("game")?);
+    let [old, young] =
+        bench.race_of([format!("{lane},age=10000"), lane], &format!("{WARM_UP} --ticks 100"))?;
+    let memory = megabytes(old.last_round())? / megabytes(young.last_round())?;
+    let note = format!(
+        "memory {memory:.2}; the 99th percentile is {:.2} of the median",
+        old.p99_ms / old.median_ms
+    );
+    Ok(Figure::cost(&old, &young, "young", TICK).noting(note))
+}
