@@ -11,7 +11,7 @@ use super::wire::{Reader, Writer, sound};
 const INDEX_BITS: u32 = 28;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum IdKind {
     Realm,
     Component,
     Tag,
@@ -22,9 +22,9 @@ pub enum Kind {
     Snapshot,
 }
 
-impl Kind {
+impl IdKind {
     pub const ALL: [Self; 8] = {
-        use Kind::*;
+        use IdKind::*;
         [Realm, Component, Tag, Archetype, Set, Interest, Schedule, Snapshot]
     };
 
@@ -55,13 +55,13 @@ impl Kind {
 
 /// Things of one kind that come and go. An id is never reissued, unless a restore rewinds time.
 pub struct Registry<T> {
-    kind: Kind,
+    kind: IdKind,
     issued: usize,
     items: DenseMap<u32, T>,
 }
 
 impl<T> Registry<T> {
-    pub fn new(kind: Kind, memory: Memory) -> Self {
+    pub fn new(kind: IdKind, memory: Memory) -> Self {
         Self { kind, issued: 0, items: DenseMap::new(memory) }
     }
 

@@ -1,4 +1,4 @@
-//! A world's own threads. Dropping the pool joins them and leaves no thread-local state behind, so
+//! A world's own threads. They are joined when dropped and leave no thread-local state behind, so
 //! the library can be unloaded.
 #![allow(unsafe_code)]
 
@@ -37,27 +37,27 @@ impl Serve for Monitor<Board> {
     }
 }
 
-pub struct Pool {
+pub struct Threads {
     board: Boxed<Monitor<Board>>,
     threads: Buffer<Thread>,
     /// The process that has the threads.
     process: u32,
 }
 
-impl Pool {
+impl Threads {
     pub fn new(memory: Memory, threads: usize) -> Result<Self> {
         let board = memory.boxed(Monitor::new(Board::default()))?;
-        let mut pool = Self { board, threads: memory.buffer(), process: std::process::id() };
-        pool.threads.reserve(threads)?;
+        let mut own = Self { board, threads: memory.buffer(), process: std::process::id() };
+        own.threads.reserve(threads)?;
         for _ in 0..threads {
             // SAFETY: the board is on the heap, and `drop` joins the thread before freeing it.
-            let thread = unsafe { Thread::start(&raw const *pool.board) };
-            pool.threads.push_reserved(thread.ok_or(Error::Thread)?);
+            let thread = unsafe { Thread::start(&raw const *own.board) };
+            own.threads.push_reserved(thread.ok_or(Error::Thread)?);
         }
-        Ok(pool)
+        Ok(own)
     }
 
-    pub fn threads(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.threads.len()
     }
 
@@ -87,7 +87,7 @@ impl Pool {
     }
 }
 
-impl Drop for Pool {
+impl Drop for Threads {
     fn drop(&mut self) {
         if self.is_forked() {
             return;

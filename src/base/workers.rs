@@ -10,7 +10,7 @@ use super::boundary::Boundary;
 use super::error::{Fallible, OutOfMemory, Result, within};
 use super::limits;
 use super::memory::Memory;
-use super::pool::{Body, Pool};
+use super::threads::{Body, Threads};
 
 type Task = Option<unsafe extern "C" fn(*mut c_void, u32)>;
 type ParallelFor = unsafe extern "C" fn(*mut c_void, Task, *mut c_void, u32);
@@ -45,7 +45,7 @@ impl Hook {
 
 pub enum Workers {
     Alone,
-    Own(Pool, Boundary),
+    Own(Threads, Boundary),
     Hosted(Hook, usize, Boundary),
 }
 
@@ -71,7 +71,7 @@ impl Workers {
         within("desc.workers", count, limits::WORKERS)?;
         Ok(match hook {
             Some(hook) => Self::Hosted(hook, count, boundary),
-            None if count > 1 => Self::Own(Pool::new(memory, count - 1)?, boundary),
+            None if count > 1 => Self::Own(Threads::new(memory, count - 1)?, boundary),
             None => Self::Alone,
         })
     }
@@ -79,7 +79,7 @@ impl Workers {
     pub fn count(&self) -> usize {
         match self {
             Self::Alone => 1,
-            Self::Own(pool, _) => pool.threads() + 1,
+            Self::Own(threads, _) => threads.len() + 1,
             Self::Hosted(_, count, _) => *count,
         }
     }
@@ -92,7 +92,7 @@ impl Workers {
         boundary.leave(|| match self {
             // SAFETY: the body catches its panics. Only a call on the world's own pointer or an
             // exclusive one is given the workers, so two never meet.
-            Self::Own(pool, _) => unsafe { pool.run(count - 1, &body) },
+            Self::Own(threads, _) => unsafe { threads.run(count - 1, &body) },
             Self::Hosted(hook, ..) => {
                 hook.run(count, &body);
                 // A hook that ran no task must not leave the work undone.

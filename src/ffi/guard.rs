@@ -40,9 +40,9 @@ struct Shared {
     broken: AtomicBool,
     ledger: NonNull<Ledger>,
     world: UnsafeCell<World>,
-    /// The pointers that the host holds. They are raw because its threads use them while an
+    /// The world and its stages, as the host holds them. They are raw because its threads use them while an
     /// exclusive call has this list.
-    doors: UnsafeCell<Buffer<NonNull<ambit_world>>>,
+    endpoints: UnsafeCell<Buffer<NonNull<ambit_world>>>,
 }
 
 impl Shared {
@@ -154,35 +154,37 @@ pub(super) fn worldless(
 /// Runs a call that has taken its pointer's flag.
 #[inline(always)]
 unsafe fn enter<S: Success>(
-    door: *mut ambit_world,
+    endpoint: *mut ambit_world,
     call: &str,
     work: impl FnOnce(&Shared, usize) -> Result<S>,
 ) -> i32 {
     // SAFETY: a pointer that is not null is a live world or stage.
-    let Some(door) = (unsafe { door.as_ref() }) else { return AMBIT_ERROR_ARGUMENT };
-    if door.in_use.swap(true, Ordering::SeqCst) {
+    let Some(endpoint) = (unsafe { endpoint.as_ref() }) else { return AMBIT_ERROR_ARGUMENT };
+    if endpoint.in_use.swap(true, Ordering::SeqCst) {
         return AMBIT_ERROR_BUSY;
     }
     // SAFETY: a world outlives its pointers, and the flag makes the message ours.
-    let (shared, message) =
-        unsafe { (door.shared.as_ref(), Output::new(door.message.get().cast(), MESSAGE_BYTES)) };
-    let status = conclude(&shared.boundary, call, message, || work(shared, door.number as usize));
+    let (shared, message) = unsafe {
+        (endpoint.shared.as_ref(), Output::new(endpoint.message.get().cast(), MESSAGE_BYTES))
+    };
+    let status =
+        conclude(&shared.boundary, call, message, || work(shared, endpoint.number as usize));
     if status == AMBIT_ERROR_INTERNAL {
         shared.broken.store(true, Ordering::Relaxed);
     }
-    door.in_use.store(false, Ordering::Release);
+    endpoint.in_use.store(false, Ordering::Release);
     status
 }
 
 #[inline(always)]
 pub(super) unsafe fn shared<S: Success>(
-    door: *mut ambit_world,
+    endpoint: *mut ambit_world,
     call: &str,
     work: impl FnOnce(&World, &mut Stage) -> Result<S>,
 ) -> i32 {
     // SAFETY: no exclusive call is running or can begin, and this stage is this call's alone.
     unsafe {
-        enter(door, call, |shared, number| match shared.exclusive.load(Ordering::SeqCst) {
+        enter(endpoint, call, |shared, number| match shared.exclusive.load(Ordering::SeqCst) {
             true => Err(Error::Busy),
             false => {
                 shared.check_whole()?;
@@ -207,9 +209,11 @@ impl<'a> Alone<'a> {
         }
         let alone = Self { shared, was_panicking: std::thread::panicking() };
         // SAFETY: only the holder of the flag changes the list, and each pointer in it is live.
-        let mut doors = unsafe { (*shared.doors.get()).iter().map(|door| door.as_ref()) };
-        let collides =
-            doors.any(|door| door.number as usize != own && door.in_use.load(Ordering::SeqCst));
+        let mut endpoints =
+            unsafe { (*shared.endpoints.get()).iter().map(|endpoint| endpoint.as_ref()) };
+        let collides = endpoints.any(|endpoint| {
+            endpoint.number as usize != own && endpoint.in_use.load(Ordering::SeqCst)
+        });
         if collides { Err(Error::Busy) } else { Ok(alone) }
     }
 }
@@ -225,13 +229,13 @@ impl Drop for Alone<'_> {
 
 /// `work` is also given the number of the stage that the call is made on.
 pub(super) unsafe fn exclusive<S: Success>(
-    door: *mut ambit_world,
+    endpoint: *mut ambit_world,
     call: &str,
     work: impl FnOnce(&mut World, usize) -> Result<S>,
 ) -> i32 {
     // SAFETY: no other call is running or can begin.
     unsafe {
-        enter(door, call, |shared, number| {
+        enter(endpoint, call, |shared, number| {
             let _alone = Alone::take(shared, number)?;
             shared.check_whole()?;
             work(&mut *shared.world.get(), number)
@@ -240,23 +244,24 @@ pub(super) unsafe fn exclusive<S: Success>(
 }
 
 /// Adds a pointer to a world, of which the caller has exclusive use.
-unsafe fn add_door(shared: NonNull<Shared>) -> Result<*mut ambit_world> {
+unsafe fn add_endpoint(shared: NonNull<Shared>) -> Result<*mut ambit_world> {
     // SAFETY: the caller's promise.
-    let (runtime, doors) =
-        unsafe { (&mut (*shared.as_ref().world.get()).runtime, &mut *shared.as_ref().doors.get()) };
-    within("the number of stages", doors.len(), limits::STAGES)?;
-    doors.reserve(1)?;
-    let number = doors.len() as u32;
-    let door = runtime.memory.boxed(ambit_world {
+    let (runtime, endpoints) = unsafe {
+        (&mut (*shared.as_ref().world.get()).runtime, &mut *shared.as_ref().endpoints.get())
+    };
+    within("the number of stages", endpoints.len(), limits::STAGES)?;
+    endpoints.reserve(1)?;
+    let number = endpoints.len() as u32;
+    let endpoint = runtime.memory.boxed(ambit_world {
         shared,
         number,
         in_use: false.into(),
         message: [0; _].into(),
     })?;
     runtime.stages.add()?;
-    let door = NonNull::from(Box::leak(door));
-    doors.push_reserved(door);
-    Ok(door.as_ptr())
+    let endpoint = NonNull::from(Box::leak(endpoint));
+    endpoints.push_reserved(endpoint);
+    Ok(endpoint.as_ptr())
 }
 
 pub(super) fn create(
@@ -276,50 +281,50 @@ pub(super) fn create(
             broken: false.into(),
             ledger,
             world: world.into(),
-            doors: memory.buffer().into(),
+            endpoints: memory.buffer().into(),
         })?)
     });
     // SAFETY: nothing else knows of the world yet, and on failure nothing is left that uses what is freed.
     unsafe {
         let shared = shared.inspect_err(|_| drop(Box::from_raw(ledger.as_ptr())))?;
         let shared = NonNull::from(Box::leak(shared));
-        add_door(shared).inspect_err(|_| free(shared))
+        add_endpoint(shared).inspect_err(|_| free(shared))
     }
 }
 
 /// Frees a world that no thread is using or will use.
 unsafe fn free(shared: NonNull<Shared>) {
-    // SAFETY: these are the boxes that `create` and `add_door` leaked, and the ledger goes last.
+    // SAFETY: these are the boxes that `create` and `add_endpoint` leaked, and the ledger goes last.
     unsafe {
         let (memory, ledger) =
             ((*shared.as_ref().world.get()).runtime.memory, shared.as_ref().ledger);
-        for door in (*shared.as_ref().doors.get()).iter() {
-            drop(Boxed::from_raw_in(door.as_ptr(), memory));
+        for endpoint in (*shared.as_ref().endpoints.get()).iter() {
+            drop(Boxed::from_raw_in(endpoint.as_ptr(), memory));
         }
         drop(Boxed::from_raw_in(shared.as_ptr(), memory));
         drop(Box::from_raw(ledger.as_ptr()));
     }
 }
 
-pub(super) unsafe fn create_stage(door: *mut ambit_world, stage: *mut *mut ambit_world) -> i32 {
+pub(super) unsafe fn create_stage(endpoint: *mut ambit_world, stage: *mut *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export, and no other call is running.
     unsafe {
-        enter(door, "ambit_stage_create", |shared, number| {
+        enter(endpoint, "ambit_stage_create", |shared, number| {
             let _alone = Alone::take(shared, number)?;
             shared.check_whole()?;
             let mut out = output("stage", stage, 1)?;
-            out.set(0, add_door((*door).shared)?);
+            out.set(0, add_endpoint((*endpoint).shared)?);
             Ok(())
         })
     }
 }
 
-pub(super) unsafe fn destroy(door: *mut ambit_world) -> i32 {
+pub(super) unsafe fn destroy(endpoint: *mut ambit_world) -> i32 {
     const CALL: &str = "ambit_world_destroy";
     // SAFETY: a pointer that is not null is a live world or stage. Its message is ours while we
     // hold its flag, and the world is freed only with both flags held and no other call running.
     unsafe {
-        let Some(own) = door.as_ref() else { return AMBIT_OK };
+        let Some(own) = endpoint.as_ref() else { return AMBIT_OK };
         if own.in_use.swap(true, Ordering::SeqCst) {
             return AMBIT_ERROR_BUSY;
         }
@@ -341,11 +346,11 @@ pub(super) unsafe fn destroy(door: *mut ambit_world) -> i32 {
     }
 }
 
-pub(super) unsafe fn message(door: *const ambit_world) -> *const c_char {
+pub(super) unsafe fn message(endpoint: *const ambit_world) -> *const c_char {
     const NULL_WORLD: &CStr = c"the world is null";
     // SAFETY: a pointer that is not null is a live world or stage.
-    unsafe { door.as_ref() }
-        .map_or(NULL_WORLD.as_ptr(), |door| door.message.get().cast_const().cast())
+    unsafe { endpoint.as_ref() }
+        .map_or(NULL_WORLD.as_ptr(), |endpoint| endpoint.message.get().cast_const().cast())
 }
 
 #[cfg(test)]

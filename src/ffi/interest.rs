@@ -350,7 +350,7 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
             let interest = world.state.interests.get(interest)?;
             with_handles(entities, count, skipped, |handles| {
                 with_results((world, stage), results, handles.len(), |stage, out| {
-                    interest.list_observers(&world.state.storage, &mut stage.census, handles, out)
+                    interest.list_observers(&world.state.storage, &mut stage.sighting, handles, out)
                 })
             })
         })

@@ -8,7 +8,7 @@ use super::guard::{ambit_world, shared};
 use super::shapes::axis_value;
 use super::updates::lend_updates;
 use super::*;
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::loans::Loans;
 use crate::error::{Error, Fallible, Label, Result};
 use crate::geometry::{BoxForm, Format};
@@ -47,8 +47,8 @@ pub struct ambit_ids {
     pub total: u64,
 }
 
-fn kind(value: u32) -> Result<Kind> {
-    let kind = Kind::ALL.get((value as usize).wrapping_sub(1));
+fn kind(value: u32) -> Result<IdKind> {
+    let kind = IdKind::ALL.get((value as usize).wrapping_sub(1));
     kind.copied().ok_or(Error::Enumeration { argument: "kind", value })
 }
 

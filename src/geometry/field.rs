@@ -5,7 +5,9 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::batch::Reals;
-use super::lanes::{BOX, Kind, LanesMut, POINT, Real, SPHERE, Vector, axes, by_kind, load};
+use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
+use super::lanes::{LanesMut, load};
+use super::real::{Real, Vector, axes};
 use super::shapes::{Aabb, BoxForm, BoxLayout, Format, Solid};
 use crate::base::bits;
 use crate::host::Bytes;

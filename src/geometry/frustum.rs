@@ -5,8 +5,10 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec4, Vec4Swizzles};
 
 use super::kernels::{dot, kernel};
-use super::lanes::{BOX, Both, Lanes, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::kind::{BOX, SPHERE};
+use super::lanes::{Lanes, Shapes, Test};
 use super::polytope;
+use super::real::{Both, Real, Vector, axes};
 use super::rough::{EPSILON, Faces, Frame, Probe, RoughBox, WIDTH};
 use crate::base::bits;
 use crate::limits::PLANES;

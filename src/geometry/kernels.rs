@@ -3,7 +3,10 @@
 use fearless_simd::prelude::*;
 use glam::DVec3;
 
-use super::lanes::{BOX, Both, Distances, POINT, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::distances::Distances;
+use super::kind::{BOX, POINT, SPHERE};
+use super::lanes::{Shapes, Test};
+use super::real::{Both, Real, Vector, axes};
 use super::shapes::{Aabb, Ball};
 use crate::limits::SLOTS;
 
@@ -225,19 +228,20 @@ kernel!(Squares<'_>, |this, simd, shapes, at| {
 
 /// Shapes that overlap a box.
 #[derive(Clone, Copy)]
-pub struct Overlaps(Both<6>);
+pub struct Overlaps {
+    lo: Both<3>,
+    hi: Both<3>,
+}
 
 impl Overlaps {
     #[inline(always)]
     pub fn new(Aabb { lo, hi }: &Aabb) -> Self {
-        Self(Both::new([lo.x, lo.y, lo.z, hi.x, hi.y, hi.z]))
+        Self { lo: Both::new(lo.to_array()), hi: Both::new(hi.to_array()) }
     }
 }
 
 kernel!(Overlaps, |this, simd, shapes, _| {
-    let numbers = T::pick(&this.0);
-    let lo = axes!(|axis| Vector::<S, T>::splat(simd, numbers[axis]));
-    let hi = axes!(|axis| Vector::<S, T>::splat(simd, numbers[3 + axis]));
+    let (lo, hi) = (this.lo.splat::<S, T>(simd), this.hi.splat::<S, T>(simd));
     if SHAPE == SPHERE {
         let gap = axes!(|axis| shapes.lo[axis] - shapes.lo[axis].max(lo[axis]).min(hi[axis]));
         return dot(gap, gap).simd_le(shapes.radius * shapes.radius).to_bitmask();
@@ -250,7 +254,9 @@ kernel!(Overlaps, |this, simd, shapes, _| {
 /// Shapes that no longer belong where they are filed: their centre is outside a box, or their
 /// half-size is outside a range.
 pub struct Strays {
-    numbers: Both<8>,
+    lo: Both<3>,
+    hi: Both<3>,
+    sizes: Both<2>,
     counted: [bool; 3],
 }
 
@@ -258,12 +264,13 @@ impl Strays {
     /// Size is measured along the `counted` axes.
     #[inline(always)]
     pub fn new(Aabb { lo, hi }: &Aabb, least: f64, most: f64, counted: [bool; 3]) -> Self {
-        Self { numbers: Both::new([lo.x, lo.y, lo.z, hi.x, hi.y, hi.z, least, most]), counted }
+        let (lo, hi) = (Both::new(lo.to_array()), Both::new(hi.to_array()));
+        Self { lo, hi, sizes: Both::new([least, most]), counted }
     }
 }
 
 kernel!(Strays, |this, simd, shapes, _| {
-    let numbers = T::pick(&this.numbers);
+    let (lo, hi) = (this.lo.splat::<S, T>(simd), this.hi.splat::<S, T>(simd));
     let half = Vector::<S, T>::splat(simd, T::narrow(0.5));
     let mut size = shapes.radius;
     let [x, y, z] = axes!(|axis| {
@@ -274,12 +281,11 @@ kernel!(Strays, |this, simd, shapes, _| {
                 size = size.max(shapes.hi[axis] - centre);
             }
         }
-        centre.simd_lt(Vector::<S, T>::splat(simd, numbers[axis]))
-            | centre.simd_gt(Vector::<S, T>::splat(simd, numbers[3 + axis]))
+        centre.simd_lt(lo[axis]) | centre.simd_gt(hi[axis])
     });
     if SHAPE == POINT {
         return (x | y | z).to_bitmask();
     }
-    let small = size.simd_lt(Vector::<S, T>::splat(simd, numbers[6]));
-    (x | y | z | small | size.simd_gt(Vector::<S, T>::splat(simd, numbers[7]))).to_bitmask()
+    let [least, most] = *T::pick(&this.sizes);
+    (x | y | z | size.simd_lt(least) | size.simd_gt(most)).to_bitmask()
 });

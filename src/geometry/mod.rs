@@ -6,9 +6,11 @@
 pub mod batch;
 mod bins;
 mod compress;
+mod distances;
 mod field;
 mod frustum;
 mod kernels;
+mod kind;
 mod lanes;
 mod listing;
 mod matrix;
@@ -16,6 +18,7 @@ mod motion;
 mod pairing;
 mod polytope;
 mod ray;
+mod real;
 mod rough;
 mod sector;
 mod shapes;
@@ -28,17 +31,18 @@ use fearless_simd::Level;
 
 pub use self::bins::{Bins, Lattice, PairList, Source, Window};
 pub use self::compress::{compress, compress_all};
+pub use self::distances::{Distances, at_most};
 pub use self::field::{Field, FieldShape};
 pub use self::frustum::Frustum;
 pub use self::kernels::{Measure, OwnRanges, Sight, Squares, Strays};
-pub use self::lanes::{
-    Both, Distances, Kind, Lanes, LanesMut, OVERREAD, Spare, at_most, floor_within,
-};
+pub use self::kind::Kind;
+pub use self::lanes::{Lanes, LanesMut, OVERREAD, Spare, floor_within};
 pub use self::listing::Lister;
 pub use self::matrix::{Depth, planes_from_matrix};
 pub use self::motion::{Blend, farthest_travel};
 pub use self::pairing::{Closeness, Touching};
 pub use self::ray::{Beam, Cast, Ray};
+pub use self::real::Both;
 pub use self::rough::{BoxPage, EPSILON, Enclosed, Faces, Frame, Near, Probe, RoughBox, WIDTH};
 pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{

@@ -5,10 +5,9 @@ use std::ops::{Add, Mul};
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::kernels::{dot, kernel};
-use super::lanes::{
-    BOX, Both, Kind, Lanes, LanesMut, OVERREAD, POINT, Real, SPHERE, Shapes, Test, Vector, axes,
-    by_kind,
-};
+use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
+use super::lanes::{Lanes, LanesMut, OVERREAD, Shapes, Test};
+use super::real::{Both, Real, Vector, axes};
 use crate::base::bits;
 use crate::limits::SLOTS;
 

@@ -4,7 +4,9 @@ use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
 use super::kernels::{Radius, dot, kernel};
-use super::lanes::{BOX, Both, Kind, Lanes, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::kind::{BOX, Kind, SPHERE};
+use super::lanes::{Lanes, Shapes, Test};
+use super::real::{Both, Real, Vector, axes};
 use super::shapes::{Aabb, Solid, surely_beyond};
 use crate::base::bits;
 
@@ -78,7 +80,9 @@ pub struct Touching<'a> {
     closeness: &'a Closeness,
     solid: Solid,
     kind: Kind,
-    numbers: Both<7>,
+    lo: Both<3>,
+    hi: Both<3>,
+    radius: Both<1>,
 }
 
 impl<'a> Touching<'a> {
@@ -89,7 +93,9 @@ impl<'a> Touching<'a> {
             closeness,
             solid,
             kind,
-            numbers: Both::new([lo.x, lo.y, lo.z, hi.x, hi.y, hi.z, radius]),
+            lo: Both::new(lo.to_array()),
+            hi: Both::new(hi.to_array()),
+            radius: Both::new([radius]),
         }
     }
 
@@ -118,11 +124,10 @@ impl<'a> Touching<'a> {
 }
 
 kernel!(Touching<'_>, |this, simd, shapes, _| {
-    let numbers = T::pick(&this.numbers);
     let own = Shapes {
-        lo: axes!(|axis| Vector::<S, T>::splat(simd, numbers[axis])),
-        hi: axes!(|axis| Vector::<S, T>::splat(simd, numbers[3 + axis])),
-        radius: Vector::<S, T>::splat(simd, numbers[6]),
+        lo: this.lo.splat::<S, T>(simd),
+        hi: this.hi.splat::<S, T>(simd),
+        radius: Vector::<S, T>::splat(simd, T::pick(&this.radius)[0]),
     };
     this.closeness.holds::<S, T, SHAPE>(simd, (&own, this.solid.radius > 0.0, true), shapes)
 });

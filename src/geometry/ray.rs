@@ -3,8 +3,11 @@
 use fearless_simd::{f32x8, mask32x8, prelude::*};
 use glam::{DVec3, Vec3A};
 
+use super::distances::Distances;
 use super::kernels::{dot, kernel};
-use super::lanes::{BOX, Both, Distances, Lanes, Real, SPHERE, Shapes, Test, Vector, axes};
+use super::kind::{BOX, SPHERE};
+use super::lanes::{Lanes, Shapes, Test};
+use super::real::{Both, Real, Vector, axes};
 use super::rough::{Faces, Frame, Probe, RoughBox};
 use super::shapes::{Aabb, RELATIVE_ERROR, surely_beyond};
 use super::sweep::first_touch;

@@ -6,7 +6,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec3, Vec3A};
 
-use super::lanes::axes;
+use super::real::axes;
 use super::shapes::{Aabb, Ball, FAR, RELATIVE_ERROR};
 use crate::base::bits;
 use crate::limits::SLOTS;

@@ -4,7 +4,9 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec3, Vec3A};
 
 use super::kernels::{Radius, dot, kernel, squared_gap};
-use super::lanes::{BOX, Both, Lanes, Real, Shapes, Test, Vector, axes};
+use super::kind::BOX;
+use super::lanes::{Lanes, Shapes, Test};
+use super::real::{Both, Real, Vector, axes};
 use super::rough::{EPSILON, Faces, Frame, Near, Probe, RoughBox};
 use super::shapes::{Aabb, Ball, FAR, Volume};
 

@@ -3,7 +3,8 @@
 use glam::DVec3;
 
 use super::kernels::{Overlaps, Within};
-use super::lanes::{Real, Test};
+use super::lanes::Test;
+use super::real::Real;
 use super::rough::{Frame, Near, Probe, RoughBox};
 use crate::base::wire::wire;
 

@@ -4,7 +4,7 @@
 use super::Index;
 use super::cells::{CellId, Cells, Member};
 use super::grid::CellKey;
-use super::realm::{Level, Realm};
+use super::realm::{GridLevel, Realm};
 use crate::error::Fallible;
 use crate::geometry::RoughBox;
 use crate::storage::{Cluster, ClusterId, Filing, Storage, TableId};
@@ -38,7 +38,7 @@ impl Realm {
         key: CellKey,
     ) -> Fallible<(CellId, u32)> {
         while self.levels.len() <= key.level.into() {
-            self.levels.push(Level::new(
+            self.levels.push(GridLevel::new(
                 self.levels.memory(),
                 &self.grid,
                 self.levels.len() as u8,

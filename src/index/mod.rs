@@ -26,7 +26,7 @@ pub use self::migration::Migration;
 use self::patrol::Patrol;
 pub use self::realm::{Realm, Work};
 pub use self::walk::{Forks, Search};
-use crate::base::id::{Kind, Registry};
+use crate::base::id::{IdKind, Registry};
 use crate::base::mirror::mirror;
 use crate::error::{At, Error, Result, within};
 use crate::geometry::Frame;
@@ -68,7 +68,7 @@ mirror!(Index {
 
 impl Index {
     pub fn new(memory: Memory) -> Result<Self> {
-        let mut realms = Registry::new(Kind::Realm, memory);
+        let mut realms = Registry::new(IdKind::Realm, memory);
         realms.add(Realm::new(memory, None))?;
         Ok(Self {
             memory,
@@ -150,7 +150,7 @@ impl Index {
     /// A realm that exists, with or without a grid.
     #[inline]
     pub fn realm(&self, at: impl Into<At>, id: u32) -> Result<&Realm> {
-        self.realms.find(id).ok_or_else(|| Kind::Realm.unknown(at, id))
+        self.realms.find(id).ok_or_else(|| IdKind::Realm.unknown(at, id))
     }
 
     /// Checks a realm that unpositioned entities may be in.

@@ -16,7 +16,7 @@ pub(super) fn overhang_class(overhang: f64) -> u8 {
     OVERHANGS[..OVERHANGS.len() - 1].iter().take_while(|&&limit| overhang >= limit).count() as u8
 }
 
-pub(super) struct Level {
+pub(super) struct GridLevel {
     pub pyramid: Pyramid,
     /// The clusters in each class of overhang.
     overhangs: [u32; OVERHANGS.len()],
@@ -24,9 +24,9 @@ pub(super) struct Level {
     pub reach: f64,
 }
 
-mirror!(Level { pyramid, overhangs, reach });
+mirror!(GridLevel { pyramid, overhangs, reach });
 
-impl Level {
+impl GridLevel {
     /// Gives one of its clusters another class of overhang.
     #[inline(always)]
     pub fn reclassify(&mut self, overhang: &mut u8, class: u8) {
@@ -112,7 +112,7 @@ pub struct Realm {
     pub grid: Grid,
     pub has_grid: bool,
     /// Up to the highest that has been used.
-    pub(super) levels: Buffer<Level>,
+    pub(super) levels: Buffer<GridLevel>,
     /// Holds the bounds of every cluster. The patrol shrinks it.
     pub extent: RoughBox,
     /// Holds those that have changed or been patrolled since it last did.

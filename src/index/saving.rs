@@ -6,7 +6,7 @@ use glam::{DVec3, UVec3};
 use super::filing::flag;
 use super::grid::{CellKey, Grid};
 use super::patrol::Patrol;
-use super::realm::{Level, Realm, overhang_class};
+use super::realm::{GridLevel, Realm, overhang_class};
 use super::{CellId, Index};
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Result};
@@ -110,7 +110,9 @@ impl Index {
             let (extent, surveyed, is_surveyed): (RoughBox, RoughBox, bool) = input.get()?;
             let has_nan = [extent, surveyed].iter().any(|it| it.lo.is_nan() || it.hi.is_nan());
             sound(levels <= realm.grid.top + u8::from(has_grid) && !has_nan, "a grid is invalid")?;
-            realm.levels.extend((0..levels).map(|level| Level::new(memory, &realm.grid, level)))?;
+            realm
+                .levels
+                .extend((0..levels).map(|level| GridLevel::new(memory, &realm.grid, level)))?;
             Ok(Realm {
                 extent,
                 surveyed,

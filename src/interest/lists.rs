@@ -19,7 +19,7 @@ pub enum List {
 }
 
 /// A stage's scratch memory for finding who sees entities.
-pub struct Census {
+pub struct SightingScratch {
     /// The index in the batch of each entity, by where it is and by where it was.
     now: SlotList<u32>,
     then: SlotList<u32>,
@@ -27,7 +27,7 @@ pub struct Census {
     sightings: Buffer<(u32, u32)>,
 }
 
-impl Census {
+impl SightingScratch {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
         Self { now: SlotList::new(memory), then: SlotList::new(memory), sightings: memory.buffer() }
@@ -82,13 +82,13 @@ impl Interest {
     pub fn list_observers(
         &self,
         storage: &Storage,
-        census: &mut Census,
+        sighting: &mut SightingScratch,
         handles: &mut Handles,
         out: &mut Results,
     ) -> Result<u64> {
         handles.check(&storage.records)?;
         let (journal, clusters) = (storage.journal(self.journal), storage.clusters.len());
-        let Census { now, then, sightings } = census;
+        let SightingScratch { now, then, sightings } = sighting;
         now.clear();
         then.clear();
         sightings.clear();

@@ -35,7 +35,7 @@ mod view;
 pub use self::emigrants::Emigrants;
 pub use self::events::Change;
 use self::events::Published;
-pub use self::lists::{Census, List};
+pub use self::lists::{List, SightingScratch};
 pub use self::observers::{Observer, ObserverSetting, Observers, TriggerShapes, TriggerVolume};
 pub use self::options::InterestSpec;
 use self::options::Options;

@@ -242,16 +242,16 @@ impl Interest {
         }
 
         dispatch!(space.level, simd => {
-                    for (at, outcome) in outcomes.iter_mut().enumerate() {
-                        if at + 2 < count {
-        let seen = self.masks(&observer(at + 2).outcome.seen);
-        prefetch::run(seen.as_ptr(), size_of_val(seen).min(1024));
-        }
-                        let next = (at + 1..count).map(judge);
-                        *outcome = self.resolve_one(simd, prepared, judge(at), next, resolver)?;
-                    }
-                    Fallible::Ok(())
-                })?;
+            for (at, outcome) in outcomes.iter_mut().enumerate() {
+                if at + 2 < count {
+                    let seen = self.masks(&observer(at + 2).outcome.seen);
+                    prefetch::run(seen.as_ptr(), size_of_val(seen).min(1024));
+                }
+                let next = (at + 1..count).map(judge);
+                *outcome = self.resolve_one(simd, prepared, judge(at), next, resolver)?;
+            }
+            Fallible::Ok(())
+        })?;
         for (change, first) in [Change::Entered, Change::Left].into_iter().zip(starts) {
             let (events, family) = (&mut resolver.out.changes[change as usize], &self.rules.family);
             events.name(space.storage, first);

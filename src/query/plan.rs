@@ -227,15 +227,15 @@ impl Planner<'_, '_, '_> {
         let (frame, mut lattices, mut cost) = (&scope.realm.grid.frame, Lattices::new(), 0.0);
         // A search looks at a part of its region at a time, and its tests are dearer.
         let (look, dearness) = if searches { (0.5, 3.0) } else { (1.0, 1.0) };
-        for census in self.tile.census(scope.space.storage) {
-            let inside = f64::from(census.inside);
+        for contents in self.tile.contents(scope.space.storage) {
+            let inside = f64::from(contents.inside);
             let Some(lattice) =
-                Lattice::new(census.kind, &frame.host_box(&census.bounds), inside as usize)
+                Lattice::new(contents.kind, &frame.host_box(&contents.bounds), inside as usize)
             else {
                 return Lattices::new();
             };
             let (rows, share) = lattice.look(demand.mean.as_dvec3() * (look / frame.scale));
-            let binning = DVec3::new(census.clusters as f64, census.entities as f64, inside)
+            let binning = DVec3::new(contents.clusters as f64, contents.entities as f64, inside)
                 .dot(BINNING.into());
             cost += binning / count as f64 + (rows * ROW + share * inside) * dearness;
             lattices.push(lattice);

@@ -72,7 +72,7 @@ pub struct Look {
 
 /// The clusters of one kind in a tile.
 #[derive(Clone, Copy)]
-pub struct Census {
+pub struct Contents {
     pub kind: Kind,
     pub clusters: usize,
     pub entities: usize,
@@ -129,20 +129,25 @@ impl Tile {
     }
 
     /// Counts the clusters by kind.
-    pub fn census(&self, storage: &Storage) -> impl Iterator<Item = Census> + use<> {
-        let empty =
-            |kind| Census { kind, clusters: 0, entities: 0, inside: 0.0, bounds: RoughBox::EMPTY };
+    pub fn contents(&self, storage: &Storage) -> impl Iterator<Item = Contents> + use<> {
+        let empty = |kind| Contents {
+            kind,
+            clusters: 0,
+            entities: 0,
+            inside: 0.0,
+            bounds: RoughBox::EMPTY,
+        };
         let mut kinds = Kind::POSITIONED.map(empty);
         for (clusters, boxes) in self.nearby.pages() {
             for (lane, &(id, slots)) in clusters.iter().enumerate() {
-                let (census, bounds) = (&mut kinds[storage[id].kind() as usize], boxes.get(lane));
-                census.clusters += 1;
-                census.entities += storage[id].len();
-                census.inside += bounds.share_in(&self.region) * bits::count(slots) as f32;
-                census.bounds = census.bounds.union(&bounds.intersection(&self.region));
+                let (contents, bounds) = (&mut kinds[storage[id].kind() as usize], boxes.get(lane));
+                contents.clusters += 1;
+                contents.entities += storage[id].len();
+                contents.inside += bounds.share_in(&self.region) * bits::count(slots) as f32;
+                contents.bounds = contents.bounds.union(&bounds.intersection(&self.region));
             }
         }
-        kinds.into_iter().filter(|census| census.clusters > 0)
+        kinds.into_iter().filter(|contents| contents.clusters > 0)
     }
 
     /// Moves all shapes but wide ones to bins, with their handles or user ids. Returns how many share

@@ -136,7 +136,7 @@ impl Schema {
         base: Option<ArchetypeId>,
     ) -> Result<ArchetypeId> {
         let id = ArchetypeId(self.all.len() as u16);
-        let public = base.map_or(id::Kind::Archetype.id(self.archetypes.len()), |base| {
+        let public = base.map_or(id::IdKind::Archetype.id(self.archetypes.len()), |base| {
             self.archetype(base).public
         });
         self.all.reserve(1)?;

@@ -4,7 +4,7 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{ArchetypeId, ArchetypeSpec, Schema};
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::error::{Error, Result, within};
 use crate::host::Input;
 use crate::limits;
@@ -61,7 +61,7 @@ impl Schema {
         self.derived.reserve(1)?;
         let (own, mut lists) =
             (self.archetype(base), [(); 3].map(|()| self.memory.scratch().buffer()));
-        let (components, tags) = ids.split_at(ids.partition_point(|&id| id < Kind::Tag.id(0)));
+        let (components, tags) = ids.split_at(ids.partition_point(|&id| id < IdKind::Tag.id(0)));
         let kept = own.components.iter().map(|id| id.public()).filter(|id| components.contains(id));
         lists[0].extend(kept.chain(components.iter().copied().filter(|&id| !own.has(id))))?;
         lists[1].extend(own.partitions.iter().map(|&(tag, _)| tag))?;

@@ -10,7 +10,7 @@ pub use self::archetype::{
     Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial, Versioned,
 };
 pub use self::saving::Translation;
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::error::{At, Error, Label, Result, within};
 use crate::geometry::Field;
 pub use crate::geometry::FieldShape;
@@ -42,7 +42,7 @@ impl ComponentSet {
 
 impl ComponentId {
     pub fn public(self) -> u32 {
-        Kind::Component.id(self.0.into())
+        IdKind::Component.id(self.0.into())
     }
 }
 
@@ -98,13 +98,13 @@ impl Component {
 
 /// Things of one kind, each with a name of its own.
 pub struct Named<T> {
-    kind: Kind,
+    kind: IdKind,
     /// Each name has a terminator.
     items: Buffer<(Buffer<u8>, T)>,
 }
 
 impl<T> Named<T> {
-    fn new(kind: Kind, memory: Memory) -> Self {
+    fn new(kind: IdKind, memory: Memory) -> Self {
         Self { kind, items: memory.buffer() }
     }
 
@@ -179,7 +179,7 @@ impl MarkId {
 
     /// The id of the set that it is for, if any.
     pub fn set(self) -> Option<u32> {
-        self.0.is_multiple_of(2).then(|| Kind::Set.id(self.0 as usize / 2))
+        self.0.is_multiple_of(2).then(|| IdKind::Set.id(self.0 as usize / 2))
     }
 }
 
@@ -203,10 +203,10 @@ impl Schema {
     pub fn new(memory: Memory) -> Self {
         Self {
             memory,
-            components: Named::new(Kind::Component, memory),
-            tags: Named::new(Kind::Tag, memory),
-            archetypes: Named::new(Kind::Archetype, memory),
-            sets: Named::new(Kind::Set, memory),
+            components: Named::new(IdKind::Component, memory),
+            tags: Named::new(IdKind::Tag, memory),
+            archetypes: Named::new(IdKind::Archetype, memory),
+            sets: Named::new(IdKind::Set, memory),
             all: memory.buffer(),
             derived: Map::new(memory),
         }
@@ -316,26 +316,27 @@ impl Schema {
     }
 
     /// The number of names of a kind, or `None` if it has none.
-    pub fn count(&self, kind: Kind) -> Option<usize> {
-        self.counts().0.get((kind as usize).wrapping_sub(Kind::Component as usize)).copied()
+    pub fn count(&self, kind: IdKind) -> Option<usize> {
+        self.counts().0.get((kind as usize).wrapping_sub(IdKind::Component as usize)).copied()
     }
 
     pub fn name(&self, id: u32) -> Option<&CStr> {
-        let (kind, index) = Kind::of(id).filter(|&(kind, index)| Some(index) < self.count(kind))?;
+        let (kind, index) =
+            IdKind::of(id).filter(|&(kind, index)| Some(index) < self.count(kind))?;
         Some(match kind {
-            Kind::Component => self.components.name(index),
-            Kind::Tag => self.tags.name(index),
-            Kind::Archetype => self.archetypes.name(index),
+            IdKind::Component => self.components.name(index),
+            IdKind::Tag => self.tags.name(index),
+            IdKind::Archetype => self.archetypes.name(index),
             _ => self.sets.name(index),
         })
     }
 
-    pub fn named(&self, kind: Kind, name: &str) -> Option<u32> {
+    pub fn named(&self, kind: IdKind, name: &str) -> Option<u32> {
         let index = match kind {
-            Kind::Component => self.components.named(name),
-            Kind::Tag => self.tags.named(name),
-            Kind::Archetype => self.archetypes.named(name),
-            Kind::Set => self.sets.named(name),
+            IdKind::Component => self.components.named(name),
+            IdKind::Tag => self.tags.named(name),
+            IdKind::Archetype => self.archetypes.named(name),
+            IdKind::Set => self.sets.named(name),
             _ => None,
         };
         index.map(|index| kind.id(index))

@@ -4,7 +4,7 @@ use super::{
     Archetype, ArchetypeId, ArchetypeSpec, Component, ComponentId, ComponentSpec, FieldShape,
     FieldSpec, Mode, Named, Partitions, Schema,
 };
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Label, Result};
 use crate::geometry::{BoxForm, BoxLayout, Format};
@@ -30,12 +30,12 @@ impl Translation {
     }
 
     /// The index in the world of something of a kind.
-    pub fn index(&self, kind: Kind, saved: u32) -> Result<usize> {
+    pub fn index(&self, kind: IdKind, saved: u32) -> Result<usize> {
         kind.index(self.any(saved)?, limits::NAMES).ok_or(UNKNOWN)
     }
 
     pub fn component(&self, saved: u32) -> Result<ComponentId> {
-        self.index(Kind::Component, saved).map(|index| ComponentId(index as u16))
+        self.index(IdKind::Component, saved).map(|index| ComponentId(index as u16))
     }
 
     /// The world's partitions for saved ones. A dimension that the save lacks has its first partition.
@@ -153,7 +153,7 @@ impl Schema {
         columns: &mut Buffer<ComponentId>,
     ) -> Result<(ArchetypeId, Partitions)> {
         let (saved, partitions) = input.get()?;
-        let base = self.archetypes[ids.index(Kind::Archetype, saved)?];
+        let base = self.archetypes[ids.index(IdKind::Archetype, saved)?];
         let partitions = ids.partitions(self.archetype(base), partitions)?;
         let [mut added, mut removed, mut spare] = [(); 3].map(|()| self.memory.scratch().buffer());
         for list in [&mut added, &mut removed] {
@@ -184,7 +184,7 @@ impl Schema {
             layouts: DenseMap::new(memory),
             columns: memory.buffer(),
         };
-        for kind in [Kind::Component, Kind::Tag, Kind::Set, Kind::Archetype] {
+        for kind in [IdKind::Component, IdKind::Tag, IdKind::Set, IdKind::Archetype] {
             let count = input.count(6)?;
             sound(count <= limits::NAMES, "it has too many names")?;
             for _ in 0..count {
@@ -196,10 +196,10 @@ impl Schema {
                     "an id is unknown or is there twice",
                 )?;
                 let id = match (kind, self.named(kind, name)) {
-                    (Kind::Component, _) => self.adopt_component(&mut input, name)?,
-                    (Kind::Archetype, _) => self.adopt_archetype(&mut input, name, &mut ids)?,
+                    (IdKind::Component, _) => self.adopt_component(&mut input, name)?,
+                    (IdKind::Archetype, _) => self.adopt_archetype(&mut input, name, &mut ids)?,
                     (_, Some(known)) => known,
-                    (Kind::Tag, None) => self.add_tag(name)?,
+                    (IdKind::Tag, None) => self.add_tag(name)?,
                     (_, None) => self.add_set(name)?,
                 };
                 ids.ids.insert(saved, id)?;
@@ -215,7 +215,7 @@ impl Schema {
             None => self
                 .add_component(&ComponentSpec { name, size, alignment, history, default })
                 .map_err(refused),
-            Some(index) if self.components[index].size == size => Ok(Kind::Component.id(index)),
+            Some(index) if self.components[index].size == size => Ok(IdKind::Component.id(index)),
             Some(_) => Err(Error::Changed {
                 kind: "component",
                 name: Label::new(name),
@@ -231,9 +231,12 @@ impl Schema {
         ids: &mut Translation,
     ) -> Result<u32> {
         let mut lists = [(); 4].map(|()| self.memory.scratch().buffer());
-        for (list, kind) in
-            lists.iter_mut().zip([Some(Kind::Component), Some(Kind::Tag), Some(Kind::Tag), None])
-        {
+        for (list, kind) in lists.iter_mut().zip([
+            Some(IdKind::Component),
+            Some(IdKind::Tag),
+            Some(IdKind::Tag),
+            None,
+        ]) {
             input
                 .extend(list, |id| kind.map_or(Ok(id), |kind| Ok(kind.id(ids.index(kind, id)?))))?;
             sound(list.len() <= limits::NAMES, "a definition is invalid")?;
@@ -245,7 +248,7 @@ impl Schema {
         let field = has_field.then(|| load_field(input, ids)).transpose()?;
         let spec =
             ArchetypeSpec { name, components, tags, partitions, dimensions, categories, field };
-        let public = match self.named(Kind::Archetype, name) {
+        let public = match self.named(IdKind::Archetype, name) {
             Some(known) => known,
             None => self.add_archetype(&spec).map_err(|error| match error {
                 Error::Definition { at, .. } if at.0.contains("default") => Error::Changed {

@@ -41,7 +41,7 @@ pub use self::masks::{MaskSet, SlotList};
 pub use self::merger::Merger;
 pub use self::saving::{Groups, Subset};
 pub use self::scatter::Scatter;
-pub use self::selection::{Chunk, ChunkBuffers, Dealer, Selection, SelectionSpec};
+pub use self::selection::{Chunk, ChunkBuffers, ChunkWriter, Selection, SelectionSpec};
 pub use self::table::{Table, TableId, Tables};
 pub use self::values::HitColumn;
 use crate::base::mirror::mirror;

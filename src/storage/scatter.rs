@@ -27,7 +27,7 @@ pub struct Scatter {
 }
 
 /// A batch whose entities are all alive and have the component.
-pub struct Aimed<'a> {
+pub struct Located<'a> {
     storage: &'a Storage,
     targets: &'a [*mut u8],
     touched: &'a mut [bool],
@@ -41,12 +41,12 @@ impl Scatter {
     }
 
     /// `None` if the batch is too small to gain, or has an entity that cannot be written.
-    pub fn aim<'a>(
+    pub fn locate<'a>(
         &'a mut self,
         storage: &'a Storage,
         component: &Component,
         entities: Input<Entity>,
-    ) -> Fallible<Option<Aimed<'a>>> {
+    ) -> Fallible<Option<Located<'a>>> {
         if entities.len() < 2 * storage.clusters.len() + SLOTS {
             return Ok(None);
         }
@@ -68,7 +68,7 @@ impl Scatter {
         }
         let lacks =
             any_lacks && locations.iter().any(|at| self.targets[at.cluster().index()].is_null());
-        Ok((!lacks).then_some(Aimed {
+        Ok((!lacks).then_some(Located {
             storage,
             targets: &self.targets,
             touched: &mut self.touched,
@@ -78,7 +78,7 @@ impl Scatter {
     }
 }
 
-impl Aimed<'_> {
+impl Located<'_> {
     /// As `Storage::write`.
     ///
     /// # Safety
@@ -107,7 +107,7 @@ impl Aimed<'_> {
     #[inline(always)]
     fn write_each(&mut self, values: Bytes, size: usize) {
         let (targets, touched) = (self.targets, &mut *self.touched);
-        // SAFETY: `aim` found each location alive, in a cluster that has a target and the column.
+        // SAFETY: `locate` found each location alive, in a cluster that has a target and the column.
         let target = |at: &Location| unsafe {
             targets.get_unchecked(at.cluster().index()).add(at.slot() * size)
         };

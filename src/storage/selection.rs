@@ -177,7 +177,7 @@ impl Selection {
 }
 
 /// Hands out a selection's chunks, as far as the host's buffers reach, and counts them.
-pub struct Dealer<'a> {
+pub struct ChunkWriter<'a> {
     selection: &'a Selection,
     schema: &'a Schema,
     out: ChunkBuffers<'a>,
@@ -191,7 +191,7 @@ pub struct Dealer<'a> {
     pub total: usize,
 }
 
-impl<'a> Dealer<'a> {
+impl<'a> ChunkWriter<'a> {
     pub fn new(
         (schema, storage): (&'a Schema, &Storage),
         selection: &'a Selection,
@@ -210,7 +210,7 @@ impl<'a> Dealer<'a> {
     }
 
     #[inline(always)]
-    pub fn deal(&mut self, id: ClusterId, cluster: &Cluster, mask: u64, elapsed: *const f64) {
+    pub fn write(&mut self, id: ClusterId, cluster: &Cluster, mask: u64, elapsed: *const f64) {
         let position = self.total;
         self.total += 1;
         if position >= self.out.chunks.len() {

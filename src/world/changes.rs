@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 
 use super::World;
 use super::entities::{Columns, check_shape};
-use super::plan::{Destination, Plan};
+use super::net_effect::{Destination, NetEffect};
 use super::stage::{Change, Request, Requests, Stage};
 use crate::error::{At, Error, Fallible, OutOfMemory, Result};
 use crate::geometry::{Field, Solid};
@@ -143,7 +143,7 @@ struct Given {
     earlier: u32,
 }
 
-/// What a plan needs for changes.
+/// What the net effect needs for changes.
 pub struct Conversions {
     given: Buffer<Given>,
     /// For the request at hand: what each archetype becomes, and where the components that it gains without a
@@ -240,7 +240,7 @@ fn carried_over(partitions: Partitions, to: &Archetype) -> Partitions {
     carried
 }
 
-impl Plan {
+impl NetEffect {
     pub(super) fn change(
         &mut self,
         (schema, storage): (&mut Schema, &Storage),

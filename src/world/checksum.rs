@@ -4,7 +4,7 @@
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::World;
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::{bits, prefetch};
 use crate::error::{At, Result};
 use crate::host::Input;
@@ -42,7 +42,7 @@ impl World {
         let (schema, storage) = (&self.schema, &self.state.storage);
         // The hash of the name of each component that counts.
         let mut names = [None; NAMES];
-        let mut count = |at: usize| names[at] = Some(hash_name(schema, Kind::Component.id(at)));
+        let mut count = |at: usize| names[at] = Some(hash_name(schema, IdKind::Component.id(at)));
         match components {
             None => (0..schema.components.len()).for_each(count),
             Some(ids) => ids.iter().enumerate().try_for_each(|(index, id)| {

@@ -4,7 +4,7 @@
 use arrayvec::ArrayVec;
 
 use super::events::EventKind;
-use super::plan::mark_of;
+use super::net_effect::mark_of;
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
 use crate::base::bits;
@@ -49,7 +49,7 @@ impl World {
             self.state.storage.invalid.cover(self.state.storage.clusters.len())?;
         }
         self.state.events.begin();
-        self.scratch.plan.read(
+        self.scratch.effect.read(
             &mut self.schema,
             &mut self.state.storage,
             &self.state.index,
@@ -57,7 +57,7 @@ impl World {
         )?;
         self.stamp_changes()?;
 
-        if self.scratch.plan.has_requests() || !self.state.storage.nursery.is_empty() {
+        if self.scratch.effect.has_requests() || !self.state.storage.nursery.is_empty() {
             self.prepare_changes()?;
         } else {
             self.runtime.memory.redeem(|| self.prepare_changes())?;
@@ -69,17 +69,18 @@ impl World {
         let Self {
             schema,
             state: State { storage, histories, index, .. },
-            scratch: Scratch { plan, .. },
+            scratch: Scratch { effect, .. },
             runtime,
         } = self;
         let stages = &*runtime.stages.all();
         let changes = Changes {
             written: &stages[0].written,
             is_written: &|id| stages.iter().any(|stage| stage.written_components.contains(id)),
-            moved: &plan.restless,
-            converted: &plan.converted,
+            moved: &effect.restless,
+            converted: &effect.converted,
             loses: &|at, id| {
-                plan.moves
+                effect
+                    .moves
                     .get(at)
                     .is_some_and(|to| schema.component(id).column(to.archetype).is_none())
             },
@@ -142,7 +143,7 @@ impl World {
     }
 
     fn prepare_births(&mut self) -> Fallible {
-        let (State { storage, index, events, .. }, Scratch { plan, migration, .. }) =
+        let (State { storage, index, events, .. }, Scratch { effect, migration, .. }) =
             (&mut self.state, &mut self.scratch);
         migration.reserve(storage.nursery.iter().map(|&id| storage[id].len()).sum())?;
         for position in 0..storage.nursery.len() {
@@ -153,7 +154,8 @@ impl World {
             let cluster = &storage[id];
             let born = cluster.mask() & !storage.dying.get(id);
             for at in slots(id, if events.wants(EventKind::Spawned) { born } else { 0 }) {
-                let converted = plan.converted.contains(at).then(|| plan.moves.get(at)).flatten();
+                let converted =
+                    effect.converted.contains(at).then(|| effect.moves.get(at)).flatten();
                 let archetype = converted.map_or(cluster.archetype(), |to| to.archetype);
                 events.note(
                     storage,
@@ -165,7 +167,7 @@ impl World {
             index.send_newborns(
                 storage,
                 migration,
-                (id, born & !plan.moving.get(id)),
+                (id, born & !effect.moving.get(id)),
                 self.runtime.level,
             )?;
         }
@@ -176,17 +178,18 @@ impl World {
         let Self {
             schema,
             state: State { storage, histories, index, events, .. },
-            scratch: Scratch { plan, migration, .. },
+            scratch: Scratch { effect, migration, .. },
             runtime,
         } = self;
-        for &(at, _) in plan.moves.iter().filter(|(at, _)| storage[at.cluster()].is_positioned()) {
+        for &(at, _) in effect.moves.iter().filter(|(at, _)| storage[at.cluster()].is_positioned())
+        {
             storage[at.cluster()].prefetch_slot(&[], at.slot());
         }
         let (mut last, mut recasts) = (None, 0);
-        for position in 0..plan.moves.len() {
-            let entry @ (at, destination) = plan.moves[position];
+        for position in 0..effect.moves.len() {
+            let entry @ (at, destination) = effect.moves[position];
             if storage.dying.contains(at) {
-                plan.converted.remove(at);
+                effect.converted.remove(at);
                 continue;
             }
             let key = (destination.archetype, destination.partitions);
@@ -195,7 +198,7 @@ impl World {
                 _ => storage.tables.find_or_add(schema, key.0, key.1)?,
             };
             last = Some((key, table));
-            let (cluster, is_converted) = (&storage[at.cluster()], plan.converted.contains(at));
+            let (cluster, is_converted) = (&storage[at.cluster()], effect.converted.contains(at));
             let (own, is_live) =
                 (&storage.tables[cluster.table()], cluster.state() == ClusterState::Live);
             if is_live
@@ -206,7 +209,7 @@ impl World {
             }
             // This goes by the last committed shape. If another was written, `tidy` moves it on.
             let shape = is_converted
-                .then(|| plan.new_shape((schema, runtime.stages.all()), storage, &entry))
+                .then(|| effect.new_shape((schema, runtime.stages.all()), storage, &entry))
                 .flatten();
             index.send(
                 storage,
@@ -220,8 +223,11 @@ impl World {
                 recasts += usize::from(own.tracing != storage.tables[table].tracing);
             }
             for (set, is_in) in [
-                (&mut plan.restless, own.tracing.is_some()),
-                (&mut plan.unplaced, own.is_positioned() && !storage.tables[table].is_positioned()),
+                (&mut effect.restless, own.tracing.is_some()),
+                (
+                    &mut effect.unplaced,
+                    own.is_positioned() && !storage.tables[table].is_positioned(),
+                ),
             ] {
                 if is_in {
                     set.cover(storage.clusters.len())?;
@@ -236,18 +242,18 @@ impl World {
         let Self {
             schema,
             state: State { storage, events, set_members, .. },
-            scratch: Scratch { plan, .. },
+            scratch: Scratch { effect, .. },
             ..
         } = self;
         let mut joining = 0;
-        for ((set, id), members) in plan.members.iter_mut() {
+        for ((set, id), members) in effect.members.iter_mut() {
             let mark = mark_of(schema, set);
             *members &= !storage.dying.get(id);
             let before = storage.marks[mark].get(id) & !storage.dying.get(id);
             joining += bits::count(*members & !before);
             if storage.tables[storage[id].table()].tracing.is_some() {
-                plan.restless.cover(storage.clusters.len())?;
-                plan.restless.add(id, *members ^ before);
+                effect.restless.cover(storage.clusters.len())?;
+                effect.restless.add(id, *members ^ before);
             }
             if *members & !before != 0 {
                 storage.admit_mark(mark, id, *members)?;
@@ -259,35 +265,35 @@ impl World {
     }
 
     fn apply(&mut self, tick: Option<u64>) -> Option<Warning> {
-        let Self { schema, state, scratch: Scratch { plan, migration, .. }, runtime } = self;
+        let Self { schema, state, scratch: Scratch { effect, migration, .. }, runtime } = self;
         let State { storage, histories, index, interests, events, .. } = state;
         let (stages, level) = (runtime.stages.all(), runtime.level);
-        for gone in [&storage.dying, &plan.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
+        for gone in [&storage.dying, &effect.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
             interests
                 .iter_mut()
                 .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
         }
         histories.bury_dying(storage, Frames { of: &|realm| index.frame(realm).copied(), level });
         index.refresh(storage, &stages[0].written, migration, (level, &runtime.workers));
-        for &((set, id), members) in plan.members.iter() {
+        for &((set, id), members) in effect.members.iter() {
             storage.set_mark(mark_of(schema, set), id, members);
             storage.changes.touch(id.index());
         }
-        let changes_sets = !plan.members.is_empty() || !storage.dying.is_empty();
+        let changes_sets = !effect.members.is_empty() || !storage.dying.is_empty();
         storage.discard_dying();
         let moved = migration.len()
             + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
         index.earn(4 * migration.len());
         index.carry_out(storage, migration, level, |storage| {
-            plan.convert((schema, stages), storage, histories)
+            effect.convert((schema, stages), storage, histories)
         });
-        plan.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
+        effect.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
         storage.close_nursery_from(0);
         index.tidy(storage, migration, level, stages[0].written.clusters());
         storage.sort_tables();
         index.destroy_doomed(&storage.tables);
         histories.finish(storage, Frames { of: &|realm| index.frame(realm).copied(), level }, tick);
-        let dropped = plan.warning;
+        let dropped = effect.warning;
         events.publish();
         stages.iter_mut().for_each(Stage::clear);
         if std::mem::take(&mut runtime.must_pack) {

@@ -219,9 +219,9 @@ impl World {
     ) -> Result<()> {
         let component = self.schema.component(id);
         // Without its scratch memory, a large write is only slower.
-        let aimed =
-            stage.scatter.aim(&self.state.storage, component, handles.entities).unwrap_or(None);
-        match aimed {
+        let located =
+            stage.scatter.locate(&self.state.storage, component, handles.entities).unwrap_or(None);
+        match located {
             Some(_) => handles.skip_none(),
             None => self.check_holders(id, handles)?,
         }
@@ -241,8 +241,8 @@ impl World {
         stage.written_components.extend(&[id][..handles.len().min(1)]);
         // SAFETY: the caller's promise.
         unsafe {
-            match aimed {
-                Some(aimed) => aimed.write(values, written),
+            match located {
+                Some(located) => located.write(values, written),
                 None => self.state.storage.write(component, handles, values, written),
             }
         }

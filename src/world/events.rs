@@ -1,7 +1,7 @@
 //! The events of a commit. They are written while it is planned, and swapped in when it is done.
 
-use super::plan::Destination;
-use crate::base::id::Kind;
+use super::net_effect::Destination;
+use crate::base::id::IdKind;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{Error, Fallible, Result};
@@ -209,8 +209,8 @@ impl Events {
             enabled >> EventKind::ALL.len() == 0 && kinds as usize == EventKind::ALL.len(),
             "a kind of event is unknown",
         )?;
-        let id = |saved| match Kind::of(saved) {
-            None | Some((Kind::Realm, _)) => Ok(saved),
+        let id = |saved| match IdKind::of(saved) {
+            None | Some((IdKind::Realm, _)) => Ok(saved),
             _ => ids.any(saved),
         };
         self.enabled = enabled;

@@ -2,7 +2,7 @@
 
 use super::World;
 use super::file::{self, Contents};
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::wire::Writer;
 use crate::error::{At, Error, Fallible, Result};
 use crate::host::{Bytes, Input, Output};
@@ -41,7 +41,7 @@ impl World {
     }
 
     pub(super) fn interest_at(&self, index: usize, id: u32) -> Result<()> {
-        let unknown = || Kind::Interest.unknown(At::element("desc.interests", index), id);
+        let unknown = || IdKind::Interest.unknown(At::element("desc.interests", index), id);
         self.state.interests.find(id).map(drop).ok_or_else(unknown)
     }
 

@@ -10,7 +10,7 @@ use super::saving::each_set;
 use super::stage::{Change, Request, Requests};
 use super::{State, World};
 use crate::base::bits;
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::wire::{Reader, sound};
 use crate::error::{Error, Fallible, Result, Warning};
 use crate::host::{Input, Output};
@@ -123,7 +123,7 @@ impl World {
                 };
                 requests.reserve(1, bits::count(slots))?;
                 requests.record(
-                    Request::Add(Kind::Set.id(set)),
+                    Request::Add(IdKind::Set.id(set)),
                     bits::ones(slots).map(|slot| heir(id.slot(slot))),
                 );
                 Ok(())

@@ -9,7 +9,7 @@ mod events;
 mod exporting;
 mod file;
 mod importing;
-mod plan;
+mod net_effect;
 mod queries;
 mod reading;
 mod saving;
@@ -27,7 +27,7 @@ pub use self::entities::{Columns, SpawnSpec};
 pub use self::events::EventKind;
 pub use self::exporting::ExportSpec;
 pub use self::importing::ImportSpec;
-use self::plan::Plan;
+use self::net_effect::NetEffect;
 pub use self::queries::{Filters, QuerySpec};
 pub use self::reading::Descriptions;
 use self::snapshots::Snapshot;
@@ -36,7 +36,7 @@ use self::stage::Stages;
 pub use self::state::State;
 pub use self::values::HitColumns;
 use crate::base::boundary::Boundary;
-use crate::base::id::{Kind, Registry};
+use crate::base::id::{IdKind, Registry};
 use crate::error::{Error, Label, Result};
 use crate::geometry::{self, InstructionSet};
 use crate::index::Migration;
@@ -78,7 +78,7 @@ pub struct World {
 
 /// Memory that is kept only to be used again.
 struct Scratch {
-    plan: Plan,
+    effect: NetEffect,
     resolving: Resolving,
     taking: Taking,
     migration: Migration,
@@ -110,7 +110,7 @@ impl World {
             schema: Schema::new(memory),
             state: State::new(memory)?,
             scratch: Scratch {
-                plan: Plan::new(memory),
+                effect: NetEffect::new(memory),
                 resolving: Resolving::new(memory),
                 taking: Taking::new(memory),
                 migration: Migration::new(memory),
@@ -121,7 +121,7 @@ impl World {
                 level: geometry::detect(settings.ceiling),
                 workers: Workers::new(memory, settings.workers, settings.hook, boundary)?,
                 stages: Stages::new(memory),
-                snapshots: Registry::new(Kind::Snapshot, memory),
+                snapshots: Registry::new(IdKind::Snapshot, memory),
                 times: Times::default(),
                 is_loaded: false,
                 must_pack: false,
@@ -174,7 +174,7 @@ impl World {
     }
 
     /// The ids of a kind that exist.
-    pub fn ids(&self, kind: Kind) -> impl Iterator<Item = u32> {
+    pub fn ids(&self, kind: IdKind) -> impl Iterator<Item = u32> {
         let State { index, interests, schedules, .. } = &self.state;
         let named = (0..self.schema.count(kind).unwrap_or(0)).map(move |index| kind.id(index));
         let others = index
@@ -183,14 +183,14 @@ impl World {
             .chain(interests.ids())
             .chain(schedules.ids())
             .chain(self.runtime.snapshots.ids());
-        named.chain(others.filter(move |&id| Kind::of(id).is_some_and(|(own, _)| own == kind)))
+        named.chain(others.filter(move |&id| IdKind::of(id).is_some_and(|(own, _)| own == kind)))
     }
 
     /// Gives back what commits keep for the next one.
     fn trim_commits(&mut self) {
         self.state.storage.trim();
         self.state.events.trim();
-        self.scratch.plan = Plan::new(self.runtime.memory);
+        self.scratch.effect = NetEffect::new(self.runtime.memory);
         self.scratch.migration.trim();
         self.runtime.stages.all().iter_mut().for_each(|stage| stage.requests.trim());
     }

@@ -33,7 +33,7 @@ impl Destination {
     }
 }
 
-pub struct Plan {
+pub struct NetEffect {
     /// The job, the stage and the position there of each run of requests.
     runs: Buffer<(u64, usize, usize)>,
     /// The keys of `moves`.
@@ -55,7 +55,7 @@ pub fn mark_of(schema: &Schema, set: u32) -> MarkId {
     MarkId::of_set(schema.sets.find(set).expect("a request's set was checked"))
 }
 
-impl Plan {
+impl NetEffect {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
         Self {

@@ -7,7 +7,9 @@ use crate::error::{Error, Result, within};
 use crate::host::{self, BytesOut, Output, Results};
 use crate::limits::DIMENSIONS;
 use crate::schema::{ComponentId, FilterSpec};
-use crate::storage::{ChunkBuffers, Dealer, Filter, Handles, Moment, Selection, SelectionSpec};
+use crate::storage::{
+    ChunkBuffers, ChunkWriter, Filter, Handles, Moment, Selection, SelectionSpec,
+};
 
 pub struct Descriptions<'a> {
     pub dimension: usize,
@@ -131,15 +133,19 @@ impl World {
     ) -> Result<usize> {
         let Stage { selection, written, columns, written_components, .. } = stage;
         self.assign_selection(selection, spec)?;
-        let mut dealer =
-            Dealer::new((&self.schema, &self.state.storage), selection, out, (written, columns))?;
+        let mut writer = ChunkWriter::new(
+            (&self.schema, &self.state.storage),
+            selection,
+            out,
+            (written, columns),
+        )?;
         selection.each(
             &self.state.storage,
             #[inline(always)]
-            |id, cluster, slots| dealer.deal(id, cluster, slots, std::ptr::null()),
+            |id, cluster, slots| writer.write(id, cluster, slots, std::ptr::null()),
         );
-        written_components.extend(dealer.written_components());
-        Ok(dealer.total)
+        written_components.extend(writer.written_components());
+        Ok(writer.total)
     }
 
     pub fn list(&self, stage: &mut Stage, spec: &SelectionSpec, out: &mut Results) -> Result<u64> {

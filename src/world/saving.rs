@@ -2,7 +2,7 @@
 
 use super::file::{self, Contents};
 use super::{State, World};
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::dispatch::Schedule;
 use crate::error::{Error, Result};
@@ -143,7 +143,7 @@ pub(super) fn each_set(
     mut visit: impl FnMut(usize, &mut Reader) -> Result<()>,
 ) -> Result<()> {
     for _ in 0..input.count(8)? {
-        visit(ids.index(Kind::Set, input.get()?)?, &mut input)?;
+        visit(ids.index(IdKind::Set, input.get()?)?, &mut input)?;
     }
     input.finish()
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, length, within};
 use crate::index::Grid;
 use crate::interest::{Interest, InterestSpec};
 use crate::limits;
-use crate::storage::{ChunkBuffers, Dealer, Frames, Selection, SelectionSpec};
+use crate::storage::{ChunkBuffers, ChunkWriter, Frames, Selection, SelectionSpec};
 use crate::telemetry::{Layers, Picture, Survey};
 
 impl World {
@@ -116,17 +116,18 @@ impl World {
             ));
         };
         let scratch = (&mut stage.written, &mut stage.columns);
-        let mut dealer = Dealer::new((&self.schema, &self.state.storage), selection, out, scratch)?;
+        let mut writer =
+            ChunkWriter::new((&self.schema, &self.state.storage), selection, out, scratch)?;
         for due in &plan.due[plan.job_starts[first] as usize..end as usize] {
-            dealer.deal(
+            writer.write(
                 due.cluster,
                 &self.state.storage[due.cluster],
                 due.slots,
                 plan.elapsed(due),
             );
         }
-        stage.written_components.extend(dealer.written_components());
-        Ok(dealer.total)
+        stage.written_components.extend(writer.written_components());
+        Ok(writer.total)
     }
 
     pub fn survey(&mut self, realm: u32) -> Result<Survey> {

@@ -6,7 +6,7 @@ use super::values::StandIns;
 use crate::base::loans::Loans;
 use crate::error::Fallible;
 use crate::index::Index;
-use crate::interest::Census;
+use crate::interest::SightingScratch;
 use crate::memory::{Buffer, Memory};
 use crate::query::{Pairs, Queries};
 use crate::schema::{ArchetypeId, Column, ComponentSet};
@@ -133,7 +133,7 @@ pub struct Stage {
     pub(super) queries: Queries,
     pub(super) pairs: Pairs,
     pub(super) stand_ins: StandIns,
-    pub census: Census,
+    pub sighting: SightingScratch,
     pub loans: Loans,
     pub query_time: u64,
     pub(super) small_batches: u64,
@@ -155,7 +155,7 @@ impl Stage {
             queries: Queries::new(memory),
             pairs: Pairs::new(scratch),
             stand_ins: StandIns::new(scratch),
-            census: Census::new(memory),
+            sighting: SightingScratch::new(memory),
             loans: Loans::new(scratch),
             query_time: 0,
             small_batches: 0,
@@ -184,7 +184,7 @@ impl Stage {
         self.pairs = Pairs::new(memory.scratch());
         self.stand_ins = StandIns::new(memory.scratch());
         self.filters.release();
-        self.census = Census::new(memory);
+        self.sighting = SightingScratch::new(memory);
         self.loans = Loans::new(memory.scratch());
         self.scatter = Scatter::new(memory.scratch());
         if self.written.is_empty() {

@@ -1,7 +1,7 @@
 //! The state of a world: all that a snapshot holds, and that later results can depend on.
 
 use super::events::Events;
-use crate::base::id::{Kind, Registry};
+use crate::base::id::{IdKind, Registry};
 use crate::base::mirror::{Mirror, mirror};
 use crate::dispatch::{Schedule, Tiers};
 use crate::error::{Fallible, Result};
@@ -31,9 +31,9 @@ impl State {
             storage: Storage::new(memory),
             histories: Histories::new(memory),
             index: Index::new(memory)?,
-            interests: Registry::new(Kind::Interest, memory),
+            interests: Registry::new(IdKind::Interest, memory),
             tiers: Tiers::new(memory),
-            schedules: Registry::new(Kind::Schedule, memory),
+            schedules: Registry::new(IdKind::Schedule, memory),
             events: Events::new(memory),
             set_members: 0,
         })

@@ -18,7 +18,7 @@ impl World {
         let Self {
             schema,
             state: State { storage, interests, .. },
-            scratch: Scratch { plan, .. },
+            scratch: Scratch { effect, .. },
             runtime,
         } = self;
         let stages = &*runtime.stages.all();
@@ -44,8 +44,11 @@ impl World {
                     },
                     |storage, (id, slots)| {
                         if outcome.is_ok() && storage[id].state() == ClusterState::Live {
-                            let converted =
-                                if plan.converted.is_empty() { 0 } else { plan.converted.get(id) };
+                            let converted = if effect.converted.is_empty() {
+                                0
+                            } else {
+                                effect.converted.get(id)
+                            };
                             let changed =
                                 storage.changed_since_commit(id, component, slots & !converted);
                             outcome = updates.stamp(storage, position, id, changed);
@@ -53,13 +56,14 @@ impl World {
                     },
                 );
                 outcome?;
-                for (id, slots) in plan.converted.iter() {
+                for (id, slots) in effect.converted.iter() {
                     let changed = bits::filter(slots, |slot| {
                         let (at, own) = (id.slot(slot), schema.component(component));
                         let destination =
-                            plan.moves.get(at).filter(|to| own.column(to.archetype).is_some());
+                            effect.moves.get(at).filter(|to| own.column(to.archetype).is_some());
                         let value = destination.and_then(|to| {
-                            plan.conversions
+                            effect
+                                .conversions
                                 .value((schema, stages), to, component)
                                 .or(storage.value_bytes(own, at))
                         });

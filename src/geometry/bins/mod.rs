@@ -13,10 +13,10 @@ pub use self::pairs::PairList;
 use crate::base::prefetch;
 use crate::error::Fallible;
 use crate::geometry::kernels::{Overlaps, kernel};
-use crate::geometry::lanes::{
-    BOX, Both, Kind, Lanes, OVERREAD, POINT, Real, SPHERE, Shapes, Test, Vector, axes, by_kind,
-};
+use crate::geometry::kind::{BOX, Kind, POINT, SPHERE, by_kind};
+use crate::geometry::lanes::{Lanes, OVERREAD, Shapes, Test};
 use crate::geometry::listing::Lister;
+use crate::geometry::real::{Both, Real, Vector, axes};
 use crate::geometry::rough::{EPSILON, Frame, RoughBox};
 use crate::geometry::shapes::{Aabb, around_spheres, surely_beyond};
 use crate::geometry::split::divisions;

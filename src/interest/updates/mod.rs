@@ -14,7 +14,7 @@ pub use self::carrying::Carrier;
 pub use self::taking::{Budget, Taking};
 use super::Interest;
 use super::events::slots_in;
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::error::{At, Error, Fallible, Result, length, within};
@@ -221,7 +221,7 @@ impl Updates {
             [(); 3].map(|()| memory.scratch().buffer());
         input.extend(&mut components, |id| Ok(ids.component(id)?.public()))?;
         for (id, cost) in input.list()? {
-            archetypes.push(Kind::Archetype.id(ids.index(Kind::Archetype, id)?))?;
+            archetypes.push(IdKind::Archetype.id(ids.index(IdKind::Archetype, id)?))?;
             costs.push(cost)?;
         }
         let (default_cost, falloff, owner_factor) = input.get()?;

@@ -130,13 +130,13 @@ impl Joiner {
             self.tile.nearby.push((id, slots), &frame.rough(&storage[id].bounds))?;
         }
         self.tile.reset(storage, frame.rough(bounds));
-        let lattices = self.tile.census(storage).filter_map(|census| {
-            let mut bounds = frame.host_box(&census.bounds);
+        let lattices = self.tile.contents(storage).filter_map(|contents| {
+            let mut bounds = frame.host_box(&contents.bounds);
             join.closeness
                 .ignored
                 .into_iter()
                 .for_each(|axis| (bounds.lo[axis], bounds.hi[axis]) = (0.0, 0.0));
-            Lattice::new(census.kind, &bounds, FINENESS * census.inside as usize)
+            Lattice::new(contents.kind, &bounds, FINENESS * contents.inside as usize)
         });
         let lattices: ArrayVec<_, { Kind::POSITIONED.len() }> = lattices.collect();
         self.tile.bin(&join.scope, &lattices, [false; 2])?;

@@ -6,7 +6,7 @@ use super::copy::{Copied, Header, Values};
 use super::reading::before;
 use super::{Frames, Grave, Histories, History, Recast};
 use crate::base::bits;
-use crate::base::id::Kind;
+use crate::base::id::IdKind;
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::error::{Fallible, Result};
 use crate::geometry::Lanes;
@@ -200,7 +200,7 @@ impl History {
             (header.table, header.kind, header.realm) =
                 (table.0, storage.tables[table].row.kind, input.get()?);
             for (set, members) in input.list::<(u32, u64)>()? {
-                let set = [MarkId::of_set(loading.ids.index(Kind::Set, set)?).0.into(), members];
+                let set = [MarkId::of_set(loading.ids.index(IdKind::Set, set)?).0.into(), members];
                 sound(sets.try_push(set).is_ok(), "a copy has too many sets")?;
             }
             header.sets = sets.len() as u16;

@@ -1,0 +1,84 @@
+//! The six ways in which a cluster holds shapes.
+
+use super::real::Real;
+
+pub const POINT: u8 = 0;
+pub const SPHERE: u8 = 1;
+pub const BOX: u8 = 2;
+
+/// Calls a function that is generic over the instruction set, the precision and the shape.
+macro_rules! by_kind {
+    ($kind:expr, $this:ident.$function:ident($($argument:expr),*)) => {
+        match $kind {
+            Kind::Point32 => $this.$function::<S, f32, POINT>($($argument),*),
+            Kind::Sphere32 => $this.$function::<S, f32, SPHERE>($($argument),*),
+            Kind::Box32 => $this.$function::<S, f32, BOX>($($argument),*),
+            Kind::Point64 => $this.$function::<S, f64, POINT>($($argument),*),
+            Kind::Sphere64 => $this.$function::<S, f64, SPHERE>($($argument),*),
+            Kind::Box64 => $this.$function::<S, f64, BOX>($($argument),*),
+            _ => unreachable!("unpositioned entities have no shape"),
+        }
+    };
+}
+pub(super) use by_kind;
+
+/// A shape and its precision.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Kind {
+    Point32,
+    Sphere32,
+    Box32,
+    Point64,
+    Sphere64,
+    Box64,
+    #[default]
+    Unpositioned,
+}
+
+impl Kind {
+    pub const POSITIONED: [Self; 6] =
+        [Self::Point32, Self::Sphere32, Self::Box32, Self::Point64, Self::Sphere64, Self::Box64];
+
+    #[inline(always)]
+    pub fn is_double(self) -> bool {
+        matches!(self, Self::Point64 | Self::Sphere64 | Self::Box64)
+    }
+
+    #[inline(always)]
+    pub fn is_point(self) -> bool {
+        matches!(self, Self::Point32 | Self::Point64)
+    }
+
+    #[inline(always)]
+    pub fn is_box(self) -> bool {
+        matches!(self, Self::Box32 | Self::Box64)
+    }
+
+    /// The bytes of one number.
+    #[inline(always)]
+    pub fn real_size(self) -> usize {
+        if self.is_double() { 8 } else { 4 }
+    }
+
+    /// A number as a shape of this kind would hold it.
+    #[inline(always)]
+    pub fn round(self, number: f64) -> f64 {
+        if self.is_double() { number } else { f32::narrow(number).into() }
+    }
+
+    /// The numbers in one shape: x, y and z, then a radius or the greatest corner.
+    #[inline(always)]
+    pub fn arrays(self) -> usize {
+        match self {
+            Self::Point32 | Self::Point64 => 3,
+            Self::Sphere32 | Self::Sphere64 => 4,
+            Self::Box32 | Self::Box64 => 6,
+            Self::Unpositioned => 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> usize {
+        self.arrays() * self.real_size()
+    }
+}

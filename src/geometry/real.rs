@@ -1,0 +1,133 @@
+//! The two precisions, so that a kernel is written once for both.
+
+use fearless_simd::prelude::*;
+
+use crate::host::Plain;
+
+/// `[f(0), f(1), f(2)]`, without a closure that might not be inlined.
+macro_rules! axes {
+    (|$axis:ident| $value:expr) => {
+        [axes!(@ $axis 0 $value), axes!(@ $axis 1 $value), axes!(@ $axis 2 $value)]
+    };
+    (@ $axis:ident $index:literal $value:expr) => {{
+        let $axis: usize = $index;
+        $value
+    }};
+}
+pub(super) use axes;
+
+pub type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
+
+/// The same numbers in both precisions, so that a test converts them once and not per cluster.
+#[derive(Clone, Copy)]
+pub struct Both<const N: usize> {
+    pub(super) single: [f32; N],
+    pub(super) double: [f64; N],
+}
+
+impl<const N: usize> Both<N> {
+    #[inline(always)]
+    pub fn new(double: [f64; N]) -> Self {
+        let (mut single, mut overflows) = ([0.0; N], false);
+        for index in 0..N {
+            single[index] = double[index] as f32;
+            overflows |= single[index].is_infinite();
+        }
+        if overflows {
+            single = double.map(f32::narrow);
+        }
+        Self { single, double }
+    }
+
+    #[inline(always)]
+    pub fn from_parts(single: [f32; N], double: [f64; N]) -> Self {
+        Self { single, double }
+    }
+}
+
+impl Both<3> {
+    /// A vector of each coordinate.
+    #[inline(always)]
+    pub(super) fn splat<S: Simd, T: Real>(&self, simd: S) -> [Vector<S, T>; 3] {
+        axes!(|axis| Vector::<S, T>::splat(simd, T::pick(self)[axis]))
+    }
+}
+
+pub trait Real: SimdFloatElement + Plain + PartialOrd + std::ops::Sub<Output = Self> {
+    const ZERO: Self;
+    const MAX: Self;
+    fn narrow(value: f64) -> Self;
+    /// As `narrow`, but it may overflow.
+    fn round(value: f64) -> Self;
+    fn widen(self) -> f64;
+    fn low_bits(self) -> u32;
+    /// The greatest number whose square root is at most this one, which is not negative.
+    fn greatest_square(self) -> Self;
+    fn pick<const N: usize>(both: &Both<N>) -> &[Self; N];
+    fn pick_mut<const N: usize>(both: &mut Both<N>) -> &mut [Self; N];
+}
+
+macro_rules! real {
+    ($real:ty, $bits:ty, $half:ident) => {
+        impl Real for $real {
+            const ZERO: Self = 0.0;
+            const MAX: Self = <$real>::MAX;
+
+            /// Finite values stay finite.
+            #[inline(always)]
+            fn narrow(value: f64) -> Self {
+                #[cold]
+                fn saturate(value: f64) -> $real {
+                    if value.is_finite() {
+                        <$real>::MAX.copysign(value as $real)
+                    } else {
+                        value as $real
+                    }
+                }
+                let narrowed = value as Self;
+                if size_of::<Self>() == 4 && narrowed.is_infinite() {
+                    saturate(value)
+                } else {
+                    narrowed
+                }
+            }
+
+            #[inline(always)]
+            fn round(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn low_bits(self) -> u32 {
+                self.to_bits() as u32
+            }
+
+            #[inline(always)]
+            fn greatest_square(self) -> Self {
+                // A square root is the same for at most three numbers in a row.
+                let (square, infinity) = ((self * self).to_bits(), Self::INFINITY.to_bits());
+                let fits = |bits| Self::from_bits(bits).sqrt() <= self;
+                let more = [square, square + 1, square + 2].map(fits);
+                let bits = square + more.into_iter().filter(|&fits| fits).count() as $bits;
+                Self::from_bits(if square == infinity { infinity } else { bits - 1 })
+            }
+
+            #[inline(always)]
+            fn pick<const N: usize>(both: &Both<N>) -> &[Self; N] {
+                &both.$half
+            }
+
+            #[inline(always)]
+            fn pick_mut<const N: usize>(both: &mut Both<N>) -> &mut [Self; N] {
+                &mut both.$half
+            }
+        }
+    };
+}
+real!(f32, u32, single);
+real!(f64, u64, double);
