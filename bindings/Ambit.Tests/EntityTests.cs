@@ -266,6 +266,7 @@ static class EntityTests
         var then = new Health[2];
         world.Read(health, e, then, tick: 5);
         InOrder([new Health(50), new Health(0)], then);
+        Equal(new Health(40), world.Get(health, e[0], 4));
         var changed = new Results();
         world.ListChanged(health, 5, changed);
         InOrder([e[0]], changed[0]);

@@ -147,18 +147,22 @@ impl<'a> Judge<'a> {
 
         // A radius that is no longer than any beacon's range finds none that is out of range.
         let has_ranges = prepared.ranges.is_some() || prepared.beacons.shortest < self.radius;
-
-        if !has_ranges && self.options.ignored_axis.is_none() {
-            self.look_at_edge(simd, edge, point, view);
-        } else {
-            for &(id, slots) in edge.iter() {
+        if has_ranges || self.options.ignored_axis.is_some() {
+            let mut usual = 0;
+            for at in 0..edge.len() {
+                let (id, slots) = edge[at];
                 let ranged = if has_ranges { known.facts(self, id)?.ranges } else { Marked::NONE };
+                if ranged.slots & slots == 0 && self.options.ignored_axis.is_none() {
+                    (edge[usual], usual) = ((id, slots), usual + 1);
+                    continue;
+                }
                 let ([inner, outer], masks) =
                     (self.in_own_ranges(simd, id, ranged, point), view.at(id));
                 masks.now |= slots & (inner | outer & masks.before);
             }
+            edge.truncate(usual);
         }
-
+        self.look_at_edge(simd, edge, point, view);
         Ok(())
     }
 

@@ -49,6 +49,14 @@ namespace Ambit
             return value;
         }
 
+        /// <summary>Reads a versioned component of one entity as of a tick.</summary>
+        public T Get<T>(Component<T> component, Entity entity, ulong tick) where T : unmanaged
+        {
+            T value;
+            Read(component, entity, new Span<T>(&value, 1), tick: tick);
+            return value;
+        }
+
         /// <summary>Writes one component of one entity.</summary>
         public void Set<T>(Component<T> component, Entity entity, T value) where T : unmanaged => Write(component, entity, value);
 
