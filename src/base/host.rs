@@ -303,6 +303,11 @@ impl Results<'_> {
         entities.len.max(user_ids.len).max(distances.len).max(squared_distances.len)
     }
 
+    /// How many results fit whole. That is fewer while the array that stands in for handles has yet to grow.
+    pub fn room(&self) -> usize {
+        if self.entities.is_wanted() { self.entities.len } else { self.capacity() }
+    }
+
     pub fn wants_lists(&self) -> bool {
         self.entities.is_wanted() || self.user_ids.is_wanted() || self.wants_distances()
     }

@@ -33,7 +33,7 @@ fn class(slots: usize) -> usize {
 }
 
 /// What one slot needs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Row {
     pub kind: Kind,
     pub component_bytes: usize,
@@ -76,6 +76,7 @@ unsafe impl Sync for Block {}
 struct Page {
     /// Its first block. The others are `head_bytes` apart.
     block: Block,
+    row: Row,
     head_bytes: usize,
     layout: Layout,
     count: u32,
@@ -133,6 +134,7 @@ impl Pool {
             self.add_page(row, class)?;
         }
         let page = self.page(self.roomy[class]);
+        assert!(page.row == row, "a page was cut for another archetype");
         let block = page.block(page.free.min(page.used));
         match page.free {
             NONE => page.used += 1,
@@ -203,6 +205,7 @@ impl Pool {
         };
         self.pages[self.first_gap] = Some(Page {
             block,
+            row,
             head_bytes,
             layout,
             count: count as u32,

@@ -456,5 +456,7 @@ impl Storage {
         let clusters = self.nursery[nursery..].iter().map(|id| &self.clusters[id.index()]);
         self.records.withdraw(clusters.flat_map(|cluster| cluster.entities()).copied(), span);
         self.close_nursery_from(nursery);
+        // The ids of its new archetypes will be issued again, to others whose rows differ.
+        self.clusters.release_nurseries();
     }
 }

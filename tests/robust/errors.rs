@@ -264,3 +264,30 @@ fn a_schedule_that_is_older_than_a_spatial_archetype_still_reports_its_writes() 
     world.commit();
     assert_eq!(world.near(0, [100.0; 3], 1.0), Ok(vec![(entity, 0)]));
 }
+
+#[test]
+fn updates_that_bring_values_and_no_handles_are_not_lost() {
+    let field = Field::new(World::new());
+    let (world, places) = (&field.world, lattice(3));
+    field.populate(&places);
+    let updates = desc!(ambit_updates_desc {});
+    let desc = desc!(ambit_interest_desc { updates: &updates });
+    let interest: ambit_interest = create!(world, ambit_interest_create(&desc));
+    ok!(world, ambit_observer_add(interest, &1, 1));
+    ok!(world, ambit_interest_resolve(interest));
+
+    // With equal priorities, a second turn would go on to the third entity.
+    let (mut ids, mut values) = ([0u64; 2], [[0f32; 3]; 2]);
+    let (component, missing) = (field.position, null_mut());
+    let column =
+        ambit_hit_column { component, stride: 0, values: values.as_mut_ptr().cast(), missing };
+    let mut out = desc!(ambit_results {
+        capacity: 2,
+        user_ids: ids.as_mut_ptr(),
+        column_count: 1,
+        columns: &column
+    });
+    let budget = desc!(ambit_budget { count: 2 });
+    ok!(world, ambit_interest_take_updates(interest, &1, 1, &budget, &mut out, null_mut()));
+    assert_eq!((ids, values), ([0, 1], [places[0], places[1]]));
+}

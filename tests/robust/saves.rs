@@ -1,5 +1,7 @@
 //! Saves that are damaged or from another version of a game, and what may not await a snapshot.
 
+use std::ffi::CStr;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::allocator::peak_of;
@@ -278,4 +280,28 @@ fn swapping_two_values_changes_the_checksum_and_the_grid_does_not() {
     let [a, b] = [[1.0, 2.0, 0.0], [90.0, 2.0, 0.0]];
     assert_eq!(checksum(4.0, [a, b]), checksum(400.0, [a, b]));
     assert_ne!(checksum(4.0, [a, b]), checksum(4.0, [b, a]));
+}
+
+#[test]
+fn a_refused_import_leaves_no_page_for_the_next_archetype() {
+    let kind = |world: &World, name: &CStr, size: u32| {
+        let component = world.component(name, size, 0);
+        let desc = archetype(c"Kind", std::slice::from_ref(&component));
+        let id: ambit_archetype = create!(world, ambit_archetype_register(&desc));
+        ((id, 0), component)
+    };
+    let other = World::new();
+    let (small, component) = kind(&other, c"Small", 4);
+    let entities = other.spawn(small, component, &[7u32], 1);
+    other.commit();
+
+    let Field { world, position, unit } = Field::new(World::new());
+    world.spawn((unit, 0), position, &lattice(1), 0);
+    let status = world.import(&other.export(&entities, &[]), &[0]);
+    world.expect(status, AMBIT_ERROR_ARGUMENT, &["interest_count"]);
+    let (big, component) = kind(&world, c"Big", 4096);
+    let entities = world.spawn(big, component, &[[9u8; 4096]], 0);
+    world.commit();
+    world.check();
+    assert_eq!(world.read::<[u8; 4096]>(component, &entities), [[9; 4096]]);
 }

@@ -265,8 +265,11 @@ fn integrate(host: &mut Host, [component, rate]: [u32; 2], delta: f32, filter: &
     let axes = kind.size() / size_of::<f32>();
     for (chunk, [values, rates]) in chunks.iter().zip(columns) {
         for at in (0..chunk.count as usize * axes).filter(|at| chunk.mask >> (at / axes) & 1 != 0) {
-            // SAFETY: each column has a vector for every slot of its chunk.
-            unsafe { *values.add(at) += *rates.add(at) * delta };
+            // SAFETY: each column has a vector for every slot of its chunk. One from a save need not be aligned.
+            unsafe {
+                let (value, rate) = (values.add(at), rates.add(at));
+                value.write_unaligned(value.read_unaligned() + rate.read_unaligned() * delta);
+            }
         }
     }
     Ok(())

@@ -105,7 +105,7 @@ impl Taking {
                 "results",
                 "has no array, and updates that are only counted would be lost",
             ));
-        } else if most > out.capacity() as u64 {
+        } else if most > out.room() as u64 {
             return Ok(most);
         }
         let observer = |turn: &Turn| &interest.observers[turn.observer].1;
