@@ -222,7 +222,7 @@ void interests_and_hand_overs() {
     EXPECT(interest.explain(8, s.all[1]).reason == AMBIT_REASON_ALLY && interest.radius() == std::pair(20.0, 2.0));
 
     Results<UserIds, Unsent> updates;
-    const Budget overdrawn = Budget().bytes(10 - 11);
+    const Budget overdrawn = Budget().count(10 - 11);
     interest.take_updates(8, updates, overdrawn);
     EXPECT(updates.size() == 1 && updates[0].empty());
     interest.take_updates(8, updates, Budget().bytes(29));
