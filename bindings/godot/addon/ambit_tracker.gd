@@ -18,8 +18,8 @@ const REACH: float = 30000.5
 ## Aim for several hundred nodes in a typical cell. Set it before entering the tree.
 @export_range(0.01, 4096, 0.01, "or_greater") var cell_size: float = 128.0
 
-## The world, for batches of queries and for interests. Its entities are the tracker's: do not despawn
-## them, and do not restore or load it.
+## The world, for batches of queries and for interests. Its entities are the tracker's:
+## do not despawn them, and do not restore or load it.
 var world: AmbitWorld:
 	get:
 		if not world:
