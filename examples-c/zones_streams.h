@@ -29,7 +29,8 @@ static inline void check_nats(natsStatus status) {
     if (status == NATS_OK) return;
     int is_gone = connection && natsConnection_IsClosed(connection);
     const char *problem = is_gone ? "has gone away" : connection ? "refused a request" : "cannot be reached";
-    fprintf(stderr, "error: the NATS server at %s %s: %s\n", url, problem, natsStatus_GetText(status));
+    const char *detail = nats_GetLastError(NULL);
+    fprintf(stderr, "error: the NATS server at %s %s: %s\n", url, problem, detail ? detail : natsStatus_GetText(status));
     exit(1);
 }
 
@@ -41,7 +42,8 @@ static inline name stream_name(uint32_t from, uint32_t to) {
     return it;
 }
 
-/* Connects, and makes the streams unless another process has. Each is its own subject. */
+/* Connects, and makes what this zone writes to. Each stream is its own subject, and has one maker:
+ * a server that is asked for the same one twice at once may refuse. */
 static inline void open_streams(void) {
     natsOptions *options;
     check_nats(natsOptions_Create(&options));
@@ -51,16 +53,16 @@ static inline void open_streams(void) {
     natsOptions_Destroy(options);
     check_nats(status);
     check_nats(natsConnection_JetStream(&jetstream, connection, &(jsOptions){.Wait = 1000 * patience}));
-    for (uint32_t from = 1; from <= ZONES; from++) {
-        for (uint32_t to = 0; to <= ZONES; to++) {
-            name stream = stream_name(from, to);
-            jsStreamConfig config;
-            jsStreamConfig_Init(&config);
-            config.Name = stream.text;
-            if (from == zone || to == zone) check_nats(js_AddStream(NULL, jetstream, &config, NULL, NULL));
-        }
+    if (zone == WHOLE) return;
+    for (uint32_t to = 0; to <= ZONES; to++) {
+        name stream = stream_name(zone, to);
+        jsStreamConfig config;
+        jsStreamConfig_Init(&config);
+        config.Name = stream.text;
+        check_nats(js_AddStream(NULL, jetstream, &config, NULL, NULL));
     }
-    check_nats(js_CreateKeyValue(&checkpoints, jetstream, &(kvConfig){.Bucket = "ZONES"}));
+    name bucket = stream_name(zone, zone);
+    check_nats(js_CreateKeyValue(&checkpoints, jetstream, &(kvConfig){.Bucket = bucket.text}));
 }
 
 /* JetStream knows a repeat by its id, and stores it once. Returns the sequence of the first part. */
@@ -82,22 +84,34 @@ static inline uint64_t send_to(uint32_t to, uint32_t tick, const void *bytes, ui
     return first;
 }
 
+/* Subscribes to a zone's stream, if that zone has made it yet. */
+static inline void try_to_subscribe(uint32_t from) {
+    name stream = stream_name(from, zone);
+    jsStreamInfo *info;
+    natsStatus status = js_GetStreamInfo(&info, jetstream, stream.text, NULL, NULL);
+    if (status == NATS_NOT_FOUND) {
+        nats_Sleep(10);
+        return;
+    }
+    check_nats(status);
+    jsStreamInfo_Destroy(info);
+    jsSubOptions options;
+    jsSubOptions_Init(&options);
+    options.Ordered = true;
+    options.Config.OptStartSeq = progress.sequences[from];
+    options.Config.DeliverPolicy = progress.sequences[from] ? js_DeliverByStartSequence : js_DeliverAll;
+    check_nats(js_SubscribeSync(&inboxes[from], jetstream, stream.text, NULL, &options, NULL));
+}
+
 /* Waits for the next part from a zone. `meanwhile` is optional. */
 static inline natsMsg *next_part(uint32_t from, void (*meanwhile)(void)) {
-    if (!inboxes[from]) {
-        jsSubOptions options;
-        jsSubOptions_Init(&options);
-        options.Ordered = true;
-        options.Config.OptStartSeq = progress.sequences[from];
-        options.Config.DeliverPolicy = progress.sequences[from] ? js_DeliverByStartSequence : js_DeliverAll;
-        check_nats(js_SubscribeSync(&inboxes[from], jetstream, stream_name(from, zone).text, NULL, &options, NULL));
-    }
-    natsMsg *message;
+    natsMsg *message = NULL;
     natsStatus status = NATS_TIMEOUT;
     for (double deadline = milliseconds() + 1e3 * patience; status == NATS_TIMEOUT || status == NATS_MISSED_HEARTBEAT;) {
         expect(milliseconds() < deadline, "to hear from every zone in time; --seconds allows more");
         if (meanwhile) meanwhile();
-        status = natsSubscription_NextMsg(&message, inboxes[from], 100);
+        if (inboxes[from]) status = natsSubscription_NextMsg(&message, inboxes[from], 100);
+        else try_to_subscribe(from);
     }
     check_nats(status);
     jsMsgMetaData *about;
@@ -132,7 +146,7 @@ static inline void *receive_from(uint32_t from, uint32_t tick, uint64_t *total, 
 static inline void store_save(uint32_t tick, const void *bytes, uint64_t total) {
     progress.tick = tick;
     progress.sequences[zone] = send_to(zone, tick, bytes, total);
-    check_nats(kvStore_Put(NULL, checkpoints, stream_name(zone, zone).text, &progress, sizeof progress));
+    check_nats(kvStore_Put(NULL, checkpoints, "last", &progress, sizeof progress));
     for (uint32_t from = 1; from <= ZONES; from++) {
         jsOptions before = {.Wait = 1000 * patience, .Stream.Purge.Sequence = progress.sequences[from]};
         if (progress.sequences[from] > 1)
@@ -143,7 +157,7 @@ static inline void store_save(uint32_t tick, const void *bytes, uint64_t total) 
 /* Returns this zone's last save, or null, and sets `progress` to where it was then. */
 static inline void *fetch_save(uint64_t *total) {
     kvEntry *entry;
-    natsStatus status = kvStore_Get(&entry, checkpoints, stream_name(zone, zone).text);
+    natsStatus status = kvStore_Get(&entry, checkpoints, "last");
     if (status == NATS_NOT_FOUND) return NULL;
     check_nats(status);
     expect(kvEntry_ValueLen(entry) == sizeof progress, "a checkpoint to be whole");
