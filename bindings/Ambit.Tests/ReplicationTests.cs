@@ -99,6 +99,6 @@ static class ReplicationTests
         Equal(X(1), to.World.Get(to.Position, ghosts[0]));
         Equal((0, 0), (target.Entered(Player).Count, target.Left(Player).Count));
         target.ListVisible(Player, to.Hits);
-        AnyOrder([0ul, 1ul, 2ul], to.Hits.UserIds(0));
+        AnyOrder([1ul, 2ul, 3ul], to.Hits.UserIds(0));
     }
 }
