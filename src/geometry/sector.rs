@@ -37,15 +37,17 @@ impl Sector {
     /// Those of some shapes whose centres are in its cone.
     #[inline(always)]
     pub fn in_cone<S: Simd>(&self, simd: S, lanes: Lanes, slots: u64) -> u64 {
+        // Inlined, the test would be made ahead of a loop even for no cone, from bytes that valgrind knows are unset.
         #[inline(never)]
-        fn scan<S: Simd>(simd: S, lanes: Lanes, mut test: InCone) -> u64 {
+        fn scan<S: Simd>(simd: S, lanes: Lanes, sector: &Sector, cone: &Cone) -> u64 {
+            let mut test = InCone::new(sector, cone);
             simd.vectorize(
                 #[inline(always)]
                 || lanes.scan(simd, &mut test),
             )
         }
         match &self.cone {
-            Some(cone) if slots != 0 => slots & scan(simd, lanes, InCone::new(self, cone)),
+            Some(cone) if slots != 0 => slots & scan(simd, lanes, self, cone),
             _ => slots,
         }
     }
