@@ -12,13 +12,14 @@ namespace {
 
 using ambit::Entity;
 
-constexpr int kKinds = 60, kStaticsPerMover = 5, kMoversPerPlayer = 100, kRing = 8;
+constexpr int kStaticsPerMover = 5, kMoversPerPlayer = 100, kRing = 8;
 constexpr float kSight = 30, kHalfAngle = 0.8f;
 
 class Game final : public Lane {
 public:
-    Game(const Workload& workload, double cell_size)
-        : movers_(workload.spec().count),
+    Game(const Workload& workload, double cell_size, int archetypes)
+        : half_(archetypes / 2),
+          movers_(workload.spec().count),
           players_(movers_.size() / kMoversPerPlayer),
           side_(std::sqrt(40.0f * movers_.size() * (1 + kStaticsPerMover))),
           random_(workload.world().movers.ids[0]),
@@ -80,7 +81,7 @@ public:
     Facts facts() const override {
         const ambit_world_stats stats = world_.stats();
         return {{"bytes", stats.bytes}, {"scratch_bytes", stats.scratch_bytes},
-                {"allocations", stats.allocations}, {"fill", world_.telemetry().fill},
+                {"allocations", stats.allocations}, {"clusters", world_.telemetry().clusters},
                 {"seen", mirror_.size()}, {"updates", updates_.all().size()}, {"pairs", pairs_.size()}};
     }
 
@@ -94,13 +95,10 @@ private:
     Vec3 heading() { return {uniform(-5, 5), uniform(-5, 5), 0}; }
     std::size_t npc() { return players_.size() + random_() % (movers_.size() - players_.size()); }
 
-    // Half of the archetypes, of which the nth has a share of 1 / n.
-    std::discrete_distribution<int> kind_{kKinds / 2, 1, kKinds / 2 + 1, [](double n) { return 1 / std::floor(n); }};
-
     // One in a hundred is a landmark, seen from afar.
     void add_scenery() {
         std::vector<ambit::Archetype> kinds;
-        for (int k = 0; k < kKinds / 2; ++k) {
+        for (int k = 0; k < half_; ++k) {
             ambit::Kind kind("Scenery" + std::to_string(k));
             kinds.push_back(world_.add_archetype(kind.box(bounds_, ambit::Layout::centre_half).rarely_moves()));
         }
@@ -113,7 +111,7 @@ private:
     }
 
     void add_movers() {
-        for (int k = 0; k < kKinds / 2; ++k) {
+        for (int k = 0; k < half_; ++k) {
             ambit::Kind kind("Unit" + std::to_string(k));
             kind.sphere(position_, 0.4 + 0.05 * k).with(velocity_, health_).partitions({active_, resting_});
             kinds_.push_back(world_.add_archetype(kind));
@@ -224,6 +222,9 @@ private:
         return options;
     }
 
+    // Half of the archetypes are scenery and half are units. The nth of each has a share of 1 / n.
+    const int half_;
+    std::discrete_distribution<int> kind_{std::size_t(half_), 1, half_ + 1.0, [](double n) { return 1 / std::floor(n); }};
     std::vector<Entity> movers_, items_ = std::vector<Entity>(movers_.size() / 20);
     std::vector<ambit::Observer> players_;
     float side_;
@@ -261,7 +262,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Lane> make_game(const Workload& workload, Settings& settings) {
-    auto game = std::make_unique<Game>(workload, settings.number("cell"));
+    auto game = std::make_unique<Game>(workload, settings.number("cell"), settings.number("archetypes", 60));
     for (int age = settings.number("age", 0); age > 0; --age) {
         Stopwatch unread(CLOCK_MONOTONIC);
         game->turn(unread);

@@ -1,5 +1,6 @@
 //! The tests of distance and overlap, each written once for every shape, precision and vector width.
 
+use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 use glam::DVec3;
 
@@ -8,7 +9,7 @@ use super::kind::{BOX, POINT, SPHERE};
 use super::lanes::{Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use super::shapes::{Aabb, Ball};
-use crate::limits::SLOTS;
+use crate::limits::{BANDS, SLOTS};
 
 #[inline(always)]
 pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {
@@ -200,6 +201,42 @@ kernel!(Measure<'_>, |this, simd, shapes, at| {
     }
     this.distances.store::<S, T>(at, distance);
     distance.simd_le(T::pick(&this.range)[0]).to_bitmask()
+});
+
+/// Finds the shapes whose distance, as `Measure` has it, is within each of some limits.
+pub struct Rings {
+    centre: Both<3>,
+    ignored: Option<usize>,
+    limits: ArrayVec<Both<1>, BANDS>,
+    /// By limit. Scans only add to it.
+    pub within: [u64; BANDS],
+}
+
+impl Rings {
+    #[inline(always)]
+    pub fn new(limits: impl Iterator<Item = f64>, ignored: Option<usize>) -> Self {
+        let rounded_down = |limit: f64| match limit as f32 {
+            single if f64::from(single) > limit => Both::from_parts([single.next_down()], [limit]),
+            single => Both::from_parts([single], [limit]),
+        };
+        let limits = limits.map(rounded_down).collect();
+        Self { centre: Both::new([0.0; 3]), ignored, limits, within: [0; _] }
+    }
+
+    #[inline(always)]
+    pub fn around(&mut self, centre: DVec3) -> &mut Self {
+        self.centre = Both::new(centre.into());
+        self
+    }
+}
+
+kernel!(Rings, |this, simd, shapes, at| {
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    let distance = gap.sqrt() - shapes.radius;
+    for (within, limit) in this.within.iter_mut().zip(&this.limits) {
+        *within |= distance.simd_le(T::pick(limit)[0]).to_bitmask() << at;
+    }
+    0
 });
 
 /// Finds the square of the distance to each shape's surface. Only spheres need a root for that.

@@ -266,6 +266,27 @@ impl<'a> Lanes<'a> {
         mask & u64::MAX >> ((SLOTS - self.len) % SLOTS)
     }
 
+    /// Runs a test over at least some slots, and skips the vectors that have none of them.
+    #[inline(always)]
+    pub fn visit<S: Simd>(self, simd: S, slots: u64, test: &mut impl Test) {
+        by_kind!(self.kind, self.visit_as(simd, slots & bits::first(self.len), test))
+    }
+
+    #[inline(always)]
+    fn visit_as<S: Simd, T: Real, const SHAPE: u8>(
+        self,
+        simd: S,
+        mut slots: u64,
+        test: &mut impl Test,
+    ) {
+        let width = Vector::<S, T>::LEN;
+        while slots != 0 {
+            let at = slots.trailing_zeros() as usize / width * width;
+            test.test::<S, T, SHAPE>(simd, &self.load::<S, T, SHAPE>(simd, at), at);
+            slots &= !(bits::first(width) << at);
+        }
+    }
+
     /// A box that holds every point at which a kernel could find one of the shapes.
     #[inline(always)]
     pub fn bounds<S: Simd>(self, simd: S) -> Aabb {

@@ -65,6 +65,15 @@ impl<'a> Lister<'a> {
         self.to = self.to.wrapping_add(byte.count_ones() as usize);
     }
 
+    #[inline(always)]
+    pub fn push(&mut self, number: u32) -> Fallible {
+        self.make_room()?;
+        // SAFETY: there is room.
+        unsafe { self.to.write(number) };
+        self.to = self.to.wrapping_add(1);
+        Ok(())
+    }
+
     /// Appends `first + slot` for some of the first `len` slots.
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, slots: u64, len: usize, first: u32) -> Fallible {

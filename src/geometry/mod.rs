@@ -34,7 +34,7 @@ pub use self::compress::{compress, compress_all};
 pub use self::distances::{Distances, at_most};
 pub use self::field::{Field, FieldShape};
 pub use self::frustum::Frustum;
-pub use self::kernels::{Measure, OwnRanges, Sight, Squares, Strays};
+pub use self::kernels::{Measure, OwnRanges, Rings, Sight, Squares, Strays};
 pub use self::kind::Kind;
 pub use self::lanes::{Lanes, LanesMut, OVERREAD, Spare, floor_within};
 pub use self::listing::Lister;

@@ -1,5 +1,7 @@
 //! The entities that have allies, listed so that an observer meets only those of its own teams and realms.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 
 use crate::base::bits;
@@ -17,12 +19,16 @@ struct Entry {
     slots: u64,
 }
 
-/// In rising order.
-pub struct Allies(Buffer<Entry>);
+pub struct Allies {
+    /// In rising order.
+    entries: Buffer<Entry>,
+    /// Each realm and teams that some entries have, with their positions.
+    groups: Buffer<(u32, u64, Range<usize>)>,
+}
 
 impl Allies {
     pub fn new(memory: Memory) -> Self {
-        Self(memory.buffer())
+        Self { entries: memory.buffer(), groups: memory.buffer() }
     }
 
     /// Lists the members of a mark in the slots that `roots` gives for a cluster.
@@ -32,7 +38,8 @@ impl Allies {
         mark: Option<MarkId>,
         roots: impl Fn(ClusterId) -> u64,
     ) -> Fallible {
-        self.0.clear();
+        self.entries.clear();
+        self.groups.clear();
         let Some(mark) = mark.map(|mark| &storage.marks[mark]) else { return Ok(()) };
         for (id, _) in mark
             .iter()
@@ -52,28 +59,29 @@ impl Allies {
                     })),
                 }
             }
-            self.0.extend_from_slice(&entries)?;
+            self.entries.extend_from_slice(&entries)?;
         }
-        self.0.sort_unstable();
+        self.entries.sort_unstable();
+        let mut start = 0;
+        for alike in self.entries.chunk_by(|a, b| (a.realm, a.teams) == (b.realm, b.teams)) {
+            self.groups.push((alike[0].realm, alike[0].teams, start..start + alike.len()))?;
+            start += alike.len();
+        }
         Ok(())
     }
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
     /// Shows the allies of some teams in a realm.
     pub fn each(&self, realm: u32, teams: u64, mut visit: impl FnMut(ClusterId, u64)) {
-        let mut rest = &self.0[self.0.partition_point(|entry| entry.realm < realm)..];
-        while let Some(first) = rest.first().filter(|first| first.realm == realm) {
-            let (alike, later) = rest.split_at(
-                rest.partition_point(|entry| (entry.realm, entry.teams) == (realm, first.teams)),
-            );
-            if first.teams & teams != 0 {
-                alike.iter().for_each(|entry| visit(entry.id, entry.slots));
+        let from_the_first = &self.groups[self.groups.partition_point(|group| group.0 < realm)..];
+        for (_, own, positions) in from_the_first.iter().take_while(|group| group.0 == realm) {
+            if own & teams != 0 {
+                self.entries[positions.clone()].iter().for_each(|it| visit(it.id, it.slots));
             }
-            rest = later;
         }
     }
 }

@@ -7,8 +7,8 @@ use super::judge::Judge;
 use super::resolve::Resolver;
 use crate::base::bits;
 use crate::error::Fallible;
-use crate::geometry::{Distances, at_most};
-use crate::limits::{BANDS, SLOTS};
+use crate::geometry::Rings;
+use crate::limits::BANDS;
 use crate::storage::{ClusterId, Location};
 
 /// Entities of one cluster and band whose children have yet to be looked at.
@@ -31,8 +31,9 @@ impl Judge<'_> {
     /// Gives what is in the view its bands.
     #[inline(always)]
     fn list_parents<S: Simd>(&self, simd: S, resolver: &mut Resolver) -> Fallible {
-        let Resolver { view, known, distances: spare, parents, .. } = resolver;
-        let (bands, mut distances) = (&self.options.bands, [0.0; SLOTS]);
+        let Resolver { view, known, parents, .. } = resolver;
+        let bands = &self.options.bands;
+        let mut rings = Rings::new(bands.limits(), self.options.ignored_axis);
         parents.clear();
         for position in 0..view.clusters.len() {
             let id = view.clusters[position];
@@ -58,35 +59,52 @@ impl Judge<'_> {
             };
             let (mut rest, mut band) = (slots & !children, 0);
             if is_positioned && !self.viewpoints.is_empty() && rest != 0 {
-                self.measure(simd, id, rest, (spare, &mut distances));
-                for limit in bands.limits() {
-                    let within = rest & at_most(simd, &distances, limit);
-                    put(band, within)?;
+                for within in &self.within(simd, id, rest, &mut rings)[..bands.limits().len()] {
+                    put(band, rest & within)?;
                     (rest, band) = (rest & !within, band + 1);
                 }
             }
             put(band, rest)?;
             for slot in bits::ones(children) {
-                put(self.band_of_root(id.slot(slot), spare), 1 << slot)?;
+                put(self.band_of_root(id.slot(slot), &mut rings), 1 << slot)?;
             }
         }
         Ok(())
     }
 
+    /// By limit, at least those of some slots that are within it of a viewpoint.
+    #[inline(always)]
+    fn within<'r, S: Simd>(
+        &self,
+        simd: S,
+        id: ClusterId,
+        slots: u64,
+        rings: &'r mut Rings,
+    ) -> &'r [u64; BANDS] {
+        let cluster = &self.space.storage[id];
+        rings.within = [0; _];
+        for point in self.points_in(cluster.realm) {
+            cluster.lanes().visit(simd, slots, rings.around(point));
+        }
+        &rings.within
+    }
+
     /// For a child that is seen by rule 1 or 3.
     #[inline(never)]
-    fn band_of_root(&self, child: Location, spare: &mut Distances) -> u8 {
-        let (storage, mut distances) = (self.space.storage, [0.0; SLOTS]);
+    fn band_of_root(&self, child: Location, rings: &mut Rings) -> u8 {
+        let storage = self.space.storage;
         let root = self
             .rules
             .family
             .ancestors(storage, storage.entity_at(child))
             .last()
             .map_or(child, |(_, at)| at);
-        if storage[root.cluster()].is_positioned() && !self.viewpoints.is_empty() {
-            dispatch!(self.space.level, simd => self.measure(simd, root.cluster(), root.bit(), (spare, &mut distances)));
+        if !storage[root.cluster()].is_positioned() || self.viewpoints.is_empty() {
+            return 0;
         }
-        self.options.bands.limits().filter(|&limit| distances[root.slot()] > limit).count() as u8
+        let within = dispatch!(self.space.level, simd => self.within(simd, root.cluster(), root.bit(), rings));
+        let within = &within[..self.options.bands.limits().len()];
+        within.iter().filter(|&within| within & root.bit() == 0).count() as u8
     }
 
     #[inline(always)]

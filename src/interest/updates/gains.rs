@@ -8,15 +8,21 @@ use fearless_simd::Simd;
 use super::Pair;
 use crate::base::{bits, prefetch};
 use crate::error::Fallible;
-use crate::geometry::{Distances, Lanes, Lister, Squares};
+use crate::geometry::{Distances, Lister, Squares};
 use crate::interest::judge::Judge;
 use crate::interest::rules::exception;
 use crate::limits::SLOTS;
 use crate::memory::{Buffer, Memory};
-use crate::storage::{ClusterId, Location, Marked};
+use crate::storage::{Cluster, ClusterId, Location, Marked};
 
 /// No distance divides a gain by more, so that what is seen from afar does not starve.
 const FAINTEST: f32 = 256.0;
+
+/// Shapes are asked for this many masks before they are measured.
+const AHEAD: usize = 4;
+
+/// So few slots of a mask are quicker to pack one at a time.
+const FEW: usize = 6;
 
 /// One instruction, which `f32::min` is not.
 #[inline(always)]
@@ -114,6 +120,7 @@ impl Gains {
 
     #[inline(always)]
     fn learn(&mut self, judge: &Judge, id: ClusterId) {
+        judge.space.storage[id].prefetch_head();
         let position = self.clusters[id.index()].0 as usize;
         match self.known.get_mut(position).filter(|known| known.id == id) {
             Some(known) if known.since == judge.observer.updated_at => {}
@@ -135,15 +142,26 @@ impl Gains {
             list.clear();
             Lister::new(list)
         });
-        for &(id, slots) in masks {
+        for (position, &(id, slots)) in masks.iter().enumerate() {
+            if let Some(&(later, slots)) = masks.get(position + AHEAD) {
+                judge.space.storage[later].prefetch_shapes_of(slots);
+            }
             let (cluster, len) = (&judge.space.storage[id], SLOTS - slots.leading_zeros() as usize);
             let known = &known[clusters[id.index()].0 as usize];
             let is_measured =
                 slots & !(known.departed | known.children) != 0 && cluster.is_positioned();
             let squares = match is_measured {
-                true => judge.squares(simd, (cluster.lanes(), cluster.realm), distances),
+                true => judge.squares(simd, cluster, slots, distances),
                 false => &[0.0; SLOTS],
             };
+            if bits::count(slots) <= FEW {
+                for slot in bits::ones(slots) {
+                    locations.push(id.slot(slot).0)?;
+                    numbers.push(squares[slot].to_bits())?;
+                    changed.push(known.changed[slot])?;
+                }
+                continue;
+            }
             locations.add(simd, slots, len, id.slot(0).0)?;
             numbers.pick(simd, slots, len, bytemuck::cast_ref(squares))?;
             changed.pick(simd, slots, len, &known.changed)?;
@@ -246,20 +264,21 @@ impl Judge<'_> {
         })
     }
 
-    /// The squared distances of some shapes in a realm from the nearest viewpoint, or 0 if the observer has none.
+    /// The squared distances of some slots from the nearest viewpoint, or 0 if the observer has none.
     #[inline(always)]
     fn squares<'a, S: Simd>(
         &self,
         simd: S,
-        (lanes, realm): (Lanes, u32),
+        cluster: &Cluster,
+        slots: u64,
         spare: &'a mut Distances,
     ) -> &'a [f32; SLOTS] {
-        let mut earlier = None;
+        let (lanes, realm, mut earlier) = (cluster.lanes(), cluster.realm, None);
         for (index, point) in self.points_in(realm).enumerate() {
             if index > 0 {
                 earlier = Some(*spare.singles());
             }
-            lanes.scan(simd, &mut Squares::new(point, self.options.ignored_axis, spare));
+            lanes.visit(simd, slots, &mut Squares::new(point, self.options.ignored_axis, spare));
             spare.narrow(lanes.kind());
             if let Some(earlier) = &earlier {
                 spare
@@ -291,7 +310,7 @@ impl Judge<'_> {
         }
         simd.vectorize(
             #[inline(always)]
-            || self.squares(simd, (cluster.lanes().only(root.slot()), cluster.realm), spare)[0],
+            || self.squares(simd, cluster, root.bit(), spare)[root.slot()],
         )
     }
 }

@@ -64,7 +64,7 @@ impl PastScratch {
         )?;
         self.recasts.sort_unstable();
         self.left.clear();
-        if 8 * queries >= storage.clusters.len() {
+        if 32 * queries >= storage.clusters.len() {
             self.left.extend(
                 storage
                     .clusters

@@ -119,7 +119,7 @@ impl Recalling<'_> {
             if !scope.filter.passes_table(&storage.tables, copy.table()) {
                 continue;
             }
-            copy.shapes()[..1 + usize::from(descent.is_between())].iter().for_each(Lanes::prefetch);
+            copy.prefetch(descent.is_between());
             let entries = moment.entries_in(&copy);
             let entries = scope.filter.narrow_by(
                 || &storage.tables[copy.table()],

@@ -2,6 +2,7 @@
 
 use super::Cluster;
 use crate::base::prefetch;
+use crate::limits::SLOTS;
 use crate::schema::{Column, ComponentId};
 use crate::storage::Table;
 
@@ -36,6 +37,13 @@ impl Cluster {
         for array in 0..self.kind.arrays() {
             prefetch::line(self.shapes().wrapping_add((array * self.capacity() + slot) * size));
         }
+    }
+
+    /// Asks for the shapes in some slots, if it still has any.
+    #[inline(always)]
+    pub fn prefetch_shapes_of(&self, slots: u64) {
+        let sixteens = (0..SLOTS).step_by(16).filter(|first| slots >> first & 0xFFFF != 0);
+        sixteens.for_each(|first| self.prefetch_shape(first));
     }
 
     /// Asks for what capturing some slots reads and writes.

@@ -155,6 +155,11 @@ impl<'a> Copied<'a> {
         ]
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, with_next: bool) {
+        self.shapes()[..1 + usize::from(with_next)].iter().for_each(Lanes::prefetch);
+    }
+
     /// At least how far any of them travels.
     #[inline(always)]
     pub fn travel(&self) -> f64 {

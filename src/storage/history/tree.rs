@@ -255,7 +255,10 @@ impl<'a> Descent<'a> {
         loop {
             let node = match self.ways.pop() {
                 Some((key, ..)) if key > probe.limit() => continue,
-                Some((_, number, true)) => return Some(history.copy(number)),
+                Some((_, number, true)) => {
+                    self.prefetch_next();
+                    return Some(history.copy(number));
+                }
                 Some((_, number, false)) => &history.forest.nodes[number],
                 None if !self.unfiled.is_empty() => spare.insert(self.next_unfiled()),
                 None => {
@@ -264,6 +267,14 @@ impl<'a> Descent<'a> {
                 }
             };
             self.fork(simd, node, probe);
+        }
+    }
+
+    /// Old copies are in no cache, so one is asked for while the one before it is tested.
+    #[inline(always)]
+    fn prefetch_next(&self) {
+        if let Some(&(_, number, true)) = self.ways.last() {
+            self.moment.history.copy(number).prefetch(self.is_between());
         }
     }
 
