@@ -174,7 +174,7 @@ static uint32_t send_updates(ambit_observer bot, uint32_t room) {
     session *s = &sessions[bot];
     uint64_t ids[MOST_UPDATES];
     uint32_t masks[MOST_UPDATES], left = room > sizeof tick ? room - sizeof tick : 0;
-    ambit_budget limit = {.struct_size = sizeof limit, .sizes = &left};
+    ambit_budget limit = {.struct_size = sizeof limit, .flags = AMBIT_BUDGET_SIZE, .sizes = &left};
     ambit_results taken = {.struct_size = sizeof taken, .capacity = MOST_UPDATES, .user_ids = ids,
                            .entities = s->sent[tick % 2].entities};
     CHECK(ambit_interest_take_updates(world, interest, &bot, 1, &limit, &taken, masks));

@@ -137,10 +137,11 @@ typedef struct ambit_world ambit_world;
 #define AMBIT_MAX_BATCH 33554432
 
 // Components in a world. The same limit holds for tags, for archetypes and for sets, and for the
-// length of each list of ids in a descriptor.
+// length of each list of ids, columns or filters in a descriptor.
 #define AMBIT_MAX_NAMES 1024
 
-// Derived archetypes in a world: the combinations that adding and removing components and tags has made.
+// Derived archetypes in a world: the combinations that adding and removing components and tags has made. Each lasts as long
+// as the world, whatever is restored or loaded. A commit drops a change that needs one more, and counts a refusal.
 #define AMBIT_MAX_DERIVED 32768
 
 // Bytes in a name, without its terminator.
@@ -757,7 +758,8 @@ int32_t ambit_set_clear(ambit_world *world, ambit_set set);
 // Adding and removing components and tags, and converting between archetypes
 // =================================================================================================
 
-// What to change in a batch of entities: first the archetype, then what is removed, then what is added.
+// What to change in a batch of entities: first the archetype, then what is removed, then what is added. No id may
+// be both.
 typedef struct ambit_change_desc {
     // `sizeof(ambit_change_desc)`.
     uint32_t struct_size;
@@ -1076,13 +1078,13 @@ typedef struct ambit_query_options {
 #define AMBIT_AXIS_Z 3
 
 // A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
-#define AMBIT_BOX_ANY_ORDER 1
+#define AMBIT_BOX_ANY_ORDER 256
 
 // A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.
-#define AMBIT_RAYS_EXACT 1
+#define AMBIT_RAYS_EXACT 512
 
 // A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.
-#define AMBIT_FRUSTA_EXACT 1
+#define AMBIT_FRUSTA_EXACT 1024
 
 // A batch of points.
 typedef struct ambit_points {
@@ -1337,7 +1339,7 @@ typedef struct ambit_pairs_desc {
     uint32_t ignored_axis;
     // Optional: what the first entity of a pair passes.
     const ambit_filter *first;
-    // What the second passes. If null, that is `first` too.
+    // What the second passes. If null, that is `first` too; an empty filter passes anything.
     const ambit_filter *second;
     // The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
     double distance;
@@ -1850,23 +1852,29 @@ int32_t ambit_interest_unset(ambit_world *world,
 // Choosing what fits in each observer's packet
 // =================================================================================================
 
-// The most that each observer of a batch gets.
+// `count`, or `counts`, limits the entities.
+#define AMBIT_BUDGET_COUNT 1
+
+// `size`, or `sizes`, limits the bytes.
+#define AMBIT_BUDGET_SIZE 2
+
+// The most that each observer of a batch gets. A limit needs its flag, so 0 is a limit like any other.
 typedef struct ambit_budget {
     // `sizeof(ambit_budget)`.
     uint32_t struct_size;
-    // No flag is defined yet: 0.
+    // `AMBIT_BUDGET_` flags.
     uint32_t flags;
-    // The most entities for all, if `counts` is null; 0 for no limit.
+    // The most entities for all, if `counts` is null.
     uint32_t count;
-    // The most bytes for all, if `sizes` is null; 0 for no limit. An observer's first entity always fits.
+    // The most bytes for all, if `sizes` is null. An observer's first entity always fits.
     uint32_t size;
     // Bytes from one count to the next.
     uint32_t count_stride;
     // Bytes from one size to the next.
     uint32_t size_stride;
-    // Optional: the most entities for each. Here 0 means none.
+    // Optional: the most entities for each.
     const uint32_t *counts;
-    // Optional: the most bytes for each. Here 0 leaves only the first entity.
+    // Optional: the most bytes for each.
     const uint32_t *sizes;
 } ambit_budget;
 
@@ -1877,8 +1885,8 @@ typedef struct ambit_budget {
 // `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
 // `components[i]`. An entity that has just entered has them all.
 //
-// The results need room for the most that the budget allows. If they lack it, nothing is taken, and `total` gives
-// it. Exclusive.
+// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
+// If they lack it, nothing is taken, and `total` gives it. Exclusive.
 int32_t ambit_interest_take_updates(ambit_world *world,
                                     ambit_interest interest,
                                     const ambit_observer *observers,
@@ -2025,7 +2033,7 @@ int32_t ambit_snapshot_create(ambit_world *world,
 int32_t ambit_snapshot_destroy(ambit_world *world, ambit_snapshot snapshot);
 
 // Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
-// while a write, a chunk fetched for writing, a request, a spawn or a reserved handle awaits a commit. If
+// while a write, a chunk fetched for writing, a request, a regrid, a spawn or a reserved handle awaits a commit. If
 // memory runs out, the snapshot is left empty. Exclusive.
 int32_t ambit_snapshot_take(ambit_world *world,
                             ambit_snapshot snapshot);
@@ -2057,7 +2065,7 @@ typedef struct ambit_checksum_desc {
 } ambit_checksum_desc;
 
 // Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
-// sets, realms and component bytes. It goes by names, and is the same on every platform, for every grid and
+// sets, realms and the component bytes last written. It goes by names, and is the same on every platform, for every grid and
 // in every order of registration. `desc` may be null. Exclusive.
 int32_t ambit_world_checksum(ambit_world *world,
                              const ambit_checksum_desc *desc,
@@ -2245,8 +2253,8 @@ int32_t ambit_name_get(ambit_world *world,
                        const char **name);
 
 // Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-// call points to belongs to the world, and lasts until the next such call on the same world or stage, or
-// the next trim. Shared.
+// call points to belongs to the world, and lasts until the next trim, or the next such call on the same world or
+// stage that is not for a component or a realm. Shared.
 int32_t ambit_component_describe(ambit_world *world,
                                  ambit_component component,
                                  ambit_component_desc *desc);
@@ -2273,7 +2281,7 @@ int32_t ambit_schedule_describe(ambit_world *world,
 int32_t ambit_tiers_describe(ambit_world *world, ambit_tiers_desc *desc);
 
 // As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
-// realm each, and with 0 on the axes that are flat there. Shared.
+// realm each. Shared.
 int32_t ambit_tiers_describe_viewpoints(ambit_world *world,
                                         ambit_points *points);
 
@@ -2311,13 +2319,13 @@ typedef struct ambit_entity_settings {
     // Receives the parents, or 0.
     ambit_entity *parents;
     // Receives 1 for an entity that is marked global, otherwise 0.
-    uint8_t *global;
+    uint8_t *is_global;
     // Receives the ranges, or 0.
     double *ranges;
     // Receives 1 for an entity that is private, otherwise 0.
     uint8_t *is_private;
     // Receives 1 for an entity that is attached, otherwise 0.
-    uint8_t *attached;
+    uint8_t *is_attached;
     // Receives the masks of allies.
     uint64_t *allies;
     // Receives the weights.

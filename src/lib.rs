@@ -25,5 +25,4 @@ mod world;
 
 mod ffi;
 
-use base::{error, host, limits, memory, workers};
 pub use ffi::*;

@@ -70,10 +70,10 @@ namespace Ambit.Native
         /// <summary>Elements in one batch.</summary>
         public const uint AMBIT_MAX_BATCH = 33554432;
 
-        /// <summary>Components in a world. The same limit holds for tags, for archetypes and for sets, and for the length of each list of ids in a descriptor.</summary>
+        /// <summary>Components in a world. The same limit holds for tags, for archetypes and for sets, and for the length of each list of ids, columns or filters in a descriptor.</summary>
         public const uint AMBIT_MAX_NAMES = 1024;
 
-        /// <summary>Derived archetypes in a world: the combinations that adding and removing components and tags has made.</summary>
+        /// <summary>Derived archetypes in a world: the combinations that adding and removing components and tags has made. Each lasts as long as the world, whatever is restored or loaded. A commit drops a change that needs one more, and counts a refusal.</summary>
         public const uint AMBIT_MAX_DERIVED = 32768;
 
         /// <summary>Bytes in a name, without its terminator.</summary>
@@ -260,13 +260,13 @@ namespace Ambit.Native
         public const uint AMBIT_AXIS_Z = 3;
 
         /// <summary>A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.</summary>
-        public const uint AMBIT_BOX_ANY_ORDER = 1;
+        public const uint AMBIT_BOX_ANY_ORDER = 256;
 
         /// <summary>A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.</summary>
-        public const uint AMBIT_RAYS_EXACT = 1;
+        public const uint AMBIT_RAYS_EXACT = 512;
 
         /// <summary>A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.</summary>
-        public const uint AMBIT_FRUSTA_EXACT = 1;
+        public const uint AMBIT_FRUSTA_EXACT = 1024;
 
         /// <summary>The nearest hit of each ray. Ties go to the lower handle.</summary>
         public const uint AMBIT_RAY_FIRST = 0;
@@ -357,6 +357,12 @@ namespace Ambit.Native
 
         /// <summary>The observer sees neither the entity nor its descendants (rule 2).</summary>
         public const uint AMBIT_OVERRIDE_HIDE = 2;
+
+        /// <summary>`count`, or `counts`, limits the entities.</summary>
+        public const uint AMBIT_BUDGET_COUNT = 1;
+
+        /// <summary>`size`, or `sizes`, limits the bytes.</summary>
+        public const uint AMBIT_BUDGET_SIZE = 2;
 
         /// <summary>As the period of a tier: it never runs, and no time accrues in it.</summary>
         public const uint AMBIT_PERIOD_NEVER = 4294967295;

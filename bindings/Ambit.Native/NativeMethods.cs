@@ -616,8 +616,8 @@ namespace Ambit.Native
         /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
         /// `components[i]`. An entity that has just entered has them all.
         ///
-        /// The results need room for the most that the budget allows. If they lack it, nothing is taken, and `total` gives
-        /// it. Exclusive.
+        /// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
+        /// If they lack it, nothing is taken, and `total` gives it. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_take_updates", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_take_updates(ambit_world* world, uint interest, ulong* observers, uint count, ambit_budget* budget, ambit_results* results, uint* masks);
@@ -699,7 +699,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
-        /// while a write, a chunk fetched for writing, a request, a spawn or a reserved handle awaits a commit. If
+        /// while a write, a chunk fetched for writing, a request, a regrid, a spawn or a reserved handle awaits a commit. If
         /// memory runs out, the snapshot is left empty. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_snapshot_take", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -716,7 +716,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
-        /// sets, realms and component bytes. It goes by names, and is the same on every platform, for every grid and
+        /// sets, realms and the component bytes last written. It goes by names, and is the same on every platform, for every grid and
         /// in every order of registration. `desc` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_checksum", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -778,8 +778,8 @@ namespace Ambit.Native
 
         /// <summary>
         /// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-        /// call points to belongs to the world, and lasts until the next such call on the same world or stage, or
-        /// the next trim. Shared.
+        /// call points to belongs to the world, and lasts until the next trim, or the next such call on the same world or
+        /// stage that is not for a component or a realm. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_component_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_component_describe(ambit_world* world, uint component, ambit_component_desc* desc);
@@ -816,7 +816,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
-        /// realm each, and with 0 on the axes that are flat there. Shared.
+        /// realm each. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_tiers_describe_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_tiers_describe_viewpoints(ambit_world* world, ambit_points* points);
@@ -1406,7 +1406,8 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// What to change in a batch of entities: first the archetype, then what is removed, then what is added.
+    /// What to change in a batch of entities: first the archetype, then what is removed, then what is added. No id may
+    /// be both.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_change_desc
@@ -2052,7 +2053,7 @@ namespace Ambit.Native
         /// </summary>
         public ambit_filter* first;
         /// <summary>
-        /// What the second passes. If null, that is `first` too.
+        /// What the second passes. If null, that is `first` too; an empty filter passes anything.
         /// </summary>
         public ambit_filter* second;
         /// <summary>
@@ -2293,7 +2294,7 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// The most that each observer of a batch gets.
+    /// The most that each observer of a batch gets. A limit needs its flag, so 0 is a limit like any other.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_budget
@@ -2303,15 +2304,15 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_BUDGET_` flags.
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The most entities for all, if `counts` is null; 0 for no limit.
+        /// The most entities for all, if `counts` is null.
         /// </summary>
         public uint count;
         /// <summary>
-        /// The most bytes for all, if `sizes` is null; 0 for no limit. An observer's first entity always fits.
+        /// The most bytes for all, if `sizes` is null. An observer's first entity always fits.
         /// </summary>
         public uint size;
         /// <summary>
@@ -2323,11 +2324,11 @@ namespace Ambit.Native
         /// </summary>
         public uint size_stride;
         /// <summary>
-        /// Optional: the most entities for each. Here 0 means none.
+        /// Optional: the most entities for each.
         /// </summary>
         public uint* counts;
         /// <summary>
-        /// Optional: the most bytes for each. Here 0 leaves only the first entity.
+        /// Optional: the most bytes for each.
         /// </summary>
         public uint* sizes;
     }
@@ -2676,7 +2677,7 @@ namespace Ambit.Native
         /// <summary>
         /// Receives 1 for an entity that is marked global, otherwise 0.
         /// </summary>
-        public byte* global;
+        public byte* is_global;
         /// <summary>
         /// Receives the ranges, or 0.
         /// </summary>
@@ -2688,7 +2689,7 @@ namespace Ambit.Native
         /// <summary>
         /// Receives 1 for an entity that is attached, otherwise 0.
         /// </summary>
-        public byte* attached;
+        public byte* is_attached;
         /// <summary>
         /// Receives the masks of allies.
         /// </summary>

@@ -94,6 +94,8 @@ static class ReflectionTests
         using World world = Loaded(scene);
 
         Interest interest = world.ListInterests().Single();
+        Equal(1, new[] { interest, new Interest(world, made.Value) }.Distinct().Count());
+        True(!interest.Equals(made) && !interest.Equals(new Interest(world, made.Value + 1)));
         InterestOptions options = interest.GetOptions();
         Equal((Axis.Y, 5, (40.0, 4.0)), (options.IgnoredAxis, options.EnterBudget, interest.GetRadius()));
         InOrder([(10.0, 1), (20.0, 4)], options.Bands);

@@ -61,6 +61,7 @@ public:
         const Batch<std::uint32_t> counts = budget.counts.batch(), sizes = budget.sizes.batch();
         if (!fits("the budget's count", counts, all.count) || !fits("the budget's bytes", sizes, all.count)) return refused;
         auto most = detail::sized<ambit_budget>();
+        most.flags = (counts.first ? AMBIT_BUDGET_COUNT : 0) | (sizes.first ? AMBIT_BUDGET_SIZE : 0);
         most.counts = counts.first, most.count_stride = counts.stride;
         most.sizes = sizes.first, most.size_stride = sizes.stride;
         return fill(out, all.count, [&](auto *it) { return ambit_interest_take_updates(world_, id_, all.first, all.count, &most, it, out.arrays.unsent.first()); });

@@ -316,7 +316,7 @@ static void resolve(void) {
     }
     CHECK(ambit_interest_list_due(world, interest, players, PLAYERS + 1, &plain));
     absorb_lists(&plain, PLAYERS + 1);
-    ambit_budget budget = {.struct_size = sizeof budget, .count = 20};
+    ambit_budget budget = {.struct_size = sizeof budget, .flags = AMBIT_BUDGET_COUNT, .count = 20};
     CHECK(ambit_interest_take_updates(world, interest, players, PLAYERS, &budget, &plain, NULL));
     absorb_lists(&plain, PLAYERS);
 }

@@ -107,6 +107,8 @@ pub enum Error {
     Named { kind: &'static str, name: Label, problem: &'static str },
     #[error("{at}: archetype {archetype} does not declare the {} {name}", if *.partition { "partition" } else { "component" })]
     Undeclared { at: At, archetype: Label, name: Label, partition: bool },
+    #[error("{at}: the component {name} has been removed from the entity")]
+    Removed { at: At, name: Label },
     #[error(
         "tick {tick} is outside the history of {name}: the oldest tick kept is {oldest} and the newest is {newest}"
     )]

@@ -281,6 +281,17 @@ impl Output<'_, u8> {
     }
 }
 
+/// Which ids of its hits a host asks for.
+#[derive(Clone, Copy, Default)]
+pub struct WantedIds {
+    pub entities: bool,
+    pub user_ids: bool,
+}
+
+impl WantedIds {
+    pub const BOTH: Self = Self { entities: true, user_ids: true };
+}
+
 /// The host's buffers for lists of entities.
 pub struct Results<'a> {
     pub entities: Output<'a, u64>,

@@ -3,23 +3,28 @@
 use std::hash::Hash;
 use std::ops::Deref;
 
-use rustc_hash::FxBuildHasher;
+use foldhash::fast::FixedState;
 
 use super::error::{Fallible, OutOfMemory};
 use super::memory::{Buffer, Memory};
 use super::mirror::Mirror;
 
-/// A hash map. It cannot be iterated, because its order differs between platforms.
+/// A hash map. Hosts and saves choose keys, so each world hashes in its own way, and none can be chosen to collide.
+/// So it cannot be iterated, and when it grows must not depend on where its entries lie.
 pub struct Map<K, V> {
-    table: hashbrown::HashMap<K, V, FxBuildHasher, Memory>,
-    /// Once a key has been removed, the most entries that leave the table half empty. A fuller one
-    /// would grow at some later time, only to be rid of what removals leave behind.
-    roomy_until: Option<usize>,
+    table: hashbrown::HashMap<K, V, FixedState, Memory>,
+    /// The table's capacity when it is empty.
+    room: usize,
+    /// From then on the table is kept half empty. A fuller one would grow at some later time, only to be rid of what
+    /// removals leave behind.
+    has_removed: bool,
 }
 
 impl<K: Hash + Eq, V: Copy> Map<K, V> {
     pub fn new(memory: Memory) -> Self {
-        Self { table: hashbrown::HashMap::with_hasher_in(FxBuildHasher, memory), roomy_until: None }
+        let table =
+            hashbrown::HashMap::with_hasher_in(FixedState::with_seed(memory.seed()), memory);
+        Self { table, room: 0, has_removed: false }
     }
 
     pub fn len(&self) -> usize {
@@ -41,13 +46,17 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
     }
 
     pub fn reserve(&mut self, more: usize) -> Fallible {
-        let needed = self.len().saturating_add(more);
-        if self.roomy_until.is_some_and(|until| needed > until)
-            && self.table.try_reserve(needed.saturating_add(more)).is_ok()
-        {
-            self.roomy_until = Some(self.table.capacity() / 2);
+        let doubled = self.len().saturating_add(more).saturating_mul(2);
+        if self.has_removed && doubled > self.room && self.make_room(doubled - self.len()).is_ok() {
+            return Ok(());
         }
-        self.table.try_reserve(more).map_err(|_| OutOfMemory)
+        self.make_room(more)
+    }
+
+    fn make_room(&mut self, more: usize) -> Fallible {
+        self.table.try_reserve(more).map_err(|_| OutOfMemory)?;
+        self.room = self.room.max(self.table.capacity());
+        Ok(())
     }
 
     /// Cannot fail for a key that is present, or for which there is reserved room.
@@ -62,7 +71,7 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
     }
 
     pub fn remove(&mut self, key: K) -> Option<V> {
-        self.roomy_until.get_or_insert(0);
+        self.has_removed = true;
         self.table.remove(&key)
     }
 
@@ -187,7 +196,7 @@ impl<K: Hash + Eq + Copy, V: Copy> Mirror for Map<K, V> {
     fn copy_from(&mut self, source: &Self) -> Fallible {
         if source.len() == 0 || self.bytes() > source.bytes() {
             self.table.clear();
-            self.table.try_reserve(source.len()).map_err(|_| OutOfMemory)?;
+            self.make_room(source.len())?;
             source.table.iter().for_each(|(&key, &value)| _ = self.table.insert(key, value));
             return Ok(());
         }
@@ -195,12 +204,10 @@ impl<K: Hash + Eq + Copy, V: Copy> Mirror for Map<K, V> {
             self.table.clear();
         }
         while self.bytes() < source.bytes() {
-            self.table
-                .try_reserve(source.len().max(self.table.capacity() + 1))
-                .map_err(|_| OutOfMemory)?;
+            self.make_room(source.len().max(self.room + 1))?;
         }
         self.table.clone_from(&source.table);
-        self.roomy_until = source.roomy_until;
+        self.has_removed = source.has_removed;
         Ok(())
     }
 

@@ -94,8 +94,14 @@ impl Memory {
         self.ledger.editions.fetch_add(1, Relaxed) + 1
     }
 
+    /// A number that stays the same for a world, and that whoever writes a save cannot know: an address on the heap.
+    pub fn seed(self) -> u64 {
+        std::ptr::from_ref(self.ledger).addr() as u64
+    }
+
+    /// Counts something that could not be had.
     #[cold]
-    fn refuse<E>(self, error: E) -> E {
+    pub fn refuse<E>(self, error: E) -> E {
         self.ledger.refusals.fetch_add(1, Relaxed);
         error
     }

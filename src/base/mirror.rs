@@ -70,7 +70,7 @@ macro_rules! mirror {
                     Self { $($field: mirror!(@blank self $field $($way)?)),* }
                 }
 
-                fn copy_from(&mut self, source: &Self) -> $crate::error::Fallible {
+                fn copy_from(&mut self, source: &Self) -> $crate::base::error::Fallible {
                     $(mirror!(@copy self source $field $($way $($room)?)?);)*
                     Ok(())
                 }

@@ -46,7 +46,8 @@ pub struct Threads {
 
 impl Threads {
     pub fn new(memory: Memory, threads: usize) -> Result<Self> {
-        let board = memory.boxed(Monitor::new(Board::default()))?;
+        // SAFETY: it is first used in the box, which it never leaves.
+        let board = memory.boxed(unsafe { Monitor::new(Board::default()) })?;
         let mut own = Self { board, threads: memory.buffer(), process: std::process::id() };
         own.threads.reserve(threads)?;
         for _ in 0..threads {

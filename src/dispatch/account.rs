@@ -6,10 +6,10 @@
 
 use super::ladder::NEVER;
 use crate::base::bits;
+use crate::base::error::{Result, is_length};
+use crate::base::limits::PERIOD;
+use crate::base::memory::DenseMap;
 use crate::base::wire::{Reader, Writer, sound, wire};
-use crate::error::{Result, is_length};
-use crate::limits::PERIOD;
-use crate::memory::DenseMap;
 use crate::storage::{ClusterId, Entity};
 
 /// Ticks, and the sum of their steps with twice the digits of a `double`. So the time between two
@@ -170,7 +170,7 @@ impl Account {
         match self.period {
             1 | NEVER => Owed { time: self.carried, ticks: self.waited.into() },
             _ => Owed {
-                time: (self.carried + now.time_since(self.since)).min(f64::MAX),
+                time: (self.carried + now.time_since(self.since)).min(f64::MAX).max(0.0),
                 ticks: i32::from(self.waited) + (now.tick - self.since.tick) as i32,
             },
         }
@@ -223,7 +223,8 @@ impl Account {
         &mut self,
         now: Clock,
         balances: &mut Balances,
-        (entity, slot): (Entity, usize),
+        entity: Entity,
+        slot: usize,
         owed: Owed,
     ) {
         let shared = self.owed(now);

@@ -3,10 +3,10 @@
 use std::ops::{Index, IndexMut};
 
 use super::account::Account;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
-use crate::memory::{Buffer, Map, Memory};
 use crate::storage::ClusterId;
 
 const GROUP: usize = 64;

@@ -1,10 +1,10 @@
 //! The tiers that one source, the painted boxes or the viewpoints, has claimed for cells.
 
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
-use crate::error::Fallible;
 use crate::index::{CellId, Cells};
-use crate::memory::{Buffer, Memory};
 
 pub const UNCLAIMED: u8 = u8::MAX;
 

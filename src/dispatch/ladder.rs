@@ -4,11 +4,11 @@ use arrayvec::ArrayVec;
 
 use super::claims::Claim;
 use super::viewpoints::Viewpoints;
+use crate::base::error::{At, Error, Result, length, within};
+use crate::base::host::Input;
+use crate::base::limits::{self, TIERS};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{At, Error, Result, length, within};
 use crate::geometry::Aabb;
-use crate::host::Input;
-use crate::limits::{self, TIERS};
 
 pub const NEVER: u32 = u32::MAX;
 
@@ -122,12 +122,7 @@ impl Ladder {
 
     /// Gives a cell the most frequent tier that some viewpoint is near enough for.
     #[inline]
-    pub(super) fn view(
-        &self,
-        claim: &mut Claim,
-        (realm, cell): (u32, &Aabb),
-        viewpoints: &Viewpoints,
-    ) {
+    pub(super) fn view(&self, claim: &mut Claim, realm: u32, cell: &Aabb, viewpoints: &Viewpoints) {
         let known = viewpoints.distance(claim.witness, realm, cell);
         for &(tier, within) in &self.rungs {
             let within = within

@@ -3,10 +3,10 @@
 use glam::UVec3;
 
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::index::Index;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::storage::{Cluster, ClusterId, Storage};
 
 /// A job takes in blocks until it has this many entities.

@@ -2,11 +2,11 @@
 
 use super::account::{Account, UNPLACED};
 use super::ladder::NEVER;
+use crate::base::error::{Fallible, Result};
+use crate::base::limits::{PERIOD, SLOTS};
+use crate::base::memory::{DenseMap, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Fallible, Result};
-use crate::limits::{PERIOD, SLOTS};
-use crate::memory::{DenseMap, Map, Memory};
 
 /// The phases that one choice looks at.
 const CHOICES: u32 = 64;

@@ -11,12 +11,12 @@ use super::plan::Plan;
 use super::rota::{Rota, is_spread};
 use super::tiers::{Revision, Tiers};
 use crate::base::bits;
+use crate::base::error::{Fallible, Result, is_length};
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Fallible, Result, is_length};
 use crate::index::Index;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{Schema, Translation};
 use crate::storage::{
     ClusterId, ClusterState, Departure, Entity, Journal, JournalId, Location, Selection, Storage,
@@ -115,7 +115,8 @@ impl Schedule {
 
     pub fn load(
         input: &mut Reader,
-        (ids, schema): (&Translation, &Schema),
+        ids: &Translation,
+        schema: &Schema,
         storage: &mut Storage,
         memory: Memory,
     ) -> Result<Self> {
@@ -157,7 +158,9 @@ impl Schedule {
     pub fn advance(
         &mut self,
         storage: &mut Storage,
-        (index, tiers, level): (&Index, &Tiers, Level),
+        index: &Index,
+        tiers: &Tiers,
+        level: Level,
         step: f64,
         commit: u64,
     ) -> Fallible {
@@ -229,7 +232,7 @@ impl Schedule {
                 || filter.passes_table(&storage.tables, storage.clusters[id].table())
         };
         agenda.extend(storage.changes.since(self.seen.0).filter(passes).map(|id| id as u32))?;
-        tiers.each_change(self.seen.1, (storage, index), filter, |id| agenda.push(id.0))?;
+        tiers.each_change(self.seen.1, storage, index, filter, |id| agenda.push(id.0))?;
         if self.seen.1 == Revision::NONE {
             agenda.extend(self.books.iter().map(|account| account.cluster.0))?;
         }
@@ -286,12 +289,12 @@ impl Schedule {
             keep(&mut self.balances, entities[slot], owed);
         }
         for (at, entity, owed) in arrivals {
-            account.join(now, &mut self.balances, (*entity, at.slot()), std::mem::take(owed));
+            account.join(now, &mut self.balances, *entity, at.slot(), std::mem::take(owed));
         }
         for slot in bits::ones(slots & !account.running) {
             let owed =
                 if self.balances.is_empty() { None } else { self.balances.remove(entities[slot]) };
-            account.join(now, &mut self.balances, (entities[slot], slot), owed.unwrap_or_default());
+            account.join(now, &mut self.balances, entities[slot], slot, owed.unwrap_or_default());
         }
         self.rota.add(account, bits::count(slots) as i32);
         let alarm = account.alarm(now);

@@ -5,15 +5,15 @@ use glam::{BVec3, DVec3};
 use super::claims::{Claims, UNCLAIMED};
 use super::ladder::{Ladder, NEVER, TiersSpec};
 use super::viewpoints::Viewpoints;
+use crate::base::error::{Error, Fallible, Result};
+use crate::base::host::Input;
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Fallible, Result};
 use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Points};
-use crate::host::Input;
 use crate::index::{CellId, Cells, Index, cell_of};
-use crate::memory::{Buffer, DenseMap, Memory};
 use crate::storage::{Cluster, ClusterId, ClusterState, Filter, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -278,7 +278,8 @@ impl Tiers {
             if !self.viewed.is_stale && !self.viewed.knows(&index.cells, cell) {
                 self.ladder.view(
                     self.viewed.open(&index.cells, cell).0,
-                    (realm, &bounds()),
+                    realm,
+                    &bounds(),
                     &self.viewpoints,
                 );
             }
@@ -322,7 +323,8 @@ impl Tiers {
                         if let (claim, true) = claims.open(&index.cells, cell) {
                             ladder.view(
                                 claim,
-                                (id, &realm.grid.cell_bounds(index.cells[cell].key)),
+                                id,
+                                &realm.grid.cell_bounds(index.cells[cell].key),
                                 viewpoints,
                             );
                         }
@@ -354,7 +356,8 @@ impl Tiers {
     pub fn each_change(
         &self,
         since: Revision,
-        (storage, index): (&Storage, &Index),
+        storage: &Storage,
+        index: &Index,
         filter: &Filter,
         mut visit: impl FnMut(ClusterId) -> Fallible,
     ) -> Fallible {

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use glam::DVec3;
 
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::error::Fallible;
 use crate::geometry::Aabb;
-use crate::memory::{Buffer, Memory};
 
 const LEAF: usize = 12;
 

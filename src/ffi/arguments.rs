@@ -3,13 +3,14 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::error::{Error, Result, Warning, within};
-use crate::host::{Bytes, BytesOut, Input, Output};
-use crate::limits;
+use crate::base::error::{Error, Result, Warning, within};
+use crate::base::host::{Bytes, BytesOut, Input, Output};
+use crate::base::limits;
 use crate::storage::Handles;
 
 use super::basics::*;
 pub use super::descriptors::{descriptor, optional_descriptor, report, sized, write_back};
+use crate::schema::{FilterSpec, Mode};
 
 const _: () = {
     let limits = [
@@ -227,4 +228,23 @@ pub unsafe fn with_handles(
         )
     };
     call(&mut handles).map(|()| handles.warning())
+}
+
+pub fn mode(argument: &'static str, value: u32) -> Result<Option<Mode>> {
+    choice(argument, value, &[None, Some(Mode::Dynamic), Some(Mode::Static)])
+}
+
+pub unsafe fn filter_spec<'a>(filter: *const ambit_filter) -> Result<FilterSpec<'a>> {
+    // SAFETY: the contract of every export.
+    unsafe {
+        let filter = optional_descriptor("filter", filter)?;
+        Ok(FilterSpec {
+            all_of: ids("filter.all_of", filter.all_of, filter.all_of_count)?,
+            none_of: ids("filter.none_of", filter.none_of, filter.none_of_count)?,
+            any_of: ids("filter.any_of", filter.any_of, filter.any_of_count)?,
+            any_category: filter.any_category,
+            no_category: filter.no_category,
+            mode: mode("filter.mode", filter.mode)?,
+        })
+    }
 }

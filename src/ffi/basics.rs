@@ -2,10 +2,6 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::arguments::*;
-use crate::error::Result;
-use crate::schema::{FilterSpec, Mode};
-
 /// The version of this header. A library serves every header whose version is at most its own.
 pub const AMBIT_ABI_VERSION: u32 = 2;
 
@@ -55,9 +51,10 @@ pub const AMBIT_MAX_ENTITIES: u32 = 33554432;
 /// Elements in one batch.
 pub const AMBIT_MAX_BATCH: u32 = 33554432;
 /// Components in a world. The same limit holds for tags, for archetypes and for sets, and for the
-/// length of each list of ids in a descriptor.
+/// length of each list of ids, columns or filters in a descriptor.
 pub const AMBIT_MAX_NAMES: u32 = 1024;
-/// Derived archetypes in a world: the combinations that adding and removing components and tags has made.
+/// Derived archetypes in a world: the combinations that adding and removing components and tags has made. Each lasts as long
+/// as the world, whatever is restored or loaded. A commit drops a change that needs one more, and counts a refusal.
 pub const AMBIT_MAX_DERIVED: u32 = 32768;
 /// Bytes in a name, without its terminator.
 pub const AMBIT_MAX_NAME_BYTES: u32 = 255;
@@ -214,19 +211,19 @@ pub struct ambit_results {
 }
 
 /// Returns the ABI version of the library. Any thread, no world.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub extern "C" fn ambit_abi_version() -> u32 {
     AMBIT_ABI_VERSION
 }
 
 /// Returns the release of the library, such as "1.2.3", as static text. Any thread, no world.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub extern "C" fn ambit_version_text() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
 /// Returns the fixed, static text of a status. Any thread, no world.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub extern "C" fn ambit_status_text(status: i32) -> *const c_char {
     match status {
         AMBIT_OK => c"success",
@@ -250,23 +247,4 @@ pub extern "C" fn ambit_status_text(status: i32) -> *const c_char {
         _ => c"unknown status",
     }
     .as_ptr()
-}
-
-pub(super) fn mode(argument: &'static str, value: u32) -> Result<Option<Mode>> {
-    choice(argument, value, &[None, Some(Mode::Dynamic), Some(Mode::Static)])
-}
-
-pub(super) unsafe fn filter_spec<'a>(filter: *const ambit_filter) -> Result<FilterSpec<'a>> {
-    // SAFETY: the contract of every export.
-    unsafe {
-        let filter = optional_descriptor("filter", filter)?;
-        Ok(FilterSpec {
-            all_of: ids("filter.all_of", filter.all_of, filter.all_of_count)?,
-            none_of: ids("filter.none_of", filter.none_of, filter.none_of_count)?,
-            any_of: ids("filter.any_of", filter.any_of, filter.any_of_count)?,
-            any_category: filter.any_category,
-            no_category: filter.no_category,
-            mode: mode("filter.mode", filter.mode)?,
-        })
-    }
 }

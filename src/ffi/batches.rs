@@ -3,15 +3,16 @@
 use std::ffi::c_void;
 
 use super::arguments::*;
-use super::options::ambit_query_options;
+use super::options::*;
 use super::shapes::*;
-use crate::error::{Error, Result, within};
+use crate::base::error::{Error, Result, within};
+use crate::base::host::Input;
+use crate::base::limits::{COMPONENT_BYTES, PLANES};
 use crate::geometry::Format;
 use crate::geometry::batch::{
     Boxes, Cones, Frusta, Lookouts, Outlook, Points, Rays, Reals, Scalars, Sectors,
 };
-use crate::host::Input;
-use crate::limits::{COMPONENT_BYTES, PLANES};
+use crate::query::Then;
 
 /// Refuses the options of shapes that are not for a query.
 pub(super) fn no_options(options: *const ambit_query_options) -> Result<()> {
@@ -20,6 +21,13 @@ pub(super) fn no_options(options: *const ambit_query_options) -> Result<()> {
     } else {
         Err(Error::argument("options", "is for queries only; make it null"))
     }
+}
+
+/// One of the host's arrays of numbers.
+#[derive(Clone, Copy)]
+struct Array {
+    first: *const c_void,
+    stride: u32,
 }
 
 /// What the arrays of one batch have in common.
@@ -39,7 +47,7 @@ impl Shape {
     unsafe fn reals<'a>(
         &self,
         argument: &'static str,
-        (first, stride): (*const c_void, u32),
+        Array { first, stride }: Array,
         width: usize,
     ) -> Result<Reals<'a>> {
         let size = width * self.format.real_size();
@@ -48,22 +56,18 @@ impl Shape {
         Ok(Reals { argument, bytes, format: self.format })
     }
 
-    pub unsafe fn vectors<'a>(
-        &self,
-        argument: &'static str,
-        array: (*const c_void, u32),
-    ) -> Result<Reals<'a>> {
+    unsafe fn vectors<'a>(&self, argument: &'static str, array: Array) -> Result<Reals<'a>> {
         // SAFETY: the contract of every export.
         unsafe { self.reals(argument, array, self.format.axes) }
     }
 
-    pub unsafe fn scalars<'a>(
+    unsafe fn scalars<'a>(
         &self,
         [argument, single]: [&'static str; 2],
-        array: (*const c_void, u32),
+        array: Array,
         value: f64,
     ) -> Result<Scalars<'a>> {
-        match array.0.is_null() {
+        match array.first.is_null() {
             true => Ok(Scalars::One(single, value)),
             // SAFETY: the contract of every export.
             false => unsafe { self.reals(argument, array, 1).map(Scalars::Each) },
@@ -72,11 +76,65 @@ impl Shape {
 
     unsafe fn realms<'a>(
         &self,
-        (first, stride): (*const u32, u32),
+        first: *const u32,
+        stride: u32,
         realm: &'a u32,
     ) -> Result<Input<'a, u32>> {
         // SAFETY: the contract of every export.
         unsafe { strided_or("realms", first, stride, self.count, realm) }
+    }
+}
+
+impl ambit_query_options {
+    pub(super) unsafe fn cones<'a>(&self, shape: Shape) -> Result<Option<Cones<'a>>> {
+        let has_angles = !self.half_angles.is_null() || self.half_angle != 0.0;
+        match (self.directions.is_null(), has_angles) {
+            (true, false) => return Ok(None),
+            (false, false) => {
+                return Err(Error::argument("options.half_angle", "is 0; a cone needs one"));
+            }
+            _ => {}
+        }
+        let (names, angles) = (
+            ["options.half_angles", "options.half_angle"],
+            Array { first: self.half_angles, stride: self.half_angle_stride },
+        );
+        // SAFETY: the contract of every export.
+        unsafe {
+            let directions = shape.vectors(
+                "options.directions",
+                Array { first: self.directions, stride: self.direction_stride },
+            )?;
+            Ok(Some(Cones::new(directions, shape.scalars(names, angles, self.half_angle)?)))
+        }
+    }
+
+    pub(super) unsafe fn then(&self, shape: Shape, count: usize) -> Result<Option<Then<'_>>> {
+        if self.flags & AMBIT_QUERY_PAST == 0 {
+            let is_unset = self.ticks.is_null()
+                && self.fractions.is_null()
+                && (self.tick, self.fraction, self.jump) == (0, 0.0, 0.0);
+            let problem = "has a tick, a fraction or a jump, which needs the flag AMBIT_QUERY_PAST";
+            return if is_unset { Ok(None) } else { Err(Error::argument("options", problem)) };
+        }
+        let (names, fractions) = (
+            ["options.fractions", "options.fraction"],
+            Array { first: self.fractions, stride: self.fraction_stride },
+        );
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Some(Then {
+                ticks: strided_or(
+                    "options.ticks",
+                    self.ticks,
+                    self.tick_stride,
+                    count,
+                    &self.tick,
+                )?,
+                fractions: shape.scalars(names, fractions, self.fraction)?,
+                jump: self.jump,
+            }))
+        }
     }
 }
 
@@ -102,8 +160,9 @@ impl ambit_points {
             Ok(Lookouts {
                 range,
                 outlook: Outlook { ignored: axis("ignored_axis", self.ignored_axis)?, cones },
-                points: shape.vectors("points", (self.points, self.point_stride))?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+                points: shape
+                    .vectors("points", Array { first: self.points, stride: self.point_stride })?,
+                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
@@ -113,14 +172,17 @@ impl ambit_spheres {
     pub(super) unsafe fn view<'a>(&'a self, cones: Option<Cones<'a>>) -> Result<Sectors<'a>> {
         flags("flags", self.flags, 0)?;
         let shape = Shape::new(self.format, self.count)?;
-        let radii = (self.radii, self.radius_stride);
+        let radii = Array { first: self.radii, stride: self.radius_stride };
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Sectors {
                 outlook: Outlook { ignored: axis("ignored_axis", self.ignored_axis)?, cones },
-                centres: shape.vectors("centres", (self.centres, self.centre_stride))?,
+                centres: shape.vectors(
+                    "centres",
+                    Array { first: self.centres, stride: self.centre_stride },
+                )?,
                 radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
@@ -154,7 +216,7 @@ impl ambit_boxes {
                     )?,
                     format,
                 },
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
@@ -166,19 +228,24 @@ impl ambit_rays {
         if self.count > 0 && self.lengths.is_null() && self.length == 0.0 {
             return Err(Error::argument("length", "is 0; give a length, or INFINITY for no limit"));
         }
-        let lengths = (self.lengths, self.length_stride);
-        let radii = (self.radii, self.radius_stride);
+        let lengths = Array { first: self.lengths, stride: self.length_stride };
+        let radii = Array { first: self.radii, stride: self.radius_stride };
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Rays {
                 ignored: axis("ignored_axis", self.ignored_axis)?,
                 is_exact: flags("flags", self.flags, AMBIT_RAYS_EXACT)? != 0,
-                origins: shape.vectors("origins", (self.origins, self.origin_stride))?,
-                directions: shape
-                    .vectors("directions", (self.directions, self.direction_stride))?,
+                origins: shape.vectors(
+                    "origins",
+                    Array { first: self.origins, stride: self.origin_stride },
+                )?,
+                directions: shape.vectors(
+                    "directions",
+                    Array { first: self.directions, stride: self.direction_stride },
+                )?,
                 lengths: shape.scalars(["lengths", "length"], lengths, self.length)?,
                 radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
@@ -202,10 +269,10 @@ impl ambit_frusta {
                 is_exact: flags("flags", self.flags, AMBIT_FRUSTA_EXACT)? != 0,
                 planes: shape.reals(
                     "planes",
-                    (self.planes, self.frustum_stride),
+                    Array { first: self.planes, stride: self.frustum_stride },
                     4 * plane_count,
                 )?,
-                realms: shape.realms((self.realms, self.realm_stride), &self.realm)?,
+                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }

@@ -6,7 +6,8 @@ use super::entities::{ambit_column, with_columns};
 use super::guard::{ambit_world, shared};
 use crate::world::ChangeSpec;
 
-/// What to change in a batch of entities: first the archetype, then what is removed, then what is added.
+/// What to change in a batch of entities: first the archetype, then what is removed, then what is added. No id may
+/// be both.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_change_desc {
@@ -39,7 +40,7 @@ pub struct ambit_change_desc {
 /// they were, and the changes asked of one entity then apply in order. If those would leave it without a valid
 /// shape, they and its partition moves are dropped, and the commit returns `AMBIT_WARNING_DROPPED`. Shared, so
 /// it can be called while iterating.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_change(
     world: *mut ambit_world,
     desc: *const ambit_change_desc,
@@ -51,7 +52,7 @@ pub unsafe extern "C" fn ambit_entity_change(
     unsafe {
         shared(world, "ambit_entity_change", |world, stage| {
             let desc = descriptor("desc", desc)?;
-            with_columns((desc.columns, desc.column_count), batch(count)?, |columns| {
+            with_columns(desc.columns, desc.column_count, batch(count)?, |columns| {
                 let spec = ChangeSpec {
                     archetype: Some(desc.archetype).filter(|&id| id != 0),
                     partitions: ids("desc.partitions", desc.partitions, desc.partition_count)?,

@@ -6,8 +6,8 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, shared};
 use super::results::with_results;
-use crate::error::{Error, Result};
-use crate::host::Input;
+use crate::base::error::{Error, Result};
+use crate::base::host::Input;
 use crate::storage::SelectionSpec;
 use crate::storage::{Chunk, ChunkBuffers};
 
@@ -137,7 +137,7 @@ pub(super) unsafe fn with_chunks(
 }
 
 /// Yields all chunks of a selection, in no stated order. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_selection_get_chunks(
     world: *mut ambit_world,
     selection: *const ambit_selection,
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn ambit_selection_get_chunks(
 }
 
 /// Lists or counts the entities of a selection, such as the members of a set. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_selection_list(
     world: *mut ambit_world,
     selection: *const ambit_selection,
@@ -164,7 +164,7 @@ pub unsafe extern "C" fn ambit_selection_list(
     unsafe {
         shared(world, "ambit_selection_list", |world, stage| {
             with_selection(selection, |spec| {
-                with_results((world, stage), results, 1, |stage, out| world.list(stage, spec, out))
+                with_results(world, stage, results, 1, |stage, out| world.list(stage, spec, out))
             })
         })
     }

@@ -4,7 +4,7 @@
 use std::ptr::{from_mut, from_ref};
 
 use super::*;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// No descriptor will ever be larger, so a larger `struct_size` is one that was never set.
 const LARGEST: usize = 4096;
@@ -20,7 +20,7 @@ const fn field_size<S, F>(_: fn(&S) -> &F) -> usize {
     size_of::<F>()
 }
 
-/// Lists each struct with the field that it ended with in each release. Having no tail padding, it
+/// Lists each struct with each field that it has ended with in a release. Having no tail padding, it
 /// ended just there, whatever the size of a pointer.
 macro_rules! descriptors {
     ($($type:ident: $($last:ident),*;)*) => {$(
@@ -36,48 +36,48 @@ macro_rules! descriptors {
 
 descriptors! {
     ambit_archetype_desc: categories;
-    ambit_boxes: realms;
-    ambit_budget:;
-    ambit_bytes:;
-    ambit_change_desc:;
-    ambit_checksum_desc:;
+    ambit_boxes: realms, options;
+    ambit_budget: sizes;
+    ambit_bytes: total;
+    ambit_change_desc: partitions;
+    ambit_checksum_desc: filter;
     ambit_chunks: total;
     ambit_commit_desc: tick;
     ambit_component_desc: default_value;
     ambit_descriptions: partitions;
-    ambit_entity_settings:;
+    ambit_entity_settings: weights;
     ambit_events: to;
     ambit_explanation: distance;
-    ambit_export_desc:;
-    ambit_field_desc: radius;
-    ambit_filter: no_category;
-    ambit_frusta: realms;
+    ambit_export_desc: observers;
+    ambit_field_desc: radius, flags;
+    ambit_filter: no_category, any_of;
+    ambit_frusta: realms, options;
     ambit_grid_desc: cell_size;
-    ambit_ids:;
-    ambit_import_desc:;
-    ambit_imported:;
-    ambit_interest_desc: band_periods;
+    ambit_ids: total;
+    ambit_import_desc: size;
+    ambit_imported: total;
+    ambit_interest_desc: band_periods, updates;
     ambit_interest_stats: viewpointless_answers;
     ambit_lines: total;
-    ambit_load_desc:;
-    ambit_observer_settings:;
-    ambit_pairs:;
-    ambit_pairs_desc:;
+    ambit_load_desc: size;
+    ambit_observer_settings: max;
+    ambit_pairs: total;
+    ambit_pairs_desc: distance;
     ambit_plan: entity_count;
-    ambit_points: realms;
-    ambit_query_options:;
-    ambit_rays: radius;
-    ambit_results: total;
+    ambit_points: realms, options;
+    ambit_query_options: jump;
+    ambit_rays: radius, options;
+    ambit_results: total, columns;
     ambit_schedule_desc: reach;
     ambit_selection: filter;
     ambit_spawn_desc: user_ids;
-    ambit_spheres: radius;
+    ambit_spheres: radius, options;
     ambit_telemetry: entities_examined;
     ambit_text: total;
     ambit_tiers_desc: hysteresis;
-    ambit_updates_desc:;
+    ambit_updates_desc: owner_factor;
     ambit_world_desc: memory_budget;
-    ambit_world_stats: dispatch_nanoseconds;
+    ambit_world_stats: dispatch_nanoseconds, event_kinds;
 }
 
 /// The host's `struct_size`, if it is that of some header.

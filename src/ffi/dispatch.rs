@@ -6,9 +6,9 @@ use super::batches::no_options;
 use super::chunks::*;
 use super::guard::{ambit_world, exclusive, shared};
 use super::shapes::*;
+use crate::base::error::Error;
 use crate::dispatch::Sleep;
 use crate::dispatch::TiersSpec;
-use crate::error::Error;
 
 /// As the period of a tier: it never runs, and no time accrues in it.
 pub const AMBIT_PERIOD_NEVER: u32 = 0xFFFFFFFF;
@@ -85,7 +85,7 @@ pub struct ambit_plan {
 
 /// Replaces the tiers. It is refused while a painted box names a tier that would no longer exist.
 /// Like every tier setting, it takes effect when a schedule next advances. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_configure(
     world: *mut ambit_world,
     desc: *const ambit_tiers_desc,
@@ -109,7 +109,7 @@ pub unsafe extern "C" fn ambit_tiers_configure(
 }
 
 /// Replaces all the viewpoints that tiers measure distance from. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_set_viewpoints(
     world: *mut ambit_world,
     points: *const ambit_points,
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn ambit_tiers_set_viewpoints(
 
 /// Replaces all painted boxes. Each claims the cells that it touches for the tier whose index
 /// `tiers` gives. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_paint(
     world: *mut ambit_world,
     boxes: *const ambit_boxes,
@@ -147,7 +147,7 @@ pub unsafe extern "C" fn ambit_tiers_paint(
 
 /// Says when a realm sleeps: an `AMBIT_SLEEP_` value. In a sleeping realm nothing is due and no time
 /// accrues; queries and interest work as ever. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_set_sleep(
     world: *mut ambit_world,
     realm: ambit_realm,
@@ -163,7 +163,7 @@ pub unsafe extern "C" fn ambit_realm_set_sleep(
 }
 
 /// Creates a schedule and stores its id in `*schedule`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_create(
     world: *mut ambit_world,
     desc: *const ambit_schedule_desc,
@@ -187,7 +187,7 @@ pub unsafe extern "C" fn ambit_schedule_create(
 }
 
 /// Destroys a schedule. One that is already gone is harmless. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_destroy(
     world: *mut ambit_world,
     schedule: ambit_schedule,
@@ -202,7 +202,7 @@ pub unsafe extern "C" fn ambit_schedule_destroy(
 /// Every committed entity that matches the selection, in a tier that runs, accrues the step. Those
 /// that are due count as having run from here on. The last plan ends here, even if memory runs out;
 /// no time accrues then. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_advance(
     world: *mut ambit_world,
     schedule: ambit_schedule,
@@ -227,7 +227,7 @@ pub unsafe extern "C" fn ambit_schedule_advance(
 
 /// Yields the chunks of `job_count` jobs of the present plan, from `first_job` on, each with the
 /// time that has elapsed for its entities. A commit ends the plan. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_get_chunks(
     world: *mut ambit_world,
     schedule: ambit_schedule,

@@ -6,8 +6,8 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
 use super::results::with_results;
-use crate::error::Result;
-use crate::host::{Bytes, Input};
+use crate::base::error::Result;
+use crate::base::host::{Bytes, Input};
 use crate::world::{Columns, Descriptions, SpawnSpec};
 
 /// The values of one component for a batch of spawns or changes. This struct never grows.
@@ -67,7 +67,8 @@ pub struct ambit_descriptions {
 
 /// Shows the host's columns for a batch.
 pub(super) unsafe fn with_columns<R>(
-    (first, column_count): (*const ambit_column, u32),
+    first: *const ambit_column,
+    column_count: u32,
     count: usize,
     show: impl for<'a> FnOnce(Columns<'a, Bytes<'a>>) -> Result<R>,
 ) -> Result<R> {
@@ -94,7 +95,7 @@ unsafe fn with_spawn<R>(
     unsafe {
         let desc = descriptor("desc", desc)?;
         let count = batch(count)?;
-        with_columns((desc.columns, desc.column_count), count, |columns| {
+        with_columns(desc.columns, desc.column_count, count, |columns| {
             spawn(&SpawnSpec {
                 archetype: desc.archetype,
                 realm: desc.realm,
@@ -116,7 +117,7 @@ unsafe fn with_spawn<R>(
 /// Spawns `count` entities and stores their handles in `entities`. They can be read, written, moved,
 /// put in sets and given interest settings at once; queries and selections see them after the next
 /// commit. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_spawn(
     world: *mut ambit_world,
     desc: *const ambit_spawn_desc,
@@ -136,7 +137,7 @@ pub unsafe extern "C" fn ambit_entity_spawn(
 /// Reserves `count` handles of an archetype for `ambit_entity_spawn_reserved`, and stores them in
 /// `entities`. Until then they count as dead; the next commit discards those not spawned.
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_reserve(
     world: *mut ambit_world,
     archetype: ambit_archetype,
@@ -154,7 +155,7 @@ pub unsafe extern "C" fn ambit_entity_reserve(
 /// Spawns into handles reserved for the same archetype, as a parallel job can. The realm and the
 /// partitions are requests, which the next commit applies; until then the entities are described
 /// as in their first partitions and in no realm. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_spawn_reserved(
     world: *mut ambit_world,
     desc: *const ambit_spawn_desc,
@@ -173,7 +174,7 @@ pub unsafe extern "C" fn ambit_entity_spawn_reserved(
 
 /// Asks the next commit to despawn entities, which beats all else asked of them. A dead handle is
 /// harmless and one that was never issued is an error; `skipped`, if given, flags both. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_despawn(
     world: *mut ambit_world,
     entities: *const ambit_entity,
@@ -190,7 +191,7 @@ pub unsafe extern "C" fn ambit_entity_despawn(
 
 /// Reports user ids, archetypes, realms and partitions, as of the last commit or of the spawn.
 /// With no array in `descriptions`, it only tells the living from the dead. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_describe(
     world: *mut ambit_world,
     entities: *const ambit_entity,
@@ -219,7 +220,7 @@ pub unsafe extern "C" fn ambit_entity_describe(
 /// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest: the test for
 /// membership of a set or a partition. An entity may await its first commit. Moves, set changes and
 /// the partitions of a spawn into reserved handles count only from their commit. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_test(
     world: *mut ambit_world,
     filter: *const ambit_filter,
@@ -240,7 +241,7 @@ pub unsafe extern "C" fn ambit_entity_test(
 }
 
 /// Lists the entities whose shape, written in place, was invalid at the last commit. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_list_invalid(
     world: *mut ambit_world,
     results: *mut ambit_results,
@@ -248,14 +249,14 @@ pub unsafe extern "C" fn ambit_entity_list_invalid(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_entity_list_invalid", |world, stage| {
-            with_results((world, stage), results, 1, |_, out| Ok(world.list_invalid(out)))
+            with_results(world, stage, results, 1, |_, out| Ok(world.list_invalid(out)))
         })
     }
 }
 
 /// Writes one component of each entity from `values`. If an entity appears twice, the later value
 /// stands. An invalid shape refuses the whole call. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_component_write(
     world: *mut ambit_world,
     component: ambit_component,
@@ -279,7 +280,7 @@ pub unsafe extern "C" fn ambit_component_write(
 }
 
 /// Reads the latest written value of one component of each entity into `values`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_component_read(
     world: *mut ambit_world,
     component: ambit_component,
@@ -305,7 +306,7 @@ pub unsafe extern "C" fn ambit_component_read(
 /// Reads a versioned component as it was at the latest tick that is not after `tick`. A tick before
 /// the oldest kept, or after the newest, gives `AMBIT_ERROR_HISTORY`. So does an entity that did
 /// not exist yet, unless `skipped` is given. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_history_read(
     world: *mut ambit_world,
     component: ambit_component,
@@ -331,7 +332,7 @@ pub unsafe extern "C" fn ambit_history_read(
 
 /// Lists, once each, the living entities whose versioned component first appeared or changed its
 /// bytes at a tick after `tick`, which must be within the history. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_history_list_changed(
     world: *mut ambit_world,
     component: ambit_component,
@@ -342,7 +343,7 @@ pub unsafe extern "C" fn ambit_history_list_changed(
     unsafe {
         shared(world, "ambit_history_list_changed", |world, stage| {
             let component = world.schema.component_id("component", component)?;
-            with_results((world, stage), results, 1, |_, out| {
+            with_results(world, stage, results, 1, |_, out| {
                 world.list_changed(component, tick, out)
             })
         })
@@ -351,7 +352,7 @@ pub unsafe extern "C" fn ambit_history_list_changed(
 
 /// Asks the next commit to move entities to a partition that their archetypes declare. Other
 /// dimensions stay as they are. Shared, so it can be called while iterating.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_partition_move(
     world: *mut ambit_world,
     partition: ambit_tag,
@@ -370,7 +371,7 @@ pub unsafe extern "C" fn ambit_partition_move(
 }
 
 /// Asks the next commit to add entities to a set. Adding a member is harmless. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_set_add(
     world: *mut ambit_world,
     set: ambit_set,
@@ -389,7 +390,7 @@ pub unsafe extern "C" fn ambit_set_add(
 /// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless;
 /// a handle that was never issued is an error. `skipped`, if given, flags both kinds of handle.
 /// Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_set_remove(
     world: *mut ambit_world,
     set: ambit_set,
@@ -408,7 +409,7 @@ pub unsafe extern "C" fn ambit_set_remove(
 }
 
 /// Asks the next commit to empty a set. Entities added after this call stay. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_set_clear(world: *mut ambit_world, set: ambit_set) -> i32 {
     // SAFETY: the contract of every export.
     unsafe { shared(world, "ambit_set_clear", |world, stage| world.clear_set(stage, set)) }

@@ -3,7 +3,7 @@
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::world::EventKind;
 
 /// An entity became visible. `to` is its archetype.
@@ -47,7 +47,7 @@ pub struct ambit_events {
 
 /// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. At
 /// first none is. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_events_configure(world: *mut ambit_world, kinds: u32) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
@@ -60,7 +60,7 @@ pub unsafe extern "C" fn ambit_events_configure(world: *mut ambit_world, kinds: 
 
 /// Points `*events` at the last commit's events of one enabled kind. They are the net change, and
 /// last until the next commit. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_events_get(
     world: *mut ambit_world,
     kind: u32,

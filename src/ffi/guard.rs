@@ -16,10 +16,10 @@ use allocator_api2::boxed::Box;
 use super::arguments::output;
 use super::basics::*;
 use crate::base::boundary::Boundary;
-use crate::error::{Error, OutOfMemory, Result, Warning, ensure, within};
-use crate::host::{Output, Text};
-use crate::limits;
-use crate::memory::{Boxed, Buffer, Ledger, Memory};
+use crate::base::error::{Error, OutOfMemory, Result, Warning, ensure, within};
+use crate::base::host::{Output, Text};
+use crate::base::limits;
+use crate::base::memory::{Boxed, Buffer, Ledger, Memory};
 use crate::world::{Settings, Stage, World};
 
 const MESSAGE_BYTES: usize = 368;
@@ -84,9 +84,12 @@ fn status(error: &Error) -> i32 {
         OutOfMemory | Thread => AMBIT_ERROR_MEMORY,
         Limit { .. } | TooLong { .. } | TooDeep { .. } => AMBIT_ERROR_LIMIT,
         Busy => AMBIT_ERROR_BUSY,
-        State { .. } | Named { .. } | Undeclared { .. } | Uncommitted(_) | KnownObserver { .. } => {
-            AMBIT_ERROR_STATE
-        }
+        State { .. }
+        | Named { .. }
+        | Undeclared { .. }
+        | Removed { .. }
+        | Uncommitted(_)
+        | KnownObserver { .. } => AMBIT_ERROR_STATE,
         History { .. } | NoHistory { .. } | NothingVersioned | Unborn { .. } | Forgotten { .. } => {
             AMBIT_ERROR_HISTORY
         }

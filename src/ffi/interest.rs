@@ -7,7 +7,7 @@ use super::guard::{ambit_world, exclusive, shared};
 use super::results::with_results;
 use super::shapes::axis;
 use super::updates::updates_spec;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::interest::{Change, InterestSpec, List};
 
 /// Rule 1: the observer owns the entity or a descendant.
@@ -160,7 +160,7 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
 
 /// Creates an interest with a radius of 96 and a hysteresis of 12, and stores its id in
 /// `*interest`. `desc` may be null. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_create(
     world: *mut ambit_world,
     desc: *const ambit_interest_desc,
@@ -176,7 +176,7 @@ pub unsafe extern "C" fn ambit_interest_create(
 
 /// Destroys an interest with its observers and settings. One that is already gone is harmless.
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_destroy(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -189,7 +189,7 @@ pub unsafe extern "C" fn ambit_interest_destroy(
 
 /// Replaces all options of an interest; null restores the defaults. Like every interest setting,
 /// they take effect at the next resolve, without a commit. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_configure(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -209,7 +209,7 @@ pub unsafe extern "C" fn ambit_interest_configure(
 
 /// An entity enters within `radius` and stays until it is beyond `radius + hysteresis`. Both are in
 /// world units, and may be 0. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_radius(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -226,7 +226,7 @@ pub unsafe extern "C" fn ambit_interest_set_radius(
 
 /// Works out what each observer sees as of the last commit, and the net change since the last
 /// resolve. On failure the last resolve stands. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_resolve(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -236,8 +236,10 @@ pub unsafe extern "C" fn ambit_interest_resolve(
 }
 
 unsafe fn changes(
-    (world, call): (*mut ambit_world, &'static str),
-    (interest, observer): (ambit_interest, ambit_observer),
+    world: *mut ambit_world,
+    call: &'static str,
+    interest: ambit_interest,
+    observer: ambit_observer,
     change: Change,
     events: *mut ambit_events,
 ) -> i32 {
@@ -258,44 +260,47 @@ unsafe fn changes(
 
 /// Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
 /// before their children. The arrays last until that interest's next resolve. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_entered(
     world: *mut ambit_world,
     interest: ambit_interest,
     observer: ambit_observer,
     events: *mut ambit_events,
 ) -> i32 {
-    let call = (world, "ambit_interest_get_entered");
+    let call = "ambit_interest_get_entered";
     // SAFETY: the contract of every export.
-    unsafe { changes(call, (interest, observer), Change::Entered, events) }
+    unsafe { changes(world, call, interest, observer, Change::Entered, events) }
 }
 
 /// Points `*events` at what left an observer's view or a trigger at the last resolve. Children come
 /// before the parents that they had at the resolve before. The arrays last until that interest's
 /// next resolve. A host that reuses user ids applies these before the enters. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_left(
     world: *mut ambit_world,
     interest: ambit_interest,
     observer: ambit_observer,
     events: *mut ambit_events,
 ) -> i32 {
-    let call = (world, "ambit_interest_get_left");
+    let call = "ambit_interest_get_left";
     // SAFETY: the contract of every export.
-    unsafe { changes(call, (interest, observer), Change::Left, events) }
+    unsafe { changes(world, call, interest, observer, Change::Left, events) }
 }
 
 unsafe fn lists(
-    (world, call): (*mut ambit_world, &'static str),
-    (interest, list): (ambit_interest, List),
-    (observers, count): (*const ambit_observer, u32),
+    world: *mut ambit_world,
+    call: &'static str,
+    interest: ambit_interest,
+    list: List,
+    observers: *const ambit_observer,
+    count: u32,
     results: *mut ambit_results,
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, call, |world, stage| {
             let observers = packed("observers", observers, count)?;
-            with_results((world, stage), results, observers.len(), |_, out| {
+            with_results(world, stage, results, observers.len(), |_, out| {
                 world.state.interests.get(interest)?.list(world.space(), observers, list, out)
             })
         })
@@ -304,7 +309,7 @@ unsafe fn lists(
 
 /// Lists the full set of each observer, or the occupants of each trigger, as of the last resolve,
 /// whatever has been committed since. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_visible(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -312,14 +317,14 @@ pub unsafe extern "C" fn ambit_interest_list_visible(
     count: u32,
     results: *mut ambit_results,
 ) -> i32 {
-    let call = (world, "ambit_interest_list_visible");
+    let call = "ambit_interest_list_visible";
     // SAFETY: the contract of every export.
-    unsafe { lists(call, (interest, List::Visible), (observers, count), results) }
+    unsafe { lists(world, call, interest, List::Visible, observers, count, results) }
 }
 
 /// Lists the part of each observer's full set that the update bands made due at the last resolve.
 /// Without bands, and for a trigger, that is all of it. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_due(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -327,15 +332,15 @@ pub unsafe extern "C" fn ambit_interest_list_due(
     count: u32,
     results: *mut ambit_results,
 ) -> i32 {
-    let call = (world, "ambit_interest_list_due");
+    let call = "ambit_interest_list_due";
     // SAFETY: the contract of every export.
-    unsafe { lists(call, (interest, List::Due), (observers, count), results) }
+    unsafe { lists(world, call, interest, List::Due, observers, count, results) }
 }
 
 /// Lists, for each entity, the observers and triggers that saw it at the last resolve. Their ids go
 /// to `results.user_ids`, and `results.entities` receives the entity that was asked about. One call
 /// passes over all observers once, so ask in batches. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_observers(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -349,7 +354,7 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
         shared(world, "ambit_interest_list_observers", |world, stage| {
             let interest = world.state.interests.get(interest)?;
             with_handles(entities, count, skipped, |handles| {
-                with_results((world, stage), results, handles.len(), |stage, out| {
+                with_results(world, stage, results, handles.len(), |stage, out| {
                     interest.list_observers(&world.state.storage, &mut stage.sighting, handles, out)
                 })
             })
@@ -359,7 +364,7 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
 
 /// Says why an observer sees a committed entity or does not. Straight after a resolve, this is that
 /// resolve's own reasoning. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_explain(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -387,7 +392,7 @@ pub unsafe extern "C" fn ambit_interest_explain(
 }
 
 /// Fills `*stats`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_stats(
     world: *mut ambit_world,
     interest: ambit_interest,

@@ -3,6 +3,8 @@
 //!
 //! Every export has the same safety contract, stated at the top of the header: a pointer is null
 //! or valid for what its description says, for the length of the call.
+//!
+//! Unit tests export nothing, so that they compile only the kernels that they reach.
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod arguments;

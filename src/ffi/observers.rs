@@ -5,8 +5,8 @@ use super::basics::*;
 use super::batches::no_options;
 use super::guard::{ambit_world, exclusive};
 use super::shapes::*;
-use crate::error::Result;
-use crate::host::Input;
+use crate::base::error::Result;
+use crate::base::host::Input;
 use crate::interest::{Interest, ObserverSetting, TriggerShapes};
 use crate::query::Space;
 use crate::schema::Schema;
@@ -22,7 +22,8 @@ pub const AMBIT_SETTING_OWNER: u32 = 8;
 
 /// Runs an exclusive call on a batch of observers.
 unsafe fn on_observers(
-    (world, call): (*mut ambit_world, &'static str),
+    world: *mut ambit_world,
+    call: &'static str,
     interest: ambit_interest,
     change: impl FnOnce(&mut Interest, Space, &Schema) -> Result<()>,
 ) -> i32 {
@@ -40,18 +41,27 @@ unsafe fn on_observers(
 }
 
 /// Runs an exclusive call that gives each observer a value.
+/// The host's array with a value for each observer.
+struct Values<T> {
+    argument: &'static str,
+    first: *const T,
+    stride: u32,
+}
+
 unsafe fn set_each<'a, T: Copy + 'a>(
-    call: (*mut ambit_world, &'static str),
+    world: *mut ambit_world,
+    call: &'static str,
     interest: ambit_interest,
-    (observers, count): (*const ambit_observer, u32),
-    (argument, values, stride): (&'static str, *const T, u32),
+    observers: *const ambit_observer,
+    count: u32,
+    Values { argument, first, stride }: Values<T>,
     setting: fn(Input<'a, T>) -> ObserverSetting<'a>,
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(call, interest, |interest, space, _| {
+        on_observers(world, call, interest, |interest, space, _| {
             let observers = packed("observers", observers, count)?;
-            let values = strided(argument, values, stride, observers.len())?;
+            let values = strided(argument, first, stride, observers.len())?;
             interest.observers.set(space, observers, setting(values))
         })
     }
@@ -59,7 +69,7 @@ unsafe fn set_each<'a, T: Copy + 'a>(
 
 /// Adds observers, which start with no viewpoint and see nothing until the next resolve. Adding one
 /// that is known changes nothing. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_add(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -68,7 +78,7 @@ pub unsafe extern "C" fn ambit_observer_add(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_observer_add"), interest, |interest, _, _| {
+        on_observers(world, "ambit_observer_add", interest, |interest, _, _| {
             interest.observers.add(packed("observers", observers, count)?)
         })
     }
@@ -76,7 +86,7 @@ pub unsafe extern "C" fn ambit_observer_add(
 
 /// Forgets observers or triggers, with their sets, settings and ownerships, and without events.
 /// `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_forget(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -86,7 +96,7 @@ pub unsafe extern "C" fn ambit_observer_forget(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_observer_forget"), interest, |interest, _, _| {
+        on_observers(world, "ambit_observer_forget", interest, |interest, _, _| {
             let observers = packed("observers", observers, count)?;
             interest.forget(observers, optional_output(known, observers.len()));
             Ok(())
@@ -97,7 +107,7 @@ pub unsafe extern "C" fn ambit_observer_forget(
 /// Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
 /// says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_viewpoints(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -107,7 +117,7 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_observer_set_viewpoints"), interest, |interest, space, _| {
+        on_observers(world, "ambit_observer_set_viewpoints", interest, |interest, space, _| {
             let points = descriptor("points", points)?;
             let observers = packed("observers", observers, points.count)?;
             interest.observers.place(space, viewpoint, observers, &points.view()?)
@@ -119,7 +129,7 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
 /// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
 /// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
 /// for rule 7 it counts as a realm that holds nothing. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_follow(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -147,7 +157,7 @@ pub unsafe extern "C" fn ambit_observer_follow(
 }
 
 /// Removes one viewpoint of each observer. One that it does not have is harmless. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_remove_viewpoints(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -157,14 +167,14 @@ pub unsafe extern "C" fn ambit_observer_remove_viewpoints(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_observer_remove_viewpoints"), interest, |interest, _, _| {
+        on_observers(world, "ambit_observer_remove_viewpoints", interest, |interest, _, _| {
             interest.observers.remove_viewpoints(viewpoint, packed("observers", observers, count)?)
         })
     }
 }
 
 /// Gives each observer a radius of its own, in place of the interest's. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_radii(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -173,13 +183,14 @@ pub unsafe extern "C" fn ambit_observer_set_radii(
     radii: *const f64,
     stride: u32,
 ) -> i32 {
-    let (call, values) = ((world, "ambit_observer_set_radii"), ("radii", radii, stride));
+    let call = "ambit_observer_set_radii";
+    let values = Values { argument: "radii", first: radii, stride };
     // SAFETY: the contract of every export.
-    unsafe { set_each(call, interest, (observers, count), values, ObserverSetting::Radius) }
+    unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Radius) }
 }
 
 /// Gives each observer a hysteresis of its own, in place of the interest's. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_hysteresis(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -188,14 +199,16 @@ pub unsafe extern "C" fn ambit_observer_set_hysteresis(
     hysteresis: *const f64,
     stride: u32,
 ) -> i32 {
-    let call = (world, "ambit_observer_set_hysteresis");
-    let values = ("hysteresis", hysteresis, stride);
+    let call = "ambit_observer_set_hysteresis";
+    let values = Values { argument: "hysteresis", first: hysteresis, stride };
     // SAFETY: the contract of every export.
-    unsafe { set_each(call, interest, (observers, count), values, ObserverSetting::Hysteresis) }
+    unsafe {
+        set_each(world, call, interest, observers, count, values, ObserverSetting::Hysteresis)
+    }
 }
 
 /// Sets each observer's team mask, which is all ones at first (rule 4). Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_teams(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -204,15 +217,16 @@ pub unsafe extern "C" fn ambit_observer_set_teams(
     teams: *const u64,
     stride: u32,
 ) -> i32 {
-    let (call, values) = ((world, "ambit_observer_set_teams"), ("teams", teams, stride));
+    let call = "ambit_observer_set_teams";
+    let values = Values { argument: "teams", first: teams, stride };
     // SAFETY: the contract of every export.
-    unsafe { set_each(call, interest, (observers, count), values, ObserverSetting::Teams) }
+    unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Teams) }
 }
 
 /// Gives each observer a realm of its own, beside those of its viewpoints (rule 7), or takes it
 /// away with `AMBIT_REALM_NONE`. A realm that is destroyed still counts, and holds nothing.
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_realms(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -221,14 +235,15 @@ pub unsafe extern "C" fn ambit_observer_set_realms(
     realms: *const ambit_realm,
     stride: u32,
 ) -> i32 {
-    let (call, values) = ((world, "ambit_observer_set_realms"), ("realms", realms, stride));
+    let call = "ambit_observer_set_realms";
+    let values = Values { argument: "realms", first: realms, stride };
     // SAFETY: the contract of every export.
-    unsafe { set_each(call, interest, (observers, count), values, ObserverSetting::Realm) }
+    unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Realm) }
 }
 
 /// Returns observers to the interest's radius, hysteresis or both: `AMBIT_SETTING_RADIUS` and
 /// `AMBIT_SETTING_HYSTERESIS`, joined with `|`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_unset(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -238,7 +253,7 @@ pub unsafe extern "C" fn ambit_observer_unset(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_observer_unset"), interest, |interest, space, _| {
+        on_observers(world, "ambit_observer_unset", interest, |interest, space, _| {
             flags("settings", settings, AMBIT_SETTING_RADIUS | AMBIT_SETTING_HYSTERESIS)?;
             let unset = ObserverSetting::Unset {
                 radius: settings & AMBIT_SETTING_RADIUS != 0,
@@ -252,7 +267,7 @@ pub unsafe extern "C" fn ambit_observer_unset(
 /// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
 /// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
 /// an observer, and cannot share an id with one. Each call replaces the filter too. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_trigger_set_spheres(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -262,7 +277,7 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_trigger_set_spheres"), interest, |interest, space, schema| {
+        on_observers(world, "ambit_trigger_set_spheres", interest, |interest, space, schema| {
             let spheres = descriptor("spheres", spheres)?;
             let triggers = packed("triggers", triggers, spheres.count)?;
             no_options(spheres.options)?;
@@ -273,7 +288,7 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
 }
 
 /// As `ambit_trigger_set_spheres`, for boxes. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_trigger_set_boxes(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -283,7 +298,7 @@ pub unsafe extern "C" fn ambit_trigger_set_boxes(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers((world, "ambit_trigger_set_boxes"), interest, |interest, space, schema| {
+        on_observers(world, "ambit_trigger_set_boxes", interest, |interest, space, schema| {
             let boxes = descriptor("boxes", boxes)?;
             let triggers = packed("triggers", triggers, boxes.count)?;
             no_options(boxes.options)?;

@@ -2,12 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::arguments::*;
 use super::basics::*;
-use super::batches::Shape;
-use crate::error::{Error, Result};
-use crate::geometry::batch::Cones;
-use crate::query::Then;
 
 /// An `ignore` handle may be of an entity that has been despawned.
 pub const AMBIT_QUERY_IGNORE_MAY_BE_DEAD: u32 = 1;
@@ -63,53 +58,4 @@ pub struct ambit_query_options {
     /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
     /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
     pub jump: f64,
-}
-
-impl ambit_query_options {
-    pub(super) unsafe fn cones<'a>(&self, shape: Shape) -> Result<Option<Cones<'a>>> {
-        let has_angles = !self.half_angles.is_null() || self.half_angle != 0.0;
-        match (self.directions.is_null(), has_angles) {
-            (true, false) => return Ok(None),
-            (false, false) => {
-                return Err(Error::argument("options.half_angle", "is 0; a cone needs one"));
-            }
-            _ => {}
-        }
-        let (names, angles) = (
-            ["options.half_angles", "options.half_angle"],
-            (self.half_angles, self.half_angle_stride),
-        );
-        // SAFETY: the contract of every export.
-        unsafe {
-            let directions =
-                shape.vectors("options.directions", (self.directions, self.direction_stride))?;
-            Ok(Some(Cones::new(directions, shape.scalars(names, angles, self.half_angle)?)))
-        }
-    }
-
-    pub(super) unsafe fn then(&self, shape: Shape, count: usize) -> Result<Option<Then<'_>>> {
-        if self.flags & AMBIT_QUERY_PAST == 0 {
-            let is_unset = self.ticks.is_null()
-                && self.fractions.is_null()
-                && (self.tick, self.fraction) == (0, 0.0);
-            let problem = "has a tick or a fraction, which needs the flag AMBIT_QUERY_PAST";
-            return if is_unset { Ok(None) } else { Err(Error::argument("options", problem)) };
-        }
-        let (names, fractions) =
-            (["options.fractions", "options.fraction"], (self.fractions, self.fraction_stride));
-        // SAFETY: the contract of every export.
-        unsafe {
-            Ok(Some(Then {
-                ticks: strided_or(
-                    "options.ticks",
-                    self.ticks,
-                    self.tick_stride,
-                    count,
-                    &self.tick,
-                )?,
-                fractions: shape.scalars(names, fractions, self.fraction)?,
-                jump: self.jump,
-            }))
-        }
-    }
 }

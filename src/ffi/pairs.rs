@@ -8,7 +8,7 @@ use super::basics::*;
 use super::guard::{ambit_world, shared};
 use super::results::with_hit_columns;
 use super::shapes::{axis, format};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::query::{Offsets, PairOutputs, PairSpec};
 
 /// Pairs of two static entities are wanted too.
@@ -28,7 +28,7 @@ pub struct ambit_pairs_desc {
     pub ignored_axis: u32,
     /// Optional: what the first entity of a pair passes.
     pub first: *const ambit_filter,
-    /// What the second passes. If null, that is `first` too.
+    /// What the second passes. If null, that is `first` too; an empty filter passes anything.
     pub second: *const ambit_filter,
     /// The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
     pub distance: f64,
@@ -109,7 +109,7 @@ impl ambit_pairs {
 
 /// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
 /// stated order. Each pair comes once, also if it could come either way round. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_pairs(
     world: *mut ambit_world,
     desc: *const ambit_pairs_desc,
@@ -135,20 +135,19 @@ pub unsafe extern "C" fn ambit_query_pairs(
             ];
             let total = with_hit_columns(
                 names[0],
-                (host.first_columns, host.first_column_count),
+                host.first_columns,
+                host.first_column_count,
                 capacity,
                 |first| {
                     with_hit_columns(
                         names[1],
-                        (host.second_columns, host.second_column_count),
+                        host.second_columns,
+                        host.second_column_count,
                         capacity,
                         |second| {
-                            world.with_pair_values(
-                                stage,
-                                (first, second),
-                                &mut out,
-                                |stage, out| world.pairs(stage, &spec, filters, out),
-                            )
+                            world.with_pair_values(stage, first, second, &mut out, |stage, out| {
+                                world.pairs(stage, &spec, filters, out)
+                            })
                         },
                     )
                 },

@@ -7,9 +7,9 @@ use super::basics::*;
 use super::batches::Shape;
 use super::guard::{ambit_world, shared};
 use super::options::*;
-use super::results::with_hits;
+use super::results::{Lists, with_hits};
 use super::shapes::*;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::geometry::batch::{Cones, Reals};
 use crate::geometry::{Depth, planes_from_matrix};
 use crate::query::{Ignore, Question, RayMode};
@@ -38,8 +38,11 @@ struct Arguments {
 /// `question` is given the cones of a batch with some options, format and count.
 #[inline(always)]
 unsafe fn ask<'a>(
-    (world, stage): (&World, &mut Stage),
-    (options, format, count): (*const ambit_query_options, u32, u32),
+    world: &World,
+    stage: &mut Stage,
+    options: *const ambit_query_options,
+    format: u32,
+    count: u32,
     Arguments { filter, ignore, results }: Arguments,
     question: impl FnOnce(Option<Cones<'a>>) -> Result<Question<'a>>,
 ) -> Result<()> {
@@ -56,7 +59,7 @@ unsafe fn ask<'a>(
         match &options {
             None => {
                 let spec = QuerySpec { question, filters: Filters::One(own), ignore, then: None };
-                answer((world, stage), &spec, results)
+                answer(world, stage, &spec, results)
             }
             Some(_)
                 if has_cones
@@ -67,17 +70,31 @@ unsafe fn ask<'a>(
             Some(options) if options.filter_count > 0 && !filter.is_null() => {
                 Err(Error::argument("filter", "is given beside options.filters; make it null"))
             }
-            Some(options) => {
-                answer_with((world, stage), (question, own, ignore), (options, shape), results)
-            }
+            Some(options) => answer_with(
+                world,
+                stage,
+                Plain { question, filter: own, ignore },
+                options,
+                shape,
+                results,
+            ),
         }
     }
 }
 
+/// A batch without its options.
+struct Plain<'a> {
+    question: &'a Question<'a>,
+    filter: FilterSpec<'a>,
+    ignore: Option<Ignore<'a>>,
+}
+
 unsafe fn answer_with(
-    call: (&World, &mut Stage),
-    (question, filter, ignore): (&Question, FilterSpec, Option<Ignore>),
-    (options, shape): (&ambit_query_options, Shape),
+    world: &World,
+    stage: &mut Stage,
+    Plain { question, filter, ignore }: Plain,
+    options: &ambit_query_options,
+    shape: Shape,
     results: *mut ambit_results,
 ) -> Result<()> {
     flags("options.flags", options.flags, AMBIT_QUERY_IGNORE_MAY_BE_DEAD | AMBIT_QUERY_PAST)?;
@@ -101,7 +118,8 @@ unsafe fn answer_with(
         };
         let ignore = ignore.map(|ignore| Ignore { may_be_dead, ..ignore });
         answer(
-            call,
+            world,
+            stage,
             &QuerySpec { question, filters, ignore, then: options.then(shape, count)? },
             results,
         )
@@ -109,20 +127,22 @@ unsafe fn answer_with(
 }
 
 unsafe fn answer(
-    (world, stage): (&World, &mut Stage),
+    world: &World,
+    stage: &mut Stage,
     spec: &QuerySpec,
     results: *mut ambit_results,
 ) -> Result<()> {
-    let lists = (spec.question.len(), spec.question.has_distances(), spec.then.as_ref());
+    let (question, then) = (spec.question, spec.then.as_ref());
+    let lists = Lists { count: question.len(), has_distances: question.has_distances(), then };
     // SAFETY: the contract of every export.
-    unsafe { with_hits((world, stage), results, lists, |stage, out| world.query(stage, spec, out)) }
+    unsafe { with_hits(world, stage, results, lists, |stage, out| world.query(stage, spec, out)) }
 }
 
 /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
 ///
 /// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
 /// optional. So is `ignore`: one living entity per query to leave out, or 0. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_radius(
     world: *mut ambit_world,
     spheres: *const ambit_spheres,
@@ -135,8 +155,11 @@ pub unsafe extern "C" fn ambit_query_radius(
         shared(world, "ambit_query_radius", |world, stage| {
             let spheres = descriptor("spheres", spheres)?;
             ask(
-                (world, stage),
-                (spheres.options, spheres.format, spheres.count),
+                world,
+                stage,
+                spheres.options,
+                spheres.format,
+                spheres.count,
                 Arguments { filter, ignore, results },
                 |cones| spheres.view(cones).map(Question::Radius),
             )
@@ -146,7 +169,7 @@ pub unsafe extern "C" fn ambit_query_radius(
 
 /// Finds, for each box, the shapes that overlap it, in no stated order. The other arguments are as
 /// for `ambit_query_radius`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_box(
     world: *mut ambit_world,
     boxes: *const ambit_boxes,
@@ -159,8 +182,11 @@ pub unsafe extern "C" fn ambit_query_box(
         shared(world, "ambit_query_box", |world, stage| {
             let boxes = descriptor("boxes", boxes)?;
             ask(
-                (world, stage),
-                (boxes.options, boxes.format, boxes.count),
+                world,
+                stage,
+                boxes.options,
+                boxes.format,
+                boxes.count,
                 Arguments { filter, ignore, results },
                 |_| boxes.view().map(Question::Box),
             )
@@ -170,7 +196,7 @@ pub unsafe extern "C" fn ambit_query_box(
 
 /// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at 0. The
 /// other arguments are as for `ambit_query_radius`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_ray(
     world: *mut ambit_world,
     rays: *const ambit_rays,
@@ -185,8 +211,11 @@ pub unsafe extern "C" fn ambit_query_ray(
             let rays = descriptor("rays", rays)?;
             let mode = choice("mode", mode, &[RayMode::First, RayMode::Any, RayMode::All])?;
             ask(
-                (world, stage),
-                (rays.options, rays.format, rays.count),
+                world,
+                stage,
+                rays.options,
+                rays.format,
+                rays.count,
                 Arguments { filter, ignore, results },
                 |_| Ok(Question::Ray(rays.view()?, mode)),
             )
@@ -196,7 +225,7 @@ pub unsafe extern "C" fn ambit_query_ray(
 
 /// Finds, for each frustum, the shapes that are not wholly outside any one of its planes, in no
 /// stated order. The other arguments are as for `ambit_query_radius`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_frustum(
     world: *mut ambit_world,
     frusta: *const ambit_frusta,
@@ -209,8 +238,11 @@ pub unsafe extern "C" fn ambit_query_frustum(
         shared(world, "ambit_query_frustum", |world, stage| {
             let frusta = descriptor("frusta", frusta)?;
             ask(
-                (world, stage),
-                (frusta.options, frusta.format, frusta.count),
+                world,
+                stage,
+                frusta.options,
+                frusta.format,
+                frusta.count,
                 Arguments { filter, ignore, results },
                 |_| frusta.view().map(Question::Frustum),
             )
@@ -221,7 +253,7 @@ pub unsafe extern "C" fn ambit_query_frustum(
 /// Finds, for each point, the `k` nearest shapes within `range` (`INFINITY` for no limit), nearest
 /// first. `k` is at least 1. Distance is to the surface, and 0 inside; ties go to the lower handle.
 /// The other arguments are as for `ambit_query_radius`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_nearest(
     world: *mut ambit_world,
     points: *const ambit_points,
@@ -236,8 +268,11 @@ pub unsafe extern "C" fn ambit_query_nearest(
         shared(world, "ambit_query_nearest", |world, stage| {
             let points = descriptor("points", points)?;
             ask(
-                (world, stage),
-                (points.options, points.format, points.count),
+                world,
+                stage,
+                points.options,
+                points.format,
+                points.count,
                 Arguments { filter, ignore, results },
                 |cones| Ok(Question::Nearest(points.lookouts(range, cones)?, k as usize)),
             )
@@ -252,7 +287,7 @@ pub unsafe extern "C" fn ambit_query_nearest(
 /// `AMBIT_FORMAT_FLOAT3` or `AMBIT_FORMAT_DOUBLE3`, for both. `depth` is an `AMBIT_DEPTH_` value,
 /// with no default. Reversed depth needs no option. A far plane at infinity, or one that is lost in
 /// the matrix's rounding, is replaced by a copy of the near plane. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_frustum_from_matrix(
     world: *mut ambit_world,
     matrix: *const c_void,

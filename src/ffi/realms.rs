@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::index::Grid;
 
 /// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
@@ -33,7 +33,7 @@ unsafe fn grid(desc: *const ambit_grid_desc) -> Result<Grid> {
 }
 
 /// Gives realm 0 its grid, once. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_grid_configure(
     world: *mut ambit_world,
     grid: *const ambit_grid_desc,
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn ambit_grid_configure(
 /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
 /// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
 /// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_regrid(
     world: *mut ambit_world,
     realm: ambit_realm,
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn ambit_realm_regrid(
 
 /// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
 /// reissued, unless a restore or a load rewinds time. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_create(
     world: *mut ambit_world,
     grid: *const ambit_grid_desc,
@@ -79,7 +79,7 @@ pub unsafe extern "C" fn ambit_realm_create(
 
 /// Asks the next commit to destroy a realm and to despawn what is in it after that commit's moves.
 /// One that is already gone is harmless; realm 0 is refused. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: ambit_realm) -> i32 {
     // SAFETY: the contract of every export.
     unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.index.doom(realm)) }
@@ -87,7 +87,7 @@ pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: amb
 
 /// Asks the next commit to move entities to a realm, with their handles and coordinates. This
 /// confines an unpositioned entity to the realm, and `AMBIT_REALM_NONE` releases it. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_move(
     world: *mut ambit_world,
     realm: ambit_realm,

@@ -8,9 +8,9 @@ use super::guard::{ambit_world, shared};
 use super::shapes::axis_value;
 use super::updates::lend_updates;
 use super::*;
+use crate::base::error::{Error, Fallible, Label, Result};
 use crate::base::id::IdKind;
 use crate::base::loans::Loans;
-use crate::error::{Error, Fallible, Label, Result};
 use crate::geometry::{BoxForm, Format};
 use crate::interest::Interest;
 use crate::schema::{FieldShape, FieldSpec};
@@ -114,7 +114,7 @@ fn field_desc(
 
 /// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
 /// Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_list_ids(
     world: *mut ambit_world,
     kind: u32,
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn ambit_world_list_ids(
 
 /// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
 /// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_name_find(
     world: *mut ambit_world,
     kind: u32,
@@ -160,7 +160,7 @@ pub unsafe extern "C" fn ambit_name_find(
 }
 
 /// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_name_get(
     world: *mut ambit_world,
     id: ambit_id,
@@ -178,9 +178,9 @@ pub unsafe extern "C" fn ambit_name_get(
 }
 
 /// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-/// call points to belongs to the world, and lasts until the next such call on the same world or stage, or
-/// the next trim. Shared.
-#[unsafe(no_mangle)]
+/// call points to belongs to the world, and lasts until the next trim, or the next such call on the same world or
+/// stage that is not for a component or a realm. Shared.
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_component_describe(
     world: *mut ambit_world,
     component: ambit_component,
@@ -204,7 +204,7 @@ pub unsafe extern "C" fn ambit_component_describe(
 }
 
 /// As `ambit_component_describe`, for an archetype. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_archetype_describe(
     world: *mut ambit_world,
     archetype: ambit_archetype,
@@ -235,7 +235,7 @@ pub unsafe extern "C" fn ambit_archetype_describe(
 }
 
 /// As `ambit_component_describe`, for the grid of a realm. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_describe(
     world: *mut ambit_world,
     realm: ambit_realm,
@@ -255,7 +255,7 @@ pub unsafe extern "C" fn ambit_realm_describe(
 }
 
 /// As `ambit_component_describe`, for the options of an interest. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_describe(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -282,7 +282,7 @@ pub unsafe extern "C" fn ambit_interest_describe(
 }
 
 /// As `ambit_component_describe`, for a schedule. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_describe(
     world: *mut ambit_world,
     schedule: ambit_schedule,
@@ -320,7 +320,7 @@ pub unsafe extern "C" fn ambit_schedule_describe(
 }
 
 /// As `ambit_component_describe`, for the tiers. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_describe(
     world: *mut ambit_world,
     desc: *mut ambit_tiers_desc,
@@ -340,8 +340,8 @@ pub unsafe extern "C" fn ambit_tiers_describe(
 }
 
 /// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
-/// realm each, and with 0 on the axes that are flat there. Shared.
-#[unsafe(no_mangle)]
+/// realm each. Shared.
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
     world: *mut ambit_world,
     points: *mut ambit_points,
@@ -362,7 +362,7 @@ pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
 
 /// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
 /// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_describe_paint(
     world: *mut ambit_world,
     boxes: *mut ambit_boxes,
@@ -388,7 +388,7 @@ pub unsafe extern "C" fn ambit_tiers_describe_paint(
 }
 
 /// Stores in `*sleep` the `AMBIT_SLEEP_` value of a realm. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_get_sleep(
     world: *mut ambit_world,
     realm: ambit_realm,

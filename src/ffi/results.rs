@@ -2,8 +2,8 @@
 
 use super::arguments::*;
 use super::basics::*;
-use crate::error::{Error, Result};
-use crate::host::{Input, Results};
+use crate::base::error::{Error, Result};
+use crate::base::host::{Input, Results};
 use crate::query::Then;
 use crate::storage::HitColumn;
 use crate::world::{Columns, HitColumns, Stage, World};
@@ -11,7 +11,8 @@ use crate::world::{Columns, HitColumns, Stage, World};
 /// Shows the host's columns for lists of some capacity.
 pub(super) unsafe fn with_hit_columns<R>(
     [argument, values]: [&'static str; 2],
-    (first, count): (*const ambit_hit_column, u32),
+    first: *const ambit_hit_column,
+    count: u32,
     capacity: usize,
     show: impl FnOnce(&HitColumns) -> Result<R>,
 ) -> Result<R> {
@@ -32,21 +33,38 @@ pub(super) unsafe fn with_hit_columns<R>(
 
 /// Lets `fill` write `lists` lists into the host's buffers and reports the total that it returns.
 pub(super) unsafe fn with_results(
-    call: (&World, &mut Stage),
+    world: &World,
+    stage: &mut Stage,
     results: *mut ambit_results,
     lists: usize,
     fill: impl FnMut(&mut Stage, &mut Results) -> Result<u64>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
-    unsafe { with_hits(call, results, (lists, false, None), fill) }
+    unsafe {
+        with_hits(
+            world,
+            stage,
+            results,
+            Lists { count: lists, has_distances: false, then: None },
+            fill,
+        )
+    }
+}
+
+/// What a call delivers.
+pub(super) struct Lists<'a> {
+    pub count: usize,
+    pub has_distances: bool,
+    pub then: Option<&'a Then<'a>>,
 }
 
 /// As `with_results`, for a call that may have distances, and may be of the past.
 #[inline(always)]
 pub(super) unsafe fn with_hits(
-    (world, stage): (&World, &mut Stage),
+    world: &World,
+    stage: &mut Stage,
     results: *mut ambit_results,
-    (lists, has_distances, then): (usize, bool, Option<&Then>),
+    Lists { count: lists, has_distances, then }: Lists,
     mut fill: impl FnMut(&mut Stage, &mut Results) -> Result<u64>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
@@ -68,10 +86,11 @@ pub(super) unsafe fn with_hits(
             0 => fill(stage, &mut buffers)?,
             count => with_hit_columns(
                 ["results.columns", "results.columns.values"],
-                (host.columns, count),
+                host.columns,
+                count,
                 capacity,
                 |columns| {
-                    world.with_values(stage, (columns, then), (&mut buffers, capacity), &mut fill)
+                    world.with_values(stage, columns, then, &mut buffers, capacity, &mut fill)
                 },
             )?,
         };

@@ -4,7 +4,7 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use super::observers::{AMBIT_SETTING_OWNER, AMBIT_SETTING_RANGE};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::interest::{EntitySetting, Flag, Override};
 
 /// The pair is left to the other rules.
@@ -16,9 +16,12 @@ pub const AMBIT_OVERRIDE_HIDE: u32 = 2;
 
 /// Runs an exclusive call that gives each entity a setting, made from the length of the batch.
 unsafe fn set<'a>(
-    (world, call): (*mut ambit_world, &'static str),
+    world: *mut ambit_world,
+    call: &'static str,
     interest: ambit_interest,
-    (entities, count, skipped): (*const ambit_entity, u32, *mut u8),
+    entities: *const ambit_entity,
+    count: u32,
+    skipped: *mut u8,
     setting: impl FnOnce(usize) -> Result<EntitySetting<'a>>,
 ) -> i32 {
     // SAFETY: the contract of every export.
@@ -33,7 +36,7 @@ unsafe fn set<'a>(
 }
 
 /// Gives each entity its one owner, an observer that then always sees it (rule 1). Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_owners(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -45,7 +48,7 @@ pub unsafe extern "C" fn ambit_interest_set_owners(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_owners"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_owners", interest, entities, count, skipped, |count| {
             strided("observers", observers, stride, count).map(EntitySetting::Owner)
         })
     }
@@ -53,7 +56,7 @@ pub unsafe extern "C" fn ambit_interest_set_owners(
 
 /// Shows each entity to an observer, hides it, or ends either. `mode` is an `AMBIT_OVERRIDE_`
 /// value, and replaces the pair's last one. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_overrides(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -66,20 +69,15 @@ pub unsafe extern "C" fn ambit_interest_set_overrides(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(
-            (world, "ambit_interest_set_overrides"),
-            interest,
-            (entities, count, skipped),
-            |count| {
-                let mode = choice("mode", mode, &[Override::None, Override::Show, Override::Hide])?;
-                Ok(EntitySetting::Override(strided("observers", observers, stride, count)?, mode))
-            },
-        )
+        set(world, "ambit_interest_set_overrides", interest, entities, count, skipped, |count| {
+            let mode = choice("mode", mode, &[Override::None, Override::Show, Override::Hide])?;
+            Ok(EntitySetting::Override(strided("observers", observers, stride, count)?, mode))
+        })
     }
 }
 
 /// Sets each entity's team mask, which is all ones at first (rule 4). Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_teams(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -91,7 +89,7 @@ pub unsafe extern "C" fn ambit_interest_set_teams(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_teams"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_teams", interest, entities, count, skipped, |count| {
             strided("teams", teams, stride, count).map(EntitySetting::Teams)
         })
     }
@@ -101,7 +99,7 @@ pub unsafe extern "C" fn ambit_interest_set_teams(
 /// refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
 /// entities are committed, and ends when either is despawned. With `skipped`, an element whose
 /// parent is dead is skipped too. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_parents(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -113,7 +111,7 @@ pub unsafe extern "C" fn ambit_interest_set_parents(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_parents"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_parents", interest, entities, count, skipped, |count| {
             strided("parents", parents.cast(), stride, count).map(EntitySetting::Parent)
         })
     }
@@ -121,7 +119,7 @@ pub unsafe extern "C" fn ambit_interest_set_parents(
 
 /// Marks each entity as global with 1, so that it is seen in every realm at any distance, or as
 /// not with 0 (rule 6). Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_global(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -133,7 +131,7 @@ pub unsafe extern "C" fn ambit_interest_set_global(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_global"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_global", interest, entities, count, skipped, |count| {
             Ok(EntitySetting::Flag(Flag::Global, strided("global", global, stride, count)?))
         })
     }
@@ -141,7 +139,7 @@ pub unsafe extern "C" fn ambit_interest_set_global(
 
 /// Gives each entity a range of its own, in world units, which replaces every observer's radius for
 /// it (rule 10). The observer's hysteresis still applies. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_ranges(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -153,7 +151,7 @@ pub unsafe extern "C" fn ambit_interest_set_ranges(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_ranges"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_ranges", interest, entities, count, skipped, |count| {
             strided("ranges", ranges, stride, count).map(EntitySetting::Range)
         })
     }
@@ -161,7 +159,7 @@ pub unsafe extern "C" fn ambit_interest_set_ranges(
 
 /// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_private(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -173,7 +171,7 @@ pub unsafe extern "C" fn ambit_interest_set_private(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_private"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_private", interest, entities, count, skipped, |count| {
             Ok(EntitySetting::Flag(
                 Flag::Private,
                 strided("is_private", is_private, stride, count)?,
@@ -184,7 +182,7 @@ pub unsafe extern "C" fn ambit_interest_set_private(
 
 /// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_attached(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -196,7 +194,7 @@ pub unsafe extern "C" fn ambit_interest_set_attached(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_attached"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_attached", interest, entities, count, skipped, |count| {
             Ok(EntitySetting::Flag(Flag::Attached, strided("attached", attached, stride, count)?))
         })
     }
@@ -204,7 +202,7 @@ pub unsafe extern "C" fn ambit_interest_set_attached(
 
 /// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
 /// entity at any distance, and the rest go by its range (rule 10). Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_allies(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -216,14 +214,14 @@ pub unsafe extern "C" fn ambit_interest_set_allies(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_allies"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_allies", interest, entities, count, skipped, |count| {
             strided("allies", allies, stride, count).map(EntitySetting::Allies)
         })
     }
 }
 
 /// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_weights(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -235,7 +233,7 @@ pub unsafe extern "C" fn ambit_interest_set_weights(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_set_weights"), interest, (entities, count, skipped), |count| {
+        set(world, "ambit_interest_set_weights", interest, entities, count, skipped, |count| {
             strided("weights", weights, stride, count).map(EntitySetting::Weight)
         })
     }
@@ -243,7 +241,7 @@ pub unsafe extern "C" fn ambit_interest_set_weights(
 
 /// Takes away each entity's own range, its owner or both: `AMBIT_SETTING_RANGE` and
 /// `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_unset(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -254,7 +252,7 @@ pub unsafe extern "C" fn ambit_interest_unset(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set((world, "ambit_interest_unset"), interest, (entities, count, skipped), |_| {
+        set(world, "ambit_interest_unset", interest, entities, count, skipped, |_| {
             flags("settings", settings, AMBIT_SETTING_RANGE | AMBIT_SETTING_OWNER)?;
             Ok(EntitySetting::Unset {
                 range: settings & AMBIT_SETTING_RANGE != 0,

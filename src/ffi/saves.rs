@@ -5,9 +5,9 @@ use std::ffi::c_void;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
-use crate::error::{Error, Result, within};
-use crate::host::{self, Output};
-use crate::limits::OBSERVERS;
+use crate::base::error::{Error, Result, within};
+use crate::base::host::{self, Output};
+use crate::base::limits::OBSERVERS;
 use crate::world::{ExportSpec, ImportSpec};
 
 /// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
@@ -58,7 +58,7 @@ unsafe fn stored<'a>(bytes: *const c_void, count: u64) -> Result<&'a [u8]> {
 
 /// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
 /// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut ambit_bytes) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
@@ -84,7 +84,7 @@ pub struct ambit_load_desc {
 /// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
 /// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_load(
     world: *mut ambit_world,
     desc: *const ambit_load_desc,
@@ -124,7 +124,7 @@ pub struct ambit_export_desc {
 /// Writes committed entities, each once, in the format of a save. They have their components' present
 /// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
 /// batch. `desc` may be null. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_export(
     world: *mut ambit_world,
     desc: *const ambit_export_desc,
@@ -202,7 +202,7 @@ pub struct ambit_imported {
 /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
 /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
 /// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_import(
     world: *mut ambit_world,
     desc: *const ambit_import_desc,

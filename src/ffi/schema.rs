@@ -6,7 +6,7 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use super::shapes::{AMBIT_BOX_ANY_ORDER, box_form, format};
-use crate::error::{Error, Result, within};
+use crate::base::error::{Error, Result, within};
 use crate::schema::{ArchetypeSpec, ComponentSpec, FieldShape, FieldSpec, Mode};
 
 /// A component: plain bytes, of which each entity that has it holds one value.
@@ -94,7 +94,7 @@ pub struct ambit_archetype_desc {
 }
 
 /// Registers a component and stores its id in `*component`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_component_register(
     world: *mut ambit_world,
     desc: *const ambit_component_desc,
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn ambit_component_register(
         exclusive(world, "ambit_component_register", |world, _| {
             let desc = descriptor("desc", desc)?;
             let size = desc.size as usize;
-            within("bytes in a component", size, crate::limits::COMPONENT_BYTES)?;
+            within("bytes in a component", size, crate::base::limits::COMPONENT_BYTES)?;
             let default = desc.default_value.cast::<u8>();
             let spec = ComponentSpec {
                 name: name("desc.name", desc.name)?,
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn ambit_component_register(
 }
 
 /// Registers a tag, whose name is unique among tags, and stores its id in `*tag`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tag_register(
     world: *mut ambit_world,
     name: *const c_char,
@@ -135,7 +135,7 @@ pub unsafe extern "C" fn ambit_tag_register(
 }
 
 /// Registers a set, whose name is unique among sets, and stores its id in `*set`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_set_register(
     world: *mut ambit_world,
     name: *const c_char,
@@ -183,7 +183,7 @@ fn field_spec(desc: ambit_field_desc) -> Result<FieldSpec> {
 
 /// Registers an archetype and stores its id in `*archetype`. One with a spatial field needs a grid
 /// first. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_archetype_register(
     world: *mut ambit_world,
     desc: *const ambit_archetype_desc,

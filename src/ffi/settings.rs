@@ -7,14 +7,14 @@ use super::reflection::lend_filter;
 use super::results::with_results;
 use super::shapes::axis_value;
 use super::*;
+use crate::base::error::Fallible;
 use crate::base::loans::Loans;
-use crate::error::Fallible;
 use crate::geometry::Sector;
 use crate::interest::{Observer, Override, TriggerVolume};
 use crate::storage::Storage;
 
 /// Stores the radius and the hysteresis of an interest. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_radius(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -51,13 +51,13 @@ pub struct ambit_entity_settings {
     /// Receives the parents, or 0.
     pub parents: *mut ambit_entity,
     /// Receives 1 for an entity that is marked global, otherwise 0.
-    pub global: *mut u8,
+    pub is_global: *mut u8,
     /// Receives the ranges, or 0.
     pub ranges: *mut f64,
     /// Receives 1 for an entity that is private, otherwise 0.
     pub is_private: *mut u8,
     /// Receives 1 for an entity that is attached, otherwise 0.
-    pub attached: *mut u8,
+    pub is_attached: *mut u8,
     /// Receives the masks of allies.
     pub allies: *mut u64,
     /// Receives the weights.
@@ -65,7 +65,7 @@ pub struct ambit_entity_settings {
 }
 
 /// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_settings(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -91,10 +91,10 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
                     optional_output(out.owners, len).set(index, it.owner.unwrap_or(0));
                     optional_output(out.teams, len).set(index, it.teams);
                     optional_output(out.parents, len).set(index, it.parent.0);
-                    optional_output(out.global, len).set(index, it.is_global.into());
+                    optional_output(out.is_global, len).set(index, it.is_global.into());
                     optional_output(out.ranges, len).set(index, it.range.unwrap_or(0.0));
                     optional_output(out.is_private, len).set(index, it.is_private.into());
-                    optional_output(out.attached, len).set(index, it.is_attached.into());
+                    optional_output(out.is_attached, len).set(index, it.is_attached.into());
                     optional_output(out.allies, len).set(index, it.allies);
                     optional_output(out.weights, len).set(index, it.weight);
                 }
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
 
 /// Lists the observers and triggers of an interest. Their ids go to `results.user_ids`, and
 /// `results.entities` receives 0. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_list(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -116,7 +116,7 @@ pub unsafe extern "C" fn ambit_observer_list(
     unsafe {
         shared(world, "ambit_observer_list", |world, stage| {
             let observers = &world.state.interests.get(interest)?.observers;
-            with_results((world, stage), results, 1, |_, out| {
+            with_results(world, stage, results, 1, |_, out| {
                 (0..).zip(observers.iter()).for_each(|(at, &(id, _))| out.set(at, 0, id));
                 out.close(0, 0, observers.len() as u64);
                 Ok(observers.len() as u64)
@@ -226,7 +226,7 @@ fn describe(
 }
 
 /// As `ambit_component_describe`, for an observer or a trigger. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_describe(
     world: *mut ambit_world,
     interest: ambit_interest,

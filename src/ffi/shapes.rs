@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use super::arguments::*;
 use super::basics::*;
 use super::options::ambit_query_options;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::geometry::{BoxForm, BoxLayout, Format};
 
 /// Three floats: x, y, z.
@@ -34,11 +34,11 @@ pub const AMBIT_AXIS_Y: u32 = 2;
 pub const AMBIT_AXIS_Z: u32 = 3;
 
 /// A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
-pub const AMBIT_BOX_ANY_ORDER: u32 = 1;
+pub const AMBIT_BOX_ANY_ORDER: u32 = 256;
 /// A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.
-pub const AMBIT_RAYS_EXACT: u32 = 1;
+pub const AMBIT_RAYS_EXACT: u32 = 512;
 /// A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.
-pub const AMBIT_FRUSTA_EXACT: u32 = 1;
+pub const AMBIT_FRUSTA_EXACT: u32 = 1024;
 
 /// A batch of points.
 #[repr(C)]

@@ -3,11 +3,11 @@
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
 /// restore or load changes them. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_create(
     world: *mut ambit_world,
     snapshot: *mut ambit_snapshot,
@@ -21,7 +21,7 @@ pub unsafe extern "C" fn ambit_snapshot_create(
 }
 
 /// Destroys a snapshot. One that is already gone is harmless. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_destroy(
     world: *mut ambit_world,
     snapshot: ambit_snapshot,
@@ -33,9 +33,9 @@ pub unsafe extern "C" fn ambit_snapshot_destroy(
 }
 
 /// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
-/// while a write, a chunk fetched for writing, a request, a spawn or a reserved handle awaits a commit. If
+/// while a write, a chunk fetched for writing, a request, a regrid, a spawn or a reserved handle awaits a commit. If
 /// memory runs out, the snapshot is left empty. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_take(
     world: *mut ambit_world,
     snapshot: ambit_snapshot,
@@ -48,7 +48,7 @@ pub unsafe extern "C" fn ambit_snapshot_take(
 /// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
 /// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
 /// end. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_restore(
     world: *mut ambit_world,
     snapshot: ambit_snapshot,
@@ -79,9 +79,9 @@ pub struct ambit_checksum_desc {
 }
 
 /// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
-/// sets, realms and component bytes. It goes by names, and is the same on every platform, for every grid and
+/// sets, realms and the component bytes last written. It goes by names, and is the same on every platform, for every grid and
 /// in every order of registration. `desc` may be null. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_checksum(
     world: *mut ambit_world,
     desc: *const ambit_checksum_desc,

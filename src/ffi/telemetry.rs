@@ -6,8 +6,8 @@ use std::fmt::Write;
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
-use crate::error::Result;
-use crate::host::Text;
+use crate::base::error::Result;
+use crate::base::host::Text;
 use crate::telemetry::{Advice, Layers, Picture};
 use crate::world::World;
 
@@ -119,7 +119,7 @@ fn picture(world: &World, realm: ambit_realm, layers: u32) -> Result<Picture<'_>
 }
 
 /// Fills `*telemetry`, at a cost in proportion to the realm's clusters. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_telemetry_get(
     world: *mut ambit_world,
     realm: ambit_realm,
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn ambit_telemetry_get(
 }
 
 /// Sets every realm's sums, and the times in `ambit_world_stats`, back to 0. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_telemetry_reset(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
@@ -165,7 +165,7 @@ pub unsafe extern "C" fn ambit_telemetry_reset(world: *mut ambit_world) -> i32 {
 
 /// Turns a realm's telemetry into advice. `*cell_size` receives the suggested cell size, which is
 /// the present one if that is good. `text` is optional, and receives a few sentences. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_telemetry_advise(
     world: *mut ambit_world,
     realm: ambit_realm,
@@ -185,7 +185,7 @@ pub unsafe extern "C" fn ambit_telemetry_advise(
 
 /// Yields a realm as line segments for an engine's debug drawer. `layers` is `AMBIT_LAYER_` values
 /// joined with `|`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_debug_get_lines(
     world: *mut ambit_world,
     realm: ambit_realm,
@@ -212,7 +212,7 @@ pub unsafe extern "C" fn ambit_debug_get_lines(
 }
 
 /// Draws the same layers as an SVG picture, looking along the grid's thinnest axis. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_debug_get_svg(
     world: *mut ambit_world,
     realm: ambit_realm,

@@ -5,32 +5,56 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use super::interest::ambit_updates_desc;
 use super::results::with_results;
+use crate::base::error::{Error, Fallible, Result, within};
+use crate::base::limits::UPDATE_COMPONENTS;
 use crate::base::loans::Loans;
-use crate::error::{Fallible, Result, within};
-use crate::host::Input;
 use crate::interest::{Budget, Updates, UpdatesSpec};
-use crate::limits::UPDATE_COMPONENTS;
 
-/// The most that each observer of a batch gets.
+/// `count`, or `counts`, limits the entities.
+pub const AMBIT_BUDGET_COUNT: u32 = 1;
+/// `size`, or `sizes`, limits the bytes.
+pub const AMBIT_BUDGET_SIZE: u32 = 2;
+
+/// The most that each observer of a batch gets. A limit needs its flag, so 0 is a limit like any other.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_budget {
     /// `sizeof(ambit_budget)`.
     pub struct_size: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_BUDGET_` flags.
     pub flags: u32,
-    /// The most entities for all, if `counts` is null; 0 for no limit.
+    /// The most entities for all, if `counts` is null.
     pub count: u32,
-    /// The most bytes for all, if `sizes` is null; 0 for no limit. An observer's first entity always fits.
+    /// The most bytes for all, if `sizes` is null. An observer's first entity always fits.
     pub size: u32,
     /// Bytes from one count to the next.
     pub count_stride: u32,
     /// Bytes from one size to the next.
     pub size_stride: u32,
-    /// Optional: the most entities for each. Here 0 means none.
+    /// Optional: the most entities for each.
     pub counts: *const u32,
-    /// Optional: the most bytes for each. Here 0 leaves only the first entity.
+    /// Optional: the most bytes for each.
     pub sizes: *const u32,
+}
+
+impl ambit_budget {
+    unsafe fn limits(&self, observers: usize) -> Result<Budget<'_>> {
+        let flags = flags("budget.flags", self.flags, AMBIT_BUDGET_COUNT | AMBIT_BUDGET_SIZE)?;
+        let limit = |flag: u32, argument, each: *const u32, stride, for_all| match flags & flag {
+            0 if each.is_null() && u32::eq(for_all, &0) => Ok(None),
+            0 => Err(Error::argument(
+                "budget.flags",
+                "lacks AMBIT_BUDGET_COUNT or AMBIT_BUDGET_SIZE for a limit that is given",
+            )),
+            // SAFETY: the contract of every export.
+            _ => unsafe { strided_or(argument, each, stride, observers, for_all).map(Some) },
+        };
+        let Self { count, counts, count_stride, size, sizes, size_stride, .. } = self;
+        Ok(Budget {
+            counts: limit(AMBIT_BUDGET_COUNT, "budget.counts", *counts, *count_stride, count)?,
+            bytes: limit(AMBIT_BUDGET_SIZE, "budget.sizes", *sizes, *size_stride, size)?,
+        })
+    }
 }
 
 pub(super) unsafe fn updates_spec<'a>(
@@ -86,9 +110,9 @@ pub(super) fn lend_updates(
 /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
 /// `components[i]`. An entity that has just entered has them all.
 ///
-/// The results need room for the most that the budget allows. If they lack it, nothing is taken, and `total` gives
-/// it. Exclusive.
-#[unsafe(no_mangle)]
+/// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
+/// If they lack it, nothing is taken, and `total` gives it. Exclusive.
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_take_updates(
     world: *mut ambit_world,
     interest: ambit_interest,
@@ -103,23 +127,11 @@ pub unsafe extern "C" fn ambit_interest_take_updates(
         exclusive(world, "ambit_interest_take_updates", |world, stage| {
             let (observers, host) =
                 (packed("observers", observers, count)?, optional_descriptor("budget", budget)?);
-            flags("budget.flags", host.flags, 0)?;
-            let limits = |argument, each: *const u32, stride, for_all| match each.is_null() {
-                true => Ok(Some(for_all)
-                    .filter(|&&limit: &&u32| limit > 0)
-                    .map(|limit| Input::repeat(limit, observers.len()))),
-                false => strided(argument, each, stride, observers.len()).map(Some),
-            };
-            let budget = Budget {
-                counts: limits("budget.counts", host.counts, host.count_stride, &host.count)?,
-                bytes: limits("budget.sizes", host.sizes, host.size_stride, &host.size)?,
-            };
+            let budget = host.limits(observers.len())?;
             let mut masks =
                 optional_output(masks, descriptor("results", results)?.capacity as usize);
-            world.take_updates((interest, stage), (observers, &budget), |world, stage, take| {
-                with_results((world, stage), results, observers.len(), |_, out| {
-                    take(out, &mut masks)
-                })
+            world.take_updates(interest, stage, observers, &budget, |world, stage, take| {
+                with_results(world, stage, results, observers.len(), |_, out| take(out, &mut masks))
             })
         })
     }
@@ -127,7 +139,7 @@ pub unsafe extern "C" fn ambit_interest_take_updates(
 
 /// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
 /// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_return_updates(
     world: *mut ambit_world,
     interest: ambit_interest,

@@ -4,9 +4,9 @@ use std::ffi::{c_char, c_void};
 
 use super::arguments::*;
 use super::guard::{self, ambit_world, exclusive, shared};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::workers::Hook;
 use crate::geometry::InstructionSet;
-use crate::workers::Hook;
 use crate::world::Settings;
 
 /// The widest vector instructions that the processor has.
@@ -127,7 +127,7 @@ fn settings(desc: &ambit_world_desc) -> Result<Settings> {
 }
 
 /// Creates a world and stores it in `*world`, or null on failure. `desc` may be null. Any thread.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_create(
     desc: *const ambit_world_desc,
     world: *mut *mut ambit_world,
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn ambit_world_create(
 
 /// Destroys a world with its stages and all else that it created, and joins its threads. Null is
 /// harmless; a stage is refused. Exclusive, and no other thread may begin a call from then on.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_destroy(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe { guard::destroy(world) }
@@ -160,7 +160,7 @@ pub unsafe extern "C" fn ambit_world_destroy(world: *mut ambit_world) -> i32 {
 /// Returns the message of the last error or warning on this world or stage; never null. The world
 /// owns the text, which lasts until the next call on the same pointer. Call it from the thread
 /// that uses that pointer.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_message(world: *const ambit_world) -> *const c_char {
     // SAFETY: the contract of every export.
     unsafe { guard::message(world) }
@@ -169,7 +169,7 @@ pub unsafe extern "C" fn ambit_world_message(world: *const ambit_world) -> *cons
 /// Applies the recorded spawns, despawns, moves and set changes, brings the index up to date with
 /// what was written, and publishes events. `desc` may be null. Chunks end here, even on failure;
 /// after a failure the last commit is intact and the requests stay recorded. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_commit(
     world: *mut ambit_world,
     desc: *const ambit_commit_desc,
@@ -190,7 +190,7 @@ pub unsafe extern "C" fn ambit_world_commit(
 /// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
 /// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
 /// Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_set_budget(world: *mut ambit_world, bytes: u64) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
@@ -204,7 +204,7 @@ pub unsafe extern "C" fn ambit_world_set_budget(world: *mut ambit_world, bytes: 
 /// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
 /// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
 /// changes no later result. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_trim(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
@@ -216,7 +216,7 @@ pub unsafe extern "C" fn ambit_world_trim(world: *mut ambit_world) -> i32 {
 }
 
 /// Fills `*stats`, whose `struct_size` the caller sets. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_get_stats(
     world: *mut ambit_world,
     stats: *mut ambit_world_stats,
@@ -251,7 +251,7 @@ pub unsafe extern "C" fn ambit_world_get_stats(
 
 /// Checks the invariants of storage and index, in time proportional to the world. A broken one, which
 /// means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_check(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe { exclusive(world, "ambit_world_check", |world, _| world.state.check()) }
@@ -260,7 +260,7 @@ pub unsafe extern "C" fn ambit_world_check(world: *mut ambit_world) -> i32 {
 /// Stores in `*stage` a further pointer to the same world, for another thread. Every function
 /// accepts it. It has its own message, scratch memory and requests, and dies with the world.
 /// Queries made on a stage do not use the workers. Exclusive.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_stage_create(
     world: *mut ambit_world,
     stage: *mut *mut ambit_world,
@@ -272,7 +272,7 @@ pub unsafe extern "C" fn ambit_stage_create(
 /// Says which job this stage is running. A commit applies requests by rising job number, and those
 /// of one job in the order made. Run each job on one stage, and number the jobs between two
 /// commits without repeats. A commit sets every stage's job back to 0. Shared.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_stage_set_job(stage: *mut ambit_world, job: u64) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {

@@ -2,12 +2,12 @@
 
 use glam::{DMat3, DVec2, DVec3, DVec4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
-use super::ray::Ray;
 use super::sector::{Cone, Sector};
-use super::shapes::{Aabb, Ball, BoxForm, Format, Volume};
+use super::shapes::{Aabb, Ball, BoxForm, Format, Ray};
+use super::volume::Volume;
+use crate::base::error::{At, Error, Result, length};
+use crate::base::host::{Bytes, Input};
 use crate::base::prefetch;
-use crate::error::{At, Error, Result, length};
-use crate::host::{Bytes, Input};
 
 /// An array whose elements are floats or doubles, or runs of them.
 #[derive(Clone, Copy)]

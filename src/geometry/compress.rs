@@ -7,9 +7,9 @@ use fearless_simd::{mask32x16, prelude::*, u32x8, u32x16};
 
 use super::lanes::load;
 use super::listing::{STEP, positions};
+use crate::base::host::Output;
+use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
-use crate::host::Output;
-use crate::limits::SLOTS;
 
 /// Writes the values that `mask` selects to `out`, from `at` on. It may overwrite what follows them.
 ///
@@ -94,7 +94,8 @@ pub unsafe fn compress_all<S: Simd, P: Copy>(
     simd: S,
     masks: &[(P, u64)],
     values: impl Fn(P) -> *const u64,
-    (out, mut at): (&mut Output<u64>, usize),
+    out: &mut Output<u64>,
+    mut at: usize,
     count: usize,
 ) {
     let Some(mut to) = out.room(at, count) else {

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::kind::Kind;
 use super::real::{Both, Real, Vector};
 use crate::base::bits;
-use crate::limits::SLOTS;
+use crate::base::limits::SLOTS;
 
 /// The distances that a test found, by slot.
 pub struct Distances(Both<SLOTS>);

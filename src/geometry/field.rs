@@ -10,7 +10,7 @@ use super::lanes::{LanesMut, load};
 use super::real::{Real, Vector, axes};
 use super::shapes::{Aabb, BoxForm, BoxLayout, Format, Solid};
 use crate::base::bits;
-use crate::host::Bytes;
+use crate::base::host::Bytes;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldShape {

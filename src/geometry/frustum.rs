@@ -11,7 +11,7 @@ use super::polytope;
 use super::real::{Both, Real, Vector, axes};
 use super::rough::{EPSILON, Faces, Frame, Probe, RoughBox, WIDTH};
 use crate::base::bits;
-use crate::limits::PLANES;
+use crate::base::limits::PLANES;
 
 /// Covers products that underflow.
 const TINY: f64 = 1e-37;

@@ -9,7 +9,7 @@ use super::kind::{BOX, POINT, SPHERE};
 use super::lanes::{Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use super::shapes::{Aabb, Ball};
-use crate::limits::{BANDS, SLOTS};
+use crate::base::limits::{BANDS, SLOTS};
 
 #[inline(always)]
 pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {

@@ -12,8 +12,8 @@ use glam::{DVec3, UVec3};
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::real::{Real, Vector, axes};
 use super::shapes::{Aabb, Solid, around_spheres};
+use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
-use crate::limits::SLOTS;
 
 /// Kernels load whole vectors, so this many bytes must be readable past the end of their arrays.
 pub const OVERREAD: usize = 256;

@@ -3,9 +3,9 @@
 
 use fearless_simd::{mask32x8, prelude::*, u32x8};
 
-use crate::error::Fallible;
-use crate::limits::SLOTS;
-use crate::memory::Buffer;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::Buffer;
 
 /// The numbers that one step writes, wanted or not.
 pub(super) const STEP: usize = 8;

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A far plane is dropped if rounding could have moved it by this much of the depth of the view.
 const DOUBT: f64 = 1.0 / 8.0;

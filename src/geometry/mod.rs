@@ -24,6 +24,7 @@ mod sector;
 mod shapes;
 pub mod split;
 mod sweep;
+mod volume;
 
 use std::ffi::CStr;
 
@@ -41,13 +42,14 @@ pub use self::listing::Lister;
 pub use self::matrix::{Depth, planes_from_matrix};
 pub use self::motion::{Blend, farthest_travel};
 pub use self::pairing::{Closeness, Touching};
-pub use self::ray::{Beam, Cast, Ray};
+pub use self::ray::{Beam, Cast};
 pub use self::real::Both;
 pub use self::rough::{BoxPage, EPSILON, Enclosed, Faces, Frame, Near, Probe, RoughBox, WIDTH};
 pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{
-    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Solid, Volume, rounding, surely_beyond,
+    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Ray, Solid, rounding, surely_beyond,
 };
+pub use self::volume::Volume;
 
 /// A ceiling on the vector instructions.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

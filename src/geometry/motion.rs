@@ -9,7 +9,7 @@ use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{Lanes, LanesMut, OVERREAD, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use crate::base::bits;
-use crate::limits::SLOTS;
+use crate::base::limits::SLOTS;
 
 /// The square of how far the centre or a corner of each shape moves, and how much its radius changes. Its **travel** is
 /// the root of the one plus the other.
@@ -121,7 +121,8 @@ impl Blend {
         level: Level,
         [from, to]: [Lanes; 2],
         fraction: f64,
-        (jump, farthest): (f64, f64),
+        jump: f64,
+        farthest: f64,
     ) -> Lanes<'_> {
         let (kind, len) = (from.kind(), from.len());
         assert!((kind, len) == (to.kind(), to.len()));

@@ -18,6 +18,14 @@ pub struct Closeness {
     radius: Radius,
 }
 
+/// The first shapes of some pairs, and whether they may have a radius and a size.
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a, V> {
+    pub shapes: &'a Shapes<V>,
+    pub is_round: bool,
+    pub is_box: bool,
+}
+
 impl Closeness {
     pub fn new(distance: f64, ignored: Option<usize>) -> Self {
         Self { distance, ignored, radius: Radius::new(distance) }
@@ -57,7 +65,7 @@ impl Closeness {
     pub(super) fn holds<S: Simd, T: Real, const SHAPE: u8>(
         &self,
         simd: S,
-        (a, is_round, is_box): (&Shapes<Vector<S, T>>, bool, bool),
+        Side { shapes: a, is_round, is_box }: Side<Vector<S, T>>,
         b: &Shapes<Vector<S, T>>,
     ) -> u64 {
         let zero = Vector::<S, T>::splat(simd, T::ZERO);
@@ -129,5 +137,6 @@ kernel!(Touching<'_>, |this, simd, shapes, _| {
         hi: this.hi.splat::<S, T>(simd),
         radius: Vector::<S, T>::splat(simd, T::pick(&this.radius)[0]),
     };
-    this.closeness.holds::<S, T, SHAPE>(simd, (&own, this.solid.radius > 0.0, true), shapes)
+    let own = Side { shapes: &own, is_round: this.solid.radius > 0.0, is_box: true };
+    this.closeness.holds::<S, T, SHAPE>(simd, own, shapes)
 });

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
 use super::shapes::Solid;
-use crate::limits::PLANES;
+use crate::base::limits::PLANES;
 
 /// Planes are moved outwards by so much of a shape's size, and of the numbers that place it.
 const OF_SIZE: f64 = 1e-8;

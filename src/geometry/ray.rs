@@ -9,37 +9,9 @@ use super::kind::{BOX, SPHERE};
 use super::lanes::{Lanes, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use super::rough::{Faces, Frame, Probe, RoughBox};
-use super::shapes::{Aabb, RELATIVE_ERROR, surely_beyond};
+use super::shapes::{PARALLEL, RELATIVE_ERROR, Ray, surely_beyond};
 use super::sweep::first_touch;
 use crate::base::bits;
-
-/// A direction component below this is treated as 0, so that its inverse cannot overflow.
-pub(super) const PARALLEL: f64 = 1e-30;
-
-#[derive(Clone, Copy)]
-pub struct Ray {
-    pub origin: DVec3,
-    /// Of unit length.
-    pub direction: DVec3,
-    pub length: f64,
-    pub radius: f64,
-    /// The direction is 0 along it.
-    pub ignored: Option<usize>,
-    /// Whether its radius rounds the edges of a box.
-    pub is_exact: bool,
-}
-
-impl Ray {
-    /// Overlaps all that the ray hits between two distances. `slop` is how far rounding may move
-    /// the origin.
-    #[inline(always)]
-    pub fn stretch(&self, from: f64, to: f64, slop: f64) -> Aabb {
-        let rounding = self.origin.abs().max_element() * (4.0 * f64::EPSILON);
-        let margin = surely_beyond(self.radius + slop) + to * RELATIVE_ERROR + rounding;
-        let ends = [from, to].map(|distance| Aabb::at(self.origin + self.direction * distance));
-        ends[0].union(&ends[1]).grown(margin).ignoring(self.ignored)
-    }
-}
 
 /// Passes the boxes that a ray may hit something in. A key is where it enters one. Rounding grows
 /// with the distance, so the ray is widened to a thin cone, with two slopes along each axis.

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::host::Plain;
+use crate::base::host::Plain;
 
 /// `[f(0), f(1), f(2)]`, without a closure that might not be inlined.
 macro_rules! axes {

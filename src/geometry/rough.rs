@@ -9,7 +9,7 @@ use glam::{DVec3, Vec3A};
 use super::real::axes;
 use super::shapes::{Aabb, Ball, FAR, RELATIVE_ERROR};
 use crate::base::bits;
-use crate::limits::SLOTS;
+use crate::base::limits::SLOTS;
 
 /// Covers a few roundings in `float`.
 pub const EPSILON: f32 = 1.0 / (1 << 22) as f32;

@@ -8,7 +8,8 @@ use super::kind::BOX;
 use super::lanes::{Lanes, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use super::rough::{EPSILON, Faces, Frame, Near, Probe, RoughBox};
-use super::shapes::{Aabb, Ball, FAR, Volume};
+use super::shapes::{Aabb, Ball, FAR};
+use super::volume::Volume;
 
 /// In radians, more than rounding can widen a cone by. It is so much because a cosine is flat near 0.
 const SPREAD: f32 = 1.0 / 256.0;

@@ -2,10 +2,7 @@
 
 use glam::DVec3;
 
-use super::kernels::{Overlaps, Within};
-use super::lanes::Test;
 use super::real::Real;
-use super::rough::{Frame, Near, Probe, RoughBox};
 use crate::base::wire::wire;
 
 /// From about here on, squares overflow `float`, and pruning gives up.
@@ -15,7 +12,7 @@ pub const FAR: f64 = 1e18;
 pub const RELATIVE_ERROR: f64 = 4e-6;
 
 /// Covers squares that underflow to 0.
-const ABSOLUTE_ERROR: f64 = 1e-18;
+pub const ABSOLUTE_ERROR: f64 = 1e-18;
 
 /// A distance beyond which no kernel finds anything within `distance`.
 #[inline(always)]
@@ -96,8 +93,13 @@ impl BoxForm {
         // A sum of two floats, rounded to `double` and then to `float`, is rounded correctly.
         let round = |corner: DVec3| if double { corner } else { corner.as_vec3().as_dvec3() };
         let (lo, hi, is_ordered) = (round(lo), round(hi), least.cmple(b));
-        if lo.is_nan() || hi.is_nan() {
+        if a.is_nan() || b.is_nan() {
             Err(NOT_FINITE)
+        } else if lo.is_nan() || hi.is_nan() {
+            Err(
+                "is a box in which one infinity is taken from another; give a query box that has no \
+                 end either way in AMBIT_LAYOUT_MIN_MAX",
+            )
         } else if is_ordered.all() || self.any_order {
             Ok(Aabb {
                 lo: DVec3::select(is_ordered, lo, hi),
@@ -239,107 +241,30 @@ pub fn around_spheres(rounded: Aabb, largest_radius: f64, double: bool) -> Aabb 
     Aabb { lo, hi }.intersection(&Aabb::EVERYTHING)
 }
 
-/// A volume that shapes are tested for overlap with.
-pub trait Volume: Copy + Sync {
-    type Test: Test + Copy;
-    type Probe: Probe;
+/// A direction component below this is treated as 0, so that its inverse cannot overflow.
+pub(super) const PARALLEL: f64 = 1e-30;
 
-    fn test(&self) -> Self::Test;
-
-    /// As `test`, taking over what it can from that of another.
-    #[inline(always)]
-    fn test_after(&self, _: &Self::Test) -> Self::Test {
-        self.test()
-    }
-
-    /// The rough test of a volume that has been padded.
-    fn probe(&self, frame: &Frame) -> Self::Probe;
-
-    /// One from only the rough box of that volume.
-    #[inline(always)]
-    fn probe_in(_: &Frame, bounds: &RoughBox) -> impl Probe {
-        *bounds
-    }
-
-    /// A volume that overlaps the bounds of every shape that this one's test accepts. `rounded`
-    /// says whether a `float` field might round its numbers.
-    fn padded(&self, rounded: bool) -> Self;
-
-    fn bounds(&self) -> Aabb;
-
-    /// The point that distances are measured from, and the axis that they ignore.
-    fn origin(&self) -> (DVec3, Option<usize>);
+#[derive(Clone, Copy)]
+pub struct Ray {
+    pub origin: DVec3,
+    /// Of unit length.
+    pub direction: DVec3,
+    pub length: f64,
+    pub radius: f64,
+    /// The direction is 0 along it.
+    pub ignored: Option<usize>,
+    /// Whether its radius rounds the edges of a box.
+    pub is_exact: bool,
 }
 
-impl Volume for Ball {
-    type Test = Within;
-    type Probe = Near;
-
+impl Ray {
+    /// Overlaps all that the ray hits between two distances. `slop` is how far rounding may move
+    /// the origin.
     #[inline(always)]
-    fn probe(&self, frame: &Frame) -> Near {
-        Near::new(frame, self, None)
-    }
-
-    #[inline(always)]
-    fn probe_in(frame: &Frame, bounds: &RoughBox) -> impl Probe {
-        Near::inside(frame, bounds)
-    }
-
-    #[inline(always)]
-    fn test(&self) -> Within {
-        Within::new(self)
-    }
-
-    #[inline(always)]
-    fn test_after(&self, other: &Within) -> Within {
-        other.moved_to(self)
-    }
-
-    #[inline(always)]
-    fn padded(&self, rounded: bool) -> Self {
-        let slop = if rounded { rounding(self.centre) } else { 0.0 };
-        Self { centre: self.centre, radius: surely_beyond(self.radius + slop) }
-    }
-
-    #[inline(always)]
-    fn bounds(&self) -> Aabb {
-        Aabb::at(self.centre).grown(self.radius)
-    }
-
-    #[inline(always)]
-    fn origin(&self) -> (DVec3, Option<usize>) {
-        (self.centre, None)
-    }
-}
-
-impl Volume for Aabb {
-    type Test = Overlaps;
-    type Probe = RoughBox;
-
-    #[inline(always)]
-    fn probe(&self, frame: &Frame) -> RoughBox {
-        frame.rough(self)
-    }
-
-    #[inline(always)]
-    fn test(&self) -> Overlaps {
-        Overlaps::new(self)
-    }
-
-    #[inline(always)]
-    fn padded(&self, rounded: bool) -> Self {
-        let round = |corner: DVec3| corner.map(|value| f32::narrow(value).widen());
-        let float = if rounded { Self { lo: round(self.lo), hi: round(self.hi) } } else { *self };
-        self.union(&float).grown(ABSOLUTE_ERROR)
-    }
-
-    #[inline(always)]
-    fn bounds(&self) -> Aabb {
-        *self
-    }
-
-    #[inline(always)]
-    fn origin(&self) -> (DVec3, Option<usize>) {
-        (self.centre(), None)
+    pub fn stretch(&self, from: f64, to: f64, slop: f64) -> Aabb {
+        let rounding = self.origin.abs().max_element() * (4.0 * f64::EPSILON);
+        let margin = surely_beyond(self.radius + slop) + to * RELATIVE_ERROR + rounding;
+        let ends = [from, to].map(|distance| Aabb::at(self.origin + self.direction * distance));
+        ends[0].union(&ends[1]).grown(margin).ignoring(self.ignored)
     }
 }

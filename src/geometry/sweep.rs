@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
-use super::ray::{PARALLEL, Ray};
 use super::shapes::Aabb;
+use super::shapes::{PARALLEL, Ray};
 
 /// Where a ray first comes within its radius of a box. It is followed from one plane of a face to the
 /// next, since between two the nearest part of the box is one face, edge or corner.

@@ -7,11 +7,11 @@
 //! ```
 
 use super::grid::CellKey;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::error::Fallible;
 use crate::geometry::{BoxPage, RoughBox, WIDTH};
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::storage::{ClusterId, TableId};
 
 const NONE: u32 = u32::MAX;

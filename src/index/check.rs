@@ -6,9 +6,9 @@ use super::cells::Member;
 use super::filing::{cell_of, flag};
 use super::realm::{Realm, overhang_class};
 use super::{CellId, Index};
-use crate::error::{Result, ensure};
+use crate::base::error::{Result, ensure};
+use crate::base::limits::SLOTS;
 use crate::geometry::Kind;
-use crate::limits::SLOTS;
 use crate::storage::{ClusterState, Storage};
 
 impl Index {
@@ -18,7 +18,7 @@ impl Index {
             let (mut kinds, before) = ([0; Kind::POSITIONED.len()], cells);
             realm.each_cell(|cell| {
                 cells += 1;
-                outcome = outcome.and_then(|()| self.check_cell(storage, (*id, realm), cell));
+                outcome = outcome.and_then(|()| self.check_cell(storage, *id, realm, cell));
             });
             outcome?;
             self.each_cluster(realm, |id| {
@@ -49,7 +49,8 @@ impl Index {
     fn check_cell(
         &self,
         storage: &Storage,
-        (realm_id, realm): (u32, &Realm),
+        realm_id: u32,
+        realm: &Realm,
         cell: CellId,
     ) -> Result<()> {
         let (shelf, key) = (self.cells.shelf(cell), self.cells[cell].key);

@@ -5,7 +5,7 @@ use super::Index;
 use super::cells::{CellId, Cells, Member};
 use super::grid::CellKey;
 use super::realm::{GridLevel, Realm};
-use crate::error::Fallible;
+use crate::base::error::Fallible;
 use crate::geometry::RoughBox;
 use crate::storage::{Cluster, ClusterId, Filing, Storage, TableId};
 
@@ -34,7 +34,8 @@ impl Realm {
     pub(super) fn file(
         &mut self,
         cells: &mut Cells,
-        (id, cluster): (ClusterId, &Cluster),
+        id: ClusterId,
+        cluster: &Cluster,
         key: CellKey,
     ) -> Fallible<(CellId, u32)> {
         while self.levels.len() <= key.level.into() {
@@ -82,7 +83,7 @@ impl Index {
     pub(super) fn file(&mut self, storage: &mut Storage, id: ClusterId, key: CellKey) -> Fallible {
         let cluster = &mut storage[id];
         let realm = self.realms.get_mut(cluster.realm).expect("the realm was checked");
-        let (cell, lane) = realm.file(&mut self.cells, (id, cluster), key)?;
+        let (cell, lane) = realm.file(&mut self.cells, id, cluster, key)?;
         (cluster.filing.cell, cluster.filing.lane) = (cell.0, lane);
         Ok(())
     }

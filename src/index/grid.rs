@@ -3,9 +3,9 @@
 
 use glam::{BVec3, DVec3, UVec3};
 
-use crate::error::{Error, Result, within};
+use crate::base::error::{Error, Result, within};
+use crate::base::limits;
 use crate::geometry::{Aabb, Frame, Kind, Lanes, RoughBox, Solid, Strays, floor_within};
-use crate::limits;
 
 /// A node of the pyramid has 64 children.
 const NODE_BITS: usize = 6;

@@ -5,15 +5,15 @@ use fearless_simd::Level;
 use glam::DVec3;
 
 use super::Index;
+use super::capture::capture_newborn;
 use super::filing::flag;
 use super::grid::{CellKey, pack};
-use super::refresh::capture_newborn;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
 use crate::geometry::Solid;
 use crate::geometry::split::Spot;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, DenseMap, Memory};
 use crate::storage::{ClusterId, ClusterState, Location, MaskSet, Storage, TableId};
 
 /// Where an entity belongs. An unpositioned one has the default cell.
@@ -185,7 +185,8 @@ impl Index {
         storage: &Storage,
         migration: &mut Migration,
         from: Location,
-        (table, realm): (TableId, u32),
+        table: TableId,
+        realm: u32,
         shape: Option<Solid>,
     ) -> Fallible {
         let (cluster, grid) = (&storage[from.cluster()], || &self.realm_of(realm).grid);
@@ -205,7 +206,8 @@ impl Index {
         &self,
         storage: &mut Storage,
         migration: &mut Migration,
-        (id, slots): (ClusterId, u64),
+        id: ClusterId,
+        slots: u64,
         level: Level,
     ) -> Fallible {
         capture_newborn(storage, id, level);

@@ -4,6 +4,7 @@
 //! past their cells, and a walk looks that much further. So everything that only improves placement
 //! may be skipped when memory is short.
 
+mod capture;
 mod cells;
 mod check;
 mod filing;
@@ -26,13 +27,13 @@ pub use self::migration::Migration;
 use self::patrol::Patrol;
 pub use self::realm::{Realm, Work};
 pub use self::walk::{Forks, Search};
+use crate::base::error::{At, Error, Result, within};
+use crate::base::host::Input;
 use crate::base::id::{IdKind, Registry};
+use crate::base::limits;
+use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
-use crate::error::{At, Error, Result, within};
 use crate::geometry::Frame;
-use crate::host::Input;
-use crate::limits;
-use crate::memory::{Buffer, Map, Memory};
 use crate::storage::{ClusterId, MaskSet, NO_REALM, TableId, Tables};
 
 pub struct Index {

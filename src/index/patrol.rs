@@ -9,8 +9,8 @@ use super::cells::Cells;
 use super::filing::cell_of;
 use super::migration::Migration;
 use super::realm::Realm;
+use crate::base::error::Result;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::Result;
 use crate::geometry::RoughBox;
 use crate::storage::{Cluster, ClusterId, ClusterState, Storage};
 

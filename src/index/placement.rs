@@ -5,10 +5,10 @@ use glam::{DVec3, Vec3};
 use super::Index;
 use super::filing::flag;
 use super::migration::{Group, Home, Migration};
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
 use crate::base::prefetch;
-use crate::error::Fallible;
 use crate::geometry::split::{Spot, morton, part_start, split};
-use crate::limits::SLOTS;
 use crate::schema::Mode;
 use crate::storage::{Cluster, ClusterId, ClusterState, Location, Storage};
 

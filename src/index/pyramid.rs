@@ -6,9 +6,9 @@ use glam::UVec3;
 use super::cells::CellId;
 use super::grid::{CellRange, pack, volume};
 use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::memory::{Map, Memory};
 use crate::base::mirror::mirror;
-use crate::error::Fallible;
-use crate::memory::{Map, Memory};
 
 /// No pyramid is higher: an axis has 21 bits, of which each height takes at least 2.
 pub(super) const HEIGHTS: usize = 11;

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::grid::Grid;
 use super::pyramid::Pyramid;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::geometry::{Kind, RoughBox};
-use crate::memory::{Buffer, Memory};
 
 /// The classes of overhang, in cells. A cluster is in the first that its overhang is below.
 const OVERHANGS: [f64; 6] = [1.0 / 16.0, 0.25, 9.0 / 16.0, 2.0, 16.0, f64::INFINITY];

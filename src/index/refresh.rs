@@ -1,20 +1,18 @@
 //! Bringing committed shapes and cluster bounds up to date, and acting on what that shows.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch};
 
 use super::Index;
+use super::capture::{capture, capture_each};
 use super::filing::{cell_of, flag};
 use super::grid::SLACK;
 use super::migration::{Home, Migration};
 use super::realm::overhang_class;
+use crate::base::error::Fallible;
+use crate::base::workers::Workers;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
-use crate::geometry::{Kind, Spare};
-use crate::storage::{Cluster, ClusterId, ClusterState, MaskSet, Storage, Table};
-use crate::workers::Workers;
-
-/// Up to this many written slots, a cluster is updated slot by slot.
-const FEW: usize = 3;
+use crate::geometry::Spare;
+use crate::storage::{Cluster, ClusterId, ClusterState, MaskSet, Storage};
 
 /// The clusters in one job, and the fewest written ones that are worth waking workers for.
 const JOB: usize = 512;
@@ -29,63 +27,6 @@ pub(super) fn size(cluster: &Cluster) -> f32 {
     cluster.bounds.size().element_sum().min(1e30) as f32
 }
 
-/// Commits some slots one by one. Returns the invalid ones, and whether the bounds may have changed.
-fn capture_each(cluster: &mut Cluster, table: &Table, slots: u64) -> (u64, bool) {
-    let (mut invalid, mut changed) = (0, false);
-    for slot in bits::ones(slots) {
-        let old = cluster.solid(slot);
-        let Some(new) = cluster.capture(table, slot) else {
-            invalid |= 1 << slot;
-            continue;
-        };
-        // The bounds of spheres have a margin, so a sphere that sets them does not quite touch them.
-        let is_sphere = matches!(cluster.kind(), Kind::Sphere32 | Kind::Sphere64);
-        let margin = if is_sphere { cluster.bounds.rounding() } else { 0.0 };
-        let (before, after) =
-            (old.core.grown(old.radius + margin), new.core.grown(new.radius + margin));
-        let (bounds, both) = (cluster.bounds, before.union(&after));
-        let faces = both.lo.cmple(bounds.lo) & old.core.lo.cmpne(new.core.lo)
-            | both.hi.cmpge(bounds.hi) & old.core.hi.cmpne(new.core.hi);
-        changed |= faces.any() || old.radius != new.radius;
-    }
-    (invalid, changed)
-}
-
-/// Commits the written slots of a cluster, and its bounds. `marked` are those known to be invalid.
-#[inline(always)]
-fn capture<S: Simd>(
-    simd: S,
-    cluster: &mut Cluster,
-    table: &Table,
-    (slots, marked): (u64, u64),
-    spare: &mut Spare,
-) {
-    let whole = (bits::count(slots) > FEW || slots == cluster.mask()) && marked == 0;
-    let (invalid, changed) = match whole && cluster.capture_all(simd, table) {
-        true => (0, true),
-        false => capture_each(cluster, table, slots),
-    };
-    if changed || whole {
-        cluster.bounds = cluster.lanes().isolated(spare).bounds(simd);
-    }
-    // A shape may leave a coarse level by shrinking, whatever the bounds do.
-    if changed || whole || !cluster.kind().is_point() {
-        cluster.filing.flags |= flag::CHANGED;
-    }
-    if invalid != marked & slots {
-        cluster.filing.flags |= flag::SUSPECT;
-    }
-}
-
-/// Copies all shapes of a cluster to its lanes, for entities that are in the nursery or come from it.
-pub(super) fn capture_newborn(storage: &mut Storage, id: ClusterId, level: Level) {
-    let cluster = &mut storage.clusters[id.index()];
-    let table = &storage.tables[cluster.table()];
-    if cluster.is_positioned() && !dispatch!(level, simd => cluster.capture_all(simd, table)) {
-        capture_each(cluster, table, cluster.mask());
-    }
-}
-
 impl Index {
     /// Commits the shapes that were written. `Storage::invalid` is covered, and the round is placed.
     pub fn refresh(
@@ -93,7 +34,8 @@ impl Index {
         storage: &mut Storage,
         written: &MaskSet,
         migration: &mut Migration,
-        (level, workers): (Level, &Workers),
+        level: Level,
+        workers: &Workers,
     ) {
         if written.is_empty() {
             return;
@@ -118,7 +60,7 @@ impl Index {
                 |clusters, (id, slots)| {
                     let cluster = &mut clusters[id.index() - first];
                     if cluster.state() == ClusterState::Live && cluster.is_positioned() {
-                        capture(simd, cluster, &tables[cluster.table()], (slots, invalid.get(id)), spare);
+                        capture(simd, cluster, &tables[cluster.table()], slots, invalid.get(id), spare);
                     }
                 },
             ));

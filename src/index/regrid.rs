@@ -6,7 +6,7 @@ use fearless_simd::Level;
 use super::migration::Migration;
 use super::realm::Realm;
 use super::{Grid, Index};
-use crate::error::{Fallible, Result};
+use crate::base::error::{Fallible, Result};
 use crate::storage::Storage;
 
 impl Index {
@@ -22,7 +22,7 @@ impl Index {
         self.regridded.reserve(1)?;
         let filed: Fallible = clusters.iter_mut().try_for_each(|(id, place)| {
             let key = grid.cell_of(storage[*id].lanes(), 0);
-            new.file(&mut self.cells, (*id, &storage[*id]), key).map(|found| *place = Some(found))
+            new.file(&mut self.cells, *id, &storage[*id], key).map(|found| *place = Some(found))
         });
         if filed.is_ok() {
             let realm = self.realm_mut(id);
@@ -59,8 +59,7 @@ impl Index {
         for &realm in realms.iter() {
             self.each_cluster(self.realm_of(realm), |id| {
                 migration.drain(storage, id);
-                let send =
-                    |at| self.send(storage, migration, at, (storage[id].table(), realm), None);
+                let send = |at| self.send(storage, migration, at, storage[id].table(), realm, None);
                 outcome = outcome.and_then(|()| storage.locations(id).try_for_each(send));
             });
         }

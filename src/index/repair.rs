@@ -11,7 +11,7 @@ use super::filing::{cell_of, flag};
 use super::migration::{Home, Migration};
 use super::placement::ROOMY;
 use super::refresh::{LENIENCY, LOOSENESS, size};
-use crate::error::Fallible;
+use crate::base::error::Fallible;
 use crate::storage::{Cluster, ClusterId, ClusterState, Storage};
 
 /// The most clusters that are sorted together.

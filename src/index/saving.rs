@@ -8,10 +8,10 @@ use super::grid::{CellKey, Grid};
 use super::patrol::Patrol;
 use super::realm::{GridLevel, Realm, overhang_class};
 use super::{CellId, Index};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{self, SLOTS};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Result};
 use crate::geometry::RoughBox;
-use crate::limits::{self, SLOTS};
 use crate::storage::{Cluster, ClusterId, ClusterState, Storage};
 
 const MISFILED: Error = Error::Damaged("a group is filed wrongly, twice or not at all");

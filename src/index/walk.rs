@@ -9,8 +9,8 @@ use super::grid::{CellRange, SLACK, volume};
 use super::pyramid::{HEIGHTS, Node};
 use super::realm::{Realm, Work};
 use crate::base::bits;
+use crate::base::limits::SLOTS;
 use crate::geometry::{Aabb, EPSILON, Faces, Probe, RoughBox, WIDTH};
-use crate::limits::SLOTS;
 use crate::storage::ClusterId;
 
 impl Realm {
@@ -58,7 +58,8 @@ impl Realm {
     fn rank_children<S: Simd>(
         &self,
         simd: S,
-        (level, node): (usize, Node),
+        level: usize,
+        node: Node,
         probe: &impl Probe,
         fork: &mut Fork,
     ) {
@@ -274,7 +275,7 @@ impl<'a> Search<'a> {
                 work.cells += 1;
             } else {
                 (fork.node, fork.rest) = (node, pyramid.children(node, self.range));
-                self.realm.rank_children(simd, (self.level, node), probe, fork);
+                self.realm.rank_children(simd, self.level, node, probe, fork);
             }
         }
     }

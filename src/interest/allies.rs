@@ -5,8 +5,8 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use crate::base::bits;
-use crate::error::Fallible;
-use crate::memory::{Buffer, Memory};
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::schema::MarkId;
 use crate::storage::{ClusterId, Storage};
 

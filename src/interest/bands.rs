@@ -2,11 +2,11 @@
 
 use arrayvec::ArrayVec;
 
+use crate::base::error::{At, Error, Result, within};
+use crate::base::host::Input;
+use crate::base::limits::{self, BANDS, SLOTS};
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::error::{At, Error, Result, within};
-use crate::host::Input;
-use crate::limits::{self, BANDS, SLOTS};
-use crate::memory::{Buffer, Memory};
 use crate::storage::Entity;
 
 pub struct Bands {

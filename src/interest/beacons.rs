@@ -9,9 +9,9 @@ use super::Interest;
 use super::ranges::Class;
 use super::ruling::Single;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{BoxPage, RoughBox, WIDTH};
-use crate::memory::{Buffer, Memory};
 use crate::query::{self, Order, Space};
 use crate::storage::{ClusterId, Location, Values};
 
@@ -58,7 +58,8 @@ impl Beacons {
     /// Adds the members of a class in the slots that `roots` gives, with their ranges, for a cluster.
     pub fn add<'a>(
         &mut self,
-        (interest, space): (&Interest, Space),
+        interest: &Interest,
+        space: Space,
         class: Class,
         roots: impl Fn(ClusterId) -> (u64, &'a Values),
         order: &mut Order,
@@ -78,8 +79,10 @@ impl Beacons {
         let found = &*self.found;
         order.sort(
             space.index,
-            (found.len(), PART),
-            (|beacon| query::Group::of(storage[found[beacon].0.cluster()].realm), false),
+            found.len(),
+            PART,
+            |beacon| query::Group::of(storage[found[beacon].0.cluster()].realm),
+            false,
             |beacon, realm| {
                 let lanes = storage[found[beacon].0.cluster()].lanes().only(found[beacon].0.slot());
                 Fallible::Ok(

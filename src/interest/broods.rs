@@ -3,9 +3,9 @@
 use super::Interest;
 use super::family::NONE;
 use super::ruling::Single;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
-use crate::memory::{Buffer, Memory};
 use crate::schema::MarkId;
 use crate::storage::{ClusterId, Entity, Location, Marked, Storage};
 
@@ -153,7 +153,8 @@ impl Broods {
     #[inline(always)]
     pub fn each(
         &mut self,
-        (interest, storage): (&Interest, &Storage),
+        interest: &Interest,
+        storage: &Storage,
         id: ClusterId,
         slots: u64,
         mut visit: impl FnMut(&Single) -> Fallible,

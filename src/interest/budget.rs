@@ -7,74 +7,16 @@ use super::broods::Broods;
 use super::facts::Known;
 use super::judge::Judge;
 use super::observers::Viewpoint;
-use super::resolve::Resolver;
-use super::ruling::Reason;
+use super::queue::{Queue, Waiting};
+use super::reason::Reason;
+use super::resolver::Resolver;
 use super::view::View;
 use crate::base::bits;
-use crate::error::Fallible;
-use crate::geometry::{Ball, Distances, Volume, at_most};
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
-use crate::storage::{ClusterId, Entity, Location};
-
-/// The roots in one cluster that would enter.
-#[derive(Clone, Copy)]
-struct Waiting {
-    id: ClusterId,
-    slots: u64,
-    /// Their distance from the cluster's box, along the axis where that is greatest.
-    gap: f64,
-}
-
-pub struct Queue {
-    waiting: Buffer<Waiting>,
-    /// For the first of those.
-    distances: Buffer<[f64; SLOTS]>,
-    /// The bits of a distance, which are in its order; and the root.
-    contenders: Buffer<(u64, Entity, Location)>,
-    unvisited: Buffer<Location>,
-}
-
-impl Queue {
-    pub fn new(memory: Memory) -> Self {
-        Self {
-            waiting: memory.buffer(),
-            distances: memory.buffer(),
-            contenders: memory.buffer(),
-            unvisited: memory.buffer(),
-        }
-    }
-
-    /// The roots of a measured cluster that are within a distance.
-    #[inline(always)]
-    fn within<S: Simd>(&self, simd: S, position: usize, limit: f64) -> u64 {
-        self.waiting[position].slots & at_most(simd, &self.distances[position], limit)
-    }
-
-    /// Of the measured roots, no more than `wanted` are within the first distance. At least so many are
-    /// within the second, and few are between.
-    #[inline(always)]
-    fn bracket<S: Simd>(&self, simd: S, wanted: usize, guess: f64) -> [f64; 2] {
-        let (mut limits, mut counts, mut middle) = ([-1.0, f64::INFINITY], [0, usize::MAX], guess);
-        for _ in 0..16 {
-            let mut count = 0;
-            for position in 0..self.distances.len() {
-                count += bits::count(self.within(simd, position, middle));
-            }
-            let side = usize::from(count >= wanted);
-            (limits[side], counts[side]) = (middle, count);
-            if counts[1] - counts[0] <= 8 {
-                break;
-            }
-            middle = if counts[1] == usize::MAX {
-                2.0 * middle
-            } else {
-                limits[0].max(0.0) * 0.5 + limits[1] * 0.5
-            };
-        }
-        limits
-    }
-}
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::Buffer;
+use crate::geometry::{Ball, Distances, Volume};
+use crate::storage::Location;
 
 impl Judge<'_> {
     /// Takes the roots that do not fit out of a view that has no children yet.
@@ -160,7 +102,7 @@ impl Judge<'_> {
             }
             queue.distances.push([0.0; _])?;
             let last = queue.distances.len() - 1;
-            self.measure(simd, id, slots, (spare, &mut queue.distances[last]));
+            self.measure(simd, id, slots, spare, &mut queue.distances[last]);
             measured += bits::count(slots);
         }
         Ok(queue.bracket(simd, budget, if limits[1].is_finite() { limits[1] } else { self.radius }))
@@ -215,7 +157,8 @@ impl Judge<'_> {
         unvisited.push_if(!self.rules.family.is_empty(), root)?;
         while let Some(parent) = unvisited.pop() {
             broods.each(
-                (self.interest, self.space.storage),
+                self.interest,
+                self.space.storage,
                 parent.cluster(),
                 parent.bit(),
                 |child| {

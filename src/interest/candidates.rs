@@ -1,4 +1,4 @@
-//! One observer's view: what it saw, then all that it may see, and then what the rules leave of that.
+//! One observer's view: what it saw, then all that it may see, then what the rules leave of that, and the difference.
 
 use fearless_simd::Simd;
 
@@ -9,12 +9,12 @@ use super::judge::Judge;
 use super::moves::Landing;
 use super::observers::Observer;
 use super::prepared::Prepared;
-use super::resolve::Resolver;
-use super::ruling::Reason;
+use super::reason::Reason;
+use super::resolver::Resolver;
 use super::view::View;
 use crate::base::bits;
-use crate::error::Fallible;
-use crate::storage::{NO_REALM, Storage};
+use crate::base::error::Fallible;
+use crate::storage::{Entity, NO_REALM, Storage};
 
 impl Interest {
     /// Puts what an observer saw at the last resolve in the slots where it is now, and publishes the
@@ -171,6 +171,45 @@ impl<'a> Judge<'a> {
                 };
                 view.at(id).now =
                     self.allowed(&self.rule(facts, forced, candidates), candidates, 0);
+            }
+        }
+        Ok(())
+    }
+
+    /// Publishes the masks of a finished view, and its events with their locations.
+    #[inline(always)]
+    pub fn publish(&self, prepared: &Prepared, resolver: &mut Resolver) -> Fallible {
+        let Resolver { view, known, edge: changed, out, .. } = resolver;
+        changed.clear();
+        changed.reserve(view.clusters.len())?;
+        out.masks.reserve(view.clusters.len())?;
+        let (mut seen, mut differing, mut counts) =
+            (out.masks.appender(), changed.appender(), [0; 2]);
+        for &id in view.clusters.iter() {
+            let (before, now) = (view.get(id).before, view.get(id).now);
+            seen.push_if(now != 0, (id, now));
+            differing.push_if(now != before, (id, now ^ before));
+            counts =
+                [counts[0] + bits::count(now & !before), counts[1] + bits::count(before & !now)];
+        }
+        drop((seen, differing));
+        out.changes.iter_mut().zip(counts).try_for_each(|(events, count)| events.reserve(count))?;
+        for &(id, slots) in changed.iter() {
+            let before = view.get(id).before;
+            let mut push = |reason, slot: usize| {
+                out.changes[(before >> slot & 1) as usize].push_reserved(
+                    Entity(id.slot(slot).0.into()),
+                    0,
+                    reason,
+                );
+            };
+            if let Some(trigger) = &self.observer.trigger {
+                bits::ones(slots)
+                    .for_each(|slot| push(self.trigger_reason(trigger, id.slot(slot)), slot));
+            } else {
+                let facts =
+                    if prepared.has_rules { *known.facts(self, id)? } else { self.plain_facts(id) };
+                self.rule(&facts, view.forced(id), slots).each(slots, push);
             }
         }
         Ok(())

@@ -4,20 +4,12 @@
 use fearless_simd::{Simd, dispatch, prelude::*, u8x64};
 
 use super::judge::Judge;
-use super::resolve::Resolver;
+use super::resolver::{Parents, Resolver};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::BANDS;
 use crate::geometry::Rings;
-use crate::limits::BANDS;
 use crate::storage::{ClusterId, Location};
-
-/// Entities of one cluster and band whose children have yet to be looked at.
-#[derive(Clone, Copy)]
-pub struct Parents {
-    id: ClusterId,
-    band: u8,
-    slots: u64,
-}
 
 impl Judge<'_> {
     #[inline(never)]
@@ -113,7 +105,8 @@ impl Judge<'_> {
         while let Some(&Parents { id, band, slots }) = parents.get(next) {
             next += 1;
             broods.each(
-                (self.interest, self.space.storage),
+                self.interest,
+                self.space.storage,
                 id,
                 slots,
                 #[inline(always)]

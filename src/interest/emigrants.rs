@@ -4,10 +4,10 @@ use super::Interest;
 use super::observers::{Observer, Viewpoint};
 use super::rules::exception;
 use crate::base::bits;
+use crate::base::error::{Error, Fallible, Result, within};
+use crate::base::limits::OBSERVERS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Fallible, Result, within};
-use crate::limits::OBSERVERS;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Merger, NO_REALM, Storage};
 
@@ -75,15 +75,17 @@ impl Interest {
     pub fn read_emigrants(
         &mut self,
         input: &mut Reader,
-        names: (&Translation, &Schema),
-        (storage, realm): (&Storage, u32),
+        ids: &Translation,
+        schema: &Schema,
+        storage: &Storage,
+        realm: u32,
         scratch: Memory,
     ) -> Result<Emigrants> {
         const INVALID: &str = "an exported observer is invalid";
         let mut all = scratch.buffer::<Emigrant>();
         for _ in 0..input.count(size_of::<u64>())? {
             let (id, mut observer): (u64, _) =
-                (input.get()?, Observer::load(input, names, storage, self.memory)?);
+                (input.get()?, Observer::load(input, ids, schema, storage, self.memory)?);
             sound(
                 observer.trigger.is_none() && all.last().is_none_or(|last| last.id < id),
                 INVALID,

@@ -5,16 +5,13 @@ use std::ops::Range;
 
 use super::Interest;
 use super::family::Family;
-use super::judge::Judge;
-use super::prepared::Prepared;
-use super::resolve::Resolver;
-use super::ruling::Reason;
+use super::reason::Reason;
 use super::updates::Pair;
 use crate::base::bits;
+use crate::base::error::{Error, Fallible, Result};
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Fallible, Result};
-use crate::memory::{Buffer, Memory};
 use crate::storage::{ClusterId, Entity, Journal, Location, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -185,6 +182,7 @@ impl Published {
         journal: &Journal,
         has_pairs: bool,
     ) -> Result<Outcome> {
+        let mut ids = self.masks.memory().scratch().buffer();
         let mut masks = |input: &mut Reader| {
             let start = self.masks.len();
             input.extend(&mut self.masks, |(id, slots): (ClusterId, u64)| {
@@ -194,6 +192,10 @@ impl Published {
                 )?;
                 Ok((id, slots))
             })?;
+            ids.clear();
+            ids.extend(self.masks[start..].iter().map(|&(id, _)| id))?;
+            ids.sort_unstable();
+            sound(ids.is_sorted_by(|a, b| a < b), "an observer sees a group twice")?;
             Result::<_>::Ok(start..self.masks.len())
         };
         let (seen, first) = (masks(input)?, self.pairs.len());
@@ -276,46 +278,5 @@ impl Interest {
     #[inline(always)]
     pub(super) fn masks(&self, range: &Range<usize>) -> &[(ClusterId, u64)] {
         &self.published.masks[range.clone()]
-    }
-}
-
-impl Judge<'_> {
-    /// Publishes the masks of a finished view, and its events with their locations.
-    #[inline(always)]
-    pub fn publish(&self, prepared: &Prepared, resolver: &mut Resolver) -> Fallible {
-        let Resolver { view, known, edge: changed, out, .. } = resolver;
-        changed.clear();
-        changed.reserve(view.clusters.len())?;
-        out.masks.reserve(view.clusters.len())?;
-        let (mut seen, mut differing, mut counts) =
-            (out.masks.appender(), changed.appender(), [0; 2]);
-        for &id in view.clusters.iter() {
-            let (before, now) = (view.get(id).before, view.get(id).now);
-            seen.push_if(now != 0, (id, now));
-            differing.push_if(now != before, (id, now ^ before));
-            counts =
-                [counts[0] + bits::count(now & !before), counts[1] + bits::count(before & !now)];
-        }
-        drop((seen, differing));
-        out.changes.iter_mut().zip(counts).try_for_each(|(events, count)| events.reserve(count))?;
-        for &(id, slots) in changed.iter() {
-            let before = view.get(id).before;
-            let mut push = |reason, slot: usize| {
-                out.changes[(before >> slot & 1) as usize].push_reserved(
-                    Entity(id.slot(slot).0.into()),
-                    0,
-                    reason,
-                );
-            };
-            if let Some(trigger) = &self.observer.trigger {
-                bits::ones(slots)
-                    .for_each(|slot| push(self.trigger_reason(trigger, id.slot(slot)), slot));
-            } else {
-                let facts =
-                    if prepared.has_rules { *known.facts(self, id)? } else { self.plain_facts(id) };
-                self.rule(&facts, view.forced(id), slots).each(slots, push);
-            }
-        }
-        Ok(())
     }
 }

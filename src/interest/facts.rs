@@ -3,9 +3,9 @@
 
 use super::judge::Judge;
 
-use crate::error::Fallible;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::schema::MarkId;
 use crate::storage::{ClusterId, Marked};
 

@@ -1,19 +1,15 @@
-//! One observer, with all that the rules are applied with; and explanations.
+//! One observer, with all that the rules are applied with.
 
-use arrayvec::ArrayVec;
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::Simd;
 use glam::DVec3;
 
-use super::facts::Facts;
 use super::observers::{Observer, Viewpoint};
 use super::rules::Rules;
-use super::ruling::{Forced, Reason};
 use super::{Interest, Options};
-use crate::error::{At, Error, Result};
+use crate::base::limits::SLOTS;
 use crate::geometry::{Distances, Measure};
-use crate::limits::{SLOTS, VIEWPOINTS};
 use crate::query::Space;
-use crate::storage::{ClusterId, Entity, Location, NO_REALM};
+use crate::storage::{ClusterId, NO_REALM};
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -26,12 +22,6 @@ pub struct Judge<'a> {
     pub viewpoints: &'a [Viewpoint],
     pub radius: f64,
     pub hysteresis: f64,
-}
-
-pub struct Explanation {
-    pub seen: bool,
-    pub reason: Reason,
-    pub distance: f64,
 }
 
 impl Interest {
@@ -47,29 +37,6 @@ impl Interest {
             radius: observer.radius.unwrap_or(self.radius),
             hysteresis: observer.hysteresis.unwrap_or(self.hysteresis),
         }
-    }
-
-    pub fn explain(&self, space: Space, id: u64, entity: Entity) -> Result<Explanation> {
-        let (storage, observer) = (space.storage, self.observers.known("observer".into(), id)?);
-        let at = storage.records.get("entity".into(), entity)?;
-        if !storage.is_committed(at) {
-            return Err(Error::State {
-                at: At::from("entity"),
-                problem: "awaits its first commit",
-            });
-        }
-        let viewpoints: ArrayVec<_, VIEWPOINTS> =
-            observer.viewpoints.iter().map(|viewpoint| viewpoint.current(storage)).collect();
-        let judge = Judge { viewpoints: &viewpoints, ..self.judge(space, observer) };
-        let saw = |entity, at| self.saw(storage, observer, entity, at);
-        let (reason, allowed) = match &observer.trigger {
-            Some(trigger) => (judge.trigger_reason(trigger, at), judge.is_in_trigger(trigger, at)),
-            None => judge.decide(entity, at, &saw),
-        };
-        let (seen, mut distances) = (saw(entity, at), [0.0; SLOTS]);
-        dispatch!(space.level, simd => judge.measure(simd, at.cluster(), at.bit(), (&mut Distances::new(), &mut distances)));
-        let reason = if allowed && !seen { Reason::Waiting } else { reason };
-        Ok(Explanation { seen, reason, distance: distances[at.slot()] })
     }
 }
 
@@ -89,35 +56,6 @@ impl Judge<'_> {
             .map(|viewpoint| viewpoint.point)
     }
 
-    /// The rule that decides on an entity by the present settings, and whether it lets it be seen.
-    fn decide(
-        &self,
-        entity: Entity,
-        at: Location,
-        saw: &impl Fn(Entity, Location) -> bool,
-    ) -> (Reason, bool) {
-        let (parent, mut forced) =
-            (self.rules.family.ancestors(self.space.storage, entity).next(), Forced::default());
-        self.each_forced(self.exceptions(), |rule, other, _| {
-            if other == at {
-                forced.add(rule, at)
-            }
-        });
-        // Only a resolve brings the mark for children up to date.
-        let facts = Facts { children: parent.map_or(0, |_| at.bit()), ..self.facts(at.cluster()) };
-        let (ruling, mut reason) = (self.rule(&facts, forced, at.bit()), Reason::Distance);
-        ruling.each(at.bit(), |rule, _| reason = rule);
-        let before = if saw(entity, at) { at.bit() } else { 0 };
-        let points = self.points_in(facts.realm).filter(|_| reason == Reason::Distance);
-        let in_range = points.fold(0, |seen, point| {
-            let [inner, outer] = dispatch!(self.space.level, simd => self.in_own_ranges(simd, at.cluster(), facts.ranges, point));
-            seen | inner | outer & before
-        });
-        let with_parent = reason == Reason::Parent
-            && parent.is_some_and(|(parent, at)| self.decide(parent, at, saw).1);
-        (reason, self.allowed(&ruling, in_range, if with_parent { at.bit() } else { 0 }) != 0)
-    }
-
     /// Finds how far at least some slots of a cluster are from the nearest viewpoint in its realm.
     #[inline(always)]
     pub fn measure<S: Simd>(
@@ -125,7 +63,8 @@ impl Judge<'_> {
         simd: S,
         id: ClusterId,
         slots: u64,
-        (spare, least): (&mut Distances, &mut [f64; SLOTS]),
+        spare: &mut Distances,
+        least: &mut [f64; SLOTS],
     ) {
         let cluster = &self.space.storage[id];
         let only = slots.is_power_of_two().then_some(slots.trailing_zeros() as usize);

@@ -6,9 +6,9 @@ use fearless_simd::dispatch;
 use super::Interest;
 use super::observers::Observer;
 use crate::base::bits;
-use crate::error::{At, Result};
-use crate::host::{self, Input, Results};
-use crate::memory::{Buffer, Memory};
+use crate::base::error::{At, Result};
+use crate::base::host::{self, Input, Results};
+use crate::base::memory::{Buffer, Memory};
 use crate::query::Space;
 use crate::storage::{Entity, Handles, Location, SlotList, Storage};
 

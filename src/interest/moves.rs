@@ -1,8 +1,8 @@
 //! Where the entities are that have left the slots in which they were seen.
 
 use crate::base::bits;
-use crate::error::Fallible;
-use crate::memory::{Buffer, Memory};
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::storage::{ClusterId, Journal, Location, Storage};
 
 pub enum Landing {

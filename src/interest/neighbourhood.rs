@@ -2,10 +2,10 @@
 
 use glam::DVec3;
 
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::memory::Memory;
 use crate::geometry::Aabb;
 use crate::index::Work;
-use crate::memory::Memory;
 use crate::query::{Nearby, Scope, Shortlist};
 
 pub struct Neighbourhood {

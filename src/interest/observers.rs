@@ -7,14 +7,14 @@ use glam::DVec3;
 
 use super::events::Outcome;
 use super::rules::Override;
+use crate::base::error::{At, Error, Result, length, within};
+use crate::base::host::Input;
+use crate::base::limits;
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::prefetch;
-use crate::error::{At, Error, Result, length, within};
 use crate::geometry::batch::{Batch, Boxes, Points, Sectors};
 use crate::geometry::{Aabb, Sector};
-use crate::host::Input;
-use crate::limits;
-use crate::memory::{Buffer, DenseMap, Memory};
 use crate::query::Space;
 use crate::schema::{FilterSpec, Schema};
 use crate::storage::{Entity, Filter, Handles, MaskSet, NO_REALM, Storage};
@@ -89,7 +89,7 @@ pub struct Observer {
     pub teams: u64,
     /// Its own realm, or `NO_REALM`.
     pub realm: u32,
-    pub trigger: Option<crate::memory::Boxed<Trigger>>,
+    pub trigger: Option<crate::base::memory::Boxed<Trigger>>,
     /// The entities that it owns, was shown or had hidden, each with `exception` bits.
     pub(super) exceptions: DenseMap<Entity, u8>,
     /// What it saw before it was imported, until the next resolve. An entity that this world lacks is `NONE`.

@@ -4,12 +4,12 @@ use arrayvec::ArrayVec;
 
 use super::bands::Bands;
 use super::updates::UpdatesSpec;
+use crate::base::error::Result;
+use crate::base::host::Input;
+use crate::base::limits::BANDS;
+use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::Result;
-use crate::host::Input;
-use crate::limits::BANDS;
-use crate::memory::Memory;
 use crate::schema::{FilterSpec, Schema, Translation};
 use crate::storage::Filter;
 

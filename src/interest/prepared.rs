@@ -5,9 +5,9 @@ use super::allies::Allies;
 use super::beacons::Beacons;
 use super::moves::Moves;
 use super::ranges::Class;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::Aabb;
-use crate::memory::{Buffer, Memory};
 use crate::query::{Order, Space};
 use crate::storage::{ClusterId, NO_REALM};
 
@@ -74,7 +74,8 @@ impl Prepared {
                 self.ranges.map_or(interest.radius, |(_, longest)| longest.max(interest.radius));
             if class.longest > 1.25 * longest && are_few(interest, space, class) {
                 self.beacons.add(
-                    (interest, space),
+                    interest,
+                    space,
                     class,
                     |id| (roots(id), values.values(values.find(id))),
                     order,

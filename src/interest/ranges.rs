@@ -3,9 +3,9 @@
 
 use super::rules::update_marks;
 use crate::base::bits;
+use crate::base::error::{At, Fallible, Result, is_length, length};
+use crate::base::host::Input;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{At, Fallible, Result, is_length, length};
-use crate::host::Input;
 use crate::schema::MarkId;
 use crate::storage::{Carries, Groups, Handles, Location, Storage, Subset};
 

@@ -4,26 +4,19 @@ use fearless_simd::{Level, Simd, dispatch};
 use glam::DVec3;
 
 use super::Interest;
-use super::broods::Broods;
-use super::budget::Queue;
-use super::descent::Parents;
-use super::events::{Change, Outcome, Published, Sorted};
-use super::facts::Known;
+use super::events::{Change, Outcome, Published};
 use super::judge::Judge;
-use super::neighbourhood::Neighbourhood;
 use super::observers::Observer;
 use super::prepared::Prepared;
-use super::ruling::Exception;
-use super::updates::Carrier;
-use super::view::View;
+use super::resolver::Resolver;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::workers::Workers;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
-use crate::geometry::{Aabb, Distances};
+use crate::geometry::Aabb;
 use crate::index::Index;
-use crate::memory::{Buffer, Memory};
 use crate::query::{Group, Order, Space};
-use crate::storage::{ClusterId, Storage};
-use crate::workers::Workers;
+use crate::storage::Storage;
 
 /// Observers in a job.
 const JOB: usize = 96;
@@ -33,50 +26,6 @@ const NEIGHBOURS: usize = 6;
 
 /// What a resolve needs for an entity that has left its slot and one view.
 pub const LEAVE_BYTES: usize = 21;
-
-/// One worker's scratch memory.
-#[repr(align(128))]
-pub struct Resolver {
-    pub view: View,
-    /// For first viewpoints, which come in spatial order, and for all else.
-    pub nearby: Neighbourhood,
-    pub aside: Neighbourhood,
-    pub known: Known,
-    pub queue: Queue,
-    pub distances: Distances,
-    /// The slots that one step has yet to look into.
-    pub edge: Buffer<(ClusterId, u64)>,
-    /// Those of the job's observers that are yet to come, the next one's last.
-    pub exceptions: Buffer<Exception>,
-    pub broods: Broods,
-    pub parents: Buffer<Parents>,
-    sorted: Buffer<Sorted>,
-    carrier: Carrier,
-    pub out: Published,
-    /// Where each of its jobs starts in the order.
-    jobs: Buffer<usize>,
-}
-
-impl Resolver {
-    fn new(memory: Memory) -> Self {
-        Self {
-            view: View::new(memory),
-            nearby: Neighbourhood::new(memory),
-            aside: Neighbourhood::new(memory),
-            known: Known::new(memory),
-            queue: Queue::new(memory),
-            distances: Distances::new(),
-            edge: memory.buffer(),
-            exceptions: memory.buffer(),
-            broods: Broods::new(memory),
-            parents: memory.buffer(),
-            sorted: memory.buffer(),
-            carrier: Carrier::new(memory),
-            out: Published::new(memory),
-            jobs: memory.buffer(),
-        }
-    }
-}
 
 /// The scratch memory that all interests of a world share.
 pub struct Resolving {
@@ -104,11 +53,12 @@ impl Interest {
         &mut self,
         storage: &mut Storage,
         index: &Index,
-        (level, workers): (Level, &Workers),
+        level: Level,
+        workers: &Workers,
         scratch: &mut Resolving,
     ) -> Fallible {
         self.pledge.set(0);
-        let outcome = self.try_resolve(storage, index, (level, workers), scratch);
+        let outcome = self.try_resolve(storage, index, level, workers, scratch);
         self.settle_pledge(storage, true);
         outcome
     }
@@ -117,7 +67,8 @@ impl Interest {
         &mut self,
         storage: &mut Storage,
         index: &Index,
-        (level, workers): (Level, &Workers),
+        level: Level,
+        workers: &Workers,
         scratch: &mut Resolving,
     ) -> Fallible {
         self.observers.move_followers(storage);
@@ -171,8 +122,10 @@ impl Interest {
             |position: usize| self.observers[position].1.place().unwrap_or((0, DVec3::ZERO));
         order.sort(
             space.index,
-            (self.observers.len(), NEIGHBOURS),
-            (|position| Group::of(place(position).0), false),
+            self.observers.len(),
+            NEIGHBOURS,
+            |position| Group::of(place(position).0),
+            false,
             |position, realm| Fallible::Ok(realm.grid.frame.rough(&Aabb::at(place(position).1))),
         )?;
         let (memory, count) =
@@ -299,11 +252,12 @@ impl Interest {
         let first = resolver.out.pairs.len();
         if self.updates.is_on() && judge.observer.trigger.is_none() {
             let (Resolver { carrier, out, .. }, before) = (&mut *resolver, &judge.observer.outcome);
-            let before = (self.masks(&before.seen), &self.published.pairs[before.pairs.clone()]);
             carrier.carry(
                 &prepared.moves,
-                before,
-                (&out.masks[masks..seen_end], &mut out.pairs),
+                self.masks(&before.seen),
+                &self.published.pairs[before.pairs.clone()],
+                &out.masks[masks..seen_end],
+                &mut out.pairs,
                 judge.space,
             )?;
         }

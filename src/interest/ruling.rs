@@ -3,55 +3,10 @@
 
 use super::facts::Facts;
 use super::judge::Judge;
+use super::reason::Reason;
 use super::rules::exception;
 use crate::base::bits;
 use crate::storage::{Entity, Location, NO_REALM};
-
-/// `AMBIT_REASON_`.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-#[repr(u8)]
-pub enum Reason {
-    Owned = 1,
-    Hidden,
-    Shown,
-    Filtered,
-    Parent,
-    Global,
-    Realm,
-    Unpositioned,
-    NoViewpoint,
-    Distance,
-    Despawned,
-    Waiting,
-    Private,
-    Detached,
-    Ally,
-}
-
-impl Reason {
-    /// Those that an event can have.
-    pub const BY_NUMBER: [Option<Self>; 16] = {
-        use Reason::*;
-        [
-            None,
-            Some(Owned),
-            Some(Hidden),
-            Some(Shown),
-            Some(Filtered),
-            Some(Parent),
-            Some(Global),
-            Some(Realm),
-            Some(Unpositioned),
-            Some(NoViewpoint),
-            Some(Distance),
-            Some(Despawned),
-            None,
-            Some(Private),
-            Some(Detached),
-            Some(Ally),
-        ]
-    };
-}
 
 /// The slots that rules 1, 2 and 3 apply to, in that order.
 #[derive(Clone, Copy, Default)]

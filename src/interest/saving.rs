@@ -6,11 +6,11 @@ use super::Interest;
 use super::observers::{Observer, Trigger, TriggerVolume, Viewpoint};
 use super::options::Options;
 use super::updates::Updates;
+use crate::base::error::{Error, Result, is_length};
+use crate::base::limits::{OBSERVERS, VIEWPOINTS};
+use crate::base::memory::{Map, Memory};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Result, is_length};
 use crate::geometry::{Aabb, Ball, Sector};
-use crate::limits::{OBSERVERS, VIEWPOINTS};
-use crate::memory::{Map, Memory};
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Filter, Groups, Storage};
 
@@ -62,7 +62,8 @@ impl Observer {
 
     pub(super) fn load(
         input: &mut Reader,
-        (ids, schema): (&Translation, &Schema),
+        ids: &Translation,
+        schema: &Schema,
         storage: &Storage,
         memory: Memory,
     ) -> Result<Self> {
@@ -142,9 +143,12 @@ impl Interest {
 
     /// Reads what `save` wrote, and from `rules` what `Rules::save` did.
     pub fn load(
-        (input, mut rules): (&mut Reader, Reader),
-        (ids, schema): (&Translation, &Schema),
-        (storage, groups): (&mut Storage, &Groups),
+        input: &mut Reader,
+        mut rules: Reader,
+        ids: &Translation,
+        schema: &Schema,
+        storage: &mut Storage,
+        groups: &Groups,
         memory: Memory,
     ) -> Result<Self> {
         let mut interest =
@@ -156,11 +160,11 @@ impl Interest {
         )?;
         interest =
             Self { radius, hysteresis, resolves, viewpointless_answers: answers, ..interest };
-        interest.updates = Updates::load(input, (ids, schema), (storage, groups), memory)?;
+        interest.updates = Updates::load(input, ids, schema, storage, groups, memory)?;
         storage.load_journal(interest.journal, input)?;
         for position in 0..input.count(56)? {
             let (id, mut observer) =
-                (input.get()?, Observer::load(input, (ids, schema), storage, memory)?);
+                (input.get()?, Observer::load(input, ids, schema, storage, memory)?);
             observer.outcome = interest.published.load(
                 input,
                 storage.journal(interest.journal),

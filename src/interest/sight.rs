@@ -6,11 +6,11 @@ use glam::DVec3;
 use super::judge::Judge;
 use super::observers::Viewpoint;
 use super::prepared::Prepared;
-use super::resolve::Resolver;
+use super::resolver::Resolver;
 use super::ruling::Single;
 use super::view::View;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
 use crate::geometry::{
     Aabb, Ball, Both, Enclosed, Lanes, Near, OwnRanges, Probe, Sight, Volume, rounding,
 };

@@ -4,9 +4,9 @@ use fearless_simd::dispatch;
 
 use super::judge::Judge;
 use super::observers::{Trigger, TriggerVolume};
-use super::resolve::Resolver;
-use super::ruling::Reason;
-use crate::error::Fallible;
+use super::reason::Reason;
+use super::resolver::Resolver;
+use crate::base::error::Fallible;
 use crate::geometry::{Lanes, Volume};
 use crate::storage::Location;
 

@@ -1,8 +1,9 @@
 //! One observer's masks while it is being resolved, in an array with a place for every cluster.
 
-use super::ruling::{Forced, Reason};
-use crate::error::Fallible;
-use crate::memory::{Appender, Buffer, Memory};
+use super::reason::Reason;
+use super::ruling::Forced;
+use crate::base::error::Fallible;
+use crate::base::memory::{Appender, Buffer, Memory};
 use crate::storage::{ClusterId, Location};
 
 #[derive(Clone, Copy, Default)]

@@ -5,13 +5,12 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::Space;
-use super::job::Scratch;
 use super::tile::Place;
 
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::host::{self, Output, Results};
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Bins, compress_all};
-use crate::host::{self, Output, Results};
-use crate::memory::{Buffer, Memory};
 use crate::storage::{Location, Storage};
 
 /// The answers that have yet to be delivered.
@@ -67,7 +66,7 @@ impl Answers {
                 out.write(start, self.ranked.iter().map(id));
                 out.write(start, self.named.iter().map(|ids| ids[which]));
                 if !self.masks.is_empty() {
-                    dispatch!(space.level, simd => self.emit(simd, (space.storage, bins), which, out, start));
+                    dispatch!(space.level, simd => self.emit(simd, space.storage, bins, which, out, start));
                 }
             }
         }
@@ -78,7 +77,8 @@ impl Answers {
     fn emit<S: Simd>(
         &self,
         simd: S,
-        (storage, bins): (&Storage, &[Bins]),
+        storage: &Storage,
+        bins: &[Bins],
         which: usize,
         out: &mut Output<u64>,
         at: usize,
@@ -98,7 +98,8 @@ impl Answers {
                         bins[usize::from(kind)].ids(which, first as usize).as_ptr()
                     }
                 },
-                (&mut out.borrowed(), at),
+                &mut out.borrowed(),
+                at,
                 host::index(self.total),
             )
         }
@@ -145,23 +146,22 @@ impl<'a, 'b> Outlet<'a, 'b> {
         Self { total: spill.total, room, target: Target::Spill(spill, out) }
     }
 
-    /// Takes all answers. `bins` are those of the tile that they were found in.
+    /// Takes all answers, and counts their hits. `bins` are those of the tile that they were found in.
     #[inline(always)]
-    pub fn take(&mut self, space: &Space, scratch: &mut Scratch, bins: &[Bins]) -> Fallible {
-        let answers = &mut scratch.answers;
+    pub fn take(&mut self, space: &Space, answers: &mut Answers, bins: &[Bins]) -> Fallible<u64> {
         match &mut self.target {
             Target::Host(out) => {
                 close_lists(&answers.lists, out, self.total);
                 answers.write(space, bins, out, host::index(self.total));
             }
             Target::Spill(spill, out) => {
-                spill.take(space, (answers, bins), out, self.room)?;
+                spill.take(space, answers, bins, out, self.room)?;
             }
         }
-        self.total += answers.total;
-        scratch.work.hits += answers.total;
+        let hits = answers.total;
+        self.total += hits;
         answers.clear();
-        Ok(())
+        Ok(hits)
     }
 }
 
@@ -212,7 +212,8 @@ impl Spill {
     fn take(
         &mut self,
         space: &Space,
-        (answers, bins): (&Answers, &[Bins]),
+        answers: &Answers,
+        bins: &[Bins],
         like: &Results,
         most: u64,
     ) -> Fallible {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use super::answers::{Outlet, Spill, Stretch};
-use super::job::{Asker, Job, Scratch};
+use super::asker::{Asker, Scratch};
+use super::job::Job;
 use super::nearest::Nearest;
 use super::order::{Group, Item, Order};
 use super::overlap::Overlapping;
@@ -15,14 +16,14 @@ use super::ray::Casting;
 use super::shortlist::Scope;
 use super::tile::Tile;
 use super::{Question, Space};
-use crate::error::{At, Fallible, Result};
+use crate::base::error::{At, Fallible, Result};
+use crate::base::host::{Input, Results, WantedIds};
+use crate::base::memory::{Buffer, Memory};
+use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
-use crate::host::{Input, Results};
 use crate::index::{Index, Realm};
-use crate::memory::{Buffer, Memory};
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories, Records};
-use crate::workers::Workers;
 
 /// Jobs per worker between two meetings of the workers. It bounds the scratch memory.
 const WAVE: usize = 8;
@@ -119,13 +120,15 @@ impl Queries {
         &mut self,
         call: &Call,
         question: &Question,
-        (schema, histories, then): (&Schema, &Histories, &Then),
+        schema: &Schema,
+        histories: &Histories,
+        then: &Then,
         out: &mut Results,
     ) -> Result<u64> {
         let mut scratch =
             std::mem::replace(&mut self.past, PastScratch::new(self.workers.memory()));
         let total =
-            Past::new(call, question, (schema, histories, then), &mut scratch).and_then(|past| {
+            Past::new(call, question, schema, histories, then, &mut scratch).and_then(|past| {
                 match question {
                     Question::Radius(sectors) => self.ask(call, sectors, &past, out),
                     Question::Box(boxes) => self.ask(call, boxes, &past, out),
@@ -167,8 +170,9 @@ impl Queries {
         while self.workers.len() < call.workers.count() {
             self.add_worker()?;
         }
-        let (wants_distances, wants_ids) =
-            (out.wants_distances(), (out.entities.is_wanted(), out.user_ids.is_wanted()));
+        let wants_distances = out.wants_distances();
+        let wants_ids =
+            WantedIds { entities: out.entities.is_wanted(), user_ids: out.user_ids.is_wanted() };
         let ignore = call.ignore.map(|ignore| ignore.entities);
         let job = |Group { realm: realm_id, filter }| {
             let (realm, filter) =
@@ -185,15 +189,15 @@ impl Queries {
             let mut outlet = Outlet::to_host(out);
             scratch.enter(&job.scope, 1);
             asker.alone(&job, 0, scratch)?;
-            outlet.take(&call.space, scratch, &[])?;
+            scratch.work.hits += outlet.take(&call.space, &mut scratch.answers, &[])?;
             Ok(outlet.total)
         } else if call.workers.count() == 1 || self.order.parts.len() == 1 {
             let worker = &mut self.workers[0];
             let mut outlet = Outlet::to_host(out);
-            worker.answer(&self.order, 0..self.order.parts.len(), (asker, &job), &mut outlet)?;
+            worker.answer(&self.order, 0..self.order.parts.len(), asker, &job, &mut outlet)?;
             Ok(outlet.total)
         } else {
-            Ok(self.answer_in_waves(call, asker, (&job, size), out)?)
+            Ok(self.answer_in_waves(call, asker, &job, size, out)?)
         }
     }
 
@@ -203,9 +207,7 @@ impl Queries {
         let (realms, choices) = (batch.realms(), call.choices);
         let group = |query| Group { realm: realms.get(query), filter: choices.get(query) };
         dispatch!(call.space.level, _ => self.order.sort(
-            call.space.index,
-            (realms.len(), size),
-            (group, realms.is_uniform() && choices.is_uniform()),
+            call.space.index, realms.len(), size, group, realms.is_uniform() && choices.is_uniform(),
             #[inline(always)]
             |query, realm: &Realm| {
                 let rounded = batch.is_double() && realm.has_singles();
@@ -233,7 +235,8 @@ impl Queries {
         &mut self,
         call: &Call,
         asker: &dyn Asker,
-        (job, size): (JobIn<'_, 'a>, usize),
+        job: JobIn<'_, 'a>,
+        size: usize,
         out: &mut Results,
     ) -> Fallible<u64> {
         let Self { order, workers, receipts, .. } = self;
@@ -256,7 +259,7 @@ impl Queries {
                 let mut spill =
                     std::mem::replace(&mut worker.spill, Spill::new(worker.queries.memory()));
                 let mut outlet = Outlet::to_spill(&mut spill, out, total);
-                worker.answer(order, receipt.parts.clone(), (asker, job), &mut outlet)?;
+                worker.answer(order, receipt.parts.clone(), asker, job, &mut outlet)?;
                 (receipt.worker, receipt.stretch) = (worker.number, spill.since(&before));
                 worker.spill = spill;
                 Ok(())
@@ -286,7 +289,8 @@ impl Worker {
         &mut self,
         order: &Order,
         parts: Range<usize>,
-        (asker, job): (&dyn Asker, JobIn),
+        asker: &dyn Asker,
+        job: JobIn,
         outlet: &mut Outlet,
     ) -> Fallible {
         for (group, part) in &order.parts[parts] {
@@ -295,7 +299,7 @@ impl Worker {
             queries.copy_from_slice(&order.items[part.clone()]);
             let (job, scratch) = (&job(*group), &mut self.scratch);
             Planner { asker, job, scratch, tile: &mut self.tile, outlet }.answer(queries, spare)?;
-            outlet.take(&job.scope.space, scratch, &[])?;
+            scratch.work.hits += outlet.take(&job.scope.space, &mut scratch.answers, &[])?;
         }
         Ok(())
     }

@@ -3,10 +3,11 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::job::{Asker, Job, Manner, Scratch};
+use super::asker::{Asker, Manner, Scratch};
+use super::job::Job;
 use super::tile::Run;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
 use crate::geometry::batch::Frusta;
 use crate::index::Search;
 
@@ -49,7 +50,7 @@ fn find_shapes<S: Simd>(simd: S, job: &Job, query: usize, scratch: &mut Scratch)
     let mut hits = 0;
     for (position, &(id, slots, planes)) in touched.iter().enumerate() {
         if let Some(&(later, _, planes)) = touched.get(position + 4) {
-            storage[later].prefetch_ids(job.wants_ids.0, job.wants_ids.1);
+            storage[later].prefetch_ids(job.wants_ids);
             if planes != 0 {
                 storage[later].prefetch_shapes();
             }

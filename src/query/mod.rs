@@ -6,6 +6,7 @@
 //! results go.
 
 mod answers;
+mod asker;
 mod batch;
 mod frustum;
 mod job;
@@ -29,9 +30,9 @@ pub use self::order::{Group, Order};
 pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
 pub use self::past::Then;
 pub use self::shortlist::{Scope, Shortlist};
+use crate::base::host::Input;
 use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
-use crate::host::Input;
 use crate::index::{Index, Realm};
 use crate::storage::Storage;
 

@@ -4,11 +4,12 @@ use fearless_simd::Simd;
 
 use super::shortlist::{Scope, Shortlist};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::host::WantedIds;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{BoxPage, Probe, RoughBox};
 use crate::index::{Shelf, Work};
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::storage::{ClusterId, Storage};
 
 pub struct Nearby {
@@ -50,7 +51,7 @@ impl Nearby {
             for lane in bits::ones(page.scan(simd, probe)) {
                 let slots = scope.slots(members[lane]);
                 if slots != 0 {
-                    self.push((members[lane].id, slots), &page.get(lane))?;
+                    self.push(members[lane].id, slots, &page.get(lane))?;
                 }
             }
         }
@@ -62,11 +63,11 @@ impl Nearby {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, cluster: (ClusterId, u64), bounds: &RoughBox) -> Fallible {
+    pub fn push(&mut self, id: ClusterId, slots: u64, bounds: &RoughBox) -> Fallible {
         let at = self.clusters.len();
         self.boxes.cover(at / SLOTS + 1, || [0.0; _])?;
         bounds.store(&mut self.boxes[at / SLOTS], SLOTS, at % SLOTS);
-        self.clusters.push(cluster)
+        self.clusters.push((id, slots))
     }
 
     #[inline(always)]
@@ -83,8 +84,8 @@ impl Nearby {
         })
     }
 
-    pub fn prefetch_ids(&self, storage: &Storage, (entities, user_ids): (bool, bool)) {
-        self.clusters.iter().for_each(|&(id, _)| storage[id].prefetch_ids(entities, user_ids));
+    pub fn prefetch_ids(&self, storage: &Storage, wanted: WantedIds) {
+        self.clusters.iter().for_each(|&(id, _)| storage[id].prefetch_ids(wanted));
     }
 
     pub fn prefetch_shapes(&self, storage: &Storage) {

@@ -3,16 +3,17 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::job::{Asker, Job, Manner, Scratch};
+use super::asker::{Asker, Manner, Scratch};
+use super::job::Job;
 use super::order::Item;
 use super::ranking::Ranking;
 use super::tile::{Run, Tile};
 use crate::base::bits;
-use crate::error::{Error, Fallible, Result, within};
+use crate::base::error::{Error, Fallible, Result, within};
+use crate::base::limits::{self, SLOTS};
 use crate::geometry::batch::{Batch, Lookouts};
 use crate::geometry::{Aabb, Bins, FAR, Measure, Probe, Sector, Volume};
 use crate::index::Search;
-use crate::limits::{self, SLOTS};
 use crate::storage::Location;
 
 /// A tile has room for balls that are this many times as large as a typical query needs.
@@ -39,7 +40,8 @@ impl<'a> Nearest<'a> {
     fn consider<S: Simd>(
         &self,
         simd: S,
-        (run, bins): (Run, &[Bins]),
+        run: Run,
+        bins: &[Bins],
         (sector, test): (&Sector, &mut Measure),
         ignored: Option<Location>,
         ranking: &mut Ranking,
@@ -49,7 +51,7 @@ impl<'a> Nearest<'a> {
             let wanted = self.k + usize::from(ignored.is_some());
             slots = test.distances.nearest(simd, run.lanes.kind(), slots, wanted);
         }
-        ranking.add((&run, bins), slots, test.distances, ignored)
+        ranking.add(&run, bins, slots, test.distances, ignored)
     }
 
     #[inline(always)]
@@ -74,7 +76,7 @@ impl<'a> Nearest<'a> {
         while let Some((member, _)) = search.next(simd, &probe, work) {
             let Some(run) = job.run(member) else { continue };
             work.count_run(run.lanes.len());
-            self.consider(simd, (run, &[]), (&sector, &mut test), ignored, ranking)?;
+            self.consider(simd, run, &[], (&sector, &mut test), ignored, ranking)?;
             if ranking.len() >= enough {
                 depth = ranking.keep(simd, storage, self.k).unwrap_or(depth);
                 (ordered, enough) = (self.k, self.k + 1 + self.k / 8);
@@ -96,7 +98,8 @@ impl<'a> Nearest<'a> {
         simd: S,
         job: &Job,
         query: usize,
-        (tile, mut guess): (&Tile, f64),
+        tile: &Tile,
+        mut guess: f64,
         scratch: &mut Scratch,
     ) -> Fallible<Option<f64>> {
         let Scratch { answers, ranking, distances, looks: [look, ..], work, .. } = scratch;
@@ -119,13 +122,7 @@ impl<'a> Nearest<'a> {
                 work,
                 #[inline(always)]
                 |run| {
-                    self.consider(
-                        simd,
-                        (run, tile.bins()),
-                        (&sector, &mut test),
-                        ignored,
-                        ranking,
-                    )?;
+                    self.consider(simd, run, tile.bins(), (&sector, &mut test), ignored, ranking)?;
                     if ranking.len() > 2 * self.k + SLOTS {
                         ranking
                             .keep(simd, storage, self.k)
@@ -166,7 +163,7 @@ impl Asker for Nearest<'_> {
         let (allowance, mut expected) = (1.0 + 0.8 / (self.k as f64).sqrt(), depth);
         dispatch!(job.scope.space.level, simd => {
             for query in queries.iter().map(Item::index) {
-                let depth = match self.look(simd, job, query, (tile, expected * allowance), scratch)? {
+                let depth = match self.look(simd, job, query, tile, expected * allowance, scratch)? {
                     Some(depth) => depth,
                     None => self.alone(job, query, scratch)?,
                 };

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use glam::{Vec3A, Vec4};
 
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::{BATCH, NAMES};
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::RoughBox;
 use crate::geometry::split::divisions;
 use crate::index::{Index, Realm};
-use crate::limits::{BATCH, NAMES};
-use crate::memory::{Buffer, Memory};
 
 /// The most parts that one cut makes.
 pub const CUT: usize = 128;
@@ -125,11 +125,13 @@ impl Order {
     /// Orders `count` things into parts of about `size`. `bounds` is shown each thing once,
     /// with its realm, or with realm 0 if that is gone.
     #[inline(always)]
-    pub fn sort<E: From<crate::error::OutOfMemory>>(
+    pub fn sort<E: From<crate::base::error::OutOfMemory>>(
         &mut self,
         index: &Index,
-        (count, size): (usize, usize),
-        (group_of, is_uniform): (impl Fn(usize) -> Group, bool),
+        count: usize,
+        size: usize,
+        group_of: impl Fn(usize) -> Group,
+        is_uniform: bool,
         bounds: impl Fn(usize, &Realm) -> Result<RoughBox, E>,
     ) -> Result<(), E> {
         self.parts.clear();
@@ -155,7 +157,7 @@ impl Order {
             for (item, thing) in self.spare[start..end].iter_mut().zip((start..end).map(thing)) {
                 *item = Item::new(thing, bounds(thing, realm)?);
             }
-            self.divide(start..end, size, (group, &realm.extent))?;
+            self.divide(start..end, size, group, &realm.extent)?;
             start = end;
         }
         Ok(())
@@ -166,7 +168,8 @@ impl Order {
         &mut self,
         range: Range<usize>,
         size: usize,
-        (group, extent): (Group, &RoughBox),
+        group: Group,
+        extent: &RoughBox,
     ) -> Fallible {
         let (from, to) = (&mut self.spare[range.clone()], &mut self.items[range.clone()]);
         if range.len() <= size + size / 2 {
@@ -179,7 +182,7 @@ impl Order {
                 self.parts.push((group, part))?;
             } else {
                 self.spare[part.clone()].copy_from_slice(&self.items[part.clone()]);
-                self.divide(part, size, (group, extent))?;
+                self.divide(part, size, group, extent)?;
             }
         }
         Ok(())

@@ -4,16 +4,16 @@ use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
 
 use super::answers::Answers;
-use super::job::{Asker, Job, Manner, Scratch};
+use super::asker::{Asker, GROUP, Manner, Scratch};
+use super::job::Job;
 use super::order::Item;
-use super::plan::GROUP;
 use super::tile::{Look, Run, Tile};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
 use crate::geometry::batch::Batch;
 use crate::geometry::{Bins, Distances, Kind, Measure, Probe, Volume};
 use crate::index::Work;
-use crate::limits::SLOTS;
 use crate::storage::{Location, Storage};
 
 pub struct Overlapping<'a, B>(pub &'a B);
@@ -32,7 +32,8 @@ impl<V: Volume> Overlap<V> {
     fn meet<S: Simd>(
         &mut self,
         simd: S,
-        (run, bins): (Run, &[Bins]),
+        run: Run,
+        bins: &[Bins],
         answers: &mut Answers,
         distances: Option<&mut Distances>,
     ) -> Fallible {
@@ -83,7 +84,7 @@ impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
         for &member in found.iter() {
             if let Some(run) = job.run(member) {
                 run.lanes.prefetch();
-                storage[member.id].prefetch_ids(job.wants_ids.0, job.wants_ids.1);
+                storage[member.id].prefetch_ids(job.wants_ids);
                 touched.push((member.id, run.slots, 0))?;
             }
         }
@@ -93,7 +94,8 @@ impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
             work.count_run(storage[id].len());
             overlap.meet(
                 simd,
-                (Run::of(storage, id, slots), &[]),
+                Run::of(storage, id, slots),
+                &[],
                 answers,
                 job.wants_distances.then_some(distances),
             )?;
@@ -132,7 +134,8 @@ impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
                     |run| {
                         overlap.meet(
                             simd,
-                            (run, bins),
+                            run,
+                            bins,
                             answers,
                             job.wants_distances.then_some(distances),
                         )
@@ -145,9 +148,9 @@ impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
         // A loop that knows its kind of shape keeps a query in registers.
         match tile.kind {
             Some(Kind::Point32) => {
-                list(simd, Some(Kind::Point32), (storage, tile), group, answers, work)
+                list(simd, Some(Kind::Point32), storage, tile, group, answers, work)
             }
-            _ => list(simd, None, (storage, tile), group, answers, work),
+            _ => list(simd, None, storage, tile, group, answers, work),
         }
     }
 }
@@ -157,7 +160,8 @@ impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
 fn list<'a, S: Simd, V: Volume + 'a>(
     simd: S,
     kind: Option<Kind>,
-    (storage, tile): (&Storage, &Tile),
+    storage: &Storage,
+    tile: &Tile,
     group: impl Iterator<Item = ((&'a Item, &'a Overlap<V>), &'a Look)>,
     answers: &mut Answers,
     work: &mut Work,

@@ -9,10 +9,11 @@ use arrayvec::ArrayVec;
 use glam::{DVec3, Vec3A};
 
 use super::answers::Outlet;
-use super::job::{Asker, Job, Manner, Scratch};
+use super::asker::{Asker, GROUP, Manner, Scratch};
+use super::job::Job;
 use super::order::{Item, cut};
 use super::tile::{CLUSTERS, Tile};
-use crate::error::Fallible;
+use crate::base::error::Fallible;
 use crate::geometry::{Kind, Lattice, RoughBox};
 use crate::index::Work;
 
@@ -25,9 +26,6 @@ const DELIVERY: u64 = 512;
 /// Fewer queries than this share nothing, and fewer than `BINNED` no bins.
 pub const FEW: usize = 6;
 const BINNED: usize = 24;
-
-/// The queries of a tile between two deliveries.
-pub const GROUP: usize = 32;
 
 /// Starting on a cluster, starting on a row of bins, and the steps of a search.
 const CLUSTER: f64 = 40.0;
@@ -115,7 +113,8 @@ impl Planner<'_, '_, '_> {
     fn alone(&mut self, query: &Item) -> Fallible<f64> {
         let depth = self.asker.alone(self.job, query.index(), self.scratch)?;
         if self.scratch.answers.total >= DELIVERY {
-            self.outlet.take(&self.job.scope.space, self.scratch, &[])?;
+            self.scratch.work.hits +=
+                self.outlet.take(&self.job.scope.space, &mut self.scratch.answers, &[])?;
         }
         Ok(depth)
     }
@@ -252,14 +251,14 @@ impl Planner<'_, '_, '_> {
         sample: &Sample,
     ) -> Fallible<bool> {
         let (job, tile) = (self.job, &mut *self.tile);
-        let (entities, user_ids) =
-            if sample.manner == Manner::Overlap { job.wants_ids } else { (false, false) };
+        let wanted =
+            if sample.manner == Manner::Overlap { job.wants_ids } else { Default::default() };
         let mut queries = queries;
         if sample.manner == Manner::Search {
             tile.nearby.prefetch_ids(job.scope.space.storage, job.wants_ids);
         }
         if !lattices.is_empty() {
-            if tile.bin(&job.scope, lattices, [entities, user_ids])? > CROWDED
+            if tile.bin(&job.scope, lattices, [wanted.entities, wanted.user_ids])? > CROWDED
                 || tile.nearby.clusters().len() > CLUSTERS
             {
                 return Ok(false);
@@ -269,12 +268,13 @@ impl Planner<'_, '_, '_> {
             queries = spare;
         }
         tile.nearby.prefetch_shapes(job.scope.space.storage);
-        tile.nearby.prefetch_ids(job.scope.space.storage, (entities, user_ids));
+        tile.nearby.prefetch_ids(job.scope.space.storage, wanted);
         for (first, group) in (0..).step_by(GROUP).zip(queries.chunks(GROUP)) {
             self.asker
                 .prefetch(&queries[first + group.len()..queries.len().min(first + 2 * GROUP)]);
             self.asker.together(job, group, tile, sample.depth, self.scratch)?;
-            self.outlet.take(&job.scope.space, self.scratch, tile.bins())?;
+            self.scratch.work.hits +=
+                self.outlet.take(&job.scope.space, &mut self.scratch.answers, tile.bins())?;
         }
         Ok(true)
     }

@@ -8,10 +8,10 @@ use super::answers::Answers;
 use super::job::Job;
 use super::tile::Run;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Bins, Distances};
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::storage::{Location, Storage};
 
 /// So many are sorted without a branch.
@@ -53,7 +53,8 @@ impl Ranking {
     #[inline(always)]
     pub fn add(
         &mut self,
-        (run, bins): (&Run, &[Bins]),
+        run: &Run,
+        bins: &[Bins],
         slots: u64,
         distances: &Distances,
         ignored: Option<Location>,

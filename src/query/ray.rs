@@ -4,11 +4,12 @@
 use fearless_simd::{Simd, dispatch};
 
 use super::RayMode;
-use super::job::{Asker, Job, Manner, Scratch};
+use super::asker::{Asker, Manner, Scratch};
+use super::job::Job;
 use super::order::Item;
 use super::ranking::Ranking;
 use super::tile::{Run, Tile};
-use crate::error::Fallible;
+use crate::base::error::Fallible;
 use crate::geometry::batch::{Batch, Rays};
 use crate::geometry::{Aabb, Beam, Bins, Cast, FAR, Probe};
 use crate::index::Search;
@@ -49,7 +50,7 @@ impl Flight<'_> {
         if hits == 0 {
             return Ok(false);
         }
-        self.ranking.add((&run, bins), hits, self.test.distances, self.ignored)?;
+        self.ranking.add(&run, bins, hits, self.test.distances, self.ignored)?;
         let first = if self.mode == RayMode::All { None } else { self.ranking.keep_first(storage) };
         self.end = first.unwrap_or(self.end);
         Ok(first.is_some())
@@ -101,7 +102,8 @@ impl Casting<'_> {
         simd: S,
         job: &Job,
         query: usize,
-        (tile, step): (&Tile, f64),
+        tile: &Tile,
+        step: f64,
         scratch: &mut Scratch,
     ) -> Fallible<bool> {
         let Scratch { ranking, distances, looks: [look, ..], work, .. } = scratch;
@@ -165,7 +167,7 @@ impl Asker for Casting<'_> {
         let step = (1.5 * depth).max(pitch / 2.0).min(1.5 * pitch);
         dispatch!(job.scope.space.level, simd => {
             for query in queries.iter().map(Item::index) {
-                if !self.follow(simd, job, query, (tile, step), scratch)? {
+                if !self.follow(simd, job, query, tile, step, scratch)? {
                     self.alone(job, query, scratch)?;
                 }
             }

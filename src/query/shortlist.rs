@@ -1,10 +1,10 @@
 //! A filter that leaves few clusters is answered from a list of those, and not from the grid.
 
 use super::Space;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{RoughBox, WIDTH};
 use crate::index::{Member, Realm, Shelf, Work};
-use crate::memory::{Buffer, Memory};
 use crate::storage::{ClusterState, Filter};
 
 /// Where some queries look, and what for.

@@ -6,11 +6,11 @@ use fearless_simd::{Simd, dispatch};
 use super::nearby::Nearby;
 use super::shortlist::Scope;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Bins, Kind, Lanes, Lattice, Probe, RoughBox, Source, Window};
 use crate::index::Work;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::storage::{ClusterId, Location, Storage};
 
 /// The most clusters that a tile can leave out of its bins.
@@ -164,9 +164,9 @@ impl Tile {
             let cluster = &scope.space.storage[id];
             Source { lanes: cluster.lanes(), slots, ids: cluster.ids(), first_name: id.slot(0).0 }
         }))?;
-        let region = (&scope.realm.grid.frame, &self.region);
+        let frame = &scope.realm.grid.frame;
         for (bins, lattice) in self.bins.iter_mut().zip(lattices) {
-            crowding = crowding.max(dispatch!(scope.space.level, simd => bins.fill(simd, lattice, region, &mut sources, wants_ids))?);
+            crowding = crowding.max(dispatch!(scope.space.level, simd => bins.fill(simd, lattice, frame, &self.region, &mut sources, wants_ids))?);
         }
         self.nearby.narrow(|at, _| sources[at].slots);
         (self.binned, self.sources) = (lattices.len(), sources.lend());

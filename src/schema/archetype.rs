@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{ArchetypeId, ComponentId, Schema};
+use crate::base::error::{At, Error, Label, Result, within};
+use crate::base::host::{Bytes, Input};
 use crate::base::id;
-use crate::error::{At, Error, Label, Result, within};
+use crate::base::limits::{self, DIMENSIONS};
+use crate::base::memory::Buffer;
 use crate::geometry::{Field, FieldShape, Format, Kind};
-use crate::host::{Bytes, Input};
-use crate::limits::{self, DIMENSIONS};
-use crate::memory::Buffer;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -271,7 +271,7 @@ impl Schema {
             return Err(spec.error("field.second_offset", "makes the two vectors overlap"));
         }
         if let FieldShape::FixedSphere { radius } = shape {
-            crate::error::length("field.radius", radius)?;
+            crate::base::error::length("field.radius", radius)?;
         }
         let default = Bytes::repeat(&self.component(component).default, 1);
         field

@@ -1,14 +1,14 @@
-//! Derived archetypes: a registered base with net additions and removals, made on first use. No result
-//! depends on which exist, so a restore leaves them.
+//! Derived archetypes: a registered base with net additions and removals, made on first use. Below their
+//! limit no result depends on which exist, so a restore leaves them. Meeting it counts as a refusal of memory.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{ArchetypeId, ArchetypeSpec, Schema};
+use crate::base::error::{Error, Result, within};
+use crate::base::host::Input;
 use crate::base::id::IdKind;
-use crate::error::{Error, Result, within};
-use crate::host::Input;
-use crate::limits;
-use crate::memory::Buffer;
+use crate::base::limits;
+use crate::base::memory::Buffer;
 
 impl Schema {
     /// The archetype that has the base of another, and its components and tags but for some changes.
@@ -16,7 +16,8 @@ impl Schema {
     pub fn derive(
         &mut self,
         from: ArchetypeId,
-        (added, removed): (&[u32], &[u32]),
+        added: &[u32],
+        removed: &[u32],
         ids: &mut Buffer<u32>,
     ) -> Result<ArchetypeId> {
         let (own, base) = (self.archetype(from), self.archetype(from).base);
@@ -57,7 +58,8 @@ impl Schema {
 
     #[cold]
     fn add_derived(&mut self, base: ArchetypeId, ids: &[u32], key: u64) -> Result<ArchetypeId> {
-        within("the number of derived archetypes", self.derived.len() + 1, limits::DERIVED)?;
+        within("the number of derived archetypes", self.derived.len() + 1, limits::DERIVED)
+            .map_err(|error| self.memory.refuse(error))?;
         self.derived.reserve(1)?;
         let (own, mut lists) =
             (self.archetype(base), [(); 3].map(|()| self.memory.scratch().buffer()));

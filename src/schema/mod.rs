@@ -10,13 +10,13 @@ pub use self::archetype::{
     Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial, Versioned,
 };
 pub use self::saving::Translation;
+use crate::base::error::{At, Error, Label, Result, within};
+use crate::base::host::Input;
 use crate::base::id::IdKind;
-use crate::error::{At, Error, Label, Result, within};
+use crate::base::limits;
+use crate::base::memory::{Buffer, Map, Memory};
 use crate::geometry::Field;
 pub use crate::geometry::FieldShape;
-use crate::host::Input;
-use crate::limits;
-use crate::memory::{Buffer, Map, Memory};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct ComponentId(pub u16);
@@ -376,8 +376,11 @@ impl Schema {
         archetype: ArchetypeId,
         component: ComponentId,
     ) -> Error {
-        let archetype = self.label(self.archetype(archetype).public);
         let name = self.components.label(component.0.into());
+        if self.archetype(self.archetype(archetype).base).has(component.public()) {
+            return Error::Removed { at, name };
+        }
+        let archetype = self.label(self.archetype(archetype).public);
         Error::Undeclared { at, archetype, name, partition: false }
     }
 

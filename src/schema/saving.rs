@@ -4,13 +4,13 @@ use super::{
     Archetype, ArchetypeId, ArchetypeSpec, Component, ComponentId, ComponentSpec, FieldShape,
     FieldSpec, Mode, Named, Partitions, Schema,
 };
+use crate::base::error::{Error, Label, Result};
+use crate::base::host::Input;
 use crate::base::id::IdKind;
+use crate::base::limits::{self, DIMENSIONS};
+use crate::base::memory::{Buffer, DenseMap, Map};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Label, Result};
 use crate::geometry::{BoxForm, BoxLayout, Format};
-use crate::host::Input;
-use crate::limits::{self, DIMENSIONS};
-use crate::memory::{Buffer, DenseMap, Map};
 
 const UNKNOWN: Error = Error::Damaged("it names an id that its schema lacks");
 
@@ -167,7 +167,7 @@ impl Schema {
         let own = &ids.columns[ids.layouts.get(base).ok_or(UNKNOWN)?.clone()];
         columns.extend(own.iter().copied().filter(|id| !removed.contains(&id.public())))?;
         columns.extend(added.iter().filter_map(|&id| self.component_id("", id).ok()))?;
-        let archetype = self.derive(base, (&added, &removed), &mut spare).map_err(|error| match error {
+        let archetype = self.derive(base, &added, &removed, &mut spare).map_err(|error| match error {
             Error::Named { kind, name, .. } => {
                 Error::Changed { kind, name, problem: "was added to or removed from entities, and is now a partition of theirs" }
             }

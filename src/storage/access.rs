@@ -9,8 +9,8 @@ use super::cluster::copy_value;
 use super::handles::Handles;
 use super::location::Location;
 use super::masks::MaskSet;
+use crate::base::host::{Bytes, BytesOut};
 use crate::base::prefetch;
-use crate::host::{Bytes, BytesOut};
 use crate::schema::Component;
 
 impl Storage {

@@ -1,7 +1,7 @@
 //! The invariants of storage.
 
 use super::{ClusterId, ClusterState, Storage};
-use crate::error::{Result, ensure};
+use crate::base::error::{Result, ensure};
 
 impl Storage {
     pub fn check(&self) -> Result<()> {

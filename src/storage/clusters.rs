@@ -7,10 +7,10 @@ use super::cluster::{Cluster, ClusterState};
 use super::location::ClusterId;
 use super::pages::{Block, Pool};
 use super::table::{Table, TableId, Tables};
+use crate::base::error::{Fallible, OutOfMemory};
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::Mirror;
 use crate::base::vacancies::Vacancies;
-use crate::error::{Fallible, OutOfMemory};
-use crate::memory::{Buffer, Memory};
 use crate::schema::ArchetypeId;
 
 /// By archetype, the pools for committed entities and for the nursery.
@@ -95,7 +95,8 @@ impl Clusters {
     pub(super) fn open(
         &mut self,
         id: Option<ClusterId>,
-        (table, tables): (TableId, &Tables),
+        table: TableId,
+        tables: &Tables,
         state: ClusterState,
         slots: usize,
     ) -> Fallible<ClusterId> {

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::location::{ClusterId, Location};
 use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::Mirror;
-use crate::error::Fallible;
-use crate::memory::{Buffer, Memory};
 
 pub struct Despawns {
     /// By cluster, and a bit for each of those that is not 0.

@@ -4,12 +4,12 @@ use super::Storage;
 use super::cluster::Cluster;
 use super::location::{ClusterId, Location};
 use super::table::{Table, TableId, Tables};
+use crate::base::error::{Fallible, Result};
+use crate::base::host::Input;
+use crate::base::limits;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Fallible, Result};
-use crate::host::Input;
-use crate::limits;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{FilterSpec, MarkId, Mode, Schema, Translation};
 
 /// Which of a filter's lists an id is in.

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::location::Location;
 use crate::base::editions::{Flat, Tracked};
+use crate::base::error::{At, Error, Fallible, Result, Warning, within};
+use crate::base::host::{Input, Output};
+use crate::base::limits;
+use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
 use crate::base::prefetch;
 use crate::base::vacancies::Vacancies;
 use crate::base::wire::{Reader, Writer, sound, wire};
-use crate::error::{At, Error, Fallible, Result, Warning, within};
-use crate::host::{Input, Output};
-use crate::limits;
-use crate::memory::Memory;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]

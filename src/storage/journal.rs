@@ -7,10 +7,10 @@ use super::Storage;
 use super::handles::Entity;
 use super::location::{ClusterId, Location};
 use crate::base::bits;
+use crate::base::error::{Fallible, Result};
+use crate::base::memory::{Buffer, DenseMap, Memory, Pledge};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Fallible, Result};
-use crate::memory::{Buffer, DenseMap, Memory, Pledge};
 
 const END: u32 = u32::MAX;
 

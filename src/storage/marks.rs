@@ -9,11 +9,11 @@ use std::ops::Index;
 
 use super::Storage;
 use super::location::{ClusterId, Location};
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, DenseMap, Memory};
 use crate::schema::MarkId;
 
 pub(super) const NO_MARK: MarkId = MarkId(u32::MAX);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::location::{ClusterId, Location};
 use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::error::Fallible;
-use crate::memory::{Buffer, Memory};
 
 /// A set of slots. A bit per cluster lets iteration pass over 64 empty clusters at a time.
 pub struct MaskSet {

@@ -3,8 +3,8 @@
 
 use super::{ClusterId, Entity, Filter, Location, Storage};
 use crate::base::bits;
-use crate::error::{Error, Fallible, Result};
-use crate::memory::{Buffer, Map, Memory};
+use crate::base::error::{Error, Fallible, Result};
+use crate::base::memory::{Buffer, Map, Memory};
 
 pub struct Merger {
     /// The user ids of interest, each with its entity or `NONE`.

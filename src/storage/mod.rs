@@ -44,11 +44,11 @@ pub use self::scatter::Scatter;
 pub use self::selection::{Chunk, ChunkBuffers, ChunkWriter, Selection, SelectionSpec};
 pub use self::table::{Table, TableId, Tables};
 pub use self::values::HitColumn;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
-use crate::memory::{Buffer, DenseMap, Memory};
 
 /// The realm of an unpositioned entity that is confined to none.
 pub const NO_REALM: u32 = u32::MAX;
@@ -121,19 +121,20 @@ impl Storage {
         state: ClusterState,
     ) -> Fallible<ClusterId> {
         self.cover(self.clusters.in_use() + 1)?;
-        self.open_as(None, (table, realm), slots, state)
+        self.open_as(None, table, realm, slots, state)
     }
 
     /// As `open`, with a choice of the id. A cluster is free.
     fn open_as(
         &mut self,
         id: Option<ClusterId>,
-        (table, realm): (TableId, u32),
+        table: TableId,
+        realm: u32,
         slots: usize,
         state: ClusterState,
     ) -> Fallible<ClusterId> {
         self.tables[table].clusters.reserve((state == ClusterState::Live).into())?;
-        let id = self.clusters.open(id, (table, &self.tables), state, slots)?;
+        let id = self.clusters.open(id, table, &self.tables, state, slots)?;
         self[id].realm = realm;
         if state == ClusterState::Live {
             let list = &mut self.tables[table].clusters;

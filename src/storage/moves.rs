@@ -10,10 +10,11 @@ use super::Storage;
 use super::cluster::{Cluster, ClusterState, UNBORN};
 use super::location::{ClusterId, Location};
 use super::marks::NO_MARK;
+use crate::base::error::Fallible;
+use crate::base::host::WantedIds;
+use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
 use crate::geometry::Solid;
-use crate::limits::SLOTS;
 use crate::schema::{ComponentId, Schema};
 
 impl Storage {
@@ -50,7 +51,7 @@ impl Storage {
                 match *run {
                     [(only, _)] => self.transfer([only].into_iter(), id.slot(first)),
                     _ => {
-                        self[id].prefetch_ids(true, true);
+                        self[id].prefetch_ids(WantedIds::BOTH);
                         self.transfer(run.iter().map(|&(from, _)| from), id.slot(first))
                     }
                 }
@@ -204,14 +205,13 @@ impl Storage {
         }
         assert!(first.slot() + copies.len() <= target.len());
         // After the nursery, capturing whole clusters anew is quicker than copying shapes.
-        let parts = (columns, any_live);
         let is_alike = |(source, _): &(&Cluster, usize)| source.archetype() == target.archetype();
         let mut slot = first.slot();
         for run in copies.chunk_by(|a, b| is_alike(a) == is_alike(b)) {
+            let is_whole = is_alike(&run[0]);
+            let columns = if is_whole { columns } else { &[] };
             // SAFETY: the asserts, and `&mut self` keeps everything else away from the blocks.
-            unsafe {
-                target.copy(slot, run, if is_alike(&run[0]) { parts } else { (&[], false) }, 1)
-            };
+            unsafe { target.copy(slot, run, columns, is_whole && any_live, 1) };
             slot += run.len();
         }
         let places = (first.0..).map(Location);

@@ -7,9 +7,9 @@ use super::cluster::{ClusterState, copy_value};
 use super::handles::Entity;
 use super::location::ClusterId;
 use super::table::TableId;
-use crate::error::{At, Error, Fallible, Result};
-use crate::host::{Bytes, Input, Output};
-use crate::limits::SLOTS;
+use crate::base::error::{At, Error, Fallible, Result};
+use crate::base::host::{Bytes, Input, Output};
+use crate::base::limits::SLOTS;
 use crate::schema::{ArchetypeId, Component};
 
 /// The nursery slots of one batch of spawns.
@@ -32,7 +32,8 @@ impl Storage {
     /// Issues handles for entities whose values are yet to be filled in.
     pub fn spawn(
         &mut self,
-        (table, realm): (TableId, u32),
+        table: TableId,
+        realm: u32,
         reserved: bool,
         user_ids: Input<u64>,
         entities: &mut Output<Entity>,

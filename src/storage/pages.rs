@@ -16,10 +16,10 @@ use std::ptr::NonNull;
 
 use allocator_api2::alloc::Allocator;
 
-use crate::error::{Fallible, OutOfMemory};
+use crate::base::error::{Fallible, OutOfMemory};
+use crate::base::limits::ALIGNMENT;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Field, Kind, OVERREAD};
-use crate::limits::ALIGNMENT;
-use crate::memory::{Buffer, Memory};
 
 /// The size classes, in slots.
 const CAPACITIES: [u8; 7] = [1, 4, 8, 16, 32, 48, 64];

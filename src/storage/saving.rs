@@ -8,11 +8,11 @@ use super::location::{ClusterId, Location};
 use super::table::{Table, TableId, Tables};
 use super::{NO_REALM, Storage};
 use crate::base::bits;
+use crate::base::error::{Error, Fallible, Result};
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::wire::{Reader, Wire, Writer, sound};
-use crate::error::{Error, Fallible, Result};
 use crate::geometry::Solid;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{ArchetypeId, ComponentId, MarkId, Partitions, Schema, Translation};
 
 /// The entities to write. In a whole world, a group's number is its cluster's id.
@@ -180,18 +180,18 @@ impl Storage {
         let Subset::Part(groups) = subset else {
             out.each(self.tables.iter(), save_table);
             out.each((0..self.clusters_named() as u32).map(ClusterId), |out, id| {
-                self.save_group(out, schema, (id, self[id].mask()), self[id].table().0 as usize)
+                self.save_group(out, schema, id, self[id].mask(), self[id].table().0 as usize)
             });
             return Ok(());
         };
-        let mut tables = crate::memory::DenseMap::new(out.memory);
+        let mut tables = crate::base::memory::DenseMap::new(out.memory);
         groups
             .iter()
             .try_for_each(|&(id, _)| tables.position_or_add(self[id].table(), || ()).map(drop))?;
         out.each(tables.iter().map(|&(id, ())| &self.tables[id]), save_table);
-        out.each(groups, |out, &group| {
-            let table = tables.position(self[group.0].table());
-            self.save_group(out, schema, group, table.expect("it was just added"))
+        out.each(groups, |out, &(id, slots)| {
+            let table = tables.position(self[id].table());
+            self.save_group(out, schema, id, slots, table.expect("it was just added"))
         });
         Ok(())
     }
@@ -200,7 +200,8 @@ impl Storage {
         &mut self,
         out: &mut Writer,
         schema: &Schema,
-        (id, slots): (ClusterId, u64),
+        id: ClusterId,
+        slots: u64,
         table: usize,
     ) {
         let cluster = &mut self[id];
@@ -322,8 +323,8 @@ impl Storage {
             (0..).map(ClusterId).zip(groups.groups.iter()).filter(|(_, group)| group.len > 0)
         {
             let table = groups.table(&mut self.tables, schema, group.table)?;
-            self.open_as(Some(id), (table, group.realm), group.len, ClusterState::Live)?;
-            let invalid = self.fill_from(id, (groups, id.index()), schema, level);
+            self.open_as(Some(id), table, group.realm, group.len, ClusterState::Live)?;
+            let invalid = self.fill_from(id, groups, id.index(), schema, level);
             if invalid != 0 {
                 self.invalid.cover(groups.groups.len())?;
                 self.invalid.add(id, invalid);
@@ -380,7 +381,8 @@ impl Storage {
     fn fill_from(
         &mut self,
         id: ClusterId,
-        (groups, number): (&Groups, usize),
+        groups: &Groups,
+        number: usize,
         schema: &Schema,
         level: Level,
     ) -> u64 {
@@ -439,7 +441,7 @@ impl Storage {
             )?;
             self.nursery.push_reserved(id);
             groups.clusters[number] = id;
-            let invalid = self.fill_from(id, (groups, number), schema, level);
+            let invalid = self.fill_from(id, groups, number, schema, level);
             let culprit = bits::ones(invalid).next().map(|slot| self[id].entities()[slot].0);
             for slot in 0..group.len {
                 let entity = self.records.issue(id.slot(slot), false);

@@ -7,11 +7,11 @@ use super::cluster::copy_value;
 use super::handles::Entity;
 use super::location::{ClusterId, Location};
 use super::masks::MaskSet;
+use crate::base::error::Fallible;
+use crate::base::host::{Bytes, Input};
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::prefetch;
-use crate::error::Fallible;
-use crate::host::{Bytes, Input};
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::schema::Component;
 
 /// How many writes before its turn a value is asked for. No batch here is shorter.

@@ -6,12 +6,12 @@ use super::filter::Filter;
 use super::handles::Entity;
 use super::location::ClusterId;
 use super::masks::MaskSet;
+use crate::base::error::{At, Fallible, Result};
+use crate::base::host::Output;
+use crate::base::limits;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{At, Fallible, Result};
-use crate::host::Output;
-use crate::limits;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{ArchetypeId, Column, ComponentId, FilterSpec, Schema, Translation};
 
 /// `ambit_chunk`.
@@ -193,10 +193,12 @@ pub struct ChunkWriter<'a> {
 
 impl<'a> ChunkWriter<'a> {
     pub fn new(
-        (schema, storage): (&'a Schema, &Storage),
+        schema: &'a Schema,
+        storage: &Storage,
         selection: &'a Selection,
         out: ChunkBuffers<'a>,
-        (written, columns): (&'a mut MaskSet, &'a mut Buffer<Column>),
+        written: &'a mut MaskSet,
+        columns: &'a mut Buffer<Column>,
     ) -> Fallible<Self> {
         written.cover(if selection.tracked { storage.clusters.len() } else { 0 })?;
         columns.cover(selection.columns.len(), || Column { size: 0, prefix: 0 })?;

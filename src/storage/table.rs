@@ -5,9 +5,9 @@ use std::ops::{Index, IndexMut};
 
 use super::location::ClusterId;
 use super::pages::Row;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
-use crate::error::Fallible;
-use crate::memory::{Buffer, DenseMap, Memory};
 use crate::schema::{
     ArchetypeId, Column, ComponentId, Mode, Partitions, Schema, Spatial, Versioned,
 };

@@ -4,7 +4,7 @@
 use super::Storage;
 use super::cluster::copy_value;
 use super::handles::Entity;
-use crate::host::{BytesOut, Input, Output};
+use crate::base::host::{BytesOut, Input, Output};
 use crate::schema::Component;
 
 /// The host's buffers for one component.

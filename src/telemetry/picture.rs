@@ -5,11 +5,11 @@ use std::fmt;
 use glam::{DVec2, DVec3};
 
 use crate::base::id::Registry;
+use crate::base::limits::TIERS;
 use crate::dispatch::Tiers;
 use crate::geometry::{Aabb, Ball};
 use crate::index::Realm;
 use crate::interest::{Interest, TriggerVolume};
-use crate::limits::TIERS;
 use crate::query::Space;
 
 const CELL: u32 = 0xb8c0cc;

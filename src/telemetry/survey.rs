@@ -2,9 +2,9 @@
 
 use glam::DVec3;
 
+use crate::base::limits::SLOTS;
 use crate::geometry::Aabb;
 use crate::index::{Realm, Work};
-use crate::limits::SLOTS;
 use crate::query::Space;
 use crate::storage::Cluster;
 

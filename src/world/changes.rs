@@ -4,16 +4,16 @@
 use arrayvec::ArrayVec;
 
 use super::World;
+use super::conversions::{Destination, Given, NOTHING_GIVEN};
 use super::entities::{Columns, check_shape};
-use super::net_effect::{Destination, NetEffect};
+use super::net_effect::NetEffect;
 use super::stage::{Change, Request, Requests, Stage};
-use crate::error::{At, Error, Fallible, OutOfMemory, Result};
+use crate::base::error::{At, Error, Fallible, OutOfMemory, Result};
+use crate::base::host::{Bytes, Input};
+use crate::base::limits::SLOTS;
 use crate::geometry::{Field, Solid};
-use crate::host::{Bytes, Input};
 use crate::index::Index;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, DenseMap, Memory};
-use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
+use crate::schema::{Archetype, ArchetypeId, Partitions, Schema};
 use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
 
 pub struct ChangeSpec<'a> {
@@ -130,106 +130,6 @@ impl World {
     }
 }
 
-/// The end of a chain of `Given`.
-pub const NOTHING_GIVEN: u32 = u32::MAX;
-
-/// A value that an entity is to get.
-#[derive(Clone, Copy)]
-struct Given {
-    component: ComponentId,
-    /// A stage, and a position in its bytes. `None` for the default.
-    place: Option<(u16, usize)>,
-    /// The one that the entity was given before.
-    earlier: u32,
-}
-
-/// What the net effect needs for changes.
-pub struct Conversions {
-    given: Buffer<Given>,
-    /// For the request at hand: what each archetype becomes, and where the components that it gains without a
-    /// value are in `gained`.
-    outcomes: DenseMap<ArchetypeId, (Result<ArchetypeId, &'static str>, [usize; 2])>,
-    gained: Buffer<ComponentId>,
-    ids: Buffer<u32>,
-}
-
-impl Conversions {
-    pub fn new(memory: Memory) -> Self {
-        Self {
-            given: memory.buffer(),
-            outcomes: DenseMap::new(memory),
-            gained: memory.buffer(),
-            ids: memory.buffer(),
-        }
-    }
-
-    pub fn clear(&mut self) {
-        self.given.clear();
-    }
-
-    /// All that an entity has been given, the latest first.
-    #[inline]
-    fn chain(&self, destination: &Destination) -> impl Iterator<Item = &Given> {
-        let at = |position: u32| self.given.get(position as usize);
-        std::iter::successors(at(destination.given), move |later| at(later.earlier))
-    }
-
-    /// The value that an entity is to get for a component, if it does not keep its own.
-    #[inline]
-    pub fn value<'a>(
-        &self,
-        (schema, stages): (&'a Schema, &'a [Stage]),
-        destination: &Destination,
-        id: ComponentId,
-    ) -> Option<&'a [u8]> {
-        let (place, component) = (
-            self.chain(destination).find(|given| given.component == id)?.place,
-            schema.component(id),
-        );
-        Some(place.map_or(&component.default, |(stage, start)| {
-            &stages[usize::from(stage)].requests.bytes[start..][..component.size()]
-        }))
-    }
-
-    /// The position in `outcomes` of what a request makes of an archetype.
-    #[inline]
-    fn outcome(
-        &mut self,
-        schema: &mut Schema,
-        from: ArchetypeId,
-        change: &Change,
-        ids: &[u32],
-    ) -> Fallible<usize> {
-        if let Some(position) = self.outcomes.position(from) {
-            return Ok(position);
-        }
-        let (added, removed, first) =
-            (&ids[change.added.clone()], &ids[change.removed.clone()], self.gained.len());
-        let is_declared = |to, tag: &u32| schema.archetype(to).dimension(*tag).is_some();
-        let start = change.archetype.unwrap_or(from);
-        let to = match ids[change.partitions.clone()].iter().all(|tag| is_declared(start, tag)) {
-            false => Err(UNDECLARED),
-            true => match schema.derive(start, (added, removed), &mut self.ids) {
-                Ok(to) => Ok(to),
-                Err(Error::OutOfMemory) => return Err(OutOfMemory),
-                Err(Error::Limit { .. }) => {
-                    Err("would need more derived archetypes than AMBIT_MAX_DERIVED")
-                }
-                Err(_) => Err(
-                    "was converted to an archetype that has as a partition a tag that was to be added or removed",
-                ),
-            },
-        };
-        let gained = to.iter().flat_map(|&to| schema.archetype(to).beyond(schema.archetype(from)));
-        let gained = gained.filter(|id| !added[..change.columns].contains(id));
-        self.gained.extend(gained.filter_map(|id| schema.component_id("", id).ok()))?;
-        self.outcomes.position_or_add(from, || (to, [first, self.gained.len()]))
-    }
-}
-
-pub const UNDECLARED: &str =
-    "was converted to an archetype without the partition that it was then to move to";
-
 /// The partitions in one archetype of an entity that had some in another.
 fn carried_over(partitions: Partitions, to: &Archetype) -> Partitions {
     let mut carried = to.first_partitions;
@@ -243,8 +143,10 @@ fn carried_over(partitions: Partitions, to: &Archetype) -> Partitions {
 impl NetEffect {
     pub(super) fn change(
         &mut self,
-        (schema, storage): (&mut Schema, &Storage),
-        (stage, requests): (usize, &Requests),
+        schema: &mut Schema,
+        storage: &Storage,
+        stage: usize,
+        requests: &Requests,
         change: &Change,
         entities: &[Location],
     ) -> Fallible {
@@ -299,14 +201,15 @@ impl NetEffect {
     #[inline]
     pub(super) fn new_shape(
         &self,
-        (schema, stages): (&Schema, &[Stage]),
+        schema: &Schema,
+        stages: &[Stage],
         storage: &Storage,
         (at, destination): &(Location, Destination),
     ) -> Option<Result<Solid, &'static str>> {
         let source @ (component, field) = schema.archetype(destination.archetype).shape_source()?;
         let is_same =
             schema.archetype(storage[at.cluster()].archetype()).shape_source() == Some(source);
-        let given = self.conversions.value((schema, stages), destination, component);
+        let given = self.conversions.value(schema, stages, destination, component);
         let value = given.or_else(|| {
             storage.value_bytes(schema.component(component), *at).filter(|_| !is_same)
         })?;
@@ -316,7 +219,8 @@ impl NetEffect {
     /// Drops the changes that come to nothing, and those that leave an entity with no place to be.
     pub(super) fn settle(
         &mut self,
-        (schema, stages): (&Schema, &[Stage]),
+        schema: &Schema,
+        stages: &[Stage],
         storage: &Storage,
         index: &Index,
     ) {
@@ -336,7 +240,7 @@ impl NetEffect {
             if is_positioned && destination.realm == NO_REALM {
                 destination.realm = 0;
             }
-            let problem = match self.new_shape((schema, stages), storage, &entry) {
+            let problem = match self.new_shape(schema, stages, storage, &entry) {
                 Some(Err(_)) => Some("would have an invalid shape in its spatial field"),
                 _ if is_positioned && index.frame(destination.realm).is_none() => {
                     Some("would have a position in realm 0, which has no grid")
@@ -357,7 +261,8 @@ impl NetEffect {
     /// Gives the converted entities their values, once they have been transferred.
     pub(super) fn convert(
         &self,
-        values: (&Schema, &[Stage]),
+        schema: &Schema,
+        stages: &[Stage],
         storage: &mut Storage,
         histories: &mut Histories,
     ) {
@@ -371,15 +276,18 @@ impl NetEffect {
             while let Some(first) = rest.first() {
                 let tables = |ends: &[Location; 2]| ends.map(|at| storage[at.cluster()].table());
                 let count = rest.iter().take_while(|ends| tables(ends) == tables(first)).count();
-                storage.inherit(values.0, rest.split_off(..count).expect("so many are left"));
+                storage.inherit(schema, rest.split_off(..count).expect("so many are left"));
             }
             for (entry, &ends @ [from, to]) in entries.zip(&moves) {
-                let shape = self.new_shape(values, storage, entry).and_then(Result::ok);
+                let shape = self.new_shape(schema, stages, storage, entry).and_then(Result::ok);
                 let given =
                     self.conversions.chain(&entry.1).filter_map(|&Given { component, .. }| {
-                        Some((component, self.conversions.value(values, &entry.1, component)?))
+                        Some((
+                            component,
+                            self.conversions.value(schema, stages, &entry.1, component)?,
+                        ))
                     });
-                storage.convert(values.0, ends, given, shape);
+                storage.convert(schema, ends, given, shape);
                 let [was, is] =
                     ends.map(|at| storage.tables[storage[at.cluster()].table()].tracing);
                 if was != is && storage.is_committed(from) {

@@ -4,11 +4,12 @@
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::World;
+use crate::base::error::{At, Result};
+use crate::base::host::Input;
+use crate::base::host::WantedIds;
 use crate::base::id::IdKind;
+use crate::base::limits::{NAMES, SLOTS};
 use crate::base::{bits, prefetch};
-use crate::error::{At, Result};
-use crate::host::Input;
-use crate::limits::{NAMES, SLOTS};
 use crate::schema::{FilterSpec, Schema};
 use crate::storage::{Cluster, TableId};
 
@@ -71,7 +72,7 @@ impl World {
             };
             let far = |_: &u64, id| storage[id].prefetch();
             let near = |_: &u64, id| {
-                storage[id].prefetch_ids(true, true);
+                storage[id].prefetch_ids(WantedIds::BOTH);
                 for (values, ..) in columns(&storage[id]) {
                     prefetch::run(values.as_ptr(), values.len().min(1024));
                 }
@@ -88,7 +89,7 @@ impl World {
                 let mut add = |hash| *total = total.wrapping_add(hash);
                 add(sum(slots, identities.iter().copied()));
                 for (values, size, name) in columns(cluster) {
-                    add(hash_values((values, size), slots, identities, name));
+                    add(hash_values(values, size, slots, identities, name));
                 }
                 for (mark, members) in storage.marks_of(id) {
                     let Some(name) = mark.set().map(|set| hash_name(schema, set)) else { continue };
@@ -110,7 +111,7 @@ fn identify(cluster: &Cluster, place: u64, identities: &mut [u64]) {
 }
 
 /// A size that is known when compiling spares the hash its choice of a method.
-fn hash_values((values, size): (&[u8], usize), slots: u64, identities: &[u64], name: u64) -> u64 {
+fn hash_values(values: &[u8], size: usize, slots: u64, identities: &[u64], name: u64) -> u64 {
     macro_rules! hash {
         ($values:expr) => {
             sum(

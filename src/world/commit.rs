@@ -8,8 +8,8 @@ use super::net_effect::mark_of;
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
 use crate::base::bits;
-use crate::error::{Fallible, Result, Warning};
-use crate::limits;
+use crate::base::error::{Fallible, Result, Warning};
+use crate::base::limits;
 use crate::storage::{Changes, ClusterId, ClusterState, Frames, Location};
 
 /// The first commit that moves so many entities is taken for the load of a level, and keeps no scratch memory.
@@ -167,7 +167,8 @@ impl World {
             index.send_newborns(
                 storage,
                 migration,
-                (id, born & !effect.moving.get(id)),
+                id,
+                born & !effect.moving.get(id),
                 self.runtime.level,
             )?;
         }
@@ -209,17 +210,18 @@ impl World {
             }
             // This goes by the last committed shape. If another was written, `tidy` moves it on.
             let shape = is_converted
-                .then(|| effect.new_shape((schema, runtime.stages.all()), storage, &entry))
+                .then(|| effect.new_shape(schema, runtime.stages.all(), storage, &entry))
                 .flatten();
             index.send(
                 storage,
                 migration,
                 at,
-                (table, destination.realm),
+                table,
+                destination.realm,
                 shape.and_then(Result::ok),
             )?;
             if is_live {
-                events.note_move((schema, storage), at, &destination)?;
+                events.note_move(schema, storage, at, &destination)?;
                 recasts += usize::from(own.tracing != storage.tables[table].tracing);
             }
             for (set, is_in) in [
@@ -274,7 +276,7 @@ impl World {
                 .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
         }
         histories.bury_dying(storage, Frames { of: &|realm| index.frame(realm).copied(), level });
-        index.refresh(storage, &stages[0].written, migration, (level, &runtime.workers));
+        index.refresh(storage, &stages[0].written, migration, level, &runtime.workers);
         for &((set, id), members) in effect.members.iter() {
             storage.set_mark(mark_of(schema, set), id, members);
             storage.changes.touch(id.index());
@@ -285,7 +287,7 @@ impl World {
             + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
         index.earn(4 * migration.len());
         index.carry_out(storage, migration, level, |storage| {
-            effect.convert((schema, stages), storage, histories)
+            effect.convert(schema, stages, storage, histories)
         });
         effect.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
         storage.close_nursery_from(0);

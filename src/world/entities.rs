@@ -5,10 +5,10 @@ use fearless_simd::dispatch;
 
 use super::World;
 use super::stage::{Request, Stage};
-use crate::error::{At, Error, Result};
+use crate::base::error::{At, Error, Result};
+use crate::base::host::{Bytes, Input, Output};
+use crate::base::limits::DIMENSIONS;
 use crate::geometry::Field;
-use crate::host::{Bytes, Input, Output};
-use crate::limits::DIMENSIONS;
 use crate::schema::{ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Entity, Handles, NO_REALM};
 
@@ -19,6 +19,13 @@ pub struct SpawnSpec<'a> {
     pub partitions: Input<'a, u32>,
     pub user_ids: Input<'a, u64>,
     pub columns: Columns<'a, Bytes<'a>>,
+}
+
+/// Where a batch of spawns starts out.
+struct Birthplace {
+    archetype: ArchetypeId,
+    partitions: Partitions,
+    realm: u32,
 }
 
 /// The host's arrays for some components.
@@ -72,8 +79,7 @@ impl World {
         Ok(partitions)
     }
 
-    /// The archetype, the partitions and the realm of a batch of spawns.
-    fn check_spawn(&self, spec: &SpawnSpec) -> Result<(ArchetypeId, Partitions, u32)> {
+    fn check_spawn(&self, spec: &SpawnSpec) -> Result<Birthplace> {
         let id = self.schema.archetype_id("desc.archetype", spec.archetype)?;
         let archetype = self.schema.archetype(id);
         let realm = match archetype.spatial {
@@ -104,7 +110,7 @@ impl World {
                 })?;
             }
         }
-        Ok((id, partitions, realm))
+        Ok(Birthplace { archetype: id, partitions, realm })
     }
 
     /// The values that a checked batch of spawns gives a component.
@@ -121,14 +127,15 @@ impl World {
 
     pub fn reserve(&mut self, archetype: u32, entities: Output<Entity>) -> Result<()> {
         let id = self.schema.archetype_id("archetype", archetype)?;
-        let home = (id, self.schema.archetype(id).first_partitions, NO_REALM);
+        let partitions = self.schema.archetype(id).first_partitions;
+        let home = Birthplace { archetype: id, partitions, realm: NO_REALM };
         self.issue(home, None, Input::repeat(&0, entities.len()), entities)
     }
 
     /// Issues handles with their first values: for a batch of spawns, or else as reservations.
     fn issue(
         &mut self,
-        (archetype, partitions, realm): (ArchetypeId, Partitions, u32),
+        Birthplace { archetype, partitions, realm }: Birthplace,
         spec: Option<&SpawnSpec>,
         user_ids: Input<u64>,
         mut entities: Output<Entity>,
@@ -145,7 +152,7 @@ impl World {
             .pledge_for(population, self.state.set_members)
             .map_err(Into::into)
             .and_then(|()| {
-                self.state.storage.spawn((table, realm), spec.is_none(), user_ids, &mut entities)
+                self.state.storage.spawn(table, realm, spec.is_none(), user_ids, &mut entities)
             });
         self.state.settle_event_pledge();
         let range = spawned?;
@@ -167,7 +174,7 @@ impl World {
         spec: &SpawnSpec,
         entities: Input<Entity>,
     ) -> Result<()> {
-        let (archetype, _, realm) = self.check_spawn(spec)?;
+        let Birthplace { archetype, realm, .. } = self.check_spawn(spec)?;
         let runs = 1 + spec.partitions.len();
         stage.requests.reserve(runs, runs * spec.count)?;
         self.state.storage.claim(archetype, entities, spec.user_ids)?;

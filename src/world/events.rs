@@ -1,11 +1,11 @@
 //! The events of a commit. They are written while it is planned, and swapped in when it is done.
 
-use super::net_effect::Destination;
+use super::conversions::Destination;
+use crate::base::error::{Error, Fallible, Result};
 use crate::base::id::IdKind;
+use crate::base::memory::{Buffer, Memory, Pledge};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Fallible, Result};
-use crate::memory::{Buffer, Memory, Pledge};
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Location, Storage};
 
@@ -54,7 +54,7 @@ impl EventList {
     const BYTES: usize = 2 * size_of::<u64>() + 2 * size_of::<u32>();
 
     #[inline(always)]
-    fn push(&mut self, (entity, user_id): (Entity, u64), (from, to): (u32, u32)) -> Fallible {
+    fn push(&mut self, entity: Entity, user_id: u64, from: u32, to: u32) -> Fallible {
         self.entities.push(entity)?;
         self.user_ids.push(user_id)?;
         self.from.push(from)?;
@@ -160,16 +160,17 @@ impl Events {
             return Ok(());
         }
         let list = &mut self.pending[kind as usize];
-        entities.into_iter().try_for_each(|at| {
-            list.push((storage.entity_at(at), storage.user_id_at(at)), (from, to))
-        })
+        entities
+            .into_iter()
+            .try_for_each(|at| list.push(storage.entity_at(at), storage.user_id_at(at), from, to))
     }
 
     /// Notes all that a committed entity's move to a destination is.
     #[inline]
     pub(super) fn note_move(
         &mut self,
-        (schema, storage): (&Schema, &Storage),
+        schema: &Schema,
+        storage: &Storage,
         at: Location,
         to: &Destination,
     ) -> Fallible {
@@ -217,7 +218,7 @@ impl Events {
         for list in &mut self.published {
             input.list::<(Entity, u64, u32, u32)>()?.try_for_each(
                 |(entity, user_id, from, to)| {
-                    Result::<_>::Ok(list.push((entity, user_id), (id(from)?, id(to)?))?)
+                    Result::<_>::Ok(list.push(entity, user_id, id(from)?, id(to)?)?)
                 },
             )?;
         }

@@ -2,11 +2,11 @@
 
 use super::World;
 use super::file::{self, Contents};
+use crate::base::error::{At, Error, Fallible, Result};
+use crate::base::host::{Bytes, Input, Output};
 use crate::base::id::IdKind;
+use crate::base::memory::{Buffer, Map};
 use crate::base::wire::Writer;
-use crate::error::{At, Error, Fallible, Result};
-use crate::host::{Bytes, Input, Output};
-use crate::memory::{Buffer, Map};
 use crate::storage::{ClusterId, Handles, Location, Subset};
 
 pub struct ExportSpec<'a> {
@@ -35,7 +35,8 @@ impl World {
                 out,
                 Subset::Part(&groups),
                 |id| used.get(id).is_some(),
-                (&chosen, &observers),
+                &chosen,
+                &observers,
             )
         })
     }

@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::base::error::{Error, Result};
 use crate::base::wire::{Reader, Wire, Writer, sound};
-use crate::error::{Error, Result};
 
 /// A transfer as text changes the first byte, or one of the last four.
 const MAGIC: [u8; 8] = *b"\x89AMB\r\n\x1a\n";

@@ -10,13 +10,13 @@ use super::saving::each_set;
 use super::stage::{Change, Request, Requests};
 use super::{State, World};
 use crate::base::bits;
+use crate::base::error::{Error, Fallible, Result, Warning};
+use crate::base::host::{Input, Output};
 use crate::base::id::IdKind;
+use crate::base::limits::{INTERESTS, NAMES};
+use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
-use crate::error::{Error, Fallible, Result, Warning};
-use crate::host::{Input, Output};
 use crate::interest::{Arrivals, Emigrants};
-use crate::limits::{INTERESTS, NAMES};
-use crate::memory::{Buffer, Map};
 use crate::schema::{FilterSpec, Schema, Translation};
 use crate::storage::{Entity, Filter, Groups, Location, Merger, Storage};
 
@@ -67,8 +67,7 @@ impl World {
             let [mut old, mut new] = room(groups.entities)?;
             world.state.cover(&world.schema)?;
             let before = Before::of(world, spec)?;
-            let outcome =
-                world.add_groups(input, spec, (&mut groups, &ids), (&mut merger, &filter));
+            let outcome = world.add_groups(input, spec, &mut groups, &ids, &mut merger, &filter);
             merger
                 .pairs()
                 .iter()
@@ -88,8 +87,10 @@ impl World {
         &mut self,
         mut input: Reader,
         spec: &ImportSpec,
-        (groups, ids): (&mut Groups, &Translation),
-        (merger, filter): (&mut Merger, &Filter),
+        groups: &mut Groups,
+        ids: &Translation,
+        merger: &mut Merger,
+        filter: &Filter,
     ) -> Result<Option<u64>> {
         let (State { storage, events, set_members, .. }, sets, rules) =
             (&mut self.state, input.section()?, input.section()?);
@@ -178,8 +179,10 @@ impl World {
                     id,
                     interest.read_emigrants(
                         &mut input,
-                        (ids, &self.schema),
-                        (storage, spec.realm),
+                        ids,
+                        &self.schema,
+                        storage,
+                        spec.realm,
                         memory,
                     )?,
                 ))?;

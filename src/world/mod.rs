@@ -4,6 +4,7 @@
 mod changes;
 mod checksum;
 mod commit;
+mod conversions;
 mod entities;
 mod events;
 mod exporting;
@@ -36,15 +37,15 @@ use self::stage::Stages;
 pub use self::state::State;
 pub use self::values::HitColumns;
 use crate::base::boundary::Boundary;
+use crate::base::error::{Error, Label, Result};
 use crate::base::id::{IdKind, Registry};
-use crate::error::{Error, Label, Result};
+use crate::base::memory::{Boxed, Memory};
+use crate::base::workers::{Hook, Workers};
 use crate::geometry::{self, InstructionSet};
 use crate::index::Migration;
 use crate::interest::{Resolving, Taking};
-use crate::memory::{Boxed, Memory};
 use crate::query::Space;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
-use crate::workers::{Hook, Workers};
 
 pub struct Settings {
     pub ceiling: InstructionSet,

@@ -1,37 +1,12 @@
 //! Boiling the recorded requests down to their net effect. Nothing here changes what a host can see.
 
-use super::changes::{Conversions, NOTHING_GIVEN, UNDECLARED};
+use super::conversions::{Conversions, Destination, UNDECLARED};
 use super::stage::{Request, Requests, Stage};
-use crate::error::{Fallible, Warning};
+use crate::base::error::{Fallible, Warning};
+use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::index::Index;
-use crate::memory::{Buffer, DenseMap, Memory};
-use crate::schema::{ArchetypeId, MarkId, Partitions, Schema};
+use crate::schema::{MarkId, Schema};
 use crate::storage::{ClusterId, Location, MaskSet, Storage};
-
-/// Where an entity is asked to be.
-#[derive(Clone, Copy)]
-pub struct Destination {
-    pub archetype: ArchetypeId,
-    pub partitions: Partitions,
-    pub realm: u32,
-    /// The last value that it is given.
-    pub given: u32,
-}
-
-impl Destination {
-    /// Where it is.
-    #[inline(always)]
-    pub fn of(storage: &Storage, at: Location) -> Self {
-        let cluster = &storage[at.cluster()];
-        let partitions = storage.tables[cluster.table()].partitions;
-        Self {
-            archetype: cluster.archetype(),
-            partitions,
-            realm: cluster.realm,
-            given: NOTHING_GIVEN,
-        }
-    }
-}
 
 pub struct NetEffect {
     /// The job, the stage and the position there of each run of requests.
@@ -102,9 +77,9 @@ impl NetEffect {
         self.moving.cover(if self.runs.is_empty() { 0 } else { storage.clusters.len() })?;
         for position in 0..self.runs.len() {
             let (_, stage, position) = self.runs[position];
-            self.apply(schema, storage, (stage, &stages[stage].requests), position)?;
+            self.apply(schema, storage, stage, &stages[stage].requests, position)?;
         }
-        self.settle((schema, stages), storage, index);
+        self.settle(schema, stages, storage, index);
         let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
         dying.clear();
         storage.despawns.iter().for_each(|(id, slots)| dying.add(id, slots));
@@ -128,18 +103,16 @@ impl NetEffect {
         &mut self,
         schema: &mut Schema,
         storage: &Storage,
-        (stage, requests): (usize, &Requests),
+        stage: usize,
+        requests: &Requests,
         run: usize,
     ) -> Fallible {
         let (request, entities) =
             (requests.runs[run].request, &requests.entities[requests.runs[run].entities.clone()]);
         match request {
-            Request::Change(change) => self.change(
-                (schema, storage),
-                (stage, requests),
-                &requests.changes[change],
-                entities,
-            )?,
+            Request::Change(change) => {
+                self.change(schema, storage, stage, requests, &requests.changes[change], entities)?
+            }
             Request::Partition(partition) => {
                 for &at in entities {
                     let position = self.destination(storage, at)?;

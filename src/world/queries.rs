@@ -2,12 +2,12 @@
 
 use super::stage::Stage;
 use super::{World, timed};
-use crate::error::{Error, Result};
-use crate::host::{Input, Results};
+use crate::base::error::{Error, Result};
+use crate::base::host::{Input, Results};
+use crate::base::workers::Workers;
 use crate::query::{Call, Ignore, PairOutputs, PairSpec, Question, Then};
 use crate::schema::FilterSpec;
 use crate::storage::Filter;
-use crate::workers::Workers;
 
 /// Reading the clock costs as much as a query, so one small batch in this many is timed.
 const SAMPLE: u64 = 32;
@@ -78,7 +78,9 @@ impl World {
             Some(then) => stage.queries.run_then(
                 &call,
                 question,
-                (&self.schema, &self.state.histories, then),
+                &self.schema,
+                &self.state.histories,
+                then,
                 out,
             ),
         });
@@ -96,8 +98,7 @@ impl World {
     ) -> Result<u64> {
         self.assign_filters(stage, filters.len(), &|index| Ok(filters[index]))?;
         let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
-        let (total, time) =
-            timed(1, || stage.pairs.run((self.space(), workers), spec, filters, out));
+        let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, filters, out));
         stage.query_time += time;
         total
     }

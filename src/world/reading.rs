@@ -3,9 +3,9 @@
 use super::World;
 use super::stage::Stage;
 use crate::base::bits;
-use crate::error::{Error, Result, within};
-use crate::host::{self, BytesOut, Output, Results};
-use crate::limits::DIMENSIONS;
+use crate::base::error::{Error, Result, within};
+use crate::base::host::{self, BytesOut, Output, Results};
+use crate::base::limits::DIMENSIONS;
 use crate::schema::{ComponentId, FilterSpec};
 use crate::storage::{
     ChunkBuffers, ChunkWriter, Filter, Handles, Moment, Selection, SelectionSpec,
@@ -133,12 +133,8 @@ impl World {
     ) -> Result<usize> {
         let Stage { selection, written, columns, written_components, .. } = stage;
         self.assign_selection(selection, spec)?;
-        let mut writer = ChunkWriter::new(
-            (&self.schema, &self.state.storage),
-            selection,
-            out,
-            (written, columns),
-        )?;
+        let mut writer =
+            ChunkWriter::new(&self.schema, &self.state.storage, selection, out, written, columns)?;
         selection.each(
             &self.state.storage,
             #[inline(always)]

@@ -2,13 +2,13 @@
 
 use super::file::{self, Contents};
 use super::{State, World};
+use crate::base::error::{Error, Result};
+use crate::base::host::Output;
 use crate::base::id::IdKind;
+use crate::base::limits;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::dispatch::Schedule;
-use crate::error::{Error, Result};
-use crate::host::Output;
 use crate::interest::Interest;
-use crate::limits;
 use crate::schema::{MarkId, Translation};
 use crate::storage::{Frames, Groups, Loading, Subset};
 
@@ -19,7 +19,8 @@ impl World {
         out: &mut Writer,
         subset: Subset,
         is_wanted: impl Fn(u32) -> bool,
-        (interests, emigrants): (&[u32], &[u64]),
+        interests: &[u32],
+        emigrants: &[u64],
     ) -> Result<()> {
         let Self { schema, state, .. } = self;
         out.section(|out| schema.save(out, &is_wanted));
@@ -41,7 +42,8 @@ impl World {
                         out,
                         &state.storage,
                         &interest.observers,
-                        (subset, emigrants),
+                        subset,
+                        emigrants,
                     )?;
                     interest.save_emigrants(out, &state.storage, emigrants);
                     Ok(())
@@ -56,7 +58,7 @@ impl World {
             let interests = arrayvec::ArrayVec::<_, { limits::INTERESTS }>::from_iter(
                 self.state.interests.ids(),
             );
-            self.save_entities(out, Subset::Whole, |_| true, (&interests, &[]))?;
+            self.save_entities(out, Subset::Whole, |_| true, &interests, &[])?;
             let State {
                 storage,
                 histories,
@@ -119,7 +121,7 @@ impl World {
         let count = rules.count(8)?;
         input.within_section(|input| {
             interests.load(input, limits::INTERESTS, |input| {
-                Interest::load((input, rules.section()?), (ids, schema), (storage, &groups), memory)
+                Interest::load(input, rules.section()?, ids, schema, storage, &groups, memory)
             })
         })?;
         sound(count == interests.len(), "it miscounts its interests")?;
@@ -127,7 +129,7 @@ impl World {
         input.within_section(|input| tiers.load(input, index))?;
         input.within_section(|input| {
             schedules.load(input, limits::SCHEDULES, |input| {
-                Schedule::load(input, (ids, schema), storage, memory)
+                Schedule::load(input, ids, schema, storage, memory)
             })
         })?;
         input.within_section(|input| events.load(input, ids))?;

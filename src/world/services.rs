@@ -2,11 +2,11 @@
 
 use super::stage::Stage;
 use super::{State, Times, World, timed};
+use crate::base::error::{Error, Result, length, within};
+use crate::base::limits;
 use crate::dispatch::{Plan, Schedule};
-use crate::error::{Error, Result, length, within};
 use crate::index::Grid;
 use crate::interest::{Interest, InterestSpec};
-use crate::limits;
 use crate::storage::{ChunkBuffers, ChunkWriter, Frames, Selection, SelectionSpec};
 use crate::telemetry::{Layers, Picture, Survey};
 
@@ -36,7 +36,8 @@ impl World {
             interest.resolve(
                 &mut self.state.storage,
                 &self.state.index,
-                (self.runtime.level, &self.runtime.workers),
+                self.runtime.level,
+                &self.runtime.workers,
                 &mut self.scratch.resolving,
             )
         });
@@ -84,7 +85,9 @@ impl World {
             self.state.tiers.assign(&self.state.storage, &self.state.index)?;
             schedule.advance(
                 &mut self.state.storage,
-                (&self.state.index, &self.state.tiers, self.runtime.level),
+                &self.state.index,
+                &self.state.tiers,
+                self.runtime.level,
                 step,
                 self.runtime.commits,
             )
@@ -115,9 +118,9 @@ impl World {
                 "is more than the jobs in the plan",
             ));
         };
-        let scratch = (&mut stage.written, &mut stage.columns);
+        let (written, columns) = (&mut stage.written, &mut stage.columns);
         let mut writer =
-            ChunkWriter::new((&self.schema, &self.state.storage), selection, out, scratch)?;
+            ChunkWriter::new(&self.schema, &self.state.storage, selection, out, written, columns)?;
         for due in &plan.due[plan.job_starts[first] as usize..end as usize] {
             writer.write(
                 due.cluster,

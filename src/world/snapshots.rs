@@ -1,9 +1,9 @@
 //! Snapshots, and replacing a world's state by another.
 
 use super::{State, World};
+use crate::base::error::{Error, Result};
+use crate::base::memory::Boxed;
 use crate::base::mirror::Mirror;
-use crate::error::{Error, Result};
-use crate::memory::Boxed;
 use crate::schema::ComponentSet;
 
 /// It holds nothing until it is taken.

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use super::values::StandIns;
+use crate::base::error::Fallible;
 use crate::base::loans::Loans;
-use crate::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::index::Index;
 use crate::interest::SightingScratch;
-use crate::memory::{Buffer, Memory};
 use crate::query::{Pairs, Queries};
 use crate::schema::{ArchetypeId, Column, ComponentSet};
 use crate::storage::{Filter, Location, MaskSet, Scatter, Selection};
@@ -215,5 +214,20 @@ impl Stages {
     #[inline(always)]
     pub fn raw(&self, number: usize) -> *mut Stage {
         self.0.as_raw().wrapping_add(number)
+    }
+}
+
+/// What takes the place of the arrays that values need and the host has not asked for.
+pub struct StandIns {
+    pub entities: [Buffer<u64>; 2],
+    pub lists: [Buffer<u32>; 2],
+}
+
+impl StandIns {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            entities: [memory.buffer(), memory.buffer()],
+            lists: [memory.buffer(), memory.buffer()],
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! The state of a world: all that a snapshot holds, and that later results can depend on.
 
 use super::events::Events;
+use crate::base::error::{Fallible, Result};
 use crate::base::id::{IdKind, Registry};
+use crate::base::memory::Memory;
 use crate::base::mirror::{Mirror, mirror};
 use crate::dispatch::{Schedule, Tiers};
-use crate::error::{Fallible, Result};
 use crate::index::Index;
 use crate::interest::Interest;
-use crate::memory::Memory;
 use crate::schema::Schema;
 use crate::storage::{Histories, Storage};
 

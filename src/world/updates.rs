@@ -3,9 +3,9 @@
 
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
+use crate::base::error::{Fallible, Result};
+use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
-use crate::error::{Fallible, Result};
-use crate::host::{Input, Output, Results};
 use crate::interest::{Budget, Taking};
 use crate::storage::{ClusterState, Handles};
 
@@ -64,7 +64,7 @@ impl World {
                         let value = destination.and_then(|to| {
                             effect
                                 .conversions
-                                .value((schema, stages), to, component)
+                                .value(schema, stages, to, component)
                                 .or(storage.value_bytes(own, at))
                         });
                         value != storage.value_at_commit(at, component)
@@ -84,8 +84,10 @@ impl World {
     /// `deliver` is given what takes the updates, to call until its lists have room.
     pub fn take_updates(
         &mut self,
-        (id, stage): (u32, usize),
-        (observers, budget): (Input<u64>, &Budget),
+        id: u32,
+        stage: usize,
+        observers: Input<u64>,
+        budget: &Budget,
         deliver: impl FnOnce(&World, &mut Stage, Take) -> Result<()>,
     ) -> Result<()> {
         self.state.interests.get_mut(id)?.begin_taking(
@@ -96,13 +98,12 @@ impl World {
         let mut taking =
             std::mem::replace(&mut self.scratch.taking, Taking::new(self.runtime.memory));
         let (outcome, time) = timed(1, || {
-            let (interest, parts) = (
-                self.state.interests.get(id)?,
-                (self.space(), &self.schema, &self.runtime.workers),
-            );
+            let (interest, workers) = (self.state.interests.get(id)?, &self.runtime.workers);
             // SAFETY: a shared world leads to no stage, and this call has the world to itself.
             let stage = unsafe { &mut *self.runtime.stages.raw(stage) };
-            deliver(self, stage, &mut |out, masks| taking.take(interest, parts, out, masks))
+            deliver(self, stage, &mut |out, masks| {
+                taking.take(interest, self.space(), &self.schema, workers, out, masks)
+            })
         });
         self.state.interests.get_mut(id)?.end_taking(&mut taking);
         self.scratch.taking = taking;

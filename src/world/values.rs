@@ -3,36 +3,21 @@
 
 use super::World;
 use super::entities::Columns;
-use super::stage::Stage;
-use crate::error::{At, Result};
-use crate::host::{self, Input, Output, Results};
-use crate::memory::{Buffer, Memory};
+use super::stage::{Stage, StandIns};
+use crate::base::error::{At, Result};
+use crate::base::host::{self, Input, Output, Results};
 use crate::query::{PairOutputs, Then};
 use crate::storage::{Entity, HitColumn};
 
 pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
-
-/// What takes the place of the arrays that values need and the host has not asked for.
-pub struct StandIns {
-    entities: [Buffer<u64>; 2],
-    lists: [Buffer<u32>; 2],
-}
-
-impl StandIns {
-    pub fn new(memory: Memory) -> Self {
-        Self {
-            entities: [memory.buffer(), memory.buffer()],
-            lists: [memory.buffer(), memory.buffer()],
-        }
-    }
-}
 
 impl World {
     /// Lends out the stand-ins until `fill` has had enough of them for a list that fits the host's capacity.
     /// `needs` says which of those for handles it uses.
     fn with_stand_ins(
         stage: &mut Stage,
-        (capacity, needs): (usize, [bool; 2]),
+        capacity: usize,
+        needs: [bool; 2],
         mut fill: impl FnMut(&mut Stage, &mut StandIns) -> Result<u64>,
     ) -> Result<u64> {
         let mut own =
@@ -68,8 +53,10 @@ impl World {
     pub fn with_values(
         &self,
         stage: &mut Stage,
-        (columns, then): (&HitColumns, Option<&Then>),
-        (out, capacity): (&mut Results, usize),
+        columns: &HitColumns,
+        then: Option<&Then>,
+        out: &mut Results,
+        capacity: usize,
         fill: &mut dyn FnMut(&mut Stage, &mut Results) -> Result<u64>,
     ) -> Result<u64> {
         self.check_columns("results.columns", columns)?;
@@ -81,11 +68,13 @@ impl World {
         for history in (0..columns.count).filter_map(history) {
             ticks.iter().try_for_each(|tick| history.whole_at(schema, tick).map(drop))?;
         }
-        Self::with_stand_ins(stage, (capacity, [!out.entities.is_wanted(), false]), |stage, own| {
+        Self::with_stand_ins(stage, capacity, [!out.entities.is_wanted(), false], |stage, own| {
             own.lists.iter_mut().try_for_each(|list| list.cover(ticks.len(), || 0))?;
             let StandIns { entities: [entities, _], lists: [starts, counts] } = own;
+            // An earlier call may have had more room.
+            let room = entities.len().min(capacity);
             let mut out = Results {
-                entities: out.entities.or(entities),
+                entities: out.entities.or(&mut entities[..room]),
                 user_ids: out.user_ids.borrowed(),
                 distances: out.distances.borrowed(),
                 squared_distances: out.squared_distances.borrowed(),
@@ -122,7 +111,8 @@ impl World {
     pub fn with_pair_values(
         &self,
         stage: &mut Stage,
-        (first, second): (&HitColumns, &HitColumns),
+        first: &HitColumns,
+        second: &HitColumns,
         out: &mut PairOutputs,
         mut fill: impl FnMut(&mut Stage, &mut PairOutputs) -> Result<u64>,
     ) -> Result<u64> {
@@ -130,7 +120,7 @@ impl World {
         self.check_columns("pairs.second_columns", second)?;
         let needs = [0, 1]
             .map(|side| [first.count, second.count][side] > 0 && !out.entities[side].is_wanted());
-        Self::with_stand_ins(stage, (out.capacity, needs), |stage, own| {
+        Self::with_stand_ins(stage, out.capacity, needs, |stage, own| {
             let mut out = out.borrowed();
             for ((entities, own), _) in out
                 .entities

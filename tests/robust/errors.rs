@@ -277,7 +277,7 @@ fn updates_that_bring_values_and_no_handles_are_not_lost() {
     ok!(world, ambit_interest_resolve(interest));
 
     // With equal priorities, a second turn would go on to the third entity.
-    let (mut ids, mut values) = ([0u64; 2], [[0f32; 3]; 2]);
+    let (mut ids, mut values) = ([0u64; 3], [[0f32; 3]; 3]);
     let (component, missing) = (field.position, null_mut());
     let column =
         ambit_hit_column { component, stride: 0, values: values.as_mut_ptr().cast(), missing };
@@ -287,7 +287,49 @@ fn updates_that_bring_values_and_no_handles_are_not_lost() {
         column_count: 1,
         columns: &column
     });
-    let budget = desc!(ambit_budget { count: 2 });
+    let mut roomy = ambit_results { capacity: 3, ..out };
+    let budget = desc!(ambit_budget { flags: AMBIT_BUDGET_COUNT, count: 2 });
+    // A call that had more room must not lend it to one that has too little.
+    ok!(world, ambit_interest_list_visible(interest, &1, 1, &mut roomy));
+    let short = AMBIT_ERROR_TOO_SMALL;
+    fails!(
+        world,
+        ambit_interest_take_updates(interest, &1, 1, null(), &mut out, null_mut()),
+        short
+    );
     ok!(world, ambit_interest_take_updates(interest, &1, 1, &budget, &mut out, null_mut()));
-    assert_eq!((ids, values), ([0, 1], [places[0], places[1]]));
+    assert_eq!((out.total, &ids[..2], &values[..2]), (2, &[0, 1][..], &places[..2]));
+}
+
+#[test]
+fn a_component_that_was_removed_is_not_called_undeclared() {
+    let Game { world, units, ids, .. } = game();
+    let desc = desc!(ambit_change_desc { remove_count: 1, remove: &ids.health });
+    ok!(world, ambit_entity_change(&desc, &units[0], 1, null_mut()));
+    world.commit();
+    let mut value = 0u32;
+    let out = (&raw mut value).cast();
+    let read = call!(world, ambit_component_read(ids.health, &units[0], 1, out, 0, null_mut()));
+    world.expect(read, AMBIT_ERROR_STATE, &["'Health'", "removed"]);
+}
+
+#[test]
+fn a_slip_in_a_query_names_what_to_use() {
+    let Game { world, .. } = game();
+    let (mut out, along) = (desc!(ambit_results {}), [[1.0, 0.0, 0.0]]);
+    let (shot, mode) = (rays(&along, &along), AMBIT_RAY_FIRST | AMBIT_RAYS_EXACT);
+    fails!(
+        world,
+        ambit_query_ray(&shot, mode, null(), null(), &mut out),
+        AMBIT_ERROR_ARGUMENT,
+        "mode"
+    );
+    let options = &desc!(ambit_query_options { jump: 5.0 });
+    let jumpy = ambit_rays { options, ..shot };
+    let status = call!(world, ambit_query_ray(&jumpy, AMBIT_RAY_FIRST, null(), null(), &mut out));
+    world.expect(status, AMBIT_ERROR_ARGUMENT, &["AMBIT_QUERY_PAST"]);
+    let corners = [[[f32::NEG_INFINITY; 3], [f32::INFINITY; 3]]];
+    let endless = ambit_boxes { layout: AMBIT_LAYOUT_MIN_SIZE, ..boxes(&corners) };
+    let status = call!(world, ambit_query_box(&endless, null(), null(), &mut out));
+    world.expect(status, AMBIT_ERROR_ARGUMENT, &["AMBIT_LAYOUT_MIN_MAX"]);
 }

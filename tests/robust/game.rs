@@ -398,7 +398,7 @@ impl Game {
         self.note(gather(1, |out| {
             call!(self.stage, ambit_interest_list_observers(ruled, &avatar, 1, out, null_mut()))
         }));
-        let (both, budget) = ([0, 1], desc!(ambit_budget { count: 6 }));
+        let (both, budget) = ([0, 1], desc!(ambit_budget { flags: AMBIT_BUDGET_COUNT, count: 6 }));
         let updates = gather(2, |out| {
             call!(
                 self.world,

@@ -382,6 +382,7 @@ fn derived_archetypes() {
     world.commit();
     tag(entities.len() - 1);
     fails!(world, ambit_world_commit(null()), AMBIT_WARNING_DROPPED, "AMBIT_MAX_DERIVED");
+    assert!(world.stats().refusals > 0);
     assert_eq!(world.members(&tags[tags.len() - 1..]).unwrap().len(), 1);
     world.commit();
     world.check();

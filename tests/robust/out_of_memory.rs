@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use crate::allocator;
 use crate::game::{Game, Ids, OBSERVERS};
 use crate::host::*;
+use crate::reflection::read_back;
 use crate::view::{BY_HANDLE, View, differences, view};
 
 /// Enough for the crowd to need several clusters, and repair.
@@ -280,6 +281,33 @@ fn a_save_or_an_export_can_run_out() {
             })
         },
     );
+}
+
+#[test]
+fn reading_back_can_run_out_at_any_allocation() {
+    let game = play(World::new());
+    game.world.commit();
+    let (save, refusals) = (game.world.save(), Arc::new(AtomicUsize::new(0)));
+    let counted = refusals.clone();
+    let world = World::new();
+    world.expect(world.load(&save), AMBIT_OK, &[]);
+    let world = world.interposed(Arc::new(move |world, call| {
+        let attempt = |number| {
+            allocator::refuse(allocator::requests() + number..u64::MAX);
+            let status = call();
+            allocator::refuse(0..0);
+            world.check();
+            counted.fetch_add(usize::from(status == AMBIT_ERROR_MEMORY), Relaxed);
+            status
+        };
+        (0..).map(attempt).find(|&status| status != AMBIT_ERROR_MEMORY).unwrap()
+    }));
+    assert_eq!(read_back(&world), read_back(&game.world));
+    assert!(refusals.load(Relaxed) > 0);
+    let snapshot = create!(world, ambit_snapshot_create());
+    assert_eq!(world.ids(AMBIT_KIND_SNAPSHOT), [snapshot]);
+    ok!(world, ambit_snapshot_destroy(snapshot));
+    assert!(world.ids(AMBIT_KIND_SNAPSHOT).is_empty() && world.save() == save);
 }
 
 #[test]

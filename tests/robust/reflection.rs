@@ -12,6 +12,51 @@ macro_rules! described {
     }};
 }
 
+/// Reads back all that can be, and gives a number from each answer.
+pub fn read_back(world: &Pointer) -> Vec<u64> {
+    let (mut all, mut radii) = (vec![], [0.0; 2]);
+    for kind in [AMBIT_KIND_COMPONENT, AMBIT_KIND_TAG, AMBIT_KIND_ARCHETYPE, AMBIT_KIND_SET] {
+        for id in world.ids(kind) {
+            let name = create!(world, ambit_name_get(id));
+            all.push(create!(world, ambit_name_find(kind, name)));
+        }
+    }
+    for id in world.ids(AMBIT_KIND_COMPONENT) {
+        all.push(described!(world, ambit_component_desc, ambit_component_describe(id)).size);
+    }
+    for id in world.ids(AMBIT_KIND_ARCHETYPE) {
+        all.push(described!(world, ambit_archetype_desc, ambit_archetype_describe(id)).tag_count);
+    }
+    for id in world.ids(AMBIT_KIND_REALM) {
+        all.push(described!(world, ambit_grid_desc, ambit_realm_describe(id)).max[0] as u32);
+        all.push(create!(world, ambit_realm_get_sleep(id)));
+    }
+    for id in world.ids(AMBIT_KIND_SCHEDULE) {
+        all.push(described!(world, ambit_schedule_desc, ambit_schedule_describe(id)).flags);
+    }
+    let mut entities = Vec::from_iter(world.members(&[]).unwrap().iter().map(|hit| hit.0));
+    entities.sort();
+    for id in world.ids(AMBIT_KIND_INTEREST) {
+        all.push(described!(world, ambit_interest_desc, ambit_interest_describe(id)).band_count);
+        ok!(world, ambit_interest_get_radius(id, &mut radii[0], &mut radii[1]));
+        all.extend(radii.map(|radius| radius as u32));
+        for (_, who) in lists!(world, 1, ambit_observer_list(id)).unwrap().remove(0) {
+            let it = described!(world, ambit_observer_settings, ambit_observer_describe(id, who));
+            all.extend([it.viewpoint_count, it.override_count]);
+        }
+        let mut settings = vec![0; entities.len()];
+        let out = desc!(ambit_entity_settings { settings: settings.as_mut_ptr() });
+        let (first, count) = (entities.as_ptr(), len(&entities));
+        ok!(world, ambit_interest_get_settings(id, first, count, &out, null_mut()));
+        all.extend(settings);
+    }
+    all.push(described!(world, ambit_tiers_desc, ambit_tiers_describe()).count);
+    all.push(described!(world, ambit_points, ambit_tiers_describe_viewpoints()).count);
+    let (mut boxes, mut tiers) = (desc!(ambit_boxes {}), null());
+    ok!(world, ambit_tiers_describe_paint(&mut boxes, &mut tiers));
+    all.into_iter().map(u64::from).chain([boxes.count.into(), world.checksum()]).collect()
+}
+
 /// A world with no entity, and with all else that another says that it has.
 fn copy_of(source: &Pointer) -> World {
     let world = World::new();

@@ -305,3 +305,110 @@ fn a_refused_import_leaves_no_page_for_the_next_archetype() {
     world.check();
     assert_eq!(world.read::<[u8; 4096]>(component, &entities), [[9; 4096]]);
 }
+
+/// Where a section's length is, counting sections from 1 as the format does.
+fn section(save: &[u8], number: usize) -> usize {
+    (1..number).fold(32, |at, _| at + 8 + u64_at(save, at) as usize)
+}
+
+fn u64_at(save: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(save[at..at + 8].try_into().unwrap())
+}
+
+/// Replaces the only place where a section has some bytes.
+fn forge(save: &[u8], number: usize, old: &[u8], new: &[u8]) -> Vec<u8> {
+    let (start, end) = (section(save, number), section(save, number + 1));
+    let places = Vec::from_iter((start..end).filter(|&at| save[at..end].starts_with(old)));
+    assert_eq!(places.len(), 1, "{old:?} in {:?}", &save[start..end]);
+    let mut forged = [&save[..places[0]], new, &save[places[0] + old.len()..]].concat();
+    for at in [16, start] {
+        let length = u64_at(save, at) + new.len() as u64 - old.len() as u64;
+        forged[at..at + 8].copy_from_slice(&length.to_le_bytes());
+    }
+    reseal(forged)
+}
+
+/// As the format has `members`.
+fn members(list: &[(u32, u64)]) -> Vec<u8> {
+    let items =
+        list.iter().map(|(group, slots)| [&group.to_le_bytes()[..], &slots.to_le_bytes()].concat());
+    len(list).to_le_bytes().into_iter().chain(items.flatten()).collect()
+}
+
+#[test]
+fn a_view_that_has_a_group_twice_is_refused() {
+    let field = Field::new(World::new());
+    field.populate(&[[1.0; 3]; 3]);
+    let (world, desc) = (&field.world, desc!(ambit_updates_desc {}));
+    let interest =
+        create!(world, ambit_interest_create(&desc!(ambit_interest_desc { updates: &desc })));
+    world.observe(interest, &[1], &[[0.0; 3]]);
+    ok!(world, ambit_interest_resolve(interest));
+    // Three priorities follow what it sees.
+    let [old, twice] =
+        [&[(1, 7)][..], &[(1, 6), (1, 1)]].map(|list| [members(list), vec![3, 0, 0, 0]].concat());
+    let forged = forge(&world.save(), 8, &old, &twice);
+    world.expect(world.load(&forged), AMBIT_ERROR_SAVE, &["twice"]);
+}
+
+#[test]
+fn a_history_of_an_entity_that_never_was_is_refused() {
+    let (world, units) = first_version();
+    let health = world.find(AMBIT_KIND_COMPONENT, c"Health");
+    world.write(health, &units[2..], &[77u32]);
+    world.commit();
+    let copy = |handle: u64| [&[1, 1][..], &handle.to_le_bytes()].concat();
+    let forged = forge(&world.save(), 7, &copy(units[2]), &copy(units[2] + 1));
+    world.expect(world.load(&forged), AMBIT_ERROR_SAVE, &["never was"]);
+}
+
+#[test]
+fn a_clock_that_went_back_owes_nothing() {
+    let (world, _) = first_version();
+    ok!(world, ambit_tiers_configure(&desc!(ambit_tiers_desc { count: 1, periods: &4 })));
+    let columns = &ambit_access {
+        component: world.find(AMBIT_KIND_COMPONENT, c"Health"),
+        access: AMBIT_ACCESS_READ,
+    };
+    let selection = &desc!(ambit_selection { column_count: 1, columns });
+    let schedule = create!(world, ambit_schedule_create(&desc!(ambit_schedule_desc { selection })));
+    world.advance(schedule);
+    // The journal follows the schedule's own clock, and has a group for each of the three units.
+    let clock = |time: f64| [&time.to_le_bytes()[..], &[0; 8], &3u32.to_le_bytes()].concat();
+    world.expect(world.load(&forge(&world.save(), 10, &clock(0.25), &clock(-1e6))), AMBIT_OK, &[]);
+    let mut elapsed = vec![];
+    for _ in 0..4 {
+        let jobs = world.advance(schedule).job_count;
+        let due =
+            chunks::<u32>(|out| call!(world, ambit_schedule_get_chunks(schedule, 0, jobs, out)));
+        elapsed.extend(due.iter().map(|(chunk, _)| unsafe { *chunk.elapsed }));
+    }
+    assert!(!elapsed.is_empty() && elapsed.iter().all(|&time| time >= 0.0), "{elapsed:?}");
+}
+
+#[test]
+fn updates_of_a_component_that_has_lost_its_history_are_always_sent() {
+    let (old, _) = first_version();
+    let components = &old.find(AMBIT_KIND_COMPONENT, c"Health");
+    let updates = &desc!(ambit_updates_desc { component_count: 1, components });
+    let interest = create!(old, ambit_interest_create(&desc!(ambit_interest_desc { updates })));
+    ok!(old, ambit_observer_add(interest, &1, 1));
+    ok!(old, ambit_interest_resolve(interest));
+    let new = Version { components: &[(c"Place", 12, 0), (c"Health", 4, 0)], ..FIRST }.world();
+    new.expect(new.load(&old.save()), AMBIT_OK, &[]);
+    let sent = |world: &World| {
+        let take = |out| {
+            call!(world, ambit_interest_take_updates(interest, &1, 1, null(), out, null_mut()))
+        };
+        gather(1, take).unwrap()[0].len()
+    };
+    assert_eq!([&old, &old, &new, &new].map(sent), [3, 0, 3, 3]);
+}
+
+/// This covers what no call reads back, such as the order of free handles. `saves.c` beside the save checks the rest.
+#[test]
+fn the_released_save_is_written_back_byte_for_byte() {
+    let (world, save) = (World::new(), include_bytes!("../released/0.2.0/world.save"));
+    assert_eq!(world.load(save), AMBIT_OK);
+    assert!(world.save() == save);
+}

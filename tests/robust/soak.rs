@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use crate::allocator::held;
 use crate::game::{Game, OBSERVERS, PROPS};
 use crate::host::*;
+use crate::reflection::read_back;
 
 const UNITS: usize = 100;
 const SHORTEST: u64 = 8000;
@@ -26,13 +27,44 @@ fn audit(game: &Game) {
     assert_eq!(BTreeSet::from_iter(found), scanned.map(|(unit, _)| unit).collect());
 }
 
+/// Saves and loads the world, merges some units with themselves, and rewinds a massacre. None changes what it holds.
+fn go_there_and_back(Game { world, units, ids, .. }: &Game) {
+    let commit = || assert!(call!(world, ambit_world_commit(null())) >= 0);
+    commit();
+    let before = read_back(world);
+    world.expect(world.load(&world.save()), AMBIT_OK, &[]);
+
+    // The first unit has the user id 0, the first eight have parents, and an import is into one realm.
+    let away = world.near(ids.dungeon, [0.0; 3], 1e9).unwrap();
+    let mut some = units[8..40].to_vec();
+    some.retain(|&unit| away.iter().all(|hit| hit.0 != unit));
+    let export = world.export(&some, &[ids.ruled]);
+    let desc = desc!(ambit_import_desc {
+        flags: AMBIT_IMPORT_MERGE,
+        interest_count: 1,
+        interests: &ids.ruled,
+        bytes: export.as_ptr().cast(),
+        size: export.len() as u64,
+    });
+    ok!(world, ambit_entity_import(&desc, null_mut()));
+    commit();
+
+    let snapshot = create!(world, ambit_snapshot_create());
+    ok!(world, ambit_snapshot_take(snapshot));
+    world.despawn(units);
+    commit();
+    ok!(world, ambit_snapshot_restore(snapshot));
+    ok!(world, ambit_snapshot_destroy(snapshot));
+    assert_eq!(read_back(world), before);
+}
+
 #[test]
 fn soak() {
     let asked = std::env::var("AMBIT_SOAK_TICKS").map(|ticks| ticks.parse().expect("a number"));
     let ticks = asked.unwrap_or(0).max(SHORTEST);
     let mut game = Game::new(World::new(), UNITS);
     let mut mirrors = vec![BTreeSet::new(); OBSERVERS as usize + 2];
-    let (mut peaks, snapshot) = ([0; 2], create!(game.world, ambit_snapshot_create()));
+    let mut peaks = [0; 2];
     for tick in 1..=ticks {
         game.frame();
         for (who, mirror) in (0..).zip(&mut mirrors) {
@@ -47,10 +79,7 @@ fn soak() {
             audit(&game);
         }
         if tick % 101 == 0 {
-            assert!(call!(game.world, ambit_world_commit(null())) >= 0);
-            game.world.expect(game.world.load(&game.world.save()), AMBIT_OK, &[]);
-            ok!(game.world, ambit_snapshot_take(snapshot));
-            ok!(game.world, ambit_snapshot_restore(snapshot));
+            go_there_and_back(&game);
         }
         if tick % 23 == 0 {
             let who = tick / 23 % OBSERVERS;

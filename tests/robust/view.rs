@@ -41,7 +41,7 @@ pub fn view(world: &Pointer, ids: &Ids, observers: u64) -> View {
         ("groups", hash(groups.map(|id| world.members(&[id]).map(names)))),
         ("queries", hash([0, ids.dungeon].map(near))),
         ("invalid shapes", hash(lists!(world, 1, ambit_entity_list_invalid()).map(only))),
-        ("events", hash(Vec::from_iter((0..6).map(published)))),
+        ("events", hash(Vec::from_iter((0..=AMBIT_EVENT_REMOVED.ilog2()).map(published)))),
         ("history", hash(Vec::from_iter((0..8).map(changed)))),
         ("plain interest", sights(ids.plain)),
         ("ruled interest", sights(ids.ruled)),

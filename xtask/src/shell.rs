@@ -42,15 +42,21 @@ pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The files of a folder that have an extension, sorted.
-pub fn files(folder: impl AsRef<Path>, extension: &str) -> Result<Vec<PathBuf>> {
+/// All that a folder holds, in order.
+pub fn entries(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     let folder = root().join(folder);
     let mut found = Vec::new();
     for entry in folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))? {
         found.push(entry?.path());
     }
-    found.retain(|path| path.is_file() && path.extension().is_some_and(|end| end == extension));
     found.sort();
+    Ok(found)
+}
+
+/// The files of a folder that have an extension, sorted.
+pub fn files(folder: impl AsRef<Path>, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut found = entries(folder)?;
+    found.retain(|path| path.is_file() && path.extension().is_some_and(|end| end == extension));
     Ok(found)
 }
 

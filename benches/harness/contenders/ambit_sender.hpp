@@ -134,6 +134,7 @@ public:
             hand_->choose(host, interest, chosen_);
         } else {
             auto budget = sized<ambit_budget>();
+            budget.flags = AMBIT_BUDGET_COUNT;
             budget.count = kUpdates;
             auto results = sized<ambit_results>();
             results.user_ids = chosen_.cursor();

@@ -23,6 +23,12 @@ namespace Ambit
         /// <summary>The id as the C API knows it.</summary>
         public uint Value { get; }
 
+        /// <summary>Whether both stand for one schedule of one world.</summary>
+        public override bool Equals(object? obj) => obj is Schedule other && other.World == World && other.Value == Value;
+
+        /// <inheritdoc/>
+        public override int GetHashCode() => (int)Value;
+
         internal int JobCount { get; private set; }
 
         /// <summary>The elapsed times of the present plan.</summary>

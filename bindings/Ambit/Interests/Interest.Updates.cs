@@ -24,6 +24,7 @@ namespace Ambit
                 var budget = new ambit_budget
                 {
                     struct_size = (uint)sizeof(ambit_budget),
+                    flags = (counts == null ? 0 : AMBIT_BUDGET_COUNT) | (sizes == null ? 0 : AMBIT_BUDGET_SIZE),
                     counts = Unsigned(count, counts, nameof(count)),
                     count_stride = count.Stride,
                     sizes = Unsigned(bytes, sizes, nameof(bytes)),

@@ -29,6 +29,12 @@ namespace Ambit
         /// <summary>The id as the C API knows it.</summary>
         public uint Value { get; }
 
+        /// <summary>Whether both stand for one interest of one world.</summary>
+        public override bool Equals(object? obj) => obj is Interest other && other.world == world && other.Value == Value;
+
+        /// <inheritdoc/>
+        public override int GetHashCode() => (int)Value;
+
         /// <summary>Replaces all options.</summary>
         public void Configure(InterestOptions options) => (options ?? throw new ArgumentNullException(nameof(options))).Apply(world, Value);
 

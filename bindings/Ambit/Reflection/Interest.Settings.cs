@@ -64,10 +64,10 @@ namespace Ambit
                     owners = owners,
                     teams = teams,
                     parents = parents,
-                    global = global,
+                    is_global = global,
                     ranges = ranges,
                     is_private = isPrivate,
-                    attached = attached,
+                    is_attached = attached,
                     allies = allies,
                     weights = weights,
                 };
@@ -85,8 +85,8 @@ namespace Ambit
         {
             Owner = (all.settings[i] & AMBIT_SETTING_OWNER) == 0 ? null : all.owners[i];
             Range = (all.settings[i] & AMBIT_SETTING_RANGE) == 0 ? null : all.ranges[i];
-            (Teams, Parent, IsGlobal) = (all.teams[i], new Entity(all.parents[i]), all.global[i] != 0);
-            (IsPrivate, IsAttached, Allies, Weight) = (all.is_private[i] != 0, all.attached[i] != 0, all.allies[i], all.weights[i]);
+            (Teams, Parent, IsGlobal) = (all.teams[i], new Entity(all.parents[i]), all.is_global[i] != 0);
+            (IsPrivate, IsAttached, Allies, Weight) = (all.is_private[i] != 0, all.is_attached[i] != 0, all.allies[i], all.weights[i]);
         }
 
         /// <summary>The observer that owns it.</summary>

@@ -15,6 +15,12 @@ namespace Ambit
         /// <summary>The id as the C API knows it.</summary>
         public uint Value { get; }
 
+        /// <summary>Whether both stand for one snapshot of one world.</summary>
+        public override bool Equals(object? obj) => obj is Snapshot other && other.world == world && other.Value == Value;
+
+        /// <inheritdoc/>
+        public override int GetHashCode() => (int)Value;
+
         /// <summary>
         /// Copies the world's state over the old contents, except for what is the same already. Nothing may await a
         /// commit. If memory runs out, the snapshot is left empty.

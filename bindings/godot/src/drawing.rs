@@ -14,9 +14,10 @@ use crate::world::AmbitWorld;
 
 #[godot_api(secondary)]
 impl AmbitWorld {
-    /// Gives a `MultiMesh` an instance for each entity that has the vector component `position` and passes a filter, in any realm, and
+    /// Gives a `MultiMesh` an instance for each entity that has the vector component `position` and passes a filter, and
     /// returns how many. It grows to fit. Beside the keys of the filter, the options are:
     ///
+    /// - `realm`: the only one to draw.
     /// - `entities`: those to draw, in place of a filter, such as the hits of `query_frustum`.
     /// - `facing`: a vector component that each looks along, with -z in 3D and with x in 2D.
     /// - `color` and `custom_data`: `Color` components, for a `MultiMesh` that uses those.
@@ -85,7 +86,10 @@ fn instances(
 ) -> Outcome<(i64, usize, Vec<f32>)> {
     let mut options = options.options()?;
     let (given, scale) = (options.take("entities"), options.get("scale")?.unwrap_or(1.0));
-    let mut filter = if given.is_some() { Filter::default() } else { options.filter()? };
+    let (mut filter, realm) = match given {
+        Some(_) => Default::default(),
+        None => (options.filter()?, options.get("realm")?),
+    };
     let [facing, color, custom] =
         [options.id("facing")?, options.id("color")?, options.id("custom_data")?];
     options.finish()?;
@@ -101,7 +105,7 @@ fn instances(
     filter.all_of.extend([position, facing, color, custom].into_iter().filter(|&id| id != 0));
     let entities = Batch::ints(
         "entities",
-        &given.map_or_else(|| listed(host, &filter).map(|it| it.to_variant()), Ok)?,
+        &given.map_or_else(|| listed(host, &filter, realm).map(|it| it.to_variant()), Ok)?,
     )?;
     let mut read = |name, component, kinds| column(host, &entities, (name, component), kinds);
     let (places, facings) = (

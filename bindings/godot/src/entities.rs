@@ -127,10 +127,15 @@ impl AmbitWorld {
         self.on(&entities, test).unwrap_or_default()
     }
 
-    /// The entities that pass a filter, in all realms and in no stated order.
+    /// The entities that pass a filter, in no stated order. They are from all realms, unless the option `realm` names one.
     #[func]
-    fn list(&self, #[opt(default = &none())] filter: Given) -> PackedInt64Array {
-        self.host.run(|host| listed(host, &filter.filter()?))
+    fn list(&self, #[opt(default = &none())] options: Given) -> PackedInt64Array {
+        self.host.run(|host| {
+            let mut options = options.options()?;
+            let (filter, realm) = (options.filter()?, options.get("realm")?);
+            options.finish()?;
+            listed(host, &filter, realm)
+        })
     }
 
     /// Adds `rate * delta` to a vector component of all entities that have both and pass a filter.
@@ -232,9 +237,13 @@ impl AmbitWorld {
     }
 }
 
-pub fn listed(host: &mut Host, filter: &Filter) -> Outcome<PackedInt64Array> {
+pub fn listed(host: &mut Host, filter: &Filter, realm: Option<i64>) -> Outcome<PackedInt64Array> {
     let filter = filter.native();
-    let selection = desc!(ambit_selection { filter: &filter });
+    let selection = desc!(ambit_selection {
+        filter: &filter,
+        flags: realm.map_or(0, |_| AMBIT_SELECT_IN_REALM),
+        realm: small("realm", realm.unwrap_or(0))?,
+    });
     let hits = AmbitHits::of(host, (1, Beside::Nothing), |host, out, _| {
         status!(host, ambit_selection_list(&selection, out))
     });

@@ -235,7 +235,9 @@ impl AmbitInterest {
             options.finish()?;
             let [counts, sizes] =
                 limits.each_ref().map(|it| it.as_ref().map_or(null(), |it| it.as_ptr()));
-            let budget = desc!(ambit_budget { counts, sizes });
+            let flags = u32::from(!counts.is_null()) * AMBIT_BUDGET_COUNT
+                + u32::from(!sizes.is_null()) * AMBIT_BUDGET_SIZE;
+            let budget = desc!(ambit_budget { flags, counts, sizes });
             AmbitHits::of(host, (it.count(), Beside::Unsent), |host, out, masks| {
                 status!(
                     host,

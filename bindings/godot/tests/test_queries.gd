@@ -99,6 +99,7 @@ func test_every_shape_is_met_at_its_surface() -> void:
 		var realm: int = world.create_realm(Rect2(0, 0, 9, 9), 4)
 		var entity: int = world.spawn(kind, 1, {component: shape[1]}, {realm = realm})[0]
 		world.commit()
+		equal(world.list({realm = realm}), PackedInt64Array([entity]))
 		var hits: AmbitHits = world.query_ray(Vector3.ZERO, Vector3.RIGHT, 99, {realm = realm})
 		equal(
 			[hits.entities[0], hits.distances[0], world.read(component, entity)],

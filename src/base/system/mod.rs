@@ -7,11 +7,12 @@
 mod calls;
 
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 pub use self::calls::{Thread, ThreadSlot};
 
-/// A value under a lock, and a way to wait for it to change. It must not move once it has been used.
+/// A value under a lock, and a way to wait for it to change.
 pub struct Monitor<T> {
     lock: calls::Lock,
     value: UnsafeCell<T>,
@@ -21,16 +22,20 @@ pub struct Monitor<T> {
 unsafe impl<T: Send> Sync for Monitor<T> {}
 
 /// The value of a monitor, while its lock is held.
-pub struct Held<'a, T>(&'a Monitor<T>);
+pub struct Held<'a, T>(&'a Monitor<T>, OnThisThread);
+
+type OnThisThread = PhantomData<*const ()>;
 
 impl<T> Monitor<T> {
-    pub fn new(value: T) -> Self {
+    /// # Safety
+    /// It must not move once it has been used.
+    pub unsafe fn new(value: T) -> Self {
         Self { lock: calls::Lock::new(), value: value.into() }
     }
 
     pub fn lock(&self) -> Held<'_, T> {
         self.lock.acquire();
-        Held(self)
+        Held(self, PhantomData)
     }
 
     /// Wakes all who wait.

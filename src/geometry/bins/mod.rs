@@ -10,8 +10,10 @@ use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3A};
 
 pub use self::pairs::PairList;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::prefetch;
-use crate::error::Fallible;
 use crate::geometry::kernels::{Overlaps, kernel};
 use crate::geometry::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use crate::geometry::lanes::{Lanes, OVERREAD, Shapes, Test};
@@ -20,8 +22,6 @@ use crate::geometry::real::{Both, Real, Vector, axes};
 use crate::geometry::rough::{EPSILON, Frame, RoughBox};
 use crate::geometry::shapes::{Aabb, around_spheres, surely_beyond};
 use crate::geometry::split::divisions;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 
 /// The shapes in a bin that is as long as it is wide. Starting a run costs about as much as they do.
 const POPULATION: usize = 24;
@@ -236,12 +236,13 @@ impl Bins {
         &mut self,
         simd: S,
         lattice: &Lattice,
-        (frame, region): (&Frame, &RoughBox),
+        frame: &Frame,
+        region: &RoughBox,
         sources: &mut [Source],
         wanted: [bool; 2],
     ) -> Fallible<usize> {
         (self.kind, self.pitch, self.len) = (lattice.kind, lattice.pitch, 0);
-        self.take(simd, (lattice, &frame.host_box(region)), sources, wanted)?;
+        self.take(simd, lattice, &frame.host_box(region), sources, wanted)?;
         let crowding = self.count(lattice.bins())?;
         let reach = by_kind!(self.kind, self.copy(simd, sources, wanted))?;
         (self.lattice, self.breadth) = (Some(*lattice), reach.0 + reach.1);
@@ -253,7 +254,8 @@ impl Bins {
     fn take<S: Simd>(
         &mut self,
         simd: S,
-        (lattice, region): (&Lattice, &Aabb),
+        lattice: &Lattice,
+        region: &Aabb,
         sources: &mut [Source],
         wanted: [bool; 2],
     ) -> Fallible {

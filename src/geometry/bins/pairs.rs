@@ -5,14 +5,14 @@ use fearless_simd::prelude::*;
 
 use super::{Bins, TOLERANCE};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use crate::geometry::lanes::Lanes;
-use crate::geometry::pairing::Closeness;
+use crate::geometry::pairing::{Closeness, Side};
 use crate::geometry::real::{Real, Vector};
 use crate::geometry::shapes::surely_beyond;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 
 /// One step tests so many shapes against as many. In its mask, each of the latter has a byte.
 const STEP: usize = 8;
@@ -153,11 +153,11 @@ impl Bins {
             for second in (start..end.min(self.len)).step_by(STEP) {
                 let mut close = 0;
                 for lane in (0..STEP).step_by(Vector::<S, T>::LEN) {
-                    let firsts = (
-                        &all.load::<S, T, SHAPE>(simd, first + lane),
-                        SHAPE == SPHERE,
-                        SHAPE == BOX,
-                    );
+                    let firsts = Side {
+                        shapes: &all.load::<S, T, SHAPE>(simd, first + lane),
+                        is_round: SHAPE == SPHERE,
+                        is_box: SHAPE == BOX,
+                    };
                     for byte in 0..STEP {
                         let one = all.splat::<S, T, SHAPE>(simd, second + byte);
                         close |= (closeness.holds::<S, T, SHAPE>(simd, firsts, &one) & 0xff)

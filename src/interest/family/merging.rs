@@ -1,8 +1,8 @@
 //! Giving the links of imported entities to those that they are merged into.
 
 use super::{Family, NONE};
-use crate::error::{Error, Result};
-use crate::limits::DEPTH;
+use crate::base::error::{Error, Result};
+use crate::base::limits::DEPTH;
 use crate::storage::{Merger, Storage};
 
 impl Family {

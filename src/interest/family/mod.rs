@@ -4,11 +4,11 @@
 mod merging;
 mod saving;
 
+use crate::base::error::{At, Error, Fallible, Result};
+use crate::base::host::Input;
+use crate::base::limits::DEPTH;
+use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
-use crate::error::{At, Error, Fallible, Result};
-use crate::host::Input;
-use crate::limits::DEPTH;
-use crate::memory::{Buffer, Map, Memory};
 use crate::schema::MarkId;
 use crate::storage::{Carries, Entity, Handles, Location, Records, Storage};
 

@@ -1,10 +1,10 @@
 //! Families in saves and exports. They are written as if the links of the dead had been cut.
 
 use super::{Family, NONE, Node};
+use crate::base::error::{Error, Result};
+use crate::base::limits::DEPTH;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Result};
 use crate::interest::saving::Arrivals;
-use crate::limits::DEPTH;
 use crate::storage::{Entity, Storage, Subset};
 
 const IMPOSSIBLE: &str = "a link to a parent is impossible";
@@ -127,6 +127,7 @@ impl Family {
         self.prepare(storage)?;
         self.publish(storage);
         let changes = input.list::<(Entity, Entity, bool)>()?;
+        sound(changes.clone().is_sorted_by(|a, b| a.0 < b.0), IMPOSSIBLE)?;
         for (entity, ..) in changes.clone() {
             sound(storage.records.has_lived(entity), IMPOSSIBLE)?;
             let id = self.find_or_add(storage, entity)?;

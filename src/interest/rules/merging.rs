@@ -1,7 +1,7 @@
 //! Giving the settings of imported entities to those that they are merged into.
 
 use super::{Rules, exception};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::interest::observers::{Observer, Observers};
 use crate::storage::{Entity, Merger, Storage};
 

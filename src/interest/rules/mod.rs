@@ -8,10 +8,10 @@ use super::family::Family;
 use super::observers::{Observer, Observers};
 use super::ranges::Ranges;
 use super::updates::check_factor;
+use crate::base::error::{At, Error, Fallible, Result};
+use crate::base::host::Input;
+use crate::base::memory::{Map, Memory};
 use crate::base::mirror::mirror;
-use crate::error::{At, Error, Fallible, Result};
-use crate::host::Input;
-use crate::memory::{Map, Memory};
 use crate::schema::MarkId;
 use crate::storage::{Carries, Entity, Handles, Location, Marked, Records, Storage};
 
@@ -135,7 +135,8 @@ pub(super) fn update_marks<const N: usize>(
 fn set_mark(
     storage: &mut Storage,
     handles: &Handles,
-    (mark, carries): (&mut Option<MarkId>, Carries),
+    mark: &mut Option<MarkId>,
+    carries: Carries,
     usual: u64,
     value: impl Fn(usize) -> u64,
 ) -> Result<()> {
@@ -223,12 +224,12 @@ impl Rules {
                 self.set_overrides(&storage.records, observers, handles, ids, mode)
             }
             EntitySetting::Teams(teams) => {
-                set_mark(storage, handles, (&mut self.teams, Carries::Bits), u64::MAX, |index| {
+                set_mark(storage, handles, &mut self.teams, Carries::Bits, u64::MAX, |index| {
                     teams.get(index)
                 })
             }
             EntitySetting::Allies(teams) => {
-                set_mark(storage, handles, (&mut self.allies, Carries::Bits), 0, |index| {
+                set_mark(storage, handles, &mut self.allies, Carries::Bits, 0, |index| {
                     teams.get(index)
                 })
             }
@@ -239,7 +240,8 @@ impl Rules {
                 set_mark(
                     storage,
                     handles,
-                    (&mut self.weights, Carries::Values),
+                    &mut self.weights,
+                    Carries::Values,
                     1f64.to_bits(),
                     |index| weights.get(index).to_bits(),
                 )
@@ -352,7 +354,7 @@ impl Rules {
             Flag::Private => &mut self.private,
             Flag::Attached => &mut self.attached,
         };
-        set_mark(storage, handles, (mark, Carries::Nothing), 0, |index| values.get(index).into())
+        set_mark(storage, handles, mark, Carries::Nothing, 0, |index| values.get(index).into())
     }
 
     /// Drops the exceptions that have been ended, and all that is kept by handle for dead entities.

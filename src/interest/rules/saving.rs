@@ -1,8 +1,8 @@
 //! The settings of entities, in saves and exports.
 
 use super::{Rules, exception};
+use crate::base::error::{Error, Result};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{Error, Result};
 use crate::interest::observers::{Observer, Observers};
 use crate::interest::saving::Arrivals;
 use crate::interest::updates::check_factor;
@@ -15,7 +15,8 @@ impl Rules {
         out: &mut Writer,
         storage: &Storage,
         observers: &Observers,
-        (subset, emigrants): (Subset, &[u64]),
+        subset: Subset,
+        emigrants: &[u64],
     ) -> Result<()> {
         let Self {
             family,
@@ -94,9 +95,8 @@ impl Rules {
         for _ in 0..input.count(12)? {
             let (id, mut exceptions) = (input.get()?, input.list::<(Entity, u8)>()?);
             match observers.all.get_mut(id).filter(|observer| observer.trigger.is_none()) {
-                Some(observer) => exceptions.try_for_each(|it| {
-                    self.load_exception((id, observer), it, storage, arrivals)
-                })?,
+                Some(observer) => exceptions
+                    .try_for_each(|it| self.load_exception(id, observer, it, storage, arrivals))?,
                 None => {
                     let is_lost = |(entity, bits)| {
                         let is_gone = arrivals.find(storage, entity).is_none();
@@ -111,7 +111,8 @@ impl Rules {
 
     fn load_exception(
         &mut self,
-        (id, observer): (u64, &mut Observer),
+        id: u64,
+        observer: &mut Observer,
         (stored, bits): (Entity, u8),
         storage: &Storage,
         arrivals: &Arrivals,

@@ -6,11 +6,11 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use super::Pair;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
 use crate::interest::events::slots_in;
 use crate::interest::moves::{Landing, Moves};
-use crate::memory::{Buffer, Memory};
 use crate::query::Space;
 use crate::storage::{ClusterId, Location};
 
@@ -49,8 +49,10 @@ impl Carrier {
     pub fn carry(
         &mut self,
         moves: &Moves,
-        (old_masks, old): (Masks, &[Pair]),
-        (masks, pairs): (Masks, &mut Buffer<Pair>),
+        old_masks: Masks,
+        old: &[Pair],
+        masks: Masks,
+        pairs: &mut Buffer<Pair>,
         space: Space,
     ) -> Fallible {
         self.0.cover(space.storage.clusters.len(), Default::default)?;
@@ -66,7 +68,7 @@ impl Carrier {
             }
             let outcome = self.copy_runs(moves, old, masks, pairs);
             if outcome.is_ok() {
-                self.follow_moves(moves, (old_masks, old), pairs);
+                self.follow_moves(moves, old_masks, old, pairs);
             }
             old_masks.iter().chain(masks).for_each(|(id, _)| self.0[id.index()] = Default::default());
             outcome
@@ -108,7 +110,7 @@ impl Carrier {
     }
 
     #[inline(always)]
-    fn follow_moves(&self, moves: &Moves, (old_masks, old): (Masks, &[Pair]), pairs: &mut [Pair]) {
+    fn follow_moves(&self, moves: &Moves, old_masks: Masks, old: &[Pair], pairs: &mut [Pair]) {
         for &(id, slots) in old_masks {
             for from in bits::ones(slots & moves.departed(id)).map(|slot| id.slot(slot)) {
                 if let Landing::Alive(to) = moves.landing(from)

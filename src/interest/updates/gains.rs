@@ -6,13 +6,13 @@
 use fearless_simd::Simd;
 
 use super::Pair;
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
 use crate::geometry::{Distances, Lister, Squares};
 use crate::interest::judge::Judge;
 use crate::interest::rules::exception;
-use crate::limits::SLOTS;
-use crate::memory::{Buffer, Memory};
 use crate::storage::{Cluster, ClusterId, Location, Marked};
 
 /// No distance divides a gain by more, so that what is seen from afar does not starve.
@@ -95,7 +95,7 @@ impl Gains {
             let (position, owned) = self.clusters[id.index()];
             let Known { departed, children, weights, .. } = self.known[position as usize];
             if slots & (owned | departed | children | weights.slots) != 0 {
-                self.mend(simd, judge, (id, slots), start, pairs);
+                self.mend(simd, judge, id, slots, start, pairs);
             }
             start + bits::count(slots)
         });
@@ -175,7 +175,8 @@ impl Gains {
         &mut self,
         simd: S,
         judge: &Judge,
-        (id, slots): (ClusterId, u64),
+        id: ClusterId,
+        slots: u64,
         start: usize,
         pairs: &mut [Pair],
     ) {

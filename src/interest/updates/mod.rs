@@ -14,13 +14,13 @@ pub use self::carrying::Carrier;
 pub use self::taking::{Budget, Taking};
 use super::Interest;
 use super::events::slots_in;
+use crate::base::error::{At, Error, Fallible, Result, length, within};
+use crate::base::host::Input;
 use crate::base::id::IdKind;
+use crate::base::limits::UPDATE_COMPONENTS;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::error::{At, Error, Fallible, Result, length, within};
-use crate::host::Input;
-use crate::limits::UPDATE_COMPONENTS;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{ComponentId, MarkId, Schema, Translation};
 use crate::storage::{Carries, ClusterId, Groups, Storage, Subset};
 
@@ -207,8 +207,10 @@ impl Updates {
 
     pub(super) fn load(
         input: &mut Reader,
-        (ids, schema): (&Translation, &Schema),
-        (storage, groups): (&mut Storage, &Groups),
+        ids: &Translation,
+        schema: &Schema,
+        storage: &mut Storage,
+        groups: &Groups,
         memory: Memory,
     ) -> Result<Self> {
         const INVALID: &str = "an interest has invalid updates";

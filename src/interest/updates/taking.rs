@@ -8,17 +8,17 @@ use fearless_simd::{Simd, dispatch, prelude::*, u32x16};
 use super::Pair;
 use super::gains::Gains;
 use crate::base::bits;
-use crate::error::{At, Error, Result};
-use crate::host::{Input, Output, Results};
+use crate::base::error::{At, Error, Result};
+use crate::base::host::{Input, Output, Results};
+use crate::base::limits::VIEWPOINTS;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::workers::Workers;
 use crate::interest::Interest;
 use crate::interest::judge::Judge;
 use crate::interest::observers::Observer;
-use crate::limits::VIEWPOINTS;
-use crate::memory::{Buffer, Memory};
 use crate::query::Space;
 use crate::schema::Schema;
 use crate::storage::{Entity, Location, MaskSet, Storage};
-use crate::workers::Workers;
 
 /// Observers in a job.
 const JOB: usize = 64;
@@ -94,7 +94,9 @@ impl Taking {
     pub fn take(
         &mut self,
         interest: &Interest,
-        (space, schema, workers): (Space, &Schema, &Workers),
+        space: Space,
+        schema: &Schema,
+        workers: &Workers,
         out: &mut Results,
         masks: &mut Output<u32>,
     ) -> Result<u64> {
@@ -144,7 +146,7 @@ impl Taking {
                     let judge = Judge { viewpoints: &viewpoints, ..interest.judge(space, observer(turn)) };
                     chooser.gains.add(simd, &judge, share.pairs)?;
                     chooser.rank(simd, space.storage, turn.most);
-                    chooser.choose((&judge, schema), turn.bytes, share);
+                    chooser.choose(&judge, schema, turn.bytes, share);
                 }
                 Ok(())
             })
@@ -203,7 +205,8 @@ impl Chooser {
     #[inline]
     fn choose(
         &self,
-        (judge, schema): (&Judge, &Schema),
+        judge: &Judge,
+        schema: &Schema,
         bytes: Option<u32>,
         Share { pairs, updates: room, .. }: &mut Share,
     ) {

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::joining::Join;
-use crate::host::{self, Output};
+use crate::base::host::{self, Output};
 use crate::storage::Location;
 
 /// The host's array of vectors, as one of its numbers.

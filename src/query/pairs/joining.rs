@@ -6,10 +6,10 @@ use fearless_simd::{Simd, dispatch};
 
 use super::{Classes, Sorting};
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::memory::Memory;
 use crate::geometry::{Aabb, Closeness, Kind, Lattice, PairList, Touching, Volume};
 use crate::index::Work;
-use crate::memory::Memory;
 use crate::query::order::Order;
 use crate::query::tile::{Look, Place, Run, Tile};
 use crate::query::{Nearby, Scope, Shortlist};
@@ -102,7 +102,7 @@ impl Joiner {
             let (id, slots) = self.others.clusters()[position];
             let mut test = region.grown(storage[id].bounds.rounding()).padded(true).test();
             let near = dispatch!(join.scope.space.level, simd => storage[id].lanes().scan(simd, &mut test));
-            self.visit(join, (id, slots & near), |_, _| u64::MAX)?;
+            self.visit(join, id, slots & near, |_, _| u64::MAX)?;
             drain(&mut self.list);
         }
         Ok(())
@@ -127,7 +127,7 @@ impl Joiner {
         let (storage, frame) = (join.sorting.storage, &join.scope.realm.grid.frame);
         self.tile.nearby.clear();
         for (id, slots) in join.owners_of(tile) {
-            self.tile.nearby.push((id, slots), &frame.rough(&storage[id].bounds))?;
+            self.tile.nearby.push(id, slots, &frame.rough(&storage[id].bounds))?;
         }
         self.tile.reset(storage, frame.rough(bounds));
         let lattices = self.tile.contents(storage).filter_map(|contents| {
@@ -152,14 +152,15 @@ impl Joiner {
             let is_earlier = |run: &Run| matches!(run.place, Place::Bins(other, _) if usize::from(other) < which);
             for position in 0..if which > 0 { bins.names().len() } else { 0 } {
                 let at = Location(self.tile.bins()[which].name(position));
-                self.visit(join, (at.cluster(), at.bit()), |_, run| {
+                self.visit(join, at.cluster(), at.bit(), |_, run| {
                     if is_earlier(run) { u64::MAX } else { 0 }
                 })?;
                 drain(&mut self.list);
             }
         }
         for position in 0..self.tile.nearby.clusters().len() {
-            self.visit(join, self.tile.nearby.clusters()[position], |at, run| match run.place {
+            let (id, slots) = self.tile.nearby.clusters()[position];
+            self.visit(join, id, slots, |at, run| match run.place {
                 Place::Cluster(id) if id > at.cluster() => 0,
                 Place::Cluster(id) if id == at.cluster() => at.bit() - 1,
                 _ => u64::MAX,
@@ -173,7 +174,8 @@ impl Joiner {
     fn visit(
         &mut self,
         join: &Join,
-        (id, slots): (ClusterId, u64),
+        id: ClusterId,
+        slots: u64,
         open: impl Fn(Location, &Run) -> u64,
     ) -> Fallible {
         bits::ones(slots).try_for_each(|slot| {

@@ -12,12 +12,12 @@ use super::order::{Group, Order};
 use super::tile::CLUSTERS;
 use super::{Scope, Space};
 use crate::base::bits;
-use crate::error::{Fallible, Result, length};
+use crate::base::error::{Fallible, Result, length};
+use crate::base::memory::{Buffer, Memory};
+use crate::base::workers::Workers;
 use crate::geometry::{Aabb, Closeness, PairList};
-use crate::memory::{Buffer, Memory};
 use crate::schema::Mode;
 use crate::storage::{ClusterId, Filter, Storage, Table};
-use crate::workers::Workers;
 
 /// The entities in a tile.
 const TILE: usize = 12_288;
@@ -126,7 +126,8 @@ impl Pairs {
     /// There are one or two filters. Returns the number of pairs.
     pub fn run(
         &mut self,
-        (space, workers): (Space, &Workers),
+        space: Space,
+        workers: &Workers,
         spec: &PairSpec,
         filters: &[Filter],
         out: &mut PairOutputs,
@@ -161,7 +162,7 @@ impl Pairs {
                 };
                 total = match workers.count().min(order.parts.len()) {
                     0 | 1 => join.alone(&mut joiners[0], out, total)?,
-                    _ => join.in_waves(workers, (joiners, receipts), out, total)?,
+                    _ => join.in_waves(workers, joiners, receipts, out, total)?,
                 };
             }
         }
@@ -196,8 +197,10 @@ impl Pairs {
             .clamp(1, CLUSTERS as u64 * 2 / 3);
         order.sort(
             scope.space.index,
-            (owners.len(), size as usize),
-            (|_| Group::of(scope.realm_id), true),
+            owners.len(),
+            size as usize,
+            |_| Group::of(scope.realm_id),
+            true,
             |owner, realm| {
                 Fallible::Ok(
                     realm.grid.frame.rough(&Aabb::at(storage[owners[owner].0].bounds.centre())),
@@ -240,7 +243,8 @@ impl Join<'_> {
     fn in_waves(
         &self,
         workers: &Workers,
-        (joiners, receipts): (&mut [Joiner], &mut Buffer<Receipt>),
+        joiners: &mut [Joiner],
+        receipts: &mut Buffer<Receipt>,
         out: &mut PairOutputs,
         mut total: u64,
     ) -> Fallible<u64> {

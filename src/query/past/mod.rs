@@ -8,13 +8,14 @@ use fearless_simd::dispatch;
 
 use self::quests::{Around, Cull, Inside, Shot};
 pub use self::search::Recall;
+use super::asker::{Asker, Manner, Scratch};
 use super::batch::Call;
-use super::job::{Asker, Job, Manner, Scratch};
+use super::job::Job;
 use super::{Question, RayMode};
-use crate::error::{Error, Fallible, Result};
+use crate::base::error::{Error, Fallible, Result};
+use crate::base::host::Input;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::{Batch, Scalars};
-use crate::host::Input;
-use crate::memory::{Buffer, Memory};
 use crate::schema::{ComponentId, Schema};
 use crate::storage::{Filter, Histories, Location, Moment, Storage};
 
@@ -90,7 +91,9 @@ impl<'a> Past<'a> {
     pub fn new(
         call: &Call<'a>,
         question: &'a Question<'a>,
-        (schema, histories, then): (&'a Schema, &'a Histories, &'a Then<'a>),
+        schema: &'a Schema,
+        histories: &'a Histories,
+        then: &'a Then<'a>,
         scratch: &'a mut PastScratch,
     ) -> Result<Self> {
         scratch.fill(call.space.storage, histories, call.filters, question.len())?;

@@ -5,10 +5,10 @@ use fearless_simd::Simd;
 use super::Past;
 use super::quests::Quest;
 use crate::base::bits;
-use crate::error::Fallible;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Blend, Lanes, Probe, surely_beyond};
 use crate::index::{Forks, Search, Work};
-use crate::memory::{Buffer, Memory};
 use crate::query::answers::Answers;
 use crate::query::job::Job;
 use crate::query::shortlist::Shortlist;
@@ -65,8 +65,10 @@ fn test<S: Simd>(simd: S, quest: &mut impl Quest, lanes: Lanes, slots: u64) -> u
 #[inline]
 fn add<Q: Quest>(
     hits: &mut Buffer<Hit>,
-    (job, query): (&Job, usize),
-    (quest, most): (&mut Q, Option<usize>),
+    job: &Job,
+    query: usize,
+    quest: &mut Q,
+    most: Option<usize>,
     found: impl FnOnce(&Q, &mut dyn FnMut(Hit) -> Fallible) -> Fallible,
 ) -> Fallible {
     let (ignored, before) = (job.ignore.map(|ignore| ignore.get(query)), hits.len());
@@ -92,10 +94,10 @@ impl Recalling<'_> {
         self.recall.hits.clear();
         for is_index in [Q::STARTS_IN_INDEX, !Q::STARTS_IN_INDEX] {
             if is_index {
-                self.search_index(simd, (quest, most))?;
+                self.search_index(simd, quest, most)?;
             }
             for moment in self.past.moments(self.query).flatten().take_while(|_| !is_index) {
-                self.search_copies(simd, moment, (quest, most))?;
+                self.search_copies(simd, moment, quest, most)?;
             }
         }
         self.recall.hits.sort_unstable();
@@ -108,7 +110,8 @@ impl Recalling<'_> {
         &mut self,
         simd: S,
         moment: Moment,
-        (quest, most): (&mut Q, Option<usize>),
+        quest: &mut Q,
+        most: Option<usize>,
     ) -> Fallible {
         let (scope, then, Recall { hits, blend }) =
             (&self.job.scope, self.past.then, &mut *self.recall);
@@ -132,20 +135,21 @@ impl Recalling<'_> {
                     scope.space.level,
                     copy.shapes(),
                     fraction,
-                    (then.jump, copy.travel()),
+                    then.jump,
+                    copy.travel(),
                 ),
                 false => copy.shapes()[0],
             };
             self.work.count_run(lanes.len());
             let found = test(simd, quest, lanes, entries);
             if found != 0 {
-                add(hits, (self.job, self.query), (quest, most), |quest, add| {
+                add(hits, self.job, self.query, quest, most, |quest, add| {
                     bits::ones(found).try_for_each(|position| {
                         let (distance, entity) = (
                             quest.distance(lanes.kind(), position).to_bits(),
                             copy.entity(position),
                         );
-                        let user_id = if self.job.wants_ids.1 {
+                        let user_id = if self.job.wants_ids.user_ids {
                             moment.history().user_id(storage, entity)
                         } else {
                             0
@@ -162,7 +166,8 @@ impl Recalling<'_> {
     fn search_index<S: Simd, Q: Quest>(
         &mut self,
         simd: S,
-        (quest, most): (&mut Q, Option<usize>),
+        quest: &mut Q,
+        most: Option<usize>,
     ) -> Fallible {
         let (scope, bounds) = (&self.job.scope, quest.probe().bounds());
         let tick = self.past.then.ticks.get(self.query);
@@ -179,7 +184,7 @@ impl Recalling<'_> {
                     &scope.space.storage[member.id],
                     self.past.still_there(self.job, self.query, member.id, found),
                 );
-                add(&mut self.recall.hits, (self.job, self.query), (quest, most), |quest, add| {
+                add(&mut self.recall.hits, self.job, self.query, quest, most, |quest, add| {
                     bits::ones(found).try_for_each(|slot| {
                         let distance = quest.distance(cluster.kind(), slot).to_bits();
                         add(Hit {

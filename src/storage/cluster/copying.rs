@@ -17,7 +17,8 @@ impl Cluster {
         &self,
         first: usize,
         sources: &[(&Self, usize)],
-        (columns, shapes): (&[Column], bool),
+        columns: &[Column],
+        shapes: bool,
         count: usize,
     ) {
         // One array of the head, which starts after `before` bytes per slot.
@@ -93,7 +94,8 @@ impl Cluster {
             Self::new(block, self.table, table, self.state).copy(
                 0,
                 &[(self, 0)],
-                (&table.columns, true),
+                &table.columns,
+                true,
                 self.len(),
             )
         };

@@ -21,9 +21,9 @@ use super::pages::Block;
 use super::table::{Table, TableId};
 use crate::base::bits;
 use crate::base::editions::Edition;
+use crate::base::host::{Bytes, Output, Results};
+use crate::base::limits::SLOTS;
 use crate::geometry::{self, Aabb, Kind, Lanes, LanesMut, Solid};
-use crate::host::{Bytes, Output, Results};
-use crate::limits::SLOTS;
 use crate::schema::{ArchetypeId, Column, Component, MarkId};
 
 #[derive(Clone, Copy, PartialEq)]

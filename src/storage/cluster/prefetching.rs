@@ -1,8 +1,9 @@
 //! Asking for the parts of a cluster that are about to be used.
 
 use super::Cluster;
+use crate::base::host::WantedIds;
+use crate::base::limits::SLOTS;
 use crate::base::prefetch;
-use crate::limits::SLOTS;
 use crate::schema::{Column, ComponentId};
 use crate::storage::Table;
 
@@ -26,7 +27,7 @@ impl Cluster {
 
     /// Asks for what `emit` reads.
     #[inline(always)]
-    pub fn prefetch_ids(&self, entities: bool, user_ids: bool) {
+    pub fn prefetch_ids(&self, WantedIds { entities, user_ids }: WantedIds) {
         prefetch::run(self.head.as_ptr(), usize::from(entities) * 8 * self.len());
         prefetch::run(self.user_ids(), usize::from(user_ids) * 8 * self.len());
     }
@@ -74,7 +75,7 @@ impl Cluster {
                 (slots.len() * column.size as usize).min(2048),
             );
         }
-        self.prefetch_ids(true, false);
+        self.prefetch_ids(WantedIds { entities: true, user_ids: false });
         if table.tracing == Some(component) {
             self.prefetch_shapes();
         }

@@ -9,10 +9,9 @@
 //! the next tick its shapes. So a cluster that keeps moving adds only its new shapes to the log.
 
 use super::History;
-use super::reading::before;
 use crate::base::bits;
+use crate::base::error::Fallible;
 use crate::base::ring::Ring;
-use crate::error::Fallible;
 use crate::geometry::{Kind, Lanes, RoughBox};
 use crate::schema::MarkId;
 use crate::storage::{ClusterId, Entity, TableId};
@@ -87,6 +86,17 @@ impl Header {
     fn start(&self, part: usize, size: usize) -> u64 {
         let lengths = self.lengths(size);
         (0..part).fold(self.words, |start, part| start + lengths[part] as u64)
+    }
+}
+
+/// The slots whose links are below some link.
+#[inline(always)]
+pub(super) fn before(links: &[[u8; 8]], cut: u64) -> u64 {
+    let links = links.iter().map(|&link| u64::from_le_bytes(link));
+    // Usually all are. The top bit says so without a comparison, which not all vector instructions have.
+    match links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link) >> 63 {
+        1 => bits::first(links.len()),
+        _ => links.rev().fold(0, |mask, link| 2 * mask + u64::from(link < cut)),
     }
 }
 

@@ -31,11 +31,11 @@ use self::tree::{Forest, Tree};
 use super::cluster::UNBORN;
 use super::{ClusterId, Entity, Location, MaskSet, Storage};
 use crate::base::bits;
+use crate::base::error::{Error, Fallible, Result};
+use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
-use crate::error::{Error, Fallible, Result};
 use crate::geometry::Frame;
-use crate::memory::{Buffer, Map, Memory};
 use crate::schema::{ComponentId, Schema};
 
 /// After so many ticks all copies have their own handles again, so that the log can drop what lies before.

@@ -3,22 +3,11 @@
 use super::copy::{Copied, Spare};
 use super::{Histories, History};
 use crate::base::bits;
-use crate::error::{At, Error, Result};
-use crate::host::{BytesOut, Results};
+use crate::base::error::{At, Error, Result};
+use crate::base::host::{BytesOut, Results};
 use crate::schema::Schema;
 use crate::storage::cluster::UNBORN;
 use crate::storage::{Cluster, ClusterId, ClusterState, Entity, Handles, Storage};
-
-/// The slots whose links are below some link.
-#[inline(always)]
-pub(super) fn before(links: &[[u8; 8]], cut: u64) -> u64 {
-    let links = links.iter().map(|&link| u64::from_le_bytes(link));
-    // Usually all are. The top bit says so without a comparison, which not all vector instructions have.
-    match links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link) >> 63 {
-        1 => bits::first(links.len()),
-        _ => links.rev().fold(0, |mask, link| 2 * mask + u64::from(link < cut)),
-    }
-}
 
 /// A tick that a history keeps.
 #[derive(Clone, Copy)]

@@ -3,13 +3,12 @@
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch};
 
-use super::copy::{Header, Values};
-use super::reading::before;
+use super::copy::{Header, Values, before};
 use super::{Changes, Frames, Grave, History};
+use crate::base::error::Fallible;
+use crate::base::limits::{NAMES, SLOTS};
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
 use crate::geometry::{Kind, Lanes, LanesMut, farthest_travel};
-use crate::limits::{NAMES, SLOTS};
 use crate::storage::cluster::UNBORN;
 use crate::storage::{Cluster, ClusterId, ClusterState, Entity, Storage};
 

@@ -2,16 +2,15 @@
 
 use arrayvec::ArrayVec;
 
-use super::copy::{Copied, Header, Values};
-use super::reading::before;
+use super::copy::{Copied, Header, Values, before};
 use super::{Frames, Grave, Histories, History, Recast};
 use crate::base::bits;
+use crate::base::error::{Fallible, Result};
 use crate::base::id::IdKind;
+use crate::base::limits::{NAMES, SLOTS};
+use crate::base::memory::Map;
 use crate::base::wire::{Reader, Wire, Writer, sound};
-use crate::error::{Fallible, Result};
 use crate::geometry::Lanes;
-use crate::limits::{NAMES, SLOTS};
-use crate::memory::Map;
 use crate::schema::{ComponentId, MarkId, Schema, Translation};
 use crate::storage::cluster::UNBORN;
 use crate::storage::{ClusterId, Entity, Groups, Storage};
@@ -94,7 +93,9 @@ impl History {
         storage.link_all(self.component, |number| {
             loading.groups.columns(number).contains(&self.component)
         })?;
+        let mut previous = None;
         loading.groups.each_member(&mut input, |id, slots, _| {
+            sound(previous.replace(id) < Some(id), "groups are out of order")?;
             storage.link(self.component, id, slots, UNBORN);
             Ok(())
         })?;
@@ -129,13 +130,14 @@ impl History {
     ) -> Result<()> {
         let (count, open) = (input.count(10)?, self.copies.end());
         sound(
-            count <= crate::limits::ENTITIES && (count == 0 || self.ticks.len() > 0),
+            count <= crate::base::limits::ENTITIES && (count == 0 || self.ticks.len() > 0),
             "a tick has too many copies",
         )?;
         for _ in 0..count {
             let number = self.load_copy(input, storage, loading, is_closed)?;
             for position in 0..self.copy(number).len() {
                 let entity = self.copy(number).entity(position);
+                sound(storage.records.has_lived(entity), "history has an entity that never was")?;
                 let older = self.relink(storage, entity, number * 64 + position as u64)?;
                 sound(older < open * 64, "an entity has two values at one tick")?;
                 self.parts(number).older[position] = older;

@@ -9,13 +9,13 @@ use glam::{UVec3, Vec3A};
 
 use super::copy::{Copied, Header};
 use super::{Frames, History, Moment};
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
 use crate::base::{bits, prefetch};
-use crate::error::Fallible;
 use crate::geometry::split::morton;
 use crate::geometry::{Faces, Probe, RoughBox, WIDTH, surely_beyond};
-use crate::memory::{Buffer, Memory};
 
 /// No tree is higher: a tick has fewer copies than there are entities.
 const HEIGHTS: usize = 9;

@@ -9,8 +9,11 @@ use crate::host::{Host, Machine};
 use crate::terms::*;
 
 const HEADER: usize = 32;
+/// The observers of the world that imports.
+const RESIDENTS: [u64; 2] = [0, 2];
 
-/// The sections of the save of a random run, if it is at most so long.
+/// The sections of the save of a random run, if it is at most so long. For every third seed they are those of an
+/// export, with the observers of one interest.
 pub fn sample(seed: u64, most: usize) -> Option<Vec<u8>> {
     let dice = Dice::new(Seeded { state: seed, steps: 60 });
     let mut driver = play("sampling", dice, Machine::default(), FOCI[2 + seed as usize % 2]);
@@ -18,26 +21,38 @@ pub fn sample(seed: u64, most: usize) -> Option<Vec<u8>> {
     driver.resolve();
     (0..3).for_each(|_| driver.advance());
     (0..3).for_each(|_| driver.request());
-    let save = driver.settle();
+    let (mut save, host) = (driver.settle(), &driver.host);
+    if seed % 3 == 2 {
+        let all = host.select(&Selection::default()).unwrap();
+        let interests = Vec::from_iter(host.ids(AMBIT_KIND_INTEREST).into_iter().take(1));
+        let observers = driver.interests[interests.first()?].observers.iter();
+        let observers = observers
+            .filter(|(id, it)| it.trigger.is_none() && !RESIDENTS.contains(id))
+            .map(|(&id, _)| id)
+            .collect();
+        let how = Exporting { interests, observers, with_descendants: false };
+        save = host.export_with(&Vec::from_iter(all.iter().map(|hit| hit.entity)), &how).ok()?;
+    }
     (save.len() <= most).then(|| save[HEADER..save.len() - 8].to_vec())
 }
 
-/// Puts a save's frame around some sections.
-pub fn seal(sections: &[u8]) -> Vec<u8> {
+/// Puts a frame around some sections.
+fn seal(sections: &[u8], is_export: bool) -> Vec<u8> {
     let length = (HEADER + sections.len() + 8) as u64;
     let mut save = [&b"\x89AMB\r\n\x1a\n\x01\0\0\0\0\0\0\0"[..], &length.to_le_bytes()].concat();
+    save[12] = is_export.into();
     save.extend(xxh3_64(&save).to_le_bytes());
     save.extend(sections);
     save.extend(xxh3_64(&save).to_le_bytes());
     save
 }
 
-/// Loads and imports some sections, and returns whether they loaded.
+/// Loads and imports some sections, and returns whether either took them.
 pub fn try_out(sections: &[u8]) -> bool {
-    let (save, host) = (seal(sections), Host::new(Machine::default()));
+    let (save, host) = (seal(sections, false), Host::new(Machine::default()));
     host.configure_grid(Grid { min: [-99.0; 3], max: [99.0; 3], cell_size: 8.0 }).unwrap();
     let interest = host.create_interest(&InterestOptions::default()).unwrap();
-    host.set_observers(interest, &[0, 1, 2], &ObserverSetting::Add).unwrap();
+    host.set_observers(interest, &RESIDENTS, &ObserverSetting::Add).unwrap();
     let before = host.save().unwrap();
     let is_loaded = host.load(&save).is_ok();
     if is_loaded {
@@ -49,17 +64,20 @@ pub fn try_out(sections: &[u8]) -> bool {
     let how =
         Importing { interests, merges: sections.len().is_multiple_of(2), ..Importing::default() };
     let before = if is_loaded { host.save().unwrap() } else { before };
-    if host.import_with(&save, &how).is_err() {
+    for bytes in [save, seal(sections, true)] {
+        if host.import_with(&bytes, &how).is_ok() {
+            host.commit(None).unwrap();
+            exercise(&host);
+            return true;
+        }
         assert!(host.save().unwrap() == before, "a refusal changed the world");
-    } else {
-        host.commit(None).unwrap();
-        exercise(&host);
     }
     is_loaded
 }
 
 /// Uses every part of a world. The host checks the statuses and the invariants.
 fn exercise(host: &Host) {
+    host.describe_all();
     for round in 0..3 {
         let all = Vec::from_iter(
             host.select(&Selection::default()).unwrap().iter().map(|hit| hit.entity),

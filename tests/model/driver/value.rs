@@ -13,6 +13,7 @@ use crate::reference::dispatch::{Dispatch, Schedule};
 use crate::reference::interest::Interest;
 use crate::reference::transfer::Export;
 use crate::reference::world::World;
+use crate::terms::{Exporting, Filter, Selection};
 
 /// The model at one time.
 struct Past {
@@ -141,12 +142,20 @@ impl Driver {
 
     fn meddle(&self) {
         let snapshot = self.host.create_snapshot();
-        match self.step.0 % 4 {
+        let digest = self.host.digest();
+        match self.step.0 % 6 {
             0 => self.host.trim(),
             1 => _ = self.host.take(snapshot),
             2 => _ = self.host.save(),
+            3 => _ = self.host.checksum(&Filter::default(), None),
+            4 => {
+                let all = self.host.select(&Selection::default()).unwrap();
+                let all = Vec::from_iter(all.iter().map(|hit| hit.entity));
+                _ = self.host.export_with(&all, &Exporting::default());
+            }
             _ => {}
         }
+        self.host.replace_digest(digest);
         self.host.destroy_snapshot(snapshot);
     }
 
@@ -165,6 +174,8 @@ impl Driver {
         assert!(ids(AMBIT_KIND_INTEREST).iter().eq(self.interests.keys()));
         assert!(ids(AMBIT_KIND_SCHEDULE).iter().eq(self.schedules.keys()));
         assert_eq!(self.host.ids(AMBIT_KIND_SET), self.world.sets);
+        let radii = self.interests.values().map(|it| [it.radius, it.hysteresis]);
+        assert_eq!(self.host.describe_all(), Vec::from_iter(radii));
         for (&id, interest) in &self.interests {
             let handles =
                 [self.handles(50, |_| true), self.dice.some(2, interest.parents.keys().copied())]

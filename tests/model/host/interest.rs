@@ -160,9 +160,9 @@ impl Host {
         budget: &Budget,
     ) -> Outcome<Vec<Vec<(Hit, u32)>>> {
         let arrays = [&budget.counts, &budget.sizes].map(|limits| {
-            let shared = limits.as_ref().and_then(|all| {
-                all.first().filter(|&&one| one > 0 && all.iter().all(|&it| it == one))
-            });
+            let shared = limits
+                .as_ref()
+                .and_then(|all| all.first().filter(|&&one| all.iter().all(|&it| it == one)));
             (
                 shared.copied().unwrap_or(0),
                 self.numbers(limits.as_deref().filter(|_| shared.is_none()).unwrap_or(&[])),
@@ -170,6 +170,8 @@ impl Host {
         });
         let [(most, counts), (size, sizes)] = &arrays;
         let budget = ambit_budget {
+            flags: u32::from(budget.counts.is_some()) * AMBIT_BUDGET_COUNT
+                + u32::from(budget.sizes.is_some()) * AMBIT_BUDGET_SIZE,
             count: *most,
             size: *size,
             counts: counts.first(),

@@ -143,6 +143,42 @@ impl Host {
         ids
     }
 
+    /// Asks for every description, and for each name and back. Gives each interest's radius and hysteresis.
+    pub fn describe_all(&self) -> Vec<[f64; 2]> {
+        for kind in [AMBIT_KIND_COMPONENT, AMBIT_KIND_TAG, AMBIT_KIND_ARCHETYPE, AMBIT_KIND_SET] {
+            for id in self.ids(kind) {
+                let (mut name, mut found) = (std::ptr::null(), 0);
+                call!(self, ambit_name_get(id, &mut name)).unwrap();
+                call!(self, ambit_name_find(kind, name, &mut found)).unwrap();
+                assert_eq!(found, id);
+            }
+        }
+        for id in self.ids(AMBIT_KIND_COMPONENT) {
+            call!(self, ambit_component_describe(id, &mut blank())).unwrap();
+        }
+        for id in self.ids(AMBIT_KIND_ARCHETYPE) {
+            call!(self, ambit_archetype_describe(id, &mut blank())).unwrap();
+        }
+        for id in self.ids(AMBIT_KIND_REALM) {
+            // Realm 0 may have no grid.
+            assert!(call!(self, ambit_realm_describe(id, &mut blank())).is_ok() || id == 0);
+            call!(self, ambit_realm_get_sleep(id, &mut 0)).unwrap();
+        }
+        call!(self, ambit_tiers_describe(&mut blank())).unwrap();
+        call!(self, ambit_tiers_describe_viewpoints(&mut blank())).unwrap();
+        call!(self, ambit_tiers_describe_paint(&mut blank(), &mut std::ptr::null())).unwrap();
+        let radii = |id| {
+            let [mut radius, mut hysteresis] = [0.0; 2];
+            call!(self, ambit_interest_describe(id, &mut blank())).unwrap();
+            call!(self, ambit_interest_get_radius(id, &mut radius, &mut hysteresis)).unwrap();
+            [radius, hysteresis]
+        };
+        std::collections::BTreeSet::from_iter(self.ids(AMBIT_KIND_INTEREST))
+            .into_iter()
+            .map(radii)
+            .collect()
+    }
+
     pub fn observers(&self, interest: u32) -> Vec<u64> {
         self.list(|out| call!(self, ambit_observer_list(interest, out)))
             .unwrap()
@@ -177,10 +213,10 @@ impl Host {
             owners: owners.as_mut_ptr(),
             teams: teams.as_mut_ptr(),
             parents: parents.as_mut_ptr(),
-            global: global.as_mut_ptr(),
+            is_global: global.as_mut_ptr(),
             ranges: ranges.as_mut_ptr(),
             is_private: private.as_mut_ptr(),
-            attached: attached.as_mut_ptr(),
+            is_attached: attached.as_mut_ptr(),
             allies: allies.as_mut_ptr(),
             weights: weights.as_mut_ptr(),
             ..blank()

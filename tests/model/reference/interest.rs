@@ -52,8 +52,8 @@ pub struct Observer {
 #[derive(Clone, Default)]
 pub struct Interest {
     pub(super) options: InterestOptions,
-    pub(super) radius: f64,
-    pub(super) hysteresis: f64,
+    pub radius: f64,
+    pub hysteresis: f64,
     pub observers: BTreeMap<u64, Observer>,
     pub viewpointless_answers: u64,
     pub(super) owners: BTreeMap<u64, u64>,

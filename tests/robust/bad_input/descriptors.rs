@@ -271,7 +271,7 @@ impl Probe<'_> {
 
     pub fn budget(&self) -> *const ambit_budget {
         let budget = desc!(ambit_budget {
-            flags: self.flags("flags", 0),
+            flags: self.value("flags", 3, &[0, 1, 2, 7], AMBIT_ERROR_ARGUMENT),
             counts: self.each("counts", [3u32; BATCH]).optional().strided(),
             count_stride: self.stride(),
             sizes: self.each("sizes", [2u32; BATCH]).optional().strided(),

@@ -108,10 +108,10 @@ impl Probe<'_> {
             owners: self.room::<u64>("owners").optional().packed(),
             teams: self.room::<u64>("teams").optional().packed(),
             parents: self.room::<u64>("parents").optional().packed(),
-            global: self.room::<u8>("global").optional().packed(),
+            is_global: self.room::<u8>("is_global").optional().packed(),
             ranges: self.room::<f64>("ranges").optional().packed(),
             is_private: self.room::<u8>("is_private").optional().packed(),
-            attached: self.room::<u8>("attached").optional().packed(),
+            is_attached: self.room::<u8>("is_attached").optional().packed(),
             allies: self.room::<u64>("allies").optional().packed(),
             weights: self.room::<f64>("weights").optional().packed(),
         });

@@ -37,7 +37,8 @@ fn take_updates(
     interest: ambit_interest,
     count: u32,
 ) -> Result<Vec<Vec<Hit>>, i32> {
-    let (observers, budget) = (OBSERVERS.as_ptr(), desc!(ambit_budget { count }));
+    let (observers, budget) =
+        (OBSERVERS.as_ptr(), desc!(ambit_budget { flags: AMBIT_BUDGET_COUNT, count }));
     gather(BATCH, |out| {
         call!(
             world,
@@ -90,7 +91,7 @@ impl Scene {
         );
         ok!(world, ambit_interest_resolve(plain));
         // Only the bystanders wait for an update.
-        take_updates(world, plain, 0).unwrap();
+        take_updates(world, plain, u32::MAX).unwrap();
         for who in OBSERVERS {
             ok!(
                 world,

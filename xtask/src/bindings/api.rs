@@ -46,8 +46,12 @@ impl Api {
                 && !module.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"))
             {
                 let path = format!("src/ffi/{}.rs", module.ident);
-                let source = shell::read(&path)?;
-                topics.push(Topic::parse(shell::root().join(&path), &source).context(path)?);
+                // The generators do not look inside `cfg_attr`, so they get a copy without it.
+                let source = shell::read(&path)?
+                    .replace("cfg_attr(not(test), unsafe(no_mangle))", "unsafe(no_mangle)");
+                let copy = shell::scratch("bindings")?.join(&path);
+                shell::write(&copy, &source)?;
+                topics.push(Topic::parse(copy, &source).context(path)?);
             }
         }
         Ok(Self { topics })

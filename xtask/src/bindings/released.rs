@@ -1,4 +1,4 @@
-//! `cargo xtask released`: the API may only gain on what `tests/released/` records.
+//! `cargo xtask released`: the API may only gain on what `tests/released/` records, in a folder for each version.
 //!
 //! A baseline is a list of facts, worded so that an addition leaves every one of them true.
 
@@ -12,53 +12,66 @@ use super::{Facts, HEADER, contained, probes};
 use crate::c::Compiler;
 use crate::dotnet::Dotnet;
 use crate::library::Library;
-use crate::{shell, test};
+use crate::shell::{self, Run};
+use crate::test;
 
-const C_BASELINE: &str = "tests/released/c-abi.txt";
-const CSHARP_BASELINE: &str = "tests/released/csharp-api.txt";
-const PROGRAM: &str = "tests/released/every_function.c";
+const BASELINES: [&str; 2] = ["c-abi.txt", "csharp-api.txt"];
 
 pub fn run(args: &[String]) -> Result<()> {
     let [recording] = shell::flags(args, ["--record"])?;
     let library = Library::build()?;
     let dotnet = Dotnet::require()?;
-    let csharp = probes::csharp(&dotnet, &library, "surface")?;
-    let present = [(C_BASELINE, c_facts(&Api::read()?)), (CSHARP_BASELINE, csharp)];
+    let present = [c_facts(&Api::read()?), probes::csharp(&dotnet, &library, "surface")?];
+    let releases = shell::root().join("tests/released");
     if recording {
-        shell::write("tests/released/ambit.h", shell::read(HEADER)?)?;
-        let declarations = shell::root().join("bindings/Ambit/obj/Release/net8.0/ref/Ambit.dll");
-        let declarations =
-            fs::read(declarations).context("record a release with the .NET SDK 8")?;
-        shell::write("tests/released/csharp/Ambit.dll", declarations)?;
-    }
-    for (path, facts) in present {
-        if recording {
-            shell::write(path, facts.iter().flat_map(|fact| [fact, "\n"]).collect::<String>())?;
-        }
-        let released = baseline(path)?;
-        contained(&format!("these lines of {path} no longer hold"), &released, &facts)?;
-        println!("{path}: {} kept, {} added", released.len(), facts.len() - released.len());
+        record(&releases.join(version()?), &present)?;
     }
 
-    let mut program = Compiler::new(&library, "released", "-Werror")?.program(PROGRAM.as_ref())?;
+    let compiler = Compiler::new(&library, "released", "-Werror")?;
     let function = |fact: &String| Some(fact.strip_prefix("function ")?.split('(').next()?.into());
-    let functions = baseline(C_BASELINE)?.iter().filter_map(function).collect();
-    let called = probes::imports(Path::new(program.get_program()))?;
-    contained(&format!("{PROGRAM} never calls"), &functions, &called)?;
-    test::test_program(&mut program)?;
-    csharp_program(&dotnet, &library)
+    let (mut functions, mut called) = (Facts::new(), Facts::new());
+    for release in shell::entries(releases)? {
+        shell::step(format_args!("Release {}", release.file_name().unwrap_or_default().display()));
+        for (name, facts) in BASELINES.iter().zip(&present) {
+            let released = baseline(&release.join(name))?;
+            contained(&format!("these lines of {name} no longer hold"), &released, facts)?;
+            functions.extend(released.iter().filter_map(function));
+            println!("{name}: {} kept, {} added", released.len(), facts.len() - released.len());
+        }
+        for source in shell::files(&release, "c")? {
+            let mut program = compiler.program(&source)?;
+            called.extend(probes::imports(Path::new(program.get_program()))?);
+            test::test_program(program.arg(&release))?;
+        }
+        csharp_program(&release.join("csharp"), &dotnet, &library)?;
+    }
+    contained("no released program calls", &functions, &called)
+}
+
+fn version() -> Result<String> {
+    let id = shell::cargo("pkgid --package ambit").read()?;
+    Ok(id.trim().rsplit(['#', '@']).next().unwrap_or_default().into())
+}
+
+fn record(release: &Path, present: &[Facts; 2]) -> Result<()> {
+    shell::write(release.join("ambit.h"), shell::read(HEADER)?)?;
+    let declarations = shell::root().join("bindings/Ambit/obj/Release/net8.0/ref/Ambit.dll");
+    let declarations = fs::read(declarations).context("record a release with the .NET SDK 8")?;
+    shell::write(release.join("csharp/Ambit.dll"), declarations)?;
+    BASELINES.iter().zip(present).try_for_each(|(name, facts)| {
+        shell::write(release.join(name), String::from_iter(facts.iter().flat_map(|it| [it, "\n"])))
+    })
 }
 
 /// Compiles a program against the released assembly, and then swaps that for today's.
-fn csharp_program(dotnet: &Dotnet, library: &Library) -> Result<()> {
-    let folder = shell::root().join("tests/released/csharp");
+fn csharp_program(folder: &Path, dotnet: &Dotnet, library: &Library) -> Result<()> {
     let mut program = dotnet.program(&folder.join("Released.csproj"), library)?;
     let todays = fs::read(shell::root().join("xtask/probe/bin/Release/Ambit.dll"))?;
     shell::write(folder.join("bin/Release/Ambit.dll"), todays)?;
     test::test_program(program.arg(library.shared()))
 }
 
-fn baseline(path: &str) -> Result<Facts> {
+fn baseline(path: &Path) -> Result<Facts> {
     Ok(shell::read(path)?.lines().map(String::from).collect())
 }
 
