@@ -166,6 +166,7 @@ impl Account {
     /// What its entities are owed that are not odd. With a period of 1 that is without the tick under way:
     /// all of them run in it, so the account need not change.
     #[inline(always)]
+    #[expect(clippy::manual_clamp, reason = "`clamp` would let a NaN through")]
     pub fn owed(&self, now: Clock) -> Owed {
         match self.period {
             1 | NEVER => Owed { time: self.carried, ticks: self.waited.into() },

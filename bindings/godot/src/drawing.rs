@@ -9,7 +9,7 @@ use crate::batch::{Batch, Type, VECTORS};
 use crate::entities::listed;
 use crate::host::{Host, Outcome, packed, small, zeros};
 use crate::lists::within_reach;
-use crate::options::{Filter, Given, none};
+use crate::options::{Given, none};
 use crate::world::AmbitWorld;
 
 #[godot_api(secondary)]
