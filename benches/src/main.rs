@@ -29,7 +29,7 @@ Usage: cargo xtask bench [NAME...] [OPTION...]
 Measures the named rows. With no name and none of --floor, --advice and --sweep-only, all of them.
 
   --json             Print one object per row
-  --markdown         Print tables for docs/performance.md
+  --markdown         Print the tables as Markdown
   --svg FILE         Also draw the races against peers as a chart
   --seed N           Use other data
   --floor            Compare each phase of field and server with memcpy
