@@ -69,7 +69,7 @@ fn axes(workload: &str, contender: &str) -> Vec<Axis> {
     let builds_only = workload == "spawn";
     let mut axes = match contender {
         "ambit" if workload.ends_with("-1m") => vec![cells("64 96 128 192 256 384 512 768")],
-        "ambit" if workload == "game" => vec![cells("192 256 384 512 768 1024")],
+        "ambit" if workload == "game" => vec![cells("256 384 512 768 1024 2048")],
         "ambit" => vec![cells("48 64 96 128 192 256 384 512 768 1024 2048")],
         "flat" if workload == "pairs" => vec![cells("8 9 10 12 16"), axis("simd", "widest avx2")],
         "flat" => vec![cells("4 6 9 13 18 25 35 50"), axis("simd", "widest avx2")],
