@@ -93,7 +93,7 @@ impl<T: Copy + Default> Ring<T> {
     }
 
     /// Appends a run, for which there is room, and returns it to be filled.
-    #[inline]
+    #[inline(always)]
     pub fn push_run(&mut self, count: usize) -> &mut [T] {
         let (tail, Span { position, wrap, .. }) = (self.position(self.span.end), self.span);
         assert!(wrap == UNWRAPPED || tail + count <= position, "room was not reserved");

@@ -40,7 +40,7 @@ pub use self::kind::Kind;
 pub use self::lanes::{Lanes, LanesMut, OVERREAD, Spare, floor_within};
 pub use self::listing::Lister;
 pub use self::matrix::{Depth, planes_from_matrix};
-pub use self::motion::{Blend, farthest_travel};
+pub use self::motion::Blend;
 pub use self::pairing::{Closeness, Touching};
 pub use self::ray::{Beam, Cast};
 pub use self::real::Both;

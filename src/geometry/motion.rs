@@ -26,15 +26,11 @@ fn change<S: Simd, T: Real, const SHAPE: u8>(
     ]
 }
 
-/// At least the greatest travel between two sets of the same shapes.
-pub fn farthest_travel(level: Level, [from, to]: [Lanes; 2]) -> f64 {
-    assert!((from.kind(), from.len()) == (to.kind(), to.len()));
-    dispatch!(level, simd => from.farthest_travel(simd, to))
-}
-
 impl Lanes<'_> {
+    /// At least the greatest travel from these shapes to the first as many of others.
     #[inline(always)]
-    fn farthest_travel<S: Simd>(self, simd: S, to: Self) -> f64 {
+    pub fn farthest_travel<S: Simd>(self, simd: S, to: Self) -> f64 {
+        assert!(self.kind() == to.kind() && self.len() <= to.len());
         by_kind!(self.kind(), self.farthest_as(simd, to))
     }
 

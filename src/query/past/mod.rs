@@ -165,8 +165,10 @@ impl Asker for Past<'_> {
             }
             Question::Frustum(ref frusta) => {
                 frustum.is_strict = frusta.is_exact;
-                frustum.set(frame, frusta.planes(query), true);
-                dispatch!(level, simd => search.run(simd, &mut Cull(frustum), None))
+                dispatch!(level, simd => {
+                    frustum.set(simd, frame, frusta, query, true);
+                    search.run(simd, &mut Cull(frustum), None)
+                })
             }
         }?;
         search.recall.close(job, query, answers).map(|()| 0.0)

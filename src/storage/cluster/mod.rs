@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod copying;
+pub(super) mod links;
 mod prefetching;
 mod versions;
 
@@ -13,7 +14,7 @@ use std::ptr::NonNull;
 use fearless_simd::Simd;
 
 pub(super) use self::copying::copy_value;
-pub(super) use self::versions::UNBORN;
+pub(super) use self::links::UNBORN;
 use super::handles::Entity;
 use super::location::ClusterId;
 use super::marks::NO_MARK;

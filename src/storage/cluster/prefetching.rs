@@ -75,10 +75,6 @@ impl Cluster {
                 (slots.len() * column.size as usize).min(2048),
             );
         }
-        self.prefetch_ids(WantedIds { entities: true, user_ids: false });
-        if table.tracing == Some(component) {
-            self.prefetch_shapes();
-        }
     }
 
     #[inline(always)]

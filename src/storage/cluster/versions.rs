@@ -1,17 +1,16 @@
 //! The two columns that history has beside each versioned component.
 
 use super::Cluster;
+use super::links::Link;
 use crate::base::bits;
 use crate::schema::{Column, ComponentId};
-use crate::storage::Table;
-
-/// The link of an entity that has had the component at no tick since it got it.
-pub(in crate::storage) const UNBORN: u64 = u64::MAX;
+use crate::storage::{ClusterId, Storage, Table};
 
 pub(in crate::storage) struct Versions<'a> {
+    size: usize,
     pub values: &'a [u8],
     pub shadows: &'a mut [u8],
-    pub links: &'a mut [[u8; 8]],
+    pub links: &'a mut [Link],
 }
 
 impl Cluster {
@@ -21,7 +20,7 @@ impl Cluster {
         &self,
         table: &Table,
         component: ComponentId,
-    ) -> Option<(&[u8], &[[u8; 8]])> {
+    ) -> Option<(&[u8], &[Link])> {
         assert!(table.archetype == self.archetype);
         let columns = table.versioned(component)?;
         // SAFETY: the columns are this archetype's, and change only through `&mut self`.
@@ -48,7 +47,33 @@ impl Cluster {
                     self.len() * column.size as usize,
                 )
             });
-        Some(Versions { values, shadows, links: links.as_chunks_mut().0 })
+        Some(Versions {
+            size: columns.values.size as usize,
+            values,
+            shadows,
+            links: links.as_chunks_mut().0,
+        })
+    }
+}
+
+impl Storage {
+    #[inline(always)]
+    pub(in crate::storage) fn shadows(
+        &self,
+        id: ClusterId,
+        component: ComponentId,
+    ) -> Option<(&[u8], &[Link])> {
+        self[id].shadows(&self.tables[self[id].table()], component)
+    }
+
+    #[inline(always)]
+    pub(in crate::storage) fn versions(
+        &mut self,
+        id: ClusterId,
+        component: ComponentId,
+    ) -> Option<Versions<'_>> {
+        let cluster = &mut self.clusters[id.index()];
+        cluster.versions(&self.tables[cluster.table()], component)
     }
 }
 
@@ -58,23 +83,10 @@ impl Versions<'_> {
         u64::from_le_bytes(self.links[slot])
     }
 
-    /// Gives some slots rising links, and returns the next.
-    #[inline(always)]
-    pub fn link_from(&mut self, slots: u64, first: u64) -> u64 {
-        if slots == bits::first(self.links.len()) {
-            self.links.iter_mut().zip(first..).for_each(|(own, link)| *own = link.to_le_bytes());
-        } else {
-            bits::ones(slots)
-                .zip(first..)
-                .for_each(|(slot, link)| self.links[slot] = link.to_le_bytes());
-        }
-        first + u64::from(slots.count_ones())
-    }
-
     /// Makes the shadows of some slots equal to their values.
-    #[inline]
+    #[inline(always)]
     pub fn catch_up(&mut self, slots: u64) {
-        let size = self.values.len() / self.links.len();
+        let size = self.size;
         if slots == bits::first(self.links.len()) {
             return self.shadows.copy_from_slice(self.values);
         }
@@ -84,19 +96,19 @@ impl Versions<'_> {
     }
 
     /// Whether a sample says so, of a cluster in which some slots were written.
-    #[inline]
+    #[inline(always)]
     pub fn has_mostly_changed(&self, slots: u64) -> bool {
-        let (len, size) = (self.links.len(), self.values.len() / self.links.len());
-        let differs = |slot: usize| {
-            slots >> slot & 1 != 0
-                && self.values[slot * size..][..size] != self.shadows[slot * size..][..size]
-        };
-        len >= 4
-            && [0, len / 3, 2 * len / 3, len - 1]
-                .into_iter()
-                .filter(|&slot| differs(slot))
-                .nth(2)
-                .is_some()
+        let (len, mut differing) = (self.links.len(), 0);
+        for slot in [0, len / 3, 2 * len / 3, len - 1] {
+            let range = slot * self.size..(slot + 1) * self.size;
+            let (value, shadow) = (&self.values[range.clone()], &self.shadows[range]);
+            // The first bytes usually tell, and comparing them takes no call.
+            differing += usize::from(
+                slots >> slot & 1 != 0
+                    && (value.first_chunk::<4>() != shadow.first_chunk() || value != shadow),
+            );
+        }
+        len >= 4 && differing >= 3
     }
 
     /// Those of some slots whose values are not their shadows.
@@ -107,7 +119,7 @@ impl Versions<'_> {
             pairs.rev().fold(0, |mask, (value, shadow)| 2 * mask + u64::from(value != shadow))
         }
         let (values, shadows) = (self.values, &*self.shadows);
-        match (values.len() / self.links.len(), bits::count(slots) > 4) {
+        match (self.size, bits::count(slots) > 4) {
             (4, true) => slots & differing::<4>(values, shadows),
             (8, true) => slots & differing::<8>(values, shadows),
             (12, true) => slots & differing::<12>(values, shadows),

@@ -14,6 +14,7 @@ use crate::base::error::Fallible;
 use crate::base::ring::Ring;
 use crate::geometry::{Kind, Lanes, RoughBox};
 use crate::schema::MarkId;
+use crate::storage::cluster::links::before;
 use crate::storage::{ClusterId, Entity, TableId};
 
 const _: () = assert!(crate::base::ring::SLACK >= crate::geometry::OVERREAD);
@@ -71,6 +72,11 @@ impl Header {
         ClusterId(self.cluster)
     }
 
+    #[inline(always)]
+    pub fn set_travel(&mut self, travel: f64) {
+        self.travel = (travel as f32).next_up();
+    }
+
     /// The words of each part, for values of some size.
     #[inline(always)]
     fn lengths(&self, size: usize) -> [usize; 6] {
@@ -89,15 +95,22 @@ impl Header {
     }
 }
 
-/// The slots whose links are below some link.
+/// Copies the items in some slots side by side, and returns the rest of `to`.
 #[inline(always)]
-pub(super) fn before(links: &[[u8; 8]], cut: u64) -> u64 {
-    let links = links.iter().map(|&link| u64::from_le_bytes(link));
-    // Usually all are. The top bit says so without a comparison, which not all vector instructions have.
-    match links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link) >> 63 {
-        1 => bits::first(links.len()),
-        _ => links.rev().fold(0, |mask, link| 2 * mask + u64::from(link < cut)),
+pub(super) fn pack<'a>(items: &[u8], size: usize, slots: u64, to: &'a mut [u8]) -> &'a mut [u8] {
+    let (to, rest) = to.split_at_mut(size * bits::count(slots));
+    let mut each = |size: usize| {
+        for (to, slot) in to.chunks_exact_mut(size).zip(bits::ones(slots)) {
+            to.copy_from_slice(&items[slot * size..][..size]);
+        }
+    };
+    match size {
+        _ if slots & slots.wrapping_add(1) == 0 => to.copy_from_slice(&items[..to.len()]),
+        4 => each(4),
+        8 => each(8),
+        _ => each(size),
     }
+    rest
 }
 
 /// Room for a value that is put together from its shape.
@@ -237,7 +250,7 @@ impl History {
     }
 
     /// Makes room for a copy, and then for the births that are to come.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reserve(&mut self, header: &Header) -> Fallible {
         self.copies.reserve(1 + self.births.div_ceil(64))?;
         self.words.reserve(header.lengths(self.size).iter().sum::<usize>() + 2 * self.births)

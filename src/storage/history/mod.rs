@@ -14,6 +14,7 @@
 //! So an entity's state at a tick is in the oldest entry made after it, or else in its cluster. Moving between
 //! clusters costs history nothing.
 
+mod closing;
 mod copy;
 mod reading;
 mod recording;
@@ -321,16 +322,12 @@ impl Storage {
         component: ComponentId,
         slots: u64,
     ) -> u64 {
-        let cluster = &mut self.clusters[id.index()];
-        cluster
-            .versions(&self.tables[cluster.table()], component)
-            .map_or(0, |versions| versions.changed(slots))
+        self.versions(id, component).map_or(0, |versions| versions.changed(slots))
     }
 
     /// An entity's value of a versioned component at the last commit.
     pub fn value_at_commit(&self, at: Location, component: ComponentId) -> Option<&[u8]> {
-        let cluster = &self[at.cluster()];
-        let (shadows, links) = cluster.shadows(&self.tables[cluster.table()], component)?;
+        let (shadows, links) = self.shadows(at.cluster(), component)?;
         shadows.chunks_exact(shadows.len() / links.len()).nth(at.slot())
     }
 

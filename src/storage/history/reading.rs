@@ -74,9 +74,7 @@ impl History {
     #[inline]
     fn latest<'a>(&self, storage: &'a Storage, entity: Entity) -> (Option<&'a [u8]>, u64) {
         let living = storage.find_committed(entity).and_then(|at| {
-            let cluster = &storage[at.cluster()];
-            let (shadows, links) =
-                cluster.shadows(&storage.tables[cluster.table()], self.component)?;
+            let (shadows, links) = storage.shadows(at.cluster(), self.component)?;
             let link = Some(u64::from_le_bytes(links[at.slot()])).filter(|&link| link != UNBORN)?;
             Some((Some(&shadows[at.slot() * self.size..][..self.size]), link))
         });
@@ -133,9 +131,7 @@ impl<'a> Moment<'a> {
     /// Those of some slots of a cluster with the component whose entities have not changed since.
     #[inline]
     pub fn unchanged(&self, storage: &Storage, id: ClusterId, slots: u64) -> u64 {
-        let shadows =
-            storage[id].shadows(&storage.tables[storage[id].table()], self.history.component);
-        shadows.map_or(0, |(_, links)| {
+        storage.shadows(id, self.history.component).map_or(0, |(_, links)| {
             bits::filter(slots, |slot| u64::from_le_bytes(links[slot]) < self.cut)
         })
     }

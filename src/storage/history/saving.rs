@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::copy::{Copied, Header, Values, before};
+use super::copy::{Copied, Header, Values};
 use super::{Frames, Grave, Histories, History, Recast};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
@@ -12,7 +12,7 @@ use crate::base::memory::Map;
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::geometry::Lanes;
 use crate::schema::{ComponentId, MarkId, Schema, Translation};
-use crate::storage::cluster::UNBORN;
+use crate::storage::cluster::links::{UNBORN, before};
 use crate::storage::{ClusterId, Entity, Groups, Storage};
 
 /// What a load reads with.
