@@ -364,13 +364,18 @@ pub struct Frusta<'a> {
 
 impl Frusta<'_> {
     #[inline(always)]
-    pub fn planes(&self, index: usize) -> impl Iterator<Item = DVec4> {
+    pub fn plane(&self, index: usize, plane: usize) -> DVec4 {
+        match self.planes.format.double {
+            true => DVec4::from_array(self.planes.bytes.read(index, 32 * plane)),
+            false => Vec4::from_array(self.planes.bytes.read(index, 16 * plane)).as_dvec4(),
+        }
+    }
+
+    #[inline(always)]
+    fn planes(&self, index: usize) -> impl Iterator<Item = DVec4> {
         (0..self.plane_count).map(
             #[inline(always)]
-            move |plane| match self.planes.format.double {
-                true => DVec4::from_array(self.planes.bytes.read(index, 32 * plane)),
-                false => Vec4::from_array(self.planes.bytes.read(index, 16 * plane)).as_dvec4(),
-            },
+            move |plane| self.plane(index, plane),
         )
     }
 }

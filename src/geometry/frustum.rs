@@ -1,9 +1,10 @@
 //! Frusta: the exact test, and a conservative one for boxes.
 
 use arrayvec::ArrayVec;
-use fearless_simd::{f32x8, prelude::*};
-use glam::{DVec4, Vec4Swizzles};
+use fearless_simd::{f32x8, f64x4, prelude::*};
+use glam::DVec4;
 
+use super::batch::Frusta;
 use super::kernels::{dot, kernel};
 use super::kind::{BOX, SPHERE};
 use super::lanes::{Lanes, Shapes, Test};
@@ -19,9 +20,16 @@ const TINY: f64 = 1e-37;
 /// Covers the rounding of a plane's sum in `float`, here and in the kernel, relative to its terms.
 const ERROR: f32 = 8.0 * EPSILON;
 
+#[inline(always)]
+fn narrow<S: Simd>(numbers: f64x4<S>, to: &mut [f32]) {
+    numbers.narrow(numbers).split().0.store_slice(&mut to[..4]);
+}
+
 /// As a probe, it passes the boxes that are not wholly outside a plane.
 pub struct Frustum {
-    exact: ArrayVec<Both<5>, PLANES>,
+    len: usize,
+    /// The four numbers of each plane, and the length of its normal.
+    exact: [Both<PLANES>; 5],
     /// The planes in a frame, one to a lane.
     normals: [[f32; PLANES]; 3],
     /// Their offsets, moved outwards and inwards by what rounding can do.
@@ -34,27 +42,48 @@ pub struct Frustum {
 impl Frustum {
     pub fn new() -> Self {
         let (normals, outer, inner) = ([[0.0; _]; 3], [0.0; _], [0.0; _]);
-        Self { exact: ArrayVec::new(), normals, outer, inner, is_strict: false }
+        Self { len: 0, exact: [Both::new([0.0; _]); 5], normals, outer, inner, is_strict: false }
     }
 
     /// `singles` says whether any shape is in `float`.
     #[inline(always)]
-    pub fn set(&mut self, frame: &Frame, planes: impl Iterator<Item = DVec4>, singles: bool) {
+    pub fn set<S: Simd>(
+        &mut self,
+        simd: S,
+        frame: &Frame,
+        frusta: &Frusta,
+        index: usize,
+        singles: bool,
+    ) {
         let error = if singles { ERROR.into() } else { 16.0 * f64::EPSILON };
         let (zero, rounding) = frame.zero();
-        self.exact.clear();
-        for (lane, plane) in planes.enumerate() {
-            let length = plane.xyz().length();
-            self.exact.push(Both::new([plane.x, plane.y, plane.z, plane.w, length]));
-            let shrink = 1.0 / plane.xyz().abs().max_element().max(TINY);
-            let (normal, offset) = (plane.xyz() * shrink, plane.w * shrink);
-            let slack =
-                (normal.abs().dot(zero.abs()) + offset.abs()) * error + rounding + TINY * shrink;
-            let offset = (normal.dot(zero) + offset) * frame.scale;
+        let zero = axes!(|axis| f64x4::splat(simd, zero[axis]));
+        self.len = frusta.plane_count;
+        for at in (0..self.len.min(PLANES)).step_by(4) {
+            let mut numbers = [f64x4::splat(simd, 0.0); 4];
+            for lane in 0..4 {
+                let plane = frusta.plane(index, (at + lane).min(self.len - 1));
+                (0..4).for_each(|number| numbers[number][lane] = plane[number]);
+            }
+            let [x, y, z, offset] = numbers;
+            let length = dot([x, y, z], [x, y, z]).sqrt();
+            for (exact, numbers) in self.exact.iter_mut().zip([x, y, z, offset, length]) {
+                numbers.store_slice(&mut exact.double[at..at + 4]);
+                // Finite values stay finite.
+                let held = numbers.min(f64::from(f32::MAX)).max(f64::from(f32::MIN));
+                narrow(numbers.is_finite().select(held, numbers), &mut exact.single[at..]);
+            }
+            let shrink = f64x4::splat(simd, 1.0) / x.abs().max(y.abs()).max(z.abs()).max(TINY);
+            let (normal, offset) = (axes!(|axis| numbers[axis] * shrink), offset * shrink);
+            let terms = dot(axes!(|axis| normal[axis].abs()), axes!(|axis| zero[axis].abs()));
+            let slack = (terms + offset.abs()) * error + rounding + shrink * TINY;
+            let offset = (dot(normal, zero) + offset) * frame.scale;
             let slack = slack * frame.scale + offset.abs() * f64::from(ERROR) + 3.0 * frame.error;
-            (0..3).for_each(|axis| self.normals[axis][lane] = normal[axis] as f32);
-            (self.outer[lane], self.inner[lane]) =
-                ((offset + slack) as f32, (offset - slack) as f32);
+            for (normal, to) in normal.into_iter().zip(&mut self.normals) {
+                narrow(normal, &mut to[at..]);
+            }
+            narrow(offset + slack, &mut self.outer[at..]);
+            narrow(offset - slack, &mut self.inner[at..]);
         }
     }
 
@@ -71,7 +100,7 @@ impl Frustum {
     #[inline(never)]
     fn reached(&self, lanes: Lanes, slots: u64, chosen: u64) -> u64 {
         let unit = |plane: usize| {
-            let [x, y, z, offset, length] = *f64::pick(&self.exact[plane]);
+            let [x, y, z, offset, length] = self.exact.each_ref().map(|it| it.double[plane]);
             DVec4::new(x, y, z, offset) / length
         };
         let planes: ArrayVec<_, PLANES> = bits::ones(chosen).map(unit).collect();
@@ -83,7 +112,7 @@ impl Frustum {
     pub fn cutting<S: Simd>(&self, simd: S, RoughBox { lo, hi }: RoughBox) -> u64 {
         let (lo, hi) = (lo - lo.abs() * ERROR, hi + hi.abs() * ERROR);
         let (mut inside, mut at) = (0, 0);
-        while at < self.exact.len() {
+        while at < self.len {
             let [x, y, z] = axes!(|axis| {
                 let normal = f32x8::from_slice(simd, &self.normals[axis][at..at + WIDTH]);
                 normal
@@ -100,7 +129,7 @@ impl Frustum {
 
     #[inline(always)]
     pub fn all_planes(&self) -> u64 {
-        bits::first(self.exact.len())
+        bits::first(self.len)
     }
 }
 
@@ -112,10 +141,10 @@ impl Probe for Frustum {
             [lo - lo.abs() * ERROR, hi + hi.abs() * ERROR]
         });
         let mut outside = fearless_simd::mask32x8::splat(simd, false);
-        for plane in 0..self.exact.len().min(PLANES) {
+        for plane in 0..self.len.min(PLANES) {
             let [x, y, z] = axes!(|axis| {
-                let normal = self.normals[axis][plane];
-                faces[axis][usize::from(normal > 0.0)] * normal
+                let normal = f32x8::splat(simd, self.normals[axis][plane]);
+                normal.simd_gt(0.0).select(faces[axis][1], faces[axis][0]) * normal
             });
             // An overflow to NaN decides nothing.
             outside |= (x + y + z).simd_lt(-self.outer[plane]);
@@ -131,22 +160,22 @@ impl Probe for Frustum {
 
 /// Shapes that are not wholly outside any of some planes.
 struct Inside<'a> {
-    planes: &'a [Both<5>],
+    planes: &'a [Both<PLANES>; 5],
     chosen: u64,
 }
 
 kernel!(Inside<'_>, |this, simd, shapes, _| {
     let mut inside = u64::MAX;
     for plane in bits::ones(this.chosen) {
-        let plane = T::pick(&this.planes[plane]);
-        let normal = axes!(|axis| Vector::<S, T>::splat(simd, plane[axis]));
-        let corner = axes!(|axis| match SHAPE == BOX && plane[axis] > T::ZERO {
+        let number = |number: usize| T::pick(&this.planes[number])[plane % PLANES];
+        let normal = axes!(|axis| Vector::<S, T>::splat(simd, number(axis)));
+        let corner = axes!(|axis| match SHAPE == BOX && number(axis) > T::ZERO {
             true => shapes.hi[axis],
             false => shapes.lo[axis],
         });
-        let mut height = dot(normal, corner) + plane[3];
+        let mut height = dot(normal, corner) + number(3);
         if SHAPE == SPHERE {
-            height += shapes.radius * plane[4];
+            height += shapes.radius * number(4);
         }
         inside &= Vector::<S, T>::splat(simd, T::ZERO).simd_le(height).to_bitmask();
     }

@@ -120,7 +120,10 @@ impl Planner<'_, '_, '_> {
     }
 
     fn each_alone(&mut self, queries: &[Item]) -> Fallible {
-        queries.iter().try_for_each(|query| self.alone(query).map(drop))
+        queries.chunks(GROUP).try_for_each(|group| {
+            self.asker.prefetch(group);
+            group.iter().try_for_each(|query| self.alone(query).map(drop))
+        })
     }
 
     fn sample(&mut self, queries: &[Item], manner: Manner) -> Fallible<Sample> {
