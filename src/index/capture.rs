@@ -42,7 +42,27 @@ pub(super) fn capture<S: Simd>(
     marked: u64,
     spare: &mut Spare,
 ) {
-    let whole = (bits::count(slots) > FEW || slots == cluster.mask()) && marked == 0;
+    // A vector that is wider than a block waits for the memory of the next.
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if let Level::Avx512(_) = simd.level()
+        && let Some(narrower) = simd.level().as_avx2()
+        && cluster.capacity() <= 8
+    {
+        return capture_with(narrower, cluster, table, slots, marked, spare);
+    }
+    capture_with(simd, cluster, table, slots, marked, spare)
+}
+
+#[inline(always)]
+fn capture_with<S: Simd>(
+    simd: S,
+    cluster: &mut Cluster,
+    table: &Table,
+    slots: u64,
+    marked: u64,
+    spare: &mut Spare,
+) {
+    let whole = ((bits::count(slots) > FEW) | (slots == cluster.mask())) && marked == 0;
     let (invalid, changed) = match whole && cluster.capture_all(simd, table) {
         true => (0, true),
         false => capture_each(cluster, table, slots),

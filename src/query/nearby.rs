@@ -48,7 +48,10 @@ impl Nearby {
     ) -> Fallible {
         for (first, members) in (0..).step_by(SLOTS).zip(shelf.members.chunks(SLOTS)) {
             let page = shelf.page(first);
-            for lane in bits::ones(page.scan(simd, probe)) {
+            let passed = page.scan(simd, probe);
+            bits::ones(passed)
+                .for_each(|lane| scope.space.storage[members[lane].id].prefetch_head());
+            for lane in bits::ones(passed) {
                 let slots = scope.slots(members[lane]);
                 if slots != 0 {
                     self.push(members[lane].id, slots, &page.get(lane))?;

@@ -275,7 +275,7 @@ impl Bins {
         self.taken.iter_mut().for_each(Buffer::clear);
         let [mut origins, mut bins] = self.taken.each_mut().map(Lister::new);
         for at in 0..sources.len() {
-            if let Some(later) = sources.get(at + 4).filter(|later| later.lanes.kind() == kind) {
+            if let Some(later) = sources.get(at + 12).filter(|later| later.lanes.kind() == kind) {
                 later.lanes.prefetch();
                 (0..2).for_each(|which| {
                     prefetch::run(
