@@ -63,7 +63,9 @@ impl Frustum {
             let mut numbers = [f64x4::splat(simd, 0.0); 4];
             for lane in 0..4 {
                 let plane = frusta.plane(index, (at + lane).min(self.len - 1));
-                (0..4).for_each(|number| numbers[number][lane] = plane[number]);
+                for (numbers, number) in numbers.iter_mut().zip(plane.to_array()) {
+                    numbers[lane] = number;
+                }
             }
             let [x, y, z, offset] = numbers;
             let length = dot([x, y, z], [x, y, z]).sqrt();

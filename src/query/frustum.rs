@@ -22,7 +22,9 @@ impl Asker for Frusta<'_> {
     }
 
     fn prefetch(&self, queries: &[Item]) {
-        queries.iter().for_each(|query| prefetch::run(self.planes.bytes.element(query.index()), 1));
+        for query in queries {
+            prefetch::run(self.planes.bytes.element(query.index()), 6 * size_of::<[f32; 4]>());
+        }
     }
 
     fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
