@@ -145,6 +145,7 @@ fn compile(
         .arg("--")
         .args(for_rustc)
         .args(linker.stripping(system))
+        .envs(rust.loader_paths())
         .env("CARGO", rust.program("cargo"))
         .env("RUSTC", rust.program("rustc"))
         .env("CARGO_ENCODED_RUSTFLAGS", rust_flags(rust, system))

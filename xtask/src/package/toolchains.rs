@@ -139,9 +139,14 @@ impl Rust {
     pub fn tool(&self, name: &str) -> Result<Command> {
         let tools = self.sysroot.join("lib/rustlib").join(Target::host()?.triple).join("bin");
         let mut tool = shell::command(tools.join(name));
-        let llvm = self.sysroot.join("lib");
-        tool.env("LD_LIBRARY_PATH", &llvm).env("DYLD_LIBRARY_PATH", &llvm);
+        tool.envs(self.loader_paths());
         Ok(tool)
+    }
+
+    /// Makes its programs load their own libraries. With those of the caller's toolchain, which
+    /// `cargo xtask` passes on, a `rustc` of the same version would take that one's sysroot too.
+    pub fn loader_paths(&self) -> [(&str, PathBuf); 2] {
+        ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"].map(|name| (name, self.sysroot.join("lib")))
     }
 }
 
