@@ -18,8 +18,13 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # `cargo xtask released` takes the last release's programs from the history.
+          fetch-depth: 0
       - uses: ./.github/actions/set-up
       - run: cargo xtask test
+      - if: runner.os == 'Linux'
+        run: cargo xtask released
       - run: cargo xtask package --verify
       # Only this runner can link the MSVC build's DLL.
       - if: runner.os == 'Windows'

@@ -1,18 +1,12 @@
-// Prints facts about the Ambit assembly, one a line: its native `layout` for `cargo xtask bindings
-// --check`, or its public `surface` for `cargo xtask released`.
+// Prints the layout of Ambit.Native, one fact a line, for `cargo xtask bindings --check`.
 
 using System.Reflection;
 using System.Runtime.InteropServices;
 using Ambit.Native;
 
-Type[] types = typeof(NativeMethods).Assembly.GetExportedTypes();
-IEnumerable<string> facts = args switch
-{
-    ["layout"] => types.Where(type => type.Namespace == "Ambit.Native" && !type.IsNested).SelectMany(Layout),
-    ["surface"] => types.SelectMany(Surface.Of).Append($"assembly {typeof(NativeMethods).Assembly.FullName}"),
-    _ => throw new ArgumentException("Give `layout` or `surface`."),
-};
-foreach (string fact in facts)
+IEnumerable<Type> types = typeof(NativeMethods).Assembly.GetExportedTypes()
+    .Where(type => type.Namespace == "Ambit.Native" && !type.IsNested);
+foreach (string fact in types.SelectMany(Layout))
     Console.WriteLine(fact);
 
 static IEnumerable<string> Layout(Type type)

@@ -54,8 +54,7 @@ impl<'a> Compiler<'a> {
         Ok(Self { library, folder: shell::scratch(folder)?, options })
     }
 
-    /// Builds a program, and returns the command that runs it. A header beside the source comes
-    /// before the one in `include/`, if the source names it in quotes.
+    /// Builds a program, and returns the command that runs it.
     pub fn program(&self, source: &Path) -> Result<Command> {
         let text = with_headers(source)?;
         if let Some(Obstacle::Platform(why) | Obstacle::NotInstalled(why)) = self.obstacle(&text)? {

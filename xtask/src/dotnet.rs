@@ -14,6 +14,17 @@ use crate::shell::{self, Run};
 const SDK_8: &str = "dotnet-sdk=8.0.408";
 const SDK_10: &str = "dotnet-sdk=10.0.401";
 
+/// A project that only builds others.
+const BUILD_ALL: &str = r#"<Project DefaultTargets="Build">
+  <Target Name="Restore">
+    <MSBuild Projects="@PROJECTS@" Targets="Restore" />
+  </Target>
+  <Target Name="Build">
+    <MSBuild Projects="@PROJECTS@" BuildInParallel="true" />
+  </Target>
+</Project>
+"#;
+
 /// What to tell someone who has no SDK.
 pub const MISSING: &str = "there is no .NET SDK 8 or later; install one from \
     https://dotnet.microsoft.com/download, or put micromamba or conda on the path";
@@ -110,13 +121,27 @@ impl Dotnet {
         self.command().arg("build").arg(project).args(options).read().map(drop)
     }
 
+    /// Builds projects in one run of `dotnet`, which is slow to start.
+    pub fn build_all(&self, projects: &[PathBuf]) -> Result<()> {
+        let paths: Vec<_> = projects.iter().map(|project| project.to_string_lossy()).collect();
+        let folder = tempfile::tempdir_in(shell::scratch("dotnet")?)?;
+        let all = folder.path().join("all.proj");
+        shell::write(&all, BUILD_ALL.replace("@PROJECTS@", &paths.join(";")))?;
+        self.build(&all)
+    }
+
     /// Builds a console project, and returns the command that runs it against the library.
     pub fn program(&self, project: &Path, library: &Library) -> Result<Command> {
         self.build(project)?;
+        Ok(self.built_program(project, library))
+    }
+
+    /// The command that runs a console project, once it is built, against the library.
+    pub fn built_program(&self, project: &Path, library: &Library) -> Command {
         let assembly = format!("bin/Release/{}.dll", shell::stem(project));
         let mut command = self.command();
         command.arg(project.with_file_name(assembly));
         library.expose(&mut command);
-        Ok(command)
+        command
     }
 }

@@ -1,6 +1,6 @@
 //! `cargo xtask demo` and `cargo xtask example`, and the list of examples.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
@@ -9,15 +9,20 @@ use crate::dotnet::Dotnet;
 use crate::library::Library;
 use crate::shell::{self, Run};
 
-/// Every `examples-c/NAME.c`.
-pub fn in_c() -> Result<Vec<PathBuf>> {
-    shell::files("examples-c", "c")
+/// Every `examples-c/NAME.c` under a root: the checkout's, or that of a release.
+pub fn in_c(root: &Path) -> Result<Vec<PathBuf>> {
+    shell::files(root.join("examples-c"), "c")
+}
+
+/// Every `examples-cpp/NAME.cpp`.
+pub fn in_cpp(root: &Path) -> Result<Vec<PathBuf>> {
+    shell::files(root.join("examples-cpp"), "cpp")
 }
 
 /// Every `examples-csharp/NAME/NAME.csproj`. The samples for engines have no such project.
-pub fn in_csharp() -> Result<Vec<PathBuf>> {
+pub fn in_csharp(root: &Path) -> Result<Vec<PathBuf>> {
     let mut projects = Vec::new();
-    for entry in shell::root().join("examples-csharp").read_dir()? {
+    for entry in root.join("examples-csharp").read_dir()? {
         let folder = entry?.path();
         projects.push(folder.join(shell::stem(&folder) + ".csproj"));
     }
@@ -36,7 +41,8 @@ pub fn run(args: &[String]) -> Result<()> {
     let (own, passed) = (&args[..split], args.get(split + 1..).unwrap_or_default());
     let (switch, names): (Vec<_>, Vec<_>) = own.iter().partition(|arg| *arg == "--csharp");
     let csharp = !switch.is_empty();
-    let (language, known) = if csharp { ("C#", in_csharp()?) } else { ("C", in_c()?) };
+    let root = shell::root();
+    let (language, known) = if csharp { ("C#", in_csharp(root)?) } else { ("C", in_c(root)?) };
     let list = known.iter().map(|path| shell::stem(path)).collect::<Vec<_>>().join(", ");
     let [name] = names[..] else {
         bail!("name one example, and put its own arguments after `--`. In {language}: {list}");

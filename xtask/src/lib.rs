@@ -15,6 +15,7 @@ pub mod library;
 mod nats;
 #[cfg(feature = "full")]
 mod package;
+mod released;
 mod sanitize;
 pub mod shell;
 mod snippets;
@@ -102,9 +103,9 @@ const TASKS: &[Task] = &[
         run: full!(bindings::run),
     },
     Task {
-        usage: "released [--record]",
-        about: "Check that the released API has only grown, or record it",
-        run: full!(bindings::released::run),
+        usage: "released",
+        about: "Open the stored saves, and run the last release's programs",
+        run: released::run,
     },
     Task {
         usage: "package [--all] [--verify]",

@@ -29,18 +29,22 @@ pub fn run(args: &[String]) -> Result<()> {
     let compiler = Compiler::new(&library, "asan", SANITIZERS)?;
     // ASan's allocator stays locked in a child that is forked while another thread is in it.
     test::c_tests(&compiler, &library, &["fork"])?;
-    test::c_examples(&compiler, |program| program)?;
+    test::c_examples(shell::root(), &compiler, |program| program)?;
 
     shell::step("AddressSanitizer on the library, with a short run of the model");
     sanitized("address", "--test model", |cargo| cargo.env("AMBIT_SEEDS", "8"))?;
 
     shell::step("valgrind");
     if shell::which("valgrind").is_some() {
-        test::c_examples(&Compiler::new(&library, "valgrind", "-Werror")?, |program| {
-            let mut valgrind = shell::like(&program, "valgrind");
-            valgrind.args(VALGRIND.split(' ')).arg(program.get_program());
-            valgrind
-        })?;
+        test::c_examples(
+            shell::root(),
+            &Compiler::new(&library, "valgrind", "-Werror")?,
+            |program| {
+                let mut valgrind = shell::like(&program, "valgrind");
+                valgrind.args(VALGRIND.split(' ')).arg(program.get_program());
+                valgrind
+            },
+        )?;
     } else {
         shell::skip("valgrind", "it is not on the path")?;
     }

@@ -51,9 +51,16 @@ const PROJECT: &str = r#"<Project Sdk="Microsoft.NET.Sdk">
 type Block = Vec<String>;
 
 pub fn run(args: &[String]) -> Result<()> {
-    let pages = if args.is_empty() { manual()? } else { args.iter().map(PathBuf::from).collect() };
-    let library = Library::build()?;
-    let compiler = Compiler::new(&library, "snippets", C_OPTIONS)?;
+    let pages = match args {
+        [] => manual(shell::root())?,
+        _ => args.iter().map(PathBuf::from).collect(),
+    };
+    check(&Library::build()?, &pages, "snippets")
+}
+
+/// Runs the code of some pages. `scratch` names the folder that it is built in.
+pub fn check(library: &Library, pages: &[PathBuf], scratch: &str) -> Result<()> {
+    let compiler = Compiler::new(library, scratch, C_OPTIONS)?;
     let dotnet = Dotnet::find_or_skip("the C# snippets")?;
     let has_cpp = cpp::is_possible("the C++ snippets", "glm/glm.hpp")?;
     let (mut passed, mut failed) = (0, 0);
@@ -67,21 +74,30 @@ pub fn run(args: &[String]) -> Result<()> {
             failed += 1;
         }
     };
+    let mut csharp_pages = Vec::new();
+    let mut projects = Vec::new();
     for path in pages {
-        let text = shell::read(&path)?;
+        let text = shell::read(path)?;
         // The C# compiler opens the file that a `#line` names.
-        let page = shell::root().join(&path).display().to_string().replace('\\', "/");
-        let folder = shell::scratch(&format!("snippets/{}-page", shell::stem(&path)))?;
+        let page = shell::root().join(path).display().to_string().replace('\\', "/");
+        let folder = shell::scratch(&format!("{scratch}/{}-page", shell::stem(path)))?;
         for program in c_programs(blocks(&page, &text, "c")?) {
             record(&page, "C", run_c(&compiler, &folder, &program));
         }
         let cpp = blocks(&page, &text, "cpp")?.concat();
         if has_cpp && !cpp.is_empty() {
-            record(&page, "C++", run_cpp(&library, &folder, &cpp));
+            record(&page, "C++", run_cpp(library, &folder, &cpp));
         }
         let csharp = blocks(&page, &text, "csharp")?;
-        if let Some(dotnet) = dotnet.as_ref().filter(|_| !csharp.is_empty()) {
-            record(&page, "C#", run_csharp(dotnet, &library, &folder, &csharp_program(&csharp)));
+        if !csharp.is_empty() {
+            projects.push(write_project(&folder, &csharp_program(&csharp))?);
+            csharp_pages.push((page, folder));
+        }
+    }
+    if let Some(dotnet) = dotnet.filter(|_| !projects.is_empty()) {
+        dotnet.build_all(&projects).context("the manual's C# does not compile")?;
+        for ((page, folder), project) in csharp_pages.iter().zip(&projects) {
+            record(page, "C#", dotnet.built_program(project, library).current_dir(folder).read());
         }
     }
     println!("{passed} passed, {failed} failed");
@@ -89,8 +105,9 @@ pub fn run(args: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn manual() -> Result<Vec<PathBuf>> {
-    Ok([vec!["README.md".into()], shell::files("docs", "md")?].concat())
+/// The pages under a root: the checkout's, or that of a release.
+pub fn manual(root: &Path) -> Result<Vec<PathBuf>> {
+    Ok([vec![root.join("README.md")], shell::files(root.join("docs"), "md")?].concat())
 }
 
 /// The lines of each page's blocks that have some words on their fence.
@@ -102,7 +119,7 @@ fn fenced(fence: &str) -> Result<Vec<Block>> {
             .flat_map(|block| block[1..].to_vec())
             .collect())
     };
-    manual()?.into_iter().map(of_page).collect()
+    manual(shell::root())?.into_iter().map(of_page).collect()
 }
 
 /// A script that runs the `gdscript` blocks of each page as one function.
@@ -139,11 +156,11 @@ fn run_c(compiler: &Compiler, folder: &Path, program: &str) -> Result<String> {
     compiler.program(&source)?.current_dir(folder).read()
 }
 
-fn run_csharp(dotnet: &Dotnet, library: &Library, folder: &Path, program: &str) -> Result<String> {
+fn write_project(folder: &Path, program: &str) -> Result<PathBuf> {
     let project = folder.join("Snippet.csproj");
     shell::write(&project, PROJECT.replace("@ROOT@", &shell::root().to_string_lossy()))?;
     shell::write(folder.join("Program.cs"), program)?;
-    dotnet.program(&project, library)?.current_dir(folder).read()
+    Ok(project)
 }
 
 /// The blocks of a language that need no engine.

@@ -1,6 +1,7 @@
 //! `cargo xtask test`: the Rust, C, C++ and C# tests, and every example in both languages.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +13,7 @@ use crate::shell::{self, Run};
 use crate::{cpp, examples, nats};
 
 /// The checksum of each example, by its name.
-type Checksums = BTreeMap<String, String>;
+pub type Checksums = BTreeMap<String, String>;
 
 pub fn run(args: &[String]) -> Result<()> {
     shell::flags(args, [])?;
@@ -23,7 +24,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let compiler = Compiler::new(&library, "test", "-Werror")?;
     c_tests(&compiler, &library, &[])?;
     cpp::test(&library)?;
-    let checksums = c_examples(&compiler, |program| program)?;
+    let checksums = c_examples(shell::root(), &compiler, |program| program)?;
     crowd_on_any_threads(&compiler, &checksums)?;
     if let Some(checksum) = checksums.get("zones") {
         nats::check_zones(&compiler, checksum)?;
@@ -31,7 +32,7 @@ pub fn run(args: &[String]) -> Result<()> {
 
     if let Some(dotnet) = Dotnet::find_or_skip("the C# tests and examples")? {
         csharp_tests(&dotnet, &library)?;
-        csharp_examples(&dotnet, &library, &checksums)?;
+        csharp_examples(shell::root(), &dotnet, &library, &checksums)?;
     }
     Ok(())
 }
@@ -53,10 +54,14 @@ pub fn c_tests(compiler: &Compiler, library: &Library, except: &[&str]) -> Resul
     Ok(())
 }
 
-/// Runs each C example at its small size, inside whatever `wrap` puts around it.
-pub fn c_examples(compiler: &Compiler, wrap: impl Fn(Command) -> Command) -> Result<Checksums> {
+/// Runs each C example under `root` at its small size, inside whatever `wrap` puts around it.
+pub fn c_examples(
+    root: &Path,
+    compiler: &Compiler,
+    wrap: impl Fn(Command) -> Command,
+) -> Result<Checksums> {
     let mut checksums = Checksums::new();
-    for source in examples::in_c()? {
+    for source in examples::in_c(root)? {
         if let Some(program) = compiler.program_or_skip(&source)? {
             checksums.insert(shell::stem(&source), checksum(wrap(program))?);
         }
@@ -75,11 +80,19 @@ fn crowd_on_any_threads(compiler: &Compiler, checksums: &Checksums) -> Result<()
     Ok(())
 }
 
-fn csharp_examples(dotnet: &Dotnet, library: &Library, in_c: &Checksums) -> Result<()> {
-    for project in examples::in_csharp()? {
+/// Runs each C# example under `root` at its small size. It must agree with its twin in C.
+pub fn csharp_examples(
+    root: &Path,
+    dotnet: &Dotnet,
+    library: &Library,
+    in_c: &Checksums,
+) -> Result<()> {
+    let projects = examples::in_csharp(root)?;
+    dotnet.build_all(&projects)?;
+    for project in projects {
         let name = shell::stem(&project);
         shell::step(format_args!("examples-csharp/{name}"));
-        let found = checksum(dotnet.program(&project, library)?)?;
+        let found = checksum(dotnet.built_program(&project, library))?;
         if let Some(expected) = in_c.get(&name) {
             ensure!(found == *expected, "`{name}` gives {expected} in C, but {found} in C#");
         }

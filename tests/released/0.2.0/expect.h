@@ -1,12 +1,11 @@
-// What the programs of this release share.
+// The checks that saves.c and scene.h use.
 #pragma once
 
+#include <ambit.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "ambit.h"
 
 #define ROOM 256
 

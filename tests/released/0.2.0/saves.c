@@ -1,5 +1,6 @@
 // Opens the save and the export that this release wrote, and checks all that they hold. The argument is
-// their folder. It must pass with every later library. Add to it; change nothing.
+// their folder. It is built against today's header, so it takes the changelog's upgrade steps.
+// What it expects never changes.
 
 #include "scene.h"
 
@@ -24,7 +25,7 @@ static uint64_t read_file(const char *folder, const char *name) {
 }
 
 static void write_file(const char *folder, const char *name, uint64_t size) {
-    FILE *file = open_file(folder, name, "wb");
+    FILE *file = open_file(folder, name, "wbx"); // Never over a stored save.
     EXPECT(fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use quote::ToTokens;
-use syn::{Attribute, Expr, FnArg, Lit, Meta, ReturnType, Type, UnOp, Visibility};
+use syn::{Attribute, Expr, Lit, Meta, Type, UnOp, Visibility};
 
 use crate::shell;
 
@@ -34,7 +34,7 @@ pub enum Kind {
     Constant { signed: bool, value: i64 },
     Alias(Type),
     Struct(Vec<(String, Type)>),
-    Function { parameters: Vec<Type>, returns: Option<Type> },
+    Function,
 }
 
 impl Api {
@@ -62,7 +62,7 @@ impl Api {
     }
 
     pub fn functions(&self) -> BTreeSet<String> {
-        let functions = self.items().filter(|item| matches!(item.kind, Kind::Function { .. }));
+        let functions = self.items().filter(|item| matches!(item.kind, Kind::Function));
         functions.map(|item| item.name.clone()).collect()
     }
 
@@ -101,16 +101,7 @@ impl Item {
                 (&item.ident, &item.attrs, Kind::Struct(fields.collect()))
             }
             syn::Item::Fn(item) if public(&item.vis) => {
-                let parameters = item.sig.inputs.iter().filter_map(|input| match input {
-                    FnArg::Typed(parameter) => Some((*parameter.ty).clone()),
-                    FnArg::Receiver(_) => None,
-                });
-                let returns = match &item.sig.output {
-                    ReturnType::Type(_, returns) => Some((**returns).clone()),
-                    ReturnType::Default => None,
-                };
-                let kind = Kind::Function { parameters: parameters.collect(), returns };
-                (&item.sig.ident, &item.attrs, kind)
+                (&item.sig.ident, &item.attrs, Kind::Function)
             }
             _ => return Ok(None),
         };

@@ -46,7 +46,7 @@ fn declaration(item: &Item, declarations: &str) -> Result<String> {
     let name = &item.name;
     let marks = match item.kind {
         Kind::Constant { value, .. } => return Ok(define(item, value)),
-        Kind::Function { .. } => [format!(" {name}("), format!("*{name}(")],
+        Kind::Function => [format!(" {name}("), format!("*{name}(")],
         Kind::Alias(_) | Kind::Struct(_) => [format!(" {name};"), format!("(*{name})")],
     };
     // Indented lines are fields and parameters, which may only use the name.

@@ -6,7 +6,6 @@ mod header;
 mod overloads;
 mod padding;
 mod probes;
-pub mod released;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -49,7 +48,7 @@ fn check(api: &Api) -> Result<()> {
     let rust = probes::rust(api, &library)?;
     same(("Rust", &rust), ("C", &probes::c(api, &library)?))?;
     if let Some(dotnet) = Dotnet::find_or_skip("the layouts in C#")? {
-        same(("Rust", &rust), ("C#", &probes::csharp(&dotnet, &library, "layout")?))?;
+        same(("Rust", &rust), ("C#", &probes::csharp(&dotnet, &library)?))?;
     }
     for layer in ["bindings/Ambit", "include/ambit"] {
         contained(

@@ -1,5 +1,5 @@
-//! The rule that a struct which can grow has no tail padding, on any platform. An older host leaves
-//! padding undefined, and a field added there would not change `struct_size`.
+//! The rule that a struct which can grow has no tail padding, on any platform. A field added there
+//! would not change `struct_size`, so a host that was not rebuilt would go unnoticed.
 
 use anyhow::{Context, Result, bail, ensure};
 use syn::Type;

@@ -49,7 +49,7 @@ fn program(api: &Api, language: &Language) -> String {
         let mut say = |template: &str| lines.push(template.replace('@', &item.name));
         match &item.kind {
             Kind::Constant { .. } => say(language.constant),
-            Kind::Function { .. } => say(language.function),
+            Kind::Function => say(language.function),
             Kind::Struct(fields) => {
                 say(language.size);
                 fields.iter().for_each(|(field, _)| say(&language.field.replace('#', field)));
@@ -93,22 +93,17 @@ pub fn c(api: &Api, library: &Library) -> Result<Facts> {
     Ok(facts(&Compiler::new(library, "bindings", "-Werror")?.program(&source)?.read()?))
 }
 
-/// The `layout` of `Ambit.Native`, or the public `surface` of the whole assembly.
-pub fn csharp(dotnet: &Dotnet, library: &Library, question: &str) -> Result<Facts> {
+pub fn csharp(dotnet: &Dotnet, library: &Library) -> Result<Facts> {
     let project = shell::root().join("xtask/probe/Probe.csproj");
-    Ok(facts(&dotnet.program(&project, library)?.arg(question).read()?))
+    Ok(facts(&dotnet.program(&project, library)?.read()?))
 }
 
 pub fn exports(binary: &Path) -> Result<Facts> {
-    symbols(binary, |file| Ok(file.exports()?.iter().map(|symbol| name(symbol.name())).collect()))
-}
-
-pub fn imports(binary: &Path) -> Result<Facts> {
-    symbols(binary, |file| Ok(file.imports()?.iter().map(|symbol| name(symbol.name())).collect()))
-}
-
-fn symbols(binary: &Path, list: fn(&object::File) -> Result<Facts>) -> Result<Facts> {
-    let read = || list(&object::File::parse(&*std::fs::read(binary)?)?);
+    let read = || -> Result<Facts> {
+        let bytes = std::fs::read(binary)?;
+        let exports = object::File::parse(&*bytes)?.exports()?;
+        Ok(exports.iter().map(|symbol| name(symbol.name())).collect())
+    };
     read().with_context(|| format!("cannot read the symbols of {}", binary.display()))
 }
 
