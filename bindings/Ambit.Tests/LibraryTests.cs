@@ -14,7 +14,7 @@ static class LibraryTests
 
     public static void TheLibrarySaysWhatItIs()
     {
-        True(Library.AbiVersion >= Native.NativeMethods.AMBIT_ABI_VERSION);
+        Equal((int)Native.NativeMethods.AMBIT_ABI_VERSION, Library.AbiVersion);
         Equal(3, Library.Version.Split('.').Length);
         Equal("out of memory", Library.StatusText(Status.Memory));
     }
@@ -37,11 +37,16 @@ static class LibraryTests
         }
     }
 
-    public static void AnOlderLibraryIsRefusedAndANewerOneServes()
+    public static void AnOlderOrANewerLibraryIsRefused()
     {
         MethodInfo accept = typeof(Library).GetMethod("Accept", BindingFlags.Static | BindingFlags.NonPublic)!;
-        Throws<NotSupportedException>(() => accept.Invoke(null, Unwrapped, null, [0u], null), "ABI version 0");
-        Equal(99, accept.Invoke(null, [99u]));
+        const uint own = Native.NativeMethods.AMBIT_ABI_VERSION;
+        foreach (uint other in new[] { own - 1, own + 1 })
+        {
+            void Accept() => accept.Invoke(null, Unwrapped, null, [other], null);
+            Throws<NotSupportedException>(Accept, $"Found ABI version {other}");
+            Throws<NotSupportedException>(Accept, "rebuild");
+        }
     }
 
     public static void TheseTestsCallEveryPublicMember()
@@ -55,7 +60,7 @@ static class LibraryTests
             MemberInfo member = tests.ResolveMember(MetadataTokens.GetToken(reference), any, any)!;
             if (member.Module == layer) called.Add(member.MetadataToken);
         }
-        // Overrides are called through their base, options are read by the layer itself, and AnyBatches is generated.
+        // Overrides are called through their base, and options are read by the layer itself.
         static bool IsIndirect(MethodBase method) => method.IsVirtual || method.DeclaringType!.Name.EndsWith("Options") && method.Name.StartsWith("get_");
         string[] missed = layer.Assembly.GetExportedTypes()
             .Where(type => type.Namespace == "Ambit" && type != typeof(AnyBatches) && !type.IsSubclassOf(typeof(Delegate)))

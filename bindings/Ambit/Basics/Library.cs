@@ -10,12 +10,12 @@ namespace Ambit
     public static unsafe class Library
     {
         const string Remedy =
-            "The NuGet and Unity packages carry it for each supported platform. Otherwise put it beside "
+            "The NuGet and Unity packages carry the library for each supported platform. Otherwise put it beside "
             + "the program or on the library path; in a checkout, `cargo build --release` builds it.";
 
-        /// <summary>The ABI version of the library, which is at least that of this package.</summary>
+        /// <summary>The ABI version of the library, which equals that of this package.</summary>
         /// <exception cref="DllNotFoundException">The library is missing or cannot be loaded.</exception>
-        /// <exception cref="NotSupportedException">The library is older than this package.</exception>
+        /// <exception cref="NotSupportedException">The library has another ABI version than this package.</exception>
         public static int AbiVersion => Load();
 
         /// <summary>The release of the library, such as "1.2.3".</summary>
@@ -61,11 +61,12 @@ namespace Ambit
 
         static int Accept(uint found)
         {
-            if (found < AMBIT_ABI_VERSION)
+            if (found != AMBIT_ABI_VERSION)
             {
                 throw new NotSupportedException(
-                    $"Found ABI version {found} in {Wanted()}, but this package needs version {AMBIT_ABI_VERSION} "
-                    + $"or later. Replace the library with the one released with this package. {Remedy}");
+                    $"Found ABI version {found} in {Wanted()}, but this package needs version {AMBIT_ABI_VERSION}. "
+                    + "Replace the library with the one released with this package, "
+                    + $"or rebuild the program with the package released with that library. {Remedy}");
             }
             return (int)found;
         }

@@ -64,7 +64,7 @@ pub fn nuget(site: &Site) -> Result<()> {
         library_of(site, "unsigned ambit_abi_version(void) { return 0; }", &library)?;
         refuses(&mut server(), &[name, "ABI version 0", "Replace the library"])?;
     }
-    println!("a missing or an old native library is explained");
+    println!("a missing or a mismatched native library is explained");
     if cfg!(target_os = "linux") { loading(site, &dotnet, &content) } else { Ok(()) }
 }
 
