@@ -36,6 +36,121 @@ static class BatchTests
         InOrder([e[1]], s.Hits[0]);
     }
 
+    static readonly Vector3[] Points = [X(0)];
+    static readonly Box[] Boxes = [new(X(0), X(9))];
+    static readonly Plane[] Planes = [new(1, 0, 0, 0)];
+
+    static ReadOnlySpan<T> ReadOnly<T>(T[] values) => values;
+
+    public static void EveryKindOfBatchPassesToEachQuery()
+    {
+        using var s = new Scene();
+        World world = s.World;
+        Realm cave = world.CreateRealm(Scene.Grid);
+        Entity[] e = s.Add(s.Point, [X(1), X(2)], cave);
+        void Finds(Action query)
+        {
+            world.ListInvalid(s.Hits); // Empties the results.
+            query();
+            InOrder([e[1]], s.Hits[0]);
+        }
+
+        Finds(() => world.QueryRadius(Points.AsSpan(), 9, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryRadius(ReadOnly(Points), 9, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryRadius(Points.ToList(), 9, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryRadius(Points[0], 9, s.Hits, null, cave, e[0]));
+
+        Finds(() => world.QueryBox(Boxes.AsSpan(), BoxLayout.MinMax, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryBox(ReadOnly(Boxes), BoxLayout.MinMax, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryBox(Boxes.ToList(), BoxLayout.MinMax, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryBox(Boxes[0], BoxLayout.MinMax, s.Hits, null, cave, e[0]));
+
+        Finds(() => world.QueryRay(Points.AsSpan(), X(1), 9, s.Hits, null, cave, e[0], RayMode.All, 1));
+        Finds(() => world.QueryRay(ReadOnly(Points), X(1), 9, s.Hits, null, cave, e[0], RayMode.All, 1));
+        Finds(() => world.QueryRay(Points.ToList(), X(1), 9, s.Hits, null, cave, e[0], RayMode.All, 1));
+        Finds(() => world.QueryRay(Points[0], X(1), 9, s.Hits, null, cave, e[0], RayMode.All, 1));
+
+        Finds(() => world.QueryFrustum(Planes.AsSpan(), 1, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryFrustum(ReadOnly(Planes), 1, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryFrustum(Planes.ToList(), 1, s.Hits, null, cave, e[0]));
+        Finds(() => world.QueryFrustum(Planes[0], 1, s.Hits, null, cave, e[0]));
+
+        Finds(() => world.QueryNearest(Points.AsSpan(), 9, s.Hits, null, cave, e[0], 9));
+        Finds(() => world.QueryNearest(ReadOnly(Points), 9, s.Hits, null, cave, e[0], 9));
+        Finds(() => world.QueryNearest(Points.ToList(), 9, s.Hits, null, cave, e[0], 9));
+        Finds(() => world.QueryNearest(Points[0], 9, s.Hits, null, cave, e[0], 9));
+    }
+
+    public static void EveryKindOfBatchPlacesTriggersAndViewpoints()
+    {
+        using var s = new Scene();
+        Realm cave = s.World.CreateRealm(Scene.Grid);
+        s.Add(s.Point, [X(1), X(2)], cave);
+        Interest interest = s.World.CreateInterest();
+        ulong next = 1;
+        Interest Add(ulong observer)
+        {
+            interest.AddObservers(observer);
+            return interest;
+        }
+        void Sees(Action<ulong> place)
+        {
+            ulong id = next++;
+            place(id);
+            interest.Resolve();
+            Equal(2, interest.Entered(id).Count);
+        }
+
+        Sees(id => interest.SetTriggerSpheres(id, Points.AsSpan(), 9, null, cave));
+        Sees(id => interest.SetTriggerSpheres(id, ReadOnly(Points), 9, null, cave));
+        Sees(id => interest.SetTriggerSpheres(id, Points.ToList(), 9, null, cave));
+        Sees(id => interest.SetTriggerSpheres(id, Points[0], 9, null, cave));
+
+        Sees(id => interest.SetTriggerBoxes(id, Boxes.AsSpan(), BoxLayout.MinMax, null, cave));
+        Sees(id => interest.SetTriggerBoxes(id, ReadOnly(Boxes), BoxLayout.MinMax, null, cave));
+        Sees(id => interest.SetTriggerBoxes(id, Boxes.ToList(), BoxLayout.MinMax, null, cave));
+        Sees(id => interest.SetTriggerBoxes(id, Boxes[0], BoxLayout.MinMax, null, cave));
+
+        Sees(id => Add(id).SetViewpoints(id, Points.AsSpan(), 0, cave));
+        Sees(id => Add(id).SetViewpoints(id, ReadOnly(Points), 0, cave));
+        Sees(id => Add(id).SetViewpoints(id, Points.ToList(), 0, cave));
+        Sees(id => Add(id).SetViewpoints(id, Points[0], 0, cave));
+    }
+
+    public static void EveryKindOfBatchDecidesTiers()
+    {
+        using var s = new Scene();
+        World world = s.World;
+        Realm cave = world.CreateRealm(Scene.Grid);
+        s.Add(s.Point, [X(1)], cave);
+        world.ConfigureTiers([1, Period.Never], [100, 200], defaultTier: 1);
+        Schedule schedule = world.CreateSchedule(s.Moving);
+        int Due()
+        {
+            int count = 0;
+            foreach (Phase phase in schedule.Advance(1).Phases) count += phase.EndJob - phase.FirstJob;
+            return count;
+        }
+        void Runs(Action claim)
+        {
+            world.SetTierViewpoints(Array.Empty<Vector3>());
+            world.PaintTiers(Array.Empty<Box>(), BoxLayout.MinMax, 0);
+            Equal(0, Due());
+            claim();
+            Equal(1, Due());
+        }
+
+        Runs(() => world.SetTierViewpoints(Points.AsSpan(), cave));
+        Runs(() => world.SetTierViewpoints(ReadOnly(Points), cave));
+        Runs(() => world.SetTierViewpoints(Points.ToList(), cave));
+        Runs(() => world.SetTierViewpoints(Points[0], cave));
+
+        Runs(() => world.PaintTiers(Boxes.AsSpan(), BoxLayout.MinMax, 0, cave));
+        Runs(() => world.PaintTiers(ReadOnly(Boxes), BoxLayout.MinMax, 0, cave));
+        Runs(() => world.PaintTiers(Boxes.ToList(), BoxLayout.MinMax, 0, cave));
+        Runs(() => world.PaintTiers(Boxes[0], BoxLayout.MinMax, 0, cave));
+    }
+
     public static void ConesAndTheOtherCallsTakeThemToo()
     {
         using var s = new Scene();
@@ -66,11 +181,11 @@ static class BatchTests
         Throws<ArgumentException>(() => s.World.Write(s.Health, e, new List<Health>()), "values has 0 elements");
     }
 
-    public static void ANullAndACollectionExpressionStillPass()
+    public static void ACollectionExpressionPassesAndANullArrayOrListIsLeftOut()
     {
         using var s = new Scene();
         Entity[] e = s.Add(X(1));
-        s.World.QueryRadius([X(0)], 2, s.Hits, realm: null, ignore: null);
+        s.World.QueryRadius([X(0)], 2, s.Hits, realm: (Realm[]?)null, ignore: (List<Entity>?)null);
         InOrder(e, s.Hits[0]);
     }
 }

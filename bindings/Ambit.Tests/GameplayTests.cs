@@ -212,38 +212,6 @@ static class GameplayTests
         Refused(Status.Unknown, () => s.World.Add(s.Burning, entity), "component or tag");
     }
 
-    public static void TheSignaturesWithoutOptionsStillAnswer()
-    {
-        using var s = new Scene();
-        Entity[] all = s.Add(X(1), X(2));
-        var (points, boxes, planes) = (new[] { X(0) }, new[] { new Box(X(0), X(9)) }, new[] { new Plane(1, 0, 0, 0) });
-        var (world, zones, layout, realm) = (s.World, s.World.CreateInterest(), BoxLayout.MinMax, default(Realm));
-        foreach (Action ask in new Action[]
-        {
-            () => world.QueryRadius(points, 9, s.Hits, null, realm, all[0]),
-            () => world.QueryRadius(Batch.Of(points), 9, s.Hits, null, realm, all[0]),
-            () => world.QueryBox(boxes, layout, s.Hits, null, realm, all[0]),
-            () => world.QueryBox(Batch.Of(boxes), layout, s.Hits, null, realm, all[0]),
-            () => world.QueryRay(points, X(1), 9, s.Hits, null, realm, all[0], RayMode.All, 1),
-            () => world.QueryRay(Batch.Of(points), X(1), 9, s.Hits, null, realm, all[0], RayMode.All, 1),
-            () => world.QueryFrustum(planes, 1, s.Hits, null, realm, all[0]),
-            () => world.QueryFrustum(Batch.Of(planes), 1, s.Hits, null, realm, all[0]),
-            () => world.QueryNearest(points, 9, s.Hits, null, realm, all[0], 9),
-            () => world.QueryNearest(Batch.Of(points), 9, s.Hits, null, realm, all[0], 9),
-        })
-        {
-            world.ListInvalid(s.Hits);
-            ask();
-            InOrder([all[1]], s.Hits[0]);
-        }
-        zones.SetTriggerSpheres(0, points, 9, null, realm);
-        zones.SetTriggerSpheres(1, Batch.Of(points), 9, null, realm);
-        zones.SetTriggerBoxes(2, boxes, layout, null, realm);
-        zones.SetTriggerBoxes(3, Batch.Of(boxes), layout, null, realm);
-        zones.Resolve();
-        True(Enumerable.Range(0, 4).All(zone => zones.Entered((ulong)zone).Count == 2));
-    }
-
     public static void ARealmGetsANewGridInPlace()
     {
         using var s = new Scene();

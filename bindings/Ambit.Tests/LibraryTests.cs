@@ -63,7 +63,7 @@ static class LibraryTests
         // Overrides are called through their base, and options are read by the layer itself.
         static bool IsIndirect(MethodBase method) => method.IsVirtual || method.DeclaringType!.Name.EndsWith("Options") && method.Name.StartsWith("get_");
         string[] missed = layer.Assembly.GetExportedTypes()
-            .Where(type => type.Namespace == "Ambit" && type != typeof(AnyBatches) && !type.IsSubclassOf(typeof(Delegate)))
+            .Where(type => type.Namespace == "Ambit" && !type.IsSubclassOf(typeof(Delegate)))
             .SelectMany(type => type.GetMembers(BindingFlags.Public | BindingFlags.Instance | BindingFlags.Static | BindingFlags.DeclaredOnly))
             .OfType<MethodBase>()
             .Where(method => !IsIndirect(method) && !called.Contains(method.MetadataToken))

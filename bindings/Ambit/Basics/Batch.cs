@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
 using System.Runtime.InteropServices;
 using static Ambit.Native.NativeMethods;
 
@@ -10,7 +11,7 @@ namespace Ambit
 
     /// <summary>
     /// The values of one argument of a batched call, where they lie in the host's memory. An array, a
-    /// span or a single value converts to it, and <see cref="Batch"/> makes one from a field of each
+    /// span, a list or a single value converts to it, and <see cref="Batch"/> makes one from a field of each
     /// struct in an array. A single value stands for every element of the call.
     /// </summary>
     public readonly unsafe ref struct Batch<T> where T : unmanaged
@@ -51,6 +52,9 @@ namespace Ambit
 
         /// <summary>The elements of an array. Null is an argument that was left out.</summary>
         public static implicit operator Batch<T>(T[]? values) => values == null ? default(Batch<T>) : new Span<T>(values);
+
+        /// <summary>The elements of a list. Null is an argument that was left out.</summary>
+        public static implicit operator Batch<T>(List<T>? values) => values == null ? default(Batch<T>) : Lists<T>.AsSpan(values);
 
         /// <summary>The elements of a span.</summary>
         public static implicit operator Batch<T>(Span<T> values) =>

@@ -1,6 +1,5 @@
 #nullable enable
 using System;
-using System.Collections.Generic;
 using System.Runtime.InteropServices;
 using static Ambit.Native.NativeMethods;
 
@@ -26,13 +25,6 @@ namespace Ambit
 
         /// <inheritdoc/>
         public override string ToString() => $"Component<{typeof(T).Name}> {Value}";
-    }
-
-    /// <summary>Lets a list pass to <see cref="Component{T}.From"/>.</summary>
-    public static class ListColumns
-    {
-        /// <inheritdoc cref="Component{T}.From"/>
-        public static Column From<T>(this Component<T> component, List<T> values) where T : unmanaged => component.From(((AnyBatch<T>)values).Batch);
     }
 
     /// <summary>A component and its values for a batch of spawns, from <see cref="Component{T}.From"/>.</summary>

@@ -42,10 +42,10 @@ namespace Ambit
         public static implicit operator Lengths(ReadOnlySpan<float> values) => Batch.Of(values);
 
         /// <summary>A float each.</summary>
-        public static implicit operator Lengths(List<float> values) => ((AnyBatch<float>)values).Batch;
+        public static implicit operator Lengths(List<float> values) => (Batch<float>)values;
 
         /// <summary>A double each.</summary>
-        public static implicit operator Lengths(List<double> values) => ((AnyBatch<double>)values).Batch;
+        public static implicit operator Lengths(List<double> values) => (Batch<double>)values;
 
         /// <summary>A double each.</summary>
         public static implicit operator Lengths(Batch<double> values) => new(values.Single, Erase(values), true);

@@ -66,17 +66,17 @@ namespace Ambit
         public static Cones Of<T>(T[] directions, Lengths halfAngle) where T : unmanaged => Of(Batch.Of(directions), halfAngle);
 
         /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
-        public static Cones Of<T>(Span<T> directions, Lengths halfAngle) where T : unmanaged => Of(((AnyBatch<T>)directions).Batch, halfAngle);
+        public static Cones Of<T>(Span<T> directions, Lengths halfAngle) where T : unmanaged => Of(Batch.Of(directions), halfAngle);
 
         /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
-        public static Cones Of<T>(ReadOnlySpan<T> directions, Lengths halfAngle) where T : unmanaged => Of(((AnyBatch<T>)directions).Batch, halfAngle);
+        public static Cones Of<T>(ReadOnlySpan<T> directions, Lengths halfAngle) where T : unmanaged => Of(Batch.Of(directions), halfAngle);
 
         /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
         public static Cones Of<T>(IReadOnlyList<T> directions, Lengths halfAngle) where T : unmanaged =>
             Of(Lists<T>.AsSpan(directions as List<T> ?? new List<T>(directions)), halfAngle);
 
         /// <inheritdoc cref="Of{T}(Batch{T}, Lengths)"/>
-        public static Cones Of<T>(T directions, Lengths halfAngle) where T : unmanaged => Of(((AnyBatch<T>)directions).Batch, halfAngle);
+        public static Cones Of<T>(T directions, Lengths halfAngle) where T : unmanaged => Of(Batch.Of(directions), halfAngle);
 
         /// <summary>The first direction, for <c>fixed</c>.</summary>
         internal ref byte Directions(int count, Format queries)

@@ -3,7 +3,6 @@
 mod api;
 mod csharp;
 mod header;
-mod overloads;
 mod padding;
 mod probes;
 
@@ -29,7 +28,6 @@ pub fn run(args: &[String]) -> Result<()> {
         (HEADER, header::generate(&api)?),
         ("bindings/Ambit.Native/NativeMethods.cs", csharp::methods(&api)?),
         ("bindings/Ambit.Native/Constants.cs", csharp::constants(&api)),
-        ("bindings/Ambit/Basics/AnyBatches.cs", overloads::generate()?),
     ];
     if !checking {
         return files.iter().try_for_each(|(path, text)| shell::write(path, text));
