@@ -8,7 +8,7 @@ if(AMBIT_GIT_URL)
   FetchContent_Declare(ambit GIT_REPOSITORY "${AMBIT_GIT_URL}" GIT_TAG main)
   FetchContent_MakeAvailable(ambit)
 else()
-  find_package(ambit 0.1 REQUIRED)
+  find_package(ambit REQUIRED)
 endif()
 
 set(CMAKE_C_STANDARD 99)

@@ -1,7 +1,9 @@
 set(PACKAGE_VERSION "@VERSION@")
 
-# A newer library serves every older header.
-if(NOT PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
+# A new minor version may have upgrade steps, so it does not stand in for an earlier one.
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" _ambit_series "${PACKAGE_VERSION}")
+if(_ambit_series VERSION_EQUAL "${PACKAGE_FIND_VERSION_MAJOR}.${PACKAGE_FIND_VERSION_MINOR}"
+    AND NOT PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()
 if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
