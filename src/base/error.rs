@@ -65,8 +65,10 @@ pub enum Error {
     Argument { at: At, problem: &'static str },
     #[error("{argument} has the unknown value {value}; use a constant from the header")]
     Enumeration { argument: &'static str, value: u32 },
-    #[error("{argument}.struct_size is {size}, {problem}")]
-    StructSize { argument: &'static str, size: u32, problem: &'static str },
+    #[error(
+        "{argument}.struct_size is {size}, not {expected}; set it to the struct's sizeof, and rebuild with the header of this library"
+    )]
+    StructSize { argument: &'static str, size: u32, expected: usize },
     #[error(
         "the stride of {argument} is {stride}, less than an element's {size} bytes; use 0 for a packed array"
     )]
@@ -123,6 +125,18 @@ pub enum Error {
         "memory was refused for the entities that were despawned after tick {tick}, so the history of {name} cannot be searched there; ask for a later tick"
     )]
     Forgotten { name: Label, tick: u64 },
+    #[error(
+        "an entity of archetype {archetype} has moved since tick {tick}, and its spatial field has no history of that; give it one, filter it out, or set AMBIT_QUERY_PRESENT_SHAPES"
+    )]
+    Moved { archetype: Label, tick: u64 },
+    #[error(
+        "desc.bytes has settings for interest number {number}, and no interest to take them; create or list one, or set AMBIT_IMPORT_DROP_UNMATCHED"
+    )]
+    UnmatchedSettings { number: usize },
+    #[error(
+        "desc.bytes has realm {realm}, which {problem}; map each realm with desc.from_realms and desc.to_realms"
+    )]
+    UnmappedRealm { realm: u32, problem: &'static str },
     #[error("{at} did not exist at tick {tick}; pass `skipped` to skip such entities")]
     Unborn { at: At, tick: u64 },
     #[error("{0} a commit; commit first")]
@@ -181,7 +195,7 @@ pub enum Warning {
     )]
     InvalidShape { handle: u64, user_id: u64, count: usize },
     #[error(
-        "owners and overrides were left out for observers that the interest lacks, first for {observer}"
+        "what is owned by or shown to observers that the interest lacks was not given to them, first for {observer}"
     )]
     NoObserver { observer: u64 },
     #[error(

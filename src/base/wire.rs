@@ -201,11 +201,18 @@ pub fn sound(holds: bool, problem: &'static str) -> Result<()> {
 #[derive(Clone)]
 pub struct Reader<'a> {
     rest: &'a [u8],
+    /// That of the save.
+    pub format: u32,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes }
+    pub fn new(bytes: &'a [u8], format: u32) -> Self {
+        Self { rest: bytes, format }
+    }
+
+    /// Whether the rest is all zeros, as empty lists are.
+    pub fn is_blank(&self) -> bool {
+        self.rest.iter().all(|&byte| byte == 0)
     }
 
     #[inline(always)]
@@ -253,7 +260,7 @@ impl<'a> Reader<'a> {
 
     pub fn section(&mut self) -> Result<Self> {
         let len = self.get::<u64>()?;
-        self.bytes(super::host::index(len)).map(Self::new)
+        self.bytes(super::host::index(len)).map(|bytes| Self::new(bytes, self.format))
     }
 
     /// Lets `read` read the next section, which must be all of it.

@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-/// The version of this header. A library serves every header whose version is at most its own.
-pub const AMBIT_ABI_VERSION: u32 = 2;
+/// The version of this header. It must be that of the library, which `ambit_abi_version` gives.
+pub const AMBIT_ABI_VERSION: u32 = 3;
 
 /// Success.
 pub const AMBIT_OK: i32 = 0;
@@ -12,8 +12,8 @@ pub const AMBIT_WARNING_SKIPPED: i32 = 1;
 /// Warning: the commit completed, but a shape written in place is invalid. That entity keeps its
 /// last good shape in the index; `ambit_entity_list_invalid` lists all such entities.
 pub const AMBIT_WARNING_INVALID_SHAPE: i32 = 2;
-/// Warning: the import was carried out, without the owners and overrides of observers that an interest
-/// lacks.
+/// Warning: the import was carried out, but it has entities that are owned by or shown to an observer that
+/// an interest lacks. Those settings are left out.
 pub const AMBIT_WARNING_NO_OBSERVER: i32 = 3;
 /// Warning: the commit completed, without some requests that can never be applied. This goes before
 /// `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.

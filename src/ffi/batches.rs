@@ -8,10 +8,10 @@ use super::shapes::*;
 use crate::base::error::{Error, Result, within};
 use crate::base::host::Input;
 use crate::base::limits::{COMPONENT_BYTES, PLANES};
-use crate::geometry::Format;
 use crate::geometry::batch::{
     Boxes, Cones, Frusta, Lookouts, Outlook, Points, Rays, Reals, Scalars, Sectors,
 };
+use crate::geometry::{Format, Plane};
 use crate::query::Then;
 
 /// Refuses the options of shapes that are not for a query.
@@ -35,12 +35,24 @@ struct Array {
 pub(super) struct Shape {
     format: Format,
     count: usize,
+    /// Where its vectors lie, if they are 2D.
+    plane: Plane,
+    ignored: Option<usize>,
 }
 
 impl Shape {
+    /// `plane` is the world's.
     #[inline(always)]
-    pub fn new(format: u32, count: u32) -> Result<Self> {
-        Ok(Self { format: self::format("format", format)?, count: batch(count)? })
+    pub fn new(format: u32, count: u32, ignored_axis: u32, plane: Plane) -> Result<Self> {
+        let format = self::format("format", format)?;
+        let named = axis("ignored_axis", ignored_axis)?;
+        let plane = plane.unless_ignoring(named);
+        let ignored = if format.axes == 2 { Some(plane.normal()) } else { named };
+        Ok(Self { format, count: batch(count)?, plane, ignored })
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     /// An array with `width` numbers in each element.
@@ -53,7 +65,7 @@ impl Shape {
         let size = width * self.format.real_size();
         // SAFETY: the contract of every export.
         let bytes = unsafe { bytes(argument, first, stride, size, self.count)? };
-        Ok(Reals { argument, bytes, format: self.format })
+        Ok(Reals { argument, bytes, format: self.format, plane: self.plane })
     }
 
     unsafe fn vectors<'a>(&self, argument: &'static str, array: Array) -> Result<Reals<'a>> {
@@ -109,12 +121,13 @@ impl ambit_query_options {
         }
     }
 
-    pub(super) unsafe fn then(&self, shape: Shape, count: usize) -> Result<Option<Then<'_>>> {
+    pub(super) unsafe fn then(&self, shape: Shape) -> Result<Option<Then<'_>>> {
         if self.flags & AMBIT_QUERY_PAST == 0 {
-            let is_unset = self.ticks.is_null()
+            let is_unset = self.flags == 0
+                && self.ticks.is_null()
                 && self.fractions.is_null()
                 && (self.tick, self.fraction, self.jump) == (0, 0.0, 0.0);
-            let problem = "has a tick, a fraction or a jump, which needs the flag AMBIT_QUERY_PAST";
+            let problem = "has a tick, a fraction, a jump or a flag that needs AMBIT_QUERY_PAST";
             return if is_unset { Ok(None) } else { Err(Error::argument("options", problem)) };
         }
         let (names, fractions) = (
@@ -128,38 +141,44 @@ impl ambit_query_options {
                     "options.ticks",
                     self.ticks,
                     self.tick_stride,
-                    count,
+                    shape.count,
                     &self.tick,
                 )?,
                 fractions: shape.scalars(names, fractions, self.fraction)?,
                 jump: self.jump,
+                takes_present_shapes: self.flags & AMBIT_QUERY_PRESENT_SHAPES != 0,
             }))
         }
     }
 }
 
 impl ambit_points {
-    pub(super) unsafe fn view(&self) -> Result<Points<'_>> {
+    pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
+        Shape::new(self.format, self.count, self.ignored_axis, plane)
+    }
+
+    pub(super) unsafe fn view(&self, plane: Plane) -> Result<Points<'_>> {
         no_options(self.options)?;
         if self.ignored_axis != AMBIT_AXIS_NONE {
             return Err(Error::argument("ignored_axis", "is for queries only; make it 0"));
         }
         // SAFETY: the contract of every export.
-        let Lookouts { points, realms, .. } = unsafe { self.lookouts(0.0, None)? };
+        let Lookouts { points, realms, .. } =
+            unsafe { self.lookouts(self.shape(plane)?, 0.0, None)? };
         Ok(Points { points, realms })
     }
 
     pub(super) unsafe fn lookouts<'a>(
         &'a self,
+        shape: Shape,
         range: f64,
         cones: Option<Cones<'a>>,
     ) -> Result<Lookouts<'a>> {
-        let shape = Shape::new(self.format, self.count)?;
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Lookouts {
                 range,
-                outlook: Outlook { ignored: axis("ignored_axis", self.ignored_axis)?, cones },
+                outlook: Outlook { ignored: shape.ignored, cones },
                 points: shape
                     .vectors("points", Array { first: self.points, stride: self.point_stride })?,
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
@@ -169,14 +188,21 @@ impl ambit_points {
 }
 
 impl ambit_spheres {
-    pub(super) unsafe fn view<'a>(&'a self, cones: Option<Cones<'a>>) -> Result<Sectors<'a>> {
+    pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
+        Shape::new(self.format, self.count, self.ignored_axis, plane)
+    }
+
+    pub(super) unsafe fn view<'a>(
+        &'a self,
+        shape: Shape,
+        cones: Option<Cones<'a>>,
+    ) -> Result<Sectors<'a>> {
         flags("flags", self.flags, 0)?;
-        let shape = Shape::new(self.format, self.count)?;
         let radii = Array { first: self.radii, stride: self.radius_stride };
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Sectors {
-                outlook: Outlook { ignored: axis("ignored_axis", self.ignored_axis)?, cones },
+                outlook: Outlook { ignored: shape.ignored, cones },
                 centres: shape.vectors(
                     "centres",
                     Array { first: self.centres, stride: self.centre_stride },
@@ -189,9 +215,13 @@ impl ambit_spheres {
 }
 
 impl ambit_boxes {
-    pub(super) unsafe fn view(&self) -> Result<Boxes<'_>> {
+    pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
+        Shape::new(self.format, self.count, self.ignored_axis, plane)
+    }
+
+    pub(super) unsafe fn view(&self, shape: Shape) -> Result<Boxes<'_>> {
         flags("flags", self.flags, AMBIT_BOX_ANY_ORDER)?;
-        let shape @ Shape { format, count } = Shape::new(self.format, self.count)?;
+        let Shape { format, count, plane, .. } = shape;
         let form = box_form("layout", format, [self.layout, self.second_offset, self.flags])?;
         if !(format.vector_size()..=COMPONENT_BYTES).contains(&form.second) {
             return Err(Error::argument(
@@ -204,7 +234,7 @@ impl ambit_boxes {
         unsafe {
             Ok(Boxes {
                 form,
-                ignored: axis("ignored_axis", self.ignored_axis)?,
+                ignored: shape.ignored,
                 boxes: Reals {
                     argument: "boxes",
                     bytes: bytes(
@@ -215,6 +245,7 @@ impl ambit_boxes {
                         count,
                     )?,
                     format,
+                    plane,
                 },
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
@@ -223,8 +254,8 @@ impl ambit_boxes {
 }
 
 impl ambit_rays {
-    pub(super) unsafe fn view(&self) -> Result<Rays<'_>> {
-        let shape = Shape::new(self.format, self.count)?;
+    pub(super) unsafe fn view(&self, shape: Shape) -> Result<Rays<'_>> {
+        flags("flags", self.flags, 0)?;
         if self.count > 0 && self.lengths.is_null() && self.length == 0.0 {
             return Err(Error::argument("length", "is 0; give a length, or INFINITY for no limit"));
         }
@@ -233,8 +264,7 @@ impl ambit_rays {
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Rays {
-                ignored: axis("ignored_axis", self.ignored_axis)?,
-                is_exact: flags("flags", self.flags, AMBIT_RAYS_EXACT)? != 0,
+                ignored: shape.ignored,
                 origins: shape.vectors(
                     "origins",
                     Array { first: self.origins, stride: self.origin_stride },
@@ -252,8 +282,8 @@ impl ambit_rays {
 }
 
 impl ambit_frusta {
-    pub(super) unsafe fn view(&self) -> Result<Frusta<'_>> {
-        let shape = Shape::new(self.format, self.count)?;
+    pub(super) unsafe fn view(&self, shape: Shape) -> Result<Frusta<'_>> {
+        flags("flags", self.flags, 0)?;
         let plane_count = self.plane_count as usize;
         within("planes in each query (plane_count)", plane_count, PLANES)?;
         if plane_count == 0 && self.count > 0 {
@@ -266,7 +296,6 @@ impl ambit_frusta {
         unsafe {
             Ok(Frusta {
                 plane_count,
-                is_exact: flags("flags", self.flags, AMBIT_FRUSTA_EXACT)? != 0,
                 planes: shape.reals(
                     "planes",
                     Array { first: self.planes, stride: self.frustum_stride },

@@ -36,10 +36,13 @@ pub struct ambit_change_desc {
 }
 
 /// Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
-/// and interest settings; one in no realm that gains a position goes to realm 0. Until the commit they are as
-/// they were, and the changes asked of one entity then apply in order. If those would leave it without a valid
-/// shape, they and its partition moves are dropped, and the commit returns `AMBIT_WARNING_DROPPED`. Shared, so
-/// it can be called while iterating.
+/// and interest settings; one in no realm that gains a position goes to realm 0. The changes asked of one entity
+/// apply in order. If those would leave it without a valid shape, they and its partition moves are dropped, and the
+/// commit returns `AMBIT_WARNING_DROPPED`.
+///
+/// A later write of a component wins over the value that a change gives it. On the world pointer, a value for a
+/// component that the entity has already is a write, and is read back at once. On a stage it waits for the commit,
+/// so several jobs may give one. Shared, so it can be called while iterating.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_change(
     world: *mut ambit_world,

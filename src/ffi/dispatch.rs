@@ -117,10 +117,9 @@ pub unsafe extern "C" fn ambit_tiers_set_viewpoints(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_tiers_set_viewpoints", |world, _| {
-            world
-                .state
-                .tiers
-                .set_viewpoints(&world.state.index, &descriptor("points", points)?.view()?)
+            let points = descriptor("points", points)?;
+            let points = points.view(world.plane())?;
+            world.state.tiers.set_viewpoints(&world.state.index, &points)
         })
     }
 }
@@ -140,7 +139,8 @@ pub unsafe extern "C" fn ambit_tiers_paint(
             let boxes = descriptor("boxes", boxes)?;
             let tiers = strided("tiers", tiers, stride, batch(boxes.count)?)?;
             no_options(boxes.options)?;
-            world.state.tiers.paint(&world.state.index, &boxes.view()?, tiers)
+            let boxes = boxes.view(boxes.shape(world.plane())?)?;
+            world.state.tiers.paint(&world.state.index, &boxes, tiers)
         })
     }
 }

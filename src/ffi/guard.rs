@@ -89,10 +89,15 @@ fn status(error: &Error) -> i32 {
         | Undeclared { .. }
         | Removed { .. }
         | Uncommitted(_)
+        | UnmatchedSettings { .. }
+        | UnmappedRealm { .. }
         | KnownObserver { .. } => AMBIT_ERROR_STATE,
-        History { .. } | NoHistory { .. } | NothingVersioned | Unborn { .. } | Forgotten { .. } => {
-            AMBIT_ERROR_HISTORY
-        }
+        History { .. }
+        | NoHistory { .. }
+        | NothingVersioned
+        | Unborn { .. }
+        | Moved { .. }
+        | Forgotten { .. } => AMBIT_ERROR_HISTORY,
         NotASave | NotAWorld | CutShort { .. } | Overlong { .. } | Damaged(_) => AMBIT_ERROR_SAVE,
         Newer(_) => AMBIT_ERROR_VERSION,
         Changed { .. } | Lost { .. } => AMBIT_ERROR_SCHEMA,

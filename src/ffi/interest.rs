@@ -5,18 +5,18 @@ use super::basics::*;
 use super::events::ambit_events;
 use super::guard::{ambit_world, exclusive, shared};
 use super::results::with_results;
-use super::shapes::axis;
+use super::shapes::{AMBIT_CLEAR_FILTER, axis};
 use super::updates::updates_spec;
 use crate::base::error::Result;
-use crate::interest::{Change, InterestSpec, List};
+use crate::interest::{Change, Clears, InterestSpec, List};
 
-/// Rule 1: the observer owns the entity or a descendant.
+/// Rule 2: the observer owns the entity, or a descendant that is not hidden.
 pub const AMBIT_REASON_OWNED: u32 = 1;
-/// Rule 2: the host hid the entity or an ancestor from the observer.
+/// Rule 1: the host hid the entity or an ancestor from the observer.
 pub const AMBIT_REASON_HIDDEN: u32 = 2;
 /// Rule 3: the host showed the observer the entity, or a descendant that is not hidden.
 pub const AMBIT_REASON_SHOWN: u32 = 3;
-/// Rule 4: the entity fails the filter, or shares no team with the observer.
+/// Rule 4: the entity fails the filter, or has teams and shares none with the observer.
 pub const AMBIT_REASON_FILTERED: u32 = 4;
 /// Rule 5: the entity is seen if its parent is.
 pub const AMBIT_REASON_PARENT: u32 = 5;
@@ -37,14 +37,22 @@ pub const AMBIT_REASON_DESPAWNED: u32 = 11;
 pub const AMBIT_REASON_WAITING: u32 = 12;
 /// Rule 4: the entity is private.
 pub const AMBIT_REASON_PRIVATE: u32 = 13;
-/// Rule 4: the entity is attached, and has no parent.
+/// Rule 4: the entity has no parent, and needs one. It is attached, or is unpositioned and not global, and has had a
+/// parent or a position.
 pub const AMBIT_REASON_DETACHED: u32 = 14;
 /// Rule 10: the observer is one of the entity's allies, so distance plays no part.
 pub const AMBIT_REASON_ALLY: u32 = 15;
+/// The entity left a trigger because that was forgotten.
+pub const AMBIT_REASON_FORGOTTEN: u32 = 16;
 
-/// An observer without a viewpoint sees everything, or all of its realm if it has one.
+/// `ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.
+pub const AMBIT_CLEAR_VIEWPOINTLESS: u32 = 4096;
+/// `ambit_interest_configure` removes the enter budget, unless it gives another.
+pub const AMBIT_CLEAR_ENTER_BUDGET: u32 = 8192;
+
+/// An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
 pub const AMBIT_VIEWPOINTLESS_ALL: u32 = 0;
-/// An observer without a viewpoint sees nothing by position.
+/// Such an observer sees nothing by position, like one that has lost its viewpoints.
 pub const AMBIT_VIEWPOINTLESS_NONE: u32 = 1;
 
 /// How an interest chooses updates.
@@ -60,7 +68,8 @@ pub struct ambit_updates_desc {
     pub component_count: u32,
     /// Length of `archetypes` and of `costs`.
     pub cost_count: u32,
-    /// The cost of an entity of any other archetype; 0 for 1.
+    /// The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
+    /// has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
     pub default_cost: u32,
     /// Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
     /// none, every entity always waits.
@@ -90,7 +99,7 @@ pub struct ambit_interest_desc {
     pub enter_budget: u32,
     /// Length of `band_distances` and of `band_periods`.
     pub band_count: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_CLEAR_` flags.
     pub flags: u32,
     /// Optional: entities that fail it are not seen (rule 4).
     pub filter: *const ambit_filter,
@@ -120,7 +129,7 @@ pub struct ambit_interest_stats {
     pub positioned_entities: u64,
     /// Entities without one, as of the last commit.
     pub unpositioned_entities: u64,
-    /// How often a resolve has answered for an observer without a viewpoint.
+    /// How often a resolve has answered for an observer that has never had a viewpoint.
     pub viewpointless_answers: u64,
 }
 
@@ -145,8 +154,14 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     // SAFETY: the contract of every export.
     unsafe {
         let desc = optional_descriptor("desc", desc)?;
-        flags("desc.flags", desc.flags, 0)?;
+        let known = AMBIT_CLEAR_FILTER | AMBIT_CLEAR_VIEWPOINTLESS | AMBIT_CLEAR_ENTER_BUDGET;
+        let flags = flags("desc.flags", desc.flags, known)?;
         Ok(InterestSpec {
+            clears: Clears {
+                filter: flags & AMBIT_CLEAR_FILTER != 0,
+                viewpointless: flags & AMBIT_CLEAR_VIEWPOINTLESS != 0,
+                enter_budget: flags & AMBIT_CLEAR_ENTER_BUDGET != 0,
+            },
             filter: filter_spec(desc.filter)?,
             ignored_axis: axis("desc.ignored_axis", desc.ignored_axis)?,
             viewpointless_see: choice("desc.viewpointless", desc.viewpointless, &[true, false])?,
@@ -187,7 +202,8 @@ pub unsafe extern "C" fn ambit_interest_destroy(
     }
 }
 
-/// Replaces all options of an interest; null restores the defaults. Like every interest setting,
+/// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`
+/// and the enter budget. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
 /// they take effect at the next resolve, without a commit. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_configure(
@@ -259,7 +275,7 @@ unsafe fn changes(
 }
 
 /// Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
-/// before their children. The arrays last until that interest's next resolve. Shared.
+/// before their children, and those in the order in which they were given that parent. The arrays last until that interest's next resolve. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_entered(
     world: *mut ambit_world,

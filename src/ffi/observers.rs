@@ -19,6 +19,10 @@ pub const AMBIT_SETTING_HYSTERESIS: u32 = 2;
 pub const AMBIT_SETTING_RANGE: u32 = 4;
 /// An entity's owner.
 pub const AMBIT_SETTING_OWNER: u32 = 8;
+/// An observer's teams.
+pub const AMBIT_SETTING_TEAMS: u32 = 16;
+/// An observer's viewpoints, and the memory that it had any.
+pub const AMBIT_SETTING_VIEWPOINTS: u32 = 32;
 
 /// Runs an exclusive call on a batch of observers.
 unsafe fn on_observers(
@@ -40,7 +44,6 @@ unsafe fn on_observers(
     }
 }
 
-/// Runs an exclusive call that gives each observer a value.
 /// The host's array with a value for each observer.
 struct Values<T> {
     argument: &'static str,
@@ -48,6 +51,7 @@ struct Values<T> {
     stride: u32,
 }
 
+/// Runs an exclusive call that gives each observer a value.
 unsafe fn set_each<'a, T: Copy + 'a>(
     world: *mut ambit_world,
     call: &'static str,
@@ -67,7 +71,7 @@ unsafe fn set_each<'a, T: Copy + 'a>(
     }
 }
 
-/// Adds observers, which start with no viewpoint and see nothing until the next resolve. Adding one
+/// Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
 /// that is known changes nothing. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_add(
@@ -84,7 +88,8 @@ pub unsafe extern "C" fn ambit_observer_add(
     }
 }
 
-/// Forgets observers or triggers, with their sets, settings and ownerships, and without events.
+/// Forgets observers or triggers. An observer goes at once, with its set, settings and ownerships, and without events.
+/// All that a trigger holds leaves at the next resolve, and it can be read until the resolve after that.
 /// `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_forget(
@@ -106,7 +111,7 @@ pub unsafe extern "C" fn ambit_observer_forget(
 
 /// Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
 /// says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
-/// Exclusive.
+/// A 2D point gives the axes that the interest does not ignore, or else those of the world's plane. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_viewpoints(
     world: *mut ambit_world,
@@ -120,7 +125,8 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
         on_observers(world, "ambit_observer_set_viewpoints", interest, |interest, space, _| {
             let points = descriptor("points", points)?;
             let observers = packed("observers", observers, points.count)?;
-            interest.observers.place(space, viewpoint, observers, &points.view()?)
+            let plane = space.plane().unless_ignoring(interest.options.ignored_axis);
+            interest.observers.place(space, viewpoint, observers, &points.view(plane)?)
         })
     }
 }
@@ -128,7 +134,8 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
 /// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
 /// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
 /// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
-/// for rule 7 it counts as a realm that holds nothing. Exclusive.
+/// for rule 7 it counts as a realm that holds nothing. An observer whose entity is skipped counts as having had a
+/// viewpoint. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_follow(
     world: *mut ambit_world,
@@ -156,7 +163,8 @@ pub unsafe extern "C" fn ambit_observer_follow(
     }
 }
 
-/// Removes one viewpoint of each observer. One that it does not have is harmless. Exclusive.
+/// Removes one viewpoint of each observer. One that it does not have is harmless. An observer that is left with none
+/// sees nothing by position. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_remove_viewpoints(
     world: *mut ambit_world,
@@ -207,7 +215,8 @@ pub unsafe extern "C" fn ambit_observer_set_hysteresis(
     }
 }
 
-/// Sets each observer's team mask, which is all ones at first (rule 4). Exclusive.
+/// Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.
+/// With a mask of 0 it sees not even those. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_teams(
     world: *mut ambit_world,
@@ -241,8 +250,9 @@ pub unsafe extern "C" fn ambit_observer_set_realms(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Realm) }
 }
 
-/// Returns observers to the interest's radius, hysteresis or both: `AMBIT_SETTING_RADIUS` and
-/// `AMBIT_SETTING_HYSTERESIS`, joined with `|`. Exclusive.
+/// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
+/// `AMBIT_SETTING_TEAMS` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. The last makes a spectator who sees
+/// everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE`. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_unset(
     world: *mut ambit_world,
@@ -254,8 +264,14 @@ pub unsafe extern "C" fn ambit_observer_unset(
     // SAFETY: the contract of every export.
     unsafe {
         on_observers(world, "ambit_observer_unset", interest, |interest, space, _| {
-            flags("settings", settings, AMBIT_SETTING_RADIUS | AMBIT_SETTING_HYSTERESIS)?;
+            let known = AMBIT_SETTING_RADIUS
+                | AMBIT_SETTING_HYSTERESIS
+                | AMBIT_SETTING_TEAMS
+                | AMBIT_SETTING_VIEWPOINTS;
+            flags("settings", settings, known)?;
             let unset = ObserverSetting::Unset {
+                teams: settings & AMBIT_SETTING_TEAMS != 0,
+                viewpoints: settings & AMBIT_SETTING_VIEWPOINTS != 0,
                 radius: settings & AMBIT_SETTING_RADIUS != 0,
                 hysteresis: settings & AMBIT_SETTING_HYSTERESIS != 0,
             };
@@ -264,9 +280,17 @@ pub unsafe extern "C" fn ambit_observer_unset(
     }
 }
 
+/// Takes a flag out of some, and returns whether it was there.
+fn take_flag(flags: &mut u32, flag: u32) -> bool {
+    let is_set = *flags & flag != 0;
+    *flags &= !flag;
+    is_set
+}
+
 /// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
 /// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
-/// an observer, and cannot share an id with one. Each call replaces the filter too. Exclusive.
+/// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
+/// own, unless `spheres` has `AMBIT_CLEAR_FILTER`. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_trigger_set_spheres(
     world: *mut ambit_world,
@@ -278,11 +302,19 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
     // SAFETY: the contract of every export.
     unsafe {
         on_observers(world, "ambit_trigger_set_spheres", interest, |interest, space, schema| {
-            let spheres = descriptor("spheres", spheres)?;
+            let mut spheres = descriptor("spheres", spheres)?;
+            let clears = take_flag(&mut spheres.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, spheres.count)?;
             no_options(spheres.options)?;
-            let shapes = TriggerShapes::Spheres(spheres.view(None)?);
-            interest.observers.set_triggers(space, schema, triggers, &shapes, &filter_spec(filter)?)
+            let shapes = TriggerShapes::Spheres(spheres.view(spheres.shape(space.plane())?, None)?);
+            interest.observers.set_triggers(
+                space,
+                schema,
+                triggers,
+                &shapes,
+                &filter_spec(filter)?,
+                clears,
+            )
         })
     }
 }
@@ -299,11 +331,19 @@ pub unsafe extern "C" fn ambit_trigger_set_boxes(
     // SAFETY: the contract of every export.
     unsafe {
         on_observers(world, "ambit_trigger_set_boxes", interest, |interest, space, schema| {
-            let boxes = descriptor("boxes", boxes)?;
+            let mut boxes = descriptor("boxes", boxes)?;
+            let clears = take_flag(&mut boxes.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, boxes.count)?;
             no_options(boxes.options)?;
-            let shapes = TriggerShapes::Boxes(boxes.view()?);
-            interest.observers.set_triggers(space, schema, triggers, &shapes, &filter_spec(filter)?)
+            let shapes = TriggerShapes::Boxes(boxes.view(boxes.shape(space.plane())?)?);
+            interest.observers.set_triggers(
+                space,
+                schema,
+                triggers,
+                &shapes,
+                &filter_spec(filter)?,
+                clears,
+            )
         })
     }
 }

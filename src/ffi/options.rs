@@ -4,16 +4,16 @@ use std::ffi::c_void;
 
 use super::basics::*;
 
-/// An `ignore` handle may be of an entity that has been despawned.
-pub const AMBIT_QUERY_IGNORE_MAY_BE_DEAD: u32 = 1;
-/// The queries are as of `tick`, or of `ticks`.
+/// The queries are as of `tick`, or of `ticks`, which resolves as in `ambit_history_read`. Some history must reach it.
 ///
-/// An entity whose spatial field was then in a versioned component is found where it was, with the archetype,
-/// partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is
-/// not found. All others are found as they are now. Values with the hits are of that tick if their component is
-/// versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that
-/// the filter admits. `AMBIT_RAY_ANY` gives the first hit.
+/// An entity whose spatial field has a history of that tick is found where it was, with the archetype, partitions,
+/// sets and realm that it had, even if it is dead now. Any other is found as it is now, if it has not moved since.
+/// If it has, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`. What was spawned
+/// since with a versioned field is not found. Values with the hits are of that tick if their component is versioned, and hold the shape
+/// that was tested. `AMBIT_RAY_ANY` gives the first hit.
 pub const AMBIT_QUERY_PAST: u32 = 2;
+/// With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.
+pub const AMBIT_QUERY_PRESENT_SHAPES: u32 = 4;
 
 /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
 /// batch's format.

@@ -9,9 +9,11 @@ use super::guard::{ambit_world, shared};
 use super::results::with_hit_columns;
 use super::shapes::{axis, format};
 use crate::base::error::Result;
+use crate::geometry::Plane;
 use crate::query::{Offsets, PairOutputs, PairSpec};
 
-/// Pairs of two static entities are wanted too.
+/// Pairs of two static entities are wanted too. They are without this, if the filters admit only static ones: by
+/// their mode, or by what the archetypes were registered with.
 pub const AMBIT_PAIRS_STATIC: u32 = 1;
 
 /// Which pairs to find.
@@ -43,7 +45,8 @@ pub struct ambit_pairs {
     pub struct_size: u32,
     /// Length of each array.
     pub capacity: u32,
-    /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else x and y.
+    /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else those of the
+    /// world's plane.
     pub offset_format: u32,
     /// Length of `first_columns`.
     pub first_column_count: u32,
@@ -81,7 +84,7 @@ impl ambit_pairs {
             && (self.first_column_count, self.second_column_count) == (0, 0)
     }
 
-    unsafe fn outputs<'a>(&self) -> Result<PairOutputs<'a>> {
+    unsafe fn outputs<'a>(&self, plane: Plane) -> Result<PairOutputs<'a>> {
         flags("pairs.flags", self.flags, 0)?;
         let format = format("pairs.offset_format", self.offset_format)?;
         let capacity = if self.only_counts() { 0 } else { self.capacity as usize };
@@ -101,6 +104,7 @@ impl ambit_pairs {
                     singles: optional_output(offsets(false).cast(), numbers),
                     doubles: optional_output(offsets(true).cast(), numbers),
                     axes: format.axes,
+                    plane,
                 },
             })
         }
@@ -125,8 +129,10 @@ pub unsafe extern "C" fn ambit_query_pairs(
                 ignored: axis("desc.ignored_axis", desc.ignored_axis)?,
                 with_static: flags("desc.flags", desc.flags, AMBIT_PAIRS_STATIC)? != 0,
             };
-            let (filters, mut out) =
-                ([filter_spec(desc.first)?, filter_spec(desc.second)?], host.outputs()?);
+            let (filters, mut out) = (
+                [filter_spec(desc.first)?, filter_spec(desc.second)?],
+                host.outputs(world.plane().unless_ignoring(spec.ignored))?,
+            );
             let (filters, capacity) =
                 (&filters[..if desc.second.is_null() { 1 } else { 2 }], out.capacity);
             let names = [

@@ -10,10 +10,12 @@ use super::options::*;
 use super::results::{Lists, with_hits};
 use super::shapes::*;
 use crate::base::error::{Error, Result};
+use crate::base::host::Input;
 use crate::geometry::batch::{Cones, Reals};
 use crate::geometry::{Depth, planes_from_matrix};
-use crate::query::{Ignore, Question, RayMode};
+use crate::query::{Question, RayMode};
 use crate::schema::FilterSpec;
+use crate::storage::Entity;
 use crate::world::{Filters, QuerySpec, Stage, World};
 
 /// The nearest hit of each ray. Ties go to the lower handle.
@@ -35,26 +37,24 @@ struct Arguments {
     results: *mut ambit_results,
 }
 
-/// `question` is given the cones of a batch with some options, format and count.
+/// `question` is given the cones of a batch with some options and shape.
 #[inline(always)]
 unsafe fn ask<'a>(
     world: &World,
     stage: &mut Stage,
     options: *const ambit_query_options,
-    format: u32,
-    count: u32,
+    shape: Shape,
     Arguments { filter, ignore, results }: Arguments,
     question: impl FnOnce(Option<Cones<'a>>) -> Result<Question<'a>>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
     unsafe {
-        let (shape, count) = (Shape::new(format, count)?, count as usize);
+        let count = shape.count();
         let options = (!options.is_null()).then(|| descriptor("options", options)).transpose()?;
         let cones = options.as_ref().map_or(Ok(None), |options| options.cones(shape))?;
         let (has_cones, question) = (cones.is_some(), &question(cones)?);
         let ignore =
             (!ignore.is_null()).then(|| strided("ignore", ignore.cast(), 0, count)).transpose()?;
-        let ignore = ignore.map(|entities| Ignore { entities, may_be_dead: false });
         let own = filter_spec(filter)?;
         match &options {
             None => {
@@ -86,7 +86,7 @@ unsafe fn ask<'a>(
 struct Plain<'a> {
     question: &'a Question<'a>,
     filter: FilterSpec<'a>,
-    ignore: Option<Ignore<'a>>,
+    ignore: Option<Input<'a, Entity>>,
 }
 
 unsafe fn answer_with(
@@ -97,9 +97,8 @@ unsafe fn answer_with(
     shape: Shape,
     results: *mut ambit_results,
 ) -> Result<()> {
-    flags("options.flags", options.flags, AMBIT_QUERY_IGNORE_MAY_BE_DEAD | AMBIT_QUERY_PAST)?;
-    let (may_be_dead, count) =
-        (options.flags & AMBIT_QUERY_IGNORE_MAY_BE_DEAD != 0, question.len());
+    flags("options.flags", options.flags, AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES)?;
+    let count = question.len();
     // SAFETY: the contract of every export.
     unsafe {
         let all = ids("options.filters", options.filters, options.filter_count)?;
@@ -116,11 +115,10 @@ unsafe fn answer_with(
                 Filters::Several { count: all.len(), get, choices }
             }
         };
-        let ignore = ignore.map(|ignore| Ignore { may_be_dead, ..ignore });
         answer(
             world,
             stage,
-            &QuerySpec { question, filters, ignore, then: options.then(shape, count)? },
+            &QuerySpec { question, filters, ignore, then: options.then(shape)? },
             results,
         )
     }
@@ -141,7 +139,7 @@ unsafe fn answer(
 /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
 ///
 /// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-/// optional. So is `ignore`: one living entity per query to leave out, or 0. Shared.
+/// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_radius(
     world: *mut ambit_world,
@@ -154,14 +152,14 @@ pub unsafe extern "C" fn ambit_query_radius(
     unsafe {
         shared(world, "ambit_query_radius", |world, stage| {
             let spheres = descriptor("spheres", spheres)?;
+            let shape = spheres.shape(world.plane())?;
             ask(
                 world,
                 stage,
                 spheres.options,
-                spheres.format,
-                spheres.count,
+                shape,
                 Arguments { filter, ignore, results },
-                |cones| spheres.view(cones).map(Question::Radius),
+                |cones| spheres.view(shape, cones).map(Question::Radius),
             )
         })
     }
@@ -181,15 +179,10 @@ pub unsafe extern "C" fn ambit_query_box(
     unsafe {
         shared(world, "ambit_query_box", |world, stage| {
             let boxes = descriptor("boxes", boxes)?;
-            ask(
-                world,
-                stage,
-                boxes.options,
-                boxes.format,
-                boxes.count,
-                Arguments { filter, ignore, results },
-                |_| boxes.view().map(Question::Box),
-            )
+            let shape = boxes.shape(world.plane())?;
+            ask(world, stage, boxes.options, shape, Arguments { filter, ignore, results }, |_| {
+                boxes.view(shape).map(Question::Box)
+            })
         })
     }
 }
@@ -210,20 +203,15 @@ pub unsafe extern "C" fn ambit_query_ray(
         shared(world, "ambit_query_ray", |world, stage| {
             let rays = descriptor("rays", rays)?;
             let mode = choice("mode", mode, &[RayMode::First, RayMode::Any, RayMode::All])?;
-            ask(
-                world,
-                stage,
-                rays.options,
-                rays.format,
-                rays.count,
-                Arguments { filter, ignore, results },
-                |_| Ok(Question::Ray(rays.view()?, mode)),
-            )
+            let shape = Shape::new(rays.format, rays.count, rays.ignored_axis, world.plane())?;
+            ask(world, stage, rays.options, shape, Arguments { filter, ignore, results }, |_| {
+                Ok(Question::Ray(rays.view(shape)?, mode))
+            })
         })
     }
 }
 
-/// Finds, for each frustum, the shapes that are not wholly outside any one of its planes, in no
+/// Finds, for each frustum, the shapes that reach the space inside all of its planes, in no
 /// stated order. The other arguments are as for `ambit_query_radius`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_frustum(
@@ -237,15 +225,10 @@ pub unsafe extern "C" fn ambit_query_frustum(
     unsafe {
         shared(world, "ambit_query_frustum", |world, stage| {
             let frusta = descriptor("frusta", frusta)?;
-            ask(
-                world,
-                stage,
-                frusta.options,
-                frusta.format,
-                frusta.count,
-                Arguments { filter, ignore, results },
-                |_| frusta.view().map(Question::Frustum),
-            )
+            let shape = Shape::new(frusta.format, frusta.count, AMBIT_AXIS_NONE, world.plane())?;
+            ask(world, stage, frusta.options, shape, Arguments { filter, ignore, results }, |_| {
+                frusta.view(shape).map(Question::Frustum)
+            })
         })
     }
 }
@@ -267,14 +250,14 @@ pub unsafe extern "C" fn ambit_query_nearest(
     unsafe {
         shared(world, "ambit_query_nearest", |world, stage| {
             let points = descriptor("points", points)?;
+            let shape = points.shape(world.plane())?;
             ask(
                 world,
                 stage,
                 points.options,
-                points.format,
-                points.count,
+                shape,
                 Arguments { filter, ignore, results },
-                |cones| Ok(Question::Nearest(points.lookouts(range, cones)?, k as usize)),
+                |cones| Ok(Question::Nearest(points.lookouts(shape, range, cones)?, k as usize)),
             )
         })
     }
@@ -306,7 +289,7 @@ pub unsafe extern "C" fn ambit_frustum_from_matrix(
             let depth = choice("depth", depth, &depths)?
                 .ok_or(Error::argument("depth", "has no default; give an AMBIT_DEPTH_ value"))?;
             let bytes = bytes("matrix", matrix, 0, 16 * format.real_size(), 1)?;
-            let matrix = Reals { argument: "matrix", bytes, format };
+            let matrix = Reals { argument: "matrix", bytes, format, plane: Default::default() };
             let epsilon = if format.double { f64::EPSILON } else { f32::EPSILON.into() };
             let found =
                 planes_from_matrix(std::array::from_fn(|at| matrix.get(0, at)), depth, epsilon)?;

@@ -6,7 +6,16 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
 use crate::base::error::Result;
+use crate::geometry::Plane;
 use crate::index::Grid;
+use crate::world::World;
+
+/// 2D vectors give y and z.
+pub const AMBIT_PLANE_YZ: u32 = 1;
+/// 2D vectors give x and z.
+pub const AMBIT_PLANE_XZ: u32 = 2;
+/// 2D vectors give x and y.
+pub const AMBIT_PLANE_XY: u32 = 4;
 
 /// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
 /// bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
@@ -15,7 +24,8 @@ use crate::index::Grid;
 pub struct ambit_grid_desc {
     /// `sizeof(ambit_grid_desc)`.
     pub struct_size: u32,
-    /// No flag is defined yet: 0.
+    /// One `AMBIT_PLANE_` flag, or 0. The world's first grid sets the plane that all its 2D vectors lie in: this
+    /// one, or else that of the grid's two longest sides, or x and y on a tie. A later grid cannot name another.
     pub flags: u32,
     /// The least corner of the bounds.
     pub min: [f64; 3],
@@ -25,11 +35,23 @@ pub struct ambit_grid_desc {
     pub cell_size: f64,
 }
 
-unsafe fn grid(desc: *const ambit_grid_desc) -> Result<Grid> {
+pub(super) fn plane_flag(plane: Plane) -> u32 {
+    [AMBIT_PLANE_YZ, AMBIT_PLANE_XZ, AMBIT_PLANE_XY][plane.normal()]
+}
+
+/// Lets `apply` give a realm the grid that a descriptor describes.
+unsafe fn with_grid<R>(
+    world: &mut World,
+    desc: *const ambit_grid_desc,
+    apply: impl FnOnce(&mut World, Grid) -> Result<R>,
+) -> Result<R> {
     // SAFETY: the contract of every export.
     let desc = unsafe { descriptor("grid", desc)? };
-    flags("grid.flags", desc.flags, 0)?;
-    Grid::new(DVec3::from(desc.min), DVec3::from(desc.max), desc.cell_size)
+    let named = Plane::ALL.into_iter().find(|&plane| plane_flag(plane) == desc.flags);
+    flags("grid.flags", desc.flags, named.map_or(0, plane_flag))?;
+    let grid = Grid::new(DVec3::from(desc.min), DVec3::from(desc.max), desc.cell_size)?;
+    let plane = world.plane_with(&grid, named)?;
+    apply(world, grid).inspect(|_| world.set_plane(plane))
 }
 
 /// Gives realm 0 its grid, once. Exclusive.
@@ -41,7 +63,7 @@ pub unsafe extern "C" fn ambit_grid_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_grid_configure", |world, _| {
-            world.state.index.configure(self::grid(grid)?)
+            with_grid(world, grid, |world, grid| world.state.index.configure(grid))
         })
     }
 }
@@ -57,7 +79,9 @@ pub unsafe extern "C" fn ambit_realm_regrid(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        exclusive(world, "ambit_realm_regrid", |world, _| world.regrid(realm, self::grid(grid)?))
+        exclusive(world, "ambit_realm_regrid", |world, _| {
+            with_grid(world, grid, |world, grid| world.regrid(realm, grid))
+        })
     }
 }
 
@@ -72,7 +96,9 @@ pub unsafe extern "C" fn ambit_realm_create(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_realm_create", |world, _| {
-            issue("realm", realm, || world.state.index.create_realm(self::grid(grid)?))
+            issue("realm", realm, || {
+                with_grid(world, grid, |world, grid| world.state.index.create_realm(grid))
+            })
         })
     }
 }

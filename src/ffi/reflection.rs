@@ -248,6 +248,7 @@ pub unsafe extern "C" fn ambit_realm_describe(
                 let grid = world.state.index.space("realm", realm)?.grid;
                 (desc.min, desc.max, desc.cell_size) =
                     (grid.bounds.lo.into(), grid.bounds.hi.into(), grid.cell_size);
+                desc.flags = super::realms::plane_flag(world.plane());
                 Ok(())
             })
         })

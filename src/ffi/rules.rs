@@ -11,7 +11,7 @@ use crate::interest::{EntitySetting, Flag, Override};
 pub const AMBIT_OVERRIDE_NONE: u32 = 0;
 /// The observer sees the entity and its ancestors, anywhere (rule 3).
 pub const AMBIT_OVERRIDE_SHOW: u32 = 1;
-/// The observer sees neither the entity nor its descendants (rule 2).
+/// The observer sees neither the entity nor its descendants, even if it owns them (rule 1).
 pub const AMBIT_OVERRIDE_HIDE: u32 = 2;
 
 /// Runs an exclusive call that gives each entity a setting, made from the length of the batch.
@@ -35,7 +35,7 @@ unsafe fn set<'a>(
     }
 }
 
-/// Gives each entity its one owner, an observer that then always sees it (rule 1). Exclusive.
+/// Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_owners(
     world: *mut ambit_world,
@@ -76,7 +76,8 @@ pub unsafe extern "C" fn ambit_interest_set_overrides(
     }
 }
 
-/// Sets each entity's team mask, which is all ones at first (rule 4). Exclusive.
+/// Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones, as at
+/// first, means no team. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_teams(
     world: *mut ambit_world,
@@ -97,8 +98,8 @@ pub unsafe extern "C" fn ambit_interest_set_teams(
 
 /// Gives each entity a living parent, or none with 0 (rule 5). The batch applies in order, and is
 /// refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
-/// entities are committed, and ends when either is despawned. With `skipped`, an element whose
-/// parent is dead is skipped too. Exclusive.
+/// entities are committed, and ends when either is despawned. An unpositioned entity that has been given a parent is
+/// not seen without one, unless it is global (rule 4). With `skipped`, an element whose parent is dead is skipped too. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_parents(
     world: *mut ambit_world,
@@ -157,7 +158,7 @@ pub unsafe extern "C" fn ambit_interest_set_ranges(
     }
 }
 
-/// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
+/// Marks each entity as private with 1, so that only rules 2 and 3 let it be seen, or as not with 0 (rule 4).
 /// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_private(

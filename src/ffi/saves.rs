@@ -7,8 +7,8 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use crate::base::error::{Error, Result, within};
 use crate::base::host::{self, Output};
-use crate::base::limits::OBSERVERS;
-use crate::world::{ExportSpec, ImportSpec};
+use crate::base::limits::{OBSERVERS, REALMS};
+use crate::world::{ExportSpec, ImportSpec, RealmMap};
 
 /// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
 #[repr(C)]
@@ -99,7 +99,7 @@ pub unsafe extern "C" fn ambit_world_load(
     }
 }
 
-/// The descendants of each entity in the named interests go too.
+/// The descendants of each entity in the exported interests go too.
 pub const AMBIT_EXPORT_DESCENDANTS: u32 = 1;
 
 /// What to export beside the entities' components, user ids, partitions and sets.
@@ -110,14 +110,16 @@ pub struct ambit_export_desc {
     pub struct_size: u32,
     /// `AMBIT_EXPORT_` flags.
     pub flags: u32,
-    /// Length of `interests`.
+    /// Length of `interests`; 0 for all, in the order of their creation.
     pub interest_count: u32,
     /// Length of `observers`.
     pub observer_count: u32,
-    /// The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
+    /// The interests whose settings of the entities go too. A child that goes without its parent arrives
+    /// unseen, until it is given one.
     pub interests: *const ambit_interest,
     /// Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
-    /// and what they saw at the last resolve. They name entities by user id. Forgetting them here is up to the host.
+    /// and what they saw at the last resolve. They name entities by user id, so those need one. Forgetting them here
+    /// is up to the host.
     pub observers: *const ambit_observer,
 }
 
@@ -152,10 +154,13 @@ pub unsafe extern "C" fn ambit_entity_export(
 }
 
 /// An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
-/// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings
-/// in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of. The user ids
-/// in the bytes must all differ, and none may be 0, which is that of every entity that was given none.
+/// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings,
+/// and the values of components that it has already, at once. It keeps the owner and the overrides that the bytes say
+/// nothing of, and its parent if one with that user id stayed behind. The user ids in the bytes must all differ, and
+/// none may be 0, which is that of every entity that was given none.
 pub const AMBIT_IMPORT_MERGE: u32 = 1;
+/// Settings that no interest takes are left out, so what was private may be public. Without this, they are an error.
+pub const AMBIT_IMPORT_DROP_UNMATCHED: u32 = 2;
 
 /// What to import, and where to.
 #[repr(C)]
@@ -165,12 +170,13 @@ pub struct ambit_import_desc {
     pub struct_size: u32,
     /// `AMBIT_IMPORT_` flags.
     pub flags: u32,
-    /// The realm for all entities and observers that were in one.
+    /// Where the entities go, if they were all in one realm. Those of several keep the ids of their realms, which
+    /// must exist; this must then be 0.
     pub realm: ambit_realm,
     /// Length of `interests`: at most that of the export, or the number of interests in the save.
     pub interest_count: u32,
-    /// For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
-    /// to leave them out. What is left out has the default settings, so it is not private.
+    /// Optional: for each interest that the bytes have settings of, in their order, the interest that takes them, or
+    /// 0 to leave them out. Otherwise the first that a world created matches the first of the other, and so on.
     pub interests: *const ambit_interest,
     /// Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
     /// at each of those once. Of several with one user id, the lowest handle counts.
@@ -179,6 +185,14 @@ pub struct ambit_import_desc {
     pub bytes: *const c_void,
     /// Bytes in `bytes`.
     pub size: u64,
+    /// Length of `from_realms` and of `to_realms`.
+    pub realm_count: u32,
+    /// Not used yet: 0.
+    pub reserved: u32,
+    /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
+    pub from_realms: *const ambit_realm,
+    /// For each of those, the realm that it goes to. Several may go to one.
+    pub to_realms: *const ambit_realm,
 }
 
 /// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
@@ -201,7 +215,8 @@ pub struct ambit_imported {
 /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
 /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
 /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
-/// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
+/// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
+/// two arrives first. `imported` may be null. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_import(
     world: *mut ambit_world,
@@ -213,12 +228,19 @@ pub unsafe extern "C" fn ambit_entity_import(
         exclusive(world, "ambit_entity_import", |world, stage| {
             let (desc, host) =
                 (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
-            flags("desc.flags", desc.flags, AMBIT_IMPORT_MERGE)?;
+            flags("desc.flags", desc.flags, AMBIT_IMPORT_MERGE | AMBIT_IMPORT_DROP_UNMATCHED)?;
+            flags("desc.reserved", desc.reserved, 0)?;
+            within("desc.realm_count", desc.realm_count as usize, REALMS + 1)?;
             let spec = ImportSpec {
                 merges: desc.flags & AMBIT_IMPORT_MERGE != 0,
                 filter: filter_spec(desc.filter)?,
                 bytes: stored(desc.bytes, desc.size)?,
-                realm: desc.realm,
+                realms: RealmMap {
+                    only: desc.realm,
+                    from: packed("desc.from_realms", desc.from_realms, desc.realm_count)?,
+                    to: packed("desc.to_realms", desc.to_realms, desc.realm_count)?,
+                },
+                drops_unmatched: desc.flags & AMBIT_IMPORT_DROP_UNMATCHED != 0,
                 interests: ids("desc.interests", desc.interests, desc.interest_count)?,
                 stage,
             };

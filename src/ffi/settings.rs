@@ -173,7 +173,7 @@ pub struct ambit_observer_settings {
     pub modes: *const u32,
     /// The filter of a trigger, otherwise null.
     pub filter: *const ambit_filter,
-    /// Its team mask.
+    /// Its team mask, or 0 if it has none.
     pub teams: u64,
     /// An observer's own radius, or that of a sphere; otherwise 0.
     pub radius: f64,
@@ -183,6 +183,10 @@ pub struct ambit_observer_settings {
     pub min: [f64; 3],
     /// The greatest corner of a box, or the centre of a sphere.
     pub max: [f64; 3],
+    /// 1 if it has been given a team mask, otherwise 0.
+    pub has_teams: u32,
+    /// 1 if it has ever had a viewpoint, otherwise 0.
+    pub had_viewpoint: u32,
 }
 
 fn describe(
@@ -195,7 +199,9 @@ fn describe(
     out.settings = radius.map_or(0, |_| AMBIT_SETTING_RADIUS)
         | hysteresis.map_or(0, |_| AMBIT_SETTING_HYSTERESIS);
     (out.realm, out.teams, out.radius, out.hysteresis) =
-        (realm, teams, radius.unwrap_or(0.0), hysteresis.unwrap_or(0.0));
+        (realm, observer.team_mask(), radius.unwrap_or(0.0), hysteresis.unwrap_or(0.0));
+    out.has_teams = teams.is_some().into();
+    out.had_viewpoint = observer.had_viewpoint.into();
     let viewpoints = observer.viewpoints.iter().map(|viewpoint| viewpoint.current(storage));
     (out.viewpoints, out.viewpoint_count) = loans.lend(viewpoints.map(|it| ambit_viewpoint {
         viewpoint: it.number,

@@ -10,11 +10,11 @@ use crate::geometry::{BoxForm, BoxLayout, Format};
 
 /// Three floats: x, y, z.
 pub const AMBIT_FORMAT_FLOAT3: u32 = 0;
-/// Two floats: x and y, in the plane z = 0.
+/// Two floats: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
 pub const AMBIT_FORMAT_FLOAT2: u32 = 1;
 /// Three doubles: x, y, z.
 pub const AMBIT_FORMAT_DOUBLE3: u32 = 2;
-/// Two doubles: x and y, in the plane z = 0.
+/// Two doubles: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
 pub const AMBIT_FORMAT_DOUBLE2: u32 = 3;
 
 /// A box as its least corner, then its greatest.
@@ -35,10 +35,8 @@ pub const AMBIT_AXIS_Z: u32 = 3;
 
 /// A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
 pub const AMBIT_BOX_ANY_ORDER: u32 = 256;
-/// A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.
-pub const AMBIT_RAYS_EXACT: u32 = 512;
-/// A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.
-pub const AMBIT_FRUSTA_EXACT: u32 = 1024;
+/// A call that changes an interest or a trigger removes its filter, unless it gives another.
+pub const AMBIT_CLEAR_FILTER: u32 = 2048;
 
 /// A batch of points.
 #[repr(C)]
@@ -84,7 +82,7 @@ pub struct ambit_spheres {
     pub radius_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// No flag is defined yet: 0.
+    /// For triggers, `AMBIT_CLEAR_FILTER` or 0. Otherwise 0.
     pub flags: u32,
     /// The first centre.
     pub centres: *const c_void,
@@ -118,7 +116,7 @@ pub struct ambit_boxes {
     pub box_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// `AMBIT_BOX_ANY_ORDER` or 0.
+    /// `AMBIT_BOX_ANY_ORDER`, and for triggers `AMBIT_CLEAR_FILTER`.
     pub flags: u32,
     /// The first box.
     pub boxes: *const c_void,
@@ -154,7 +152,7 @@ pub struct ambit_rays {
     pub radius_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// `AMBIT_RAYS_EXACT` or 0.
+    /// No flag is defined yet: 0.
     pub flags: u32,
     /// The first origin.
     pub origins: *const c_void,
@@ -168,8 +166,8 @@ pub struct ambit_rays {
     pub realms: *const ambit_realm,
     /// The length of all, if `lengths` is null: above 0, and `INFINITY` for no limit.
     pub length: f64,
-    /// The radius of all, if `radii` is null. It is how a ray hits points, and it grows a box by
-    /// that much on each side.
+    /// The radius of all, if `radii` is null. A ray with a radius hits what a ball that flew along
+    /// it would, which is how it hits points.
     pub radius: f64,
     /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
     pub ignored_axis: u32,
@@ -196,7 +194,7 @@ pub struct ambit_frusta {
     pub frustum_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// `AMBIT_FRUSTA_EXACT` or 0.
+    /// No flag is defined yet: 0.
     pub flags: u32,
     /// The first plane of the first frustum.
     pub planes: *const c_void,

@@ -2,8 +2,9 @@
 
 use glam::{DMat3, DVec2, DVec3, DVec4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
+use super::plane::Plane;
 use super::sector::{Cone, Sector};
-use super::shapes::{Aabb, Ball, BoxForm, Format, Ray};
+use super::shapes::{Aabb, Ball, BoxForm, Format, PARALLEL, Ray};
 use super::volume::Volume;
 use crate::base::error::{At, Error, Result, length};
 use crate::base::host::{Bytes, Input};
@@ -15,6 +16,8 @@ pub struct Reals<'a> {
     pub argument: &'static str,
     pub bytes: Bytes<'a>,
     pub format: Format,
+    /// Where its vectors lie, if they are 2D.
+    pub plane: Plane,
 }
 
 impl Reals<'_> {
@@ -32,9 +35,9 @@ impl Reals<'_> {
             (true, false) => Vec3::from_array(self.bytes.read(index, offset)).as_dvec3(),
             (true, true) => DVec3::from_array(self.bytes.read(index, offset)),
             (false, false) => {
-                Vec2::from_array(self.bytes.read(index, offset)).as_dvec2().extend(0.0)
+                self.plane.lift(Vec2::from_array(self.bytes.read(index, offset)).as_dvec2())
             }
-            (false, true) => DVec2::from_array(self.bytes.read(index, offset)).extend(0.0),
+            (false, true) => self.plane.lift(DVec2::from_array(self.bytes.read(index, offset))),
         }
     }
 
@@ -46,27 +49,16 @@ impl Reals<'_> {
 
     #[inline(always)]
     fn finite_vector(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
-        let vector = self.level(self.vector_at(index, 0), ignored);
+        let vector = level(self.vector_at(index, 0), ignored);
         match vector.is_finite() {
             true => Ok(vector),
             false => Err(Error::element(self.argument, index, "has a NaN or an infinity")),
         }
     }
 
-    /// One of its vectors, with 0 along an ignored axis. A 2D one gives the other two axes.
+    /// A direction, scaled by a power of two so that its square neither overflows nor vanishes.
     #[inline(always)]
-    fn level(&self, mut vector: DVec3, ignored: Option<usize>) -> DVec3 {
-        match (ignored, self.format.axes) {
-            (None, _) => {}
-            (Some(0), 2) => vector = DVec3::new(0.0, vector.x, vector.y),
-            (Some(1), 2) => vector = DVec3::new(vector.x, 0.0, vector.y),
-            (Some(axis), _) => vector[axis] = 0.0,
-        }
-        vector
-    }
-
-    #[inline(always)]
-    fn direction(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
+    fn heading(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
         let direction = self.finite_vector(index, ignored)?;
         let largest = direction.abs().max_element();
         if largest == 0.0 {
@@ -76,9 +68,24 @@ impl Reals<'_> {
             };
             return Err(Error::element(self.argument, index, problem));
         }
-        let scaled = direction / largest;
-        Ok(scaled / scaled.length())
+        let exponent = libm::ilogb(largest);
+        Ok(direction.map(|number| libm::scalbn(number, -exponent)))
     }
+}
+
+/// A vector with 0 along an ignored axis.
+#[inline(always)]
+fn level(mut vector: DVec3, ignored: Option<usize>) -> DVec3 {
+    if let Some(axis) = ignored {
+        vector[axis] = 0.0;
+    }
+    vector
+}
+
+#[inline(always)]
+fn unit(direction: DVec3) -> DVec3 {
+    let scaled = direction / direction.abs().max_element();
+    scaled / scaled.length()
 }
 
 /// A number for each element of a batch.
@@ -120,8 +127,8 @@ impl<'a> Cones<'a> {
     /// `None` for one that is open all round.
     #[inline(never)]
     fn get(&self, index: usize, ignored: Option<usize>) -> Result<Option<Cone>> {
-        let (direction, (at, angle)) =
-            (self.directions.direction(index, ignored)?, self.half_angles.get(index));
+        let direction = unit(self.directions.heading(index, ignored)?);
+        let (at, angle) = self.half_angles.get(index);
         if !(0.0..=std::f32::consts::PI.into()).contains(&angle) {
             return Err(Error::argument(at, "is not from 0 to pi; give it in radians"));
         }
@@ -310,7 +317,7 @@ impl Batch for Boxes<'_> {
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Aabb> {
         let Reals { argument, format, .. } = self.boxes;
-        let vector = |offset| self.boxes.level(self.boxes.vector_at(index, offset), self.ignored);
+        let vector = |offset| level(self.boxes.vector_at(index, offset), self.ignored);
         match self.form.open_corners(vector(0), vector(self.form.second), format.double) {
             Ok(bounds) => Ok(bounds.ignoring(self.ignored)),
             Err(problem) => Err(Error::element(argument, index, problem)),
@@ -328,7 +335,6 @@ pub struct Rays<'a> {
     pub directions: Reals<'a>,
     pub lengths: Scalars<'a>,
     pub ignored: Option<usize>,
-    pub is_exact: bool,
     pub radii: Scalars<'a>,
     pub realms: Input<'a, u32>,
 }
@@ -339,14 +345,17 @@ impl Batch for Rays<'_> {
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Ray> {
-        let Self { ignored, is_exact, .. } = *self;
+        let ignored = self.ignored;
         let origin = self.origins.finite_vector(index, ignored)?;
-        let direction = self.directions.direction(index, ignored)?;
+        let heading = self.directions.heading(index, ignored)?;
+        let direction = unit(heading);
+        let is_parallel = direction.abs().cmplt(DVec3::splat(PARALLEL));
+        let heading = DVec3::select(is_parallel, DVec3::ZERO, heading);
         let (at, length) = self.lengths.get(index);
         if length.is_nan() || length < 0.0 {
             return Err(Error::argument(at, "is negative or NaN"));
         }
-        Ok(Ray { origin, direction, length, radius: self.radii.radius(index)?, ignored, is_exact })
+        Ok(Ray { origin, direction, heading, length, radius: self.radii.radius(index)?, ignored })
     }
 
     #[inline(always)]
@@ -358,7 +367,6 @@ impl Batch for Rays<'_> {
 pub struct Frusta<'a> {
     pub planes: Reals<'a>,
     pub plane_count: usize,
-    pub is_exact: bool,
     pub realms: Input<'a, u32>,
 }
 

@@ -7,6 +7,7 @@ use glam::DVec3;
 use super::batch::Reals;
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LanesMut, load};
+use super::plane::Plane;
 use super::real::{Real, Vector, axes};
 use super::shapes::{Aabb, BoxForm, BoxLayout, Format, Solid};
 use crate::base::bits;
@@ -26,6 +27,8 @@ pub struct Field {
     pub offset: usize,
     pub shape: FieldShape,
     pub format: Format,
+    /// Where its shapes lie, if they are 2D.
+    pub plane: Plane,
 }
 
 impl Field {
@@ -52,6 +55,7 @@ impl Field {
         let (vector, has_z) = (self.format.vector_size(), self.format.axes == 3);
         let plain = BoxForm { layout: BoxLayout::MinMax, second: vector, any_order: false };
         self.offset == 0
+            && (has_z || self.plane == Plane::Xy)
             && match self.shape {
                 FieldShape::Point | FieldShape::FixedSphere { .. } => size == vector,
                 FieldShape::Sphere { .. } => has_z && size == vector + self.format.real_size(),
@@ -62,7 +66,7 @@ impl Field {
     /// The shape in one value, or what is wrong with it.
     #[inline(always)]
     pub fn read(&self, values: Bytes, index: usize) -> Result<Solid, &'static str> {
-        let reals = Reals { argument: "", bytes: values, format: self.format };
+        let reals = Reals { argument: "", bytes: values, format: self.format, plane: self.plane };
         let first = reals.vector_at(index, self.offset);
         let radius = match self.shape {
             FieldShape::Point => 0.0,
@@ -80,6 +84,32 @@ impl Field {
             (true, false) => Err("has a radius that is negative, NaN or infinite"),
             (true, true) => Ok(Solid { core: Aabb::at(first), radius }),
         }
+    }
+
+    /// Puts a shape in a value, and leaves its other bytes alone.
+    pub fn write(&self, value: &mut [u8], Solid { core: Aabb { lo, hi }, radius }: Solid) {
+        let size = self.format.real_size();
+        let mut put = |offset: usize, number: f64| match self.format.double {
+            true => value[offset..][..size].copy_from_slice(&number.to_le_bytes()),
+            false => value[offset..][..size].copy_from_slice(&f32::narrow(number).to_le_bytes()),
+        };
+        if let FieldShape::Sphere { radius_offset } = self.shape {
+            put(radius_offset, radius);
+        }
+        let mut put_vector = |offset: usize, vector: DVec3| {
+            let axes = if self.format.axes == 3 { &[0, 1, 2][..] } else { &self.plane.axes() };
+            for (position, &axis) in axes.iter().enumerate() {
+                put(self.offset + offset + position * size, vector[axis]);
+            }
+        };
+        let FieldShape::Box(form) = self.shape else { return put_vector(0, lo) };
+        let [first, second] = match form.layout {
+            BoxLayout::MinMax => [lo, hi],
+            BoxLayout::CentreHalf => [lo * 0.5 + hi * 0.5, hi * 0.5 - lo * 0.5],
+            BoxLayout::MinSize => [lo, hi - lo],
+        };
+        put_vector(0, first);
+        put_vector(form.second, second);
     }
 
     /// Whether every value holds a valid shape.
@@ -135,7 +165,7 @@ impl Field {
         while at < lanes.len() {
             let values = Values { first: column.element(at), stride: column.size() };
             // SAFETY: the field lies within each value, and a whole vector of values is readable.
-            let first = unsafe { values.vectors::<S, T>(simd, self.offset, self.format.axes) };
+            let first = unsafe { values.vectors::<S, T>(simd, self.offset, self) };
             let (mut lo, mut hi, mut radius, mut valid) = (first, first, zero, zero.simd_le(zero));
             match self.shape {
                 FieldShape::Sphere { radius_offset } if SHAPE == SPHERE => {
@@ -149,7 +179,7 @@ impl Field {
                 FieldShape::Box(BoxForm { layout, second, any_order }) if SHAPE == BOX => {
                     let offset = self.offset + second;
                     // SAFETY: as above.
-                    let second = unsafe { values.vectors::<S, T>(simd, offset, self.format.axes) };
+                    let second = unsafe { values.vectors::<S, T>(simd, offset, self) };
                     for axis in 0..3 {
                         let (a, b) = (first[axis], second[axis]);
                         let least;
@@ -278,12 +308,17 @@ impl Values {
         self,
         simd: S,
         offset: usize,
-        axes: usize,
+        field: &Field,
     ) -> [Vector<S, T>; 3] {
         let size = size_of::<T>();
-        // SAFETY: the caller promises `axes` numbers from this offset on in each value.
+        // SAFETY: the caller promises a vector of the field at this offset in each value.
         unsafe {
-            if axes == 3 && self.stride == 3 * size {
+            if field.format.axes == 2 {
+                let first = self.numbers::<S, T>(simd, offset);
+                let second = self.numbers::<S, T>(simd, offset + size);
+                return field.plane.spread([first, second], Vector::<S, T>::splat(simd, T::ZERO));
+            }
+            if self.stride == 3 * size {
                 let lanes = Vector::<S, T>::LEN;
                 let [a, b, c] = axes!(|third| load::<S, Vector<S, T>>(
                     simd,
@@ -304,10 +339,7 @@ impl Values {
                     in_c.select(c, in_b.select(b, a)).swizzle_dyn(order)
                 });
             }
-            axes!(|axis| match axis < axes {
-                true => self.numbers::<S, T>(simd, offset + axis * size),
-                false => Vector::<S, T>::splat(simd, T::ZERO),
-            })
+            axes!(|axis| self.numbers::<S, T>(simd, offset + axis * size))
         }
     }
 }

@@ -35,14 +35,12 @@ pub struct Frustum {
     /// Their offsets, moved outwards and inwards by what rounding can do.
     outer: [f32; PLANES],
     inner: [f32; PLANES],
-    /// Whether a shape must reach the space that is inside all planes.
-    pub is_strict: bool,
 }
 
 impl Frustum {
     pub fn new() -> Self {
         let (normals, outer, inner) = ([[0.0; _]; 3], [0.0; _], [0.0; _]);
-        Self { len: 0, exact: [Both::new([0.0; _]); 5], normals, outer, inner, is_strict: false }
+        Self { len: 0, exact: [Both::new([0.0; _]); 5], normals, outer, inner }
     }
 
     /// `singles` says whether any shape is in `float`.
@@ -93,7 +91,7 @@ impl Frustum {
     #[inline(always)]
     pub fn holds<S: Simd>(&self, simd: S, lanes: Lanes, slots: u64, chosen: u64) -> u64 {
         let slots = slots & lanes.scan(simd, &mut Inside { planes: &self.exact, chosen });
-        match self.is_strict && !lanes.kind().is_point() && bits::count(chosen) > 1 {
+        match slots != 0 && !lanes.kind().is_point() && bits::count(chosen) > 1 {
             true => self.reached(lanes, slots, chosen),
             false => slots,
         }

@@ -1,4 +1,4 @@
-//! Rays: the exact test, and a conservative one for boxes.
+//! Rays: conservative tests for boxes and for runs of shapes. `sweep` decides on what they leave.
 
 use fearless_simd::{f32x8, mask32x8, prelude::*};
 use glam::{DVec3, Vec3A};
@@ -10,7 +10,7 @@ use super::lanes::{Lanes, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use super::rough::{Faces, Frame, Probe, RoughBox};
 use super::shapes::{PARALLEL, RELATIVE_ERROR, Ray, surely_beyond};
-use super::sweep::first_touch;
+use super::sweep::{touch_box, touch_sphere};
 use crate::base::bits;
 
 /// Passes the boxes that a ray may hit something in. A key is where it enters one. Rounding grows
@@ -121,68 +121,74 @@ impl<'a> Cast<'a> {
     /// Those of some shapes that it hits.
     #[inline(always)]
     pub fn hits<S: Simd>(&mut self, simd: S, lanes: Lanes, slots: u64) -> u64 {
-        let hits = lanes.scan(simd, self) & slots;
-        let is_rounded = self.ray.is_exact && self.ray.radius > 0.0 && lanes.kind().is_box();
-        if hits != 0 && is_rounded { self.round_off(lanes, hits) } else { hits }
+        let candidates = lanes.scan(simd, self) & slots;
+        if candidates == 0 { 0 } else { self.decide(lanes, candidates) }
     }
 
     #[inline(never)]
-    fn round_off(&mut self, lanes: Lanes, slots: u64) -> u64 {
+    fn decide(&mut self, lanes: Lanes, slots: u64) -> u64 {
         let kind = lanes.kind();
-        let ray = Ray { origin: self.ray.origin.map(|at| kind.round(at)), ..*self.ray };
+        let ray = Ray {
+            origin: self.ray.origin.map(|number| kind.round(number)),
+            radius: kind.round(self.ray.radius),
+            length: kind.round(self.ray.length),
+            ..*self.ray
+        };
         bits::filter(slots, |slot| {
-            first_touch(&ray, &lanes.solid(slot).core).is_some_and(|distance| {
-                let distance = kind.round(distance).max(self.distances.get(kind, slot));
+            let solid = lanes.solid(slot);
+            let touch = match kind.is_box() {
+                true => touch_box(&ray, &solid.core),
+                false => touch_sphere(&ray, solid.core.lo, solid.radius),
+            };
+            touch.is_some_and(|distance| {
+                let distance = kind.round(distance);
                 self.distances.set(slot, distance);
-                distance <= kind.round(ray.length)
+                distance <= ray.length
             })
         })
     }
 }
 
-kernel!(Cast<'_>, |this, simd, shapes, at| {
-    let ([radius, length], inverse) = (*T::pick(&this.radius_and_length), T::pick(&this.inverse));
+/// Covers the rounding of a few operations in `float`, relative to their terms.
+const SLACK: f64 = 1e-6;
+
+// The shapes that a ray may hit.
+kernel!(Cast<'_>, |this, simd, shapes, _| {
+    let [radius, length] = *T::pick(&this.radius_and_length);
+    let inverse = T::pick(&this.inverse);
     let origin = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.origin)[axis]));
     let zero = Vector::<S, T>::splat(simd, T::ZERO);
     let length = Vector::<S, T>::splat(simd, length);
-    let (distance, hit) = if SHAPE == BOX {
-        let (mut enter, mut leave, mut hit) = (zero, length, zero.simd_le(zero));
+    let slack = T::narrow(SLACK);
+    if SHAPE == BOX {
+        let mut enter = zero;
+        let mut leave = length;
+        let mut hit = zero.simd_le(zero);
         for axis in 0..3 {
-            let a = (shapes.lo[axis] - origin[axis]) - radius;
-            let b = (shapes.hi[axis] - origin[axis]) + radius;
-            if inverse[axis] == T::ZERO {
-                if this.ray.ignored != Some(axis) {
-                    hit &= a.simd_le(zero) & zero.simd_le(b);
-                }
-            } else {
-                let (a, b) = (a * inverse[axis], b * inverse[axis]);
-                (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
+            let lo = shapes.lo[axis] - origin[axis];
+            let hi = shapes.hi[axis] - origin[axis];
+            let lo = (lo - radius) - (lo.abs() + radius) * slack;
+            let hi = (hi + radius) + (hi.abs() + radius) * slack;
+            if inverse[axis] != T::ZERO {
+                let times = [lo * inverse[axis], hi * inverse[axis]];
+                enter = enter.max(times[0].min(times[1]));
+                leave = leave.min(times[0].max(times[1]));
+            } else if this.ray.ignored != Some(axis) {
+                hit &= lo.simd_le(zero) & zero.simd_le(hi);
             }
         }
-        (enter, hit & enter.simd_le(leave))
-    } else {
-        let direction = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.direction)[axis]));
-        let offset = axes!(|axis| match this.ray.ignored == Some(axis) {
-            true => zero,
-            false => shapes.lo[axis] - origin[axis],
-        });
-        let radius = Vector::<S, T>::splat(simd, radius);
-        let reach = if SHAPE == SPHERE { radius + shapes.radius } else { radius };
-        let reach = reach * reach;
-        let along = dot(offset, direction);
-        let across = axes!(|axis| offset[axis] - direction[axis] * along);
-        let across = dot(across, across);
-        // `across` is at most the squared offset, but for rounding.
-        if (reach * T::narrow(1.001) + T::narrow(1e-36)).simd_lt(across).all_true() {
-            return 0;
-        }
-        let inside = dot(offset, offset).simd_le(reach);
-        let entry = along - (reach - across).sqrt();
-        // Selecting, unlike `max`, treats a NaN alike on every instruction set.
-        let distance = inside.select(zero, entry.simd_lt(zero).select(zero, entry));
-        let ahead = across.simd_le(reach) & zero.simd_le(along);
-        (distance, (inside | ahead) & distance.simd_le(length))
-    };
-    this.distances.store::<S, T>(at, distance);
-    hit.to_bitmask()
+        return (hit & enter.simd_le(leave)).to_bitmask();
+    }
+    let direction = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.direction)[axis]));
+    let offset = axes!(|axis| match this.ray.ignored == Some(axis) {
+        true => zero,
+        false => shapes.lo[axis] - origin[axis],
+    });
+    let along = dot(offset, direction);
+    let across = axes!(|axis| offset[axis] - direction[axis] * along);
+    let radius = Vector::<S, T>::splat(simd, radius);
+    let reach = if SHAPE == SPHERE { radius + shapes.radius } else { radius };
+    let reach = reach + (reach + along.abs()) * slack * T::narrow(2.0) + T::narrow(1e-18);
+    let is_beside = dot(across, across).simd_le(reach * reach);
+    (is_beside & zero.simd_le(along + reach) & (along - reach).simd_le(length)).to_bitmask()
 });

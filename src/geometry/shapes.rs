@@ -249,12 +249,12 @@ pub struct Ray {
     pub origin: DVec3,
     /// Of unit length.
     pub direction: DVec3,
+    /// The direction as the host gave it, scaled by a power of two. So it has not been rounded.
+    pub heading: DVec3,
     pub length: f64,
     pub radius: f64,
     /// The direction is 0 along it.
     pub ignored: Option<usize>,
-    /// Whether its radius rounds the edges of a box.
-    pub is_exact: bool,
 }
 
 impl Ray {

@@ -1,40 +1,108 @@
-//! A ball that is swept against the rounded edges and corners of a box.
+//! Where a ray first touches one shape.
+//!
+//! These tests are in `double`, and use the direction as the host gave it. With whole numbers nothing is rounded
+//! before it is compared, so a ray that only grazes a shape still hits it.
 
 use glam::DVec3;
 
-use super::shapes::Aabb;
-use super::shapes::{PARALLEL, Ray};
+use super::shapes::{Aabb, Ray};
 
-/// Where a ray first comes within its radius of a box. It is followed from one plane of a face to the
-/// next, since between two the nearest part of the box is one face, edge or corner.
-pub fn first_touch(ray: &Ray, bounds: &Aabb) -> Option<f64> {
-    let (lo, hi, direction) = (bounds.lo - ray.origin, bounds.hi - ray.origin, ray.direction);
+pub fn touch_sphere(ray: &Ray, centre: DVec3, radius: f64) -> Option<f64> {
+    let mut offset = centre - ray.origin;
+    if let Some(axis) = ray.ignored {
+        offset[axis] = 0.0;
+    }
+    let reach = (ray.radius + radius) * (ray.radius + radius);
+    if offset.length_squared() <= reach {
+        return Some(0.0);
+    }
+    let speed = ray.heading.length_squared();
+    let along = offset.dot(ray.heading);
+    let depth = reach * speed - offset.cross(ray.heading).length_squared();
+    (depth >= 0.0 && along >= 0.0).then(|| ((along - depth.sqrt()) / speed.sqrt()).max(0.0))
+}
+
+pub fn touch_box(ray: &Ray, bounds: &Aabb) -> Option<f64> {
+    let bounds = Aabb { lo: bounds.lo - ray.origin, hi: bounds.hi - ray.origin };
+    let length = ray.heading.length();
+    // When it enters and leaves the box, once that is grown by its radius. The time is in headings.
+    let mut enter = 0.0f64;
+    let mut leave = f64::INFINITY;
+    let mut distance = 0.0f64;
+    for axis in axes(ray) {
+        let faces = [bounds.lo[axis] - ray.radius, bounds.hi[axis] + ray.radius];
+        let step = ray.heading[axis];
+        if step != 0.0 {
+            let [near, far] = in_order(faces, step);
+            enter = enter.max(near / step);
+            leave = leave.min(far / step);
+            distance = distance.max(near * length / step);
+        } else if faces[0] > 0.0 || faces[1] < 0.0 {
+            return None;
+        }
+    }
+    if enter > leave {
+        return None;
+    }
+    let entry = ray.heading * enter;
+    let is_outside = |&axis: &usize| entry[axis] < bounds.lo[axis] || entry[axis] > bounds.hi[axis];
+    if ray.radius == 0.0 || axes(ray).filter(is_outside).count() <= 1 {
+        return Some(distance);
+    }
+    touch_rounded(ray, &bounds).map(|time| distance.max(time * length))
+}
+
+fn axes(ray: &Ray) -> impl Iterator<Item = usize> {
+    (0..3).filter(|&axis| Some(axis) != ray.ignored)
+}
+
+/// Two faces, in the order in which a ray passes them.
+fn in_order([lo, hi]: [f64; 2], step: f64) -> [f64; 2] {
+    if step > 0.0 { [lo, hi] } else { [hi, lo] }
+}
+
+/// When a ray from 0 first comes within its radius of a box. It is followed from one plane of a face to the next,
+/// since between two the nearest part of the box is one face, edge or corner.
+fn touch_rounded(ray: &Ray, bounds: &Aabb) -> Option<f64> {
     let square = ray.radius * ray.radius;
     let mut start = 0.0;
     while start < f64::INFINITY {
-        // To that part, and the ray's direction, without the axes that the part runs along.
-        let (mut offset, mut heading, mut end) = (DVec3::ZERO, DVec3::ZERO, f64::INFINITY);
-        for axis in (0..3).filter(|&axis| Some(axis) != ray.ignored) {
-            let (faces, step) = ([lo[axis], hi[axis]], direction[axis]);
-            if step.abs() < PARALLEL {
-                offset[axis] = faces[0].max(0.0).min(faces[1]);
+        // The way to that part, and the ray's heading, without the axes that the part runs along.
+        let mut offset = DVec3::ZERO;
+        let mut heading = DVec3::ZERO;
+        let mut end = f64::INFINITY;
+        for axis in axes(ray) {
+            let step = ray.heading[axis];
+            if step == 0.0 {
+                offset[axis] = bounds.lo[axis].max(0.0).min(bounds.hi[axis]);
                 continue;
             }
-            let [first, last] = if step > 0.0 { faces } else { [faces[1], faces[0]] };
-            let (face, until) = match [first / step, last / step] {
-                [enters, _] if start < enters => (Some(first), enters),
-                [_, leaves] if start < leaves => (None, leaves),
-                _ => (Some(last), f64::INFINITY),
+            let [near, far] = in_order([bounds.lo[axis], bounds.hi[axis]], step);
+            let face = if start < near / step {
+                end = end.min(near / step);
+                near
+            } else if start < far / step {
+                end = end.min(far / step);
+                continue;
+            } else {
+                far
             };
-            (offset[axis], heading[axis]) = face.map_or((0.0, 0.0), |face| (face, step));
-            end = end.min(until);
+            offset[axis] = face;
+            heading[axis] = step;
         }
         let speed = heading.length_squared();
-        let nearest = if speed == 0.0 { start } else { offset.dot(heading) / speed };
-        let across = (offset - heading * nearest).length_squared();
-        let half = if speed == 0.0 { 0.0 } else { ((square - across) / speed).sqrt() };
-        if across <= square && nearest - half <= end && start <= nearest + half {
-            return Some(start.max(nearest - half));
+        let depth = square * speed - offset.cross(heading).length_squared();
+        if speed == 0.0 {
+            if offset.length_squared() <= square {
+                return Some(start);
+            }
+        } else if depth >= 0.0 {
+            let along = offset.dot(heading);
+            let first = (along - depth.sqrt()) / speed;
+            let last = (along + depth.sqrt()) / speed;
+            if first <= end && start <= last {
+                return Some(start.max(first));
+            }
         }
         start = end;
     }

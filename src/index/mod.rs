@@ -33,12 +33,14 @@ use crate::base::id::{IdKind, Registry};
 use crate::base::limits;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
-use crate::geometry::Frame;
+use crate::geometry::{Frame, Plane};
 use crate::storage::{ClusterId, MaskSet, NO_REALM, TableId, Tables};
 
 pub struct Index {
     memory: Memory,
     pub realms: Registry<Realm>,
+    /// Where 2D vectors lie. The first grid decides it.
+    pub plane: Option<Plane>,
     pub cells: Cells,
     /// By realm and table, the chain of unpositioned clusters that have room.
     roomy: Map<(u32, TableId), ClusterId>,
@@ -57,6 +59,7 @@ pub struct Index {
 mirror!(Index {
     memory,
     realms,
+    plane,
     cells,
     roomy,
     doomed,
@@ -74,6 +77,7 @@ impl Index {
         Ok(Self {
             memory,
             realms,
+            plane: None,
             cells: Cells::new(memory),
             roomy: Map::new(memory),
             doomed: memory.buffer(),
@@ -87,6 +91,12 @@ impl Index {
 
     pub fn has_grid(&self) -> bool {
         self.realms.iter().any(|(_, realm)| realm.has_grid)
+    }
+
+    /// The plane of the oldest grid that there is.
+    pub fn plane_of_first_grid(&self) -> Option<Plane> {
+        let with_grids = self.realms.iter().filter(|(_, realm)| realm.has_grid);
+        with_grids.min_by_key(|(id, _)| *id).map(|(_, realm)| Plane::of(&realm.grid.bounds))
     }
 
     pub fn configure(&mut self, grid: Grid) -> Result<()> {

@@ -36,6 +36,7 @@ impl Index {
             roomy: _,
             doomed: _,
             regridded: _,
+            plane: _,
             memory: _,
         } = self;
         patrol.save(out);

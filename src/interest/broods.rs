@@ -2,6 +2,7 @@
 
 use super::Interest;
 use super::family::NONE;
+use super::rules::NO_TEAM;
 use super::ruling::Single;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
@@ -44,7 +45,7 @@ impl Interest {
         let teams = value(self.rules.private).map(|_| 0).or_else(|| value(self.rules.teams));
         Single {
             at,
-            teams: teams.unwrap_or(u64::MAX),
+            teams: teams.unwrap_or(NO_TEAM),
             is_parent,
             turns: self.options.bands.turns(entity),
         }

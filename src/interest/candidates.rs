@@ -76,7 +76,7 @@ impl<'a> Judge<'a> {
         for viewpoint in self.viewpoints {
             self.look(simd, prepared, viewpoint, next.clone(), resolver)?;
         }
-        if self.viewpoints.is_empty() && self.options.viewpointless_see {
+        if self.sees_everything() {
             self.add_everything(&mut resolver.view)?;
         }
         self.add_placeless(prepared, &mut resolver.view);
@@ -84,7 +84,10 @@ impl<'a> Judge<'a> {
             self.add_allies(prepared, &mut resolver.view);
         }
         // Otherwise the rules would leave every candidate.
-        if prepared.has_rules || !self.observer.exceptions.is_empty() || self.observer.teams == 0 {
+        if prepared.has_rules
+            || !self.observer.exceptions.is_empty()
+            || self.observer.teams == Some(0)
+        {
             self.apply_rules(resolver)?;
         }
         if !prepared.beacons.is_empty() {
@@ -125,7 +128,9 @@ impl<'a> Judge<'a> {
     fn add_allies(&self, prepared: &Prepared, view: &mut View) {
         for (position, realm) in self.realms().enumerate() {
             if !self.realms().take(position).any(|earlier| earlier == realm) {
-                prepared.allies.each(realm, self.observer.teams, |id, slots| view.see(id, slots));
+                prepared
+                    .allies
+                    .each(realm, self.observer.team_mask(), |id, slots| view.see(id, slots));
             }
         }
     }
@@ -134,7 +139,7 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     fn add_placeless(&self, prepared: &Prepared, view: &mut View) {
         prepared.everywhere.iter().for_each(|&(id, slots)| view.see(id, slots));
-        if self.viewpoints.is_empty() && self.observer.realm == NO_REALM {
+        if self.sees_everything() && self.observer.realm == NO_REALM {
             prepared.confined.iter().for_each(|&(_, id, slots)| view.see(id, slots));
         } else if !prepared.confined.is_empty() {
             self.realms()

@@ -61,7 +61,7 @@ pub fn slots_in(masks: &[(ClusterId, u64)]) -> usize {
 }
 
 /// An event, after what orders it.
-pub type Sorted = ((u8, u8), Entity, u64, Reason);
+pub type Sorted = ((u8, u8, (Entity, u64)), Entity, u64, Reason);
 
 impl Events {
     #[inline(always)]
@@ -94,7 +94,8 @@ impl Events {
         }
     }
 
-    /// Puts parents before children if they enter, and after them if they leave.
+    /// Puts parents before children if they enter, and after them if they leave. Siblings enter in the order in
+    /// which they were given their parent.
     pub fn order(
         &mut self,
         range: Range<usize>,
@@ -118,7 +119,11 @@ impl Events {
             } else {
                 (0, 0)
             };
-            let key = if change == Change::Left { (!then, !now) } else { (now, 0) };
+            let key = match change {
+                Change::Entered if now > 0 => (now, 0, family.birth_order(self.entities[at])),
+                Change::Entered => (0, 0, (Entity::NONE, 0)),
+                Change::Left => (!then, !now, (Entity::NONE, 0)),
+            };
             (key, self.entities[at], self.user_ids[at], self.reasons[at])
         }))?;
         sorted.sort_unstable_by_key(|&(key, entity, ..)| (key, entity));

@@ -17,6 +17,8 @@ pub struct Facts {
     pub global: u64,
     pub private: u64,
     pub attached: u64,
+    /// Those without a position that have had one, or a parent.
+    pub stranded: u64,
     pub teams: Marked,
     pub allies: Marked,
     pub ranges: Marked,
@@ -34,6 +36,7 @@ impl Facts {
         global: 0,
         private: 0,
         attached: 0,
+        stranded: 0,
         teams: Marked::NONE,
         allies: Marked::NONE,
         ranges: Marked::NONE,
@@ -60,7 +63,12 @@ impl Judge<'_> {
     pub fn facts(&self, id: ClusterId) -> Facts {
         let (marks, rules) = (&self.space.storage.marks, self.rules);
         let marked = |mark: Option<MarkId>| mark.map_or(Marked::NONE, |mark| marks[mark].find(id));
+        let stranded = match self.space.storage[id].is_positioned() {
+            true => 0,
+            false => marked(rules.family.adopted).slots | marked(self.space.storage.unplaced).slots,
+        };
         Facts {
+            stranded,
             children: marked(rules.family.children).slots,
             global: marked(rules.global).slots,
             private: marked(rules.private).slots,

@@ -41,6 +41,12 @@ impl Interest {
 }
 
 impl Judge<'_> {
+    /// Whether rule 9 lets it see all that has a position.
+    #[inline(always)]
+    pub fn sees_everything(&self) -> bool {
+        self.options.viewpointless_see && !self.observer.had_viewpoint
+    }
+
     /// The observer's realms, if it has any. They may repeat.
     #[inline(always)]
     pub fn realms(&self) -> impl Iterator<Item = u32> {

@@ -41,12 +41,12 @@ pub use self::events::Change;
 use self::events::Published;
 pub use self::lists::{List, SightingScratch};
 pub use self::observers::{Observer, ObserverSetting, Observers, TriggerShapes, TriggerVolume};
-pub use self::options::InterestSpec;
 use self::options::Options;
+pub use self::options::{Clears, InterestSpec};
 use self::resolve::LEAVE_BYTES;
 pub use self::resolve::Resolving;
 use self::rules::Rules;
-pub use self::rules::{EntitySetting, Flag, Override};
+pub use self::rules::{EntitySetting, Flag, Orphans, Override};
 pub use self::saving::Arrivals;
 pub use self::updates::{Budget, Taking, Updates, UpdatesSpec};
 use crate::base::error::{Result, length};
@@ -121,7 +121,7 @@ impl Interest {
     ) -> Result<()> {
         let options = Options::new(self.memory, schema, spec)?;
         self.replace_updates(storage, Updates::new(self.memory, schema, spec.updates.as_ref())?)?;
-        self.options = options;
+        self.options.change(options, spec);
         Ok(())
     }
 
@@ -142,9 +142,11 @@ impl Interest {
 
     pub fn forget(&mut self, ids: Input<u64>, mut known: Output<u8>) {
         for (index, id) in ids.iter().enumerate() {
-            let observer = self.observers.remove(id);
-            known.set(index, observer.is_some().into());
-            observer.inspect(|observer| self.rules.disown_all(observer));
+            let was_known = match self.observers.all.get_mut(id) {
+                Some(Observer { trigger: Some(trigger), .. }) => trigger.forget(),
+                _ => self.observers.remove(id).inspect(|it| self.rules.disown_all(it)).is_some(),
+            };
+            known.set(index, was_known.into());
         }
     }
 

@@ -45,12 +45,38 @@ pub enum TriggerVolume {
     Box(Aabb),
 }
 
+/// A trigger that is forgotten stays until the host has had the chance to read its leaves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Life {
+    Active,
+    /// The next resolve gives its leaves.
+    Forgotten,
+    /// The last resolve gave them.
+    Emptied,
+}
+
 pub struct Trigger {
     pub volume: TriggerVolume,
     pub filter: Filter,
+    pub life: Life,
 }
 
-mirror!(Trigger { volume, filter });
+mirror!(Trigger { volume, filter, life });
+
+impl Trigger {
+    pub(super) fn new(memory: Memory, volume: TriggerVolume) -> Self {
+        Self { volume, filter: Filter::new(memory), life: Life::Active }
+    }
+
+    /// Returns whether it had yet to be.
+    pub(super) fn forget(&mut self) -> bool {
+        let is_active = self.life == Life::Active;
+        if is_active {
+            self.life = Life::Forgotten;
+        }
+        is_active
+    }
+}
 
 pub enum TriggerShapes<'a> {
     Spheres(Sectors<'a>),
@@ -78,27 +104,31 @@ pub enum ObserverSetting<'a> {
     Hysteresis(Input<'a, f64>),
     Teams(Input<'a, u64>),
     Realm(Input<'a, u32>),
-    Unset { radius: bool, hysteresis: bool },
+    Unset { radius: bool, hysteresis: bool, teams: bool, viewpoints: bool },
 }
 
 pub struct Observer {
     pub(super) outcome: Outcome,
     pub viewpoints: Buffer<Viewpoint>,
+    /// Whether it was ever given one, or was meant to be.
+    pub had_viewpoint: bool,
     pub radius: Option<f64>,
     pub hysteresis: Option<f64>,
-    pub teams: u64,
+    pub teams: Option<u64>,
     /// Its own realm, or `NO_REALM`.
     pub realm: u32,
     pub trigger: Option<crate::base::memory::Boxed<Trigger>>,
     /// The entities that it owns, was shown or had hidden, each with `exception` bits.
     pub(super) exceptions: DenseMap<Entity, u8>,
+    /// The user ids of entities that were hidden from it before it was imported, and have yet to arrive.
+    pub(super) hidden_ids: Buffer<u64>,
     /// What it saw before it was imported, until the next resolve. An entity that this world lacks is `NONE`.
     pub(super) inherited: Buffer<(Entity, u64)>,
     /// `Updates::clock` when its updates were last taken.
     pub(super) updated_at: u64,
 }
 
-mirror!(Observer { outcome, viewpoints, radius, hysteresis, teams, realm, trigger as boxed, exceptions, inherited, updated_at });
+mirror!(Observer { outcome, viewpoints, had_viewpoint, radius, hysteresis, teams, realm, trigger as boxed, exceptions, hidden_ids, inherited, updated_at });
 
 impl Observer {
     pub(super) fn new(memory: Memory) -> Self {
@@ -107,13 +137,26 @@ impl Observer {
             viewpoints: memory.buffer(),
             radius: None,
             hysteresis: None,
-            teams: u64::MAX,
+            had_viewpoint: false,
+            teams: None,
+            hidden_ids: memory.buffer(),
             realm: NO_REALM,
             trigger: None,
             exceptions: DenseMap::new(memory),
             inherited: memory.buffer(),
             updated_at: 0,
         }
+    }
+
+    #[inline(always)]
+    pub fn team_mask(&self) -> u64 {
+        self.teams.unwrap_or(0)
+    }
+
+    /// Whether it is a trigger that was forgotten and holds nothing, so that its id is free.
+    fn is_spent(&self) -> bool {
+        let is_forgotten = self.trigger.as_ref().is_some_and(|it| it.life != Life::Active);
+        is_forgotten && self.outcome.seen.is_empty()
     }
 
     /// A realm and a point that it looks from or at.
@@ -141,6 +184,7 @@ impl Observer {
     }
 
     fn put(&mut self, viewpoint: Viewpoint) {
+        self.had_viewpoint = true;
         match self.viewpoint_position(viewpoint.number) {
             Some(position) => self.viewpoints[position] = viewpoint,
             None => self.viewpoints.push_reserved(viewpoint),
@@ -150,9 +194,11 @@ impl Observer {
 
 pub struct Observers {
     pub(super) all: DenseMap<u64, Observer>,
+    /// Those that have yet to be added, and that imported entities are hidden from. They have only exceptions.
+    pub(super) absent: DenseMap<u64, Observer>,
 }
 
-mirror!(Observers { all });
+mirror!(Observers { all, absent });
 
 impl Deref for Observers {
     type Target = [(u64, Observer)];
@@ -172,7 +218,23 @@ fn check_viewpoint(number: u32) -> Result<()> {
 
 impl Observers {
     pub(super) fn new(memory: Memory) -> Self {
-        Self { all: DenseMap::new(memory) }
+        Self { all: DenseMap::new(memory), absent: DenseMap::new(memory) }
+    }
+
+    pub(super) fn present_and_absent(&mut self) -> impl Iterator<Item = &mut Observer> {
+        self.all.iter_mut().chain(self.absent.iter_mut()).map(|(_, observer)| observer)
+    }
+
+    /// Follows a resolve.
+    pub(super) fn age_forgotten_triggers(&mut self) {
+        self.all.retain(|_, observer| match observer.trigger.as_deref_mut() {
+            Some(Trigger { life: Life::Emptied, .. }) => false,
+            Some(Trigger { life: life @ Life::Forgotten, .. }) => {
+                *life = Life::Emptied;
+                true
+            }
+            _ => true,
+        });
     }
 
     /// An observer or a trigger.
@@ -222,13 +284,26 @@ impl Observers {
     }
 
     pub fn add(&mut self, ids: Input<u64>) -> Result<()> {
-        self.add_each(ids, |index, _, observer| match observer.trigger {
-            None => Ok(()),
-            Some(_) => Err(Error::State {
-                at: At::element("observers", index),
-                problem: "is a trigger already",
-            }),
-        })
+        self.add_each(ids, |index, _, observer| {
+            let problem = match observer.trigger.as_deref() {
+                Some(Trigger { life: Life::Active, .. }) => "is a trigger already",
+                Some(_) if !observer.is_spent() => {
+                    "is a forgotten trigger that has leaves to give; resolve first"
+                }
+                _ => return Ok(()),
+            };
+            Err(Error::State { at: At::element("observers", index), problem })
+        })?;
+        let memory = self.all.memory();
+        for id in ids.iter() {
+            let observer = self.all.get_mut(id).expect("it was just added");
+            if let Some(absent) = self.absent.remove(id) {
+                *observer = absent;
+            } else if observer.is_spent() {
+                *observer = Observer::new(memory);
+            }
+        }
+        Ok(())
     }
 
     pub fn set_triggers(
@@ -238,6 +313,7 @@ impl Observers {
         ids: Input<u64>,
         shapes: &TriggerShapes,
         spec: &FilterSpec,
+        clears_filter: bool,
     ) -> Result<()> {
         space.index.check_spaces(shapes.realms())?;
         (0..ids.len()).try_for_each(|index| shapes.get(index).map(drop))?;
@@ -245,11 +321,7 @@ impl Observers {
         schema.check_filter(spec)?;
         self.add_each(ids, |index, is_new, observer| {
             if is_new && observer.trigger.is_none() {
-                observer.trigger =
-                    Some(memory.boxed(Trigger {
-                        volume: shapes.get(index)?,
-                        filter: Filter::new(memory),
-                    })?);
+                observer.trigger = Some(memory.boxed(Trigger::new(memory, shapes.get(index)?))?);
             }
             let taken = Error::State {
                 at: At::element("triggers", index),
@@ -262,7 +334,10 @@ impl Observers {
                 continue;
             };
             (trigger.volume, *realm) = (shapes.get(index)?, shapes.realms().get(index));
-            trigger.filter.assign(schema, spec, std::iter::empty())?;
+            let is_new = std::mem::replace(&mut trigger.life, Life::Active) != Life::Active;
+            if is_new || clears_filter || !spec.is_empty() {
+                trigger.filter.assign(schema, spec, std::iter::empty())?;
+            }
         }
         Ok(())
     }
@@ -288,9 +363,14 @@ impl Observers {
                 ObserverSetting::Hysteresis(values) => {
                     observer.hysteresis = Some(values.get(index))
                 }
-                ObserverSetting::Teams(teams) => observer.teams = teams.get(index),
+                ObserverSetting::Teams(teams) => observer.teams = Some(teams.get(index)),
                 ObserverSetting::Realm(realms) => observer.realm = realms.get(index),
-                ObserverSetting::Unset { radius, hysteresis } => {
+                ObserverSetting::Unset { radius, hysteresis, teams, viewpoints } => {
+                    if viewpoints {
+                        observer.viewpoints.clear();
+                        observer.had_viewpoint = false;
+                    }
+                    observer.teams.take_if(|_| teams);
                     observer.radius.take_if(|_| radius);
                     observer.hysteresis.take_if(|_| hysteresis);
                 }
@@ -343,6 +423,10 @@ impl Observers {
             });
         }
         self.reserve_viewpoints(number, ids)?;
+        // One whose entity is skipped must not see everything in its place.
+        for index in 0..ids.len() {
+            self.at(ids, index)?.had_viewpoint = true;
+        }
         for (index, _) in handles.alive(&storage.records) {
             let follows = handles.entities.get(index);
             self.at(ids, index)?.put(Viewpoint {

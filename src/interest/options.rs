@@ -21,6 +21,15 @@ pub struct InterestSpec<'a> {
     pub band_distances: Input<'a, f64>,
     pub band_periods: Input<'a, u32>,
     pub updates: Option<UpdatesSpec<'a>>,
+    pub clears: Clears,
+}
+
+/// The restrictions that a change of options lifts. Any other stays, unless it is replaced.
+#[derive(Clone, Copy, Default)]
+pub struct Clears {
+    pub filter: bool,
+    pub viewpointless: bool,
+    pub enter_budget: bool,
 }
 
 pub struct Options {
@@ -41,6 +50,20 @@ impl Options {
         filter.assign(schema, &spec.filter, std::iter::empty())?;
         let InterestSpec { ignored_axis, viewpointless_see, enter_budget, .. } = *spec;
         Ok(Self { filter, ignored_axis, viewpointless_see, enter_budget, bands })
+    }
+
+    /// Takes on other options, which `spec` describes.
+    pub(super) fn change(&mut self, new: Self, spec: &InterestSpec) {
+        let old = std::mem::replace(self, new);
+        if spec.filter.is_empty() && !spec.clears.filter {
+            self.filter = old.filter;
+        }
+        if spec.viewpointless_see && !spec.clears.viewpointless {
+            self.viewpointless_see = old.viewpointless_see;
+        }
+        if spec.enter_budget == 0 && !spec.clears.enter_budget {
+            self.enter_budget = old.enter_budget;
+        }
     }
 
     pub(super) fn save(&self, out: &mut Writer) {
@@ -76,6 +99,7 @@ impl Options {
                 band_distances,
                 band_periods,
                 updates: None,
+                clears: Clears::default(),
             };
             create(&spec).map_err(|error| error.in_save("an interest has invalid bands"))
         })

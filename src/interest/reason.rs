@@ -19,11 +19,12 @@ pub enum Reason {
     Private,
     Detached,
     Ally,
+    Forgotten,
 }
 
 impl Reason {
     /// Those that an event can have.
-    pub const BY_NUMBER: [Option<Self>; 16] = {
+    pub const BY_NUMBER: [Option<Self>; 17] = {
         use Reason::*;
         [
             None,
@@ -42,6 +43,7 @@ impl Reason {
             Some(Private),
             Some(Detached),
             Some(Ally),
+            Some(Forgotten),
         ]
     };
 }

@@ -99,8 +99,9 @@ impl Interest {
             observer.outcome = outcome.clone();
             observer.inherited.release();
             self.viewpointless_answers +=
-                u64::from(observer.viewpoints.is_empty() && observer.trigger.is_none());
+                u64::from(!observer.had_viewpoint && observer.trigger.is_none());
         }
+        self.observers.age_forgotten_triggers();
         self.rules.family.publish(storage);
         self.resolves += 1;
         if std::mem::take(&mut self.must_shrink) {

@@ -4,11 +4,11 @@
 use super::facts::Facts;
 use super::judge::Judge;
 use super::reason::Reason;
-use super::rules::exception;
+use super::rules::{NO_TEAM, exception};
 use crate::base::bits;
 use crate::storage::{Entity, Location, NO_REALM};
 
-/// The slots that rules 1, 2 and 3 apply to, in that order.
+/// The slots that are owned, hidden and shown, in that order.
 #[derive(Clone, Copy, Default)]
 pub struct Forced([u64; 3]);
 
@@ -45,7 +45,7 @@ pub struct Single {
 }
 
 /// For each rule, the slots for which it is the first that applies.
-pub struct Ruling([u64; 16]);
+pub struct Ruling([u64; Reason::BY_NUMBER.len()]);
 
 impl Ruling {
     #[inline(always)]
@@ -79,19 +79,24 @@ impl Judge<'_> {
         let teammates = self.rules.teammates(self.space.storage, facts.teams, self.observer.teams);
         let allies = self.rules.allies.filter(|_| facts.allies.slots != 0);
         let allies = allies.map_or(0, |mark| {
-            self.space.storage.marks[mark].having(facts.allies, self.observer.teams)
+            self.space.storage.marks[mark].having(facts.allies, self.observer.team_mask())
         });
-        let has_realms = !self.viewpoints.is_empty() || self.observer.realm != NO_REALM;
+        let is_elsewhere = match self.realms().next() {
+            Some(_) => !self.realms().any(|realm| realm == facts.realm),
+            // Rule 9 decides on what has a position.
+            None => !facts.is_positioned && !self.sees_everything(),
+        };
+        let needs_parent = facts.attached | (facts.stranded & !facts.global);
         let rules = [
-            (Reason::Owned, owned),
             (Reason::Hidden, hidden),
+            (Reason::Owned, owned),
             (Reason::Shown, shown),
             (Reason::Filtered, !(facts.passing & teammates)),
             (Reason::Private, facts.private),
-            (Reason::Detached, facts.attached & !facts.children),
+            (Reason::Detached, needs_parent & !facts.children),
             (Reason::Parent, facts.children),
             (Reason::Global, facts.global | all_if(facts.realm == NO_REALM)),
-            (Reason::Realm, all_if(has_realms && !self.realms().any(|realm| realm == facts.realm))),
+            (Reason::Realm, all_if(is_elsewhere)),
             (Reason::Unpositioned, all_if(!facts.is_positioned)),
             (Reason::NoViewpoint, all_if(self.viewpoints.is_empty())),
             (Reason::Ally, allies),
@@ -107,7 +112,9 @@ impl Judge<'_> {
     /// Whether rules 1 to 4 leave the decision on a child or a beacon to later ones.
     #[inline(always)]
     pub fn is_open(&self, single: &Single, forced: Forced) -> bool {
-        (forced.any() & single.at.bit() == 0) & (single.teams & self.observer.teams != 0)
+        let shares_a_team = single.teams & self.observer.team_mask() != 0;
+        let has_no_team = (single.teams == NO_TEAM) & self.observer.teams.is_none();
+        (forced.any() & single.at.bit() == 0) & (shares_a_team | has_no_team)
     }
 
     /// The slots that a ruling lets the observer see, given those that are in range and those whose
@@ -116,8 +123,7 @@ impl Judge<'_> {
     pub fn allowed(&self, ruling: &Ruling, in_range: u64, with_parent: u64) -> u64 {
         let always =
             [Reason::Owned, Reason::Shown, Reason::Global, Reason::Unpositioned, Reason::Ally];
-        let spectated =
-            if self.options.viewpointless_see { ruling.by(Reason::NoViewpoint) } else { 0 };
+        let spectated = if self.sees_everything() { ruling.by(Reason::NoViewpoint) } else { 0 };
         always.into_iter().fold(spectated, |seen, rule| seen | ruling.by(rule))
             | ruling.by(Reason::Parent) & with_parent
             | ruling.by(Reason::Distance) & in_range
@@ -152,11 +158,11 @@ impl Judge<'_> {
                 visit(rule, at, node.is_some());
                 ancestors().for_each(|(_, at)| visit(rule, at, true));
             };
-            if bits & exception::OWNED != 0 {
+            let is_hidden =
+                bits & exception::HIDDEN != 0 || ancestors().any(|(other, _)| is_hidden(other));
+            if !is_hidden && bits & exception::OWNED != 0 {
                 with_ancestors(Reason::Owned);
-            } else if bits & exception::SHOWN != 0
-                && !ancestors().any(|(other, _)| is_hidden(other))
-            {
+            } else if !is_hidden && bits & exception::SHOWN != 0 {
                 with_ancestors(Reason::Shown);
             }
             if bits & exception::HIDDEN != 0 {

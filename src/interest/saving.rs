@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Interest;
-use super::observers::{Observer, Trigger, TriggerVolume, Viewpoint};
+use super::observers::{Life, Observer, Trigger, TriggerVolume, Viewpoint};
 use super::options::Options;
 use super::updates::Updates;
 use crate::base::error::{Error, Result, is_length};
@@ -34,6 +34,8 @@ impl Observer {
     pub(super) fn save(&self, out: &mut Writer, shown: impl Fn(&Viewpoint) -> Viewpoint) {
         let Self {
             viewpoints,
+            had_viewpoint,
+            hidden_ids,
             radius,
             hysteresis,
             teams,
@@ -45,7 +47,9 @@ impl Observer {
             updated_at: _,
         } = self;
         out.put((*realm, *teams, *radius, *hysteresis));
-        let Some(Trigger { volume, filter }) = trigger.as_deref() else {
+        out.put(*had_viewpoint);
+        out.list(hidden_ids.iter().copied());
+        let Some(Trigger { volume, filter, life }) = trigger.as_deref() else {
             out.put(0u8);
             return out.list(viewpoints.iter().map(shown).map(
                 |Viewpoint { number, realm, point, follows }| (number, realm, point, follows),
@@ -58,6 +62,7 @@ impl Observer {
             TriggerVolume::Box(bounds) => out.put((2u8, bounds)),
         }
         filter.save(out, 0);
+        out.put(*life as u8);
     }
 
     pub(super) fn load(
@@ -68,10 +73,15 @@ impl Observer {
         memory: Memory,
     ) -> Result<Self> {
         const INVALID: &str = "an observer or a trigger is invalid";
-        let (realm, teams, radius, hysteresis): (u32, u64, Option<f64>, Option<f64>) =
-            input.get()?;
+        let realm = input.get()?;
+        let teams = if input.format == 1 { Some(input.get()?) } else { input.get()? };
+        let (radius, hysteresis): (Option<f64>, Option<f64>) = input.get()?;
         sound(radius.into_iter().chain(hysteresis).all(is_length), INVALID)?;
         let mut observer = Self { realm, teams, radius, hysteresis, ..Self::new(memory) };
+        if input.format > 1 {
+            observer.had_viewpoint = input.get()?;
+            input.extend(&mut observer.hidden_ids, Ok)?;
+        }
         let volume = match input.choice(&[0, 1, 2])? {
             0 => return observer.load_viewpoints(input, storage).map(|()| observer),
             1 => {
@@ -82,11 +92,13 @@ impl Observer {
             }
             _ => Some(input.get()?).filter(Aabb::is_valid).map(TriggerVolume::Box),
         };
-        let mut trigger =
-            Trigger { volume: volume.ok_or(Error::Damaged(INVALID))?, filter: Filter::new(memory) };
+        let mut trigger = Trigger::new(memory, volume.ok_or(Error::Damaged(INVALID))?);
         Filter::load(input, ids, memory, |spec, _| {
             trigger.filter.assign(schema, &spec, std::iter::empty())
         })?;
+        if input.format > 1 {
+            trigger.life = input.choice(&[Life::Active, Life::Forgotten, Life::Emptied])?;
+        }
         Ok(Self { trigger: Some(memory.boxed(trigger)?), ..observer })
     }
 
@@ -103,6 +115,7 @@ impl Observer {
                 "a viewpoint is invalid",
             )?;
             self.viewpoints.push(Viewpoint { number, realm, point, follows })?;
+            self.had_viewpoint = true;
         }
         Ok(())
     }
@@ -184,7 +197,7 @@ impl Interest {
                 "an observer is there twice, or there are too many",
             )?;
         }
-        let stranger = interest.rules.load(
+        let (stranger, _) = interest.rules.load(
             &mut rules,
             storage,
             &mut interest.observers,

@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::judge::Judge;
-use super::observers::{Trigger, TriggerVolume};
+use super::observers::{Life, Trigger, TriggerVolume};
 use super::reason::Reason;
 use super::resolver::Resolver;
 use crate::base::error::Fallible;
@@ -23,6 +23,9 @@ impl Judge<'_> {
         trigger: &Trigger,
         Resolver { aside: nearby, view, .. }: &mut Resolver,
     ) -> Fallible {
+        if trigger.life != Life::Active {
+            return Ok(());
+        }
         let Some(scope) = self.scope(self.observer.realm, &trigger.filter) else { return Ok(()) };
         let region = match trigger.volume {
             TriggerVolume::Sphere(sector) => sector.padded(scope.realm.has_singles()).bounds(),
@@ -37,6 +40,7 @@ impl Judge<'_> {
 
     pub fn trigger_reason(&self, trigger: &Trigger, at: Location) -> Reason {
         match trigger.filter.passes(self.space.storage, at) {
+            _ if trigger.life != Life::Active => Reason::Forgotten,
             false => Reason::Filtered,
             true if self.space.storage[at.cluster()].realm != self.observer.realm => Reason::Realm,
             true => Reason::Distance,

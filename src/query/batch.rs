@@ -36,22 +36,15 @@ pub struct Call<'a> {
     pub filters: &'a [Filter],
     /// The position of each query's filter.
     pub choices: Input<'a, u32>,
-    pub ignore: Option<Ignore<'a>>,
+    /// The entity that each query leaves out.
+    pub ignore: Option<Input<'a, Entity>>,
 }
 
-/// The entity that each query leaves out.
-#[derive(Clone, Copy)]
-pub struct Ignore<'a> {
-    pub entities: Input<'a, Entity>,
-    pub may_be_dead: bool,
-}
-
-impl Ignore<'_> {
-    fn check(&self, records: &Records) -> Result<()> {
-        let passes =
-            |entity| entity == Entity::NONE || self.may_be_dead && records.has_lived(entity);
-        let mut others = self.entities.iter().enumerate().filter(|&(_, entity)| !passes(entity));
-        others.try_for_each(|(at, entity)| records.get(At::element("ignore", at), entity).map(drop))
+/// A query can ignore an entity that is dead, but not one that was never issued.
+fn check_ignored(entities: Input<Entity>, records: &Records) -> Result<()> {
+    match entities.iter().position(|entity| entity != Entity::NONE && !records.has_lived(entity)) {
+        Some(index) => Err(records.refuse(At::element("ignore", index), entities.get(index))),
+        None => Ok(()),
     }
 }
 
@@ -164,8 +157,8 @@ impl Queries {
                 (0..count).try_for_each(|query| batch.get(query).map(drop)).and(Err(error))
             })?,
         }
-        if let Some(ignore) = &call.ignore {
-            ignore.check(&call.space.storage.records)?;
+        if let Some(ignore) = call.ignore {
+            check_ignored(ignore, &call.space.storage.records)?;
         }
         while self.workers.len() < call.workers.count() {
             self.add_worker()?;
@@ -173,7 +166,7 @@ impl Queries {
         let wants_distances = out.wants_distances();
         let wants_ids =
             WantedIds { entities: out.entities.is_wanted(), user_ids: out.user_ids.is_wanted() };
-        let ignore = call.ignore.map(|ignore| ignore.entities);
+        let ignore = call.ignore;
         let job = |Group { realm: realm_id, filter }| {
             let (realm, filter) =
                 (call.space.index.realm_of(realm_id), &call.filters[filter as usize]);

@@ -30,7 +30,6 @@ impl Asker for Frusta<'_> {
     fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
         dispatch!(job.scope.space.level, simd => {
             let realm = job.scope.realm;
-            scratch.frustum.is_strict = self.is_exact;
             scratch.frustum.set(simd, &realm.grid.frame, self, query, realm.has_singles());
             find_clusters(simd, job, scratch)?;
             find_shapes(simd, job, query, scratch).map(|()| 0.0)

@@ -24,15 +24,15 @@ mod tile;
 
 use fearless_simd::Level;
 
-pub use self::batch::{Call, Ignore, Queries};
+pub use self::batch::{Call, Queries};
 pub use self::nearby::Nearby;
 pub use self::order::{Group, Order};
 pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
 pub use self::past::Then;
 pub use self::shortlist::{Scope, Shortlist};
 use crate::base::host::Input;
-use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
+use crate::geometry::{Aabb, Plane};
 use crate::index::{Index, Realm};
 use crate::storage::Storage;
 
@@ -45,6 +45,12 @@ pub struct Space<'a> {
 }
 
 impl Space<'_> {
+    /// Where 2D vectors lie.
+    #[inline(always)]
+    pub fn plane(&self) -> Plane {
+        self.index.plane.unwrap_or_default()
+    }
+
     /// The least box around the clusters of a realm.
     pub fn bounds(&self, realm: &Realm) -> Aabb {
         let mut bounds = Aabb::EMPTY;

@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::{ArchetypeId, ComponentId, Schema};
+use super::{ArchetypeId, ComponentId, FilterSpec, Schema};
 use crate::base::error::{At, Error, Label, Result, within};
 use crate::base::host::{Bytes, Input};
 use crate::base::id;
 use crate::base::limits::{self, DIMENSIONS};
 use crate::base::memory::Buffer;
-use crate::geometry::{Field, FieldShape, Format, Kind};
+use crate::geometry::{Field, FieldShape, Format, Kind, Plane};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -106,7 +106,7 @@ impl Archetype {
     }
 
     pub fn field(&self) -> Option<FieldSpec> {
-        let Spatial { component, field: Field { offset, shape, format }, mode, .. } =
+        let Spatial { component, field: Field { offset, shape, format, plane: _ }, mode, .. } =
             self.spatial?;
         Some(FieldSpec { component: component.public(), offset, shape, format, mode })
     }
@@ -127,6 +127,46 @@ impl Schema {
         let name = self.archetypes.prepare(spec.name, "the number of archetypes")?;
         let id = self.define(spec, None)?;
         Ok(self.archetypes.add(name, id))
+    }
+
+    /// Puts all 2D fields in a plane, also those that are yet to be registered.
+    pub fn set_plane(&mut self, plane: Plane) {
+        if std::mem::replace(&mut self.plane, plane) == plane {
+            return;
+        }
+        for spatial in self.all.iter_mut().filter_map(|archetype| archetype.spatial.as_mut()) {
+            spatial.field.plane = plane;
+        }
+        for (_, component) in self.components.items.iter_mut() {
+            component.fields.iter_mut().for_each(|field| field.plane = plane);
+        }
+    }
+
+    /// Whether a registered archetype has a field of some mode, and may pass a filter.
+    fn may_pass(&self, filter: &FilterSpec, mode: Mode) -> bool {
+        self.archetypes.iter().map(|&id| self.archetype(id)).any(|archetype| {
+            let has = |id| id == archetype.public || archetype.has(id);
+            let may_have =
+                |id| has(id) || archetype.dimension(id).is_some() || self.sets.find(id).is_some();
+            archetype.spatial.is_some_and(|spatial| spatial.mode == mode)
+                && filter.all_of.iter().all(may_have)
+                && !filter.none_of.iter().any(has)
+                && (filter.any_of.len() == 0 || filter.any_of.iter().any(may_have))
+                && (filter.any_category == 0 || filter.any_category & archetype.categories != 0)
+                && filter.no_category & archetype.categories == 0
+        })
+    }
+
+    /// Whether a filter singles out static entities: by its mode, or by what the archetypes were registered with.
+    pub fn admits_only_static(&self, filter: &FilterSpec) -> bool {
+        match filter.mode {
+            Some(mode) => mode == Mode::Static,
+            None => {
+                !filter.is_empty()
+                    && !self.may_pass(filter, Mode::Dynamic)
+                    && self.may_pass(filter, Mode::Static)
+            }
+        }
     }
 
     /// Adds an archetype that is derived from a base, or else is about to get a name.
@@ -251,7 +291,7 @@ impl Schema {
         let Some(&(_, column)) = columns.iter().find(|&&(id, _)| id == component) else {
             return Err(spec.error("field.component", "is not among the archetype's components"));
         };
-        let field = Field { offset, shape, format };
+        let field = Field { offset, shape, format, plane: self.plane };
         let overruns = |offset: usize, size| offset.saturating_add(size) > column.size as usize;
         if overruns(offset, field.size()) {
             return Err(spec.error("field.offset", "makes the spatial field overrun its component"));

@@ -15,8 +15,8 @@ use crate::base::host::Input;
 use crate::base::id::IdKind;
 use crate::base::limits;
 use crate::base::memory::{Buffer, Map, Memory};
-use crate::geometry::Field;
 pub use crate::geometry::FieldShape;
+use crate::geometry::{Field, Plane};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct ComponentId(pub u16);
@@ -62,6 +62,15 @@ pub struct FilterSpec<'a> {
     pub any_category: u64,
     pub no_category: u64,
     pub mode: Option<Mode>,
+}
+
+impl FilterSpec<'_> {
+    /// Whether it says nothing, and so passes all.
+    pub fn is_empty(&self) -> bool {
+        self.all_of.len() + self.none_of.len() + self.any_of.len() == 0
+            && self.any_category | self.no_category == 0
+            && self.mode.is_none()
+    }
 }
 
 pub struct Component {
@@ -188,6 +197,8 @@ impl MarkId {
 pub struct Counts([usize; 4], usize);
 
 pub struct Schema {
+    /// That of the 2D fields. The state decides it.
+    plane: Plane,
     memory: Memory,
     pub components: Named<Component>,
     pub tags: Named<()>,
@@ -209,6 +220,7 @@ impl Schema {
             sets: Named::new(IdKind::Set, memory),
             all: memory.buffer(),
             derived: Map::new(memory),
+            plane: Plane::default(),
         }
     }
 

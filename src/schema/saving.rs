@@ -16,6 +16,8 @@ const UNKNOWN: Error = Error::Damaged("it names an id that its schema lacks");
 
 /// What the ids of a save stand for in a world.
 pub struct Translation {
+    /// Whether an archetype of the save has one.
+    pub has_2d_field: bool,
     ids: Map<u32, u32>,
     /// By the world's id, where an archetype's components are in `columns`.
     layouts: DenseMap<ArchetypeId, std::ops::Range<usize>>,
@@ -105,7 +107,8 @@ fn refused(error: Error) -> Error {
 impl Schema {
     /// Writes the definitions whose ids are wanted.
     pub fn save(&self, out: &mut Writer, is_wanted: impl Fn(u32) -> bool) {
-        let Self { components, tags, archetypes, sets, all: _, derived: _, memory: _ } = self;
+        let Self { components, tags, archetypes, sets, all: _, derived: _, memory: _, plane: _ } =
+            self;
         components.save(out, &is_wanted, |out, component| {
             let Component { size, alignment, history, default, prefixes: _, users: _, fields: _ } =
                 component;
@@ -180,6 +183,7 @@ impl Schema {
     pub fn adopt(&mut self, mut input: Reader) -> Result<Translation> {
         let memory = self.memory.scratch();
         let mut ids = Translation {
+            has_2d_field: false,
             ids: Map::new(memory),
             layouts: DenseMap::new(memory),
             columns: memory.buffer(),
@@ -246,6 +250,7 @@ impl Schema {
         sound(partitions.len() == dimensions.len(), "a definition is invalid")?;
         let (categories, has_field): (u64, bool) = input.get()?;
         let field = has_field.then(|| load_field(input, ids)).transpose()?;
+        ids.has_2d_field |= field.is_some_and(|field| field.format.axes == 2);
         let spec =
             ArchetypeSpec { name, components, tags, partitions, dimensions, categories, field };
         let public = match self.named(IdKind::Archetype, name) {

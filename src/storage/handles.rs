@@ -325,7 +325,7 @@ impl<'a> Handles<'a> {
     pub fn alive<'r>(
         &self,
         records: &'r Records,
-    ) -> impl Iterator<Item = (usize, Location)> + use<'a, 'r> {
+    ) -> impl Iterator<Item = (usize, Location)> + Clone + use<'a, 'r> {
         let entities = self.entities.iter_packed().enumerate();
         entities.filter_map(|(index, entity)| Some((index, records.find(entity)?)))
     }

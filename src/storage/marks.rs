@@ -244,6 +244,11 @@ impl Index<MarkId> for Marks {
 }
 
 impl Storage {
+    /// `unplaced`, which is made on first use.
+    pub fn unplaced_mark(&mut self) -> Fallible<MarkId> {
+        self.marks.ready(&mut self.unplaced, Carries::Nothing)
+    }
+
     pub fn destroy_mark(&mut self, mark: MarkId) {
         while let Some(&(id, _)) = self.marks[mark].entries.last() {
             self.set_mark(mark, id, 0);

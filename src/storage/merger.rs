@@ -81,6 +81,22 @@ impl Merger {
         Ok(())
     }
 
+    /// Makes room for `hand_on_unplaced`. The clusters of the heirs must then be swept.
+    pub fn admit_unplaced(&self, storage: &mut Storage) -> Fallible {
+        let Some(mark) = storage.unplaced else { return Ok(()) };
+        self.pairs.iter().try_for_each(|(_, heir)| storage.admit_mark(mark, heir.cluster(), 0))
+    }
+
+    /// The heir of an entity that has lost its position counts as having lost one too.
+    pub fn hand_on_unplaced(&self, storage: &mut Storage) {
+        let Some(mark) = storage.unplaced else { return };
+        for &(imported, heir) in self.pairs.iter() {
+            if storage.marks[mark].value(imported).is_some() {
+                storage.put_mark(mark, heir, Some(0));
+            }
+        }
+    }
+
     /// The entity that has a user id once the import is done, or `NONE`.
     pub fn named(&self, user_id: u64) -> Entity {
         self.named.get(user_id).unwrap_or(Entity::NONE)

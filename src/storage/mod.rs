@@ -32,7 +32,7 @@ use self::clusters::Clusters;
 use self::despawns::Despawns;
 pub use self::filter::{Clause, Filter};
 pub use self::handles::{Entity, Handles, Records};
-pub use self::history::{Changes, Descent, Frames, Histories, Loading, Moment};
+pub use self::history::{Changes, Descent, Frames, Histories, History, Loading, Moment};
 pub use self::journal::{Departure, Journal, JournalId};
 pub use self::location::{ClusterId, Location};
 use self::marks::Marks;
@@ -49,6 +49,7 @@ use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
 use crate::base::{bits, prefetch};
+use crate::schema::MarkId;
 
 /// The realm of an unpositioned entity that is confined to none.
 pub const NO_REALM: u32 = u32::MAX;
@@ -66,6 +67,8 @@ pub struct Storage {
     /// Whether any of them was made for reservations.
     pub any_reserved: bool,
     pub marks: Marks,
+    /// The entities that have ever lost their position.
+    pub unplaced: Option<MarkId>,
     /// Entities whose spatial field held an invalid shape when a commit last looked.
     pub invalid: MaskSet,
     /// Entities that may have got a versioned component since the last tick.
@@ -85,7 +88,7 @@ pub struct Storage {
 }
 
 mirror!(Storage {
-    records, tables, clusters as apart, disordered, nursery, newest, any_reserved, marks, invalid, unrecorded, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
+    records, tables, clusters as apart, disordered, nursery, newest, any_reserved, marks, unplaced, invalid, unrecorded, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
 });
 
 impl Storage {
@@ -99,6 +102,7 @@ impl Storage {
             newest: DenseMap::new(memory.scratch()),
             any_reserved: false,
             marks: Marks::new(memory),
+            unplaced: None,
             invalid: MaskSet::new(memory),
             unrecorded: MaskSet::new(memory),
             journals: memory.buffer(),

@@ -13,7 +13,7 @@ use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::geometry::Solid;
-use crate::schema::{ArchetypeId, ComponentId, MarkId, Partitions, Schema, Translation};
+use crate::schema::{Archetype, ArchetypeId, ComponentId, MarkId, Partitions, Schema, Translation};
 
 /// The entities to write. In a whole world, a group's number is its cluster's id.
 #[derive(Clone, Copy)]
@@ -139,10 +139,20 @@ impl<'a> Groups<'a> {
             .copied()
     }
 
-    pub fn any_positioned(&self, schema: &Schema) -> bool {
-        self.groups.iter().any(|group| {
-            group.len > 0 && schema.archetype(self.tables[group.table].archetype).spatial.is_some()
-        })
+    /// The realm of each group that is in one, and whether its entities have positions.
+    pub fn realms(&self, schema: &Schema) -> impl Iterator<Item = (u32, bool)> {
+        let groups = self.groups.iter().filter(|group| group.len > 0);
+        groups
+            .map(|group| (group.realm, self.archetype(schema, group).spatial.is_some()))
+            .filter(|&(realm, is_positioned)| is_positioned || realm != NO_REALM)
+    }
+
+    fn archetype<'s>(&self, schema: &'s Schema, group: &Group) -> &'s Archetype {
+        schema.archetype(self.tables[group.table].archetype)
+    }
+
+    fn cluster(&self, group: usize) -> ClusterId {
+        self.clusters.get(group).copied().unwrap_or(ClusterId(group as u32))
     }
 
     /// Reads the members of a mark, and shows each group's cluster and slots, and the reader for any values.
@@ -158,11 +168,7 @@ impl<'a> Groups<'a> {
                 slots != 0 && slots & !bits::first(len) == 0,
                 "a set or a setting names an empty slot",
             )?;
-            visit(
-                self.clusters.get(number as usize).copied().unwrap_or(ClusterId(number)),
-                slots,
-                input,
-            )?;
+            visit(self.cluster(number as usize), slots, input)?;
         }
         Ok(())
     }
@@ -274,6 +280,27 @@ impl Storage {
         })
     }
 
+    /// Reads which entities have lost their position. Format 1 tells only of those whose field was removed.
+    pub fn load_unplaced(
+        &mut self,
+        input: &mut Reader,
+        groups: &Groups,
+        schema: &Schema,
+    ) -> Result<()> {
+        if input.format > 1 {
+            return self.load_members(input, groups, Self::unplaced_mark, |_| Ok(0));
+        }
+        for (number, group) in groups.groups.iter().enumerate().filter(|(_, group)| group.len > 0) {
+            let own = groups.archetype(schema, group);
+            if own.spatial.is_none() && schema.archetype(own.base).spatial.is_some() {
+                let mark = self.unplaced_mark()?;
+                self.admit_mark(mark, groups.cluster(number), 0)?;
+                self.set_mark(mark, groups.cluster(number), bits::first(group.len));
+            }
+        }
+        Ok(())
+    }
+
     /// Writes what a world has beyond its entities and their marks.
     pub fn save(&self, out: &mut Writer) {
         let Self {
@@ -283,6 +310,7 @@ impl Storage {
             // These are in other sections.
             clusters: _,
             marks: _,
+            unplaced: _,
             journals: _,
             // These follow from the rest, or only spare work.
             positioned: _,
@@ -423,7 +451,7 @@ impl Storage {
     pub fn import(
         &mut self,
         groups: &mut Groups,
-        realm: u32,
+        new_realm: impl Fn(u32) -> u32,
         schema: &Schema,
         level: Level,
     ) -> Result<()> {
@@ -435,7 +463,7 @@ impl Storage {
             let is_free = group.realm == NO_REALM && !self.tables[table].is_positioned();
             let id = self.open(
                 table,
-                if is_free { NO_REALM } else { realm },
+                if is_free { NO_REALM } else { new_realm(group.realm) },
                 group.len,
                 ClusterState::Nursery,
             )?;

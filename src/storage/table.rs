@@ -16,7 +16,7 @@ use crate::schema::{
 pub struct TableId(pub u32);
 
 pub struct Table {
-    pub(super) archetype: ArchetypeId,
+    pub archetype: ArchetypeId,
     pub partitions: Partitions,
     pub categories: u64,
     pub(super) spatial: Option<Spatial>,

@@ -1,5 +1,6 @@
 //! Adding and removing components and tags, and converting: recording a request, and working out what the
 //! requests of one commit come to.
+#![allow(unsafe_code)]
 
 use arrayvec::ArrayVec;
 
@@ -13,7 +14,7 @@ use crate::base::host::{Bytes, Input};
 use crate::base::limits::SLOTS;
 use crate::geometry::{Field, Solid};
 use crate::index::Index;
-use crate::schema::{Archetype, ArchetypeId, Partitions, Schema};
+use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
 
 pub struct ChangeSpec<'a> {
@@ -25,7 +26,9 @@ pub struct ChangeSpec<'a> {
 }
 
 impl World {
-    pub fn change(
+    /// # Safety
+    /// On the world pointer, no other thread may be using the values that it replaces.
+    pub unsafe fn change(
         &self,
         stage: &mut Stage,
         spec: &ChangeSpec,
@@ -50,7 +53,11 @@ impl World {
             })?;
         }
 
-        let (requests, columns) = (&mut stage.requests, spec.columns.count);
+        let storage = &self.state.storage;
+        let columns = spec.columns.count;
+        let written_at_once = if stage.is_root { columns } else { 0 };
+        stage.reserve_writes(storage, written_at_once, written_at_once * handles.len())?;
+        let requests = &mut stage.requests;
         requests.reserve(1, handles.len())?;
         requests.changes.reserve(1)?;
         requests
@@ -75,7 +82,10 @@ impl World {
             Request::Change(requests.changes.len()),
             handles.alive(records).map(|(_, at)| at),
         );
+        let pending = &self.runtime.pending_values;
+        let number = pending.add_change(self.replaceable(spec, archetype));
         requests.changes.push_reserved(Change {
+            number,
             archetype,
             partitions,
             removed,
@@ -83,7 +93,28 @@ impl World {
             columns,
             values,
         });
+        for column in 0..written_at_once {
+            let (id, values) = spec.columns.get_once(schema, column)?;
+            let values = handles.alive(records).map(|(index, at)| (at, values.get(index)));
+            // SAFETY: the caller's promise.
+            unsafe { stage.write_at_once(schema, storage, pending, id, values) };
+        }
         Ok(())
+    }
+
+    /// The components whose values a change replaces, or takes away so that a later one may.
+    fn replaceable(
+        &self,
+        spec: &ChangeSpec,
+        archetype: Option<ArchetypeId>,
+    ) -> impl Iterator<Item = ComponentId> {
+        let schema = &self.schema;
+        let named = (0..spec.columns.count).map(spec.columns.component).chain(spec.remove.iter());
+        let lost = archetype.into_iter().flat_map(move |archetype| {
+            let all = (0..schema.components.len() as u16).map(ComponentId);
+            all.filter(move |&id| schema.component(id).column(archetype).is_none())
+        });
+        named.filter_map(|id| schema.component_id("", id).ok()).chain(lost)
     }
 
     /// Returns the bytes of one entity's values.
@@ -179,7 +210,7 @@ impl NetEffect {
             let mut give = |component, place| {
                 let earlier =
                     std::mem::replace(&mut destination.given, conversions.given.len() as u32);
-                conversions.given.push(Given { component, place, earlier })
+                conversions.given.push(Given { component, place, change: change.number, earlier })
             };
             conversions.gained[first..end]
                 .iter()
@@ -291,7 +322,7 @@ impl NetEffect {
                 let [was, is] =
                     ends.map(|at| storage.tables[storage[at.cluster()].table()].tracing);
                 if was != is && storage.is_committed(from) {
-                    histories.note_recast(storage.entity_at(to), was.is_some());
+                    histories.note_recast(storage.entity_at(to), was);
                 }
             }
         }

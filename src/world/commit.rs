@@ -56,6 +56,7 @@ impl World {
             stages,
         )?;
         self.stamp_changes()?;
+        self.stamp_motion()?;
 
         if self.scratch.effect.has_requests() || !self.state.storage.nursery.is_empty() {
             self.prepare_changes()?;
@@ -94,11 +95,25 @@ impl World {
     }
 
     fn prepare_changes(&mut self) -> Fallible {
+        self.mark_unplaced()?;
         self.prepare_deaths()?;
         self.prepare_births()?;
         self.prepare_moves()?;
         self.prepare_sets()?;
         self.state.index.place(&mut self.state.storage, &mut self.scratch.migration)
+    }
+
+    /// Marks those that lose their positions. The mark means nothing until they have, so the commit may still fail.
+    fn mark_unplaced(&mut self) -> Fallible {
+        let storage = &mut self.state.storage;
+        for &(at, destination) in self.scratch.effect.moves.iter() {
+            let stays_positioned = self.schema.archetype(destination.archetype).spatial.is_some();
+            if !stays_positioned && storage[at.cluster()].is_positioned() {
+                let mark = storage.unplaced_mark()?;
+                storage.mark(mark, at, Some(0))?;
+            }
+        }
+        Ok(())
     }
 
     fn prepare_deaths(&mut self) -> Fallible {
@@ -224,17 +239,13 @@ impl World {
                 events.note_move(schema, storage, at, &destination)?;
                 recasts += usize::from(own.tracing != storage.tables[table].tracing);
             }
-            for (set, is_in) in [
-                (&mut effect.restless, own.tracing.is_some()),
-                (
-                    &mut effect.unplaced,
-                    own.is_positioned() && !storage.tables[table].is_positioned(),
-                ),
-            ] {
-                if is_in {
-                    set.cover(storage.clusters.len())?;
-                    set.insert(at);
-                }
+            if own.tracing.is_some() {
+                effect.restless.cover(storage.clusters.len())?;
+                effect.restless.insert(at);
+            }
+            if own.is_positioned() && !storage.tables[table].is_positioned() {
+                effect.unplaced.cover(storage.clusters.len())?;
+                effect.unplaced.insert(at);
             }
         }
         histories.reserve_recasts(recasts)
@@ -275,6 +286,7 @@ impl World {
                 .iter_mut()
                 .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
         }
+        histories.note_deaths(storage);
         histories.bury_dying(storage, Frames { of: &|realm| index.frame(realm).copied(), level });
         index.refresh(storage, &stages[0].written, migration, level, &runtime.workers);
         for &((set, id), members) in effect.members.iter() {
@@ -298,6 +310,7 @@ impl World {
         let dropped = effect.warning;
         events.publish();
         stages.iter_mut().for_each(Stage::clear);
+        runtime.pending_values = Default::default();
         if std::mem::take(&mut runtime.must_pack) {
             storage.clusters.pack(&storage.tables);
         }

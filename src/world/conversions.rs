@@ -40,6 +40,8 @@ pub struct Given {
     pub component: ComponentId,
     /// A stage, and a position in its bytes. `None` for the default.
     pub place: Option<(u16, usize)>,
+    /// The number of the change that gave it.
+    pub change: u64,
     /// The one that the entity was given before.
     pub earlier: u32,
 }
@@ -73,6 +75,22 @@ impl Conversions {
     pub fn chain(&self, destination: &Destination) -> impl Iterator<Item = &Given> {
         let at = |position: u32| self.given.get(position as usize);
         std::iter::successors(at(destination.given), move |later| at(later.earlier))
+    }
+
+    /// Takes back the values of a component that the first so many changes gave an entity.
+    pub fn take_back(&mut self, destination: &mut Destination, id: ComponentId, changes: u64) {
+        let mut later = NOTHING_GIVEN;
+        let mut position = destination.given;
+        while let Some(&given) = self.given.get(position as usize) {
+            if given.component != id || given.change >= changes {
+                later = position;
+            } else if later == NOTHING_GIVEN {
+                destination.given = given.earlier;
+            } else {
+                self.given[later as usize].earlier = given.earlier;
+            }
+            position = given.earlier;
+        }
     }
 
     /// The value that an entity is to get for a component, if it does not keep its own.

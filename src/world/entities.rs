@@ -244,6 +244,12 @@ impl World {
         if component.is_tracked() {
             stage.written.cover(self.state.storage.clusters.len())?;
         }
+        let pending = &self.runtime.pending_values;
+        if pending.may_replace(id) {
+            let entities = handles.alive(&self.state.storage.records).map(|(_, at)| at);
+            stage.requests.overwrites.reserve(1, handles.len())?;
+            stage.requests.overwrites.record(pending, id, entities);
+        }
         let written = component.is_tracked().then_some(&mut stage.written);
         stage.written_components.extend(&[id][..handles.len().min(1)]);
         // SAFETY: the caller's promise.

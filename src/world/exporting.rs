@@ -1,15 +1,19 @@
 //! Exporting some entities and observers.
 
+use arrayvec::ArrayVec;
+
 use super::World;
 use super::file::{self, Contents};
 use crate::base::error::{At, Error, Fallible, Result};
 use crate::base::host::{Bytes, Input, Output};
 use crate::base::id::IdKind;
+use crate::base::limits::INTERESTS;
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::Writer;
 use crate::storage::{ClusterId, Handles, Location, Subset};
 
 pub struct ExportSpec<'a> {
+    /// With none, all are meant.
     pub interests: Input<'a, u32>,
     pub observers: Input<'a, u64>,
     pub with_descendants: bool,
@@ -27,6 +31,9 @@ impl World {
             self.interest_at(index, id)?;
             chosen.push(id)?;
         }
+        if chosen.is_empty() {
+            chosen.extend(self.interests_by_age())?;
+        }
         let observers = self.emigrants(&chosen, spec.observers)?;
         let groups = self.groups_of(handles, if spec.with_descendants { &chosen } else { &[] })?;
         let used = self.ids_used_by(&groups)?;
@@ -39,6 +46,21 @@ impl World {
                 &observers,
             )
         })
+    }
+
+    /// The oldest first.
+    pub(super) fn interests_by_age(&self) -> ArrayVec<u32, INTERESTS> {
+        let mut ids = ArrayVec::from_iter(self.state.interests.ids());
+        ids.sort_unstable();
+        ids
+    }
+
+    /// Whether the user id 0, which is that of every entity that was given none, fails to name one.
+    fn is_user_id_0_ambiguous(&self) -> bool {
+        let storage = &self.state.storage;
+        let clusters = storage.tables.iter().flat_map(|table| table.clusters());
+        let all = clusters.flat_map(|&id| storage.locations(id));
+        all.filter(|&at| storage.user_id_at(at) == 0).nth(1).is_some()
     }
 
     pub(super) fn interest_at(&self, index: usize, id: u32) -> Result<()> {
@@ -56,6 +78,13 @@ impl World {
                 .filter_map(|&interest| all.find(interest)?.observers.known(at, id).ok());
             if !known.any(|observer| observer.trigger.is_none()) {
                 return Err(Error::UnknownObserver { at, id });
+            }
+            let mut interests = interests.iter().filter_map(|&interest| all.find(interest));
+            if interests.any(|interest| interest.names_user_id_0(&self.state.storage, id))
+                && self.is_user_id_0_ambiguous()
+            {
+                let problem = "sees or names an entity that was given no user id, so an import could not find it";
+                return Err(Error::State { at, problem });
             }
             sorted.push(id)?;
         }

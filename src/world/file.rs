@@ -7,7 +7,7 @@ use crate::base::wire::{Reader, Wire, Writer, sound};
 
 /// A transfer as text changes the first byte, or one of the last four.
 const MAGIC: [u8; 8] = *b"\x89AMB\r\n\x1a\n";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// The magic, the format, the contents and the length; and their checksum.
 type Header = ([u8; 8], u32, u32, u64);
@@ -54,8 +54,9 @@ pub fn open(bytes: &[u8]) -> Result<(Contents, Reader<'_>)> {
         });
     }
     let contents =
-        [Contents::World, Contents::Export].get(contents as usize).filter(|_| format == FORMAT);
-    let sections = checked(bytes, "its checksum is wrong")?.get(HEADER..).map(Reader::new);
+        [Contents::World, Contents::Export].get(contents as usize).filter(|_| format > 0);
+    let sections = checked(bytes, "its checksum is wrong")?.get(HEADER..);
+    let sections = sections.map(|sections| Reader::new(sections, format));
     contents.copied().zip(sections).ok_or(Error::Damaged("its header is invalid"))
 }
 

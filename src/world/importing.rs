@@ -1,12 +1,15 @@
 //! Importing entities and observers. The entities are spawned, and all else is read and given room. Only then does
 //! anything happen that could not be undone.
+#![allow(unsafe_code)]
 
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
 use super::file;
-use super::saving::each_set;
+use super::overwrites::PendingValues;
+use super::realm_map::{RealmMap, Realms};
+use super::saving::{each_set, next_settings, read_plane};
 use super::stage::{Change, Request, Requests};
 use super::{State, World};
 use crate::base::bits;
@@ -16,15 +19,17 @@ use crate::base::id::IdKind;
 use crate::base::limits::{INTERESTS, NAMES};
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
-use crate::interest::{Arrivals, Emigrants};
-use crate::schema::{FilterSpec, Schema, Translation};
+use crate::interest::{Arrivals, Emigrants, Orphans};
+use crate::schema::{ComponentId, FilterSpec, Schema, Translation};
 use crate::storage::{Entity, Filter, Groups, Location, Merger, Storage};
 
 pub struct ImportSpec<'a> {
     pub bytes: &'a [u8],
-    pub realm: u32,
-    /// For each interest that the bytes have settings of, the one that takes them, or 0.
+    pub realms: RealmMap<'a>,
+    /// For each interest that the bytes have settings of, the one that takes them, or 0. With none, they match by age.
     pub interests: Input<'a, u32>,
+    /// Whether settings that no interest takes are left out.
+    pub drops_unmatched: bool,
     pub merges: bool,
     /// The entities among which user ids are looked up.
     pub filter: FilterSpec<'a>,
@@ -32,8 +37,24 @@ pub struct ImportSpec<'a> {
     pub stage: usize,
 }
 
-/// The observers that are bound for each interest, and the first that an interest lacks for a setting.
-type Settings = (Buffer<(u32, Emigrants)>, Option<u64>);
+/// The interests that take settings, each with the reader for those.
+type Matches<'a> = Buffer<(u32, Reader<'a>)>;
+
+/// What is left to do for an interest, once its settings have been read.
+struct Pending {
+    interest: u32,
+    emigrants: Emigrants,
+    orphans: Orphans,
+}
+
+/// The bytes of an import, as far as they have been read and matched with the world.
+struct Parcel<'a> {
+    ids: Translation,
+    groups: Groups<'a>,
+    sets: Reader<'a>,
+    matches: Matches<'a>,
+    realms: Realms,
+}
 
 impl World {
     /// `room` is told how many entities there are, and returns where to put their old and new handles.
@@ -42,163 +63,210 @@ impl World {
         spec: &ImportSpec,
         room: impl FnOnce(usize) -> Result<[Output<'a, Entity>; 2]>,
     ) -> Result<Option<Warning>> {
-        self.state.index.check_realm_or_none("desc.realm", spec.realm)?;
-        let named = || spec.interests.iter().enumerate().filter(|&(_, id)| id != 0);
-        for (index, id) in named() {
-            self.interest_at(index, id)?;
-            if spec.interests.iter().take(index).any(|earlier| earlier == id) {
-                return Err(Error::element("desc.interests", index, "is listed twice"));
-            }
-        }
-        let (mut merger, mut filter) = (
-            Merger::new(self.runtime.memory.scratch()),
-            Filter::new(self.runtime.memory.scratch()),
-        );
+        let memory = self.runtime.memory.scratch();
+        let mut merger = Merger::new(memory);
+        let mut filter = Filter::new(memory);
         filter.assign(&self.schema, &spec.filter, std::iter::empty())?;
-        let (_, mut input) = file::open(spec.bytes)?;
         self.registering(|world| {
-            let ids = world.schema.adopt(input.section()?)?;
-            let mut groups =
-                Groups::read(input.section()?, &ids, &mut world.schema, world.runtime.memory)?;
-            if groups.any_positioned(&world.schema) {
-                world.state.index.space("desc.realm", spec.realm)?;
-            }
-            world.state.storage.records.check_limit(groups.entities)?;
-            let [mut old, mut new] = room(groups.entities)?;
+            let mut parcel = world.open_parcel(spec)?;
+            world.state.storage.records.check_limit(parcel.groups.entities)?;
+            let [mut old, mut new] = room(parcel.groups.entities)?;
             world.state.cover(&world.schema)?;
-            let before = Before::of(world, spec)?;
-            let outcome = world.add_groups(input, spec, &mut groups, &ids, &mut merger, &filter);
-            merger
-                .pairs()
-                .iter()
-                .for_each(|(_, heir)| world.state.storage.sweep_marks(heir.cluster()));
-            let stranger = outcome.inspect_err(|_| before.put_back(world, spec))?;
-            old.write(0, groups.handles());
-            new.write(
-                0,
-                groups.new_handles(&world.state.storage).map(|own| merger.heir(own).unwrap_or(own)),
-            );
+            let before = Before::of(world, spec.stage, &parcel.matches)?;
+            let outcome = world.add_parcel(spec, &mut parcel, &mut merger, &filter);
+            for (_, heir) in merger.pairs() {
+                world.state.storage.sweep_marks(heir.cluster());
+            }
+            let stranger =
+                outcome.inspect_err(|_| before.put_back(world, spec.stage, &parcel.matches))?;
+            let spawned = parcel.groups.new_handles(&world.state.storage);
+            old.write(0, parcel.groups.handles());
+            new.write(0, spawned.map(|own| merger.heir(own).unwrap_or(own)));
             Ok(stranger.map(|observer| Warning::NoObserver { observer }))
         })
     }
 
+    fn open_parcel<'a>(&mut self, spec: &ImportSpec<'a>) -> Result<Parcel<'a>> {
+        let (_, mut input) = file::open(spec.bytes)?;
+        let mut definitions = input.section()?;
+        // Imported 2D fields lie in this world's plane.
+        read_plane(&mut definitions)?;
+        let memory = self.runtime.memory;
+        let ids = self.schema.adopt(definitions)?;
+        let groups = Groups::read(input.section()?, &ids, &mut self.schema, memory)?;
+        let sets = input.section()?;
+        let matches = self.match_interests(input.section()?, spec)?;
+        let index = &self.state.index;
+        let stored = groups.realms(&self.schema).map(|(realm, _)| realm);
+        let mut realms = Realms::new(spec.realms, stored, index, memory.scratch())?;
+        for (realm, is_positioned) in groups.realms(&self.schema) {
+            let to = realms.decide(index, realm)?;
+            if is_positioned {
+                index.space("desc.realm", to)?;
+            }
+        }
+        Ok(Parcel { ids, groups, sets, matches, realms })
+    }
+
+    fn match_interests<'a>(&self, mut input: Reader<'a>, spec: &ImportSpec) -> Result<Matches<'a>> {
+        let listed = spec.interests;
+        for (index, id) in listed.iter().enumerate().filter(|&(_, id)| id != 0) {
+            self.interest_at(index, id)?;
+            if listed.iter().take(index).any(|earlier| earlier == id) {
+                return Err(Error::element("desc.interests", index, "is listed twice"));
+            }
+        }
+        let count = input.count(8)?;
+        if listed.len() > count {
+            let problem = "is more than the interests that the bytes have settings of";
+            return Err(Error::argument("desc.interest_count", problem));
+        }
+        let by_age = self.interests_by_age();
+        let mut matches: Matches = self.runtime.memory.scratch().buffer();
+        for position in 0..count {
+            let (older, settings) = next_settings(&mut input, position)?;
+            let taker = match listed.len() {
+                0 => by_age.get(older).copied(),
+                _ => listed.iter().nth(position),
+            };
+            match taker {
+                // An export may list one interest twice.
+                Some(id) if id == 0 || matches.iter().any(|&(earlier, _)| earlier == id) => {}
+                Some(id) => matches.push((id, settings))?,
+                None if spec.drops_unmatched || settings.is_blank() => {}
+                None => return Err(Error::UnmatchedSettings { number: position + 1 }),
+            }
+        }
+        Ok(matches)
+    }
+
     /// Returns the first observer that an interest lacks.
-    fn add_groups(
+    fn add_parcel(
         &mut self,
-        mut input: Reader,
         spec: &ImportSpec,
-        groups: &mut Groups,
-        ids: &Translation,
+        parcel: &mut Parcel,
         merger: &mut Merger,
         filter: &Filter,
     ) -> Result<Option<u64>> {
-        let (State { storage, events, set_members, .. }, sets, rules) =
-            (&mut self.state, input.section()?, input.section()?);
+        let State { storage, events, set_members, .. } = &mut self.state;
         let first = storage.nursery.len();
-        events.pledge_for(storage.records.in_use() + groups.entities, *set_members)?;
-        storage.import(groups, spec.realm, &self.schema, self.runtime.level)?;
-        let (mut emigrants, stranger) = self.read_settings(rules, spec, groups, ids)?;
+        events.pledge_for(storage.records.in_use() + parcel.groups.entities, *set_members)?;
+        let new_realm = |realm| parcel.realms.get(realm);
+        storage.import(&mut parcel.groups, new_realm, &self.schema, self.runtime.level)?;
+        let (mut pending, stranger) = self.read_settings(parcel)?;
 
         let Self { schema, state: State { storage, interests, .. }, runtime, .. } = self;
-        emigrants.iter().try_for_each(|(_, emigrants)| emigrants.want_all(merger))?;
+        for it in pending.iter() {
+            interests.get(it.interest)?.want_user_ids(&it.emigrants, merger)?;
+        }
         merger.search(storage, filter, first, spec.merges)?;
-        for (id, emigrants) in emigrants.iter() {
-            let interest = interests.get_mut(*id)?;
-            interest.rules.prepare_merge(
-                storage,
-                &mut interest.observers,
-                merger,
-                emigrants.exceptions(),
-            )?;
+        for it in pending.iter() {
+            let interest = interests.get_mut(it.interest)?;
+            let owners = it.emigrants.exceptions();
+            interest.rules.prepare_merge(storage, &mut interest.observers, merger, owners)?;
         }
-        let requests = &mut runtime.stages.all()[spec.stage].requests;
-        for pairs in merger.pairs().chunk_by(|a, b| a.0.cluster() == b.0.cluster()) {
-            requests.record_merge(schema, storage, pairs)?;
+        let stage = &mut runtime.stages.all()[spec.stage];
+        let runs = || merger.pairs().chunk_by(|a, b| a.0.cluster() == b.0.cluster());
+        let components = |storage: &Storage, pairs: &[(Location, Location)]| {
+            &schema.archetype(storage[pairs[0].0.cluster()].archetype()).components
+        };
+        for pairs in runs() {
+            stage.requests.record_merge(schema, storage, &runtime.pending_values, pairs)?;
         }
-        each_set(sets, ids, |set, input| {
-            groups.each_member(input, |id, slots, _| {
-                let heir = |at| {
-                    merger
-                        .heir(storage.entity_at(at))
-                        .map_or(at, |heir| storage.records.location(heir))
-                };
-                requests.reserve(1, bits::count(slots))?;
-                requests.record(
-                    Request::Add(IdKind::Set.id(set)),
-                    bits::ones(slots).map(|slot| heir(id.slot(slot))),
-                );
-                Ok(())
-            })
-        })?;
+        let writes = runs().map(|pairs| components(storage, pairs).len()).sum();
+        let values = runs().map(|pairs| components(storage, pairs).len() * pairs.len()).sum();
+        stage.reserve_writes(storage, writes, values)?;
+        stage.requests.record_sets(storage, parcel, merger)?;
+        storage.load_unplaced(&mut parcel.sets, &parcel.groups, schema)?;
+        parcel.sets.clone().finish()?;
+        merger.admit_unplaced(storage)?;
 
-        while let Some((id, emigrants)) = emigrants.pop() {
-            let interest = interests.get_mut(id)?;
-            interest.rules.merge(storage, &mut interest.observers, merger);
+        // Nothing fails from here on.
+        merger.hand_on_unplaced(storage);
+        for pairs in runs() {
+            for &id in components(storage, pairs).iter() {
+                let value = |at| storage.value_bytes(schema.component(id), at);
+                let values = pairs.iter().filter_map(|&(at, heir)| Some((heir, value(at)?)));
+                // SAFETY: an import has the world to itself.
+                unsafe {
+                    stage.write_at_once(schema, storage, &runtime.pending_values, id, values)
+                };
+            }
+        }
+        while let Some(Pending { interest, emigrants, mut orphans }) = pending.pop() {
+            let interest = interests.get_mut(interest)?;
+            interest.rules.merge(storage, &mut interest.observers, merger, &mut orphans);
             interest.settle(emigrants, storage, merger);
         }
         merger.pairs().iter().for_each(|&(imported, _)| storage.despawns.record(imported));
         Ok(stranger)
     }
 
-    /// Gives the imported entities their settings, and reads the observers.
-    fn read_settings(
-        &mut self,
-        mut rules: Reader,
-        spec: &ImportSpec,
-        groups: &Groups,
-        ids: &Translation,
-    ) -> Result<Settings> {
-        let (State { storage, interests, .. }, memory) =
-            (&mut self.state, self.runtime.memory.scratch());
-        if spec.interests.len() > rules.count(8)? {
-            return Err(Error::argument(
-                "desc.interest_count",
-                "is more than the interests that the bytes have settings of",
-            ));
-        }
-        let (mut renamed, mut emigrants, mut stranger) = (Map::new(memory), memory.buffer(), None);
-        if spec.interests.iter().any(|id| id != 0) {
+    /// Gives the imported entities their settings, and reads the observers. Also returns the first observer that an
+    /// interest lacks for a setting.
+    fn read_settings(&mut self, parcel: &mut Parcel) -> Result<(Buffer<Pending>, Option<u64>)> {
+        let State { storage, index, interests, .. } = &mut self.state;
+        let Parcel { ids, groups, matches, realms, .. } = parcel;
+        let memory = self.runtime.memory.scratch();
+        let mut renamed = Map::new(memory);
+        if !matches.is_empty() {
             renamed.reserve(groups.entities)?;
-            groups
-                .handles()
-                .zip(groups.new_handles(storage))
-                .try_for_each(|(old, new)| renamed.insert(old, new))?;
+            for (old, new) in groups.handles().zip(groups.new_handles(storage)) {
+                renamed.insert(old, new)?;
+            }
             sound(renamed.len() == groups.entities, "a handle is there twice")?;
         }
-        for id in spec.interests.iter() {
-            let (mut input, arrivals) =
-                (rules.section()?, Arrivals { groups, renamed: Some(&renamed) });
-            if let Ok(interest) = interests.get_mut(id) {
-                stranger = stranger.or(interest.rules.load(
-                    &mut input,
-                    storage,
-                    &mut interest.observers,
-                    &arrivals,
-                )?);
-                emigrants.push((
-                    id,
-                    interest.read_emigrants(
-                        &mut input,
-                        ids,
-                        &self.schema,
-                        storage,
-                        spec.realm,
-                        memory,
-                    )?,
-                ))?;
-                input.finish()?;
-            }
+        let arrivals = Arrivals { groups, renamed: Some(&renamed) };
+        let mut pending = memory.buffer();
+        let mut first_stranger = None;
+        for (id, mut input) in matches.iter().cloned() {
+            let interest = interests.get_mut(id)?;
+            let (stranger, orphans) =
+                interest.rules.load(&mut input, storage, &mut interest.observers, &arrivals)?;
+            let new_realm = |realm| realms.decide(index, realm);
+            let emigrants = interest.read_emigrants(
+                &mut input,
+                ids,
+                &self.schema,
+                storage,
+                new_realm,
+                memory,
+            )?;
+            input.finish()?;
+            first_stranger = first_stranger.or(stranger);
+            pending.push(Pending { interest: id, emigrants, orphans })?;
         }
-        Ok((emigrants, stranger))
+        Ok((pending, first_stranger))
     }
 }
 
 impl Requests {
+    /// Asks that the imported entities, or their heirs, enter their sets.
+    fn record_sets(
+        &mut self,
+        storage: &Storage,
+        parcel: &mut Parcel,
+        merger: &Merger,
+    ) -> Result<()> {
+        let heir = |at| {
+            merger.heir(storage.entity_at(at)).map_or(at, |heir| storage.records.location(heir))
+        };
+        each_set(&mut parcel.sets, &parcel.ids, |set, input| {
+            parcel.groups.each_member(input, |id, slots, _| {
+                let members = bits::ones(slots).map(|slot| heir(id.slot(slot)));
+                self.reserve(1, bits::count(slots))?;
+                self.record(Request::Add(IdKind::Set.id(set)), members);
+                Ok(())
+            })
+        })
+    }
+
     /// Asks that the heirs of some imported entities of one cluster become as those are, in no set.
     fn record_merge(
         &mut self,
         schema: &Schema,
         storage: &Storage,
+        pending: &PendingValues,
         pairs: &[(Location, Location)],
     ) -> Fallible {
         let cluster = &storage[pairs[0].0.cluster()];
@@ -209,6 +277,7 @@ impl Requests {
             self.ids.extend(ids).map(|()| start..self.ids.len())
         };
         let change = Change {
+            number: pending.add_change((0..schema.components.len() as u16).map(ComponentId)),
             archetype: Some(own.base),
             partitions: list(
                 &mut storage.tables[cluster.table()].partitions.into_iter().filter(|&tag| tag != 0),
@@ -265,10 +334,14 @@ struct Before {
 }
 
 impl Before {
-    fn of(World { state, runtime, .. }: &mut World, spec: &ImportSpec) -> Fallible<Self> {
+    fn of(
+        World { state, runtime, .. }: &mut World,
+        stage: usize,
+        matches: &Matches,
+    ) -> Fallible<Self> {
         let (storage, mut bounds) = (&state.storage, runtime.memory.scratch().buffer());
         for (id, interest) in
-            spec.interests.iter().filter_map(|id| Some((id, state.interests.find(id)?)))
+            matches.iter().filter_map(|&(id, _)| Some((id, state.interests.find(id)?)))
         {
             bounds.extend(interest.rules.ranges.bounds(storage).map(|bounds| (id, bounds)))?;
         }
@@ -276,21 +349,20 @@ impl Before {
             nursery: storage.nursery.len(),
             span: storage.records.span(),
             tables: storage.tables.len(),
-            requests: runtime.stages.all()[spec.stage].requests.lengths(),
-            progress: spec
-                .interests
+            requests: runtime.stages.all()[stage].requests.lengths(),
+            progress: matches
                 .iter()
-                .filter_map(|id| Some(state.interests.find(id)?.rules.family.progress()))
+                .filter_map(|&(id, _)| Some(state.interests.find(id)?.rules.family.progress()))
                 .collect(),
             bounds,
         })
     }
 
-    fn put_back(&self, World { state, runtime, .. }: &mut World, spec: &ImportSpec) {
-        runtime.stages.all()[spec.stage].requests.truncate(self.requests);
+    fn put_back(&self, World { state, runtime, .. }: &mut World, stage: usize, matches: &Matches) {
+        runtime.stages.all()[stage].requests.truncate(self.requests);
         state.storage.withdraw(self.nursery, self.span);
         state.storage.tables.truncate(self.tables);
-        for (id, &progress) in spec.interests.iter().filter(|&id| id != 0).zip(&self.progress) {
+        for (&(id, _), &progress) in matches.iter().zip(&self.progress) {
             let Ok(interest) = state.interests.get_mut(id) else { continue };
             interest.rules.withdraw(&mut state.storage, &mut interest.observers, progress);
             let bounds =

@@ -10,9 +10,12 @@ mod events;
 mod exporting;
 mod file;
 mod importing;
+mod motion;
 mod net_effect;
+mod overwrites;
 mod queries;
 mod reading;
+mod realm_map;
 mod saving;
 mod services;
 mod snapshots;
@@ -29,8 +32,10 @@ pub use self::events::EventKind;
 pub use self::exporting::ExportSpec;
 pub use self::importing::ImportSpec;
 use self::net_effect::NetEffect;
+use self::overwrites::PendingValues;
 pub use self::queries::{Filters, QuerySpec};
 pub use self::reading::Descriptions;
+pub use self::realm_map::RealmMap;
 use self::snapshots::Snapshot;
 pub use self::stage::Stage;
 use self::stage::Stages;
@@ -41,8 +46,8 @@ use crate::base::error::{Error, Label, Result};
 use crate::base::id::{IdKind, Registry};
 use crate::base::memory::{Boxed, Memory};
 use crate::base::workers::{Hook, Workers};
-use crate::geometry::{self, InstructionSet};
-use crate::index::Migration;
+use crate::geometry::{self, InstructionSet, Plane};
+use crate::index::{Grid, Migration};
 use crate::interest::{Resolving, Taking};
 use crate::query::Space;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
@@ -95,6 +100,7 @@ pub struct Runtime {
     pub stages: Stages,
     pub snapshots: Registry<Snapshot>,
     pub times: Times,
+    pending_values: PendingValues,
     /// Whether there has been a large commit.
     is_loaded: bool,
     /// Whether a trim has asked the next commit to empty sparse pages.
@@ -124,6 +130,7 @@ impl World {
                 stages: Stages::new(memory),
                 snapshots: Registry::new(IdKind::Snapshot, memory),
                 times: Times::default(),
+                pending_values: PendingValues::default(),
                 is_loaded: false,
                 must_pack: false,
                 trim_waits: false,
@@ -135,6 +142,27 @@ impl World {
     #[inline(always)]
     pub fn space(&self) -> Space<'_> {
         Space { storage: &self.state.storage, index: &self.state.index, level: self.runtime.level }
+    }
+
+    /// Where 2D vectors lie.
+    #[inline(always)]
+    pub fn plane(&self) -> Plane {
+        self.space().plane()
+    }
+
+    /// The plane that it has with one more grid, which may name one.
+    pub fn plane_with(&self, grid: &Grid, named: Option<Plane>) -> Result<Plane> {
+        let plane = self.state.index.plane.or(named).unwrap_or(Plane::of(&grid.bounds));
+        if named.is_some_and(|named| named != plane) {
+            let problem = "names another plane than the world has had since its first grid";
+            return Err(Error::State { at: "grid.flags".into(), problem });
+        }
+        Ok(plane)
+    }
+
+    pub fn set_plane(&mut self, plane: Plane) {
+        self.state.index.plane = Some(plane);
+        self.schema.set_plane(plane);
     }
 
     /// Runs work that may register names, and takes them back if it fails.

@@ -79,6 +79,9 @@ impl NetEffect {
             let (_, stage, position) = self.runs[position];
             self.apply(schema, storage, stage, &stages[stage].requests, position)?;
         }
+        for stage in stages {
+            self.drop_overwritten(&stage.requests.overwrites);
+        }
         self.settle(schema, stages, storage, index);
         let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
         dying.clear();

@@ -5,9 +5,9 @@ use super::{World, timed};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Results};
 use crate::base::workers::Workers;
-use crate::query::{Call, Ignore, PairOutputs, PairSpec, Question, Then};
+use crate::query::{Call, PairOutputs, PairSpec, Question, Then};
 use crate::schema::FilterSpec;
-use crate::storage::Filter;
+use crate::storage::{Entity, Filter};
 
 /// Reading the clock costs as much as a query, so one small batch in this many is timed.
 const SAMPLE: u64 = 32;
@@ -24,7 +24,7 @@ pub enum Filters<'a> {
 pub struct QuerySpec<'a> {
     pub question: &'a Question<'a>,
     pub filters: Filters<'a>,
-    pub ignore: Option<Ignore<'a>>,
+    pub ignore: Option<Input<'a, Entity>>,
     pub then: Option<Then<'a>>,
 }
 
@@ -97,6 +97,8 @@ impl World {
         out: &mut PairOutputs,
     ) -> Result<u64> {
         self.assign_filters(stage, filters.len(), &|index| Ok(filters[index]))?;
+        let only_static = filters.iter().all(|filter| self.schema.admits_only_static(filter));
+        let spec = &PairSpec { with_static: spec.with_static || only_static, ..*spec };
         let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
         let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, filters, out));
         stage.query_time += time;

@@ -3,7 +3,7 @@
 use super::World;
 use super::stage::Stage;
 use crate::base::bits;
-use crate::base::error::{Error, Result, within};
+use crate::base::error::{At, Error, Result, within};
 use crate::base::host::{self, BytesOut, Output, Results};
 use crate::base::limits::DIMENSIONS;
 use crate::schema::{ComponentId, FilterSpec};
@@ -50,8 +50,19 @@ impl World {
         values: BytesOut,
     ) -> Result<()> {
         let moment = self.moment(component, tick)?;
-        self.check_holders(component, handles)?;
-        moment.read(&self.state.storage, tick, handles, values)
+        let storage = &self.state.storage;
+        let entities = handles.entities;
+        moment.read(storage, handles, values, |index| {
+            let at = At::element("entities", index);
+            let Some(location) = storage.records.find(entities.get(index)) else {
+                return storage.records.refuse(at, entities.get(index));
+            };
+            let archetype = storage[location.cluster()].archetype();
+            match self.schema.component(component).column(archetype) {
+                Some(_) => Error::Unborn { at, tick },
+                None => self.schema.missing_component(at, archetype, component),
+            }
+        })
     }
 
     pub fn list_changed(

@@ -8,6 +8,7 @@ use crate::base::id::IdKind;
 use crate::base::limits;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::dispatch::Schedule;
+use crate::geometry::Plane;
 use crate::interest::Interest;
 use crate::schema::{MarkId, Translation};
 use crate::storage::{Frames, Groups, Loading, Subset};
@@ -23,7 +24,10 @@ impl World {
         emigrants: &[u64],
     ) -> Result<()> {
         let Self { schema, state, .. } = self;
-        out.section(|out| schema.save(out, &is_wanted));
+        out.section(|out| {
+            out.put(state.index.plane.map_or(0, |plane| plane as u8 + 1));
+            schema.save(out, &is_wanted)
+        });
         out.section(|out| state.storage.save_entities(out, schema, subset))?;
         out.section(|out| {
             let sets = schema
@@ -33,10 +37,12 @@ impl World {
                 out.put(id);
                 state.storage.save_members(out, [mark], subset, None);
             });
+            state.storage.save_members(out, state.storage.unplaced, subset, None);
         });
         out.section(|out| {
             out.try_each(interests, |out, &id| {
                 let interest = state.interests.get(id)?;
+                out.put(state.interests.ids().filter(|&older| older < id).count() as u32);
                 out.section(|out| {
                     interest.rules.save(
                         out,
@@ -71,7 +77,7 @@ impl World {
             } = &self.state;
             out.section(|out| storage.save(out));
             out.section(|out| index.save(out, storage))?;
-            out.section(|out| histories.save(out, storage));
+            out.section(|out| histories.save(out, storage))?;
             out.section(|out| interests.save(out, |out, interest| interest.save(out, storage)))?;
             out.section(|out| tiers.save(out, index));
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
@@ -82,13 +88,20 @@ impl World {
 
     pub fn load(&mut self, bytes: &[u8]) -> Result<()> {
         let (Contents::World, mut input) = file::open(bytes)? else { return Err(Error::NotAWorld) };
-        let mut state = self.registering(|world| {
-            let ids = world.schema.adopt(input.section()?)?;
-            let state = world.read_state(input, &ids)?;
+        let mut definitions = input.section()?;
+        let plane = read_plane(&mut definitions)?;
+        let state = self.registering(|world| {
+            let ids = world.schema.adopt(definitions)?;
+            // Format 1 had all 2D fields in x and y.
+            let plane = plane.or((input.format == 1 && ids.has_2d_field).then_some(Plane::Xy));
+            world.schema.set_plane(plane.unwrap_or_default());
+            let mut state = world.read_state(input, &ids)?;
+            state.index.plane = plane.or(state.index.plane_of_first_grid());
             world.scratch.migration.cover(state.storage.clusters.len())?;
             Ok(state)
-        })?;
-        self.swap_state(&mut state);
+        });
+        self.schema.set_plane(self.plane());
+        self.swap_state(&mut state?);
         Ok(())
     }
 
@@ -96,7 +109,7 @@ impl World {
         let (memory, level) = (self.runtime.memory, self.runtime.level);
         let groups = Groups::read(input.section()?, ids, &mut self.schema, memory)?;
         let schema = &self.schema;
-        let (sets, mut rules, mut state) =
+        let (mut sets, mut rules, mut state) =
             (input.section()?, input.section()?, State::new(memory)?);
         state.cover(schema)?;
         let State {
@@ -110,9 +123,11 @@ impl World {
             set_members: _,
         } = &mut state;
         storage.load(input.section()?, &groups, schema, level)?;
-        each_set(sets, ids, |set, input| {
+        each_set(&mut sets, ids, |set, input| {
             storage.load_members(input, &groups, |_| Ok(MarkId::of_set(set)), |_| Ok(0))
         })?;
+        storage.load_unplaced(&mut sets, &groups, schema)?;
+        sets.finish()?;
         index.load(input.section()?, storage, level)?;
         let frames = Frames { of: &|realm| index.frame(realm).copied(), level };
         input.within_section(|input| {
@@ -121,7 +136,8 @@ impl World {
         let count = rules.count(8)?;
         input.within_section(|input| {
             interests.load(input, limits::INTERESTS, |input| {
-                Interest::load(input, rules.section()?, ids, schema, storage, &groups, memory)
+                let (_, settings) = next_settings(&mut rules, 0)?;
+                Interest::load(input, settings, ids, schema, storage, &groups, memory)
             })
         })?;
         sound(count == interests.len(), "it miscounts its interests")?;
@@ -138,14 +154,32 @@ impl World {
     }
 }
 
-/// Shows the index of each set of a section, with the reader for its members.
+/// Reads what the first section has before the schema.
+pub(super) fn read_plane(input: &mut Reader) -> Result<Option<Plane>> {
+    match input.format {
+        1 => Ok(None),
+        _ => input.choice(&[None, Some(Plane::Yz), Some(Plane::Xz), Some(Plane::Xy)]),
+    }
+}
+
+/// The settings of entities in the interest at a position of the list, after how many interests of its world were
+/// older. Format 1 has only the position to go by.
+pub(super) fn next_settings<'a>(
+    input: &mut Reader<'a>,
+    position: usize,
+) -> Result<(usize, Reader<'a>)> {
+    let older = if input.format == 1 { position } else { input.get::<u32>()? as usize };
+    Ok((older, input.section()?))
+}
+
+/// Shows the index of each set of a list, with the reader for its members.
 pub(super) fn each_set(
-    mut input: Reader,
+    input: &mut Reader,
     ids: &Translation,
     mut visit: impl FnMut(usize, &mut Reader) -> Result<()>,
 ) -> Result<()> {
     for _ in 0..input.count(8)? {
-        visit(ids.index(IdKind::Set, input.get()?)?, &mut input)?;
+        visit(ids.index(IdKind::Set, input.get()?)?, input)?;
     }
-    input.finish()
+    Ok(())
 }

@@ -89,7 +89,9 @@ impl World {
     pub(super) fn swap_state(&mut self, other: &mut State) {
         self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.index));
         self.runtime.commits += 1;
+        self.runtime.pending_values = Default::default();
         std::mem::swap(&mut self.state, other);
+        self.schema.set_plane(self.plane());
         self.state.index.inherit_counts(&mut other.index);
         other.settle_pledges(false);
         self.state.settle_pledges(true);

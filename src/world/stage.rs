@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::overwrites::Overwrites;
 use crate::base::error::Fallible;
 use crate::base::loans::Loans;
 use crate::base::memory::{Buffer, Memory};
@@ -24,6 +25,8 @@ pub enum Request {
 
 /// A request to change what some entities have. Its lists are in `Requests::ids`.
 pub struct Change {
+    /// Among the changes of all stages, in the order of the calls.
+    pub number: u64,
     pub archetype: Option<ArchetypeId>,
     pub partitions: Range<usize>,
     pub removed: Range<usize>,
@@ -49,6 +52,7 @@ pub struct Requests {
     pub(super) changes: Buffer<Change>,
     pub(super) ids: Buffer<u32>,
     pub(super) bytes: Buffer<u8>,
+    pub(super) overwrites: Overwrites,
 }
 
 impl Requests {
@@ -60,6 +64,7 @@ impl Requests {
             changes: memory.buffer(),
             ids: memory.buffer(),
             bytes: memory.buffer(),
+            overwrites: Overwrites::new(memory),
         }
     }
 
@@ -98,7 +103,7 @@ impl Requests {
     }
 
     pub(super) fn trim(&mut self) {
-        if self.runs.is_empty() {
+        if self.runs.is_empty() && self.overwrites.is_empty() {
             *self = Self { job: self.job, ..Self::new(self.runs.memory()) };
         }
     }
@@ -110,6 +115,7 @@ impl Requests {
         self.changes.clear();
         self.ids.clear();
         self.bytes.clear();
+        self.overwrites.clear();
     }
 }
 

@@ -94,6 +94,7 @@ impl World {
             &mut self.scratch.taking,
             observers,
             budget,
+            &self.schema,
         )?;
         let mut taking =
             std::mem::replace(&mut self.scratch.taking, Taking::new(self.runtime.memory));

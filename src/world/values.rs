@@ -1,13 +1,17 @@
 //! Delivering the values of components beside any list of entities. They are gathered by handle once the list
 //! is whole, which finds a query's neighbours still side by side.
 
+use arrayvec::ArrayVec;
+
 use super::World;
 use super::entities::Columns;
 use super::stage::{Stage, StandIns};
 use crate::base::error::{At, Result};
 use crate::base::host::{self, Input, Output, Results};
+use crate::base::limits::COMPONENT_BYTES;
+use crate::geometry::Blend;
 use crate::query::{PairOutputs, Then};
-use crate::storage::{Entity, HitColumn};
+use crate::storage::{Entity, History, HitColumn};
 
 pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
 
@@ -85,7 +89,7 @@ impl World {
             let Some(entities) = whole(&out.entities, total, capacity) else { return Ok(total) };
             for number in 0..columns.count {
                 let (id, mut column) = columns.get(schema, "".into(), number)?;
-                let Some(history) = history(number).filter(|_| then.is_some()) else {
+                let Some((history, then)) = history(number).zip(then) else {
                     storage.gather(schema.component(id), entities, &mut column);
                     continue;
                 };
@@ -94,17 +98,49 @@ impl World {
                     .as_input(ticks.len())
                     .iter()
                     .zip(out.counts.as_input(ticks.len()).iter());
-                for (tick, (start, count)) in ticks.iter().zip(lists) {
-                    let moment = history.at(schema, tick)?;
-                    for index in (start as usize..entities.len()).take(count as usize) {
-                        moment.with_value(storage, Entity(entities.get(index)), |value| {
-                            column.set(index, value)
-                        });
-                    }
+                for (query, (start, count)) in lists.enumerate() {
+                    let hits = (start as usize..entities.len()).take(count as usize);
+                    let hits = hits.map(|index| (index, Entity(entities.get(index))));
+                    self.gather_past(history, then, query, hits, &mut column)?;
                 }
             }
             Ok(total)
         })
+    }
+
+    /// Gives the hits of a query of the past their values of that tick, with the shapes that it tested.
+    fn gather_past(
+        &self,
+        history: &History,
+        then: &Then,
+        query: usize,
+        hits: impl Iterator<Item = (usize, Entity)>,
+        column: &mut HitColumn,
+    ) -> Result<()> {
+        let storage = &self.state.storage;
+        let moment = history.at(&self.schema, then.ticks.get(query))?;
+        let (_, fraction) = then.fractions.get(query);
+        let level = self.runtime.level;
+        for (index, entity) in hits {
+            let tested = (fraction > 0.0).then(|| {
+                moment.shape_between(storage, entity, |copy, position| {
+                    let mut blend = Blend::new();
+                    blend
+                        .between(level, copy.shapes(), fraction, then.jump, copy.travel())
+                        .solid(position)
+                })
+            });
+            moment.with_value(storage, entity, |value| match value.zip(tested.flatten()) {
+                Some((value, (field, shape))) => {
+                    let mut value =
+                        ArrayVec::<u8, COMPONENT_BYTES>::from_iter(value.iter().copied());
+                    field.write(&mut value, shape);
+                    column.set(index, Some(&value));
+                }
+                None => column.set(index, value),
+            });
+        }
+        Ok(())
     }
 
     /// As `with_values`, for the first and the second entities of pairs.

@@ -157,7 +157,7 @@ pub struct Grid {
     pub cell_size: f64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub mode: u32,
     pub all_of: Vec<u32>,
@@ -257,9 +257,10 @@ pub struct Options {
     /// An `AMBIT_AXIS_` value.
     pub ignored_axis: u32,
     pub boxing: Boxing,
-    pub is_exact: bool,
     pub has_cones: bool,
-    pub may_ignore_the_dead: bool,
+    pub takes_present_shapes: bool,
+    /// For triggers.
+    pub clears_filter: bool,
     /// In place of the batch's own.
     pub filters: Vec<Filter>,
     /// For queries of the past, the jump.
@@ -321,6 +322,8 @@ pub struct Description {
 
 #[derive(Clone, Debug, Default)]
 pub struct InterestOptions {
+    /// `AMBIT_CLEAR_` flags.
+    pub clears: u32,
     pub ignored_axis: u32,
     pub viewpointless: u32,
     pub enter_budget: u32,
@@ -360,6 +363,9 @@ pub struct Importing {
     pub realm: u32,
     pub interests: Vec<u32>,
     pub merges: bool,
+    pub drops_unmatched: bool,
+    /// Each realm of the bytes, with the one that it goes to.
+    pub realms: Vec<(u32, u32)>,
     pub filter: Filter,
 }
 
@@ -431,7 +437,8 @@ pub struct Settings {
 pub struct ObserverSettings {
     pub radius: Option<f64>,
     pub hysteresis: Option<f64>,
-    pub teams: u64,
+    pub teams: Option<u64>,
+    pub had_viewpoint: bool,
     pub realm: u32,
     /// Each number, with the entity that it follows and its realm.
     pub viewpoints: Vec<(u32, u64, u32)>,

@@ -317,7 +317,7 @@ fn a_component_that_was_removed_is_not_called_undeclared() {
 fn a_slip_in_a_query_names_what_to_use() {
     let Game { world, .. } = game();
     let (mut out, along) = (desc!(ambit_results {}), [[1.0, 0.0, 0.0]]);
-    let (shot, mode) = (rays(&along, &along), AMBIT_RAY_FIRST | AMBIT_RAYS_EXACT);
+    let (shot, mode) = (rays(&along, &along), AMBIT_RAY_FIRST | AMBIT_BOX_ANY_ORDER);
     fails!(
         world,
         ambit_query_ray(&shot, mode, null(), null(), &mut out),

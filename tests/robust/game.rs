@@ -342,7 +342,7 @@ impl Game {
         let (ids, from) = (self.ids, [self.place(-100, 200), self.place(-300, 600)]);
         let (filters, along) = ([null(), &all_of(&[]) as _], [[1f32, 0.5, 0.0]; 2]);
         let options = &desc!(ambit_query_options {
-            flags: AMBIT_QUERY_PAST,
+            flags: AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES,
             tick: (self.tick - 1).max(1),
             fraction: 0.25,
             jump: 40.0,

@@ -8,7 +8,6 @@ mod host;
 mod allocator;
 mod bad_input;
 mod errors;
-mod fenced;
 mod footprint;
 mod game;
 mod limits;

@@ -53,7 +53,7 @@ fn a_save_that_is_cut_short_or_has_any_byte_changed_is_refused_with_its_cause() 
 fn a_newer_format_and_an_export_are_told_from_damage() {
     let Game { world, units, .. } = played();
     let mut save = world.save();
-    save[8] = 2;
+    save[8] = 3;
     refuses(&world, &reseal(save), AMBIT_ERROR_VERSION, &["newer version"]);
     world.expect(world.load(&world.export(&units, &[])), AMBIT_ERROR_SAVE, &["export"]);
 }
@@ -405,10 +405,14 @@ fn updates_of_a_component_that_has_lost_its_history_are_always_sent() {
     assert_eq!([&old, &old, &new, &new].map(sent), [3, 0, 3, 3]);
 }
 
-/// This covers what no call reads back, such as the order of free handles. `saves.c` beside the save checks the rest.
+/// `saves.c` beside the save checks its contents.
 #[test]
-fn the_released_save_is_written_back_byte_for_byte() {
-    let (world, save) = (World::new(), include_bytes!("../released/0.2.0/world.save"));
-    assert_eq!(world.load(save), AMBIT_OK);
-    assert!(world.save() == save);
+fn a_save_of_format_1_is_saved_again_in_format_2_and_then_stays_the_same() {
+    let world = World::new();
+    assert_eq!(world.load(include_bytes!("../released/0.2.0/world.save")), AMBIT_OK);
+    let migrated = world.save();
+    assert_eq!(migrated[8], 2);
+    let again = World::new();
+    assert_eq!(again.load(&migrated), AMBIT_OK);
+    assert!(again.save() == migrated);
 }

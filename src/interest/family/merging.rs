@@ -3,7 +3,7 @@
 use super::{Family, NONE};
 use crate::base::error::{Error, Result};
 use crate::base::limits::DEPTH;
-use crate::storage::{Merger, Storage};
+use crate::storage::{Entity, Merger, Records, Storage};
 
 impl Family {
     pub fn prepare_merge(&mut self, storage: &mut Storage, merger: &Merger) -> Result<()> {
@@ -29,12 +29,27 @@ impl Family {
         }
         for &(from, to) in merger.pairs() {
             let Some((own, heir)) = node(self, from).zip(node(self, to)) else { continue };
-            let parent = self.nodes[own as usize].parent;
+            self.move_to(records, heir, self.nodes[own as usize].place());
             self.move_under(records, own, NONE);
-            self.move_under(records, heir, parent);
-            while self.nodes[own as usize].first_child != NONE {
-                self.move_under(records, self.nodes[own as usize].first_child, heir);
+            let children = self.chain(self.nodes[own as usize].first_child, |node| node.next);
+            let mut oldest = children.last().map_or(NONE, |(id, _)| id);
+            while oldest != NONE {
+                let younger = self.nodes[oldest as usize].previous;
+                self.move_under(records, oldest, heir);
+                oldest = younger;
             }
         }
+    }
+
+    /// Gives an heir the parent that it had before a merge, unless that is no longer possible.
+    pub fn relink(&mut self, records: &Records, heir: Entity, parent: Entity) -> bool {
+        let Some((heir, parent)) = self.node_of(heir).zip(self.node_of(parent)) else {
+            return false;
+        };
+        let is_possible = self.check_link(records, "".into(), heir, parent).is_ok();
+        if is_possible {
+            self.move_under(records, heir, parent);
+        }
+        is_possible
     }
 }

@@ -4,6 +4,7 @@
 mod merging;
 mod saving;
 
+use super::rules::update_marks;
 use crate::base::error::{At, Error, Fallible, Result};
 use crate::base::host::Input;
 use crate::base::limits::DEPTH;
@@ -22,12 +23,28 @@ pub struct Node {
     /// Its parent at the last resolve.
     published: u32,
     pub first_child: u32,
-    /// Its siblings. `next` also chains the free nodes.
+    /// Its siblings, of which `next` was given the parent earlier. It also chains the free nodes.
     pub next: u32,
     previous: u32,
+    /// It rises with each link, so it orders siblings.
+    link_number: u64,
     /// At least the generations below it.
     height: u8,
     is_pending: bool,
+}
+
+/// Where a node is in a family.
+#[derive(Clone, Copy)]
+struct Place {
+    parent: u32,
+    previous: u32,
+    link_number: u64,
+}
+
+impl Node {
+    fn place(&self) -> Place {
+        Place { parent: self.parent, previous: self.previous, link_number: self.link_number }
+    }
 }
 
 pub struct Family {
@@ -42,11 +59,14 @@ pub struct Family {
     pub kin: Option<MarkId>,
     /// The entities whose links counted when a resolve last looked.
     pub children: Option<MarkId>,
-    /// The nodes that the batch under way has given a parent, each with its old one.
-    undo: Buffer<(u32, u32)>,
+    /// The entities that have ever been given a parent.
+    pub adopted: Option<MarkId>,
+    links: u64,
+    /// The nodes that the batch under way has given a parent, each with its old place.
+    undo: Buffer<(u32, Place)>,
 }
 
-mirror!(Family { nodes, free, by_entity, indices, pending as room(|it: &Family| it.nodes.len()), kin, children, undo as scratch });
+mirror!(Family { nodes, free, by_entity, indices, pending as room(|it: &Family| it.nodes.len()), kin, children, adopted, links, undo as scratch });
 
 impl Family {
     pub fn new(memory: Memory) -> Self {
@@ -58,6 +78,8 @@ impl Family {
             pending: memory.buffer(),
             kin: None,
             children: None,
+            adopted: None,
+            links: 0,
             undo: memory.scratch().buffer(),
         }
     }
@@ -138,6 +160,15 @@ impl Family {
         (depth(|node| node.published), depth(|node| node.parent))
     }
 
+    /// Its parent, and a number that puts that one's children in the order in which they were given it.
+    pub fn birth_order(&self, entity: Entity) -> (Entity, u64) {
+        let node = self.node_of(entity).map(|id| &self.nodes[id as usize]);
+        let order = node.and_then(|node| {
+            Some((self.nodes.get(node.parent as usize)?.entity, node.link_number))
+        });
+        order.unwrap_or((Entity::NONE, 0))
+    }
+
     pub fn set_parents(
         &mut self,
         storage: &mut Storage,
@@ -168,10 +199,32 @@ impl Family {
                 self.link(&storage.records, At::element("parents", index), child, parent)
             },
         );
-        while let Some((child, parent)) = self.undo.pop().filter(|_| outcome.is_err()) {
-            self.move_under(&storage.records, child, parent);
+        let outcome = outcome.and_then(|()| Ok(self.mark_adopted(storage, handles, parents)?));
+        while let Some((child, place)) = self.undo.pop().filter(|_| outcome.is_err()) {
+            self.move_to(&storage.records, child, place);
         }
         outcome
+    }
+
+    /// This includes those whose parents were skipped for being dead.
+    fn mark_adopted(
+        &mut self,
+        storage: &mut Storage,
+        handles: &Handles,
+        parents: Input<Entity>,
+    ) -> Fallible {
+        let mark = storage.marks.ready(&mut self.adopted, Carries::Nothing)?;
+        let wanted = |index| (parents.get(index) != Entity::NONE).then_some(mark);
+        update_marks(
+            storage,
+            handles,
+            |index| [wanted(index)],
+            |storage, index, at| {
+                if wanted(index).is_some() {
+                    storage.put_mark(mark, at, Some(0));
+                }
+            },
+        )
     }
 
     /// `NONE` for no entity.
@@ -197,6 +250,7 @@ impl Family {
             first_child: NONE,
             next: NONE,
             previous: NONE,
+            link_number: 0,
             height: 0,
             is_pending: false,
         };
@@ -215,10 +269,16 @@ impl Family {
     }
 
     fn link(&mut self, records: &Records, at: At, child: u32, parent: u32) -> Result<()> {
-        let old = self.nodes[child as usize].parent;
-        if old == parent {
-            return Ok(());
+        let old = self.nodes[child as usize].place();
+        if old.parent != parent {
+            self.check_link(records, at, child, parent)?;
+            self.undo.push_reserved((child, old));
+            self.move_under(records, child, parent);
         }
+        Ok(())
+    }
+
+    fn check_link(&mut self, records: &Records, at: At, child: u32, parent: u32) -> Result<()> {
         let above = || {
             self.chain(parent, |node| node.parent)
                 .take_while(|(_, node)| records.find(node.entity).is_some())
@@ -235,8 +295,6 @@ impl Family {
         {
             return Err(Error::TooDeep { at, limit: DEPTH });
         }
-        self.undo.push_reserved((child, old));
-        self.move_under(records, child, parent);
         Ok(())
     }
 
@@ -252,7 +310,13 @@ impl Family {
         height
     }
 
+    /// Makes a node the newest child of another.
     fn move_under(&mut self, records: &Records, id: u32, parent: u32) {
+        self.links += 1;
+        self.move_to(records, id, Place { parent, previous: NONE, link_number: self.links });
+    }
+
+    fn move_to(&mut self, records: &Records, id: u32, place: Place) {
         let Node { parent: old, next, previous, mut height, .. } = self.nodes[id as usize];
         self.note_change(id);
         if let Some(next) = self.nodes.get_mut(next as usize) {
@@ -266,14 +330,19 @@ impl Family {
         if old != NONE {
             self.note_change(old);
         }
-        let next = self
-            .nodes
-            .get_mut(parent as usize)
-            .map_or(NONE, |parent| std::mem::replace(&mut parent.first_child, id));
+        let Place { parent, previous, link_number } = place;
+        let next = if previous != NONE {
+            std::mem::replace(&mut self.nodes[previous as usize].next, id)
+        } else if parent != NONE {
+            std::mem::replace(&mut self.nodes[parent as usize].first_child, id)
+        } else {
+            NONE
+        };
         if let Some(next) = self.nodes.get_mut(next as usize) {
             next.previous = id;
         }
-        self.nodes[id as usize] = Node { parent, next, previous: NONE, ..self.nodes[id as usize] };
+        self.nodes[id as usize] =
+            Node { parent, next, previous, link_number, ..self.nodes[id as usize] };
         let mut above = parent;
         while let Some(node) =
             self.nodes.get_mut(above as usize).filter(|node| records.find(node.entity).is_some())

@@ -1,11 +1,12 @@
 //! Families in saves and exports. They are written as if the links of the dead had been cut.
 
 use super::{Family, NONE, Node};
+use crate::base::bits;
 use crate::base::error::{Error, Result};
 use crate::base::limits::DEPTH;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::interest::saving::Arrivals;
-use crate::storage::{Entity, Storage, Subset};
+use crate::storage::{Carries, Entity, Storage, Subset};
 
 const IMPOSSIBLE: &str = "a link to a parent is impossible";
 
@@ -20,6 +21,8 @@ impl Family {
             indices: _,
             pending: _,
             children: _,
+            adopted: _,
+            links: _,
             undo: _,
         } = self;
         let is_in =
@@ -50,6 +53,25 @@ impl Family {
         Ok(())
     }
 
+    /// The children in an export whose parents are not, each with the user id of its parent.
+    pub fn orphans(
+        &self,
+        storage: &Storage,
+        subset: Subset,
+    ) -> impl Iterator<Item = (Entity, u64)> {
+        let groups = match subset {
+            Subset::Part(groups) if !self.is_empty() => groups,
+            _ => &[],
+        };
+        let all =
+            groups.iter().flat_map(|&(id, slots)| bits::ones(slots).map(move |slot| id.slot(slot)));
+        all.filter_map(move |at| {
+            let child = storage.entity_at(at);
+            let parent = storage.records.find(self.parent(&storage.records, child))?;
+            (!subset.contains(parent)).then(|| (child, storage.user_id_at(parent)))
+        })
+    }
+
     pub fn load_links(
         &mut self,
         input: &mut Reader,
@@ -59,6 +81,10 @@ impl Family {
         for (child, parent) in input.list::<(Entity, Entity)>()? {
             let link = arrivals.find(storage, child).zip(arrivals.find(storage, parent));
             let (child, parent) = link.ok_or(Error::Damaged(IMPOSSIBLE))?;
+            if input.format == 1 {
+                let adopted = storage.marks.ready(&mut self.adopted, Carries::Nothing)?;
+                storage.mark(adopted, storage.records.location(child), Some(0))?;
+            }
             let (child, parent) =
                 (self.find_or_add(storage, child)?, self.find_or_add(storage, parent)?);
             sound(self.nodes[child as usize].parent == NONE, IMPOSSIBLE)?;

@@ -4,6 +4,7 @@
 mod merging;
 mod saving;
 
+pub use self::merging::Orphans;
 use super::family::Family;
 use super::observers::{Observer, Observers};
 use super::ranges::Ranges;
@@ -14,6 +15,9 @@ use crate::base::memory::{Map, Memory};
 use crate::base::mirror::mirror;
 use crate::schema::MarkId;
 use crate::storage::{Carries, Entity, Handles, Location, Marked, Records, Storage};
+
+/// The team mask of an entity that has no team.
+pub const NO_TEAM: u64 = u64::MAX;
 
 /// What may be true of an observer and one entity.
 pub mod exception {
@@ -166,8 +170,16 @@ impl Rules {
     }
 
     /// The marks of the settings that are nothing but a mark.
-    fn plain_marks(&self) -> [Option<MarkId>; 6] {
-        [self.global, self.private, self.attached, self.teams, self.allies, self.weights]
+    fn plain_marks(&self) -> [Option<MarkId>; 7] {
+        [
+            self.global,
+            self.private,
+            self.attached,
+            self.teams,
+            self.allies,
+            self.weights,
+            self.family.adopted,
+        ]
     }
 
     pub fn destroy(self, storage: &mut Storage) {
@@ -179,15 +191,17 @@ impl Rules {
     pub fn are_in_use(&self, storage: &Storage) -> bool {
         [self.global, self.private, self.attached, self.teams, self.allies, self.family.kin]
             .into_iter()
+            .chain([self.family.adopted, storage.unplaced])
             .flatten()
             .any(|mark| storage.marks[mark].members() > 0)
     }
 
-    /// The slots of a cluster whose team masks share a bit with an observer's.
+    /// The slots of a cluster that have no team, or share one with an observer. A mask of 0 sees neither.
     #[inline(always)]
-    pub fn teammates(&self, storage: &Storage, teamed: Marked, teams: u64) -> u64 {
-        let others = if teams == 0 { 0 } else { !teamed.slots };
-        others
+    pub fn teammates(&self, storage: &Storage, teamed: Marked, teams: Option<u64>) -> u64 {
+        let teamless = if teams == Some(0) { 0 } else { !teamed.slots };
+        let teams = teams.unwrap_or(0);
+        teamless
             | self
                 .teams
                 .filter(|_| teamed.slots != 0)
@@ -199,7 +213,7 @@ impl Rules {
             (storage.entity_at(at), |mark: Option<MarkId>| storage.marks[mark?].value(at));
         EntitySettings {
             owner: self.owners.get(entity),
-            teams: value(self.teams).unwrap_or(u64::MAX),
+            teams: value(self.teams).unwrap_or(NO_TEAM),
             parent: self.family.parent(&storage.records, entity),
             is_global: value(self.global).is_some(),
             is_private: value(self.private).is_some(),
@@ -224,7 +238,7 @@ impl Rules {
                 self.set_overrides(&storage.records, observers, handles, ids, mode)
             }
             EntitySetting::Teams(teams) => {
-                set_mark(storage, handles, &mut self.teams, Carries::Bits, u64::MAX, |index| {
+                set_mark(storage, handles, &mut self.teams, Carries::Bits, NO_TEAM, |index| {
                     teams.get(index)
                 })
             }
@@ -363,7 +377,7 @@ impl Rules {
             return;
         }
 
-        for (_, observer) in observers.all.iter_mut() {
+        for observer in observers.present_and_absent() {
             observer.exceptions.retain(|entity, bits| {
                 let alive = storage.records.find(entity).is_some();
                 if !alive {
@@ -372,5 +386,6 @@ impl Rules {
                 alive && *bits != 0
             });
         }
+        observers.absent.retain(|_, observer| !observer.exceptions.is_empty());
     }
 }

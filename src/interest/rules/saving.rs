@@ -1,5 +1,6 @@
 //! The settings of entities, in saves and exports.
 
+use super::merging::{Orphan, Orphans};
 use super::{Rules, exception};
 use crate::base::error::{Error, Result};
 use crate::base::wire::{Reader, Writer, sound};
@@ -38,6 +39,8 @@ impl Rules {
             .for_each(|mark| storage.save_members(out, mark, subset, mark));
         ranges.save(out, storage, subset);
         family.save_links(out, storage, subset)?;
+        storage.save_members(out, family.adopted, subset, None);
+        out.list(family.orphans(storage, subset));
         // Exceptions that have ended still take part in the order of the others.
         let is_wanted = |&(entity, bits): &(Entity, u8)| match subset {
             Subset::Whole => true,
@@ -45,7 +48,10 @@ impl Rules {
                 bits != 0 && storage.records.find(entity).is_some_and(|at| subset.contains(at))
             }
         };
-        let concerned = observers.iter().filter(|(id, observer)| {
+        let mut absent = out.memory.buffer();
+        absent.extend(observers.absent.iter())?;
+        absent.sort_unstable_by_key(|(id, _)| *id);
+        let concerned = observers.iter().chain(absent.iter().copied()).filter(|(id, observer)| {
             emigrants.binary_search(id).is_err() && observer.exceptions.iter().any(is_wanted)
         });
         out.each(concerned, |out, (id, observer)| {
@@ -55,14 +61,15 @@ impl Rules {
         Ok(())
     }
 
-    /// Returns the first observer whose settings were left out because the interest lacks it.
+    /// Returns the first observer whose settings were left out because the interest lacks it, and the children that
+    /// came without their parents.
     pub fn load(
         &mut self,
         input: &mut Reader,
         storage: &mut Storage,
         observers: &mut Observers,
         arrivals: &Arrivals,
-    ) -> Result<Option<u64>> {
+    ) -> Result<(Option<u64>, Orphans)> {
         let (groups, mut stranger) = (arrivals.groups, None);
         for mark in [&mut self.global, &mut self.private, &mut self.attached] {
             storage.load_members(
@@ -92,21 +99,59 @@ impl Rules {
         )?;
         self.ranges.load(input, storage, groups)?;
         self.family.load_links(input, storage, arrivals)?;
+        let memory = observers.all.memory();
+        let mut orphans = memory.scratch().buffer();
+        if input.format > 1 {
+            let adopted = |storage: &mut Storage| {
+                storage.marks.ready(&mut self.family.adopted, Carries::Nothing)
+            };
+            storage.load_members(input, groups, adopted, |_| Ok(0))?;
+            input.extend(&mut orphans, |orphan| self.load_orphan(orphan, storage, arrivals))?;
+        }
         for _ in 0..input.count(12)? {
-            let (id, mut exceptions) = (input.get()?, input.list::<(Entity, u8)>()?);
-            match observers.all.get_mut(id).filter(|observer| observer.trigger.is_none()) {
-                Some(observer) => exceptions
-                    .try_for_each(|it| self.load_exception(id, observer, it, storage, arrivals))?,
-                None => {
-                    let is_lost = |(entity, bits)| {
-                        let is_gone = arrivals.find(storage, entity).is_none();
-                        arrivals.renamed.is_none() || bits != 0 && !is_gone
-                    };
-                    stranger = stranger.or(exceptions.any(is_lost).then_some(id));
+            let id = input.get()?;
+            let mut exceptions = input.list::<(Entity, u8)>()?;
+            if let Some(observer) = observers.all.get_mut(id).filter(|it| it.trigger.is_none()) {
+                exceptions
+                    .try_for_each(|it| self.load_exception(id, observer, it, storage, arrivals))?;
+                continue;
+            }
+            for (entity, bits) in exceptions {
+                let is_gone =
+                    arrivals.renamed.is_some() && arrivals.find(storage, entity).is_none();
+                if bits & !exception::HIDDEN != 0 && !is_gone {
+                    stranger = stranger.or(Some(id));
+                }
+                if bits & exception::HIDDEN != 0 && !is_gone {
+                    let absent = observers.absent.get_or_add(id, || Observer::new(memory))?;
+                    self.load_exception(
+                        id,
+                        absent,
+                        (entity, exception::HIDDEN),
+                        storage,
+                        arrivals,
+                    )?;
                 }
             }
         }
-        Ok(stranger)
+        Ok((stranger, orphans))
+    }
+
+    fn load_orphan(
+        &mut self,
+        (stored, parent_user_id): (Entity, u64),
+        storage: &mut Storage,
+        arrivals: &Arrivals,
+    ) -> Result<Orphan> {
+        let entity = arrivals.find(storage, stored).ok_or(Error::Damaged("a child is unknown"))?;
+        let at = storage.records.location(entity);
+        let is_concealed =
+            storage[at.cluster()].is_positioned() && !self.get(storage, at).is_attached;
+        if is_concealed {
+            let attached = storage.marks.ready(&mut self.attached, Carries::Nothing)?;
+            storage.mark(attached, at, Some(0))?;
+        }
+        Ok(Orphan { entity, parent_user_id, is_concealed, kept_parent: Entity::NONE })
     }
 
     fn load_exception(
@@ -139,7 +184,7 @@ impl Rules {
     /// Drops what an import that failed has set, once storage has taken back its handles.
     pub fn withdraw(&mut self, storage: &mut Storage, observers: &mut Observers, progress: usize) {
         self.family.withdraw(storage, progress);
-        for (_, observer) in observers.all.iter_mut() {
+        for observer in observers.present_and_absent() {
             while let Some(&(entity, _)) =
                 observer.exceptions.last().filter(|(entity, _)| !storage.records.has_lived(*entity))
             {

@@ -14,6 +14,7 @@ pub use self::carrying::Carrier;
 pub use self::taking::{Budget, Taking};
 use super::Interest;
 use super::events::slots_in;
+use crate::base::bits;
 use crate::base::error::{At, Error, Fallible, Result, length, within};
 use crate::base::host::Input;
 use crate::base::id::IdKind;
@@ -21,7 +22,7 @@ use crate::base::limits::UPDATE_COMPONENTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::schema::{ComponentId, MarkId, Schema, Translation};
+use crate::schema::{ArchetypeId, ComponentId, MarkId, Schema, Translation};
 use crate::storage::{Carries, ClusterId, Groups, Storage, Subset};
 
 const OWNER_FACTOR: f64 = 4.0;
@@ -107,7 +108,7 @@ impl Updates {
             stamps: [None; _],
             restless: 0,
             costs: memory.buffer(),
-            default_cost: 1,
+            default_cost: 0,
             falloff: 0.0,
             owner_factor: OWNER_FACTOR,
             clock: 0,
@@ -140,7 +141,7 @@ impl Updates {
         let owner_factor = if spec.owner_factor == 0.0 { OWNER_FACTOR } else { spec.owner_factor };
         check_factor("updates.owner_factor".into(), owner_factor)?;
         Ok(Self {
-            default_cost: spec.default_cost.max(1),
+            default_cost: spec.default_cost,
             falloff: length("updates.falloff", spec.falloff)?,
             owner_factor,
             ..it
@@ -156,12 +157,32 @@ impl Updates {
         self.stamps.into_iter().flatten().for_each(|mark| storage.destroy_mark(mark));
     }
 
-    /// The cost of an entity of a registered archetype.
+    /// The bytes of an update of an entity, of which some of the components are unsent.
     #[inline]
-    fn cost(&self, archetype: u32) -> u32 {
-        self.costs
-            .binary_search_by_key(&archetype, |&(id, _)| id)
-            .map_or(self.default_cost, |at| self.costs[at].1)
+    fn cost(&self, schema: &Schema, archetype: ArchetypeId, unsent: u32) -> u64 {
+        let own = schema.archetype(archetype);
+        if let Ok(at) = self.costs.binary_search_by_key(&own.public, |&(id, _)| id) {
+            return self.costs[at].1.into();
+        } else if self.default_cost > 0 {
+            return self.default_cost.into();
+        }
+        let size: u32 = if self.components.is_empty() {
+            own.columns.iter().map(|(_, column)| column.size).sum()
+        } else {
+            let unsent = bits::ones(unsent.into()).filter_map(|bit| self.components.get(bit));
+            unsent.filter_map(|&id| schema.component(id).column(archetype)).map(|it| it.size).sum()
+        };
+        u64::from(size).max(self.least_size(schema).into())
+    }
+
+    /// That of the smallest component. An update that only tells of a removal costs this too.
+    fn least_size(&self, schema: &Schema) -> u32 {
+        self.components.iter().map(|&id| schema.component(id).size() as u32).min().unwrap_or(1)
+    }
+
+    fn least_cost(&self, schema: &Schema) -> u32 {
+        let usual = if self.default_cost > 0 { self.default_cost } else { self.least_size(schema) };
+        self.costs.iter().fold(usual, |least, &(_, cost)| least.min(cost))
     }
 
     /// Begins the stamps of a commit.
@@ -226,7 +247,11 @@ impl Updates {
             archetypes.push(IdKind::Archetype.id(ids.index(IdKind::Archetype, id)?))?;
             costs.push(cost)?;
         }
-        let (default_cost, falloff, owner_factor) = input.get()?;
+        let (mut default_cost, falloff, owner_factor) = input.get()?;
+        // Format 1 stored a cost of 1 where none was given.
+        if input.format == 1 && default_cost == 1 {
+            default_cost = 0;
+        }
         let [components, archetypes, costs] =
             [&components, &archetypes, &costs].map(|list| Input::of(list));
         let spec =

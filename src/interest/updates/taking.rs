@@ -216,12 +216,8 @@ impl Chooser {
         {
             let at = Location(self.gains.locations[position]);
             if let Some(bytes) = bytes {
-                spent += u64::from(
-                    judge
-                        .interest
-                        .updates
-                        .cost(schema.archetype(storage[at.cluster()].archetype()).public),
-                );
+                let archetype = storage[at.cluster()].archetype();
+                spent += judge.interest.updates.cost(schema, archetype, pairs[position].unsent);
                 if spent > bytes.into() && count > 0 {
                     break;
                 }
@@ -288,13 +284,10 @@ impl Interest {
         taking: &mut Taking,
         ids: Input<u64>,
         budget: &Budget,
+        schema: &Schema,
     ) -> Result<()> {
         self.check_updates()?;
-        let cheapest = self
-            .updates
-            .costs
-            .iter()
-            .fold(self.updates.default_cost, |least, &(_, cost)| least.min(cost));
+        let cheapest = self.updates.least_cost(schema);
         taking.turns.clear();
         taking.turns.reserve(ids.len())?;
         for index in 0..ids.len() {

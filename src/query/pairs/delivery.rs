@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use super::joining::Join;
 use crate::base::host::{self, Output};
+use crate::geometry::Plane;
 use crate::storage::Location;
 
 /// The host's array of vectors, as one of its numbers.
@@ -11,6 +12,8 @@ pub struct Offsets<'a> {
     pub singles: Output<'a, f32>,
     pub doubles: Output<'a, f64>,
     pub axes: usize,
+    /// Where they lie, if they are 2D.
+    pub plane: Plane,
 }
 
 /// The host's buffers for pairs.
@@ -30,7 +33,7 @@ impl PairOutputs<'_> {
     /// Parts that are in use at once must be written at different positions.
     #[allow(unsafe_code)]
     pub(super) unsafe fn part(&self) -> Self {
-        let Offsets { singles, doubles, axes } = &self.offsets;
+        let Offsets { singles, doubles, axes, plane } = &self.offsets;
         // SAFETY: the caller's promise.
         unsafe {
             Self {
@@ -42,6 +45,7 @@ impl PairOutputs<'_> {
                     singles: singles.alias(),
                     doubles: doubles.alias(),
                     axes: *axes,
+                    plane: *plane,
                 },
             }
         }
@@ -74,12 +78,10 @@ impl PairOutputs<'_> {
                 );
             }
         }
-        let Offsets { singles, doubles, axes } = &mut self.offsets;
+        let Offsets { singles, doubles, axes, plane } = &mut self.offsets;
         let wants_offsets = singles.is_wanted() || doubles.is_wanted();
         let end = if wants_offsets || self.distances.is_wanted() { self.capacity } else { 0 };
-        // A 2D vector has the axes that are not ignored.
-        let order = [[1, 2, 0], [0, 2, 1], [0, 1, 2]]
-            [join.closeness.ignored.filter(|_| *axes == 2).unwrap_or(2)];
+        let order = if *axes == 3 { &[0, 1, 2][..] } else { &plane.axes() };
         for (index, (&first, &second)) in (start..end).zip(sides[0].iter().zip(sides[1])) {
             let [(a, is_double), (b, also_double)] = [first, second].map(Location).map(
                 #[inline(always)]

@@ -203,21 +203,18 @@ impl Recalling<'_> {
 impl Past<'_> {
     /// Those of some slots whose entities a query finds where they are now.
     fn still_there(&self, job: &Job, query: usize, id: ClusterId, slots: u64) -> u64 {
-        let (storage, tick) = (job.scope.space.storage, self.then.ticks.get(query));
-        let tracing =
-            storage.tables[storage[id].table()].tracing.and_then(|id| self.histories.of(id));
-        let moment = tracing.and_then(|history| history.at(self.schema, tick).ok());
-        let mut there = moment.map_or(slots, |moment| moment.unchanged(storage, id, slots));
-        // An entity's first conversion after the tick knows what its archetype was then, so it comes last.
-        let recasts = &self.scratch.recasts;
-        let through =
-            recasts[..recasts.partition_point(|&(at, _)| at.cluster() <= id)].iter().rev();
-        for &(at, position) in through.take_while(|&&(at, _)| at.cluster() == id) {
-            let recast = self.histories.recasts()[position];
-            if recast.tick.is_none_or(|later| later > tick) {
-                there = if recast.was_versioned { there & !at.bit() } else { there | at.bit() };
+        let storage = job.scope.space.storage;
+        let Ok(tick) = self.tick(query) else { return 0 };
+        let tracing = storage.tables[storage[id].table()].tracing;
+        let history = tracing.and_then(|id| self.histories.of(id)).filter(|it| it.reaches(tick));
+        let moment = history.and_then(|history| history.at(self.schema, tick).ok());
+        let unchanged = moment.map_or(0, |moment| moment.unchanged(storage, id, slots));
+        bits::filter(slots, |slot| {
+            let at = id.slot(slot);
+            match self.has_history(self.tracing_at(storage, at, tick), tick) {
+                true => unchanged & at.bit() != 0,
+                false => !self.histories.motion.was_born_since(storage, at, tick),
             }
-        }
-        there & slots
+        })
     }
 }

@@ -16,6 +16,7 @@
 
 mod closing;
 mod copy;
+mod motion;
 mod reading;
 mod recording;
 mod saving;
@@ -24,6 +25,7 @@ mod tree;
 use fearless_simd::Level;
 
 use self::copy::Header;
+use self::motion::Motion;
 pub use self::reading::Moment;
 use self::recording::Recorder;
 pub use self::saving::Loading;
@@ -162,7 +164,8 @@ impl History {
 #[derive(Clone, Copy)]
 pub struct Recast {
     pub entity: Entity,
-    pub was_versioned: bool,
+    /// The one that did.
+    pub was: Option<ComponentId>,
     /// The first tick that it came before.
     pub tick: Option<u64>,
 }
@@ -184,13 +187,19 @@ pub struct Histories {
     last_tick: Option<u64>,
     /// Oldest first, as far back as any history reaches.
     recasts: Buffer<Recast>,
+    pub motion: Motion,
 }
 
-mirror!(Histories { histories, last_tick, recasts });
+mirror!(Histories { histories, last_tick, recasts, motion });
 
 impl Histories {
     pub fn new(memory: Memory) -> Self {
-        Self { histories: memory.buffer(), last_tick: None, recasts: memory.buffer() }
+        Self {
+            histories: memory.buffer(),
+            last_tick: None,
+            recasts: memory.buffer(),
+            motion: Motion::new(memory),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -203,6 +212,11 @@ impl Histories {
 
     pub fn of(&self, component: ComponentId) -> Option<&History> {
         self.iter().find(|history| history.component == component)
+    }
+
+    /// The one that reaches furthest back.
+    pub fn longest(&self) -> Option<&History> {
+        self.iter().max_by_key(|history| history.ticks.len())
     }
 
     pub fn last_tick(&self) -> Option<u64> {
@@ -268,16 +282,16 @@ impl Histories {
         self.recasts.reserve(count)
     }
 
-    pub fn note_recast(&mut self, entity: Entity, was_versioned: bool) {
+    pub fn note_recast(&mut self, entity: Entity, was: Option<ComponentId>) {
         if self.last_tick.is_some() {
-            self.recasts.push_reserved(Recast { entity, was_versioned, tick: None });
+            self.recasts.push_reserved(Recast { entity, was, tick: None });
         }
     }
 
-    /// Keeps the entities that are about to die, for queries of the past. A despawn is never refused, so if
-    /// memory is short those queries are.
+    /// Keeps the entities that are about to die, for reads and queries of the past. A despawn is never refused, so
+    /// if memory is short those are.
     pub fn bury_dying(&mut self, storage: &mut Storage, frames: Frames) {
-        if storage.dying.is_empty() || storage.tables.iter().all(|table| table.tracing.is_none()) {
+        if storage.dying.is_empty() {
             return;
         }
         let dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.histories.memory()));
@@ -305,6 +319,7 @@ impl Histories {
         open.for_each(|recast| recast.tick = Some(tick));
         let oldest = self.iter().map(|it| it.ticks[it.ticks.numbers().start].number).min();
         self.recasts.retain(|recast| recast.tick > oldest);
+        self.motion.forget_before(oldest.unwrap_or(tick));
     }
 
     /// Follows a change of a realm's grid.

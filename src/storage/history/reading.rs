@@ -3,8 +3,9 @@
 use super::copy::{Copied, Spare};
 use super::{Histories, History};
 use crate::base::bits;
-use crate::base::error::{At, Error, Result};
+use crate::base::error::{Error, Result};
 use crate::base::host::{BytesOut, Results};
+use crate::geometry::{Field, Solid};
 use crate::schema::Schema;
 use crate::storage::cluster::UNBORN;
 use crate::storage::{Cluster, ClusterId, ClusterState, Entity, Handles, Storage};
@@ -59,8 +60,10 @@ impl History {
         }
     }
 
-    pub fn oldest_tick(&self) -> Option<u64> {
-        self.ticks.numbers().next().map(|position| self.ticks[position].number)
+    /// Whether a tick that is not after the last is among those that it keeps.
+    #[inline]
+    pub fn reaches(&self, tick: u64) -> bool {
+        self.ticks.numbers().next().is_some_and(|oldest| self.ticks[oldest].number <= tick)
     }
 
     /// The user id of an entity that it has an entry for.
@@ -97,6 +100,9 @@ impl Histories {
         let table =
             (cluster.state() == ClusterState::Live).then(|| &storage.tables[cluster.table()])?;
         let History { component, ticks, .. } = self.of(table.tracing?)?;
+        if self.is_outlasted(table.tracing) {
+            return None;
+        }
         let oldest = cluster
             .shadows(table, *component)?
             .1
@@ -111,6 +117,33 @@ impl Histories {
 impl<'a> Moment<'a> {
     pub fn history(&self) -> &'a History {
         self.history
+    }
+
+    /// The number that the host gave it.
+    pub fn tick(&self) -> u64 {
+        self.history.ticks[self.position].number
+    }
+
+    /// An entity's spatial field, and its shape a fraction of the way to the next tick, unless that is the one that
+    /// it had at this tick.
+    pub fn shape_between(
+        &self,
+        storage: &Storage,
+        entity: Entity,
+        between: impl FnOnce(&Copied, usize) -> Solid,
+    ) -> Option<(Field, Solid)> {
+        let History { ticks, .. } = self.history;
+        let (_, newest) = self.history.latest(storage, entity);
+        let (link, copy) = self.history.entries(newest, self.cut).last()?;
+        let next = self.position + 1;
+        let changed_before_next = next < ticks.end() && link / 64 < ticks[next].copies;
+        if !changed_before_next || !copy.header.has_shapes() {
+            return None;
+        }
+        let position = link as usize % 64;
+        let shape = between(&copy, position);
+        let field = storage.tables[copy.table()].spatial?.field;
+        (shape != copy.shapes()[0].solid(position)).then_some((field, shape))
     }
 
     /// Shows the value that an entity had, if it had one.
@@ -142,24 +175,23 @@ impl<'a> Moment<'a> {
         copy.first_after(self.cut)
     }
 
+    /// Reads the values that some entities had, be they alive or not. `lacks` gives the error for one that had none.
     pub fn read(
         &self,
         storage: &Storage,
-        tick: u64,
         handles: &mut Handles,
         mut values: BytesOut,
+        lacks: impl Fn(usize) -> Error,
     ) -> Result<()> {
         let entities = handles.entities;
-        for (index, _) in handles.alive(&storage.records) {
-            if self.with_value(storage, entities.get(index), |value| value.is_none()) {
-                handles
-                    .skip(index, || Error::Unborn { at: At::element("entities", index), tick })?;
+        handles.skip_none();
+        for (index, entity) in entities.iter().enumerate() {
+            if self.with_value(storage, entity, |value| value.is_none()) {
+                handles.skip(index, || lacks(index))?;
             }
         }
-        for (index, _) in handles.alive(&storage.records) {
-            self.with_value(storage, entities.get(index), |value| {
-                value.map(|value| values.set(index, value))
-            });
+        for (index, entity) in entities.iter().enumerate() {
+            self.with_value(storage, entity, |value| value.map(|value| values.set(index, value)));
         }
         Ok(())
     }

@@ -231,15 +231,15 @@ impl History {
 }
 
 impl Histories {
-    pub fn save(&self, out: &mut Writer, storage: &Storage) {
-        let Self { histories, last_tick, recasts } = self;
+    pub fn save(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
+        let Self { histories, last_tick, recasts, motion } = self;
         out.put(*last_tick);
-        out.list(
-            recasts
-                .iter()
-                .map(|&Recast { entity, was_versioned, tick }| (entity, was_versioned, tick)),
-        );
-        out.each(histories.iter(), |out, history| history.save(out, storage));
+        out.list(recasts.iter().map(|it| (it.entity, it.was.map(ComponentId::public), it.tick)));
+        out.each(histories.iter(), |out, history| {
+            history.save(out, storage);
+            out.put(self.is_outlasted(Some(history.component)));
+        });
+        motion.save(out, storage)
     }
 
     /// Fills empty histories, each as far back as its component is now registered to reach.
@@ -250,9 +250,20 @@ impl Histories {
         loading: &Loading,
     ) -> Result<()> {
         self.last_tick = input.get()?;
-        input.extend(&mut self.recasts, |(entity, was_versioned, tick)| {
-            Ok(Recast { entity, was_versioned, tick })
-        })?;
+        // Format 1 says only whether the field was versioned.
+        let mut were_versioned = self.recasts.memory().scratch().buffer();
+        if input.format == 1 {
+            input.extend(&mut self.recasts, |(entity, was_versioned, tick): (_, bool, _)| {
+                were_versioned.push(was_versioned)?;
+                Ok(Recast { entity, was: None, tick })
+            })?;
+        } else {
+            input.extend(&mut self.recasts, |(entity, was, tick): (_, Option<u32>, _)| {
+                let was = was.map(|id| loading.ids.component(id)).transpose()?;
+                Ok(Recast { entity, was, tick })
+            })?;
+        }
+        let mut unstamped = ArrayVec::<ComponentId, NAMES>::new();
         let mut is_loaded = [false; NAMES];
         for _ in 0..input.count(12)? {
             let (id, section) = (loading.ids.component(input.get()?)?, input.section()?);
@@ -263,6 +274,22 @@ impl Histories {
             if let Some(history) = self.histories.iter_mut().find(|history| history.component == id)
             {
                 history.load(section, storage, loading, self.last_tick)?;
+            }
+            let has_stamps = input.format > 1 && input.get()?;
+            if !has_stamps {
+                unstamped.push(id);
+            }
+        }
+        if input.format > 1 {
+            self.motion.load(input, storage, loading)?;
+        }
+        let longest = self.longest().map(|history| history.component);
+        for (recast, &was_versioned) in self.recasts.iter_mut().zip(were_versioned.iter()) {
+            recast.was = longest.filter(|_| was_versioned);
+        }
+        for component in unstamped {
+            if let Some(stamp) = self.stamp().filter(|_| self.is_outlasted(Some(component))) {
+                self.motion.distrust(storage, component, stamp)?;
             }
         }
         let mut others = self.iter().filter(|history| !is_loaded[usize::from(history.component.0)]);

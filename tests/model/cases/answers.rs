@@ -1,4 +1,4 @@
-//! Level queries, cones, boxes as engines store them, and the exact flags.
+//! Level queries, cones, boxes as engines store them, sweeps and frusta.
 
 use std::f64::consts::PI;
 
@@ -110,31 +110,23 @@ fn a_cone_goes_by_centres_and_holds_its_apex() {
 }
 
 #[test]
-fn an_exact_sweep_meets_rounded_corners() {
-    let (scene, exact) = (
-        box_scene(AMBIT_LAYOUT_MIN_MAX, Boxing::PLAIN),
-        Options { is_exact: true, ..Options::default() },
-    );
+fn a_sweep_meets_rounded_corners() {
+    let scene = box_scene(AMBIT_LAYOUT_MIN_MAX, Boxing::PLAIN);
     add_box(&scene, [[0.8; 3], [2.0; 3]]).unwrap();
     let [away, towards] = [-1.0, 1.0].map(|sign| Query { radius: 1.0, ..ray(ORIGIN, [sign; 3]) });
-    assert_eq!(scene.ask(RAY, away.clone())[0].distance, 0.0);
-    assert_eq!(scene.ask_with(RAY, away, exact.clone()), []);
-    assert!(
-        (scene.ask_with(RAY, towards, exact)[0].distance - (0.8 * 3f64.sqrt() - 1.0)).abs() < 1e-6
-    );
+    assert_eq!(scene.ask(RAY, away), []);
+    assert!((scene.ask(RAY, towards)[0].distance - (0.8 * 3f64.sqrt() - 1.0)).abs() < 1e-6);
 }
 
 #[test]
-fn an_exact_frustum_culls_a_large_box_beyond_its_corner() {
+fn a_frustum_culls_a_large_box_beyond_its_corner() {
     let scene = box_scene(AMBIT_LAYOUT_MIN_MAX, Boxing::PLAIN);
-    let outside = add_box(&scene, [[80.0, -5.0, -200.0], [300.0, 5.0, -20.0]]).unwrap();
+    add_box(&scene, [[80.0, -5.0, -200.0], [300.0, 5.0, -20.0]]).unwrap();
     let touching = add_box(&scene, [[50.0, -5.0, -200.0], [300.0, 5.0, -20.0]]).unwrap();
     let sides = [[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]].map(|[x, y]| [x, y, -1.0, 0.0]);
     let view =
         Query { planes: [&sides[..], &[[0.0, 0.0, 1.0, 50.0]]].concat(), ..Query::default() };
-    assert_eq!(sorted(entities(&scene.ask(Kind::Frustum, view.clone()))), [outside, touching]);
-    let exact = Options { is_exact: true, ..Options::default() };
-    assert_eq!(entities(&scene.ask_with(Kind::Frustum, view, exact)), [touching]);
+    assert_eq!(entities(&scene.ask(Kind::Frustum, view)), [touching]);
 }
 
 #[test]

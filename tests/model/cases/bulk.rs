@@ -40,7 +40,7 @@ impl Crowd {
             crowd.scene.switch_to(&format!("Kind{number}"), field, half);
             let centres: Vec<Vec3> = (0..ENTITIES / archetypes).map(|_| crowd.place()).collect();
             let Self { scene, shapes, .. } = &mut crowd;
-            let read = |value: Vec<u8>| Shape::read(&field, &value).unwrap();
+            let read = |value: Vec<u8>| Shape::read(&field, &value, AMBIT_AXIS_Z).unwrap();
             shapes.extend(
                 scene.add(&centres).into_iter().zip(scene.shapes(&centres).into_iter().map(read)),
             );
@@ -77,12 +77,24 @@ impl Crowd {
     /// Compares a batch with a scan, and returns what it cost.
     fn check(&self, kind: Kind, is_narrowed: bool) -> ambit_telemetry {
         let batch = self.batch(kind, is_narrowed);
+        // The model can check where a ray meets a rounded edge, but not give the same bits.
+        let whole = Batch { kind: Kind::Ray(AMBIT_RAY_ALL), ..batch.clone() };
+        let whole = matches!(kind, Kind::Ray(_)).then(|| self.scene.host.query(&whole).unwrap());
         self.scene.host.reset_telemetry();
-        for (query, found) in batch.queries.iter().zip(self.scene.host.query(&batch).unwrap()) {
+        let lists = self.scene.host.query(&batch).unwrap();
+        for (number, (query, found)) in batch.queries.iter().zip(lists).enumerate() {
+            let distance = |entity: u64, shape: &Shape| {
+                let rough = batch.finds(query, shape)?;
+                let Some(whole) = &whole else { return Some(rough) };
+                let exact =
+                    whole[number].iter().find(|hit| hit.entity == entity).map(|hit| hit.distance);
+                assert!(batch.allows(query, shape, rough, exact), "{exact:?} {shape:?} {query:?}");
+                exact
+            };
             let candidates = self.shapes.iter().step_by(if is_narrowed { 3 } else { 1 });
             let mut expected: Vec<(f64, u64)> = candidates
                 .filter(|(entity, _)| *entity != query.ignore)
-                .filter_map(|(entity, shape)| Some((batch.finds(query, shape)?, *entity)))
+                .filter_map(|(entity, shape)| Some((distance(*entity, shape)?, *entity)))
                 .collect();
             let order = |a: &(f64, u64), b: &(f64, u64)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
             let mut found: Vec<_> = found.iter().map(|hit| (hit.distance, hit.entity)).collect();

@@ -114,7 +114,7 @@ fn every_feature_at_once_matches_the_model_in_a_crowd() {
         twins.set_observers(&players, ObserverSetting::Follow(0, all[..250].to_vec()));
         twins.set_observers(&[1], ObserverSetting::Follow(1, vec![all[900]]));
         twins.set_observers(&[2], ObserverSetting::Radii(vec![400.0]));
-        twins.set_observers(&[3, 200], ObserverSetting::Teams(vec![1, 2]));
+        twins.set_observers(&[0, 3, 200], ObserverSetting::Teams(vec![3, 1, 2]));
         let ranged = &all[..[3000, 150][number % 2]];
         let range = |at: usize| {
             if at < 150 { 150.0 + 2.0 * at as f64 } else { dice.pick(&[20.0, 70.0, 96.0]) }

@@ -115,7 +115,9 @@ fn assert_jobs_are_apart(scene: &Scene, reach: f64, placed: &[(u64, Vec3)]) {
     assert!(phases.iter().any(|jobs| jobs.len() > 1), "nothing runs in parallel at {reach}");
     let shapes: BTreeMap<u64, Shape> = placed
         .iter()
-        .map(|&(entity, at)| (entity, Shape::read(&scene.field, &scene.shapes(&[at])[0]).unwrap()))
+        .map(|&(entity, at)| {
+            (entity, Shape::read(&scene.field, &scene.shapes(&[at])[0], AMBIT_AXIS_Z).unwrap())
+        })
         .collect();
     for jobs in phases {
         let members = |job: &Job| job.iter().filter_map(|(entity, _)| shapes.get(entity)).collect();

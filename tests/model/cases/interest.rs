@@ -239,26 +239,6 @@ fn update_bands_spread_their_load_evenly() {
 }
 
 #[test]
-fn the_items_of_one_who_dies_are_told_to_nobody_if_they_are_attached() {
-    for (attached, told) in [(0, 3000), (1, 0)] {
-        let scene = Scene::of_points(GRID);
-        let (watch, carrier) = (Watch::new(&scene), scene.add_one(x(900.0)));
-        let item = scene.host.register_archetype("Item", &Archetype::default()).unwrap();
-        let items = scene
-            .host
-            .spawn(&Spawn { archetype: item, user_ids: vec![0; 3000], ..Spawn::default() })
-            .unwrap();
-        watch.set_entities(&items, EntitySetting::Parents(vec![carrier; 3000]));
-        watch.set_entities(&items, EntitySetting::Attached(vec![attached; 3000]));
-        scene.commit();
-        assert_eq!(watch.resolve(), []);
-        scene.request(Request::Despawn, carrier);
-        scene.commit();
-        assert_eq!(watch.resolve().len(), told);
-    }
-}
-
-#[test]
 fn a_sneak_is_seen_by_its_allies_from_afar_and_by_others_only_from_close_by() {
     let scene = Scene::of_points(GRID);
     let (watch, sneak) = (Watch::new(&scene), scene.add_one(x(50.0)));

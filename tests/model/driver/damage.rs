@@ -39,7 +39,7 @@ pub fn sample(seed: u64, most: usize) -> Option<Vec<u8>> {
 /// Puts a frame around some sections.
 fn seal(sections: &[u8], is_export: bool) -> Vec<u8> {
     let length = (HEADER + sections.len() + 8) as u64;
-    let mut save = [&b"\x89AMB\r\n\x1a\n\x01\0\0\0\0\0\0\0"[..], &length.to_le_bytes()].concat();
+    let mut save = [&b"\x89AMB\r\n\x1a\n\x02\0\0\0\0\0\0\0"[..], &length.to_le_bytes()].concat();
     save[12] = is_export.into();
     save.extend(xxh3_64(&save).to_le_bytes());
     save.extend(sections);
@@ -61,8 +61,10 @@ pub fn try_out(sections: &[u8]) -> bool {
     }
     // A world that has loaded the sections has a namesake for each of their entities.
     let interests = Vec::from_iter(host.ids(AMBIT_KIND_INTEREST).into_iter().take(1));
+    let merges = sections.len().is_multiple_of(2);
+    let realms = (0..32).map(|realm| (realm, 0)).collect();
     let how =
-        Importing { interests, merges: sections.len().is_multiple_of(2), ..Importing::default() };
+        Importing { interests, merges, realms, drops_unmatched: true, ..Importing::default() };
     let before = if is_loaded { host.save().unwrap() } else { before };
     for bytes in [save, seal(sections, true)] {
         if host.import_with(&bytes, &how).is_ok() {
@@ -89,7 +91,7 @@ fn exercise(host: &Host) {
             _ = host.take_updates(interest, &observers[..observers.len().min(2)], &some);
             host.who_sees(interest, &all).unwrap();
             host.resolve(interest).unwrap();
-            host.due(interest, &observers).unwrap();
+            host.due(interest, &host.observers(interest)).unwrap();
         }
         for schedule in host.ids(AMBIT_KIND_SCHEDULE) {
             host.advance(schedule, &host.selection_of(schedule), 0.5).unwrap();

@@ -12,7 +12,9 @@ use crate::terms::*;
 impl Driver {
     fn spawn_of(&self, id: u32, count: usize) -> Spawn {
         let dice = &self.dice;
-        let user_ids = dice.column(count, || dice.pick(&[0, 1, dice.word(), dice.word()]));
+        let user_ids = dice.column(count, || {
+            dice.pick(&[self.terrain.least_user_id, 1, dice.word(), dice.word()])
+        });
         let mut spawn = Spawn { archetype: id, realm: self.realm(), user_ids, ..Spawn::default() };
         let Some(archetype) = self.world.archetypes.get(&id) else { return spawn };
         for dimension in dice.some(2, 0..4) {
@@ -133,7 +135,11 @@ impl Driver {
         let tick = (self.world.tick.unwrap_or(0) + 1).saturating_sub(back);
         let tick = (versioned.is_some() || self.dice.one_in(20)).then_some(tick);
 
-        let handles = self.handles(self.terrain.population, |e| e.values.contains_key(&component));
+        let mut handles =
+            self.handles(self.terrain.population, |e| e.values.contains_key(&component));
+        if tick.is_some() && self.world.skips {
+            handles.extend(self.dice.some(2, self.dead.iter().chain(self.world.entities.keys())));
+        }
         let (verdict, expected) = self.world.read(component, tick, &handles);
         let outcome = self.host.read((component, default.len()), tick, &handles);
         if let Some(found) = self.agree(outcome, &verdict) {

@@ -22,6 +22,20 @@ fn assert_parents_first(entities: impl Iterator<Item = u64>, links: &BTreeMap<u6
     }
 }
 
+/// Panics unless siblings come in the order in which they were given their parent.
+fn assert_oldest_first(entered: &[Event], interest: &Interest) {
+    let mut latest = BTreeMap::new();
+    for Event { entity, .. } in entered {
+        let age = interest.linked.iter().position(|child| child == entity);
+        if let Some((parent, age)) = interest.links.get(entity).zip(age) {
+            assert!(
+                latest.insert(parent, age) < Some(age),
+                "{entity:#x} enters after a younger sibling"
+            );
+        }
+    }
+}
+
 impl Driver {
     fn interest_options(&self) -> InterestOptions {
         let dice = &self.dice;
@@ -34,7 +48,9 @@ impl Driver {
             };
             (distance, if dice.one_in(80) { 0 } else { dice.pick(&[1, 2, 2, 3, 4, 4, 8]) })
         };
+        let clears = [AMBIT_CLEAR_FILTER, AMBIT_CLEAR_VIEWPOINTLESS, AMBIT_CLEAR_ENTER_BUDGET];
         InterestOptions {
+            clears: clears.into_iter().filter(|_| !dice.one_in(3)).sum(),
             ignored_axis: self.ignored_axis(),
             viewpointless: dice.pick(&[AMBIT_VIEWPOINTLESS_ALL, AMBIT_VIEWPOINTLESS_NONE]),
             enter_budget: dice.pick(&[0, 0, 0, 0, 1, 4, 30]),
@@ -141,10 +157,9 @@ impl Driver {
             3..6 => {
                 observers.fill_with(|| self.any_trigger());
                 let kind = dice.pick(&[Kind::Radius, Kind::Box(dice.pick(&LAYOUTS))]);
-                ObserverSetting::Trigger(Batch {
-                    filter: self.filter(),
-                    ..self.level_batch(kind, count)
-                })
+                let mut batch = Batch { filter: self.filter(), ..self.level_batch(kind, count) };
+                batch.options.clears_filter = dice.one_in(2);
+                ObserverSetting::Trigger(batch)
             }
             6..11 => ObserverSetting::Viewpoint(which, self.batch(POINTS, count)),
             11..15 => {
@@ -157,7 +172,7 @@ impl Driver {
             18 => ObserverSetting::Hysteresis(dice.column(count, || self.doubtful_range())),
             19 => ObserverSetting::Teams(dice.column(count, || self.mask())),
             20 => ObserverSetting::Realms(dice.column(count, || self.realm_or_none())),
-            _ => ObserverSetting::Unset(dice.below(4) as u32),
+            _ => ObserverSetting::Unset((dice.below(4) + 16 * dice.below(4)) as u32),
         };
         self.apply_to_observers(id, &observers, setting);
     }
@@ -205,6 +220,10 @@ impl Driver {
         interest.resolve(&self.world);
         let observers: Vec<u64> = interest.observers.keys().copied().collect();
         self.compare_sets(id, &observers);
+        let interest = &self.interests[&id];
+        for (&observer, _) in interest.observers.iter().filter(|(_, it)| it.trigger.is_none()) {
+            assert_oldest_first(&self.host.entered(id, observer).unwrap(), interest);
+        }
         for (observer, due) in observers.iter().zip(self.host.due(id, &observers).unwrap()) {
             self.interests.get_mut(&id).unwrap().judge_due(*observer, by_handle(due));
         }

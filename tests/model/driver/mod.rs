@@ -207,11 +207,11 @@ impl Driver {
         self.compare_deliveries(|_| None);
     }
 
-    /// Compares the values that came beside the last lists, given the tick of each.
-    fn compare_deliveries(&self, tick: impl Fn(usize) -> Option<u64>) {
+    /// Compares the values that came beside the last lists, given the query and the jump of each that is of the past.
+    fn compare_deliveries<'a>(&self, past: impl Fn(usize) -> Option<(&'a Query, f64)>) {
         for delivery @ Delivery { list, entity, component, value } in &self.host.deliveries.take() {
-            let expected = self.world.delivery(*entity, *component, tick(*list));
-            assert_eq!(value.as_ref(), expected, "{delivery:?} as of {:?}", tick(*list));
+            let expected = self.world.delivery(*entity, *component, past(*list));
+            assert_eq!(*value, expected, "{delivery:?} as of {:?}", past(*list));
         }
     }
 
@@ -245,8 +245,13 @@ impl Driver {
             job += 1 << 33;
         }
         self.jobs.push(job);
+        self.work_as(stage, job);
+    }
+
+    fn work_as(&mut self, stage: usize, job: u64) {
         self.host.work_as(stage, job);
         self.world.job = job;
+        self.world.is_on_a_stage = stage != 0;
     }
 
     fn commit(&mut self) {
@@ -272,8 +277,7 @@ impl Driver {
         self.schedules.values_mut().for_each(Schedule::disturb);
         self.interests.values_mut().for_each(|interest| interest.after_commit(&self.world));
         self.dead.extend(handles.iter().filter(|e| !self.world.entities.contains_key(e)).take(20));
-        self.host.work_as(0, 0);
-        self.world.job = 0;
+        self.work_as(0, 0);
         self.jobs.clear();
 
         for kind in (0..EVENT_KINDS).map(|bit| 1 << bit).filter(|kind| kinds & kind != 0) {

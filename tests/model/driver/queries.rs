@@ -41,16 +41,18 @@ impl Driver {
         }
         let outcome = self.host.query(&batch);
         if let Err(Failure { status: AMBIT_ERROR_HISTORY, .. }) = outcome {
+            let may_refuse = |query| self.world.may_refuse(&batch, query);
             verdict.require(
-                !ticks.iter().any(|&tick| self.world.may_refuse(tick)),
+                ticks.is_empty() || !batch.queries.iter().any(may_refuse),
                 AMBIT_ERROR_HISTORY,
             );
         }
         let Some(found) = self.agree(outcome, &verdict) else { return };
-        self.compare_deliveries(|list| ticks.get(list).copied());
+        self.compare_deliveries(|list| Some((&batch.queries[list], batch.options.past?)));
+        let batch = self.world.in_plane(&batch);
         match kind {
             Kind::Ray(_) | Kind::Frustum if self.terrain.farthest >= 1e18 => {}
-            _ if batch.options.is_exact => self.compare_exact_answers(&batch, found),
+            Kind::Ray(_) | Kind::Frustum => self.compare_exact_answers(&batch, found),
             _ => self.compare_answers(&batch, found),
         }
     }
@@ -60,11 +62,7 @@ impl Driver {
         let count = queries.len();
         if dice.one_in(4) {
             let mut handles = self.handles(count.max(1), |_| true);
-            options.may_ignore_the_dead = dice.one_in(2);
-            handles.splice(
-                ..0,
-                dice.some(3, self.dead.iter().copied().filter(|_| options.may_ignore_the_dead)),
-            );
+            handles.splice(..0, dice.some(3, self.dead.iter().copied()));
             queries.iter_mut().zip(handles).for_each(|(query, handle)| query.ignore = handle);
         }
         if dice.one_in(5) {
@@ -74,14 +72,7 @@ impl Driver {
             });
             queries.iter_mut().zip(choices).for_each(|(query, choice)| query.choice = choice);
         }
-        let has_few_planes = queries.first().is_some_and(|query| query.planes.len() <= 6);
-        match kind {
-            Kind::Ray(_) | Kind::Frustum => {
-                options.is_exact = count < 30 && has_few_planes && dice.one_in(3)
-            }
-            Kind::Radius | Kind::Nearest { .. } => options.has_cones = dice.one_in(3),
-            Kind::Box(_) => {}
-        }
+        options.has_cones = matches!(kind, Kind::Radius | Kind::Nearest { .. }) && dice.one_in(3);
         let angle = || {
             if dice.one_in(40 * count.max(1)) {
                 3.2
@@ -118,6 +109,7 @@ impl Driver {
             for ((query, tick), fraction) in queries.iter_mut().zip(ticks).zip(fractions) {
                 (query.tick, query.fraction) = (tick, fraction);
             }
+            options.takes_present_shapes = dice.one_in(2);
             options.past =
                 Some(dice.pick(&[INFINITY, self.doubtful_range(), 2.0 * self.terrain.unit]));
         }
@@ -225,7 +217,11 @@ impl Driver {
         found.sort_by_key(|pair| pair.entities);
         for Pair { offset, .. } in &mut expected {
             let [x, y, z] = *offset;
-            *offset = format.vector(match (format.axes, pairing.ignored_axis) {
+            let flat_axis = match pairing.ignored_axis {
+                AMBIT_AXIS_NONE => self.world.flat_axis,
+                axis => axis,
+            };
+            *offset = format.vector(match (format.axes, flat_axis) {
                 (2, AMBIT_AXIS_X) => [y, z, 0.0],
                 (2, AMBIT_AXIS_Y) => [x, z, 0.0],
                 _ => [x, y, z],

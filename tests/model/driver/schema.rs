@@ -12,6 +12,7 @@ impl Driver {
         let grid = self.grid();
         self.host.configure_grid(grid).unwrap();
         self.world.realms.insert(0, grid);
+        self.world.flat_axis = grid.flat_axis();
         (0..6).for_each(|_| self.add_tag());
         (0..2).for_each(|_| self.add_set());
         (0..2).for_each(|_| _ = self.add_component(None));

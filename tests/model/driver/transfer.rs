@@ -28,8 +28,11 @@ impl Driver {
 
     fn export(&mut self) {
         let mut handles = self.handles(self.terrain.population / 4, |entity| entity.is_committed);
-        let ids = self.dice.some(1, self.interests.keys().copied());
-        let interests = Vec::from_iter(ids.iter().map(|id| self.interests[id].clone()));
+        let ids = self.dice.some(self.dice.pick(&[1, 3]), self.interests.keys().copied());
+        let is_chosen = |id: &u32| ids.is_empty() || ids.contains(id);
+        let chosen = self.interests.iter().enumerate().filter(|(_, (id, _))| is_chosen(id));
+        let (ages, interests): (Vec<_>, Vec<_>) =
+            chosen.map(|(older, (_, it))| (older, it.clone())).unzip();
         let parents = interests
             .iter()
             .flat_map(|it| &it.parents)
@@ -70,7 +73,8 @@ impl Driver {
         for entity in entities.values() {
             let field = self.world.field_of(entity);
             let is_valid = field.is_none_or(|field| {
-                Shape::read(&field, &entity.values[&field.component]).is_some()
+                Shape::read(&field, &entity.values[&field.component], self.world.flat_axis)
+                    .is_some()
             });
             verdict.require(entity.is_committed && is_valid, AMBIT_ERROR_STATE);
         }
@@ -79,10 +83,15 @@ impl Driver {
                 .iter()
                 .any(|it| it.observers.get(id).is_some_and(|it| it.trigger.is_none()));
             verdict.require(is_known, AMBIT_ERROR_UNKNOWN);
+            let nameless = self.world.committed().filter(|(_, entity)| entity.user_id == 0).count();
+            let is_ambiguous =
+                nameless > 1 && interests.iter().any(|it| it.names_user_id_0(&self.world, *id));
+            verdict.require(!is_ambiguous, AMBIT_ERROR_STATE);
         }
         if let Some(bytes) = self.agree(self.host.export_with(&handles, &how), &verdict) {
             let user_ids =
                 self.world.entities.iter().map(|(&handle, it)| (handle, it.user_id)).collect();
+            let interests = ages.into_iter().zip(interests).collect();
             self.kept.export =
                 Some(Rc::new((Export { entities, interests, observers, user_ids }, bytes)));
         }
@@ -96,18 +105,28 @@ impl Driver {
             ids.reverse();
         }
         ids.truncate(export.interests.len() + usize::from(self.dice.one_in(8)));
+        if self.dice.one_in(3) {
+            ids.clear();
+        }
+        let mut realms = export.realms(export.interests.iter().map(|(_, source)| source));
+        if self.dice.one_in(3) {
+            realms.retain(|_| self.dice.one_in(8));
+        }
         let is_settled = self.world.entities.values().all(|entity| entity.is_committed);
         let how = Importing {
-            realm: self.realm(),
+            realm: if realms.is_empty() && self.dice.one_in(2) { self.realm() } else { 0 },
+            realms: realms.into_iter().map(|realm| (realm, self.realm())).collect(),
+            drops_unmatched: self.dice.one_in(2),
             merges: self.world.entities.len() >= self.terrain.population || self.dice.one_in(2),
             filter: if is_settled && self.dice.one_in(3) {
                 self.filter()
             } else {
                 Filter::default()
             },
-            interests: ids.clone(),
+            interests: ids,
         };
-        for &id in ids.iter().filter(|&&id| id != 0 && !self.dice.one_in(12)) {
+        let taken = export.taken(&self.interests, &how);
+        for &(id, _) in taken.iter().filter(|_| !self.dice.one_in(12)) {
             let known = self.interests.get_mut(&id).unwrap().forget(&export.observers);
             assert_eq!(self.host.forget(id, &export.observers).unwrap(), known);
         }
@@ -116,11 +135,13 @@ impl Driver {
         else {
             return;
         };
-        let (named, mut is_lacking) = (self.world.import(export, &how, &renamed), false);
-        for (id, source) in ids.iter().zip(&export.interests).filter(|(id, _)| **id != 0) {
+        let realms = export.realm_map(&self.world, &self.interests, &how).unwrap();
+        let named = self.world.import(export, &how, &realms, &renamed);
+        let mut is_lacking = false;
+        for (id, source) in &taken {
             let interest = self.interests.get_mut(id).unwrap();
-            is_lacking |= interest.import(export, source, &renamed);
-            interest.add_emigrants(&self.world, (export, source), how.realm, &named);
+            is_lacking |= interest.import(&self.world, export, source, &renamed);
+            interest.add_emigrants(&self.world, (export, source), &realms, &named);
         }
         assert_eq!(warned, is_lacking);
     }

@@ -61,7 +61,7 @@ impl Driver {
         (self.interests, self.schedules) = (past.interests.clone(), past.schedules.clone());
         (self.dispatch, self.dead, self.former_realms) =
             (past.dispatch.clone(), past.dead.clone(), past.former_realms.clone());
-        self.host.work_as(0, 0);
+        self.work_as(0, 0);
         self.jobs.clear();
     }
 

@@ -24,6 +24,8 @@ pub struct Terrain {
     /// One in so many positions is far away, and one in so many sizes is huge.
     rarity: usize,
     pub population: usize,
+    /// 0 if some entities are given none.
+    pub least_user_id: u64,
 }
 
 impl Terrain {
@@ -37,6 +39,7 @@ impl Terrain {
             farthest: dice.pick(&[1e3, 1e7, 1e17, 1e17, 1e30, 1e300]),
             rarity: dice.pick(&[12, 60, 400, 100_000]),
             population: dice.pick(&[12, 60, 300, 300, 1200]),
+            least_user_id: dice.pick(&[0, 1, 1]),
         }
     }
 }

@@ -11,7 +11,8 @@ pub(super) struct Packed {
     layout: u32,
     ignored_axis: u32,
     boxing: [u32; 2],
-    is_exact: bool,
+    /// Flags that spheres and boxes share.
+    flags: u32,
     options: *const ambit_query_options,
     /// Centres, origins, boxes or planes.
     shapes: Array,
@@ -49,6 +50,7 @@ impl Packed {
             centre_stride: self.shapes.stride,
             radius_stride: self.radii.each.stride,
             centres: self.shapes.first(),
+            flags: self.flags,
             radii: self.radii.each.first(),
             radius: self.radii.one,
             ignored_axis: self.ignored_axis,
@@ -64,7 +66,7 @@ impl Packed {
             box_stride: self.shapes.stride,
             boxes: self.shapes.first(),
             second_offset: self.boxing[0],
-            flags: self.boxing[1],
+            flags: self.boxing[1] | self.flags,
             ignored_axis: self.ignored_axis,
             options: self.options,
             ..ambit_boxes { count, format, realm, realm_stride, realms, ..blank() }
@@ -84,7 +86,6 @@ impl Packed {
             radii: self.radii.each.first(),
             length: self.lengths.one,
             radius: self.radii.one,
-            flags: u32::from(self.is_exact) * AMBIT_RAYS_EXACT,
             ignored_axis: self.ignored_axis,
             options: self.options,
             ..ambit_rays { count, format, realm, realm_stride, realms, ..blank() }
@@ -97,7 +98,6 @@ impl Packed {
             plane_count: self.plane_count,
             frustum_stride: self.shapes.stride,
             planes: self.shapes.first(),
-            flags: u32::from(self.is_exact) * AMBIT_FRUSTA_EXACT,
             options: self.options,
             ..ambit_frusta { count, format, realm, realm_stride, realms, ..blank() }
         }
@@ -150,7 +150,7 @@ impl Host {
             layout: if let Kind::Box(layout) = kind { *layout } else { 0 },
             ignored_axis: options.ignored_axis,
             boxing: boxing(options.boxing, *format),
-            is_exact: options.is_exact,
+            flags: u32::from(options.clears_filter) * AMBIT_CLEAR_FILTER,
             options: null(),
             shapes,
             directions: self.rows(batch, |query| format.encode_vectors(&query.vectors[1..])),
@@ -173,7 +173,7 @@ impl Host {
         let (angles, fractions) =
             (self.reals(batch, |it| it.half_angle), self.reals(batch, |it| it.fraction));
         let mut options: ambit_query_options = blank();
-        options.flags = u32::from(wanted.may_ignore_the_dead) * AMBIT_QUERY_IGNORE_MAY_BE_DEAD;
+        options.flags = u32::from(wanted.takes_present_shapes) * AMBIT_QUERY_PRESENT_SHAPES;
         if !filters.is_empty() {
             (options.filter_count, options.filters) = (count(&pointers), pointers.as_ptr());
             (options.filter_indices, options.filter_index_stride) =

@@ -98,12 +98,17 @@ impl Host {
     pub fn import_with(
         &self,
         bytes: &[u8],
-        Importing { realm, interests, merges, filter }: &Importing,
+        Importing { realm, realms, interests, merges, drops_unmatched, filter }: &Importing,
     ) -> Outcome<(BTreeMap<u64, u64>, bool)> {
         let (size, bytes) = (bytes.len() as u64, first(bytes).cast());
         let filter = &filter_desc(filter);
+        let (from, to): (Vec<u32>, Vec<u32>) = realms.iter().copied().unzip();
         let desc = ambit_import_desc {
-            flags: u32::from(*merges) * AMBIT_IMPORT_MERGE,
+            flags: u32::from(*merges) * AMBIT_IMPORT_MERGE
+                + u32::from(*drops_unmatched) * AMBIT_IMPORT_DROP_UNMATCHED,
+            realm_count: count(realms),
+            from_realms: first(&from),
+            to_realms: first(&to),
             filter,
             realm: *realm,
             interest_count: count(interests),
@@ -256,7 +261,8 @@ impl Host {
         let mut settings = ObserverSettings {
             radius: (out.settings & AMBIT_SETTING_RADIUS != 0).then_some(out.radius),
             hysteresis: (out.settings & AMBIT_SETTING_HYSTERESIS != 0).then_some(out.hysteresis),
-            teams: out.teams,
+            teams: (out.has_teams == 1).then_some(out.teams),
+            had_viewpoint: out.had_viewpoint == 1,
             realm: out.realm,
             viewpoints: viewpoints.collect(),
             overrides: borrowed(out.overridden, out.override_count)

@@ -1,6 +1,6 @@
 //! Adding and removing components and tags, and converting.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use ambit::*;
@@ -27,11 +27,13 @@ pub(super) struct Changing {
     before: Entity,
     /// The components that it has been given, or has gained.
     renewed: BTreeSet<u32>,
+    /// The value that counts for each component, also while it lacks that.
+    values: BTreeMap<u32, Vec<u8>>,
 }
 
 impl Changing {
     pub fn new(before: &Entity) -> Self {
-        Self { before: before.clone(), renewed: BTreeSet::new() }
+        Self { before: before.clone(), renewed: BTreeSet::new(), values: before.values.clone() }
     }
 }
 
@@ -57,9 +59,26 @@ impl World {
         }
         let change = Rc::new(change.clone());
         for (at, handle) in verdict.applied(handles) {
-            self.requests.push((self.job, Recorded::Change(handle, change.clone(), at)));
+            self.record_change(handle, &change, at, !self.is_on_a_stage);
         }
         verdict
+    }
+
+    /// `writes_at_once` says whether values for the components that the entity has are also written.
+    pub(super) fn record_change(
+        &mut self,
+        handle: u64,
+        change: &Rc<Change>,
+        at: usize,
+        writes_at_once: bool,
+    ) {
+        let recorded = Recorded::Change(handle, change.clone(), at, BTreeSet::new());
+        self.requests.push((self.job, recorded));
+        for (id, values) in change.columns.iter().filter(|_| writes_at_once) {
+            if self.entities[&handle].values.contains_key(id) {
+                self.overwrite(*id, handle, values[at].clone());
+            }
+        }
     }
 
     /// Returns whether it could.
@@ -67,6 +86,7 @@ impl World {
         &mut self,
         handle: u64,
         (change, at): (&Change, usize),
+        written_since: &BTreeSet<u32>,
         changing: &mut Changing,
     ) -> bool {
         let entity = self.entities.get_mut(&handle).unwrap();
@@ -98,8 +118,11 @@ impl World {
         for (id, value) in
             defaults.into_iter().chain(change.columns.iter().map(|(id, values)| (*id, &values[at])))
         {
-            entity.values.insert(id, value.clone());
-            changing.renewed.insert(id);
+            if !written_since.contains(&id) {
+                changing.values.insert(id, value.clone());
+                changing.renewed.insert(id);
+            }
+            entity.values.insert(id, changing.values[&id].clone());
         }
         true
     }
@@ -109,7 +132,7 @@ impl World {
     pub(super) fn settle_change(
         &mut self,
         handle: u64,
-        Changing { before, renewed }: Changing,
+        Changing { before, renewed, .. }: Changing,
         place: &Place,
     ) -> bool {
         let [old, new] = [&before, &self.entities[&handle]]
@@ -121,7 +144,7 @@ impl World {
         };
         if old != new || renewed.contains(&field.component) {
             (entity.shape, entity.is_invalid) =
-                (Shape::read(&field, &entity.values[&field.component]), false);
+                (Shape::read(&field, &entity.values[&field.component], self.flat_axis), false);
         }
         if entity.shape.is_none() {
             let is_lost = before.shape.is_some() && entity.place.realm == AMBIT_REALM_NONE;

@@ -31,6 +31,7 @@ impl World {
     pub fn commit(&mut self, tick: Option<u64>) -> (Events, bool) {
         let before: BTreeMap<u64, Standing> =
             self.entities.iter().map(|(&handle, entity)| (handle, Standing::of(entity))).collect();
+        let entities_before = self.entities.clone();
         self.read_shapes();
         let (despawned, has_dropped) = self.apply_requests(&before);
         let mut events = Events::new();
@@ -46,14 +47,16 @@ impl World {
         events.sort();
 
         self.entities.retain(|handle, _| !despawned.contains(handle));
+        self.note_motion(&entities_before);
         self.realms.retain(|realm, _| !self.doomed.contains(realm));
         self.reserved.clear();
         self.regridded.clear();
         self.has_written = false;
         let mut entities = std::mem::take(&mut self.entities);
-        for entity in entities.values_mut().filter(|entity| !entity.is_committed) {
-            (entity.is_committed, entity.was_born_versioned) =
-                (true, self.versioned_field(entity).is_some());
+        for (handle, entity) in &mut entities {
+            entity.is_committed = true;
+            entity.has_lost_a_position |=
+                entity.shape.is_none() && self.field_of(&entities_before[handle]).is_some();
         }
         self.changed.clear();
         for (&handle, entity) in &mut entities {
@@ -72,8 +75,9 @@ impl World {
     fn read_shapes(&mut self) {
         let fields = Vec::from_iter(self.entities.values().map(|entity| self.field_of(entity)));
         for (entity, field) in self.entities.values_mut().zip(fields) {
-            let written =
-                field.and_then(|field| Shape::read(&field, &entity.values[&field.component]));
+            let written = field.and_then(|field| {
+                Shape::read(&field, &entity.values[&field.component], self.flat_axis)
+            });
             entity.is_invalid = field.is_some() && written.is_none();
             entity.shape = written.or(entity.shape);
         }
@@ -87,11 +91,11 @@ impl World {
             match recorded {
                 Recorded::Of(handle, Request::Despawn) => _ = despawned.insert(handle),
                 Recorded::Of(handle, request) => all_apply &= self.place(handle, request),
-                Recorded::Change(handle, change, at) => {
+                Recorded::Change(handle, change, at, written) => {
                     let changing = changing
                         .entry(handle)
                         .or_insert_with(|| Changing::new(&self.entities[&handle]));
-                    all_apply &= self.apply_change(handle, (&change, at), changing);
+                    all_apply &= self.apply_change(handle, (&change, at), &written, changing);
                 }
                 Recorded::Clear(set) => {
                     self.entities

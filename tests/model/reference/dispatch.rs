@@ -69,12 +69,13 @@ impl Dispatch {
     pub fn set_viewpoints(&mut self, world: &World, points: &Batch) -> Verdict {
         let verdict = world.judge_batch(points);
         if verdict.passes() {
-            self.viewpoints = points.queries.clone();
+            self.viewpoints = world.points(points, AMBIT_AXIS_NONE);
         }
         verdict
     }
 
     pub fn paint(&mut self, world: &World, boxes: &Batch, tiers: &[u32]) -> Verdict {
+        let boxes = &world.in_plane(boxes);
         let mut verdict = world.judge_batch(boxes);
         let are_tiers = tiers.iter().all(|&tier| (tier as usize) < self.tiers.periods.len());
         verdict.require_or_any(are_tiers, REFUSED);

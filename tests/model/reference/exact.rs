@@ -1,10 +1,10 @@
-//! Exact sweeps and frusta, by other methods than the engine's. So within a margin, either answer will do.
+//! The rounded edges of sweeps and the corners of frusta, by other methods than the engine's. So within a margin, either answer will do.
 
 use super::geometry::{Shape, dot, unit};
 use crate::terms::*;
 
 impl Batch {
-    /// Whether the exact flag may give some answer for a shape that is a hit at `rough` without it.
+    /// Whether the engine may give some answer for a shape that `finds` gives at `rough`.
     pub fn allows(&self, query: &Query, shape: &Shape, rough: f64, exact: Option<f64>) -> bool {
         let (query, shape) = (self.level(query), shape.level(self.options.ignored_axis));
         match (self.kind, exact) {
@@ -75,17 +75,21 @@ fn reaches(planes: &[[f64; 4]], shape: &Shape, margin: f64) -> bool {
         let length = dot([x, y, z], [x, y, z]).sqrt();
         ([x, y, z].map(|n| n / length), (dot([x, y, z], shape.centre()) + offset) / length + margin)
     }));
+    let outer_radius = (0..3).map(|axis| shape.width(axis)).sum();
+    bounds.retain(|&(_, height)| height <= outer_radius);
     for (axis, sign) in
         (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]).filter(|_| shape.is_box())
     {
         bounds.push((per_axis(|k| if k == axis { sign } else { 0.0 }), shape.width(axis) / 2.0));
     }
-    let mut meetings = (0u32..1 << bounds.len()).filter(|chosen| chosen.count_ones() <= 3);
-    meetings.any(|chosen| {
+    // The position past the last stands for no plane.
+    let none = bounds.len();
+    let pairs = (0..=none).rev().flat_map(|a| (a..=none).rev().map(move |b| (a, b)));
+    let meetings = pairs.flat_map(|(a, b)| (b..=none).rev().map(move |c| [a, b, c]));
+    let is_distinct = |&[a, b, c]: &[usize; 3]| (a != b || a == none) && (b != c || b == none);
+    meetings.filter(is_distinct).any(|chosen| {
         let (mut foot, mut fixed) = ([0.0; 3], Vec::<Vec3>::new());
-        for (normal, height) in
-            (0..bounds.len()).filter(|n| chosen >> n & 1 == 1).map(|n| bounds[n])
-        {
+        for (normal, height) in chosen.into_iter().filter_map(|n| bounds.get(n).copied()) {
             let free = fixed
                 .iter()
                 .fold(normal, |free, along| per_axis(|k| free[k] - along[k] * dot(free, *along)));

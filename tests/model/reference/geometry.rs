@@ -97,10 +97,42 @@ pub fn level(vector: Vec3, ignored_axis: u32) -> Vec3 {
     per_axis(|axis| if AMBIT_AXIS_X + axis as u32 == ignored_axis { 0.0 } else { vector[axis] })
 }
 
+/// The two axes that are left by an `AMBIT_AXIS_` value.
+pub fn other_axes(flat_axis: u32) -> Vec<usize> {
+    (0..3).filter(|&axis| AMBIT_AXIS_X + axis as u32 != flat_axis).collect()
+}
+
+impl Grid {
+    /// The `AMBIT_AXIS_` value of its shortest side, or z on a tie.
+    pub fn flat_axis(&self) -> u32 {
+        let side = |axis: usize| self.max[axis] - self.min[axis];
+        let is_shortest = |&own: &u32| {
+            other_axes(own)
+                .into_iter()
+                .all(|other| side((own - AMBIT_AXIS_X) as usize) < side(other))
+        };
+        [AMBIT_AXIS_X, AMBIT_AXIS_Y].into_iter().find(is_shortest).unwrap_or(AMBIT_AXIS_Z)
+    }
+}
+
+/// A ray's direction, scaled without rounding, and with 0 along the axes that it is parallel to.
+fn heading(direction: Vec3) -> Vec3 {
+    let largest = direction.iter().fold(0.0, |largest, n| n.abs().max(largest));
+    let scale = 2f64.powi(largest.log2().floor() as i32);
+    per_axis(|axis| if unit(direction)[axis].abs() < 1e-30 { 0.0 } else { direction[axis] / scale })
+}
+
 pub fn unit(direction: Vec3) -> Vec3 {
     let largest = direction.iter().fold(0.0, |largest, n| n.abs().max(largest));
     let scaled = direction.map(|n| n / largest);
     scaled.map(|n| n / dot(scaled, scaled).sqrt())
+}
+
+impl Field {
+    /// The axes that its vectors give.
+    fn axes(&self, flat_axis: u32) -> Vec<usize> {
+        other_axes(if self.format.axes == 2 { flat_axis } else { AMBIT_AXIS_NONE })
+    }
 }
 
 /// An entity's shape. The corners of a point or a sphere are both its centre.
@@ -110,6 +142,34 @@ pub struct Shape {
     pub double: bool,
     pub corners: [Vec3; 2],
     pub radius: f64,
+}
+
+/// For a ray from 0.
+fn ray_to_sphere(m: Vec3, radius: f64, d: Vec3) -> Option<f64> {
+    let s = radius * radius;
+    if dot(m, m) <= s {
+        return Some(0.0);
+    }
+    let c = per_axis(|k| m[(k + 1) % 3] * d[(k + 2) % 3] - d[(k + 1) % 3] * m[(k + 2) % 3]);
+    let h = s * dot(d, d) - dot(c, c);
+    (h >= 0.0 && dot(m, d) >= 0.0).then(|| ((dot(m, d) - h.sqrt()) / dot(d, d).sqrt()).or_more(0.0))
+}
+
+/// For a ray from 0.
+fn ray_to_box(lo: Vec3, hi: Vec3, d: Vec3) -> Option<f64> {
+    let (mut enter, mut exit, mut distance) = (0.0, INFINITY, 0.0);
+    for axis in 0..3 {
+        if d[axis] != 0.0 {
+            let (near, far) =
+                if d[axis] > 0.0 { (lo[axis], hi[axis]) } else { (hi[axis], lo[axis]) };
+            enter = enter.or_more(near / d[axis]);
+            exit = exit.or_less(far / d[axis]);
+            distance = distance.or_more(near * dot(d, d).sqrt() / d[axis]);
+        } else if lo[axis] > 0.0 || hi[axis] < 0.0 {
+            return None;
+        }
+    }
+    (enter <= exit).then_some(distance)
 }
 
 /// Runs a generic method in the shape's own precision.
@@ -123,13 +183,16 @@ macro_rules! precisely {
 }
 
 impl Shape {
-    /// Reads the shape in a component's value, or nothing if it is invalid.
-    pub fn read(field: &Field, value: &[u8]) -> Option<Self> {
+    /// Reads the shape in a component's value, or nothing if it is invalid. A 2D one has 0 along the flat axis.
+    pub fn read(field: &Field, value: &[u8], flat_axis: u32) -> Option<Self> {
         let Field { form, format, offset, boxing, .. } = *field;
         let vector = |start: usize| {
             let number =
                 |axis| format.decode(&value[offset + start + axis * format.number_size()..]);
-            let vector = per_axis(|axis| if axis < format.axes { number(axis) } else { 0.0 });
+            let mut vector = [0.0; 3];
+            for (position, axis) in field.axes(flat_axis).into_iter().enumerate() {
+                vector[axis] = number(position);
+            }
             vector.iter().all(|number| number.is_finite()).then_some(vector)
         };
         let radius = match form {
@@ -146,6 +209,37 @@ impl Shape {
             _ => [vector(0)?; 2],
         };
         is_extent(radius).then_some(Self { form, double: format.double, corners, radius })
+    }
+
+    /// Puts it in a component's value.
+    pub fn write(&self, field: &Field, value: &mut [u8], flat_axis: u32) {
+        let Field { form, format, offset, boxing, .. } = *field;
+        let mut put = |at: usize, numbers: &[f64]| {
+            let bytes = format.encode(numbers);
+            value[at..at + bytes.len()].copy_from_slice(&bytes);
+        };
+        let stored = |vector: Vec3| {
+            Vec::from_iter(field.axes(flat_axis).into_iter().map(|axis| vector[axis]))
+        };
+        let [lo, hi] = self.corners;
+        let [first, second] = match form {
+            Form::Box(AMBIT_LAYOUT_CENTRE_HALF) => {
+                [self.centre(), per_axis(|k| hi[k] * 0.5 - lo[k] * 0.5)]
+            }
+            Form::Box(AMBIT_LAYOUT_MIN_SIZE) => [lo, per_axis(|k| hi[k] - lo[k])],
+            _ => [lo, hi],
+        };
+        put(offset, &stored(first));
+        match form {
+            Form::Sphere => put(field.radius_offset(), &[self.radius]),
+            Form::Box(_) => put(offset + boxing.second_offset(format), &stored(second)),
+            _ => {}
+        }
+    }
+
+    /// Whether it covers the same space as another.
+    pub fn is_at(&self, other: &Self) -> bool {
+        (self.corners, self.radius) == (other.corners, other.radius)
     }
 
     pub fn centre(&self) -> Vec3 {
@@ -221,13 +315,18 @@ impl Shape {
         precisely!(self.overlaps_in(corners))
     }
 
+    /// For a box, it is as if the ray's radius left its edges sharp.
     pub fn ray_distance(&self, ray: &Query) -> Option<f64> {
-        let (origin, unit) = (ray.vectors[0], unit(ray.vectors[1]));
+        let origin = ray.vectors[0].map(|number| self.round(number));
+        let [lo, hi] = self.corners.map(|corner| per_axis(|axis| corner[axis] - origin[axis]));
+        let (heading, radius) = (heading(ray.vectors[1]), self.round(ray.radius));
         let distance = match self.form {
-            Form::Box(_) => precisely!(self.ray_to_box(origin, unit, ray.radius)),
-            _ => precisely!(self.ray_to_sphere(origin, unit, ray.radius)),
+            Form::Box(_) => ray_to_box(lo.map(|n| n - radius), hi.map(|n| n + radius), heading),
+            _ => ray_to_sphere(lo, radius + self.radius, heading),
         };
-        distance.filter(|&distance| distance <= self.round(ray.length))
+        distance
+            .map(|distance| self.round(distance))
+            .filter(|&distance| distance <= self.round(ray.length))
     }
 
     pub fn is_inside(&self, plane: [f64; 4]) -> bool {
@@ -305,35 +404,6 @@ impl Shape {
         }
         let (gap, radius) = (gap([lo, hi], own_lo), T::of(self.radius));
         dot(gap, gap) <= radius * radius
-    }
-
-    fn ray_to_sphere<T: Real>(&self, origin: Vec3, unit: Vec3, radius: f64) -> Option<f64> {
-        let d = unit.map(T::of);
-        let m = per_axis(|axis| T::of(self.corners[0][axis]) - T::of(origin[axis]));
-        let reach = T::of(radius) + T::of(self.radius);
-        let (s, b) = (reach * reach, dot(m, d));
-        let e = per_axis(|axis| m[axis] - d[axis] * b);
-        if dot(m, m) <= s {
-            return Some(0.0);
-        }
-        let hits = dot(e, e) <= s && b >= T::ZERO;
-        hits.then(|| (b - (s - dot(e, e)).root()).or_more(T::ZERO).wide())
-    }
-
-    fn ray_to_box<T: Real>(&self, origin: Vec3, unit: Vec3, radius: f64) -> Option<f64> {
-        let [lo, hi] = self.corners_in::<T>();
-        let (mut enter, mut exit) = (T::ZERO, T::of(INFINITY));
-        for axis in 0..3 {
-            let (o, d, r) = (T::of(origin[axis]), T::of(unit[axis]), T::of(radius));
-            let (a, b) = ((lo[axis] - o) - r, (hi[axis] - o) + r);
-            if d.or_more(T::ZERO - d) >= T::of(1e-30) {
-                let [a, b] = [a, b].map(|side| side * (T::of(1.0) / d));
-                (enter, exit) = (enter.or_more(a.or_less(b)), exit.or_less(a.or_more(b)));
-            } else if a > T::ZERO || b < T::ZERO {
-                return None;
-            }
-        }
-        (enter <= exit).then(|| enter.wide())
     }
 
     fn is_inside_in<T: Real>(&self, [x, y, z, d]: [f64; 4]) -> bool {

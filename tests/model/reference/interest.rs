@@ -34,7 +34,12 @@ pub struct Sighting {
 pub struct Observer {
     /// A batch of one, if this is a trigger.
     pub trigger: Option<Batch>,
+    /// For a trigger that was forgotten, the resolves since.
+    pub(super) forgotten_for: Option<u32>,
     pub(super) viewpoints: BTreeMap<u32, Viewpoint>,
+    pub(super) had_viewpoint: bool,
+    /// The user ids of what was hidden from it in another world, and has yet to arrive.
+    pub(super) hidden_ids: Vec<u64>,
     pub(super) radius: Option<f64>,
     pub(super) hysteresis: Option<f64>,
     pub(super) teams: Option<u64>,
@@ -65,6 +70,12 @@ pub struct Interest {
     pub(super) weights: BTreeMap<u64, f64>,
     pub(super) ranges: BTreeMap<u64, f64>,
     pub parents: BTreeMap<u64, u64>,
+    /// The entities that were ever given a parent.
+    pub(super) adopted: BTreeSet<u64>,
+    /// The children, in the order in which they were given their parents. Imported ones are left out.
+    pub linked: Vec<u64>,
+    /// Observers that have yet to be added, each with an imported entity that is hidden from it.
+    pub(super) awaited: BTreeSet<(u64, u64)>,
     /// The links that counted at the last resolve, and at the one before.
     pub links: BTreeMap<u64, u64>,
     pub earlier_links: BTreeMap<u64, u64>,
@@ -86,6 +97,9 @@ impl Viewpoint {
 }
 
 impl Observer {
+    fn is_spent(&self) -> bool {
+        self.forgotten_for.is_some() && self.seen.is_empty()
+    }
     pub fn visible(&self) -> Vec<Hit> {
         let hit = |(&entity, seen): (&u64, &Sighting)| Hit {
             entity,
@@ -121,7 +135,16 @@ impl Interest {
                 sightings
                     .for_each(|s| (s.band, s.steady, s.waited, s.has_been_due) = (0, 0, 0, false));
             }
-            self.options = options.clone();
+            let old = std::mem::replace(&mut self.options, options.clone());
+            if options.filter == Filter::default() && options.clears & AMBIT_CLEAR_FILTER == 0 {
+                self.options.filter = old.filter;
+            }
+            if options.viewpointless == 0 && options.clears & AMBIT_CLEAR_VIEWPOINTLESS == 0 {
+                self.options.viewpointless = old.viewpointless;
+            }
+            if options.enter_budget == 0 && options.clears & AMBIT_CLEAR_ENTER_BUDGET == 0 {
+                self.options.enter_budget = old.enter_budget;
+            }
         }
         verdict
     }
@@ -138,6 +161,7 @@ impl Interest {
         let lives = |handle: &u64| world.entities.contains_key(handle);
         self.parents.retain(|child, parent| lives(child) && lives(parent));
         self.owners.retain(|entity, _| lives(entity));
+        self.awaited.retain(|(_, entity)| lives(entity));
         self.note_changes(world);
         for observer in self.observers.values_mut() {
             observer.overrides.retain(|entity, _| lives(entity));
@@ -155,7 +179,22 @@ impl Interest {
     /// Returns whether each was known.
     pub fn forget(&mut self, ids: &[u64]) -> Vec<bool> {
         self.owners.retain(|_, owner| !ids.contains(owner));
-        ids.iter().map(|id| self.observers.remove(id).is_some()).collect()
+        let forget = |id: &u64| match self.observers.get_mut(id) {
+            Some(Observer { trigger: Some(_), forgotten_for, .. }) => {
+                let was_known = forgotten_for.is_none();
+                forgotten_for.get_or_insert(0);
+                was_known
+            }
+            _ => self.observers.remove(id).is_some(),
+        };
+        ids.iter().map(forget).collect()
+    }
+
+    /// Adds an observer, and hides from it what has come before it.
+    pub(super) fn add_observer(&mut self, id: u64, mut observer: Observer) {
+        let hidden = self.awaited.extract_if(.., |&(own, _)| own == id);
+        observer.overrides.extend(hidden.map(|(_, entity)| (entity, AMBIT_OVERRIDE_HIDE)));
+        self.observers.insert(id, observer);
     }
 
     pub fn set_entities(
@@ -186,6 +225,10 @@ impl Interest {
         }
         if let EntitySetting::Parents(parents) = setting {
             self.link(handles, parents, &mut verdict);
+            let adopted = handles.iter().zip(parents).filter(|&(child, &parent)| {
+                verdict.passes() && parent != 0 && world.entities.contains_key(child)
+            });
+            self.adopted.extend(adopted.map(|(child, _)| child));
         }
         for (at, handle) in verdict.applied(handles) {
             match setting {
@@ -216,8 +259,12 @@ impl Interest {
 
     fn link(&mut self, children: &[u64], parents: &[u64], verdict: &mut Verdict) {
         let mut links = self.parents.clone();
+        let mut linked = self.linked.clone();
         for (at, child) in verdict.kept(children) {
-            links.remove(&child);
+            if links.remove(&child) != Some(parents[at]) {
+                linked.retain(|&other| other != child);
+                linked.push(child);
+            }
             if lineage(&links, parents[at]).any(|ancestor| ancestor == child) {
                 return verdict.require_or_any(false, REFUSED);
             }
@@ -228,6 +275,7 @@ impl Interest {
         }
         if verdict.passes() {
             self.parents = links;
+            self.linked = linked;
         }
     }
 
@@ -254,7 +302,10 @@ impl Interest {
         for &id in ids {
             let is_trigger = self.observers.get(&id).map(|observer| observer.trigger.is_some());
             match setting {
-                Add => verdict.require_or_any(is_trigger != Some(true), REFUSED),
+                Add => verdict.require_or_any(
+                    is_trigger != Some(true) || self.observers[&id].is_spent(),
+                    REFUSED,
+                ),
                 Trigger(_) => verdict.require_or_any(is_trigger != Some(false), REFUSED),
                 _ => self.require_observer(id, &mut verdict),
             }
@@ -269,16 +320,32 @@ impl Interest {
         setting: &ObserverSetting,
     ) -> Verdict {
         let verdict = self.judge_observers(world, ids, setting);
+        if matches!(setting, ObserverSetting::Follow(..)) && verdict.passes() {
+            ids.iter().for_each(|id| self.observers.get_mut(id).unwrap().had_viewpoint = true);
+        }
         for (at, id) in verdict.applied(ids) {
+            if matches!(setting, ObserverSetting::Add)
+                && self.observers.get(&id).is_none_or(Observer::is_spent)
+            {
+                self.add_observer(id, Observer::default());
+            }
             let observer = self.observers.entry(id).or_default();
             match setting {
                 ObserverSetting::Add => {}
                 ObserverSetting::Trigger(batch) => {
                     let queries = vec![batch.queries[at].clone()];
-                    observer.trigger = Some(Batch { queries, ..batch.clone() });
+                    let is_active = observer.forgotten_for.take().is_none();
+                    let keeps_filter = is_active
+                        && batch.filter == Filter::default()
+                        && !batch.options.clears_filter;
+                    let kept = observer.trigger.take().filter(|_| keeps_filter);
+                    let filter = kept.map_or(batch.filter.clone(), |old| old.filter);
+                    observer.trigger = Some(Batch { queries, filter, ..world.in_plane(batch) });
                 }
                 ObserverSetting::Viewpoint(which, batch) => {
-                    let at = Some((batch.queries[at].realm, batch.queries[at].vectors[0]));
+                    let point = &world.points(batch, self.options.ignored_axis)[at];
+                    let at = Some((point.realm, point.vectors[0]));
+                    observer.had_viewpoint = true;
                     observer.viewpoints.insert(*which, Viewpoint { follows: None, at });
                 }
                 ObserverSetting::Follow(which, handles) => {
@@ -294,6 +361,11 @@ impl Interest {
                     observer.realm = Some(realms[at]).filter(|&realm| realm != AMBIT_REALM_NONE);
                 }
                 ObserverSetting::Unset(bits) => {
+                    if bits & AMBIT_SETTING_VIEWPOINTS != 0 {
+                        observer.viewpoints.clear();
+                        observer.had_viewpoint = false;
+                    }
+                    observer.teams.take_if(|_| bits & AMBIT_SETTING_TEAMS != 0);
                     observer.radius.take_if(|_| bits & AMBIT_SETTING_RADIUS != 0);
                     observer.hysteresis.take_if(|_| bits & AMBIT_SETTING_HYSTERESIS != 0);
                 }

@@ -21,11 +21,37 @@ impl World {
         (0..2).all(|side| self.passes(filters[side], &self.entities[&entities[side]]))
     }
 
+    /// Whether an entity that is just as its archetype was registered can pass a filter, given the right
+    /// partitions and sets.
+    fn can_pass(&self, filter: &Filter, mode: u32) -> bool {
+        self.archetypes.iter().any(|(id, archetype)| {
+            let always = [&archetype.components[..], &archetype.tags, &[*id]].concat();
+            let partitions = Vec::from_iter(archetype.partitions.iter().map(|&(tag, _)| tag));
+            let at_best = [&always[..], &partitions, &self.sets].concat();
+            archetype.field.is_some_and(|field| field.mode == mode)
+                && filter.all_of.iter().all(|id| at_best.contains(id))
+                && filter.none_of.iter().all(|id| !always.contains(id))
+                && (filter.any_of.is_empty() || filter.any_of.iter().any(|id| at_best.contains(id)))
+                && (filter.any_category == 0 || filter.any_category & archetype.categories != 0)
+                && filter.no_category & archetype.categories == 0
+        })
+    }
+
+    fn admits_only_static(&self, filter: &Filter) -> bool {
+        filter.mode == AMBIT_MODE_STATIC
+            || *filter != Filter::default()
+                && filter.mode == 0
+                && self.can_pass(filter, AMBIT_MODE_STATIC)
+                && !self.can_pass(filter, AMBIT_MODE_DYNAMIC)
+    }
+
     /// In the order of handles, within each pair too.
     pub fn pairs(&self, pairing: &Pairing) -> Vec<Pair> {
+        let mut filters = pairing.second.iter().chain([&pairing.first]);
+        let with_static = pairing.with_static || filters.all(|it| self.admits_only_static(it));
         let here = self.committed().filter(|(_, entity)| entity.place.realm == pairing.realm);
         let all = Vec::from_iter(here.filter_map(|(handle, entity)| {
-            let moves = pairing.with_static || self.field_of(entity)?.mode != AMBIT_MODE_STATIC;
+            let moves = with_static || self.field_of(entity)?.mode != AMBIT_MODE_STATIC;
             Some((handle, entity.user_id, entity.shape?.level(pairing.ignored_axis), moves))
         }));
         let mut pairs = Vec::new();

@@ -29,7 +29,8 @@ impl Batch {
         self.options.filters.get(query.choice as usize).unwrap_or(&self.filter)
     }
 
-    /// The distance at which a level query finds a shape without the exact flag, if it does; 0 if it has none.
+    /// The distance at which a level query finds a shape, if it does; 0 if it has none. `allows` has the last word on
+    /// rays and frusta.
     pub fn finds(&self, query: &Query, shape: &Shape) -> Option<f64> {
         let (point, shape) = (query.vectors[0], shape.level(self.options.ignored_axis));
         let distance = || shape.distance(point, AMBIT_AXIS_NONE);
@@ -69,6 +70,25 @@ impl Batch {
 }
 
 impl World {
+    /// A batch that names the axis that its 2D vectors leave out.
+    pub fn in_plane(&self, batch: &Batch) -> Batch {
+        let mut batch = batch.clone();
+        if batch.format.axes == 2 && batch.options.ignored_axis == AMBIT_AXIS_NONE {
+            batch.options.ignored_axis = self.flat_axis;
+        }
+        batch
+    }
+
+    /// A batch of viewpoints in three dimensions. 2D ones leave out an ignored axis, if there is one.
+    pub fn points(&self, batch: &Batch, ignored_axis: u32) -> Vec<Query> {
+        let mut batch = batch.clone();
+        if batch.format.axes == 2 {
+            batch.options.ignored_axis = ignored_axis;
+        }
+        let batch = self.in_plane(&batch);
+        batch.queries.iter().map(|query| batch.level(query)).collect()
+    }
+
     pub fn judge_filter(&self, filter: &Filter) -> Verdict {
         let is_known = |id: &u32| {
             let is_label = self.tags.contains(id) || self.sets.contains(id);
@@ -113,6 +133,7 @@ impl World {
     }
 
     pub fn judge_batch(&self, batch: &Batch) -> Verdict {
+        let batch = &self.in_plane(batch);
         let (mut verdict, options) = (self.judge_filter(&batch.filter), &batch.options);
         verdict.faults.extend(options.filters.iter().flat_map(|it| self.judge_filter(it).faults));
         if let Kind::Nearest { k, range } = batch.kind {
@@ -120,20 +141,18 @@ impl World {
             verdict.require(k <= AMBIT_MAX_NEAREST, AMBIT_ERROR_LIMIT);
         }
         for query in &batch.queries {
-            let can_ignore = query.ignore == 0
-                || self.entities.contains_key(&query.ignore)
-                || options.may_ignore_the_dead && self.handles.contains(&query.ignore);
+            let can_ignore = query.ignore == 0 || self.handles.contains(&query.ignore);
             verdict.require(can_ignore, AMBIT_ERROR_ENTITY);
             verdict.require(batch.is_valid(&batch.level(query)), AMBIT_ERROR_ARGUMENT);
             verdict.require(self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);
             if options.past.is_some() {
-                self.judge_tick(batch.filter_of(query), query.tick, &mut verdict);
+                self.judge_tick(batch, query, &mut verdict);
             }
         }
         verdict
     }
 
-    /// The answer to a query without the exact flag, each hit with its shape: by distance and handle where an order
+    /// All that `finds` gives for a query, each hit with its shape: by distance and handle where an order
     /// is promised, and otherwise by handle. For `AMBIT_RAY_ANY` it is every hit that the engine may choose from.
     pub fn query(&self, batch: &Batch, query: &Query) -> Vec<(Hit, Shape)> {
         let candidates = match batch.options.past {

@@ -14,7 +14,7 @@ struct View<'a> {
     interest: &'a Interest,
     observer: &'a Observer,
     links: &'a BTreeMap<u64, u64>,
-    /// The entities that rule 1 holds for, and those that rule 3 holds for.
+    /// The entities that rule 2 holds for, and those that rule 3 holds for.
     owned: BTreeSet<u64>,
     shown: BTreeSet<u64>,
 }
@@ -27,15 +27,25 @@ impl<'a> View<'a> {
         id: u64,
     ) -> Self {
         let observer = &interest.observers[&id];
-        let owned = interest.owners.iter().filter(|(_, owner)| **owner == id);
+        let view = Self {
+            world,
+            interest,
+            observer,
+            links,
+            owned: BTreeSet::new(),
+            shown: BTreeSet::new(),
+        };
+        let owned = interest
+            .owners
+            .iter()
+            .filter(|&(&entity, &owner)| owner == id && !view.is_hidden(entity));
         let owned = owned.flat_map(|(&entity, _)| lineage(links, entity)).collect();
-        let view = Self { world, interest, observer, links, owned, shown: BTreeSet::new() };
         let shown = observer
             .overrides
             .iter()
             .filter(|&(&entity, &mode)| mode == AMBIT_OVERRIDE_SHOW && !view.is_hidden(entity));
         let shown = shown.flat_map(|(&entity, _)| lineage(links, entity)).collect();
-        Self { shown, ..view }
+        Self { owned, shown, ..view }
     }
 
     fn is_hidden(&self, entity: u64) -> bool {
@@ -68,37 +78,40 @@ impl<'a> View<'a> {
             return self.decide_for_trigger(trigger, entity);
         }
         let realm = entity.place.realm;
-        let teams =
-            interest.teams.get(&handle).unwrap_or(&u64::MAX) & observer.teams.unwrap_or(u64::MAX);
+        let teams = interest.teams.get(&handle).copied().unwrap_or(u64::MAX);
+        let is_teammate = observer.teams.map_or(teams == u64::MAX, |own| own & teams != 0);
+        let is_global = interest.global.get(&handle) == Some(&1);
+        let is_stranded = entity.shape.is_none()
+            && (entity.has_lost_a_position || interest.adopted.contains(&handle));
+        let sees_everything =
+            interest.options.viewpointless == AMBIT_VIEWPOINTLESS_ALL && !observer.had_viewpoint;
         // A viewpoint that is nowhere counts as being in a realm that holds nothing.
         let has_realms = !observer.viewpoints.is_empty() || observer.realm.is_some();
         let is_there = observer.realm == Some(realm) || self.viewpoints_in(realm).next().is_some();
 
-        if self.owned.contains(&handle) {
-            (true, AMBIT_REASON_OWNED)
-        } else if self.is_hidden(handle) {
+        if self.is_hidden(handle) {
             (false, AMBIT_REASON_HIDDEN)
+        } else if self.owned.contains(&handle) {
+            (true, AMBIT_REASON_OWNED)
         } else if self.shown.contains(&handle) {
             (true, AMBIT_REASON_SHOWN)
-        } else if !world.passes(&interest.options.filter, entity) || teams == 0 {
+        } else if !world.passes(&interest.options.filter, entity) || !is_teammate {
             (false, AMBIT_REASON_FILTERED)
         } else if interest.private.get(&handle) == Some(&1) {
             (false, AMBIT_REASON_PRIVATE)
         } else if let Some(&parent) = self.links.get(&handle) {
             (self.decide(parent).0, AMBIT_REASON_PARENT)
-        } else if interest.attached.get(&handle) == Some(&1) {
+        } else if interest.attached.get(&handle) == Some(&1) || is_stranded && !is_global {
             (false, AMBIT_REASON_DETACHED)
-        } else if interest.global.get(&handle) == Some(&1) || realm == AMBIT_REALM_NONE {
+        } else if is_global || realm == AMBIT_REALM_NONE {
             (true, AMBIT_REASON_GLOBAL)
-        } else if has_realms && !is_there {
+        } else if !is_there && (has_realms || entity.shape.is_none() && !sees_everything) {
             (false, AMBIT_REASON_REALM)
         } else if entity.shape.is_none() {
             (true, AMBIT_REASON_UNPOSITIONED)
         } else if observer.viewpoints.is_empty() {
-            (interest.options.viewpointless == AMBIT_VIEWPOINTLESS_ALL, AMBIT_REASON_NO_VIEWPOINT)
-        } else if interest.allies.get(&handle).unwrap_or(&0) & observer.teams.unwrap_or(u64::MAX)
-            != 0
-        {
+            (sees_everything, AMBIT_REASON_NO_VIEWPOINT)
+        } else if interest.allies.get(&handle).unwrap_or(&0) & observer.teams.unwrap_or(0) != 0 {
             (true, AMBIT_REASON_ALLY)
         } else {
             let own_range = interest.ranges.get(&handle).copied();
@@ -114,7 +127,9 @@ impl<'a> View<'a> {
 
     fn decide_for_trigger(&self, trigger: &Batch, entity: &Entity) -> (bool, u32) {
         let query = &trigger.queries[0];
-        if !self.world.passes(&trigger.filter, entity) {
+        if self.observer.forgotten_for.is_some() {
+            (false, AMBIT_REASON_FORGOTTEN)
+        } else if !self.world.passes(&trigger.filter, entity) {
             (false, AMBIT_REASON_FILTERED)
         } else if entity.place.realm != query.realm {
             (false, AMBIT_REASON_REALM)
@@ -228,9 +243,11 @@ impl Interest {
                 ..Event::default()
             }));
             observer.left.sort();
-            let is_viewpointless = observer.trigger.is_none() && observer.viewpoints.is_empty();
+            let is_viewpointless = observer.trigger.is_none() && !observer.had_viewpoint;
+            observer.forgotten_for = observer.forgotten_for.map(|resolves| resolves + 1);
             self.viewpointless_answers += u64::from(is_viewpointless);
         }
+        self.observers.retain(|_, observer| observer.forgotten_for < Some(2));
         self.earlier_links = std::mem::replace(&mut self.links, links);
     }
 

@@ -13,8 +13,8 @@ use crate::terms::*;
 pub struct Export {
     /// By their old handles.
     pub entities: BTreeMap<u64, Entity>,
-    /// The interests that were named, as they were then.
-    pub interests: Vec<Interest>,
+    /// The interests that went with them, as they were then, each after how many of its world were older.
+    pub interests: Vec<(usize, Interest)>,
     pub observers: Vec<u64>,
     /// Of all entities that were alive.
     pub user_ids: BTreeMap<u64, u64>,
@@ -32,6 +32,80 @@ impl Export {
         source.observers.iter().filter(goes).map(|(&id, observer)| (id, observer))
     }
 
+    /// Whether one of its interests has anything to say.
+    fn has_settings(&self, source: &Interest) -> bool {
+        let is_set = |entity: &u64| {
+            let is_overridden = |it: &Observer| {
+                it.overrides.get(entity).is_some_and(|&mode| mode != AMBIT_OVERRIDE_NONE)
+            };
+            source.settings(*entity) != Interest::new().settings(*entity)
+                || source.adopted.contains(entity)
+                || source
+                    .awaited
+                    .iter()
+                    .any(|(id, own)| own == entity && !self.observers.contains(id))
+                || source.observers.values().any(is_overridden)
+        };
+        self.entities.keys().any(is_set) || self.emigrants(source).next().is_some()
+    }
+
+    /// Each of its interests, with the one that takes its settings: 0 if the host drops them.
+    fn matches(
+        &self,
+        interests: &BTreeMap<u32, Interest>,
+        how: &Importing,
+    ) -> Vec<(Option<u32>, &Interest)> {
+        let taker = |position: usize, older: usize| match how.interests.len() {
+            0 => interests.keys().nth(older).copied(),
+            _ => how.interests.get(position).copied(),
+        };
+        let all = self.interests.iter().enumerate();
+        all.map(|(position, (older, source))| (taker(position, *older), source)).collect()
+    }
+
+    /// Those of its interests whose settings are taken, each after the one that takes them.
+    pub fn taken(
+        &self,
+        interests: &BTreeMap<u32, Interest>,
+        how: &Importing,
+    ) -> Vec<(u32, &Interest)> {
+        let all = self.matches(interests, how).into_iter();
+        all.filter_map(|(id, source)| Some((id.filter(|&id| id != 0)?, source))).collect()
+    }
+
+    pub fn realms_of_entities(&self) -> BTreeSet<u32> {
+        let realms = self.entities.values().map(|entity| entity.place.realm);
+        realms.filter(|&realm| realm != AMBIT_REALM_NONE).collect()
+    }
+
+    /// Those of its entities, and of the observers of some of its interests.
+    pub fn realms<'a>(&self, sources: impl Iterator<Item = &'a Interest>) -> BTreeSet<u32> {
+        let mut realms = self.realms_of_entities();
+        for source in sources {
+            for (_, observer) in self.emigrants(source) {
+                realms.extend(observer.realm);
+                realms.extend(observer.viewpoints.values().filter_map(|it| Some(it.at?.0)));
+            }
+        }
+        realms
+    }
+
+    /// Where each realm goes, unless that would mix two or lose one.
+    pub fn realm_map(
+        &self,
+        world: &World,
+        interests: &BTreeMap<u32, Interest>,
+        how: &Importing,
+    ) -> Option<BTreeMap<u32, u32>> {
+        let realms = self.realms(self.taken(interests, how).into_iter().map(|(_, source)| source));
+        let new_realm = |realm: u32| match (how.realms.len(), self.realms_of_entities().len()) {
+            (0, 0 | 1) => Some(how.realm).filter(|_| realms.len() == 1),
+            (0, _) => Some(realm).filter(|_| how.realm == 0 && world.realms.contains_key(&realm)),
+            _ => how.realms.iter().find(|&&(from, _)| from == realm).map(|&(_, to)| to),
+        };
+        realms.iter().map(|&realm| Some((realm, new_realm(realm)?))).collect()
+    }
+
     pub fn judge(
         &self,
         world: &World,
@@ -39,10 +113,13 @@ impl Export {
         how: &Importing,
     ) -> Verdict {
         let mut verdict = world.judge_filter(&how.filter);
-        let is_placed = self.entities.values().any(|entity| entity.shape.is_some());
+        let mut named = how.realms.iter().map(|&(_, to)| to).chain([how.realm]);
+        verdict.require(named.all(|realm| world.is_realm_or_none(realm)), AMBIT_ERROR_UNKNOWN);
+        verdict.require(self.realm_map(world, interests, how).is_some(), AMBIT_ERROR_STATE);
+        let mut unmatched = self.matches(interests, how).into_iter().filter(|(id, _)| id.is_none());
         verdict.require(
-            world.is_realm_or_none(how.realm) && !(is_placed && how.realm == AMBIT_REALM_NONE),
-            AMBIT_ERROR_UNKNOWN,
+            how.drops_unmatched || !unmatched.any(|(_, source)| self.has_settings(source)),
+            AMBIT_ERROR_STATE,
         );
         let are_distinct =
             BTreeSet::from_iter(self.entities.values().map(|it| it.user_id).chain([0])).len()
@@ -51,7 +128,7 @@ impl Export {
             how.interests.len() <= self.interests.len() && (are_distinct || !how.merges),
             AMBIT_ERROR_ARGUMENT,
         );
-        for (id, source) in how.interests.iter().zip(&self.interests).filter(|(id, _)| **id != 0) {
+        for (id, source) in &self.taken(interests, how) {
             verdict.require(
                 !self
                     .emigrants(source)
@@ -69,6 +146,7 @@ impl World {
         &mut self,
         export: &Export,
         how: &Importing,
+        realms: &BTreeMap<u32, u32>,
         renamed: &BTreeMap<u64, u64>,
     ) -> BTreeMap<u64, u64> {
         assert!(renamed.keys().eq(export.entities.keys()));
@@ -95,10 +173,16 @@ impl World {
         for (old, entity) in &export.entities {
             let (handle, mut entity) = (
                 renamed[old],
-                Entity { is_committed: false, shape: None, is_invalid: false, ..entity.clone() },
+                Entity {
+                    is_committed: false,
+                    shape: None,
+                    is_invalid: false,
+                    moved_after: None,
+                    ..entity.clone()
+                },
             );
             if entity.place.realm != AMBIT_REALM_NONE {
-                entity.place.realm = how.realm;
+                entity.place.realm = realms[&entity.place.realm];
             }
             let joins = std::mem::take(&mut entity.place.sets).into_iter().map(Request::Join);
             match heir(&entity) {
@@ -131,7 +215,8 @@ impl World {
             columns: entity.values.iter().map(|(&id, value)| (id, vec![value.clone()])).collect(),
             partitions: entity.place.partitions.into_iter().filter(|&tag| tag != 0).collect(),
         };
-        self.requests.push((self.job, Recorded::Change(heir, Rc::new(change), 0)));
+        self.record_change(heir, &Rc::new(change), 0, true);
+        self.entities.get_mut(&heir).unwrap().has_lost_a_position |= entity.has_lost_a_position;
         let leaves = self.entities[&heir].place.sets.iter().copied().map(Request::Leave);
         self.requests.extend(
             leaves
@@ -151,6 +236,21 @@ impl Interest {
             .collect()
     }
 
+    /// Whether an observer follows, sees or has an exception for an entity whose user id is 0.
+    pub fn names_user_id_0(&self, world: &World, id: u64) -> bool {
+        let Some(observer) = self.observers.get(&id).filter(|it| it.trigger.is_none()) else {
+            return false;
+        };
+        let is_named = |entity: &u64| {
+            self.owners.get(entity) == Some(&id)
+                || observer.overrides.get(entity).is_some_and(|&mode| mode != AMBIT_OVERRIDE_NONE)
+                || observer.viewpoints.values().any(|it| it.follows == Some(*entity))
+        };
+        world.entities.iter().any(|(handle, entity)| entity.user_id == 0 && is_named(handle))
+            || observer.seen.values().any(|seen| seen.user_id == 0)
+            || observer.inherited.iter().any(|&(_, user_id)| user_id == 0)
+    }
+
     /// What an observer owns, is shown or has hidden.
     pub fn exceptions(&self, id: u64) -> BTreeSet<u64> {
         let overridden = self.observers.get(&id).into_iter().flat_map(|it| it.overrides.keys());
@@ -164,8 +264,15 @@ impl Interest {
     }
 
     /// Takes the settings that imported entities had in another. Returns whether it lacks an observer for any.
-    pub fn import(&mut self, export: &Export, source: &Self, renamed: &BTreeMap<u64, u64>) -> bool {
+    pub fn import(
+        &mut self,
+        world: &World,
+        export: &Export,
+        source: &Self,
+        renamed: &BTreeMap<u64, u64>,
+    ) -> bool {
         let mut is_lacking = false;
+        let mut kept_links = Vec::new();
         for (&old, &new) in renamed {
             let Settings { owner, teams, parent, global, private, attached, allies, weight, range } =
                 source.settings(old);
@@ -177,7 +284,20 @@ impl Interest {
             self.weights.insert(new, weight);
             self.ranges.remove(&new);
             self.ranges.extend(range.map(|range| (new, range)));
-            self.parents.remove(&new);
+            self.adopted.remove(&new);
+            self.adopted.extend(source.adopted.contains(&old).then_some(new));
+            self.linked.retain(|&child| child != new);
+            let own_parent = self.parents.remove(&new);
+            if parent != 0 && !renamed.contains_key(&parent) {
+                self.attached
+                    .insert(new, attached | u8::from(export.entities[&old].shape.is_some()));
+                let is_namesake =
+                    |own: &u64| world.entities[own].user_id == export.user_ids[&parent];
+                kept_links.extend(own_parent.filter(is_namesake).map(|own| (new, own, attached)));
+            }
+            let mut hidden_from =
+                Vec::from_iter(source.awaited.iter().filter(|it| it.1 == old).map(|it| it.0));
+            hidden_from.retain(|id| !export.observers.contains(id));
             self.parents.extend(renamed.get(&parent).map(|&parent| (new, parent)));
             for (&id, observer) in
                 source.observers.iter().filter(|(id, _)| !export.observers.contains(id))
@@ -192,8 +312,23 @@ impl Interest {
                         own.overrides.extend(mode.map(|mode| (new, mode)));
                         self.owners.extend((owner == Some(id)).then_some((new, id)));
                     }
-                    None => is_lacking |= mode.is_some() || owner == Some(id),
+                    None => {
+                        is_lacking |= mode == Some(AMBIT_OVERRIDE_SHOW) || owner == Some(id);
+                        hidden_from.extend((mode == Some(AMBIT_OVERRIDE_HIDE)).then_some(id));
+                    }
                 }
+            }
+            for id in hidden_from {
+                match self.observers.get_mut(&id).filter(|own| own.trigger.is_none()) {
+                    Some(own) => _ = own.overrides.insert(new, AMBIT_OVERRIDE_HIDE),
+                    None => _ = self.awaited.insert((id, new)),
+                }
+            }
+        }
+        for (child, parent, attached) in kept_links {
+            if lineage(&self.parents, parent).all(|ancestor| ancestor != child) {
+                self.parents.insert(child, parent);
+                self.attached.insert(child, attached);
             }
         }
         is_lacking
@@ -204,28 +339,32 @@ impl Interest {
         &mut self,
         world: &World,
         (export, source): (&Export, &Self),
-        realm: u32,
+        realms: &BTreeMap<u32, u32>,
         named: &BTreeMap<u64, u64>,
     ) {
-        let (find, realm) = (
-            |old: &u64| named.get(&export.user_ids[old]).copied(),
-            Some(realm).filter(|&realm| realm != AMBIT_REALM_NONE),
-        );
+        let find = |old: &u64| named.get(&export.user_ids[old]).copied();
         for (id, old) in export.emigrants(source) {
             let mut viewpoints = old.viewpoints.clone();
             for viewpoint in viewpoints.values_mut() {
-                viewpoint.at = realm.zip(viewpoint.at.map(|(_, point)| point));
+                viewpoint.at = viewpoint.at.map(|(realm, point)| (realms[&realm], point));
                 viewpoint.follows = viewpoint.follows.as_ref().and_then(find);
                 viewpoint.catch_up(world);
             }
             let seen =
                 old.seen.values().map(|it| it.user_id).chain(old.inherited.iter().map(|it| it.1));
+            let lacking = old
+                .overrides
+                .iter()
+                .filter(|&(entity, &mode)| mode == AMBIT_OVERRIDE_HIDE && find(entity).is_none());
+            let hidden_ids = lacking.map(|(entity, _)| export.user_ids[entity]);
             let observer = Observer {
+                had_viewpoint: old.had_viewpoint,
+                hidden_ids: old.hidden_ids.iter().copied().chain(hidden_ids).collect(),
                 viewpoints,
                 radius: old.radius,
                 hysteresis: old.hysteresis,
                 teams: old.teams,
-                realm: old.realm.and(realm),
+                realm: old.realm.map(|realm| realms[&realm]),
                 overrides: old
                     .overrides
                     .iter()
@@ -236,7 +375,7 @@ impl Interest {
                     .collect(),
                 ..Observer::default()
             };
-            self.observers.insert(id, observer);
+            self.add_observer(id, observer);
             self.owners.extend(
                 source
                     .owners
@@ -244,6 +383,12 @@ impl Interest {
                     .filter(|it| *it.1 == id)
                     .filter_map(|(entity, _)| Some((find(entity)?, id))),
             );
+        }
+        for observer in self.observers.values_mut() {
+            let arrived = observer.hidden_ids.extract_if(.., |user_id| named.contains_key(user_id));
+            observer
+                .overrides
+                .extend(arrived.map(|user_id| (named[&user_id], AMBIT_OVERRIDE_HIDE)));
         }
     }
 }

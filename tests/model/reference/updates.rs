@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ambit::*;
 
 use super::interest::{Interest, Observer, lineage};
-use super::world::World;
+use super::world::{Entity, World};
 use super::{Verdict, is_extent};
 use crate::terms::*;
 
@@ -23,6 +23,22 @@ impl Updates {
             && is_extent(self.falloff)
             && (self.owner_factor == 0.0 || is_factor(self.owner_factor));
         verdict.require(are_distinct && is_valid, AMBIT_ERROR_ARGUMENT);
+    }
+
+    fn cost(&self, world: &World, entity: &Entity, unsent: u32) -> usize {
+        let given = self
+            .costs
+            .iter()
+            .find(|it| it.0 == entity.archetype)
+            .map_or(self.default_cost, |it| it.1);
+        let counts = |id: &u32| match self.components.iter().position(|own| own == id) {
+            Some(bit) => unsent & (1 << bit) != 0,
+            None => self.components.is_empty(),
+        };
+        let size =
+            entity.values.iter().filter(|(id, _)| counts(id)).map(|(_, value)| value.len()).sum();
+        let least = self.components.iter().map(|id| world.components[id].default.len()).min();
+        if given > 0 { given as usize } else { least.unwrap_or(1).max(size) }
     }
 
     fn all(&self) -> u32 {
@@ -121,9 +137,8 @@ impl Interest {
         let (seen, mut taken, mut spent) =
             (&mut self.observers.get_mut(&id).unwrap().seen, Vec::new(), 0);
         for (rank, (priority, entity)) in (0..).zip(queue) {
-            let own = updates.costs.iter().find(|it| it.0 == world.entities[&entity].archetype);
-            spent += u64::from(own.map_or(updates.default_cost.max(1), |it| it.1));
             let seen = seen.get_mut(&entity).unwrap();
+            spent += updates.cost(world, &world.entities[&entity], !seen.sent) as u64;
             seen.priority = priority;
             if rank < count && (rank == 0 || spent <= size) {
                 taken.push((world.hit(entity), updates.all() & !seen.sent));

@@ -102,7 +102,8 @@ impl Interest {
         ObserverSettings {
             radius: observer.radius,
             hysteresis: observer.hysteresis,
-            teams: observer.teams.unwrap_or(u64::MAX),
+            teams: observer.teams,
+            had_viewpoint: observer.had_viewpoint,
             realm: observer
                 .trigger
                 .as_ref()

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use ambit::*;
 
 use super::geometry::Shape;
+use super::past::Departure;
 use super::{REFUSED, Verdict};
 use crate::terms::*;
 
@@ -18,8 +19,11 @@ pub struct Entity {
     pub tags: BTreeSet<u32>,
     pub place: Place,
     pub is_committed: bool,
+    pub has_lost_a_position: bool,
     /// Whether its first commit left it with a spatial field in a versioned component.
     pub was_born_versioned: bool,
+    /// The last tick before its shape or its realm changed.
+    pub moved_after: Option<u64>,
     /// The last good shape that a commit found.
     pub shape: Option<Shape>,
     pub is_invalid: bool,
@@ -36,8 +40,8 @@ pub struct Place {
 
 #[derive(Clone)]
 pub(super) enum Recorded {
-    /// With the entity's place in the batch.
-    Change(u64, Rc<Change>, usize),
+    /// With the entity's place in the batch, and the components that have been written since.
+    Change(u64, Rc<Change>, usize, BTreeSet<u32>),
     Of(u64, Request),
     Clear(u32),
 }
@@ -57,6 +61,11 @@ pub struct World {
     pub reserved: BTreeMap<u64, u32>,
     /// The job that requests are now made by.
     pub job: u64,
+    /// Whether they are made on a stage, not on the world pointer.
+    pub is_on_a_stage: bool,
+    /// The `AMBIT_AXIS_` value that 2D vectors leave out.
+    pub flat_axis: u32,
+    pub(super) departures: Vec<Departure>,
     /// Whether the host now asks to skip dead handles.
     pub skips: bool,
     pub tick: Option<u64>,
@@ -215,7 +224,9 @@ impl World {
             place,
             is_committed: false,
             committed_values: BTreeMap::new(),
+            has_lost_a_position: false,
             was_born_versioned: false,
+            moved_after: None,
             shape: None,
             is_invalid: false,
         };
@@ -310,9 +321,22 @@ impl World {
             verdict.require(is_valid, AMBIT_ERROR_ARGUMENT);
         }
         for (at, handle) in verdict.applied(handles) {
-            self.write_in_place(component, handle, values[at].clone());
+            self.overwrite(component, handle, values[at].clone());
         }
         verdict
+    }
+
+    /// Writes a value, which wins over the changes that were asked for before.
+    pub(super) fn overwrite(&mut self, component: u32, handle: u64, value: Vec<u8>) {
+        self.write_in_place(component, handle, value);
+        for (_, request) in &mut self.requests {
+            match request {
+                Recorded::Change(own, .., written) if *own == handle => {
+                    _ = written.insert(component)
+                }
+                _ => {}
+            }
+        }
     }
 
     pub fn write_in_place(&mut self, component: u32, handle: u64, value: Vec<u8>) {
@@ -327,18 +351,27 @@ impl World {
         tick: Option<u64>,
         handles: &[u64],
     ) -> (Verdict, Vec<Vec<u8>>) {
-        let mut verdict = self.screen_component(component, handles);
-        let past =
-            tick.and_then(|tick| self.history_from(component, tick, &mut verdict).first().copied());
+        let Some(tick) = tick else {
+            let verdict = self.screen_component(component, handles);
+            let kept = verdict.kept(handles).into_iter();
+            let values =
+                kept.filter_map(|(_, handle)| self.entities[&handle].values.get(&component));
+            let values = values.cloned().collect();
+            return (verdict, values);
+        };
+        let mut verdict =
+            Verdict { skipped: Some(vec![false; handles.len()]), ..Verdict::default() };
+        let past = self.history_from(component, tick, &mut verdict).first().copied();
         let mut values = Vec::new();
-        for (at, handle) in verdict.kept(handles) {
-            let value = match past {
-                Some(snapshot) => value_in(snapshot, handle, component),
-                None => self.entities[&handle].values.get(&component),
+        for (at, &handle) in handles.iter().enumerate() {
+            let status = match self.entities.get(&handle) {
+                None => AMBIT_ERROR_ENTITY,
+                Some(entity) if entity.values.contains_key(&component) => AMBIT_ERROR_HISTORY,
+                Some(_) => AMBIT_ERROR_STATE,
             };
-            match value {
+            match past.and_then(|snapshot| value_in(snapshot, handle, component)) {
                 Some(value) => values.push(value.clone()),
-                None => verdict.reject(at, self.skips, AMBIT_ERROR_HISTORY),
+                None => verdict.reject(at, self.skips, status),
             }
         }
         (verdict, values)
@@ -385,5 +418,5 @@ pub(super) fn value_in(snapshot: &Snapshot, handle: u64, component: u32) -> Opti
 
 pub(super) fn is_valid(archetype: &Archetype, component: u32, value: &[u8]) -> bool {
     let field = archetype.field.filter(|field| field.component == component);
-    field.is_none_or(|field| Shape::read(&field, value).is_some())
+    field.is_none_or(|field| Shape::read(&field, value, AMBIT_AXIS_Z).is_some())
 }

@@ -5,7 +5,6 @@
 mod descriptors;
 mod probe;
 mod queries;
-mod released;
 mod saves;
 mod scene;
 mod table;
@@ -25,8 +24,6 @@ struct Trial {
     outputs: Vec<Vec<u8>>,
     future: View,
     is_batched: bool,
-    /// The types of the structs that lay against a guard page, and the size that each then states.
-    fenced: Vec<(probe::Name, usize)>,
     /// What was done to the arguments, unless the row has no such fault.
     fault: Option<(String, Expected)>,
 }
@@ -40,7 +37,6 @@ fn run(row: &Row, fault: Fault) -> Trial {
         message: probe.message(),
         outputs: probe.outputs(row.name),
         is_batched: probe.is_batched(),
-        fenced: probe.stated_sizes(),
         fault: probe.fault(),
         future: scene.future(),
     }

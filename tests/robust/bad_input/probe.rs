@@ -4,9 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_char;
 
-use super::released;
 use super::scene::{BATCH, Scene};
-use crate::fenced::Fenced;
 use crate::host::*;
 use crate::view::bytes_of;
 
@@ -25,12 +23,6 @@ pub enum Fault {
     Number(usize),
     /// A count of 0, with null pointers.
     EmptyBatch,
-    /// Every struct has only the fields of a release, counted from the first. It ends there, at a
-    /// guard page, if `is_cut`; otherwise its later fields are zero.
-    Released {
-        release: usize,
-        is_cut: bool,
-    },
 }
 
 pub enum Expected {
@@ -63,8 +55,6 @@ pub struct Probe<'a> {
     offers: Cell<usize>,
     taken: RefCell<Option<(String, Expected)>>,
     buffers: RefCell<Vec<Buffer>>,
-    /// The structs that were put against a guard page, by the name of their type.
-    fenced: RefCell<Vec<(Name, Fenced)>>,
     stride: Cell<u32>,
     is_on_stage: Cell<bool>,
     is_batched: Cell<bool>,
@@ -80,7 +70,6 @@ impl<'a> Probe<'a> {
             offers: Cell::new(0),
             taken: RefCell::new((fault == Fault::EmptyBatch).then_some(empty)),
             buffers: RefCell::default(),
-            fenced: RefCell::default(),
             stride: Cell::new(0),
             is_on_stage: Cell::new(false),
             is_batched: Cell::new(false),
@@ -94,12 +83,6 @@ impl<'a> Probe<'a> {
 
     pub fn is_batched(&self) -> bool {
         self.is_batched.get()
-    }
-
-    /// The type of each struct that lay against a guard page, and its `struct_size` now.
-    pub fn stated_sizes(&self) -> Vec<(Name, usize)> {
-        let stated = |fenced: &Fenced| u32::from_ne_bytes(*fenced.bytes().first_chunk().unwrap());
-        self.fenced.borrow().iter().map(|(name, fenced)| (*name, stated(fenced) as usize)).collect()
     }
 
     pub fn message(&self) -> String {
@@ -332,39 +315,17 @@ impl<'a> Probe<'a> {
 
     /// An optional struct that starts with `struct_size`.
     pub fn optional<T: Copy>(&self, name: Name, good: T) -> *mut T {
-        self.sized(name, good, invalid(name))
+        let (mut bytes, size) = (bytes_of(&[good]).to_vec(), size_of::<T>() as u32);
+        let wrong = [0, 3, size - 1, size - 8, size + 8, u32::MAX];
+        let stated = self.value(name, size, &wrong, AMBIT_ERROR_ARGUMENT);
+        bytes.truncate(stated.max(4) as usize);
+        bytes[..4].copy_from_slice(&stated.to_ne_bytes());
+        self.place(name, &bytes, bytes.len(), bytes.len(), false)
     }
 
     /// A struct that the call only fills, so that what it held does not matter.
     pub fn report<T: Copy>(&self, name: Name) -> *mut T {
-        self.required(name, self.sized(name, zeroed(), Expected::Same))
-    }
-
-    fn sized<T: Copy>(&self, name: Name, good: T, with_unknown_fields: Expected) -> *mut T {
-        let (mut bytes, size) = (bytes_of(&[good]).to_vec(), size_of::<T>() as u32);
-        if let Fault::Released { release, is_cut } = self.fault {
-            let type_name = std::any::type_name::<T>().rsplit(':').next().unwrap();
-            let released = released::size(type_name, release).unwrap_or(bytes.len());
-            bytes.truncate(released);
-            bytes.resize(if is_cut { released } else { size as usize }, 0);
-            bytes.splice(..4, (bytes.len() as u32).to_ne_bytes());
-            let fenced = Fenced::new(&bytes);
-            let first = fenced.first();
-            self.fenced.borrow_mut().push((type_name, fenced));
-            return first;
-        }
-        let too_short = [0, 3, size - 1];
-        let mut stated = self.value(name, size, &too_short, AMBIT_ERROR_ARGUMENT);
-        bytes.truncate(stated.max(4) as usize);
-        stated = self.value(name, stated, &[u32::MAX], AMBIT_ERROR_ARGUMENT);
-        for (last, expected) in [(0, Expected::Same), (1, with_unknown_fields)] {
-            if self.offer(name, &format!("longer, ending in {last}"), expected) {
-                bytes.extend([0, 0, 0, 0, 0, 0, 0, last]);
-                stated += 8;
-            }
-        }
-        bytes[..4].copy_from_slice(&stated.to_ne_bytes());
-        self.place(name, &bytes, bytes.len(), bytes.len(), false)
+        self.descriptor(name, zeroed())
     }
 
     pub fn descriptor<T: Copy>(&self, name: Name, good: T) -> *mut T {

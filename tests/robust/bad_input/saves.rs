@@ -65,7 +65,14 @@ impl Probe<'_> {
         let (ids, stale) = (self.scene.ids, self.scene.stale);
         let desc = desc!(ambit_import_desc {
             flags: self.flags("flags", 0),
-            realm: self.realm(ids.dungeon),
+            realm_count: 2,
+            from_realms: self.list("from_realms", &[0, ids.dungeon], &[], AMBIT_ERROR_STATE),
+            to_realms: self.list(
+                "to_realms",
+                &[ids.dungeon; 2],
+                &[stale.dungeon, ids.unit],
+                AMBIT_ERROR_UNKNOWN
+            ),
             filter: self.filter(),
             interest_count: self.limited("interests", 1),
             interests: self.list(

@@ -33,8 +33,8 @@
 // struct_size
 //   A struct that starts with `struct_size` may gain fields at its end. Zero all of it, and then
 //   set `struct_size` to its sizeof, also if the call only fills it. Zero means the default unless
-//   a field says otherwise. The shorter struct of an older header is accepted, and the longer
-//   struct of a newer one if the bytes that this library does not know are zero.
+//   a field says otherwise. Any other size than that of the library's struct is an error, so build
+//   with the header that came with the library.
 //
 // skipped
 //   An optional array of one byte per entity of the batch. Without it, a dead or made-up handle

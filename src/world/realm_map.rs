@@ -1,0 +1,89 @@
+//! Which realm of the world each realm of an import goes to. No two go to one, unless the host says so.
+
+use crate::base::error::{At, Error, Result};
+use crate::base::host::Input;
+use crate::base::memory::{Map, Memory};
+use crate::index::Index;
+
+/// What the host has said.
+#[derive(Clone, Copy)]
+pub struct RealmMap<'a> {
+    /// For bytes that have one realm.
+    pub only: u32,
+    pub from: Input<'a, u32>,
+    pub to: Input<'a, u32>,
+}
+
+/// Where a realm goes that has not been decided on.
+enum Rest {
+    To(u32),
+    SameId,
+    Refused(&'static str),
+}
+
+pub struct Realms {
+    decided: Map<u32, u32>,
+    rest: Rest,
+}
+
+const MIXED: &str = "would be mixed with another";
+
+impl Realms {
+    /// `stored` gives the realms of the entities.
+    pub fn new(
+        map: RealmMap,
+        mut stored: impl Iterator<Item = u32>,
+        index: &Index,
+        memory: Memory,
+    ) -> Result<Self> {
+        index.check_realm_or_none("desc.realm", map.only)?;
+        let mut decided = Map::new(memory);
+        for (position, (from, to)) in map.from.iter().zip(map.to.iter()).enumerate() {
+            index.check_realm_or_none(At::element("desc.to_realms", position), to)?;
+            if decided.get(from).is_some() {
+                return Err(Error::element("desc.from_realms", position, "is listed twice"));
+            }
+            decided.insert(from, to)?;
+        }
+        let first = stored.next();
+        let has_several = stored.any(|realm| Some(realm) != first);
+        let rest = match (decided.len() > 0, map.only) {
+            (true, 0) => Rest::Refused("is not listed"),
+            (true, _) => {
+                return Err(Error::argument(
+                    "desc.realm",
+                    "is given beside desc.to_realms; make it 0",
+                ));
+            }
+            (false, only) if !has_several => Rest::To(only),
+            (false, 0) => Rest::SameId,
+            (false, _) => Rest::Refused(MIXED),
+        };
+        Ok(Self { decided, rest })
+    }
+
+    /// The realm of the world for one of the bytes.
+    pub fn decide(&mut self, index: &Index, realm: u32) -> Result<u32> {
+        if let Some(to) = self.decided.get(realm) {
+            return Ok(to);
+        }
+        let to = match self.rest {
+            Rest::To(only) => {
+                self.rest = Rest::Refused(MIXED);
+                only
+            }
+            Rest::SameId if index.realms.find(realm).is_some() => realm,
+            Rest::SameId => {
+                return Err(Error::UnmappedRealm { realm, problem: "this world lacks" });
+            }
+            Rest::Refused(problem) => return Err(Error::UnmappedRealm { realm, problem }),
+        };
+        self.decided.insert(realm, to)?;
+        Ok(to)
+    }
+
+    /// For a realm that has been decided on.
+    pub fn get(&self, realm: u32) -> u32 {
+        self.decided.get(realm).expect("every realm of the entities was decided on")
+    }
+}
