@@ -2,7 +2,11 @@
 #ifndef AMBIT_BASICS_HPP
 #define AMBIT_BASICS_HPP
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -102,27 +106,90 @@ struct Same { using type = T; };
 template <class T>
 using Given = typename Same<T>::type;
 
+// A list that owns its items. A short one allocates nothing, and nor does a copy of any.
+template <class T>
+class ShortList {
+public:
+    ShortList() {}
+    ShortList(const T &item) { push_back(item); }
+    ShortList(std::initializer_list<T> items) { append(items); }
+
+    template <class Range, class = decltype(T(*std::data(std::declval<const Range &>())))>
+    ShortList(const Range &items) { append(items); }
+
+    ShortList(const ShortList &other) { *this = other; }
+
+    ShortList &operator=(const ShortList &other) {
+        count_ = other.count_, many_ = other.many_;
+        for (std::size_t i = 0; i < count_ && i < room; ++i) few_[i] = other.few_[i];
+        return *this;
+    }
+
+    const T *data() const { return many_ ? many_->data() : few_; }
+    std::size_t size() const { return count_; }
+    const T *begin() const { return data(); }
+    const T *end() const { return data() + count_; }
+
+    void push_back(const T &item) {
+        if (count_ < room) {
+            few_[count_] = item;
+        } else {
+            // Copies of this list share the old vector, so it must not change.
+            auto longer = std::make_shared<std::vector<T>>(begin(), end());
+            longer->push_back(item);
+            many_ = longer;
+        }
+        ++count_;
+    }
+
+    void push_back_if_new(const T &item) {
+        if (std::find(begin(), end(), item) == end()) push_back(item);
+    }
+
+private:
+    template <class Range>
+    void append(const Range &items) {
+        for (std::size_t i = 0; i < std::size(items); ++i) push_back(std::data(items)[i]);
+    }
+
+    static constexpr std::size_t room = 8;
+
+    T few_[room] = {};
+    std::shared_ptr<const std::vector<T>> many_;
+    std::size_t count_ = 0;
+};
+
 }  // namespace detail
 
-// Which entities count: `Filter().with(enemy, armed).without(dead)`. Build it once, and keep it.
+// Which entities count: `Filter().with(enemy, armed).without(dead)`.
 class Filter {
 public:
     template <class... Ids>
-    Filter &with(Ids... ids) { return (all_of_.push_back(ids), ...), *this; }
+    Filter &with(Ids... ids) & { return (all_of_.push_back(ids), ...), *this; }
 
     template <class... Ids>
-    Filter &without(Ids... ids) { return (none_of_.push_back(ids), ...), *this; }
+    Filter &without(Ids... ids) & { return (none_of_.push_back(ids), ...), *this; }
 
     template <class... Ids>
-    Filter &with_any(Ids... ids) { return (any_of_.push_back(ids), ...), *this; }
+    Filter &with_any(Ids... ids) & { return (any_of_.push_back(ids), ...), *this; }
 
-    Filter &with_category(std::uint64_t mask) { return any_category_ |= mask, *this; }
-    Filter &without_category(std::uint64_t mask) { return no_category_ |= mask, *this; }
-    Filter &only_static() { return mode_ = AMBIT_MODE_STATIC, *this; }
-    Filter &only_dynamic() { return mode_ = AMBIT_MODE_DYNAMIC, *this; }
+    Filter &with_category(std::uint64_t mask) & { return any_category_ |= mask, *this; }
+    Filter &without_category(std::uint64_t mask) & { return no_category_ |= mask, *this; }
+    Filter &only_static() & { return mode_ = AMBIT_MODE_STATIC, *this; }
+    Filter &only_dynamic() & { return mode_ = AMBIT_MODE_DYNAMIC, *this; }
+
+    // A temporary builder returns a value, since a reference to it would dangle in `const auto &kept = Filter().with(x)`.
+    template <class... Ids> Filter with(Ids... ids) && { return with(ids...); }
+    template <class... Ids> Filter without(Ids... ids) && { return without(ids...); }
+    template <class... Ids> Filter with_any(Ids... ids) && { return with_any(ids...); }
+    Filter with_category(std::uint64_t mask) && { return with_category(mask); }
+    Filter without_category(std::uint64_t mask) && { return without_category(mask); }
+    Filter only_static() && { return only_static(); }
+    Filter only_dynamic() && { return only_dynamic(); }
 
     // It points into this filter.
-    ambit_filter native() const {
+    ambit_filter native() const && = delete;
+    ambit_filter native() const & {
         auto it = detail::sized<ambit_filter>();
         it.mode = mode_;
         it.all_of = detail::c(all_of_.data()), it.all_of_count = detail::count32(all_of_.size());
@@ -133,7 +200,7 @@ public:
     }
 
 private:
-    std::vector<Id> all_of_, none_of_, any_of_;
+    detail::ShortList<Id> all_of_, none_of_, any_of_;
     std::uint64_t any_category_ = 0, no_category_ = 0;
     std::uint32_t mode_ = 0;
 };

@@ -56,7 +56,7 @@ protected:
 
     // For a call that ends with entities, their count, some more arguments and `skipped`.
     template <class Work>
-    Status on(Batch<Entity> entities, Skipped *skipped, Work work) const {
+    Status on(const Batch<Entity> &entities, Skipped *skipped, Work work) const {
         const detail::Packed<Entity> all(entities);
         return check(work(detail::c(all.first), all.count, detail::flags(skipped, all.count)));
     }

@@ -95,11 +95,11 @@ struct Lengths {
     double all = 0;
     Batch<Number> each;
 
-    Lengths() = default;
+    Lengths() {}
     Lengths(double number) : all(number) {}
 
-    template <class Values, std::enable_if_t<!std::is_arithmetic_v<Values> && std::is_constructible_v<Batch<Number>, const Values &>, int> = 0>
-    Lengths(const Values &values) : each(values) {}
+    template <class Each, detail::IfBatchOf<Each, Batch<Number>> = 0>
+    Lengths(Each &&values) : each(std::forward<Each>(values)) {}
 };
 
 // The grid of a realm. Bounds no thicker than a cell make that axis flat.
@@ -118,22 +118,23 @@ struct Grid {
 
 namespace detail {
 
-// The vectors, boxes or planes of an argument that may be a batch, a range or one of them.
+// The vectors, boxes or planes of an argument that may be a batch, a range or one of them. It points into the argument.
 template <class T>
-Batch<T> shapes(const Batch<T> &values) { return values; }
+Batch<T> shapes(const Batch<T> &values) { return view_of(values); }
 
 template <class T>
 Batch<std::remove_const_t<T>> shapes(const Strided<T> &values) { return values; }
 
-template <class Values>
-auto shapes(const Values &values) {
-    using Item = std::remove_const_t<Element<const Values>>;
-    if constexpr (std::is_void_v<Item> || Vector<Values>::axes != 0) return Batch<Values>(values);
+template <class Shapes>
+auto shapes(const Shapes &values) {
+    using Item = std::remove_const_t<Element<const Shapes>>;
+    if constexpr (std::is_void_v<Item> || Vector<Shapes>::axes != 0)
+        return Batch<Shapes>(Strided<const Shapes>(std::addressof(values), 1, AMBIT_STRIDE_REPEAT));
     else return Batch<Item>(Strided<const Item>(values));
 }
 
-template <class Values>
-using Shape = std::remove_const_t<std::remove_pointer_t<decltype(shapes(std::declval<const Values &>()).first)>>;
+template <class Shapes>
+using Shape = typename decltype(shapes(std::declval<const Shapes &>()))::Item;
 
 template <class V>
 constexpr auto scalar() {
@@ -141,8 +142,8 @@ constexpr auto scalar() {
     else return double{};
 }
 
-template <class Values>
-using LengthsFor = Lengths<decltype(scalar<Shape<Values>>())>;
+template <class Shapes>
+using LengthsFor = Lengths<decltype(scalar<Shape<Shapes>>())>;
 
 // Memory in the shape of a T, to take the offsets of its members from.
 template <class T>
@@ -164,31 +165,31 @@ BoxFormat box_format() {
 }
 
 template <class V>
-ambit_points points(Batch<V> at, Batch<Realm> realms) {
+ambit_points points(const Batch<V> &at, const Batch<Realm> &realms) {
     auto it = sized<ambit_points>();
     it.count = at.count, it.format = format_of<V>();
-    it.points = at.first, it.point_stride = at.stride;
-    it.realms = c(realms.first), it.realm_stride = realms.stride;
+    it.points = at.first(), it.point_stride = at.stride;
+    it.realms = c(realms.first()), it.realm_stride = realms.stride;
     return it;
 }
 
 template <class V, class Number>
-ambit_spheres spheres(Batch<V> centres, const Lengths<Number> &radius, Batch<Realm> realms) {
+ambit_spheres spheres(const Batch<V> &centres, const Lengths<Number> &radius, const Batch<Realm> &realms) {
     auto it = sized<ambit_spheres>();
     it.count = centres.count, it.format = format_of<V>();
-    it.centres = centres.first, it.centre_stride = centres.stride;
-    it.radius = radius.all, it.radii = radius.each.first, it.radius_stride = radius.each.stride;
-    it.realms = c(realms.first), it.realm_stride = realms.stride;
+    it.centres = centres.first(), it.centre_stride = centres.stride;
+    it.radius = radius.all, it.radii = radius.each.first(), it.radius_stride = radius.each.stride;
+    it.realms = c(realms.first()), it.realm_stride = realms.stride;
     return it;
 }
 
 template <class B>
-ambit_boxes boxes(Batch<B> areas, Layout layout, Batch<Realm> realms) {
+ambit_boxes boxes(const Batch<B> &areas, Layout layout, const Batch<Realm> &realms) {
     const BoxFormat shape = box_format<B>();
     auto it = sized<ambit_boxes>();
     it.count = areas.count, it.format = shape.format, it.second_offset = shape.second_offset, it.layout = raw(layout);
-    it.boxes = areas.first, it.box_stride = areas.stride;
-    it.realms = c(realms.first), it.realm_stride = realms.stride;
+    it.boxes = areas.first(), it.box_stride = areas.stride;
+    it.realms = c(realms.first()), it.realm_stride = realms.stride;
     return it;
 }
 

@@ -58,19 +58,19 @@ public:
     Status take_updates(Batch<Observer> observers, detail::Lists &out, const Budget &budget = {}) const {
         const detail::Packed<Observer> all(observers);
         empty(out);
-        const Batch<std::uint32_t> counts = budget.counts.batch(), sizes = budget.sizes.batch();
+        const Batch<std::uint32_t> &counts = budget.counts, &sizes = budget.sizes;
         if (!fits("the budget's count", counts, all.count) || !fits("the budget's bytes", sizes, all.count)) return refused;
         auto most = detail::sized<ambit_budget>();
-        most.flags = (counts.first ? AMBIT_BUDGET_COUNT : 0) | (sizes.first ? AMBIT_BUDGET_SIZE : 0);
-        most.counts = counts.first, most.count_stride = counts.stride;
-        most.sizes = sizes.first, most.size_stride = sizes.stride;
+        most.flags = (counts.first() ? AMBIT_BUDGET_COUNT : 0) | (sizes.first() ? AMBIT_BUDGET_SIZE : 0);
+        most.counts = counts.first(), most.count_stride = counts.stride;
+        most.sizes = sizes.first(), most.size_stride = sizes.stride;
         return fill(out, all.count, [&](auto *it) { return ambit_interest_take_updates(world_, id_, all.first, all.count, &most, it, out.arrays.unsent.first()); });
     }
 
     Status return_updates(Batch<Entity> entities, Batch<Observer> observers) const {
         const detail::Packed<Entity> all(entities);
         if (!fits("observers", observers, all.count)) return refused;
-        return call(ambit_interest_return_updates, id_, detail::c(all.first), all.count, observers.first, observers.stride);
+        return call(ambit_interest_return_updates, id_, detail::c(all.first), all.count, observers.first(), observers.stride);
     }
 
     // Observers
@@ -164,7 +164,7 @@ public:
     Status set_overrides(Batch<Entity> entities, Batch<Observer> observers, Override mode, Skipped *skipped = nullptr) const {
         if (!fits("observers", observers, entities.count)) return refused;
         return Caller::on(entities, skipped, [&](auto first, auto count, auto flags) {
-            return ambit_interest_set_overrides(world_, id_, raw(mode), first, count, observers.first, observers.stride, flags);
+            return ambit_interest_set_overrides(world_, id_, raw(mode), first, count, observers.first(), observers.stride, flags);
         });
     }
 
@@ -201,7 +201,7 @@ public:
 
 private:
     template <class Work>
-    static Status each(Batch<Observer> observers, Work work) {
+    static Status each(const Batch<Observer> &observers, Work work) {
         const detail::Packed<Observer> all(observers);
         return work(all.first, all.count);
     }
@@ -216,7 +216,7 @@ private:
                Batch<Observer> observers, Batch<T> values) const {
         static_assert(sizeof(Native) == sizeof(T));
         if (!fits("the setting", values, observers.count)) return refused;
-        return each(observers, [&](auto... all) { return call(function, id_, all..., reinterpret_cast<const Native *>(values.first), values.stride); });
+        return each(observers, [&](auto... all) { return call(function, id_, all..., reinterpret_cast<const Native *>(values.first()), values.stride); });
     }
 
     template <class Native, class T>
@@ -225,14 +225,14 @@ private:
         static_assert(sizeof(Native) == sizeof(T));
         if (!fits("the setting", values, entities.count)) return refused;
         return Caller::on(entities, skipped, [&](auto first, auto count, auto flags) {
-            return function(world_, id_, first, count, reinterpret_cast<const Native *>(values.first), values.stride, flags);
+            return function(world_, id_, first, count, reinterpret_cast<const Native *>(values.first()), values.stride, flags);
         });
     }
 
     template <class Function, class Shapes>
     Status place(Function function, Batch<Observer> triggers, Shapes shapes, const Query &options) const {
         if (!fits("realms", options.realms, triggers.count)) return refused;
-        if (options.flags || options.directions.stride || !options.ignored.is_absent() || !options.filters.empty())
+        if (options.flags || options.directions.stride || !options.ignored.is_absent() || !options.filter_indices.is_absent())
             return fail(refused.code, "a trigger has no cone, no tick, no entity to ignore and one filter");
         const ambit_filter filter = options.filter ? options.filter->native() : detail::sized<ambit_filter>();
         shapes.count = triggers.count, shapes.ignored_axis = raw(options.ignored_axis);

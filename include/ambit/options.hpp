@@ -1,4 +1,4 @@
-// The options of calls. Those with batches in them only point, so make them in the call itself.
+// The options of calls. Each setter of a builder has a twin for temporaries, as those of Filter have.
 #ifndef AMBIT_OPTIONS_HPP
 #define AMBIT_OPTIONS_HPP
 
@@ -32,41 +32,49 @@ public:
 
     // Components and tags.
     template <class... Parts>
-    Kind &with(Parts... parts) { return (add(parts), ...), *this; }
+    Kind &with(Parts... parts) & { return (add(parts), ...), *this; }
 
     // Each call adds a dimension.
-    Kind &partitions(std::initializer_list<Tag> tags) {
+    Kind &partitions(std::initializer_list<Tag> tags) & {
         dimensions_.insert(dimensions_.end(), tags.size(), dimensions_.empty() ? 0 : dimensions_.back() + 1);
         return partitions_.insert(partitions_.end(), tags), *this;
     }
 
-    Kind &categories(std::uint64_t mask) { return categories_ = mask, *this; }
-    Kind &rarely_moves() { return mode_ = AMBIT_MODE_STATIC, *this; }
+    Kind &categories(std::uint64_t mask) & { return categories_ = mask, *this; }
+    Kind &rarely_moves() & { return mode_ = AMBIT_MODE_STATIC, *this; }
 
     // The shape is a whole component, or members of one.
     template <class V>
-    Kind &point(Component<V> component) { return shape(component, AMBIT_SHAPE_POINT, format_of<V>(), 0); }
+    Kind &point(Component<V> component) & { return shape(component, AMBIT_SHAPE_POINT, format_of<V>(), 0); }
 
     template <class T, class V>
-    Kind &point(Component<T> component, V T::*at) { return shape(component, AMBIT_SHAPE_POINT, format_of<V>(), offset(at)); }
+    Kind &point(Component<T> component, V T::*at) & { return shape(component, AMBIT_SHAPE_POINT, format_of<V>(), offset(at)); }
 
     template <class V>
-    Kind &sphere(Component<V> component, double radius) { return point(component).fixed(radius); }
+    Kind &sphere(Component<V> component, double radius) & { return point(component).fixed(radius); }
 
     template <class T, class V>
-    Kind &sphere(Component<T> component, V T::*centre, double radius) { return point(component, centre).fixed(radius); }
+    Kind &sphere(Component<T> component, V T::*centre, double radius) & { return point(component, centre).fixed(radius); }
 
     template <class T, class V>
-    Kind &sphere(Component<T> component, V T::*centre, decltype(detail::scalar<V>()) T::*radius) {
+    Kind &sphere(Component<T> component, V T::*centre, decltype(detail::scalar<V>()) T::*radius) & {
         shape(component, AMBIT_SHAPE_SPHERE, format_of<V>(), offset(centre));
         return field_->radius_offset = offset(radius), *this;
     }
 
     template <class B>
-    Kind &box(Component<B> component, Layout layout, bool any_order = false) { return box<B>(component, 0, layout, any_order); }
+    Kind &box(Component<B> component, Layout layout, bool any_order = false) & { return box_at<B>(component, 0, layout, any_order); }
 
     template <class T, class B>
-    Kind &box(Component<T> component, B T::*at, Layout layout, bool any_order = false) { return box<B>(component, offset(at), layout, any_order); }
+    Kind &box(Component<T> component, B T::*at, Layout layout, bool any_order = false) & { return box_at<B>(component, offset(at), layout, any_order); }
+
+    template <class... Parts> Kind with(Parts... parts) && { return std::move(with(parts...)); }
+    Kind partitions(std::initializer_list<Tag> tags) && { return std::move(partitions(tags)); }
+    Kind categories(std::uint64_t mask) && { return std::move(categories(mask)); }
+    Kind rarely_moves() && { return std::move(rarely_moves()); }
+    template <class... Arguments> Kind point(Arguments... all) && { return std::move(point(all...)); }
+    template <class... Arguments> Kind sphere(Arguments... all) && { return std::move(sphere(all...)); }
+    template <class... Arguments> Kind box(Arguments... all) && { return std::move(box(all...)); }
 
     // Calls `use` with the descriptor.
     template <class Use>
@@ -108,7 +116,7 @@ private:
     Kind &fixed(double radius) { return field_->shape = AMBIT_SHAPE_FIXED_SPHERE, field_->radius = radius, *this; }
 
     template <class B, class T>
-    Kind &box(Component<T> component, std::uint32_t at, Layout layout, bool any_order) {
+    Kind &box_at(Component<T> component, std::uint32_t at, Layout layout, bool any_order) {
         const detail::BoxFormat format = detail::box_format<B>();
         shape(component, AMBIT_SHAPE_BOX, format.format, at);
         field_->layout = raw(layout), field_->second_offset = format.second_offset, field_->flags = any_order ? AMBIT_BOX_ANY_ORDER : 0;
@@ -124,80 +132,137 @@ private:
     std::uint32_t mode_ = 0;
 };
 
+// What a spawn can add: `Spawn().ids(numbers).in(realm)`. Partitions add up over several calls.
 struct Spawn {
     Batch<std::uint64_t> user_ids;
     Realm realm{};
-    Batch<Tag> partitions;
+    detail::ShortList<Tag> partitions;
 
-    Spawn &ids(Batch<std::uint64_t> values) { return user_ids = values, *this; }
-    Spawn &in(Realm place) { return realm = place, *this; }
-    Spawn &in(Batch<Tag> tags) { return partitions = tags, *this; }
+    Spawn &ids(const Batch<std::uint64_t> &values) & { return user_ids = values, *this; }
+    Spawn &in(Realm place) & { return realm = place, *this; }
+
+    Spawn &in(const Batch<Tag> &tags) & {
+        for (std::size_t i = 0; i < tags.count; ++i) partitions.push_back_if_new(tags[i]);
+        return *this;
+    }
+
+    Spawn ids(const Batch<std::uint64_t> &values) && { return ids(values); }
+    Spawn in(Realm place) && { return in(place); }
+    Spawn in(const Batch<Tag> &tags) && { return in(tags); }
 };
 
-// These apply in their order here.
+// These apply in their order here. The lists add up over several calls, and a component keeps the values that were set last.
 struct Change {
     Archetype archetype{};
-    Batch<Id> removed, added;
-    Span<const Column> columns;
-    Batch<Tag> partitions;
+    detail::ShortList<Id> removed, added;
+    detail::ShortList<Column> columns;
+    detail::ShortList<Tag> partitions;
 
-    Change &convert_to(Archetype other) { return archetype = other, *this; }
-    Change &remove(const std::initializer_list<Id> &ids) { return removed = ids, *this; }
-    Change &add(const std::initializer_list<Id> &ids) { return added = ids, *this; }
-    Change &set(const std::initializer_list<Column> &values) { return columns = values, *this; }
-    Change &in(Batch<Tag> tags) { return partitions = tags, *this; }
+    Change &convert_to(Archetype other) & { return archetype = other, *this; }
+
+    Change &remove(std::initializer_list<Id> ids) & {
+        for (const Id id : ids) removed.push_back_if_new(id);
+        return *this;
+    }
+
+    Change &add(std::initializer_list<Id> ids) & {
+        for (const Id id : ids) added.push_back_if_new(id);
+        return *this;
+    }
+
+    Change &set(std::initializer_list<Column> values) & {
+        detail::ShortList<Column> all;
+        for (const Column &earlier : columns) {
+            const auto replaces = [&](const Column &later) { return later.component == earlier.component; };
+            if (std::none_of(values.begin(), values.end(), replaces)) all.push_back(earlier);
+        }
+        for (const Column &later : values) all.push_back(later);
+        return columns = all, *this;
+    }
+
+    Change &in(const Batch<Tag> &tags) & {
+        for (std::size_t i = 0; i < tags.count; ++i) partitions.push_back_if_new(tags[i]);
+        return *this;
+    }
+
+    Change convert_to(Archetype other) && { return convert_to(other); }
+    Change remove(std::initializer_list<Id> ids) && { return remove(ids); }
+    Change add(std::initializer_list<Id> ids) && { return add(ids); }
+    Change set(std::initializer_list<Column> values) && { return set(values); }
+    Change in(const Batch<Tag> &tags) && { return in(tags); }
 };
 
 // What any query can add: `Query(filter).ignoring(shooters).at(tick)`. A filter alone converts to one.
 // Setting an option again replaces it.
 struct Query {
-    const Filter *filter = nullptr;
+    std::optional<Filter> filter;
     Batch<Realm> realms;
     Batch<Entity> ignored;
     Axis ignored_axis = Axis::none;
     bool is_exact = false, any_order = false;
-    Span<const Filter> filters;
+    Strided<const Filter> filters;
     Batch<std::uint32_t> filter_indices;
     Numbers<std::uint64_t> ticks;
 
     // Arrays whose format the call checks against that of its shapes.
-    struct Formatted {
-        const void *first = nullptr;
-        std::uint32_t count = 0, stride = 0, format = 0;
+    struct Formatted : detail::Values<> {
+        std::uint32_t format = 0;
+
+        Formatted() {}
+        Formatted(const detail::Values<> &values, std::uint32_t its_format) : detail::Values<>(values), format(its_format) {}
     } directions, half_angles, fractions;
     double half_angle = 0, fraction = 0, jump = 0;
     std::uint32_t flags = 0;
 
-    Query() = default;
-    Query(const Filter &passes) : filter(&passes) {}
+    Query() {}
+    Query(const Filter &passes) : filter(passes) {}
 
-    Query &in(Batch<Realm> places) { return realms = places, *this; }
-    Query &ignoring(Batch<Entity> entities) { return ignored = entities, *this; }
-    Query &ignoring_even_dead(Batch<Entity> entities) { return flags |= AMBIT_QUERY_IGNORE_MAY_BE_DEAD, ignoring(entities); }
-    Query &ignoring(Axis axis) { return ignored_axis = axis, *this; }
-    Query &exact() { return is_exact = true, *this; }
-    Query &corners_in_any_order() { return any_order = true, *this; }
-    Query &each_by(Span<const Filter> choices, Batch<std::uint32_t> indices) { return filters = choices, filter_indices = indices, *this; }
-    Query &at(Numbers<std::uint64_t> tick) { return flags |= AMBIT_QUERY_PAST, ticks = tick, *this; }
+    Query &in(const Batch<Realm> &places) & { return realms = places, *this; }
+    Query &ignoring(const Batch<Entity> &entities) & { return ignored = entities, *this; }
+    Query &ignoring_even_dead(const Batch<Entity> &entities) & { return flags |= AMBIT_QUERY_IGNORE_MAY_BE_DEAD, ignoring(entities); }
+    Query &ignoring(Axis axis) & { return ignored_axis = axis, *this; }
+    Query &exact() & { return is_exact = true, *this; }
+    Query &corners_in_any_order() & { return any_order = true, *this; }
+    Query &each_by(const Strided<const Filter> &choices, const Batch<std::uint32_t> &indices) & { return filters = choices, filter_indices = indices, *this; }
+    Query &each_by(std::initializer_list<Filter> choices, const Batch<std::uint32_t> &indices) & { return each_by(std::vector<Filter>(choices), indices); }
+    Query &at(const Numbers<std::uint64_t> &tick) & { return flags |= AMBIT_QUERY_PAST, ticks = tick, *this; }
 
     // How far towards the next tick, for all or for each, and how far a shape can go in a tick without having jumped.
     template <class Fractions>
-    Query &between(const Fractions &parts, double longest_step) {
-        if constexpr (std::is_arithmetic_v<Fractions>) fraction = double(parts);
-        else fractions = scalars(detail::shapes(parts));
+    Query &between(Fractions &&parts, double longest_step) & {
+        if constexpr (std::is_arithmetic_v<std::remove_reference_t<Fractions>>) fraction = double(parts), fractions = {};
+        else fraction = 0, fractions = scalars(Batch<detail::Shape<Fractions>>(std::forward<Fractions>(parts)));
         return jump = longest_step, *this;
     }
 
     template <class Directions>
-    Query &cones(const Directions &facing, detail::LengthsFor<Directions> half_angles_in_radians) {
-        const auto all = detail::shapes(facing);
-        directions = {all.first, all.count, all.stride, format_of<detail::Shape<Directions>>()};
+    Query &cones(Directions &&facing, const detail::LengthsFor<Directions> &half_angles_in_radians) & {
+        using V = detail::Shape<Directions>;
+        directions = {Batch<V>(std::forward<Directions>(facing)), format_of<V>()};
         return half_angle = half_angles_in_radians.all, half_angles = scalars(half_angles_in_radians.each), *this;
+    }
+
+    Query in(const Batch<Realm> &places) && { return in(places); }
+    Query ignoring(const Batch<Entity> &entities) && { return ignoring(entities); }
+    Query ignoring_even_dead(const Batch<Entity> &entities) && { return ignoring_even_dead(entities); }
+    Query ignoring(Axis axis) && { return ignoring(axis); }
+    Query exact() && { return exact(); }
+    Query corners_in_any_order() && { return corners_in_any_order(); }
+    Query each_by(const Strided<const Filter> &choices, const Batch<std::uint32_t> &indices) && { return each_by(choices, indices); }
+    Query each_by(std::initializer_list<Filter> choices, const Batch<std::uint32_t> &indices) && { return each_by(choices, indices); }
+    Query at(const Numbers<std::uint64_t> &tick) && { return at(tick); }
+
+    template <class Fractions>
+    Query between(Fractions &&parts, double longest_step) && { return between(std::forward<Fractions>(parts), longest_step); }
+
+    template <class Directions>
+    Query cones(Directions &&facing, const detail::LengthsFor<Directions> &half_angles_in_radians) && {
+        return cones(std::forward<Directions>(facing), half_angles_in_radians);
     }
 
 private:
     template <class Number>
-    static Formatted scalars(Batch<Number> values) { return {values.first, values.count, values.stride, VectorOf<Number, 3>::format}; }
+    static Formatted scalars(const Batch<Number> &values) { return {values, VectorOf<Number, 3>::format}; }
 };
 
 struct PairQuery {
@@ -211,7 +276,7 @@ struct PairQuery {
 struct UpdateOptions {
     std::vector<Id> components;
     std::vector<std::pair<Archetype, std::uint32_t>> costs;
-    std::uint32_t default_cost = 1;
+    std::uint32_t default_cost = 0;  // As in ambit_updates_desc.
     double falloff = 0, owner_factor = 4;
 };
 
@@ -250,8 +315,11 @@ struct InterestOptions {
 struct Budget {
     Numbers<std::uint32_t> counts, sizes;
 
-    Budget &count(Numbers<std::uint32_t> most) { return counts = most, *this; }
-    Budget &bytes(Numbers<std::uint32_t> most) { return sizes = most, *this; }
+    Budget &count(const Numbers<std::uint32_t> &most) & { return counts = most, *this; }
+    Budget &bytes(const Numbers<std::uint32_t> &most) & { return sizes = most, *this; }
+
+    Budget count(const Numbers<std::uint32_t> &most) && { return count(most); }
+    Budget bytes(const Numbers<std::uint32_t> &most) && { return bytes(most); }
 };
 
 struct Tiers {

@@ -132,7 +132,7 @@ private:
 
 // One list of some results, until they are next filled.
 template <class... Have>
-class List : public detail::Indexed<List<Have...>> {
+class List : public detail::Indexed<List<Have...>, true> {
 public:
     List(const detail::Arrays &arrays, std::size_t start, std::size_t count) : arrays_(&arrays), start_(start), count_(count) {}
 
@@ -161,16 +161,23 @@ class Results : public detail::Indexed<Results<Have...>> {
 public:
     std::size_t size() const { return lists_.counts.size(); }
 
-    List<Have...> operator[](std::size_t list) const {
+    List<Have...> operator[](std::size_t list) const & {
         return list < size() ? List<Have...>(lists_.arrays, lists_.starts[list], lists_.counts[list]) : List<Have...>(lists_.arrays, 0, 0);
     }
 
     // All lists as one, in any order.
-    List<Have...> all() const { return {lists_.arrays, 0, std::size_t(lists_.total)}; }
+    List<Have...> all() const & { return {lists_.arrays, 0, std::size_t(lists_.total)}; }
+
+    // A list would outlive temporary results.
+    void operator[](std::size_t) const && = delete;
+    void all() const && = delete;
 
     // From the next call on, each hit brings this component too.
     template <class T>
-    Results &with(Component<T> component) { return lists_.arrays.bring(component), *this; }
+    Results &with(Component<T> component) & { return lists_.arrays.bring(component), *this; }
+
+    template <class T>
+    Results with(Component<T> component) && { return std::move(with(component)); }
 
     operator detail::Lists &() { return lists_; }
 
@@ -195,7 +202,10 @@ class Pairs : public detail::Indexed<Pairs<V, Have...>> {
 public:
     std::size_t size() const { return std::size_t(arrays.total); }
 
-    Pair<V, Have...> operator[](std::size_t index) const {
+    // A pair would outlive temporary pairs.
+    void operator[](std::size_t) const && = delete;
+
+    Pair<V, Have...> operator[](std::size_t index) const & {
         Pair<V, Have...> pair{{arrays.first, index}, {arrays.second, index}, arrays.distances.items[index], {}};
         std::memcpy(static_cast<void *>(&pair.offset), &offsets[index], sizeof(Offset));
         return pair;
@@ -203,7 +213,10 @@ public:
 
     // From the next call on, both sides bring this component too.
     template <class T>
-    Pairs &with(Component<T> component) { return arrays.first.bring(component), arrays.second.bring(component), *this; }
+    Pairs &with(Component<T> component) & { return arrays.first.bring(component), arrays.second.bring(component), *this; }
+
+    template <class T>
+    Pairs with(Component<T> component) && { return std::move(with(component)); }
 
     // For Stage::query_pairs.
     detail::PairArrays arrays{detail::Arrays::of<Have...>(), detail::Arrays::of<Have...>(), detail::Wanted<double>(true)};
@@ -218,7 +231,7 @@ struct Event {
 };
 
 // The world's own arrays of events, until the next commit or resolve.
-struct Events : detail::Indexed<Events> {
+struct Events : detail::Indexed<Events, true> {
     ambit_events native = detail::sized<ambit_events>();
 
     std::size_t size() const { return native.count; }

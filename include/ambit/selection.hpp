@@ -24,7 +24,7 @@ Access<T> write(Component<T> component) { return {component.value}; }
 // Up to 64 entities in place, until the next commit. A range-for over it gives the selected slots.
 template <class... T>
 struct Chunk {
-    const ambit_chunk &native;
+    ambit_chunk native;
     std::tuple<T *...> columns;
 
     struct Slots {
@@ -72,7 +72,8 @@ public:
         : filter_(std::move(filter)),
           access_{{{columns.component, std::uint32_t(std::is_const_v<T> ? AMBIT_ACCESS_READ : AMBIT_ACCESS_WRITE)}...}} {}
 
-    Selection &in(Realm realm) { return realm_ = realm, *this; }
+    Selection &in(Realm realm) & { return realm_ = realm, *this; }
+    Selection in(Realm realm) && { return std::move(in(realm)); }
 
     std::size_t size() const { return count_; }
     Chunk<T...> operator[](std::size_t index) const { return chunk(index, std::index_sequence_for<T...>()); }

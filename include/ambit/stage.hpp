@@ -17,9 +17,16 @@ struct Description {
 
 inline namespace AMBIT_FLAVOUR {
 
+class World;
+
 // From World::create_stage. A world is one too.
 class Stage : public Caller {
 public:
+    Stage() = default;
+
+    // It would outlive the world.
+    Stage(const World &&) = delete;
+
     Status set_job(std::uint64_t job) const { return call(ambit_stage_set_job, job); }
 
     // Components
@@ -28,7 +35,7 @@ public:
     Status write(Component<T> component, Batch<Entity> entities, detail::Given<Batch<T>> values, Skipped *skipped = nullptr) const {
         if (!fits("values", values, entities.count)) return refused;
         return on(entities, skipped, [&](auto first, auto count, auto flags) {
-            return ambit_component_write(world_, component.value, first, count, values.first, values.stride, flags);
+            return ambit_component_write(world_, component.value, first, count, values.first(), values.stride, flags);
         });
     }
 
@@ -74,20 +81,18 @@ public:
     Status change(Batch<Entity> entities, const Change &what, Skipped *skipped = nullptr) const {
         Columns columns;
         if (!take(columns, what.columns, entities.count)) return refused;
-        const detail::Packed<Id> removed(what.removed), added(what.added);
-        const detail::Packed<Tag> partitions(what.partitions);
         auto desc = detail::sized<ambit_change_desc>();
         desc.archetype = raw(what.archetype);
-        desc.remove = detail::c(removed.first), desc.remove_count = removed.count;
-        desc.add = detail::c(added.first), desc.add_count = added.count;
+        desc.remove = detail::c(what.removed.data()), desc.remove_count = detail::count32(what.removed.size());
+        desc.add = detail::c(what.added.data()), desc.add_count = detail::count32(what.added.size());
         desc.columns = columns.first, desc.column_count = detail::count32(what.columns.size());
-        desc.partitions = detail::c(partitions.first), desc.partition_count = partitions.count;
+        desc.partitions = detail::c(what.partitions.data()), desc.partition_count = detail::count32(what.partitions.size());
         return on(entities, skipped, [&](auto... rest) { return ambit_entity_change(world_, &desc, rest...); });
     }
 
     template <class T>
     Status add(Component<T> component, Batch<Entity> entities, detail::Given<Batch<T>> values, Skipped *skipped = nullptr) const {
-        return change(entities, Change().set({component.from(values)}), skipped);
+        return change(entities, Change().set({component.from(detail::view_of(values))}), skipped);
     }
 
     Status add(Id component_or_tag, Batch<Entity> entities, Skipped *skipped = nullptr) const { return change(entities, Change().add({component_or_tag}), skipped); }
@@ -157,11 +162,11 @@ public:
         const auto from = detail::shapes(origins);
         auto shapes = detail::sized<ambit_rays>();
         shapes.count = from.is_single() ? directions.count : from.count, shapes.format = format_of<detail::Shape<Origins>>();
-        shapes.origins = from.first, shapes.origin_stride = from.stride;
-        shapes.directions = directions.first, shapes.direction_stride = directions.stride;
-        shapes.length = length.all, shapes.lengths = length.each.first, shapes.length_stride = length.each.stride;
-        shapes.radius = radius.all, shapes.radii = radius.each.first, shapes.radius_stride = radius.each.stride;
-        shapes.realms = detail::c(options.realms.first), shapes.realm_stride = options.realms.stride;
+        shapes.origins = from.first(), shapes.origin_stride = from.stride;
+        shapes.directions = directions.first(), shapes.direction_stride = directions.stride;
+        shapes.length = length.all, shapes.lengths = length.each.first(), shapes.length_stride = length.each.stride;
+        shapes.radius = radius.all, shapes.radii = radius.each.first(), shapes.radius_stride = radius.each.stride;
+        shapes.realms = detail::c(options.realms.first()), shapes.realm_stride = options.realms.stride;
         shapes.ignored_axis = raw(options.ignored_axis), shapes.flags = options.is_exact ? AMBIT_RAYS_EXACT : 0;
         empty(out);
         if (!fits("directions", directions, shapes.count) || !fits("length", length.each, shapes.count) || !fits("radius", radius.each, shapes.count)) return refused;
@@ -178,7 +183,7 @@ public:
         auto shapes = detail::sized<ambit_frusta>();
         shapes.count = detail::count32(std::size(planes) / planes_each), shapes.format = VectorOf<typename Numbers::Scalar, 3>::format;
         shapes.planes = std::data(planes), shapes.plane_count = planes_each, shapes.flags = options.is_exact ? AMBIT_FRUSTA_EXACT : 0;
-        shapes.realms = detail::c(options.realms.first), shapes.realm_stride = options.realms.stride;
+        shapes.realms = detail::c(options.realms.first()), shapes.realm_stride = options.realms.stride;
         return query(shapes, options, out, [&](auto... rest) { return ambit_query_frustum(world_, &shapes, rest...); });
     }
 
@@ -274,8 +279,8 @@ protected:
         if (columns.size() > std::size(out.few)) out.many.resize(columns.size()), out.first = out.many.data();
         ambit_column *next = out.first;
         for (const Column &column : columns) {
-            if (!fits("a column", Query::Formatted{nullptr, column.count, column.native.stride, 0}, count)) return false;
-            *next++ = column.native;
+            if (!fits("a column", column.values, count)) return false;
+            *next++ = {column.component, column.values.stride, column.values.data()};
         }
         return true;
     }
@@ -284,12 +289,11 @@ protected:
     Status spawn_with(Function function, Archetype archetype, Handles entities, std::uint32_t count, Span<const Column> values, const Spawn &options) const {
         Columns columns;
         if (!take(columns, values, count) || !fits("user_ids", options.user_ids, count)) return refused;
-        const detail::Packed<Tag> partitions(options.partitions);
         auto desc = detail::sized<ambit_spawn_desc>();
         desc.archetype = raw(archetype), desc.realm = raw(options.realm);
         desc.columns = columns.first, desc.column_count = detail::count32(values.size());
-        desc.partitions = detail::c(partitions.first), desc.partition_count = partitions.count;
-        desc.user_ids = options.user_ids.first, desc.user_id_stride = options.user_ids.stride;
+        desc.partitions = detail::c(options.partitions.data()), desc.partition_count = detail::count32(options.partitions.size());
+        desc.user_ids = options.user_ids.first(), desc.user_id_stride = options.user_ids.stride;
         return call(function, &desc, entities, count);
     }
 
@@ -312,26 +316,29 @@ private:
         const std::uint32_t count = shapes.count;
         const bool is_double = shapes.format == AMBIT_FORMAT_DOUBLE2 || shapes.format == AMBIT_FORMAT_DOUBLE3;
         empty(out);
-        if (!fits("realms", options.realms, count) || !fits("ignored", options.ignored, count) || !fits("ticks", options.ticks.batch(), count) ||
+        if (!fits("realms", options.realms, count) || !fits("ignored", options.ignored, count) || !fits("ticks", options.ticks, count) ||
             !fits("filter_indices", options.filter_indices, count) || !fits("directions", options.directions, count) ||
             !fits("half_angles", options.half_angles, count) || !fits("fractions", options.fractions, count))
             return refused;
         if ((options.directions.stride && options.directions.format != shapes.format) ||
             (options.fractions.stride && is_double != (options.fractions.format == AMBIT_FORMAT_DOUBLE3)))
             return fail(refused.code, "cones and fractions must have the format of the queries");
+        if (!options.filter_indices.is_absent() && options.filters.count == 0 && count > 0) return fail(refused.code, "each_by has no filters to choose from");
+        if (options.ticks.is_absent() && (options.fraction != 0 || !options.fractions.is_absent())) return fail(refused.code, "between needs at");
 
+        const Batch<Filter> filters = options.filters;
         std::vector<ambit_filter> choices;
         std::vector<const ambit_filter *> pointers;
-        for (const Filter &choice : options.filters) choices.push_back(choice.native());
+        for (std::size_t i = 0; i < filters.count; ++i) choices.push_back(filters[i].native());
         for (const ambit_filter &choice : choices) pointers.push_back(&choice);
         auto more = detail::sized<ambit_query_options>();
         more.flags = options.flags, more.half_angle = options.half_angle, more.fraction = options.fraction, more.jump = options.jump;
         more.filters = pointers.data(), more.filter_count = detail::count32(pointers.size());
-        more.filter_indices = options.filter_indices.first, more.filter_index_stride = options.filter_indices.stride;
-        more.directions = options.directions.first, more.direction_stride = options.directions.stride;
-        more.half_angles = options.half_angles.first, more.half_angle_stride = options.half_angles.stride;
-        more.fractions = options.fractions.first, more.fraction_stride = options.fractions.stride;
-        more.ticks = options.ticks.batch().first, more.tick_stride = options.ticks.batch().stride;
+        more.filter_indices = options.filter_indices.first(), more.filter_index_stride = options.filter_indices.stride;
+        more.directions = options.directions.data(), more.direction_stride = options.directions.stride;
+        more.half_angles = options.half_angles.data(), more.half_angle_stride = options.half_angles.stride;
+        more.fractions = options.fractions.data(), more.fraction_stride = options.fractions.stride;
+        more.ticks = options.ticks.first(), more.tick_stride = options.ticks.stride;
         if (more.flags || more.filter_count || more.directions || more.jump != 0) shapes.options = &more;
 
         const ambit_filter filter = options.filter ? options.filter->native() : ambit_filter{};

@@ -67,7 +67,7 @@ public:
     // Without exceptions, whether it was created.
     explicit operator bool() const { return world_ != nullptr; }
 
-    Stage create_stage() {
+    Stage create_stage() & {
         Stage stage;
         stage.error_ = &errors_.emplace_back();
         call(ambit_stage_create, &stage.world_);
@@ -99,7 +99,7 @@ public:
     }
 
     // Spawns as many as `entities` has room for.
-    Status spawn(Archetype archetype, Span<Entity> entities, std::initializer_list<Column> columns = {}, const Spawn &options = {}) const {
+    Status spawn(Archetype archetype, detail::Borrowed<Entity> entities, std::initializer_list<Column> columns = {}, const Spawn &options = {}) const {
         return spawn_with(ambit_entity_spawn, archetype, detail::c(entities.data()), detail::count32(entities.size()), columns, options);
     }
 
@@ -109,7 +109,7 @@ public:
         return entity;
     }
 
-    Status reserve(Archetype archetype, Span<Entity> entities) const {
+    Status reserve(Archetype archetype, detail::Borrowed<Entity> entities) const {
         return call(ambit_entity_reserve, raw(archetype), detail::c(entities.data()), detail::count32(entities.size()));
     }
 
@@ -130,17 +130,21 @@ public:
 
     // Interests and dispatch
 
-    Interest create_interest(const InterestOptions &options = {}) const {
+    Interest create_interest(const InterestOptions &options = {}) const & {
         return {*this, options.describe([&](auto *desc) { return issue(ambit_interest_create, desc); })};
     }
 
     // With a reach, its jobs come in checkerboard phases.
     template <class... T>
-    Schedule<T...> create_schedule(const Selection<T...> &selection, std::optional<double> reach = {}) const {
+    Schedule<T...> create_schedule(const Selection<T...> &selection, std::optional<double> reach = {}) const & {
         auto desc = detail::sized<ambit_schedule_desc>();
         desc.flags = reach ? AMBIT_SCHEDULE_CHECKERBOARD : 0, desc.reach = reach.value_or(0);
         return {*this, selection.describe([&](auto *it) { return desc.selection = it, issue(ambit_schedule_create, &desc); }), selection};
     }
+
+    // These would outlive a temporary world.
+    template <class... Arguments> void create_interest(const Arguments &...) const && = delete;
+    template <class... Arguments> void create_schedule(const Arguments &...) const && = delete;
 
     Status configure_tiers(const Tiers &tiers) const {
         auto desc = detail::sized<ambit_tiers_desc>();
@@ -160,7 +164,7 @@ public:
     Status paint_tiers(const Boxes &boxes, Layout layout, Batch<std::uint32_t> tiers, Batch<Realm> realms = {}) const {
         const ambit_boxes shapes = detail::boxes(detail::shapes(boxes), layout, realms);
         if (!fits("tiers", tiers, shapes.count) || !fits("realms", realms, shapes.count)) return refused;
-        return call(ambit_tiers_paint, &shapes, tiers.first, tiers.stride);
+        return call(ambit_tiers_paint, &shapes, tiers.first(), tiers.stride);
     }
 
     Status set_sleep(Realm realm, Sleep sleep) const { return call(ambit_realm_set_sleep, raw(realm), raw(sleep)); }
@@ -193,7 +197,7 @@ public:
         return bytes;
     }
 
-    Status load(Span<const std::uint8_t> bytes) const {
+    Status load(detail::Borrowed<const std::uint8_t> bytes) const {
         const ambit_load_desc desc{sizeof desc, 0, bytes.data(), bytes.size()};
         return call(ambit_world_load, &desc);
     }
@@ -209,7 +213,7 @@ public:
         return write_to(bytes, [&](auto *out) { return ambit_entity_export(world_, &desc, detail::c(all.first), all.count, out, flags); });
     }
 
-    Imported import_entities(Span<const std::uint8_t> bytes, const ImportOptions &options = {}) const {
+    Imported import_entities(detail::Borrowed<const std::uint8_t> bytes, const ImportOptions &options = {}) const {
         const std::vector<ambit_interest> interests = ids_of(options.interests);
         const ambit_filter filter = options.filter.native();
         auto desc = detail::sized<ambit_import_desc>();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <glm/glm.hpp>
 #include <glm/gtc/matrix_transform.hpp>
 #include <random>
@@ -26,6 +27,15 @@ static_assert(format_of<vec2>() == AMBIT_FORMAT_FLOAT2 && format_of<glm::dvec3>(
 static_assert(format_of<Unreal>() == AMBIT_FORMAT_DOUBLE3 && format_of<Opaque>() == AMBIT_FORMAT_DOUBLE2);
 static_assert(format_of<float[3]>() == AMBIT_FORMAT_FLOAT3 && format_of<std::array<double, 2>>() == AMBIT_FORMAT_DOUBLE2);
 static_assert(Vector<glm::vec4>::axes == 0 && Vector<glm::ivec3>::axes == 0 && Vector<Swapped>::axes == 0);
+
+// A builder that is returned from a function must not point into that function's frame.
+extern "C" const char *__asan_default_options() { return "detect_stack_use_after_return=1"; }
+
+// Counts what the C++ layer allocates. Inlined, these would look mismatched to GCC.
+static thread_local std::size_t allocations;
+[[gnu::noinline]] void *operator new(std::size_t size) { return ++allocations, std::malloc(size); }
+[[gnu::noinline]] void operator delete(void *memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void *memory, std::size_t) noexcept { std::free(memory); }
 
 namespace {
 
@@ -281,6 +291,178 @@ void snapshots_saves_and_reflection() {
     EXPECT(!moved.debug_lines(AMBIT_LAYER_CELLS).ends.empty() && moved.debug_svg(AMBIT_LAYER_CELLS).find("</svg>") != std::string::npos);
 }
 
+// A copy of a copy, of which the first is gone.
+template <class T>
+T copied(const T &original) {
+    const auto first = std::make_unique<T>(original);
+    T second;
+    second = *first;
+    return T(std::move(second));
+}
+
+void kept_spawns_own_their_values() {
+    Scene s;
+    const auto spawned_ids = [&](std::size_t count, const Spawn &options) {
+        Ids found;
+        const std::vector<Entity> entities = s.world.spawn(s.unit, count, {}, options);
+        s.world.commit();
+        for (const Entity entity : entities) found.insert(s.world.describe(entity)->user_id);
+        return found;
+    };
+    const auto single = Spawn().ids(17);
+    const auto &by_reference = Spawn().ids(18).in(s.asleep);
+    const auto braces = copied(Spawn().ids({1, 2}));
+    const auto long_braces = copied(Spawn().ids({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17}));
+    const auto vector = copied(Spawn().ids(std::vector<std::uint64_t>(99, 3)));
+    const auto small_array = copied(Spawn().ids(std::array<std::uint64_t, 2>{4, 5}));
+    const auto large_array = copied(Spawn().ids(std::array<std::uint64_t, 99>{6}));
+    const auto returned = [](std::uint64_t id) { return Spawn().ids(id); }(19);
+    EXPECT(spawned_ids(1, single) == Ids{17} && spawned_ids(1, by_reference) == Ids{18} && spawned_ids(1, returned) == Ids{19});
+    EXPECT(spawned_ids(2, braces) == Ids{1, 2} && spawned_ids(17, long_braces).count(17) == 1);
+    EXPECT(spawned_ids(99, vector).count(3) == 99);
+    EXPECT(spawned_ids(2, small_array) == Ids{4, 5} && spawned_ids(99, large_array).count(6) == 1);
+
+    // A range that has a name is not copied, and nor is a view of one.
+    std::vector<std::uint64_t> numbers{0, 0};
+    const auto named = Spawn().ids(numbers), viewed = Spawn().ids(Span<std::uint64_t>(numbers));
+    numbers[1] = 8;
+    EXPECT(spawned_ids(2, named) == Ids{0, 8} && spawned_ids(2, viewed) == Ids{0, 8});
+
+    using Large = std::array<int, 99>;
+    const auto large = s.world.add_component<Large>("Large");
+    const auto &kind = Kind("Heavy").point(s.position).with(s.health, large);
+    const Column points = s.health.from(42), heavy = copied(large.from(Large{7, 8}));
+    const Column places = s.position.from(field(std::vector<Actor>{{{}, {1, 2, 3}, 0}}, &Actor::place));
+    const Entity entity = s.world.spawn_one(s.world.add_archetype(kind), {points, heavy, places});
+    s.world.commit();
+    EXPECT(s.world.get(s.health, entity) == 42 && s.world.get(large, entity) == Large{7, 8} && s.world.get(s.position, entity) == vec3{1, 2, 3});
+}
+
+void kept_changes_own_their_lists_which_add_up() {
+    Scene s;
+    const Tag red = s.world.add_tag("Red"), blue = s.world.add_tag("Blue"), green = s.world.add_tag("Green");
+    const auto &paint = Change().add({red}).add({blue, green}).set({s.health.from(1), s.position.from(vec3{9})}).set({s.health.from(2)}).in(s.asleep);
+    const auto strip = copied(Change().remove({red}).remove({blue}));
+    s.world.change({s.all[0], s.all[1]}, paint);
+    s.world.commit();
+    s.world.change(s.all[1], strip);
+    s.world.commit();
+    EXPECT(s.world.get(s.health, s.all[0]) == 2 && s.world.get(s.position, s.all[1]) == vec3{9});
+    s.world.list(Filter().with(red, blue, green, s.asleep), s.hits);
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{0});
+    s.world.list(Filter().with(green).without(red, blue), s.hits);
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{1});
+
+    const Archetype flag = s.world.add_archetype(Kind("Flag").partitions({s.awake, s.asleep}).partitions({s.world.add_tag("Up"), s.world.add_tag("Down")}));
+    const Tag down = *s.world.find_tag("Down");
+    const Entity entity = s.world.spawn_one(flag, {}, Spawn().in(s.asleep).in(down));
+    s.world.commit();
+    EXPECT(s.world.describe(entity, 0)->partition == s.asleep && s.world.describe(entity, 1)->partition == down);
+
+    // More columns than a change has room for in itself.
+    std::vector<Component<int>> parts;
+    Change many;
+    for (int i = 0; i < 20; ++i) parts.push_back(s.world.add_component<int>("Part" + std::to_string(i))), many.set({parts.back().from(i)});
+    s.world.change(s.all[2], copied(many));
+    s.world.commit();
+    for (int i = 0; i < 20; ++i) EXPECT(s.world.get(parts[i], s.all[2]) == i);
+}
+
+void kept_queries_own_their_filters_and_values() {
+    Scene s;
+    const auto odd = copied(Query(Filter().with(s.odd)).in(Realm{}).ignoring(Entity(s.all[1])).at(1).cones(vec3{1, 0, 0}, std::acos(0.0)));
+    s.world.query_radius(vec3{0.5f, 0, 0}, 1000, s.hits, odd);
+    EXPECT(s.found(0, [](vec3 p, auto i) { return i % 2 && i != 1 && p.x > 0; }));
+
+    const auto &each = Query().each_by({Filter().with(s.odd), Filter().without(s.odd)}, {1u, 0u})
+                           .cones(std::vector<vec3>{{1, 0, 0}, {-1, 0, 0}}, std::vector<float>(2, std::acos(0.0f)));
+    const Batch<vec3> centres{{0.5f, 0, 0}, {0.5f, 0, 0}};
+    const Lengths<float> radii = std::vector<float>{1000, 1000};
+    s.world.query_radius(centres, radii, s.hits, each);
+    EXPECT(s.found(0, [](vec3 p, auto i) { return i % 2 == 0 && p.x > 0; }) && s.found(1, [](vec3 p, auto i) { return i % 2 && p.x <= 0; }));
+
+    // Copies of a long filter share their ids, but not what is added later.
+    Filter any;
+    for (int i = 0; i < 12; ++i) any.with_any(s.world.add_tag("Unused" + std::to_string(i)));
+    const Query none = any;
+    s.world.query_radius(vec3{}, 1000, s.hits, any.with_any(s.odd));
+    EXPECT(s.hits[0].size() == 250);
+    s.world.query_radius(vec3{}, 1000, s.hits, none);
+    EXPECT(s.hits[0].empty());
+
+    s.world.write(s.position, s.all[0], s.places[0] + vec3{0, 0, 40});
+    s.world.commit(2);
+    auto past = Query().at(std::vector<std::uint64_t>{1}).between(std::vector<float>{0.5f}, 60);
+    s.world.query_radius(s.places[0] + vec3{0, 0, 20}, 1, s.hits, past);
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{0});
+    s.world.query_radius(s.places[0] + vec3{0, 0, 30}, 1, s.hits, past.between(0.75, 60));
+    EXPECT(ids(s.hits[0].user_ids()) == Ids{0});
+
+    InterestOptions options;
+    options.updates = UpdateOptions{};
+    const Interest interest = s.world.create_interest(options);
+    interest.add_observers({7, 8});
+    interest.resolve();
+    const auto &budget = Budget().count(std::vector<std::uint32_t>{2, 3});
+    interest.take_updates({7, 8}, s.hits, budget);
+    EXPECT(s.hits[0].size() == 2 && s.hits[1].size() == 3);
+}
+
+void views_outlive_temporaries_or_do_not_compile() {
+    Scene s;
+    const auto schedule = s.world.create_schedule(Selection(write(s.health)));
+    const Stage stage = s.world.create_stage();
+    const ambit_plan plan = schedule.advance(1);
+    for (const auto chunk : schedule.on(stage).chunks(plan)) chunk.each([](int &points) { ++points; });
+    const auto first = schedule.on(stage).chunks(plan)[0];
+    EXPECT(s.world.get(s.health, first.entity(0)) == 101 && s.world.get(s.health, s.all[499]) == 101);
+
+    s.world.query_nearest(s.places[7], 1, s.hits);
+    const auto cursor = s.hits[0].begin();
+    EXPECT((*cursor).user_id() == 7);
+
+    Actor actors[2] = {};
+    s.world.read(s.position, {s.all[3], s.all[4]}, field(Span<Actor>(actors), &Actor::place));
+    EXPECT(actors[1].place == s.places[4]);
+    static_assert(!std::is_constructible_v<Span<const int>, std::vector<int>> && std::is_constructible_v<Span<const int>, Span<int>>);
+    static_assert(!std::is_constructible_v<Stage, World> && std::is_constructible_v<Stage, World &>);
+    static_assert(!std::is_constructible_v<Batch<bool>, std::uint8_t (&)[2]> && std::is_constructible_v<Batch<bool>, bool (&)[2]>);
+#if SLIP == 5  // deleted
+    for (const auto hit : Results<>()[0]) hit.entity();
+#elif SLIP == 6  // deleted
+    Pairs<vec3>()[0];
+#elif SLIP == 7  // keep that in a variable
+    Results<>().begin();
+#elif SLIP == 8  // deleted
+    Filter().with(s.odd).native();
+#elif SLIP == 9  // deleted
+    World().create_interest();
+#endif
+}
+
+void a_steady_frame_allocates_nothing() {
+    Scene s;
+    using Large = std::array<int, 99>;
+    const auto large = s.world.add_component<Large>("Large");
+    Filter wide;
+    for (int i = 0; i < 12; ++i) wide.without(s.world.add_tag("Unused" + std::to_string(i)));
+    const auto frame = [&] {
+        const Entity entity = s.world.spawn_one(s.unit, {s.position.from(vec3{}), s.health.from(1)}, Spawn().ids(17).in(s.asleep));
+        s.world.write(s.position, s.all, s.places);
+        s.world.add(large, s.all[0], Large{});
+        s.world.change({s.all[1], s.all[2]}, Change().set({s.health.from({3, 4})}).in(s.asleep));
+        s.world.commit();
+        s.world.write(large, s.all[0], Large{1});
+        s.world.query_radius(s.places, 9, s.hits, Query(Filter().with(s.odd)).ignoring(s.all).cones(vec3{1, 0, 0}, 1));
+        s.world.query_radius(Span<vec3>(s.places), 9, s.hits, wide);
+        s.world.despawn(entity);
+    };
+    frame();
+    const std::size_t before = allocations;
+    frame();
+    EXPECT(before > 0 && allocations == before);
+}
+
 void slips_are_errors() {
     Scene s;
     const World &world = s.world;
@@ -291,6 +473,9 @@ void slips_are_errors() {
     EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "values has 0 elements", [&] { world.write(s.health, s.all, none); }));
     EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "radius has 0 elements", [&] { world.query_radius(s.places, std::vector<float>(), s.hits); }));
     EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "format", [&] { world.query_radius(vec3{}, 1, s.hits, Query().cones(vec2{1, 0}, 1)); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "no filters", [&] { world.query_radius(vec3{}, 1, s.hits, Query().each_by(std::vector<Filter>(), 0)); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "needs at", [&] { world.query_radius(vec3{}, 1, s.hits, Query().between(0.5, 9)); }));
+    EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "values has 1 elements", [&] { world.write(s.position, s.all, Strided<vec3>(s.places.data(), 1, 0)); }));
     EXPECT(refuses(world, AMBIT_ERROR_ARGUMENT, "size of this type", [&] { world.find_component<double>("Health"); }));
     EXPECT(refuses(world, AMBIT_ERROR_ENTITY, "entities[0]", [&] { world.get(s.health, Entity{12345}); }));
     EXPECT(refuses(world, AMBIT_ERROR_SAVE, "ambit_world_load", [&] { world.load(Bytes(99)); }));
@@ -311,6 +496,11 @@ int main() {
     interests_and_hand_overs();
     schedules_run_on_stages();
     snapshots_saves_and_reflection();
+    kept_spawns_own_their_values();
+    kept_changes_own_their_lists_which_add_up();
+    kept_queries_own_their_filters_and_values();
+    views_outlive_temporaries_or_do_not_compile();
+    a_steady_frame_allocates_nothing();
     slips_are_errors();
     std::printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;
