@@ -4,6 +4,9 @@ extends Node
 ##
 ## Each [Node3D] or [Node2D] in [member group] is a point, whose user id is the node's instance id.
 ## Queries see the nodes as of the last [method update], which runs in each physics frame.
+## [br][br]
+## A node whose position is not finite logs one error, and keeps its last good place. If it never
+## had one, it is not tracked until it does.
 
 ## A node has joined the group.
 signal tracked(node: Node, entity: int)
@@ -37,6 +40,9 @@ var _nodes_3d: Array[Node3D] = []
 var _nodes_2d: Array[Node2D] = []
 var _entities: PackedInt64Array = []
 var _entity_by_id: Dictionary = {}
+# The instance ids of the nodes whose positions were not finite in this update, and in the last.
+var _lost: Dictionary = {}
+var _lost_before: Dictionary = {}
 
 
 func _physics_process(_delta: float) -> void:
@@ -47,17 +53,24 @@ func _physics_process(_delta: float) -> void:
 func update() -> void:
 	var members: Array[Node] = get_tree().get_nodes_in_group(group)
 	var joined: Array[Node] = []
-	if members != _members:
+	_lost_before = _lost
+	_lost = {}
+	# A lost node may still be waiting to join.
+	if members != _members or not _lost_before.is_empty():
 		joined = _adopt(members)
 	var places: PackedVector3Array = []
 	for node: Node3D in _nodes_3d:
-		places.append(node.global_position)
+		var place: Vector3 = node.global_position
+		places.append(place if place.is_finite() else _last_good_place(node))
 	for node: Node2D in _nodes_2d:
-		places.append(_in_3d(node.global_position))
+		var place: Vector3 = _in_3d(node.global_position)
+		places.append(place if place.is_finite() else _last_good_place(node))
 	world.write(_position, _entities, places)
 	world.commit()
-	for node: Node in joined:
-		tracked.emit(node, entity_of(node))
+	for index: int in joined.size():
+		# An earlier handler may have freed it.
+		if is_instance_valid(joined[index]):
+			tracked.emit(joined[index], entity_of(joined[index]))
 	updated.emit()
 
 
@@ -89,9 +102,10 @@ func _adopt(members: Array[Node]) -> Array[Node]:
 	var gone: Dictionary = _entity_by_id
 	var joined: Array[Node] = []
 	_members = members
+	var placed: Array[Node] = members.filter(_has_a_place)
 	_entity_by_id = {}
-	_nodes_3d.assign(members.filter(func(node: Node) -> bool: return node is Node3D))
-	_nodes_2d.assign(members.filter(func(node: Node) -> bool: return node is Node2D))
+	_nodes_3d.assign(placed.filter(func(node: Node) -> bool: return node is Node3D))
+	_nodes_2d.assign(placed.filter(func(node: Node) -> bool: return node is Node2D))
 	for nodes: Array in [_nodes_3d, _nodes_2d]:
 		for node: Node in nodes:
 			var id: int = node.get_instance_id()
@@ -104,6 +118,32 @@ func _adopt(members: Array[Node]) -> Array[Node]:
 	world.despawn(gone.values())
 	_entities = _entity_by_id.values()
 	return joined
+
+
+func _has_a_place(node: Node) -> bool:
+	if entity_of(node) != 0:
+		return true
+	var place: Vector3
+	if node is Node3D:
+		place = (node as Node3D).global_position
+	elif node is Node2D:
+		place = _in_3d((node as Node2D).global_position)
+	else:
+		return false
+	if not place.is_finite():
+		_report_lost(node)
+	return place.is_finite()
+
+
+func _last_good_place(node: Node) -> Vector3:
+	_report_lost(node)
+	return world.read(_position, entity_of(node))
+
+
+func _report_lost(node: Node) -> void:
+	_lost[node.get_instance_id()] = true
+	if not _lost_before.has(node.get_instance_id()):
+		push_error("Ambit: the position of %s is not finite" % node.get_path())
 
 
 static func _in_3d(point: Vector2) -> Vector3:

@@ -37,6 +37,48 @@ func test_a_tracker_follows_nodes_as_they_come_move_and_go() -> void:
 	tracker.queue_free()
 
 
+func test_a_node_that_is_not_finite_holds_up_no_other() -> void:
+	for is_flat: bool in [false, true]:
+		for bad: float in [NAN, INF]:
+			var tracker: AmbitTracker = AmbitTracker.new()
+			tree.root.add_child(tracker)
+			var nodes: Array[Node] = []
+			for title: String in ["Walker", "Broken", "Newcomer"]:
+				var node: Node = Node2D.new() if is_flat else Node3D.new()
+				node.name = title
+				node.add_to_group(&"ambit")
+				nodes.append(node)
+			var move: Callable = func(index: int, x: float) -> void:
+				nodes[index].set(&"position", vector(Vector3(x, 0, 0), is_flat))
+			move.call(1, 50)
+			tracker.add_child(nodes[0])
+			tracker.add_child(nodes[1])
+			tracker.update()
+
+			move.call(1, bad)
+			tracker.update()
+			logged("Broken is not finite")
+			move.call(2, bad)
+			tracker.add_child(nodes[2])
+			tracker.update()
+			logged("Newcomer is not finite")
+			move.call(0, 20)
+			tracker.update()
+			equal(errors, [])
+			equal(tracker.nodes_within(Vector3(20, 0, 0), 1), [nodes[0]])
+			equal(tracker.nodes_within(Vector3(50, 0, 0), 1), [nodes[1]])
+			equal([tracker.entity_of(nodes[2]), tracker.nodes_within(Vector3.ZERO, 1)], [0, []])
+
+			move.call(1, 60)
+			move.call(2, 70)
+			tracker.update()
+			equal(tracker.nearest_nodes(Vector3(60, 0, 0), 2), [nodes[1], nodes[2]])
+			move.call(1, bad)
+			tracker.update()
+			logged("Broken is not finite")
+			tracker.free()
+
+
 func test_debug_views_draw_a_world_or_a_trackers() -> void:
 	populate()
 	var tracker: AmbitTracker = AmbitTracker.new()
