@@ -3,7 +3,9 @@ extends SceneTree
 ## expect is a failure.
 
 const Suite: GDScript = preload("suite.gd")
-const SUITES: Array[String] = ["queries", "entities", "interest", "slips", "nodes", "multiplayer"]
+const SUITES: Array[String] = [
+	"queries", "entities", "interest", "slips", "nodes", "multiplayer", "visibility"
+]
 
 
 func _initialize() -> void:
