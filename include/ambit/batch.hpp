@@ -178,7 +178,8 @@ private:
     template <std::size_t OtherRoom>
     void assign(const Values<OtherRoom> &other) {
         count = other.count, stride = other.stride;
-        if (other.inside_size_) copy(other.inside_, other.inside_size_);
+        // Without the `min`, GCC warns of a size that cannot occur.
+        if (other.inside_size_) copy(other.inside_, std::min(other.inside_size_, OtherRoom));
         else point_to(other.outside_, other.owner_);
     }
 

@@ -3,7 +3,6 @@
 #define AMBIT_SELECTION_HPP
 
 #include <array>
-#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -72,7 +71,7 @@ public:
         : filter_(std::move(filter)),
           access_{{{columns.component, std::uint32_t(std::is_const_v<T> ? AMBIT_ACCESS_READ : AMBIT_ACCESS_WRITE)}...}} {}
 
-    Selection &in(Realm realm) & { return realm_ = realm, *this; }
+    Selection &in(Realm realm) & { return flags_ = AMBIT_SELECT_IN_REALM, realm_ = realm, *this; }
     Selection in(Realm realm) && { return std::move(in(realm)); }
 
     std::size_t size() const { return count_; }
@@ -88,7 +87,7 @@ public:
     auto describe(Use use) const {
         const ambit_filter filter = filter_.native();
         auto it = detail::sized<ambit_selection>();
-        it.flags = realm_ ? AMBIT_SELECT_IN_REALM : 0, it.realm = raw(realm_.value_or(Realm{}));
+        it.flags = flags_, it.realm = raw(realm_);
         it.columns = access_.data(), it.column_count = sizeof...(T), it.filter = &filter;
         return use(&it);
     }
@@ -115,7 +114,8 @@ private:
 
     Filter filter_;
     std::array<ambit_access, sizeof...(T)> access_;
-    std::optional<Realm> realm_;
+    std::uint32_t flags_ = 0;
+    Realm realm_{};
     std::vector<ambit_chunk> chunks_;
     std::vector<void *> columns_;
     std::size_t count_ = 0;
