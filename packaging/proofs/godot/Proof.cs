@@ -91,6 +91,7 @@ public partial class Proof : Node
                 synchronizer.SetMultiplayerAuthority(authority);
                 thing.AddChild(synchronizer);
             }
+            thing.RpcConfig(GodotObject.MethodName.SetMeta, new Godot.Collections.Dictionary { ["rpc_mode"] = (int)MultiplayerApi.RpcMode.AnyPeer });
             Visibility.Hide(thing);
             return thing;
         });
@@ -117,7 +118,7 @@ public partial class Proof : Node
         Entity[] entities = things.Select(thing => world.Spawn(kind, Vector3.Zero, thing.GetInstanceId())).ToArray();
         interest.AddObservers(ids.Select(id => (ulong)id).ToList());
         interest.Follow(ids.Select(id => (ulong)id).ToList(), entities[..2]);
-        foreach (int second in new[] { 900, 50, 500 })
+        foreach (int second in new[] { 900, 50, 500, 60 })
         {
             List<Vector3> places = things.Select((thing, i) => thing.Position = new Vector3(i == 1 ? second : 80 * i, 0, 0)).ToList();
             world.Write(world.Component<Vector3>(), entities, places);
@@ -131,6 +132,16 @@ public partial class Proof : Node
                 for (int frame = 0; frame < 500 && !HoldsWhatIsNear(); frame++) await Frames(1);
                 Expect(HoldsWhatIsNear(), $"client {client} holds just what is near, with the second at {second}");
             }
+
+            // Godot logs an error if an RPC or a synchronizer reaches a peer that lacks the node.
+            await Frames(20);
+            Node3D?[] avatars = spawners.Select(spawner => spawner.GetParent().GetNodeOrNull<Node3D>("0")).ToArray();
+            avatars[1]!.Rpc(GodotObject.MethodName.SetMeta, "knock", second);
+            avatars[1]!.Scale = Vector3.One * second;
+            await Frames(20);
+            bool WasCalled(int peer) => avatars[peer]?.GetMeta("knock", 0).AsInt32() == second;
+            Expect(WasCalled(0) && WasCalled(2) == (second <= 100), $"a client's RPC reaches the server and who sees the node, with the second at {second}");
+            Expect(avatars[0]!.Scale.X == second && avatars[2]?.Scale.X != second, "a client's synchronizer sends to the server alone");
         }
         foreach (MultiplayerSpawner spawner in spawners.Reverse()) spawner.GetParent().Free();
     }
