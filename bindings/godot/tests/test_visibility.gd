@@ -109,6 +109,37 @@ func test_no_kind_of_node_is_sent_to_a_far_peer() -> void:
 	stop()
 
 
+func test_a_scene_is_hidden_each_time_that_it_is_spawned() -> void:
+	await start()
+	var scene: PackedScene = PackedScene.new()
+	var rock: Node3D = Node3D.new()
+	scene.pack(rock)
+	rock.free()
+	ResourceSaver.save(scene, "user://rock.tscn")
+	for peer: Peer in [server, ann, bob, cyd]:
+		peer.spawner.add_spawnable_scene("user://rock.tscn")
+		peer.get_node("Spawned").child_entered_tree.connect(
+			func(node: Node) -> void:
+				peer.made.append(str(node.name))
+				node.add_to_group(peer.tracker.group)
+				node.rpc_config("set_meta", {rpc_mode = MultiplayerAPI.RPC_MODE_ANY_PEER})
+		)
+	scene = load("user://rock.tscn")
+	rock = scene.instantiate()
+	rock.name = "Rock"
+	for turn: int in 2:
+		server.get_node("Spawned").add_child(rock)
+		await settle()
+		ann.get_node("Spawned/Rock").rpc("set_meta", "turn", turn)
+		await settle()
+		equal([rock.get_meta("turn"), bob.get_node("Spawned/Rock").get_meta("turn")], [turn, turn])
+		server.get_node("Spawned").remove_child(rock)
+		rock.request_ready()
+	equal([bob.made.count("Rock"), cyd.made.count("Rock")], [2, 0])
+	rock.free()
+	stop()
+
+
 func test_a_private_synchronizer_stays_private() -> void:
 	await start()
 	var both: Dictionary = {position = 1, scale = 1}
