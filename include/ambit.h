@@ -33,8 +33,8 @@
 // struct_size
 //   A struct that starts with `struct_size` may gain fields at its end. Zero all of it, and then
 //   set `struct_size` to its sizeof, also if the call only fills it. Zero means the default unless
-//   a field says otherwise. The shorter struct of an older header is accepted, and the longer
-//   struct of a newer one if the bytes that this library does not know are zero.
+//   a field says otherwise. Any other size than that of the library's struct is an error, so build
+//   with the header that came with the library.
 //
 // skipped
 //   An optional array of one byte per entity of the batch. Without it, a dead or made-up handle
@@ -69,8 +69,8 @@ typedef struct ambit_world ambit_world;
 // Statuses, ids, limits, and the filter and result descriptors that many calls share
 // =================================================================================================
 
-// The version of this header. A library serves every header whose version is at most its own.
-#define AMBIT_ABI_VERSION 2
+// The version of this header. It must be that of the library, which `ambit_abi_version` gives.
+#define AMBIT_ABI_VERSION 3
 
 // Success.
 #define AMBIT_OK 0
@@ -82,8 +82,8 @@ typedef struct ambit_world ambit_world;
 // last good shape in the index; `ambit_entity_list_invalid` lists all such entities.
 #define AMBIT_WARNING_INVALID_SHAPE 2
 
-// Warning: the import was carried out, without the owners and overrides of observers that an interest
-// lacks.
+// Warning: the import was carried out, but it has entities that are owned by or shown to an observer that
+// an interest lacks. Those settings are left out.
 #define AMBIT_WARNING_NO_OBSERVER 3
 
 // Warning: the commit completed, without some requests that can never be applied. This goes before
@@ -786,10 +786,13 @@ typedef struct ambit_change_desc {
 } ambit_change_desc;
 
 // Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
-// and interest settings; one in no realm that gains a position goes to realm 0. Until the commit they are as
-// they were, and the changes asked of one entity then apply in order. If those would leave it without a valid
-// shape, they and its partition moves are dropped, and the commit returns `AMBIT_WARNING_DROPPED`. Shared, so
-// it can be called while iterating.
+// and interest settings; one in no realm that gains a position goes to realm 0. The changes asked of one entity
+// apply in order. If those would leave it without a valid shape, they and its partition moves are dropped, and the
+// commit returns `AMBIT_WARNING_DROPPED`.
+//
+// A later write of a component wins over the value that a change gives it. On the world pointer, a value for a
+// component that the entity has already is a write, and is read back at once. On a stage it waits for the commit,
+// so several jobs may give one. Shared, so it can be called while iterating.
 int32_t ambit_entity_change(ambit_world *world,
                             const ambit_change_desc *desc,
                             const ambit_entity *entities,
@@ -938,12 +941,22 @@ int32_t ambit_selection_list(ambit_world *world,
 // Grids and realms
 // =================================================================================================
 
+// 2D vectors give y and z.
+#define AMBIT_PLANE_YZ 1
+
+// 2D vectors give x and z.
+#define AMBIT_PLANE_XZ 2
+
+// 2D vectors give x and y.
+#define AMBIT_PLANE_XY 4
+
 // The grid of a realm, in world units. It decides speed, never answers: what lies outside the
 // bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
 typedef struct ambit_grid_desc {
     // `sizeof(ambit_grid_desc)`.
     uint32_t struct_size;
-    // No flag is defined yet: 0.
+    // One `AMBIT_PLANE_` flag, or 0. The world's first grid sets the plane that all its 2D vectors lie in: this
+    // one, or else that of the grid's two longest sides, or x and y on a tie. A later grid cannot name another.
     uint32_t flags;
     // The least corner of the bounds.
     double min[3];
@@ -985,17 +998,17 @@ int32_t ambit_realm_move(ambit_world *world,
 // What any batch of queries can add: filters of their own, cones, and earlier ticks
 // =================================================================================================
 
-// An `ignore` handle may be of an entity that has been despawned.
-#define AMBIT_QUERY_IGNORE_MAY_BE_DEAD 1
-
-// The queries are as of `tick`, or of `ticks`.
+// The queries are as of `tick`, or of `ticks`, which resolves as in `ambit_history_read`. Some history must reach it.
 // 
-// An entity whose spatial field was then in a versioned component is found where it was, with the archetype,
-// partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is
-// not found. All others are found as they are now. Values with the hits are of that tick if their component is
-// versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that
-// the filter admits. `AMBIT_RAY_ANY` gives the first hit.
+// An entity whose spatial field has a history of that tick is found where it was, with the archetype, partitions,
+// sets and realm that it had, even if it is dead now. Any other is found as it is now, if it has not moved since.
+// If it has, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`. What was spawned
+// since with a versioned field is not found. Values with the hits are of that tick if their component is versioned, and hold the shape
+// that was tested. `AMBIT_RAY_ANY` gives the first hit.
 #define AMBIT_QUERY_PAST 2
+
+// With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.
+#define AMBIT_QUERY_PRESENT_SHAPES 4
 
 // Further options for a batch of queries. Each array has one element per query, and its numbers are in the
 // batch's format.
@@ -1047,13 +1060,13 @@ typedef struct ambit_query_options {
 // Three floats: x, y, z.
 #define AMBIT_FORMAT_FLOAT3 0
 
-// Two floats: x and y, in the plane z = 0.
+// Two floats: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
 #define AMBIT_FORMAT_FLOAT2 1
 
 // Three doubles: x, y, z.
 #define AMBIT_FORMAT_DOUBLE3 2
 
-// Two doubles: x and y, in the plane z = 0.
+// Two doubles: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
 #define AMBIT_FORMAT_DOUBLE2 3
 
 // A box as its least corner, then its greatest.
@@ -1080,11 +1093,8 @@ typedef struct ambit_query_options {
 // A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
 #define AMBIT_BOX_ANY_ORDER 256
 
-// A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.
-#define AMBIT_RAYS_EXACT 512
-
-// A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.
-#define AMBIT_FRUSTA_EXACT 1024
+// A call that changes an interest or a trigger removes its filter, unless it gives another.
+#define AMBIT_CLEAR_FILTER 2048
 
 // A batch of points.
 typedef struct ambit_points {
@@ -1126,7 +1136,7 @@ typedef struct ambit_spheres {
     uint32_t radius_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // No flag is defined yet: 0.
+    // For triggers, `AMBIT_CLEAR_FILTER` or 0. Otherwise 0.
     uint32_t flags;
     // The first centre.
     const void *centres;
@@ -1158,7 +1168,7 @@ typedef struct ambit_boxes {
     uint32_t box_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // `AMBIT_BOX_ANY_ORDER` or 0.
+    // `AMBIT_BOX_ANY_ORDER`, and for triggers `AMBIT_CLEAR_FILTER`.
     uint32_t flags;
     // The first box.
     const void *boxes;
@@ -1192,7 +1202,7 @@ typedef struct ambit_rays {
     uint32_t radius_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // `AMBIT_RAYS_EXACT` or 0.
+    // No flag is defined yet: 0.
     uint32_t flags;
     // The first origin.
     const void *origins;
@@ -1206,8 +1216,8 @@ typedef struct ambit_rays {
     const ambit_realm *realms;
     // The length of all, if `lengths` is null: above 0, and `INFINITY` for no limit.
     double length;
-    // The radius of all, if `radii` is null. It is how a ray hits points, and it grows a box by
-    // that much on each side.
+    // The radius of all, if `radii` is null. A ray with a radius hits what a ball that flew along
+    // it would, which is how it hits points.
     double radius;
     // An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
     uint32_t ignored_axis;
@@ -1232,7 +1242,7 @@ typedef struct ambit_frusta {
     uint32_t frustum_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // `AMBIT_FRUSTA_EXACT` or 0.
+    // No flag is defined yet: 0.
     uint32_t flags;
     // The first plane of the first frustum.
     const void *planes;
@@ -1264,7 +1274,7 @@ typedef struct ambit_frusta {
 // Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
 //
 // Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-// optional. So is `ignore`: one living entity per query to leave out, or 0. Shared.
+// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. Shared.
 int32_t ambit_query_radius(ambit_world *world,
                            const ambit_spheres *spheres,
                            const ambit_filter *filter,
@@ -1288,7 +1298,7 @@ int32_t ambit_query_ray(ambit_world *world,
                         const ambit_entity *ignore,
                         ambit_results *results);
 
-// Finds, for each frustum, the shapes that are not wholly outside any one of its planes, in no
+// Finds, for each frustum, the shapes that reach the space inside all of its planes, in no
 // stated order. The other arguments are as for `ambit_query_radius`. Shared.
 int32_t ambit_query_frustum(ambit_world *world,
                             const ambit_frusta *frusta,
@@ -1324,7 +1334,8 @@ int32_t ambit_frustum_from_matrix(ambit_world *world,
 // All pairs of entities that are close
 // =================================================================================================
 
-// Pairs of two static entities are wanted too.
+// Pairs of two static entities are wanted too. They are without this, if the filters admit only static ones: by
+// their mode, or by what the archetypes were registered with.
 #define AMBIT_PAIRS_STATIC 1
 
 // Which pairs to find.
@@ -1352,7 +1363,8 @@ typedef struct ambit_pairs {
     uint32_t struct_size;
     // Length of each array.
     uint32_t capacity;
-    // An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else x and y.
+    // An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else those of the
+    // world's plane.
     uint32_t offset_format;
     // Length of `first_columns`.
     uint32_t first_column_count;
@@ -1390,16 +1402,16 @@ int32_t ambit_query_pairs(ambit_world *world,
 // Interests: creating, resolving and reading them
 // =================================================================================================
 
-// Rule 1: the observer owns the entity or a descendant.
+// Rule 2: the observer owns the entity, or a descendant that is not hidden.
 #define AMBIT_REASON_OWNED 1
 
-// Rule 2: the host hid the entity or an ancestor from the observer.
+// Rule 1: the host hid the entity or an ancestor from the observer.
 #define AMBIT_REASON_HIDDEN 2
 
 // Rule 3: the host showed the observer the entity, or a descendant that is not hidden.
 #define AMBIT_REASON_SHOWN 3
 
-// Rule 4: the entity fails the filter, or shares no team with the observer.
+// Rule 4: the entity fails the filter, or has teams and shares none with the observer.
 #define AMBIT_REASON_FILTERED 4
 
 // Rule 5: the entity is seen if its parent is.
@@ -1430,16 +1442,26 @@ int32_t ambit_query_pairs(ambit_world *world,
 // Rule 4: the entity is private.
 #define AMBIT_REASON_PRIVATE 13
 
-// Rule 4: the entity is attached, and has no parent.
+// Rule 4: the entity has no parent, and needs one. It is attached, or is unpositioned and not global, and has had a
+// parent or a position.
 #define AMBIT_REASON_DETACHED 14
 
 // Rule 10: the observer is one of the entity's allies, so distance plays no part.
 #define AMBIT_REASON_ALLY 15
 
-// An observer without a viewpoint sees everything, or all of its realm if it has one.
+// The entity left a trigger because that was forgotten.
+#define AMBIT_REASON_FORGOTTEN 16
+
+// `ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.
+#define AMBIT_CLEAR_VIEWPOINTLESS 4096
+
+// `ambit_interest_configure` removes the enter budget, unless it gives another.
+#define AMBIT_CLEAR_ENTER_BUDGET 8192
+
+// An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
 #define AMBIT_VIEWPOINTLESS_ALL 0
 
-// An observer without a viewpoint sees nothing by position.
+// Such an observer sees nothing by position, like one that has lost its viewpoints.
 #define AMBIT_VIEWPOINTLESS_NONE 1
 
 // How an interest chooses updates.
@@ -1453,7 +1475,8 @@ typedef struct ambit_updates_desc {
     uint32_t component_count;
     // Length of `archetypes` and of `costs`.
     uint32_t cost_count;
-    // The cost of an entity of any other archetype; 0 for 1.
+    // The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
+    // has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
     uint32_t default_cost;
     // Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
     // none, every entity always waits.
@@ -1481,7 +1504,7 @@ typedef struct ambit_interest_desc {
     uint32_t enter_budget;
     // Length of `band_distances` and of `band_periods`.
     uint32_t band_count;
-    // No flag is defined yet: 0.
+    // `AMBIT_CLEAR_` flags.
     uint32_t flags;
     // Optional: entities that fail it are not seen (rule 4).
     const ambit_filter *filter;
@@ -1509,7 +1532,7 @@ typedef struct ambit_interest_stats {
     uint64_t positioned_entities;
     // Entities without one, as of the last commit.
     uint64_t unpositioned_entities;
-    // How often a resolve has answered for an observer without a viewpoint.
+    // How often a resolve has answered for an observer that has never had a viewpoint.
     uint64_t viewpointless_answers;
 } ambit_interest_stats;
 
@@ -1538,7 +1561,8 @@ int32_t ambit_interest_create(ambit_world *world,
 // Exclusive.
 int32_t ambit_interest_destroy(ambit_world *world, ambit_interest interest);
 
-// Replaces all options of an interest; null restores the defaults. Like every interest setting,
+// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`
+// and the enter budget. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
 // they take effect at the next resolve, without a commit. Exclusive.
 int32_t ambit_interest_configure(ambit_world *world,
                                  ambit_interest interest,
@@ -1556,7 +1580,7 @@ int32_t ambit_interest_set_radius(ambit_world *world,
 int32_t ambit_interest_resolve(ambit_world *world, ambit_interest interest);
 
 // Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
-// before their children. The arrays last until that interest's next resolve. Shared.
+// before their children, and those in the order in which they were given that parent. The arrays last until that interest's next resolve. Shared.
 int32_t ambit_interest_get_entered(ambit_world *world,
                                    ambit_interest interest,
                                    ambit_observer observer,
@@ -1625,14 +1649,21 @@ int32_t ambit_interest_get_stats(ambit_world *world,
 // An entity's owner.
 #define AMBIT_SETTING_OWNER 8
 
-// Adds observers, which start with no viewpoint and see nothing until the next resolve. Adding one
+// An observer's teams.
+#define AMBIT_SETTING_TEAMS 16
+
+// An observer's viewpoints, and the memory that it had any.
+#define AMBIT_SETTING_VIEWPOINTS 32
+
+// Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
 // that is known changes nothing. Exclusive.
 int32_t ambit_observer_add(ambit_world *world,
                            ambit_interest interest,
                            const ambit_observer *observers,
                            uint32_t count);
 
-// Forgets observers or triggers, with their sets, settings and ownerships, and without events.
+// Forgets observers or triggers. An observer goes at once, with its set, settings and ownerships, and without events.
+// All that a trigger holds leaves at the next resolve, and it can be read until the resolve after that.
 // `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
 int32_t ambit_observer_forget(ambit_world *world,
                               ambit_interest interest,
@@ -1642,7 +1673,7 @@ int32_t ambit_observer_forget(ambit_world *world,
 
 // Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
 // says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
-// Exclusive.
+// A 2D point gives the axes that the interest does not ignore, or else those of the world's plane. Exclusive.
 int32_t ambit_observer_set_viewpoints(ambit_world *world,
                                       ambit_interest interest,
                                       uint32_t viewpoint,
@@ -1652,7 +1683,8 @@ int32_t ambit_observer_set_viewpoints(ambit_world *world,
 // Makes one viewpoint of each observer follow the centre of a positioned entity, also across
 // realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
 // entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
-// for rule 7 it counts as a realm that holds nothing. Exclusive.
+// for rule 7 it counts as a realm that holds nothing. An observer whose entity is skipped counts as having had a
+// viewpoint. Exclusive.
 int32_t ambit_observer_follow(ambit_world *world,
                               ambit_interest interest,
                               uint32_t viewpoint,
@@ -1661,7 +1693,8 @@ int32_t ambit_observer_follow(ambit_world *world,
                               uint32_t count,
                               uint8_t *skipped);
 
-// Removes one viewpoint of each observer. One that it does not have is harmless. Exclusive.
+// Removes one viewpoint of each observer. One that it does not have is harmless. An observer that is left with none
+// sees nothing by position. Exclusive.
 int32_t ambit_observer_remove_viewpoints(ambit_world *world,
                                          ambit_interest interest,
                                          uint32_t viewpoint,
@@ -1684,7 +1717,8 @@ int32_t ambit_observer_set_hysteresis(ambit_world *world,
                                       const double *hysteresis,
                                       uint32_t stride);
 
-// Sets each observer's team mask, which is all ones at first (rule 4). Exclusive.
+// Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.
+// With a mask of 0 it sees not even those. Exclusive.
 int32_t ambit_observer_set_teams(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_observer *observers,
@@ -1702,8 +1736,9 @@ int32_t ambit_observer_set_realms(ambit_world *world,
                                   const ambit_realm *realms,
                                   uint32_t stride);
 
-// Returns observers to the interest's radius, hysteresis or both: `AMBIT_SETTING_RADIUS` and
-// `AMBIT_SETTING_HYSTERESIS`, joined with `|`. Exclusive.
+// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
+// `AMBIT_SETTING_TEAMS` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. The last makes a spectator who sees
+// everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE`. Exclusive.
 int32_t ambit_observer_unset(ambit_world *world,
                              ambit_interest interest,
                              uint32_t settings,
@@ -1712,7 +1747,8 @@ int32_t ambit_observer_unset(ambit_world *world,
 
 // Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
 // with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
-// an observer, and cannot share an id with one. Each call replaces the filter too. Exclusive.
+// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
+// own, unless `spheres` has `AMBIT_CLEAR_FILTER`. Exclusive.
 int32_t ambit_trigger_set_spheres(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_observer *triggers,
@@ -1736,10 +1772,10 @@ int32_t ambit_trigger_set_boxes(ambit_world *world,
 // The observer sees the entity and its ancestors, anywhere (rule 3).
 #define AMBIT_OVERRIDE_SHOW 1
 
-// The observer sees neither the entity nor its descendants (rule 2).
+// The observer sees neither the entity nor its descendants, even if it owns them (rule 1).
 #define AMBIT_OVERRIDE_HIDE 2
 
-// Gives each entity its one owner, an observer that then always sees it (rule 1). Exclusive.
+// Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2). Exclusive.
 int32_t ambit_interest_set_owners(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_entity *entities,
@@ -1759,7 +1795,8 @@ int32_t ambit_interest_set_overrides(ambit_world *world,
                                      uint32_t stride,
                                      uint8_t *skipped);
 
-// Sets each entity's team mask, which is all ones at first (rule 4). Exclusive.
+// Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones, as at
+// first, means no team. Exclusive.
 int32_t ambit_interest_set_teams(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_entity *entities,
@@ -1770,8 +1807,8 @@ int32_t ambit_interest_set_teams(ambit_world *world,
 
 // Gives each entity a living parent, or none with 0 (rule 5). The batch applies in order, and is
 // refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
-// entities are committed, and ends when either is despawned. With `skipped`, an element whose
-// parent is dead is skipped too. Exclusive.
+// entities are committed, and ends when either is despawned. An unpositioned entity that has been given a parent is
+// not seen without one, unless it is global (rule 4). With `skipped`, an element whose parent is dead is skipped too. Exclusive.
 int32_t ambit_interest_set_parents(ambit_world *world,
                                    ambit_interest interest,
                                    const ambit_entity *entities,
@@ -1800,7 +1837,7 @@ int32_t ambit_interest_set_ranges(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
-// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
+// Marks each entity as private with 1, so that only rules 2 and 3 let it be seen, or as not with 0 (rule 4).
 // Exclusive.
 int32_t ambit_interest_set_private(ambit_world *world,
                                    ambit_interest interest,
@@ -2113,7 +2150,7 @@ typedef struct ambit_load_desc {
 int32_t ambit_world_load(ambit_world *world,
                          const ambit_load_desc *desc);
 
-// The descendants of each entity in the named interests go too.
+// The descendants of each entity in the exported interests go too.
 #define AMBIT_EXPORT_DESCENDANTS 1
 
 // What to export beside the entities' components, user ids, partitions and sets.
@@ -2122,14 +2159,16 @@ typedef struct ambit_export_desc {
     uint32_t struct_size;
     // `AMBIT_EXPORT_` flags.
     uint32_t flags;
-    // Length of `interests`.
+    // Length of `interests`; 0 for all, in the order of their creation.
     uint32_t interest_count;
     // Length of `observers`.
     uint32_t observer_count;
-    // The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
+    // The interests whose settings of the entities go too. A child that goes without its parent arrives
+    // unseen, until it is given one.
     const ambit_interest *interests;
     // Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
-    // and what they saw at the last resolve. They name entities by user id. Forgetting them here is up to the host.
+    // and what they saw at the last resolve. They name entities by user id, so those need one. Forgetting them here
+    // is up to the host.
     const ambit_observer *observers;
 } ambit_export_desc;
 
@@ -2144,10 +2183,14 @@ int32_t ambit_entity_export(ambit_world *world,
                             uint8_t *skipped);
 
 // An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
-// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings
-// in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of. The user ids
-// in the bytes must all differ, and none may be 0, which is that of every entity that was given none.
+// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings,
+// and the values of components that it has already, at once. It keeps the owner and the overrides that the bytes say
+// nothing of, and its parent if one with that user id stayed behind. The user ids in the bytes must all differ, and
+// none may be 0, which is that of every entity that was given none.
 #define AMBIT_IMPORT_MERGE 1
+
+// Settings that no interest takes are left out, so what was private may be public. Without this, they are an error.
+#define AMBIT_IMPORT_DROP_UNMATCHED 2
 
 // What to import, and where to.
 typedef struct ambit_import_desc {
@@ -2155,12 +2198,13 @@ typedef struct ambit_import_desc {
     uint32_t struct_size;
     // `AMBIT_IMPORT_` flags.
     uint32_t flags;
-    // The realm for all entities and observers that were in one.
+    // Where the entities go, if they were all in one realm. Those of several keep the ids of their realms, which
+    // must exist; this must then be 0.
     ambit_realm realm;
     // Length of `interests`: at most that of the export, or the number of interests in the save.
     uint32_t interest_count;
-    // For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
-    // to leave them out. What is left out has the default settings, so it is not private.
+    // Optional: for each interest that the bytes have settings of, in their order, the interest that takes them, or
+    // 0 to leave them out. Otherwise the first that a world created matches the first of the other, and so on.
     const ambit_interest *interests;
     // Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
     // at each of those once. Of several with one user id, the lowest handle counts.
@@ -2169,6 +2213,14 @@ typedef struct ambit_import_desc {
     const void *bytes;
     // Bytes in `bytes`.
     uint64_t size;
+    // Length of `from_realms` and of `to_realms`.
+    uint32_t realm_count;
+    // Not used yet: 0.
+    uint32_t reserved;
+    // Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
+    const ambit_realm *from_realms;
+    // For each of those, the realm that it goes to. Several may go to one.
+    const ambit_realm *to_realms;
 } ambit_import_desc;
 
 // Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
@@ -2189,7 +2241,8 @@ typedef struct ambit_imported {
 // all spawns they are visible from the next commit on, when they also enter their sets. Handles within
 // components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
 // added, and must be new. Their next resolve reports only how their views differ from those that they had; what
-// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
+// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
+// two arrives first. `imported` may be null. Exclusive.
 int32_t ambit_entity_import(ambit_world *world,
                             const ambit_import_desc *desc,
                             ambit_imported *imported);
@@ -2392,7 +2445,7 @@ typedef struct ambit_observer_settings {
     const uint32_t *modes;
     // The filter of a trigger, otherwise null.
     const ambit_filter *filter;
-    // Its team mask.
+    // Its team mask, or 0 if it has none.
     uint64_t teams;
     // An observer's own radius, or that of a sphere; otherwise 0.
     double radius;
@@ -2402,6 +2455,10 @@ typedef struct ambit_observer_settings {
     double min[3];
     // The greatest corner of a box, or the centre of a sphere.
     double max[3];
+    // 1 if it has been given a team mask, otherwise 0.
+    uint32_t has_teams;
+    // 1 if it has ever had a viewpoint, otherwise 0.
+    uint32_t had_viewpoint;
 } ambit_observer_settings;
 
 // As `ambit_component_describe`, for an observer or a trigger. Shared.

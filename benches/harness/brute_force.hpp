@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <type_traits>
 
 #include "world.hpp"
@@ -54,6 +55,28 @@ inline double measure(const Frustum& q, const Box& b) {
         gap = std::max(gap, outside(p, corner));
     }
     return gap;
+}
+
+inline double reach(const Plane&, const Sphere& s) { return s.radius; }
+
+inline double reach(const Plane& p, const Box& b) {
+    double sum = 0;
+    for (int a = 0; a < 3; ++a) sum += std::abs(wide(p.normal)[a]) * (wide(b.hi)[a] - wide(b.lo)[a]) / 2;
+    return sum;
+}
+
+// Whether a shape that passes each plane may yet be outside a frustum, beside an edge. The peers return those,
+// and Ambit does not.
+template <class Shape>
+bool may_be_outside(const Frustum& q, const Shape& shape) {
+    int cutting = 0;
+    bool holds_centre = true;
+    for (const Plane& p : q.planes) {
+        const double gap = outside(p, anchor(shape));
+        cutting += gap > -reach(p, shape);
+        holds_centre &= gap <= 0;
+    }
+    return cutting > 1 && !holds_centre;
 }
 
 // For nearest and ray queries it is the distance, and infinity for a miss.
@@ -110,6 +133,8 @@ public:
                 const double m = measure(query, layer.shapes[i]);
                 if (is_ray || is_nearest ? m != kInfinity : m <= kTolerance)
                     all.emplace_back(m, layer.ids[i]);
+                if constexpr (std::is_same_v<Query, Frustum>)
+                    if (m <= kTolerance && may_be_outside(query, layer.shapes[i])) optional_.insert(layer.ids[i]);
             }
         };
         add(world.movers);
@@ -135,7 +160,7 @@ public:
         Verdict verdict = Same;
         for (const auto& [id, m] : measures_) {
             const bool returned = std::binary_search(got.begin(), got.end(), id);
-            if (returned == (m <= cutoff_) || (ranked_ && m == cutoff_)) continue;
+            if (returned == (m <= cutoff_) || (ranked_ && m == cutoff_) || optional_.count(id)) continue;
             if (m < cutoff_ - kTolerance) return Wrong;
             verdict = Rounding;
         }
@@ -147,6 +172,7 @@ private:
     std::size_t wanted_ = 0;
     double cutoff_ = 0;
     std::map<Id, double> measures_;  // Of every shape that is a hit or nearly one.
+    std::set<Id> optional_;
 };
 
 }  // namespace brute_force

@@ -139,5 +139,5 @@ void Referee::apply_rules(std::size_t observer, View& view) const {
         at = shares_team(at->first) && !is_hidden(at->first) ? std::next(at) : view.erase(at);
     for (const Index i : rules.shown[observer])
         if (!is_hidden(i)) show_with_parent(i);
-    show_with_parent(world_.observers[observer]);
+    if (!is_hidden(world_.observers[observer])) show_with_parent(world_.observers[observer]);
 }

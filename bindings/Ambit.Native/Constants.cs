@@ -7,8 +7,8 @@ namespace Ambit.Native
     /// <summary>The functions and constants of ambit.h, whose opening comment states their conventions.</summary>
     public static unsafe partial class NativeMethods
     {
-        /// <summary>The version of this header. A library serves every header whose version is at most its own.</summary>
-        public const uint AMBIT_ABI_VERSION = 2;
+        /// <summary>The version of this header. It must be that of the library, which `ambit_abi_version` gives.</summary>
+        public const uint AMBIT_ABI_VERSION = 3;
 
         /// <summary>Success.</summary>
         public const int AMBIT_OK = 0;
@@ -19,7 +19,7 @@ namespace Ambit.Native
         /// <summary>Warning: the commit completed, but a shape written in place is invalid. That entity keeps its last good shape in the index; `ambit_entity_list_invalid` lists all such entities.</summary>
         public const int AMBIT_WARNING_INVALID_SHAPE = 2;
 
-        /// <summary>Warning: the import was carried out, without the owners and overrides of observers that an interest lacks.</summary>
+        /// <summary>Warning: the import was carried out, but it has entities that are owned by or shown to an observer that an interest lacks. Those settings are left out.</summary>
         public const int AMBIT_WARNING_NO_OBSERVER = 3;
 
         /// <summary>Warning: the commit completed, without some requests that can never be applied. This goes before `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.</summary>
@@ -220,22 +220,31 @@ namespace Ambit.Native
         /// <summary>`ambit_selection.realm` is set: only entities in that realm are selected.</summary>
         public const uint AMBIT_SELECT_IN_REALM = 1;
 
-        /// <summary>An `ignore` handle may be of an entity that has been despawned.</summary>
-        public const uint AMBIT_QUERY_IGNORE_MAY_BE_DEAD = 1;
+        /// <summary>2D vectors give y and z.</summary>
+        public const uint AMBIT_PLANE_YZ = 1;
 
-        /// <summary>The queries are as of `tick`, or of `ticks`.  An entity whose spatial field was then in a versioned component is found where it was, with the archetype, partitions, sets and realm that it had, even if it is dead now. One that was spawned with such a field since is not found. All others are found as they are now. Values with the hits are of that tick if their component is versioned. A tick resolves as in `ambit_history_read`, and must be within the history of each such field that the filter admits. `AMBIT_RAY_ANY` gives the first hit.</summary>
+        /// <summary>2D vectors give x and z.</summary>
+        public const uint AMBIT_PLANE_XZ = 2;
+
+        /// <summary>2D vectors give x and y.</summary>
+        public const uint AMBIT_PLANE_XY = 4;
+
+        /// <summary>The queries are as of `tick`, or of `ticks`, which resolves as in `ambit_history_read`. Some history must reach it.  An entity whose spatial field has a history of that tick is found where it was, with the archetype, partitions, sets and realm that it had, even if it is dead now. Any other is found as it is now, if it has not moved since. If it has, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`. What was spawned since with a versioned field is not found. Values with the hits are of that tick if their component is versioned, and hold the shape that was tested. `AMBIT_RAY_ANY` gives the first hit.</summary>
         public const uint AMBIT_QUERY_PAST = 2;
+
+        /// <summary>With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.</summary>
+        public const uint AMBIT_QUERY_PRESENT_SHAPES = 4;
 
         /// <summary>Three floats: x, y, z.</summary>
         public const uint AMBIT_FORMAT_FLOAT3 = 0;
 
-        /// <summary>Two floats: x and y, in the plane z = 0.</summary>
+        /// <summary>Two floats: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.</summary>
         public const uint AMBIT_FORMAT_FLOAT2 = 1;
 
         /// <summary>Three doubles: x, y, z.</summary>
         public const uint AMBIT_FORMAT_DOUBLE3 = 2;
 
-        /// <summary>Two doubles: x and y, in the plane z = 0.</summary>
+        /// <summary>Two doubles: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.</summary>
         public const uint AMBIT_FORMAT_DOUBLE2 = 3;
 
         /// <summary>A box as its least corner, then its greatest.</summary>
@@ -262,11 +271,8 @@ namespace Ambit.Native
         /// <summary>A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.</summary>
         public const uint AMBIT_BOX_ANY_ORDER = 256;
 
-        /// <summary>A ray with a radius meets the rounded edges and corners that a ball would, not those of a grown box.</summary>
-        public const uint AMBIT_RAYS_EXACT = 512;
-
-        /// <summary>A frustum also leaves out a shape that is outside it, but not wholly outside any one plane.</summary>
-        public const uint AMBIT_FRUSTA_EXACT = 1024;
+        /// <summary>A call that changes an interest or a trigger removes its filter, unless it gives another.</summary>
+        public const uint AMBIT_CLEAR_FILTER = 2048;
 
         /// <summary>The nearest hit of each ray. Ties go to the lower handle.</summary>
         public const uint AMBIT_RAY_FIRST = 0;
@@ -283,19 +289,19 @@ namespace Ambit.Native
         /// <summary>Clip-space depth from 0 to 1, as in Direct3D, Vulkan, Metal and Unreal.</summary>
         public const uint AMBIT_DEPTH_ZERO_TO_ONE = 2;
 
-        /// <summary>Pairs of two static entities are wanted too.</summary>
+        /// <summary>Pairs of two static entities are wanted too. They are without this, if the filters admit only static ones: by their mode, or by what the archetypes were registered with.</summary>
         public const uint AMBIT_PAIRS_STATIC = 1;
 
-        /// <summary>Rule 1: the observer owns the entity or a descendant.</summary>
+        /// <summary>Rule 2: the observer owns the entity, or a descendant that is not hidden.</summary>
         public const uint AMBIT_REASON_OWNED = 1;
 
-        /// <summary>Rule 2: the host hid the entity or an ancestor from the observer.</summary>
+        /// <summary>Rule 1: the host hid the entity or an ancestor from the observer.</summary>
         public const uint AMBIT_REASON_HIDDEN = 2;
 
         /// <summary>Rule 3: the host showed the observer the entity, or a descendant that is not hidden.</summary>
         public const uint AMBIT_REASON_SHOWN = 3;
 
-        /// <summary>Rule 4: the entity fails the filter, or shares no team with the observer.</summary>
+        /// <summary>Rule 4: the entity fails the filter, or has teams and shares none with the observer.</summary>
         public const uint AMBIT_REASON_FILTERED = 4;
 
         /// <summary>Rule 5: the entity is seen if its parent is.</summary>
@@ -325,16 +331,25 @@ namespace Ambit.Native
         /// <summary>Rule 4: the entity is private.</summary>
         public const uint AMBIT_REASON_PRIVATE = 13;
 
-        /// <summary>Rule 4: the entity is attached, and has no parent.</summary>
+        /// <summary>Rule 4: the entity has no parent, and needs one. It is attached, or is unpositioned and not global, and has had a parent or a position.</summary>
         public const uint AMBIT_REASON_DETACHED = 14;
 
         /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
         public const uint AMBIT_REASON_ALLY = 15;
 
-        /// <summary>An observer without a viewpoint sees everything, or all of its realm if it has one.</summary>
+        /// <summary>The entity left a trigger because that was forgotten.</summary>
+        public const uint AMBIT_REASON_FORGOTTEN = 16;
+
+        /// <summary>`ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.</summary>
+        public const uint AMBIT_CLEAR_VIEWPOINTLESS = 4096;
+
+        /// <summary>`ambit_interest_configure` removes the enter budget, unless it gives another.</summary>
+        public const uint AMBIT_CLEAR_ENTER_BUDGET = 8192;
+
+        /// <summary>An observer that has never had a viewpoint sees everything, or all of its realm if it has one.</summary>
         public const uint AMBIT_VIEWPOINTLESS_ALL = 0;
 
-        /// <summary>An observer without a viewpoint sees nothing by position.</summary>
+        /// <summary>Such an observer sees nothing by position, like one that has lost its viewpoints.</summary>
         public const uint AMBIT_VIEWPOINTLESS_NONE = 1;
 
         /// <summary>An observer's own radius.</summary>
@@ -349,13 +364,19 @@ namespace Ambit.Native
         /// <summary>An entity's owner.</summary>
         public const uint AMBIT_SETTING_OWNER = 8;
 
+        /// <summary>An observer's teams.</summary>
+        public const uint AMBIT_SETTING_TEAMS = 16;
+
+        /// <summary>An observer's viewpoints, and the memory that it had any.</summary>
+        public const uint AMBIT_SETTING_VIEWPOINTS = 32;
+
         /// <summary>The pair is left to the other rules.</summary>
         public const uint AMBIT_OVERRIDE_NONE = 0;
 
         /// <summary>The observer sees the entity and its ancestors, anywhere (rule 3).</summary>
         public const uint AMBIT_OVERRIDE_SHOW = 1;
 
-        /// <summary>The observer sees neither the entity nor its descendants (rule 2).</summary>
+        /// <summary>The observer sees neither the entity nor its descendants, even if it owns them (rule 1).</summary>
         public const uint AMBIT_OVERRIDE_HIDE = 2;
 
         /// <summary>`count`, or `counts`, limits the entities.</summary>
@@ -382,11 +403,14 @@ namespace Ambit.Native
         /// <summary>Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.</summary>
         public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
 
-        /// <summary>The descendants of each entity in the named interests go too.</summary>
+        /// <summary>The descendants of each entity in the exported interests go too.</summary>
         public const uint AMBIT_EXPORT_DESCENDANTS = 1;
 
-        /// <summary>An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings in the named interests at once, but keeps the owner and the overrides that the bytes say nothing of. The user ids in the bytes must all differ, and none may be 0, which is that of every entity that was given none.</summary>
+        /// <summary>An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings, and the values of components that it has already, at once. It keeps the owner and the overrides that the bytes say nothing of, and its parent if one with that user id stayed behind. The user ids in the bytes must all differ, and none may be 0, which is that of every entity that was given none.</summary>
         public const uint AMBIT_IMPORT_MERGE = 1;
+
+        /// <summary>Settings that no interest takes are left out, so what was private may be public. Without this, they are an error.</summary>
+        public const uint AMBIT_IMPORT_DROP_UNMATCHED = 2;
 
         /// <summary>The ids of realms.</summary>
         public const uint AMBIT_KIND_REALM = 1;

@@ -237,10 +237,13 @@ namespace Ambit.Native
 
         /// <summary>
         /// Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
-        /// and interest settings; one in no realm that gains a position goes to realm 0. Until the commit they are as
-        /// they were, and the changes asked of one entity then apply in order. If those would leave it without a valid
-        /// shape, they and its partition moves are dropped, and the commit returns `AMBIT_WARNING_DROPPED`. Shared, so
-        /// it can be called while iterating.
+        /// and interest settings; one in no realm that gains a position goes to realm 0. The changes asked of one entity
+        /// apply in order. If those would leave it without a valid shape, they and its partition moves are dropped, and the
+        /// commit returns `AMBIT_WARNING_DROPPED`.
+        ///
+        /// A later write of a component wins over the value that a change gives it. On the world pointer, a value for a
+        /// component that the entity has already is a write, and is read back at once. On a stage it waits for the commit,
+        /// so several jobs may give one. Shared, so it can be called while iterating.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_change", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_change(ambit_world* world, ambit_change_desc* desc, ulong* entities, uint count, byte* skipped);
@@ -310,7 +313,7 @@ namespace Ambit.Native
         /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
         ///
         /// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-        /// optional. So is `ignore`: one living entity per query to leave out, or 0. Shared.
+        /// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_radius", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_radius(ambit_world* world, ambit_spheres* spheres, ambit_filter* filter, ulong* ignore, ambit_results* results);
@@ -330,7 +333,7 @@ namespace Ambit.Native
         public static extern int ambit_query_ray(ambit_world* world, ambit_rays* rays, uint mode, ambit_filter* filter, ulong* ignore, ambit_results* results);
 
         /// <summary>
-        /// Finds, for each frustum, the shapes that are not wholly outside any one of its planes, in no
+        /// Finds, for each frustum, the shapes that reach the space inside all of its planes, in no
         /// stated order. The other arguments are as for `ambit_query_radius`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_frustum", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -378,7 +381,8 @@ namespace Ambit.Native
         public static extern int ambit_interest_destroy(ambit_world* world, uint interest);
 
         /// <summary>
-        /// Replaces all options of an interest; null restores the defaults. Like every interest setting,
+        /// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`
+        /// and the enter budget. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
         /// they take effect at the next resolve, without a commit. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -400,7 +404,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
-        /// before their children. The arrays last until that interest's next resolve. Shared.
+        /// before their children, and those in the order in which they were given that parent. The arrays last until that interest's next resolve. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_get_entered", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_get_entered(ambit_world* world, uint interest, ulong observer, ambit_events* events);
@@ -449,14 +453,15 @@ namespace Ambit.Native
         public static extern int ambit_interest_get_stats(ambit_world* world, uint interest, ambit_interest_stats* stats);
 
         /// <summary>
-        /// Adds observers, which start with no viewpoint and see nothing until the next resolve. Adding one
+        /// Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
         /// that is known changes nothing. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_add", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_add(ambit_world* world, uint interest, ulong* observers, uint count);
 
         /// <summary>
-        /// Forgets observers or triggers, with their sets, settings and ownerships, and without events.
+        /// Forgets observers or triggers. An observer goes at once, with its set, settings and ownerships, and without events.
+        /// All that a trigger holds leaves at the next resolve, and it can be read until the resolve after that.
         /// `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_forget", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -465,7 +470,7 @@ namespace Ambit.Native
         /// <summary>
         /// Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
         /// says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
-        /// Exclusive.
+        /// A 2D point gives the axes that the interest does not ignore, or else those of the world's plane. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_viewpoints(ambit_world* world, uint interest, uint viewpoint, ulong* observers, ambit_points* points);
@@ -474,13 +479,15 @@ namespace Ambit.Native
         /// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
         /// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
         /// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
-        /// for rule 7 it counts as a realm that holds nothing. Exclusive.
+        /// for rule 7 it counts as a realm that holds nothing. An observer whose entity is skipped counts as having had a
+        /// viewpoint. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_follow", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_follow(ambit_world* world, uint interest, uint viewpoint, ulong* observers, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Removes one viewpoint of each observer. One that it does not have is harmless. Exclusive.
+        /// Removes one viewpoint of each observer. One that it does not have is harmless. An observer that is left with none
+        /// sees nothing by position. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_remove_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_remove_viewpoints(ambit_world* world, uint interest, uint viewpoint, ulong* observers, uint count);
@@ -498,7 +505,8 @@ namespace Ambit.Native
         public static extern int ambit_observer_set_hysteresis(ambit_world* world, uint interest, ulong* observers, uint count, double* hysteresis, uint stride);
 
         /// <summary>
-        /// Sets each observer's team mask, which is all ones at first (rule 4). Exclusive.
+        /// Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.
+        /// With a mask of 0 it sees not even those. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_teams", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_teams(ambit_world* world, uint interest, ulong* observers, uint count, ulong* teams, uint stride);
@@ -512,8 +520,9 @@ namespace Ambit.Native
         public static extern int ambit_observer_set_realms(ambit_world* world, uint interest, ulong* observers, uint count, uint* realms, uint stride);
 
         /// <summary>
-        /// Returns observers to the interest's radius, hysteresis or both: `AMBIT_SETTING_RADIUS` and
-        /// `AMBIT_SETTING_HYSTERESIS`, joined with `|`. Exclusive.
+        /// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
+        /// `AMBIT_SETTING_TEAMS` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. The last makes a spectator who sees
+        /// everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_unset", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_unset(ambit_world* world, uint interest, uint settings, ulong* observers, uint count);
@@ -521,7 +530,8 @@ namespace Ambit.Native
         /// <summary>
         /// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
         /// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
-        /// an observer, and cannot share an id with one. Each call replaces the filter too. Exclusive.
+        /// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
+        /// own, unless `spheres` has `AMBIT_CLEAR_FILTER`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_trigger_set_spheres", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_trigger_set_spheres(ambit_world* world, uint interest, ulong* triggers, ambit_spheres* spheres, ambit_filter* filter);
@@ -533,7 +543,7 @@ namespace Ambit.Native
         public static extern int ambit_trigger_set_boxes(ambit_world* world, uint interest, ulong* triggers, ambit_boxes* boxes, ambit_filter* filter);
 
         /// <summary>
-        /// Gives each entity its one owner, an observer that then always sees it (rule 1). Exclusive.
+        /// Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_owners", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_owners(ambit_world* world, uint interest, ulong* entities, uint count, ulong* observers, uint stride, byte* skipped);
@@ -546,7 +556,8 @@ namespace Ambit.Native
         public static extern int ambit_interest_set_overrides(ambit_world* world, uint interest, uint mode, ulong* entities, uint count, ulong* observers, uint stride, byte* skipped);
 
         /// <summary>
-        /// Sets each entity's team mask, which is all ones at first (rule 4). Exclusive.
+        /// Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones, as at
+        /// first, means no team. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_teams", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_teams(ambit_world* world, uint interest, ulong* entities, uint count, ulong* teams, uint stride, byte* skipped);
@@ -554,8 +565,8 @@ namespace Ambit.Native
         /// <summary>
         /// Gives each entity a living parent, or none with 0 (rule 5). The batch applies in order, and is
         /// refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
-        /// entities are committed, and ends when either is despawned. With `skipped`, an element whose
-        /// parent is dead is skipped too. Exclusive.
+        /// entities are committed, and ends when either is despawned. An unpositioned entity that has been given a parent is
+        /// not seen without one, unless it is global (rule 4). With `skipped`, an element whose parent is dead is skipped too. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_parents", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_parents(ambit_world* world, uint interest, ulong* entities, uint count, ulong* parents, uint stride, byte* skipped);
@@ -575,7 +586,7 @@ namespace Ambit.Native
         public static extern int ambit_interest_set_ranges(ambit_world* world, uint interest, ulong* entities, uint count, double* ranges, uint stride, byte* skipped);
 
         /// <summary>
-        /// Marks each entity as private with 1, so that only rules 1 and 3 let it be seen, or as not with 0 (rule 4).
+        /// Marks each entity as private with 1, so that only rules 2 and 3 let it be seen, or as not with 0 (rule 4).
         /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_private", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -751,7 +762,8 @@ namespace Ambit.Native
         /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
         /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
         /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
-        /// this world lacks leaves as despawned, with a handle of 0. `imported` may be null. Exclusive.
+        /// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
+        /// two arrives first. `imported` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_import", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_import(ambit_world* world, ambit_import_desc* desc, ambit_imported* imported);
@@ -1616,7 +1628,8 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// One `AMBIT_PLANE_` flag, or 0. The world's first grid sets the plane that all its 2D vectors lie in: this
+        /// one, or else that of the grid's two longest sides, or x and y on a tie. A later grid cannot name another.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1799,7 +1812,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// For triggers, `AMBIT_CLEAR_FILTER` or 0. Otherwise 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1863,7 +1876,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// `AMBIT_BOX_ANY_ORDER` or 0.
+        /// `AMBIT_BOX_ANY_ORDER`, and for triggers `AMBIT_CLEAR_FILTER`.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1931,7 +1944,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// `AMBIT_RAYS_EXACT` or 0.
+        /// No flag is defined yet: 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1959,8 +1972,8 @@ namespace Ambit.Native
         /// </summary>
         public double length;
         /// <summary>
-        /// The radius of all, if `radii` is null. It is how a ray hits points, and it grows a box by
-        /// that much on each side.
+        /// The radius of all, if `radii` is null. A ray with a radius hits what a ball that flew along
+        /// it would, which is how it hits points.
         /// </summary>
         public double radius;
         /// <summary>
@@ -2009,7 +2022,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// `AMBIT_FRUSTA_EXACT` or 0.
+        /// No flag is defined yet: 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2078,7 +2091,8 @@ namespace Ambit.Native
         /// </summary>
         public uint capacity;
         /// <summary>
-        /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else x and y.
+        /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else those of the
+        /// world's plane.
         /// </summary>
         public uint offset_format;
         /// <summary>
@@ -2153,7 +2167,8 @@ namespace Ambit.Native
         /// </summary>
         public uint cost_count;
         /// <summary>
-        /// The cost of an entity of any other archetype; 0 for 1.
+        /// The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
+        /// has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
         /// </summary>
         public uint default_cost;
         /// <summary>
@@ -2207,7 +2222,7 @@ namespace Ambit.Native
         /// </summary>
         public uint band_count;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_CLEAR_` flags.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2259,7 +2274,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong unpositioned_entities;
         /// <summary>
-        /// How often a resolve has answered for an observer without a viewpoint.
+        /// How often a resolve has answered for an observer that has never had a viewpoint.
         /// </summary>
         public ulong viewpointless_answers;
     }
@@ -2532,7 +2547,7 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Length of `interests`.
+        /// Length of `interests`; 0 for all, in the order of their creation.
         /// </summary>
         public uint interest_count;
         /// <summary>
@@ -2540,12 +2555,14 @@ namespace Ambit.Native
         /// </summary>
         public uint observer_count;
         /// <summary>
-        /// The interests whose settings of the entities go too. A link to a parent goes only if the parent does.
+        /// The interests whose settings of the entities go too. A child that goes without its parent arrives
+        /// unseen, until it is given one.
         /// </summary>
         public uint* interests;
         /// <summary>
         /// Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
-        /// and what they saw at the last resolve. They name entities by user id. Forgetting them here is up to the host.
+        /// and what they saw at the last resolve. They name entities by user id, so those need one. Forgetting them here
+        /// is up to the host.
         /// </summary>
         public ulong* observers;
     }
@@ -2565,7 +2582,8 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The realm for all entities and observers that were in one.
+        /// Where the entities go, if they were all in one realm. Those of several keep the ids of their realms, which
+        /// must exist; this must then be 0.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -2573,8 +2591,8 @@ namespace Ambit.Native
         /// </summary>
         public uint interest_count;
         /// <summary>
-        /// For each interest that the bytes have settings of, in their order, the interest that takes them, or 0
-        /// to leave them out. What is left out has the default settings, so it is not private.
+        /// Optional: for each interest that the bytes have settings of, in their order, the interest that takes them, or
+        /// 0 to leave them out. Otherwise the first that a world created matches the first of the other, and so on.
         /// </summary>
         public uint* interests;
         /// <summary>
@@ -2590,6 +2608,22 @@ namespace Ambit.Native
         /// Bytes in `bytes`.
         /// </summary>
         public ulong size;
+        /// <summary>
+        /// Length of `from_realms` and of `to_realms`.
+        /// </summary>
+        public uint realm_count;
+        /// <summary>
+        /// Not used yet: 0.
+        /// </summary>
+        public uint reserved;
+        /// <summary>
+        /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
+        /// </summary>
+        public uint* from_realms;
+        /// <summary>
+        /// For each of those, the realm that it goes to. Several may go to one.
+        /// </summary>
+        public uint* to_realms;
     }
 
     /// <summary>
@@ -2776,7 +2810,7 @@ namespace Ambit.Native
         /// </summary>
         public ambit_filter* filter;
         /// <summary>
-        /// Its team mask.
+        /// Its team mask, or 0 if it has none.
         /// </summary>
         public ulong teams;
         /// <summary>
@@ -2795,6 +2829,14 @@ namespace Ambit.Native
         /// The greatest corner of a box, or the centre of a sphere.
         /// </summary>
         public fixed double max[3];
+        /// <summary>
+        /// 1 if it has been given a team mask, otherwise 0.
+        /// </summary>
+        public uint has_teams;
+        /// <summary>
+        /// 1 if it has ever had a viewpoint, otherwise 0.
+        /// </summary>
+        public uint had_viewpoint;
     }
 
     /// <summary>

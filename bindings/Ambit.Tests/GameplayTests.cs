@@ -113,18 +113,15 @@ static class GameplayTests
         Equal((1, 1, Axis.Y), (zones.Entered(1).Count, zones.Entered(2).Count, zones.DescribeObserver(1).IgnoredAxis));
     }
 
-    public static void SweepsAndFrustaCanBeExact()
+    public static void SweepsAndFrustaAreExact()
     {
         using var s = new Scene();
         s.Add(s.Crate, [new Box(new(0.8f), new(2))]);
         Plane[] corner = [new(-1, 1, 0, -1), new(0, -1, 0, 1)];
-        foreach (bool exact in new[] { false, true })
-        {
-            s.World.QueryRay([Vector3.Zero], new Vector3(-1), 9, s.Hits, radius: 1, options: new() { Exact = exact });
-            Equal(exact ? 0 : 1, s.Hits.Total);
-            s.World.QueryFrustum(corner, 2, s.Hits, options: new() { Exact = exact });
-            Equal(exact ? 0 : 1, s.Hits.Total);
-        }
+        s.World.QueryRay([Vector3.Zero], new Vector3(-1), 9, s.Hits, radius: 1);
+        Equal(0, s.Hits.Total);
+        s.World.QueryFrustum(corner, 2, s.Hits);
+        Equal(0, s.Hits.Total);
     }
 
     public static void APaddedBoxIsDescribedOrRefused()
@@ -177,7 +174,7 @@ static class GameplayTests
         s.World.Commit(2);
         Results hits = new Results().With(place);
         s.World.QueryRay([new Vector3(0, -9, 0), new Vector3(105, -9, 0)], Vector3.UnitY, 20, hits, ignore: new[] { Entity.None, targets[0] },
-            options: new() { Tick = 1, Fraction = 0.5, Jump = 20, IgnoreMayBeDead = true });
+            options: new() { Tick = 1, Fraction = 0.5, Jump = 20 });
         InOrder(targets, [.. hits[0], .. hits[1]]);
         InOrder([X(100)], hits.Values(place, 1));
         Refused(Status.History, () => s.World.QueryRadius([X(0)], 1, hits, options: new() { Tick = 3 }), "Place");

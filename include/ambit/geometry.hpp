@@ -103,15 +103,20 @@ struct Lengths {
 };
 
 // The grid of a realm. Bounds no thicker than a cell make that axis flat.
+// Where the 2D vectors of a world lie. Its first grid decides.
+enum class WorldPlane : std::uint32_t { longest_sides = 0, yz = AMBIT_PLANE_YZ, xz = AMBIT_PLANE_XZ, xy = AMBIT_PLANE_XY };
+
 struct Grid {
     std::array<double, 3> min, max;
     double cell_size;
+    WorldPlane plane = WorldPlane::longest_sides;
 
     ambit_grid_desc native() const {
         auto it = detail::sized<ambit_grid_desc>();
         std::memcpy(it.min, min.data(), sizeof it.min);
         std::memcpy(it.max, max.data(), sizeof it.max);
         it.cell_size = cell_size;
+        it.flags = raw(plane);
         return it;
     }
 };

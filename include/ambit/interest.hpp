@@ -108,6 +108,7 @@ public:
     }
 
     // Triggers. Of the options they take the filter, the realms, the ignored axis and the order of corners.
+    // One that is moved keeps its filter, unless it is given another. An empty `Filter()` clears it.
 
     template <class Centres>
     Status set_trigger_spheres(Batch<Observer> triggers, const Centres &centres, detail::LengthsFor<Centres> radius, const Query &options = {}) const {
@@ -236,6 +237,7 @@ private:
             return fail(refused.code, "a trigger has no cone, no tick, no entity to ignore and one filter");
         const ambit_filter filter = options.filter ? options.filter->native() : detail::sized<ambit_filter>();
         shapes.count = triggers.count, shapes.ignored_axis = raw(options.ignored_axis);
+        if (options.filter) shapes.flags |= AMBIT_CLEAR_FILTER;
         return each(triggers, [&](auto first, auto) { return call(function, id_, first, &shapes, &filter); });
     }
 

@@ -199,7 +199,7 @@ struct Query {
     Batch<Realm> realms;
     Batch<Entity> ignored;
     Axis ignored_axis = Axis::none;
-    bool is_exact = false, any_order = false;
+    bool any_order = false;
     Strided<const Filter> filters;
     Batch<std::uint32_t> filter_indices;
     Numbers<std::uint64_t> ticks;
@@ -219,9 +219,9 @@ struct Query {
 
     Query &in(const Batch<Realm> &places) & { return realms = places, *this; }
     Query &ignoring(const Batch<Entity> &entities) & { return ignored = entities, *this; }
-    Query &ignoring_even_dead(const Batch<Entity> &entities) & { return flags |= AMBIT_QUERY_IGNORE_MAY_BE_DEAD, ignoring(entities); }
     Query &ignoring(Axis axis) & { return ignored_axis = axis, *this; }
-    Query &exact() & { return is_exact = true, *this; }
+    // With `at`: what has moved since, and has no history of that, is found where it is now. Otherwise it is an error.
+    Query &present_shapes() & { return flags |= AMBIT_QUERY_PRESENT_SHAPES, *this; }
     Query &corners_in_any_order() & { return any_order = true, *this; }
     Query &each_by(const Strided<const Filter> &choices, const Batch<std::uint32_t> &indices) & { return filters = choices, filter_indices = indices, *this; }
     Query &each_by(std::initializer_list<Filter> choices, const Batch<std::uint32_t> &indices) & { return each_by(std::vector<Filter>(choices), indices); }
@@ -244,9 +244,8 @@ struct Query {
 
     Query in(const Batch<Realm> &places) && { return in(places); }
     Query ignoring(const Batch<Entity> &entities) && { return ignoring(entities); }
-    Query ignoring_even_dead(const Batch<Entity> &entities) && { return ignoring_even_dead(entities); }
     Query ignoring(Axis axis) && { return ignoring(axis); }
-    Query exact() && { return exact(); }
+    Query present_shapes() && { return present_shapes(); }
     Query corners_in_any_order() && { return corners_in_any_order(); }
     Query each_by(const Strided<const Filter> &choices, const Batch<std::uint32_t> &indices) && { return each_by(choices, indices); }
     Query each_by(std::initializer_list<Filter> choices, const Batch<std::uint32_t> &indices) && { return each_by(choices, indices); }
@@ -287,6 +286,7 @@ struct InterestOptions {
     std::uint32_t enter_budget = 0;
     std::vector<std::pair<double, std::uint32_t>> bands;  // Distances and periods.
     std::optional<UpdateOptions> updates;
+    std::uint32_t clear = 0;  // `AMBIT_CLEAR_` flags. Without them, `configure` keeps a restriction that is left out.
 
     // Calls `use` with the descriptor.
     template <class Use>
@@ -307,6 +307,7 @@ struct InterestOptions {
         it.viewpointless = viewpointless_see_nothing ? AMBIT_VIEWPOINTLESS_NONE : AMBIT_VIEWPOINTLESS_ALL;
         it.band_distances = distances.data(), it.band_periods = periods.data(), it.band_count = detail::count32(bands.size());
         it.updates = updates ? &chosen : nullptr;
+        it.flags = clear;
         return use(&it);
     }
 };

@@ -167,7 +167,7 @@ public:
         shapes.length = length.all, shapes.lengths = length.each.first(), shapes.length_stride = length.each.stride;
         shapes.radius = radius.all, shapes.radii = radius.each.first(), shapes.radius_stride = radius.each.stride;
         shapes.realms = detail::c(options.realms.first()), shapes.realm_stride = options.realms.stride;
-        shapes.ignored_axis = raw(options.ignored_axis), shapes.flags = options.is_exact ? AMBIT_RAYS_EXACT : 0;
+        shapes.ignored_axis = raw(options.ignored_axis);
         empty(out);
         if (!fits("directions", directions, shapes.count) || !fits("length", length.each, shapes.count) || !fits("radius", radius.each, shapes.count)) return refused;
         return query(shapes, options, out, [&](auto... rest) { return ambit_query_ray(world_, &shapes, raw(mode), rest...); });
@@ -182,7 +182,7 @@ public:
         if (options.ignored_axis != Axis::none) return fail(refused.code, "a frustum cannot ignore an axis");
         auto shapes = detail::sized<ambit_frusta>();
         shapes.count = detail::count32(std::size(planes) / planes_each), shapes.format = VectorOf<typename Numbers::Scalar, 3>::format;
-        shapes.planes = std::data(planes), shapes.plane_count = planes_each, shapes.flags = options.is_exact ? AMBIT_FRUSTA_EXACT : 0;
+        shapes.planes = std::data(planes), shapes.plane_count = planes_each;
         shapes.realms = detail::c(options.realms.first()), shapes.realm_stride = options.realms.stride;
         return query(shapes, options, out, [&](auto... rest) { return ambit_query_frustum(world_, &shapes, rest...); });
     }

@@ -30,16 +30,18 @@ struct DebugLines {
 inline namespace AMBIT_FLAVOUR {
 
 struct ExportOptions {
-    std::vector<Interest> interests;
+    std::vector<Interest> interests;  // With none, all are meant.
     std::vector<Observer> observers;
     bool descendants = false;
 };
 
 struct ImportOptions {
     Realm realm{};
-    std::vector<Interest> interests;  // `Interest()` leaves one out.
+    std::vector<Interest> interests;  // `Interest()` leaves one out. With none, they match in the order of their creation.
     bool merge = false;
     Filter filter;
+    bool drop_unmatched = false;
+    std::vector<std::pair<Realm, Realm>> realms{};  // In place of `realm`: each of the bytes, and the one that it goes to.
 };
 
 // It can be moved, and what it made stays valid.
@@ -47,12 +49,12 @@ class World : public Stage {
 public:
     explicit World(const WorldOptions &options = {}) {
         error_ = &errors_.emplace_back();
-        char message[256] = "the library is older than ambit.h";
+        char message[256] = "the library is of another release than ambit.h; rebuild with its header";
         auto desc = detail::sized<ambit_world_desc>();
         desc.simd = options.simd, desc.workers = options.workers, desc.memory_budget = options.memory_budget;
         desc.parallel_for = options.parallel_for, desc.context = options.context;
         desc.message = message, desc.message_capacity = sizeof message;
-        const std::int32_t status = ambit_abi_version() < AMBIT_ABI_VERSION ? AMBIT_ERROR_VERSION : ambit_world_create(&desc, &world_);
+        const std::int32_t status = ambit_abi_version() != AMBIT_ABI_VERSION ? AMBIT_ERROR_VERSION : ambit_world_create(&desc, &world_);
         if (status < 0) fail(status, message);
     }
 
@@ -217,7 +219,14 @@ public:
         const std::vector<ambit_interest> interests = ids_of(options.interests);
         const ambit_filter filter = options.filter.native();
         auto desc = detail::sized<ambit_import_desc>();
-        desc.flags = options.merge ? AMBIT_IMPORT_MERGE : 0, desc.realm = raw(options.realm), desc.filter = &filter;
+        std::vector<ambit_realm> from_realms, to_realms;
+        for (const auto &[from, to] : options.realms) {
+            from_realms.push_back(raw(from));
+            to_realms.push_back(raw(to));
+        }
+        desc.flags = (options.merge ? AMBIT_IMPORT_MERGE : 0) | (options.drop_unmatched ? AMBIT_IMPORT_DROP_UNMATCHED : 0);
+        desc.realm = raw(options.realm), desc.filter = &filter;
+        desc.from_realms = from_realms.data(), desc.to_realms = to_realms.data(), desc.realm_count = detail::count32(to_realms.size());
         desc.interests = interests.data(), desc.interest_count = detail::count32(interests.size());
         desc.bytes = bytes.data(), desc.size = bytes.size();
 

@@ -100,7 +100,7 @@ static void despawn(void) {
 }
 
 int main(void) {
-    EXPECT(ambit_abi_version() >= AMBIT_ABI_VERSION);
+    EXPECT(ambit_abi_version() == AMBIT_ABI_VERSION);
     EXPECT(ambit_world_commit(NULL, NULL) == AMBIT_ERROR_ARGUMENT);
     if (!EXPECT(ambit_world_create(NULL, &world) == AMBIT_OK)) return finish();
     set_up();

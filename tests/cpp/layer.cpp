@@ -120,7 +120,7 @@ void queries_equal_a_scan_from_any_kind_of_batch() {
     s.world.query_box(std::vector<Box<vec3>>{{{30, 20, 1}, {-30, -30, -1}}}, Layout::min_size, s.hits, Query().corners_in_any_order());
     EXPECT(s.found(0, in_box));
     const glm::mat4 view = glm::ortho(-0.5f, 30.5f, -10.5f, 20.5f, -1.5f, 0.5f);
-    s.world.query_frustum(s.world.frustum_from_matrix(&view[0][0], Depth::minus_one_to_one), 6, s.hits, Query().exact());
+    s.world.query_frustum(s.world.frustum_from_matrix(&view[0][0], Depth::minus_one_to_one), 6, s.hits);
     EXPECT(s.found(0, in_box));
     s.world.query_ray(vec3{-99, 0, 0}, {vec3{0, 1, 0}, vec3{1, 0, 0}}, unlimited, s.hits, {}, RayMode::all, 3.5);
     EXPECT(s.hits[0].empty() && s.found(1, [](vec3 p, auto) { return square({0, p.y, p.z}) < 12.25f; }));
@@ -487,9 +487,57 @@ void slips_are_errors() {
     EXPECT(refuses(bad, AMBIT_ERROR_ARGUMENT, "cell_size", [&] { bad = World(Grid{{}, {}, -1}); }));
 }
 
+void defaults_are_safe_until_the_host_departs_from_them() {
+    const Grid level{{0, 0, 0}, {1000, 0, 1000}, 48};
+    World world(level);
+    const auto trail = world.add_component<vec3>("Trail", History(4));
+    const auto place = world.add_component<vec3>("Place");
+    const Entity runner = world.spawn_one(world.add_archetype(Kind("Runner").point(trail)));
+    const Entity door = world.spawn_one(world.add_archetype(Kind("Door").point(place)));
+    world.commit(1);
+    world.write(place, door, vec3{30, 0, 40});
+    world.commit(2);
+    Results hits;
+    EXPECT(refuses(world, AMBIT_ERROR_HISTORY, "Door", [&] { world.query_radius(vec2{30, 40}, 1, hits, Query().at(1)); }));
+    world.query_radius(vec2{30, 40}, 1, hits, Query().at(1).present_shapes());
+    EXPECT(hits[0].size() == 1 && hits[0][0].entity() == door);
+    EXPECT(World(Grid{level.min, level.max, 48, WorldPlane::xy}).describe(Realm{}).flags == AMBIT_PLANE_XY);
+
+    InterestOptions options;
+    options.filter = Filter().with(place);
+    const Interest interest = world.create_interest(options);
+    interest.add_observers(7);
+    interest.configure({});
+    interest.set_trigger_spheres(8, vec3{}, 99, Query(options.filter));
+    interest.set_trigger_spheres(8, vec3{}, 99);
+    interest.resolve();
+    EXPECT(interest.entered(7).size() == 1 && interest.entered(8).size() == 1);
+    options = {};
+    options.clear = AMBIT_CLEAR_FILTER;
+    interest.configure(options);
+    interest.set_trigger_spheres(8, vec3{}, 99, Query(Filter()));
+    interest.resolve();
+    EXPECT(interest.entered(7).size() == 1 && interest.entered(8).size() == 1);
+
+    const Realm dungeon = world.create_realm(level);
+    world.move_to_realm(dungeon, door);
+    interest.set_private(door, true);
+    world.commit();
+    Bytes bytes;
+    world.export_entities({runner, door}, bytes);
+    World other(level);
+    ImportOptions how;
+    EXPECT(refuses(other, AMBIT_ERROR_STATE, "interest", [&] { other.import_entities(bytes, how); }));
+    how.drop_unmatched = true;
+    EXPECT(refuses(other, AMBIT_ERROR_STATE, "realm", [&] { other.import_entities(bytes, how); }));
+    how.realms = {{Realm{}, Realm{}}, {dungeon, Realm{}}};
+    EXPECT(other.import_entities(bytes, how).new_entities.size() == 2);
+}
+
 }  // namespace
 
 int main() {
+    defaults_are_safe_until_the_host_departs_from_them();
     queries_equal_a_scan_from_any_kind_of_batch();
     pairs_and_the_past();
     chunks_changes_and_events();

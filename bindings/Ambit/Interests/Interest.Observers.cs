@@ -13,6 +13,10 @@ namespace Ambit
         Radius = (int)AMBIT_SETTING_RADIUS,
         /// <summary>Its own hysteresis.</summary>
         Hysteresis = (int)AMBIT_SETTING_HYSTERESIS,
+        /// <summary>Its teams.</summary>
+        Teams = (int)AMBIT_SETTING_TEAMS,
+        /// <summary>Its viewpoints, and the memory that it had any. That makes it a spectator.</summary>
+        Viewpoints = (int)AMBIT_SETTING_VIEWPOINTS,
     }
 
     // Observers, their viewpoints and settings, and triggers.
@@ -20,7 +24,7 @@ namespace Ambit
     {
         delegate int ObserverSetter(ambit_world* world, uint interest, ulong* observers, uint count, void* values, uint stride);
 
-        /// <summary>Adds observers, which start with no viewpoint. Adding one that is known changes nothing.</summary>
+        /// <summary>Adds observers, which start with no viewpoint and no team. Adding one that is known changes nothing.</summary>
         public void AddObservers(Batch<ulong> observers)
         {
             using Call call = world.Enter();
@@ -28,7 +32,7 @@ namespace Ambit
         }
 
         /// <summary>
-        /// Forgets observers or triggers, with their sets, settings and ownerships, and without events.
+        /// Forgets observers or triggers. An observer goes at once, without events. What a trigger holds leaves at the next resolve.
         /// <paramref name="known"/> is optional, and receives whether each was known.
         /// </summary>
         public void Forget(Batch<ulong> observers, Span<bool> known = default)
@@ -72,7 +76,7 @@ namespace Ambit
                 return call.Check(ambit_observer_follow(call.World, Value, which, (ulong*)ids, (ulong*)handles, (uint)count, (byte*)flags));
         }
 
-        /// <summary>Removes one viewpoint of each observer. One that it does not have is harmless.</summary>
+        /// <summary>Removes one viewpoint of each observer. One that is left with none sees nothing by position.</summary>
         public void RemoveViewpoints(Batch<ulong> observers, int viewpoint = 0)
         {
             uint which = Stage.Unsigned(viewpoint, nameof(viewpoint));
@@ -89,7 +93,7 @@ namespace Ambit
         public void SetObserverHysteresis(Batch<ulong> observers, Batch<double> hysteresis) => Set(observers, hysteresis, nameof(hysteresis),
             (world, id, ids, count, values, stride) => ambit_observer_set_hysteresis(world, id, ids, count, (double*)values, stride));
 
-        /// <summary>Sets each observer's team mask, which is all ones at first (rule 4).</summary>
+        /// <summary>Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.</summary>
         public void SetObserverTeams(Batch<ulong> observers, Batch<ulong> teams) => Set(observers, teams, nameof(teams),
             (world, id, ids, count, values, stride) => ambit_observer_set_teams(world, id, ids, count, (ulong*)values, stride));
 
@@ -97,7 +101,7 @@ namespace Ambit
         public void SetObserverRealms(Batch<ulong> observers, Batch<Realm> realms) => Set(observers, realms, nameof(realms),
             (world, id, ids, count, values, stride) => ambit_observer_set_realms(world, id, ids, count, (uint*)values, stride));
 
-        /// <summary>Returns observers to the interest's radius, hysteresis or both.</summary>
+        /// <summary>Makes some settings of observers as they were at first.</summary>
         public void Unset(Batch<ulong> observers, ObserverSettings settings)
         {
             using Call call = world.Enter();
@@ -120,6 +124,7 @@ namespace Ambit
             {
                 ambit_spheres spheres = Shapes.Spheres(Shapes.Points(count, centres, first, realm, realms), radius, radii);
                 spheres.ignored_axis = (uint)ignoredAxis;
+                if (filter != null) spheres.flags |= AMBIT_CLEAR_FILTER;
                 ambit_filter passes = Filter.ToNative(filter, filterIds);
                 call.Check(ambit_trigger_set_spheres(call.World, Value, (ulong*)ids, &spheres, &passes));
             }
@@ -129,7 +134,7 @@ namespace Ambit
         public void SetTriggerSpheres<T>(Batch<ulong> triggers, T[] centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default,
             Axis ignoredAxis = Axis.None) where T : unmanaged => SetTriggerSpheres(triggers, Batch.Of(centres), radius, filter, realm, ignoredAxis);
 
-        /// <summary>Adds or moves triggers that hold what a box query would find.</summary>
+        /// <summary>Adds or moves triggers that hold what a box query would find. With a null filter, one that is moved keeps its own.</summary>
         public void SetTriggerBoxes<T>(Batch<ulong> triggers, Batch<T> boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default,
             Axis ignoredAxis = Axis.None) where T : unmanaged
         {
@@ -140,6 +145,7 @@ namespace Ambit
             {
                 ambit_boxes native = Shapes.Boxes(count, boxes, first, layout, realm, realms);
                 native.ignored_axis = (uint)ignoredAxis;
+                if (filter != null) native.flags |= AMBIT_CLEAR_FILTER;
                 ambit_filter passes = Filter.ToNative(filter, filterIds);
                 call.Check(ambit_trigger_set_boxes(call.World, Value, (ulong*)ids, &native, &passes));
             }

@@ -12,7 +12,7 @@ namespace Ambit
         None = (int)AMBIT_OVERRIDE_NONE,
         /// <summary>The observer sees the entity and its ancestors, anywhere (rule 3).</summary>
         Show = (int)AMBIT_OVERRIDE_SHOW,
-        /// <summary>The observer sees neither the entity nor its descendants (rule 2).</summary>
+        /// <summary>The observer sees neither the entity nor its descendants, even if it owns them (rule 1).</summary>
         Hide = (int)AMBIT_OVERRIDE_HIDE,
     }
 
@@ -29,7 +29,7 @@ namespace Ambit
     // The settings that an interest keeps per entity.
     public sealed unsafe partial class Interest
     {
-        /// <summary>Gives each entity its one owner, an observer that then always sees it (rule 1).</summary>
+        /// <summary>Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2).</summary>
         public Status SetOwners(Batch<Entity> entities, Batch<ulong> observers, Span<bool> skipped = default) =>
             Set(entities, observers, nameof(observers), skipped, 0,
                 a => ambit_interest_set_owners(a.World, a.Interest, a.Entities, a.Count, (ulong*)a.Values, a.Stride, a.Skipped));
@@ -39,7 +39,7 @@ namespace Ambit
             Set(entities, observers, nameof(observers), skipped, (uint)mode,
                 a => ambit_interest_set_overrides(a.World, a.Interest, a.Option, a.Entities, a.Count, (ulong*)a.Values, a.Stride, a.Skipped));
 
-        /// <summary>Sets each entity's team mask, which is all ones at first (rule 4).</summary>
+        /// <summary>Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones means no team.</summary>
         public Status SetTeams(Batch<Entity> entities, Batch<ulong> teams, Span<bool> skipped = default) =>
             Set(entities, teams, nameof(teams), skipped, 0,
                 a => ambit_interest_set_teams(a.World, a.Interest, a.Entities, a.Count, (ulong*)a.Values, a.Stride, a.Skipped));

@@ -35,7 +35,7 @@ namespace Ambit
         /// <inheritdoc/>
         public override int GetHashCode() => (int)Value;
 
-        /// <summary>Replaces all options.</summary>
+        /// <summary>Replaces the options. A restriction that is left out stays, unless <see cref="InterestOptions.Clear"/> names it.</summary>
         public void Configure(InterestOptions options) => (options ?? throw new ArgumentNullException(nameof(options))).Apply(world, Value);
 
         /// <summary>An entity enters within the radius, and stays until it is beyond the radius plus the hysteresis.</summary>

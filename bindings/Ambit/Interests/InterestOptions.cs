@@ -18,13 +18,27 @@ namespace Ambit
         Z = (int)AMBIT_AXIS_Z,
     }
 
-    /// <summary>What an observer without a viewpoint sees.</summary>
+    /// <summary>What an observer sees that has never had a viewpoint.</summary>
     public enum Viewpointless
     {
         /// <summary>Everything, or all of its realm if it has one.</summary>
         All = (int)AMBIT_VIEWPOINTLESS_ALL,
         /// <summary>Nothing by position.</summary>
         None = (int)AMBIT_VIEWPOINTLESS_NONE,
+    }
+
+    /// <summary>The options that restrict a view, and that stay when they are left out.</summary>
+    [Flags]
+    public enum Restrictions
+    {
+        /// <summary>None of them.</summary>
+        None = 0,
+        /// <summary><see cref="InterestOptions.Filter"/>.</summary>
+        Filter = (int)AMBIT_CLEAR_FILTER,
+        /// <summary><see cref="InterestOptions.Viewpointless"/>.</summary>
+        Viewpointless = (int)AMBIT_CLEAR_VIEWPOINTLESS,
+        /// <summary><see cref="InterestOptions.EnterBudget"/>.</summary>
+        EnterBudget = (int)AMBIT_CLEAR_ENTER_BUDGET,
     }
 
     /// <summary>The options of an interest, which it copies. Radius and hysteresis have a setter of their own.</summary>
@@ -36,7 +50,7 @@ namespace Ambit
         /// <summary>The axis that distance ignores. Triggers have their own.</summary>
         public Axis IgnoredAxis { get; set; }
 
-        /// <summary>What an observer without a viewpoint sees.</summary>
+        /// <summary>What an observer sees that has never had a viewpoint.</summary>
         public Viewpointless Viewpointless { get; set; }
 
         /// <summary>The most entities that enter per observer and resolve by rules 9 and 10, nearest first; 0 for no cap.</summary>
@@ -50,6 +64,9 @@ namespace Ambit
 
         /// <summary>Turns on <see cref="Interest.TakeUpdates"/>, for 16 bytes per pair of an observer and an entity that it sees.</summary>
         public UpdateOptions? Updates { get; set; }
+
+        /// <summary>The restrictions that <see cref="Interest.Configure"/> lifts, unless they are given anew.</summary>
+        public Restrictions Clear { get; set; }
 
         internal static InterestOptions From(in ambit_interest_desc desc)
         {
@@ -92,6 +109,7 @@ namespace Ambit
                 var desc = new ambit_interest_desc
                 {
                     struct_size = (uint)sizeof(ambit_interest_desc),
+                    flags = (uint)Clear,
                     filter = &native,
                     ignored_axis = (uint)IgnoredAxis,
                     viewpointless = (uint)Viewpointless,

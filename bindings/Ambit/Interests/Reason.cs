@@ -9,13 +9,13 @@ namespace Ambit
     {
         /// <summary>The event is not an interest's.</summary>
         None = 0,
-        /// <summary>Rule 1: the observer owns the entity or a descendant.</summary>
+        /// <summary>Rule 2: the observer owns the entity, or a descendant that is not hidden.</summary>
         Owned = (int)AMBIT_REASON_OWNED,
-        /// <summary>Rule 2: the host hid the entity or an ancestor from the observer.</summary>
+        /// <summary>Rule 1: the host hid the entity or an ancestor from the observer.</summary>
         Hidden = (int)AMBIT_REASON_HIDDEN,
         /// <summary>Rule 3: the host showed the observer the entity, or a descendant that is not hidden.</summary>
         Shown = (int)AMBIT_REASON_SHOWN,
-        /// <summary>Rule 4: the entity fails the filter, or shares no team with the observer.</summary>
+        /// <summary>Rule 4: the entity fails the filter, or has teams and shares none with the observer.</summary>
         Filtered = (int)AMBIT_REASON_FILTERED,
         /// <summary>Rule 5: the entity is seen if its parent is.</summary>
         Parent = (int)AMBIT_REASON_PARENT,
@@ -35,10 +35,12 @@ namespace Ambit
         Waiting = (int)AMBIT_REASON_WAITING,
         /// <summary>Rule 4: the entity is private.</summary>
         Private = (int)AMBIT_REASON_PRIVATE,
-        /// <summary>Rule 4: the entity is attached, and has no parent.</summary>
+        /// <summary>Rule 4: the entity has no parent, and is attached, or is unpositioned and has had a parent or a position.</summary>
         Detached = (int)AMBIT_REASON_DETACHED,
         /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
         Ally = (int)AMBIT_REASON_ALLY,
+        /// <summary>The entity left a trigger because that was forgotten.</summary>
+        Forgotten = (int)AMBIT_REASON_FORGOTTEN,
     }
 
     /// <summary>Why an observer sees an entity or does not.</summary>
@@ -80,7 +82,7 @@ namespace Ambit
         /// <summary>Entities without one, as of the last commit.</summary>
         public long UnpositionedEntities => (long)native.unpositioned_entities;
 
-        /// <summary>How often a resolve has answered for an observer without a viewpoint.</summary>
+        /// <summary>How often a resolve has answered for an observer that has never had a viewpoint.</summary>
         public long ViewpointlessAnswers => (long)native.viewpointless_answers;
     }
 }

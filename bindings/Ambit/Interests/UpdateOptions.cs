@@ -19,8 +19,8 @@ namespace Ambit
         /// <summary>The bytes that an update of an entity takes, by its archetype.</summary>
         public (Archetype Archetype, int Bytes)[]? Costs { get; set; }
 
-        /// <summary>The cost of an entity of any other archetype.</summary>
-        public int DefaultCost { get; set; } = 1;
+        /// <summary>The cost of an entity of any other archetype; 0 for the size of its unsent components.</summary>
+        public int DefaultCost { get; set; }
 
         /// <summary>The distance that halves a gain; 0 for a third of each observer's radius.</summary>
         public double Falloff { get; set; }

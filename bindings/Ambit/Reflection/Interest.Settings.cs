@@ -123,6 +123,8 @@ namespace Ambit
         internal ObserverInfo(ambit_observer_settings native)
         {
             (Teams, Realm) = (native.teams, new Realm(native.realm));
+            HasTeams = native.has_teams != 0;
+            HadViewpoint = native.had_viewpoint != 0;
             IgnoredAxis = (Axis)native.ignored_axis;
             Radius = (native.settings & AMBIT_SETTING_RADIUS) == 0 ? null : native.radius;
             Hysteresis = (native.settings & AMBIT_SETTING_HYSTERESIS) == 0 ? null : native.hysteresis;
@@ -139,8 +141,14 @@ namespace Ambit
             if (native.trigger != AMBIT_TRIGGER_NONE) Filter = Filter.From(native.filter);
         }
 
-        /// <summary>Its team mask.</summary>
+        /// <summary>Its team mask, or 0 if it has none.</summary>
         public ulong Teams { get; }
+
+        /// <summary>Whether it has been given a team mask.</summary>
+        public bool HasTeams { get; }
+
+        /// <summary>Whether it has ever had a viewpoint.</summary>
+        public bool HadViewpoint { get; }
 
         /// <summary>Its own realm, or <see cref="Realm.None"/>.</summary>
         public Realm Realm { get; }

@@ -110,19 +110,24 @@ namespace Ambit
 
         /// <summary>Spawns the entities of an export or a save, with new handles. Handles within components are the host's to rewrite.</summary>
         /// <param name="bytes">An export or a save. Any bytes at all are safe to pass.</param>
-        /// <param name="realm">The realm for all entities and observers that were in one.</param>
-        /// <param name="interests">For each interest that the bytes have settings of, in their order, the one that takes them, or null.</param>
-        /// <param name="merge">Whether an entity that already has one of the user ids keeps its handle, and takes that one's values at the next commit.</param>
+        /// <param name="realm">Where the entities go, if they were all in one realm. Those of several keep the ids of their realms.</param>
+        /// <param name="interests">For each interest that the bytes have settings of, in their order, the one that takes them, or null.
+        /// With none, they match in the order of their creation.</param>
+        /// <param name="merge">Whether an entity that already has one of the user ids keeps its handle, and becomes like the imported one.</param>
         /// <param name="filter">The entities among which user ids are looked up, for a merge and for observers.</param>
+        /// <param name="realms">In place of <paramref name="realm"/>: every realm of the bytes, with the one that it goes to.</param>
+        /// <param name="dropUnmatched">Whether settings that no interest takes are left out. Otherwise they are an error.</param>
         public Imported Import(ReadOnlySpan<byte> bytes, Realm realm = default, ReadOnlySpan<Interest?> interests = default, bool merge = false,
-            Filter? filter = null)
+            Filter? filter = null, ReadOnlySpan<(Realm From, Realm To)> realms = default, bool dropUnmatched = false)
         {
+            uint[] from = new uint[realms.Length], to = new uint[realms.Length];
+            for (int i = 0; i < realms.Length; i++) (from[i], to[i]) = (realms[i].From.Value, realms[i].To.Value);
             // The bytes hold a handle and a user id of each entity.
             int most = bytes.Length / (2 * sizeof(ulong));
             Entity[] old = new Entity[most], now = new Entity[most];
             using Call call = Enter();
             fixed (byte* first = bytes)
-            fixed (uint* ids = Interest.IdsOf(interests, this))
+            fixed (uint* ids = Interest.IdsOf(interests, this), fromRealms = from, toRealms = to)
             fixed (Entity* oldHandles = old, newHandles = now)
             fixed (Id* filterIds = Filter.IdsOf(filter))
             {
@@ -130,7 +135,10 @@ namespace Ambit
                 var desc = new ambit_import_desc
                 {
                     struct_size = (uint)sizeof(ambit_import_desc),
-                    flags = merge ? AMBIT_IMPORT_MERGE : 0,
+                    flags = (merge ? AMBIT_IMPORT_MERGE : 0) | (dropUnmatched ? AMBIT_IMPORT_DROP_UNMATCHED : 0),
+                    realm_count = (uint)realms.Length,
+                    from_realms = fromRealms,
+                    to_realms = toRealms,
                     filter = &among,
                     realm = realm.Value,
                     interest_count = (uint)interests.Length,
@@ -153,7 +161,8 @@ namespace Ambit
 
         /// <summary>Imports the rest of a stream.</summary>
         public Imported Import(Stream stream, Realm realm = default, ReadOnlySpan<Interest?> interests = default, bool merge = false,
-            Filter? filter = null) => Import(Rest(stream), realm, interests, merge, filter);
+            Filter? filter = null, ReadOnlySpan<(Realm From, Realm To)> realms = default, bool dropUnmatched = false) =>
+            Import(Rest(stream), realm, interests, merge, filter, realms, dropUnmatched);
 
         static ambit_bytes Buffer(byte* first, int length) => new() { struct_size = (uint)sizeof(ambit_bytes), bytes = first, capacity = (ulong)length };
 

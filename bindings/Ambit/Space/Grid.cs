@@ -2,6 +2,7 @@
 using System;
 using System.Numerics;
 using Ambit.Native;
+using static Ambit.Native.NativeMethods;
 
 namespace Ambit
 {
@@ -44,6 +45,19 @@ namespace Ambit
         public override string ToString() => FormattableString.Invariant($"({X}, {Y}, {Z})");
     }
 
+    /// <summary>Where the 2D vectors of a world lie. Its first grid decides.</summary>
+    public enum WorldPlane
+    {
+        /// <summary>The plane of that grid's two longest sides, or x and y on a tie.</summary>
+        LongestSides = 0,
+        /// <summary>A 2D vector gives y and z.</summary>
+        YZ = (int)AMBIT_PLANE_YZ,
+        /// <summary>A 2D vector gives x and z.</summary>
+        XZ = (int)AMBIT_PLANE_XZ,
+        /// <summary>A 2D vector gives x and y.</summary>
+        XY = (int)AMBIT_PLANE_XY,
+    }
+
     /// <summary>
     /// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
     /// bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
@@ -51,7 +65,8 @@ namespace Ambit
     public readonly unsafe struct Grid
     {
         /// <summary>Describes a grid. Aim for 400 to 1,600 entities in a typical occupied cell.</summary>
-        public Grid(Double3 min, Double3 max, double cellSize) => (Min, Max, CellSize) = (min, max, cellSize);
+        public Grid(Double3 min, Double3 max, double cellSize, WorldPlane plane = WorldPlane.LongestSides) =>
+            (Min, Max, CellSize, Plane) = (min, max, cellSize, plane);
 
         /// <summary>The least corner of the bounds.</summary>
         public Double3 Min { get; }
@@ -62,15 +77,18 @@ namespace Ambit
         /// <summary>The side of a cell.</summary>
         public double CellSize { get; }
 
-        /// <summary>Describes a grid whose corners are any struct of two or three floats or doubles.</summary>
-        public static Grid Of<T>(T min, T max, double cellSize) where T : unmanaged =>
-            new(Double3.Of(min), Double3.Of(max), cellSize);
+        /// <summary>The world's plane. A grid after the first cannot name another.</summary>
+        public WorldPlane Plane { get; }
 
-        internal static Grid From(ambit_grid_desc desc) => new(*(Double3*)desc.min, *(Double3*)desc.max, desc.cell_size);
+        /// <summary>Describes a grid whose corners are any struct of two or three floats or doubles. Two give x and y.</summary>
+        public static Grid Of<T>(T min, T max, double cellSize, WorldPlane plane = WorldPlane.LongestSides) where T : unmanaged =>
+            new(Double3.Of(min), Double3.Of(max), cellSize, plane);
+
+        internal static Grid From(ambit_grid_desc desc) => new(*(Double3*)desc.min, *(Double3*)desc.max, desc.cell_size, (WorldPlane)desc.flags);
 
         internal ambit_grid_desc ToNative()
         {
-            var desc = new ambit_grid_desc { struct_size = (uint)sizeof(ambit_grid_desc), cell_size = CellSize };
+            var desc = new ambit_grid_desc { struct_size = (uint)sizeof(ambit_grid_desc), flags = (uint)Plane, cell_size = CellSize };
             *(Double3*)desc.min = Min;
             *(Double3*)desc.max = Max;
             return desc;

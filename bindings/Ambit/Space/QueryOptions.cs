@@ -8,14 +8,8 @@ namespace Ambit
     /// <summary>Further options for a batch of queries. A batch among them has one value for all, or one for each query.</summary>
     public ref struct QueryOptions
     {
-        /// <summary>The axis that all but frusta ignore. A 2D vector then gives the other two.</summary>
+        /// <summary>The axis that all but frusta ignore. A 2D vector gives the other two, which by default are those of the world's plane.</summary>
         public Axis IgnoredAxis;
-
-        /// <summary>
-        /// Whether a ray with a radius meets the rounded edges and corners of a box, and a frustum leaves out every shape
-        /// that is outside it. The other queries are always exact.
-        /// </summary>
-        public bool Exact;
 
         /// <summary>For radius and nearest queries: only shapes whose centres are in these are found.</summary>
         public Cones Cones;
@@ -26,14 +20,14 @@ namespace Ambit
         /// <summary>The position in <see cref="Filters"/> of each query's.</summary>
         public Batch<int> FilterIndices;
 
-        /// <summary>Whether an entity to ignore may have been despawned.</summary>
-        public bool IgnoreMayBeDead;
-
         /// <summary>
-        /// The tick to ask as of. Entities whose spatial field was in a versioned component are found as they were then, even
-        /// if they are dead now, and all others as they are now.
+        /// The tick to ask as of. Entities whose spatial field has a history of it are found as they were then, even if they
+        /// are dead now. Any other is found as it is now, and is an error if it has moved since.
         /// </summary>
         public Batch<ulong> Tick;
+
+        /// <summary>Whether an entity that has moved since <see cref="Tick"/>, and has no history of it, is found where it is now.</summary>
+        public bool PresentShapes;
 
         /// <summary>From 0 to 1, how far shapes have come from <see cref="Tick"/> towards the next.</summary>
         public Lengths Fraction;
@@ -41,7 +35,7 @@ namespace Ambit
         /// <summary>Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays where it was.</summary>
         public double Jump;
 
-        internal readonly uint Flags => (IgnoreMayBeDead ? AMBIT_QUERY_IGNORE_MAY_BE_DEAD : 0) | (Tick.IsAbsent ? 0 : AMBIT_QUERY_PAST);
+        internal readonly uint Flags => (PresentShapes ? AMBIT_QUERY_PRESENT_SHAPES : 0) | (Tick.IsAbsent ? 0 : AMBIT_QUERY_PAST);
 
         /// <summary>Whether the shapes' own descriptor says it all.</summary>
         internal readonly bool IsPlain => Flags == 0 && !Cones.IsGiven && Filters.IsEmpty && FilterIndices.IsAbsent && Fraction.IsAbsent;

@@ -114,7 +114,6 @@ namespace Ambit
                     realms = (uint*)realms,
                     realm_stride = realm.Stride,
                     ignored_axis = (uint)options.IgnoredAxis,
-                    flags = options.Exact ? AMBIT_RAYS_EXACT : 0,
                 };
                 var request = new ListRequest { Kind = ListKind.Ray, Input = &rays, Options = &rays.options, Number = (uint)mode };
                 using Call call = Enter();
@@ -154,7 +153,6 @@ namespace Ambit
                     plane_count = (uint)planesEach,
                     realms = (uint*)realms,
                     realm_stride = realm.Stride,
-                    flags = options.Exact ? AMBIT_FRUSTA_EXACT : 0,
                 };
                 var request = new ListRequest { Kind = ListKind.Frustum, Input = &frusta, Options = &frusta.options };
                 Query(call, request, (count, format), results, filter, ignore, options);

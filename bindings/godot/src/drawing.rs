@@ -119,6 +119,13 @@ fn instances(
         (layout.has_custom, colors("custom_data", custom)?),
     ];
 
+    let (mut places, mut facings) = (places, facings);
+    for (id, vectors) in [(position, &mut places), (facing, &mut facings)] {
+        if layout.is_3d && id != 0 && host.type_of(id)? == Type::Vector2 {
+            lift(host, vectors)?;
+        }
+    }
+
     let stride = if layout.is_3d { 12 } else { 8 } + 4 * extras.iter().filter(|it| it.0).count();
     let mut numbers = Vec::with_capacity(places.len() * stride);
     for (index, &[x, y, z, _]) in places.iter().enumerate() {
@@ -164,6 +171,21 @@ fn column(
         )
     )?;
     Ok(values)
+}
+
+/// Puts 2D vectors in the world's plane.
+fn lift(host: &mut Host, vectors: &mut [[f32; 4]]) -> Outcome<()> {
+    let mut grid = desc!(ambit_grid_desc {});
+    call!(host, ambit_realm_describe(0, &mut grid))?;
+    for vector in vectors {
+        let [a, b, ..] = *vector;
+        *vector = match grid.flags {
+            AMBIT_PLANE_YZ => [0.0, a, b, 0.0],
+            AMBIT_PLANE_XZ => [a, 0.0, b, 0.0],
+            _ => [a, b, 0.0, 0.0],
+        };
+    }
+    Ok(())
 }
 
 fn lines(

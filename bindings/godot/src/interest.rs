@@ -30,7 +30,7 @@ impl AmbitWorld {
     /// - `enter_budget`: the most entities that enter a view in one resolve.
     /// - `spectators = false`: an observer without a viewpoint sees nothing by position, instead of everything.
     /// - `updates`: components that have a history, which turns on `AmbitInterest.take_updates`. With it go the `cost` of
-    ///   an update in bytes, `falloff` and `owner_factor`.
+    ///   an update in bytes, which by default is the size of its unsent components, `falloff` and `owner_factor`.
     #[func]
     fn create_interest(&self, #[opt(default = &none())] options: Given) -> Gd<AmbitInterest> {
         let interest = self.host.run(|host| create(host, &options));
@@ -106,13 +106,16 @@ impl AmbitInterest {
     /// The entity or a descendant is shown to the observer.
     #[constant]
     const REASON_SHOWN: u32 = AMBIT_REASON_SHOWN;
-    /// The entity fails the filter, or shares no team with the observer.
+    /// The entity fails the filter, or has teams and shares none with the observer.
     #[constant]
     const REASON_FILTERED: u32 = AMBIT_REASON_FILTERED;
     /// The entity is private.
     #[constant]
     const REASON_PRIVATE: u32 = AMBIT_REASON_PRIVATE;
-    /// The entity is attached, and has no parent.
+    /// The entity left a trigger because that was forgotten.
+    #[constant]
+    const REASON_FORGOTTEN: u32 = AMBIT_REASON_FORGOTTEN;
+    /// The entity has no parent, and is attached, or is unpositioned and has had a parent or a position.
     #[constant]
     const REASON_DETACHED: u32 = AMBIT_REASON_DETACHED;
     /// The entity is seen if its parent is.
@@ -184,13 +187,13 @@ impl AmbitInterest {
         why.reason.into()
     }
 
-    /// Gives each entity its one owner, an observer that then always sees it.
+    /// Gives each entity its one owner, an observer that then sees it unless it is hidden.
     #[func]
     fn set_owners(&self, entities: Variant, observers: Variant) -> bool {
         self.set(ambit_interest_set_owners, &entities, ("observers", &observers, Type::Int))
     }
 
-    /// Sets each entity's team mask, which is all ones at first. An observer must share a bit with it.
+    /// Sets each entity's team mask, which an observer must share a bit with. All ones, as at first, means no team.
     #[func]
     fn set_teams(&self, entities: Variant, teams: Variant) -> bool {
         self.set(ambit_interest_set_teams, &entities, ("teams", &teams, Type::Int))

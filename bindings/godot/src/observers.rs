@@ -9,7 +9,7 @@ use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS};
 use crate::host::{Host, Outcome, small};
 use crate::interest::AmbitInterest;
 use crate::lists::{AmbitEvents, AmbitHits, Beside};
-use crate::options::{Given, none};
+use crate::options::{Given, Options, none};
 use crate::queries;
 
 #[godot_api(secondary)]
@@ -23,7 +23,7 @@ impl AmbitInterest {
         .is_some()
     }
 
-    /// Forgets observers or triggers, without events.
+    /// Forgets observers or triggers. An observer goes without events. What a trigger holds leaves at the next resolve.
     #[func]
     fn forget(&self, observers: Variant) -> bool {
         self.on(&observers, |host, it| {
@@ -119,7 +119,7 @@ impl AmbitInterest {
         self.on(&observers, set).is_some()
     }
 
-    /// Sets each observer's team mask, which is all ones at first.
+    /// Sets each observer's team mask. At first it has no team, and sees only entities that have none.
     #[func]
     fn set_observer_teams(&self, observers: Variant, teams: Variant) -> bool {
         let set = |host: &mut Host, it: Batch| {
@@ -132,8 +132,21 @@ impl AmbitInterest {
         self.on(&observers, set).is_some()
     }
 
+    /// Makes each observer as it was at first, with no team.
+    #[func]
+    fn unset_observer_teams(&self, observers: Variant) -> bool {
+        self.unset_observers(AMBIT_SETTING_TEAMS, &observers)
+    }
+
+    /// Makes each observer a spectator: as if it had never had a viewpoint.
+    #[func]
+    fn unset_viewpoints(&self, observers: Variant) -> bool {
+        self.unset_observers(AMBIT_SETTING_VIEWPOINTS, &observers)
+    }
+
     /// Adds or moves triggers, which hold what a radius query would find. They are read and forgotten like observers. The
-    /// options are the keys of a filter, `realm` and `ignored_axis`.
+    /// options are the keys of a filter, `realm` and `ignored_axis`. One that is moved with no filter keeps its own,
+    /// unless `clear_filter = true`.
     #[func]
     fn set_trigger_spheres(
         &self,
@@ -147,6 +160,7 @@ impl AmbitInterest {
                 (Batch::of("centres", &centres, VECTORS)?.each(it.count())?, options.options()?);
             let (radii, filter) = (Lengths::of("radius", &radius, it.count())?, options.filter()?);
             let shapes = ambit_spheres {
+                flags: clear_flag(&mut options)?,
                 realm: options.id("realm")?,
                 ..queries::spheres(&centres, &radii, options.ignored_axis()?)
             };
@@ -171,10 +185,9 @@ impl AmbitInterest {
             let (areas, mut options) =
                 (Batch::of("areas", &areas, BOXES)?.each(it.count())?, options.options()?);
             let filter = options.filter()?;
-            let shapes = ambit_boxes {
-                realm: options.id("realm")?,
-                ..queries::boxes(&areas, options.ignored_axis()?)
-            };
+            let areas = queries::boxes(&areas, options.ignored_axis()?);
+            let flags = areas.flags | clear_flag(&mut options)?;
+            let shapes = ambit_boxes { realm: options.id("realm")?, flags, ..areas };
             options.finish()?;
             call!(
                 host,
@@ -256,7 +269,18 @@ impl AmbitInterest {
     }
 }
 
+fn clear_flag(options: &mut Options) -> Outcome<u32> {
+    Ok(if options.or_zero("clear_filter")? { AMBIT_CLEAR_FILTER } else { 0 })
+}
+
 impl AmbitInterest {
+    fn unset_observers(&self, settings: u32, observers: &Variant) -> bool {
+        let unset = |host: &mut Host, it: Batch| {
+            call!(host, ambit_observer_unset(self.interest, settings, it.first(), it.count()))
+        };
+        self.on(observers, unset).is_some()
+    }
+
     fn on<T>(
         &self,
         observers: &Variant,

@@ -36,11 +36,11 @@ fn query(
         }
         None => Default::default(),
     };
+    let present = if options.or_zero("present_shapes")? { AMBIT_QUERY_PRESENT_SHAPES } else { 0 };
     options.finish()?;
     ticks.iter().flat_map(Batch::words).try_for_each(|it| tick_number(it).map(drop))?;
-    let flags = if host.skips_dead { AMBIT_QUERY_IGNORE_MAY_BE_DEAD } else { 0 };
     let options = desc!(ambit_query_options {
-        flags: flags | if ticks.is_some() { AMBIT_QUERY_PAST } else { 0 },
+        flags: present | if ticks.is_some() { AMBIT_QUERY_PAST } else { 0 },
         ticks: first_of(&ticks),
         fractions: fractions.each(),
         fraction: fractions.all,
@@ -93,9 +93,11 @@ impl AmbitWorld {
     ///
     /// - The keys of a filter, and a `realm`.
     /// - `ignore`: an entity to leave out, for all or for each.
-    /// - `ignored_axis`, such as `Vector3.AXIS_Y`. A `Vector2` then gives the other two. A frustum has none.
+    /// - `ignored_axis`, such as `Vector3.AXIS_Y`. A `Vector2` gives the other two, which by default are those of the
+    ///   world's plane. A frustum has none.
     /// - `tick`: asks as of that earlier tick. With a `fraction` towards the next, also give the `jump`: how far a shape
-    ///   can go in a tick before that counts as a teleport.
+    ///   can go in a tick before that counts as a teleport. What has moved since, and has no history of that, is an error,
+    ///   unless `present_shapes = true` takes it as it is now.
     ///
     /// This one also takes `distances = true`, and `facing` with a `half_angle` in radians, which make cones.
     #[func]
@@ -135,8 +137,8 @@ impl AmbitWorld {
         })
     }
 
-    /// Casts rays. Beside the options of `query_radius` there are a `mode`, which is `RAY_FIRST` unless given; a
-    /// `radius`, which a ray needs to hit points; and `exact`, with which that rounds the corners of boxes.
+    /// Casts rays. Beside the options of `query_radius` there are a `mode`, which is `RAY_FIRST` unless given; and a
+    /// `radius`, which a ray needs to hit points.
     #[func]
     fn query_ray(
         &self,
@@ -155,7 +157,6 @@ impl AmbitWorld {
             let rays = desc!(ambit_rays {
                 count,
                 format: origins.kind.format(),
-                flags: if options.or_zero("exact")? { AMBIT_RAYS_EXACT } else { 0 },
                 origins: origins.first(),
                 directions: directions.first(),
                 lengths: lengths.each(),
@@ -172,8 +173,8 @@ impl AmbitWorld {
         })
     }
 
-    /// Finds the shapes in one frustum, whose planes face outwards as those of `Camera3D.get_frustum` do. Beside the
-    /// options of `query_radius`, `exact` also leaves out a shape that only nears an edge.
+    /// Finds the shapes in one frustum, whose planes face outwards as those of `Camera3D.get_frustum` do. The
+    /// options are those of `query_radius`.
     #[func]
     fn query_frustum(
         &self,
@@ -184,10 +185,8 @@ impl AmbitWorld {
             let outward = Batch::of("planes", &planes, &[Type::Plane])?.floats();
             let planes =
                 Vec::from_iter(outward.as_chunks().0.iter().map(|&[x, y, z, d]| [-x, -y, -z, d]));
-            let flags = if options.or_zero("exact")? { AMBIT_FRUSTA_EXACT } else { 0 };
             let frusta = desc!(ambit_frusta {
                 count: 1,
-                flags,
                 planes: planes.as_ptr().cast(),
                 plane_count: planes.len() as u32
             });

@@ -66,7 +66,7 @@ impl AmbitWorld {
 
     /// Some entities as bytes, with their components, user ids, partitions and sets. The options are:
     ///
-    /// - `interests`: an array of those whose settings go too. Without it, what was private is not where it arrives.
+    /// - `interests`: an array of those whose settings go too. By default that is all.
     /// - `descendants = true`: children in those interests go too, and theirs.
     /// - `observers`: those of these interests that go too, with what they see.
     #[func]
@@ -97,8 +97,10 @@ impl AmbitWorld {
 
     /// Spawns the entities of an export or a save, and returns the new entity for each old one. The options are:
     ///
-    /// - `realm`.
-    /// - `interests`: an array of those that take the settings in the bytes, in their order.
+    /// - `realm`: where the entities go, if they were all in one. Those of several keep the ids of their realms.
+    /// - `realms`: in place of that, a dictionary from every realm of the bytes to the one that it goes to.
+    /// - `interests`: an array of those that take the settings in the bytes, in their order. By default they match in
+    ///   the order of their creation. Settings that none takes are an error, unless `drop_unmatched = true`.
     /// - `merge = true`: an entity that already has the user id becomes like the imported one, and keeps its number.
     ///   The keys of a filter narrow the search for it.
     #[func]
@@ -111,8 +113,15 @@ impl AmbitWorld {
             let mut options = options.options()?;
             let (interests, filter) = (self.interests_in(&mut options)?, options.filter()?);
             let filter = filter.native();
+            let merge = if options.or_zero("merge")? { AMBIT_IMPORT_MERGE } else { 0 };
+            let drop =
+                if options.or_zero("drop_unmatched")? { AMBIT_IMPORT_DROP_UNMATCHED } else { 0 };
+            let (from_realms, to_realms) = realms_in(&mut options)?;
             let desc = desc!(ambit_import_desc {
-                flags: if options.or_zero("merge")? { AMBIT_IMPORT_MERGE } else { 0 },
+                flags: merge | drop,
+                realm_count: to_realms.len() as u32,
+                from_realms: from_realms.as_ptr(),
+                to_realms: to_realms.as_ptr(),
                 realm: options.id("realm")?,
                 interests: interests.as_ptr(),
                 interest_count: interests.len() as u32,
@@ -153,6 +162,14 @@ impl AmbitWorld {
             .get::<AnyArray>("interests")?
             .map_or(Ok(Vec::new()), |all| all.iter_shared().map(id).collect())
     }
+}
+
+/// The keys and the values of the option `realms`.
+fn realms_in(options: &mut Options) -> Outcome<(Vec<u32>, Vec<u32>)> {
+    let id = |it: Variant| it.try_to::<u32>().map_err(|_| "realms must map realms to realms");
+    let map = options.get::<AnyDictionary>("realms")?;
+    let entries = map.iter().flat_map(|map| map.iter_shared());
+    entries.map(|(from, to)| Ok((id(from)?, id(to)?))).collect()
 }
 
 fn written(

@@ -83,12 +83,25 @@ impl AmbitWorld {
     const REALM_NONE: u32 = AMBIT_REALM_NONE;
 
     /// Makes a world whose grid covers `bounds`, an `AABB` or a `Rect2`. The grid decides speed, never answers. Aim for
-    /// about 800 entities in a typical cell, and give a level world no height.
+    /// about 800 entities in a typical cell, and give a level world no height. A `Vector2` lies in the plane of the
+    /// two longest sides, or of x and y on a tie, unless `flat_axis` names the third, such as `Vector3.AXIS_Y`.
     #[func]
-    fn create(bounds: Variant, cell_size: f64, #[opt(default = 1)] workers: i64) -> Gd<Self> {
+    fn create(
+        bounds: Variant,
+        cell_size: f64,
+        #[opt(default = 1)] workers: i64,
+        #[opt(default = -1)] flat_axis: i64,
+    ) -> Gd<Self> {
         let host = Shared::new(workers.try_into().unwrap_or(u32::MAX));
         host.done(|host| {
-            let grid = grid(&bounds, cell_size)?;
+            let flags = match flat_axis {
+                -1 => 0,
+                0 => AMBIT_PLANE_YZ,
+                1 => AMBIT_PLANE_XZ,
+                2 => AMBIT_PLANE_XY,
+                _ => return Err("flat_axis must be an axis of Vector3".into()),
+            };
+            let grid = ambit_grid_desc { flags, ..grid(&bounds, cell_size)? };
             call!(host, ambit_grid_configure(&grid))
         });
         Gd::from_object(Self { host, skips_dead: PhantomVar::default() })

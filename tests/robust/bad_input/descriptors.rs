@@ -35,7 +35,7 @@ impl Probe<'_> {
     }
 
     pub fn ignore(&self) -> *const ambit_entity {
-        let bad = [self.scene.dead, self.made_up()[1]];
+        let bad = [self.made_up()[1]];
         self.each("ignore", self.scene.others).bad(&bad, AMBIT_ERROR_ENTITY).optional().packed()
     }
 

@@ -65,11 +65,11 @@ impl Probe<'_> {
         let (ids, stale) = (self.scene.ids, self.scene.stale);
         let desc = desc!(ambit_import_desc {
             flags: self.flags("flags", 0),
-            realm_count: 2,
-            from_realms: self.list("from_realms", &[0, ids.dungeon], &[], AMBIT_ERROR_STATE),
+            realm_count: 4,
+            from_realms: self.list("from_realms", &[0, 1, 2, 3], &[], AMBIT_ERROR_STATE),
             to_realms: self.list(
                 "to_realms",
-                &[ids.dungeon; 2],
+                &[ids.dungeon; 4],
                 &[stale.dungeon, ids.unit],
                 AMBIT_ERROR_UNKNOWN
             ),
