@@ -520,7 +520,7 @@ void defaults_are_safe_until_the_host_departs_from_them() {
     EXPECT(interest.entered(7).size() == 1 && interest.entered(8).size() == 1);
 
     const Realm dungeon = world.create_realm(level);
-    world.move_to_realm(dungeon, door);
+    world.move_to(dungeon, door);
     interest.set_private(door, true);
     world.commit();
     Bytes bytes;

@@ -330,7 +330,10 @@ static void the_export(uint64_t size) {
     OK(ambit_grid_configure(world, DESC(ambit_grid_desc, .max = {1000, 0, 1000}, .cell_size = 100)));
     OK(ambit_interest_create(world, NULL, &interest));
     ambit_imported *imported = DESC(ambit_imported, .capacity = ROOM, .new_entities = found);
-    OK(ambit_entity_import(world, DESC(ambit_import_desc, .bytes = bytes, .size = size, .interests = &interest, .interest_count = 1),
+    // The party is in two realms, and this world has one.
+    const ambit_realm from[] = {0, 2}, to[] = {0, 0};
+    OK(ambit_entity_import(world, DESC(ambit_import_desc, .bytes = bytes, .size = size, .interests = &interest, .interest_count = 1,
+                                       .from_realms = from, .to_realms = to, .realm_count = 2),
                            imported));
     commit(1);
     EXPECT(imported->total == 15 && find_all() == 15);
