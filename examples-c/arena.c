@@ -120,8 +120,8 @@ static void fight(uint32_t tick, shot *shots, ambit_results *found, ambit_hit_co
     ambit_filter blue = {.struct_size = sizeof blue, .any_of = foes[1], .any_of_count = 1};
     const ambit_filter *filters[] = {&red, &blue};
     ambit_query_options lagging = {
-        .struct_size = sizeof lagging, .flags = AMBIT_QUERY_PAST, .tick = then,
-        .fraction = FRACTION, .jump = 1, .filters = filters, .filter_count = 2,
+        .struct_size = sizeof lagging, .flags = AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES,
+        .tick = then, .fraction = FRACTION, .jump = 1, .filters = filters, .filter_count = 2,
         .filter_indices = &shots->team, .filter_index_stride = sizeof *shots};
 
     ambit_query_options looking = lagging;

@@ -84,13 +84,12 @@ static int in_box(const box *b, const float *corners) {
     return 1;
 }
 
-static int in_frustum(const box *b, const float *planes) {
-    for (const float *n = planes; n < planes + 24; n += 4) {
-        float dot = 0;
-        for (int a = 0; a < 3; a++) dot += n[a] * (n[a] > 0 ? b->max[a] : b->min[a]);
-        if (dot + n[3] < 0) return 0;
-    }
-    return 1;
+/* The view is as wide to each side as it is deep, so a box's far end decides. */
+static int in_view(const box *b, const float *depths) {
+    float depth = fminf(b->max[2] - hero[2], depths[1]);
+    for (int a = 0; a < 2; a++)
+        if (b->min[a] - hero[a] > depth || hero[a] - b->max[a] > depth) return 0;
+    return depth >= depths[0] && b->min[2] - hero[2] <= depths[1];
 }
 
 /* Whether the way from the hero to `hero + offset` crosses the box. */
@@ -139,7 +138,7 @@ static uint64_t select_friends(void) {
 
 static uint64_t cull(void) {
     /* The hero looks along +z, 90 degrees wide, from 1 m to 129 m. */
-    float depth = 129.0f / 128, planes[24];
+    float depths[2] = {1, 129}, depth = 129.0f / 128, planes[24];
     float matrix[16] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, depth, 1,
                         -hero[0], -hero[1], -depth * (hero[2] + 1), -hero[2]};
     CHECK(ambit_frustum_from_matrix(world, matrix, AMBIT_FORMAT_FLOAT3, AMBIT_DEPTH_ZERO_TO_ONE,
@@ -147,7 +146,7 @@ static uint64_t cull(void) {
     ambit_frusta view = {
         .struct_size = sizeof view, .count = 1, .planes = planes, .plane_count = 6};
     while (TOO_SMALL(ambit_query_frustum(world, &view, NULL, NULL, &hits))) grow_results(&hits);
-    expect(list_digest(&hits, 0) == scan(0, count, in_frustum, planes), "the view to equal a scan");
+    expect(list_digest(&hits, 0) == scan(0, count, in_view, depths), "the view to equal a scan");
     return hits.total;
 }
 

@@ -87,8 +87,6 @@ static inline void populate(ambit_archetype wanderer, ambit_archetype item) {
         for (uint32_t i = 0; i < items; i++)
             own[1 + i] = spawn(item, (ambit_column){holder, 0, &id}, first_item + i);
         CHECK(ambit_interest_set_parents(world, interest, own + 1, items, own, AMBIT_STRIDE_REPEAT, NULL));
-        CHECK(ambit_interest_set_attached(world, interest, own + 1, items, &(uint8_t){1},
-                                          AMBIT_STRIDE_REPEAT, NULL));
         if (n >= player_count) continue;
         ambit_observer player = id;
         CHECK(ambit_observer_add(world, interest, &player, 1));

@@ -708,9 +708,9 @@ int32_t ambit_component_read(ambit_world *world,
                              uint32_t stride,
                              uint8_t *skipped);
 
-// Reads a versioned component as it was at the latest tick that is not after `tick`. A tick before
-// the oldest kept, or after the newest, gives `AMBIT_ERROR_HISTORY`. So does an entity that did
-// not exist yet, unless `skipped` is given. Shared.
+// Reads a versioned component as it was at the latest tick that is not after `tick`, also of an
+// entity that has died since. A tick before the oldest kept, or after the newest, gives
+// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given. Shared.
 int32_t ambit_history_read(ambit_world *world,
                            ambit_component component,
                            uint64_t tick,
@@ -2198,8 +2198,9 @@ typedef struct ambit_import_desc {
     uint32_t struct_size;
     // `AMBIT_IMPORT_` flags.
     uint32_t flags;
-    // Where the entities go, if they were all in one realm. Those of several keep the ids of their realms, which
-    // must exist; this must then be 0.
+    // Where the entities go, if they were all in one realm. With 0, a merge keeps that realm's id if the world has
+    // it. Entities of several realms keep their ids, which must exist; this must then be 0. With 0, so do observers
+    // that come alone.
     ambit_realm realm;
     // Length of `interests`: at most that of the export, or the number of interests in the save.
     uint32_t interest_count;

@@ -194,9 +194,9 @@ namespace Ambit.Native
         public static extern int ambit_component_read(ambit_world* world, uint component, ulong* entities, uint count, void* values, uint stride, byte* skipped);
 
         /// <summary>
-        /// Reads a versioned component as it was at the latest tick that is not after `tick`. A tick before
-        /// the oldest kept, or after the newest, gives `AMBIT_ERROR_HISTORY`. So does an entity that did
-        /// not exist yet, unless `skipped` is given. Shared.
+        /// Reads a versioned component as it was at the latest tick that is not after `tick`, also of an
+        /// entity that has died since. A tick before the oldest kept, or after the newest, gives
+        /// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_history_read", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_history_read(ambit_world* world, uint component, ulong tick, ulong* entities, uint count, void* values, uint stride, byte* skipped);
@@ -2582,8 +2582,9 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Where the entities go, if they were all in one realm. Those of several keep the ids of their realms, which
-        /// must exist; this must then be 0.
+        /// Where the entities go, if they were all in one realm. With 0, a merge keeps that realm's id if the world has
+        /// it. Entities of several realms keep their ids, which must exist; this must then be 0. With 0, so do observers
+        /// that come alone.
         /// </summary>
         public uint realm;
         /// <summary>

@@ -135,6 +135,7 @@ static QueryOptions Lagging(Span<Shot> shots, Filter?[] filters, int then) => ne
     Tick = (ulong)then,
     Fraction = Fraction,
     Jump = 1,
+    PresentShapes = true,
     Filters = filters,
     FilterIndices = Batch.Field(shots, (ref Shot s) => ref s.Team),
 };

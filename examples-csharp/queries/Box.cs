@@ -20,10 +20,12 @@ struct Box
         return room.X >= 0 && room.Y >= 0 && room.Z >= 0;
     }
 
-    public readonly bool Reaches(Plane plane)
+    /// <summary>For a view along +z that is as wide to each side as it is deep, so that the box's far end decides.</summary>
+    public readonly bool IsInView(Vector3 eye, float near, float far)
     {
-        Vector3 terms = Vector3.Max(plane.Normal * Min, plane.Normal * Max);
-        return terms.X + terms.Y + terms.Z + plane.D >= 0;
+        float depth = MathF.Min(Max.Z - eye.Z, far);
+        Vector3 gap = Vector3.Max(Min - eye, eye - Max);
+        return gap.X <= depth && gap.Y <= depth && depth >= near && Min.Z - eye.Z <= far;
     }
 
     /// <summary>Whether the way from the origin to <c>origin + offset</c> crosses the box.</summary>

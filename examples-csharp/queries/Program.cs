@@ -108,7 +108,7 @@ long Cull()
     var projection = new Matrix4x4(1, 0, 0, 0, 0, 1, 0, 0, 0, 0, Depth, 1, 0, 0, -Depth, 0);
     world.FrustumFromMatrix(Matrix4x4.CreateTranslation(-hero) * projection, ClipDepth.ZeroToOne, planes);
     world.QueryFrustum(planes, planesEach: 6, hits);
-    Expect(Digest(hits.UserIds(0)) == Scan(0, count, b => Array.TrueForAll(planes, b.Reaches)),
+    Expect(Digest(hits.UserIds(0)) == Scan(0, count, b => b.IsInView(hero, 1, 129)),
         "the view to equal a scan");
     return hits.Total;
 }

@@ -303,9 +303,9 @@ pub unsafe extern "C" fn ambit_component_read(
     }
 }
 
-/// Reads a versioned component as it was at the latest tick that is not after `tick`. A tick before
-/// the oldest kept, or after the newest, gives `AMBIT_ERROR_HISTORY`. So does an entity that did
-/// not exist yet, unless `skipped` is given. Shared.
+/// Reads a versioned component as it was at the latest tick that is not after `tick`, also of an
+/// entity that has died since. A tick before the oldest kept, or after the newest, gives
+/// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_history_read(
     world: *mut ambit_world,

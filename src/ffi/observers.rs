@@ -306,7 +306,8 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
             let clears = take_flag(&mut spheres.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, spheres.count)?;
             no_options(spheres.options)?;
-            let shapes = TriggerShapes::Spheres(spheres.view(spheres.shape(space.plane())?, None)?);
+            let spheres = spheres.view(spheres.shape(space.plane())?, None)?;
+            let shapes = TriggerShapes::Spheres(&spheres);
             interest.observers.set_triggers(
                 space,
                 schema,
@@ -335,7 +336,8 @@ pub unsafe extern "C" fn ambit_trigger_set_boxes(
             let clears = take_flag(&mut boxes.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, boxes.count)?;
             no_options(boxes.options)?;
-            let shapes = TriggerShapes::Boxes(boxes.view(boxes.shape(space.plane())?)?);
+            let boxes = boxes.view(boxes.shape(space.plane())?)?;
+            let shapes = TriggerShapes::Boxes(&boxes);
             interest.observers.set_triggers(
                 space,
                 schema,

@@ -170,8 +170,9 @@ pub struct ambit_import_desc {
     pub struct_size: u32,
     /// `AMBIT_IMPORT_` flags.
     pub flags: u32,
-    /// Where the entities go, if they were all in one realm. Those of several keep the ids of their realms, which
-    /// must exist; this must then be 0.
+    /// Where the entities go, if they were all in one realm. With 0, a merge keeps that realm's id if the world has
+    /// it. Entities of several realms keep their ids, which must exist; this must then be 0. With 0, so do observers
+    /// that come alone.
     pub realm: ambit_realm,
     /// Length of `interests`: at most that of the export, or the number of interests in the save.
     pub interest_count: u32,
@@ -237,6 +238,7 @@ pub unsafe extern "C" fn ambit_entity_import(
                 bytes: stored(desc.bytes, desc.size)?,
                 realms: RealmMap {
                     only: desc.realm,
+                    stays: desc.flags & AMBIT_IMPORT_MERGE != 0,
                     from: packed("desc.from_realms", desc.from_realms, desc.realm_count)?,
                     to: packed("desc.to_realms", desc.to_realms, desc.realm_count)?,
                 },

@@ -156,10 +156,11 @@ impl Interest {
                     (viewpoint.follows, viewpoint.realm) = (storage.entity_at(at), NO_REALM);
                 }
             }
-            let awaited = exceptions.iter().filter(|&&(user_id, bits)| {
-                bits & exception::HIDDEN != 0 && merger.named(user_id) == Entity::NONE
-            });
-            awaited.for_each(|&(user_id, _)| observer.hidden_ids.push_reserved(user_id));
+            for &(user_id, bits) in exceptions.iter() {
+                if bits & exception::HIDDEN != 0 && !observer.hidden_ids.contains(&user_id) {
+                    observer.hidden_ids.push_reserved(user_id);
+                }
+            }
             let position =
                 self.observers.all.position_or_add(id, || observer).expect("room was reserved");
             let absent = self.observers.absent.remove(id);
@@ -181,7 +182,5 @@ impl Interest {
                 self.rules.add_exception(&mut self.observers, position, entity, exception::HIDDEN);
             }
         }
-        let hidden_ids = &mut self.observers.all.at_mut(position).hidden_ids;
-        hidden_ids.retain(|&user_id| merger.named(user_id) == Entity::NONE);
     }
 }

@@ -16,6 +16,7 @@ pub struct Facts {
     pub children: u64,
     pub global: u64,
     pub private: u64,
+    /// Those that are attached, or whose parents stayed behind in another world.
     pub attached: u64,
     /// Those without a position that have had one, or a parent.
     pub stranded: u64,
@@ -72,7 +73,7 @@ impl Judge<'_> {
             children: marked(rules.family.children).slots,
             global: marked(rules.global).slots,
             private: marked(rules.private).slots,
-            attached: marked(rules.attached).slots,
+            attached: marked(rules.attached).slots | marked(rules.family.orphaned).slots,
             teams: marked(rules.teams),
             allies: marked(rules.allies),
             ranges: marked(rules.ranges.values),

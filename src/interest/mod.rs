@@ -46,7 +46,7 @@ pub use self::options::{Clears, InterestSpec};
 use self::resolve::LEAVE_BYTES;
 pub use self::resolve::Resolving;
 use self::rules::Rules;
-pub use self::rules::{EntitySetting, Flag, Orphans, Override};
+pub use self::rules::{EntitySetting, Flag, Override};
 pub use self::saving::Arrivals;
 pub use self::updates::{Budget, Taking, Updates, UpdatesSpec};
 use crate::base::error::{Result, length};

@@ -79,8 +79,8 @@ impl Trigger {
 }
 
 pub enum TriggerShapes<'a> {
-    Spheres(Sectors<'a>),
-    Boxes(Boxes<'a>),
+    Spheres(&'a Sectors<'a>),
+    Boxes(&'a Boxes<'a>),
 }
 
 impl TriggerShapes<'_> {
@@ -120,7 +120,7 @@ pub struct Observer {
     pub trigger: Option<crate::base::memory::Boxed<Trigger>>,
     /// The entities that it owns, was shown or had hidden, each with `exception` bits.
     pub(super) exceptions: DenseMap<Entity, u8>,
-    /// The user ids of entities that were hidden from it before it was imported, and have yet to arrive.
+    /// The user ids of entities that were hidden from it before it was imported. Each import hides those.
     pub(super) hidden_ids: Buffer<u64>,
     /// What it saw before it was imported, until the next resolve. An entity that this world lacks is `NONE`.
     pub(super) inherited: Buffer<(Entity, u64)>,

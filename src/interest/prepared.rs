@@ -40,7 +40,7 @@ impl Prepared {
         let (storage, rules, filter) = (space.storage, &interest.rules, &interest.options.filter);
         self.moves.update(storage, storage.journal(interest.journal))?;
         self.has_rules = rules.are_in_use(storage);
-        let marks = [rules.family.children, rules.private, rules.attached];
+        let marks = [rules.family.children, rules.private, rules.attached, rules.family.orphaned];
         let dependent = |id| {
             marks.into_iter().flatten().fold(0, |slots, mark| slots | storage.marks[mark].get(id))
         };

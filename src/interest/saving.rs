@@ -197,7 +197,7 @@ impl Interest {
                 "an observer is there twice, or there are too many",
             )?;
         }
-        let (stranger, _) = interest.rules.load(
+        let stranger = interest.rules.load(
             &mut rules,
             storage,
             &mut interest.observers,

@@ -19,7 +19,7 @@ use crate::base::id::IdKind;
 use crate::base::limits::{INTERESTS, NAMES};
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
-use crate::interest::{Arrivals, Emigrants, Orphans};
+use crate::interest::{Arrivals, Emigrants};
 use crate::schema::{ComponentId, FilterSpec, Schema, Translation};
 use crate::storage::{Entity, Filter, Groups, Location, Merger, Storage};
 
@@ -44,7 +44,6 @@ type Matches<'a> = Buffer<(u32, Reader<'a>)>;
 struct Pending {
     interest: u32,
     emigrants: Emigrants,
-    orphans: Orphans,
 }
 
 /// The bytes of an import, as far as they have been read and matched with the world.
@@ -193,9 +192,9 @@ impl World {
                 };
             }
         }
-        while let Some(Pending { interest, emigrants, mut orphans }) = pending.pop() {
+        while let Some(Pending { interest, emigrants }) = pending.pop() {
             let interest = interests.get_mut(interest)?;
-            interest.rules.merge(storage, &mut interest.observers, merger, &mut orphans);
+            interest.rules.merge(storage, &mut interest.observers, merger);
             interest.settle(emigrants, storage, merger);
         }
         merger.pairs().iter().for_each(|&(imported, _)| storage.despawns.record(imported));
@@ -221,7 +220,7 @@ impl World {
         let mut first_stranger = None;
         for (id, mut input) in matches.iter().cloned() {
             let interest = interests.get_mut(id)?;
-            let (stranger, orphans) =
+            let stranger =
                 interest.rules.load(&mut input, storage, &mut interest.observers, &arrivals)?;
             let new_realm = |realm| realms.decide(index, realm);
             let emigrants = interest.read_emigrants(
@@ -234,7 +233,7 @@ impl World {
             )?;
             input.finish()?;
             first_stranger = first_stranger.or(stranger);
-            pending.push(Pending { interest: id, emigrants, orphans })?;
+            pending.push(Pending { interest: id, emigrants })?;
         }
         Ok((pending, first_stranger))
     }

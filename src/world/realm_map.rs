@@ -10,6 +10,8 @@ use crate::index::Index;
 pub struct RealmMap<'a> {
     /// For bytes that have one realm.
     pub only: u32,
+    /// Whether such bytes keep their realm's id, if `only` is 0 and the world has that realm.
+    pub stays: bool,
     pub from: Input<'a, u32>,
     pub to: Input<'a, u32>,
 }
@@ -47,6 +49,8 @@ impl Realms {
         }
         let first = stored.next();
         let has_several = stored.any(|realm| Some(realm) != first);
+        let is_here = |realm| index.realms.find(realm).is_some();
+        let stays = first.is_none_or(|realm| map.stays && is_here(realm));
         let rest = match (decided.len() > 0, map.only) {
             (true, 0) => Rest::Refused("is not listed"),
             (true, _) => {
@@ -55,8 +59,8 @@ impl Realms {
                     "is given beside desc.to_realms; make it 0",
                 ));
             }
+            (false, 0) if has_several || stays => Rest::SameId,
             (false, only) if !has_several => Rest::To(only),
-            (false, 0) => Rest::SameId,
             (false, _) => Rest::Refused(MIXED),
         };
         Ok(Self { decided, rest })

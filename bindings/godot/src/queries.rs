@@ -181,7 +181,7 @@ impl AmbitWorld {
         planes: Variant,
         #[opt(default = &none())] options: Given,
     ) -> Gd<AmbitHits> {
-        self.hits(&options, |host, mut options| {
+        self.hits(&options, |host, options| {
             let outward = Batch::of("planes", &planes, &[Type::Plane])?.floats();
             let planes =
                 Vec::from_iter(outward.as_chunks().0.iter().map(|&[x, y, z, d]| [-x, -y, -z, d]));

@@ -4,7 +4,7 @@ extends SceneTree
 
 const Suite: GDScript = preload("suite.gd")
 const SUITES: Array[String] = [
-	"queries", "entities", "interest", "slips", "nodes", "multiplayer", "visibility"
+	"queries", "entities", "interest", "slips", "defaults", "nodes", "multiplayer", "visibility"
 ]
 
 

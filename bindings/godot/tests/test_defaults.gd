@@ -6,7 +6,7 @@ const PLAYER: int = 7
 
 
 func spawn_in(target: AmbitWorld, kind: String, place: Vector3, history: int = 0) -> int:
-	position = target.add_component(kind, TYPE_VECTOR3, {history = history})
+	position = target.add_component(kind, TYPE_VECTOR3, history)
 	var entity: int = target.spawn(target.add_archetype(kind, {point = position}), 1, {position: place})[0]
 	target.commit()
 	return entity

@@ -7,7 +7,16 @@ use crate::storage::{Entity, Merger, Records, Storage};
 
 impl Family {
     pub fn prepare_merge(&mut self, storage: &mut Storage, merger: &Merger) -> Result<()> {
+        self.kept.clear();
         for &(from, to) in merger.pairs() {
+            let heir = storage.entity_at(to);
+            let parent = self.parent(&storage.records, heir);
+            let own = storage.records.find(parent).map(|at| storage.user_id_at(at));
+            if own.is_some()
+                && own == self.orphaned.and_then(|mark| storage.marks[mark].value(from))
+            {
+                self.kept.push((heir, parent))?;
+            }
             let Some(node) = self.node_of(storage.entity_at(from)) else { continue };
             let heir = self.find_or_add(storage, storage.entity_at(to))?;
             let room = DEPTH + 1 - self.chain(node, |node| node.parent).count();
@@ -20,8 +29,19 @@ impl Family {
         Ok(())
     }
 
+    /// An heir keeps its parent if the import says that one with that user id stayed behind.
+    pub fn merge(&mut self, storage: &mut Storage, merger: &Merger) {
+        self.merge_links(storage, merger);
+        for position in 0..self.kept.len() {
+            let (heir, parent) = self.kept[position];
+            if self.relink(&storage.records, heir, parent) {
+                self.release_orphan(storage, heir);
+            }
+        }
+    }
+
     /// All heirs first leave their parents, so that no step makes a cycle.
-    pub fn merge(&mut self, storage: &Storage, merger: &Merger) {
+    fn merge_links(&mut self, storage: &Storage, merger: &Merger) {
         let (records, node) =
             (&storage.records, |this: &Self, at| this.node_of(storage.entity_at(at)));
         for &(_, to) in merger.pairs() {
@@ -42,7 +62,7 @@ impl Family {
     }
 
     /// Gives an heir the parent that it had before a merge, unless that is no longer possible.
-    pub fn relink(&mut self, records: &Records, heir: Entity, parent: Entity) -> bool {
+    fn relink(&mut self, records: &Records, heir: Entity, parent: Entity) -> bool {
         let Some((heir, parent)) = self.node_of(heir).zip(self.node_of(parent)) else {
             return false;
         };

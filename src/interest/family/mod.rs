@@ -61,12 +61,16 @@ pub struct Family {
     pub children: Option<MarkId>,
     /// The entities that have ever been given a parent.
     pub adopted: Option<MarkId>,
+    /// The imported children whose parents stayed behind, each with that one's user id.
+    pub orphaned: Option<MarkId>,
     links: u64,
     /// The nodes that the batch under way has given a parent, each with its old place.
     undo: Buffer<(u32, Place)>,
+    /// The heirs of the merge under way that keep their parents, with those.
+    kept: Buffer<(Entity, Entity)>,
 }
 
-mirror!(Family { nodes, free, by_entity, indices, pending as room(|it: &Family| it.nodes.len()), kin, children, adopted, links, undo as scratch });
+mirror!(Family { nodes, free, by_entity, indices, pending as room(|it: &Family| it.nodes.len()), kin, children, adopted, orphaned, links, undo as scratch, kept as scratch });
 
 impl Family {
     pub fn new(memory: Memory) -> Self {
@@ -79,8 +83,10 @@ impl Family {
             kin: None,
             children: None,
             adopted: None,
+            orphaned: None,
             links: 0,
             undo: memory.scratch().buffer(),
+            kept: memory.scratch().buffer(),
         }
     }
 
@@ -203,7 +209,20 @@ impl Family {
         while let Some((child, place)) = self.undo.pop().filter(|_| outcome.is_err()) {
             self.move_to(&storage.records, child, place);
         }
-        outcome
+        outcome?;
+        for (index, child) in handles.entities.iter().enumerate() {
+            if is_parent(&storage.records, parents.get(index)) {
+                self.release_orphan(storage, child);
+            }
+        }
+        Ok(())
+    }
+
+    /// An entity no longer waits for a parent that stayed behind.
+    pub fn release_orphan(&self, storage: &mut Storage, entity: Entity) {
+        if let Some((orphaned, at)) = self.orphaned.zip(storage.records.find(entity)) {
+            storage.mark(orphaned, at, None).expect("taking a mark off cannot fail");
+        }
     }
 
     /// This includes those whose parents were skipped for being dead.

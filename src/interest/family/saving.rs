@@ -22,8 +22,10 @@ impl Family {
             pending: _,
             children: _,
             adopted: _,
+            orphaned: _,
             links: _,
             undo: _,
+            kept: _,
         } = self;
         let is_in =
             |node: &Node| storage.records.find(node.entity).is_some_and(|at| subset.contains(at));
@@ -50,15 +52,14 @@ impl Family {
         }?;
         links.sort_unstable();
         out.list(links.iter().map(|&(parent, _, child)| (child, parent)));
+        storage.save_members(out, self.adopted, subset, None);
+        storage.save_members(out, self.orphaned, subset, self.orphaned);
+        out.list(self.orphans(storage, subset));
         Ok(())
     }
 
     /// The children in an export whose parents are not, each with the user id of its parent.
-    pub fn orphans(
-        &self,
-        storage: &Storage,
-        subset: Subset,
-    ) -> impl Iterator<Item = (Entity, u64)> {
+    fn orphans(&self, storage: &Storage, subset: Subset) -> impl Iterator<Item = (Entity, u64)> {
         let groups = match subset {
             Subset::Part(groups) if !self.is_empty() => groups,
             _ => &[],
@@ -92,6 +93,20 @@ impl Family {
             self.undo.reserve(1)?;
             self.link(&storage.records, "".into(), child, parent)
                 .map_err(|error| error.in_save(IMPOSSIBLE))?;
+        }
+        if input.format == 1 {
+            return Ok(());
+        }
+        let adopted =
+            |storage: &mut Storage| storage.marks.ready(&mut self.adopted, Carries::Nothing);
+        storage.load_members(input, arrivals.groups, adopted, |_| Ok(0))?;
+        let mut orphaned =
+            |storage: &mut Storage| storage.marks.ready(&mut self.orphaned, Carries::Values);
+        storage.load_members(input, arrivals.groups, &mut orphaned, |input| input.get())?;
+        for (child, parent_user_id) in input.list::<(Entity, u64)>()? {
+            let child = arrivals.find(storage, child).ok_or(Error::Damaged(IMPOSSIBLE))?;
+            let mark = orphaned(storage)?;
+            storage.mark(mark, storage.records.location(child), Some(parent_user_id))?;
         }
         Ok(())
     }

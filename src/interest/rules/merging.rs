@@ -2,21 +2,8 @@
 
 use super::{Rules, exception};
 use crate::base::error::Result;
-use crate::base::memory::Buffer;
 use crate::interest::observers::{Observer, Observers};
 use crate::storage::{Entity, Merger, Storage};
-
-/// An imported child whose parent stayed behind.
-pub struct Orphan {
-    pub(super) entity: Entity,
-    pub(super) parent_user_id: u64,
-    /// Whether the import has marked it as attached, so that its position does not show it.
-    pub(super) is_concealed: bool,
-    /// The parent that its heir keeps, for having that user id.
-    pub(super) kept_parent: Entity,
-}
-
-pub type Orphans = Buffer<Orphan>;
 
 impl Rules {
     /// Does all of `merge` that can fail, and makes room for so many further owners. The clusters of the heirs
@@ -46,23 +33,20 @@ impl Rules {
         self.family.prepare_merge(storage, merger)
     }
 
-    pub fn merge(
-        &mut self,
-        storage: &mut Storage,
-        observers: &mut Observers,
-        merger: &Merger,
-        orphans: &mut Orphans,
-    ) {
+    pub fn merge(&mut self, storage: &mut Storage, observers: &mut Observers, merger: &Merger) {
         for mark in self.plain_marks().into_iter().flatten() {
             for &(from, to) in if storage.marks[mark].members() > 0 { merger.pairs() } else { &[] }
             {
-                storage.put_mark(mark, to, storage.marks[mark].value(from));
+                // One that has had a parent has had one, whatever the bytes say.
+                let own =
+                    storage.marks[mark].value(to).filter(|_| Some(mark) == self.family.adopted);
+                storage.put_mark(mark, to, storage.marks[mark].value(from).or(own));
             }
         }
         for &(from, to) in merger.pairs() {
             self.ranges.put(storage, to, self.ranges.get(storage, from));
         }
-        self.merge_links(storage, merger, orphans);
+        self.family.merge(storage, merger);
         for (_, observer) in observers.absent.iter_mut().take_while(|_| !merger.pairs().is_empty())
         {
             for entry in 0..observer.exceptions.len() {
@@ -80,24 +64,6 @@ impl Rules {
                     *observers.all.at_mut(position).exceptions.at_mut(entry) = 0;
                     self.owners.remove(entity);
                 }
-            }
-        }
-    }
-
-    fn merge_links(&mut self, storage: &mut Storage, merger: &Merger, orphans: &mut Orphans) {
-        for orphan in orphans.iter_mut() {
-            let heir = merger.heir(orphan.entity).unwrap_or(Entity::NONE);
-            let parent = storage.records.find(self.family.parent(&storage.records, heir));
-            if let Some(at) = parent.filter(|&at| storage.user_id_at(at) == orphan.parent_user_id) {
-                orphan.kept_parent = storage.entity_at(at);
-            }
-        }
-        self.family.merge(storage, merger);
-        for orphan in orphans.iter() {
-            let Some(heir) = merger.heir(orphan.entity) else { continue };
-            let is_linked = self.family.relink(&storage.records, heir, orphan.kept_parent);
-            if let Some(attached) = self.attached.filter(|_| is_linked && orphan.is_concealed) {
-                storage.put_mark(attached, storage.records.location(heir), None);
             }
         }
     }

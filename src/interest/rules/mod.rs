@@ -4,7 +4,6 @@
 mod merging;
 mod saving;
 
-pub use self::merging::Orphans;
 use super::family::Family;
 use super::observers::{Observer, Observers};
 use super::ranges::Ranges;
@@ -26,7 +25,7 @@ pub mod exception {
     pub const SHOWN: u8 = 4;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Override {
     None = 0,
     Hide = exception::HIDDEN as isize,
@@ -170,7 +169,7 @@ impl Rules {
     }
 
     /// The marks of the settings that are nothing but a mark.
-    fn plain_marks(&self) -> [Option<MarkId>; 7] {
+    fn plain_marks(&self) -> [Option<MarkId>; 8] {
         [
             self.global,
             self.private,
@@ -179,6 +178,7 @@ impl Rules {
             self.allies,
             self.weights,
             self.family.adopted,
+            self.family.orphaned,
         ]
     }
 
@@ -191,7 +191,7 @@ impl Rules {
     pub fn are_in_use(&self, storage: &Storage) -> bool {
         [self.global, self.private, self.attached, self.teams, self.allies, self.family.kin]
             .into_iter()
-            .chain([self.family.adopted, storage.unplaced])
+            .chain([self.family.adopted, self.family.orphaned, storage.unplaced])
             .flatten()
             .any(|mark| storage.marks[mark].members() > 0)
     }
@@ -235,7 +235,7 @@ impl Rules {
         match setting {
             EntitySetting::Owner(ids) => self.set_owners(&storage.records, observers, handles, ids),
             EntitySetting::Override(ids, mode) => {
-                self.set_overrides(&storage.records, observers, handles, ids, mode)
+                self.set_overrides(storage, observers, handles, ids, mode)
             }
             EntitySetting::Teams(teams) => {
                 set_mark(storage, handles, &mut self.teams, Carries::Bits, NO_TEAM, |index| {
@@ -336,19 +336,20 @@ impl Rules {
 
     fn set_overrides(
         &mut self,
-        records: &Records,
+        storage: &Storage,
         observers: &mut Observers,
         handles: &Handles,
         ids: Input<u64>,
         mode: Override,
     ) -> Result<()> {
-        self.reserve_exceptions(records, observers, handles, ids)?;
-        for (index, _) in handles.alive(records) {
-            let bits = observers
-                .at(ids, index)?
-                .exceptions
-                .get_or_add(handles.entities.get(index), || 0)?;
+        self.reserve_exceptions(&storage.records, observers, handles, ids)?;
+        for (index, at) in handles.alive(&storage.records) {
+            let observer = observers.at(ids, index)?;
+            let bits = observer.exceptions.get_or_add(handles.entities.get(index), || 0)?;
             *bits = *bits & exception::OWNED | mode as u8;
+            if mode != Override::Hide {
+                observer.hidden_ids.retain(|&user_id| user_id != storage.user_id_at(at));
+            }
         }
         Ok(())
     }
@@ -368,7 +369,13 @@ impl Rules {
             Flag::Private => &mut self.private,
             Flag::Attached => &mut self.attached,
         };
-        set_mark(storage, handles, mark, Carries::Nothing, 0, |index| values.get(index).into())
+        set_mark(storage, handles, mark, Carries::Nothing, 0, |index| values.get(index).into())?;
+        for (entity, value) in handles.entities.iter().zip(values.iter()) {
+            if matches!(flag, Flag::Global) && value == 1 {
+                self.family.release_orphan(storage, entity);
+            }
+        }
+        Ok(())
     }
 
     /// Drops the exceptions that have been ended, and all that is kept by handle for dead entities.

@@ -1,6 +1,5 @@
 //! The settings of entities, in saves and exports.
 
-use super::merging::{Orphan, Orphans};
 use super::{Rules, exception};
 use crate::base::error::{Error, Result};
 use crate::base::wire::{Reader, Writer, sound};
@@ -39,8 +38,6 @@ impl Rules {
             .for_each(|mark| storage.save_members(out, mark, subset, mark));
         ranges.save(out, storage, subset);
         family.save_links(out, storage, subset)?;
-        storage.save_members(out, family.adopted, subset, None);
-        out.list(family.orphans(storage, subset));
         // Exceptions that have ended still take part in the order of the others.
         let is_wanted = |&(entity, bits): &(Entity, u8)| match subset {
             Subset::Whole => true,
@@ -61,15 +58,14 @@ impl Rules {
         Ok(())
     }
 
-    /// Returns the first observer whose settings were left out because the interest lacks it, and the children that
-    /// came without their parents.
+    /// Returns the first observer whose settings were left out because the interest lacks it.
     pub fn load(
         &mut self,
         input: &mut Reader,
         storage: &mut Storage,
         observers: &mut Observers,
         arrivals: &Arrivals,
-    ) -> Result<(Option<u64>, Orphans)> {
+    ) -> Result<Option<u64>> {
         let (groups, mut stranger) = (arrivals.groups, None);
         for mark in [&mut self.global, &mut self.private, &mut self.attached] {
             storage.load_members(
@@ -100,14 +96,6 @@ impl Rules {
         self.ranges.load(input, storage, groups)?;
         self.family.load_links(input, storage, arrivals)?;
         let memory = observers.all.memory();
-        let mut orphans = memory.scratch().buffer();
-        if input.format > 1 {
-            let adopted = |storage: &mut Storage| {
-                storage.marks.ready(&mut self.family.adopted, Carries::Nothing)
-            };
-            storage.load_members(input, groups, adopted, |_| Ok(0))?;
-            input.extend(&mut orphans, |orphan| self.load_orphan(orphan, storage, arrivals))?;
-        }
         for _ in 0..input.count(12)? {
             let id = input.get()?;
             let mut exceptions = input.list::<(Entity, u8)>()?;
@@ -134,24 +122,7 @@ impl Rules {
                 }
             }
         }
-        Ok((stranger, orphans))
-    }
-
-    fn load_orphan(
-        &mut self,
-        (stored, parent_user_id): (Entity, u64),
-        storage: &mut Storage,
-        arrivals: &Arrivals,
-    ) -> Result<Orphan> {
-        let entity = arrivals.find(storage, stored).ok_or(Error::Damaged("a child is unknown"))?;
-        let at = storage.records.location(entity);
-        let is_concealed =
-            storage[at.cluster()].is_positioned() && !self.get(storage, at).is_attached;
-        if is_concealed {
-            let attached = storage.marks.ready(&mut self.attached, Carries::Nothing)?;
-            storage.mark(attached, at, Some(0))?;
-        }
-        Ok(Orphan { entity, parent_user_id, is_concealed, kept_parent: Entity::NONE })
+        Ok(stranger)
     }
 
     fn load_exception(

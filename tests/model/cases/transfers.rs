@@ -66,6 +66,51 @@ fn a_child_that_goes_without_its_parent_stays_unseen() {
 }
 
 #[test]
+fn a_child_that_goes_alone_and_comes_back_keeps_its_parent() {
+    let (home, abroad) = (Game::new(), Game::new());
+    let [holder, rider] = home.scene.add(&[ORIGIN, ORIGIN])[..] else { unreachable!() };
+    home.set(rider, EntitySetting::Parents(vec![holder]));
+    home.set(rider, EntitySetting::Global(vec![1]));
+    let ghost = import(&abroad, &export(&home, &[rider]), &merge()).unwrap();
+    assert_eq!(abroad.seen(), []);
+    import(&home, &export(&abroad, &ghost), &merge()).unwrap();
+    assert_eq!(home.seen(), [holder, rider]);
+
+    abroad.set(ghost[0], EntitySetting::Parents(vec![0]));
+    assert_eq!(abroad.seen(), ghost);
+}
+
+#[test]
+fn a_ghost_that_leaves_and_returns_is_still_hidden() {
+    let source = Game::new();
+    let thief = source.scene.add_one(ORIGIN);
+    source.hide(thief);
+    let how = Exporting { observers: vec![PLAYER], ..Exporting::default() };
+    let observer = source.scene.host.export_with(&[], &how).unwrap();
+    source.scene.host.forget(source.interest, &[PLAYER]).unwrap();
+
+    let game = Game::without_player();
+    import(&game, &observer, &Importing::default()).unwrap();
+    for _ in 0..2 {
+        let ghost = import(&game, &export(&source, &[thief]), &merge()).unwrap();
+        assert_eq!(game.seen(), []);
+        game.scene.request(Request::Despawn, ghost[0]);
+        game.scene.commit();
+    }
+}
+
+#[test]
+fn a_merge_leaves_an_entity_in_its_realm() {
+    let game = Game::new();
+    let dungeon = game.scene.host.create_realm(GRID).unwrap();
+    let unit = game.scene.add_one(ORIGIN);
+    game.scene.request(Request::Realm(dungeon), unit);
+    game.scene.commit();
+    import(&game, &export(&game, &[unit]), &merge()).unwrap();
+    assert_eq!(game.seen(), []);
+}
+
+#[test]
 fn an_entity_stays_hidden_whether_it_or_its_observer_arrives_first() {
     let source = Game::new();
     let thief = source.scene.add_one(ORIGIN);

@@ -72,6 +72,8 @@ pub struct Interest {
     pub parents: BTreeMap<u64, u64>,
     /// The entities that were ever given a parent.
     pub(super) adopted: BTreeSet<u64>,
+    /// The imported children whose parents stayed behind, with the user ids of those.
+    pub(super) orphans: BTreeMap<u64, u64>,
     /// The children, in the order in which they were given their parents. Imported ones are left out.
     pub linked: Vec<u64>,
     /// Observers that have yet to be added, each with an imported entity that is hidden from it.
@@ -234,10 +236,16 @@ impl Interest {
             match setting {
                 EntitySetting::Owners(ids) => _ = self.owners.insert(handle, ids[at]),
                 EntitySetting::Overrides(mode, ids) => {
-                    self.observers.get_mut(&ids[at]).unwrap().overrides.insert(handle, *mode);
+                    let observer = self.observers.get_mut(&ids[at]).unwrap();
+                    observer.overrides.insert(handle, *mode);
+                    let user_id = world.entities[&handle].user_id;
+                    observer.hidden_ids.retain(|&id| id != user_id || *mode == AMBIT_OVERRIDE_HIDE);
                 }
                 EntitySetting::Teams(teams) => _ = self.teams.insert(handle, teams[at]),
-                EntitySetting::Global(flags) => _ = self.global.insert(handle, flags[at]),
+                EntitySetting::Global(flags) => {
+                    self.global.insert(handle, flags[at]);
+                    self.orphans.retain(|&orphan, _| orphan != handle || flags[at] == 0);
+                }
                 EntitySetting::Private(flags) => _ = self.private.insert(handle, flags[at]),
                 EntitySetting::Attached(flags) => _ = self.attached.insert(handle, flags[at]),
                 EntitySetting::Allies(teams) => _ = self.allies.insert(handle, teams[at]),
@@ -251,7 +259,7 @@ impl Interest {
                         self.owners.remove(&handle);
                     }
                 }
-                EntitySetting::Parents(_) => {}
+                EntitySetting::Parents(_) => _ = self.orphans.remove(&handle),
             }
         }
         verdict

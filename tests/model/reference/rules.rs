@@ -101,7 +101,10 @@ impl<'a> View<'a> {
             (false, AMBIT_REASON_PRIVATE)
         } else if let Some(&parent) = self.links.get(&handle) {
             (self.decide(parent).0, AMBIT_REASON_PARENT)
-        } else if interest.attached.get(&handle) == Some(&1) || is_stranded && !is_global {
+        } else if interest.attached.get(&handle) == Some(&1)
+            || interest.orphans.contains_key(&handle)
+            || is_stranded && !is_global
+        {
             (false, AMBIT_REASON_DETACHED)
         } else if is_global || realm == AMBIT_REALM_NONE {
             (true, AMBIT_REASON_GLOBAL)

@@ -40,6 +40,7 @@ impl Export {
             };
             source.settings(*entity) != Interest::new().settings(*entity)
                 || source.adopted.contains(entity)
+                || source.orphans.contains_key(entity)
                 || source
                     .awaited
                     .iter()
@@ -98,7 +99,10 @@ impl Export {
         how: &Importing,
     ) -> Option<BTreeMap<u32, u32>> {
         let realms = self.realms(self.taken(interests, how).into_iter().map(|(_, source)| source));
-        let new_realm = |realm: u32| match (how.realms.len(), self.realms_of_entities().len()) {
+        let own = self.realms_of_entities();
+        let stays = own.iter().all(|realm| how.merges && world.realms.contains_key(realm));
+        let new_realm = |realm: u32| match (how.realms.len(), own.len()) {
+            (0, _) if stays && how.realm == 0 => world.realms.contains_key(&realm).then_some(realm),
             (0, 0 | 1) => Some(how.realm).filter(|_| realms.len() == 1),
             (0, _) => Some(realm).filter(|_| how.realm == 0 && world.realms.contains_key(&realm)),
             _ => how.realms.iter().find(|&&(from, _)| from == realm).map(|&(_, to)| to),
@@ -284,16 +288,16 @@ impl Interest {
             self.weights.insert(new, weight);
             self.ranges.remove(&new);
             self.ranges.extend(range.map(|range| (new, range)));
-            self.adopted.remove(&new);
             self.adopted.extend(source.adopted.contains(&old).then_some(new));
             self.linked.retain(|&child| child != new);
             let own_parent = self.parents.remove(&new);
-            if parent != 0 && !renamed.contains_key(&parent) {
-                self.attached
-                    .insert(new, attached | u8::from(export.entities[&old].shape.is_some()));
-                let is_namesake =
-                    |own: &u64| world.entities[own].user_id == export.user_ids[&parent];
-                kept_links.extend(own_parent.filter(is_namesake).map(|own| (new, own, attached)));
+            self.orphans.remove(&new);
+            let left_behind =
+                (parent != 0 && !renamed.contains_key(&parent)).then(|| export.user_ids[&parent]);
+            if let Some(user_id) = left_behind.or(source.orphans.get(&old).copied()) {
+                self.orphans.insert(new, user_id);
+                let is_namesake = |own: &u64| world.entities[own].user_id == user_id;
+                kept_links.extend(own_parent.filter(is_namesake).map(|own| (new, own)));
             }
             let mut hidden_from =
                 Vec::from_iter(source.awaited.iter().filter(|it| it.1 == old).map(|it| it.0));
@@ -325,10 +329,10 @@ impl Interest {
                 }
             }
         }
-        for (child, parent, attached) in kept_links {
+        for (child, parent) in kept_links {
             if lineage(&self.parents, parent).all(|ancestor| ancestor != child) {
                 self.parents.insert(child, parent);
-                self.attached.insert(child, attached);
+                self.orphans.remove(&child);
             }
         }
         is_lacking
@@ -352,11 +356,8 @@ impl Interest {
             }
             let seen =
                 old.seen.values().map(|it| it.user_id).chain(old.inherited.iter().map(|it| it.1));
-            let lacking = old
-                .overrides
-                .iter()
-                .filter(|&(entity, &mode)| mode == AMBIT_OVERRIDE_HIDE && find(entity).is_none());
-            let hidden_ids = lacking.map(|(entity, _)| export.user_ids[entity]);
+            let hidden = old.overrides.iter().filter(|&(_, &mode)| mode == AMBIT_OVERRIDE_HIDE);
+            let hidden_ids = hidden.map(|(entity, _)| export.user_ids[entity]);
             let observer = Observer {
                 had_viewpoint: old.had_viewpoint,
                 hidden_ids: old.hidden_ids.iter().copied().chain(hidden_ids).collect(),
@@ -385,10 +386,8 @@ impl Interest {
             );
         }
         for observer in self.observers.values_mut() {
-            let arrived = observer.hidden_ids.extract_if(.., |user_id| named.contains_key(user_id));
-            observer
-                .overrides
-                .extend(arrived.map(|user_id| (named[&user_id], AMBIT_OVERRIDE_HIDE)));
+            let arrived = observer.hidden_ids.iter().filter_map(|user_id| named.get(user_id));
+            observer.overrides.extend(arrived.map(|&entity| (entity, AMBIT_OVERRIDE_HIDE)));
         }
     }
 }
