@@ -56,7 +56,9 @@ public static class DefaultsTests
     {
         foreach (WorldPlane plane in new[] { WorldPlane.LongestSides, WorldPlane.XY })
         {
-            using var world = new World(new Grid(Level.Min, Level.Max, Level.CellSize, plane));
+            var grid = new Grid(Level.Min, Level.Max, Level.CellSize, plane);
+            Equal(plane, grid.Plane);
+            using var world = new World(grid);
             Spawn(world, "Unit", new Vector3(30, 0, 40));
             var hits = new Results();
             world.QueryRadius(new Vector2(30, 40), 1, hits);

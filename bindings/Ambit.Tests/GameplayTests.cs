@@ -176,7 +176,7 @@ static class GameplayTests
         s.World.QueryRay([new Vector3(0, -9, 0), new Vector3(105, -9, 0)], Vector3.UnitY, 20, hits, ignore: new[] { Entity.None, targets[0] },
             options: new() { Tick = 1, Fraction = 0.5, Jump = 20 });
         InOrder(targets, [.. hits[0], .. hits[1]]);
-        InOrder([X(100)], hits.Values(place, 1));
+        InOrder([X(105)], hits.Values(place, 1));
         Refused(Status.History, () => s.World.QueryRadius([X(0)], 1, hits, options: new() { Tick = 3 }), "Place");
         Refused(Status.Argument, () => s.World.QueryRadius([X(0)], 1, hits, options: new() { Fraction = 0.5 }), "fraction");
     }

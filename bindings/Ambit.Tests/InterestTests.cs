@@ -98,9 +98,10 @@ static class InterestTests
         interest.SetOverrides(e, Player, Override.Hide);
         Decides(Reason.Hidden, near);
         interest.SetOwners(far, Player);
-        Decides(Reason.Owned, far, far);
-        interest.Unset(far, EntitySettings.Owner);
+        Decides(Reason.Hidden, far);
         interest.SetOverrides(e, Player, Override.None);
+        Decides(Reason.Owned, far, near, far);
+        interest.Unset(far, EntitySettings.Owner);
         interest.SetParents(near, far);
         Decides(Reason.Parent, near);
         Refused(Status.Argument, () => interest.SetParents(far, near), "cycle");
@@ -132,6 +133,9 @@ static class InterestTests
         Sees(s, interest, inside[0]);
         interest.RemoveViewpoints(Player, 1);
         interest.SetObserverRealms(Player, cave);
+        Sees(s, interest);
+        Equal((true, false), (interest.DescribeObserver(Player).HadViewpoint, interest.DescribeObserver(Player).HasTeams));
+        interest.Unset(Player, ObserverSettings.Viewpoints);
         Sees(s, interest, inside);
         s.Add(s.Score, [new Health()]);
         InterestStats stats = interest.GetStats();

@@ -80,7 +80,7 @@ static class QueryTests
         s.World.QueryBox(Centres.Select(c => new Box(c, size)).ToArray(), BoxLayout.MinSize, s.Hits);
         Agrees(s.Hits, entities, Centres.Length, (q, p) => Inside(p, Centres[q], Centres[q] + size));
         s.World.QueryBox([new Vector4(-90, -90, 90, 50)], BoxLayout.MinMax, s.Hits);
-        Agrees(s.Hits, entities, 1, (_, p) => Inside(p, new(-90, -90, 0), new(90, 50, 0)));
+        Agrees(s.Hits, entities, 1, (_, p) => Inside(p, new(-90, -90, float.MinValue), new(90, 50, float.MaxValue)));
         Refused(Status.Argument, () => s.World.QueryBox([new Box()], default, s.Hits), "layout");
     }
 

@@ -7,7 +7,9 @@ const PLAYER: int = 7
 
 func spawn_in(target: AmbitWorld, kind: String, place: Vector3, history: int = 0) -> int:
 	position = target.add_component(kind, TYPE_VECTOR3, history)
-	var entity: int = target.spawn(target.add_archetype(kind, {point = position}), 1, {position: place})[0]
+	var entity: int = (
+		target.spawn(target.add_archetype(kind, {point = position}), 1, {position: place})[0]
+	)
 	target.commit()
 	return entity
 
@@ -78,4 +80,7 @@ func test_an_import_drops_settings_and_mixes_realms_only_on_request() -> void:
 	logged("interest")
 	target.import_entities(bytes, {drop_unmatched = true})
 	logged("realm")
-	equal(target.import_entities(bytes, {drop_unmatched = true, realms = {0: 0, dungeon: 0}}).size(), 2)
+	equal(
+		target.import_entities(bytes, {drop_unmatched = true, realms = {0: 0, dungeon: 0}}).size(),
+		2
+	)
