@@ -273,7 +273,8 @@ static void query(uint32_t tick) {
         absorb_lists(&measured, PROBES);
     }
 
-    ambit_query_options past = {.struct_size = sizeof past, .flags = AMBIT_QUERY_PAST,
+    ambit_query_options past = {.struct_size = sizeof past,
+                                .flags = AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES,
                                 .tick = tick - (tick > 1), .fraction = tick > 1 ? 0.3 : 0, .jump = 9,
                                 .directions = probes->speed, .direction_stride = sizeof *probes,
                                 .half_angle = 1.1};
