@@ -11,7 +11,7 @@ mod schema;
 
 mod storage;
 
-mod index;
+mod grid;
 
 mod query;
 

@@ -37,7 +37,7 @@ impl<T> Buffer<T> {
         self.reserve(total.saturating_sub(self.len()))
     }
 
-    /// Small buffers double. Large ones grow by a quarter, which bounds what they waste. Near the
+    /// Small buffers double. Large ones grow by a quarter, which bounds what they waste. RoughNear the
     /// budget, they take only what they need.
     #[cold]
     fn grow(&mut self, more: usize) -> Fallible {

@@ -4,7 +4,7 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::stamps::Stamps;
-use crate::index::{CellId, Cells};
+use crate::grid::{CellId, Cells};
 
 pub const UNCLAIMED: u8 = u8::MAX;
 
@@ -68,7 +68,7 @@ impl Claims {
         claim.map_or(UNCLAIMED, |claim| claim.tier)
     }
 
-    /// Follows `Index::pack_cells`.
+    /// Follows `Grids::pack_cells`.
     pub fn pack(&mut self, old: &Cells) {
         let mut cells = (0..).map(CellId);
         self.all.retain(|_| cells.next().is_some_and(|cell| !old.members(cell).is_empty()));

@@ -6,7 +6,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::storage::{Cluster, ClusterId, Storage};
 
 /// A job takes in blocks until it has this many entities.
@@ -108,7 +108,7 @@ impl Plan {
     pub(super) fn make_jobs(
         &mut self,
         storage: &Storage,
-        index: &Index,
+        grids: &Grids,
         reach: Option<f64>,
     ) -> Fallible {
         self.phase_starts.reserve(usize::from(SERIAL) + 2)?;
@@ -116,7 +116,7 @@ impl Plan {
         self.squares.clear();
         if let Some(reach) = reach {
             self.squares.extend(
-                self.due.iter().map(|&due| (square(index, &storage[due.cluster], reach), due)),
+                self.due.iter().map(|&due| (square(grids, &storage[due.cluster], reach), due)),
             )?;
             self.squares.sort_unstable_by_key(|&(square, due)| (square, due.cluster));
             self.due
@@ -148,15 +148,15 @@ impl Plan {
 
 /// Between two blocks of one colour lies a whole block. That must be wider than what can overhang
 /// into it from both sides, twice the reach, and an entity in the middle.
-fn square(index: &Index, cluster: &Cluster, reach: f64) -> Square {
-    let is_unsorted = || index.regridded.contains(&cluster.realm);
-    if !cluster.is_positioned() || index.key_of(cluster).level > 0 || is_unsorted() {
+fn square(grids: &Grids, cluster: &Cluster, reach: f64) -> Square {
+    let is_unsorted = || grids.regridded.contains(&cluster.realm);
+    if !cluster.is_positioned() || grids.key_of(cluster).level > 0 || is_unsorted() {
         return (SERIAL, 0, [0; 3]);
     }
-    let realm = index.realm_of(cluster.realm);
+    let realm = grids.realm_of(cluster.realm);
     let widest = if realm.has(|kind| !kind.is_point()) { 1.0 + 2.0 * realm.reach() } else { 0.0 };
     let cells = 2.0 * (reach * 1.001 / realm.grid.cell_size + realm.reach()) + widest;
-    let block = index.key_of(cluster).coordinates / (cells as u32).saturating_add(1);
+    let block = grids.key_of(cluster).coordinates / (cells as u32).saturating_add(1);
     let colour = (block % 2).dot(UVec3::new(1, 2, 4));
     (colour as u8, cluster.realm, [block.z, block.y, block.x])
 }

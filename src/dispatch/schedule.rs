@@ -16,7 +16,7 @@ use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::schema::{Schema, Translation};
 use crate::storage::{
     ClusterId, ClusterState, Departure, Entity, Journal, JournalId, Location, Selection, Storage,
@@ -158,7 +158,7 @@ impl Schedule {
     pub fn advance(
         &mut self,
         storage: &mut Storage,
-        index: &Index,
+        grids: &Grids,
         tiers: &Tiers,
         level: Level,
         step: f64,
@@ -167,7 +167,7 @@ impl Schedule {
         self.planned_at = None;
         self.selection.filter.learn(&storage.tables)?;
         self.see_off(storage)?;
-        let caught_up = self.catch_up(storage, index, tiers);
+        let caught_up = self.catch_up(storage, grids, tiers);
         self.arrivals.iter().for_each(|&(_, entity, owed)| keep(&mut self.balances, entity, owed));
         storage.journal_mut(self.journal).clear();
         caught_up?;
@@ -180,7 +180,7 @@ impl Schedule {
         let now = self.clock.after(step);
         self.agenda.clear();
         dispatch!(level, _ => {
-            let planned = self.make_plan(storage, index, now, step);
+            let planned = self.make_plan(storage, grids, now, step);
             match planned {
                 Ok(()) => self.settle(storage, now),
                 Err(_) => self.agenda.iter().for_each(|&position| self.books.set_alarm(position as usize, now.tick)),
@@ -224,7 +224,7 @@ impl Schedule {
         Ok(())
     }
 
-    fn catch_up(&mut self, storage: &mut Storage, index: &Index, tiers: &Tiers) -> Fallible {
+    fn catch_up(&mut self, storage: &mut Storage, grids: &Grids, tiers: &Tiers) -> Fallible {
         let (filter, agenda) = (&self.selection.filter, &mut self.agenda);
         agenda.clear();
         let passes = |&id: &usize| {
@@ -232,7 +232,7 @@ impl Schedule {
                 || filter.passes_table(&storage.tables, storage.clusters[id].table())
         };
         agenda.extend(storage.changes.since(self.seen.0).filter(passes).map(|id| id as u32))?;
-        tiers.each_change(self.seen.1, storage, index, filter, |id| agenda.push(id.0))?;
+        tiers.each_change(self.seen.1, storage, grids, filter, |id| agenda.push(id.0))?;
         if self.seen.1 == Revision::NONE {
             agenda.extend(self.books.iter().map(|account| account.cluster.0))?;
         }
@@ -328,7 +328,7 @@ impl Schedule {
     }
 
     #[inline(always)]
-    fn make_plan(&mut self, storage: &Storage, index: &Index, now: Clock, step: f64) -> Fallible {
+    fn make_plan(&mut self, storage: &Storage, grids: &Grids, now: Clock, step: f64) -> Fallible {
         let Self { plan, balances, .. } = self;
         plan.clear();
         self.books.ring(
@@ -356,7 +356,7 @@ impl Schedule {
                 Ok(true)
             },
         )?;
-        plan.make_jobs(storage, index, self.reach)
+        plan.make_jobs(storage, grids, self.reach)
     }
 
     /// Counts the plan as having run.

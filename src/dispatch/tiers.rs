@@ -13,7 +13,7 @@ use crate::base::stamps::Stamps;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Points};
-use crate::index::{CellId, Cells, Index, cell_of};
+use crate::grid::{CellId, Cells, Grids, cell_of};
 use crate::storage::{Cluster, ClusterId, ClusterState, Filter, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,9 +37,9 @@ impl Revision {
 
 fn flattened(
     points: &[(u32, DVec3)],
-    index: &Index,
+    grids: &Grids,
 ) -> impl ExactSizeIterator<Item = (u32, DVec3)> {
-    let axes = |id| index.realms.find(id).map_or(BVec3::FALSE, |realm| realm.grid.axes());
+    let axes = |id| grids.realms.find(id).map_or(BVec3::FALSE, |realm| realm.grid.axes());
     points
         .iter()
         .map(move |&(realm, point)| (realm, DVec3::select(axes(realm), point, DVec3::ZERO)))
@@ -108,28 +108,28 @@ impl Tiers {
         Ok(())
     }
 
-    pub fn set_viewpoints(&mut self, index: &Index, points: &Points) -> Result<()> {
+    pub fn set_viewpoints(&mut self, grids: &Grids, points: &Points) -> Result<()> {
         let count = points.realms.len();
-        index.check_spaces(points.realms)?;
+        grids.check_spaces(points.realms)?;
         (0..count).try_for_each(|at| points.get(at).map(drop))?;
         self.points.reserve_total(count)?;
         self.viewpoints.reserve(count)?;
         self.points.clear();
         self.points.extend((0..count).map(|at| (points.realms.get(at), points.checked(at))))?;
-        let changed = self.viewpoints.set(flattened(&self.points, index))?;
+        let changed = self.viewpoints.set(flattened(&self.points, grids))?;
         self.viewed.is_stale |= changed;
         self.may_stir |= changed;
         Ok(())
     }
 
     /// A realm has got another grid.
-    pub fn follow_grids(&mut self, index: &Index) {
-        self.viewpoints.set(flattened(&self.points, index)).expect("there are as many as before");
+    pub fn follow_grids(&mut self, grids: &Grids) {
+        self.viewpoints.set(flattened(&self.points, grids)).expect("there are as many as before");
         (self.viewed.is_stale, self.painted.is_stale) = (true, true);
     }
 
-    pub fn paint(&mut self, index: &Index, boxes: &Boxes, tiers: Input<u32>) -> Result<()> {
-        index.check_spaces(boxes.realms)?;
+    pub fn paint(&mut self, grids: &Grids, boxes: &Boxes, tiers: Input<u32>) -> Result<()> {
+        grids.check_spaces(boxes.realms)?;
         (0..tiers.len()).try_for_each(|at| boxes.get(at).map(drop))?;
         if let Some(at) = tiers.iter().position(|tier| tier as usize >= self.ladder.periods.len()) {
             return Err(Error::element(
@@ -148,8 +148,8 @@ impl Tiers {
         Ok(())
     }
 
-    pub fn set_sleep(&mut self, index: &Index, realm: u32, sleep: Sleep) -> Result<()> {
-        index.realms.get(realm)?;
+    pub fn set_sleep(&mut self, grids: &Grids, realm: u32, sleep: Sleep) -> Result<()> {
+        grids.realms.get(realm)?;
         self.sleepers.get_or_add(realm, || (sleep, false))?.0 = sleep;
         self.may_stir = true;
         Ok(())
@@ -173,7 +173,7 @@ impl Tiers {
     }
 
     /// Of the claims, only those of viewpoints are kept, because hysteresis goes by them.
-    pub fn save(&self, out: &mut Writer, index: &Index) {
+    pub fn save(&self, out: &mut Writer, grids: &Grids) {
         let Self {
             ladder,
             points,
@@ -190,45 +190,45 @@ impl Tiers {
         ladder.save(out);
         out.list(points.iter().copied());
         out.list(boxes.iter().copied());
-        index.realms.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
-        index.each_cell(|cell| out.put(viewed.known_tier(&index.cells, cell)));
+        grids.realms.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
+        grids.each_cell(|cell| out.put(viewed.known_tier(&grids.cells, cell)));
     }
 
     /// Fills new tiers.
-    pub fn load(&mut self, input: &mut Reader, index: &Index) -> Result<()> {
+    pub fn load(&mut self, input: &mut Reader, grids: &Grids) -> Result<()> {
         self.ladder = Ladder::load(input)?;
         let is_tier = |tier: u8| usize::from(tier) < self.ladder.periods.len();
         let points = input.list::<(u32, DVec3)>()?;
         sound(points.clone().all(|(_, point)| point.is_finite()), "a viewpoint is invalid")?;
         self.points.extend(points)?;
-        self.viewpoints.set(flattened(&self.points, index))?;
+        self.viewpoints.set(flattened(&self.points, grids))?;
         input.extend(&mut self.boxes, |(realm, bounds, tier): (u32, Aabb, u8)| {
             let is_valid = is_tier(tier) && bounds.is_valid();
             sound(is_valid, "a painted box is invalid").map(|()| (realm, bounds, tier))
         })?;
-        for &(id, _) in index.realms.iter() {
+        for &(id, _) in grids.realms.iter() {
             if let Some(sleep) =
                 input.choice(&[None, Some(Sleep::Unwatched), Some(Sleep::Always)])?
             {
                 self.sleepers.get_or_add(id, || (sleep, false))?;
             }
         }
-        let mut tiers = input.bytes(index.cells.occupied())?.iter().copied();
+        let mut tiers = input.bytes(grids.cells.occupied())?.iter().copied();
         sound(
             tiers.clone().all(|tier| tier == UNCLAIMED || is_tier(tier)),
             "a cell has an unknown tier",
         )?;
         if tiers.clone().any(is_tier) {
-            self.viewed.cover(index.cells.span())?;
-            index.each_cell(|cell| {
-                self.viewed.open(&index.cells, cell).0.tier = tiers.next().unwrap_or(UNCLAIMED)
+            self.viewed.cover(grids.cells.span())?;
+            grids.each_cell(|cell| {
+                self.viewed.open(&grids.cells, cell).0.tier = tiers.next().unwrap_or(UNCLAIMED)
             });
         }
         (self.viewed.is_stale, self.painted.is_stale, self.may_stir) = (true, true, true);
         Ok(())
     }
 
-    /// Follows `Index::pack_cells`. Schedules will look at all their clusters again.
+    /// Follows `Grids::pack_cells`. Schedules will look at all their clusters again.
     pub fn pack(&mut self, old: &Cells) {
         self.viewed.pack(old);
         self.painted.pack(old);
@@ -237,47 +237,47 @@ impl Tiers {
     }
 
     /// Brings the tiers of the cells up to date.
-    pub fn assign(&mut self, storage: &Storage, index: &Index) -> Fallible {
+    pub fn assign(&mut self, storage: &Storage, grids: &Grids) -> Fallible {
         self.viewpoints.refresh()?;
         let views = !self.ladder.rungs.is_empty() && self.viewpoints.realms().next().is_some()
             || !self.viewed.is_empty();
         let paints = !self.boxes.is_empty() || !self.painted.is_empty();
         if views || paints || !self.sleepers.is_empty() {
-            self.changes.cover(index.cells.span())?;
+            self.changes.cover(grids.cells.span())?;
         }
         if views || paints {
-            self.viewed.cover(index.cells.span())?;
-            self.painted.cover(index.cells.span())?;
-            self.claim_new_cells(storage, index);
-            self.repaint(index);
-            self.review(index);
+            self.viewed.cover(grids.cells.span())?;
+            self.painted.cover(grids.cells.span())?;
+            self.claim_new_cells(storage, grids);
+            self.repaint(grids);
+            self.review(grids);
         }
         if std::mem::take(&mut self.may_stir) {
-            self.stir(index);
+            self.stir(grids);
         }
         (self.seen, self.revision.cells) = (storage.changes.now(), self.changes.now());
         Ok(())
     }
 
-    fn claim_new_cells(&mut self, storage: &Storage, index: &Index) {
+    fn claim_new_cells(&mut self, storage: &Storage, grids: &Grids) {
         // Past this many tests, going by the boxes is quicker.
-        let mut patience = index.cells.occupied() + 8 * self.boxes.len();
+        let mut patience = grids.cells.occupied() + 8 * self.boxes.len();
         let changed = storage.changes.since(self.seen).map(|id| &storage.clusters[id]);
         for cluster in changed
             .filter(|cluster| cluster.state() == ClusterState::Live && cluster.is_positioned())
         {
             let (cell, realm) = (cell_of(cluster), cluster.realm);
-            let bounds = || index.realm_of(realm).grid.cell_bounds(index.cells[cell].key);
-            if !self.painted.is_stale && !self.painted.knows(&index.cells, cell) {
-                let (claim, bounds) = (self.painted.open(&index.cells, cell).0, bounds());
+            let bounds = || grids.realm_of(realm).grid.cell_bounds(grids.cells[cell].key);
+            if !self.painted.is_stale && !self.painted.knows(&grids.cells, cell) {
+                let (claim, bounds) = (self.painted.open(&grids.cells, cell).0, bounds());
                 let boxes = self.boxes.iter().filter(|painted| painted.0 == realm);
                 boxes.for_each(|painted| self.ladder.paint(claim, &bounds, painted));
                 patience = patience.saturating_sub(self.boxes.len());
                 self.painted.is_stale = patience == 0;
             }
-            if !self.viewed.is_stale && !self.viewed.knows(&index.cells, cell) {
+            if !self.viewed.is_stale && !self.viewed.knows(&grids.cells, cell) {
                 self.ladder.view(
-                    self.viewed.open(&index.cells, cell).0,
+                    self.viewed.open(&grids.cells, cell).0,
                     realm,
                     &bounds(),
                     &self.viewpoints,
@@ -286,17 +286,17 @@ impl Tiers {
         }
     }
 
-    fn repaint(&mut self, index: &Index) {
+    fn repaint(&mut self, grids: &Grids) {
         if !self.painted.is_stale {
             return;
         }
         self.painted.renew(&mut self.changes, |claims| {
             for painted in self.boxes.iter() {
-                let Some(realm) = index.realms.find(painted.0) else { continue };
+                let Some(realm) = grids.realms.find(painted.0) else { continue };
                 realm.each_cell_in(&painted.1, |cell| {
                     self.ladder.paint(
-                        claims.open(&index.cells, cell).0,
-                        &realm.grid.cell_bounds(index.cells[cell].key),
+                        claims.open(&grids.cells, cell).0,
+                        &realm.grid.cell_bounds(grids.cells[cell].key),
                         painted,
                     );
                 });
@@ -304,7 +304,7 @@ impl Tiers {
         });
     }
 
-    fn review(&mut self, index: &Index) {
+    fn review(&mut self, grids: &Grids) {
         if !self.viewed.is_stale {
             return;
         }
@@ -313,18 +313,18 @@ impl Tiers {
             + ladder.hysteresis;
         self.viewed.renew(&mut self.changes, |claims| {
             for id in viewpoints.realms().filter(|_| !ladder.rungs.is_empty()) {
-                let Some(realm) = index.realms.find(id) else { continue };
+                let Some(realm) = grids.realms.find(id) else { continue };
                 let is_tight = |bounds: &Aabb, count| {
                     count >= realm.cells()
                         || bounds.size().max_element() <= 4.0 * (reach + realm.grid.cell_size)
                 };
                 viewpoints.each_box(id, &is_tight, &mut |bounds| {
                     realm.each_cell_in(&bounds.grown(reach), |cell| {
-                        if let (claim, true) = claims.open(&index.cells, cell) {
+                        if let (claim, true) = claims.open(&grids.cells, cell) {
                             ladder.view(
                                 claim,
                                 id,
-                                &realm.grid.cell_bounds(index.cells[cell].key),
+                                &realm.grid.cell_bounds(grids.cells[cell].key),
                                 viewpoints,
                             );
                         }
@@ -335,9 +335,9 @@ impl Tiers {
     }
 
     /// Puts realms to sleep, and wakes them.
-    fn stir(&mut self, index: &Index) {
+    fn stir(&mut self, grids: &Grids) {
         self.sleepers.retain(|id, (sleep, is_asleep)| {
-            let Some(realm) = index.realms.find(id) else { return false };
+            let Some(realm) = grids.realms.find(id) else { return false };
             let sleeps = *sleep == Sleep::Always
                 || *sleep == Sleep::Unwatched && !self.viewpoints.any_in(id);
             if std::mem::replace(is_asleep, sleeps) != sleeps {
@@ -357,7 +357,7 @@ impl Tiers {
         &self,
         since: Revision,
         storage: &Storage,
-        index: &Index,
+        grids: &Grids,
         filter: &Filter,
         mut visit: impl FnMut(ClusterId) -> Fallible,
     ) -> Fallible {
@@ -369,7 +369,7 @@ impl Tiers {
         let members = self
             .changes
             .since(since.cells)
-            .flat_map(|cell| index.cells.members(CellId(cell as u32)));
+            .flat_map(|cell| grids.cells.members(CellId(cell as u32)));
         members
             .filter(|member| filter.passes_table(&storage.tables, member.table))
             .try_for_each(|member| visit(member.id))

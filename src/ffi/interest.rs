@@ -420,7 +420,7 @@ pub unsafe extern "C" fn ambit_interest_get_stats(
             let interest = world.state.interests.get(interest)?;
             report("stats", stats, |stats| {
                 stats.observers = interest.observers.len() as u32;
-                stats.occupied_cells = world.state.index.cells.occupied() as u64;
+                stats.occupied_cells = world.state.grids.cells.occupied() as u64;
                 stats.positioned_entities = world.state.storage.positioned as u64;
                 stats.unpositioned_entities = world.state.storage.unpositioned as u64;
                 stats.viewpointless_answers = interest.viewpointless_answers;

@@ -36,7 +36,7 @@ unsafe fn on_observers(
         exclusive(world, call, |world, _| {
             let space = Space {
                 storage: &world.state.storage,
-                index: &world.state.index,
+                grids: &world.state.grids,
                 level: world.runtime.level,
             };
             change(world.state.interests.get_mut(interest)?, space, &world.schema)
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn ambit_observer_follow(
         exclusive(world, "ambit_observer_follow", |world, _| {
             let space = Space {
                 storage: &world.state.storage,
-                index: &world.state.index,
+                grids: &world.state.grids,
                 level: world.runtime.level,
             };
             let interest = world.state.interests.get_mut(interest)?;

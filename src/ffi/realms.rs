@@ -7,7 +7,7 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
 use crate::base::error::Result;
 use crate::geometry::Plane;
-use crate::index::Grid;
+use crate::grid::Grid;
 use crate::world::World;
 
 /// 2D vectors give y and z.
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn ambit_grid_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_grid_configure", |world, _| {
-            with_grid(world, grid, |world, grid| world.state.index.configure(grid))
+            with_grid(world, grid, |world, grid| world.state.grids.configure(grid))
         })
     }
 }
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn ambit_realm_create(
     unsafe {
         exclusive(world, "ambit_realm_create", |world, _| {
             issue("realm", realm, || {
-                with_grid(world, grid, |world, grid| world.state.index.create_realm(grid))
+                with_grid(world, grid, |world, grid| world.state.grids.create_realm(grid))
             })
         })
     }
@@ -108,7 +108,7 @@ pub unsafe extern "C" fn ambit_realm_create(
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: ambit_realm) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.index.doom(realm)) }
+    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.grids.doom(realm)) }
 }
 
 /// Asks the next commit to move entities to a realm, with their handles and coordinates. This

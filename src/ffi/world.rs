@@ -230,7 +230,7 @@ pub unsafe extern "C" fn ambit_world_get_stats(
                 stats.instruction_set = crate::geometry::name_of(world.runtime.level).as_ptr();
                 stats.positioned_entities = world.state.storage.positioned as u64;
                 stats.unpositioned_entities = world.state.storage.unpositioned as u64;
-                stats.occupied_cells = world.state.index.cells.occupied() as u64;
+                stats.occupied_cells = world.state.grids.cells.occupied() as u64;
                 stats.bytes = (usage.total - usage.scratch) as u64;
                 stats.scratch_bytes = usage.scratch as u64;
                 stats.allocations = usage.allocations as u64;

@@ -10,7 +10,7 @@ use super::kind::{BOX, SPHERE};
 use super::lanes::{Lanes, Shapes, Test};
 use super::polytope;
 use super::real::{Both, Real, Vector, axes};
-use super::rough::{EPSILON, Faces, Frame, Probe, RoughBox, WIDTH};
+use super::rough::{EPSILON, Faces, Frame, RoughBox, RoughProbe, WIDTH};
 use crate::base::bits;
 use crate::base::limits::PLANES;
 
@@ -133,7 +133,7 @@ impl Frustum {
     }
 }
 
-impl Probe for Frustum {
+impl RoughProbe for Frustum {
     #[inline(always)]
     fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
         let faces = axes!(|axis| {

@@ -46,7 +46,9 @@ pub use self::pairing::{Closeness, Touching};
 pub use self::plane::Plane;
 pub use self::ray::{Beam, Cast};
 pub use self::real::Both;
-pub use self::rough::{BoxPage, EPSILON, Enclosed, Faces, Frame, Near, Probe, RoughBox, WIDTH};
+pub use self::rough::{
+    BoxPage, EPSILON, Enclosed, Faces, Frame, RoughBox, RoughNear, RoughProbe, WIDTH,
+};
 pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{
     Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Ray, Solid, rounding, surely_beyond,

@@ -8,7 +8,7 @@ use super::kernels::{dot, kernel};
 use super::kind::{BOX, SPHERE};
 use super::lanes::{Lanes, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
-use super::rough::{Faces, Frame, Probe, RoughBox};
+use super::rough::{Faces, Frame, RoughBox, RoughProbe};
 use super::shapes::{PARALLEL, RELATIVE_ERROR, Ray, surely_beyond};
 use super::sweep::{touch_box, touch_sphere};
 use crate::base::bits;
@@ -48,7 +48,7 @@ impl Beam {
     }
 }
 
-impl Probe for Beam {
+impl RoughProbe for Beam {
     const IS_ORDERED: bool = true;
 
     #[inline(always)]

@@ -158,7 +158,7 @@ pub struct Faces<S: Simd> {
 }
 
 /// A rough test.
-pub trait Probe {
+pub trait RoughProbe {
     /// Whether its keys tell which boxes to look into first.
     const IS_ORDERED: bool = false;
 
@@ -191,13 +191,13 @@ impl BoxPage<'_> {
 
     /// A mask of the boxes that pass a probe.
     #[inline(always)]
-    pub fn scan<S: Simd>(&self, simd: S, probe: &impl Probe) -> u64 {
+    pub fn scan<S: Simd>(&self, simd: S, probe: &impl RoughProbe) -> u64 {
         self.rank(simd, probe, &mut [0.0; SLOTS])
     }
 
     /// As `scan`, and stores their keys.
     #[inline(always)]
-    pub fn rank<S: Simd>(&self, simd: S, probe: &impl Probe, keys: &mut [f32; SLOTS]) -> u64 {
+    pub fn rank<S: Simd>(&self, simd: S, probe: &impl RoughProbe, keys: &mut [f32; SLOTS]) -> u64 {
         let (mut mask, mut at, len) = (0, 0, self.len.min(SLOTS));
         while at < len {
             let faces = &self.faces[at..at + 5 * self.stride + WIDTH];
@@ -216,7 +216,7 @@ impl BoxPage<'_> {
     }
 }
 
-impl Probe for RoughBox {
+impl RoughProbe for RoughBox {
     #[inline(always)]
     fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
         let [x, y, z] = axes!(|axis| {
@@ -233,7 +233,7 @@ impl Probe for RoughBox {
 
 /// Passes the boxes that come within a distance of a point. A key is a squared distance.
 #[derive(Clone, Copy)]
-pub struct Near {
+pub struct RoughNear {
     centre: Vec3A,
     /// 1 for each axis that counts, and 0 for one that is ignored.
     weights: Vec3A,
@@ -241,7 +241,7 @@ pub struct Near {
     reach: f32,
 }
 
-impl Near {
+impl RoughNear {
     /// The ball has been padded for its kernel.
     #[inline(always)]
     pub fn new(frame: &Frame, ball: &Ball, ignored: Option<usize>) -> Self {
@@ -283,7 +283,7 @@ impl Near {
     }
 }
 
-impl Probe for Near {
+impl RoughProbe for RoughNear {
     const IS_ORDERED: bool = true;
 
     #[inline(always)]
@@ -309,11 +309,11 @@ impl Probe for Near {
 }
 
 pub struct Enclosed {
-    near: Near,
+    near: RoughNear,
     limit: f32,
 }
 
-impl Probe for Enclosed {
+impl RoughProbe for Enclosed {
     #[inline(always)]
     fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
         let key = self.near.squared(axes!(|axis| {

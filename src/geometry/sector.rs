@@ -7,7 +7,7 @@ use super::kernels::{Radius, dot, kernel, squared_gap};
 use super::kind::BOX;
 use super::lanes::{Lanes, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
-use super::rough::{EPSILON, Faces, Frame, Near, Probe, RoughBox};
+use super::rough::{EPSILON, Faces, Frame, RoughBox, RoughNear, RoughProbe};
 use super::shapes::{Aabb, Ball, FAR};
 use super::volume::Volume;
 
@@ -117,7 +117,7 @@ kernel!(InSector, |this, simd, shapes, at| {
 
 impl Volume for Sector {
     type Test = InSector;
-    type Probe = Wedge;
+    type RoughProbe = Wedge;
 
     #[inline(always)]
     fn probe(&self, frame: &Frame) -> Wedge {
@@ -134,7 +134,7 @@ impl Volume for Sector {
                 farthest: (FAR * frame.scale).min(FAR) as f32,
             }
         });
-        Wedge { near: Near::new(frame, &self.ball, self.ignored), cone }
+        Wedge { near: RoughNear::new(frame, &self.ball, self.ignored), cone }
     }
 
     #[inline(always)]
@@ -201,7 +201,7 @@ impl RoughCone {
 /// The probe of a sector. A key is a squared distance.
 #[derive(Clone, Copy)]
 pub struct Wedge {
-    near: Near,
+    near: RoughNear,
     cone: Option<RoughCone>,
 }
 
@@ -212,7 +212,7 @@ impl Wedge {
     }
 }
 
-impl Probe for Wedge {
+impl RoughProbe for Wedge {
     const IS_ORDERED: bool = true;
 
     #[inline(always)]

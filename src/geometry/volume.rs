@@ -5,13 +5,13 @@ use glam::DVec3;
 use super::kernels::{Overlaps, Within};
 use super::lanes::Test;
 use super::real::Real;
-use super::rough::{Frame, Near, Probe, RoughBox};
+use super::rough::{Frame, RoughBox, RoughNear, RoughProbe};
 use super::shapes::{ABSOLUTE_ERROR, Aabb, Ball, rounding, surely_beyond};
 
 /// A volume that shapes are tested for overlap with.
 pub trait Volume: Copy + Sync {
     type Test: Test + Copy;
-    type Probe: Probe;
+    type RoughProbe: RoughProbe;
 
     fn test(&self) -> Self::Test;
 
@@ -22,11 +22,11 @@ pub trait Volume: Copy + Sync {
     }
 
     /// The rough test of a volume that has been padded.
-    fn probe(&self, frame: &Frame) -> Self::Probe;
+    fn probe(&self, frame: &Frame) -> Self::RoughProbe;
 
     /// One from only the rough box of that volume.
     #[inline(always)]
-    fn probe_in(_: &Frame, bounds: &RoughBox) -> impl Probe {
+    fn probe_in(_: &Frame, bounds: &RoughBox) -> impl RoughProbe {
         *bounds
     }
 
@@ -42,16 +42,16 @@ pub trait Volume: Copy + Sync {
 
 impl Volume for Ball {
     type Test = Within;
-    type Probe = Near;
+    type RoughProbe = RoughNear;
 
     #[inline(always)]
-    fn probe(&self, frame: &Frame) -> Near {
-        Near::new(frame, self, None)
+    fn probe(&self, frame: &Frame) -> RoughNear {
+        RoughNear::new(frame, self, None)
     }
 
     #[inline(always)]
-    fn probe_in(frame: &Frame, bounds: &RoughBox) -> impl Probe {
-        Near::inside(frame, bounds)
+    fn probe_in(frame: &Frame, bounds: &RoughBox) -> impl RoughProbe {
+        RoughNear::inside(frame, bounds)
     }
 
     #[inline(always)]
@@ -83,7 +83,7 @@ impl Volume for Ball {
 
 impl Volume for Aabb {
     type Test = Overlaps;
-    type Probe = RoughBox;
+    type RoughProbe = RoughBox;
 
     #[inline(always)]
     fn probe(&self, frame: &Frame) -> RoughBox {

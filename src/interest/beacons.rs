@@ -78,7 +78,7 @@ impl Beacons {
         }
         let found = &*self.found;
         order.sort(
-            space.index,
+            space.grids,
             found.len(),
             PART,
             |beacon| query::Group::of(storage[found[beacon].0.cluster()].realm),

@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
 
     /// The candidates for rule 9.
     fn add_everything(&self, view: &mut View) -> Fallible {
-        let (storage, index, filter) = (self.space.storage, self.space.index, &self.options.filter);
+        let (storage, index, filter) = (self.space.storage, self.space.grids, &self.options.filter);
         if let Some(realm) = index.realms.find(self.observer.realm) {
             index.each_cluster(realm, |id| view.see(id, filter.mask(storage, id, &storage[id])));
         } else if self.observer.realm == NO_REALM {

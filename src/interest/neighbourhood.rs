@@ -5,7 +5,7 @@ use glam::DVec3;
 use crate::base::error::Fallible;
 use crate::base::memory::Memory;
 use crate::geometry::Aabb;
-use crate::index::Work;
+use crate::grid::Work;
 use crate::query::{Nearby, Scope, Shortlist};
 
 pub struct Neighbourhood {

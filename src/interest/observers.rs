@@ -315,7 +315,7 @@ impl Observers {
         spec: &FilterSpec,
         clears_filter: bool,
     ) -> Result<()> {
-        space.index.check_spaces(shapes.realms())?;
+        space.grids.check_spaces(shapes.realms())?;
         (0..ids.len()).try_for_each(|index| shapes.get(index).map(drop))?;
         let memory = self.all.memory();
         schema.check_filter(spec)?;
@@ -352,7 +352,7 @@ impl Observers {
                 length(At::element("hysteresis", index), values.get(index)).map(drop)
             }
             ObserverSetting::Realm(realms) => {
-                space.index.check_realm_or_none(At::element("realms", index), realms.get(index))
+                space.grids.check_realm_or_none(At::element("realms", index), realms.get(index))
             }
             _ => Ok(()),
         })?;
@@ -395,7 +395,7 @@ impl Observers {
         ids: Input<u64>,
         points: &Points,
     ) -> Result<()> {
-        space.index.check_spaces(points.realms)?;
+        space.grids.check_spaces(points.realms)?;
         (0..ids.len()).try_for_each(|index| points.get(index).map(drop))?;
         self.reserve_viewpoints(number, ids)?;
         for index in 0..ids.len() {

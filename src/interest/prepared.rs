@@ -104,7 +104,7 @@ fn are_few(interest: &Interest, space: Space, class: Class) -> bool {
     let sample = observers.iter().step_by(observers.len().div_ceil(SAMPLE).max(1));
     let searched =
         sample.flat_map(|(_, observer)| observer.viewpoints.first()).filter_map(|viewpoint| {
-            let realm = space.index.realms.find(viewpoint.realm)?;
+            let realm = space.grids.realms.find(viewpoint.realm)?;
             let region = realm.grid.frame.rough(&Aabb::at(viewpoint.point).grown(class.longest));
             Some(
                 realm.cells_near(&region) as u64 * realm.clusters() as u64

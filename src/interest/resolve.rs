@@ -14,7 +14,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::base::{bits, prefetch};
 use crate::geometry::Aabb;
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::query::{Group, Order, Space};
 use crate::storage::Storage;
 
@@ -52,13 +52,13 @@ impl Interest {
     pub fn resolve(
         &mut self,
         storage: &mut Storage,
-        index: &Index,
+        grids: &Grids,
         level: Level,
         workers: &Workers,
         scratch: &mut Resolving,
     ) -> Fallible {
         self.pledge.set(0);
-        let outcome = self.try_resolve(storage, index, level, workers, scratch);
+        let outcome = self.try_resolve(storage, grids, level, workers, scratch);
         self.settle_pledge(storage, true);
         outcome
     }
@@ -66,7 +66,7 @@ impl Interest {
     fn try_resolve(
         &mut self,
         storage: &mut Storage,
-        index: &Index,
+        grids: &Grids,
         level: Level,
         workers: &Workers,
         scratch: &mut Resolving,
@@ -78,7 +78,7 @@ impl Interest {
         self.options.filter.learn(&storage.tables)?;
         let mut spare = std::mem::replace(&mut self.spare, Published::new(self.memory));
         let outcome =
-            self.resolve_into(&mut spare, Space { storage, index, level }, workers, scratch);
+            self.resolve_into(&mut spare, Space { storage, grids, level }, workers, scratch);
         self.spare = spare;
         outcome?;
 
@@ -122,7 +122,7 @@ impl Interest {
         let place =
             |position: usize| self.observers[position].1.place().unwrap_or((0, DVec3::ZERO));
         order.sort(
-            space.index,
+            space.grids,
             self.observers.len(),
             NEIGHBOURS,
             |position| Group::of(place(position).0),

@@ -12,7 +12,7 @@ use super::view::View;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::{
-    Aabb, Ball, Both, Enclosed, Lanes, Near, OwnRanges, Probe, Sight, Volume, rounding,
+    Aabb, Ball, Both, Enclosed, Lanes, OwnRanges, RoughNear, RoughProbe, Sight, Volume, rounding,
 };
 use crate::query::Scope;
 use crate::storage::{ClusterId, Filter, Marked, Values};
@@ -26,7 +26,7 @@ impl<'a> Judge<'a> {
         Some(Scope {
             space: self.space,
             realm_id,
-            realm: self.space.index.realms.find(realm_id)?,
+            realm: self.space.grids.realms.find(realm_id)?,
             filter,
         })
     }
@@ -61,9 +61,10 @@ impl<'a> Judge<'a> {
         scope: &Scope,
         point: DVec3,
         (shortest, longest): (f64, f64),
-    ) -> (Near, Enclosed) {
+    ) -> (RoughNear, Enclosed) {
         let frame = &scope.realm.grid.frame;
-        let near = Near::new(frame, &self.reach(scope, point, longest), self.options.ignored_axis);
+        let near =
+            RoughNear::new(frame, &self.reach(scope, point, longest), self.options.ignored_axis);
         (
             near,
             near.enclosing(

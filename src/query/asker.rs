@@ -10,7 +10,7 @@ use super::tile::{Look, Tile};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Aabb, Distances, Frustum};
-use crate::index::{Forks, Index, Member, Work};
+use crate::grid::{Forks, Grids, Member, Work};
 use crate::storage::ClusterId;
 
 /// The queries of a tile between two deliveries.
@@ -96,7 +96,7 @@ impl Scratch {
     #[inline(always)]
     pub fn enter(&mut self, scope: &Scope, queries: usize) {
         if scope.realm_id != self.counted_realm {
-            self.flush_counts(scope.space.index);
+            self.flush_counts(scope.space.grids);
             self.counted_realm = scope.realm_id;
         }
         self.work.queries += queries as u64;
@@ -104,9 +104,9 @@ impl Scratch {
         self.answers.clear();
     }
 
-    pub fn flush_counts(&mut self, index: &Index) {
+    pub fn flush_counts(&mut self, grids: &Grids) {
         let work = std::mem::take(&mut self.work);
-        if let Some(realm) = index.realms.find(self.counted_realm) {
+        if let Some(realm) = grids.realms.find(self.counted_realm) {
             realm.counts.work.add(&work);
         }
     }

@@ -21,7 +21,7 @@ use crate::base::host::{Input, Results, WantedIds};
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
-use crate::index::{Index, Realm};
+use crate::grid::{Grids, Realm};
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories, Records};
 
@@ -85,8 +85,8 @@ impl Queries {
         }
     }
 
-    pub fn flush_counts(&mut self, index: &Index) {
-        self.workers.iter_mut().for_each(|worker| worker.scratch.flush_counts(index));
+    pub fn flush_counts(&mut self, grids: &Grids) {
+        self.workers.iter_mut().for_each(|worker| worker.scratch.flush_counts(grids));
     }
 
     /// Answers a batch, and returns the number of hits.
@@ -144,7 +144,7 @@ impl Queries {
         out: &mut Results,
     ) -> Result<u64> {
         let (realms, count) = (batch.realms(), batch.realms().len());
-        call.space.index.check_spaces(realms)?;
+        call.space.grids.check_spaces(realms)?;
         // Larger parts share more, and smaller ones keep more workers busy.
         let size = match asker.manner() {
             Some(_) => (count / 8).clamp(16 * FEW, PART),
@@ -169,7 +169,7 @@ impl Queries {
         let ignore = call.ignore;
         let job = |Group { realm: realm_id, filter }| {
             let (realm, filter) =
-                (call.space.index.realm_of(realm_id), &call.filters[filter as usize]);
+                (call.space.grids.realm_of(realm_id), &call.filters[filter as usize]);
             let scope = Scope { space: call.space, realm_id, realm, filter };
             let rounded = batch.is_double() && realm.has_singles();
             Job { scope, ignore, wants_distances, wants_ids, rounded }
@@ -200,7 +200,7 @@ impl Queries {
         let (realms, choices) = (batch.realms(), call.choices);
         let group = |query| Group { realm: realms.get(query), filter: choices.get(query) };
         dispatch!(call.space.level, _ => self.order.sort(
-            call.space.index, realms.len(), size, group, realms.is_uniform() && choices.is_uniform(),
+            call.space.grids, realms.len(), size, group, realms.is_uniform() && choices.is_uniform(),
             #[inline(always)]
             |query, realm: &Realm| {
                 let rounded = batch.is_double() && realm.has_singles();

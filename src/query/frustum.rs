@@ -10,7 +10,7 @@ use super::tile::Run;
 use crate::base::error::Fallible;
 use crate::base::{bits, prefetch};
 use crate::geometry::batch::Frusta;
-use crate::index::Search;
+use crate::grid::Search;
 use crate::storage::ClusterId;
 
 /// A cluster is asked for while the one that comes so many before it is tested.
@@ -43,7 +43,7 @@ fn find_clusters<S: Simd>(simd: S, job: &Job, scratch: &mut Scratch) -> Fallible
         (scratch, &job.scope);
     // How many cells a frustum covers is not known beforehand.
     let shortlist = shortlist.instead_of(scope, || 4 + scope.realm.cells() / 64)?;
-    let mut search = Search::new(scope.space.index, scope.realm, shortlist, forks);
+    let mut search = Search::new(scope.space.grids, scope.realm, shortlist, forks);
     found.clear();
     touched.clear();
     while let Some((member, bounds)) = search.next(simd, frustum, work) {

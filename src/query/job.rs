@@ -6,7 +6,7 @@ use super::shortlist::Scope;
 use super::tile::Run;
 use crate::base::host::{Input, WantedIds};
 use crate::geometry::rounding;
-use crate::index::Member;
+use crate::grid::Member;
 use crate::storage::{Entity, Location};
 
 #[derive(Clone, Copy)]

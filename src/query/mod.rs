@@ -33,14 +33,14 @@ pub use self::shortlist::{Scope, Shortlist};
 use crate::base::host::Input;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
 use crate::geometry::{Aabb, Plane};
-use crate::index::{Index, Realm};
+use crate::grid::{Grids, Realm};
 use crate::storage::Storage;
 
 /// The last commit, as queries and interest see it.
 #[derive(Clone, Copy)]
 pub struct Space<'a> {
     pub storage: &'a Storage,
-    pub index: &'a Index,
+    pub grids: &'a Grids,
     pub level: Level,
 }
 
@@ -48,13 +48,13 @@ impl Space<'_> {
     /// Where 2D vectors lie.
     #[inline(always)]
     pub fn plane(&self) -> Plane {
-        self.index.plane.unwrap_or_default()
+        self.grids.plane.unwrap_or_default()
     }
 
     /// The least box around the clusters of a realm.
     pub fn bounds(&self, realm: &Realm) -> Aabb {
         let mut bounds = Aabb::EMPTY;
-        self.index.each_cluster(realm, |id| bounds = bounds.union(&self.storage[id].bounds));
+        self.grids.each_cluster(realm, |id| bounds = bounds.union(&self.storage[id].bounds));
         bounds
     }
 }

@@ -8,8 +8,8 @@ use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{BoxPage, Probe, RoughBox};
-use crate::index::{Shelf, Work};
+use crate::geometry::{BoxPage, RoughBox, RoughProbe};
+use crate::grid::{Shelf, Work};
 use crate::storage::{ClusterId, Storage};
 
 pub struct Nearby {
@@ -44,7 +44,7 @@ impl Nearby {
         simd: S,
         scope: &Scope,
         shelf: Shelf,
-        probe: &impl Probe,
+        probe: &impl RoughProbe,
     ) -> Fallible {
         for (first, members) in (0..).step_by(SLOTS).zip(shelf.members.chunks(SLOTS)) {
             let page = shelf.page(first);

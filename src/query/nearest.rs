@@ -12,8 +12,8 @@ use crate::base::bits;
 use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::limits::{self, SLOTS};
 use crate::geometry::batch::{Batch, Lookouts};
-use crate::geometry::{Aabb, Bins, FAR, Measure, Probe, Sector, Volume};
-use crate::index::Search;
+use crate::geometry::{Aabb, Bins, FAR, Measure, RoughProbe, Sector, Volume};
+use crate::grid::Search;
 use crate::storage::Location;
 
 /// A tile has room for balls that are this many times as large as a typical query needs.
@@ -69,7 +69,7 @@ impl<'a> Nearest<'a> {
         let mut test = Measure::new(sector.ball.centre, depth, sector.ignored, distances);
         let shortlist = shortlist
             .instead_of_search(scope, self.k, || scope.realm.cells_near(&probe.bounds()))?;
-        let mut search = Search::new(scope.space.index, scope.realm, shortlist, forks);
+        let mut search = Search::new(scope.space.grids, scope.realm, shortlist, forks);
         // How many hits there were when they were last put in order, and how many to wait for.
         let (mut ordered, mut enough) = (0, self.k);
         ranking.clear();

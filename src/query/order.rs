@@ -9,7 +9,7 @@ use crate::base::limits::{BATCH, NAMES};
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::RoughBox;
 use crate::geometry::split::divisions;
-use crate::index::{Index, Realm};
+use crate::grid::{Grids, Realm};
 
 /// The most parts that one cut makes.
 pub const CUT: usize = 128;
@@ -127,7 +127,7 @@ impl Order {
     #[inline(always)]
     pub fn sort<E: From<crate::base::error::OutOfMemory>>(
         &mut self,
-        index: &Index,
+        grids: &Grids,
         count: usize,
         size: usize,
         group_of: impl Fn(usize) -> Group,
@@ -153,7 +153,7 @@ impl Order {
             let end = (start..keys.len())
                 .find(|&at| keys[at] - thing(at) as u64 != group.key(0))
                 .unwrap_or(count);
-            let realm = index.realms.find(group.realm).unwrap_or(index.realm_of(0));
+            let realm = grids.realms.find(group.realm).unwrap_or(grids.realm_of(0));
             for (item, thing) in self.spare[start..end].iter_mut().zip((start..end).map(thing)) {
                 *item = Item::new(thing, bounds(thing, realm)?);
             }

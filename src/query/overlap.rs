@@ -12,8 +12,8 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::geometry::batch::Batch;
-use crate::geometry::{Bins, Distances, Kind, Measure, Probe, Volume};
-use crate::index::Work;
+use crate::geometry::{Bins, Distances, Kind, Measure, RoughProbe, Volume};
+use crate::grid::Work;
 use crate::storage::{Location, Storage};
 
 pub struct Overlapping<'a, B>(pub &'a B);

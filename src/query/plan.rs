@@ -15,7 +15,7 @@ use super::order::{Item, cut};
 use super::tile::{CLUSTERS, Tile};
 use crate::base::error::Fallible;
 use crate::geometry::{Kind, Lattice, RoughBox};
-use crate::index::Work;
+use crate::grid::Work;
 
 /// The queries in a large part.
 pub const PART: usize = 640;

@@ -11,8 +11,8 @@ use super::ranking::Ranking;
 use super::tile::{Run, Tile};
 use crate::base::error::Fallible;
 use crate::geometry::batch::{Batch, Rays};
-use crate::geometry::{Aabb, Beam, Bins, Cast, FAR, Probe};
-use crate::index::Search;
+use crate::geometry::{Aabb, Beam, Bins, Cast, FAR, RoughProbe};
+use crate::grid::Search;
 use crate::storage::{Location, Storage};
 
 /// A tile has room for rays that go this many times as far as a typical one.
@@ -78,7 +78,7 @@ impl Casting<'_> {
         let mut probe = Beam::new(frame, &ray, job.slop(ray.origin));
         let crossed = || scope.realm.cells_near(&probe.bounds()).isqrt() * 2;
         let shortlist = shortlist.instead_of_search(scope, MET, crossed)?;
-        let mut search = Search::new(scope.space.index, scope.realm, shortlist, forks);
+        let mut search = Search::new(scope.space.grids, scope.realm, shortlist, forks);
         ranking.clear();
         let (test, ignored) = (Cast::new(&ray, distances), job.ignored(query));
         let mut flight = Flight { mode: self.mode, test, ignored, ranking, end: ray.length };

@@ -4,7 +4,7 @@ use super::Space;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{RoughBox, WIDTH};
-use crate::index::{Member, Realm, Shelf, Work};
+use crate::grid::{Member, Realm, Shelf, Work};
 use crate::storage::{ClusterState, Filter};
 
 /// Where some queries look, and what for.
@@ -81,7 +81,7 @@ impl Shortlist {
         }
         let mut outcome = Ok(());
         scope.realm.walk(region, |cell| {
-            let shelf = scope.space.index.cells.shelf(cell);
+            let shelf = scope.space.grids.cells.shelf(cell);
             (work.cells, work.clusters) =
                 (work.cells + 1, work.clusters + shelf.members.len() as u64);
             outcome = outcome.and_then(|()| visit(shelf));

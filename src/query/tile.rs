@@ -9,8 +9,8 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Bins, Kind, Lanes, Lattice, Probe, RoughBox, Source, Window};
-use crate::index::Work;
+use crate::geometry::{Bins, Kind, Lanes, Lattice, RoughBox, RoughProbe, Source, Window};
+use crate::grid::Work;
 use crate::storage::{ClusterId, Location, Storage};
 
 /// The most clusters that a tile can leave out of its bins.
@@ -176,7 +176,7 @@ impl Tile {
     /// Finds where the shapes that overlap a region are. Of the clusters, it takes only those that pass
     /// a probe. Doing this for several queries before any `each_run` lets their waits overlap.
     #[inline(always)]
-    pub fn look<S: Simd, P: Probe>(
+    pub fn look<S: Simd, P: RoughProbe>(
         &self,
         simd: S,
         region: &RoughBox,

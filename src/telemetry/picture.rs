@@ -8,7 +8,7 @@ use crate::base::id::Registry;
 use crate::base::limits::TIERS;
 use crate::dispatch::Tiers;
 use crate::geometry::{Aabb, Ball};
-use crate::index::Realm;
+use crate::grid::Realm;
 use crate::interest::{Interest, TriggerVolume};
 use crate::query::Space;
 
@@ -67,11 +67,11 @@ impl Picture<'_> {
     }
 
     fn figures(&self, draw: &mut dyn FnMut(Figure, u32)) {
-        let (Space { storage, index, .. }, (id, realm), layers) =
+        let (Space { storage, grids, .. }, (id, realm), layers) =
             (self.space, self.realm, self.layers);
         realm.each_cell(|cell| {
             let bounds =
-                realm.grid.cell_bounds(index.cells[cell].key).intersection(&realm.grid.bounds);
+                realm.grid.cell_bounds(grids.cells[cell].key).intersection(&realm.grid.bounds);
             if layers.tiers {
                 draw(Figure::Filled(bounds), TIER[self.tiers.of(cell)]);
             }
@@ -79,7 +79,7 @@ impl Picture<'_> {
                 draw(Figure::Outline(bounds), CELL);
             }
         });
-        index.each_cluster(realm, |id| {
+        grids.each_cluster(realm, |id| {
             let cluster = &storage[id];
             if layers.clusters {
                 draw(Figure::Outline(cluster.bounds), CLUSTER);

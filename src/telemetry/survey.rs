@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use crate::base::limits::SLOTS;
 use crate::geometry::Aabb;
-use crate::index::{Realm, Work};
+use crate::grid::{Realm, Work};
 use crate::query::Space;
 use crate::storage::Cluster;
 
@@ -99,13 +99,13 @@ impl Survey {
         let (mut block, mut tables) = (None, [0; 256]);
         let mut blocks = Blocks::default();
         realm.each_cell(|cell| {
-            let key = space.index.cells[cell].key;
+            let key = space.grids.cells[cell].key;
             let place = Some((key.level, realm.grid.node_of(key)));
             if std::mem::replace(&mut block, place) != place {
                 blocks.add(&mut tables, &mut survey.in_blocks);
             }
             let mut in_cell = 0;
-            for member in space.index.cells.shelf(cell).members {
+            for member in space.grids.cells.shelf(cell).members {
                 let cluster = &space.storage[member.id];
                 survey.count(space, realm, cluster);
                 tables[member.table.0 as usize % tables.len()] += cluster.len();
@@ -113,7 +113,7 @@ impl Survey {
             }
             survey.in_cells.add(in_cell);
             survey.cells += 1;
-            survey.bytes += space.index.cells.bytes(cell) as u64;
+            survey.bytes += space.grids.cells.bytes(cell) as u64;
             survey.most_crowded_cell = survey.most_crowded_cell.max(in_cell);
         });
         blocks.add(&mut tables, &mut survey.in_blocks);
@@ -125,7 +125,7 @@ impl Survey {
         let (grid, len) = (&realm.grid, cluster.len() as u64);
         self.entities += len;
         self.clusters += 1;
-        self.oversized += if space.index.key_of(cluster).level > 0 { len } else { 0 };
+        self.oversized += if space.grids.key_of(cluster).level > 0 { len } else { 0 };
         self.bytes += (size_of::<Cluster>()
             + space.storage.tables[cluster.table()].block_bytes(cluster.capacity()))
             as u64;

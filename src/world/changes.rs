@@ -13,7 +13,7 @@ use crate::base::error::{At, Error, Fallible, OutOfMemory, Result};
 use crate::base::host::{Bytes, Input};
 use crate::base::limits::SLOTS;
 use crate::geometry::{Field, Solid};
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
 
@@ -253,14 +253,14 @@ impl NetEffect {
         schema: &Schema,
         stages: &[Stage],
         storage: &Storage,
-        index: &Index,
+        grids: &Grids,
     ) {
         let has_changes = stages.iter().any(|stage| !stage.requests.changes.is_empty());
         for position in 0..if has_changes { self.moves.len() } else { 0 } {
             let entry @ (at, mut destination) = self.moves[position];
             // A merge may have asked for a realm that suits only what the entity was to become.
             let mut own = Destination::of(storage, at);
-            if !storage[at.cluster()].is_positioned() || index.frame(destination.realm).is_some() {
+            if !storage[at.cluster()].is_positioned() || grids.frame(destination.realm).is_some() {
                 own.realm = destination.realm;
             }
             if !self.converted.contains(at) {
@@ -273,7 +273,7 @@ impl NetEffect {
             }
             let problem = match self.new_shape(schema, stages, storage, &entry) {
                 Some(Err(_)) => Some("would have an invalid shape in its spatial field"),
-                _ if is_positioned && index.frame(destination.realm).is_none() => {
+                _ if is_positioned && grids.frame(destination.realm).is_none() => {
                     Some("would have a position in realm 0, which has no grid")
                 }
                 _ => None,

@@ -29,7 +29,7 @@ impl World {
         let (outcome, time) = timed(1, || match self.prepare(tick.is_some()) {
             Ok(()) => Ok(self.apply(tick)),
             Err(error) => {
-                self.state.index.abandon(&mut self.state.storage, &mut self.scratch.migration);
+                self.state.grids.abandon(&mut self.state.storage, &mut self.scratch.migration);
                 self.state.settle_event_pledge();
                 Err(error)
             }
@@ -52,7 +52,7 @@ impl World {
         self.scratch.effect.read(
             &mut self.schema,
             &mut self.state.storage,
-            &self.state.index,
+            &self.state.grids,
             stages,
         )?;
         self.stamp_changes()?;
@@ -69,7 +69,7 @@ impl World {
     fn prepare_history(&mut self, is_tick: bool) -> Fallible {
         let Self {
             schema,
-            state: State { storage, histories, index, .. },
+            state: State { storage, histories, grids, .. },
             scratch: Scratch { effect, .. },
             runtime,
         } = self;
@@ -89,7 +89,7 @@ impl World {
         histories.prepare(
             storage,
             &changes,
-            Frames { of: &|realm| index.frame(realm).copied(), level: runtime.level },
+            Frames { of: &|realm| grids.frame(realm).copied(), level: runtime.level },
             is_tick,
         )
     }
@@ -100,7 +100,7 @@ impl World {
         self.prepare_births()?;
         self.prepare_moves()?;
         self.prepare_sets()?;
-        self.state.index.place(&mut self.state.storage, &mut self.scratch.migration)
+        self.state.grids.place(&mut self.state.storage, &mut self.scratch.migration)
     }
 
     /// Marks those that lose their positions. The mark means nothing until they have, so the commit may still fail.
@@ -158,7 +158,7 @@ impl World {
     }
 
     fn prepare_births(&mut self) -> Fallible {
-        let (State { storage, index, events, .. }, Scratch { effect, migration, .. }) =
+        let (State { storage, grids, events, .. }, Scratch { effect, migration, .. }) =
             (&mut self.state, &mut self.scratch);
         migration.reserve(storage.nursery.iter().map(|&id| storage[id].len()).sum())?;
         for position in 0..storage.nursery.len() {
@@ -179,7 +179,7 @@ impl World {
                     (0, self.schema.archetype(archetype).public),
                 )?;
             }
-            index.send_newborns(
+            grids.send_newborns(
                 storage,
                 migration,
                 id,
@@ -193,7 +193,7 @@ impl World {
     fn prepare_moves(&mut self) -> Fallible {
         let Self {
             schema,
-            state: State { storage, histories, index, events, .. },
+            state: State { storage, histories, grids, events, .. },
             scratch: Scratch { effect, migration, .. },
             runtime,
         } = self;
@@ -227,7 +227,7 @@ impl World {
             let shape = is_converted
                 .then(|| effect.new_shape(schema, runtime.stages.all(), storage, &entry))
                 .flatten();
-            index.send(
+            grids.send(
                 storage,
                 migration,
                 at,
@@ -279,7 +279,7 @@ impl World {
 
     fn apply(&mut self, tick: Option<u64>) -> Option<Warning> {
         let Self { schema, state, scratch: Scratch { effect, migration, .. }, runtime } = self;
-        let State { storage, histories, index, interests, events, .. } = state;
+        let State { storage, histories, grids, interests, events, .. } = state;
         let (stages, level) = (runtime.stages.all(), runtime.level);
         for gone in [&storage.dying, &effect.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
             interests
@@ -287,8 +287,8 @@ impl World {
                 .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
         }
         histories.note_deaths(storage);
-        histories.bury_dying(storage, Frames { of: &|realm| index.frame(realm).copied(), level });
-        index.refresh(storage, &stages[0].written, migration, level, &runtime.workers);
+        histories.bury_dying(storage, Frames { of: &|realm| grids.frame(realm).copied(), level });
+        grids.refresh(storage, &stages[0].written, migration, level, &runtime.workers);
         for &((set, id), members) in effect.members.iter() {
             storage.set_mark(mark_of(schema, set), id, members);
             storage.changes.touch(id.index());
@@ -297,16 +297,16 @@ impl World {
         storage.discard_dying();
         let moved = migration.len()
             + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
-        index.earn(4 * migration.len());
-        index.carry_out(storage, migration, level, |storage| {
+        grids.earn(4 * migration.len());
+        grids.carry_out(storage, migration, level, |storage| {
             effect.convert(schema, stages, storage, histories)
         });
         effect.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
         storage.close_nursery_from(0);
-        index.tidy(storage, migration, level, stages[0].written.clusters());
+        grids.tidy(storage, migration, level, stages[0].written.clusters());
         storage.sort_tables();
-        index.destroy_doomed(&storage.tables);
-        histories.finish(storage, Frames { of: &|realm| index.frame(realm).copied(), level }, tick);
+        grids.destroy_doomed(&storage.tables);
+        histories.finish(storage, Frames { of: &|realm| grids.frame(realm).copied(), level }, tick);
         let dropped = effect.warning;
         events.publish();
         stages.iter_mut().for_each(Stage::clear);

@@ -83,11 +83,11 @@ impl World {
         let id = self.schema.archetype_id("desc.archetype", spec.archetype)?;
         let archetype = self.schema.archetype(id);
         let realm = match archetype.spatial {
-            Some(_) => self.state.index.space("desc.realm", spec.realm).map(|_| spec.realm)?,
+            Some(_) => self.state.grids.space("desc.realm", spec.realm).map(|_| spec.realm)?,
             None if spec.realm == 0 => NO_REALM,
             None => self
                 .state
-                .index
+                .grids
                 .check_realm_or_none("desc.realm", spec.realm)
                 .map(|()| spec.realm)?,
         };
@@ -303,7 +303,7 @@ impl World {
         realm: u32,
         handles: &mut Handles,
     ) -> Result<()> {
-        self.state.index.check_realm_or_none("realm", realm)?;
+        self.state.grids.check_realm_or_none("realm", realm)?;
         handles.check(&self.state.storage.records)?;
         if let Some((index, _)) = handles
             .alive(&self.state.storage.records)
@@ -316,7 +316,7 @@ impl World {
                     "has a position, so it must be in a realm",
                 ));
             }
-            self.state.index.space("realm", realm)?;
+            self.state.grids.space("realm", realm)?;
         }
         self.request(stage, Request::Realm(realm), handles)
     }

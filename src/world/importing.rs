@@ -95,7 +95,7 @@ impl World {
         let groups = Groups::read(input.section()?, &ids, &mut self.schema, memory)?;
         let sets = input.section()?;
         let matches = self.match_interests(input.section()?, spec)?;
-        let index = &self.state.index;
+        let index = &self.state.grids;
         let stored = groups.realms(&self.schema).map(|(realm, _)| realm);
         let mut realms = Realms::new(spec.realms, stored, index, memory.scratch())?;
         for (realm, is_positioned) in groups.realms(&self.schema) {
@@ -204,7 +204,7 @@ impl World {
     /// Gives the imported entities their settings, and reads the observers. Also returns the first observer that an
     /// interest lacks for a setting.
     fn read_settings(&mut self, parcel: &mut Parcel) -> Result<(Buffer<Pending>, Option<u64>)> {
-        let State { storage, index, interests, .. } = &mut self.state;
+        let State { storage, grids, interests, .. } = &mut self.state;
         let Parcel { ids, groups, matches, realms, .. } = parcel;
         let memory = self.runtime.memory.scratch();
         let mut renamed = Map::new(memory);
@@ -222,7 +222,7 @@ impl World {
             let interest = interests.get_mut(id)?;
             let stranger =
                 interest.rules.load(&mut input, storage, &mut interest.observers, &arrivals)?;
-            let new_realm = |realm| realms.decide(index, realm);
+            let new_realm = |realm| realms.decide(grids, realm);
             let emigrants = interest.read_emigrants(
                 &mut input,
                 ids,

@@ -47,7 +47,7 @@ use crate::base::id::{IdKind, Registry};
 use crate::base::memory::{Boxed, Memory};
 use crate::base::workers::{Hook, Workers};
 use crate::geometry::{self, InstructionSet, Plane};
-use crate::index::{Grid, Migration};
+use crate::grid::{Grid, Migration};
 use crate::interest::{Resolving, Taking};
 use crate::query::Space;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
@@ -141,7 +141,7 @@ impl World {
 
     #[inline(always)]
     pub fn space(&self) -> Space<'_> {
-        Space { storage: &self.state.storage, index: &self.state.index, level: self.runtime.level }
+        Space { storage: &self.state.storage, grids: &self.state.grids, level: self.runtime.level }
     }
 
     /// Where 2D vectors lie.
@@ -152,7 +152,7 @@ impl World {
 
     /// The plane that it has with one more grid, which may name one.
     pub fn plane_with(&self, grid: &Grid, named: Option<Plane>) -> Result<Plane> {
-        let plane = self.state.index.plane.or(named).unwrap_or(Plane::of(&grid.bounds));
+        let plane = self.state.grids.plane.or(named).unwrap_or(Plane::of(&grid.bounds));
         if named.is_some_and(|named| named != plane) {
             let problem = "names another plane than the world has had since its first grid";
             return Err(Error::State { at: "grid.flags".into(), problem });
@@ -161,7 +161,7 @@ impl World {
     }
 
     pub fn set_plane(&mut self, plane: Plane) {
-        self.state.index.plane = Some(plane);
+        self.state.grids.plane = Some(plane);
         self.schema.set_plane(plane);
     }
 
@@ -190,7 +190,7 @@ impl World {
     }
 
     pub fn register_archetype(&mut self, spec: &ArchetypeSpec) -> Result<u32> {
-        if spec.field.is_some() && !self.state.index.has_grid() {
+        if spec.field.is_some() && !self.state.grids.has_grid() {
             let problem = "has a spatial field, but the world has no grid; configure the grid first, or drop the spatial field";
             return Err(Error::Named { kind: "archetype", name: Label::new(spec.name), problem });
         }
@@ -204,9 +204,9 @@ impl World {
 
     /// The ids of a kind that exist.
     pub fn ids(&self, kind: IdKind) -> impl Iterator<Item = u32> {
-        let State { index, interests, schedules, .. } = &self.state;
+        let State { grids, interests, schedules, .. } = &self.state;
         let named = (0..self.schema.count(kind).unwrap_or(0)).map(move |index| kind.id(index));
-        let others = index
+        let others = grids
             .realms
             .ids()
             .chain(interests.ids())
@@ -228,7 +228,7 @@ impl World {
         self.trim_commits();
         let Self { state, scratch, runtime, .. } = self;
         scratch.spare = None;
-        runtime.stages.all().iter_mut().for_each(|stage| stage.trim(runtime.memory, &state.index));
+        runtime.stages.all().iter_mut().for_each(|stage| stage.trim(runtime.memory, &state.grids));
         runtime.snapshots.iter_mut().for_each(|(_, snapshot)| snapshot.trim());
         state.schedules.iter_mut().for_each(|(_, schedule)| schedule.trim_plan(runtime.commits));
         self.trim_state();

@@ -4,7 +4,7 @@ use super::conversions::{Conversions, Destination, UNDECLARED};
 use super::stage::{Request, Requests, Stage};
 use crate::base::error::{Fallible, Warning};
 use crate::base::memory::{Buffer, DenseMap, Memory};
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::schema::{MarkId, Schema};
 use crate::storage::{ClusterId, Location, MaskSet, Storage};
 
@@ -51,7 +51,7 @@ impl NetEffect {
         &mut self,
         schema: &mut Schema,
         storage: &mut Storage,
-        index: &Index,
+        grids: &Grids,
         stages: &[Stage],
     ) -> Fallible {
         self.runs.clear();
@@ -82,7 +82,7 @@ impl NetEffect {
         for stage in stages {
             self.drop_overwritten(&stage.requests.overwrites);
         }
-        self.settle(schema, stages, storage, index);
+        self.settle(schema, stages, storage, grids);
         let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
         dying.clear();
         storage.despawns.iter().for_each(|(id, slots)| dying.add(id, slots));
@@ -90,8 +90,8 @@ impl NetEffect {
             let unspawned = |&at: &Location| storage.records.is_reserved(storage.entity_at(at));
             storage.locations(id).filter(unspawned).for_each(|at| dying.insert(at));
         }
-        if !index.doomed.is_empty() {
-            self.doom(storage, index, &mut dying);
+        if !grids.doomed.is_empty() {
+            self.doom(storage, grids, &mut dying);
         }
         storage.dying = dying;
         Ok(())
@@ -184,15 +184,15 @@ impl NetEffect {
     }
 
     /// Condemns what is in a doomed realm after the moves.
-    fn doom(&self, storage: &Storage, index: &Index, dying: &mut MaskSet) {
+    fn doom(&self, storage: &Storage, grids: &Grids, dying: &mut MaskSet) {
         let mut condemn = |id: ClusterId| dying.add(id, storage[id].mask() & !self.moving.get(id));
-        for &realm in index.doomed.iter() {
-            index.each_cluster(index.realm_of(realm), &mut condemn);
+        for &realm in grids.doomed.iter() {
+            grids.each_cluster(grids.realm_of(realm), &mut condemn);
         }
         let unfiled = storage.unpositioned_clusters().chain(storage.nursery.iter().copied());
-        unfiled.filter(|&id| index.is_doomed(storage[id].realm)).for_each(condemn);
+        unfiled.filter(|&id| grids.is_doomed(storage[id].realm)).for_each(condemn);
         for &(at, _) in
-            self.moves.iter().filter(|(_, destination)| index.is_doomed(destination.realm))
+            self.moves.iter().filter(|(_, destination)| grids.is_doomed(destination.realm))
         {
             dying.insert(at);
         }

@@ -130,7 +130,7 @@ impl World {
         spec: &SelectionSpec,
     ) -> Result<()> {
         spec.realm.map_or(Ok(()), |realm| {
-            self.state.index.check_realm_or_none("selection.realm", realm)
+            self.state.grids.check_realm_or_none("selection.realm", realm)
         })?;
         selection.assign(&self.schema, spec)?;
         Ok(selection.filter.learn(&self.state.storage.tables)?)

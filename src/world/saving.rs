@@ -25,7 +25,7 @@ impl World {
     ) -> Result<()> {
         let Self { schema, state, .. } = self;
         out.section(|out| {
-            out.put(state.index.plane.map_or(0, |plane| plane as u8 + 1));
+            out.put(state.grids.plane.map_or(0, |plane| plane as u8 + 1));
             schema.save(out, &is_wanted)
         });
         out.section(|out| state.storage.save_entities(out, schema, subset))?;
@@ -68,7 +68,7 @@ impl World {
             let State {
                 storage,
                 histories,
-                index,
+                grids,
                 interests,
                 tiers,
                 schedules,
@@ -76,10 +76,10 @@ impl World {
                 set_members: _,
             } = &self.state;
             out.section(|out| storage.save(out));
-            out.section(|out| index.save(out, storage))?;
+            out.section(|out| grids.save(out, storage))?;
             out.section(|out| histories.save(out, storage))?;
             out.section(|out| interests.save(out, |out, interest| interest.save(out, storage)))?;
-            out.section(|out| tiers.save(out, index));
+            out.section(|out| tiers.save(out, grids));
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
             out.section(|out| events.save(out));
             Ok(())
@@ -96,7 +96,7 @@ impl World {
             let plane = plane.or((input.format == 1 && ids.has_2d_field).then_some(Plane::Xy));
             world.schema.set_plane(plane.unwrap_or_default());
             let mut state = world.read_state(input, &ids)?;
-            state.index.plane = plane.or(state.index.plane_of_first_grid());
+            state.grids.plane = plane.or(state.grids.plane_of_first_grid());
             world.scratch.migration.cover(state.storage.clusters.len())?;
             Ok(state)
         });
@@ -115,7 +115,7 @@ impl World {
         let State {
             storage,
             histories,
-            index,
+            grids,
             interests,
             tiers,
             schedules,
@@ -128,8 +128,8 @@ impl World {
         })?;
         storage.load_unplaced(&mut sets, &groups, schema)?;
         sets.finish()?;
-        index.load(input.section()?, storage, level)?;
-        let frames = Frames { of: &|realm| index.frame(realm).copied(), level };
+        grids.load(input.section()?, storage, level)?;
+        let frames = Frames { of: &|realm| grids.frame(realm).copied(), level };
         input.within_section(|input| {
             histories.load(input, storage, &Loading { ids, schema, groups: &groups, frames })
         })?;
@@ -142,7 +142,7 @@ impl World {
         })?;
         sound(count == interests.len(), "it miscounts its interests")?;
         rules.finish()?;
-        input.within_section(|input| tiers.load(input, index))?;
+        input.within_section(|input| tiers.load(input, grids))?;
         input.within_section(|input| {
             schedules.load(input, limits::SCHEDULES, |input| {
                 Schedule::load(input, ids, schema, storage, memory)

@@ -5,7 +5,7 @@ use super::{State, Times, World, timed};
 use crate::base::error::{Error, Result, length, within};
 use crate::base::limits;
 use crate::dispatch::{Plan, Schedule};
-use crate::index::Grid;
+use crate::grid::Grid;
 use crate::interest::{Interest, InterestSpec};
 use crate::storage::{ChunkBuffers, ChunkWriter, Frames, Selection, SelectionSpec};
 use crate::telemetry::{Layers, Picture, Survey};
@@ -35,7 +35,7 @@ impl World {
         let (outcome, time) = timed(1, || {
             interest.resolve(
                 &mut self.state.storage,
-                &self.state.index,
+                &self.state.grids,
                 self.runtime.level,
                 &self.runtime.workers,
                 &mut self.scratch.resolving,
@@ -46,11 +46,11 @@ impl World {
     }
 
     pub fn regrid(&mut self, realm: u32, grid: Grid) -> Result<()> {
-        let State { storage, histories, index, tiers, .. } = &mut self.state;
-        index.regrid(storage, realm, grid)?;
-        tiers.follow_grids(index);
+        let State { storage, histories, grids, tiers, .. } = &mut self.state;
+        grids.regrid(storage, realm, grid)?;
+        tiers.follow_grids(grids);
         histories.reframe(Frames {
-            of: &|realm| index.frame(realm).copied(),
+            of: &|realm| grids.frame(realm).copied(),
             level: self.runtime.level,
         });
         Ok(())
@@ -82,10 +82,10 @@ impl World {
         let (schedule, step) = (self.state.schedules.get_mut(id)?, length("step", step)?);
         schedule.selection.update_tracking(&self.schema);
         let (outcome, time) = timed(1, || {
-            self.state.tiers.assign(&self.state.storage, &self.state.index)?;
+            self.state.tiers.assign(&self.state.storage, &self.state.grids)?;
             schedule.advance(
                 &mut self.state.storage,
-                &self.state.index,
+                &self.state.grids,
                 &self.state.tiers,
                 self.runtime.level,
                 step,
@@ -138,21 +138,21 @@ impl World {
             .stages
             .all()
             .iter_mut()
-            .for_each(|stage| stage.queries.flush_counts(&self.state.index));
-        Ok(Survey::new(self.space(), self.state.index.space("realm", realm)?))
+            .for_each(|stage| stage.queries.flush_counts(&self.state.grids));
+        Ok(Survey::new(self.space(), self.state.grids.space("realm", realm)?))
     }
 
     pub fn reset_telemetry(&mut self) {
         for stage in self.runtime.stages.all() {
-            stage.queries.flush_counts(&self.state.index);
+            stage.queries.flush_counts(&self.state.grids);
             (stage.query_time, stage.small_batches) = (0, 0);
         }
-        self.state.index.realms.iter_mut().for_each(|(_, realm)| realm.counts = Default::default());
+        self.state.grids.realms.iter_mut().for_each(|(_, realm)| realm.counts = Default::default());
         self.runtime.times = Times::default();
     }
 
     pub fn picture(&self, realm: u32, layers: Layers) -> Result<Picture<'_>> {
-        let realm = (realm, self.state.index.space("realm", realm)?);
+        let realm = (realm, self.state.grids.space("realm", realm)?);
         Ok(Picture {
             space: self.space(),
             realm,

@@ -30,7 +30,7 @@ impl World {
     }
 
     pub(super) fn check_committed(&mut self) -> Result<()> {
-        let (State { storage, index, .. }, stages) = (&self.state, self.runtime.stages.all());
+        let (State { storage, grids, .. }, stages) = (&self.state, self.runtime.stages.all());
         let waiting = [
             (storage.any_reserved, "reserved handles await"),
             (!storage.nursery.is_empty(), "spawns await"),
@@ -39,8 +39,8 @@ impl World {
                 stages.iter().any(|stage| !stage.requests.runs.is_empty()),
                 "moves, changes to sets or changes of archetype await",
             ),
-            (!index.regridded.is_empty(), "a realm that has a new grid awaits"),
-            (!index.doomed.is_empty(), "a realm that is to be destroyed awaits"),
+            (!grids.regridded.is_empty(), "a realm that has a new grid awaits"),
+            (!grids.doomed.is_empty(), "a realm that is to be destroyed awaits"),
             (
                 stages.iter().any(|stage| stage.written_components != ComponentSet::default()),
                 "writes, or chunks that were fetched for writing, await",
@@ -87,12 +87,12 @@ impl World {
 
     /// Drops all that awaits a commit. `Migration` covers the clusters of the new state.
     pub(super) fn swap_state(&mut self, other: &mut State) {
-        self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.index));
+        self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.grids));
         self.runtime.commits += 1;
         self.runtime.pending_values = Default::default();
         std::mem::swap(&mut self.state, other);
         self.schema.set_plane(self.plane());
-        self.state.index.inherit_counts(&mut other.index);
+        self.state.grids.inherit_counts(&mut other.grids);
         other.settle_pledges(false);
         self.state.settle_pledges(true);
     }

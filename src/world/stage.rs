@@ -6,7 +6,7 @@ use super::overwrites::Overwrites;
 use crate::base::error::Fallible;
 use crate::base::loans::Loans;
 use crate::base::memory::{Buffer, Memory};
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::interest::SightingScratch;
 use crate::query::{Pairs, Queries};
 use crate::schema::{ArchetypeId, Column, ComponentSet};
@@ -175,16 +175,16 @@ impl Stage {
     }
 
     /// The state, with this index, is about to be replaced.
-    pub(super) fn start_over(&mut self, index: &Index) {
+    pub(super) fn start_over(&mut self, grids: &Grids) {
         self.clear();
-        self.queries.flush_counts(index);
+        self.queries.flush_counts(grids);
         self.filter.forget_verdicts();
         self.filters.iter_mut().for_each(Filter::forget_verdicts);
         self.selection.filter.forget_verdicts();
     }
 
-    pub(super) fn trim(&mut self, memory: Memory, index: &Index) {
-        self.queries.flush_counts(index);
+    pub(super) fn trim(&mut self, memory: Memory, grids: &Grids) {
+        self.queries.flush_counts(grids);
         self.queries = Queries::new(memory);
         self.pairs = Pairs::new(memory.scratch());
         self.stand_ins = StandIns::new(memory.scratch());

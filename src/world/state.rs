@@ -6,7 +6,7 @@ use crate::base::id::{IdKind, Registry};
 use crate::base::memory::Memory;
 use crate::base::mirror::{Mirror, mirror};
 use crate::dispatch::{Schedule, Tiers};
-use crate::index::Index;
+use crate::grid::Grids;
 use crate::interest::Interest;
 use crate::schema::Schema;
 use crate::storage::{Histories, Storage};
@@ -14,7 +14,7 @@ use crate::storage::{Histories, Storage};
 pub struct State {
     pub storage: Storage,
     pub histories: Histories,
-    pub index: Index,
+    pub grids: Grids,
     pub interests: Registry<Interest>,
     pub tiers: Tiers,
     pub schedules: Registry<Schedule>,
@@ -23,14 +23,14 @@ pub struct State {
     pub(super) set_members: usize,
 }
 
-mirror!(State { storage, histories, index, interests, tiers, schedules, events, set_members });
+mirror!(State { storage, histories, grids, interests, tiers, schedules, events, set_members });
 
 impl State {
     pub(super) fn new(memory: Memory) -> Result<Self> {
         Ok(Self {
             storage: Storage::new(memory),
             histories: Histories::new(memory),
-            index: Index::new(memory)?,
+            grids: Grids::new(memory)?,
             interests: Registry::new(IdKind::Interest, memory),
             tiers: Tiers::new(memory),
             schedules: Registry::new(IdKind::Schedule, memory),
@@ -65,8 +65,8 @@ impl State {
     /// Gives back all memory that it can without moving an entity's components.
     pub(super) fn trim(&mut self) {
         self.storage.drop_free_clusters();
-        self.index.truncate(self.storage.clusters.len());
-        if let Some(old) = self.index.pack_cells(&mut self.storage) {
+        self.grids.truncate(self.storage.clusters.len());
+        if let Some(old) = self.grids.pack_cells(&mut self.storage) {
             self.tiers.pack(&old);
         }
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim(&mut self.storage));
@@ -75,6 +75,6 @@ impl State {
 
     pub fn check(&self) -> Result<()> {
         self.storage.check()?;
-        self.index.check(&self.storage)
+        self.grids.check(&self.storage)
     }
 }

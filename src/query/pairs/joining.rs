@@ -9,7 +9,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::Memory;
 use crate::geometry::{Aabb, Closeness, Kind, Lattice, PairList, Touching, Volume};
-use crate::index::Work;
+use crate::grid::Work;
 use crate::query::order::Order;
 use crate::query::tile::{Look, Place, Run, Tile};
 use crate::query::{Nearby, Scope, Shortlist};

@@ -132,7 +132,7 @@ impl Pairs {
         filters: &[Filter],
         out: &mut PairOutputs,
     ) -> Result<u64> {
-        let realm = space.index.space("desc.realm", spec.realm)?;
+        let realm = space.grids.space("desc.realm", spec.realm)?;
         let closeness = &Closeness::new(length("desc.distance", spec.distance)?, spec.ignored);
         let (storage, filters) = (space.storage, [&filters[0], &filters[filters.len() - 1]]);
         let mut sorting = Sorting { storage, filters, with_static: spec.with_static };
@@ -181,7 +181,7 @@ impl Pairs {
             owners.appender().push_if(slots != 0, (id, slots));
         };
         if scope.realm.clusters() < most {
-            scope.space.index.each_cluster(scope.realm, offer);
+            scope.space.grids.each_cluster(scope.realm, offer);
         } else {
             sorting.filters[0].each_cluster(
                 storage,
@@ -196,7 +196,7 @@ impl Pairs {
         let size = (TILE as u64 * owners.len() as u64 / entities.max(1) as u64)
             .clamp(1, CLUSTERS as u64 * 2 / 3);
         order.sort(
-            scope.space.index,
+            scope.space.grids,
             owners.len(),
             size as usize,
             |_| Group::of(scope.realm_id),

@@ -4,18 +4,18 @@
 use fearless_simd::Simd;
 
 use crate::geometry::{
-    Aabb, Beam, Cast, Distances, Frame, Frustum, Kind, Lanes, Measure, Probe, Ray, RoughBox,
+    Aabb, Beam, Cast, Distances, Frame, Frustum, Kind, Lanes, Measure, Ray, RoughBox, RoughProbe,
     Sector, Volume, Wedge, rounding,
 };
 use crate::query::job::Job;
 
 pub trait Quest {
-    type Probe: Probe;
+    type RoughProbe: RoughProbe;
 
     /// Walls shorten a ray cheaply. A nearest query that began there could cover a world in which everything moves.
     const STARTS_IN_INDEX: bool = false;
 
-    fn probe(&self) -> &Self::Probe;
+    fn probe(&self) -> &Self::RoughProbe;
 
     /// Those of some shapes that it finds.
     fn test<S: Simd>(&mut self, simd: S, lanes: Lanes, slots: u64) -> u64;
@@ -55,7 +55,7 @@ impl<'a> Around<'a> {
 }
 
 impl Quest for Around<'_> {
-    type Probe = Wedge;
+    type RoughProbe = Wedge;
 
     #[inline(always)]
     fn probe(&self) -> &Wedge {
@@ -92,7 +92,7 @@ impl Inside {
 }
 
 impl Quest for Inside {
-    type Probe = RoughBox;
+    type RoughProbe = RoughBox;
 
     #[inline(always)]
     fn probe(&self) -> &RoughBox {
@@ -118,7 +118,7 @@ impl<'a> Shot<'a> {
 }
 
 impl Quest for Shot<'_> {
-    type Probe = Beam;
+    type RoughProbe = Beam;
     const STARTS_IN_INDEX: bool = true;
 
     #[inline(always)]
@@ -145,7 +145,7 @@ impl Quest for Shot<'_> {
 pub struct Cull<'a>(pub &'a Frustum);
 
 impl Quest for Cull<'_> {
-    type Probe = Frustum;
+    type RoughProbe = Frustum;
 
     #[inline(always)]
     fn probe(&self) -> &Frustum {

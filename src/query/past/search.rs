@@ -7,8 +7,8 @@ use super::quests::Quest;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Blend, Lanes, Probe, surely_beyond};
-use crate::index::{Forks, Search, Work};
+use crate::geometry::{Blend, Lanes, RoughProbe, surely_beyond};
+use crate::grid::{Forks, Search, Work};
 use crate::query::answers::Answers;
 use crate::query::job::Job;
 use crate::query::shortlist::Shortlist;
@@ -173,7 +173,7 @@ impl Recalling<'_> {
         let tick = self.past.then.ticks.get(self.query);
         let cells = || scope.realm.cells_near(&bounds);
         let shortlist = self.shortlist.instead_of_search(scope, most.unwrap_or(256), cells)?;
-        let mut search = Search::new(scope.space.index, scope.realm, shortlist, self.forks);
+        let mut search = Search::new(scope.space.grids, scope.realm, shortlist, self.forks);
         while let Some((member, _)) = search.next(simd, quest.probe(), self.work) {
             let left = self.past.scratch.left.get(member.id.index()).copied().flatten();
             let Some(run) = self.job.run(member).filter(|_| left < Some(tick)) else { continue };

@@ -15,7 +15,7 @@ use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
 use crate::base::{bits, prefetch};
 use crate::geometry::split::morton;
-use crate::geometry::{Faces, Probe, RoughBox, WIDTH, surely_beyond};
+use crate::geometry::{Faces, RoughBox, RoughProbe, WIDTH, surely_beyond};
 
 /// No tree is higher: a tick has fewer copies than there are entities.
 const HEIGHTS: usize = 9;
@@ -250,7 +250,7 @@ impl<'a> Descent<'a> {
     }
 
     #[inline(always)]
-    pub fn next<S: Simd>(&mut self, simd: S, probe: &impl Probe) -> Option<Copied<'a>> {
+    pub fn next<S: Simd>(&mut self, simd: S, probe: &impl RoughProbe) -> Option<Copied<'a>> {
         let (history, mut spare) = (self.moment.history, None);
         loop {
             let node = match self.ways.pop() {
@@ -279,7 +279,7 @@ impl<'a> Descent<'a> {
     }
 
     #[inline(always)]
-    fn fork<S: Simd, P: Probe>(&mut self, simd: S, node: &Node, probe: &P) {
+    fn fork<S: Simd, P: RoughProbe>(&mut self, simd: S, node: &Node, probe: &P) {
         let face = |face: usize| f32x8::load_array_ref(simd, &node.faces[face]);
         let mut boxes = Faces { lo: [face(0), face(1), face(2)], hi: [face(3), face(4), face(5)] };
         if self.is_between() {

@@ -3,14 +3,14 @@
 use fearless_simd::{f32x8, f32x16, mask32x16, prelude::*, u32x8, u32x16};
 use glam::{DVec3, UVec3, Vec3};
 
-use super::Index;
+use super::Grids;
 use super::cells::{CellId, Cells, Member, Shelf};
-use super::grid::{CellRange, SLACK, volume};
+use super::lattice::{CellRange, SLACK, volume};
 use super::pyramid::{HEIGHTS, Node};
 use super::realm::{Realm, Work};
 use crate::base::bits;
 use crate::base::limits::SLOTS;
-use crate::geometry::{Aabb, EPSILON, Faces, Probe, RoughBox, WIDTH};
+use crate::geometry::{Aabb, EPSILON, Faces, RoughBox, RoughProbe, WIDTH};
 use crate::storage::ClusterId;
 
 impl Realm {
@@ -60,7 +60,7 @@ impl Realm {
         simd: S,
         level: usize,
         node: Node,
-        probe: &impl Probe,
+        probe: &impl RoughProbe,
         fork: &mut Fork,
     ) {
         let (children, lanes) =
@@ -134,7 +134,7 @@ impl Children {
     }
 }
 
-impl Index {
+impl Grids {
     pub fn each_cluster(&self, realm: &Realm, mut visit: impl FnMut(ClusterId)) {
         realm.each_cell(|cell| {
             self.cells.shelf(cell).members.iter().for_each(|member| visit(member.id))
@@ -153,7 +153,7 @@ struct Fork {
 impl Fork {
     /// Takes the way with the least key, unless that is past the probe's limit.
     #[inline(always)]
-    fn take<S: Simd, P: Probe>(&mut self, simd: S, probe: &P) -> Option<usize> {
+    fn take<S: Simd, P: RoughProbe>(&mut self, simd: S, probe: &P) -> Option<usize> {
         let mut way = self.rest.trailing_zeros() as usize;
         if P::IS_ORDERED && self.rest != 0 {
             // The bits of a number that is not negative are in its order. The lowest make room for
@@ -212,7 +212,7 @@ impl<'a> Search<'a> {
     /// With a shortlist, only that is searched.
     #[inline(always)]
     pub fn new(
-        index: &'a Index,
+        grids: &'a Grids,
         realm: &'a Realm,
         shortlist: Option<Shelf<'a>>,
         forks: &'a mut Forks,
@@ -220,7 +220,7 @@ impl<'a> Search<'a> {
         forks.0[0].rest = 0;
         Self {
             realm,
-            cells: &index.cells,
+            cells: &grids.cells,
             forks: &mut forks.0,
             height: 0,
             shelf: shortlist.unwrap_or(Shelf { members: &[], faces: &[], stride: 0 }),
@@ -237,7 +237,7 @@ impl<'a> Search<'a> {
     pub fn next<S: Simd>(
         &mut self,
         simd: S,
-        probe: &impl Probe,
+        probe: &impl RoughProbe,
         work: &mut Work,
     ) -> Option<(Member, RoughBox)> {
         loop {

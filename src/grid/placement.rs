@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec3};
 
-use super::Index;
+use super::Grids;
 use super::filing::flag;
 use super::migration::{Group, Home, Migration};
 use crate::base::error::Fallible;
@@ -26,7 +26,7 @@ fn room(cluster: &Cluster) -> usize {
     SLOTS - cluster.len() - usize::from(cluster.filing.incoming)
 }
 
-impl Index {
+impl Grids {
     /// Gives every arrival a cluster. After a failure, the round must be abandoned.
     pub fn place(&mut self, storage: &mut Storage, migration: &mut Migration) -> Fallible {
         migration.sort()?;
@@ -34,7 +34,7 @@ impl Index {
             let (_, group @ Group { home, .. }) =
                 migration.groups[migration.sequence[position].2 as usize];
             let members = (group.end - group.count) as usize..group.end as usize;
-            let mut placing = Placing { index: self, storage, migration, home };
+            let mut placing = Placing { grids: self, storage, migration, home };
             if !placing.storage.tables[home.table].is_positioned() {
                 placing.fill_in_order(members)?;
             } else {
@@ -64,7 +64,7 @@ impl Index {
             migration.order.extend((0..lanes.len()).map(spot))?;
         }
         let members = 0..migration.order.len();
-        Placing { index: self, storage, migration, home }.in_new_clusters(members, most)
+        Placing { grids: self, storage, migration, home }.in_new_clusters(members, most)
     }
 
     /// Sends the entities of a cluster to a new one in the same home, which has the lowest free id.
@@ -79,7 +79,7 @@ impl Index {
         let home = Home { realm: cluster.realm, table: cluster.table(), cell };
         migration.drain(storage, old);
         migration.expect_departures(len);
-        let new = Placing { index: self, storage, migration, home }.open(len)?;
+        let new = Placing { grids: self, storage, migration, home }.open(len)?;
         storage[new].filing.sorted_size = storage[old].filing.sorted_size;
         migration.book(storage, new, len)?;
         if len == SLOTS {
@@ -117,7 +117,7 @@ impl Migration {
 
 /// The placing of one home's arrivals.
 struct Placing<'a> {
-    index: &'a mut Index,
+    grids: &'a mut Grids,
     storage: &'a mut Storage,
     migration: &'a mut Migration,
     home: Home,
@@ -130,12 +130,12 @@ impl Placing<'_> {
     fn open(&mut self, slots: usize) -> Fallible<ClusterId> {
         let Home { realm, table, cell } = self.home;
         self.migration.cover(self.storage.clusters.len() + 1)?;
-        self.index.loose.cover(self.storage.clusters.len() + 1)?;
+        self.grids.loose.cover(self.storage.clusters.len() + 1)?;
         let id = self.storage.open(table, realm, slots.min(SLOTS), ClusterState::Live)?;
         if self.storage[id].is_positioned() {
-            self.index.file(self.storage, id, cell).inspect_err(|_| self.storage.close(id))?;
+            self.grids.file(self.storage, id, cell).inspect_err(|_| self.storage.close(id))?;
         } else {
-            self.index.link(self.storage, id);
+            self.grids.link(self.storage, id);
         }
         self.migration.touched.add(id, 1);
         Ok(id)
@@ -150,10 +150,10 @@ impl Placing<'_> {
     /// Unpositioned entities fill whichever clusters have room.
     fn fill_in_order(&mut self, mut members: Members) -> Fallible {
         let key = (self.home.realm, self.home.table);
-        if self.index.roomy.get(key).is_none() {
-            self.index.roomy.insert(key, ClusterId::NONE)?;
+        if self.grids.roomy.get(key).is_none() {
+            self.grids.roomy.insert(key, ClusterId::NONE)?;
         }
-        let mut next = self.index.roomy.get(key).and_then(ClusterId::some);
+        let mut next = self.grids.roomy.get(key).and_then(ClusterId::some);
         while !members.is_empty() {
             let id = next.map_or_else(|| self.open(members.len()), Ok)?;
             let count = members.len().min(room(&self.storage[id]));
@@ -161,7 +161,7 @@ impl Placing<'_> {
             members.start += count;
             next = self.storage[id].filing.next.some();
             if room(&self.storage[id]) == 0 {
-                self.index.unlink(self.storage, id);
+                self.grids.unlink(self.storage, id);
             }
         }
         Ok(())
@@ -169,13 +169,13 @@ impl Placing<'_> {
 
     /// Their spots are relative to `origin`.
     fn spatially(&mut self, members: Members, origin: DVec3) -> Fallible {
-        let Some(cell) = self.index.cell_at(self.home.realm, self.home.cell) else {
+        let Some(cell) = self.grids.cell_at(self.home.realm, self.home.cell) else {
             return self.in_new_clusters(members, f32::MAX);
         };
         self.migration.roomy.clear();
         let (mut present, mut sorted_size) = (0.0, 0.0);
         let stays = |id: &ClusterId| self.storage[*id].filing.flags & flag::DRAINING == 0;
-        for id in self.index.group(cell, self.home.table).filter(stays) {
+        for id in self.grids.group(cell, self.home.table).filter(stays) {
             (present, sorted_size) =
                 (present + 1.0, sorted_size + self.storage[id].filing.sorted_size);
             self.migration.roomy.push_if(room(&self.storage[id]) > 0, id)?;

@@ -2,10 +2,10 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::Index;
+use super::Grids;
 use super::capture::{capture, capture_each};
 use super::filing::{cell_of, flag};
-use super::grid::SLACK;
+use super::lattice::SLACK;
 use super::migration::{Home, Migration};
 use super::realm::overhang_class;
 use crate::base::error::Fallible;
@@ -27,7 +27,7 @@ pub(super) fn size(cluster: &Cluster) -> f32 {
     cluster.bounds.size().element_sum().min(1e30) as f32
 }
 
-impl Index {
+impl Grids {
     /// Commits the shapes that were written. `Storage::invalid` is covered, and the round is placed.
     pub fn refresh(
         &mut self,

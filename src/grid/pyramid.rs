@@ -4,7 +4,7 @@
 use glam::UVec3;
 
 use super::cells::CellId;
-use super::grid::{CellRange, pack, volume};
+use super::lattice::{CellRange, pack, volume};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Map, Memory};

@@ -8,7 +8,7 @@ mod capture;
 mod cells;
 mod check;
 mod filing;
-mod grid;
+mod lattice;
 mod migration;
 mod patrol;
 mod placement;
@@ -22,7 +22,7 @@ mod walk;
 
 pub use self::cells::{CellId, Cells, Member, Shelf};
 pub use self::filing::cell_of;
-pub use self::grid::Grid;
+pub use self::lattice::Grid;
 pub use self::migration::Migration;
 use self::patrol::Patrol;
 pub use self::realm::{Realm, Work};
@@ -36,7 +36,7 @@ use crate::base::mirror::mirror;
 use crate::geometry::{Frame, Plane};
 use crate::storage::{ClusterId, MaskSet, NO_REALM, TableId, Tables};
 
-pub struct Index {
+pub struct Grids {
     memory: Memory,
     pub realms: Registry<Realm>,
     /// Where 2D vectors lie. The first grid decides it.
@@ -56,7 +56,7 @@ pub struct Index {
     patrol: Patrol,
 }
 
-mirror!(Index {
+mirror!(Grids {
     memory,
     realms,
     plane,
@@ -70,7 +70,7 @@ mirror!(Index {
     patrol
 });
 
-impl Index {
+impl Grids {
     pub fn new(memory: Memory) -> Result<Self> {
         let mut realms = Registry::new(IdKind::Realm, memory);
         realms.add(Realm::new(memory, None))?;

@@ -5,7 +5,7 @@
 use arrayvec::ArrayVec;
 use fearless_simd::Level;
 
-use super::Index;
+use super::Grids;
 use super::cells::Member;
 use super::filing::{cell_of, flag};
 use super::migration::{Home, Migration};
@@ -38,7 +38,7 @@ fn is_idle(cluster: &Cluster) -> bool {
         && cluster.filing.flags & flag::DRAINING == 0
 }
 
-impl Index {
+impl Grids {
     /// Repairs are paid for by the changes that make them needed, so they never dominate commits.
     pub fn earn(&mut self, entities: usize) {
         let entities = entities as isize;

@@ -4,7 +4,7 @@
 
 use glam::Vec3A;
 
-use super::Index;
+use super::Grids;
 use super::cells::Cells;
 use super::filing::cell_of;
 use super::migration::Migration;
@@ -85,7 +85,7 @@ impl Patrol {
     }
 }
 
-impl Index {
+impl Grids {
     /// `written` is the number of clusters that the commit has looked at anyway.
     pub(super) fn patrol(
         &mut self,

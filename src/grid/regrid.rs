@@ -5,11 +5,11 @@ use fearless_simd::Level;
 
 use super::migration::Migration;
 use super::realm::Realm;
-use super::{Grid, Index};
+use super::{Grid, Grids};
 use crate::base::error::{Fallible, Result};
 use crate::storage::Storage;
 
-impl Index {
+impl Grids {
     pub fn regrid(&mut self, storage: &mut Storage, id: u32, grid: Grid) -> Result<()> {
         let (old, mut clusters) = (self.space("realm", id)?, self.memory.scratch().buffer());
         clusters.reserve(old.clusters())?;

@@ -1,9 +1,9 @@
 //! Putting clusters in the index and taking them out. A positioned one is in a cell, which exists
 //! only while it holds a cluster. An unpositioned one is in a chain while it has room.
 
-use super::Index;
+use super::Grids;
 use super::cells::{CellId, Cells, Member};
-use super::grid::CellKey;
+use super::lattice::CellKey;
 use super::realm::{GridLevel, Realm};
 use crate::base::error::Fallible;
 use crate::geometry::RoughBox;
@@ -61,7 +61,7 @@ impl Realm {
     }
 }
 
-impl Index {
+impl Grids {
     #[inline(always)]
     pub fn key_of(&self, cluster: &Cluster) -> CellKey {
         self.cells[cell_of(cluster)].key

@@ -4,10 +4,10 @@ use fearless_simd::dispatch;
 use glam::{DVec3, UVec3};
 
 use super::filing::flag;
-use super::grid::{CellKey, Grid};
+use super::lattice::{CellKey, Grid};
 use super::patrol::Patrol;
 use super::realm::{GridLevel, Realm, overhang_class};
-use super::{CellId, Index};
+use super::{CellId, Grids};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, SLOTS};
 use crate::base::wire::{Reader, Writer, sound};
@@ -19,7 +19,7 @@ const MISFILED: Error = Error::Damaged("a group is filed wrongly, twice or not a
 /// In place of a cell, while a cluster is loaded but not filed.
 const UNFILED: u32 = u32::MAX;
 
-impl Index {
+impl Grids {
     /// Shows the occupied cells of all realms, in an order that does not depend on their ids.
     pub fn each_cell(&self, mut visit: impl FnMut(CellId)) {
         self.realms.iter().for_each(|(_, realm)| realm.each_cell(&mut visit));

@@ -4,10 +4,10 @@
 use fearless_simd::Level;
 use glam::DVec3;
 
-use super::Index;
+use super::Grids;
 use super::capture::capture_newborn;
 use super::filing::flag;
-use super::grid::{CellKey, pack};
+use super::lattice::{CellKey, pack};
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, DenseMap, Memory};
@@ -177,7 +177,7 @@ impl Migration {
     }
 }
 
-impl Index {
+impl Grids {
     /// Sends an entity to its home in a table and a realm: by a new shape, or else by its committed one.
     #[inline(always)]
     pub fn send(

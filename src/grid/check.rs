@@ -5,13 +5,13 @@ use fearless_simd::Level;
 use super::cells::Member;
 use super::filing::{cell_of, flag};
 use super::realm::{Realm, overhang_class};
-use super::{CellId, Index};
+use super::{CellId, Grids};
 use crate::base::error::{Result, ensure};
 use crate::base::limits::SLOTS;
 use crate::geometry::Kind;
 use crate::storage::{ClusterState, Storage};
 
-impl Index {
+impl Grids {
     pub fn check(&self, storage: &Storage) -> Result<()> {
         let (mut cells, mut entities, mut outcome) = (0, 0, Ok(()));
         for (id, realm) in self.realms.iter() {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::grid::Grid;
+use super::lattice::Grid;
 use super::pyramid::Pyramid;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;

@@ -6,7 +6,7 @@
 //! faces     | a b c . | a b c . | a b c . | ... six in all  least x, y, z, then greatest x, y, z
 //! ```
 
-use super::grid::CellKey;
+use super::lattice::CellKey;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
