@@ -2484,25 +2484,25 @@ typedef struct ambit_telemetry {
     uint64_t entities;
     // Cells that hold an entity.
     uint64_t occupied_cells;
-    // Clusters: groups of up to 64 entities of one archetype and partition in one cell.
+    // Clusters: the leaves of the index, each with up to 16 neighbouring shapes.
     uint64_t clusters;
-    // The mean share of a cluster's 64 slots that is in use, from 0 to 1.
+    // The mean share of a cluster's 16 slots that is in use, from 0 to 1.
     double fill;
     // Entities whose centre is outside the bounds, along an axis that is not flat.
     uint64_t clamped_entities;
     // Entities too wide for a cell, which are filed on a coarser level of the grid.
     uint64_t oversized_entities;
-    // Heap bytes in the realm's cells and clusters.
+    // Heap bytes in the realm's positioned entities, its cells and its part of the index.
     uint64_t bytes;
-    // Times that an entity moved to another cell.
+    // Times that an entity was filed anew in the index.
     uint64_t migrations;
-    // Times that a crowded cell was sorted anew.
+    // Times that a block of up to 16 clusters was sorted anew.
     uint64_t repairs;
     // Queries answered.
     uint64_t queries;
     // Results that they gave.
     uint64_t hits;
-    // Occupied cells that they looked into. Neighbouring queries of a batch share one look.
+    // Blocks of clusters that they looked into. Neighbouring queries of a batch share one look.
     uint64_t cells_examined;
     // Clusters whose box they tested.
     uint64_t clusters_examined;

@@ -17,6 +17,7 @@ mod query;
 
 mod dispatch;
 
+mod index;
 mod interest;
 
 mod telemetry;

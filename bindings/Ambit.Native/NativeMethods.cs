@@ -2865,11 +2865,11 @@ namespace Ambit.Native
         /// </summary>
         public ulong occupied_cells;
         /// <summary>
-        /// Clusters: groups of up to 64 entities of one archetype and partition in one cell.
+        /// Clusters: the leaves of the index, each with up to 16 neighbouring shapes.
         /// </summary>
         public ulong clusters;
         /// <summary>
-        /// The mean share of a cluster's 64 slots that is in use, from 0 to 1.
+        /// The mean share of a cluster's 16 slots that is in use, from 0 to 1.
         /// </summary>
         public double fill;
         /// <summary>
@@ -2881,15 +2881,15 @@ namespace Ambit.Native
         /// </summary>
         public ulong oversized_entities;
         /// <summary>
-        /// Heap bytes in the realm's cells and clusters.
+        /// Heap bytes in the realm's positioned entities, its cells and its part of the index.
         /// </summary>
         public ulong bytes;
         /// <summary>
-        /// Times that an entity moved to another cell.
+        /// Times that an entity was filed anew in the index.
         /// </summary>
         public ulong migrations;
         /// <summary>
-        /// Times that a crowded cell was sorted anew.
+        /// Times that a block of up to 16 clusters was sorted anew.
         /// </summary>
         public ulong repairs;
         /// <summary>
@@ -2901,7 +2901,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong hits;
         /// <summary>
-        /// Occupied cells that they looked into. Neighbouring queries of a batch share one look.
+        /// Blocks of clusters that they looked into. Neighbouring queries of a batch share one look.
         /// </summary>
         public ulong cells_examined;
         /// <summary>

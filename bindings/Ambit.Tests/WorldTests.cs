@@ -93,8 +93,8 @@ static class WorldTests
         s.World.CreateSchedule(s.Moving).Advance(1);
 
         Telemetry t = s.World.GetTelemetry();
-        Equal((4, 2, 2, 3, 4.0 / 128), (t.Entities, t.OccupiedCells, t.Clusters, t.MostCrowdedCell, t.Fill));
-        Equal((1, 0, 100, 200), (t.Migrations, t.Repairs, t.Queries, t.Hits));
+        Equal((4, 2, 1, 3, 4.0 / 16), (t.Entities, t.OccupiedCells, t.Clusters, t.MostCrowdedCell, t.Fill));
+        Equal((0, 0, 100, 200), (t.Migrations, t.Repairs, t.Queries, t.Hits));
         True(t.Bytes > 0 && t.ClustersExamined > 0 && t.EntitiesExamined >= t.Hits);
         WorldStats w = s.World.GetStats();
         Equal((1, 4, 1), (w.Workers, w.PositionedEntities, w.UnpositionedEntities));

@@ -37,16 +37,10 @@ impl<T> Buffer<T> {
         self.reserve(total.saturating_sub(self.len()))
     }
 
-    /// Small buffers double. Large ones grow by a quarter, which bounds what they waste. RoughNear the
-    /// budget, they take only what they need.
     #[cold]
     fn grow(&mut self, more: usize) -> Fallible {
         let needed = self.0.len().checked_add(more).ok_or(OutOfMemory)?;
-        let capacity = self.0.capacity();
-        let step = if self.bytes() < 1 << 18 { capacity } else { capacity / 4 };
-        let wanted = needed.saturating_add(needed / 8).max(capacity + step);
-        let wanted =
-            wanted.min(needed.saturating_add(self.memory().slack() / size_of::<T>().max(1)));
+        let wanted = next_capacity(self.memory(), size_of::<T>(), self.0.capacity(), needed);
         self.0.try_reserve_exact(wanted - self.0.len()).map_err(|_| OutOfMemory)
     }
 
@@ -152,6 +146,11 @@ impl<T> Buffer<T> {
         self.0.clear();
     }
 
+    /// Moves its elements and its memory to another buffer.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.memory()))
+    }
+
     /// Empties the buffer and gives its memory back.
     pub fn release(&mut self) {
         *self = Self::new(self.memory());
@@ -233,6 +232,30 @@ impl<T> Appender<'_, T> {
         self.len += usize::from(condition);
     }
 
+    /// Pushes the first of some values. There must be room for them all.
+    #[inline(always)]
+    pub fn push_first<const N: usize>(&mut self, values: [T; N], count: usize) {
+        assert!(count <= N && N <= self.capacity - self.len, "room was not reserved");
+        // SAFETY: the places are within the buffer's capacity.
+        unsafe { self.first.add(self.len).cast::<[T; N]>().write(values) };
+        self.len += count;
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> T
+    where
+        T: Copy,
+    {
+        assert!(position < self.len);
+        // SAFETY: every element below `len` was there before, or has been written.
+        unsafe { *self.first.add(position) }
+    }
+
     /// As `push_if`, with no need for reserved room.
     #[inline(always)]
     pub fn grow_and_push_if(&mut self, condition: bool, value: T) -> Fallible {
@@ -256,6 +279,15 @@ impl<T> Drop for Appender<'_, T> {
         // SAFETY: every element below `len` was there before, or has been written.
         unsafe { self.buffer.0.set_len(self.len) }
     }
+}
+
+/// Small buffers double. Large ones grow by a quarter, which bounds what they waste. Near the budget, they take only what
+/// they need.
+#[inline(never)]
+fn next_capacity(memory: Memory, size: usize, capacity: usize, needed: usize) -> usize {
+    let step = if capacity.saturating_mul(size) < 1 << 18 { capacity } else { capacity / 4 };
+    let wanted = needed.saturating_add(needed / 8).max(capacity + step);
+    wanted.min(needed.saturating_add(memory.slack() / size.max(1)))
 }
 
 impl<T> Deref for Buffer<T> {

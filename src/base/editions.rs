@@ -88,9 +88,11 @@ impl<T> Tracked<T> {
 
     #[inline(always)]
     fn end_editions(&self, Range { start, end }: Range<usize>) {
-        self.editions[start / Self::STRETCH..end.div_ceil(Self::STRETCH)]
-            .iter()
-            .for_each(Edition::end);
+        let mut stretch = start / Self::STRETCH;
+        while stretch * Self::STRETCH < end {
+            self.editions[stretch].end();
+            stretch += 1;
+        }
     }
 }
 

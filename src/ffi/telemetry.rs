@@ -25,25 +25,25 @@ pub struct ambit_telemetry {
     pub entities: u64,
     /// Cells that hold an entity.
     pub occupied_cells: u64,
-    /// Clusters: groups of up to 64 entities of one archetype and partition in one cell.
+    /// Clusters: the leaves of the index, each with up to 16 neighbouring shapes.
     pub clusters: u64,
-    /// The mean share of a cluster's 64 slots that is in use, from 0 to 1.
+    /// The mean share of a cluster's 16 slots that is in use, from 0 to 1.
     pub fill: f64,
     /// Entities whose centre is outside the bounds, along an axis that is not flat.
     pub clamped_entities: u64,
     /// Entities too wide for a cell, which are filed on a coarser level of the grid.
     pub oversized_entities: u64,
-    /// Heap bytes in the realm's cells and clusters.
+    /// Heap bytes in the realm's positioned entities, its cells and its part of the index.
     pub bytes: u64,
-    /// Times that an entity moved to another cell.
+    /// Times that an entity was filed anew in the index.
     pub migrations: u64,
-    /// Times that a crowded cell was sorted anew.
+    /// Times that a block of up to 16 clusters was sorted anew.
     pub repairs: u64,
     /// Queries answered.
     pub queries: u64,
     /// Results that they gave.
     pub hits: u64,
-    /// Occupied cells that they looked into. Neighbouring queries of a batch share one look.
+    /// Blocks of clusters that they looked into. Neighbouring queries of a batch share one look.
     pub cells_examined: u64,
     /// Clusters whose box they tested.
     pub clusters_examined: u64,
@@ -142,9 +142,9 @@ pub unsafe extern "C" fn ambit_telemetry_get(
                 out.repairs = survey.repairs;
                 out.queries = survey.work.queries;
                 out.hits = survey.work.hits;
-                out.cells_examined = survey.work.cells;
-                out.clusters_examined = survey.work.clusters;
-                out.entities_examined = survey.work.entities;
+                out.cells_examined = survey.work.blocks;
+                out.clusters_examined = survey.work.leaves;
+                out.entities_examined = survey.work.shapes;
                 Ok(())
             })
         })

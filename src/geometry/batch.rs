@@ -5,7 +5,6 @@ use glam::{DMat3, DVec2, DVec3, DVec4, Vec2, Vec3, Vec4, Vec4Swizzles};
 use super::plane::Plane;
 use super::sector::{Cone, Sector};
 use super::shapes::{Aabb, Ball, BoxForm, Format, PARALLEL, Ray};
-use super::volume::Volume;
 use crate::base::error::{At, Error, Result, length};
 use crate::base::host::{Bytes, Input};
 use crate::base::prefetch;
@@ -68,8 +67,8 @@ impl Reals<'_> {
             };
             return Err(Error::element(self.argument, index, problem));
         }
-        let exponent = libm::ilogb(largest);
-        Ok(direction.map(|number| libm::scalbn(number, -exponent)))
+        let exponent = (largest.to_bits() >> 52).clamp(1, 2045);
+        Ok(direction * f64::from_bits((2046 - exponent) << 52))
     }
 }
 
@@ -125,7 +124,7 @@ impl<'a> Cones<'a> {
     }
 
     /// `None` for one that is open all round.
-    #[inline(never)]
+    #[inline(always)]
     fn get(&self, index: usize, ignored: Option<usize>) -> Result<Option<Cone>> {
         let direction = unit(self.directions.heading(index, ignored)?);
         let (at, angle) = self.half_angles.get(index);
@@ -152,7 +151,10 @@ impl Outlook<'_> {
     #[inline(always)]
     fn sector(&self, centres: &Reals, index: usize, radius: f64) -> Result<Sector> {
         let (centre, ignored) = (centres.finite_vector(index, self.ignored)?, self.ignored);
-        let cone = self.cones.as_ref().map_or(Ok(None), |cones| cones.get(index, ignored))?;
+        let cone = match &self.cones {
+            Some(cones) => cones.get(index, ignored)?,
+            None => None,
+        };
         Ok(Sector { ball: Ball { centre, radius }, ignored, cone })
     }
 }
@@ -162,14 +164,10 @@ pub trait Batch: Sync {
 
     fn get(&self, index: usize) -> Result<Self::Item>;
 
-    /// Where an item is. For a volume, this holds all that it can hit. `rounded` says whether a
-    /// `float` field might round its numbers.
-    fn place(&self, index: usize, item: &Self::Item, rounded: bool) -> Aabb;
+    /// About where an item is.
+    fn place(&self, index: usize, item: &Self::Item) -> DVec3;
 
     fn realms(&self) -> Input<'_, u32>;
-
-    /// Whether the batch has numbers that a `float` field would round.
-    fn is_double(&self) -> bool;
 
     fn prefetch(&self, index: usize);
 
@@ -186,11 +184,6 @@ macro_rules! common {
         #[inline(always)]
         fn realms(&self) -> Input<'_, u32> {
             self.realms
-        }
-
-        #[inline(always)]
-        fn is_double(&self) -> bool {
-            self.$array.format.double
         }
 
         #[inline(always)]
@@ -215,8 +208,8 @@ impl Batch for Points<'_> {
     }
 
     #[inline(always)]
-    fn place(&self, _: usize, point: &DVec3, _: bool) -> Aabb {
-        Aabb::at(*point)
+    fn place(&self, _: usize, point: &DVec3) -> DVec3 {
+        *point
     }
 }
 
@@ -238,8 +231,8 @@ impl Batch for Lookouts<'_> {
     }
 
     #[inline(always)]
-    fn place(&self, _: usize, sector: &Sector, _: bool) -> Aabb {
-        Aabb::at(sector.ball.centre)
+    fn place(&self, _: usize, sector: &Sector) -> DVec3 {
+        sector.ball.centre
     }
 }
 
@@ -269,8 +262,8 @@ impl Batch for Sectors<'_> {
     }
 
     #[inline(always)]
-    fn place(&self, _: usize, sector: &Sector, rounded: bool) -> Aabb {
-        sector.padded(rounded).bounds()
+    fn place(&self, _: usize, sector: &Sector) -> DVec3 {
+        sector.ball.centre
     }
 }
 
@@ -293,8 +286,8 @@ impl Batch for Spheres<'_> {
     }
 
     #[inline(always)]
-    fn place(&self, _: usize, ball: &Ball, rounded: bool) -> Aabb {
-        ball.padded(rounded).bounds()
+    fn place(&self, _: usize, ball: &Ball) -> DVec3 {
+        ball.centre
     }
 
     #[inline(always)]
@@ -325,8 +318,8 @@ impl Batch for Boxes<'_> {
     }
 
     #[inline(always)]
-    fn place(&self, _: usize, bounds: &Aabb, rounded: bool) -> Aabb {
-        bounds.padded(rounded)
+    fn place(&self, _: usize, bounds: &Aabb) -> DVec3 {
+        bounds.centre()
     }
 }
 
@@ -359,8 +352,8 @@ impl Batch for Rays<'_> {
     }
 
     #[inline(always)]
-    fn place(&self, _: usize, ray: &Ray, _: bool) -> Aabb {
-        Aabb::at(ray.origin)
+    fn place(&self, _: usize, ray: &Ray) -> DVec3 {
+        ray.origin
     }
 }
 
@@ -404,7 +397,7 @@ impl Batch for Frusta<'_> {
 
     /// The point that is nearest to all its planes, by least squares.
     #[inline(always)]
-    fn place(&self, index: usize, (): &(), _: bool) -> Aabb {
+    fn place(&self, index: usize, (): &()) -> DVec3 {
         let (mut squares, mut sum) = (DMat3::ZERO, DVec3::ZERO);
         for (normal, offset) in self.planes(index).map(|plane| (plane.xyz(), plane.w)) {
             squares += DMat3::from_cols(normal * normal.x, normal * normal.y, normal * normal.z);
@@ -413,6 +406,6 @@ impl Batch for Frusta<'_> {
         let DMat3 { x_axis: x, y_axis: y, z_axis: z } = squares;
         let point = DVec3::new(y.cross(z).dot(sum), z.cross(x).dot(sum), x.cross(y).dot(sum))
             / y.cross(z).dot(x);
-        Aabb::at(if point.is_finite() { point } else { DVec3::ZERO })
+        if point.is_finite() { point } else { DVec3::ZERO }
     }
 }

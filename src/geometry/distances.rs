@@ -1,10 +1,9 @@
 //! What a kernel has measured for the slots of one cluster.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, prelude::*};
 
 use super::kind::Kind;
 use super::real::{Both, Real, Vector};
-use crate::base::bits;
 use crate::base::limits::SLOTS;
 
 /// The distances that a test found, by slot.
@@ -19,6 +18,12 @@ impl Distances {
     pub fn get(&self, kind: Kind, slot: usize) -> f64 {
         // Adding 0 turns -0, which `max` leaves to the instruction set, into 0.
         0.0 + if kind.is_double() { self.0.double[slot] } else { self.0.single[slot].into() }
+    }
+
+    /// Those of a leaf in `float`.
+    #[inline(always)]
+    pub fn of_leaf<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::from_slice(simd, &self.0.single[..16]) + 0.0
     }
 
     pub fn set(&mut self, slot: usize, distance: f64) {
@@ -57,44 +62,6 @@ impl Distances {
     #[inline(always)]
     pub fn singles(&mut self) -> &mut [f32; SLOTS] {
         &mut self.0.single
-    }
-
-    /// Of some slots, at least the `count` nearest and few others, if there are so many.
-    #[inline(always)]
-    pub fn nearest<S: Simd>(&self, simd: S, kind: Kind, slots: u64, count: usize) -> u64 {
-        match kind.is_double() {
-            true => self.nearest_as::<S, f64>(simd, slots, count),
-            false => self.nearest_as::<S, f32>(simd, slots, count),
-        }
-    }
-
-    #[inline(always)]
-    fn nearest_as<S: Simd, T: Real>(&self, simd: S, mut slots: u64, count: usize) -> u64 {
-        let (distances, width) = (T::pick(&self.0), Vector::<S, T>::LEN);
-        let far = Vector::<S, T>::splat(simd, T::MAX);
-        let (mut least, mut most) = (far, -far);
-        for (step, some) in distances.chunks_exact(width).enumerate() {
-            let some = Vector::<S, T>::from_slice(simd, some);
-            let live =
-                <Vector<S, T> as SimdBase<S>>::Mask::from_bitmask(simd, slots >> (step * width));
-            (least, most) = (least.min(live.select(some, far)), most.max(live.select(some, -far)));
-        }
-        let (mut below, mut above) = (least.reduce_min().widen(), most.reduce_max().widen());
-        // Halving an interval has no branch to guess, as a selection would.
-        for _ in 0..4 {
-            let (middle, mut within) = (below * 0.5 + above * 0.5, 0);
-            for (step, some) in distances.chunks_exact(width).enumerate() {
-                let some = Vector::<S, T>::from_slice(simd, some);
-                within |= some.simd_le(T::narrow(middle)).to_bitmask() << (step * width);
-            }
-            let enough = bits::count(within & slots) >= count;
-            (below, above, slots) = std::hint::select_unpredictable(
-                enough,
-                (below, middle, slots & within),
-                (middle, above, slots),
-            );
-        }
-        slots
     }
 
     #[inline(always)]

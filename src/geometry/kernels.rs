@@ -99,12 +99,12 @@ pub struct Within {
 impl Within {
     #[inline(always)]
     pub fn new(ball: &Ball) -> Self {
-        Self { centre: Both::new(ball.centre.into()), radius: Radius::new(ball.radius) }
+        Self { centre: Both::point(ball.centre), radius: Radius::new(ball.radius) }
     }
 
     #[inline(always)]
     pub fn moved_to(&self, ball: &Ball) -> Self {
-        Self { centre: Both::new(ball.centre.into()), radius: self.radius.changed_to(ball.radius) }
+        Self { centre: Both::point(ball.centre), radius: self.radius.changed_to(ball.radius) }
     }
 }
 
@@ -185,7 +185,7 @@ impl<'a> Measure<'a> {
         ignored: Option<usize>,
         distances: &'a mut Distances,
     ) -> Self {
-        Self { centre: Both::new(from.into()), range: Both::new([range]), ignored, distances }
+        Self { centre: Both::point(from), range: Both::new([range]), ignored, distances }
     }
 
     #[inline(always)]
@@ -273,7 +273,7 @@ pub struct Overlaps {
 impl Overlaps {
     #[inline(always)]
     pub fn new(Aabb { lo, hi }: &Aabb) -> Self {
-        Self { lo: Both::new(lo.to_array()), hi: Both::new(hi.to_array()) }
+        Self { lo: Both::point(*lo), hi: Both::point(*hi) }
     }
 }
 

@@ -1,6 +1,7 @@
-//! The six ways in which a cluster holds shapes.
+//! The six ways in which shapes are stored.
 
 use super::real::Real;
+use super::shapes::Aabb;
 
 pub const POINT: u8 = 0;
 pub const SPHERE: u8 = 1;
@@ -23,7 +24,7 @@ macro_rules! by_kind {
 pub(super) use by_kind;
 
 /// A shape and its precision.
-#[derive(Clone, Copy, PartialEq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub enum Kind {
     Point32,
     Sphere32,
@@ -52,6 +53,17 @@ impl Kind {
     #[inline(always)]
     pub fn is_box(self) -> bool {
         matches!(self, Self::Box32 | Self::Box64)
+    }
+
+    /// That of boxes in the same precision.
+    #[inline(always)]
+    pub fn boxes(self) -> Self {
+        if self.is_double() { Self::Box64 } else { Self::Box32 }
+    }
+
+    /// A box as a shape of this precision would hold it.
+    pub fn round_box(self, bounds: &Aabb) -> Aabb {
+        Aabb { lo: bounds.lo.map(|at| self.round(at)), hi: bounds.hi.map(|at| self.round(at)) }
     }
 
     /// The bytes of one number.

@@ -18,6 +18,23 @@ use crate::base::{bits, prefetch};
 /// Kernels load whole vectors, so this many bytes must be readable past the end of their arrays.
 pub const OVERREAD: usize = 256;
 
+/// The shapes in a leaf of the index, and the boxes in a node. No vector has more lanes.
+pub const LANES: usize = 16;
+
+/// A cache line of numbers.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Line([u64; 8]);
+
+impl Line {
+    /// How many it takes for `LANES` shapes.
+    #[inline(always)]
+    pub fn count_for(kind: Kind) -> usize {
+        const COUNTS: [u8; 7] = [3, 4, 6, 6, 8, 12, 0];
+        COUNTS[kind as usize].into()
+    }
+}
+
 /// The whole part of each number, held between 0 and `last`. A cast would spend as long again on
 /// saturating.
 #[inline(always)]
@@ -97,6 +114,29 @@ impl<'a> Lanes<'a> {
         unsafe { Self::new(words.as_ptr().cast(), len, len, kind) }
     }
 
+    /// One of the groups of `LANES` shapes in some lines, which have one more line after the last.
+    #[inline(always)]
+    pub fn in_lines(lines: &'a [Line], group: usize, kind: Kind) -> Self {
+        let (count, group) = (Line::count_for(kind) as u64, u64::from(group as u32));
+        assert!((group + 1) * count < lines.len() as u64);
+        let first = lines.as_ptr().wrapping_add((group * count) as usize);
+        // SAFETY: the assert. No vector is longer than a line, and `scan` reads on only after more shapes than these.
+        unsafe { Self::new(first.cast(), LANES, LANES, kind) }
+    }
+
+    /// The same lanes, whose kind the compiler may then know.
+    #[inline(always)]
+    pub fn known_as(self, kind: Kind) -> Self {
+        assert!(self.kind == kind);
+        Self { kind, ..self }
+    }
+
+    /// The first so many.
+    #[inline(always)]
+    pub fn first(self, len: usize) -> Self {
+        Self { len: len.min(self.len), ..self }
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
@@ -124,16 +164,6 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     pub fn prefetch(&self) {
         prefetch::run(self.first, self.capacity * self.kind.bytes());
-    }
-
-    /// Up to 64 of the shapes in longer arrays.
-    ///
-    /// # Safety
-    /// That of `new`, for arrays of at least `end` numbers.
-    #[inline(always)]
-    pub(super) unsafe fn part(self, start: usize, end: usize) -> Self {
-        let first = self.first.wrapping_add(start << if self.kind.is_double() { 3 } else { 2 });
-        Self { first, len: (end - start).min(SLOTS), ..self }
     }
 
     /// The address of a number of the shape in a slot.
@@ -185,6 +215,34 @@ impl<'a> Lanes<'a> {
             core: Aabb { lo, hi },
             radius: if arrays == 4 { self.number(3, slot) } else { 0.0 },
         }
+    }
+
+    /// At least the most that any face of a shape moves, if it becomes one of the same kind. It is 0 only if they are
+    /// the same.
+    #[inline(always)]
+    pub fn step(&self, slot: usize, to: Lanes, to_slot: usize) -> f64 {
+        assert!(self.kind == to.kind && slot < self.len && to_slot < to.len);
+        match self.kind.is_double() {
+            true => self.step_as::<f64>(slot, to, to_slot),
+            false => self.step_as::<f32>(slot, to, to_slot),
+        }
+    }
+
+    #[inline(always)]
+    fn step_as<T: Real>(&self, slot: usize, to: Lanes, to_slot: usize) -> f64 {
+        // SAFETY: the caller has checked the slots, and the arrays are those of the kind.
+        let change = |array| unsafe {
+            (*to.address::<T>(array, to_slot) - *self.address::<T>(array, slot)).widen().abs()
+        };
+        let greater = |a: f64, b: f64| if a > b { a } else { b };
+        let corner = |first| greater(greater(change(first), change(first + 1)), change(first + 2));
+        let length = match self.kind.arrays() {
+            3 => corner(0),
+            4 => corner(0) + change(3),
+            6 => greater(corner(0), corner(3)),
+            _ => 0.0,
+        };
+        length * (1.0 + 2.0 * T::EPSILON.widen())
     }
 
     /// `solid(slot).centre()`.
@@ -247,7 +305,11 @@ impl<'a> Lanes<'a> {
     }
 
     #[inline(always)]
-    fn scan_as<S: Simd, T: Real, const SHAPE: u8>(self, simd: S, test: &mut impl Test) -> u64 {
+    pub(super) fn scan_as<S: Simd, T: Real, const SHAPE: u8>(
+        self,
+        simd: S,
+        test: &mut impl Test,
+    ) -> u64 {
         let (mut mask, mut at) = (0, 0);
         let width = Vector::<S, T>::LEN;
         if SHAPE == POINT && size_of::<T>() == 4 && width >= 8 && self.len > 48 {
@@ -349,6 +411,14 @@ impl<'a> LanesMut<'a> {
         })
     }
 
+    /// `LANES` shapes in some lines.
+    #[inline(always)]
+    pub fn in_lines(lines: &'a mut [Line], kind: Kind) -> Self {
+        assert!(Line::count_for(kind) <= lines.len());
+        let first = lines.as_mut_ptr().cast();
+        Self(Lanes { first, capacity: LANES, len: LANES, kind, owner: PhantomData })
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.0.len
@@ -374,6 +444,35 @@ impl<'a> LanesMut<'a> {
                 match kind.is_double() {
                     true => *first.cast::<f64>().cast_mut().add(index) = number,
                     false => *first.cast::<f32>().cast_mut().add(index) = number as f32,
+                }
+            }
+        }
+    }
+
+    /// Stores a box, whose faces may be beyond what its precision can hold.
+    #[inline(always)]
+    pub fn set_within_range(&mut self, slot: usize, bounds: &Aabb) {
+        let most = DVec3::splat(if self.kind().is_double() { f64::MAX } else { f32::MAX.into() });
+        let core = Aabb { lo: bounds.lo.clamp(-most, most), hi: bounds.hi.clamp(-most, most) };
+        self.set(slot, &Solid { core, radius: 0.0 });
+    }
+
+    /// Copies a shape of the same kind.
+    #[inline(always)]
+    pub fn copy(&mut self, slot: usize, from: Lanes, from_slot: usize) {
+        assert!(from.kind == self.0.kind && slot < self.0.len && from_slot < from.len);
+        for array in 0..from.kind.arrays() {
+            // SAFETY: the array and both slots are in range.
+            unsafe {
+                match from.kind.is_double() {
+                    true => {
+                        *self.0.address::<f64>(array, slot).cast_mut() =
+                            *from.address(array, from_slot)
+                    }
+                    false => {
+                        *self.0.address::<f32>(array, slot).cast_mut() =
+                            *from.address(array, from_slot)
+                    }
                 }
             }
         }

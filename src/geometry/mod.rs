@@ -4,10 +4,10 @@
 //! margins, so that it never drops what a kernel would accept.
 
 pub mod batch;
-mod bins;
 mod compress;
 mod distances;
 mod field;
+mod form;
 mod frustum;
 mod kernels;
 mod kind;
@@ -18,6 +18,7 @@ mod motion;
 mod pairing;
 mod plane;
 mod polytope;
+mod probes;
 mod ray;
 mod real;
 mod rough;
@@ -31,27 +32,27 @@ use std::ffi::CStr;
 
 use fearless_simd::Level;
 
-pub use self::bins::{Bins, Lattice, PairList, Source, Window};
-pub use self::compress::{compress, compress_all};
+pub use self::compress::{compress, compress_leaf};
 pub use self::distances::{Distances, at_most};
 pub use self::field::{Field, FieldShape};
+pub(crate) use self::form::with_form;
+pub use self::form::{Double, Form, Single};
 pub use self::frustum::Frustum;
 pub use self::kernels::{Measure, OwnRanges, Rings, Sight, Squares, Strays};
-pub use self::kind::Kind;
-pub use self::lanes::{Lanes, LanesMut, OVERREAD, Spare, floor_within};
+pub use self::kind::{BOX, Kind, POINT, SPHERE};
+pub use self::lanes::{LANES, Lanes, LanesMut, Line, OVERREAD, Spare, Test, floor_within};
 pub use self::listing::Lister;
 pub use self::matrix::{Depth, planes_from_matrix};
 pub use self::motion::Blend;
-pub use self::pairing::{Closeness, Touching};
+pub use self::pairing::Closeness;
 pub use self::plane::Plane;
+pub use self::probes::{Margin, Near, Probe, Widened};
 pub use self::ray::{Beam, Cast};
 pub use self::real::Both;
-pub use self::rough::{
-    BoxPage, EPSILON, Enclosed, Faces, Frame, RoughBox, RoughNear, RoughProbe, WIDTH,
-};
+pub use self::rough::{BoxPage, Enclosed, Frame, RoughBox, RoughNear, RoughProbe, WIDTH};
 pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{
-    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Ray, Solid, rounding, surely_beyond,
+    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Solid, rounding, surely_beyond,
 };
 pub use self::volume::Volume;
 

@@ -3,11 +3,11 @@
 use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
-use super::kernels::{Radius, dot, kernel};
-use super::kind::{BOX, Kind, SPHERE};
-use super::lanes::{Lanes, Shapes, Test};
+use super::kernels::{Radius, dot};
+use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
+use super::lanes::{LANES, Lanes, Shapes};
 use super::real::{Both, Real, Vector, axes};
-use super::shapes::{Aabb, Solid, surely_beyond};
+use super::shapes::{RELATIVE_ERROR, Solid, rounding, surely_beyond};
 use crate::base::bits;
 
 /// How near two surfaces must be.
@@ -16,30 +16,25 @@ pub struct Closeness {
     pub distance: f64,
     pub ignored: Option<usize>,
     radius: Radius,
-}
-
-/// The first shapes of some pairs, and whether they may have a radius and a size.
-#[derive(Clone, Copy)]
-pub(super) struct Side<'a, V> {
-    pub shapes: &'a Shapes<V>,
-    pub is_round: bool,
-    pub is_box: bool,
+    /// Beyond this, nothing is close.
+    reach: Both<1>,
 }
 
 impl Closeness {
     pub fn new(distance: f64, ignored: Option<usize>) -> Self {
-        Self { distance, ignored, radius: Radius::new(distance) }
+        let reach = Both::rounded([surely_beyond(distance)]);
+        Self { distance, ignored, radius: Radius::new(distance), reach }
     }
 
+    /// What a `Near` must cover to find all that is close to a solid. `is_rounded` says whether that is in `double`, and
+    /// the others in `float`.
     #[inline(always)]
-    pub(super) fn with_every_axis(&self) -> Self {
-        Self { ignored: None, ..*self }
-    }
-
-    /// Overlaps the bounds of every shape that is close to one within a box.
-    #[inline(always)]
-    pub fn around(&self, bounds: &Aabb, radius: f64) -> Aabb {
-        bounds.grown(surely_beyond(self.distance + radius)).ignoring(self.ignored)
+    pub fn around(&self, solid: &Solid, is_rounded: bool) -> Solid {
+        let slop = if is_rounded { rounding(solid.core.lo) + rounding(solid.core.hi) } else { 0.0 };
+        Solid {
+            core: solid.core.ignoring(self.ignored),
+            radius: self.distance + solid.radius + slop,
+        }
     }
 
     /// The distance between two surfaces, in `double` if either shape is.
@@ -59,84 +54,105 @@ impl Closeness {
         if distance > 0.0 { distance } else { 0.0 }
     }
 
-    /// The shapes of `b` that are close to those of `a`, which have a radius only if `is_round`, and two corners
-    /// only if `is_box`.
+    /// The square of the gap between the cores of some shapes. They are points unless `are_boxes`.
     #[inline(always)]
-    pub(super) fn holds<S: Simd, T: Real, const SHAPE: u8>(
+    fn squared_gap<S: Simd, T: Real>(
         &self,
         simd: S,
-        Side { shapes: a, is_round, is_box }: Side<Vector<S, T>>,
-        b: &Shapes<Vector<S, T>>,
-    ) -> u64 {
+        [a, b]: [&Shapes<Vector<S, T>>; 2],
+        are_boxes: bool,
+    ) -> Vector<S, T> {
         let zero = Vector::<S, T>::splat(simd, T::ZERO);
         let gap = axes!(|axis| match self.ignored == Some(axis) {
             true => zero,
-            false if is_box || SHAPE == BOX =>
-                (a.lo[axis] - b.hi[axis]).max(b.lo[axis] - a.hi[axis]).max(zero),
+            false if are_boxes => (a.lo[axis] - b.hi[axis]).max(b.lo[axis] - a.hi[axis]).max(zero),
             false => a.lo[axis] - b.lo[axis],
         });
-        let both = Shapes { radius: a.radius + b.radius, ..*b };
-        match is_round || SHAPE == SPHERE {
-            true => self.radius.holds::<S, T, SPHERE>(&both, dot(gap, gap)),
-            false => self.radius.holds::<S, T, BOX>(&both, dot(gap, gap)),
+        dot(gap, gap)
+    }
+
+    /// Those of 16 shapes that may be close to one that is within a box of the same precision.
+    #[inline(always)]
+    pub fn near_box<S: Simd>(&self, simd: S, shapes: Lanes, boxes: Lanes, lane: usize) -> u64 {
+        by_kind!(shapes.kind(), self.near_box_as(simd, shapes, boxes, lane))
+    }
+
+    #[inline(always)]
+    fn near_box_as<S: Simd, T: Real, const SHAPE: u8>(
+        &self,
+        simd: S,
+        lanes: Lanes,
+        boxes: Lanes,
+        lane: usize,
+    ) -> u64 {
+        assert!(lanes.len() == LANES && boxes.kind() == lanes.kind().boxes() && lane < boxes.len());
+        let bounds = boxes.splat::<S, T, BOX>(simd, lane);
+        let mut near = 0;
+        for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+            let shapes = lanes.load::<S, T, SHAPE>(simd, at);
+            let reach = shapes.radius * T::narrow(1.0 + RELATIVE_ERROR) + T::pick(&self.reach)[0];
+            let square = self.squared_gap::<S, T>(simd, [&shapes, &bounds], true);
+            near |= square.simd_le(reach * reach).to_bitmask() << at;
+        }
+        near
+    }
+
+    /// Shows each of some slots of `own` with those of 16 other shapes that are close to it.
+    #[inline(always)]
+    pub fn each_close<S: Simd>(
+        &self,
+        simd: S,
+        own: Lanes,
+        slots: u64,
+        others: Lanes,
+        mut show: impl FnMut(usize, u64),
+    ) {
+        assert!(others.len() == LANES && slots & !bits::first(own.len()) == 0);
+        if own.kind().is_double() == others.kind().is_double() {
+            return by_kind!(
+                others.kind(),
+                self.each_close_as(simd, own, slots, others, &mut show)
+            );
+        }
+        for slot in bits::ones(slots) {
+            show(slot, self.close_in_double(&own.solid(slot), others));
         }
     }
-}
 
-/// Finds the shapes that are close to one.
-pub struct Touching<'a> {
-    closeness: &'a Closeness,
-    solid: Solid,
-    kind: Kind,
-    lo: Both<3>,
-    hi: Both<3>,
-    radius: Both<1>,
-}
-
-impl<'a> Touching<'a> {
-    #[inline(always)]
-    pub fn new(closeness: &'a Closeness, solid: Solid, kind: Kind) -> Self {
-        let Solid { core: Aabb { lo, hi }, radius } = solid;
-        Self {
-            closeness,
-            solid,
-            kind,
-            lo: Both::new(lo.to_array()),
-            hi: Both::new(hi.to_array()),
-            radius: Both::new([radius]),
-        }
-    }
-
-    /// Overlaps the bounds of every shape that it finds.
-    #[inline(always)]
-    pub fn region(&self) -> Aabb {
-        self.closeness.around(&self.solid.core, self.solid.radius)
-    }
-
-    /// Those of some shapes that it finds.
-    #[inline(always)]
-    pub fn among<S: Simd>(&mut self, simd: S, lanes: Lanes, slots: u64) -> u64 {
-        match self.kind.is_double() && !lanes.kind().is_double() {
-            true => self.among_singles(lanes, slots & bits::first(lanes.len())),
-            false => lanes.scan(simd, self) & slots,
-        }
-    }
-
-    /// The kernel would round this shape.
     #[inline(never)]
-    fn among_singles(&self, lanes: Lanes, slots: u64) -> u64 {
-        bits::filter(slots, |slot| {
-            self.closeness.between(&self.solid, &lanes.solid(slot), true) <= self.closeness.distance
-        })
+    fn close_in_double(&self, own: &Solid, others: Lanes) -> u64 {
+        let is_close = |slot| self.between(own, &others.solid(slot), true) <= self.distance;
+        bits::filter(bits::first(others.len()), is_close)
+    }
+
+    #[inline(always)]
+    fn each_close_as<S: Simd, T: Real, const SHAPE: u8>(
+        &self,
+        simd: S,
+        own: Lanes,
+        slots: u64,
+        others: Lanes,
+        show: &mut impl FnMut(usize, u64),
+    ) {
+        let is_box = own.kind().is_box();
+        let is_sphere = !is_box && !own.kind().is_point();
+        for slot in bits::ones(slots) {
+            let a = match (is_box, is_sphere) {
+                (true, _) => own.splat::<S, T, BOX>(simd, slot),
+                (_, true) => own.splat::<S, T, SPHERE>(simd, slot),
+                _ => own.splat::<S, T, POINT>(simd, slot),
+            };
+            let mut close = 0;
+            for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+                let b = others.load::<S, T, SHAPE>(simd, at);
+                let square = self.squared_gap::<S, T>(simd, [&a, &b], is_box || SHAPE == BOX);
+                let both = Shapes { radius: a.radius + b.radius, ..b };
+                close |= match is_sphere || SHAPE == SPHERE {
+                    true => self.radius.holds::<S, T, SPHERE>(&both, square),
+                    false => self.radius.holds::<S, T, BOX>(&both, square),
+                } << at;
+            }
+            show(slot, close);
+        }
     }
 }
-
-kernel!(Touching<'_>, |this, simd, shapes, _| {
-    let own = Shapes {
-        lo: this.lo.splat::<S, T>(simd),
-        hi: this.hi.splat::<S, T>(simd),
-        radius: Vector::<S, T>::splat(simd, T::pick(&this.radius)[0]),
-    };
-    let own = Side { shapes: &own, is_round: this.solid.radius > 0.0, is_box: true };
-    this.closeness.holds::<S, T, SHAPE>(simd, own, shapes)
-});

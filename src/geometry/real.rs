@@ -1,6 +1,7 @@
 //! The two precisions, so that a kernel is written once for both.
 
 use fearless_simd::prelude::*;
+use glam::{DVec3, Vec3A};
 
 use crate::base::host::Plain;
 
@@ -39,6 +40,16 @@ impl<const N: usize> Both<N> {
         Self { single, double }
     }
 
+    /// As `new`, but a number may overflow.
+    #[inline(always)]
+    pub fn rounded(double: [f64; N]) -> Self {
+        let mut single = [0.0; N];
+        for index in 0..N {
+            single[index] = double[index] as f32;
+        }
+        Self { single, double }
+    }
+
     #[inline(always)]
     pub fn from_parts(single: [f32; N], double: [f64; N]) -> Self {
         Self { single, double }
@@ -46,6 +57,14 @@ impl<const N: usize> Both<N> {
 }
 
 impl Both<3> {
+    /// As `new` for a finite point, and with no branch.
+    #[inline(always)]
+    pub fn point(point: DVec3) -> Self {
+        Self {
+            single: point.as_vec3a().max(Vec3A::MIN).min(Vec3A::MAX).into(),
+            double: point.into(),
+        }
+    }
     /// A vector of each coordinate.
     #[inline(always)]
     pub(super) fn splat<S: Simd, T: Real>(&self, simd: S) -> [Vector<S, T>; 3] {
@@ -56,11 +75,11 @@ impl Both<3> {
 pub trait Real: SimdFloatElement + Plain + PartialOrd + std::ops::Sub<Output = Self> {
     const ZERO: Self;
     const MAX: Self;
+    const EPSILON: Self;
     fn narrow(value: f64) -> Self;
     /// As `narrow`, but it may overflow.
     fn round(value: f64) -> Self;
     fn widen(self) -> f64;
-    fn low_bits(self) -> u32;
     /// The greatest number whose square root is at most this one, which is not negative.
     fn greatest_square(self) -> Self;
     fn pick<const N: usize>(both: &Both<N>) -> &[Self; N];
@@ -72,6 +91,7 @@ macro_rules! real {
         impl Real for $real {
             const ZERO: Self = 0.0;
             const MAX: Self = <$real>::MAX;
+            const EPSILON: Self = <$real>::EPSILON;
 
             /// Finite values stay finite.
             #[inline(always)]
@@ -100,11 +120,6 @@ macro_rules! real {
             #[inline(always)]
             fn widen(self) -> f64 {
                 self.into()
-            }
-
-            #[inline(always)]
-            fn low_bits(self) -> u32 {
-                self.to_bits() as u32
             }
 
             #[inline(always)]

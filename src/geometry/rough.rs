@@ -45,12 +45,6 @@ impl Frame {
         (point - self.corner) * self.scale
     }
 
-    /// The host's coordinates of the frame's 0, and a bound on their rounding.
-    pub(super) fn zero(&self) -> (DVec3, f64) {
-        let offset = self.origin / self.scale;
-        (self.corner + offset, (self.corner.abs() + offset).element_sum() * (8.0 * f64::EPSILON))
-    }
-
     /// A point, and a bound on how far that is from the true one.
     #[inline(always)]
     pub fn point(&self, point: DVec3) -> (Vec3A, f64) {
@@ -66,17 +60,6 @@ impl Frame {
         let hi = (self.in_cells(bounds.hi) - (self.origin - self.error)).max(DVec3::splat(-HUGE));
         let (lo, hi) = (lo.as_vec3a(), hi.as_vec3a());
         RoughBox { lo: lo - lo.abs() * EPSILON, hi: hi + hi.abs() * EPSILON }
-    }
-
-    /// Holds a box, in the host's coordinates.
-    pub fn host_box(&self, rough: &RoughBox) -> Aabb {
-        let (zero, rounding) = self.zero();
-        let [lo, hi] = [rough.lo, rough.hi].map(|at| at.as_dvec3() / self.scale);
-        let margin = |offset: DVec3| {
-            offset.abs() * (8.0 * f64::EPSILON) + rounding + self.error / self.scale
-        };
-        Aabb { lo: zero + lo - margin(lo), hi: zero + hi + margin(hi) }
-            .intersection(&Aabb::EVERYTHING)
     }
 
     /// A length, rounded up.
@@ -103,7 +86,6 @@ impl Default for RoughBox {
 
 impl RoughBox {
     pub const EMPTY: Self = Self { lo: Vec3A::INFINITY, hi: Vec3A::NEG_INFINITY };
-    pub const EVERYTHING: Self = Self { lo: Vec3A::NEG_INFINITY, hi: Vec3A::INFINITY };
 
     #[inline(always)]
     pub fn union(&self, other: &Self) -> Self {
@@ -131,15 +113,6 @@ impl RoughBox {
         self.lo.cmpgt(self.hi).any()
     }
 
-    /// The share of its volume that lies in another box.
-    #[inline(always)]
-    pub fn share_in(&self, other: &Self) -> f32 {
-        let size =
-            |Self { lo, hi }: Self| (hi - lo).max(Vec3A::ZERO).min(Vec3A::splat(1e12)) + 1e-12;
-        let shares = size(self.intersection(other)) / size(*self);
-        shares.x * shares.y * shares.z
-    }
-
     /// Writes it to one lane of six arrays that are `stride` apart.
     #[inline(always)]
     pub fn store(&self, faces: &mut [f32], stride: usize, lane: usize) {
@@ -159,9 +132,6 @@ pub struct Faces<S: Simd> {
 
 /// A rough test.
 pub trait RoughProbe {
-    /// Whether its keys tell which boxes to look into first.
-    const IS_ORDERED: bool = false;
-
     /// A bit for each box that passes, and for each a key that no hit in it comes before.
     fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>);
 
@@ -250,18 +220,6 @@ impl RoughNear {
         Self { centre, weights, slop, reach: 0.0 }.reaching(frame, ball.radius)
     }
 
-    /// For the ball whose rough box this is.
-    #[inline(always)]
-    pub fn inside(frame: &Frame, bounds: &RoughBox) -> Self {
-        let huge = Vec3A::splat(HUGE as f32);
-        let (lo, hi) = (bounds.lo.max(-huge), bounds.hi.min(huge));
-        // Rounding the faces outwards has moved the centre too.
-        let (far, size) = (lo.abs() + hi.abs(), hi - lo);
-        let slop = (far.x + far.y + far.z) * (2.0 * EPSILON) + 4.0 * frame.error as f32;
-        let reach = 0.5 * size.max_element() + slop;
-        Self { centre: (lo + hi) * 0.5, weights: Vec3A::ONE, slop: 0.0, reach }
-    }
-
     #[inline(always)]
     pub fn reaching(self, frame: &Frame, radius: f64) -> Self {
         Self { reach: (frame.length(radius) + self.slop) as f32, ..self }
@@ -284,8 +242,6 @@ impl RoughNear {
 }
 
 impl RoughProbe for RoughNear {
-    const IS_ORDERED: bool = true;
-
     #[inline(always)]
     fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
         let key = self.squared(axes!(|axis| {

@@ -1,18 +1,18 @@
 //! Sectors: balls that may ignore an axis, and that a cone may narrow.
 
-use fearless_simd::{f32x8, prelude::*};
-use glam::{DVec3, Vec3A};
+use fearless_simd::prelude::*;
+use glam::DVec3;
 
 use super::kernels::{Radius, dot, kernel, squared_gap};
 use super::kind::BOX;
 use super::lanes::{Lanes, Shapes, Test};
+use super::probes::{Near, Probe};
 use super::real::{Both, Real, Vector, axes};
-use super::rough::{EPSILON, Faces, Frame, RoughBox, RoughNear, RoughProbe};
-use super::shapes::{Aabb, Ball, FAR};
+use super::shapes::{Aabb, Ball, FAR, Solid};
 use super::volume::Volume;
 
 /// In radians, more than rounding can widen a cone by. It is so much because a cosine is flat near 0.
-const SPREAD: f32 = 1.0 / 256.0;
+const SPREAD: f64 = 1.0 / 256.0;
 
 #[derive(Clone, Copy)]
 pub struct Cone {
@@ -67,9 +67,9 @@ impl InCone {
     #[inline(always)]
     fn new(sector: &Sector, cone: &Cone) -> Self {
         Self {
-            apex: Both::new(sector.ball.centre.into()),
-            direction: Both::new(cone.direction.into()),
-            cosine: Both::new([cone.cosine]),
+            apex: Both::point(sector.ball.centre),
+            direction: Both::rounded(cone.direction.into()),
+            cosine: Both::rounded([cone.cosine]),
             ignored: sector.ignored,
         }
     }
@@ -102,7 +102,7 @@ impl InSector {
     #[inline(always)]
     fn new(sector: &Sector, radius: Radius) -> Self {
         let cone = sector.cone.as_ref().map(|cone| InCone::new(sector, cone));
-        Self { centre: Both::new(sector.ball.centre.into()), radius, ignored: sector.ignored, cone }
+        Self { centre: Both::point(sector.ball.centre), radius, ignored: sector.ignored, cone }
     }
 }
 
@@ -117,24 +117,14 @@ kernel!(InSector, |this, simd, shapes, at| {
 
 impl Volume for Sector {
     type Test = InSector;
-    type RoughProbe = Wedge;
+    #[inline(always)]
+    fn outline(&self) -> Solid {
+        Solid { core: Aabb::at(self.ball.centre).ignoring(self.ignored), radius: self.ball.radius }
+    }
 
     #[inline(always)]
-    fn probe(&self, frame: &Frame) -> Wedge {
-        let cone = self.cone.map(|Cone { direction, cosine }| {
-            let (apex, moved) = frame.point(self.ball.centre);
-            let rounding = super::rounding(self.ball.centre) + 1.0 / FAR;
-            RoughCone {
-                apex,
-                weights: self.ignored.map_or(Vec3A::ONE, |axis| Vec3A::ONE - Vec3A::AXES[axis]),
-                direction: direction.as_vec3a(),
-                cosine: cosine as f32,
-                sine: (1.0 - cosine * cosine).sqrt() as f32,
-                slop: (moved + frame.length(2.0 * rounding)) as f32,
-                farthest: (FAR * frame.scale).min(FAR) as f32,
-            }
-        });
-        Wedge { near: RoughNear::new(frame, &self.ball, self.ignored), cone }
+    fn probe(&self) -> impl Probe {
+        Wedge::new(self)
     }
 
     #[inline(always)]
@@ -163,62 +153,69 @@ impl Volume for Sector {
     }
 }
 
-#[derive(Clone, Copy)]
-struct RoughCone {
-    apex: Vec3A,
-    /// 1 for each axis that counts, and 0 for one that is ignored.
-    weights: Vec3A,
-    direction: Vec3A,
-    cosine: f32,
-    sine: f32,
-    slop: f32,
-    /// Beyond this, squares may overflow.
-    farthest: f32,
-}
-
-impl RoughCone {
-    /// The boxes whose spheres lie wholly outside it. A NaN decides nothing.
-    #[inline(always)]
-    fn misses<S: Simd>(&self, simd: S, Faces { lo, hi }: &Faces<S>) -> u64 {
-        let offset =
-            axes!(|axis| ((lo[axis] + hi[axis]) * 0.5 - self.apex[axis]) * self.weights[axis]);
-        let half = axes!(|axis| {
-            let rounding = (lo[axis].abs() + hi[axis].abs()) * EPSILON;
-            ((hi[axis] - lo[axis]) * 0.5 + rounding) * self.weights[axis]
-        });
-        let (square, radius) = (dot(offset, offset), dot(half, half).sqrt());
-        let along = dot(offset, axes!(|axis| f32x8::splat(simd, self.direction[axis])));
-        let (distance, across) = (square.sqrt(), (square - along * along).abs().sqrt());
-        // Behind the apex, no point of the cone is nearer than that.
-        let is_behind = (along * self.cosine + across * self.sine).simd_lt(0.0);
-        let beside = across * self.cosine - along * self.sine;
-        let gap = (is_behind & beside.simd_gt(0.0)).select(distance, beside);
-        let most = radius + (distance + radius) * SPREAD + self.slop;
-        (gap.simd_gt(most) & (distance + radius).simd_lt(self.farthest)).to_bitmask()
-    }
-}
-
 /// The probe of a sector. A key is a squared distance.
-#[derive(Clone, Copy)]
 pub struct Wedge {
-    near: RoughNear,
-    cone: Option<RoughCone>,
+    pub near: Near,
+    /// With the sine of its half-angle.
+    cone: Option<(InCone, Both<1>)>,
 }
 
 impl Wedge {
     #[inline(always)]
-    pub fn reach(&mut self, frame: &Frame, radius: f64) {
-        self.near = self.near.reaching(frame, radius);
+    pub fn new(sector: &Sector) -> Self {
+        let sine = |cone: &Cone| Both::rounded([(1.0 - cone.cosine * cone.cosine).sqrt()]);
+        let cone = sector.cone.as_ref().map(|cone| (InCone::new(sector, cone), sine(cone)));
+        Self { near: Near::new(&sector.outline()), cone }
     }
 }
 
-impl RoughProbe for Wedge {
-    const IS_ORDERED: bool = true;
+impl From<Near> for Wedge {
+    fn from(near: Near) -> Self {
+        Self { near, cone: None }
+    }
+}
 
+impl InCone {
+    /// The boxes whose spheres lie wholly outside it. A NaN decides nothing.
     #[inline(always)]
-    fn test<S: Simd>(&self, simd: S, boxes: &Faces<S>) -> (u64, f32x8<S>) {
-        match (self.near.test(simd, boxes), &self.cone) {
-            ((near @ 1.., keys), Some(cone)) => (near & !cone.misses(simd, boxes), keys),
+    fn misses<S: Simd, T: Real>(&self, simd: S, sine: T, boxes: &Shapes<Vector<S, T>>) -> u64 {
+        let (zero, half) = (Vector::<S, T>::splat(simd, T::ZERO), T::narrow(0.5));
+        let offset = axes!(|axis| match self.ignored == Some(axis) {
+            true => zero,
+            false => (boxes.lo[axis] * half + boxes.hi[axis] * half) - T::pick(&self.apex)[axis],
+        });
+        let half_size = axes!(|axis| {
+            let (lo, hi) = (boxes.lo[axis], boxes.hi[axis]);
+            match self.ignored == Some(axis) {
+                true => zero,
+                false => {
+                    (hi - lo) * half + (lo.abs() + hi.abs()) * T::narrow(2.0 * T::EPSILON.widen())
+                }
+            }
+        });
+        let square = dot(offset, offset);
+        let radius = dot(half_size, half_size).sqrt();
+        let along = dot(offset, self.direction.splat::<S, T>(simd));
+        let distance = square.sqrt();
+        let across = (square - along * along).abs().sqrt();
+        let cosine = T::pick(&self.cosine)[0];
+        // Behind the apex, no point of the cone is nearer than that.
+        let is_behind = (along * cosine + across * sine).simd_lt(zero);
+        let beside = across * cosine - along * sine;
+        let gap = (is_behind & beside.simd_gt(zero)).select(distance, beside);
+        let most = radius + (distance + radius) * T::narrow(SPREAD) + T::narrow(2.0 / FAR);
+        // Beyond `FAR`, squares may overflow.
+        (gap.simd_gt(most) & (distance + radius).simd_lt(T::narrow(FAR))).to_bitmask()
+    }
+}
+
+impl Probe for Wedge {
+    #[inline(always)]
+    fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
+        match (self.near.rate::<S, T>(simd, boxes), &self.cone) {
+            ((near @ 1.., keys), Some((cone, sine))) => {
+                (near & !cone.misses::<S, T>(simd, T::pick(sine)[0], boxes), keys)
+            }
             (near, _) => near,
         }
     }
@@ -226,10 +223,5 @@ impl RoughProbe for Wedge {
     #[inline(always)]
     fn limit(&self) -> f32 {
         self.near.limit()
-    }
-
-    #[inline(always)]
-    fn bounds(&self) -> RoughBox {
-        self.near.bounds()
     }
 }

@@ -225,6 +225,33 @@ impl Solid {
         if self.core.lo == self.core.hi { self.core.lo } else { self.core.centre() }
     }
 
+    /// The sign bits of its numbers.
+    #[inline(always)]
+    pub fn signs(&self) -> [u32; 3] {
+        [self.core.lo, self.core.hi, DVec3::splat(self.radius)].map(DVec3::is_negative_bitmask)
+    }
+
+    /// Grows to hold another core and radius.
+    #[inline(always)]
+    pub fn include(&mut self, core: &Aabb, radius: f64) {
+        self.core = self.core.union(core);
+        self.radius = if radius > self.radius { radius } else { self.radius };
+    }
+
+    /// Its longest side.
+    #[inline(always)]
+    pub fn width(&self) -> f64 {
+        self.core.size().max_element() + 2.0 * self.radius
+    }
+
+    /// The most that any face of its box moves, if it becomes another.
+    #[inline(always)]
+    pub fn step_to(&self, other: &Self) -> f64 {
+        let corners =
+            (other.core.lo - self.core.lo).abs().max((other.core.hi - self.core.hi).abs());
+        corners.max_element() + (other.radius - self.radius).abs()
+    }
+
     #[inline]
     pub fn half_size(&self) -> DVec3 {
         self.core.hi * 0.5 - self.core.lo * 0.5 + self.radius
@@ -255,16 +282,4 @@ pub struct Ray {
     pub radius: f64,
     /// The direction is 0 along it.
     pub ignored: Option<usize>,
-}
-
-impl Ray {
-    /// Overlaps all that the ray hits between two distances. `slop` is how far rounding may move
-    /// the origin.
-    #[inline(always)]
-    pub fn stretch(&self, from: f64, to: f64, slop: f64) -> Aabb {
-        let rounding = self.origin.abs().max_element() * (4.0 * f64::EPSILON);
-        let margin = surely_beyond(self.radius + slop) + to * RELATIVE_ERROR + rounding;
-        let ends = [from, to].map(|distance| Aabb::at(self.origin + self.direction * distance));
-        ends[0].union(&ends[1]).grown(margin).ignoring(self.ignored)
-    }
 }

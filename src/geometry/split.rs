@@ -59,14 +59,32 @@ pub fn morton(coordinates: UVec3) -> u64 {
     spread(coordinates.x) | spread(coordinates.y) << 1 | spread(coordinates.z) << 2
 }
 
+/// The sides of the box around some points, as far as they are not due to a few outliers.
+pub fn spread(count: usize, point: impl Fn(usize) -> DVec3) -> DVec3 {
+    const SAMPLES: usize = 16;
+    let (mut lowest, mut second_lowest) = (DVec3::MAX, DVec3::MAX);
+    let (mut highest, mut second_highest) = (DVec3::MIN, DVec3::MIN);
+    let samples = count.min(SAMPLES);
+    for at in (0..samples).map(|sample| point(part_start(count, samples, sample))) {
+        second_lowest = second_lowest.min(lowest.max(at));
+        lowest = lowest.min(at);
+        second_highest = second_highest.max(highest.min(at));
+        highest = highest.max(at);
+    }
+    let (outer, inner) = (highest - lowest, second_highest - second_lowest);
+    if samples == SAMPLES && inner.max_element() > 0.0 { outer.min(2.0 * inner) } else { outer }
+}
+
 /// Orders points so that each of `parts` even runs is compact. `spare` is at least as long.
 pub fn split(spots: &mut [Spot], parts: usize, spare: &mut [Spot]) {
     if parts <= 1 {
         return;
     }
     let (lo, hi) = bounds(spots);
-    let axis = (hi - lo).max_position();
-    let slabs = divisions((hi - lo).as_dvec3(), parts)[axis].clamp(2, SLABS).min(parts);
+    let usual = 2.0 * spread(spots.len(), |position| Vec3A::from(spots[position].at).as_dvec3());
+    let size = (hi - lo).as_dvec3().min(if usual.max_element() > 0.0 { usual } else { DVec3::MAX });
+    let axis = size.max_position();
+    let slabs = divisions(size, parts)[axis].clamp(2, SLABS).min(parts);
     let (count, mut cuts) = (spots.len(), [0; SLABS + 1]);
     for (slab, cut) in cuts[..=slabs].iter_mut().enumerate() {
         *cut = part_start(count, parts, part_start(parts, slabs, slab));

@@ -1,17 +1,16 @@
-//! The volumes of radius and box queries, each with its exact test and its rough one.
+//! The volumes of radius and box queries, and of triggers.
 
 use glam::DVec3;
 
 use super::kernels::{Overlaps, Within};
 use super::lanes::Test;
+use super::probes::{Near, Probe};
 use super::real::Real;
-use super::rough::{Frame, RoughBox, RoughNear, RoughProbe};
-use super::shapes::{ABSOLUTE_ERROR, Aabb, Ball, rounding, surely_beyond};
+use super::shapes::{ABSOLUTE_ERROR, Aabb, Ball, Solid, rounding, surely_beyond};
 
 /// A volume that shapes are tested for overlap with.
 pub trait Volume: Copy + Sync {
     type Test: Test + Copy;
-    type RoughProbe: RoughProbe;
 
     fn test(&self) -> Self::Test;
 
@@ -21,20 +20,23 @@ pub trait Volume: Copy + Sync {
         self.test()
     }
 
-    /// The rough test of a volume that has been padded.
-    fn probe(&self, frame: &Frame) -> Self::RoughProbe;
+    /// A box and a radius that hold it.
+    fn outline(&self) -> Solid;
 
-    /// One from only the rough box of that volume.
     #[inline(always)]
-    fn probe_in(_: &Frame, bounds: &RoughBox) -> impl RoughProbe {
-        *bounds
+    fn probe(&self) -> impl Probe {
+        Near::new(&self.outline())
     }
 
     /// A volume that overlaps the bounds of every shape that this one's test accepts. `rounded`
     /// says whether a `float` field might round its numbers.
     fn padded(&self, rounded: bool) -> Self;
 
-    fn bounds(&self) -> Aabb;
+    #[inline(always)]
+    fn bounds(&self) -> Aabb {
+        let Solid { core, radius } = self.outline();
+        core.grown(radius)
+    }
 
     /// The point that distances are measured from, and the axis that they ignore.
     fn origin(&self) -> (DVec3, Option<usize>);
@@ -42,17 +44,6 @@ pub trait Volume: Copy + Sync {
 
 impl Volume for Ball {
     type Test = Within;
-    type RoughProbe = RoughNear;
-
-    #[inline(always)]
-    fn probe(&self, frame: &Frame) -> RoughNear {
-        RoughNear::new(frame, self, None)
-    }
-
-    #[inline(always)]
-    fn probe_in(frame: &Frame, bounds: &RoughBox) -> impl RoughProbe {
-        RoughNear::inside(frame, bounds)
-    }
 
     #[inline(always)]
     fn test(&self) -> Within {
@@ -65,14 +56,14 @@ impl Volume for Ball {
     }
 
     #[inline(always)]
-    fn padded(&self, rounded: bool) -> Self {
-        let slop = if rounded { rounding(self.centre) } else { 0.0 };
-        Self { centre: self.centre, radius: surely_beyond(self.radius + slop) }
+    fn outline(&self) -> Solid {
+        Solid { core: Aabb::at(self.centre), radius: self.radius }
     }
 
     #[inline(always)]
-    fn bounds(&self) -> Aabb {
-        Aabb::at(self.centre).grown(self.radius)
+    fn padded(&self, rounded: bool) -> Self {
+        let slop = if rounded { rounding(self.centre) } else { 0.0 };
+        Self { centre: self.centre, radius: surely_beyond(self.radius + slop) }
     }
 
     #[inline(always)]
@@ -83,12 +74,6 @@ impl Volume for Ball {
 
 impl Volume for Aabb {
     type Test = Overlaps;
-    type RoughProbe = RoughBox;
-
-    #[inline(always)]
-    fn probe(&self, frame: &Frame) -> RoughBox {
-        frame.rough(self)
-    }
 
     #[inline(always)]
     fn test(&self) -> Overlaps {
@@ -96,15 +81,15 @@ impl Volume for Aabb {
     }
 
     #[inline(always)]
+    fn outline(&self) -> Solid {
+        Solid { core: *self, radius: 0.0 }
+    }
+
+    #[inline(always)]
     fn padded(&self, rounded: bool) -> Self {
         let round = |corner: DVec3| corner.map(|value| f32::narrow(value).widen());
         let float = if rounded { Self { lo: round(self.lo), hi: round(self.hi) } } else { *self };
         self.union(&float).grown(ABSOLUTE_ERROR)
-    }
-
-    #[inline(always)]
-    fn bounds(&self) -> Aabb {
-        *self
     }
 
     #[inline(always)]

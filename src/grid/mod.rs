@@ -1,4 +1,4 @@
-//! The one spatial index: realms, their sparse grids, and which cluster each entity belongs in.
+//! Realms, their sparse grids, and which cluster each entity belongs in. Interest and dispatch go by these cells.
 //!
 //! Answers never depend on placement. Each level of a grid knows how far its clusters' bounds reach
 //! past their cells, and a walk looks that much further. So everything that only improves placement
@@ -25,15 +25,15 @@ pub use self::filing::cell_of;
 pub use self::lattice::Grid;
 pub use self::migration::Migration;
 use self::patrol::Patrol;
-pub use self::realm::{Realm, Work};
-pub use self::walk::{Forks, Search};
+pub use self::realm::Realm;
 use crate::base::error::{At, Error, Result, within};
 use crate::base::host::Input;
 use crate::base::id::{IdKind, Registry};
 use crate::base::limits;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
-use crate::geometry::{Frame, Plane};
+use crate::geometry::Plane;
+use crate::index::Upkeep;
 use crate::storage::{ClusterId, MaskSet, NO_REALM, TableId, Tables};
 
 pub struct Grids {
@@ -153,6 +153,12 @@ impl Grids {
         }
     }
 
+    pub fn count_upkeep(&mut self, realm: u32, upkeep: Upkeep) {
+        let counts = &mut self.realm_mut(realm).counts.upkeep;
+        counts.moves += upkeep.moves;
+        counts.sorts += upkeep.sorts;
+    }
+
     /// Keeps room for only so many clusters, which are all that there are.
     pub fn truncate(&mut self, clusters: usize) {
         self.loose.truncate(clusters);
@@ -178,20 +184,21 @@ impl Grids {
         if realm.has_grid { Ok(realm) } else { Err(Error::State { at, problem }) }
     }
 
-    /// The frame of a realm that positions can be in.
+    /// Whether positions can be in a realm.
     #[inline]
-    pub fn frame(&self, id: u32) -> Option<&Frame> {
-        self.realms.find(id).filter(|realm| realm.has_grid).map(|realm| &realm.grid.frame)
+    pub fn is_space(&self, id: u32) -> bool {
+        self.realms.find(id).is_some_and(|realm| realm.has_grid)
     }
 
     /// Checks the realms of a batch of shapes.
     #[inline]
     pub fn check_spaces(&self, realms: Input<u32>) -> Result<()> {
-        if realms.is_uniform() {
-            return realms.iter().take(1).try_for_each(|id| self.space("realm", id).map(drop));
-        }
-        let mut each = realms.iter().enumerate();
-        each.try_for_each(|(index, id)| self.space(At::element("realms", index), id).map(drop))
+        let count = if realms.is_uniform() { realms.len().min(1) } else { realms.len() };
+        let Some(index) = realms.iter().take(count).position(|id| !self.is_space(id)) else {
+            return Ok(());
+        };
+        let at = if realms.is_uniform() { "realm".into() } else { At::element("realms", index) };
+        self.space(at, realms.get(index)).map(drop)
     }
 
     /// The realm of a cluster that is filed in a grid.

@@ -10,9 +10,6 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Map, Memory};
 use crate::base::mirror::mirror;
 
-/// No pyramid is higher: an axis has 21 bits, of which each height takes at least 2.
-pub(super) const HEIGHTS: usize = 11;
-
 /// So few cells are quicker to look up one by one.
 const FEW_CELLS: u64 = 12;
 

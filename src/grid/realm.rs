@@ -7,6 +7,7 @@ use super::pyramid::Pyramid;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::geometry::{Kind, RoughBox};
+use crate::index::{Upkeep, Work};
 
 /// The classes of overhang, in cells. A cluster is in the first that its overhang is below.
 const OVERHANGS: [f64; 6] = [1.0 / 16.0, 0.25, 9.0 / 16.0, 2.0, 16.0, f64::INFINITY];
@@ -54,57 +55,27 @@ impl GridLevel {
     }
 }
 
-/// What queries have done.
-#[derive(Clone, Copy, Default)]
-pub struct Work<T = u64> {
-    pub queries: T,
-    pub hits: T,
-    pub cells: T,
-    pub clusters: T,
-    pub entities: T,
-    /// Clusters whose shapes were tested.
-    pub runs: T,
-}
-
-impl<T> Work<T> {
-    fn each(&self) -> [&T; 6] {
-        [&self.queries, &self.hits, &self.cells, &self.clusters, &self.entities, &self.runs]
-    }
-}
-
-impl Work {
-    #[inline(always)]
-    pub fn count_run(&mut self, entities: usize) {
-        self.runs += 1;
-        self.entities += entities as u64;
-    }
-}
-
-impl Work<AtomicU64> {
-    pub fn add(&self, work: &Work) {
-        for (sum, &more) in self.each().into_iter().zip(work.each()) {
-            sum.fetch_add(more, Relaxed);
-        }
-    }
-
-    pub fn load(&self) -> Work {
-        let [queries, hits, cells, clusters, entities, runs] =
-            self.each().map(|sum| sum.load(Relaxed));
-        Work { queries, hits, cells, clusters, entities, runs }
-    }
-}
-
 /// What telemetry reports. It is not part of the state.
 #[derive(Default)]
 pub struct Counts {
-    pub migrations: u64,
-    pub repairs: u64,
-    pub work: Work<AtomicU64>,
+    pub upkeep: Upkeep,
+    work: Work<AtomicU64>,
 }
 
 impl Counts {
     fn blank(&self) -> Self {
         Self::default()
+    }
+
+    pub fn add(&self, work: &Work) {
+        for (sum, &more) in self.work.each().into_iter().zip(work.each()) {
+            sum.fetch_add(more, Relaxed);
+        }
+    }
+
+    pub fn work(&self) -> Work {
+        let [queries, hits, blocks, leaves, shapes] = self.work.each().map(|sum| sum.load(Relaxed));
+        Work { queries, hits, blocks, leaves, shapes }
     }
 }
 

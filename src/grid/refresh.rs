@@ -169,7 +169,7 @@ impl Grids {
         if cluster.state() != ClusterState::Live {
             return Ok(());
         }
-        let (key, realm) = (self.key_of(cluster), self.realm_mut(cluster.realm));
+        let (key, realm) = (self.key_of(cluster), self.realm_of(cluster.realm));
         let mut test = realm.grid.strays(key);
         for slot in bits::ones(dispatch!(level, simd => cluster.lanes().scan(simd, &mut test))) {
             let cell = realm.grid.cell_of(cluster.lanes(), slot);
@@ -180,7 +180,6 @@ impl Grids {
                     cluster.lanes().centre(slot),
                     Home { realm: cluster.realm, table: cluster.table(), cell },
                 )?;
-                realm.counts.migrations += 1;
             }
         }
         Ok(())

@@ -229,7 +229,6 @@ impl Grids {
         let cluster = &storage[id];
         let home =
             Home { realm: cluster.realm, table: cluster.table(), cell: self.key_of(cluster) };
-        self.realm_mut(home.realm).counts.repairs += 1;
         // A part of a cell may need several sortings, with other neighbours, to be as tight as it was.
         let most = if is_part {
             (sorted * LENIENCY).max(now / 8.0) / piece.len() as f32

@@ -6,13 +6,14 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use super::Interest;
+use super::order::{self, Order};
 use super::ranges::Class;
 use super::ruling::Single;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{BoxPage, RoughBox, WIDTH};
-use crate::query::{self, Order, Space};
+use crate::query::Space;
 use crate::storage::{ClusterId, Location, Values};
 
 /// A part of an order has at most half as many again, which fit one page of boxes.
@@ -81,7 +82,7 @@ impl Beacons {
             space.grids,
             found.len(),
             PART,
-            |beacon| query::Group::of(storage[found[beacon].0.cluster()].realm),
+            |beacon| order::Group::of(storage[found[beacon].0.cluster()].realm),
             false,
             |beacon, realm| {
                 let lanes = storage[found[beacon].0.cluster()].lanes().only(found[beacon].0.slot());
@@ -90,7 +91,7 @@ impl Beacons {
                 )
             },
         )?;
-        for (query::Group { realm, .. }, part) in order.parts.iter() {
+        for (order::Group { realm, .. }, part) in order.parts.iter() {
             let (items, start) = (&order.items[part.clone()], self.members.len());
             self.members.extend(items.iter().map(|item| {
                 let ((at, range), family) = (found[item.index()], &interest.rules.family);

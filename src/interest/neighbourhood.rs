@@ -2,11 +2,11 @@
 
 use glam::DVec3;
 
+use super::nearby::Nearby;
+use super::shortlist::{Scope, Shortlist};
 use crate::base::error::Fallible;
 use crate::base::memory::Memory;
 use crate::geometry::Aabb;
-use crate::grid::Work;
-use crate::query::{Nearby, Scope, Shortlist};
 
 pub struct Neighbourhood {
     pub nearby: Nearby,
@@ -62,9 +62,7 @@ impl Neighbourhood {
     #[inline(never)]
     pub fn gather(&mut self, scope: &Scope, region: &Aabb) -> Fallible {
         self.covered = None;
-        let (region, work) = (scope.realm.grid.frame.rough(region), &mut Work::default());
-        self.shortlist.reset(1);
-        self.nearby.gather(scope, &region, &mut self.shortlist, work)?;
+        self.nearby.gather(scope, &scope.realm.grid.frame.rough(region), &mut self.shortlist)?;
         self.nearby.prefetch_shapes(scope.space.storage);
         Ok(())
     }

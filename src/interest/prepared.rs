@@ -4,11 +4,12 @@ use super::Interest;
 use super::allies::Allies;
 use super::beacons::Beacons;
 use super::moves::Moves;
+use super::order::Order;
 use super::ranges::Class;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::Aabb;
-use crate::query::{Order, Space};
+use crate::query::Space;
 use crate::storage::{ClusterId, NO_REALM};
 
 pub struct Prepared {

@@ -7,6 +7,7 @@ use super::Interest;
 use super::events::{Change, Outcome, Published};
 use super::judge::Judge;
 use super::observers::Observer;
+use super::order::{Group, Order};
 use super::prepared::Prepared;
 use super::resolver::Resolver;
 use crate::base::error::Fallible;
@@ -15,7 +16,7 @@ use crate::base::workers::Workers;
 use crate::base::{bits, prefetch};
 use crate::geometry::Aabb;
 use crate::grid::Grids;
-use crate::query::{Group, Order, Space};
+use crate::query::Space;
 use crate::storage::Storage;
 
 /// Observers in a job.

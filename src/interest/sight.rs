@@ -8,13 +8,13 @@ use super::observers::Viewpoint;
 use super::prepared::Prepared;
 use super::resolver::Resolver;
 use super::ruling::Single;
+use super::shortlist::Scope;
 use super::view::View;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::{
     Aabb, Ball, Both, Enclosed, Lanes, OwnRanges, RoughNear, RoughProbe, Sight, Volume, rounding,
 };
-use crate::query::Scope;
 use crate::storage::{ClusterId, Filter, Marked, Values};
 
 /// The most observers that share a walk.

@@ -1,43 +1,197 @@
-//! Running a batch: checking it, ordering it, spreading its jobs and writing their results.
+//! Running a batch: checking it, cutting it into jobs and spreading those.
 
-use std::ops::Range;
+use fearless_simd::{Level, Simd, dispatch};
 
-use fearless_simd::dispatch;
-
-use super::answers::{Outlet, Spill, Stretch};
-use super::asker::{Asker, Scratch};
-use super::job::Job;
+use super::answers::{Answers, Run};
+use super::nearby::Nearby;
 use super::nearest::Nearest;
-use super::order::{Group, Item, Order};
 use super::overlap::Overlapping;
-use super::past::{Past, PastScratch, Then};
-use super::plan::{FEW, PART, Planner};
-use super::ray::Casting;
-use super::shortlist::Scope;
-use super::tile::Tile;
+use super::past::{Past, PastHit, PastScratch, Then};
+use super::ranked::Casting;
+use super::ranking::Ranking;
+use super::scope::{Scope, Shortlist, Trees};
+use super::tiles::{Tile, Tiles};
+use super::waves::{Found, Jobs, Waves};
 use super::{Question, Space};
-use crate::base::error::{At, Fallible, Result};
+use crate::base::error::{At, Error, Fallible, Result, within};
 use crate::base::host::{Input, Results, WantedIds};
+use crate::base::limits;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
-use crate::grid::{Grids, Realm};
+use crate::geometry::split::Spot;
+use crate::geometry::{Distances, Form, Frustum, Near, Solid};
+use crate::grid::Grids;
+use crate::index::{Child, Index, Place, Reader, Work};
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories, Records};
 
-/// Jobs per worker between two meetings of the workers. It bounds the scratch memory.
-const WAVE: usize = 8;
+/// The most queries in a job that are not in one tile.
+const JOB: usize = 128;
 
 /// What the queries of one call share.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub space: Space<'a>,
+    pub index: &'a Index,
     pub workers: &'a Workers,
     pub filters: &'a [Filter],
     /// The position of each query's filter.
     pub choices: Input<'a, u32>,
     /// The entity that each query leaves out.
     pub ignore: Option<Input<'a, Entity>>,
+}
+
+/// What the queries of one tile share.
+pub struct Task<'a> {
+    pub scope: Scope<'a>,
+    pub filter: &'a Filter,
+    pub realm: u32,
+    pub trees: Trees<'a>,
+    pub level: Level,
+    pub ignore: Option<Input<'a, Entity>>,
+    pub wants_distances: bool,
+    pub wants_ids: WantedIds,
+}
+
+impl Task<'_> {
+    /// Gathers the leaves of a tree that are near a region, unless that does not pay for so many queries.
+    #[inline(always)]
+    pub fn gather<S: Simd>(
+        &self,
+        simd: S,
+        tree: &Reader<impl Form>,
+        region: &Solid,
+        queries: usize,
+        scratch: &mut Scratch,
+    ) -> Fallible<bool> {
+        let Scratch { list, nearby, work, .. } = scratch;
+        let (probe, most) = (Near::new(region), Nearby::most_for(queries));
+        let Some(blocks) = tree.blocks(simd, &probe, most / 4, list)? else { return Ok(false) };
+        nearby.gather(
+            simd,
+            (tree, blocks),
+            &probe,
+            most,
+            work,
+            #[inline(always)]
+            |leaf| {
+                tree.prefetch(leaf, self.wants_ids);
+                [self.scope.slots(simd, &tree.tree, leaf) as u16, 0]
+            },
+        )
+    }
+    /// Where the entity is that a query leaves out.
+    #[inline(always)]
+    pub fn ignored(&self, query: usize) -> Place {
+        self.ignore
+            .and_then(|ignore| self.scope.index.find(ignore.get(query).0))
+            .unwrap_or(Place::NONE)
+    }
+}
+
+/// One kind of query, for one batch.
+pub trait Answerer: Sync {
+    /// Answers the queries of a tile.
+    fn answer(
+        &self,
+        task: &Task,
+        queries: &[Spot],
+        scratch: &mut Scratch,
+        answers: &mut Answers,
+    ) -> Fallible;
+
+    /// Whether the order of its hits does not depend on how they are found.
+    fn is_ordered(&self) -> bool {
+        false
+    }
+}
+
+/// A worker's memory.
+#[repr(align(128))]
+pub struct Scratch {
+    /// For walks.
+    pub list: Buffer<u32>,
+    /// The leaves that the walks of a tile have found.
+    pub walked: Buffer<Child>,
+    pub nearby: Nearby,
+    /// Those of a tile, tree by tree.
+    pub runs: Buffer<Run>,
+    pub ranking: Ranking,
+    pub past_hits: Buffer<PastHit>,
+    pub distances: Distances,
+    pub frustum: Frustum,
+    /// What has yet to be added to the counts of a realm. Adding after each call would make threads contend for them.
+    pub work: Work,
+    counted_realm: u32,
+}
+
+impl Scratch {
+    fn new(memory: Memory) -> Self {
+        Self {
+            list: memory.buffer(),
+            walked: memory.buffer(),
+            nearby: Nearby::new(memory),
+            runs: memory.buffer(),
+            ranking: Ranking::new(memory),
+            past_hits: memory.buffer(),
+            distances: Distances::new(),
+            frustum: Frustum::new(),
+            work: Work::default(),
+            counted_realm: 0,
+        }
+    }
+
+    fn flush_counts(&mut self, grids: &Grids) {
+        let work = std::mem::take(&mut self.work);
+        if let Some(realm) = grids.realms.find(self.counted_realm) {
+            realm.counts.add(&work);
+        }
+    }
+}
+
+/// The queries of a batch that have one filter.
+struct Share<'a> {
+    call: &'a Call<'a>,
+    answerer: &'a dyn Answerer,
+    scope: Scope<'a>,
+    filter: &'a Filter,
+    out: &'a Results<'a>,
+}
+
+impl Share<'_> {
+    #[inline(always)]
+    fn answer(
+        &self,
+        realm: u32,
+        queries: &[Spot],
+        scratch: &mut Scratch,
+        answers: &mut Answers,
+    ) -> Fallible {
+        let mut task = Task {
+            scope: self.scope,
+            filter: self.filter,
+            realm,
+            trees: Trees::new(),
+            level: self.call.space.level,
+            ignore: self.call.ignore,
+            wants_distances: self.out.wants_distances(),
+            wants_ids: WantedIds {
+                entities: self.out.entities.is_wanted(),
+                user_ids: self.out.user_ids.is_wanted(),
+            },
+        };
+        self.scope.list_trees(realm, &mut task.trees);
+        if realm != scratch.counted_realm {
+            scratch.flush_counts(self.call.space.grids);
+            scratch.counted_realm = realm;
+        }
+        let before = answers.total();
+        self.answerer.answer(&task, queries, scratch, answers)?;
+        scratch.work.queries += queries.len() as u64;
+        scratch.work.hits += answers.total() - before;
+        Ok(())
+    }
 }
 
 /// A query can ignore an entity that is dead, but not one that was never issued.
@@ -48,29 +202,41 @@ fn check_ignored(entities: Input<Entity>, records: &Records) -> Result<()> {
     }
 }
 
-/// Some parts of the order that one worker answers, where their answers are, and where they go.
-#[derive(Clone, Default)]
-struct Receipt {
-    parts: Range<usize>,
-    worker: usize,
-    stretch: Stretch,
-    start: u64,
+fn check_nearest(question: &Question) -> Result<()> {
+    match *question {
+        Question::Nearest(_, 0) => Err(Error::argument("k", "is 0; ask for at least one")),
+        Question::Nearest(ref points, _) if points.range.is_nan() || points.range < 0.0 => {
+            Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"))
+        }
+        Question::Nearest(_, k) => within("k", k, limits::NEAREST),
+        _ => Ok(()),
+    }
 }
 
-struct Worker {
-    number: usize,
-    scratch: Scratch,
-    tile: Tile,
-    /// A part of the order, and as much room again.
-    queries: Buffer<Item>,
-    spill: Spill,
+/// How many entities a filter may leave, for it to pay to list those for so many queries.
+#[inline(always)]
+fn most_to_list(scope: &Scope, realm: u32, queries: usize, is_ordered: bool) -> usize {
+    if scope.filter.is_none() {
+        return 0;
+    }
+    let len = scope.mixed_len(realm);
+    // A search looks at the more that fails, the less passes. The two costs meet at about this.
+    let most = match is_ordered && scope.is_leaky(realm) {
+        true => queries.max(queries.saturating_mul(len).isqrt() / 4),
+        false if queries >= 16 => queries,
+        false => 0,
+    };
+    most.min(len / 8)
 }
 
 /// A stage's scratch memory for queries.
 pub struct Queries {
-    order: Order,
-    workers: Buffer<Worker>,
-    receipts: Buffer<Receipt>,
+    tiles: Tiles,
+    /// Where each job starts among the tiles of a filter, and where the last ends.
+    jobs: Buffer<usize>,
+    workers: Buffer<Scratch>,
+    waves: Waves<Answers>,
+    shortlist: Shortlist,
     past: PastScratch,
 }
 
@@ -78,20 +244,23 @@ impl Queries {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
         Self {
-            order: Order::new(memory),
+            tiles: Tiles::new(memory),
+            jobs: memory.buffer(),
             workers: memory.buffer(),
-            receipts: memory.buffer(),
+            waves: Waves::new(memory),
+            shortlist: Shortlist::new(memory),
             past: PastScratch::new(memory),
         }
     }
 
     pub fn flush_counts(&mut self, grids: &Grids) {
-        self.workers.iter_mut().for_each(|worker| worker.scratch.flush_counts(grids));
+        self.workers.iter_mut().for_each(|worker| worker.flush_counts(grids));
     }
 
     /// Answers a batch, and returns the number of hits.
     #[inline]
     pub fn run(&mut self, call: &Call, question: &Question, out: &mut Results) -> Result<u64> {
+        check_nearest(question)?;
         match *question {
             Question::Radius(ref sectors) if sectors.outlook.is_plain() => {
                 let spheres = &sectors.spheres();
@@ -101,9 +270,7 @@ impl Queries {
             Question::Box(ref boxes) => self.ask(call, boxes, &Overlapping(boxes), out),
             Question::Ray(ref rays, mode) => self.ask(call, rays, &Casting { rays, mode }, out),
             Question::Frustum(ref frusta) => self.ask(call, frusta, frusta, out),
-            Question::Nearest(ref points, k) => {
-                self.ask(call, points, &Nearest::new(points, k)?, out)
-            }
+            Question::Nearest(ref points, k) => self.ask(call, points, &Nearest { points, k }, out),
         }
     }
 
@@ -122,178 +289,118 @@ impl Queries {
             std::mem::replace(&mut self.past, PastScratch::new(self.workers.memory()));
         let total =
             Past::new(call, question, schema, histories, then, &mut scratch).and_then(|past| {
+                check_nearest(question)?;
                 match question {
                     Question::Radius(sectors) => self.ask(call, sectors, &past, out),
                     Question::Box(boxes) => self.ask(call, boxes, &past, out),
                     Question::Ray(rays, _) => self.ask(call, rays, &past, out),
                     Question::Frustum(frusta) => self.ask(call, frusta, &past, out),
-                    Question::Nearest(points, k) => {
-                        Nearest::new(points, *k).and_then(|_| self.ask(call, points, &past, out))
-                    }
+                    Question::Nearest(points, _) => self.ask(call, points, &past, out),
                 }
             });
         self.past = scratch;
         total
     }
 
-    fn ask<B: Batch>(
+    fn ask(
         &mut self,
         call: &Call,
-        batch: &B,
-        asker: &impl Asker,
+        batch: &impl Batch,
+        answerer: &dyn Answerer,
         out: &mut Results,
     ) -> Result<u64> {
-        let (realms, count) = (batch.realms(), batch.realms().len());
+        let realms = batch.realms();
         call.space.grids.check_spaces(realms)?;
-        // Larger parts share more, and smaller ones keep more workers busy.
-        let size = match asker.manner() {
-            Some(_) => (count / 8).clamp(16 * FEW, PART),
-            None => count.div_ceil(64).clamp(1, 16),
-        };
-        match count {
+        match realms.len() {
             1 => batch.get(0).map(drop)?,
-            // The order meets the queries realm by realm, but it is the first bad one that is named.
-            _ => self.sort(call, batch, size).or_else(|error| {
-                (0..count).try_for_each(|query| batch.get(query).map(drop)).and(Err(error))
-            })?,
+            _ => dispatch!(call.space.level, _ => self.tiles.cut(batch, call.choices))?,
         }
         if let Some(ignore) = call.ignore {
             check_ignored(ignore, &call.space.storage.records)?;
         }
-        while self.workers.len() < call.workers.count() {
-            self.add_worker()?;
-        }
-        let wants_distances = out.wants_distances();
-        let wants_ids =
-            WantedIds { entities: out.entities.is_wanted(), user_ids: out.user_ids.is_wanted() };
-        let ignore = call.ignore;
-        let job = |Group { realm: realm_id, filter }| {
-            let (realm, filter) =
-                (call.space.grids.realm_of(realm_id), &call.filters[filter as usize]);
-            let scope = Scope { space: call.space, realm_id, realm, filter };
-            let rounded = batch.is_double() && realm.has_singles();
-            Job { scope, ignore, wants_distances, wants_ids, rounded }
-        };
-        if count == 1 {
-            let (job, scratch) = (
-                job(Group { realm: realms.get(0), filter: call.choices.get(0) }),
-                &mut self.workers[0].scratch,
-            );
-            let mut outlet = Outlet::to_host(out);
-            scratch.enter(&job.scope, 1);
-            asker.alone(&job, 0, scratch)?;
-            scratch.work.hits += outlet.take(&call.space, &mut scratch.answers, &[])?;
-            Ok(outlet.total)
-        } else if call.workers.count() == 1 || self.order.parts.len() == 1 {
-            let worker = &mut self.workers[0];
-            let mut outlet = Outlet::to_host(out);
-            worker.answer(&self.order, 0..self.order.parts.len(), asker, &job, &mut outlet)?;
-            Ok(outlet.total)
-        } else {
-            Ok(self.answer_in_waves(call, asker, &job, size, out)?)
-        }
-    }
-
-    /// Checks the queries, and orders them.
-    #[inline(never)]
-    fn sort<B: Batch>(&mut self, call: &Call, batch: &B, size: usize) -> Result<()> {
-        let (realms, choices) = (batch.realms(), call.choices);
-        let group = |query| Group { realm: realms.get(query), filter: choices.get(query) };
-        dispatch!(call.space.level, _ => self.order.sort(
-            call.space.grids, realms.len(), size, group, realms.is_uniform() && choices.is_uniform(),
-            #[inline(always)]
-            |query, realm: &Realm| {
-                let rounded = batch.is_double() && realm.has_singles();
-                Ok(realm.grid.frame.rough(&batch.place(query, &batch.get(query)?, rounded)))
-            },
-        ))
-    }
-
-    #[cold]
-    fn add_worker(&mut self) -> Fallible {
-        let (number, memory) = (self.workers.len(), self.workers.memory());
-        let (scratch, tile) = (Scratch::new(memory), Tile::new(memory));
-        self.workers.push(Worker {
-            number,
-            scratch,
-            tile,
-            queries: memory.buffer(),
-            spill: Spill::new(memory),
+        let memory = self.workers.memory();
+        self.workers.cover(call.workers.count(), || Scratch::new(memory))?;
+        Ok(match realms.len() {
+            1 => self.answer_one(call, answerer, realms.get(0), out)?,
+            _ => self.answer_tiles(call, answerer, out)?,
         })
     }
 
-    /// Where a job's results go is known only once those before it are done, so workers first answer
-    /// a wave of jobs and then deliver it.
-    fn answer_in_waves<'a>(
+    #[inline(never)]
+    fn answer_one(
         &mut self,
         call: &Call,
-        asker: &dyn Asker,
-        job: JobIn<'_, 'a>,
-        size: usize,
+        answerer: &dyn Answerer,
+        realm: u32,
         out: &mut Results,
     ) -> Fallible<u64> {
-        let Self { order, workers, receipts, .. } = self;
-        let (mut next, mut total) = (0, 0);
-        while next < order.parts.len() {
-            receipts.clear();
-            while next < order.parts.len() && receipts.len() < WAVE * workers.len() {
-                let enough = order.parts[next].1.start + size.div_ceil(2);
-                let last =
-                    (next..order.parts.len()).find(|&part| order.parts[part].1.end >= enough);
-                let end = last.map_or(order.parts.len(), |last| last + 1);
-                receipts.push(Receipt {
-                    parts: std::mem::replace(&mut next, end)..end,
-                    ..Receipt::default()
-                })?;
+        let (filter, level) = (&call.filters[call.choices.get(0) as usize], call.space.level);
+        let mut scope = Scope::new(call.index, call.space.storage, filter);
+        let most = most_to_list(&scope, realm, 1, answerer.is_ordered());
+        if most > 0 && self.shortlist.make(scope, Some(realm), most, level)? {
+            scope = self.shortlist.scope(scope.storage);
+        }
+        let answers = self.waves.single()?;
+        answers.reset(out.capacity() as u64);
+        let share = Share { call, answerer, scope, filter, out };
+        share.answer(realm, &[Spot::default()], &mut self.workers[0], answers)?;
+        answers.deliver(scope.index, level, out, 0);
+        Ok(answers.total())
+    }
+
+    #[inline(never)]
+    fn answer_tiles(
+        &mut self,
+        call: &Call,
+        answerer: &dyn Answerer,
+        out: &Results,
+    ) -> Fallible<u64> {
+        let Self { tiles: Tiles { all, queries, .. }, jobs, workers, waves, shortlist, .. } = self;
+        let (level, mut total) = (call.space.level, 0);
+        for tiles in all.chunk_by(|a, b| a.filter == b.filter) {
+            let (first, last) = (&tiles[0], &tiles[tiles.len() - 1]);
+            let count = last.range.end - first.range.start;
+            let filter = &call.filters[first.filter as usize];
+            let mut scope = Scope::new(call.index, call.space.storage, filter);
+            let most = most_to_list(&scope, first.realm, count, answerer.is_ordered());
+            let realm = Some(first.realm).filter(|&realm| realm == last.realm);
+            if shortlist.make(scope, realm, most, level)? {
+                scope = shortlist.scope(scope.storage);
             }
-            workers.iter_mut().for_each(|worker| worker.spill.clear());
-            call.workers.spread(workers, receipts, 1, |worker, _, receipt| {
-                let (receipt, before) = (&mut receipt[0], worker.spill.since(&Stretch::default()));
-                let mut spill =
-                    std::mem::replace(&mut worker.spill, Spill::new(worker.queries.memory()));
-                let mut outlet = Outlet::to_spill(&mut spill, out, total);
-                worker.answer(order, receipt.parts.clone(), asker, job, &mut outlet)?;
-                (receipt.worker, receipt.stretch) = (worker.number, spill.since(&before));
-                worker.spill = spill;
-                Ok(())
-            })?;
-            for receipt in receipts.iter_mut() {
-                receipt.start = total;
-                total += receipt.stretch.len();
-            }
-            let (workers, out) = (&**workers, &*out);
-            call.workers.for_each(receipts, 1, |_, receipt| {
-                let Receipt { worker, ref stretch, start, .. } = receipt[0];
-                #[allow(unsafe_code)]
-                // SAFETY: each job has its own queries and its own range of the results.
-                let mut part = unsafe { out.part(start + stretch.len()) };
-                workers[worker].spill.deliver(stretch, &mut part, start);
-            });
+            cut_into_jobs(tiles, JOB.min(count / 64), jobs)?;
+            let share = Share { call, answerer, scope, filter, out };
+            let (jobs, queries) = (&**jobs, &**queries);
+            total = waves.run(
+                call.workers,
+                workers,
+                Jobs { count: jobs.len() - 1, start: total, capacity: out.capacity() },
+                &|scratch, job, answers| {
+                    let mut own = tiles[jobs[job]..jobs[job + 1]].iter();
+                    own.try_for_each(|tile| {
+                        share.answer(tile.realm, &queries[tile.range.clone()], scratch, answers)
+                    })
+                },
+                &|answers, start| {
+                    #[allow(unsafe_code)]
+                    // SAFETY: each job has its own queries and its own range of the results.
+                    let mut part = unsafe { out.part(start + answers.total()) };
+                    answers.deliver(scope.index, level, &mut part, start);
+                },
+            )?;
         }
         Ok(total)
     }
 }
 
-/// Gives the job for a group.
-type JobIn<'f, 'a> = &'f (dyn Fn(Group) -> Job<'a> + Sync);
-
-impl Worker {
-    fn answer(
-        &mut self,
-        order: &Order,
-        parts: Range<usize>,
-        asker: &dyn Asker,
-        job: JobIn,
-        outlet: &mut Outlet,
-    ) -> Fallible {
-        for (group, part) in &order.parts[parts] {
-            self.queries.cover(2 * part.len(), Item::default)?;
-            let (queries, spare) = self.queries[..2 * part.len()].split_at_mut(part.len());
-            queries.copy_from_slice(&order.items[part.clone()]);
-            let (job, scratch) = (&job(*group), &mut self.scratch);
-            Planner { asker, job, scratch, tile: &mut self.tile, outlet }.answer(queries, spare)?;
-            scratch.work.hits += outlet.take(&job.scope.space, &mut scratch.answers, &[])?;
+/// Lists the tiles that jobs of about so many queries start at, and then their end.
+fn cut_into_jobs(tiles: &[Tile], size: usize, jobs: &mut Buffer<usize>) -> Fallible {
+    jobs.clear();
+    let mut end = 0;
+    for (position, tile) in tiles.iter().enumerate() {
+        if tile.range.start >= end {
+            jobs.push(position)?;
+            end = tile.range.start + size;
         }
-        Ok(())
     }
+    jobs.push(tiles.len())
 }

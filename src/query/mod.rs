@@ -1,39 +1,32 @@
 //! Batched queries.
 //!
-//! A batch is checked, put in spatial order and cut into jobs. A job answers its queries alone, or
-//! a tile at a time from what lies `Nearby`. It lists its hits as locations, which are then turned
-//! into the host's arrays. Jobs do not depend on the number of workers, and nor does where their
-//! results go.
+//! A batch is checked, and cut into **tiles** of queries that are near each other. A **job** answers some tiles, and its
+//! hits then go to the host's arrays. Jobs do not depend on the number of workers, and nor does where their hits go.
 
 mod answers;
-mod asker;
 mod batch;
 mod frustum;
-mod job;
 mod nearby;
 mod nearest;
-mod order;
 mod overlap;
 mod pairs;
 mod past;
-mod plan;
+mod ranked;
 mod ranking;
-mod ray;
-mod shortlist;
-mod tile;
+mod scope;
+mod seekers;
+mod tiles;
+mod waves;
 
 use fearless_simd::Level;
 
 pub use self::batch::{Call, Queries};
-pub use self::nearby::Nearby;
-pub use self::order::{Group, Order};
 pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
 pub use self::past::Then;
-pub use self::shortlist::{Scope, Shortlist};
 use crate::base::host::Input;
+use crate::geometry::Plane;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
-use crate::geometry::{Aabb, Plane};
-use crate::grid::{Grids, Realm};
+use crate::grid::Grids;
 use crate::storage::Storage;
 
 /// The last commit, as queries and interest see it.
@@ -49,13 +42,6 @@ impl Space<'_> {
     #[inline(always)]
     pub fn plane(&self) -> Plane {
         self.grids.plane.unwrap_or_default()
-    }
-
-    /// The least box around the clusters of a realm.
-    pub fn bounds(&self, realm: &Realm) -> Aabb {
-        let mut bounds = Aabb::EMPTY;
-        self.grids.each_cluster(realm, |id| bounds = bounds.union(&self.storage[id].bounds));
-        bounds
     }
 }
 

@@ -1,185 +1,174 @@
-//! Nearest queries. Alone, one searches the nearest clusters first. Among bins, it looks in a ball
-//! that should just hold `k` shapes, judging by the query before it, and in a larger one if need be.
+//! Nearest queries. Each first looks in a ball that should just hold enough shapes, judging by its neighbours before it.
+//! That has far fewer branches than a search, which is left for when the guess is wrong.
 
 use fearless_simd::{Simd, dispatch};
 
-use super::asker::{Asker, Manner, Scratch};
-use super::job::Job;
-use super::order::Item;
-use super::ranking::Ranking;
-use super::tile::{Run, Tile};
-use crate::base::bits;
-use crate::base::error::{Error, Fallible, Result, within};
-use crate::base::limits::{self, SLOTS};
+use super::answers::Answers;
+use super::batch::{Answerer, Scratch, Task};
+use super::ranked::Ranked;
+use super::seekers::{Around, Seeker};
+use crate::base::error::Fallible;
 use crate::geometry::batch::{Batch, Lookouts};
-use crate::geometry::{Aabb, Bins, FAR, Measure, RoughProbe, Sector, Volume};
-use crate::grid::Search;
-use crate::storage::Location;
+use crate::geometry::split::Spot;
+use crate::geometry::{Aabb, FAR, Sector, Solid, Volume, with_form};
+use crate::index::{Child, TreeKey};
 
-/// A tile has room for balls that are this many times as large as a typical query needs.
-const LEEWAY: f64 = 2.0;
+/// After a guess that was far too large, so many queries make none.
+const PAUSE: usize = 8;
+
+/// With fewer queries, a tile shares no walk.
+const FEWEST: usize = 8;
+
+/// A tile's walk allows for guesses of so many times its first.
+const GROWTH: f64 = 1.5;
 
 pub struct Nearest<'a> {
-    points: &'a Lookouts<'a>,
-    k: usize,
+    pub points: &'a Lookouts<'a>,
+    pub k: usize,
 }
 
-impl<'a> Nearest<'a> {
-    pub fn new(points: &'a Lookouts<'a>, k: usize) -> Result<Self> {
-        if k == 0 {
-            return Err(Error::argument("k", "is 0; ask for at least one"));
-        } else if points.range.is_nan() || points.range < 0.0 {
-            return Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"));
-        }
-        within("k", k, limits::NEAREST)?;
-        Ok(Self { points, k })
-    }
+/// What came of looking in a ball.
+enum Look {
+    /// It has the hits, of which the last is so far away.
+    Done(f64),
+    TooSmall,
+    TooLarge,
+}
 
-    /// Adds the shapes of a run that may be among the nearest.
-    #[inline(always)]
-    fn consider<S: Simd>(
-        &self,
-        simd: S,
-        run: Run,
-        bins: &[Bins],
-        (sector, test): (&Sector, &mut Measure),
-        ignored: Option<Location>,
-        ranking: &mut Ranking,
-    ) -> Fallible {
-        let mut slots = sector.in_cone(simd, run.lanes, run.lanes.scan(simd, test) & run.slots);
-        if bits::count(slots) > self.k + 12 {
-            let wanted = self.k + usize::from(ignored.is_some());
-            slots = test.distances.nearest(simd, run.lanes.kind(), slots, wanted);
-        }
-        ranking.add(&run, bins, slots, test.distances, ignored)
-    }
+/// `Scratch::nearby` has the leaves of a tree that are within some reach of a tile.
+#[derive(Clone, Copy)]
+struct Gathered {
+    tree: TreeKey,
+    reach: f64,
+}
 
-    #[inline(always)]
-    fn search<S: Simd>(
+impl Nearest<'_> {
+    /// Gathers from the largest tree, unless that does not pay.
+    #[inline(never)]
+    fn gather(
         &self,
-        simd: S,
-        job: &Job,
-        query: usize,
+        task: &Task,
+        queries: &[Spot],
+        reach: f64,
         scratch: &mut Scratch,
-    ) -> Fallible<f64> {
-        let Scratch { answers, shortlist, ranking, distances, forks, work, .. } = scratch;
-        let (scope, sector, ignored) = (&job.scope, self.points.checked(query), job.ignored(query));
-        let (storage, frame) = (scope.space.storage, &scope.realm.grid.frame);
-        let (mut probe, mut depth) = (sector.padded(job.rounded).probe(frame), self.points.range);
-        let mut test = Measure::new(sector.ball.centre, depth, sector.ignored, distances);
-        let shortlist = shortlist
-            .instead_of_search(scope, self.k, || scope.realm.cells_near(&probe.bounds()))?;
-        let mut search = Search::new(scope.space.grids, scope.realm, shortlist, forks);
-        // How many hits there were when they were last put in order, and how many to wait for.
-        let (mut ordered, mut enough) = (0, self.k);
-        ranking.clear();
-        while let Some((member, _)) = search.next(simd, &probe, work) {
-            let Some(run) = job.run(member) else { continue };
-            work.count_run(run.lanes.len());
-            self.consider(simd, run, &[], (&sector, &mut test), ignored, ranking)?;
-            if ranking.len() >= enough {
-                depth = ranking.keep(simd, storage, self.k).unwrap_or(depth);
-                (ordered, enough) = (self.k, self.k + 1 + self.k / 8);
-                probe.reach(frame, sector.reaching(depth).padded(job.rounded).ball.radius);
-                test.set_range(depth);
+    ) -> Fallible<Option<Gathered>> {
+        let Some(tree) = task.trees.iter().max_by_key(|tree| tree.len) else { return Ok(None) };
+        dispatch!(task.level, simd => {
+            let mut region = Solid { core: Aabb::EMPTY, radius: 0.0 };
+            for query in queries {
+                region.include(&self.points.checked(query.number as usize).outline().core, reach);
             }
-        }
-        if ranking.len() > ordered {
-            depth = ranking.keep(simd, storage, self.k).unwrap_or(depth);
-        }
-        ranking.close(job, query, answers)?;
-        Ok(depth)
+            let is_gathered = task.gather(simd, &tree.reader(tree.key.kind), &region, queries.len(), scratch)?;
+            Ok(is_gathered.then_some(Gathered { tree: tree.key, reach }))
+        })
     }
 
-    /// Returns how far the query had to look, or `None` if that would be beyond the tile.
+    /// Takes all that is in a sector, and then the nearest of that.
     #[inline(always)]
     fn look<S: Simd>(
         &self,
         simd: S,
-        job: &Job,
-        query: usize,
-        tile: &Tile,
-        mut guess: f64,
+        (task, query): (&Task, usize),
+        sector: &Sector,
+        gathered: Option<Gathered>,
         scratch: &mut Scratch,
-    ) -> Fallible<Option<f64>> {
-        let Scratch { answers, ranking, distances, looks: [look, ..], work, .. } = scratch;
-        let (sector, ignored) = (self.points.checked(query), job.ignored(query));
-        let (storage, frame) = (job.scope.space.storage, &job.scope.realm.grid.frame);
-        loop {
-            // A radius that both precisions hold exactly cuts off the same shapes in each.
-            let radius = f64::from(guess.clamp(1.0 / FAR, FAR) as f32).min(self.points.range);
-            let ball = sector.reaching(radius).padded(job.rounded);
-            let region = frame.rough(&ball.bounds());
-            if !tile.region.contains(&region) || guess > FAR {
-                return Ok(None);
-            }
-            let mut test = Measure::new(sector.ball.centre, radius, sector.ignored, distances);
-            ranking.clear();
-            tile.look(simd, &region, || ball.probe(frame), look);
-            tile.each_run(
-                storage,
-                look,
-                work,
-                #[inline(always)]
-                |run| {
-                    self.consider(simd, run, tile.bins(), (&sector, &mut test), ignored, ranking)?;
-                    if ranking.len() > 2 * self.k + SLOTS {
-                        ranking
-                            .keep(simd, storage, self.k)
-                            .into_iter()
-                            .for_each(|depth| test.set_range(depth));
-                    }
-                    Ok(())
-                },
-            )?;
-            if ranking.len() >= self.k || radius == self.points.range {
-                let depth = ranking.keep(simd, storage, self.k).unwrap_or(radius);
-                return ranking.close(job, query, answers).map(|()| Some(depth));
-            }
-            guess = (radius * if ranking.len() * 2 >= self.k { 1.4 } else { 2.0 })
-                .max(tile.pitch() / 16.0);
-        }
-    }
-}
-
-impl Asker for Nearest<'_> {
-    fn manner(&self) -> Option<Manner> {
-        Some(Manner::Search)
-    }
-
-    fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
-        dispatch!(job.scope.space.level, simd => self.search(simd, job, query, scratch))
-    }
-
-    fn together(
-        &self,
-        job: &Job,
-        queries: &[Item],
-        tile: &Tile,
-        depth: f64,
-        scratch: &mut Scratch,
-    ) -> Fallible {
-        // The distance to the k-th shape varies less as k grows.
-        let (allowance, mut expected) = (1.0 + 0.8 / (self.k as f64).sqrt(), depth);
-        dispatch!(job.scope.space.level, simd => {
-            for query in queries.iter().map(Item::index) {
-                let depth = match self.look(simd, job, query, tile, expected * allowance, scratch)? {
-                    Some(depth) => depth,
-                    None => self.alone(job, query, scratch)?,
+    ) -> Fallible<Look> {
+        let Scratch { list, nearby, ranking, distances, work, .. } = scratch;
+        let mut ranked = Ranked::new(task, query, Around::new(sector, distances), ranking, work);
+        let gathered = gathered.filter(|it| sector.ball.radius <= it.reach).map(|it| it.tree);
+        let most = 12 + self.k;
+        for tree in &task.trees {
+            with_form!(tree.key.kind, |form| {
+                let (reader, probe) = (tree.reader(form), ranked.seeker.probe());
+                let leaves = if gathered == Some(tree.key) {
+                    ranked.work.leaves += nearby.leaves.len() as u64;
+                    Some(nearby.list_near(simd, form, &probe.near, list)?)
+                        .filter(|it| it.len() <= most)
+                } else {
+                    reader.leaves(simd, probe, most, list, ranked.work)?
                 };
-                expected = (depth + 3.0 * expected.min(2.0 * depth)) / 4.0;
-            }
-            Ok(())
-        })
+                let Some(leaves) = leaves else { return Ok(Look::TooLarge) };
+                for leaf in leaves.iter().copied().map(Child) {
+                    ranked.meet(simd, &reader, leaf, task.scope.slots(simd, tree, leaf))?;
+                }
+            });
+        }
+        if ranking.len() < self.k && sector.ball.radius < self.points.range {
+            return Ok(Look::TooSmall);
+        }
+        Ok(Look::Done(ranking.keep(simd, task.scope.index, self.k)?.unwrap_or(sector.ball.radius)))
     }
 
-    fn prefetch(&self, queries: &[Item]) {
-        queries.iter().for_each(|query| self.points.prefetch(query.index()));
+    /// Returns how far it looked.
+    #[inline(always)]
+    fn search<S: Simd>(
+        &self,
+        simd: S,
+        (task, query): (&Task, usize),
+        sector: &Sector,
+        scratch: &mut Scratch,
+    ) -> Fallible<f64> {
+        let Scratch { ranking, distances, work, .. } = scratch;
+        let mut ranked = Ranked::new(task, query, Around::new(sector, distances), ranking, work);
+        Ok(ranked.search(simd, self.k, false)?.unwrap_or(self.points.range))
     }
 
     #[inline(always)]
-    fn region(&self, job: &Job, query: usize, depth: f64) -> Aabb {
-        let radius = (LEEWAY * depth).min(self.points.range);
-        self.points.checked(query).reaching(radius).padded(job.rounded).bounds()
+    fn answer_with<S: Simd>(
+        &self,
+        simd: S,
+        task: &Task,
+        queries: &[Spot],
+        scratch: &mut Scratch,
+        answers: &mut Answers,
+    ) -> Fallible {
+        // The distance to the k-th shape varies less as k grows.
+        let allowance = 1.0 + 0.8 / (self.k as f64).sqrt();
+        let (mut expected, mut pause, mut gathered) = (f64::INFINITY, 1, None);
+        for (position, query) in queries.iter().map(|query| query.number as usize).enumerate() {
+            let sector = self.points.checked(query);
+            let mut look = Look::TooSmall;
+            if pause > 0 {
+                pause -= 1;
+            } else {
+                // A radius that both precisions hold exactly cuts off the same shapes in each.
+                let guess =
+                    f64::from((expected * allowance).min(FAR) as f32).min(self.points.range);
+                if position == 1 && queries.len() >= FEWEST {
+                    gathered = self.gather(task, queries, GROWTH * guess, scratch)?;
+                }
+                look =
+                    self.look(simd, (task, query), &sector.reaching(guess), gathered, scratch)?;
+                pause = if matches!(look, Look::TooLarge) { PAUSE } else { 0 };
+            }
+            let depth = match look {
+                Look::Done(depth) => depth,
+                _ => self.search(simd, (task, query), &sector, scratch)?,
+            };
+            expected = if expected.is_finite() {
+                (depth + 3.0 * expected.min(2.0 * depth)) / 4.0
+            } else {
+                depth
+            };
+            scratch.ranking.close(task, query, answers)?;
+        }
+        Ok(())
+    }
+}
+
+impl Answerer for Nearest<'_> {
+    fn answer(
+        &self,
+        task: &Task,
+        queries: &[Spot],
+        scratch: &mut Scratch,
+        answers: &mut Answers,
+    ) -> Fallible {
+        queries.iter().for_each(|query| self.points.prefetch(query.number as usize));
+        dispatch!(task.level, simd => self.answer_with(simd, task, queries, scratch, answers))
+    }
+
+    fn is_ordered(&self) -> bool {
+        true
     }
 }

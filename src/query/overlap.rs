@@ -1,213 +1,217 @@
-//! Radius and box queries.
+//! Radius and box queries. Those of a tile share one walk of each tree, unless they are too far apart for that to pay.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
+use glam::DVec3;
 
-use super::answers::Answers;
-use super::asker::{Asker, GROUP, Manner, Scratch};
-use super::job::Job;
-use super::order::Item;
-use super::tile::{Look, Run, Tile};
+use super::answers::{Answers, Run};
+use super::batch::{Answerer, Scratch, Task};
+use super::nearby::Nearby;
+use super::scope::TREES;
+use super::tiles::MOST;
 use crate::base::bits;
 use crate::base::error::Fallible;
-use crate::base::limits::SLOTS;
+use crate::base::memory::{Appender, Buffer};
 use crate::geometry::batch::Batch;
-use crate::geometry::{Bins, Distances, Kind, Measure, RoughProbe, Volume};
-use crate::grid::Work;
-use crate::storage::{Location, Storage};
+use crate::geometry::split::Spot;
+use crate::geometry::{
+    Aabb, Distances, Form, LANES, Measure, Near, Solid, Test, Volume, with_form,
+};
+use crate::index::{Child, Place, Reader};
+
+/// With fewer queries, a tile shares nothing.
+const FEWEST: usize = 4;
 
 pub struct Overlapping<'a, B>(pub &'a B);
 
-/// One query at work.
-#[derive(Clone, Copy)]
-struct Overlap<V: Volume> {
-    volume: V,
-    test: V::Test,
-    ignored: Option<Location>,
+/// What one query has found in one tree: where its runs end, and their hits.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    end: u32,
+    hits: u32,
+}
+
+/// Tests one query's leaves in one tree.
+struct Tester<'a, 'r, F, T> {
+    tree: &'a Reader<'a, F>,
+    test: T,
+    runs: Appender<'r, Run>,
     hits: usize,
+    examined: usize,
 }
 
-impl<V: Volume> Overlap<V> {
+impl<F: Form, T: Test> Tester<'_, '_, F, T> {
     #[inline(always)]
-    fn meet<S: Simd>(
-        &mut self,
-        simd: S,
-        run: Run,
-        bins: &[Bins],
-        answers: &mut Answers,
-        distances: Option<&mut Distances>,
-    ) -> Fallible {
-        let hits =
-            run.without(run.lanes.scan(simd, &mut self.test) & run.slots, self.ignored, bins);
+    fn meet<S: Simd>(&mut self, simd: S, leaf: Child, slots: u64) {
+        let hits = self.tree.form.scan(simd, self.tree.shapes(leaf), &mut self.test) & slots;
         self.hits += bits::count(hits);
-        if let Some(distances) = distances.filter(|_| hits != 0) {
-            let (from, ignored) = self.volume.origin();
-            run.lanes.scan(simd, &mut Measure::new(from, 0.0, ignored, distances));
-            answers
-                .distances
-                .extend(bits::ones(hits).map(|slot| distances.get(run.lanes.kind(), slot)))?;
-        }
-        answers.masks.push_if(hits != 0, (run.place, hits))
+        self.examined += leaf.len();
+        self.runs
+            .push_if(hits != 0, Run { first: self.tree.first_place(leaf), slots: hits as u16 });
+    }
+
+    /// Ends a query.
+    #[inline(always)]
+    fn tally(&mut self) -> Tally {
+        Tally { end: self.runs.len() as u32, hits: std::mem::take(&mut self.hits) as u32 }
     }
 }
 
-impl<B: Batch<Item: Volume>> Overlapping<'_, B> {
-    #[inline(always)]
-    fn answer_alone<S: Simd>(
-        &self,
-        simd: S,
-        job: &Job,
-        query: usize,
-        scratch: &mut Scratch,
-    ) -> Fallible {
-        let Scratch { answers, shortlist, distances, found, touched, work, .. } = scratch;
-        let (volume, storage) = (self.0.checked(query), job.scope.space.storage);
-        let probe = volume.padded(job.rounded).probe(&job.scope.realm.grid.frame);
-        found.clear();
-        shortlist.each_shelf(&job.scope, &probe.bounds(), work, |shelf| {
-            simd.vectorize(
-                #[inline(always)]
-                || {
-                    for (first, members) in (0..).step_by(SLOTS).zip(shelf.members.chunks(SLOTS)) {
-                        for member in bits::ones(shelf.page(first).scan(simd, &probe))
-                            .map(|lane| members[lane])
-                        {
-                            storage[member.id].prefetch_head();
-                            found.push(member)?;
-                        }
-                    }
-                    Ok(())
-                },
-            )
-        })?;
-        touched.clear();
-        for &member in found.iter() {
-            if let Some(run) = job.run(member) {
-                run.lanes.prefetch();
-                storage[member.id].prefetch_ids(job.wants_ids);
-                touched.push((member.id, run.slots, 0))?;
-            }
-        }
-        let mut overlap =
-            Overlap { volume, test: volume.test(), ignored: job.ignored(query), hits: 0 };
-        for &(id, slots, _) in touched.iter() {
-            work.count_run(storage[id].len());
-            overlap.meet(
-                simd,
-                Run::of(storage, id, slots),
-                &[],
-                answers,
-                job.wants_distances.then_some(distances),
-            )?;
-        }
-        answers.close(query, overlap.hits)
-    }
-
-    #[inline(always)]
-    fn answer_group<S: Simd>(
-        &self,
-        simd: S,
-        job: &Job,
-        queries: &[Item],
-        tile: &Tile,
-        scratch: &mut Scratch,
-    ) -> Fallible {
-        let Scratch { answers, distances, looks, work, .. } = scratch;
-        let (frame, mut overlaps) =
-            (&job.scope.realm.grid.frame, ArrayVec::<Overlap<B::Item>, GROUP>::new());
-        for (query, look) in queries.iter().zip(&mut *looks) {
-            let (volume, bounds) = (self.0.checked(query.index()), query.bounds());
-            let test =
-                overlaps.last().map_or_else(|| volume.test(), |last| volume.test_after(&last.test));
-            overlaps.push(Overlap { volume, test, ignored: job.ignored(query.index()), hits: 0 });
-            tile.look(simd, &bounds, || B::Item::probe_in(frame, &bounds), look);
-        }
-        let (storage, bins) = (job.scope.space.storage, tile.bins());
-        let group = queries.iter().zip(&overlaps).zip(&*looks);
-        if job.ignore.is_some() || job.wants_distances {
-            for ((query, &(mut overlap)), look) in group {
-                tile.each_run(
-                    storage,
-                    look,
-                    work,
-                    #[inline(always)]
-                    |run| {
-                        overlap.meet(
-                            simd,
-                            run,
-                            bins,
-                            answers,
-                            job.wants_distances.then_some(distances),
-                        )
-                    },
-                )?;
-                answers.close(query.index(), overlap.hits)?;
-            }
-            return Ok(());
-        }
-        // A loop that knows its kind of shape keeps a query in registers.
-        match tile.kind {
-            Some(Kind::Point32) => {
-                list(simd, Some(Kind::Point32), storage, tile, group, answers, work)
-            }
-            _ => list(simd, None, storage, tile, group, answers, work),
-        }
-    }
-}
-
-/// Answers queries that want only ids, and leave nothing out.
+/// Gathers the leaves near some volumes, unless that does not pay.
 #[inline(always)]
-fn list<'a, S: Simd, V: Volume + 'a>(
+fn gather<S: Simd>(
     simd: S,
-    kind: Option<Kind>,
-    storage: &Storage,
-    tile: &Tile,
-    group: impl Iterator<Item = ((&'a Item, &'a Overlap<V>), &'a Look)>,
-    answers: &mut Answers,
-    work: &mut Work,
-) -> Fallible {
-    for ((query, &(mut overlap)), look) in group {
-        let mut masks = answers.masks.appender();
-        tile.each_run(
-            storage,
-            look,
-            work,
-            #[inline(always)]
-            |run| {
-                assert!(kind.is_none_or(|kind| kind == run.lanes.kind()));
-                let hits = run.lanes.scan(simd, &mut overlap.test) & run.slots;
-                overlap.hits += bits::count(hits);
-                masks.grow_and_push_if(hits != 0, (run.place, hits))
-            },
-        )?;
-        drop(masks);
-        answers.close(query.index(), overlap.hits)?;
+    task: &Task,
+    tree: &Reader<impl Form>,
+    volumes: &[impl Volume],
+    scratch: &mut Scratch,
+) -> Fallible<bool> {
+    let mut region = Solid { core: Aabb::EMPTY, radius: 0.0 };
+    for Solid { core, radius } in volumes.iter().map(Volume::outline) {
+        region.include(&core, radius);
     }
+    task.gather(simd, tree, &region, volumes.len(), scratch)
+}
+
+/// Appends the runs of each volume in one tree.
+#[inline(always)]
+fn find<S: Simd, V: Volume>(
+    simd: S,
+    (task, tree): (&Task, &Reader<impl Form>),
+    volumes: &[V],
+    scratch: &mut Scratch,
+    (runs, tallies): (&mut Buffer<Run>, &mut [Tally]),
+) -> Fallible {
+    let is_shared = volumes.len() >= FEWEST && gather(simd, task, tree, volumes, scratch)?;
+    let Scratch { list, walked, nearby, work, .. } = scratch;
+    let test = volumes[0].test();
+    if is_shared {
+        let nearby: &Nearby = nearby;
+        runs.reserve(volumes.len() * nearby.leaves.len())?;
+        let mut tester = Tester { tree, test, runs: runs.appender(), hits: 0, examined: 0 };
+        for (volume, tally) in volumes.iter().zip(tallies) {
+            tester.test = volume.test_after(&tester.test);
+            let probe = Near::new(&volume.outline());
+            nearby.each_near(
+                simd,
+                tree.form,
+                &probe,
+                #[inline(always)]
+                |it| tester.meet(simd, it.leaf, it.slots[0].into()),
+            );
+            *tally = tester.tally();
+        }
+        work.leaves += (volumes.len() * nearby.leaves.len()) as u64;
+        work.shapes += tester.examined as u64;
+        return Ok(());
+    }
+    // All walk before any is tested, so that their leaves arrive in the cache meanwhile.
+    walked.clear();
+    for (volume, tally) in volumes.iter().zip(&mut *tallies) {
+        let leaves =
+            tree.leaves(simd, &volume.probe(), usize::MAX, list, work)?.unwrap_or_default();
+        walked.reserve(leaves.len())?;
+        let mut appender = walked.appender();
+        for (position, &leaf) in leaves.iter().enumerate() {
+            if position < 2 * LANES {
+                tree.prefetch(Child(leaf), task.wants_ids);
+            }
+            appender.push_if(true, Child(leaf));
+        }
+        tally.end = appender.len() as u32;
+    }
+    runs.reserve(walked.len())?;
+    let (mut tester, mut start) =
+        (Tester { tree, test, runs: runs.appender(), hits: 0, examined: 0 }, 0);
+    for (volume, tally) in volumes.iter().zip(tallies) {
+        tester.test = volume.test_after(&tester.test);
+        for &leaf in &walked[start..tally.end as usize] {
+            tester.meet(simd, leaf, task.scope.slots(simd, &tree.tree, leaf));
+        }
+        start = tally.end as usize;
+        *tally = tester.tally();
+    }
+    work.shapes += tester.examined as u64;
     Ok(())
 }
 
-impl<B: Batch<Item: Volume>> Asker for Overlapping<'_, B> {
-    fn manner(&self) -> Option<Manner> {
-        Some(Manner::Overlap)
-    }
+/// Takes an entity out of some runs. Returns whether it was in one.
+fn leave_out(ignored: Place, runs: &mut [Run]) -> bool {
+    let run = runs.iter_mut().find(|run| u64::from(run.slots) & ignored.bit_in(run.first) != 0);
+    run.map(|run| run.slots ^= 1 << ignored.slot()).is_some()
+}
 
-    fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
-        dispatch!(job.scope.space.level, simd => self.answer_alone(simd, job, query, scratch))
-            .map(|()| 0.0)
-    }
+/// Adds the distances of the runs from one on.
+#[inline(never)]
+fn measure(
+    task: &Task,
+    (from, ignored): (DVec3, Option<usize>),
+    first: usize,
+    distances: &mut Distances,
+    answers: &mut Answers,
+) -> Fallible {
+    let mut measure = Measure::new(from, 0.0, ignored, distances);
+    dispatch!(task.level, simd => {
+        for &Run { first, slots } in &answers.runs[first..] {
+            let shapes = task.scope.index.forest_of(first).shapes_at(first);
+            shapes.scan(simd, &mut measure);
+            let slots = bits::ones(slots.into());
+            answers.distances.extend(slots.map(|slot| measure.distances.get(shapes.kind(), slot)))?;
+        }
+        Ok(())
+    })
+}
 
-    fn together(
+impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
+    fn answer(
         &self,
-        job: &Job,
-        queries: &[Item],
-        tile: &Tile,
-        _: f64,
+        task: &Task,
+        queries: &[Spot],
         scratch: &mut Scratch,
+        answers: &mut Answers,
     ) -> Fallible {
-        dispatch!(job.scope.space.level, simd => self.answer_group(simd, job, queries, tile, scratch))
-    }
-
-    fn prefetch(&self, queries: &[Item]) {
-        queries.iter().for_each(|query| self.0.prefetch(query.index()));
+        let mut volumes = ArrayVec::<B::Item, MOST>::new();
+        dispatch!(task.level, _ => for query in queries {
+            volumes.push(self.0.checked(query.number as usize));
+        });
+        // The runs lie tree by tree. With one tree, or one query, that is already query by query.
+        let is_in_order = (task.trees.len() == 1 || queries.len() == 1)
+            && task.ignore.is_none()
+            && !task.wants_distances;
+        let mut unordered = scratch.runs.take();
+        unordered.clear();
+        let mut tallies = ArrayVec::<Tally, { TREES * MOST }>::new();
+        for tree in &task.trees {
+            let first = tallies.len();
+            tallies.extend(queries.iter().map(|_| Tally::default()));
+            let found = (
+                if is_in_order { &mut answers.runs } else { &mut unordered },
+                &mut tallies[first..],
+            );
+            with_form!(tree.key.kind, |form| {
+                dispatch!(task.level, simd => find(simd, (task, &tree.reader(form)), &volumes, scratch, found))
+            })?;
+        }
+        for (position, (query, volume)) in queries.iter().zip(&volumes).enumerate() {
+            let (query, first, mut hits) = (query.number as usize, answers.runs.len(), 0);
+            for at in (position..tallies.len()).step_by(queries.len()) {
+                hits += tallies[at].hits as usize;
+                if !is_in_order {
+                    let start = at.checked_sub(1).map_or(0, |before| tallies[before].end);
+                    answers
+                        .runs
+                        .extend_from_slice(&unordered[start as usize..tallies[at].end as usize])?;
+                }
+            }
+            if task.ignore.is_some() {
+                hits -= usize::from(leave_out(task.ignored(query), &mut answers.runs[first..]));
+            }
+            if task.wants_distances {
+                measure(task, volume.origin(), first, &mut scratch.distances, answers)?;
+            }
+            answers.close(query, hits)?;
+        }
+        scratch.runs = unordered;
+        Ok(())
     }
 }

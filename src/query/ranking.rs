@@ -2,137 +2,173 @@
 
 use std::cmp::Ordering;
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
 
 use super::answers::Answers;
-use super::job::Job;
-use super::tile::Run;
+use super::batch::Task;
 use crate::base::bits;
 use crate::base::error::Fallible;
-use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Bins, Distances};
-use crate::storage::{Location, Storage};
+use crate::geometry::{Distances, Kind, LANES};
+use crate::index::{Index, Place};
 
 /// So many are sorted without a branch.
-const FEW: usize = 32;
+const FEW: usize = 2 * LANES;
 
 #[derive(Clone, Copy)]
 struct Hit {
     distance: f64,
-    at: Location,
+    at: Place,
 }
 
 impl Hit {
-    #[inline(always)]
-    fn compare(&self, other: &Self, storage: &Storage) -> Ordering {
+    fn compare(&self, other: &Self, index: &Index) -> Ordering {
+        let entity = |hit: &Self| index.forest_of(hit.at).entity(hit.at);
         // The bits of a number that is not negative are in its order.
         let by_distance = self.distance.to_bits().cmp(&other.distance.to_bits());
-        by_distance.then_with(|| storage.entity_at(self.at).cmp(&storage.entity_at(other.at)))
+        by_distance.then_with(|| entity(self).cmp(&entity(other)))
     }
 }
 
-pub struct Ranking(Buffer<Hit>);
+/// A few hits in `float`, with room for those of one more leaf.
+#[derive(Clone, Copy)]
+struct Few {
+    distances: [f32; FEW + LANES],
+    places: [u32; FEW + LANES],
+}
+
+/// One of its two lists is empty.
+pub struct Ranking {
+    /// The one that is in use, and the one that it is sorted into.
+    few: [Few; 2],
+    current: usize,
+    len: usize,
+    many: Buffer<Hit>,
+}
 
 impl Ranking {
     pub fn new(memory: Memory) -> Self {
-        Self(memory.buffer())
+        Self {
+            few: [Few { distances: [0.0; _], places: [0; _] }; 2],
+            current: 0,
+            len: 0,
+            many: memory.buffer(),
+        }
     }
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.len + self.many.len()
     }
 
     #[inline(always)]
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.len = 0;
+        self.many.clear();
     }
 
-    /// Adds some slots of a run that a test has just measured.
+    /// Adds some slots of a leaf.
     #[inline(always)]
-    pub fn add(
+    pub fn add<S: Simd>(
         &mut self,
-        run: &Run,
-        bins: &[Bins],
+        simd: S,
+        kind: Kind,
+        first: Place,
         slots: u64,
         distances: &Distances,
-        ignored: Option<Location>,
     ) -> Fallible {
-        self.0.reserve(SLOTS)?;
-        let mut hits = self.0.appender();
-        for slot in bits::ones(slots) {
-            let at = run.location(slot, bins);
-            hits.push_if(
-                Some(at) != ignored,
-                Hit { distance: distances.get(run.lanes.kind(), slot), at },
-            );
+        if kind.is_double() || !self.many.is_empty() || self.len > FEW {
+            return self.add_to_many(kind, first, slots, distances);
         }
+        let (few, chosen) = (&mut self.few[self.current % 2], mask32x16::from_bitmask(simd, slots));
+        let places = u32x16::load_array(simd, std::array::from_fn(|slot| slot as u32)) + first.0;
+        distances
+            .of_leaf(simd)
+            .compress(chosen)
+            .store_slice(&mut few.distances[self.len..][..LANES]);
+        places.compress(chosen).store_slice(&mut few.places[self.len..][..LANES]);
+        self.len += bits::count(slots);
         Ok(())
     }
 
-    /// Keeps only the first in the order, and returns its distance.
-    #[inline(always)]
-    pub fn keep_first(&mut self, storage: &Storage) -> Option<f64> {
-        self.0[0] = *self.0.iter().min_by(|a, b| a.compare(b, storage))?;
-        self.0.truncate(1);
-        Some(self.0[0].distance)
+    #[inline(never)]
+    fn add_to_many(
+        &mut self,
+        kind: Kind,
+        first: Place,
+        slots: u64,
+        distances: &Distances,
+    ) -> Fallible {
+        self.spill()?;
+        self.many.extend(
+            bits::ones(slots)
+                .map(|slot| Hit { distance: distances.get(kind, slot), at: first.at(slot) }),
+        )
+    }
+
+    fn spill(&mut self) -> Fallible {
+        let few = &self.few[self.current];
+        let hits = few.distances.iter().zip(few.places).take(std::mem::take(&mut self.len));
+        self.many
+            .extend(hits.map(|(&distance, at)| Hit { distance: distance.into(), at: Place(at) }))
     }
 
     /// Keeps the first `count`, in order, and returns the distance of the last if there are so many.
     #[inline(always)]
-    pub fn keep<S: Simd>(&mut self, simd: S, storage: &Storage, count: usize) -> Option<f64> {
-        if !(self.len() <= FEW && self.sort_few(simd)) {
-            self.sort_first(storage, count);
+    pub fn keep<S: Simd>(&mut self, simd: S, index: &Index, count: usize) -> Fallible<Option<f64>> {
+        if !(self.many.is_empty() && self.len <= FEW && self.sort_few(simd)) {
+            return self.keep_of_many(index, count);
         }
-        self.0.truncate(count);
-        self.0.get(count - 1).map(|hit| hit.distance)
+        self.len = self.len.min(count);
+        Ok((self.len == count).then(|| self.few[self.current % 2].distances[count - 1].into()))
     }
 
-    fn sort_first(&mut self, storage: &Storage, count: usize) {
-        if count < self.len() {
-            self.0.select_nth_unstable_by(count, |a, b| a.compare(b, storage));
-            self.0.truncate(count);
+    #[inline(never)]
+    fn keep_of_many(&mut self, index: &Index, count: usize) -> Fallible<Option<f64>> {
+        self.spill()?;
+        if count < self.many.len() {
+            self.many.select_nth_unstable_by(count - 1, |a, b| a.compare(b, index));
+            self.many.truncate(count);
         }
-        self.0.sort_unstable_by(|a, b| a.compare(b, storage));
+        self.many.sort_unstable_by(|a, b| a.compare(b, index));
+        Ok(self.many.get(count - 1).map(|hit| hit.distance))
     }
 
-    /// Puts all in order, and drops those that were added twice.
-    pub fn keep_all(&mut self, storage: &Storage) {
-        self.sort_first(storage, usize::MAX);
-        let mut last = None;
-        self.0.retain(|hit| last.replace(hit.at) != Some(hit.at));
-    }
-
-    /// Sorts by counting, for each, those that are nearer. Gives up if two are about as near.
+    /// Sorts by counting, for each, those that are nearer. Gives up if two are as near.
     #[inline(always)]
     fn sort_few<S: Simd>(&mut self, simd: S) -> bool {
-        let (hits, mut keys) = (&mut *self.0, [f32::INFINITY; FEW]);
-        for (key, hit) in keys.iter_mut().zip(&*hits) {
-            *key = hit.distance as f32;
+        if self.len <= 1 {
+            return true;
         }
-        let (low, high) =
-            (f32x16::from_slice(simd, &keys[..16]), f32x16::from_slice(simd, &keys[16..]));
-        let (mut sorted, mut taken) = ([Hit { distance: 0.0, at: Location(0) }; FEW], 0);
-        for (hit, &key) in hits.iter().zip(&keys) {
-            let rank =
-                bits::count(low.simd_lt(key).to_bitmask() | high.simd_lt(key).to_bitmask() << 16);
-            sorted[rank % FEW] = *hit;
+        let [first, second] = &mut self.few;
+        let (from, to) = if self.current == 0 { (&*first, second) } else { (&*second, first) };
+        let low = f32x16::from_slice(simd, &from.distances[..LANES]);
+        let high = f32x16::from_slice(simd, &from.distances[LANES..FEW]);
+        let (all, mut taken) = (bits::first(self.len), 0);
+        for (&distance, &place) in from.distances[..self.len].iter().zip(&from.places) {
+            let nearer =
+                low.simd_lt(distance).to_bitmask() | high.simd_lt(distance).to_bitmask() << LANES;
+            let rank = bits::count(nearer & all) % FEW;
+            to.distances[rank] = distance;
+            to.places[rank] = place;
             taken |= 1 << rank;
         }
-        let distinct = taken == bits::first(hits.len());
-        if distinct {
-            hits.copy_from_slice(&sorted[..hits.len()]);
-        }
-        distinct
+        self.current ^= usize::from(taken == all);
+        taken == all
     }
 
     /// Makes these a query's hits, in this order.
     #[inline(always)]
-    pub fn close(&self, job: &Job, query: usize, answers: &mut Answers) -> Fallible {
-        answers.ranked.extend(self.0.iter().map(|hit| hit.at))?;
-        if job.wants_distances {
-            answers.distances.extend(self.0.iter().map(|hit| hit.distance))?;
+    pub fn close(&self, task: &Task, query: usize, answers: &mut Answers) -> Fallible {
+        let few = &self.few[self.current % 2];
+        answers.ranked.reserve(FEW + LANES)?;
+        answers.ranked.appender().push_first(few.places.map(Place), self.len);
+        answers.ranked.extend(self.many.iter().map(|hit| hit.at))?;
+        if task.wants_distances {
+            answers
+                .distances
+                .extend(few.distances[..self.len].iter().map(|&distance| distance.into()))?;
+            answers.distances.extend(self.many.iter().map(|hit| hit.distance))?;
         }
         answers.close(query, self.len())
     }

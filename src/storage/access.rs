@@ -6,7 +6,7 @@
 
 use super::Storage;
 use super::cluster::copy_value;
-use super::handles::Handles;
+use super::handles::{Entity, Handles};
 use super::location::Location;
 use super::masks::MaskSet;
 use crate::base::host::{Bytes, BytesOut};
@@ -42,40 +42,61 @@ impl Storage {
         mut written: Option<&mut MaskSet>,
     ) {
         assert_eq!(values.size(), component.size());
-        self.each_value(component, handles, |index, location, value| {
-            // SAFETY: the entity is alive, both values have the component's size, and the caller keeps
-            // other threads away.
-            unsafe { copy_value(values.element(index), value, component.size()) };
-            self[location.cluster()].note_write();
-            if let Some(written) = &mut written {
-                written.insert(location);
-            }
-        });
+        self.each_value(
+            component,
+            (handles.len(), |index| handles.entities.get(index)),
+            |index, found| {
+                let Some((location, value)) = found else { return };
+                // SAFETY: the entity is alive, both values have the component's size, and the caller keeps
+                // other threads away.
+                unsafe { copy_value(values.element(index), value, component.size()) };
+                self[location.cluster()].note_write();
+                if let Some(written) = &mut written {
+                    written.insert(location);
+                }
+            },
+        );
     }
 
-    /// Shows the address of the value of each entity that is alive and has the component.
+    /// Shows where each entity is, and the address of its value, if it is alive and has the component. Each step is
+    /// taken for a run of entities at a time, so that their cache misses overlap.
     #[inline(always)]
-    fn each_value(
+    pub(super) fn each_value(
         &self,
         component: &Component,
-        handles: &Handles,
-        mut visit: impl FnMut(usize, Location, *mut u8),
+        (len, entity): (usize, impl Fn(usize) -> Entity),
+        mut visit: impl FnMut(usize, Option<(Location, *mut u8)>),
     ) {
-        prefetch::pipeline(
-            &mut (),
-            handles.alive(&self.records),
-            |(), (_, at)| self[at.cluster()].prefetch(),
-            |(), (_, at)| prefetch::line(self.value(component, at).unwrap_or_default()),
-            |(), (index, at)| self.value(component, at).map_or((), |value| visit(index, at, value)),
-        );
+        const RUN: usize = 64;
+        let (mut places, mut values) = ([None; RUN], [std::ptr::null_mut(); RUN]);
+        for first in (0..len).step_by(RUN) {
+            let places = &mut places[..RUN.min(len - first)];
+            for (index, place) in (first..).zip(&mut *places) {
+                *place = self.records.find(entity(index));
+                place.inspect(|at| self[at.cluster()].prefetch());
+            }
+            for (index, (place, value)) in (first..).zip(places.iter().zip(&mut values)) {
+                self.records.prefetch(entity((index + RUN).min(len - 1)));
+                *value = place.and_then(|at| self.value(component, at)).unwrap_or_default();
+                prefetch::line(*value);
+            }
+            for (index, (place, &value)) in (first..).zip(places.iter().zip(&values)) {
+                visit(index, place.filter(|_| !value.is_null()).map(|at| (at, value)));
+            }
+        }
     }
 
     /// Reads from the entities that are alive and have the component.
     pub fn read(&self, component: &Component, handles: &Handles, mut values: BytesOut) {
         assert_eq!(values.size(), component.size());
-        self.each_value(component, handles, |index, _, value| {
-            // SAFETY: as in `write`.
-            unsafe { copy_value(value, values.element(index), component.size()) }
-        });
+        self.each_value(
+            component,
+            (handles.len(), |index| handles.entities.get(index)),
+            |index, found| {
+                let Some((_, value)) = found else { return };
+                // SAFETY: as in `write`.
+                unsafe { copy_value(value, values.element(index), component.size()) }
+            },
+        );
     }
 }

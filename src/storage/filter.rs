@@ -4,12 +4,16 @@ use super::Storage;
 use super::cluster::Cluster;
 use super::location::{ClusterId, Location};
 use super::table::{Table, TableId, Tables};
+use crate::base::bits;
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Input;
+use crate::base::id::IdKind;
 use crate::base::limits;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
+use crate::geometry::Kind;
+use crate::index::{Sieve, TreeKey, bit};
 use crate::schema::{FilterSpec, MarkId, Mode, Schema, Translation};
 
 /// Which of a filter's lists an id is in.
@@ -22,6 +26,13 @@ pub enum Clause {
 
 impl Clause {
     pub const ALL: [Self; 3] = [Self::All, Self::None, Self::Any];
+}
+
+/// The bits that the index has for the tables that pass a filter, and for those that fail it.
+#[derive(Clone, Copy, Default)]
+pub struct TableBits {
+    pub passing: u32,
+    pub failing: u32,
 }
 
 pub struct Filter {
@@ -38,6 +49,8 @@ pub struct Filter {
     verdicts: Buffer<bool>,
     /// Those of them that do.
     passing: Buffer<TableId>,
+    /// By kind of shape and half of the index.
+    table_bits: [[TableBits; 2]; Kind::POSITIONED.len()],
 }
 
 mirror!(Filter {
@@ -49,7 +62,8 @@ mirror!(Filter {
     mode,
     passes_all,
     verdicts,
-    passing
+    passing,
+    table_bits
 });
 
 impl Filter {
@@ -64,6 +78,7 @@ impl Filter {
             passes_all: true,
             verdicts: memory.buffer(),
             passing: memory.buffer(),
+            table_bits: Default::default(),
         }
     }
 
@@ -107,6 +122,22 @@ impl Filter {
         Ok(())
     }
 
+    /// Whether assigning a description, with no required components, would leave it as it is.
+    #[inline]
+    pub fn is_described_by(&self, spec: &FilterSpec) -> bool {
+        let lists = [spec.all_of, spec.none_of, spec.any_of];
+        let count = self.terms.len() + self.sets.len() + self.any_sets.len();
+        let is_same = |(ids, clause): (&Input<u32>, Clause)| {
+            let is_set = |id: &u32| IdKind::of(*id).is_some_and(|(kind, _)| kind == IdKind::Set);
+            let in_order = ids.iter().filter(|id| !is_set(id)).chain(ids.iter().filter(is_set));
+            in_order.eq(self.ids(clause, 0))
+        };
+        (spec.any_category, spec.no_category, spec.mode)
+            == (self.any_category, self.no_category, self.mode)
+            && lists.iter().map(Input::len).sum::<usize>() == count
+            && (count == 0 || lists.iter().zip(Clause::ALL).all(is_same))
+    }
+
     /// The ids of one list, for a filter that was assigned so many required components.
     pub fn ids(&self, clause: Clause, required: usize) -> impl Iterator<Item = u32> {
         let sets =
@@ -127,6 +158,7 @@ impl Filter {
             passes_all: _,
             verdicts: _,
             passing: _,
+            table_bits: _,
         } = *self;
         out.put((any_category, no_category, mode.map_or(0, |mode| 1 + mode as u8)));
         Clause::ALL.into_iter().for_each(|clause| out.list(self.ids(clause, required)));
@@ -164,6 +196,7 @@ impl Filter {
     pub fn forget_verdicts(&mut self) {
         self.verdicts.clear();
         self.passing.clear();
+        self.table_bits = Default::default();
     }
 
     fn keep_terms(&mut self, count: usize) {
@@ -181,7 +214,7 @@ impl Filter {
         self.sets.reserve_total(ids)
     }
 
-    /// Decides the tables that are new since the last call. This only saves time later.
+    /// Decides the tables that are new since the last call. `table_bits` needs that; otherwise it only saves time later.
     #[inline]
     pub fn learn(&mut self, tables: &Tables) -> Fallible {
         while !self.passes_all && self.verdicts.len() < tables.len() {
@@ -190,8 +223,34 @@ impl Filter {
             self.verdicts.reserve(1)?;
             self.passing.push_if(passes, id)?;
             self.verdicts.push_reserved(passes);
+            if let Some(key) = tables[id].tree_in(0) {
+                let bits = &mut self.table_bits[key.kind as usize][key.half as usize];
+                *if passes { &mut bits.passing } else { &mut bits.failing } |= bit(id.0);
+            }
         }
         Ok(())
+    }
+
+    /// For the tables whose entities would be in a tree.
+    #[inline(always)]
+    pub fn table_bits(&self, key: TreeKey) -> TableBits {
+        self.table_bits[key.kind as usize][key.half as usize]
+    }
+
+    #[inline(always)]
+    pub fn names_sets(&self) -> bool {
+        !self.sets.is_empty() || !self.any_sets.is_empty()
+    }
+
+    /// For a tree in which the tables that pass have some bits.
+    pub fn sieve(&self, any_table: u32) -> Sieve {
+        let required = self.sets.iter().filter(|&&(_, clause)| clause == Clause::All);
+        let needs_any = self.terms(Clause::Any).next().is_none();
+        Sieve {
+            any_table,
+            all_sets: required.fold(0, |all, (set, _)| all | set.bit()),
+            any_set: self.any_sets.iter().filter(|_| needs_any).fold(0, |any, set| any | set.bit()),
+        }
     }
 
     fn decide(&self, table: &Table) -> bool {
@@ -259,13 +318,40 @@ impl Filter {
         members: impl Fn(MarkId) -> u64,
         slots: u64,
     ) -> u64 {
-        let slots = self.sets.iter().fold(slots, |slots, &(set, clause)| {
-            slots & if clause == Clause::All { members(set) } else { !members(set) }
-        });
+        let slots = self.in_all_and_none(&members, slots);
         match self.any_sets.is_empty() || self.has_any(table()) {
             true => slots,
-            false => slots & self.any_sets.iter().fold(0, |any, &set| any | members(set)),
+            false => slots & self.in_any(&members),
         }
+    }
+
+    /// As `narrow_by`, for entities that each have a table of their own.
+    #[inline(always)]
+    pub fn narrow_slots<'a>(
+        &self,
+        table: impl Fn(usize) -> &'a Table,
+        members: impl Fn(MarkId) -> u64,
+        slots: u64,
+    ) -> u64 {
+        let slots = self.in_all_and_none(&members, slots);
+        if self.any_sets.is_empty() {
+            return slots;
+        }
+        let in_any = slots & self.in_any(&members);
+        let rest = if self.terms(Clause::Any).next().is_some() { slots & !in_any } else { 0 };
+        in_any | bits::filter(rest, |slot| self.has_any(table(slot)))
+    }
+
+    #[inline(always)]
+    fn in_all_and_none(&self, members: &impl Fn(MarkId) -> u64, slots: u64) -> u64 {
+        self.sets.iter().fold(slots, |slots, &(set, clause)| {
+            slots & if clause == Clause::All { members(set) } else { !members(set) }
+        })
+    }
+
+    #[inline(always)]
+    fn in_any(&self, members: &impl Fn(MarkId) -> u64) -> u64 {
+        self.any_sets.iter().fold(0, |any, &set| any | members(set))
     }
 
     /// If an entity must be in one of some sets, those in the fewest clusters, with the sum of their clusters.
@@ -327,15 +413,6 @@ impl Filter {
             }
             _ => lists().flatten().try_for_each(|&id| offer(id)),
         }
-    }
-
-    /// At least the clusters that `each_cluster` shows.
-    pub fn most_clusters(&self, storage: &Storage, wanted: impl Fn(&Table) -> bool) -> usize {
-        let tables =
-            storage.tables.ids().filter(|&table| self.passes_table(&storage.tables, table));
-        let tables = tables.map(|table| &storage.tables[table]).filter(|table| wanted(table));
-        let in_sets = self.fewest_sets(storage).map_or(usize::MAX, |(_, clusters)| clusters);
-        in_sets.min(tables.map(|table| table.clusters().len()).sum())
     }
 
     /// If an entity must be in a set, some clusters that hold all that pass.

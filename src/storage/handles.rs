@@ -81,6 +81,12 @@ impl Records {
             .then_some(record.location)
     }
 
+    /// Where the living entity is that has an index.
+    pub fn find_by_index(&self, index: usize) -> Option<Location> {
+        let record = self.records.get(index)?;
+        (record.generation.load(Relaxed) <= GENERATION).then_some(record.location)
+    }
+
     #[inline(always)]
     pub fn prefetch(&self, entity: Entity) {
         prefetch::line(self.records.as_ptr().wrapping_add(entity.index()));

@@ -180,13 +180,20 @@ impl Mark {
 /// Sets have the even ids, so that theirs are the same whatever is restored or loaded.
 pub struct Marks {
     all: Buffer<Mark>,
+    sets: usize,
 }
 
-mirror!(Marks { all });
+mirror!(Marks { all, sets });
 
 impl Marks {
     pub(super) fn new(memory: Memory) -> Self {
-        Self { all: memory.buffer() }
+        Self { all: memory.buffer(), sets: 0 }
+    }
+
+    /// How many sets have their marks.
+    #[inline(always)]
+    pub fn sets(&self) -> usize {
+        self.sets
     }
 
     fn open(&mut self, id: usize, carries: Carries) -> Fallible<MarkId> {
@@ -198,6 +205,7 @@ impl Marks {
 
     /// Makes sure that so many sets have their marks.
     pub fn cover_sets(&mut self, count: usize) -> Fallible {
+        self.sets = count;
         (0..count).rev().try_for_each(|set| {
             self.open(MarkId::of_set(set).0 as usize, Carries::Nothing).map(drop)
         })

@@ -31,13 +31,16 @@ impl HitColumn<'_> {
 impl Storage {
     /// Gives the latest value of each entity, which may be dead or lack the component.
     pub fn gather(&self, component: &Component, entities: Input<u64>, column: &mut HitColumn) {
-        const AHEAD: usize = 16;
-        for (index, entity) in entities.iter_packed().map(Entity).enumerate() {
-            self.records.prefetch(Entity(entities.get((index + AHEAD).min(entities.len() - 1))));
-            column.set(
-                index,
-                self.records.find(entity).and_then(|at| self.value_bytes(component, at)),
-            );
-        }
+        self.each_value(
+            component,
+            (entities.len(), |index| Entity(entities.get(index))),
+            |index, found| {
+                // SAFETY: it is a living entity's value, and whoever writes to it through `&self` keeps readers away.
+                let bytes = |(_, value)| unsafe {
+                    std::slice::from_raw_parts(value as *const u8, component.size())
+                };
+                column.set(index, found.map(bytes));
+            },
+        );
     }
 }

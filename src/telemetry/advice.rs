@@ -78,8 +78,8 @@ impl fmt::Display for Advice {
             write!(f, "The cell size of {present} suits these {entities} entities.")?;
         } else {
             let (verdict, cost) = match suggested > present {
-                true => ("small", "clusters are nearly empty"),
-                false => ("large", "each query tests the boxes of many clusters"),
+                true => ("small", "chunks are nearly empty"),
+                false => ("large", "each view looks at much that is out of its range"),
             };
             write!(
                 f,
@@ -98,7 +98,7 @@ impl fmt::Display for Advice {
             )?;
             write!(
                 f,
-                "which every query also walks, and a checkerboard runs them in its serial phase."
+                "which every view also walks, and a checkerboard runs them in its serial phase."
             )?;
         }
         Ok(())

@@ -4,11 +4,13 @@ use std::fmt;
 
 use glam::{DVec2, DVec3};
 
+use super::survey::{bounds_of, each_leaf};
 use crate::base::id::Registry;
 use crate::base::limits::TIERS;
 use crate::dispatch::Tiers;
 use crate::geometry::{Aabb, Ball};
 use crate::grid::Realm;
+use crate::index::Index;
 use crate::interest::{Interest, TriggerVolume};
 use crate::query::Space;
 
@@ -43,6 +45,7 @@ enum Figure {
 
 pub struct Picture<'a> {
     pub space: Space<'a>,
+    pub index: &'a Index,
     pub realm: (u32, &'a Realm),
     pub tiers: &'a Tiers,
     pub interests: &'a Registry<Interest>,
@@ -79,13 +82,12 @@ impl Picture<'_> {
                 draw(Figure::Outline(bounds), CELL);
             }
         });
-        grids.each_cluster(realm, |id| {
-            let cluster = &storage[id];
+        each_leaf(self.index, id, |shapes, bounds| {
             if layers.clusters {
-                draw(Figure::Outline(cluster.bounds), CLUSTER);
+                draw(Figure::Outline(bounds), CLUSTER);
             }
             for solid in
-                (0..cluster.len()).filter(|_| layers.entities).map(|slot| cluster.solid(slot))
+                (0..shapes.len()).filter(|_| layers.entities).map(|slot| shapes.solid(slot))
             {
                 let round = Figure::Circle(Ball { centre: solid.core.lo, radius: solid.radius });
                 draw(
@@ -158,8 +160,9 @@ impl Picture<'_> {
 impl fmt::Display for Picture<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (realm, [across, along]) = (self.realm.1, self.ground());
-        let occupied =
-            self.space.bounds(realm).grown(realm.grid.cell_size).intersection(&realm.grid.bounds);
+        let occupied = bounds_of(self.index, self.realm.0)
+            .grown(realm.grid.cell_size)
+            .intersection(&realm.grid.bounds);
         let frame = if occupied.lo.cmple(occupied.hi).all() { occupied } else { realm.grid.bounds };
         let flat = |point: DVec3| DVec2::new(point[across], -point[along]);
         let size = flat(frame.size()).abs().max(DVec2::splat(realm.grid.cell_size));

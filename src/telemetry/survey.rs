@@ -2,14 +2,34 @@
 
 use glam::DVec3;
 
-use crate::base::limits::SLOTS;
-use crate::geometry::Aabb;
-use crate::grid::{Realm, Work};
+use crate::geometry::{Aabb, LANES, Lanes};
+use crate::grid::Realm;
+use crate::index::{Index, Work};
 use crate::query::Space;
 use crate::storage::Cluster;
 
 /// A block is the cells under one node of the pyramid.
 pub(super) const CELLS_IN_BLOCK: f64 = 64.0;
+
+/// Shows the shapes and the box of each leaf of a realm.
+pub(super) fn each_leaf(index: &Index, realm: u32, mut visit: impl FnMut(Lanes, Aabb)) {
+    index.each_tree(realm, |tree| {
+        let reader = tree.reader(tree.key.kind);
+        tree.each_block(|block| {
+            for lane in 0..block.len() {
+                let leaf = reader.child(block, lane);
+                visit(reader.shapes(leaf).first(leaf.len()), reader.boxes(block).solid(lane).core);
+            }
+        })
+    });
+}
+
+/// The least box around the leaves of a realm.
+pub(super) fn bounds_of(index: &Index, realm: u32) -> Aabb {
+    let mut all = Aabb::EMPTY;
+    each_leaf(index, realm, |_, bounds| all = all.union(&bounds));
+    all
+}
 
 /// Entities, by the logarithm of how many share their place. A step is a quarter of a doubling.
 pub(super) struct Crowding([u64; 4 * 32]);
@@ -73,8 +93,8 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(space: Space, realm: &Realm) -> Self {
-        let size = space.bounds(realm).size().max(DVec3::ZERO);
+    pub fn new(space: Space, index: &Index, (id, realm): (u32, &Realm)) -> Self {
+        let size = bounds_of(index, id).size().max(DVec3::ZERO);
         let span = size.max_element();
         let spread = size.cmpgt(DVec3::splat(realm.grid.cell_size.min(span / 4.0)));
         let mut survey = Self {
@@ -85,9 +105,9 @@ impl Survey {
             clamped: 0,
             oversized: 0,
             bytes: realm.bytes() as u64,
-            migrations: realm.counts.migrations,
-            repairs: realm.counts.repairs,
-            work: realm.counts.work.load(),
+            migrations: realm.counts.upkeep.moves,
+            repairs: realm.counts.upkeep.sorts,
+            work: realm.counts.work(),
             cell_size: realm.grid.cell_size,
             axes: spread.bitmask().count_ones().max(1) as usize,
             span,
@@ -95,6 +115,10 @@ impl Survey {
             in_blocks: Crowding([0; _]),
             tables: 1.0,
         };
+        each_leaf(index, id, |_, _| survey.clusters += 1);
+        index.each_tree(id, |tree| {
+            tree.each_block(|block| survey.bytes += tree.bytes_of(block) as u64)
+        });
         // A walk over all cells shows those of a node of the pyramid together.
         let (mut block, mut tables) = (None, [0; 256]);
         let mut blocks = Blocks::default();
@@ -124,7 +148,6 @@ impl Survey {
     fn count(&mut self, space: Space, realm: &Realm, cluster: &Cluster) {
         let (grid, len) = (&realm.grid, cluster.len() as u64);
         self.entities += len;
-        self.clusters += 1;
         self.oversized += if space.grids.key_of(cluster).level > 0 { len } else { 0 };
         self.bytes += (size_of::<Cluster>()
             + space.storage.tables[cluster.table()].block_bytes(cluster.capacity()))
@@ -141,6 +164,6 @@ impl Survey {
     }
 
     pub fn fill(&self) -> f64 {
-        self.entities as f64 / (self.clusters.max(1) * SLOTS as u64) as f64
+        self.entities as f64 / (self.clusters.max(1) * LANES as u64) as f64
     }
 }

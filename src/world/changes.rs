@@ -260,7 +260,7 @@ impl NetEffect {
             let entry @ (at, mut destination) = self.moves[position];
             // A merge may have asked for a realm that suits only what the entity was to become.
             let mut own = Destination::of(storage, at);
-            if !storage[at.cluster()].is_positioned() || grids.frame(destination.realm).is_some() {
+            if !storage[at.cluster()].is_positioned() || grids.is_space(destination.realm) {
                 own.realm = destination.realm;
             }
             if !self.converted.contains(at) {
@@ -273,7 +273,7 @@ impl NetEffect {
             }
             let problem = match self.new_shape(schema, stages, storage, &entry) {
                 Some(Err(_)) => Some("would have an invalid shape in its spatial field"),
-                _ if is_positioned && grids.frame(destination.realm).is_none() => {
+                _ if is_positioned && !grids.is_space(destination.realm) => {
                     Some("would have a position in realm 0, which has no grid")
                 }
                 _ => None,

@@ -10,7 +10,7 @@ use super::{Scratch, State, World, timed};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result, Warning};
 use crate::base::limits;
-use crate::storage::{Changes, ClusterId, ClusterState, Frames, Location};
+use crate::storage::{Changes, ClusterId, ClusterState, Location};
 
 /// The first commit that moves so many entities is taken for the load of a level, and keeps no scratch memory.
 const LARGE: usize = 4096;
@@ -49,6 +49,7 @@ impl World {
             self.state.storage.invalid.cover(self.state.storage.clusters.len())?;
         }
         self.state.events.begin();
+        self.scratch.indexing.clear();
         self.scratch.effect.read(
             &mut self.schema,
             &mut self.state.storage,
@@ -69,7 +70,7 @@ impl World {
     fn prepare_history(&mut self, is_tick: bool) -> Fallible {
         let Self {
             schema,
-            state: State { storage, histories, grids, .. },
+            state: State { storage, histories, .. },
             scratch: Scratch { effect, .. },
             runtime,
         } = self;
@@ -86,12 +87,7 @@ impl World {
                     .is_some_and(|to| schema.component(id).column(to.archetype).is_none())
             },
         };
-        histories.prepare(
-            storage,
-            &changes,
-            Frames { of: &|realm| grids.frame(realm).copied(), level: runtime.level },
-            is_tick,
-        )
+        histories.prepare(storage, &changes, runtime.level, is_tick)
     }
 
     fn prepare_changes(&mut self) -> Fallible {
@@ -100,6 +96,7 @@ impl World {
         self.prepare_births()?;
         self.prepare_moves()?;
         self.prepare_sets()?;
+        self.prepare_index()?;
         self.state.grids.place(&mut self.state.storage, &mut self.scratch.migration)
     }
 
@@ -158,7 +155,7 @@ impl World {
     }
 
     fn prepare_births(&mut self) -> Fallible {
-        let (State { storage, grids, events, .. }, Scratch { effect, migration, .. }) =
+        let (State { storage, grids, events, .. }, Scratch { effect, migration, indexing, .. }) =
             (&mut self.state, &mut self.scratch);
         migration.reserve(storage.nursery.iter().map(|&id| storage[id].len()).sum())?;
         for position in 0..storage.nursery.len() {
@@ -179,6 +176,8 @@ impl World {
                     (0, self.schema.archetype(archetype).public),
                 )?;
             }
+            let tree = storage.tables[cluster.table()].tree_in(cluster.realm);
+            indexing.note(storage, id, born & !effect.moving.get(id), tree)?;
             grids.send_newborns(
                 storage,
                 migration,
@@ -194,7 +193,7 @@ impl World {
         let Self {
             schema,
             state: State { storage, histories, grids, events, .. },
-            scratch: Scratch { effect, migration, .. },
+            scratch: Scratch { effect, migration, indexing, .. },
             runtime,
         } = self;
         for &(at, _) in effect.moves.iter().filter(|(at, _)| storage[at.cluster()].is_positioned())
@@ -223,6 +222,12 @@ impl World {
             {
                 continue;
             }
+            indexing.note(
+                storage,
+                at.cluster(),
+                at.bit(),
+                storage.tables[table].tree_in(destination.realm),
+            )?;
             // This goes by the last committed shape. If another was written, `tidy` moves it on.
             let shape = is_converted
                 .then(|| effect.new_shape(schema, runtime.stages.all(), storage, &entry))
@@ -255,7 +260,7 @@ impl World {
         let Self {
             schema,
             state: State { storage, events, set_members, .. },
-            scratch: Scratch { effect, .. },
+            scratch: Scratch { effect, indexing, .. },
             ..
         } = self;
         let mut joining = 0;
@@ -264,6 +269,7 @@ impl World {
             *members &= !storage.dying.get(id);
             let before = storage.marks[mark].get(id) & !storage.dying.get(id);
             joining += bits::count(*members & !before);
+            indexing.note_sets(storage, id, *members ^ before)?;
             if storage.tables[storage[id].table()].tracing.is_some() {
                 effect.restless.cover(storage.clusters.len())?;
                 effect.restless.add(id, *members ^ before);
@@ -277,9 +283,10 @@ impl World {
         events.pledge_for(storage.records.in_use(), *set_members + joining)
     }
 
-    fn apply(&mut self, tick: Option<u64>) -> Option<Warning> {
-        let Self { schema, state, scratch: Scratch { effect, migration, .. }, runtime } = self;
-        let State { storage, histories, grids, interests, events, .. } = state;
+    /// Commits the shapes that were written, while the dying are still there.
+    fn apply_writes(&mut self) {
+        let Self { state, scratch: Scratch { effect, migration, .. }, runtime, .. } = self;
+        let State { storage, histories, grids, interests, .. } = state;
         let (stages, level) = (runtime.stages.all(), runtime.level);
         for gone in [&storage.dying, &effect.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
             interests
@@ -287,8 +294,16 @@ impl World {
                 .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
         }
         histories.note_deaths(storage);
-        histories.bury_dying(storage, Frames { of: &|realm| grids.frame(realm).copied(), level });
+        histories.bury_dying(storage, level);
         grids.refresh(storage, &stages[0].written, migration, level, &runtime.workers);
+        self.update_index();
+    }
+
+    fn apply(&mut self, tick: Option<u64>) -> Option<Warning> {
+        self.apply_writes();
+        let Self { schema, state, scratch: Scratch { effect, migration, .. }, runtime } = self;
+        let State { storage, histories, grids, events, .. } = state;
+        let (stages, level) = (runtime.stages.all(), runtime.level);
         for &((set, id), members) in effect.members.iter() {
             storage.set_mark(mark_of(schema, set), id, members);
             storage.changes.touch(id.index());
@@ -306,7 +321,7 @@ impl World {
         grids.tidy(storage, migration, level, stages[0].written.clusters());
         storage.sort_tables();
         grids.destroy_doomed(&storage.tables);
-        histories.finish(storage, Frames { of: &|realm| grids.frame(realm).copied(), level }, tick);
+        histories.finish(storage, level, tick);
         let dropped = effect.warning;
         events.publish();
         stages.iter_mut().for_each(Stage::clear);
@@ -318,7 +333,8 @@ impl World {
             state.count_set_members(schema);
         }
         state.settle_event_pledge();
-        if moved >= LARGE && !std::mem::replace(&mut runtime.is_loaded, true) {
+        self.finish_index(tick.is_some());
+        if moved >= LARGE && !std::mem::replace(&mut self.runtime.is_loaded, true) {
             self.trim_commits();
             // Room for ordinary commits is optional, but spares them a run of small allocations.
             let _ = self.scratch.migration.reserve_all(LARGE);

@@ -10,12 +10,14 @@ mod events;
 mod exporting;
 mod file;
 mod importing;
+mod indexing;
 mod motion;
 mod net_effect;
 mod overwrites;
 mod queries;
 mod reading;
 mod realm_map;
+mod recent_filters;
 mod saving;
 mod services;
 mod snapshots;
@@ -31,6 +33,7 @@ pub use self::entities::{Columns, SpawnSpec};
 pub use self::events::EventKind;
 pub use self::exporting::ExportSpec;
 pub use self::importing::ImportSpec;
+use self::indexing::Indexing;
 use self::net_effect::NetEffect;
 use self::overwrites::PendingValues;
 pub use self::queries::{Filters, QuerySpec};
@@ -88,6 +91,7 @@ struct Scratch {
     resolving: Resolving,
     taking: Taking,
     migration: Migration,
+    indexing: Indexing,
     /// What a restore fills, and then swaps with the state.
     spare: Option<Boxed<State>>,
 }
@@ -121,6 +125,7 @@ impl World {
                 resolving: Resolving::new(memory),
                 taking: Taking::new(memory),
                 migration: Migration::new(memory),
+                indexing: Indexing::new(memory),
                 spare: None,
             },
             runtime: Runtime {
@@ -221,6 +226,8 @@ impl World {
         self.state.events.trim();
         self.scratch.effect = NetEffect::new(self.runtime.memory);
         self.scratch.migration.trim();
+        self.scratch.indexing = Indexing::new(self.runtime.memory);
+        self.state.index.release_scratch();
         self.runtime.stages.all().iter_mut().for_each(|stage| stage.requests.trim());
     }
 

@@ -6,7 +6,7 @@ use crate::base::error::Fallible;
 use crate::base::host::Bytes;
 use crate::geometry::Solid;
 use crate::schema::Schema;
-use crate::storage::{ClusterState, Location, Storage};
+use crate::storage::{ClusterState, Location, Stamped, Storage};
 
 /// The valid shape that an entity's component holds now.
 fn written_shape(schema: &Schema, storage: &Storage, at: Location) -> Option<Solid> {
@@ -32,7 +32,7 @@ impl World {
             if storage.tables[table].tracing.is_some() && histories.needs_stamps(storage, table) {
                 let converted = self.scratch.effect.converted.get(id);
                 let slots = storage[id].mask() & !storage.dying.get(id) & !converted;
-                histories.motion.stamp_births(storage, id, slots, stamp)?;
+                histories.motion.stamp(storage, Stamped::Birth, id, slots, stamp)?;
             }
         }
         Ok(())
@@ -54,7 +54,7 @@ impl World {
                     && shape.is_some_and(|shape| shape != cluster.solid(slot))
             });
             if moved != 0 {
-                histories.motion.stamp_moves(storage, id, moved, stamp)?;
+                histories.motion.stamp(storage, Stamped::Move, id, moved, stamp)?;
             }
         }
         Ok(())
@@ -65,21 +65,24 @@ impl World {
         let effect = &scratch.effect;
         for entry @ &(at, destination) in effect.moves.iter() {
             let id = at.cluster();
-            let is_converted = effect.converted.contains(at);
-            let needs_stamps = is_converted || histories.needs_stamps(storage, storage[id].table());
-            if !needs_stamps || storage.dying.contains(at) {
+            let (table, spatial) =
+                (storage[id].table(), schema.archetype(destination.archetype).spatial);
+            let tracing =
+                spatial.map(|it| it.component).filter(|&it| schema.component(it).history > 0);
+            let is_recast = tracing != storage.tables[table].tracing;
+            if !(is_recast || histories.needs_stamps(storage, table)) || storage.dying.contains(at)
+            {
                 continue;
             }
-            let spatial = schema.archetype(destination.archetype).spatial;
             let motion = &mut histories.motion;
             if !storage.is_committed(at) {
-                if spatial.is_some_and(|spatial| schema.component(spatial.component).history > 0) {
-                    motion.stamp_births(storage, id, at.bit(), stamp)?;
+                if tracing.is_some() {
+                    motion.stamp(storage, Stamped::Birth, id, at.bit(), stamp)?;
                 }
             } else if storage[id].is_positioned() && spatial.is_none() {
                 motion.stamp_departures(storage, id, at.bit(), stamp)?;
                 // In case it gets a position again.
-                motion.stamp_moves(storage, id, at.bit(), stamp)?;
+                motion.stamp(storage, Stamped::Move, id, at.bit(), stamp)?;
             } else if storage[id].is_positioned() {
                 let changes_realm = destination.realm != storage[id].realm;
                 let given = effect.new_shape(schema, runtime.stages.all(), storage, entry);
@@ -87,7 +90,7 @@ impl World {
                     given.and_then(Result::ok).or_else(|| written_shape(schema, storage, at));
                 if changes_realm || shape.is_some_and(|shape| shape != storage[id].solid(at.slot()))
                 {
-                    motion.stamp_moves(storage, id, at.bit(), stamp)?;
+                    motion.stamp(storage, Stamped::Move, id, at.bit(), stamp)?;
                 }
                 if changes_realm {
                     motion.stamp_departures(storage, id, at.bit(), stamp)?;

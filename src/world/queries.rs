@@ -51,8 +51,9 @@ impl World {
         let (QuerySpec { question, ignore, then, .. }, workers) = (spec, self.workers_of(stage));
         let (filters, choices) = match spec.filters {
             Filters::One(ref filter) => {
-                self.assign_filter(&mut stage.filter, filter)?;
-                (std::slice::from_ref(&stage.filter), Input::repeat(&0, question.len()))
+                let filter =
+                    stage.recent_filters.get(&self.schema, &self.state.storage.tables, filter)?;
+                (std::slice::from_ref(filter), Input::repeat(&0, question.len()))
             }
             Filters::Several { count, get, choices } => {
                 self.assign_filters(stage, count, get)?;
@@ -72,7 +73,14 @@ impl World {
             stage.small_batches += 1;
             if stage.small_batches % SAMPLE == 1 { stage.small_batches.min(SAMPLE) } else { 0 }
         };
-        let call = Call { space: self.space(), workers, filters, choices, ignore: *ignore };
+        let call = Call {
+            space: self.space(),
+            index: &self.state.index,
+            workers,
+            filters,
+            choices,
+            ignore: *ignore,
+        };
         let (total, time) = timed(weight, || match then {
             None => stage.queries.run(&call, question, out),
             Some(then) => stage.queries.run_then(
@@ -100,7 +108,9 @@ impl World {
         let only_static = filters.iter().all(|filter| self.schema.admits_only_static(filter));
         let spec = &PairSpec { with_static: spec.with_static || only_static, ..*spec };
         let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
-        let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, filters, out));
+        let (total, time) = timed(1, || {
+            stage.pairs.run((self.space(), &self.state.index), workers, spec, filters, out)
+        });
         stage.query_time += time;
         total
     }

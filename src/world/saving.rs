@@ -11,7 +11,7 @@ use crate::dispatch::Schedule;
 use crate::geometry::Plane;
 use crate::interest::Interest;
 use crate::schema::{MarkId, Translation};
-use crate::storage::{Frames, Groups, Loading, Subset};
+use crate::storage::{Groups, Loading, Subset};
 
 impl World {
     /// Writes the sections that saves and exports have in common.
@@ -68,6 +68,7 @@ impl World {
             let State {
                 storage,
                 histories,
+                index,
                 grids,
                 interests,
                 tiers,
@@ -82,7 +83,7 @@ impl World {
             out.section(|out| tiers.save(out, grids));
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
             out.section(|out| events.save(out));
-            Ok(())
+            out.section(|out| index.save(out))
         })
     }
 
@@ -121,6 +122,7 @@ impl World {
             schedules,
             events,
             set_members: _,
+            index,
         } = &mut state;
         storage.load(input.section()?, &groups, schema, level)?;
         each_set(&mut sets, ids, |set, input| {
@@ -129,9 +131,8 @@ impl World {
         storage.load_unplaced(&mut sets, &groups, schema)?;
         sets.finish()?;
         grids.load(input.section()?, storage, level)?;
-        let frames = Frames { of: &|realm| grids.frame(realm).copied(), level };
         input.within_section(|input| {
-            histories.load(input, storage, &Loading { ids, schema, groups: &groups, frames })
+            histories.load(input, storage, &Loading { ids, schema, groups: &groups })
         })?;
         let count = rules.count(8)?;
         input.within_section(|input| {
@@ -149,6 +150,17 @@ impl World {
             })
         })?;
         input.within_section(|input| events.load(input, ids))?;
+        if input.format == 1 {
+            state.fill_index(memory, level)?;
+        } else {
+            input.within_section(|input| {
+                let item = |number| storage.item(storage.records.find_by_index(number)?);
+                let count = index.load(input, &item, storage.records.span(), level)?;
+                sound(count == storage.positioned, "its index lacks an entity")
+            })?;
+        }
+        state.histories.load_trails(&state.storage, &mut state.index, level)?;
+        state.index.release_scratch();
         state.count_set_members(schema);
         input.finish().map(|()| state)
     }

@@ -7,7 +7,7 @@ use crate::base::limits;
 use crate::dispatch::{Plan, Schedule};
 use crate::grid::Grid;
 use crate::interest::{Interest, InterestSpec};
-use crate::storage::{ChunkBuffers, ChunkWriter, Frames, Selection, SelectionSpec};
+use crate::storage::{ChunkBuffers, ChunkWriter, Selection, SelectionSpec};
 use crate::telemetry::{Layers, Picture, Survey};
 
 impl World {
@@ -46,13 +46,9 @@ impl World {
     }
 
     pub fn regrid(&mut self, realm: u32, grid: Grid) -> Result<()> {
-        let State { storage, histories, grids, tiers, .. } = &mut self.state;
+        let State { storage, grids, tiers, .. } = &mut self.state;
         grids.regrid(storage, realm, grid)?;
         tiers.follow_grids(grids);
-        histories.reframe(Frames {
-            of: &|realm| grids.frame(realm).copied(),
-            level: self.runtime.level,
-        });
         Ok(())
     }
 
@@ -139,7 +135,11 @@ impl World {
             .all()
             .iter_mut()
             .for_each(|stage| stage.queries.flush_counts(&self.state.grids));
-        Ok(Survey::new(self.space(), self.state.grids.space("realm", realm)?))
+        Ok(Survey::new(
+            self.space(),
+            &self.state.index,
+            (realm, self.state.grids.space("realm", realm)?),
+        ))
     }
 
     pub fn reset_telemetry(&mut self) {
@@ -155,6 +155,7 @@ impl World {
         let realm = (realm, self.state.grids.space("realm", realm)?);
         Ok(Picture {
             space: self.space(),
+            index: &self.state.index,
             realm,
             tiers: &self.state.tiers,
             interests: &self.state.interests,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::overwrites::Overwrites;
+use super::recent_filters::RecentFilters;
 use crate::base::error::Fallible;
 use crate::base::loans::Loans;
 use crate::base::memory::{Buffer, Memory};
@@ -131,6 +132,7 @@ pub struct Stage {
     pub(super) written_components: ComponentSet,
     pub(super) scatter: Scatter,
     pub(super) filter: Filter,
+    pub(super) recent_filters: RecentFilters,
     /// For a call that has several.
     pub(super) filters: Buffer<Filter>,
     pub(super) selection: Selection,
@@ -154,6 +156,7 @@ impl Stage {
             written_components: ComponentSet::default(),
             scatter: Scatter::new(scratch),
             filter: Filter::new(scratch),
+            recent_filters: RecentFilters::new(scratch),
             filters: scratch.buffer(),
             selection: Selection::new(scratch),
             columns: scratch.buffer(),
@@ -179,6 +182,7 @@ impl Stage {
         self.clear();
         self.queries.flush_counts(grids);
         self.filter.forget_verdicts();
+        self.recent_filters.forget_verdicts();
         self.filters.iter_mut().for_each(Filter::forget_verdicts);
         self.selection.filter.forget_verdicts();
     }
@@ -189,6 +193,7 @@ impl Stage {
         self.pairs = Pairs::new(memory.scratch());
         self.stand_ins = StandIns::new(memory.scratch());
         self.filters.release();
+        self.recent_filters = RecentFilters::new(memory.scratch());
         self.sighting = SightingScratch::new(memory);
         self.loans = Loans::new(memory.scratch());
         self.scatter = Scatter::new(memory.scratch());

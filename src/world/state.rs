@@ -7,6 +7,7 @@ use crate::base::memory::Memory;
 use crate::base::mirror::{Mirror, mirror};
 use crate::dispatch::{Schedule, Tiers};
 use crate::grid::Grids;
+use crate::index::Index;
 use crate::interest::Interest;
 use crate::schema::Schema;
 use crate::storage::{Histories, Storage};
@@ -14,6 +15,7 @@ use crate::storage::{Histories, Storage};
 pub struct State {
     pub storage: Storage,
     pub histories: Histories,
+    pub index: Index,
     pub grids: Grids,
     pub interests: Registry<Interest>,
     pub tiers: Tiers,
@@ -23,13 +25,24 @@ pub struct State {
     pub(super) set_members: usize,
 }
 
-mirror!(State { storage, histories, grids, interests, tiers, schedules, events, set_members });
+mirror!(State {
+    storage,
+    histories,
+    index,
+    grids,
+    interests,
+    tiers,
+    schedules,
+    events,
+    set_members
+});
 
 impl State {
     pub(super) fn new(memory: Memory) -> Result<Self> {
         Ok(Self {
             storage: Storage::new(memory),
             histories: Histories::new(memory),
+            index: Index::new(memory),
             grids: Grids::new(memory)?,
             interests: Registry::new(IdKind::Interest, memory),
             tiers: Tiers::new(memory),
@@ -70,11 +83,14 @@ impl State {
             self.tiers.pack(&old);
         }
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim(&mut self.storage));
+        self.index.pack();
+        self.histories.trim();
         self.shrink();
     }
 
     pub fn check(&self) -> Result<()> {
         self.storage.check()?;
+        self.check_index()?;
         self.grids.check(&self.storage)
     }
 }

@@ -122,15 +122,12 @@ impl World {
         let (_, fraction) = then.fractions.get(query);
         let level = self.runtime.level;
         for (index, entity) in hits {
-            let tested = (fraction > 0.0).then(|| {
-                moment.shape_between(storage, entity, |copy, position| {
-                    let mut blend = Blend::new();
-                    blend
-                        .between(level, copy.shapes(), fraction, then.jump, copy.travel())
-                        .solid(position)
-                })
+            let entry = if fraction > 0.0 { moment.shape_of(storage, entity) } else { None };
+            let tested = entry.and_then(|entry| {
+                let shape = entry.shape_at(&mut Blend::new(), level, fraction, then.jump).solid(0);
+                (shape != entry.solids()[0]).then(|| (entry.field(storage), shape))
             });
-            moment.with_value(storage, entity, |value| match value.zip(tested.flatten()) {
+            moment.with_value(storage, entity, |value| match value.zip(tested) {
                 Some((value, (field, shape))) => {
                     let mut value =
                         ArrayVec::<u8, COMPONENT_BYTES>::from_iter(value.iter().copied());

@@ -102,7 +102,8 @@ fn refuse_each_allocation(new_world: fn() -> World, run: u64) {
     let allocations = allocator::requests() - before;
     let mut telemetry = desc!(ambit_telemetry {});
     ok!(game.world, ambit_telemetry_get(0, &mut telemetry));
-    assert!(telemetry.repairs > 0 && telemetry.migrations > 0, "the game is too tame");
+    let upkeep = [telemetry.repairs, telemetry.migrations];
+    assert!(!upkeep.contains(&0), "the game is too tame: {upkeep:?}");
     drop(game);
 
     let mut refusals = 0;

@@ -72,10 +72,10 @@ namespace Ambit
         /// <summary>Cells that hold an entity.</summary>
         public long OccupiedCells => (long)native.occupied_cells;
 
-        /// <summary>Groups of up to 64 entities of one archetype and partition in one cell.</summary>
+        /// <summary>The leaves of the index, each with up to 16 neighbouring shapes.</summary>
         public long Clusters => (long)native.clusters;
 
-        /// <summary>The mean share of a cluster's 64 slots that is in use, from 0 to 1.</summary>
+        /// <summary>The mean share of a cluster's 16 slots that is in use, from 0 to 1.</summary>
         public double Fill => native.fill;
 
         /// <summary>Entities whose centre is outside the bounds, along an axis that is not flat.</summary>
@@ -84,13 +84,13 @@ namespace Ambit
         /// <summary>Entities too wide for a cell, which are filed on a coarser level of the grid.</summary>
         public long OversizedEntities => (long)native.oversized_entities;
 
-        /// <summary>Native bytes in the realm's cells and clusters.</summary>
+        /// <summary>Native bytes in the realm's positioned entities, its cells and its part of the index.</summary>
         public long Bytes => (long)native.bytes;
 
-        /// <summary>Times that an entity moved to another cell.</summary>
+        /// <summary>Times that an entity was filed anew in the index.</summary>
         public long Migrations => (long)native.migrations;
 
-        /// <summary>Times that a crowded cell was sorted anew.</summary>
+        /// <summary>Times that a block of up to 16 clusters was sorted anew.</summary>
         public long Repairs => (long)native.repairs;
 
         /// <summary>Queries answered.</summary>
@@ -99,7 +99,7 @@ namespace Ambit
         /// <summary>Results that they gave.</summary>
         public long Hits => (long)native.hits;
 
-        /// <summary>Occupied cells that they looked into.</summary>
+        /// <summary>Blocks of clusters that they looked into.</summary>
         public long CellsExamined => (long)native.cells_examined;
 
         /// <summary>Clusters whose box they tested.</summary>

@@ -1,11 +1,11 @@
-//! Turning pairs of locations into the host's arrays.
+//! Turning pairs of places into the host's arrays.
 
 use glam::DVec3;
 
-use super::joining::Join;
+use super::join::{Join, PairList};
 use crate::base::host::{self, Output};
 use crate::geometry::Plane;
-use crate::storage::Location;
+use crate::index::Place;
 
 /// The host's array of vectors, as one of its numbers.
 pub struct Offsets<'a> {
@@ -59,41 +59,25 @@ impl PairOutputs<'_> {
         }
     }
 
-    pub(super) fn room_after(&self, total: u64) -> usize {
-        self.capacity.saturating_sub(host::index(total))
-    }
-
     /// Writes pairs from `start` on, as far as they fit.
-    pub(super) fn write(&mut self, join: &Join, mut sides: [&[u32]; 2], start: u64) {
-        let (clusters, start) = (&*join.sorting.storage.clusters, host::index(start));
-        sides.rotate_left(join.is_swapped.into());
-        for (which, outputs) in [&mut self.entities, &mut self.user_ids].into_iter().enumerate() {
-            for (out, names) in outputs.iter_mut().zip(sides) {
-                out.write(
-                    start,
-                    names.iter().map(|&name| {
-                        clusters[Location(name).cluster().index()].ids()[which]
-                            [Location(name).slot()]
-                    }),
-                );
+    pub(super) fn write(&mut self, join: &Join, list: &PairList, start: u64) {
+        let (sides, start) = (&list.sides, host::index(start));
+        for (column, outputs) in [&mut self.entities, &mut self.user_ids].into_iter().enumerate() {
+            for ((out, places), index) in outputs.iter_mut().zip(sides).zip(join.indices) {
+                let id = |at: Place| index.forest_of(at).ids(column)[at.leaf()].0[at.slot()];
+                out.write(start, places.iter().copied().map(Place).map(id));
             }
         }
         let Offsets { singles, doubles, axes, plane } = &mut self.offsets;
         let wants_offsets = singles.is_wanted() || doubles.is_wanted();
         let end = if wants_offsets || self.distances.is_wanted() { self.capacity } else { 0 };
         let order = if *axes == 3 { &[0, 1, 2][..] } else { &plane.axes() };
-        for (index, (&first, &second)) in (start..end).zip(sides[0].iter().zip(sides[1])) {
-            let [(a, is_double), (b, also_double)] = [first, second].map(Location).map(
-                #[inline(always)]
-                |at| {
-                    (
-                        clusters[at.cluster().index()].solid(at.slot()),
-                        clusters[at.cluster().index()].kind().is_double(),
-                    )
-                },
-            );
+        let is_double = join.trees.iter().any(|tree| tree.key.kind.is_double());
+        for (index, (&first, &second)) in (start..end).zip(sides[0].iter().zip(sides[1].iter())) {
+            let a = join.indices[0].forest_of(Place(first)).shape(Place(first));
+            let b = join.indices[1].forest_of(Place(second)).shape(Place(second));
             if self.distances.is_wanted() {
-                self.distances.set(index, join.closeness.between(&a, &b, is_double || also_double));
+                self.distances.set(index, join.closeness.between(&a, &b, is_double));
             }
             let mut offset: DVec3 = b.centre() - a.centre();
             join.closeness.ignored.into_iter().for_each(|axis| offset[axis] = 0.0);

@@ -1,29 +1,28 @@
 //! All pairs of entities that are close.
 //!
-//! The filters sort entities into classes, and a few **joins** of one class with itself or with others find each
-//! pair once. A join cuts the clusters of its first class into tiles, which are its jobs.
+//! Each two trees of the realm make a **join**, in which the blocks of the smaller look for neighbours in the other. If
+//! a filter leaves few entities, those are listed, and do the looking.
 
 mod delivery;
-mod joining;
+mod join;
 
 pub use self::delivery::{Offsets, PairOutputs};
-use self::joining::{Join, Joiner};
-use super::order::{Group, Order};
-use super::tile::CLUSTERS;
-use super::{Scope, Space};
-use crate::base::bits;
+use self::join::{Join, Joiner, PairList, Roles};
+use super::Space;
+use super::scope::{Scope, Shortlist, Trees};
+use super::waves::{Jobs, Waves};
 use crate::base::error::{Fallible, Result, length};
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
-use crate::geometry::{Aabb, Closeness, PairList};
-use crate::schema::Mode;
-use crate::storage::{ClusterId, Filter, Storage, Table};
+use crate::geometry::Closeness;
+use crate::index::{Child, Half, Index, TreeView};
+use crate::storage::Filter;
 
-/// The entities in a tile.
-const TILE: usize = 12_288;
+/// The blocks in a job.
+const JOB: usize = 4;
 
-/// Tiles per worker between two meetings of the workers.
-const WAVE: usize = 4;
+/// A filter is listed if it leaves no more than one entity in so many.
+const RARE: usize = 16;
 
 pub struct PairSpec {
     pub realm: u32,
@@ -32,254 +31,126 @@ pub struct PairSpec {
     pub with_static: bool,
 }
 
-/// Some of the six classes: entities that pass only the first filter, both, or only the second, each moving or not.
-#[derive(Clone, Copy, PartialEq)]
-struct Classes {
-    moving: u8,
-    resting: u8,
-}
-
-const FIRST: u8 = 1;
-const BOTH: u8 = 2;
-const SECOND: u8 = 4;
-
-/// The classes of each join.
-const JOINS: [[Classes; 2]; 5] = {
-    const fn of(moving: u8, resting: u8) -> Classes {
-        Classes { moving, resting }
-    }
-    [
-        [of(BOTH, 0), of(BOTH, 0)],
-        [of(BOTH, 0), of(SECOND, BOTH | SECOND)],
-        [of(0, BOTH), of(SECOND, 0)],
-        [of(FIRST, 0), of(BOTH | SECOND, BOTH | SECOND)],
-        [of(0, FIRST), of(BOTH | SECOND, 0)],
-    ]
-};
-
-/// What tells the classes apart.
-#[derive(Clone, Copy)]
-struct Sorting<'a> {
-    storage: &'a Storage,
-    filters: [&'a Filter; 2],
-    with_static: bool,
-}
-
-impl Sorting<'_> {
-    /// The ways to pass the filters that some classes allow in a table.
-    fn ways(&self, classes: Classes, table: &Table) -> u8 {
-        match table.mode() {
-            None => 0,
-            Some(Mode::Static) if !self.with_static => classes.resting,
-            Some(_) => classes.moving,
-        }
-    }
-
-    fn slots(&self, classes: Classes, id: ClusterId) -> u64 {
-        let (storage, cluster) = (self.storage, &self.storage[id]);
-        let [first, second] = self.filters.map(|filter| filter.mask(storage, id, cluster));
-        let (ways, masks) = (
-            self.ways(classes, &storage.tables[cluster.table()]),
-            [first & !second, first & second, second & !first],
-        );
-        bits::ones(ways.into()).fold(0, |slots, way| slots | masks[way])
-    }
-
-    /// At least the clusters that have some classes and pass one of the filters.
-    fn most_clusters(&self, side: usize, classes: Classes) -> usize {
-        let possible = if std::ptr::eq(self.filters[0], self.filters[1]) { BOTH } else { u8::MAX };
-        self.filters[side]
-            .most_clusters(self.storage, |table| self.ways(classes, table) & possible != 0)
-    }
-}
-
-/// Where the pairs of a tile are in a worker's list, how many it counted, and where they go.
-#[derive(Clone, Default)]
-struct Receipt {
-    worker: usize,
-    listed: std::ops::Range<usize>,
-    counted: u64,
-    start: u64,
-}
-
 /// A stage's scratch memory for pairs.
 pub struct Pairs {
-    /// The clusters of a join's first classes, and by cluster, the tile that each of those is in.
-    owners: Buffer<(ClusterId, u64)>,
-    tiles: Buffer<u32>,
-    order: Order,
+    shortlist: Shortlist,
+    joins: Joins,
+}
+
+struct Joins {
+    blocks: Buffer<Child>,
     joiners: Buffer<Joiner>,
-    receipts: Buffer<Receipt>,
+    waves: Waves<PairList>,
+}
+
+/// The trees of a realm in which something may pass one of two filters.
+fn trees_of<'a>(index: &'a Index, scopes: &[Scope<'a>; 2], realm: u32) -> Trees<'a> {
+    let mut trees = Trees::new();
+    index.each_tree(realm, |tree| {
+        if scopes.iter().any(|scope| scope.narrow(tree).is_some()) {
+            trees.push(tree);
+        }
+    });
+    trees
 }
 
 impl Pairs {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            owners: memory.buffer(),
-            tiles: memory.buffer(),
-            order: Order::new(memory),
-            joiners: memory.buffer(),
-            receipts: memory.buffer(),
-        }
+        let joins =
+            Joins { blocks: memory.buffer(), joiners: memory.buffer(), waves: Waves::new(memory) };
+        Self { shortlist: Shortlist::new(memory), joins }
     }
 
     /// There are one or two filters. Returns the number of pairs.
     pub fn run(
         &mut self,
-        space: Space,
+        (space, index): (Space, &Index),
         workers: &Workers,
         spec: &PairSpec,
         filters: &[Filter],
         out: &mut PairOutputs,
     ) -> Result<u64> {
-        let realm = space.grids.space("desc.realm", spec.realm)?;
+        space.grids.space("desc.realm", spec.realm)?;
         let closeness = &Closeness::new(length("desc.distance", spec.distance)?, spec.ignored);
-        let (storage, filters) = (space.storage, [&filters[0], &filters[filters.len() - 1]]);
-        let mut sorting = Sorting { storage, filters, with_static: spec.with_static };
-        // The filter that leaves less does the looking.
-        let clusters = filters.map(|filter| filter.most_clusters(storage, Table::is_positioned));
-        let is_swapped = clusters[1] < clusters[0];
-        sorting.filters.rotate_left(is_swapped.into());
-        while self.joiners.len() < workers.count() {
-            self.joiners.push(Joiner::new(self.joiners.len(), self.joiners.memory()))?;
+        let scope = |filter| Scope::new(index, space.storage, filter);
+        let mut scopes = [scope(&filters[0]), scope(&filters[filters.len() - 1])];
+        let mut roles = if filters.len() == 1 { Roles::Alike } else { Roles::Either };
+
+        let mut listed = None;
+        for (side, scope) in scopes.into_iter().enumerate().take(filters.len()) {
+            if self.shortlist.make(
+                scope,
+                Some(spec.realm),
+                scope.mixed_len(spec.realm) / RARE,
+                space.level,
+            )? {
+                listed = Some(side);
+                break;
+            }
         }
-        let scope = Scope { space, realm_id: spec.realm, realm, filter: sorting.filters[1] };
+        let mut looking = index;
+        if let Some(side) = listed {
+            let few = self.shortlist.scope(space.storage);
+            looking = few.index;
+            match roles {
+                Roles::Alike => scopes = [few; 2],
+                _ => roles = Roles::Listed { side },
+            }
+        }
+
+        let (own_trees, other_trees) = (
+            trees_of(looking, &scopes, spec.realm),
+            trees_of(scopes[0].index, &scopes, spec.realm),
+        );
         let mut total = 0;
-        for [own, others] in JOINS {
-            if sorting.most_clusters(0, own) > 0 && sorting.most_clusters(1, others) > 0 {
-                self.cut_into_tiles(&scope, &sorting, own)?;
-                let Self { owners, tiles, order, joiners, receipts } = self;
-                let join = Join {
-                    scope,
-                    sorting,
-                    closeness,
-                    others,
-                    is_with_itself: own == others,
-                    is_swapped,
-                    owners,
-                    tiles,
-                    order,
-                };
-                total = match workers.count().min(order.parts.len()) {
-                    0 | 1 => join.alone(&mut joiners[0], out, total)?,
-                    _ => join.in_waves(workers, joiners, receipts, out, total)?,
-                };
+        for (position, &own) in own_trees.iter().enumerate() {
+            let is_one_index = !matches!(roles, Roles::Listed { .. });
+            for &other in &other_trees[if is_one_index { position } else { 0 }..] {
+                let are_static = own.key.half == Half::Static && other.key.half == Half::Static;
+                let trees: [TreeView; 2] =
+                    if is_one_index && other.len < own.len { [other, own] } else { [own, other] };
+                let join = Join::new([looking, scopes[0].index], trees, scopes, roles, closeness);
+                if let Some(join) = join.filter(|_| spec.with_static || !are_static) {
+                    total = self.joins.run(&join, space, workers, out, total)?;
+                }
             }
         }
         Ok(total)
-    }
-
-    fn cut_into_tiles(&mut self, scope: &Scope, sorting: &Sorting, classes: Classes) -> Fallible {
-        let (Self { owners, tiles, order, .. }, storage, mut entities) = (self, sorting.storage, 0);
-        let most = sorting.most_clusters(0, classes);
-        owners.clear();
-        owners.reserve(most.min(scope.realm.clusters()) + 1)?;
-        let mut offer = |id| {
-            let slots =
-                if storage[id].realm == scope.realm_id { sorting.slots(classes, id) } else { 0 };
-            entities += bits::count(slots);
-            owners.appender().push_if(slots != 0, (id, slots));
-        };
-        if scope.realm.clusters() < most {
-            scope.space.grids.each_cluster(scope.realm, offer);
-        } else {
-            sorting.filters[0].each_cluster(
-                storage,
-                |table| sorting.ways(classes, table) != 0,
-                |id, _| {
-                    offer(id);
-                    Ok(())
-                },
-            )?;
-        }
-        // A part may be half as large again.
-        let size = (TILE as u64 * owners.len() as u64 / entities.max(1) as u64)
-            .clamp(1, CLUSTERS as u64 * 2 / 3);
-        order.sort(
-            scope.space.grids,
-            owners.len(),
-            size as usize,
-            |_| Group::of(scope.realm_id),
-            true,
-            |owner, realm| {
-                Fallible::Ok(
-                    realm.grid.frame.rough(&Aabb::at(storage[owners[owner].0].bounds.centre())),
-                )
-            },
-        )?;
-        tiles.cover(storage.clusters.len(), || 0)?;
-        for (tile, (_, part)) in (0..).zip(order.parts.iter()) {
-            part.clone().for_each(|position| tiles[owners[order.get(position)].0.index()] = tile);
-        }
-        Ok(())
     }
 }
 
-impl Join<'_> {
+impl Joins {
     /// Returns the total, given the one before this join.
-    fn alone(&self, joiner: &mut Joiner, out: &mut PairOutputs, mut total: u64) -> Fallible<u64> {
-        /// Pairs are delivered once there are so many, while they are in the cache.
-        const DELIVERY: usize = 2048;
-        let mut deliver = |list: &mut PairList| {
-            out.write(self, list.names(), total);
-            total += list.counted;
-            list.clear();
-            list.room = out.room_after(total);
-        };
-        joiner.list.clear();
-        deliver(&mut joiner.list);
-        for tile in 0..self.order.parts.len() {
-            joiner.run(self, tile, &mut |list| {
-                if list.len() >= DELIVERY {
-                    deliver(list);
-                }
-            })?;
-            deliver(&mut joiner.list);
-        }
-        Ok(total)
-    }
-
-    /// Where a tile's pairs go is known only once those before it are counted.
-    fn in_waves(
-        &self,
+    fn run(
+        &mut self,
+        join: &Join,
+        space: Space,
         workers: &Workers,
-        joiners: &mut [Joiner],
-        receipts: &mut Buffer<Receipt>,
-        out: &mut PairOutputs,
-        mut total: u64,
+        out: &PairOutputs,
+        start: u64,
     ) -> Fallible<u64> {
-        let (tiles, wave) = (self.order.parts.len(), WAVE * joiners.len());
-        for first in (0..tiles).step_by(wave) {
-            receipts.clear();
-            receipts.cover(wave.min(tiles - first), Receipt::default)?;
-            for joiner in joiners.iter_mut() {
-                joiner.list.clear();
-                joiner.list.room = out.room_after(total);
-            }
-            workers.spread(joiners, receipts, 1, |joiner, tile, receipt| {
-                let (listed, counted) = (joiner.list.len(), joiner.list.counted);
-                joiner.run(self, first + tile, &mut |_| ())?;
-                let (listed, counted) = (listed..joiner.list.len(), joiner.list.counted - counted);
-                receipt[0] = Receipt { worker: joiner.number, listed, counted, start: 0 };
-                Ok(())
-            })?;
-            for receipt in receipts.iter_mut() {
-                receipt.start = total;
-                total += receipt.counted;
-            }
-            let (joiners, out) = (&*joiners, &*out);
-            workers.for_each(receipts, 1, |_, receipt| {
-                let Receipt { worker, ref listed, start, .. } = receipt[0];
+        let Self { blocks, joiners, waves } = self;
+        let memory = blocks.memory();
+        joiners.cover(workers.count(), || Joiner::new(memory))?;
+        blocks.clear();
+        let mut outcome = Ok(());
+        join.trees[0].each_block(|block| outcome = outcome.and_then(|()| blocks.push(block)));
+        outcome?;
+        let blocks = &**blocks;
+        waves.run(
+            workers,
+            joiners,
+            Jobs { count: blocks.len().div_ceil(JOB), start, capacity: out.capacity },
+            &|joiner, job, list| {
+                let blocks = &blocks[job * JOB..blocks.len().min((job + 1) * JOB)];
+                joiner.join_blocks(space.level, join, blocks, list)
+            },
+            &|list, start| {
                 #[allow(unsafe_code)]
-                // SAFETY: each tile has its own range of the outputs.
+                // SAFETY: each job has its own range of the outputs.
                 let mut part = unsafe { out.part() };
-                part.write(
-                    self,
-                    joiners[worker].list.names().map(|names| &names[listed.clone()]),
-                    start,
-                );
-            });
-        }
-        Ok(total)
+                part.write(join, list, start);
+            },
+        )
     }
 }

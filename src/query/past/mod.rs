@@ -1,23 +1,26 @@
-//! Queries as of an earlier tick. Each searches the index for what has not changed, and the copies that
-//! history has made since. Hits always come in an order, so that no result depends on how copies are filed.
+//! Queries as of an earlier tick. Each searches today's index and that of the ghosts, with boxes widened by how far their
+//! shapes may have moved since. History then gives each candidate's exact shape. Hits always come in an order, so that no
+//! result depends on the trails.
 
-mod quests;
 mod search;
 
 use fearless_simd::dispatch;
 
-use self::quests::{Around, Cull, Inside, Shot};
-pub use self::search::Recall;
-use super::asker::{Asker, Manner, Scratch};
-use super::batch::Call;
-use super::job::Job;
+pub use self::search::PastHit;
+use self::search::Recall;
+use super::answers::Answers;
+use super::batch::{Answerer, Call, Scratch, Task};
+use super::seekers::{Around, Seeker, Vicinity};
 use super::{Question, RayMode};
 use crate::base::error::{Error, Fallible, Result};
 use crate::base::host::Input;
 use crate::base::memory::{Buffer, Map, Memory};
+use crate::geometry::Cast;
 use crate::geometry::batch::{Batch, Scalars};
+use crate::geometry::split::Spot;
+use crate::index::Work;
 use crate::schema::{ComponentId, Schema};
-use crate::storage::{Filter, Histories, Location, Moment, Storage, TableId};
+use crate::storage::{Entity, Filter, Histories, Location, Moment, Storage, TableId};
 
 /// When the queries of a batch are asked.
 pub struct Then<'a> {
@@ -35,29 +38,16 @@ pub struct PastScratch {
     admitted: Buffer<(u32, ComponentId)>,
     /// `Histories::recasts` by where their entities are, each with its position there.
     recasts: Buffer<(Location, usize)>,
-    /// By cluster: a tick since which all its entities have changed. Only a large batch works these out.
-    left: Buffer<Option<u64>>,
     /// The filters, realms and ticks for which nothing without a history has moved.
     checked: Map<(u32, u32, u64), ()>,
 }
 
 impl PastScratch {
     pub fn new(memory: Memory) -> Self {
-        Self {
-            admitted: memory.buffer(),
-            recasts: memory.buffer(),
-            left: memory.buffer(),
-            checked: Map::new(memory),
-        }
+        Self { admitted: memory.buffer(), recasts: memory.buffer(), checked: Map::new(memory) }
     }
 
-    fn fill(
-        &mut self,
-        storage: &Storage,
-        histories: &Histories,
-        filters: &[Filter],
-        queries: usize,
-    ) -> Fallible {
+    fn fill(&mut self, storage: &Storage, histories: &Histories, filters: &[Filter]) -> Fallible {
         self.admitted.clear();
         for (choice, filter) in (0..).zip(filters) {
             let (first, tables) = (self.admitted.len(), &storage.tables);
@@ -73,16 +63,6 @@ impl PastScratch {
             recasts.filter_map(|(position, it)| Some((storage.records.find(it.entity)?, position))),
         )?;
         self.recasts.sort_unstable();
-        self.left.clear();
-        if 32 * queries >= storage.clusters.len() {
-            self.left.extend(
-                storage
-                    .clusters
-                    .iter()
-                    .map(|cluster| histories.all_changed_since(storage, cluster)),
-            )?;
-            self.recasts.iter().for_each(|(at, _)| self.left[at.cluster().index()] = None);
-        }
         Ok(())
     }
 }
@@ -105,8 +85,8 @@ impl<'a> Past<'a> {
         then: &'a Then<'a>,
         scratch: &'a mut PastScratch,
     ) -> Result<Self> {
-        scratch.fill(call.space.storage, histories, call.filters, question.len())?;
-        let fresh = Map::new(scratch.left.memory());
+        scratch.fill(call.space.storage, histories, call.filters)?;
+        let fresh = Map::new(scratch.recasts.memory());
         let mut checked = std::mem::replace(&mut scratch.checked, fresh);
         checked.clear();
         let choices = call.choices;
@@ -143,13 +123,13 @@ impl<'a> Past<'a> {
             return Err(Error::argument("options.jump", problem));
         }
         self.moments(query).try_for_each(|moment| moment.map(drop))?;
-        self.tick(query)
+        Ok(self.moment(query)?.tick())
     }
 
     /// The latest tick that is not after a query's number.
-    fn tick(&self, query: usize) -> Result<u64> {
+    fn moment(&self, query: usize) -> Result<Moment<'a>> {
         let longest = self.histories.longest().ok_or(Error::NothingVersioned)?;
-        Ok(longest.at(self.schema, self.then.ticks.get(query))?.tick())
+        longest.at(self.schema, self.then.ticks.get(query))
     }
 
     /// Refuses a query that admits an entity whose shape at a tick is not known.
@@ -164,7 +144,9 @@ impl<'a> Past<'a> {
         let admitted = |id| {
             let cluster = &storage[id];
             let is_there = cluster.realm == realm && cluster.is_positioned();
-            if is_there { filter.mask(storage, id, cluster) } else { 0 }
+            let is_known = self.scratch.recasts.is_empty()
+                && self.has_history(storage.tables[cluster.table()].tracing, tick);
+            if is_there && !is_known { filter.mask(storage, id, cluster) } else { 0 }
         };
         let present = motion
             .moved_since(storage, tick, admitted)
@@ -194,6 +176,21 @@ impl<'a> Past<'a> {
             .map_or(storage.tables[storage[at.cluster()].table()].tracing, |recast| recast.was)
     }
 
+    /// Whether a query finds an entity where it is now. `moment` is its tick in the history of the entity's field.
+    fn is_as_now(
+        &self,
+        storage: &Storage,
+        entity: Entity,
+        moment: Option<Moment>,
+        tick: u64,
+    ) -> bool {
+        let at = storage.records.location(entity);
+        match self.has_history(self.tracing_at(storage, at, tick), tick) {
+            true => moment.is_some_and(|moment| moment.is_unchanged(storage, at)),
+            false => !self.histories.motion.was_born_since(storage, at, tick),
+        }
+    }
+
     fn has_history(&self, component: Option<ComponentId>, tick: u64) -> bool {
         component.and_then(|id| self.histories.of(id)).is_some_and(|history| history.reaches(tick))
     }
@@ -212,41 +209,63 @@ impl<'a> Past<'a> {
     }
 }
 
-impl Asker for Past<'_> {
-    fn manner(&self) -> Option<Manner> {
-        None
+impl Past<'_> {
+    /// Finds the `most` nearest hits of a query.
+    #[inline(never)]
+    fn recall(
+        &self,
+        (task, query): (&Task, usize),
+        seeker: &mut impl Seeker,
+        most: usize,
+        (hits, work, answers): (&mut Buffer<PastHit>, &mut Work, &mut Answers),
+    ) -> Fallible {
+        let recall = Recall::new((self, task, query), seeker, most, hits, work);
+        dispatch!(task.level, simd => recall.run(simd, answers))
+    }
+}
+
+impl Answerer for Past<'_> {
+    fn answer(
+        &self,
+        task: &Task,
+        queries: &[Spot],
+        scratch: &mut Scratch,
+        answers: &mut Answers,
+    ) -> Fallible {
+        const ALL: usize = usize::MAX;
+        let Scratch { past_hits, distances, frustum, work, .. } = scratch;
+        for query in queries.iter().map(|query| query.number as usize) {
+            let (asked, found) = ((task, query), (&mut *past_hits, &mut *work, &mut *answers));
+            match *self.question {
+                Question::Radius(ref sectors) => self.recall(
+                    asked,
+                    &mut Vicinity::radius(&sectors.checked(query), distances),
+                    ALL,
+                    found,
+                ),
+                Question::Nearest(ref points, k) => self.recall(
+                    asked,
+                    &mut Vicinity::Nearest(Around::new(&points.checked(query), distances)),
+                    k,
+                    found,
+                ),
+                Question::Box(ref boxes) => {
+                    self.recall(asked, &mut Vicinity::in_box(&boxes.checked(query)), ALL, found)
+                }
+                Question::Ray(ref rays, mode) => {
+                    let most = if mode == RayMode::All { ALL } else { 1 };
+                    self.recall(asked, &mut Cast::new(&rays.checked(query), distances), most, found)
+                }
+                Question::Frustum(ref frusta) => {
+                    frustum.set(frusta, query);
+                    self.recall(asked, frustum, ALL, found)
+                }
+            }?;
+        }
+        Ok(())
     }
 
-    fn alone(&self, job: &Job, query: usize, scratch: &mut Scratch) -> Fallible<f64> {
-        let Scratch { answers, shortlist, distances, recall, forks, frustum, work, .. } = scratch;
-        let mut search =
-            search::Recalling { past: self, job, query, recall, shortlist, forks, work };
-        let (level, frame) = (job.scope.space.level, &job.scope.realm.grid.frame);
-        match *self.question {
-            Question::Radius(ref sectors) => {
-                let mut quest = Around::new(job, sectors.checked(query), distances, false);
-                dispatch!(level, simd => search.run(simd, &mut quest, None))
-            }
-            Question::Nearest(ref points, k) => {
-                let mut quest = Around::new(job, points.checked(query), distances, true);
-                dispatch!(level, simd => search.run(simd, &mut quest, Some(k)))
-            }
-            Question::Box(ref boxes) => {
-                let mut quest = Inside::new(job, boxes.checked(query));
-                dispatch!(level, simd => search.run(simd, &mut quest, None))
-            }
-            Question::Ray(ref rays, mode) => {
-                let ray = rays.checked(query);
-                let mut quest = Shot::new(job, &ray, distances);
-                dispatch!(level, simd => search.run(simd, &mut quest, (mode != RayMode::All).then_some(1)))
-            }
-            Question::Frustum(ref frusta) => {
-                dispatch!(level, simd => {
-                    frustum.set(simd, frame, frusta, query, true);
-                    search.run(simd, &mut Cull(frustum), None)
-                })
-            }
-        }?;
-        search.recall.close(job, query, answers).map(|()| 0.0)
+    fn is_ordered(&self) -> bool {
+        true
     }
 }

@@ -1,220 +1,256 @@
 //! One query of the past at work.
 
+use arrayvec::ArrayVec;
 use fearless_simd::Simd;
 
 use super::Past;
-use super::quests::Quest;
 use crate::base::bits;
 use crate::base::error::Fallible;
-use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Blend, Lanes, RoughProbe, surely_beyond};
-use crate::grid::{Forks, Search, Work};
+use crate::base::host::WantedIds;
+use crate::base::memory::Buffer;
+use crate::geometry::{Blend, Kind, Lanes, Margin, Widened, surely_beyond};
+use crate::index::{Child, Forks, Half, TreeView, Work};
 use crate::query::answers::Answers;
-use crate::query::job::Job;
-use crate::query::shortlist::Shortlist;
-use crate::storage::{ClusterId, Descent, Entity, Moment};
+use crate::query::batch::Task;
+use crate::query::scope::{Scope, TREES};
+use crate::query::seekers::Seeker;
+use crate::storage::{Entity, Entry, Ghost, Moment, TableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Hit {
+pub struct PastHit {
     /// The bits of a number that is not negative are in its order.
     distance: u64,
     entity: Entity,
     user_id: u64,
 }
 
-/// A worker's scratch memory.
-pub struct Recall {
-    hits: Buffer<Hit>,
-    blend: Blend,
+pub(super) struct Recall<'a, Q> {
+    past: &'a Past<'a>,
+    task: &'a Task<'a>,
+    query: usize,
+    /// The latest tick that is not after the query's number, and the ticks since.
+    tick: u64,
+    lag: u32,
+    fraction: f64,
+    ignored: Entity,
+    seeker: &'a mut Q,
+    /// Only so many of the nearest are wanted.
+    most: usize,
+    hits: &'a mut Buffer<PastHit>,
+    /// With so many hits, it is time to drop the furthest.
+    enough: usize,
+    work: &'a mut Work,
 }
 
-impl Recall {
-    pub fn new(memory: Memory) -> Self {
-        Self { hits: memory.buffer(), blend: Blend::new() }
-    }
-
-    pub(super) fn close(&self, job: &Job, query: usize, answers: &mut Answers) -> Fallible {
-        answers.named.extend(self.hits.iter().map(|hit| [hit.entity.0, hit.user_id]))?;
-        if job.wants_distances {
-            answers.distances.extend(self.hits.iter().map(|hit| f64::from_bits(hit.distance)))?;
-        }
-        answers.close(query, self.hits.len())
-    }
-}
-
-pub(super) struct Recalling<'a> {
-    pub past: &'a Past<'a>,
-    pub job: &'a Job<'a>,
-    pub query: usize,
-    pub recall: &'a mut Recall,
-    pub shortlist: &'a mut Shortlist,
-    pub forks: &'a mut Forks,
-    pub work: &'a mut Work,
-}
-
-/// Keeps one copy of a quest's kernels for both parts of a search.
+/// Keeps one copy of a seeker's kernels for all parts of a search.
 #[inline(never)]
-fn test<S: Simd>(simd: S, quest: &mut impl Quest, lanes: Lanes, slots: u64) -> u64 {
+fn test<S: Simd>(simd: S, seeker: &mut impl Seeker, shapes: Lanes, slots: u64) -> u64 {
     simd.vectorize(
         #[inline(always)]
-        || quest.test(simd, lanes, slots),
+        || seeker.test(simd, shapes.kind(), shapes, slots),
     )
 }
 
-/// Adds hits. If only the `most` nearest are wanted, it narrows the quest from time to time.
-#[inline]
-fn add<Q: Quest>(
-    hits: &mut Buffer<Hit>,
-    job: &Job,
-    query: usize,
-    quest: &mut Q,
-    most: Option<usize>,
-    found: impl FnOnce(&Q, &mut dyn FnMut(Hit) -> Fallible) -> Fallible,
-) -> Fallible {
-    let (ignored, before) = (job.ignore.map(|ignore| ignore.get(query)), hits.len());
-    found(quest, &mut |hit| hits.push_if(Some(hit.entity) != ignored, hit))?;
-    if let Some(most) =
-        most.filter(|&most| hits.len() >= if before < most { most } else { most + 1 + most / 8 })
-    {
-        let last = hits.select_nth_unstable(most - 1).1.distance;
-        hits.truncate(most);
-        quest.end_at(&job.scope.realm.grid.frame, f64::from_bits(last));
-    }
-    Ok(())
-}
-
-impl Recalling<'_> {
+impl<'a, Q: Seeker> Recall<'a, Q> {
     #[inline(always)]
-    pub fn run<S: Simd, Q: Quest>(
-        &mut self,
-        simd: S,
-        quest: &mut Q,
-        most: Option<usize>,
-    ) -> Fallible {
-        self.recall.hits.clear();
-        for is_index in [Q::STARTS_IN_INDEX, !Q::STARTS_IN_INDEX] {
-            if is_index {
-                self.search_index(simd, quest, most)?;
-            }
-            for moment in self.past.moments(self.query).flatten().take_while(|_| !is_index) {
-                self.search_copies(simd, moment, quest, most)?;
+    pub fn new(
+        (past, task, query): (&'a Past, &'a Task, usize),
+        seeker: &'a mut Q,
+        most: usize,
+        hits: &'a mut Buffer<PastHit>,
+        work: &'a mut Work,
+    ) -> Self {
+        let moment = past.moment(query).expect("the tick was checked");
+        hits.clear();
+        Self {
+            past,
+            task,
+            query,
+            tick: moment.tick(),
+            lag: moment.ticks_since(),
+            fraction: past.then.fractions.get(query).1,
+            ignored: task.ignore.map_or(Entity::NONE, |ignore| ignore.get(query)),
+            seeker,
+            most,
+            hits,
+            enough: most,
+            work,
+        }
+    }
+
+    #[inline(always)]
+    pub fn run<S: Simd>(mut self, simd: S, answers: &mut Answers) -> Fallible {
+        let (task, trails) = (self.task, &self.past.histories.trails);
+        let mut trees = ArrayVec::<_, { 2 * TREES }>::new();
+        // Scenery goes first. It seldom needs history, and what it hides is then not looked up.
+        for half in [Half::Static, Half::Dynamic] {
+            trees.extend(
+                task.trees.iter().filter(|tree| tree.key.half == half).map(|&tree| (tree, false)),
+            );
+        }
+        let ghosts = Scope::new(trails.ghosts(), task.scope.storage, task.filter);
+        ghosts.index.each_tree(task.realm, |tree| {
+            trees.extend(ghosts.narrow_ghosts(tree).map(|tree| (tree, true)))
+        });
+
+        for (tree, has_ghosts) in &trees {
+            let margin = match *has_ghosts && Ghost::are_leaps(tree.key) {
+                true if self.fraction == 0.0 => continue,
+                true => Margin { most: surely_beyond(self.past.then.jump) as f32, factor: 1.0 },
+                false if tree.is_still() => Margin { most: 0.0, factor: 0.0 },
+                false => Margin { most: f32::INFINITY, factor: trails.steps_within(self.lag) },
+            };
+            let reader = tree.reader(tree.key.kind);
+            let mut forks = Forks::new();
+            let mut search = reader.search(simd, &mut forks);
+            while let Some(leaf) =
+                search.next(simd, &Widened(self.seeker.probe(), margin), self.work)
+            {
+                self.work.shapes += leaf.len() as u64;
+                let probe = Widened(self.seeker.probe(), margin);
+                let paces =
+                    if margin.factor > 0.0 { &tree.forest.details(leaf).paces } else { &[0.0; _] };
+                let near = reader.shapes(leaf).rate_shapes(simd, &probe, paces) & leaf.lanes();
+                if near == 0 {
+                    continue;
+                }
+                reader.prefetch(leaf, WantedIds { entities: true, user_ids: true });
+                match has_ghosts {
+                    true => self.meet_ghosts(simd, tree, leaf, near)?,
+                    false => {
+                        self.meet(simd, tree, leaf, near & task.scope.slots(simd, tree, leaf))?
+                    }
+                }
             }
         }
-        self.recall.hits.sort_unstable();
-        self.recall.hits.truncate(most.unwrap_or(usize::MAX));
-        Ok(())
+        if !trails.are_whole() {
+            self.meet_all_entries(simd)?;
+        }
+        self.keep_nearest();
+        answers.named.extend(self.hits.iter().map(|hit| [hit.entity.0, hit.user_id]))?;
+        if task.wants_distances {
+            answers.distances.extend(self.hits.iter().map(|hit| f64::from_bits(hit.distance)))?;
+        }
+        answers.close(self.query, self.hits.len())
     }
 
-    #[inline(always)]
-    fn search_copies<S: Simd, Q: Quest>(
-        &mut self,
-        simd: S,
-        moment: Moment,
-        quest: &mut Q,
-        most: Option<usize>,
-    ) -> Fallible {
-        let (scope, then, Recall { hits, blend }) =
-            (&self.job.scope, self.past.then, &mut *self.recall);
-        let (storage, fraction) = (scope.space.storage, then.fractions.get(self.query).1);
-        let jump = scope.realm.grid.frame.length(surely_beyond(then.jump));
-        let mut descent = Descent::new(moment, scope.realm_id, fraction, jump);
-        while let Some(copy) = descent.next(simd, quest.probe()) {
-            if !scope.filter.passes_table(&storage.tables, copy.table()) {
+    /// The query's tick in the history of a table's spatial field, if that reaches it.
+    #[inline]
+    fn moment_of(&self, table: TableId) -> Option<Moment<'a>> {
+        let history = self.past.histories.of(self.task.scope.storage.tables[table].tracing?)?;
+        history.reaches(self.tick).then(|| history.at(self.past.schema, self.tick).ok())?
+    }
+
+    /// Tests some slots of a leaf of the present: each as history has it, or else as it is.
+    #[inline(never)]
+    fn meet<S: Simd>(&mut self, simd: S, tree: &TreeView, leaf: Child, slots: u64) -> Fallible {
+        let (storage, forest, first) =
+            (self.task.scope.storage, tree.forest, tree.forest.first_place(leaf));
+        let mut unchanged = 0;
+        for slot in bits::ones(slots) {
+            let table = TableId(forest.details(leaf).tables[slot]);
+            if storage.tables[table].tracing.is_none() && self.past.histories.recasts().is_empty() {
+                unchanged |= 1 << slot;
                 continue;
             }
-            copy.prefetch(descent.is_between());
-            let entries = moment.entries_in(&copy);
-            let entries = scope.filter.narrow_by(
-                || &storage.tables[copy.table()],
-                |set| copy.members(set),
-                entries,
-            );
-            let lanes = match descent.is_between() {
-                _ if entries == 0 => continue,
-                true => blend.between(
-                    scope.space.level,
-                    copy.shapes(),
-                    fraction,
-                    then.jump,
-                    copy.travel(),
-                ),
-                false => copy.shapes()[0],
-            };
-            self.work.count_run(lanes.len());
-            let found = test(simd, quest, lanes, entries);
-            if found != 0 {
-                add(hits, self.job, self.query, quest, most, |quest, add| {
-                    bits::ones(found).try_for_each(|position| {
-                        let (distance, entity) = (
-                            quest.distance(lanes.kind(), position).to_bits(),
-                            copy.entity(position),
-                        );
-                        let user_id = if self.job.wants_ids.user_ids {
-                            moment.history().user_id(storage, entity)
-                        } else {
-                            0
-                        };
-                        add(Hit { distance, entity, user_id })
-                    })
-                })?;
+            let entity = Entity(forest.entity(first.at(slot)));
+            if entity == self.ignored {
+                continue;
+            }
+            let moment = self.moment_of(table);
+            match moment.and_then(|moment| moment.shape_of(storage, entity)) {
+                Some(entry) => self.meet_entry(simd, &entry)?,
+                None => {
+                    unchanged |=
+                        u64::from(self.past.is_as_now(storage, entity, moment, self.tick)) << slot
+                }
             }
         }
+        let found = if unchanged == 0 {
+            0
+        } else {
+            test(simd, self.seeker, forest.shapes(leaf), unchanged)
+        };
+        for slot in bits::ones(found) {
+            let [entity, user_id] = [0, 1].map(|column| forest.ids(column)[first.leaf()].0[slot]);
+            self.add((tree.key.kind, slot), Entity(entity), user_id)?;
+        }
+        self.narrow();
         Ok(())
     }
 
-    #[inline(always)]
-    fn search_index<S: Simd, Q: Quest>(
+    #[inline(never)]
+    fn meet_ghosts<S: Simd>(
         &mut self,
         simd: S,
-        quest: &mut Q,
-        most: Option<usize>,
+        tree: &TreeView,
+        leaf: Child,
+        slots: u64,
     ) -> Fallible {
-        let (scope, bounds) = (&self.job.scope, quest.probe().bounds());
-        let tick = self.past.then.ticks.get(self.query);
-        let cells = || scope.realm.cells_near(&bounds);
-        let shortlist = self.shortlist.instead_of_search(scope, most.unwrap_or(256), cells)?;
-        let mut search = Search::new(scope.space.grids, scope.realm, shortlist, self.forks);
-        while let Some((member, _)) = search.next(simd, quest.probe(), self.work) {
-            let left = self.past.scratch.left.get(member.id.index()).copied().flatten();
-            let Some(run) = self.job.run(member).filter(|_| left < Some(tick)) else { continue };
-            self.work.count_run(run.lanes.len());
-            let found = test(simd, quest, run.lanes, run.slots);
-            if found != 0 {
-                let (cluster, found) = (
-                    &scope.space.storage[member.id],
-                    self.past.still_there(self.job, self.query, member.id, found),
-                );
-                add(&mut self.recall.hits, self.job, self.query, quest, most, |quest, add| {
-                    bits::ones(found).try_for_each(|slot| {
-                        let distance = quest.distance(cluster.kind(), slot).to_bits();
-                        add(Hit {
-                            distance,
-                            entity: cluster.entities()[slot],
-                            user_id: cluster.user_id(slot),
-                        })
-                    })
-                })?;
+        let storage = self.task.scope.storage;
+        for slot in bits::ones(slots) {
+            let ghost = Ghost::at(tree, leaf, slot);
+            if self.past.histories.trails.concerns(&ghost, self.lag)
+                && self.task.filter.passes_table(&storage.tables, ghost.table)
+                && let Some(entry) =
+                    self.moment_of(ghost.table).and_then(|it| it.shape_of(storage, ghost.entity))
+            {
+                self.meet_entry(simd, &entry)?;
             }
+        }
+        self.narrow();
+        Ok(())
+    }
+
+    /// For while memory has been refused to the trails.
+    #[cold]
+    fn meet_all_entries<S: Simd>(&mut self, simd: S) -> Fallible {
+        for moment in self.past.moments(self.query).flatten() {
+            moment.shapes().try_for_each(|entry| self.meet_entry(simd, &entry))?;
         }
         Ok(())
     }
-}
 
-impl Past<'_> {
-    /// Those of some slots whose entities a query finds where they are now.
-    fn still_there(&self, job: &Job, query: usize, id: ClusterId, slots: u64) -> u64 {
-        let storage = job.scope.space.storage;
-        let Ok(tick) = self.tick(query) else { return 0 };
-        let tracing = storage.tables[storage[id].table()].tracing;
-        let history = tracing.and_then(|id| self.histories.of(id)).filter(|it| it.reaches(tick));
-        let moment = history.and_then(|history| history.at(self.schema, tick).ok());
-        let unchanged = moment.map_or(0, |moment| moment.unchanged(storage, id, slots));
-        bits::filter(slots, |slot| {
-            let at = id.slot(slot);
-            match self.has_history(self.tracing_at(storage, at, tick), tick) {
-                true => unchanged & at.bit() != 0,
-                false => !self.histories.motion.was_born_since(storage, at, tick),
+    fn meet_entry<S: Simd>(&mut self, simd: S, entry: &Entry) -> Fallible {
+        let (task, storage) = (self.task, self.task.scope.storage);
+        if entry.realm() != task.realm || !entry.passes(task.filter, storage) {
+            return Ok(());
+        }
+        let mut blend = Blend::new();
+        let shape = entry.shape_at(&mut blend, task.level, self.fraction, self.past.then.jump);
+        if test(simd, self.seeker, shape, 1) == 0 {
+            return Ok(());
+        }
+        let user_id = if task.wants_ids.user_ids { entry.user_id(storage) } else { 0 };
+        self.add((shape.kind(), 0), entry.entity(), user_id)
+    }
+
+    /// Adds a shape that the last test found.
+    fn add(&mut self, (kind, slot): (Kind, usize), entity: Entity, user_id: u64) -> Fallible {
+        let distance = self.seeker.distances().map_or(0.0, |distances| distances.get(kind, slot));
+        self.hits.push_if(
+            entity != self.ignored,
+            PastHit { distance: distance.to_bits(), entity, user_id },
+        )
+    }
+
+    /// Puts the hits in order. An entity may have been found in the present and as several ghosts.
+    fn keep_nearest(&mut self) {
+        self.hits.sort_unstable();
+        let mut last = Entity::NONE;
+        self.hits.retain(|hit| std::mem::replace(&mut last, hit.entity) != hit.entity);
+        self.hits.truncate(self.most);
+    }
+
+    /// Looks no further than the hits that are wanted, once it has so many.
+    #[inline]
+    fn narrow(&mut self) {
+        if self.hits.len() >= self.enough {
+            self.keep_nearest();
+            if let Some(last) = self.hits.get(self.most - 1) {
+                self.seeker.end_at(f64::from_bits(last.distance));
+                self.enough = self.most + 1 + self.most / 8;
             }
-        })
+        }
     }
 }

@@ -29,7 +29,7 @@ impl History {
     fn prefetch_end(&self, storage: &Storage, number: u64) {
         let copy = self.copy(number);
         if copy.header.has_shapes() {
-            copy.prefetch(false);
+            copy.prefetch();
             if let Some(cluster) = storage.clusters.get(copy.header.cluster().index()) {
                 cluster.prefetch();
             }
@@ -56,9 +56,7 @@ impl History {
                 pack(cluster.lanes().array(array), size, slots, &mut arrays[array * len * size..]);
             }
             if slots == strays && run_start(simd, &links[..len]) == Some(number * 64) {
-                // Reading what was just written would have to wait for it.
-                let travel = self.copy(number).shapes()[0].farthest_travel(simd, cluster.lanes());
-                return self.copies[number].set_travel(travel);
+                return;
             }
             strays &= !bits::ones(slots).zip(0..).fold(0, |same, (slot, at)| {
                 same | u64::from(u64::from_le_bytes(links[slot]) == number * 64 + at) << at
@@ -77,14 +75,6 @@ impl History {
             LanesMut::packed(self.parts(number).next_shapes, len, header.kind)
                 .set(position, &solid);
         }
-        self.note_travel(number, simd.level());
-    }
-
-    /// Measures how far the shapes of a copy go.
-    pub(super) fn note_travel(&mut self, number: u64, level: Level) {
-        let [from, to] = self.copy(number).shapes();
-        let travel = dispatch!(level, simd => from.farthest_travel(simd, to));
-        self.copies[number].set_travel(travel);
     }
 
     /// Gives those that have got the component since the last tick an entry that says so, for which there is room.

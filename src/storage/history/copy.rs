@@ -12,7 +12,7 @@ use super::History;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::ring::Ring;
-use crate::geometry::{Kind, Lanes, RoughBox};
+use crate::geometry::{Kind, Lanes};
 use crate::schema::MarkId;
 use crate::storage::cluster::links::before;
 use crate::storage::{ClusterId, Entity, TableId};
@@ -37,6 +37,8 @@ pub(super) struct Header {
     pub entities: u64,
     pub shapes: u64,
     pub is_sequel: bool,
+    /// For a sequel, the first link of the copy that has its handles.
+    pub original: u64,
     /// The least of its older links.
     pub earliest: u64,
     /// Where its entities were, as a hint to where they are.
@@ -44,9 +46,6 @@ pub(super) struct Header {
     pub cluster: u32,
     pub table: u32,
     pub realm: u32,
-    /// At least how far any shape travels until the next tick.
-    pub travel: f32,
-    pub bounds: RoughBox,
     pub sets: u16,
     pub len: u8,
     pub kind: Kind,
@@ -70,11 +69,6 @@ impl Header {
 
     pub fn cluster(&self) -> ClusterId {
         ClusterId(self.cluster)
-    }
-
-    #[inline(always)]
-    pub fn set_travel(&mut self, travel: f64) {
-        self.travel = (travel as f32).next_up();
     }
 
     /// The words of each part, for values of some size.
@@ -179,14 +173,8 @@ impl<'a> Copied<'a> {
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, with_next: bool) {
-        self.shapes()[..1 + usize::from(with_next)].iter().for_each(Lanes::prefetch);
-    }
-
-    /// At least how far any of them travels.
-    #[inline(always)]
-    pub fn travel(&self) -> f64 {
-        self.header.travel.into()
+    pub fn prefetch(&self) {
+        self.shapes()[0].prefetch();
     }
 
     pub(super) fn sets(&self) -> &'a [[u64; 2]] {
@@ -241,6 +229,7 @@ impl History {
         (is_alike && earliest.is_multiple_of(64) && earlier.entities >= self.newest()?.words).then(
             || Header {
                 is_sequel: true,
+                original: if earlier.is_sequel { earlier.original } else { earliest },
                 earliest,
                 entities: earlier.entities,
                 shapes: earlier.start(3, self.size),

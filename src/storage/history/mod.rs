@@ -20,17 +20,18 @@ mod motion;
 mod reading;
 mod recording;
 mod saving;
-mod tree;
+mod trails;
 
 use fearless_simd::Level;
 
 use self::copy::Header;
 use self::motion::Motion;
-pub use self::reading::Moment;
+pub use self::motion::Stamped;
+pub use self::reading::{Entry, Moment};
 use self::recording::Recorder;
 pub use self::saving::Loading;
-pub use self::tree::Descent;
-use self::tree::{Forest, Tree};
+pub use self::trails::Ghost;
+use self::trails::Trails;
 use super::cluster::UNBORN;
 use super::{ClusterId, Entity, Location, MaskSet, Storage};
 use crate::base::bits;
@@ -38,19 +39,10 @@ use crate::base::error::{Error, Fallible, Result};
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
-use crate::geometry::Frame;
 use crate::schema::{ComponentId, Schema};
 
 /// After so many ticks all copies have their own handles again, so that the log can drop what lies before.
 const SEQUELS: u64 = 8;
-
-/// What the boxes of copies are measured with.
-#[derive(Clone, Copy)]
-pub struct Frames<'a> {
-    /// `None` for a realm that is gone.
-    pub of: &'a dyn Fn(u32) -> Option<Frame>,
-    pub level: Level,
-}
 
 /// A tick, with where the parts of the log ended at it.
 #[derive(Clone, Copy, Default)]
@@ -59,10 +51,7 @@ struct Tick {
     copies: u64,
     /// The first word that a later copy may use.
     words: u64,
-    nodes: u64,
     burials: u64,
-    /// Over the copies since the tick before.
-    tree: Tree,
 }
 
 /// What is left of an entity that has died, or has lost the component.
@@ -80,7 +69,6 @@ pub struct History {
     /// A link is the number of a copy, times 64, and a position in it. No copy is number 0.
     copies: Ring<Header>,
     words: Ring<u64>,
-    forest: Forest,
     graves: Map<Entity, Grave>,
     /// The handle and the user id of each grave that was dug.
     burials: Ring<[u64; 2]>,
@@ -97,7 +85,6 @@ mirror!(History {
     ticks,
     copies,
     words,
-    forest,
     graves,
     burials,
     whole_from,
@@ -113,7 +100,6 @@ impl History {
             ticks: Ring::new(memory, 0),
             copies: Ring::new(memory, 1),
             words: Ring::new(memory, 0),
-            forest: Forest::new(memory),
             graves: Map::new(memory),
             burials: Ring::new(memory, 0),
             whole_from: 0,
@@ -131,20 +117,14 @@ impl History {
     }
 
     /// Ends the open tick, for which there is room, and drops what no tick that is kept needs.
-    fn close(&mut self, number: u64, frames: Frames) {
-        let tree = self.forest.close(&self.copies, self.first_open(), frames);
+    fn close(&mut self, number: u64) {
+        let has_shapes =
+            (self.first_open()..self.copies.end()).any(|copy| self.copies[copy].has_shapes());
         let (copies, burials) = (self.copies.end(), self.burials.end());
-        let goes_on = !matches!(tree, Tree::Empty)
-            && !self.ticks.end().is_multiple_of(SEQUELS.min(self.length as u64));
+        let goes_on =
+            has_shapes && !self.ticks.end().is_multiple_of(SEQUELS.min(self.length as u64));
         let words = self.newest().filter(|_| goes_on).map_or(self.words.end(), |tick| tick.words);
-        self.ticks.push_reserved(Tick {
-            number,
-            copies,
-            words,
-            nodes: self.forest.end(),
-            burials,
-            tree,
-        });
+        self.ticks.push_reserved(Tick { number, copies, words, burials });
         self.ticks.drop_before(self.ticks.end() - self.ticks.len().min(self.length) as u64);
         let oldest = self.ticks[self.ticks.numbers().start];
         for burial in self.burials.numbers().start..oldest.burials {
@@ -155,7 +135,6 @@ impl History {
         }
         self.copies.drop_before(oldest.copies);
         self.words.drop_before(oldest.words);
-        self.forest.drop_before(oldest.nodes);
         self.burials.drop_before(oldest.burials);
     }
 }
@@ -188,9 +167,10 @@ pub struct Histories {
     /// Oldest first, as far back as any history reaches.
     recasts: Buffer<Recast>,
     pub motion: Motion,
+    pub trails: Trails,
 }
 
-mirror!(Histories { histories, last_tick, recasts, motion });
+mirror!(Histories { histories, last_tick, recasts, motion, trails });
 
 impl Histories {
     pub fn new(memory: Memory) -> Self {
@@ -199,6 +179,7 @@ impl Histories {
             last_tick: None,
             recasts: memory.buffer(),
             motion: Motion::new(memory),
+            trails: Trails::new(memory),
         }
     }
 
@@ -255,7 +236,7 @@ impl Histories {
         &mut self,
         storage: &mut Storage,
         changes: &Changes,
-        frames: Frames,
+        level: Level,
         is_tick: bool,
     ) -> Fallible {
         storage.note_newborns()?;
@@ -268,10 +249,10 @@ impl Histories {
                 let born = storage.unrecorded.iter().filter(|_| is_tick).filter(has_it);
                 let born = born.chain(changes.converted.iter().filter(|_| is_tick));
                 history.births = born.map(|(_, slots)| bits::count(slots)).sum();
-                Recorder::new(history, storage, frames).keep_changes(changes)?;
+                Recorder::new(history, storage, level).keep_changes(changes)?;
             } else {
                 // Before the first tick this keeps nothing, but the shadows follow.
-                Recorder::new(history, storage, frames).keep_written(changes)?;
+                Recorder::new(history, storage, level).keep_written(changes)?;
             }
         }
         Ok(())
@@ -290,13 +271,13 @@ impl Histories {
 
     /// Keeps the entities that are about to die, for reads and queries of the past. A despawn is never refused, so
     /// if memory is short those are.
-    pub fn bury_dying(&mut self, storage: &mut Storage, frames: Frames) {
+    pub fn bury_dying(&mut self, storage: &mut Storage, level: Level) {
         if storage.dying.is_empty() {
             return;
         }
         let dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.histories.memory()));
         for history in self.histories.iter_mut().filter(|history| history.ticks.len() > 0) {
-            if Recorder::new(history, storage, frames).bury(dying.iter()).is_err() {
+            if Recorder::new(history, storage, level).bury(dying.iter()).is_err() {
                 history.whole_from = history.ticks.end();
             }
         }
@@ -304,15 +285,13 @@ impl Histories {
     }
 
     /// Follows a commit, once every entity is in its place.
-    pub fn finish(&mut self, storage: &mut Storage, frames: Frames, tick: Option<u64>) {
-        let Some(tick) = tick else {
-            return self.histories.iter_mut().for_each(|it| it.forest.extend(&it.copies, frames));
-        };
+    pub fn finish(&mut self, storage: &mut Storage, level: Level, tick: Option<u64>) {
+        let Some(tick) = tick else { return };
         self.last_tick = Some(tick);
         for history in self.histories.iter_mut() {
-            history.note_ends(storage, frames.level);
+            history.note_ends(storage, level);
             history.note_births(storage);
-            history.close(tick, frames);
+            history.close(tick);
         }
         storage.unrecorded.clear();
         let open = self.recasts.iter_mut().rev().take_while(|recast| recast.tick.is_none());
@@ -322,9 +301,8 @@ impl Histories {
         self.motion.forget_before(oldest.unwrap_or(tick));
     }
 
-    /// Follows a change of a realm's grid.
-    pub fn reframe(&mut self, frames: Frames) {
-        self.histories.iter_mut().for_each(|history| history.reframe(frames));
+    pub fn trim(&mut self) {
+        self.trails.pack();
     }
 }
 

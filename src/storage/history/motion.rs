@@ -13,6 +13,12 @@ use crate::storage::{
     Carries, ClusterId, ClusterState, Groups, Location, NO_REALM, Storage, Subset, TableId,
 };
 
+#[derive(Clone, Copy)]
+pub enum Stamped {
+    Birth,
+    Move,
+}
+
 pub struct Motion {
     /// Stamps of when entities were spawned with a versioned field, and of when their shapes last changed.
     born: Option<MarkId>,
@@ -28,25 +34,20 @@ impl Motion {
         Self { born: None, moved: None, departed: DenseMap::new(memory) }
     }
 
-    pub fn stamp_births(
+    /// Stamps some slots of a cluster.
+    pub fn stamp(
         &mut self,
         storage: &mut Storage,
+        what: Stamped,
         id: ClusterId,
         slots: u64,
         stamp: u64,
     ) -> Fallible {
-        let mark = storage.marks.ready(&mut self.born, Carries::Values)?;
-        storage.mark_all(mark, id, slots, stamp)
-    }
-
-    pub fn stamp_moves(
-        &mut self,
-        storage: &mut Storage,
-        id: ClusterId,
-        slots: u64,
-        stamp: u64,
-    ) -> Fallible {
-        let mark = storage.marks.ready(&mut self.moved, Carries::Values)?;
+        let mark = match what {
+            Stamped::Birth => &mut self.born,
+            Stamped::Move => &mut self.moved,
+        };
+        let mark = storage.marks.ready(mark, Carries::Values)?;
         storage.mark_all(mark, id, slots, stamp)
     }
 

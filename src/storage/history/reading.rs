@@ -1,14 +1,16 @@
 //! Reading a history as of a tick.
 
+use fearless_simd::Level;
+
+use super::History;
 use super::copy::{Copied, Spare};
-use super::{Histories, History};
 use crate::base::bits;
 use crate::base::error::{Error, Result};
 use crate::base::host::{BytesOut, Results};
-use crate::geometry::{Field, Solid};
-use crate::schema::Schema;
+use crate::geometry::{Blend, Field, Kind, Lanes, Solid};
+use crate::schema::{MarkId, Schema};
 use crate::storage::cluster::UNBORN;
-use crate::storage::{Cluster, ClusterId, ClusterState, Entity, Handles, Storage};
+use crate::storage::{Entity, Filter, Handles, Location, Storage, TableId};
 
 /// A tick that a history keeps.
 #[derive(Clone, Copy)]
@@ -84,6 +86,23 @@ impl History {
         living.unwrap_or_else(|| (None, self.graves.get(entity).map_or(0, |grave| grave.link)))
     }
 
+    /// The link of the last of `entries`.
+    #[inline]
+    fn oldest_entry(&self, newest: u64, cut: u64) -> Option<u64> {
+        let mut link = Some(newest).filter(|&link| link >= cut)?;
+        loop {
+            let (copy, position) = (self.copy(link / 64), link % 64);
+            let older = match copy.header.is_sequel && copy.header.original >= cut {
+                true => copy.header.original + position,
+                false => copy.older(position as usize),
+            };
+            if older < cut {
+                return Some(link);
+            }
+            link = older;
+        }
+    }
+
     /// An entity's entries from some link back to another, each with its link.
     #[inline]
     fn entries(&self, newest: u64, cut: u64) -> impl Iterator<Item = (u64, Copied<'_>)> {
@@ -94,29 +113,102 @@ impl History {
     }
 }
 
-impl Histories {
-    /// A recent tick after which every shape of a cluster has an entry, if there is one.
-    pub fn all_changed_since(&self, storage: &Storage, cluster: &Cluster) -> Option<u64> {
-        let table =
-            (cluster.state() == ClusterState::Live).then(|| &storage.tables[cluster.table()])?;
-        let History { component, ticks, .. } = self.of(table.tracing?)?;
-        if self.is_outlasted(table.tracing) {
-            return None;
+impl History {
+    pub(super) fn tick_before_last(&self) -> Option<Moment<'_>> {
+        let position = self.ticks.numbers().nth_back(1)?;
+        Some(Moment { history: self, position, cut: self.ticks[position].copies * 64 })
+    }
+
+    /// The entries with shapes that were made between two ticks, of which the earlier is so many before the last.
+    pub(super) fn shapes_replaced(&self, lag: usize) -> impl Iterator<Item = Entry<'_>> {
+        let end = |lag: usize| {
+            self.ticks.numbers().nth_back(lag).map(|position| self.ticks[position].copies)
+        };
+        let later = lag.checked_sub(1).and_then(end).unwrap_or(self.copies.end());
+        let copies = (end(lag).unwrap_or(later)..later).map(|number| self.copy(number));
+        copies.filter(|copy| copy.header.has_shapes()).flat_map(move |copy| {
+            (0..copy.len()).map(move |position| Entry {
+                history: self,
+                copy,
+                position,
+                goes_on: lag > 0,
+            })
+        })
+    }
+}
+
+/// What an entity with a spatial field was at some tick.
+pub struct Entry<'a> {
+    history: &'a History,
+    copy: Copied<'a>,
+    position: usize,
+    /// Whether it was replaced before the next tick, and so has that tick's shape too.
+    goes_on: bool,
+}
+
+impl Entry<'_> {
+    pub fn entity(&self) -> Entity {
+        self.copy.entity(self.position)
+    }
+
+    pub fn user_id(&self, storage: &Storage) -> u64 {
+        self.history.user_id(storage, self.entity())
+    }
+
+    pub fn table(&self) -> TableId {
+        self.copy.table()
+    }
+
+    pub fn realm(&self) -> u32 {
+        self.copy.header.realm
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        self.copy.header.kind
+    }
+
+    pub(super) fn sets(&self) -> impl Iterator<Item = MarkId> {
+        let sets = self.copy.sets().iter().filter(|[_, members]| members >> self.position & 1 != 0);
+        sets.map(|&[set, _]| MarkId(set as u32))
+    }
+
+    pub fn passes(&self, filter: &Filter, storage: &Storage) -> bool {
+        let table = || &storage.tables[self.table()];
+        filter.passes_table(&storage.tables, self.table())
+            && filter.narrow_by(table, |set| self.copy.members(set), 1 << self.position) != 0
+    }
+
+    /// Its shape, and that at the next tick.
+    pub fn solids(&self) -> [Solid; 2] {
+        let shapes = self.copy.shapes();
+        [0, usize::from(self.goes_on)].map(|tick| shapes[tick].solid(self.position))
+    }
+
+    /// Its shape a fraction of the way to the next tick, unless it goes further than `jump` until then.
+    #[inline]
+    pub fn shape_at<'s>(
+        &'s self,
+        blend: &'s mut Blend,
+        level: Level,
+        fraction: f64,
+        jump: f64,
+    ) -> Lanes<'s> {
+        let shapes = self.copy.shapes().map(|shapes| shapes.only(self.position));
+        if self.goes_on && fraction > 0.0 {
+            blend.between(level, shapes, fraction, jump)
+        } else {
+            shapes[0]
         }
-        let oldest = cluster
-            .shadows(table, *component)?
-            .1
-            .iter()
-            .map(|&link| u64::from_le_bytes(link))
-            .min()?;
-        let mut recent = ticks.numbers().rev().take(4).map(|position| &ticks[position]);
-        recent.find(|tick| tick.copies * 64 <= oldest).map(|tick| tick.number)
+    }
+
+    pub fn field(&self, storage: &Storage) -> Field {
+        storage.tables[self.table()].spatial.expect("the entry has a shape").field
     }
 }
 
 impl<'a> Moment<'a> {
-    pub fn history(&self) -> &'a History {
-        self.history
+    pub fn ticks_since(&self) -> u32 {
+        (self.history.ticks.end() - 1 - self.position) as u32
     }
 
     /// The number that the host gave it.
@@ -124,26 +216,28 @@ impl<'a> Moment<'a> {
         self.history.ticks[self.position].number
     }
 
-    /// An entity's spatial field, and its shape a fraction of the way to the next tick, unless that is the one that
-    /// it had at this tick.
-    pub fn shape_between(
-        &self,
-        storage: &Storage,
-        entity: Entity,
-        between: impl FnOnce(&Copied, usize) -> Solid,
-    ) -> Option<(Field, Solid)> {
+    fn entry(&self, link: u64) -> Option<Entry<'a>> {
         let History { ticks, .. } = self.history;
+        let (copy, next) = (self.history.copy(link / 64), self.position + 1);
+        let goes_on = next < ticks.end() && link / 64 < ticks[next].copies;
+        let entry = Entry { history: self.history, copy, position: link as usize % 64, goes_on };
+        copy.header.has_shapes().then_some(entry)
+    }
+
+    /// What an entity was, if the component held its spatial field, and it has changed since.
+    #[inline]
+    pub fn shape_of(&self, storage: &Storage, entity: Entity) -> Option<Entry<'a>> {
         let (_, newest) = self.history.latest(storage, entity);
-        let (link, copy) = self.history.entries(newest, self.cut).last()?;
-        let next = self.position + 1;
-        let changed_before_next = next < ticks.end() && link / 64 < ticks[next].copies;
-        if !changed_before_next || !copy.header.has_shapes() {
-            return None;
-        }
-        let position = link as usize % 64;
-        let shape = between(&copy, position);
-        let field = storage.tables[copy.table()].spatial?.field;
-        (shape != copy.shapes()[0].solid(position)).then_some((field, shape))
+        self.entry(self.history.oldest_entry(newest, self.cut)?)
+    }
+
+    /// All that `shape_of` can give.
+    pub fn shapes(&self) -> impl Iterator<Item = Entry<'a>> {
+        let moment = *self;
+        (self.cut / 64..self.history.copies.end()).flat_map(move |number| {
+            let positions = bits::ones(moment.entries_in(&moment.history.copy(number)));
+            positions.filter_map(move |position| moment.entry(number * 64 + position as u64))
+        })
     }
 
     /// Shows the value that an entity had, if it had one.
@@ -155,23 +249,22 @@ impl<'a> Moment<'a> {
         show: impl FnOnce(Option<&[u8]>) -> R,
     ) -> R {
         let (latest, link) = self.history.latest(storage, entity);
-        match self.history.entries(link, self.cut).last() {
-            Some((link, copy)) => show(copy.value(link as usize % 64, &mut [0; _])),
+        match self.history.oldest_entry(link, self.cut) {
+            Some(link) => show(self.history.copy(link / 64).value(link as usize % 64, &mut [0; _])),
             None => show(latest),
         }
     }
 
-    /// Those of some slots of a cluster with the component whose entities have not changed since.
+    /// Whether an entity has the component, and has not changed since.
     #[inline]
-    pub fn unchanged(&self, storage: &Storage, id: ClusterId, slots: u64) -> u64 {
-        storage.shadows(id, self.history.component).map_or(0, |(_, links)| {
-            bits::filter(slots, |slot| u64::from_le_bytes(links[slot]) < self.cut)
-        })
+    pub fn is_unchanged(&self, storage: &Storage, at: Location) -> bool {
+        let shadows = storage.shadows(at.cluster(), self.history.component);
+        shadows.is_some_and(|(_, links)| u64::from_le_bytes(links[at.slot()]) < self.cut)
     }
 
     /// The entries of a later copy that hold the states of this tick.
     #[inline(always)]
-    pub fn entries_in(&self, copy: &Copied) -> u64 {
+    fn entries_in(&self, copy: &Copied) -> u64 {
         copy.first_after(self.cut)
     }
 

@@ -1,14 +1,14 @@
 //! Appending to a history what a commit is about to change.
 
 use arrayvec::ArrayVec;
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::copy::{Header, Values, pack};
-use super::{Changes, Frames, Grave, History};
+use super::{Changes, Grave, History};
 use crate::base::error::Fallible;
 use crate::base::limits::{NAMES, SLOTS};
 use crate::base::{bits, prefetch};
-use crate::geometry::{Kind, Lanes};
+use crate::geometry::Lanes;
 use crate::storage::cluster::links::{UNBORN, before, link_from, run_start};
 use crate::storage::{ClusterId, Storage};
 
@@ -22,7 +22,7 @@ fn pack_shapes(lanes: Lanes, slots: u64, to: &mut [u64]) {
 pub(super) struct Recorder<'a> {
     history: &'a mut History,
     storage: &'a mut Storage,
-    frames: Frames<'a>,
+    level: Level,
     /// The entries of the next copy.
     waiting: ArrayVec<(ClusterId, u64), SLOTS>,
     len: usize,
@@ -31,12 +31,12 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(history: &'a mut History, storage: &'a mut Storage, frames: Frames<'a>) -> Self {
+    pub fn new(history: &'a mut History, storage: &'a mut Storage, level: Level) -> Self {
         Self {
             open: history.first_open() * 64,
             history,
             storage,
-            frames,
+            level,
             waiting: ArrayVec::new(),
             len: 0,
         }
@@ -61,7 +61,7 @@ impl<'a> Recorder<'a> {
         if !(changes.is_written)(component) {
             return Ok(());
         }
-        dispatch!(self.frames.level, simd => prefetch::pipeline(
+        dispatch!(self.level, simd => prefetch::pipeline(
             self,
             changes.written.iter(),
             #[inline(always)]
@@ -105,7 +105,7 @@ impl<'a> Recorder<'a> {
             return None;
         }
         let header = self.shaped(simd, id, all);
-        let is_bare = header.values == Values::InShapes && !header.bounds.is_empty();
+        let is_bare = header.values == Values::InShapes;
         (is_bare && header.is_sequel && header.earliest < self.open).then_some(header)
     }
 
@@ -167,7 +167,7 @@ impl<'a> Recorder<'a> {
     /// Makes a copy of the waiting entities.
     fn flush(&mut self) -> Fallible {
         let Some(&(id, slots)) = self.waiting.first() else { return Ok(()) };
-        dispatch!(self.frames.level, simd => self.copy_waiting(simd, id, slots))
+        dispatch!(self.level, simd => self.copy_waiting(simd, id, slots))
     }
 
     /// The first of them are some slots of a cluster.
@@ -209,9 +209,6 @@ impl<'a> Recorder<'a> {
         if !header.is_sequel {
             self.history.seal(number);
         }
-        if header.has_shapes() && header.bounds.is_empty() {
-            self.history.measure(number, self.frames);
-        }
         Ok(())
     }
 
@@ -222,15 +219,11 @@ impl<'a> Recorder<'a> {
         let field = self.storage.tables[cluster.table()].spatial.map(|spatial| spatial.field);
         let is_whole =
             invalid == 0 && field.is_some_and(|field| field.is_whole_of(self.history.size));
-        let bounds = (self.frames.of)(cluster.realm)
-            .filter(|_| slots == cluster.mask())
-            .map(|frame| frame.rough(&cluster.bounds));
         let header = Header {
             slots,
             cluster: id.0,
             table: cluster.table().0,
             realm: cluster.realm,
-            bounds: bounds.unwrap_or_default(),
             kind: cluster.kind(),
             values: if is_whole { Values::InShapes } else { Values::Stored },
             len: bits::count(slots) as u8,
@@ -244,21 +237,5 @@ impl<'a> Recorder<'a> {
             return sequel;
         }
         header
-    }
-}
-
-impl History {
-    /// Gives the copies from a number on that have none yet the box of their shapes.
-    pub(super) fn measure(&mut self, first: u64, frames: Frames) {
-        for number in first..self.copies.end() {
-            let Header { realm, bounds, kind, .. } = self.copies[number];
-            if let Some(frame) =
-                (frames.of)(realm).filter(|_| kind != Kind::Unpositioned && bounds.is_empty())
-            {
-                let lanes = self.copy(number).shapes()[0];
-                self.copies[number].bounds =
-                    frame.rough(&dispatch!(frames.level, simd => lanes.bounds(simd)));
-            }
-        }
     }
 }

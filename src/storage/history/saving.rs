@@ -1,9 +1,9 @@
-//! Histories in saves. Links, boxes and trees follow from the entries, so a load records each tick again.
+//! Histories in saves. Links and trails follow from the entries, so a load records each tick again.
 
 use arrayvec::ArrayVec;
 
 use super::copy::{Copied, Header, Values};
-use super::{Frames, Grave, Histories, History, Recast};
+use super::{Grave, Histories, History, Recast};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
 use crate::base::id::IdKind;
@@ -20,7 +20,6 @@ pub struct Loading<'a> {
     pub ids: &'a Translation,
     pub schema: &'a Schema,
     pub groups: &'a Groups<'a>,
-    pub frames: Frames<'a>,
 }
 
 impl Copied<'_> {
@@ -56,7 +55,6 @@ impl History {
             size: _,
             length: _,
             words: _,
-            forest: _,
             graves: _,
             births: _,
         } = self;
@@ -105,11 +103,10 @@ impl History {
             sound(before < Some(tick) && Some(tick) <= last, "ticks are out of order")?;
             self.load_changes(&mut input, storage, loading, true)?;
             self.ticks.reserve(1)?;
-            self.close(tick, loading.frames);
+            self.close(tick);
             self.whole_from = if has_lost { self.ticks.end() } else { self.whole_from };
         }
         self.load_changes(&mut input, storage, loading, false)?;
-        self.forest.extend(&self.copies, loading.frames);
         let all = std::mem::replace(&mut self.graves, Map::new(storage.clusters.memory()));
         for entity in self.burials.numbers().map(|burial| Entity(self.burials[burial][0])) {
             all.get(entity).map_or(Ok(()), |grave| self.graves.insert(entity, grave))?;
@@ -144,7 +141,6 @@ impl History {
             }
             self.seal(number);
         }
-        self.measure(open, loading.frames);
         for [entity, user_id] in input.list::<[u64; 2]>()? {
             self.burials.push([entity, user_id])?;
             self.graves
@@ -224,7 +220,6 @@ impl History {
         if has_shapes {
             let is_valid = |lanes: &Lanes| (0..count).all(|slot| lanes.solid(slot).is_valid(true));
             sound(self.copy(number).shapes().iter().all(is_valid), "a kept shape is invalid")?;
-            self.note_travel(number, loading.frames.level);
         }
         Ok(number)
     }
@@ -232,7 +227,7 @@ impl History {
 
 impl Histories {
     pub fn save(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
-        let Self { histories, last_tick, recasts, motion } = self;
+        let Self { histories, last_tick, recasts, motion, trails: _ } = self;
         out.put(*last_tick);
         out.list(recasts.iter().map(|it| (it.entity, it.was.map(ComponentId::public), it.tick)));
         out.each(histories.iter(), |out, history| {

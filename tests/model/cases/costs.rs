@@ -64,7 +64,7 @@ fn a_filter_that_leaves_few_entities_costs_by_those() {
     scene.commit();
     let wide = Query { radius: 2000.0, ..ray(x(-500.0), x(1.0)) };
     for kind in [Kind::Nearest { k: 1, range: INFINITY }, Kind::Radius, Kind::Ray(AMBIT_RAY_ALL)] {
-        for (few, most) in [(scene.archetype, 20), (scene.set, 5 * 66)] {
+        for (few, most) in [(scene.archetype, 5 * 34), (scene.set, 5 * 34)] {
             let filter = Filter { all_of: vec![few], ..Filter::default() };
             let cost =
                 work(&scene, &Batch { filter, ..scene.batch(kind, std::slice::from_ref(&wide)) });
@@ -111,6 +111,29 @@ fn a_float_entity_costs_a_far_double_world_nothing_once_it_is_gone() {
 }
 
 #[test]
+fn a_few_bullets_cost_the_past_of_the_others_little() {
+    let [calm, with_bullets] = [0.1, 30.0].map(|speed| {
+        let mut scene = Scene::of_points(FLAT);
+        scene.history = 16;
+        scene.switch_to("Runner", Scene::POINT, 0.0);
+        let mut places = scattered(10_000, 500.0, 1);
+        let all = scene.add(&places);
+        for tick in 1..=12 {
+            for (number, place) in places.iter_mut().enumerate() {
+                place[0] += if number % 100 == 0 { speed } else { 0.1 };
+            }
+            scene.host.write(scene.field.component, &all, &scene.shapes(&places)).unwrap();
+            scene.host.commit(Some(tick)).unwrap();
+        }
+        let mut batch = balls(&scene, 200, 10.0);
+        batch.queries.iter_mut().for_each(|query| query.tick = 2);
+        batch.options.past = Some(INFINITY);
+        work(&scene, &batch)
+    });
+    assert!(with_bullets < 3 * calm, "{with_bullets} against {calm}");
+}
+
+#[test]
 fn moves_that_were_refused_memory_are_made_up_for() {
     let (scene, all) = field(25_000);
     let batch = balls(&scene, 500, 10.0);
@@ -153,23 +176,4 @@ fn the_order_of_spawns_and_sets_that_hold_little_cost_no_memory() {
         bare
     });
     assert!(mixed < grouped + grouped / 10, "{mixed} against {grouped}");
-}
-
-#[test]
-fn a_crowded_cell_is_repaired_a_piece_at_a_time() {
-    let scene = Scene::of_points(Grid { cell_size: 4096.0, ..FLAT });
-    let all = scene.add(&scattered(20_000, 500.0, 1));
-    let shuffled = scene.shapes(&scattered(20_000, 500.0, 2));
-    let order = || entities(&scene.ask(Kind::Radius, Query { radius: 1e4, ..at(ORIGIN) }));
-    let neighbours = |order: Vec<u64>| {
-        std::collections::BTreeSet::from_iter(order.windows(2).map(|pair| (pair[0], pair[1])))
-    };
-    for _ in 0..4 {
-        let before = neighbours(order());
-        scene.host.write(scene.field.component, &all, &shuffled).unwrap();
-        scene.commit();
-        let moved = neighbours(order()).difference(&before).count();
-        assert!(moved < 8000, "one commit moved {moved} entities");
-    }
-    assert!(scene.telemetry().repairs > 0);
 }

@@ -8,6 +8,7 @@ mod costs;
 mod crowds;
 mod dispatch;
 mod entities;
+mod filters;
 mod interest;
 mod leaks;
 mod matrices;

@@ -28,12 +28,12 @@ fn telemetry_counts_what_a_realm_holds() {
     scene.switch_to("Slab", Field { form: Form::Sphere, ..Scene::POINT }, 300.0);
     scene.add_one(ORIGIN);
     let found = scene.telemetry();
-    assert_eq!([found.entities, found.occupied_cells, found.clusters], [103, 4, 5]);
+    assert_eq!([found.entities, found.occupied_cells, found.clusters], [103, 4, 8]);
     assert_eq!(
         (found.most_crowded_cell, found.clamped_entities, found.oversized_entities),
         (100, 1, 1)
     );
-    assert_eq!(found.fill, 103.0 / (5.0 * 64.0));
+    assert_eq!(found.fill, 103.0 / (8.0 * 16.0));
     assert!(found.bytes > 103 * 12 && found.bytes <= scene.host.stats().bytes);
     assert_eq!(scene.host.telemetry(other).unwrap().entities, 0);
 }
@@ -48,26 +48,29 @@ fn telemetry_sums_work_over_all_stages_until_it_is_reset() {
         assert_eq!(scene.within(1.0, [5.0; 3]).len(), 9);
     }
     let found = scene.telemetry();
-    assert_eq!([found.migrations, found.queries, found.hits], [1, 2, 18]);
+    assert_eq!([found.repairs, found.queries, found.hits], [1, 2, 18]);
     assert_eq!([found.cells_examined, found.clusters_examined], [2, 2]);
     assert!(scene.host.stats().commit_nanoseconds > 0);
 
     scene.host.reset_telemetry();
     let found = scene.telemetry();
-    assert_eq!([found.migrations, found.queries, found.hits, found.cells_examined], [0; 4]);
+    assert_eq!([found.repairs, found.queries, found.hits, found.cells_examined], [0; 4]);
     assert_eq!((found.entities, scene.host.stats().commit_nanoseconds), (10, 0));
 }
 
 #[test]
-fn an_entity_that_hovers_on_a_cell_face_does_not_thrash() {
+fn an_entity_is_filed_anew_when_it_jumps_and_not_when_it_hovers() {
     let scene = Scene::of_points(GRID);
+    scene.add(&scattered(2000, 500.0, 1));
     let entity = scene.add_one(x(31.99));
     (0..50).for_each(|step| scene.put(entity, x([32.01, 31.99][step % 2])));
     assert_eq!(scene.telemetry().migrations, 0);
+    scene.put(entity, x(-400.0));
+    assert_eq!(scene.telemetry().migrations, 1);
 }
 
 #[test]
-fn a_crowded_cell_is_repaired_so_that_queries_skip_most_of_it() {
+fn a_crowd_that_was_shuffled_is_repaired_so_that_queries_skip_most_of_it() {
     let scene = Scene::of_points(Grid { cell_size: 4096.0, ..GRID });
     let all = scene.add(&scattered(8000, 1000.0, 1));
     let shuffled = scattered(8000, 1000.0, 2);

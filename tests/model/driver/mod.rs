@@ -315,8 +315,8 @@ impl Driver {
         let is_outside = |at: Vec3| grid.axes().any(|k| at[k] < grid.min[k] || at[k] > grid.max[k]);
         assert_eq!(telemetry.entities, count(&|own, _| own == realm));
         assert_eq!(telemetry.clamped_entities, count(&|own, at| own == realm && is_outside(at)));
-        assert!(telemetry.occupied_cells <= telemetry.clusters);
-        assert!((telemetry.clusters..=64 * telemetry.clusters).contains(&telemetry.entities));
+        assert!(telemetry.occupied_cells <= telemetry.entities);
+        assert!((telemetry.clusters..=16 * telemetry.clusters).contains(&telemetry.entities));
 
         let (cell_size, _) = self.host.advice(realm).unwrap();
         assert!(cell_size > 0.0 && cell_size.is_finite(), "the advice is a cell of {cell_size}");

@@ -1,0 +1,136 @@
+//! A kind of shape as a type, so that a loop over many leaves is compiled for it.
+
+use fearless_simd::Simd;
+
+use super::kind::{BOX, Kind, POINT, SPHERE};
+use super::lanes::{LANES, Lanes, Test};
+use super::probes::Probe;
+
+/// The methods take lanes of its kind, or boxes of its precision.
+pub trait Form: Copy {
+    fn kind(self) -> Kind;
+
+    /// As `Lanes::scan`.
+    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64;
+
+    /// As `Lanes::rate_boxes`.
+    fn rate<S: Simd>(
+        self,
+        simd: S,
+        boxes: Lanes,
+        probe: &impl Probe,
+        paces: &[f32; LANES],
+        keys: &mut [f32; LANES],
+    ) -> u64;
+}
+
+/// One that is known only at run time.
+impl Form for Kind {
+    #[inline(always)]
+    fn kind(self) -> Kind {
+        self
+    }
+
+    #[inline(always)]
+    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
+        lanes.scan(simd, test)
+    }
+
+    #[inline(always)]
+    fn rate<S: Simd>(
+        self,
+        simd: S,
+        boxes: Lanes,
+        probe: &impl Probe,
+        paces: &[f32; LANES],
+        keys: &mut [f32; LANES],
+    ) -> u64 {
+        boxes.rate_boxes(simd, probe, paces, keys)
+    }
+}
+
+/// A shape in `float`.
+#[derive(Clone, Copy)]
+pub struct Single<const SHAPE: u8>;
+
+impl<const SHAPE: u8> Form for Single<SHAPE> {
+    #[inline(always)]
+    fn kind(self) -> Kind {
+        const { Kind::POSITIONED[SHAPE as usize] }
+    }
+
+    #[inline(always)]
+    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
+        assert!(lanes.kind() == self.kind());
+        lanes.scan_as::<S, f32, SHAPE>(simd, test)
+    }
+
+    #[inline(always)]
+    fn rate<S: Simd>(
+        self,
+        simd: S,
+        boxes: Lanes,
+        probe: &impl Probe,
+        paces: &[f32; LANES],
+        keys: &mut [f32; LANES],
+    ) -> u64 {
+        assert!(boxes.kind() == Kind::Box32);
+        boxes.rate_as::<S, f32, BOX>(simd, probe, paces, keys)
+    }
+}
+
+/// A shape in `double`, which is known only at run time.
+#[derive(Clone, Copy)]
+pub struct Double(pub Kind);
+
+impl Form for Double {
+    /// This tells the compiler which kinds it can leave out.
+    #[inline(always)]
+    fn kind(self) -> Kind {
+        match self.0 {
+            Kind::Point64 => Kind::Point64,
+            Kind::Sphere64 => Kind::Sphere64,
+            _ => Kind::Box64,
+        }
+    }
+
+    #[inline(always)]
+    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
+        match self.kind() {
+            Kind::Point64 => lanes.known_as(Kind::Point64).scan_as::<S, f64, POINT>(simd, test),
+            Kind::Sphere64 => lanes.known_as(Kind::Sphere64).scan_as::<S, f64, SPHERE>(simd, test),
+            _ => lanes.known_as(Kind::Box64).scan_as::<S, f64, BOX>(simd, test),
+        }
+    }
+
+    #[inline(always)]
+    fn rate<S: Simd>(
+        self,
+        simd: S,
+        boxes: Lanes,
+        probe: &impl Probe,
+        paces: &[f32; LANES],
+        keys: &mut [f32; LANES],
+    ) -> u64 {
+        assert!(boxes.kind() == Kind::Box64);
+        boxes.rate_as::<S, f64, BOX>(simd, probe, paces, keys)
+    }
+}
+
+/// Evaluates an expression with the form of a kind. The kinds in `double` share one copy of it.
+macro_rules! with_form {
+    ($kind:expr, |$form:ident| $body:expr) => {{
+        use $crate::geometry::{BOX, Double, Kind, POINT, SPHERE, Single};
+        match $kind {
+            Kind::Point32 => with_form!(@ $form, Single::<POINT>, $body),
+            Kind::Sphere32 => with_form!(@ $form, Single::<SPHERE>, $body),
+            Kind::Box32 => with_form!(@ $form, Single::<BOX>, $body),
+            kind => with_form!(@ $form, Double(kind), $body),
+        }
+    }};
+    (@ $form:ident, $value:expr, $body:expr) => {{
+        let $form = $value;
+        $body
+    }};
+}
+pub(crate) use with_form;

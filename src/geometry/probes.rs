@@ -1,0 +1,203 @@
+//! Probes: the tests that decide which boxes of the index a query looks into.
+//!
+//! A probe works in the precision of the shapes below the boxes, and rounds a query's numbers as their kernel does. With
+//! a small margin, it then passes the box of every shape that the kernel would accept.
+
+use fearless_simd::prelude::*;
+
+use super::kernels::dot;
+use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
+use super::lanes::{LANES, Lanes, Shapes};
+use super::real::{Both, Real, Vector, axes};
+use super::shapes::{ABSOLUTE_ERROR, RELATIVE_ERROR, Solid, surely_beyond};
+
+pub trait Probe {
+    /// A bit for each box that passes, and for each a key that no hit in it comes before.
+    fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>);
+
+    /// No box with a greater key passes.
+    #[inline(always)]
+    fn limit(&self) -> f32 {
+        f32::INFINITY
+    }
+
+    #[inline(always)]
+    fn margin(&self) -> Option<Margin> {
+        None
+    }
+}
+
+/// How far a box is widened: by its pace, but no more than `most`, times `factor`.
+#[derive(Clone, Copy)]
+pub struct Margin {
+    pub most: f32,
+    pub factor: f32,
+}
+
+/// A probe for the boxes that another would pass once they are widened.
+pub struct Widened<'a, P>(pub &'a P, pub Margin);
+
+impl<P: Probe> Probe for Widened<'_, P> {
+    #[inline(always)]
+    fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
+        self.0.rate::<S, T>(simd, boxes)
+    }
+
+    #[inline(always)]
+    fn limit(&self) -> f32 {
+        self.0.limit()
+    }
+
+    #[inline(always)]
+    fn margin(&self) -> Option<Margin> {
+        Some(self.1)
+    }
+}
+
+/// Boxes that hold every point at which a kernel could find some shapes, had their faces moved by a margin.
+#[inline(always)]
+pub(super) fn enclose<S: Simd, T: Real>(
+    shapes: &Shapes<Vector<S, T>>,
+    margin: Vector<S, T>,
+) -> Shapes<Vector<S, T>> {
+    let reach = (shapes.radius + margin) * T::narrow(1.0 + 2.0 * RELATIVE_ERROR)
+        + T::narrow(ABSOLUTE_ERROR);
+    let rounding = T::narrow(4.0 * T::EPSILON.widen());
+    Shapes {
+        lo: axes!(|axis| shapes.lo[axis] - (reach + shapes.lo[axis].abs() * rounding)),
+        hi: axes!(|axis| shapes.hi[axis] + (reach + shapes.hi[axis].abs() * rounding)),
+        radius: shapes.radius,
+    }
+}
+
+#[inline(always)]
+fn store_singles<S: Simd, T: Real>(numbers: Vector<S, T>, to: &mut [f32]) {
+    for (to, number) in to.iter_mut().zip(numbers.as_slice()) {
+        *to = number.widen() as f32;
+    }
+}
+
+/// These take all 16 lanes of a leaf or a node.
+impl Lanes<'_> {
+    /// A mask of the boxes that pass a probe. It also stores their keys.
+    #[inline(always)]
+    pub fn rate_boxes<S: Simd>(
+        self,
+        simd: S,
+        probe: &impl Probe,
+        paces: &[f32; LANES],
+        keys: &mut [f32; LANES],
+    ) -> u64 {
+        match self.kind() {
+            Kind::Box32 => self.rate_as::<S, f32, BOX>(simd, probe, paces, keys),
+            Kind::Box64 => self.rate_as::<S, f64, BOX>(simd, probe, paces, keys),
+            _ => unreachable!("a node has boxes"),
+        }
+    }
+
+    /// A mask of the shapes whose boxes pass a probe that has a margin.
+    #[inline(always)]
+    pub fn rate_shapes<S: Simd>(
+        self,
+        simd: S,
+        probe: &Widened<impl Probe>,
+        paces: &[f32; LANES],
+    ) -> u64 {
+        by_kind!(self.kind(), self.rate_as(simd, probe, paces, &mut [0.0; _]))
+    }
+
+    #[inline(always)]
+    pub(super) fn rate_as<S: Simd, T: Real, const SHAPE: u8>(
+        self,
+        simd: S,
+        probe: &impl Probe,
+        paces: &[f32; LANES],
+        keys: &mut [f32; LANES],
+    ) -> u64 {
+        assert!(self.len() == LANES);
+        let mut passed = 0;
+        for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+            let mut boxes = self.load::<S, T, SHAPE>(simd, at);
+            if let Some(Margin { most, factor }) = probe.margin() {
+                let mut margin = boxes.radius;
+                for (margin, &pace) in margin.as_mut_slice().iter_mut().zip(&paces[at..]) {
+                    *margin = T::round(pace.into());
+                }
+                boxes = enclose::<S, T>(
+                    &boxes,
+                    margin.min(T::round(most.into())) * T::round(factor.into()),
+                );
+            }
+            let (own, key) = probe.rate::<S, T>(simd, &boxes);
+            store_singles::<S, T>(key, &mut keys[at..]);
+            passed |= own << at;
+        }
+        passed
+    }
+
+    /// The sum of the sides of each box, up to a number that can be added to without overflow.
+    #[inline(always)]
+    pub fn girths<S: Simd>(self, simd: S) -> [f32; LANES] {
+        let mut girths = [0.0; _];
+        self.rate_boxes(simd, &Girth, &[0.0; _], &mut girths);
+        girths
+    }
+}
+
+struct Girth;
+
+impl Probe for Girth {
+    #[inline(always)]
+    fn rate<S: Simd, T: Real>(&self, _: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
+        let [x, y, z] = axes!(|axis| boxes.hi[axis] - boxes.lo[axis]);
+        (0, (x + y + z).min(T::narrow(1e30)))
+    }
+}
+
+/// Passes the boxes that come within the radius of a solid's core. A key is a squared distance.
+#[derive(Clone, Copy)]
+pub struct Near {
+    lo: Both<3>,
+    hi: Both<3>,
+    square: Both<1>,
+}
+
+impl Near {
+    #[inline(always)]
+    pub fn new(solid: &Solid) -> Self {
+        Self {
+            lo: Both::point(solid.core.lo),
+            hi: Both::point(solid.core.hi),
+            square: Self::square(solid.radius),
+        }
+    }
+
+    #[inline(always)]
+    fn square(radius: f64) -> Both<1> {
+        let square = surely_beyond(radius) * surely_beyond(radius);
+        Both::rounded([square])
+    }
+
+    #[inline(always)]
+    pub fn set_radius(&mut self, radius: f64) {
+        self.square = Self::square(radius);
+    }
+}
+
+impl Probe for Near {
+    #[inline(always)]
+    fn rate<S: Simd, T: Real>(&self, _: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
+        let gap = axes!(|axis| {
+            let below = boxes.lo[axis] - T::pick(&self.hi)[axis];
+            let above = -boxes.hi[axis] + T::pick(&self.lo)[axis];
+            below.max(above).max(T::ZERO)
+        });
+        let square = dot(gap, gap);
+        (square.simd_le(T::pick(&self.square)[0]).to_bitmask(), square)
+    }
+
+    #[inline(always)]
+    fn limit(&self) -> f32 {
+        f32::pick(&self.square)[0]
+    }
+}

@@ -1,0 +1,492 @@
+//! The leaves, nodes and trees of one kind of shape, and the changes to a single slot.
+
+use super::pool::Pool;
+use super::shapes::ShapeArray;
+use super::tree::{Half, Plane, Tree, TreeKey};
+use super::{Item, Step, Tags};
+use crate::base::bits;
+use crate::base::editions::Tracked;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::mirror::mirror;
+use crate::geometry::{Kind, LANES, Lanes, Solid};
+
+/// The number of a leaf or a node, with how many of its lanes are in use. Those are the first.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Child(pub u32);
+
+impl Child {
+    pub(super) fn new(number: u32, len: usize) -> Self {
+        Self(number << 5 | len as u32)
+    }
+
+    #[inline(always)]
+    pub fn number(self) -> usize {
+        (self.0 >> 5) as usize
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.0 as usize % 32
+    }
+
+    #[inline(always)]
+    pub fn lanes(self) -> u64 {
+        (1 << self.len()) - 1
+    }
+}
+
+/// A forest, a leaf of it, and a slot of that.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place(pub u32);
+
+impl Place {
+    pub const NONE: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    pub fn first(kind: Kind, leaf: Child) -> Self {
+        Self((kind as u32) << 29 | (leaf.number() * LANES) as u32)
+    }
+
+    #[inline(always)]
+    pub fn forest(self) -> usize {
+        (self.0 >> 29) as usize
+    }
+
+    #[inline(always)]
+    pub fn leaf(self) -> usize {
+        (self.0 << 3 >> 7) as usize
+    }
+
+    #[inline(always)]
+    pub fn slot(self) -> usize {
+        self.0 as usize % LANES
+    }
+
+    /// A slot of the leaf whose first slot this is.
+    #[inline(always)]
+    pub fn at(self, slot: usize) -> Self {
+        Self(self.0 | slot as u32)
+    }
+
+    /// Its bit, if it is in the leaf whose first slot is `first`.
+    #[inline(always)]
+    pub fn bit_in(self, first: Self) -> u64 {
+        let slot = self.0.wrapping_sub(first.0);
+        u64::from(slot < LANES as u32) << (slot % LANES as u32)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Ids(pub [u64; LANES]);
+
+/// The tags and the pace of each slot of a leaf. For the children of a node, it has all their bits and their
+/// greatest pace.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Details {
+    pub tables: [u32; LANES],
+    pub sets: [u32; LANES],
+    pub paces: [f32; LANES],
+}
+
+/// Where a leaf is.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Leaf {
+    pub block: u32,
+    pub lane: u8,
+    /// Whether its tree is.
+    pub is_wide: bool,
+    /// A longer step is a jump.
+    pub longest_step: f32,
+}
+
+pub(super) const NO_PARENT: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Node {
+    pub children: [u32; LANES],
+    pub details: Details,
+    pub key: TreeKey,
+    pub len: u8,
+    pub is_in_use: bool,
+    pub parent: u32,
+    pub lane: u8,
+    /// The rest is for blocks. This is the position among those of its tree.
+    pub rank: u32,
+    /// The sum of the sides of its leaves' boxes, and the least that this has been since it was sorted.
+    pub girth: f32,
+    pub tight_girth: f32,
+    /// The sum of the sides of its median leaf, when it was sorted.
+    pub leaf_girth: f32,
+}
+
+impl Node {
+    fn new(key: TreeKey, is_in_use: bool) -> Self {
+        Self {
+            children: [0; _],
+            details: Details::default(),
+            key,
+            len: 0,
+            is_in_use,
+            parent: NO_PARENT,
+            lane: 0,
+            rank: 0,
+            girth: 0.0,
+            tight_girth: 0.0,
+            leaf_girth: 0.0,
+        }
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = Child> + use<> {
+        self.children.into_iter().take(self.len.into()).map(Child)
+    }
+
+    /// The shapes in a block.
+    pub fn count(&self) -> usize {
+        self.children().map(Child::len).sum()
+    }
+}
+
+/// What a node has yet to be told of its children, with a bit for each.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Stale {
+    pub boxes: u16,
+    pub details: u16,
+}
+
+impl Stale {
+    pub const ALL: Self = Self { boxes: u16::MAX, details: u16::MAX };
+
+    pub fn lane(lane: u8) -> Self {
+        Self { boxes: 1 << lane, details: 1 << lane }
+    }
+}
+
+pub struct Forest {
+    pub(super) kind: Kind,
+    /// By realm and layer.
+    pub(super) trees: DenseMap<u32, [Option<Tree>; 4]>,
+    /// The trees that have changed or are untidy.
+    pub(super) unsettled: Buffer<TreeKey>,
+
+    pub(super) leaf_pool: Pool,
+    pub(super) leaves: Tracked<Leaf>,
+    pub(super) shapes: ShapeArray,
+    /// Entities, and user ids.
+    pub(super) ids: [Tracked<Ids>; 2],
+    pub(super) details: Tracked<Details>,
+
+    pub(super) node_pool: Pool,
+    pub(super) nodes: Tracked<Node>,
+    pub(super) boxes: ShapeArray,
+    pub(super) stale: Buffer<Stale>,
+    pub(super) stale_nodes: Buffer<u32>,
+
+    pub(super) blocks: usize,
+    pub(super) plane_pool: Pool,
+    pub(super) planes: Buffer<Plane>,
+}
+
+mirror!(Forest {
+    kind,
+    trees,
+    unsettled as room(|it: &Forest| 4 * it.trees.len()),
+    leaf_pool,
+    leaves,
+    shapes,
+    ids as each,
+    details,
+    node_pool,
+    nodes,
+    boxes,
+    stale,
+    stale_nodes as room(|it: &Forest| it.stale.len()),
+    blocks,
+    plane_pool,
+    planes,
+});
+
+impl Forest {
+    #[inline(never)]
+    pub(super) fn new(memory: Memory, kind: Kind) -> Self {
+        Self {
+            kind,
+            trees: DenseMap::new(memory),
+            unsettled: memory.buffer(),
+            leaf_pool: Pool::new(memory),
+            leaves: Tracked::new(memory),
+            shapes: ShapeArray::new(memory, kind),
+            ids: [Tracked::new(memory), Tracked::new(memory)],
+            details: Tracked::new(memory),
+            node_pool: Pool::new(memory),
+            nodes: Tracked::new(memory),
+            boxes: ShapeArray::new(memory, kind.boxes()),
+            stale: memory.buffer(),
+            stale_nodes: memory.buffer(),
+            blocks: 0,
+            plane_pool: Pool::new(memory),
+            planes: memory.buffer(),
+        }
+    }
+
+    /// The bytes of a leaf, and of a node.
+    pub(super) fn sizes(&self) -> [usize; 2] {
+        let leaf = size_of::<Leaf>() + 2 * size_of::<Ids>() + size_of::<Details>();
+        [leaf + LANES * self.kind.bytes(), size_of::<Node>() + LANES * self.kind.boxes().bytes()]
+    }
+
+    /// Makes room for so many more.
+    pub(super) fn reserve(&mut self, realms: usize, blocks: usize, leaves: usize) -> Fallible {
+        self.trees.reserve(realms)?;
+        self.unsettled.reserve_total(4 * (self.trees.len() + realms))?;
+        self.leaf_pool.grow_to(self.leaf_pool.in_use() + leaves, |len| {
+            self.leaves.cover(len, Leaf::default)?;
+            self.shapes.cover(len)?;
+            self.ids.iter_mut().try_for_each(|ids| ids.cover(len, Ids::default))?;
+            self.details.cover(len, Details::default)
+        })?;
+        let blocks = self.blocks + blocks;
+        self.plane_pool.grow_to(blocks, |len| self.planes.cover(len, || Plane::UNUSED))?;
+        // However blocks are grouped, there is at most one node above them for every two.
+        self.node_pool.grow_to(blocks + blocks / 2, |len| {
+            let unused = Node::new(TreeKey::new(0, self.kind, Half::Static), false);
+            self.nodes.cover(len, || unused)?;
+            self.boxes.cover(len)?;
+            self.stale_nodes.reserve_total(len)?;
+            self.stale.cover(len, Stale::default)
+        })
+    }
+
+    pub(super) fn find_tree(&self, key: TreeKey) -> Option<&Tree> {
+        self.trees.get(key.realm)?[key.layer()].as_ref()
+    }
+
+    pub(super) fn tree(&self, key: TreeKey) -> &Tree {
+        self.find_tree(key).expect("the tree exists")
+    }
+
+    /// A tree that is about to change.
+    pub(super) fn tree_mut(&mut self, key: TreeKey) -> &mut Tree {
+        let layers = self.trees.get_mut(key.realm);
+        let tree = layers.and_then(|layers| layers[key.layer()].as_mut()).expect("the tree exists");
+        if !std::mem::replace(&mut tree.is_listed, true) {
+            self.unsettled.push_reserved(key);
+        }
+        tree
+    }
+
+    pub(super) fn add_tree(&mut self, tree: Tree) {
+        let layers =
+            self.trees.get_or_add(tree.key.realm, || [None; 4]).expect("room was reserved");
+        layers[tree.key.layer()] = Some(tree);
+    }
+
+    pub(super) fn add_node(&mut self, key: TreeKey) -> u32 {
+        let number = self.node_pool.take();
+        self.nodes[number as usize] = Node::new(key, true);
+        number
+    }
+
+    pub(super) fn free_node(&mut self, number: u32) {
+        self.nodes[number as usize].is_in_use = false;
+        self.node_pool.give(number);
+    }
+
+    pub(super) fn add_block(&mut self, key: TreeKey) -> u32 {
+        self.blocks += 1;
+        let tree = self.tree_mut(key);
+        tree.blocks += 1;
+        tree.is_reshaped = true;
+        self.add_node(key)
+    }
+
+    pub(super) fn free_block(&mut self, block: u32) {
+        self.blocks -= 1;
+        let tree = self.tree_mut(self.nodes[block as usize].key);
+        tree.blocks -= 1;
+        tree.is_reshaped = true;
+        self.free_leaves(block);
+        self.free_node(block);
+    }
+
+    /// Gives a block an empty leaf, and returns its lane.
+    pub(super) fn add_leaf(&mut self, block: u32) -> u8 {
+        let leaf = self.leaf_pool.take();
+        let node = &mut self.nodes[block as usize];
+        let lane = node.len;
+        node.len += 1;
+        node.children[usize::from(lane)] = Child::new(leaf, 0).0;
+        self.leaves[leaf as usize] =
+            Leaf { block, lane, is_wide: node.key.is_wide, longest_step: node.longest_step() };
+        lane
+    }
+
+    pub(super) fn free_leaves(&mut self, block: u32) {
+        let node = &mut self.nodes[block as usize];
+        node.children().for_each(|leaf| self.leaf_pool.give(leaf.number() as u32));
+        node.len = 0;
+    }
+
+    #[inline(always)]
+    pub(super) fn mark_stale(&mut self, node: u32, more: Stale) {
+        let stale = &mut self.stale[node as usize];
+        if *stale == Stale::default() {
+            self.stale_nodes.push_reserved(node);
+        }
+        stale.boxes |= more.boxes;
+        stale.details |= more.details;
+    }
+
+    /// Puts an item in a leaf of a block that has room.
+    pub(super) fn push(&mut self, block: u32, lane: u8, item: &Item, places: &mut Tracked<Place>) {
+        let child = &mut self.nodes[block as usize].children[usize::from(lane)];
+        let leaf = Child(*child);
+        *child += 1;
+        self.put(self.first_place(leaf).at(leaf.len()), item, places);
+        self.mark_stale(block, Stale::lane(lane));
+    }
+
+    fn put(&mut self, place: Place, item: &Item, places: &mut Tracked<Place>) {
+        let (leaf, slot) = (place.leaf(), place.slot());
+        self.shapes.get_mut(leaf).set(slot, &item.shape);
+        self.ids[0][leaf].0[slot] = item.entity;
+        self.ids[1][leaf].0[slot] = item.user_id;
+        let details = &mut self.details[leaf];
+        details.tables[slot] = item.tags.table;
+        details.sets[slot] = item.tags.sets;
+        details.paces[slot] = item.pace;
+        places[item.number()] = place;
+    }
+
+    /// The last slot of the leaf fills the hole, and the last leaf of the block that of an empty leaf.
+    pub(super) fn remove(&mut self, place: Place, places: &mut Tracked<Place>) {
+        let Leaf { block, lane, .. } = self.leaves[place.leaf()];
+        let number = self.entity(place) as u32 as usize;
+        let node = &mut self.nodes[block as usize];
+        let key = node.key;
+        node.children[usize::from(lane)] -= 1;
+        let leaf = Child(node.children[usize::from(lane)]);
+        if leaf.len() == 0 {
+            node.len -= 1;
+            let last = node.children[usize::from(node.len)];
+            node.children[usize::from(lane)] = last;
+            self.leaves[Child(last).number()].lane = lane;
+            self.leaf_pool.give(leaf.number() as u32);
+        } else {
+            let last = self.item(self.first_place(leaf).at(leaf.len()));
+            self.put(place, &last, places);
+        }
+        places[number] = Place::NONE;
+        self.mark_stale(block, Stale::lane(lane));
+        self.tree_mut(key).len -= 1;
+    }
+
+    #[inline(always)]
+    pub(super) fn update(&mut self, place: Place, shapes: Lanes, slot: usize) -> Option<Step> {
+        let own = Lanes::in_lines(self.shapes.lines(), place.leaf(), shapes.kind());
+        let length = own.step(place.slot(), shapes, slot);
+        // The sign of a zero is kept too, since a load takes the shape from storage.
+        if length == 0.0 && own.solid(place.slot()).signs() == shapes.solid(slot).signs() {
+            return None;
+        }
+        let jumped_from = self.is_jump(place, length).then(|| own.solid(place.slot()));
+        let Leaf { block, lane, .. } = self.leaves[place.leaf()];
+        self.shapes.get_mut_as(place.leaf(), shapes.kind()).copy(place.slot(), shapes, slot);
+        self.mark_stale(block, Stale { boxes: 1 << lane, details: 0 });
+        Some(Step { length, jumped_from })
+    }
+
+    /// Whether a step is far, measured by the leaves around a place.
+    #[inline(always)]
+    pub fn is_jump(&self, place: Place, length: f64) -> bool {
+        length > self.leaves[place.leaf()].longest_step.into()
+    }
+
+    /// Whether a shape is in a wide tree that it has become too narrow for.
+    #[inline(always)]
+    pub(super) fn is_too_narrow(&self, place: Place) -> bool {
+        self.leaves[place.leaf()].is_wide
+            && self.shape(place).width() < self.tree(self.block_of(place).key).narrowest
+    }
+
+    pub(super) fn set_tags(&mut self, place: Place, tags: Tags) {
+        let details = self.details_mut(place);
+        details.tables[place.slot()] = tags.table;
+        details.sets[place.slot()] = tags.sets;
+    }
+
+    pub(super) fn set_pace(&mut self, place: Place, pace: f32) {
+        self.details_mut(place).paces[place.slot()] = pace;
+    }
+
+    fn details_mut(&mut self, place: Place) -> &mut Details {
+        let Leaf { block, lane, .. } = self.leaves[place.leaf()];
+        self.mark_stale(block, Stale { boxes: 0, details: 1 << lane });
+        &mut self.details[place.leaf()]
+    }
+
+    pub(super) fn block_of(&self, place: Place) -> &Node {
+        &self.nodes[self.leaves[place.leaf()].block as usize]
+    }
+
+    pub(super) fn places_in(&self, block: u32) -> impl Iterator<Item = Place> {
+        let slots = |leaf: Child| {
+            let first = self.first_place(leaf);
+            bits::ones(leaf.lanes()).map(move |slot| first.at(slot))
+        };
+        self.nodes[block as usize].children().flat_map(slots)
+    }
+
+    pub fn item(&self, place: Place) -> Item {
+        let (leaf, slot) = (place.leaf(), place.slot());
+        let details = &self.details[leaf];
+        Item {
+            key: self.block_of(place).key,
+            shape: self.shape(place),
+            entity: self.entity(place),
+            user_id: self.ids[1][leaf].0[slot],
+            tags: Tags { table: details.tables[slot], sets: details.sets[slot] },
+            pace: details.paces[slot],
+        }
+    }
+
+    #[inline(always)]
+    pub fn first_place(&self, leaf: Child) -> Place {
+        Place::first(self.kind, leaf)
+    }
+
+    /// All 16 slots of a leaf, whether or not they are in use.
+    #[inline(always)]
+    pub fn shapes(&self, leaf: Child) -> Lanes<'_> {
+        self.shapes.get(leaf.number())
+    }
+
+    #[inline(always)]
+    pub fn shapes_at(&self, place: Place) -> Lanes<'_> {
+        self.shapes.get(place.leaf())
+    }
+
+    #[inline(always)]
+    pub fn shape(&self, place: Place) -> Solid {
+        self.shapes_at(place).solid(place.slot())
+    }
+
+    #[inline(always)]
+    pub fn entity(&self, place: Place) -> u64 {
+        self.ids[0][place.leaf()].0[place.slot()]
+    }
+
+    /// By leaf: the entities for 0, and the user ids for 1.
+    #[inline(always)]
+    pub fn ids(&self, column: usize) -> &[Ids] {
+        &self.ids[column]
+    }
+
+    #[inline(always)]
+    pub fn details(&self, leaf: Child) -> &Details {
+        &self.details[leaf.number()]
+    }
+}

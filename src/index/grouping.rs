@@ -1,0 +1,161 @@
+//! Making the nodes above a tree's blocks. They follow from its planes, so they are no part of the state.
+
+use glam::DVec3;
+
+use super::filing::{Arrival, Editor};
+use super::forest::{Child, Forest, NO_PARENT};
+use super::tree::{Link, TreeKey};
+use crate::geometry::LANES;
+
+/// The fewest children of a node, but for the last of a level.
+const FEWEST: usize = 4;
+
+/// More than the levels of any tree.
+pub(super) const LEVELS: usize = 16;
+
+/// How many nodes go under one parent, of some that are in order: those up to the highest plane that leaves it enough.
+fn group_size(nodes: &[(u32, u8)]) -> usize {
+    if nodes.len() <= LANES {
+        return nodes.len();
+    }
+    (FEWEST..=LANES).rev().min_by_key(|&size| nodes[size].1).unwrap_or(LANES)
+}
+
+impl Editor<'_> {
+    /// Removes the trees that are empty, and regroups those that have other blocks than they had.
+    pub fn finish_trees(&mut self) {
+        // That leaves room for the nodes that each is to have.
+        for position in 0..self.forest.unsettled.len() {
+            let key = self.forest.unsettled[position];
+            let tree = self.forest.tree(key);
+            if tree.is_reshaped || tree.len == 0 {
+                self.forest.ungroup(key);
+            }
+        }
+        let mut kept = 0;
+        for position in 0..self.forest.unsettled.len() {
+            let key = self.forest.unsettled[position];
+            if self.forest.tree(key).len == 0 {
+                self.forest.remove_tree(key);
+                continue;
+            } else if self.forest.tree(key).is_reshaped {
+                self.balance(key);
+                self.group(key);
+            }
+            let tree = self.forest.tree_mut(key);
+            tree.credit = 0;
+            tree.is_listed = tree.is_untidy;
+            let stays = tree.is_untidy;
+            self.forest.unsettled[kept] = key;
+            kept += usize::from(stays);
+        }
+        self.forest.unsettled.truncate(kept);
+    }
+
+    /// Lays new planes between the blocks, if the old ones have grown into a long chain, as they do behind a crowd on
+    /// the march. No shape moves until its block is next sorted.
+    pub fn balance(&mut self, key: TreeKey) {
+        let tree = *self.forest.tree(key);
+        let mut depth = 0;
+        self.forest.each_region(key, &mut |region| depth = depth.max(region.depth));
+        if !self.forest.is_too_deep(key, depth) {
+            return;
+        }
+        let mut blocks = self.scratch.arrivals.take();
+        self.forest.each_region(key, &mut |region| {
+            let is_empty = self.forest.nodes[region.block as usize].len == 0;
+            let centre = if is_empty {
+                DVec3::ZERO
+            } else {
+                self.forest.bounds(region.block, self.level).centre()
+            };
+            blocks.push_reserved(Arrival { centre, key, number: region.block });
+        });
+        self.forest.unlink(tree.root, &mut |_| true);
+        let count = blocks.len();
+        let root = self.divide(&mut blocks, count, &mut |_, part| part[0].number);
+        let tree = self.forest.tree_mut(key);
+        tree.root = root;
+        tree.is_reshaped = true;
+        blocks.clear();
+        self.scratch.arrivals = blocks;
+    }
+
+    /// Makes the nodes of a tree that has none, a level at a time.
+    pub fn group(&mut self, key: TreeKey) {
+        let (forest, level) = (&mut *self.forest, &mut self.scratch.level);
+        forest
+            .each_region(key, &mut |region| level.push_reserved((region.block, region.parted_at)));
+        for (rank, &(block, _)) in (0..).zip(level.iter()) {
+            forest.nodes[block as usize].rank = rank;
+        }
+        let mut height = 0;
+        while level.len() > 1 {
+            let (mut first, mut parents) = (0, 0);
+            while first < level.len() {
+                let end = first + group_size(&level[first..]);
+                let parent = forest.add_node(key);
+                for (lane, &(child, _)) in (0..).zip(&level[first..end]) {
+                    forest.set_child(parent, lane, child, self.level);
+                    forest.nodes[parent as usize].len += 1;
+                    let child = &mut forest.nodes[child as usize];
+                    child.parent = parent;
+                    child.lane = lane;
+                }
+                level[parents] = (parent, level[first].1);
+                parents += 1;
+                first = end;
+            }
+            level.truncate(parents);
+            height += 1;
+        }
+        let (top, _) = level.pop().expect("a tree has a block");
+        forest.nodes[top as usize].parent = NO_PARENT;
+        let top = Child::new(top, forest.nodes[top as usize].len.into());
+        let tree = forest.tree_mut(key);
+        tree.top = top;
+        tree.height = height;
+        tree.is_reshaped = false;
+    }
+}
+
+impl Forest {
+    /// Frees the nodes above a tree's blocks.
+    pub(super) fn ungroup(&mut self, key: TreeKey) {
+        let tree = self.tree_mut(key);
+        let (top, height) = (tree.top, std::mem::take(&mut tree.height));
+        self.free_above_blocks(top, height);
+    }
+
+    fn free_above_blocks(&mut self, node: Child, height: u8) {
+        if height > 0 {
+            for child in self.nodes[node.number()].children() {
+                self.free_above_blocks(child, height - 1);
+            }
+            self.free_node(node.number() as u32);
+        }
+    }
+
+    /// Frees the blocks, leaves and planes of a tree that has been ungrouped.
+    pub(super) fn remove_tree(&mut self, key: TreeKey) {
+        self.free_under(self.tree(key).root);
+        let layers = self.trees.get_mut(key.realm).expect("the tree exists");
+        layers[key.layer()] = None;
+        if layers.iter().all(Option::is_none) {
+            self.trees.remove(key.realm);
+        }
+    }
+
+    fn free_under(&mut self, link: Link) {
+        match link {
+            Link::Block(block) => self.free_block(block),
+            Link::Plane(plane) => {
+                self.planes[plane as usize]
+                    .sides
+                    .into_iter()
+                    .for_each(|side| self.free_under(side));
+                self.plane_pool.give(plane);
+            }
+        }
+    }
+}

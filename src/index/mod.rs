@@ -1,0 +1,192 @@
+//! The spatial index. It knows shapes and the numbers of their entities, and nothing of components.
+//!
+//! A **leaf** holds up to 16 shapes, one array per coordinate. A **node** holds the boxes of up to 16 children in the
+//! same way, and a node whose children are leaves is a **block**. A **tree** has the shapes of one kind in one half of
+//! one realm.
+//!
+//! ```text
+//!  planes: where a shape is filed        nodes: where a query looks
+//!              x < 40                              [ a b c ]
+//!             /      \                            /    |    \
+//!         z < 7       c                          a     b     c       blocks
+//!         /   \                                 /|\   /|\   /|\
+//!        a     b                                                     leaves
+//! ```
+//!
+//! Answers never depend on where a shape is filed, since each box holds all that is below it. So whatever only
+//! improves the filing is skipped when memory is short. The order of answers does depend on it, but never on which
+//! number a leaf or a node has.
+
+mod check;
+mod filing;
+mod forest;
+mod grouping;
+mod packing;
+mod pool;
+mod refit;
+mod repair;
+mod saving;
+mod search;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use fearless_simd::Level;
+
+use self::filing::{Editor, Scratch};
+pub use self::forest::{Child, Forest, Place};
+pub use self::pool::Pool;
+pub use self::repair::Upkeep;
+pub use self::search::{Forks, Reader, Sieve, TreeView, Work};
+pub use self::shapes::ShapeArray;
+pub use self::tree::{Half, TreeKey};
+use crate::base::editions::Tracked;
+use crate::base::memory::Memory;
+use crate::base::mirror::mirror;
+use crate::geometry::{Kind, Lanes, Solid};
+
+/// What a filter can ask about an entity.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub struct Tags {
+    pub table: u32,
+    /// The `bit` of each set that it is in.
+    pub sets: u32,
+}
+
+/// How many tables or sets have a `bit` of their own. Further ones share those.
+pub const BITS: usize = 32;
+
+/// The bit that stands for a table or a set in a summary.
+#[inline(always)]
+pub fn bit(number: u32) -> u32 {
+    1 << (number % BITS as u32)
+}
+
+/// All that the index holds of one entity.
+#[derive(Clone, Copy)]
+pub struct Item {
+    pub key: TreeKey,
+    pub shape: Solid,
+    /// Its low half is the entity's number, which no other entity of the index has.
+    pub entity: u64,
+    pub user_id: u64,
+    pub tags: Tags,
+    /// A length of the owner's, of which each node knows the greatest below it. A probe can widen boxes by it.
+    pub pace: f32,
+}
+
+impl Item {
+    pub fn number(&self) -> usize {
+        self.entity as u32 as usize
+    }
+}
+
+/// What became of a shape.
+pub struct Step {
+    /// At least the most that any of its faces moved.
+    pub length: f64,
+    /// What it was, if that is far by the measure of the leaves around it.
+    pub jumped_from: Option<Solid>,
+}
+
+/// After any change, `settle` must be called before the next query.
+pub struct Index {
+    /// By kind of shape.
+    forests: [Forest; Kind::POSITIONED.len()],
+    /// By the number of an entity.
+    places: Tracked<Place>,
+    scratch: Scratch,
+}
+
+mirror!(Index { forests as each, places, scratch as apart });
+
+impl Index {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            forests: Kind::POSITIONED.map(|kind| Forest::new(memory, kind)),
+            places: Tracked::new(memory),
+            scratch: Scratch::new(memory),
+        }
+    }
+
+    #[inline(always)]
+    pub fn forest_of(&self, place: Place) -> &Forest {
+        &self.forests[place.forest()]
+    }
+
+    #[inline(always)]
+    pub fn place(&self, number: usize) -> Option<Place> {
+        self.places.get(number).copied().filter(|&place| place != Place::NONE)
+    }
+
+    /// Where an entity is, unless another has its number.
+    #[inline(always)]
+    pub fn find(&self, entity: u64) -> Option<Place> {
+        let place = self.place(entity as u32 as usize)?;
+        (self.forest_of(place).entity(place) == entity).then_some(place)
+    }
+
+    pub fn item(&self, number: usize) -> Option<Item> {
+        self.place(number).map(|place| self.forest_of(place).item(place))
+    }
+
+    /// The trees of a realm, with boxes before spheres and points, as walls stop a ray soonest.
+    #[inline(always)]
+    pub fn each_tree<'a>(&'a self, realm: u32, mut visit: impl FnMut(TreeView<'a>)) {
+        for forest in self.forests.iter().rev().filter(|forest| !forest.trees.is_empty()) {
+            for tree in forest.trees.get(realm).into_iter().flatten().flatten() {
+                visit(TreeView::new(forest, tree));
+            }
+        }
+    }
+
+    /// Gives an entity of the index the shape in a slot, which is of its kind. Returns `None` if it has the same bits.
+    #[inline(always)]
+    pub fn update(&mut self, number: usize, shapes: Lanes, slot: usize) -> Option<Step> {
+        let place = self.places[number];
+        assert!(place.forest() == shapes.kind() as usize);
+        let forest = &mut self.forests[place.forest()];
+        let step = forest.update(place, shapes, slot)?;
+        if step.jumped_from.is_some() || forest.is_too_narrow(place) {
+            // Without memory for that, it is filed anew when its block is next sorted.
+            let _ = self.scratch.jumped.push(number as u32);
+        }
+        Some(step)
+    }
+
+    pub fn set_tags(&mut self, number: usize, tags: Tags) {
+        let place = self.places[number];
+        self.forests[place.forest()].set_tags(place, tags);
+    }
+
+    /// It does nothing for an entity that is not in the index.
+    pub fn set_pace(&mut self, number: usize, pace: f32) {
+        if let Some(place) = self.place(number) {
+            self.forests[place.forest()].set_pace(place, pace);
+        }
+    }
+
+    /// Takes an entity out, if it is in. That needs no memory.
+    pub fn remove(&mut self, number: usize) -> Option<Item> {
+        let place = self.place(number)?;
+        let forest = &mut self.forests[place.forest()];
+        let item = forest.item(place);
+        forest.remove(place, &mut self.places);
+        Some(item)
+    }
+
+    fn editor(&mut self, kind: Kind, level: Level) -> Editor<'_> {
+        Editor {
+            forest: &mut self.forests[kind as usize],
+            places: &mut self.places,
+            scratch: &mut self.scratch,
+            level,
+        }
+    }
+
+    /// Gives back the memory that holds nothing between calls.
+    pub fn release_scratch(&mut self) {
+        self.scratch = self.scratch.blank();
+    }
+}

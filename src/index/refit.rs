@@ -1,0 +1,168 @@
+//! Bringing boxes and summaries up to date, from the leaves that have changed to the tops of their trees.
+
+use arrayvec::ArrayVec;
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::bit;
+use super::forest::{Child, Details, Forest, NO_PARENT, Node, Stale};
+use super::shapes::ShapeArray;
+use crate::base::bits;
+use crate::base::workers::Workers;
+use crate::geometry::{Aabb, LANES, LanesMut};
+
+/// The nodes in one job, and the fewest stale blocks that are worth waking workers for.
+const JOB: usize = 256;
+
+/// How far the girth that a block is compared with may be above one that it has had since.
+const LENIENCY: f32 = 1.15;
+
+/// A leaf counts as at most so many median ones, so that one outlier does not hide what the others do.
+const WIDEST: f32 = 32.0;
+
+/// The shapes that may be sorted for each leaf in which something has moved.
+const CREDIT: usize = 3;
+
+#[inline(always)]
+fn fit_boxes<S: Simd>(simd: S, shapes: &ShapeArray, block: &Node, stale: u16, mut boxes: LanesMut) {
+    for lane in bits::ones(u64::from(stale) & bits::first(block.len.into())) {
+        let leaf = Child(block.children[lane]);
+        let core = shapes.get(leaf.number()).first(leaf.len()).bounds(simd);
+        boxes.set_within_range(lane, &core);
+    }
+}
+
+impl Details {
+    /// Gives a lane the bits and the greatest pace of the first lanes of a child.
+    fn sum_up(&mut self, lane: usize, child: &Self, len: usize, table_bits: impl Fn(u32) -> u32) {
+        self.tables[lane] =
+            child.tables[..len].iter().fold(0, |all, &table| all | table_bits(table));
+        self.sets[lane] = child.sets[..len].iter().fold(0, |all, sets| all | sets);
+        // The bits of a number that is not negative are in its order.
+        let paces = child.paces[..len].iter().map(|pace| pace.to_bits());
+        self.paces[lane] = f32::from_bits(paces.max().unwrap_or(0));
+    }
+}
+
+impl Forest {
+    pub(super) fn refit(&mut self, level: Level, workers: &Workers) {
+        let blocks = self.stale_nodes.len();
+        self.fit_leaves(level, workers);
+        // Each node adds its parent, so a level is done before the one above it.
+        let mut position = 0;
+        while let Some(&number) = self.stale_nodes.get(position) {
+            let stale = std::mem::take(&mut self.stale[number as usize]);
+            if self.nodes[number as usize].is_in_use {
+                if position < blocks {
+                    self.review_block(number, stale, level);
+                }
+                self.tell_parent(number, level);
+            }
+            position += 1;
+        }
+        self.stale_nodes.clear();
+    }
+
+    fn fit_leaves(&mut self, level: Level, workers: &Workers) {
+        let Self { shapes, nodes, boxes, stale, stale_nodes, kind, .. } = self;
+        let (shapes, nodes, stale) = (&*shapes, &**nodes, &**stale);
+        let fit = |block: usize, boxes: LanesMut| dispatch!(level, simd => fit_boxes(simd, shapes, &nodes[block], stale[block].boxes, boxes));
+        if workers.count() == 1 || stale_nodes.len() < JOB {
+            let blocks = stale_nodes.iter().map(|&block| block as usize);
+            return blocks.for_each(|block| fit(block, boxes.get_mut(block)));
+        }
+        let stride = boxes.stride();
+        workers.for_each(boxes.lines_mut(), JOB * stride, |first, lines| {
+            for (block, lines) in (first / stride..).zip(lines.chunks_exact_mut(stride)) {
+                if stale.get(block).is_some_and(|stale| stale.boxes != 0) {
+                    fit(block, LanesMut::in_lines(lines, kind.boxes()));
+                }
+            }
+        });
+    }
+
+    /// Sums up the leaves of a block, and notes whether it needs repair.
+    fn review_block(&mut self, block: u32, stale: Stale, level: Level) {
+        let girths = self.girths(block, level);
+        let node = &mut self.nodes[block as usize];
+        let lanes = bits::first(node.len.into());
+        for lane in bits::ones(u64::from(stale.details) & lanes) {
+            let leaf = Child(node.children[lane]);
+            node.details.sum_up(lane, &self.details[leaf.number()], leaf.len(), bit);
+        }
+        node.girth = node.capped_sum(&girths);
+        node.tight_girth = node.tight_girth.min(node.girth * LENIENCY);
+        let (key, is_loose, is_thin) = (node.key, node.is_loose(), node.is_thin());
+        let tree = self.tree_mut(key);
+        tree.credit += CREDIT * bits::count(u64::from(stale.boxes) & lanes);
+        tree.is_untidy |= is_loose || (is_thin && tree.blocks > 1);
+    }
+
+    /// The sum of the sides of each leaf of a block.
+    pub(super) fn girths(&self, block: u32, level: Level) -> ArrayVec<f32, LANES> {
+        let boxes = self.boxes.get(block as usize);
+        let mut girths = ArrayVec::from(dispatch!(level, simd => boxes.girths(simd)));
+        girths.truncate(self.nodes[block as usize].len.into());
+        girths
+    }
+
+    /// Takes the leaves of a block, which have just been filled, as the measure for later ones.
+    pub(super) fn measure_sorted(&mut self, block: u32, level: Level) {
+        let (node, boxes) = (&self.nodes[block as usize], self.boxes.get_mut(block as usize));
+        dispatch!(level, simd => fit_boxes(simd, &self.shapes, node, u16::MAX, boxes));
+        let mut girths = self.girths(block, level);
+        girths.sort_unstable_by(f32::total_cmp);
+        let median = girths.get(girths.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
+        self.set_leaf_girth(block, median);
+        let has_wide_shapes = self.widest_allowed(block).is_some();
+        let node = &mut self.nodes[block as usize];
+        // That makes it loose, and its repair moves them.
+        node.tight_girth = if has_wide_shapes { 0.0 } else { node.capped_sum(&girths) };
+    }
+
+    pub(super) fn set_leaf_girth(&mut self, block: u32, girth: f32) {
+        let node = &mut self.nodes[block as usize];
+        node.leaf_girth = girth;
+        for leaf in node.children() {
+            self.leaves[leaf.number()].longest_step = node.longest_step();
+        }
+    }
+
+    /// The least box around the children of a node.
+    pub(super) fn bounds(&self, node: u32, level: Level) -> Aabb {
+        let boxes = self.boxes.get(node as usize).first(self.nodes[node as usize].len.into());
+        dispatch!(level, simd => boxes.bounds(simd))
+    }
+
+    fn tell_parent(&mut self, number: u32, level: Level) {
+        let Node { parent, lane, key, len, .. } = self.nodes[number as usize];
+        if self.tree(key).is_reshaped {
+            // Its nodes are to be made anew.
+        } else if parent == NO_PARENT {
+            self.tree_mut(key).top = Child::new(number, len.into());
+        } else {
+            self.set_child(parent, lane, number, level);
+            self.mark_stale(parent, Stale::lane(lane));
+        }
+    }
+
+    pub(super) fn set_child(&mut self, parent: u32, lane: u8, child: u32, level: Level) {
+        let bounds = self.bounds(child, level);
+        self.boxes.get_mut(parent as usize).set_within_range(lane.into(), &bounds);
+        let Node { details, len, .. } = self.nodes[child as usize];
+        let node = &mut self.nodes[parent as usize];
+        node.children[usize::from(lane)] = Child::new(child, len.into()).0;
+        node.details.sum_up(lane.into(), &details, len.into(), |bits| bits);
+    }
+}
+
+impl Node {
+    fn capped_sum(&self, girths: &[f32]) -> f32 {
+        let most = if self.leaf_girth > 0.0 { WIDEST * self.leaf_girth } else { f32::INFINITY };
+        girths.iter().map(|girth| girth.min(most)).sum()
+    }
+
+    /// About a third of the side of a flat leaf.
+    pub fn longest_step(&self) -> f32 {
+        self.leaf_girth / 6.0
+    }
+}

@@ -1,0 +1,311 @@
+//! Keeping trees tidy as their shapes move, come and go. How much is done in one go follows how much has changed,
+//! and is counted in shapes, since a budget in time would break determinism.
+
+use arrayvec::ArrayVec;
+use fearless_simd::Level;
+
+use super::filing::BLOCK;
+use super::forest::{Forest, Node, Place};
+use super::tree::{Region, TreeKey};
+use super::{Index, Item};
+use crate::base::error::Fallible;
+use crate::base::workers::Workers;
+use crate::geometry::split::spread;
+use crate::geometry::{Aabb, Kind};
+
+/// A block is sorted again once its girth has grown by this factor.
+const LOOSENESS: f32 = 1.3;
+
+/// A block with fewer shapes gives them to its neighbours.
+const THIN: usize = 48;
+
+/// A shape is wide if it is so many times the median of its block, and a quarter of the block's own side.
+const WIDE: f32 = 8.0;
+
+/// So many shapes are filed anew at a time, which bounds the room that must be set aside for them.
+pub(super) const MOVES: usize = 64;
+
+/// What has been done to keep a realm's trees tidy.
+#[derive(Clone, Copy, Default)]
+pub struct Upkeep {
+    /// Shapes that were filed anew.
+    pub moves: u64,
+    /// Blocks that were sorted again.
+    pub sorts: u64,
+}
+
+type Report<'a> = &'a mut dyn FnMut(u32, Upkeep);
+
+#[derive(Clone, Copy)]
+pub(super) struct LooseBlock {
+    region: Region,
+    looseness: f32,
+    position: usize,
+}
+
+impl Node {
+    /// Whether sorting the block would make its leaves smaller or fewer, or bring its measures up to date.
+    pub(super) fn is_loose(&self) -> bool {
+        let has_shrunk = 4.0 * self.girth < self.leaf_girth * f32::from(self.len);
+        let is_sparse = self.count() + 10 < 10 * usize::from(self.len);
+        self.has_grown() || has_shrunk || is_sparse
+    }
+
+    pub(super) fn has_grown(&self) -> bool {
+        self.girth > LOOSENESS * self.tight_girth
+    }
+
+    pub(super) fn is_thin(&self) -> bool {
+        self.count() < THIN
+    }
+}
+
+impl Forest {
+    /// The widest that a shape of a block may be, if any is wider.
+    pub(super) fn widest_allowed(&self, block: u32) -> Option<f64> {
+        let node = &self.nodes[block as usize];
+        if self.kind.is_point() || node.key.is_wide || node.len < 2 {
+            return None;
+        }
+        let widths = self.places_in(block).map(|place| self.shape(place).width() as f32);
+        let mut widths = ArrayVec::<f32, BLOCK>::from_iter(widths);
+        let widest = widths.iter().copied().fold(0.0, f32::max);
+        let narrowest = widths.iter().copied().fold(f32::INFINITY, f32::min);
+        if widest <= WIDE * narrowest {
+            return None;
+        }
+        let middle = widths.len() / 2;
+        let median = *widths.select_nth_unstable_by(middle, f32::total_cmp).1;
+        let centres = ArrayVec::<Place, BLOCK>::from_iter(self.places_in(block));
+        let side =
+            spread(centres.len(), |position| self.shape(centres[position]).centre()).max_element();
+        let limit = (WIDE * median).max(side as f32 / 4.0);
+        (widest > limit).then_some(limit.into())
+    }
+}
+
+impl Index {
+    /// Brings all boxes up to date after some changes, and does a share of the repairs. `report` is told of those,
+    /// with their realm.
+    pub fn settle(&mut self, level: Level, workers: &Workers, report: Report) {
+        self.forests.iter_mut().for_each(|forest| forest.refit(level, workers));
+        // Whatever memory is refused for is taken up again at a later call.
+        let _ = self.refile_jumped(level, report);
+        for kind in Kind::POSITIONED {
+            // Wide trees gain from the others, so the order among these two groups decides nothing.
+            for is_wide in [false, true] {
+                let mut position = 0;
+                while let Some(&key) = self.forests[kind as usize].unsettled.get(position) {
+                    if key.is_wide == is_wide {
+                        self.repair(key, level, report);
+                    }
+                    position += 1;
+                }
+            }
+            self.editor(kind, level).finish_trees();
+        }
+    }
+
+    fn refile_jumped(&mut self, level: Level, report: Report) -> Fallible {
+        let mut jumped = self.scratch.jumped.take();
+        jumped.sort_unstable();
+        let mut last = None;
+        jumped.retain(|&number| {
+            last.replace(number) != Some(number) && self.is_astray(number as usize)
+        });
+        let outcome = jumped.chunks(MOVES).try_for_each(|numbers| {
+            self.scratch.movers.clear();
+            for &number in numbers {
+                let place = self.places[number as usize];
+                let forest = self.forest_of(place);
+                let mut item = forest.item(place);
+                item.key.is_wide &= !forest.is_too_narrow(place);
+                self.scratch.movers.push(item)?;
+            }
+            self.refile_movers(level, report)
+        });
+        jumped.clear();
+        self.scratch.jumped = jumped;
+        outcome
+    }
+
+    /// Whether an entity that has jumped needs another leaf. It does not if its leaf has come along.
+    fn is_astray(&self, number: usize) -> bool {
+        let Some(place) = self.place(number) else { return false };
+        let forest = self.forest_of(place);
+        let leaf = forest.leaves[place.leaf()];
+        let girth =
+            forest.boxes.get(leaf.block as usize).solid(leaf.lane.into()).core.size().element_sum();
+        let block = forest.block_of(place);
+        let has_left_its_leaf =
+            girth > 2.0 * f64::from(block.leaf_girth) || forest.leaf_of(place).len() == 1;
+        let has_other_leaves = block.len > 1 || forest.tree(block.key).blocks > 1;
+        (has_left_its_leaf && has_other_leaves) || forest.is_too_narrow(place)
+    }
+
+    /// Files the scratch's movers anew, in the trees that they name.
+    fn refile_movers(&mut self, level: Level, report: Report) -> Fallible {
+        let movers = self.scratch.movers.take();
+        let outcome = movers.chunks(MOVES).try_for_each(|items| {
+            self.reserve_for(items)?;
+            self.refile(items, level, report);
+            Ok(())
+        });
+        self.scratch.movers = movers;
+        outcome
+    }
+
+    /// There is room for them.
+    fn refile(&mut self, items: &[Item], level: Level, report: Report) {
+        for item in items {
+            self.remove(item.number());
+            report(item.key.realm, Upkeep { moves: 1, sorts: 0 });
+        }
+        self.refit(level);
+        self.insert(items.len(), &|number| items[number], level);
+        self.refit(level);
+        // Many that go to one place would add a plane to a chain at every few calls.
+        for &Item { key, shape, .. } in items {
+            let forest = &self.forests[key.kind as usize];
+            if forest.is_too_deep(key, forest.depth_at(key, shape.centre())) {
+                self.editor(key.kind, level).balance(key);
+            }
+        }
+    }
+
+    /// As `settle`, if only paces have changed.
+    pub fn refit(&mut self, level: Level) {
+        self.forests.iter_mut().for_each(|forest| forest.refit(level, &Workers::Alone));
+    }
+
+    fn repair(&mut self, key: TreeKey, level: Level, report: Report) {
+        let tree = self.forests[key.kind as usize].tree_mut(key);
+        if !std::mem::take(&mut tree.is_untidy) || tree.len == 0 {
+            return;
+        }
+        // Even if nothing changes, a tree is soon tidy.
+        let credit = tree.credit + BLOCK + tree.len / 64;
+        let merged_all = self.merge_thin_blocks(key, level, report);
+        let sorted_all = self.sort_loose_blocks(key, credit, level, report);
+        let is_done = matches!((merged_all, sorted_all), (Ok(true), Ok(true)));
+        self.forests[key.kind as usize].tree_mut(key).is_untidy |= !is_done;
+    }
+
+    /// Returns whether none is left.
+    fn merge_thin_blocks(&mut self, key: TreeKey, level: Level, report: Report) -> Fallible<bool> {
+        let (forest, scratch) = (&self.forests[key.kind as usize], &mut self.scratch);
+        let tree = forest.tree(key);
+        scratch.thin.clear();
+        scratch.thin.reserve(tree.blocks)?;
+        let (mut moves, mut is_done) = (0, true);
+        forest.each_region(key, &mut |&Region { block, .. }| {
+            let node = &forest.nodes[block as usize];
+            if node.is_thin() && scratch.thin.len() + 1 < tree.blocks {
+                if moves + node.count() <= BLOCK + tree.len / 64 {
+                    moves += node.count();
+                    scratch.thin.push_reserved(block);
+                } else {
+                    is_done = false;
+                }
+            }
+        });
+        if scratch.thin.is_empty() {
+            return Ok(is_done);
+        }
+        let places = scratch.thin.iter().flat_map(|&block| forest.places_in(block));
+        scratch.movers.clear();
+        scratch.movers.extend(places.map(|place| forest.item(place)))?;
+        scratch.reserve(0, 0, tree.blocks)?;
+        let movers = scratch.movers.take();
+        self.reserve_for(&movers)?;
+
+        let (forest, thin) = (&mut self.forests[key.kind as usize], &self.scratch.thin);
+        let mut rest = thin.iter().peekable();
+        let root =
+            forest.unlink(forest.tree(key).root, &mut |block| rest.next_if_eq(&&block).is_some());
+        let tree = forest.tree_mut(key);
+        tree.root = root.expect("a block is left");
+        tree.is_reshaped = true;
+        self.refile(&movers, level, report);
+        self.scratch.movers = movers;
+        let forest = &mut self.forests[key.kind as usize];
+        self.scratch.thin.iter().for_each(|&block| forest.free_block(block));
+        Ok(is_done)
+    }
+
+    /// Sorts the loosest blocks, once they have handed on the shapes that belong elsewhere. Returns whether none is left.
+    fn sort_loose_blocks(
+        &mut self,
+        key: TreeKey,
+        credit: usize,
+        level: Level,
+        report: Report,
+    ) -> Fallible<bool> {
+        let is_done = self.choose_loose_blocks(key, credit)?;
+        let narrowest = self.list_misfiled(key)?;
+        let outcome = self.refile_movers(level, report);
+        let forest = &mut self.forests[key.kind as usize];
+        let wide = TreeKey { is_wide: true, ..key };
+        if narrowest.is_finite() && forest.find_tree(wide).is_some() {
+            let tree = forest.tree_mut(wide);
+            tree.narrowest = tree.narrowest.min(narrowest);
+        }
+        outcome?;
+        let tree = *forest.tree(key);
+        self.scratch.reserve(0, tree.len, tree.blocks)?;
+        for position in 0..self.scratch.loose.len() {
+            let block = self.scratch.loose[position].region.block;
+            let mut editor = self.editor(key.kind, level);
+            editor.forest.reserve(0, 0, 2)?;
+            editor.sort(block);
+            editor.forest.refit(level, &Workers::Alone);
+            report(key.realm, Upkeep { moves: 0, sorts: 1 });
+        }
+        Ok(is_done)
+    }
+
+    /// Returns whether the credit is enough for all.
+    fn choose_loose_blocks(&mut self, key: TreeKey, credit: usize) -> Fallible<bool> {
+        let (forest, loose) = (&self.forests[key.kind as usize], &mut self.scratch.loose);
+        loose.clear();
+        loose.reserve(forest.tree(key).blocks)?;
+        forest.each_region(key, &mut |&region| {
+            let node = &forest.nodes[region.block as usize];
+            if node.is_loose() {
+                let looseness = node.girth / node.tight_girth.max(f32::MIN_POSITIVE);
+                loose.push_reserved(LooseBlock { region, looseness, position: loose.len() });
+            }
+        });
+        loose.sort_unstable_by(|a, b| {
+            b.looseness.total_cmp(&a.looseness).then(a.position.cmp(&b.position))
+        });
+        let (all, mut spent) = (loose.len(), 0);
+        loose.retain(|it| {
+            spent += forest.nodes[it.region.block as usize].count();
+            spent <= credit
+        });
+        Ok(loose.len() == all)
+    }
+
+    /// Makes movers of the shapes of the chosen blocks that have left their regions, or are too wide. Returns the width
+    /// below which one of the latter is to come back.
+    fn list_misfiled(&mut self, key: TreeKey) -> Fallible<f64> {
+        let (forest, scratch) = (&self.forests[key.kind as usize], &mut self.scratch);
+        let mut narrowest = f64::INFINITY;
+        scratch.movers.clear();
+        for LooseBlock { region, .. } in scratch.loose.iter() {
+            let widest = forest.widest_allowed(region.block).unwrap_or(f64::INFINITY);
+            narrowest = narrowest.min(widest / 2.0);
+            for place in forest.places_in(region.block) {
+                let shape = forest.shape(place);
+                let is_wide = shape.width() > widest;
+                if is_wide || !region.bounds.contains(&Aabb::at(shape.centre())) {
+                    let mut item = forest.item(place);
+                    item.key.is_wide |= is_wide;
+                    scratch.movers.push(item)?;
+                }
+            }
+        }
+        Ok(narrowest)
+    }
+}

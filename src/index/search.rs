@@ -1,0 +1,354 @@
+//! Finding leaves: by a walk, which lists all that a probe passes, or by a search, which goes first where the probe's
+//! key is least.
+
+use arrayvec::ArrayVec;
+use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
+
+use super::forest::{Child, Forest, Node, Place};
+use super::grouping::LEVELS;
+use super::tree::{Tree, TreeKey};
+use crate::base::error::Fallible;
+use crate::base::host::WantedIds;
+use crate::base::memory::Buffer;
+use crate::base::{bits, prefetch};
+use crate::geometry::{Form, Kind, LANES, Lanes, Line, Probe};
+
+/// What queries have done.
+#[derive(Clone, Copy, Default)]
+pub struct Work<T = u64> {
+    pub queries: T,
+    pub hits: T,
+    /// The blocks that they looked into, the leaves whose boxes they tested, and the shapes that they tested.
+    pub blocks: T,
+    pub leaves: T,
+    pub shapes: T,
+}
+
+impl<T> Work<T> {
+    pub fn each(&self) -> [&T; 5] {
+        [&self.queries, &self.hits, &self.blocks, &self.leaves, &self.shapes]
+    }
+}
+
+/// The bits that a node must have, if any entity under it is to pass a filter.
+#[derive(Clone, Copy)]
+pub struct Sieve {
+    pub any_table: u32,
+    pub all_sets: u32,
+    /// 0 if it needs none.
+    pub any_set: u32,
+}
+
+/// A tree, as queries see it.
+#[derive(Clone, Copy)]
+pub struct TreeView<'a> {
+    pub forest: &'a Forest,
+    pub key: TreeKey,
+    pub len: usize,
+    top: Child,
+    height: u8,
+    pub sieve: Option<Sieve>,
+}
+
+impl<'a> TreeView<'a> {
+    #[inline(always)]
+    pub(super) fn new(forest: &'a Forest, tree: &Tree) -> Self {
+        Self {
+            forest,
+            key: tree.key,
+            len: tree.len,
+            top: tree.top,
+            height: tree.height,
+            sieve: None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn with_sieve(self, sieve: Option<Sieve>) -> Self {
+        Self { sieve, ..self }
+    }
+
+    /// For loops that are compiled for its form.
+    #[inline(always)]
+    pub fn reader<F: Form>(&self, form: F) -> Reader<'a, F> {
+        let Forest { shapes, boxes, nodes, .. } = self.forest;
+        Reader { tree: *self, form, shapes: shapes.lines(), boxes: boxes.lines(), nodes }
+    }
+
+    /// Whether none of its shapes has a pace.
+    pub fn is_still(&self) -> bool {
+        let paces = &self.forest.nodes[self.top.number()].details.paces;
+        paces[..self.top.len()].iter().all(|&pace| pace == 0.0)
+    }
+
+    /// The bytes of a block and its leaves.
+    pub fn bytes_of(&self, block: Child) -> usize {
+        let [leaf, node] = self.forest.sizes();
+        node + block.len() * leaf
+    }
+
+    /// Shows its blocks, in their order.
+    pub fn each_block(&self, mut visit: impl FnMut(Child)) {
+        self.forest.each_region(self.key, &mut |region| {
+            visit(Child::new(region.block, self.forest.nodes[region.block as usize].len.into()))
+        });
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a, F = Kind> {
+    pub tree: TreeView<'a>,
+    pub form: F,
+    shapes: &'a [Line],
+    boxes: &'a [Line],
+    nodes: &'a [Node],
+}
+
+impl<'a, F: Form> Reader<'a, F> {
+    /// All 16 shapes of a leaf, whether or not they are in use.
+    #[inline(always)]
+    pub fn shapes(&self, leaf: Child) -> Lanes<'a> {
+        Lanes::in_lines(self.shapes, leaf.number(), self.form.kind())
+    }
+
+    /// As `shapes`, for the boxes of a node.
+    #[inline(always)]
+    pub fn boxes(&self, node: Child) -> Lanes<'a> {
+        Lanes::in_lines(self.boxes, node.number(), self.form.kind().boxes())
+    }
+
+    #[inline(always)]
+    pub fn first_place(&self, leaf: Child) -> Place {
+        Place::first(self.form.kind(), leaf)
+    }
+
+    #[inline(always)]
+    pub fn child(&self, node: Child, lane: usize) -> Child {
+        Child(self.nodes[node.number()].children[lane % LANES])
+    }
+
+    /// A number that rises from leaf to leaf, in the order in which a walk lists them.
+    #[inline(always)]
+    pub fn order(&self, block: Child, lane: usize) -> u32 {
+        self.nodes[block.number()].rank * LANES as u32 + lane as u32
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, leaf: Child, wanted: WantedIds) {
+        self.prefetch_shapes(leaf);
+        for (ids, is_wanted) in self.tree.forest.ids.iter().zip([wanted.entities, wanted.user_ids])
+        {
+            if is_wanted {
+                let first = ids.as_ptr().wrapping_add(leaf.number()).cast::<u64>();
+                prefetch::line(first);
+                prefetch::line(first.wrapping_add(8));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_shapes(&self, leaf: Child) {
+        let count = Line::count_for(self.form.kind());
+        let first = self.shapes.as_ptr().wrapping_add(leaf.number() * count);
+        (0..count).for_each(|line| prefetch::line(first.wrapping_add(line)));
+        if self.tree.sieve.is_some() {
+            prefetch::line(&self.tree.forest.details(leaf).tables);
+        }
+    }
+
+    /// The children of a node that pass the sieve.
+    #[inline(always)]
+    pub fn sift<S: Simd>(&self, simd: S, node: Child) -> u64 {
+        let Some(sieve) = self.tree.sieve else { return node.lanes() };
+        let details = &self.nodes[node.number()].details;
+        let tables = u32x16::load_array_ref(simd, &details.tables);
+        let mut lanes = node.lanes() & !(tables & sieve.any_table).simd_eq(0).to_bitmask();
+        if sieve.all_sets | sieve.any_set != 0 {
+            let sets = u32x16::load_array_ref(simd, &details.sets);
+            lanes &= (sets & sieve.all_sets).simd_eq(sieve.all_sets).to_bitmask();
+            if sieve.any_set != 0 {
+                lanes &= !(sets & sieve.any_set).simd_eq(0).to_bitmask();
+            }
+        }
+        lanes
+    }
+
+    /// The children of a node that pass the sieve and a probe.
+    #[inline(always)]
+    pub fn rate<S: Simd>(
+        &self,
+        simd: S,
+        node: Child,
+        probe: &impl Probe,
+        keys: &mut [f32; LANES],
+    ) -> u64 {
+        let paces = &self.nodes[node.number()].details.paces;
+        self.form.rate(simd, self.boxes(node), probe, paces, keys) & self.sift(simd, node)
+    }
+
+    /// Lists the blocks that a probe passes, in their order, unless there are more than `most`.
+    #[inline(always)]
+    pub fn blocks<'l, S: Simd>(
+        &self,
+        simd: S,
+        probe: &impl Probe,
+        most: usize,
+        list: &'l mut Buffer<u32>,
+    ) -> Fallible<Option<&'l [u32]>> {
+        let first = self.walk(simd, probe, self.tree.height, most, list, &mut Work::default())?;
+        Ok(first.map(|first| &list[first..]))
+    }
+
+    /// As `blocks`, for leaves. Each is a `Child`.
+    #[inline(always)]
+    pub fn leaves<'l, S: Simd>(
+        &self,
+        simd: S,
+        probe: &impl Probe,
+        most: usize,
+        list: &'l mut Buffer<u32>,
+        work: &mut Work,
+    ) -> Fallible<Option<&'l [u32]>> {
+        let first = self.walk(simd, probe, self.tree.height + 1, most, list, work)?;
+        Ok(first.map(|first| &list[first..]))
+    }
+
+    /// Goes down some levels, one at a time, so that the cache misses of each overlap. Returns where the last starts in
+    /// the list.
+    #[inline(always)]
+    fn walk<S: Simd>(
+        &self,
+        simd: S,
+        probe: &impl Probe,
+        levels: u8,
+        most: usize,
+        list: &mut Buffer<u32>,
+        work: &mut Work,
+    ) -> Fallible<Option<usize>> {
+        list.clear();
+        list.push(self.tree.top.0)?;
+        let mut first = 0;
+        for level in 0..levels {
+            let end = list.len();
+            list.reserve((end - first) * LANES)?;
+            let mut appender = list.appender();
+            let mut tested = 0;
+            for position in first..end {
+                let node = Child(appender.get(position));
+                let lanes = self.rate(simd, node, probe, &mut [0.0; _]);
+                let children = u32x16::load_array_ref(simd, &self.nodes[node.number()].children);
+                let chosen = children.compress(mask32x16::from_bitmask(simd, lanes));
+                appender.push_first(chosen.to_array(), bits::count(lanes));
+                tested += node.len();
+            }
+            drop(appender);
+            if level == self.tree.height {
+                work.blocks += (end - first) as u64;
+                work.leaves += tested as u64;
+            }
+            first = end;
+            if list.len() - first > most {
+                return Ok(None);
+            }
+        }
+        Ok(Some(first))
+    }
+
+    #[inline(always)]
+    pub fn search<'t, S: Simd>(&'t self, simd: S, forks: &'t mut Forks<S>) -> Search<'t, 'a, S, F> {
+        let top =
+            Fork { node: self.tree.top, height: self.tree.height, keys: u32x16::splat(simd, DONE) };
+        Search { tree: self, forks, fork: top, is_new: true }
+    }
+}
+
+/// A node, with the children that are yet to be looked at.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Fork<S: Simd> {
+    node: Child,
+    /// The levels of nodes below it.
+    height: u8,
+    /// The bits of a number that is not negative are in its order. The lowest make room for the lane, which only rounds
+    /// a key down.
+    keys: u32x16<S>,
+}
+
+/// Those that a search has yet to come back to.
+pub type Forks<S> = ArrayVec<Fork<S>, LEVELS>;
+
+const LANE: u32 = LANES as u32 - 1;
+const KEY: u32 = u32::MAX >> 1 & !LANE;
+const DONE: u32 = u32::MAX;
+
+impl<S: Simd> Fork<S> {
+    #[inline(always)]
+    fn has_child_within(&self, limit: f32) -> bool {
+        self.keys.simd_le(limit.to_bits() | LANE).to_bitmask() != 0
+    }
+
+    /// Returns the lane of the child with the least key.
+    #[inline(always)]
+    fn take_least(&mut self, simd: S) -> usize {
+        let least = self.keys.reduce_min();
+        self.keys = self.keys.simd_eq(least).select(u32x16::splat(simd, DONE), self.keys);
+        (least & LANE) as usize
+    }
+}
+
+/// The probe may be narrowed between two leaves.
+pub struct Search<'t, 'a, S: Simd, F> {
+    tree: &'t Reader<'a, F>,
+    forks: &'t mut Forks<S>,
+    /// The one at hand, and whether its children have yet to be rated.
+    fork: Fork<S>,
+    is_new: bool,
+}
+
+impl<S: Simd, F: Form> Search<'_, '_, S, F> {
+    #[inline(always)]
+    pub fn next(&mut self, simd: S, probe: &impl Probe, work: &mut Work) -> Option<Child> {
+        loop {
+            if std::mem::take(&mut self.is_new) {
+                self.rate(simd, probe, work);
+            }
+            while !self.fork.has_child_within(probe.limit()) {
+                self.fork = self.forks.pop()?;
+            }
+            let child = self.tree.child(self.fork.node, self.fork.take_least(simd));
+            if self.fork.height == 0 {
+                return Some(child);
+            }
+            // This has no branch for the processor to guess.
+            let kept = self.forks.len() + usize::from(self.fork.has_child_within(probe.limit()));
+            self.forks.push(self.fork);
+            self.forks.truncate(kept);
+            self.fork.node = child;
+            self.fork.height -= 1;
+            self.is_new = true;
+        }
+    }
+
+    #[inline(always)]
+    fn rate(&mut self, simd: S, probe: &impl Probe, work: &mut Work) {
+        let Fork { node, height, .. } = self.fork;
+        prefetch::line(&self.tree.nodes[node.number()].children);
+        let mut keys = [0.0; LANES];
+        let passing = self.tree.rate(simd, node, probe, &mut keys);
+        let lanes = u32x16::load_array(simd, std::array::from_fn(|lane| lane as u32));
+        let keys = f32x16::load_array(simd, keys).bitcast::<u32x16<S>>() & KEY | lanes;
+        self.fork.keys =
+            mask32x16::from_bitmask(simd, passing).select(keys, u32x16::splat(simd, DONE));
+        work.blocks += u64::from(height == 0);
+        work.leaves += if height == 0 { node.len() as u64 } else { 0 };
+        // A query of the past seldom has neighbours that have brought its leaves into the cache.
+        if let (0, Some(margin)) = (height, probe.margin()) {
+            for leaf in bits::ones(passing).map(|lane| self.tree.child(node, lane)) {
+                self.tree.prefetch_shapes(leaf);
+                if margin.factor > 0.0 {
+                    prefetch::line(&self.tree.tree.forest.details(leaf).paces);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! An array of groups of 16 shapes: those of leaves, or the boxes of nodes.
+
+use crate::base::editions::Tracked;
+use crate::base::error::Fallible;
+use crate::base::memory::Memory;
+use crate::base::mirror::mirror;
+use crate::geometry::{Kind, Lanes, LanesMut, Line};
+
+pub struct ShapeArray {
+    /// With one to spare at the end, for `Lanes::in_lines`.
+    lines: Tracked<Line>,
+    kind: Kind,
+    /// The lines of a group.
+    stride: usize,
+}
+
+mirror!(ShapeArray { lines, kind, stride });
+
+impl ShapeArray {
+    pub fn new(memory: Memory, kind: Kind) -> Self {
+        Self { lines: Tracked::new(memory), kind, stride: Line::count_for(kind) }
+    }
+
+    /// Takes shapes of another kind from now on. What it held is lost.
+    pub fn set_kind(&mut self, kind: Kind) {
+        self.kind = kind;
+        self.stride = Line::count_for(kind);
+    }
+
+    pub fn cover(&mut self, groups: usize) -> Fallible {
+        self.lines.cover(groups * self.stride + 1, Line::default)
+    }
+
+    pub(super) fn truncate(&mut self, groups: usize) {
+        self.lines.truncate(if groups == 0 { 0 } else { groups * self.stride + 1 });
+    }
+
+    pub(super) fn stride(&self) -> usize {
+        self.stride
+    }
+
+    #[inline(always)]
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    /// All 16 lanes of a group, whether or not they are in use.
+    #[inline(always)]
+    pub fn get(&self, group: usize) -> Lanes<'_> {
+        Lanes::in_lines(&self.lines, group, self.kind)
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, group: usize) -> LanesMut<'_> {
+        self.get_mut_as(group, self.kind)
+    }
+
+    /// As `get_mut`, given its kind, which the compiler may know.
+    #[inline(always)]
+    pub fn get_mut_as(&mut self, group: usize, kind: Kind) -> LanesMut<'_> {
+        let stride = Line::count_for(kind);
+        LanesMut::in_lines(self.lines.range_mut(group * stride..(group + 1) * stride), kind)
+    }
+
+    /// The lines of all groups.
+    pub(super) fn lines_mut(&mut self) -> &mut [Line] {
+        self.lines.range_mut(0..self.lines.len() - 1)
+    }
+
+    pub(super) fn copy(&mut self, from: usize, to: usize) {
+        for line in 0..self.stride {
+            self.lines[to * self.stride + line] = self.lines[from * self.stride + line];
+        }
+    }
+}

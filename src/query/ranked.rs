@@ -1,0 +1,149 @@
+//! Rays, and the search that nearest queries share with them. It takes the nearest leaves first, and looks less far once it has enough hits.
+
+use fearless_simd::{Simd, dispatch};
+
+use super::RayMode;
+use super::answers::Answers;
+use super::batch::{Answerer, Scratch, Task};
+use super::ranking::Ranking;
+use super::seekers::Seeker;
+use crate::base::error::Fallible;
+use crate::geometry::batch::{Batch, Rays};
+use crate::geometry::split::Spot;
+use crate::geometry::{Cast, Form, with_form};
+use crate::index::{Child, Forks, Place, Reader, Work};
+
+/// One query at work.
+pub(super) struct Ranked<'a, Q> {
+    task: &'a Task<'a>,
+    pub seeker: Q,
+    ignored: Place,
+    ranking: &'a mut Ranking,
+    pub work: &'a mut Work,
+}
+
+impl<'a, Q: Seeker> Ranked<'a, Q> {
+    #[inline(always)]
+    pub fn new(
+        task: &'a Task,
+        query: usize,
+        seeker: Q,
+        ranking: &'a mut Ranking,
+        work: &'a mut Work,
+    ) -> Self {
+        ranking.clear();
+        Self { task, seeker, ignored: task.ignored(query), ranking, work }
+    }
+
+    #[inline(always)]
+    pub fn meet<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Reader<impl Form>,
+        leaf: Child,
+        slots: u64,
+    ) -> Fallible {
+        let first = tree.first_place(leaf);
+        let hits = self.seeker.test(
+            simd,
+            tree.form,
+            tree.shapes(leaf),
+            slots & !self.ignored.bit_in(first),
+        );
+        self.work.shapes += leaf.len() as u64;
+        let distances = self.seeker.distances().expect("an ordered query measures");
+        self.ranking.add(simd, tree.form.kind(), first, hits, distances)
+    }
+
+    /// Finds the first `count` hits, or with `any`, any so many. Returns the distance of the last, if there are so many.
+    #[inline(always)]
+    pub fn search<S: Simd>(&mut self, simd: S, count: usize, any: bool) -> Fallible<Option<f64>> {
+        let mut progress = Progress { count, any, ordered: 0, depth: None };
+        for tree in &self.task.trees {
+            with_form!(tree.key.kind, |form| self.search_tree(
+                simd,
+                &tree.reader(form),
+                &mut progress
+            ))?;
+            if any && progress.depth.is_some() {
+                break;
+            }
+        }
+        match self.ranking.len() > progress.ordered {
+            true => self.ranking.keep(simd, self.task.scope.index, count),
+            false => Ok(progress.depth),
+        }
+    }
+
+    #[inline(always)]
+    fn search_tree<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Reader<impl Form>,
+        progress: &mut Progress,
+    ) -> Fallible {
+        let mut forks = Forks::new();
+        let mut search = tree.search(simd, &mut forks);
+        while let Some(leaf) = search.next(simd, self.seeker.probe(), self.work) {
+            self.meet(simd, tree, leaf, self.task.scope.slots(simd, &tree.tree, leaf))?;
+            if self.ranking.len() >= progress.enough() {
+                progress.depth = self.ranking.keep(simd, self.task.scope.index, progress.count)?;
+                progress.ordered = progress.count;
+                if progress.any {
+                    break;
+                }
+                progress.depth.into_iter().for_each(|depth| self.seeker.end_at(depth));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How far a search for `count` hits has come.
+struct Progress {
+    count: usize,
+    any: bool,
+    /// How many hits there were when they were last put in order, and the distance of the last of those.
+    ordered: usize,
+    depth: Option<f64>,
+}
+
+impl Progress {
+    /// With so many hits, it is time to put them in order.
+    #[inline(always)]
+    fn enough(&self) -> usize {
+        if self.ordered == 0 { self.count } else { self.count + 1 + self.count / 8 }
+    }
+}
+
+pub struct Casting<'a> {
+    pub rays: &'a Rays<'a>,
+    pub mode: RayMode,
+}
+
+impl Answerer for Casting<'_> {
+    fn answer(
+        &self,
+        task: &Task,
+        queries: &[Spot],
+        scratch: &mut Scratch,
+        answers: &mut Answers,
+    ) -> Fallible {
+        let Scratch { ranking, distances, work, .. } = scratch;
+        let count = if self.mode == RayMode::All { usize::MAX } else { 1 };
+        queries.iter().for_each(|query| self.rays.prefetch(query.number as usize));
+        dispatch!(task.level, simd => {
+            for query in queries.iter().map(|query| query.number as usize) {
+                let ray = self.rays.checked(query);
+                let mut ranked = Ranked::new(task, query, Cast::new(&ray, distances), ranking, work);
+                ranked.search(simd, count, self.mode == RayMode::Any)?;
+                ranking.close(task, query, answers)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn is_ordered(&self) -> bool {
+        self.mode != RayMode::Any
+    }
+}

@@ -1,0 +1,211 @@
+//! Where some queries look, and what for: the trees of a realm, as a filter leaves them.
+
+use arrayvec::ArrayVec;
+use fearless_simd::{Level, prelude::*, u32x16};
+
+use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::workers::Workers;
+use crate::geometry::{Kind, LANES};
+use crate::index::{BITS, Child, Half, Index, Item, TreeKey, TreeView};
+use crate::schema::MarkId;
+use crate::storage::{ClusterState, Entity, Filter, Storage, TableBits, TableId};
+
+/// The most trees that a realm can have.
+pub const TREES: usize = 4 * Kind::POSITIONED.len();
+
+pub type Trees<'a> = ArrayVec<TreeView<'a>, TREES>;
+
+/// An index, and the filter that its entities must pass.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub index: &'a Index,
+    pub storage: &'a Storage,
+    /// `None` if all pass.
+    pub filter: Option<&'a Filter>,
+}
+
+impl<'a> Scope<'a> {
+    #[inline(always)]
+    pub fn new(index: &'a Index, storage: &'a Storage, filter: &'a Filter) -> Self {
+        Self { index, storage, filter: Some(filter).filter(|filter| !filter.passes_all()) }
+    }
+
+    /// Adds the trees of a realm in which something may pass. One in which something may fail has a sieve.
+    #[inline(always)]
+    pub fn list_trees(&self, realm: u32, trees: &mut Trees<'a>) {
+        self.index.each_tree(
+            realm,
+            #[inline(always)]
+            |tree| trees.extend(self.narrow(tree)),
+        );
+    }
+
+    #[inline(always)]
+    pub fn narrow(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
+        let Some(filter) = self.filter else { return Some(tree) };
+        let TableBits { passing, failing } = filter.table_bits(tree.key);
+        let sieve = (failing != 0 || filter.names_sets()).then(|| filter.sieve(passing));
+        (passing != 0).then_some(tree.with_sieve(sieve))
+    }
+
+    /// As `narrow`, for a tree that may have entities of either half.
+    pub fn narrow_ghosts(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
+        let Some(filter) = self.filter else { return Some(tree) };
+        let passing = |half| filter.table_bits(TreeKey { half, ..tree.key }).passing;
+        let passing = passing(Half::Static) | passing(Half::Dynamic);
+        (passing != 0).then_some(tree.with_sieve(Some(filter.sieve(passing))))
+    }
+
+    /// The slots of a leaf that pass, for a tree that `narrow` has given.
+    #[inline(always)]
+    pub fn slots<S: Simd>(&self, simd: S, tree: &TreeView, leaf: Child) -> u64 {
+        match self.filter.filter(|_| tree.sieve.is_some()) {
+            None => leaf.lanes(),
+            Some(filter) => {
+                let slots = self.slots_by_table(simd, filter, tree, leaf);
+                if filter.names_sets() {
+                    self.slots_by_sets(filter, tree, leaf, slots)
+                } else {
+                    slots
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn slots_by_table<S: Simd>(
+        &self,
+        simd: S,
+        filter: &Filter,
+        tree: &TreeView,
+        leaf: Child,
+    ) -> u64 {
+        let TableBits { passing, failing } = filter.table_bits(tree.key);
+        let tables = &tree.forest.details(leaf).tables;
+        let shifts = u32x16::load_array_ref(simd, tables) & (BITS as u32 - 1);
+        let have = |bits: u32| (u32x16::splat(simd, bits) >> shifts & 1).simd_eq(1).to_bitmask();
+        let slots = leaf.lanes() & have(passing);
+        if passing & failing == 0 {
+            return slots;
+        }
+        let unsure = slots & have(failing);
+        slots & !unsure | self.truly_passing(filter, tables, unsure)
+    }
+
+    /// Those of some slots whose tables pass, though they share their bits with tables that fail.
+    #[inline(never)]
+    fn truly_passing(&self, filter: &Filter, tables: &[u32; LANES], slots: u64) -> u64 {
+        bits::filter(slots, |slot| filter.passes_table(&self.storage.tables, TableId(tables[slot])))
+    }
+
+    #[inline(never)]
+    fn slots_by_sets(&self, filter: &Filter, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
+        let (storage, details) = (self.storage, tree.forest.details(leaf));
+        let members = |set: MarkId| {
+            let bit = set.bit();
+            let lanes = details.sets.iter().enumerate();
+            let members =
+                lanes.fold(0, |mask, (slot, sets)| mask | u64::from(sets & bit != 0) << slot);
+            match storage.marks.sets() <= BITS {
+                true => members,
+                false => self.true_members(set, tree, leaf, members & slots),
+            }
+        };
+        let table = |slot: usize| &storage.tables[TableId(details.tables[slot])];
+        filter.narrow_slots(table, members, slots)
+    }
+
+    /// Those of some slots that are in a set, whose bit it shares with others.
+    #[inline(never)]
+    fn true_members(&self, set: MarkId, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
+        let first = tree.forest.first_place(leaf);
+        bits::filter(slots, |slot| {
+            let at = self.storage.records.location(Entity(tree.forest.entity(first.at(slot))));
+            self.storage.marks[set].get(at.cluster()) & at.bit() != 0
+        })
+    }
+
+    /// The shapes in those trees of a realm of which the filter lets some pass, and some fail.
+    pub fn mixed_len(&self, realm: u32) -> usize {
+        let mut len = 0;
+        self.index.each_tree(realm, |tree| {
+            len += if self.narrow(tree).is_some_and(|tree| tree.sieve.is_some()) {
+                tree.len
+            } else {
+                0
+            };
+        });
+        len
+    }
+
+    /// Whether nodes can hold much that passes their sieves and not the filter.
+    pub fn is_leaky(&self, realm: u32) -> bool {
+        let Some(filter) = self.filter else { return false };
+        let mut is_leaky = filter.names_sets() && self.storage.marks.sets() > BITS;
+        self.index.each_tree(realm, |tree| {
+            let TableBits { passing, failing } = filter.table_bits(tree.key);
+            is_leaky |= passing & failing != 0;
+        });
+        is_leaky
+    }
+}
+
+/// An index of the few entities that pass a filter.
+pub struct Shortlist {
+    index: Index,
+    items: Buffer<Item>,
+}
+
+impl Shortlist {
+    pub fn new(memory: Memory) -> Self {
+        Self { index: Index::new(memory), items: memory.buffer() }
+    }
+
+    /// What `make` last listed.
+    pub fn scope<'a>(&'a self, storage: &'a Storage) -> Scope<'a> {
+        Scope { index: &self.index, storage, filter: None }
+    }
+
+    /// Lists the entities of a scope that are in one realm, or in any. Returns false if there are more than `most`.
+    pub fn make(
+        &mut self,
+        scope: Scope,
+        realm: Option<u32>,
+        most: usize,
+        level: Level,
+    ) -> Fallible<bool> {
+        let (Some(filter), 1..) = (scope.filter, most) else { return Ok(false) };
+        let storage = scope.storage;
+        let slots = |id| {
+            let cluster = &storage[id];
+            let is_there =
+                cluster.is_positioned() && realm.is_none_or(|realm| realm == cluster.realm);
+            if is_there && cluster.state() == ClusterState::Live {
+                filter.mask(storage, id, cluster)
+            } else {
+                0
+            }
+        };
+        let mut count = 0;
+        let are_few = filter.each_of_few(storage, most, |id| {
+            count += bits::count(slots(id));
+            Ok(())
+        })?;
+        if !are_few || count > most {
+            return Ok(false);
+        }
+        self.items.clear();
+        filter.each_of_few(storage, most, |id| {
+            let entities = bits::ones(slots(id)).map(|slot| storage[id].entities()[slot]);
+            self.items.extend(entities.filter_map(|entity| scope.index.item(entity.index())))
+        })?;
+        // The order of a set's clusters is no part of the state.
+        self.items.sort_unstable_by_key(Item::number);
+        self.index.clear();
+        self.index.insert_all(&self.items, level)?;
+        self.index.settle(level, &Workers::Alone, &mut |_, _| ());
+        Ok(true)
+    }
+}

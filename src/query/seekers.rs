@@ -1,0 +1,164 @@
+//! Each kind of query as a search sees it: a probe for boxes, and a test for shapes.
+
+use fearless_simd::Simd;
+
+use crate::geometry::{
+    Aabb, Beam, Cast, Distances, Form, Frustum, Lanes, Measure, Near, Probe, Sector, Volume, Wedge,
+};
+
+pub trait Seeker {
+    type Probe: Probe;
+
+    fn probe(&self) -> &Self::Probe;
+
+    /// Those of up to 16 shapes that it finds.
+    fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64;
+
+    /// To the shapes that the last test found, if it measures them.
+    #[inline(always)]
+    fn distances(&self) -> Option<&Distances> {
+        None
+    }
+
+    /// No hit beyond a distance is wanted.
+    #[inline(always)]
+    fn end_at(&mut self, _distance: f64) {}
+}
+
+/// A nearest query.
+pub struct Around<'a> {
+    sector: &'a Sector,
+    probe: Wedge,
+    measure: Measure<'a>,
+}
+
+impl<'a> Around<'a> {
+    #[inline(always)]
+    pub fn new(sector: &'a Sector, distances: &'a mut Distances) -> Self {
+        let measure =
+            Measure::new(sector.ball.centre, sector.ball.radius, sector.ignored, distances);
+        Self { sector, probe: Wedge::new(sector), measure }
+    }
+}
+
+impl Seeker for Around<'_> {
+    type Probe = Wedge;
+
+    #[inline(always)]
+    fn probe(&self) -> &Wedge {
+        &self.probe
+    }
+
+    #[inline(always)]
+    fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64 {
+        self.sector.in_cone(simd, shapes, form.scan(simd, shapes, &mut self.measure) & slots)
+    }
+
+    #[inline(always)]
+    fn distances(&self) -> Option<&Distances> {
+        Some(self.measure.distances)
+    }
+
+    #[inline(always)]
+    fn end_at(&mut self, distance: f64) {
+        self.probe.near.set_radius(distance);
+        self.measure.set_range(distance);
+    }
+}
+
+/// The queries that look near a point or a box. They are one type, so that the past is searched by one copy of the code.
+pub enum Vicinity<'a> {
+    Nearest(Around<'a>),
+    /// Its test differs from that of a nearest query only where squares overflow.
+    Radius(Around<'a>, <Sector as Volume>::Test),
+    Box(Wedge, <Aabb as Volume>::Test),
+}
+
+impl<'a> Vicinity<'a> {
+    pub fn radius(sector: &'a Sector, distances: &'a mut Distances) -> Self {
+        Self::Radius(Around::new(sector, distances), sector.test())
+    }
+
+    pub fn in_box(bounds: &Aabb) -> Self {
+        Self::Box(Near::new(&bounds.outline()).into(), bounds.test())
+    }
+}
+
+impl Seeker for Vicinity<'_> {
+    type Probe = Wedge;
+
+    #[inline(always)]
+    fn probe(&self) -> &Wedge {
+        match self {
+            Self::Nearest(around) | Self::Radius(around, _) => around.probe(),
+            Self::Box(probe, _) => probe,
+        }
+    }
+
+    #[inline(always)]
+    fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64 {
+        let near = match self {
+            Self::Nearest(around) | Self::Radius(around, _) => {
+                around.test(simd, form, shapes, slots)
+            }
+            Self::Box(_, test) => return form.scan(simd, shapes, test) & slots,
+        };
+        match self {
+            Self::Radius(_, test) => form.scan(simd, shapes, test) & slots,
+            _ => near,
+        }
+    }
+
+    #[inline(always)]
+    fn distances(&self) -> Option<&Distances> {
+        match self {
+            Self::Nearest(around) | Self::Radius(around, _) => around.distances(),
+            Self::Box(..) => None,
+        }
+    }
+
+    #[inline(always)]
+    fn end_at(&mut self, distance: f64) {
+        if let Self::Nearest(around) = self {
+            around.end_at(distance);
+        }
+    }
+}
+
+impl Seeker for Cast<'_> {
+    type Probe = Beam;
+
+    #[inline(always)]
+    fn probe(&self) -> &Beam {
+        &self.beam
+    }
+
+    #[inline(always)]
+    fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64 {
+        self.hits(simd, form, shapes, slots)
+    }
+
+    #[inline(always)]
+    fn distances(&self) -> Option<&Distances> {
+        Some(self.distances)
+    }
+
+    #[inline(always)]
+    fn end_at(&mut self, distance: f64) {
+        Cast::end_at(self, distance);
+    }
+}
+
+impl Seeker for Frustum {
+    type Probe = Self;
+
+    #[inline(always)]
+    fn probe(&self) -> &Self {
+        self
+    }
+
+    #[inline(always)]
+    fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64 {
+        self.holds(simd, form, shapes, slots, self.all_planes())
+    }
+}
