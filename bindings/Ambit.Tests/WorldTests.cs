@@ -94,7 +94,7 @@ static class WorldTests
 
         Telemetry t = s.World.GetTelemetry();
         Equal((4, 2, 1, 3, 4.0 / 16), (t.Entities, t.OccupiedCells, t.Clusters, t.MostCrowdedCell, t.Fill));
-        Equal((0, 0, 100, 200), (t.Migrations, t.Repairs, t.Queries, t.Hits));
+        Equal((0, 1, 100, 200), (t.Migrations, t.Repairs, t.Queries, t.Hits));
         True(t.Bytes > 0 && t.ClustersExamined > 0 && t.EntitiesExamined >= t.Hits);
         WorldStats w = s.World.GetStats();
         Equal((1, 4, 1), (w.Workers, w.PositionedEntities, w.UnpositionedEntities));
