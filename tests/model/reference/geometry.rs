@@ -243,7 +243,9 @@ impl Shape {
     }
 
     pub fn centre(&self) -> Vec3 {
-        per_axis(|axis| self.corners[0][axis] * 0.5 + self.corners[1][axis] * 0.5)
+        let [lo, hi] = self.corners;
+        // Halving a subnormal number would round it.
+        if lo == hi { lo } else { per_axis(|axis| lo[axis] * 0.5 + hi[axis] * 0.5) }
     }
 
     pub fn level(&self, ignored_axis: u32) -> Self {
