@@ -149,7 +149,7 @@ impl Closeness {
                 let both = Shapes { radius: a.radius + b.radius, ..b };
                 close |= match is_sphere || SHAPE == SPHERE {
                     true => self.radius.holds::<S, T, SPHERE>(&both, square),
-                    false => self.radius.holds::<S, T, BOX>(&both, square),
+                    false => self.radius.holds::<S, T, BOX>(&both, square.min(T::MAX)),
                 } << at;
             }
             show(slot, close);

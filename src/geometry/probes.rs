@@ -9,7 +9,7 @@ use super::kernels::dot;
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LANES, Lanes, Shapes};
 use super::real::{Both, Real, Vector, axes};
-use super::shapes::{ABSOLUTE_ERROR, RELATIVE_ERROR, Solid, surely_beyond};
+use super::shapes::{ABSOLUTE_ERROR, FAR, RELATIVE_ERROR, Solid, surely_beyond};
 
 pub trait Probe {
     /// A bit for each box that passes, and for each a key that no hit in it comes before.
@@ -57,11 +57,15 @@ impl<P: Probe> Probe for Widened<'_, P> {
 /// Boxes that hold every point at which a kernel could find some shapes, had their faces moved by a margin.
 #[inline(always)]
 pub(super) fn enclose<S: Simd, T: Real>(
+    simd: S,
     shapes: &Shapes<Vector<S, T>>,
     margin: Vector<S, T>,
 ) -> Shapes<Vector<S, T>> {
     let reach = (shapes.radius + margin) * T::narrow(1.0 + 2.0 * RELATIVE_ERROR)
         + T::narrow(ABSOLUTE_ERROR);
+    // A kernel finds a sphere that is so large from anywhere, since the square of the gap is capped.
+    let endless = Vector::<S, T>::splat(simd, T::round(f64::INFINITY));
+    let reach = reach.simd_lt(T::narrow(FAR)).select(reach, endless);
     let rounding = T::narrow(4.0 * T::EPSILON.widen());
     Shapes {
         lo: axes!(|axis| shapes.lo[axis] - (reach + shapes.lo[axis].abs() * rounding)),
@@ -124,6 +128,7 @@ impl Lanes<'_> {
                     *margin = T::round(pace.into());
                 }
                 boxes = enclose::<S, T>(
+                    simd,
                     &boxes,
                     margin.min(T::round(most.into())) * T::round(factor.into()),
                 );

@@ -40,6 +40,14 @@ fn entities_events_and_history_match_the_model() {
     explore(Focus::Entities, 64);
 }
 
+/// These have a pair with a subnormal point, a pair whose square overflows, and a vast sphere in the past.
+#[test]
+fn queries_at_the_ends_of_the_range_match_brute_force() {
+    for seed in [133, 158, 246] {
+        run(seed, Machine::default(), Focus::Queries);
+    }
+}
+
 #[test]
 fn queries_match_brute_force() {
     explore(Focus::Queries, 64);
