@@ -2,40 +2,22 @@
 
 use fearless_simd::Simd;
 
-use super::kind::{BOX, Kind, POINT, SPHERE};
+use super::kind::Kind;
 use super::lanes::{LANES, Lanes, Test};
 use super::probes::Probe;
 
 /// The methods take lanes of its kind, or boxes of its precision.
 pub trait Form: Copy {
+    /// The compiler leaves out the code for each kind that this cannot return.
     fn kind(self) -> Kind;
 
     /// As `Lanes::scan`.
-    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64;
-
-    /// As `Lanes::rate_boxes`.
-    fn rate<S: Simd>(
-        self,
-        simd: S,
-        boxes: Lanes,
-        probe: &impl Probe,
-        paces: &[f32; LANES],
-        keys: &mut [f32; LANES],
-    ) -> u64;
-}
-
-/// One that is known only at run time.
-impl Form for Kind {
-    #[inline(always)]
-    fn kind(self) -> Kind {
-        self
-    }
-
     #[inline(always)]
     fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
-        lanes.scan(simd, test)
+        lanes.known_as(self.kind()).scan(simd, test)
     }
 
+    /// As `Lanes::rate_boxes`.
     #[inline(always)]
     fn rate<S: Simd>(
         self,
@@ -45,7 +27,15 @@ impl Form for Kind {
         paces: &[f32; LANES],
         keys: &mut [f32; LANES],
     ) -> u64 {
-        boxes.rate_boxes(simd, probe, paces, keys)
+        boxes.known_as(self.kind().boxes()).rate_boxes(simd, probe, paces, keys)
+    }
+}
+
+/// One that is known only at run time.
+impl Form for Kind {
+    #[inline(always)]
+    fn kind(self) -> Kind {
+        self
     }
 }
 
@@ -58,25 +48,6 @@ impl<const SHAPE: u8> Form for Single<SHAPE> {
     fn kind(self) -> Kind {
         const { Kind::POSITIONED[SHAPE as usize] }
     }
-
-    #[inline(always)]
-    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
-        assert!(lanes.kind() == self.kind());
-        lanes.scan_as::<S, f32, SHAPE>(simd, test)
-    }
-
-    #[inline(always)]
-    fn rate<S: Simd>(
-        self,
-        simd: S,
-        boxes: Lanes,
-        probe: &impl Probe,
-        paces: &[f32; LANES],
-        keys: &mut [f32; LANES],
-    ) -> u64 {
-        assert!(boxes.kind() == Kind::Box32);
-        boxes.rate_as::<S, f32, BOX>(simd, probe, paces, keys)
-    }
 }
 
 /// A shape in `double`, which is known only at run time.
@@ -84,7 +55,6 @@ impl<const SHAPE: u8> Form for Single<SHAPE> {
 pub struct Double(pub Kind);
 
 impl Form for Double {
-    /// This tells the compiler which kinds it can leave out.
     #[inline(always)]
     fn kind(self) -> Kind {
         match self.0 {
@@ -92,28 +62,6 @@ impl Form for Double {
             Kind::Sphere64 => Kind::Sphere64,
             _ => Kind::Box64,
         }
-    }
-
-    #[inline(always)]
-    fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
-        match self.kind() {
-            Kind::Point64 => lanes.known_as(Kind::Point64).scan_as::<S, f64, POINT>(simd, test),
-            Kind::Sphere64 => lanes.known_as(Kind::Sphere64).scan_as::<S, f64, SPHERE>(simd, test),
-            _ => lanes.known_as(Kind::Box64).scan_as::<S, f64, BOX>(simd, test),
-        }
-    }
-
-    #[inline(always)]
-    fn rate<S: Simd>(
-        self,
-        simd: S,
-        boxes: Lanes,
-        probe: &impl Probe,
-        paces: &[f32; LANES],
-        keys: &mut [f32; LANES],
-    ) -> u64 {
-        assert!(boxes.kind() == Kind::Box64);
-        boxes.rate_as::<S, f64, BOX>(simd, probe, paces, keys)
     }
 }
 

@@ -97,15 +97,15 @@ impl Seeker for Vicinity<'_> {
 
     #[inline(always)]
     fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64 {
-        let near = match self {
-            Self::Nearest(around) | Self::Radius(around, _) => {
-                around.test(simd, form, shapes, slots)
-            }
+        let (around, within) = match self {
+            Self::Nearest(around) => (around, None),
+            Self::Radius(around, test) => (around, Some(test)),
             Self::Box(_, test) => return form.scan(simd, shapes, test) & slots,
         };
-        match self {
-            Self::Radius(_, test) => form.scan(simd, shapes, test) & slots,
-            _ => near,
+        let in_range = form.scan(simd, shapes, &mut around.measure) & slots;
+        match within {
+            Some(test) => form.scan(simd, shapes, test) & slots,
+            None => around.sector.in_cone(simd, shapes, in_range),
         }
     }
 
