@@ -343,7 +343,7 @@ const char *ambit_status_text(int32_t status);
 // What every processor of the platform has: SSE2 on x86-64, NEON on arm64, scalar elsewhere.
 #define AMBIT_SIMD_BASELINE 1
 
-// At most SSE4.2.
+// At most SSE4.2, for which the baseline serves.
 #define AMBIT_SIMD_SSE4_2 2
 
 // At most AVX2.

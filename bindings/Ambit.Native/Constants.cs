@@ -160,7 +160,7 @@ namespace Ambit.Native
         /// <summary>What every processor of the platform has: SSE2 on x86-64, NEON on arm64, scalar elsewhere.</summary>
         public const uint AMBIT_SIMD_BASELINE = 1;
 
-        /// <summary>At most SSE4.2.</summary>
+        /// <summary>At most SSE4.2, for which the baseline serves.</summary>
         public const uint AMBIT_SIMD_SSE4_2 = 2;
 
         /// <summary>At most AVX2.</summary>

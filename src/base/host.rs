@@ -213,6 +213,12 @@ impl<'a, T: Copy> Output<'a, T> {
         }
     }
 
+    /// Asks for an element to be brought into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, index: usize) {
+        super::prefetch::line(self.first.wrapping_add(index));
+    }
+
     /// Sets one element after another, from `start` on. It takes no more values than fit.
     #[inline(always)]
     pub fn write(&mut self, start: usize, values: impl Iterator<Item = T>) {
@@ -305,6 +311,11 @@ pub struct Results<'a> {
 impl Results<'_> {
     pub fn wants_distances(&self) -> bool {
         self.distances.is_wanted() || self.squared_distances.is_wanted()
+    }
+
+    #[inline(always)]
+    pub fn wanted_ids(&self) -> WantedIds {
+        WantedIds { entities: self.entities.is_wanted(), user_ids: self.user_ids.is_wanted() }
     }
 
     /// How many results fit.

@@ -56,6 +56,7 @@ impl Shape {
     }
 
     /// An array with `width` numbers in each element.
+    #[inline(always)]
     unsafe fn reals<'a>(
         &self,
         argument: &'static str,
@@ -68,11 +69,13 @@ impl Shape {
         Ok(Reals { argument, bytes, format: self.format, plane: self.plane })
     }
 
+    #[inline(always)]
     unsafe fn vectors<'a>(&self, argument: &'static str, array: Array) -> Result<Reals<'a>> {
         // SAFETY: the contract of every export.
         unsafe { self.reals(argument, array, self.format.axes) }
     }
 
+    #[inline(always)]
     unsafe fn scalars<'a>(
         &self,
         [argument, single]: [&'static str; 2],
@@ -86,6 +89,7 @@ impl Shape {
         }
     }
 
+    #[inline(always)]
     unsafe fn realms<'a>(
         &self,
         first: *const u32,
@@ -153,6 +157,7 @@ impl ambit_query_options {
 }
 
 impl ambit_points {
+    #[inline(always)]
     pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
         Shape::new(self.format, self.count, self.ignored_axis, plane)
     }
@@ -188,10 +193,12 @@ impl ambit_points {
 }
 
 impl ambit_spheres {
+    #[inline(always)]
     pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
         Shape::new(self.format, self.count, self.ignored_axis, plane)
     }
 
+    #[inline(always)]
     pub(super) unsafe fn view<'a>(
         &'a self,
         shape: Shape,
@@ -215,10 +222,12 @@ impl ambit_spheres {
 }
 
 impl ambit_boxes {
+    #[inline(always)]
     pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
         Shape::new(self.format, self.count, self.ignored_axis, plane)
     }
 
+    #[inline(always)]
     pub(super) unsafe fn view(&self, shape: Shape) -> Result<Boxes<'_>> {
         flags("flags", self.flags, AMBIT_BOX_ANY_ORDER)?;
         let Shape { format, count, plane, .. } = shape;

@@ -11,8 +11,8 @@ use super::results::{Lists, with_hits};
 use super::shapes::*;
 use crate::base::error::{Error, Result};
 use crate::base::host::Input;
-use crate::geometry::batch::{Cones, Reals};
-use crate::geometry::{Depth, planes_from_matrix};
+use crate::geometry::batch::{Batch, Cones, Reals};
+use crate::geometry::{Depth, Volume, planes_from_matrix};
 use crate::query::{Question, RayMode};
 use crate::schema::FilterSpec;
 use crate::storage::Entity;
@@ -37,6 +37,44 @@ struct Arguments {
     results: *mut ambit_results,
 }
 
+impl Arguments {
+    /// Whether a batch is one query with no options, whose results are only ids.
+    #[inline(always)]
+    unsafe fn are_lone(&self, count: u32, options: *const ambit_query_options) -> bool {
+        // SAFETY: the contract of every export.
+        count == 1
+            && options.is_null()
+            && unsafe { descriptor("results", self.results) }.is_ok_and(|it| it.are_only_ids())
+    }
+
+    /// Answers such a batch. All of this is inlined, so that the query never leaves the registers.
+    #[inline(always)]
+    unsafe fn ask_lone(
+        &self,
+        world: &World,
+        stage: &mut Stage,
+        batch: &impl Batch<Item: Volume>,
+    ) -> Result<()> {
+        // SAFETY: the contract of every export.
+        unsafe {
+            let ignore = self.ignored(1)?;
+            let filter = (!self.filter.is_null()).then(|| filter_spec(self.filter)).transpose()?;
+            let results = descriptor("results", self.results)?;
+            let total =
+                world.query_lone(stage, batch, filter.as_ref(), ignore, &mut results.buffers(1))?;
+            results.conclude(self.results, total)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn ignored<'a>(&self, count: usize) -> Result<Option<Input<'a, Entity>>> {
+        // SAFETY: the contract of every export.
+        (!self.ignore.is_null())
+            .then(|| unsafe { strided("ignore", self.ignore.cast(), 0, count) })
+            .transpose()
+    }
+}
+
 /// `question` is given the cones of a batch with some options and shape.
 #[inline(always)]
 unsafe fn ask<'a>(
@@ -44,7 +82,7 @@ unsafe fn ask<'a>(
     stage: &mut Stage,
     options: *const ambit_query_options,
     shape: Shape,
-    Arguments { filter, ignore, results }: Arguments,
+    arguments @ Arguments { filter, results, .. }: Arguments,
     question: impl FnOnce(Option<Cones<'a>>) -> Result<Question<'a>>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
@@ -53,8 +91,7 @@ unsafe fn ask<'a>(
         let options = (!options.is_null()).then(|| descriptor("options", options)).transpose()?;
         let cones = options.as_ref().map_or(Ok(None), |options| options.cones(shape))?;
         let (has_cones, question) = (cones.is_some(), &question(cones)?);
-        let ignore =
-            (!ignore.is_null()).then(|| strided("ignore", ignore.cast(), 0, count)).transpose()?;
+        let ignore = arguments.ignored(count)?;
         let own = filter_spec(filter)?;
         match &options {
             None => {
@@ -151,16 +188,19 @@ pub unsafe extern "C" fn ambit_query_radius(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_query_radius", |world, stage| {
+            let arguments = Arguments { filter, ignore, results };
             let spheres = descriptor("spheres", spheres)?;
             let shape = spheres.shape(world.plane())?;
-            ask(
-                world,
-                stage,
-                spheres.options,
-                shape,
-                Arguments { filter, ignore, results },
-                |cones| spheres.view(shape, cones).map(Question::Radius),
-            )
+            if arguments.are_lone(spheres.count, spheres.options) {
+                let sectors = spheres.view(shape, None)?;
+                return match sectors.outlook.is_plain() {
+                    true => arguments.ask_lone(world, stage, &sectors.spheres()),
+                    false => arguments.ask_lone(world, stage, &sectors),
+                };
+            }
+            ask(world, stage, spheres.options, shape, arguments, |cones| {
+                spheres.view(shape, cones).map(Question::Radius)
+            })
         })
     }
 }
@@ -180,7 +220,11 @@ pub unsafe extern "C" fn ambit_query_box(
         shared(world, "ambit_query_box", |world, stage| {
             let boxes = descriptor("boxes", boxes)?;
             let shape = boxes.shape(world.plane())?;
-            ask(world, stage, boxes.options, shape, Arguments { filter, ignore, results }, |_| {
+            let arguments = Arguments { filter, ignore, results };
+            if arguments.are_lone(boxes.count, boxes.options) {
+                return arguments.ask_lone(world, stage, &boxes.view(shape)?);
+            }
+            ask(world, stage, boxes.options, shape, arguments, |_| {
                 boxes.view(shape).map(Question::Box)
             })
         })

@@ -51,6 +51,38 @@ pub(super) unsafe fn with_results(
     }
 }
 
+impl ambit_results {
+    #[inline(always)]
+    pub(super) unsafe fn buffers<'a>(&self, lists: usize) -> Results<'a> {
+        let capacity = self.capacity as usize;
+        // SAFETY: the contract of every export.
+        unsafe {
+            Results {
+                entities: optional_output(self.entities.cast(), capacity),
+                user_ids: optional_output(self.user_ids, capacity),
+                distances: optional_output(self.distances, capacity),
+                squared_distances: optional_output(self.squared_distances, capacity),
+                starts: optional_output(self.starts, lists),
+                counts: optional_output(self.counts, lists),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn are_only_ids(&self) -> bool {
+        self.distances.is_null() && self.squared_distances.is_null() && self.column_count == 0
+    }
+
+    /// Tells the host, whose struct this is a copy of, how many results there are, and fails if they do not fit.
+    #[inline(always)]
+    pub(super) unsafe fn conclude(&self, host: *mut Self, total: u64) -> Result<()> {
+        // SAFETY: the contract of every export.
+        unsafe { (&raw mut (*host).total).write_unaligned(total) };
+        let is_count = self.entities.is_null() && self.user_ids.is_null() && self.are_only_ids();
+        if is_count { Ok(()) } else { fits("results", total, self.capacity as usize) }
+    }
+}
+
 /// What a call delivers.
 pub(super) struct Lists<'a> {
     pub count: usize,
@@ -71,14 +103,7 @@ pub(super) unsafe fn with_hits(
     unsafe {
         let host = descriptor("results", results)?;
         let capacity = host.capacity as usize;
-        let mut buffers = Results {
-            entities: optional_output(host.entities.cast(), capacity),
-            user_ids: optional_output(host.user_ids, capacity),
-            distances: optional_output(host.distances, capacity),
-            squared_distances: optional_output(host.squared_distances, capacity),
-            starts: optional_output(host.starts, lists),
-            counts: optional_output(host.counts, lists),
-        };
+        let mut buffers = host.buffers(lists);
         if !has_distances && buffers.wants_distances() {
             return Err(Error::argument("results", "asks for distances, but this call gives none"));
         }
@@ -94,11 +119,6 @@ pub(super) unsafe fn with_hits(
                 },
             )?,
         };
-        write_back(results, ambit_results { total, ..host });
-        if buffers.wants_lists() || host.column_count > 0 {
-            fits("results", total, capacity)
-        } else {
-            Ok(())
-        }
+        host.conclude(results, total)
     }
 }

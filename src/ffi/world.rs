@@ -13,7 +13,7 @@ use crate::world::Settings;
 pub const AMBIT_SIMD_BEST: u32 = 0;
 /// What every processor of the platform has: SSE2 on x86-64, NEON on arm64, scalar elsewhere.
 pub const AMBIT_SIMD_BASELINE: u32 = 1;
-/// At most SSE4.2.
+/// At most SSE4.2, for which the baseline serves.
 pub const AMBIT_SIMD_SSE4_2: u32 = 2;
 /// At most AVX2.
 pub const AMBIT_SIMD_AVX2: u32 = 3;
@@ -119,7 +119,7 @@ fn settings(desc: &ambit_world_desc) -> Result<Settings> {
         return Err(Error::argument("desc.workers", "must be at least 2 with parallel_for"));
     }
     Ok(Settings {
-        ceiling: choice("desc.simd", desc.simd, &[Avx512, Baseline, Sse42, Avx2, Avx512])?,
+        ceiling: choice("desc.simd", desc.simd, &[Avx512, Baseline, Baseline, Avx2, Avx512])?,
         workers: desc.workers.max(1) as usize,
         // SAFETY: the host promises that its hook behaves as `ambit_parallel_for` says.
         hook: desc.parallel_for.map(|run| unsafe { Hook::new(run, desc.context) }),

@@ -60,7 +60,6 @@ pub use self::volume::Volume;
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum InstructionSet {
     Baseline,
-    Sse42,
     Avx2,
     Avx512,
 }
@@ -69,10 +68,10 @@ pub enum InstructionSet {
 pub fn detect(ceiling: InstructionSet) -> Level {
     let best = Level::new();
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    let best = match ceiling {
-        InstructionSet::Sse42 => best.as_sse4_2().map_or(best, Level::Sse4_2),
-        InstructionSet::Avx2 => best.as_avx2().map_or(best, Level::Avx2),
-        _ => best,
+    let best = match best.as_avx2() {
+        None => Level::baseline(),
+        Some(avx2) if ceiling == InstructionSet::Avx2 => Level::Avx2(avx2),
+        Some(_) => best,
     };
     if ceiling == InstructionSet::Baseline { Level::baseline() } else { best }
 }

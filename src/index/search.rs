@@ -13,6 +13,9 @@ use crate::base::memory::Buffer;
 use crate::base::{bits, prefetch};
 use crate::geometry::{Form, Kind, LANES, Lanes, Line, Probe};
 
+/// Testing so many nodes side by side takes little longer than testing one.
+const FEW: usize = 4;
+
 /// What queries have done.
 #[derive(Clone, Copy, Default)]
 pub struct Work<T = u64> {
@@ -27,6 +30,17 @@ pub struct Work<T = u64> {
 impl<T> Work<T> {
     pub fn each(&self) -> [&T; 5] {
         [&self.queries, &self.hits, &self.blocks, &self.leaves, &self.shapes]
+    }
+}
+
+impl Work {
+    #[inline(always)]
+    pub fn add(&mut self, more: &Self) {
+        self.queries += more.queries;
+        self.hits += more.hits;
+        self.blocks += more.blocks;
+        self.leaves += more.leaves;
+        self.shapes += more.shapes;
     }
 }
 
@@ -182,7 +196,8 @@ impl<'a, F: Form> Reader<'a, F> {
         probe: &impl Probe,
         keys: &mut [f32; LANES],
     ) -> u64 {
-        let paces = &self.nodes[node.number()].details.paces;
+        let is_widened = probe.margin().is_some_and(|margin| margin.factor > 0.0);
+        let paces = if is_widened { &self.nodes[node.number()].details.paces } else { &[0.0; _] };
         self.form.rate(simd, self.boxes(node), probe, paces, keys) & self.sift(simd, node)
     }
 
@@ -225,10 +240,24 @@ impl<'a, F: Form> Reader<'a, F> {
         list: &mut Buffer<u32>,
         work: &mut Work,
     ) -> Fallible<Option<usize>> {
+        let top = self.tree.top;
+        // It is quicker to test all of a few children than first to ask which of them to test.
+        let first_level = u8::from(levels >= 3 && top.len() <= FEW);
         list.clear();
-        list.push(self.tree.top.0)?;
+        list.reserve(LANES)?;
+        match first_level {
+            0 => list.push_reserved(top.0),
+            _ => list.appender().push_first(self.nodes[top.number()].children, top.len()),
+        }
         let mut first = 0;
-        for level in 0..levels {
+        for level in first_level..levels {
+            let count = list.len() - first;
+            // Where a node is one vector, a few empty ones cost less than a wrong guess at where the loop ends.
+            if S::f32s::LEN == LANES && level > first_level && self.tree.height >= 2 {
+                let least = if level == self.tree.height { FEW } else { FEW / 2 };
+                list.reserve(FEW)?;
+                list.appender().push_first([Child::default().0; FEW], least.saturating_sub(count));
+            }
             let end = list.len();
             list.reserve((end - first) * LANES)?;
             let mut appender = list.appender();
@@ -243,7 +272,7 @@ impl<'a, F: Form> Reader<'a, F> {
             }
             drop(appender);
             if level == self.tree.height {
-                work.blocks += (end - first) as u64;
+                work.blocks += count as u64;
                 work.leaves += tested as u64;
             }
             first = end;
@@ -258,7 +287,7 @@ impl<'a, F: Form> Reader<'a, F> {
     pub fn search<'t, S: Simd>(&'t self, simd: S, forks: &'t mut Forks<S>) -> Search<'t, 'a, S, F> {
         let top =
             Fork { node: self.tree.top, height: self.tree.height, keys: u32x16::splat(simd, DONE) };
-        Search { tree: self, forks, fork: top, is_new: true }
+        Search { tree: self, forks, fork: top, is_new: true, work: Work::default() }
     }
 }
 
@@ -303,14 +332,16 @@ pub struct Search<'t, 'a, S: Simd, F> {
     /// The one at hand, and whether its children have yet to be rated.
     fork: Fork<S>,
     is_new: bool,
+    /// The blocks and leaves that it has looked at.
+    pub work: Work,
 }
 
 impl<S: Simd, F: Form> Search<'_, '_, S, F> {
     #[inline(always)]
-    pub fn next(&mut self, simd: S, probe: &impl Probe, work: &mut Work) -> Option<Child> {
+    pub fn next(&mut self, simd: S, probe: &impl Probe) -> Option<Child> {
         loop {
             if std::mem::take(&mut self.is_new) {
-                self.rate(simd, probe, work);
+                self.rate(simd, probe);
             }
             while !self.fork.has_child_within(probe.limit()) {
                 self.fork = self.forks.pop()?;
@@ -330,7 +361,7 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
     }
 
     #[inline(always)]
-    fn rate(&mut self, simd: S, probe: &impl Probe, work: &mut Work) {
+    fn rate(&mut self, simd: S, probe: &impl Probe) {
         let Fork { node, height, .. } = self.fork;
         prefetch::line(&self.tree.nodes[node.number()].children);
         let mut keys = [0.0; LANES];
@@ -339,15 +370,21 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
         let keys = f32x16::load_array(simd, keys).bitcast::<u32x16<S>>() & KEY | lanes;
         self.fork.keys =
             mask32x16::from_bitmask(simd, passing).select(keys, u32x16::splat(simd, DONE));
-        work.blocks += u64::from(height == 0);
-        work.leaves += if height == 0 { node.len() as u64 } else { 0 };
+        self.work.blocks += u64::from(height == 0);
+        self.work.leaves += if height == 0 { node.len() as u64 } else { 0 };
         // A query of the past seldom has neighbours that have brought its leaves into the cache.
-        if let (0, Some(margin)) = (height, probe.margin()) {
-            for leaf in bits::ones(passing).map(|lane| self.tree.child(node, lane)) {
-                self.tree.prefetch_shapes(leaf);
-                if margin.factor > 0.0 {
-                    prefetch::line(&self.tree.tree.forest.details(leaf).paces);
-                }
+        let Some(margin) = probe.margin() else { return };
+        for child in bits::ones(passing).map(|lane| self.tree.child(node, lane)) {
+            let paces = if height == 0 {
+                self.tree.prefetch_shapes(child);
+                &self.tree.tree.forest.details(child).paces
+            } else {
+                self.tree.boxes(child).prefetch();
+                prefetch::line(&self.tree.nodes[child.number()].children);
+                &self.tree.nodes[child.number()].details.paces
+            };
+            if margin.factor > 0.0 {
+                prefetch::line(paces);
             }
         }
     }

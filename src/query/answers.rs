@@ -70,6 +70,12 @@ impl Answers {
         self.distances.truncate(distances);
     }
 
+    /// Where the next hit goes in some results, if no job before this one is still at work.
+    #[inline(always)]
+    pub fn position_in(&self, out: &Results) -> usize {
+        host::index((out.capacity() as u64).saturating_sub(self.room) + self.total)
+    }
+
     /// Ends a query's hits.
     #[inline(always)]
     pub fn close(&mut self, query: usize, hits: usize) -> Fallible {

@@ -3,9 +3,10 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::answers::{Answers, Run};
+use super::lone::Lone;
 use super::nearby::Nearby;
 use super::nearest::Nearest;
-use super::overlap::Overlapping;
+use super::overlap::{Overlapping, Visit};
 use super::past::{Past, PastHit, PastScratch, Then};
 use super::ranked::Casting;
 use super::ranking::Ranking;
@@ -14,15 +15,15 @@ use super::tiles::{Tile, Tiles};
 use super::waves::{Found, Jobs, Waves};
 use super::{Question, Space};
 use crate::base::error::{At, Error, Fallible, Result, within};
-use crate::base::host::{Input, Results, WantedIds};
+use crate::base::host::{Input, Output, Results, WantedIds};
 use crate::base::limits;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
 use crate::geometry::split::Spot;
-use crate::geometry::{Distances, Form, Frustum, Near, Solid};
+use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume};
 use crate::grid::Grids;
-use crate::index::{Child, Index, Place, Reader, Work};
+use crate::index::{Index, Place, Reader, Work};
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories, Records};
 
@@ -52,6 +53,8 @@ pub struct Task<'a> {
     pub ignore: Option<Input<'a, Entity>>,
     pub wants_distances: bool,
     pub wants_ids: WantedIds,
+    /// An array of the host's, and where the hits are likely to go in it. Asking for it early hides that it is cold.
+    pub destination: (&'a Output<'a, u64>, usize),
 }
 
 impl Task<'_> {
@@ -113,7 +116,7 @@ pub struct Scratch {
     /// For walks.
     pub list: Buffer<u32>,
     /// The leaves that the walks of a tile have found.
-    pub walked: Buffer<Child>,
+    pub walked: Buffer<Visit>,
     pub nearby: Nearby,
     /// Those of a tile, tree by tree.
     pub runs: Buffer<Run>,
@@ -139,6 +142,15 @@ impl Scratch {
             frustum: Frustum::new(),
             work: Work::default(),
             counted_realm: 0,
+        }
+    }
+
+    /// What it does from now on counts for a realm.
+    #[inline(always)]
+    fn count_for(&mut self, realm: u32, grids: &Grids) {
+        if realm != self.counted_realm {
+            self.flush_counts(grids);
+            self.counted_realm = realm;
         }
     }
 
@@ -168,6 +180,8 @@ impl Share<'_> {
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
+        let Results { entities, user_ids, .. } = self.out;
+        let ids = if user_ids.is_wanted() { user_ids } else { entities };
         let mut task = Task {
             scope: self.scope,
             filter: self.filter,
@@ -176,16 +190,11 @@ impl Share<'_> {
             level: self.call.space.level,
             ignore: self.call.ignore,
             wants_distances: self.out.wants_distances(),
-            wants_ids: WantedIds {
-                entities: self.out.entities.is_wanted(),
-                user_ids: self.out.user_ids.is_wanted(),
-            },
+            destination: (ids, answers.position_in(self.out)),
+            wants_ids: self.out.wanted_ids(),
         };
         self.scope.list_trees(realm, &mut task.trees);
-        if realm != scratch.counted_realm {
-            scratch.flush_counts(self.call.space.grids);
-            scratch.counted_realm = realm;
-        }
+        scratch.count_for(realm, self.call.space.grids);
         let before = answers.total();
         self.answerer.answer(&task, queries, scratch, answers)?;
         scratch.work.queries += queries.len() as u64;
@@ -272,6 +281,31 @@ impl Queries {
             Question::Frustum(ref frusta) => self.ask(call, frusta, frusta, out),
             Question::Nearest(ref points, k) => self.ask(call, points, &Nearest { points, k }, out),
         }
+    }
+
+    /// As `run`, for a batch of one whose results are only ids.
+    #[inline(always)]
+    pub fn run_lone(
+        &mut self,
+        (space, scope): (Space, Scope),
+        batch: &impl Batch<Item: Volume>,
+        ignore: Option<Input<Entity>>,
+        out: &mut Results,
+    ) -> Result<u64> {
+        let realm = batch.realms().get(0);
+        if !space.grids.is_space(realm) {
+            space.grids.check_spaces(batch.realms())?;
+        }
+        let (volume, mut ignored) = (batch.get(0)?, Place::NONE);
+        if let Some(ignore) = ignore {
+            check_ignored(ignore, &space.storage.records)?;
+            ignored = scope.index.find(ignore.get(0).0).unwrap_or(Place::NONE);
+        }
+        let memory = self.workers.memory();
+        self.workers.cover(1, || Scratch::new(memory))?;
+        let scratch = &mut self.workers[0];
+        scratch.count_for(realm, space.grids);
+        Ok(Lone { scope, realm, volume, ignored }.answer(space.level, scratch, out)?)
     }
 
     /// As `run`, as of earlier ticks.

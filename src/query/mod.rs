@@ -6,6 +6,7 @@
 mod answers;
 mod batch;
 mod frustum;
+mod lone;
 mod nearby;
 mod nearest;
 mod overlap;
@@ -23,6 +24,7 @@ use fearless_simd::Level;
 pub use self::batch::{Call, Queries};
 pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
 pub use self::past::Then;
+pub use self::scope::Scope;
 use crate::base::host::Input;
 use crate::geometry::Plane;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};

@@ -1,10 +1,10 @@
 //! The leaves of one tree that are near a region, with their boxes side by side, so that many queries can test them.
 
-use fearless_simd::Simd;
+use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use crate::base::bits;
 use crate::base::error::Fallible;
-use crate::base::memory::{Buffer, Memory};
+use crate::base::memory::{Appender, Buffer, Memory};
 use crate::geometry::{Form, Kind, LANES, Lanes, Near};
 use crate::index::{Child, Reader, ShapeArray, Work};
 
@@ -85,25 +85,26 @@ impl Nearby {
         (0..self.leaves.len()).step_by(64)
     }
 
-    /// Shows the leaves whose boxes pass a probe.
+    /// Appends `first + position` for each leaf whose box passes a probe, with no branch that depends on which do. There must
+    /// be room for `LANES` more than all.
     #[inline(always)]
-    pub fn each_near<S: Simd>(
+    pub fn append_near<S: Simd>(
         &self,
         simd: S,
         form: impl Form,
         probe: &Near,
-        mut visit: impl FnMut(&Neighbour),
+        first: u32,
+        list: &mut Appender<u32>,
     ) {
-        for (first, leaves) in self.runs().zip(self.leaves.chunks(64)) {
-            let near = self.passing(
-                form,
-                first,
-                #[inline(always)]
-                |boxes| form.rate(simd, boxes, probe, &[0.0; _], &mut [0.0; _]),
-            );
-            for position in bits::ones(near) {
-                visit(&leaves[position]);
-            }
+        let mut numbers = u32x16::load_array(simd, std::array::from_fn(|lane| lane as u32)) + first;
+        let mut at = 0;
+        while at < self.leaves.len() {
+            let passing = form.rate(simd, self.box_of(form, at).0, probe, &[0.0; _], &mut [0.0; _]);
+            let near = passing & bits::first((self.leaves.len() - at).min(LANES));
+            let chosen = numbers.compress(mask32x16::from_bitmask(simd, near));
+            list.push_first(chosen.to_array(), bits::count(near));
+            numbers += LANES as u32;
+            at += LANES;
         }
     }
 
@@ -117,16 +118,9 @@ impl Nearby {
         list: &'l mut Buffer<u32>,
     ) -> Fallible<&'l [u32]> {
         list.clear();
-        list.reserve(self.leaves.len() + 1)?;
-        let mut appender = list.appender();
-        self.each_near(
-            simd,
-            form,
-            probe,
-            #[inline(always)]
-            |it| appender.push_if(true, it.leaf.0),
-        );
-        drop(appender);
+        list.reserve(self.leaves.len() + LANES)?;
+        self.append_near(simd, form, probe, 0, &mut list.appender());
+        list.iter_mut().for_each(|entry| *entry = self.leaves[*entry as usize].leaf.0);
         Ok(list)
     }
 

@@ -13,7 +13,7 @@ use crate::geometry::split::Spot;
 use crate::geometry::{Aabb, FAR, Sector, Solid, Volume, with_form};
 use crate::index::{Child, TreeKey};
 
-/// After a guess that was far too large, so many queries make none.
+/// After a guess that was far too large, so many queries make none. It doubles with each such guess in a row.
 const PAUSE: usize = 8;
 
 /// With fewer queries, a tile shares no walk.
@@ -125,7 +125,8 @@ impl Nearest<'_> {
         // The distance to the k-th shape varies less as k grows.
         let allowance = 1.0 + 0.8 / (self.k as f64).sqrt();
         let (mut expected, mut pause, mut gathered) = (f64::INFINITY, 1, None);
-        for (position, query) in queries.iter().map(|query| query.number as usize).enumerate() {
+        let (mut next_pause, mut may_gather) = (PAUSE, queries.len() >= FEWEST);
+        for query in queries.iter().map(|query| query.number as usize) {
             let sector = self.points.checked(query);
             let mut look = Look::TooSmall;
             if pause > 0 {
@@ -134,12 +135,17 @@ impl Nearest<'_> {
                 // A radius that both precisions hold exactly cuts off the same shapes in each.
                 let guess =
                     f64::from((expected * allowance).min(FAR) as f32).min(self.points.range);
-                if position == 1 && queries.len() >= FEWEST {
-                    gathered = self.gather(task, queries, GROWTH * guess, scratch)?;
-                }
                 look =
                     self.look(simd, (task, query), &sector.reaching(guess), gathered, scratch)?;
-                pause = if matches!(look, Look::TooLarge) { PAUSE } else { 0 };
+                if matches!(look, Look::TooLarge) {
+                    pause = next_pause;
+                    next_pause *= 2;
+                } else {
+                    next_pause = PAUSE;
+                    if std::mem::take(&mut may_gather) {
+                        gathered = self.gather(task, queries, GROWTH * guess, scratch)?;
+                    }
+                }
             }
             let depth = match look {
                 Look::Done(depth) => depth,

@@ -6,23 +6,26 @@ use glam::DVec3;
 
 use super::answers::{Answers, Run};
 use super::batch::{Answerer, Scratch, Task};
-use super::nearby::Nearby;
+use super::nearby::Neighbour;
 use super::scope::TREES;
 use super::tiles::MOST;
 use crate::base::bits;
 use crate::base::error::Fallible;
-use crate::base::memory::{Appender, Buffer};
+use crate::base::memory::Buffer;
 use crate::geometry::batch::Batch;
 use crate::geometry::split::Spot;
 use crate::geometry::{
     Aabb, Distances, Form, LANES, Measure, Near, Solid, Test, Volume, with_form,
 };
-use crate::index::{Child, Place, Reader};
+use crate::index::{Child, Place, Reader, Work};
 
 /// With fewer queries, a tile shares nothing.
 const FEWEST: usize = 4;
 
 pub struct Overlapping<'a, B>(pub &'a B);
+
+/// The runs of a tile, and the tally of each of its queries in one tree.
+type Found<'a> = (&'a mut Buffer<Run>, &'a mut [Tally]);
 
 /// What one query has found in one tree: where its runs end, and their hits.
 #[derive(Clone, Copy, Default)]
@@ -31,30 +34,47 @@ struct Tally {
     hits: u32,
 }
 
-/// Tests one query's leaves in one tree.
-struct Tester<'a, 'r, F, T> {
-    tree: &'a Reader<'a, F>,
-    test: T,
-    runs: Appender<'r, Run>,
-    hits: usize,
-    examined: usize,
+/// A leaf that a query of the tile is to be tested against.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    /// The position of the query in the tile.
+    query: u32,
+    leaf: Child,
 }
 
-impl<F: Form, T: Test> Tester<'_, '_, F, T> {
-    #[inline(always)]
-    fn meet<S: Simd>(&mut self, simd: S, leaf: Child, slots: u64) {
-        let hits = self.tree.form.scan(simd, self.tree.shapes(leaf), &mut self.test) & slots;
-        self.hits += bits::count(hits);
-        self.examined += leaf.len();
-        self.runs
-            .push_if(hits != 0, Run { first: self.tree.first_place(leaf), slots: hits as u16 });
+/// Appends the runs that some visits find, which come query by query, each with the slots that pass the filter. It is one
+/// loop for the whole tile, since the processor cannot guess where a query's own would end.
+#[inline(always)]
+fn test_all<S: Simd>(
+    simd: S,
+    (task, tree): (&Task, &Reader<impl Form>),
+    tests: &mut [impl Test],
+    visits: impl ExactSizeIterator<Item = (Visit, u64)>,
+    (runs, tallies): Found,
+    work: &mut Work,
+) -> Fallible {
+    runs.reserve(visits.len())?;
+    let mut runs = runs.appender();
+    let mut last = Tally { end: runs.len() as u32, hits: 0 };
+    let (mut total, mut examined) = (0, 0);
+    let tallies = &mut tallies[..tests.len()];
+    let (out, start) = task.destination;
+    for (Visit { query, leaf }, slots) in visits {
+        let hits = tree.form.scan(simd, tree.shapes(leaf), &mut tests[query as usize]) & slots;
+        runs.push_if(hits != 0, Run { first: tree.first_place(leaf), slots: hits as u16 });
+        total += bits::count(hits) as u32;
+        out.prefetch(start.wrapping_add(total as usize + 8));
+        examined += leaf.len();
+        tallies[query as usize] = Tally { end: runs.len() as u32, hits: total };
     }
-
-    /// Ends a query.
-    #[inline(always)]
-    fn tally(&mut self) -> Tally {
-        Tally { end: self.runs.len() as u32, hits: std::mem::take(&mut self.hits) as u32 }
+    work.shapes += examined as u64;
+    // So far a tally has the hits of all queries up to its own, or nothing if that had no visit.
+    for tally in tallies {
+        let own = Tally { end: tally.end.max(last.end), hits: tally.hits.max(last.hits) };
+        *tally = Tally { end: own.end, hits: own.hits - last.hits };
+        last = own;
     }
+    Ok(())
 }
 
 /// Gathers the leaves near some volumes, unless that does not pay.
@@ -78,61 +98,52 @@ fn gather<S: Simd>(
 fn find<S: Simd, V: Volume>(
     simd: S,
     (task, tree): (&Task, &Reader<impl Form>),
-    volumes: &[V],
+    (volumes, tests): (&[V], &mut [V::Test]),
     scratch: &mut Scratch,
-    (runs, tallies): (&mut Buffer<Run>, &mut [Tally]),
+    found: Found,
 ) -> Fallible {
     let is_shared = volumes.len() >= FEWEST && gather(simd, task, tree, volumes, scratch)?;
     let Scratch { list, walked, nearby, work, .. } = scratch;
-    let test = volumes[0].test();
     if is_shared {
-        let nearby: &Nearby = nearby;
-        runs.reserve(volumes.len() * nearby.leaves.len())?;
-        let mut tester = Tester { tree, test, runs: runs.appender(), hits: 0, examined: 0 };
-        for (volume, tally) in volumes.iter().zip(tallies) {
-            tester.test = volume.test_after(&tester.test);
+        // An entry has the position of a query in its high half, and that of a gathered leaf in its low.
+        list.clear();
+        list.reserve(volumes.len() * nearby.leaves.len() + LANES)?;
+        let mut appender = list.appender();
+        for (query, volume) in (0..).zip(volumes) {
             let probe = Near::new(&volume.outline());
-            nearby.each_near(
-                simd,
-                tree.form,
-                &probe,
-                #[inline(always)]
-                |it| tester.meet(simd, it.leaf, it.slots[0].into()),
-            );
-            *tally = tester.tally();
+            nearby.append_near(simd, tree.form, &probe, query << 16, &mut appender);
         }
+        drop(appender);
         work.leaves += (volumes.len() * nearby.leaves.len()) as u64;
-        work.shapes += tester.examined as u64;
-        return Ok(());
+        let leaves = &*nearby.leaves;
+        let visits = list.iter().map(
+            #[inline(always)]
+            |&entry| {
+                let Neighbour { leaf, slots, .. } = leaves[usize::from(entry as u16)];
+                (Visit { query: entry >> 16, leaf }, slots[0].into())
+            },
+        );
+        return test_all(simd, (task, tree), tests, visits, found, work);
     }
     // All walk before any is tested, so that their leaves arrive in the cache meanwhile.
     walked.clear();
-    for (volume, tally) in volumes.iter().zip(&mut *tallies) {
+    for (query, volume) in (0..).zip(volumes) {
         let leaves =
             tree.leaves(simd, &volume.probe(), usize::MAX, list, work)?.unwrap_or_default();
         walked.reserve(leaves.len())?;
         let mut appender = walked.appender();
-        for (position, &leaf) in leaves.iter().enumerate() {
+        for (position, leaf) in leaves.iter().copied().map(Child).enumerate() {
             if position < 2 * LANES {
-                tree.prefetch(Child(leaf), task.wants_ids);
+                tree.prefetch(leaf, task.wants_ids);
             }
-            appender.push_if(true, Child(leaf));
+            appender.push_if(true, Visit { query, leaf });
         }
-        tally.end = appender.len() as u32;
     }
-    runs.reserve(walked.len())?;
-    let (mut tester, mut start) =
-        (Tester { tree, test, runs: runs.appender(), hits: 0, examined: 0 }, 0);
-    for (volume, tally) in volumes.iter().zip(tallies) {
-        tester.test = volume.test_after(&tester.test);
-        for &leaf in &walked[start..tally.end as usize] {
-            tester.meet(simd, leaf, task.scope.slots(simd, &tree.tree, leaf));
-        }
-        start = tally.end as usize;
-        *tally = tester.tally();
-    }
-    work.shapes += tester.examined as u64;
-    Ok(())
+    let visits = walked.iter().map(
+        #[inline(always)]
+        |&visit| (visit, task.scope.slots(simd, &tree.tree, visit.leaf)),
+    );
+    test_all(simd, (task, tree), tests, visits, found, work)
 }
 
 /// Takes an entity out of some runs. Returns whether it was in one.
@@ -171,8 +182,15 @@ impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
         answers: &mut Answers,
     ) -> Fallible {
         let mut volumes = ArrayVec::<B::Item, MOST>::new();
-        dispatch!(task.level, _ => for query in queries {
-            volumes.push(self.0.checked(query.number as usize));
+        let mut tests = ArrayVec::<_, MOST>::new();
+        dispatch!(task.level, _ => {
+            let mut test = self.0.checked(queries[0].number as usize).test();
+            for query in queries {
+                let volume = self.0.checked(query.number as usize);
+                test = volume.test_after(&test);
+                volumes.push(volume);
+                tests.push(test);
+            }
         });
         // The runs lie tree by tree. With one tree, or one query, that is already query by query.
         let is_in_order = (task.trees.len() == 1 || queries.len() == 1)
@@ -189,7 +207,7 @@ impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
                 &mut tallies[first..],
             );
             with_form!(tree.key.kind, |form| {
-                dispatch!(task.level, simd => find(simd, (task, &tree.reader(form)), &volumes, scratch, found))
+                dispatch!(task.level, simd => find(simd, (task, &tree.reader(form)), (&volumes, &mut tests), scratch, found))
             })?;
         }
         for (position, (query, volume)) in queries.iter().zip(&volumes).enumerate() {

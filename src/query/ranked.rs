@@ -84,7 +84,7 @@ impl<'a, Q: Seeker> Ranked<'a, Q> {
     ) -> Fallible {
         let mut forks = Forks::new();
         let mut search = tree.search(simd, &mut forks);
-        while let Some(leaf) = search.next(simd, self.seeker.probe(), self.work) {
+        while let Some(leaf) = search.next(simd, self.seeker.probe()) {
             self.meet(simd, tree, leaf, self.task.scope.slots(simd, &tree.tree, leaf))?;
             if self.ranking.len() >= progress.enough() {
                 progress.depth = self.ranking.keep(simd, self.task.scope.index, progress.count)?;
@@ -95,6 +95,7 @@ impl<'a, Q: Seeker> Ranked<'a, Q> {
                 progress.depth.into_iter().for_each(|depth| self.seeker.end_at(depth));
             }
         }
+        self.work.add(&search.work);
         Ok(())
     }
 }

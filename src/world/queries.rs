@@ -1,11 +1,13 @@
 //! The calls for spatial queries and for pairs.
 
 use super::stage::Stage;
-use super::{World, timed};
+use super::{State, World, timed};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Results};
 use crate::base::workers::Workers;
-use crate::query::{Call, PairOutputs, PairSpec, Question, Then};
+use crate::geometry::Volume;
+use crate::geometry::batch::Batch;
+use crate::query::{Call, PairOutputs, PairSpec, Question, Scope, Then};
 use crate::schema::FilterSpec;
 use crate::storage::{Entity, Filter};
 
@@ -26,6 +28,18 @@ pub struct QuerySpec<'a> {
     pub filters: Filters<'a>,
     pub ignore: Option<Input<'a, Entity>>,
     pub then: Option<Then<'a>>,
+}
+
+impl Stage {
+    /// How many times the time of a batch counts, which is 0 if it is not to be timed.
+    #[inline(always)]
+    fn weigh(&mut self, queries: usize) -> u64 {
+        if queries as u64 >= SAMPLE {
+            return 1;
+        }
+        self.small_batches += 1;
+        if self.small_batches % SAMPLE == 1 { self.small_batches.min(SAMPLE) } else { 0 }
+    }
 }
 
 impl World {
@@ -49,6 +63,7 @@ impl World {
     #[inline]
     pub fn query(&self, stage: &mut Stage, spec: &QuerySpec, out: &mut Results) -> Result<u64> {
         let (QuerySpec { question, ignore, then, .. }, workers) = (spec, self.workers_of(stage));
+        let weight = stage.weigh(question.len());
         let (filters, choices) = match spec.filters {
             Filters::One(ref filter) => {
                 let filter =
@@ -66,12 +81,6 @@ impl World {
                 }
                 (&stage.filters[..count], choices)
             }
-        };
-        let weight = if question.len() as u64 >= SAMPLE {
-            1
-        } else {
-            stage.small_batches += 1;
-            if stage.small_batches % SAMPLE == 1 { stage.small_batches.min(SAMPLE) } else { 0 }
         };
         let call = Call {
             space: self.space(),
@@ -92,6 +101,35 @@ impl World {
                 out,
             ),
         });
+        stage.query_time += time;
+        total
+    }
+
+    /// As `query`, for one radius or box query with no options, whose results are only ids.
+    #[inline(always)]
+    pub fn query_lone(
+        &self,
+        stage: &mut Stage,
+        batch: &impl Batch<Item: Volume>,
+        filter: Option<&FilterSpec>,
+        ignore: Option<Input<Entity>>,
+        out: &mut Results,
+    ) -> Result<u64> {
+        let State { index, storage, .. } = &self.state;
+        let weight = stage.weigh(1);
+        let scope = match filter {
+            Some(spec) => Scope::new(
+                index,
+                storage,
+                stage.recent_filters.get(&self.schema, &storage.tables, spec)?,
+            ),
+            None => Scope { index, storage, filter: None },
+        };
+        let (total, time) = timed(
+            weight,
+            #[inline(always)]
+            || stage.queries.run_lone((self.space(), scope), batch, ignore, out),
+        );
         stage.query_time += time;
         total
     }

@@ -103,9 +103,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
             let reader = tree.reader(tree.key.kind);
             let mut forks = Forks::new();
             let mut search = reader.search(simd, &mut forks);
-            while let Some(leaf) =
-                search.next(simd, &Widened(self.seeker.probe(), margin), self.work)
-            {
+            while let Some(leaf) = search.next(simd, &Widened(self.seeker.probe(), margin)) {
                 self.work.shapes += leaf.len() as u64;
                 let probe = Widened(self.seeker.probe(), margin);
                 let paces =
@@ -122,6 +120,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
                     }
                 }
             }
+            self.work.add(&search.work);
         }
         if !trails.are_whole() {
             self.meet_all_entries(simd)?;

@@ -105,6 +105,7 @@ fn rust_flags(rust: &Rust, system: System) -> OsString {
     let folders = [(shell::root(), "ambit"), (&cargo_home, "cargo"), (&rust.sysroot, "rust")];
     let mut flags: Vec<_> =
         folders.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).into();
+    flags.push("--cfg=disable_dispatch_sse4_2".into());
     if system == System::Web {
         flags.push("-Ctarget-feature=+simd128".into());
     }

@@ -168,7 +168,7 @@ pub fn native(site: &Site) -> Result<()> {
 pub fn older_processors(site: &Site) -> Result<()> {
     cmake()?;
     let qemu = toolchains::system("qemu-x86_64", "qemu-user")?;
-    for (processor, expected) in [("Haswell", "AVX2"), ("Nehalem", "SSE4.2"), ("qemu64", "SSE2")] {
+    for (processor, expected) in [("Haswell", "AVX2"), ("Nehalem", "SSE2"), ("qemu64", "SSE2")] {
         let runner =
             vec![qemu.clone().into(), "-cpu".into(), format!("{processor},check=off").into()];
         let report = Emulator { runner, ..Default::default() }.run(site, host(site).triple)?;

@@ -1,0 +1,86 @@
+//! One radius or box query that asks only for ids, as hosts often make from a script. It has no tile and no job, and its
+//! hits go straight to the host's arrays.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::batch::Scratch;
+use super::scope::Scope;
+use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::host::{Output, Results};
+use crate::geometry::{Form, LANES, Volume, compress_leaf, with_form};
+use crate::index::{Child, Place, Reader};
+
+pub struct Lone<'a, V> {
+    pub scope: Scope<'a>,
+    pub realm: u32,
+    pub volume: V,
+    pub ignored: Place,
+}
+
+impl<V: Volume> Lone<'_, V> {
+    /// Returns the number of hits.
+    #[inline(always)]
+    pub fn answer(&self, level: Level, scratch: &mut Scratch, out: &mut Results) -> Fallible<u64> {
+        let mut total = Ok(0);
+        self.scope.index.each_tree(
+            self.realm,
+            #[inline(always)]
+            |tree| {
+                if let (Some(tree), Ok(start)) = (self.scope.narrow(tree), &total) {
+                    let start = *start;
+                    total = with_form!(tree.key.kind, |form| dispatch!(level, simd => {
+                        self.find(simd, &tree.reader(form), scratch, out, start)
+                    }));
+                }
+            },
+        );
+        let total = total? as u64;
+        out.close(0, 0, total);
+        scratch.work.queries += 1;
+        scratch.work.hits += total;
+        Ok(total)
+    }
+
+    /// Writes the hits in one tree from a position on, and returns where they end.
+    #[inline(always)]
+    fn find<S: Simd>(
+        &self,
+        simd: S,
+        tree: &Reader<impl Form>,
+        Scratch { list, work, .. }: &mut Scratch,
+        out: &mut Results,
+        mut at: usize,
+    ) -> Fallible<usize> {
+        let leaves = tree.leaves(simd, &self.volume.probe(), usize::MAX, list, work)?;
+        let leaves = leaves.unwrap_or_default().iter().copied().map(Child);
+        leaves.clone().take(LANES).for_each(|leaf| tree.prefetch(leaf, out.wanted_ids()));
+        let mut test = self.volume.test();
+        let (mut entities, mut user_ids) = (out.entities.borrowed(), out.user_ids.borrowed());
+        let mut examined = 0;
+        for leaf in leaves {
+            let slots = self.scope.slots(simd, &tree.tree, leaf)
+                & !self.ignored.bit_in(tree.first_place(leaf));
+            let hits = tree.form.scan(simd, tree.shapes(leaf), &mut test) & slots;
+            write(simd, tree, (0, leaf, hits), &mut entities, at);
+            write(simd, tree, (1, leaf, hits), &mut user_ids, at);
+            at += bits::count(hits);
+            examined += leaf.len();
+        }
+        work.shapes += examined as u64;
+        Ok(at)
+    }
+}
+
+#[inline(always)]
+fn write<S: Simd>(
+    simd: S,
+    tree: &Reader<impl Form>,
+    (column, leaf, slots): (usize, Child, u64),
+    out: &mut Output<u64>,
+    at: usize,
+) {
+    if at < out.len() {
+        compress_leaf(simd, &tree.tree.forest.ids(column)[leaf.number()].0, slots as u16, out, at);
+    }
+}
