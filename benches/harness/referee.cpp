@@ -97,6 +97,8 @@ void Referee::judge(const Changes& changes, std::vector<Mirror>& mirrors) const 
             if (sight == Sight::AsParent)
                 demand(seen == in(now, world_.rules.parents[mover]),
                        "parts a child from its parent");
+            if (sight == Sight::OnlyWithParent)
+                demand(!seen || in(now, world_.rules.parents[mover]), "sees a child without its parent");
         }
         demand(allowed == now.size(), "sees an entity that it must not");
     }
@@ -107,7 +109,9 @@ Referee::View Referee::view_of(std::size_t observer) const {
     const Triple eye = wide(world_.viewpoint(observer));
     View view;
     for (Index i = 0; i < world_.movers.size(); ++i) {
-        const double d = distance(eye, wide(world_.movers.shapes[i].centre));
+        // A child is where its parent is.
+        const bool is_child = world_.rules.any() && world_.rules.parents[i] != kNobody;
+        const double d = distance(eye, wide(world_.movers.shapes[is_child ? world_.rules.parents[i] : i].centre));
         const double enter = world_.rules.ranges.empty() ? kEnterRadius : world_.rules.ranges[i];
         const double leave = enter + (kLeaveRadius - kEnterRadius);
         if (d > leave + kTolerance) continue;
@@ -128,16 +132,29 @@ void Referee::apply_rules(std::size_t observer, View& view) const {
     const auto shares_team = [&](Index i) {
         return rules.mover_teams[i] & rules.observer_teams[observer];
     };
-    const auto show_with_parent = [&](Index i) {
-        view[i] = Sight::Seen;
-        if (rules.parents[i] != kNobody) view[rules.parents[i]] = Sight::Seen;
-    };
-
-    for (Index i = 0; i < world_.movers.size(); ++i)
-        if (rules.parents[i] != kNobody) view[i] = Sight::AsParent;
     for (auto at = view.begin(); at != view.end();)
         at = shares_team(at->first) && !is_hidden(at->first) ? std::next(at) : view.erase(at);
-    for (const Index i : rules.shown[observer])
-        if (!is_hidden(i)) show_with_parent(i);
-    if (!is_hidden(world_.observers[observer])) show_with_parent(world_.observers[observer]);
+
+    std::vector<Index> shown = rules.shown[observer];
+    shown.push_back(world_.observers[observer]);
+    shown.erase(std::remove_if(shown.begin(), shown.end(), is_hidden), shown.end());
+    std::set<Index> carriers;
+    for (const Index i : shown) view[i] = Sight::Seen, carriers.insert(rules.parents[i]);
+    carriers.erase(kNobody);
+
+    // A parent that is seen only for one child's sake does not reveal the others.
+    for (auto at = view.begin(); at != view.end();) {
+        const Index parent = rules.parents[at->first];
+        const bool is_shown = std::count(shown.begin(), shown.end(), at->first) > 0;
+        if (parent != kNobody && !is_shown) {
+            if (!view.count(parent)) {
+                at = view.erase(at);
+                continue;
+            }
+            const bool is_plain = view[parent] == Sight::Seen || !carriers.count(parent);
+            at->second = at->second == Sight::Seen && is_plain ? Sight::AsParent : Sight::OnlyWithParent;
+        }
+        ++at;
+    }
+    for (const Index i : carriers) view[i] = Sight::Seen;
 }

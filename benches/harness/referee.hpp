@@ -22,7 +22,7 @@ public:
 
 private:
     // An entity that is not listed must not be seen.
-    enum class Sight { Seen, AsBefore, Either, AsParent };
+    enum class Sight { Seen, AsBefore, Either, AsParent, OnlyWithParent };
     using View = std::map<Index, Sight>;
 
     std::size_t observer(std::size_t sampled) const {

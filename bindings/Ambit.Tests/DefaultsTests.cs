@@ -25,6 +25,23 @@ public static class DefaultsTests
         return seen.CountOf(0);
     }
 
+    public static void ARestoreRewindsOnlyAnInterestThatAsks()
+    {
+        foreach (bool rewinds in new[] { false, true })
+        {
+            using var world = new World(Level);
+            Interest interest = world.CreateInterest(new InterestOptions { Rewinds = rewinds });
+            interest.AddObservers(Player);
+            Snapshot snapshot = world.CreateSnapshot();
+            snapshot.Take();
+            Spawn(world, "Unit", Vector3.Zero);
+            Equal(1, Seen(interest));
+            snapshot.Restore();
+            Equal(0, Seen(interest));
+            Equal(rewinds ? 0 : 1, interest.Left(Player).Count);
+        }
+    }
+
     public static void RestrictionsStayUntilTheyAreCleared()
     {
         using var world = new World(Level);

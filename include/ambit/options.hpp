@@ -287,6 +287,7 @@ struct InterestOptions {
     std::vector<std::pair<double, std::uint32_t>> bands;  // Distances and periods.
     std::optional<UpdateOptions> updates;
     std::uint32_t clear = 0;  // `AMBIT_CLEAR_` flags. Without them, `configure` keeps a restriction that is left out.
+    bool rewinds = false;     // As AMBIT_INTEREST_REWINDS.
 
     // Calls `use` with the descriptor.
     template <class Use>
@@ -307,7 +308,7 @@ struct InterestOptions {
         it.viewpointless = viewpointless_see_nothing ? AMBIT_VIEWPOINTLESS_NONE : AMBIT_VIEWPOINTLESS_ALL;
         it.band_distances = distances.data(), it.band_periods = periods.data(), it.band_count = detail::count32(bands.size());
         it.updates = updates ? &chosen : nullptr;
-        it.flags = clear;
+        it.flags = clear | (rewinds ? AMBIT_INTEREST_REWINDS : 0);
         return use(&it);
     }
 };

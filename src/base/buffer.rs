@@ -138,6 +138,28 @@ impl<T> Buffer<T> {
         self.0.retain(keep);
     }
 
+    /// As `retain`, for the elements from a position on.
+    #[inline]
+    pub fn retain_from(&mut self, start: usize, mut keep: impl FnMut(&T) -> bool)
+    where
+        T: Copy,
+    {
+        let mut kept = start;
+        for position in start..self.len() {
+            let value = self[position];
+            self[kept] = value;
+            kept += usize::from(keep(&value));
+        }
+        self.truncate(kept);
+    }
+
+    pub fn dedup(&mut self)
+    where
+        T: PartialEq,
+    {
+        self.0.dedup();
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len);
     }

@@ -309,6 +309,17 @@ pub struct Results<'a> {
 }
 
 impl Results<'_> {
+    pub fn unwanted() -> Self {
+        Self {
+            entities: Output::unwanted(),
+            user_ids: Output::unwanted(),
+            distances: Output::unwanted(),
+            squared_distances: Output::unwanted(),
+            starts: Output::unwanted(),
+            counts: Output::unwanted(),
+        }
+    }
+
     pub fn wants_distances(&self) -> bool {
         self.distances.is_wanted() || self.squared_distances.is_wanted()
     }

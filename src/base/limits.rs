@@ -1,6 +1,8 @@
 //! The limits of a world. The header repeats them, and `ffi` asserts that the two agree.
 
 pub const ENTITIES: usize = 1 << 25;
+/// An index that has used up its generations is never issued again, so there can be more of those.
+pub const ENTITY_INDICES: usize = 1 << 29;
 pub const BATCH: usize = 1 << 25;
 pub const NAMES: usize = 1024;
 pub const DERIVED: usize = 1 << 15;

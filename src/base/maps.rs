@@ -111,6 +111,21 @@ impl<K: Hash + Eq + Copy, V> DenseMap<K, V> {
         Some(self.at_mut(position))
     }
 
+    #[inline(always)]
+    pub fn get_at(&self, position: usize) -> Option<&V> {
+        self.entries.get(position).map(|(_, value)| value)
+    }
+
+    #[inline(always)]
+    pub fn get_key_at(&self, position: usize) -> Option<K> {
+        self.entries.get(position).map(|&(key, _)| key)
+    }
+
+    /// The keys must be left as they are.
+    pub fn entries_mut(&mut self) -> &mut [(K, V)] {
+        &mut self.entries
+    }
+
     #[inline]
     pub fn at_mut(&mut self, position: usize) -> &mut V {
         &mut self.entries[position].1

@@ -60,6 +60,7 @@ pub fn copy_boxed<T: Mirror>(own: &mut Option<Boxed<T>>, source: &Option<Boxed<T
 ///   is the same for an array.
 /// - `as apart`: it is left to the caller.
 /// - `as lent`: the host may have a pointer into this buffer, so it never moves.
+/// - `as when(function)`: it is copied only if the function says so of the source, and is otherwise left to the caller.
 /// - `as room(function)`: this buffer must keep room for as many elements as the function says.
 macro_rules! mirror {
     ($type:ty { $($field:ident $(as $way:ident $(($room:expr))?)?),* $(,)? }) => {
@@ -94,6 +95,9 @@ macro_rules! mirror {
     (@copy $it:tt $source:tt $field:ident scratch) => {};
     (@copy $it:tt $source:tt $field:ident apart) => {};
     (@copy $it:tt $source:tt $field:ident spares) => {};
+    (@copy $it:tt $source:tt $field:ident when $holds:expr) => {
+        if $holds($source) { $it.$field.copy_from(&$source.$field)? }
+    };
     (@copy $it:tt $source:tt $field:ident room $room:expr) => {{
         $it.$field.copy_from(&$source.$field)?;
         $it.$field.reserve_total($room($source))?
@@ -104,6 +108,7 @@ macro_rules! mirror {
     (@shrink $it:tt $field:ident boxed) => { $it.$field.iter_mut().for_each(|boxed| Mirror::shrink(&mut **boxed)) };
     (@shrink $it:tt $field:ident scratch) => { $it.$field = Mirror::blank(&$it.$field) };
     (@shrink $it:tt $field:ident apart) => {};
+    (@shrink $it:tt $field:ident when $holds:expr) => { Mirror::shrink(&mut $it.$field) };
     (@shrink $it:tt $field:ident spares) => { $it.$field = $it.$field.each_ref().map(Mirror::blank) };
     (@shrink $it:tt $field:ident lent) => { if $it.$field.is_empty() { $it.$field.release() } };
     (@shrink $it:tt $field:ident room $room:expr) => {{

@@ -15,6 +15,7 @@ pub mod memory;
 pub mod mirror;
 pub mod prefetch;
 pub mod ring;
+pub mod sparse;
 pub mod stamps;
 mod system;
 pub mod threads;

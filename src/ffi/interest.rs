@@ -8,7 +8,7 @@ use super::results::with_results;
 use super::shapes::{AMBIT_CLEAR_FILTER, axis};
 use super::updates::updates_spec;
 use crate::base::error::Result;
-use crate::interest::{Change, Clears, InterestSpec, List};
+use crate::interest::{Clears, Direction, InterestSpec, List};
 
 /// Rule 2: the observer owns the entity, or a descendant that is not hidden.
 pub const AMBIT_REASON_OWNED: u32 = 1;
@@ -49,6 +49,9 @@ pub const AMBIT_REASON_FORGOTTEN: u32 = 16;
 pub const AMBIT_CLEAR_VIEWPOINTLESS: u32 = 4096;
 /// `ambit_interest_configure` removes the enter budget, unless it gives another.
 pub const AMBIT_CLEAR_ENTER_BUDGET: u32 = 8192;
+/// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
+/// stand for clients, which remember what they were told. It can be given only when the interest is created.
+pub const AMBIT_INTEREST_REWINDS: u32 = 16384;
 
 /// An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
 pub const AMBIT_VIEWPOINTLESS_ALL: u32 = 0;
@@ -99,7 +102,7 @@ pub struct ambit_interest_desc {
     pub enter_budget: u32,
     /// Length of `band_distances` and of `band_periods`.
     pub band_count: u32,
-    /// `AMBIT_CLEAR_` flags.
+    /// `AMBIT_INTEREST_REWINDS`, and `AMBIT_CLEAR_` flags.
     pub flags: u32,
     /// Optional: entities that fail it are not seen (rule 4).
     pub filter: *const ambit_filter,
@@ -110,7 +113,7 @@ pub struct ambit_interest_desc {
     /// For each band: an entity is due at least once in this many resolves, and exactly once if
     /// the period divides the longest one.
     pub band_periods: *const u32,
-    /// Optional: turns on `ambit_interest_take_updates`, for 16 bytes per pair of an observer and an entity that it
+    /// Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
     /// sees. What is known of each pair is kept while the list of components stays the same.
     pub updates: *const ambit_updates_desc,
 }
@@ -155,8 +158,9 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     unsafe {
         let desc = optional_descriptor("desc", desc)?;
         let known = AMBIT_CLEAR_FILTER | AMBIT_CLEAR_VIEWPOINTLESS | AMBIT_CLEAR_ENTER_BUDGET;
-        let flags = flags("desc.flags", desc.flags, known)?;
+        let flags = flags("desc.flags", desc.flags, known | AMBIT_INTEREST_REWINDS)?;
         Ok(InterestSpec {
+            rewinds: flags & AMBIT_INTEREST_REWINDS != 0,
             clears: Clears {
                 filter: flags & AMBIT_CLEAR_FILTER != 0,
                 viewpointless: flags & AMBIT_CLEAR_VIEWPOINTLESS != 0,
@@ -214,11 +218,7 @@ pub unsafe extern "C" fn ambit_interest_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_configure", |world, _| {
-            world.state.interests.get_mut(interest)?.configure(
-                &world.schema,
-                &mut world.state.storage,
-                &interest_spec(desc)?,
-            )
+            world.state.interests.get_mut(interest)?.configure(&world.schema, &interest_spec(desc)?)
         })
     }
 }
@@ -256,13 +256,13 @@ unsafe fn changes(
     call: &'static str,
     interest: ambit_interest,
     observer: ambit_observer,
-    change: Change,
+    direction: Direction,
     events: *mut ambit_events,
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, call, |world, _| {
-            let list = world.state.interests.get(interest)?.changes(observer, change)?;
+            let list = world.state.interests.get(interest)?.events(observer, direction)?;
             report("events", events, |events| {
                 events.count = list.entities.len() as u32;
                 events.entities = list.entities.as_ptr().cast();
@@ -285,7 +285,7 @@ pub unsafe extern "C" fn ambit_interest_get_entered(
 ) -> i32 {
     let call = "ambit_interest_get_entered";
     // SAFETY: the contract of every export.
-    unsafe { changes(world, call, interest, observer, Change::Entered, events) }
+    unsafe { changes(world, call, interest, observer, Direction::Entered, events) }
 }
 
 /// Points `*events` at what left an observer's view or a trigger at the last resolve. Children come
@@ -300,7 +300,7 @@ pub unsafe extern "C" fn ambit_interest_get_left(
 ) -> i32 {
     let call = "ambit_interest_get_left";
     // SAFETY: the contract of every export.
-    unsafe { changes(world, call, interest, observer, Change::Left, events) }
+    unsafe { changes(world, call, interest, observer, Direction::Left, events) }
 }
 
 unsafe fn lists(
@@ -338,7 +338,7 @@ pub unsafe extern "C" fn ambit_interest_list_visible(
     unsafe { lists(world, call, interest, List::Visible, observers, count, results) }
 }
 
-/// Lists the part of each observer's full set that the update bands made due at the last resolve.
+/// Lists the part of each observer's full set that the update bands make due, by the distances of the last commit.
 /// Without bands, and for a trigger, that is all of it. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_due(
@@ -371,7 +371,7 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
             let interest = world.state.interests.get(interest)?;
             with_handles(entities, count, skipped, |handles| {
                 with_results(world, stage, results, handles.len(), |stage, out| {
-                    interest.list_observers(&world.state.storage, &mut stage.sighting, handles, out)
+                    interest.list_observers(world.space(), &mut stage.sighting, handles, out)
                 })
             })
         })

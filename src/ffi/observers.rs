@@ -34,12 +34,8 @@ unsafe fn on_observers(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, call, |world, _| {
-            let space = Space {
-                storage: &world.state.storage,
-                grids: &world.state.grids,
-                level: world.runtime.level,
-            };
-            change(world.state.interests.get_mut(interest)?, space, &world.schema)
+            let (interests, space) = world.state.interests_and_space(world.runtime.level);
+            change(interests.get_mut(interest)?, space, &world.schema)
         })
     }
 }
@@ -149,12 +145,8 @@ pub unsafe extern "C" fn ambit_observer_follow(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_observer_follow", |world, _| {
-            let space = Space {
-                storage: &world.state.storage,
-                grids: &world.state.grids,
-                level: world.runtime.level,
-            };
-            let interest = world.state.interests.get_mut(interest)?;
+            let (interests, space) = world.state.interests_and_space(world.runtime.level);
+            let interest = interests.get_mut(interest)?;
             let observers = packed("observers", observers, count)?;
             with_handles(entities, count, skipped, |handles| {
                 interest.observers.follow(space, viewpoint, observers, handles)

@@ -266,9 +266,10 @@ pub unsafe extern "C" fn ambit_interest_describe(
     unsafe {
         shared(world, "ambit_interest_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Interest { options, updates, .. }, loans) =
+                let (Interest { options, updates, rewinds, .. }, loans) =
                     (world.state.interests.get(interest)?, stage.loans.recall());
                 desc.updates = lend_updates(loans, updates)?;
+                desc.flags = if *rewinds { AMBIT_INTEREST_REWINDS } else { 0 };
                 desc.ignored_axis = axis_value(options.ignored_axis);
                 desc.viewpointless = (!options.viewpointless_see).into();
                 desc.enter_budget = options.enter_budget as u32;

@@ -27,9 +27,10 @@ unsafe fn set<'a>(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, call, |world, _| {
-            let interest = world.state.interests.get_mut(interest)?;
+            let (interests, space) = world.state.interests_and_space(world.runtime.level);
+            let interest = interests.get_mut(interest)?;
             with_handles(entities, count, skipped, |handles| {
-                interest.set(&mut world.state.storage, handles, setting(handles.len())?)
+                interest.set(space, handles, setting(handles.len())?)
             })
         })
     }

@@ -10,8 +10,8 @@ use super::*;
 use crate::base::error::Fallible;
 use crate::base::loans::Loans;
 use crate::geometry::Sector;
+use crate::index::Index;
 use crate::interest::{Observer, Override, TriggerVolume};
-use crate::storage::Storage;
 
 /// Stores the radius and the hysteresis of an interest. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
@@ -77,20 +77,25 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_interest_get_settings", |world, _| {
-            let (rules, storage) =
-                (&world.state.interests.get(interest)?.rules, &world.state.storage);
+            let (interest, storage) = (world.state.interests.get(interest)?, &world.state.storage);
             let (out, len) = (descriptor("settings", settings)?, count as usize);
             flags("settings.flags", out.flags, 0)?;
             with_handles(entities, count, skipped, |handles| {
                 handles.check(&storage.records)?;
                 for (index, at) in handles.alive(&storage.records) {
-                    let it = rules.get(storage, at);
+                    let number = storage.entity_at(at).number();
+                    let it = interest.settings.get(number);
+                    let parent = interest
+                        .family
+                        .parent(number)
+                        .and_then(|parent| storage.records.find_by_index(parent as usize));
                     let settings = it.range.map_or(0, |_| AMBIT_SETTING_RANGE)
                         | it.owner.map_or(0, |_| AMBIT_SETTING_OWNER);
                     optional_output(out.settings, len).set(index, settings);
                     optional_output(out.owners, len).set(index, it.owner.unwrap_or(0));
                     optional_output(out.teams, len).set(index, it.teams);
-                    optional_output(out.parents, len).set(index, it.parent.0);
+                    optional_output(out.parents, len)
+                        .set(index, parent.map_or(0, |at| storage.entity_at(at).0));
                     optional_output(out.is_global, len).set(index, it.is_global.into());
                     optional_output(out.ranges, len).set(index, it.range.unwrap_or(0.0));
                     optional_output(out.is_private, len).set(index, it.is_private.into());
@@ -191,7 +196,7 @@ pub struct ambit_observer_settings {
 
 fn describe(
     observer: &Observer,
-    storage: &Storage,
+    index: &Index,
     loans: &mut Loans,
     out: &mut ambit_observer_settings,
 ) -> Fallible {
@@ -202,20 +207,19 @@ fn describe(
         (realm, observer.team_mask(), radius.unwrap_or(0.0), hysteresis.unwrap_or(0.0));
     out.has_teams = teams.is_some().into();
     out.had_viewpoint = observer.had_viewpoint.into();
-    let viewpoints = observer.viewpoints.iter().map(|viewpoint| viewpoint.current(storage));
+    let viewpoints = observer.viewpoints.iter().map(|viewpoint| viewpoint.current(index));
     (out.viewpoints, out.viewpoint_count) = loans.lend(viewpoints.map(|it| ambit_viewpoint {
         viewpoint: it.number,
         realm: it.realm,
         follows: it.follows.0,
         point: it.point.into(),
     }))?;
-    let overrides =
-        || observer.overrides().filter(|&(entity, _)| storage.records.find(entity).is_some());
-    (out.overridden, out.override_count) = loans.lend(overrides().map(|(entity, _)| entity.0))?;
+    (out.overridden, out.override_count) =
+        loans.lend(observer.overrides().map(|(entity, _)| entity.0))?;
     let mode = |(_, mode)| {
         if matches!(mode, Override::Show) { AMBIT_OVERRIDE_SHOW } else { AMBIT_OVERRIDE_HIDE }
     };
-    out.modes = loans.lend(overrides().map(mode))?.0;
+    out.modes = loans.lend(observer.overrides().map(mode))?.0;
     if let Some(trigger) = &observer.trigger {
         out.filter = lend_filter(loans, &trigger.filter, 0)?;
         (out.trigger, out.min, out.max, out.radius) = match trigger.volume {
@@ -249,7 +253,7 @@ pub unsafe extern "C" fn ambit_observer_describe(
                     .get(interest)?
                     .observers
                     .known("observer".into(), observer)?;
-                Ok(describe(observer, &world.state.storage, stage.loans.recall(), out)?)
+                Ok(describe(observer, &world.state.index, stage.loans.recall(), out)?)
             })
         })
     }

@@ -113,62 +113,6 @@ kernel!(Within, |this, simd, shapes, _| {
     this.radius.holds::<S, T, SHAPE>(shapes, gap)
 });
 
-/// Shapes within an outer radius, and in the same pass those within an inner one.
-pub struct Sight {
-    centre: Both<3>,
-    radii: [Radius; 2],
-    inner: u64,
-}
-
-impl Sight {
-    #[inline(always)]
-    pub fn new(centre: DVec3, inner: f64, outer: f64) -> Self {
-        let radii = [Radius::new(inner), Radius::new(outer)];
-        Self { centre: Both::new(centre.into()), radii, inner: 0 }
-    }
-
-    /// The shapes of the last scan that are within the inner radius, and bits past its end.
-    #[inline(always)]
-    pub fn take_inner(&mut self) -> u64 {
-        std::mem::take(&mut self.inner)
-    }
-}
-
-kernel!(Sight, |this, simd, shapes, at| {
-    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, None);
-    this.inner |= this.radii[0].holds::<S, T, SHAPE>(shapes, gap) << at;
-    this.radii[1].holds::<S, T, SHAPE>(shapes, gap)
-});
-
-/// As `Sight`, where some shapes have an inner radius of their own.
-pub struct OwnRanges<'a> {
-    pub centre: Both<3>,
-    pub ignored: Option<usize>,
-    /// The bits of a `double` for each slot, and the slots for which that counts.
-    pub ranges: (&'a [u64; SLOTS], u64),
-    pub radius: f64,
-    /// From the inner radius to the outer.
-    pub margin: f64,
-    pub inner: u64,
-}
-
-kernel!(OwnRanges<'_>, |this, simd, shapes, at| {
-    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
-    let distance = gap.min(T::MAX).sqrt() - shapes.radius;
-    let (ranges, own) = (&this.ranges.0[at..at + Vector::<S, T>::LEN], this.ranges.1 >> at);
-    let mut within = [0; 2];
-    for (within, margin) in within.iter_mut().zip([0.0, this.margin]) {
-        let mut limits = distance;
-        for (limit, &range) in limits.as_mut_slice().iter_mut().zip(ranges) {
-            *limit = T::round(f64::from_bits(range) + margin);
-        }
-        let usual = distance.simd_le(T::round(this.radius + margin)).to_bitmask();
-        *within = distance.simd_le(limits).to_bitmask() & own | usual & !own;
-    }
-    this.inner |= within[0] << at;
-    within[1]
-});
-
 /// Finds the distance to each shape's surface, and passes those within a range.
 pub struct Measure<'a> {
     centre: Both<3>,
@@ -201,66 +145,6 @@ kernel!(Measure<'_>, |this, simd, shapes, at| {
     }
     this.distances.store::<S, T>(at, distance);
     distance.simd_le(T::pick(&this.range)[0]).to_bitmask()
-});
-
-/// Finds the shapes whose distance, as `Measure` has it, is within each of some limits.
-pub struct Rings {
-    centre: Both<3>,
-    ignored: Option<usize>,
-    limits: ArrayVec<Both<1>, BANDS>,
-    /// By limit. Scans only add to it.
-    pub within: [u64; BANDS],
-}
-
-impl Rings {
-    #[inline(always)]
-    pub fn new(limits: impl Iterator<Item = f64>, ignored: Option<usize>) -> Self {
-        let rounded_down = |limit: f64| match limit as f32 {
-            single if f64::from(single) > limit => Both::from_parts([single.next_down()], [limit]),
-            single => Both::from_parts([single], [limit]),
-        };
-        let limits = limits.map(rounded_down).collect();
-        Self { centre: Both::new([0.0; 3]), ignored, limits, within: [0; _] }
-    }
-
-    #[inline(always)]
-    pub fn around(&mut self, centre: DVec3) -> &mut Self {
-        self.centre = Both::new(centre.into());
-        self
-    }
-}
-
-kernel!(Rings, |this, simd, shapes, at| {
-    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
-    let distance = gap.sqrt() - shapes.radius;
-    for (within, limit) in this.within.iter_mut().zip(&this.limits) {
-        *within |= distance.simd_le(T::pick(limit)[0]).to_bitmask() << at;
-    }
-    0
-});
-
-/// Finds the square of the distance to each shape's surface. Only spheres need a root for that.
-pub struct Squares<'a> {
-    centre: Both<3>,
-    ignored: Option<usize>,
-    squares: &'a mut Distances,
-}
-
-impl<'a> Squares<'a> {
-    #[inline(always)]
-    pub fn new(from: DVec3, ignored: Option<usize>, squares: &'a mut Distances) -> Self {
-        Self { centre: Both::new(from.into()), ignored, squares }
-    }
-}
-
-kernel!(Squares<'_>, |this, simd, shapes, at| {
-    let mut square = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
-    if SHAPE == SPHERE {
-        let distance = (square.sqrt() - shapes.radius).max(T::ZERO);
-        square = distance * distance;
-    }
-    this.squares.store::<S, T>(at, square);
-    0
 });
 
 /// Shapes that overlap a box.

@@ -9,6 +9,7 @@ mod distances;
 mod field;
 mod form;
 mod frustum;
+mod gap;
 mod kernels;
 mod kind;
 mod lanes;
@@ -21,6 +22,7 @@ mod polytope;
 mod probes;
 mod ray;
 mod real;
+mod rings;
 mod rough;
 mod sector;
 mod shapes;
@@ -38,7 +40,8 @@ pub use self::field::{Field, FieldShape};
 pub(crate) use self::form::with_form;
 pub use self::form::{Double, Form, Single};
 pub use self::frustum::Frustum;
-pub use self::kernels::{Measure, OwnRanges, Rings, Sight, Squares, Strays};
+pub use self::gap::Gap;
+pub use self::kernels::{Measure, Strays};
 pub use self::kind::{BOX, Kind, POINT, SPHERE};
 pub use self::lanes::{LANES, Lanes, LanesMut, Line, OVERREAD, Spare, Test, floor_within};
 pub use self::listing::Lister;
@@ -49,10 +52,11 @@ pub use self::plane::Plane;
 pub use self::probes::{Margin, Near, Probe, Widened};
 pub use self::ray::{Beam, Cast};
 pub use self::real::Both;
+pub use self::rings::{InRings, Rings, Sightline};
 pub use self::rough::{BoxPage, Enclosed, Frame, RoughBox, RoughNear, RoughProbe, WIDTH};
 pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{
-    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, Solid, rounding, surely_beyond,
+    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, RELATIVE_ERROR, Solid, rounding, surely_beyond,
 };
 pub use self::volume::Volume;
 

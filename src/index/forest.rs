@@ -96,7 +96,8 @@ pub struct Details {
 pub(super) struct Leaf {
     pub block: u32,
     pub lane: u8,
-    /// Whether its tree is.
+    /// Those of its tree.
+    pub realm: u32,
     pub is_wide: bool,
     /// A longer step is a jump.
     pub longest_step: f32,
@@ -319,8 +320,13 @@ impl Forest {
         let lane = node.len;
         node.len += 1;
         node.children[usize::from(lane)] = Child::new(leaf, 0).0;
-        self.leaves[leaf as usize] =
-            Leaf { block, lane, is_wide: node.key.is_wide, longest_step: node.longest_step() };
+        self.leaves[leaf as usize] = Leaf {
+            block,
+            lane,
+            realm: node.key.realm,
+            is_wide: node.key.is_wide,
+            longest_step: node.longest_step(),
+        };
         lane
     }
 
@@ -447,7 +453,7 @@ impl Forest {
             key: self.block_of(place).key,
             shape: self.shape(place),
             entity: self.entity(place),
-            user_id: self.ids[1][leaf].0[slot],
+            user_id: self.user_id(place),
             tags: Tags { table: details.tables[slot], sets: details.sets[slot] },
             pace: details.paces[slot],
         }
@@ -477,6 +483,21 @@ impl Forest {
     #[inline(always)]
     pub fn entity(&self, place: Place) -> u64 {
         self.ids[0][place.leaf()].0[place.slot()]
+    }
+
+    #[inline(always)]
+    pub fn user_id(&self, place: Place) -> u64 {
+        self.ids[1][place.leaf()].0[place.slot()]
+    }
+
+    #[inline(always)]
+    pub fn table(&self, place: Place) -> u32 {
+        self.details[place.leaf()].tables[place.slot()]
+    }
+
+    #[inline(always)]
+    pub fn realm(&self, place: Place) -> u32 {
+        self.leaves[place.leaf()].realm
     }
 
     /// By leaf: the entities for 0, and the user ids for 1.

@@ -44,6 +44,7 @@ pub use self::tree::{Half, TreeKey};
 use crate::base::editions::Tracked;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
+use crate::base::prefetch;
 use crate::geometry::{Kind, Lanes, Solid};
 
 /// What a filter can ask about an entity.
@@ -118,6 +119,21 @@ impl Index {
     #[inline(always)]
     pub fn place(&self, number: usize) -> Option<Place> {
         self.places.get(number).copied().filter(|&place| place != Place::NONE)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_place(&self, number: usize) {
+        prefetch::line(self.places.as_ptr().wrapping_add(number));
+    }
+
+    /// Asks for an entity's shape and realm, if it is in the index.
+    #[inline(always)]
+    pub fn prefetch_shape(&self, number: usize) {
+        if let Some(place) = self.place(number) {
+            let forest = self.forest_of(place);
+            prefetch::line(forest.leaves.as_ptr().wrapping_add(place.leaf()));
+            forest.shapes.prefetch(place.leaf());
+        }
     }
 
     /// Where an entity is, unless another has its number.

@@ -4,6 +4,7 @@ use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
+use crate::base::prefetch;
 use crate::geometry::{Kind, Lanes, LanesMut, Line};
 
 pub struct ShapeArray {
@@ -42,6 +43,12 @@ impl ShapeArray {
     #[inline(always)]
     pub fn lines(&self) -> &[Line] {
         &self.lines
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, group: usize) {
+        let first = self.lines.as_ptr().wrapping_add(group * self.stride);
+        (0..self.stride).for_each(|line| prefetch::line(first.wrapping_add(line)));
     }
 
     /// All 16 lanes of a group, whether or not they are in use.

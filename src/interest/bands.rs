@@ -1,10 +1,13 @@
-//! Update bands: which of the entities that an observer sees are due in this resolve.
+//! Update bands: which of the entities that an observer sees are due after a resolve. They are measured when the host asks.
 
 use arrayvec::ArrayVec;
 
+use super::observers::Viewpoint;
+use super::scene::Scene;
+use crate::base::bits;
 use crate::base::error::{At, Error, Result, within};
 use crate::base::host::Input;
-use crate::base::limits::{self, BANDS, SLOTS};
+use crate::base::limits::{self, BANDS};
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::storage::Entity;
@@ -14,11 +17,9 @@ pub struct Bands {
     /// For each resolve of an entity's cycle, a bit for each band that is due. All are at its start, so
     /// changing bands cannot starve it.
     cycle: Buffer<u8>,
-    /// How far into the cycle the resolve under way is.
-    turn: u32,
 }
 
-mirror!(Bands { list, cycle, turn });
+mirror!(Bands { list, cycle });
 
 impl Bands {
     pub fn new(memory: Memory, distances: Input<f64>, periods: Input<u32>) -> Result<Self> {
@@ -49,7 +50,7 @@ impl Bands {
         };
         let mut cycle = memory.buffer();
         cycle.extend((0..periods.iter().max().unwrap_or(0)).map(due))?;
-        Ok(Self { list, cycle, turn: 0 })
+        Ok(Self { list, cycle })
     }
 
     /// Each distance with its period.
@@ -61,30 +62,42 @@ impl Bands {
         self.list.is_empty()
     }
 
-    pub fn begin(&mut self, resolves: u64) {
-        self.turn = resolves.checked_rem(self.cycle.len() as u64).unwrap_or(0) as u32;
-    }
-
-    /// The distance at which each band but the last ends.
+    /// A bit for each band in which an entity is due after so many resolves.
     #[inline(always)]
-    pub fn limits(&self) -> impl DoubleEndedIterator<Item = f64> + ExactSizeIterator {
-        self.list[..self.list.len().saturating_sub(1)].iter().map(|&(limit, _)| limit)
-    }
-
-    /// A bit for each band in which an entity is due in this resolve.
-    #[inline(always)]
-    pub fn turns(&self, entity: Entity) -> u8 {
-        let phase = (entity.index() as u32).wrapping_add(self.turn);
-        match self.cycle.len() {
-            0 => 0,
-            length if length.is_power_of_two() => self.cycle[phase as usize & (length - 1)],
-            length => self.cycle[(phase % length as u32) as usize],
+    fn turns(&self, entity: Entity, resolves: u64) -> u8 {
+        let phase = (entity.index() as u64 + resolves).wrapping_sub(1);
+        match self.cycle.len() as u64 {
+            length if length.is_power_of_two() => self.cycle[(phase & (length - 1)) as usize],
+            length => self.cycle[(phase % length) as usize],
         }
     }
 
-    pub fn all_turns(&self, entities: &[Entity]) -> [u8; SLOTS] {
-        let mut all = [0; SLOTS];
-        all.iter_mut().zip(entities).for_each(|(turns, &entity)| *turns = self.turns(entity));
-        all
+    /// The band of what is at some distance.
+    #[inline(always)]
+    fn at(&self, distance: f64) -> usize {
+        self.list[..self.list.len() - 1].iter().filter(|&&(limit, _)| distance > limit).count()
+    }
+}
+
+impl Scene<'_> {
+    /// For an entity that an observer sees, in an interest that has bands.
+    #[inline]
+    pub fn is_due(&self, entity: Entity, viewpoints: &[Viewpoint]) -> bool {
+        let (bands, audience) = (&self.interest.options.bands, &self.interest.audience);
+        let turns = bands.turns(entity, audience.resolves);
+        if turns == 0 || u64::from(turns) == bits::first(bands.list.len()) {
+            return turns != 0;
+        }
+        let is_measured = !viewpoints.is_empty() && !audience.gone.contains(entity.number());
+        let place =
+            self.space.index.place(self.root_of(entity.number()) as usize).filter(|_| is_measured);
+        let mut distance = if place.is_some() { f64::INFINITY } else { 0.0 };
+        self.each_gap(
+            place,
+            viewpoints,
+            #[inline(always)]
+            |gap| distance = distance.min(gap.distance()),
+        );
+        turns >> bands.at(distance) & 1 != 0
     }
 }

@@ -1,16 +1,20 @@
-//! Reading the sets of the last resolve. Its masks name slots as they were then, so a slot that has
-//! been left since is read from the journal.
+//! Reading what the last resolve found, and explaining it.
 
-use fearless_simd::dispatch;
+use arrayvec::ArrayVec;
 
 use super::Interest;
+use super::events::{Direction, EventList};
 use super::observers::Observer;
-use crate::base::bits;
-use crate::base::error::{At, Result};
-use crate::base::host::{self, Input, Results};
+use super::reason::Reason;
+use super::rules::Judge;
+use super::scene::Scene;
+use super::view::Sight;
+use crate::base::error::{At, Error, Result};
+use crate::base::host::{Input, Results};
+use crate::base::limits::VIEWPOINTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::query::Space;
-use crate::storage::{Entity, Handles, Location, SlotList, Storage};
+use crate::storage::{Entity, Handles};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum List {
@@ -18,23 +22,70 @@ pub enum List {
     Due,
 }
 
+pub struct Explanation {
+    pub seen: bool,
+    pub reason: Reason,
+    pub distance: f64,
+}
+
 /// A stage's scratch memory for finding who sees entities.
 pub struct SightingScratch {
-    /// The index in the batch of each entity, by where it is and by where it was.
-    now: SlotList<u32>,
-    then: SlotList<u32>,
+    /// The living entities of a batch in rising order, each with its index in that.
+    asked: Buffer<(Entity, u32)>,
     /// An index in the batch, and the position of an observer.
     sightings: Buffer<(u32, u32)>,
 }
 
 impl SightingScratch {
     pub fn new(memory: Memory) -> Self {
-        let memory = memory.scratch();
-        Self { now: SlotList::new(memory), then: SlotList::new(memory), sightings: memory.buffer() }
+        Self { asked: memory.scratch().buffer(), sightings: memory.scratch().buffer() }
     }
 }
 
 impl Interest {
+    #[inline]
+    pub fn events(&self, id: u64, direction: Direction) -> Result<EventList<'_>> {
+        let direction = direction as usize;
+        Ok(match &self.observers.known("observer".into(), id)?.trigger {
+            Some(trigger) => self.trigger_events[direction].get(trigger.events[direction].clone()),
+            None => {
+                let range =
+                    self.audience.viewers.get(id).map(|viewer| viewer.events[direction].clone());
+                self.audience.events[direction].get(range.unwrap_or_default())
+            }
+        })
+    }
+
+    /// The handles and user ids of what an observer sees, or a trigger holds.
+    pub(super) fn seen_by<'a>(
+        &'a self,
+        id: u64,
+        observer: &'a Observer,
+    ) -> impl Iterator<Item = (Entity, u64)> {
+        let held = observer.trigger.iter().flat_map(|trigger| trigger.held.iter().copied());
+        let viewer = self.audience.viewers.get(id).filter(|_| observer.trigger.is_none());
+        let numbers = viewer.into_iter().flat_map(|viewer| viewer.view.numbers());
+        numbers
+            .map(|number| self.audience.known(number))
+            .map(|known| (known.entity, known.user_id))
+            .chain(held)
+    }
+
+    fn count_seen_by(&self, id: u64, observer: &Observer) -> usize {
+        match &observer.trigger {
+            Some(trigger) => trigger.held.len(),
+            None => self.audience.viewers.get(id).map_or(0, |viewer| viewer.view.len()),
+        }
+    }
+
+    /// Whether an observer saw a living entity at the last resolve, or a trigger held it.
+    fn saw(&self, id: u64, observer: &Observer, entity: Entity) -> bool {
+        match &observer.trigger {
+            Some(trigger) => trigger.holds(entity),
+            None => self.audience.before(id).sight(entity.number()) != Sight::Unseen,
+        }
+    }
+
     pub fn list(
         &self,
         space: Space,
@@ -45,17 +96,15 @@ impl Interest {
         let observer =
             |index| self.observers.known(At::element("observers", index), ids.get(index));
         (0..ids.len()).try_for_each(|index| observer(index).map(drop))?;
-        let (storage, journal) = (space.storage, space.storage.journal(self.journal));
-        let mut total = 0;
-        for index in 0..ids.len() {
-            let (outcome, start) = (&observer(index)?.outcome, total);
-            let masks = self.masks(if list == List::Due { &outcome.due } else { &outcome.seen });
-            dispatch!(space.level, simd => for &(id, slots) in masks {
-                let stayed = slots & !journal.departed(id);
-                storage[id].emit(simd, stayed, out, host::index(total));
-                total += bits::count(stayed) as u64;
-                for departure in (stayed != slots).then(|| journal.of(id, slots)).into_iter().flatten() {
-                    out.set(total, departure.entity.0, departure.user_id);
+        let (scene, mut total) = (Scene { space, interest: self }, 0);
+        for (index, id) in ids.iter().enumerate() {
+            let (observer, start) = (observer(index)?, total);
+            let has_bands =
+                list == List::Due && !self.options.bands.is_empty() && observer.trigger.is_none();
+            let viewpoints = observer.current_viewpoints(space.index);
+            self.seen_by(id, observer).for_each(|(entity, user_id)| {
+                if !has_bands || scene.is_due(entity, &viewpoints) {
+                    out.set(total, entity.0, user_id);
                     total += 1;
                 }
             });
@@ -64,56 +113,36 @@ impl Interest {
         Ok(total)
     }
 
-    /// Whether an observer saw a living entity at the last resolve.
-    pub(super) fn saw(
-        &self,
-        storage: &Storage,
-        observer: &Observer,
-        entity: Entity,
-        now: Location,
-    ) -> bool {
-        let journal = storage.journal(self.journal);
-        self.masks(&observer.outcome.seen).iter().any(|&(id, slots)| {
-            id == now.cluster() && slots & !journal.departed(id) & now.bit() != 0
-                || journal.of(id, slots).any(|departure| departure.entity == entity)
-        })
-    }
-
     pub fn list_observers(
         &self,
-        storage: &Storage,
-        sighting: &mut SightingScratch,
+        space: Space,
+        scratch: &mut SightingScratch,
         handles: &mut Handles,
         out: &mut Results,
     ) -> Result<u64> {
-        handles.check(&storage.records)?;
-        let (journal, clusters) = (storage.journal(self.journal), storage.clusters.len());
-        let SightingScratch { now, then, sightings } = sighting;
-        now.clear();
-        then.clear();
+        let records = &space.storage.records;
+        handles.check(records)?;
+        let SightingScratch { asked, sightings } = scratch;
+        asked.clear();
+        asked.extend(
+            handles.alive(records).map(|(index, _)| (handles.entities.get(index), index as u32)),
+        )?;
+        asked.sort_unstable();
         sightings.clear();
-        now.reserve(clusters, handles.len())?;
-        then.reserve(clusters, handles.len())?;
-        for (index, at) in handles.alive(&storage.records) {
-            now.attach(at, index as u32);
-            if journal.departed(at.cluster()) & at.bit() == 0 {
-                then.attach(at, index as u32);
+        for (position, (id, observer)) in (0..).zip(self.observers.iter()) {
+            let mut add = |&(entity, index): &(Entity, u32)| {
+                sightings.push_if(self.saw(*id, observer, entity), (index, position))
+            };
+            if asked.len() <= 4 * self.count_seen_by(*id, observer) {
+                asked.iter().try_for_each(add)?;
+                continue;
             }
-        }
-        for departure in journal.departures() {
-            for (_, &index) in storage
-                .records
-                .find(departure.entity)
-                .into_iter()
-                .flat_map(|at| now.of(at.cluster(), at.bit()))
-            {
-                then.reserve(clusters, 1)?;
-                then.attach(departure.from, index);
-            }
-        }
-        for (position, (_, observer)) in (0..).zip(self.observers.iter()) {
-            for &(id, slots) in self.masks(&observer.outcome.seen) {
-                sightings.extend(then.of(id, slots).map(|(_, &index)| (index, position)))?;
+            for (entity, _) in self.seen_by(*id, observer) {
+                let from_its_first = &asked[asked.partition_point(|&(other, _)| other < entity)..];
+                from_its_first
+                    .iter()
+                    .take_while(|&&(other, _)| other == entity)
+                    .try_for_each(&mut add)?;
             }
         }
         sightings.sort_unstable();
@@ -129,5 +158,31 @@ impl Interest {
             out.close(index, start as u64, total as u64);
         }
         Ok(total as u64)
+    }
+
+    pub fn explain(&self, space: Space, id: u64, entity: Entity) -> Result<Explanation> {
+        let position = self
+            .observers
+            .all
+            .position(id)
+            .ok_or(Error::UnknownObserver { at: "observer".into(), id })?;
+        let own @ (_, observer) = &self.observers[position];
+        space.storage.records.get("entity".into(), entity)?;
+        let scene = Scene { space, interest: self };
+        let uncommitted =
+            Error::State { at: At::from("entity"), problem: "awaits its first commit" };
+        let subject = scene.find(entity.number()).ok_or(uncommitted)?;
+        let viewpoints: ArrayVec<_, VIEWPOINTS> = observer.current_viewpoints(space.index);
+        let judge = Judge::new(scene, own, &viewpoints, self.audience.before(id));
+        let (is_allowed, reason) = match &observer.trigger {
+            Some(trigger) => trigger.judge(space, observer.realm, entity),
+            None => {
+                let verdict = judge.judge(&subject);
+                (verdict.sight != Sight::Unseen, verdict.reason)
+            }
+        };
+        let seen = self.saw(id, observer, entity);
+        let reason = if is_allowed && !seen { Reason::Waiting } else { reason };
+        Ok(Explanation { seen, reason, distance: judge.distance(&subject) })
     }
 }

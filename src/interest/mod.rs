@@ -1,166 +1,199 @@
-//! Interest: what each observer sees, as a mask per nearby cluster.
+//! Interest: what each observer sees, as a set of entities.
 //!
-//! A resolve carries each observer's old masks over the moves in the journal, gathers candidates, lets the
-//! rules in `ruling` decide on them, and reports the difference. It writes to spare buffers and swaps them
-//! in at the end, so a failed resolve leaves the last one standing.
+//! | To learn | Read |
+//! |---|---|
+//! | Who sees what | `rules`, which goes by `settings`, `exceptions` and `family` |
+//! | What observers have been told | `audience` |
+//! | How a resolve finds the few pairs that have changed | `changes`, and then `resolve` |
+//! | What goes in a packet | `updates` |
 
-mod allies;
+mod audience;
 mod bands;
-mod beacons;
-mod broods;
-mod budget;
-mod candidates;
-mod descent;
-mod emigrants;
+mod changes;
 mod events;
-mod explanation;
-mod facts;
+mod exceptions;
 mod family;
-mod judge;
 mod lists;
-mod moves;
-mod nearby;
-mod neighbourhood;
+mod merging;
 mod observers;
 mod options;
-mod order;
-mod prepared;
-mod queue;
 mod ranges;
 mod reason;
 mod resolve;
-mod resolver;
+mod rollback;
+mod roster;
 mod rules;
-mod ruling;
 mod saving;
-mod shortlist;
-mod sight;
+mod scene;
+mod settings;
+mod steps;
+mod tracking;
 mod triggers;
 mod updates;
+mod vantages;
 mod view;
 
-pub use self::emigrants::Emigrants;
-pub use self::events::Change;
-use self::events::Published;
+use self::audience::Audience;
+pub use self::events::Direction;
+use self::events::Events;
+pub use self::exceptions::Override;
+use self::exceptions::Overriders;
+use self::family::Family;
 pub use self::lists::{List, SightingScratch};
-pub use self::observers::{Observer, ObserverSetting, Observers, TriggerShapes, TriggerVolume};
+use self::observers::Stance;
+pub use self::observers::{Observer, ObserverSetting, Observers};
 use self::options::Options;
 pub use self::options::{Clears, InterestSpec};
-use self::resolve::LEAVE_BYTES;
 pub use self::resolve::Resolving;
-use self::rules::Rules;
-pub use self::rules::{EntitySetting, Flag, Override};
-pub use self::saving::Arrivals;
+pub use self::rollback::Difference;
+pub use self::saving::{Arrivals, Emigrants};
+use self::settings::AllSettings;
+pub use self::settings::{EntitySetting, Flag};
+pub use self::steps::Steps;
+use self::tracking::Tracking;
+pub use self::triggers::{TriggerShapes, TriggerVolume};
 pub use self::updates::{Budget, Taking, Updates, UpdatesSpec};
-use crate::base::error::{Result, length};
+use crate::base::error::{Error, Result, length};
 use crate::base::host::{Input, Output};
-use crate::base::memory::{Memory, Pledge};
-use crate::base::mirror::mirror;
+use crate::base::memory::{Map, Memory, Pledge};
+use crate::base::mirror::{Mirror, mirror};
 use crate::schema::Schema;
-use crate::storage::{Handles, JournalId, Storage};
+
+/// What a resolve needs for an entity that has died and leaves one view.
+const LEAVE_BYTES: usize = 25;
 
 pub struct Interest {
     memory: Memory,
-    journal: JournalId,
     pub options: Options,
+    pub updates: Updates,
     pub radius: f64,
     pub hysteresis: f64,
+    /// Whether a restore also rewinds what its observers were told.
+    pub rewinds: bool,
     pub observers: Observers,
-    pub rules: Rules,
-    pub updates: Updates,
-    /// What the last resolve found, and room for the next.
-    published: Published,
-    spare: Published,
-    /// Whether a trim has asked `published` to shrink once the host has no pointers into it.
+    pub settings: AllSettings,
+    /// By the number of an entity that has overrides.
+    overriders: Map<u32, Overriders>,
+    pub family: Family,
+    audience: Audience,
+    trigger_events: [Events; 2],
+    /// How many entities the triggers held at the last resolve.
+    held: usize,
+    tracking: Tracking,
+    /// Whether a trim has asked the events to shrink once the host has no pointers into them.
     must_shrink: bool,
     /// Room for the resolve that reports a wave of despawns.
     pledge: Pledge,
-    resolves: u64,
     pub viewpointless_answers: u64,
 }
 
 mirror!(Interest {
-    memory, journal, options, radius, hysteresis, observers, rules, updates, published, spare as scratch,
-    must_shrink as scratch, pledge, resolves, viewpointless_answers,
+    memory,
+    options,
+    updates,
+    radius,
+    hysteresis,
+    rewinds,
+    observers,
+    settings,
+    overriders,
+    family,
+    audience as when(|it: &Interest| it.rewinds),
+    trigger_events as each,
+    held,
+    tracking as apart,
+    must_shrink as scratch,
+    pledge,
+    viewpointless_answers,
 });
 
 impl Interest {
-    pub fn new(
-        memory: Memory,
-        schema: &Schema,
-        storage: &mut Storage,
-        spec: &InterestSpec,
-    ) -> Result<Self> {
-        let updates = Updates::new(memory, schema, spec.updates.as_ref())?;
+    pub fn new(memory: Memory, schema: &Schema, spec: &InterestSpec) -> Result<Self> {
         Ok(Self {
             memory,
+            updates: Updates::new(memory, schema, spec.updates.as_ref())?,
             options: Options::new(memory, schema, spec)?,
-            journal: storage.open_journal()?,
             radius: 96.0,
             hysteresis: 12.0,
+            rewinds: spec.rewinds,
             observers: Observers::new(memory),
-            rules: Rules::new(memory),
-            updates,
-            published: Published::new(memory),
-            spare: Published::new(memory),
+            settings: AllSettings::new(memory),
+            overriders: Map::new(memory),
+            family: Family::new(memory),
+            audience: Audience::new(memory),
+            trigger_events: Events::both(memory),
+            held: 0,
+            tracking: Tracking::new(memory),
             must_shrink: false,
             pledge: memory.pledge(),
-            resolves: 0,
             viewpointless_answers: 0,
         })
     }
 
-    pub fn destroy(self, storage: &mut Storage) {
-        storage.close_journal(self.journal);
-        self.rules.destroy(storage);
-        self.updates.destroy(storage);
-    }
-
-    pub fn configure(
-        &mut self,
-        schema: &Schema,
-        storage: &mut Storage,
-        spec: &InterestSpec,
-    ) -> Result<()> {
+    pub fn configure(&mut self, schema: &Schema, spec: &InterestSpec) -> Result<()> {
+        if spec.rewinds && !self.rewinds {
+            let problem = "has AMBIT_INTEREST_REWINDS, which an interest can be given only when it is created";
+            return Err(Error::State { at: "desc.flags".into(), problem });
+        }
         let options = Options::new(self.memory, schema, spec)?;
-        self.replace_updates(storage, Updates::new(self.memory, schema, spec.updates.as_ref())?)?;
-        self.options.change(options, spec);
+        let updates = Updates::new(self.memory, schema, spec.updates.as_ref())?;
+        if !updates.has_same_components(&self.updates) {
+            self.audience.stamps.reset();
+        }
+        self.updates = updates;
+        self.tracking.changes.is_everything |= self.options.change(options, spec);
         Ok(())
     }
 
     pub fn set_radius(&mut self, radius: f64, hysteresis: f64) -> Result<()> {
-        (self.radius, self.hysteresis) =
-            (length("radius", radius)?, length("hysteresis", hysteresis)?);
+        let radius = length("radius", radius)?;
+        self.hysteresis = length("hysteresis", hysteresis)?;
+        if radius != self.radius {
+            self.tracking.note_new_radius();
+        }
+        self.radius = radius;
         Ok(())
     }
 
-    pub fn set(
-        &mut self,
-        storage: &mut Storage,
-        handles: &mut Handles,
-        setting: EntitySetting,
-    ) -> Result<()> {
-        self.rules.set(storage, &mut self.observers, handles, setting)
+    #[inline(always)]
+    fn stance(&self, observer: &Observer) -> Stance {
+        Stance {
+            radius: observer.radius.unwrap_or(self.radius),
+            hysteresis: observer.hysteresis.unwrap_or(self.hysteresis),
+            teams: observer.teams,
+            realm: observer.realm,
+            is_spectator: self.options.viewpointless_see && !observer.had_viewpoint,
+        }
     }
 
     pub fn forget(&mut self, ids: Input<u64>, mut known: Output<u8>) {
         for (index, id) in ids.iter().enumerate() {
+            self.audience.forget(id);
             let was_known = match self.observers.all.get_mut(id) {
                 Some(Observer { trigger: Some(trigger), .. }) => trigger.forget(),
-                _ => self.observers.remove(id).inspect(|it| self.rules.disown_all(it)).is_some(),
+                _ => {
+                    self.end_exceptions_of(id);
+                    self.observers.all.remove(id).is_some()
+                }
             };
             known.set(index, was_known.into());
         }
     }
 
-    pub fn trim(&mut self, storage: &mut Storage) {
-        self.rules.family.pack(storage);
+    /// Gives back what `Mirror::shrink` does not.
+    pub fn trim(&mut self) {
+        self.audience.viewers.iter_mut().for_each(|(_, viewer)| viewer.view.trim());
+        self.audience.stamps.truncate(
+            self.audience.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0),
+        );
+        self.audience.shrink();
+        self.tracking = Tracking::new(self.memory);
         self.must_shrink = true;
     }
 
-    pub fn settle_pledge(&mut self, storage: &Storage, is_in_use: bool) {
+    pub fn settle_pledge(&mut self, is_in_use: bool) {
         self.pledge.set(if is_in_use {
-            storage.journal(self.journal).watched() * LEAVE_BYTES
+            (self.audience.known.len() + self.held) * LEAVE_BYTES
         } else {
             0
         });

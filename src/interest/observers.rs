@@ -1,28 +1,26 @@
-//! Observers and triggers, with their viewpoints and settings. Every setter checks its whole batch
+//! Observers, with their viewpoints and settings. A trigger is one too. Every setter checks its whole batch
 //! and gets its memory before it changes anything.
 
 use std::ops::Deref;
 
+use arrayvec::ArrayVec;
 use glam::DVec3;
 
-use super::events::Outcome;
-use super::rules::Override;
-use crate::base::error::{At, Error, Result, length, within};
+use super::triggers::{Life, Trigger};
+use crate::base::error::{At, Error, Fallible, Result, length, within};
 use crate::base::host::Input;
 use crate::base::limits;
-use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::memory::{Boxed, Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
-use crate::base::prefetch;
-use crate::geometry::batch::{Batch, Boxes, Points, Sectors};
-use crate::geometry::{Aabb, Sector};
+use crate::geometry::batch::{Batch, Points};
+use crate::index::Index;
 use crate::query::Space;
-use crate::schema::{FilterSpec, Schema};
-use crate::storage::{Entity, Filter, Handles, MaskSet, NO_REALM, Storage};
+use crate::storage::{Entity, Handles, MaskSet, NO_REALM};
 
 #[derive(Clone, Copy)]
 pub struct Viewpoint {
     pub number: u32,
-    /// `NO_REALM` while it follows an entity that has no place yet.
+    /// While it follows an entity, only `current` has these two. The realm is `NO_REALM` until that has a place.
     pub realm: u32,
     pub point: DVec3,
     pub follows: Entity,
@@ -31,71 +29,35 @@ pub struct Viewpoint {
 impl Viewpoint {
     /// Where it is, as of the last commit.
     #[inline]
-    pub fn current(&self, storage: &Storage) -> Self {
-        let Some(location) = storage.find_committed(self.follows) else { return *self };
-        let cluster = &storage[location.cluster()];
-        Self { realm: cluster.realm, point: cluster.solid(location.slot()).centre(), ..*self }
+    pub fn current(&self, index: &Index) -> Self {
+        let Some(place) = index.find(self.follows.0) else { return *self };
+        let forest = index.forest_of(place);
+        Self { realm: forest.realm(place), point: forest.shape(place).centre(), ..*self }
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum TriggerVolume {
-    /// It has no cone.
-    Sphere(Sector),
-    Box(Aabb),
+/// The settings of an observer that the rules go by, with the interest's in place of those that it lacks.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Stance {
+    pub radius: f64,
+    pub hysteresis: f64,
+    pub teams: Option<u64>,
+    /// Its own realm, or `NO_REALM`.
+    pub realm: u32,
+    /// Whether rule 9 lets it see all that has a position.
+    pub is_spectator: bool,
 }
 
-/// A trigger that is forgotten stays until the host has had the chance to read its leaves.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Life {
-    Active,
-    /// The next resolve gives its leaves.
-    Forgotten,
-    /// The last resolve gave them.
-    Emptied,
-}
-
-pub struct Trigger {
-    pub volume: TriggerVolume,
-    pub filter: Filter,
-    pub life: Life,
-}
-
-mirror!(Trigger { volume, filter, life });
-
-impl Trigger {
-    pub(super) fn new(memory: Memory, volume: TriggerVolume) -> Self {
-        Self { volume, filter: Filter::new(memory), life: Life::Active }
+impl Stance {
+    #[inline(always)]
+    pub fn team_mask(&self) -> u64 {
+        self.teams.unwrap_or(0)
     }
 
-    /// Returns whether it had yet to be.
-    pub(super) fn forget(&mut self) -> bool {
-        let is_active = self.life == Life::Active;
-        if is_active {
-            self.life = Life::Forgotten;
-        }
-        is_active
-    }
-}
-
-pub enum TriggerShapes<'a> {
-    Spheres(&'a Sectors<'a>),
-    Boxes(&'a Boxes<'a>),
-}
-
-impl TriggerShapes<'_> {
-    fn get(&self, index: usize) -> Result<TriggerVolume> {
-        match self {
-            Self::Spheres(spheres) => spheres.get(index).map(TriggerVolume::Sphere),
-            Self::Boxes(boxes) => boxes.get(index).map(TriggerVolume::Box),
-        }
-    }
-
-    fn realms(&self) -> Input<'_, u32> {
-        match self {
-            Self::Spheres(spheres) => spheres.realms(),
-            Self::Boxes(boxes) => boxes.realms(),
-        }
+    /// Whether a realm is its own, or that of one of its viewpoints.
+    #[inline(always)]
+    pub fn is_in(&self, realm: u32, viewpoints: &[Viewpoint]) -> bool {
+        self.realm == realm || viewpoints.iter().any(|viewpoint| viewpoint.realm == realm)
     }
 }
 
@@ -108,7 +70,6 @@ pub enum ObserverSetting<'a> {
 }
 
 pub struct Observer {
-    pub(super) outcome: Outcome,
     pub viewpoints: Buffer<Viewpoint>,
     /// Whether it was ever given one, or was meant to be.
     pub had_viewpoint: bool,
@@ -117,23 +78,20 @@ pub struct Observer {
     pub teams: Option<u64>,
     /// Its own realm, or `NO_REALM`.
     pub realm: u32,
-    pub trigger: Option<crate::base::memory::Boxed<Trigger>>,
-    /// The entities that it owns, was shown or had hidden, each with `exception` bits.
+    pub trigger: Option<Boxed<Trigger>>,
+    /// The living entities that it names, each with the bits of its exception.
     pub(super) exceptions: DenseMap<Entity, u8>,
     /// The user ids of entities that were hidden from it before it was imported. Each import hides those.
     pub(super) hidden_ids: Buffer<u64>,
-    /// What it saw before it was imported, until the next resolve. An entity that this world lacks is `NONE`.
-    pub(super) inherited: Buffer<(Entity, u64)>,
-    /// `Updates::clock` when its updates were last taken.
-    pub(super) updated_at: u64,
+    /// How many exceptions the batch under way may add. It is 0 between calls.
+    pub(super) expected: usize,
 }
 
-mirror!(Observer { outcome, viewpoints, had_viewpoint, radius, hysteresis, teams, realm, trigger as boxed, exceptions, hidden_ids, inherited, updated_at });
+mirror!(Observer { viewpoints, had_viewpoint, radius, hysteresis, teams, realm, trigger as boxed, exceptions, hidden_ids, expected });
 
 impl Observer {
     pub(super) fn new(memory: Memory) -> Self {
         Self {
-            outcome: Outcome::default(),
             viewpoints: memory.buffer(),
             radius: None,
             hysteresis: None,
@@ -143,8 +101,7 @@ impl Observer {
             realm: NO_REALM,
             trigger: None,
             exceptions: DenseMap::new(memory),
-            inherited: memory.buffer(),
-            updated_at: 0,
+            expected: 0,
         }
     }
 
@@ -155,28 +112,15 @@ impl Observer {
 
     /// Whether it is a trigger that was forgotten and holds nothing, so that its id is free.
     fn is_spent(&self) -> bool {
-        let is_forgotten = self.trigger.as_ref().is_some_and(|it| it.life != Life::Active);
-        is_forgotten && self.outcome.seen.is_empty()
+        self.trigger.as_ref().is_some_and(|trigger| trigger.is_spent())
     }
 
-    /// A realm and a point that it looks from or at.
-    #[inline(always)]
-    pub(super) fn place(&self) -> Option<(u32, DVec3)> {
-        match self.trigger.as_ref().map(|trigger| trigger.volume) {
-            Some(TriggerVolume::Sphere(sector)) => Some((self.realm, sector.ball.centre)),
-            Some(TriggerVolume::Box(bounds)) => Some((self.realm, bounds.centre())),
-            None => self.viewpoints.first().map(|viewpoint| (viewpoint.realm, viewpoint.point)),
-        }
-    }
-
-    /// The entities that it was shown or had hidden, some of which may be dead.
-    pub fn overrides(&self) -> impl Iterator<Item = (Entity, Override)> {
-        self.exceptions.iter().filter_map(|&(entity, bits)| {
-            [Override::Hide, Override::Show]
-                .into_iter()
-                .find(|&mode| bits & mode as u8 != 0)
-                .map(|mode| (entity, mode))
-        })
+    #[inline]
+    pub(super) fn current_viewpoints(
+        &self,
+        index: &Index,
+    ) -> ArrayVec<Viewpoint, { limits::VIEWPOINTS }> {
+        self.viewpoints.iter().map(|viewpoint| viewpoint.current(index)).collect()
     }
 
     pub(super) fn viewpoint_position(&self, number: u32) -> Option<usize> {
@@ -221,20 +165,28 @@ impl Observers {
         Self { all: DenseMap::new(memory), absent: DenseMap::new(memory) }
     }
 
-    pub(super) fn present_and_absent(&mut self) -> impl Iterator<Item = &mut Observer> {
-        self.all.iter_mut().chain(self.absent.iter_mut()).map(|(_, observer)| observer)
+    /// The absent one comes first, since a trigger may have its id.
+    pub(super) fn present_or_absent(&self, id: u64) -> Option<&Observer> {
+        self.absent.get(id).or_else(|| self.all.get(id))
     }
 
-    /// Follows a resolve.
-    pub(super) fn age_forgotten_triggers(&mut self) {
-        self.all.retain(|_, observer| match observer.trigger.as_deref_mut() {
-            Some(Trigger { life: Life::Emptied, .. }) => false,
-            Some(Trigger { life: life @ Life::Forgotten, .. }) => {
-                *life = Life::Emptied;
-                true
-            }
-            _ => true,
-        });
+    pub(super) fn present_or_absent_mut(&mut self, id: u64) -> Option<&mut Observer> {
+        self.absent.get_mut(id).or_else(|| self.all.get_mut(id))
+    }
+
+    /// Makes room for an observer to get one more exception each time that it is listed.
+    pub(super) fn reserve_exceptions(
+        &mut self,
+        ids: impl Iterator<Item = u64> + Clone,
+    ) -> Fallible {
+        for id in ids.clone() {
+            self.present_or_absent_mut(id).expect("it was checked").expected += 1;
+        }
+        ids.fold(Ok(()), |outcome, id| {
+            let observer = self.present_or_absent_mut(id).expect("it was checked");
+            let more = std::mem::take(&mut observer.expected);
+            outcome.and_then(|()| observer.exceptions.reserve(more))
+        })
     }
 
     /// An observer or a trigger.
@@ -258,12 +210,8 @@ impl Observers {
         (0..ids.len()).try_for_each(|index| self.at(ids, index).map(drop))
     }
 
-    pub(super) fn remove(&mut self, id: u64) -> Option<Observer> {
-        self.all.remove(id)
-    }
-
     /// Adds the ids that are new and lets `prepare` see each, or adds none.
-    fn add_each(
+    pub(super) fn add_each(
         &mut self,
         ids: Input<u64>,
         mut prepare: impl FnMut(usize, bool, &mut Observer) -> Result<()>,
@@ -301,42 +249,6 @@ impl Observers {
                 *observer = absent;
             } else if observer.is_spent() {
                 *observer = Observer::new(memory);
-            }
-        }
-        Ok(())
-    }
-
-    pub fn set_triggers(
-        &mut self,
-        space: Space,
-        schema: &Schema,
-        ids: Input<u64>,
-        shapes: &TriggerShapes,
-        spec: &FilterSpec,
-        clears_filter: bool,
-    ) -> Result<()> {
-        space.grids.check_spaces(shapes.realms())?;
-        (0..ids.len()).try_for_each(|index| shapes.get(index).map(drop))?;
-        let memory = self.all.memory();
-        schema.check_filter(spec)?;
-        self.add_each(ids, |index, is_new, observer| {
-            if is_new && observer.trigger.is_none() {
-                observer.trigger = Some(memory.boxed(Trigger::new(memory, shapes.get(index)?))?);
-            }
-            let taken = Error::State {
-                at: At::element("triggers", index),
-                problem: "is an observer already",
-            };
-            Ok(observer.trigger.as_mut().ok_or(taken)?.filter.reserve_for(spec)?)
-        })?;
-        for (index, id) in ids.iter().enumerate() {
-            let Some(Observer { trigger: Some(trigger), realm, .. }) = self.all.get_mut(id) else {
-                continue;
-            };
-            (trigger.volume, *realm) = (shapes.get(index)?, shapes.realms().get(index));
-            let is_new = std::mem::replace(&mut trigger.life, Life::Active) != Life::Active;
-            if is_new || clears_filter || !spec.is_empty() {
-                trigger.filter.assign(schema, spec, std::iter::empty())?;
             }
         }
         Ok(())
@@ -448,31 +360,17 @@ impl Observers {
         Ok(())
     }
 
-    fn viewpoints_mut(&mut self) -> impl Iterator<Item = &mut Viewpoint> {
-        self.all.iter_mut().flat_map(|(_, observer)| observer.viewpoints.iter_mut())
-    }
-
-    pub(super) fn move_followers(&mut self, storage: &Storage) {
-        // Each pass asks for what the next one reads, so that the cache misses overlap.
-        self.iter().for_each(|(_, observer)| prefetch::line(observer.viewpoints.as_ptr()));
-        self.viewpoints_mut().for_each(|viewpoint| storage.records.prefetch(viewpoint.follows));
-        for at in
-            self.viewpoints_mut().filter_map(|viewpoint| storage.records.find(viewpoint.follows))
-        {
-            storage[at.cluster()].prefetch_slot(&[], at.slot());
-        }
-        self.viewpoints_mut().for_each(|viewpoint| *viewpoint = viewpoint.current(storage));
-    }
-
     /// Leaves the viewpoints that follow some entities where the last commit had them.
-    pub fn stop_following(&mut self, storage: &Storage, entities: &MaskSet) {
-        for viewpoint in self.viewpoints_mut() {
+    pub fn stop_following(&mut self, Space { storage, index, .. }: Space, entities: &MaskSet) {
+        for viewpoint in
+            self.all.iter_mut().flat_map(|(_, observer)| observer.viewpoints.iter_mut())
+        {
             if storage
                 .records
                 .find(viewpoint.follows)
                 .is_some_and(|location| entities.contains(location))
             {
-                *viewpoint = Viewpoint { follows: Entity::NONE, ..viewpoint.current(storage) };
+                *viewpoint = Viewpoint { follows: Entity::NONE, ..viewpoint.current(index) };
             }
         }
     }

@@ -21,6 +21,7 @@ pub struct InterestSpec<'a> {
     pub band_distances: Input<'a, f64>,
     pub band_periods: Input<'a, u32>,
     pub updates: Option<UpdatesSpec<'a>>,
+    pub rewinds: bool,
     pub clears: Clears,
 }
 
@@ -52,10 +53,12 @@ impl Options {
         Ok(Self { filter, ignored_axis, viewpointless_see, enter_budget, bands })
     }
 
-    /// Takes on other options, which `spec` describes.
-    pub(super) fn change(&mut self, new: Self, spec: &InterestSpec) {
+    /// Takes on other options, which `spec` describes. Returns whether the filter or the ignored axis may differ.
+    pub(super) fn change(&mut self, new: Self, spec: &InterestSpec) -> bool {
         let old = std::mem::replace(self, new);
-        if spec.filter.is_empty() && !spec.clears.filter {
+        let keeps_filter = (spec.filter.is_empty() && !spec.clears.filter)
+            || old.filter.is_described_by(&spec.filter);
+        if keeps_filter {
             self.filter = old.filter;
         }
         if spec.viewpointless_see && !spec.clears.viewpointless {
@@ -64,9 +67,10 @@ impl Options {
         if spec.enter_budget == 0 && !spec.clears.enter_budget {
             self.enter_budget = old.enter_budget;
         }
+        !keeps_filter || self.ignored_axis != old.ignored_axis
     }
 
-    pub(super) fn save(&self, out: &mut Writer) {
+    pub(super) fn save(&self, out: &mut Writer, rewinds: bool) {
         let Self { filter, ignored_axis, viewpointless_see, enter_budget, bands } = self;
         filter.save(out, 0);
         out.put((
@@ -75,6 +79,7 @@ impl Options {
             *enter_budget as u32,
         ));
         out.list(bands.list().iter().copied());
+        out.put(rewinds);
     }
 
     /// Reads what `save` wrote, and shows it as a description.
@@ -99,6 +104,7 @@ impl Options {
                 band_distances,
                 band_periods,
                 updates: None,
+                rewinds: input.format > 1 && input.get()?,
                 clears: Clears::default(),
             };
             create(&spec).map_err(|error| error.in_save("an interest has invalid bands"))

@@ -1,156 +1,165 @@
-//! The ranges that entities have of their own. Each is also in a class of those within a factor of two,
-//! so that a resolve can tell how far to search without looking at any.
+//! An index of the entities that have ranges of their own, so that a long range widens nobody's rings.
+//!
+//! An entry has the shape of the entity's root, and its range as a pace. Ranges within a factor of two are a **class**,
+//! and each class has trees of its own.
 
-use super::rules::update_marks;
-use crate::base::bits;
-use crate::base::error::{At, Fallible, Result, is_length, length};
-use crate::base::host::Input;
-use crate::base::wire::{Reader, Writer, sound};
-use crate::schema::MarkId;
-use crate::storage::{Carries, Groups, Handles, Location, Storage, Subset};
+use fearless_simd::Level;
 
-#[derive(Clone, Copy)]
+use super::scene::{Scene, Subject};
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::sparse::BitSet;
+use crate::base::workers::Workers;
+use crate::geometry::FAR;
+use crate::index::{Index, Item, Tags, TreeKey};
+
+/// A class is the four bits that the id of a realm leaves free.
+const CLASSES: usize = 16;
+const CLASS_SHIFT: u32 = 28;
+
+#[derive(Clone, Copy, Default)]
 pub struct Class {
-    pub mark: MarkId,
+    len: usize,
     /// Of the ranges that it has had since it was last empty.
     pub shortest: f64,
     pub longest: f64,
 }
 
-#[derive(Clone)]
 pub struct Ranges {
-    /// The bits of each range.
-    pub values: Option<MarkId>,
-    classes: [Option<Class>; 64],
-}
-
-fn class_of(range: f64) -> usize {
-    ((range.abs().to_bits() >> 52) as usize).saturating_sub(1023 - 16).min(63)
+    pub index: Index,
+    classes: [Class; CLASSES],
+    /// Whether some root has no entry, because its range is the interest's radius and the world's index serves.
+    pub has_usual_ranges: bool,
+    /// At least the roots that have entries or whose descendants do, and those of them that have moved.
+    roots: BitSet,
+    moved: BitSet,
+    is_unsettled: bool,
+    arrivals: Buffer<Item>,
 }
 
 impl Ranges {
-    pub const NONE: Self = Self { values: None, classes: [None; _] };
-
-    pub fn marks(&self) -> impl Iterator<Item = MarkId> {
-        self.classes.iter().flatten().map(|class| class.mark).chain(self.values)
-    }
-
-    /// The classes that have members, from the shortest on.
-    pub fn classes(&self, storage: &Storage) -> impl DoubleEndedIterator<Item = Class> {
-        self.classes
-            .iter()
-            .flatten()
-            .copied()
-            .filter(|class| storage.marks[class.mark].members() > 0)
-    }
-
-    pub fn set(
-        &mut self,
-        storage: &mut Storage,
-        handles: &Handles,
-        ranges: Input<f64>,
-    ) -> Result<()> {
-        ranges
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, range)| length(At::element("ranges", index), range).map(drop))?;
-        let values = storage.marks.ready(&mut self.values, Carries::Values)?;
-        for class in
-            bits::ones(ranges.iter().fold(0, |classes, range| classes | 1 << class_of(range)))
-        {
-            self.ready(storage, class)?;
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            index: Index::new(memory),
+            classes: Default::default(),
+            has_usual_ranges: false,
+            roots: BitSet::new(memory),
+            moved: BitSet::new(memory),
+            is_unsettled: false,
+            arrivals: memory.scratch().buffer(),
         }
-        let classes = self.classes;
-        let marks =
-            |index| [Some(values), classes[class_of(ranges.get(index))].map(|class| class.mark)];
-        Ok(update_marks(storage, handles, marks, |storage, index, at| {
-            self.put(storage, at, Some(ranges.get(index)))
-        })?)
     }
 
-    fn ready(&mut self, storage: &mut Storage, class: usize) -> Fallible<MarkId> {
-        let mark = storage
-            .marks
-            .ready(&mut self.classes[class].map(|class| class.mark), Carries::Nothing)?;
-        Ok(self.classes[class].get_or_insert(Class { mark, shortest: 0.0, longest: 0.0 }).mark)
+    /// The classes that have entries, each with the realm that the index has for it in a realm.
+    #[inline(always)]
+    pub fn classes(&self, realm: u32) -> impl Iterator<Item = (u32, &Class)> {
+        let all = (0..).zip(&self.classes).filter(|(_, class)| class.len > 0);
+        all.map(move |(number, class)| (number << CLASS_SHIFT | realm, class))
     }
 
-    pub fn get(&self, storage: &Storage, at: Location) -> Option<f64> {
-        storage.marks[self.values?].value(at).map(f64::from_bits)
+    pub fn is_empty(&self) -> bool {
+        self.classes.iter().all(|class| class.len == 0)
     }
 
-    pub fn save(&self, out: &mut Writer, storage: &Storage, subset: Subset) {
-        storage.save_members(
-            out,
-            self.classes(storage).map(|class| class.mark),
-            subset,
-            self.values,
-        );
+    pub fn clear(&mut self) {
+        self.index.clear();
+        self.classes = Default::default();
+        self.has_usual_ranges = false;
+        self.roots.clear();
+        self.moved.clear();
+        self.arrivals.clear();
     }
 
-    pub fn load(
-        &mut self,
-        input: &mut Reader,
-        storage: &mut Storage,
-        groups: &Groups,
-    ) -> Result<()> {
-        groups.each_member(input, |id, slots, input| {
-            for at in bits::ones(slots).map(|slot| id.slot(slot)) {
-                let range = input.get()?;
-                sound(is_length(range), "a range is invalid")?;
-                sound(self.get(storage, at).is_none(), "an entity has two ranges")?;
-                for mark in [
-                    storage.marks.ready(&mut self.values, Carries::Values)?,
-                    self.ready(storage, class_of(range))?,
-                ] {
-                    storage.admit_mark(mark, id, 0)?;
-                }
-                self.put(storage, at, Some(range));
+    pub fn note_moves(&mut self, numbers: impl Iterator<Item = u32>) {
+        if !self.is_empty() {
+            for number in numbers.filter(|&number| self.roots.contains(number)) {
+                self.moved.set(number, true);
+                self.is_unsettled = true;
             }
-            Ok(())
+        }
+    }
+
+    /// Gives a number the entry that it is to have, if any. It does so at most once before `settle`.
+    pub fn update(&mut self, scene: Scene, number: u32, entity: Option<&Subject>) -> Fallible {
+        if let Some(old) = self.index.remove(number as usize) {
+            self.classes[(old.key.realm >> CLASS_SHIFT) as usize].len -= 1;
+            self.is_unsettled = true;
+        }
+        let Some((entity, range)) = entity.and_then(|it| Some((it, it.settings.range?))) else {
+            return Ok(());
+        };
+        let root = scene.root_of(number);
+        let Some(item) =
+            scene.space.index.item(root as usize).filter(|_| scene.exclusion(entity).is_none())
+        else {
+            return Ok(());
+        };
+        if root == number && range == scene.interest.radius {
+            self.has_usual_ranges = true;
+            return Ok(());
+        }
+        self.roots.cover(root as usize + 1)?;
+        self.moved.cover(root as usize + 1)?;
+        self.roots.set(root, true);
+
+        let position =
+            ((range.abs().to_bits() >> 52) as usize).saturating_sub(1023).min(CLASSES - 1);
+        let class = &mut self.classes[position];
+        *class = match class.len {
+            0 => Class { len: 1, shortest: range, longest: range },
+            len => Class {
+                len: len + 1,
+                shortest: class.shortest.min(range),
+                longest: class.longest.max(range),
+            },
+        };
+        self.is_unsettled = true;
+        self.arrivals.push(Item {
+            key: TreeKey::new(
+                (position as u32) << CLASS_SHIFT | item.key.realm,
+                item.key.kind,
+                item.key.half,
+            ),
+            entity: number.into(),
+            tags: Tags::default(),
+            pace: if range < FAR { range.abs() as f32 } else { f32::INFINITY },
+            ..item
         })
     }
 
-    /// The shortest and the longest range of each class that has members.
-    pub fn bounds(&self, storage: &Storage) -> impl Iterator<Item = (f64, f64)> {
-        self.classes(storage).map(|class| (class.shortest, class.longest))
+    /// Makes it ready for scans, once every entity that has changed has been updated.
+    pub fn settle(&mut self, scene: Scene, level: Level) -> Fallible {
+        if !std::mem::take(&mut self.is_unsettled) {
+            return Ok(());
+        }
+        let mut next = 0;
+        while let Some(root) = self.moved.first_from(next) {
+            self.moved.set(root, false);
+            self.follow(scene, root)?;
+            next = root + 1;
+        }
+        self.index.insert_all(&self.arrivals, level)?;
+        self.arrivals.clear();
+        self.index.settle(level, &Workers::Alone, &mut |_, _| ());
+        Ok(())
     }
 
-    /// Takes what `bounds` gave, when the classes had the same members.
-    pub fn set_bounds(&mut self, storage: &Storage, bounds: impl Iterator<Item = (f64, f64)>) {
-        let classes = self
-            .classes
-            .iter_mut()
-            .flatten()
-            .filter(|class| storage.marks[class.mark].members() > 0);
-        classes.zip(bounds).for_each(|(class, bounds)| (class.shortest, class.longest) = bounds);
-    }
-
-    pub fn load_bounds(&mut self, input: &mut Reader, storage: &Storage) -> Result<()> {
-        let saved = input.list::<(f64, f64)>()?;
-        let holds = |(own, saved): ((f64, f64), (f64, f64))| {
-            (0.0..=own.0).contains(&saved.0) && (own.1..=f64::MAX).contains(&saved.1)
+    /// Gives the entries of a family the shape of its root.
+    #[inline]
+    fn follow(&mut self, scene: Scene, root: u32) -> Fallible {
+        let Some(place) =
+            scene.space.index.place(root as usize).filter(|_| scene.root_of(root) == root)
+        else {
+            return Ok(());
         };
-        let is_sound = saved.len() == self.classes(storage).count()
-            && self.bounds(storage).zip(saved.clone()).all(holds);
-        sound(is_sound, "a range is outside its class").map(|()| self.set_bounds(storage, saved))
-    }
-
-    /// Gives an entity a range, whose marks have been admitted, or takes its range away.
-    pub fn put(&mut self, storage: &mut Storage, at: Location, range: Option<f64>) {
-        let Some(values) = self.values else { return };
-        if let Some(class) = self.get(storage, at).and_then(|old| self.classes[class_of(old)]) {
-            storage.put_mark(class.mark, at, None);
-        }
-        storage.put_mark(values, at, range.map(f64::to_bits));
-        if let Some(range) = range
-            && let Some(class) = &mut self.classes[class_of(range)]
-        {
-            (class.shortest, class.longest) = match storage.marks[class.mark].members() {
-                0 => (range, range),
-                _ => (class.shortest.min(range), class.longest.max(range)),
-            };
-            storage.put_mark(class.mark, at, Some(0));
-        }
+        let shapes = scene.space.index.forest_of(place).shapes_at(place);
+        let mut update = |number: u32| {
+            if self.index.place(number as usize).is_some() {
+                self.index.update(number as usize, shapes, place.slot());
+            }
+            Ok(scene.space.storage.nursery.is_empty() || scene.space.location(number).is_some())
+        };
+        update(root)?;
+        scene.interest.family.each_descendant(root, &mut update)
     }
 }

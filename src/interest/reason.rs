@@ -1,4 +1,4 @@
-//! Why an entity is seen or not. `ruling` says when each applies.
+//! Why an entity is seen or not. `rules` says when each applies.
 
 /// `AMBIT_REASON_`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -1,128 +1,265 @@
-//! One observer's masks while it is being resolved, in an array with a place for every cluster.
+//! The set of entities that one observer sees, by their numbers.
+//!
+//! It is a hash table with linear probing, whose keys are kept in rising order. So a look-up reads one cache line, and
+//! the order of its entries depends neither on its size nor on what it held before.
 
-use super::reason::Reason;
-use super::ruling::Forced;
 use crate::base::error::Fallible;
-use crate::base::memory::{Appender, Buffer, Memory};
-use crate::storage::{ClusterId, Location};
+use crate::base::limits::ENTITY_INDICES;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::mirror::mirror;
+use crate::base::prefetch;
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
-pub struct Masks {
-    /// Seen at the last resolve.
-    pub before: u64,
-    pub now: u64,
-    /// Of those, the ones that are due, and those that have no children and whose band is known.
-    pub due: u64,
-    pub settled: u64,
+/// How an observer sees an entity.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    Unseen,
+    /// Only for the sake of a relative. It does not reveal its positioned children.
+    Partial,
+    Full,
 }
 
-pub struct View {
-    masks: Buffer<Masks>,
-    /// By cluster: 0 if it is not listed, 1 if it is, and from 2 on a position in `forced`.
-    states: Buffer<u32>,
-    /// The clusters whose masks are in use, each once.
-    pub clusters: Buffer<ClusterId>,
-    forced: Buffer<Forced>,
-}
+/// A slot has a key in its high 30 bits, and these flags. A **listed** pair is among those that updates look at.
+const PARTIAL: u32 = 1;
+const LISTED: u32 = 2;
+const FLAGS: u32 = PARTIAL | LISTED;
+const EMPTY: u32 = u32::MAX;
 
-impl View {
-    pub fn new(memory: Memory) -> Self {
-        Self {
-            masks: memory.buffer(),
-            states: memory.buffer(),
-            clusters: memory.buffer(),
-            forced: memory.buffer(),
-        }
-    }
+/// A key is a number times about 2^30 over the golden ratio. Multiplying by the inverse undoes that.
+const FACTOR: u32 = 663_608_949;
+const INVERSE: u32 = 368_476_637;
 
-    /// Empties the view, and makes room for this many clusters.
-    pub fn reset(&mut self, clusters: usize) -> Fallible {
-        self.clear();
-        self.clusters.reserve(clusters + 1)?;
-        self.states.cover(clusters, || 0)?;
-        self.masks.cover(clusters, Masks::default)
-    }
+/// The slots that a look-up compares at once.
+const STEP: usize = 4;
 
-    #[inline(always)]
-    pub fn clear(&mut self) {
-        let (masks, states) = (&mut *self.masks, &mut *self.states);
-        self.clusters
-            .iter()
-            .for_each(|id| (masks[id.index()], states[id.index()]) = Default::default());
-        self.clusters.clear();
-        self.forced.clear();
-    }
-
-    /// The masks of a cluster that is listed, or for reading.
-    #[inline(always)]
-    pub fn at(&mut self, id: ClusterId) -> &mut Masks {
-        &mut self.masks[id.index()]
-    }
-
-    #[inline(always)]
-    pub fn get(&self, id: ClusterId) -> &Masks {
-        &self.masks[id.index()]
-    }
-
-    /// For a run of `touch`es, with its state in registers.
-    #[inline(always)]
-    pub fn pen(&mut self) -> Pen<'_> {
-        Pen {
-            masks: &mut self.masks,
-            states: &mut self.states,
-            forced: &self.forced,
-            clusters: self.clusters.appender(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn see(&mut self, id: ClusterId, slots: u64) {
-        self.pen().touch(id).now |= slots;
-    }
-
-    #[inline(always)]
-    pub fn forced(&self, id: ClusterId) -> Forced {
-        forced_in(&self.forced, self.states[id.index()])
-    }
-
-    #[inline(always)]
-    pub fn force(&mut self, rule: Reason, at: Location) -> Fallible {
-        self.see(at.cluster(), if rule == Reason::Hidden { 0 } else { at.bit() });
-        let state = &mut self.states[at.cluster().index()];
-        if *state == 1 {
-            self.forced.push(Forced::default())?;
-            *state += self.forced.len() as u32;
-        }
-        self.forced[*state as usize - 2].add(rule, at);
-        Ok(())
-    }
+#[inline(always)]
+const fn key_of(number: u32) -> u32 {
+    number.wrapping_mul(FACTOR) << 2
 }
 
 #[inline(always)]
-fn forced_in(forced: &[Forced], state: u32) -> Forced {
-    forced.get((state as usize).wrapping_sub(2)).copied().unwrap_or_default()
+const fn number_of(slot: u32) -> u32 {
+    (slot & !FLAGS).wrapping_mul(INVERSE) >> 2
 }
 
-pub struct Pen<'a> {
-    states: &'a mut [u32],
-    forced: &'a [Forced],
-    masks: &'a mut [Masks],
-    clusters: Appender<'a, ClusterId>,
+const _: () =
+    assert!(number_of(key_of(12345)) == 12345 && number_of(EMPTY) as usize >= ENTITY_INDICES);
+
+#[inline(always)]
+fn home_of(slot: u32, homes: usize) -> usize {
+    ((u64::from(slot & !FLAGS) * homes as u64) >> 32) as usize
 }
 
-impl Pen<'_> {
-    /// The masks of a cluster, which is listed from now on.
-    #[inline(always)]
-    pub fn touch(&mut self, id: ClusterId) -> &mut Masks {
-        let state = &mut self.states[id.index()];
-        self.clusters.push_if(*state == 0, id);
-        *state = (*state).max(1);
-        &mut self.masks[id.index()]
+#[inline(always)]
+fn sight_of(slot: u32) -> Sight {
+    if slot & PARTIAL != 0 { Sight::Partial } else { Sight::Full }
+}
+
+pub struct View {
+    /// A key lies in its home or after it. The last `STEP` are always empty.
+    slots: Buffer<u32>,
+    /// How many of the slots are homes.
+    homes: usize,
+    len: usize,
+}
+
+mirror!(View { slots, homes, len });
+
+impl View {
+    pub fn new(memory: Memory) -> Self {
+        Self { slots: memory.buffer(), homes: 0, len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     #[inline(always)]
-    pub fn forced(&self, id: ClusterId) -> Forced {
-        forced_in(self.forced, self.states[id.index()])
+    fn home(&self, key: u32) -> usize {
+        home_of(key, self.homes)
+    }
+
+    /// Where a key is, or would go.
+    #[inline(always)]
+    fn seek(&self, key: u32) -> usize {
+        let mut position = self.home(key);
+        loop {
+            let Some(slots) = self.slots[position..].first_chunk::<STEP>() else { return position };
+            let lower = slots.iter().filter(|&&slot| slot < key).count();
+            position += lower;
+            if lower < STEP {
+                return position;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find(&self, number: u32) -> Option<usize> {
+        let key = key_of(number);
+        let position = self.seek(key);
+        self.slots.get(position).is_some_and(|slot| slot & !FLAGS == key).then_some(position)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, number: u32) {
+        prefetch::line(self.slots.as_ptr().wrapping_add(self.home(key_of(number))));
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, number: u32) -> bool {
+        self.find(number).is_some()
+    }
+
+    #[inline(always)]
+    pub fn sight(&self, number: u32) -> Sight {
+        self.find(number).map_or(Sight::Unseen, |position| sight_of(self.slots[position]))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, Sight)> + Clone {
+        let used = self.slots[..self.end()].iter().filter(|&&slot| slot != EMPTY);
+        used.map(|&slot| (number_of(slot), sight_of(slot)))
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u32> + Clone {
+        self.iter().map(|(number, _)| number)
+    }
+
+    /// No slot from this one on is a home, or has a key.
+    fn end(&self) -> usize {
+        self.homes + self.slots[self.homes..].iter().take_while(|&&slot| slot != EMPTY).count()
+    }
+
+    /// Makes room for so many more.
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Fallible {
+        if more == 0 {
+            return Ok(());
+        } else if 4 * (self.len + more) > 3 * self.homes {
+            return self.rebuild(more);
+        }
+        self.slots.cover(self.end() + more + STEP, || EMPTY)
+    }
+
+    /// Keeps the time for a pass over it in proportion to what it holds.
+    #[inline]
+    pub fn tighten(&mut self) {
+        if self.homes > 16 * self.len + 256 {
+            // It serves as it is, if there is no memory.
+            let _ = self.rebuild(0);
+        }
+    }
+
+    /// Gives back the memory that it does not need.
+    pub fn trim(&mut self) {
+        if self.len == 0 {
+            *self = Self::new(self.slots.memory());
+        } else if self.rebuild(0).is_ok() {
+            self.slots.shrink_to(0);
+        }
+    }
+
+    /// Gives it twice as many homes as it is to have keys.
+    #[cold]
+    fn rebuild(&mut self, more: usize) -> Fallible {
+        let homes = 2 * (self.len + more) + 16;
+        let used = self.slots.iter().filter(|&&slot| slot != EMPTY);
+        let end = used.fold(0, |end, &slot| home_of(slot, homes).max(end) + 1);
+        let total = end.max(homes) + more.max(16) + STEP;
+        self.slots.cover(total, || EMPTY)?;
+        self.homes = homes;
+
+        // The keys gather at the far end, so that each then only moves down.
+        let mut first = self.slots.len();
+        for position in (0..self.slots.len()).rev() {
+            let slot = std::mem::replace(&mut self.slots[position], EMPTY);
+            if slot != EMPTY {
+                first -= 1;
+                self.slots[first] = slot;
+            }
+        }
+        let mut next = 0;
+        for from in first..self.slots.len() {
+            let slot = std::mem::replace(&mut self.slots[from], EMPTY);
+            let position = home_of(slot, homes).max(next);
+            self.slots[position] = slot;
+            next = position + 1;
+        }
+        self.slots.truncate(total);
+        Ok(())
+    }
+
+    /// Adds a number that it lacks, and for which there is room.
+    #[inline(always)]
+    pub fn insert(&mut self, number: u32, sight: Sight) {
+        let mut position = self.seek(key_of(number));
+        let mut slot = key_of(number) | LISTED | u32::from(sight == Sight::Partial);
+        while slot != EMPTY {
+            slot = std::mem::replace(&mut self.slots[position], slot);
+            position += 1;
+        }
+        self.len += 1;
+    }
+
+    /// Removes a number that it has. Returns whether that was listed.
+    #[inline(always)]
+    pub fn remove(&mut self, number: u32) -> bool {
+        let mut hole = self.find(number).expect("it is in the view");
+        let was_listed = self.slots[hole] & LISTED != 0;
+        while self.slots[hole + 1] != EMPTY && self.home(self.slots[hole + 1]) <= hole {
+            self.slots[hole] = self.slots[hole + 1];
+            hole += 1;
+        }
+        self.slots[hole] = EMPTY;
+        self.len -= 1;
+        was_listed
+    }
+
+    pub fn set_sight(&mut self, number: u32, sight: Sight) {
+        self.set_flag(number, PARTIAL, sight == Sight::Partial);
+    }
+
+    /// Whether it has a number that is not listed.
+    #[inline]
+    pub fn has_unlisted(&self, number: u32) -> bool {
+        self.find(number).is_some_and(|position| self.slots[position] & LISTED == 0)
+    }
+
+    #[inline]
+    pub fn set_listed(&mut self, number: u32, is_listed: bool) {
+        self.set_flag(number, LISTED, is_listed);
+    }
+
+    /// Lists all, and shows those that were not.
+    pub fn list_all(&mut self, mut visit: impl FnMut(u32)) {
+        for slot in self.slots.iter_mut().filter(|slot| **slot & LISTED == 0) {
+            *slot |= LISTED;
+            visit(number_of(*slot));
+        }
+    }
+
+    #[inline(always)]
+    fn set_flag(&mut self, number: u32, flag: u32, is_set: bool) {
+        let position = self.find(number).expect("it is in the view");
+        self.slots[position] = self.slots[position] & !flag | if is_set { flag } else { 0 };
+    }
+}
+
+#[test]
+fn a_view_is_a_set_whose_order_does_not_depend_on_its_past() {
+    let (mut view, mut plain) = (View::new(Memory::for_tests()), std::collections::BTreeSet::new());
+    // The keys of these multiples lie close together, at the end of the table.
+    for stride in [1, 17711, 46368] {
+        for number in (0..3000).map(|step| step * 7 % 1000 * stride) {
+            if plain.insert(number) {
+                view.reserve(1).unwrap();
+                view.insert(number, Sight::Full);
+            } else if number % 3 != 0 {
+                plain.remove(&number);
+                view.remove(number);
+            }
+            assert_eq!(view.contains(number), plain.contains(&number));
+        }
+        let mut expected = Vec::from_iter(plain.iter().copied());
+        expected.sort_by_key(|&number| key_of(number));
+        assert_eq!(Vec::from_iter(view.numbers()), expected);
     }
 }

@@ -34,7 +34,6 @@ const JOB: usize = 128;
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub space: Space<'a>,
-    pub index: &'a Index,
     pub workers: &'a Workers,
     pub filters: &'a [Filter],
     /// The position of each query's filter.
@@ -305,7 +304,11 @@ impl Queries {
         self.workers.cover(1, || Scratch::new(memory))?;
         let scratch = &mut self.workers[0];
         scratch.count_for(realm, space.grids);
-        Ok(Lone { scope, realm, volume, ignored }.answer(space.level, scratch, out)?)
+        Ok(Lone { scope, realm, volume, ignored }.answer(
+            space.level,
+            (&mut scratch.list, &mut scratch.work),
+            out,
+        )?)
     }
 
     /// As `run`, as of earlier ticks.
@@ -369,7 +372,7 @@ impl Queries {
         out: &mut Results,
     ) -> Fallible<u64> {
         let (filter, level) = (&call.filters[call.choices.get(0) as usize], call.space.level);
-        let mut scope = Scope::new(call.index, call.space.storage, filter);
+        let mut scope = Scope::new(call.space.index, call.space.storage, filter);
         let most = most_to_list(&scope, realm, 1, answerer.is_ordered());
         if most > 0 && self.shortlist.make(scope, Some(realm), most, level)? {
             scope = self.shortlist.scope(scope.storage);
@@ -395,7 +398,7 @@ impl Queries {
             let (first, last) = (&tiles[0], &tiles[tiles.len() - 1]);
             let count = last.range.end - first.range.start;
             let filter = &call.filters[first.filter as usize];
-            let mut scope = Scope::new(call.index, call.space.storage, filter);
+            let mut scope = Scope::new(call.space.index, call.space.storage, filter);
             let most = most_to_list(&scope, first.realm, count, answerer.is_ordered());
             let realm = Some(first.realm).filter(|&realm| realm == last.realm);
             if shortlist.make(scope, realm, most, level)? {

@@ -3,13 +3,13 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::batch::Scratch;
 use super::scope::Scope;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::{Output, Results};
+use crate::base::memory::Buffer;
 use crate::geometry::{Form, LANES, Volume, compress_leaf, with_form};
-use crate::index::{Child, Place, Reader};
+use crate::index::{Child, Place, Reader, Work};
 
 pub struct Lone<'a, V> {
     pub scope: Scope<'a>,
@@ -21,7 +21,12 @@ pub struct Lone<'a, V> {
 impl<V: Volume> Lone<'_, V> {
     /// Returns the number of hits.
     #[inline(always)]
-    pub fn answer(&self, level: Level, scratch: &mut Scratch, out: &mut Results) -> Fallible<u64> {
+    pub fn answer(
+        &self,
+        level: Level,
+        (list, work): (&mut Buffer<u32>, &mut Work),
+        out: &mut Results,
+    ) -> Fallible<u64> {
         let mut total = Ok(0);
         self.scope.index.each_tree(
             self.realm,
@@ -30,15 +35,15 @@ impl<V: Volume> Lone<'_, V> {
                 if let (Some(tree), Ok(start)) = (self.scope.narrow(tree), &total) {
                     let start = *start;
                     total = with_form!(tree.key.kind, |form| dispatch!(level, simd => {
-                        self.find(simd, &tree.reader(form), scratch, out, start)
+                        self.find(simd, &tree.reader(form), (list, work), out, start)
                     }));
                 }
             },
         );
         let total = total? as u64;
         out.close(0, 0, total);
-        scratch.work.queries += 1;
-        scratch.work.hits += total;
+        work.queries += 1;
+        work.hits += total;
         Ok(total)
     }
 
@@ -48,7 +53,7 @@ impl<V: Volume> Lone<'_, V> {
         &self,
         simd: S,
         tree: &Reader<impl Form>,
-        Scratch { list, work, .. }: &mut Scratch,
+        (list, work): (&mut Buffer<u32>, &mut Work),
         out: &mut Results,
         mut at: usize,
     ) -> Fallible<usize> {

@@ -22,6 +22,7 @@ mod waves;
 use fearless_simd::Level;
 
 pub use self::batch::{Call, Queries};
+pub use self::lone::Lone;
 pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
 pub use self::past::Then;
 pub use self::scope::Scope;
@@ -29,12 +30,14 @@ use crate::base::host::Input;
 use crate::geometry::Plane;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
 use crate::grid::Grids;
+use crate::index::Index;
 use crate::storage::Storage;
 
 /// The last commit, as queries and interest see it.
 #[derive(Clone, Copy)]
 pub struct Space<'a> {
     pub storage: &'a Storage,
+    pub index: &'a Index,
     pub grids: &'a Grids,
     pub level: Level,
 }

@@ -27,6 +27,12 @@ impl Entity {
         self.0 as u32 as usize
     }
 
+    /// Its index, by which the spatial index and interests know it.
+    #[inline(always)]
+    pub fn number(self) -> u32 {
+        self.0 as u32
+    }
+
     #[inline(always)]
     pub fn generation(self) -> u32 {
         (self.0 >> 32) as u32
@@ -146,7 +152,7 @@ impl Records {
     pub fn check_limit(&self, count: usize) -> Result<()> {
         within("the number of entities", self.in_use + count, limits::ENTITIES)?;
         let new = count.saturating_sub(self.reusable.count());
-        within("the number of entity indices", self.records.len() + new, u32::MAX as usize - 1)
+        within("the number of entity indices", self.records.len() + new, limits::ENTITY_INDICES)
     }
 
     pub(super) fn make_room(&mut self, count: usize) -> Fallible {
@@ -228,7 +234,10 @@ impl Records {
     ) -> Result<()> {
         let mut free = input.list::<u32>()?;
         let span = count + free.len();
-        sound(count <= limits::ENTITIES && span < u32::MAX as usize, "it has too many entities")?;
+        sound(
+            count <= limits::ENTITIES && span <= limits::ENTITY_INDICES,
+            "it has too many entities",
+        )?;
         self.make_room(span)?;
         self.records.cover(span, || Record { generation: 0.into(), location: Location(0) })?;
         let records = self.records.range_mut(0..span);

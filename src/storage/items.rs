@@ -16,8 +16,12 @@ impl Table {
     /// The tree for its entities of a realm, if they have a position.
     #[inline(always)]
     pub fn tree_in(&self, realm: u32) -> Option<TreeKey> {
-        let half = if self.mode()? == Mode::Static { Half::Static } else { Half::Dynamic };
-        Some(TreeKey::new(realm, self.row.kind, half))
+        self.is_positioned().then(|| TreeKey::new(realm, self.row.kind, self.half()))
+    }
+
+    #[inline(always)]
+    pub fn half(&self) -> Half {
+        if self.mode() == Some(Mode::Static) { Half::Static } else { Half::Dynamic }
     }
 }
 

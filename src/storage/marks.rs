@@ -257,12 +257,8 @@ impl Storage {
         self.marks.ready(&mut self.unplaced, Carries::Nothing)
     }
 
-    pub fn destroy_mark(&mut self, mark: MarkId) {
-        while let Some(&(id, _)) = self.marks[mark].entries.last() {
-            self.set_mark(mark, id, 0);
-            self.sweep_marks(id);
-        }
-        self.marks.all[mark.0 as usize] = Mark::new(self.marks.all.memory(), None);
+    pub fn has_lost_position(&self, at: Location) -> bool {
+        self.unplaced.is_some_and(|mark| self.marks[mark].get(at.cluster()) & at.bit() != 0)
     }
 
     /// Takes every mark off a cluster, and lists no key as lost.

@@ -10,7 +10,6 @@ use crate::base::limits::TIERS;
 use crate::dispatch::Tiers;
 use crate::geometry::{Aabb, Ball};
 use crate::grid::Realm;
-use crate::index::Index;
 use crate::interest::{Interest, TriggerVolume};
 use crate::query::Space;
 
@@ -45,7 +44,6 @@ enum Figure {
 
 pub struct Picture<'a> {
     pub space: Space<'a>,
-    pub index: &'a Index,
     pub realm: (u32, &'a Realm),
     pub tiers: &'a Tiers,
     pub interests: &'a Registry<Interest>,
@@ -82,7 +80,7 @@ impl Picture<'_> {
                 draw(Figure::Outline(bounds), CELL);
             }
         });
-        each_leaf(self.index, id, |shapes, bounds| {
+        each_leaf(self.space.index, id, |shapes, bounds| {
             if layers.clusters {
                 draw(Figure::Outline(bounds), CLUSTER);
             }
@@ -116,7 +114,7 @@ impl Picture<'_> {
                 }
                 let radius = observer.radius.unwrap_or(interest.radius);
                 let viewpoints =
-                    observer.viewpoints.iter().map(|viewpoint| viewpoint.current(storage));
+                    observer.viewpoints.iter().map(|viewpoint| viewpoint.current(self.space.index));
                 for viewpoint in viewpoints.filter(|viewpoint| viewpoint.realm == id) {
                     draw(Figure::Circle(Ball { centre: viewpoint.point, radius }), OBSERVER);
                 }
@@ -160,7 +158,7 @@ impl Picture<'_> {
 impl fmt::Display for Picture<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (realm, [across, along]) = (self.realm.1, self.ground());
-        let occupied = bounds_of(self.index, self.realm.0)
+        let occupied = bounds_of(self.space.index, self.realm.0)
             .grown(realm.grid.cell_size)
             .intersection(&realm.grid.bounds);
         let frame = if occupied.lo.cmple(occupied.hi).all() { occupied } else { realm.grid.bounds };

@@ -93,7 +93,8 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(space: Space, index: &Index, (id, realm): (u32, &Realm)) -> Self {
+    pub fn new(space: Space, (id, realm): (u32, &Realm)) -> Self {
+        let index = space.index;
         let size = bounds_of(index, id).size().max(DVec3::ZERO);
         let span = size.max_element();
         let spread = size.cmpgt(DVec3::splat(realm.grid.cell_size.min(span / 4.0)));

@@ -56,7 +56,7 @@ impl World {
             &self.state.grids,
             stages,
         )?;
-        self.stamp_changes()?;
+        self.stamp_changes();
         self.stamp_motion()?;
 
         if self.scratch.effect.has_requests() || !self.state.storage.nursery.is_empty() {
@@ -155,8 +155,10 @@ impl World {
     }
 
     fn prepare_births(&mut self) -> Fallible {
-        let (State { storage, grids, events, .. }, Scratch { effect, migration, indexing, .. }) =
-            (&mut self.state, &mut self.scratch);
+        let (
+            State { storage, grids, events, interests, .. },
+            Scratch { effect, migration, indexing, .. },
+        ) = (&mut self.state, &mut self.scratch);
         migration.reserve(storage.nursery.iter().map(|&id| storage[id].len()).sum())?;
         for position in 0..storage.nursery.len() {
             let id = storage.nursery[position];
@@ -176,6 +178,9 @@ impl World {
                     (0, self.schema.archetype(archetype).public),
                 )?;
             }
+            for (_, interest) in interests.iter_mut() {
+                slots(id, born).for_each(|at| interest.note_change(storage.entity_at(at).number()));
+            }
             let tree = storage.tables[cluster.table()].tree_in(cluster.realm);
             indexing.note(storage, id, born & !effect.moving.get(id), tree)?;
             grids.send_newborns(
@@ -192,7 +197,7 @@ impl World {
     fn prepare_moves(&mut self) -> Fallible {
         let Self {
             schema,
-            state: State { storage, histories, grids, events, .. },
+            state: State { storage, histories, grids, events, interests, .. },
             scratch: Scratch { effect, migration, indexing, .. },
             runtime,
         } = self;
@@ -222,12 +227,19 @@ impl World {
             {
                 continue;
             }
-            indexing.note(
-                storage,
-                at.cluster(),
-                at.bit(),
-                storage.tables[table].tree_in(destination.realm),
-            )?;
+            let tree = storage.tables[table].tree_in(destination.realm);
+            indexing.note(storage, at.cluster(), at.bit(), tree)?;
+            let is_elsewhere =
+                destination.realm != cluster.realm || tree != own.tree_in(cluster.realm);
+            for (_, interest) in interests.iter_mut() {
+                let number = storage.entity_at(at).number();
+                match is_elsewhere {
+                    true => interest.note_change(number),
+                    false => {
+                        interest.note_new_table(&storage.tables, number, cluster.table(), table)
+                    }
+                }
+            }
             // This goes by the last committed shape. If another was written, `tidy` moves it on.
             let shape = is_converted
                 .then(|| effect.new_shape(schema, runtime.stages.all(), storage, &entry))
@@ -259,7 +271,7 @@ impl World {
     fn prepare_sets(&mut self) -> Fallible {
         let Self {
             schema,
-            state: State { storage, events, set_members, .. },
+            state: State { storage, events, set_members, interests, .. },
             scratch: Scratch { effect, indexing, .. },
             ..
         } = self;
@@ -270,6 +282,10 @@ impl World {
             let before = storage.marks[mark].get(id) & !storage.dying.get(id);
             joining += bits::count(*members & !before);
             indexing.note_sets(storage, id, *members ^ before)?;
+            for (_, interest) in interests.iter_mut() {
+                slots(id, *members ^ before)
+                    .for_each(|at| interest.note_new_sets(storage.entity_at(at).number()));
+            }
             if storage.tables[storage[id].table()].tracing.is_some() {
                 effect.restless.cover(storage.clusters.len())?;
                 effect.restless.add(id, *members ^ before);
@@ -286,13 +302,18 @@ impl World {
     /// Commits the shapes that were written, while the dying are still there.
     fn apply_writes(&mut self) {
         let Self { state, scratch: Scratch { effect, migration, .. }, runtime, .. } = self;
-        let State { storage, histories, grids, interests, .. } = state;
         let (stages, level) = (runtime.stages.all(), runtime.level);
-        for gone in [&storage.dying, &effect.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
-            interests
-                .iter_mut()
-                .for_each(|(_, interest)| interest.observers.stop_following(storage, gone));
+        let (interests, space) = state.interests_and_space(level);
+        let dying = &space.storage.dying;
+        for (_, interest) in interests.iter_mut() {
+            for gone in [dying, &effect.unplaced].into_iter().filter(|gone| !gone.is_empty()) {
+                interest.observers.stop_following(space, gone);
+            }
+            dying
+                .locations()
+                .for_each(|at| interest.note_death(space, space.storage.entity_at(at)));
         }
+        let State { storage, histories, grids, .. } = state;
         histories.note_deaths(storage);
         histories.bury_dying(storage, level);
         grids.refresh(storage, &stages[0].written, migration, level, &runtime.workers);

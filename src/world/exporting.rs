@@ -125,18 +125,17 @@ impl World {
             let refuse =
                 |problem| Err(Error::State { at: At::element("entities", index), problem });
             self.hindrance(at).map_or(Ok(()), refuse)?;
-            let (first, mut outcome) = (locations.len() + 1, locations.push(at));
-            for family in interests
-                .iter()
-                .filter_map(|&id| Some(&self.state.interests.find(id)?.rules.family))
+            locations.push(at)?;
+            let first = locations.len();
+            for family in
+                interests.iter().filter_map(|&id| Some(&self.state.interests.find(id)?.family))
             {
-                if let Some(node) = family.node_of(storage.entity_at(at)) {
-                    family.each_descendant(storage, node, &mut |at| {
-                        outcome = outcome.and_then(|()| locations.push(at))
-                    });
-                }
+                family.each_descendant(storage.entity_at(at).number(), &mut |number| {
+                    let at = storage.records.find_by_index(number as usize).expect("it is alive");
+                    let is_committed = storage.is_committed(at);
+                    locations.push_if(is_committed, at).map(|()| is_committed)
+                })?;
             }
-            outcome?;
             if locations[first..].iter().any(|&at| self.hindrance(at).is_some()) {
                 refuse(
                     "has a descendant with an invalid shape in its spatial field; write a valid one first",

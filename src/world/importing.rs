@@ -16,7 +16,7 @@ use crate::base::bits;
 use crate::base::error::{Error, Fallible, Result, Warning};
 use crate::base::host::{Input, Output};
 use crate::base::id::IdKind;
-use crate::base::limits::{INTERESTS, NAMES};
+use crate::base::limits::NAMES;
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
 use crate::interest::{Arrivals, Emigrants};
@@ -71,13 +71,12 @@ impl World {
             world.state.storage.records.check_limit(parcel.groups.entities)?;
             let [mut old, mut new] = room(parcel.groups.entities)?;
             world.state.cover(&world.schema)?;
-            let before = Before::of(world, spec.stage, &parcel.matches)?;
+            let before = Before::of(world, spec.stage);
             let outcome = world.add_parcel(spec, &mut parcel, &mut merger, &filter);
             for (_, heir) in merger.pairs() {
                 world.state.storage.sweep_marks(heir.cluster());
             }
-            let stranger =
-                outcome.inspect_err(|_| before.put_back(world, spec.stage, &parcel.matches))?;
+            let stranger = outcome.inspect_err(|_| before.put_back(world, spec.stage))?;
             let spawned = parcel.groups.new_handles(&world.state.storage);
             old.write(0, parcel.groups.handles());
             new.write(0, spawned.map(|own| merger.heir(own).unwrap_or(own)));
@@ -159,10 +158,14 @@ impl World {
             interests.get(it.interest)?.want_user_ids(&it.emigrants, merger)?;
         }
         merger.search(storage, filter, first, spec.merges)?;
+        let mut kept_links = runtime.memory.scratch().buffer();
         for it in pending.iter() {
             let interest = interests.get_mut(it.interest)?;
-            let owners = it.emigrants.exceptions();
-            interest.rules.prepare_merge(storage, &mut interest.observers, merger, owners)?;
+            kept_links.push(interest.prepare_merge(
+                storage,
+                merger,
+                it.emigrants.exceptions(),
+            )?)?;
         }
         let stage = &mut runtime.stages.all()[spec.stage];
         let runs = || merger.pairs().chunk_by(|a, b| a.0.cluster() == b.0.cluster());
@@ -192,9 +195,17 @@ impl World {
                 };
             }
         }
-        while let Some(Pending { interest, emigrants }) = pending.pop() {
+        for (_, interest) in interests.iter_mut() {
+            merger
+                .pairs()
+                .iter()
+                .for_each(|&(_, heir)| interest.note_change(storage.entity_at(heir).number()));
+        }
+        while let Some((Pending { interest, emigrants }, kept)) =
+            pending.pop().zip(kept_links.pop())
+        {
             let interest = interests.get_mut(interest)?;
-            interest.rules.merge(storage, &mut interest.observers, merger);
+            interest.merge(storage, merger, kept);
             interest.settle(emigrants, storage, merger);
         }
         merger.pairs().iter().for_each(|&(imported, _)| storage.despawns.record(imported));
@@ -220,8 +231,7 @@ impl World {
         let mut first_stranger = None;
         for (id, mut input) in matches.iter().cloned() {
             let interest = interests.get_mut(id)?;
-            let stranger =
-                interest.rules.load(&mut input, storage, &mut interest.observers, &arrivals)?;
+            let stranger = interest.load_settings(&mut input, storage, &arrivals)?;
             let new_realm = |realm| realms.decide(grids, realm);
             let emigrants = interest.read_emigrants(
                 &mut input,
@@ -326,48 +336,27 @@ struct Before {
     span: usize,
     tables: usize,
     requests: [usize; 3],
-    /// Of the family of each interest.
-    progress: ArrayVec<usize, INTERESTS>,
-    /// Of the classes of ranges, after their interest.
-    bounds: Buffer<(u32, (f64, f64))>,
 }
 
 impl Before {
-    fn of(
-        World { state, runtime, .. }: &mut World,
-        stage: usize,
-        matches: &Matches,
-    ) -> Fallible<Self> {
-        let (storage, mut bounds) = (&state.storage, runtime.memory.scratch().buffer());
-        for (id, interest) in
-            matches.iter().filter_map(|&(id, _)| Some((id, state.interests.find(id)?)))
-        {
-            bounds.extend(interest.rules.ranges.bounds(storage).map(|bounds| (id, bounds)))?;
-        }
-        Ok(Self {
-            nursery: storage.nursery.len(),
-            span: storage.records.span(),
-            tables: storage.tables.len(),
+    fn of(World { state, runtime, .. }: &mut World, stage: usize) -> Self {
+        Self {
+            nursery: state.storage.nursery.len(),
+            span: state.storage.records.span(),
+            tables: state.storage.tables.len(),
             requests: runtime.stages.all()[stage].requests.lengths(),
-            progress: matches
-                .iter()
-                .filter_map(|&(id, _)| Some(state.interests.find(id)?.rules.family.progress()))
-                .collect(),
-            bounds,
-        })
+        }
     }
 
-    fn put_back(&self, World { state, runtime, .. }: &mut World, stage: usize, matches: &Matches) {
+    fn put_back(&self, World { state, runtime, .. }: &mut World, stage: usize) {
         runtime.stages.all()[stage].requests.truncate(self.requests);
+        for (_, interest) in state.interests.iter_mut() {
+            for &id in &state.storage.nursery[self.nursery..] {
+                state.storage[id].entities().iter().for_each(|&entity| interest.erase(entity));
+            }
+        }
         state.storage.withdraw(self.nursery, self.span);
         state.storage.tables.truncate(self.tables);
-        for (&(id, _), &progress) in matches.iter().zip(&self.progress) {
-            let Ok(interest) = state.interests.get_mut(id) else { continue };
-            interest.rules.withdraw(&mut state.storage, &mut interest.observers, progress);
-            let bounds =
-                self.bounds.iter().filter(|&&(own, _)| own == id).map(|&(_, bounds)| bounds);
-            interest.rules.ranges.set_bounds(&state.storage, bounds);
-        }
         state.storage.trim();
         state.settle_event_pledge();
     }

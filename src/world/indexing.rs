@@ -5,7 +5,7 @@ use crate::base::bits;
 use crate::base::error::{Fallible, Result, ensure};
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Form, with_form};
-use crate::index::{Item, TreeKey};
+use crate::index::{Half, Item, TreeKey};
 use crate::storage::{ClusterId, ClusterState, Entity, Location, Storage};
 
 /// The entities whose items the commit under way adds or changes, other than by a write.
@@ -66,7 +66,9 @@ impl World {
     /// Takes the dying out, and gives those that were written the shapes that have been committed. No entity has left its
     /// slot yet.
     pub(super) fn update_index(&mut self) {
-        let State { storage, index, histories, .. } = &mut self.state;
+        let State { storage, index, histories, interests, .. } = &mut self.state;
+        let steps = &mut self.scratch.steps;
+        let wants_steps = interests.iter().any(|(_, interest)| interest.wants_steps());
         let has_trails = histories.has_trails();
         let trails = &mut histories.trails;
         let is_traced =
@@ -91,24 +93,39 @@ impl World {
             self.runtime.stages.all()[0].written.iter().filter(|&(id, _)| is_indexed(id))
         {
             let (cluster, is_traced) = (&storage[id], is_traced(id));
+            let half = storage.tables[cluster.table()].half();
             with_form!(cluster.kind(), |form| {
                 let shapes = cluster.lanes().known_as(form.kind());
                 for slot in bits::ones(slots & cluster.mask() & !storage.dying.get(id)) {
                     let entity = cluster.entities()[slot];
-                    if let Some(step) =
-                        index.update(entity.index(), shapes, slot).filter(|_| is_traced)
-                    {
+                    let was = (wants_steps && half == Half::Static)
+                        .then(|| index.item(entity.index()))
+                        .flatten();
+                    let Some(step) = index.update(entity.index(), shapes, slot) else { continue };
+                    if wants_steps {
+                        steps.add(entity.number(), &step, was.map(|item| item.shape));
+                    }
+                    if is_traced {
                         trails.note_step(index, entity, &step);
                     }
                 }
             });
         }
+        let has_deaths = !storage.dying.is_empty();
+        let (interests, space) = self.state.interests_and_space(self.runtime.level);
+        if has_deaths || !steps.is_empty() {
+            interests.iter_mut().for_each(|(_, interest)| interest.note_steps(space, steps));
+        }
+        steps.clear();
     }
 
     /// Follows `Histories::finish`, once every entity is in its place.
     pub(super) fn finish_index(&mut self, is_tick: bool) {
-        let State { storage, index, histories, grids, .. } = &mut self.state;
+        let State { storage, index, histories, grids, interests, .. } = &mut self.state;
         let Indexing { arriving, changing, .. } = &self.scratch.indexing;
+        if !arriving.is_empty() || !changing.is_empty() {
+            interests.iter_mut().for_each(|(_, interest)| interest.note_new_index());
+        }
         let item = |entity: Entity| storage.item(storage.records.location(entity));
         for &entity in arriving.iter() {
             index.remove(entity.index());
@@ -119,7 +136,14 @@ impl World {
                 _ if index.place(entity.index()).is_none() => {}
                 Some(Item { tags, .. }) => {
                     let at = storage.records.location(entity);
-                    index.update(entity.index(), storage[at.cluster()].lanes(), at.slot());
+                    if index
+                        .update(entity.index(), storage[at.cluster()].lanes(), at.slot())
+                        .is_some()
+                    {
+                        interests
+                            .iter_mut()
+                            .for_each(|(_, interest)| interest.note_change(entity.number()));
+                    }
                     index.set_tags(entity.index(), tags);
                 }
                 None => {

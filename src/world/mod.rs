@@ -18,6 +18,7 @@ mod queries;
 mod reading;
 mod realm_map;
 mod recent_filters;
+mod rollback;
 mod saving;
 mod services;
 mod snapshots;
@@ -39,6 +40,7 @@ use self::overwrites::PendingValues;
 pub use self::queries::{Filters, QuerySpec};
 pub use self::reading::Descriptions;
 pub use self::realm_map::RealmMap;
+use self::rollback::Rollback;
 use self::snapshots::Snapshot;
 pub use self::stage::Stage;
 use self::stage::Stages;
@@ -51,7 +53,7 @@ use crate::base::memory::{Boxed, Memory};
 use crate::base::workers::{Hook, Workers};
 use crate::geometry::{self, InstructionSet, Plane};
 use crate::grid::{Grid, Migration};
-use crate::interest::{Resolving, Taking};
+use crate::interest::{Resolving, Steps, Taking};
 use crate::query::Space;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
 
@@ -92,6 +94,8 @@ struct Scratch {
     taking: Taking,
     migration: Migration,
     indexing: Indexing,
+    steps: Steps,
+    rollback: Rollback,
     /// What a restore fills, and then swaps with the state.
     spare: Option<Boxed<State>>,
 }
@@ -126,6 +130,8 @@ impl World {
                 taking: Taking::new(memory),
                 migration: Migration::new(memory),
                 indexing: Indexing::new(memory),
+                steps: Steps::new(memory.scratch()),
+                rollback: Rollback::new(memory),
                 spare: None,
             },
             runtime: Runtime {
@@ -146,7 +152,8 @@ impl World {
 
     #[inline(always)]
     pub fn space(&self) -> Space<'_> {
-        Space { storage: &self.state.storage, grids: &self.state.grids, level: self.runtime.level }
+        let State { storage, index, grids, .. } = &self.state;
+        Space { storage, index, grids, level: self.runtime.level }
     }
 
     /// Where 2D vectors lie.
@@ -227,6 +234,7 @@ impl World {
         self.scratch.effect = NetEffect::new(self.runtime.memory);
         self.scratch.migration.trim();
         self.scratch.indexing = Indexing::new(self.runtime.memory);
+        self.scratch.steps = Steps::new(self.runtime.memory.scratch());
         self.state.index.release_scratch();
         self.runtime.stages.all().iter_mut().for_each(|stage| stage.requests.trim());
     }
@@ -235,6 +243,7 @@ impl World {
         self.trim_commits();
         let Self { state, scratch, runtime, .. } = self;
         scratch.spare = None;
+        scratch.rollback = Rollback::new(runtime.memory);
         runtime.stages.all().iter_mut().for_each(|stage| stage.trim(runtime.memory, &state.grids));
         runtime.snapshots.iter_mut().for_each(|(_, snapshot)| snapshot.trim());
         state.schedules.iter_mut().for_each(|(_, schedule)| schedule.trim_plan(runtime.commits));

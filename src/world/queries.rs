@@ -82,14 +82,7 @@ impl World {
                 (&stage.filters[..count], choices)
             }
         };
-        let call = Call {
-            space: self.space(),
-            index: &self.state.index,
-            workers,
-            filters,
-            choices,
-            ignore: *ignore,
-        };
+        let call = Call { space: self.space(), workers, filters, choices, ignore: *ignore };
         let (total, time) = timed(weight, || match then {
             None => stage.queries.run(&call, question, out),
             Some(then) => stage.queries.run_then(
@@ -146,9 +139,7 @@ impl World {
         let only_static = filters.iter().all(|filter| self.schema.admits_only_static(filter));
         let spec = &PairSpec { with_static: spec.with_static || only_static, ..*spec };
         let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
-        let (total, time) = timed(1, || {
-            stage.pairs.run((self.space(), &self.state.index), workers, spec, filters, out)
-        });
+        let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, filters, out));
         stage.query_time += time;
         total
     }

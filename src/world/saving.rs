@@ -39,19 +39,14 @@ impl World {
             });
             state.storage.save_members(out, state.storage.unplaced, subset, None);
         });
+        let state = &self.state;
         out.section(|out| {
             out.try_each(interests, |out, &id| {
                 let interest = state.interests.get(id)?;
                 out.put(state.interests.ids().filter(|&older| older < id).count() as u32);
                 out.section(|out| {
-                    interest.rules.save(
-                        out,
-                        &state.storage,
-                        &interest.observers,
-                        subset,
-                        emigrants,
-                    )?;
-                    interest.save_emigrants(out, &state.storage, emigrants);
+                    interest.save_settings(out, &state.storage, subset, emigrants)?;
+                    interest.save_emigrants(out, self.space(), emigrants);
                     Ok(())
                 })
             })
@@ -79,7 +74,9 @@ impl World {
             out.section(|out| storage.save(out));
             out.section(|out| grids.save(out, storage))?;
             out.section(|out| histories.save(out, storage))?;
-            out.section(|out| interests.save(out, |out, interest| interest.save(out, storage)))?;
+            out.section(|out| {
+                interests.save(out, |out, interest| interest.save(out, self.space()))
+            })?;
             out.section(|out| tiers.save(out, grids));
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
             out.section(|out| events.save(out));
@@ -99,10 +96,18 @@ impl World {
             let mut state = world.read_state(input, &ids)?;
             state.grids.plane = plane.or(state.grids.plane_of_first_grid());
             world.scratch.migration.cover(state.storage.clusters.len())?;
-            Ok(state)
+            let has_clients = world.state.interests.iter().any(|(_, it)| it.has_observers());
+            if has_clients {
+                world.scratch.rollback.compare(&world.schema, &world.state, &state)?;
+            }
+            Ok((state, has_clients))
         });
         self.schema.set_plane(self.plane());
-        self.swap_state(&mut state?);
+        let (mut state, has_clients) = state?;
+        if has_clients {
+            self.scratch.rollback.keep_audiences(&mut self.state, &mut state);
+        }
+        self.swap_state(&mut state);
         Ok(())
     }
 

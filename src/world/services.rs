@@ -14,32 +14,20 @@ impl World {
     pub fn create_interest(&mut self, spec: &InterestSpec) -> Result<u32> {
         within("the number of interests", self.state.interests.len() + 1, limits::INTERESTS)?;
         self.state.interests.prepare()?;
-        self.state.interests.add(Interest::new(
-            self.runtime.memory,
-            &self.schema,
-            &mut self.state.storage,
-            spec,
-        )?)
+        self.state.interests.add(Interest::new(self.runtime.memory, &self.schema, spec)?)
     }
 
     pub fn destroy_interest(&mut self, id: u32) -> Result<()> {
         self.state.interests.check_issued(id)?;
-        if let Some(interest) = self.state.interests.remove(id) {
-            interest.destroy(&mut self.state.storage);
-        }
+        self.state.interests.remove(id);
         Ok(())
     }
 
     pub fn resolve(&mut self, id: u32) -> Result<()> {
-        let interest = self.state.interests.get_mut(id)?;
+        let (interests, space) = self.state.interests_and_space(self.runtime.level);
+        let interest = interests.get_mut(id)?;
         let (outcome, time) = timed(1, || {
-            interest.resolve(
-                &mut self.state.storage,
-                &self.state.grids,
-                self.runtime.level,
-                &self.runtime.workers,
-                &mut self.scratch.resolving,
-            )
+            interest.resolve(space, &self.runtime.workers, &mut self.scratch.resolving)
         });
         self.runtime.times.interest += time;
         Ok(outcome?)
@@ -135,11 +123,7 @@ impl World {
             .all()
             .iter_mut()
             .for_each(|stage| stage.queries.flush_counts(&self.state.grids));
-        Ok(Survey::new(
-            self.space(),
-            &self.state.index,
-            (realm, self.state.grids.space("realm", realm)?),
-        ))
+        Ok(Survey::new(self.space(), (realm, self.state.grids.space("realm", realm)?)))
     }
 
     pub fn reset_telemetry(&mut self) {
@@ -155,7 +139,6 @@ impl World {
         let realm = (realm, self.state.grids.space("realm", realm)?);
         Ok(Picture {
             space: self.space(),
-            index: &self.state.index,
             realm,
             tiers: &self.state.tiers,
             interests: &self.state.interests,

@@ -78,8 +78,10 @@ impl World {
         State::copy_from(&mut spare, source)?;
         spare.cover(schema)?;
         scratch.migration.cover(source.storage.clusters.len())?;
+        scratch.rollback.compare(schema, state, source)?;
         state.storage.clusters.copy_from(&source.storage.clusters, &source.storage.tables)?;
         std::mem::swap(&mut state.storage.clusters, &mut spare.storage.clusters);
+        scratch.rollback.keep_audiences(state, &mut spare);
         self.swap_state(&mut spare);
         self.scratch.spare = Some(spare);
         Ok(())
@@ -91,6 +93,9 @@ impl World {
         self.runtime.commits += 1;
         self.runtime.pending_values = Default::default();
         std::mem::swap(&mut self.state, other);
+        for (id, interest) in self.state.interests.iter_mut() {
+            interest.start_afresh(other.interests.get_mut(id).ok());
+        }
         self.schema.set_plane(self.plane());
         self.state.grids.inherit_counts(&mut other.grids);
         other.settle_pledges(false);

@@ -9,6 +9,7 @@ use crate::dispatch::{Schedule, Tiers};
 use crate::grid::Grids;
 use crate::index::Index;
 use crate::interest::Interest;
+use crate::query::Space;
 use crate::schema::Schema;
 use crate::storage::{Histories, Storage};
 
@@ -52,6 +53,15 @@ impl State {
         })
     }
 
+    /// The interests to change, beside the last commit that they go by.
+    pub fn interests_and_space(
+        &mut self,
+        level: fearless_simd::Level,
+    ) -> (&mut Registry<Interest>, Space<'_>) {
+        let Self { storage, index, grids, interests, .. } = self;
+        (interests, Space { storage, index, grids, level })
+    }
+
     /// Makes room for the sets and the versioned components that it has yet to see.
     pub(super) fn cover(&mut self, schema: &Schema) -> Fallible {
         self.storage.marks.cover_sets(schema.sets.len())?;
@@ -69,9 +79,7 @@ impl State {
     /// Sets aside the room that despawns need, or none if it is not the world's own.
     pub(super) fn settle_pledges(&mut self, is_in_use: bool) {
         self.storage.pledge_journals(is_in_use);
-        self.interests
-            .iter_mut()
-            .for_each(|(_, interest)| interest.settle_pledge(&self.storage, is_in_use));
+        self.interests.iter_mut().for_each(|(_, interest)| interest.settle_pledge(is_in_use));
         if is_in_use { self.settle_event_pledge() } else { self.events.settle_pledge(0, 0) }
     }
 
@@ -82,7 +90,7 @@ impl State {
         if let Some(old) = self.grids.pack_cells(&mut self.storage) {
             self.tiers.pack(&old);
         }
-        self.interests.iter_mut().for_each(|(_, interest)| interest.trim(&mut self.storage));
+        self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
         self.index.pack();
         self.histories.trim();
         self.shrink();

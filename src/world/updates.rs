@@ -3,7 +3,7 @@
 
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
-use crate::base::error::{Fallible, Result};
+use crate::base::error::Result;
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
 use crate::interest::{Budget, Taking};
@@ -14,7 +14,7 @@ pub type Take<'a> = &'a mut dyn FnMut(&mut Results, &mut Output<u32>) -> Result<
 
 impl World {
     /// Stamps the values that the planned commit changes. If it then fails, they are only sent once too often.
-    pub(super) fn stamp_changes(&mut self) -> Fallible {
+    pub(super) fn stamp_changes(&mut self) {
         let Self {
             schema,
             state: State { storage, interests, .. },
@@ -25,12 +25,11 @@ impl World {
         for (_, interest) in
             interests.iter_mut().filter(|(_, interest)| !interest.updates.components.is_empty())
         {
-            let updates = &mut interest.updates;
-            updates.advance();
-            for (position, component) in updates.components.clone().into_iter().enumerate() {
+            interest.begin_stamps();
+            for (position, component) in interest.updates.components.clone().into_iter().enumerate()
+            {
                 let is_written =
                     stages.iter().any(|stage| stage.written_components.contains(component));
-                let mut outcome = Ok(());
                 prefetch::pipeline(
                     storage,
                     stages[0].written.iter().take_while(|_| is_written),
@@ -43,7 +42,7 @@ impl World {
                         )
                     },
                     |storage, (id, slots)| {
-                        if outcome.is_ok() && storage[id].state() == ClusterState::Live {
+                        if storage[id].state() == ClusterState::Live {
                             let converted = if effect.converted.is_empty() {
                                 0
                             } else {
@@ -51,11 +50,12 @@ impl World {
                             };
                             let changed =
                                 storage.changed_since_commit(id, component, slots & !converted);
-                            outcome = updates.stamp(storage, position, id, changed);
+                            bits::ones(changed).for_each(|slot| {
+                                interest.stamp(storage[id].entities()[slot], position)
+                            });
                         }
                     },
                 );
-                outcome?;
                 for (id, slots) in effect.converted.iter() {
                     let changed = bits::filter(slots, |slot| {
                         let (at, own) = (id.slot(slot), schema.component(component));
@@ -69,16 +69,14 @@ impl World {
                         });
                         value != storage.value_at_commit(at, component)
                     });
-                    updates.stamp(
-                        storage,
-                        position,
-                        id,
-                        if storage.is_committed(id.slot(0)) { changed } else { 0 },
-                    )?;
+                    if storage.is_committed(id.slot(0)) {
+                        bits::ones(changed).for_each(|slot| {
+                            interest.stamp(storage[id].entities()[slot], position)
+                        });
+                    }
                 }
             }
         }
-        Ok(())
     }
 
     /// `deliver` is given what takes the updates, to call until its lists have room.
@@ -90,11 +88,13 @@ impl World {
         budget: &Budget,
         deliver: impl FnOnce(&World, &mut Stage, Take) -> Result<()>,
     ) -> Result<()> {
-        self.state.interests.get_mut(id)?.begin_taking(
+        let (interests, space) = self.state.interests_and_space(self.runtime.level);
+        interests.get_mut(id)?.begin_taking(
             &mut self.scratch.taking,
+            space,
+            &self.schema,
             observers,
             budget,
-            &self.schema,
         )?;
         let mut taking =
             std::mem::replace(&mut self.scratch.taking, Taking::new(self.runtime.memory));
@@ -118,9 +118,9 @@ impl World {
         handles: &mut Handles,
         observers: Input<u64>,
     ) -> Result<()> {
-        let State { storage, interests, .. } = &mut self.state;
+        let (interests, space) = self.state.interests_and_space(self.runtime.level);
         let interest = interests.get_mut(id)?;
-        handles.check_issued(&storage.records)?;
-        interest.return_updates(storage, &mut self.scratch.taking, handles.entities, observers)
+        handles.check_issued(&space.storage.records)?;
+        interest.return_updates(space, &mut self.scratch.taking, handles.entities, observers)
     }
 }

@@ -11,7 +11,7 @@ use crate::host::Machine;
 use crate::scene::*;
 use crate::terms::*;
 
-const PINNED: u64 = 0x138a_6246_e347_7b37;
+const PINNED: u64 = 0x68a7_04bd_e76e_1277;
 
 const TICKS: u64 = 28;
 const HALF_SIDE: f64 = 400.0;

@@ -324,6 +324,7 @@ pub struct Description {
 pub struct InterestOptions {
     /// `AMBIT_CLEAR_` flags.
     pub clears: u32,
+    pub rewinds: bool,
     pub ignored_axis: u32,
     pub viewpointless: u32,
     pub enter_budget: u32,

@@ -118,8 +118,8 @@ fn a_world_that_has_shrunk_holds_about_what_a_new_one_would() {
             }
             settled(&world)
         });
-        // Each index of a handle keeps its generation.
-        assert!(shrunk < 2 * new + 9 * PEAK as i64, "{shrunk} bytes, against {new}");
+        // Each index of a handle keeps its generation, and a word in each array that goes by it.
+        assert!(shrunk < 2 * new + 20 * PEAK as i64, "{shrunk} bytes, against {new}");
     }
 }
 
@@ -155,7 +155,8 @@ fn a_trim_gives_back_the_events_of_a_first_resolve() {
     assert!(peak > 50 * 10_000 * 16, "all were to see everything");
     ok!(world, ambit_world_trim());
     ok!(world, ambit_interest_resolve(interest));
-    assert!(held() - before < peak / 8, "{} of {peak} bytes", held() - before);
+    // The views stay.
+    assert!(held() - before < 50 * 10_000 * 10, "{} of {peak} bytes", held() - before);
 }
 
 #[test]

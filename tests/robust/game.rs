@@ -190,7 +190,9 @@ impl Game {
     }
 
     fn open_interest(&self, has_options: bool) -> ambit_interest {
-        let interest = create!(self.world, ambit_interest_create(null()));
+        let flags = if has_options { AMBIT_INTEREST_REWINDS } else { 0 };
+        let interest =
+            create!(self.world, ambit_interest_create(&desc!(ambit_interest_desc { flags })));
         let observers = Vec::from_iter(0..OBSERVERS);
         ok!(self.world, ambit_observer_add(interest, observers.as_ptr(), len(&observers)));
         if has_options {

@@ -328,27 +328,17 @@ fn forge(save: &[u8], number: usize, old: &[u8], new: &[u8]) -> Vec<u8> {
     reseal(forged)
 }
 
-/// As the format has `members`.
-fn members(list: &[(u32, u64)]) -> Vec<u8> {
-    let items =
-        list.iter().map(|(group, slots)| [&group.to_le_bytes()[..], &slots.to_le_bytes()].concat());
-    len(list).to_le_bytes().into_iter().chain(items.flatten()).collect()
-}
-
 #[test]
-fn a_view_that_has_a_group_twice_is_refused() {
+fn a_view_that_has_an_entity_twice_is_refused() {
     let field = Field::new(World::new());
-    field.populate(&[[1.0; 3]; 3]);
-    let (world, desc) = (&field.world, desc!(ambit_updates_desc {}));
-    let interest =
-        create!(world, ambit_interest_create(&desc!(ambit_interest_desc { updates: &desc })));
+    field.populate(&[[1.0; 3]; 2]);
+    let world = &field.world;
+    let interest = create!(world, ambit_interest_create(null()));
     world.observe(interest, &[1], &[[0.0; 3]]);
     ok!(world, ambit_interest_resolve(interest));
-    // Three priorities follow what it sees.
-    let [old, twice] =
-        [&[(1, 7)][..], &[(1, 6), (1, 1)]].map(|list| [members(list), vec![3, 0, 0, 0]].concat());
-    let forged = forge(&world.save(), 8, &old, &twice);
-    world.expect(world.load(&forged), AMBIT_ERROR_SAVE, &["twice"]);
+    let view = |[first, second]: [u8; 2]| [2, 0, 0, 0, first, 0, 0, 0, 0, second, 0, 0, 0, 0];
+    let forged = forge(&world.save(), 8, &view([0, 1]), &view([1, 1]));
+    world.expect(world.load(&forged), AMBIT_ERROR_SAVE, &["cannot have"]);
 }
 
 #[test]

@@ -62,8 +62,14 @@ namespace Ambit
         /// </summary>
         public (double Distance, int Period)[]? Bands { get; set; }
 
-        /// <summary>Turns on <see cref="Interest.TakeUpdates"/>, for 16 bytes per pair of an observer and an entity that it sees.</summary>
+        /// <summary>Turns on <see cref="Interest.TakeUpdates"/>, for 12 bytes per pair of an observer and an entity that it sees.</summary>
         public UpdateOptions? Updates { get; set; }
+
+        /// <summary>
+        /// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Otherwise they
+        /// stand for clients, which remember what they were told. It can be set only when the interest is created.
+        /// </summary>
+        public bool Rewinds { get; set; }
 
         /// <summary>The restrictions that <see cref="Interest.Configure"/> lifts, unless they are given anew.</summary>
         public Restrictions Clear { get; set; }
@@ -79,6 +85,7 @@ namespace Ambit
                 Viewpointless = (Viewpointless)desc.viewpointless,
                 EnterBudget = (int)desc.enter_budget,
                 Bands = bands,
+                Rewinds = (desc.flags & AMBIT_INTEREST_REWINDS) != 0,
                 Updates = desc.updates == null ? null : UpdateOptions.From(*desc.updates),
             };
         }
@@ -109,7 +116,7 @@ namespace Ambit
                 var desc = new ambit_interest_desc
                 {
                     struct_size = (uint)sizeof(ambit_interest_desc),
-                    flags = (uint)Clear,
+                    flags = (uint)Clear | (Rewinds ? AMBIT_INTEREST_REWINDS : 0),
                     filter = &native,
                     ignored_axis = (uint)IgnoredAxis,
                     viewpointless = (uint)Viewpointless,

@@ -29,6 +29,7 @@ impl AmbitWorld {
     /// - `radius` and `hysteresis`, which are 96 and 12 unless given, and an `ignored_axis`.
     /// - `enter_budget`: the most entities that enter a view in one resolve.
     /// - `spectators = false`: an observer without a viewpoint sees nothing by position, instead of everything.
+    /// - `rewinds = true`: it is part of the simulation, so a restore also rewinds what its observers have seen.
     /// - `updates`: components that have a history, which turns on `AmbitInterest.take_updates`. With it go the `cost` of
     ///   an update in bytes, which by default is the size of its unsent components, `falloff` and `owner_factor`.
     #[func]
@@ -66,6 +67,7 @@ fn create(host: &mut Host, options: &Given) -> Outcome<u32> {
     }
     let (native, mut id) = (filter.native(), 0);
     let desc = desc!(ambit_interest_desc {
+        flags: if options.get("rewinds")? == Some(true) { AMBIT_INTEREST_REWINDS } else { 0 },
         filter: &native,
         ignored_axis: options.ignored_axis()?,
         viewpointless: if options.get("spectators")? == Some(false) {

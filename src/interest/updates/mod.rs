@@ -1,43 +1,31 @@
 //! Updates to a budget. Each pair of an observer and an entity that it sees has a priority, and a mask of the
 //! components that it has yet to be sent.
 //!
-//! A commit **stamps** the values that it finds changed with a clock. Taking an observer's updates adds those that
-//! were stamped since its last turn to its masks, so a commit costs nothing per pair.
+//! A commit `stamps` the values that it finds changed with a clock. An observer's `turn` adds those that were stamped
+//! since its last to its masks. It looks only at the `pairs` that move or have something unsent.
 
-mod carrying;
-mod gains;
+mod pairs;
+mod stamps;
 mod taking;
+mod turn;
 
 use arrayvec::ArrayVec;
 
-pub use self::carrying::Carrier;
+pub use self::pairs::Pair;
+pub use self::stamps::Stamps;
 pub use self::taking::{Budget, Taking};
 use super::Interest;
-use super::events::slots_in;
 use crate::base::bits;
-use crate::base::error::{At, Error, Fallible, Result, length, within};
+use crate::base::error::{At, Error, Result, length, within};
 use crate::base::host::Input;
 use crate::base::id::IdKind;
 use crate::base::limits::UPDATE_COMPONENTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::base::wire::{Reader, Writer, sound};
-use crate::schema::{ArchetypeId, ComponentId, MarkId, Schema, Translation};
-use crate::storage::{Carries, ClusterId, Groups, Storage, Subset};
+use crate::base::wire::{Reader, Writer};
+use crate::schema::{ArchetypeId, ComponentId, Schema, Translation};
 
 const OWNER_FACTOR: f64 = 4.0;
-
-#[derive(Clone, Copy)]
-pub struct Pair {
-    /// Above 0 only while something is unsent.
-    pub priority: f32,
-    pub unsent: u32,
-}
-
-impl Pair {
-    const ENTERED: Self = Self { priority: 0.0, unsent: u32::MAX };
-    const SENT: Self = Self { priority: 0.0, unsent: 0 };
-}
 
 /// Within these bounds, no product of factors and no sum of gains leaves the range of a `float`.
 pub fn check_factor(at: At, factor: f64) -> Result<()> {
@@ -60,8 +48,6 @@ pub struct UpdatesSpec<'a> {
 pub struct Updates {
     is_on: bool,
     pub components: ArrayVec<ComponentId, UPDATE_COMPONENTS>,
-    /// For each of those, the clock at each entity's last change.
-    stamps: [Option<MarkId>; UPDATE_COMPONENTS],
     /// What counts as changed at every turn: any bit if there is no component, and one that a load found unversioned.
     restless: u32,
     /// By the rising id of a registered archetype.
@@ -70,20 +56,9 @@ pub struct Updates {
     /// 0 for a third of each observer's radius.
     pub falloff: f64,
     pub owner_factor: f64,
-    clock: u64,
 }
 
-mirror!(Updates {
-    is_on,
-    components,
-    stamps,
-    restless,
-    costs,
-    default_cost,
-    falloff,
-    owner_factor,
-    clock
-});
+mirror!(Updates { is_on, components, restless, costs, default_cost, falloff, owner_factor });
 
 impl Updates {
     pub(super) fn new(memory: Memory, schema: &Schema, spec: Option<&UpdatesSpec>) -> Result<Self> {
@@ -105,13 +80,11 @@ impl Updates {
         let mut it = Self {
             is_on: spec.is_some(),
             components: ArrayVec::new(),
-            stamps: [None; _],
             restless: 0,
             costs: memory.buffer(),
             default_cost: 0,
             falloff: 0.0,
             owner_factor: OWNER_FACTOR,
-            clock: 0,
         };
         let Some(spec) = spec else { return Ok(it) };
         within("updates.component_count", spec.components.len(), UPDATE_COMPONENTS)?;
@@ -153,13 +126,18 @@ impl Updates {
         self.is_on
     }
 
-    pub(super) fn destroy(self, storage: &mut Storage) {
-        self.stamps.into_iter().flatten().for_each(|mark| storage.destroy_mark(mark));
+    /// If so, what is known of each pair can be kept.
+    pub(super) fn has_same_components(&self, other: &Self) -> bool {
+        (self.is_on, &self.components) == (other.is_on, &other.components)
     }
 
     /// The bytes of an update of an entity, of which some of the components are unsent.
-    #[inline]
-    fn cost(&self, schema: &Schema, archetype: ArchetypeId, unsent: u32) -> u64 {
+    #[inline(always)]
+    fn cost(&self, schema: &Schema, archetype: impl FnOnce() -> ArchetypeId, unsent: u32) -> u64 {
+        if self.costs.is_empty() && self.default_cost > 0 {
+            return self.default_cost.into();
+        }
+        let archetype = archetype();
         let own = schema.archetype(archetype);
         if let Ok(at) = self.costs.binary_search_by_key(&own.public, |&(id, _)| id) {
             return self.costs[at].1.into();
@@ -185,44 +163,14 @@ impl Updates {
         self.costs.iter().fold(usual, |least, &(_, cost)| least.min(cost))
     }
 
-    /// Begins the stamps of a commit.
-    pub fn advance(&mut self) {
-        self.clock += 1;
-    }
-
-    /// Notes that some slots have changed in the component at a position.
-    #[inline]
-    pub fn stamp(
-        &mut self,
-        storage: &mut Storage,
-        position: usize,
-        id: ClusterId,
-        slots: u64,
-    ) -> Fallible {
-        let mark = storage.marks.ready(&mut self.stamps[position], Carries::Values)?;
-        storage.mark_all(mark, id, slots, self.clock)
-    }
-
-    pub(super) fn save(&self, out: &mut Writer, storage: &Storage) {
-        let Self {
-            is_on,
-            components,
-            stamps,
-            costs,
-            default_cost,
-            falloff,
-            owner_factor,
-            clock,
-            restless: _,
-        } = self;
-        out.put((*is_on, *clock));
+    pub(super) fn save(&self, out: &mut Writer) {
+        let Self { is_on, components, costs, default_cost, falloff, owner_factor, restless: _ } =
+            self;
+        out.put(*is_on);
         if *is_on {
             out.list(components.iter().map(|id| id.public()));
             out.list(costs.iter().copied());
             out.put((*default_cost, *falloff, *owner_factor));
-            stamps[..components.len()]
-                .iter()
-                .for_each(|&mark| storage.save_members(out, mark, Subset::Whole, mark));
         }
     }
 
@@ -230,15 +178,14 @@ impl Updates {
         input: &mut Reader,
         ids: &Translation,
         schema: &Schema,
-        storage: &mut Storage,
-        groups: &Groups,
         memory: Memory,
     ) -> Result<Self> {
-        const INVALID: &str = "an interest has invalid updates";
-        let (is_on, clock): (bool, u64) = input.get()?;
-        sound(clock < 1 << 62, INVALID)?;
+        let is_on: bool = input.get()?;
+        if input.format == 1 {
+            let _clock: u64 = input.get()?;
+        }
         if !is_on {
-            return Ok(Self { clock, ..Self::new(memory, schema, None)? });
+            return Self::new(memory, schema, None);
         }
         let [mut components, mut archetypes, mut costs] =
             [(); 3].map(|()| memory.scratch().buffer());
@@ -256,50 +203,12 @@ impl Updates {
             [&components, &archetypes, &costs].map(|list| Input::of(list));
         let spec =
             UpdatesSpec { components, archetypes, costs, default_cost, falloff, owner_factor };
-        let mut it = Self::of_any_components(memory, schema, Some(&spec))
-            .map_err(|error| error.in_save(INVALID))?;
-        for mark in &mut it.stamps[..it.components.len()] {
-            storage.load_members(
-                input,
-                groups,
-                |storage| storage.marks.ready(mark, Carries::Values),
-                |input| input.get(),
-            )?;
-        }
-        Ok(Self { clock, ..it })
+        Self::of_any_components(memory, schema, Some(&spec))
+            .map_err(|error| error.in_save("an interest has invalid updates"))
     }
 }
 
 impl Interest {
-    /// Keeps what is known of each pair if the components are the same. Otherwise all start as if they had just entered.
-    pub(super) fn replace_updates(&mut self, storage: &mut Storage, mut new: Updates) -> Fallible {
-        new.clock = self.updates.clock;
-        if (new.is_on, &new.components) == (self.updates.is_on, &self.updates.components) {
-            std::mem::swap(&mut new.stamps, &mut self.updates.stamps);
-        } else {
-            let (masks, mut pairs) = (&self.published.masks, self.memory.buffer());
-            let count = |observer: &super::Observer| {
-                if new.is_on && observer.trigger.is_none() {
-                    slots_in(&masks[observer.outcome.seen.clone()])
-                } else {
-                    0
-                }
-            };
-            pairs
-                .cover(self.observers.iter().map(|(_, observer)| count(observer)).sum(), || {
-                    Pair::ENTERED
-                })?;
-            self.observers.all.iter_mut().fold(0, |start, (_, observer)| {
-                observer.outcome.pairs = start..start + count(observer);
-                observer.outcome.pairs.end
-            });
-            self.published.pairs = pairs;
-            self.spare.pairs.release();
-        }
-        std::mem::replace(&mut self.updates, new).destroy(storage);
-        Ok(())
-    }
-
     fn check_updates(&self) -> Result<()> {
         match self.updates.is_on {
             true => Ok(()),

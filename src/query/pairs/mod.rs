@@ -64,7 +64,7 @@ impl Pairs {
     /// There are one or two filters. Returns the number of pairs.
     pub fn run(
         &mut self,
-        (space, index): (Space, &Index),
+        space: Space,
         workers: &Workers,
         spec: &PairSpec,
         filters: &[Filter],
@@ -72,7 +72,7 @@ impl Pairs {
     ) -> Result<u64> {
         space.grids.space("desc.realm", spec.realm)?;
         let closeness = &Closeness::new(length("desc.distance", spec.distance)?, spec.ignored);
-        let scope = |filter| Scope::new(index, space.storage, filter);
+        let scope = |filter| Scope::new(space.index, space.storage, filter);
         let mut scopes = [scope(&filters[0]), scope(&filters[filters.len() - 1])];
         let mut roles = if filters.len() == 1 { Roles::Alike } else { Roles::Either };
 
@@ -88,7 +88,7 @@ impl Pairs {
                 break;
             }
         }
-        let mut looking = index;
+        let mut looking = space.index;
         if let Some(side) = listed {
             let few = self.shortlist.scope(space.storage);
             looking = few.index;

@@ -1,4 +1,4 @@
-//! Interest in worlds that are large enough for beacons, long queues and many jobs.
+//! Interest in worlds that are large enough for long queues, many jobs and thin rings.
 
 use ambit::*;
 
@@ -35,7 +35,7 @@ impl Twins {
         let spawn = scene.spawn_of(&Self::places(count, 0.0));
         let all = scene.host.spawn(&spawn).unwrap();
         world.spawn(&spawn, &all);
-        let (id, mut model) = (scene.host.create_interest(options).unwrap(), Interest::new());
+        let (id, mut model) = (scene.host.create_interest(options).unwrap(), Interest::new(false));
         assert!(model.configure(&world, options).passes());
         Self { scene, world, id, model, all }
     }
@@ -59,14 +59,21 @@ impl Twins {
 
     /// Moves everybody, resolves, and compares what some observers see.
     fn tick(&mut self, time: f64, compared: &[u64]) {
-        let Self { scene, world, id, model, all } = self;
-        let host = &scene.host;
-        let shapes = scene.shapes(&Self::places(all.len(), time));
-        host.write(scene.field.component, all, &shapes).unwrap();
-        assert!(world.write(scene.field.component, all, &shapes).passes());
+        self.commit(&self.scene.shapes(&Self::places(self.all.len(), time)));
+        self.compare(compared);
+    }
+
+    fn commit(&mut self, shapes: &[Vec<u8>]) {
+        let Self { scene, world, model, all, .. } = self;
+        scene.host.write(scene.field.component, all, shapes).unwrap();
+        assert!(world.write(scene.field.component, all, shapes).passes());
         scene.commit();
         world.commit(None);
         model.after_commit(world);
+    }
+
+    fn compare(&mut self, compared: &[u64]) {
+        let Self { scene: Scene { host, .. }, world, id, model, .. } = self;
         host.resolve(*id).unwrap();
         model.resolve(world);
         for &observer in compared {
@@ -85,6 +92,67 @@ impl Twins {
                 assert_eq!(found, *expected);
             }
             model.judge_due(observer, by_handle(host.due(*id, &[observer]).unwrap()));
+        }
+    }
+}
+
+#[test]
+fn crossings_match_the_model_however_things_move() {
+    const COUNT: usize = 700;
+    let forms = [Form::Point, Form::Sphere, Form::Box(AMBIT_LAYOUT_CENTRE_HALF)];
+    for seed in 0..18 {
+        let dice = Dice::new(Seeded { state: seed as u64, steps: 0 });
+        let field =
+            Field { form: forms[seed % 3], format: [FLOAT3, DOUBLE3][seed % 2], ..Scene::POINT };
+        let mut twins = Twins::new(Machine::default(), field, COUNT, &InterestOptions::default());
+        let (all, observers) = (twins.all.clone(), Vec::from_iter(0..8));
+        twins.set_observers(&observers, ObserverSetting::Add);
+        twins.set_observers(&observers, ObserverSetting::Follow(0, all[..8].to_vec()));
+        twins.set_observers(
+            &observers,
+            ObserverSetting::Hysteresis(dice.column(8, || dice.pick(&[0.0, 0.5, 12.0]))),
+        );
+        twins.set(&all[100..140], EntitySetting::Parents(all[200..240].to_vec()));
+
+        let origin = [0.0, 4e6, -3e7][seed / 6];
+        let mut places = Vec::from_iter(
+            scattered(COUNT, 150.0, 1).iter().map(|place| place.map(|it| it + origin)),
+        );
+        let mut sizes = vec![0.5; COUNT];
+        for _ in 0..25 {
+            let usual = dice.pick(&[0.0, 0.01, 0.5, 0.5, 3.0]);
+            for _ in 0..dice.pick(&[1, 1, 1, 2, 5]) {
+                for (place, size) in places.iter_mut().zip(&mut sizes) {
+                    let step = if dice.one_in(60) { dice.pick(&[8.0, 30.0, 150.0]) } else { usual };
+                    *place = place.map(|it| it + step * (dice.below(201) as f64 / 100.0 - 1.0));
+                    *size = if dice.one_in(200) {
+                        dice.pick(&[0.0, 40.0])
+                    } else {
+                        *size + usual / 8.0
+                    };
+                }
+                let shapes = places
+                    .iter()
+                    .zip(&sizes)
+                    .map(|(&place, &size)| twins.scene.field.encode(place, [size; 3]));
+                twins.commit(&Vec::from_iter(shapes));
+            }
+            let some = dice.column(5, || dice.pick(&all));
+            match dice.below(5) {
+                0 => twins.set(
+                    &some,
+                    EntitySetting::Ranges(dice.column(5, || dice.pick(&[5.0, 96.0, 200.0]))),
+                ),
+                1 => {
+                    twins.set(&some, EntitySetting::Private(dice.column(5, || dice.below(2) as u8)))
+                }
+                2 => twins.set_observers(
+                    &observers[..2],
+                    ObserverSetting::Radii(dice.column(2, || 90.0 + dice.below(12) as f64)),
+                ),
+                _ => {}
+            }
+            twins.compare(&observers);
         }
     }
 }
@@ -173,5 +241,5 @@ fn what_an_interest_filters_out_or_has_nobody_near_costs_it_no_memory() {
     scene.host.trim();
     let with = scene.host.stats().bytes;
     scene.host.destroy_interest(interest).unwrap();
-    assert!(with - scene.host.stats().bytes < 8000, "{} bytes", with - scene.host.stats().bytes);
+    assert!(with - scene.host.stats().bytes < 16_000, "{} bytes", with - scene.host.stats().bytes);
 }

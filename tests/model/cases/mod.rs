@@ -16,6 +16,7 @@ mod pairs;
 mod past;
 mod planes;
 mod queries;
+mod rollback;
 mod telemetry;
 mod transfers;
 mod wrong_answers;

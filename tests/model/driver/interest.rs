@@ -51,6 +51,7 @@ impl Driver {
         let clears = [AMBIT_CLEAR_FILTER, AMBIT_CLEAR_VIEWPOINTLESS, AMBIT_CLEAR_ENTER_BUDGET];
         InterestOptions {
             clears: clears.into_iter().filter(|_| !dice.one_in(3)).sum(),
+            rewinds: self.rewinds || self.world.entities.len().is_multiple_of(12),
             ignored_axis: self.ignored_axis(),
             viewpointless: dice.pick(&[AMBIT_VIEWPOINTLESS_ALL, AMBIT_VIEWPOINTLESS_NONE]),
             enter_budget: dice.pick(&[0, 0, 0, 0, 1, 4, 30]),
@@ -61,7 +62,7 @@ impl Driver {
     }
 
     fn create_interest(&mut self, options: &InterestOptions) {
-        let mut interest = Interest::new();
+        let mut interest = Interest::new(options.rewinds);
         let verdict = interest.configure(&self.world, options);
         let Some(id) = self.agree(self.host.create_interest(options), &verdict) else { return };
         self.interests.insert(self.world.new_id(id), interest);
@@ -88,6 +89,7 @@ impl Driver {
                 .collect();
             self.create_interest(&InterestOptions {
                 updates: Some(Updates { components: updates, ..Updates::default() }),
+                rewinds: self.rewinds,
                 ..InterestOptions::default()
             });
         }
@@ -279,7 +281,11 @@ impl Driver {
         let observers = self.dice.some(2, interest.observers.keys().copied());
         self.compare_sets(id, &observers);
         for (observer, due) in observers.iter().zip(self.host.due(id, &observers).unwrap()) {
-            self.assert_same_hits(due, &interest.observers[observer].due);
+            let visible = interest.observers[observer].visible();
+            assert!(
+                due.iter().all(|hit| visible.contains(hit)),
+                "what is due to {observer} is not a part of its set"
+            );
         }
         self.compare_explanations(id);
 
@@ -288,8 +294,7 @@ impl Driver {
         let lists = self.agree(self.host.who_sees(id, &handles), &verdict);
         for (&entity, found) in handles.iter().zip(lists.unwrap_or_default()) {
             let lives = self.world.entities.contains_key(&entity);
-            let sees =
-                |(_, observer): &(&u64, &Observer)| lives && observer.seen.contains_key(&entity);
+            let sees = |(_, observer): &(&u64, &Observer)| lives && observer.sees(entity);
             let hit = |(&user_id, _)| Hit { entity, user_id, distance: 0.0 };
             self.assert_same_hits(
                 found,

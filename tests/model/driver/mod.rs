@@ -95,6 +95,8 @@ pub struct Driver {
     /// The jobs run since the last commit.
     jobs: Vec<u64>,
     kept: Keepsakes,
+    /// Whether all interests are part of the simulation.
+    rewinds: bool,
     focus: Focus,
     machine: Machine,
     /// For the report of a failure.
@@ -120,6 +122,7 @@ fn play(label: &str, dice: Dice, machine: Machine, focus: Focus) -> Driver {
         former_realms: Vec::new(),
         jobs: Vec::new(),
         kept: Keepsakes::default(),
+        rewinds: label.ends_with(['1', '4', '7']),
         focus,
         machine,
         label: format!("{label}, {focus:?}, {machine:?}"),

@@ -94,13 +94,26 @@ impl Driver {
             return self.keep();
         };
         let (past, save) = &*kept.clone();
-        if self.dice.one_in(2) { self.host.restore(snapshot) } else { self.host.load(save) }
-            .unwrap();
+        let is_load = self.dice.one_in(2);
+        if is_load { self.host.load(save) } else { self.host.restore(snapshot) }.unwrap();
+        let (present, interests) = (self.world.clone(), self.interests.clone());
         self.rewind_to(past);
+        let has_clients =
+            interests.values().flat_map(|it| it.observers.values()).any(|it| it.trigger.is_none());
+        let mut is_as_saved = true;
+        for (id, interest) in &mut self.interests {
+            if !interest.options.rewinds && (has_clients || !is_load) {
+                let told = interests.get(id).cloned().unwrap_or_default();
+                *interest = told.rolled_back(interest, &present, &self.world);
+                is_as_saved = false;
+            } else {
+                interest.absent.clear();
+            }
+        }
         let names = |world: &World| {
             [world.components.len(), world.tags.len(), world.sets.len(), world.archetypes.len()]
         };
-        if names(&self.world) == names(&past.world) {
+        if is_as_saved && names(&self.world) == names(&past.world) {
             assert_same_bytes(&self.host.save().unwrap(), save);
         }
         self.read_back();
@@ -109,6 +122,11 @@ impl Driver {
     /// Takes the same steps twice: then after a restore, or in another world that has loaded a save. The
     /// second time, calls that must change no result come between them.
     pub(super) fn replay(&mut self) {
+        // No save has these.
+        for (&id, interest) in &mut self.interests {
+            let absent = Vec::from_iter(interest.absent.keys().copied());
+            assert_eq!(self.host.forget(id, &absent).unwrap(), interest.forget(&absent));
+        }
         let start = self.host.save().unwrap_or_else(|_| self.settle());
         let (past, export, digest) = (self.past(), self.kept.export.clone(), self.host.digest());
         let (state, steps, workers) =
@@ -127,12 +145,14 @@ impl Driver {
         };
         (0..4).for_each(|stage| self.host.work_as(stage, 0));
         let (expected, end) = run(self, |_| ());
-        if workers == 0 {
+        if workers == 0 && past.interests.values().all(|it| it.options.rewinds) {
             self.host.restore(snapshot).unwrap();
             self.host.destroy_snapshot(snapshot);
         } else {
-            (self.host, self.kept.snapshots) =
-                (Host::new(Machine { workers, hooked: false, ..self.machine }), BTreeMap::new());
+            (self.host, self.kept.snapshots) = (
+                Host::new(Machine { workers: workers.max(1), hooked: false, ..self.machine }),
+                BTreeMap::new(),
+            );
             self.host.load(&start).unwrap();
         }
         let (found, again) = run(self, Self::meddle);

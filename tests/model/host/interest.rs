@@ -19,7 +19,7 @@ fn with_options<R>(options: &InterestOptions, call: impl FnOnce(&ambit_interest_
     });
     call(&ambit_interest_desc {
         updates: first(updates.as_slice()),
-        flags: options.clears,
+        flags: options.clears + u32::from(options.rewinds) * AMBIT_INTEREST_REWINDS,
         ignored_axis: options.ignored_axis,
         viewpointless: options.viewpointless,
         enter_budget: options.enter_budget,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ambit::*;
 
+use super::rules::Sight;
 use super::updates::is_factor;
 use super::world::World;
 use super::{REFUSED, Verdict, is_extent};
@@ -20,6 +21,9 @@ pub(super) struct Viewpoint {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sighting {
     pub user_id: u64,
+    pub(super) sight: Sight,
+    /// Whether a restore has undone it. Another entity may have its handle.
+    pub(super) is_undone: bool,
     pub(super) band: usize,
     /// Resolves in a row that it has been in this band, and since it was last due.
     pub(super) steady: u32,
@@ -28,6 +32,14 @@ pub struct Sighting {
     pub(super) priority: f32,
     /// The components that it has been sent as they are. Without any, it is 0.
     pub(super) sent: u32,
+}
+
+/// An entity that an observer saw in another world, or before a restore took that observer away.
+#[derive(Clone, Copy)]
+pub(super) struct Inherited {
+    pub entity: u64,
+    pub user_id: u64,
+    pub is_undone: bool,
 }
 
 #[derive(Clone, Default)]
@@ -46,20 +58,19 @@ pub struct Observer {
     pub(super) realm: Option<u32>,
     pub(super) overrides: BTreeMap<u64, u32>,
     pub seen: BTreeMap<u64, Sighting>,
-    /// What it saw in another world, each with its user id.
-    pub(super) inherited: Vec<(u64, u64)>,
+    pub(super) inherited: Vec<Inherited>,
     pub entered: Vec<Event>,
     pub left: Vec<Event>,
-    /// What the engine said was due at the last resolve, once `judge_due` has accepted it.
-    pub due: Vec<Hit>,
 }
 
 #[derive(Clone, Default)]
 pub struct Interest {
-    pub(super) options: InterestOptions,
+    pub options: InterestOptions,
     pub radius: f64,
     pub hysteresis: f64,
     pub observers: BTreeMap<u64, Observer>,
+    /// Those that a restore has taken away. Only what they were told counts.
+    pub absent: BTreeMap<u64, Observer>,
     pub viewpointless_answers: u64,
     pub(super) owners: BTreeMap<u64, u64>,
     pub(super) teams: BTreeMap<u64, u64>,
@@ -102,6 +113,10 @@ impl Observer {
     fn is_spent(&self) -> bool {
         self.forgotten_for.is_some() && self.seen.is_empty()
     }
+    pub fn sees(&self, entity: u64) -> bool {
+        self.seen.get(&entity).is_some_and(|seen| !seen.is_undone)
+    }
+
     pub fn visible(&self) -> Vec<Hit> {
         let hit = |(&entity, seen): (&u64, &Sighting)| Hit {
             entity,
@@ -113,8 +128,9 @@ impl Observer {
 }
 
 impl Interest {
-    pub fn new() -> Self {
-        Self { radius: 96.0, hysteresis: 12.0, ..Self::default() }
+    pub fn new(rewinds: bool) -> Self {
+        let options = InterestOptions { rewinds, ..InterestOptions::default() };
+        Self { options, radius: 96.0, hysteresis: 12.0, ..Self::default() }
     }
 
     pub fn configure(&mut self, world: &World, options: &InterestOptions) -> Verdict {
@@ -123,21 +139,16 @@ impl Interest {
             && options.bands.iter().all(|&(distance, period)| distance >= 0.0 && period > 0);
         verdict.require(are_bands, AMBIT_ERROR_ARGUMENT);
         options.updates.iter().for_each(|updates| updates.judge(world, &mut verdict));
+        verdict.require(self.options.rewinds || !options.rewinds, AMBIT_ERROR_STATE);
         if verdict.passes() {
-            let components =
-                |options: &InterestOptions| options.updates.clone().map(|it| it.components);
-            if components(options) != components(&self.options) {
-                self.observers
-                    .values_mut()
-                    .flat_map(|o| o.seen.values_mut())
-                    .for_each(|s| (s.priority, s.sent) = (0.0, 0));
+            if options.components() != self.options.components() {
+                self.sightings().for_each(|(_, seen)| (seen.priority, seen.sent) = (0.0, 0));
             }
             if options.bands != self.options.bands {
-                let sightings = self.observers.values_mut().flat_map(|o| o.seen.values_mut());
-                sightings
-                    .for_each(|s| (s.band, s.steady, s.waited, s.has_been_due) = (0, 0, 0, false));
+                self.restart_bands();
             }
             let old = std::mem::replace(&mut self.options, options.clone());
+            self.options.rewinds = old.rewinds;
             if options.filter == Filter::default() && options.clears & AMBIT_CLEAR_FILTER == 0 {
                 self.options.filter = old.filter;
             }
@@ -149,6 +160,18 @@ impl Interest {
             }
         }
         verdict
+    }
+
+    pub(super) fn sightings(&mut self) -> impl Iterator<Item = (&u64, &mut Sighting)> {
+        self.observers
+            .values_mut()
+            .chain(self.absent.values_mut())
+            .flat_map(|observer| &mut observer.seen)
+    }
+
+    pub(super) fn restart_bands(&mut self) {
+        self.sightings()
+            .for_each(|(_, s)| (s.band, s.steady, s.waited, s.has_been_due) = (0, 0, 0, false));
     }
 
     pub fn set_radius(&mut self, radius: f64, hysteresis: f64) -> Verdict {
@@ -181,6 +204,7 @@ impl Interest {
     /// Returns whether each was known.
     pub fn forget(&mut self, ids: &[u64]) -> Vec<bool> {
         self.owners.retain(|_, owner| !ids.contains(owner));
+        self.absent.retain(|id, _| !ids.contains(id));
         let forget = |id: &u64| match self.observers.get_mut(id) {
             Some(Observer { trigger: Some(_), forgotten_for, .. }) => {
                 let was_known = forgotten_for.is_none();
@@ -196,6 +220,7 @@ impl Interest {
     pub(super) fn add_observer(&mut self, id: u64, mut observer: Observer) {
         let hidden = self.awaited.extract_if(.., |&(own, _)| own == id);
         observer.overrides.extend(hidden.map(|(_, entity)| (entity, AMBIT_OVERRIDE_HIDE)));
+        self.absent.remove(&id);
         self.observers.insert(id, observer);
     }
 
@@ -335,7 +360,8 @@ impl Interest {
             if matches!(setting, ObserverSetting::Add)
                 && self.observers.get(&id).is_none_or(Observer::is_spent)
             {
-                self.add_observer(id, Observer::default());
+                let returning = self.absent.remove(&id).unwrap_or_default();
+                self.add_observer(id, returning);
             }
             let observer = self.observers.entry(id).or_default();
             match setting {
@@ -407,6 +433,5 @@ impl Interest {
             let is_late = seen.waited >= longest || seen.waited.min(seen.steady) >= period;
             assert!(!is_late, "{entity:#x} is late for {id} in {bands:?}: {seen:?}");
         }
-        observer.due = due;
     }
 }

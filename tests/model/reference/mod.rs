@@ -11,6 +11,7 @@ pub mod interest;
 mod pairs;
 mod past;
 mod queries;
+mod rollback;
 mod rules;
 pub mod transfer;
 mod updates;

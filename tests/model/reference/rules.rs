@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ambit::*;
 
-use super::interest::{Interest, Observer, Sighting, lineage};
+use super::interest::{Inherited, Interest, Observer, Sighting, lineage};
 use super::world::{Entity, World};
 use crate::terms::*;
 
@@ -12,11 +12,26 @@ use crate::terms::*;
 struct View<'a> {
     world: &'a World,
     interest: &'a Interest,
+    id: u64,
     observer: &'a Observer,
     links: &'a BTreeMap<u64, u64>,
-    /// The entities that rule 2 holds for, and those that rule 3 holds for.
-    owned: BTreeSet<u64>,
-    shown: BTreeSet<u64>,
+    /// The ancestors of what it owns, of what it is shown, and of its allies.
+    above_owned: BTreeSet<u64>,
+    above_shown: BTreeSet<u64>,
+    above_allies: BTreeSet<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    #[default]
+    Unseen,
+    /// For a relative's sake only.
+    Partial,
+    Full,
+}
+
+fn seen_if(is_seen: bool) -> Sight {
+    if is_seen { Sight::Full } else { Sight::Unseen }
 }
 
 impl<'a> View<'a> {
@@ -30,22 +45,25 @@ impl<'a> View<'a> {
         let view = Self {
             world,
             interest,
+            id,
             observer,
             links,
-            owned: BTreeSet::new(),
-            shown: BTreeSet::new(),
+            above_owned: BTreeSet::new(),
+            above_shown: BTreeSet::new(),
+            above_allies: BTreeSet::new(),
         };
-        let owned = interest
-            .owners
-            .iter()
-            .filter(|&(&entity, &owner)| owner == id && !view.is_hidden(entity));
-        let owned = owned.flat_map(|(&entity, _)| lineage(links, entity)).collect();
-        let shown = observer
-            .overrides
-            .iter()
-            .filter(|&(&entity, &mode)| mode == AMBIT_OVERRIDE_SHOW && !view.is_hidden(entity));
-        let shown = shown.flat_map(|(&entity, _)| lineage(links, entity)).collect();
-        Self { owned, shown, ..view }
+        let above = |holds: &dyn Fn(u64) -> bool| {
+            let children = links.keys().filter(|&&child| holds(child) && !view.is_hidden(child));
+            children.flat_map(|&child| lineage(links, child).skip(1)).collect()
+        };
+        Self {
+            above_owned: above(&|child| interest.owners.get(&child) == Some(&id)),
+            above_shown: above(&|child| {
+                observer.overrides.get(&child) == Some(&AMBIT_OVERRIDE_SHOW)
+            }),
+            above_allies: above(&|child| view.is_allied_passenger(child)),
+            ..view
+        }
     }
 
     fn is_hidden(&self, entity: u64) -> bool {
@@ -70,62 +88,154 @@ impl<'a> View<'a> {
         self.viewpoints_in(place.realm).map(|at| shape.distance(at, axis)).fold(INFINITY, f64::min)
     }
 
-    /// Whether the rules let the observer see an entity, and the first rule that applies.
+    /// Whether the rules let the observer see an entity, and the rule that decides.
     fn decide(&self, handle: u64) -> (bool, u32) {
+        let (sight, reason) = self.sight(handle);
+        (sight != Sight::Unseen, reason)
+    }
+
+    fn sight(&self, handle: u64) -> (Sight, u32) {
+        if let Some(trigger) = &self.observer.trigger {
+            let (holds, reason) = self.decide_for_trigger(trigger, &self.world.entities[&handle]);
+            return (seen_if(holds), reason);
+        }
+        let (own, reason) = self.own_sight(handle);
+        let lifted = own.max(Sight::Partial);
+        if self.above_owned.contains(&handle) {
+            (lifted, AMBIT_REASON_OWNED)
+        } else if self.above_shown.contains(&handle) && reason != AMBIT_REASON_OWNED {
+            (lifted, AMBIT_REASON_SHOWN)
+        } else if self.above_allies.contains(&handle) {
+            let is_by_place = matches!(reason, AMBIT_REASON_PARENT | AMBIT_REASON_DISTANCE);
+            (lifted, if is_by_place { AMBIT_REASON_ALLY } else { reason })
+        } else {
+            (own, reason)
+        }
+    }
+
+    /// Rule 4.
+    fn exclusion(&self, handle: u64) -> Option<u32> {
         let Self { world, interest, observer, .. } = self;
         let entity = &world.entities[&handle];
-        if let Some(trigger) = &observer.trigger {
-            return self.decide_for_trigger(trigger, entity);
-        }
-        let realm = entity.place.realm;
         let teams = interest.teams.get(&handle).copied().unwrap_or(u64::MAX);
         let is_teammate = observer.teams.map_or(teams == u64::MAX, |own| own & teams != 0);
-        let is_global = interest.global.get(&handle) == Some(&1);
         let is_stranded = entity.shape.is_none()
-            && (entity.has_lost_a_position || interest.adopted.contains(&handle));
-        let sees_everything =
-            interest.options.viewpointless == AMBIT_VIEWPOINTLESS_ALL && !observer.had_viewpoint;
+            && (entity.has_lost_a_position || interest.adopted.contains(&handle))
+            && interest.global.get(&handle) != Some(&1);
+        let needs_a_parent = interest.attached.get(&handle) == Some(&1)
+            || interest.orphans.contains_key(&handle)
+            || is_stranded;
+        if !world.passes(&interest.options.filter, entity) || !is_teammate {
+            Some(AMBIT_REASON_FILTERED)
+        } else if interest.private.get(&handle) == Some(&1) {
+            Some(AMBIT_REASON_PRIVATE)
+        } else {
+            (needs_a_parent && !self.links.contains_key(&handle)).then_some(AMBIT_REASON_DETACHED)
+        }
+    }
+
+    fn is_ally(&self, handle: u64) -> bool {
+        self.interest.allies.get(&handle).unwrap_or(&0) & self.observer.teams.unwrap_or(0) != 0
+    }
+
+    fn is_in(&self, realm: u32) -> bool {
+        self.observer.realm == Some(realm) || self.viewpoints_in(realm).next().is_some()
+    }
+
+    fn sees_everything(&self) -> bool {
+        self.interest.options.viewpointless == AMBIT_VIEWPOINTLESS_ALL
+            && !self.observer.had_viewpoint
+    }
+
+    fn is_allied_passenger(&self, child: u64) -> bool {
+        let root = &self.world.entities[&self.root(child)];
+        self.is_ally(child)
+            && lineage(self.links, child).all(|it| self.exclusion(it).is_none())
+            && root.shape.is_some()
+            && !self.observer.viewpoints.is_empty()
+            && self.is_in(root.place.realm)
+    }
+
+    fn before(&self, handle: u64) -> Sight {
+        self.observer
+            .seen
+            .get(&handle)
+            .filter(|seen| !seen.is_undone)
+            .map_or(Sight::Unseen, |seen| seen.sight)
+    }
+
+    fn is_within(&self, handle: u64, mut range: f64, was_seen: bool) -> bool {
+        let Self { interest, observer, .. } = self;
+        if was_seen {
+            range += observer.hysteresis.unwrap_or(interest.hysteresis);
+        }
+        let (entity, axis) = (&self.world.entities[&handle], interest.options.ignored_axis);
+        let is_near = |at| entity.shape.is_some_and(|shape| shape.is_within(range, at, axis));
+        self.viewpoints_in(entity.place.realm).any(is_near)
+    }
+
+    fn sight_of_child(&self, child: u64, parent: u64) -> (Sight, u32) {
+        if self.is_allied_passenger(child) {
+            return (Sight::Full, AMBIT_REASON_ALLY);
+        }
+        let is_positioned = |handle| self.world.entities[&handle].shape.is_some();
+        let inherited = self.sight(parent).0;
+        if inherited == Sight::Unseen || (inherited == Sight::Partial && is_positioned(child)) {
+            return (Sight::Unseen, AMBIT_REASON_PARENT);
+        }
+        let root = self.root(child);
+        match self.interest.ranges.get(&child) {
+            Some(&range) if is_positioned(root) && !self.sees_everything() => {
+                let is_near = self.is_within(root, range, self.before(child) >= inherited);
+                (inherited.min(seen_if(is_near)), AMBIT_REASON_DISTANCE)
+            }
+            _ => (inherited, AMBIT_REASON_PARENT),
+        }
+    }
+
+    /// The first rule that applies to an entity, whatever its descendants are.
+    fn own_sight(&self, handle: u64) -> (Sight, u32) {
+        let Self { world, interest, observer, .. } = self;
+        let entity = &world.entities[&handle];
+        let realm = entity.place.realm;
         // A viewpoint that is nowhere counts as being in a realm that holds nothing.
         let has_realms = !observer.viewpoints.is_empty() || observer.realm.is_some();
-        let is_there = observer.realm == Some(realm) || self.viewpoints_in(realm).next().is_some();
 
-        if self.is_hidden(handle) {
+        let (is_seen, reason) = if self.is_hidden(handle) {
             (false, AMBIT_REASON_HIDDEN)
-        } else if self.owned.contains(&handle) {
+        } else if interest.owners.get(&handle) == Some(&self.id) {
             (true, AMBIT_REASON_OWNED)
-        } else if self.shown.contains(&handle) {
+        } else if observer.overrides.get(&handle) == Some(&AMBIT_OVERRIDE_SHOW) {
             (true, AMBIT_REASON_SHOWN)
-        } else if !world.passes(&interest.options.filter, entity) || !is_teammate {
-            (false, AMBIT_REASON_FILTERED)
-        } else if interest.private.get(&handle) == Some(&1) {
-            (false, AMBIT_REASON_PRIVATE)
+        } else if let Some(reason) = self.exclusion(handle) {
+            (false, reason)
         } else if let Some(&parent) = self.links.get(&handle) {
-            (self.decide(parent).0, AMBIT_REASON_PARENT)
-        } else if interest.attached.get(&handle) == Some(&1)
-            || interest.orphans.contains_key(&handle)
-            || is_stranded && !is_global
-        {
-            (false, AMBIT_REASON_DETACHED)
-        } else if is_global || realm == AMBIT_REALM_NONE {
+            return self.sight_of_child(handle, parent);
+        } else if interest.global.get(&handle) == Some(&1) || realm == AMBIT_REALM_NONE {
             (true, AMBIT_REASON_GLOBAL)
-        } else if !is_there && (has_realms || entity.shape.is_none() && !sees_everything) {
+        } else if !self.is_in(realm)
+            && (has_realms || entity.shape.is_none() && !self.sees_everything())
+        {
             (false, AMBIT_REASON_REALM)
         } else if entity.shape.is_none() {
             (true, AMBIT_REASON_UNPOSITIONED)
         } else if observer.viewpoints.is_empty() {
-            (sees_everything, AMBIT_REASON_NO_VIEWPOINT)
-        } else if interest.allies.get(&handle).unwrap_or(&0) & observer.teams.unwrap_or(0) != 0 {
+            (self.sees_everything(), AMBIT_REASON_NO_VIEWPOINT)
+        } else if self.is_ally(handle) {
             (true, AMBIT_REASON_ALLY)
         } else {
-            let own_range = interest.ranges.get(&handle).copied();
-            let mut radius = own_range.or(observer.radius).unwrap_or(interest.radius);
-            if observer.seen.contains_key(&handle) {
-                radius += observer.hysteresis.unwrap_or(interest.hysteresis);
-            }
-            let axis = interest.options.ignored_axis;
-            let is_near = |at| entity.shape.is_some_and(|shape| shape.is_within(radius, at, axis));
-            (self.viewpoints_in(realm).any(is_near), AMBIT_REASON_DISTANCE)
-        }
+            let range = interest
+                .ranges
+                .get(&handle)
+                .copied()
+                .or(observer.radius)
+                .unwrap_or(interest.radius);
+            (
+                self.is_within(handle, range, self.before(handle) == Sight::Full),
+                AMBIT_REASON_DISTANCE,
+            )
+        };
+        (seen_if(is_seen), reason)
     }
 
     fn decide_for_trigger(&self, trigger: &Batch, entity: &Entity) -> (bool, u32) {
@@ -197,7 +307,16 @@ impl<'a> View<'a> {
             let earlier = before.get(&handle).copied().unwrap_or_default();
             let band = self.band(handle);
             let steady = if band == earlier.band { earlier.steady + 1 } else { 1 };
-            (handle, Sighting { user_id: self.world.hit(handle).user_id, band, steady, ..earlier })
+            (
+                handle,
+                Sighting {
+                    user_id: self.world.hit(handle).user_id,
+                    sight: self.sight(handle).0,
+                    band,
+                    steady,
+                    ..earlier
+                },
+            )
         };
         let now: BTreeMap<u64, Sighting> = allowed.into_iter().map(sighting).collect();
         let difference = |these: &BTreeMap<u64, Sighting>, those: &BTreeMap<u64, Sighting>| {
@@ -225,17 +344,22 @@ impl Interest {
 
     pub fn resolve(&mut self, world: &World) {
         let links = self.committed_links(world);
+        self.absent.values_mut().for_each(|observer| observer.set_aside(world));
         for id in self.observers.keys().copied().collect::<Vec<_>>() {
             let observer = self.observers.get_mut(&id).unwrap();
-            let is_here = |(entity, _): &(u64, u64)| {
-                world.entities.get(entity).is_some_and(|it| it.is_committed)
+            let is_here = |it: &Inherited| {
+                !it.is_undone && world.entities.get(&it.entity).is_some_and(|it| it.is_committed)
             };
             let (here, lost): (Vec<_>, Vec<_>) = observer.inherited.drain(..).partition(is_here);
-            observer
-                .seen
-                .extend(here.into_iter().map(|(entity, user_id)| {
-                    (entity, Sighting { user_id, ..Sighting::default() })
-                }));
+            let undone = observer.seen.extract_if(.., |_, seen| seen.is_undone);
+            let undone = undone.map(|(entity, seen)| (entity, seen.user_id));
+            let lost = Vec::from_iter(lost.iter().map(|it| (it.entity, it.user_id)).chain(undone));
+            for Inherited { entity, user_id, .. } in here {
+                observer.seen.insert(
+                    entity,
+                    Sighting { user_id, sight: Sight::Full, ..Sighting::default() },
+                );
+            }
             let resolved = View::new(world, self, &links, id).resolve();
             let observer = self.observers.get_mut(&id).unwrap();
             (observer.seen, observer.entered, observer.left) = resolved;
@@ -257,8 +381,7 @@ impl Interest {
     pub fn explain(&self, world: &World, id: u64, entity: u64) -> Explanation {
         let links = self.committed_links(world);
         let view = View::new(world, self, &links, id);
-        let (seen, (is_allowed, rule)) =
-            (view.observer.seen.contains_key(&entity), view.decide(entity));
+        let (seen, (is_allowed, rule)) = (view.observer.sees(entity), view.decide(entity));
         let reason = if is_allowed && !seen { AMBIT_REASON_WAITING } else { rule };
         Explanation { seen, reason, distance: view.distance(entity) }
     }

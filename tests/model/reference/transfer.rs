@@ -6,7 +6,7 @@ use std::rc::Rc;
 use ambit::*;
 
 use super::Verdict;
-use super::interest::{Interest, Observer, lineage};
+use super::interest::{Inherited, Interest, Observer, lineage};
 use super::world::{Entity, Recorded, World};
 use crate::terms::*;
 
@@ -38,7 +38,7 @@ impl Export {
             let is_overridden = |it: &Observer| {
                 it.overrides.get(entity).is_some_and(|&mode| mode != AMBIT_OVERRIDE_NONE)
             };
-            source.settings(*entity) != Interest::new().settings(*entity)
+            source.settings(*entity) != Interest::new(false).settings(*entity)
                 || source.adopted.contains(entity)
                 || source.orphans.contains_key(entity)
                 || source
@@ -252,7 +252,7 @@ impl Interest {
         };
         world.entities.iter().any(|(handle, entity)| entity.user_id == 0 && is_named(handle))
             || observer.seen.values().any(|seen| seen.user_id == 0)
-            || observer.inherited.iter().any(|&(_, user_id)| user_id == 0)
+            || observer.inherited.iter().any(|it| it.user_id == 0)
     }
 
     /// What an observer owns, is shown or has hidden.
@@ -354,8 +354,11 @@ impl Interest {
                 viewpoint.follows = viewpoint.follows.as_ref().and_then(find);
                 viewpoint.catch_up(world);
             }
-            let seen =
-                old.seen.values().map(|it| it.user_id).chain(old.inherited.iter().map(|it| it.1));
+            let seen = old
+                .seen
+                .values()
+                .map(|it| it.user_id)
+                .chain(old.inherited.iter().map(|it| it.user_id));
             let hidden = old.overrides.iter().filter(|&(_, &mode)| mode == AMBIT_OVERRIDE_HIDE);
             let hidden_ids = hidden.map(|(entity, _)| export.user_ids[entity]);
             let observer = Observer {
@@ -372,7 +375,11 @@ impl Interest {
                     .filter_map(|(entity, &mode)| Some((find(entity)?, mode)))
                     .collect(),
                 inherited: seen
-                    .map(|user_id| (named.get(&user_id).copied().unwrap_or(0), user_id))
+                    .map(|user_id| Inherited {
+                        entity: named.get(&user_id).copied().unwrap_or(0),
+                        user_id,
+                        is_undone: false,
+                    })
                     .collect(),
                 ..Observer::default()
             };

@@ -46,11 +46,17 @@ impl Updates {
     }
 }
 
+impl InterestOptions {
+    pub(super) fn components(&self) -> Option<Vec<u32>> {
+        self.updates.as_ref().map(|updates| updates.components.clone())
+    }
+}
+
 impl Interest {
     pub(super) fn note_changes(&mut self, world: &World) {
-        let Some(updates) = &self.options.updates else { return };
-        for (&entity, seen) in self.observers.values_mut().flat_map(|observer| &mut observer.seen) {
-            for (bit, &component) in updates.components.iter().enumerate() {
+        let components = self.options.components().unwrap_or_default();
+        for (&entity, seen) in self.sightings() {
+            for (bit, &component) in components.iter().enumerate() {
                 seen.sent &= !(u32::from(world.changed.contains(&(entity, component))) << bit);
             }
         }
@@ -119,6 +125,7 @@ impl Interest {
         );
         let waiting = observer.seen.iter().filter(|(entity, seen)| {
             world.entities.contains_key(entity)
+                && !seen.is_undone
                 && (updates.all() == 0 || seen.sent != updates.all())
         });
         let mut queue = Vec::from_iter(waiting.map(|(&entity, seen)| {

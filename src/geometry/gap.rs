@@ -1,0 +1,93 @@
+//! The gap between a point and one shape. It has the bits that the kernels get for a vector of shapes.
+
+use glam::DVec3;
+
+use super::form::{Form, with_form};
+use super::kind::Kind;
+use super::lanes::Lanes;
+use super::real::{Real, axes};
+
+/// Evaluates an expression in which a type is the precision of a kind.
+macro_rules! precisely {
+    ($kind:expr, |$real:ident| $body:expr) => {
+        if $kind.is_double() {
+            type $real = f64;
+            $body
+        } else {
+            type $real = f32;
+            $body
+        }
+    };
+}
+
+/// Its numbers are ones that the shape's precision holds.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    kind: Kind,
+    /// To the shape's core.
+    square: f64,
+    radius: f64,
+}
+
+impl Lanes<'_> {
+    #[inline(always)]
+    pub fn gap(self, slot: usize, point: DVec3, ignored: Option<usize>) -> Gap {
+        with_form!(self.kind(), |form| {
+            let kind = form.kind();
+            let solid = self.known_as(kind).solid(slot);
+            let square = precisely!(kind, |T| {
+                let [x, y, z] = axes!(|axis| {
+                    let centre = T::narrow(point[axis]);
+                    let mut nearest = <T as Real>::round(solid.core.lo[axis]);
+                    if kind.is_box() {
+                        let hi = <T as Real>::round(solid.core.hi[axis]);
+                        nearest = if centre > nearest { centre } else { nearest };
+                        nearest = if nearest < hi { nearest } else { hi };
+                    }
+                    if ignored == Some(axis) { 0.0 } else { centre - nearest }
+                });
+                ((x * x + y * y) + z * z).widen()
+            });
+            Gap { kind, square, radius: solid.radius }
+        })
+    }
+}
+
+impl Gap {
+    #[inline(always)]
+    fn is_to_sphere(self) -> bool {
+        !self.kind.is_point() && !self.kind.is_box()
+    }
+
+    /// To the shape's surface.
+    #[inline(always)]
+    pub fn distance(self) -> f64 {
+        precisely!(self.kind, |T| {
+            let distance = <T as Real>::round(self.square).sqrt() - <T as Real>::round(self.radius);
+            if distance > 0.0 { distance.widen() } else { 0.0 }
+        })
+    }
+
+    /// The square of `distance`. Only spheres need a root for that.
+    #[inline(always)]
+    pub fn square(self) -> f64 {
+        match self.is_to_sphere() {
+            true => precisely!(self.kind, |T| (<T as Real>::round(self.distance())
+                * <T as Real>::round(self.distance()))
+            .widen()),
+            false => self.square,
+        }
+    }
+
+    /// Whether a radius query would find the shape.
+    #[inline(always)]
+    pub fn is_within(self, radius: f64) -> bool {
+        precisely!(self.kind, |T| {
+            let (square, radius) = (<T as Real>::round(self.square), T::narrow(radius));
+            match self.is_to_sphere() {
+                true => square.min(T::MAX).sqrt() - <T as Real>::round(self.radius) <= radius,
+                false => square.sqrt() <= radius || (radius * radius).is_infinite(),
+            }
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! The two rings around a viewpoint in which a shape may have crossed into or out of sight.
+//!
+//! ```text
+//!   viewpoint                radius           radius + hysteresis
+//!       o . . . . . . . . ====|. . . . . . . . . . . .|==== . . .
+//!                        inner                        outer
+//! ```
+//!
+//! Each is as wide as the viewpoint and the shapes may have moved. They only prune, so they allow for rounding.
+
+use fearless_simd::prelude::*;
+use glam::DVec3;
+
+use super::kernels::{dot, kernel, squared_gap};
+use super::lanes::{LANES, Shapes, Test};
+use super::probes::{Near, Probe};
+use super::real::{Both, Real, Vector, axes};
+use super::shapes::{ABSOLUTE_ERROR, Aabb, RELATIVE_ERROR, Solid};
+
+/// What some shapes are seen from.
+#[derive(Clone, Copy)]
+pub struct Sightline {
+    pub point: DVec3,
+    pub ignored: Option<usize>,
+    pub hysteresis: f64,
+    /// The width of the rings. With `None`, the inner one takes in the middle, and there is no outer one.
+    pub width: Option<f64>,
+}
+
+/// As a probe, it passes the boxes that may have a shape in either ring.
+pub struct Rings {
+    near: Near,
+    centre: Both<3>,
+    ignored: Option<usize>,
+    /// The square of the distance within which there is no ring.
+    hollow: Both<1>,
+    /// From a shape's radius to where the inner ring starts and ends, and the outer.
+    edges: Both<4>,
+}
+
+impl Rings {
+    /// For shapes whose radii are between two.
+    #[inline(always)]
+    pub fn new(
+        Sightline { point, ignored, hysteresis, width }: Sightline,
+        shortest: f64,
+        longest: f64,
+        is_double: bool,
+    ) -> Self {
+        // A kernel in `float` rounds the point too.
+        let rounding = if is_double { f64::EPSILON } else { f32::EPSILON.into() };
+        let slop = 4.0 * rounding * point.abs().max_element()
+            + RELATIVE_ERROR * (longest + hysteresis + width.unwrap_or(0.0))
+            + 4.0 * ABSOLUTE_ERROR;
+        let (edges, reach) = match width {
+            Some(width) => {
+                let end = hysteresis + width + slop;
+                ([-width - slop, slop, hysteresis - slop, end], end)
+            }
+            None => ([f64::NEG_INFINITY, slop, f64::INFINITY, f64::INFINITY], slop),
+        };
+        let hollow = (shortest + edges[0] - slop).max(0.0);
+        Self {
+            near: Near::new(&Solid {
+                core: Aabb::at(point).ignoring(ignored),
+                radius: longest + reach,
+            }),
+            centre: Both::point(point),
+            ignored,
+            hollow: Both::rounded([hollow * hollow]),
+            edges: Both::rounded(edges),
+        }
+    }
+}
+
+impl Probe for Rings {
+    #[inline(always)]
+    fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
+        let (near, keys) = self.near.rate::<S, T>(simd, boxes);
+        let furthest = axes!(|axis| {
+            let centre = T::pick(&self.centre)[axis];
+            match self.ignored == Some(axis) {
+                true => Vector::<S, T>::splat(simd, T::ZERO),
+                false => (boxes.hi[axis] - centre).max(-boxes.lo[axis] + centre),
+            }
+        });
+        let hollow = dot(furthest, furthest).simd_lt(T::pick(&self.hollow)[0]).to_bitmask();
+        (near & !hollow, keys)
+    }
+}
+
+/// Passes the shapes of a leaf that are in the inner ring, and notes those in the outer.
+pub struct InRings<'a> {
+    pub rings: &'a Rings,
+    /// By slot, the radius within which a shape enters.
+    pub radii: &'a [f32; LANES],
+    pub outer: u64,
+}
+
+kernel!(InRings<'_>, |this, simd, shapes, at| {
+    let Rings { centre, ignored, edges, .. } = this.rings;
+    let to_core = squared_gap::<S, T, SHAPE>(simd, shapes, centre, *ignored).min(T::MAX).sqrt();
+    let mut radius = to_core;
+    for (radius, &own) in radius.as_mut_slice().iter_mut().zip(&this.radii[at..]) {
+        *radius = T::round(own.into());
+    }
+    let beyond = to_core - shapes.radius - radius;
+    let error = shapes.radius * T::narrow(RELATIVE_ERROR);
+    let (least, most) = (beyond - error, beyond + error);
+    // A NaN, which comes of an endless radius, is in both.
+    let [inner_start, inner_end, outer_start, outer_end] = *T::pick(edges);
+    this.outer |= (!(most.simd_lt(outer_start) | least.simd_gt(outer_end))).to_bitmask() << at;
+    (!(most.simd_lt(inner_start) | least.simd_gt(inner_end))).to_bitmask()
+});

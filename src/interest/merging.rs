@@ -1,0 +1,104 @@
+//! Giving the settings and the links of imported entities to their heirs, which they are merged into.
+
+use super::Interest;
+use super::settings::Settings;
+use crate::base::error::{Error, Result};
+use crate::base::limits::DEPTH;
+use crate::base::memory::Buffer;
+use crate::storage::{Entity, Merger, Storage};
+
+/// The heirs that keep their parents, because the import says that one with that user id stayed behind. Each comes with
+/// that parent.
+pub struct KeptLinks(Buffer<(u32, u32)>);
+
+/// Each imported entity that has an heir, with that.
+fn pairs(storage: &Storage, merger: &Merger) -> impl Iterator<Item = (Entity, Entity)> {
+    merger.pairs().iter().map(|&(from, to)| (storage.entity_at(from), storage.entity_at(to)))
+}
+
+impl Interest {
+    /// Does all of `merge` and `settle` that can fail. The emigrants have so many exceptions.
+    pub fn prepare_merge(
+        &mut self,
+        storage: &Storage,
+        merger: &Merger,
+        exceptions: usize,
+    ) -> Result<KeptLinks> {
+        let (records, count) = (&storage.records, merger.pairs().len());
+        let mut kept = self.memory.scratch().buffer();
+        let mut named = self.memory.scratch().buffer();
+        for (from, heir) in pairs(storage, merger) {
+            let (number, heir) = (from.number(), heir.number());
+            if let Some(parent) = self.family.parent(heir)
+                && self.settings.lost_parents.get(number)
+                    == records.find_by_index(parent as usize).map(|at| storage.user_id_at(at))
+            {
+                kept.push((heir, parent))?;
+            }
+            if !self.family.fits_under(heir, self.family.ancestors(number).count()) {
+                return Err(Error::TooDeep { at: "desc.bytes".into(), limit: DEPTH });
+            }
+            named.extend(self.naming(from).map(|(id, _)| id))?;
+        }
+        for (id, observer) in self.observers.iter() {
+            named.extend(observer.hidden_ids.iter().map(|_| *id))?;
+        }
+        self.observers.reserve_exceptions(named.iter().copied())?;
+        self.overriders.reserve(named.len() + exceptions)?;
+        self.settings.reserve(count + named.len() + exceptions, records)?;
+        self.settings.lost_parents.reserve(count.min(self.settings.lost_parents.len()))?;
+        self.family.reserve(if self.family.is_empty() { 0 } else { 2 * count }, records)?;
+        Ok(KeptLinks(kept))
+    }
+
+    pub fn merge(&mut self, storage: &Storage, merger: &Merger, KeptLinks(kept): KeptLinks) {
+        for (from, heir) in pairs(storage, merger) {
+            self.merge_settings(from.number(), heir.number());
+            loop {
+                let Some((id, bits)) = self.naming(from).next() else { break };
+                self.add_exception(id, heir, bits);
+                self.put_exception(id, from, 0);
+            }
+            // All heirs first leave their parents, so that no step makes a cycle.
+            self.move_under(heir.number(), None);
+        }
+        for (from, heir) in pairs(storage, merger) {
+            self.merge_links(from.number(), heir.number());
+        }
+        for &(heir, parent) in kept.iter() {
+            if self.family.check_link("".into(), heir, parent).is_ok() {
+                self.move_under(heir, Some(parent));
+                self.edit(heir, |settings| settings.is_orphan = false);
+            }
+        }
+    }
+
+    fn merge_settings(&mut self, from: u32, heir: u32) {
+        let imported = *self.settings.get(from);
+        self.edit(heir, |own| {
+            // One that has had a parent has had one, whatever the bytes say.
+            let has_had_parent = imported.has_had_parent || own.has_had_parent;
+            *own = Settings {
+                owner: own.owner,
+                has_overrides: own.has_overrides,
+                has_had_parent,
+                ..imported
+            };
+        });
+        if let Some(user_id) = self.settings.lost_parents.get(from) {
+            self.settings.lost_parents.insert(heir, user_id).expect("room was reserved");
+        }
+    }
+
+    fn merge_links(&mut self, from: u32, heir: u32) {
+        if self.family.parent(from).is_some() {
+            self.relink(heir, self.family.link_of(from));
+            self.move_under(from, None);
+        }
+        let mut next = self.family.children(from).last();
+        while let Some(child) = next {
+            next = self.family.younger_sibling(child);
+            self.move_under(child, Some(heir));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Finding an observer's candidates in space.
+
+use fearless_simd::{Simd, dispatch};
+use glam::DVec3;
+
+use super::Context;
+use super::looks::Look;
+use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::host::WantedIds;
+use crate::base::memory::{Buffer, Memory};
+use crate::geometry::{FAR, Form, InRings, LANES, Rings, Sightline, with_form};
+use crate::index::{Child, Half, Reader, TreeView, Work};
+use crate::query::Scope;
+use crate::storage::NO_REALM;
+
+/// Beside the number of an entity: it is in the outer ring.
+pub const OUTER: u32 = 1 << 31;
+
+/// A leaf with its slots in the inner ring and in the outer.
+#[derive(Clone, Copy)]
+struct Crossed {
+    leaf: Child,
+    slots: [u16; 2],
+}
+
+/// One scan of one index.
+#[derive(Clone, Copy)]
+struct Scan<'a> {
+    scope: Scope<'a>,
+    realm: u32,
+    /// The least and the greatest radius within which a shape enters.
+    radii: [f64; 2],
+    /// Whether each shape has its radius as its pace.
+    has_own_radii: bool,
+}
+
+pub struct Scanner {
+    list: Buffer<u32>,
+    crossed: Buffer<Crossed>,
+    /// The numbers of the entities in the rings. They may repeat.
+    pub found: Buffer<u32>,
+}
+
+impl Scanner {
+    pub fn new(memory: Memory) -> Self {
+        Self { list: memory.buffer(), crossed: memory.buffer(), found: memory.buffer() }
+    }
+
+    /// Appends what is in an observer's rings, or if it is judged afresh, all that is in range.
+    pub fn scan_rings(&mut self, context: Context, look: &Look) -> Fallible {
+        let Context { scene, indexes, looks } = context;
+        let (space, interest) = (scene.space, scene.interest);
+        let world = Scope::new(space.index, space.storage, &interest.options.filter);
+        let ranged = Scope { index: &indexes.ranges.index, filter: None, ..world };
+        for viewpoint in looks.viewpoints_of(look).iter().filter(|it| it.realm != NO_REALM) {
+            let (point, realm) = (viewpoint.point, viewpoint.realm);
+            let usual =
+                Scan { scope: world, realm, radii: [look.stance.radius; 2], has_own_radii: false };
+            self.scan(context, look, point, &usual)?;
+            if indexes.ranges.has_usual_ranges && look.stance.radius != interest.radius {
+                self.scan(context, look, point, &Scan { radii: [interest.radius; 2], ..usual })?;
+            }
+            for (realm, class) in indexes.ranges.classes(realm) {
+                let radii = [class.shortest, class.longest];
+                self.scan(
+                    context,
+                    look,
+                    point,
+                    &Scan { scope: ranged, realm, radii, has_own_radii: true },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends what an observer that is judged afresh may see from any distance.
+    pub fn add_unbounded(&mut self, context: Context, look: &Look) -> Fallible {
+        let Context { scene, indexes, looks } = context;
+        let (space, interest, stance) = (scene.space, scene.interest, &look.stance);
+        if stance.is_spectator && stance.realm == NO_REALM {
+            return self.found.extend(0..space.storage.records.span() as u32);
+        } else if stance.is_spectator {
+            let scope = Scope::new(space.index, space.storage, &interest.options.filter);
+            let all =
+                Scan { scope, realm: stance.realm, radii: [f64::MAX; 2], has_own_radii: false };
+            self.scan(context, look, DVec3::ZERO, &all)?;
+        }
+        let own = looks.viewpoints_of(look).iter().map(|it| it.realm).chain([stance.realm]);
+        let realms = own.filter(|&realm| realm != NO_REALM).chain([NO_REALM]);
+        let listed = realms.flat_map(|realm| indexes.roster.within(realm, stance.team_mask()));
+        let named = interest.observers[look.observer]
+            .1
+            .exceptions
+            .iter()
+            .map(|(entity, _)| entity.number());
+        // Judging a root that is seen leads to its descendants.
+        self.found.extend(listed.chain(named).map(|number| scene.root_of(number)))
+    }
+
+    #[inline(never)]
+    fn scan(&mut self, context: Context, look: &Look, point: DVec3, scan: &Scan) -> Fallible {
+        let interest = context.scene.interest;
+        let mut outcome = Ok(());
+        scan.scope.index.each_tree(
+            scan.realm,
+            #[inline(always)]
+            |tree: TreeView| {
+                let travel = if tree.key.half == Half::Dynamic {
+                    interest.tracking.changes.travel
+                } else {
+                    0.0
+                };
+                let width = look.shift.map(|shift| shift + travel);
+                let Some(tree) =
+                    scan.scope.narrow(tree).filter(|_| width != Some(0.0) && outcome.is_ok())
+                else {
+                    return;
+                };
+                let sightline = Sightline {
+                    point,
+                    ignored: interest.options.ignored_axis,
+                    hysteresis: look.stance.hysteresis,
+                    width,
+                };
+                outcome = with_form!(
+                    tree.key.kind,
+                    |form| dispatch!(context.scene.space.level, simd => {
+                        self.scan_tree(simd, &tree.reader(form), sightline, scan)
+                    })
+                );
+            },
+        );
+        outcome
+    }
+
+    #[inline(always)]
+    fn scan_tree<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Reader<impl Form>,
+        sightline: Sightline,
+        scan: &Scan,
+    ) -> Fallible {
+        let [shortest, longest] = scan.radii;
+        let rings = &Rings::new(sightline, shortest, longest, tree.form.kind().is_double());
+        let leaves = tree.leaves(simd, rings, usize::MAX, &mut self.list, &mut Work::default())?;
+        let leaves = leaves.unwrap_or_default().iter().copied().map(Child);
+        leaves.clone().take(8 * LANES).for_each(|leaf| tree.prefetch(leaf, WantedIds::default()));
+
+        let (forest, usual) =
+            (tree.tree.forest, [if longest < FAR { longest as f32 } else { f32::INFINITY }; LANES]);
+        self.crossed.clear();
+        self.crossed.reserve(leaves.len())?;
+        let mut crossed = self.crossed.appender();
+        for leaf in leaves {
+            let radii = if scan.has_own_radii { &forest.details(leaf).paces } else { &usual };
+            let mut test = InRings { rings, radii, outer: 0 };
+            let inner = tree.form.scan(simd, tree.shapes(leaf), &mut test);
+            let slots = [inner, test.outer].map(
+                #[inline(always)]
+                |slots| (slots & leaf.lanes()) as u16,
+            );
+            crossed.push_if(slots != [0; 2], Crossed { leaf, slots });
+        }
+        drop(crossed);
+
+        self.found.reserve((2 * self.crossed.len() + 1) * LANES)?;
+        let mut found = self.found.appender();
+        for &Crossed { leaf, slots } in self.crossed.iter() {
+            let passing = scan.scope.slots(simd, &tree.tree, leaf);
+            let both = (u64::from(slots[0]) & passing) | (u64::from(slots[1]) & passing) << LANES;
+            let entities = &forest.ids(0)[leaf.number()].0;
+            for bit in bits::ones(both) {
+                found.push_if(true, entities[bit % LANES] as u32 | (bit / LANES) as u32 * OUTER);
+            }
+        }
+        Ok(())
+    }
+}

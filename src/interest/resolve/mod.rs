@@ -1,0 +1,196 @@
+//! A resolve. It costs by the pairs of an observer and an entity that may have changed, which are its **candidates**.
+//!
+//! 1. `looks`: each observer is compared with how it looked at the last resolve. One that differs in more than a short
+//!    move is judged **afresh**: all that it sees or may see is a candidate. That is the definition, and the rest only
+//!    saves time.
+//! 2. `notices`: each entity that has changed becomes a candidate for the observers that it may concern.
+//! 3. `candidates`: each observer adds what lies in two thin rings, at its radius and beyond its hysteresis.
+//! 4. `judging`: the rules decide on the candidates, and `budget` holds some back.
+//! 5. `publishing`: once there is room for all, the views and the events change. So a failed resolve leaves the last one
+//!    standing.
+//!
+//! No result depends on which way a pair was found.
+
+mod budget;
+mod candidates;
+mod judging;
+mod looks;
+mod notices;
+mod publishing;
+
+use self::judging::{Outcome, Worker};
+use self::looks::Looks;
+use self::notices::Notices;
+use self::publishing::Leave;
+use super::Interest;
+use super::scene::Scene;
+use super::steps::Costs;
+use super::tracking::Indexes;
+use super::triggers::TriggerScratch;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::workers::Workers;
+use crate::query::Space;
+
+/// Observers in a job.
+const JOB: usize = 32;
+
+/// Roughly the nanoseconds that it takes to find the observers near an entity, to judge a pair, and to look one up.
+const FINDING: f64 = 150.0;
+const JUDGING: f64 = 25.0;
+const LOOKING_UP: f64 = 8.0;
+
+/// So many changes are always taken one by one.
+const FEW_CHANGES: usize = 256;
+
+/// The scratch memory that all interests of a world share.
+pub struct Resolving {
+    looks: Looks,
+    notices: Notices,
+    workers: Buffer<Worker>,
+    /// In the order of `Indexes::order`.
+    outcomes: Buffer<Outcome>,
+    /// By the position of a viewer, that of its outcome.
+    positions: Buffer<u32>,
+    leaves: Buffer<Leave>,
+    triggers: TriggerScratch,
+}
+
+impl Resolving {
+    pub fn new(memory: Memory) -> Self {
+        let memory = memory.scratch();
+        Self {
+            looks: Looks::new(memory),
+            notices: Notices::new(memory),
+            workers: memory.buffer(),
+            outcomes: memory.buffer(),
+            positions: memory.buffer(),
+            leaves: memory.buffer(),
+            triggers: TriggerScratch::new(memory),
+        }
+    }
+}
+
+/// What all observers of one resolve go by.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    scene: Scene<'a>,
+    indexes: &'a Indexes,
+    looks: &'a Looks,
+}
+
+impl Interest {
+    pub fn resolve(
+        &mut self,
+        space: Space,
+        workers: &Workers,
+        scratch: &mut Resolving,
+    ) -> Fallible {
+        self.pledge.set(0);
+        let outcome = self.try_resolve(space, workers, scratch);
+        // The indexes may be half updated.
+        self.tracking.changes.is_everything |= outcome.is_err();
+        scratch.looks.earlier_views.clear();
+        self.settle_pledge(true);
+        outcome
+    }
+
+    fn try_resolve(
+        &mut self,
+        space: Space,
+        workers: &Workers,
+        scratch: &mut Resolving,
+    ) -> Fallible {
+        self.options.filter.learn(&space.storage.tables)?;
+        self.spread_changes()?;
+        self.prepare_updates(space)?;
+        self.take_looks(space, &mut scratch.looks)?;
+
+        let taken = self.tracking.indexes.take();
+        let mut indexes = taken.map_or_else(|| self.memory.boxed(Indexes::new(self.memory)), Ok)?;
+        let outcome = scratch.judge_all(Scene { space, interest: self }, &mut indexes, workers);
+        self.tracking.indexes = Some(indexes);
+        outcome?;
+        self.make_room(space, scratch)?;
+        let is_index_changed =
+            self.tracking.changes.is_everything || self.tracking.changes.is_index_changed;
+        scratch.triggers.prepare(
+            &mut self.observers,
+            &mut self.trigger_events,
+            is_index_changed,
+            space,
+            workers,
+        )?;
+
+        self.publish(space, workers, scratch);
+        self.held = scratch.triggers.publish(&mut self.observers, &mut self.trigger_events);
+        if std::mem::take(&mut self.must_shrink) {
+            self.audience
+                .events
+                .iter_mut()
+                .chain(&mut self.trigger_events)
+                .for_each(|events| events.shrink_room());
+        }
+        self.tracking.costs = self.estimate_costs(space, &scratch.looks);
+        self.tracking
+            .changes
+            .start_over(FEW_CHANGES + (self.audience.pairs + space.storage.records.in_use()) / 4);
+        Ok(())
+    }
+
+    fn estimate_costs(&self, space: Space, looks: &Looks) -> Costs {
+        // An observer costs about as much as so many pairs.
+        let pairs = (self.audience.pairs + 16 * looks.all.len()) as f64;
+        let radius = looks.all.iter().map(|look| look.stance.radius).sum::<f64>()
+            / looks.all.len().max(1) as f64;
+        let viewers_of_each = self.audience.pairs as f64 / space.storage.positioned.max(1) as f64;
+        Costs {
+            jump: FINDING + 2.0 * JUDGING * viewers_of_each,
+            // Each ring takes in twice its share of the radius, of the area of a view.
+            width: 4.0 * LOOKING_UP * pairs / radius.max(f64::MIN_POSITIVE),
+            widest: JUDGING * pairs,
+        }
+    }
+
+    /// Whether it is quickest to judge all observers afresh.
+    fn has_much_changed(&self) -> bool {
+        let (changes, costs) = (&self.tracking.changes, &self.tracking.costs);
+        changes.is_everything
+            || changes.entities.len().saturating_sub(FEW_CHANGES) as f64 * costs.jump > costs.widest
+    }
+}
+
+impl Resolving {
+    fn judge_all(&mut self, scene: Scene, indexes: &mut Indexes, workers: &Workers) -> Fallible {
+        let Self { looks, notices, outcomes, .. } = self;
+        let interest = scene.interest;
+        indexes.update(scene)?;
+        looks.sort(&mut indexes.order, interest.audience.resolves)?;
+        let has_notices =
+            !interest.tracking.changes.entities.is_empty() && !interest.has_much_changed();
+        if has_notices || !interest.updates.components.is_empty() {
+            indexes.vantages.update(
+                looks.vantages(),
+                interest.options.ignored_axis,
+                scene.space.level,
+            )?;
+        }
+        let context = Context { scene, indexes, looks };
+        notices.clear();
+        if has_notices {
+            notices.give(context)?;
+        }
+        notices.sort(looks.all.len())?;
+
+        outcomes.clear();
+        outcomes.extend(indexes.order.iter().map(|&viewer| Outcome::new(viewer)))?;
+        let (memory, mut numbers) = (outcomes.memory(), self.workers.len()..);
+        let count = workers.count().min(outcomes.len().div_ceil(JOB));
+        self.workers.cover(count, || Worker::new(memory, numbers.next().unwrap_or_default()))?;
+        self.workers.iter_mut().for_each(Worker::clear);
+        let notices = &*notices;
+        workers.spread(&mut self.workers, outcomes, JOB, |worker, _, outcomes| {
+            worker.run(context, notices, outcomes)
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Notices. Each makes an entity that has changed a candidate for one observer.
+
+use super::Context;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::interest::changes::Change;
+use crate::interest::roster::Reach;
+use crate::interest::scene::{Subject, Whereabouts};
+use crate::storage::NO_REALM;
+
+pub struct Notices {
+    /// The position of a viewer, and the number of an entity.
+    given: Buffer<(u32, u32)>,
+    /// Those numbers viewer by viewer, and where each viewer's end.
+    numbers: Buffer<u32>,
+    ends: Buffer<usize>,
+    /// The viewers that the entity at hand concerns.
+    viewers: Buffer<u32>,
+    list: Buffer<u32>,
+}
+
+impl Notices {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            given: memory.buffer(),
+            numbers: memory.buffer(),
+            ends: memory.buffer(),
+            viewers: memory.buffer(),
+            list: memory.buffer(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.given.clear();
+        self.viewers.clear();
+    }
+
+    pub fn give(&mut self, context: Context) -> Fallible {
+        for (number, change) in context.scene.interest.tracking.changes.entities.iter() {
+            let entity = context.scene.find(*number);
+            if change.is_altered {
+                self.find_viewers(context, *number)?;
+                self.notify(*number)?;
+                entity.map_or(Ok(()), |entity| self.notify_newcomers(context, &entity))?;
+            } else if let Some(entity) =
+                entity.filter(|it| !it.is_child() || it.settings.range.is_some())
+            {
+                self.find_near_either_end(context, *number)?;
+                self.notify(entity.number)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a notice to each viewer that has been found.
+    fn notify(&mut self, number: u32) -> Fallible {
+        self.given.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
+        self.viewers.clear();
+        Ok(())
+    }
+
+    fn find_near(&mut self, context: Context, at: Option<Whereabouts>, distance: f64) -> Fallible {
+        let Some(at) = at else { return Ok(()) };
+        context.indexes.vantages.near(
+            &at,
+            distance,
+            context.scene.space.level,
+            &mut self.list,
+            &mut self.viewers,
+        )
+    }
+
+    /// Finds the viewers that are in range of where an entity's root is, or of where it was before it jumped.
+    fn find_near_either_end(&mut self, context: Context, number: u32) -> Fallible {
+        let (scene, changes) = (context.scene, &context.scene.interest.tracking.changes);
+        let root = scene.root_of(number);
+        let distance = scene.interest.settings.get(number).range.unwrap_or(0.0) + changes.travel;
+        let was = changes.entities.get(root).and_then(|change: &Change| change.was);
+        self.find_near(context, was, distance)?;
+        self.find_near(context, scene.space.whereabouts(root), distance)
+    }
+
+    /// Finds just the viewers whose views have a number.
+    fn find_viewers(&mut self, context: Context, number: u32) -> Fallible {
+        let interest = context.scene.interest;
+        if interest.audience.known.get(number).is_none() {
+            return Ok(());
+        }
+        self.find_near_either_end(context, number)?;
+        let owner = interest
+            .settings
+            .get(number)
+            .owner
+            .and_then(|id| interest.audience.viewers.position(id));
+        self.viewers.extend(owner.map(|position| position as u32))?;
+        self.viewers.extend_from_slice(&context.looks.spectators)?;
+        interest.audience.find_viewers(number, &mut self.viewers)
+    }
+
+    /// Gives notices to the viewers that may see an entity, though they did not.
+    fn notify_newcomers(&mut self, context: Context, entity: &Subject) -> Fallible {
+        let Context { scene, looks, .. } = context;
+        // Its ancestors may be seen for its sake.
+        if entity.settings.owner.is_some() || entity.settings.has_overrides {
+            let naming = scene.interest.naming(scene.handle(entity));
+            self.viewers.extend(
+                naming
+                    .filter_map(|(id, _)| scene.interest.audience.viewers.position(id))
+                    .map(|position| position as u32),
+            )?;
+        }
+        if let Some(reach) = Reach::of(scene, entity) {
+            let within = (0..).zip(looks.all.iter()).filter(|(_, look)| {
+                let is_there = reach.realm == NO_REALM
+                    || look.stance.is_in(reach.realm, looks.viewpoints_of(look));
+                reach.includes(look.stance.team_mask()) && is_there
+            });
+            self.viewers.extend(within.map(|(viewer, _)| viewer))?;
+        }
+        for number in scene.ancestry(entity.number) {
+            self.given.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
+        }
+        self.viewers.clear();
+
+        if scene.exclusion(entity).is_some() {
+            return Ok(());
+        } else if let Some(parent) = scene.ancestry(entity.number).nth(1) {
+            // One that newly sees the parent judges its children anyway.
+            self.find_viewers(context, parent)?;
+        } else {
+            self.find_near(
+                context,
+                scene.space.whereabouts(entity.number),
+                entity.settings.range.unwrap_or(0.0),
+            )?;
+            let is_watching = |&viewer: &u32| {
+                [NO_REALM, entity.realm].contains(&looks.all[viewer as usize].stance.realm)
+            };
+            self.viewers.extend(looks.spectators.iter().copied().filter(is_watching))?;
+        }
+        self.notify(entity.number)
+    }
+
+    /// Makes them ready for `of`.
+    pub fn sort(&mut self, viewers: usize) -> Fallible {
+        self.ends.clear();
+        self.ends.cover(viewers, || 0)?;
+        self.numbers.cover(self.given.len(), || 0)?;
+        self.given.iter().for_each(|&(viewer, _)| self.ends[viewer as usize] += 1);
+        self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        for &(viewer, number) in self.given.iter() {
+            let end = &mut self.ends[viewer as usize];
+            self.numbers[*end] = number;
+            *end += 1;
+        }
+        Ok(())
+    }
+
+    /// The entities that a viewer has notice of. They may repeat.
+    #[inline(always)]
+    pub fn of(&self, viewer: usize) -> &[u32] {
+        &self.numbers
+            [viewer.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[viewer]]
+    }
+}

@@ -1,0 +1,94 @@
+//! Restores and loads. They replace the world, but not what its observers were told, so the next resolve and updates can
+//! bring each client right.
+
+use super::Interest;
+use crate::base::error::Fallible;
+use crate::base::memory::Buffer;
+use crate::schema::Schema;
+use crate::storage::{Entity, Location, Storage};
+
+/// How the entity that is known under a number differs in the world that replaces this one.
+#[derive(Clone, Copy)]
+pub struct Difference {
+    number: u32,
+    /// A bit for each component of the updates whose value differs. `None` if the entity is not there.
+    components: Option<u32>,
+}
+
+/// The entity that a client knows, in a world that may have issued its handle to another.
+fn find(storage: &Storage, entity: Entity, user_id: u64) -> Option<Location> {
+    storage.find_committed(entity).filter(|&at| storage.user_id_at(at) == user_id)
+}
+
+impl Interest {
+    /// Lists how what its observers know differs in the storage that is to replace the present one.
+    pub fn compare(
+        &self,
+        schema: &Schema,
+        present: &Storage,
+        next: &Storage,
+        differences: &mut Buffer<Difference>,
+    ) -> Fallible {
+        let kind = |storage: &Storage, at: Location| {
+            schema.archetype(storage[at.cluster()].archetype()).public
+        };
+        let differing = |old: Location, new: Location| {
+            let all = self.updates.components.iter().enumerate();
+            all.fold(0, |mask, (bit, &id)| {
+                let component = schema.component(id);
+                let value = next.value_bytes(component, new);
+                // A client may have been sent either.
+                let is_same = value == present.value_bytes(component, old)
+                    && value == present.value_at_commit(old, id);
+                mask | u32::from(!is_same) << bit
+            })
+        };
+        for (number, known) in self.audience.known.iter() {
+            let old =
+                present.records.find(known.entity).filter(|_| !self.audience.gone.contains(number));
+            let components = match (old, find(next, known.entity, known.user_id)) {
+                (Some(old), Some(new)) if kind(present, old) == kind(next, new) => {
+                    Some(differing(old, new))
+                }
+                (None, Some(_)) => Some(u32::MAX),
+                _ => None,
+            };
+            differences.push_if(components != Some(0), Difference { number, components })?;
+        }
+        Ok(())
+    }
+
+    /// Takes over from the interest that it replaces, given what that one's `compare` found.
+    pub fn succeed(&mut self, old: &mut Self, storage: &Storage, differences: &[Difference]) {
+        std::mem::swap(&mut self.audience, &mut old.audience);
+        let audience = &mut self.audience;
+        if !self.updates.has_same_components(&old.updates) {
+            audience.stamps.reset();
+        }
+        audience.stamps.advance();
+        for &Difference { number, components } in differences {
+            audience.gone.set(number, components.is_none());
+            audience.stamps.stamp(number, components.unwrap_or(0));
+        }
+        for heirloom in audience.earlier_views.iter_mut().flat_map(|(_, all)| all.iter_mut()) {
+            heirloom.is_gone = find(storage, heirloom.entity, heirloom.user_id).is_none();
+        }
+    }
+
+    /// It has become the world's by a restore or a load. It keeps the memory of the one that it replaces, if any.
+    pub fn start_afresh(&mut self, old: Option<&mut Self>) {
+        if let Some(old) = old {
+            std::mem::swap(&mut self.tracking, &mut old.tracking);
+        }
+        self.tracking.changes.is_everything = true;
+    }
+
+    /// Its observers have been told nothing in this world, whatever its save says.
+    pub fn forget_audience(&mut self) {
+        self.audience = super::audience::Audience::new(self.memory);
+    }
+
+    pub fn has_observers(&self) -> bool {
+        self.observers.iter().any(|(_, observer)| observer.trigger.is_none())
+    }
+}

@@ -1,0 +1,262 @@
+//! The rules: whether one observer sees one entity, and why. A resolve, the reason on an event and an explanation all go
+//! by `Judge::judge`.
+//!
+//! A resolve judges only the pairs whose verdicts may have changed. So a new rule that goes by a new fact also needs that
+//! fact's changes to be noted; see `changes`.
+
+use std::cell::Cell;
+
+use super::audience::Before;
+use super::exceptions::Override;
+use super::observers::{Observer, Stance, Viewpoint};
+use super::reason::Reason;
+use super::scene::{Scene, Subject};
+use super::settings::NO_TEAM;
+use super::view::Sight;
+use crate::geometry::Gap;
+use crate::storage::NO_REALM;
+
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    pub sight: Sight,
+    pub reason: Reason,
+}
+
+fn seen_if(is_seen: bool, reason: Reason) -> Verdict {
+    Verdict { sight: if is_seen { Sight::Full } else { Sight::Unseen }, reason }
+}
+
+fn seen(reason: Reason) -> Verdict {
+    seen_if(true, reason)
+}
+
+fn unseen(reason: Reason) -> Verdict {
+    seen_if(false, reason)
+}
+
+/// One observer's look at the last commit.
+pub struct Judge<'a> {
+    pub scene: Scene<'a>,
+    pub id: u64,
+    pub observer: &'a Observer,
+    pub stance: Stance,
+    /// As of the last commit.
+    pub viewpoints: &'a [Viewpoint],
+    pub before: Before<'a>,
+    /// The parent that was last judged, which the next child is likely to have too.
+    last_parent: Cell<Option<(u32, Sight)>>,
+}
+
+impl<'a> Judge<'a> {
+    #[inline(always)]
+    pub fn new(
+        scene: Scene<'a>,
+        (id, observer): &'a (u64, Observer),
+        viewpoints: &'a [Viewpoint],
+        before: Before<'a>,
+    ) -> Self {
+        let stance = scene.interest.stance(observer);
+        Self { scene, id: *id, observer, stance, viewpoints, before, last_parent: Cell::new(None) }
+    }
+
+    #[inline(always)]
+    pub fn judge(&self, entity: &Subject) -> Verdict {
+        let own = self.apply_rules(entity);
+        if !entity.is_parent() || own.reason == Reason::Hidden || own.reason == Reason::Owned {
+            return own;
+        }
+        // Rules 2, 3 and 10 also hold for the ancestors of what they apply to.
+        let reason = match self.reason_from_descendants(entity) {
+            None => return own,
+            Some(Reason::Ally) if !matches!(own.reason, Reason::Parent | Reason::Distance) => {
+                own.reason
+            }
+            Some(reason) => reason,
+        };
+        Verdict { sight: own.sight.max(Sight::Partial), reason }
+    }
+
+    /// The manual's table, for an entity on its own account.
+    #[inline(always)]
+    fn apply_rules(&self, entity: &Subject) -> Verdict {
+        // Rule 1
+        if self.scene.lineage(entity).any(|it| self.override_of(&it) == Override::Hide) {
+            return unseen(Reason::Hidden);
+        }
+        // Rule 2
+        if entity.settings.owner == Some(self.id) {
+            return seen(Reason::Owned);
+        }
+        // Rule 3
+        if self.override_of(entity) == Override::Show {
+            return seen(Reason::Shown);
+        }
+        // Rule 4
+        if let Some(reason) = self.exclusion(entity) {
+            return unseen(reason);
+        }
+        // Rule 5
+        if let Some(parent) = self.scene.parent(entity) {
+            return self.judge_child(entity, &parent);
+        }
+        // Rule 6
+        if entity.settings.is_global || entity.realm == NO_REALM {
+            return seen(Reason::Global);
+        }
+        // Rule 7
+        if self.is_elsewhere(entity) {
+            return unseen(Reason::Realm);
+        }
+        // Rule 8
+        if !entity.is_positioned() {
+            return seen(Reason::Unpositioned);
+        }
+        // Rule 9
+        if self.viewpoints.is_empty() {
+            return seen_if(self.stance.is_spectator, Reason::NoViewpoint);
+        }
+        // Rule 10
+        if self.is_ally(entity) {
+            return seen(Reason::Ally);
+        }
+        let range = entity.settings.range.unwrap_or(self.stance.radius);
+        let was_seen = self.before.sight(entity.number) == Sight::Full;
+        seen_if(self.is_in_range(entity, range, was_seen), Reason::Distance)
+    }
+
+    /// Rule 4.
+    #[inline(always)]
+    fn exclusion(&self, entity: &Subject) -> Option<Reason> {
+        let teams = entity.settings.teams;
+        let shares_a_team = self.stance.teams.map_or(teams == NO_TEAM, |own| own & teams != 0);
+        if shares_a_team { self.scene.exclusion(entity) } else { Some(Reason::Filtered) }
+    }
+
+    /// Rule 5. A child is where its root is.
+    #[inline(never)]
+    fn judge_child(&self, child: &Subject, parent: &Subject) -> Verdict {
+        if self.is_ally(child) && self.can_see_allies_under(parent) {
+            return seen(Reason::Ally);
+        }
+        let sight = match self.sight_of_parent(parent) {
+            Sight::Partial if child.is_positioned() => Sight::Unseen,
+            sight => sight,
+        };
+        if let Some(range) = child.settings.range
+            && sight != Sight::Unseen
+            && !self.stance.is_spectator
+            && let root = self.scene.root(parent)
+            && root.is_positioned()
+        {
+            let was_seen = self.before.sight(child.number) >= sight;
+            let sight =
+                if self.is_in_range(&root, range, was_seen) { sight } else { Sight::Unseen };
+            return Verdict { sight, reason: Reason::Distance };
+        }
+        Verdict { sight, reason: Reason::Parent }
+    }
+
+    fn sight_of_parent(&self, parent: &Subject) -> Sight {
+        match self.last_parent.get() {
+            Some((number, sight)) if number == parent.number => sight,
+            _ => {
+                let sight = self.judge(parent).sight;
+                self.remember_parent(parent, sight);
+                sight
+            }
+        }
+    }
+
+    /// Spares judging an entity again for each of its children.
+    pub fn remember_parent(&self, parent: &Subject, sight: Sight) {
+        self.last_parent.set(Some((parent.number, sight)));
+    }
+
+    /// The first of rules 2, 3 and 10 that applies to a descendant, if any does.
+    #[inline(never)]
+    fn reason_from_descendants(&self, entity: &Subject) -> Option<Reason> {
+        let below = self.scene.interest.family.summary_below(entity.number);
+        let has_allies =
+            below.allies & self.stance.team_mask() != 0 && self.can_see_allies_under(entity);
+        self.search_descendants(entity, has_allies)
+    }
+
+    fn search_descendants(&self, entity: &Subject, with_allies: bool) -> Option<Reason> {
+        let below = self.scene.interest.family.summary_below(entity.number);
+        if !below.may_name(self.id) && !(with_allies && below.allies & self.stance.team_mask() != 0)
+        {
+            return None;
+        }
+        let (mut is_shown, mut is_ally) = (false, false);
+        for child in self.scene.children(entity) {
+            let mode = self.override_of(&child);
+            if mode == Override::Hide {
+                continue;
+            }
+            let with_allies = with_allies && self.exclusion(&child).is_none();
+            let further = self.search_descendants(&child, with_allies);
+            if child.settings.owner == Some(self.id) || further == Some(Reason::Owned) {
+                return Some(Reason::Owned);
+            }
+            is_shown |= mode == Override::Show || further == Some(Reason::Shown);
+            is_ally |= (with_allies && self.is_ally(&child)) || further == Some(Reason::Ally);
+        }
+        if is_shown { Some(Reason::Shown) } else { is_ally.then_some(Reason::Ally) }
+    }
+
+    /// Being an ally makes up only for distance, so nothing else may keep the ancestors out of sight.
+    fn can_see_allies_under(&self, parent: &Subject) -> bool {
+        let root = self.scene.root(parent);
+        root.is_positioned()
+            && !self.viewpoints.is_empty()
+            && !self.is_elsewhere(&root)
+            && self.scene.lineage(parent).all(|it| self.exclusion(&it).is_none())
+    }
+
+    #[inline(always)]
+    fn is_ally(&self, entity: &Subject) -> bool {
+        entity.settings.allies & self.stance.team_mask() != 0
+    }
+
+    #[inline(always)]
+    fn override_of(&self, entity: &Subject) -> Override {
+        match entity.settings.has_overrides {
+            true => self.observer.override_of(self.scene.handle(entity)),
+            false => Override::None,
+        }
+    }
+
+    /// Rule 7. If the observer has no realm at all, rule 9 decides on what has a position.
+    #[inline(always)]
+    fn is_elsewhere(&self, entity: &Subject) -> bool {
+        if self.viewpoints.is_empty() && self.stance.realm == NO_REALM {
+            return !entity.is_positioned() && !self.stance.is_spectator;
+        }
+        !self.stance.is_in(entity.realm, self.viewpoints)
+    }
+
+    #[inline(always)]
+    fn is_in_range(&self, entity: &Subject, range: f64, was_seen: bool) -> bool {
+        let range = if was_seen { range + self.stance.hysteresis } else { range };
+        let mut is_in_range = false;
+        self.each_gap(
+            entity,
+            #[inline(always)]
+            |gap| is_in_range |= gap.is_within(range),
+        );
+        is_in_range
+    }
+
+    /// Shows the gap from each viewpoint in an entity's realm, if it has a position.
+    #[inline(always)]
+    pub fn each_gap(&self, entity: &Subject, visit: impl FnMut(Gap)) {
+        self.scene.each_gap(entity.place, self.viewpoints, visit);
+    }
+
+    /// From the nearest viewpoint in an entity's realm. It is infinite if there is none.
+    pub fn distance(&self, entity: &Subject) -> f64 {
+        let mut least = f64::INFINITY;
+        self.each_gap(entity, |gap| least = least.min(gap.distance()));
+        least
+    }
+}

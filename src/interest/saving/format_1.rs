@@ -1,0 +1,128 @@
+//! Views in saves of format 1. That has masks of the slots that entities had at the last resolve, and a journal of those
+//! that have left their slots since.
+
+use super::views::IMPOSSIBLE;
+use crate::base::bits;
+use crate::base::error::{Error, Result};
+use crate::base::limits::DEPTH;
+use crate::base::memory::Map;
+use crate::base::wire::{Reader, sound};
+use crate::interest::Interest;
+use crate::interest::audience::{Heirloom, Viewer};
+use crate::interest::view::Sight;
+use crate::storage::{ClusterId, Entity, Groups, Location, Storage};
+
+pub struct Views {
+    /// By an entity and the position of a component, the clock at its last change.
+    stamps: Map<(Entity, usize), u64>,
+    /// The entities that have left their slots, with their user ids.
+    departures: Map<u32, (Entity, u64)>,
+}
+
+impl Views {
+    /// Reads what lies between the options of the updates and the observers.
+    pub fn read(
+        input: &mut Reader,
+        interest: &Interest,
+        storage: &Storage,
+        groups: &Groups,
+    ) -> Result<Self> {
+        let memory = interest.memory.scratch();
+        let mut views = Self { stamps: Map::new(memory), departures: Map::new(memory) };
+        for component in 0..interest.updates.components.len() {
+            groups.each_member(input, |id, slots, input| {
+                for slot in bits::ones(slots) {
+                    views
+                        .stamps
+                        .insert((storage.entity_at(id.slot(slot)), component), input.get()?)?;
+                }
+                Ok(())
+            })?;
+        }
+        let _watched = input.list::<(ClusterId, u64)>()?;
+        for (from, entity, user_id) in input.list::<(Location, Entity, u64)>()? {
+            sound(storage.records.has_lived(entity), IMPOSSIBLE)?;
+            views.departures.insert(from.0, (entity, user_id))?;
+        }
+        Ok(views)
+    }
+
+    /// The entity that was in a slot at the last resolve, with its user id.
+    fn occupant(&self, storage: &Storage, id: ClusterId, slot: usize) -> Result<(Entity, u64)> {
+        let cluster = storage.clusters.get(id.index()).ok_or(Error::Damaged(IMPOSSIBLE))?;
+        let present =
+            || (slot < cluster.len()).then(|| (cluster.entities()[slot], cluster.user_id(slot)));
+        self.departures.get(id.slot(slot).0).or_else(present).ok_or(Error::Damaged(IMPOSSIBLE))
+    }
+
+    /// Reads what follows the settings of an observer or a trigger.
+    pub fn load(
+        &self,
+        input: &mut Reader,
+        interest: &mut Interest,
+        id: u64,
+        storage: &Storage,
+    ) -> Result<()> {
+        let mut seen = interest.memory.scratch().buffer();
+        for (group, slots) in input.list::<(ClusterId, u64)>()? {
+            for slot in bits::ones(slots) {
+                seen.push(self.occupant(storage, group, slot)?)?;
+            }
+        }
+        let mut pairs = input.list::<(f32, u32)>()?;
+        let is_trigger =
+            interest.observers.all.get(id).is_some_and(|observer| observer.trigger.is_some());
+        let expected = if interest.updates.is_on() && !is_trigger { seen.len() } else { 0 };
+        sound(pairs.len() == expected, "an observer miscounts its priorities")?;
+        if !input.get::<bool>()? {
+            let _due = input.list::<(ClusterId, u64)>()?;
+        }
+        if is_trigger {
+            interest.load_trigger(input, id, seen.iter().copied(), storage)?;
+            let _updated_at: u64 = input.get()?;
+            return sound(input.list::<(Entity, u64)>()?.len() == 0, IMPOSSIBLE);
+        }
+
+        let (audience, mut viewer) = (&mut interest.audience, Viewer::new(interest.memory));
+        viewer.view.reserve(seen.len())?;
+        for &(entity, user_id) in seen.iter() {
+            let is_gone = storage.records.find(entity).is_none();
+            audience.load_entity(Heirloom { entity, user_id, depth: 0, is_gone }, storage)?;
+            audience.load_pair(&mut viewer, entity.number(), Sight::Full, pairs.next())?;
+        }
+        audience.load_viewer(input, id, viewer)?;
+        let updated_at: u64 = input.get()?;
+        let viewer = audience.viewers.get_mut(id).expect("it was just added");
+        for (pair, &(entity, _)) in viewer.pairs.iter_mut().zip(seen.iter()) {
+            for component in 0..interest.updates.components.len() {
+                pair.unsent |=
+                    u32::from(self.stamps.get((entity, component)) > Some(updated_at)) << component;
+            }
+        }
+        let heirlooms = input.list()?.map(|(entity, user_id)| Heirloom {
+            entity,
+            user_id,
+            depth: 0,
+            is_gone: false,
+        });
+        audience.load_earlier_view(id, heirlooms)
+    }
+}
+
+/// Reads the end of an interest, which has the parents at the last resolve of the entities whose links have changed since.
+pub fn load_depths(input: &mut Reader, interest: &mut Interest) -> Result<()> {
+    let _classes_of_ranges = input.list::<(f64, f64)>()?;
+    let mut parents = Map::new(interest.memory.scratch());
+    for (child, parent, _) in input.list::<(Entity, Entity, bool)>()? {
+        let Some(known) = interest.audience.known.get(child.number()) else { continue };
+        if known.entity == child {
+            parents.insert(child.number(), (parent != Entity::NONE).then(|| parent.number()))?;
+        }
+    }
+    for (number, known) in interest.audience.known.iter_mut() {
+        let parent =
+            |&child: &u32| parents.get(child).unwrap_or_else(|| interest.family.parent(child));
+        known.depth = std::iter::successors(Some(number), parent).skip(1).take(DEPTH).count() as u8;
+    }
+    Ok(())
+}

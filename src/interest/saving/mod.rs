@@ -1,0 +1,135 @@
+//! Interests in saves and exports. An export holds only the settings of entities, and some observers.
+
+mod emigrants;
+mod format_1;
+mod observers;
+mod settings;
+mod views;
+
+pub use self::emigrants::Emigrants;
+use super::Interest;
+use super::observers::Observer;
+use super::options::Options;
+use super::updates::Updates;
+use crate::base::error::{Result, is_length};
+use crate::base::limits::OBSERVERS;
+use crate::base::memory::{Map, Memory};
+use crate::base::wire::{Reader, Writer, sound};
+use crate::query::Space;
+use crate::schema::{Schema, Translation};
+use crate::storage::{Entity, Groups, Storage};
+
+/// The entities that settings are read for.
+pub struct Arrivals<'a> {
+    pub groups: &'a Groups<'a>,
+    /// In an import, the new handle for each old one.
+    pub renamed: Option<&'a Map<Entity, Entity>>,
+}
+
+impl Arrivals<'_> {
+    /// The living entity that a stored handle stands for.
+    fn find(&self, storage: &Storage, stored: Entity) -> Option<Entity> {
+        let entity = self.renamed.map_or(Some(stored), |renamed| renamed.get(stored));
+        entity.filter(|&entity| storage.records.find(entity).is_some())
+    }
+}
+
+impl Interest {
+    /// Writes all but what `save_settings` does.
+    pub fn save(&self, out: &mut Writer, space: Space) -> Result<()> {
+        let Self {
+            options,
+            updates,
+            radius,
+            hysteresis,
+            rewinds,
+            observers,
+            audience,
+            trigger_events,
+            viewpointless_answers,
+            settings: _,
+            overriders: _,
+            family: _,
+            memory: _,
+            held: _,
+            tracking: _,
+            must_shrink: _,
+            pledge: _,
+        } = self;
+        options.save(out, *rewinds);
+        out.put((*radius, *hysteresis, audience.resolves, *viewpointless_answers));
+        updates.save(out);
+        audience.save_known(out)?;
+        out.try_each(observers.iter(), |out, (id, observer)| {
+            out.put(*id);
+            observer.save(out, |viewpoint| viewpoint.current(space.index));
+            match &observer.trigger {
+                Some(trigger) => {
+                    out.list(trigger.held.iter().copied());
+                    trigger_events
+                        .iter()
+                        .zip(trigger.events.clone())
+                        .for_each(|(all, own)| all.save(out, own));
+                    Ok(())
+                }
+                None => audience.save_viewer(out, *id, updates.is_on()),
+            }
+        })
+    }
+
+    /// Reads what `save` wrote, and from `settings` what `save_settings` did.
+    pub fn load(
+        input: &mut Reader,
+        mut settings: Reader,
+        ids: &Translation,
+        schema: &Schema,
+        storage: &Storage,
+        groups: &Groups,
+        memory: Memory,
+    ) -> Result<Self> {
+        let mut interest =
+            Options::load(input, ids, memory, |spec| Self::new(memory, schema, spec))?;
+        let (radius, hysteresis, resolves, answers): (f64, f64, u64, u64) = input.get()?;
+        sound(
+            is_length(radius) && is_length(hysteresis) && resolves.max(answers) < 1 << 62,
+            "an interest is invalid",
+        )?;
+        interest.radius = radius;
+        interest.hysteresis = hysteresis;
+        interest.audience.resolves = resolves;
+        interest.viewpointless_answers = answers;
+        interest.updates = Updates::load(input, ids, schema, memory)?;
+        interest.audience.stamps.start(interest.updates.components.len());
+
+        let mut old_views = match input.format {
+            1 => Some(format_1::Views::read(input, &interest, storage, groups)?),
+            _ => interest.audience.load_known(input, storage).map(|()| None)?,
+        };
+        for _ in 0..input.count(40)? {
+            let (id, observer) =
+                (input.get()?, Observer::load(input, ids, schema, storage, memory)?);
+            let position = interest.observers.all.position_or_add(id, || observer)?;
+            let is_new = position + 1 == interest.observers.len()
+                && interest.audience.viewers.position(id).is_none();
+            sound(
+                is_new && position < OBSERVERS,
+                "an observer is there twice, or there are too many",
+            )?;
+            match &mut old_views {
+                Some(views) => views.load(input, &mut interest, id, storage)?,
+                None => interest.load_view(input, id, storage)?,
+            }
+        }
+        interest.audience.finish_loading(storage)?;
+
+        let stranger =
+            interest.load_settings(&mut settings, storage, &Arrivals { groups, renamed: None })?;
+        sound(stranger.is_none(), "a setting is for an unknown observer")?;
+        sound(settings.count(56)? == 0, "a save has an exported observer")?;
+        settings.finish()?;
+        if input.format == 1 {
+            format_1::load_depths(input, &mut interest)?;
+        }
+        Ok(interest)
+    }
+}

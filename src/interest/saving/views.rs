@@ -1,0 +1,201 @@
+//! What observers have been told and what triggers hold, in saves.
+
+use crate::base::error::{Error, Result};
+use crate::base::limits::{DEPTH, ENTITY_INDICES};
+use crate::base::sparse::BitSet;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::interest::Interest;
+use crate::interest::audience::{Audience, Heirloom, Known, Viewer};
+use crate::interest::updates::Pair;
+use crate::interest::view::Sight;
+use crate::storage::{Entity, Storage};
+
+pub(super) const IMPOSSIBLE: &str = "an observer or a trigger has seen what it cannot have";
+
+impl Audience {
+    pub(super) fn save_known(&self, out: &mut Writer) -> Result<()> {
+        out.list(self.gone.words().iter().copied());
+        out.sorted(self.known.iter().map(|(_, it)| (it.entity, it.user_id, it.depth)), |it| {
+            it.0.number()
+        })
+    }
+
+    /// The set of what has gone comes as bits, so that a save is long in proportion to the numbers that it names.
+    pub(super) fn load_known(&mut self, input: &mut Reader, storage: &Storage) -> Result<()> {
+        let mut words = self.viewpoints.memory().buffer();
+        input.extend(&mut words, Ok)?;
+        let gone = BitSet::from_words(words);
+        for (entity, user_id, depth) in input.list::<(Entity, u64, u8)>()? {
+            let is_gone = gone.contains(entity.number());
+            sound(self.known.get(entity.number()).is_none(), IMPOSSIBLE)?;
+            self.load_entity(Heirloom { entity, user_id, depth, is_gone }, storage)?;
+        }
+        Ok(())
+    }
+
+    /// Makes an entity known, though no view has it yet.
+    pub(super) fn load_entity(
+        &mut self,
+        Heirloom { entity, user_id, depth, is_gone }: Heirloom,
+        storage: &Storage,
+    ) -> Result<()> {
+        let is_there =
+            storage.records.find(entity).is_some_and(|at| storage.user_id_at(at) == user_id);
+        sound(
+            (is_gone || is_there) && entity.index() < ENTITY_INDICES && usize::from(depth) <= DEPTH,
+            IMPOSSIBLE,
+        )?;
+        self.reserve(1, entity.index() + 1)?;
+        let known =
+            self.known.get_or_add(entity.number(), || Known { entity, user_id, viewers: 0, depth });
+        sound(known.entity == entity, IMPOSSIBLE)?;
+        self.gone.set(entity.number(), is_gone);
+        Ok(())
+    }
+
+    pub(super) fn save_viewer(&self, out: &mut Writer, id: u64, has_updates: bool) -> Result<()> {
+        let empty = Viewer::new(out.memory);
+        let Viewer { view, pairs, updated_at, events, last_look: _ } =
+            self.viewers.get(id).unwrap_or(&empty);
+        out.list(view.iter().map(|(number, sight)| (number, sight == Sight::Partial)));
+        if has_updates {
+            let mut listed = out.memory.buffer();
+            listed.extend_from_slice(pairs)?;
+            listed.sort_unstable_by_key(|pair| pair.number);
+            for number in view.numbers() {
+                let pair = match listed.binary_search_by_key(&number, |pair| pair.number) {
+                    _ if self.stamps.is_reset => Pair::entered(number),
+                    Ok(position) => listed[position],
+                    Err(_) => Pair::sent(number),
+                };
+                out.put((pair.priority, pair.unsent | self.stamps.since(number, *updated_at)));
+            }
+        }
+        self.events.iter().zip(events.clone()).for_each(|(all, own)| all.save(out, own));
+        let heirlooms = self.earlier_views.get(id).map_or(&[][..], |all| all);
+        out.list(heirlooms.iter().map(|it| (it.entity, it.user_id, it.depth, it.is_gone)));
+        Ok(())
+    }
+
+    /// Puts a known entity in a viewer's view. With updates, `pair` has its priority and its unsent components.
+    pub(super) fn load_pair(
+        &mut self,
+        viewer: &mut Viewer,
+        number: u32,
+        sight: Sight,
+        pair: Option<(f32, u32)>,
+    ) -> Result<()> {
+        let known = self.known.get_mut(number).filter(|_| !viewer.view.contains(number));
+        known.ok_or(Error::Damaged(IMPOSSIBLE))?.viewers += 1;
+        viewer.view.reserve(1)?;
+        viewer.view.insert(number, sight);
+        self.pairs += 1;
+        let Some((priority, unsent)) = pair else { return Ok(()) };
+        let is_valid = priority.to_bits() <= f32::MAX.to_bits() && (unsent != 0 || priority == 0.0);
+        sound(is_valid, "a priority is invalid")?;
+        Ok(viewer.pairs.push(Pair { number, priority, unsent })?)
+    }
+
+    /// Reads a viewer's events, and adds it.
+    pub(super) fn load_viewer(
+        &mut self,
+        input: &mut Reader,
+        id: u64,
+        mut viewer: Viewer,
+    ) -> Result<()> {
+        for (all, own) in self.events.iter_mut().zip(&mut viewer.events) {
+            *own = all.load(input)?;
+        }
+        self.viewers.position_or_add(id, || viewer)?;
+        Ok(())
+    }
+
+    pub(super) fn load_earlier_view(
+        &mut self,
+        id: u64,
+        heirlooms: impl Iterator<Item = Heirloom>,
+    ) -> Result<()> {
+        let mut all = self.viewpoints.memory().buffer();
+        all.extend(heirlooms)?;
+        if !all.is_empty() {
+            self.earlier_views.position_or_add(id, || all)?;
+        }
+        Ok(())
+    }
+
+    /// Drops the entities that only observers knew which a restore had taken away.
+    pub(super) fn finish_loading(&mut self, storage: &Storage) -> Result<()> {
+        for number in 0..self.known.end() as u32 {
+            if self.known.get(number).is_some_and(|known| known.viewers == 0) {
+                self.known.remove(number);
+                self.gone.set(number, false);
+            }
+        }
+        Ok(self.stamps.cover(self.known.end().min(storage.records.span()))?)
+    }
+}
+
+impl Interest {
+    /// Reads what follows the settings of an observer or a trigger.
+    pub(super) fn load_view(
+        &mut self,
+        input: &mut Reader,
+        id: u64,
+        storage: &Storage,
+    ) -> Result<()> {
+        if self.observers.all.get(id).is_some_and(|observer| observer.trigger.is_some()) {
+            let held = input.list()?;
+            return self.load_trigger(input, id, held, storage);
+        }
+        let (seen, mut viewer) = (input.list::<(u32, bool)>()?, Viewer::new(self.memory));
+        viewer.view.reserve(seen.len())?;
+        for (number, is_partial) in seen {
+            let pair = self.updates.is_on().then(|| input.get()).transpose()?;
+            self.audience.load_pair(
+                &mut viewer,
+                number,
+                if is_partial { Sight::Partial } else { Sight::Full },
+                pair,
+            )?;
+        }
+        self.audience.load_viewer(input, id, viewer)?;
+        let heirlooms = input.list()?.map(|(entity, user_id, depth, is_gone)| Heirloom {
+            entity,
+            user_id,
+            depth,
+            is_gone,
+        });
+        self.audience.load_earlier_view(id, heirlooms)
+    }
+
+    /// Gives a trigger what it held, and reads its events.
+    pub(super) fn load_trigger(
+        &mut self,
+        input: &mut Reader,
+        id: u64,
+        held: impl Iterator<Item = (Entity, u64)>,
+        storage: &Storage,
+    ) -> Result<()> {
+        let trigger = self
+            .observers
+            .all
+            .get_mut(id)
+            .and_then(|it| it.trigger.as_deref_mut())
+            .expect("it is a trigger");
+        trigger.held.extend(held)?;
+        trigger.held.sort_unstable();
+        let is_possible = |&(entity, user_id): &(Entity, u64)| match storage.records.find(entity) {
+            Some(at) => storage.user_id_at(at) == user_id,
+            None => storage.records.has_lived(entity),
+        };
+        sound(
+            trigger.held.iter().all(is_possible) && trigger.held.is_sorted_by(|a, b| a.0 < b.0),
+            IMPOSSIBLE,
+        )?;
+        self.held += trigger.held.len();
+        for (all, own) in self.trigger_events.iter_mut().zip(&mut trigger.events) {
+            *own = all.load(input)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,244 @@
+//! The last commit and an interest's settings, as the rules ask about them: by an entity's number, and for no observer
+//! in particular.
+
+use super::Interest;
+use super::observers::Viewpoint;
+use super::reason::Reason;
+use super::settings::Settings;
+use crate::geometry::{Gap, Solid};
+use crate::index::Place;
+use crate::query::Space;
+use crate::storage::{Entity, Filter, Location, TableId};
+
+/// A committed entity.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub number: u32,
+    pub realm: u32,
+    /// In the index, if it has a position.
+    pub place: Option<Place>,
+    pub settings: &'a Settings,
+    parent: Option<u32>,
+    is_parent: bool,
+}
+
+impl Subject<'_> {
+    #[inline(always)]
+    pub fn is_positioned(&self) -> bool {
+        self.place.is_some()
+    }
+
+    #[inline(always)]
+    pub fn is_child(&self) -> bool {
+        self.parent.is_some()
+    }
+
+    /// Its children may all await their first commit.
+    #[inline(always)]
+    pub fn is_parent(&self) -> bool {
+        self.is_parent
+    }
+}
+
+/// A shape in a realm.
+#[derive(Clone, Copy)]
+pub struct Whereabouts {
+    pub realm: u32,
+    pub shape: Solid,
+}
+
+impl Space<'_> {
+    /// Where the committed entity is that has a number.
+    #[inline(always)]
+    pub(super) fn location(&self, number: u32) -> Option<Location> {
+        let at = self.storage.records.find_by_index(number as usize)?;
+        self.storage.is_committed(at).then_some(at)
+    }
+
+    /// The handle and the user id of a committed entity.
+    #[inline(always)]
+    pub(super) fn ids(&self, number: u32) -> (Entity, u64) {
+        if let Some(place) = self.index.place(number as usize) {
+            let forest = self.index.forest_of(place);
+            return (Entity(forest.entity(place)), forest.user_id(place));
+        }
+        let at = self.location(number).expect("it is committed");
+        (self.storage.entity_at(at), self.storage.user_id_at(at))
+    }
+
+    /// The table of a committed entity.
+    #[inline(always)]
+    pub(super) fn table(&self, number: u32) -> TableId {
+        match self.index.place(number as usize) {
+            Some(place) => TableId(self.index.forest_of(place).table(place)),
+            None => self.storage[self.location(number).expect("it is committed").cluster()].table(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn passes(&self, filter: &Filter, number: u32) -> bool {
+        if filter.passes_all() {
+            true
+        } else if filter.names_sets() {
+            self.location(number).is_some_and(|at| filter.passes(self.storage, at))
+        } else {
+            filter.passes_table(&self.storage.tables, self.table(number))
+        }
+    }
+
+    pub(super) fn whereabouts(&self, number: u32) -> Option<Whereabouts> {
+        let place = self.index.place(number as usize)?;
+        let forest = self.index.forest_of(place);
+        Some(Whereabouts { realm: forest.realm(place), shape: forest.shape(place) })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub space: Space<'a>,
+    pub interest: &'a Interest,
+}
+
+impl<'a> Scene<'a> {
+    /// Asks for the memory that `find` reads first.
+    #[inline(always)]
+    pub fn prefetch_entries(&self, number: u32) {
+        self.space.index.prefetch_place(number as usize);
+        self.interest.settings.own.prefetch_position(number);
+        self.interest.family.prefetch(number);
+    }
+
+    /// Reads that, and asks for the entity's settings and its shape.
+    #[inline(always)]
+    pub fn prefetch_facts(&self, number: u32) {
+        self.interest.settings.own.prefetch_value(number);
+        self.space.index.prefetch_shape(number as usize);
+    }
+
+    /// `None` unless a committed entity has the number.
+    #[inline(always)]
+    pub fn find(&self, number: u32) -> Option<Subject<'a>> {
+        let Space { storage, index, .. } = self.space;
+        let place = index.place(number as usize);
+        let realm = match place {
+            Some(place) => index.forest_of(place).realm(place),
+            None => storage[self.space.location(number)?.cluster()].realm,
+        };
+        let family = &self.interest.family;
+        Some(Subject {
+            number,
+            realm,
+            place,
+            settings: self.interest.settings.get(number),
+            parent: self.parent_of(number),
+            is_parent: family.is_parent(number),
+        })
+    }
+
+    #[inline(always)]
+    fn parent_of(&self, number: u32) -> Option<u32> {
+        self.interest.family.committed_parent(self.space, number)
+    }
+
+    #[inline(always)]
+    pub fn parent(&self, entity: &Subject) -> Option<Subject<'a>> {
+        entity.parent.and_then(|parent| self.find_relative(parent))
+    }
+
+    #[inline(never)]
+    fn find_relative(&self, number: u32) -> Option<Subject<'a>> {
+        self.find(number)
+    }
+
+    /// An entity, then its parent, and so on.
+    #[inline(always)]
+    pub fn lineage(&self, entity: &Subject<'a>) -> impl Iterator<Item = Subject<'a>> {
+        std::iter::successors(
+            Some(*entity),
+            #[inline(always)]
+            |child| self.parent(child),
+        )
+    }
+
+    /// As `lineage`, by numbers.
+    #[inline(always)]
+    pub fn ancestry(&self, number: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(number), |&child| self.parent_of(child))
+    }
+
+    #[inline(always)]
+    pub fn root_of(&self, mut number: u32) -> u32 {
+        while let Some(parent) = self.parent_of(number) {
+            number = parent;
+        }
+        number
+    }
+
+    #[inline]
+    pub fn root(&self, entity: &Subject<'a>) -> Subject<'a> {
+        entity.parent.and_then(|parent| self.find_relative(self.root_of(parent))).unwrap_or(*entity)
+    }
+
+    /// How many ancestors an entity has.
+    #[inline]
+    pub fn depth(&self, number: u32) -> u8 {
+        self.interest.family.depth(self.space, number)
+    }
+
+    pub fn children(&self, entity: &Subject) -> impl Iterator<Item = Subject<'a>> {
+        self.interest.family.children(entity.number).filter_map(|child| self.find_relative(child))
+    }
+
+    pub fn handle(&self, entity: &Subject) -> Entity {
+        self.space.ids(entity.number).0
+    }
+
+    /// The part of rule 4 that holds for every observer.
+    #[inline(always)]
+    pub fn exclusion(&self, entity: &Subject) -> Option<Reason> {
+        if !self.space.passes(&self.interest.options.filter, entity.number) {
+            Some(Reason::Filtered)
+        } else if entity.settings.is_private {
+            Some(Reason::Private)
+        } else if !entity.is_child() && self.needs_a_parent(entity) {
+            Some(Reason::Detached)
+        } else {
+            None
+        }
+    }
+
+    #[inline(always)]
+    fn needs_a_parent(&self, entity: &Subject) -> bool {
+        let &Settings { is_attached, is_orphan, is_global, has_had_parent, .. } = entity.settings;
+        let has_had_position = || {
+            self.space
+                .location(entity.number)
+                .is_some_and(|at| self.space.storage.has_lost_position(at))
+        };
+        is_attached
+            || is_orphan
+            || (!entity.is_positioned() && !is_global && (has_had_parent || has_had_position()))
+    }
+
+    /// Shows the gap between the shape in a place and each of some viewpoints that is in its realm.
+    #[inline(always)]
+    pub fn each_gap(
+        &self,
+        place: Option<Place>,
+        viewpoints: &[Viewpoint],
+        mut visit: impl FnMut(Gap),
+    ) {
+        let Some(place) = place else { return };
+        let forest = self.space.index.forest_of(place);
+        let realm = forest.realm(place);
+        for viewpoint in viewpoints {
+            if viewpoint.realm == realm {
+                visit(forest.shapes_at(place).gap(
+                    place.slot(),
+                    viewpoint.point,
+                    self.interest.options.ignored_axis,
+                ));
+            }
+        }
+    }
+}

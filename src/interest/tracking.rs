@@ -1,0 +1,117 @@
+//! What an interest keeps only to resolve quickly. It all follows from the state, so no snapshot or save has it.
+
+use super::Interest;
+use super::changes::{Change, Changes};
+use super::ranges::Ranges;
+use super::roster::{Reach, Roster};
+use super::scene::Scene;
+use super::steps::Costs;
+use super::vantages::Vantages;
+use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::memory::{Boxed, Buffer, Memory};
+
+pub struct Tracking {
+    pub changes: Changes,
+    pub costs: Costs,
+    /// From the first resolve on.
+    pub indexes: Option<Boxed<Indexes>>,
+}
+
+impl Tracking {
+    pub fn new(memory: Memory) -> Self {
+        Self { changes: Changes::new(memory), costs: Costs::default(), indexes: None }
+    }
+
+    pub fn blank(&self) -> Self {
+        Self::new(self.changes.entities.memory())
+    }
+
+    /// Which ranges have entries depends on the interest's radius.
+    pub fn note_new_radius(&mut self) {
+        let ranges = self.indexes.as_ref().map(|indexes| &indexes.ranges);
+        self.changes.is_everything |= ranges.is_some_and(|ranges| ranges.has_usual_ranges);
+    }
+}
+
+pub struct Indexes {
+    pub ranges: Ranges,
+    pub roster: Roster,
+    pub vantages: Vantages,
+    /// The positions of the viewers, with those that are near each other side by side.
+    pub order: Buffer<u32>,
+}
+
+impl Indexes {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            ranges: Ranges::new(memory),
+            roster: Roster::new(memory),
+            vantages: Vantages::new(memory),
+            order: memory.buffer(),
+        }
+    }
+
+    /// Brings the ranges and the roster up to the last commit.
+    pub fn update(&mut self, scene: Scene) -> Fallible {
+        let changes = &scene.interest.tracking.changes;
+        if changes.is_everything {
+            self.fill(scene)?;
+        } else {
+            for &(number, _) in changes.entities.iter().filter(|(_, change)| change.is_altered) {
+                self.update_entity(scene, number)?;
+            }
+        }
+        self.ranges.settle(scene, scene.space.level)
+    }
+
+    fn update_entity(&mut self, scene: Scene, number: u32) -> Fallible {
+        let entity = scene.find(number);
+        self.ranges.update(scene, number, entity.as_ref())?;
+        self.roster.update(number, entity.and_then(|entity| Reach::of(scene, &entity)))
+    }
+
+    fn fill(&mut self, scene: Scene) -> Fallible {
+        let Scene { space, interest } = scene;
+        self.ranges.clear();
+        self.roster.clear();
+        for (number, settings) in interest.settings.iter() {
+            if settings.range.is_some() || settings.is_global || settings.allies != 0 {
+                self.update_entity(scene, number)?;
+            }
+        }
+        interest.options.filter.each_cluster(
+            space.storage,
+            |table| !table.is_positioned(),
+            |id, slots| {
+                let numbers =
+                    bits::ones(slots).map(|slot| space.storage[id].entities()[slot].number());
+                numbers
+                    .filter_map(|number| scene.find(number))
+                    .try_for_each(|it| self.roster.update(it.number, Reach::of(scene, &it)))
+            },
+        )
+    }
+}
+
+impl Interest {
+    /// Adds to the changes the descendants that they concern.
+    pub(super) fn spread_changes(&mut self) -> Fallible {
+        let changes = &mut self.tracking.changes;
+        for position in 0..if self.family.is_empty() { 0 } else { changes.entities.len() } {
+            let (number, Change { with_descendants, has_jumped, .. }) = changes.entities[position];
+            if changes.is_everything || !(with_descendants || has_jumped) {
+                continue;
+            }
+            self.family.each_descendant(number, &mut |descendant| {
+                if with_descendants {
+                    changes.add(descendant, Change::ALTERED);
+                } else if self.settings.get(descendant).range.is_some() {
+                    changes.add(descendant, Change::JUMPED);
+                }
+                Ok(!changes.is_everything)
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! The pairs that an observer's turn looks at: those that have something unsent, and those of lively entities.
+
+use super::Taking;
+use crate::base::error::{Fallible, Result};
+use crate::base::host::Input;
+use crate::interest::Interest;
+use crate::interest::audience::Viewer;
+use crate::interest::scene::Scene;
+use crate::query::Space;
+use crate::storage::Entity;
+
+#[derive(Clone, Copy)]
+pub struct Pair {
+    /// That of the entity.
+    pub number: u32,
+    /// Above 0 only while something is unsent.
+    pub priority: f32,
+    /// A bit for each component, as of the observer's last turn.
+    pub unsent: u32,
+}
+
+impl Pair {
+    pub fn entered(number: u32) -> Self {
+        Self { number, priority: 0.0, unsent: u32::MAX }
+    }
+
+    pub fn sent(number: u32) -> Self {
+        Self { number, priority: 0.0, unsent: 0 }
+    }
+}
+
+impl Interest {
+    /// Begins the stamps of a commit.
+    pub fn begin_stamps(&mut self) {
+        self.audience.stamps.advance();
+    }
+
+    /// Notes that an entity changes in the component at a position among those of the updates.
+    #[inline(always)]
+    pub fn stamp(&mut self, entity: Entity, position: usize) {
+        self.audience.stamps.stamp(entity.number(), 1 << position);
+    }
+
+    /// If the components have been replaced, makes all pairs start as if they had just entered.
+    pub(in crate::interest) fn prepare_updates(&mut self, space: Space) -> Fallible {
+        let audience = &mut self.audience;
+        if audience.stamps.is_reset {
+            for (_, Viewer { view, pairs, .. }) in audience.viewers.iter_mut() {
+                pairs.release();
+                if self.updates.is_on() {
+                    pairs.extend(view.numbers().map(Pair::entered))?;
+                    view.list_all(drop);
+                }
+            }
+            audience.stamps.start(self.updates.components.len());
+        }
+        audience.stamps.cover(audience.known.end().min(space.storage.records.span()))
+    }
+
+    /// Lists the pairs of the entities that have been woken.
+    pub(super) fn list_woken(&mut self, space: Space, taking: &mut Taking) -> Fallible {
+        // Finding an entity's observers takes about as long as looking at so many pairs.
+        const FINDING: usize = 64;
+        let stamps = &self.audience.stamps;
+        if stamps.wakes_all || stamps.woken.len().saturating_sub(16) * FINDING > self.audience.pairs
+        {
+            for (_, Viewer { view, pairs, .. }) in self.audience.viewers.iter_mut() {
+                pairs.reserve_total(view.len())?;
+                view.list_all(|number| pairs.push_reserved(Pair::sent(number)));
+            }
+            self.audience.stamps.woken.clear();
+            self.audience.stamps.wakes_all = false;
+        }
+        while let Some(&number) = self.audience.stamps.woken.last() {
+            self.find_viewers(space, number, taking)?;
+            for &position in taking.found.iter() {
+                let Viewer { view, pairs, .. } = self.audience.viewers.at_mut(position as usize);
+                if view.has_unlisted(number) {
+                    pairs.push(Pair::sent(number))?;
+                    view.set_listed(number, true);
+                }
+            }
+            self.audience.stamps.woken.pop();
+        }
+        Ok(())
+    }
+
+    fn find_viewers(
+        &self,
+        space: Space,
+        number: u32,
+        Taking { found, list, .. }: &mut Taking,
+    ) -> Fallible {
+        found.clear();
+        if self.audience.known.get(number).is_none() {
+            return Ok(());
+        }
+        let (settings, root) =
+            (self.settings.get(number), Scene { space, interest: self }.root_of(number));
+        if let Some((indexes, at)) = self.tracking.indexes.as_ref().zip(space.whereabouts(root)) {
+            indexes.vantages.near(
+                &at,
+                self.settings.get(root).range.unwrap_or(0.0),
+                space.level,
+                list,
+                found,
+            )?;
+        }
+        found.extend(
+            settings
+                .owner
+                .and_then(|id| self.audience.viewers.position(id))
+                .map(|position| position as u32),
+        )?;
+        self.audience.find_viewers(number, found)
+    }
+
+    /// Makes all components of some entities unsent, each for its observer, as far as that sees it.
+    pub fn return_updates(
+        &mut self,
+        space: Space,
+        taking: &mut Taking,
+        entities: Input<Entity>,
+        ids: Input<u64>,
+    ) -> Result<()> {
+        self.check_updates()?;
+        self.observers.check(ids)?;
+        self.prepare_updates(space)?;
+        let (audience, returned) = (&mut self.audience, &mut taking.found);
+        returned.clear();
+        returned.reserve(ids.len())?;
+        let is_last = |index: usize| index + 1 == ids.len() || ids.get(index + 1) != ids.get(index);
+        for index in (0..ids.len()).filter(|&index| is_last(index)) {
+            if let Some(Viewer { view, pairs, .. }) = audience.viewers.get_mut(ids.get(index)) {
+                pairs.reserve_total(view.len())?;
+            }
+        }
+        for (index, entity) in entities.iter().enumerate() {
+            if audience.known.get(entity.number()).is_some_and(|known| known.entity == entity) {
+                returned.push_reserved(entity.number());
+            }
+            if is_last(index) {
+                audience
+                    .viewers
+                    .get_mut(ids.get(index))
+                    .into_iter()
+                    .for_each(|viewer| viewer.take_back(returned));
+                returned.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Viewer {
+    /// There is room to list all its pairs.
+    fn take_back(&mut self, numbers: &mut [u32]) {
+        for &number in numbers.iter() {
+            if self.view.has_unlisted(number) {
+                self.view.set_listed(number, true);
+                self.pairs.push_reserved(Pair::sent(number));
+            }
+        }
+        numbers.sort_unstable();
+        for pair in self.pairs.iter_mut().filter(|pair| numbers.binary_search(&pair.number).is_ok())
+        {
+            pair.unsent = u32::MAX;
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! One observer's turn: its pairs gain priority by the formula of `docs/exactness.md`, and the highest are taken.
+
+use super::Pair;
+use crate::base::memory::{Buffer, Memory};
+use crate::interest::audience::Viewer;
+use crate::interest::observers::{Observer, Viewpoint};
+use crate::interest::scene::Scene;
+use crate::schema::Schema;
+
+/// No distance divides a gain by more, so that what is seen from afar does not starve.
+const FAINTEST: f32 = 256.0;
+
+#[derive(Clone, Copy, Default)]
+pub struct Update {
+    pub entity: u64,
+    pub user_id: u64,
+    pub unsent: u32,
+}
+
+/// One worker's scratch memory.
+#[repr(align(128))]
+pub struct Chooser {
+    /// For each pair that waits, the complement of its priority, and then its position. It has room for all.
+    pub keys: Buffer<u64>,
+}
+
+/// One instruction, which `f32::min` is not.
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+fn position_of(key: u64) -> usize {
+    key as u32 as usize
+}
+
+impl Chooser {
+    pub fn new(memory: Memory) -> Self {
+        Self { keys: memory.buffer() }
+    }
+
+    /// Fills some room with updates until it is full or the bytes are spent, and returns how many there are.
+    pub fn take_turn(
+        &mut self,
+        scene: Scene,
+        schema: &Schema,
+        observer: &(u64, Observer),
+        viewer: &mut Viewer,
+        bytes: Option<u32>,
+        room: &mut [Update],
+    ) -> usize {
+        self.list_waiting(scene, viewer);
+        self.add_gains(scene, observer, &mut viewer.pairs);
+        self.rank(scene, &viewer.pairs, room.len());
+        self.choose(scene, schema, &mut viewer.pairs, bytes, room)
+    }
+
+    /// Tells the pairs what has changed since the last turn, and drops those that need no further look.
+    fn list_waiting(&mut self, scene: Scene, Viewer { view, pairs, updated_at, .. }: &mut Viewer) {
+        let (audience, restless) = (&scene.interest.audience, scene.interest.updates.restless);
+        self.keys.clear();
+        pairs.iter().for_each(|pair| audience.stamps.prefetch(pair.number));
+        let (mut keys, mut kept) = (self.keys.appender(), 0);
+        for position in 0..pairs.len() {
+            let mut pair = pairs[position];
+            pair.unsent |= audience.stamps.since(pair.number, *updated_at) | restless;
+            if (pair.unsent == 0) & !audience.stamps.is_lively(pair.number) {
+                view.set_listed(pair.number, false);
+                continue;
+            }
+            keys.push_if((pair.unsent != 0) & !audience.gone.contains(pair.number), kept as u64);
+            scene.prefetch_entries(pair.number);
+            audience.known.prefetch_position(pair.number);
+            pairs[kept] = pair;
+            kept += 1;
+        }
+        pairs.truncate(kept);
+        *updated_at = audience.stamps.clock;
+    }
+
+    fn add_gains(&mut self, scene: Scene, (id, observer): &(u64, Observer), pairs: &mut [Pair]) {
+        let (interest, updates) = (scene.interest, &scene.interest.updates);
+        let viewpoints = observer.current_viewpoints(scene.space.index);
+        let falloff = if updates.falloff > 0.0 {
+            updates.falloff
+        } else {
+            interest.stance(observer).radius / 3.0
+        };
+        let scale = (1.0 / (falloff * falloff)).min(f32::MAX.into()) as f32;
+        self.keys.iter().for_each(|&key| scene.prefetch_facts(pairs[position_of(key)].number));
+        for key in self.keys.iter_mut() {
+            let pair = &mut pairs[position_of(*key)];
+            let settings = interest.settings.get(pair.number);
+            let owner_factor =
+                if settings.owner == Some(*id) { updates.owner_factor as f32 } else { 1.0 };
+            let fading = 1.0 + square(scene, pair.number, &viewpoints) * scale;
+            pair.priority += settings.weight as f32 * owner_factor / lesser(fading, FAINTEST);
+            *key |= u64::from(!pair.priority.to_bits()) << 32;
+        }
+    }
+
+    /// Leaves at least the `wanted` highest, if so many wait, in their order. Equal priorities go by handle.
+    fn rank(&mut self, scene: Scene, pairs: &[Pair], wanted: usize) {
+        if wanted == 0 {
+            return;
+        } else if wanted < self.keys.len() {
+            let least = *self.keys.select_nth_unstable(wanted - 1).1 >> 32;
+            self.keys.retain_from(wanted, |key| key >> 32 == least);
+        }
+        self.keys.iter().for_each(|&key| {
+            scene.interest.audience.known.prefetch_value(pairs[position_of(key)].number)
+        });
+        self.keys.sort_unstable();
+        for ties in self.keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1)
+        {
+            ties.sort_unstable_by_key(|&key| {
+                scene.interest.audience.known(pairs[position_of(key)].number).entity
+            });
+        }
+    }
+
+    /// Takes the ranked pairs, until one does not fit. The first always does.
+    fn choose(
+        &self,
+        scene: Scene,
+        schema: &Schema,
+        pairs: &mut [Pair],
+        bytes: Option<u32>,
+        room: &mut [Update],
+    ) -> usize {
+        let (mut count, mut spent) = (0, 0);
+        for (update, &key) in room.iter_mut().zip(self.keys.iter()) {
+            let pair = &mut pairs[position_of(key)];
+            if let Some(bytes) = bytes {
+                let archetype =
+                    || scene.space.storage.tables[scene.space.table(pair.number)].archetype;
+                spent += scene.interest.updates.cost(schema, archetype, pair.unsent);
+                if spent > bytes.into() && count > 0 {
+                    break;
+                }
+            }
+            let known = scene.interest.audience.known(pair.number);
+            *update =
+                Update { entity: known.entity.0, user_id: known.user_id, unsent: pair.unsent };
+            *pair = Pair::sent(pair.number);
+            count += 1;
+        }
+        count
+    }
+}
+
+/// The squared distance from the nearest viewpoint to an entity's root. It is 0 if either has no position.
+#[inline(always)]
+fn square(scene: Scene, number: u32, viewpoints: &[Viewpoint]) -> f32 {
+    let place = scene.space.index.place(scene.root_of(number) as usize);
+    let mut least = if place.is_none() || viewpoints.is_empty() { 0.0 } else { f32::MAX };
+    scene.each_gap(
+        place,
+        viewpoints,
+        #[inline(always)]
+        |gap| least = lesser(gap.square() as f32, least),
+    );
+    least
+}

@@ -1,0 +1,49 @@
+//! Carrying what observers were told over a restore or a load, since their clients still know it.
+
+use super::State;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::interest::Difference;
+use crate::schema::Schema;
+
+pub struct Rollback {
+    differences: Buffer<Difference>,
+    /// Each interest that keeps its audience, with where its differences end.
+    ends: Buffer<(u32, usize)>,
+}
+
+impl Rollback {
+    pub fn new(memory: Memory) -> Self {
+        Self { differences: memory.scratch().buffer(), ends: memory.scratch().buffer() }
+    }
+
+    /// Finds how the next state differs from what the observers of the present one know.
+    pub fn compare(&mut self, schema: &Schema, present: &State, next: &State) -> Fallible {
+        self.differences.clear();
+        self.ends.clear();
+        for (id, old) in present.interests.iter() {
+            if next.interests.find(*id).is_some_and(|new| !new.rewinds) {
+                old.compare(schema, &present.storage, &next.storage, &mut self.differences)?;
+                self.ends.push((*id, self.differences.len()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Follows `compare`.
+    pub fn keep_audiences(&self, present: &mut State, next: &mut State) {
+        let mut start = 0;
+        for &(id, end) in self.ends.iter() {
+            if let (Ok(old), Ok(new)) = (present.interests.get_mut(id), next.interests.get_mut(id))
+            {
+                new.succeed(old, &next.storage, &self.differences[start..end]);
+            }
+            start = end;
+        }
+        for (id, new) in next.interests.iter_mut() {
+            if !new.rewinds && present.interests.find(id).is_none() {
+                new.forget_audience();
+            }
+        }
+    }
+}
