@@ -168,7 +168,7 @@ int main(int argc, char **argv) {
     walls = allocate(wall_count, sizeof *walls);
     wall_entities = allocate(wall_count, sizeof *wall_entities);
 
-    world = new_world(grid_to(side, side, 0, 128), 1);
+    world = new_world(grid_to(side, side, 0), 1);
     place = new_component(world, "Place", sizeof(vec2), HISTORY);
     bounds = new_component(world, "Bounds", sizeof(wall), 0);
     burning = new_component(world, "Burning", sizeof(uint32_t), 0);

@@ -100,7 +100,7 @@ static ball first_state(uint64_t id) {
 }
 
 static void set_up(ambit_entity *entities) {
-    world = new_world(grid_to(WIDTH, 32, 0, 16), 1);
+    world = new_world(grid_to(WIDTH, 32, 0), 1);
     body = new_component(world, "Ball", sizeof(ball), 0);
     CHECK(ambit_tag_register(world, "Active", &active));
     CHECK(ambit_tag_register(world, "Resting", &resting));

@@ -95,7 +95,10 @@ static void run_phase(worker *workers, uint32_t first_job, uint32_t end_job) {
 
 static ambit_world *set_up(agent *agents, ambit_entity *entities) {
     /* Ambit's own workers share each commit. The checksum does not depend on their number. */
-    ambit_world *world = new_world(grid_to(side, side, 0, 16), threads);
+    /* Tiers go by cells, whose size may be left out. Small ones make tiers follow their distances closely. */
+    ambit_grid_desc grid = grid_to(side, side, 0);
+    grid.cell_size = 16;
+    ambit_world *world = new_world(grid, threads);
     body = new_component(world, "Agent", sizeof(agent), 0);
     ambit_archetype walker = new_point_archetype(world, "Agent", AMBIT_FORMAT_FLOAT2, body);
     for (uint32_t i = 0; i < count; i++)

@@ -95,7 +95,7 @@ int main(int argc, char **argv) {
         headings[i] = (vec2){uniform(i, 3, -SPEED, SPEED), uniform(i, 4, -SPEED, SPEED)};
     }
 
-    world = new_world(grid_to(side, 0, side, 48), 1);
+    world = new_world(grid_to(side, 0, side), 1);
     ambit_component place = new_component(world, "Place", sizeof(vec3), 0);
     ambit_component heading = new_component(world, "Heading", sizeof(vec2), 0);
     ambit_component both[] = {place, heading};
@@ -111,7 +111,7 @@ int main(int argc, char **argv) {
     for (uint32_t tick = 1; tick <= ticks; tick++) {
         if (tick == ticks / 2) {
             side *= 1.25f;
-            ambit_grid_desc wider = grid_to(side, 0, side, 64);
+            ambit_grid_desc wider = grid_to(side, 0, side);
             CHECK(ambit_realm_regrid(world, 0, &wider));
         }
         for (uint32_t i = 0; i < count; i++) fly(&places[i], &headings[i], side);

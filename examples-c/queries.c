@@ -35,7 +35,7 @@ static box agent_at(uint32_t id, uint32_t tick) {
 }
 
 static void set_up(ambit_entity *entities) {
-    ambit_grid_desc grid = grid_to(SIDE, 0, SIDE, 64);
+    ambit_grid_desc grid = grid_to(SIDE, 0, SIDE);
     world = new_world(grid, 1);
     for (uint32_t id = 0; id < BUILDINGS; id++) {
         float x = (float)(id % BLOCKS) * BLOCK + 20, z = (float)(id / BLOCKS) * BLOCK + 20;
@@ -202,15 +202,10 @@ static void rewind_target(void) {
 static void print_telemetry(void) {
     ambit_telemetry t = {.struct_size = sizeof t};
     CHECK(ambit_telemetry_get(world, 0, &t));
-    printf("telemetry: %" PRIu64 " entities, %" PRIu64 " cells, %" PRIu64 " clusters %.0f%% full, %"
-           PRIu64 " migrations, %.1f entities examined per hit\n", t.entities, t.occupied_cells,
+    printf("telemetry: %" PRIu64 " entities, %" PRIu64 " clusters %.0f%% full, %"
+           PRIu64 " migrations, %.1f entities examined per hit\n", t.entities,
            t.clusters, 100 * t.fill, t.migrations, (double)t.entities_examined / (double)t.hits);
-    char words[2048];
-    double cell_size;
-    ambit_text advice = {.struct_size = sizeof advice, .text = words, .capacity = sizeof words};
-    CHECK(ambit_telemetry_advise(world, 0, &cell_size, &advice));
-    printf("advice: %s\nsuggested cell size: %.1f\n", words, cell_size);
-}
+    }
 
 int main(int argc, char **argv) {
     option options[] = {
@@ -245,7 +240,7 @@ int main(int argc, char **argv) {
     }
     rewind_target();
     print_telemetry();
-    if (svg) svg_save_layers(world, AMBIT_LAYER_CELLS | AMBIT_LAYER_ENTITIES, svg);
+    if (svg) svg_save_layers(world, AMBIT_LAYER_CLUSTERS | AMBIT_LAYER_ENTITIES, svg);
     printf("every answer equals a scan\n");
     print_checksum(checksum);
 

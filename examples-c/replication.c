@@ -44,7 +44,7 @@ static uint32_t tick, requests, joins, teleports, departures, losses;
 static uint64_t bytes_sent, bytes_due;
 
 static void set_up(void) {
-    ambit_grid_desc grid = grid_to(side, side, 0, 48);
+    ambit_grid_desc grid = grid_to(side, side, 0);
     world = new_world(grid, 1);
     CHECK(ambit_realm_create(world, &grid, &dungeon));
     position = new_component(world, "Position", sizeof(vec2), 1);

@@ -108,7 +108,7 @@ static void create_ring(peer *p) {
 }
 
 static void start(peer *p) {
-    ambit_world *world = p->world = new_world(grid_to(side, side, 0, 64), 1);
+    ambit_world *world = p->world = new_world(grid_to(side, side, 0), 1);
     p->position = new_component(world, "Position", sizeof(vector), 0);
     p->drift = new_component(world, "Drift", sizeof(vector), 0);
     ambit_field_desc field = {
@@ -134,7 +134,7 @@ static void join(peer *p, const peer *host, uint32_t now) {
     CHECK(ambit_snapshot_restore(world, host->before[now % RING]));
 
     /* The newcomer registers nothing, and finds its ids by name. */
-    world = p->world = new_world(grid_to(1, 1, 0, 1), 1);
+    world = p->world = new_world(grid_to(1, 1, 0), 1);
     ambit_load_desc load = {.struct_size = sizeof load, .bytes = save.bytes, .size = save.total};
     CHECK(ambit_world_load(world, &load));
     CHECK(ambit_name_find(world, AMBIT_KIND_COMPONENT, "Position", &p->position));

@@ -24,7 +24,7 @@ static ambit_component position;
 static ambit_interest interest;
 
 static void set_up(float side) {
-    world = new_world(grid_to(side, 0, side, 48), 1);
+    world = new_world(grid_to(side, 0, side), 1);
     position = new_component(world, "Position", sizeof(vec3), 0);
     ambit_archetype unit = new_point_archetype(world, "Unit", AMBIT_FORMAT_FLOAT3, position);
     for (uint32_t i = 0; i < count; i++)

@@ -5,9 +5,8 @@
 #include "example.h"
 
 /* A grid from the origin to (x, y, z). An extent of 0 makes that axis flat. */
-static inline ambit_grid_desc grid_to(double x, double y, double z, double cell_size) {
-    return (ambit_grid_desc){
-        .struct_size = sizeof(ambit_grid_desc), .max = {x, y, z}, .cell_size = cell_size};
+static inline ambit_grid_desc grid_to(double x, double y, double z) {
+    return (ambit_grid_desc){.struct_size = sizeof(ambit_grid_desc), .max = {x, y, z}};
 }
 
 static inline ambit_world *new_world(ambit_grid_desc grid, uint32_t workers) {

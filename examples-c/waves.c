@@ -114,7 +114,7 @@ int main(int argc, char **argv) {
     ambit_entity *entities = allocate(count, sizeof *entities);
     for (uint32_t id = 0; id < count; id++) particles[id] = expected(id, 0);
 
-    world = new_world(grid_to(side, side, 0, 8), 1);
+    world = new_world(grid_to(side, side, 0), 1);
     look = new_component(world, "Particle", sizeof(particle), 2);
     CHECK(ambit_set_register(world, "Warm", &waves[0]));
     CHECK(ambit_set_register(world, "Cool", &waves[1]));

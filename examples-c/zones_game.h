@@ -47,7 +47,7 @@ static inline uint32_t zone_at(body b) {
 static inline void create_game(ambit_archetype *wanderer, ambit_archetype *item) {
     side = sqrtf((float)entity_count * 40);
     listed = new_results(ENTITIES | USER_IDS, 1);
-    world = new_world(grid_to(side, side, 0, 96), 1);
+    world = new_world(grid_to(side, side, 0), 1);
     moving = new_component(world, "Body", sizeof(body), 0);
     holder = new_component(world, "Holder", sizeof(uint32_t), 0);
     for (uint32_t z = 0; z <= ZONES; z++)

@@ -54,7 +54,7 @@ int main() try {
     using ambit::field;
     std::vector<Ship> ships = launch();
     constexpr double end = far_away + side;
-    ambit::World world(ambit::Grid{{far_away, far_away, far_away}, {end, end, end}, 1000});
+    ambit::World world(ambit::Grid{{far_away, far_away, far_away}, {end, end, end}});
     const auto position = world.add_component<Vec3>("Position");
     const auto kind = world.add_archetype(ambit::Kind("Ship").point(position));
     const auto entities = world.spawn(kind, ships.size(), {position.from(field(ships, &Ship::position))},

@@ -140,8 +140,8 @@ typedef struct ambit_world ambit_world;
 // length of each list of ids, columns or filters in a descriptor.
 #define AMBIT_MAX_NAMES 1024
 
-// Derived archetypes in a world: the combinations that adding and removing components and tags has made. Each lasts as long
-// as the world, whatever is restored or loaded. A commit drops a change that needs one more, and counts a refusal.
+// Derived archetypes in a world: the combinations that adding and removing components and tags has made, and
+// that an entity, history or a snapshot still has. A commit drops a change that needs one more, and counts a refusal.
 #define AMBIT_MAX_DERIVED 32768
 
 // Bytes in a name, without its terminator.
@@ -410,7 +410,7 @@ typedef struct ambit_world_stats {
     uint64_t positioned_entities;
     // Entities without one, as of the last commit.
     uint64_t unpositioned_entities;
-    // Cells that hold an entity, in all realms.
+    // Cells that tiers and checkerboards keep track of, in all realms.
     uint64_t occupied_cells;
     // Heap bytes held, without scratch memory.
     uint64_t bytes;
@@ -938,7 +938,7 @@ int32_t ambit_selection_list(ambit_world *world,
                              ambit_results *results);
 
 // =================================================================================================
-// Grids and realms
+// Realms and realms
 // =================================================================================================
 
 // 2D vectors give y and z.
@@ -950,8 +950,8 @@ int32_t ambit_selection_list(ambit_world *world,
 // 2D vectors give x and y.
 #define AMBIT_PLANE_XY 4
 
-// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
-// bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
+// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
 typedef struct ambit_grid_desc {
     // `sizeof(ambit_grid_desc)`.
     uint32_t struct_size;
@@ -962,7 +962,7 @@ typedef struct ambit_grid_desc {
     double min[3];
     // The greatest corner of the bounds.
     double max[3];
-    // The side of a cell. Aim for 400 to 1,600 entities in a typical occupied cell.
+    // The side of a cell. With 0, Ambit chooses one that suits the tiers and checkerboards.
     double cell_size;
 } ambit_grid_desc;
 
@@ -970,8 +970,7 @@ typedef struct ambit_grid_desc {
 int32_t ambit_grid_configure(ambit_world *world, const ambit_grid_desc *grid);
 
 // Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
-// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
+// triggers, tiers and schedules that name it. It takes effect at the next advance of a schedule. Exclusive.
 int32_t ambit_realm_regrid(ambit_world *world,
                            ambit_realm realm,
                            const ambit_grid_desc *grid);
@@ -1458,6 +1457,10 @@ int32_t ambit_query_pairs(ambit_world *world,
 // `ambit_interest_configure` removes the enter budget, unless it gives another.
 #define AMBIT_CLEAR_ENTER_BUDGET 8192
 
+// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
+// stand for clients, which remember what they were told. It can be given only when the interest is created.
+#define AMBIT_INTEREST_REWINDS 16384
+
 // An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
 #define AMBIT_VIEWPOINTLESS_ALL 0
 
@@ -1504,7 +1507,7 @@ typedef struct ambit_interest_desc {
     uint32_t enter_budget;
     // Length of `band_distances` and of `band_periods`.
     uint32_t band_count;
-    // `AMBIT_CLEAR_` flags.
+    // `AMBIT_INTEREST_REWINDS`, and `AMBIT_CLEAR_` flags.
     uint32_t flags;
     // Optional: entities that fail it are not seen (rule 4).
     const ambit_filter *filter;
@@ -1515,7 +1518,7 @@ typedef struct ambit_interest_desc {
     // For each band: an entity is due at least once in this many resolves, and exactly once if
     // the period divides the longest one.
     const uint32_t *band_periods;
-    // Optional: turns on `ambit_interest_take_updates`, for 16 bytes per pair of an observer and an entity that it
+    // Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
     // sees. What is known of each pair is kept while the list of components stays the same.
     const ambit_updates_desc *updates;
 } ambit_interest_desc;
@@ -1526,7 +1529,7 @@ typedef struct ambit_interest_stats {
     uint32_t struct_size;
     // Observers and triggers.
     uint32_t observers;
-    // Cells that hold an entity, in all realms.
+    // As in `ambit_world_stats`.
     uint64_t occupied_cells;
     // Entities with a spatial field, as of the last commit.
     uint64_t positioned_entities;
@@ -1602,7 +1605,7 @@ int32_t ambit_interest_list_visible(ambit_world *world,
                                     uint32_t count,
                                     ambit_results *results);
 
-// Lists the part of each observer's full set that the update bands made due at the last resolve.
+// Lists the part of each observer's full set that the update bands make due, by the distances of the last commit.
 // Without bands, and for a trigger, that is all of it. Shared.
 int32_t ambit_interest_list_due(ambit_world *world,
                                 ambit_interest interest,
@@ -2492,7 +2495,7 @@ typedef struct ambit_telemetry {
     uint64_t clamped_entities;
     // Entities too wide for a cell, which are filed on a coarser level of the grid.
     uint64_t oversized_entities;
-    // Heap bytes in the realm's positioned entities, its cells and its part of the index.
+    // Heap bytes in the realm's positioned entities and its part of the index.
     uint64_t bytes;
     // Times that an entity was filed anew in the index.
     uint64_t migrations;

@@ -11,7 +11,7 @@ mod schema;
 
 mod storage;
 
-mod grid;
+mod realms;
 
 mod query;
 

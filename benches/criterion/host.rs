@@ -7,7 +7,6 @@ use ambit::*;
 
 pub const ENTITIES: usize = 100_000;
 const SIDE: f32 = 2000.0;
-const CELL_SIZE: f64 = 64.0;
 
 pub type Point = [f32; 3];
 
@@ -70,10 +69,7 @@ impl Host {
     }
 
     fn register(&mut self) {
-        let grid = descriptor!(ambit_grid_desc {
-            max: [SIDE.into(), SIDE.into(), 0.0],
-            cell_size: CELL_SIZE
-        });
+        let grid = descriptor!(ambit_grid_desc { max: [SIDE.into(), SIDE.into(), 0.0] });
         call!(self, ambit_grid_configure(&grid));
         let position = descriptor!(ambit_component_desc {
             name: c"Position".as_ptr(),

@@ -59,7 +59,7 @@ func race(name: String, play: Callable) -> Vector2:
 
 
 func with_ambit(reads: bool) -> Callable:
-	var world: AmbitWorld = AmbitWorld.create(AABB(Vector3.ZERO, Vector3(SIDE, 0, SIDE)), 160)
+	var world: AmbitWorld = AmbitWorld.create(AABB(Vector3.ZERO, Vector3(SIDE, 0, SIDE)))
 	var position: int = world.add_component("Position", TYPE_VECTOR3)
 	var mover: int = world.add_archetype("Mover", {point = position})
 	var movers: PackedInt64Array = world.spawn(mover, MOVERS, {}, {user_ids = range(MOVERS)})

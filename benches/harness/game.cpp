@@ -262,7 +262,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Lane> make_game(const Workload& workload, Settings& settings) {
-    auto game = std::make_unique<Game>(workload, settings.number("cell"), settings.number("archetypes", 60));
+    auto game = std::make_unique<Game>(workload, settings.number("cell", 0), settings.number("archetypes", 60));
     for (int age = settings.number("age", 0); age > 0; --age) {
         Stopwatch unread(CLOCK_MONOTONIC);
         game->turn(unread);

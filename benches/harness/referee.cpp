@@ -142,6 +142,11 @@ void Referee::apply_rules(std::size_t observer, View& view) const {
     for (const Index i : shown) view[i] = Sight::Seen, carriers.insert(rules.parents[i]);
     carriers.erase(kNobody);
 
+    // A child without a range of its own is seen with its parent, however far that is.
+    for (Index i = 0; i < world_.movers.size() && rules.ranges.empty(); ++i)
+        if (std::count(shown.begin(), shown.end(), rules.parents[i]) && shares_team(i) && !is_hidden(i))
+            view[i] = Sight::Seen;
+
     // A parent that is seen only for one child's sake does not reveal the others.
     for (auto at = view.begin(); at != view.end();) {
         const Index parent = rules.parents[at->first];

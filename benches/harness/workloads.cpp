@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kDensity = 0.025;  // Per square metre.
 constexpr unsigned kTowns = 20;
-constexpr unsigned kSparseSide = 1'000'000;
 
 std::map<std::string, WorkloadSpec> all_workloads() {
     std::map<std::string, WorkloadSpec> all{{"field", {}}};
@@ -27,8 +26,7 @@ std::map<std::string, WorkloadSpec> all_workloads() {
 
     // The queries of these two only check the answers.
     derive("spawn", "field").reloaded = true;
-    derive("sparse", "field").placement = Placement::Sparse;
-    all["spawn"].queries = all["sparse"].queries = 100;
+    all["spawn"].queries  = 100;
 
     derive("server", "field").observers = 1'000;
     all["server"].queries = 0;
@@ -88,8 +86,7 @@ WorkloadSpec WorkloadSpec::named(const std::string& name) {
 }
 
 Workload::Workload(WorkloadSpec spec, std::uint64_t seed) : spec_(spec), random_(seed) {
-    const bool sparse = spec.placement == Placement::Sparse;
-    world_.side = sparse ? kSparseSide : std::sqrt(spec.count / spec.realms / kDensity);
+    world_.side = std::sqrt(spec.count / spec.realms / kDensity);
     world_.realms = spec.realms;
     world_.kinds = spec.kinds;
     world_.one_per_call = spec.one_per_call;
@@ -148,11 +145,6 @@ void Workload::place(Index mover) {
         const float sigma = 20 + 180.0f * town / (kTowns - 1);
         p.x = std::clamp(towns_[town].x + sigma * gaussian(), 0.0f, world_.side);
         p.y = std::clamp(towns_[town].y + sigma * gaussian(), 0.0f, world_.side);
-    } else if (spec_.placement == Placement::Sparse) {
-        // A multiplier that is coprime to the side gives each point a column of its own.
-        p.x = std::uint64_t{mover} * 618'031 % kSparseSide + 0.5f;
-        p.y = random_() % kSparseSide + 0.5f;
-        speed = 0;
     }
     world_.movers.shapes[mover] = shape;
     world_.movers.ids[mover] = id_for(mover);

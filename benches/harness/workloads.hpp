@@ -6,7 +6,7 @@
 
 #include "world.hpp"
 
-enum class Placement { Uniform, Towns, Mixed, Sparse };
+enum class Placement { Uniform, Towns, Mixed};
 enum class Question { Radius, Nearest, Box, Ray, Frustum, Pairs };
 
 // Bouncing movers stay inside the square. The others are integrated by the contenders themselves.

@@ -40,7 +40,7 @@ fn bytes(workload: &str, entities: f64, answers: f64) -> Vec<(&'static str, f64)
 pub fn measure(bench: &Bench) -> Result<Vec<Floor>> {
     let mut floors = Vec::new();
     for workload in ["field", "server"] {
-        let lane = bench.winners.ambit(workload)?;
+        let lane = bench.winners.ambit(workload);
         let probe = bench.trial(std::slice::from_ref(&lane), "")?.remove(0);
         let bytes = bytes(workload, probe.last_round().fact("entities")?, probe.answers);
         let sizes: String =

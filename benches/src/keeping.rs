@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::race::{Bench, Phases, Round};
-use crate::rows::{Figure, Time, as_field};
+use crate::rows::{Figure, Time};
 use crate::settings::counted;
 
 const KEEP: Phases = &["keep"];
@@ -28,14 +28,13 @@ pub fn save(bench: &Bench) -> Result<Figure> {
 }
 
 pub fn quiet(bench: &Bench) -> Result<Figure> {
-    let lane = |workload| as_field(bench, &format!("{workload}/ambit,keep=snapshot"));
-    let [quiet, moving] = bench.race_of([lane("scenery")?, lane("both")?], "")?;
+    let lane = |workload| format!("{workload}/ambit,keep=snapshot");
+    let [quiet, moving] = bench.race_of([lane("scenery"), lane("both")], "")?;
     Ok(Figure::cost(&quiet, &moving, "all moving", KEEP))
 }
 
 pub fn load(bench: &Bench) -> Result<Figure> {
-    let lanes =
-        [as_field(bench, "field/ambit,keep=load")?, as_field(bench, "spawn/ambit,fresh=yes")?];
+    let lanes = ["field/ambit,keep=load", "spawn/ambit,fresh=yes"].map(String::from);
     let [load, spawn] = bench.race_of(lanes, "--warm-up 5")?;
     let against = Time { label: "spawning".into(), ms: spawn.ms(counted("spawn")) };
     Ok(Figure {
@@ -48,14 +47,12 @@ pub fn load(bench: &Bench) -> Result<Figure> {
 
 /// A lane's facts after the warm-up.
 fn settled(bench: &Bench, lane: &str) -> Result<Round> {
-    Ok(bench.trial(&[as_field(bench, lane)?], "--ticks 1")?[0].last_round().clone())
+    Ok(bench.trial(&[lane.into()], "--ticks 1")?[0].last_round().clone())
 }
 
 fn over_memcpy(bench: &Bench, way: &str, bytes: f64, ring: u32) -> Result<Figure> {
-    let lanes = [
-        as_field(bench, &format!("both/ambit,keep={way}"))?,
-        format!("both/memcpy,keep={},ring={ring}", 2.0 * bytes),
-    ];
+    let lanes =
+        [format!("both/ambit,keep={way}"), format!("both/memcpy,keep={},ring={ring}", 2.0 * bytes)];
     let [ambit, memcpy] = bench.race_of(lanes, "")?;
     Ok(Figure::cost(&ambit, &memcpy, "memcpy", KEEP).noting(format!("{:.1} MB", bytes / 1e6)))
 }

@@ -1,6 +1,5 @@
 //! `cargo xtask bench`: builds the harness, runs the races that the named rows need, and reports.
 
-mod advice;
 mod build;
 mod chart;
 mod floor;
@@ -26,16 +25,15 @@ use crate::settings::Winners;
 const USAGE: &str = "\
 Usage: cargo xtask bench [NAME...] [OPTION...]
 
-Measures the named rows. With no name and none of --floor, --advice and --sweep-only, all of them.
+Measures the named rows. With no name and neither --floor nor --sweep-only, all of them.
 
   --json             Print one object per row
   --markdown         Print the tables as Markdown
   --svg FILE         Also draw the races against peers as a chart
   --seed N           Use other data
   --floor            Compare each phase of field and server with memcpy
-  --advice           Follow Ambit's advice from cells that are 8 times too small and too large
   --sweep            First find every contender's best settings, and record them
-  --sweep-only TEXT  The same for the lines of winners.txt that contain TEXT, such as ambit
+  --sweep-only TEXT  The same for the lines of winners.txt that contain TEXT, such as flat
   --library FOLDER   Measure the libambit.so in FOLDER, and do not build one
   --cpu-time         Count the thread's CPU time, for a busy machine
   --build            Only compile everything";
@@ -55,11 +53,7 @@ struct Options {
 }
 
 fn row_names() -> String {
-    rows::ALL
-        .iter()
-        .chain(advice::ROWS)
-        .map(|row| format!("\n  {:22}{}", row.name, row.about))
-        .collect()
+    rows::ALL.iter().map(|row| format!("\n  {:22}{}", row.name, row.about)).collect()
 }
 
 /// Returns nothing if help was asked for.
@@ -73,19 +67,16 @@ fn parse() -> Result<Option<Options>> {
             Long("svg") => options.svg = Some(std::path::absolute(parser.value()?)?),
             Long("seed") => options.seed = Some(parser.value()?.parse().context("--seed")?),
             Long("floor") => options.floor = true,
-            Long("advice") => options.rows.extend(advice::ROWS),
             Long("sweep") => options.sweep = Some(String::new()),
             Long("sweep-only") => options.sweep = Some(parser.value()?.string()?),
             Long("library") => options.library = Some(std::path::absolute(parser.value()?)?),
             Long("cpu-time") => options.cpu_time = true,
             Long("build") => options.build_only = true,
             Long("help") | Short('h') => return Ok(None),
-            Value(name) => {
-                match rows::ALL.iter().chain(advice::ROWS).find(|row| name == row.name) {
-                    Some(row) => options.rows.push(row),
-                    None => bail!("there is no row {name:?}; choose from:{}", row_names()),
-                }
-            }
+            Value(name) => match rows::ALL.iter().find(|row| name == row.name) {
+                Some(row) => options.rows.push(row),
+                None => bail!("there is no row {name:?}; choose from:{}", row_names()),
+            },
             _ => bail!("{}\n\n{USAGE}", argument.unexpected()),
         }
     }

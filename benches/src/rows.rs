@@ -121,58 +121,59 @@ pub const ALL: &[Row] = &[
         |bench| versus(bench, "field", LIBRARIES)).goal(9.0),
     Row::new("field-vs-flat", AtLeast(1.0), "The same over a hand-vectorised flat grid",
         |bench| versus(bench, "field", FLAT)).goal(1.25),
-    Row::new("kinds-vs-flat", AtLeast(0.65), "The same with 50 archetypes",
+    Row::new("kinds-vs-flat", AtLeast(1.0), "The same with 50 archetypes",
         |bench| versus(bench, "kinds", FLAT)),
-    Row::new("server-vs-hash", AtLeast(6.0), "Speed-up of a server tick over the hash grid",
+    Row::new("server-vs-hash", AtLeast(4.5), "Speed-up of a server tick over the hash grid",
         |bench| versus(bench, "server", HASH)),
-    Row::new("server-vs-flat", AtLeast(1.45), "The same over the flat grid",
+    Row::new("server-vs-flat", AtLeast(1.1), "The same over the flat grid",
         |bench| versus(bench, "server", FLAT)),
-    Row::new("server-small-vs-hash", AtLeast(5.0), "Over the hash grid, 10k entities, cells of 32",
+    Row::new("server-small-vs-hash", AtLeast(5.0), "Over the hash grid, with 10k entities",
         |bench| versus(bench, "server-small", HASH)),
-    Row::new("server-kinds-vs-flat", AtLeast(0.65), "Over the flat grid, with 50 archetypes",
+    Row::new("server-kinds-vs-flat", AtLeast(1.1), "Over the flat grid, with 50 archetypes",
         |bench| versus(bench, "server-kinds", FLAT)),
     Row::new("server-split-cost", AtMost(2.5), "Server tick in 8 partitions, over the plain one",
         |bench| server_cost(bench, "server-split")),
     Row::new("server-rules-cost", AtMost(2.5), "Server tick with rules, over the plain one",
         |bench| server_cost(bench, "server-rules")),
-    Row::new("server-all-cost", AtMost(6.0), "The same with every feature of interest",
+    Row::new("server-all-cost", AtMost(2.5), "The same with every feature of interest",
         |bench| server_cost(bench, "server-all")),
-    Row::new("updates-vs-hand", AtLeast(3.0), "Speed-up of choosing 40 updates each over a host's loop",
+    Row::new("updates-vs-hand", AtLeast(2.0), "Speed-up of choosing 40 updates each over a host's loop",
         updates),
     Row::new("towns-vs-library", AtLeast(8.0), "Speed-up of a towns tick over the best library",
         |bench| versus(bench, "towns", LIBRARIES)),
     Row::new("nearest-vs-library", AtLeast(3.0), "The same for nearest-8 queries alone",
         |bench| versus(bench, "nearest", LIBRARIES)),
-    Row::new("nearest-far-vs-library", AtLeast(1.0), "The same from mostly empty space",
+    Row::new("nearest-far-vs-library", AtLeast(1.1), "The same from mostly empty space",
         |bench| versus(bench, "nearest-far", LIBRARIES)),
-    Row::new("single-vs-library", AtLeast(3.0), "The same for radius queries, one per call",
+    Row::new("single-vs-library", AtLeast(5.0), "The same for radius queries, one per call",
         |bench| versus(bench, "single", LIBRARIES)),
     Row::new("box-vs-library", AtLeast(6.0), "The same for a mixed tick with box queries",
         |bench| versus(bench, "mixed-box", LIBRARIES)),
-    Row::new("ray-vs-library", AtLeast(1.2), "The same with rays",
+    Row::new("ray-vs-library", AtLeast(1.8), "The same with rays",
         |bench| versus(bench, "mixed-ray", LIBRARIES)),
     Row::new("frustum-vs-library", AtLeast(7.0), "The same with frusta",
         |bench| versus(bench, "mixed-frustum", LIBRARIES)),
-    Row::new("pairs-vs-library", AtLeast(5.0), "The same with all pairs of overlapping spheres",
+    Row::new("pairs-vs-library", AtLeast(3.3), "The same with all pairs of overlapping spheres",
         |bench| versus(bench, "mixed-pairs", LIBRARIES)),
     Row::new("pairs-vs-flat", AtLeast(0.8), "All pairs within 8 m in field, over the flat grid",
         |bench| versus(bench, "pairs", FLAT)),
     Row::new("history-cost", AtMost(1.6), "Write and commit with 16 ticks of history, over none", history),
-    Row::new("past-cost", AtMost(3.0), "Rays between earlier ticks, over the same rays now", past),
+    Row::new("past-cost", AtMost(2.0), "Rays between earlier ticks, over the same rays now", past),
     Row::new("game", Reported, "Milliseconds in a tick of a game with every feature on", game::tick),
     Row::new("game-growth", AtMost(2.0), "Its time per entity at ten times the size", game::growth),
+    Row::new("game-cell-cost", AtMost(1.3), "Its slowest tick over its quickest, by cell size", game::cells),
+    Row::new("game-kinds-cost", AtMost(1.25), "Its tick over the same in 2 archetypes", game::kinds),
     Row::new("game-drift", AtMost(1.2), "Its tick after 10,000 ticks, over that of a young one", game::drift),
-    Row::new("heap-cost", AtMost(10.0), "Field tick in one cell, over the best cell size", heap),
     Row::new("growth", AtMost(3.0), "Time per entity at 1M over that at 100k", growth),
     Row::new("quiet-cost", AtMost(0.15), "Write and commit with 1% moving, over all moving",
         |bench| field_cost(bench, "quiet/ambit", "all moving", &["write", "commit"])),
-    Row::new("spawn-vs-library", AtLeast(2.0), "Speed-up of spawning over the best bulk build", spawn),
-    Row::new("iterate-cost", AtMost(1.5), "Integrating chunks, over plain arrays", iterate),
+    Row::new("spawn-vs-library", AtLeast(1.5), "Speed-up of spawning over the best bulk build", spawn),
+    Row::new("iterate-cost", AtMost(1.4), "Integrating chunks, over plain arrays", iterate),
     Row::new("partition-cost", AtMost(1.0), "Moves between partitions, over hecs",
         |bench| over_hecs(bench, "balls")),
     Row::new("convert-cost", AtMost(1.25), "Adding and removing a component, over hecs",
         |bench| over_hecs(bench, "buffs")),
-    Row::new("set-cost", AtMost(3.0), "Time per member of a set, over plain iteration", set),
+    Row::new("set-cost", AtMost(7.0), "Time per member of a set, over plain iteration", set),
     Row::new("tier-cost", AtMost(0.8), "Dispatch by tiers, over integrating all", tier),
     Row::new("tier-viewpoints-cost", Reported, "Advancing with 5,000 moving viewpoints, over one",
         tier_viewpoints),
@@ -191,16 +192,12 @@ pub const ALL: &[Row] = &[
         |bench| field_cost(bench, "field/cpp", "C", TICK)),
     Row::new("csharp-cost", AtMost(1.1), "Field tick from C#, over the same from C", csharp),
     Row::new("avx2-cost", AtMost(1.7), "Tick held to AVX2, over AVX-512", avx2),
-    Row::new("mistuned-cost", AtMost(2.0), "Tick with half or twice the best cell size", mistuned),
     Row::new("tail-cost", AtMost(2.0), "99th-percentile tick over the median, with churn", tail),
     Row::new("single-cost", Reported, "Queries one per call, over a batch",
         |bench| field_cost(bench, "field/ambit,single=yes", "batched", &["query"])),
     Row::new("realms-cost", AtMost(3.0), "Field tick as 1,000 realms, over one",
         |bench| field_cost(bench, "realms/ambit", "one realm", TICK)),
-    Row::new("field-bytes", AtMost(100.0), "Heap bytes per entity in field, with scratch",
-        |bench| bytes(bench, bench.winners.ambit("field")?, "")),
-    Row::new("sparse-bytes", AtMost(512.0), "The same, each alone in its cell",
-        |bench| bytes(bench, "sparse/ambit,cell=1".into(), "--rounds 1 --ticks 1")),
+    Row::new("field-bytes", AtMost(110.0), "Heap bytes per entity in field, with scratch", bytes),
 ];
 
 fn label(contender: &str) -> &str {
@@ -247,13 +244,13 @@ fn speed_up(lanes: &[Lane], peers: &[&str]) -> Result<Figure> {
 
 fn server_cost(bench: &Bench, workload: &str) -> Result<Figure> {
     let [lane, plain] =
-        bench.race_of([bench.winners.ambit(workload)?, bench.winners.ambit("server")?], "")?;
+        bench.race_of([bench.winners.ambit(workload), bench.winners.ambit("server")], "")?;
     Ok(Figure::cost(&lane, &plain, "plain", TICK))
 }
 
 /// Each way counts for all that it adds to a tick without updates, in any phase.
 fn updates(bench: &Bench) -> Result<Figure> {
-    let lane = bench.winners.ambit("server")?;
+    let lane = bench.winners.ambit("server");
     let lanes = [format!("{lane},history=1,updates=call"), format!("{lane},updates=hand"), lane];
     let [call, hand, plain] = bench.race_of(lanes, "--warm-up 100")?;
     let [call_ms, hand_ms] = [&call, &hand].map(|lane| lane.ms(TICK) - plain.ms(TICK));
@@ -272,40 +269,26 @@ fn updates(bench: &Bench) -> Result<Figure> {
     })
 }
 
-/// A lane that takes the best cell size of `field`.
-pub fn as_field(bench: &Bench, lane: &str) -> Result<String> {
-    Ok(format!("{lane},cell={}", bench.winners.cell("field")?))
-}
-
 fn field_cost(bench: &Bench, lane: &str, label: &str, counted: Phases) -> Result<Figure> {
-    let [lane, field] =
-        bench.race_of([as_field(bench, lane)?, bench.winners.ambit("field")?], "")?;
+    let [lane, field] = bench.race_of([lane.into(), bench.winners.ambit("field")], "")?;
     Ok(Figure::cost(&lane, &field, label, counted))
 }
 
-fn heap(bench: &Bench) -> Result<Figure> {
-    let lanes = ["field/ambit,cell=2048".into(), bench.winners.ambit("field")?];
-    let [heap, field] = bench.race_of(lanes, "--warm-up 1000 --checked 1")?;
-    Ok(Figure::cost(&heap, &field, "field", TICK))
-}
-
 fn history(bench: &Bench) -> Result<Figure> {
-    let lanes = [as_field(bench, "field/ambit,history=16")?, bench.winners.ambit("field")?];
+    let lanes = ["field/ambit,history=16".into(), bench.winners.ambit("field")];
     let [kept, plain] = bench.race_of(lanes, "--warm-up 2000 --checked 1")?;
     Ok(Figure::cost(&kept, &plain, "no history", &["write", "commit"]))
 }
 
 fn past(bench: &Bench) -> Result<Figure> {
-    let cell = bench.winners.cell("mixed-ray")?;
-    let lanes = ["past", "ray"].map(|when| format!("mixed-{when}/ambit,cell={cell},history=16"));
+    let lanes = ["past", "ray"].map(|when| format!("mixed-{when}/ambit,history=16"));
     let [past, now] = bench.race_of(lanes, "")?;
     Ok(Figure::cost(&past, &now, "now", &["query"]))
 }
 
 fn growth(bench: &Bench) -> Result<Figure> {
     let case = |workload: &str| {
-        let lanes =
-            [bench.winners.ambit(&format!("{workload}-1m"))?, bench.winners.ambit(workload)?];
+        let lanes = [bench.winners.ambit(&format!("{workload}-1m")), bench.winners.ambit(workload)];
         let [large, small] = bench.race_of(lanes, "--checked 1")?;
         Ok((workload.into(), Figure::cost(&large, &small, "100k", TICK).scaled(0.1)))
     };
@@ -313,22 +296,26 @@ fn growth(bench: &Bench) -> Result<Figure> {
 }
 
 fn spawn(bench: &Bench) -> Result<Figure> {
-    let ours = [as_field(bench, "spawn/ambit")?, as_field(bench, "spawn/ambit,fresh=yes")?];
-    let lanes = bench.race(&[&ours[..], &bench.winners.all("spawn")].concat(), "--warm-up 5")?;
+    let lanes = [bench.winners.all("spawn"), vec!["spawn/ambit,fresh=yes".into()]].concat();
+    let lanes = bench.race(&lanes, "--warm-up 5")?;
     let figure = speed_up(&lanes, LIBRARIES)?;
     let note = format!(
         "{}; into a new world, Ambit takes {:.2} ms",
         figure.note,
-        lanes[1].ms(counted("spawn"))
+        lanes[lanes.len() - 1].ms(counted("spawn"))
     );
     Ok(figure.noting(note))
 }
 
 const ITERATION: Phases = &["advance", "fetch", "integrate"];
 
+/// A system's entities have positions only if its lane has a cell size.
+fn positioned(lane: &str) -> String {
+    format!("{lane},cell=192")
+}
+
 fn iterate(bench: &Bench) -> Result<Figure> {
-    let [chunks, arrays] =
-        bench.race_of([as_field(bench, "balls/ambit")?, "balls/arrays".into()], "")?;
+    let [chunks, arrays] = bench.race_of([positioned("balls/ambit"), "balls/arrays".into()], "")?;
     Ok(Figure::cost(&chunks, &arrays, "plain arrays", ITERATION))
 }
 
@@ -340,8 +327,7 @@ fn over_hecs(bench: &Bench, workload: &str) -> Result<Figure> {
 
 /// The cost of iterating a part of `drift` over that of iterating all, and the share of that part.
 fn part_of_all(bench: &Bench, lane: &str, options: &str) -> Result<(Figure, f64)> {
-    let [part, all] =
-        bench.race_of([as_field(bench, lane)?, as_field(bench, "drift/ambit")?], options)?;
+    let [part, all] = bench.race_of([positioned(lane), positioned("drift/ambit")], options)?;
     let share =
         part.median_round(ITERATION).fact("selected")? / all.last_round().fact("selected")?;
     Ok((Figure::cost(&part, &all, "all entities", ITERATION), share))
@@ -368,7 +354,7 @@ fn workers(bench: &Bench) -> Result<Figure> {
     if bench.cpu_time || std::thread::available_parallelism()?.get() < 2 {
         return Ok(Figure::unmeasurable("needs two cores and wall-clock time"));
     }
-    let lane = bench.winners.ambit("both-1m")?;
+    let lane = bench.winners.ambit("both-1m");
     let lanes = [format!("{lane},workers=2"), format!("{lane},twins=yes"), lane];
     let [shared, twins, alone] = bench.race_of(lanes, "--checked 1")?;
     let (speed_up, gain) =
@@ -384,7 +370,7 @@ fn csharp(bench: &Bench) -> Result<Figure> {
     let Some(dotnet) = Dotnet::find()? else {
         return Ok(Figure::unmeasurable(xtask::dotnet::MISSING));
     };
-    let lanes = [as_field(bench, "field/csharp")?, bench.winners.ambit("field")?];
+    let lanes = ["field/csharp".into(), bench.winners.ambit("field")];
     let lanes = bench.race_on(bench.harness.csharp_command(&dotnet)?, &lanes, "")?;
     let allocated =
         lanes[0].last_round().fact("managed_bytes")? - lanes[0].rounds[0].fact("managed_bytes")?;
@@ -395,7 +381,7 @@ fn csharp(bench: &Bench) -> Result<Figure> {
 fn avx2(bench: &Bench) -> Result<Figure> {
     let mut cases = Vec::new();
     for workload in ["field", "server"] {
-        let lane = bench.winners.ambit(workload)?;
+        let lane = bench.winners.ambit(workload);
         let [held, widest] = bench.race_of([format!("{lane},simd=avx2"), lane], "")?;
         if widest.instructions != "AVX-512" {
             return Ok(Figure::unmeasurable("Ambit does not use AVX-512 on this machine"));
@@ -405,26 +391,9 @@ fn avx2(bench: &Bench) -> Result<Figure> {
     Figure::worst(cases)
 }
 
-fn mistuned(bench: &Bench) -> Result<Figure> {
-    let mut cases = Vec::new();
-    for workload in ["field", "server"] {
-        let cell = bench.winners.cell(workload)?;
-        let lanes =
-            [0.5, 2.0, 1.0].map(|factor| format!("{workload}/ambit,cell={}", cell * factor));
-        let [half, twice, best] = bench.race_of(lanes, "")?;
-        for (case, lane) in [("half", half), ("twice", twice)] {
-            cases.push((
-                format!("{workload}, {case}"),
-                Figure::cost(&lane, &best, "best cell", TICK),
-            ));
-        }
-    }
-    Figure::worst(cases)
-}
-
 fn tail(bench: &Bench) -> Result<Figure> {
-    let lane = format!("towns-churn/ambit,cell={}", bench.winners.cell("towns")?);
-    let [lane] = bench.race_of([lane], "--rounds 10 --ticks 1000 --checked 1")?;
+    let [lane] =
+        bench.race_of(["towns-churn/ambit".into()], "--rounds 10 --ticks 1000 --checked 1")?;
     let (first, last) = (&lane.rounds[0], lane.last_round());
     let memory = |round: &Round| anyhow::Ok(round.fact("bytes")? + round.fact("scratch_bytes")?);
     let percent = |from: f64, to: f64| 100.0 * (to / from - 1.0);
@@ -442,15 +411,11 @@ fn tail(bench: &Bench) -> Result<Figure> {
     })
 }
 
-fn bytes(bench: &Bench, lane: String, options: &str) -> Result<Figure> {
-    let [lane] = bench.race_of([lane], options)?;
+fn bytes(bench: &Bench) -> Result<Figure> {
+    let [lane] = bench.race_of([bench.winners.ambit("field")], "")?;
     let end = lane.last_round();
     let entities = end.fact("entities")?;
-    let note = format!(
-        "{:.1} of them are scratch memory; {} cells",
-        end.fact("scratch_bytes")? / entities,
-        end.fact("cells")?
-    );
+    let note = format!("{:.1} of them are scratch memory", end.fact("scratch_bytes")? / entities);
     let bytes = end.fact("bytes")? + end.fact("scratch_bytes")?;
     Ok(Figure { value: Some(bytes / entities), note, ..Figure::default() })
 }

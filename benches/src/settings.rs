@@ -1,6 +1,6 @@
 //! The settings that each contender can choose from, the sweep, and the file of its winners.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use xtask::shell;
 
 use crate::race::{Bench, Phases, TICK};
@@ -26,16 +26,10 @@ impl Winners {
             .collect()
     }
 
-    /// Ambit's best cell size on a workload.
-    pub fn cell(&self, workload: &str) -> Result<f64> {
-        let prefix = format!("{workload}/ambit,cell=");
-        let cell = self.0.iter().find_map(|line| line.strip_prefix(&prefix)?.parse().ok());
-        cell.with_context(|| format!("{FILE} needs a line `{prefix}SIZE`"))
-    }
-
-    /// Ambit's lane on a workload, with its best cell size.
-    pub fn ambit(&self, workload: &str) -> Result<String> {
-        Ok(format!("{workload}/ambit,cell={}", self.cell(workload)?))
+    /// Ambit's lane on a workload, with its settings if it has any.
+    pub fn ambit(&self, workload: &str) -> String {
+        let listed = self.0.iter().find(|line| parts(line) == Some((workload, "ambit")));
+        listed.cloned().unwrap_or_else(|| format!("{workload}/ambit"))
     }
 }
 
@@ -64,13 +58,11 @@ fn axis(key: &str, values: &str) -> Axis {
 const PERIODS: &str = "10 15 30 60 90 180";
 
 fn axes(workload: &str, contender: &str) -> Vec<Axis> {
-    // One row fixes the cell size for all, and another times only a build from nothing.
+    // One row fixes the cell size for the grids, and another times only a build from nothing.
     let cells = |sizes| axis("cell", if workload == "server-small" { "32" } else { sizes });
     let builds_only = workload == "spawn";
     let mut axes = match contender {
-        "ambit" if workload.ends_with("-1m") => vec![cells("64 96 128 192 256 384 512 768")],
-        "ambit" if workload == "game" => vec![cells("256 384 512 768 1024 2048")],
-        "ambit" => vec![cells("48 64 96 128 192 256 384 512 768 1024 2048")],
+        "ambit" if workload == "game" => vec![cells("96 256 384 512 768 1024")],
         "flat" if workload == "pairs" => vec![cells("8 9 10 12 16"), axis("simd", "widest avx2")],
         "flat" => vec![cells("4 6 9 13 18 25 35 50"), axis("simd", "widest avx2")],
         "hash" => vec![cells("16 24 32 48 64 96"), axis("load", "0.5 0.25 0.85")],
@@ -106,11 +98,11 @@ fn axes(workload: &str, contender: &str) -> Vec<Axis> {
 /// Settles one axis after another, each by a race of its settings against each other.
 fn best_lane(bench: &Bench, workload: &str, contender: &str) -> Result<String> {
     let axes = axes(workload, contender);
-    let lane = |chosen: &[&str]| format!("{workload}/{contender},{}", chosen.join(","));
+    let lane =
+        |chosen: &[&str]| [&[&*format!("{workload}/{contender}")], chosen].concat().join(",");
     let mut chosen: Vec<_> = axes.iter().map(|axis| axis[0].as_str()).collect();
     let options = match LIBRARIES.contains(&contender) {
         true => "--warm-up 6 --ticks 180 --ask-every 12",
-        false if workload.ends_with("-1m") => "--warm-up 10 --ticks 30",
         false => "--ticks 180",
     };
     for (at, axis) in axes.iter().enumerate().filter(|(_, axis)| axis.len() > 1) {

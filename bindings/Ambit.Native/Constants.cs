@@ -73,7 +73,7 @@ namespace Ambit.Native
         /// <summary>Components in a world. The same limit holds for tags, for archetypes and for sets, and for the length of each list of ids, columns or filters in a descriptor.</summary>
         public const uint AMBIT_MAX_NAMES = 1024;
 
-        /// <summary>Derived archetypes in a world: the combinations that adding and removing components and tags has made. Each lasts as long as the world, whatever is restored or loaded. A commit drops a change that needs one more, and counts a refusal.</summary>
+        /// <summary>Derived archetypes in a world: the combinations that adding and removing components and tags has made, and that an entity, history or a snapshot still has. A commit drops a change that needs one more, and counts a refusal.</summary>
         public const uint AMBIT_MAX_DERIVED = 32768;
 
         /// <summary>Bytes in a name, without its terminator.</summary>
@@ -345,6 +345,9 @@ namespace Ambit.Native
 
         /// <summary>`ambit_interest_configure` removes the enter budget, unless it gives another.</summary>
         public const uint AMBIT_CLEAR_ENTER_BUDGET = 8192;
+
+        /// <summary>The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they stand for clients, which remember what they were told. It can be given only when the interest is created.</summary>
+        public const uint AMBIT_INTEREST_REWINDS = 16384;
 
         /// <summary>An observer that has never had a viewpoint sees everything, or all of its realm if it has one.</summary>
         public const uint AMBIT_VIEWPOINTLESS_ALL = 0;

@@ -282,8 +282,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-        /// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
-        /// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
+        /// triggers, tiers and schedules that name it. It takes effect at the next advance of a schedule. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_regrid", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_regrid(ambit_world* world, uint realm, ambit_grid_desc* grid);
@@ -425,7 +424,7 @@ namespace Ambit.Native
         public static extern int ambit_interest_list_visible(ambit_world* world, uint interest, ulong* observers, uint count, ambit_results* results);
 
         /// <summary>
-        /// Lists the part of each observer's full set that the update bands made due at the last resolve.
+        /// Lists the part of each observer's full set that the update bands make due, by the distances of the last commit.
         /// Without bands, and for a trigger, that is all of it. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_list_due", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -1133,7 +1132,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong unpositioned_entities;
         /// <summary>
-        /// Cells that hold an entity, in all realms.
+        /// Cells that tiers and checkerboards keep track of, in all realms.
         /// </summary>
         public ulong occupied_cells;
         /// <summary>
@@ -1617,8 +1616,8 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
-    /// bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+    /// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
+    /// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_grid_desc
@@ -1641,7 +1640,7 @@ namespace Ambit.Native
         /// </summary>
         public fixed double max[3];
         /// <summary>
-        /// The side of a cell. Aim for 400 to 1,600 entities in a typical occupied cell.
+        /// The side of a cell. With 0, Ambit chooses one that suits the tiers and checkerboards.
         /// </summary>
         public double cell_size;
     }
@@ -2222,7 +2221,7 @@ namespace Ambit.Native
         /// </summary>
         public uint band_count;
         /// <summary>
-        /// `AMBIT_CLEAR_` flags.
+        /// `AMBIT_INTEREST_REWINDS`, and `AMBIT_CLEAR_` flags.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2241,7 +2240,7 @@ namespace Ambit.Native
         /// </summary>
         public uint* band_periods;
         /// <summary>
-        /// Optional: turns on `ambit_interest_take_updates`, for 16 bytes per pair of an observer and an entity that it
+        /// Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
         /// sees. What is known of each pair is kept while the list of components stays the same.
         /// </summary>
         public ambit_updates_desc* updates;
@@ -2262,7 +2261,7 @@ namespace Ambit.Native
         /// </summary>
         public uint observers;
         /// <summary>
-        /// Cells that hold an entity, in all realms.
+        /// As in `ambit_world_stats`.
         /// </summary>
         public ulong occupied_cells;
         /// <summary>
@@ -2881,7 +2880,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong oversized_entities;
         /// <summary>
-        /// Heap bytes in the realm's positioned entities, its cells and its part of the index.
+        /// Heap bytes in the realm's positioned entities and its part of the index.
         /// </summary>
         public ulong bytes;
         /// <summary>

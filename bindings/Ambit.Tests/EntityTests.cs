@@ -90,6 +90,7 @@ static class EntityTests
     {
         using var s = new Scene();
         Entity walker = s.Add(X(0))[0];
+        s.World.CreateSchedule(new Selection(), reach: 1);
         long Walk(int from, int to)
         {
             for (int i = from; i < to; i++) s.Move(walker, new Vector3(i % 64, i / 64 % 64, i / 4096) * 32 - new Vector3(1008));

@@ -117,7 +117,7 @@ static class FormatTests
         Equal((1, 2, 0, 4, 5), (flat.Min.X, flat.Min.Y, flat.Min.Z, flat.Max.Y, flat.CellSize));
         Equal("(1, 2, 0)", Double3.Of(new Double2(1, 2)).ToString());
         Equal("(1, 2, 3)", Double3.Of(new Double3(1, 2, 3)).ToString());
-        Refused(Status.Argument, () => new World(new Grid(flat.Min, flat.Max, 0)), "cell_size");
+        Refused(Status.Argument, () => new World(new Grid(flat.Min, flat.Max, -1)), "cell_size");
         using var world = new World();
         world.ConfigureGrid(flat);
         Refused(Status.State, () => world.ConfigureGrid(flat));

@@ -139,7 +139,7 @@ static class InterestTests
         Sees(s, interest, inside);
         s.Add(s.Score, [new Health()]);
         InterestStats stats = interest.GetStats();
-        Equal((1, 4, 4, 1, 1), (stats.Observers, stats.OccupiedCells, stats.PositionedEntities, stats.UnpositionedEntities, stats.ViewpointlessAnswers));
+        Equal((1, 4, 1, 1), (stats.Observers, stats.PositionedEntities, stats.UnpositionedEntities, stats.ViewpointlessAnswers));
 
         var known = new bool[2];
         interest.Forget(new[] { Other, Player }, known);

@@ -104,13 +104,15 @@ static class WorldTests
         Equal((0, 0), (s.World.GetTelemetry().Queries, s.World.GetStats().CommitNanoseconds));
     }
 
-    public static void AdviceSuggestsLargerCellsForASparseRealm()
+    public static void CellsGoByTheTiers()
     {
         using var s = new Scene();
         Realm sparse = s.World.CreateRealm(new Grid(Scene.Grid.Min, Scene.Grid.Max, 2));
         s.Add(s.Point, Scatter(5000, 1), sparse);
+        s.World.ConfigureTiers([1, 4], [100, 0], defaultTier: 1);
         Advice advice = s.World.Advise(sparse);
-        True(advice.CellSize > 2 && advice.Text.Contains("cell"));
+        True(advice.CellSize == 50 && advice.Text.Contains("too small"));
+        Equal(50, s.World.Advise(s.World.CreateRealm(new Grid(Scene.Grid.Min, Scene.Grid.Max))).CellSize);
     }
 
     public static void PicturesGrowToFit()
@@ -123,7 +125,7 @@ static class WorldTests
         True(lines.Ends.ToArray().All(end => end is { X: 0 or 32, Y: 0 or 32, Z: 0 or 32 }));
         s.Add(Scatter(300, 1));
         s.World.GetDebugLines(Layers.Cells, lines);
-        Equal(12 * s.World.GetStats().OccupiedCells, lines.Count);
+        Equal(12 * s.World.GetTelemetry().OccupiedCells, lines.Count);
         string svg = s.World.GetSvg(Layers.Cells | Layers.Entities);
         True(svg.Length > 2048 && svg.Contains("<svg") && svg.TrimEnd().EndsWith("</svg>"));
         Refused(Status.Unknown, () => s.World.GetSvg(Layers.Cells, new Realm(999)));

@@ -17,7 +17,7 @@ int ticks = options.Number("--ticks", "ticks to run", 640, 200, 1000000);
 options.Finish();
 
 float side = 8 * MathF.Sqrt(count);
-using var world = new World(new Grid((0, 0, 0), (side, side, 0), cellSize: 128));
+using var world = new World(new Grid((0, 0, 0), (side, side, 0)));
 var place = world.RegisterComponent<Vector2>("Place", history: History);
 var bounds = world.RegisterComponent<Wall>("Bounds");
 var burning = world.RegisterComponent<int>("Burning");

@@ -11,7 +11,7 @@ int ticks = options.Number("--ticks", "ticks to run", 1800, 600, 1000000);
 string? svg = options.File("--svg", "draw the last frame");
 options.Finish();
 
-using var world = new World(new Grid((0, 0, 0), (Ball.Width, 32, 0), cellSize: 16));
+using var world = new World(new Grid((0, 0, 0), (Ball.Width, 32, 0)));
 var body = world.Component<Ball>();
 Tag active = world.RegisterTag("Active"), resting = world.RegisterTag("Resting");
 Archetype archetype = world.Archetype("Ball")

@@ -23,7 +23,7 @@ for (int i = 0; i < count; i++)
     headings[i] = new(Uniform(i, 3, -Speed, Speed), Uniform(i, 4, -Speed, Speed));
 }
 
-using var world = new World(new Grid((0, 0, 0), (side, 0, side), cellSize: 48));
+using var world = new World(new Grid((0, 0, 0), (side, 0, side)));
 var place = world.RegisterComponent<Vector3>("Place");
 var heading = world.RegisterComponent<Vector2>("Heading");
 world.Spawn(world.Archetype("Bird").WithPoint(place).With(heading).Register(), birds, places, Numbered(count));
@@ -35,7 +35,7 @@ for (int tick = 1; tick <= ticks; tick++)
     if (tick == ticks / 2)
     {
         side *= 1.25f;
-        world.Regrid(new Grid((0, 0, 0), (side, 0, side), cellSize: 64));
+        world.Regrid(new Grid((0, 0, 0), (side, 0, side)));
     }
     for (int i = 0; i < count; i++) Fly(ref places[i], ref headings[i]);
     world.Write(place, birds, places);

@@ -31,7 +31,6 @@ public partial class AmbitCulling : Node3D
 
     /// <summary>The camera to cull with; the viewport's if there is none.</summary>
     [Export] public Camera3D View { get; set; }
-    [Export] public float CellSize { get; set; } = 32;
     [Export] public float NeighbourRadius { get; set; } = 10;
     [Export] public bool DrawIndex { get; set; } = true;
 
@@ -40,7 +39,7 @@ public partial class AmbitCulling : Node3D
     public override void _Ready()
     {
         // Y is up, so bounds with no height make a flat grid. Godot's types pass as they are, in floats or doubles.
-        world = new World(Grid.Of(new Vector3(-1000, 0, -1000), new Vector3(1000, 0, 1000), CellSize));
+        world = new World(Grid.Of(new Vector3(-1000, 0, -1000), new Vector3(1000, 0, 1000)));
         taskStage = world.CreateStage();
         countNeighbours = Callable.From(() => taskStage.QueryRadius(centres, NeighbourRadius, neighbours));
         bounds = world.Component<Aabb>();
@@ -118,7 +117,7 @@ public partial class AmbitCulling : Node3D
 
     void Draw()
     {
-        world.GetDebugLines(Layers.Cells | Layers.Clusters, lines);
+        world.GetDebugLines(Layers.Clusters, lines);
         // Godot refuses a surface without vertices.
         if (lines.Count == 0) return;
         debugMesh.SurfaceBegin(Mesh.PrimitiveType.Lines, debugMaterial);

@@ -17,8 +17,6 @@ public sealed class AmbitInterestManagement : InterestManagementBase
     [Min(0)] public float Hysteresis = 12;
     [Tooltip("Seconds between two updates.")]
     [Min(0)] public float Interval = 0.1f;
-    [Tooltip("Aim for several hundred objects in a typical cell. It is read when the server starts.")]
-    [Min(0.01f)] public float CellSize = 128;
 
     sealed class Tracked
     {
@@ -106,8 +104,8 @@ public sealed class AmbitInterestManagement : InterestManagementBase
 
     void CreateWorld()
     {
-        double reach = 30000.5 * CellSize;
-        world = new World(new Grid((-reach, -reach, -reach), (reach, reach, reach), CellSize));
+        // Answers are right beyond the bounds too.
+        world = new World(new Grid((-1e6, -1e6, -1e6), (1e6, 1e6, 1e6)));
         position = world.Component<Vector3>();
         thing = world.Archetype("Object").WithPoint(position).Register();
         interest = world.CreateInterest(new InterestOptions { Viewpointless = Viewpointless.None });

@@ -22,7 +22,7 @@ var entities = new Entity[count];
 ulong[] ids = Numbered(count);
 var hero = new Vector3(160, 1, 100);
 
-var grid = new Grid((0, 0, 0), (Side, 0, Side), cellSize: 64);
+var grid = new Grid((0, 0, 0), (Side, 0, Side));
 using var world = new World(grid);
 var position = world.RegisterComponent<Vector3>("Position", history: Lag + 1);
 Archetype building = world.Archetype("Building").WithBox<Box>(BoxLayout.MinMax).With(Mobility.Static).Register();
@@ -74,12 +74,10 @@ if (ticks >= Lag && ranked.Total > 0)
 }
 
 Telemetry t = world.GetTelemetry();
-Advice advice = world.Advise();
-Console.WriteLine($"telemetry: {t.Entities} entities, {t.OccupiedCells} cells, {t.Clusters} clusters " +
+Console.WriteLine($"telemetry: {t.Entities} entities, {t.Clusters} clusters " +
                   $"{100 * t.Fill:F0}% full, {t.Migrations} migrations, " +
                   $"{(double)t.EntitiesExamined / t.Hits:F1} entities examined per hit");
-Console.WriteLine($"advice: {advice.Text}\nsuggested cell size: {advice.CellSize:F1}");
-if (svg != null) Svg.Save(svg, world.GetSvg(Layers.Cells | Layers.Entities));
+if (svg != null) Svg.Save(svg, world.GetSvg(Layers.Clusters | Layers.Entities));
 Console.WriteLine("every answer equals a scan");
 PrintChecksum(checksum);
 

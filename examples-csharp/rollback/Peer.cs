@@ -37,7 +37,7 @@ sealed class Peer
 
     public static Peer Start(int me, int count, int ticks)
     {
-        var world = new World(new Grid((0, 0, 0), (Side(count), Side(count), 0), cellSize: 64));
+        var world = new World(new Grid((0, 0, 0), (Side(count), Side(count), 0)));
         world.Archetype("Bird").WithPoint(world.RegisterComponent<Vector2>("Position")).With(world.RegisterComponent<Vector2>("Drift")).Register();
         var peer = new Peer(world, me, count, ticks);
         for (int id = 0; id < count; id++) peer.Hatch(id);

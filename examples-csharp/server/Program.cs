@@ -23,7 +23,7 @@ for (int i = 0; i < count; i++)
     objects[i].Velocity = new Vector3(Uniform(i, 3, -5, 5), 0, Uniform(i, 4, -5, 5));
 }
 
-using var world = new World(new Grid((0, 0, 0), (side, 0, side), cellSize: 48));
+using var world = new World(new Grid((0, 0, 0), (side, 0, side)));
 var position = world.RegisterComponent<Vector3>("Position");
 var entities = new Entity[count];
 world.Spawn(world.Archetype("Unit").WithPoint(position).Register(), entities, Positions(count), Numbered(count));

@@ -18,7 +18,6 @@ using Grid = Ambit.Grid; // UnityEngine has one too.
 public sealed unsafe class AmbitCulling : MonoBehaviour
 {
     public Camera View;
-    public float CellSize = 32;
     public float NeighbourRadius = 10;
     public int MostNeighbours;
 
@@ -36,7 +35,7 @@ public sealed unsafe class AmbitCulling : MonoBehaviour
     void OnEnable()
     {
         // Y is up, so bounds with no height make a flat grid.
-        world = new World(Grid.Of(new Vector3(-1000, 0, -1000), new Vector3(1000, 0, 1000), CellSize));
+        world = new World(Grid.Of(new Vector3(-1000, 0, -1000), new Vector3(1000, 0, 1000)));
         jobStage = world.CreateStage();
         bounds = world.Component<Bounds>();
         Archetype prop = world.Archetype("Prop").WithBox(BoxLayout.CentreHalf, bounds).Register();
@@ -93,7 +92,7 @@ public sealed unsafe class AmbitCulling : MonoBehaviour
     void OnDrawGizmosSelected()
     {
         if (world == null) return;
-        world.GetDebugLines(Layers.Cells | Layers.Clusters, lines);
+        world.GetDebugLines(Layers.Clusters, lines);
         for (int i = 0; i < lines.Count; i++)
         {
             uint rgb = lines.Colours[i];

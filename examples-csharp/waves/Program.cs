@@ -13,7 +13,7 @@ int ticks = options.Number("--ticks", "frames to run", 244, 40, 1000000);
 string? svg = options.File("--svg", "draw the last frame");
 options.Finish();
 
-using var world = new World(new Grid((0, 0, 0), (side, side, 0), cellSize: 8));
+using var world = new World(new Grid((0, 0, 0), (side, side, 0)));
 var look = world.RegisterComponent<Particle>(history: 2);
 EntitySet warm = world.RegisterSet("Warm"), cool = world.RegisterSet("Cool");
 Archetype dot = world.Archetype("Particle").WithPoint((ref Particle p) => ref p.Place, look).Register();

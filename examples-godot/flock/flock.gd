@@ -9,7 +9,7 @@ const SPEED: float = 40.0
 const SPACING: float = 4.5
 const AREA: Rect2 = Rect2(0, 0, 1280, 640)
 
-var world: AmbitWorld = AmbitWorld.create(AREA, 160)
+var world: AmbitWorld = AmbitWorld.create(AREA)
 var place: int = world.add_component("Place", TYPE_VECTOR2)
 var velocity: int = world.add_component("Velocity", TYPE_VECTOR2)
 var colour: int = world.add_component("Colour", TYPE_COLOR)

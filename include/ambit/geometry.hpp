@@ -108,7 +108,7 @@ enum class WorldPlane : std::uint32_t { longest_sides = 0, yz = AMBIT_PLANE_YZ, 
 
 struct Grid {
     std::array<double, 3> min, max;
-    double cell_size;
+    double cell_size = 0;  // Only tiers and checkerboards use cells. With 0, Ambit chooses.
     WorldPlane plane = WorldPlane::longest_sides;
 
     ambit_grid_desc native() const {

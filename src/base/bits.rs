@@ -6,6 +6,7 @@ pub fn ones(mask: u64) -> Ones {
     Ones(mask)
 }
 
+#[derive(Clone)]
 pub struct Ones(u64);
 
 impl Iterator for Ones {

@@ -200,13 +200,7 @@ impl<T> Buffer<T> {
         };
     }
 
-    /// The address after the last element, and for how many more it has room.
-    #[inline(always)]
-    pub fn spare(&mut self) -> (*mut T, usize) {
-        (self.0.as_mut_ptr().wrapping_add(self.0.len()), self.0.capacity() - self.0.len())
-    }
-
-    /// Takes in the elements that were written to `spare` room.
+    /// Takes in the elements that were written to its spare room.
     ///
     /// # Safety
     /// `end` must be within that room, and every element before it must have been written.

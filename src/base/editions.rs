@@ -23,6 +23,12 @@ impl Edition {
         }
     }
 
+    /// Whether they are known to hold the same.
+    #[inline(always)]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.load(Relaxed) != 0 && self.0.load(Relaxed) == other.0.load(Relaxed)
+    }
+
     /// Takes the edition of a source, which gets `fresh` if it has none. Returns whether the caller must copy
     /// the contents.
     #[inline(always)]

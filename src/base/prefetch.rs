@@ -1,5 +1,5 @@
 //! Asking for memory ahead of its use. A frame finds little of a world still in the cache, and
-//! clusters are too short for the processor to see a stream in them.
+//! chunks are too short for the processor to see a stream in them.
 
 /// Asks for the cache line at an address, which need not be valid.
 #[inline(always)]

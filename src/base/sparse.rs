@@ -159,14 +159,16 @@ impl BitSet {
         *word = *word & !(1 << (number % 64)) | u64::from(is_member) << (number % 64);
     }
 
-    /// The lowest member that is not below a number.
+    /// There must be room for them.
+    pub fn add_all(&mut self, other: &Self) {
+        self.words.iter_mut().zip(other.words.iter()).for_each(|(own, more)| *own |= more);
+    }
+
+    /// In rising order.
     #[inline]
-    pub fn first_from(&self, number: u32) -> Option<u32> {
-        let first = number as usize / 64;
-        let own = self.words.get(first)? & u64::MAX << (number % 64);
-        let words = std::iter::once(own).chain(self.words[first + 1..].iter().copied());
-        let (position, word) = (first..).zip(words).find(|&(_, word)| word != 0)?;
-        Some(64 * position as u32 + word.trailing_zeros())
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        let words = (0..).step_by(64).zip(self.words.iter());
+        words.flat_map(|(first, &word)| super::bits::ones(word).map(move |bit| first + bit as u32))
     }
 
     /// Up to the last that has a member.

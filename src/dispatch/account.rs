@@ -1,16 +1,16 @@
-//! How much time a schedule owes the entities of one cluster.
+//! How much time a schedule owes the entities of one chunk that are in one tier.
 //!
 //! An account accrues with the schedule's clock, so it is looked at only when it runs or changes. An entity
-//! that arrives with another balance is **odd**: it keeps the difference until the cluster next runs, and
+//! that arrives with another balance is **odd**: it keeps the difference until the chunk next runs, and
 //! runs alone if it would wait too long.
 
 use super::ladder::NEVER;
 use crate::base::bits;
 use crate::base::error::{Result, is_length};
-use crate::base::limits::PERIOD;
+use crate::base::limits::{PERIOD, TIERS};
 use crate::base::memory::DenseMap;
 use crate::base::wire::{Reader, Writer, sound, wire};
-use crate::storage::{ClusterId, Entity};
+use crate::storage::{ChunkId, Entity};
 
 /// Ticks, and the sum of their steps with twice the digits of a `double`. So the time between two
 /// readings is as exact late in a game as it is early.
@@ -70,13 +70,14 @@ impl Owed {
     }
 }
 
-/// An odd entity's difference from its cluster, or all that an entity outside the selection is owed. One
+/// An odd entity's difference from its chunk, or all that an entity outside the selection is owed. One
 /// that is owed nothing has no entry.
 pub type Balances = DenseMap<Entity, Owed>;
 
 #[derive(Clone, Copy)]
 pub struct Account {
-    pub cluster: ClusterId,
+    pub chunk: ChunkId,
+    pub tier: u8,
     pub period: u32,
     /// The selected slots, and those of them that are odd.
     pub running: u64,
@@ -108,9 +109,10 @@ pub fn keep(balances: &mut Balances, entity: Entity, owed: Owed) {
 }
 
 impl Account {
-    pub fn new(cluster: ClusterId, now: Clock, Owed { time, ticks }: Owed) -> Self {
+    pub fn new((chunk, tier): (ChunkId, u8), now: Clock, Owed { time, ticks }: Owed) -> Self {
         Self {
-            cluster,
+            chunk,
+            tier,
             period: NEVER,
             running: 0,
             odd: 0,
@@ -123,17 +125,35 @@ impl Account {
         }
     }
 
+    #[inline(always)]
+    pub fn key(&self) -> (ChunkId, u8) {
+        (self.chunk, self.tier)
+    }
+
     pub fn save(&self, out: &mut Writer) {
-        let Self { cluster, period, running, odd, carried, waited, longest, since, phase, lead: _ } =
-            *self;
-        out.put((cluster, period, phase, running, odd));
+        let Self {
+            chunk,
+            tier,
+            period,
+            running,
+            odd,
+            carried,
+            waited,
+            longest,
+            since,
+            phase,
+            lead: _,
+        } = *self;
+        out.put((chunk, period, phase, running, odd));
         out.put((carried, waited, longest, since));
+        out.put(tier);
     }
 
     /// Its odd entities count as overdue, until it is looked at.
     pub fn load(input: &mut Reader, now: Clock) -> Result<Self> {
-        let (cluster, period, phase, running, odd): (_, _, u16, u64, u64) = input.get()?;
+        let (chunk, period, phase, running, odd): (_, _, u16, u64, u64) = input.get()?;
         let (carried, waited, longest, since): (f64, u16, u16, Clock) = input.get()?;
+        let tier = if input.format == 1 { 0 } else { input.get()? };
         let has_turns = match period {
             1 | NEVER => phase == UNPLACED,
             _ => {
@@ -146,11 +166,16 @@ impl Account {
         };
         let has_times = since.is_possible() && is_length(carried);
         sound(
-            has_turns && has_times && running != 0 && odd & !running == 0,
+            has_turns
+                && has_times
+                && usize::from(tier) < TIERS
+                && running != 0
+                && odd & !running == 0,
             "a schedule has an impossible account",
         )?;
         Ok(Self {
-            cluster,
+            chunk,
+            tier,
             period,
             running,
             odd,

@@ -7,13 +7,14 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
-use crate::storage::ClusterId;
+use crate::storage::ChunkId;
 
 const GROUP: usize = 64;
 
 pub struct Books {
     accounts: Buffer<Account>,
-    positions: Map<ClusterId, u32>,
+    /// By chunk and tier.
+    positions: Map<(ChunkId, u8), u32>,
     alarms: Buffer<u64>,
     /// No later than any alarm in a group.
     soonest: Buffer<u64>,
@@ -35,8 +36,14 @@ impl Books {
     }
 
     #[inline]
-    pub fn position(&self, id: ClusterId) -> Option<usize> {
-        self.positions.get(id).map(|position| position as usize)
+    pub fn position(&self, key: (ChunkId, u8)) -> Option<usize> {
+        self.positions.get(key).map(|position| position as usize)
+    }
+
+    /// The positions of a chunk's accounts.
+    #[inline]
+    pub fn of(&self, id: ChunkId) -> impl Iterator<Item = usize> {
+        (0..crate::base::limits::TIERS as u8).filter_map(move |tier| self.position((id, tier)))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Account> {
@@ -47,23 +54,30 @@ impl Books {
         self.accounts.iter_mut()
     }
 
-    pub fn add(&mut self, account: Account) -> Fallible<usize> {
+    /// Makes room for so many more.
+    pub fn reserve(&mut self, more: usize) -> Fallible {
+        self.accounts.reserve(more)?;
+        self.alarms.reserve(more)?;
+        self.soonest.reserve(more.min(1))?;
+        self.positions.reserve(more)
+    }
+
+    /// Adds one, for which there is room.
+    pub fn add(&mut self, account: Account) -> usize {
         let position = self.accounts.len();
-        self.accounts.reserve(1)?;
-        self.alarms.reserve(1)?;
-        self.soonest.cover(position / GROUP + 1, || u64::MAX)?;
-        self.positions.insert(account.cluster, position as u32)?;
+        self.soonest.cover(position / GROUP + 1, || u64::MAX).expect("room was reserved");
+        self.positions.insert(account.key(), position as u32).expect("room was reserved");
         self.accounts.push_reserved(account);
         self.alarms.push_reserved(u64::MAX);
-        Ok(position)
+        position
     }
 
     pub fn remove(&mut self, position: usize) {
-        self.positions.remove(self.accounts.swap_remove(position).cluster);
+        self.positions.remove(self.accounts.swap_remove(position).key());
         self.alarms.swap_remove(position);
         self.soonest.truncate(self.accounts.len().div_ceil(GROUP));
         if let Some(moved) = self.accounts.get(position) {
-            *self.positions.get_mut(moved.cluster).expect("every account has a position") =
+            *self.positions.get_mut(moved.key()).expect("every account has a position") =
                 position as u32;
             self.set_alarm(position, self.alarms[position]);
         }

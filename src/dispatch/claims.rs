@@ -1,124 +1,202 @@
-//! The tiers that one source, the painted boxes or the viewpoints, has claimed for cells.
+//! Giving each cell the tier that the viewpoints and the painted boxes claim for it.
+//!
+//! A viewpoint's claim on a cell cannot change until it has moved as far as the cell is from the edge of a tier. So a cell is
+//! measured again only when the viewpoints may have travelled that far, or when one has come or gone nearby.
 
+use fearless_simd::Level;
+use glam::{BVec3, DVec3};
+
+use super::Tiers;
+use super::cells::{Cell, Cells, UNCLAIMED, bucket_of, refile};
 use crate::base::error::Fallible;
-use crate::base::memory::{Buffer, Memory};
-use crate::base::mirror::mirror;
-use crate::base::stamps::Stamps;
-use crate::grid::{CellId, Cells};
+use crate::geometry::{Aabb, Solid};
+use crate::index::{Half, Index};
+use crate::realms::{CellKey, Grid, Realms};
+use crate::storage::{Storage, TableId};
 
-pub const UNCLAIMED: u8 = u8::MAX;
-
-#[derive(Clone, Copy)]
-pub struct Claim {
-    /// `Cell::serial`.
-    serial: u32,
-    round: u32,
-    /// The viewpoint that last decided it, which is worth trying first.
-    pub witness: u32,
-    /// In this round, and in the one before.
-    pub tier: u8,
-    pub before: u8,
-    is_listed: bool,
-}
-
-const NO_CLAIM: Claim =
-    Claim { serial: 0, round: 0, witness: 0, tier: UNCLAIMED, before: UNCLAIMED, is_listed: false };
-
-pub struct Claims {
-    /// By cell.
-    all: Buffer<Claim>,
-    /// The cells that may have one. It has room for all.
-    listed: Buffer<CellId>,
-    round: u32,
-    /// Whether the source has changed since the last round.
-    pub is_stale: bool,
-}
-
-mirror!(Claims { all, listed, round, is_stale });
-
-impl Claims {
-    pub fn new(memory: Memory) -> Self {
-        Self { all: memory.buffer(), listed: memory.buffer(), round: 1, is_stale: false }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.listed.is_empty()
-    }
-
-    pub fn clear(&mut self) {
-        self.all.clear();
-        self.listed.clear();
-        self.is_stale = true;
-    }
-
-    pub fn cover(&mut self, cells: usize) -> Fallible {
-        self.listed.reserve_total(cells)?;
-        self.all.cover(cells, || NO_CLAIM)
-    }
-
-    #[inline(always)]
-    pub fn tier(&self, cell: CellId) -> u8 {
-        self.all.get(cell.0 as usize).map_or(UNCLAIMED, |claim| claim.tier)
-    }
-
-    /// The tier of a cell that it may not have looked at.
-    pub fn known_tier(&self, cells: &Cells, cell: CellId) -> u8 {
-        let claim =
-            self.all.get(cell.0 as usize).filter(|claim| claim.serial == cells[cell].serial);
-        claim.map_or(UNCLAIMED, |claim| claim.tier)
-    }
-
-    /// Follows `Grids::pack_cells`.
-    pub fn pack(&mut self, old: &Cells) {
-        let mut cells = (0..).map(CellId);
-        self.all.retain(|_| cells.next().is_some_and(|cell| !old.members(cell).is_empty()));
-        self.listed.clear();
-        let listed = (0..).map(CellId).zip(self.all.iter()).filter(|(_, claim)| claim.is_listed);
-        listed.for_each(|(cell, _)| self.listed.push_reserved(cell));
-    }
-
-    /// Whether it has ever looked at a cell.
-    pub fn knows(&self, cells: &Cells, cell: CellId) -> bool {
-        self.all[cell.0 as usize].serial == cells[cell].serial
-    }
-
-    /// The claim on a cell in this round, and whether that is new.
-    #[inline(always)]
-    pub fn open(&mut self, cells: &Cells, cell: CellId) -> (&mut Claim, bool) {
-        let (claim, serial) = (&mut self.all[cell.0 as usize], cells[cell].serial);
-        let is_new = (claim.serial, claim.round) != (serial, self.round);
-        if is_new {
-            if !claim.is_listed {
-                self.listed.push_reserved(cell);
-            }
-            let before = if claim.serial == serial { claim.tier } else { UNCLAIMED };
-            *claim = Claim {
-                serial,
-                round: self.round,
-                tier: UNCLAIMED,
-                before,
-                is_listed: true,
-                ..*claim
-            };
+impl Cells {
+    /// Shows at least the cells that a region of a realm touches. Returns false, and shows none, if that would take more
+    /// look-ups than are left.
+    fn each_in(
+        &mut self,
+        (realm, grid): (u32, &Grid),
+        region: &Aabb,
+        look_ups: &mut f64,
+        mut visit: impl FnMut(CellKey, &mut Cell),
+    ) -> bool {
+        let (count, keys) = grid.cells_in(region, self.coarsest);
+        *look_ups -= count;
+        for key in keys.take_while(|_| *look_ups >= 0.0) {
+            self.all.get_mut((realm, key)).into_iter().for_each(|cell| visit(key, cell));
         }
-        (claim, is_new)
+        *look_ups >= 0.0
+    }
+}
+
+impl Tiers {
+    /// Brings the tiers of the cells up to date. `catch_up` has been called.
+    pub fn assign(
+        &mut self,
+        storage: &mut Storage,
+        index: &Index,
+        realms: &Realms,
+        level: Level,
+    ) -> Fallible {
+        let has_new_viewpoints = self.has_new_viewpoints;
+        if has_new_viewpoints {
+            self.follow_viewpoints(realms)?;
+            self.has_new_viewpoints = false;
+            self.may_stir = true;
+        }
+        // This is raised until all cells have their tiers.
+        self.cells.has_new |= has_new_viewpoints || self.has_new_paint;
+        if std::mem::take(&mut self.may_stir) {
+            self.stir(storage, realms);
+        }
+        if !self.cells.has_new || !self.goes_by_place() {
+            return Ok(());
+        }
+        self.viewpoints
+            .prepare(if self.ladder.rungs.is_empty() { &[] } else { &self.measured }, level)?;
+        self.paint_cells(realms);
+        for position in 0..self.cells.len() {
+            let ((realm, key), mut cell) = self.cells.all[position];
+            let is_due = cell.is_new || cell.deadline <= self.travel;
+            if is_due {
+                self.view(&mut cell, (realm, &realms.realm_of(realm).grid), key, level);
+            }
+            let tier = self.ladder.tier_of(&cell);
+            if is_due || tier != cell.tier {
+                *self.cells.all.at_mut(position) = Cell { tier, is_new: false, ..cell };
+            }
+            if tier != cell.tier {
+                self.refile_cell(storage, index, realms, position, level);
+            }
+        }
+        self.cells.has_new = false;
+        Ok(())
     }
 
-    /// Runs a round in which every claim is made anew, and stamps the cells whose claims change.
-    pub fn renew(&mut self, changes: &mut Stamps, claim_all: impl FnOnce(&mut Self)) {
-        self.round = self.round.wrapping_add(1);
-        claim_all(self);
-        self.listed.retain(|cell| {
-            let claim = &mut self.all[cell.0 as usize];
-            if claim.round != self.round {
-                claim.before = std::mem::replace(&mut claim.tier, UNCLAIMED);
+    /// Compares the viewpoints with those that the cells were last measured from.
+    fn follow_viewpoints(&mut self, realms: &Realms) -> Fallible {
+        self.measured.reserve_total(self.points.len())?;
+        let (reach, leeway) = (self.ladder.reach(), self.ladder.leeway());
+        let (mut longest, mut look_ups): (f64, _) = (0.0, 4.0 * self.cells.len() as f64);
+        for position in 0..self.points.len().max(self.measured.len()) {
+            let old = self.measured.get(position).copied();
+            let new = self.points.get(position).map(|&(realm, point)| {
+                let axes = realms.all.find(realm).map_or(BVec3::FALSE, |realm| realm.grid.axes());
+                (realm, DVec3::select(axes, point, DVec3::ZERO))
+            });
+            let step = old
+                .zip(new)
+                .filter(|(old, new)| old.0 == new.0)
+                .map(|(old, new)| old.1.distance(new.1));
+            if let Some(step) = step.filter(|&step| step <= leeway / 8.0) {
+                longest = longest.max(step);
+            } else {
+                for (id, point) in old.into_iter().chain(new) {
+                    let Some(realm) = realms.all.find(id) else { continue };
+                    let region = Aabb::at(point).grown(1.01 * (reach + leeway));
+                    self.cells.each_in((id, &realm.grid), &region, &mut look_ups, |_, cell| {
+                        cell.deadline = 0.0
+                    });
+                }
             }
-            if claim.tier != claim.before {
-                changes.touch(cell.0 as usize);
+            match (old, new) {
+                (Some(_), Some(new)) => self.measured[position] = new,
+                (None, Some(new)) => self.measured.push_reserved(new),
+                _ => {}
             }
-            claim.is_listed = claim.tier != UNCLAIMED;
-            claim.is_listed
-        });
-        self.is_stale = false;
+        }
+        self.measured.truncate(self.points.len());
+        self.travel += longest;
+        // Past this, a sum would lose short steps.
+        if look_ups < 0.0 || self.travel > 1e6 * leeway {
+            self.travel = 0.0;
+            self.cells.all.iter_mut().for_each(|(_, cell)| cell.deadline = 0.0);
+        }
+        Ok(())
+    }
+
+    /// Gives a cell the most frequent tier that some viewpoint is near enough for.
+    fn view(&self, cell: &mut Cell, (realm, grid): (u32, &Grid), key: CellKey, level: Level) {
+        let (ladder, leeway) = (&self.ladder, self.ladder.leeway());
+        let distance =
+            self.viewpoints.distance(realm, &grid.cell_bounds(key), ladder.reach() + leeway, level);
+        cell.viewed = ladder.claim_at(distance, cell.viewed);
+        // This keeps the cells that are far from all viewpoints from falling due together.
+        let share = f64::from(8 + key.coordinates.iter().sum::<u32>() % 8) / 16.0;
+        let edges =
+            ladder.rungs.iter().flat_map(|&(_, within)| [within, within + ladder.hysteresis]);
+        let margin = edges.fold(share * leeway, |margin, edge| margin.min((distance - edge).abs()));
+        cell.deadline = self.travel + 0.999 * margin - 1e-6 * leeway - grid.rounding();
+    }
+
+    /// Paints the new cells, or all if there are new boxes.
+    fn paint_cells(&mut self, realms: &Realms) {
+        let Self { cells, boxes, ladder, .. } = self;
+        let new = if boxes.is_empty() {
+            0
+        } else {
+            cells.all.iter().filter(|(_, cell)| cell.is_new).count()
+        };
+        let repaints = std::mem::take(&mut self.has_new_paint)
+            || new * boxes.len() > cells.len() + 8 * boxes.len();
+        if !repaints && new == 0 {
+            return;
+        }
+        let paint = |grid: &Grid, key, cell: &mut Cell, &(_, bounds, tier): &(u32, Aabb, u8)| {
+            if grid.cell_bounds(key).overlaps(&bounds)
+                && ladder.rank(tier) < ladder.rank(cell.painted)
+            {
+                cell.painted = tier;
+            }
+        };
+        for ((realm, key), cell) in cells.all.iter_mut().filter(|(_, cell)| repaints || cell.is_new)
+        {
+            cell.painted = UNCLAIMED;
+            for painted in
+                boxes.iter().take_while(|_| !repaints).filter(|painted| painted.0 == realm)
+            {
+                paint(&realms.realm_of(realm).grid, key, cell, painted);
+            }
+        }
+        for painted @ (id, bounds, _) in boxes.iter().take_while(|_| repaints) {
+            let Some(grid) = realms.all.find(*id).map(|realm| &realm.grid) else { continue };
+            if !cells.each_in((*id, grid), bounds, &mut (cells.len() as f64), |key, cell| {
+                paint(grid, key, cell, painted)
+            }) {
+                let own = cells.all.iter_mut().filter(|((realm, _), _)| realm == id);
+                own.for_each(|((_, key), cell)| paint(grid, key, cell, painted));
+            }
+        }
+    }
+
+    /// Finds the entities of a cell that has got another tier.
+    fn refile_cell(
+        &self,
+        storage: &mut Storage,
+        index: &Index,
+        realms: &Realms,
+        position: usize,
+        level: Level,
+    ) {
+        let ((id, key), Cell { tier, .. }) = self.cells.all[position];
+        let realm = realms.realm_of(id);
+        let near = Solid { core: realm.grid.cell_bounds(key), radius: realm.grid.rounding() };
+        index.each_near(
+            level,
+            id,
+            near,
+            &|tree| tree.half == Half::Dynamic || self.cells.has_statics,
+            &mut |forest, place, _| {
+                let table = &storage.tables[TableId(forest.table(place))];
+                if table.grouping.is_by_place() && realm.grid.cell_of(&forest.shape(place)) == key {
+                    let at = storage.records.location(crate::storage::Entity(forest.entity(place)));
+                    refile(storage, at, bucket_of(table, realm, key, tier));
+                }
+            },
+        );
     }
 }

@@ -2,13 +2,11 @@
 
 use arrayvec::ArrayVec;
 
-use super::claims::Claim;
-use super::viewpoints::Viewpoints;
+use super::cells::{Cell, UNCLAIMED};
 use crate::base::error::{At, Error, Result, length, within};
 use crate::base::host::Input;
 use crate::base::limits::{self, TIERS};
 use crate::base::wire::{Reader, Writer, sound};
-use crate::geometry::Aabb;
 
 pub const NEVER: u32 = u32::MAX;
 
@@ -109,29 +107,33 @@ impl Ladder {
         (self.periods.get(usize::from(tier)).map_or(NEVER, |&period| period), tier)
     }
 
-    pub(super) fn paint(
-        &self,
-        claim: &mut Claim,
-        cell: &Aabb,
-        &(_, bounds, tier): &(u32, Aabb, u8),
-    ) {
-        if cell.overlaps(&bounds) && self.rank(tier) < self.rank(claim.tier) {
-            claim.tier = tier;
-        }
+    /// No viewpoint claims a cell that is further away.
+    pub(super) fn reach(&self) -> f64 {
+        self.rungs.iter().fold(0.0, |reach: f64, &(_, within)| reach.max(within)) + self.hysteresis
     }
 
-    /// Gives a cell the most frequent tier that some viewpoint is near enough for.
-    #[inline]
-    pub(super) fn view(&self, claim: &mut Claim, realm: u32, cell: &Aabb, viewpoints: &Viewpoints) {
-        let known = viewpoints.distance(claim.witness, realm, cell);
-        for &(tier, within) in &self.rungs {
-            let within = within
-                + if self.rank(claim.before) <= self.rank(tier) { self.hysteresis } else { 0.0 };
-            let witness = known.filter(|&distance| distance <= within).map(|_| claim.witness);
-            if let Some(witness) = witness.or_else(|| viewpoints.find(realm, cell, within)) {
-                (claim.tier, claim.witness) = (tier, witness);
-                return;
-            }
+    /// How far beyond that cells look out for viewpoints that may come.
+    pub(super) fn leeway(&self) -> f64 {
+        (self.reach() / 2.0).min(1e100)
+    }
+
+    /// The tier that the nearest viewpoint claims for a cell at some distance, given its claim before.
+    pub(super) fn claim_at(&self, distance: f64, before: u8) -> u8 {
+        let hysteresis =
+            |tier| if self.rank(before) <= self.rank(tier) { self.hysteresis } else { 0.0 };
+        let rung = self
+            .rungs
+            .iter()
+            .find(|&&(tier, within)| distance <= (within + hysteresis(tier)).min(f64::MAX));
+        rung.map_or(UNCLAIMED, |&(tier, _)| tier)
+    }
+
+    /// The most frequent tier that is claimed for a cell, or else the default.
+    #[inline(always)]
+    pub(super) fn tier_of(&self, cell: &Cell) -> u8 {
+        match self.rank(cell.painted).min(self.rank(cell.viewed)) {
+            (_, UNCLAIMED) => self.default,
+            (_, tier) => tier,
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod account;
 mod books;
+mod cells;
 mod claims;
+mod grouping;
 mod ladder;
 mod plan;
 mod rota;

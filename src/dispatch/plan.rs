@@ -1,26 +1,31 @@
 //! The chunks that are due in one tick, cut into jobs and phases.
 
-use glam::UVec3;
+use super::cells::{Cells, NO_TILE, TILE_BITS};
 
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
-use crate::base::memory::{Buffer, Memory};
-use crate::grid::Grids;
-use crate::storage::{Cluster, ClusterId, Storage};
+use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::query::Space;
+use crate::storage::ChunkId;
 
-/// A job takes in blocks until it has this many entities.
+/// A job takes in chunks, or whole squares, until it has this many entities.
 const JOB: usize = 1024;
 
 /// The phase after the eight colours.
 const SERIAL: u8 = 8;
 
-/// The phase, the realm and the block of cells. Chunks that share one stay in one job.
-type Square = (u8, u32, [u32; 3]);
+/// A square of a checkerboard is a cube of tiles. Chunks that share one stay in one job.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Square {
+    phase: u8,
+    realm: u32,
+    coordinates: u64,
+}
 
 #[derive(Clone, Copy)]
 pub struct Due {
-    pub cluster: ClusterId,
+    pub chunk: ChunkId,
     pub slots: u64,
     /// Where its times start in `Plan::elapsed`.
     elapsed: u32,
@@ -31,8 +36,12 @@ pub struct Plan {
     elapsed: Buffer<f64>,
     /// The latest runs of `elapsed` that hold one time, which all chunks with that time share.
     even: [(f64, u32); 8],
-    /// For a checkerboard, the square of each chunk.
-    squares: Buffer<(Square, Due)>,
+    /// For a checkerboard: the parts of chunks that are in one tile, each with the position of its square in the map.
+    parts: Buffer<(usize, Due)>,
+    /// How many parts each square has, and then where its next one goes in `due`.
+    cursors: DenseMap<Square, usize>,
+    /// In their order, each with where its parts start in `due`.
+    squares: Buffer<(Square, usize)>,
     /// Positions in `due`, with its length last.
     pub job_starts: Buffer<u32>,
     /// Positions in `job_starts`, with the number of jobs last.
@@ -46,6 +55,8 @@ impl Plan {
             due: memory.buffer(),
             elapsed: memory.buffer(),
             even: [(f64::NAN, 0); _],
+            parts: memory.scratch().buffer(),
+            cursors: DenseMap::new(memory.scratch()),
             squares: memory.scratch().buffer(),
             job_starts: memory.buffer(),
             phase_starts: memory.buffer(),
@@ -60,6 +71,8 @@ impl Plan {
 
     /// Gives back what the host has no pointer to, once it has ended.
     pub(super) fn trim(&mut self, has_ended: bool) {
+        self.parts.release();
+        self.cursors = DenseMap::new(self.cursors.memory());
         self.squares.release();
         if has_ended {
             self.due.release();
@@ -72,64 +85,106 @@ impl Plan {
         self.elapsed.clear();
         self.job_starts.clear();
         self.phase_starts.clear();
+        self.squares.clear();
         (self.even, self.entities) = ([(f64::NAN, 0); _], 0);
     }
 
     /// Adds a chunk of `len` slots, and returns their times, which are all `time` for now.
     pub(super) fn add(
         &mut self,
-        cluster: ClusterId,
+        chunk: ChunkId,
         slots: u64,
         len: usize,
         time: f64,
     ) -> Fallible<&mut [f64]> {
         let start = self.elapsed.len();
         self.elapsed.cover(start + len, || time)?;
-        self.due.push(Due { cluster, slots, elapsed: start as u32 })?;
+        self.due.push(Due { chunk, slots, elapsed: start as u32 })?;
         Ok(&mut self.elapsed[start..])
     }
 
     /// Adds a chunk whose entities all have one time.
     #[inline(always)]
-    pub(super) fn add_even(&mut self, cluster: ClusterId, slots: u64, time: f64) -> Fallible {
+    pub(super) fn add_even(&mut self, chunk: ChunkId, slots: u64, time: f64) -> Fallible {
         if let Some(&(_, elapsed)) = self.even.iter().find(|&&(shared, _)| shared == time) {
-            return self.due.push(Due { cluster, slots, elapsed });
+            return self.due.push(Due { chunk, slots, elapsed });
         }
         self.even.rotate_right(1);
         self.even[0] = (time, self.elapsed.len() as u32);
-        self.add(cluster, slots, SLOTS, time).map(drop)
+        self.add(chunk, slots, SLOTS, time).map(drop)
     }
 
     pub fn elapsed(&self, due: &Due) -> *const f64 {
         self.elapsed[due.elapsed as usize..].as_ptr()
     }
 
+    /// Puts the chunks in the order of their squares. One that has entities of several is there once for each.
     #[inline(always)]
-    pub(super) fn make_jobs(
+    pub(super) fn sort_into_squares(
         &mut self,
-        storage: &Storage,
-        grids: &Grids,
-        reach: Option<f64>,
+        space: Space,
+        cells: &Cells,
+        reach: f64,
     ) -> Fallible {
+        self.split_by_tiles(space, cells, reach)?;
+        self.squares.extend(
+            self.cursors.iter().enumerate().map(|(position, &(square, _))| (square, position)),
+        )?;
+        self.squares.sort_unstable();
+        let mut end = 0;
+        for (_, position) in self.squares.iter_mut() {
+            let count = std::mem::replace(self.cursors.at_mut(*position), end);
+            *position = end;
+            end += count;
+        }
+        self.due.cover(end, || Due { chunk: ChunkId::NONE, slots: 0, elapsed: 0 })?;
+        for &(square, due) in self.parts.iter() {
+            let cursor = self.cursors.at_mut(square);
+            self.due[*cursor] = due;
+            *cursor += 1;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn split_by_tiles(&mut self, space: Space, cells: &Cells, reach: f64) -> Fallible {
+        let Self { due, parts, cursors, .. } = self;
+        parts.clear();
+        cursors.clear();
+        let mut board: Option<(u32, u64)> = None;
+        for &due in due.iter() {
+            let chunk = &space.storage[due.chunk];
+            if chunk.is_positioned() && board.is_none_or(|(realm, _)| realm != chunk.realm) {
+                board = Some((chunk.realm, tiles_in_a_square(space, chunk.realm, reach)));
+            }
+            parts.reserve(bits::count(due.slots))?;
+            cursors.reserve(bits::count(due.slots))?;
+            let mut add = |tile, slots| {
+                let square = cursors
+                    .position_or_add(square_of(board, tile), || 0)
+                    .expect("room was reserved");
+                *cursors.at_mut(square) += 1;
+                parts.push_reserved((square, Due { slots, ..due }));
+            };
+            match chunk.is_positioned() {
+                true => cells.each_tile(space.storage, due.chunk, due.slots, add),
+                false => add(NO_TILE, due.slots),
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn make_jobs(&mut self) -> Fallible {
         self.phase_starts.reserve(usize::from(SERIAL) + 2)?;
         self.job_starts.reserve(self.due.len() * SLOTS / JOB + usize::from(SERIAL) + 2)?;
-        self.squares.clear();
-        if let Some(reach) = reach {
-            self.squares.extend(
-                self.due.iter().map(|&due| (square(grids, &storage[due.cluster], reach), due)),
-            )?;
-            self.squares.sort_unstable_by_key(|&(square, due)| (square, due.cluster));
-            self.due
-                .iter_mut()
-                .zip(self.squares.iter())
-                .for_each(|(due, &(_, sorted))| *due = sorted);
-        }
         let (mut entities, mut job_start) = (0, 0);
+        let (mut squares, mut phase) = (self.squares.iter().peekable(), None);
         for (position, due) in self.due.iter().enumerate() {
-            let (new_phase, may_cut) = match self.squares.get(position.wrapping_sub(1)..=position) {
-                Some([(last, _), (square, _)]) => (last.0 != square.0, last != square),
-                _ => (position == 0, true),
-            };
+            let square = squares.next_if(|&&(_, start)| start == position);
+            let may_cut = square.is_some() || self.squares.is_empty();
+            let own_phase = square.map_or(0, |(square, _)| square.phase);
+            let new_phase = may_cut && phase.replace(own_phase) != Some(own_phase);
             if new_phase {
                 self.phase_starts.push_reserved(self.job_starts.len() as u32);
             }
@@ -146,17 +201,29 @@ impl Plan {
     }
 }
 
-/// Between two blocks of one colour lies a whole block. That must be wider than what can overhang
-/// into it from both sides, twice the reach, and an entity in the middle.
-fn square(grids: &Grids, cluster: &Cluster, reach: f64) -> Square {
-    let is_unsorted = || grids.regridded.contains(&cluster.realm);
-    if !cluster.is_positioned() || grids.key_of(cluster).level > 0 || is_unsorted() {
-        return (SERIAL, 0, [0; 3]);
+/// Along each axis. Between two squares of one colour lies a whole square. That must be wider than twice the reach, what can
+/// overhang into it from both sides, and an entity in the middle.
+fn tiles_in_a_square(space: Space, id: u32, reach: f64) -> u64 {
+    let (realm, mut has_solids) = (space.realms.realm_of(id), false);
+    space.index.each_tree(id, |tree| has_solids |= !tree.key.kind.is_point());
+    let cells = 2.0 * reach * 1.001 / realm.grid.cell_size
+        + if has_solids { 2.0 } else { 0.0 }
+        + 1.0 / 16.0;
+    (u64::from(cells as u32) >> realm.tile_shift) + 1
+}
+
+/// `board` is a realm with its `tiles_in_a_square`.
+#[inline]
+fn square_of(board: Option<(u32, u64)>, tile: u64) -> Square {
+    let Some((realm, tiles)) = board.filter(|_| tile != NO_TILE) else {
+        return Square { phase: SERIAL, realm: 0, coordinates: 0 };
+    };
+    let mut square = Square { phase: 0, realm, coordinates: 0 };
+    for axis in 0..3 {
+        let along = tile >> (axis * TILE_BITS) & bits::first(TILE_BITS as usize);
+        let along = if tiles == 1 { along } else { along / tiles };
+        square.phase |= (along as u8 % 2) << axis;
+        square.coordinates |= along << (axis * TILE_BITS);
     }
-    let realm = grids.realm_of(cluster.realm);
-    let widest = if realm.has(|kind| !kind.is_point()) { 1.0 + 2.0 * realm.reach() } else { 0.0 };
-    let cells = 2.0 * (reach * 1.001 / realm.grid.cell_size + realm.reach()) + widest;
-    let block = grids.key_of(cluster).coordinates / (cells as u32).saturating_add(1);
-    let colour = (block % 2).dot(UVec3::new(1, 2, 4));
-    (colour as u8, cluster.realm, [block.z, block.y, block.x])
+    square
 }

@@ -46,9 +46,9 @@ impl Rota {
         })
     }
 
-    /// Makes room for one account to be added, or given a phase.
-    pub fn reserve(&mut self) -> Fallible {
-        self.loads.reserve(2)?;
+    /// Makes room for so many accounts to be added, or for one to be given a phase.
+    pub fn reserve(&mut self, accounts: usize) -> Fallible {
+        self.loads.reserve(2 * accounts)?;
         self.chosen.reserve(1)
     }
 

@@ -1,25 +1,28 @@
 //! A schedule: who is due, and how much time each is owed.
 //!
-//! Advancing first catches up with the clusters and cells that have changed, in steps that can each be
+//! Advancing first catches up with the chunks that have changed, in steps that can each be
 //! made again if memory runs out. It then looks only at the accounts whose tick has come.
 
+use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch};
 
 use super::account::{Account, Balances, Clock, Owed, UNPLACED, keep};
 use super::books::Books;
 use super::plan::Plan;
 use super::rota::{Rota, is_spread};
-use super::tiers::{Revision, Tiers};
+use super::tiers::Tiers;
 use crate::base::bits;
 use crate::base::error::{Fallible, Result, is_length};
-use crate::base::limits::SLOTS;
+use crate::base::limits::{SLOTS, TIERS};
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::grid::Grids;
+use crate::index::Index;
+use crate::query::Space;
+use crate::realms::Realms;
 use crate::schema::{Schema, Translation};
 use crate::storage::{
-    ClusterId, ClusterState, Departure, Entity, Journal, JournalId, Location, Selection, Storage,
+    ChunkId, ChunkState, Departure, Entity, Journal, JournalId, Location, Selection, Storage,
 };
 
 pub struct Schedule {
@@ -34,11 +37,11 @@ pub struct Schedule {
     /// The entities that have moved and are owed something, by where they are, until they are in an account.
     arrivals: Buffer<(Location, Entity, Owed)>,
     rota: Rota,
-    /// The clusters whose accounts may have no phase.
-    unplaced: Buffer<ClusterId>,
+    /// The keys of the accounts that may have no phase.
+    unplaced: Buffer<(ChunkId, u8)>,
     /// How far it has caught up with `Storage::changes`, and with the tiers.
-    seen: (u64, Revision),
-    /// The clusters to catch up with, and then the accounts to look at.
+    seen: (u64, u64),
+    /// The chunks to catch up with, and then the accounts to look at.
     agenda: Buffer<u32>,
     pub plan: Plan,
     /// The commit that the plan is for.
@@ -46,7 +49,7 @@ pub struct Schedule {
 }
 
 mirror!(Schedule {
-    selection, reach, journal, clock, books, balances, living_balances, arrivals as scratch, rota, unplaced, seen,
+    selection, reach, journal, clock, books, balances, living_balances, arrivals as scratch, rota, unplaced as room(|it: &Schedule| it.books.iter().count()), seen,
     agenda as scratch, plan as apart, planned_at,
 });
 
@@ -68,7 +71,7 @@ impl Schedule {
             arrivals: memory.scratch().buffer(),
             rota: Rota::new(memory),
             unplaced: memory.buffer(),
-            seen: (storage.changes.now(), Revision::NONE),
+            seen: (storage.changes.now(), 0),
             agenda: memory.scratch().buffer(),
             plan: Plan::new(memory),
             planned_at: None,
@@ -133,7 +136,10 @@ impl Schedule {
             )?;
             schedule.balances.get_or_add(entity, || owed)?;
         }
-        input.extend(&mut schedule.unplaced, Ok)?;
+        match input.format {
+            1 => input.extend(&mut schedule.unplaced, |id| Ok((id, 0)))?,
+            _ => input.extend(&mut schedule.unplaced, Ok)?,
+        }
         schedule.rota.load_choices(input).map(|()| schedule)
     }
 
@@ -141,14 +147,16 @@ impl Schedule {
         let (problem, mut running) = ("a schedule's accounts and its journal disagree", 0);
         for _ in 0..input.count(62)? {
             let account = Account::load(input, self.clock)?;
-            sound(
-                self.books.position(account.cluster).is_none()
-                    && journal.watches(account.cluster) == account.running,
-                problem,
-            )?;
-            let position = self.books.add(account)?;
+            let taken = self
+                .books
+                .of(account.chunk)
+                .fold(0, |slots, position| slots | self.books[position].running);
+            let is_free = account.running & (taken | !journal.watches(account.chunk)) == 0;
+            sound(self.books.position(account.key()).is_none() && is_free, problem)?;
+            self.books.reserve(1)?;
+            let position = self.books.add(account);
             self.books.set_alarm(position, account.alarm(self.clock));
-            self.rota.reserve()?;
+            self.rota.reserve(1)?;
             self.rota.add(&account, bits::count(account.running) as i32);
             running += bits::count(account.running);
         }
@@ -157,8 +165,7 @@ impl Schedule {
 
     pub fn advance(
         &mut self,
-        storage: &mut Storage,
-        grids: &Grids,
+        (storage, index, realms): (&mut Storage, &Index, &Realms),
         tiers: &Tiers,
         level: Level,
         step: f64,
@@ -167,7 +174,7 @@ impl Schedule {
         self.planned_at = None;
         self.selection.filter.learn(&storage.tables)?;
         self.see_off(storage)?;
-        let caught_up = self.catch_up(storage, grids, tiers);
+        let caught_up = self.catch_up(storage, (index, realms, level), tiers);
         self.arrivals.iter().for_each(|&(_, entity, owed)| keep(&mut self.balances, entity, owed));
         storage.journal_mut(self.journal).clear();
         caught_up?;
@@ -180,7 +187,7 @@ impl Schedule {
         let now = self.clock.after(step);
         self.agenda.clear();
         dispatch!(level, _ => {
-            let planned = self.make_plan(storage, grids, now, step);
+            let planned = self.make_plan(Space { storage, index, realms, level }, tiers, now, step);
             match planned {
                 Ok(()) => self.settle(storage, now),
                 Err(_) => self.agenda.iter().for_each(|&position| self.books.set_alarm(position as usize, now.tick)),
@@ -198,13 +205,19 @@ impl Schedule {
         self.arrivals.reserve(departures.len() + 1)?;
         self.balances.reserve(departures.len())?;
         departures.iter().for_each(|departure| storage.records.prefetch(departure.entity));
-        let account_of =
-            |books: &Books, id| books.position(id).expect("what is watched has an account");
         let mut arrivals = self.arrivals.appender();
-        for &Departure { entity, from, .. } in departures {
-            let position = account_of(&self.books, from.cluster());
-            let owed =
-                self.books[position].leave(self.clock, &mut self.balances, entity, from.slot());
+        for &Departure { entity, from } in departures {
+            let position = self
+                .books
+                .of(from.chunk())
+                .find(|&position| self.books[position].running & from.bit() != 0);
+            let position = position.expect("what is watched has an account");
+            let account = &mut self.books[position];
+            let owed = account.leave(self.clock, &mut self.balances, entity, from.slot());
+            self.rota.add(account, -1);
+            if account.running == 0 {
+                self.books.remove(position);
+            }
             let now = storage.records.find(entity);
             arrivals.push_if(
                 now.is_some() && owed != Owed::default(),
@@ -213,39 +226,48 @@ impl Schedule {
         }
         drop(arrivals);
         self.arrivals.sort_unstable_by_key(|&(at, ..)| at);
-        for (id, slots) in storage.journal(self.journal).clusters() {
-            let position = account_of(&self.books, id);
-            self.rota.add(&self.books[position], -(bits::count(slots) as i32));
-            if self.books[position].running == 0 {
-                self.books.remove(position);
-            }
-        }
         storage.journal_mut(self.journal).clear();
         Ok(())
     }
 
-    fn catch_up(&mut self, storage: &mut Storage, grids: &Grids, tiers: &Tiers) -> Fallible {
+    fn catch_up(
+        &mut self,
+        storage: &mut Storage,
+        (index, realms, level): (&Index, &Realms, Level),
+        tiers: &Tiers,
+    ) -> Fallible {
         let (filter, agenda) = (&self.selection.filter, &mut self.agenda);
         agenda.clear();
-        let passes = |&id: &usize| {
-            filter.passes_all()
-                || filter.passes_table(&storage.tables, storage.clusters[id].table())
-        };
-        agenda.extend(storage.changes.since(self.seen.0).filter(passes).map(|id| id as u32))?;
-        tiers.each_change(self.seen.1, storage, grids, filter, |id| agenda.push(id.0))?;
-        if self.seen.1 == Revision::NONE {
-            agenda.extend(self.books.iter().map(|account| account.cluster.0))?;
+        if self.seen.1 == tiers.revision {
+            let passes = |&id: &u32| {
+                filter.passes_all()
+                    || filter.passes_table(&storage.tables, storage[ChunkId(id)].table())
+            };
+            let changed = storage.changes.since(self.seen.0).map(|id| id as u32);
+            agenda.extend(
+                changed
+                    .filter(|&id| storage[ChunkId(id)].state() == ChunkState::Live)
+                    .filter(passes),
+            )?;
+        } else {
+            filter.each_chunk(storage, |_| true, |id, _| agenda.push(id.0))?;
+            agenda.extend(self.books.iter().map(|account| account.chunk.0))?;
+            // In this order, looking at a chunk that has not changed alters no result.
+            agenda.sort_unstable();
         }
-        // In this order, looking at a cluster that has not changed alters no result.
-        agenda.sort_unstable();
-        self.agenda.iter().for_each(|&id| storage[ClusterId(id)].prefetch());
         for position in 0..self.agenda.len() {
-            let id = ClusterId(self.agenda[position]);
-            if storage[id].state() == ClusterState::Live {
-                self.update_account(storage, id, tiers.period(&storage[id]))?;
-            }
+            let (id, mut wanted) = (ChunkId(self.agenda[position]), [0; TIERS]);
+            let slots = self.selection.all_slots(storage, id);
+            tiers.cells.each_bucket(
+                Space { storage, index, realms, level },
+                id,
+                slots,
+                |bucket, slots| wanted[usize::from(bucket.tier) % TIERS] |= slots,
+            );
+            let periods = tiers.periods(&storage[id], storage.table_of(id));
+            self.update_accounts(storage, id, &wanted, &periods)?;
         }
-        self.seen = (storage.changes.now(), tiers.revision());
+        self.seen = (storage.changes.now(), tiers.revision);
         if self.balances.len() > 2 * self.living_balances + 16 * SLOTS {
             self.balances.retain(|entity, _| storage.records.find(entity).is_some());
             self.living_balances = self.balances.len();
@@ -253,66 +275,110 @@ impl Schedule {
         Ok(())
     }
 
-    /// Gives the account of a cluster its selected slots, and a period.
-    fn update_account(&mut self, storage: &mut Storage, id: ClusterId, period: u32) -> Fallible {
-        let (slots, now) = (self.selection.all_slots(storage, id), self.clock);
-        let position = self.books.position(id);
-        let (running, old_period) =
-            position.map_or((0, period), |at| (self.books[at].running, self.books[at].period));
-        if (running, old_period) == (slots, period) {
+    /// Gives a chunk an account for each tier that it has selected slots in, with those and a period.
+    fn update_accounts(
+        &mut self,
+        storage: &mut Storage,
+        id: ChunkId,
+        wanted: &[u64; TIERS],
+        periods: &[u32; TIERS],
+    ) -> Fallible {
+        let (watched, slots) = (
+            storage.journal(self.journal).watches(id),
+            wanted.iter().fold(0, |all, slots| all | slots),
+        );
+        let (mut running, mut unaccounted, mut has_new_period) = ([0; TIERS], watched, false);
+        let mut accounts = self.books.of(id).map(|position| &self.books[position]);
+        while let Some(account) = (unaccounted != 0).then(|| accounts.next()).flatten() {
+            running[usize::from(account.tier)] = account.running;
+            unaccounted &= !account.running;
+            has_new_period |= account.period != periods[usize::from(account.tier)];
+        }
+        drop(accounts);
+        if running == *wanted && !has_new_period {
             return Ok(());
         }
-        let waiting = self.arrivals.len();
-        let start = self.arrivals.partition_point(|&(at, ..)| at.cluster() < id);
-        let mut arrivals = self.arrivals[start..]
-            .iter_mut()
-            .take_while(|(at, ..)| at.cluster() == id)
-            .filter(|(at, ..)| slots & at.bit() != 0)
-            .peekable();
-        storage.journal_mut(self.journal).reserve_watch(bits::count(slots & !running))?;
-        self.balances.reserve(waiting + bits::count(slots ^ running))?;
-        self.rota.reserve()?;
-        self.unplaced.reserve(1)?;
-        let owed = arrivals.peek().map_or(Owed::default(), |(.., owed)| *owed);
-        let position = position.map_or_else(|| self.books.add(Account::new(id, now, owed)), Ok)?;
+        let count = wanted.iter().filter(|&&slots| slots != 0).count();
+        storage.journal_mut(self.journal).reserve_watch(bits::count(slots & !watched))?;
+        self.balances.reserve(self.arrivals.len() + bits::count(slots | watched))?;
+        self.books.reserve(count)?;
+        self.rota.reserve(count)?;
+        self.unplaced.reserve(count)?;
 
         storage.watch(self.journal, id, slots);
-        let (account, entities) = (&mut self.books[position], storage[id].entities());
-        self.rota.add(account, -(bits::count(running) as i32));
-        if account.period != period {
-            account.carry(now, now, period);
-            account.phase = UNPLACED;
-            self.unplaced.push_reserved(id);
+        let entities = storage[id].entities();
+        for tier in (0..TIERS).filter(|&tier| running[tier] & !wanted[tier] != 0) {
+            self.dismiss((id, tier as u8), entities, running[tier] & !wanted[tier]);
         }
-        for slot in bits::ones(running & !slots) {
-            let owed = account.leave(now, &mut self.balances, entities[slot], slot);
-            keep(&mut self.balances, entities[slot], owed);
-        }
-        for (at, entity, owed) in arrivals {
-            account.join(now, &mut self.balances, *entity, at.slot(), std::mem::take(owed));
-        }
-        for slot in bits::ones(slots & !account.running) {
-            let owed =
-                if self.balances.is_empty() { None } else { self.balances.remove(entities[slot]) };
-            account.join(now, &mut self.balances, entities[slot], slot, owed.unwrap_or_default());
-        }
-        self.rota.add(account, bits::count(slots) as i32);
-        let alarm = account.alarm(now);
-        if slots == 0 {
-            self.books.remove(position)
-        } else {
-            self.books.set_alarm(position, alarm)
+        for tier in (0..TIERS).filter(|&tier| wanted[tier] != 0) {
+            self.admit((id, tier as u8), entities, wanted[tier] & !running[tier], periods[tier]);
         }
         Ok(())
     }
 
+    /// Takes some slots out of an account. What their entities are owed stays in the balances.
+    fn dismiss(&mut self, key: (ChunkId, u8), entities: &[Entity], slots: u64) {
+        let position = self.books.position(key).expect("it has those slots");
+        let account = &mut self.books[position];
+        self.rota.add(account, -(bits::count(slots) as i32));
+        for slot in bits::ones(slots) {
+            let owed = account.leave(self.clock, &mut self.balances, entities[slot], slot);
+            keep(&mut self.balances, entities[slot], owed);
+        }
+        if account.running == 0 {
+            self.books.remove(position);
+        }
+    }
+
+    /// Gives an account more slots and a period. There is room to open it.
+    fn admit(
+        &mut self,
+        key @ (id, _): (ChunkId, u8),
+        entities: &[Entity],
+        slots: u64,
+        period: u32,
+    ) {
+        let now = self.clock;
+        let mut next = self.arrivals.partition_point(|&(at, ..)| at.chunk() < id);
+        let mut joining = ArrayVec::<(usize, Owed), SLOTS>::new();
+        for slot in bits::ones(slots) {
+            next +=
+                self.arrivals[next..].iter().take_while(|&&(at, ..)| at < id.slot(slot)).count();
+            let owed = match self.arrivals.get_mut(next) {
+                Some((at, _, owed)) if *at == id.slot(slot) => std::mem::take(owed),
+                _ if self.balances.is_empty() => Owed::default(),
+                _ => self.balances.remove(entities[slot]).unwrap_or_default(),
+            };
+            joining.push((slot, owed));
+        }
+        let usual = joining.first().map_or(Owed::default(), |&(_, owed)| owed);
+        let position = self
+            .books
+            .position(key)
+            .unwrap_or_else(|| self.books.add(Account::new(key, now, usual)));
+        let account = &mut self.books[position];
+        if account.period != period {
+            self.rota.add(account, -(bits::count(account.running) as i32));
+            account.carry(now, now, period);
+            account.phase = UNPLACED;
+            self.rota.add(account, bits::count(account.running) as i32);
+            self.unplaced.push_reserved(key);
+        }
+        for (slot, owed) in joining {
+            account.join(now, &mut self.balances, entities[slot], slot, owed);
+        }
+        self.rota.add(account, bits::count(slots) as i32);
+        let alarm = account.alarm(now);
+        self.books.set_alarm(position, alarm);
+    }
+
     /// Gives every account a phase.
     fn place(&mut self) -> Fallible {
-        for &id in self.unplaced.iter() {
-            let Some(position) = self.books.position(id) else { continue };
+        for &key in self.unplaced.iter() {
+            let Some(position) = self.books.position(key) else { continue };
             let account = &mut self.books[position];
             if account.phase == UNPLACED && is_spread(account.period) {
-                self.rota.reserve()?;
+                self.rota.reserve(1)?;
                 let phase = self.rota.choose(
                     account.period,
                     account.running.count_ones(),
@@ -328,7 +394,8 @@ impl Schedule {
     }
 
     #[inline(always)]
-    fn make_plan(&mut self, storage: &Storage, grids: &Grids, now: Clock, step: f64) -> Fallible {
+    fn make_plan(&mut self, space: Space, tiers: &Tiers, now: Clock, step: f64) -> Fallible {
+        let storage = space.storage;
         let Self { plan, balances, .. } = self;
         plan.clear();
         self.books.ring(
@@ -336,7 +403,7 @@ impl Schedule {
             &mut self.agenda,
             #[inline(always)]
             |account| {
-                let (id, is_due) = (account.cluster, account.is_due(now));
+                let (id, is_due) = (account.chunk, account.is_due(now));
                 let time = |owed: Owed| {
                     if account.period == 1 { (owed.time + step).min(f64::MAX) } else { owed.time }
                 };
@@ -356,7 +423,10 @@ impl Schedule {
                 Ok(true)
             },
         )?;
-        plan.make_jobs(storage, grids, self.reach)
+        if let Some(reach) = self.reach {
+            plan.sort_into_squares(space, &tiers.cells, reach)?;
+        }
+        plan.make_jobs()
     }
 
     /// Counts the plan as having run.
@@ -367,19 +437,19 @@ impl Schedule {
             let account = &mut self.books[position];
             if account.is_due(now) {
                 bits::ones(account.odd).for_each(|slot| {
-                    _ = self.balances.remove(storage[account.cluster].entities()[slot])
+                    _ = self.balances.remove(storage[account.chunk].entities()[slot])
                 });
                 account.settle(now);
                 // An account that has just run can take any other phase.
                 if account.period > 1 && even != (account.period, account.phase) {
                     if !self.rota.is_overloaded(account.period, account.phase) {
                         even = (account.period, account.phase);
-                    } else if self.unplaced.push(account.cluster).is_ok() {
+                    } else if self.unplaced.push(account.key()).is_ok() {
                         self.rota.move_to(account, UNPLACED);
                     }
                 }
             } else {
-                let entities = storage[account.cluster].entities();
+                let entities = storage[account.chunk].entities();
                 account.settle_odd(now, &mut self.balances, entities);
             }
             let alarm = account.alarm(now);

@@ -1,20 +1,21 @@
 //! Tiers: the period of each cell, from viewpoints, painted boxes and the default.
 
-use glam::{BVec3, DVec3};
+use glam::DVec3;
 
-use super::claims::{Claims, UNCLAIMED};
+use super::cells::{Cell, Cells, UNCLAIMED};
+use super::grouping::REVIEW;
 use super::ladder::{Ladder, NEVER, TiersSpec};
 use super::viewpoints::Viewpoints;
-use crate::base::error::{Error, Fallible, Result};
+use crate::base::error::{Error, Result};
 use crate::base::host::Input;
+use crate::base::limits::TIERS;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
-use crate::base::stamps::Stamps;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Points};
-use crate::grid::{CellId, Cells, Grids, cell_of};
-use crate::storage::{Cluster, ClusterId, ClusterState, Filter, Storage};
+use crate::realms::{CellKey, Realms};
+use crate::storage::{Chunk, ChunkState, Seen, Storage, Table};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sleep {
@@ -23,75 +24,79 @@ pub enum Sleep {
     Always,
 }
 
-/// How often the tiers have been configured, a realm has slept or woken, and a cell has changed.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Revision {
-    configured: u64,
-    stirred: u64,
-    cells: u64,
+/// A realm that may sleep, or does.
+#[derive(Clone, Copy)]
+struct Sleeper {
+    setting: Sleep,
+    is_asleep: bool,
+    /// Only while `stir` is at work.
+    is_watched: bool,
+    has_stirred: bool,
 }
 
-impl Revision {
-    pub const NONE: Self = Self { configured: 0, stirred: 0, cells: 0 };
-}
-
-fn flattened(
-    points: &[(u32, DVec3)],
-    grids: &Grids,
-) -> impl ExactSizeIterator<Item = (u32, DVec3)> {
-    let axes = |id| grids.realms.find(id).map_or(BVec3::FALSE, |realm| realm.grid.axes());
-    points
-        .iter()
-        .map(move |&(realm, point)| (realm, DVec3::select(axes(realm), point, DVec3::ZERO)))
+impl Sleeper {
+    const AWAKE: Self =
+        Self { setting: Sleep::Never, is_asleep: false, is_watched: false, has_stirred: false };
 }
 
 pub struct Tiers {
-    ladder: Ladder,
-    /// As the host gave them, and without their coordinates along flat axes.
-    points: Buffer<(u32, DVec3)>,
-    viewpoints: Viewpoints,
-    boxes: Buffer<(u32, Aabb, u8)>,
-    viewed: Claims,
-    painted: Claims,
-    /// The realms that may sleep or do, each with its setting and whether it does.
-    sleepers: DenseMap<u32, (Sleep, bool)>,
-    may_stir: bool,
-    /// When each cell last changed its period.
-    changes: Stamps,
-    revision: Revision,
-    /// How far it has caught up with `Storage::changes`.
-    seen: u64,
+    pub(super) ladder: Ladder,
+    /// As the host gave them; and as of the last advance, without their coordinates along flat axes.
+    pub(super) points: Buffer<(u32, DVec3)>,
+    pub(super) measured: Buffer<(u32, DVec3)>,
+    pub(super) viewpoints: Viewpoints,
+    pub(super) has_new_viewpoints: bool,
+    /// The sum, over all advances, of the longest step of a viewpoint.
+    pub(super) travel: f64,
+    pub(super) boxes: Buffer<(u32, Aabb, u8)>,
+    pub(super) has_new_paint: bool,
+    sleepers: DenseMap<u32, Sleeper>,
+    pub(super) may_stir: bool,
+    pub cells: Cells,
+    /// The tables whose grouping has been decided, and whether automatic grids have their cell sizes.
+    pub(super) classified: Seen,
+    pub(super) is_resized: bool,
+    /// The entities in the cells when the tiles were last reviewed, and the commits until they next are.
+    pub(super) reviewed: usize,
+    pub(super) until_review: u16,
+    /// For a review: each cell's realm, Morton code and entities.
+    pub(super) census: Buffer<(u32, u64, u32)>,
+    /// When it changes, schedules look at all their chunks again. It is never 0.
+    pub(super) revision: u64,
 }
 
-mirror!(Tiers {
-    ladder,
-    points,
-    viewpoints,
-    boxes,
-    viewed,
-    painted,
-    sleepers,
-    may_stir,
-    changes,
-    revision,
-    seen
-});
+mirror!(Tiers { ladder, points, measured, viewpoints as apart, has_new_viewpoints, travel, boxes, has_new_paint, sleepers, may_stir, cells, classified, is_resized, reviewed, until_review, census as scratch, revision });
 
 impl Tiers {
     pub fn new(memory: Memory) -> Self {
         Self {
             ladder: Ladder::plain(),
             points: memory.buffer(),
+            measured: memory.buffer(),
             viewpoints: Viewpoints::new(memory),
+            has_new_viewpoints: false,
+            travel: 0.0,
             boxes: memory.buffer(),
-            viewed: Claims::new(memory),
-            painted: Claims::new(memory),
+            has_new_paint: false,
             sleepers: DenseMap::new(memory),
             may_stir: false,
-            changes: Stamps::new(memory),
-            revision: Revision { configured: 1, ..Revision::NONE },
-            seen: 0,
+            cells: Cells::new(memory),
+            classified: Seen::default(),
+            is_resized: true,
+            reviewed: 0,
+            until_review: REVIEW,
+            census: memory.scratch().buffer(),
+            revision: 1,
         }
+    }
+
+    /// Whether one cell can be in another tier than the next.
+    pub(super) fn goes_by_place(&self) -> bool {
+        self.ladder.periods.len() > 1 && !(self.ladder.rungs.is_empty() && self.boxes.is_empty())
+    }
+
+    pub fn trim(&mut self) {
+        self.viewpoints = self.viewpoints.blank();
     }
 
     pub fn configure(&mut self, spec: &TiersSpec) -> Result<()> {
@@ -102,34 +107,28 @@ impl Tiers {
         }
         self.ladder = ladder;
         // Claims for the old tiers hold for nothing, not even as hysteresis.
-        self.viewed.clear();
-        self.painted.clear();
-        self.revision.configured += 1;
+        for (_, cell) in self.cells.all.iter_mut() {
+            *cell = Cell { entities: cell.entities, ..Cell::new(cell.tier) };
+        }
+        self.cells.has_new = true;
+        self.revision += 1;
+        self.note_new_schedules();
         Ok(())
     }
 
-    pub fn set_viewpoints(&mut self, grids: &Grids, points: &Points) -> Result<()> {
+    pub fn set_viewpoints(&mut self, realms: &Realms, points: &Points) -> Result<()> {
         let count = points.realms.len();
-        grids.check_spaces(points.realms)?;
+        realms.check_spaces(points.realms)?;
         (0..count).try_for_each(|at| points.get(at).map(drop))?;
         self.points.reserve_total(count)?;
-        self.viewpoints.reserve(count)?;
         self.points.clear();
         self.points.extend((0..count).map(|at| (points.realms.get(at), points.checked(at))))?;
-        let changed = self.viewpoints.set(flattened(&self.points, grids))?;
-        self.viewed.is_stale |= changed;
-        self.may_stir |= changed;
+        self.has_new_viewpoints = true;
         Ok(())
     }
 
-    /// A realm has got another grid.
-    pub fn follow_grids(&mut self, grids: &Grids) {
-        self.viewpoints.set(flattened(&self.points, grids)).expect("there are as many as before");
-        (self.viewed.is_stale, self.painted.is_stale) = (true, true);
-    }
-
-    pub fn paint(&mut self, grids: &Grids, boxes: &Boxes, tiers: Input<u32>) -> Result<()> {
-        grids.check_spaces(boxes.realms)?;
+    pub fn paint(&mut self, realms: &Realms, boxes: &Boxes, tiers: Input<u32>) -> Result<()> {
+        realms.check_spaces(boxes.realms)?;
         (0..tiers.len()).try_for_each(|at| boxes.get(at).map(drop))?;
         if let Some(at) = tiers.iter().position(|tier| tier as usize >= self.ladder.periods.len()) {
             return Err(Error::element(
@@ -139,18 +138,21 @@ impl Tiers {
             ));
         }
         self.boxes.reserve_total(tiers.len())?;
+        if self.boxes.is_empty() != (tiers.len() == 0) {
+            self.classified = Seen::default();
+        }
         self.boxes.clear();
         self.boxes.extend(
             (0..tiers.len())
                 .map(|at| (boxes.realms.get(at), boxes.checked(at), tiers.get(at) as u8)),
         )?;
-        self.painted.is_stale = true;
+        self.has_new_paint = true;
         Ok(())
     }
 
-    pub fn set_sleep(&mut self, grids: &Grids, realm: u32, sleep: Sleep) -> Result<()> {
-        grids.realms.get(realm)?;
-        self.sleepers.get_or_add(realm, || (sleep, false))?.0 = sleep;
+    pub fn set_sleep(&mut self, realms: &Realms, realm: u32, sleep: Sleep) -> Result<()> {
+        realms.all.get(realm)?;
+        self.sleepers.get_or_add(realm, || Sleeper::AWAKE)?.setting = sleep;
         self.may_stir = true;
         Ok(())
     }
@@ -169,233 +171,142 @@ impl Tiers {
     }
 
     pub fn sleep(&self, realm: u32) -> Sleep {
-        self.sleepers.get(realm).map_or(Sleep::Never, |&(sleep, _)| sleep)
+        self.sleepers.get(realm).map_or(Sleep::Never, |sleeper| sleeper.setting)
+    }
+
+    /// The tier that a cell was last given, or else the default.
+    pub fn of(&self, realm: u32, key: CellKey) -> usize {
+        let cell =
+            self.cells.all.get((realm, key)).filter(|cell| !cell.is_new && self.goes_by_place());
+        cell.map_or(self.ladder.default, |cell| cell.tier).into()
+    }
+
+    /// The period of the entities of a chunk that belong in each tier of a bucket.
+    #[inline]
+    pub(super) fn periods(&self, chunk: &Chunk, table: &Table) -> [u32; TIERS] {
+        let periods = &self.ladder.periods;
+        if self.sleepers.get(chunk.realm).is_some_and(|sleeper| sleeper.is_asleep) {
+            [NEVER; _]
+        } else if table.grouping.by_tier {
+            std::array::from_fn(|tier| periods.get(tier).copied().unwrap_or(NEVER))
+        } else if chunk.is_positioned() {
+            [periods[usize::from(self.ladder.default)]; _]
+        } else {
+            [periods.iter().copied().fold(NEVER, u32::min); _]
+        }
+    }
+
+    /// Puts realms to sleep, and wakes them.
+    pub(super) fn stir(&mut self, storage: &mut Storage, realms: &Realms) {
+        if self.sleepers.is_empty() {
+            return;
+        }
+        for &(realm, _) in self.points.iter() {
+            self.sleepers.get_mut(realm).into_iter().for_each(|sleeper| sleeper.is_watched = true);
+        }
+        let mut any_has_stirred = false;
+        for (_, sleeper) in self.sleepers.iter_mut() {
+            let is_asleep = sleeper.setting == Sleep::Always
+                || (sleeper.setting == Sleep::Unwatched && !sleeper.is_watched);
+            *sleeper = Sleeper {
+                is_asleep,
+                is_watched: false,
+                has_stirred: is_asleep != sleeper.is_asleep,
+                ..*sleeper
+            };
+            any_has_stirred |= sleeper.has_stirred;
+        }
+        for (id, chunk) in storage.chunks.iter().enumerate().take_while(|_| any_has_stirred) {
+            if chunk.state() == ChunkState::Live
+                && self.sleepers.get(chunk.realm).is_some_and(|it| it.has_stirred)
+            {
+                storage.changes.touch(id);
+            }
+        }
+        self.sleepers
+            .retain(|id, sleeper| sleeper.setting != Sleep::Never && realms.all.find(id).is_some());
     }
 
     /// Of the claims, only those of viewpoints are kept, because hysteresis goes by them.
-    pub fn save(&self, out: &mut Writer, grids: &Grids) {
+    pub fn save(&self, out: &mut Writer, realms: &Realms) -> Result<()> {
         let Self {
             ladder,
             points,
-            viewpoints: _,
             boxes,
-            viewed,
+            cells,
+            reviewed,
+            until_review,
             sleepers: _,
-            painted: _,
+            // These follow from the rest, or only spare work.
+            measured: _,
+            viewpoints: _,
+            has_new_viewpoints: _,
+            travel: _,
+            has_new_paint: _,
             may_stir: _,
-            changes: _,
+            classified: _,
+            is_resized: _,
+            census: _,
             revision: _,
-            seen: _,
         } = self;
         ladder.save(out);
         out.list(points.iter().copied());
         out.list(boxes.iter().copied());
-        grids.realms.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
-        grids.each_cell(|cell| out.put(viewed.known_tier(&grids.cells, cell)));
+        realms.all.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
+        out.put((*reviewed as u32, *until_review));
+        out.sorted(
+            cells.all.iter().map(|&((realm, key), cell)| (realm, key, cell.tier, cell.viewed)),
+            |&cell| cell,
+        )
     }
 
-    /// Fills new tiers.
-    pub fn load(&mut self, input: &mut Reader, grids: &Grids) -> Result<()> {
+    /// Fills new tiers. Format 1 has a claim for each of `old_cells`.
+    pub fn load(
+        &mut self,
+        input: &mut Reader,
+        realms: &Realms,
+        old_cells: &[(u32, CellKey)],
+    ) -> Result<()> {
         self.ladder = Ladder::load(input)?;
         let is_tier = |tier: u8| usize::from(tier) < self.ladder.periods.len();
         let points = input.list::<(u32, DVec3)>()?;
         sound(points.clone().all(|(_, point)| point.is_finite()), "a viewpoint is invalid")?;
         self.points.extend(points)?;
-        self.viewpoints.set(flattened(&self.points, grids))?;
         input.extend(&mut self.boxes, |(realm, bounds, tier): (u32, Aabb, u8)| {
             let is_valid = is_tier(tier) && bounds.is_valid();
             sound(is_valid, "a painted box is invalid").map(|()| (realm, bounds, tier))
         })?;
-        for &(id, _) in grids.realms.iter() {
+        for &(id, _) in realms.all.iter() {
             if let Some(sleep) =
                 input.choice(&[None, Some(Sleep::Unwatched), Some(Sleep::Always)])?
             {
-                self.sleepers.get_or_add(id, || (sleep, false))?;
+                self.sleepers.get_or_add(id, || Sleeper { setting: sleep, ..Sleeper::AWAKE })?;
             }
         }
-        let mut tiers = input.bytes(grids.cells.occupied())?.iter().copied();
-        sound(
-            tiers.clone().all(|tier| tier == UNCLAIMED || is_tier(tier)),
-            "a cell has an unknown tier",
-        )?;
-        if tiers.clone().any(is_tier) {
-            self.viewed.cover(grids.cells.span())?;
-            grids.each_cell(|cell| {
-                self.viewed.open(&grids.cells, cell).0.tier = tiers.next().unwrap_or(UNCLAIMED)
-            });
-        }
-        (self.viewed.is_stale, self.painted.is_stale, self.may_stir) = (true, true, true);
-        Ok(())
-    }
-
-    /// Follows `Grids::pack_cells`. Schedules will look at all their clusters again.
-    pub fn pack(&mut self, old: &Cells) {
-        self.viewed.pack(old);
-        self.painted.pack(old);
-        self.changes.truncate(0);
-        self.revision.configured += 1;
-    }
-
-    /// Brings the tiers of the cells up to date.
-    pub fn assign(&mut self, storage: &Storage, grids: &Grids) -> Fallible {
-        self.viewpoints.refresh()?;
-        let views = !self.ladder.rungs.is_empty() && self.viewpoints.realms().next().is_some()
-            || !self.viewed.is_empty();
-        let paints = !self.boxes.is_empty() || !self.painted.is_empty();
-        if views || paints || !self.sleepers.is_empty() {
-            self.changes.cover(grids.cells.span())?;
-        }
-        if views || paints {
-            self.viewed.cover(grids.cells.span())?;
-            self.painted.cover(grids.cells.span())?;
-            self.claim_new_cells(storage, grids);
-            self.repaint(grids);
-            self.review(grids);
-        }
-        if std::mem::take(&mut self.may_stir) {
-            self.stir(grids);
-        }
-        (self.seen, self.revision.cells) = (storage.changes.now(), self.changes.now());
-        Ok(())
-    }
-
-    fn claim_new_cells(&mut self, storage: &Storage, grids: &Grids) {
-        // Past this many tests, going by the boxes is quicker.
-        let mut patience = grids.cells.occupied() + 8 * self.boxes.len();
-        let changed = storage.changes.since(self.seen).map(|id| &storage.clusters[id]);
-        for cluster in changed
-            .filter(|cluster| cluster.state() == ClusterState::Live && cluster.is_positioned())
-        {
-            let (cell, realm) = (cell_of(cluster), cluster.realm);
-            let bounds = || grids.realm_of(realm).grid.cell_bounds(grids.cells[cell].key);
-            if !self.painted.is_stale && !self.painted.knows(&grids.cells, cell) {
-                let (claim, bounds) = (self.painted.open(&grids.cells, cell).0, bounds());
-                let boxes = self.boxes.iter().filter(|painted| painted.0 == realm);
-                boxes.for_each(|painted| self.ladder.paint(claim, &bounds, painted));
-                patience = patience.saturating_sub(self.boxes.len());
-                self.painted.is_stale = patience == 0;
-            }
-            if !self.viewed.is_stale && !self.viewed.knows(&grids.cells, cell) {
-                self.ladder.view(
-                    self.viewed.open(&grids.cells, cell).0,
-                    realm,
-                    &bounds(),
-                    &self.viewpoints,
-                );
-            }
-        }
-    }
-
-    fn repaint(&mut self, grids: &Grids) {
-        if !self.painted.is_stale {
-            return;
-        }
-        self.painted.renew(&mut self.changes, |claims| {
-            for painted in self.boxes.iter() {
-                let Some(realm) = grids.realms.find(painted.0) else { continue };
-                realm.each_cell_in(&painted.1, |cell| {
-                    self.ladder.paint(
-                        claims.open(&grids.cells, cell).0,
-                        &realm.grid.cell_bounds(grids.cells[cell].key),
-                        painted,
-                    );
-                });
-            }
-        });
-    }
-
-    fn review(&mut self, grids: &Grids) {
-        if !self.viewed.is_stale {
-            return;
-        }
-        let Self { ladder, viewpoints, .. } = self;
-        let reach = ladder.rungs.iter().fold(0.0, |reach, &(_, within)| within.max(reach))
-            + ladder.hysteresis;
-        self.viewed.renew(&mut self.changes, |claims| {
-            for id in viewpoints.realms().filter(|_| !ladder.rungs.is_empty()) {
-                let Some(realm) = grids.realms.find(id) else { continue };
-                let is_tight = |bounds: &Aabb, count| {
-                    count >= realm.cells()
-                        || bounds.size().max_element() <= 4.0 * (reach + realm.grid.cell_size)
-                };
-                viewpoints.each_box(id, &is_tight, &mut |bounds| {
-                    realm.each_cell_in(&bounds.grown(reach), |cell| {
-                        if let (claim, true) = claims.open(&grids.cells, cell) {
-                            ladder.view(
-                                claim,
-                                id,
-                                &realm.grid.cell_bounds(grids.cells[cell].key),
-                                viewpoints,
-                            );
-                        }
-                    })
-                });
-            }
-        });
-    }
-
-    /// Puts realms to sleep, and wakes them.
-    fn stir(&mut self, grids: &Grids) {
-        self.sleepers.retain(|id, (sleep, is_asleep)| {
-            let Some(realm) = grids.realms.find(id) else { return false };
-            let sleeps = *sleep == Sleep::Always
-                || *sleep == Sleep::Unwatched && !self.viewpoints.any_in(id);
-            if std::mem::replace(is_asleep, sleeps) != sleeps {
-                realm.each_cell(|cell| self.changes.touch(cell.0 as usize));
-                self.revision.stirred += 1;
-            }
-            *sleep != Sleep::Never
-        });
-    }
-
-    pub fn revision(&self) -> Revision {
-        self.revision
-    }
-
-    /// Shows the clusters that pass a filter and may have changed their periods since some revision.
-    pub fn each_change(
-        &self,
-        since: Revision,
-        storage: &Storage,
-        grids: &Grids,
-        filter: &Filter,
-        mut visit: impl FnMut(ClusterId) -> Fallible,
-    ) -> Fallible {
-        if since.configured != self.revision.configured {
-            return filter.each_cluster(storage, |_| true, |id, _| visit(id));
-        } else if since.stirred != self.revision.stirred {
-            filter.each_cluster(storage, |table| !table.is_positioned(), |id, _| visit(id))?;
-        }
-        let members = self
-            .changes
-            .since(since.cells)
-            .flat_map(|cell| grids.cells.members(CellId(cell as u32)));
-        members
-            .filter(|member| filter.passes_table(&storage.tables, member.table))
-            .try_for_each(|member| visit(member.id))
-    }
-
-    /// The tier that a cell was last given.
-    #[inline(always)]
-    pub fn of(&self, cell: CellId) -> usize {
-        match self
-            .ladder
-            .rank(self.painted.tier(cell))
-            .min(self.ladder.rank(self.viewed.tier(cell)))
-        {
-            (_, UNCLAIMED) => self.ladder.default.into(),
-            (_, tier) => tier.into(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn period(&self, cluster: &Cluster) -> u32 {
-        if self.sleepers.get(cluster.realm).is_some_and(|&(_, is_asleep)| is_asleep) {
-            NEVER
-        } else if cluster.is_positioned() {
-            self.ladder.periods[self.of(cell_of(cluster))]
+        let mut add = |(realm, key, tier, viewed): (u32, CellKey, u8, u8)| -> Result<()> {
+            let is_cell = realms.all.find(realm).is_some_and(|realm| realm.grid.has(key));
+            sound(
+                is_cell && (viewed == UNCLAIMED || is_tier(viewed)),
+                "a cell is unknown, or has an unknown tier",
+            )?;
+            self.cells.all.get_or_add((realm, key), || Cell { viewed, ..Cell::new(tier) })?;
+            Ok(())
+        };
+        if input.format == 1 {
+            let claims = input.bytes(old_cells.len())?.iter().zip(old_cells);
+            claims
+                .filter(|&(&viewed, _)| viewed != UNCLAIMED)
+                .try_for_each(|(&viewed, &(realm, key))| add((realm, key, viewed, viewed)))?;
         } else {
-            self.ladder.periods.iter().copied().fold(NEVER, u32::min)
+            let (reviewed, until_review): (u32, u16) = input.get()?;
+            self.reviewed = (reviewed as usize).min(crate::base::limits::ENTITIES);
+            self.until_review = until_review;
+            input.list()?.try_for_each(add)?;
         }
+        self.cells.is_stale = true;
+        self.has_new_viewpoints = true;
+        self.has_new_paint = true;
+        self.is_resized = false;
+        Ok(())
     }
 }

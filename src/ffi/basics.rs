@@ -53,8 +53,8 @@ pub const AMBIT_MAX_BATCH: u32 = 33554432;
 /// Components in a world. The same limit holds for tags, for archetypes and for sets, and for the
 /// length of each list of ids, columns or filters in a descriptor.
 pub const AMBIT_MAX_NAMES: u32 = 1024;
-/// Derived archetypes in a world: the combinations that adding and removing components and tags has made. Each lasts as long
-/// as the world, whatever is restored or loaded. A commit drops a change that needs one more, and counts a refusal.
+/// Derived archetypes in a world: the combinations that adding and removing components and tags has made, and
+/// that an entity, history or a snapshot still has. A commit drops a change that needs one more, and counts a refusal.
 pub const AMBIT_MAX_DERIVED: u32 = 32768;
 /// Bytes in a name, without its terminator.
 pub const AMBIT_MAX_NAME_BYTES: u32 = 255;

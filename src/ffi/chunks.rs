@@ -9,7 +9,7 @@ use super::results::with_results;
 use crate::base::error::{Error, Result};
 use crate::base::host::Input;
 use crate::storage::SelectionSpec;
-use crate::storage::{Chunk, ChunkBuffers};
+use crate::storage::{ChunkBuffers, ChunkView};
 
 /// The host only reads the column.
 pub const AMBIT_ACCESS_READ: u32 = 1;
@@ -68,7 +68,7 @@ pub struct ambit_chunk {
     pub elapsed: *const f64,
 }
 
-const _: () = assert!(size_of::<ambit_chunk>() == size_of::<Chunk>());
+const _: () = assert!(size_of::<ambit_chunk>() == size_of::<ChunkView>());
 
 /// Caller-owned buffers for chunks. With a capacity of 0 the pointers may be null.
 #[repr(C)]
@@ -123,7 +123,7 @@ pub(super) unsafe fn with_chunks(
     width: usize,
     fill: impl FnOnce(ChunkBuffers) -> Result<usize>,
 ) -> Result<()> {
-    // SAFETY: the contract of every export; `Chunk` has the layout of `ambit_chunk`.
+    // SAFETY: the contract of every export; `ChunkView` has the layout of `ambit_chunk`.
     unsafe {
         let host = descriptor("chunks", chunks)?;
         let capacity = host.capacity as usize;

@@ -119,7 +119,7 @@ pub unsafe extern "C" fn ambit_tiers_set_viewpoints(
         exclusive(world, "ambit_tiers_set_viewpoints", |world, _| {
             let points = descriptor("points", points)?;
             let points = points.view(world.plane())?;
-            world.state.tiers.set_viewpoints(&world.state.grids, &points)
+            world.state.tiers.set_viewpoints(&world.state.realms, &points)
         })
     }
 }
@@ -140,7 +140,7 @@ pub unsafe extern "C" fn ambit_tiers_paint(
             let tiers = strided("tiers", tiers, stride, batch(boxes.count)?)?;
             no_options(boxes.options)?;
             let boxes = boxes.view(boxes.shape(world.plane())?)?;
-            world.state.tiers.paint(&world.state.grids, &boxes, tiers)
+            world.state.tiers.paint(&world.state.realms, &boxes, tiers)
         })
     }
 }
@@ -157,7 +157,7 @@ pub unsafe extern "C" fn ambit_realm_set_sleep(
     unsafe {
         exclusive(world, "ambit_realm_set_sleep", |world, _| {
             let sleep = choice("sleep", sleep, &[Sleep::Never, Sleep::Unwatched, Sleep::Always])?;
-            world.state.tiers.set_sleep(&world.state.grids, realm, sleep)
+            world.state.tiers.set_sleep(&world.state.realms, realm, sleep)
         })
     }
 }

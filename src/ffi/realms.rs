@@ -1,4 +1,4 @@
-//! Grids and realms.
+//! Realms and realms.
 
 use glam::DVec3;
 
@@ -7,7 +7,7 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive, shared};
 use crate::base::error::Result;
 use crate::geometry::Plane;
-use crate::grid::Grid;
+use crate::realms::Grid;
 use crate::world::World;
 
 /// 2D vectors give y and z.
@@ -17,8 +17,8 @@ pub const AMBIT_PLANE_XZ: u32 = 2;
 /// 2D vectors give x and y.
 pub const AMBIT_PLANE_XY: u32 = 4;
 
-/// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
-/// bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+/// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
+/// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_grid_desc {
@@ -31,7 +31,7 @@ pub struct ambit_grid_desc {
     pub min: [f64; 3],
     /// The greatest corner of the bounds.
     pub max: [f64; 3],
-    /// The side of a cell. Aim for 400 to 1,600 entities in a typical occupied cell.
+    /// The side of a cell. With 0, Ambit chooses one that suits the tiers and checkerboards.
     pub cell_size: f64,
 }
 
@@ -51,6 +51,7 @@ unsafe fn with_grid<R>(
     flags("grid.flags", desc.flags, named.map_or(0, plane_flag))?;
     let grid = Grid::new(DVec3::from(desc.min), DVec3::from(desc.max), desc.cell_size)?;
     let plane = world.plane_with(&grid, named)?;
+    let grid = world.state.tiers.suit(&grid, &world.state.schedules);
     apply(world, grid).inspect(|_| world.set_plane(plane))
 }
 
@@ -63,14 +64,13 @@ pub unsafe extern "C" fn ambit_grid_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_grid_configure", |world, _| {
-            with_grid(world, grid, |world, grid| world.state.grids.configure(grid))
+            with_grid(world, grid, |world, grid| world.state.realms.configure(grid))
         })
     }
 }
 
 /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-/// triggers, tiers and schedules that name it. The next commit sorts the entities into the new cells. Until then
-/// queries may be slow, tiers are rough, and a checkerboard has the whole realm in its last phase. Exclusive.
+/// triggers, tiers and schedules that name it. It takes effect at the next advance of a schedule. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_regrid(
     world: *mut ambit_world,
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn ambit_realm_create(
     unsafe {
         exclusive(world, "ambit_realm_create", |world, _| {
             issue("realm", realm, || {
-                with_grid(world, grid, |world, grid| world.state.grids.create_realm(grid))
+                with_grid(world, grid, |world, grid| world.state.realms.create_realm(grid))
             })
         })
     }
@@ -108,7 +108,7 @@ pub unsafe extern "C" fn ambit_realm_create(
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: ambit_realm) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.grids.doom(realm)) }
+    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.realms.doom(realm)) }
 }
 
 /// Asks the next commit to move entities to a realm, with their handles and coordinates. This

@@ -245,9 +245,12 @@ pub unsafe extern "C" fn ambit_realm_describe(
     unsafe {
         shared(world, "ambit_realm_describe", |world, _| {
             report("grid", grid, |desc| {
-                let grid = world.state.grids.space("realm", realm)?.grid;
-                (desc.min, desc.max, desc.cell_size) =
-                    (grid.bounds.lo.into(), grid.bounds.hi.into(), grid.cell_size);
+                let grid = world.state.realms.space("realm", realm)?.grid;
+                (desc.min, desc.max, desc.cell_size) = (
+                    grid.bounds.lo.into(),
+                    grid.bounds.hi.into(),
+                    if grid.is_automatic { 0.0 } else { grid.cell_size },
+                );
                 desc.flags = super::realms::plane_flag(world.plane());
                 Ok(())
             })
@@ -399,7 +402,7 @@ pub unsafe extern "C" fn ambit_realm_get_sleep(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_realm_get_sleep", |world, _| {
-            world.state.grids.realm("realm", realm)?;
+            world.state.realms.realm("realm", realm)?;
             issue("sleep", sleep, || Ok(world.state.tiers.sleep(realm) as u32))
         })
     }

@@ -33,7 +33,7 @@ pub struct ambit_telemetry {
     pub clamped_entities: u64,
     /// Entities too wide for a cell, which are filed on a coarser level of the grid.
     pub oversized_entities: u64,
-    /// Heap bytes in the realm's positioned entities, its cells and its part of the index.
+    /// Heap bytes in the realm's positioned entities and its part of the index.
     pub bytes: u64,
     /// Times that an entity was filed anew in the index.
     pub migrations: u64,

@@ -86,7 +86,7 @@ pub struct ambit_world_stats {
     pub positioned_entities: u64,
     /// Entities without one, as of the last commit.
     pub unpositioned_entities: u64,
-    /// Cells that hold an entity, in all realms.
+    /// Cells that tiers and checkerboards keep track of, in all realms.
     pub occupied_cells: u64,
     /// Heap bytes held, without scratch memory.
     pub bytes: u64,
@@ -230,7 +230,7 @@ pub unsafe extern "C" fn ambit_world_get_stats(
                 stats.instruction_set = crate::geometry::name_of(world.runtime.level).as_ptr();
                 stats.positioned_entities = world.state.storage.positioned as u64;
                 stats.unpositioned_entities = world.state.storage.unpositioned as u64;
-                stats.occupied_cells = world.state.grids.cells.occupied() as u64;
+                stats.occupied_cells = world.state.tiers.cells.len() as u64;
                 stats.bytes = (usage.total - usage.scratch) as u64;
                 stats.scratch_bytes = usage.scratch as u64;
                 stats.allocations = usage.allocations as u64;
@@ -254,7 +254,7 @@ pub unsafe extern "C" fn ambit_world_get_stats(
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_check(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_world_check", |world, _| world.state.check()) }
+    unsafe { exclusive(world, "ambit_world_check", |world, _| world.check()) }
 }
 
 /// Stores in `*stage` a further pointer to the same world, for another thread. Every function

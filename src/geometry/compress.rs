@@ -4,9 +4,11 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::{LANES, load};
-use super::listing::STEP;
 use crate::base::host::Output;
 use crate::base::{bits, prefetch};
+
+/// The values that one step writes, wanted or not.
+const STEP: usize = 8;
 
 /// Writes the values that `mask` selects to `out`, from `at` on. It may overwrite what follows them.
 ///

@@ -50,19 +50,6 @@ impl Field {
         self.format.vector_size().saturating_add(before_last)
     }
 
-    /// Whether a valid value of some size is just the first numbers of its shape, in their order.
-    pub fn is_whole_of(&self, size: usize) -> bool {
-        let (vector, has_z) = (self.format.vector_size(), self.format.axes == 3);
-        let plain = BoxForm { layout: BoxLayout::MinMax, second: vector, any_order: false };
-        self.offset == 0
-            && (has_z || self.plane == Plane::Xy)
-            && match self.shape {
-                FieldShape::Point | FieldShape::FixedSphere { .. } => size == vector,
-                FieldShape::Sphere { .. } => has_z && size == vector + self.format.real_size(),
-                FieldShape::Box(form) => has_z && form == plain && size == 2 * vector,
-            }
-    }
-
     /// The shape in one value, or what is wrong with it.
     #[inline(always)]
     pub fn read(&self, values: Bytes, index: usize) -> Result<Solid, &'static str> {

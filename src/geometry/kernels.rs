@@ -1,15 +1,13 @@
 //! The tests of distance and overlap, each written once for every shape, precision and vector width.
 
-use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::distances::Distances;
-use super::kind::{BOX, POINT, SPHERE};
+use super::kind::{BOX, SPHERE};
 use super::lanes::{Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
 use super::shapes::{Aabb, Ball};
-use crate::base::limits::{BANDS, SLOTS};
 
 #[inline(always)]
 pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {
@@ -170,43 +168,4 @@ kernel!(Overlaps, |this, simd, shapes, _| {
     let [x, y, z] =
         axes!(|axis| lo[axis].simd_le(shapes.hi[axis]) & shapes.lo[axis].simd_le(hi[axis]));
     (x & y & z).to_bitmask()
-});
-
-/// Shapes that no longer belong where they are filed: their centre is outside a box, or their
-/// half-size is outside a range.
-pub struct Strays {
-    lo: Both<3>,
-    hi: Both<3>,
-    sizes: Both<2>,
-    counted: [bool; 3],
-}
-
-impl Strays {
-    /// Size is measured along the `counted` axes.
-    #[inline(always)]
-    pub fn new(Aabb { lo, hi }: &Aabb, least: f64, most: f64, counted: [bool; 3]) -> Self {
-        let (lo, hi) = (Both::new(lo.to_array()), Both::new(hi.to_array()));
-        Self { lo, hi, sizes: Both::new([least, most]), counted }
-    }
-}
-
-kernel!(Strays, |this, simd, shapes, _| {
-    let (lo, hi) = (this.lo.splat::<S, T>(simd), this.hi.splat::<S, T>(simd));
-    let half = Vector::<S, T>::splat(simd, T::narrow(0.5));
-    let mut size = shapes.radius;
-    let [x, y, z] = axes!(|axis| {
-        let mut centre = shapes.lo[axis];
-        if SHAPE == BOX {
-            centre = centre * half + shapes.hi[axis] * half;
-            if this.counted[axis] {
-                size = size.max(shapes.hi[axis] - centre);
-            }
-        }
-        centre.simd_lt(lo[axis]) | centre.simd_gt(hi[axis])
-    });
-    if SHAPE == POINT {
-        return (x | y | z).to_bitmask();
-    }
-    let [least, most] = *T::pick(&this.sizes);
-    (x | y | z | size.simd_lt(least) | size.simd_gt(most)).to_bitmask()
 });

@@ -22,7 +22,7 @@ pub const OVERREAD: usize = 256;
 pub const LANES: usize = 16;
 
 /// A cache line of numbers.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C, align(64))]
 pub struct Line([u64; 8]);
 
@@ -74,11 +74,27 @@ pub trait Test {
 }
 
 /// Room for one shape, and for what a kernel reads past it.
-pub struct Spare([f64; 6 + OVERREAD / 8]);
+pub struct OneShape([u64; 6 + OVERREAD / 8]);
 
-impl Spare {
+impl OneShape {
     pub fn new() -> Self {
-        Self([0.0; _])
+        Self([0; _])
+    }
+
+    #[inline(always)]
+    pub fn lanes_mut(&mut self, kind: Kind) -> LanesMut<'_> {
+        LanesMut::packed(&mut self.0, 1, kind)
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self, kind: Kind) -> Lanes<'_> {
+        Lanes::packed(&self.0, 1, kind)
+    }
+
+    #[inline(always)]
+    pub fn hold(&mut self, kind: Kind, solid: &Solid) -> Lanes<'_> {
+        self.lanes_mut(kind).set(0, solid);
+        self.lanes(kind)
     }
 }
 
@@ -142,20 +158,6 @@ impl<'a> Lanes<'a> {
         self.len
     }
 
-    /// The bytes of one number of each shape.
-    #[inline(always)]
-    pub fn array(&self, array: usize) -> &'a [u8] {
-        assert!(array < self.kind.arrays());
-        let size = self.kind.real_size();
-        // SAFETY: the array is in range.
-        unsafe {
-            std::slice::from_raw_parts(
-                self.first.add(array * self.capacity * size),
-                self.len * size,
-            )
-        }
-    }
-
     #[inline(always)]
     pub fn kind(&self) -> Kind {
         self.kind
@@ -180,19 +182,6 @@ impl<'a> Lanes<'a> {
         Self { first: self.first.wrapping_add(offset), len: 1, ..self }
     }
 
-    /// The same shapes, but a block of one is copied to `spare`. A vector that is loaded from so
-    /// small a block reaches the shapes of the next, which another worker may be storing.
-    #[inline(always)]
-    pub fn isolated(self, spare: &'a mut Spare) -> Self {
-        if self.capacity > 1 {
-            return self;
-        }
-        let first = spare.0.as_mut_ptr().cast::<u8>();
-        // SAFETY: the block holds one shape, and the spare has room for the largest.
-        unsafe { first.copy_from_nonoverlapping(self.first, self.kind.bytes()) };
-        Self { first, ..self }
-    }
-
     #[inline(always)]
     fn number(&self, array: usize, slot: usize) -> f64 {
         assert!(array < self.kind.arrays() && slot < self.len);
@@ -215,34 +204,6 @@ impl<'a> Lanes<'a> {
             core: Aabb { lo, hi },
             radius: if arrays == 4 { self.number(3, slot) } else { 0.0 },
         }
-    }
-
-    /// At least the most that any face of a shape moves, if it becomes one of the same kind. It is 0 only if they are
-    /// the same.
-    #[inline(always)]
-    pub fn step(&self, slot: usize, to: Lanes, to_slot: usize) -> f64 {
-        assert!(self.kind == to.kind && slot < self.len && to_slot < to.len);
-        match self.kind.is_double() {
-            true => self.step_as::<f64>(slot, to, to_slot),
-            false => self.step_as::<f32>(slot, to, to_slot),
-        }
-    }
-
-    #[inline(always)]
-    fn step_as<T: Real>(&self, slot: usize, to: Lanes, to_slot: usize) -> f64 {
-        // SAFETY: the caller has checked the slots, and the arrays are those of the kind.
-        let change = |array| unsafe {
-            (*to.address::<T>(array, to_slot) - *self.address::<T>(array, slot)).widen().abs()
-        };
-        let greater = |a: f64, b: f64| if a > b { a } else { b };
-        let corner = |first| greater(greater(change(first), change(first + 1)), change(first + 2));
-        let length = match self.kind.arrays() {
-            3 => corner(0),
-            4 => corner(0) + change(3),
-            6 => greater(corner(0), corner(3)),
-            _ => 0.0,
-        };
-        length * (1.0 + 2.0 * T::EPSILON.widen())
     }
 
     /// `solid(slot).centre()`.
@@ -311,42 +272,12 @@ impl<'a> Lanes<'a> {
         test: &mut impl Test,
     ) -> u64 {
         let (mut mask, mut at) = (0, 0);
-        let width = Vector::<S, T>::LEN;
-        if SHAPE == POINT && size_of::<T>() == 4 && width >= 8 && self.len > 48 {
-            // A few more vectors cost less than guessing wrong where a loop ends.
-            for step in 0..SLOTS / width {
-                let shapes = self.load::<S, T, SHAPE>(simd, step * width);
-                mask |= test.test::<S, T, SHAPE>(simd, &shapes, step * width) << (step * width);
-            }
-            at = SLOTS;
-        }
         while at < self.len {
             let shapes = self.load::<S, T, SHAPE>(simd, at);
             mask |= test.test::<S, T, SHAPE>(simd, &shapes, at) << at;
             at += Vector::<S, T>::LEN;
         }
         mask & u64::MAX >> ((SLOTS - self.len) % SLOTS)
-    }
-
-    /// Runs a test over at least some slots, and skips the vectors that have none of them.
-    #[inline(always)]
-    pub fn visit<S: Simd>(self, simd: S, slots: u64, test: &mut impl Test) {
-        by_kind!(self.kind, self.visit_as(simd, slots & bits::first(self.len), test))
-    }
-
-    #[inline(always)]
-    fn visit_as<S: Simd, T: Real, const SHAPE: u8>(
-        self,
-        simd: S,
-        mut slots: u64,
-        test: &mut impl Test,
-    ) {
-        let width = Vector::<S, T>::LEN;
-        while slots != 0 {
-            let at = slots.trailing_zeros() as usize / width * width;
-            test.test::<S, T, SHAPE>(simd, &self.load::<S, T, SHAPE>(simd, at), at);
-            slots &= !(bits::first(width) << at);
-        }
     }
 
     /// A box that holds every point at which a kernel could find one of the shapes.
@@ -391,13 +322,6 @@ impl<'a> Lanes<'a> {
 pub struct LanesMut<'a>(Lanes<'a>);
 
 impl<'a> LanesMut<'a> {
-    /// # Safety
-    /// The arrays must be writable, and no other thread may use them for `'a`.
-    #[inline(always)]
-    pub unsafe fn new(lanes: Lanes<'a>) -> Self {
-        Self(lanes)
-    }
-
     /// So many shapes in arrays that follow one another.
     #[inline(always)]
     pub fn packed(words: &'a mut [u64], len: usize, kind: Kind) -> Self {
@@ -476,6 +400,11 @@ impl<'a> LanesMut<'a> {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn copy_within(&mut self, from: usize, to: usize) {
+        self.copy(to, self.0, from);
     }
 
     /// Stores a vector from slot `at` on, as far as the array reaches.

@@ -13,7 +13,6 @@ mod gap;
 mod kernels;
 mod kind;
 mod lanes;
-mod listing;
 mod matrix;
 mod motion;
 mod pairing;
@@ -23,10 +22,10 @@ mod probes;
 mod ray;
 mod real;
 mod rings;
-mod rough;
 mod sector;
 mod shapes;
 pub mod split;
+mod stepping;
 mod sweep;
 mod volume;
 
@@ -35,29 +34,26 @@ use std::ffi::CStr;
 use fearless_simd::Level;
 
 pub use self::compress::{compress, compress_leaf};
-pub use self::distances::{Distances, at_most};
+pub use self::distances::Distances;
 pub use self::field::{Field, FieldShape};
 pub(crate) use self::form::with_form;
 pub use self::form::{Double, Form, Single};
 pub use self::frustum::Frustum;
 pub use self::gap::Gap;
-pub use self::kernels::{Measure, Strays};
+pub use self::kernels::Measure;
 pub use self::kind::{BOX, Kind, POINT, SPHERE};
-pub use self::lanes::{LANES, Lanes, LanesMut, Line, OVERREAD, Spare, Test, floor_within};
-pub use self::listing::Lister;
+pub use self::lanes::{LANES, Lanes, LanesMut, Line, OVERREAD, OneShape, Test, floor_within};
 pub use self::matrix::{Depth, planes_from_matrix};
-pub use self::motion::Blend;
 pub use self::pairing::Closeness;
 pub use self::plane::Plane;
 pub use self::probes::{Margin, Near, Probe, Widened};
 pub use self::ray::{Beam, Cast};
-pub use self::real::Both;
 pub use self::rings::{InRings, Rings, Sightline};
-pub use self::rough::{BoxPage, Enclosed, Frame, RoughBox, RoughNear, RoughProbe, WIDTH};
 pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{
-    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, RELATIVE_ERROR, Solid, rounding, surely_beyond,
+    Aabb, Ball, BoxForm, BoxLayout, FAR, Format, RELATIVE_ERROR, Solid, surely_beyond,
 };
+pub use self::stepping::{NearFaces, Quads, Stepping};
 pub use self::volume::Volume;
 
 /// A ceiling on the vector instructions.

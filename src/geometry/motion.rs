@@ -3,9 +3,10 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::kernels::{dot, kernel};
-use super::kind::{BOX, SPHERE};
-use super::lanes::{Lanes, LanesMut, OVERREAD, Shapes, Test};
+use super::kind::{BOX, Kind, SPHERE};
+use super::lanes::{Lanes, LanesMut, OneShape, Shapes, Test};
 use super::real::{Both, Real, Vector, axes};
+use super::shapes::Solid;
 
 /// The square of how far the centre or a corner of each shape moves, and how much its radius changes. Its **travel** is
 /// the root of the one plus the other.
@@ -51,28 +52,22 @@ kernel!(Blending<'_>, |this, simd, from, at| {
     0
 });
 
-/// Room for a shape between two ticks.
-pub struct Blend([u64; 6 + OVERREAD / 8]);
-
-impl Blend {
-    pub fn new() -> Self {
-        Self([0; _])
-    }
-
-    /// One shape, a fraction of its way along, unless it travels further than `jump`.
+impl OneShape {
+    /// A shape a fraction of its way along, unless it travels further than `jump`.
     #[inline(never)]
-    pub fn between(
+    pub fn blend(
         &mut self,
         level: Level,
-        [from, to]: [Lanes; 2],
+        kind: Kind,
+        [from, to]: &[Solid; 2],
         fraction: f64,
         jump: f64,
     ) -> Lanes<'_> {
-        let kind = from.kind();
-        assert!(to.kind() == kind && from.len() == 1 && to.len() == 1);
-        let out = LanesMut::packed(&mut self.0, 1, kind);
-        let mut test = Blending { to, numbers: Both::new([fraction, jump.min(f64::MAX)]), out };
+        let (mut start, mut end) = (Self::new(), Self::new());
+        let (from, to) = (start.hold(kind, from), end.hold(kind, to));
+        let numbers = Both::new([fraction, jump.min(f64::MAX)]);
+        let mut test = Blending { to, numbers, out: self.lanes_mut(kind) };
         dispatch!(level, simd => from.scan(simd, &mut test));
-        Lanes::packed(&self.0, 1, kind)
+        self.lanes(kind)
     }
 }

@@ -19,7 +19,7 @@ pub(super) use axes;
 
 pub type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
-/// The same numbers in both precisions, so that a test converts them once and not per cluster.
+/// The same numbers in both precisions, so that a test converts them once and not per chunk.
 #[derive(Clone, Copy)]
 pub struct Both<const N: usize> {
     pub(super) single: [f32; N],

@@ -138,16 +138,6 @@ impl Volume for Sector {
     }
 
     #[inline(always)]
-    fn padded(&self, rounded: bool) -> Self {
-        Self { ball: self.ball.padded(rounded), ..*self }
-    }
-
-    #[inline(always)]
-    fn bounds(&self) -> Aabb {
-        self.ball.bounds().ignoring(self.ignored)
-    }
-
-    #[inline(always)]
     fn origin(&self) -> (DVec3, Option<usize>) {
         (self.ball.centre, self.ignored)
     }

@@ -180,15 +180,6 @@ impl Aabb {
         self.hi - self.lo
     }
 
-    /// More than `around_spheres` can have added to a face.
-    #[inline(always)]
-    pub fn rounding(&self) -> f64 {
-        let largest = self.lo.abs().max(self.hi.abs()).max_element();
-        4.0 * (largest * f64::from(f32::EPSILON)
-            + self.size().max_element() * RELATIVE_ERROR
-            + ABSOLUTE_ERROR)
-    }
-
     /// The distance from a point along each axis.
     #[inline(always)]
     pub fn gap(&self, point: DVec3) -> DVec3 {
@@ -223,12 +214,6 @@ impl Solid {
     #[inline]
     pub fn centre(&self) -> DVec3 {
         if self.core.lo == self.core.hi { self.core.lo } else { self.core.centre() }
-    }
-
-    /// The sign bits of its numbers.
-    #[inline(always)]
-    pub fn signs(&self) -> [u32; 3] {
-        [self.core.lo, self.core.hi, DVec3::splat(self.radius)].map(DVec3::is_negative_bitmask)
     }
 
     /// Grows to hold another core and radius.

@@ -1,4 +1,4 @@
-//! Cutting points into even parts that are each compact, such as a crowd into clusters.
+//! Cutting points into even parts that are each compact, such as a crowd into chunks.
 //!
 //! The points are cut into slabs along their longest axis by a counting sort, and each slab in the
 //! same way. Which points a part gets, and in what order, is the same on every platform.

@@ -5,8 +5,7 @@ use glam::DVec3;
 use super::kernels::{Overlaps, Within};
 use super::lanes::Test;
 use super::probes::{Near, Probe};
-use super::real::Real;
-use super::shapes::{ABSOLUTE_ERROR, Aabb, Ball, Solid, rounding, surely_beyond};
+use super::shapes::{Aabb, Ball, Solid};
 
 /// A volume that shapes are tested for overlap with.
 pub trait Volume: Copy + Sync {
@@ -26,16 +25,6 @@ pub trait Volume: Copy + Sync {
     #[inline(always)]
     fn probe(&self) -> impl Probe {
         Near::new(&self.outline())
-    }
-
-    /// A volume that overlaps the bounds of every shape that this one's test accepts. `rounded`
-    /// says whether a `float` field might round its numbers.
-    fn padded(&self, rounded: bool) -> Self;
-
-    #[inline(always)]
-    fn bounds(&self) -> Aabb {
-        let Solid { core, radius } = self.outline();
-        core.grown(radius)
     }
 
     /// The point that distances are measured from, and the axis that they ignore.
@@ -61,12 +50,6 @@ impl Volume for Ball {
     }
 
     #[inline(always)]
-    fn padded(&self, rounded: bool) -> Self {
-        let slop = if rounded { rounding(self.centre) } else { 0.0 };
-        Self { centre: self.centre, radius: surely_beyond(self.radius + slop) }
-    }
-
-    #[inline(always)]
     fn origin(&self) -> (DVec3, Option<usize>) {
         (self.centre, None)
     }
@@ -83,13 +66,6 @@ impl Volume for Aabb {
     #[inline(always)]
     fn outline(&self) -> Solid {
         Solid { core: *self, radius: 0.0 }
-    }
-
-    #[inline(always)]
-    fn padded(&self, rounded: bool) -> Self {
-        let round = |corner: DVec3| corner.map(|value| f32::narrow(value).widen());
-        let float = if rounded { Self { lo: round(self.lo), hi: round(self.hi) } } else { *self };
-        self.union(&float).grown(ABSOLUTE_ERROR)
     }
 
     #[inline(always)]

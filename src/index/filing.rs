@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 use glam::DVec3;
 
 use super::forest::{Child, Forest, Place, Stale};
+use super::moving::Staging;
 use super::repair::{LooseBlock, MOVES};
 use super::tree::{Link, Plane, Tree, TreeKey};
 use super::{Index, Item};
@@ -33,19 +34,32 @@ pub(super) struct Arrival {
 const RESIDENT: u32 = 1 << 31;
 
 /// Gives the items that arrive, by their numbers.
-type Source<'a> = &'a dyn Fn(usize) -> Item;
+pub trait Source {
+    fn item(&self, number: usize) -> Item;
+
+    /// Asks for the memory that `item` will read for some.
+    fn prefetch(&self, _numbers: &[u32]) {}
+}
+
+impl Source for &[Item] {
+    fn item(&self, number: usize) -> Item {
+        self[number]
+    }
+}
 
 pub(super) struct Scratch {
     expected: DenseMap<TreeKey, usize>,
     pub arrivals: Buffer<Arrival>,
-    /// What the block at hand held, and that together with its arrivals.
+    /// What the block at hand held, and then the arrivals of the block that is being filled.
     residents: Buffer<Item>,
+    /// What it held, together with all its arrivals.
     merged: Buffer<Arrival>,
     spots: Buffer<Spot>,
     /// The nodes of one level, each with `Region::parted_at`.
     pub level: Buffer<(u32, u8)>,
     /// The entities that have jumped.
     pub jumped: Buffer<u32>,
+    pub staging: [Staging; Kind::POSITIONED.len()],
     pub movers: Buffer<Item>,
     pub loose: Buffer<LooseBlock>,
     pub thin: Buffer<u32>,
@@ -62,6 +76,7 @@ impl Scratch {
             spots: memory.buffer(),
             level: memory.buffer(),
             jumped: memory.buffer(),
+            staging: Kind::POSITIONED.map(|_| Staging::new(memory)),
             movers: memory.buffer(),
             loose: memory.buffer(),
             thin: memory.buffer(),
@@ -76,7 +91,7 @@ impl Scratch {
     pub fn reserve(&mut self, arrivals: usize, tree_len: usize, blocks: usize) -> Fallible {
         let residents = tree_len.min(BLOCK);
         self.arrivals.reserve_total(arrivals.max(blocks))?;
-        self.residents.reserve_total(residents)?;
+        self.residents.reserve_total(residents + arrivals.min(BLOCK))?;
         self.merged.reserve_total(if residents > 0 { arrivals + residents } else { 0 })?;
         self.spots.cover(2 * (arrivals + residents).min(BLOCK), Spot::default)?;
         self.level.reserve_total(blocks)
@@ -159,10 +174,10 @@ impl Index {
     }
 
     /// Adds `count` entities, for which there is room.
-    pub fn insert(&mut self, count: usize, source: Source, level: Level) {
+    pub fn insert(&mut self, count: usize, source: &dyn Source, level: Level) {
         let mut arrivals = self.scratch.arrivals.take();
         for number in 0..count {
-            let Item { key, shape, .. } = source(number);
+            let Item { key, shape, .. } = source.item(number);
             arrivals.push_reserved(Arrival { centre: shape.centre(), key, number: number as u32 });
         }
         arrivals.sort_unstable_by_key(|arrival| (arrival.key.rank(), arrival.number));
@@ -177,7 +192,7 @@ impl Index {
     pub fn insert_all(&mut self, items: &[Item], level: Level) -> Fallible {
         self.reserve_for(items)?;
         self.make_room_for_repairs()?;
-        self.insert(items.len(), &|number| items[number], level);
+        self.insert(items.len(), &items, level);
         Ok(())
     }
 
@@ -197,7 +212,7 @@ pub(super) struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    fn insert(&mut self, arrivals: &mut [Arrival], source: Source) {
+    fn insert(&mut self, arrivals: &mut [Arrival], source: &dyn Source) {
         let key = arrivals[0].key;
         let root = match self.forest.find_tree(key) {
             Some(tree) => tree.root,
@@ -214,7 +229,7 @@ impl Editor<'_> {
     }
 
     /// Returns what takes the place of the link.
-    fn insert_under(&mut self, link: Link, arrivals: &mut [Arrival], source: Source) -> Link {
+    fn insert_under(&mut self, link: Link, arrivals: &mut [Arrival], source: &dyn Source) -> Link {
         match link {
             _ if arrivals.is_empty() => link,
             Link::Block(block) => self.insert_in(block, arrivals, source),
@@ -236,7 +251,7 @@ impl Editor<'_> {
         }
     }
 
-    fn insert_in(&mut self, block: u32, arrivals: &mut [Arrival], source: Source) -> Link {
+    fn insert_in(&mut self, block: u32, arrivals: &mut [Arrival], source: &dyn Source) -> Link {
         let count = self.forest.nodes[block as usize].count();
         if count == 0 {
             return self.fill_blocks(block, arrivals, source);
@@ -257,7 +272,7 @@ impl Editor<'_> {
             let with_room = leaves.filter(|(leaf, _)| leaf.len() < LANES);
             let nearest = with_room.min_by_key(|&(_, lane)| gaps[usize::from(lane)].to_bits());
             let lane = nearest.map_or_else(|| self.forest.add_leaf(block), |(_, lane)| lane);
-            self.forest.push(block, lane, &source(arrival.number as usize), self.places);
+            self.forest.push(block, lane, &source.item(arrival.number as usize), self.places);
         }
         Link::Block(block)
     }
@@ -275,10 +290,10 @@ impl Editor<'_> {
 
     /// Sorts the shapes of a block into new leaves. There is room for two more of those.
     pub fn sort(&mut self, block: u32) {
-        self.refill(block, &[], &|_| unreachable!("nothing arrives"));
+        self.refill(block, &[], &[].as_slice());
     }
 
-    fn refill(&mut self, block: u32, arrivals: &[Arrival], source: Source) -> Link {
+    fn refill(&mut self, block: u32, arrivals: &[Arrival], source: &dyn Source) -> Link {
         let mut merged = self.scratch.merged.take();
         for (number, place) in (RESIDENT..).zip(self.forest.places_in(block)) {
             let item = self.forest.item(place);
@@ -295,7 +310,7 @@ impl Editor<'_> {
     }
 
     /// Puts shapes in an empty block, and in as many new ones as they need.
-    fn fill_blocks(&mut self, block: u32, arrivals: &mut [Arrival], source: Source) -> Link {
+    fn fill_blocks(&mut self, block: u32, arrivals: &mut [Arrival], source: &dyn Source) -> Link {
         let key = self.forest.nodes[block as usize].key;
         let parts = if arrivals.len() <= BLOCK { 1 } else { arrivals.len().div_ceil(BLOCK_FILL) };
         let mut unused = Some(block);
@@ -319,7 +334,9 @@ impl Editor<'_> {
         }
         let axis = spread(points.len(), |position| points[position].centre).max_position();
         let middle = part_start(points.len(), parts, parts / 2);
-        points.select_nth_unstable_by(middle, |a, b| a.centre[axis].total_cmp(&b.centre[axis]));
+        points.select_nth_unstable_by(middle, |a, b| {
+            a.centre.as_ref()[axis % 3].total_cmp(&b.centre.as_ref()[axis % 3])
+        });
         let (lower, upper) = points.split_at_mut(middle);
         let last = lower.iter().map(|point| point.centre[axis]).fold(f64::MIN, f64::max);
         // Adding 0 turns -0, which `max` leaves to the platform, into 0.
@@ -332,27 +349,34 @@ impl Editor<'_> {
     }
 
     /// Sorts shapes into the leaves of an empty block.
-    fn fill(&mut self, block: u32, arrivals: &[Arrival], source: Source) {
+    fn fill(&mut self, block: u32, arrivals: &[Arrival], source: &dyn Source) {
         let count = arrivals.len();
         let leaves = count.div_ceil(LEAF_FILL).min(LANES);
         let Scratch { spots, residents, .. } = &mut *self.scratch;
         let (spots, spare) = spots[..2 * count].split_at_mut(count);
         let origin = origin_for(self.forest.kind, arrivals);
-        for (position, (spot, arrival)) in (0..).zip(spots.iter_mut().zip(arrivals)) {
-            *spot = Spot::new(arrival.centre - origin, position);
+        let numbers = arrivals.iter().map(|arrival| arrival.number);
+        source.prefetch(&ArrayVec::<_, BLOCK>::from_iter(
+            numbers.filter(|number| number & RESIDENT == 0),
+        ));
+        let held = residents.len();
+        for (spot, &Arrival { centre, number, .. }) in spots.iter_mut().zip(arrivals) {
+            let position =
+                if number & RESIDENT != 0 { number ^ RESIDENT } else { residents.len() as u32 };
+            if number & RESIDENT == 0 {
+                residents.push_reserved(source.item(number as usize));
+            }
+            *spot = Spot::new(centre - origin, position);
         }
         split(spots, leaves, spare);
         for leaf in 0..leaves {
             let lane = self.forest.add_leaf(block);
             for spot in &spots[part_start(count, leaves, leaf)..part_start(count, leaves, leaf + 1)]
             {
-                let item = match arrivals[spot.number as usize].number {
-                    number if number & RESIDENT != 0 => residents[(number ^ RESIDENT) as usize],
-                    number => source(number as usize),
-                };
-                self.forest.push(block, lane, &item, self.places);
+                self.forest.push(block, lane, &residents[spot.number as usize], self.places);
             }
         }
+        residents.truncate(held);
         self.forest.mark_stale(block, Stale::ALL);
         self.forest.measure_sorted(block, self.level);
     }

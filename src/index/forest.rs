@@ -3,7 +3,7 @@
 use super::pool::Pool;
 use super::shapes::ShapeArray;
 use super::tree::{Half, Plane, Tree, TreeKey};
-use super::{Item, Step, Tags};
+use super::{Item, Tags};
 use crate::base::bits;
 use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
@@ -92,15 +92,22 @@ pub struct Details {
 }
 
 /// Where a leaf is.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Leaf {
     pub block: u32,
     pub lane: u8,
     /// Those of its tree.
     pub realm: u32,
+    pub half: Half,
     pub is_wide: bool,
     /// A longer step is a jump.
     pub longest_step: f32,
+}
+
+impl Default for Leaf {
+    fn default() -> Self {
+        Self { block: 0, lane: 0, realm: 0, half: Half::Static, is_wide: false, longest_step: 0.0 }
+    }
 }
 
 pub(super) const NO_PARENT: u32 = u32::MAX;
@@ -324,6 +331,7 @@ impl Forest {
             block,
             lane,
             realm: node.key.realm,
+            half: node.key.half,
             is_wide: node.key.is_wide,
             longest_step: node.longest_step(),
         };
@@ -367,6 +375,17 @@ impl Forest {
         places[item.number()] = place;
     }
 
+    fn copy_slot(&mut self, leaf: usize, from: usize, to: usize) {
+        self.shapes.get_mut(leaf).copy_within(from, to);
+        for ids in &mut self.ids {
+            ids[leaf].0[to] = ids[leaf].0[from];
+        }
+        let details = &mut self.details[leaf];
+        details.tables[to] = details.tables[from];
+        details.sets[to] = details.sets[from];
+        details.paces[to] = details.paces[from];
+    }
+
     /// The last slot of the leaf fills the hole, and the last leaf of the block that of an empty leaf.
     pub(super) fn remove(&mut self, place: Place, places: &mut Tracked<Place>) {
         let Leaf { block, lane, .. } = self.leaves[place.leaf()];
@@ -382,27 +401,12 @@ impl Forest {
             self.leaves[Child(last).number()].lane = lane;
             self.leaf_pool.give(leaf.number() as u32);
         } else {
-            let last = self.item(self.first_place(leaf).at(leaf.len()));
-            self.put(place, &last, places);
+            self.copy_slot(leaf.number(), leaf.len(), place.slot());
+            places[self.entity(place) as u32 as usize] = place;
         }
         places[number] = Place::NONE;
         self.mark_stale(block, Stale::lane(lane));
         self.tree_mut(key).len -= 1;
-    }
-
-    #[inline(always)]
-    pub(super) fn update(&mut self, place: Place, shapes: Lanes, slot: usize) -> Option<Step> {
-        let own = Lanes::in_lines(self.shapes.lines(), place.leaf(), shapes.kind());
-        let length = own.step(place.slot(), shapes, slot);
-        // The sign of a zero is kept too, since a load takes the shape from storage.
-        if length == 0.0 && own.solid(place.slot()).signs() == shapes.solid(slot).signs() {
-            return None;
-        }
-        let jumped_from = self.is_jump(place, length).then(|| own.solid(place.slot()));
-        let Leaf { block, lane, .. } = self.leaves[place.leaf()];
-        self.shapes.get_mut_as(place.leaf(), shapes.kind()).copy(place.slot(), shapes, slot);
-        self.mark_stale(block, Stale { boxes: 1 << lane, details: 0 });
-        Some(Step { length, jumped_from })
     }
 
     /// Whether a step is far, measured by the leaves around a place.
@@ -493,6 +497,11 @@ impl Forest {
     #[inline(always)]
     pub fn table(&self, place: Place) -> u32 {
         self.details[place.leaf()].tables[place.slot()]
+    }
+
+    #[inline(always)]
+    pub fn pace(&self, place: Place) -> f32 {
+        self.details[place.leaf()].paces[place.slot()]
     }
 
     #[inline(always)]

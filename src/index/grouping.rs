@@ -44,8 +44,8 @@ impl Editor<'_> {
             }
             let tree = self.forest.tree_mut(key);
             tree.credit = 0;
-            tree.is_listed = tree.is_untidy;
-            let stays = tree.is_untidy;
+            let stays = !std::mem::take(&mut tree.can_wait) && tree.is_untidy;
+            tree.is_listed = stays;
             self.forest.unsettled[kept] = key;
             kept += usize::from(stays);
         }

@@ -21,6 +21,7 @@ mod check;
 mod filing;
 mod forest;
 mod grouping;
+mod moving;
 mod packing;
 mod pool;
 mod refit;
@@ -32,10 +33,12 @@ mod shapes;
 mod tests;
 mod tree;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
+pub use self::filing::Source;
 use self::filing::{Editor, Scratch};
 pub use self::forest::{Child, Forest, Place};
+pub use self::moving::{Mover, Moves, round_pace};
 pub use self::pool::Pool;
 pub use self::repair::Upkeep;
 pub use self::search::{Forks, Reader, Sieve, TreeView, Work};
@@ -44,8 +47,8 @@ pub use self::tree::{Half, TreeKey};
 use crate::base::editions::Tracked;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
-use crate::base::prefetch;
-use crate::geometry::{Kind, Lanes, Solid};
+use crate::base::{bits, prefetch};
+use crate::geometry::{Kind, Margin, Near, Solid, Widened};
 
 /// What a filter can ask about an entity.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -83,14 +86,6 @@ impl Item {
     }
 }
 
-/// What became of a shape.
-pub struct Step {
-    /// At least the most that any of its faces moved.
-    pub length: f64,
-    /// What it was, if that is far by the measure of the leaves around it.
-    pub jumped_from: Option<Solid>,
-}
-
 /// After any change, `settle` must be called before the next query.
 pub struct Index {
     /// By kind of shape.
@@ -109,6 +104,10 @@ impl Index {
             places: Tracked::new(memory),
             scratch: Scratch::new(memory),
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.forests.iter().all(|forest| forest.trees.is_empty())
     }
 
     #[inline(always)]
@@ -136,11 +135,34 @@ impl Index {
         }
     }
 
+    #[inline(always)]
+    pub fn prefetch_table(&self, number: usize) {
+        if let Some(place) = self.place(number) {
+            prefetch::line(&self.forest_of(place).details[place.leaf()].tables);
+        }
+    }
+
+    /// Asks for all that `remove` reads of a leaf.
+    #[inline(always)]
+    pub fn prefetch_item(&self, number: usize) {
+        self.prefetch_shape(number);
+        if let Some(place) = self.place(number) {
+            let forest = self.forest_of(place);
+            prefetch::run(&forest.details[place.leaf()], 1);
+            forest.ids.iter().for_each(|ids| prefetch::run(&ids[place.leaf()], 1));
+        }
+    }
+
     /// Where an entity is, unless another has its number.
     #[inline(always)]
     pub fn find(&self, entity: u64) -> Option<Place> {
         let place = self.place(entity as u32 as usize)?;
         (self.forest_of(place).entity(place) == entity).then_some(place)
+    }
+
+    #[inline]
+    pub fn shape(&self, number: usize) -> Option<Solid> {
+        self.place(number).map(|place| self.forest_of(place).shape(place))
     }
 
     pub fn item(&self, number: usize) -> Option<Item> {
@@ -157,18 +179,33 @@ impl Index {
         }
     }
 
-    /// Gives an entity of the index the shape in a slot, which is of its kind. Returns `None` if it has the same bits.
-    #[inline(always)]
-    pub fn update(&mut self, number: usize, shapes: Lanes, slot: usize) -> Option<Step> {
-        let place = self.places[number];
-        assert!(place.forest() == shapes.kind() as usize);
-        let forest = &mut self.forests[place.forest()];
-        let step = forest.update(place, shapes, slot)?;
-        if step.jumped_from.is_some() || forest.is_too_narrow(place) {
-            // Without memory for that, it is filed anew when its block is next sorted.
-            let _ = self.scratch.jumped.push(number as u32);
-        }
-        Some(step)
+    /// Shows at least the shapes that come within some distance of a box, in the trees of a realm that `is_wanted`
+    /// accepts. Nearer leaves come first, and `visit` may lower the distance.
+    pub fn each_near(
+        &self,
+        level: Level,
+        realm: u32,
+        mut near: Solid,
+        is_wanted: &dyn Fn(TreeKey) -> bool,
+        visit: &mut dyn FnMut(&Forest, Place, &mut f64),
+    ) {
+        self.each_tree(realm, |tree| {
+            if !is_wanted(tree.key) {
+                return;
+            }
+            let (reader, mut probe) = (tree.reader(tree.key.kind), Near::new(&near));
+            dispatch!(level, simd => {
+                let mut forks = Forks::new();
+                let mut search = reader.search(simd, &mut forks);
+                while let Some(leaf) = search.next(simd, &probe) {
+                    let rough = Widened(&probe, Margin { most: 0.0, factor: 0.0 });
+                    for slot in bits::ones(reader.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]) & leaf.lanes()) {
+                        visit(tree.forest, tree.forest.first_place(leaf).at(slot), &mut near.radius);
+                    }
+                    probe = Near::new(&near);
+                }
+            })
+        });
     }
 
     pub fn set_tags(&mut self, number: usize, tags: Tags) {
@@ -184,12 +221,15 @@ impl Index {
     }
 
     /// Takes an entity out, if it is in. That needs no memory.
-    pub fn remove(&mut self, number: usize) -> Option<Item> {
-        let place = self.place(number)?;
-        let forest = &mut self.forests[place.forest()];
-        let item = forest.item(place);
-        forest.remove(place, &mut self.places);
-        Some(item)
+    pub fn remove(&mut self, number: usize) {
+        if let Some(place) = self.place(number) {
+            self.forests[place.forest()].remove(place, &mut self.places);
+        }
+    }
+
+    /// As `remove`, and returns what it was.
+    pub fn take(&mut self, number: usize) -> Option<Item> {
+        self.item(number).inspect(|_| self.remove(number))
     }
 
     fn editor(&mut self, kind: Kind, level: Level) -> Editor<'_> {

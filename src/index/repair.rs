@@ -16,6 +16,9 @@ use crate::geometry::{Aabb, Kind};
 /// A block is sorted again once its girth has grown by this factor.
 const LOOSENESS: f32 = 1.3;
 
+/// In a tree in which nothing moves, it takes this factor, so that upkeep ends with its cause.
+const LOOSENESS_AT_REST: f32 = 2.0;
+
 /// A block with fewer shapes gives them to its neighbours.
 const THIN: usize = 48;
 
@@ -46,9 +49,13 @@ pub(super) struct LooseBlock {
 impl Node {
     /// Whether sorting the block would make its leaves smaller or fewer, or bring its measures up to date.
     pub(super) fn is_loose(&self) -> bool {
+        self.has_grown() || self.is_very_loose()
+    }
+
+    fn is_very_loose(&self) -> bool {
         let has_shrunk = 4.0 * self.girth < self.leaf_girth * f32::from(self.len);
         let is_sparse = self.count() + 10 < 10 * usize::from(self.len);
-        self.has_grown() || has_shrunk || is_sparse
+        self.girth > LOOSENESS_AT_REST * self.tight_girth || has_shrunk || is_sparse
     }
 
     pub(super) fn has_grown(&self) -> bool {
@@ -162,7 +169,7 @@ impl Index {
             report(item.key.realm, Upkeep { moves: 1, sorts: 0 });
         }
         self.refit(level);
-        self.insert(items.len(), &|number| items[number], level);
+        self.insert(items.len(), &items, level);
         self.refit(level);
         // Many that go to one place would add a plane to a chain at every few calls.
         for &Item { key, shape, .. } in items {
@@ -184,11 +191,13 @@ impl Index {
             return;
         }
         // Even if nothing changes, a tree is soon tidy.
-        let credit = tree.credit + BLOCK + tree.len / 64;
+        let (credit, is_at_rest) = (tree.credit + BLOCK + tree.len / 64, tree.credit == 0);
         let merged_all = self.merge_thin_blocks(key, level, report);
         let sorted_all = self.sort_loose_blocks(key, credit, level, report);
         let is_done = matches!((merged_all, sorted_all), (Ok(true), Ok(true)));
-        self.forests[key.kind as usize].tree_mut(key).is_untidy |= !is_done;
+        let tree = self.forests[key.kind as usize].tree_mut(key);
+        tree.can_wait = is_at_rest && is_done && !tree.is_untidy;
+        tree.is_untidy |= !is_done || is_at_rest;
     }
 
     /// Returns whether none is left.
@@ -269,9 +278,10 @@ impl Index {
         let (forest, loose) = (&self.forests[key.kind as usize], &mut self.scratch.loose);
         loose.clear();
         loose.reserve(forest.tree(key).blocks)?;
+        let is_at_rest = forest.tree(key).credit == 0;
         forest.each_region(key, &mut |&region| {
             let node = &forest.nodes[region.block as usize];
-            if node.is_loose() {
+            if node.is_very_loose() || (node.has_grown() && !is_at_rest) {
                 let looseness = node.girth / node.tight_girth.max(f32::MIN_POSITIVE);
                 loose.push_reserved(LooseBlock { region, looseness, position: loose.len() });
             }

@@ -62,11 +62,17 @@ impl ShapeArray {
         self.get_mut_as(group, self.kind)
     }
 
-    /// As `get_mut`, given its kind, which the compiler may know.
+    /// The same, given its kind, which the compiler may know.
     #[inline(always)]
     pub fn get_mut_as(&mut self, group: usize, kind: Kind) -> LanesMut<'_> {
+        LanesMut::in_lines(self.group_mut(group, kind), kind)
+    }
+
+    /// The lines of a group, given its kind, which the compiler may know.
+    #[inline(always)]
+    pub(super) fn group_mut(&mut self, group: usize, kind: Kind) -> &mut [Line] {
         let stride = Line::count_for(kind);
-        LanesMut::in_lines(self.lines.range_mut(group * stride..(group + 1) * stride), kind)
+        self.lines.range_mut(group * stride..(group + 1) * stride)
     }
 
     /// The lines of all groups.

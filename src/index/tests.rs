@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::*;
 use crate::base::workers::Workers;
-use crate::geometry::{Aabb, LanesMut, Line, Near};
+use crate::geometry::{Aabb, Lanes, LanesMut, Line, Near};
 
 const KEY: TreeKey =
     TreeKey { realm: 0, kind: Kind::Sphere32, half: Half::Dynamic, is_wide: false };
@@ -70,10 +70,13 @@ impl Bench {
                 Some(new) => {
                     let mut lines = [Line::default(); 5];
                     LanesMut::in_lines(&mut lines, KEY.kind).set(0, &new);
-                    self.index.update(number, Lanes::in_lines(&lines, 0, KEY.kind), 0);
+                    let shape = Lanes::in_lines(&lines, 0, KEY.kind);
+                    self.index.move_shapes(1, Level::new(), &mut |_| (), |mover| {
+                        mover.set(|_| number, shape, 1, false)
+                    });
                     self.shapes.insert(number, new);
                 }
-                None => assert!(self.index.remove(number).is_some()),
+                None => assert!(self.index.take(number).is_some()),
             }
         }
         self.settle();

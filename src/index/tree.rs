@@ -83,6 +83,8 @@ pub(super) struct Tree {
     pub is_reshaped: bool,
     /// Whether it may have a block that is loose or thin.
     pub is_untidy: bool,
+    /// Whether what is left of that can wait until it next changes.
+    pub can_wait: bool,
     /// Whether it is in `Forest::unsettled`.
     pub is_listed: bool,
 }
@@ -100,6 +102,7 @@ impl Tree {
             credit: 0,
             is_reshaped: true,
             is_untidy: false,
+            can_wait: false,
             is_listed: false,
         }
     }

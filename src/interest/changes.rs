@@ -8,6 +8,7 @@ use super::scene::Whereabouts;
 use super::settings::Settings;
 use super::steps::Steps;
 use crate::base::memory::{DenseMap, Memory};
+use crate::index::Index;
 use crate::query::Space;
 use crate::storage::{Entity, TableId, Tables};
 
@@ -122,7 +123,7 @@ impl Interest {
     }
 
     /// A commit has given the index the shapes that were written.
-    pub fn note_steps(&mut self, space: Space, steps: &Steps) {
+    pub fn note_steps(&mut self, index: &Index, steps: &Steps) {
         self.note_new_index();
         let tracking = &mut self.tracking;
         tracking.changes.is_everything |= !steps.are_whole();
@@ -130,13 +131,13 @@ impl Interest {
             return;
         }
         if let Some(indexes) = &mut tracking.indexes {
-            indexes.ranges.note_moves(steps.numbers());
+            indexes.ranges.note_moves(steps, index);
         }
-        let longest = steps.best_cut(&tracking.costs);
-        tracking.changes.travel += longest;
-        steps.each_longer(longest, space, |number, was| {
-            tracking.changes.add(number, Change { was: Some(was), ..Change::JUMPED })
-        });
+        let changes = &mut tracking.changes;
+        changes.travel +=
+            steps.each_longer(steps.best_cut(&tracking.costs), index, |number, was| {
+                changes.add(number, Change { was: Some(was), ..Change::JUMPED })
+            });
     }
 
     /// An entity dies in the commit under way, and is still in the index.

@@ -182,11 +182,14 @@ impl Observers {
         for id in ids.clone() {
             self.present_or_absent_mut(id).expect("it was checked").expected += 1;
         }
-        ids.fold(Ok(()), |outcome, id| {
+        let mut outcome = Ok(());
+        // All counts go back to 0, also after a failure.
+        for id in ids {
             let observer = self.present_or_absent_mut(id).expect("it was checked");
             let more = std::mem::take(&mut observer.expected);
-            outcome.and_then(|()| observer.exceptions.reserve(more))
-        })
+            outcome = outcome.and_then(|()| observer.exceptions.reserve(more));
+        }
+        outcome
     }
 
     /// An observer or a trigger.
@@ -264,7 +267,7 @@ impl Observers {
                 length(At::element("hysteresis", index), values.get(index)).map(drop)
             }
             ObserverSetting::Realm(realms) => {
-                space.grids.check_realm_or_none(At::element("realms", index), realms.get(index))
+                space.realms.check_realm_or_none(At::element("realms", index), realms.get(index))
             }
             _ => Ok(()),
         })?;
@@ -307,7 +310,7 @@ impl Observers {
         ids: Input<u64>,
         points: &Points,
     ) -> Result<()> {
-        space.grids.check_spaces(points.realms)?;
+        space.realms.check_spaces(points.realms)?;
         (0..ids.len()).try_for_each(|index| points.get(index).map(drop))?;
         self.reserve_viewpoints(number, ids)?;
         for index in 0..ids.len() {
@@ -327,7 +330,7 @@ impl Observers {
         let storage = space.storage;
         handles.check(&storage.records)?;
         if let Some((index, _)) =
-            handles.alive(&storage.records).find(|&(_, at)| !storage[at.cluster()].is_positioned())
+            handles.alive(&storage.records).find(|&(_, at)| !storage[at.chunk()].is_positioned())
         {
             return Err(Error::State {
                 at: At::element("entities", index),

@@ -6,12 +6,13 @@
 use fearless_simd::Level;
 
 use super::scene::{Scene, Subject};
+use super::steps::Steps;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
 use crate::geometry::FAR;
-use crate::index::{Index, Item, Tags, TreeKey};
+use crate::index::{Half, Index, Item, Mover, Tags, TreeKey};
 
 /// A class is the four bits that the id of a realm leaves free.
 const CLASSES: usize = 16;
@@ -30,8 +31,8 @@ pub struct Ranges {
     classes: [Class; CLASSES],
     /// Whether some root has no entry, because its range is the interest's radius and the world's index serves.
     pub has_usual_ranges: bool,
-    /// At least the roots that have entries or whose descendants do, and those of them that have moved.
-    roots: BitSet,
+    /// At least the roots that have entries or whose descendants do, by their half, and those of them that have moved.
+    roots: [BitSet; 2],
     moved: BitSet,
     is_unsettled: bool,
     arrivals: Buffer<Item>,
@@ -43,7 +44,7 @@ impl Ranges {
             index: Index::new(memory),
             classes: Default::default(),
             has_usual_ranges: false,
-            roots: BitSet::new(memory),
+            roots: [(); 2].map(|()| BitSet::new(memory)),
             moved: BitSet::new(memory),
             is_unsettled: false,
             arrivals: memory.scratch().buffer(),
@@ -57,22 +58,28 @@ impl Ranges {
         all.map(move |(number, class)| (number << CLASS_SHIFT | realm, class))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.classes.iter().all(|class| class.len == 0)
-    }
-
     pub fn clear(&mut self) {
         self.index.clear();
         self.classes = Default::default();
         self.has_usual_ranges = false;
-        self.roots.clear();
+        self.roots.iter_mut().for_each(BitSet::clear);
         self.moved.clear();
         self.arrivals.clear();
     }
 
-    pub fn note_moves(&mut self, numbers: impl Iterator<Item = u32>) {
-        if !self.is_empty() {
-            for number in numbers.filter(|&number| self.roots.contains(number)) {
+    pub fn note_moves(&mut self, steps: &Steps, index: &Index) {
+        let entries: usize = self.classes.iter().map(|class| class.len).sum();
+        if entries == 0 {
+            return;
+        }
+        for half in [Half::Static, Half::Dynamic] {
+            let roots = &self.roots[half as usize];
+            if half == Half::Dynamic && steps.len() > 4 * entries {
+                self.moved.add_all(roots);
+                self.is_unsettled = true;
+                continue;
+            }
+            for number in steps.numbers(half, index).filter(|&number| roots.contains(number)) {
                 self.moved.set(number, true);
                 self.is_unsettled = true;
             }
@@ -81,7 +88,7 @@ impl Ranges {
 
     /// Gives a number the entry that it is to have, if any. It does so at most once before `settle`.
     pub fn update(&mut self, scene: Scene, number: u32, entity: Option<&Subject>) -> Fallible {
-        if let Some(old) = self.index.remove(number as usize) {
+        if let Some(old) = self.index.take(number as usize) {
             self.classes[(old.key.realm >> CLASS_SHIFT) as usize].len -= 1;
             self.is_unsettled = true;
         }
@@ -98,9 +105,10 @@ impl Ranges {
             self.has_usual_ranges = true;
             return Ok(());
         }
-        self.roots.cover(root as usize + 1)?;
+        let roots = &mut self.roots[item.key.half as usize];
+        roots.cover(root as usize + 1)?;
         self.moved.cover(root as usize + 1)?;
-        self.roots.set(root, true);
+        roots.set(root, true);
 
         let position =
             ((range.abs().to_bits() >> 52) as usize).saturating_sub(1023).min(CLASSES - 1);
@@ -132,34 +140,36 @@ impl Ranges {
         if !std::mem::take(&mut self.is_unsettled) {
             return Ok(());
         }
-        let mut next = 0;
-        while let Some(root) = self.moved.first_from(next) {
-            self.moved.set(root, false);
-            self.follow(scene, root)?;
-            next = root + 1;
-        }
+        self.index.move_shapes(0, level, &mut |_| (), |mover| {
+            self.moved.iter().try_for_each(|root| follow(scene, root, mover))
+        })?;
+        self.moved.clear();
         self.index.insert_all(&self.arrivals, level)?;
         self.arrivals.clear();
         self.index.settle(level, &Workers::Alone, &mut |_, _| ());
         Ok(())
     }
+}
 
-    /// Gives the entries of a family the shape of its root.
-    #[inline]
-    fn follow(&mut self, scene: Scene, root: u32) -> Fallible {
-        let Some(place) =
-            scene.space.index.place(root as usize).filter(|_| scene.root_of(root) == root)
-        else {
-            return Ok(());
-        };
-        let shapes = scene.space.index.forest_of(place).shapes_at(place);
-        let mut update = |number: u32| {
-            if self.index.place(number as usize).is_some() {
-                self.index.update(number as usize, shapes, place.slot());
-            }
-            Ok(scene.space.storage.nursery.is_empty() || scene.space.location(number).is_some())
-        };
-        update(root)?;
+/// Gives the entries of a family the shape of its root.
+#[inline]
+fn follow(scene: Scene, root: u32, mover: &mut Mover) -> Fallible {
+    let Some(place) =
+        scene.space.index.place(root as usize).filter(|_| scene.root_of(root) == root)
+    else {
+        return Ok(());
+    };
+    let shape = scene.space.index.forest_of(place).shapes_at(place).only(place.slot());
+    let mut update = |number: u32| {
+        if mover.index().place(number as usize).is_some() {
+            mover.set(|_| number as usize, shape, 1, false);
+        }
+        Ok(scene.space.storage.nursery.is_empty() || scene.space.location(number).is_some())
+    };
+    update(root)?;
+    if scene.interest.family.is_parent(root) {
         scene.interest.family.each_descendant(root, &mut update)
+    } else {
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //! bring each client right.
 
 use super::Interest;
+use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::Buffer;
 use crate::schema::Schema;
@@ -30,7 +31,7 @@ impl Interest {
         differences: &mut Buffer<Difference>,
     ) -> Fallible {
         let kind = |storage: &Storage, at: Location| {
-            schema.archetype(storage[at.cluster()].archetype()).public
+            schema.archetype(storage[at.chunk()].archetype()).public
         };
         let differing = |old: Location, new: Location| {
             let all = self.updates.components.iter().enumerate();
@@ -68,7 +69,8 @@ impl Interest {
         audience.stamps.advance();
         for &Difference { number, components } in differences {
             audience.gone.set(number, components.is_none());
-            audience.stamps.stamp(number, components.unwrap_or(0));
+            bits::ones(components.unwrap_or(0).into())
+                .for_each(|position| audience.stamps.stamp(number, position));
         }
         for heirloom in audience.earlier_views.iter_mut().flat_map(|(_, all)| all.iter_mut()) {
             heirloom.is_gone = find(storage, heirloom.entity, heirloom.user_id).is_none();

@@ -183,8 +183,8 @@ impl<'a> Judge<'a> {
 
     fn search_descendants(&self, entity: &Subject, with_allies: bool) -> Option<Reason> {
         let below = self.scene.interest.family.summary_below(entity.number);
-        if !below.may_name(self.id) && !(with_allies && below.allies & self.stance.team_mask() != 0)
-        {
+        let may_have_an_ally = with_allies && below.allies & self.stance.team_mask() != 0;
+        if !may_have_an_ally && !below.may_name(self.id) {
             return None;
         }
         let (mut is_shown, mut is_ally) = (false, false);

@@ -71,7 +71,7 @@ impl Space<'_> {
     pub(super) fn table(&self, number: u32) -> TableId {
         match self.index.place(number as usize) {
             Some(place) => TableId(self.index.forest_of(place).table(place)),
-            None => self.storage[self.location(number).expect("it is committed").cluster()].table(),
+            None => self.storage[self.location(number).expect("it is committed").chunk()].table(),
         }
     }
 
@@ -122,7 +122,7 @@ impl<'a> Scene<'a> {
         let place = index.place(number as usize);
         let realm = match place {
             Some(place) => index.forest_of(place).realm(place),
-            None => storage[self.space.location(number)?.cluster()].realm,
+            None => storage[self.space.location(number)?.chunk()].realm,
         };
         let family = &self.interest.family;
         Some(Subject {
@@ -213,7 +213,7 @@ impl<'a> Scene<'a> {
         let has_had_position = || {
             self.space
                 .location(entity.number)
-                .is_some_and(|at| self.space.storage.has_lost_position(at))
+                .is_some_and(|at| self.space.storage.flags.unplaced.contains(at))
         };
         is_attached
             || is_orphan

@@ -2,16 +2,16 @@
 //! the few longest as jumps, and looks at those entities one by one.
 
 use super::scene::Whereabouts;
+use crate::base::bits;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::Solid;
-use crate::index::Step;
-use crate::query::Space;
-
-/// A step's length is along one axis, and all three may have had one as long.
-const DIAGONAL: f64 = 1.7321;
+use crate::geometry::{LANES, Solid};
+use crate::index::{Half, Index, Moves, Place};
 
 /// Steps are counted by the exponents of their lengths in `float`.
 const CLASSES: usize = 256;
+
+/// About so many leaves are looked at to choose a cut.
+const SAMPLE: usize = 64;
 
 /// What an interest's next resolve is likely to spend, in any one unit.
 #[derive(Clone, Copy, Default)]
@@ -23,36 +23,48 @@ pub struct Costs {
     pub widest: f64,
 }
 
-pub struct Steps {
-    /// The number of each entity that has moved, with how far at most. That is infinite for a static one.
-    all: Buffer<(u32, f32)>,
-    /// What those were that the index has found far from their leaves. Each comes after its position in `all`.
-    origins: Buffer<(usize, Solid)>,
-    counts: [u32; CLASSES],
-    are_whole: bool,
+/// The steps of one leaf of the index.
+#[derive(Clone, Copy)]
+struct Leaf {
+    /// By slot, the bits of a length, which are in its order. It is infinite for a static entity.
+    lengths: [u32; LANES],
+    first: Place,
+    half: Half,
+    /// The slots that have an entry in `Steps::origins`, and the position of the first.
+    far: u16,
+    origins: u32,
 }
 
-#[inline(always)]
-fn class_of(length: f32) -> usize {
-    (length.to_bits() >> 23) as usize % CLASSES
+impl Leaf {
+    #[inline(always)]
+    fn longer_than(&self, cut: u32) -> u64 {
+        self.lengths.iter().rev().fold(0, |slots, &length| 2 * slots + u64::from(length > cut))
+    }
+}
+
+/// They hold until the index next gains or loses an entity.
+pub struct Steps {
+    leaves: Buffer<Leaf>,
+    /// What those were that have gone far from their leaves.
+    origins: Buffer<Solid>,
+    count: usize,
+    are_whole: bool,
 }
 
 impl Steps {
     pub fn new(memory: Memory) -> Self {
-        Self { all: memory.buffer(), origins: memory.buffer(), counts: [0; _], are_whole: true }
+        Self { leaves: memory.buffer(), origins: memory.buffer(), count: 0, are_whole: true }
     }
 
     pub fn clear(&mut self) {
-        if !self.all.is_empty() {
-            self.counts.fill(0);
-        }
-        self.all.clear();
+        self.leaves.clear();
         self.origins.clear();
+        self.count = 0;
         self.are_whole = true;
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty() && self.are_whole
+    pub(super) fn len(&self) -> usize {
+        self.count
     }
 
     /// Whether there was memory to note them all.
@@ -60,64 +72,96 @@ impl Steps {
         self.are_whole
     }
 
-    /// A static entity comes with the shape that it had.
     #[inline(always)]
-    pub fn add(&mut self, number: u32, step: &Step, static_shape: Option<Solid>) {
-        let length = match static_shape {
-            Some(_) => f32::INFINITY,
-            None => ((DIAGONAL * step.length) as f32).max(f32::MIN_POSITIVE),
-        };
-        if let Some(origin) = static_shape.or(step.jumped_from) {
-            self.are_whole &= self.origins.push((self.all.len(), origin)).is_ok();
+    pub fn add(&mut self, moves: &Moves) {
+        let (mut lengths, mut far) = (moves.lengths.map(f32::to_bits), moves.jumped);
+        if moves.half == Half::Static {
+            far = moves.moved;
+            bits::ones(far).for_each(|slot| lengths[slot] = f32::INFINITY.to_bits());
         }
-        self.are_whole &= self.all.push((number, length)).is_ok();
-        self.counts[class_of(length)] += 1;
+        let leaf = Leaf {
+            lengths,
+            first: moves.first,
+            half: moves.half,
+            far: far as u16,
+            origins: self.origins.len() as u32,
+        };
+        self.are_whole &= self.leaves.push(leaf).is_ok();
+        for slot in bits::ones(far) {
+            self.are_whole &= self.origins.push(moves.forest.shape(moves.first.at(slot))).is_ok();
+        }
+        self.count += bits::count(moves.moved);
     }
 
-    pub(super) fn numbers(&self) -> impl Iterator<Item = u32> {
-        self.all.iter().map(|&(number, _)| number)
+    /// Those of the entities of a half that have moved.
+    pub(super) fn numbers(&self, half: Half, index: &Index) -> impl Iterator<Item = u32> {
+        let places = self
+            .leaves
+            .iter()
+            .filter(move |leaf| leaf.half == half)
+            .flat_map(|leaf| bits::ones(leaf.longer_than(0)).map(|slot| leaf.first.at(slot)));
+        places.map(|place| index.forest_of(place).entity(place) as u32)
     }
 
-    /// The length above which it costs least to treat steps as jumps.
-    pub(super) fn best_cut(&self, costs: &Costs) -> f64 {
-        let mut jumps = self.all.len() as f64;
-        let (mut best, mut least) = (0, jumps * costs.jump);
-        for (class, &count) in
-            self.counts[..CLASSES - 1].iter().enumerate().filter(|&(_, &count)| count > 0)
-        {
+    /// The length above which it seems to cost least to treat steps as jumps.
+    pub(super) fn best_cut(&self, costs: &Costs) -> f32 {
+        let (stride, mut counts) = (self.leaves.len().div_ceil(SAMPLE).max(1), [0u16; CLASSES]);
+        for length in self.leaves.iter().step_by(stride).flat_map(|leaf| leaf.lengths) {
+            counts[(length >> 23) as usize % CLASSES] += u16::from(length != 0);
+        }
+        let jump = costs.jump * stride as f64;
+        let mut jumps = f64::from(counts.iter().sum::<u16>());
+        let (mut best, mut least) = (0.0, jumps * jump);
+        for (class, &count) in (0..).zip(&counts[..CLASSES - 2]).filter(|&(_, &count)| count > 0) {
             jumps -= f64::from(count);
-            let longest = f64::from(f32::from_bits((class as u32 + 1) << 23));
-            let cost = jumps * costs.jump + (longest * costs.width).min(costs.widest);
+            let longest = f32::from_bits((class + 1) << 23);
+            let cost = jumps * jump + (f64::from(longest) * costs.width).min(costs.widest);
             if cost <= least {
-                (best, least) = (class, cost);
+                (best, least) = (longest, cost);
             }
         }
-        // The bits of a number that is not negative are in its order.
-        let lengths = self.all.iter().map(|(_, length)| length.to_bits());
-        let kept = lengths.map(|bits| if bits >> 23 <= best as u32 { bits } else { 0 });
-        f32::from_bits(kept.max().unwrap_or(0)).into()
+        best
     }
 
-    /// Shows the entities whose steps are longer than a cut, each with a shape that holds what it was.
+    /// Shows the entities whose steps are longer than a cut, each with a shape that holds what it was. Returns the longest
+    /// of the other steps.
     pub(super) fn each_longer(
         &self,
-        cut: f64,
-        space: Space,
+        cut: f32,
+        index: &Index,
         mut visit: impl FnMut(u32, Whereabouts),
+    ) -> f64 {
+        // Vector instructions compare signed numbers.
+        let (cut, mut longest) = (cut.to_bits().cast_signed(), [0; LANES]);
+        for leaf in self.leaves.iter() {
+            let mut any_longer = false;
+            for (longest, length) in longest.iter_mut().zip(leaf.lengths.map(u32::cast_signed)) {
+                any_longer |= length > cut;
+                *longest = (*longest).max(if length > cut { 0 } else { length });
+            }
+            if any_longer {
+                bits::ones(leaf.longer_than(cut.cast_unsigned()))
+                    .for_each(|slot| self.show(leaf, slot, index, &mut visit));
+            }
+        }
+        f32::from_bits(longest.into_iter().fold(0, i32::max).cast_unsigned()).into()
+    }
+
+    fn show(
+        &self,
+        leaf: &Leaf,
+        slot: usize,
+        index: &Index,
+        visit: &mut impl FnMut(u32, Whereabouts),
     ) {
-        if self.counts[class_of(cut as f32) + 1..].iter().all(|&count| count == 0) {
-            return;
-        }
-        for (position, &(number, length)) in
-            self.all.iter().enumerate().filter(|(_, step)| step.1 > cut as f32)
-        {
-            let now = space.whereabouts(number).expect("it has just moved");
-            let shape =
-                match self.origins.binary_search_by_key(&position, |&(position, _)| position) {
-                    Ok(found) => self.origins[found].1,
-                    Err(_) => Solid { radius: now.shape.radius + f64::from(length), ..now.shape },
-                };
-            visit(number, Whereabouts { shape, ..now });
-        }
+        let (place, far) = (leaf.first.at(slot), u64::from(leaf.far));
+        let forest = index.forest_of(place);
+        let shape = if far >> slot & 1 != 0 {
+            self.origins[leaf.origins as usize + bits::count(far & bits::first(slot))]
+        } else {
+            let now = forest.shape(place);
+            Solid { radius: now.radius + f64::from(f32::from_bits(leaf.lengths[slot])), ..now }
+        };
+        visit(forest.entity(place) as u32, Whereabouts { realm: forest.realm(place), shape });
     }
 }

@@ -80,7 +80,7 @@ impl Indexes {
                 self.update_entity(scene, number)?;
             }
         }
-        interest.options.filter.each_cluster(
+        interest.options.filter.each_chunk(
             space.storage,
             |table| !table.is_positioned(),
             |id, slots| {

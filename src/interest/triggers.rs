@@ -90,7 +90,7 @@ impl Trigger {
             None => Reason::Despawned,
             Some(_) if self.life != Life::Active => Reason::Forgotten,
             Some(at) if !self.filter.passes(space.storage, at) => Reason::Filtered,
-            Some(at) if space.storage[at.cluster()].realm != realm => Reason::Realm,
+            Some(at) if space.storage[at.chunk()].realm != realm => Reason::Realm,
             Some(_) => Reason::Distance,
         }
     }
@@ -141,7 +141,7 @@ impl Observers {
         spec: &FilterSpec,
         clears_filter: bool,
     ) -> Result<()> {
-        space.grids.check_spaces(shapes.realms())?;
+        space.realms.check_spaces(shapes.realms())?;
         (0..ids.len()).try_for_each(|index| shapes.get(index).map(drop))?;
         let memory = self.all.memory();
         schema.check_filter(spec)?;
@@ -240,7 +240,8 @@ impl Worker {
         let (mut before, mut now) = (trigger.held.iter().peekable(), self.found.iter().peekable());
         while before.peek().is_some() || now.peek().is_some() {
             if before.peek() == now.peek() {
-                (before.next(), now.next());
+                before.next();
+                now.next();
             } else if let Some(&(entity, user_id)) =
                 before.next_if(|old| now.peek().is_none_or(|new| old < new))
             {

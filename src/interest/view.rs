@@ -29,7 +29,7 @@ const FACTOR: u32 = 663_608_949;
 const INVERSE: u32 = 368_476_637;
 
 /// The slots that a look-up compares at once.
-const STEP: usize = 4;
+const STEP: usize = 8;
 
 #[inline(always)]
 const fn key_of(number: u32) -> u32 {
@@ -101,7 +101,9 @@ impl View {
 
     #[inline(always)]
     pub fn prefetch(&self, number: u32) {
-        prefetch::line(self.slots.as_ptr().wrapping_add(self.home(key_of(number))));
+        let home = self.slots.as_ptr().wrapping_add(self.home(key_of(number)));
+        prefetch::line(home);
+        prefetch::line(home.wrapping_add(STEP - 1));
     }
 
     #[inline(always)]
@@ -111,7 +113,9 @@ impl View {
 
     #[inline(always)]
     pub fn sight(&self, number: u32) -> Sight {
-        self.find(number).map_or(Sight::Unseen, |position| sight_of(self.slots[position]))
+        let key = key_of(number);
+        let slot = self.slots.get(self.seek(key)).copied().unwrap_or(EMPTY);
+        std::hint::select_unpredictable(slot & !FLAGS == key, sight_of(slot), Sight::Unseen)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, Sight)> + Clone {

@@ -22,8 +22,8 @@ use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
 use crate::geometry::split::Spot;
 use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume};
-use crate::grid::Grids;
-use crate::index::{Index, Place, Reader, Work};
+use crate::index::{Place, Reader, Work};
+use crate::realms::Realms;
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories, Records};
 
@@ -146,16 +146,16 @@ impl Scratch {
 
     /// What it does from now on counts for a realm.
     #[inline(always)]
-    fn count_for(&mut self, realm: u32, grids: &Grids) {
+    fn count_for(&mut self, realm: u32, realms: &Realms) {
         if realm != self.counted_realm {
-            self.flush_counts(grids);
+            self.flush_counts(realms);
             self.counted_realm = realm;
         }
     }
 
-    fn flush_counts(&mut self, grids: &Grids) {
+    fn flush_counts(&mut self, realms: &Realms) {
         let work = std::mem::take(&mut self.work);
-        if let Some(realm) = grids.realms.find(self.counted_realm) {
+        if let Some(realm) = realms.all.find(self.counted_realm) {
             realm.counts.add(&work);
         }
     }
@@ -193,7 +193,7 @@ impl Share<'_> {
             wants_ids: self.out.wanted_ids(),
         };
         self.scope.list_trees(realm, &mut task.trees);
-        scratch.count_for(realm, self.call.space.grids);
+        scratch.count_for(realm, self.call.space.realms);
         let before = answers.total();
         self.answerer.answer(&task, queries, scratch, answers)?;
         scratch.work.queries += queries.len() as u64;
@@ -261,8 +261,8 @@ impl Queries {
         }
     }
 
-    pub fn flush_counts(&mut self, grids: &Grids) {
-        self.workers.iter_mut().for_each(|worker| worker.flush_counts(grids));
+    pub fn flush_counts(&mut self, realms: &Realms) {
+        self.workers.iter_mut().for_each(|worker| worker.flush_counts(realms));
     }
 
     /// Answers a batch, and returns the number of hits.
@@ -292,8 +292,8 @@ impl Queries {
         out: &mut Results,
     ) -> Result<u64> {
         let realm = batch.realms().get(0);
-        if !space.grids.is_space(realm) {
-            space.grids.check_spaces(batch.realms())?;
+        if !space.realms.is_space(realm) {
+            space.realms.check_spaces(batch.realms())?;
         }
         let (volume, mut ignored) = (batch.get(0)?, Place::NONE);
         if let Some(ignore) = ignore {
@@ -303,7 +303,7 @@ impl Queries {
         let memory = self.workers.memory();
         self.workers.cover(1, || Scratch::new(memory))?;
         let scratch = &mut self.workers[0];
-        scratch.count_for(realm, space.grids);
+        scratch.count_for(realm, space.realms);
         Ok(Lone { scope, realm, volume, ignored }.answer(
             space.level,
             (&mut scratch.list, &mut scratch.work),
@@ -347,7 +347,7 @@ impl Queries {
         out: &mut Results,
     ) -> Result<u64> {
         let realms = batch.realms();
-        call.space.grids.check_spaces(realms)?;
+        call.space.realms.check_spaces(realms)?;
         match realms.len() {
             1 => batch.get(0).map(drop)?,
             _ => dispatch!(call.space.level, _ => self.tiles.cut(batch, call.choices))?,

@@ -29,24 +29,27 @@ pub use self::scope::Scope;
 use crate::base::host::Input;
 use crate::geometry::Plane;
 use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
-use crate::grid::Grids;
 use crate::index::Index;
-use crate::storage::Storage;
+use crate::realms::Realms;
+use crate::storage::{Present, Storage};
 
 /// The last commit, as queries and interest see it.
 #[derive(Clone, Copy)]
 pub struct Space<'a> {
     pub storage: &'a Storage,
     pub index: &'a Index,
-    pub grids: &'a Grids,
+    pub realms: &'a Realms,
     pub level: Level,
 }
 
-impl Space<'_> {
+impl<'a> Space<'a> {
+    pub fn present(&self) -> Present<'a> {
+        Present { storage: self.storage, index: self.index }
+    }
     /// Where 2D vectors lie.
     #[inline(always)]
     pub fn plane(&self) -> Plane {
-        self.grids.plane.unwrap_or_default()
+        self.realms.plane.unwrap_or_default()
     }
 }
 

@@ -9,8 +9,8 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::{Kind, LANES};
 use crate::index::{BITS, Child, Half, Index, Item, TreeKey, TreeView};
-use crate::schema::MarkId;
-use crate::storage::{ClusterState, Entity, Filter, Storage, TableBits, TableId};
+use crate::schema::SetId;
+use crate::storage::{ChunkState, Entity, Filter, Storage, TableBits, TableId};
 
 /// The most trees that a realm can have.
 pub const TREES: usize = 4 * Kind::POSITIONED.len();
@@ -103,12 +103,12 @@ impl<'a> Scope<'a> {
     #[inline(never)]
     fn slots_by_sets(&self, filter: &Filter, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
         let (storage, details) = (self.storage, tree.forest.details(leaf));
-        let members = |set: MarkId| {
+        let members = |set: SetId| {
             let bit = set.bit();
             let lanes = details.sets.iter().enumerate();
             let members =
                 lanes.fold(0, |mask, (slot, sets)| mask | u64::from(sets & bit != 0) << slot);
-            match storage.marks.sets() <= BITS {
+            match storage.sets.len() <= BITS {
                 true => members,
                 false => self.true_members(set, tree, leaf, members & slots),
             }
@@ -119,11 +119,11 @@ impl<'a> Scope<'a> {
 
     /// Those of some slots that are in a set, whose bit it shares with others.
     #[inline(never)]
-    fn true_members(&self, set: MarkId, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
+    fn true_members(&self, set: SetId, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
         let first = tree.forest.first_place(leaf);
         bits::filter(slots, |slot| {
             let at = self.storage.records.location(Entity(tree.forest.entity(first.at(slot))));
-            self.storage.marks[set].get(at.cluster()) & at.bit() != 0
+            self.storage.sets[set].get(at.chunk()) & at.bit() != 0
         })
     }
 
@@ -143,7 +143,7 @@ impl<'a> Scope<'a> {
     /// Whether nodes can hold much that passes their sieves and not the filter.
     pub fn is_leaky(&self, realm: u32) -> bool {
         let Some(filter) = self.filter else { return false };
-        let mut is_leaky = filter.names_sets() && self.storage.marks.sets() > BITS;
+        let mut is_leaky = filter.names_sets() && self.storage.sets.len() > BITS;
         self.index.each_tree(realm, |tree| {
             let TableBits { passing, failing } = filter.table_bits(tree.key);
             is_leaky |= passing & failing != 0;
@@ -179,11 +179,10 @@ impl Shortlist {
         let (Some(filter), 1..) = (scope.filter, most) else { return Ok(false) };
         let storage = scope.storage;
         let slots = |id| {
-            let cluster = &storage[id];
-            let is_there =
-                cluster.is_positioned() && realm.is_none_or(|realm| realm == cluster.realm);
-            if is_there && cluster.state() == ClusterState::Live {
-                filter.mask(storage, id, cluster)
+            let chunk = &storage[id];
+            let is_there = chunk.is_positioned() && realm.is_none_or(|realm| realm == chunk.realm);
+            if is_there && chunk.state() == ChunkState::Live {
+                filter.mask(storage, id, chunk)
             } else {
                 0
             }
@@ -201,7 +200,7 @@ impl Shortlist {
             let entities = bits::ones(slots(id)).map(|slot| storage[id].entities()[slot]);
             self.items.extend(entities.filter_map(|entity| scope.index.item(entity.index())))
         })?;
-        // The order of a set's clusters is no part of the state.
+        // The order of a set's chunks is no part of the state.
         self.items.sort_unstable_by_key(Item::number);
         self.index.clear();
         self.index.insert_all(&self.items, level)?;

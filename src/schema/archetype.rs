@@ -1,6 +1,7 @@
 //! Archetypes: checking a description, and laying out its columns.
 
 use std::cmp::Reverse;
+use std::num::NonZeroU8;
 
 use super::{ArchetypeId, ComponentId, FilterSpec, Schema};
 use crate::base::error::{At, Error, Label, Result, within};
@@ -41,6 +42,21 @@ pub struct Column {
     pub size: u32,
     /// The sizes of the columns before this one, together.
     pub prefix: u32,
+    /// Snapshots copy a chunk in parts. Part 0 is its ids, and with many columns, some share one.
+    pub part: NonZeroU8,
+}
+
+impl Column {
+    pub const PARTS: usize = 32;
+
+    /// The column that follows so many others, which have so many bytes.
+    pub fn new(size: u32, number: usize, prefix: u32) -> Self {
+        Self {
+            size,
+            prefix,
+            part: NonZeroU8::MIN.saturating_add((number % (Self::PARTS - 1)) as u8),
+        }
+    }
 }
 
 /// The tag of the partition in each dimension, or 0 where there is none.
@@ -68,6 +84,8 @@ pub struct Archetype {
     /// The registered archetype that it is, or is derived from, and that one's id.
     pub base: ArchetypeId,
     pub public: u32,
+    /// How many archetypes were defined before it.
+    pub(super) serial: u64,
     /// Its components and tags, sorted.
     pub ids: Buffer<u32>,
     /// By falling alignment, which keeps every column aligned without padding.
@@ -134,7 +152,9 @@ impl Schema {
         if std::mem::replace(&mut self.plane, plane) == plane {
             return;
         }
-        for spatial in self.all.iter_mut().filter_map(|archetype| archetype.spatial.as_mut()) {
+        for spatial in
+            self.all.iter_mut().flatten().filter_map(|archetype| archetype.spatial.as_mut())
+        {
             spatial.field.plane = plane;
         }
         for (_, component) in self.components.items.iter_mut() {
@@ -175,17 +195,19 @@ impl Schema {
         spec: &ArchetypeSpec,
         base: Option<ArchetypeId>,
     ) -> Result<ArchetypeId> {
-        let id = ArchetypeId(self.all.len() as u16);
+        let id = self.unused.last().copied().unwrap_or(ArchetypeId(self.all.len() as u16));
         let public = base.map_or(id::IdKind::Archetype.id(self.archetypes.len()), |base| {
             self.archetype(base).public
         });
         self.all.reserve(1)?;
+        self.unused.reserve_total(self.all.len() + 1)?;
         let columns = self.lay_out(spec)?;
         let spatial = spec.field.as_ref().map(|field| self.spatial(spec, field, &columns));
         let mut archetype = Archetype {
             spatial: spatial.transpose()?,
             base: base.unwrap_or(id),
             public,
+            serial: self.defined,
             ids: self.memory.buffer(),
             versioned: self.lay_out_history(&columns)?,
             columns,
@@ -209,7 +231,7 @@ impl Schema {
         }
         for &(component_id, column) in archetype.columns.iter() {
             let component = &mut self.components.items[usize::from(component_id.0)].1;
-            component.prefixes[usize::from(id.0)] = Some(column.prefix);
+            component.prefixes[usize::from(id.0)] = Some((column.prefix, column.part));
             component.users += 1;
             if let Some(Spatial { field, .. }) =
                 archetype.spatial.filter(|s| s.component == component_id)
@@ -218,7 +240,11 @@ impl Schema {
                 component.fields.push_reserved(field);
             }
         }
-        self.all.push_reserved(archetype);
+        match self.unused.pop() {
+            Some(_) => self.all[usize::from(id.0)] = Some(archetype),
+            None => self.all.push_reserved(Some(archetype)),
+        }
+        self.defined += 1;
         Ok(id)
     }
 
@@ -227,8 +253,9 @@ impl Schema {
             (self.memory.buffer(), columns.iter().map(|(_, it)| it.size).sum());
         for &(component, values) in columns.iter().filter(|(id, _)| self.component(*id).history > 0)
         {
-            let shadows = Column { size: values.size, prefix: end };
-            let links = Column { size: 8, prefix: end + values.size };
+            let number = columns.len() + 2 * versioned.len();
+            let shadows = Column::new(values.size, number, end);
+            let links = Column::new(8, number + 1, end + values.size);
             end = links.prefix + links.size;
             versioned.push(Versioned { component, values, shadows, links })?;
         }
@@ -243,12 +270,12 @@ impl Schema {
             if columns.iter().any(|&(known, _)| known == id) {
                 return Err(spec.error(at, "is listed twice"));
             }
-            columns.push((id, Column { size: self.component(id).size as u32, prefix: 0 }))?;
+            columns.push((id, Column::new(self.component(id).size as u32, 0, 0)))?;
         }
         columns.sort_unstable_by_key(|&(id, _)| (Reverse(self.component(id).alignment), id.0));
         let mut prefix = 0;
-        for (_, column) in columns.iter_mut() {
-            column.prefix = prefix;
+        for (number, (_, column)) in columns.iter_mut().enumerate() {
+            *column = Column::new(column.size, number, prefix);
             prefix += column.size;
         }
         Ok(columns)

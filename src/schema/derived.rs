@@ -1,9 +1,9 @@
-//! Derived archetypes: a registered base with net additions and removals, made on first use. Below their
-//! limit no result depends on which exist, so a restore leaves them. Meeting it counts as a refusal of memory.
+//! Derived archetypes: a registered base with net additions and removals, made on first use and reclaimed once no
+//! table has them. Below their limit no result depends on which exist, so a restore leaves them. Meeting it counts as a refusal of memory.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{ArchetypeId, ArchetypeSpec, Schema};
+use super::{Archetype, ArchetypeId, ArchetypeSpec, Schema};
 use crate::base::error::{Error, Result, within};
 use crate::base::host::Input;
 use crate::base::id::IdKind;
@@ -78,14 +78,49 @@ impl Schema {
         Ok(id)
     }
 
-    /// Forgets all archetypes but the first so many.
-    pub(super) fn forget_from(&mut self, count: usize) {
-        while self.all.len() > count {
-            let id = ArchetypeId(self.all.len() as u16 - 1);
-            let key =
-                self.key(self.archetype(id).base, &self.archetype(id).ids, |other| other == id);
-            self.derived.remove(key);
-            self.all.pop();
+    pub fn derived_count(&self) -> usize {
+        self.derived.len()
+    }
+
+    /// Forgets the derived archetypes that are not in use. Their ids will be issued again.
+    pub fn reclaim(&mut self, is_in_use: impl Fn(ArchetypeId) -> bool) {
+        self.forget(|id, archetype| archetype.base != id && !is_in_use(id));
+    }
+
+    pub(super) fn forget(&mut self, is_doomed: impl Fn(ArchetypeId, &Archetype) -> bool) {
+        for (id, place) in (0..).map(ArchetypeId).zip(self.all.iter_mut()) {
+            let Some(archetype) = place.take_if(|archetype| is_doomed(id, archetype)) else {
+                continue;
+            };
+            for component in archetype.components.iter() {
+                let component = &mut self.components.items[usize::from(component.0)].1;
+                component.prefixes[usize::from(id.0)] = None;
+                component.users -= 1;
+            }
         }
+        self.all.truncate(self.all.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+        self.unused.clear();
+        self.derived.clear();
+        for id in (0..self.all.len() as u16).rev().map(ArchetypeId) {
+            match &self.all[usize::from(id.0)] {
+                None => self.unused.push_reserved(id),
+                Some(archetype) if archetype.base != id => {
+                    let key = self.key(archetype.base, &archetype.ids, |_| false);
+                    self.derived.insert(key, id).expect("it held them before");
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Gives back the memory of what has been reclaimed.
+    pub fn trim(&mut self) {
+        for (_, component) in self.components.items.iter_mut() {
+            component.prefixes.truncate(self.all.len());
+            component.prefixes.shrink_to(0);
+        }
+        self.all.shrink_to(0);
+        self.unused.shrink_to(self.all.len());
+        crate::base::mirror::Mirror::shrink(&mut self.derived);
     }
 }

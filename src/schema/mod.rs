@@ -1,4 +1,4 @@
-//! What the host has registered: components, tags, archetypes and sets. Nothing that it has seen is ever removed.
+//! What the host has registered: components, tags, archetypes and sets. Only derived archetypes are ever removed.
 
 mod archetype;
 mod derived;
@@ -32,6 +32,10 @@ impl ComponentSet {
     #[inline]
     pub fn extend(&mut self, ids: &[ComponentId]) {
         ids.iter().for_each(|id| self.0[usize::from(id.0) / 64] |= 1 << (id.0 % 64));
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 
     #[inline]
@@ -79,8 +83,8 @@ pub struct Component {
     /// The ticks that are kept.
     pub history: usize,
     pub default: Buffer<u8>,
-    /// By archetype, `Column::prefix` of this component. It ends at the last that has it.
-    prefixes: Buffer<Option<u32>>,
+    /// By archetype, the prefix and the part of its column. It ends at the last that has it.
+    prefixes: Buffer<Option<(u32, std::num::NonZeroU8)>>,
     /// The archetypes that have it.
     users: usize,
     /// The different spatial fields that archetypes keep in it.
@@ -95,8 +99,8 @@ impl Component {
 
     #[inline(always)]
     pub fn column(&self, archetype: ArchetypeId) -> Option<Column> {
-        let prefix = (*self.prefixes.get(usize::from(archetype.0))?)?;
-        Some(Column { size: self.size as u32, prefix })
+        let (prefix, part) = (*self.prefixes.get(usize::from(archetype.0))?)?;
+        Some(Column { size: self.size as u32, prefix, part })
     }
 
     /// Whether commit must be told of writes to it.
@@ -177,24 +181,22 @@ impl<T> std::ops::Index<usize> for Named<T> {
     }
 }
 
-/// A mask per cluster that storage keeps for a set or a setting.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct MarkId(pub u32);
+pub struct SetId(pub u32);
 
-impl MarkId {
-    pub fn of_set(index: usize) -> Self {
-        Self(2 * index as u32)
+impl SetId {
+    pub fn at(index: usize) -> Self {
+        Self(index as u32)
     }
 
-    /// The id of the set that it is for, if any.
-    pub fn set(self) -> Option<u32> {
-        self.0.is_multiple_of(2).then(|| IdKind::Set.id(self.0 as usize / 2))
+    pub fn public(self) -> u32 {
+        IdKind::Set.id(self.0 as usize)
     }
 }
 
-/// How many names there were of each kind, and how many archetypes with the derived ones.
+/// How many names there were of each kind, and how many archetypes had been defined.
 #[derive(Clone, Copy)]
-pub struct Counts([usize; 4], usize);
+pub struct Counts([usize; 4], u64);
 
 pub struct Schema {
     /// That of the 2D fields. The state decides it.
@@ -205,7 +207,10 @@ pub struct Schema {
     pub archetypes: Named<ArchetypeId>,
     pub sets: Named<()>,
     /// By `ArchetypeId`.
-    all: Buffer<Archetype>,
+    all: Buffer<Option<Archetype>>,
+    /// The gaps in that, with the lowest last. It has room for all ids.
+    unused: Buffer<ArchetypeId>,
+    defined: u64,
     /// By a hash of what they have. One whose hash is taken has the next free key.
     derived: Map<u64, ArchetypeId>,
 }
@@ -219,6 +224,8 @@ impl Schema {
             archetypes: Named::new(IdKind::Archetype, memory),
             sets: Named::new(IdKind::Set, memory),
             all: memory.buffer(),
+            unused: memory.buffer(),
+            defined: 0,
             derived: Map::new(memory),
             plane: Plane::default(),
         }
@@ -240,13 +247,13 @@ impl Schema {
 
     #[inline(always)]
     pub fn archetype(&self, id: ArchetypeId) -> &Archetype {
-        &self.all[usize::from(id.0)]
+        self.all[usize::from(id.0)].as_ref().expect("an archetype outlives its tables")
     }
 
     /// Whether every archetype has a component.
     #[inline]
     pub fn is_everywhere(&self, component: &Component) -> bool {
-        component.users == self.all.len()
+        component.users == self.all.len() - self.unused.len()
     }
 
     pub fn add_component(&mut self, spec: &ComponentSpec) -> Result<u32> {
@@ -298,29 +305,22 @@ impl Schema {
         Ok(self.sets.add(name, ()))
     }
 
-    /// The marks of all sets.
-    pub fn set_marks(&self) -> impl Iterator<Item = MarkId> + use<> {
-        (0..self.sets.len()).map(MarkId::of_set)
-    }
-
     pub fn counts(&self) -> Counts {
         Counts(
             [self.components.len(), self.tags.len(), self.archetypes.len(), self.sets.len()],
-            self.all.len(),
+            self.defined,
         )
     }
 
     /// Takes back what a call that failed has registered. Nothing may be stored by it.
-    pub fn rewind(&mut self, Counts([components, tags, archetypes, sets], all): Counts) {
-        self.forget_from(all);
+    pub fn rewind(&mut self, Counts([components, tags, archetypes, sets], defined): Counts) {
+        self.forget(|_, archetype| archetype.serial >= defined);
         self.components.items.truncate(components);
         self.tags.items.truncate(tags);
         self.sets.items.truncate(sets);
         self.archetypes.items.truncate(archetypes);
         for (id, (_, component)) in (0..).map(ComponentId).zip(self.components.items.iter_mut()) {
-            component.prefixes.truncate(all);
-            component.users = component.prefixes.iter().flatten().count();
-            let spatials = || self.all.iter().filter_map(|archetype| archetype.spatial);
+            let spatials = || self.all.iter().flatten().filter_map(|archetype| archetype.spatial);
             component.fields.retain(|field| {
                 spatials().any(|spatial| (spatial.component, spatial.field) == (id, *field))
             });

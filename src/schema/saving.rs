@@ -107,8 +107,18 @@ fn refused(error: Error) -> Error {
 impl Schema {
     /// Writes the definitions whose ids are wanted.
     pub fn save(&self, out: &mut Writer, is_wanted: impl Fn(u32) -> bool) {
-        let Self { components, tags, archetypes, sets, all: _, derived: _, memory: _, plane: _ } =
-            self;
+        let Self {
+            components,
+            tags,
+            archetypes,
+            sets,
+            all: _,
+            unused: _,
+            defined: _,
+            derived: _,
+            memory: _,
+            plane: _,
+        } = self;
         components.save(out, &is_wanted, |out, component| {
             let Component { size, alignment, history, default, prefixes: _, users: _, fields: _ } =
                 component;
@@ -130,6 +140,7 @@ impl Schema {
                 base: _,
                 public: _,
                 ids: _,
+                serial: _,
             } = self.archetype(id);
             out.list(components.iter().map(|id| id.public()));
             out.list(tags.iter().copied());
@@ -146,6 +157,12 @@ impl Schema {
         out.put((own.public, partitions));
         out.list(own.beyond(base));
         out.list(base.beyond(own));
+    }
+
+    /// Passes over what `save_table` wrote.
+    pub fn skip_table(input: &mut Reader) -> Result<()> {
+        input.get::<(u32, Partitions)>()?;
+        (0..2).try_for_each(|_| input.list::<u32>().map(drop))
     }
 
     /// Finds the world's table for what `save_table` wrote, and appends the components that its groups have.

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::copy_value;
+use super::chunk::{Chunk, copy_value};
 use super::handles::{Entity, Handles};
 use super::location::Location;
 use super::masks::MaskSet;
@@ -17,20 +17,20 @@ impl Storage {
     /// The address of a living entity's value, if it has the component.
     #[inline(always)]
     fn value(&self, component: &Component, location: Location) -> Option<*mut u8> {
-        let cluster = &self[location.cluster()];
-        Some(cluster.value(component.column(cluster.archetype())?, location.slot()))
+        let chunk = &self[location.chunk()];
+        Some(chunk.value(component.column(chunk.archetype())?, location.slot()))
     }
 
     /// The value of a living entity, if it has the component.
     #[inline(always)]
     pub fn value_bytes(&self, component: &Component, at: Location) -> Option<&[u8]> {
-        assert!(at.slot() < self[at.cluster()].len());
+        assert!(at.slot() < self[at.chunk()].len());
         // SAFETY: the slot is in use, and whoever writes to it through `&self` keeps readers away.
         Some(unsafe { std::slice::from_raw_parts(self.value(component, at)?, component.size()) })
     }
 
     /// Writes to the entities that are alive and have the component, and notes them in `written`,
-    /// which covers all clusters.
+    /// which covers all chunks.
     ///
     /// # Safety
     /// No other thread may be using those values.
@@ -50,7 +50,8 @@ impl Storage {
                 // SAFETY: the entity is alive, both values have the component's size, and the caller keeps
                 // other threads away.
                 unsafe { copy_value(values.element(index), value, component.size()) };
-                self[location.cluster()].note_write();
+                let column = component.column(self[location.chunk()].archetype());
+                self.chunks.note_write(location.chunk(), column.map_or(0, Chunk::part));
                 if let Some(written) = &mut written {
                     written.insert(location);
                 }
@@ -58,8 +59,8 @@ impl Storage {
         );
     }
 
-    /// Shows where each entity is, and the address of its value, if it is alive and has the component. Each step is
-    /// taken for a run of entities at a time, so that their cache misses overlap.
+    /// Shows where each entity is, and the address of its value, if it is alive and has the component. Its record, its chunk
+    /// and its value are each asked for some steps before they are needed, so that the cache misses overlap.
     #[inline(always)]
     pub(super) fn each_value(
         &self,
@@ -67,21 +68,25 @@ impl Storage {
         (len, entity): (usize, impl Fn(usize) -> Entity),
         mut visit: impl FnMut(usize, Option<(Location, *mut u8)>),
     ) {
-        const RUN: usize = 64;
-        let (mut places, mut values) = ([None; RUN], [std::ptr::null_mut(); RUN]);
-        for first in (0..len).step_by(RUN) {
-            let places = &mut places[..RUN.min(len - first)];
-            for (index, place) in (first..).zip(&mut *places) {
-                *place = self.records.find(entity(index));
-                place.inspect(|at| self[at.cluster()].prefetch());
+        const AHEAD: usize = 64;
+        const RING: usize = 2 * AHEAD;
+        let ahead = AHEAD.min(len);
+        let (mut places, mut values) = ([None; RING], [std::ptr::null_mut(); RING]);
+        for step in 0..len + 2 * ahead {
+            if let Some(index) = step.checked_sub(2 * ahead) {
+                let value = Some(values[index % RING]).filter(|value: &*mut u8| !value.is_null());
+                visit(index, places[index % RING].zip(value));
             }
-            for (index, (place, value)) in (first..).zip(places.iter().zip(&mut values)) {
-                self.records.prefetch(entity((index + RUN).min(len - 1)));
-                *value = place.and_then(|at| self.value(component, at)).unwrap_or_default();
-                prefetch::line(*value);
+            if let Some(index) = step.checked_sub(ahead).filter(|&index| index < len) {
+                values[index % RING] = places[index % RING]
+                    .and_then(|at| self.value(component, at))
+                    .unwrap_or_default();
+                prefetch::line(values[index % RING]);
             }
-            for (index, (place, &value)) in (first..).zip(places.iter().zip(&values)) {
-                visit(index, place.filter(|_| !value.is_null()).map(|at| (at, value)));
+            if step < len {
+                self.records.prefetch(entity((step + AHEAD).min(len - 1)));
+                places[step % RING] = self.records.find(entity(step));
+                places[step % RING].inspect(|at| self[at.chunk()].prefetch());
             }
         }
     }

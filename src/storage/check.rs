@@ -1,28 +1,48 @@
 //! The invariants of storage.
 
-use super::{ClusterId, ClusterState, Storage};
+use super::{ChunkId, ChunkState, Storage};
+use crate::base::bits;
 use crate::base::error::{Result, ensure};
+use crate::base::limits::SLOTS;
 
 impl Storage {
     pub fn check(&self) -> Result<()> {
-        let (mut positioned, mut unpositioned, mut waiting, mut live_clusters) = (0, 0, 0, 0);
-        for (id, cluster) in (0..).map(ClusterId).zip(self.clusters.iter()) {
-            for (slot, &entity) in cluster.entities().iter().enumerate() {
+        self.check_rows()?;
+        self.check_lists()?;
+        let mut memberships = 0;
+        for set in self.sets.ids() {
+            for at in self.sets[set].locations() {
+                let is_summed_up =
+                    at.slot() < self[at.chunk()].len() && self.tags(at).sets & set.bit() != 0;
+                ensure(is_summed_up, "a set would not follow its member")?;
+                memberships += 1;
+            }
+        }
+        ensure(memberships == self.sets.memberships(), "the sets are miscounted")?;
+        for (id, mask) in self.flags.all().into_iter().flat_map(|flag| flag.iter()) {
+            ensure(mask & !bits::first(self[id].len()) == 0, "a flag is on an empty slot")?;
+        }
+        ensure(self.vacated.is_empty(), "a round of moves was left unfinished")
+    }
+
+    fn check_rows(&self) -> Result<()> {
+        let (mut positioned, mut unpositioned, mut waiting) = (0, 0, 0);
+        for (id, chunk) in (0..).map(ChunkId).zip(self.chunks.iter()) {
+            for (slot, &entity) in chunk.entities().iter().enumerate() {
                 let reserved =
-                    cluster.state() == ClusterState::Nursery && self.records.is_reserved(entity);
+                    chunk.state() == ChunkState::Nursery && self.records.is_reserved(entity);
                 let found = self.records.find(entity) == Some(id.slot(slot));
                 ensure(found || reserved, "a handle does not lead to its slot")?;
             }
             ensure(
-                (cluster.state() == ClusterState::Free) == (cluster.len() == 0),
-                "a cluster in use is empty",
+                (chunk.state() == ChunkState::Free) == (chunk.len() == 0),
+                "a chunk in use is empty",
             )?;
-            live_clusters += usize::from(cluster.state() == ClusterState::Live);
-            *match cluster.state() {
-                ClusterState::Live if cluster.is_positioned() => &mut positioned,
-                ClusterState::Live => &mut unpositioned,
+            *match chunk.state() {
+                ChunkState::Live if chunk.is_positioned() => &mut positioned,
+                ChunkState::Live => &mut unpositioned,
                 _ => &mut waiting,
-            } += cluster.len();
+            } += chunk.len();
         }
         let counted = (positioned, unpositioned) == (self.positioned, self.unpositioned);
         ensure(
@@ -32,33 +52,32 @@ impl Storage {
         ensure(
             self.nursery.iter().map(|&id| self[id].len()).sum::<usize>() == waiting,
             "a spawn is lost",
-        )?;
+        )
+    }
 
-        for table in self.tables.ids() {
-            for (position, &id) in (0..).zip(self.tables[table].clusters()) {
-                ensure(
-                    (self[id].table(), self[id].position) == (table, position)
-                        && self[id].state() == ClusterState::Live,
-                    "a table holds a strange cluster",
-                )?;
-                live_clusters -= 1;
+    fn check_lists(&self) -> Result<()> {
+        let (mut listed, mut chained) = (0, 0);
+        for table in self.tables.occupied() {
+            for (position, &id) in (0..).zip(self.tables[table].chunks()) {
+                let chunk = &self[id];
+                let is_own = (chunk.table(), chunk.position) == (table, position)
+                    && chunk.state() == ChunkState::Live;
+                ensure(is_own, "a table holds a strange chunk")?;
+                listed += 1;
+                let is_last = self.last_chunks.get(chunk.group()) == Some(id);
+                ensure(is_last || chunk.len() == SLOTS, "a group has a gap")?;
+                for member in self.chain(id).take(if is_last { self.chunks.len() + 1 } else { 0 }) {
+                    ensure(self[member].group() == chunk.group(), "a group holds a strange chunk")?;
+                    chained += 1;
+                }
             }
         }
-        ensure(live_clusters == 0, "a cluster is in no table")?;
-        for (mark, masks) in self.marks.iter() {
-            let members: usize = masks.iter().map(|(_, mask)| crate::base::bits::count(mask)).sum();
-            ensure(members == masks.members(), "a mark is miscounted")?;
-            for (id, mask) in masks.iter() {
-                ensure(mask & !self[id].mask() == 0, "a mark is on an empty slot")?;
-                ensure(
-                    self.marks_of(id).any(|(chained, _)| chained == mark),
-                    "a mark would not follow its entity",
-                )?;
-            }
-        }
-        for (id, mask) in self.invalid.iter().chain(self.unrecorded.iter()) {
-            ensure(mask & !self[id].mask() == 0, "a mark is on an empty slot")?;
-        }
-        ensure(self.vacated.is_empty(), "a round of moves was left unfinished")
+        let live = self.chunks.in_use() - self.nursery.len();
+        ensure(listed == live && chained == live, "a chunk is in no table, or in no group")
+    }
+
+    /// A chunk, and those before it in its group.
+    pub(super) fn chain(&self, last: ChunkId) -> impl Iterator<Item = ChunkId> {
+        std::iter::successors(Some(last), |&id| self[id].previous.some())
     }
 }

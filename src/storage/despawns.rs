@@ -2,14 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::location::{ClusterId, Location};
+use super::location::{ChunkId, Location};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::Mirror;
 
 pub struct Despawns {
-    /// By cluster, and a bit for each of those that is not 0.
+    /// By chunk, and a bit for each of those that is not 0.
     masks: Buffer<AtomicU64>,
     occupied: Buffer<AtomicU64>,
     any: AtomicBool,
@@ -45,14 +45,14 @@ impl Despawns {
         Self { masks: memory.buffer(), occupied: memory.buffer(), any: false.into() }
     }
 
-    pub(super) fn cover(&mut self, clusters: usize) -> Fallible {
-        self.occupied.cover(clusters.div_ceil(64), AtomicU64::default)?;
-        self.masks.cover(clusters, AtomicU64::default)
+    pub(super) fn cover(&mut self, chunks: usize) -> Fallible {
+        self.occupied.cover(chunks.div_ceil(64), AtomicU64::default)?;
+        self.masks.cover(chunks, AtomicU64::default)
     }
 
-    pub(super) fn truncate(&mut self, clusters: usize) {
-        self.occupied.truncate(clusters.div_ceil(64));
-        self.masks.truncate(clusters);
+    pub(super) fn truncate(&mut self, chunks: usize) {
+        self.occupied.truncate(chunks.div_ceil(64));
+        self.masks.truncate(chunks);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,7 +61,7 @@ impl Despawns {
 
     #[inline(always)]
     pub fn record(&self, at: Location) {
-        let id = at.cluster().index();
+        let id = at.chunk().index();
         set(&self.masks[id], at.bit());
         set(&self.occupied[id / 64], 1 << (id % 64));
         if self.is_empty() {
@@ -70,16 +70,16 @@ impl Despawns {
     }
 
     pub fn contains(&self, at: Location) -> bool {
-        self.masks[at.cluster().index()].load(Relaxed) & at.bit() != 0
+        self.masks[at.chunk().index()].load(Relaxed) & at.bit() != 0
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (ClusterId, u64)> {
+    pub fn iter(&self) -> impl Iterator<Item = (ChunkId, u64)> {
         let words = if self.is_empty() { &[] } else { &self.occupied[..] };
         let ids = (0..)
             .step_by(64)
             .zip(words)
             .flat_map(|(first, word)| bits::ones(word.load(Relaxed)).map(move |bit| first + bit));
-        ids.map(|id| (ClusterId(id as u32), self.masks[id].load(Relaxed)))
+        ids.map(|id| (ChunkId(id as u32), self.masks[id].load(Relaxed)))
     }
 
     pub fn clear(&mut self) {

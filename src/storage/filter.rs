@@ -1,9 +1,9 @@
-//! Filters. All but the sets is decided once per table; the sets are masks per cluster.
+//! Filters. All but the sets is decided once per table; the sets are masks per chunk.
 
 use super::Storage;
-use super::cluster::Cluster;
-use super::location::{ClusterId, Location};
-use super::table::{Table, TableId, Tables};
+use super::chunk::Chunk;
+use super::location::{ChunkId, Location};
+use super::table::{Seen, Table, TableId, Tables};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Input;
@@ -14,7 +14,7 @@ use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Kind;
 use crate::index::{Sieve, TreeKey, bit};
-use crate::schema::{FilterSpec, MarkId, Mode, Schema, Translation};
+use crate::schema::{FilterSpec, Mode, Schema, SetId, Translation};
 
 /// Which of a filter's lists an id is in.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,16 +39,15 @@ pub struct Filter {
     /// The ids that a table decides.
     terms: Buffer<(u32, Clause)>,
     /// The sets of `all_of` and `none_of`, and those of `any_of`.
-    sets: Buffer<(MarkId, Clause)>,
-    any_sets: Buffer<MarkId>,
+    sets: Buffer<(SetId, Clause)>,
+    any_sets: Buffer<SetId>,
     pub any_category: u64,
     pub no_category: u64,
     pub mode: Option<Mode>,
     passes_all: bool,
     /// Whether each table passes, as far as `learn` has looked.
-    verdicts: Buffer<bool>,
-    /// Those of them that do.
-    passing: Buffer<TableId>,
+    verdicts: Buffer<Option<bool>>,
+    seen: Seen,
     /// By kind of shape and half of the index.
     table_bits: [[TableBits; 2]; Kind::POSITIONED.len()],
 }
@@ -62,7 +61,7 @@ mirror!(Filter {
     mode,
     passes_all,
     verdicts,
-    passing,
+    seen,
     table_bits
 });
 
@@ -77,7 +76,7 @@ impl Filter {
             mode: None,
             passes_all: true,
             verdicts: memory.buffer(),
-            passing: memory.buffer(),
+            seen: Seen::default(),
             table_bits: Default::default(),
         }
     }
@@ -106,7 +105,7 @@ impl Filter {
         let mut terms = 0;
         for (ids, clause) in [spec.all_of, spec.none_of, spec.any_of].into_iter().zip(Clause::ALL) {
             for id in ids.iter() {
-                match schema.sets.find(id).map(MarkId::of_set) {
+                match schema.sets.find(id).map(SetId::at) {
                     Some(set) if clause == Clause::Any => self.any_sets.push(set)?,
                     Some(set) => self.sets.push((set, clause))?,
                     None => self.put_term(&mut terms, (id, clause))?,
@@ -142,7 +141,7 @@ impl Filter {
     pub fn ids(&self, clause: Clause, required: usize) -> impl Iterator<Item = u32> {
         let sets =
             self.sets.iter().copied().chain(self.any_sets.iter().map(|&set| (set, Clause::Any)));
-        let sets = sets.filter_map(|(mark, clause)| Some((mark.set()?, clause)));
+        let sets = sets.map(|(set, clause)| (set.public(), clause));
         let ids = self.terms[..self.terms.len() - required].iter().copied().chain(sets);
         ids.filter(move |&(_, own)| own == clause).map(|(id, _)| id)
     }
@@ -157,7 +156,7 @@ impl Filter {
             any_sets: _,
             passes_all: _,
             verdicts: _,
-            passing: _,
+            seen: _,
             table_bits: _,
         } = *self;
         out.put((any_category, no_category, mode.map_or(0, |mode| 1 + mode as u8)));
@@ -195,7 +194,7 @@ impl Filter {
     /// Tables have been replaced.
     pub fn forget_verdicts(&mut self) {
         self.verdicts.clear();
-        self.passing.clear();
+        self.seen = Seen::default();
         self.table_bits = Default::default();
     }
 
@@ -217,12 +216,16 @@ impl Filter {
     /// Decides the tables that are new since the last call. `table_bits` needs that; otherwise it only saves time later.
     #[inline]
     pub fn learn(&mut self, tables: &Tables) -> Fallible {
-        while !self.passes_all && self.verdicts.len() < tables.len() {
-            let id = TableId(self.verdicts.len() as u32);
+        if self.passes_all || self.seen == tables.seen() {
+            return Ok(());
+        } else if !tables.is_current(self.seen) {
+            self.forget_verdicts();
+        }
+        self.verdicts.cover(tables.span(), || None)?;
+        while let Some((id, seen)) = tables.next_unseen(self.seen) {
             let passes = self.decide(&tables[id]);
-            self.verdicts.reserve(1)?;
-            self.passing.push_if(passes, id)?;
-            self.verdicts.push_reserved(passes);
+            self.verdicts[id.0 as usize] = Some(passes);
+            self.seen = seen;
             if let Some(key) = tables[id].tree_in(0) {
                 let bits = &mut self.table_bits[key.kind as usize][key.half as usize];
                 *if passes { &mut bits.passing } else { &mut bits.failing } |= bit(id.0);
@@ -279,17 +282,22 @@ impl Filter {
 
     #[inline(always)]
     pub fn passes_table(&self, tables: &Tables, id: TableId) -> bool {
-        let known = self.verdicts.get(id.0 as usize).copied();
+        let known = self
+            .verdicts
+            .get(id.0 as usize)
+            .copied()
+            .flatten()
+            .filter(|_| tables.is_current(self.seen));
         self.passes_all || known.unwrap_or_else(|| self.decide(&tables[id]))
     }
 
-    /// The slots of a cluster that pass.
+    /// The slots of a chunk that pass.
     #[inline(always)]
-    pub fn mask(&self, storage: &Storage, id: ClusterId, cluster: &Cluster) -> u64 {
+    pub fn mask(&self, storage: &Storage, id: ChunkId, chunk: &Chunk) -> u64 {
         match self.passes_all {
-            true => cluster.mask(),
-            false if self.passes_table(&storage.tables, cluster.table()) => {
-                self.narrow(storage, id, cluster.mask())
+            true => chunk.mask(),
+            false if self.passes_table(&storage.tables, chunk.table()) => {
+                self.narrow(storage, id, chunk.mask())
             }
             false => 0,
         }
@@ -297,15 +305,15 @@ impl Filter {
 
     #[inline(always)]
     pub fn passes(&self, storage: &Storage, at: Location) -> bool {
-        self.passes_all || self.mask(storage, at.cluster(), &storage[at.cluster()]) & at.bit() != 0
+        self.passes_all || self.mask(storage, at.chunk(), &storage[at.chunk()]) & at.bit() != 0
     }
 
     /// Those of some slots that the sets let pass.
     #[inline(always)]
-    pub fn narrow(&self, storage: &Storage, id: ClusterId, slots: u64) -> u64 {
+    pub fn narrow(&self, storage: &Storage, id: ChunkId, slots: u64) -> u64 {
         self.narrow_by(
             || &storage.tables[storage[id].table()],
-            |set| storage.marks[set].get(id),
+            |set| storage.sets[set].get(id),
             slots,
         )
     }
@@ -315,7 +323,7 @@ impl Filter {
     pub fn narrow_by<'a>(
         &self,
         table: impl FnOnce() -> &'a Table,
-        members: impl Fn(MarkId) -> u64,
+        members: impl Fn(SetId) -> u64,
         slots: u64,
     ) -> u64 {
         let slots = self.in_all_and_none(&members, slots);
@@ -330,7 +338,7 @@ impl Filter {
     pub fn narrow_slots<'a>(
         &self,
         table: impl Fn(usize) -> &'a Table,
-        members: impl Fn(MarkId) -> u64,
+        members: impl Fn(SetId) -> u64,
         slots: u64,
     ) -> u64 {
         let slots = self.in_all_and_none(&members, slots);
@@ -343,71 +351,72 @@ impl Filter {
     }
 
     #[inline(always)]
-    fn in_all_and_none(&self, members: &impl Fn(MarkId) -> u64, slots: u64) -> u64 {
+    fn in_all_and_none(&self, members: &impl Fn(SetId) -> u64, slots: u64) -> u64 {
         self.sets.iter().fold(slots, |slots, &(set, clause)| {
             slots & if clause == Clause::All { members(set) } else { !members(set) }
         })
     }
 
     #[inline(always)]
-    fn in_any(&self, members: &impl Fn(MarkId) -> u64) -> u64 {
+    fn in_any(&self, members: &impl Fn(SetId) -> u64) -> u64 {
         self.any_sets.iter().fold(0, |any, &set| any | members(set))
     }
 
-    /// If an entity must be in one of some sets, those in the fewest clusters, with the sum of their clusters.
-    fn fewest_sets(&self, storage: &Storage) -> Option<(&[MarkId], usize)> {
+    /// If an entity must be in one of some sets, those in the fewest chunks, with the sum of their chunks.
+    fn fewest_sets(&self, storage: &Storage) -> Option<(&[SetId], usize)> {
         let required = self.sets.iter().filter(|&&(_, clause)| clause == Clause::All);
         let needs_any = !self.any_sets.is_empty() && self.terms(Clause::Any).next().is_none();
         let choices = required.map(|(set, _)| std::slice::from_ref(set));
-        let clusters =
-            |sets: &[MarkId]| sets.iter().map(|&set| storage.marks[set].clusters()).sum();
+        let chunks = |sets: &[SetId]| sets.iter().map(|&set| storage.sets[set].chunks()).sum();
         let choices = choices.chain(needs_any.then_some(&*self.any_sets));
-        choices.map(|sets| (sets, clusters(sets))).min_by_key(|&(_, clusters)| clusters)
+        choices.map(|sets| (sets, chunks(sets))).min_by_key(|&(_, chunks)| chunks)
     }
 
-    /// If it is quick to tell that at most `most` clusters can pass, shows them and returns true.
+    /// If it is quick to tell that at most `most` chunks can pass, shows them and returns true.
     pub fn each_of_few(
         &self,
         storage: &Storage,
         most: usize,
-        mut visit: impl FnMut(ClusterId) -> Fallible,
+        mut visit: impl FnMut(ChunkId) -> Fallible,
     ) -> Fallible<bool> {
         if self.passes_all {
             return Ok(false);
         }
-        let sets = self.fewest_sets(storage).filter(|&(_, clusters)| clusters <= most);
-        let lists = self.passing.iter().map(|&table| storage.tables[table].clusters());
-        let most = sets.map_or(most, |(_, clusters)| clusters);
-        let fewer = lists.clone().try_fold(most, |left, list| left.checked_sub(list.len().max(1)));
-        if fewer.is_some() && self.verdicts.len() == storage.tables.len() {
+        let sets = self.fewest_sets(storage).filter(|&(_, chunks)| chunks <= most);
+        let passing =
+            storage.tables.occupied().filter(|&table| self.passes_table(&storage.tables, table));
+        let lists = passing.map(|table| storage.tables[table].chunks());
+        let most = sets.map_or(most, |(_, chunks)| chunks);
+        let fewer = lists.clone().try_fold(most, |left, list| left.checked_sub(list.len()));
+        if fewer.is_some() {
             lists.flatten().try_for_each(|&id| visit(id))?;
         } else if let Some((sets, _)) = sets {
-            clusters_of(storage, sets).try_for_each(visit)?;
+            chunks_of(storage, sets).try_for_each(visit)?;
         } else {
             return Ok(false);
         }
         Ok(true)
     }
 
-    /// Shows the clusters that have slots that pass, with those, in the tables that `wanted` accepts.
-    pub fn each_cluster(
+    /// Shows the chunks that have slots that pass, with those, in the tables that `wanted` accepts.
+    pub fn each_chunk(
         &self,
         storage: &Storage,
         wanted: impl Fn(&Table) -> bool,
-        mut visit: impl FnMut(ClusterId, u64) -> Fallible,
+        mut visit: impl FnMut(ChunkId, u64) -> Fallible,
     ) -> Fallible {
         let passes = |&table: &TableId| {
             wanted(&storage.tables[table]) && self.passes_table(&storage.tables, table)
         };
         let lists =
-            || storage.tables.ids().filter(passes).map(|table| storage.tables[table].clusters());
+            || storage.tables.occupied().filter(passes).map(|table| storage.tables[table].chunks());
         let mut offer = |id| match self.narrow(storage, id, storage[id].mask()) {
             0 => Ok(()),
             slots => visit(id, slots),
         };
         match self.fewest_sets(storage) {
-            Some((sets, clusters)) if clusters < lists().map(<[_]>::len).sum() => {
-                clusters_of(storage, sets)
+            Some((sets, chunks)) if chunks < lists().map(<[_]>::len).sum() => {
+                chunks_of(storage, sets)
                     .filter(|&id| passes(&storage[id].table()))
                     .try_for_each(offer)
             }
@@ -415,24 +424,20 @@ impl Filter {
         }
     }
 
-    /// If an entity must be in a set, some clusters that hold all that pass.
-    pub(super) fn clusters_in_sets<'a>(
+    /// If an entity must be in a set, some chunks that hold all that pass.
+    pub(super) fn chunks_in_sets<'a>(
         &'a self,
         storage: &'a Storage,
-    ) -> Option<impl Iterator<Item = ClusterId> + Clone> {
-        self.fewest_sets(storage).map(|(sets, _)| clusters_of(storage, sets))
+    ) -> Option<impl Iterator<Item = ChunkId> + Clone> {
+        self.fewest_sets(storage).map(|(sets, _)| chunks_of(storage, sets))
     }
 }
 
-/// Each cluster that has a member of any of some sets, once.
-fn clusters_of<'a>(
-    storage: &'a Storage,
-    sets: &'a [MarkId],
-) -> impl Iterator<Item = ClusterId> + Clone {
+/// Each chunk that has a member of any of some sets, once.
+fn chunks_of<'a>(storage: &'a Storage, sets: &'a [SetId]) -> impl Iterator<Item = ChunkId> + Clone {
     sets.iter().enumerate().flat_map(move |(earlier, &set)| {
-        let is_new = move |&id: &ClusterId| {
-            sets[..earlier].iter().all(|&set| storage.marks[set].get(id) == 0)
-        };
-        storage.marks[set].iter().map(|(id, _)| id).filter(is_new)
+        let is_new =
+            move |&id: &ChunkId| sets[..earlier].iter().all(|&set| storage.sets[set].get(id) == 0);
+        storage.sets[set].iter().map(|(id, _)| id).filter(is_new)
     })
 }

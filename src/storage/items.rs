@@ -1,52 +1,53 @@
 //! What the index is told of an entity.
 
 use super::{Location, Storage, Table};
-use crate::index::{Half, Item, Tags, TreeKey, bit};
-use crate::schema::{MarkId, Mode};
-
-impl MarkId {
-    /// The bit that the index has for the set that it is for.
-    #[inline(always)]
-    pub fn bit(self) -> u32 {
-        bit(self.0 / 2)
-    }
-}
+use crate::geometry::Solid;
+use crate::index::{Half, Item, Tags, TreeKey};
+use crate::schema::Mode;
 
 impl Table {
     /// The tree for its entities of a realm, if they have a position.
     #[inline(always)]
     pub fn tree_in(&self, realm: u32) -> Option<TreeKey> {
-        self.is_positioned().then(|| TreeKey::new(realm, self.row.kind, self.half()))
-    }
-
-    #[inline(always)]
-    pub fn half(&self) -> Half {
-        if self.mode() == Some(Mode::Static) { Half::Static } else { Half::Dynamic }
+        let half = if self.mode()? == Mode::Static { Half::Static } else { Half::Dynamic };
+        Some(TreeKey::new(realm, self.kind(), half))
     }
 }
 
 impl Storage {
-    pub fn sets_of(&self, at: Location) -> impl Iterator<Item = MarkId> {
-        let marks = self.marks_of(at.cluster());
-        marks
-            .filter(move |(mark, slots)| mark.set().is_some() && slots & at.bit() != 0)
-            .map(|(mark, _)| mark)
+    /// The shape that an entity's spatial field holds now, if it has one and that is valid.
+    #[inline(always)]
+    pub fn written_shape(&self, at: Location) -> Option<Solid> {
+        let chunk = &self[at.chunk()];
+        chunk.is_positioned().then(|| chunk.read_shape(&self.tables[chunk.table()], at.slot()))?
     }
 
-    /// For a committed entity, if it has a position.
-    #[inline]
-    pub fn item(&self, at: Location) -> Option<Item> {
-        let cluster = &self[at.cluster()];
-        let key = self.tables[cluster.table()].tree_in(cluster.realm)?;
+    #[inline(always)]
+    pub fn tags(&self, at: Location) -> Tags {
+        Tags { table: self[at.chunk()].table().0, sets: self.sets.summary(self.entity_at(at)) }
+    }
+
+    /// Asks for what `item` reads of a row.
+    #[inline(always)]
+    pub fn prefetch_item(&self, at: Location) {
+        let spatial = self.table_of(at.chunk()).spatial.as_ref().map(|spatial| spatial.column);
+        self[at.chunk()].prefetch_row(spatial.as_slice(), at.slot());
+    }
+
+    /// For a committed entity, if it has a position. `kept` gives its shape if that in its field is invalid.
+    #[inline(always)]
+    pub fn item(&self, at: Location, kept: impl FnOnce() -> Option<Solid>) -> Option<Item> {
+        let chunk = &self[at.chunk()];
+        let table = &self.tables[chunk.table()];
         Some(Item {
-            key,
-            shape: cluster.solid(at.slot()),
+            key: table.tree_in(chunk.realm)?,
+            shape: match chunk.read_shape(table, at.slot()) {
+                Some(shape) => shape,
+                None => kept().unwrap_or(Solid::ORIGIN),
+            },
             entity: self.entity_at(at).0,
             user_id: self.user_id_at(at),
-            tags: Tags {
-                table: cluster.table().0,
-                sets: self.sets_of(at).fold(0, |all, set| all | set.bit()),
-            },
+            tags: self.tags(at),
             pace: 0.0,
         })
     }

@@ -1,14 +1,14 @@
-//! The names of a cluster and of one of its slots.
+//! The names of a chunk and of one of its slots.
 
 use crate::base::wire::wire;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ClusterId(pub u32);
+pub struct ChunkId(pub u32);
 
-wire!(ClusterId as u32, |id| id.0, Self);
+wire!(ChunkId as u32, |id| id.0, Self);
 wire!(Location as u32, |at| at.0, Self);
 
-impl ClusterId {
+impl ChunkId {
     pub const NONE: Self = Self(u32::MAX);
     pub const LIMIT: usize = (1 << 26) - 1;
 
@@ -28,14 +28,14 @@ impl ClusterId {
     }
 }
 
-/// A slot of a cluster.
+/// A slot of a chunk.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location(pub u32);
 
 impl Location {
     #[inline(always)]
-    pub fn cluster(self) -> ClusterId {
-        ClusterId(self.0 >> 6)
+    pub fn chunk(self) -> ChunkId {
+        ChunkId(self.0 >> 6)
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Finding entities by their user ids, for an import that merges. An imported entity that has a namesake in the
 //! world hands all that it has to that **heir**, and is despawned before anyone has seen it.
 
-use super::{ClusterId, Entity, Filter, Location, Storage};
+use super::{ChunkId, Entity, Filter, Location, Storage};
 use crate::base::bits;
 use crate::base::error::{Error, Fallible, Result};
 use crate::base::memory::{Buffer, Map, Memory};
@@ -42,7 +42,7 @@ impl Merger {
         if self.named.len() == 0 {
             return Ok(());
         }
-        let mut offer = |id: ClusterId, slots: u64| {
+        let mut offer = |id: ChunkId, slots: u64| {
             for at in bits::ones(slots).map(|slot| id.slot(slot)) {
                 if let Some(named) = self.named.get_mut(storage.user_id_at(at))
                     && let entity = storage.entity_at(at)
@@ -54,7 +54,7 @@ impl Merger {
             }
             Fallible::Ok(())
         };
-        filter.each_cluster(storage, |_| true, &mut offer)?;
+        filter.each_chunk(storage, |_| true, &mut offer)?;
         earlier.iter().try_for_each(|&id| offer(id, filter.mask(storage, id, &storage[id])))?;
         let mut taken = Map::new(self.pairs.memory());
         for at in imported() {
@@ -81,18 +81,20 @@ impl Merger {
         Ok(())
     }
 
-    /// Makes room for `hand_on_unplaced`. The clusters of the heirs must then be swept.
+    /// Makes room for `hand_on_unplaced`. The chunks of the heirs must then be swept.
     pub fn admit_unplaced(&self, storage: &mut Storage) -> Fallible {
-        let Some(mark) = storage.unplaced else { return Ok(()) };
-        self.pairs.iter().try_for_each(|(_, heir)| storage.admit_mark(mark, heir.cluster(), 0))
+        storage.flags.unplaced.cover(if storage.flags.unplaced.is_empty() {
+            0
+        } else {
+            storage.chunks.len()
+        })
     }
 
     /// The heir of an entity that has lost its position counts as having lost one too.
     pub fn hand_on_unplaced(&self, storage: &mut Storage) {
-        let Some(mark) = storage.unplaced else { return };
         for &(imported, heir) in self.pairs.iter() {
-            if storage.marks[mark].value(imported).is_some() {
-                storage.put_mark(mark, heir, Some(0));
+            if storage.flags.unplaced.contains(imported) {
+                storage.flags.unplaced.insert(heir);
             }
         }
     }

@@ -1,227 +1,189 @@
 //! Moving entities between slots, with all that belongs to them.
 //!
-//! A round of moves is `reserve_moves`, which can fail, then any number of `transfer_all` and `discard_dying`,
-//! then `compact`. Until `compact`, no entity but those named changes its slot.
+//! A round of moves is `place`, which can fail, then `transfer` and any `discard_dying`, and then `compact`.
+//! Until `compact`, no entity but those named changes its slot.
 #![allow(unsafe_code)]
 
 use arrayvec::ArrayVec;
 
-use super::Storage;
-use super::cluster::{Cluster, ClusterState, UNBORN};
-use super::location::{ClusterId, Location};
-use super::marks::NO_MARK;
-use crate::base::error::Fallible;
-use crate::base::host::WantedIds;
+use super::chunk::{Chunk, ChunkState, UNBORN};
+use super::location::{ChunkId, Location};
+use super::{MaskSet, Round, Storage};
+use crate::base::bits;
 use crate::base::limits::SLOTS;
-use crate::base::{bits, prefetch};
-use crate::geometry::Solid;
 use crate::schema::{ComponentId, Schema};
 
+/// So many moves have their memory asked for together.
+const BATCH: usize = 16;
+
 impl Storage {
-    /// Gives a cluster the smallest block that holds `slots`. Its entities keep their slots.
-    pub fn resize(&mut self, id: ClusterId, slots: usize) -> Fallible {
-        self.clusters.resize(id, &self.tables, slots)
-    }
-
-    /// Prepares for some moves, and for this many committed entities in all to leave their slots.
-    pub fn reserve_moves(
-        &mut self,
-        moves: &[(Location, ClusterId)],
-        departures: usize,
-    ) -> Fallible {
-        if self.marks.iter().next().is_some() {
-            moves.iter().try_for_each(|&(from, to)| self.admit_marks_of(from, to))?;
-        }
-        // Each leaves a hole, which another entity may move to fill.
-        self.reserve_departures(2 * departures)
-    }
-
-    /// Appends each entity to a cluster that has room. One that changes its archetype takes only its ids and
-    /// marks along, until `inherit`.
-    pub fn transfer_all(&mut self, moves: &[(Location, ClusterId)]) {
-        for some in moves.chunks(SLOTS) {
-            let runs = some.chunk_by(|a, b| a.1 == b.1);
-            // In a long run, the loops overlap their misses by themselves.
-            if runs.clone().nth(3).is_some() {
-                self.prefetch_moves(some);
+    /// Appends the entities of a round that has been placed to their new groups. One that changes its archetype takes only
+    /// its ids, sets and flags along, until `inherit`.
+    pub fn transfer(&mut self, round: &mut Round) {
+        let is_run = |a: &(Location, ChunkId), b: &(Location, ChunkId)| {
+            (a.0.0 + 1, a.1) == (b.0.0, b.1) && b.0.slot() > 0
+        };
+        let mut runs = round.moves.chunk_by(is_run);
+        loop {
+            let some: ArrayVec<_, BATCH> = runs.by_ref().take(BATCH).collect();
+            if some.is_empty() {
+                break;
             }
-            for run in runs {
-                let (id, first) = (run[0].1, self[run[0].1].len());
-                self[id].set_len(first + run.len());
-                match *run {
-                    [(only, _)] => self.transfer([only].into_iter(), id.slot(first)),
-                    _ => {
-                        self[id].prefetch_ids(WantedIds::BOTH);
-                        self.transfer(run.iter().map(|&(from, _)| from), id.slot(first))
-                    }
-                }
+            for &(from, to) in some.iter().map(|run| &run[0]) {
+                self[from.chunk()].prefetch();
+                self[to].prefetch();
             }
+            for &(from, to) in some.iter().map(|run| &run[0]) {
+                self.prefetch_row(from);
+                self.prefetch_row(to.slot(self[to].len()));
+            }
+            some.iter().for_each(|run| self.append(run[0].0, run[0].1, run.len()));
         }
-    }
-
-    fn prefetch_moves(&self, moves: &[(Location, ClusterId)]) {
-        for &(from, to) in moves {
-            self[from.cluster()].prefetch();
-            self[to].prefetch();
-        }
-        for &(from, to) in moves {
-            let source = &self[from.cluster()];
-            let columns = &self.tables[source.table()].columns;
-            self[to].prefetch_slot(&self.tables[self[to].table()].columns, self[to].len());
-            source.prefetch_slot(columns, from.slot());
-            // The last entity will fill the hole.
-            source.prefetch_slot(columns, source.len() - 1);
-        }
+        round.clear();
     }
 
     #[inline(always)]
-    fn transfer(&mut self, sources: impl Iterator<Item = Location> + Clone, first: Location) {
-        let mut born = 0;
-        for from in sources.clone() {
-            match self[from.cluster()].state() {
-                ClusterState::Live => self.vacated.insert(from),
-                _ => born += 1,
-            }
+    fn prefetch_row(&self, at: Location) {
+        let chunk = &self[at.chunk()];
+        chunk.prefetch_row(&self.tables[chunk.table()].columns, at.slot());
+    }
+
+    /// Moves so many rows that lie side by side to the end of a chunk.
+    #[inline(always)]
+    fn append(&mut self, from: Location, to: ChunkId, count: usize) {
+        let first = self[to].len();
+        self[to].set_len(first + count);
+        match self[from.chunk()].state() {
+            ChunkState::Live => self.vacated.add(from.chunk(), bits::first(count) << from.slot()),
+            _ => *self.population(to) += count,
         }
-        *self.population(first.cluster()) += born;
-        self.shift(sources, first);
+        self.shift(from, to.slot(first), count);
     }
 
     /// Gives some entities that have just been transferred from one table to another the values that they had.
     #[inline]
     pub fn inherit(&mut self, schema: &Schema, moves: &[[Location; 2]]) {
         let ends: ArrayVec<_, SLOTS> =
-            moves.iter().map(|ends| ends.map(|at| (&self[at.cluster()], at.slot()))).collect();
-        let tables @ [source, target] = ends[0].map(|(cluster, _)| &self.tables[cluster.table()]);
+            moves.iter().map(|ends| ends.map(|at| (&self[at.chunk()], at.slot()))).collect();
+        let tables @ [source, target] = ends[0].map(|(chunk, _)| &self.tables[chunk.table()]);
         let shared =
             schema.archetype(target.archetype).columns.iter().filter_map(|&(component, column)| {
                 Some([schema.component(component).column(source.archetype)?, column])
             });
         // SAFETY: these are the tables' own columns, and `&mut self` keeps all else away.
-        unsafe { Cluster::inherit(&ends, tables, shared) }
+        unsafe { Chunk::inherit(&ends, tables, shared) }
     }
 
-    /// Follows `inherit`: gives an entity the values that are `given`, and its shape, unless there is a new one.
+    /// Follows `inherit`: gives an entity the values that are `given`.
     #[inline]
     pub fn convert<'a>(
         &mut self,
         schema: &Schema,
         [from, to]: [Location; 2],
         given: impl Iterator<Item = (ComponentId, &'a [u8])>,
-        shape: Option<Solid>,
+        has_new_shape: bool,
     ) {
-        let source = &self[from.cluster()];
-        let kept = (shape.is_none() && self[to.cluster()].is_positioned())
-            .then(|| source.solid(from.slot()));
-        if source.state() == ClusterState::Live {
-            *self.population(from.cluster()) -= 1;
-            *self.population(to.cluster()) += 1;
+        if self[from.chunk()].state() == ChunkState::Live {
+            *self.population(from.chunk()) -= 1;
+            *self.population(to.chunk()) += 1;
         }
-        if kept.is_none() {
-            self.invalid.remove(to);
+        if has_new_shape || !self[to.chunk()].is_positioned() {
+            self.flags.invalid.remove(to);
         }
 
-        let target = &mut self.clusters[to.cluster().index()];
+        let target = &mut self.chunks[to.chunk()];
         let table = &self.tables[target.table()];
         for (id, value) in given {
             let Some(values) = target.values_mut(schema.component(id)) else { continue };
             values[to.slot() * value.len()..][..value.len()].copy_from_slice(value);
         }
-        if let Some(solid) = shape.or(kept) {
-            target.keep_shape(table, to.slot(), &solid);
-        }
         for versioned in table.versioned.iter() {
             let mut versions =
-                target.versions(table, versioned.component).expect("the table has it");
+                target.versions_mut(table, versioned.component).expect("the table has it");
             versions.catch_up(to.bit());
             if versions.link(to.slot()) == UNBORN {
-                self.unrecorded.insert(to);
+                self.flags.unrecorded.insert(to);
             }
         }
     }
 
     /// Ends the dying entities and reservations.
     pub fn discard_dying(&mut self) {
-        let mut dying =
-            std::mem::replace(&mut self.dying, super::MaskSet::new(self.clusters.memory()));
+        let mut dying = std::mem::replace(&mut self.dying, MaskSet::new(self.chunks.memory()));
         dying.drain(|id, slots| bits::ones(slots).for_each(|slot| self.discard(id.slot(slot))));
         self.dying = dying;
         self.despawns.clear();
     }
 
-    fn discard(&mut self, location: Location) {
-        if self[location.cluster()].state() == ClusterState::Live {
-            *self.population(location.cluster()) -= 1;
-            self.vacated.insert(location);
+    fn discard(&mut self, at: Location) {
+        if self[at.chunk()].state() == ChunkState::Live {
+            *self.population(at.chunk()) -= 1;
+            self.vacated.insert(at);
         }
-        self.note_departure(location);
-        self.carry_marks(location, None);
-        self.records.retire(self.entity_at(location));
+        let entity = self.entity_at(at);
+        self.note_departure(at);
+        self.flags.carry(at, None, 1);
+        self.sets.carry(entity, at, None);
+        self.records.retire(entity);
         self.deaths += 1;
     }
 
-    /// Fills the holes from the end of each cluster, and shows each that shrank. The nursery is left
-    /// as it is, to be closed.
-    pub fn compact(&mut self, mut shrunk: impl FnMut(ClusterId)) {
-        let unused = super::MaskSet::new(self.clusters.memory());
-        let mut vacated = std::mem::replace(&mut self.vacated, unused);
-        vacated.drain(|id, holes| {
-            let len = self[id].len() - bits::count(holes);
-            let stranded = self[id].mask() & !holes & !bits::first(len);
-            for (from, to) in bits::ones(stranded).zip(bits::ones(holes)) {
-                self.shift([id.slot(from)].into_iter(), id.slot(to));
-            }
-            self[id].set_len(len);
-            shrunk(id);
-        });
-        self.vacated = vacated;
+    /// Fills each hole with the last row of its group. The nursery is left as it is, to be closed.
+    pub fn compact(&mut self) {
+        let mut next = 0;
+        while let Some(id) = self.vacated.first_from(next) {
+            self.fill_holes(id);
+            next = id.index() + 1;
+        }
     }
 
-    pub(super) fn population(&mut self, id: ClusterId) -> &mut usize {
+    fn fill_holes(&mut self, id: ChunkId) {
+        let mut last = self.last_chunks.get(self[id].group()).expect("a live chunk is in a group");
+        while self.vacated.get(id) != 0 {
+            let mut len =
+                SLOTS - (self[last].mask() & !self.vacated.get(last)).leading_zeros() as usize;
+            self.vacated.set(last, self.vacated.get(last) & bits::first(len));
+            if let Some(hole) = bits::ones(self.vacated.get(id)).next().filter(|_| len > 0) {
+                len -= 1;
+                self.vacated.remove(id.slot(hole));
+                let chunk = &mut self[id];
+                chunk.set_len(chunk.len());
+                self.shift(last.slot(len), id.slot(hole), 1);
+            }
+            self[last].set_len(len);
+            self.changes.touch(last.index());
+            if len == 0 {
+                let previous = self[last].previous;
+                self.close(std::mem::replace(&mut last, previous));
+            }
+        }
+    }
+
+    pub(super) fn population(&mut self, id: ChunkId) -> &mut usize {
         if self[id].is_positioned() { &mut self.positioned } else { &mut self.unpositioned }
     }
 
-    /// The one place where entities change their slots. They go to those from `first` on.
+    /// The one place where entities change their slots. So many that lie side by side go to as many other slots.
     #[inline(always)]
-    fn shift(&mut self, sources: impl Iterator<Item = Location> + Clone, first: Location) {
-        if !self.journals.is_empty() {
-            sources.clone().for_each(|from| self.note_departure(from));
+    fn shift(&mut self, from: Location, to: Location, count: usize) {
+        let rows = (0..count as u32).map(|row| (Location(from.0 + row), Location(to.0 + row)));
+        if self[from.chunk()].watchers != 0 {
+            rows.clone().for_each(|(from, _)| self.note_departure(from));
         }
-        let (clusters, mut copies) = (&*self.clusters, ArrayVec::<_, SLOTS>::new());
-        let (target, mut any_live, mut any_marked) =
-            (&clusters[first.cluster().index()], false, false);
-        let columns = &*self.tables[target.table()].columns;
-        for from in sources.clone() {
-            let source = &clusters[from.cluster().index()];
-            assert!(from.slot() < source.len());
-            any_live |= source.state() == ClusterState::Live;
-            any_marked |= source.first_mark != NO_MARK;
-            source.prefetch_ids_of(from.slot());
-            columns
-                .iter()
-                .take(4)
-                .for_each(|&column| prefetch::line(source.value(column, from.slot())));
-            copies.push((source, from.slot()));
-        }
-        assert!(first.slot() + copies.len() <= target.len());
-        // After the nursery, capturing whole clusters anew is quicker than copying shapes.
-        let is_alike = |(source, _): &(&Cluster, usize)| source.archetype() == target.archetype();
-        let mut slot = first.slot();
-        for run in copies.chunk_by(|a, b| is_alike(a) == is_alike(b)) {
-            let is_whole = is_alike(&run[0]);
-            let columns = if is_whole { columns } else { &[] };
-            // SAFETY: the asserts, and `&mut self` keeps everything else away from the blocks.
-            unsafe { target.copy(slot, run, columns, is_whole && any_live, 1) };
-            slot += run.len();
-        }
-        let places = (first.0..).map(Location);
-        for (to, &entity) in places.clone().zip(&target.entities()[first.slot()..][..copies.len()])
-        {
+        let (source, target) = (&self.chunks[from.chunk()], &self.chunks[to.chunk()]);
+        assert!(from.slot() + count <= source.len() && to.slot() + count <= target.len());
+        let columns = if source.archetype() == target.archetype() {
+            &self.tables[target.table()].columns[..]
+        } else {
+            &[]
+        };
+        // SAFETY: the assert, and `&mut self` keeps everything else away from the blocks.
+        unsafe { target.copy(to.slot(), source, from.slot(), count, columns) };
+        for ((from, to), &entity) in rows.zip(&target.entities()[to.slot()..]) {
             self.records.relocate(entity, to);
+            self.sets.carry(entity, from, Some(to));
         }
-        drop(copies);
-        if any_marked || !self.invalid.is_empty() || !self.unrecorded.is_empty() {
-            sources.zip(places).for_each(|(from, to)| self.carry_marks(from, Some(to)));
-        }
+        self.flags.carry(from, Some(to), count);
+        self.changes.touch(to.chunk().index());
     }
 }

@@ -1,11 +1,11 @@
-//! Spawning. A new entity waits in a nursery cluster, where it can be read and written like any
+//! Spawning. A new entity waits in a nursery chunk, where it can be read and written like any
 //! other, until a commit files it.
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::{ClusterState, copy_value};
+use super::chunk::{ChunkState, copy_value};
 use super::handles::Entity;
-use super::location::ClusterId;
+use super::location::ChunkId;
 use super::table::TableId;
 use crate::base::error::{At, Error, Fallible, Result};
 use crate::base::host::{Bytes, Input, Output};
@@ -15,15 +15,15 @@ use crate::schema::{ArchetypeId, Component};
 /// The nursery slots of one batch of spawns.
 #[derive(Clone, Copy)]
 pub struct SpawnRange {
-    /// A cluster that was there before, and the first slot in it.
-    shared: Option<(ClusterId, usize)>,
-    /// The position in `Storage::nursery` from which on all clusters are the batch's.
+    /// A chunk that was there before, and the first slot in it.
+    shared: Option<(ChunkId, usize)>,
+    /// The position in `Storage::nursery` from which on all chunks are the batch's.
     own: usize,
 }
 
 impl SpawnRange {
-    /// Each of its clusters, with the first slot in it.
-    fn clusters(self, nursery: &[ClusterId]) -> impl Iterator<Item = (ClusterId, usize)> {
+    /// Each of its chunks, with the first slot in it.
+    fn chunks(self, nursery: &[ChunkId]) -> impl Iterator<Item = (ChunkId, usize)> {
         self.shared.into_iter().chain(nursery[self.own..].iter().map(|&id| (id, 0)))
     }
 }
@@ -50,16 +50,16 @@ impl Storage {
             self.trim();
         })?;
         self.any_reserved |= reserved;
-        let (mut index, mut newest) = (0, ClusterId::NONE);
-        for (id, first) in range.clusters(&self.nursery) {
-            let cluster = &mut self.clusters[id.index()];
-            let slots = first..cluster.capacity().min(first + count - index);
-            cluster.set_len(slots.end);
+        let (mut index, mut newest) = (0, ChunkId::NONE);
+        for (id, first) in range.chunks(&self.nursery) {
+            let chunk = &mut self.chunks[id];
+            let slots = first..chunk.capacity().min(first + count - index);
+            chunk.set_len(slots.end);
             for slot in slots {
                 let entity = self.records.issue(id.slot(slot), reserved);
-                cluster.set_entity(slot, entity);
+                chunk.set_entity(slot, entity);
                 // SAFETY: `&mut self` keeps other threads away.
-                unsafe { cluster.set_user_id(slot, user_ids.get(index)) };
+                unsafe { chunk.set_user_id(slot, user_ids.get(index)) };
                 entities.set(index, entity);
                 index += 1;
             }
@@ -77,17 +77,31 @@ impl Storage {
             SpawnRange { shared: last.map(|id| (id, self[id].len())), own: self.nursery.len() };
         let mut room = last.map_or(0, |id| self[id].capacity() - self[id].len());
         while room < count {
-            // A run of small spawns gets ever larger clusters.
+            // A run of small spawns gets ever larger chunks.
             let slots = (count - room).max(last.map_or(0, |id| 2 * self[id].capacity())).min(SLOTS);
-            self.nursery.reserve(1)?;
-            let id = self.open(table, realm, slots, ClusterState::Nursery)?;
-            self.nursery.push_reserved(id);
+            let id = self.open_nursery(table, realm, slots)?;
             room += self[id].capacity();
         }
         Ok(range)
     }
 
-    /// Gives back the nursery's clusters after the first `keep`. No handle may lead to them.
+    /// Adds an empty chunk with room for `slots` to the nursery.
+    pub(super) fn open_nursery(
+        &mut self,
+        table: TableId,
+        realm: u32,
+        slots: usize,
+    ) -> Fallible<ChunkId> {
+        self.nursery.reserve(1)?;
+        self.cover(self.chunks.in_use() + 1)?;
+        let id = self.chunks.open(None, table, &self.tables, ChunkState::Nursery, slots)?;
+        self[id].realm = realm;
+        self.tables[table].nurseries += 1;
+        self.nursery.push_reserved(id);
+        Ok(id)
+    }
+
+    /// Gives back the nursery's chunks after the first `keep`. No handle may lead to them.
     pub fn close_nursery_from(&mut self, keep: usize) {
         for position in (keep..self.nursery.len()).rev() {
             self.close(self.nursery[position]);
@@ -103,13 +117,13 @@ impl Storage {
     pub fn fill(&mut self, range: SpawnRange, component: &Component, values: Bytes) {
         assert_eq!(values.size(), component.size());
         let mut values = values.elements();
-        for (id, first) in range.clusters(&self.nursery) {
-            let cluster = &self[id];
+        for (id, first) in range.chunks(&self.nursery) {
+            let chunk = &self[id];
             let column =
-                component.column(cluster.archetype()).expect("the archetype has the component");
-            for (slot, value) in (first..cluster.len()).zip(&mut values) {
-                // SAFETY: the column and the slot are the cluster's, and the sizes agree.
-                unsafe { copy_value(value, cluster.value(column, slot), component.size()) };
+                component.column(chunk.archetype()).expect("the archetype has the component");
+            for (slot, value) in (first..chunk.len()).zip(&mut values) {
+                // SAFETY: the column and the slot are the chunk's, and the sizes agree.
+                unsafe { copy_value(value, chunk.value(column, slot), component.size()) };
             }
         }
     }
@@ -121,7 +135,7 @@ impl Storage {
         entities: Input<Entity>,
         user_ids: Input<u64>,
     ) -> Result<()> {
-        let fits = |entity| self[self.records.location(entity).cluster()].archetype() == archetype;
+        let fits = |entity| self[self.records.location(entity).chunk()].archetype() == archetype;
         for (index, entity) in entities.iter().enumerate() {
             if !(self.records.is_reserved(entity) && fits(entity) && self.records.claim(entity)) {
                 let problem = match self.records.is_reserved(entity) {
@@ -141,7 +155,7 @@ impl Storage {
         for (entity, user_id) in entities.iter().zip(user_ids.iter()) {
             let location = self.records.location(entity);
             // SAFETY: winning the claim made the slot this call's alone.
-            unsafe { self[location.cluster()].set_user_id(location.slot(), user_id) };
+            unsafe { self[location.chunk()].set_user_id(location.slot(), user_id) };
         }
         Ok(())
     }

@@ -1,14 +1,14 @@
-//! The memory of one archetype's clusters: pages, each cut into blocks of one size class.
+//! The memory of one archetype's chunks: pages, each cut into blocks of one size class.
 //!
 //! ```text
 //! | head 0 | head 1 | head 2 | pad | position 0, 1, 2 | velocity 0, 1, 2 | ... | pad |
-//!   head:  | handles | user ids | x | y | z | ... |
+//!   head:  | handles | user ids | editions |
 //! ```
 //!
-//! A page begins with each block's handles, user ids and committed shapes, which is all that a
-//! query reads. Then comes one array per component, running through all of the page's blocks, so
+//! A page begins with each block's handles and user ids, and the editions of its parts.
+//! Then comes one array per component, running through all of the page's blocks, so
 //! that a system streams only the columns that it uses. Pages never move, and are zeroed at first,
-//! so every byte of one can be read. No result depends on which block a cluster has.
+//! so every byte of one can be read. No result depends on which block a chunk has.
 #![allow(unsafe_code)]
 
 use std::alloc::Layout;
@@ -19,12 +19,10 @@ use allocator_api2::alloc::Allocator;
 use crate::base::error::{Fallible, OutOfMemory};
 use crate::base::limits::ALIGNMENT;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Field, Kind, OVERREAD};
+use crate::geometry::{Field, OVERREAD};
 
 /// The size classes, in slots.
-const CAPACITIES: [u8; 7] = [1, 4, 8, 16, 32, 48, 64];
-// A vector of 64 bytes that starts in a block of several slots ends before the next block's shapes.
-const _: () = assert!(16 * CAPACITIES[1] >= 64);
+const CAPACITIES: [u8; 5] = [1, 4, 16, 32, 64];
 const PAGE_BYTES: usize = 128 << 10;
 const NONE: u32 = u32::MAX;
 
@@ -35,16 +33,17 @@ fn class(slots: usize) -> usize {
 /// What one slot needs.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Row {
-    pub kind: Kind,
+    /// How many parts of a block have an edition.
+    pub parts: usize,
     pub component_bytes: usize,
     /// The size of the component that holds the spatial field.
     pub spatial_bytes: usize,
 }
 
 impl Row {
-    /// The bytes of a block's handles, user ids and shapes.
+    /// The bytes of a block's handles, user ids and editions.
     pub fn head_bytes(&self, capacity: usize) -> usize {
-        (capacity * (16 + self.kind.bytes())).next_multiple_of(8)
+        16 * capacity + 8 * self.parts
     }
 }
 
@@ -268,7 +267,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         for page in self.pages.iter().flatten() {
-            // SAFETY: `add_page` allocated it so, and a pool is dropped together with its clusters.
+            // SAFETY: `add_page` allocated it so, and a pool is dropped together with its chunks.
             unsafe { self.pages.memory().deallocate(page.block.head, page.layout) }
         }
     }
@@ -276,7 +275,7 @@ impl Drop for Pool {
 
 #[test]
 fn blocks_never_overlap_and_empty_pages_go_back() {
-    let row = Row { kind: Kind::Point32, component_bytes: 12, spatial_bytes: 12 };
+    let row = Row { parts: 2, component_bytes: 12, spatial_bytes: 12 };
     let mut pool = Pool::new(Memory::for_tests());
     let mut blocks = Vec::from_iter((0..600).map(|n| pool.take(row, 1 + n % 64).unwrap()));
     // SAFETY: the blocks are from the pool, and are forgotten.

@@ -1,11 +1,11 @@
-//! Writing one component of most entities. With the address of each cluster's column worked out
-//! once, a write needs no look at its cluster.
+//! Writing one component of most entities. With the address of each chunk's column worked out
+//! once, a write needs no look at its chunk.
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::copy_value;
+use super::chunk::{Chunk, copy_value};
 use super::handles::Entity;
-use super::location::{ClusterId, Location};
+use super::location::{ChunkId, Location};
 use super::masks::MaskSet;
 use crate::base::error::Fallible;
 use crate::base::host::{Bytes, Input};
@@ -19,9 +19,9 @@ const AHEAD: usize = 24;
 
 /// A stage's scratch memory for large writes.
 pub struct Scatter {
-    /// By cluster, the column, or null if the cluster lacks the component.
+    /// By chunk, the column, or null if the chunk lacks the component.
     targets: Buffer<*mut u8>,
-    /// By cluster, whether the batch writes to it.
+    /// By chunk, whether the batch writes to it.
     touched: Buffer<bool>,
     locations: Buffer<Location>,
 }
@@ -32,7 +32,7 @@ pub struct Located<'a> {
     targets: &'a [*mut u8],
     touched: &'a mut [bool],
     locations: &'a [Location],
-    size: usize,
+    component: &'a Component,
 }
 
 impl Scatter {
@@ -44,36 +44,35 @@ impl Scatter {
     pub fn locate<'a>(
         &'a mut self,
         storage: &'a Storage,
-        component: &Component,
+        component: &'a Component,
         entities: Input<Entity>,
     ) -> Fallible<Option<Located<'a>>> {
-        if entities.len() < 2 * storage.clusters.len() + SLOTS {
+        if entities.len() < 2 * storage.chunks.len() + SLOTS {
             return Ok(None);
         }
-        self.locations.cover(entities.len(), || ClusterId(0).slot(0))?;
+        self.locations.cover(entities.len(), || ChunkId(0).slot(0))?;
         let locations = &mut self.locations[..entities.len()];
         if !storage.records.find_all(entities, locations) {
             return Ok(None);
         }
         self.targets.clear();
-        self.targets.reserve(storage.clusters.len())?;
+        self.targets.reserve(storage.chunks.len())?;
         self.touched.clear();
-        self.touched.cover(storage.clusters.len(), || false)?;
+        self.touched.cover(storage.chunks.len(), || false)?;
         let mut any_lacks = false;
-        for cluster in storage.clusters.iter() {
-            let column =
-                component.column(cluster.archetype()).map(|column| cluster.value(column, 0));
+        for chunk in storage.chunks.iter() {
+            let column = component.column(chunk.archetype()).map(|column| chunk.value(column, 0));
             any_lacks |= column.is_none();
             self.targets.push_reserved(column.unwrap_or_default());
         }
         let lacks =
-            any_lacks && locations.iter().any(|at| self.targets[at.cluster().index()].is_null());
+            any_lacks && locations.iter().any(|at| self.targets[at.chunk().index()].is_null());
         Ok((!lacks).then_some(Located {
             storage,
             targets: &self.targets,
             touched: &mut self.touched,
             locations,
-            size: component.size(),
+            component,
         }))
     }
 }
@@ -84,22 +83,24 @@ impl Located<'_> {
     /// # Safety
     /// That of `Storage::write`.
     pub unsafe fn write(mut self, values: Bytes, written: Option<&mut MaskSet>) {
-        assert!(values.size() == self.size && values.len() == self.locations.len());
-        match self.size {
+        assert!(values.size() == self.component.size() && values.len() == self.locations.len());
+        match values.size() {
             12 => self.write_each(values, 12),
             16 => self.write_each(values, 16),
             size => self.write_each(values, size),
         }
-        let clusters = self.storage.clusters.iter().zip(&*self.touched);
-        clusters.filter(|(_, touched)| **touched).for_each(|(cluster, _)| cluster.note_write());
+        for (id, _) in (0..).map(ChunkId).zip(&*self.touched).filter(|(_, touched)| **touched) {
+            let column = self.component.column(self.storage[id].archetype());
+            self.storage.chunks.note_write(id, column.map_or(0, Chunk::part));
+        }
         let Some(written) = written else { return };
-        // Past a quarter of the world, nearly every cluster that is written to is captured whole in any case.
+        // Past a quarter of the world, nearly every chunk that is written to is captured whole in any case.
         if self.locations.len() < self.storage.records.in_use() / 4 {
             return self.locations.iter().for_each(|&at| written.insert(at));
         }
-        for (id, cluster) in (0..).map(ClusterId).zip(self.storage.clusters.iter()) {
+        for (id, chunk) in (0..).map(ChunkId).zip(self.storage.chunks.iter()) {
             if self.touched[id.index()] {
-                written.add(id, cluster.mask());
+                written.add(id, chunk.mask());
             }
         }
     }
@@ -107,14 +108,14 @@ impl Located<'_> {
     #[inline(always)]
     fn write_each(&mut self, values: Bytes, size: usize) {
         let (targets, touched) = (self.targets, &mut *self.touched);
-        // SAFETY: `locate` found each location alive, in a cluster that has a target and the column.
+        // SAFETY: `locate` found each location alive, in a chunk that has a target and the column.
         let target = |at: &Location| unsafe {
-            targets.get_unchecked(at.cluster().index()).add(at.slot() * size)
+            targets.get_unchecked(at.chunk().index()).add(at.slot() * size)
         };
         let mut write = |at: &Location, value| {
             // SAFETY: as above.
             unsafe {
-                *touched.get_unchecked_mut(at.cluster().index()) = true;
+                *touched.get_unchecked_mut(at.chunk().index()) = true;
                 copy_value(value, target(at), size);
             }
         };

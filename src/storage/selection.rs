@@ -1,10 +1,10 @@
-//! Selections, and the chunks that hand a cluster's columns to the host.
+//! Selections, and the chunks that hand a chunk's columns to the host.
 
 use super::Storage;
-use super::cluster::Cluster;
+use super::chunk::Chunk;
 use super::filter::Filter;
 use super::handles::Entity;
-use super::location::ClusterId;
+use super::location::ChunkId;
 use super::masks::MaskSet;
 use crate::base::error::{At, Fallible, Result};
 use crate::base::host::Output;
@@ -17,7 +17,7 @@ use crate::schema::{ArchetypeId, Column, ComponentId, FilterSpec, Schema, Transl
 /// `ambit_chunk`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Chunk {
+pub struct ChunkView {
     mask: u64,
     count: u32,
     archetype: u32,
@@ -27,7 +27,7 @@ pub struct Chunk {
 }
 
 pub struct ChunkBuffers<'a> {
-    pub chunks: Output<'a, Chunk>,
+    pub chunks: Output<'a, ChunkView>,
     pub columns: Output<'a, *mut u8>,
 }
 
@@ -125,35 +125,34 @@ impl Selection {
         self.tracked = self.written.iter().any(|&id| schema.component(id).is_tracked());
     }
 
-    /// The selected slots of a cluster whose table passes.
+    /// The selected slots of a chunk whose table passes.
     #[inline(always)]
-    fn slots(&self, storage: &Storage, id: ClusterId, cluster: &Cluster) -> u64 {
+    fn slots(&self, storage: &Storage, id: ChunkId, chunk: &Chunk) -> u64 {
         match self.realm {
-            Some(realm) if realm != cluster.realm => 0,
-            _ => self.filter.narrow(storage, id, cluster.mask()),
+            Some(realm) if realm != chunk.realm => 0,
+            _ => self.filter.narrow(storage, id, chunk.mask()),
         }
     }
 
-    /// The selected slots of any cluster.
-    pub fn all_slots(&self, storage: &Storage, id: ClusterId) -> u64 {
+    /// The selected slots of any chunk.
+    pub fn all_slots(&self, storage: &Storage, id: ChunkId) -> u64 {
         let passes = self.filter.passes_table(&storage.tables, storage[id].table());
         if passes { self.slots(storage, id, &storage[id]) } else { 0 }
     }
 
-    /// Shows each cluster with a selected slot. With a required set, only its clusters are looked at.
+    /// Shows each chunk with a selected slot. With a required set, only its chunks are looked at.
     #[inline(always)]
-    pub fn each(&self, storage: &Storage, mut visit: impl FnMut(ClusterId, &Cluster, u64)) {
+    pub fn each(&self, storage: &Storage, mut visit: impl FnMut(ChunkId, &Chunk, u64)) {
         let passes = |table| self.filter.passes_table(&storage.tables, table);
-        if let Some(clusters) = self.filter.clusters_in_sets(storage) {
-            clusters.clone().for_each(|id| storage[id].prefetch());
-            clusters
+        if let Some(chunks) = self.filter.chunks_in_sets(storage) {
+            chunks.clone().for_each(|id| storage[id].prefetch());
+            chunks
                 .filter(|&id| passes(storage[id].table()))
                 .for_each(|id| self.offer(storage, id, &mut visit));
         } else {
-            for table in storage.tables.ids().filter(|&table| passes(table)) {
-                storage.each_cluster(
+            for table in storage.tables.occupied().filter(|&table| passes(table)) {
+                storage.each_chunk(
                     table,
-                    |_| (),
                     #[inline(always)]
                     |id| self.offer(storage, id, &mut visit),
                 );
@@ -162,16 +161,11 @@ impl Selection {
     }
 
     #[inline(always)]
-    fn offer(
-        &self,
-        storage: &Storage,
-        id: ClusterId,
-        visit: &mut impl FnMut(ClusterId, &Cluster, u64),
-    ) {
-        let cluster = &storage[id];
-        let slots = self.slots(storage, id, cluster);
+    fn offer(&self, storage: &Storage, id: ChunkId, visit: &mut impl FnMut(ChunkId, &Chunk, u64)) {
+        let chunk = &storage[id];
+        let slots = self.slots(storage, id, chunk);
         if slots != 0 {
-            visit(id, cluster, slots);
+            visit(id, chunk, slots);
         }
     }
 }
@@ -180,12 +174,15 @@ impl Selection {
 pub struct ChunkWriter<'a> {
     selection: &'a Selection,
     schema: &'a Schema,
+    storage: &'a Storage,
     out: ChunkBuffers<'a>,
-    /// It covers all clusters if the selection is tracked.
+    /// It covers all chunks if the selection is tracked.
     written: &'a mut MaskSet,
     /// Where the selection's columns are in the archetype of the last chunk.
     columns: &'a mut [Column],
     archetype: Option<ArchetypeId>,
+    /// The `Chunk::part` of those that are written.
+    parts: u32,
     /// The id of its base.
     public: u32,
     pub total: usize,
@@ -194,16 +191,27 @@ pub struct ChunkWriter<'a> {
 impl<'a> ChunkWriter<'a> {
     pub fn new(
         schema: &'a Schema,
-        storage: &Storage,
+        storage: &'a Storage,
         selection: &'a Selection,
         out: ChunkBuffers<'a>,
         written: &'a mut MaskSet,
         columns: &'a mut Buffer<Column>,
     ) -> Fallible<Self> {
-        written.cover(if selection.tracked { storage.clusters.len() } else { 0 })?;
-        columns.cover(selection.columns.len(), || Column { size: 0, prefix: 0 })?;
+        written.cover(if selection.tracked { storage.chunks.len() } else { 0 })?;
+        columns.cover(selection.columns.len(), || Column::new(0, 0, 0))?;
         let columns = &mut columns[..selection.columns.len()];
-        Ok(Self { selection, schema, out, written, columns, archetype: None, public: 0, total: 0 })
+        Ok(Self {
+            selection,
+            schema,
+            storage,
+            out,
+            written,
+            columns,
+            archetype: None,
+            parts: 0,
+            public: 0,
+            total: 0,
+        })
     }
 
     /// The components that it has handed out for writing.
@@ -212,34 +220,38 @@ impl<'a> ChunkWriter<'a> {
     }
 
     #[inline(always)]
-    pub fn write(&mut self, id: ClusterId, cluster: &Cluster, mask: u64, elapsed: *const f64) {
+    pub fn write(&mut self, id: ChunkId, chunk: &Chunk, mask: u64, elapsed: *const f64) {
         let position = self.total;
         self.total += 1;
         if position >= self.out.chunks.len() {
             return;
         }
-        if self.archetype.replace(cluster.archetype()) != Some(cluster.archetype()) {
-            self.public = self.schema.archetype(cluster.archetype()).public;
+        if self.archetype.replace(chunk.archetype()) != Some(chunk.archetype()) {
+            self.public = self.schema.archetype(chunk.archetype()).public;
             for (column, &component) in self.columns.iter_mut().zip(self.selection.columns.iter()) {
-                let found = self.schema.component(component).column(cluster.archetype());
+                let found = self.schema.component(component).column(chunk.archetype());
                 *column = found.expect("the filter requires the column");
             }
+            let written = self
+                .selection
+                .written
+                .iter()
+                .filter_map(|&id| self.schema.component(id).column(chunk.archetype()));
+            self.parts = written.fold(0, |parts, column| parts | Chunk::part(column));
         }
-        let chunk = Chunk {
+        let view = ChunkView {
             mask,
-            count: cluster.len() as u32,
+            count: chunk.len() as u32,
             archetype: self.public,
-            entities: cluster.entities().as_ptr(),
-            user_ids: cluster.user_ids(),
+            entities: chunk.entities().as_ptr(),
+            user_ids: chunk.user_ids(),
             elapsed,
         };
-        self.out.chunks.set(position, chunk);
+        self.out.chunks.set(position, view);
         for (at, &column) in (position * self.columns.len()..).zip(&*self.columns) {
-            self.out.columns.set(at, cluster.value(column, 0));
+            self.out.columns.set(at, chunk.value(column, 0));
         }
-        if !self.selection.written.is_empty() {
-            cluster.note_write();
-        }
+        self.storage.chunks.note_write(id, self.parts);
         if self.selection.tracked {
             self.written.add(id, mask);
         }

@@ -1,37 +1,65 @@
-//! A table: the clusters of one archetype in one combination of partitions. It is made when an
-//! entity first needs it.
+//! A table: the chunks of one archetype in one combination of partitions. It is made when an entity first needs it, and
+//! reclaimed some time after its last has gone. No result depends on its id, or on which empty tables there are.
 
 use std::ops::{Index, IndexMut};
 
-use super::location::ClusterId;
+use super::location::ChunkId;
 use super::pages::Row;
 use crate::base::error::Fallible;
-use crate::base::memory::{Buffer, DenseMap, Memory};
-use crate::base::mirror::mirror;
+use crate::base::memory::{Buffer, Map, Memory};
+use crate::base::mirror::{Mirror, mirror};
+use crate::geometry::Kind;
 use crate::schema::{
     ArchetypeId, Column, ComponentId, Mode, Partitions, Schema, Spatial, Versioned,
 };
 
+/// So many empty tables are always kept, since most will soon be needed again.
+const SPARE: usize = 64;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
+
+/// What dispatch has a table's rows grouped by, beside their realm.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Grouping {
+    pub by_tier: bool,
+    pub by_tile: bool,
+}
+
+impl Grouping {
+    #[inline(always)]
+    pub fn is_by_place(self) -> bool {
+        self.by_tier | self.by_tile
+    }
+}
 
 pub struct Table {
     pub archetype: ArchetypeId,
     pub partitions: Partitions,
     pub categories: u64,
     pub(super) spatial: Option<Spatial>,
+    kind: Kind,
     pub(super) versioned: Buffer<Versioned>,
     /// The component of its spatial field, if that is versioned.
     pub tracing: Option<ComponentId>,
+    pub grouping: Grouping,
+    /// Whether it has enough rows to fill chunks if they are grouped by tile.
+    pub is_large: bool,
     pub(super) row: Row,
     pub(super) columns: Buffer<Column>,
-    /// The public ids of its archetype, components, tags and partitions, sorted.
-    ids: Buffer<u32>,
-    /// The clusters of its committed entities. They are nearly in the order of their ids, which
+    /// The public ids of its archetype, components, tags and partitions, sorted. A table that is not in use has none.
+    pub(super) ids: Buffer<u32>,
+    /// The chunks of its committed entities. They are nearly in the order of their ids, which
     /// is nearly that of their memory.
-    pub(super) clusters: Buffer<ClusterId>,
+    pub(super) chunks: Buffer<ChunkId>,
     /// How many of them may be out of order.
     pub(super) disorder: usize,
+    /// Its position in `Tables::occupied`, while it has any.
+    position: u32,
+    /// Its chunks in the nursery.
+    pub(super) nurseries: usize,
+    /// The last tick before it was last emptied. History may name it for as long as it keeps that tick.
+    emptied_after: Option<u64>,
 }
 
 mirror!(Table {
@@ -39,16 +67,44 @@ mirror!(Table {
     partitions,
     categories,
     spatial,
+    kind,
     versioned,
     tracing,
+    grouping,
+    is_large,
     row,
     columns,
     ids,
-    clusters,
-    disorder
+    chunks,
+    disorder,
+    position,
+    nurseries,
+    emptied_after
 });
 
 impl Table {
+    fn unused(memory: Memory) -> Self {
+        Self {
+            archetype: ArchetypeId(0),
+            partitions: [0; _],
+            categories: 0,
+            spatial: None,
+            kind: Kind::Unpositioned,
+            versioned: memory.buffer(),
+            tracing: None,
+            grouping: Grouping::default(),
+            is_large: false,
+            row: Row { parts: 0, component_bytes: 0, spatial_bytes: 0 },
+            columns: memory.buffer(),
+            ids: memory.buffer(),
+            chunks: memory.buffer(),
+            disorder: 0,
+            position: 0,
+            nurseries: 0,
+            emptied_after: None,
+        }
+    }
+
     fn new(
         memory: Memory,
         schema: &Schema,
@@ -56,33 +112,33 @@ impl Table {
         partitions: Partitions,
     ) -> Fallible<Self> {
         let archetype = schema.archetype(id);
-        let (mut columns, mut ids, mut versioned) =
-            (memory.buffer(), memory.buffer(), memory.buffer());
-        versioned.extend_from_slice(&archetype.versioned)?;
-        columns.extend(archetype.columns.iter().map(|&(_, column)| column))?;
-        columns.extend(versioned.iter().flat_map(|it| [it.shadows, it.links]))?;
-        ids.extend(archetype.ids.iter().copied().chain(partitions).chain([archetype.public]))?;
-        ids.sort_unstable();
-        Ok(Self {
+        let mut it = Self {
             archetype: id,
             partitions,
             categories: archetype.categories,
             spatial: archetype.spatial,
-            versioned,
+            kind: archetype.kind(),
             tracing: archetype
                 .spatial
                 .map(|it| it.component)
                 .filter(|&id| schema.component(id).history > 0),
-            row: Row {
-                kind: archetype.kind(),
-                component_bytes: columns.iter().map(|column| column.size as usize).sum(),
-                spatial_bytes: archetype.spatial.map_or(0, |spatial| spatial.column.size as usize),
-            },
-            columns,
-            ids,
-            clusters: memory.buffer(),
-            disorder: 0,
-        })
+            ..Self::unused(memory)
+        };
+        it.versioned.extend_from_slice(&archetype.versioned)?;
+        it.columns.extend(archetype.columns.iter().map(|&(_, column)| column))?;
+        it.columns.extend(archetype.versioned.iter().flat_map(|it| [it.shadows, it.links]))?;
+        it.ids.extend(archetype.ids.iter().copied().chain(partitions).chain([archetype.public]))?;
+        it.ids.sort_unstable();
+        it.row = Row {
+            parts: (1 + it.columns.len()).min(Column::PARTS),
+            component_bytes: it.columns.iter().map(|column| column.size as usize).sum(),
+            spatial_bytes: archetype.spatial.map_or(0, |spatial| spatial.column.size as usize),
+        };
+        Ok(it)
+    }
+
+    fn is_in_use(&self) -> bool {
+        !self.ids.is_empty()
     }
 
     pub fn has(&self, id: u32) -> bool {
@@ -100,13 +156,24 @@ impl Table {
         self.spatial.is_some()
     }
 
+    #[inline(always)]
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The component that holds its spatial field.
+    #[inline(always)]
+    pub fn spatial_component(&self) -> Option<ComponentId> {
+        self.spatial.as_ref().map(|spatial| spatial.component)
+    }
+
     pub fn mode(&self) -> Option<Mode> {
         self.spatial.map(|spatial| spatial.mode)
     }
 
     #[inline(always)]
-    pub fn clusters(&self) -> &[ClusterId] {
-        &self.clusters
+    pub fn chunks(&self) -> &[ChunkId] {
+        &self.chunks
     }
 
     pub fn block_bytes(&self, capacity: usize) -> usize {
@@ -114,27 +181,77 @@ impl Table {
     }
 }
 
-pub struct Tables {
-    tables: DenseMap<(ArchetypeId, Partitions), Table>,
+/// How far a reader has learnt of the tables that there are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Seen {
+    epoch: u64,
+    count: usize,
 }
 
-mirror!(Tables { tables });
+pub struct Tables {
+    all: Buffer<Table>,
+    ids: Map<(ArchetypeId, Partitions), TableId>,
+    /// Those that are in use, in the order in which readers learn of them. The other two lists have room for all too.
+    in_use: Buffer<TableId>,
+    /// With the lowest last.
+    unused: Buffer<TableId>,
+    /// Those that have committed entities, in the order of chunks and of saves.
+    occupied: Buffer<TableId>,
+    /// It changes whenever an id may have come to mean another table.
+    epoch: u64,
+    /// The last tick.
+    pub tick: Option<u64>,
+    /// How many empty tables the last sweep had to keep for history, and the last tick before that.
+    kept: (usize, Option<u64>),
+}
+
+mirror!(Tables { all, ids, in_use, unused as room(Tables::span), occupied as room(Tables::span), epoch, tick, kept });
 
 impl Tables {
     pub fn new(memory: Memory) -> Self {
-        Self { tables: DenseMap::new(memory) }
+        Self {
+            all: memory.buffer(),
+            ids: Map::new(memory),
+            in_use: memory.buffer(),
+            unused: memory.buffer(),
+            occupied: memory.buffer(),
+            epoch: memory.fresh_edition(),
+            tick: None,
+            kept: (0, None),
+        }
     }
 
-    pub fn len(&self) -> usize {
-        self.tables.len()
+    /// One more than the highest id.
+    pub fn span(&self) -> usize {
+        self.all.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Table> {
-        self.tables.iter().map(|(_, table)| table)
+    /// In an order that no result may depend on.
+    pub fn in_use(&self) -> impl Iterator<Item = TableId> {
+        self.in_use.iter().copied()
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
-        (0..self.len() as u32).map(TableId)
+    #[inline(always)]
+    pub fn occupied(&self) -> impl Iterator<Item = TableId> + Clone {
+        self.occupied.iter().copied()
+    }
+
+    #[inline(always)]
+    pub fn seen(&self) -> Seen {
+        Seen { epoch: self.epoch, count: self.in_use.len() }
+    }
+
+    /// Whether what a reader has learnt still holds.
+    #[inline(always)]
+    pub fn is_current(&self, seen: Seen) -> bool {
+        seen.epoch == self.epoch
+    }
+
+    /// The next table that a reader has yet to learn of, with what it will then have seen.
+    #[inline]
+    pub fn next_unseen(&self, seen: Seen) -> Option<(TableId, Seen)> {
+        let count = if self.is_current(seen) { seen.count } else { 0 };
+        Some((*self.in_use.get(count)?, Seen { epoch: self.epoch, count: count + 1 }))
     }
 
     pub fn find_or_add(
@@ -144,19 +261,105 @@ impl Tables {
         partitions: Partitions,
     ) -> Fallible<TableId> {
         let key = (archetype, partitions);
-        if let Some(position) = self.tables.position(key) {
-            return Ok(TableId(position as u32));
+        if let Some(id) = self.ids.get(key) {
+            return Ok(id);
         }
-        let table = Table::new(self.tables.memory(), schema, archetype, partitions)?;
-        Ok(TableId(self.tables.position_or_add(key, || table)? as u32))
+        let table = Table::new(self.all.memory(), schema, archetype, partitions)?;
+        let id = self.unused.last().copied().unwrap_or(TableId(self.span() as u32));
+        self.all.reserve(1)?;
+        self.in_use.reserve(1)?;
+        self.unused.reserve_total(self.span() + 1)?;
+        self.occupied.reserve_total(self.span() + 1)?;
+        self.ids.insert(key, id)?;
+        self.in_use.push_reserved(id);
+        match self.unused.pop() {
+            Some(_) => self[id] = table,
+            None => self.all.push_reserved(table),
+        }
+        Ok(id)
     }
 
-    /// Forgets the newest tables, which no cluster is in.
-    pub fn truncate(&mut self, len: usize) {
-        while let Some(&(key, _)) = self.tables[len..].last() {
-            self.tables.remove(key);
+    /// A table has got its first chunk.
+    pub(super) fn occupy(&mut self, id: TableId) {
+        self[id].position = self.occupied.len() as u32;
+        self.occupied.push_reserved(id);
+    }
+
+    /// A table has lost its last.
+    pub(super) fn vacate(&mut self, id: TableId) {
+        let position = self[id].position;
+        self.occupied.swap_remove(position as usize);
+        if let Some(&moved) = self.occupied.get(position as usize) {
+            self[moved].position = position;
+        }
+        self[id].disorder = 0;
+        self[id].is_large = false;
+        self.note_use(id);
+    }
+
+    /// History may name a table, as of now.
+    pub(super) fn note_use(&mut self, id: TableId) {
+        self[id].emptied_after = self.tick.filter(|_| self[id].is_positioned());
+    }
+
+    /// Whether enough may be empty for a sweep to be worth its time. History has no tick before `oldest`.
+    pub fn is_sweep_due(&self, oldest: Option<u64>) -> bool {
+        let (kept, after) = self.kept;
+        let kept = if is_remembered(after, oldest) { kept } else { 0 };
+        self.in_use.len() - self.occupied.len() > SPARE + self.occupied.len() + 2 * kept
+    }
+
+    /// Reclaims the empty tables that history cannot name. Returns whether there were any.
+    pub fn sweep(&mut self, oldest: Option<u64>) -> bool {
+        let before = self.in_use.len();
+        self.reclaim(|_, table| {
+            table.chunks.is_empty()
+                && table.nurseries == 0
+                && !is_remembered(table.emptied_after, oldest)
+        });
+        self.kept = (self.in_use.len() - self.occupied.len(), self.tick);
+        self.in_use.len() < before
+    }
+
+    /// Reclaims those that have been made since some time, which no chunk is in.
+    pub fn forget_since(&mut self, seen: Seen) {
+        self.reclaim(|position, _| position >= seen.count);
+    }
+
+    fn reclaim(&mut self, is_doomed: impl Fn(usize, &Table) -> bool) {
+        let (memory, before, mut positions) = (self.all.memory(), self.in_use.len(), 0..);
+        self.in_use.retain(|id| {
+            let table = &mut self.all[id.0 as usize];
+            let stays = !is_doomed(positions.next().unwrap_or_default(), table);
+            if !stays {
+                self.ids.remove((table.archetype, table.partitions));
+                *table = Table::unused(memory);
+            }
+            stays
+        });
+        if self.in_use.len() < before {
+            self.epoch = memory.fresh_edition();
+            self.list_unused();
         }
     }
+
+    fn list_unused(&mut self) {
+        self.unused.clear();
+        for id in (0..self.span()).rev().filter(|&id| !self.all[id].is_in_use()) {
+            self.unused.push_reserved(TableId(id as u32));
+        }
+    }
+
+    /// Drops the unused tables at the end. Nothing may name one.
+    pub fn trim(&mut self) {
+        self.all.truncate(self.all.iter().rposition(Table::is_in_use).map_or(0, |last| last + 1));
+        self.list_unused();
+        self.shrink();
+    }
+}
+
+fn is_remembered(tick: Option<u64>, oldest: Option<u64>) -> bool {
+    oldest.is_some() && tick >= oldest
 }
 
 impl Index<TableId> for Tables {
@@ -164,13 +367,13 @@ impl Index<TableId> for Tables {
 
     #[inline(always)]
     fn index(&self, id: TableId) -> &Table {
-        &self.tables[id.0 as usize].1
+        &self.all[id.0 as usize]
     }
 }
 
 impl IndexMut<TableId> for Tables {
     #[inline(always)]
     fn index_mut(&mut self, id: TableId) -> &mut Table {
-        self.tables.at_mut(id.0 as usize)
+        &mut self.all[id.0 as usize]
     }
 }

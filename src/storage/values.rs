@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::cluster::copy_value;
+use super::chunk::copy_value;
 use super::handles::Entity;
 use crate::base::host::{BytesOut, Input, Output};
 use crate::schema::Component;

@@ -6,4 +6,4 @@ mod survey;
 
 pub use self::advice::Advice;
 pub use self::picture::{Layers, Picture};
-pub use self::survey::Survey;
+pub use self::survey::{Needs, Survey, occupied_cells};

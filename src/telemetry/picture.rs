@@ -9,9 +9,9 @@ use crate::base::id::Registry;
 use crate::base::limits::TIERS;
 use crate::dispatch::Tiers;
 use crate::geometry::{Aabb, Ball};
-use crate::grid::Realm;
 use crate::interest::{Interest, TriggerVolume};
 use crate::query::Space;
+use crate::realms::Realm;
 
 const CELL: u32 = 0xb8c0cc;
 const CLUSTER: u32 = 0x2f7ed8;
@@ -44,6 +44,7 @@ enum Figure {
 
 pub struct Picture<'a> {
     pub space: Space<'a>,
+    pub cells: crate::base::memory::Buffer<(crate::realms::CellKey, usize)>,
     pub realm: (u32, &'a Realm),
     pub tiers: &'a Tiers,
     pub interests: &'a Registry<Interest>,
@@ -68,18 +69,16 @@ impl Picture<'_> {
     }
 
     fn figures(&self, draw: &mut dyn FnMut(Figure, u32)) {
-        let (Space { storage, grids, .. }, (id, realm), layers) =
-            (self.space, self.realm, self.layers);
-        realm.each_cell(|cell| {
-            let bounds =
-                realm.grid.cell_bounds(grids.cells[cell].key).intersection(&realm.grid.bounds);
+        let ((id, realm), layers) = (self.realm, self.layers);
+        for &(key, _) in self.cells.iter() {
+            let bounds = realm.grid.cell_bounds(key).intersection(&realm.grid.bounds);
             if layers.tiers {
-                draw(Figure::Filled(bounds), TIER[self.tiers.of(cell)]);
+                draw(Figure::Filled(bounds), TIER[self.tiers.of(id, key)]);
             }
             if layers.cells {
                 draw(Figure::Outline(bounds), CELL);
             }
-        });
+        }
         each_leaf(self.space.index, id, |shapes, bounds| {
             if layers.clusters {
                 draw(Figure::Outline(bounds), CLUSTER);

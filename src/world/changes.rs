@@ -13,7 +13,7 @@ use crate::base::error::{At, Error, Fallible, OutOfMemory, Result};
 use crate::base::host::{Bytes, Input};
 use crate::base::limits::SLOTS;
 use crate::geometry::{Field, Solid};
-use crate::grid::Grids;
+use crate::realms::Realms;
 use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
 
@@ -42,7 +42,7 @@ impl World {
         let mut checked = None;
         for (index, at) in handles.alive(records) {
             let own = archetype.unwrap_or_else(|| {
-                schema.archetype(self.state.storage[at.cluster()].archetype()).base
+                schema.archetype(self.state.storage[at.chunk()].archetype()).base
             });
             let shapes = match checked {
                 Some((last, shapes)) if last == own => shapes,
@@ -183,7 +183,7 @@ impl NetEffect {
     ) -> Fallible {
         self.conversions.outcomes.clear();
         self.conversions.gained.clear();
-        self.converted.cover(storage.clusters.len())?;
+        self.converted.cover(storage.chunks.len())?;
         let mut last = None;
         for (row, &at) in entities.iter().enumerate() {
             let position = self.destination(storage, at)?;
@@ -239,7 +239,7 @@ impl NetEffect {
     ) -> Option<Result<Solid, &'static str>> {
         let source @ (component, field) = schema.archetype(destination.archetype).shape_source()?;
         let is_same =
-            schema.archetype(storage[at.cluster()].archetype()).shape_source() == Some(source);
+            schema.archetype(storage[at.chunk()].archetype()).shape_source() == Some(source);
         let given = self.conversions.value(schema, stages, destination, component);
         let value = given.or_else(|| {
             storage.value_bytes(schema.component(component), *at).filter(|_| !is_same)
@@ -253,14 +253,14 @@ impl NetEffect {
         schema: &Schema,
         stages: &[Stage],
         storage: &Storage,
-        grids: &Grids,
+        realms: &Realms,
     ) {
         let has_changes = stages.iter().any(|stage| !stage.requests.changes.is_empty());
         for position in 0..if has_changes { self.moves.len() } else { 0 } {
             let entry @ (at, mut destination) = self.moves[position];
             // A merge may have asked for a realm that suits only what the entity was to become.
             let mut own = Destination::of(storage, at);
-            if !storage[at.cluster()].is_positioned() || grids.is_space(destination.realm) {
+            if !storage[at.chunk()].is_positioned() || realms.is_space(destination.realm) {
                 own.realm = destination.realm;
             }
             if !self.converted.contains(at) {
@@ -273,7 +273,7 @@ impl NetEffect {
             }
             let problem = match self.new_shape(schema, stages, storage, &entry) {
                 Some(Err(_)) => Some("would have an invalid shape in its spatial field"),
-                _ if is_positioned && !grids.is_space(destination.realm) => {
+                _ if is_positioned && !realms.is_space(destination.realm) => {
                     Some("would have a position in realm 0, which has no grid")
                 }
                 _ => None,
@@ -305,12 +305,12 @@ impl NetEffect {
                 .collect();
             let mut rest = &moves[..];
             while let Some(first) = rest.first() {
-                let tables = |ends: &[Location; 2]| ends.map(|at| storage[at.cluster()].table());
+                let tables = |ends: &[Location; 2]| ends.map(|at| storage[at.chunk()].table());
                 let count = rest.iter().take_while(|ends| tables(ends) == tables(first)).count();
                 storage.inherit(schema, rest.split_off(..count).expect("so many are left"));
             }
             for (entry, &ends @ [from, to]) in entries.zip(&moves) {
-                let shape = self.new_shape(schema, stages, storage, entry).and_then(Result::ok);
+                let has_new_shape = self.new_shape(schema, stages, storage, entry).is_some();
                 let given =
                     self.conversions.chain(&entry.1).filter_map(|&Given { component, .. }| {
                         Some((
@@ -318,9 +318,8 @@ impl NetEffect {
                             self.conversions.value(schema, stages, &entry.1, component)?,
                         ))
                     });
-                storage.convert(schema, ends, given, shape);
-                let [was, is] =
-                    ends.map(|at| storage.tables[storage[at.cluster()].table()].tracing);
+                storage.convert(schema, ends, given, has_new_shape);
+                let [was, is] = ends.map(|at| storage.tables[storage[at.chunk()].table()].tracing);
                 if was != is && storage.is_committed(from) {
                     histories.note_recast(storage.entity_at(to), was);
                 }

@@ -11,7 +11,7 @@ use crate::base::id::IdKind;
 use crate::base::limits::{NAMES, SLOTS};
 use crate::base::{bits, prefetch};
 use crate::schema::{FilterSpec, Schema};
-use crate::storage::{Cluster, TableId};
+use crate::storage::{Chunk, TableId};
 
 fn hash_words<const N: usize>(words: [u64; N], seed: u64) -> u64 {
     xxh3_64_with_seed(words.map(u64::to_le_bytes).as_flattened(), seed)
@@ -54,8 +54,8 @@ impl World {
         filter.assign(schema, spec, std::iter::empty())?;
         let (filter, mut total) = (&*filter, 0u64);
         let passes = |&table: &TableId| filter.passes_table(&storage.tables, table);
-        for table in storage.tables.ids().filter(passes).map(|table| &storage.tables[table]) {
-            let Some(&first) = table.clusters().first() else { continue };
+        for table in storage.tables.occupied().filter(passes).map(|table| &storage.tables[table]) {
+            let Some(&first) = table.chunks().first() else { continue };
             let archetype = schema.archetype(storage[first].archetype());
             let base = schema.archetype(archetype.base);
             let tags = archetype
@@ -64,10 +64,10 @@ impl World {
                 .filter(|&id| schema.tags.find(id).is_some());
             let ids = table.partitions.into_iter().chain([archetype.public]).chain(tags);
             let place = ids.map(|id| hash_name(schema, id)).fold(0, u64::wrapping_add);
-            let columns = |cluster| {
+            let columns = |chunk| {
                 archetype.components.iter().filter_map(move |&id| {
                     let (component, name) = (schema.component(id), names[usize::from(id.0)]?);
-                    Some((Cluster::values(cluster, component)?, component.size(), name))
+                    Some((Chunk::values(chunk, component)?, component.size(), name))
                 })
             };
             let far = |_: &u64, id| storage[id].prefetch();
@@ -77,24 +77,23 @@ impl World {
                     prefetch::run(values.as_ptr(), values.len().min(1024));
                 }
             };
-            let clusters = table.clusters().iter().copied();
-            prefetch::pipeline(&mut total, clusters, far, near, |total, id| {
-                let (cluster, mut identities) = (&storage[id], [0; SLOTS]);
+            let chunks = table.chunks().iter().copied();
+            prefetch::pipeline(&mut total, chunks, far, near, |total, id| {
+                let (chunk, mut identities) = (&storage[id], [0; SLOTS]);
                 let (slots, identities) =
-                    (filter.narrow(storage, id, cluster.mask()), &mut identities[..cluster.len()]);
+                    (filter.narrow(storage, id, chunk.mask()), &mut identities[..chunk.len()]);
                 if slots == 0 {
                     return;
                 }
-                identify(cluster, place, identities);
+                identify(chunk, place, identities);
                 let mut add = |hash| *total = total.wrapping_add(hash);
                 add(sum(slots, identities.iter().copied()));
-                for (values, size, name) in columns(cluster) {
+                for (values, size, name) in columns(chunk) {
                     add(hash_values(values, size, slots, identities, name));
                 }
-                for (mark, members) in storage.marks_of(id) {
-                    let Some(name) = mark.set().map(|set| hash_name(schema, set)) else { continue };
-                    bits::ones(slots & members)
-                        .for_each(|slot| add(hash_words([identities[slot]], name)));
+                for (set, members) in storage.sets_of(id, slots) {
+                    let name = hash_name(schema, set.public());
+                    bits::ones(members).for_each(|slot| add(hash_words([identities[slot]], name)));
                 }
             });
         }
@@ -103,8 +102,8 @@ impl World {
 }
 
 /// Hashes each entity's handle, user id and realm, and the names of its archetype and partitions.
-fn identify(cluster: &Cluster, place: u64, identities: &mut [u64]) {
-    let ([handles, user_ids], seed) = (cluster.ids(), hash_words([place, cluster.realm.into()], 0));
+fn identify(chunk: &Chunk, place: u64, identities: &mut [u64]) {
+    let ([handles, user_ids], seed) = (chunk.ids(), hash_words([place, chunk.realm.into()], 0));
     for ((identity, &handle), &user_id) in identities.iter_mut().zip(handles).zip(user_ids) {
         *identity = hash_words([handle, user_id], seed);
     }

@@ -1,21 +1,18 @@
 //! Commit. `prepare` does all that can fail, and changes nothing that a host can see. `apply` cannot
 //! fail.
 
-use arrayvec::ArrayVec;
-
 use super::events::EventKind;
-use super::net_effect::mark_of;
+use super::net_effect::set_id;
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result, Warning};
-use crate::base::limits;
-use crate::storage::{Changes, ClusterId, ClusterState, Location};
+use crate::storage::{Changes, ChunkId, ChunkState, Location};
 
 /// The first commit that moves so many entities is taken for the load of a level, and keeps no scratch memory.
 const LARGE: usize = 4096;
 
-fn slots(id: ClusterId, mask: u64) -> impl Iterator<Item = Location> {
+fn slots(id: ChunkId, mask: u64) -> impl Iterator<Item = Location> {
     bits::ones(mask).map(move |slot| id.slot(slot))
 }
 
@@ -26,10 +23,14 @@ impl World {
         if self.runtime.trim_waits && self.state.storage.are_journals_read() {
             self.trim_state();
         }
+        self.reclaim_if_due();
+        // A world that has just been loaded must find its cells as its original does. Without memory, that can wait.
+        let State { storage, index, realms, tiers, schedules, .. } = &mut self.state;
+        let _ = tiers.catch_up(storage, index, realms, schedules);
         let (outcome, time) = timed(1, || match self.prepare(tick.is_some()) {
             Ok(()) => Ok(self.apply(tick)),
             Err(error) => {
-                self.state.grids.abandon(&mut self.state.storage, &mut self.scratch.migration);
+                self.state.storage.abandon(&mut self.scratch.round);
                 self.state.settle_event_pledge();
                 Err(error)
             }
@@ -42,18 +43,18 @@ impl World {
         let stages = self.runtime.stages.all();
         let (root, others) = stages.split_first_mut().expect("the world pointer has a stage");
         for other in others.iter_mut().filter(|other| !other.written.is_empty()) {
-            root.written.cover(self.state.storage.clusters.len())?;
+            root.written.cover(self.state.storage.chunks.len())?;
             other.written.drain(|id, slots| root.written.add(id, slots));
         }
         if !root.written.is_empty() {
-            self.state.storage.invalid.cover(self.state.storage.clusters.len())?;
+            self.state.storage.flags.invalid.cover(self.state.storage.chunks.len())?;
         }
         self.state.events.begin();
         self.scratch.indexing.clear();
         self.scratch.effect.read(
             &mut self.schema,
             &mut self.state.storage,
-            &self.state.grids,
+            &self.state.realms,
             stages,
         )?;
         self.stamp_changes();
@@ -70,7 +71,7 @@ impl World {
     fn prepare_history(&mut self, is_tick: bool) -> Fallible {
         let Self {
             schema,
-            state: State { storage, histories, .. },
+            state: State { storage, index, histories, .. },
             scratch: Scratch { effect, .. },
             runtime,
         } = self;
@@ -80,6 +81,7 @@ impl World {
             is_written: &|id| stages.iter().any(|stage| stage.written_components.contains(id)),
             moved: &effect.restless,
             converted: &effect.converted,
+            regrouped: &effect.regrouped,
             loses: &|at, id| {
                 effect
                     .moves
@@ -87,7 +89,7 @@ impl World {
                     .is_some_and(|to| schema.component(id).column(to.archetype).is_none())
             },
         };
-        histories.prepare(storage, &changes, runtime.level, is_tick)
+        histories.prepare(storage, index, &changes, runtime.level, is_tick)
     }
 
     fn prepare_changes(&mut self) -> Fallible {
@@ -97,7 +99,7 @@ impl World {
         self.prepare_moves()?;
         self.prepare_sets()?;
         self.prepare_index()?;
-        self.state.grids.place(&mut self.state.storage, &mut self.scratch.migration)
+        self.state.storage.place(&mut self.scratch.round)
     }
 
     /// Marks those that lose their positions. The mark means nothing until they have, so the commit may still fail.
@@ -105,22 +107,22 @@ impl World {
         let storage = &mut self.state.storage;
         for &(at, destination) in self.scratch.effect.moves.iter() {
             let stays_positioned = self.schema.archetype(destination.archetype).spatial.is_some();
-            if !stays_positioned && storage[at.cluster()].is_positioned() {
-                let mark = storage.unplaced_mark()?;
-                storage.mark(mark, at, Some(0))?;
+            if !stays_positioned && storage[at.chunk()].is_positioned() {
+                storage.flags.unplaced.cover(storage.chunks.len())?;
+                storage.flags.unplaced.insert(at);
             }
         }
         Ok(())
     }
 
     fn prepare_deaths(&mut self) -> Fallible {
-        let (State { storage, events, .. }, Scratch { migration, .. }) =
+        let (State { storage, events, .. }, Scratch { round, .. }) =
             (&mut self.state, &mut self.scratch);
         let storage = &*storage;
         let dying =
-            || storage.dying.iter().filter(|&(id, _)| storage[id].state() == ClusterState::Live);
+            || storage.dying.iter().filter(|&(id, _)| storage[id].state() == ChunkState::Live);
         let count = dying().map(|(_, mask)| bits::count(mask)).sum();
-        migration.expect_departures(count);
+        round.expect_deaths(count);
         events.reserve(EventKind::Despawned, || count)?;
         for (id, mask) in dying() {
             events.note(
@@ -133,44 +135,32 @@ impl World {
         if !events.wants(EventKind::SetLeft) {
             return Ok(());
         }
-        let mut leaving = ArrayVec::<_, { limits::NAMES }>::new();
-        let sets_of = |id, dying: u64| {
-            let sets = storage
-                .marks_of(id)
-                .filter_map(move |(mark, members)| Some((mark.set()?, members & dying)));
-            sets.filter(|&(_, members)| members != 0)
+        let leaving = || {
+            dying().flat_map(|(id, dying)| {
+                storage.sets_of(id, dying).map(move |(set, members)| (set, id, members))
+            })
         };
-        let all = dying().flat_map(|(id, dying)| sets_of(id, dying));
-        events
-            .reserve(EventKind::SetLeft, || all.map(|(_, members)| bits::count(members)).sum())?;
-        for (id, dying) in dying() {
-            // The order of a cluster's marks is not part of the state.
-            leaving.extend(sets_of(id, dying));
-            leaving.sort_unstable();
-            leaving.drain(..).try_for_each(|(set, members)| {
-                events.note(storage, EventKind::SetLeft, slots(id, members), (set, 0))
-            })?;
-        }
-        Ok(())
+        events.reserve(EventKind::SetLeft, || {
+            leaving().map(|(.., members)| bits::count(members)).sum()
+        })?;
+        leaving().try_for_each(|(set, id, members)| {
+            events.note(storage, EventKind::SetLeft, slots(id, members), (set.public(), 0))
+        })
     }
 
     fn prepare_births(&mut self) -> Fallible {
         let (
-            State { storage, grids, events, interests, .. },
-            Scratch { effect, migration, indexing, .. },
+            State { storage, realms, events, interests, tiers, schedules, .. },
+            Scratch { effect, round, indexing, .. },
         ) = (&mut self.state, &mut self.scratch);
-        migration.reserve(storage.nursery.iter().map(|&id| storage[id].len()).sum())?;
-        for position in 0..storage.nursery.len() {
-            let id = storage.nursery[position];
-            if let Some(&later) = storage.nursery.get(position + 2) {
-                storage[later].prefetch_capture(&storage.tables[storage[later].table()], u64::MAX);
-            }
-            let cluster = &storage[id];
-            let born = cluster.mask() & !storage.dying.get(id);
+        tiers.classify(storage, schedules);
+        for &id in storage.nursery.iter() {
+            let chunk = &storage[id];
+            let born = chunk.mask() & !storage.dying.get(id);
             for at in slots(id, if events.wants(EventKind::Spawned) { born } else { 0 }) {
                 let converted =
                     effect.converted.contains(at).then(|| effect.moves.get(at)).flatten();
-                let archetype = converted.map_or(cluster.archetype(), |to| to.archetype);
+                let archetype = converted.map_or(chunk.archetype(), |to| to.archetype);
                 events.note(
                     storage,
                     EventKind::Spawned,
@@ -181,15 +171,20 @@ impl World {
             for (_, interest) in interests.iter_mut() {
                 slots(id, born).for_each(|at| interest.note_change(storage.entity_at(at).number()));
             }
-            let tree = storage.tables[cluster.table()].tree_in(cluster.realm);
-            indexing.note(storage, id, born & !effect.moving.get(id), tree)?;
-            grids.send_newborns(
-                storage,
-                migration,
-                id,
-                born & !effect.moving.get(id),
-                self.runtime.level,
-            )?;
+            let (table, staying) = (storage.table_of(id), born & !effect.moving.get(id));
+            if let Some(tree) = table.tree_in(chunk.realm) {
+                indexing.file(storage, id, staying, tree)?;
+            }
+            if !table.grouping.is_by_place() {
+                round.send(id, staying, chunk.group())?;
+                continue;
+            }
+            for at in slots(id, staying) {
+                let group = tiers.group_for(storage, realms, (chunk.table(), chunk.realm), || {
+                    storage.written_shape(at)
+                });
+                round.send(id, at.bit(), group)?;
+            }
         }
         Ok(())
     }
@@ -197,14 +192,10 @@ impl World {
     fn prepare_moves(&mut self) -> Fallible {
         let Self {
             schema,
-            state: State { storage, histories, grids, events, interests, .. },
-            scratch: Scratch { effect, migration, indexing, .. },
+            state: State { storage, histories, realms, events, interests, tiers, schedules, .. },
+            scratch: Scratch { effect, round, indexing, .. },
             runtime,
         } = self;
-        for &(at, _) in effect.moves.iter().filter(|(at, _)| storage[at.cluster()].is_positioned())
-        {
-            storage[at.cluster()].prefetch_slot(&[], at.slot());
-        }
         let (mut last, mut recasts) = (None, 0);
         for position in 0..effect.moves.len() {
             let entry @ (at, destination) = effect.moves[position];
@@ -218,50 +209,56 @@ impl World {
                 _ => storage.tables.find_or_add(schema, key.0, key.1)?,
             };
             last = Some((key, table));
-            let (cluster, is_converted) = (&storage[at.cluster()], effect.converted.contains(at));
+            tiers.classify(storage, schedules);
+            let (chunk, is_converted) = (&storage[at.chunk()], effect.converted.contains(at));
             let (own, is_live) =
-                (&storage.tables[cluster.table()], cluster.state() == ClusterState::Live);
+                (&storage.tables[chunk.table()], chunk.state() == ChunkState::Live);
             if is_live
                 && !is_converted
-                && (table, destination.realm) == (cluster.table(), cluster.realm)
+                && (table, destination.realm) == (chunk.table(), chunk.realm)
             {
                 continue;
             }
             let tree = storage.tables[table].tree_in(destination.realm);
-            indexing.note(storage, at.cluster(), at.bit(), tree)?;
-            let is_elsewhere =
-                destination.realm != cluster.realm || tree != own.tree_in(cluster.realm);
+            let new_shape = is_converted
+                .then(|| effect.new_shape(schema, runtime.stages.all(), storage, &entry))
+                .flatten();
+            let is_elsewhere = !is_live
+                || destination.realm != chunk.realm
+                || tree != own.tree_in(chunk.realm)
+                || new_shape.is_some();
+            match tree.filter(|_| is_elsewhere) {
+                Some(tree) => indexing.file(storage, at.chunk(), at.bit(), tree)?,
+                None => indexing.retag(storage, at.chunk(), at.bit())?,
+            }
             for (_, interest) in interests.iter_mut() {
                 let number = storage.entity_at(at).number();
                 match is_elsewhere {
                     true => interest.note_change(number),
-                    false => {
-                        interest.note_new_table(&storage.tables, number, cluster.table(), table)
-                    }
+                    false => interest.note_new_table(&storage.tables, number, chunk.table(), table),
                 }
             }
-            // This goes by the last committed shape. If another was written, `tidy` moves it on.
-            let shape = is_converted
-                .then(|| effect.new_shape(schema, runtime.stages.all(), storage, &entry))
-                .flatten();
-            grids.send(
-                storage,
-                migration,
-                at,
-                table,
-                destination.realm,
-                shape.and_then(Result::ok),
-            )?;
+            let shape = || new_shape.and_then(Result::ok).or_else(|| storage.written_shape(at));
+            let group = match is_elsewhere || table != chunk.table() {
+                true => tiers.group_for(storage, realms, (table, destination.realm), shape),
+                false => chunk.group(),
+            };
+            round.send(at.chunk(), at.bit(), group)?;
             if is_live {
                 events.note_move(schema, storage, at, &destination)?;
                 recasts += usize::from(own.tracing != storage.tables[table].tracing);
             }
             if own.tracing.is_some() {
-                effect.restless.cover(storage.clusters.len())?;
+                effect.restless.cover(storage.chunks.len())?;
                 effect.restless.insert(at);
+                effect.regrouped.cover(storage.chunks.len())?;
+                effect.regrouped.add(
+                    at.chunk(),
+                    if own.tracing == storage.tables[table].tracing { 0 } else { at.bit() },
+                );
             }
             if own.is_positioned() && !storage.tables[table].is_positioned() {
-                effect.unplaced.cover(storage.clusters.len())?;
+                effect.unplaced.cover(storage.chunks.len())?;
                 effect.unplaced.insert(at);
             }
         }
@@ -271,38 +268,40 @@ impl World {
     fn prepare_sets(&mut self) -> Fallible {
         let Self {
             schema,
-            state: State { storage, events, set_members, interests, .. },
+            state: State { storage, events, interests, .. },
             scratch: Scratch { effect, indexing, .. },
             ..
         } = self;
         let mut joining = 0;
         for ((set, id), members) in effect.members.iter_mut() {
-            let mark = mark_of(schema, set);
+            let own = set_id(schema, set);
             *members &= !storage.dying.get(id);
-            let before = storage.marks[mark].get(id) & !storage.dying.get(id);
+            let before = storage.sets[own].get(id) & !storage.dying.get(id);
             joining += bits::count(*members & !before);
-            indexing.note_sets(storage, id, *members ^ before)?;
+            indexing.retag(storage, id, *members ^ before)?;
             for (_, interest) in interests.iter_mut() {
                 slots(id, *members ^ before)
                     .for_each(|at| interest.note_new_sets(storage.entity_at(at).number()));
             }
             if storage.tables[storage[id].table()].tracing.is_some() {
-                effect.restless.cover(storage.clusters.len())?;
-                effect.restless.add(id, *members ^ before);
+                for changing in [&mut effect.restless, &mut effect.regrouped] {
+                    changing.cover(storage.chunks.len())?;
+                    changing.add(id, *members ^ before);
+                }
             }
             if *members & !before != 0 {
-                storage.admit_mark(mark, id, *members)?;
+                storage.prepare_set(own)?;
             }
             events.note(storage, EventKind::SetEntered, slots(id, *members & !before), (0, set))?;
             events.note(storage, EventKind::SetLeft, slots(id, before & !*members), (set, 0))?;
         }
-        events.pledge_for(storage.records.in_use(), *set_members + joining)
+        events.pledge_for(storage.records.in_use(), storage.sets.memberships() + joining)
     }
 
     /// Commits the shapes that were written, while the dying are still there.
     fn apply_writes(&mut self) {
-        let Self { state, scratch: Scratch { effect, migration, .. }, runtime, .. } = self;
-        let (stages, level) = (runtime.stages.all(), runtime.level);
+        let Self { state, scratch: Scratch { effect, .. }, runtime, .. } = self;
+        let level = runtime.level;
         let (interests, space) = state.interests_and_space(level);
         let dying = &space.storage.dying;
         for (_, interest) in interests.iter_mut() {
@@ -313,55 +312,63 @@ impl World {
                 .locations()
                 .for_each(|at| interest.note_death(space, space.storage.entity_at(at)));
         }
-        let State { storage, histories, grids, .. } = state;
+        let State { storage, index, histories, .. } = state;
         histories.note_deaths(storage);
-        histories.bury_dying(storage, level);
-        grids.refresh(storage, &stages[0].written, migration, level, &runtime.workers);
+        histories.bury_dying(storage, index, level);
         self.update_index();
+    }
+
+    /// Gives every entity the row and the sets that it was asked to have. Returns about how many were concerned.
+    fn apply_requests(&mut self) -> usize {
+        let Self {
+            schema,
+            state: State { storage, histories, .. },
+            scratch: Scratch { effect, round, .. },
+            runtime,
+        } = self;
+        let stages = runtime.stages.all();
+        let count =
+            round.len() + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
+        for &((set, id), members) in effect.members.iter() {
+            storage.set_members(set_id(schema, set), id, members);
+        }
+        storage.discard_dying();
+        storage.transfer(round);
+        effect.convert(schema, stages, storage, histories);
+        storage.compact();
+        storage.close_nursery_from(0);
+        count
     }
 
     fn apply(&mut self, tick: Option<u64>) -> Option<Warning> {
         self.apply_writes();
-        let Self { schema, state, scratch: Scratch { effect, migration, .. }, runtime } = self;
-        let State { storage, histories, grids, events, .. } = state;
-        let (stages, level) = (runtime.stages.all(), runtime.level);
-        for &((set, id), members) in effect.members.iter() {
-            storage.set_mark(mark_of(schema, set), id, members);
-            storage.changes.touch(id.index());
-        }
-        let changes_sets = !effect.members.is_empty() || !storage.dying.is_empty();
-        storage.discard_dying();
-        let moved = migration.len()
-            + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
-        grids.earn(4 * migration.len());
-        grids.carry_out(storage, migration, level, |storage| {
-            effect.convert(schema, stages, storage, histories)
-        });
-        effect.members.iter().for_each(|&((_, id), _)| storage.sweep_marks(id));
-        storage.close_nursery_from(0);
-        grids.tidy(storage, migration, level, stages[0].written.clusters());
+        let moved = self.apply_requests();
+        self.finish_index();
+        let Self { state, scratch, runtime, .. } = self;
+        let State { storage, index, histories, realms, tiers, schedules, events, .. } = state;
+        let level = runtime.level;
+        tiers.regroup(storage, index, realms, schedules, &mut scratch.round);
         storage.sort_tables();
-        grids.destroy_doomed(&storage.tables);
-        histories.finish(storage, level, tick);
-        let dropped = effect.warning;
+        histories.finish(storage, tick);
+        histories.finish_trails(storage, index, level, tick.is_some());
+        index.settle(level, &runtime.workers, &mut |realm, upkeep| {
+            realms.count_upkeep(realm, upkeep)
+        });
+        realms.destroy_doomed();
         events.publish();
-        stages.iter_mut().for_each(Stage::clear);
+
+        let dropped = scratch.effect.warning;
+        runtime.stages.all().iter_mut().for_each(Stage::clear);
         runtime.pending_values = Default::default();
         if std::mem::take(&mut runtime.must_pack) {
-            storage.clusters.pack(&storage.tables);
-        }
-        if changes_sets {
-            state.count_set_members(schema);
+            storage.chunks.pack(&storage.tables);
         }
         state.settle_event_pledge();
-        self.finish_index(tick.is_some());
         if moved >= LARGE && !std::mem::replace(&mut self.runtime.is_loaded, true) {
             self.trim_commits();
-            // Room for ordinary commits is optional, but spares them a run of small allocations.
-            let _ = self.scratch.migration.reserve_all(LARGE);
         }
 
-        let (storage, invalid) = (&self.state.storage, &self.state.storage.invalid);
+        let (storage, invalid) = (&self.state.storage, &self.state.storage.flags.invalid);
         dropped.or(invalid.locations().next().map(|first| Warning::InvalidShape {
             handle: storage.entity_at(first).0,
             user_id: storage.user_id_at(first),

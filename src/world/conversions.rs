@@ -20,14 +20,9 @@ impl Destination {
     /// Where it is.
     #[inline(always)]
     pub fn of(storage: &Storage, at: Location) -> Self {
-        let cluster = &storage[at.cluster()];
-        let partitions = storage.tables[cluster.table()].partitions;
-        Self {
-            archetype: cluster.archetype(),
-            partitions,
-            realm: cluster.realm,
-            given: NOTHING_GIVEN,
-        }
+        let chunk = &storage[at.chunk()];
+        let partitions = storage.tables[chunk.table()].partitions;
+        Self { archetype: chunk.archetype(), partitions, realm: chunk.realm, given: NOTHING_GIVEN }
     }
 }
 

@@ -83,11 +83,11 @@ impl World {
         let id = self.schema.archetype_id("desc.archetype", spec.archetype)?;
         let archetype = self.schema.archetype(id);
         let realm = match archetype.spatial {
-            Some(_) => self.state.grids.space("desc.realm", spec.realm).map(|_| spec.realm)?,
+            Some(_) => self.state.realms.space("desc.realm", spec.realm).map(|_| spec.realm)?,
             None if spec.realm == 0 => NO_REALM,
             None => self
                 .state
-                .grids
+                .realms
                 .check_realm_or_none("desc.realm", spec.realm)
                 .map(|()| spec.realm)?,
         };
@@ -149,7 +149,7 @@ impl World {
         let spawned = self
             .state
             .events
-            .pledge_for(population, self.state.set_members)
+            .pledge_for(population, self.state.storage.sets.memberships())
             .map_err(Into::into)
             .and_then(|()| {
                 self.state.storage.spawn(table, realm, spec.is_none(), user_ids, &mut entities)
@@ -206,7 +206,7 @@ impl World {
         }
         let mut archetypes = handles
             .alive(&self.state.storage.records)
-            .map(|(index, at)| (index, self.state.storage[at.cluster()].archetype()));
+            .map(|(index, at)| (index, self.state.storage[at.chunk()].archetype()));
         match archetypes.find(|&(_, archetype)| component.column(archetype).is_none()) {
             Some((index, archetype)) => {
                 Err(self.schema.missing_component(At::element("entities", index), archetype, id))
@@ -235,14 +235,14 @@ impl World {
         if !component.fields.iter().all(|field| self.all_valid(field, values)) {
             for (index, at) in handles.alive(&self.state.storage.records) {
                 let spatial =
-                    self.schema.archetype(self.state.storage[at.cluster()].archetype()).spatial;
+                    self.schema.archetype(self.state.storage[at.chunk()].archetype()).spatial;
                 if let Some(spatial) = spatial.filter(|spatial| spatial.component == id) {
                     check_shape(&spatial.field, "values", values, index)?;
                 }
             }
         }
         if component.is_tracked() {
-            stage.written.cover(self.state.storage.clusters.len())?;
+            stage.written.cover(self.state.storage.chunks.len())?;
         }
         let pending = &self.runtime.pending_values;
         if pending.may_replace(id) {
@@ -289,7 +289,7 @@ impl World {
         handles.check(&self.state.storage.records)?;
         let mut declared = None;
         for (index, at) in handles.alive(&self.state.storage.records) {
-            let archetype = self.state.storage[at.cluster()].archetype();
+            let archetype = self.state.storage[at.chunk()].archetype();
             if declared.replace(archetype) != Some(archetype) {
                 self.schema.dimension(At::element("entities", index), archetype, partition)?;
             }
@@ -303,11 +303,11 @@ impl World {
         realm: u32,
         handles: &mut Handles,
     ) -> Result<()> {
-        self.state.grids.check_realm_or_none("realm", realm)?;
+        self.state.realms.check_realm_or_none("realm", realm)?;
         handles.check(&self.state.storage.records)?;
         if let Some((index, _)) = handles
             .alive(&self.state.storage.records)
-            .find(|&(_, at)| self.state.storage[at.cluster()].is_positioned())
+            .find(|&(_, at)| self.state.storage[at.chunk()].is_positioned())
         {
             if realm == NO_REALM {
                 return Err(Error::element(
@@ -316,7 +316,7 @@ impl World {
                     "has a position, so it must be in a realm",
                 ));
             }
-            self.state.grids.space("realm", realm)?;
+            self.state.realms.space("realm", realm)?;
         }
         self.request(stage, Request::Realm(realm), handles)
     }

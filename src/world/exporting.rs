@@ -10,7 +10,7 @@ use crate::base::id::IdKind;
 use crate::base::limits::INTERESTS;
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::Writer;
-use crate::storage::{ClusterId, Handles, Location, Subset};
+use crate::storage::{ChunkId, Handles, Location, Subset};
 
 pub struct ExportSpec<'a> {
     /// With none, all are meant.
@@ -45,6 +45,7 @@ impl World {
                 &chosen,
                 &observers,
             )
+            .map(drop)
         })
     }
 
@@ -58,8 +59,8 @@ impl World {
     /// Whether the user id 0, which is that of every entity that was given none, fails to name one.
     fn is_user_id_0_ambiguous(&self) -> bool {
         let storage = &self.state.storage;
-        let clusters = storage.tables.iter().flat_map(|table| table.clusters());
-        let all = clusters.flat_map(|&id| storage.locations(id));
+        let chunks = storage.live_chunks(|_| true);
+        let all = chunks.flat_map(|id| storage.locations(id));
         all.filter(|&at| storage.user_id_at(at) == 0).nth(1).is_some()
     }
 
@@ -97,11 +98,8 @@ impl World {
     /// Why an entity cannot be exported, if it cannot.
     fn hindrance(&self, at: Location) -> Option<&'static str> {
         let storage = &self.state.storage;
-        let is_invalid = self
-            .schema
-            .archetype(storage[at.cluster()].archetype())
-            .spatial
-            .is_some_and(|spatial| {
+        let is_invalid =
+            self.schema.archetype(storage[at.chunk()].archetype()).spatial.is_some_and(|spatial| {
                 let value = storage.value_bytes(self.schema.component(spatial.component), at);
                 value.is_none_or(|value| spatial.field.read(Bytes::repeat(value, 1), 0).is_err())
             });
@@ -117,7 +115,7 @@ impl World {
         &self,
         handles: &mut Handles,
         interests: &[u32],
-    ) -> Result<Buffer<(ClusterId, u64)>> {
+    ) -> Result<Buffer<(ChunkId, u64)>> {
         let (storage, memory) = (&self.state.storage, self.runtime.memory.scratch());
         let (mut locations, mut groups) = (memory.buffer(), memory.buffer());
         handles.check(&storage.records)?;
@@ -143,15 +141,15 @@ impl World {
             }
         }
         locations.sort_unstable();
-        let runs = locations.chunk_by(|a, b| a.cluster() == b.cluster());
+        let runs = locations.chunk_by(|a, b| a.chunk() == b.chunk());
         groups.extend(
-            runs.map(|run| (run[0].cluster(), run.iter().fold(0, |slots, at| slots | at.bit()))),
+            runs.map(|run| (run[0].chunk(), run.iter().fold(0, |slots, at| slots | at.bit()))),
         )?;
         Ok(groups)
     }
 
     /// The archetypes of some entities with all that those name, and their sets.
-    fn ids_used_by(&self, groups: &[(ClusterId, u64)]) -> Fallible<Map<u32, ()>> {
+    fn ids_used_by(&self, groups: &[(ChunkId, u64)]) -> Fallible<Map<u32, ()>> {
         let (storage, mut used) = (&self.state.storage, Map::new(self.runtime.memory.scratch()));
         let mut last = None;
         for &(id, slots) in groups {
@@ -161,8 +159,7 @@ impl World {
                 let partitions = own.partitions.iter().map(|&(tag, _)| tag);
                 ids.chain(partitions).chain([own.public]).try_for_each(|id| used.insert(id, ()))?;
             }
-            let marks = storage.marks_of(id).filter(|(_, members)| members & slots != 0);
-            marks.filter_map(|(mark, _)| mark.set()).try_for_each(|set| used.insert(set, ()))?;
+            storage.sets_of(id, slots).try_for_each(|(set, _)| used.insert(set.public(), ()))?;
         }
         Ok(used)
     }

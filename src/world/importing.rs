@@ -4,11 +4,9 @@
 
 use std::ops::Range;
 
-use arrayvec::ArrayVec;
-
 use super::file;
 use super::overwrites::PendingValues;
-use super::realm_map::{RealmMap, Realms};
+use super::realm_map::{RealmMap, RealmMapping};
 use super::saving::{each_set, next_settings, read_plane};
 use super::stage::{Change, Request, Requests};
 use super::{State, World};
@@ -16,12 +14,11 @@ use crate::base::bits;
 use crate::base::error::{Error, Fallible, Result, Warning};
 use crate::base::host::{Input, Output};
 use crate::base::id::IdKind;
-use crate::base::limits::NAMES;
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
 use crate::interest::{Arrivals, Emigrants};
 use crate::schema::{ComponentId, FilterSpec, Schema, Translation};
-use crate::storage::{Entity, Filter, Groups, Location, Merger, Storage};
+use crate::storage::{Entity, Filter, Groups, Location, Merger, Seen, Storage};
 
 pub struct ImportSpec<'a> {
     pub bytes: &'a [u8],
@@ -52,7 +49,7 @@ struct Parcel<'a> {
     groups: Groups<'a>,
     sets: Reader<'a>,
     matches: Matches<'a>,
-    realms: Realms,
+    realms: RealmMapping,
 }
 
 impl World {
@@ -73,9 +70,6 @@ impl World {
             world.state.cover(&world.schema)?;
             let before = Before::of(world, spec.stage);
             let outcome = world.add_parcel(spec, &mut parcel, &mut merger, &filter);
-            for (_, heir) in merger.pairs() {
-                world.state.storage.sweep_marks(heir.cluster());
-            }
             let stranger = outcome.inspect_err(|_| before.put_back(world, spec.stage))?;
             let spawned = parcel.groups.new_handles(&world.state.storage);
             old.write(0, parcel.groups.handles());
@@ -94,9 +88,9 @@ impl World {
         let groups = Groups::read(input.section()?, &ids, &mut self.schema, memory)?;
         let sets = input.section()?;
         let matches = self.match_interests(input.section()?, spec)?;
-        let index = &self.state.grids;
+        let index = &self.state.realms;
         let stored = groups.realms(&self.schema).map(|(realm, _)| realm);
-        let mut realms = Realms::new(spec.realms, stored, index, memory.scratch())?;
+        let mut realms = RealmMapping::new(spec.realms, stored, index, memory.scratch())?;
         for (realm, is_positioned) in groups.realms(&self.schema) {
             let to = realms.decide(index, realm)?;
             if is_positioned {
@@ -146,11 +140,14 @@ impl World {
         merger: &mut Merger,
         filter: &Filter,
     ) -> Result<Option<u64>> {
-        let State { storage, events, set_members, .. } = &mut self.state;
+        let State { storage, events, .. } = &mut self.state;
         let first = storage.nursery.len();
-        events.pledge_for(storage.records.in_use() + parcel.groups.entities, *set_members)?;
+        events.pledge_for(
+            storage.records.in_use() + parcel.groups.entities,
+            storage.sets.memberships(),
+        )?;
         let new_realm = |realm| parcel.realms.get(realm);
-        storage.import(&mut parcel.groups, new_realm, &self.schema, self.runtime.level)?;
+        storage.import(&mut parcel.groups, new_realm, &self.schema)?;
         let (mut pending, stranger) = self.read_settings(parcel)?;
 
         let Self { schema, state: State { storage, interests, .. }, runtime, .. } = self;
@@ -168,9 +165,9 @@ impl World {
             )?)?;
         }
         let stage = &mut runtime.stages.all()[spec.stage];
-        let runs = || merger.pairs().chunk_by(|a, b| a.0.cluster() == b.0.cluster());
+        let runs = || merger.pairs().chunk_by(|a, b| a.0.chunk() == b.0.chunk());
         let components = |storage: &Storage, pairs: &[(Location, Location)]| {
-            &schema.archetype(storage[pairs[0].0.cluster()].archetype()).components
+            &schema.archetype(storage[pairs[0].0.chunk()].archetype()).components
         };
         for pairs in runs() {
             stage.requests.record_merge(schema, storage, &runtime.pending_values, pairs)?;
@@ -215,8 +212,8 @@ impl World {
     /// Gives the imported entities their settings, and reads the observers. Also returns the first observer that an
     /// interest lacks for a setting.
     fn read_settings(&mut self, parcel: &mut Parcel) -> Result<(Buffer<Pending>, Option<u64>)> {
-        let State { storage, grids, interests, .. } = &mut self.state;
-        let Parcel { ids, groups, matches, realms, .. } = parcel;
+        let State { storage, realms, interests, .. } = &mut self.state;
+        let Parcel { ids, groups, matches, realms: mapping, .. } = parcel;
         let memory = self.runtime.memory.scratch();
         let mut renamed = Map::new(memory);
         if !matches.is_empty() {
@@ -232,7 +229,7 @@ impl World {
         for (id, mut input) in matches.iter().cloned() {
             let interest = interests.get_mut(id)?;
             let stranger = interest.load_settings(&mut input, storage, &arrivals)?;
-            let new_realm = |realm| realms.decide(grids, realm);
+            let new_realm = |realm| mapping.decide(realms, realm);
             let emigrants = interest.read_emigrants(
                 &mut input,
                 ids,
@@ -270,7 +267,7 @@ impl Requests {
         })
     }
 
-    /// Asks that the heirs of some imported entities of one cluster become as those are, in no set.
+    /// Asks that the heirs of some imported entities of one chunk become as those are, in no set.
     fn record_merge(
         &mut self,
         schema: &Schema,
@@ -278,8 +275,8 @@ impl Requests {
         pending: &PendingValues,
         pairs: &[(Location, Location)],
     ) -> Fallible {
-        let cluster = &storage[pairs[0].0.cluster()];
-        let own = schema.archetype(cluster.archetype());
+        let chunk = &storage[pairs[0].0.chunk()];
+        let own = schema.archetype(chunk.archetype());
         let base = schema.archetype(own.base);
         let mut list = |ids: &mut dyn Iterator<Item = u32>| -> Fallible<Range<usize>> {
             let start = self.ids.len();
@@ -289,7 +286,7 @@ impl Requests {
             number: pending.add_change((0..schema.components.len() as u16).map(ComponentId)),
             archetype: Some(own.base),
             partitions: list(
-                &mut storage.tables[cluster.table()].partitions.into_iter().filter(|&tag| tag != 0),
+                &mut storage.tables[chunk.table()].partitions.into_iter().filter(|&tag| tag != 0),
             )?,
             removed: list(&mut base.beyond(own))?,
             added: list(
@@ -307,23 +304,19 @@ impl Requests {
             values.try_for_each(|value| self.bytes.extend_from_slice(value))?;
         }
         self.changes.push(change)?;
-        for request in [Request::Change(self.changes.len() - 1), Request::Realm(cluster.realm)] {
+        for request in [Request::Change(self.changes.len() - 1), Request::Realm(chunk.realm)] {
             self.reserve(1, pairs.len())?;
             self.record(request, pairs.iter().map(|&(_, heir)| heir));
         }
-        for heirs in pairs.chunk_by(|a, b| a.1.cluster() == b.1.cluster()) {
+        for heirs in pairs.chunk_by(|a, b| a.1.chunk() == b.1.chunk()) {
             let (id, slots) =
-                (heirs[0].1.cluster(), heirs.iter().fold(0, |slots, (_, at)| slots | at.bit()));
-            let mut sets = ArrayVec::<_, NAMES>::from_iter(
-                storage
-                    .marks_of(id)
-                    .filter_map(|(mark, members)| Some((mark.set()?, members & slots))),
-            );
-            // The order of a cluster's marks is not part of the state.
-            sets.sort_unstable();
-            for &(set, members) in sets.iter().filter(|(_, members)| *members != 0) {
+                (heirs[0].1.chunk(), heirs.iter().fold(0, |slots, (_, at)| slots | at.bit()));
+            for (set, members) in storage.sets_of(id, slots) {
                 self.reserve(1, bits::count(members))?;
-                self.record(Request::Remove(set), bits::ones(members).map(|slot| id.slot(slot)));
+                self.record(
+                    Request::Remove(set.public()),
+                    bits::ones(members).map(|slot| id.slot(slot)),
+                );
             }
         }
         Ok(())
@@ -334,7 +327,7 @@ impl Requests {
 struct Before {
     nursery: usize,
     span: usize,
-    tables: usize,
+    tables: Seen,
     requests: [usize; 3],
 }
 
@@ -343,7 +336,7 @@ impl Before {
         Self {
             nursery: state.storage.nursery.len(),
             span: state.storage.records.span(),
-            tables: state.storage.tables.len(),
+            tables: state.storage.tables.seen(),
             requests: runtime.stages.all()[stage].requests.lengths(),
         }
     }
@@ -356,7 +349,7 @@ impl Before {
             }
         }
         state.storage.withdraw(self.nursery, self.span);
-        state.storage.tables.truncate(self.tables);
+        state.storage.tables.forget_since(self.tables);
         state.storage.trim();
         state.settle_event_pledge();
     }

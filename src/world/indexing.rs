@@ -1,59 +1,125 @@
-//! Telling the index what a commit does, and the trails of the entities that have a history.
+//! Telling the index what a commit does, and with it all that follows shapes: trails, stamps, interests and cells.
+
+use fearless_simd::{Level, dispatch};
 
 use super::{State, World};
-use crate::base::bits;
 use crate::base::error::{Fallible, Result, ensure};
+use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Form, with_form};
-use crate::index::{Half, Item, TreeKey};
-use crate::storage::{ClusterId, ClusterState, Entity, Location, Storage};
+use crate::base::{bits, prefetch};
+use crate::geometry::{Lanes, LanesMut, OVERREAD, Solid};
+use crate::index::{Item, Moves, Source, TreeKey};
+use crate::storage::{
+    Chunk, ChunkId, ChunkState, Entity, KeptShapes, Location, Stamped, Storage, Table,
+};
+
+/// Up to this many written slots, a chunk's shapes are read one by one.
+const FEW: usize = 3;
 
 /// The entities whose items the commit under way adds or changes, other than by a write.
 pub struct Indexing {
-    /// Those that go to a tree that they are not in, and how many go to each.
-    arriving: Buffer<Entity>,
+    /// Those that have had no item.
+    born: Buffer<Entity>,
+    /// Those that get another tree or another shape, each with its last valid one.
+    refiled: Buffer<(Entity, Option<Solid>)>,
+    /// How many of both go to each tree.
     counts: Buffer<(TreeKey, usize)>,
-    /// Those that stay in their trees, or leave them for none.
-    changing: Buffer<Entity>,
+    /// Those that get another table or other sets, or lose their position. They may repeat.
+    retagged: Buffer<Entity>,
 }
 
 impl Indexing {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
-        Self { arriving: memory.buffer(), counts: memory.buffer(), changing: memory.buffer() }
-    }
-
-    pub fn clear(&mut self) {
-        self.arriving.clear();
-        self.counts.clear();
-        self.changing.clear();
-    }
-
-    /// Some entities of a cluster are to be in a tree, or in none.
-    pub fn note(
-        &mut self,
-        storage: &Storage,
-        id: ClusterId,
-        slots: u64,
-        to: Option<TreeKey>,
-    ) -> Fallible {
-        let cluster = &storage[id];
-        let entities = bits::ones(slots).map(|slot| cluster.entities()[slot]);
-        let from = storage.tables[cluster.table()].tree_in(cluster.realm);
-        let from = from.filter(|_| cluster.state() == ClusterState::Live);
-        match to {
-            Some(key) if to != from => {
-                self.counts.push((key, bits::count(slots)))?;
-                self.arriving.extend(entities)
-            }
-            _ if from.is_some() => self.changing.extend(entities),
-            _ => Ok(()),
+        Self {
+            born: memory.buffer(),
+            refiled: memory.buffer(),
+            counts: memory.buffer(),
+            retagged: memory.buffer(),
         }
     }
 
-    /// Some entities of a cluster join or leave a set.
-    pub fn note_sets(&mut self, storage: &Storage, id: ClusterId, slots: u64) -> Fallible {
-        self.note(storage, id, slots, None)
+    pub fn clear(&mut self) {
+        self.born.clear();
+        self.refiled.clear();
+        self.counts.clear();
+        self.retagged.clear();
+    }
+
+    /// Some entities of a chunk are to be filed in a tree.
+    pub fn file(&mut self, storage: &Storage, id: ChunkId, slots: u64, to: TreeKey) -> Fallible {
+        let entities = bits::ones(slots).map(|slot| storage[id].entities()[slot]);
+        self.counts.push((to, bits::count(slots)))?;
+        match is_indexed(&storage[id]) {
+            true => self.refiled.extend(entities.map(|entity| (entity, None))),
+            false => self.born.extend(entities),
+        }
+    }
+
+    /// Some entities of a chunk get other tags, or are to be in no tree.
+    pub fn retag(&mut self, storage: &Storage, id: ChunkId, slots: u64) -> Fallible {
+        let slots = if is_indexed(&storage[id]) { slots } else { 0 };
+        self.retagged.extend(bits::ones(slots).map(|slot| storage[id].entities()[slot]))
+    }
+}
+
+/// The entities that are to be filed, as in `Indexing`. Each is in its row.
+struct Newcomers<'a> {
+    storage: &'a Storage,
+    born: &'a [Entity],
+    refiled: &'a [(Entity, Option<Solid>)],
+}
+
+impl Newcomers<'_> {
+    #[inline(always)]
+    fn location(&self, number: usize) -> Location {
+        let entity = self
+            .born
+            .get(number)
+            .copied()
+            .unwrap_or_else(|| self.refiled[number - self.born.len()].0);
+        self.storage.records.location(entity)
+    }
+}
+
+impl Source for Newcomers<'_> {
+    fn item(&self, number: usize) -> Item {
+        let kept = || self.refiled[number.checked_sub(self.born.len())?].1;
+        self.storage.item(self.location(number), kept).expect("it has a position")
+    }
+
+    fn prefetch(&self, numbers: &[u32]) {
+        numbers
+            .iter()
+            .for_each(|&number| self.storage.prefetch_item(self.location(number as usize)));
+    }
+}
+
+#[inline(always)]
+fn is_indexed(chunk: &Chunk) -> bool {
+    chunk.state() == ChunkState::Live && chunk.is_positioned()
+}
+
+/// Room for the shapes of one chunk.
+struct Shapes([u64; 6 * SLOTS + OVERREAD / 8]);
+
+impl Shapes {
+    /// Reads at least those in some slots. Also returns the slots among those whose shapes are invalid.
+    #[inline(always)]
+    fn read(&mut self, level: Level, chunk: &Chunk, table: &Table, slots: u64) -> (Lanes<'_>, u64) {
+        let (mut lanes, mut invalid) =
+            (LanesMut::packed(&mut self.0, chunk.len(), chunk.kind()), 0);
+        if bits::count(slots) <= FEW
+            || !dispatch!(level, simd => chunk.read_shapes(simd, table, &mut lanes))
+        {
+            for slot in bits::ones(slots) {
+                match chunk.read_shape(table, slot) {
+                    Some(shape) => lanes.set(slot, &shape),
+                    None => invalid |= 1 << slot,
+                }
+            }
+        }
+        (Lanes::packed(&self.0, chunk.len(), chunk.kind()), invalid)
     }
 }
 
@@ -63,135 +129,205 @@ impl World {
         index.reserve(self.scratch.indexing.counts.iter().copied(), storage.records.span())
     }
 
-    /// Takes the dying out, and gives those that were written the shapes that have been committed. No entity has left its
-    /// slot yet.
+    /// Takes the dying out, and gives those that were written their new shapes. No entity has left its slot yet.
     pub(super) fn update_index(&mut self) {
-        let State { storage, index, histories, interests, .. } = &mut self.state;
-        let steps = &mut self.scratch.steps;
-        let wants_steps = interests.iter().any(|(_, interest)| interest.wants_steps());
+        let State { storage, index, histories, realms, tiers, .. } = &mut self.state;
         let has_trails = histories.has_trails();
-        let trails = &mut histories.trails;
         let is_traced =
-            |id: ClusterId| has_trails && storage.tables[storage[id].table()].tracing.is_some();
-        let is_indexed = |id: ClusterId| {
-            storage[id].state() == ClusterState::Live && storage[id].is_positioned()
-        };
-        for at in storage.dying.locations().filter(|at| is_indexed(at.cluster())) {
-            let entity = storage.entity_at(at);
-            if let Some(item) = index.remove(entity.index()).filter(|_| is_traced(at.cluster())) {
-                trails.leave_ghost(&item);
+            |at: &Location| has_trails && storage.table_of(at.chunk()).tracing.is_some();
+        for (id, slots) in storage.dying.iter().filter(|&(id, _)| is_indexed(&storage[id])) {
+            let numbers = bits::ones(slots).map(|slot| storage[id].entities()[slot].index());
+            numbers.clone().for_each(|number| index.prefetch_item(number));
+            let (leaves_ghosts, is_in_cells) =
+                (is_traced(&id.slot(0)), storage.table_of(id).grouping.is_by_place());
+            for number in numbers {
+                if let Some(item) =
+                    (leaves_ghosts || is_in_cells).then(|| index.item(number)).flatten()
+                {
+                    tiers.cells.note_departure(&storage.tables, realms, &item);
+                    if leaves_ghosts {
+                        histories.trails.leave_ghost(&item);
+                    }
+                }
+                index.remove(number);
             }
-            trails.forget(entity);
         }
-        for at in self.scratch.effect.restless.locations().filter(|at| is_traced(at.cluster())) {
+        for at in self.scratch.effect.restless.locations().filter(is_traced) {
             index
                 .item(storage.entity_at(at).index())
                 .iter()
-                .for_each(|item| trails.leave_ghost(item));
+                .for_each(|item| histories.trails.leave_ghost(item));
         }
-        for (id, slots) in
-            self.runtime.stages.all()[0].written.iter().filter(|&(id, _)| is_indexed(id))
-        {
-            let (cluster, is_traced) = (&storage[id], is_traced(id));
-            let half = storage.tables[cluster.table()].half();
-            with_form!(cluster.kind(), |form| {
-                let shapes = cluster.lanes().known_as(form.kind());
-                for slot in bits::ones(slots & cluster.mask() & !storage.dying.get(id)) {
-                    let entity = cluster.entities()[slot];
-                    let was = (wants_steps && half == Half::Static)
-                        .then(|| index.item(entity.index()))
-                        .flatten();
-                    let Some(step) = index.update(entity.index(), shapes, slot) else { continue };
-                    if wants_steps {
-                        steps.add(entity.number(), &step, was.map(|item| item.shape));
-                    }
-                    if is_traced {
-                        trails.note_step(index, entity, &step);
-                    }
-                }
-            });
+        let has_moves = self.commit_shapes();
+        let State { storage, index, interests, realms, tiers, .. } = &mut self.state;
+        tiers.cells.settle_crossings(storage, realms);
+        if has_moves || !storage.dying.is_empty() {
+            interests
+                .iter_mut()
+                .for_each(|(_, interest)| interest.note_steps(index, &self.scratch.steps));
         }
-        let has_deaths = !storage.dying.is_empty();
-        let (interests, space) = self.state.interests_and_space(self.runtime.level);
-        if has_deaths || !steps.is_empty() {
-            interests.iter_mut().for_each(|(_, interest)| interest.note_steps(space, steps));
-        }
-        steps.clear();
+        self.scratch.steps.clear();
     }
 
-    /// Follows `Histories::finish`, once every entity is in its place.
-    pub(super) fn finish_index(&mut self, is_tick: bool) {
-        let State { storage, index, histories, grids, interests, .. } = &mut self.state;
-        let Indexing { arriving, changing, .. } = &self.scratch.indexing;
-        if !arriving.is_empty() || !changing.is_empty() {
-            interests.iter_mut().for_each(|(_, interest)| interest.note_new_index());
+    /// Gives the index the valid shapes that were written, and flags the others. Returns whether any has moved.
+    fn commit_shapes(&mut self) -> bool {
+        let Self {
+            state: State { storage, index, histories, interests, realms, tiers, .. },
+            scratch,
+            runtime,
+            ..
+        } = self;
+        let (level, stages) = (runtime.level, &*runtime.stages.all());
+        if stages[0].written.is_empty() {
+            return false;
         }
-        let item = |entity: Entity| storage.item(storage.records.location(entity));
-        for &entity in arriving.iter() {
-            index.remove(entity.index());
-            histories.trails.forget(entity);
-        }
-        for &entity in changing.iter() {
-            match item(entity) {
-                _ if index.place(entity.index()).is_none() => {}
-                Some(Item { tags, .. }) => {
-                    let at = storage.records.location(entity);
-                    if index
-                        .update(entity.index(), storage[at.cluster()].lanes(), at.slot())
-                        .is_some()
-                    {
-                        interests
-                            .iter_mut()
-                            .for_each(|(_, interest)| interest.note_change(entity.number()));
+        let (wants_steps, has_cells) =
+            (interests.iter().any(|(_, it)| it.wants_steps()), tiers.cells.is_watching());
+        let (has_trails, stamping) = (histories.has_trails(), histories.stamping());
+        let Storage { chunks, tables, flags, dying, .. } = storage;
+        let (chunks, tables, trails, motion) =
+            (&*chunks, &*tables, &mut histories.trails, &mut histories.motion);
+        let mut has_moves = false;
+        let mut report = |moves: &Moves| {
+            has_moves = true;
+            trails.note_moves(moves);
+            if wants_steps {
+                scratch.steps.add(moves);
+            }
+            if has_cells {
+                tiers.cells.note_moves(tables, realms, moves, level);
+            }
+        };
+        let written_components = stages
+            .iter()
+            .fold(stages[0].written_components, |all, stage| all.union(&stage.written_components));
+        let is_written = |chunk: &Chunk| {
+            is_indexed(chunk)
+                && tables[chunk.table()]
+                    .spatial_component()
+                    .is_some_and(|id| written_components.contains(id))
+        };
+        let mut room = Shapes([0; _]);
+        let expected = stages[0].written.iter().map(|(_, slots)| bits::count(slots)).sum();
+        index.move_shapes(expected, level, &mut report, |mover| {
+            prefetch::pipeline(
+                mover,
+                stages[0].written.iter(),
+                |_, (id, _)| chunks[id].prefetch(),
+                |_, (id, slots)| {
+                    if is_written(&chunks[id]) {
+                        chunks[id].prefetch_shapes(&tables[chunks[id].table()], slots)
                     }
-                    index.set_tags(entity.index(), tags);
-                }
-                None => {
-                    index.remove(entity.index());
-                    histories.trails.forget(entity);
-                }
+                },
+                |mover, (id, slots)| {
+                    let (chunk, slots) = (&chunks[id], slots & chunks[id].mask() & !dying.get(id));
+                    if !is_written(chunk) {
+                        return;
+                    }
+                    let (table, entities) = (&tables[chunk.table()], chunk.entities());
+                    let (shapes, invalid) = room.read(level, chunk, table, slots);
+                    flags.invalid.set(id, flags.invalid.get(id) & !slots | invalid);
+                    if let Some(stamp) = stamping.stamp_for(table) {
+                        let moved = bits::filter(
+                            slots & !invalid & !scratch.effect.converted.get(id),
+                            |slot| {
+                                mover.index().shape(entities[slot].index())
+                                    != Some(shapes.solid(slot))
+                            },
+                        );
+                        motion.stamp_reserved(
+                            &mut flags.stamped,
+                            Stamped::Move,
+                            (id, entities),
+                            moved,
+                            stamp,
+                        );
+                    }
+                    mover.set(
+                        |slot| entities[slot].index(),
+                        shapes,
+                        slots & !invalid,
+                        has_trails && table.tracing.is_some(),
+                    );
+                },
+            )
+        });
+        has_moves
+    }
+
+    /// Files the newcomers, and retags those that have changed. Every entity is in its row.
+    pub(super) fn finish_index(&mut self) {
+        let State { storage, index, realms, tiers, interests, .. } = &mut self.state;
+        let Indexing { born, refiled, retagged, .. } = &mut self.scratch.indexing;
+        if born.len() + refiled.len() + retagged.len() == 0 {
+            return;
+        }
+        interests.iter_mut().for_each(|(_, interest)| interest.note_new_index());
+        for (entity, kept) in refiled.iter_mut() {
+            let item = index.take(entity.index()).expect("it has had a position");
+            tiers.cells.note_departure(&storage.tables, realms, &item);
+            *kept = Some(item.shape);
+        }
+        for &entity in retagged.iter() {
+            let Some(old) = index.item(entity.index()) else { continue };
+            let at = storage.records.location(entity);
+            let tags = storage.tags(at);
+            if tags.table != old.tags.table {
+                tiers.cells.note_arrival(storage, realms, at, &old.shape);
+                tiers.cells.note_departure(&storage.tables, realms, &old);
+            }
+            match storage[at.chunk()].is_positioned() {
+                true => index.set_tags(entity.index(), tags),
+                false => index.remove(entity.index()),
             }
         }
-        let level = self.runtime.level;
-        index.insert(
-            arriving.len(),
-            &|number| item(arriving[number]).expect("it has a position"),
-            level,
-        );
-        histories.finish_trails(storage, index, level, is_tick);
-        index.settle(level, &self.runtime.workers, &mut |realm, upkeep| {
-            grids.count_upkeep(realm, upkeep)
-        });
+        let count = born.len() + refiled.len();
+        index.insert(count, &Newcomers { storage, born, refiled }, self.runtime.level);
+        for number in if tiers.cells.is_watching() { 0..count } else { born.len()..count } {
+            let newcomers = Newcomers { storage, born, refiled };
+            let (at, item) = (newcomers.location(number), newcomers.item(number));
+            tiers.cells.note_arrival(storage, realms, at, &item.shape);
+        }
     }
 }
 
 impl State {
     fn positioned(&self) -> impl Iterator<Item = Location> {
-        let tables = self.storage.tables.iter().filter(|table| table.is_positioned());
-        tables.flat_map(|table| table.clusters()).flat_map(|&id| self.storage.locations(id))
+        self.storage.live_chunks(Table::is_positioned).flat_map(|id| self.storage.locations(id))
     }
 
     /// Files all entities in an empty index.
-    pub(super) fn fill_index(&mut self, memory: Memory, level: fearless_simd::Level) -> Fallible {
-        let mut all = memory.scratch().buffer();
-        all.extend(self.positioned())?;
+    pub(super) fn fill_index(
+        &mut self,
+        kept: &KeptShapes,
+        memory: Memory,
+        level: Level,
+    ) -> Fallible {
+        let mut refiled = memory.scratch().buffer();
+        let entities = self.positioned().map(|at| self.storage.entity_at(at));
+        refiled.extend(entities.map(|entity| (entity, kept.get(entity.number()))))?;
         let Self { storage, index, .. } = self;
-        let item = |number: usize| storage.item(all[number]).expect("it has a position");
-        index
-            .reserve((0..all.len()).map(|number| (item(number).key, 1)), storage.records.span())?;
-        index.insert(all.len(), &item, level);
+        let all = Newcomers { storage, born: &[], refiled: &refiled };
+        index.reserve(
+            (0..refiled.len()).map(|number| (all.item(number).key, 1)),
+            storage.records.span(),
+        )?;
+        index.insert(refiled.len(), &all, level);
         index.settle(level, &crate::base::workers::Workers::Alone, &mut |_, _| ());
         Ok(())
     }
 
-    pub(super) fn check_index(&self) -> Result<()> {
+    /// Shapes are compared only if no write awaits a commit.
+    pub(super) fn check_index(&self, has_writes: bool) -> Result<()> {
         ensure(self.index.check()? == self.storage.positioned, "the index miscounts the entities")?;
         self.histories.trails.ghosts().check()?;
-        self.positioned().filter_map(|at| self.storage.item(at)).try_for_each(|own| {
-            let is_same = self.index.item(own.number()).is_some_and(|item| {
+        self.positioned().try_for_each(|at| {
+            let item = self.index.item(self.storage.entity_at(at).index());
+            let own = self.storage.item(at, || Some(item?.shape));
+            let is_same = item.zip(own).is_some_and(|(item, own)| {
                 item.key.is_like(own.key)
-                    && (item.entity, item.user_id) == (own.entity, own.user_id)
-                    && (item.shape, item.tags) == (own.shape, own.tags)
+                    && (item.entity, item.user_id, item.tags) == (own.entity, own.user_id, own.tags)
+                    && (has_writes || item.shape == own.shape)
             });
             ensure(is_same, "the index has an entity other than it was committed")
         })

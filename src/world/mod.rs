@@ -18,6 +18,7 @@ mod queries;
 mod reading;
 mod realm_map;
 mod recent_filters;
+mod reclaiming;
 mod rollback;
 mod saving;
 mod services;
@@ -52,10 +53,11 @@ use crate::base::id::{IdKind, Registry};
 use crate::base::memory::{Boxed, Memory};
 use crate::base::workers::{Hook, Workers};
 use crate::geometry::{self, InstructionSet, Plane};
-use crate::grid::{Grid, Migration};
 use crate::interest::{Resolving, Steps, Taking};
 use crate::query::Space;
+use crate::realms::Grid;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
+use crate::storage::Round;
 
 pub struct Settings {
     pub ceiling: InstructionSet,
@@ -80,7 +82,7 @@ fn timed<R>(weight: u64, work: impl FnOnce() -> R) -> (R, u64) {
 }
 
 pub struct World {
-    /// It only grows, so a restore leaves it alone.
+    /// A restore leaves it alone.
     pub schema: Schema,
     pub state: State,
     scratch: Scratch,
@@ -92,7 +94,7 @@ struct Scratch {
     effect: NetEffect,
     resolving: Resolving,
     taking: Taking,
-    migration: Migration,
+    round: Round,
     indexing: Indexing,
     steps: Steps,
     rollback: Rollback,
@@ -109,6 +111,8 @@ pub struct Runtime {
     pub snapshots: Registry<Snapshot>,
     pub times: Times,
     pending_values: PendingValues,
+    /// The derived archetypes that were left when some were last reclaimed.
+    derived_in_use: usize,
     /// Whether there has been a large commit.
     is_loaded: bool,
     /// Whether a trim has asked the next commit to empty sparse pages.
@@ -128,7 +132,7 @@ impl World {
                 effect: NetEffect::new(memory),
                 resolving: Resolving::new(memory),
                 taking: Taking::new(memory),
-                migration: Migration::new(memory),
+                round: Round::new(memory),
                 indexing: Indexing::new(memory),
                 steps: Steps::new(memory.scratch()),
                 rollback: Rollback::new(memory),
@@ -142,6 +146,7 @@ impl World {
                 snapshots: Registry::new(IdKind::Snapshot, memory),
                 times: Times::default(),
                 pending_values: PendingValues::default(),
+                derived_in_use: 0,
                 is_loaded: false,
                 must_pack: false,
                 trim_waits: false,
@@ -152,8 +157,8 @@ impl World {
 
     #[inline(always)]
     pub fn space(&self) -> Space<'_> {
-        let State { storage, index, grids, .. } = &self.state;
-        Space { storage, index, grids, level: self.runtime.level }
+        let State { storage, index, realms, .. } = &self.state;
+        Space { storage, index, realms, level: self.runtime.level }
     }
 
     /// Where 2D vectors lie.
@@ -164,7 +169,7 @@ impl World {
 
     /// The plane that it has with one more grid, which may name one.
     pub fn plane_with(&self, grid: &Grid, named: Option<Plane>) -> Result<Plane> {
-        let plane = self.state.grids.plane.or(named).unwrap_or(Plane::of(&grid.bounds));
+        let plane = self.state.realms.plane.or(named).unwrap_or(Plane::of(&grid.bounds));
         if named.is_some_and(|named| named != plane) {
             let problem = "names another plane than the world has had since its first grid";
             return Err(Error::State { at: "grid.flags".into(), problem });
@@ -173,7 +178,7 @@ impl World {
     }
 
     pub fn set_plane(&mut self, plane: Plane) {
-        self.state.grids.plane = Some(plane);
+        self.state.realms.plane = Some(plane);
         self.schema.set_plane(plane);
     }
 
@@ -182,6 +187,7 @@ impl World {
         let counts = self.schema.counts();
         work(self).inspect_err(|_| {
             self.schema.rewind(counts);
+            self.state.storage.sets.truncate(self.schema.sets.len());
             self.state.histories.rewind(&self.schema);
         })
     }
@@ -202,7 +208,7 @@ impl World {
     }
 
     pub fn register_archetype(&mut self, spec: &ArchetypeSpec) -> Result<u32> {
-        if spec.field.is_some() && !self.state.grids.has_grid() {
+        if spec.field.is_some() && !self.state.realms.has_grid() {
             let problem = "has a spatial field, but the world has no grid; configure the grid first, or drop the spatial field";
             return Err(Error::Named { kind: "archetype", name: Label::new(spec.name), problem });
         }
@@ -216,10 +222,10 @@ impl World {
 
     /// The ids of a kind that exist.
     pub fn ids(&self, kind: IdKind) -> impl Iterator<Item = u32> {
-        let State { grids, interests, schedules, .. } = &self.state;
+        let State { realms, interests, schedules, .. } = &self.state;
         let named = (0..self.schema.count(kind).unwrap_or(0)).map(move |index| kind.id(index));
-        let others = grids
-            .realms
+        let others = realms
+            .all
             .ids()
             .chain(interests.ids())
             .chain(schedules.ids())
@@ -232,7 +238,7 @@ impl World {
         self.state.storage.trim();
         self.state.events.trim();
         self.scratch.effect = NetEffect::new(self.runtime.memory);
-        self.scratch.migration.trim();
+        self.scratch.round = Round::new(self.runtime.memory);
         self.scratch.indexing = Indexing::new(self.runtime.memory);
         self.scratch.steps = Steps::new(self.runtime.memory.scratch());
         self.state.index.release_scratch();
@@ -241,10 +247,12 @@ impl World {
 
     pub fn trim(&mut self) {
         self.trim_commits();
+        self.reclaim();
+        self.schema.trim();
         let Self { state, scratch, runtime, .. } = self;
         scratch.spare = None;
         scratch.rollback = Rollback::new(runtime.memory);
-        runtime.stages.all().iter_mut().for_each(|stage| stage.trim(runtime.memory, &state.grids));
+        runtime.stages.all().iter_mut().for_each(|stage| stage.trim(runtime.memory, &state.realms));
         runtime.snapshots.iter_mut().for_each(|(_, snapshot)| snapshot.trim());
         state.schedules.iter_mut().for_each(|(_, schedule)| schedule.trim_plan(runtime.commits));
         self.trim_state();
@@ -257,7 +265,6 @@ impl World {
         state.settle_pledges(true);
         scratch.resolving = Resolving::new(runtime.memory);
         scratch.taking = Taking::new(runtime.memory);
-        scratch.migration.truncate(state.storage.clusters.len());
         (runtime.must_pack, runtime.trim_waits) = (true, !state.storage.are_journals_read());
     }
 }

@@ -4,9 +4,9 @@ use super::conversions::{Conversions, Destination, UNDECLARED};
 use super::stage::{Request, Requests, Stage};
 use crate::base::error::{Fallible, Warning};
 use crate::base::memory::{Buffer, DenseMap, Memory};
-use crate::grid::Grids;
-use crate::schema::{MarkId, Schema};
-use crate::storage::{ClusterId, Location, MaskSet, Storage};
+use crate::realms::Realms;
+use crate::schema::{Schema, SetId};
+use crate::storage::{ChunkId, Location, MaskSet, Storage};
 
 pub struct NetEffect {
     /// The job, the stage and the position there of each run of requests.
@@ -19,15 +19,17 @@ pub struct NetEffect {
     pub conversions: Conversions,
     /// The entities with a versioned spatial field that change their table, realm or sets.
     pub restless: MaskSet,
+    /// Those of them whose sets change, or that get their shapes from another component.
+    pub regrouped: MaskSet,
     /// The entities that lose their position.
     pub unplaced: MaskSet,
     pub warning: Option<Warning>,
-    /// The new members of a set in a cluster.
-    pub members: DenseMap<(u32, ClusterId), u64>,
+    /// The new members of a set in a chunk.
+    pub members: DenseMap<(u32, ChunkId), u64>,
 }
 
-pub fn mark_of(schema: &Schema, set: u32) -> MarkId {
-    MarkId::of_set(schema.sets.find(set).expect("a request's set was checked"))
+pub fn set_id(schema: &Schema, set: u32) -> SetId {
+    SetId::at(schema.sets.find(set).expect("a request's set was checked"))
 }
 
 impl NetEffect {
@@ -38,6 +40,7 @@ impl NetEffect {
             converted: MaskSet::new(memory),
             conversions: Conversions::new(memory),
             restless: MaskSet::new(memory),
+            regrouped: MaskSet::new(memory),
             unplaced: MaskSet::new(memory),
             warning: None,
             moving: MaskSet::new(memory),
@@ -51,11 +54,17 @@ impl NetEffect {
         &mut self,
         schema: &mut Schema,
         storage: &mut Storage,
-        grids: &Grids,
+        realms: &Realms,
         stages: &[Stage],
     ) -> Fallible {
         self.runs.clear();
-        for set in [&mut self.moving, &mut self.converted, &mut self.restless, &mut self.unplaced] {
+        for set in [
+            &mut self.moving,
+            &mut self.converted,
+            &mut self.restless,
+            &mut self.regrouped,
+            &mut self.unplaced,
+        ] {
             set.clear();
         }
         self.conversions.clear();
@@ -74,7 +83,7 @@ impl NetEffect {
             )?;
         }
         self.runs.sort_unstable();
-        self.moving.cover(if self.runs.is_empty() { 0 } else { storage.clusters.len() })?;
+        self.moving.cover(if self.runs.is_empty() { 0 } else { storage.chunks.len() })?;
         for position in 0..self.runs.len() {
             let (_, stage, position) = self.runs[position];
             self.apply(schema, storage, stage, &stages[stage].requests, position)?;
@@ -82,7 +91,7 @@ impl NetEffect {
         for stage in stages {
             self.drop_overwritten(&stage.requests.overwrites);
         }
-        self.settle(schema, stages, storage, grids);
+        self.settle(schema, stages, storage, realms);
         let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
         dying.clear();
         storage.despawns.iter().for_each(|(id, slots)| dying.add(id, slots));
@@ -90,8 +99,8 @@ impl NetEffect {
             let unspawned = |&at: &Location| storage.records.is_reserved(storage.entity_at(at));
             storage.locations(id).filter(unspawned).for_each(|at| dying.insert(at));
         }
-        if !grids.doomed.is_empty() {
-            self.doom(storage, grids, &mut dying);
+        if !realms.doomed.is_empty() {
+            self.doom(storage, realms, &mut dying);
         }
         storage.dying = dying;
         Ok(())
@@ -133,9 +142,9 @@ impl NetEffect {
                 }
             }
             Request::Add(set) | Request::Remove(set) => {
-                for neighbours in entities.chunk_by(|a, b| a.cluster() == b.cluster()) {
+                for neighbours in entities.chunk_by(|a, b| a.chunk() == b.chunk()) {
                     let slots = neighbours.iter().fold(0, |slots, at| slots | at.bit());
-                    let members = self.members_of(schema, storage, set, neighbours[0].cluster())?;
+                    let members = self.members_of(schema, storage, set, neighbours[0].chunk())?;
                     *members = if request == Request::Add(set) {
                         *members | slots
                     } else {
@@ -148,7 +157,7 @@ impl NetEffect {
                     .iter_mut()
                     .filter(|&((other, _), _)| other == set)
                     .for_each(|(_, members)| *members = 0);
-                for (id, _) in storage.marks[mark_of(schema, set)].iter() {
+                for (id, _) in storage.sets[set_id(schema, set)].iter() {
                     *self.members_of(schema, storage, set, id)? = 0;
                 }
             }
@@ -178,21 +187,19 @@ impl NetEffect {
         schema: &Schema,
         storage: &Storage,
         set: u32,
-        id: ClusterId,
+        id: ChunkId,
     ) -> Fallible<&mut u64> {
-        self.members.get_or_add((set, id), || storage.marks[mark_of(schema, set)].get(id))
+        self.members.get_or_add((set, id), || storage.sets[set_id(schema, set)].get(id))
     }
 
     /// Condemns what is in a doomed realm after the moves.
-    fn doom(&self, storage: &Storage, grids: &Grids, dying: &mut MaskSet) {
-        let mut condemn = |id: ClusterId| dying.add(id, storage[id].mask() & !self.moving.get(id));
-        for &realm in grids.doomed.iter() {
-            grids.each_cluster(grids.realm_of(realm), &mut condemn);
+    fn doom(&self, storage: &Storage, realms: &Realms, dying: &mut MaskSet) {
+        let all = storage.live_chunks(|_| true).chain(storage.nursery.iter().copied());
+        for id in all.filter(|&id| realms.is_doomed(storage[id].realm)) {
+            dying.add(id, storage[id].mask() & !self.moving.get(id));
         }
-        let unfiled = storage.unpositioned_clusters().chain(storage.nursery.iter().copied());
-        unfiled.filter(|&id| grids.is_doomed(storage[id].realm)).for_each(condemn);
         for &(at, _) in
-            self.moves.iter().filter(|(_, destination)| grids.is_doomed(destination.realm))
+            self.moves.iter().filter(|(_, destination)| realms.is_doomed(destination.realm))
         {
             dying.insert(at);
         }

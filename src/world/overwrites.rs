@@ -102,7 +102,7 @@ impl Stage {
         if entities == 0 {
             return Ok(());
         }
-        self.written.cover(storage.clusters.len())?;
+        self.written.cover(storage.chunks.len())?;
         self.requests.overwrites.reserve(calls, entities)
     }
 
@@ -120,7 +120,7 @@ impl Stage {
     ) {
         let component = schema.component(id);
         let held =
-            values.filter(|(at, _)| component.column(storage[at.cluster()].archetype()).is_some());
+            values.filter(|(at, _)| component.column(storage[at.chunk()].archetype()).is_some());
         if held.clone().next().is_none() {
             return;
         }

@@ -57,7 +57,7 @@ impl World {
             let Some(location) = storage.records.find(entities.get(index)) else {
                 return storage.records.refuse(at, entities.get(index));
             };
-            let archetype = storage[location.cluster()].archetype();
+            let archetype = storage[location.chunk()].archetype();
             match self.schema.component(component).column(archetype) {
                 Some(_) => Error::Unborn { at, tick },
                 None => self.schema.missing_component(at, archetype, component),
@@ -82,12 +82,12 @@ impl World {
         )?;
         handles.check(&self.state.storage.records)?;
         for (index, at) in handles.alive(&self.state.storage.records) {
-            let cluster = &self.state.storage[at.cluster()];
-            out.user_ids.set(index, cluster.user_id(at.slot()));
-            out.archetypes.set(index, self.schema.archetype(cluster.archetype()).public);
-            out.realms.set(index, cluster.realm);
+            let chunk = &self.state.storage[at.chunk()];
+            out.user_ids.set(index, chunk.user_id(at.slot()));
+            out.archetypes.set(index, self.schema.archetype(chunk.archetype()).public);
+            out.realms.set(index, chunk.realm);
             out.partitions
-                .set(index, self.state.storage.tables[cluster.table()].partitions[out.dimension]);
+                .set(index, self.state.storage.tables[chunk.table()].partitions[out.dimension]);
         }
         Ok(())
     }
@@ -116,7 +116,7 @@ impl World {
 
     pub fn list_invalid(&self, out: &mut Results) -> u64 {
         let mut total = 0;
-        for at in self.state.storage.invalid.locations() {
+        for at in self.state.storage.flags.invalid.locations() {
             out.set(total, self.state.storage.entity_at(at).0, self.state.storage.user_id_at(at));
             total += 1;
         }
@@ -130,7 +130,7 @@ impl World {
         spec: &SelectionSpec,
     ) -> Result<()> {
         spec.realm.map_or(Ok(()), |realm| {
-            self.state.grids.check_realm_or_none("selection.realm", realm)
+            self.state.realms.check_realm_or_none("selection.realm", realm)
         })?;
         selection.assign(&self.schema, spec)?;
         Ok(selection.filter.learn(&self.state.storage.tables)?)
@@ -149,7 +149,7 @@ impl World {
         selection.each(
             &self.state.storage,
             #[inline(always)]
-            |id, cluster, slots| writer.write(id, cluster, slots, std::ptr::null()),
+            |id, chunk, slots| writer.write(id, chunk, slots, std::ptr::null()),
         );
         written_components.extend(writer.written_components());
         Ok(writer.total)
@@ -161,8 +161,8 @@ impl World {
         fearless_simd::dispatch!(self.runtime.level, simd => stage.selection.each(
             &self.state.storage,
             #[inline(always)]
-            |_, cluster, slots| {
-                cluster.emit(simd, slots, out, host::index(total));
+            |_, chunk, slots| {
+                chunk.emit(simd, slots, out, host::index(total));
                 total += bits::count(slots) as u64;
             }
         ));

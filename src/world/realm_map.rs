@@ -3,7 +3,7 @@
 use crate::base::error::{At, Error, Result};
 use crate::base::host::Input;
 use crate::base::memory::{Map, Memory};
-use crate::grid::Grids;
+use crate::realms::Realms;
 
 /// What the host has said.
 #[derive(Clone, Copy)]
@@ -23,25 +23,25 @@ enum Rest {
     Refused(&'static str),
 }
 
-pub struct Realms {
+pub struct RealmMapping {
     decided: Map<u32, u32>,
     rest: Rest,
 }
 
 const MIXED: &str = "would be mixed with another";
 
-impl Realms {
+impl RealmMapping {
     /// `stored` gives the realms of the entities.
     pub fn new(
         map: RealmMap,
         mut stored: impl Iterator<Item = u32>,
-        grids: &Grids,
+        realms: &Realms,
         memory: Memory,
     ) -> Result<Self> {
-        grids.check_realm_or_none("desc.realm", map.only)?;
+        realms.check_realm_or_none("desc.realm", map.only)?;
         let mut decided = Map::new(memory);
         for (position, (from, to)) in map.from.iter().zip(map.to.iter()).enumerate() {
-            grids.check_realm_or_none(At::element("desc.to_realms", position), to)?;
+            realms.check_realm_or_none(At::element("desc.to_realms", position), to)?;
             if decided.get(from).is_some() {
                 return Err(Error::element("desc.from_realms", position, "is listed twice"));
             }
@@ -49,7 +49,7 @@ impl Realms {
         }
         let first = stored.next();
         let has_several = stored.any(|realm| Some(realm) != first);
-        let is_here = |realm| grids.realms.find(realm).is_some();
+        let is_here = |realm| realms.all.find(realm).is_some();
         let stays = first.is_none_or(|realm| map.stays && is_here(realm));
         let rest = match (decided.len() > 0, map.only) {
             (true, 0) => Rest::Refused("is not listed"),
@@ -67,7 +67,7 @@ impl Realms {
     }
 
     /// The realm of the world for one of the bytes.
-    pub fn decide(&mut self, grids: &Grids, realm: u32) -> Result<u32> {
+    pub fn decide(&mut self, realms: &Realms, realm: u32) -> Result<u32> {
         if let Some(to) = self.decided.get(realm) {
             return Ok(to);
         }
@@ -76,7 +76,7 @@ impl Realms {
                 self.rest = Rest::Refused(MIXED);
                 only
             }
-            Rest::SameId if grids.realms.find(realm).is_some() => realm,
+            Rest::SameId if realms.all.find(realm).is_some() => realm,
             Rest::SameId => {
                 return Err(Error::UnmappedRealm { realm, problem: "this world lacks" });
             }

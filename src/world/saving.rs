@@ -10,36 +10,36 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::dispatch::Schedule;
 use crate::geometry::Plane;
 use crate::interest::Interest;
-use crate::schema::{MarkId, Translation};
-use crate::storage::{Groups, Loading, Subset};
+use crate::schema::{SetId, Translation};
+use crate::storage::{Groups, Loading, Subset, TableList};
 
 impl World {
     /// Writes the sections that saves and exports have in common.
     pub(super) fn save_entities(
-        &mut self,
+        &self,
         out: &mut Writer,
         subset: Subset,
         is_wanted: impl Fn(u32) -> bool,
         interests: &[u32],
         emigrants: &[u64],
-    ) -> Result<()> {
+    ) -> Result<TableList> {
         let Self { schema, state, .. } = self;
+        let named = matches!(subset, Subset::Whole).then(|| state.histories.tables());
+        let tables =
+            TableList::new(&state.storage, subset, named.into_iter().flatten(), out.memory)?;
         out.section(|out| {
-            out.put(state.grids.plane.map_or(0, |plane| plane as u8 + 1));
+            out.put(state.realms.plane.map_or(0, |plane| plane as u8 + 1));
             schema.save(out, &is_wanted)
         });
-        out.section(|out| state.storage.save_entities(out, schema, subset))?;
+        out.section(|out| state.storage.save_entities(out, schema, subset, &tables))?;
         out.section(|out| {
-            let sets = schema
-                .set_marks()
-                .filter_map(|mark| Some((mark.set().filter(|&id| is_wanted(id))?, mark)));
-            out.each(sets, |out, (id, mark)| {
-                out.put(id);
-                state.storage.save_members(out, [mark], subset, None);
+            let sets = &state.storage.sets;
+            out.each(sets.ids().filter(|set| is_wanted(set.public())), |out, set| {
+                out.put(set.public());
+                sets[set].save(out, subset);
             });
-            state.storage.save_members(out, state.storage.unplaced, subset, None);
+            state.storage.flags.unplaced.save(out, subset);
         });
-        let state = &self.state;
         out.section(|out| {
             out.try_each(interests, |out, &id| {
                 let interest = state.interests.get(id)?;
@@ -50,7 +50,8 @@ impl World {
                     Ok(())
                 })
             })
-        })
+        })?;
+        Ok(tables)
     }
 
     pub fn save(&mut self, bytes: Output<u8>) -> Result<u64> {
@@ -59,25 +60,16 @@ impl World {
             let interests = arrayvec::ArrayVec::<_, { limits::INTERESTS }>::from_iter(
                 self.state.interests.ids(),
             );
-            self.save_entities(out, Subset::Whole, |_| true, &interests, &[])?;
-            let State {
-                storage,
-                histories,
-                index,
-                grids,
-                interests,
-                tiers,
-                schedules,
-                events,
-                set_members: _,
-            } = &self.state;
-            out.section(|out| storage.save(out));
-            out.section(|out| grids.save(out, storage))?;
-            out.section(|out| histories.save(out, storage))?;
+            let tables = self.save_entities(out, Subset::Whole, |_| true, &interests, &[])?;
+            let State { storage, histories, index, realms, interests, tiers, schedules, events } =
+                &self.state;
+            out.section(|out| storage.save(out, index));
+            out.section(|out| realms.save(out))?;
+            out.section(|out| histories.save(out, storage, &tables))?;
             out.section(|out| {
                 interests.save(out, |out, interest| interest.save(out, self.space()))
             })?;
-            out.section(|out| tiers.save(out, grids));
+            out.section(|out| tiers.save(out, realms))?;
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
             out.section(|out| events.save(out));
             out.section(|out| index.save(out))
@@ -94,8 +86,7 @@ impl World {
             let plane = plane.or((input.format == 1 && ids.has_2d_field).then_some(Plane::Xy));
             world.schema.set_plane(plane.unwrap_or_default());
             let mut state = world.read_state(input, &ids)?;
-            state.grids.plane = plane.or(state.grids.plane_of_first_grid());
-            world.scratch.migration.cover(state.storage.clusters.len())?;
+            state.realms.plane = plane.or(state.realms.plane_of_first_grid());
             let has_clients = world.state.interests.iter().any(|(_, it)| it.has_observers());
             if has_clients {
                 world.scratch.rollback.compare(&world.schema, &world.state, &state)?;
@@ -113,31 +104,31 @@ impl World {
 
     fn read_state(&mut self, mut input: Reader, ids: &Translation) -> Result<State> {
         let (memory, level) = (self.runtime.memory, self.runtime.level);
-        let groups = Groups::read(input.section()?, ids, &mut self.schema, memory)?;
-        let schema = &self.schema;
+        let schema = &mut self.schema;
+        let mut groups = Groups::read(input.section()?, ids, schema, memory)?;
         let (mut sets, mut rules, mut state) =
             (input.section()?, input.section()?, State::new(memory)?);
         state.cover(schema)?;
-        let State {
-            storage,
-            histories,
-            grids,
-            interests,
-            tiers,
-            schedules,
-            events,
-            set_members: _,
-            index,
-        } = &mut state;
-        storage.load(input.section()?, &groups, schema, level)?;
+        let State { storage, histories, realms, interests, tiers, schedules, events, index } =
+            &mut state;
+        let kept = storage.load(input.section()?, &groups, schema)?;
         each_set(&mut sets, ids, |set, input| {
-            storage.load_members(input, &groups, |_| Ok(MarkId::of_set(set)), |_| Ok(0))
+            groups.each_member(input, |id, slots, _| {
+                storage.prepare_set(SetId::at(set))?;
+                storage.set_members(
+                    SetId::at(set),
+                    id,
+                    storage.sets[SetId::at(set)].get(id) | slots,
+                );
+                Ok(())
+            })
         })?;
         storage.load_unplaced(&mut sets, &groups, schema)?;
         sets.finish()?;
-        grids.load(input.section()?, storage, level)?;
+        let mut old_cells = memory.scratch().buffer();
+        realms.load(input.section()?, storage, &mut old_cells)?;
         input.within_section(|input| {
-            histories.load(input, storage, &Loading { ids, schema, groups: &groups })
+            histories.load(input, storage, &mut Loading { ids, schema, groups: &mut groups })
         })?;
         let count = rules.count(8)?;
         input.within_section(|input| {
@@ -148,7 +139,7 @@ impl World {
         })?;
         sound(count == interests.len(), "it miscounts its interests")?;
         rules.finish()?;
-        input.within_section(|input| tiers.load(input, grids))?;
+        input.within_section(|input| tiers.load(input, realms, &old_cells))?;
         input.within_section(|input| {
             schedules.load(input, limits::SCHEDULES, |input| {
                 Schedule::load(input, ids, schema, storage, memory)
@@ -156,17 +147,19 @@ impl World {
         })?;
         input.within_section(|input| events.load(input, ids))?;
         if input.format == 1 {
-            state.fill_index(memory, level)?;
+            storage.close_gaps()?;
+            state.fill_index(&kept, memory, level)?;
         } else {
             input.within_section(|input| {
-                let item = |number| storage.item(storage.records.find_by_index(number)?);
+                let item = |number| {
+                    storage.item(storage.records.find_by_index(number)?, || kept.get(number as u32))
+                };
                 let count = index.load(input, &item, storage.records.span(), level)?;
                 sound(count == storage.positioned, "its index lacks an entity")
             })?;
         }
         state.histories.load_trails(&state.storage, &mut state.index, level)?;
         state.index.release_scratch();
-        state.count_set_members(schema);
         input.finish().map(|()| state)
     }
 }

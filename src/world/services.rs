@@ -5,10 +5,10 @@ use super::{State, Times, World, timed};
 use crate::base::error::{Error, Result, length, within};
 use crate::base::limits;
 use crate::dispatch::{Plan, Schedule};
-use crate::grid::Grid;
 use crate::interest::{Interest, InterestSpec};
+use crate::realms::Grid;
 use crate::storage::{ChunkBuffers, ChunkWriter, Selection, SelectionSpec};
-use crate::telemetry::{Layers, Picture, Survey};
+use crate::telemetry::{Layers, Needs, Picture, Survey, occupied_cells};
 
 impl World {
     pub fn create_interest(&mut self, spec: &InterestSpec) -> Result<u32> {
@@ -34,9 +34,9 @@ impl World {
     }
 
     pub fn regrid(&mut self, realm: u32, grid: Grid) -> Result<()> {
-        let State { storage, grids, tiers, .. } = &mut self.state;
-        grids.regrid(storage, realm, grid)?;
-        tiers.follow_grids(grids);
+        let State { realms, tiers, .. } = &mut self.state;
+        realms.space("realm", realm)?;
+        tiers.regrid(realms, realm, grid);
         Ok(())
     }
 
@@ -46,6 +46,7 @@ impl World {
         let mut selection = Selection::new(self.runtime.memory);
         self.assign_selection(&mut selection, spec)?;
         self.state.schedules.prepare()?;
+        self.state.tiers.note_new_schedules();
         self.state.schedules.add(Schedule::new(
             self.runtime.memory,
             &mut self.state.storage,
@@ -58,27 +59,29 @@ impl World {
         self.state.schedules.check_issued(id)?;
         if let Some(schedule) = self.state.schedules.remove(id) {
             schedule.destroy(&mut self.state.storage);
+            self.state.tiers.note_new_schedules();
         }
         Ok(())
     }
 
     pub fn advance(&mut self, id: u32, step: f64) -> Result<&Plan> {
-        let (schedule, step) = (self.state.schedules.get_mut(id)?, length("step", step)?);
-        schedule.selection.update_tracking(&self.schema);
-        let (outcome, time) = timed(1, || {
-            self.state.tiers.assign(&self.state.storage, &self.state.grids)?;
-            schedule.advance(
-                &mut self.state.storage,
-                &self.state.grids,
-                &self.state.tiers,
-                self.runtime.level,
+        let State { storage, index, realms, tiers, schedules, .. } = &mut self.state;
+        schedules.get_mut(id)?.selection.update_tracking(&self.schema);
+        let (step, level) = (length("step", step)?, self.runtime.level);
+        let (outcome, time) = timed(1, || -> Result<()> {
+            tiers.catch_up(storage, index, realms, schedules)?;
+            tiers.assign(storage, index, realms, level)?;
+            Ok(schedules.get_mut(id)?.advance(
+                (storage, index, realms),
+                tiers,
+                level,
                 step,
                 self.runtime.commits,
-            )
+            )?)
         });
         self.runtime.times.dispatch += time;
         outcome?;
-        Ok(&schedule.plan)
+        Ok(&schedules.get(id)?.plan)
     }
 
     pub fn due_chunks(
@@ -106,12 +109,7 @@ impl World {
         let mut writer =
             ChunkWriter::new(&self.schema, &self.state.storage, selection, out, written, columns)?;
         for due in &plan.due[plan.job_starts[first] as usize..end as usize] {
-            writer.write(
-                due.cluster,
-                &self.state.storage[due.cluster],
-                due.slots,
-                plan.elapsed(due),
-            );
+            writer.write(due.chunk, &self.state.storage[due.chunk], due.slots, plan.elapsed(due));
         }
         stage.written_components.extend(writer.written_components());
         Ok(writer.total)
@@ -122,23 +120,34 @@ impl World {
             .stages
             .all()
             .iter_mut()
-            .for_each(|stage| stage.queries.flush_counts(&self.state.grids));
-        Ok(Survey::new(self.space(), (realm, self.state.grids.space("realm", realm)?)))
+            .for_each(|stage| stage.queries.flush_counts(&self.state.realms));
+        let State { realms, tiers, schedules, .. } = &self.state;
+        let needs = Needs {
+            cell_size: tiers.wanted_cell_size(schedules),
+            has_checkerboard: schedules.iter().any(|(_, it)| it.reach.is_some()),
+        };
+        Ok(Survey::new(
+            self.space(),
+            (realm, realms.space("realm", realm)?),
+            needs,
+            self.runtime.memory,
+        )?)
     }
 
     pub fn reset_telemetry(&mut self) {
         for stage in self.runtime.stages.all() {
-            stage.queries.flush_counts(&self.state.grids);
+            stage.queries.flush_counts(&self.state.realms);
             (stage.query_time, stage.small_batches) = (0, 0);
         }
-        self.state.grids.realms.iter_mut().for_each(|(_, realm)| realm.counts = Default::default());
+        self.state.realms.all.iter_mut().for_each(|(_, realm)| realm.counts = Default::default());
         self.runtime.times = Times::default();
     }
 
     pub fn picture(&self, realm: u32, layers: Layers) -> Result<Picture<'_>> {
-        let realm = (realm, self.state.grids.space("realm", realm)?);
+        let realm = (realm, self.state.realms.space("realm", realm)?);
         Ok(Picture {
             space: self.space(),
+            cells: occupied_cells(&self.state.index, realm, self.runtime.memory)?,
             realm,
             tiers: &self.state.tiers,
             interests: &self.state.interests,

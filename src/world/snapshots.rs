@@ -1,4 +1,5 @@
 //! Snapshots, and replacing a world's state by another.
+#![allow(unsafe_code)]
 
 use super::{State, World};
 use crate::base::error::{Error, Result};
@@ -7,12 +8,12 @@ use crate::base::mirror::Mirror;
 use crate::schema::ComponentSet;
 
 /// It holds nothing until it is taken.
-pub struct Snapshot(Option<Boxed<State>>);
+pub struct Snapshot(pub(super) Option<Boxed<State>>);
 
 impl Snapshot {
     pub(super) fn trim(&mut self) {
         if let Some(state) = self.0.as_deref_mut() {
-            state.storage.clusters.pack(&state.storage.tables);
+            state.storage.chunks.pack(&state.storage.tables);
             state.trim();
         }
     }
@@ -30,7 +31,7 @@ impl World {
     }
 
     pub(super) fn check_committed(&mut self) -> Result<()> {
-        let (State { storage, grids, .. }, stages) = (&self.state, self.runtime.stages.all());
+        let (State { storage, realms, .. }, stages) = (&self.state, self.runtime.stages.all());
         let waiting = [
             (storage.any_reserved, "reserved handles await"),
             (!storage.nursery.is_empty(), "spawns await"),
@@ -39,8 +40,7 @@ impl World {
                 stages.iter().any(|stage| !stage.requests.runs.is_empty()),
                 "moves, changes to sets or changes of archetype await",
             ),
-            (!grids.regridded.is_empty(), "a realm that has a new grid awaits"),
-            (!grids.doomed.is_empty(), "a realm that is to be destroyed awaits"),
+            (!realms.doomed.is_empty(), "a realm that is to be destroyed awaits"),
             (
                 stages.iter().any(|stage| stage.written_components != ComponentSet::default()),
                 "writes, or chunks that were fetched for writing, await",
@@ -52,18 +52,24 @@ impl World {
             .map_or(Ok(()), |(_, what)| Err(Error::Uncommitted(what)))
     }
 
+    pub fn check(&mut self) -> Result<()> {
+        let has_writes = self.runtime.stages.all().iter().any(|stage| !stage.written.is_empty());
+        self.state.check(has_writes)
+    }
+
     pub fn take_snapshot(&mut self, id: u32) -> Result<()> {
         self.runtime.snapshots.get(id)?;
         self.check_committed()?;
         let (Snapshot(place), state) = (self.runtime.snapshots.get_mut(id)?, &self.state);
         let mut copy = place.take().map_or_else(|| self.runtime.memory.boxed(state.blank()), Ok)?;
         State::copy_from(&mut copy, state)?;
-        copy.storage.clusters.copy_from(&state.storage.clusters, &state.storage.tables)?;
+        // SAFETY: this call has the world to itself.
+        unsafe { copy.storage.chunks.copy_from(&state.storage.chunks, &state.storage.tables) }?;
         *place = Some(copy);
         Ok(())
     }
 
-    /// All but the clusters is copied to a spare state first, so that a failure leaves the world as it was.
+    /// All but the chunks is copied to a spare state first, so that a failure leaves the world as it was.
     pub fn restore(&mut self, id: u32) -> Result<()> {
         let Self { schema, state, scratch, runtime } = self;
         let problem = "is empty; it was never taken, or memory ran out when it last was";
@@ -77,19 +83,19 @@ impl World {
             scratch.spare.take().map_or_else(|| runtime.memory.boxed(source.blank()), Ok)?;
         State::copy_from(&mut spare, source)?;
         spare.cover(schema)?;
-        scratch.migration.cover(source.storage.clusters.len())?;
         scratch.rollback.compare(schema, state, source)?;
-        state.storage.clusters.copy_from(&source.storage.clusters, &source.storage.tables)?;
-        std::mem::swap(&mut state.storage.clusters, &mut spare.storage.clusters);
+        // SAFETY: this call has the world to itself.
+        unsafe { state.storage.chunks.copy_from(&source.storage.chunks, &source.storage.tables) }?;
+        std::mem::swap(&mut state.storage.chunks, &mut spare.storage.chunks);
         scratch.rollback.keep_audiences(state, &mut spare);
         self.swap_state(&mut spare);
         self.scratch.spare = Some(spare);
         Ok(())
     }
 
-    /// Drops all that awaits a commit. `Migration` covers the clusters of the new state.
+    /// Drops all that awaits a commit.
     pub(super) fn swap_state(&mut self, other: &mut State) {
-        self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.grids));
+        self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.realms));
         self.runtime.commits += 1;
         self.runtime.pending_values = Default::default();
         std::mem::swap(&mut self.state, other);
@@ -97,7 +103,7 @@ impl World {
             interest.start_afresh(other.interests.get_mut(id).ok());
         }
         self.schema.set_plane(self.plane());
-        self.state.grids.inherit_counts(&mut other.grids);
+        self.state.realms.inherit_counts(&mut other.realms);
         other.settle_pledges(false);
         self.state.settle_pledges(true);
     }

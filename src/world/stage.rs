@@ -7,9 +7,9 @@ use super::recent_filters::RecentFilters;
 use crate::base::error::Fallible;
 use crate::base::loans::Loans;
 use crate::base::memory::{Buffer, Memory};
-use crate::grid::Grids;
 use crate::interest::SightingScratch;
 use crate::query::{Pairs, Queries};
+use crate::realms::Realms;
 use crate::schema::{ArchetypeId, Column, ComponentSet};
 use crate::storage::{Filter, Location, MaskSet, Scatter, Selection};
 
@@ -178,17 +178,17 @@ impl Stage {
     }
 
     /// The state, with this index, is about to be replaced.
-    pub(super) fn start_over(&mut self, grids: &Grids) {
+    pub(super) fn start_over(&mut self, realms: &Realms) {
         self.clear();
-        self.queries.flush_counts(grids);
+        self.queries.flush_counts(realms);
         self.filter.forget_verdicts();
         self.recent_filters.forget_verdicts();
         self.filters.iter_mut().for_each(Filter::forget_verdicts);
         self.selection.filter.forget_verdicts();
     }
 
-    pub(super) fn trim(&mut self, memory: Memory, grids: &Grids) {
-        self.queries.flush_counts(grids);
+    pub(super) fn trim(&mut self, memory: Memory, realms: &Realms) {
+        self.queries.flush_counts(realms);
         self.queries = Queries::new(memory);
         self.pairs = Pairs::new(memory.scratch());
         self.stand_ins = StandIns::new(memory.scratch());

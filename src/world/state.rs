@@ -6,10 +6,10 @@ use crate::base::id::{IdKind, Registry};
 use crate::base::memory::Memory;
 use crate::base::mirror::{Mirror, mirror};
 use crate::dispatch::{Schedule, Tiers};
-use crate::grid::Grids;
 use crate::index::Index;
 use crate::interest::Interest;
 use crate::query::Space;
+use crate::realms::Realms;
 use crate::schema::Schema;
 use crate::storage::{Histories, Storage};
 
@@ -17,26 +17,14 @@ pub struct State {
     pub storage: Storage,
     pub histories: Histories,
     pub index: Index,
-    pub grids: Grids,
+    pub realms: Realms,
     pub interests: Registry<Interest>,
     pub tiers: Tiers,
     pub schedules: Registry<Schedule>,
     pub events: Events,
-    /// The memberships of all sets.
-    pub(super) set_members: usize,
 }
 
-mirror!(State {
-    storage,
-    histories,
-    index,
-    grids,
-    interests,
-    tiers,
-    schedules,
-    events,
-    set_members
-});
+mirror!(State { storage, histories, index, realms, interests, tiers, schedules, events });
 
 impl State {
     pub(super) fn new(memory: Memory) -> Result<Self> {
@@ -44,12 +32,11 @@ impl State {
             storage: Storage::new(memory),
             histories: Histories::new(memory),
             index: Index::new(memory),
-            grids: Grids::new(memory)?,
+            realms: Realms::new(memory)?,
             interests: Registry::new(IdKind::Interest, memory),
             tiers: Tiers::new(memory),
             schedules: Registry::new(IdKind::Schedule, memory),
             events: Events::new(memory),
-            set_members: 0,
         })
     }
 
@@ -58,22 +45,18 @@ impl State {
         &mut self,
         level: fearless_simd::Level,
     ) -> (&mut Registry<Interest>, Space<'_>) {
-        let Self { storage, index, grids, interests, .. } = self;
-        (interests, Space { storage, index, grids, level })
+        let Self { storage, index, realms, interests, .. } = self;
+        (interests, Space { storage, index, realms, level })
     }
 
     /// Makes room for the sets and the versioned components that it has yet to see.
     pub(super) fn cover(&mut self, schema: &Schema) -> Fallible {
-        self.storage.marks.cover_sets(schema.sets.len())?;
+        self.storage.sets.cover(schema.sets.len())?;
         self.histories.cover(schema)
     }
 
-    pub(super) fn count_set_members(&mut self, schema: &Schema) {
-        self.set_members = schema.set_marks().map(|set| self.storage.marks[set].members()).sum();
-    }
-
     pub(super) fn settle_event_pledge(&mut self) {
-        self.events.settle_pledge(self.storage.records.in_use(), self.set_members);
+        self.events.settle_pledge(self.storage.records.in_use(), self.storage.sets.memberships());
     }
 
     /// Sets aside the room that despawns need, or none if it is not the world's own.
@@ -85,20 +68,21 @@ impl State {
 
     /// Gives back all memory that it can without moving an entity's components.
     pub(super) fn trim(&mut self) {
-        self.storage.drop_free_clusters();
-        self.grids.truncate(self.storage.clusters.len());
-        if let Some(old) = self.grids.pack_cells(&mut self.storage) {
-            self.tiers.pack(&old);
-        }
+        self.storage.drop_free_chunks();
+        self.tiers.trim();
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
         self.index.pack();
         self.histories.trim();
+        // A ghost that has outlasted its tick may name any table.
+        if self.histories.trails.ghosts().is_empty() {
+            self.storage.tables.trim();
+        }
         self.shrink();
     }
 
-    pub fn check(&self) -> Result<()> {
+    pub(super) fn check(&self, has_writes: bool) -> Result<()> {
         self.storage.check()?;
-        self.check_index()?;
-        self.grids.check(&self.storage)
+        self.check_index(has_writes)?;
+        self.tiers.check(&self.storage, &self.index, &self.realms)
     }
 }

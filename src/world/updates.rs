@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
 use crate::interest::{Budget, Taking};
-use crate::storage::{ClusterState, Handles};
+use crate::storage::{ChunkState, Handles};
 
 /// Fills some results, and the masks beside them.
 pub type Take<'a> = &'a mut dyn FnMut(&mut Results, &mut Output<u32>) -> Result<u64>;
@@ -35,6 +35,7 @@ impl World {
                     stages[0].written.iter().take_while(|_| is_written),
                     |storage, (id, _)| storage[id].prefetch(),
                     |storage, (id, slots)| {
+                        storage[id].prefetch_entities(slots);
                         storage[id].prefetch_versions(
                             &storage.tables[storage[id].table()],
                             component,
@@ -42,7 +43,7 @@ impl World {
                         )
                     },
                     |storage, (id, slots)| {
-                        if storage[id].state() == ClusterState::Live {
+                        if storage[id].state() == ChunkState::Live {
                             let converted = if effect.converted.is_empty() {
                                 0
                             } else {

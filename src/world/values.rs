@@ -9,7 +9,7 @@ use super::stage::{Stage, StandIns};
 use crate::base::error::{At, Result};
 use crate::base::host::{self, Input, Output, Results};
 use crate::base::limits::COMPONENT_BYTES;
-use crate::geometry::Blend;
+use crate::geometry::OneShape;
 use crate::query::{PairOutputs, Then};
 use crate::storage::{Entity, History, HitColumn};
 
@@ -122,10 +122,12 @@ impl World {
         let (_, fraction) = then.fractions.get(query);
         let level = self.runtime.level;
         for (index, entity) in hits {
-            let entry = if fraction > 0.0 { moment.shape_of(storage, entity) } else { None };
+            let entry =
+                if fraction > 0.0 { moment.shape_of(self.space().present(), entity) } else { None };
             let tested = entry.and_then(|entry| {
-                let shape = entry.shape_at(&mut Blend::new(), level, fraction, then.jump).solid(0);
-                (shape != entry.solids()[0]).then(|| (entry.field(storage), shape))
+                let shape =
+                    entry.shape_at(&mut OneShape::new(), level, fraction, then.jump).solid(0);
+                (shape != entry.shape()).then(|| (entry.field(), shape))
             });
             moment.with_value(storage, entity, |value| match value.zip(tested) {
                 Some((value, (field, shape))) => {

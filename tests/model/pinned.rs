@@ -11,7 +11,7 @@ use crate::host::Machine;
 use crate::scene::*;
 use crate::terms::*;
 
-const PINNED: u64 = 0x68a7_04bd_e76e_1277;
+const PINNED: u64 = 0xfca1_13e0_6931_56db;
 
 const TICKS: u64 = 28;
 const HALF_SIDE: f64 = 400.0;

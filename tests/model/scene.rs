@@ -107,6 +107,11 @@ impl Scene {
         scene
     }
 
+    /// Only dispatch has a use for cells.
+    pub fn use_cells(&self) {
+        self.host.create_schedule(&Selection::default(), Some(1.0)).unwrap();
+    }
+
     /// Registers a further archetype, which the scene's calls use from now on.
     pub fn switch_to(&mut self, name: &str, field: Field, half: f64) {
         let shape = Component {

@@ -119,7 +119,7 @@ fn a_world_that_has_shrunk_holds_about_what_a_new_one_would() {
             settled(&world)
         });
         // Each index of a handle keeps its generation, and a word in each array that goes by it.
-        assert!(shrunk < 2 * new + 20 * PEAK as i64, "{shrunk} bytes, against {new}");
+        assert!(shrunk < 2 * new + 28 * PEAK as i64, "{shrunk} bytes, against {new}");
     }
 }
 

@@ -221,6 +221,8 @@ fn cells_along_an_axis() {
     let corners: Vec<Point> =
         (0..8).map(|n| [1, 2, 4].map(|bit| far * f32::from(n & bit != 0))).collect();
     let entities = world.spawn((unit, realm), position, &corners, 0);
+    let (selection, flags) = (&desc!(ambit_selection {}), AMBIT_SCHEDULE_CHECKERBOARD);
+    create!(world, ambit_schedule_create(&desc!(ambit_schedule_desc { selection, flags })));
     world.commit();
     assert_eq!(world.stats().occupied_cells, 8);
     for (id, (&corner, entity)) in (0..).zip(corners.iter().zip(entities)) {
@@ -384,7 +386,12 @@ fn derived_archetypes() {
     fails!(world, ambit_world_commit(null()), AMBIT_WARNING_DROPPED, "AMBIT_MAX_DERIVED");
     assert!(world.stats().refusals > 0);
     assert_eq!(world.members(&tags[tags.len() - 1..]).unwrap().len(), 1);
+    // Only those that are in use count.
+    world.despawn(&entities[1..2]);
     world.commit();
+    tag(entities.len() - 1);
+    ok!(world, ambit_world_commit(null()));
+    assert_eq!(world.members(&tags[tags.len() - 1..]).unwrap().len(), 2);
     world.check();
 }
 

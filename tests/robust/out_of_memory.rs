@@ -10,7 +10,7 @@ use crate::host::*;
 use crate::reflection::read_back;
 use crate::view::{BY_HANDLE, View, differences, view};
 
-/// Enough for the crowd to need several clusters, and repair.
+/// Enough for the crowd to need several chunks, and repair.
 const UNITS: usize = 200;
 
 fn play(world: World) -> Game {

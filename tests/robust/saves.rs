@@ -329,6 +329,26 @@ fn forge(save: &[u8], number: usize, old: &[u8], new: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+fn tables_that_hold_nothing_cost_a_load_memory_only_by_their_bytes() {
+    let world = World::new();
+    let big = [world.component(c"Big", 4096, 0)];
+    let archetype = create!(world, ambit_archetype_register(&archetype(c"Kind", &big)));
+    let tags = [c"A", c"B", c"C", c"D", c"E", c"F", c"G", c"H", c"I", c"J", c"K", c"L"]
+        .map(|name| world.tag(name));
+    let mut tables = vec![4095];
+    for number in 1..4096 {
+        let added =
+            Vec::from_iter((0..12).filter(|bit| number >> bit & 1 != 0).map(|bit| tags[bit]));
+        tables.extend([&[archetype, 0, 0, 0, 0, len(&added)][..], &added, &[0]].concat());
+    }
+    let old = [8u64, 0].map(u64::to_le_bytes).concat();
+    let new = Vec::from_iter(tables.iter().chain(&[0]).flat_map(|word| word.to_le_bytes()));
+    let forged = forge(&world.save(), 2, &old, &[&old[..8], &new].concat());
+    let peak = peak_of(|| world.expect(world.load(&forged), AMBIT_OK, &[]));
+    assert!(peak < 4 * forged.len() as i64, "{peak} bytes for a save of {}", forged.len());
+}
+
+#[test]
 fn a_view_that_has_an_entity_twice_is_refused() {
     let field = Field::new(World::new());
     field.populate(&[[1.0; 3]; 2]);
@@ -363,8 +383,8 @@ fn a_clock_that_went_back_owes_nothing() {
     let selection = &desc!(ambit_selection { column_count: 1, columns });
     let schedule = create!(world, ambit_schedule_create(&desc!(ambit_schedule_desc { selection })));
     world.advance(schedule);
-    // The journal follows the schedule's own clock, and has a group for each of the three units.
-    let clock = |time: f64| [&time.to_le_bytes()[..], &[0; 8], &3u32.to_le_bytes()].concat();
+    // The journal follows the schedule's own clock, and has one group.
+    let clock = |time: f64| [&time.to_le_bytes()[..], &[0; 8], &2u32.to_le_bytes()].concat();
     world.expect(world.load(&forge(&world.save(), 10, &clock(0.25), &clock(-1e6))), AMBIT_OK, &[]);
     let mut elapsed = vec![];
     for _ in 0..4 {

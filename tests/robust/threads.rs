@@ -10,7 +10,7 @@ use crate::host::*;
 use crate::view::{View, differences, view};
 
 /// Enough for Ambit to share the work out.
-const CROWD: usize = 40_000;
+const CROWD: usize = 70_000;
 
 /// A job system with a thread for each task.
 unsafe extern "C" fn at_once(_: *mut c_void, task: ambit_task, data: *mut c_void, count: u32) {

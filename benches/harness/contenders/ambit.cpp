@@ -13,7 +13,7 @@ class Ambit final : public Contender {
 public:
     Ambit(const World& world, Settings& settings)
         : world_(world),
-          cell_size_(settings.number("cell")),
+          cell_size_(settings.number("cell", 0)),
           simd_(settings.choice<std::uint32_t>("simd", {{"widest", AMBIT_SIMD_BEST},
                                                         {"avx2", AMBIT_SIMD_AVX2},
                                                         {"sse4.2", AMBIT_SIMD_SSE4_2},
@@ -164,8 +164,6 @@ public:
 
     Facts facts() const override {
         const ambit_world_stats stats = host_.stats();
-        double advised_cell;
-        host_.call(ambit_telemetry_advise, places_[0].realm, &advised_cell, nullptr);
         auto counts = sized<ambit_telemetry>();
         host_.call(ambit_telemetry_get, places_[0].realm, &counts);
         const double queries = std::max<std::uint64_t>(counts.queries, 1);
@@ -173,12 +171,10 @@ public:
                 {"shapes_a_query", counts.entities_examined / queries},
                 {"repairs", counts.repairs},
                 {"entities", stats.positioned_entities},
-                {"cells", stats.occupied_cells},
                 {"bytes", stats.bytes},
                 {"scratch_bytes", stats.scratch_bytes},
                 {"allocations", stats.allocations},
-                {"save_bytes", keeper_.save_bytes()},
-                {"advised_cell", advised_cell}};
+                {"save_bytes", keeper_.save_bytes()}};
     }
 
 private:

@@ -46,5 +46,5 @@ private:
 }  // namespace
 
 std::unique_ptr<Contender> make_cpp(const World& world, Settings& settings) {
-    return std::make_unique<Cpp>(world, settings.number("cell"));
+    return std::make_unique<Cpp>(world, settings.number("cell", 0));
 }

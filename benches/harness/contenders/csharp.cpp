@@ -35,5 +35,5 @@ private:
 
 std::unique_ptr<Contender> make_csharp(const World& world, Settings& settings) {
     if (!current_guest) throw std::invalid_argument("this lane runs only from the C# program");
-    return std::make_unique<CSharp>(*current_guest, world, settings.number("cell"));
+    return std::make_unique<CSharp>(*current_guest, world, settings.number("cell", 0));
 }

@@ -22,7 +22,7 @@ namespace Ambit
         /// <summary>Entities without one, as of the last commit.</summary>
         public long UnpositionedEntities => (long)native.unpositioned_entities;
 
-        /// <summary>Cells that hold an entity, in all realms.</summary>
+        /// <summary>Cells that tiers and checkerboards keep track of, in all realms.</summary>
         public long OccupiedCells => (long)native.occupied_cells;
 
         /// <summary>Native bytes held, without scratch memory.</summary>

@@ -59,13 +59,13 @@ namespace Ambit
     }
 
     /// <summary>
-    /// The grid of a realm, in world units. It decides speed, never answers: what lies outside the
-    /// bounds is filed in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+    /// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
+    /// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
     /// </summary>
     public readonly unsafe struct Grid
     {
-        /// <summary>Describes a grid. Aim for 400 to 1,600 entities in a typical occupied cell.</summary>
-        public Grid(Double3 min, Double3 max, double cellSize, WorldPlane plane = WorldPlane.LongestSides) =>
+        /// <summary>Describes a grid. With a cell size of 0, Ambit chooses one.</summary>
+        public Grid(Double3 min, Double3 max, double cellSize = 0, WorldPlane plane = WorldPlane.LongestSides) =>
             (Min, Max, CellSize, Plane) = (min, max, cellSize, plane);
 
         /// <summary>The least corner of the bounds.</summary>
@@ -74,14 +74,14 @@ namespace Ambit
         /// <summary>The greatest corner of the bounds.</summary>
         public Double3 Max { get; }
 
-        /// <summary>The side of a cell.</summary>
+        /// <summary>The side of a cell, or 0 if Ambit chooses it.</summary>
         public double CellSize { get; }
 
         /// <summary>The world's plane. A grid after the first cannot name another.</summary>
         public WorldPlane Plane { get; }
 
         /// <summary>Describes a grid whose corners are any struct of two or three floats or doubles. Two give x and y.</summary>
-        public static Grid Of<T>(T min, T max, double cellSize, WorldPlane plane = WorldPlane.LongestSides) where T : unmanaged =>
+        public static Grid Of<T>(T min, T max, double cellSize = 0, WorldPlane plane = WorldPlane.LongestSides) where T : unmanaged =>
             new(Double3.Of(min), Double3.Of(max), cellSize, plane);
 
         internal static Grid From(ambit_grid_desc desc) => new(*(Double3*)desc.min, *(Double3*)desc.max, desc.cell_size, (WorldPlane)desc.flags);

@@ -134,8 +134,7 @@ namespace Ambit
         }
 
         /// <summary>
-        /// Gives a realm new bounds and a new cell size. All that is in it or names it stays. The next commit sorts the
-        /// entities into the new cells.
+        /// Gives a realm new bounds and a new cell size. All that is in it or names it stays. 
         /// </summary>
         public void Regrid(Grid grid, Realm realm = default)
         {

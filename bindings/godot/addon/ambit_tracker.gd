@@ -13,21 +13,19 @@ signal tracked(node: Node, entity: int)
 ## The world has been committed.
 signal updated
 
-## The grid reaches this many cells from the origin. Answers are right beyond it too.
-const REACH: float = 30000.5
+## The grid reaches this far from the origin. Answers are right beyond it too.
+const REACH: float = 1000000.0
 
 ## The group to track.
 @export var group: StringName = &"ambit"
-## Aim for several hundred nodes in a typical cell. Set it before entering the tree.
-@export_range(0.01, 4096, 0.01, "or_greater") var cell_size: float = 128.0
 
 ## The world, for batches of queries and for interests. Its entities are the tracker's:
 ## do not despawn them, and do not restore or load it.
 var world: AmbitWorld:
 	get:
 		if not world:
-			var corner: Vector3 = Vector3.ONE * cell_size * REACH
-			world = AmbitWorld.create(AABB(-corner, 2 * corner), cell_size)
+			var corner: Vector3 = Vector3.ONE * REACH
+			world = AmbitWorld.create(AABB(-corner, 2 * corner))
 			world.skips_dead = true
 			_position = world.add_component("Position", TYPE_VECTOR3)
 			_archetype = world.add_archetype("Node", {point = _position})

@@ -82,13 +82,13 @@ impl AmbitWorld {
     #[constant]
     const REALM_NONE: u32 = AMBIT_REALM_NONE;
 
-    /// Makes a world whose grid covers `bounds`, an `AABB` or a `Rect2`. The grid decides speed, never answers. Aim for
-    /// about 800 entities in a typical cell, and give a level world no height. A `Vector2` lies in the plane of the
-    /// two longest sides, or of x and y on a tie, unless `flat_axis` names the third, such as `Vector3.AXIS_Y`.
+    /// Makes a world whose grid covers `bounds`, an `AABB` or a `Rect2`. Neither those nor the cell size change an
+    /// answer, so leave the cell size out. A `Vector2` lies in the plane of the two longest sides,
+    /// or of x and y on a tie, unless `flat_axis` names the third, such as `Vector3.AXIS_Y`.
     #[func]
     fn create(
         bounds: Variant,
-        cell_size: f64,
+        #[opt(default = 0.0)] cell_size: f64,
         #[opt(default = 1)] workers: i64,
         #[opt(default = -1)] flat_axis: i64,
     ) -> Gd<Self> {
@@ -151,7 +151,7 @@ impl AmbitWorld {
 
     /// Makes an isolated space with a grid of its own, and returns its id. Realm 0 always exists.
     #[func]
-    fn create_realm(&self, bounds: Variant, cell_size: f64) -> i64 {
+    fn create_realm(&self, bounds: Variant, #[opt(default = 0.0)] cell_size: f64) -> i64 {
         self.host.run(|host| {
             let (grid, mut id) = (grid(&bounds, cell_size)?, 0);
             call!(host, ambit_realm_create(&grid, &mut id)).map(|()| id.into())
@@ -164,9 +164,14 @@ impl AmbitWorld {
         self.host.done(|host| call!(host, ambit_realm_destroy(small("realm", realm)?)))
     }
 
-    /// Gives a realm another grid. Commit straight after.
+    /// Gives a realm another grid.
     #[func]
-    fn regrid(&self, bounds: Variant, cell_size: f64, #[opt(default = 0)] realm: i64) -> bool {
+    fn regrid(
+        &self,
+        bounds: Variant,
+        #[opt(default = 0.0)] cell_size: f64,
+        #[opt(default = 0)] realm: i64,
+    ) -> bool {
         self.host.done(|host| {
             let grid = grid(&bounds, cell_size)?;
             call!(host, ambit_realm_regrid(small("realm", realm)?, &grid))

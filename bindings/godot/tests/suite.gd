@@ -66,7 +66,7 @@ func scan(test: Callable) -> PackedInt64Array:
 
 func populate(is_flat: bool = false) -> void:
 	seed(7)
-	world = AmbitWorld.create(AABB(Vector3.ONE * -64, Vector3.ONE * 128), 32)
+	world = AmbitWorld.create(AABB(Vector3.ONE * -64, Vector3.ONE * 128))
 	position = world.add_component("Position", TYPE_VECTOR2 if is_flat else TYPE_VECTOR3, 4)
 	health = world.add_component("Health", TYPE_INT)
 	odd = world.add_set("Odd")

@@ -96,7 +96,7 @@ func test_every_shape_is_met_at_its_surface() -> void:
 	for shape: Array in shapes:
 		var component: int = world.add_component(str(shape), typeof(shape[1]))
 		var kind: int = world.add_archetype(str(shape), {shape[0]: component}.merged(shape[2]))
-		var realm: int = world.create_realm(Rect2(0, 0, 9, 9), 4)
+		var realm: int = world.create_realm(Rect2(0, 0, 9, 9))
 		var entity: int = world.spawn(kind, 1, {component: shape[1]}, {realm = realm})[0]
 		world.commit()
 		equal(world.list({realm = realm}), PackedInt64Array([entity]))

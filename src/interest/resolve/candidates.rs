@@ -1,6 +1,6 @@
 //! Finding an observer's candidates in space.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 use glam::DVec3;
 
 use super::Context;
@@ -146,7 +146,9 @@ impl Scanner {
         let rings = &Rings::new(sightline, shortest, longest, tree.form.kind().is_double());
         let leaves = tree.leaves(simd, rings, usize::MAX, &mut self.list, &mut Work::default())?;
         let leaves = leaves.unwrap_or_default().iter().copied().map(Child);
-        leaves.clone().take(8 * LANES).for_each(|leaf| tree.prefetch(leaf, WantedIds::default()));
+        // The rings of a dynamic tree are wide enough for most of these leaves to have a candidate.
+        let wanted = WantedIds { entities: tree.tree.key.half == Half::Dynamic, user_ids: false };
+        leaves.clone().take(8 * LANES).for_each(|leaf| tree.prefetch(leaf, wanted));
 
         let (forest, usual) =
             (tree.tree.forest, [if longest < FAR { longest as f32 } else { f32::INFINITY }; LANES]);
@@ -169,10 +171,14 @@ impl Scanner {
         let mut found = self.found.appender();
         for &Crossed { leaf, slots } in self.crossed.iter() {
             let passing = scan.scope.slots(simd, &tree.tree, leaf);
-            let both = (u64::from(slots[0]) & passing) | (u64::from(slots[1]) & passing) << LANES;
-            let entities = &forest.ids(0)[leaf.number()].0;
-            for bit in bits::ones(both) {
-                found.push_if(true, entities[bit % LANES] as u32 | (bit / LANES) as u32 * OUTER);
+            let numbers = u32x16::from_slice(
+                simd,
+                &forest.ids(0)[leaf.number()].0.map(|entity| entity as u32),
+            );
+            for (slots, numbers) in slots.into_iter().zip([numbers, numbers | OUTER]) {
+                let slots = u64::from(slots) & passing;
+                let chosen = numbers.compress(mask32x16::from_bitmask(simd, slots));
+                found.push_first(chosen.to_array(), bits::count(slots));
             }
         }
         Ok(())

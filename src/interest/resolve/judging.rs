@@ -76,8 +76,11 @@ pub struct Worker {
     pub revisions: Revisions,
     queue: Queue,
     /// What enters, after what orders it.
-    sorted: Buffer<((u8, (u32, u64), u32), Verdict)>,
+    sorted: Buffer<(EnteringOrder, Verdict)>,
 }
+
+/// An entity's depth, its place among its siblings, and its number.
+type EnteringOrder = (u8, (u32, u64), u32);
 
 impl Worker {
     pub fn new(memory: Memory, number: usize) -> Self {

@@ -16,7 +16,6 @@ pub struct Notices {
     ends: Buffer<usize>,
     /// The viewers that the entity at hand concerns.
     viewers: Buffer<u32>,
-    list: Buffer<u32>,
 }
 
 impl Notices {
@@ -26,7 +25,6 @@ impl Notices {
             numbers: memory.buffer(),
             ends: memory.buffer(),
             viewers: memory.buffer(),
-            list: memory.buffer(),
         }
     }
 
@@ -61,13 +59,7 @@ impl Notices {
 
     fn find_near(&mut self, context: Context, at: Option<Whereabouts>, distance: f64) -> Fallible {
         let Some(at) = at else { return Ok(()) };
-        context.indexes.vantages.near(
-            &at,
-            distance,
-            context.scene.space.level,
-            &mut self.list,
-            &mut self.viewers,
-        )
+        context.indexes.vantages.near(&at, distance, context.scene.space.level, &mut self.viewers)
     }
 
     /// Finds the viewers that are in range of where an entity's root is, or of where it was before it jumped.

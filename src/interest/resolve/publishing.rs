@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Resolving;
-use super::judging::{ByChange, Outcome, Revision};
+use super::judging::{ByChange, Outcome, Revision, Revisions};
 use crate::base::error::Fallible;
 use crate::base::workers::Workers;
 use crate::interest::Interest;
@@ -65,19 +65,18 @@ impl Interest {
     /// All leaves go before any enter, since a number may pass from one entity to another.
     pub(super) fn publish(&mut self, space: Space, workers: &Workers, scratch: &mut Resolving) {
         self.audience.events.iter_mut().for_each(|events| events.clear());
-        for has_earlier_view in [false, true] {
-            for position in 0..if has_earlier_view && scratch.looks.earlier_views.is_empty() {
-                0
-            } else {
-                scratch.outcomes.len()
-            } {
-                if scratch.looks.all[scratch.outcomes[position].viewer].earlier_view.is_some()
-                    == has_earlier_view
-                {
+        self.prefetch_known(scratch, |revisions| &revisions.leaving);
+        let rounds =
+            if scratch.looks.earlier_views.is_empty() { &[false][..] } else { &[false, true] };
+        for &has_earlier_view in rounds {
+            for position in 0..scratch.outcomes.len() {
+                let look = &scratch.looks.all[scratch.outcomes[position].viewer];
+                if look.earlier_view.is_some() == has_earlier_view {
                     self.publish_leaves(space, position, scratch);
                 }
             }
         }
+        self.prefetch_known(scratch, |revisions| &revisions.entering);
         self.update_depths(space, !scratch.looks.earlier_views.is_empty());
         for outcome in scratch.outcomes.iter() {
             self.publish_enters(
@@ -109,6 +108,13 @@ impl Interest {
             .map(|look| &self.observers[look.observer].1);
         self.viewpointless_answers +=
             observers.filter(|observer| !observer.had_viewpoint).count() as u64;
+    }
+
+    /// Asks for what is known of the entities of some revisions, if that will fit in the cache.
+    fn prefetch_known(&self, scratch: &Resolving, pick: fn(&Revisions) -> &[Revision]) {
+        let all = || scratch.workers.iter().flat_map(|worker| pick(&worker.revisions)).take(8192);
+        all().for_each(|revision| self.audience.known.prefetch_position(revision.number));
+        all().for_each(|revision| self.audience.known.prefetch_value(revision.number));
     }
 
     /// For the outcome at a position. Children leave before the parents that they had.

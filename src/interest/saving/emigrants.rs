@@ -174,7 +174,7 @@ impl Interest {
             let target = storage
                 .records
                 .find(merger.named(user_id))
-                .filter(|at| storage[at.cluster()].is_positioned());
+                .filter(|at| storage[at.chunk()].is_positioned());
             if let Some((position, at)) = observer.viewpoint_position(number).zip(target) {
                 let viewpoint = &mut observer.viewpoints[position];
                 viewpoint.follows = storage.entity_at(at);

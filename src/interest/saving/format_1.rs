@@ -10,7 +10,7 @@ use crate::base::wire::{Reader, sound};
 use crate::interest::Interest;
 use crate::interest::audience::{Heirloom, Viewer};
 use crate::interest::view::Sight;
-use crate::storage::{ClusterId, Entity, Groups, Location, Storage};
+use crate::storage::{ChunkId, Entity, Groups, Location, Storage};
 
 pub struct Views {
     /// By an entity and the position of a component, the clock at its last change.
@@ -39,7 +39,7 @@ impl Views {
                 Ok(())
             })?;
         }
-        let _watched = input.list::<(ClusterId, u64)>()?;
+        let _watched = input.list::<(ChunkId, u64)>()?;
         for (from, entity, user_id) in input.list::<(Location, Entity, u64)>()? {
             sound(storage.records.has_lived(entity), IMPOSSIBLE)?;
             views.departures.insert(from.0, (entity, user_id))?;
@@ -48,10 +48,10 @@ impl Views {
     }
 
     /// The entity that was in a slot at the last resolve, with its user id.
-    fn occupant(&self, storage: &Storage, id: ClusterId, slot: usize) -> Result<(Entity, u64)> {
-        let cluster = storage.clusters.get(id.index()).ok_or(Error::Damaged(IMPOSSIBLE))?;
+    fn occupant(&self, storage: &Storage, id: ChunkId, slot: usize) -> Result<(Entity, u64)> {
+        let chunk = storage.chunks.get(id.index()).ok_or(Error::Damaged(IMPOSSIBLE))?;
         let present =
-            || (slot < cluster.len()).then(|| (cluster.entities()[slot], cluster.user_id(slot)));
+            || (slot < chunk.len()).then(|| (chunk.entities()[slot], chunk.user_id(slot)));
         self.departures.get(id.slot(slot).0).or_else(present).ok_or(Error::Damaged(IMPOSSIBLE))
     }
 
@@ -64,7 +64,7 @@ impl Views {
         storage: &Storage,
     ) -> Result<()> {
         let mut seen = interest.memory.scratch().buffer();
-        for (group, slots) in input.list::<(ClusterId, u64)>()? {
+        for (group, slots) in input.list::<(ChunkId, u64)>()? {
             for slot in bits::ones(slots) {
                 seen.push(self.occupant(storage, group, slot)?)?;
             }
@@ -75,7 +75,7 @@ impl Views {
         let expected = if interest.updates.is_on() && !is_trigger { seen.len() } else { 0 };
         sound(pairs.len() == expected, "an observer miscounts its priorities")?;
         if !input.get::<bool>()? {
-            let _due = input.list::<(ClusterId, u64)>()?;
+            let _due = input.list::<(ChunkId, u64)>()?;
         }
         if is_trigger {
             interest.load_trigger(input, id, seen.iter().copied(), storage)?;

@@ -87,10 +87,8 @@ impl Observer {
         for (number, realm, point, follows) in input.list::<(u32, u32, DVec3, Entity)>()? {
             let is_new =
                 (number as usize) < VIEWPOINTS && self.viewpoint_position(number).is_none();
-            let can_follow = storage
-                .records
-                .find(follows)
-                .is_some_and(|at| storage[at.cluster()].is_positioned());
+            let can_follow =
+                storage.records.find(follows).is_some_and(|at| storage[at.chunk()].is_positioned());
             sound(
                 is_new && point.is_finite() && (can_follow || follows == Entity::NONE),
                 "a viewpoint is invalid",

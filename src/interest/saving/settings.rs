@@ -65,7 +65,7 @@ impl Interest {
                     .settings
                     .iter()
                     .filter_map(|(number, _)| storage.records.find_by_index(number as usize));
-                all.into_iter().try_for_each(|at| add(at.cluster().0, at.slot() as u32, at))?;
+                all.into_iter().try_for_each(|at| add(at.chunk().0, at.slot() as u32, at))?;
             }
             Subset::Part(groups) => {
                 for (group, &(id, slots)) in (0..).zip(groups) {

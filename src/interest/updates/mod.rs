@@ -131,10 +131,16 @@ impl Updates {
         (self.is_on, &self.components) == (other.is_on, &other.components)
     }
 
+    /// Whether all updates cost the same.
+    #[inline(always)]
+    fn is_cost_even(&self) -> bool {
+        self.costs.is_empty() && self.default_cost > 0
+    }
+
     /// The bytes of an update of an entity, of which some of the components are unsent.
     #[inline(always)]
     fn cost(&self, schema: &Schema, archetype: impl FnOnce() -> ArchetypeId, unsent: u32) -> u64 {
-        if self.costs.is_empty() && self.default_cost > 0 {
+        if self.is_cost_even() {
             return self.default_cost.into();
         }
         let archetype = archetype();
@@ -158,9 +164,13 @@ impl Updates {
         self.components.iter().map(|&id| schema.component(id).size() as u32).min().unwrap_or(1)
     }
 
+    /// The least for an archetype that has no cost of its own.
+    fn usual_cost(&self, schema: &Schema) -> u32 {
+        if self.default_cost > 0 { self.default_cost } else { self.least_size(schema) }
+    }
+
     fn least_cost(&self, schema: &Schema) -> u32 {
-        let usual = if self.default_cost > 0 { self.default_cost } else { self.least_size(schema) };
-        self.costs.iter().fold(usual, |least, &(_, cost)| least.min(cost))
+        self.costs.iter().fold(self.usual_cost(schema), |least, &(_, cost)| least.min(cost))
     }
 
     pub(super) fn save(&self, out: &mut Writer) {

@@ -38,7 +38,7 @@ impl Interest {
     /// Notes that an entity changes in the component at a position among those of the updates.
     #[inline(always)]
     pub fn stamp(&mut self, entity: Entity, position: usize) {
-        self.audience.stamps.stamp(entity.number(), 1 << position);
+        self.audience.stamps.stamp(entity.number(), position);
     }
 
     /// If the components have been replaced, makes all pairs start as if they had just entered.
@@ -89,7 +89,7 @@ impl Interest {
         &self,
         space: Space,
         number: u32,
-        Taking { found, list, .. }: &mut Taking,
+        Taking { found, .. }: &mut Taking,
     ) -> Fallible {
         found.clear();
         if self.audience.known.get(number).is_none() {
@@ -102,7 +102,6 @@ impl Interest {
                 &at,
                 self.settings.get(root).range.unwrap_or(0.0),
                 space.level,
-                list,
                 found,
             )?;
         }

@@ -6,7 +6,7 @@
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::base::{bits, prefetch};
+use crate::base::prefetch;
 
 /// The commits for which an entity stays lively.
 const LIVELY: u64 = 16;
@@ -87,17 +87,16 @@ impl Stamps {
             .fold(0, |changed, &stamp| 2 * changed + u32::from(stamp > time))
     }
 
-    /// Some components of an entity have changed.
+    /// A component of an entity has changed.
     #[inline(always)]
-    pub fn stamp(&mut self, number: u32, components: u32) {
-        if components == 0 || self.row(number).is_empty() {
+    pub fn stamp(&mut self, number: u32, component: usize) {
+        let position = number as usize * self.width + component;
+        let Some(&last) = self.rows.get(position).filter(|_| component < self.width) else {
             return;
-        }
-        if !self.is_lively(number) && !self.wakes_all {
+        };
+        if last <= self.clock - LIVELY && !self.is_lively(number) && !self.wakes_all {
             self.wakes_all = self.woken.len() > self.rows.len() || self.woken.push(number).is_err();
         }
-        for component in bits::ones(u64::from(components) & bits::first(self.width)) {
-            self.rows[number as usize * self.width + component] = self.clock;
-        }
+        self.rows[position] = self.clock;
     }
 }

@@ -50,7 +50,6 @@ pub struct Taking {
     updates: Buffer<Update>,
     choosers: Buffer<Chooser>,
     pub(super) found: Buffer<u32>,
-    pub(super) list: Buffer<u32>,
 }
 
 impl Taking {
@@ -63,7 +62,6 @@ impl Taking {
             updates: memory.buffer(),
             choosers: memory.buffer(),
             found: memory.buffer(),
-            list: memory.buffer(),
         }
     }
 

@@ -51,8 +51,19 @@ impl Chooser {
     ) -> usize {
         self.list_waiting(scene, viewer);
         self.add_gains(scene, observer, &mut viewer.pairs);
-        self.rank(scene, &viewer.pairs, room.len());
-        self.choose(scene, schema, &mut viewer.pairs, bytes, room)
+        let mut purse = Purse { bytes, spent: 0, taken: 0 };
+        // There is room for the cheapest updates, but most cost the usual.
+        let usual = bytes.map_or(usize::MAX, |bytes| {
+            1 + (bytes / scene.interest.updates.usual_cost(schema)) as usize
+        });
+        for wanted in [usual.min(room.len()), room.len()] {
+            let keys = &mut self.keys[purse.taken..];
+            let count = rank(scene, &viewer.pairs, keys, wanted - purse.taken);
+            if !purse.choose(scene, schema, &keys[..count], &mut viewer.pairs, room) {
+                break;
+            }
+        }
+        purse.taken
     }
 
     /// Tells the pairs what has changed since the last turn, and drops those that need no further look.
@@ -98,54 +109,71 @@ impl Chooser {
             *key |= u64::from(!pair.priority.to_bits()) << 32;
         }
     }
+}
 
-    /// Leaves at least the `wanted` highest, if so many wait, in their order. Equal priorities go by handle.
-    fn rank(&mut self, scene: Scene, pairs: &[Pair], wanted: usize) {
-        if wanted == 0 {
-            return;
-        } else if wanted < self.keys.len() {
-            let least = *self.keys.select_nth_unstable(wanted - 1).1 >> 32;
-            self.keys.retain_from(wanted, |key| key >> 32 == least);
-        }
-        self.keys.iter().for_each(|&key| {
-            scene.interest.audience.known.prefetch_value(pairs[position_of(key)].number)
-        });
-        self.keys.sort_unstable();
-        for ties in self.keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1)
-        {
-            ties.sort_unstable_by_key(|&key| {
-                scene.interest.audience.known(pairs[position_of(key)].number).entity
-            });
+/// Puts the `wanted` highest first, in their order, and returns how many they are. Equal priorities go by handle.
+fn rank(scene: Scene, pairs: &[Pair], keys: &mut [u64], wanted: usize) -> usize {
+    let (wanted, mut end) = (wanted.min(keys.len()), keys.len());
+    if wanted == 0 {
+        return 0;
+    } else if wanted < keys.len() {
+        let least = *keys.select_nth_unstable(wanted - 1).1 >> 32;
+        end = wanted;
+        for position in wanted..keys.len() {
+            if keys[position] >> 32 == least {
+                keys.swap(position, end);
+                end += 1;
+            }
         }
     }
+    let (keys, audience) = (&mut keys[..end], &scene.interest.audience);
+    for number in keys.iter().map(|&key| pairs[position_of(key)].number) {
+        audience.known.prefetch_value(number);
+        if !scene.interest.updates.is_cost_even() {
+            scene.space.index.prefetch_table(number as usize);
+        }
+    }
+    keys.sort_unstable();
+    for ties in keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1) {
+        ties.sort_unstable_by_key(|&key| audience.known(pairs[position_of(key)].number).entity);
+    }
+    wanted
+}
 
-    /// Takes the ranked pairs, until one does not fit. The first always does.
+/// What a turn may spend, and what it has taken.
+struct Purse {
+    bytes: Option<u32>,
+    spent: u64,
+    taken: usize,
+}
+
+impl Purse {
+    /// Takes some ranked pairs, until one does not fit. The first of a turn always does. Returns whether all did.
     fn choose(
-        &self,
+        &mut self,
         scene: Scene,
         schema: &Schema,
+        keys: &[u64],
         pairs: &mut [Pair],
-        bytes: Option<u32>,
         room: &mut [Update],
-    ) -> usize {
-        let (mut count, mut spent) = (0, 0);
-        for (update, &key) in room.iter_mut().zip(self.keys.iter()) {
+    ) -> bool {
+        for &key in keys {
             let pair = &mut pairs[position_of(key)];
-            if let Some(bytes) = bytes {
+            if let Some(bytes) = self.bytes {
                 let archetype =
                     || scene.space.storage.tables[scene.space.table(pair.number)].archetype;
-                spent += scene.interest.updates.cost(schema, archetype, pair.unsent);
-                if spent > bytes.into() && count > 0 {
-                    break;
+                self.spent += scene.interest.updates.cost(schema, archetype, pair.unsent);
+                if self.spent > bytes.into() && self.taken > 0 {
+                    return false;
                 }
             }
             let known = scene.interest.audience.known(pair.number);
-            *update =
+            room[self.taken] =
                 Update { entity: known.entity.0, user_id: known.user_id, unsent: pair.unsent };
             *pair = Pair::sent(pair.number);
-            count += 1;
+            self.taken += 1;
         }
-        count
+        true
     }
 }
 

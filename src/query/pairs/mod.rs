@@ -70,7 +70,7 @@ impl Pairs {
         filters: &[Filter],
         out: &mut PairOutputs,
     ) -> Result<u64> {
-        space.grids.space("desc.realm", spec.realm)?;
+        space.realms.space("desc.realm", spec.realm)?;
         let closeness = &Closeness::new(length("desc.distance", spec.distance)?, spec.ignored);
         let scope = |filter| Scope::new(space.index, space.storage, filter);
         let mut scopes = [scope(&filters[0]), scope(&filters[filters.len() - 1])];

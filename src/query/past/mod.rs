@@ -20,7 +20,7 @@ use crate::geometry::batch::{Batch, Scalars};
 use crate::geometry::split::Spot;
 use crate::index::Work;
 use crate::schema::{ComponentId, Schema};
-use crate::storage::{Entity, Filter, Histories, Location, Moment, Storage, TableId};
+use crate::storage::{Entity, Filter, Histories, Location, Moment, Present, Storage, TableId};
 
 /// When the queries of a batch are asked.
 pub struct Then<'a> {
@@ -51,7 +51,8 @@ impl PastScratch {
         self.admitted.clear();
         for (choice, filter) in (0..).zip(filters) {
             let (first, tables) = (self.admitted.len(), &storage.tables);
-            for (id, component) in tables.ids().filter_map(|id| Some((id, tables[id].tracing?))) {
+            for (id, component) in tables.in_use().filter_map(|id| Some((id, tables[id].tracing?)))
+            {
                 let is_new = !self.admitted[first..].contains(&(choice, component));
                 self.admitted
                     .push_if(is_new && filter.passes_table(tables, id), (choice, component))?;
@@ -70,6 +71,7 @@ impl PastScratch {
 pub struct Past<'a> {
     question: &'a Question<'a>,
     schema: &'a Schema,
+    present: Present<'a>,
     histories: &'a Histories,
     then: &'a Then<'a>,
     choices: Input<'a, u32>,
@@ -89,8 +91,8 @@ impl<'a> Past<'a> {
         let fresh = Map::new(scratch.recasts.memory());
         let mut checked = std::mem::replace(&mut scratch.checked, fresh);
         checked.clear();
-        let choices = call.choices;
-        let past = Past { question, schema, histories, then, choices, scratch };
+        let (choices, present) = (call.choices, call.space.present());
+        let past = Past { question, schema, present, histories, then, choices, scratch };
         let outcome = (0..question.len()).try_for_each(|query| {
             let tick = past.check(query)?;
             let key @ (choice, realm, _) = (choices.get(query), question.realms().get(query), tick);
@@ -106,7 +108,7 @@ impl<'a> Past<'a> {
             Ok(())
         });
         scratch.checked = checked;
-        outcome.map(|()| Self { question, schema, histories, then, choices, scratch })
+        outcome.map(|()| Self { question, schema, present, histories, then, choices, scratch })
     }
 
     /// Returns the tick that the query's number stands for.
@@ -142,16 +144,16 @@ impl<'a> Past<'a> {
     ) -> Result<()> {
         let motion = &self.histories.motion;
         let admitted = |id| {
-            let cluster = &storage[id];
-            let is_there = cluster.realm == realm && cluster.is_positioned();
+            let chunk = &storage[id];
+            let is_there = chunk.realm == realm && chunk.is_positioned();
             let is_known = self.scratch.recasts.is_empty()
-                && self.has_history(storage.tables[cluster.table()].tracing, tick);
-            if is_there && !is_known { filter.mask(storage, id, cluster) } else { 0 }
+                && self.has_history(storage.tables[chunk.table()].tracing, tick);
+            if is_there && !is_known { filter.mask(storage, id, chunk) } else { 0 }
         };
         let present = motion
             .moved_since(storage, tick, admitted)
             .filter(|&at| !self.has_history(self.tracing_at(storage, at, tick), tick))
-            .map(|at| storage[at.cluster()].table());
+            .map(|at| storage[at.chunk()].table());
         let is_unknown = |&table: &TableId| {
             filter.passes_table(&storage.tables, table)
                 && !self.has_history(storage.tables[table].tracing, tick)
@@ -172,8 +174,7 @@ impl<'a> Past<'a> {
             .take_while(|&&(other, _)| other == at)
             .map(|&(_, position)| self.histories.recasts()[position])
             .find(|recast| recast.tick.is_none_or(|later| later > tick));
-        first_since
-            .map_or(storage.tables[storage[at.cluster()].table()].tracing, |recast| recast.was)
+        first_since.map_or(storage.tables[storage[at.chunk()].table()].tracing, |recast| recast.was)
     }
 
     /// Whether a query finds an entity where it is now. `moment` is its tick in the history of the entity's field.

@@ -8,13 +8,13 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::Buffer;
-use crate::geometry::{Blend, Kind, Lanes, Margin, Widened, surely_beyond};
+use crate::geometry::{Kind, Lanes, Margin, OneShape, Widened, surely_beyond};
 use crate::index::{Child, Forks, Half, TreeView, Work};
 use crate::query::answers::Answers;
 use crate::query::batch::Task;
 use crate::query::scope::{Scope, TREES};
 use crate::query::seekers::Seeker;
-use crate::storage::{Entity, Entry, Ghost, Moment, TableId};
+use crate::storage::{Entity, Entry, Ghost, Moment, Present, TableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PastHit {
@@ -133,6 +133,10 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
         answers.close(self.query, self.hits.len())
     }
 
+    fn present(&self) -> Present<'a> {
+        self.past.present
+    }
+
     /// The query's tick in the history of a table's spatial field, if that reaches it.
     #[inline]
     fn moment_of(&self, table: TableId) -> Option<Moment<'a>> {
@@ -157,7 +161,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
                 continue;
             }
             let moment = self.moment_of(table);
-            match moment.and_then(|moment| moment.shape_of(storage, entity)) {
+            match moment.and_then(|moment| moment.shape_of(self.present(), entity)) {
                 Some(entry) => self.meet_entry(simd, &entry)?,
                 None => {
                     unchanged |=
@@ -191,8 +195,9 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
             let ghost = Ghost::at(tree, leaf, slot);
             if self.past.histories.trails.concerns(&ghost, self.lag)
                 && self.task.filter.passes_table(&storage.tables, ghost.table)
-                && let Some(entry) =
-                    self.moment_of(ghost.table).and_then(|it| it.shape_of(storage, ghost.entity))
+                && let Some(entry) = self
+                    .moment_of(ghost.table)
+                    .and_then(|it| it.shape_of(self.present(), ghost.entity))
             {
                 self.meet_entry(simd, &entry)?;
             }
@@ -205,22 +210,22 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
     #[cold]
     fn meet_all_entries<S: Simd>(&mut self, simd: S) -> Fallible {
         for moment in self.past.moments(self.query).flatten() {
-            moment.shapes().try_for_each(|entry| self.meet_entry(simd, &entry))?;
+            moment.shapes(self.present()).try_for_each(|entry| self.meet_entry(simd, &entry))?;
         }
         Ok(())
     }
 
     fn meet_entry<S: Simd>(&mut self, simd: S, entry: &Entry) -> Fallible {
-        let (task, storage) = (self.task, self.task.scope.storage);
-        if entry.realm() != task.realm || !entry.passes(task.filter, storage) {
+        let task = self.task;
+        if entry.realm() != task.realm || !entry.passes(task.filter) {
             return Ok(());
         }
-        let mut blend = Blend::new();
+        let mut blend = OneShape::new();
         let shape = entry.shape_at(&mut blend, task.level, self.fraction, self.past.then.jump);
         if test(simd, self.seeker, shape, 1) == 0 {
             return Ok(());
         }
-        let user_id = if task.wants_ids.user_ids { entry.user_id(storage) } else { 0 };
+        let user_id = if task.wants_ids.user_ids { entry.user_id() } else { 0 };
         self.add((shape.kind(), 0), entry.entity(), user_id)
     }
 

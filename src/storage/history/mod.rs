@@ -1,21 +1,22 @@
 //! The earlier states of versioned components, kept as a log of what each change replaced.
 //!
 //! The first time after a tick that an entity's value changes, the old one is appended to the log, in a **copy**
-//! with those of its neighbours. Where the component holds the spatial field, the copy has the shapes too, and a
-//! change of table, realm or sets counts as well. Beside each value, a cluster has its **shadow**, which a change
+//! with those of its neighbours. Where the component holds the spatial field, the copy has their table and realm, and a
+//! change of those or of its sets counts as well. Beside each value, a chunk has its **shadow**, which a change
 //! is told by, and a **link** to the entity's newest entry. Each entry links to the one before.
 //!
 //! ```text
 //! ticks    5             6         7      now
-//! log     ─┴─[a b c][d]──┴─[a c]───┴─[a]      cluster [a b c d]
+//! log     ─┴─[a b c][d]──┴─[a c]───┴─[a]      chunk [a b c d]
 //! a's links   ▲─────────────┘▲────────┘▲───────────────┘
 //! ```
 //!
-//! So an entity's state at a tick is in the oldest entry made after it, or else in its cluster. Moving between
-//! clusters costs history nothing.
+//! So an entity's state at a tick is in the oldest entry made after it, or else in its chunk. Moving between
+//! chunks costs history nothing. What has been appended never changes, so snapshots share it.
 
-mod closing;
 mod copy;
+mod entries;
+mod memberships;
 mod motion;
 mod reading;
 mod recording;
@@ -25,33 +26,34 @@ mod trails;
 use fearless_simd::Level;
 
 use self::copy::Header;
+pub use self::entries::{Entry, Present};
+use self::memberships::Memberships;
 use self::motion::Motion;
-pub use self::motion::Stamped;
-pub use self::reading::{Entry, Moment};
+pub use self::motion::{Stamped, Stamping};
+pub use self::reading::Moment;
 use self::recording::Recorder;
 pub use self::saving::Loading;
 pub use self::trails::Ghost;
 use self::trails::Trails;
-use super::cluster::UNBORN;
-use super::{ClusterId, Entity, Location, MaskSet, Storage};
+use super::chunk::UNBORN;
+use super::{ChunkId, Entity, Location, MaskSet, Storage};
 use crate::base::bits;
 use crate::base::error::{Error, Fallible, Result};
+use crate::base::log::Log;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
+use crate::index::Index;
 use crate::schema::{ComponentId, Schema};
-
-/// After so many ticks all copies have their own handles again, so that the log can drop what lies before.
-const SEQUELS: u64 = 8;
 
 /// A tick, with where the parts of the log ended at it.
 #[derive(Clone, Copy, Default)]
 struct Tick {
     number: u64,
     copies: u64,
-    /// The first word that a later copy may use.
     words: u64,
     burials: u64,
+    memberships: u64,
 }
 
 /// What is left of an entity that has died, or has lost the component.
@@ -67,11 +69,12 @@ pub struct History {
     length: usize,
     ticks: Ring<Tick>,
     /// A link is the number of a copy, times 64, and a position in it. No copy is number 0.
-    copies: Ring<Header>,
-    words: Ring<u64>,
+    copies: Log<Header>,
+    words: Log<u64>,
+    memberships: Memberships,
     graves: Map<Entity, Grave>,
     /// The handle and the user id of each grave that was dug.
-    burials: Ring<[u64; 2]>,
+    burials: Log<[u64; 2]>,
     /// The ticks before this position lack some of the dead, for whom memory was refused.
     whole_from: u64,
     /// The entities that the commit under way may record as born.
@@ -85,6 +88,7 @@ mirror!(History {
     ticks,
     copies,
     words,
+    memberships,
     graves,
     burials,
     whole_from,
@@ -98,10 +102,11 @@ impl History {
             size,
             length,
             ticks: Ring::new(memory, 0),
-            copies: Ring::new(memory, 1),
-            words: Ring::new(memory, 0),
+            copies: Log::new(memory, 1),
+            words: Log::new(memory, Header::most_words(size)),
+            memberships: Memberships::new(memory),
             graves: Map::new(memory),
-            burials: Ring::new(memory, 0),
+            burials: Log::new(memory, 1),
             whole_from: 0,
             births: 0,
         }
@@ -116,15 +121,20 @@ impl History {
         self.newest().map_or(self.copies.numbers().start, |tick| tick.copies)
     }
 
+    /// The open tick, if it were to end now.
+    fn ends(&self, number: u64) -> Tick {
+        Tick {
+            number,
+            copies: self.copies.end(),
+            words: self.words.end(),
+            burials: self.burials.end(),
+            memberships: self.memberships.end(),
+        }
+    }
+
     /// Ends the open tick, for which there is room, and drops what no tick that is kept needs.
     fn close(&mut self, number: u64) {
-        let has_shapes =
-            (self.first_open()..self.copies.end()).any(|copy| self.copies[copy].has_shapes());
-        let (copies, burials) = (self.copies.end(), self.burials.end());
-        let goes_on =
-            has_shapes && !self.ticks.end().is_multiple_of(SEQUELS.min(self.length as u64));
-        let words = self.newest().filter(|_| goes_on).map_or(self.words.end(), |tick| tick.words);
-        self.ticks.push_reserved(Tick { number, copies, words, burials });
+        self.ticks.push_reserved(self.ends(number));
         self.ticks.drop_before(self.ticks.end() - self.ticks.len().min(self.length) as u64);
         let oldest = self.ticks[self.ticks.numbers().start];
         for burial in self.burials.numbers().start..oldest.burials {
@@ -136,6 +146,7 @@ impl History {
         self.copies.drop_before(oldest.copies);
         self.words.drop_before(oldest.words);
         self.burials.drop_before(oldest.burials);
+        self.memberships.drop_before(oldest.memberships);
     }
 }
 
@@ -156,7 +167,9 @@ pub struct Changes<'a> {
     /// Those that change their table, realm or sets, and those that change their archetype or are given values.
     pub moved: &'a MaskSet,
     pub converted: &'a MaskSet,
-    /// Whether one of the latter loses a component.
+    /// Those of the former whose sets change, or that get their shapes from another component.
+    pub regrouped: &'a MaskSet,
+    /// Whether one that changes its archetype loses a component.
     pub loses: &'a dyn Fn(Location, ComponentId) -> bool,
 }
 
@@ -204,6 +217,19 @@ impl Histories {
         self.last_tick
     }
 
+    /// The oldest that any history keeps.
+    pub fn oldest_tick(&self) -> Option<u64> {
+        self.iter().filter_map(|it| Some(it.ticks[it.ticks.numbers().next()?].number)).min()
+    }
+
+    /// The tables that it names. They may repeat.
+    pub fn tables(&self) -> impl Iterator<Item = super::TableId> {
+        let headers = self
+            .iter()
+            .flat_map(|history| history.copies.numbers().map(|number| &history.copies[number]));
+        headers.filter_map(Header::table).chain(self.motion.tables())
+    }
+
     pub fn recasts(&self) -> &[Recast] {
         &self.recasts
     }
@@ -235,6 +261,7 @@ impl Histories {
     pub fn prepare(
         &mut self,
         storage: &mut Storage,
+        index: &Index,
         changes: &Changes,
         level: Level,
         is_tick: bool,
@@ -243,16 +270,16 @@ impl Histories {
         for history in self.histories.iter_mut() {
             history.ticks.reserve(is_tick.into())?;
             if history.ticks.len() > 0 {
-                let has_it = |&(id, _): &(ClusterId, u64)| {
+                let has_it = |&(id, _): &(ChunkId, u64)| {
                     storage.tables[storage[id].table()].versioned(history.component).is_some()
                 };
-                let born = storage.unrecorded.iter().filter(|_| is_tick).filter(has_it);
+                let born = storage.flags.unrecorded.iter().filter(|_| is_tick).filter(has_it);
                 let born = born.chain(changes.converted.iter().filter(|_| is_tick));
                 history.births = born.map(|(_, slots)| bits::count(slots)).sum();
-                Recorder::new(history, storage, level).keep_changes(changes)?;
+                Recorder::new(history, storage, index, level).keep_changes(changes)?;
             } else {
                 // Before the first tick this keeps nothing, but the shadows follow.
-                Recorder::new(history, storage, level).keep_written(changes)?;
+                Recorder::new(history, storage, index, level).keep_written(changes)?;
             }
         }
         Ok(())
@@ -271,13 +298,13 @@ impl Histories {
 
     /// Keeps the entities that are about to die, for reads and queries of the past. A despawn is never refused, so
     /// if memory is short those are.
-    pub fn bury_dying(&mut self, storage: &mut Storage, level: Level) {
+    pub fn bury_dying(&mut self, storage: &mut Storage, index: &Index, level: Level) {
         if storage.dying.is_empty() {
             return;
         }
         let dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.histories.memory()));
         for history in self.histories.iter_mut().filter(|history| history.ticks.len() > 0) {
-            if Recorder::new(history, storage, level).bury(dying.iter()).is_err() {
+            if Recorder::new(history, storage, index, level).bury_dying(&dying).is_err() {
                 history.whole_from = history.ticks.end();
             }
         }
@@ -285,18 +312,18 @@ impl Histories {
     }
 
     /// Follows a commit, once every entity is in its place.
-    pub fn finish(&mut self, storage: &mut Storage, level: Level, tick: Option<u64>) {
+    pub fn finish(&mut self, storage: &mut Storage, tick: Option<u64>) {
         let Some(tick) = tick else { return };
         self.last_tick = Some(tick);
         for history in self.histories.iter_mut() {
-            history.note_ends(storage, level);
             history.note_births(storage);
             history.close(tick);
         }
-        storage.unrecorded.clear();
+        storage.flags.unrecorded.clear();
+        storage.tables.tick = Some(tick);
         let open = self.recasts.iter_mut().rev().take_while(|recast| recast.tick.is_none());
         open.for_each(|recast| recast.tick = Some(tick));
-        let oldest = self.iter().map(|it| it.ticks[it.ticks.numbers().start].number).min();
+        let oldest = self.oldest_tick();
         self.recasts.retain(|recast| recast.tick > oldest);
         self.motion.forget_before(oldest.unwrap_or(tick));
     }
@@ -309,32 +336,27 @@ impl Histories {
 impl Storage {
     /// Those of some slots whose values of a versioned component are not those of the last commit.
     #[inline]
-    pub fn changed_since_commit(
-        &mut self,
-        id: ClusterId,
-        component: ComponentId,
-        slots: u64,
-    ) -> u64 {
+    pub fn changed_since_commit(&self, id: ChunkId, component: ComponentId, slots: u64) -> u64 {
         self.versions(id, component).map_or(0, |versions| versions.changed(slots))
     }
 
     /// An entity's value of a versioned component at the last commit.
     pub fn value_at_commit(&self, at: Location, component: ComponentId) -> Option<&[u8]> {
-        let (shadows, links) = self.shadows(at.cluster(), component)?;
+        let (shadows, links) = self.shadows(at.chunk(), component)?;
         shadows.chunks_exact(shadows.len() / links.len()).nth(at.slot())
     }
 
     fn note_newborns(&mut self) -> Fallible {
-        self.unrecorded.cover(self.clusters.len())?;
+        self.flags.unrecorded.cover(self.chunks.len())?;
         for &id in self.nursery.iter() {
-            let cluster = &mut self.clusters[id.index()];
-            let table = &self.tables[cluster.table()];
+            let chunk = &mut self.chunks[id];
+            let table = &self.tables[chunk.table()];
             for versioned in table.versioned.iter() {
                 let mut versions =
-                    cluster.versions(table, versioned.component).expect("the table has it");
+                    chunk.versions_mut(table, versioned.component).expect("the table has it");
                 versions.links.fill(UNBORN.to_le_bytes());
                 versions.catch_up(bits::first(versions.links.len()));
-                self.unrecorded.add(id, cluster.mask());
+                self.flags.unrecorded.add(id, chunk.mask());
             }
         }
         Ok(())

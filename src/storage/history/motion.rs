@@ -4,70 +4,104 @@
 //! A **stamp** is the number of the last tick before a change.
 
 use super::Histories;
+use crate::base::bits;
+use crate::base::editions::Tracked;
 use crate::base::error::{Fallible, Result};
 use crate::base::memory::{DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer};
-use crate::schema::{ComponentId, MarkId};
+use crate::schema::{ComponentId, ComponentSet};
 use crate::storage::{
-    Carries, ClusterId, ClusterState, Groups, Location, NO_REALM, Storage, Subset, TableId,
+    ChunkId, ChunkState, Entity, Location, MaskSet, NO_REALM, Storage, Table, TableId, TableList,
 };
 
 #[derive(Clone, Copy)]
 pub enum Stamped {
+    /// When an entity was spawned with a versioned field.
     Birth,
+    /// When its shape last changed.
     Move,
 }
 
 pub struct Motion {
-    /// Stamps of when entities were spawned with a versioned field, and of when their shapes last changed.
-    born: Option<MarkId>,
-    moved: Option<MarkId>,
+    /// By `Stamped` and the number of an entity. Only those count that `Flags::stamped` has.
+    stamps: [Tracked<u64>; 2],
     /// By table and realm, the latest stamp among the entities that have left that realm. `NO_REALM` stands for all.
     departed: DenseMap<(TableId, u32), u64>,
 }
 
-mirror!(Motion { born, moved, departed });
+mirror!(Motion { stamps as each, departed });
 
 impl Motion {
     pub(super) fn new(memory: Memory) -> Self {
-        Self { born: None, moved: None, departed: DenseMap::new(memory) }
+        Self {
+            stamps: [Tracked::new(memory), Tracked::new(memory)],
+            departed: DenseMap::new(memory),
+        }
     }
 
-    /// Stamps some slots of a cluster.
+    /// Makes room to stamp any entity.
+    pub fn reserve(&mut self, storage: &mut Storage, what: Stamped) -> Fallible {
+        self.stamps[what as usize].cover(storage.records.span(), || 0)?;
+        storage.flags.stamped[what as usize].cover(storage.chunks.len())
+    }
+
+    /// Stamps some slots of a chunk.
     pub fn stamp(
         &mut self,
         storage: &mut Storage,
         what: Stamped,
-        id: ClusterId,
+        id: ChunkId,
         slots: u64,
         stamp: u64,
     ) -> Fallible {
-        let mark = match what {
-            Stamped::Birth => &mut self.born,
-            Stamped::Move => &mut self.moved,
-        };
-        let mark = storage.marks.ready(mark, Carries::Values)?;
-        storage.mark_all(mark, id, slots, stamp)
+        self.reserve(storage, what)?;
+        self.stamp_reserved(
+            &mut storage.flags.stamped,
+            what,
+            (id, storage.chunks[id].entities()),
+            slots,
+            stamp,
+        );
+        Ok(())
     }
 
-    /// Notes that some entities of a cluster are about to leave its realm. Those that only vanish count as moved if
+    /// As `stamp`, given the storage's flags and the chunk's entities.
+    #[inline]
+    pub fn stamp_reserved(
+        &mut self,
+        flags: &mut [MaskSet; 2],
+        what: Stamped,
+        (id, entities): (ChunkId, &[Entity]),
+        slots: u64,
+        stamp: u64,
+    ) {
+        flags[what as usize].add(id, slots);
+        bits::ones(slots)
+            .for_each(|slot| self.stamps[what as usize][entities[slot].index()] = stamp);
+    }
+
+    fn get(&self, storage: &Storage, what: Stamped, at: Location) -> Option<u64> {
+        storage.flags.stamped[what as usize]
+            .contains(at)
+            .then(|| self.stamps[what as usize][storage.entity_at(at).index()])
+    }
+
+    /// Notes that some entities of a chunk are about to leave its realm. Those that only vanish count as moved if
     /// they have a history, since that is expected to know of the dead.
     pub fn stamp_departures(
         &mut self,
         storage: &Storage,
-        id: ClusterId,
+        id: ChunkId,
         slots: u64,
         stamp: u64,
     ) -> Fallible {
-        let cluster = &storage[id];
-        let moves = self.moved.into_iter().flat_map(|mark| {
-            let mark = &storage.marks[mark];
-            mark.values_of(id, slots & mark.get(id))
-        });
-        let vanished = storage.tables[cluster.table()].tracing.map(|_| stamp);
+        let chunk = &storage[id];
+        let moves =
+            bits::ones(slots).filter_map(|slot| self.get(storage, Stamped::Move, id.slot(slot)));
+        let vanished = storage.tables[chunk.table()].tracing.map(|_| stamp);
         match moves.chain(vanished).max() {
-            Some(latest) => self.depart(cluster.table(), cluster.realm, latest),
+            Some(latest) => self.depart(chunk.table(), chunk.realm, latest),
             None => Ok(()),
         }
     }
@@ -79,24 +113,26 @@ impl Motion {
     }
 
     pub fn was_born_since(&self, storage: &Storage, at: Location, tick: u64) -> bool {
-        self.born.and_then(|mark| storage.marks[mark].value(at)) >= Some(tick)
+        self.get(storage, Stamped::Birth, at) >= Some(tick)
     }
 
-    /// Of each cluster in which an entity has ever moved, those among the slots that `chosen` gives that have since
+    /// Of each chunk in which an entity has ever moved, those among the slots that `chosen` gives that have since
     /// a tick.
-    pub fn moved_since<'a>(
+    pub fn moved_since(
         &self,
-        storage: &'a Storage,
+        storage: &Storage,
         tick: u64,
-        chosen: impl Fn(ClusterId) -> u64 + Copy + 'a,
-    ) -> impl Iterator<Item = Location> + 'a {
-        self.moved.into_iter().flat_map(move |mark| {
-            let mark = &storage.marks[mark];
-            mark.iter().flat_map(move |(id, slots)| {
-                let slots = crate::base::bits::ones(slots & chosen(id));
-                slots.map(move |slot| id.slot(slot)).filter(move |&at| mark.value(at) >= Some(tick))
-            })
-        })
+        chosen: impl Fn(ChunkId) -> u64,
+    ) -> impl Iterator<Item = Location> {
+        let stamped = storage.flags.stamped[Stamped::Move as usize].iter();
+        let all = stamped.flat_map(move |(id, slots)| {
+            bits::ones(slots & chosen(id)).map(move |slot| id.slot(slot))
+        });
+        all.filter(move |&at| self.get(storage, Stamped::Move, at) >= Some(tick))
+    }
+
+    pub(super) fn tables(&self) -> impl Iterator<Item = TableId> {
+        self.departed.iter().map(|&((table, _), _)| table)
     }
 
     /// The tables of those that have moved since a tick, and then left a realm.
@@ -118,20 +154,30 @@ impl Motion {
         component: ComponentId,
         stamp: u64,
     ) -> Fallible {
-        for id in storage.tables.ids() {
-            if storage.tables[id].spatial.is_some_and(|spatial| spatial.component == component) {
+        for id in storage.tables.in_use() {
+            if storage.tables[id].spatial_component() == Some(component) {
                 self.depart(id, NO_REALM, stamp)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn save(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
-        let Self { born, moved, departed } = self;
-        for mark in [*born, *moved] {
-            storage.save_members(out, mark, Subset::Whole, mark);
+    pub(super) fn save(
+        &self,
+        out: &mut Writer,
+        storage: &Storage,
+        tables: &TableList,
+    ) -> Result<()> {
+        let Self { stamps, departed } = self;
+        for (stamps, flag) in stamps.iter().zip(&storage.flags.stamped) {
+            out.each(flag.iter(), |out, (id, slots)| {
+                out.put((id, slots));
+                bits::ones(slots)
+                    .for_each(|slot| out.put(stamps[storage[id].entities()[slot].index()]));
+            });
         }
-        let departed = departed.iter().map(|&((table, realm), stamp)| (table.0, realm, stamp));
+        let departed =
+            departed.iter().map(|&((table, realm), stamp)| (tables.position(table), realm, stamp));
         out.sorted(departed, |&entry| entry)
     }
 
@@ -139,18 +185,36 @@ impl Motion {
         &mut self,
         input: &mut Reader,
         storage: &mut Storage,
-        loading: &super::Loading,
+        loading: &mut super::Loading,
     ) -> Result<()> {
-        let groups: &Groups = loading.groups;
-        for mark in [&mut self.born, &mut self.moved] {
-            let ready = |storage: &mut Storage| storage.marks.ready(mark, Carries::Values);
-            storage.load_members(input, groups, ready, |input| input.get())?;
+        for what in [Stamped::Birth, Stamped::Move] {
+            loading.groups.each_member(input, |id, slots, input| {
+                bits::ones(slots).try_for_each(|slot| {
+                    Ok(self.stamp(storage, what, id, 1 << slot, input.get()?)?)
+                })
+            })?;
         }
         for (table, realm, stamp) in input.list::<(u32, u32, u64)>()? {
-            let table = groups.table(&mut storage.tables, loading.schema, table as usize)?;
-            self.depart(table, realm, stamp)?;
+            self.depart(loading.table(storage, table)?, realm, stamp)?;
         }
         Ok(())
+    }
+}
+
+/// Which tables need stamps, as of now.
+pub struct Stamping {
+    stamp: Option<u64>,
+    /// The versioned components whose fields need none.
+    exempt: ComponentSet,
+}
+
+impl Stamping {
+    /// The stamp of a change that is made now, if a query of the past may go by the stamps of a table's entities.
+    #[inline]
+    pub fn stamp_for(&self, table: &Table) -> Option<u64> {
+        self.stamp.filter(|_| {
+            table.is_positioned() && !table.tracing.is_some_and(|id| self.exempt.contains(id))
+        })
     }
 }
 
@@ -166,18 +230,26 @@ impl Histories {
         self.iter().any(|other| other.length > own.length || other.ticks.len() > own.ticks.len())
     }
 
-    /// Whether a query of the past may go by the stamps of a table's entities.
-    pub fn needs_stamps(&self, storage: &Storage, table: TableId) -> bool {
-        let table = &storage.tables[table];
-        table.is_positioned() && (!self.recasts.is_empty() || self.is_outlasted(table.tracing))
+    pub fn stamping(&self) -> Stamping {
+        let mut exempt = ComponentSet::default();
+        for history in self
+            .iter()
+            .filter(|it| self.recasts.is_empty() && !self.is_outlasted(Some(it.component)))
+        {
+            exempt.extend(&[history.component]);
+        }
+        Stamping { stamp: self.stamp(), exempt }
     }
 
     /// Notes the entities that are about to die. A despawn is never refused, so if memory is short, queries are.
     pub fn note_deaths(&mut self, storage: &Storage) {
-        let Some(stamp) = self.stamp() else { return };
+        if storage.dying.is_empty() {
+            return;
+        }
+        let stamping = self.stamping();
         for (id, slots) in storage.dying.iter() {
-            if storage[id].state() == ClusterState::Live
-                && self.needs_stamps(storage, storage[id].table())
+            if storage[id].state() == ChunkState::Live
+                && let Some(stamp) = stamping.stamp_for(storage.table_of(id))
                 && self.motion.stamp_departures(storage, id, slots, stamp).is_err()
             {
                 self.histories

@@ -1,41 +1,43 @@
-//! Appending to a history what a commit is about to change.
+//! Appending to a history what a commit is about to change, and who was born.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::copy::{Header, Values, pack};
+use super::copy::{Contents, Header, pack, words_of};
 use super::{Changes, Grave, History};
 use crate::base::error::Fallible;
-use crate::base::limits::{NAMES, SLOTS};
+use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
-use crate::geometry::Lanes;
-use crate::storage::cluster::links::{UNBORN, before, link_from, run_start};
-use crate::storage::{ClusterId, Storage};
-
-#[inline(always)]
-fn pack_shapes(lanes: Lanes, slots: u64, to: &mut [u64]) {
-    let (kind, to) = (lanes.kind(), bytemuck::cast_slice_mut(to));
-    (0..kind.arrays()).fold(to, |to, array| pack(lanes.array(array), kind.real_size(), slots, to));
-}
+use crate::geometry::Solid;
+use crate::index::Index;
+use crate::storage::chunk::links::{UNBORN, before, link_from, run_start};
+use crate::storage::{ChunkId, ChunkState, Entity, MaskSet, Storage};
 
 /// Keeps the states that entities have before a commit changes them.
 pub(super) struct Recorder<'a> {
     history: &'a mut History,
     storage: &'a mut Storage,
+    index: &'a Index,
     level: Level,
     /// The entries of the next copy.
-    waiting: ArrayVec<(ClusterId, u64), SLOTS>,
+    waiting: ArrayVec<(ChunkId, u64), SLOTS>,
     len: usize,
     /// An entity whose link is at least this needs no entry.
     open: u64,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(history: &'a mut History, storage: &'a mut Storage, level: Level) -> Self {
+    pub fn new(
+        history: &'a mut History,
+        storage: &'a mut Storage,
+        index: &'a Index,
+        level: Level,
+    ) -> Self {
         Self {
-            open: history.first_open() * 64,
+            open: if history.ticks.len() == 0 { 0 } else { history.first_open() * 64 },
             history,
             storage,
+            index,
             level,
             waiting: ArrayVec::new(),
             len: 0,
@@ -48,7 +50,9 @@ impl<'a> Recorder<'a> {
         for (id, slots) in changes.moved.iter() {
             self.keep(id, if self.has_shapes(id) { slots } else { 0 })?;
         }
+        self.flush()?;
         changes.converted.iter().try_for_each(|(id, slots)| self.keep(id, slots))?;
+        changes.regrouped.iter().try_for_each(|(id, slots)| self.keep_sets(id, slots))?;
         let losers = changes.converted.iter().map(|(id, slots)| {
             (id, bits::filter(slots, |slot| (changes.loses)(id.slot(slot), component)))
         });
@@ -67,10 +71,7 @@ impl<'a> Recorder<'a> {
             #[inline(always)]
             |this, (id, _)| this.storage[id].prefetch(),
             #[inline(always)]
-            |this, (id, slots)| {
-                let cluster = &this.storage[id];
-                cluster.prefetch_versions(&this.storage.tables[cluster.table()], component, slots)
-            },
+            |this, (id, slots)| this.storage[id].prefetch_versions(this.storage.table_of(id), component, slots),
             #[inline(always)]
             |this, (id, slots)| if outcome.is_ok() { outcome = this.keep_if_changed(simd, id, slots) },
         ));
@@ -78,55 +79,48 @@ impl<'a> Recorder<'a> {
     }
 
     #[inline(always)]
-    fn keep_if_changed<S: Simd>(&mut self, simd: S, id: ClusterId, slots: u64) -> Fallible {
+    fn keep_if_changed<S: Simd>(&mut self, simd: S, id: ChunkId, slots: u64) -> Fallible {
         let (component, all) = (self.history.component, self.storage[id].mask());
         let Some(versions) = self.storage.versions(id, component) else { return Ok(()) };
         // An entry that repeats a value is harmless, and whole arrays are quicker to copy than to compare.
         let changed =
             if versions.has_mostly_changed(slots) { all } else { versions.changed(slots) };
-        let sequel = if changed == all { self.bare_sequel(simd, id) } else { None };
-        let mut versions = self.storage.versions(id, component).expect("the table has it");
-        let Some(header) = sequel else {
-            let fresh = changed & before(versions.links, self.open);
-            versions.catch_up(changed & !fresh);
-            return self.add(id, fresh);
-        };
-        self.history.reserve(&header)?;
-        versions.catch_up(all);
-        link_from(simd, versions.links, all, self.history.append(header) * 64);
-        Ok(())
-    }
-
-    /// The next copy of a whole cluster, if it is a sequel with no part to fill yet. So it is for most that keep moving.
-    #[inline(always)]
-    fn bare_sequel<S: Simd>(&self, simd: S, id: ClusterId) -> Option<Header> {
-        let all = self.storage[id].mask();
-        if !self.has_shapes(id) || self.len > 0 || self.sets(id, all).next().is_some() {
-            return None;
+        if changed == 0 {
+            return Ok(());
         }
-        let header = self.shaped(simd, id, all);
-        let is_bare = header.values == Values::InShapes;
-        (is_bare && header.is_sequel && header.earliest < self.open).then_some(header)
+        let fresh = changed & before(versions.links, self.open);
+        if fresh != changed {
+            self.storage
+                .versions_mut(id, component)
+                .expect("the table has it")
+                .catch_up(changed & !fresh);
+        }
+        if self.has_shapes(id) && fresh != 0 {
+            self.append(simd, &[(id, fresh)])
+        } else {
+            self.add(id, fresh)
+        }
     }
 
-    /// The sets that some slots are in, each with its members among them.
-    #[inline(always)]
-    fn sets(&self, id: ClusterId, slots: u64) -> impl Iterator<Item = [u64; 2]> {
-        (self.storage.marks_of(id))
-            .filter(move |&(mark, members)| mark.set().is_some() && members & slots != 0)
-            .map(move |(mark, members)| [mark.0.into(), bits::gather(members, slots)])
+    pub fn bury_dying(&mut self, dying: &MaskSet) -> Fallible {
+        for (id, slots) in dying.iter() {
+            let members =
+                self.storage.sets_of(id, slots).fold(0, |all, (_, members)| all | members);
+            self.keep_sets(id, members)?;
+        }
+        self.bury(dying.iter())
     }
 
     /// Keeps some entities, and what finds their entries once they no longer have the component.
-    pub fn bury(&mut self, entities: impl Iterator<Item = (ClusterId, u64)> + Clone) -> Fallible {
+    fn bury(&mut self, entities: impl Iterator<Item = (ChunkId, u64)> + Clone) -> Fallible {
         self.flush()?;
         entities.clone().try_for_each(|(id, slots)| self.keep(id, slots))?;
         self.flush()?;
         for (id, slots) in entities {
-            let (cluster, history) = (&self.storage[id], &mut *self.history);
+            let (chunk, history) = (&self.storage[id], &mut *self.history);
             let Some((_, links)) = self.storage.shadows(id, history.component) else { continue };
             for slot in bits::ones(slots & before(links, UNBORN)) {
-                let (entity, user_id) = (cluster.entities()[slot], cluster.user_id(slot));
+                let (entity, user_id) = (chunk.entities()[slot], chunk.user_id(slot));
                 history.burials.push([entity.0, user_id])?;
                 history
                     .graves
@@ -136,13 +130,25 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
+    /// Keeps the sets that some entities are in, if the component holds their spatial fields.
+    fn keep_sets(&mut self, id: ChunkId, slots: u64) -> Fallible {
+        if !self.has_shapes(id) || self.storage[id].state() != ChunkState::Live {
+            return Ok(());
+        }
+        let since = self.history.newest().map_or(0, |tick| tick.memberships);
+        bits::ones(slots).try_for_each(|slot| {
+            let sets = self.storage.sets_of(id, 1 << slot).map(|(set, _)| set);
+            self.history.memberships.record(self.storage[id].entities()[slot], sets, since)
+        })
+    }
+
     #[inline(always)]
-    fn has_shapes(&self, id: ClusterId) -> bool {
-        self.storage.tables[self.storage[id].table()].tracing == Some(self.history.component)
+    fn has_shapes(&self, id: ChunkId) -> bool {
+        self.storage.table_of(id).tracing == Some(self.history.component)
     }
 
     /// Keeps those of some entities that have the component, and no entry since the last tick.
-    fn keep(&mut self, id: ClusterId, slots: u64) -> Fallible {
+    fn keep(&mut self, id: ChunkId, slots: u64) -> Fallible {
         match self.storage.shadows(id, self.history.component) {
             Some((_, links)) if slots != 0 => self.add(id, slots & before(links, self.open)),
             _ => Ok(()),
@@ -151,7 +157,7 @@ impl<'a> Recorder<'a> {
 
     /// None of the slots may be waiting already.
     #[inline(always)]
-    fn add(&mut self, id: ClusterId, slots: u64) -> Fallible {
+    fn add(&mut self, id: ChunkId, slots: u64) -> Fallible {
         if slots == 0 {
             return Ok(());
         }
@@ -165,77 +171,121 @@ impl<'a> Recorder<'a> {
     }
 
     /// Makes a copy of the waiting entities.
+    #[inline(never)]
     fn flush(&mut self) -> Fallible {
-        let Some(&(id, slots)) = self.waiting.first() else { return Ok(()) };
-        dispatch!(self.level, simd => self.copy_waiting(simd, id, slots))
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        let waiting = self.waiting.take();
+        self.len = 0;
+        dispatch!(self.level, simd => self.append(simd, &waiting))
     }
 
-    /// The first of them are some slots of a cluster.
+    /// Makes one copy of some slots of some chunks. If they have shapes, there is one chunk.
     #[inline(always)]
-    fn copy_waiting<S: Simd>(&mut self, simd: S, id: ClusterId, slots: u64) -> Fallible {
-        let mut header =
-            Header { len: self.len as u8, values: Values::Stored, ..Header::default() };
-        let mut sets = ArrayVec::<[u64; 2], NAMES>::new();
-        if self.has_shapes(id) {
-            sets.extend(self.sets(id, slots));
-            // The order of a cluster's marks is not part of the state.
-            sets.sort_unstable();
-            header = Header { sets: sets.len() as u16, ..self.shaped(simd, id, slots) };
-        }
+    fn append<S: Simd>(&mut self, simd: S, sources: &[(ChunkId, u64)]) -> Fallible {
+        let header = self.header(simd, sources);
         self.history.reserve(&header)?;
-        let owned = if header.is_sequel { 0 } else { u64::MAX };
-        let (number, component, size) =
-            (self.history.append(header), self.history.component, self.history.size);
-        let parts = self.history.parts(number);
-        parts.sets.copy_from_slice(sets.as_flattened());
-        if header.has_shapes() && !header.is_sequel {
-            pack_shapes(self.storage[id].lanes(), slots, parts.shapes);
-        }
-        let [mut entities, mut older, mut values] =
-            [parts.entities, parts.older, parts.values].map(bytemuck::cast_slice_mut);
-        let mut link = number * 64;
-        for (id, slots) in self.waiting.drain(..) {
-            let handles = bytemuck::cast_slice(self.storage[id].ids()[0]);
-            entities = pack(handles, 8, slots & owned, entities);
-            let mut versions = self.storage.versions(id, component).expect("the table has it");
-            older = pack(versions.links.as_flattened(), 8, slots & owned, older);
-            if header.values == Values::Stored {
-                values = pack(versions.shadows, size, slots, values);
-            }
+        let Self { history, storage, index, .. } = self;
+        let (component, size) = (history.component, history.size);
+        let mut link = history.append(
+            header,
+            #[inline(always)]
+            |parts| {
+                let [mut entities, mut older] =
+                    [parts.entities, parts.older].map(bytemuck::cast_slice_mut);
+                let mut values = parts.values;
+                for &(id, slots) in sources {
+                    let (shadows, links) =
+                        storage.shadows(id, component).expect("the table has it");
+                    entities = pack(bytemuck::cast_slice(storage[id].ids()[0]), 8, slots, entities);
+                    older =
+                        pack(links.as_flattened(), 8, if header.is_run { 0 } else { slots }, older);
+                    values = pack(shadows, size, slots, values);
+                }
+                let (id, slots) = sources[0];
+                for (kept, slot) in
+                    parts.kept.iter_mut().zip(bits::ones(storage.flags.invalid.get(id) & slots))
+                {
+                    *kept = words_of(
+                        index
+                            .item(storage[id].entities()[slot].index())
+                            .map_or(Solid::ORIGIN, |item| item.shape),
+                    );
+                }
+            },
+        );
+        for &(id, slots) in sources {
+            let mut versions = storage.versions_mut(id, component).expect("the table has it");
             versions.catch_up(slots);
             link = link_from(simd, versions.links, slots, link);
-        }
-        self.len = 0;
-        if !header.is_sequel {
-            self.history.seal(number);
         }
         Ok(())
     }
 
-    /// The header of a copy with the shapes of some slots.
     #[inline(always)]
-    fn shaped<S: Simd>(&self, simd: S, id: ClusterId, slots: u64) -> Header {
-        let (cluster, invalid) = (&self.storage[id], self.storage.invalid.get(id) & slots);
-        let field = self.storage.tables[cluster.table()].spatial.map(|spatial| spatial.field);
-        let is_whole =
-            invalid == 0 && field.is_some_and(|field| field.is_whole_of(self.history.size));
-        let header = Header {
-            slots,
-            cluster: id.0,
-            table: cluster.table().0,
-            realm: cluster.realm,
-            kind: cluster.kind(),
-            values: if is_whole { Values::InShapes } else { Values::Stored },
-            len: bits::count(slots) as u8,
-            ..Header::default()
-        };
-        if slots == cluster.mask()
+    fn header<S: Simd>(&self, simd: S, sources: &[(ChunkId, u64)]) -> Header {
+        let (id, slots) = sources[0];
+        let len = sources.iter().map(|&(_, slots)| slots.count_ones() as u8).sum();
+        let (chunk, mut header) =
+            (&self.storage[id], Header { len, contents: Contents::Values, ..Header::default() });
+        if self.has_shapes(id) {
+            let invalid = self.storage.flags.invalid.get(id);
+            header.invalid = if invalid == 0 { 0 } else { bits::gather(invalid, slots) };
+            header.table = chunk.table().0;
+            header.realm = chunk.realm;
+            header.contents = Contents::Shapes;
+        }
+        if sources.len() == 1
+            && slots == chunk.mask()
             && let Some((_, links)) = self.storage.shadows(id, self.history.component)
             && let Some(first) = run_start(simd, links)
-            && let Some(sequel) = self.history.sequel(header, first)
         {
-            return sequel;
+            header.earliest = first;
+            header.is_run = true;
         }
         header
+    }
+}
+
+impl History {
+    /// Gives those that have got the component since the last tick an entry that says so, for which there is room.
+    pub(super) fn note_births(&mut self, storage: &mut Storage) {
+        let (open, mut born) = (self.first_open() * 64, ArrayVec::<[u64; 2], SLOTS>::new());
+        for (id, slots) in storage.flags.unrecorded.iter() {
+            let chunk = &mut storage.chunks[id];
+            let handles = ArrayVec::<u64, SLOTS>::from_iter(chunk.ids()[0].iter().copied());
+            let Some(mut versions) =
+                chunk.versions_mut(&storage.tables[chunk.table()], self.component)
+            else {
+                continue;
+            };
+            let unborn = slots & !before(versions.links, UNBORN);
+            versions.catch_up(unborn);
+            for slot in bits::ones(unborn) {
+                let mut link = self.graves.get(Entity(handles[slot])).map_or(0, |grave| grave.link);
+                if self.ticks.len() > 0 && link < open {
+                    born.push([handles[slot], link]);
+                    link = self.copies.end() * 64 + born.len() as u64 - 1;
+                }
+                versions.links[slot] = link.to_le_bytes();
+                if born.is_full() {
+                    self.append_births(&born.take());
+                }
+            }
+        }
+        self.append_births(&born);
+        self.births = 0;
+    }
+
+    /// Each is a handle with its older link.
+    fn append_births(&mut self, born: &[[u64; 2]]) {
+        if !born.is_empty() {
+            self.append(Header { len: born.len() as u8, ..Header::default() }, |parts| {
+                for (position, &entry) in born.iter().enumerate() {
+                    [parts.entities[position], parts.older[position]] = entry;
+                }
+            });
+        }
     }
 }

@@ -2,55 +2,72 @@
 
 use arrayvec::ArrayVec;
 
-use super::copy::{Copied, Header, Values};
-use super::{Grave, Histories, History, Recast};
+use super::copy::{Contents, Copied, Header, words_of};
+use super::{Grave, Histories, History, Recast, Tick};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
+use crate::base::host::Bytes;
 use crate::base::id::IdKind;
 use crate::base::limits::{NAMES, SLOTS};
 use crate::base::memory::Map;
 use crate::base::wire::{Reader, Wire, Writer, sound};
-use crate::geometry::Lanes;
-use crate::schema::{ComponentId, MarkId, Schema, Translation};
-use crate::storage::cluster::links::{UNBORN, before};
-use crate::storage::{ClusterId, Entity, Groups, Storage};
+use crate::geometry::{Lanes, OVERREAD, Solid};
+use crate::schema::{ComponentId, Schema, SetId, Translation};
+use crate::storage::chunk::links::{UNBORN, before};
+use crate::storage::{ChunkId, Entity, Groups, Storage, Table, TableId, TableList};
 
 /// What a load reads with.
-pub struct Loading<'a> {
+pub struct Loading<'a, 'bytes> {
     pub ids: &'a Translation,
-    pub schema: &'a Schema,
-    pub groups: &'a Groups<'a>,
+    pub schema: &'a mut Schema,
+    pub groups: &'a mut Groups<'bytes>,
+}
+
+impl Loading<'_, '_> {
+    /// The world's table for one that history names.
+    pub(super) fn table(&mut self, storage: &mut Storage, position: u32) -> Result<TableId> {
+        self.groups.adopt(position as usize, self.ids, self.schema)?;
+        let table = self.groups.table(&mut storage.tables, self.schema, position as usize)?;
+        storage.tables.note_use(table);
+        Ok(table)
+    }
+
+    fn set(&self, id: u32) -> Result<SetId> {
+        self.ids.index(IdKind::Set, id).map(SetId::at)
+    }
 }
 
 impl Copied<'_> {
-    fn save(&self, out: &mut Writer, is_closed: bool) {
-        let Header { len, table, realm, values, .. } = *self.header;
-        out.put((len, u8::from(values != Values::Absent) + u8::from(self.header.has_shapes())));
+    fn save(&self, out: &mut Writer, storage: &Storage, tables: &TableList) {
+        let Header { len, realm, invalid, contents, .. } = *self.header;
+        out.put((len, contents as u8));
         out.bytes(bytemuck::cast_slice(self.entities()));
-        for position in 0..self.len() {
-            out.bytes(self.value(position, &mut [0; _]).unwrap_or_default());
-        }
-        if self.header.has_shapes() {
-            out.put((table, realm));
-            out.list(
-                self.sets()
-                    .iter()
-                    .filter_map(|&[mark, members]| Some((MarkId(mark as u32).set()?, members))),
-            );
-            for lanes in &self.shapes()[..1 + usize::from(is_closed)] {
-                (0..lanes.kind().arrays()).for_each(|array| out.bytes(lanes.array(array)));
-            }
+        (0..self.len()).for_each(|position| out.bytes(self.value(position).unwrap_or_default()));
+        if let Some((table, spatial)) =
+            self.header.table().and_then(|id| Some((id, storage.tables[id].spatial?)))
+        {
+            out.put((tables.position(table), realm, invalid));
+            bits::ones(invalid).for_each(|position| out.put(self.shape(position, &spatial.field)));
         }
     }
 }
 
+/// A copy as it is being read.
+struct SavedCopy<'a> {
+    header: Header,
+    entities: ArrayVec<u64, SLOTS>,
+    values: &'a [u8],
+    kept: ArrayVec<Solid, SLOTS>,
+}
+
 impl History {
-    fn save(&self, out: &mut Writer, storage: &Storage) {
+    fn save(&self, out: &mut Writer, storage: &Storage, tables: &TableList) {
         let Self {
             component,
             ticks,
             copies,
             burials,
+            memberships,
             whole_from,
             size: _,
             length: _,
@@ -60,24 +77,40 @@ impl History {
         } = self;
         out.put(component.public());
         out.section(|out| {
-            let unborn = storage.unrecorded.iter().filter_map(|(id, _)| {
+            let unborn = storage.flags.unrecorded.iter().filter_map(|(id, _)| {
                 let (_, links) =
                     storage[id].shadows(&storage.tables[storage[id].table()], *component)?;
                 Some((id, storage[id].mask() & !before(links, UNBORN)))
                     .filter(|&(_, slots)| slots != 0)
             });
             out.list(unborn);
-            let mut first = (copies.numbers().start, burials.numbers().start);
-            let mut changes = |out: &mut Writer, end: (u64, u64), is_closed| {
-                out.each(first.0..end.0, |out, number| self.copy(number).save(out, is_closed));
-                out.list((first.1..end.1).map(|number| burials[number]));
-                first = end;
+            let [copies_start, burials_start, memberships_start] =
+                [copies.numbers(), burials.numbers(), memberships.numbers()].map(|it| it.start);
+            let mut start = Tick {
+                copies: copies_start,
+                burials: burials_start,
+                memberships: memberships_start,
+                ..Tick::default()
+            };
+            let mut changes = |out: &mut Writer, end: Tick| {
+                out.each(start.copies..end.copies, |out, number| {
+                    self.copy(number).save(out, storage, tables)
+                });
+                out.list((start.burials..end.burials).map(|number| burials[number]));
+                out.each(
+                    (start.memberships..end.memberships).map(|number| memberships.get(number)),
+                    |out, (entity, sets)| {
+                        out.put(entity);
+                        out.list(sets.map(SetId::public));
+                    },
+                );
+                start = end;
             };
             out.each(ticks.numbers(), |out, position| {
                 out.put((ticks[position].number, position < *whole_from));
-                changes(out, (ticks[position].copies, ticks[position].burials), true);
+                changes(out, ticks[position]);
             });
-            changes(out, (copies.end(), burials.end()), false);
+            changes(out, self.ends(0));
         });
     }
 
@@ -85,7 +118,7 @@ impl History {
         &mut self,
         mut input: Reader,
         storage: &mut Storage,
-        loading: &Loading,
+        loading: &mut Loading,
         last: Option<u64>,
     ) -> Result<()> {
         storage.link_all(self.component, |number| {
@@ -107,7 +140,7 @@ impl History {
             self.whole_from = if has_lost { self.ticks.end() } else { self.whole_from };
         }
         self.load_changes(&mut input, storage, loading, false)?;
-        let all = std::mem::replace(&mut self.graves, Map::new(storage.clusters.memory()));
+        let all = std::mem::replace(&mut self.graves, Map::new(storage.chunks.memory()));
         for entity in self.burials.numbers().map(|burial| Entity(self.burials[burial][0])) {
             all.get(entity).map_or(Ok(()), |grave| self.graves.insert(entity, grave))?;
         }
@@ -122,7 +155,7 @@ impl History {
         &mut self,
         input: &mut Reader,
         storage: &mut Storage,
-        loading: &Loading,
+        loading: &mut Loading,
         is_closed: bool,
     ) -> Result<()> {
         let (count, open) = (input.count(10)?, self.copies.end());
@@ -131,15 +164,8 @@ impl History {
             "a tick has too many copies",
         )?;
         for _ in 0..count {
-            let number = self.load_copy(input, storage, loading, is_closed)?;
-            for position in 0..self.copy(number).len() {
-                let entity = self.copy(number).entity(position);
-                sound(storage.records.has_lived(entity), "history has an entity that never was")?;
-                let older = self.relink(storage, entity, number * 64 + position as u64)?;
-                sound(older < open * 64, "an entity has two values at one tick")?;
-                self.parts(number).older[position] = older;
-            }
-            self.seal(number);
+            let copy = self.read_copy(input, storage, loading, is_closed)?;
+            self.load_copy(&copy, storage, open)?;
         }
         for [entity, user_id] in input.list::<[u64; 2]>()? {
             self.burials.push([entity, user_id])?;
@@ -148,14 +174,26 @@ impl History {
                 .into_iter()
                 .for_each(|grave| grave.user_id = user_id);
         }
+        for _ in 0..if input.format == 1 { 0 } else { input.count(12)? } {
+            let (entity, mut sets) = (input.get()?, ArrayVec::<SetId, NAMES>::new());
+            for id in input.list::<u32>()? {
+                sound(sets.try_push(loading.set(id)?).is_ok(), "an entity was in too many sets")?;
+            }
+            self.load_sets(entity, &mut sets)?;
+        }
         Ok(())
+    }
+
+    fn load_sets(&mut self, entity: Entity, sets: &mut [SetId]) -> Fallible {
+        sets.sort_unstable_by_key(|set| set.0);
+        self.memberships.record(entity, sets.iter().copied(), self.memberships.end())
     }
 
     /// Gives an entity a newer link, and returns the one that it had.
     fn relink(&mut self, storage: &mut Storage, entity: Entity, link: u64) -> Fallible<u64> {
         if let Some(at) = storage.records.find(entity) {
-            let cluster = &mut storage.clusters[at.cluster().index()];
-            let versions = cluster.versions(&storage.tables[cluster.table()], self.component);
+            let chunk = &mut storage.chunks[at.chunk()];
+            let versions = chunk.versions_mut(&storage.tables[chunk.table()], self.component);
             if let Some(versions) = versions.filter(|versions| versions.link(at.slot()) != UNBORN) {
                 return Ok(u64::from_le_bytes(std::mem::replace(
                     &mut versions.links[at.slot()],
@@ -167,74 +205,136 @@ impl History {
         self.graves.insert(entity, Grave { link, ..old }).map(|()| old.link)
     }
 
-    fn load_copy(
+    /// Appends a copy. `open` is the first of its tick.
+    fn load_copy(&mut self, copy: &SavedCopy, storage: &mut Storage, open: u64) -> Result<()> {
+        self.reserve(&copy.header)?;
+        let mut older = ArrayVec::<u64, SLOTS>::new();
+        for (link, &entity) in (self.copies.end() * 64..).zip(&copy.entities) {
+            sound(
+                storage.records.has_lived(Entity(entity)),
+                "history has an entity that never was",
+            )?;
+            older.push(self.relink(storage, Entity(entity), link)?);
+        }
+        sound(older.iter().all(|&link| link < open * 64), "an entity has two values at one tick")?;
+        self.append(copy.header, |parts| {
+            parts.entities.copy_from_slice(&copy.entities);
+            parts.older.copy_from_slice(&older);
+            parts.values[..copy.values.len()].copy_from_slice(copy.values);
+            parts.kept.iter_mut().zip(&copy.kept).for_each(|(to, &solid)| *to = words_of(solid));
+        });
+        Ok(())
+    }
+
+    fn read_copy<'a>(
+        &mut self,
+        input: &mut Reader<'a>,
+        storage: &mut Storage,
+        loading: &mut Loading,
+        is_closed: bool,
+    ) -> Result<SavedCopy<'a>> {
+        let (len, contents): (u8, _) =
+            (input.get()?, input.choice(&[Contents::Nothing, Contents::Values, Contents::Shapes])?);
+        let count = usize::from(len);
+        sound((1..=SLOTS).contains(&count), "a copy is empty or too large")?;
+        let mut copy = SavedCopy {
+            header: Header { len, contents, ..Header::default() },
+            entities: input
+                .bytes(count * u64::SIZE)?
+                .chunks_exact(u64::SIZE)
+                .map(u64::get)
+                .collect(),
+            values: input.bytes(if contents == Contents::Nothing {
+                0
+            } else {
+                count * self.size
+            })?,
+            kept: ArrayVec::new(),
+        };
+        if contents != Contents::Shapes {
+            return Ok(copy);
+        }
+        let id = loading.table(storage, input.get()?)?;
+        let table = &storage.tables[id];
+        sound(table.tracing == Some(self.component), "a copy has shapes of another component")?;
+        copy.header.table = id.0;
+        copy.header.realm = input.get()?;
+        if input.format == 1 {
+            self.read_sets_of_format_1(input, &copy, loading)?;
+            copy.read_shapes_of_format_1(input, table, is_closed)?;
+        } else {
+            copy.header.invalid = input.get()?;
+            sound(
+                copy.header.invalid & !bits::first(count) == 0,
+                "a kept shape belongs to no entry",
+            )?;
+            bits::ones(copy.header.invalid)
+                .try_for_each(|_| input.get().map(|solid| copy.kept.push(solid)))?;
+        }
+        sound(
+            copy.kept.iter().all(|solid| solid.is_valid(table.kind().is_double())),
+            "a kept shape is invalid",
+        )?;
+        Ok(copy)
+    }
+
+    /// Each copy has the members of its sets.
+    fn read_sets_of_format_1(
         &mut self,
         input: &mut Reader,
-        storage: &mut Storage,
+        copy: &SavedCopy,
         loading: &Loading,
+    ) -> Result<()> {
+        let all = input.list::<(u32, u64)>()?;
+        sound(all.len() <= NAMES, "a copy has too many sets")?;
+        for (position, &entity) in
+            copy.entities.iter().enumerate().filter(|_| loading.schema.sets.len() > 0)
+        {
+            let own = all.clone().filter(|(_, members)| members >> position & 1 != 0);
+            let mut sets: ArrayVec<_, NAMES> =
+                own.map(|(id, _)| loading.set(id)).collect::<Result<_>>()?;
+            self.load_sets(Entity(entity), &mut sets)?;
+        }
+        Ok(())
+    }
+}
+
+impl SavedCopy<'_> {
+    /// Each copy has all its shapes, and once its tick is closed, those of the next.
+    fn read_shapes_of_format_1(
+        &mut self,
+        input: &mut Reader,
+        table: &Table,
         is_closed: bool,
-    ) -> Result<u64> {
-        let len: u8 = input.get()?;
-        let (values, has_shapes) = input.choice(&[
-            (Values::Absent, false),
-            (Values::Stored, false),
-            (Values::Stored, true),
-        ])?;
-        let (count, mut header) = (usize::from(len), Header { len, values, ..Header::default() });
-        sound((1..=SLOTS).contains(&count), "a copy is empty or too large")?;
-        let entities = input.bytes(count * Entity::SIZE)?;
-        let values = input.bytes(if values == Values::Stored { count * self.size } else { 0 })?;
-        let (mut sets, mut shapes) = (ArrayVec::<[u64; 2], NAMES>::new(), [&[][..]; 2]);
-        if has_shapes {
-            let table = loading.groups.table(
-                &mut storage.tables,
-                loading.schema,
-                input.get::<u32>()? as usize,
-            )?;
-            sound(
-                storage.tables[table].tracing == Some(self.component),
-                "a copy has shapes of another component",
-            )?;
-            (header.table, header.kind, header.realm) =
-                (table.0, storage.tables[table].row.kind, input.get()?);
-            for (set, members) in input.list::<(u32, u64)>()? {
-                let set = [MarkId::of_set(loading.ids.index(IdKind::Set, set)?).0.into(), members];
-                sound(sets.try_push(set).is_ok(), "a copy has too many sets")?;
+    ) -> Result<()> {
+        let (count, mut words) = (self.entities.len(), [0u64; 6 * SLOTS + OVERREAD / 8]);
+        let bytes = input.bytes(count * table.kind().bytes())?;
+        input.bytes(if is_closed { bytes.len() } else { 0 })?;
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        let (shapes, field) = (
+            Lanes::packed(&words, count, table.kind()),
+            table.spatial.expect("it is traced").field,
+        );
+        for (position, value) in self.values.chunks_exact(self.values.len() / count).enumerate() {
+            if field.read(Bytes::repeat(value, 1), 0).is_err() {
+                self.header.invalid |= 1 << position;
+                self.kept.push(shapes.solid(position));
             }
-            header.sets = sets.len() as u16;
-            shapes = [input.bytes(count * header.kind.bytes())?; 2];
-            shapes[1] = if is_closed { input.bytes(shapes[0].len())? } else { shapes[0] };
         }
-        self.reserve(&header)?;
-        let number = self.append(header);
-        let parts = self.parts(number);
-        parts.sets.copy_from_slice(sets.as_flattened());
-        for (words, bytes) in [
-            (parts.entities, entities),
-            (parts.values, values),
-            (parts.shapes, shapes[0]),
-            (parts.next_shapes, shapes[1]),
-        ] {
-            bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
-        }
-        if has_shapes {
-            let is_valid = |lanes: &Lanes| (0..count).all(|slot| lanes.solid(slot).is_valid(true));
-            sound(self.copy(number).shapes().iter().all(is_valid), "a kept shape is invalid")?;
-        }
-        Ok(number)
+        Ok(())
     }
 }
 
 impl Histories {
-    pub fn save(&self, out: &mut Writer, storage: &Storage) -> Result<()> {
+    pub fn save(&self, out: &mut Writer, storage: &Storage, tables: &TableList) -> Result<()> {
         let Self { histories, last_tick, recasts, motion, trails: _ } = self;
         out.put(*last_tick);
         out.list(recasts.iter().map(|it| (it.entity, it.was.map(ComponentId::public), it.tick)));
         out.each(histories.iter(), |out, history| {
-            history.save(out, storage);
+            history.save(out, storage, tables);
             out.put(self.is_outlasted(Some(history.component)));
         });
-        motion.save(out, storage)
+        motion.save(out, storage, tables)
     }
 
     /// Fills empty histories, each as far back as its component is now registered to reach.
@@ -242,9 +342,10 @@ impl Histories {
         &mut self,
         input: &mut Reader,
         storage: &mut Storage,
-        loading: &Loading,
+        loading: &mut Loading,
     ) -> Result<()> {
         self.last_tick = input.get()?;
+        storage.tables.tick = self.last_tick;
         // Format 1 says only whether the field was versioned.
         let mut were_versioned = self.recasts.memory().scratch().buffer();
         if input.format == 1 {
@@ -296,13 +397,9 @@ impl Storage {
     /// Starts the history of a component with the present values. In the groups that `has_been` refuses, it
     /// counts as got since the last tick.
     fn link_all(&mut self, component: ComponentId, has_been: impl Fn(usize) -> bool) -> Fallible {
-        self.unrecorded.cover(self.clusters.len())?;
-        for table in self.tables.ids() {
-            for position in 0..self.tables[table]
-                .versioned(component)
-                .map_or(0, |_| self.tables[table].clusters.len())
-            {
-                let id = self.tables[table].clusters[position];
+        self.flags.unrecorded.cover(self.chunks.len())?;
+        for id in (0..self.chunks.len() as u32).map(ChunkId) {
+            if self[id].len() > 0 {
                 self.link(
                     component,
                     id,
@@ -314,12 +411,12 @@ impl Storage {
         Ok(())
     }
 
-    fn link(&mut self, component: ComponentId, id: ClusterId, slots: u64, link: u64) {
-        let cluster = &mut self.clusters[id.index()];
-        if let Some(mut versions) = cluster.versions(&self.tables[cluster.table()], component) {
+    fn link(&mut self, component: ComponentId, id: ChunkId, slots: u64, link: u64) {
+        let chunk = &mut self.chunks[id];
+        if let Some(mut versions) = chunk.versions_mut(&self.tables[chunk.table()], component) {
             versions.catch_up(slots);
             bits::ones(slots).for_each(|slot| versions.links[slot] = link.to_le_bytes());
-            self.unrecorded.add(id, if link == UNBORN { slots } else { 0 });
+            self.flags.unrecorded.add(id, if link == UNBORN { slots } else { 0 });
         }
     }
 }

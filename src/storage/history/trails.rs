@@ -1,77 +1,34 @@
 //! What lets a query find where entities with a history were, by looking at where they are.
 //!
-//! An entity's **pace** is at least how far it has gone in any recent tick, so it was within that times the ticks since.
+//! A **step** is a commit in which any of them has moved. At each tick that history keeps, an entity was within its **pace**
+//! times the steps since. The index raises a pace as its entity moves, and a patrol lowers it again.
 //! Where that trail breaks, because it jumps, dies, or changes its table, realm or sets, it leaves a **ghost** in an index
 //! of its own. One that may be asked about half way through a break also leaves a **leap**: a ghost whose pace is the
-//! length of that one step.
+//! way that it went in that one tick.
 //!
 //! All this only says which entities to look up in history. So it is in no save, and while memory is refused to it,
 //! queries look at every entry instead.
 
 use fearless_simd::Level;
 
-use super::reading::Entry;
-use super::{Histories, History};
-use crate::base::editions::Tracked;
+use super::{Entry, Histories, History, Present};
+use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
 use crate::base::workers::Workers;
 use crate::geometry::Solid;
-use crate::index::{Child, Half, Index, Item, Pool, Step, Tags, TreeKey, TreeView};
-use crate::storage::{Entity, Storage, TableId};
+use crate::index::{Child, Half, Index, Item, Moves, Pool, Tags, TreeKey, TreeView, round_pace};
+use crate::storage::{ChunkId, ChunkState, Entity, Storage, TableId};
 
 /// The halves of the ghosts' index.
 const GHOSTS: Half = Half::Static;
 const LEAPS: Half = Half::Dynamic;
 
-/// Each tick looks at one pace in so many, to lower those of entities that have stopped.
-const PATROL: usize = 64;
-
-/// How far an entity has gone. An **epoch** has at least as many ticks as any history.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Pace {
-    /// `Trails::ticks` when this was last brought up to date.
-    tick: u32,
-    /// Since that tick.
-    travel: f32,
-    /// The most in one tick of that tick's epoch, and of the epoch before.
-    recent: f32,
-    earlier: f32,
-}
-
-impl Pace {
-    #[inline(always)]
-    fn at(self, tick: u32, epoch: u32) -> Self {
-        let start = |tick: u32| tick & !(epoch - 1);
-        let travel = if tick == self.tick { self.travel } else { 0.0 };
-        match start(tick).wrapping_sub(start(self.tick)) {
-            0 => Self { tick, travel, ..self },
-            since => Self {
-                tick,
-                travel,
-                recent: 0.0,
-                earlier: if since == epoch { self.recent } else { 0.0 },
-            },
-        }
-    }
-
-    #[inline(always)]
-    fn most(self) -> f32 {
-        self.recent.max(self.earlier)
-    }
-}
-
-/// Rounds a length up to a few digits, so that a steady pace seldom changes.
-#[inline(always)]
-fn round_up(length: f32) -> f32 {
-    if length == 0.0 {
-        0.0
-    } else {
-        f32::from_bits((length.to_bits() | 0xf_ffff).min(f32::MAX.to_bits()))
-    }
-}
+/// Each tick, the patrol earns one credit for so many entities. It pays 1 for an entity, and `ENTRY` for each of its entries.
+const PATROL: usize = 128;
+const ENTRY: isize = 4;
 
 #[inline(always)]
 fn at_least(length: f64) -> f32 {
@@ -106,9 +63,13 @@ impl Ghost {
 }
 
 pub struct Trails {
-    /// By the index of an entity.
-    paces: Tracked<Pace>,
-    patrol: usize,
+    /// It counts them, and may wrap. The ring has their number at each tick that is kept.
+    steps: u32,
+    steps_at_ticks: Ring<u32>,
+    /// Whether the commit under way is a step.
+    is_stepping: bool,
+    /// The next chunk of the patrol, and its credit.
+    patrol: (usize, isize),
     ghosts: Index,
     numbers: Pool,
     /// The ids of the ghosts, oldest first, and the first that was left since the last tick.
@@ -118,27 +79,24 @@ pub struct Trails {
     waiting: Buffer<Item>,
     /// It counts them, and may wrap.
     ticks: u32,
-    epoch: u32,
-    /// Whether anything has moved since the last tick.
-    is_open: bool,
     is_whole: bool,
 }
 
-mirror!(Trails { paces, patrol, ghosts, numbers, queue, first_open, waiting as scratch, ticks, epoch, is_open, is_whole });
+mirror!(Trails { steps, steps_at_ticks, is_stepping, patrol, ghosts, numbers, queue, first_open, waiting as scratch, ticks, is_whole });
 
 impl Trails {
     pub(super) fn new(memory: Memory) -> Self {
         Self {
-            paces: Tracked::new(memory),
-            patrol: 0,
+            steps: 0,
+            steps_at_ticks: Ring::new(memory, 0),
+            is_stepping: false,
+            patrol: (0, 0),
             ghosts: Index::new(memory),
             numbers: Pool::new(memory),
             queue: Ring::new(memory, 0),
             first_open: 0,
             waiting: memory.scratch().buffer(),
             ticks: 0,
-            epoch: 1,
-            is_open: false,
             is_whole: true,
         }
     }
@@ -153,7 +111,10 @@ impl Trails {
 
     /// How many times its pace an entity may have gone, since so many ticks before the last.
     pub fn steps_within(&self, lag: u32) -> f32 {
-        (lag + u32::from(self.is_open)) as f32
+        let position = self.steps_at_ticks.numbers().nth_back(lag as usize);
+        position.map_or(f32::MAX, |position| {
+            self.steps.wrapping_sub(self.steps_at_ticks[position]) as f32
+        })
     }
 
     /// Whether a ghost can matter to a query of so many ticks before the last.
@@ -163,40 +124,17 @@ impl Trails {
         if ghost.is_leap { age == lag } else { age <= lag }
     }
 
-    /// Follows an update of the index.
+    /// The shapes of a leaf are about to move.
     #[inline(always)]
-    pub fn note_step(&mut self, index: &mut Index, entity: Entity, step: &Step) {
-        self.is_open = true;
-        if let Some(shape) = step.jumped_from {
-            let item = index.item(entity.index()).expect("it has just moved");
-            return self.leave_ghost(&Item { shape, ..item });
-        } else if self.paces.cover(entity.index() + 1, Pace::default).is_err() {
-            return self.is_whole = false;
-        }
-        let old = self.paces[entity.index()];
-        let mut new = old.at(self.ticks, self.epoch);
-        new.travel = at_least(f64::from(new.travel) + step.length);
-        new.recent = new.recent.max(round_up(new.travel));
-        self.set_pace(index, entity.index(), new);
-    }
-
-    #[inline(always)]
-    fn set_pace(&mut self, index: &mut Index, number: usize, pace: Pace) {
-        if std::mem::replace(&mut self.paces[number], pace).most() != pace.most() {
-            index.set_pace(number, pace.most());
-        }
-    }
-
-    /// An entity has been taken out of the index.
-    pub fn forget(&mut self, entity: Entity) {
-        if self.paces.get(entity.index()).is_some_and(|pace| *pace != Pace::default()) {
-            self.paces[entity.index()] = Pace::default();
+    pub fn note_moves(&mut self, moves: &Moves) {
+        self.is_stepping |= moves.paced != 0;
+        for slot in bits::ones(moves.paced & moves.jumped) {
+            self.leave_ghost(&moves.forest.item(moves.first.at(slot)));
         }
     }
 
     /// The trail of an entity breaks here.
     pub fn leave_ghost(&mut self, item: &Item) {
-        self.is_open = true;
         self.is_whole &= self.add(item, GHOSTS, self.ticks).is_ok();
     }
 
@@ -230,21 +168,16 @@ impl Trails {
         self.queue.drop_before(first);
     }
 
-    fn patrol(&mut self, index: &mut Index) {
-        for _ in 0..self.paces.len().div_ceil(PATROL) {
-            self.patrol = if self.patrol + 1 < self.paces.len() { self.patrol + 1 } else { 0 };
-            let old = self.paces[self.patrol];
-            if old.most() > 0.0 && old.at(self.ticks, self.epoch).most() < old.most() {
-                self.set_pace(index, self.patrol, old.at(self.ticks, self.epoch));
-            }
-        }
-    }
-
     /// Gives back the memory that it holds nothing in.
     pub(super) fn pack(&mut self) {
         self.ghosts.pack();
-        let end = self.paces.iter().rposition(|pace| pace.most() > 0.0);
-        self.paces.truncate(end.map_or(0, |last| last + 1));
+    }
+
+    /// The least pace that covers an entry, for an entity that now has some shape.
+    fn pace_for(&self, entry: &Entry, now: &Solid) -> f64 {
+        let [from, to] = entry.shapes();
+        from.step_to(now).max(to.step_to(now))
+            / f64::from(self.steps_within(entry.ticks_since()).max(1.0))
     }
 }
 
@@ -252,20 +185,11 @@ impl Entry<'_> {
     /// As the index had it, with some pace.
     fn item(&self, shape: Solid, pace: f32) -> Item {
         let key = TreeKey::new(self.realm(), self.kind(), GHOSTS);
-        let tags =
-            Tags { table: self.table().0, sets: self.sets().fold(0, |all, set| all | set.bit()) };
+        let tags = Tags {
+            table: self.table_id().0,
+            sets: self.sets().fold(0, |all, set| all | set.bit()),
+        };
         Item { key, shape, entity: self.entity().0, user_id: 0, tags, pace }
-    }
-
-    /// Whether its entity is in the same table, realm and sets now.
-    fn is_in_place(&self, storage: &Storage) -> bool {
-        storage.find_committed(self.entity()).is_some_and(|at| {
-            let cluster = &storage[at.cluster()];
-            let is_member = |set| storage.marks[set].get(at.cluster()) & at.bit() != 0;
-            (cluster.table(), cluster.realm) == (self.table(), self.realm())
-                && self.sets().all(is_member)
-                && self.sets().count() == storage.sets_of(at).count()
-        })
     }
 }
 
@@ -286,18 +210,15 @@ impl Histories {
         if self.is_empty() {
             return;
         }
+        self.trails.steps =
+            self.trails.steps.wrapping_add(std::mem::take(&mut self.trails.is_stepping).into());
         self.trails.file_waiting(level);
         if is_tick {
-            self.trails.is_whole &= self.add_leaps(storage).is_ok();
+            self.trails.is_whole &= self.add_leaps(Present { storage, index }).is_ok();
             self.trails.file_waiting(level);
-            let (length, epoch) = (self.greatest_length(), self.epoch());
-            let trails = &mut self.trails;
-            trails.ticks = trails.ticks.wrapping_add(1);
-            trails.is_open = false;
-            trails.expire(length);
-            trails.first_open = trails.queue.end();
-            trails.patrol(index);
-            if !trails.is_whole || trails.epoch != epoch {
+            self.close_trails();
+            self.patrol(storage, index);
+            if !self.trails.is_whole {
                 self.trails.is_whole = self.retrace(storage, index).is_ok();
                 self.trails.file_waiting(level);
             }
@@ -305,29 +226,72 @@ impl Histories {
         self.trails.ghosts.settle(level, &Workers::Alone, &mut |_, _| ());
     }
 
+    /// Ends a tick.
+    fn close_trails(&mut self) {
+        let (length, trails) = (self.greatest_length(), &mut self.trails);
+        trails.ticks = trails.ticks.wrapping_add(1);
+        trails.expire(length);
+        trails.first_open = trails.queue.end();
+        let counts = &mut trails.steps_at_ticks;
+        trails.is_whole &= counts.push(trails.steps).is_ok();
+        counts.drop_before(counts.end() - counts.len().min(length as usize) as u64);
+    }
+
+    /// Lowers the paces of some entities to what their entries need.
+    fn patrol(&mut self, storage: &Storage, index: &mut Index) {
+        let (mut next, mut credit) = self.trails.patrol;
+        credit = credit.min(0) + 1 + (storage.positioned / PATROL) as isize;
+        while credit > 0 && storage.chunks.span() > 0 {
+            let id = ChunkId(if next < storage.chunks.span() { next as u32 } else { 0 });
+            (next, credit) = (id.index() + 1, credit - 1);
+            let tracing = (storage[id].state() == ChunkState::Live)
+                .then(|| storage.table_of(id).tracing)
+                .flatten();
+            let Some(history) = tracing.and_then(|component| self.of(component)) else { continue };
+            for &entity in storage[id].entities() {
+                credit -= 1;
+                let Some(place) =
+                    index.find(entity.0).filter(|&place| index.forest_of(place).pace(place) > 0.0)
+                else {
+                    continue;
+                };
+                let (now, old) =
+                    (index.forest_of(place).shape(place), index.forest_of(place).pace(place));
+                let paces = history
+                    .trail(Present { storage, index }, entity)
+                    .map(|entry| self.trails.pace_for(&entry, &now));
+                let needed = paces.inspect(|_| credit -= ENTRY).fold(0.0, f64::max);
+                // One that is only a little lower would soon be raised again.
+                if needed < 0.5 * f64::from(old) {
+                    index.set_pace(
+                        entity.index(),
+                        if needed > 0.0 { round_pace(at_least(needed)) } else { 0.0 },
+                    );
+                }
+            }
+        }
+        self.trails.patrol = (next, credit);
+    }
+
     fn greatest_length(&self) -> u32 {
         self.iter().map(|history| history.length as u32).max().unwrap_or(0)
     }
 
-    fn epoch(&self) -> u32 {
-        self.greatest_length().max(16).next_power_of_two()
-    }
-
     /// Gives a leap to each ghost of the tick that has just ended, unless its pace covers where its entity went.
-    fn add_leaps(&mut self, storage: &Storage) -> Fallible {
+    fn add_leaps(&mut self, present: Present) -> Fallible {
         let Self { histories, trails, .. } = self;
         for position in trails.first_open..trails.queue.end() {
             let Some(ghost) = trails.ghosts.item(trails.queue[position] as u32 as usize) else {
                 continue;
             };
-            let tracing = storage.tables[TableId(ghost.tags.table)].tracing;
+            let tracing = present.storage.tables[TableId(ghost.tags.table)].tracing;
             let history = histories.iter().find(|history| Some(history.component) == tracing);
             let moment = history.and_then(History::tick_before_last);
-            let Some(entry) = moment.and_then(|it| it.shape_of(storage, Entity(ghost.user_id)))
+            let Some(entry) = moment.and_then(|it| it.shape_of(present, Entity(ghost.user_id)))
             else {
                 continue;
             };
-            let [from, to] = entry.solids();
+            let [from, to] = entry.shapes();
             if from != to && ghost.shape.step_to(&to) > ghost.pace.into() {
                 trails.add(&entry.item(from, at_least(from.step_to(&to))), LEAPS, trails.ticks)?;
             }
@@ -337,19 +301,40 @@ impl Histories {
 
     /// Makes the trails anew from the entries. The ghosts must then be filed, and both indices settled.
     fn retrace(&mut self, storage: &Storage, index: &mut Index) -> Fallible {
-        self.trails.epoch = self.epoch();
         let Self { histories, trails, .. } = self;
         trails.expire(0);
-        (0..trails.paces.len()).for_each(|number| trails.set_pace(index, number, Pace::default()));
-        for lag in
-            (0..=histories.iter().map(|history| history.ticks.len()).max().unwrap_or(0)).rev()
-        {
-            trails.first_open = trails.queue.end();
-            for entry in histories.iter().flat_map(|history| history.shapes_replaced(lag)) {
-                trails.retrace_entry(storage, index, &entry, lag as u32)?;
+        trails.waiting.clear();
+        // Each tick counts as one step, and so does what has happened since the last.
+        let counts = &mut trails.steps_at_ticks;
+        counts.drop_before(counts.end());
+        trails.steps =
+            histories.iter().map(|history| history.ticks.len() as u32).max().unwrap_or(0);
+        (0..trails.steps).try_for_each(|steps| counts.push(steps))?;
+        trails.steps -= u32::from(
+            trails.steps > 0 && histories.iter().all(|it| it.first_open() == it.copies.end()),
+        );
+
+        let mut ghosts = trails.waiting.memory().buffer();
+        for history in histories.iter() {
+            for entity in history.changed_entities() {
+                let pace =
+                    trails.retrace(history, Present { storage, index }, entity, &mut ghosts)?;
+                if index
+                    .find(entity.0)
+                    .is_some_and(|place| index.forest_of(place).pace(place) < pace)
+                {
+                    index.set_pace(entity.index(), pace);
+                }
             }
         }
-        Ok(())
+        ghosts.sort_unstable_by_key(|&(lag, half, item)| {
+            (std::cmp::Reverse(lag), half == LEAPS, item.entity)
+        });
+        trails.first_open =
+            trails.queue.end() + ghosts.iter().filter(|&&(lag, ..)| lag > 0).count() as u64;
+        ghosts.iter().try_for_each(|(lag, half, item)| {
+            trails.add(item, *half, trails.ticks.wrapping_sub(*lag))
+        })
     }
 
     /// Gives a world that has been loaded its trails.
@@ -365,37 +350,30 @@ impl Histories {
 }
 
 impl Trails {
-    /// Covers an entry that was replaced so many ticks before the last.
-    fn retrace_entry(
-        &mut self,
-        storage: &Storage,
-        index: &mut Index,
-        entry: &Entry,
-        lag: u32,
-    ) -> Fallible {
-        let (number, [from, to]) = (entry.entity().index(), entry.solids());
-        self.is_open |= lag == 0;
-        if let Some(place) = index.find(entry.entity().0).filter(|_| entry.is_in_place(storage)) {
-            let forest = index.forest_of(place);
-            let now = forest.shape(place);
-            let length = from.step_to(&now).max(to.step_to(&now)) / f64::from(lag.max(1));
-            if length == 0.0 {
-                return Ok(());
-            } else if !forest.is_jump(place, length) {
-                self.paces.cover(number + 1, Pace::default)?;
-                let mut pace = self.paces[number].at(self.ticks, self.epoch);
-                pace.recent = pace.recent.max(round_up(at_least(length)));
-                pace.travel = if lag == 0 { at_least(length) } else { pace.travel };
-                self.set_pace(index, number, pace);
-                return Ok(());
+    /// Returns the pace that covers an entity's entries, and lists ghosts for those that none would. Each comes after the
+    /// ticks since its entry.
+    fn retrace(
+        &self,
+        history: &History,
+        present: Present,
+        entity: Entity,
+        ghosts: &mut Buffer<(u32, Half, Item)>,
+    ) -> Fallible<f32> {
+        let mut pace: f64 = 0.0;
+        for entry in history.trail(present, entity) {
+            if let Some(place) = present.index.find(entity.0).filter(|_| entry.is_in_place()) {
+                let forest = present.index.forest_of(place);
+                let needed = self.pace_for(&entry, &forest.shape(place));
+                if !forest.is_jump(place, needed) {
+                    pace = pace.max(needed);
+                    continue;
+                }
             }
+            let ([from, to], lag) = (entry.shapes(), entry.ticks_since());
+            ghosts.push((lag, GHOSTS, entry.item(from, 0.0)))?;
+            ghosts
+                .push_if(from != to, (lag, LEAPS, entry.item(from, at_least(from.step_to(&to)))))?;
         }
-        let tick = self.ticks.wrapping_sub(lag);
-        self.add(&entry.item(from, 0.0), GHOSTS, tick)?;
-        if from != to {
-            self.add(&entry.item(from, at_least(from.step_to(&to))), LEAPS, tick)
-        } else {
-            Ok(())
-        }
+        Ok(if pace > 0.0 { round_pace(at_least(pace)) } else { 0.0 })
     }
 }

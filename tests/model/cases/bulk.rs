@@ -1,4 +1,4 @@
-//! Worlds and batches that are large enough for queries to share clusters and bins.
+//! Worlds and batches that are large enough for queries to share their walks.
 
 use ambit::*;
 

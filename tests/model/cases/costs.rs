@@ -172,7 +172,9 @@ fn the_order_of_spawns_and_sets_that_hold_little_cost_no_memory() {
         }
         (0..2).for_each(|_| scene.commit());
         scene.host.trim();
-        assert!(scene.host.stats().bytes - bare < 50 * 600);
+        // A set takes at most two bits for each entity, and all together take four bytes for each.
+        let more = scene.host.stats().bytes - bare;
+        assert!(more < 50 * (6000 / 4 + 600) + 4 * 6000, "{more}");
         bare
     });
     assert!(mixed < grouped + grouped / 10, "{mixed} against {grouped}");

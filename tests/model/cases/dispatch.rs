@@ -169,6 +169,53 @@ fn the_checkerboard_allows_for_overhang_and_for_the_width_of_a_bystander() {
 }
 
 #[test]
+fn a_checkerboard_keeps_jobs_apart_in_large_and_small_tables_as_they_move_and_grow() {
+    const REACH: f64 = 12.0;
+    let mut scene = Scene::of_points(Grid { cell_size: 0.0, ..FLAT });
+    let (mut places, mut components) = (BTreeMap::new(), BTreeMap::new());
+    for (number, count) in [9000, 150, 40].into_iter().enumerate() {
+        scene.switch_to(&format!("Kind{number}"), Scene::POINT, 0.0);
+        let starts = scattered(count, 500.0, number as u64);
+        places.extend(scene.add(&starts).into_iter().zip(starts));
+        components.insert(*places.keys().last().unwrap(), scene.field.component);
+    }
+    let clock = Clock::new(&scene, every(1), Some(REACH));
+    for tick in 0..8 {
+        // The last table grows large.
+        let starts = scattered(if tick == 3 { 12_000 } else { 5 }, 500.0, 10 + tick);
+        places.extend(scene.add(&starts).into_iter().zip(starts));
+        places.values_mut().for_each(|at| *at = [(at[0] + 540.0) % 1000.0 - 500.0, at[1], 0.0]);
+        let (entities, centres): (Vec<u64>, Vec<Vec3>) = places.iter().unzip();
+        let component_of = |entity: &u64| {
+            components.range(entity..).next().map_or(scene.field.component, |(_, &id)| id)
+        };
+        for some in entities.chunk_by(|a, b| component_of(a) == component_of(b)) {
+            let centres = Vec::from_iter(some.iter().map(|entity| places[entity]));
+            scene.host.write(component_of(&some[0]), some, &scene.shapes(&centres)).unwrap();
+        }
+        scene.commit();
+
+        let phases = clock.phases(1.0);
+        let ran = sorted(phases.concat().concat().iter().map(|run| run.0).collect());
+        assert_eq!(ran, entities);
+        assert!(phases.iter().any(|jobs| jobs.len() > 1), "nothing runs in parallel");
+        for jobs in phases {
+            let jobs: Vec<Vec<Vec3>> =
+                jobs.iter().map(|job| job.iter().map(|run| places[&run.0]).collect()).collect();
+            for at in centres.iter().step_by(20).chain(&centres[9000..9190]) {
+                let is_near = |own: &Vec3| {
+                    (own[0] - at[0]).powi(2) + (own[1] - at[1]).powi(2) <= REACH * REACH
+                };
+                assert!(
+                    jobs.iter().filter(|job| job.iter().any(is_near)).count() <= 1,
+                    "two jobs reach {at:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn time_spent_outside_the_selection_or_asleep_does_not_accrue() {
     let pauses: [fn(&Scene, u64, bool); 3] = [
         |scene, ball, rests| {
@@ -329,7 +376,7 @@ fn a_step_is_exact_after_one_that_dwarfs_it() {
 }
 
 #[test]
-fn painting_reaches_every_cluster_of_a_cell_in_which_one_has_just_changed() {
+fn painting_reaches_every_chunk_of_a_cell_in_which_one_has_just_changed() {
     let mut scene = Scene::of_points(GRID);
     scene.add_one(ORIGIN);
     scene.switch_to("Other", Scene::POINT, 0.0);

@@ -196,8 +196,35 @@ fn a_moved_entity_is_found_at_its_new_place_only_even_if_static() {
     });
 }
 
+#[test]
+fn chunks_are_full_and_rows_stay_as_entities_move_through_space() {
+    let scene = Scene::of_points(Grid { cell_size: 1.0, ..GRID });
+    let rows = || {
+        let chunks = scene.host.chunks(&Selection::default()).unwrap();
+        Vec::from_iter(
+            chunks.iter().map(|chunk| Vec::from_iter(chunk.slots.iter().map(|slot| slot.entity))),
+        )
+    };
+    let mut all = scene.add(&super::telemetry::scattered(200, 900.0, 1));
+    assert!(rows().iter().eq(all.chunks(64)));
+    scene
+        .host
+        .write(
+            scene.field.component,
+            &all,
+            &scene.shapes(&super::telemetry::scattered(200, 900.0, 2)),
+        )
+        .unwrap();
+    scene.commit();
+    assert!(rows().iter().eq(all.chunks(64)));
+    scene.request(Request::Despawn, all.swap_remove(70));
+    scene.commit();
+    assert!(rows().iter().eq(all.chunks(64)));
+}
+
 fn assert_walk_leaves_nothing_behind(scene: &Scene, cells: u32) {
     let entity = scene.add_one(ORIGIN);
+    scene.use_cells();
     let bytes_after = |cells: std::ops::Range<u32>| {
         cells.for_each(|cell| scene.put(entity, x(f64::from(cell) * 32.0 + 16.0)));
         let stats = scene.host.stats();

@@ -98,7 +98,7 @@ fn a_newcomer_in_a_dead_entitys_slot_does_not_inherit_its_hysteresis() {
 }
 
 #[test]
-fn an_entity_in_the_band_stays_seen_through_changes_of_cell_partition_and_cluster() {
+fn an_entity_in_the_band_stays_seen_through_changes_of_cell_partition_and_chunk() {
     in_every_field(0.0, |scene| {
         let watch = Watch::new(scene);
         let entity = watch.add_seen();

@@ -103,60 +103,42 @@ fn filters_skip_whole_clusters_before_any_geometry() {
     assert_eq!(scene.telemetry().entities_examined, 0);
 }
 
-#[test]
-fn advice_leads_from_a_bad_cell_size_to_a_good_one_and_stays_there() {
-    let places = scattered(25_000, 500.0, 1);
-    let advise = |cell_size: f64| {
-        let scene = Scene::of_points(Grid {
-            min: [-500.0, -500.0, 0.0],
-            max: [500.0, 500.0, 0.0],
-            cell_size,
-        });
-        scene.add(&places);
-        let queries: Vec<_> =
-            places[..200].iter().map(|&p| Query { radius: 25.0, ..at(p) }).collect();
-        scene.host.query(&scene.batch(Kind::Radius, &queries)).unwrap();
-        let (suggested, words) = scene.host.advice(0).unwrap();
-        assert!(words.contains("cell"), "{words}");
-        suggested
-    };
-    for bad in [6.0, 900.0] {
-        let suggested = advise(bad);
-        let per_cell = suggested * suggested * 0.025;
-        assert!((400.0..=1600.0).contains(&per_cell), "from {bad}, the advice is {suggested}");
-        assert_eq!(advise(suggested), suggested);
-    }
+/// The cell size that is advised, with tiers from some distance on and a checkerboard of some reach.
+fn advised(cell_size: f64, distance: Option<f64>, reach: Option<f64>) -> (f64, String) {
+    let scene = Scene::of_points(Grid { cell_size, ..GRID });
+    let distances = distance.map(|distance| vec![distance, 4.0 * distance]);
+    let tiers = Tiers { periods: vec![1, 4], distances, default_tier: 1, hysteresis: 0.0 };
+    scene.host.configure_tiers(&tiers).unwrap();
+    scene.host.create_schedule(&Selection::default(), reach).unwrap();
+    scene.add(&scattered(100, 500.0, 1));
+    scene.host.advice(0).unwrap()
 }
 
 #[test]
-fn advice_never_takes_back_what_it_suggested() {
-    let town = |(n, side): (u64, f64)| {
-        scattered(6000, side, n)
-            .into_iter()
-            .map(move |[x, y, _]| [x + 150.0 * n as f64, y, x % 9.0])
-    };
-    for sides in [[10.0, 20.0, 400.0], [60.0; 3], [3.0, 300.0, 300.0], [200.0; 3]] {
-        let places: Vec<Vec3> = (0..).zip(sides).flat_map(town).collect();
-        let advise = |cell_size| {
-            let scene = Scene::of_points(Grid { cell_size, ..GRID });
-            scene.add(&places);
-            scene.host.advice(0).unwrap().0
-        };
-        for first in [2.0, 32.0, 2000.0] {
-            let second = advise(first);
-            let third = advise(second);
-            assert!(
-                (second - first) * (third - second) >= 0.0,
-                "{sides:?}: {first}, {second}, {third}"
-            );
-        }
+fn a_cell_size_that_is_left_out_goes_by_the_tiers_and_the_checkerboards() {
+    assert_eq!(advised(0.0, Some(100.0), None).0, 50.0);
+    assert_eq!(advised(0.0, Some(100.0), Some(3.0)).0, 50.0);
+    assert_eq!(advised(0.0, Some(100.0), Some(40.0)).0, 80.0);
+    assert_eq!(advised(0.0, None, Some(3.0)).0, 6.0);
+    assert_eq!(advised(0.0, None, None).0, 2048.0 / 64.0);
+}
+
+#[test]
+fn advice_leads_from_a_bad_cell_size_to_a_good_one_and_stays_there() {
+    for (size, better, word) in
+        [(6.0, 50.0, "small"), (900.0, 50.0, "large"), (50.0, 50.0, "suits"), (96.0, 96.0, "suits")]
+    {
+        let (suggested, words) = advised(size, Some(100.0), None);
+        assert!(suggested == better && words.contains(word), "{suggested}: {words}");
     }
+    let (suggested, words) = advised(900.0, None, None);
+    assert!(suggested == 900.0 && words.contains("any cell size"), "{words}");
 }
 
 #[test]
 fn advice_mentions_entities_out_of_bounds() {
     let scene = Scene::of_points(GRID);
-    assert_eq!(scene.host.advice(0).unwrap().0, GRID.cell_size);
+    scene.use_cells();
     scene.add(&[x(5000.0); 37]);
     let words = scene.host.advice(0).unwrap().1;
     assert!(words.contains("37") && words.contains("bounds"), "{words}");

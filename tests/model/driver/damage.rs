@@ -72,7 +72,7 @@ pub fn try_out(sections: &[u8]) -> bool {
             exercise(&host);
             return true;
         }
-        assert!(host.save().unwrap() == before, "a refusal changed the world");
+        super::value::assert_same_bytes(&host.save().unwrap(), &before);
     }
     is_loaded
 }

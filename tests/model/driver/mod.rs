@@ -175,6 +175,7 @@ impl Driver {
             let &(name, _, action) = self.dice.pick(&weighted);
             self.step = (self.step.0 + 1, name);
             self.change_habits();
+            self.dispatch.choose_cell_sizes(&mut self.world, &mut self.schedules);
             between(self);
             action(self);
         }

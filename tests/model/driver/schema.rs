@@ -11,7 +11,7 @@ impl Driver {
     pub(super) fn set_up(&mut self) {
         let grid = self.grid();
         self.host.configure_grid(grid).unwrap();
-        self.world.realms.insert(0, grid);
+        self.world.set_grid(0, grid);
         self.world.flat_axis = grid.flat_axis();
         (0..6).for_each(|_| self.add_tag());
         (0..2).for_each(|_| self.add_set());
@@ -130,7 +130,7 @@ impl Driver {
         if self.dice.below(4) >= self.world.realms.len() - 1 {
             let grid = self.grid();
             let id = self.world.new_id(self.host.create_realm(grid).unwrap());
-            self.world.realms.insert(id, grid);
+            self.world.set_grid(id, grid);
             return;
         }
         let realm =

@@ -33,7 +33,7 @@ pub struct Keepsakes {
 }
 
 #[track_caller]
-fn assert_same_bytes(found: &[u8], expected: &[u8]) {
+pub(super) fn assert_same_bytes(found: &[u8], expected: &[u8]) {
     // The header and the last bytes are checksums, which would hide where the difference is.
     let at = (32..found.len().max(expected.len())).find(|&at| found.get(at) != expected.get(at));
     assert!(

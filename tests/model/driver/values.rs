@@ -133,7 +133,7 @@ impl Driver {
             min[axis] = origin[axis];
             max[axis] = origin[axis] + cell_size * self.dice.pick(&[0.0, 0.5]);
         }
-        Grid { min, max, cell_size }
+        Grid { min, max, cell_size: if self.dice.one_in(4) { 0.0 } else { cell_size } }
     }
 
     /// Mostly realm 0, and now and then a realm that does not exist.

@@ -50,7 +50,6 @@ impl World {
         self.note_motion(&entities_before);
         self.realms.retain(|realm, _| !self.doomed.contains(realm));
         self.reserved.clear();
-        self.regridded.clear();
         self.has_written = false;
         let mut entities = std::mem::take(&mut self.entities);
         for (handle, entity) in &mut entities {

@@ -52,6 +52,22 @@ impl Dispatch {
         Self { tiers, viewpoints: Vec::new(), painted: Vec::new(), sleep: BTreeMap::new() }
     }
 
+    /// Chooses the cell sizes that were left out, as `docs/dispatch.md` says.
+    pub fn choose_cell_sizes(&self, world: &mut World, schedules: &mut BTreeMap<u32, Schedule>) {
+        let distances = self.tiers.distances.iter().flatten().filter(|&&distance| distance > 0.0);
+        let shortest = distances.copied().reduce(f64::min).unwrap_or(0.0);
+        let reach = schedules.values().filter_map(|it| it.reach).fold(0.0, f64::max);
+        for (_, grid) in world.realms.iter_mut().filter(|(id, _)| world.automatic.contains(id)) {
+            let side = (0..3).map(|axis| grid.max[axis] - grid.min[axis]).fold(0.0, f64::max);
+            let choices = [(shortest / 2.0).max(2.0 * reach), side / 64.0, 1.0];
+            let size = choices.into_iter().find(|&size| size > 0.0).unwrap();
+            let size = size.max(2.0 * side / f64::from(AMBIT_MAX_CELLS)).clamp(1e-100, 1e100);
+            if std::mem::replace(&mut grid.cell_size, size) != size {
+                schedules.values_mut().for_each(Schedule::disturb);
+            }
+        }
+    }
+
     pub fn configure(&mut self, tiers: &Tiers) -> Verdict {
         let count = tiers.periods.len() as u32;
         let is_valid = tiers.default_tier < count
@@ -115,12 +131,9 @@ impl Dispatch {
         let (mut possible, mut certain) = (Vec::new(), Vec::new());
         let mut claim = |tier: usize, corners: [Vec3; 2], distance: f64, hysteresis: f64| {
             let [least, greatest] = grid.distances(&shape, corners);
-            // A wide entity may be in a larger cell, and stay there when it shrinks a little. So may any between
-            // a regrid and the commit.
-            let is_wide = world.regridded.contains(&realm)
-                || grid
-                    .axes()
-                    .any(|k| 2.0 * (shape.width(k) + 2.0 * shape.grain(k)) >= grid.cell_size);
+            // A wide entity is in a larger cell.
+            let is_wide =
+                grid.axes().any(|k| shape.width(k) + 2.0 * shape.grain(k) >= grid.cell_size);
             possible.extend((is_wide || least <= distance + hysteresis).then_some(periods[tier]));
             certain.extend((!is_wide && greatest <= distance).then_some(periods[tier]));
         };
@@ -152,7 +165,7 @@ struct Account {
     haste: f64,
 }
 
-/// After a change, an entity may run early on its own, with its new cluster, and to even out the load.
+/// After a change, an entity may run early on its own, with its new chunk, and to even out the load.
 const EARLY_RUNS: f64 = 3.0;
 
 #[derive(Clone)]

@@ -1,5 +1,5 @@
 //! The reference model: what Ambit promises, done in the slowest and plainest way. It has no grid,
-//! no cluster and no mask, and takes nothing from the library but the constants of its header.
+//! no chunk and no mask, and takes nothing from the library but the constants of its header.
 //! Handles and ids are the engine's choice, so the model is told them and checks that they are new.
 
 mod changes;

@@ -13,7 +13,6 @@ use crate::terms::*;
 impl World {
     pub fn awaits_a_commit(&self) -> bool {
         self.has_written
-            || !self.regridded.is_empty()
             || !self.reserved.is_empty()
             || self.entities.values().any(|entity| !entity.is_committed)
             || self.requests.iter().any(|(_, request)| !matches!(request, Recorded::Clear(_)))

@@ -77,8 +77,8 @@ pub struct World {
     pub(super) changed: BTreeSet<(u64, u32)>,
     /// A merged entity takes a handle until the commit.
     pub(super) merged: usize,
-    /// The realms that have got new grids since the last commit.
-    pub(super) regridded: BTreeSet<u32>,
+    /// The realms whose cell sizes were left out.
+    pub(super) automatic: BTreeSet<u32>,
     pub(super) ids: BTreeSet<u32>,
     pub(super) handles: BTreeSet<u64>,
     pub(super) most_handles_in_use: usize,
@@ -296,12 +296,17 @@ impl World {
         verdict
     }
 
+    pub fn set_grid(&mut self, realm: u32, grid: Grid) {
+        self.realms.insert(realm, grid);
+        self.automatic.remove(&realm);
+        self.automatic.extend((grid.cell_size == 0.0).then_some(realm));
+    }
+
     pub fn regrid(&mut self, realm: u32, grid: Grid) -> Verdict {
-        let Some(own) = self.realms.get_mut(&realm) else {
+        if !self.realms.contains_key(&realm) {
             return Verdict::requiring(false, AMBIT_ERROR_UNKNOWN);
-        };
-        *own = grid;
-        self.regridded.insert(realm);
+        }
+        self.set_grid(realm, grid);
         Verdict::default()
     }
 

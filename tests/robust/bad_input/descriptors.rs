@@ -50,7 +50,12 @@ impl Probe<'_> {
             flags: self.flags("flags", 0),
             min: [0.0, self.value("min", 0.0, &[f64::NAN, f64::NEG_INFINITY, 99.0], invalid), 0.0],
             max: [9.0, 9.0, self.value("max", 9.0, &[f64::NAN, f64::INFINITY, -1.0], invalid)],
-            cell_size: self.value("cell_size", 4.0, &[0.0, -4.0, f64::NAN, f64::INFINITY], invalid),
+            cell_size: self.value(
+                "cell_size",
+                4.0,
+                &[1e-200, -4.0, f64::NAN, f64::INFINITY],
+                invalid
+            ),
         });
         self.descriptor("grid", grid)
     }
@@ -219,7 +224,7 @@ impl Probe<'_> {
     }
 
     pub fn chunks(&self) -> *mut ambit_chunks {
-        let capacity = self.capacity("chunks", 64);
+        let capacity = self.value("chunks", 64, &[0], AMBIT_ERROR_TOO_SMALL);
         let chunks = desc!(ambit_chunks {
             capacity: capacity as u32,
             chunks: self.opaque("chunks", capacity),

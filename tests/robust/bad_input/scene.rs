@@ -126,8 +126,14 @@ impl Scene {
     pub fn future(&self) -> View {
         let (world, ids) = (&self.game.world, &self.ids);
         let sights = || Vec::from_iter((0..=STRANGERS[0]).map(|who| world.changes(ids.plain, who)));
-        let present =
-            hash((world.members(&[ids.frozen]), sights(), take_updates(world, ids.plain, 99)));
+        let mut first_grid = desc!(ambit_grid_desc {});
+        ok!(world, ambit_realm_describe(0, &mut first_grid));
+        let present = hash((
+            world.members(&[ids.frozen]),
+            sights(),
+            take_updates(world, ids.plain, 99),
+            first_grid.cell_size.to_bits(),
+        ));
         let mut weights = [0f64; BATCH];
         let settings = desc!(ambit_entity_settings { weights: weights.as_mut_ptr() });
         _ = call!(

@@ -1,4 +1,4 @@
-//! A cluster: up to 64 entities of one table in one cell, packed into the first slots of a block.
+//! A chunk: up to 64 rows of one table, packed into the first slots of a block.
 //!
 //! All raw access to a block is in this module or goes through `value`. The fields that memory safety rests
 //! on are private.
@@ -6,44 +6,44 @@
 
 mod copying;
 pub(super) mod links;
-mod prefetching;
 mod versions;
 
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::Simd;
 
 pub(super) use self::copying::copy_value;
 pub(super) use self::links::UNBORN;
+use super::groups::{Bucket, Group};
 use super::handles::Entity;
-use super::location::ClusterId;
-use super::marks::NO_MARK;
+use super::location::ChunkId;
 use super::pages::Block;
 use super::table::{Table, TableId};
-use crate::base::bits;
-use crate::base::editions::Edition;
-use crate::base::host::{Bytes, Output, Results};
+use crate::base::host::{Bytes, Results, WantedIds};
 use crate::base::limits::SLOTS;
-use crate::geometry::{self, Aabb, Kind, Lanes, LanesMut, Solid};
-use crate::schema::{ArchetypeId, Column, Component, MarkId};
+use crate::base::{bits, prefetch};
+use crate::geometry::{self, Kind, LanesMut, Solid};
+use crate::schema::{ArchetypeId, Column, Component};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum ClusterState {
+pub enum ChunkState {
     Free,
     /// It holds spawns that no commit has seen.
     Nursery,
     Live,
 }
 
-/// The first cache line is all that queries and writes need.
+/// One cache line.
 #[repr(C, align(64))]
-pub struct Cluster {
+pub struct Chunk {
     head: NonNull<u8>,
     columns: NonNull<u8>,
+    pub bucket: Bucket,
     len: u8,
     capacity: u8,
     kind: Kind,
-    state: ClusterState,
+    state: ChunkState,
     page_slots: u16,
     first: u16,
     page: u32,
@@ -54,51 +54,31 @@ pub struct Cluster {
     pub(super) watchers: u16,
     /// Its position in its table's list.
     pub(super) position: u32,
-    pub(super) first_mark: MarkId,
-    /// Of all that its block holds.
-    edition: Edition,
-    pub filing: Filing,
-    /// Holds every committed shape.
-    pub bounds: Aabb,
+    /// The one before it in its group, which is full.
+    pub(super) previous: ChunkId,
+    /// A bit for each `Column::part` that has changed since the block's editions were last brought up to date.
+    changed: AtomicU32,
 }
 
-/// What the index keeps in a cluster.
-#[derive(Clone, Copy)]
-pub struct Filing {
-    /// The cell of a positioned cluster, and its position among the clusters there.
-    pub cell: u32,
-    pub lane: u32,
-    /// The chain of unpositioned clusters that have room.
-    pub next: ClusterId,
-    pub previous: ClusterId,
-    /// How large the bounds were when it was last sorted.
-    pub sorted_size: f32,
-    /// Entities that the moves being planned will add.
-    pub incoming: u8,
-    pub overhang: u8,
-    pub flags: u8,
-}
+const _: () = assert!(size_of::<Chunk>() == 64);
 
-const _: () = assert!(size_of::<Cluster>() == 128);
-
-// SAFETY: a cluster is the only user of its block. Shared references write to it only through
-// `value` and `set_user_id`, at slots that the host keeps apart. A vector load runs on into the next
-// block's handles and user ids, which no worker stores. Only from a block of one slot would it reach
-// further, so workers take that through `Lanes::isolated`.
-unsafe impl Send for Cluster {}
+// SAFETY: a chunk is the only user of its block. Shared references write to it only through
+// `value` and `set_user_id`, at slots that the host keeps apart, and while a snapshot is taken or restored.
+unsafe impl Send for Chunk {}
 // SAFETY: as above.
-unsafe impl Sync for Cluster {}
+unsafe impl Sync for Chunk {}
 
-impl Cluster {
+impl Chunk {
     pub(super) fn vacant() -> Self {
         let Block { head, columns, page, page_slots, first, capacity } = Block::NONE;
         Self {
             head,
             columns,
+            bucket: Bucket::NONE,
             len: 0,
             capacity,
             kind: Kind::Unpositioned,
-            state: ClusterState::Free,
+            state: ChunkState::Free,
             page_slots,
             first,
             page,
@@ -107,32 +87,16 @@ impl Cluster {
             archetype: ArchetypeId(0),
             watchers: 0,
             position: 0,
-            first_mark: NO_MARK,
-            edition: Edition::default(),
-            filing: Filing {
-                cell: 0,
-                lane: 0,
-                next: ClusterId::NONE,
-                previous: ClusterId::NONE,
-                sorted_size: 0.0,
-                incoming: 0,
-                overhang: 0,
-                flags: 0,
-            },
-            bounds: Aabb::EMPTY,
+            previous: ChunkId::NONE,
+            changed: u32::MAX.into(),
         }
     }
 
     /// # Safety
-    /// The block must have been cut for the table's rows, and be in no other cluster.
-    pub(super) unsafe fn new(
-        block: Block,
-        id: TableId,
-        table: &Table,
-        state: ClusterState,
-    ) -> Self {
+    /// The block must have been cut for the table's rows, and be in no other chunk.
+    pub(super) unsafe fn new(block: Block, id: TableId, table: &Table, state: ChunkState) -> Self {
         let Block { head, columns, page, page_slots, first, capacity } = block;
-        let (kind, archetype) = (table.row.kind, table.archetype);
+        let (kind, archetype) = (table.kind(), table.archetype);
         Self {
             head,
             columns,
@@ -154,14 +118,19 @@ impl Cluster {
     }
 
     #[inline(always)]
-    pub fn state(&self) -> ClusterState {
+    pub fn state(&self) -> ChunkState {
         self.state
     }
 
-    /// It means nothing for a free cluster.
+    /// It means nothing for a free chunk.
     #[inline(always)]
     pub fn table(&self) -> TableId {
         self.table
+    }
+
+    #[inline(always)]
+    pub fn group(&self) -> Group {
+        Group { table: self.table, realm: self.realm, bucket: self.bucket }
     }
 
     #[inline(always)]
@@ -195,10 +164,11 @@ impl Cluster {
         bits::first(self.len())
     }
 
+    /// Also says that any of its rows may change.
     #[inline(always)]
     pub(super) fn set_len(&mut self, len: usize) {
         assert!(len <= self.capacity());
-        self.edition.end();
+        *self.changed.get_mut() = u32::MAX;
         self.len = len as u8;
     }
 
@@ -220,11 +190,11 @@ impl Cluster {
         unsafe { *self.user_ids().add(slot) }
     }
 
-    /// The handles and the user ids of a cluster that is not in the nursery, where a job may be
+    /// The handles and the user ids of a chunk that is not in the nursery, where a job may be
     /// storing one.
     #[inline(always)]
     pub fn ids(&self) -> [&[u64]; 2] {
-        debug_assert!(self.state == ClusterState::Live);
+        debug_assert!(self.state == ChunkState::Live);
         let firsts = [self.head.as_ptr().cast_const().cast(), self.user_ids()];
         // SAFETY: there are so many of each.
         firsts.map(|first| unsafe { std::slice::from_raw_parts(first, self.len()) })
@@ -246,24 +216,7 @@ impl Cluster {
         unsafe { *self.user_ids().cast_mut().add(slot) = user_id }
     }
 
-    #[inline(always)]
-    fn shapes(&self) -> *mut u8 {
-        self.head.as_ptr().wrapping_add(16 * self.capacity())
-    }
-
-    /// The committed shapes.
-    #[inline(always)]
-    pub fn lanes(&self) -> Lanes<'_> {
-        // SAFETY: the shapes follow the user ids, and the page has `OVERREAD` bytes after its last.
-        unsafe { Lanes::new(self.shapes(), self.capacity(), self.len(), self.kind) }
-    }
-
-    #[inline(always)]
-    pub fn solid(&self, slot: usize) -> Solid {
-        self.lanes().solid(slot)
-    }
-
-    /// The address of a component's value. It may be used if the column is one of this cluster's
+    /// The address of a component's value. It may be used if the column is one of this chunk's
     /// archetype and the slot is below `capacity`.
     #[inline(always)]
     pub fn value(&self, column: Column, slot: usize) -> *mut u8 {
@@ -273,10 +226,20 @@ impl Cluster {
             .wrapping_add(array + (usize::from(self.first) + slot) * column.size as usize)
     }
 
-    /// Must be called for each write through `value`.
+    /// The bit of a column, for `Chunks::note_write`.
     #[inline(always)]
-    pub(super) fn note_write(&self) {
-        self.edition.end();
+    pub fn part(column: Column) -> u32 {
+        1 << (column.part.get() % 32)
+    }
+
+    /// Returns whether any of the parts had not been written. In a world without snapshots, this stores nothing.
+    #[inline(always)]
+    pub(super) fn note_write(&self, parts: u32) -> bool {
+        let is_new = self.changed.load(Relaxed) & parts != parts;
+        if is_new {
+            self.changed.fetch_or(parts, Relaxed);
+        }
+        is_new
     }
 
     /// The values of a component, if the archetype has it.
@@ -292,7 +255,7 @@ impl Cluster {
     #[inline(always)]
     pub(super) fn values_mut(&mut self, component: &Component) -> Option<&mut [u8]> {
         let column = component.column(self.archetype)?;
-        self.edition.end();
+        *self.changed.get_mut() |= Self::part(column);
         // SAFETY: the column is this archetype's.
         Some(unsafe {
             std::slice::from_raw_parts_mut(self.value(column, 0), self.len() * component.size())
@@ -306,63 +269,90 @@ impl Cluster {
         firsts.map(|first| unsafe { std::slice::from_raw_parts_mut(first, 8 * self.len()) })
     }
 
-    /// The column that holds the spatial field, and the lanes that its shapes are committed to.
+    /// The spatial field, and the values that hold it.
     #[inline(always)]
-    fn spatial(&mut self, table: &Table) -> (geometry::Field, Bytes<'_>, LanesMut<'_>) {
+    fn spatial<'a>(&'a self, table: &'a Table) -> (&'a geometry::Field, Bytes<'a>) {
         assert!(table.archetype == self.archetype);
-        self.edition.end();
-        let spatial = table.spatial.as_ref().expect("the cluster is positioned");
+        let spatial = table.spatial.as_ref().expect("the chunk is positioned");
         let size = spatial.column.size as usize;
-        // SAFETY: the column is this archetype's, and `&mut self` makes the lanes ours alone.
-        unsafe {
-            let values = Bytes::new(self.value(spatial.column, 0), size, size, self.len());
-            (spatial.field, values, LanesMut::new(self.lanes()))
-        }
+        // SAFETY: the column is this archetype's, and whoever writes through `&self` keeps readers away.
+        (&spatial.field, unsafe {
+            Bytes::new(self.value(spatial.column, 0), size, size, self.len())
+        })
     }
 
-    /// Commits the shapes of all slots. Returns false, with only some done, if one is invalid.
+    /// Gives some lanes the shapes that its spatial fields hold. Returns false, with only some done, if one is invalid.
     #[inline(always)]
-    pub fn capture_all<S: Simd>(&mut self, simd: S, table: &Table) -> bool {
-        let (field, values, mut lanes) = self.spatial(table);
-        // SAFETY: the page has room for `Field::OVERREAD` values after its last column.
-        unsafe { field.capture(simd, values, &mut lanes) }
+    pub fn read_shapes<S: Simd>(&self, simd: S, table: &Table, lanes: &mut LanesMut) -> bool {
+        let (field, values) = self.spatial(table);
+        assert!(lanes.len() == self.len() && lanes.kind() == self.kind);
+        // SAFETY: the assert, and the page has room for `Field::OVERREAD` values after its last column.
+        unsafe { field.capture(simd, values, lanes) }
     }
 
-    /// Commits the shape of one slot and returns it, unless it is invalid.
+    /// The shape that the spatial field of one slot holds, unless it is invalid.
     #[inline(always)]
-    pub fn capture(&mut self, table: &Table, slot: usize) -> Option<Solid> {
-        let (field, values, mut lanes) = self.spatial(table);
-        let solid = field.read(values, slot).ok()?;
-        lanes.set(slot, &solid);
-        Some(solid)
-    }
-
-    /// Commits a shape that the spatial field no longer holds.
-    pub(super) fn keep_shape(&mut self, table: &Table, slot: usize, solid: &Solid) {
-        self.spatial(table).2.set(slot, solid);
+    pub fn read_shape(&self, table: &Table, slot: usize) -> Option<Solid> {
+        let (field, values) = self.spatial(table);
+        field.read(values, slot).ok()
     }
 
     /// Writes the handles and user ids of a mask of slots to the results, from `at` on.
     #[inline(always)]
     pub fn emit<S: Simd>(&self, simd: S, mask: u64, results: &mut Results, at: usize) {
-        self.emit_column(simd, false, mask, &mut results.entities, at);
-        self.emit_column(simd, true, mask, &mut results.user_ids, at);
+        assert!(SLOTS - mask.leading_zeros() as usize <= self.len());
+        // SAFETY: the mask is within the arrays, and the page has `OVERREAD` bytes after them. A free
+        // chunk, whose page may be gone, has no slot and so a mask of 0.
+        unsafe {
+            geometry::compress(simd, self.head.as_ptr().cast(), mask, &mut results.entities, at);
+            geometry::compress(simd, self.user_ids(), mask, &mut results.user_ids, at);
+        }
     }
 
-    /// As `emit`, for the user ids alone or for the handles alone.
     #[inline(always)]
-    pub fn emit_column<S: Simd>(
-        &self,
-        simd: S,
-        user_ids: bool,
-        mask: u64,
-        out: &mut Output<u64>,
-        at: usize,
-    ) {
-        assert!(SLOTS - mask.leading_zeros() as usize <= self.len());
-        let values = if user_ids { self.user_ids() } else { self.head.as_ptr().cast() };
-        // SAFETY: the mask is within the array, and the page has `OVERREAD` bytes after it. A free
-        // cluster, whose page may be gone, has no slot and so a mask of 0.
-        unsafe { geometry::compress(simd, values, mask, out, at) }
+    pub fn prefetch(&self) {
+        prefetch::line(self);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_ids(&self, WantedIds { entities, user_ids }: WantedIds) {
+        prefetch::run(self.head.as_ptr(), usize::from(entities) * 8 * self.len());
+        prefetch::run(self.user_ids(), usize::from(user_ids) * 8 * self.len());
+    }
+
+    /// Asks for the values of a column, from the first of some slots to the last.
+    #[inline(always)]
+    pub fn prefetch_values(&self, column: Column, slots: u64) {
+        let slots = slots.trailing_zeros() as usize..SLOTS - slots.leading_zeros() as usize;
+        let first = self.value(column, slots.start);
+        for offset in (0..(slots.len() * column.size as usize).min(2048)).step_by(64) {
+            prefetch::line(first.wrapping_add(offset));
+        }
+    }
+
+    /// Asks for the handles and the spatial fields of some slots.
+    #[inline(always)]
+    pub fn prefetch_shapes(&self, table: &Table, slots: u64) {
+        if let Some(spatial) = &table.spatial {
+            self.prefetch_values(spatial.column, slots);
+            self.prefetch_entities(slots);
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_entities(&self, slots: u64) {
+        for slot in
+            (slots.trailing_zeros() as usize..SLOTS - slots.leading_zeros() as usize).step_by(8)
+        {
+            prefetch::line(self.head.as_ptr().wrapping_add(8 * slot));
+        }
+    }
+
+    /// Asks for all that a slot has.
+    #[inline(always)]
+    pub fn prefetch_row(&self, columns: &[Column], slot: usize) {
+        prefetch::line(self.head.as_ptr().wrapping_add(8 * slot));
+        prefetch::line(self.user_ids().wrapping_add(slot));
+        columns.iter().for_each(|&column| prefetch::line(self.value(column, slot)));
     }
 }

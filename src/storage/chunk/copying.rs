@@ -1,50 +1,42 @@
-//! Copying between blocks: entities that move, a cluster that is rehoused, and one that is mirrored.
+//! Copying between blocks: entities that move, a chunk that is rehoused, and one that is mirrored.
 
-use super::{Cluster, UNBORN};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Chunk, UNBORN};
 use crate::schema::Column;
 use crate::storage::Table;
 use crate::storage::pages::Block;
 
-impl Cluster {
-    /// Copies `count` entities from each of some slots to this cluster, from `first` on: their ids, some
-    /// columns, and perhaps their shapes.
+impl Chunk {
+    /// Copies so many rows from a chunk, which may be this one: their ids, and some columns.
     ///
     /// # Safety
-    /// Unless only ids are copied, the clusters must be of one archetype, whose `columns` these are. All the
+    /// Unless only ids are copied, the chunks must be of one archetype, whose `columns` these are. All the
     /// slots must be within the capacities, and nothing else may be using the blocks.
     #[inline(always)]
     pub(in crate::storage) unsafe fn copy(
         &self,
-        first: usize,
-        sources: &[(&Self, usize)],
-        columns: &[Column],
-        shapes: bool,
+        to: usize,
+        source: &Self,
+        from: usize,
         count: usize,
+        columns: &[Column],
     ) {
-        // One array of the head, which starts after `before` bytes per slot.
-        let array = |before: usize, size: usize| {
-            let at = |cluster: &Self, slot: usize| {
-                cluster.head.as_ptr().wrapping_add(before * cluster.capacity() + slot * size)
-            };
-            let to = at(self, first);
-            for (place, &(source, slot)) in sources.iter().enumerate() {
-                // SAFETY: the caller's promise.
-                unsafe { to.add(place * size * count).copy_from(at(source, slot), size * count) }
-            }
+        let ids = |chunk: &Self, slot| {
+            [chunk.head.as_ptr(), chunk.user_ids().cast_mut().cast()]
+                .map(|first| first.wrapping_add(8 * slot))
         };
-        array(0, 8);
-        array(8, 8);
-        for number in 0..if shapes { self.kind.arrays() } else { 0 } {
-            match self.kind.is_double() {
-                true => array(16 + 8 * number, 8),
-                false => array(16 + 4 * number, 4),
+        // SAFETY: the caller's promise.
+        unsafe {
+            for (from, to) in std::iter::zip(ids(source, from), ids(self, to)) {
+                copy_value(from, to, 8 * count);
             }
-        }
-        for &column in columns {
-            let (to, size) = (self.value(column, first), column.size as usize * count);
-            for (place, &(source, slot)) in sources.iter().enumerate() {
-                // SAFETY: the caller's promise.
-                unsafe { copy_value(source.value(column, slot), to.add(place * size), size) }
+            for &column in columns {
+                copy_value(
+                    source.value(column, from),
+                    self.value(column, to),
+                    column.size as usize * count,
+                );
             }
         }
     }
@@ -59,8 +51,8 @@ impl Cluster {
         [from, to]: [&Table; 2],
         shared: impl Iterator<Item = [Column; 2]>,
     ) {
-        let fits = |(cluster, slot): (&Self, usize), table: &Table| {
-            slot < cluster.len() && cluster.archetype == table.archetype
+        let fits = |(chunk, slot): (&Self, usize), table: &Table| {
+            slot < chunk.len() && chunk.archetype == table.archetype
         };
         assert!(moves.iter().all(|&[source, target]| fits(source, from) && fits(target, to)));
         let copy = |[other, own]: [Column; 2]| {
@@ -83,7 +75,7 @@ impl Cluster {
         }
     }
 
-    /// Moves the cluster to another block, and returns the old one.
+    /// Moves the chunk to another block, and returns the old one.
     ///
     /// # Safety
     /// That of `new`.
@@ -93,12 +85,13 @@ impl Cluster {
         unsafe {
             Self::new(block, self.table, table, self.state).copy(
                 0,
-                &[(self, 0)],
-                &table.columns,
-                true,
+                self,
+                0,
                 self.len(),
+                &table.columns,
             )
         };
+        *self.changed.get_mut() = u32::MAX;
         let old = self.block();
         Block {
             head: self.head,
@@ -118,9 +111,27 @@ impl Cluster {
             == (source.state, source.archetype, source.capacity)
     }
 
-    /// Becomes a copy of a cluster of a table. `fresh` is an edition that is not in use.
+    /// The edition of each part.
+    ///
+    /// # Safety
+    /// The chunk must be of that table, and no other thread may be using it.
+    #[expect(clippy::mut_from_ref, reason = "a copy gives its source editions")]
+    unsafe fn editions(&self, table: &Table) -> &mut [u64] {
+        // SAFETY: so many follow the user ids, and the caller keeps them to itself.
+        unsafe {
+            std::slice::from_raw_parts_mut(
+                self.user_ids().cast_mut().add(self.capacity()),
+                table.row.parts,
+            )
+        }
+    }
+
+    /// Becomes a copy of a chunk of a table. `fresh` is an edition that is not in use.
+    ///
+    /// # Safety
+    /// No other thread may be using the source.
     #[inline(always)]
-    pub(in crate::storage) fn mirror(&mut self, source: &Self, table: &Table, fresh: u64) {
+    pub(in crate::storage) unsafe fn mirror(&mut self, source: &Self, table: &Table, fresh: u64) {
         assert!(self.is_housed_like(source) && table.archetype == self.archetype);
         let Self {
             head: _,
@@ -132,30 +143,46 @@ impl Cluster {
             first: _,
             page: _,
             archetype: _,
-            edition: _,
+            changed: _,
+            bucket,
             len,
             table: id,
             realm,
             watchers,
             position,
-            first_mark,
-            filing,
-            bounds,
+            previous,
         } = *source;
-        (self.len, self.table, self.realm, self.watchers) = (len, id, realm, watchers);
-        (self.position, self.first_mark, self.filing, self.bounds) =
-            (position, first_mark, filing, bounds);
-        if self.edition.follow(&source.edition, fresh) {
-            // SAFETY: the blocks are cut alike, and are not the same.
-            unsafe {
-                self.head
-                    .copy_from_nonoverlapping(source.head, table.row.head_bytes(self.capacity()));
-                for &column in table.columns.iter() {
-                    self.value(column, 0).copy_from_nonoverlapping(
-                        source.value(column, 0),
-                        self.len() * column.size as usize,
-                    );
+        self.bucket = bucket;
+        self.len = len;
+        self.table = id;
+        self.realm = realm;
+        self.watchers = watchers;
+        self.position = position;
+        self.previous = previous;
+
+        let (mut differing, changed) =
+            (std::mem::take(self.changed.get_mut()), source.changed.load(Relaxed));
+        source.changed.store(0, Relaxed);
+        // SAFETY: the blocks are cut alike and are not the same, and the caller keeps other threads away.
+        unsafe {
+            for (part, (own, theirs)) in
+                self.editions(table).iter_mut().zip(source.editions(table)).enumerate()
+            {
+                if changed >> part & 1 != 0 {
+                    *theirs = fresh;
                 }
+                differing |= u32::from(std::mem::replace(own, *theirs) != *theirs) << part;
+            }
+            if differing & 1 != 0 {
+                self.copy(0, source, 0, self.len(), &[]);
+            }
+            for &column in
+                table.columns.iter().filter(|&&column| differing & Self::part(column) != 0)
+            {
+                self.value(column, 0).copy_from_nonoverlapping(
+                    source.value(column, 0),
+                    self.len() * column.size as usize,
+                );
             }
         }
     }

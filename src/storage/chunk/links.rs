@@ -1,4 +1,4 @@
-//! Loops over the links of a cluster or a copy, of which there are at most 64.
+//! Loops over the links of a chunk or a copy, of which there are at most 64.
 
 use fearless_simd::{prelude::*, u64x8};
 

@@ -1,20 +1,44 @@
 //! The two columns that history has beside each versioned component.
 
-use super::Cluster;
+use super::Chunk;
 use super::links::Link;
 use crate::base::bits;
 use crate::schema::{Column, ComponentId};
-use crate::storage::{ClusterId, Storage, Table};
+use crate::storage::{ChunkId, Storage, Table};
 
-pub(in crate::storage) struct Versions<'a> {
+/// The values of a versioned component in one chunk, with their shadows and links.
+pub(in crate::storage) struct Versions<'a, Shadows = &'a [u8], Links = &'a [Link]> {
     size: usize,
     pub values: &'a [u8],
-    pub shadows: &'a mut [u8],
-    pub links: &'a mut [Link],
+    pub shadows: Shadows,
+    pub links: Links,
 }
 
-impl Cluster {
-    /// The shadows and the links, if its table has the component.
+pub(in crate::storage) type VersionsMut<'a> = Versions<'a, &'a mut [u8], &'a mut [Link]>;
+
+impl Chunk {
+    /// If its table has the component.
+    #[inline(always)]
+    pub(in crate::storage) fn versions(
+        &self,
+        table: &Table,
+        component: ComponentId,
+    ) -> Option<Versions<'_>> {
+        assert!(table.archetype == self.archetype);
+        let columns = table.versioned(component)?;
+        // SAFETY: the columns are this archetype's, and whoever writes through `&self` keeps readers away.
+        let bytes = |column: Column| unsafe {
+            std::slice::from_raw_parts(self.value(column, 0), self.len() * column.size as usize)
+        };
+        Some(Versions {
+            size: columns.values.size as usize,
+            values: bytes(columns.values),
+            shadows: bytes(columns.shadows),
+            links: bytes(columns.links).as_chunks().0,
+        })
+    }
+
+    /// The shadows and the links, if its table has the component. Unlike `versions`, it can be used while jobs write.
     #[inline(always)]
     pub(in crate::storage) fn shadows(
         &self,
@@ -31,14 +55,14 @@ impl Cluster {
     }
 
     #[inline(always)]
-    pub(in crate::storage) fn versions(
+    pub(in crate::storage) fn versions_mut(
         &mut self,
         table: &Table,
         component: ComponentId,
-    ) -> Option<Versions<'_>> {
+    ) -> Option<VersionsMut<'_>> {
         assert!(table.archetype == self.archetype);
         let columns = table.versioned(component)?;
-        self.edition.end();
+        *self.changed.get_mut() |= Self::part(columns.shadows) | Self::part(columns.links);
         // SAFETY: the three columns are this archetype's, and do not overlap.
         let [values, shadows, links] =
             [columns.values, columns.shadows, columns.links].map(|column| unsafe {
@@ -54,13 +78,23 @@ impl Cluster {
             links: links.as_chunks_mut().0,
         })
     }
+
+    /// Asks for what history needs of some slots.
+    #[inline(always)]
+    pub fn prefetch_versions(&self, table: &Table, component: ComponentId, slots: u64) {
+        if let Some(columns) = table.versioned(component) {
+            for column in [columns.values, columns.shadows, columns.links] {
+                self.prefetch_values(column, slots);
+            }
+        }
+    }
 }
 
 impl Storage {
     #[inline(always)]
     pub(in crate::storage) fn shadows(
         &self,
-        id: ClusterId,
+        id: ChunkId,
         component: ComponentId,
     ) -> Option<(&[u8], &[Link])> {
         self[id].shadows(&self.tables[self[id].table()], component)
@@ -68,16 +102,25 @@ impl Storage {
 
     #[inline(always)]
     pub(in crate::storage) fn versions(
-        &mut self,
-        id: ClusterId,
+        &self,
+        id: ChunkId,
         component: ComponentId,
     ) -> Option<Versions<'_>> {
-        let cluster = &mut self.clusters[id.index()];
-        cluster.versions(&self.tables[cluster.table()], component)
+        self[id].versions(&self.tables[self[id].table()], component)
+    }
+
+    #[inline(always)]
+    pub(in crate::storage) fn versions_mut(
+        &mut self,
+        id: ChunkId,
+        component: ComponentId,
+    ) -> Option<VersionsMut<'_>> {
+        let chunk = &mut self.chunks[id];
+        chunk.versions_mut(&self.tables[chunk.table()], component)
     }
 }
 
-impl Versions<'_> {
+impl VersionsMut<'_> {
     #[inline(always)]
     pub fn link(&self, slot: usize) -> u64 {
         u64::from_le_bytes(self.links[slot])
@@ -91,11 +134,15 @@ impl Versions<'_> {
             return self.shadows.copy_from_slice(self.values);
         }
         for value in bits::ones(slots).map(|slot| slot * size..(slot + 1) * size) {
-            self.shadows[value.clone()].copy_from_slice(&self.values[value]);
+            let (from, to) = (&self.values[value.clone()], &mut self.shadows[value]);
+            // SAFETY: both have that size.
+            unsafe { super::copy_value(from.as_ptr(), to.as_mut_ptr(), size) };
         }
     }
+}
 
-    /// Whether a sample says so, of a cluster in which some slots were written.
+impl Versions<'_> {
+    /// Whether a sample says so, of a chunk in which some slots were written.
     #[inline(always)]
     pub fn has_mostly_changed(&self, slots: u64) -> bool {
         let (len, mut differing) = (self.links.len(), 0);
@@ -118,7 +165,7 @@ impl Versions<'_> {
             let pairs = values.as_chunks::<N>().0.iter().zip(shadows.as_chunks::<N>().0);
             pairs.rev().fold(0, |mask, (value, shadow)| 2 * mask + u64::from(value != shadow))
         }
-        let (values, shadows) = (self.values, &*self.shadows);
+        let (values, shadows) = (self.values, self.shadows);
         match (self.size, bits::count(slots) > 4) {
             (4, true) => slots & differing::<4>(values, shadows),
             (8, true) => slots & differing::<8>(values, shadows),

@@ -1,0 +1,297 @@
+//! Keeping together the rows that run together. A table that a schedule selects is grouped by tier, if tiers go by place.
+//! One that a checkerboard selects is also grouped by **tile**, which is a cube of cells, if it is large enough.
+//!
+//! An entity whose bucket has changed is **misplaced** until a commit moves it. Plans allow for that, so moving it only
+//! saves time.
+
+use super::cells::{TILE_BITS, refile};
+use super::{Schedule, Tiers};
+use crate::base::bits;
+use crate::base::error::{Fallible, Result, ensure};
+use crate::base::id::Registry;
+use crate::geometry::Solid;
+use crate::geometry::split::morton;
+use crate::index::Index;
+use crate::realms::{Grid, Realms};
+use crate::schema::Mode;
+use crate::storage::{Bucket, ChunkId, Group, Grouping, Round, Seen, Storage, TableId};
+
+/// Tiles are as large as they can be while a typical entity shares its own with no more than this part of its realm,
+/// held within these bounds. Larger tiles would leave a phase too few jobs, and smaller ones would split tables for nothing.
+const TILE_SHARE: f64 = 1.0 / 8.0;
+const TILE_ENTITIES: [f64; 2] = [1024.0, 4096.0];
+
+/// A table is large once it has so many rows for each tile, and until it has half as many.
+const LARGE: usize = 32;
+
+/// The commits after which the size of tiles is reviewed.
+pub(super) const REVIEW: u16 = 256;
+
+const _: () = assert!(crate::base::limits::CELLS <= 1 << TILE_BITS);
+
+impl Tiers {
+    /// A schedule has been made or destroyed.
+    pub fn note_new_schedules(&mut self) {
+        self.classified = Seen::default();
+        self.is_resized = false;
+    }
+
+    /// Gives a realm another grid.
+    pub fn regrid(&mut self, realms: &mut Realms, id: u32, grid: Grid) {
+        realms.realm_mut(id).set_grid(grid);
+        self.cells.all.retain(|(realm, _), _| realm != id);
+        self.cells.is_stale |= self.cells.is_in_use;
+        self.reviewed = 0;
+        self.has_new_viewpoints = true;
+    }
+
+    /// What a grid becomes if its cell size was left out: half the shortest distance of a tier, and at least twice the
+    /// longest reach.
+    pub fn suit(&self, grid: &Grid, schedules: &Registry<Schedule>) -> Grid {
+        grid.suited_to(self.wanted_cell_size(schedules))
+    }
+
+    pub fn wanted_cell_size(&self, schedules: &Registry<Schedule>) -> Option<f64> {
+        let shortest = self.ladder.distances().filter(|&distance| distance > 0.0).reduce(f64::min);
+        let reaches = schedules
+            .iter()
+            .filter_map(|(_, schedule)| schedule.reach)
+            .filter(|&reach| reach > 0.0);
+        reaches
+            .map(|reach| 2.0 * reach)
+            .chain(shortest.map(|distance| distance / 2.0))
+            .reduce(f64::max)
+    }
+
+    /// Decides what the tables are grouped by, as far as that has yet to be done.
+    pub fn classify(&mut self, storage: &mut Storage, schedules: &Registry<Schedule>) {
+        if !storage.tables.is_current(self.classified) {
+            self.cells.is_in_use = false;
+            self.cells.has_statics = false;
+        }
+        let goes_by_place = self.goes_by_place();
+        while let Some((id, seen)) = storage.tables.next_unseen(self.classified) {
+            self.classified = seen;
+            let (tables, mut grouping) = (&storage.tables, Grouping::default());
+            for (_, schedule) in schedules.iter().filter(|_| tables[id].is_positioned()) {
+                if schedule.selection.filter.passes_table(tables, id) {
+                    grouping.by_tier = goes_by_place;
+                    grouping.by_tile |= schedule.reach.is_some();
+                }
+            }
+            let table = &mut storage.tables[id];
+            self.cells.is_in_use |= grouping.is_by_place();
+            self.cells.has_statics |= grouping.is_by_place() && table.mode() == Some(Mode::Static);
+            self.cells.is_stale |= std::mem::replace(&mut table.grouping, grouping) != grouping
+                && !table.chunks().is_empty();
+        }
+    }
+
+    /// Brings the cells, the tiles and what is misplaced up to the last commit and the present settings.
+    pub fn catch_up(
+        &mut self,
+        storage: &mut Storage,
+        index: &Index,
+        realms: &mut Realms,
+        schedules: &Registry<Schedule>,
+    ) -> Fallible {
+        if !std::mem::replace(&mut self.is_resized, true) {
+            for position in 0..realms.all.len() {
+                let (id, present) = (realms.all[position].0, realms.all[position].1.grid);
+                let grid = self.suit(&present, schedules);
+                if grid.cell_size != present.cell_size {
+                    self.regrid(realms, id, grid);
+                }
+            }
+        }
+        self.classify(storage, schedules);
+        self.recount(storage, index, realms)?;
+        if schedules.iter().all(|(_, schedule)| schedule.reach.is_none()) {
+            self.reviewed = 0;
+        } else if self.until_review == 0
+            || !(self.reviewed / 2..=2 * self.reviewed).contains(&self.cells.entities)
+        {
+            let tiles = self.review_tiles(realms)?;
+            self.recount(storage, index, realms)?;
+            self.review_tables(storage, index, realms, tiles);
+        }
+        Ok(())
+    }
+
+    /// Counts the entities of all cells anew, if the counts are stale.
+    fn recount(&mut self, storage: &mut Storage, index: &Index, realms: &Realms) -> Fallible {
+        if !self.cells.is_stale {
+            return Ok(());
+        }
+        self.revision += 1;
+        self.cells.entities = 0;
+        self.cells.forget_tiles();
+        self.cells.all.iter_mut().for_each(|(_, cell)| cell.entities = 0);
+        storage.flags.misplaced.clear();
+        for id in (0..storage.chunks.span() as u32).map(ChunkId) {
+            if storage[id].len() > 0 && storage.is_committed(id.slot(0)) {
+                self.count_chunk(storage, index, realms, id)?;
+            }
+        }
+        self.cells.all.retain(|_, cell| cell.entities > 0);
+        self.cells.is_stale = false;
+        Ok(())
+    }
+
+    fn count_chunk(
+        &mut self,
+        storage: &mut Storage,
+        index: &Index,
+        realms: &Realms,
+        id: ChunkId,
+    ) -> Fallible {
+        if storage.table_of(id).grouping.is_by_place() {
+            let grid = &realms.realm_of(storage[id].realm).grid;
+            for at in storage.locations(id) {
+                let place = index.place(storage.entity_at(at).index()).expect("it has a position");
+                self.cells.enter(
+                    storage,
+                    realms,
+                    at,
+                    grid.cell_of(&index.forest_of(place).shape(place)),
+                )?;
+            }
+        } else if storage[id].bucket != Bucket::NONE {
+            storage.flags.misplaced.cover(storage.chunks.len())?;
+            storage.locations(id).for_each(|at| refile(storage, at, Bucket::NONE));
+        }
+        Ok(())
+    }
+
+    /// Gives each realm whose tiles have become too crowded or too empty a better size. Returns how many tiles are occupied.
+    fn review_tiles(&mut self, realms: &mut Realms) -> Fallible<usize> {
+        let cells = &mut self.census;
+        cells.clear();
+        let fine = self.cells.all.iter().filter(|((_, key), _)| key.level == 0);
+        cells.extend(
+            fine.map(|&((realm, key), cell)| {
+                (realm, morton(key.coordinates.into()), cell.entities)
+            }),
+        )?;
+        cells.sort_unstable();
+        let mut occupied = 0;
+        for own in cells.chunk_by(|a, b| a.0 == b.0) {
+            let tiles =
+                |shift: u8| own.chunk_by(move |a, b| a.1 >> (3 * shift) == b.1 >> (3 * shift));
+            // How many share the tile of a typical entity.
+            let crowding = |shift: u8| {
+                let counts = tiles(shift).map(|cells| {
+                    cells.iter().map(|&(.., entities)| f64::from(entities)).sum::<f64>()
+                });
+                let (sum, squares) = counts.fold((0.0, 0.0), |(sum, squares), count| {
+                    (sum + count, squares + count * count)
+                });
+                squares / sum
+            };
+            let realm = realms.realm_mut(own[0].0);
+            let (present, most) = (realm.tile_shift, realm.grid.coordinate_bits());
+            let entities: f64 = own.iter().map(|&(.., entities)| f64::from(entities)).sum();
+            let limit = (TILE_SHARE * entities).clamp(TILE_ENTITIES[0], TILE_ENTITIES[1]);
+            if crowding(present) > 1.5 * limit
+                || (present < most && crowding(present + 1) < limit / 1.5)
+            {
+                realm.tile_shift = (0..=most).rfind(|&shift| crowding(shift) <= limit).unwrap_or(0);
+                self.cells.is_stale |= realm.tile_shift != present;
+            }
+            occupied += tiles(realm.tile_shift).count();
+        }
+        self.reviewed = self.cells.entities;
+        self.until_review = REVIEW;
+        Ok(occupied)
+    }
+
+    /// Decides which tables are large, given the occupied tiles.
+    fn review_tables(&self, storage: &mut Storage, index: &Index, realms: &Realms, tiles: usize) {
+        for id in (0..storage.tables.span() as u32).map(TableId) {
+            let table = &storage.tables[id];
+            let rows: usize = table.chunks().iter().map(|&chunk| storage[chunk].len()).sum();
+            let is_large = rows >= tiles.max(1) * if table.is_large { LARGE / 2 } else { LARGE };
+            if !table.grouping.by_tile || is_large == table.is_large {
+                continue;
+            }
+            storage.tables[id].is_large = is_large;
+            for position in 0..storage.tables[id].chunks().len() {
+                for at in storage.locations(storage.tables[id].chunks()[position]) {
+                    refile(storage, at, self.cells.wanted(storage, index, realms, at));
+                }
+            }
+        }
+    }
+
+    /// The group for an entity that is to be in a table and a realm. It need not be the right one.
+    #[inline]
+    pub fn group_for(
+        &self,
+        storage: &Storage,
+        realms: &Realms,
+        (table, realm): (TableId, u32),
+        shape: impl FnOnce() -> Option<Solid>,
+    ) -> Group {
+        let own = &storage.tables[table];
+        let shape = own.grouping.is_by_place().then(shape).flatten();
+        let bucket = shape.map(|shape| {
+            self.cells.bucket_at(own, (realm, realms.realm_of(realm)), &shape, self.ladder.default)
+        });
+        Group { table, realm, bucket: bucket.unwrap_or(Bucket::NONE) }
+    }
+
+    /// The last step of a commit that moves rows. If memory is short, they stay misplaced.
+    pub fn regroup(
+        &mut self,
+        storage: &mut Storage,
+        index: &Index,
+        realms: &mut Realms,
+        schedules: &Registry<Schedule>,
+        round: &mut Round,
+    ) {
+        self.until_review = self.until_review.saturating_sub(1);
+        if self.catch_up(storage, index, realms, schedules).is_err()
+            || storage.flags.misplaced.is_empty()
+        {
+            return;
+        }
+        let sent = storage.flags.misplaced.iter().try_for_each(|(id, slots)| {
+            bits::ones(slots).try_for_each(|slot| {
+                let bucket = self.cells.wanted(storage, index, realms, id.slot(slot));
+                round.send(id, 1 << slot, Group { bucket, ..storage[id].group() })
+            })
+        });
+        if sent.and_then(|()| storage.place(round)).is_err() {
+            return storage.abandon(round);
+        }
+        storage.flags.misplaced.clear();
+        storage.transfer(round);
+        storage.compact();
+    }
+
+    pub fn check(&self, storage: &Storage, index: &Index, realms: &Realms) -> Result<()> {
+        let mut entities = 0;
+        for at in storage.live_chunks(|_| !self.cells.is_stale).flat_map(|id| storage.locations(id))
+        {
+            let chunk = &storage[at.chunk()];
+            let is_misplaced = self.cells.wanted(storage, index, realms, at) != chunk.bucket;
+            ensure(
+                is_misplaced == storage.flags.misplaced.contains(at),
+                "a row is misplaced unnoticed, or wrongly thought to be",
+            )?;
+            if let Some(item) = index
+                .item(storage.entity_at(at).index())
+                .filter(|_| storage.table_of(at.chunk()).grouping.is_by_place())
+            {
+                let key = realms.realm_of(chunk.realm).grid.cell_of(&item.shape);
+                ensure(self.cells.all.get((chunk.realm, key)).is_some(), "an entity has no cell")?;
+                entities += 1;
+            }
+        }
+        let counted: usize = self.cells.all.iter().map(|(_, cell)| cell.entities as usize).sum();
+        ensure(
+            self.cells.is_stale || (entities == counted && entities == self.cells.entities),
+            "the cells miscount their entities",
+        )
+    }
+}

@@ -1,0 +1,318 @@
+//! Giving many entities new shapes. They come in any order, and are gathered leaf by leaf, so that one kernel can measure
+//! and store all the steps of a leaf.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::forest::{Forest, Leaf, Place, Stale};
+use super::{Half, Index, Item};
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::{bits, prefetch};
+use crate::geometry::{
+    Form, Kind, LANES, Lanes, LanesMut, Line, OneShape, Quads, Stepping, with_form,
+};
+
+const NONE: u32 = u32::MAX;
+
+/// How many leaves ahead their memory is asked for.
+const AHEAD: usize = 6;
+
+/// A leaf that has new shapes.
+#[derive(Clone, Copy, Default)]
+struct Written {
+    leaf: u32,
+    /// The slots that have one, and above those the ones whose paces are to cover their steps.
+    slots: u32,
+}
+
+/// The new shapes of one forest.
+pub struct Staging {
+    /// Whether so many are expected that each leaf's position is its number. Otherwise they are packed.
+    is_dense: bool,
+    /// By leaf, its position in `leaves`, or `NONE`.
+    positions: Buffer<u32>,
+    /// Only the first `len` are in use, and the others have no slots.
+    leaves: Buffer<Written>,
+    len: usize,
+    quads: Buffer<Line>,
+}
+
+impl Staging {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            is_dense: false,
+            positions: memory.buffer(),
+            leaves: memory.buffer(),
+            len: 0,
+            quads: memory.buffer(),
+        }
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, forest: &Forest, more: usize, expected: usize) -> Fallible {
+        let all = forest.leaves.len();
+        if self.len == 0 {
+            self.is_dense = expected >= 4 * all;
+        }
+        let room = if self.is_dense { all } else { (self.len + more).min(all) + 1 };
+        self.positions.cover(all, || NONE)?;
+        self.leaves.cover(room, Written::default)?;
+        self.quads.cover(room * Quads::lines(forest.kind), Line::default)
+    }
+}
+
+/// What is about to become of the shapes of a leaf. Its forest still has the old ones.
+pub struct Moves<'a> {
+    pub forest: &'a Forest,
+    /// Its first slot.
+    pub first: Place,
+    pub half: Half,
+    pub new: Lanes<'a>,
+    pub moved: u64,
+    /// Those of them that go far, by the measure of the leaves around.
+    pub jumped: u64,
+    /// Those of them that were given as paced.
+    pub paced: u64,
+    /// By slot. No point's distance to a shape changes by more.
+    pub lengths: &'a [f32; LANES],
+}
+
+type Report<'a> = &'a mut dyn FnMut(&Moves);
+
+/// Takes new shapes, for entities that are in the index with shapes of those kinds.
+pub struct Mover<'a> {
+    index: &'a mut Index,
+    expected: usize,
+    level: Level,
+    report: Report<'a>,
+}
+
+impl Index {
+    /// Gives entities the shapes that `give` sets, each at most once. They are about as many as `expected`. `report` is shown
+    /// each leaf in which any moves.
+    pub fn move_shapes<R>(
+        &mut self,
+        expected: usize,
+        level: Level,
+        report: Report,
+        give: impl FnOnce(&mut Mover) -> R,
+    ) -> R {
+        let mut mover = Mover { index: self, expected, level, report };
+        let result = give(&mut mover);
+        mover.finish();
+        result
+    }
+
+    /// Makes some items all that it holds, after it has held so many. The number of each is its position. One that is
+    /// near its namesake keeps that one's leaf. `arrivals` is scratch memory.
+    pub fn replace_all(
+        &mut self,
+        before: usize,
+        items: &[Item],
+        arrivals: &mut Buffer<Item>,
+        level: Level,
+    ) -> Fallible {
+        arrivals.clear();
+        arrivals.reserve(items.len())?;
+        for number in 0..before.max(items.len()) {
+            let realm = self.place(number).map(|place| self.forest_of(place).realm(place));
+            if realm != items.get(number).map(|item| item.key.realm) {
+                self.remove(number);
+                items.get(number).into_iter().for_each(|&item| arrivals.push_reserved(item));
+            }
+        }
+        self.move_shapes(items.len(), level, &mut |_| (), |mover| {
+            let mut room = OneShape::new();
+            for item in items {
+                if mover.index().place(item.number()).is_some() {
+                    mover.set(|_| item.number(), room.hold(item.key.kind, &item.shape), 1, false);
+                }
+            }
+        });
+        let outcome = self.insert_all(arrivals, level);
+        self.settle(level, &crate::base::workers::Workers::Alone, &mut |_, _| ());
+        outcome
+    }
+}
+
+impl Mover<'_> {
+    /// It has yet to get the new shapes.
+    pub fn index(&self) -> &Index {
+        self.index
+    }
+
+    /// Sets the shapes in some slots. `number` gives the entity of each. If they are paced, each one's pace is raised to the
+    /// length of its step, unless that is a jump.
+    #[inline(always)]
+    pub fn set(
+        &mut self,
+        number: impl Fn(usize) -> usize,
+        shapes: Lanes,
+        slots: u64,
+        is_paced: bool,
+    ) {
+        let (kind, first_slot) = (shapes.kind(), 1 | u32::from(is_paced) << LANES);
+        let Index { forests, places, scratch } = &mut *self.index;
+        let staging = &mut scratch.staging[kind as usize];
+        if staging.reserve(&forests[kind as usize], bits::count(slots), self.expected).is_err() {
+            return bits::ones(slots)
+                .for_each(|slot| self.set_at_once(number(slot), shapes, slot, first_slot));
+        }
+        let Staging { is_dense, positions, leaves, len, quads } = staging;
+        let is_dense = *is_dense;
+        let (places, positions, leaves, quads) =
+            (&**places, &mut **positions, &mut **leaves, &mut **quads);
+        let mut count = if is_dense { forests[kind as usize].leaves.len() } else { *len } as u32;
+        with_form!(kind, |form| {
+            let (shapes, lines) = (shapes.known_as(form.kind()), Quads::lines(form.kind()));
+            for slot in bits::ones(slots) {
+                let place = places[number(slot)];
+                let mut position = place.leaf() as u32;
+                if !is_dense {
+                    position = positions[place.leaf()].min(count);
+                    positions[place.leaf()] = position;
+                    count += u32::from(position == count);
+                    leaves[position as usize].leaf = place.leaf() as u32;
+                }
+                leaves[position as usize].slots |= first_slot << place.slot();
+                Quads::set(&mut quads[position as usize * lines..], place.slot(), shapes, slot);
+            }
+        });
+        *len = count as usize;
+    }
+
+    /// For when there is no memory to gather them.
+    #[cold]
+    fn set_at_once(&mut self, number: usize, shapes: Lanes, slot: usize, first_slot: u32) {
+        let (place, mut quads) = (self.index.places[number], [Line::default(); Quads::MOST_LINES]);
+        Quads::set(&mut quads, place.slot(), shapes, slot);
+        self.apply(
+            shapes.kind(),
+            &[Written { leaf: place.leaf() as u32, slots: first_slot << place.slot() }],
+            &quads,
+        );
+    }
+
+    fn finish(mut self) {
+        for kind in Kind::POSITIONED {
+            let own = &mut self.index.scratch.staging[kind as usize];
+            if own.len == 0 {
+                continue;
+            }
+            let mut staging = std::mem::replace(own, Staging::new(own.quads.memory()));
+            let leaves = &mut staging.leaves[..std::mem::take(&mut staging.len)];
+            if staging.is_dense {
+                (0..).zip(&mut *leaves).for_each(|(leaf, written)| written.leaf = leaf);
+            }
+            self.apply(kind, leaves, &staging.quads);
+            for written in leaves {
+                staging.positions[std::mem::take(written).leaf as usize] = NONE;
+            }
+            self.index.scratch.staging[kind as usize] = staging;
+        }
+    }
+
+    #[inline(never)]
+    fn apply(&mut self, kind: Kind, leaves: &[Written], quads: &[Line]) {
+        let (forest, jumped) =
+            (&mut self.index.forests[kind as usize], &mut self.index.scratch.jumped);
+        let mut new = [Line::default(); 13];
+        with_form!(kind, |form| dispatch!(self.level, simd => {
+            let lines = Quads::lines(form.kind());
+            for (position, (&written, quads)) in leaves.iter().zip(quads.chunks_exact(lines)).enumerate() {
+                if let Some(later) = leaves.get(position + AHEAD).filter(|later| later.slots != 0) {
+                    forest.prefetch_leaf(later);
+                }
+                if written.slots == 0 {
+                    continue;
+                }
+                let astray = forest.move_leaf(simd, form, written, quads, &mut new, self.report);
+                for slot in bits::ones(astray) {
+                    // Without memory for that, it is filed anew when its block is next sorted.
+                    let _ = jumped.push(forest.ids[0][written.leaf as usize].0[slot] as u32);
+                }
+            }
+        }));
+    }
+}
+
+/// Rounds a length up to a few digits, so that a steady pace seldom changes.
+#[inline(always)]
+pub fn round_pace(length: f32) -> f32 {
+    if length == 0.0 {
+        0.0
+    } else {
+        f32::from_bits((length.to_bits() | 0xf_ffff).min(f32::MAX.to_bits()))
+    }
+}
+
+/// A bit for each length that is above its limit.
+#[inline(always)]
+fn above<S: Simd>(simd: S, lengths: &[f32; LANES], limits: &[f32; LANES]) -> u64 {
+    use fearless_simd::{f32x16, prelude::*};
+    f32x16::from_slice(simd, lengths).simd_gt(f32x16::from_slice(simd, limits)).to_bitmask()
+}
+
+impl Forest {
+    #[inline(always)]
+    fn prefetch_leaf(&self, &Written { leaf, slots }: &Written) {
+        self.shapes.prefetch(leaf as usize);
+        prefetch::line(&self.leaves[leaf as usize]);
+        if slots >> LANES != 0 {
+            prefetch::line(&self.details[leaf as usize].paces);
+        }
+    }
+
+    /// Returns the slots that may need another leaf. `new` is scratch memory.
+    #[inline(always)]
+    fn move_leaf<S: Simd>(
+        &mut self,
+        simd: S,
+        form: impl Form,
+        Written { leaf, slots }: Written,
+        quads: &[Line],
+        new: &mut [Line],
+        report: Report,
+    ) -> u64 {
+        let (kind, leaf, mut lengths) = (form.kind(), leaf as usize, [0.0; LANES]);
+        let (written, count) = (u64::from(slots as u16), Line::count_for(kind));
+        let mut stepping =
+            Stepping { quads, written, out: LanesMut::in_lines(new, kind), lengths: &mut lengths };
+        let moved = written
+            & form.scan(simd, Lanes::in_lines(self.shapes.lines(), leaf, kind), &mut stepping);
+        // The sign of a zero is kept too, since a load takes the shape from storage.
+        if moved == 0 && new[..count] == self.shapes.lines()[leaf * count..][..count] {
+            return 0;
+        }
+        let Leaf { block, lane, longest_step, is_wide, half, .. } = self.leaves[leaf];
+        let jumped = moved & above(simd, &lengths, &[longest_step; _]);
+        let paced = moved & u64::from(slots >> LANES);
+        let first = Place::first(kind, super::Child::new(leaf as u32, 0));
+        if moved != 0 {
+            report(&Moves {
+                forest: self,
+                first,
+                half,
+                new: Lanes::in_lines(new, 0, kind),
+                moved,
+                jumped,
+                paced,
+                lengths: &lengths,
+            });
+        }
+        self.shapes.group_mut(leaf, kind).copy_from_slice(&new[..count]);
+        self.mark_stale(block, Stale { boxes: 1 << lane, details: 0 });
+        if paced != 0 {
+            for slot in
+                bits::ones(paced & !jumped & above(simd, &lengths, &self.details[leaf].paces))
+            {
+                self.set_pace(first.at(slot), round_pace(lengths[slot]));
+            }
+        }
+        if is_wide {
+            jumped | bits::filter(moved, |slot| self.is_too_narrow(first.at(slot)))
+        } else {
+            jumped
+        }
+    }
+}

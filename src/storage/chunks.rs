@@ -1,0 +1,296 @@
+//! All chunks by id, with the pages that their blocks are cut from.
+#![allow(unsafe_code)]
+
+use std::ops::{Deref, Index, IndexMut, Range};
+
+use super::Table;
+use super::chunk::{Chunk, ChunkState};
+use super::location::ChunkId;
+use super::pages::{Block, Pool};
+use super::table::{TableId, Tables};
+use crate::base::editions::Edition;
+use crate::base::error::{Fallible, OutOfMemory};
+use crate::base::memory::{Buffer, Memory};
+use crate::base::mirror::Mirror;
+use crate::base::vacancies::Vacancies;
+use crate::schema::ArchetypeId;
+
+/// So many chunks in a row share an edition, so that a snapshot passes over them at once.
+const STRETCH: usize = 32;
+
+/// By archetype, the pools for committed entities and for the nursery.
+struct Pools(Buffer<[Pool; 2]>);
+
+impl Pools {
+    fn of(&mut self, archetype: ArchetypeId, state: ChunkState) -> &mut Pool {
+        &mut self.0[usize::from(archetype.0)][usize::from(state == ChunkState::Nursery)]
+    }
+
+    fn take(&mut self, table: &Table, state: ChunkState, slots: usize) -> Fallible<Block> {
+        let memory = self.0.memory();
+        self.0.cover(usize::from(table.archetype.0) + 1, || {
+            [memory, memory.scratch()].map(Pool::new)
+        })?;
+        self.of(table.archetype, state).take(table.row, slots)
+    }
+
+    /// Takes the block of a chunk, if it has one, and leaves it vacant.
+    fn evict(&mut self, chunk: &mut Chunk) {
+        let old = std::mem::replace(chunk, Chunk::vacant());
+        if old.state() != ChunkState::Free {
+            // SAFETY: the block is from that pool, and its chunk is gone.
+            unsafe { self.of(old.archetype(), old.state()).give(old.block()) }
+        }
+    }
+}
+
+pub struct Chunks {
+    all: Buffer<Chunk>,
+    editions: Buffer<Edition>,
+    pools: Pools,
+    /// The ids of the free chunks.
+    vacancies: Vacancies,
+    span: usize,
+    /// For `copy_from`: the chunks that need other blocks, each in its new one, and the vacancies.
+    rehoused: Buffer<(usize, Chunk)>,
+    spare_vacancies: Vacancies,
+}
+
+impl Chunks {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            all: memory.buffer(),
+            editions: memory.buffer(),
+            pools: Pools(memory.buffer()),
+            vacancies: Vacancies::new(memory),
+            span: 0,
+            rehoused: memory.scratch().buffer(),
+            spare_vacancies: Vacancies::new(memory),
+        }
+    }
+
+    pub fn memory(&self) -> Memory {
+        self.all.memory()
+    }
+
+    pub fn blank(&self) -> Self {
+        Self::new(self.memory())
+    }
+
+    /// One more than the highest id in use. Unlike the length, this does not depend on trims.
+    pub fn span(&self) -> usize {
+        self.span
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.len() - self.vacancies.count()
+    }
+
+    /// Must be called for each write through `Chunk::value`, with the `Chunk::part` of the columns.
+    #[inline(always)]
+    pub(super) fn note_write(&self, id: ChunkId, parts: u32) {
+        if self[id].note_write(parts) {
+            self.editions[id.index() / STRETCH].end();
+        }
+    }
+
+    /// Adds free chunks until there are so many.
+    pub(super) fn cover(&mut self, count: usize) -> Fallible {
+        if count > ChunkId::LIMIT {
+            return Err(OutOfMemory);
+        }
+        let before = self.len();
+        self.vacancies.cover(count)?;
+        self.editions.cover(count.div_ceil(STRETCH), Edition::default)?;
+        self.all.cover(count, Chunk::vacant)?;
+        for id in before..count {
+            self.vacancies.give(id);
+            self.editions[id / STRETCH].end();
+        }
+        Ok(())
+    }
+
+    /// Gives a free chunk a block: the one with the lowest id, unless an id is given.
+    pub(super) fn open(
+        &mut self,
+        id: Option<ChunkId>,
+        table: TableId,
+        tables: &Tables,
+        state: ChunkState,
+        slots: usize,
+    ) -> Fallible<ChunkId> {
+        let block = self.pools.take(&tables[table], state, slots)?;
+        let id = id.map(|id| self.vacancies.claim(id.index())).or_else(|| self.vacancies.take());
+        let id = ChunkId(id.expect("a chunk is free") as u32);
+        // SAFETY: the block was just cut for that table.
+        self[id] = unsafe { Chunk::new(block, table, &tables[table], state) };
+        self.span = self.span.max(id.index() + 1);
+        Ok(id)
+    }
+
+    pub(super) fn close(&mut self, id: ChunkId) {
+        self.editions[id.index() / STRETCH].end();
+        self.pools.evict(&mut self.all[id.index()]);
+        self.vacancies.give(id.index());
+        self.span -= self.all[..self.span]
+            .iter()
+            .rev()
+            .take_while(|last| last.state() == ChunkState::Free)
+            .count();
+    }
+
+    /// Gives a chunk the smallest block that holds `slots`. Its entities keep their slots.
+    pub(super) fn resize(&mut self, id: ChunkId, tables: &Tables, slots: usize) -> Fallible {
+        let (table, state) = (&tables[self[id].table()], self[id].state());
+        let block = self.pools.take(table, state, slots)?;
+        // SAFETY: the new block was just cut for that table, and the old one is from the same pool.
+        unsafe {
+            let old = self[id].rehouse(table, block);
+            self.pools.of(table.archetype, state).give(old);
+        }
+        Ok(())
+    }
+
+    /// Moves the chunks out of pages that hold little, as far as memory allows. The host must have no pointer into them.
+    pub fn pack(&mut self, tables: &Tables) {
+        for chunk in self.all.iter().filter(|chunk| chunk.state() == ChunkState::Live) {
+            self.pools.of(chunk.archetype(), chunk.state()).tally(chunk.block(), chunk.len());
+        }
+        self.pools.0.iter_mut().for_each(|[live, _]| live.drain_sparse());
+        for &id in tables.occupied().flat_map(|table| tables[table].chunks()) {
+            let chunk = &self.all[id.index()];
+            let len = chunk.len();
+            if self.pools.of(chunk.archetype(), chunk.state()).is_draining(chunk.block())
+                && self.resize(id, tables, len).is_err()
+            {
+                break;
+            }
+        }
+        self.release_pages(|_| true);
+    }
+
+    /// Gives back the empty pages of some archetypes.
+    pub fn release_pages(&mut self, is_wanted: impl Fn(ArchetypeId) -> bool) {
+        let pools = (0..).map(ArchetypeId).zip(self.pools.0.iter_mut());
+        pools.filter(|&(id, _)| is_wanted(id)).flat_map(|(_, pools)| pools).for_each(Pool::release);
+    }
+
+    pub(super) fn release_nurseries(&mut self) {
+        self.pools.0.iter_mut().for_each(|[_, nursery]| nursery.release());
+    }
+
+    /// Drops the free chunks past the first `count`, and the pages that are empty.
+    pub fn shrink_to(&mut self, count: usize) {
+        self.truncate(count.max(self.span));
+        self.all.shrink_to(0);
+        self.editions.shrink_to(0);
+        self.vacancies.truncate(self.all.len());
+        self.vacancies.shrink();
+        self.rehoused.release();
+        self.spare_vacancies = self.vacancies.blank();
+        self.release_pages(|_| true);
+        let used = self.all.iter().map(|chunk| usize::from(chunk.archetype().0) + 1).max();
+        self.pools.0.truncate(used.unwrap_or(0));
+        self.pools.0.shrink_to(0);
+    }
+
+    fn truncate(&mut self, len: usize) {
+        if len < self.len() {
+            self.all[len..].iter_mut().for_each(|chunk| self.pools.evict(chunk));
+            self.all.truncate(len);
+            self.editions[len / STRETCH].end();
+            self.editions.truncate(len.div_ceil(STRETCH));
+        }
+    }
+
+    /// The stretches of another that may differ from its own.
+    fn differing(&self, source: &Self, stretch: usize) -> Range<usize> {
+        let is_same =
+            self.editions.get(stretch).is_some_and(|own| own.is_same(&source.editions[stretch]));
+        stretch * STRETCH..if is_same { 0 } else { source.len().min((stretch + 1) * STRETCH) }
+    }
+
+    /// Becomes a copy of the chunks of some tables, or stays as it is.
+    ///
+    /// # Safety
+    /// No other thread may be using the source.
+    pub unsafe fn copy_from(&mut self, source: &Self, tables: &Tables) -> Fallible {
+        let Self { all, editions, span, vacancies, pools: _, rehoused: _, spare_vacancies: _ } =
+            source;
+        let stretches = all.len().div_ceil(STRETCH);
+        self.all.reserve_total(all.len())?;
+        self.editions.cover(stretches, Edition::default)?;
+        self.spare_vacancies.copy_from(vacancies)?;
+        if let Err(error) = self.find_blocks(source, tables) {
+            self.rehoused.iter_mut().for_each(|(_, chunk)| self.pools.evict(chunk));
+            self.rehoused.clear();
+            return Err(error);
+        }
+        self.truncate(all.len());
+        (self.all.len()..all.len()).for_each(|_| self.all.push_reserved(Chunk::vacant()));
+        while let Some((id, chunk)) = self.rehoused.pop() {
+            self.pools.evict(&mut std::mem::replace(&mut self.all[id], chunk));
+        }
+        let fresh = self.memory().fresh_edition();
+        for stretch in 0..stretches {
+            for id in
+                self.differing(source, stretch).filter(|&id| all[id].state() != ChunkState::Free)
+            {
+                // SAFETY: the caller's promise.
+                unsafe { self.all[id].mirror(&all[id], &tables[all[id].table()], fresh) };
+            }
+            self.editions[stretch].follow(&editions[stretch], fresh);
+        }
+        std::mem::swap(&mut self.vacancies, &mut self.spare_vacancies);
+        self.span = *span;
+        Ok(())
+    }
+
+    /// Lists the chunks that need other blocks to become like those of a source.
+    fn find_blocks(&mut self, source: &Self, tables: &Tables) -> Fallible {
+        for stretch in 0..source.len().div_ceil(STRETCH) {
+            for id in self.differing(source, stretch) {
+                let model = &source.all[id];
+                if self.all.get(id).is_some_and(|own| own.is_housed_like(model)) {
+                    continue;
+                }
+                self.rehoused.reserve(1)?;
+                let mut chunk = Chunk::vacant();
+                if model.state() != ChunkState::Free {
+                    let table = &tables[model.table()];
+                    let block = self.pools.take(table, model.state(), model.capacity())?;
+                    // SAFETY: the block was just cut for that table.
+                    chunk = unsafe { Chunk::new(block, model.table(), table, model.state()) };
+                }
+                self.rehoused.push_reserved((id, chunk));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Deref for Chunks {
+    type Target = [Chunk];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Chunk] {
+        &self.all
+    }
+}
+
+impl Index<ChunkId> for Chunks {
+    type Output = Chunk;
+
+    #[inline(always)]
+    fn index(&self, id: ChunkId) -> &Chunk {
+        &self.all[id.index()]
+    }
+}
+
+impl IndexMut<ChunkId> for Chunks {
+    #[inline(always)]
+    fn index_mut(&mut self, id: ChunkId) -> &mut Chunk {
+        self.editions[id.index() / STRETCH].end();
+        &mut self.all[id.index()]
+    }
+}

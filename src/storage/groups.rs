@@ -1,0 +1,224 @@
+//! Groups. The rows of one table, realm and bucket lie in a chain of chunks, of which all but the last are full.
+
+use super::{ChunkId, ChunkState, Location, Storage, TableId};
+use crate::base::error::Fallible;
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::wire::wire;
+
+/// Dispatch keeps together the rows that run together. Storage only compares buckets.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
+pub struct Bucket {
+    pub tile: u64,
+    pub tier: u8,
+}
+
+wire!(Bucket as (u64, u8), |it| (it.tile, it.tier), |(tile, tier)| Self { tile, tier });
+
+impl Bucket {
+    /// That of all rows of a table that is not grouped by place.
+    pub const NONE: Self = Self { tile: 0, tier: 0 };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Group {
+    pub table: TableId,
+    pub realm: u32,
+    pub bucket: Bucket,
+}
+
+/// The entities that are bound for one group.
+#[derive(Clone, Copy)]
+struct Arrivals {
+    count: usize,
+    /// The chunk that takes the next, how many more it takes, and where the later chunks start in `Round::opened`.
+    chunk: ChunkId,
+    room: usize,
+    later: usize,
+}
+
+/// The moves that are made together.
+pub struct Round {
+    groups: DenseMap<Group, Arrivals>,
+    /// Each entity with the position of its group, which `Storage::place` replaces by a chunk.
+    pub(super) moves: Buffer<(Location, ChunkId)>,
+    opened: Buffer<ChunkId>,
+    /// How many committed entities are to die.
+    deaths: usize,
+}
+
+impl Round {
+    pub fn new(memory: Memory) -> Self {
+        let memory = memory.scratch();
+        Self {
+            groups: DenseMap::new(memory),
+            moves: memory.buffer(),
+            opened: memory.buffer(),
+            deaths: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.moves.len()
+    }
+
+    pub fn expect_deaths(&mut self, count: usize) {
+        self.deaths += count;
+    }
+
+    /// Sends some slots of a chunk to a group.
+    #[inline]
+    pub fn send(&mut self, id: ChunkId, slots: u64, to: Group) -> Fallible {
+        if slots == 0 {
+            return Ok(());
+        }
+        let position = self.groups.position_or_add(to, || Arrivals {
+            count: 0,
+            chunk: ChunkId::NONE,
+            room: 0,
+            later: 0,
+        })?;
+        self.groups.at_mut(position).count += crate::base::bits::count(slots);
+        self.moves.extend(
+            crate::base::bits::ones(slots).map(|slot| (id.slot(slot), ChunkId(position as u32))),
+        )
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.groups.clear();
+        self.moves.clear();
+        self.opened.clear();
+        self.deaths = 0;
+    }
+}
+
+impl Storage {
+    /// Makes room for a round. If it fails, or the round is not carried out, `abandon` must follow.
+    pub fn place(&mut self, round: &mut Round) -> Fallible {
+        for position in 0..round.groups.len() {
+            let (group, Arrivals { count, .. }) = round.groups[position];
+            let chunk = self.last_chunks.get(group).unwrap_or(ChunkId::NONE);
+            let room = chunk.some().map_or(0, |last| count.min(SLOTS - self[last].len()));
+            if room > 0 && self[chunk].len() + room > self[chunk].capacity() {
+                let slots = self[chunk].len() + room;
+                self.chunks.resize(chunk, &self.tables, slots)?;
+            }
+            *round.groups.at_mut(position) =
+                Arrivals { count, chunk, room, later: round.opened.len() };
+            round.opened.reserve((count - room).div_ceil(SLOTS))?;
+            for first in (room..count).step_by(SLOTS) {
+                // A group that has filled a chunk is likely to fill another.
+                let slots = if chunk.some().is_some() { SLOTS } else { (count - first).min(SLOTS) };
+                round.opened.push_reserved(self.extend_group(group, slots)?);
+            }
+        }
+        let mut departures = round.deaths;
+        for (from, to) in round.moves.iter_mut() {
+            let arrivals = round.groups.at_mut(to.index());
+            if arrivals.room == 0 {
+                *arrivals = Arrivals {
+                    chunk: round.opened[arrivals.later],
+                    room: SLOTS,
+                    later: arrivals.later + 1,
+                    ..*arrivals
+                };
+            }
+            arrivals.room -= 1;
+            *to = arrivals.chunk;
+            departures += usize::from(self.is_committed(*from));
+        }
+        // Each leaves a hole, which another entity may move to fill.
+        self.reserve_departures(2 * departures)
+    }
+
+    /// Drops a round, placed or not. No entity has moved.
+    pub fn abandon(&mut self, round: &mut Round) {
+        round.opened.iter().rev().for_each(|&id| self.close(id));
+        round.clear();
+    }
+
+    /// Gives a group an empty chunk at its end.
+    fn extend_group(&mut self, group: Group, slots: usize) -> Fallible<ChunkId> {
+        self.cover(self.chunks.in_use() + 1)?;
+        self.reserve_link(group.table)?;
+        let id = self.chunks.open(None, group.table, &self.tables, ChunkState::Live, slots)?;
+        self[id].realm = group.realm;
+        self[id].bucket = group.bucket;
+        self.list_in_table(id);
+        self.link_to_group(id);
+        Ok(id)
+    }
+
+    /// Makes room for `list_in_table` and `link_to_group`.
+    pub(super) fn reserve_link(&mut self, table: TableId) -> Fallible {
+        self.tables[table].chunks.reserve(1)?;
+        self.last_chunks.reserve(1)
+    }
+
+    pub(super) fn link_to_group(&mut self, id: ChunkId) {
+        let group = self[id].group();
+        self[id].previous = self.last_chunks.get(group).unwrap_or(ChunkId::NONE);
+        self.last_chunks.insert(group, id).expect("room was reserved");
+    }
+
+    pub(super) fn list_in_table(&mut self, id: ChunkId) {
+        let table = self[id].table();
+        let list = &mut self.tables[table].chunks;
+        let last = list.last().copied();
+        self.chunks[id].position = list.len() as u32;
+        list.push_reserved(id);
+        match last {
+            Some(last) => self.disorder(table, (last > id).into()),
+            None => self.tables.occupy(table),
+        }
+    }
+
+    /// Gives back an empty chunk, which is in the nursery or is the last of its group.
+    pub(super) fn close(&mut self, id: ChunkId) {
+        let (group @ Group { table, .. }, position) = (self[id].group(), self[id].position);
+        if self[id].state() == ChunkState::Nursery {
+            self.tables[table].nurseries -= 1;
+            return self.chunks.close(id);
+        }
+        match self[id].previous.some() {
+            Some(previous) => {
+                *self.last_chunks.get_mut(group).expect("it has a last chunk") = previous
+            }
+            None => _ = self.last_chunks.remove(group),
+        }
+        let list = &mut self.tables[table].chunks;
+        list.swap_remove(position as usize);
+        if let Some(&moved) = list.get(position as usize) {
+            self[moved].position = position;
+            self.disorder(table, 1);
+        } else if list.is_empty() {
+            self.tables.vacate(table);
+        }
+        self.chunks.close(id);
+    }
+
+    /// Counts chunks that are out of order in a table's list. Sorting it is optional.
+    fn disorder(&mut self, id: TableId, count: usize) {
+        const LISTED: usize = usize::MAX;
+        let table = &mut self.tables[id];
+        if table.disorder != LISTED {
+            table.disorder += count;
+            if table.disorder > 8 + table.chunks.len() / 4 && self.disordered.push(id).is_ok() {
+                table.disorder = LISTED;
+            }
+        }
+    }
+
+    /// Sorts the lists of chunks that have got out of order.
+    pub fn sort_tables(&mut self) {
+        while let Some(id) = self.disordered.pop() {
+            let table = &mut self.tables[id];
+            table.disorder = 0;
+            table.chunks.sort_unstable();
+            for (position, &id) in (0..).zip(table.chunks.iter()) {
+                self.chunks[id].position = position;
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The entries of entities whose spatial field is in a history's component: where they were, and where they went.
+
+use fearless_simd::Level;
+
+use super::copy::Copied;
+use super::{History, Moment};
+use crate::base::bits;
+use crate::geometry::{Field, Kind, Lanes, OneShape, Solid};
+use crate::index::Index;
+use crate::schema::SetId;
+use crate::storage::{Entity, Filter, Storage, Table, TableId};
+
+/// The last commit.
+#[derive(Clone, Copy)]
+pub struct Present<'a> {
+    pub storage: &'a Storage,
+    pub index: &'a Index,
+}
+
+/// Where an entry's entity is to be found as of the next tick.
+#[derive(Clone, Copy)]
+enum Next {
+    /// There has been no next tick, or the entity had not changed by then.
+    Same,
+    Entry(u64),
+    Present,
+}
+
+/// What an entity with a spatial field was at some tick.
+pub struct Entry<'a> {
+    present: Present<'a>,
+    moment: Moment<'a>,
+    copy: Copied<'a>,
+    position: usize,
+    next: Next,
+}
+
+impl<'a> Entry<'a> {
+    pub fn entity(&self) -> Entity {
+        self.copy.entity(self.position)
+    }
+
+    pub fn user_id(&self) -> u64 {
+        self.moment.history.user_id(self.present.storage, self.entity())
+    }
+
+    pub fn table_id(&self) -> TableId {
+        TableId(self.copy.header.table)
+    }
+
+    fn table(&self) -> &'a Table {
+        &self.present.storage.tables[self.table_id()]
+    }
+
+    pub fn realm(&self) -> u32 {
+        self.copy.header.realm
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.table().kind()
+    }
+
+    pub fn field(&self) -> &'a Field {
+        &self.table().spatial.as_ref().expect("the entry has a shape").field
+    }
+
+    pub fn ticks_since(&self) -> u32 {
+        self.moment.ticks_since()
+    }
+
+    /// The sets that it was in.
+    pub(super) fn sets(&self) -> impl Iterator<Item = SetId> + Clone {
+        let (Moment { history, position, .. }, storage) = (self.moment, self.present.storage);
+        let record = history.memberships.oldest(self.entity(), history.ticks[position].memberships);
+        let now = storage.find_committed(self.entity()).filter(|_| record.is_none());
+        let now = now
+            .into_iter()
+            .flat_map(|at| storage.sets_of(at.chunk(), at.bit()))
+            .map(|(set, _)| set);
+        record.into_iter().flat_map(|number| history.memberships.get(number).1).chain(now)
+    }
+
+    /// Whether its entity is in the same table, realm and sets now.
+    pub(super) fn is_in_place(&self) -> bool {
+        let storage = self.present.storage;
+        storage.find_committed(self.entity()).is_some_and(|at| {
+            let (chunk, sets) = (&storage[at.chunk()], storage.sets_of(at.chunk(), at.bit()));
+            (chunk.table(), chunk.realm) == (self.table_id(), self.realm())
+                && self.sets().eq(sets.map(|(set, _)| set))
+        })
+    }
+
+    pub fn passes(&self, filter: &Filter) -> bool {
+        let is_in = |set| u64::from(self.sets().any(|own| own == set));
+        filter.passes_table(&self.present.storage.tables, self.table_id())
+            && filter.narrow_by(|| self.table(), is_in, 1) != 0
+    }
+
+    pub fn shape(&self) -> Solid {
+        self.copy.shape(self.position, self.field())
+    }
+
+    /// Its shape, and that at the next tick if it was then of the same kind in the same realm, or else the same again.
+    pub fn shapes(&self) -> [Solid; 2] {
+        let (Present { storage, index }, history) = (self.present, self.moment.history);
+        let goes_on = |table: TableId, realm: u32| {
+            let table = &storage.tables[table];
+            (table.tracing, table.kind(), realm)
+                == (Some(history.component), self.kind(), self.realm())
+        };
+        let next = match self.next {
+            Next::Same => None,
+            Next::Entry(link) => {
+                let copy = history.copy(link / 64);
+                let table = copy.header.table().filter(|&table| goes_on(table, copy.header.realm));
+                table.and_then(|table| {
+                    Some(
+                        copy.shape(
+                            link as usize % 64,
+                            &storage.tables[table].spatial.as_ref()?.field,
+                        ),
+                    )
+                })
+            }
+            Next::Present => index.find(self.entity().0).and_then(|place| {
+                let forest = index.forest_of(place);
+                goes_on(TableId(forest.table(place)), forest.realm(place))
+                    .then(|| forest.shape(place))
+            }),
+        };
+        let own = self.shape();
+        [own, next.unwrap_or(own)]
+    }
+
+    /// Its shape a fraction of the way to the next tick, unless it goes further than `jump` until then.
+    #[inline]
+    pub fn shape_at<'s>(
+        &self,
+        room: &'s mut OneShape,
+        level: Level,
+        fraction: f64,
+        jump: f64,
+    ) -> Lanes<'s> {
+        match self.next {
+            Next::Entry(_) | Next::Present if fraction > 0.0 => {
+                room.blend(level, self.kind(), &self.shapes(), fraction, jump)
+            }
+            _ => room.hold(self.kind(), &self.shape()),
+        }
+    }
+}
+
+impl<'a> Moment<'a> {
+    /// The entry of a link, which is its entity's first after this tick.
+    #[inline]
+    fn entry(self, present: Present<'a>, link: u64, newer: Next) -> Option<Entry<'a>> {
+        let (ticks, copy) = (&self.history.ticks, self.history.copy(link / 64));
+        let goes_on =
+            self.position + 1 < ticks.end() && link / 64 < ticks[self.position + 1].copies;
+        let next = if goes_on { newer } else { Next::Same };
+        copy.header.table().map(|_| Entry {
+            present,
+            moment: self,
+            copy,
+            position: link as usize % 64,
+            next,
+        })
+    }
+
+    /// What an entity was, if the component held its spatial field, and it has changed since.
+    #[inline]
+    pub fn shape_of(self, present: Present<'a>, entity: Entity) -> Option<Entry<'a>> {
+        let (link, newer) = self.history.chain(present, entity, self.cut).last()?;
+        self.entry(present, link, newer)
+    }
+
+    /// All that `shape_of` can give.
+    pub fn shapes(self, present: Present<'a>) -> impl Iterator<Item = Entry<'a>> {
+        let copies =
+            (self.cut / 64..self.history.copies.end()).map(move |number| self.history.copy(number));
+        copies.filter(|copy| copy.header.table().is_some()).flat_map(move |copy| {
+            bits::ones(copy.first_after(self.cut))
+                .filter_map(move |position| self.shape_of(present, copy.entity(position)))
+        })
+    }
+}
+
+impl History {
+    /// The links of an entity's entries from the newest back to some link, each with what replaced that entry.
+    #[inline]
+    fn chain(
+        &self,
+        present: Present,
+        entity: Entity,
+        cut: u64,
+    ) -> impl Iterator<Item = (u64, Next)> {
+        let (latest, newest) = self.latest(present.storage, entity);
+        let mut newer = if latest.is_some() { Next::Present } else { Next::Same };
+        self.links(newest, cut)
+            .map(move |link| (link, std::mem::replace(&mut newer, Next::Entry(link))))
+    }
+
+    /// An entity's entries that have shapes, from the newest back. Each is as of the last tick before it was replaced.
+    pub(super) fn trail<'a>(
+        &'a self,
+        present: Present<'a>,
+        entity: Entity,
+    ) -> impl Iterator<Item = Entry<'a>> {
+        let mut position = self.ticks.end();
+        let cut = self.ticks.numbers().next().map_or(u64::MAX, |oldest| self.moment(oldest).cut);
+        self.chain(present, entity, cut).filter_map(move |(link, newer)| {
+            while position == self.ticks.end() || self.moment(position).cut > link {
+                position -= 1;
+            }
+            self.moment(position).entry(present, link, newer)
+        })
+    }
+
+    /// Each entity that has an entry, once.
+    pub(super) fn changed_entities(&self) -> impl Iterator<Item = Entity> {
+        let first = self.copies.numbers().start * 64;
+        let copies = self.copies.numbers().map(|number| self.copy(number));
+        copies.flat_map(move |copy| {
+            bits::ones(copy.first_after(first)).map(move |position| copy.entity(position))
+        })
+    }
+}

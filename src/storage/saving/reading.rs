@@ -1,0 +1,272 @@
+//! Reading the entities of a save or an export.
+
+use std::ops::Range;
+
+use crate::base::bits;
+use crate::base::error::{Error, Result};
+use crate::base::limits::SLOTS;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::wire::{Reader, Wire, sound};
+use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema, Translation};
+use crate::storage::{ChunkId, Entity, NO_REALM, Storage, TableId, Tables};
+
+const NO_TABLE: Error = Error::Damaged("it names a table that it lacks");
+
+/// A group as it lies in the bytes.
+#[derive(Clone, Copy)]
+pub(super) struct SavedGroup<'a> {
+    pub len: usize,
+    pub table: usize,
+    pub realm: u32,
+    bytes: &'a [u8],
+}
+
+/// A table of a save, as the world has it.
+#[derive(Clone)]
+struct Adopted {
+    archetype: ArchetypeId,
+    partitions: Partitions,
+    /// Where the components of its groups are in `Groups::columns`, and the bytes of an entity.
+    columns: Range<usize>,
+    row_bytes: usize,
+}
+
+/// The entities of a save or an export, and the chunks that they have been put in.
+pub struct Groups<'a> {
+    /// A table is adopted only once something is in it, so that memory stays in proportion to the bytes.
+    tables: Buffer<(Reader<'a>, Option<Adopted>)>,
+    columns: Buffer<ComponentId>,
+    pub(super) groups: Buffer<SavedGroup<'a>>,
+    /// For an import. `NONE` for an empty group.
+    chunks: Buffer<ChunkId>,
+    pub entities: usize,
+}
+
+impl<'a> Groups<'a> {
+    pub fn read(
+        mut input: Reader<'a>,
+        ids: &Translation,
+        schema: &mut Schema,
+        memory: Memory,
+    ) -> Result<Self> {
+        let memory = memory.scratch();
+        let mut it = Self {
+            tables: memory.buffer(),
+            columns: memory.buffer(),
+            groups: memory.buffer(),
+            chunks: memory.buffer(),
+            entities: 0,
+        };
+        for _ in 0..input.count(28)? {
+            it.tables.push((input.clone(), None))?;
+            Schema::skip_table(&mut input)?;
+        }
+        let count = input.count(4)?;
+        sound(count <= ChunkId::LIMIT, "it has too many groups")?;
+        it.groups.reserve(count)?;
+        for _ in 0..count {
+            let mut group =
+                SavedGroup { len: input.get::<u32>()? as usize, table: 0, realm: 0, bytes: &[] };
+            if group.len > 0 {
+                sound(group.len <= SLOTS, "a group is too large")?;
+                (group.table, group.realm) = (input.get::<u32>()? as usize, input.get()?);
+                group.bytes =
+                    input.bytes(group.len.saturating_mul(it.adopt(group.table, ids, schema)?))?;
+            }
+            it.entities += group.len;
+            it.groups.push_reserved(group);
+        }
+        input.finish().map(|()| it)
+    }
+
+    /// Gives the world the archetype of a table. Returns the bytes of one of its entities.
+    pub fn adopt(
+        &mut self,
+        position: usize,
+        ids: &Translation,
+        schema: &mut Schema,
+    ) -> Result<usize> {
+        let (input, adopted) = self.tables.get_mut(position).ok_or(NO_TABLE)?;
+        if let Some(adopted) = adopted {
+            return Ok(adopted.row_bytes);
+        }
+        let start = self.columns.len();
+        let (archetype, partitions) = schema.adopt_table(input, ids, &mut self.columns)?;
+        let row_bytes =
+            self.columns[start..].iter().map(|&id| schema.component(id).size()).sum::<usize>() + 16;
+        *adopted =
+            Some(Adopted { archetype, partitions, columns: start..self.columns.len(), row_bytes });
+        Ok(row_bytes)
+    }
+
+    pub(super) fn table_count(&self) -> usize {
+        self.tables.len()
+    }
+
+    fn adopted(&self, position: usize) -> Option<&Adopted> {
+        self.tables.get(position)?.1.as_ref()
+    }
+
+    /// The world's table for one that is adopted. Two saved ones are the same if an archetype has gained what they differ in.
+    pub(in crate::storage) fn table(
+        &self,
+        tables: &mut Tables,
+        schema: &Schema,
+        position: usize,
+    ) -> Result<TableId> {
+        let table = self.adopted(position).ok_or(NO_TABLE)?;
+        Ok(tables.find_or_add(schema, table.archetype, table.partitions)?)
+    }
+
+    fn table_of(&self, group: &SavedGroup) -> &Adopted {
+        self.adopted(group.table).expect("a group has adopted its table")
+    }
+
+    /// The components that the bytes have values of for a group.
+    pub(in crate::storage) fn columns(&self, group: usize) -> &[ComponentId] {
+        &self.columns[self.table_of(&self.groups[group]).columns.clone()]
+    }
+
+    /// The handles that the entities had.
+    pub fn handles(&self) -> impl Iterator<Item = Entity> {
+        self.groups
+            .iter()
+            .flat_map(|group| group.bytes[..8 * group.len].chunks_exact(8).map(Entity::get))
+    }
+
+    /// The handles that an import has given them, in the same order.
+    pub fn new_handles(&self, storage: &Storage) -> impl Iterator<Item = Entity> {
+        self.chunks.iter().filter_map(|id| id.some()).flat_map(|id| storage[id].entities()).copied()
+    }
+
+    /// The realm of each group that is in one, and whether its entities have positions.
+    pub fn realms(&self, schema: &Schema) -> impl Iterator<Item = (u32, bool)> {
+        let groups = self.groups.iter().filter(|group| group.len > 0);
+        groups
+            .map(|group| (group.realm, self.archetype(schema, group).spatial.is_some()))
+            .filter(|&(realm, is_positioned)| is_positioned || realm != NO_REALM)
+    }
+
+    fn archetype<'s>(&self, schema: &'s Schema, group: &SavedGroup) -> &'s Archetype {
+        schema.archetype(self.table_of(group).archetype)
+    }
+
+    fn chunk(&self, group: usize) -> ChunkId {
+        self.chunks.get(group).copied().unwrap_or(ChunkId(group as u32))
+    }
+
+    /// Reads some members, and shows each group's chunk and slots, and the reader for any values.
+    pub fn each_member(
+        &self,
+        input: &mut Reader,
+        mut visit: impl FnMut(ChunkId, u64, &mut Reader) -> Result<()>,
+    ) -> Result<()> {
+        for _ in 0..input.count(12)? {
+            let (number, slots): (u32, u64) = input.get()?;
+            let len = self.groups.get(number as usize).map_or(0, |group| group.len);
+            sound(
+                slots != 0 && slots & !bits::first(len) == 0,
+                "a set or a setting names an empty slot",
+            )?;
+            visit(self.chunk(number as usize), slots, input)?;
+        }
+        Ok(())
+    }
+}
+
+impl Storage {
+    /// Reads which entities have lost their position. Format 1 tells only of those whose field was removed.
+    pub fn load_unplaced(
+        &mut self,
+        input: &mut Reader,
+        groups: &Groups,
+        schema: &Schema,
+    ) -> Result<()> {
+        let mut add = |id, slots| -> Result<()> {
+            self.flags.unplaced.cover(self.chunks.len())?;
+            self.flags.unplaced.add(id, slots);
+            Ok(())
+        };
+        if input.format > 1 {
+            return groups.each_member(input, |id, slots, _| add(id, slots));
+        }
+        for (number, group) in groups.groups.iter().enumerate().filter(|(_, group)| group.len > 0) {
+            let own = groups.archetype(schema, group);
+            if own.spatial.is_none() && schema.archetype(own.base).spatial.is_some() {
+                add(groups.chunk(number), bits::first(group.len))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a group to an empty chunk, and returns the slots whose shapes are invalid.
+    pub(super) fn fill_from(
+        &mut self,
+        id: ChunkId,
+        groups: &Groups,
+        number: usize,
+        schema: &Schema,
+    ) -> u64 {
+        let (group, saved) = (&groups.groups[number], groups.columns(number));
+        let (chunk, mut bytes) = (&mut self.chunks[id], group.bytes);
+        let mut fill = |to: &mut [u8]| {
+            to.copy_from_slice(bytes.split_off(..to.len()).expect("the length was checked"))
+        };
+        chunk.set_len(group.len);
+        chunk.id_bytes().into_iter().for_each(&mut fill);
+        for &component in saved {
+            fill(chunk.values_mut(schema.component(component)).expect("the archetype has it"));
+        }
+        let components = &schema.archetype(chunk.archetype()).components;
+        for &component in
+            components.iter().filter(|id| **components != *saved && !saved.contains(id))
+        {
+            let component = schema.component(component);
+            let values = chunk.values_mut(component).expect("the archetype has it");
+            values
+                .chunks_exact_mut(component.size())
+                .for_each(|value| value.copy_from_slice(&component.default));
+        }
+        let positioned = if chunk.is_positioned() { chunk.mask() } else { 0 };
+        bits::filter(positioned, |slot| self.written_shape(id.slot(slot)).is_none())
+    }
+
+    /// Puts each group in a nursery chunk of its own, with new handles. After a failure, `withdraw` must follow.
+    pub fn import(
+        &mut self,
+        groups: &mut Groups,
+        new_realm: impl Fn(u32) -> u32,
+        schema: &Schema,
+    ) -> Result<()> {
+        self.records.make_room(groups.entities)?;
+        groups.chunks.cover(groups.groups.len(), || ChunkId::NONE)?;
+        for (number, group) in groups.groups.iter().enumerate().filter(|(_, group)| group.len > 0) {
+            let table = groups.table(&mut self.tables, schema, group.table)?;
+            let is_free = group.realm == NO_REALM && !self.tables[table].is_positioned();
+            let id = self.open_nursery(
+                table,
+                if is_free { NO_REALM } else { new_realm(group.realm) },
+                group.len,
+            )?;
+            groups.chunks[number] = id;
+            let invalid = self.fill_from(id, groups, number, schema);
+            let culprit = bits::ones(invalid).next().map(|slot| self[id].entities()[slot].0);
+            for slot in 0..group.len {
+                let entity = self.records.issue(id.slot(slot), false);
+                self[id].set_entity(slot, entity);
+            }
+            culprit.map_or(Ok(()), |handle| Err(Error::InvalidImport { handle }))?;
+        }
+        Ok(())
+    }
+
+    /// Undoes an import, given the lengths of the nursery and of the records before it.
+    pub fn withdraw(&mut self, nursery: usize, span: usize) {
+        self.nursery[nursery..].iter().for_each(|&id| self.flags.carry(id.slot(0), None, SLOTS));
+        let chunks = self.nursery[nursery..].iter().map(|&id| &self.chunks[id]);
+        self.records.withdraw(chunks.flat_map(|chunk| chunk.entities()).copied(), span);
+        self.close_nursery_from(nursery);
+        // The ids of its new archetypes will be issued again, to others whose rows differ.
+        self.chunks.release_nurseries();
+    }
+}
