@@ -74,11 +74,8 @@ impl Reals<'_> {
 
 /// A vector with 0 along an ignored axis.
 #[inline(always)]
-fn level(mut vector: DVec3, ignored: Option<usize>) -> DVec3 {
-    if let Some(axis) = ignored {
-        vector[axis] = 0.0;
-    }
-    vector
+fn level(vector: DVec3, ignored: Option<usize>) -> DVec3 {
+    DVec3::select([0, 1, 2].map(|axis| ignored == Some(axis)).into(), DVec3::ZERO, vector)
 }
 
 #[inline(always)]

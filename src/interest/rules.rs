@@ -80,7 +80,9 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     fn apply_rules(&self, entity: &Subject) -> Verdict {
         // Rule 1
-        if self.scene.lineage(entity).any(|it| self.override_of(&it) == Override::Hide) {
+        if self.override_of(entity) == Override::Hide
+            || (entity.is_child() && self.has_hidden_ancestor(entity))
+        {
             return unseen(Reason::Hidden);
         }
         // Rule 2
@@ -122,6 +124,11 @@ impl<'a> Judge<'a> {
         let range = entity.settings.range.unwrap_or(self.stance.radius);
         let was_seen = self.before.sight(entity.number) == Sight::Full;
         seen_if(self.is_in_range(entity, range, was_seen), Reason::Distance)
+    }
+
+    #[inline(never)]
+    fn has_hidden_ancestor(&self, child: &Subject) -> bool {
+        self.scene.lineage(child).skip(1).any(|it| self.override_of(&it) == Override::Hide)
     }
 
     /// Rule 4.

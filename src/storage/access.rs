@@ -59,8 +59,8 @@ impl Storage {
         );
     }
 
-    /// Shows where each entity is, and the address of its value, if it is alive and has the component. Its record, its chunk
-    /// and its value are each asked for some steps before they are needed, so that the cache misses overlap.
+    /// Shows where each entity is, and the address of its value, if it is alive and has the component. It takes a run of
+    /// entities at a time, and asks for their records and their values a run ahead. Short loops let those misses overlap.
     #[inline(always)]
     pub(super) fn each_value(
         &self,
@@ -68,25 +68,30 @@ impl Storage {
         (len, entity): (usize, impl Fn(usize) -> Entity),
         mut visit: impl FnMut(usize, Option<(Location, *mut u8)>),
     ) {
-        const AHEAD: usize = 64;
-        const RING: usize = 2 * AHEAD;
-        let ahead = AHEAD.min(len);
-        let (mut places, mut values) = ([None; RING], [std::ptr::null_mut(); RING]);
-        for step in 0..len + 2 * ahead {
-            if let Some(index) = step.checked_sub(2 * ahead) {
-                let value = Some(values[index % RING]).filter(|value: &*mut u8| !value.is_null());
-                visit(index, places[index % RING].zip(value));
+        const RUN: usize = 64;
+        let run = |number: usize| len.min(number * RUN)..len.min((number + 1) * RUN);
+        let (mut places, mut values) = ([[None; RUN]; 2], [[std::ptr::null_mut(); RUN]; 2]);
+        for number in 0..=len.div_ceil(RUN) {
+            let (own, previous) = (number % 2, (number + 1) % 2);
+            run(number + 1).for_each(|index| self.records.prefetch(entity(index)));
+            for (index, place) in run(number).zip(&mut places[own]) {
+                *place = self.records.find(entity(index));
+                place.inspect(|at| self[at.chunk()].prefetch());
             }
-            if let Some(index) = step.checked_sub(ahead).filter(|&index| index < len) {
-                values[index % RING] = places[index % RING]
-                    .and_then(|at| self.value(component, at))
-                    .unwrap_or_default();
-                prefetch::line(values[index % RING]);
+            let found = &mut values[own][..run(number).len()];
+            for (value, place) in found.iter_mut().zip(&places[own]) {
+                *value = place.and_then(|at| self.value(component, at)).unwrap_or_default();
             }
-            if step < len {
-                self.records.prefetch(entity((step + AHEAD).min(len - 1)));
-                places[step % RING] = self.records.find(entity(step));
-                places[step % RING].inspect(|at| self[at.chunk()].prefetch());
+            for &mut value in found {
+                // A value may reach into the next cache line.
+                prefetch::line(value);
+                prefetch::line(value.wrapping_add(component.size() - 1));
+            }
+            let waiting = number.checked_sub(1).map_or(0..0, run);
+            for (index, (place, &value)) in
+                waiting.zip(places[previous].iter().zip(&values[previous]))
+            {
+                visit(index, place.filter(|_| !value.is_null()).map(|at| (at, value)));
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::base::host::{Bytes, Input, Output};
 use crate::base::limits::DIMENSIONS;
 use crate::geometry::Field;
 use crate::schema::{ArchetypeId, ComponentId, Partitions, Schema};
-use crate::storage::{Entity, Handles, NO_REALM};
+use crate::storage::{Entity, Handles, Location, NO_REALM};
 
 pub struct SpawnSpec<'a> {
     pub archetype: u32,
@@ -200,10 +200,20 @@ impl World {
     /// Makes sure that every entity of a batch is alive, or is skipped, and has a component.
     pub(super) fn check_holders(&self, id: ComponentId, handles: &mut Handles) -> Result<()> {
         let component = self.schema.component(id);
-        handles.check(&self.state.storage.records)?;
+        let storage = &self.state.storage;
         if self.schema.is_everywhere(component) {
+            return handles.check(&storage.records);
+        }
+        let has_it = |at: Location| component.column(storage[at.chunk()].archetype()).is_some();
+        if handles
+            .entities
+            .iter_packed()
+            .all(|entity| storage.records.find(entity).is_some_and(has_it))
+        {
+            handles.skip_none();
             return Ok(());
         }
+        handles.check(&storage.records)?;
         let mut archetypes = handles
             .alive(&self.state.storage.records)
             .map(|(index, at)| (index, self.state.storage[at.chunk()].archetype()));
