@@ -38,6 +38,8 @@ public:
 
     // Hits, enters and leaves in the last turn, for a lane that answers queries or observers.
     virtual std::optional<std::size_t> answers() const { return {}; }
+    // The share of the answers by which two lanes may differ. Rounding moves a few in a million.
+    virtual double leeway() const { return 1e-4; }
     virtual std::string instructions() const { return kNativeInstructions; }
     virtual Facts facts() const { return {}; }
 };

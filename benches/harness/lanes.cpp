@@ -68,6 +68,10 @@ public:
     std::optional<std::size_t> answers() const override {
         return hits_.total() + changes_.entered.total() + changes_.left.total();
     }
+    // The peers also return shapes that lie outside a frustum, beside an edge.
+    double leeway() const override {
+        return track_.workload.spec().question == Question::Frustum ? 1e-3 : Lane::leeway();
+    }
     std::string instructions() const override { return contender_->instructions(); }
     Facts facts() const override { return contender_->facts(); }
 

@@ -56,11 +56,10 @@ public:
         phases_.clear();
     }
 
-    // The sample sees few answers, so all of them are counted too. Rounding moves a few in a
-    // million.
+    // The sample sees few answers, so all of them are counted too.
     void require_agreement(const Entry& other) const {
         if (track_ != other.track_ || !answers_ || !other.answers_) return;
-        if (std::abs(*answers_ - *other.answers_) > 4 + 1e-4 * *answers_)
+        if (std::abs(*answers_ - *other.answers_) > 4 + lane_->leeway() * *answers_)
             throw std::runtime_error(result_.lane + " gave " + std::to_string(*answers_) +
                                      " answers, but " + other.result_.lane + " gave " +
                                      std::to_string(*other.answers_));

@@ -285,8 +285,9 @@ impl Tiers {
         }
         let mut add = |(realm, key, tier, viewed): (u32, CellKey, u8, u8)| -> Result<()> {
             let is_cell = realms.all.find(realm).is_some_and(|realm| realm.grid.has(key));
+            // A cell may be in a tier that the ladder no longer has.
             sound(
-                is_cell && (viewed == UNCLAIMED || is_tier(viewed)),
+                is_cell && tier != UNCLAIMED && (viewed == UNCLAIMED || is_tier(viewed)),
                 "a cell is unknown, or has an unknown tier",
             )?;
             self.cells.all.get_or_add((realm, key), || Cell { viewed, ..Cell::new(tier) })?;

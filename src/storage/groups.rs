@@ -165,12 +165,20 @@ impl Storage {
     pub(super) fn list_in_table(&mut self, id: ChunkId) {
         let table = self[id].table();
         let list = &mut self.tables[table].chunks;
-        let last = list.last().copied();
         self.chunks[id].position = list.len() as u32;
         list.push_reserved(id);
-        match last {
-            Some(last) => self.disorder(table, (last > id).into()),
-            None => self.tables.occupy(table),
+        if list.len() == 1 {
+            self.tables.occupy(table);
+        }
+    }
+
+    /// Counts the chunks of a round that are out of order. One that is abandoned must leave no trace.
+    pub(super) fn count_disorder(&mut self, round: &Round) {
+        for &id in round.opened.iter() {
+            let table = self[id].table();
+            if let Some(before) = self[id].position.checked_sub(1) {
+                self.disorder(table, (self.tables[table].chunks[before as usize] > id).into());
+            }
         }
     }
 

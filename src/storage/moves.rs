@@ -23,6 +23,7 @@ impl Storage {
         let is_run = |a: &(Location, ChunkId), b: &(Location, ChunkId)| {
             (a.0.0 + 1, a.1) == (b.0.0, b.1) && b.0.slot() > 0
         };
+        self.count_disorder(round);
         let mut runs = round.moves.chunk_by(is_run);
         loop {
             let some: ArrayVec<_, BATCH> = runs.by_ref().take(BATCH).collect();

@@ -202,10 +202,8 @@ impl World {
             .iter()
             .fold(stages[0].written_components, |all, stage| all.union(&stage.written_components));
         let is_written = |chunk: &Chunk| {
-            is_indexed(chunk)
-                && tables[chunk.table()]
-                    .spatial_component()
-                    .is_some_and(|id| written_components.contains(id))
+            let component = tables[chunk.table()].spatial_component();
+            component.is_some_and(|id| written_components.contains(id))
         };
         let mut room = Shapes([0; _]);
         let expected = stages[0].written.iter().map(|(_, slots)| bits::count(slots)).sum();
@@ -227,6 +225,9 @@ impl World {
                     let (table, entities) = (&tables[chunk.table()], chunk.entities());
                     let (shapes, invalid) = room.read(level, chunk, table, slots);
                     flags.invalid.set(id, flags.invalid.get(id) & !slots | invalid);
+                    if !is_indexed(chunk) {
+                        return;
+                    }
                     if let Some(stamp) = stamping.stamp_for(table) {
                         let moved = bits::filter(
                             slots & !invalid & !scratch.effect.converted.get(id),

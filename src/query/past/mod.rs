@@ -124,7 +124,11 @@ impl<'a> Past<'a> {
                 "is not above 0; give the furthest that an entity moves in a tick, or INFINITY";
             return Err(Error::argument("options.jump", problem));
         }
-        self.moments(query).try_for_each(|moment| moment.map(drop))?;
+        // Nothing tells which tables the lost were in, so the filter cannot rule them out.
+        let tick = self.then.ticks.get(query);
+        for history in self.histories.iter().filter(|it| it.has_lost_any() && it.reaches(tick)) {
+            history.whole_at(self.schema, tick)?;
+        }
         Ok(self.moment(query)?.tick())
     }
 
@@ -206,7 +210,7 @@ impl<'a> Past<'a> {
             .filter_map(|&(_, id)| self.histories.of(id));
         let tick = self.then.ticks.get(query);
         let reaching = histories.filter(move |history| history.reaches(tick));
-        reaching.map(move |history| history.whole_at(self.schema, tick))
+        reaching.map(move |history| history.at(self.schema, tick))
     }
 }
 

@@ -266,7 +266,9 @@ impl Histories {
         level: Level,
         is_tick: bool,
     ) -> Fallible {
-        storage.note_newborns()?;
+        if !storage.nursery.is_empty() || !changes.converted.is_empty() {
+            storage.note_newborns()?;
+        }
         for history in self.histories.iter_mut() {
             history.ticks.reserve(is_tick.into())?;
             if history.ticks.len() > 0 {
@@ -325,7 +327,7 @@ impl Histories {
         open.for_each(|recast| recast.tick = Some(tick));
         let oldest = self.oldest_tick();
         self.recasts.retain(|recast| recast.tick > oldest);
-        self.motion.forget_before(oldest.unwrap_or(tick));
+        self.motion.forget_before(oldest);
     }
 
     pub fn trim(&mut self) {

@@ -9,7 +9,7 @@ use crate::base::editions::Tracked;
 use crate::base::error::{Fallible, Result};
 use crate::base::memory::{DenseMap, Memory};
 use crate::base::mirror::mirror;
-use crate::base::wire::{Reader, Writer};
+use crate::base::wire::{Reader, Writer, sound};
 use crate::schema::{ComponentId, ComponentSet};
 use crate::storage::{
     ChunkId, ChunkState, Entity, Location, MaskSet, NO_REALM, Storage, Table, TableId, TableList,
@@ -143,8 +143,9 @@ impl Motion {
             .map(|&((table, _), _)| table)
     }
 
-    pub(super) fn forget_before(&mut self, tick: u64) {
-        self.departed.retain(|_, stamp| *stamp >= tick);
+    /// Forgets the departures that no query can ask about, given the oldest tick that any history keeps.
+    pub(super) fn forget_before(&mut self, oldest: Option<u64>) {
+        self.departed.retain(|_, stamp| oldest.is_some_and(|tick| *stamp >= tick));
     }
 
     /// Takes all entities whose field is in a component to have moved, as no stamps were kept of them.
@@ -186,16 +187,22 @@ impl Motion {
         input: &mut Reader,
         storage: &mut Storage,
         loading: &mut super::Loading,
+        last_tick: Option<u64>,
     ) -> Result<()> {
+        let checked = |stamp| {
+            sound(Some(stamp) <= last_tick, "something moved after the last tick").map(|()| stamp)
+        };
         for what in [Stamped::Birth, Stamped::Move] {
             loading.groups.each_member(input, |id, slots, input| {
                 bits::ones(slots).try_for_each(|slot| {
-                    Ok(self.stamp(storage, what, id, 1 << slot, input.get()?)?)
+                    Ok(self.stamp(storage, what, id, 1 << slot, checked(input.get()?)?)?)
                 })
             })?;
         }
         for (table, realm, stamp) in input.list::<(u32, u32, u64)>()? {
-            self.depart(loading.table(storage, table)?, realm, stamp)?;
+            let table = loading.table(storage, table)?;
+            sound(storage.tables[table].is_positioned(), "something without a position moved")?;
+            self.depart(table, realm, checked(stamp)?)?;
         }
         Ok(())
     }

@@ -47,6 +47,12 @@ impl History {
         Moment { history: self, position, cut: self.ticks[position].copies * 64 }
     }
 
+    /// Whether, for want of memory, it lacks some that have died since a tick that it keeps.
+    #[inline]
+    pub fn has_lost_any(&self) -> bool {
+        self.whole_from > self.ticks.numbers().start
+    }
+
     /// As `at`, if it still knows those that have died since.
     #[inline]
     pub fn whole_at(&self, schema: &Schema, tick: u64) -> Result<Moment<'_>> {

@@ -57,7 +57,7 @@ impl<'a> Recorder<'a> {
             (id, bits::filter(slots, |slot| (changes.loses)(id.slot(slot), component)))
         });
         self.bury(losers)?;
-        self.history.reserve(&Header::default())
+        if self.history.births > 0 { self.history.reserve(&Header::default()) } else { Ok(()) }
     }
 
     pub fn keep_written(&mut self, changes: &Changes) -> Fallible {

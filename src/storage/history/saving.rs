@@ -377,7 +377,10 @@ impl Histories {
             }
         }
         if input.format > 1 {
-            self.motion.load(input, storage, loading)?;
+            self.motion.load(input, storage, loading, self.last_tick)?;
+        }
+        if self.oldest_tick().is_none() {
+            self.motion.forget_before(None);
         }
         let longest = self.longest().map(|history| history.component);
         for (recast, &was_versioned) in self.recasts.iter_mut().zip(were_versioned.iter()) {

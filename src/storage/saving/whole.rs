@@ -118,7 +118,6 @@ impl Storage {
                 let chunk = self.chunks.get(id.index()).filter(|chunk| chunk.position == UNLISTED);
                 let table = chunk.ok_or(Error::Damaged("a table lists a strange group"))?.table();
                 self.reserve_link(table)?;
-                self.tables[table].disorder = 0;
                 self.list_in_table(id);
                 self.tables[table].disorder = disorder as usize;
                 self.tables[table].is_large = is_large;
@@ -142,12 +141,9 @@ impl Storage {
                 let last = self.last_chunks.get(self[id].group());
                 if last != previous || last.is_some_and(|last| self[last].len() < SLOTS) {
                     self[id].bucket = Bucket { tile: id.0.into(), tier: UNGROUPED - 1 };
+                    sound(self.last_chunks.get(self[id].group()).is_none(), MISPLACED)?;
                 }
                 self.last_chunks.reserve(1)?;
-                sound(
-                    self[id].bucket == bucket || self.last_chunks.get(self[id].group()).is_none(),
-                    MISPLACED,
-                )?;
                 self.link_to_group(id);
                 previous = Some(id);
                 ungrouped -= 1;

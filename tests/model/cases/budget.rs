@@ -78,3 +78,17 @@ fn room_for_leaving_sets_is_set_aside_when_they_are_joined() {
     let after = scene.host.stats();
     assert!(after.bytes + after.scratch_bytes <= stats.bytes + stats.scratch_bytes);
 }
+
+#[test]
+fn a_despawn_is_not_refused_by_a_history_that_has_kept_nothing_yet() {
+    let scene = Scene::of_points(GRID);
+    let all = scene.add(&scattered(200, 100.0, 1));
+    scene.host.set_budget(BUDGET);
+    scene.host.commit(Some(1)).unwrap();
+    scene.host.trim();
+    let stats = scene.host.stats();
+    scene.host.set_budget(stats.bytes + stats.scratch_bytes);
+    scene.host.request(Request::Despawn, &all).unwrap();
+    scene.commit();
+    assert_eq!(scene.host.stats().positioned_entities, 0);
+}

@@ -45,3 +45,19 @@ fn a_request_that_can_never_apply_is_dropped_and_blocks_no_commit() {
     assert_eq!(scene.touching(x(5.0)), []);
     scene.commit();
 }
+
+#[test]
+fn a_newborn_whose_shape_a_change_made_invalid_is_reported() {
+    let scene = Scene::of_points(GRID);
+    let (host, component) = (&scene.host, scene.field.component);
+    let unplaced = Archetype { components: vec![component], ..Archetype::default() };
+    let archetype = host.register_archetype("Unplaced", &unplaced).unwrap();
+    let entity = host.spawn(&scene.spawn_of(&[x(5.0)])).unwrap();
+    let columns = vec![(component, scene.shapes(&[x(f64::NAN)]))];
+    host.change(&Change { archetype, columns, ..Change::default() }, &entity).unwrap();
+    host.change(&Change { archetype: scene.archetype, ..Change::default() }, &entity).unwrap();
+    let warning = host.commit(None).unwrap();
+    assert!(warning.is_some());
+    host.load(&host.save().unwrap()).unwrap();
+    assert_eq!(host.commit(None).unwrap(), warning);
+}

@@ -110,3 +110,50 @@ fn a_crowd_that_keeps_moving_is_found_where_it_was_at_every_kept_tick() {
         }
     }
 }
+
+#[test]
+fn a_query_is_refused_if_the_dead_were_lost_also_once_their_table_is_gone() {
+    let scene = arena();
+    let target = scene.add_one(ORIGIN);
+    scene.host.set_budget(1 << 30);
+    scene.host.commit(Some(1)).unwrap();
+    scene.host.trim();
+    scene.host.set_budget(1);
+    scene.request(Request::Despawn, target);
+    scene.commit();
+    scene.host.set_budget(0);
+    for _ in 0..2 {
+        let outcome = scene.host.query(&shot(&scene, 0.0, 1, 0.0));
+        assert_fails(outcome, AMBIT_ERROR_HISTORY, &["memory"]);
+        scene.host.load(&scene.host.save().unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn a_world_without_history_loads_and_saves_one_that_noted_a_departure() {
+    let [with, without] = [8, 0].map(|history| {
+        let host = crate::host::Host::new(Machine::default());
+        host.configure_grid(GRID).unwrap();
+        let component = |history| Component { default: vec![0; 12], history, alignment: 4 };
+        host.register_component("Versioned", &component(history)).unwrap();
+        let component = host.register_component("Position", &component(0)).unwrap();
+        let field = Some(Field { component, ..Scene::POINT });
+        let archetype = Archetype { components: vec![component], field, ..Archetype::default() };
+        let archetype = host.register_archetype("Mover", &archetype).unwrap();
+        (host, component, archetype)
+    });
+    let (host, position, archetype) = with;
+    let mover = host.spawn(&Spawn { archetype, user_ids: vec![1], ..Spawn::default() }).unwrap();
+    host.commit(Some(1)).unwrap();
+    host.write(position, &mover, &[Scene::POINT.encode(x(1.0), ORIGIN)]).unwrap();
+    host.commit(None).unwrap();
+    host.request(Request::Despawn, &mover).unwrap();
+    host.commit(None).unwrap();
+
+    let (other, ..) = without;
+    other.load(&host.save().unwrap()).unwrap();
+    other.trim();
+    let bytes = other.save().unwrap();
+    other.load(&bytes).unwrap();
+    assert_eq!(other.save().unwrap(), bytes);
+}
