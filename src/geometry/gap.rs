@@ -6,6 +6,7 @@ use super::form::{Form, with_form};
 use super::kind::Kind;
 use super::lanes::Lanes;
 use super::real::{Real, axes};
+use super::shapes::Solid;
 
 /// Evaluates an expression in which a type is the precision of a kind.
 macro_rules! precisely {
@@ -34,26 +35,30 @@ impl Lanes<'_> {
     pub fn gap(self, slot: usize, point: DVec3, ignored: Option<usize>) -> Gap {
         with_form!(self.kind(), |form| {
             let kind = form.kind();
-            let solid = self.known_as(kind).solid(slot);
-            let square = precisely!(kind, |T| {
-                let [x, y, z] = axes!(|axis| {
-                    let centre = T::narrow(point[axis]);
-                    let mut nearest = <T as Real>::round(solid.core.lo[axis]);
-                    if kind.is_box() {
-                        let hi = <T as Real>::round(solid.core.hi[axis]);
-                        nearest = if centre > nearest { centre } else { nearest };
-                        nearest = if nearest < hi { nearest } else { hi };
-                    }
-                    if ignored == Some(axis) { 0.0 } else { centre - nearest }
-                });
-                ((x * x + y * y) + z * z).widen()
-            });
-            Gap { kind, square, radius: solid.radius }
+            Gap::new(kind, &self.known_as(kind).solid(slot), point, ignored)
         })
     }
 }
 
 impl Gap {
+    /// To a shape of some kind.
+    #[inline(always)]
+    pub fn new(kind: Kind, solid: &Solid, point: DVec3, ignored: Option<usize>) -> Self {
+        let square = precisely!(kind, |T| {
+            let [x, y, z] = axes!(|axis| {
+                let centre = T::narrow(point[axis]);
+                let mut nearest = <T as Real>::round(solid.core.lo[axis]);
+                if kind.is_box() {
+                    let hi = <T as Real>::round(solid.core.hi[axis]);
+                    nearest = if centre > nearest { centre } else { nearest };
+                    nearest = if nearest < hi { nearest } else { hi };
+                }
+                if ignored == Some(axis) { 0.0 } else { centre - nearest }
+            });
+            ((x * x + y * y) + z * z).widen()
+        });
+        Self { kind, square, radius: solid.radius }
+    }
     #[inline(always)]
     fn is_to_sphere(self) -> bool {
         !self.kind.is_point() && !self.kind.is_box()

@@ -23,7 +23,7 @@ pub struct Sightline {
     pub point: DVec3,
     pub ignored: Option<usize>,
     pub hysteresis: f64,
-    /// The width of the rings. With `None`, the inner one takes in the middle, and there is no outer one.
+    /// The width of the rings. With `None`, the inner one takes in the middle, and the outer one is only its rim.
     pub width: Option<f64>,
 }
 
@@ -57,7 +57,7 @@ impl Rings {
                 let end = hysteresis + width + slop;
                 ([-width - slop, slop, hysteresis - slop, end], end)
             }
-            None => ([f64::NEG_INFINITY, slop, f64::INFINITY, f64::INFINITY], slop),
+            None => ([f64::NEG_INFINITY, slop, -slop, slop], slop),
         };
         let hollow = (shortest + edges[0] - slop).max(0.0);
         Self {

@@ -8,6 +8,9 @@ use crate::base::memory::Buffer;
 use crate::schema::Schema;
 use crate::storage::{Entity, Location, Storage};
 
+/// So many entities ahead, what is known of them is fetched.
+const AHEAD: u32 = 16;
+
 /// How the entity that is known under a number differs in the world that replaces this one.
 #[derive(Clone, Copy)]
 pub struct Difference {
@@ -44,7 +47,12 @@ impl Interest {
                 mask | u32::from(!is_same) << bit
             })
         };
-        for (number, known) in self.audience.known.iter() {
+        // In the order of their numbers, entities most often lie side by side.
+        let all = &self.audience.known;
+        for (number, known) in
+            (0..all.end() as u32).filter_map(|number| Some((number, all.get(number)?)))
+        {
+            all.prefetch_value(number + AHEAD);
             let old =
                 present.records.find(known.entity).filter(|_| !self.audience.gone.contains(number));
             let components = match (old, find(next, known.entity, known.user_id)) {

@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 
+use super::Interest;
 use super::audience::Before;
 use super::exceptions::Override;
 use super::observers::{Observer, Stance, Viewpoint};
@@ -32,6 +33,16 @@ fn seen(reason: Reason) -> Verdict {
 
 fn unseen(reason: Reason) -> Verdict {
     seen_if(false, reason)
+}
+
+/// Whether an observer is sure to see an entity that passes the filter and is within its radius. That is so if nothing is
+/// set for the entity, which a rule could go by.
+#[inline(always)]
+pub fn goes_by_radius(interest: &Interest, stance: &Stance, number: u32) -> bool {
+    stance.teams != Some(0)
+        && interest.settings.own.get(number).is_none()
+        && interest.family.parent(number).is_none()
+        && !interest.family.is_parent(number)
 }
 
 /// One observer's look at the last commit.

@@ -106,6 +106,10 @@ impl View {
         prefetch::line(home.wrapping_add(STEP - 1));
     }
 
+    pub fn prefetch_all(&self) {
+        prefetch::run(self.slots.as_ptr(), size_of_val(&*self.slots));
+    }
+
     #[inline(always)]
     pub fn contains(&self, number: u32) -> bool {
         self.find(number).is_some()
@@ -125,6 +129,24 @@ impl View {
 
     pub fn numbers(&self) -> impl Iterator<Item = u32> + Clone {
         self.iter().map(|(number, _)| number)
+    }
+
+    /// Appends an entry for each of `iter` that is wanted, with no branch for the processor to guess. Both functions are also
+    /// given numbers that it lacks.
+    #[inline(always)]
+    pub fn list<T: Copy>(
+        &self,
+        list: &mut Buffer<T>,
+        is_wanted: impl Fn(u32) -> bool,
+        entry: impl Fn(u32, Sight) -> T,
+    ) -> Fallible {
+        list.reserve(self.len + 1)?;
+        let mut list = list.appender();
+        for &slot in &self.slots[..self.end()] {
+            let number = std::hint::select_unpredictable(slot != EMPTY, number_of(slot), 0);
+            list.push_if((slot != EMPTY) & is_wanted(number), entry(number, sight_of(slot)));
+        }
+        Ok(())
     }
 
     /// No slot from this one on is a home, or has a key.

@@ -17,7 +17,10 @@ use crate::storage::NO_REALM;
 /// Beside the number of an entity: it is in the outer ring.
 pub const OUTER: u32 = 1 << 31;
 
-/// A leaf with its slots in the inner ring and in the outer.
+/// The same bit, for an observer that is judged afresh: the entity is surely within the observer's own radius.
+pub const INSIDE: u32 = OUTER;
+
+/// A leaf with the slots whose numbers are listed without that bit, and with it.
 #[derive(Clone, Copy)]
 struct Crossed {
     leaf: Child,
@@ -101,6 +104,8 @@ impl Scanner {
     #[inline(never)]
     fn scan(&mut self, context: Context, look: &Look, point: DVec3, scan: &Scan) -> Fallible {
         let interest = context.scene.interest;
+        let is_own_radius =
+            !scan.has_own_radii && scan.radii[1] == look.stance.radius && !look.stance.is_spectator;
         let mut outcome = Ok(());
         scan.scope.index.each_tree(
             scan.realm,
@@ -126,7 +131,7 @@ impl Scanner {
                 outcome = with_form!(
                     tree.key.kind,
                     |form| dispatch!(context.scene.space.level, simd => {
-                        self.scan_tree(simd, &tree.reader(form), sightline, scan)
+                        self.scan_tree(simd, &tree.reader(form), sightline, (scan, is_own_radius))
                     })
                 );
             },
@@ -140,7 +145,7 @@ impl Scanner {
         simd: S,
         tree: &Reader<impl Form>,
         sightline: Sightline,
-        scan: &Scan,
+        (scan, is_own_radius): (&Scan, bool),
     ) -> Fallible {
         let [shortest, longest] = scan.radii;
         let rings = &Rings::new(sightline, shortest, longest, tree.form.kind().is_double());
@@ -159,7 +164,13 @@ impl Scanner {
             let radii = if scan.has_own_radii { &forest.details(leaf).paces } else { &usual };
             let mut test = InRings { rings, radii, outer: 0 };
             let inner = tree.form.scan(simd, tree.shapes(leaf), &mut test);
-            let slots = [inner, test.outer].map(
+            let inside = if is_own_radius { inner & !test.outer } else { 0 };
+            let slots = if sightline.width.is_some() {
+                [inner, test.outer]
+            } else {
+                [inner & !inside, inside]
+            };
+            let slots = slots.map(
                 #[inline(always)]
                 |slots| (slots & leaf.lanes()) as u16,
             );

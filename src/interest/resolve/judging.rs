@@ -5,13 +5,14 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use super::budget::Queue;
-use super::candidates::{OUTER, Scanner};
+use super::candidates::{INSIDE, OUTER, Scanner};
 use super::notices::Notices;
 use super::{Context, JOB};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
+use crate::base::sparse::BitSet;
 use crate::interest::reason::Reason;
-use crate::interest::rules::{Judge, Verdict};
+use crate::interest::rules::{Judge, Verdict, goes_by_radius};
 use crate::interest::view::Sight;
 
 /// How many candidates ahead their facts are asked for.
@@ -73,6 +74,8 @@ pub struct Worker {
     scanner: Scanner,
     /// Those of one observer, in rising order.
     candidates: Buffer<u32>,
+    /// What an observer that is judged afresh saw, and surely still sees. It is empty between two observers.
+    settled: BitSet,
     pub revisions: Revisions,
     queue: Queue,
     /// What enters, after what orders it.
@@ -88,6 +91,7 @@ impl Worker {
             number,
             scanner: Scanner::new(memory),
             candidates: memory.buffer(),
+            settled: BitSet::new(memory),
             revisions: ByChange {
                 entering: memory.buffer(),
                 leaving: memory.buffer(),
@@ -158,20 +162,48 @@ impl Worker {
                 candidates.push_if(view.sight(entry & !OUTER) != settled, entry & !OUTER);
             }
         } else {
-            let start = self.scanner.found.len();
-            self.scanner.scan_rings(context, look)?;
-            self.scanner.add_unbounded(context, look)?;
-            // Children are found by way of their parents.
-            let is_new_root =
-                |&number: &u32| !view.contains(number) && context.scene.root_of(number) == number;
-            let found = self.scanner.found[start..].iter().map(|entry| entry & !OUTER);
-            self.candidates
-                .extend(found.filter(|&number| is_new_root(&number)).chain(view.numbers()))?;
-            self.scanner.found.truncate(start);
+            self.list_afresh(context, viewer)?;
         }
         self.candidates.sort_unstable();
         self.candidates.dedup();
         Ok(())
+    }
+
+    fn list_afresh(&mut self, context: Context, viewer: usize) -> Fallible {
+        let Context { scene, looks, .. } = context;
+        let (look, before) = (&looks.all[viewer], looks.before(scene.interest, viewer));
+        let (view, start) = (before.view.expect("it has a viewer"), self.scanner.found.len());
+        view.prefetch_all();
+        self.scanner.scan_rings(context, look)?;
+        self.scanner.add_unbounded(context, look)?;
+        let found = &self.scanner.found[start..];
+        self.candidates.reserve(found.len() + view.len() + 1)?;
+        self.settled.cover(scene.space.storage.records.span())?;
+        for &entry in found {
+            let number = entry & !INSIDE;
+            match view.sight(number) {
+                // Children are found by way of their parents.
+                Sight::Unseen if scene.root_of(number) == number => {
+                    self.candidates.push_reserved(number)
+                }
+                Sight::Full
+                    if entry & INSIDE != 0
+                        && !before.is_gone(number)
+                        && goes_by_radius(scene.interest, &look.stance, number) =>
+                {
+                    self.settled.set(number, true)
+                }
+                _ => {}
+            }
+        }
+        let outcome = view.list(
+            &mut self.candidates,
+            |number| !self.settled.contains(number),
+            |number, _| number,
+        );
+        found.iter().for_each(|entry| self.settled.set(entry & !INSIDE, false));
+        self.scanner.found.truncate(start);
+        outcome
     }
 
     fn judge_candidates(&mut self, context: Context, outcome: &mut Outcome) -> Fallible {

@@ -1,8 +1,8 @@
 //! A resolve. It costs by the pairs of an observer and an entity that may have changed, which are its **candidates**.
 //!
 //! 1. `looks`: each observer is compared with how it looked at the last resolve. One that differs in more than a short
-//!    move is judged **afresh**: all that it sees or may see is a candidate. That is the definition, and the rest only
-//!    saves time.
+//!    move is judged **afresh**: all that it sees or may see is a candidate, but for what plainly stays. That is the
+//!    definition, and the rest only saves time.
 //! 2. `notices`: each entity that has changed becomes a candidate for the observers that it may concern.
 //! 3. `candidates`: each observer adds what lies in two thin rings, at its radius and beyond its hysteresis.
 //! 4. `judging`: the rules decide on the candidates, and `budget` holds some back.

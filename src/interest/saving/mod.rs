@@ -59,7 +59,7 @@ impl Interest {
         options.save(out, *rewinds);
         out.put((*radius, *hysteresis, audience.resolves, *viewpointless_answers));
         updates.save(out);
-        audience.save_known(out)?;
+        audience.save_known(out);
         out.try_each(observers.iter(), |out, (id, observer)| {
             out.put(*id);
             observer.save(out, |viewpoint| viewpoint.current(space.index));

@@ -13,11 +13,10 @@ use crate::storage::{Entity, Storage};
 pub(super) const IMPOSSIBLE: &str = "an observer or a trigger has seen what it cannot have";
 
 impl Audience {
-    pub(super) fn save_known(&self, out: &mut Writer) -> Result<()> {
+    pub(super) fn save_known(&self, out: &mut Writer) {
         out.list(self.gone.words().iter().copied());
-        out.sorted(self.known.iter().map(|(_, it)| (it.entity, it.user_id, it.depth)), |it| {
-            it.0.number()
-        })
+        let in_order = (0..self.known.end() as u32).filter_map(|number| self.known.get(number));
+        out.list(in_order.map(|it| (it.entity, it.user_id, it.depth)));
     }
 
     /// The set of what has gone comes as bits, so that a save is long in proportion to the numbers that it names.
@@ -57,12 +56,14 @@ impl Audience {
         let empty = Viewer::new(out.memory);
         let Viewer { view, pairs, updated_at, events, last_look: _ } =
             self.viewers.get(id).unwrap_or(&empty);
-        out.list(view.iter().map(|(number, sight)| (number, sight == Sight::Partial)));
+        let mut seen = out.memory.buffer();
+        view.list(&mut seen, |_| true, |number, sight| (number, sight == Sight::Partial))?;
+        out.list(seen.iter().copied());
         if has_updates {
             let mut listed = out.memory.buffer();
             listed.extend_from_slice(pairs)?;
             listed.sort_unstable_by_key(|pair| pair.number);
-            for number in view.numbers() {
+            for &(number, _) in seen.iter() {
                 let pair = match listed.binary_search_by_key(&number, |pair| pair.number) {
                     _ if self.stamps.is_reset => Pair::entered(number),
                     Ok(position) => listed[position],

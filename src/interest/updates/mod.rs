@@ -4,6 +4,7 @@
 //! A commit `stamps` the values that it finds changed with a clock. An observer's `turn` adds those that were stamped
 //! since its last to its masks. It looks only at the `pairs` that move or have something unsent.
 
+mod facts;
 mod pairs;
 mod stamps;
 mod taking;

@@ -1,5 +1,6 @@
 //! Taking the updates of a batch of observers.
 
+use super::facts::Digests;
 use super::turn::{Chooser, Update};
 use crate::base::bits;
 use crate::base::error::{Error, Result};
@@ -14,6 +15,9 @@ use crate::schema::Schema;
 
 /// Observers in a job.
 const JOB: usize = 64;
+
+/// With so many pairs for each entity, it pays to make digests.
+const OVERLAP: usize = 2;
 
 /// For each observer of a batch: the most entities, and the most bytes.
 pub struct Budget<'a> {
@@ -49,6 +53,7 @@ pub struct Taking {
     shares: Buffer<Share<'static>>,
     updates: Buffer<Update>,
     choosers: Buffer<Chooser>,
+    digests: Digests,
     pub(super) found: Buffer<u32>,
 }
 
@@ -61,6 +66,7 @@ impl Taking {
             shares: memory.buffer(),
             updates: memory.buffer(),
             choosers: memory.buffer(),
+            digests: Digests::new(memory),
             found: memory.buffer(),
         }
     }
@@ -75,7 +81,7 @@ impl Taking {
         out: &mut Results,
         masks: &mut Output<u32>,
     ) -> Result<u64> {
-        let Self { viewers, turns, updates, choosers, .. } = self;
+        let Self { viewers, turns, updates, choosers, digests, .. } = self;
         let most = turns.iter().map(|turn| turn.most as u64).sum();
         if !out.wants_lists() {
             return Err(Error::argument(
@@ -91,6 +97,12 @@ impl Taking {
         choosers[..count].iter_mut().try_for_each(|chooser| chooser.keys.reserve_total(longest))?;
         updates.cover(most as usize, Update::default)?;
         self.shares.reserve(turns.len())?;
+        let scene = Scene { space, interest };
+        let pairs: usize = turns.iter().map(|turn| viewers[turn.viewer].1.pairs.len()).sum();
+        // Most often, all have had their last turns together.
+        let digested = (pairs > OVERLAP * interest.audience.known.end())
+            .then(|| digests.make(scene, viewers[turns[0].viewer].1.updated_at))
+            .transpose()?;
 
         let mut shares = self.shares.lend::<Share>();
         let (mut rest, mut room) = (viewers.entries_mut().iter_mut().enumerate(), &mut updates[..]);
@@ -105,11 +117,10 @@ impl Taking {
                 updates: room.split_off_mut(..turn.most).expect("there is room for all"),
             });
         }
-        let scene = Scene { space, interest };
         workers.spread(&mut choosers[..count], &mut shares, JOB, |chooser, _, shares| {
             for Share { turn, viewer, updates } in shares {
                 let count = chooser.take_turn(
-                    scene,
+                    (scene, digested),
                     schema,
                     &interest.observers[turn.observer],
                     viewer,

@@ -1,14 +1,18 @@
 //! One observer's turn: its pairs gain priority by the formula of `docs/exactness.md`, and the highest are taken.
 
 use super::Pair;
+use super::facts::{Digested, Facts, Recipient, lesser};
 use crate::base::memory::{Buffer, Memory};
 use crate::interest::audience::Viewer;
-use crate::interest::observers::{Observer, Viewpoint};
+use crate::interest::observers::Observer;
 use crate::interest::scene::Scene;
 use crate::schema::Schema;
 
 /// No distance divides a gain by more, so that what is seen from afar does not starve.
 const FAINTEST: f32 = 256.0;
+
+/// So many pairs ahead, their news are fetched.
+const AHEAD: usize = 48;
 
 #[derive(Clone, Copy, Default)]
 pub struct Update {
@@ -24,12 +28,6 @@ pub struct Chooser {
     pub keys: Buffer<u64>,
 }
 
-/// One instruction, which `f32::min` is not.
-#[inline(always)]
-fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
-
 fn position_of(key: u64) -> usize {
     key as u32 as usize
 }
@@ -42,15 +40,17 @@ impl Chooser {
     /// Fills some room with updates until it is full or the bytes are spent, and returns how many there are.
     pub fn take_turn(
         &mut self,
-        scene: Scene,
+        (scene, digested): (Scene, Option<Digested>),
         schema: &Schema,
         observer: &(u64, Observer),
         viewer: &mut Viewer,
         bytes: Option<u32>,
         room: &mut [Update],
     ) -> usize {
-        self.list_waiting(scene, viewer);
-        self.add_gains(scene, observer, &mut viewer.pairs);
+        match digested {
+            Some(facts) => self.prioritise(scene, facts, observer, viewer),
+            None => self.prioritise(scene, scene, observer, viewer),
+        }
         let mut purse = Purse { bytes, spent: 0, taken: 0 };
         // There is room for the cheapest updates, but most cost the usual.
         let usual = bytes.map_or(usize::MAX, |bytes| {
@@ -66,46 +66,65 @@ impl Chooser {
         purse.taken
     }
 
+    #[inline(never)]
+    fn prioritise(
+        &mut self,
+        scene: Scene,
+        facts: impl Facts,
+        observer: &(u64, Observer),
+        viewer: &mut Viewer,
+    ) {
+        self.list_waiting(scene, facts, viewer);
+        self.add_gains(scene, facts, observer, &mut viewer.pairs);
+    }
+
     /// Tells the pairs what has changed since the last turn, and drops those that need no further look.
-    fn list_waiting(&mut self, scene: Scene, Viewer { view, pairs, updated_at, .. }: &mut Viewer) {
-        let (audience, restless) = (&scene.interest.audience, scene.interest.updates.restless);
+    fn list_waiting(&mut self, scene: Scene, facts: impl Facts, viewer: &mut Viewer) {
+        let (Viewer { view, pairs, updated_at, .. }, restless) =
+            (viewer, scene.interest.updates.restless);
         self.keys.clear();
-        pairs.iter().for_each(|pair| audience.stamps.prefetch(pair.number));
+        let all = &mut **pairs;
+        all.iter().take(AHEAD).for_each(|pair| facts.prefetch_news(pair.number));
+        let since = std::mem::replace(updated_at, scene.interest.audience.stamps.clock);
         let (mut keys, mut kept) = (self.keys.appender(), 0);
-        for position in 0..pairs.len() {
-            let mut pair = pairs[position];
-            pair.unsent |= audience.stamps.since(pair.number, *updated_at) | restless;
-            if (pair.unsent == 0) & !audience.stamps.is_lively(pair.number) {
+        for position in 0..all.len() {
+            all.get(position + AHEAD).inspect(|later| facts.prefetch_news(later.number));
+            let mut pair = all[position];
+            let news = facts.news(pair.number, since);
+            pair.unsent |= news.changed | restless;
+            if (pair.unsent == 0) & !news.is_lively {
                 view.set_listed(pair.number, false);
                 continue;
             }
-            keys.push_if((pair.unsent != 0) & !audience.gone.contains(pair.number), kept as u64);
-            scene.prefetch_entries(pair.number);
-            audience.known.prefetch_position(pair.number);
-            pairs[kept] = pair;
+            keys.push_if((pair.unsent != 0) & !news.is_gone, kept as u64);
+            facts.prefetch_early(pair.number);
+            all[kept] = pair;
             kept += 1;
         }
         pairs.truncate(kept);
-        *updated_at = audience.stamps.clock;
     }
 
-    fn add_gains(&mut self, scene: Scene, (id, observer): &(u64, Observer), pairs: &mut [Pair]) {
+    fn add_gains(
+        &mut self,
+        scene: Scene,
+        facts: impl Facts,
+        (id, observer): &(u64, Observer),
+        pairs: &mut [Pair],
+    ) {
         let (interest, updates) = (scene.interest, &scene.interest.updates);
         let viewpoints = observer.current_viewpoints(scene.space.index);
+        let recipient = Recipient { id: *id, viewpoints: &viewpoints };
         let falloff = if updates.falloff > 0.0 {
             updates.falloff
         } else {
             interest.stance(observer).radius / 3.0
         };
         let scale = (1.0 / (falloff * falloff)).min(f32::MAX.into()) as f32;
-        self.keys.iter().for_each(|&key| scene.prefetch_facts(pairs[position_of(key)].number));
+        self.keys.iter().for_each(|&key| facts.prefetch_late(pairs[position_of(key)].number));
         for key in self.keys.iter_mut() {
             let pair = &mut pairs[position_of(*key)];
-            let settings = interest.settings.get(pair.number);
-            let owner_factor =
-                if settings.owner == Some(*id) { updates.owner_factor as f32 } else { 1.0 };
-            let fading = 1.0 + square(scene, pair.number, &viewpoints) * scale;
-            pair.priority += settings.weight as f32 * owner_factor / lesser(fading, FAINTEST);
+            let (weight, square) = facts.weigh(pair.number, &recipient);
+            pair.priority += weight / lesser(1.0 + square * scale, FAINTEST);
             *key |= u64::from(!pair.priority.to_bits()) << 32;
         }
     }
@@ -175,18 +194,4 @@ impl Purse {
         }
         true
     }
-}
-
-/// The squared distance from the nearest viewpoint to an entity's root. It is 0 if either has no position.
-#[inline(always)]
-fn square(scene: Scene, number: u32, viewpoints: &[Viewpoint]) -> f32 {
-    let place = scene.space.index.place(scene.root_of(number) as usize);
-    let mut least = if place.is_none() || viewpoints.is_empty() { 0.0 } else { f32::MAX };
-    scene.each_gap(
-        place,
-        viewpoints,
-        #[inline(always)]
-        |gap| least = lesser(gap.square() as f32, least),
-    );
-    least
 }

@@ -1,0 +1,196 @@
+//! What a turn needs to know of an entity. That lies in many places, so where views overlap much, a call first gathers it
+//! into one **digest** for each entity.
+
+use glam::Vec3;
+
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::prefetch;
+use crate::geometry::{Aabb, Gap, Kind, Solid};
+use crate::interest::observers::Viewpoint;
+use crate::interest::scene::Scene;
+
+/// So many entities ahead, their shapes are fetched.
+const AHEAD: u32 = 16;
+
+/// What has happened to an entity since an observer's last turn.
+#[derive(Clone, Copy, Default)]
+pub struct News {
+    /// A bit for each component.
+    pub changed: u32,
+    pub is_lively: bool,
+    pub is_gone: bool,
+}
+
+/// One observer, as the gains of its pairs go by it.
+pub struct Recipient<'a> {
+    pub id: u64,
+    pub viewpoints: &'a [Viewpoint],
+}
+
+pub trait Facts: Copy {
+    fn prefetch_news(&self, number: u32);
+
+    fn news(&self, number: u32, since: u64) -> News;
+
+    /// Two steps, in which `weigh` can have its memory asked for.
+    #[inline(always)]
+    fn prefetch_early(&self, _number: u32) {}
+    #[inline(always)]
+    fn prefetch_late(&self, _number: u32) {}
+
+    /// An entity's weight times its owner factor, and the squared distance from the nearest viewpoint to its root. That
+    /// is 0 if either has no position.
+    fn weigh(&self, number: u32, recipient: &Recipient) -> (f32, f32);
+}
+
+/// One instruction, which `f32::min` is not.
+#[inline(always)]
+pub fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+impl Facts for Scene<'_> {
+    #[inline(always)]
+    fn prefetch_news(&self, number: u32) {
+        self.interest.audience.stamps.prefetch(number);
+    }
+
+    #[inline(always)]
+    fn news(&self, number: u32, since: u64) -> News {
+        let audience = &self.interest.audience;
+        News {
+            changed: audience.stamps.since(number, since),
+            is_lively: audience.stamps.is_lively(number),
+            is_gone: audience.gone.contains(number),
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_early(&self, number: u32) {
+        self.prefetch_entries(number);
+        self.interest.audience.known.prefetch_position(number);
+    }
+
+    #[inline(always)]
+    fn prefetch_late(&self, number: u32) {
+        self.prefetch_facts(number);
+    }
+
+    #[inline(always)]
+    fn weigh(&self, number: u32, &Recipient { id, viewpoints }: &Recipient) -> (f32, f32) {
+        let settings = self.interest.settings.get(number);
+        let owner_factor = self.interest.updates.owner_factor as f32;
+        let factor = if settings.owner == Some(id) { owner_factor } else { 1.0 };
+        let place = self.space.index.place(self.root_of(number) as usize);
+        let mut least = if place.is_none() || viewpoints.is_empty() { 0.0 } else { f32::MAX };
+        self.each_gap(
+            place,
+            viewpoints,
+            #[inline(always)]
+            |gap| least = lesser(gap.square() as f32, least),
+        );
+        (settings.weight as f32 * factor, least)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+struct Digest {
+    centre: Vec3,
+    radius: f32,
+    realm: u32,
+    weight: f32,
+    changed: u32,
+    is_lively: bool,
+    is_gone: bool,
+    /// That of its root, if that is a point or a sphere in `float` and the entity has no owner. Otherwise the scene is asked.
+    kind: Option<Kind>,
+}
+
+/// By the number of an entity.
+pub struct Digests(Buffer<Digest>);
+
+#[derive(Clone, Copy)]
+pub struct Digested<'a> {
+    scene: Scene<'a>,
+    digests: &'a [Digest],
+    /// The time since which they have the changes.
+    since: u64,
+}
+
+impl Digest {
+    #[inline(always)]
+    fn of(scene: Scene, number: u32, since: u64) -> Self {
+        let News { changed, is_lively, is_gone } = scene.news(number, since);
+        let settings = scene.interest.settings.get(number);
+        let weight = settings.weight as f32;
+        let mut digest = Self { weight, changed, is_lively, is_gone, ..Self::default() };
+        if let Some(place) = scene.space.index.place(scene.root_of(number) as usize) {
+            let forest = scene.space.index.forest_of(place);
+            let (kind, shape) = (forest.shapes_at(place).kind(), forest.shape(place));
+            let fits = matches!(kind, Kind::Point32 | Kind::Sphere32) && settings.owner.is_none();
+            digest.centre = shape.core.lo.as_vec3();
+            digest.radius = shape.radius as f32;
+            digest.realm = forest.realm(place);
+            digest.kind = fits.then_some(kind);
+        }
+        digest
+    }
+}
+
+impl Digests {
+    pub fn new(memory: Memory) -> Self {
+        Self(memory.buffer())
+    }
+
+    pub fn make<'a>(&'a mut self, scene: Scene<'a>, since: u64) -> Fallible<Digested<'a>> {
+        self.0.clear();
+        self.0.extend((0..scene.interest.audience.known.end() as u32).map(|number| {
+            scene.prefetch_facts(number + AHEAD);
+            Digest::of(scene, number, since)
+        }))?;
+        Ok(Digested { scene, digests: &self.0, since })
+    }
+}
+
+impl Digested<'_> {
+    #[inline(never)]
+    fn weigh_in_scene(&self, number: u32, recipient: &Recipient) -> (f32, f32) {
+        self.scene.weigh(number, recipient)
+    }
+}
+
+impl Facts for Digested<'_> {
+    #[inline(always)]
+    fn prefetch_news(&self, number: u32) {
+        prefetch::line(self.digests.as_ptr().wrapping_add(number as usize));
+    }
+
+    #[inline(always)]
+    fn news(&self, number: u32, since: u64) -> News {
+        let Digest { mut changed, is_lively, is_gone, .. } = self.digests[number as usize];
+        if since != self.since {
+            changed = self.scene.interest.audience.stamps.since(number, since);
+        }
+        News { changed, is_lively, is_gone }
+    }
+
+    #[inline(always)]
+    fn weigh(&self, number: u32, recipient: &Recipient) -> (f32, f32) {
+        let Digest { centre, radius, realm, weight, kind, .. } = self.digests[number as usize];
+        let (Some(kind), [viewpoint]) = (kind, recipient.viewpoints) else {
+            return self.weigh_in_scene(number, recipient);
+        };
+        let shape = Solid { core: Aabb::at(centre.as_dvec3()), radius: radius.into() };
+        let ignored = self.scene.interest.options.ignored_axis;
+        let square = match kind {
+            _ if viewpoint.realm != realm => f32::MAX,
+            Kind::Point32 => {
+                Gap::new(Kind::Point32, &shape, viewpoint.point, ignored).square() as f32
+            }
+            _ => Gap::new(Kind::Sphere32, &shape, viewpoint.point, ignored).square() as f32,
+        };
+        (weight, lesser(square, f32::MAX))
+    }
+}
