@@ -55,7 +55,7 @@ static float draw(float low, float high) {
     return low + (high - low) * ((float)(seed >> 40) / 16777216.0f);
 }
 
-/* One in four is in a crowd, so that some cells need repair. */
+/* One in four is in a crowd, so that the index needs repair. */
 static unit new_unit(void) {
     unit made;
     float side = draw(0, 4) < 1 ? 30 : SIDE;
