@@ -4,7 +4,7 @@
  *
  * A change to the engine may change an order that is not documented, and with it the hash. Then run
  * `cargo xtask package --verify`, and pin here the value that it prints for this machine. */
-#define PINNED_HASH 0xCBEC4DE6E2765EE7u
+#define PINNED_HASH 0x2DE58F8EDB59AE2Au
 
 #include <ambit.h>
 #include <inttypes.h>
