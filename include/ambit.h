@@ -1529,8 +1529,6 @@ typedef struct ambit_interest_stats {
     uint32_t struct_size;
     // Observers and triggers.
     uint32_t observers;
-    // As in `ambit_world_stats`.
-    uint64_t occupied_cells;
     // Entities with a spatial field, as of the last commit.
     uint64_t positioned_entities;
     // Entities without one, as of the last commit.

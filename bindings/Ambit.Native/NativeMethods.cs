@@ -2261,10 +2261,6 @@ namespace Ambit.Native
         /// </summary>
         public uint observers;
         /// <summary>
-        /// As in `ambit_world_stats`.
-        /// </summary>
-        public ulong occupied_cells;
-        /// <summary>
         /// Entities with a spatial field, as of the last commit.
         /// </summary>
         public ulong positioned_entities;

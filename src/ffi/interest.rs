@@ -126,8 +126,6 @@ pub struct ambit_interest_stats {
     pub struct_size: u32,
     /// Observers and triggers.
     pub observers: u32,
-    /// As in `ambit_world_stats`.
-    pub occupied_cells: u64,
     /// Entities with a spatial field, as of the last commit.
     pub positioned_entities: u64,
     /// Entities without one, as of the last commit.
@@ -420,7 +418,6 @@ pub unsafe extern "C" fn ambit_interest_get_stats(
             let interest = world.state.interests.get(interest)?;
             report("stats", stats, |stats| {
                 stats.observers = interest.observers.len() as u32;
-                stats.occupied_cells = world.state.tiers.cells.len() as u64;
                 stats.positioned_entities = world.state.storage.positioned as u64;
                 stats.unpositioned_entities = world.state.storage.unpositioned as u64;
                 stats.viewpointless_answers = interest.viewpointless_answers;

@@ -73,8 +73,6 @@ namespace Ambit
         /// <summary>Observers and triggers.</summary>
         public int Observers => (int)native.observers;
 
-        /// <summary>Cells that hold an entity, in all realms.</summary>
-        public long OccupiedCells => (long)native.occupied_cells;
 
         /// <summary>Entities with a spatial field, as of the last commit.</summary>
         public long PositionedEntities => (long)native.positioned_entities;
