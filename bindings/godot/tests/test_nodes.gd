@@ -81,6 +81,7 @@ func test_a_node_that_is_not_finite_holds_up_no_other() -> void:
 
 func test_debug_views_draw_a_world_or_a_trackers() -> void:
 	populate()
+	world.regrid(AABB(Vector3.ONE * -64, Vector3.ONE * 128), 32)
 	var tracker: AmbitTracker = AmbitTracker.new()
 	var flat: AmbitDebugView2D = AmbitDebugView2D.new()
 	var solid: AmbitDebugView3D = AmbitDebugView3D.new()
@@ -92,7 +93,7 @@ func test_debug_views_draw_a_world_or_a_trackers() -> void:
 	await tree.process_frame
 	equal([flat.mesh.get_surface_count(), solid.mesh.get_surface_count()], [0, 1])
 	var ends: PackedVector3Array = solid.mesh.surface_get_arrays(0)[Mesh.ARRAY_VERTEX]
-	equal(Vector3(-64, -64, -64) in ends, true)
+	equal(Vector3(-64, -64, 0) in ends, true)
 	for node: Node in [flat, solid, tracker]:
 		node.free()
 
