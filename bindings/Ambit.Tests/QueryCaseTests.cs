@@ -13,6 +13,30 @@ static class QueryCaseTests
         InOrder(s.Add(new Vector3(3, 4, 0)), s.Near(Origin, 5));
     }
 
+    public static void EntitiesAskWithinRangesOfTheirOwn()
+    {
+        using var s = new Scene();
+        Entity[] units = s.Add(X(0), X(2), X(7), X(20));
+        s.World.QueryNearestTo(units, 1, s.Hits, options: new() { Range = new float[] { 9, 9, 9, 9 }, LeastRange = 3 });
+        Entity[][] targets = [[units[2]], [units[2]], [units[1]], []];
+        for (int i = 0; i < units.Length; i++) InOrder(targets[i], s.Hits[i]);
+        s.World.QueryRadiusAround(units[0], 99, s.Hits, ignore: units.AsSpan(1, 2), options: new() { IgnoreCount = 2 });
+        InOrder([units[3]], s.Hits[0]);
+        s.World.QueryRadiusAround(units, new double[] { 99, 1, 1, 1 }, s.Hits, options: new() { Any = true });
+        Equal((1, 0), (s.Hits[0].Length, s.Hits[1].Length));
+        s.World.QueryNearestTo(Array.Empty<Entity>(), 1, s.Hits);
+        Equal(0, s.Hits.Count);
+    }
+
+    public static void ASegmentEndsWhereItIsToldAndMayHaveNoLength()
+    {
+        using var s = new Scene();
+        Entity[] units = s.Add(X(0), X(7), X(20));
+        s.World.QuerySegment([X(-5), X(20)], new[] { X(10), X(20) }, s.Hits, mode: RayMode.All, radius: 1);
+        InOrder(units[..2], s.Hits[0]);
+        InOrder(units[2..], s.Hits[1]);
+    }
+
     public static void BothSidesOfZeroAreFound()
     {
         using var s = new Scene();

@@ -210,15 +210,18 @@ struct Query {
 
         Formatted() {}
         Formatted(const detail::Values<> &values, std::uint32_t its_format) : detail::Values<>(values), format(its_format) {}
-    } directions, half_angles, fractions;
-    double half_angle = 0, fraction = 0, jump = 0;
-    std::uint32_t flags = 0;
+    } directions, half_angles, fractions, ranges, least_ranges;
+    double half_angle = 0, fraction = 0, jump = 0, least_range = 0;
+    std::uint32_t flags = 0, ignored_each = 1;
 
     Query() {}
     Query(const Filter &passes) : filter(passes) {}
 
     Query &in(const Batch<Realm> &places) & { return realms = places, *this; }
-    Query &ignoring(const Batch<Entity> &entities) & { return ignored = entities, *this; }
+    // With `each` above 1, so many entities for one query after another.
+    Query &ignoring(const Batch<Entity> &entities, std::uint32_t each = 1) & { return ignored = entities, ignored_each = each, *this; }
+    // A radius or box query stops at one hit.
+    Query &any() & { return flags |= AMBIT_QUERY_ANY, *this; }
     Query &ignoring(Axis axis) & { return ignored_axis = axis, *this; }
     // With `at`: what has moved since, and has no history of that, is found where it is now. Otherwise it is an error.
     Query &present_shapes() & { return flags |= AMBIT_QUERY_PRESENT_SHAPES, *this; }
@@ -230,9 +233,23 @@ struct Query {
     // How far towards the next tick, for all or for each, and how far a shape can go in a tick without having jumped.
     template <class Fractions>
     Query &between(Fractions &&parts, double longest_step) & {
-        if constexpr (std::is_arithmetic_v<std::remove_reference_t<Fractions>>) fraction = double(parts), fractions = {};
-        else fraction = 0, fractions = scalars(Batch<detail::Shape<Fractions>>(std::forward<Fractions>(parts)));
+        one_or_each(std::forward<Fractions>(parts), fraction, fractions);
         return jump = longest_step, *this;
+    }
+
+    // A range for each nearest query.
+    template <class Ranges>
+    Query &within(Ranges &&each) & { return ranges = scalars(Batch<detail::Shape<Ranges>>(std::forward<Ranges>(each))), *this; }
+
+    // A least range for all nearest queries, or for each.
+    template <class Ranges>
+    Query &beyond(Ranges &&least) & { return one_or_each(std::forward<Ranges>(least), least_range, least_ranges), *this; }
+
+    // The format of queries that have no vectors of their own.
+    std::uint32_t format_or(std::uint32_t fallback) const {
+        for (const Formatted *array : {&directions, &ranges, &least_ranges, &fractions})
+            if (!array->is_absent()) return array->format;
+        return fallback;
     }
 
     template <class Directions>
@@ -243,7 +260,8 @@ struct Query {
     }
 
     Query in(const Batch<Realm> &places) && { return in(places); }
-    Query ignoring(const Batch<Entity> &entities) && { return ignoring(entities); }
+    Query ignoring(const Batch<Entity> &entities, std::uint32_t each = 1) && { return ignoring(entities, each); }
+    Query any() && { return any(); }
     Query ignoring(Axis axis) && { return ignoring(axis); }
     Query present_shapes() && { return present_shapes(); }
     Query corners_in_any_order() && { return corners_in_any_order(); }
@@ -254,6 +272,12 @@ struct Query {
     template <class Fractions>
     Query between(Fractions &&parts, double longest_step) && { return between(std::forward<Fractions>(parts), longest_step); }
 
+    template <class Ranges>
+    Query within(Ranges &&each) && { return within(std::forward<Ranges>(each)); }
+
+    template <class Ranges>
+    Query beyond(Ranges &&least) && { return beyond(std::forward<Ranges>(least)); }
+
     template <class Directions>
     Query cones(Directions &&facing, const detail::LengthsFor<Directions> &half_angles_in_radians) && {
         return cones(std::forward<Directions>(facing), half_angles_in_radians);
@@ -262,6 +286,12 @@ struct Query {
 private:
     template <class Number>
     static Formatted scalars(const Batch<Number> &values) { return {values, VectorOf<Number, 3>::format}; }
+
+    template <class Values>
+    static void one_or_each(Values &&values, double &one, Formatted &each) {
+        if constexpr (std::is_arithmetic_v<std::remove_reference_t<Values>>) one = double(values), each = {};
+        else one = 0, each = scalars(Batch<detail::Shape<Values>>(std::forward<Values>(values)));
+    }
 };
 
 struct PairQuery {

@@ -149,6 +149,24 @@ public:
         return query(shapes, options, out, [&](auto... rest) { return ambit_query_radius(world_, &shapes, rest...); });
     }
 
+    // As `query_radius`, from the centre of each entity and in its realm. Each leaves itself out.
+    template <class Radius>
+    Status query_radius_around(const Batch<Entity> &askers, const Radius &radius, detail::Lists &out, const Query &options = {}) const {
+        auto shapes = detail::sized<ambit_spheres>();
+        shapes.count = askers.count, shapes.format = options.format_or(AMBIT_FORMAT_FLOAT3), shapes.ignored_axis = raw(options.ignored_axis);
+        shapes.realms = detail::c(options.realms.first());
+        empty(out);
+        if constexpr (std::is_arithmetic_v<Radius>) shapes.radius = double(radius);
+        else {
+            const auto each = detail::shapes(radius);
+            const std::uint32_t own = VectorOf<detail::Shape<Radius>, 3>::format;
+            shapes.format = options.format_or(own), shapes.radii = each.first(), shapes.radius_stride = each.stride;
+            if (!fits("radius", each, shapes.count)) return refused;
+            if (is_double(own) != is_double(shapes.format)) return fail(refused.code, "radius must have the precision of the options");
+        }
+        return query(shapes, options, out, [&](auto... rest) { return ambit_query_radius(world_, &shapes, rest...); }, askers);
+    }
+
     template <class Boxes>
     Status query_box(const Boxes &boxes, Layout layout, detail::Lists &out, const Query &options = {}) const {
         ambit_boxes shapes = detail::boxes(detail::shapes(boxes), layout, options.realms);
@@ -159,18 +177,14 @@ public:
     template <class Origins>
     Status query_ray(const Origins &origins, Batch<detail::Shape<Origins>> directions, detail::LengthsFor<Origins> length, detail::Lists &out,
                      const Query &options = {}, RayMode mode = RayMode::first, detail::LengthsFor<Origins> radius = {}) const {
-        const auto from = detail::shapes(origins);
-        auto shapes = detail::sized<ambit_rays>();
-        shapes.count = from.is_single() ? directions.count : from.count, shapes.format = format_of<detail::Shape<Origins>>();
-        shapes.origins = from.first(), shapes.origin_stride = from.stride;
-        shapes.directions = directions.first(), shapes.direction_stride = directions.stride;
-        shapes.length = length.all, shapes.lengths = length.each.first(), shapes.length_stride = length.each.stride;
-        shapes.radius = radius.all, shapes.radii = radius.each.first(), shapes.radius_stride = radius.each.stride;
-        shapes.realms = detail::c(options.realms.first()), shapes.realm_stride = options.realms.stride;
-        shapes.ignored_axis = raw(options.ignored_axis);
-        empty(out);
-        if (!fits("directions", directions, shapes.count) || !fits("length", length.each, shapes.count) || !fits("radius", radius.each, shapes.count)) return refused;
-        return query(shapes, options, out, [&](auto... rest) { return ambit_query_ray(world_, &shapes, raw(mode), rest...); });
+        return cast(detail::shapes(origins), directions, length, radius, 0, mode, out, options);
+    }
+
+    // Casts rays between two ends. Equal ends test for overlap.
+    template <class Origins>
+    Status query_segment(const Origins &origins, Batch<detail::Shape<Origins>> ends, detail::Lists &out, const Query &options = {},
+                         RayMode mode = RayMode::first, detail::LengthsFor<Origins> radius = {}) const {
+        return cast(detail::shapes(origins), ends, detail::LengthsFor<Origins>{}, radius, AMBIT_RAYS_TO_ENDS, mode, out, options);
     }
 
     template <class Planes>
@@ -192,6 +206,14 @@ public:
         ambit_points shapes = detail::points(detail::shapes(points), options.realms);
         shapes.ignored_axis = raw(options.ignored_axis);
         return query(shapes, options, out, [&](auto... rest) { return ambit_query_nearest(world_, &shapes, k, range, rest...); });
+    }
+
+    // As `query_nearest`, from the centre of each entity and in its realm. Each leaves itself out.
+    Status query_nearest_to(const Batch<Entity> &askers, std::uint32_t k, detail::Lists &out, const Query &options = {}, double range = unlimited) const {
+        auto shapes = detail::sized<ambit_points>();
+        shapes.count = askers.count, shapes.format = options.format_or(AMBIT_FORMAT_FLOAT3), shapes.ignored_axis = raw(options.ignored_axis);
+        shapes.realms = detail::c(options.realms.first());
+        return query(shapes, options, out, [&](auto... rest) { return ambit_query_nearest(world_, &shapes, k, range, rest...); }, askers);
     }
 
     template <class V, class... Have>
@@ -311,18 +333,40 @@ private:
         return Found{id};
     }
 
-    template <class Shapes, class Ask>
-    Status query(Shapes &shapes, const Query &options, detail::Lists &out, Ask ask) const {
-        const std::uint32_t count = shapes.count;
-        const bool is_double = shapes.format == AMBIT_FORMAT_DOUBLE2 || shapes.format == AMBIT_FORMAT_DOUBLE3;
+    static bool is_double(std::uint32_t format) { return format == AMBIT_FORMAT_DOUBLE2 || format == AMBIT_FORMAT_DOUBLE3; }
+
+    template <class V, class Number>
+    Status cast(const Batch<V> &from, const Batch<V> &directions, const Lengths<Number> &length, const Lengths<Number> &radius, std::uint32_t flags,
+                RayMode mode, detail::Lists &out, const Query &options) const {
+        auto shapes = detail::sized<ambit_rays>();
+        shapes.count = from.is_single() ? directions.count : from.count, shapes.format = format_of<V>(), shapes.flags = flags;
+        shapes.origins = from.first(), shapes.origin_stride = from.stride;
+        shapes.directions = directions.first(), shapes.direction_stride = directions.stride;
+        shapes.length = length.all, shapes.lengths = length.each.first(), shapes.length_stride = length.each.stride;
+        shapes.radius = radius.all, shapes.radii = radius.each.first(), shapes.radius_stride = radius.each.stride;
+        shapes.realms = detail::c(options.realms.first()), shapes.realm_stride = options.realms.stride;
+        shapes.ignored_axis = raw(options.ignored_axis);
         empty(out);
-        if (!fits("realms", options.realms, count) || !fits("ignored", options.ignored, count) || !fits("ticks", options.ticks, count) ||
+        if (!fits("directions", directions, shapes.count) || !fits("length", length.each, shapes.count) || !fits("radius", radius.each, shapes.count)) return refused;
+        return query(shapes, options, out, [&](auto... rest) { return ambit_query_ray(world_, &shapes, raw(mode), rest...); });
+    }
+
+    template <class Shapes, class Ask>
+    Status query(Shapes &shapes, const Query &options, detail::Lists &out, Ask ask, const Batch<Entity> &askers = {}) const {
+        const std::uint32_t count = shapes.count;
+        empty(out);
+        if (options.ignored_each == 0 || options.ignored_each > AMBIT_MAX_IGNORED) return fail(refused.code, "ignoring needs from 1 to AMBIT_MAX_IGNORED for each");
+        const std::uint32_t ignored_count = detail::count32(std::size_t(std::min<std::uint32_t>(count, AMBIT_MAX_BATCH + 1)) * options.ignored_each);
+        if (!fits("realms", options.realms, count) || !fits("ignored", options.ignored, ignored_count) || !fits("ticks", options.ticks, count) ||
             !fits("filter_indices", options.filter_indices, count) || !fits("directions", options.directions, count) ||
-            !fits("half_angles", options.half_angles, count) || !fits("fractions", options.fractions, count))
+            !fits("half_angles", options.half_angles, count) || !fits("fractions", options.fractions, count) ||
+            !fits("within", options.ranges, count) || !fits("beyond", options.least_ranges, count))
             return refused;
-        if ((options.directions.stride && options.directions.format != shapes.format) ||
-            (options.fractions.stride && is_double != (options.fractions.format == AMBIT_FORMAT_DOUBLE3)))
-            return fail(refused.code, "cones and fractions must have the format of the queries");
+        bool is_mismatched = options.directions.stride && options.directions.format != shapes.format;
+        for (const Query::Formatted *numbers : {&options.fractions, &options.ranges, &options.least_ranges})
+            is_mismatched |= numbers->stride && is_double(shapes.format) != is_double(numbers->format);
+        if (is_mismatched) return fail(refused.code, "cones, ranges and fractions must have the format of the queries");
+        if (ignored_count > AMBIT_MAX_BATCH && !options.ignored.is_absent()) return fail(refused.code, "ignored has more than AMBIT_MAX_BATCH entities");
         if (!options.filter_indices.is_absent() && options.filters.count == 0 && count > 0) return fail(refused.code, "each_by has no filters to choose from");
         if (options.ticks.is_absent() && (options.fraction != 0 || !options.fractions.is_absent())) return fail(refused.code, "between needs at");
 
@@ -339,10 +383,14 @@ private:
         more.half_angles = options.half_angles.data(), more.half_angle_stride = options.half_angles.stride;
         more.fractions = options.fractions.data(), more.fraction_stride = options.fractions.stride;
         more.ticks = options.ticks.first(), more.tick_stride = options.ticks.stride;
-        if (more.flags || more.filter_count || more.directions || more.jump != 0) shapes.options = &more;
+        more.askers = detail::c(askers.first()), more.asker_stride = askers.stride, more.ignore_count = options.ignored_each;
+        more.ranges = options.ranges.data(), more.range_stride = options.ranges.stride;
+        more.least_range = options.least_range, more.least_ranges = options.least_ranges.data(), more.least_range_stride = options.least_ranges.stride;
+        const bool has_ranges = more.ranges || more.least_ranges || more.least_range != 0;
+        if (more.flags || more.filter_count || more.directions || more.jump != 0 || more.askers || more.ignore_count > 1 || has_ranges) shapes.options = &more;
 
         const ambit_filter filter = options.filter ? options.filter->native() : ambit_filter{};
-        const detail::Packed<Entity> ignored(options.ignored, count);
+        const detail::Packed<Entity> ignored(options.ignored, ignored_count);
         return fill(out, count, [&](auto *it) { return ask(options.filter ? &filter : nullptr, detail::c(ignored.first), it); });
     }
 };

@@ -88,6 +88,12 @@ unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 #[derive(Clone, Copy)]
 pub struct Input<'a, T>(Bytes<'a>, PhantomData<T>);
 
+impl<'a, T: Plain> Input<'a, T> {
+    pub fn bytes(self) -> Bytes<'a> {
+        self.0
+    }
+}
+
 impl<'a, T: Copy + 'a> Input<'a, T> {
     /// # Safety
     /// Each element of `bytes` must be a `T`.

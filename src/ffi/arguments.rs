@@ -29,6 +29,7 @@ const _: () = {
         (AMBIT_MAX_CELLS, limits::CELLS),
         (AMBIT_MAX_PLANES, limits::PLANES),
         (AMBIT_MAX_NEAREST, limits::NEAREST),
+        (AMBIT_MAX_IGNORED, limits::IGNORED),
         (AMBIT_MAX_INTERESTS, limits::INTERESTS),
         (AMBIT_MAX_OBSERVERS, limits::OBSERVERS),
         (AMBIT_MAX_VIEWPOINTS, limits::VIEWPOINTS),

@@ -78,6 +78,8 @@ pub const AMBIT_MAX_CELLS: u32 = 2097152;
 pub const AMBIT_MAX_PLANES: u32 = 32;
 /// `k` in a nearest query.
 pub const AMBIT_MAX_NEAREST: u32 = 4096;
+/// Entities that one query ignores.
+pub const AMBIT_MAX_IGNORED: u32 = 32;
 /// Interests alive at once.
 pub const AMBIT_MAX_INTERESTS: u32 = 256;
 /// Observers and triggers in an interest.

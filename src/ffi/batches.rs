@@ -6,13 +6,14 @@ use super::arguments::*;
 use super::options::*;
 use super::shapes::*;
 use crate::base::error::{Error, Result, within};
-use crate::base::host::Input;
+use crate::base::host::{Bytes, Input};
 use crate::base::limits::{COMPONENT_BYTES, PLANES};
 use crate::geometry::batch::{
-    Boxes, Cones, Frusta, Lookouts, Outlook, Points, Rays, Reals, Scalars, Sectors,
+    Aims, Boxes, Cones, Frusta, Lookouts, Outlook, Points, Ranges, Rays, Reals, Scalars, Sectors,
 };
 use crate::geometry::{Format, Plane};
 use crate::query::Then;
+use crate::storage::Entity;
 
 /// Refuses the options of shapes that are not for a query.
 pub(super) fn no_options(options: *const ambit_query_options) -> Result<()> {
@@ -38,6 +39,8 @@ pub(super) struct Shape {
     /// Where its vectors lie, if they are 2D.
     plane: Plane,
     ignored: Option<usize>,
+    /// Whether entities stand in for its points and realms.
+    has_askers: bool,
 }
 
 impl Shape {
@@ -48,7 +51,11 @@ impl Shape {
         let named = axis("ignored_axis", ignored_axis)?;
         let plane = plane.unless_ignoring(named);
         let ignored = if format.axes == 2 { Some(plane.normal()) } else { named };
-        Ok(Self { format, count: batch(count)?, plane, ignored })
+        Ok(Self { format, count: batch(count)?, plane, ignored, has_askers: false })
+    }
+
+    pub fn with_askers(self, has_askers: bool) -> Self {
+        Self { has_askers, ..self }
     }
 
     pub fn count(&self) -> usize {
@@ -75,6 +82,19 @@ impl Shape {
         unsafe { self.reals(argument, array, self.format.axes) }
     }
 
+    /// The points that queries are asked from. Those of askers are filled in later.
+    #[inline(always)]
+    unsafe fn centres<'a>(&self, argument: &'static str, array: Array) -> Result<Reals<'a>> {
+        if !self.has_askers {
+            // SAFETY: the contract of every export.
+            return unsafe { self.vectors(argument, array) };
+        } else if !array.first.is_null() {
+            return Err(Error::argument(argument, "is given beside options.askers; make it null"));
+        }
+        let bytes = Bytes::repeat(&[0; 24], self.count);
+        Ok(Reals { argument, bytes, format: self.format, plane: self.plane })
+    }
+
     #[inline(always)]
     unsafe fn scalars<'a>(
         &self,
@@ -96,6 +116,9 @@ impl Shape {
         stride: u32,
         realm: &'a u32,
     ) -> Result<Input<'a, u32>> {
+        if self.has_askers && (!first.is_null() || *realm != 0) {
+            return Err(Error::argument("realm", "is given, but options.askers ask in their own"));
+        }
         // SAFETY: the contract of every export.
         unsafe { strided_or("realms", first, stride, self.count, realm) }
     }
@@ -125,9 +148,36 @@ impl ambit_query_options {
         }
     }
 
+    pub(super) unsafe fn askers<'a>(&self, count: usize) -> Result<Option<Input<'a, Entity>>> {
+        let (first, stride) = (self.askers.cast::<Entity>(), self.asker_stride);
+        // SAFETY: the contract of every export.
+        (!first.is_null())
+            .then(|| unsafe { strided("options.askers", first, stride, count) })
+            .transpose()
+    }
+
+    pub(super) fn has_ranges(&self) -> bool {
+        !self.ranges.is_null() || !self.least_ranges.is_null() || self.least_range != 0.0
+    }
+
+    /// `longest` is the call's own range.
+    pub(super) unsafe fn ranges<'a>(&self, shape: Shape, longest: f64) -> Result<Ranges<'a>> {
+        let own = Array { first: self.ranges, stride: self.range_stride };
+        let least = Array { first: self.least_ranges, stride: self.least_range_stride };
+        let least_names = ["options.least_ranges", "options.least_range"];
+        // SAFETY: the contract of every export.
+        unsafe {
+            Ok(Ranges {
+                longest,
+                own: shape.scalars(["options.ranges", "range"], own, longest)?,
+                least: shape.scalars(least_names, least, self.least_range)?,
+            })
+        }
+    }
+
     pub(super) unsafe fn then(&self, shape: Shape) -> Result<Option<Then<'_>>> {
         if self.flags & AMBIT_QUERY_PAST == 0 {
-            let is_unset = self.flags == 0
+            let is_unset = self.flags & AMBIT_QUERY_PRESENT_SHAPES == 0
                 && self.ticks.is_null()
                 && self.fractions.is_null()
                 && (self.tick, self.fraction, self.jump) == (0, 0.0, 0.0);
@@ -169,23 +219,23 @@ impl ambit_points {
         }
         // SAFETY: the contract of every export.
         let Lookouts { points, realms, .. } =
-            unsafe { self.lookouts(self.shape(plane)?, 0.0, None)? };
+            unsafe { self.lookouts(self.shape(plane)?, Ranges::all(0.0), None)? };
         Ok(Points { points, realms })
     }
 
     pub(super) unsafe fn lookouts<'a>(
         &'a self,
         shape: Shape,
-        range: f64,
+        ranges: Ranges<'a>,
         cones: Option<Cones<'a>>,
     ) -> Result<Lookouts<'a>> {
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Lookouts {
-                range,
+                ranges,
                 outlook: Outlook { ignored: shape.ignored, cones },
                 points: shape
-                    .vectors("points", Array { first: self.points, stride: self.point_stride })?,
+                    .centres("points", Array { first: self.points, stride: self.point_stride })?,
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
@@ -210,7 +260,7 @@ impl ambit_spheres {
         unsafe {
             Ok(Sectors {
                 outlook: Outlook { ignored: shape.ignored, cones },
-                centres: shape.vectors(
+                centres: shape.centres(
                     "centres",
                     Array { first: self.centres, stride: self.centre_stride },
                 )?,
@@ -264,25 +314,27 @@ impl ambit_boxes {
 
 impl ambit_rays {
     pub(super) unsafe fn view(&self, shape: Shape) -> Result<Rays<'_>> {
-        flags("flags", self.flags, 0)?;
-        if self.count > 0 && self.lengths.is_null() && self.length == 0.0 {
+        flags("flags", self.flags, AMBIT_RAYS_TO_ENDS)?;
+        let has_ends = self.flags == AMBIT_RAYS_TO_ENDS;
+        let has_lengths = !self.lengths.is_null() || self.length != 0.0;
+        if has_ends && has_lengths {
+            return Err(Error::argument("length", "is given beside AMBIT_RAYS_TO_ENDS; leave it out"));
+        } else if self.count > 0 && !has_ends && !has_lengths {
             return Err(Error::argument("length", "is 0; give a length, or INFINITY for no limit"));
         }
         let lengths = Array { first: self.lengths, stride: self.length_stride };
         let radii = Array { first: self.radii, stride: self.radius_stride };
         // SAFETY: the contract of every export.
         unsafe {
+            let origins =
+                shape.vectors("origins", Array { first: self.origins, stride: self.origin_stride })?;
+            let directions = Array { first: self.directions, stride: self.direction_stride };
+            let directions = shape.vectors("directions", directions)?;
+            let lengths = shape.scalars(["lengths", "length"], lengths, self.length)?;
             Ok(Rays {
                 ignored: shape.ignored,
-                origins: shape.vectors(
-                    "origins",
-                    Array { first: self.origins, stride: self.origin_stride },
-                )?,
-                directions: shape.vectors(
-                    "directions",
-                    Array { first: self.directions, stride: self.direction_stride },
-                )?,
-                lengths: shape.scalars(["lengths", "length"], lengths, self.length)?,
+                origins,
+                aims: if has_ends { Aims::Ends(directions) } else { Aims::Along { directions, lengths } },
                 radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })

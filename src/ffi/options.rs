@@ -1,4 +1,4 @@
-//! What any batch of queries can add: filters of their own, cones, and earlier ticks.
+//! What any batch of queries can add: entities that ask, filters and ranges of their own, cones, and earlier ticks.
 
 use std::ffi::c_void;
 
@@ -14,6 +14,9 @@ use super::basics::*;
 pub const AMBIT_QUERY_PAST: u32 = 2;
 /// With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.
 pub const AMBIT_QUERY_PRESENT_SHAPES: u32 = 4;
+
+/// Each radius or box query stops at one hit, whichever is found soonest.
+pub const AMBIT_QUERY_ANY: u32 = 8;
 
 /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
 /// batch's format.
@@ -58,4 +61,22 @@ pub struct ambit_query_options {
     /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
     /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
     pub jump: f64,
+    /// Optional, for radius and nearest queries: the entities that ask, in place of the batch's points and realms.
+    /// Each asks from its centre at the last commit, in its realm, and leaves itself out. One that was dead or had no
+    /// position then finds nothing, and so does 0.
+    pub askers: *const ambit_entity,
+    /// Optional, for nearest queries: a range each. The call's own range still holds.
+    pub ranges: *const c_void,
+    /// Optional, for nearest queries: a least range each.
+    pub least_ranges: *const c_void,
+    /// Bytes from one asker to the next.
+    pub asker_stride: u32,
+    /// Bytes from one range to the next.
+    pub range_stride: u32,
+    /// Bytes from one least range to the next.
+    pub least_range_stride: u32,
+    /// How many entities the call's `ignore` has for each query, up to `AMBIT_MAX_IGNORED`; 0 for one.
+    pub ignore_count: u32,
+    /// The least range of all, if `least_ranges` is null. A nearest query passes over shapes that are nearer.
+    pub least_range: f64,
 }

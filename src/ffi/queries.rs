@@ -9,11 +9,12 @@ use super::guard::{ambit_world, shared};
 use super::options::*;
 use super::results::{Lists, with_hits};
 use super::shapes::*;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, within};
 use crate::base::host::Input;
-use crate::geometry::batch::{Batch, Cones, Reals};
+use crate::base::limits::IGNORED;
+use crate::geometry::batch::{Batch, Cones, Ranges, Reals};
 use crate::geometry::{Depth, Volume, planes_from_matrix};
-use crate::query::{Question, RayMode};
+use crate::query::{Ignore, Question, RayMode};
 use crate::schema::FilterSpec;
 use crate::storage::Entity;
 use crate::world::{Filters, QuerySpec, Stage, World};
@@ -75,7 +76,14 @@ impl Arguments {
     }
 }
 
-/// `question` is given the cones of a batch with some options and shape.
+/// What a batch's options add to its shapes.
+#[derive(Clone, Copy)]
+struct Additions<'a, 'options> {
+    shape: Shape,
+    cones: Option<Cones<'a>>,
+    options: Option<&'options ambit_query_options>,
+}
+
 #[inline(always)]
 unsafe fn ask<'a>(
     world: &World,
@@ -83,65 +91,69 @@ unsafe fn ask<'a>(
     options: *const ambit_query_options,
     shape: Shape,
     arguments @ Arguments { filter, results, .. }: Arguments,
-    question: impl FnOnce(Option<Cones<'a>>) -> Result<Question<'a>>,
+    question: impl FnOnce(Additions<'a, '_>) -> Result<Question<'a>>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
     unsafe {
-        let count = shape.count();
         let options = (!options.is_null()).then(|| descriptor("options", options)).transpose()?;
-        let cones = options.as_ref().map_or(Ok(None), |options| options.cones(shape))?;
-        let (has_cones, question) = (cones.is_some(), &question(cones)?);
-        let ignore = arguments.ignored(count)?;
-        let own = filter_spec(filter)?;
-        match &options {
+        let options = options.as_ref();
+        let shape = shape.with_askers(options.is_some_and(|it| !it.askers.is_null()));
+        let cones = options.map_or(Ok(None), |options| options.cones(shape))?;
+        let question = &question(Additions { shape, cones, options })?;
+        match options {
             None => {
-                let spec = QuerySpec { question, filters: Filters::One(own), ignore, then: None };
+                let ignore = Ignore::one_each(arguments.ignored(shape.count())?);
+                let filters = Filters::One(filter_spec(filter)?);
+                let spec = QuerySpec { question, filters, ignore, wants_any: false, then: None };
                 answer(world, stage, &spec, results)
             }
-            Some(_)
-                if has_cones
-                    && !matches!(question, Question::Radius(_) | Question::Nearest(..)) =>
-            {
-                Err(Error::argument("options.directions", "is for radius and nearest queries only"))
-            }
-            Some(options) if options.filter_count > 0 && !filter.is_null() => {
-                Err(Error::argument("filter", "is given beside options.filters; make it null"))
-            }
-            Some(options) => answer_with(
-                world,
-                stage,
-                Plain { question, filter: own, ignore },
-                options,
-                shape,
-                results,
-            ),
+            Some(options) => answer_with(world, stage, question, options, shape, arguments),
         }
     }
 }
 
-/// A batch without its options.
-struct Plain<'a> {
-    question: &'a Question<'a>,
-    filter: FilterSpec<'a>,
-    ignore: Option<Input<'a, Entity>>,
+/// Refuses the options that a kind of query has no use for.
+fn check_options(question: &Question, options: &ambit_query_options) -> Result<()> {
+    let known = AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES | AMBIT_QUERY_ANY;
+    flags("options.flags", options.flags, known)?;
+    within("options.ignore_count", options.ignore_count as usize, IGNORED)?;
+    let is_nearest = matches!(question, Question::Nearest(..));
+    let has_centres = is_nearest || matches!(question, Question::Radius(_));
+    let is_overlap = matches!(question, Question::Radius(_) | Question::Box(_));
+    if !options.directions.is_null() && !has_centres {
+        Err(Error::argument("options.directions", "is for radius and nearest queries only"))
+    } else if !options.askers.is_null() && !has_centres {
+        Err(Error::argument("options.askers", "is for radius and nearest queries only"))
+    } else if options.has_ranges() && !is_nearest {
+        Err(Error::argument("options", "has a range, which is for nearest queries only"))
+    } else if options.flags & AMBIT_QUERY_ANY != 0 && !is_overlap {
+        Err(Error::argument("options.flags", "has AMBIT_QUERY_ANY, which is for radius and box queries only"))
+    } else {
+        Ok(())
+    }
 }
 
 unsafe fn answer_with(
     world: &World,
     stage: &mut Stage,
-    Plain { question, filter, ignore }: Plain,
+    question: &Question,
     options: &ambit_query_options,
     shape: Shape,
-    results: *mut ambit_results,
+    arguments @ Arguments { filter, results, .. }: Arguments,
 ) -> Result<()> {
-    flags("options.flags", options.flags, AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES)?;
-    let count = question.len();
+    check_options(question, options)?;
+    if options.filter_count > 0 && !filter.is_null() {
+        return Err(Error::argument("filter", "is given beside options.filters; make it null"));
+    }
+    let (count, each) = (question.len(), options.ignore_count.max(1) as usize);
     // SAFETY: the contract of every export.
     unsafe {
+        let listed = arguments.ignored(count * each)?;
+        let ignore = Ignore { listed, each, askers: options.askers(count)? };
         let all = ids("options.filters", options.filters, options.filter_count)?;
         let get = &|index| filter_spec(all.get(index));
         let filters = match all.len() {
-            0 if options.filter_indices.is_null() => Filters::One(filter),
+            0 if options.filter_indices.is_null() => Filters::One(filter_spec(filter)?),
             _ => {
                 let choices = strided(
                     "options.filter_indices",
@@ -152,12 +164,8 @@ unsafe fn answer_with(
                 Filters::Several { count: all.len(), get, choices }
             }
         };
-        answer(
-            world,
-            stage,
-            &QuerySpec { question, filters, ignore, then: options.then(shape)? },
-            results,
-        )
+        let (wants_any, then) = (options.flags & AMBIT_QUERY_ANY != 0, options.then(shape)?);
+        answer(world, stage, &QuerySpec { question, filters, ignore, wants_any, then }, results)
     }
 }
 
@@ -176,7 +184,8 @@ unsafe fn answer(
 /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
 ///
 /// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-/// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. Shared.
+/// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. The options can allow
+/// several. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_radius(
     world: *mut ambit_world,
@@ -198,8 +207,8 @@ pub unsafe extern "C" fn ambit_query_radius(
                     false => arguments.ask_lone(world, stage, &sectors),
                 };
             }
-            ask(world, stage, spheres.options, shape, arguments, |cones| {
-                spheres.view(shape, cones).map(Question::Radius)
+            ask(world, stage, spheres.options, shape, arguments, |it| {
+                spheres.view(it.shape, it.cones).map(Question::Radius)
             })
         })
     }
@@ -295,14 +304,13 @@ pub unsafe extern "C" fn ambit_query_nearest(
         shared(world, "ambit_query_nearest", |world, stage| {
             let points = descriptor("points", points)?;
             let shape = points.shape(world.plane())?;
-            ask(
-                world,
-                stage,
-                points.options,
-                shape,
-                Arguments { filter, ignore, results },
-                |cones| Ok(Question::Nearest(points.lookouts(shape, range, cones)?, k as usize)),
-            )
+            ask(world, stage, points.options, shape, Arguments { filter, ignore, results }, |it| {
+                let ranges = match it.options {
+                    Some(options) => options.ranges(shape, range)?,
+                    None => Ranges::all(range),
+                };
+                Ok(Question::Nearest(points.lookouts(it.shape, ranges, it.cones)?, k as usize))
+            })
         })
     }
 }

@@ -35,6 +35,8 @@ pub const AMBIT_AXIS_Z: u32 = 3;
 
 /// A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
 pub const AMBIT_BOX_ANY_ORDER: u32 = 256;
+/// A batch of rays has their far ends in place of directions and lengths. Equal ends test for overlap.
+pub const AMBIT_RAYS_TO_ENDS: u32 = 512;
 /// A call that changes an interest or a trigger removes its filter, unless it gives another.
 pub const AMBIT_CLEAR_FILTER: u32 = 2048;
 
@@ -54,7 +56,7 @@ pub struct ambit_points {
     pub point_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// The first point.
+    /// The first point; null if `options` has askers.
     pub points: *const c_void,
     /// Optional: a realm each.
     pub realms: *const ambit_realm,
@@ -84,7 +86,7 @@ pub struct ambit_spheres {
     pub realm_stride: u32,
     /// For triggers, `AMBIT_CLEAR_FILTER` or 0. Otherwise 0.
     pub flags: u32,
-    /// The first centre.
+    /// The first centre; null if `options` has askers.
     pub centres: *const c_void,
     /// Optional: a radius each.
     pub radii: *const c_void,
@@ -152,11 +154,11 @@ pub struct ambit_rays {
     pub radius_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// No flag is defined yet: 0.
+    /// `AMBIT_RAYS_TO_ENDS` or 0.
     pub flags: u32,
     /// The first origin.
     pub origins: *const c_void,
-    /// The first direction. Any length but 0 will do.
+    /// The first direction. Any length but 0 will do. With `AMBIT_RAYS_TO_ENDS`, the first far end.
     pub directions: *const c_void,
     /// Optional: a length each, in world units, from 0 to infinity.
     pub lengths: *const c_void,

@@ -19,7 +19,12 @@ pub struct Reals<'a> {
     pub plane: Plane,
 }
 
-impl Reals<'_> {
+impl<'a> Reals<'a> {
+    /// Vectors of the library's own.
+    pub fn of(argument: &'static str, vectors: &'a [[f64; 3]]) -> Self {
+        let (bytes, format) = (Input::of(vectors).bytes(), Format { axes: 3, double: true });
+        Self { argument, bytes, format, plane: Plane::default() }
+    }
     #[inline(always)]
     pub fn real_at(&self, index: usize, offset: usize) -> f64 {
         match self.format.double {
@@ -55,21 +60,26 @@ impl Reals<'_> {
         }
     }
 
-    /// A direction, scaled by a power of two so that its square neither overflows nor vanishes.
+    /// A direction, which is `tamed`.
     #[inline(always)]
     fn heading(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
         let direction = self.finite_vector(index, ignored)?;
-        let largest = direction.abs().max_element();
-        if largest == 0.0 {
+        if direction == DVec3::ZERO {
             let problem = match ignored {
                 None => "is zero; give a direction",
                 Some(_) => "is zero but for the ignored axis; give a direction",
             };
             return Err(Error::element(self.argument, index, problem));
         }
-        let exponent = (largest.to_bits() >> 52).clamp(1, 2045);
-        Ok(direction * f64::from_bits((2046 - exponent) << 52))
+        Ok(tamed(direction))
     }
+}
+
+/// A direction, scaled by a power of two so that its square neither overflows nor vanishes.
+#[inline(always)]
+fn tamed(direction: DVec3) -> DVec3 {
+    let exponent = (direction.abs().max_element().to_bits() >> 52).clamp(1, 2045);
+    direction * f64::from_bits((2046 - exponent) << 52)
 }
 
 /// A vector with 0 along an ignored axis.
@@ -105,7 +115,51 @@ impl Scalars<'_> {
         let (at, value) = self.get(index);
         length(at, value)
     }
+
+    /// A length that may be infinite.
+    #[inline(always)]
+    fn reach(&self, index: usize) -> Result<f64> {
+        match self.get(index) {
+            (_, value) if value >= 0.0 => Ok(value),
+            (at, _) => Err(Error::argument(at, "is negative or NaN")),
+        }
+    }
 }
+
+/// Between which distances the nearest queries of a batch look.
+#[derive(Clone, Copy)]
+pub struct Ranges<'a> {
+    /// None looks further than this.
+    pub longest: f64,
+    pub own: Scalars<'a>,
+    pub least: Scalars<'a>,
+}
+
+impl Ranges<'_> {
+    pub fn all(range: f64) -> Self {
+        let (own, least) = (Scalars::One("range", range), Scalars::One("least_range", 0.0));
+        Self { longest: range, own, least }
+    }
+
+    #[inline(always)]
+    pub fn check(&self, index: usize) -> Result<()> {
+        self.own.reach(index)?;
+        self.least.radius(index).map(drop)
+    }
+
+    #[inline(always)]
+    pub fn most(&self, index: usize) -> f64 {
+        let own = self.own.get(index).1;
+        if own < self.longest { own } else { self.longest }
+    }
+
+    #[inline(always)]
+    pub fn least(&self, index: usize) -> f64 {
+        self.least.get(index).1
+    }
+}
+
+#[derive(Clone, Copy)]
 
 pub struct Cones<'a> {
     directions: Reals<'a>,
@@ -134,6 +188,7 @@ impl<'a> Cones<'a> {
 }
 
 /// What makes sectors of a batch's balls.
+#[derive(Clone, Copy)]
 pub struct Outlook<'a> {
     pub ignored: Option<usize>,
     pub cones: Option<Cones<'a>>,
@@ -210,11 +265,12 @@ impl Batch for Points<'_> {
     }
 }
 
-/// Points that look as far as one range.
+/// The points of nearest queries.
+#[derive(Clone, Copy)]
 pub struct Lookouts<'a> {
     pub points: Reals<'a>,
     pub realms: Input<'a, u32>,
-    pub range: f64,
+    pub ranges: Ranges<'a>,
     pub outlook: Outlook<'a>,
 }
 
@@ -224,7 +280,8 @@ impl Batch for Lookouts<'_> {
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Sector> {
-        self.outlook.sector(&self.points, index, self.range)
+        self.ranges.check(index)?;
+        self.outlook.sector(&self.points, index, self.ranges.most(index))
     }
 
     #[inline(always)]
@@ -233,6 +290,7 @@ impl Batch for Lookouts<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Sectors<'a> {
     pub centres: Reals<'a>,
     pub radii: Scalars<'a>,
@@ -320,10 +378,37 @@ impl Batch for Boxes<'_> {
     }
 }
 
+/// Where the rays of a batch go.
+pub enum Aims<'a> {
+    Along { directions: Reals<'a>, lengths: Scalars<'a> },
+    Ends(Reals<'a>),
+}
+
+impl Aims<'_> {
+    /// A ray's heading and length.
+    #[inline(always)]
+    fn get(&self, index: usize, origin: DVec3, ignored: Option<usize>) -> Result<(DVec3, f64)> {
+        let ends = match self {
+            Self::Along { directions, lengths } => {
+                return Ok((directions.heading(index, ignored)?, lengths.reach(index)?));
+            }
+            Self::Ends(ends) => ends,
+        };
+        let way = ends.finite_vector(index, ignored)? - origin;
+        if way == DVec3::ZERO {
+            return Ok((if ignored == Some(0) { DVec3::Y } else { DVec3::X }, 0.0));
+        }
+        let largest = way.abs().max_element();
+        match largest * (way / largest).length() {
+            length if length.is_finite() => Ok((tamed(way), length)),
+            _ => Err(Error::element(ends.argument, index, "is too far from its origin to measure")),
+        }
+    }
+}
+
 pub struct Rays<'a> {
     pub origins: Reals<'a>,
-    pub directions: Reals<'a>,
-    pub lengths: Scalars<'a>,
+    pub aims: Aims<'a>,
     pub ignored: Option<usize>,
     pub radii: Scalars<'a>,
     pub realms: Input<'a, u32>,
@@ -337,14 +422,10 @@ impl Batch for Rays<'_> {
     fn get(&self, index: usize) -> Result<Ray> {
         let ignored = self.ignored;
         let origin = self.origins.finite_vector(index, ignored)?;
-        let heading = self.directions.heading(index, ignored)?;
+        let (heading, length) = self.aims.get(index, origin, ignored)?;
         let direction = unit(heading);
         let is_parallel = direction.abs().cmplt(DVec3::splat(PARALLEL));
         let heading = DVec3::select(is_parallel, DVec3::ZERO, heading);
-        let (at, length) = self.lengths.get(index);
-        if length.is_nan() || length < 0.0 {
-            return Err(Error::argument(at, "is negative or NaN"));
-        }
         Ok(Ray { origin, direction, heading, length, radius: self.radii.radius(index)?, ignored })
     }
 

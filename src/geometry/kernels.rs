@@ -22,15 +22,38 @@ pub(super) fn squared_gap<S: Simd, T: Real, const SHAPE: u8>(
     point: &Both<3>,
     ignored: Option<usize>,
 ) -> Vector<S, T> {
+    squared_gaps::<S, T, SHAPE>(simd, shapes, &point.splat::<S, T>(simd), ignored)
+}
+
+/// As `squared_gap`, with a point for each lane.
+#[inline(always)]
+pub(super) fn squared_gaps<S: Simd, T: Real, const SHAPE: u8>(
+    simd: S,
+    shapes: &Shapes<Vector<S, T>>,
+    points: &[Vector<S, T>; 3],
+    ignored: Option<usize>,
+) -> Vector<S, T> {
     let gap = axes!(|axis| {
-        let centre = Vector::<S, T>::splat(simd, T::pick(point)[axis]);
-        let (lo, hi) = (shapes.lo[axis], shapes.hi[axis]);
+        let (centre, lo, hi) = (points[axis], shapes.lo[axis], shapes.hi[axis]);
         match ignored == Some(axis) {
             true => Vector::<S, T>::splat(simd, T::ZERO),
             false => centre - if SHAPE == BOX { centre.max(lo).min(hi) } else { lo },
         }
     });
     dot(gap, gap)
+}
+
+/// The distance to each shape's surface, given the squared gap to its core.
+#[inline(always)]
+pub(super) fn to_surface<S: Simd, T: Real, const SHAPE: u8>(
+    simd: S,
+    shapes: &Shapes<Vector<S, T>>,
+    squared_gap: Vector<S, T>,
+) -> Vector<S, T> {
+    match SHAPE {
+        SPHERE => (squared_gap.sqrt() - shapes.radius).max(Vector::<S, T>::splat(simd, T::ZERO)),
+        _ => squared_gap.sqrt(),
+    }
 }
 
 /// A radius, and the greatest squared gap whose distance is within it.
@@ -115,6 +138,7 @@ kernel!(Within, |this, simd, shapes, _| {
 pub struct Measure<'a> {
     centre: Both<3>,
     range: Both<1>,
+    least_range: Both<1>,
     ignored: Option<usize>,
     pub distances: &'a mut Distances,
 }
@@ -127,7 +151,13 @@ impl<'a> Measure<'a> {
         ignored: Option<usize>,
         distances: &'a mut Distances,
     ) -> Self {
-        Self { centre: Both::point(from), range: Both::new([range]), ignored, distances }
+        let (range, least_range) = (Both::new([range]), Both::rounded([0.0]));
+        Self { centre: Both::point(from), range, least_range, ignored, distances }
+    }
+
+    #[inline(always)]
+    pub fn set_least_range(&mut self, range: f64) {
+        self.least_range = Both::new([range]);
     }
 
     #[inline(always)]
@@ -137,12 +167,11 @@ impl<'a> Measure<'a> {
 }
 
 kernel!(Measure<'_>, |this, simd, shapes, at| {
-    let mut distance = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored).sqrt();
-    if SHAPE == SPHERE {
-        distance = (distance - shapes.radius).max(Vector::<S, T>::splat(simd, T::ZERO));
-    }
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    let distance = to_surface::<S, T, SHAPE>(simd, shapes, gap);
     this.distances.store::<S, T>(at, distance);
-    distance.simd_le(T::pick(&this.range)[0]).to_bitmask()
+    let [least, most] = [&this.least_range, &this.range].map(|range| T::pick(range)[0]);
+    (distance.simd_ge(least) & distance.simd_le(most)).to_bitmask()
 });
 
 /// Shapes that overlap a box.

@@ -25,6 +25,7 @@ mod rings;
 mod sector;
 mod shapes;
 pub mod split;
+mod squad;
 mod stepping;
 mod sweep;
 mod volume;
@@ -53,6 +54,7 @@ pub use self::sector::{Sector, Wedge};
 pub use self::shapes::{
     Aabb, Ball, BoxForm, BoxLayout, FAR, Format, RELATIVE_ERROR, Solid, surely_beyond,
 };
+pub use self::squad::Squad;
 pub use self::stepping::{NearFaces, Quads, Stepping};
 pub use self::volume::Volume;
 

@@ -53,6 +53,19 @@ pub struct Sieve {
     pub any_set: u32,
 }
 
+impl Sieve {
+    /// One that passes at least what either does.
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        let both_need_one = self.any_set != 0 && other.any_set != 0;
+        Self {
+            any_table: self.any_table | other.any_table,
+            all_sets: self.all_sets & other.all_sets,
+            any_set: if both_need_one { self.any_set | other.any_set } else { 0 },
+        }
+    }
+}
+
 /// A tree, as queries see it.
 #[derive(Clone, Copy)]
 pub struct TreeView<'a> {
@@ -339,6 +352,13 @@ pub struct Search<'t, 'a, S: Simd, F> {
 impl<S: Simd, F: Form> Search<'_, '_, S, F> {
     #[inline(always)]
     pub fn next(&mut self, simd: S, probe: &impl Probe) -> Option<Child> {
+        let (block, lane) = self.next_in_block(simd, probe)?;
+        Some(self.tree.child(block, lane))
+    }
+
+    /// As `next`, and gives the leaf as its block and its lane there.
+    #[inline(always)]
+    pub fn next_in_block(&mut self, simd: S, probe: &impl Probe) -> Option<(Child, usize)> {
         loop {
             if std::mem::take(&mut self.is_new) {
                 self.rate(simd, probe);
@@ -346,10 +366,11 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
             while !self.fork.has_child_within(probe.limit()) {
                 self.fork = self.forks.pop()?;
             }
-            let child = self.tree.child(self.fork.node, self.fork.take_least(simd));
+            let lane = self.fork.take_least(simd);
             if self.fork.height == 0 {
-                return Some(child);
+                return Some((self.fork.node, lane));
             }
+            let child = self.tree.child(self.fork.node, lane);
             // This has no branch for the processor to guess.
             let kept = self.forks.len() + usize::from(self.fork.has_child_within(probe.limit()));
             self.forks.push(self.fork);

@@ -89,6 +89,22 @@ impl Answers {
         self.lists.push((query as u32, hits as u32))
     }
 
+    /// Gives a query one hit with its distance, or none.
+    #[inline(always)]
+    pub fn close_with(
+        &mut self,
+        query: usize,
+        hit: Option<(Place, f64)>,
+        wants_distances: bool,
+    ) -> Fallible {
+        let (at, distance) = hit.unwrap_or((Place::NONE, 0.0));
+        self.ranked.push_if(hit.is_some(), at)?;
+        if wants_distances {
+            self.distances.push_if(hit.is_some(), distance)?;
+        }
+        self.close(query, hit.is_some().into())
+    }
+
     /// Writes them to some results, from `start` on. It may overwrite what follows them.
     #[inline(always)]
     pub fn deliver(&self, index: &Index, level: Level, out: &mut Results, start: u64) {

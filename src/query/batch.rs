@@ -3,6 +3,9 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::answers::{Answers, Run};
+use super::any::AnyHit;
+use super::askers::Askers;
+use super::ignore::{Ignore, Ignored};
 use super::lone::Lone;
 use super::nearby::Nearby;
 use super::nearest::Nearest;
@@ -11,24 +14,34 @@ use super::past::{Past, PastHit, PastScratch, Then};
 use super::ranked::Casting;
 use super::ranking::Ranking;
 use super::scope::{Scope, Shortlist, Trees};
+use super::targets::Targeting;
 use super::tiles::{Tile, Tiles};
 use super::waves::{Found, Jobs, Waves};
 use super::{Question, Space};
-use crate::base::error::{At, Error, Fallible, Result, within};
+use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::host::{Input, Output, Results, WantedIds};
 use crate::base::limits;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
-use crate::geometry::batch::Batch;
+use crate::geometry::batch::{Batch, Lookouts};
 use crate::geometry::split::Spot;
 use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume};
-use crate::index::{Place, Reader, Work};
+use crate::index::{Index, Place, Reader, Work};
 use crate::realms::Realms;
 use crate::schema::Schema;
-use crate::storage::{Entity, Filter, Histories, Records};
+use crate::storage::{Entity, Filter, Histories};
 
 /// The most queries in a job that are not in one tile.
 const JOB: usize = 128;
+
+/// The groups of askers in a job.
+const GROUPS: usize = 16;
+
+/// With fewer askers in the average group, it does not pay for them to share a search.
+const FEWEST_NEIGHBOURS: usize = 3;
+
+/// What a query of the past goes by.
+type Archive<'a> = (&'a Schema, &'a Histories, &'a Then<'a>);
 
 /// What the queries of one call share.
 #[derive(Clone, Copy)]
@@ -38,8 +51,9 @@ pub struct Call<'a> {
     pub filters: &'a [Filter],
     /// The position of each query's filter.
     pub choices: Input<'a, u32>,
-    /// The entity that each query leaves out.
-    pub ignore: Option<Input<'a, Entity>>,
+    pub ignore: Ignore<'a>,
+    /// Whether one hit is enough for a radius or box query.
+    pub wants_any: bool,
 }
 
 /// What the queries of one tile share.
@@ -49,7 +63,7 @@ pub struct Task<'a> {
     pub realm: u32,
     pub trees: Trees<'a>,
     pub level: Level,
-    pub ignore: Option<Input<'a, Entity>>,
+    pub ignore: Ignore<'a>,
     pub wants_distances: bool,
     pub wants_ids: WantedIds,
     /// An array of the host's, and where the hits are likely to go in it. Asking for it early hides that it is cold.
@@ -83,14 +97,7 @@ impl Task<'_> {
             },
         )
     }
-    /// Where the entity is that a query leaves out.
-    #[inline(always)]
-    pub fn ignored(&self, query: usize) -> Place {
-        self.ignore
-            .and_then(|ignore| self.scope.index.find(ignore.get(query).0))
-            .unwrap_or(Place::NONE)
     }
-}
 
 /// One kind of query, for one batch.
 pub trait Answerer: Sync {
@@ -123,6 +130,7 @@ pub struct Scratch {
     pub past_hits: Buffer<PastHit>,
     pub distances: Distances,
     pub frustum: Frustum,
+    pub ignored: Ignored,
     /// What has yet to be added to the counts of a realm. Adding after each call would make threads contend for them.
     pub work: Work,
     counted_realm: u32,
@@ -139,6 +147,7 @@ impl Scratch {
             past_hits: memory.buffer(),
             distances: Distances::new(),
             frustum: Frustum::new(),
+            ignored: Ignored::new(),
             work: Work::default(),
             counted_realm: 0,
         }
@@ -202,18 +211,10 @@ impl Share<'_> {
     }
 }
 
-/// A query can ignore an entity that is dead, but not one that was never issued.
-fn check_ignored(entities: Input<Entity>, records: &Records) -> Result<()> {
-    match entities.iter().position(|entity| entity != Entity::NONE && !records.has_lived(entity)) {
-        Some(index) => Err(records.refuse(At::element("ignore", index), entities.get(index))),
-        None => Ok(()),
-    }
-}
-
 fn check_nearest(question: &Question) -> Result<()> {
     match *question {
         Question::Nearest(_, 0) => Err(Error::argument("k", "is 0; ask for at least one")),
-        Question::Nearest(ref points, _) if points.range.is_nan() || points.range < 0.0 => {
+        Question::Nearest(ref points, _) if points.ranges.longest.is_nan() || points.ranges.longest < 0.0 => {
             Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"))
         }
         Question::Nearest(_, k) => within("k", k, limits::NEAREST),
@@ -246,6 +247,7 @@ pub struct Queries {
     waves: Waves<Answers>,
     shortlist: Shortlist,
     past: PastScratch,
+    askers: Askers,
 }
 
 impl Queries {
@@ -258,6 +260,7 @@ impl Queries {
             waves: Waves::new(memory),
             shortlist: Shortlist::new(memory),
             past: PastScratch::new(memory),
+            askers: Askers::new(memory),
         }
     }
 
@@ -267,9 +270,93 @@ impl Queries {
 
     /// Answers a batch, and returns the number of hits.
     #[inline]
-    pub fn run(&mut self, call: &Call, question: &Question, out: &mut Results) -> Result<u64> {
+    pub fn run(
+        &mut self,
+        call: &Call,
+        question: &Question,
+        past: Option<Archive>,
+        out: &mut Results,
+    ) -> Result<u64> {
         check_nearest(question)?;
+        match call.ignore.askers {
+            Some(askers) => self.run_for_askers(call, question, askers, past, out),
+            None => self.run_from_points(call, question, past, out),
+        }
+    }
+
+    #[inline(never)]
+    fn run_for_askers(
+        &mut self,
+        call: &Call,
+        question: &Question,
+        entities: Input<Entity>,
+        past: Option<Archive>,
+        out: &mut Results,
+    ) -> Result<u64> {
+        let Space { index, storage, .. } = call.space;
+        self.askers.group(entities, index, &storage.records)?;
+        if let Question::Nearest(lookouts, 1) = question
+            && lookouts.outlook.cones.is_none()
+            && past.is_none()
+            && call.ignore.listed.is_none()
+            && self.askers.groups.len() * FEWEST_NEIGHBOURS <= entities.len()
+        {
+            (0..entities.len()).try_for_each(|query| lookouts.ranges.check(query))?;
+            return Ok(self.pick_targets(call, lookouts, out)?);
+        }
+        let mut askers = std::mem::replace(&mut self.askers, Askers::new(self.workers.memory()));
+        let total = match askers.locate(question, index) {
+            Ok(question) => self.run_from_points(call, &question, past, out),
+            Err(error) => Err(error.into()),
+        };
+        self.askers = askers;
+        total
+    }
+
+    /// Answers the askers that have been grouped.
+    fn pick_targets(&mut self, call: &Call, lookouts: &Lookouts, out: &mut Results) -> Fallible<u64> {
+        let Self { askers: Askers { groups, absent, .. }, workers, waves, shortlist, .. } = self;
+        let (Space { index, storage, realms, level }, groups) = (call.space, &**groups);
+        let memory = workers.memory();
+        workers.cover(call.workers.count(), || Scratch::new(memory))?;
+        let is_listed = match call.filters {
+            [only] => shortlist.make(Scope::new(index, storage, only), None, groups.len(), level)?,
+            _ => false,
+        };
+        let shortlist = is_listed.then(|| shortlist.scope(storage).index);
+        let targeting = Targeting { call, lookouts, shortlist, wants_distances: out.wants_distances() };
+        absent.iter().for_each(|&query| out.close(query as usize, 0, 0));
+        waves.run(
+            call.workers,
+            workers,
+            Jobs { count: groups.len().div_ceil(GROUPS), start: 0, capacity: out.capacity() },
+            &|scratch, job, answers| {
+                dispatch!(level, simd => {
+                    for group in groups[job * GROUPS..].iter().take(GROUPS) {
+                        scratch.count_for(index.forest_of(group.first).realm(group.first), realms);
+                        targeting.answer(simd, group, &mut scratch.work, answers)?;
+                    }
+                    Ok(())
+                })
+            },
+            &delivery(targeting.index(), level, out),
+        )
+    }
+
+    #[inline(always)]
+    fn run_from_points(
+        &mut self,
+        call: &Call,
+        question: &Question,
+        past: Option<Archive>,
+        out: &mut Results,
+    ) -> Result<u64> {
+        if let Some(past) = past {
+            return self.run_then(call, question, past, out);
+        }
         match *question {
+            Question::Radius(ref sectors) if call.wants_any => self.ask(call, sectors, &AnyHit(question), out),
+            Question::Box(ref boxes) if call.wants_any => self.ask(call, boxes, &AnyHit(question), out),
             Question::Radius(ref sectors) if sectors.outlook.is_plain() => {
                 let spheres = &sectors.spheres();
                 self.ask(call, spheres, &Overlapping(spheres), out)
@@ -297,7 +384,7 @@ impl Queries {
         }
         let (volume, mut ignored) = (batch.get(0)?, Place::NONE);
         if let Some(ignore) = ignore {
-            check_ignored(ignore, &space.storage.records)?;
+            Ignore::one_each(Some(ignore)).check_listed(&space.storage.records)?;
             ignored = scope.index.find(ignore.get(0).0).unwrap_or(Place::NONE);
         }
         let memory = self.workers.memory();
@@ -313,20 +400,17 @@ impl Queries {
 
     /// As `run`, as of earlier ticks.
     #[inline(never)]
-    pub fn run_then(
+    fn run_then(
         &mut self,
         call: &Call,
         question: &Question,
-        schema: &Schema,
-        histories: &Histories,
-        then: &Then,
+        (schema, histories, then): Archive,
         out: &mut Results,
     ) -> Result<u64> {
         let mut scratch =
             std::mem::replace(&mut self.past, PastScratch::new(self.workers.memory()));
         let total =
             Past::new(call, question, schema, histories, then, &mut scratch).and_then(|past| {
-                check_nearest(question)?;
                 match question {
                     Question::Radius(sectors) => self.ask(call, sectors, &past, out),
                     Question::Box(boxes) => self.ask(call, boxes, &past, out),
@@ -347,14 +431,14 @@ impl Queries {
         out: &mut Results,
     ) -> Result<u64> {
         let realms = batch.realms();
-        call.space.realms.check_spaces(realms)?;
+        if call.ignore.askers.is_none() {
+            call.space.realms.check_spaces(realms)?;
+        }
         match realms.len() {
             1 => batch.get(0).map(drop)?,
             _ => dispatch!(call.space.level, _ => self.tiles.cut(batch, call.choices))?,
         }
-        if let Some(ignore) = call.ignore {
-            check_ignored(ignore, &call.space.storage.records)?;
-        }
+        call.ignore.check_listed(&call.space.storage.records)?;
         let memory = self.workers.memory();
         self.workers.cover(call.workers.count(), || Scratch::new(memory))?;
         Ok(match realms.len() {
@@ -417,15 +501,20 @@ impl Queries {
                         share.answer(tile.realm, &queries[tile.range.clone()], scratch, answers)
                     })
                 },
-                &|answers, start| {
-                    #[allow(unsafe_code)]
-                    // SAFETY: each job has its own queries and its own range of the results.
-                    let mut part = unsafe { out.part(start + answers.total()) };
-                    answers.deliver(scope.index, level, &mut part, start);
-                },
+                &delivery(scope.index, level, out),
             )?;
         }
         Ok(total)
+    }
+}
+
+/// What writes the answers of a job to its own part of some results.
+fn delivery<'a>(index: &'a Index, level: Level, out: &'a Results) -> impl Fn(&Answers, u64) + Sync {
+    move |answers, start| {
+        #[allow(unsafe_code)]
+        // SAFETY: each job has its own queries and its own range of the results.
+        let mut part = unsafe { out.part(start + answers.total()) };
+        answers.deliver(index, level, &mut part, start);
     }
 }
 

@@ -10,7 +10,7 @@ use crate::base::error::Fallible;
 use crate::geometry::batch::Frusta;
 use crate::geometry::split::Spot;
 use crate::geometry::{Form, LANES, with_form};
-use crate::index::{Child, Place, Reader};
+use crate::index::{Child, Reader};
 
 impl Answerer for Frusta<'_> {
     fn answer(
@@ -38,12 +38,12 @@ fn cull<S: Simd>(
     scratch: &mut Scratch,
     answers: &mut Answers,
 ) -> Fallible {
-    let (ignored, mut hits) = (task.ignored(query), 0);
+    scratch.ignored.find(&task.ignore, query, task.scope.index);
+    let mut hits = 0;
     for tree in &task.trees {
         hits += with_form!(tree.key.kind, |form| cull_tree(
             simd,
             (task, &tree.reader(form)),
-            ignored,
             scratch,
             answers
         ))?;
@@ -56,11 +56,10 @@ fn cull<S: Simd>(
 fn cull_tree<S: Simd>(
     simd: S,
     (task, tree): (&Task, &Reader<impl Form>),
-    ignored: Place,
     scratch: &mut Scratch,
     answers: &mut Answers,
 ) -> Fallible<usize> {
-    let Scratch { list, frustum, work, .. } = scratch;
+    let Scratch { list, frustum, ignored, work, .. } = scratch;
     let blocks = tree.blocks(simd, frustum, usize::MAX, list)?.unwrap_or_default();
     answers.runs.reserve(LANES * blocks.len())?;
     let (mut runs, mut hits) = (answers.runs.appender(), 0);
@@ -74,7 +73,7 @@ fn cull_tree<S: Simd>(
         for lane in bits::ones(lanes) {
             let leaf = tree.child(block, lane);
             let first = tree.first_place(leaf);
-            let mut slots = task.scope.slots(simd, &tree.tree, leaf) & !ignored.bit_in(first);
+            let mut slots = task.scope.slots(simd, &tree.tree, leaf) & !ignored.slots_in(first);
             let planes = cuts.planes_of(simd, lane);
             if planes != 0 {
                 work.shapes += leaf.len() as u64;

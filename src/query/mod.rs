@@ -4,8 +4,11 @@
 //! hits then go to the host's arrays. Jobs do not depend on the number of workers, and nor does where their hits go.
 
 mod answers;
+mod any;
+mod askers;
 mod batch;
 mod frustum;
+mod ignore;
 mod lone;
 mod nearby;
 mod nearest;
@@ -16,12 +19,14 @@ mod ranked;
 mod ranking;
 mod scope;
 mod seekers;
+mod targets;
 mod tiles;
 mod waves;
 
 use fearless_simd::Level;
 
 pub use self::batch::{Call, Queries};
+pub use self::ignore::Ignore;
 pub use self::lone::Lone;
 pub use self::pairs::{Offsets, PairOutputs, PairSpec, Pairs};
 pub use self::past::Then;

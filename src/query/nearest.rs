@@ -73,8 +73,9 @@ impl Nearest<'_> {
         gathered: Option<Gathered>,
         scratch: &mut Scratch,
     ) -> Fallible<Look> {
-        let Scratch { list, nearby, ranking, distances, work, .. } = scratch;
-        let mut ranked = Ranked::new(task, query, Around::new(sector, distances), ranking, work);
+        let Scratch { list, nearby, ranking, distances, ignored, work, .. } = scratch;
+        let around = Around::new(sector, distances).beyond(self.points.ranges.least(query));
+        let mut ranked = Ranked::new(task, ignored, around, ranking, work);
         let gathered = gathered.filter(|it| sector.ball.radius <= it.reach).map(|it| it.tree);
         let most = 12 + self.k;
         for tree in &task.trees {
@@ -93,7 +94,7 @@ impl Nearest<'_> {
                 }
             });
         }
-        if ranking.len() < self.k && sector.ball.radius < self.points.range {
+        if ranking.len() < self.k && sector.ball.radius < self.points.ranges.most(query) {
             return Ok(Look::TooSmall);
         }
         Ok(Look::Done(ranking.keep(simd, task.scope.index, self.k)?.unwrap_or(sector.ball.radius)))
@@ -108,9 +109,10 @@ impl Nearest<'_> {
         sector: &Sector,
         scratch: &mut Scratch,
     ) -> Fallible<f64> {
-        let Scratch { ranking, distances, work, .. } = scratch;
-        let mut ranked = Ranked::new(task, query, Around::new(sector, distances), ranking, work);
-        Ok(ranked.search(simd, self.k, false)?.unwrap_or(self.points.range))
+        let Scratch { ranking, distances, ignored, work, .. } = scratch;
+        let around = Around::new(sector, distances).beyond(self.points.ranges.least(query));
+        let mut ranked = Ranked::new(task, ignored, around, ranking, work);
+        Ok(ranked.search(simd, self.k, false)?.unwrap_or(sector.ball.radius))
     }
 
     #[inline(always)]
@@ -128,13 +130,14 @@ impl Nearest<'_> {
         let (mut next_pause, mut may_gather) = (PAUSE, queries.len() >= FEWEST);
         for query in queries.iter().map(|query| query.number as usize) {
             let sector = self.points.checked(query);
+            scratch.ignored.find(&task.ignore, query, task.scope.index);
             let mut look = Look::TooSmall;
             if pause > 0 {
                 pause -= 1;
             } else {
                 // A radius that both precisions hold exactly cuts off the same shapes in each.
                 let guess =
-                    f64::from((expected * allowance).min(FAR) as f32).min(self.points.range);
+                    f64::from((expected * allowance).min(FAR) as f32).min(sector.ball.radius);
                 look =
                     self.look(simd, (task, query), &sector.reaching(guess), gathered, scratch)?;
                 if matches!(look, Look::TooLarge) {

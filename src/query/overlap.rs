@@ -194,7 +194,7 @@ impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
         });
         // The runs lie tree by tree. With one tree, or one query, that is already query by query.
         let is_in_order = (task.trees.len() == 1 || queries.len() == 1)
-            && task.ignore.is_none()
+            && task.ignore.is_empty()
             && !task.wants_distances;
         let mut unordered = scratch.runs.take();
         unordered.clear();
@@ -221,8 +221,9 @@ impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
                         .extend_from_slice(&unordered[start as usize..tallies[at].end as usize])?;
                 }
             }
-            if task.ignore.is_some() {
-                hits -= usize::from(leave_out(task.ignored(query), &mut answers.runs[first..]));
+            scratch.ignored.find(&task.ignore, query, task.scope.index);
+            for &ignored in &scratch.ignored.0 {
+                hits -= usize::from(leave_out(ignored, &mut answers.runs[first..]));
             }
             if task.wants_distances {
                 measure(task, volume.origin(), first, &mut scratch.distances, answers)?;

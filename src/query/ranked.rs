@@ -5,19 +5,20 @@ use fearless_simd::{Simd, dispatch};
 use super::RayMode;
 use super::answers::Answers;
 use super::batch::{Answerer, Scratch, Task};
+use super::ignore::Ignored;
 use super::ranking::Ranking;
 use super::seekers::Seeker;
 use crate::base::error::Fallible;
 use crate::geometry::batch::{Batch, Rays};
 use crate::geometry::split::Spot;
 use crate::geometry::{Cast, Form, with_form};
-use crate::index::{Child, Forks, Place, Reader, Work};
+use crate::index::{Child, Forks, Reader, Work};
 
 /// One query at work.
 pub(super) struct Ranked<'a, Q> {
     task: &'a Task<'a>,
     pub seeker: Q,
-    ignored: Place,
+    ignored: &'a Ignored,
     ranking: &'a mut Ranking,
     pub work: &'a mut Work,
 }
@@ -26,13 +27,13 @@ impl<'a, Q: Seeker> Ranked<'a, Q> {
     #[inline(always)]
     pub fn new(
         task: &'a Task,
-        query: usize,
+        ignored: &'a Ignored,
         seeker: Q,
         ranking: &'a mut Ranking,
         work: &'a mut Work,
     ) -> Self {
         ranking.clear();
-        Self { task, seeker, ignored: task.ignored(query), ranking, work }
+        Self { task, seeker, ignored, ranking, work }
     }
 
     #[inline(always)]
@@ -48,7 +49,7 @@ impl<'a, Q: Seeker> Ranked<'a, Q> {
             simd,
             tree.form,
             tree.shapes(leaf),
-            slots & !self.ignored.bit_in(first),
+            slots & !self.ignored.slots_in(first),
         );
         self.work.shapes += leaf.len() as u64;
         let distances = self.seeker.distances().expect("an ordered query measures");
@@ -130,13 +131,14 @@ impl Answerer for Casting<'_> {
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
-        let Scratch { ranking, distances, work, .. } = scratch;
+        let Scratch { ranking, distances, ignored, work, .. } = scratch;
         let count = if self.mode == RayMode::All { usize::MAX } else { 1 };
         queries.iter().for_each(|query| self.rays.prefetch(query.number as usize));
         dispatch!(task.level, simd => {
             for query in queries.iter().map(|query| query.number as usize) {
                 let ray = self.rays.checked(query);
-                let mut ranked = Ranked::new(task, query, Cast::new(&ray, distances), ranking, work);
+                ignored.find(&task.ignore, query, task.scope.index);
+                let mut ranked = Ranked::new(task, ignored, Cast::new(&ray, distances), ranking, work);
                 ranked.search(simd, count, self.mode == RayMode::Any)?;
                 ranking.close(task, query, answers)?;
             }

@@ -39,6 +39,13 @@ impl<'a> Around<'a> {
             Measure::new(sector.ball.centre, sector.ball.radius, sector.ignored, distances);
         Self { sector, probe: Wedge::new(sector), measure }
     }
+
+    /// It passes over shapes that are nearer than a distance.
+    #[inline(always)]
+    pub fn beyond(mut self, distance: f64) -> Self {
+        self.measure.set_least_range(distance);
+        self
+    }
 }
 
 impl Seeker for Around<'_> {

@@ -7,7 +7,7 @@ use crate::base::host::{Input, Results};
 use crate::base::workers::Workers;
 use crate::geometry::Volume;
 use crate::geometry::batch::Batch;
-use crate::query::{Call, PairOutputs, PairSpec, Question, Scope, Then};
+use crate::query::{Call, Ignore, PairOutputs, PairSpec, Question, Scope, Then};
 use crate::schema::FilterSpec;
 use crate::storage::{Entity, Filter};
 
@@ -26,7 +26,9 @@ pub enum Filters<'a> {
 pub struct QuerySpec<'a> {
     pub question: &'a Question<'a>,
     pub filters: Filters<'a>,
-    pub ignore: Option<Input<'a, Entity>>,
+    pub ignore: Ignore<'a>,
+    /// Whether one hit is enough for a radius or box query.
+    pub wants_any: bool,
     pub then: Option<Then<'a>>,
 }
 
@@ -62,7 +64,8 @@ impl World {
 
     #[inline]
     pub fn query(&self, stage: &mut Stage, spec: &QuerySpec, out: &mut Results) -> Result<u64> {
-        let (QuerySpec { question, ignore, then, .. }, workers) = (spec, self.workers_of(stage));
+        let &QuerySpec { question, ignore, wants_any, ref then, .. } = spec;
+        let workers = self.workers_of(stage);
         let weight = stage.weigh(question.len());
         let (filters, choices) = match spec.filters {
             Filters::One(ref filter) => {
@@ -82,18 +85,9 @@ impl World {
                 (&stage.filters[..count], choices)
             }
         };
-        let call = Call { space: self.space(), workers, filters, choices, ignore: *ignore };
-        let (total, time) = timed(weight, || match then {
-            None => stage.queries.run(&call, question, out),
-            Some(then) => stage.queries.run_then(
-                &call,
-                question,
-                &self.schema,
-                &self.state.histories,
-                then,
-                out,
-            ),
-        });
+        let call = Call { space: self.space(), workers, filters, choices, ignore, wants_any };
+        let past = then.as_ref().map(|then| (&self.schema, &self.state.histories, then));
+        let (total, time) = timed(weight, || stage.queries.run(&call, question, past, out));
         stage.query_time += time;
         total
     }

@@ -99,6 +99,22 @@ struct Scene {
 
 float square(vec3 v) { return dot(v, v); }
 
+void entities_ask_within_ranges_of_their_own() {
+    Scene s;
+    const auto from_first = [&](vec3 p) { return square(p - s.places[0]); };
+    s.world.query_radius_around(s.all[0], 20, s.hits);
+    EXPECT(s.found(0, [&](vec3 p, auto i) { return i != 0 && from_first(p) <= 400; }));
+    s.world.query_radius_around({s.all[1], s.all[0]}, std::vector<double>{1, 30}, s.hits, Query().ignoring({Entity{}, Entity{}, s.all[2], s.all[3]}, 2));
+    EXPECT(s.found(1, [&](vec3 p, auto i) { return (i == 1 || i > 3) && from_first(p) <= 900; }));
+    s.world.query_nearest_to(s.all, 500, s.hits, Query().within(std::vector<float>(500, 20)).beyond(10));
+    EXPECT(s.found(0, [&](vec3 p, auto) { return from_first(p) >= 100 && from_first(p) <= 400; }));
+    s.world.query_radius(s.places, 99, s.hits, Query().any());
+    EXPECT(s.hits[0].size() == 1 && s.hits[499].size() == 1);
+    s.world.query_segment(vec3{-99, 0, 0}, vec3{0, 0, 0}, s.hits, {}, RayMode::all, 3.5);
+    EXPECT(s.found(0, [](vec3 p, auto) { return square({std::max(p.x, 0.0f), p.y, p.z}) < 12.25f; }));
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "format", [&] { s.world.query_nearest(s.places, 1, s.hits, Query().within(std::vector<double>(500))); }));
+}
+
 void queries_equal_a_scan_from_any_kind_of_batch() {
     Scene s;
     const Actor actors[] = {{s.all[0], s.places[0], 20}, {s.all[1], s.places[1], 30}};
@@ -539,6 +555,7 @@ void defaults_are_safe_until_the_host_departs_from_them() {
 int main() {
     defaults_are_safe_until_the_host_departs_from_them();
     queries_equal_a_scan_from_any_kind_of_batch();
+    entities_ask_within_ranges_of_their_own();
     pairs_and_the_past();
     chunks_changes_and_events();
     interests_and_hand_overs();

@@ -229,6 +229,10 @@ pub struct Query {
     pub planes: Vec<[f64; 4]>,
     pub realm: u32,
     pub ignore: u64,
+    /// All queries of a batch have as many.
+    pub also_ignored: Vec<u64>,
+    pub asker: u64,
+    pub least_range: f64,
     pub half_angle: f64,
     /// The position of its filter, where a batch has several.
     pub choice: u32,
@@ -258,6 +262,12 @@ pub struct Options {
     pub ignored_axis: u32,
     pub boxing: Boxing,
     pub has_cones: bool,
+    pub has_askers: bool,
+    /// The `length` of each nearest query is a range of its own.
+    pub has_ranges: bool,
+    /// The second vector of each ray is its far end.
+    pub has_ends: bool,
+    pub wants_any: bool,
     pub takes_present_shapes: bool,
     /// For triggers.
     pub clears_filter: bool,

@@ -26,6 +26,9 @@ namespace Ambit
 
         internal uint Stride => each.Stride;
 
+        /// <summary>A format of their precision, if there is one each.</summary>
+        internal Format? Format => each.IsAbsent ? null : isDouble ? Ambit.Format.Double3 : Ambit.Format.Float3;
+
         /// <summary>One number for all.</summary>
         public static implicit operator Lengths(double value) => new(value, default, true);
 

@@ -35,10 +35,31 @@ namespace Ambit
         /// <summary>Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays where it was.</summary>
         public double Jump;
 
-        internal readonly uint Flags => (PresentShapes ? AMBIT_QUERY_PRESENT_SHAPES : 0) | (Tick.IsAbsent ? 0 : AMBIT_QUERY_PAST);
+        /// <summary>For nearest queries: a range each. The call's own range still holds.</summary>
+        public Lengths Range;
+
+        /// <summary>For nearest queries: shapes that are nearer than this are passed over.</summary>
+        public Lengths LeastRange;
+
+        /// <summary>Whether each radius or box query stops at one hit, whichever is found soonest.</summary>
+        public bool Any;
+
+        /// <summary>How many entities the call's <c>ignore</c> has for one query after another; 0 for one.</summary>
+        public int IgnoreCount;
+
+        /// <summary>The entities that ask, in place of points.</summary>
+        internal Batch<Entity> Askers;
+
+        internal readonly uint Flags =>
+            (PresentShapes ? AMBIT_QUERY_PRESENT_SHAPES : 0) | (Tick.IsAbsent ? 0 : AMBIT_QUERY_PAST) | (Any ? AMBIT_QUERY_ANY : 0);
 
         /// <summary>Whether the shapes' own descriptor says it all.</summary>
-        internal readonly bool IsPlain => Flags == 0 && !Cones.IsGiven && Filters.IsEmpty && FilterIndices.IsAbsent && Fraction.IsAbsent;
+        internal readonly bool IsPlain => Flags == 0 && !Cones.IsGiven && Filters.IsEmpty && FilterIndices.IsAbsent && Fraction.IsAbsent
+            && Range.IsAbsent && LeastRange.IsAbsent && IgnoreCount == 0 && Askers.IsAbsent;
+
+        /// <summary>The format of queries that have no vectors of their own.</summary>
+        internal readonly Format FormatBeside(in Lengths radius) =>
+            Cones.Format ?? radius.Format ?? Range.Format ?? LeastRange.Format ?? Fraction.Format ?? Format.Float3;
     }
 
     /// <summary>The directions and half-angles of a batch of queries.</summary>
@@ -49,6 +70,8 @@ namespace Ambit
         Format format;
 
         internal readonly bool IsGiven => directions.Type != null;
+
+        internal readonly Format? Format => IsGiven ? format : null;
 
         internal readonly uint Stride => directions.Stride;
 

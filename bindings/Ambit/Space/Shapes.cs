@@ -18,6 +18,9 @@ namespace Ambit
                 realm_stride = realm.Stride,
             };
 
+        public static ambit_points Askers(int count, Format format) =>
+            new() { struct_size = (uint)sizeof(ambit_points), count = (uint)count, format = (uint)format };
+
         public static ambit_spheres Spheres(in ambit_points centres, in Lengths radius, byte* radii) => new()
         {
             struct_size = (uint)sizeof(ambit_spheres),

@@ -57,6 +57,25 @@ namespace Ambit
             QueryRadius(Batch.Of(centres), radius, results, filter, realm, ignore, options);
 
         /// <summary>
+        /// As <c>QueryRadius</c>, from the centre of each entity and in its realm. Each leaves itself out, and one that is dead or
+        /// has no position finds nothing.
+        /// </summary>
+        public void QueryRadiusAround(Batch<Entity> askers, Lengths radius, Results results,
+            Filter? filter = null, Batch<Entity> ignore = default, QueryOptions options = default)
+        {
+            Format format = options.FormatBeside(radius);
+            options.Askers = askers;
+            fixed (byte* radii = &radius.Each(askers.Count, format, nameof(radius)))
+            {
+                ambit_spheres spheres = Shapes.Spheres(Shapes.Askers(askers.Count, format), radius, radii);
+                spheres.ignored_axis = (uint)options.IgnoredAxis;
+                var request = new ListRequest { Kind = ListKind.Radius, Input = &spheres, Options = &spheres.options };
+                using Call call = Enter();
+                Query(call, request, (askers.Count, format), results, filter, ignore, options);
+            }
+        }
+
+        /// <summary>
         /// Finds, for each box, the shapes that overlap it, in no stated order. A box is any struct of two
         /// vectors. The other arguments are those of <c>QueryRadius</c>.
         /// </summary>
@@ -86,7 +105,23 @@ namespace Ambit
         /// </summary>
         public void QueryRay<T>(Batch<T> origins, Batch<T> directions, Lengths length, Results results,
             Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
-            RayMode mode = RayMode.First, Lengths radius = default, in QueryOptions options = default) where T : unmanaged
+            RayMode mode = RayMode.First, Lengths radius = default, in QueryOptions options = default) where T : unmanaged =>
+            Cast(origins, directions, length, radius, (0, mode), results, filter, realm, ignore, options);
+
+        /// <summary>As <c>QueryRay</c>, for rays between two ends. Equal ends test for overlap.</summary>
+        public void QuerySegment<T>(Batch<T> origins, Batch<T> ends, Results results,
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
+            RayMode mode = RayMode.First, Lengths radius = default, in QueryOptions options = default) where T : unmanaged =>
+            Cast(origins, ends, default, radius, (AMBIT_RAYS_TO_ENDS, mode), results, filter, realm, ignore, options);
+
+        /// <inheritdoc cref="QuerySegment{T}(Batch{T}, Batch{T}, Results, Filter, Batch{Realm}, Batch{Entity}, RayMode, Lengths, in QueryOptions)"/>
+        public void QuerySegment<T>(T[] origins, Batch<T> ends, Results results,
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default,
+            RayMode mode = RayMode.First, Lengths radius = default, in QueryOptions options = default) where T : unmanaged =>
+            QuerySegment(Batch.Of(origins), ends, results, filter, realm, ignore, mode, radius, options);
+
+        void Cast<T>(Batch<T> origins, Batch<T> directions, Lengths length, Lengths radius, (uint Flags, RayMode Mode) how, Results results,
+            Filter? filter, Batch<Realm> realm, Batch<Entity> ignore, in QueryOptions options) where T : unmanaged
         {
             int count = origins.IsSingle ? directions.Count : origins.Count;
             Format format = origins.FormatOf(Geometry.Vector);
@@ -101,6 +136,7 @@ namespace Ambit
                     struct_size = (uint)sizeof(ambit_rays),
                     count = (uint)count,
                     format = (uint)format,
+                    flags = how.Flags,
                     origins = from,
                     origin_stride = origins.Stride,
                     directions = along,
@@ -115,7 +151,7 @@ namespace Ambit
                     realm_stride = realm.Stride,
                     ignored_axis = (uint)options.IgnoredAxis,
                 };
-                var request = new ListRequest { Kind = ListKind.Ray, Input = &rays, Options = &rays.options, Number = (uint)mode };
+                var request = new ListRequest { Kind = ListKind.Ray, Input = &rays, Options = &rays.options, Number = (uint)how.Mode };
                 using Call call = Enter();
                 Query(call, request, (count, format), results, filter, ignore, options);
             }
@@ -189,6 +225,22 @@ namespace Ambit
             QueryNearest(Batch.Of(points), k, results, filter, realm, ignore, range, options);
 
         /// <summary>
+        /// As <c>QueryNearest</c>, from the centre of each entity and in its realm. Each leaves itself out, and one that is dead or
+        /// has no position finds nothing. With a <paramref name="k"/> of 1, this is the quick way for every unit to pick a target.
+        /// </summary>
+        public void QueryNearestTo(Batch<Entity> askers, int k, Results results,
+            Filter? filter = null, Batch<Entity> ignore = default, double range = double.PositiveInfinity, QueryOptions options = default)
+        {
+            Format format = options.FormatBeside(default);
+            options.Askers = askers;
+            ambit_points native = Shapes.Askers(askers.Count, format);
+            native.ignored_axis = (uint)options.IgnoredAxis;
+            var request = new ListRequest { Kind = ListKind.Nearest, Input = &native, Options = &native.options, Number = Unsigned(k, nameof(k)), Range = range };
+            using Call call = Enter();
+            Query(call, request, (askers.Count, format), results, filter, ignore, options);
+        }
+
+        /// <summary>
         /// Makes the six planes of a view-projection matrix: any struct of 16 numbers with the translation in
         /// elements 12 to 14. Reversed depth and a far plane at infinity need no option.
         /// </summary>
@@ -222,8 +274,10 @@ namespace Ambit
         void Query(in Call call, ListRequest request, (int Count, Format Format) batch, Results results, Filter? filter,
             in Batch<Entity> ignore, in QueryOptions options)
         {
+            if ((uint)options.IgnoreCount > AMBIT_MAX_IGNORED)
+                throw new ArgumentOutOfRangeException(nameof(options), $"IgnoreCount must be from 0 to {AMBIT_MAX_IGNORED}.");
             fixed (Id* ids = Filter.IdsOf(filter))
-            fixed (byte* ignored = &Packed(ignore, ignore.IsAbsent ? 0 : batch.Count, nameof(ignore)))
+            fixed (byte* ignored = &Packed(ignore, ignore.IsAbsent ? 0 : checked(batch.Count * Math.Max(options.IgnoreCount, 1)), nameof(ignore)))
             {
                 ambit_filter native = Filter.ToNative(filter, ids);
                 request.Filter = filter == null ? null : &native;
@@ -233,13 +287,20 @@ namespace Ambit
             }
         }
 
-        void Query(in Call call, in ListRequest request, int count, Format format, Results results, QueryOptions options)
+        void Query(in Call call, ListRequest request, int count, Format format, Results results, QueryOptions options)
         {
+            if (options.Range.One != 0)
+            {
+                if (request.Kind != ListKind.Nearest) throw new ArgumentException("Range is for nearest queries only.", nameof(options));
+                request.Range = Math.Min(request.Range, options.Range.One);
+            }
             int bytes = Filter.BytesFor(options.Filters);
             Batch.Reserve(ref filterScratch, bytes);
             fixed (byte* filters = filterScratch, indices = &options.FilterIndices.Optional(count, nameof(options.FilterIndices)))
             fixed (byte* directions = &options.Cones.Directions(count, format), angles = &options.Cones.HalfAngle.Each(count, format, "halfAngle"))
             fixed (byte* ticks = &options.Tick.Optional(count, nameof(options.Tick)), fractions = &options.Fraction.Each(count, format, nameof(options.Fraction)))
+            fixed (byte* askers = &options.Askers.Start, ranges = &options.Range.Each(count, format, nameof(options.Range)))
+            fixed (byte* leastRanges = &options.LeastRange.Each(count, format, nameof(options.LeastRange)))
             {
                 var native = new ambit_query_options
                 {
@@ -260,6 +321,14 @@ namespace Ambit
                     fractions = fractions,
                     fraction_stride = options.Fraction.Stride,
                     jump = options.Jump,
+                    askers = (ulong*)askers,
+                    asker_stride = options.Askers.Stride,
+                    ranges = ranges,
+                    range_stride = options.Range.Stride,
+                    least_range = options.LeastRange.One,
+                    least_ranges = leastRanges,
+                    least_range_stride = options.LeastRange.Stride,
+                    ignore_count = (uint)options.IgnoreCount,
                 };
                 *request.Options = &native;
                 Results.Fill(results, call, count, request);

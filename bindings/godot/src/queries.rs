@@ -19,28 +19,43 @@ struct Common<'a> {
     ignore: *const ambit_entity,
 }
 
-/// Reads the options that are left, and makes a query. Cones are in the type of `apexes`, if it can have them.
+/// The points that queries are asked from, or the entities that ask them.
+fn apexes(value: &Variant) -> Outcome<Batch> {
+    Batch::of("centres", value, &[Type::Vector3, Type::Vector2, Type::Int])
+}
+
+/// Reads the options that are left, and makes a query. Only one that has `apexes` can have cones.
 fn query(
     host: &mut Host,
     mut options: Options,
-    (count, beside, apexes): (u32, Beside, Option<Type>),
+    (count, beside, apexes): (u32, Beside, Option<&Batch>),
+    more: ambit_query_options,
     ask: impl Fn(&mut Host, &Common, &mut ambit_results) -> i32,
 ) -> Outcome<AmbitHits> {
     let (filter, realm) = (options.filter()?, options.id("realm")?);
-    let (ignore, ticks) =
-        (options.batch("ignore", Type::Int, count)?, options.batch("tick", Type::Int, count)?);
+    let ignore_count = options.id("ignore_count")?;
+    if ignore_count > AMBIT_MAX_IGNORED {
+        return Err(format!("ignore_count is above {AMBIT_MAX_IGNORED}"));
+    }
+    let ignore = options.batch("ignore", Type::Int, count.saturating_mul(ignore_count.max(1)))?;
+    let ticks = options.batch("tick", Type::Int, count)?;
+    let askers = apexes.filter(|apexes| apexes.kind == Type::Int);
     let (fractions, jump) = (options.lengths("fraction", count)?, options.or_zero("jump")?);
     let (directions, half_angles) = match apexes {
-        Some(kind) => {
+        Some(apexes) => {
+            let kind = if askers.is_some() { Type::Vector3 } else { apexes.kind };
             (options.batch("facing", kind, count)?, options.lengths("half_angle", count)?)
         }
         None => Default::default(),
     };
     let present = if options.or_zero("present_shapes")? { AMBIT_QUERY_PRESENT_SHAPES } else { 0 };
+    let any = if options.or_zero("any")? { AMBIT_QUERY_ANY } else { 0 };
     options.finish()?;
     ticks.iter().flat_map(Batch::words).try_for_each(|it| tick_number(it).map(drop))?;
-    let options = desc!(ambit_query_options {
-        flags: present | if ticks.is_some() { AMBIT_QUERY_PAST } else { 0 },
+    let options = ambit_query_options {
+        askers: askers.map_or(null(), Batch::first),
+        ignore_count,
+        flags: present | any | if ticks.is_some() { AMBIT_QUERY_PAST } else { 0 },
         ticks: first_of(&ticks),
         fractions: fractions.each(),
         fraction: fractions.all,
@@ -48,10 +63,16 @@ fn query(
         directions: first_of(&directions),
         half_angles: half_angles.each(),
         half_angle: half_angles.all,
-    });
+        ..more
+    };
     let common =
         Common { realm, options: &options, filter: &filter.native(), ignore: first_of(&ignore) };
     AmbitHits::of(host, (count, beside), |host, out, _| ask(host, &common, out))
+}
+
+/// Null if they are entities.
+fn vectors_of<T>(apexes: &Batch) -> *const T {
+    if apexes.kind == Type::Int { null() } else { apexes.first() }
 }
 
 pub fn spheres(centres: &Batch, radii: &Lengths, ignored_axis: u32) -> ambit_spheres {
@@ -59,7 +80,7 @@ pub fn spheres(centres: &Batch, radii: &Lengths, ignored_axis: u32) -> ambit_sph
     desc!(ambit_spheres {
         count,
         format,
-        centres: centres.first(),
+        centres: vectors_of(centres),
         radius: radii.all,
         radii: radii.each(),
         ignored_axis
@@ -82,7 +103,7 @@ pub fn points(points: &Batch, ignored_axis: u32) -> ambit_points {
     desc!(ambit_points {
         count: points.count(),
         format: points.kind.format(),
-        points: points.first(),
+        points: vectors_of(points),
         ignored_axis
     })
 }
@@ -92,14 +113,16 @@ impl AmbitWorld {
     /// Finds, for each centre, the shapes within a radius of it, in no stated order. Every query takes these options:
     ///
     /// - The keys of a filter, and a `realm`.
-    /// - `ignore`: an entity to leave out, for all or for each.
+    /// - `ignore`: an entity to leave out, for all or for each. With an `ignore_count`, so many for one query after another.
     /// - `ignored_axis`, such as `Vector3.AXIS_Y`. A `Vector2` gives the other two, which by default are those of the
     ///   world's plane. A frustum has none.
     /// - `tick`: asks as of that earlier tick. With a `fraction` towards the next, also give the `jump`: how far a shape
     ///   can go in a tick before that counts as a teleport. What has moved since, and has no history of that, is an error,
     ///   unless `present_shapes = true` takes it as it is now.
     ///
-    /// This one also takes `distances = true`, and `facing` with a `half_angle` in radians, which make cones.
+    /// This one also takes `distances = true`, and `facing` with a `half_angle` in radians, which make cones. With
+    /// `any = true`, it and `query_box` stop at one hit. Entities can stand in for the centres: each then asks in its own
+    /// realm, and leaves itself out.
     #[func]
     fn query_radius(
         &self,
@@ -108,12 +131,12 @@ impl AmbitWorld {
         #[opt(default = &none())] options: Given,
     ) -> Gd<AmbitHits> {
         self.hits(&options, |host, mut options| {
-            let centres = Batch::of("centres", &centres, VECTORS)?;
+            let centres = apexes(&centres)?;
             let (radii, axis) =
                 (Lengths::of("radius", &radius, centres.count())?, options.ignored_axis()?);
             let beside =
                 if options.or_zero("distances")? { Beside::Distances } else { Beside::Nothing };
-            query(host, options, (centres.count(), beside, Some(centres.kind)), |host, it, out| {
+            query(host, options, (centres.count(), beside, Some(&centres)), desc!(ambit_query_options {}), |host, it, out| {
                 let shapes = ambit_spheres {
                     realm: it.realm,
                     options: it.options,
@@ -129,7 +152,7 @@ impl AmbitWorld {
     fn query_box(&self, areas: Variant, #[opt(default = &none())] options: Given) -> Gd<AmbitHits> {
         self.hits(&options, |host, mut options| {
             let (areas, axis) = (Batch::of("areas", &areas, BOXES)?, options.ignored_axis()?);
-            query(host, options, (areas.count(), Beside::Nothing, None), |host, it, out| {
+            query(host, options, (areas.count(), Beside::Nothing, None), desc!(ambit_query_options {}), |host, it, out| {
                 let shapes =
                     ambit_boxes { realm: it.realm, options: it.options, ..boxes(&areas, axis) };
                 status!(host, ambit_query_box(&shapes, it.filter, it.ignore, out))
@@ -147,30 +170,18 @@ impl AmbitWorld {
         length: Variant,
         #[opt(default = &none())] options: Given,
     ) -> Gd<AmbitHits> {
-        self.hits(&options, |host, mut options| {
-            let origins = Batch::of("origins", &origins, VECTORS)?;
-            let directions = Batch::of("directions", &directions, &[origins.kind])?;
-            let count = origins.count_with(&directions);
-            let (origins, directions) = (origins.each(count)?, directions.each(count)?);
-            let (lengths, radii) =
-                (Lengths::of("length", &length, count)?, options.lengths("radius", count)?);
-            let rays = desc!(ambit_rays {
-                count,
-                format: origins.kind.format(),
-                origins: origins.first(),
-                directions: directions.first(),
-                lengths: lengths.each(),
-                length: lengths.all,
-                radii: radii.each(),
-                radius: radii.all,
-                ignored_axis: options.ignored_axis()?,
-            });
-            let mode = options.id("mode")?;
-            query(host, options, (count, Beside::Distances, None), |host, it, out| {
-                let shapes = ambit_rays { realm: it.realm, options: it.options, ..rays };
-                status!(host, ambit_query_ray(&shapes, mode, it.filter, it.ignore, out))
-            })
-        })
+        self.hits(&options, |host, options| cast(host, options, [&origins, &directions], Some(&length)))
+    }
+
+    /// As `query_ray`, for rays between two ends. Equal ends test for overlap.
+    #[func]
+    fn query_segment(
+        &self,
+        origins: Variant,
+        ends: Variant,
+        #[opt(default = &none())] options: Given,
+    ) -> Gd<AmbitHits> {
+        self.hits(&options, |host, options| cast(host, options, [&origins, &ends], None))
     }
 
     /// Finds the shapes in one frustum, whose planes face outwards as those of `Camera3D.get_frustum` do. The
@@ -190,7 +201,7 @@ impl AmbitWorld {
                 planes: planes.as_ptr().cast(),
                 plane_count: planes.len() as u32
             });
-            query(host, options, (1, Beside::Nothing, None), |host, it, out| {
+            query(host, options, (1, Beside::Nothing, None), desc!(ambit_query_options {}), |host, it, out| {
                 let shapes = ambit_frusta { realm: it.realm, options: it.options, ..frusta };
                 status!(host, ambit_query_frustum(&shapes, it.filter, it.ignore, out))
             })
@@ -198,7 +209,7 @@ impl AmbitWorld {
     }
 
     /// Finds, for each centre, the `count` nearest shapes, nearest first. Beside the options of `query_radius` and its
-    /// cones, `within` limits the distance.
+    /// cones, `within` and `beyond` limit the distance, for all or for each.
     #[func]
     fn query_nearest(
         &self,
@@ -207,13 +218,21 @@ impl AmbitWorld {
         #[opt(default = &none())] options: Given,
     ) -> Gd<AmbitHits> {
         self.hits(&options, |host, mut options| {
-            let (centres, k) = (Batch::of("centres", &centres, VECTORS)?, small("count", count)?);
-            let (range, axis) =
-                (options.get("within")?.unwrap_or(f64::INFINITY), options.ignored_axis()?);
+            let (centres, k) = (apexes(&centres)?, small("count", count)?);
+            let within = options.take("within").unwrap_or(f64::INFINITY.to_variant());
+            let within = Lengths::of("within", &within, centres.count())?;
+            let (beyond, axis) = (options.lengths("beyond", centres.count())?, options.ignored_axis()?);
+            let ranges = desc!(ambit_query_options {
+                ranges: within.each(),
+                least_ranges: beyond.each(),
+                least_range: beyond.all
+            });
+            let range = if ranges.ranges.is_null() { within.all } else { f64::INFINITY };
             query(
                 host,
                 options,
-                (centres.count(), Beside::Distances, Some(centres.kind)),
+                (centres.count(), Beside::Distances, Some(&centres)),
+                ranges,
                 |host, it, out| {
                     let shapes = ambit_points {
                         realm: it.realm,
@@ -265,6 +284,39 @@ impl AmbitWorld {
     ) -> Gd<AmbitHits> {
         Gd::from_object(self.host.run(|host| work(host, options.options()?)))
     }
+}
+
+/// With no length, the second vectors are the rays' far ends.
+fn cast(
+    host: &mut Host,
+    mut options: Options,
+    [origins, directions]: [&Variant; 2],
+    length: Option<&Variant>,
+) -> Outcome<AmbitHits> {
+    let origins = Batch::of("origins", origins, VECTORS)?;
+    let name = if length.is_some() { "directions" } else { "ends" };
+    let directions = Batch::of(name, directions, &[origins.kind])?;
+    let count = origins.count_with(&directions);
+    let (origins, directions) = (origins.each(count)?, directions.each(count)?);
+    let lengths = length.map_or(Ok(Lengths::default()), |it| Lengths::of("length", it, count))?;
+    let radii = options.lengths("radius", count)?;
+    let rays = desc!(ambit_rays {
+        count,
+        format: origins.kind.format(),
+        flags: if length.is_some() { 0 } else { AMBIT_RAYS_TO_ENDS },
+        origins: origins.first(),
+        directions: directions.first(),
+        lengths: lengths.each(),
+        length: lengths.all,
+        radii: radii.each(),
+        radius: radii.all,
+        ignored_axis: options.ignored_axis()?,
+    });
+    let mode = options.id("mode")?;
+    query(host, options, (count, Beside::Distances, None), desc!(ambit_query_options {}), |host, it, out| {
+        let shapes = ambit_rays { realm: it.realm, options: it.options, ..rays };
+        status!(host, ambit_query_ray(&shapes, mode, it.filter, it.ignore, out))
+    })
 }
 
 fn pairs(host: &mut Host, desc: &ambit_pairs_desc) -> Outcome<AmbitPairs> {

@@ -21,6 +21,20 @@ func test_radius_and_cones() -> void:
 		same(hits.user_ids, scan(func(p: Vector3, i: int) -> bool: return p.x > 0 and i % 2 == 1))
 
 
+func test_entities_ask_within_ranges_of_their_own() -> void:
+	populate()
+	var hits: AmbitHits = world.query_nearest(units.slice(0, 2), 99, {within = [1, 20], beyond = 10})
+	var in_ring: Callable = func(p: Vector3, _i: int) -> bool:
+		var square: float = p.distance_squared_to(places[1])
+		return square >= 100 and square <= 400
+	same(hits.user_ids_of(1), scan(in_ring))
+	hits = world.query_radius(units[0], 999, {ignore = units.slice(1, 4), ignore_count = 3})
+	same(hits.user_ids, scan(func(_p: Vector3, i: int) -> bool: return i > 3))
+	equal(world.query_radius(units, 999, {any = true}).user_ids.size(), COUNT)
+	hits = world.query_segment(places[5], places[5], {radius = 0.5, mode = AmbitWorld.RAY_ALL})
+	same(hits.user_ids, scan(func(p: Vector3, _i: int) -> bool: return p == places[5]))
+
+
 func test_a_level_query_ignores_an_axis() -> void:
 	populate()
 	var hits: AmbitHits = world.query_radius(Vector2(3, 4), 5, {ignored_axis = Vector3.AXIS_Y})

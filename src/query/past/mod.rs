@@ -75,6 +75,7 @@ pub struct Past<'a> {
     histories: &'a Histories,
     then: &'a Then<'a>,
     choices: Input<'a, u32>,
+    wants_any: bool,
     scratch: &'a PastScratch,
 }
 
@@ -92,7 +93,8 @@ impl<'a> Past<'a> {
         let mut checked = std::mem::replace(&mut scratch.checked, fresh);
         checked.clear();
         let (choices, present) = (call.choices, call.space.present());
-        let past = Past { question, schema, present, histories, then, choices, scratch };
+        let wants_any = call.wants_any;
+        let past = Past { question, schema, present, histories, then, choices, wants_any, scratch };
         let outcome = (0..question.len()).try_for_each(|query| {
             let tick = past.check(query)?;
             let key @ (choice, realm, _) = (choices.get(query), question.realms().get(query), tick);
@@ -108,7 +110,7 @@ impl<'a> Past<'a> {
             Ok(())
         });
         scratch.checked = checked;
-        outcome.map(|()| Self { question, schema, present, histories, then, choices, scratch })
+        outcome.map(|()| Self { question, schema, present, histories, then, choices, wants_any, scratch })
     }
 
     /// Returns the tick that the query's number stands for.
@@ -238,6 +240,7 @@ impl Answerer for Past<'_> {
         answers: &mut Answers,
     ) -> Fallible {
         const ALL: usize = usize::MAX;
+        let most_overlaps = if self.wants_any { 1 } else { ALL };
         let Scratch { past_hits, distances, frustum, work, .. } = scratch;
         for query in queries.iter().map(|query| query.number as usize) {
             let (asked, found) = ((task, query), (&mut *past_hits, &mut *work, &mut *answers));
@@ -245,17 +248,17 @@ impl Answerer for Past<'_> {
                 Question::Radius(ref sectors) => self.recall(
                     asked,
                     &mut Vicinity::radius(&sectors.checked(query), distances),
-                    ALL,
+                    most_overlaps,
                     found,
                 ),
                 Question::Nearest(ref points, k) => self.recall(
                     asked,
-                    &mut Vicinity::Nearest(Around::new(&points.checked(query), distances)),
+                    &mut Vicinity::Nearest(Around::new(&points.checked(query), distances).beyond(points.ranges.least(query))),
                     k,
                     found,
                 ),
                 Question::Box(ref boxes) => {
-                    self.recall(asked, &mut Vicinity::in_box(&boxes.checked(query)), ALL, found)
+                    self.recall(asked, &mut Vicinity::in_box(&boxes.checked(query)), most_overlaps, found)
                 }
                 Question::Ray(ref rays, mode) => {
                     let most = if mode == RayMode::All { ALL } else { 1 };

@@ -32,7 +32,6 @@ pub(super) struct Recall<'a, Q> {
     tick: u64,
     lag: u32,
     fraction: f64,
-    ignored: Entity,
     seeker: &'a mut Q,
     /// Only so many of the nearest are wanted.
     most: usize,
@@ -69,7 +68,6 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
             tick: moment.tick(),
             lag: moment.ticks_since(),
             fraction: past.then.fractions.get(query).1,
-            ignored: task.ignore.map_or(Entity::NONE, |ignore| ignore.get(query)),
             seeker,
             most,
             hits,
@@ -157,7 +155,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
                 continue;
             }
             let entity = Entity(forest.entity(first.at(slot)));
-            if entity == self.ignored {
+            if self.task.ignore.has(self.query, entity) {
                 continue;
             }
             let moment = self.moment_of(table);
@@ -233,7 +231,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
     fn add(&mut self, (kind, slot): (Kind, usize), entity: Entity, user_id: u64) -> Fallible {
         let distance = self.seeker.distances().map_or(0.0, |distances| distances.get(kind, slot));
         self.hits.push_if(
-            entity != self.ignored,
+            !self.task.ignore.has(self.query, entity),
             PastHit { distance: distance.to_bits(), entity, user_id },
         )
     }

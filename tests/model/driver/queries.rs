@@ -21,7 +21,7 @@ impl Driver {
             _ => Kind::Nearest {
                 k: match dice.one_in(30) {
                     true => dice.pick(&[0, AMBIT_MAX_NEAREST, AMBIT_MAX_NEAREST + 1]),
-                    false => dice.pick(&[1, 1, 2, 3, 8, 8, 17, 70]),
+                    false => dice.pick(&[1, 1, 1, 1, 2, 3, 8, 8, 17, 70]),
                 },
                 range: if dice.one_in(2) { INFINITY } else { self.doubtful_range() },
             },
@@ -29,6 +29,7 @@ impl Driver {
         let count = dice.count(if dice.one_in(6) { 900 } else { 60 });
         let mut batch = Batch { filter: self.filter(), ..self.level_batch(kind, count) };
         self.add_options(&mut batch);
+        self.add_askers_and_ranges(&mut batch);
         let mut verdict = self.world.judge_batch(&batch);
         let ticks = Vec::from_iter(
             batch.queries.iter().map(|it| it.tick).filter(|_| batch.options.past.is_some()),
@@ -41,6 +42,7 @@ impl Driver {
         }
         let outcome = self.host.query(&batch);
         if let Err(Failure { status: AMBIT_ERROR_HISTORY, .. }) = outcome {
+            let batch = self.world.spelt_out(&batch);
             let may_refuse = |query| self.world.may_refuse(&batch, query);
             verdict.require(
                 ticks.is_empty() || !batch.queries.iter().any(may_refuse),
@@ -49,11 +51,39 @@ impl Driver {
         }
         let Some(found) = self.agree(outcome, &verdict) else { return };
         self.compare_deliveries(|list| Some((&batch.queries[list], batch.options.past?)));
-        let batch = self.world.in_plane(&batch);
+        let batch = self.world.spelt_out(&batch);
         match kind {
             Kind::Ray(_) | Kind::Frustum if self.terrain.farthest >= 1e18 => {}
             Kind::Ray(_) | Kind::Frustum => self.compare_exact_answers(&batch, found),
             _ => self.compare_answers(&batch, found),
+        }
+    }
+
+    /// Also far ends for rays, and the wish for any one hit.
+    fn add_askers_and_ranges(&self, batch: &mut Batch) {
+        let (dice, Batch { kind, format, queries, options, .. }) = (&self.dice, batch);
+        let is_nearest = matches!(kind, Kind::Nearest { .. });
+        options.wants_any = matches!(kind, Kind::Radius | Kind::Box(_)) && dice.one_in(6);
+        options.has_askers = (is_nearest || *kind == Kind::Radius) && dice.one_in(2);
+        options.has_ranges = is_nearest && dice.one_in(2);
+        options.has_ends = matches!(kind, Kind::Ray(_)) && dice.one_in(4);
+        let has_least_ranges = is_nearest && dice.one_in(3);
+        let mut askers = self.handles(queries.len().max(1), |_| true);
+        askers.splice(..0, dice.some(3, self.dead.iter().copied()));
+        let is_spoilt = dice.one_in(30);
+        let range = || format.number(if is_spoilt { self.doubtful_range() } else { self.range() }.min(1e37));
+        for (query, asker) in queries.iter_mut().zip(askers.into_iter().chain([0]).cycle()) {
+            query.asker = asker;
+            if options.has_ranges {
+                query.length = if dice.one_in(4) { INFINITY } else { range() };
+            }
+            if has_least_ranges {
+                query.least_range = format.number(range() / 4.0);
+            }
+            if options.has_ends {
+                let end = if dice.one_in(8) { query.vectors[0] } else { self.spot() };
+                query.vectors[1] = format.vector(end.map(|number| number.clamp(-1e37, 1e37)));
+            }
         }
     }
 
@@ -64,6 +94,11 @@ impl Driver {
             let mut handles = self.handles(count.max(1), |_| true);
             handles.splice(..0, dice.some(3, self.dead.iter().copied()));
             queries.iter_mut().zip(handles).for_each(|(query, handle)| query.ignore = handle);
+            let more = dice.pick(&[0, 0, 1, 3, AMBIT_MAX_IGNORED as usize - 1]);
+            let living = Vec::from_iter(self.world.committed().map(|(handle, _)| handle).chain([0]));
+            for query in queries.iter_mut() {
+                query.also_ignored = (0..more).map(|_| dice.pick(&living)).collect();
+            }
         }
         if dice.one_in(5) {
             options.filters = vec![std::mem::take(filter), self.filter(), self.filter()];
@@ -142,7 +177,7 @@ impl Driver {
         mut expected: Vec<Hit>,
     ) {
         match batch.kind {
-            Kind::Ray(AMBIT_RAY_ANY) => {
+            kind if kind == Kind::Ray(AMBIT_RAY_ANY) || batch.options.wants_any => {
                 let chosen = expected.iter().find(|hit| found.contains(hit));
                 expected = chosen.or(expected.first()).copied().into_iter().collect();
             }

@@ -11,7 +11,7 @@ pub(super) struct Packed {
     layout: u32,
     ignored_axis: u32,
     boxing: [u32; 2],
-    /// Flags that spheres and boxes share.
+    /// Those of spheres, boxes or rays.
     flags: u32,
     options: *const ambit_query_options,
     /// Centres, origins, boxes or planes.
@@ -80,6 +80,7 @@ impl Packed {
             direction_stride: self.directions.stride,
             length_stride: self.lengths.each.stride,
             radius_stride: self.radii.each.stride,
+            flags: self.flags,
             origins: self.shapes.first(),
             directions: self.directions.first(),
             lengths: self.lengths.each.first(),
@@ -165,15 +166,37 @@ impl Host {
     }
 
     pub fn query(&self, batch: &Batch) -> Outcome<Vec<Vec<Hit>>> {
-        let (packed, wanted) = (self.pack(batch), &batch.options);
+        let (mut packed, wanted) = (self.pack(batch), &batch.options);
         let filters = Vec::from_iter(wanted.filters.iter().map(filter_desc));
         let pointers = Vec::from_iter(filters.iter().map(std::ptr::from_ref));
         let choices = self.rows(batch, |query| query.choice.to_ne_bytes().into());
         let ticks = self.one_or_each(batch, |query| query.tick, |tick| tick.to_ne_bytes().into());
         let (angles, fractions) =
             (self.reals(batch, |it| it.half_angle), self.reals(batch, |it| it.fraction));
+        let askers = self.rows(batch, |query| query.asker.to_ne_bytes().into());
+        let ranges = self.rows(batch, |query| batch.format.encode(&[query.length]));
+        let least_ranges = self.reals(batch, |query| query.least_range);
         let mut options: ambit_query_options = blank();
-        options.flags = u32::from(wanted.takes_present_shapes) * AMBIT_QUERY_PRESENT_SHAPES;
+        options.flags = (u32::from(wanted.takes_present_shapes) * AMBIT_QUERY_PRESENT_SHAPES)
+            | (u32::from(wanted.wants_any) * AMBIT_QUERY_ANY);
+        options.ignore_count = batch.queries.first().map_or(0, |it| count(&it.also_ignored) + 1);
+        if wanted.has_askers {
+            (options.askers, options.asker_stride) = (askers.first(), askers.stride);
+            packed.shapes = self.array(&[]);
+            packed.realms = OneOrEach { one: 0, each: self.array(&[]) };
+        }
+        if wanted.has_ranges {
+            (options.ranges, options.range_stride) = (ranges.first(), ranges.stride);
+        }
+        let has_least_ranges = batch.queries.iter().any(|query| query.least_range != 0.0);
+        if has_least_ranges {
+            (options.least_range, options.least_ranges) = (least_ranges.one, least_ranges.each.first());
+            options.least_range_stride = least_ranges.each.stride;
+        }
+        if wanted.has_ends {
+            packed.flags = AMBIT_RAYS_TO_ENDS;
+            packed.lengths = OneOrEach { one: 0.0, each: self.array(&[]) };
+        }
         if !filters.is_empty() {
             (options.filter_count, options.filters) = (count(&pointers), pointers.as_ptr());
             (options.filter_indices, options.filter_index_stride) =
@@ -192,11 +215,15 @@ impl Host {
             (options.fraction, options.fractions) = (fractions.one, fractions.each.first());
             options.fraction_stride = fractions.each.stride;
         }
-        let has_options = options.flags != 0 || !filters.is_empty() || wanted.has_cones;
+        let has_options = options.flags != 0
+            || options.ignore_count > 1
+            || !filters.is_empty()
+            || [wanted.has_cones, wanted.has_askers, wanted.has_ranges, has_least_ranges].contains(&true);
         let packed = Packed { options: if has_options { &options } else { null() }, ..packed };
         let own = filter_desc(&batch.filter);
         let filter = if filters.is_empty() { &own } else { null() };
-        let ignored: Vec<u64> = batch.queries.iter().map(|query| query.ignore).collect();
+        let ignored_by = |query: &Query| [&[query.ignore], &query.also_ignored[..]].concat();
+        let ignored = Vec::from_iter(batch.queries.iter().flat_map(ignored_by));
         let ignore =
             if ignored.iter().all(|&entity| entity == 0) { null() } else { first(&ignored) };
         let has_distances = !matches!(batch.kind, Kind::Box(_) | Kind::Frustum);

@@ -42,7 +42,10 @@ impl Batch {
             Kind::Frustum => {
                 query.planes.iter().all(|&plane| shape.is_inside(plane)).then_some(0.0)
             }
-            Kind::Nearest { range, .. } => Some(distance()).filter(|&d| d <= shape.round(range)),
+            Kind::Nearest { range, .. } => {
+                let range = if self.options.has_ranges { range.min(query.length) } else { range };
+                Some(distance()).filter(|&d| shape.round(query.least_range) <= d && d <= shape.round(range))
+            }
         }
     }
 
@@ -64,7 +67,10 @@ impl Batch {
             Kind::Box(_) => self.corners(query).is_some(),
             Kind::Ray(_) => is_sphere && is_direction(&query.vectors[1]) && query.length >= 0.0,
             Kind::Frustum => query.planes.iter().all(|plane| is_direction(plane)),
-            Kind::Nearest { .. } => is_finite(&query.vectors[0]),
+            Kind::Nearest { .. } => {
+                let has_range = !self.options.has_ranges || query.length >= 0.0;
+                is_finite(&query.vectors[0]) && has_range && is_extent(query.least_range)
+            }
         }
     }
 }
@@ -77,6 +83,35 @@ impl World {
             batch.options.ignored_axis = self.flat_axis;
         }
         batch
+    }
+
+    /// A batch that asks the same as another, with no askers and no ends.
+    pub fn spelt_out(&self, batch: &Batch) -> Batch {
+        let batch = self.in_plane(batch);
+        let Options { has_askers, has_ends, ignored_axis, .. } = batch.options;
+        if !has_askers && !has_ends {
+            return batch;
+        }
+        let mut queries = Vec::from_iter(batch.queries.iter().map(|query| batch.level(query)));
+        for query in queries.iter_mut().filter(|_| has_askers) {
+            let asker = self.committed().find(|&(handle, _)| handle == query.asker);
+            let place = asker.and_then(|(_, it)| Some((it.shape?.centre(), it.place.realm)));
+            (query.vectors[0], query.realm) = place.unwrap_or(([0.0; 3], AMBIT_NO_REALM));
+            query.also_ignored.push(query.asker);
+        }
+        for query in queries.iter_mut().filter(|_| has_ends) {
+            let way = per_axis(|axis| query.vectors[1][axis] - query.vectors[0][axis]);
+            let largest = way.iter().fold(0.0, |most: f64, number| most.max(number.abs()));
+            let [x, y, z] = way.map(|number| number / largest);
+            let length = largest * (x * x + y * y + z * z).sqrt();
+            (query.vectors[1], query.length) = match way == [0.0; 3] {
+                true if ignored_axis == AMBIT_AXIS_X => ([0.0, 1.0, 0.0], 0.0),
+                true => ([1.0, 0.0, 0.0], 0.0),
+                false => (way, if length.is_finite() { length } else { f64::NAN }),
+            };
+        }
+        let options = Options { has_askers: false, has_ends: false, ..batch.options.clone() };
+        Batch { format: DOUBLE3, queries, options, ..batch }
     }
 
     /// A batch of viewpoints in three dimensions. 2D ones leave out an ignored axis, if there is one.
@@ -133,7 +168,7 @@ impl World {
     }
 
     pub fn judge_batch(&self, batch: &Batch) -> Verdict {
-        let batch = &self.in_plane(batch);
+        let (has_askers, batch) = (batch.options.has_askers, &self.spelt_out(batch));
         let (mut verdict, options) = (self.judge_filter(&batch.filter), &batch.options);
         verdict.faults.extend(options.filters.iter().flat_map(|it| self.judge_filter(it).faults));
         if let Kind::Nearest { k, range } = batch.kind {
@@ -141,10 +176,11 @@ impl World {
             verdict.require(k <= AMBIT_MAX_NEAREST, AMBIT_ERROR_LIMIT);
         }
         for query in &batch.queries {
-            let can_ignore = query.ignore == 0 || self.handles.contains(&query.ignore);
+            let mut ignored = query.also_ignored.iter().chain([&query.ignore]);
+            let can_ignore = ignored.all(|it| *it == 0 || self.handles.contains(it));
             verdict.require(can_ignore, AMBIT_ERROR_ENTITY);
             verdict.require(batch.is_valid(&batch.level(query)), AMBIT_ERROR_ARGUMENT);
-            verdict.require(self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);
+            verdict.require(has_askers || self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);
             if options.past.is_some() {
                 self.judge_tick(batch, query, &mut verdict);
             }
@@ -164,7 +200,8 @@ impl World {
         let level = batch.level(query);
         let mut hits =
             Vec::from_iter(candidates.into_iter().filter_map(|(handle, entity, shape)| {
-                let is_there = entity.place.realm == query.realm && handle != query.ignore;
+                let is_ignored = handle == query.ignore || query.also_ignored.contains(&handle);
+                let is_there = entity.place.realm == query.realm && !is_ignored;
                 let distance = batch
                     .finds(&level, &shape)
                     .filter(|_| is_there && self.passes(batch.filter_of(query), entity))?;

@@ -1,0 +1,153 @@
+//! Up to 16 points that each look for their nearest shape. The points are in the lanes, and shapes come one at a time.
+
+use fearless_simd::{mask32x16, prelude::*, u32x16};
+
+use super::kernels::{squared_gaps, to_surface};
+use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
+use super::lanes::{LANES, Lanes};
+use super::real::{Both, Real, Vector, axes};
+use super::shapes::{ABSOLUTE_ERROR, FAR, RELATIVE_ERROR};
+use crate::base::bits;
+
+type Mask<S, T> = <Vector<S, T> as SimdBase<S>>::Mask;
+
+pub struct Squad {
+    centres: [Both<LANES>; 3],
+    least_ranges: Both<LANES>,
+    /// The distance to what each has found, or else its range. It is negative in a lane that is not in use.
+    best: Both<LANES>,
+    ignored: Option<usize>,
+    /// The number of the shape that each has found.
+    pub found: [u32; LANES],
+}
+
+#[inline(always)]
+fn load<S: Simd, T: Real>(simd: S, numbers: &Both<LANES>, at: usize) -> Vector<S, T> {
+    Vector::<S, T>::from_slice(simd, &T::pick(numbers)[at..][..Vector::<S, T>::LEN])
+}
+
+impl Squad {
+    pub const NOTHING: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn new(
+        centres: &[[f64; LANES]; 3],
+        least_ranges: [f64; LANES],
+        ranges: [f64; LANES],
+        ignored: Option<usize>,
+    ) -> Self {
+        Self {
+            centres: axes!(|axis| Both::new(centres[axis])),
+            least_ranges: Both::new(least_ranges),
+            best: Both::new(ranges),
+            ignored,
+            found: [Self::NOTHING; _],
+        }
+    }
+
+    /// To what a lane has found among shapes of a kind.
+    #[inline(always)]
+    pub fn distance(&self, kind: Kind, lane: usize) -> f64 {
+        // Adding 0 turns -0 into 0.
+        0.0 + if kind.is_double() { self.best.double[lane] } else { self.best.single[lane].into() }
+    }
+
+    /// How far any still looks among shapes of a kind.
+    #[inline(always)]
+    pub fn reach<S: Simd>(&self, simd: S, kind: Kind) -> f64 {
+        if kind.is_double() { self.reach_as::<S, f64>(simd) } else { self.reach_as::<S, f32>(simd) }
+    }
+
+    #[inline(always)]
+    fn reach_as<S: Simd, T: Real>(&self, simd: S) -> f64 {
+        let mut most = Vector::<S, T>::splat(simd, T::ZERO);
+        for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+            most = most.max(load::<S, T>(simd, &self.best, at));
+        }
+        most.reduce_max().widen()
+    }
+
+    /// The lanes for which something in one of a node's boxes may be as near as what they have.
+    #[inline(always)]
+    pub fn near_box<S: Simd>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
+        assert!(lane < boxes.len());
+        match boxes.kind() {
+            Kind::Box32 => self.near_box_as::<S, f32>(simd, boxes, lane),
+            Kind::Box64 => self.near_box_as::<S, f64>(simd, boxes, lane),
+            _ => unreachable!("a node has boxes"),
+        }
+    }
+
+    #[inline(always)]
+    fn near_box_as<S: Simd, T: Real>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
+        let (bounds, mut near) = (boxes.splat::<S, T, BOX>(simd, lane), 0);
+        for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+            let centres = axes!(|axis| load::<S, T>(simd, &self.centres[axis], at));
+            let gap = squared_gaps::<S, T, BOX>(simd, &bounds, &centres, self.ignored);
+            let best = load::<S, T>(simd, &self.best, at);
+            // This is `surely_beyond`, for a vector.
+            let reach = best * T::narrow(1.0 + RELATIVE_ERROR) + T::narrow(ABSOLUTE_ERROR);
+            near |= (gap.simd_le(reach * reach) | best.simd_ge(T::narrow(FAR))).to_bitmask() << at;
+        }
+        near
+    }
+
+    /// Lets the lanes that `takers` has for each of some slots take its shape, whose number is `first` plus the slot.
+    /// `precedes` decides between the numbers of two that are as near.
+    #[inline(always)]
+    pub fn meet<S: Simd>(
+        &mut self,
+        simd: S,
+        (shapes, first): (Lanes, u32),
+        (slots, takers): (u64, &[u32; LANES]),
+        precedes: &dyn Fn(u32, u32) -> bool,
+    ) {
+        assert!(shapes.len() == LANES && slots < 1 << LANES);
+        by_kind!(shapes.kind(), self.meet_as(simd, (shapes, first), (slots, takers), precedes))
+    }
+
+    #[inline(always)]
+    fn meet_as<S: Simd, T: Real, const SHAPE: u8>(
+        &mut self,
+        simd: S,
+        (shapes, first): (Lanes, u32),
+        (slots, takers): (u64, &[u32; LANES]),
+        precedes: &dyn Fn(u32, u32) -> bool,
+    ) {
+        let mut found = u32x16::load_array(simd, self.found);
+        for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+            let centres = axes!(|axis| load::<S, T>(simd, &self.centres[axis], at));
+            let least = load::<S, T>(simd, &self.least_ranges, at);
+            let mut best = load::<S, T>(simd, &self.best, at);
+            for slot in bits::ones(slots) {
+                let (shape, number) = (shapes.splat::<S, T, SHAPE>(simd, slot), first + slot as u32);
+                let gap = squared_gaps::<S, T, SHAPE>(simd, &shape, &centres, self.ignored);
+                let distance = to_surface::<S, T, SHAPE>(simd, &shape, gap);
+                let may_take = Mask::<S, T>::from_bitmask(simd, u64::from(takers[slot % LANES] >> at))
+                    & distance.simd_ge(least);
+                let is_nearer = may_take & distance.simd_lt(best);
+                let mut taken = is_nearer.to_bitmask() << at;
+                let ties = (may_take & distance.simd_eq(best)).to_bitmask() << at;
+                if ties != 0 {
+                    taken |= break_ties(ties, number, &found.to_array(), precedes);
+                }
+                best = is_nearer.select(distance, best);
+                found = mask32x16::from_bitmask(simd, taken).select(u32x16::splat(simd, number), found);
+            }
+            best.store_slice(&mut T::pick_mut(&mut self.best)[at..][..Vector::<S, T>::LEN]);
+        }
+        self.found = found.to_array();
+    }
+}
+
+/// Those of some lanes that prefer a shape to what they have found.
+#[cold]
+#[inline(never)]
+fn break_ties(
+    lanes: u64,
+    number: u32,
+    found: &[u32; LANES],
+    precedes: &dyn Fn(u32, u32) -> bool,
+) -> u64 {
+    bits::filter(lanes, |lane| found[lane] == Squad::NOTHING || precedes(number, found[lane]))
+}

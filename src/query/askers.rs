@@ -1,0 +1,109 @@
+//! Queries that entities ask: where each asker is, and which of them share a leaf.
+
+use super::Question;
+use super::ignore::check_named;
+use crate::base::error::{At, Fallible, Result};
+use crate::base::host::Input;
+use crate::base::memory::{Buffer, Memory};
+use crate::geometry::batch::{Lookouts, Reals, Sectors};
+use crate::geometry::{Kind, LANES};
+use crate::index::{Index, Place};
+use crate::storage::{Entity, NO_REALM, Records};
+
+/// So many askers ahead, their places are fetched.
+const AHEAD: usize = 16;
+
+/// Askers that are in one leaf.
+#[derive(Clone, Copy)]
+pub struct Neighbours {
+    pub first: Place,
+    pub slots: u16,
+    /// The query of each of those slots.
+    pub queries: [u32; LANES],
+}
+
+pub struct Askers {
+    /// In the order in which the batch first has one of each.
+    pub groups: Buffer<Neighbours>,
+    /// The queries whose askers have no place.
+    pub absent: Buffer<u32>,
+    /// By forest and leaf, where its latest group may be. An entry is stale unless that group is of this leaf.
+    latest: [Buffer<u32>; Kind::POSITIONED.len()],
+    centres: Buffer<[f64; 3]>,
+    realms: Buffer<u32>,
+}
+
+impl Askers {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            groups: memory.buffer(),
+            absent: memory.buffer(),
+            latest: std::array::from_fn(|_| memory.buffer()),
+            centres: memory.buffer(),
+            realms: memory.buffer(),
+        }
+    }
+
+    /// Checks the askers of a batch, and groups them by leaf.
+    pub fn group(&mut self, askers: Input<Entity>, index: &Index, records: &Records) -> Result<()> {
+        self.groups.clear();
+        self.absent.clear();
+        for (query, asker) in askers.iter().enumerate() {
+            if query + AHEAD < askers.len() {
+                index.prefetch_place(askers.get(query + AHEAD).index());
+            }
+            match index.find(asker.0) {
+                Some(place) => self.add(query as u32, place)?,
+                None => {
+                    check_named(records, At::element("options.askers", query), asker)?;
+                    self.absent.push(query as u32)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add(&mut self, query: u32, place: Place) -> Fallible {
+        let (first, bit) = (Place(place.0 - place.slot() as u32), 1 << place.slot());
+        let latest = &mut self.latest[place.forest()];
+        if place.leaf() >= latest.len() {
+            latest.cover(place.leaf() + 1, || 0)?;
+        }
+        let position = &mut latest[place.leaf()];
+        // An entity that asks twice starts another group.
+        let has_room = |group: &Neighbours| group.first == first && group.slots & bit == 0;
+        if !self.groups.get(*position as usize).is_some_and(has_room) {
+            *position = self.groups.len() as u32;
+            self.groups.push(Neighbours { first, slots: 0, queries: [0; _] })?;
+        }
+        let group = &mut self.groups[*position as usize];
+        group.slots |= bit;
+        group.queries[place.slot()] = query;
+        Ok(())
+    }
+
+    /// The same question from the centres of the askers that were last grouped. One that has no place asks in no realm.
+    pub fn locate<'a>(&'a mut self, question: &Question<'a>, index: &Index) -> Fallible<Question<'a>> {
+        self.centres.clear();
+        self.centres.cover(question.len(), || [0.0; 3])?;
+        self.realms.clear();
+        self.realms.cover(question.len(), || NO_REALM)?;
+        for group in self.groups.iter() {
+            let forest = index.forest_of(group.first);
+            let (shapes, realm) = (forest.shapes_at(group.first), forest.realm(group.first));
+            for slot in crate::base::bits::ones(group.slots.into()) {
+                self.centres[group.queries[slot] as usize] = shapes.centre(slot).into();
+                self.realms[group.queries[slot] as usize] = realm;
+            }
+        }
+        let (centres, realms) = (Reals::of("options.askers", &self.centres), Input::of(&self.realms));
+        Ok(match *question {
+            Question::Radius(sectors) => Question::Radius(Sectors { centres, realms, ..sectors }),
+            Question::Nearest(lookouts, k) => {
+                Question::Nearest(Lookouts { points: centres, realms, ..lookouts }, k)
+            }
+            _ => unreachable!("only radius and nearest queries have askers"),
+        })
+    }
+}
