@@ -67,7 +67,10 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     derive("balls", "drift").motion = Motion::Balls;
     derive("buffs", "balls").buffs = true;
 
-    // The game takes only its size and its seed from here.
+    // The armies and the game take only their size and their seed from here.
+    derive("front", "drift").armies = true;
+    all["front"].count = 20'000;
+    derive("melee", "front").melee = true;
     derive("game", "drift").game = true;
     all["game"].count = 30'000;
     derive("game-10x", "game").count = 300'000;

@@ -26,6 +26,7 @@ struct WorkloadSpec {
     std::size_t moving_every = 1;
     float roaming = 0;  // If not 0, queries are anywhere in a square this many times as wide.
     bool every_feature = false, scenery = false, past = false, buffs = false, game = false;
+    bool armies = false, melee = false;
     bool rules = false, churn = false, split = false, reloaded = false, one_per_call = false;
 
     static WorkloadSpec named(const std::string& name);

@@ -157,6 +157,10 @@ pub const ALL: &[Row] = &[
         |bench| versus(bench, "mixed-pairs", LIBRARIES)),
     Row::new("pairs-vs-flat", AtLeast(0.8), "All pairs within 8 m in field, over the flat grid",
         |bench| versus(bench, "pairs", FLAT)),
+    Row::new("targets-front-vs-hand", AtLeast(1.2), "Speed-up of picking targets on a front, over a ring search",
+        |bench| targets(bench, "front")),
+    Row::new("targets-melee-vs-hand", AtLeast(5.0), "The same in a melee",
+        |bench| targets(bench, "melee")),
     Row::new("history-cost", AtMost(1.6), "Write and commit with 16 ticks of history, over none", history),
     Row::new("past-cost", AtMost(2.0), "Rays between earlier ticks, over the same rays now", past),
     Row::new("game", Reported, "Milliseconds in a tick of a game with every feature on", game::tick),
@@ -267,6 +271,13 @@ fn updates(bench: &Bench) -> Result<Figure> {
         note: format!("{:.2} for the call alone", hand.ms(&["updates"]) / call.ms(&["updates"])),
         race: None,
     })
+}
+
+fn targets(bench: &Bench, workload: &str) -> Result<Figure> {
+    let lanes = ["ambit", "rings"].map(|contender| format!("{workload}/{contender}"));
+    let [ambit, rings] = bench.race_of(lanes, "")?;
+    let speed_up = rings.ms(TICK) / ambit.ms(TICK);
+    Ok(Figure { value: Some(speed_up), ..Figure::cost(&ambit, &rings, "ring search", TICK) })
 }
 
 fn field_cost(bench: &Bench, lane: &str, label: &str, counted: Phases) -> Result<Figure> {

@@ -15,7 +15,6 @@ use crate::base::limits::IGNORED;
 use crate::geometry::batch::{Batch, Cones, Ranges, Reals};
 use crate::geometry::{Depth, Volume, planes_from_matrix};
 use crate::query::{Ignore, Question, RayMode};
-use crate::schema::FilterSpec;
 use crate::storage::Entity;
 use crate::world::{Filters, QuerySpec, Stage, World};
 

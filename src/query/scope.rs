@@ -66,7 +66,7 @@ impl<'a> Scope<'a> {
             Some(filter) => {
                 let slots = self.slots_by_table(simd, filter, tree, leaf);
                 if filter.names_sets() {
-                    self.slots_by_sets(filter, tree, leaf, slots)
+                    self.slots_by_sets(simd, filter, tree, leaf, slots)
                 } else {
                     slots
                 }
@@ -101,20 +101,27 @@ impl<'a> Scope<'a> {
     }
 
     #[inline(never)]
-    fn slots_by_sets(&self, filter: &Filter, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
+    fn slots_by_sets<S: Simd>(&self, simd: S, filter: &Filter, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
         let (storage, details) = (self.storage, tree.forest.details(leaf));
-        let members = |set: SetId| {
-            let bit = set.bit();
-            let lanes = details.sets.iter().enumerate();
-            let members =
-                lanes.fold(0, |mask, (slot, sets)| mask | u64::from(sets & bit != 0) << slot);
-            match storage.sets.len() <= BITS {
-                true => members,
-                false => self.true_members(set, tree, leaf, members & slots),
-            }
-        };
         let table = |slot: usize| &storage.tables[TableId(details.tables[slot])];
-        filter.narrow_slots(table, members, slots)
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let sets = u32x16::load_array_ref(simd, &details.sets);
+                filter.narrow_slots(
+                    table,
+                    #[inline(always)]
+                    |set: SetId| {
+                        let members = !(sets & set.bit()).simd_eq(0).to_bitmask() & slots;
+                        match storage.sets.len() <= BITS {
+                            true => members,
+                            false => self.true_members(set, tree, leaf, members),
+                        }
+                    },
+                    slots,
+                )
+            },
+        )
     }
 
     /// Those of some slots that are in a set, whose bit it shares with others.

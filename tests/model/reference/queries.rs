@@ -96,7 +96,7 @@ impl World {
         for query in queries.iter_mut().filter(|_| has_askers) {
             let asker = self.committed().find(|&(handle, _)| handle == query.asker);
             let place = asker.and_then(|(_, it)| Some((it.shape?.centre(), it.place.realm)));
-            (query.vectors[0], query.realm) = place.unwrap_or(([0.0; 3], AMBIT_NO_REALM));
+            (query.vectors[0], query.realm) = place.unwrap_or(([0.0; 3], AMBIT_REALM_NONE));
             query.also_ignored.push(query.asker);
         }
         for query in queries.iter_mut().filter(|_| has_ends) {
