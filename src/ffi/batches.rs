@@ -318,7 +318,10 @@ impl ambit_rays {
         let has_ends = self.flags == AMBIT_RAYS_TO_ENDS;
         let has_lengths = !self.lengths.is_null() || self.length != 0.0;
         if has_ends && has_lengths {
-            return Err(Error::argument("length", "is given beside AMBIT_RAYS_TO_ENDS; leave it out"));
+            return Err(Error::argument(
+                "length",
+                "is given beside AMBIT_RAYS_TO_ENDS; leave it out",
+            ));
         } else if self.count > 0 && !has_ends && !has_lengths {
             return Err(Error::argument("length", "is 0; give a length, or INFINITY for no limit"));
         }
@@ -326,15 +329,19 @@ impl ambit_rays {
         let radii = Array { first: self.radii, stride: self.radius_stride };
         // SAFETY: the contract of every export.
         unsafe {
-            let origins =
-                shape.vectors("origins", Array { first: self.origins, stride: self.origin_stride })?;
+            let origins = shape
+                .vectors("origins", Array { first: self.origins, stride: self.origin_stride })?;
             let directions = Array { first: self.directions, stride: self.direction_stride };
             let directions = shape.vectors("directions", directions)?;
             let lengths = shape.scalars(["lengths", "length"], lengths, self.length)?;
             Ok(Rays {
                 ignored: shape.ignored,
                 origins,
-                aims: if has_ends { Aims::Ends(directions) } else { Aims::Along { directions, lengths } },
+                aims: if has_ends {
+                    Aims::Ends(directions)
+                } else {
+                    Aims::Along { directions, lengths }
+                },
                 radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
             })

@@ -126,7 +126,10 @@ fn check_options(question: &Question, options: &ambit_query_options) -> Result<(
     } else if options.has_ranges() && !is_nearest {
         Err(Error::argument("options", "has a range, which is for nearest queries only"))
     } else if options.flags & AMBIT_QUERY_ANY != 0 && !is_overlap {
-        Err(Error::argument("options.flags", "has AMBIT_QUERY_ANY, which is for radius and box queries only"))
+        Err(Error::argument(
+            "options.flags",
+            "has AMBIT_QUERY_ANY, which is for radius and box queries only",
+        ))
     } else {
         Ok(())
     }

@@ -120,11 +120,13 @@ impl Squad {
             let least = load::<S, T>(simd, &self.least_ranges, at);
             let mut best = load::<S, T>(simd, &self.best, at);
             for slot in bits::ones(slots) {
-                let (shape, number) = (shapes.splat::<S, T, SHAPE>(simd, slot), first + slot as u32);
+                let (shape, number) =
+                    (shapes.splat::<S, T, SHAPE>(simd, slot), first + slot as u32);
                 let gap = squared_gaps::<S, T, SHAPE>(simd, &shape, &centres, self.ignored);
                 let distance = to_surface::<S, T, SHAPE>(simd, &shape, gap);
-                let may_take = Mask::<S, T>::from_bitmask(simd, u64::from(takers[slot % LANES] >> at))
-                    & distance.simd_ge(least);
+                let may_take =
+                    Mask::<S, T>::from_bitmask(simd, u64::from(takers[slot % LANES] >> at))
+                        & distance.simd_ge(least);
                 let is_nearer = may_take & distance.simd_lt(best);
                 let mut taken = is_nearer.to_bitmask() << at;
                 let ties = (may_take & distance.simd_eq(best)).to_bitmask() << at;
@@ -132,7 +134,8 @@ impl Squad {
                     taken |= break_ties(ties, number, &found.to_array(), precedes);
                 }
                 best = is_nearer.select(distance, best);
-                found = mask32x16::from_bitmask(simd, taken).select(u32x16::splat(simd, number), found);
+                found =
+                    mask32x16::from_bitmask(simd, taken).select(u32x16::splat(simd, number), found);
             }
             best.store_slice(&mut T::pick_mut(&mut self.best)[at..][..Vector::<S, T>::LEN]);
         }

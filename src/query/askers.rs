@@ -84,7 +84,11 @@ impl Askers {
     }
 
     /// The same question from the centres of the askers that were last grouped. One that has no place asks in no realm.
-    pub fn locate<'a>(&'a mut self, question: &Question<'a>, index: &Index) -> Fallible<Question<'a>> {
+    pub fn locate<'a>(
+        &'a mut self,
+        question: &Question<'a>,
+        index: &Index,
+    ) -> Fallible<Question<'a>> {
         self.centres.clear();
         self.centres.cover(question.len(), || [0.0; 3])?;
         self.realms.clear();
@@ -97,7 +101,8 @@ impl Askers {
                 self.realms[group.queries[slot] as usize] = realm;
             }
         }
-        let (centres, realms) = (Reals::of("options.askers", &self.centres), Input::of(&self.realms));
+        let (centres, realms) =
+            (Reals::of("options.askers", &self.centres), Input::of(&self.realms));
         Ok(match *question {
             Question::Radius(sectors) => Question::Radius(Sectors { centres, realms, ..sectors }),
             Question::Nearest(lookouts, k) => {

@@ -97,7 +97,7 @@ impl Task<'_> {
             },
         )
     }
-    }
+}
 
 /// One kind of query, for one batch.
 pub trait Answerer: Sync {
@@ -214,7 +214,9 @@ impl Share<'_> {
 fn check_nearest(question: &Question) -> Result<()> {
     match *question {
         Question::Nearest(_, 0) => Err(Error::argument("k", "is 0; ask for at least one")),
-        Question::Nearest(ref points, _) if points.ranges.longest.is_nan() || points.ranges.longest < 0.0 => {
+        Question::Nearest(ref points, _)
+            if points.ranges.longest.is_nan() || points.ranges.longest < 0.0 =>
+        {
             Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"))
         }
         Question::Nearest(_, k) => within("k", k, limits::NEAREST),
@@ -314,17 +316,25 @@ impl Queries {
     }
 
     /// Answers the askers that have been grouped.
-    fn pick_targets(&mut self, call: &Call, lookouts: &Lookouts, out: &mut Results) -> Fallible<u64> {
+    fn pick_targets(
+        &mut self,
+        call: &Call,
+        lookouts: &Lookouts,
+        out: &mut Results,
+    ) -> Fallible<u64> {
         let Self { askers: Askers { groups, absent, .. }, workers, waves, shortlist, .. } = self;
         let (Space { index, storage, realms, level }, groups) = (call.space, &**groups);
         let memory = workers.memory();
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
         let is_listed = match call.filters {
-            [only] => shortlist.make(Scope::new(index, storage, only), None, groups.len(), level)?,
+            [only] => {
+                shortlist.make(Scope::new(index, storage, only), None, groups.len(), level)?
+            }
             _ => false,
         };
         let shortlist = is_listed.then(|| shortlist.scope(storage).index);
-        let targeting = Targeting { call, lookouts, shortlist, wants_distances: out.wants_distances() };
+        let targeting =
+            Targeting { call, lookouts, shortlist, wants_distances: out.wants_distances() };
         absent.iter().for_each(|&query| out.close(query as usize, 0, 0));
         waves.run(
             call.workers,
@@ -355,8 +365,12 @@ impl Queries {
             return self.run_then(call, question, past, out);
         }
         match *question {
-            Question::Radius(ref sectors) if call.wants_any => self.ask(call, sectors, &AnyHit(question), out),
-            Question::Box(ref boxes) if call.wants_any => self.ask(call, boxes, &AnyHit(question), out),
+            Question::Radius(ref sectors) if call.wants_any => {
+                self.ask(call, sectors, &AnyHit(question), out)
+            }
+            Question::Box(ref boxes) if call.wants_any => {
+                self.ask(call, boxes, &AnyHit(question), out)
+            }
             Question::Radius(ref sectors) if sectors.outlook.is_plain() => {
                 let spheres = &sectors.spheres();
                 self.ask(call, spheres, &Overlapping(spheres), out)

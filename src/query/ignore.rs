@@ -44,7 +44,9 @@ impl<'a> Ignore<'a> {
     pub fn check_listed(&self, records: &Records) -> Result<()> {
         let Some(listed) = self.listed else { return Ok(()) };
         let mut all = listed.iter().enumerate();
-        all.try_for_each(|(index, entity)| check_named(records, At::element("ignore", index), entity))
+        all.try_for_each(|(index, entity)| {
+            check_named(records, At::element("ignore", index), entity)
+        })
     }
 
     #[inline(always)]

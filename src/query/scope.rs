@@ -101,7 +101,14 @@ impl<'a> Scope<'a> {
     }
 
     #[inline(never)]
-    fn slots_by_sets<S: Simd>(&self, simd: S, filter: &Filter, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
+    fn slots_by_sets<S: Simd>(
+        &self,
+        simd: S,
+        filter: &Filter,
+        tree: &TreeView,
+        leaf: Child,
+        slots: u64,
+    ) -> u64 {
         let (storage, details) = (self.storage, tree.forest.details(leaf));
         let table = |slot: usize| &storage.tables[TableId(details.tables[slot])];
         simd.vectorize(

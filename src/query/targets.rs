@@ -114,10 +114,15 @@ impl<'a> Targeting<'a> {
     ) {
         let (space, mut left) = (self.call.space, u64::from(group.slots));
         while let Some(lane) = bits::ones(left).next() {
-            let lanes = left & u32x16::load_array_ref(simd, choices).simd_eq(choices[lane]).to_bitmask();
+            let lanes =
+                left & u32x16::load_array_ref(simd, choices).simd_eq(choices[lane]).to_bitmask();
             let scope = match self.shortlist {
                 Some(index) => Scope { index, storage: space.storage, filter: None },
-                None => Scope::new(space.index, space.storage, &self.call.filters[choices[lane] as usize]),
+                None => Scope::new(
+                    space.index,
+                    space.storage,
+                    &self.call.filters[choices[lane] as usize],
+                ),
             };
             if let Some(tree) = scope.narrow(tree) {
                 parties.push(Party { lanes: lanes as u32, scope, tree });
@@ -141,20 +146,27 @@ impl<'a> Targeting<'a> {
         let mut forks = Forks::new();
         let mut search = tree.search(simd, &mut forks);
         while let Some((block, lane)) = search.next_in_block(simd, &probe) {
-            let lanes = squad.near_box(simd, tree.boxes(block), lane) as u32 & u32::from(group.slots);
+            let lanes =
+                squad.near_box(simd, tree.boxes(block), lane) as u32 & u32::from(group.slots);
             if lanes == 0 {
                 continue;
             }
             let (leaf, mut takers) = (tree.child(block, lane), u32x16::splat(simd, 0));
             for party in parties {
-                let passing = mask32x16::from_bitmask(simd, party.scope.slots(simd, &party.tree, leaf));
+                let passing =
+                    mask32x16::from_bitmask(simd, party.scope.slots(simd, &party.tree, leaf));
                 takers = passing.select(takers | party.lanes & lanes, takers);
             }
             let rough = Widened(&probe, Margin { most: 0.0, factor: 0.0 });
             let near = tree.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]);
             let (slots, mut takers) = (near & !takers.simd_eq(0).to_bitmask(), takers.to_array());
             self.leave_out_askers(group, (tree, leaf), slots, &mut takers);
-            squad.meet(simd, (tree.shapes(leaf), tree.first_place(leaf).0), (slots, &takers), &precedes);
+            squad.meet(
+                simd,
+                (tree.shapes(leaf), tree.first_place(leaf).0),
+                (slots, &takers),
+                &precedes,
+            );
             probe.set_radius(squad.reach(simd, kind));
             work.shapes += (bits::count(slots) * bits::count(lanes.into())) as u64;
         }

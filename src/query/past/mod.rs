@@ -110,7 +110,16 @@ impl<'a> Past<'a> {
             Ok(())
         });
         scratch.checked = checked;
-        outcome.map(|()| Self { question, schema, present, histories, then, choices, wants_any, scratch })
+        outcome.map(|()| Self {
+            question,
+            schema,
+            present,
+            histories,
+            then,
+            choices,
+            wants_any,
+            scratch,
+        })
     }
 
     /// Returns the tick that the query's number stands for.
@@ -253,13 +262,19 @@ impl Answerer for Past<'_> {
                 ),
                 Question::Nearest(ref points, k) => self.recall(
                     asked,
-                    &mut Vicinity::Nearest(Around::new(&points.checked(query), distances).beyond(points.ranges.least(query))),
+                    &mut Vicinity::Nearest(
+                        Around::new(&points.checked(query), distances)
+                            .beyond(points.ranges.least(query)),
+                    ),
                     k,
                     found,
                 ),
-                Question::Box(ref boxes) => {
-                    self.recall(asked, &mut Vicinity::in_box(&boxes.checked(query)), most_overlaps, found)
-                }
+                Question::Box(ref boxes) => self.recall(
+                    asked,
+                    &mut Vicinity::in_box(&boxes.checked(query)),
+                    most_overlaps,
+                    found,
+                ),
                 Question::Ray(ref rays, mode) => {
                     let most = if mode == RayMode::All { ALL } else { 1 };
                     self.recall(asked, &mut Cast::new(&rays.checked(query), distances), most, found)

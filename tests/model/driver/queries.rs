@@ -71,7 +71,9 @@ impl Driver {
         let mut askers = self.handles(queries.len().max(1), |_| true);
         askers.splice(..0, dice.some(3, self.dead.iter().copied()));
         let is_spoilt = dice.one_in(30);
-        let range = || format.number(if is_spoilt { self.doubtful_range() } else { self.range() }.min(1e37));
+        let range = || {
+            format.number(if is_spoilt { self.doubtful_range() } else { self.range() }.min(1e37))
+        };
         for (query, asker) in queries.iter_mut().zip(askers.into_iter().chain([0]).cycle()) {
             query.asker = asker;
             if options.has_ranges {
@@ -95,7 +97,8 @@ impl Driver {
             handles.splice(..0, dice.some(3, self.dead.iter().copied()));
             queries.iter_mut().zip(handles).for_each(|(query, handle)| query.ignore = handle);
             let more = dice.pick(&[0, 0, 1, 3, AMBIT_MAX_IGNORED as usize - 1]);
-            let living = Vec::from_iter(self.world.committed().map(|(handle, _)| handle).chain([0]));
+            let living =
+                Vec::from_iter(self.world.committed().map(|(handle, _)| handle).chain([0]));
             for query in queries.iter_mut() {
                 query.also_ignored = (0..more).map(|_| dice.pick(&living)).collect();
             }

@@ -190,7 +190,8 @@ impl Host {
         }
         let has_least_ranges = batch.queries.iter().any(|query| query.least_range != 0.0);
         if has_least_ranges {
-            (options.least_range, options.least_ranges) = (least_ranges.one, least_ranges.each.first());
+            (options.least_range, options.least_ranges) =
+                (least_ranges.one, least_ranges.each.first());
             options.least_range_stride = least_ranges.each.stride;
         }
         if wanted.has_ends {
@@ -218,7 +219,8 @@ impl Host {
         let has_options = options.flags != 0
             || options.ignore_count > 1
             || !filters.is_empty()
-            || [wanted.has_cones, wanted.has_askers, wanted.has_ranges, has_least_ranges].contains(&true);
+            || [wanted.has_cones, wanted.has_askers, wanted.has_ranges, has_least_ranges]
+                .contains(&true);
         let packed = Packed { options: if has_options { &options } else { null() }, ..packed };
         let own = filter_desc(&batch.filter);
         let filter = if filters.is_empty() { &own } else { null() };

@@ -44,7 +44,8 @@ impl Batch {
             }
             Kind::Nearest { range, .. } => {
                 let range = if self.options.has_ranges { range.min(query.length) } else { range };
-                Some(distance()).filter(|&d| shape.round(query.least_range) <= d && d <= shape.round(range))
+                Some(distance())
+                    .filter(|&d| shape.round(query.least_range) <= d && d <= shape.round(range))
             }
         }
     }
@@ -180,7 +181,8 @@ impl World {
             let can_ignore = ignored.all(|it| *it == 0 || self.handles.contains(it));
             verdict.require(can_ignore, AMBIT_ERROR_ENTITY);
             verdict.require(batch.is_valid(&batch.level(query)), AMBIT_ERROR_ARGUMENT);
-            verdict.require(has_askers || self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);
+            verdict
+                .require(has_askers || self.realms.contains_key(&query.realm), AMBIT_ERROR_UNKNOWN);
             if options.past.is_some() {
                 self.judge_tick(batch, query, &mut verdict);
             }
