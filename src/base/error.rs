@@ -153,10 +153,12 @@ pub enum Error {
     Damaged(&'static str),
     #[error("the save has format {0}, from a newer version; update the library")]
     Newer(u32),
-    #[error("{kind} {name} {problem}; migrate the save through a second world")]
+    #[error("{kind} {name} {problem}")]
     Changed { kind: &'static str, name: Label, problem: &'static str },
-    #[error("archetype {archetype} {problem} {name}; migrate the save through a second world")]
-    Lost { archetype: Label, problem: &'static str, name: Label },
+    #[error("archetype {archetype} {problem} {name}; {advice}")]
+    Lost { archetype: Label, problem: &'static str, name: Label, advice: &'static str },
+    #[error("desc.conversions has no value of {name} for entity {handle:#x}; give one, or set AMBIT_CONVERT_KEEP_BYTES")]
+    Unconverted { name: Label, handle: u64 },
     #[error("desc.bytes has entity {handle:#x}, whose spatial field holds an invalid shape")]
     InvalidImport { handle: u64 },
     #[error("no {kind} is registered as {name}")]

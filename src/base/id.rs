@@ -20,12 +20,13 @@ pub enum IdKind {
     Interest,
     Schedule,
     Snapshot,
+    Contacts,
 }
 
 impl IdKind {
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 9] = {
         use IdKind::*;
-        [Realm, Component, Tag, Archetype, Set, Interest, Schedule, Snapshot]
+        [Realm, Component, Tag, Archetype, Set, Interest, Schedule, Snapshot, Contacts]
     };
 
     /// The kind of an id, and its index.
@@ -44,7 +45,7 @@ impl IdKind {
     }
 
     pub fn name(self) -> &'static str {
-        ["realm", "component", "tag", "archetype", "set", "interest", "schedule", "snapshot"]
+        ["realm", "component", "tag", "archetype", "set", "interest", "schedule", "snapshot", "contact list"]
             [self as usize]
     }
 

@@ -18,6 +18,7 @@ pub const CELLS: usize = 1 << 21;
 pub const PLANES: usize = 32;
 pub const NEAREST: usize = 4096;
 pub const IGNORED: usize = 32;
+pub const CONTACT_LISTS: usize = 65535;
 pub const INTERESTS: usize = 256;
 pub const OBSERVERS: usize = 1 << 20;
 pub const VIEWPOINTS: usize = 64;

@@ -10,7 +10,7 @@ use crate::storage::Handles;
 
 use super::basics::*;
 pub use super::descriptors::{descriptor, optional_descriptor, report, sized, write_back};
-use crate::schema::{FilterSpec, Mode};
+use crate::schema::{FilterSpec, Mode, SeenBy};
 
 const _: () = {
     let limits = [
@@ -30,6 +30,7 @@ const _: () = {
         (AMBIT_MAX_PLANES, limits::PLANES),
         (AMBIT_MAX_NEAREST, limits::NEAREST),
         (AMBIT_MAX_IGNORED, limits::IGNORED),
+        (AMBIT_MAX_CONTACT_LISTS, limits::CONTACT_LISTS),
         (AMBIT_MAX_INTERESTS, limits::INTERESTS),
         (AMBIT_MAX_OBSERVERS, limits::OBSERVERS),
         (AMBIT_MAX_VIEWPOINTS, limits::VIEWPOINTS),
@@ -235,11 +236,25 @@ pub fn mode(argument: &'static str, value: u32) -> Result<Option<Mode>> {
     choice(argument, value, &[None, Some(Mode::Dynamic), Some(Mode::Static)])
 }
 
+/// A filter for anything but a query.
 pub unsafe fn filter_spec<'a>(filter: *const ambit_filter) -> Result<FilterSpec<'a>> {
+    // SAFETY: the contract of every export.
+    match unsafe { query_filter_spec(filter)? } {
+        FilterSpec { seen_by: Some(_), .. } => Err(Error::argument("filter.sight", "is for queries only; make it 0")),
+        spec => Ok(spec),
+    }
+}
+
+pub unsafe fn query_filter_spec<'a>(filter: *const ambit_filter) -> Result<FilterSpec<'a>> {
     // SAFETY: the contract of every export.
     unsafe {
         let filter = optional_descriptor("filter", filter)?;
+        flags("filter.reserved", filter.reserved, 0)?;
         Ok(FilterSpec {
+            seen_by: match (filter.sight, filter.seen_by) {
+                (0, 0) => None,
+                (interest, teams) => Some(SeenBy { interest, teams }),
+            },
             all_of: ids("filter.all_of", filter.all_of, filter.all_of_count)?,
             none_of: ids("filter.none_of", filter.none_of, filter.none_of_count)?,
             any_of: ids("filter.any_of", filter.any_of, filter.any_of_count)?,

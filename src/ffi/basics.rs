@@ -80,6 +80,8 @@ pub const AMBIT_MAX_PLANES: u32 = 32;
 pub const AMBIT_MAX_NEAREST: u32 = 4096;
 /// Entities that one query ignores.
 pub const AMBIT_MAX_IGNORED: u32 = 32;
+/// Contact lists alive at once.
+pub const AMBIT_MAX_CONTACT_LISTS: u32 = 65535;
 /// Interests alive at once.
 pub const AMBIT_MAX_INTERESTS: u32 = 256;
 /// Observers and triggers in an interest.
@@ -124,6 +126,8 @@ pub type ambit_set = u32;
 pub type ambit_realm = u32;
 /// The id of an interest.
 pub type ambit_interest = u32;
+/// The id of a contact list.
+pub type ambit_contacts = u32;
 /// The id of a schedule.
 pub type ambit_schedule = u32;
 /// The id of a snapshot.
@@ -165,6 +169,12 @@ pub struct ambit_filter {
     pub any_of_count: u32,
     /// The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
     pub any_of: *const ambit_id,
+    /// With `sight`: at least one of these teams must have seen the entity at that interest's last resolve.
+    pub seen_by: u64,
+    /// Optional, for spatial queries and pairs in the present: an interest that has `AMBIT_INTEREST_SIGHT`.
+    pub sight: ambit_interest,
+    /// Not used yet: 0.
+    pub reserved: u32,
 }
 
 /// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values

@@ -156,6 +156,15 @@ impl ambit_query_options {
             .transpose()
     }
 
+    /// Refuses all that triggers have no use for.
+    pub(super) fn check_for_triggers(&self) -> Result<()> {
+        let Self { struct_size, askers, asker_stride, sweep, .. } = *self;
+        match *self == (Self { struct_size, askers, asker_stride, sweep, ..sized() }) {
+            true => Ok(()),
+            false => Err(Error::argument("options", "has a NaN, or more than the askers and the sweep that triggers take")),
+        }
+    }
+
     pub(super) fn has_ranges(&self) -> bool {
         !self.ranges.is_null() || !self.least_ranges.is_null() || self.least_range != 0.0
     }

@@ -28,6 +28,7 @@ descriptors! {
     ambit_chunks,
     ambit_commit_desc,
     ambit_component_desc,
+    ambit_contact_events,
     ambit_descriptions,
     ambit_entity_settings,
     ambit_events,

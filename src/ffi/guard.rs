@@ -100,7 +100,7 @@ fn status(error: &Error) -> i32 {
         | Forgotten { .. } => AMBIT_ERROR_HISTORY,
         NotASave | NotAWorld | CutShort { .. } | Overlong { .. } | Damaged(_) => AMBIT_ERROR_SAVE,
         Newer(_) => AMBIT_ERROR_VERSION,
-        Changed { .. } | Lost { .. } => AMBIT_ERROR_SCHEMA,
+        Changed { .. } | Lost { .. } | Unconverted { .. } => AMBIT_ERROR_SCHEMA,
         Internal(_) => AMBIT_ERROR_INTERNAL,
     }
 }

@@ -26,7 +26,7 @@ pub const AMBIT_REASON_GLOBAL: u32 = 6;
 pub const AMBIT_REASON_REALM: u32 = 7;
 /// Rule 8: the entity is unpositioned.
 pub const AMBIT_REASON_UNPOSITIONED: u32 = 8;
-/// Rule 9: the observer has no viewpoint.
+/// Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.
 pub const AMBIT_REASON_NO_VIEWPOINT: u32 = 9;
 /// Rule 10: distance, or for a trigger, overlap.
 pub const AMBIT_REASON_DISTANCE: u32 = 10;
@@ -42,8 +42,10 @@ pub const AMBIT_REASON_PRIVATE: u32 = 13;
 pub const AMBIT_REASON_DETACHED: u32 = 14;
 /// Rule 10: the observer is one of the entity's allies, so distance plays no part.
 pub const AMBIT_REASON_ALLY: u32 = 15;
-/// The entity left a trigger because that was forgotten.
+/// The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.
 pub const AMBIT_REASON_FORGOTTEN: u32 = 16;
+/// Rule 10: one of the observer's teams sees the entity.
+pub const AMBIT_REASON_SIGHT: u32 = 17;
 
 /// `ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.
 pub const AMBIT_CLEAR_VIEWPOINTLESS: u32 = 4096;
@@ -52,6 +54,9 @@ pub const AMBIT_CLEAR_ENTER_BUDGET: u32 = 8192;
 /// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
 /// stand for clients, which remember what they were told. It can be given only when the interest is created.
 pub const AMBIT_INTEREST_REWINDS: u32 = 16384;
+/// The interest has fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 applies to
+/// none. It can be given only when the interest is created.
+pub const AMBIT_INTEREST_SIGHT: u32 = 32768;
 
 /// An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
 pub const AMBIT_VIEWPOINTLESS_ALL: u32 = 0;
@@ -74,8 +79,8 @@ pub struct ambit_updates_desc {
     /// The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
     /// has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
     pub default_cost: u32,
-    /// Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
-    /// none, every entity always waits.
+    /// A component becomes unsent when a commit finds its value changed, or adds or removes it. With none, every entity
+    /// always waits.
     pub components: *const ambit_component,
     /// The archetypes that have a cost of their own.
     pub archetypes: *const ambit_archetype,
@@ -85,6 +90,10 @@ pub struct ambit_updates_desc {
     pub falloff: f64,
     /// Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
     pub owner_factor: f64,
+    /// Bit `i` makes `components[i]` unsent only for an entity's owner, as it also is whenever the entity gets one.
+    pub owner_only: u32,
+    /// Not used yet: 0.
+    pub reserved: u32,
 }
 
 /// The options of an interest. Radius and hysteresis have a setter of their own.
@@ -98,11 +107,12 @@ pub struct ambit_interest_desc {
     /// An `AMBIT_VIEWPOINTLESS_` value.
     pub viewpointless: u32,
     /// The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap.
-    /// Families enter nearest first, then by handle, until one does not fit; the first always does.
+    /// Families enter until one does not fit, and the first always does. Allies go first. Within each group, roots go by
+    /// rising distance over weight, then by falling weight, then by handle.
     pub enter_budget: u32,
     /// Length of `band_distances` and of `band_periods`.
     pub band_count: u32,
-    /// `AMBIT_INTEREST_REWINDS`, and `AMBIT_CLEAR_` flags.
+    /// `AMBIT_INTEREST_` and `AMBIT_CLEAR_` flags.
     pub flags: u32,
     /// Optional: entities that fail it are not seen (rule 4).
     pub filter: *const ambit_filter,
@@ -114,7 +124,7 @@ pub struct ambit_interest_desc {
     /// the period divides the longest one.
     pub band_periods: *const u32,
     /// Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
-    /// sees. What is known of each pair is kept while the list of components stays the same.
+    /// sees. What is known of each pair is kept while `components` and `owner_only` stay the same.
     pub updates: *const ambit_updates_desc,
 }
 
@@ -156,8 +166,9 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     unsafe {
         let desc = optional_descriptor("desc", desc)?;
         let known = AMBIT_CLEAR_FILTER | AMBIT_CLEAR_VIEWPOINTLESS | AMBIT_CLEAR_ENTER_BUDGET;
-        let flags = flags("desc.flags", desc.flags, known | AMBIT_INTEREST_REWINDS)?;
+        let flags = flags("desc.flags", desc.flags, known | AMBIT_INTEREST_REWINDS | AMBIT_INTEREST_SIGHT)?;
         Ok(InterestSpec {
+            has_sight: flags & AMBIT_INTEREST_SIGHT != 0,
             rewinds: flags & AMBIT_INTEREST_REWINDS != 0,
             clears: Clears {
                 filter: flags & AMBIT_CLEAR_FILTER != 0,
@@ -371,6 +382,29 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
                 with_results(world, stage, results, handles.len(), |stage, out| {
                     interest.list_observers(world.space(), &mut stage.sighting, handles, out)
                 })
+            })
+        })
+    }
+}
+
+/// Fills `teams`, which has `count` elements, with the mask of the teams that saw each entity at the last resolve of an
+/// interest that has sight. It is 0 for an entity that is skipped, or was spawned since. Shared.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+pub unsafe extern "C" fn ambit_interest_read_fog(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    teams: *mut u64,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_interest_read_fog", |world, _| {
+            let interest = world.state.interests.get(interest)?;
+            with_handles(entities, count, skipped, |handles| {
+                let teams = output("teams", teams, handles.len())?;
+                interest.read_fog(&world.state.storage.records, handles, teams)
             })
         })
     }

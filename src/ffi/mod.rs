@@ -38,6 +38,8 @@ mod queries;
 
 mod pairs;
 
+mod contacts;
+
 mod interest;
 
 mod observers;
@@ -59,7 +61,7 @@ mod settings;
 mod telemetry;
 
 pub use self::{
-    basics::*, changes::*, chunks::*, dispatch::*, entities::*, events::*, guard::ambit_world,
+    basics::*, changes::*, chunks::*, contacts::*, dispatch::*, entities::*, events::*, guard::ambit_world,
     interest::*, observers::*, options::*, pairs::*, queries::*, realms::*, reflection::*,
     rules::*, saves::*, schema::*, settings::*, shapes::*, snapshots::*, telemetry::*, updates::*,
     world::*,

@@ -2,14 +2,15 @@
 
 use super::arguments::*;
 use super::basics::*;
-use super::batches::no_options;
 use super::guard::{ambit_world, exclusive};
+use super::options::ambit_query_options;
 use super::shapes::*;
 use crate::base::error::Result;
 use crate::base::host::Input;
-use crate::interest::{Interest, ObserverSetting, TriggerShapes};
+use crate::interest::{Interest, ObserverSetting, TriggerShapes, TriggerSpec};
 use crate::query::Space;
 use crate::schema::Schema;
+use crate::storage::Entity;
 
 /// An observer's own radius.
 pub const AMBIT_SETTING_RADIUS: u32 = 1;
@@ -23,6 +24,9 @@ pub const AMBIT_SETTING_OWNER: u32 = 8;
 pub const AMBIT_SETTING_TEAMS: u32 = 16;
 /// An observer's viewpoints, and the memory that it had any.
 pub const AMBIT_SETTING_VIEWPOINTS: u32 = 32;
+
+/// That an observer spectates another.
+pub const AMBIT_SETTING_SPECTATING: u32 = 64;
 
 /// Runs an exclusive call on a batch of observers.
 unsafe fn on_observers(
@@ -242,9 +246,44 @@ pub unsafe extern "C" fn ambit_observer_set_realms(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Realm) }
 }
 
+/// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it is
+/// blinded. It is 0 or from 1e-9 to 1e9, and 1 at first. Exclusive.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+pub unsafe extern "C" fn ambit_observer_set_factors(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    observers: *const ambit_observer,
+    count: u32,
+    factors: *const f64,
+    stride: u32,
+) -> i32 {
+    let call = "ambit_observer_set_factors";
+    let values = Values { argument: "factors", first: factors, stride };
+    // SAFETY: the contract of every export.
+    unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Factor) }
+}
+
+/// Makes each observer a spectator of a target, which may be a spectator too. It then sees just what that one sees,
+/// with events and updates of its own. It sees nothing once its target is forgotten, or if the targets make a cycle or
+/// a chain longer than `AMBIT_MAX_DEPTH`. `AMBIT_SETTING_SPECTATING` ends this. Exclusive.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+pub unsafe extern "C" fn ambit_observer_spectate(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    observers: *const ambit_observer,
+    count: u32,
+    targets: *const ambit_observer,
+    stride: u32,
+) -> i32 {
+    let call = "ambit_observer_spectate";
+    let values = Values { argument: "targets", first: targets, stride };
+    // SAFETY: the contract of every export.
+    unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Spectate) }
+}
+
 /// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
-/// `AMBIT_SETTING_TEAMS` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. The last makes a spectator who sees
-/// everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE`. Exclusive.
+/// `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. After the last,
+/// an observer sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or sight. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_unset(
     world: *mut ambit_world,
@@ -259,10 +298,11 @@ pub unsafe extern "C" fn ambit_observer_unset(
             let known = AMBIT_SETTING_RADIUS
                 | AMBIT_SETTING_HYSTERESIS
                 | AMBIT_SETTING_TEAMS
-                | AMBIT_SETTING_VIEWPOINTS;
+                | AMBIT_SETTING_SPECTATING | AMBIT_SETTING_VIEWPOINTS;
             flags("settings", settings, known)?;
             let unset = ObserverSetting::Unset {
                 teams: settings & AMBIT_SETTING_TEAMS != 0,
+                spectating: settings & AMBIT_SETTING_SPECTATING != 0,
                 viewpoints: settings & AMBIT_SETTING_VIEWPOINTS != 0,
                 radius: settings & AMBIT_SETTING_RADIUS != 0,
                 hysteresis: settings & AMBIT_SETTING_HYSTERESIS != 0,
@@ -279,10 +319,23 @@ fn take_flag(flags: &mut u32, flag: u32) -> bool {
     is_set
 }
 
+/// The entities that so many triggers follow, and their sweep.
+unsafe fn trigger_options<'a>(options: *const ambit_query_options, count: usize) -> Result<(Option<Input<'a, Entity>>, f64)> {
+    // SAFETY: the contract of every export.
+    unsafe {
+        let options = optional_descriptor("options", options)?;
+        options.check_for_triggers()?;
+        Ok((options.askers(count)?, options.sweep))
+    }
+}
+
 /// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
 /// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
 /// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
-/// own, unless `spheres` has `AMBIT_CLEAR_FILTER`. Exclusive.
+/// own, unless `spheres` has `AMBIT_CLEAR_FILTER`.
+///
+/// By `spheres.options`, triggers follow entities or are swept, until they are set without that. One whose entity dies
+/// or loses its position holds nothing. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_trigger_set_spheres(
     world: *mut ambit_world,
@@ -295,19 +348,13 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
     unsafe {
         on_observers(world, "ambit_trigger_set_spheres", interest, |interest, space, schema| {
             let mut spheres = descriptor("spheres", spheres)?;
-            let clears = take_flag(&mut spheres.flags, AMBIT_CLEAR_FILTER);
+            let clears_filter = take_flag(&mut spheres.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, spheres.count)?;
-            no_options(spheres.options)?;
-            let spheres = spheres.view(spheres.shape(space.plane())?, None)?;
-            let shapes = TriggerShapes::Spheres(&spheres);
-            interest.observers.set_triggers(
-                space,
-                schema,
-                triggers,
-                &shapes,
-                &filter_spec(filter)?,
-                clears,
-            )
+            let (follows, sweep) = trigger_options(spheres.options, triggers.len())?;
+            let spheres = spheres.view(spheres.shape(space.plane())?.with_askers(follows.is_some()), None)?;
+            let (shapes, filter) = (TriggerShapes::Spheres(&spheres), filter_spec(filter)?);
+            let spec = TriggerSpec { shapes, follows, sweep, filter, clears_filter };
+            interest.observers.set_triggers(space, schema, triggers, &spec)
         })
     }
 }
@@ -325,19 +372,13 @@ pub unsafe extern "C" fn ambit_trigger_set_boxes(
     unsafe {
         on_observers(world, "ambit_trigger_set_boxes", interest, |interest, space, schema| {
             let mut boxes = descriptor("boxes", boxes)?;
-            let clears = take_flag(&mut boxes.flags, AMBIT_CLEAR_FILTER);
+            let clears_filter = take_flag(&mut boxes.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, boxes.count)?;
-            no_options(boxes.options)?;
-            let boxes = boxes.view(boxes.shape(space.plane())?)?;
-            let shapes = TriggerShapes::Boxes(&boxes);
-            interest.observers.set_triggers(
-                space,
-                schema,
-                triggers,
-                &shapes,
-                &filter_spec(filter)?,
-                clears,
-            )
+            let (follows, sweep) = trigger_options(boxes.options, triggers.len())?;
+            let boxes = boxes.view(boxes.shape(space.plane())?.with_askers(follows.is_some()))?;
+            let (shapes, filter) = (TriggerShapes::Boxes(&boxes), filter_spec(filter)?);
+            let spec = TriggerSpec { shapes, follows, sweep, filter, clears_filter };
+            interest.observers.set_triggers(space, schema, triggers, &spec)
         })
     }
 }

@@ -19,9 +19,9 @@ pub const AMBIT_QUERY_PRESENT_SHAPES: u32 = 4;
 pub const AMBIT_QUERY_ANY: u32 = 8;
 
 /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-/// batch's format.
+/// batch's format. A batch of triggers takes only `askers` and `sweep`.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct ambit_query_options {
     /// `sizeof(ambit_query_options)`.
     pub struct_size: u32,
@@ -64,6 +64,8 @@ pub struct ambit_query_options {
     /// Optional, for radius and nearest queries: the entities that ask, in place of the batch's points and realms.
     /// Each asks from its centre at the last commit, in its realm, and leaves itself out. One that was dead or had no
     /// position then finds nothing, and so does 0.
+    ///
+    /// For triggers: the living entity that each follows and leaves out. A box is then measured from that one's centre.
     pub askers: *const ambit_entity,
     /// Optional, for nearest queries: a range each. The call's own range still holds.
     pub ranges: *const c_void,
@@ -79,4 +81,8 @@ pub struct ambit_query_options {
     pub ignore_count: u32,
     /// The least range of all, if `least_ranges` is null. A nearest query passes over shapes that are nearer.
     pub least_range: f64,
+    /// For triggers: the longest move that is swept, or 0 for none. An entity that has passed right through a trigger
+    /// since the last resolve enters at this one, and leaves at the next. Its move is taken to be straight, and is
+    /// measured against the trigger's own. A longer one is a teleport.
+    pub sweep: f64,
 }

@@ -3,6 +3,8 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
+use arrayvec::ArrayVec;
+
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, shared};
@@ -74,6 +76,22 @@ pub struct ambit_pairs {
     pub total: u64,
 }
 
+impl ambit_pairs_desc {
+    pub(super) fn spec(&self) -> Result<PairSpec> {
+        Ok(PairSpec {
+            realm: self.realm,
+            distance: self.distance,
+            ignored: axis("desc.ignored_axis", self.ignored_axis)?,
+            with_static: flags("desc.flags", self.flags, AMBIT_PAIRS_STATIC)? != 0,
+        })
+    }
+
+    /// Its one or two filters.
+    pub(super) fn filters(&self) -> impl Iterator<Item = *const ambit_filter> {
+        [self.first, self.second].into_iter().take(if self.second.is_null() { 1 } else { 2 })
+    }
+}
+
 impl ambit_pairs {
     fn only_counts(&self) -> bool {
         let ids =
@@ -123,18 +141,10 @@ pub unsafe extern "C" fn ambit_query_pairs(
     unsafe {
         shared(world, "ambit_query_pairs", |world, stage| {
             let (desc, host) = (descriptor("desc", desc)?, descriptor("pairs", pairs)?);
-            let spec = PairSpec {
-                realm: desc.realm,
-                distance: desc.distance,
-                ignored: axis("desc.ignored_axis", desc.ignored_axis)?,
-                with_static: flags("desc.flags", desc.flags, AMBIT_PAIRS_STATIC)? != 0,
-            };
-            let (filters, mut out) = (
-                [filter_spec(desc.first)?, filter_spec(desc.second)?],
-                host.outputs(world.plane().unless_ignoring(spec.ignored))?,
-            );
-            let (filters, capacity) =
-                (&filters[..if desc.second.is_null() { 1 } else { 2 }], out.capacity);
+            let spec = desc.spec()?;
+            let filters: ArrayVec<_, 2> = desc.filters().map(|it| query_filter_spec(it)).collect::<Result<_>>()?;
+            let mut out = host.outputs(world.plane().unless_ignoring(spec.ignored))?;
+            let (filters, capacity) = (&filters[..], out.capacity);
             let names = [
                 ["pairs.first_columns", "pairs.first_columns.values"],
                 ["pairs.second_columns", "pairs.second_columns.values"],

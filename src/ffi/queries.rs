@@ -58,7 +58,7 @@ impl Arguments {
         // SAFETY: the contract of every export.
         unsafe {
             let ignore = self.ignored(1)?;
-            let filter = (!self.filter.is_null()).then(|| filter_spec(self.filter)).transpose()?;
+            let filter = (!self.filter.is_null()).then(|| query_filter_spec(self.filter)).transpose()?;
             let results = descriptor("results", self.results)?;
             let total =
                 world.query_lone(stage, batch, filter.as_ref(), ignore, &mut results.buffers(1))?;
@@ -102,7 +102,7 @@ unsafe fn ask<'a>(
         match options {
             None => {
                 let ignore = Ignore::one_each(arguments.ignored(shape.count())?);
-                let filters = Filters::One(filter_spec(filter)?);
+                let filters = Filters::One(query_filter_spec(filter)?);
                 let spec = QuerySpec { question, filters, ignore, wants_any: false, then: None };
                 answer(world, stage, &spec, results)
             }
@@ -119,7 +119,9 @@ fn check_options(question: &Question, options: &ambit_query_options) -> Result<(
     let is_nearest = matches!(question, Question::Nearest(..));
     let has_centres = is_nearest || matches!(question, Question::Radius(_));
     let is_overlap = matches!(question, Question::Radius(_) | Question::Box(_));
-    if !options.directions.is_null() && !has_centres {
+    if options.sweep != 0.0 {
+        Err(Error::argument("options.sweep", "is for triggers only"))
+    } else if !options.directions.is_null() && !has_centres {
         Err(Error::argument("options.directions", "is for radius and nearest queries only"))
     } else if !options.askers.is_null() && !has_centres {
         Err(Error::argument("options.askers", "is for radius and nearest queries only"))
@@ -153,9 +155,9 @@ unsafe fn answer_with(
         let listed = arguments.ignored(count * each)?;
         let ignore = Ignore { listed, each, askers: options.askers(count)? };
         let all = ids("options.filters", options.filters, options.filter_count)?;
-        let get = &|index| filter_spec(all.get(index));
+        let get = &|index| query_filter_spec(all.get(index));
         let filters = match all.len() {
-            0 if options.filter_indices.is_null() => Filters::One(filter_spec(filter)?),
+            0 if options.filter_indices.is_null() => Filters::One(query_filter_spec(filter)?),
             _ => {
                 let choices = strided(
                     "options.filter_indices",

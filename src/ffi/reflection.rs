@@ -13,6 +13,7 @@ use crate::base::id::IdKind;
 use crate::base::loans::Loans;
 use crate::geometry::{BoxForm, Format};
 use crate::interest::Interest;
+use crate::query::Contacts;
 use crate::schema::{FieldShape, FieldSpec};
 use crate::storage::{Clause, Filter};
 
@@ -32,6 +33,8 @@ pub const AMBIT_KIND_INTEREST: u32 = 6;
 pub const AMBIT_KIND_SCHEDULE: u32 = 7;
 /// The ids of snapshots.
 pub const AMBIT_KIND_SNAPSHOT: u32 = 8;
+/// The ids of contact lists.
+pub const AMBIT_KIND_CONTACTS: u32 = 9;
 
 /// A caller-owned buffer for ids. With a capacity of 0, `ids` may be null.
 #[repr(C)]
@@ -269,10 +272,11 @@ pub unsafe extern "C" fn ambit_interest_describe(
     unsafe {
         shared(world, "ambit_interest_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Interest { options, updates, rewinds, .. }, loans) =
+                let (Interest { options, updates, rewinds, has_sight, .. }, loans) =
                     (world.state.interests.get(interest)?, stage.loans.recall());
                 desc.updates = lend_updates(loans, updates)?;
                 desc.flags = if *rewinds { AMBIT_INTEREST_REWINDS } else { 0 };
+                desc.flags |= if *has_sight { AMBIT_INTEREST_SIGHT } else { 0 };
                 desc.ignored_axis = axis_value(options.ignored_axis);
                 desc.viewpointless = (!options.viewpointless_see).into();
                 desc.enter_budget = options.enter_budget as u32;
@@ -280,6 +284,31 @@ pub unsafe extern "C" fn ambit_interest_describe(
                 (desc.band_distances, desc.band_count) =
                     loans.lend(options.bands.list().iter().map(|band| band.0))?;
                 desc.band_periods = loans.lend(options.bands.list().iter().map(|band| band.1))?.0;
+                Ok(())
+            })
+        })
+    }
+}
+
+/// As `ambit_component_describe`, for a contact list. Shared.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+pub unsafe extern "C" fn ambit_contacts_describe(
+    world: *mut ambit_world,
+    contacts: ambit_contacts,
+    desc: *mut ambit_pairs_desc,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        shared(world, "ambit_contacts_describe", |world, stage| {
+            report("desc", desc, |desc| {
+                let (Contacts { spec, filters, .. }, loans) = (world.state.contacts.get(contacts)?, stage.loans.recall());
+                desc.flags = if spec.with_static { AMBIT_PAIRS_STATIC } else { 0 };
+                desc.realm = spec.realm;
+                desc.ignored_axis = axis_value(spec.ignored);
+                desc.distance = spec.distance;
+                for (lent, filter) in [&mut desc.first, &mut desc.second].into_iter().zip(filters.iter()) {
+                    *lent = lend_filter(loans, filter, 0)?;
+                }
                 Ok(())
             })
         })

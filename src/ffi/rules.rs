@@ -222,7 +222,37 @@ pub unsafe extern "C" fn ambit_interest_set_allies(
     }
 }
 
-/// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
+/// Gives each entity a sight radius and the mask of the teams that it sees for, or takes its sight away with a mask of 0.
+/// The interest needs `AMBIT_INTEREST_SIGHT`.
+///
+/// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
+/// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among.
+/// Observers see what their teams do (rule 10). Exclusive.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+pub unsafe extern "C" fn ambit_interest_set_sight(
+    world: *mut ambit_world,
+    interest: ambit_interest,
+    entities: *const ambit_entity,
+    count: u32,
+    radii: *const f64,
+    radius_stride: u32,
+    teams: *const u64,
+    team_stride: u32,
+    skipped: *mut u8,
+) -> i32 {
+    // SAFETY: the contract of every export.
+    unsafe {
+        set(world, "ambit_interest_set_sight", interest, entities, count, skipped, |count| {
+            Ok(EntitySetting::Sight {
+                radii: strided("radii", radii, radius_stride, count)?,
+                teams: strided("teams", teams, team_stride, count)?,
+            })
+        })
+    }
+}
+
+/// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
+/// divides its distance for the enter budget. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_weights(
     world: *mut ambit_world,

@@ -1,14 +1,16 @@
 //! Saves, exports and imports.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
-use crate::base::error::{Error, Result, within};
+use crate::base::error::{Error, Label, Result, within};
 use crate::base::host::{self, Output};
 use crate::base::limits::{OBSERVERS, REALMS};
-use crate::world::{ExportSpec, ImportSpec, RealmMap};
+use crate::base::memory::Buffer;
+use crate::schema::{Conversion, Schema};
+use crate::world::{ExportSpec, ImportSpec, RealmMap, World};
 
 /// A caller-owned buffer for a save or an export. With a capacity of 0, `bytes` may be null.
 #[repr(C)]
@@ -66,6 +68,71 @@ pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut a
     }
 }
 
+/// The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.
+pub const AMBIT_CONVERT_DROP: u32 = 1;
+/// A value of another size keeps its leading bytes, and takes the rest from the component's default.
+pub const AMBIT_CONVERT_KEEP_BYTES: u32 = 2;
+
+/// What has become of a component since some bytes were written. One that they lack is harmless. The history of a
+/// component that is resized or given values starts anew. This struct never grows.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ambit_conversion {
+    /// Its name in the bytes.
+    pub name: *const c_char,
+    /// Optional: its name in the world, if that is another.
+    pub new_name: *const c_char,
+    /// Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
+    /// that have the component are needed, unless the others keep their bytes.
+    pub entities: *const ambit_entity,
+    /// A value for each of those, of the size that the world has registered.
+    pub values: *const c_void,
+    /// An `AMBIT_CONVERT_` value, or 0.
+    pub how: u32,
+    /// Length of `entities` and of `values`.
+    pub count: u32,
+    /// Bytes from one value to the next.
+    pub value_stride: u32,
+    /// Not used yet: 0.
+    pub reserved: u32,
+}
+
+impl ambit_conversion {
+    unsafe fn view<'a>(&self, schema: &Schema) -> Result<Conversion<'a>> {
+        flags("desc.conversions.reserved", self.reserved, 0)?;
+        let how = choice("desc.conversions.how", self.how, &[0, AMBIT_CONVERT_DROP, AMBIT_CONVERT_KEEP_BYTES])?;
+        let (drops, keeps_bytes) = (how == AMBIT_CONVERT_DROP, how == AMBIT_CONVERT_KEEP_BYTES);
+        let has_values = self.count > 0 || !self.values.is_null();
+        if drops && has_values {
+            return Err(Error::argument("desc.conversions.values", "is given beside AMBIT_CONVERT_DROP"));
+        }
+        // SAFETY: the contract of every export.
+        unsafe {
+            let old_name = name("desc.conversions.name", self.name)?;
+            let new_name = if self.new_name.is_null() { old_name } else { name("desc.conversions.new_name", self.new_name)? };
+            let values = || {
+                let unnamed = Error::Unnamed { kind: "component", name: Label::new(new_name) };
+                let size = schema.components[schema.components.named(new_name).ok_or(unnamed)?].size();
+                let entities = packed("desc.conversions.entities", self.entities, self.count)?;
+                let values = bytes("desc.conversions.values", self.values, self.value_stride, size, entities.len());
+                values.map(|values| (entities, values))
+            };
+            Ok(Conversion { name: old_name, new_name, drops, keeps_bytes, values: has_values.then(values).transpose()? })
+        }
+    }
+}
+
+unsafe fn conversions<'a>(world: &World, first: *const ambit_conversion, count: u32) -> Result<Buffer<Conversion<'a>>> {
+    let mut all = world.runtime.memory.scratch().buffer();
+    // SAFETY: the contract of every export.
+    unsafe {
+        for conversion in ids("desc.conversions", first, count)?.iter() {
+            all.push(conversion.view(&world.schema)?)?;
+        }
+    }
+    Ok(all)
+}
+
 /// What to load.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -78,6 +145,12 @@ pub struct ambit_load_desc {
     pub bytes: *const c_void,
     /// Bytes in `bytes`.
     pub size: u64,
+    /// Optional: the components that have been dropped, renamed or resized.
+    pub conversions: *const ambit_conversion,
+    /// Length of `conversions`.
+    pub conversion_count: u32,
+    /// Not used yet: 0.
+    pub reserved: u32,
 }
 
 /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
@@ -94,7 +167,9 @@ pub unsafe extern "C" fn ambit_world_load(
         exclusive(world, "ambit_world_load", |world, _| {
             let desc = descriptor("desc", desc)?;
             flags("desc.flags", desc.flags, 0)?;
-            world.load(stored(desc.bytes, desc.size)?)
+            flags("desc.reserved", desc.reserved, 0)?;
+            let conversions = conversions(world, desc.conversions, desc.conversion_count)?;
+            world.load(stored(desc.bytes, desc.size)?, &conversions)
         })
     }
 }
@@ -188,12 +263,14 @@ pub struct ambit_import_desc {
     pub size: u64,
     /// Length of `from_realms` and of `to_realms`.
     pub realm_count: u32,
-    /// Not used yet: 0.
-    pub reserved: u32,
+    /// Length of `conversions`.
+    pub conversion_count: u32,
     /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
     pub from_realms: *const ambit_realm,
     /// For each of those, the realm that it goes to. Several may go to one.
     pub to_realms: *const ambit_realm,
+    /// Optional: as in a load.
+    pub conversions: *const ambit_conversion,
 }
 
 /// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
@@ -230,9 +307,9 @@ pub unsafe extern "C" fn ambit_entity_import(
             let (desc, host) =
                 (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
             flags("desc.flags", desc.flags, AMBIT_IMPORT_MERGE | AMBIT_IMPORT_DROP_UNMATCHED)?;
-            flags("desc.reserved", desc.reserved, 0)?;
             within("desc.realm_count", desc.realm_count as usize, REALMS + 1)?;
             let spec = ImportSpec {
+                conversions: &conversions(world, desc.conversions, desc.conversion_count)?,
                 merges: desc.flags & AMBIT_IMPORT_MERGE != 0,
                 filter: filter_spec(desc.filter)?,
                 bytes: stored(desc.bytes, desc.size)?,

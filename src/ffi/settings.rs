@@ -62,6 +62,10 @@ pub struct ambit_entity_settings {
     pub allies: *mut u64,
     /// Receives the weights.
     pub weights: *mut f64,
+    /// Receives the sight radii, or 0.
+    pub sight_radii: *mut f64,
+    /// Receives the masks of the teams that they see for.
+    pub sight_teams: *mut u64,
 }
 
 /// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
@@ -102,6 +106,9 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
                     optional_output(out.is_attached, len).set(index, it.is_attached.into());
                     optional_output(out.allies, len).set(index, it.allies);
                     optional_output(out.weights, len).set(index, it.weight);
+                    let eye = interest.fog.eyes.get(number);
+                    optional_output(out.sight_radii, len).set(index, eye.map_or(0.0, |eye| eye.radius));
+                    optional_output(out.sight_teams, len).set(index, eye.map_or(0, |eye| eye.teams));
                 }
                 Ok(())
             })
@@ -159,7 +166,7 @@ pub struct ambit_observer_settings {
     pub struct_size: u32,
     /// An `AMBIT_TRIGGER_` value.
     pub trigger: u32,
-    /// Which of `AMBIT_SETTING_RADIUS` and `AMBIT_SETTING_HYSTERESIS` it has of its own.
+    /// Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING` it has.
     pub settings: u32,
     /// Its own realm, or `AMBIT_REALM_NONE`.
     pub realm: ambit_realm,
@@ -192,6 +199,14 @@ pub struct ambit_observer_settings {
     pub has_teams: u32,
     /// 1 if it has ever had a viewpoint, otherwise 0.
     pub had_viewpoint: u32,
+    /// Its factor.
+    pub factor: f64,
+    /// With `AMBIT_SETTING_SPECTATING`, its target. That is its own id once the target has been forgotten.
+    pub target: ambit_observer,
+    /// The entity that a trigger follows, or 0. If there is one, `min` and `max` are measured from its centre.
+    pub follows: ambit_entity,
+    /// The sweep of a trigger.
+    pub sweep: f64,
 }
 
 fn describe(
@@ -202,7 +217,10 @@ fn describe(
 ) -> Fallible {
     let Observer { radius, hysteresis, teams, realm, .. } = *observer;
     out.settings = radius.map_or(0, |_| AMBIT_SETTING_RADIUS)
-        | hysteresis.map_or(0, |_| AMBIT_SETTING_HYSTERESIS);
+        | hysteresis.map_or(0, |_| AMBIT_SETTING_HYSTERESIS)
+        | observer.spectates.map_or(0, |_| AMBIT_SETTING_SPECTATING);
+    out.factor = observer.factor;
+    out.target = observer.spectates.unwrap_or(0);
     (out.realm, out.teams, out.radius, out.hysteresis) =
         (realm, observer.team_mask(), radius.unwrap_or(0.0), hysteresis.unwrap_or(0.0));
     out.has_teams = teams.is_some().into();
@@ -221,6 +239,8 @@ fn describe(
     };
     out.modes = loans.lend(observer.overrides().map(mode))?.0;
     if let Some(trigger) = &observer.trigger {
+        out.follows = trigger.follows.0;
+        out.sweep = trigger.sweep;
         out.filter = lend_filter(loans, &trigger.filter, 0)?;
         (out.trigger, out.min, out.max, out.radius) = match trigger.volume {
             TriggerVolume::Sphere(Sector { ball, ignored, .. }) => {

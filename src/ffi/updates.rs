@@ -67,7 +67,9 @@ pub(super) unsafe fn updates_spec<'a>(
     unsafe {
         let desc = descriptor("updates", desc)?;
         within("updates.component_count", desc.component_count as usize, UPDATE_COMPONENTS)?;
+        flags("updates.reserved", desc.reserved, 0)?;
         Ok(Some(UpdatesSpec {
+            owner_only: desc.owner_only,
             components: ids("updates.components", desc.components, desc.component_count)?,
             archetypes: ids("updates.archetypes", desc.archetypes, desc.cost_count)?,
             costs: packed("updates.costs", desc.costs, desc.cost_count)?,
@@ -89,7 +91,7 @@ pub(super) fn lend_updates(
         loans.lend(updates.components.iter().map(|id| id.public()))?;
     let (archetypes, cost_count) = loans.lend(updates.costs.iter().map(|&(id, _)| id))?;
     let (costs, _) = loans.lend(updates.costs.iter().map(|&(_, cost)| cost))?;
-    let &Updates { default_cost, falloff, owner_factor, .. } = updates;
+    let &Updates { default_cost, falloff, owner_factor, owner_only, .. } = updates;
     loans.lend_one(ambit_updates_desc {
         component_count,
         cost_count,
@@ -99,6 +101,7 @@ pub(super) fn lend_updates(
         costs,
         falloff,
         owner_factor,
+        owner_only,
         ..sized()
     })
 }
@@ -108,7 +111,7 @@ pub(super) fn lend_updates(
 /// sent, and their priority is 0 again. `budget` may be null.
 ///
 /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-/// `components[i]`. An entity that has just entered has them all.
+/// `components[i]`. An entity that has just entered has all that the observer may be sent.
 ///
 /// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
 /// If they lack it, nothing is taken, and `total` gives it. Exclusive.

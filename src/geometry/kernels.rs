@@ -174,6 +174,31 @@ kernel!(Measure<'_>, |this, simd, shapes, at| {
     (distance.simd_ge(least) & distance.simd_le(most)).to_bitmask()
 });
 
+/// Shapes that a radius query finds. It also notes those within a longer radius.
+pub struct InSight {
+    centre: Both<3>,
+    radii: Both<2>,
+    ignored: Option<usize>,
+    pub kept: u64,
+}
+
+impl InSight {
+    #[inline(always)]
+    pub fn new(centre: DVec3, radii: [f64; 2], ignored: Option<usize>) -> Self {
+        Self { centre: Both::point(centre), radii: Both::new(radii), ignored, kept: 0 }
+    }
+}
+
+kernel!(InSight, |this, simd, shapes, at| {
+    let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
+    // A square that overflows counts as the greatest that does not, as it does for a `Radius`.
+    let to_core = gap.min(T::MAX).sqrt();
+    let distance = if SHAPE == SPHERE { to_core - shapes.radius } else { to_core };
+    let [shorter, longer] = *T::pick(&this.radii);
+    this.kept |= distance.simd_le(longer).to_bitmask() << at;
+    distance.simd_le(shorter).to_bitmask()
+});
+
 /// Shapes that overlap a box.
 #[derive(Clone, Copy)]
 pub struct Overlaps {

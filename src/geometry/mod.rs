@@ -41,7 +41,7 @@ pub(crate) use self::form::with_form;
 pub use self::form::{Double, Form, Single};
 pub use self::frustum::Frustum;
 pub use self::gap::Gap;
-pub use self::kernels::Measure;
+pub use self::kernels::{InSight, Measure};
 pub use self::kind::{BOX, Kind, POINT, SPHERE};
 pub use self::lanes::{LANES, Lanes, LanesMut, Line, OVERREAD, OneShape, Test, floor_within};
 pub use self::matrix::{Depth, planes_from_matrix};
@@ -56,6 +56,7 @@ pub use self::shapes::{
 };
 pub use self::squad::Squad;
 pub use self::stepping::{NearFaces, Quads, Stepping};
+pub use self::sweep::has_crossed;
 pub use self::volume::Volume;
 
 /// A ceiling on the vector instructions.

@@ -110,6 +110,22 @@ impl Lanes<'_> {
         by_kind!(self.kind(), self.rate_as(simd, probe, paces, &mut [0.0; _]))
     }
 
+    /// The key that a probe gives each box.
+    #[inline(always)]
+    pub fn box_keys<S: Simd>(self, simd: S, probe: &impl Probe) -> [f32; LANES] {
+        let mut keys = [0.0; _];
+        self.rate_boxes(simd, probe, &[0.0; _], &mut keys);
+        keys
+    }
+
+    /// The key that a probe gives the box of each shape.
+    #[inline(always)]
+    pub fn shape_keys<S: Simd>(self, simd: S, probe: &impl Probe) -> [f32; LANES] {
+        let (mut keys, probe) = ([0.0; _], &Widened(probe, Margin { most: 0.0, factor: 0.0 }));
+        by_kind!(self.kind(), self.rate_as(simd, probe, &[0.0; _], &mut keys));
+        keys
+    }
+
     #[inline(always)]
     pub(super) fn rate_as<S: Simd, T: Real, const SHAPE: u8>(
         self,
@@ -143,9 +159,7 @@ impl Lanes<'_> {
     /// The sum of the sides of each box, up to a number that can be added to without overflow.
     #[inline(always)]
     pub fn girths<S: Simd>(self, simd: S) -> [f32; LANES] {
-        let mut girths = [0.0; _];
-        self.rate_boxes(simd, &Girth, &[0.0; _], &mut girths);
-        girths
+        self.box_keys(simd, &Girth)
     }
 }
 

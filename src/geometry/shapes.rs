@@ -150,6 +150,13 @@ impl Aabb {
         Self { lo: self.lo - margin, hi: self.hi + margin }
     }
 
+    /// Holds its points however they are rounded to `float`, and all points that are rounded into it.
+    #[inline(always)]
+    pub fn with_rounding(&self) -> Self {
+        let furthest = self.lo.abs().max(self.hi.abs()).max_element();
+        if furthest < FAR { self.grown(furthest * f64::from(f32::EPSILON)) } else { Self::EVERYTHING }
+    }
+
     #[inline(always)]
     pub fn union(&self, other: &Self) -> Self {
         Self { lo: self.lo.min(other.lo), hi: self.hi.max(other.hi) }

@@ -5,7 +5,23 @@
 
 use glam::DVec3;
 
-use super::shapes::{Aabb, Ray};
+use super::shapes::{Aabb, Ray, Solid};
+
+/// Whether a shape has touched a volume on the straight step, which is not 0, that brought it to where it is.
+pub fn has_crossed(shape: &Solid, step: DVec3, volume: &Solid) -> bool {
+    // The shape's centre goes back along its way, and the volume takes on its size.
+    let (half_size, length) = (shape.core.size() * 0.5, step.length());
+    let ray = Ray {
+        origin: shape.centre(),
+        direction: -step / length,
+        heading: -step,
+        length,
+        radius: shape.radius + volume.radius,
+        ignored: None,
+    };
+    let grown = Aabb { lo: volume.core.lo - half_size, hi: volume.core.hi + half_size };
+    touch_box(&ray, &grown).is_some_and(|distance| distance <= length)
+}
 
 pub fn touch_sphere(ray: &Ray, centre: DVec3, radius: f64) -> Option<f64> {
     let mut offset = centre - ray.origin;

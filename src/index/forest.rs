@@ -3,7 +3,7 @@
 use super::pool::Pool;
 use super::shapes::ShapeArray;
 use super::tree::{Half, Plane, Tree, TreeKey};
-use super::{Item, Tags};
+use super::{Item, Tags, TreeView};
 use crate::base::bits;
 use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
@@ -67,6 +67,11 @@ impl Place {
     #[inline(always)]
     pub fn at(self, slot: usize) -> Self {
         Self(self.0 | slot as u32)
+    }
+
+    #[inline(always)]
+    pub fn first_of_leaf(self) -> Self {
+        Self(self.0 - self.slot() as u32)
     }
 
     /// Its bit, if it is in the leaf whose first slot is `first`.
@@ -440,6 +445,23 @@ impl Forest {
 
     pub(super) fn block_of(&self, place: Place) -> &Node {
         &self.nodes[self.leaves[place.leaf()].block as usize]
+    }
+
+    /// The block that has a place, and the lane of its leaf there.
+    #[inline(always)]
+    pub fn block_at(&self, place: Place) -> (Child, usize) {
+        let Leaf { block, lane, .. } = self.leaves[place.leaf()];
+        (Child::new(block, self.nodes[block as usize].len.into()), lane.into())
+    }
+
+    pub fn tree_at(&self, place: Place) -> TreeView<'_> {
+        TreeView::new(self, self.tree(self.block_of(place).key))
+    }
+
+    /// All 16 boxes of a node, whether or not they are in use.
+    #[inline(always)]
+    pub fn boxes(&self, node: Child) -> Lanes<'_> {
+        self.boxes.get(node.number())
     }
 
     pub(super) fn places_in(&self, block: u32) -> impl Iterator<Item = Place> {

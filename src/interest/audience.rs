@@ -74,10 +74,12 @@ pub struct Audience {
     pub viewpoints: Buffer<Viewpoint>,
     pub events: [Events; 2],
     pub stamps: Stamps,
+    /// By the number of an entity, its values of the components that `Updates::copied` lists.
+    pub copies: Buffer<u8>,
     pub resolves: u64,
 }
 
-mirror!(Audience { viewers, earlier_views, known, gone, pairs, viewpoints, events as each, stamps, resolves });
+mirror!(Audience { viewers, earlier_views, known, gone, pairs, viewpoints, events as each, stamps, copies, resolves });
 
 /// How an observer saw each living entity at the last resolve.
 #[derive(Clone, Copy)]
@@ -112,6 +114,7 @@ impl Audience {
             viewpoints: memory.buffer(),
             events: Events::both(memory),
             stamps: Stamps::new(memory),
+            copies: memory.buffer(),
             resolves: 0,
         }
     }
@@ -143,6 +146,12 @@ impl Audience {
             gone.set(number, false);
         }
         own
+    }
+
+    /// The components of the updates have been replaced.
+    pub fn reset_changes(&mut self) {
+        self.stamps.reset();
+        self.copies.release();
     }
 
     pub fn note_death(&mut self, number: u32) {

@@ -40,6 +40,8 @@ pub struct Changes {
     pub is_everything: bool,
     /// Whether a commit has changed the index at all.
     pub is_index_changed: bool,
+    /// Whether an eye or the hysteresis has been set.
+    pub is_fog_stale: bool,
     /// The most entities that are worth listing.
     limit: usize,
 }
@@ -51,6 +53,7 @@ impl Changes {
             travel: 0.0,
             is_everything: true,
             is_index_changed: true,
+            is_fog_stale: false,
             limit: 0,
         }
     }
@@ -60,7 +63,12 @@ impl Changes {
         self.travel = 0.0;
         self.is_everything = false;
         self.is_index_changed = false;
+        self.is_fog_stale = false;
         self.limit = limit;
+    }
+
+    pub fn may_move_fog(&self) -> bool {
+        self.is_everything || self.is_index_changed || self.is_fog_stale || !self.entities.is_empty()
     }
 
     pub fn add(&mut self, number: u32, more: Change) {
@@ -155,6 +163,7 @@ impl Interest {
 
     /// Drops all that is set for an entity.
     pub fn erase(&mut self, entity: Entity) {
+        self.fog.erase(entity.number());
         self.cut_links(entity.number());
         self.end_exceptions(entity);
         self.settings.put(entity.number(), Settings::DEFAULT);

@@ -124,6 +124,9 @@ impl Interest {
             }
         });
         self.tell_ancestors(number);
+        if bits & !old & OWNED != 0 {
+            self.note_new_owner(number);
+        }
     }
 
     fn exception(&self, id: u64, entity: Entity) -> u8 {

@@ -101,7 +101,8 @@ impl Interest {
             let (observer, start) = (observer(index)?, total);
             let has_bands =
                 list == List::Due && !self.options.bands.is_empty() && observer.trigger.is_none();
-            let viewpoints = observer.current_viewpoints(space.index);
+            let position = self.observers.all.position(id).expect("it was checked");
+            let viewpoints = self.observers.leader_or_self(position).current_viewpoints(space.index);
             self.seen_by(id, observer).for_each(|(entity, user_id)| {
                 if !has_bands || scene.is_due(entity, &viewpoints) {
                     out.set(total, entity.0, user_id);
@@ -166,16 +167,21 @@ impl Interest {
             .all
             .position(id)
             .ok_or(Error::UnknownObserver { at: "observer".into(), id })?;
-        let own @ (_, observer) = &self.observers[position];
+        let (observer, leader) = (&self.observers[position].1, self.observers.leader(position));
+        let deciding = &self.observers[leader.unwrap_or(position)];
         space.storage.records.get("entity".into(), entity)?;
         let scene = Scene { space, interest: self };
         let uncommitted =
             Error::State { at: At::from("entity"), problem: "awaits its first commit" };
         let subject = scene.find(entity.number()).ok_or(uncommitted)?;
-        let viewpoints: ArrayVec<_, VIEWPOINTS> = observer.current_viewpoints(space.index);
-        let judge = Judge::new(scene, own, &viewpoints, self.audience.before(id));
+        let viewpoints: ArrayVec<_, VIEWPOINTS> = match leader {
+            Some(_) => deciding.1.current_viewpoints(space.index),
+            None => ArrayVec::new(),
+        };
+        let judge = Judge::new(scene, deciding, &viewpoints, self.audience.before(deciding.0));
         let (is_allowed, reason) = match &observer.trigger {
             Some(trigger) => trigger.judge(space, observer.realm, entity),
+            None if leader.is_none() => (false, Reason::NoViewpoint),
             None => {
                 let verdict = judge.judge(&subject);
                 (verdict.sight != Sight::Unseen, verdict.reason)

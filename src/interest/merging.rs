@@ -47,6 +47,7 @@ impl Interest {
         self.overriders.reserve(named.len() + exceptions)?;
         self.settings.reserve(count + named.len() + exceptions, records)?;
         self.settings.lost_parents.reserve(count.min(self.settings.lost_parents.len()))?;
+        self.fog.eyes.reserve(count.min(self.fog.eyes.len()), if self.fog.eyes.is_empty() { 0 } else { records.span() })?;
         self.family.reserve(if self.family.is_empty() { 0 } else { 2 * count }, records)?;
         Ok(KeptLinks(kept))
     }
@@ -74,6 +75,7 @@ impl Interest {
     }
 
     fn merge_settings(&mut self, from: u32, heir: u32) {
+        self.put_eye(heir, self.fog.eyes.get(from).copied());
         let imported = *self.settings.get(from);
         self.edit(heir, |own| {
             // One that has had a parent has had one, whatever the bytes say.

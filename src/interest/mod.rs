@@ -3,6 +3,7 @@
 //! | To learn | Read |
 //! |---|---|
 //! | Who sees what | `rules`, which goes by `settings`, `exceptions` and `family` |
+//! | What teams see | `fog` |
 //! | What observers have been told | `audience` |
 //! | How a resolve finds the few pairs that have changed | `changes`, and then `resolve` |
 //! | What goes in a packet | `updates` |
@@ -13,6 +14,7 @@ mod changes;
 mod events;
 mod exceptions;
 mod family;
+mod fog;
 mod lists;
 mod merging;
 mod observers;
@@ -39,8 +41,9 @@ use self::events::Events;
 pub use self::exceptions::Override;
 use self::exceptions::Overriders;
 use self::family::Family;
+use self::fog::Fog;
 pub use self::lists::{List, SightingScratch};
-use self::observers::Stance;
+use self::observers::{Stance, scaled};
 pub use self::observers::{Observer, ObserverSetting, Observers};
 use self::options::Options;
 pub use self::options::{Clears, InterestSpec};
@@ -51,7 +54,7 @@ use self::settings::AllSettings;
 pub use self::settings::{EntitySetting, Flag};
 pub use self::steps::Steps;
 use self::tracking::Tracking;
-pub use self::triggers::{TriggerShapes, TriggerVolume};
+pub use self::triggers::{TriggerShapes, TriggerSpec, TriggerVolume};
 pub use self::updates::{Budget, Taking, Updates, UpdatesSpec};
 use crate::base::error::{Error, Result, length};
 use crate::base::host::{Input, Output};
@@ -70,6 +73,9 @@ pub struct Interest {
     pub hysteresis: f64,
     /// Whether a restore also rewinds what its observers were told.
     pub rewinds: bool,
+    /// Whether it has fog of war.
+    pub has_sight: bool,
+    pub fog: Fog,
     pub observers: Observers,
     pub settings: AllSettings,
     /// By the number of an entity that has overrides.
@@ -94,6 +100,8 @@ mirror!(Interest {
     radius,
     hysteresis,
     rewinds,
+    has_sight,
+    fog,
     observers,
     settings,
     overriders,
@@ -116,6 +124,8 @@ impl Interest {
             radius: 96.0,
             hysteresis: 12.0,
             rewinds: spec.rewinds,
+            has_sight: spec.has_sight,
+            fog: Fog::new(memory),
             observers: Observers::new(memory),
             settings: AllSettings::new(memory),
             overriders: Map::new(memory),
@@ -131,14 +141,14 @@ impl Interest {
     }
 
     pub fn configure(&mut self, schema: &Schema, spec: &InterestSpec) -> Result<()> {
-        if spec.rewinds && !self.rewinds {
-            let problem = "has AMBIT_INTEREST_REWINDS, which an interest can be given only when it is created";
+        if (spec.rewinds && !self.rewinds) || (spec.has_sight && !self.has_sight) {
+            let problem = "has AMBIT_INTEREST_REWINDS or AMBIT_INTEREST_SIGHT, which an interest can be given only when it is created";
             return Err(Error::State { at: "desc.flags".into(), problem });
         }
         let options = Options::new(self.memory, schema, spec)?;
         let updates = Updates::new(self.memory, schema, spec.updates.as_ref())?;
         if !updates.has_same_components(&self.updates) {
-            self.audience.stamps.reset();
+            self.audience.reset_changes();
         }
         self.updates = updates;
         self.tracking.changes.is_everything |= self.options.change(options, spec);
@@ -148,6 +158,7 @@ impl Interest {
     pub fn set_radius(&mut self, radius: f64, hysteresis: f64) -> Result<()> {
         let radius = length("radius", radius)?;
         self.hysteresis = length("hysteresis", hysteresis)?;
+        self.tracking.changes.is_fog_stale = true;
         if radius != self.radius {
             self.tracking.note_new_radius();
         }
@@ -156,13 +167,15 @@ impl Interest {
     }
 
     #[inline(always)]
-    fn stance(&self, observer: &Observer) -> Stance {
+    pub fn stance(&self, observer: &Observer) -> Stance {
         Stance {
-            radius: observer.radius.unwrap_or(self.radius),
+            radius: scaled(observer.radius.unwrap_or(self.radius), observer.factor),
+            factor: observer.factor,
             hysteresis: observer.hysteresis.unwrap_or(self.hysteresis),
             teams: observer.teams,
             realm: observer.realm,
-            is_spectator: self.options.viewpointless_see && !observer.had_viewpoint,
+            sees_everything: self.options.viewpointless_see && !observer.had_viewpoint && !self.has_sight,
+            has_sight: self.has_sight,
         }
     }
 
@@ -178,14 +191,16 @@ impl Interest {
             };
             known.set(index, was_known.into());
         }
+        self.observers.abandon_spectators(ids);
     }
 
     /// Gives back what `Mirror::shrink` does not.
     pub fn trim(&mut self) {
         self.audience.viewers.iter_mut().for_each(|(_, viewer)| viewer.view.trim());
-        self.audience.stamps.truncate(
-            self.audience.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0),
-        );
+        let end = self.audience.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0);
+        self.audience.stamps.truncate(end);
+        self.audience.copies.truncate(end * self.updates.copy_bytes);
+        self.fog.trim();
         self.audience.shrink();
         self.tracking = Tracking::new(self.memory);
         self.must_shrink = true;

@@ -41,17 +41,38 @@ impl Viewpoint {
 pub struct Stance {
     pub radius: f64,
     pub hysteresis: f64,
+    /// It multiplies each entity's range, and has multiplied the radius.
+    pub factor: f64,
     pub teams: Option<u64>,
     /// Its own realm, or `NO_REALM`.
     pub realm: u32,
     /// Whether rule 9 lets it see all that has a position.
-    pub is_spectator: bool,
+    pub sees_everything: bool,
+    /// Whether the interest has fog of war.
+    pub has_sight: bool,
+}
+
+/// A radius or a range, times an observer's factor.
+#[inline(always)]
+pub fn scaled(length: f64, factor: f64) -> f64 {
+    let product = length * factor;
+    if product < f64::MAX { product } else { f64::MAX }
+}
+
+pub fn is_factor(factor: f64) -> bool {
+    factor == 0.0 || (1e-9..=1e9).contains(&factor)
 }
 
 impl Stance {
     #[inline(always)]
     pub fn team_mask(&self) -> u64 {
         self.teams.unwrap_or(0)
+    }
+
+    /// Whether it sees by its teams in all realms, for want of one of its own.
+    #[inline(always)]
+    pub fn is_everywhere(&self, viewpoints: &[Viewpoint]) -> bool {
+        self.has_sight && self.realm == NO_REALM && viewpoints.is_empty()
     }
 
     /// Whether a realm is its own, or that of one of its viewpoints.
@@ -66,7 +87,9 @@ pub enum ObserverSetting<'a> {
     Hysteresis(Input<'a, f64>),
     Teams(Input<'a, u64>),
     Realm(Input<'a, u32>),
-    Unset { radius: bool, hysteresis: bool, teams: bool, viewpoints: bool },
+    Factor(Input<'a, f64>),
+    Spectate(Input<'a, u64>),
+    Unset { radius: bool, hysteresis: bool, teams: bool, viewpoints: bool, spectating: bool },
 }
 
 pub struct Observer {
@@ -78,6 +101,9 @@ pub struct Observer {
     pub teams: Option<u64>,
     /// Its own realm, or `NO_REALM`.
     pub realm: u32,
+    pub factor: f64,
+    /// The observer whose view it has. One that was forgotten is replaced by its own id.
+    pub spectates: Option<u64>,
     pub trigger: Option<Boxed<Trigger>>,
     /// The living entities that it names, each with the bits of its exception.
     pub(super) exceptions: DenseMap<Entity, u8>,
@@ -87,7 +113,7 @@ pub struct Observer {
     pub(super) expected: usize,
 }
 
-mirror!(Observer { viewpoints, had_viewpoint, radius, hysteresis, teams, realm, trigger as boxed, exceptions, hidden_ids, expected });
+mirror!(Observer { viewpoints, had_viewpoint, radius, hysteresis, teams, realm, factor, spectates, trigger as boxed, exceptions, hidden_ids, expected });
 
 impl Observer {
     pub(super) fn new(memory: Memory) -> Self {
@@ -99,6 +125,8 @@ impl Observer {
             teams: None,
             hidden_ids: memory.buffer(),
             realm: NO_REALM,
+            factor: 1.0,
+            spectates: None,
             trigger: None,
             exceptions: DenseMap::new(memory),
             expected: 0,
@@ -198,6 +226,44 @@ impl Observers {
         self.all.get(id).ok_or(Error::UnknownObserver { at, id })
     }
 
+    /// The position of the observer whose rules decide what the one at a position sees. For a spectator, that is its
+    /// **leader**, at the end of a chain of spectators. There is none if the chain is broken, or does not end.
+    #[inline]
+    pub(super) fn leader(&self, mut position: usize) -> Option<usize> {
+        for _ in 0..=limits::DEPTH {
+            match &self[position].1 {
+                Observer { trigger: Some(_), .. } => return None,
+                Observer { spectates: Some(id), .. } => position = self.all.position(*id)?,
+                _ => return Some(position),
+            }
+        }
+        None
+    }
+
+    /// The leader of the one at a position, or else that one itself.
+    #[inline]
+    pub(super) fn leader_or_self(&self, position: usize) -> &Observer {
+        &self[self.leader(position).unwrap_or(position)].1
+    }
+
+    /// Those that spectate some forgotten observers are not to see for whoever gets those ids next.
+    pub(super) fn abandon_spectators(&mut self, forgotten: Input<u64>) {
+        for position in 0..self.len() {
+            let (id, Observer { spectates, .. }) = self[position];
+            let is_gone = |target| self.all.get(target).is_none() && forgotten.iter().any(|it| it == target);
+            if spectates.is_some_and(is_gone) {
+                self.all.at_mut(position).spectates = Some(id);
+            }
+        }
+    }
+
+    fn check_spectated(&self, at: At, id: u64) -> Result<()> {
+        match self.known(at, id)?.trigger {
+            None => Ok(()),
+            Some(_) => Err(Error::State { at, problem: "is a trigger, not an observer" }),
+        }
+    }
+
     /// The observer, not a trigger, at an index of a batch.
     #[inline]
     pub(super) fn at(&mut self, ids: Input<u64>, index: usize) -> Result<&mut Observer> {
@@ -269,6 +335,12 @@ impl Observers {
             ObserverSetting::Realm(realms) => {
                 space.realms.check_realm_or_none(At::element("realms", index), realms.get(index))
             }
+            ObserverSetting::Factor(factors) if !is_factor(factors.get(index)) => {
+                Err(Error::element("factors", index, "is neither 0 nor from 1e-9 to 1e9"))
+            }
+            ObserverSetting::Spectate(targets) => {
+                self.check_spectated(At::element("targets", index), targets.get(index))
+            }
             _ => Ok(()),
         })?;
         for index in 0..ids.len() {
@@ -280,7 +352,10 @@ impl Observers {
                 }
                 ObserverSetting::Teams(teams) => observer.teams = Some(teams.get(index)),
                 ObserverSetting::Realm(realms) => observer.realm = realms.get(index),
-                ObserverSetting::Unset { radius, hysteresis, teams, viewpoints } => {
+                ObserverSetting::Factor(factors) => observer.factor = factors.get(index),
+                ObserverSetting::Spectate(targets) => observer.spectates = Some(targets.get(index)),
+                ObserverSetting::Unset { radius, hysteresis, teams, viewpoints, spectating } => {
+                    observer.spectates.take_if(|_| spectating);
                     if viewpoints {
                         observer.viewpoints.clear();
                         observer.had_viewpoint = false;

@@ -22,6 +22,7 @@ pub struct InterestSpec<'a> {
     pub band_periods: Input<'a, u32>,
     pub updates: Option<UpdatesSpec<'a>>,
     pub rewinds: bool,
+    pub has_sight: bool,
     pub clears: Clears,
 }
 
@@ -70,7 +71,7 @@ impl Options {
         !keeps_filter || self.ignored_axis != old.ignored_axis
     }
 
-    pub(super) fn save(&self, out: &mut Writer, rewinds: bool) {
+    pub(super) fn save(&self, out: &mut Writer, rewinds: bool, has_sight: bool) {
         let Self { filter, ignored_axis, viewpointless_see, enter_budget, bands } = self;
         filter.save(out, 0);
         out.put((
@@ -79,7 +80,7 @@ impl Options {
             *enter_budget as u32,
         ));
         out.list(bands.list().iter().copied());
-        out.put(rewinds);
+        out.put((rewinds, has_sight));
     }
 
     /// Reads what `save` wrote, and shows it as a description.
@@ -105,6 +106,7 @@ impl Options {
                 band_periods,
                 updates: None,
                 rewinds: input.format > 1 && input.get()?,
+                has_sight: input.format > 1 && input.get()?,
                 clears: Clears::default(),
             };
             create(&spec).map_err(|error| error.in_save("an interest has invalid bands"))

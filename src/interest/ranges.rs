@@ -11,7 +11,6 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
-use crate::geometry::FAR;
 use crate::index::{Half, Index, Item, Mover, Tags, TreeKey};
 
 /// A class is the four bits that the id of a realm leaves free.
@@ -130,7 +129,7 @@ impl Ranges {
             ),
             entity: number.into(),
             tags: Tags::default(),
-            pace: if range < FAR { range.abs() as f32 } else { f32::INFINITY },
+            pace: (range.abs() as f32).min(f32::MAX),
             ..item
         })
     }

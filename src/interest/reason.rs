@@ -20,11 +20,12 @@ pub enum Reason {
     Detached,
     Ally,
     Forgotten,
+    Sight,
 }
 
 impl Reason {
     /// Those that an event can have.
-    pub const BY_NUMBER: [Option<Self>; 17] = {
+    pub const BY_NUMBER: [Option<Self>; 18] = {
         use Reason::*;
         [
             None,
@@ -44,6 +45,7 @@ impl Reason {
             Some(Detached),
             Some(Ally),
             Some(Forgotten),
+            Some(Sight),
         ]
     };
 }

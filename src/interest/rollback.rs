@@ -2,7 +2,6 @@
 //! bring each client right.
 
 use super::Interest;
-use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::Buffer;
 use crate::schema::Schema;
@@ -41,9 +40,9 @@ impl Interest {
             all.fold(0, |mask, (bit, &id)| {
                 let component = schema.component(id);
                 let value = next.value_bytes(component, new);
-                // A client may have been sent either.
+                // A client may have been sent either. Without a history, the copy tells of the second.
                 let is_same = value == present.value_bytes(component, old)
-                    && value == present.value_at_commit(old, id);
+                    && (component.history == 0 || value == present.value_at_commit(old, id));
                 mask | u32::from(!is_same) << bit
             })
         };
@@ -68,21 +67,26 @@ impl Interest {
     }
 
     /// Takes over from the interest that it replaces, given what that one's `compare` found.
-    pub fn succeed(&mut self, old: &mut Self, storage: &Storage, differences: &[Difference]) {
+    pub fn succeed(&mut self, old: &mut Self, schema: &Schema, storage: &Storage, differences: &[Difference]) {
         std::mem::swap(&mut self.audience, &mut old.audience);
         let audience = &mut self.audience;
         if !self.updates.has_same_components(&old.updates) {
-            audience.stamps.reset();
+            audience.reset_changes();
         }
         audience.stamps.advance();
         for &Difference { number, components } in differences {
             audience.gone.set(number, components.is_none());
-            bits::ones(components.unwrap_or(0).into())
-                .for_each(|position| audience.stamps.stamp(number, position));
+            audience.stamps.stamp_each(number, components.unwrap_or(0));
+        }
+        for (number, settings) in self.settings.iter().take_while(|_| self.updates.owner_only != 0) {
+            if settings.owner.is_some() && settings.owner != old.settings.get(number).owner {
+                audience.stamps.stamp_each(number, self.updates.owner_only);
+            }
         }
         for heirloom in audience.earlier_views.iter_mut().flat_map(|(_, all)| all.iter_mut()) {
             heirloom.is_gone = find(storage, heirloom.entity, heirloom.user_id).is_none();
         }
+        self.compare_all_copies(schema, storage);
     }
 
     /// It has become the world's by a restore or a load. It keeps the memory of the one that it replaces, if any.

@@ -59,6 +59,10 @@ impl Roster {
         all.filter(move |(_, reach)| reach.includes(team_mask)).map(|&(number, _)| number)
     }
 
+    pub fn realms(&self) -> impl Iterator<Item = u32> {
+        self.realms.iter().map(|&(realm, _)| realm)
+    }
+
     pub fn update(&mut self, number: u32, reach: Option<Reach>) -> Fallible {
         if let Some((realm, position)) = self.places.get(number) {
             self.places.remove(number);

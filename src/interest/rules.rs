@@ -9,7 +9,7 @@ use std::cell::Cell;
 use super::Interest;
 use super::audience::Before;
 use super::exceptions::Override;
-use super::observers::{Observer, Stance, Viewpoint};
+use super::observers::{Observer, Stance, Viewpoint, scaled};
 use super::reason::Reason;
 use super::scene::{Scene, Subject};
 use super::settings::NO_TEAM;
@@ -33,6 +33,10 @@ fn seen(reason: Reason) -> Verdict {
 
 fn unseen(reason: Reason) -> Verdict {
     seen_if(false, reason)
+}
+
+fn is_by_place(reason: Reason) -> bool {
+    matches!(reason, Reason::Parent | Reason::Sight | Reason::Distance)
 }
 
 /// Whether an observer is sure to see an entity that passes the filter and is within its radius. That is so if nothing is
@@ -79,9 +83,7 @@ impl<'a> Judge<'a> {
         // Rules 2, 3 and 10 also hold for the ancestors of what they apply to.
         let reason = match self.reason_from_descendants(entity) {
             None => return own,
-            Some(Reason::Ally) if !matches!(own.reason, Reason::Parent | Reason::Distance) => {
-                own.reason
-            }
+            Some(Reason::Ally) if !is_by_place(own.reason) => own.reason,
             Some(reason) => reason,
         };
         Verdict { sight: own.sight.max(Sight::Partial), reason }
@@ -125,14 +127,17 @@ impl<'a> Judge<'a> {
             return seen(Reason::Unpositioned);
         }
         // Rule 9
-        if self.viewpoints.is_empty() {
-            return seen_if(self.stance.is_spectator, Reason::NoViewpoint);
+        if self.is_blind() {
+            return seen_if(self.stance.sees_everything, Reason::NoViewpoint);
         }
         // Rule 10
         if self.is_ally(entity) {
             return seen(Reason::Ally);
         }
-        let range = entity.settings.range.unwrap_or(self.stance.radius);
+        if self.is_in_sight(entity) {
+            return seen(Reason::Sight);
+        }
+        let range = entity.settings.range.map_or(self.stance.radius, |range| self.scaled(range));
         let was_seen = self.before.sight(entity.number) == Sight::Full;
         seen_if(self.is_in_range(entity, range, was_seen), Reason::Distance)
     }
@@ -162,13 +167,13 @@ impl<'a> Judge<'a> {
         };
         if let Some(range) = child.settings.range
             && sight != Sight::Unseen
-            && !self.stance.is_spectator
+            && !self.stance.sees_everything
             && let root = self.scene.root(parent)
             && root.is_positioned()
         {
             let was_seen = self.before.sight(child.number) >= sight;
             let sight =
-                if self.is_in_range(&root, range, was_seen) { sight } else { Sight::Unseen };
+                if self.is_in_range(&root, self.scaled(range), was_seen) { sight } else { Sight::Unseen };
             return Verdict { sight, reason: Reason::Distance };
         }
         Verdict { sight, reason: Reason::Parent }
@@ -226,9 +231,25 @@ impl<'a> Judge<'a> {
     fn can_see_allies_under(&self, parent: &Subject) -> bool {
         let root = self.scene.root(parent);
         root.is_positioned()
-            && !self.viewpoints.is_empty()
+            && !self.is_blind()
             && !self.is_elsewhere(&root)
             && self.scene.lineage(parent).all(|it| self.exclusion(&it).is_none())
+    }
+
+    /// Whether it has nothing to see with.
+    #[inline(always)]
+    fn is_blind(&self) -> bool {
+        self.viewpoints.is_empty() && !self.stance.has_sight
+    }
+
+    #[inline(always)]
+    fn is_in_sight(&self, entity: &Subject) -> bool {
+        self.scene.interest.fog.teams_that_see(entity.number) & self.stance.team_mask() != 0
+    }
+
+    #[inline(always)]
+    fn scaled(&self, range: f64) -> f64 {
+        scaled(range, self.stance.factor)
     }
 
     #[inline(always)]
@@ -244,11 +265,11 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Rule 7. If the observer has no realm at all, rule 9 decides on what has a position.
+    /// Rule 7. If the observer has no realm at all, the later rules decide on what has a position.
     #[inline(always)]
     fn is_elsewhere(&self, entity: &Subject) -> bool {
         if self.viewpoints.is_empty() && self.stance.realm == NO_REALM {
-            return !entity.is_positioned() && !self.stance.is_spectator;
+            return !entity.is_positioned() && !self.stance.sees_everything;
         }
         !self.stance.is_in(entity.realm, self.viewpoints)
     }

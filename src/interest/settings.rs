@@ -134,6 +134,7 @@ pub enum EntitySetting<'a> {
     Allies(Input<'a, u64>),
     Weight(Input<'a, f64>),
     Range(Input<'a, f64>),
+    Sight { radii: Input<'a, f64>, teams: Input<'a, u64> },
     Unset { range: bool, owner: bool },
 }
 
@@ -160,6 +161,7 @@ impl Interest {
                 self.set_overrides(space.storage, handles, ids, mode)
             }
             EntitySetting::Parent(parents) => self.set_parents(records, handles, parents),
+            EntitySetting::Sight { radii, teams } => self.set_sight(records, handles, radii, teams),
             EntitySetting::Teams(teams) => {
                 self.edit_each(records, handles, &|index, it| it.teams = teams.get(index))
             }

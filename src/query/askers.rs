@@ -65,7 +65,7 @@ impl Askers {
 
     #[inline(always)]
     fn add(&mut self, query: u32, place: Place) -> Fallible {
-        let (first, bit) = (Place(place.0 - place.slot() as u32), 1 << place.slot());
+        let (first, bit) = (place.first_of_leaf(), 1 << place.slot());
         let latest = &mut self.latest[place.forest()];
         if place.leaf() >= latest.len() {
             latest.cover(place.leaf() + 1, || 0)?;

@@ -13,7 +13,7 @@ use super::overlap::{Overlapping, Visit};
 use super::past::{Past, PastHit, PastScratch, Then};
 use super::ranked::Casting;
 use super::ranking::Ranking;
-use super::scope::{Scope, Shortlist, Trees};
+use super::scope::{Fogs, Scope, Shortlist, Trees};
 use super::targets::Targeting;
 use super::tiles::{Tile, Tiles};
 use super::waves::{Found, Jobs, Waves};
@@ -49,11 +49,19 @@ pub struct Call<'a> {
     pub space: Space<'a>,
     pub workers: &'a Workers,
     pub filters: &'a [Filter],
+    pub fogs: &'a dyn Fogs,
     /// The position of each query's filter.
     pub choices: Input<'a, u32>,
     pub ignore: Ignore<'a>,
     /// Whether one hit is enough for a radius or box query.
     pub wants_any: bool,
+}
+
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub fn scope(&self, filter: &'a Filter) -> Scope<'a> {
+        Scope::in_fog(self.space, self.fogs, filter)
+    }
 }
 
 /// What the queries of one tile share.
@@ -328,7 +336,7 @@ impl Queries {
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
         let is_listed = match call.filters {
             [only] => {
-                shortlist.make(Scope::new(index, storage, only), None, groups.len(), level)?
+                shortlist.make(call.scope(only), None, groups.len(), level)?
             }
             _ => false,
         };
@@ -470,7 +478,7 @@ impl Queries {
         out: &mut Results,
     ) -> Fallible<u64> {
         let (filter, level) = (&call.filters[call.choices.get(0) as usize], call.space.level);
-        let mut scope = Scope::new(call.space.index, call.space.storage, filter);
+        let mut scope = call.scope(filter);
         let most = most_to_list(&scope, realm, 1, answerer.is_ordered());
         if most > 0 && self.shortlist.make(scope, Some(realm), most, level)? {
             scope = self.shortlist.scope(scope.storage);
@@ -496,7 +504,7 @@ impl Queries {
             let (first, last) = (&tiles[0], &tiles[tiles.len() - 1]);
             let count = last.range.end - first.range.start;
             let filter = &call.filters[first.filter as usize];
-            let mut scope = Scope::new(call.space.index, call.space.storage, filter);
+            let mut scope = call.scope(filter);
             let most = most_to_list(&scope, first.realm, count, answerer.is_ordered());
             let realm = Some(first.realm).filter(|&realm| realm == last.realm);
             if shortlist.make(scope, realm, most, level)? {

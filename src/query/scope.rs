@@ -3,19 +3,26 @@
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, prelude::*, u32x16};
 
+use super::Space;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::{Kind, LANES};
 use crate::index::{BITS, Child, Half, Index, Item, TreeKey, TreeView};
-use crate::schema::SetId;
+use crate::schema::{SeenBy, SetId};
 use crate::storage::{ChunkState, Entity, Filter, Storage, TableBits, TableId};
 
 /// The most trees that a realm can have.
 pub const TREES: usize = 4 * Kind::POSITIONED.len();
 
 pub type Trees<'a> = ArrayVec<TreeView<'a>, TREES>;
+
+/// The fog of war of a world's interests.
+pub trait Fogs: Sync {
+    /// By the number of an entity, the teams that see it in an interest.
+    fn of(&self, interest: u32) -> &[u64];
+}
 
 /// An index, and the filter that its entities must pass.
 #[derive(Clone, Copy)]
@@ -24,12 +31,32 @@ pub struct Scope<'a> {
     pub storage: &'a Storage,
     /// `None` if all pass.
     pub filter: Option<&'a Filter>,
+    /// If the filter names fog of war: by the number of an entity, the teams that see it.
+    pub fog: &'a [u64],
 }
 
 impl<'a> Scope<'a> {
     #[inline(always)]
     pub fn new(index: &'a Index, storage: &'a Storage, filter: &'a Filter) -> Self {
-        Self { index, storage, filter: Some(filter).filter(|filter| !filter.passes_all()) }
+        Self { index, storage, filter: Some(filter).filter(|filter| !filter.passes_all()), fog: &[] }
+    }
+
+    /// For a filter that may name fog of war.
+    #[inline(always)]
+    pub fn in_fog(space: Space<'a>, fogs: &'a dyn Fogs, filter: &'a Filter) -> Self {
+        let fog = filter.seen_by.map_or(&[][..], |seen_by| fogs.of(seen_by.interest));
+        Self { fog, ..Self::new(space.index, space.storage, filter) }
+    }
+
+    /// One in which all pass.
+    #[inline(always)]
+    pub fn whole(index: &'a Index, storage: &'a Storage) -> Self {
+        Self { index, storage, filter: None, fog: &[] }
+    }
+
+    #[inline(always)]
+    fn is_seen_by(&self, teams: u64, number: usize) -> bool {
+        self.fog.get(number).is_some_and(|seen_by| seen_by & teams != 0)
     }
 
     /// Adds the trees of a realm in which something may pass. One in which something may fail has a sieve.
@@ -46,7 +73,7 @@ impl<'a> Scope<'a> {
     pub fn narrow(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
         let TableBits { passing, failing } = filter.table_bits(tree.key);
-        let sieve = (failing != 0 || filter.names_sets()).then(|| filter.sieve(passing));
+        let sieve = (failing != 0 || filter.names_sets() || filter.seen_by.is_some()).then(|| filter.sieve(passing));
         (passing != 0).then_some(tree.with_sieve(sieve))
     }
 
@@ -64,11 +91,13 @@ impl<'a> Scope<'a> {
         match self.filter.filter(|_| tree.sieve.is_some()) {
             None => leaf.lanes(),
             Some(filter) => {
-                let slots = self.slots_by_table(simd, filter, tree, leaf);
+                let mut slots = self.slots_by_table(simd, filter, tree, leaf);
                 if filter.names_sets() {
-                    self.slots_by_sets(simd, filter, tree, leaf, slots)
-                } else {
-                    slots
+                    slots = self.slots_by_sets(simd, filter, tree, leaf, slots);
+                }
+                match filter.seen_by {
+                    Some(SeenBy { teams, .. }) => self.slots_by_fog(teams, tree, leaf, slots),
+                    None => slots,
                 }
             }
         }
@@ -131,6 +160,12 @@ impl<'a> Scope<'a> {
         )
     }
 
+    #[inline(never)]
+    fn slots_by_fog(&self, teams: u64, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
+        let entities = &tree.forest.ids(0)[leaf.number()].0;
+        bits::filter(slots, |slot| self.is_seen_by(teams, Entity(entities[slot % LANES]).index()))
+    }
+
     /// Those of some slots that are in a set, whose bit it shares with others.
     #[inline(never)]
     fn true_members(&self, set: SetId, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
@@ -157,7 +192,7 @@ impl<'a> Scope<'a> {
     /// Whether nodes can hold much that passes their sieves and not the filter.
     pub fn is_leaky(&self, realm: u32) -> bool {
         let Some(filter) = self.filter else { return false };
-        let mut is_leaky = filter.names_sets() && self.storage.sets.len() > BITS;
+        let mut is_leaky = filter.seen_by.is_some() || (filter.names_sets() && self.storage.sets.len() > BITS);
         self.index.each_tree(realm, |tree| {
             let TableBits { passing, failing } = filter.table_bits(tree.key);
             is_leaky |= passing & failing != 0;
@@ -179,7 +214,7 @@ impl Shortlist {
 
     /// What `make` last listed.
     pub fn scope<'a>(&'a self, storage: &'a Storage) -> Scope<'a> {
-        Scope { index: &self.index, storage, filter: None }
+        Scope::whole(&self.index, storage)
     }
 
     /// Lists the entities of a scope that are in one realm, or in any. Returns false if there are more than `most`.
@@ -191,6 +226,41 @@ impl Shortlist {
         level: Level,
     ) -> Fallible<bool> {
         let (Some(filter), 1..) = (scope.filter, most) else { return Ok(false) };
+        self.items.clear();
+        let are_few = match filter.seen_by {
+            Some(SeenBy { teams, .. }) => self.list_seen(scope, (filter, teams), realm, most)?,
+            None => self.list_chunks(scope, filter, realm, most)?,
+        };
+        if are_few {
+            self.index.clear();
+            self.index.insert_all(&self.items, level)?;
+            self.index.settle(level, &Workers::Alone, &mut |_, _| ());
+        }
+        Ok(are_few)
+    }
+
+    /// For a filter that names the fog of some teams.
+    fn list_seen(&mut self, scope: Scope, (filter, teams): (&Filter, u64), realm: Option<u32>, most: usize) -> Fallible<bool> {
+        // Listing one entity takes as long as passing over so many that the teams do not see.
+        const PASSED_OVER: usize = 64;
+        let storage = scope.storage;
+        if storage.records.span() > PASSED_OVER * most {
+            return Ok(false);
+        }
+        let passes = |&number: &usize| {
+            scope.is_seen_by(teams, number)
+                && storage.records.find_by_index(number).is_some_and(|at| {
+                    realm.is_none_or(|realm| realm == storage[at.chunk()].realm) && filter.passes(storage, at)
+                })
+        };
+        let passing = (0..scope.fog.len()).filter(passes);
+        if passing.clone().nth(most).is_some() {
+            return Ok(false);
+        }
+        self.items.extend(passing.filter_map(|number| scope.index.item(number))).map(|()| true)
+    }
+
+    fn list_chunks(&mut self, scope: Scope, filter: &Filter, realm: Option<u32>, most: usize) -> Fallible<bool> {
         let storage = scope.storage;
         let slots = |id| {
             let chunk = &storage[id];
@@ -209,16 +279,12 @@ impl Shortlist {
         if !are_few || count > most {
             return Ok(false);
         }
-        self.items.clear();
         filter.each_of_few(storage, most, |id| {
             let entities = bits::ones(slots(id)).map(|slot| storage[id].entities()[slot]);
             self.items.extend(entities.filter_map(|entity| scope.index.item(entity.index())))
         })?;
         // The order of a set's chunks is no part of the state.
         self.items.sort_unstable_by_key(Item::number);
-        self.index.clear();
-        self.index.insert_all(&self.items, level)?;
-        self.index.settle(level, &Workers::Alone, &mut |_, _| ());
         Ok(true)
     }
 }

@@ -117,12 +117,8 @@ impl<'a> Targeting<'a> {
             let lanes =
                 left & u32x16::load_array_ref(simd, choices).simd_eq(choices[lane]).to_bitmask();
             let scope = match self.shortlist {
-                Some(index) => Scope { index, storage: space.storage, filter: None },
-                None => Scope::new(
-                    space.index,
-                    space.storage,
-                    &self.call.filters[choices[lane] as usize],
-                ),
+                Some(index) => Scope::whole(index, space.storage),
+                None => self.call.scope(&self.call.filters[choices[lane] as usize]),
             };
             if let Some(tree) = scope.narrow(tree) {
                 parties.push(Party { lanes: lanes as u32, scope, tree });

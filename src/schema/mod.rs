@@ -1,6 +1,7 @@
 //! What the host has registered: components, tags, archetypes and sets. Only derived archetypes are ever removed.
 
 mod archetype;
+mod conversion;
 mod derived;
 mod saving;
 
@@ -9,6 +10,7 @@ use std::ffi::CStr;
 pub use self::archetype::{
     Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial, Versioned,
 };
+pub use self::conversion::{Conversion, SavedColumn};
 pub use self::saving::Translation;
 use crate::base::error::{At, Error, Label, Result, within};
 use crate::base::host::Input;
@@ -58,8 +60,17 @@ pub struct ComponentSpec<'a> {
     pub default: Option<&'a [u8]>,
 }
 
+/// Some teams, in the fog of war of an interest.
+#[derive(Clone, Copy, PartialEq)]
+pub struct SeenBy {
+    pub interest: u32,
+    pub teams: u64,
+}
+
 #[derive(Clone, Copy)]
 pub struct FilterSpec<'a> {
+    /// Only the filters of queries have it.
+    pub seen_by: Option<SeenBy>,
     pub all_of: Input<'a, u32>,
     pub none_of: Input<'a, u32>,
     pub any_of: Input<'a, u32>,
@@ -73,7 +84,7 @@ impl FilterSpec<'_> {
     pub fn is_empty(&self) -> bool {
         self.all_of.len() + self.none_of.len() + self.any_of.len() == 0
             && self.any_category | self.no_category == 0
-            && self.mode.is_none()
+            && self.mode.is_none() && self.seen_by.is_none()
     }
 }
 

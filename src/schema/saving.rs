@@ -1,8 +1,7 @@
 //! The schema in saves, and matching a saved one to a world's by name.
 
 use super::{
-    Archetype, ArchetypeId, ArchetypeSpec, Component, ComponentId, ComponentSpec, FieldShape,
-    FieldSpec, Mode, Named, Partitions, Schema,
+    Archetype, ArchetypeId, ArchetypeSpec, Component, ComponentId, ComponentSpec, Conversion, FieldShape, FieldSpec, Mode, Named, Partitions, SavedColumn, Schema,
 };
 use crate::base::error::{Error, Label, Result};
 use crate::base::host::Input;
@@ -19,6 +18,8 @@ pub struct Translation {
     /// Whether an archetype of the save has one.
     pub has_2d_field: bool,
     ids: Map<u32, u32>,
+    /// By the world's id of each component of the save.
+    saved: Map<u32, SavedColumn>,
     /// By the world's id, where an archetype's components are in `columns`.
     layouts: DenseMap<ArchetypeId, std::ops::Range<usize>>,
     /// In the save's order.
@@ -38,6 +39,16 @@ impl Translation {
 
     pub fn component(&self, saved: u32) -> Result<ComponentId> {
         self.index(IdKind::Component, saved).map(|index| ComponentId(index as u16))
+    }
+
+    /// For a component that it has translated.
+    pub fn column(&self, component: ComponentId) -> SavedColumn {
+        self.saved.get(component.public()).expect("the save has it")
+    }
+
+    /// For any id of the world.
+    fn is_dropped(&self, id: u32) -> bool {
+        self.saved.get(id).is_some_and(|column| column.is_dropped)
     }
 
     /// The world's partitions for saved ones. A dimension that the save lacks has its first partition.
@@ -170,7 +181,7 @@ impl Schema {
         &mut self,
         input: &mut Reader,
         ids: &Translation,
-        columns: &mut Buffer<ComponentId>,
+        columns: &mut Buffer<SavedColumn>,
     ) -> Result<(ArchetypeId, Partitions)> {
         let (saved, partitions) = input.get()?;
         let base = self.archetypes[ids.index(IdKind::Archetype, saved)?];
@@ -185,11 +196,13 @@ impl Schema {
             )?;
         }
         let own = &ids.columns[ids.layouts.get(base).ok_or(UNKNOWN)?.clone()];
-        columns.extend(own.iter().copied().filter(|id| !removed.contains(&id.public())))?;
-        columns.extend(added.iter().filter_map(|&id| self.component_id("", id).ok()))?;
+        let own = own.iter().copied().filter(|id| !removed.contains(&id.public()));
+        let more = added.iter().filter_map(|&id| self.component_id("", id).ok());
+        columns.extend(own.chain(more).map(|id| ids.column(id)))?;
+        added.retain(|&id| !ids.is_dropped(id));
         let archetype = self.derive(base, &added, &removed, &mut spare).map_err(|error| match error {
             Error::Named { kind, name, .. } => {
-                Error::Changed { kind, name, problem: "was added to or removed from entities, and is now a partition of theirs" }
+                Error::Changed { kind, name, problem: "was added to or removed from entities, and is now a partition of theirs; migrate the save through a second world" }
             }
             error => error,
         })?;
@@ -197,11 +210,13 @@ impl Schema {
     }
 
     /// Matches a saved schema, and registers what the world lacks. After a failure, it must be rewound.
-    pub fn adopt(&mut self, mut input: Reader) -> Result<Translation> {
+    pub fn adopt(&mut self, mut input: Reader, conversions: &[Conversion]) -> Result<Translation> {
+        Conversion::check_all(conversions)?;
         let memory = self.memory.scratch();
         let mut ids = Translation {
             has_2d_field: false,
             ids: Map::new(memory),
+            saved: Map::new(memory),
             layouts: DenseMap::new(memory),
             columns: memory.buffer(),
         };
@@ -217,7 +232,7 @@ impl Schema {
                     "an id is unknown or is there twice",
                 )?;
                 let id = match (kind, self.named(kind, name)) {
-                    (IdKind::Component, _) => self.adopt_component(&mut input, name)?,
+                    (IdKind::Component, _) => self.adopt_component(&mut input, name, conversions, &mut ids)?,
                     (IdKind::Archetype, _) => self.adopt_archetype(&mut input, name, &mut ids)?,
                     (_, Some(known)) => known,
                     (IdKind::Tag, None) => self.add_tag(name)?,
@@ -229,20 +244,38 @@ impl Schema {
         input.finish().map(|()| ids)
     }
 
-    fn adopt_component(&mut self, input: &mut Reader, name: &str) -> Result<u32> {
+    fn adopt_component(
+        &mut self,
+        input: &mut Reader,
+        saved_name: &str,
+        conversions: &[Conversion],
+        ids: &mut Translation,
+    ) -> Result<u32> {
         let [size, alignment, history] = input.get::<[u32; 3]>()?.map(|number| number as usize);
         let default = Some(input.bytes(size)?);
-        match self.components.named(name) {
-            None => self
-                .add_component(&ComponentSpec { name, size, alignment, history, default })
-                .map_err(refused),
-            Some(index) if self.components[index].size == size => Ok(IdKind::Component.id(index)),
-            Some(_) => Err(Error::Changed {
-                kind: "component",
-                name: Label::new(name),
-                problem: "has another size than in the save",
-            }),
+        let position = conversions.iter().position(|it| it.name == saved_name);
+        let conversion = position.map(|position| &conversions[position]);
+        let name = conversion.map_or(saved_name, |it| it.new_name);
+        let is_dropped = conversion.is_some_and(|it| it.drops);
+        let id = match self.named(IdKind::Component, name) {
+            Some(known) => known,
+            None => {
+                let history = if is_dropped { 0 } else { history };
+                self.add_component(&ComponentSpec { name, size, alignment, history, default }).map_err(refused)?
+            }
+        };
+        let component = self.component_id("", id)?;
+        let is_resized = self.component(component).size != size;
+        let changed = |problem| Err(Error::Changed { kind: "component", name: Label::new(name), problem });
+        if ids.saved.get(id).is_some() {
+            sound(!conversions.is_empty(), "a name is there twice")?;
+            return changed("is the name of two components of the save; drop or rename one more");
+        } else if is_resized && !conversion.is_some_and(Conversion::allows_resizing) {
+            return changed("has another size than in the save; say in desc.conversions what becomes of it");
         }
+        let is_converted = !is_dropped && (is_resized || conversion.is_some_and(|it| it.values.is_some()));
+        ids.saved.insert(id, SavedColumn { component, size, is_dropped, conversion: position.filter(|_| is_converted) })?;
+        Ok(id)
     }
 
     fn adopt_archetype(
@@ -262,21 +295,26 @@ impl Schema {
                 .extend(list, |id| kind.map_or(Ok(id), |kind| Ok(kind.id(ids.index(kind, id)?))))?;
             sound(list.len() <= limits::NAMES, "a definition is invalid")?;
         }
+        let mut kept = self.memory.scratch().buffer();
+        kept.extend(lists[0].iter().copied().filter(|&id| !ids.is_dropped(id)))?;
         let [components, tags, partitions, dimensions] =
             lists.each_ref().map(|list| Input::of(list));
         sound(partitions.len() == dimensions.len(), "a definition is invalid")?;
         let (categories, has_field): (u64, bool) = input.get()?;
         let field = has_field.then(|| load_field(input, ids)).transpose()?;
         ids.has_2d_field |= field.is_some_and(|field| field.format.axes == 2);
-        let spec =
-            ArchetypeSpec { name, components, tags, partitions, dimensions, categories, field };
+        if let Some(field) = field.filter(|field| ids.is_dropped(field.component)) {
+            let problem = "holds a spatial field, and cannot be dropped; migrate the save through a second world";
+            return Err(Error::Changed { kind: "component", name: self.label(field.component), problem });
+        }
+        let spec = ArchetypeSpec { name, components: Input::of(&kept), tags, partitions, dimensions, categories, field };
         let public = match self.named(IdKind::Archetype, name) {
             Some(known) => known,
             None => self.add_archetype(&spec).map_err(|error| match error {
                 Error::Definition { at, .. } if at.0.contains("default") => Error::Changed {
                     kind: "archetype",
                     name: Label::new(name),
-                    problem: "has a spatial field whose default value is no valid shape",
+                    problem: "has a spatial field whose default value is no valid shape; register it with another",
                 },
                 _ => refused(error),
             })?,
@@ -297,8 +335,8 @@ impl Schema {
     /// Makes sure that an archetype can hold what a saved one does.
     fn check_unchanged(&self, id: ArchetypeId, saved: &ArchetypeSpec) -> Result<()> {
         let (archetype, name) = (self.archetype(id), Label::new(saved.name));
-        let lost =
-            |problem, id| Err(Error::Lost { archetype: name, problem, name: self.label(id) });
+        let lost = |problem, id, advice| Err(Error::Lost { archetype: name, problem, name: self.label(id), advice });
+        const MIGRATE: &str = "migrate the save through a second world";
         // Partitions must share a dimension exactly if they did.
         let mut sources = [None; DIMENSIONS];
         let strayed = saved.partitions.iter().zip(saved.dimensions.iter()).find(|&(tag, then)| {
@@ -310,18 +348,18 @@ impl Schema {
         if let Some(component) =
             saved.components.iter().find(|&component| !archetype.has(component))
         {
-            lost("has lost the component", component)
+            lost("has lost the component", component, "drop or rename that in desc.conversions")
         } else if let Some(tag) =
             saved.partitions.iter().find(|&tag| archetype.dimension(tag).is_none())
         {
-            lost("has lost the partition", tag)
+            lost("has lost the partition", tag, MIGRATE)
         } else if let Some((tag, _)) = strayed {
-            lost("has moved to another dimension the partition", tag)
+            lost("has moved to another dimension the partition", tag, MIGRATE)
         } else if archetype.field() != saved.field {
             Err(Error::Changed {
                 kind: "archetype",
                 name,
-                problem: "has another spatial field than in the save",
+                problem: "has another spatial field than in the save; migrate the save through a second world",
             })
         } else {
             Ok(())

@@ -14,7 +14,7 @@ use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Kind;
 use crate::index::{Sieve, TreeKey, bit};
-use crate::schema::{FilterSpec, Mode, Schema, SetId, Translation};
+use crate::schema::{FilterSpec, Mode, Schema, SeenBy, SetId, Translation};
 
 /// Which of a filter's lists an id is in.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +44,8 @@ pub struct Filter {
     pub any_category: u64,
     pub no_category: u64,
     pub mode: Option<Mode>,
+    /// Only a `Scope` goes by this.
+    pub seen_by: Option<SeenBy>,
     passes_all: bool,
     /// Whether each table passes, as far as `learn` has looked.
     verdicts: Buffer<Option<bool>>,
@@ -59,6 +61,7 @@ mirror!(Filter {
     any_category,
     no_category,
     mode,
+    seen_by,
     passes_all,
     verdicts,
     seen,
@@ -74,6 +77,7 @@ impl Filter {
             any_category: 0,
             no_category: 0,
             mode: None,
+            seen_by: None,
             passes_all: true,
             verdicts: memory.buffer(),
             seen: Seen::default(),
@@ -116,8 +120,8 @@ impl Filter {
             self.put_term(&mut terms, (component, Clause::All))?;
         }
         self.keep_terms(terms);
-        self.passes_all =
-            terms + self.sets.len() + self.any_sets.len() == 0 && rest == (0, 0, None);
+        self.seen_by = spec.seen_by;
+        self.passes_all = terms == 0 && spec.is_empty();
         Ok(())
     }
 
@@ -133,6 +137,7 @@ impl Filter {
         };
         (spec.any_category, spec.no_category, spec.mode)
             == (self.any_category, self.no_category, self.mode)
+            && spec.seen_by == self.seen_by
             && lists.iter().map(Input::len).sum::<usize>() == count
             && (count == 0 || lists.iter().zip(Clause::ALL).all(is_same))
     }
@@ -154,6 +159,7 @@ impl Filter {
             terms: _,
             sets: _,
             any_sets: _,
+            seen_by: _,
             passes_all: _,
             verdicts: _,
             seen: _,
@@ -178,7 +184,7 @@ impl Filter {
             sound(list.len() <= limits::NAMES, "a filter has too many ids")?;
         }
         let [all_of, none_of, any_of] = lists.each_ref().map(|list| Input::of(list));
-        assign(FilterSpec { all_of, none_of, any_of, any_category, no_category, mode }, input)
+        assign(FilterSpec { all_of, none_of, any_of, any_category, no_category, mode, seen_by: None }, input)
     }
 
     fn put_term(&mut self, position: &mut usize, term: (u32, Clause)) -> Fallible {

@@ -99,19 +99,15 @@ impl Picture<'_> {
         });
         for (_, interest) in self.interests.iter().filter(|_| layers.observers) {
             for (_, observer) in interest.observers.iter() {
-                match observer
-                    .trigger
-                    .as_ref()
-                    .filter(|_| observer.realm == id)
-                    .map(|trigger| trigger.volume)
-                {
+                let placement = observer.trigger.as_ref().and_then(|it| it.placement(self.space.index, observer.realm));
+                match placement.filter(|it| it.realm == id).map(|it| it.volume) {
                     Some(TriggerVolume::Sphere(sector)) => {
                         draw(Figure::Circle(sector.ball), TRIGGER)
                     }
                     Some(TriggerVolume::Box(bounds)) => draw(self.closed(bounds), TRIGGER),
                     None => {}
                 }
-                let radius = observer.radius.unwrap_or(interest.radius);
+                let radius = interest.stance(observer).radius;
                 let viewpoints =
                     observer.viewpoints.iter().map(|viewpoint| viewpoint.current(self.space.index));
                 for viewpoint in viewpoints.filter(|viewpoint| viewpoint.realm == id) {

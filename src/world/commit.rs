@@ -57,7 +57,7 @@ impl World {
             &self.state.realms,
             stages,
         )?;
-        self.stamp_changes();
+        self.stamp_changes()?;
         self.stamp_motion()?;
 
         if self.scratch.effect.has_requests() || !self.state.storage.nursery.is_empty() {
@@ -341,8 +341,10 @@ impl World {
     }
 
     fn apply(&mut self, tick: Option<u64>) -> Option<Warning> {
+        self.stamp_writes_without_history();
         self.apply_writes();
         let moved = self.apply_requests();
+        self.stamp_conversions_without_history();
         self.finish_index();
         let Self { state, scratch, runtime, .. } = self;
         let State { storage, index, histories, realms, tiers, schedules, events, .. } = state;

@@ -17,11 +17,12 @@ use crate::base::id::IdKind;
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
 use crate::interest::{Arrivals, Emigrants};
-use crate::schema::{ComponentId, FilterSpec, Schema, Translation};
+use crate::schema::{ComponentId, Conversion, FilterSpec, Schema, Translation};
 use crate::storage::{Entity, Filter, Groups, Location, Merger, Seen, Storage};
 
 pub struct ImportSpec<'a> {
     pub bytes: &'a [u8],
+    pub conversions: &'a [Conversion<'a>],
     pub realms: RealmMap<'a>,
     /// For each interest that the bytes have settings of, the one that takes them, or 0. With none, they match by age.
     pub interests: Input<'a, u32>,
@@ -84,8 +85,8 @@ impl World {
         // Imported 2D fields lie in this world's plane.
         read_plane(&mut definitions)?;
         let memory = self.runtime.memory;
-        let ids = self.schema.adopt(definitions)?;
-        let groups = Groups::read(input.section()?, &ids, &mut self.schema, memory)?;
+        let ids = self.schema.adopt(definitions, spec.conversions)?;
+        let groups = Groups::read(input.section()?, &ids, spec.conversions, &mut self.schema, memory)?;
         let sets = input.section()?;
         let matches = self.match_interests(input.section()?, spec)?;
         let index = &self.state.realms;

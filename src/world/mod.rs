@@ -50,11 +50,11 @@ pub use self::values::HitColumns;
 use crate::base::boundary::Boundary;
 use crate::base::error::{Error, Label, Result};
 use crate::base::id::{IdKind, Registry};
-use crate::base::memory::{Boxed, Memory};
+use crate::base::memory::{Boxed, Buffer, Memory};
 use crate::base::workers::{Hook, Workers};
 use crate::geometry::{self, InstructionSet, Plane};
 use crate::interest::{Resolving, Steps, Taking};
-use crate::query::Space;
+use crate::query::{ContactScratch, Space};
 use crate::realms::Grid;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
 use crate::storage::Round;
@@ -97,6 +97,9 @@ struct Scratch {
     round: Round,
     indexing: Indexing,
     steps: Steps,
+    /// The numbers of the entities that the commit under way converts, if an interest has copies to compare.
+    converted: Buffer<u32>,
+    contacts: ContactScratch,
     rollback: Rollback,
     /// What a restore fills, and then swaps with the state.
     spare: Option<Boxed<State>>,
@@ -135,6 +138,8 @@ impl World {
                 round: Round::new(memory),
                 indexing: Indexing::new(memory),
                 steps: Steps::new(memory.scratch()),
+                converted: memory.scratch().buffer(),
+                contacts: ContactScratch::new(memory),
                 rollback: Rollback::new(memory),
                 spare: None,
             },
@@ -222,13 +227,13 @@ impl World {
 
     /// The ids of a kind that exist.
     pub fn ids(&self, kind: IdKind) -> impl Iterator<Item = u32> {
-        let State { realms, interests, schedules, .. } = &self.state;
+        let State { realms, interests, schedules, contacts, .. } = &self.state;
         let named = (0..self.schema.count(kind).unwrap_or(0)).map(move |index| kind.id(index));
         let others = realms
             .all
             .ids()
             .chain(interests.ids())
-            .chain(schedules.ids())
+            .chain(schedules.ids()).chain(contacts.ids())
             .chain(self.runtime.snapshots.ids());
         named.chain(others.filter(move |&id| IdKind::of(id).is_some_and(|(own, _)| own == kind)))
     }
@@ -241,6 +246,7 @@ impl World {
         self.scratch.round = Round::new(self.runtime.memory);
         self.scratch.indexing = Indexing::new(self.runtime.memory);
         self.scratch.steps = Steps::new(self.runtime.memory.scratch());
+        self.scratch.converted.release();
         self.state.index.release_scratch();
         self.runtime.stages.all().iter_mut().for_each(|stage| stage.requests.trim());
     }
@@ -265,6 +271,7 @@ impl World {
         state.settle_pledges(true);
         scratch.resolving = Resolving::new(runtime.memory);
         scratch.taking = Taking::new(runtime.memory);
+        scratch.contacts = ContactScratch::new(runtime.memory);
         (runtime.must_pack, runtime.trim_waits) = (true, !state.storage.are_journals_read());
     }
 }

@@ -2,13 +2,15 @@
 
 use super::stage::Stage;
 use super::{State, World, timed};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, length, within};
+use crate::base::id::IdKind;
+use crate::base::limits::CONTACT_LISTS;
 use crate::base::host::{Input, Results};
 use crate::base::workers::Workers;
 use crate::geometry::Volume;
 use crate::geometry::batch::Batch;
-use crate::query::{Call, Ignore, PairOutputs, PairSpec, Question, Scope, Then};
-use crate::schema::FilterSpec;
+use crate::query::{Call, Contacts, Ignore, PairOutputs, PairSpec, Question, Scope, Space, Then};
+use crate::schema::{FilterSpec, SeenBy};
 use crate::storage::{Entity, Filter};
 
 /// Reading the clock costs as much as a query, so one small batch in this many is timed.
@@ -51,6 +53,19 @@ impl World {
         if stage.is_root { &self.runtime.workers } else { &Workers::Alone }
     }
 
+    /// Refuses a filter that names fog of war which is not there.
+    #[inline(always)]
+    fn check_fog(&self, filter: &Filter) -> Result<()> {
+        let Some(SeenBy { interest, .. }) = filter.seen_by else { return Ok(()) };
+        let unknown = IdKind::Interest.unknown("filter.sight", interest);
+        self.state.interests.find(interest).ok_or(unknown)?.check_sight("filter.sight")
+    }
+
+    #[inline(always)]
+    fn scope<'a>(&'a self, filter: &'a Filter) -> Scope<'a> {
+        Scope::in_fog(self.space(), &self.state.interests, filter)
+    }
+
     fn assign_filters<'a>(
         &self,
         stage: &mut Stage,
@@ -85,7 +100,12 @@ impl World {
                 (&stage.filters[..count], choices)
             }
         };
-        let call = Call { space: self.space(), workers, filters, choices, ignore, wants_any };
+        filters.iter().try_for_each(|filter| self.check_fog(filter))?;
+        if then.is_some() && filters.iter().any(|filter| filter.seen_by.is_some()) {
+            return Err(Error::argument("filter.sight", "is given beside AMBIT_QUERY_PAST; fog of war has no past"));
+        }
+        let fogs = &self.state.interests;
+        let call = Call { space: self.space(), workers, filters, fogs, choices, ignore, wants_any };
         let past = then.as_ref().map(|then| (&self.schema, &self.state.histories, then));
         let (total, time) = timed(weight, || stage.queries.run(&call, question, past, out));
         stage.query_time += time;
@@ -105,12 +125,11 @@ impl World {
         let State { index, storage, .. } = &self.state;
         let weight = stage.weigh(1);
         let scope = match filter {
-            Some(spec) => Scope::new(
-                index,
-                storage,
-                stage.recent_filters.get(&self.schema, &storage.tables, spec)?,
-            ),
-            None => Scope { index, storage, filter: None },
+            Some(spec) => {
+                let filter = stage.recent_filters.get(&self.schema, &storage.tables, spec)?;
+                self.check_fog(filter).map(|()| self.scope(filter))?
+            }
+            None => Scope::whole(index, storage),
         };
         let (total, time) = timed(
             weight,
@@ -130,11 +149,43 @@ impl World {
         out: &mut PairOutputs,
     ) -> Result<u64> {
         self.assign_filters(stage, filters.len(), &|index| Ok(filters[index]))?;
-        let only_static = filters.iter().all(|filter| self.schema.admits_only_static(filter));
-        let spec = &PairSpec { with_static: spec.with_static || only_static, ..*spec };
+        let spec = &self.with_static_if_needed(spec, filters);
         let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
-        let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, filters, out));
+        filters.iter().try_for_each(|filter| self.check_fog(filter))?;
+        let scopes = (self.scope(&filters[0]), filters.get(1).map(|second| self.scope(second)));
+        let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, scopes, out));
         stage.query_time += time;
         total
+    }
+
+    /// Filters that admit only static entities can mean only pairs of those.
+    fn with_static_if_needed(&self, spec: &PairSpec, filters: &[FilterSpec]) -> PairSpec {
+        let only_static = filters.iter().all(|filter| self.schema.admits_only_static(filter));
+        PairSpec { with_static: spec.with_static || only_static, ..*spec }
+    }
+
+    pub fn create_contacts(&mut self, spec: &PairSpec, filters: &[FilterSpec]) -> Result<u32> {
+        within("the number of contact lists", self.state.contacts.len() + 1, CONTACT_LISTS)?;
+        self.state.realms.space("desc.realm", spec.realm)?;
+        length("desc.distance", spec.distance)?;
+        let mut contacts = Contacts::new(self.runtime.memory, *spec);
+        filters.iter().try_for_each(|filter| contacts.add_filter(&self.schema, filter))?;
+        contacts.spec = self.with_static_if_needed(spec, filters);
+        self.state.contacts.add(contacts)
+    }
+
+    pub fn destroy_contacts(&mut self, id: u32) -> Result<()> {
+        self.state.contacts.check_issued(id)?;
+        self.state.contacts.remove(id);
+        Ok(())
+    }
+
+    pub fn resolve_contacts(&mut self, id: u32) -> Result<()> {
+        let Self { state: State { storage, index, realms, contacts, .. }, scratch, runtime, .. } = self;
+        let (contacts, stage) = (contacts.get_mut(id)?, &mut runtime.stages.all()[0]);
+        let space = Space { storage, index, realms, level: runtime.level };
+        let (outcome, time) = timed(1, || contacts.resolve(space, &runtime.workers, &mut stage.pairs, &mut scratch.contacts));
+        stage.query_time += time;
+        outcome
     }
 }

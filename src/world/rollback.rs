@@ -31,12 +31,12 @@ impl Rollback {
     }
 
     /// Follows `compare`.
-    pub fn keep_audiences(&self, present: &mut State, next: &mut State) {
+    pub fn keep_audiences(&self, schema: &Schema, present: &mut State, next: &mut State) {
         let mut start = 0;
         for &(id, end) in self.ends.iter() {
             if let (Ok(old), Ok(new)) = (present.interests.get_mut(id), next.interests.get_mut(id))
             {
-                new.succeed(old, &next.storage, &self.differences[start..end]);
+                new.succeed(old, schema, &next.storage, &self.differences[start..end]);
             }
             start = end;
         }

@@ -10,7 +10,8 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::dispatch::Schedule;
 use crate::geometry::Plane;
 use crate::interest::Interest;
-use crate::schema::{SetId, Translation};
+use crate::query::Contacts;
+use crate::schema::{Conversion, SetId, Translation};
 use crate::storage::{Groups, Loading, Subset, TableList};
 
 impl World {
@@ -61,7 +62,7 @@ impl World {
                 self.state.interests.ids(),
             );
             let tables = self.save_entities(out, Subset::Whole, |_| true, &interests, &[])?;
-            let State { storage, histories, index, realms, interests, tiers, schedules, events } =
+            let State { storage, histories, index, realms, interests, contacts, tiers, schedules, events } =
                 &self.state;
             out.section(|out| storage.save(out, index));
             out.section(|out| realms.save(out))?;
@@ -72,20 +73,21 @@ impl World {
             out.section(|out| tiers.save(out, realms))?;
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
             out.section(|out| events.save(out));
+            out.section(|out| contacts.save(out, |out, list| { list.save(out); Ok(()) }))?;
             out.section(|out| index.save(out))
         })
     }
 
-    pub fn load(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn load(&mut self, bytes: &[u8], conversions: &[Conversion]) -> Result<()> {
         let (Contents::World, mut input) = file::open(bytes)? else { return Err(Error::NotAWorld) };
         let mut definitions = input.section()?;
         let plane = read_plane(&mut definitions)?;
         let state = self.registering(|world| {
-            let ids = world.schema.adopt(definitions)?;
+            let ids = world.schema.adopt(definitions, conversions)?;
             // Format 1 had all 2D fields in x and y.
             let plane = plane.or((input.format == 1 && ids.has_2d_field).then_some(Plane::Xy));
             world.schema.set_plane(plane.unwrap_or_default());
-            let mut state = world.read_state(input, &ids)?;
+            let mut state = world.read_state(input, &ids, conversions)?;
             state.realms.plane = plane.or(state.realms.plane_of_first_grid());
             let has_clients = world.state.interests.iter().any(|(_, it)| it.has_observers());
             if has_clients {
@@ -96,20 +98,20 @@ impl World {
         self.schema.set_plane(self.plane());
         let (mut state, has_clients) = state?;
         if has_clients {
-            self.scratch.rollback.keep_audiences(&mut self.state, &mut state);
+            self.scratch.rollback.keep_audiences(&self.schema, &mut self.state, &mut state);
         }
         self.swap_state(&mut state);
         Ok(())
     }
 
-    fn read_state(&mut self, mut input: Reader, ids: &Translation) -> Result<State> {
+    fn read_state(&mut self, mut input: Reader, ids: &Translation, conversions: &[Conversion]) -> Result<State> {
         let (memory, level) = (self.runtime.memory, self.runtime.level);
         let schema = &mut self.schema;
-        let mut groups = Groups::read(input.section()?, ids, schema, memory)?;
+        let mut groups = Groups::read(input.section()?, ids, conversions, schema, memory)?;
         let (mut sets, mut rules, mut state) =
             (input.section()?, input.section()?, State::new(memory)?);
         state.cover(schema)?;
-        let State { storage, histories, realms, interests, tiers, schedules, events, index } =
+        let State { storage, histories, realms, interests, contacts, tiers, schedules, events, index } =
             &mut state;
         let kept = storage.load(input.section()?, &groups, schema)?;
         each_set(&mut sets, ids, |set, input| {
@@ -150,6 +152,9 @@ impl World {
             storage.close_gaps()?;
             state.fill_index(&kept, memory, level)?;
         } else {
+            input.within_section(|input| {
+                contacts.load(input, limits::CONTACT_LISTS, |input| Contacts::load(input, ids, schema, memory))
+            })?;
             input.within_section(|input| {
                 let item = |number| {
                     storage.item(storage.records.find_by_index(number)?, || kept.get(number as u32))

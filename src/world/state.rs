@@ -8,7 +8,7 @@ use crate::base::mirror::{Mirror, mirror};
 use crate::dispatch::{Schedule, Tiers};
 use crate::index::Index;
 use crate::interest::Interest;
-use crate::query::Space;
+use crate::query::{Contacts, Space};
 use crate::realms::Realms;
 use crate::schema::Schema;
 use crate::storage::{Histories, Storage};
@@ -19,12 +19,13 @@ pub struct State {
     pub index: Index,
     pub realms: Realms,
     pub interests: Registry<Interest>,
+    pub contacts: Registry<Contacts>,
     pub tiers: Tiers,
     pub schedules: Registry<Schedule>,
     pub events: Events,
 }
 
-mirror!(State { storage, histories, index, realms, interests, tiers, schedules, events });
+mirror!(State { storage, histories, index, realms, interests, contacts, tiers, schedules, events });
 
 impl State {
     pub(super) fn new(memory: Memory) -> Result<Self> {
@@ -34,6 +35,7 @@ impl State {
             index: Index::new(memory),
             realms: Realms::new(memory)?,
             interests: Registry::new(IdKind::Interest, memory),
+            contacts: Registry::new(IdKind::Contacts, memory),
             tiers: Tiers::new(memory),
             schedules: Registry::new(IdKind::Schedule, memory),
             events: Events::new(memory),

@@ -3,7 +3,7 @@
 
 use super::stage::Stage;
 use super::{Scratch, State, World, timed};
-use crate::base::error::Result;
+use crate::base::error::{Fallible, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
 use crate::interest::{Budget, Taking};
@@ -14,20 +14,24 @@ pub type Take<'a> = &'a mut dyn FnMut(&mut Results, &mut Output<u32>) -> Result<
 
 impl World {
     /// Stamps the values that the planned commit changes. If it then fails, they are only sent once too often.
-    pub(super) fn stamp_changes(&mut self) {
+    pub(super) fn stamp_changes(&mut self) -> Fallible {
         let Self {
             schema,
             state: State { storage, interests, .. },
-            scratch: Scratch { effect, .. },
+            scratch: Scratch { effect, converted, .. },
             runtime,
         } = self;
+        converted.clear();
+        if interests.iter().any(|(_, interest)| !interest.updates.copied.is_empty()) {
+            converted.extend(effect.converted.locations().map(|at| storage.entity_at(at).number()))?;
+        }
         let stages = &*runtime.stages.all();
         for (_, interest) in
             interests.iter_mut().filter(|(_, interest)| !interest.updates.components.is_empty())
         {
             interest.begin_stamps();
-            for (position, component) in interest.updates.components.clone().into_iter().enumerate()
-            {
+            let all = interest.updates.components.clone().into_iter().enumerate();
+            for (position, component) in all.filter(|&(_, id)| schema.component(id).history > 0) {
                 let is_written =
                     stages.iter().any(|stage| stage.written_components.contains(component));
                 prefetch::pipeline(
@@ -78,6 +82,32 @@ impl World {
                 }
             }
         }
+    Ok(())
+    }
+
+    /// Stamps the written values of components that have no history, before any entity leaves its slot.
+    pub(super) fn stamp_writes_without_history(&mut self) {
+        let Self { schema, state: State { storage, interests, .. }, scratch, runtime } = self;
+        let stages = &*runtime.stages.all();
+        for (_, interest) in interests.iter_mut() {
+            for copied in interest.updates.copied.clone() {
+                let is_written = stages.iter().any(|it| it.written_components.contains(copied.component));
+                for (id, slots) in stages[0].written.iter().take_while(|_| is_written) {
+                    let slots = slots & storage[id].mask() & !scratch.effect.converted.get(id);
+                    interest.compare_written(schema, storage, &copied, (id, slots));
+                }
+            }
+        }
+    }
+
+    /// Does the same for the entities that have been converted, once they are in their rows.
+    pub(super) fn stamp_conversions_without_history(&mut self) {
+        let State { storage, interests, .. } = &mut self.state;
+        for (_, interest) in interests.iter_mut() {
+            for &number in self.scratch.converted.iter() {
+                interest.compare_copies(&self.schema, storage, number);
+            }
+        }
     }
 
     /// `deliver` is given what takes the updates, to call until its lists have room.
@@ -122,6 +152,6 @@ impl World {
         let (interests, space) = self.state.interests_and_space(self.runtime.level);
         let interest = interests.get_mut(id)?;
         handles.check_issued(&space.storage.records)?;
-        interest.return_updates(space, &mut self.scratch.taking, handles.entities, observers)
+        interest.return_updates(space, &self.schema, &mut self.scratch.taking, handles.entities, observers)
     }
 }

@@ -1,4 +1,6 @@
-//! The enter budget: of the families that would enter by rules 9 and 10, only the nearest do.
+//! The enter budget: of the families that would enter by rules 9 and 10, only those that matter most do.
+
+use std::cmp::Reverse;
 
 use super::judging::{ByChange, Revision, Revisions};
 use crate::base::error::Fallible;
@@ -11,8 +13,10 @@ use crate::storage::Entity;
 /// A root that would enter. They go in their order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Waiting {
-    /// The bits of a number that is not negative are in its order.
+    is_no_ally: bool,
+    /// Its distance over its weight. The bits of a number that is not negative are in its order.
     distance: u64,
+    weight: Reverse<u64>,
     root: Entity,
 }
 
@@ -26,7 +30,7 @@ pub struct Queue {
 }
 
 fn is_budgeted(judge: &Judge, &Revision { number, verdict }: &Revision) -> bool {
-    matches!(verdict.reason, Reason::NoViewpoint | Reason::Ally | Reason::Distance)
+    matches!(verdict.reason, Reason::NoViewpoint | Reason::Ally | Reason::Sight | Reason::Distance)
         && judge.scene.root_of(number) == number
 }
 
@@ -87,7 +91,7 @@ impl Queue {
         Ok(true)
     }
 
-    /// Lets roots in, nearest first, while their families fit. The first always does. Returns whether all do.
+    /// Lets roots in, in their order, while their families fit. The first always does. Returns whether all do.
     #[inline(never)]
     fn admit(&mut self, judge: &Judge, entering: &[Revision], budget: usize) -> Fallible<bool> {
         let scene = judge.scene;
@@ -97,7 +101,9 @@ impl Queue {
             if is_budgeted(judge, revision) {
                 let root = scene.find(revision.number).expect("it would enter");
                 self.waiting.push(Waiting {
-                    distance: judge.distance(&root).to_bits(),
+                    is_no_ally: revision.verdict.reason != Reason::Ally,
+                    distance: (judge.distance(&root) / root.settings.weight).to_bits(),
+                    weight: Reverse(root.settings.weight.to_bits()),
                     root: scene.handle(&root),
                 })?;
             } else {

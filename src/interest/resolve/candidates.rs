@@ -11,6 +11,7 @@ use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{FAR, Form, InRings, LANES, Rings, Sightline, with_form};
 use crate::index::{Child, Half, Reader, TreeView, Work};
+use crate::interest::observers::scaled;
 use crate::query::Scope;
 use crate::storage::NO_REALM;
 
@@ -34,7 +35,7 @@ struct Scan<'a> {
     realm: u32,
     /// The least and the greatest radius within which a shape enters.
     radii: [f64; 2],
-    /// Whether each shape has its radius as its pace.
+    /// Whether each shape has its range as its pace.
     has_own_radii: bool,
 }
 
@@ -55,17 +56,18 @@ impl Scanner {
         let Context { scene, indexes, looks } = context;
         let (space, interest) = (scene.space, scene.interest);
         let world = Scope::new(space.index, space.storage, &interest.options.filter);
-        let ranged = Scope { index: &indexes.ranges.index, filter: None, ..world };
+        let ranged = Scope::whole(&indexes.ranges.index, space.storage);
         for viewpoint in looks.viewpoints_of(look).iter().filter(|it| it.realm != NO_REALM) {
             let (point, realm) = (viewpoint.point, viewpoint.realm);
             let usual =
                 Scan { scope: world, realm, radii: [look.stance.radius; 2], has_own_radii: false };
             self.scan(context, look, point, &usual)?;
-            if indexes.ranges.has_usual_ranges && look.stance.radius != interest.radius {
-                self.scan(context, look, point, &Scan { radii: [interest.radius; 2], ..usual })?;
+            let usual_range = scaled(interest.radius, look.stance.factor);
+            if indexes.ranges.has_usual_ranges && look.stance.radius != usual_range {
+                self.scan(context, look, point, &Scan { radii: [usual_range; 2], ..usual })?;
             }
             for (realm, class) in indexes.ranges.classes(realm) {
-                let radii = [class.shortest, class.longest];
+                let radii = [class.shortest, class.longest].map(|it| scaled(it, look.stance.factor));
                 self.scan(
                     context,
                     look,
@@ -81,15 +83,17 @@ impl Scanner {
     pub fn add_unbounded(&mut self, context: Context, look: &Look) -> Fallible {
         let Context { scene, indexes, looks } = context;
         let (space, interest, stance) = (scene.space, scene.interest, &look.stance);
-        if stance.is_spectator && stance.realm == NO_REALM {
+        if stance.sees_everything && stance.realm == NO_REALM {
             return self.found.extend(0..space.storage.records.span() as u32);
-        } else if stance.is_spectator {
+        } else if stance.sees_everything {
             let scope = Scope::new(space.index, space.storage, &interest.options.filter);
             let all =
                 Scan { scope, realm: stance.realm, radii: [f64::MAX; 2], has_own_radii: false };
             self.scan(context, look, DVec3::ZERO, &all)?;
         }
         let own = looks.viewpoints_of(look).iter().map(|it| it.realm).chain([stance.realm]);
+        let is_everywhere = stance.is_everywhere(looks.viewpoints_of(look));
+        let own = own.chain(indexes.roster.realms().take_while(|_| is_everywhere));
         let realms = own.filter(|&realm| realm != NO_REALM).chain([NO_REALM]);
         let listed = realms.flat_map(|realm| indexes.roster.within(realm, stance.team_mask()));
         let named = interest.observers[look.observer]
@@ -98,14 +102,14 @@ impl Scanner {
             .iter()
             .map(|(entity, _)| entity.number());
         // Judging a root that is seen leads to its descendants.
-        self.found.extend(listed.chain(named).map(|number| scene.root_of(number)))
+        self.found.extend(listed.chain(named).chain(interest.fog.seen_by(stance.team_mask())).map(|number| scene.root_of(number)))
     }
 
     #[inline(never)]
     fn scan(&mut self, context: Context, look: &Look, point: DVec3, scan: &Scan) -> Fallible {
         let interest = context.scene.interest;
         let is_own_radius =
-            !scan.has_own_radii && scan.radii[1] == look.stance.radius && !look.stance.is_spectator;
+            !scan.has_own_radii && scan.radii[1] == look.stance.radius && !look.stance.sees_everything;
         let mut outcome = Ok(());
         scan.scope.index.each_tree(
             scan.realm,
@@ -131,7 +135,7 @@ impl Scanner {
                 outcome = with_form!(
                     tree.key.kind,
                     |form| dispatch!(context.scene.space.level, simd => {
-                        self.scan_tree(simd, &tree.reader(form), sightline, (scan, is_own_radius))
+                        self.scan_tree(simd, &tree.reader(form), sightline, (scan, is_own_radius), look.stance.factor)
                     })
                 );
             },
@@ -146,6 +150,7 @@ impl Scanner {
         tree: &Reader<impl Form>,
         sightline: Sightline,
         (scan, is_own_radius): (&Scan, bool),
+        factor: f64,
     ) -> Fallible {
         let [shortest, longest] = scan.radii;
         let rings = &Rings::new(sightline, shortest, longest, tree.form.kind().is_double());
@@ -155,14 +160,18 @@ impl Scanner {
         let wanted = WantedIds { entities: tree.tree.key.half == Half::Dynamic, user_ids: false };
         leaves.clone().take(8 * LANES).for_each(|leaf| tree.prefetch(leaf, wanted));
 
-        let (forest, usual) =
-            (tree.tree.forest, [if longest < FAR { longest as f32 } else { f32::INFINITY }; LANES]);
+        let endless_if_far = |radius: f32| if radius < FAR as f32 { radius } else { f32::INFINITY };
+        let (forest, mut radii) = (tree.tree.forest, [endless_if_far(longest as f32); LANES]);
         self.crossed.clear();
         self.crossed.reserve(leaves.len())?;
         let mut crossed = self.crossed.appender();
         for leaf in leaves {
-            let radii = if scan.has_own_radii { &forest.details(leaf).paces } else { &usual };
-            let mut test = InRings { rings, radii, outer: 0 };
+            if scan.has_own_radii {
+                for (radius, range) in radii.iter_mut().zip(&forest.details(leaf).paces) {
+                    *radius = endless_if_far(range * factor as f32);
+                }
+            }
+            let mut test = InRings { rings, radii: &radii, outer: 0 };
             let inner = tree.form.scan(simd, tree.shapes(leaf), &mut test);
             let inside = if is_own_radius { inner & !test.outer } else { 0 };
             let slots = if sightline.width.is_some() {

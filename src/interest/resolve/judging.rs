@@ -119,7 +119,7 @@ impl Worker {
         self.scanner.found.clear();
         for outcome in outcomes.iter() {
             let (look, start) = (&context.looks.all[outcome.viewer], self.scanner.found.len());
-            if look.shift.is_some() {
+            if look.shift.is_some() && !look.is_spectator {
                 self.scanner.scan_rings(context, look)?;
                 let view = &context.scene.interest.audience.viewers[outcome.viewer].1.view;
                 let numbers = self.scanner.found[start..].iter().chain(notices.of(outcome.viewer));
@@ -131,6 +131,9 @@ impl Worker {
             rings.push(start..self.scanner.found.len());
         }
         for (outcome, rings) in outcomes.iter_mut().zip(rings) {
+            if context.looks.all[outcome.viewer].is_spectator {
+                continue;
+            }
             self.list_candidates(context, outcome.viewer, notices.of(outcome.viewer), rings)?;
             outcome.worker = self.number;
             if !self.candidates.is_empty() {
@@ -207,18 +210,8 @@ impl Worker {
     }
 
     fn judge_candidates(&mut self, context: Context, outcome: &mut Outcome) -> Fallible {
-        let Context { scene, looks, .. } = context;
-        let look = &looks.all[outcome.viewer];
-        let before = looks.before(scene.interest, outcome.viewer);
-        let judge = Judge::new(
-            scene,
-            &scene.interest.observers[look.observer],
-            looks.viewpoints_of(look),
-            before,
-        );
-        let Revisions { entering, leaving, staying } = &self.revisions;
-        let starts =
-            ByChange { entering: entering.len(), leaving: leaving.len(), staying: staying.len() };
+        let (scene, look) = (context.scene, &context.looks.all[outcome.viewer]);
+        let (judge, starts) = (context.judge(outcome.viewer), self.ends());
         let mut review = Review {
             judge: &judge,
             candidates: &self.candidates,
@@ -233,7 +226,18 @@ impl Worker {
             review.judge(number)?;
         }
         outcome.has_backlog = self.queue.hold_back(&judge, &mut self.revisions, &starts)?;
-        if !scene.interest.family.is_empty() {
+        self.conclude(context, starts, outcome)
+    }
+
+    /// Where the next observer's revisions start.
+    pub(super) fn ends(&self) -> ByChange<usize> {
+        let Revisions { entering, leaving, staying } = &self.revisions;
+        ByChange { entering: entering.len(), leaving: leaving.len(), staying: staying.len() }
+    }
+
+    /// Makes the revisions from some positions on an observer's outcome.
+    pub(super) fn conclude(&mut self, context: Context, starts: ByChange<usize>, outcome: &mut Outcome) -> Fallible {
+        if !context.scene.interest.family.is_empty() {
             self.put_parents_first(context, starts.entering)?;
             self.revisions.leaving[starts.leaving..].sort_unstable_by_key(|it| it.number);
         }

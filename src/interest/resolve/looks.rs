@@ -9,7 +9,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::split::morton;
 use crate::interest::Interest;
 use crate::interest::audience::{Before, Heirloom, Viewer};
-use crate::interest::observers::{Stance, Viewpoint};
+use crate::interest::observers::{Stance, Viewpoint, scaled};
 use crate::interest::vantages::Vantage;
 use crate::interest::view::{Sight, View};
 use crate::query::Space;
@@ -25,6 +25,8 @@ const SORT_PERIOD: u64 = 32;
 pub struct Look {
     /// Its position among the observers.
     pub observer: usize,
+    /// A spectator has the stance and the viewpoints of its leader, but is not judged.
+    pub is_spectator: bool,
     pub stance: Stance,
     /// Its part of `Looks::viewpoints`.
     pub viewpoints: Range<usize>,
@@ -40,8 +42,9 @@ pub struct Looks {
     pub viewpoints: Buffer<Viewpoint>,
     /// What is still there of `Audience::earlier_views`.
     pub earlier_views: Buffer<View>,
-    /// The positions of the spectators.
-    pub spectators: Buffer<u32>,
+    /// The positions of the viewers that see everything.
+    pub all_seeing: Buffer<u32>,
+    pub greatest_factor: f64,
     keys: Buffer<(u32, u64, u32)>,
 }
 
@@ -57,7 +60,8 @@ impl Looks {
             all: memory.buffer(),
             viewpoints: memory.buffer(),
             earlier_views: memory.buffer(),
-            spectators: memory.buffer(),
+            all_seeing: memory.buffer(),
+            greatest_factor: 0.0,
             keys: memory.buffer(),
         }
     }
@@ -65,6 +69,17 @@ impl Looks {
     #[inline(always)]
     pub fn viewpoints_of(&self, look: &Look) -> &[Viewpoint] {
         &self.viewpoints[look.viewpoints.clone()]
+    }
+
+    /// Whether rule 7 lets a look see what has a position in a realm.
+    pub fn is_in(&self, look: &Look, realm: u32) -> bool {
+        let viewpoints = self.viewpoints_of(look);
+        look.stance.is_in(realm, viewpoints) || look.stance.is_everywhere(viewpoints)
+    }
+
+    /// The most that any observer's factor makes of an entity's range, or 0 if that has none.
+    pub fn longest(&self, range: Option<f64>) -> f64 {
+        scaled(range.unwrap_or(0.0), self.greatest_factor)
     }
 
     /// What the viewer at a position saw at the last resolve.
@@ -152,17 +167,20 @@ impl Interest {
         }
         let has_much_changed = self.has_much_changed();
         looks.viewpoints.clear();
-        looks.spectators.clear();
+        looks.all_seeing.clear();
+        looks.greatest_factor = 0.0;
         for (position, (look, (id, viewer))) in
             (0..).zip(looks.all.iter_mut().zip(self.audience.viewers.iter()))
         {
-            let (observer, start) = (&self.observers[look.observer].1, looks.viewpoints.len());
+            let (observer, start) = (self.observers.leader_or_self(look.observer), looks.viewpoints.len());
+            look.is_spectator = self.observers[look.observer].1.spectates.is_some();
             looks.viewpoints.extend(
                 observer.viewpoints.iter().map(|viewpoint| viewpoint.current(space.index)),
             )?;
             look.viewpoints = start..looks.viewpoints.len();
             look.stance = self.stance(observer);
-            looks.spectators.push_if(look.stance.is_spectator, position)?;
+            looks.greatest_factor = looks.greatest_factor.max(look.stance.factor);
+            looks.all_seeing.push_if(look.stance.sees_everything, position)?;
 
             let is_short = |shift: &f64| {
                 observer.viewpoints.is_empty()

@@ -5,7 +5,7 @@
 //!    definition, and the rest only saves time.
 //! 2. `notices`: each entity that has changed becomes a candidate for the observers that it may concern.
 //! 3. `candidates`: each observer adds what lies in two thin rings, at its radius and beyond its hysteresis.
-//! 4. `judging`: the rules decide on the candidates, and `budget` holds some back.
+//! 4. `judging`: the rules decide on the candidates, and `budget` holds some back. `spectating` hands the outcomes on.
 //! 5. `publishing`: once there is room for all, the views and the events change. So a failed resolve leaves the last one
 //!    standing.
 //!
@@ -17,12 +17,15 @@ mod judging;
 mod looks;
 mod notices;
 mod publishing;
+mod spectating;
 
 use self::judging::{Outcome, Worker};
 use self::looks::Looks;
 use self::notices::Notices;
 use self::publishing::Leave;
 use super::Interest;
+use super::fog::FogScratch;
+use super::rules::Judge;
 use super::scene::Scene;
 use super::steps::Costs;
 use super::tracking::Indexes;
@@ -31,6 +34,7 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::query::Space;
+use crate::schema::Schema;
 
 /// Observers in a job.
 const JOB: usize = 32;
@@ -54,6 +58,7 @@ pub struct Resolving {
     positions: Buffer<u32>,
     leaves: Buffer<Leave>,
     triggers: TriggerScratch,
+    fog: FogScratch,
 }
 
 impl Resolving {
@@ -67,6 +72,7 @@ impl Resolving {
             positions: memory.buffer(),
             leaves: memory.buffer(),
             triggers: TriggerScratch::new(memory),
+            fog: FogScratch::new(memory),
         }
     }
 }
@@ -79,17 +85,32 @@ struct Context<'a> {
     looks: &'a Looks,
 }
 
+impl<'a> Context<'a> {
+    /// That of the viewer at a position.
+    #[inline(always)]
+    fn judge(&self, viewer: usize) -> Judge<'a> {
+        let (Self { scene, looks, .. }, look) = (*self, &self.looks.all[viewer]);
+        let (observer, before) = (&scene.interest.observers[look.observer], looks.before(scene.interest, viewer));
+        Judge::new(scene, observer, looks.viewpoints_of(look), before)
+    }
+}
+
 impl Interest {
     pub fn resolve(
         &mut self,
         space: Space,
+        schema: &Schema,
         workers: &Workers,
         scratch: &mut Resolving,
     ) -> Fallible {
         self.pledge.set(0);
-        let outcome = self.try_resolve(space, workers, scratch);
-        // The indexes may be half updated.
-        self.tracking.changes.is_everything |= outcome.is_err();
+        let outcome = self.try_resolve(space, schema, workers, scratch);
+        if outcome.is_err() {
+            self.fog.toggle(&scratch.fog.changes);
+            // The indexes may be half updated.
+            self.tracking.changes.is_everything = true;
+        }
+        scratch.fog.changes.clear();
         scratch.looks.earlier_views.clear();
         self.settle_pledge(true);
         outcome
@@ -98,12 +119,14 @@ impl Interest {
     fn try_resolve(
         &mut self,
         space: Space,
+        schema: &Schema,
         workers: &Workers,
         scratch: &mut Resolving,
     ) -> Fallible {
         self.options.filter.learn(&space.storage.tables)?;
         self.spread_changes()?;
-        self.prepare_updates(space)?;
+        self.update_fog(space, workers, &mut scratch.fog)?;
+        self.prepare_updates(space, schema)?;
         self.take_looks(space, &mut scratch.looks)?;
 
         let taken = self.tracking.indexes.take();
@@ -123,6 +146,7 @@ impl Interest {
         )?;
 
         self.publish(space, workers, scratch);
+        self.copy_newcomers(schema, space.storage, !scratch.looks.earlier_views.is_empty());
         self.held = scratch.triggers.publish(&mut self.observers, &mut self.trigger_events);
         if std::mem::take(&mut self.must_shrink) {
             self.audience
@@ -180,6 +204,9 @@ impl Resolving {
         if has_notices {
             notices.give(context)?;
         }
+        if !interest.has_much_changed() {
+            notices.give_for_fog(context, &self.fog.changes)?;
+        }
         notices.sort(looks.all.len())?;
 
         outcomes.clear();
@@ -191,6 +218,12 @@ impl Resolving {
         let notices = &*notices;
         workers.spread(&mut self.workers, outcomes, JOB, |worker, _, outcomes| {
             worker.run(context, notices, outcomes)
-        })
+        })?;
+
+        self.positions.cover(outcomes.len(), || 0)?;
+        for (position, outcome) in (0..).zip(outcomes.iter()) {
+            self.positions[outcome.viewer] = position;
+        }
+        spectating::follow_leaders(context, &mut self.workers, outcomes, &self.positions)
     }
 }

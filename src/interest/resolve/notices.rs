@@ -4,6 +4,7 @@ use super::Context;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::interest::changes::Change;
+use crate::interest::fog::FogChange;
 use crate::interest::roster::Reach;
 use crate::interest::scene::{Subject, Whereabouts};
 use crate::storage::NO_REALM;
@@ -50,6 +51,21 @@ impl Notices {
         Ok(())
     }
 
+    /// Tells each viewer of what its teams have come to see, or have ceased to.
+    pub fn give_for_fog(&mut self, context: Context, changes: &[FogChange]) -> Fallible {
+        let Context { scene, looks, .. } = context;
+        for change in changes {
+            let realm = scene.space.whereabouts(change.number).map(|it| it.realm);
+            for (viewer, look) in (0..).zip(looks.all.iter()) {
+                let is_there = |realm| looks.is_in(look, realm);
+                // One that has left the viewer's realms has given notice for that.
+                let is_concerned = look.stance.team_mask() & change.teams != 0 && realm.is_some_and(is_there);
+                self.given.push_if(is_concerned, (viewer, change.number))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gives a notice to each viewer that has been found.
     fn notify(&mut self, number: u32) -> Fallible {
         self.given.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
@@ -66,7 +82,7 @@ impl Notices {
     fn find_near_either_end(&mut self, context: Context, number: u32) -> Fallible {
         let (scene, changes) = (context.scene, &context.scene.interest.tracking.changes);
         let root = scene.root_of(number);
-        let distance = scene.interest.settings.get(number).range.unwrap_or(0.0) + changes.travel;
+        let distance = context.looks.longest(scene.interest.settings.get(number).range) + changes.travel;
         let was = changes.entities.get(root).and_then(|change: &Change| change.was);
         self.find_near(context, was, distance)?;
         self.find_near(context, scene.space.whereabouts(root), distance)
@@ -85,7 +101,7 @@ impl Notices {
             .owner
             .and_then(|id| interest.audience.viewers.position(id));
         self.viewers.extend(owner.map(|position| position as u32))?;
-        self.viewers.extend_from_slice(&context.looks.spectators)?;
+        self.viewers.extend_from_slice(&context.looks.all_seeing)?;
         interest.audience.find_viewers(number, &mut self.viewers)
     }
 
@@ -103,8 +119,7 @@ impl Notices {
         }
         if let Some(reach) = Reach::of(scene, entity) {
             let within = (0..).zip(looks.all.iter()).filter(|(_, look)| {
-                let is_there = reach.realm == NO_REALM
-                    || look.stance.is_in(reach.realm, looks.viewpoints_of(look));
+                let is_there = reach.realm == NO_REALM || looks.is_in(look, reach.realm);
                 reach.includes(look.stance.team_mask()) && is_there
             });
             self.viewers.extend(within.map(|(viewer, _)| viewer))?;
@@ -123,12 +138,15 @@ impl Notices {
             self.find_near(
                 context,
                 scene.space.whereabouts(entity.number),
-                entity.settings.range.unwrap_or(0.0),
+                looks.longest(entity.settings.range),
             )?;
+            let teams = scene.interest.fog.teams_that_see(entity.number);
+            let all = (0..).zip(looks.all.iter()).take_while(|_| teams != 0);
+            self.viewers.extend(all.filter(|(_, look)| look.stance.team_mask() & teams != 0).map(|it| it.0))?;
             let is_watching = |&viewer: &u32| {
                 [NO_REALM, entity.realm].contains(&looks.all[viewer as usize].stance.realm)
             };
-            self.viewers.extend(looks.spectators.iter().copied().filter(is_watching))?;
+            self.viewers.extend(looks.all_seeing.iter().copied().filter(is_watching))?;
         }
         self.notify(entity.number)
     }

@@ -23,11 +23,7 @@ pub struct Leave(u8, Event);
 impl Interest {
     /// Does all of `publish` that can fail.
     pub(super) fn make_room(&mut self, space: Space, scratch: &mut Resolving) -> Fallible {
-        let Resolving { looks, outcomes, positions, leaves, .. } = scratch;
-        positions.cover(outcomes.len(), || 0)?;
-        (0..)
-            .zip(outcomes.iter())
-            .for_each(|(position, outcome)| positions[outcome.viewer] = position);
+        let Resolving { looks, outcomes, leaves, .. } = scratch;
         let audience = &mut self.audience;
         let (mut entering, mut leaving, mut adopted, mut most_leaving) = (0, 0, 0, 0);
         for Outcome { viewer, revisions, .. } in outcomes.iter() {
@@ -55,7 +51,7 @@ impl Interest {
         }
         let records = &space.storage.records;
         audience.reserve((entering + adopted).min(records.in_use()), records.span())?;
-        audience.stamps.cover(audience.known.end().min(records.span()))?;
+        audience.cover_changes(&self.updates, records.span())?;
         audience.events[Direction::Entered as usize].reserve(entering)?;
         audience.events[Direction::Left as usize].reserve(leaving)?;
         audience.viewpoints.reserve_total(looks.viewpoints.len())?;
@@ -95,7 +91,7 @@ impl Interest {
                     (&looks.all[position], &outcomes[positions[position] as usize]);
                 viewer.revise(outcome.revisions(judged), has_updates);
                 viewer.last_look =
-                    (!outcome.has_backlog).then(|| (look.stance, look.viewpoints.clone()));
+                    (!outcome.has_backlog && !look.is_spectator).then(|| (look.stance, look.viewpoints.clone()));
             }
         });
         self.audience.viewpoints.clear();
@@ -104,7 +100,7 @@ impl Interest {
         let observers = looks
             .all
             .iter()
-            .filter(|look| look.viewpoints.is_empty())
+            .filter(|look| look.viewpoints.is_empty() && !look.is_spectator && !self.has_sight)
             .map(|look| &self.observers[look.observer].1);
         self.viewpointless_answers +=
             observers.filter(|observer| !observer.had_viewpoint).count() as u64;

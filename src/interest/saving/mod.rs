@@ -43,6 +43,8 @@ impl Interest {
             radius,
             hysteresis,
             rewinds,
+            has_sight,
+            fog,
             observers,
             audience,
             trigger_events,
@@ -56,15 +58,17 @@ impl Interest {
             must_shrink: _,
             pledge: _,
         } = self;
-        options.save(out, *rewinds);
+        options.save(out, *rewinds, *has_sight);
         out.put((*radius, *hysteresis, audience.resolves, *viewpointless_answers));
         updates.save(out);
+        fog.save(out);
         audience.save_known(out);
         out.try_each(observers.iter(), |out, (id, observer)| {
             out.put(*id);
             observer.save(out, |viewpoint| viewpoint.current(space.index));
             match &observer.trigger {
                 Some(trigger) => {
+                    trigger.surroundings.save(out);
                     out.list(trigger.held.iter().copied());
                     trigger_events
                         .iter()
@@ -101,6 +105,10 @@ impl Interest {
         interest.updates = Updates::load(input, ids, schema, memory)?;
         interest.audience.stamps.start(interest.updates.components.len());
 
+        if input.format > 1 {
+            interest.fog.load(input, storage)?;
+            sound(interest.has_sight || interest.fog.masks().is_empty(), "an interest is invalid")?;
+        }
         let mut old_views = match input.format {
             1 => Some(format_1::Views::read(input, &interest, storage, groups)?),
             _ => interest.audience.load_known(input, storage).map(|()| None)?,
@@ -120,7 +128,7 @@ impl Interest {
                 None => interest.load_view(input, id, storage)?,
             }
         }
-        interest.audience.finish_loading(storage)?;
+        interest.audience.finish_loading();
 
         let stranger =
             interest.load_settings(&mut settings, storage, &Arrivals { groups, renamed: None })?;
@@ -130,6 +138,9 @@ impl Interest {
         if input.format == 1 {
             format_1::load_depths(input, &mut interest)?;
         }
+        // Setting the owners has stamped nothing, since there was no room for stamps yet.
+        interest.audience.cover_changes(&interest.updates, storage.records.span())?;
+        interest.start_copies(schema, storage);
         Ok(interest)
     }
 }

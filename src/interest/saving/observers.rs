@@ -7,7 +7,7 @@ use crate::base::limits::VIEWPOINTS;
 use crate::base::memory::Memory;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::{Aabb, Ball, Sector};
-use crate::interest::observers::{Observer, Viewpoint};
+use crate::interest::observers::{Observer, Viewpoint, is_factor};
 use crate::interest::triggers::{Life, Trigger, TriggerVolume};
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Filter, Storage};
@@ -23,14 +23,16 @@ impl Observer {
             hysteresis,
             teams,
             realm,
+            factor,
+            spectates,
             trigger,
             exceptions: _,
             expected: _,
         } = self;
         out.put((*realm, *teams, *radius, *hysteresis));
-        out.put(*had_viewpoint);
+        out.put((*had_viewpoint, *factor, *spectates));
         out.list(hidden_ids.iter().copied());
-        let Some(Trigger { volume, filter, life, .. }) = trigger.as_deref() else {
+        let Some(Trigger { volume, filter, life, follows, sweep, .. }) = trigger.as_deref() else {
             out.put(0u8);
             return out.list(viewpoints.iter().map(shown).map(
                 |Viewpoint { number, realm, point, follows }| (number, realm, point, follows),
@@ -43,7 +45,7 @@ impl Observer {
             TriggerVolume::Box(bounds) => out.put((2u8, bounds)),
         }
         filter.save(out, 0);
-        out.put(*life as u8);
+        out.put((*life as u8, *follows, *sweep));
     }
 
     pub(super) fn load(
@@ -60,7 +62,8 @@ impl Observer {
         sound(radius.into_iter().chain(hysteresis).all(is_length), INVALID)?;
         let mut observer = Self { realm, teams, radius, hysteresis, ..Self::new(memory) };
         if input.format > 1 {
-            observer.had_viewpoint = input.get()?;
+            (observer.had_viewpoint, observer.factor, observer.spectates) = input.get()?;
+            sound(is_factor(observer.factor), INVALID)?;
             input.extend(&mut observer.hidden_ids, Ok)?;
         }
         let volume = match input.choice(&[0, 1, 2])? {
@@ -79,6 +82,8 @@ impl Observer {
         })?;
         if input.format > 1 {
             trigger.life = input.choice(&[Life::Active, Life::Forgotten, Life::Emptied])?;
+            (trigger.follows, trigger.sweep) = input.get()?;
+            sound(is_length(trigger.sweep), INVALID)?;
         }
         Ok(Self { trigger: Some(memory.boxed(trigger)?), ..observer })
     }

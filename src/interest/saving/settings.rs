@@ -7,6 +7,7 @@ use crate::base::memory::Buffer;
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::interest::Interest;
 use crate::interest::exceptions::{HIDDEN, OWNED, SHOWN};
+use crate::interest::fog::Eye;
 use crate::interest::observers::Observer;
 use crate::interest::settings::{NO_TEAM, Settings};
 use crate::interest::updates::check_factor;
@@ -56,15 +57,15 @@ impl Interest {
         let mut add = |group, slot, at: Location| {
             let entity = storage.entity_at(at);
             let settings = self.settings.get(entity.number());
-            members
-                .push_if(*settings != Settings::DEFAULT, Member { group, slot, entity, settings })
+            let has_any = *settings != Settings::DEFAULT || self.fog.eyes.get(entity.number()).is_some();
+            members.push_if(has_any, Member { group, slot, entity, settings })
         };
         match subset {
             Subset::Whole => {
-                let all = self
-                    .settings
-                    .iter()
-                    .filter_map(|(number, _)| storage.records.find_by_index(number as usize));
+                let eyes = self.fog.eyes.iter().map(|(number, _)| number);
+                let others = eyes.filter(|&number| self.settings.own.get(number).is_none());
+                let numbers = self.settings.iter().map(|(number, _)| number).chain(others);
+                let all = numbers.filter_map(|number| storage.records.find_by_index(number as usize));
                 all.into_iter().try_for_each(|at| add(at.chunk().0, at.slot() as u32, at))?;
             }
             Subset::Part(groups) => {
@@ -112,6 +113,8 @@ impl Interest {
         });
         let orphans = children.filter(|&(_, parent)| !subset.contains(parent));
         out.list(orphans.map(|(child, parent)| (child, storage.user_id_at(parent))));
+
+        save_values(out, members, |it| self.fog.eyes.get(it.entity.number()).copied());
 
         let mut exceptions = out.memory.buffer();
         match subset {
@@ -204,6 +207,7 @@ impl Interest {
         if input.format > 1 {
             self.load_flags(input, storage, arrivals, |it| &mut it.has_had_parent)?;
             self.load_orphans(input, storage, arrivals)?;
+            self.load_eyes(input, storage, arrivals)?;
         }
         let mut stranger = None;
         for _ in 0..input.count(12)? {
@@ -220,6 +224,18 @@ impl Interest {
             }
         }
         Ok(stranger)
+    }
+
+    fn load_eyes(&mut self, input: &mut Reader, storage: &Storage, arrivals: &Arrivals) -> Result<()> {
+        arrivals.groups.each_member(input, |id, slots, input| {
+            self.fog.eyes.reserve(bits::count(slots), storage.records.span())?;
+            for slot in bits::ones(slots) {
+                let eye: Eye = input.get()?;
+                sound(is_length(eye.radius) && eye.teams != 0, "a sight is invalid")?;
+                self.put_eye(storage.entity_at(id.slot(slot)).number(), Some(eye));
+            }
+            Ok(())
+        })
     }
 
     fn load_links(

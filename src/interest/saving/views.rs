@@ -6,6 +6,7 @@ use crate::base::sparse::BitSet;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::interest::Interest;
 use crate::interest::audience::{Audience, Heirloom, Known, Viewer};
+use crate::interest::observers::Observer;
 use crate::interest::updates::Pair;
 use crate::interest::view::Sight;
 use crate::storage::{Entity, Storage};
@@ -125,14 +126,13 @@ impl Audience {
     }
 
     /// Drops the entities that only observers knew which a restore had taken away.
-    pub(super) fn finish_loading(&mut self, storage: &Storage) -> Result<()> {
+    pub(super) fn finish_loading(&mut self) {
         for number in 0..self.known.end() as u32 {
             if self.known.get(number).is_some_and(|known| known.viewers == 0) {
                 self.known.remove(number);
                 self.gone.set(number, false);
             }
         }
-        Ok(self.stamps.cover(self.known.end().min(storage.records.span()))?)
     }
 }
 
@@ -144,7 +144,8 @@ impl Interest {
         id: u64,
         storage: &Storage,
     ) -> Result<()> {
-        if self.observers.all.get(id).is_some_and(|observer| observer.trigger.is_some()) {
+        if let Some(Observer { trigger: Some(trigger), .. }) = self.observers.all.get_mut(id) {
+            trigger.surroundings.load(input)?;
             let held = input.list()?;
             return self.load_trigger(input, id, held, storage);
         }

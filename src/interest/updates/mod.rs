@@ -4,6 +4,7 @@
 //! A commit `stamps` the values that it finds changed with a clock. An observer's `turn` adds those that were stamped
 //! since its last to its masks. It looks only at the `pairs` that move or have something unsent.
 
+mod copies;
 mod facts;
 mod pairs;
 mod stamps;
@@ -12,6 +13,7 @@ mod turn;
 
 use arrayvec::ArrayVec;
 
+use self::copies::Copied;
 pub use self::pairs::Pair;
 pub use self::stamps::Stamps;
 pub use self::taking::{Budget, Taking};
@@ -38,6 +40,7 @@ pub fn check_factor(at: At, factor: f64) -> Result<()> {
 
 pub struct UpdatesSpec<'a> {
     pub components: Input<'a, u32>,
+    pub owner_only: u32,
     pub archetypes: Input<'a, u32>,
     pub costs: Input<'a, u32>,
     /// Each of these is 0 for its default.
@@ -49,8 +52,11 @@ pub struct UpdatesSpec<'a> {
 pub struct Updates {
     is_on: bool,
     pub components: ArrayVec<ComponentId, UPDATE_COMPONENTS>,
-    /// What counts as changed at every turn: any bit if there is no component, and one that a load found unversioned.
-    restless: u32,
+    /// A bit for each of those that only an entity's owner is sent.
+    pub owner_only: u32,
+    /// Those that have no history, and the bytes of an entity's copies of them.
+    pub copied: ArrayVec<Copied, UPDATE_COMPONENTS>,
+    pub copy_bytes: usize,
     /// By the rising id of a registered archetype.
     pub costs: Buffer<(u32, u32)>,
     pub default_cost: u32,
@@ -59,29 +65,16 @@ pub struct Updates {
     pub owner_factor: f64,
 }
 
-mirror!(Updates { is_on, components, restless, costs, default_cost, falloff, owner_factor });
+mirror!(Updates { is_on, components, owner_only, copied, copy_bytes, costs, default_cost, falloff, owner_factor });
 
 impl Updates {
     pub(super) fn new(memory: Memory, schema: &Schema, spec: Option<&UpdatesSpec>) -> Result<Self> {
-        let updates = Self::of_any_components(memory, schema, spec)?;
-        match updates.components.iter().position(|&id| schema.component(id).history == 0) {
-            Some(index) => Err(Error::State {
-                at: At::element("updates.components", index),
-                problem: "is not versioned; register it with a history",
-            }),
-            None => Ok(updates),
-        }
-    }
-
-    fn of_any_components(
-        memory: Memory,
-        schema: &Schema,
-        spec: Option<&UpdatesSpec>,
-    ) -> Result<Self> {
         let mut it = Self {
             is_on: spec.is_some(),
             components: ArrayVec::new(),
-            restless: 0,
+            owner_only: 0,
+            copied: ArrayVec::new(),
+            copy_bytes: 0,
             costs: memory.buffer(),
             default_cost: 0,
             falloff: 0.0,
@@ -95,9 +88,15 @@ impl Updates {
                 return Err(Error::element("updates.components", index, "is listed twice"));
             }
             it.components.push(id);
-            it.restless |= u32::from(schema.component(id).history == 0) << index;
+            if schema.component(id).history == 0 {
+                it.copied.push(Copied { component: id, position: index, offset: it.copy_bytes });
+                it.copy_bytes += 1 + schema.component(id).size();
+            }
         }
-        it.restless |= u32::from(it.components.is_empty());
+        if spec.owner_only & !it.named() != 0 {
+            return Err(Error::argument("updates.owner_only", "has a bit beyond updates.components"));
+        }
+        it.owner_only = spec.owner_only;
         for (index, (id, cost)) in spec.archetypes.iter().zip(spec.costs.iter()).enumerate() {
             schema.archetype_id(At::element("updates.archetypes", index), id)?;
             if it.costs.iter().any(|&(earlier, _)| earlier == id) {
@@ -127,9 +126,15 @@ impl Updates {
         self.is_on
     }
 
+    /// A bit for each component.
+    #[inline(always)]
+    fn named(&self) -> u32 {
+        bits::first(self.components.len()) as u32
+    }
+
     /// If so, what is known of each pair can be kept.
     pub(super) fn has_same_components(&self, other: &Self) -> bool {
-        (self.is_on, &self.components) == (other.is_on, &other.components)
+        (self.is_on, &self.components, self.owner_only) == (other.is_on, &other.components, other.owner_only)
     }
 
     /// Whether all updates cost the same.
@@ -175,13 +180,13 @@ impl Updates {
     }
 
     pub(super) fn save(&self, out: &mut Writer) {
-        let Self { is_on, components, costs, default_cost, falloff, owner_factor, restless: _ } =
+        let Self { is_on, components, costs, default_cost, falloff, owner_factor, owner_only, copied: _, copy_bytes: _ } =
             self;
         out.put(*is_on);
         if *is_on {
             out.list(components.iter().map(|id| id.public()));
             out.list(costs.iter().copied());
-            out.put((*default_cost, *falloff, *owner_factor));
+            out.put((*default_cost, *falloff, *owner_factor, *owner_only));
         }
     }
 
@@ -206,6 +211,7 @@ impl Updates {
             costs.push(cost)?;
         }
         let (mut default_cost, falloff, owner_factor) = input.get()?;
+        let owner_only = if input.format > 1 { input.get()? } else { 0 };
         // Format 1 stored a cost of 1 where none was given.
         if input.format == 1 && default_cost == 1 {
             default_cost = 0;
@@ -213,8 +219,8 @@ impl Updates {
         let [components, archetypes, costs] =
             [&components, &archetypes, &costs].map(|list| Input::of(list));
         let spec =
-            UpdatesSpec { components, archetypes, costs, default_cost, falloff, owner_factor };
-        Self::of_any_components(memory, schema, Some(&spec))
+            UpdatesSpec { components, owner_only, archetypes, costs, default_cost, falloff, owner_factor };
+        Self::new(memory, schema, Some(&spec))
             .map_err(|error| error.in_save("an interest has invalid updates"))
     }
 }

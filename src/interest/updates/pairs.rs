@@ -7,6 +7,7 @@ use crate::interest::Interest;
 use crate::interest::audience::Viewer;
 use crate::interest::scene::Scene;
 use crate::query::Space;
+use crate::schema::Schema;
 use crate::storage::Entity;
 
 #[derive(Clone, Copy)]
@@ -41,10 +42,19 @@ impl Interest {
         self.audience.stamps.stamp(entity.number(), position);
     }
 
+    /// An entity has a new owner, who has yet to be sent what only that is.
+    pub(in crate::interest) fn note_new_owner(&mut self, number: u32) {
+        if self.updates.owner_only != 0 {
+            self.begin_stamps();
+            self.audience.stamps.stamp_each(number, self.updates.owner_only);
+        }
+    }
+
     /// If the components have been replaced, makes all pairs start as if they had just entered.
-    pub(in crate::interest) fn prepare_updates(&mut self, space: Space) -> Fallible {
-        let audience = &mut self.audience;
+    pub(in crate::interest) fn prepare_updates(&mut self, space: Space, schema: &Schema) -> Fallible {
+        let (audience, span) = (&mut self.audience, space.storage.records.span());
         if audience.stamps.is_reset {
+            audience.copies.cover(audience.known.end().min(span).saturating_mul(self.updates.copy_bytes), || 0)?;
             for (_, Viewer { view, pairs, .. }) in audience.viewers.iter_mut() {
                 pairs.release();
                 if self.updates.is_on() {
@@ -53,8 +63,9 @@ impl Interest {
                 }
             }
             audience.stamps.start(self.updates.components.len());
+        self.start_copies(schema, space.storage);
         }
-        audience.stamps.cover(audience.known.end().min(space.storage.records.span()))
+        self.audience.cover_changes(&self.updates, span)
     }
 
     /// Lists the pairs of the entities that have been woken.
@@ -118,13 +129,14 @@ impl Interest {
     pub fn return_updates(
         &mut self,
         space: Space,
+        schema: &Schema,
         taking: &mut Taking,
         entities: Input<Entity>,
         ids: Input<u64>,
     ) -> Result<()> {
         self.check_updates()?;
         self.observers.check(ids)?;
-        self.prepare_updates(space)?;
+        self.prepare_updates(space, schema)?;
         let (audience, returned) = (&mut self.audience, &mut taking.found);
         returned.clear();
         returned.reserve(ids.len())?;

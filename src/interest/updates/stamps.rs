@@ -6,7 +6,7 @@
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
-use crate::base::prefetch;
+use crate::base::{bits, prefetch};
 
 /// The commits for which an entity stays lively.
 const LIVELY: u64 = 16;
@@ -85,6 +85,11 @@ impl Stamps {
             .iter()
             .rev()
             .fold(0, |changed, &stamp| 2 * changed + u32::from(stamp > time))
+    }
+
+    /// As `stamp`, given a bit for each component.
+    pub fn stamp_each(&mut self, number: u32, components: u32) {
+        bits::ones(components.into()).for_each(|component| self.stamp(number, component));
     }
 
     /// A component of an entity has changed.

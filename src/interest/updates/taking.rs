@@ -2,7 +2,6 @@
 
 use super::facts::Digests;
 use super::turn::{Chooser, Update};
-use crate::base::bits;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::memory::{Buffer, DenseMap, Memory};
@@ -122,7 +121,7 @@ impl Taking {
                 let count = chooser.take_turn(
                     (scene, digested),
                     schema,
-                    &interest.observers[turn.observer],
+                    (interest.observers[turn.observer].0, interest.observers.leader_or_self(turn.observer)),
                     viewer,
                     turn.bytes,
                     updates,
@@ -132,7 +131,7 @@ impl Taking {
             Ok(())
         })?;
 
-        let (named, mut total) = (bits::first(interest.updates.components.len()) as u32, 0);
+        let (named, mut total) = (interest.updates.named(), 0);
         shares.sort_unstable_by_key(|share| share.turn.index);
         for Share { turn, updates, .. } in shares.iter() {
             out.entities.write(total, updates.iter().map(|update| update.entity));
@@ -177,7 +176,7 @@ impl Interest {
         {
             return Err(Error::element("observers", again.index, "is listed twice"));
         }
-        self.prepare_updates(space)?;
+        self.prepare_updates(space, schema)?;
         self.list_woken(space, taking)?;
         std::mem::swap(&mut self.audience.viewers, &mut taking.viewers);
         Ok(())

@@ -37,12 +37,13 @@ impl Chooser {
         Self { keys: memory.buffer() }
     }
 
-    /// Fills some room with updates until it is full or the bytes are spent, and returns how many there are.
+    /// Fills some room with updates until it is full or the bytes are spent, and returns how many there are. `observer` is an id, and the
+    /// observer whose viewpoints count for it.
     pub fn take_turn(
         &mut self,
         (scene, digested): (Scene, Option<Digested>),
         schema: &Schema,
-        observer: &(u64, Observer),
+        observer: (u64, &Observer),
         viewer: &mut Viewer,
         bytes: Option<u32>,
         room: &mut [Update],
@@ -71,17 +72,18 @@ impl Chooser {
         &mut self,
         scene: Scene,
         facts: impl Facts,
-        observer: &(u64, Observer),
+        observer: (u64, &Observer),
         viewer: &mut Viewer,
     ) {
-        self.list_waiting(scene, facts, viewer);
+        self.list_waiting(scene, facts, observer.0, viewer);
         self.add_gains(scene, facts, observer, &mut viewer.pairs);
     }
 
     /// Tells the pairs what has changed since the last turn, and drops those that need no further look.
-    fn list_waiting(&mut self, scene: Scene, facts: impl Facts, viewer: &mut Viewer) {
-        let (Viewer { view, pairs, updated_at, .. }, restless) =
-            (viewer, scene.interest.updates.restless);
+    fn list_waiting(&mut self, scene: Scene, facts: impl Facts, id: u64, viewer: &mut Viewer) {
+        let (Viewer { view, pairs, updated_at, .. }, updates) = (viewer, &scene.interest.updates);
+        // With no component, all pairs always wait.
+        let (restless, owner_only) = (u32::from(updates.components.is_empty()), updates.owner_only);
         self.keys.clear();
         let all = &mut **pairs;
         all.iter().take(AHEAD).for_each(|pair| facts.prefetch_news(pair.number));
@@ -92,6 +94,10 @@ impl Chooser {
             let mut pair = all[position];
             let news = facts.news(pair.number, since);
             pair.unsent |= news.changed | restless;
+            if pair.unsent & owner_only != 0 && scene.interest.settings.get(pair.number).owner != Some(id) {
+                pair.unsent &= updates.named() & !owner_only;
+                pair.priority = if pair.unsent == 0 { 0.0 } else { pair.priority };
+            }
             if (pair.unsent == 0) & !news.is_lively {
                 view.set_listed(pair.number, false);
                 continue;
@@ -108,12 +114,12 @@ impl Chooser {
         &mut self,
         scene: Scene,
         facts: impl Facts,
-        (id, observer): &(u64, Observer),
+        (id, observer): (u64, &Observer),
         pairs: &mut [Pair],
     ) {
         let (interest, updates) = (scene.interest, &scene.interest.updates);
         let viewpoints = observer.current_viewpoints(scene.space.index);
-        let recipient = Recipient { id: *id, viewpoints: &viewpoints };
+        let recipient = Recipient { id, viewpoints: &viewpoints };
         let falloff = if updates.falloff > 0.0 {
             updates.falloff
         } else {

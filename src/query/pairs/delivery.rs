@@ -26,7 +26,18 @@ pub struct PairOutputs<'a> {
     pub offsets: Offsets<'a>,
 }
 
-impl PairOutputs<'_> {
+impl<'a> PairOutputs<'a> {
+    /// For only the handles, in two arrays of one length.
+    pub(super) fn of_entities(entities: [&'a mut [u64]; 2]) -> Self {
+        let (singles, doubles) = (Output::unwanted(), Output::unwanted());
+        Self {
+            capacity: entities[0].len(),
+            entities: entities.map(Output::over),
+            user_ids: [Output::unwanted(), Output::unwanted()],
+            distances: Output::unwanted(),
+            offsets: Offsets { singles, doubles, axes: 3, plane: Plane::default() },
+        }
+    }
     /// The same buffers.
     ///
     /// # Safety

@@ -3,9 +3,11 @@
 //! Each two trees of the realm make a **join**, in which the blocks of the smaller look for neighbours in the other. If
 //! a filter leaves few entities, those are listed, and do the looking.
 
+mod contacts;
 mod delivery;
 mod join;
 
+pub use self::contacts::{ContactEvents, ContactScratch, Contacts};
 pub use self::delivery::{Offsets, PairOutputs};
 use self::join::{Join, Joiner, PairList, Roles};
 use super::Space;
@@ -16,7 +18,6 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::Closeness;
 use crate::index::{Child, Half, Index, TreeView};
-use crate::storage::Filter;
 
 /// The blocks in a job.
 const JOB: usize = 4;
@@ -24,6 +25,7 @@ const JOB: usize = 4;
 /// A filter is listed if it leaves no more than one entity in so many.
 const RARE: usize = 16;
 
+#[derive(Clone, Copy)]
 pub struct PairSpec {
     pub realm: u32,
     pub distance: f64,
@@ -61,23 +63,22 @@ impl Pairs {
         Self { shortlist: Shortlist::new(memory), joins }
     }
 
-    /// There are one or two filters. Returns the number of pairs.
+    /// With no second scope, the first holds for both entities of a pair. Returns the number of pairs.
     pub fn run(
         &mut self,
         space: Space,
         workers: &Workers,
         spec: &PairSpec,
-        filters: &[Filter],
+        (first, second): (Scope, Option<Scope>),
         out: &mut PairOutputs,
     ) -> Result<u64> {
         space.realms.space("desc.realm", spec.realm)?;
         let closeness = &Closeness::new(length("desc.distance", spec.distance)?, spec.ignored);
-        let scope = |filter| Scope::new(space.index, space.storage, filter);
-        let mut scopes = [scope(&filters[0]), scope(&filters[filters.len() - 1])];
-        let mut roles = if filters.len() == 1 { Roles::Alike } else { Roles::Either };
+        let mut scopes = [first, second.unwrap_or(first)];
+        let mut roles = if second.is_none() { Roles::Alike } else { Roles::Either };
 
         let mut listed = None;
-        for (side, scope) in scopes.into_iter().enumerate().take(filters.len()) {
+        for (side, scope) in [first].into_iter().chain(second).enumerate() {
             if self.shortlist.make(
                 scope,
                 Some(spec.realm),

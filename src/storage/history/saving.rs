@@ -122,7 +122,7 @@ impl History {
         last: Option<u64>,
     ) -> Result<()> {
         storage.link_all(self.component, |number| {
-            loading.groups.columns(number).contains(&self.component)
+            loading.groups.has_values(number, self.component)
         })?;
         let mut previous = None;
         loading.groups.each_member(&mut input, |id, slots, _| {
@@ -367,9 +367,13 @@ impl Histories {
                 !std::mem::replace(&mut is_loaded[usize::from(id.0)], true),
                 "a history is there twice",
             )?;
-            if let Some(history) = self.histories.iter_mut().find(|history| history.component == id)
-            {
-                history.load(section, storage, loading, self.last_tick)?;
+            match self.histories.iter_mut().find(|history| history.component == id) {
+                Some(history) if loading.ids.column(id).is_unchanged() => {
+                    history.load(section, storage, loading, self.last_tick)?
+                }
+                // The history of values that are converted starts anew.
+                Some(_) => storage.link_all(id, |_| false)?,
+                None => {}
             }
             let has_stamps = input.format > 1 && input.get()?;
             if !has_stamps {
@@ -387,7 +391,7 @@ impl Histories {
             recast.was = longest.filter(|_| was_versioned);
         }
         for component in unstamped {
-            if let Some(stamp) = self.stamp().filter(|_| self.is_outlasted(Some(component))) {
+            if let Some(stamp) = self.stamp().filter(|_| self.is_outlasted(Some(component)) || !loading.ids.column(component).is_unchanged()) {
                 self.motion.distrust(storage, component, stamp)?;
             }
         }

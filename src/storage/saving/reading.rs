@@ -5,9 +5,9 @@ use std::ops::Range;
 use crate::base::bits;
 use crate::base::error::{Error, Result};
 use crate::base::limits::SLOTS;
-use crate::base::memory::{Buffer, Memory};
+use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::wire::{Reader, Wire, sound};
-use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema, Translation};
+use crate::schema::{Archetype, ArchetypeId, Component, ComponentId, Conversion, Partitions, SavedColumn, Schema, Translation};
 use crate::storage::{ChunkId, Entity, NO_REALM, Storage, TableId, Tables};
 
 const NO_TABLE: Error = Error::Damaged("it names a table that it lacks");
@@ -19,6 +19,12 @@ pub(super) struct SavedGroup<'a> {
     pub table: usize,
     pub realm: u32,
     bytes: &'a [u8],
+}
+
+impl SavedGroup<'_> {
+    fn handles(&self) -> impl Iterator<Item = Entity> {
+        self.bytes[..8 * self.len].chunks_exact(8).map(Entity::get)
+    }
 }
 
 /// A table of a save, as the world has it.
@@ -35,7 +41,10 @@ struct Adopted {
 pub struct Groups<'a> {
     /// A table is adopted only once something is in it, so that memory stays in proportion to the bytes.
     tables: Buffer<(Reader<'a>, Option<Adopted>)>,
-    columns: Buffer<ComponentId>,
+    columns: Buffer<SavedColumn>,
+    conversions: &'a [Conversion<'a>],
+    /// By the position of a conversion and a saved handle, the position of the value that the host supplies.
+    supplied: Map<(usize, u64), usize>,
     pub(super) groups: Buffer<SavedGroup<'a>>,
     /// For an import. `NONE` for an empty group.
     chunks: Buffer<ChunkId>,
@@ -46,6 +55,7 @@ impl<'a> Groups<'a> {
     pub fn read(
         mut input: Reader<'a>,
         ids: &Translation,
+        conversions: &'a [Conversion<'a>],
         schema: &mut Schema,
         memory: Memory,
     ) -> Result<Self> {
@@ -53,6 +63,8 @@ impl<'a> Groups<'a> {
         let mut it = Self {
             tables: memory.buffer(),
             columns: memory.buffer(),
+            conversions,
+            supplied: Map::new(memory),
             groups: memory.buffer(),
             chunks: memory.buffer(),
             entities: 0,
@@ -76,7 +88,44 @@ impl<'a> Groups<'a> {
             it.entities += group.len;
             it.groups.push_reserved(group);
         }
-        input.finish().map(|()| it)
+        input.finish()?;
+        it.find_supplied_values(schema).map(|()| it)
+    }
+
+    /// Also makes sure that each value of another size has one, unless it keeps its leading bytes.
+    fn find_supplied_values(&mut self, schema: &Schema) -> Result<()> {
+        for (conversion, (entities, _)) in self.conversions.iter().enumerate().filter_map(|(at, it)| Some((at, it.values?))) {
+            for (position, handle) in entities.iter().enumerate() {
+                self.supplied.insert((conversion, handle), position)?;
+            }
+        }
+        for group in self.groups.iter().filter(|group| group.len > 0) {
+            for &SavedColumn { component, size, conversion, .. } in &self.columns[self.table_of(group).columns.clone()] {
+                let is_resized = size != schema.component(component).size();
+                let Some(conversion) = conversion.filter(|&it| is_resized && !self.conversions[it].keeps_bytes) else {
+                    continue;
+                };
+                if let Some(Entity(handle)) = group.handles().find(|it| self.supplied.get((conversion, it.0)).is_none()) {
+                    return Err(Error::Unconverted { name: schema.label(component.public()), handle });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills the values of a group from the saved ones, by the conversion at a position.
+    fn convert(&self, group: &SavedGroup, conversion: usize, component: &Component, saved: &[u8], values: &mut [u8]) {
+        let pairs = saved.chunks_exact(saved.len() / group.len).zip(values.chunks_exact_mut(component.size()));
+        for (entity, (old, new)) in group.handles().zip(pairs) {
+            match self.conversions[conversion].values.zip(self.supplied.get((conversion, entity.0))) {
+                Some(((_, supplied), position)) => new.copy_from_slice(supplied.get(position)),
+                None => {
+                    let kept = old.len().min(new.len());
+                    new[..kept].copy_from_slice(&old[..kept]);
+                    new[kept..].copy_from_slice(&component.default[kept..]);
+                }
+            }
+        }
     }
 
     /// Gives the world the archetype of a table. Returns the bytes of one of its entities.
@@ -93,7 +142,7 @@ impl<'a> Groups<'a> {
         let start = self.columns.len();
         let (archetype, partitions) = schema.adopt_table(input, ids, &mut self.columns)?;
         let row_bytes =
-            self.columns[start..].iter().map(|&id| schema.component(id).size()).sum::<usize>() + 16;
+            self.columns[start..].iter().map(|column| column.size).sum::<usize>() + 16;
         *adopted =
             Some(Adopted { archetype, partitions, columns: start..self.columns.len(), row_bytes });
         Ok(row_bytes)
@@ -122,16 +171,20 @@ impl<'a> Groups<'a> {
         self.adopted(group.table).expect("a group has adopted its table")
     }
 
-    /// The components that the bytes have values of for a group.
-    pub(in crate::storage) fn columns(&self, group: usize) -> &[ComponentId] {
+    fn columns(&self, group: usize) -> &[SavedColumn] {
         &self.columns[self.table_of(&self.groups[group]).columns.clone()]
+    }
+
+    /// Whether a group takes its values of a component from the bytes.
+    pub(in crate::storage) fn has_values(&self, group: usize, component: ComponentId) -> bool {
+        self.columns(group).iter().any(|column| column.component == component && !column.is_dropped)
     }
 
     /// The handles that the entities had.
     pub fn handles(&self) -> impl Iterator<Item = Entity> {
         self.groups
             .iter()
-            .flat_map(|group| group.bytes[..8 * group.len].chunks_exact(8).map(Entity::get))
+            .flat_map(SavedGroup::handles)
     }
 
     /// The handles that an import has given them, in the same order.
@@ -209,18 +262,24 @@ impl Storage {
     ) -> u64 {
         let (group, saved) = (&groups.groups[number], groups.columns(number));
         let (chunk, mut bytes) = (&mut self.chunks[id], group.bytes);
-        let mut fill = |to: &mut [u8]| {
-            to.copy_from_slice(bytes.split_off(..to.len()).expect("the length was checked"))
-        };
+        let mut next = |size: usize| bytes.split_off(..size * group.len).expect("the length was checked");
         chunk.set_len(group.len);
-        chunk.id_bytes().into_iter().for_each(&mut fill);
-        for &component in saved {
-            fill(chunk.values_mut(schema.component(component)).expect("the archetype has it"));
+        chunk.id_bytes().into_iter().for_each(|ids| ids.copy_from_slice(next(8)));
+        for column in saved {
+            let (component, old) = (schema.component(column.component), next(column.size));
+            if column.is_dropped {
+                continue;
+            }
+            let values = chunk.values_mut(component).expect("the archetype has it");
+            match column.conversion {
+                None => values.copy_from_slice(old),
+                Some(conversion) => groups.convert(group, conversion, component, old, values),
+            }
         }
         let components = &schema.archetype(chunk.archetype()).components;
-        for &component in
-            components.iter().filter(|id| **components != *saved && !saved.contains(id))
-        {
+        let kept = saved.iter().filter(|column| !column.is_dropped).map(|column| column.component);
+        let has_all = kept.eq(components.iter().copied());
+        for &component in components.iter().filter(|&&id| !has_all && !groups.has_values(number, id)) {
             let component = schema.component(component);
             let values = chunk.values_mut(component).expect("the archetype has it");
             values

@@ -1,179 +1,23 @@
-//! Triggers. Each holds all that passes its filter and overlaps its volume, which a resolve finds by a query.
+//! Resolving triggers: each finds what it holds by a query, and compares that with what it held.
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use glam::DVec3;
 
-use super::events::{Event, Events};
-use super::observers::{Observer, Observers};
-use super::reason::Reason;
-use crate::base::error::{At, Error, Fallible, Result};
-use crate::base::host::{Input, Output, Results};
+use super::{Life, Placement, Trigger, TriggerVolume};
+use crate::base::error::Fallible;
+use crate::base::host::{Output, Results};
 use crate::base::memory::{Buffer, Memory};
-use crate::base::mirror::mirror;
 use crate::base::workers::Workers;
-use crate::geometry::batch::{Batch, Boxes, Sectors};
-use crate::geometry::{Aabb, Sector, Volume};
 use crate::index::{Place, Work};
+use crate::interest::events::{Event, Events};
+use crate::interest::observers::{Observer, Observers};
+use crate::interest::reason::Reason;
 use crate::query::{Lone, Scope, Space};
-use crate::schema::{FilterSpec, Schema};
-use crate::storage::{Entity, Filter};
+use crate::storage::Entity;
 
 /// Triggers in a job.
 const JOB: usize = 128;
-
-#[derive(Clone, Copy)]
-pub enum TriggerVolume {
-    /// It has no cone.
-    Sphere(Sector),
-    Box(Aabb),
-}
-
-/// A trigger that is forgotten stays until the host has had the chance to read its leaves.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Life {
-    Active,
-    /// The next resolve gives its leaves.
-    Forgotten,
-    /// The last resolve gave them.
-    Emptied,
-}
-
-pub struct Trigger {
-    pub volume: TriggerVolume,
-    pub filter: Filter,
-    pub life: Life,
-    /// The handles and user ids of what it held at the last resolve, in rising order.
-    pub(super) held: Buffer<(Entity, u64)>,
-    /// By `Direction`, its part of the interest's events for triggers.
-    pub(super) events: [Range<usize>; 2],
-    /// Whether the host has changed it since the last resolve.
-    is_changed: bool,
-}
-
-mirror!(Trigger { volume, filter, life, held, events, is_changed });
-
-impl Trigger {
-    pub(super) fn new(memory: Memory, volume: TriggerVolume) -> Self {
-        Self {
-            volume,
-            filter: Filter::new(memory),
-            life: Life::Active,
-            held: memory.buffer(),
-            events: Default::default(),
-            is_changed: true,
-        }
-    }
-
-    /// Returns whether it had yet to be.
-    pub(super) fn forget(&mut self) -> bool {
-        let is_active = self.life == Life::Active;
-        if is_active {
-            self.life = Life::Forgotten;
-            self.is_changed = true;
-        }
-        is_active
-    }
-
-    /// Whether it was forgotten and holds nothing, so that its id is free.
-    pub(super) fn is_spent(&self) -> bool {
-        self.life != Life::Active && self.held.is_empty()
-    }
-
-    pub(super) fn holds(&self, entity: Entity) -> bool {
-        self.held.binary_search_by_key(&entity, |&(entity, _)| entity).is_ok()
-    }
-
-    /// Why it would not hold an entity, if that is not in its volume.
-    fn reason(&self, space: Space, realm: u32, entity: Entity) -> Reason {
-        match space.storage.records.find(entity) {
-            None => Reason::Despawned,
-            Some(_) if self.life != Life::Active => Reason::Forgotten,
-            Some(at) if !self.filter.passes(space.storage, at) => Reason::Filtered,
-            Some(at) if space.storage[at.chunk()].realm != realm => Reason::Realm,
-            Some(_) => Reason::Distance,
-        }
-    }
-
-    /// Whether it would hold a committed entity, and why.
-    pub(super) fn judge(&self, space: Space, realm: u32, entity: Entity) -> (bool, Reason) {
-        let reason = self.reason(space, realm, entity);
-        let overlaps = |place: Place| {
-            let shapes = space.index.forest_of(place).shapes_at(place);
-            let found = dispatch!(fearless_simd::Level::baseline(), simd => match self.volume {
-                TriggerVolume::Sphere(sector) => shapes.scan(simd, &mut sector.test()),
-                TriggerVolume::Box(bounds) => shapes.scan(simd, &mut bounds.test()),
-            });
-            found >> place.slot() & 1 != 0
-        };
-        (reason == Reason::Distance && space.index.find(entity.0).is_some_and(overlaps), reason)
-    }
-}
-
-pub enum TriggerShapes<'a> {
-    Spheres(&'a Sectors<'a>),
-    Boxes(&'a Boxes<'a>),
-}
-
-impl TriggerShapes<'_> {
-    fn get(&self, index: usize) -> Result<TriggerVolume> {
-        match self {
-            Self::Spheres(spheres) => spheres.get(index).map(TriggerVolume::Sphere),
-            Self::Boxes(boxes) => boxes.get(index).map(TriggerVolume::Box),
-        }
-    }
-
-    fn realms(&self) -> Input<'_, u32> {
-        match self {
-            Self::Spheres(spheres) => spheres.realms(),
-            Self::Boxes(boxes) => boxes.realms(),
-        }
-    }
-}
-
-impl Observers {
-    pub fn set_triggers(
-        &mut self,
-        space: Space,
-        schema: &Schema,
-        ids: Input<u64>,
-        shapes: &TriggerShapes,
-        spec: &FilterSpec,
-        clears_filter: bool,
-    ) -> Result<()> {
-        space.realms.check_spaces(shapes.realms())?;
-        (0..ids.len()).try_for_each(|index| shapes.get(index).map(drop))?;
-        let memory = self.all.memory();
-        schema.check_filter(spec)?;
-        self.add_each(ids, |index, is_new, observer| {
-            if is_new && observer.trigger.is_none() {
-                observer.trigger = Some(memory.boxed(Trigger::new(memory, shapes.get(index)?))?);
-            }
-            let taken = Error::State {
-                at: At::element("triggers", index),
-                problem: "is an observer already",
-            };
-            Ok(observer.trigger.as_mut().ok_or(taken)?.filter.reserve_for(spec)?)
-        })?;
-        for (index, id) in ids.iter().enumerate() {
-            let Some(Observer { trigger: Some(trigger), realm, .. }) = self.all.get_mut(id) else {
-                continue;
-            };
-            *realm = shapes.realms().get(index);
-            trigger.volume = shapes.get(index)?;
-            trigger.is_changed = true;
-            let is_new = std::mem::replace(&mut trigger.life, Life::Active) != Life::Active;
-            if is_new || clears_filter || !spec.is_empty() {
-                trigger.filter.assign(schema, spec, std::iter::empty())?;
-            }
-        }
-        Ok(())
-    }
-
-    fn trigger_mut(&mut self, position: usize) -> Option<&mut Trigger> {
-        self.all.at_mut(position).trigger.as_deref_mut()
-    }
-}
 
 /// One trigger's part of a resolve.
 #[derive(Clone, Default)]
@@ -183,6 +27,8 @@ struct Outcome {
     worker: usize,
     /// By `Direction`, a range of that worker's events.
     events: [Range<usize>; 2],
+    /// If it is swept: where it is, and a range of that worker's surroundings.
+    swept: Option<(Placement, Range<usize>)>,
 }
 
 #[repr(align(128))]
@@ -193,19 +39,22 @@ struct Worker {
     ids: [Buffer<u64>; 2],
     found: Buffer<(Entity, u64)>,
     events: [Buffer<Event>; 2],
+    surroundings: Buffer<(Entity, DVec3)>,
 }
 
 impl Worker {
-    fn query(&mut self, space: Space, realm: u32, trigger: &Trigger) -> Fallible {
+    /// Replaces what it has found.
+    fn query(&mut self, space: Space, trigger: &Trigger, Placement { realm, volume }: Placement) -> Fallible {
         let scope = Scope::new(space.index, space.storage, &trigger.filter);
-        let mut room = trigger.held.len() + 64;
+        let ignored = space.index.find(trigger.follows.0).unwrap_or(Place::NONE);
+        let mut room = trigger.held.len().max(trigger.surroundings.entities.len()) + 64;
         let total = loop {
             self.ids.iter_mut().try_for_each(|ids| ids.cover(room, || 0))?;
             let [entities, user_ids] =
                 self.ids.each_mut().map(|ids| Output::over(&mut ids[..room]));
             let out = &mut Results { entities, user_ids, ..Results::unwanted() };
-            let (scratch, ignored) = ((&mut self.list, &mut Work::default()), Place::NONE);
-            let total = match trigger.volume {
+            let scratch = (&mut self.list, &mut Work::default());
+            let total = match volume {
                 TriggerVolume::Sphere(volume) => {
                     Lone { scope, realm, volume, ignored }.answer(space.level, scratch, out)
                 }
@@ -219,6 +68,7 @@ impl Worker {
             room = total;
         };
         let [entities, user_ids] = &self.ids;
+        self.found.clear();
         self.found.extend(
             entities[..total]
                 .iter()
@@ -229,11 +79,27 @@ impl Worker {
         Ok(())
     }
 
+    /// As `query`, for a swept trigger. Returns where it has put its surroundings.
+    fn sweep(&mut self, space: Space, trigger: &Trigger, placement: Placement) -> Fallible<Range<usize>> {
+        let start = self.surroundings.len();
+        self.query(space, trigger, Placement { volume: placement.volume.grown(trigger.sweep), ..placement })?;
+        let centre = |entity: Entity| space.index.shape(entity.index()).expect("it was found").centre();
+        self.surroundings.extend(self.found.iter().map(|&(entity, _)| (entity, centre(entity))))?;
+
+        self.query(space, trigger, placement)?;
+        self.found.extend(trigger.crossers(space, placement))?;
+        self.found.sort_unstable_by_key(|&(entity, _)| entity);
+        self.found.dedup();
+        Ok(start..self.surroundings.len())
+    }
+
     fn resolve(&mut self, space: Space, observer: &Observer, outcome: &mut Outcome) -> Fallible {
         let trigger = observer.trigger.as_deref().expect("it is a trigger");
-        self.found.clear();
-        if trigger.life == Life::Active {
-            self.query(space, observer.realm, trigger)?;
+        let placement = trigger.placement(space.index, observer.realm);
+        match placement {
+            None => self.found.clear(),
+            Some(placement) if trigger.sweep == 0.0 => self.query(space, trigger, placement)?,
+            Some(placement) => outcome.swept = Some((placement, self.sweep(space, trigger, placement)?)),
         }
         let [entered, left] = &mut self.events;
         let starts = [entered.len(), left.len()];
@@ -248,7 +114,7 @@ impl Worker {
                 left.push(Event {
                     entity,
                     user_id,
-                    reason: trigger.reason(space, observer.realm, entity),
+                    reason: trigger.reason(space, placement, entity),
                 })?;
             } else if let Some(&(entity, user_id)) = now.next() {
                 entered.push(Event { entity, user_id, reason: Reason::Distance })?;
@@ -283,7 +149,7 @@ impl TriggerScratch {
         self.outcomes.clear();
         for position in 0..observers.len() {
             if let Some(trigger) =
-                observers.trigger_mut(position).filter(|it| is_index_changed || it.is_changed)
+                observers.trigger_mut(position).filter(|it| is_index_changed || it.is_changed || it.sweep > 0.0)
             {
                 trigger.filter.learn(&space.storage.tables)?;
                 self.outcomes.push(Outcome { position, ..Outcome::default() })?;
@@ -296,8 +162,12 @@ impl TriggerScratch {
             ids: [memory.buffer(), memory.buffer()],
             found: memory.buffer(),
             events: [memory.buffer(), memory.buffer()],
+            surroundings: memory.buffer(),
         })?;
-        self.workers.iter_mut().flat_map(|worker| &mut worker.events).for_each(Buffer::clear);
+        for worker in self.workers.iter_mut() {
+            worker.events.iter_mut().for_each(Buffer::clear);
+            worker.surroundings.clear();
+        }
         let all = &**observers;
         workers.spread(&mut self.workers, &mut self.outcomes, JOB, |worker, _, outcomes| {
             outcomes
@@ -309,9 +179,10 @@ impl TriggerScratch {
             events
                 .reserve(self.workers.iter().map(|worker| worker.events[direction].len()).sum())?;
         }
-        for Outcome { position, events: [entered, left], .. } in self.outcomes.iter() {
-            let held = &mut observers.trigger_mut(*position).expect("it is a trigger").held;
-            held.reserve(entered.len().saturating_sub(left.len()))?;
+        for Outcome { position, events: [entered, left], swept, .. } in self.outcomes.iter() {
+            let trigger = observers.trigger_mut(*position).expect("it is a trigger");
+            trigger.held.reserve(entered.len().saturating_sub(left.len()))?;
+            trigger.surroundings.entities.reserve_total(swept.as_ref().map_or(0, |(_, own)| own.len()))?;
         }
         Ok(())
     }
@@ -332,6 +203,13 @@ impl TriggerScratch {
                 trigger.events = [0, 1]
                     .map(|direction| events[direction].append(own(direction).iter().copied()));
                 trigger.apply(own(0), own(1));
+                trigger.surroundings.entities.clear();
+                if let Some((Placement { realm, volume }, range)) = outcome.swept.clone() {
+                    let entities = &self.workers[outcome.worker].surroundings[range];
+                    trigger.surroundings.realm = realm;
+                    trigger.surroundings.centre = volume.centre();
+                    trigger.surroundings.entities.extend_from_slice(entities).expect("room was reserved");
+                }
             }
             total += trigger.held.len();
         }

@@ -1,0 +1,178 @@
+//! The eyes of one resolve, sorted by the leaves and the blocks that the world's index has them in.
+
+use fearless_simd::{mask32x16, prelude::*, f32x16, u32x16};
+
+use super::Eye;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::sparse::Sparse;
+use crate::geometry::{Kind, LANES, surely_beyond};
+use crate::index::{Child, Index, Place};
+
+/// A mask of teams for each of 16 lanes: their low halves, and their high ones.
+#[derive(Clone, Copy, Default)]
+pub struct TeamLanes([[u32; LANES]; 2]);
+
+impl TeamLanes {
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> u64 {
+        u64::from(self.0[0][lane % LANES]) | u64::from(self.0[1][lane % LANES]) << 32
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, teams: u64) {
+        self.0[0][lane % LANES] = teams as u32;
+        self.0[1][lane % LANES] = (teams >> 32) as u32;
+    }
+
+    /// The lanes that have a team.
+    #[inline(always)]
+    pub fn with<S: Simd>(&self, simd: S, team: usize) -> u64 {
+        let (half, bit) = (u32x16::load_array_ref(simd, &self.0[team / 32 % 2]), 1 << (team % 32));
+        (half & bit).simd_eq(bit).to_bitmask()
+    }
+
+    /// Gives some lanes a team.
+    #[inline(always)]
+    pub fn add<S: Simd>(&mut self, simd: S, team: usize, lanes: u64) {
+        let half = u32x16::load_array_ref(simd, &self.0[team / 32 % 2]);
+        let added = mask32x16::from_bitmask(simd, lanes).select(half | 1 << (team % 32), half);
+        self.0[team / 32 % 2] = added.to_array();
+    }
+
+    /// The lanes in which it differs from another.
+    #[inline(always)]
+    pub fn differing<S: Simd>(&self, simd: S, other: &Self) -> u64 {
+        let low = u32x16::load_array(simd, self.0[0]) ^ u32x16::load_array(simd, other.0[0]);
+        let high = u32x16::load_array(simd, self.0[1]) ^ u32x16::load_array(simd, other.0[1]);
+        (!(low | high).simd_eq(0)).to_bitmask()
+    }
+}
+
+/// What each slot of a leaf sees, or each leaf of a block at most.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Watch {
+    pub teams: TeamLanes,
+    /// The square of a distance beyond which it sees nothing.
+    squares: [f32; LANES],
+    pub all_teams: u64,
+}
+
+impl Watch {
+    /// The lanes that may see what is at some squared distances from them.
+    #[inline(always)]
+    pub fn reaching<S: Simd>(&self, simd: S, squares: [f32; LANES]) -> u64 {
+        f32x16::load_array(simd, squares).simd_le(f32x16::load_array(simd, self.squares)).to_bitmask()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct EyeLeaf {
+    pub watch: Watch,
+    pub radii: [f64; LANES],
+    pub first: Place,
+}
+
+#[derive(Clone, Copy)]
+pub struct EyeBlock {
+    pub watch: Watch,
+    /// By lane, a position in `Eyes::leaves`.
+    pub leaves: [u32; LANES],
+    pub block: Child,
+    /// A place in it.
+    pub place: Place,
+    /// Its longest radius, with the hysteresis.
+    pub reach: f64,
+}
+
+/// By forest and number, where a leaf or a block may be in its list. An entry is stale unless that is what it finds there.
+type Positions = [Buffer<u32>; Kind::POSITIONED.len()];
+
+pub struct Eyes {
+    pub leaves: Buffer<EyeLeaf>,
+    pub blocks: Buffer<EyeBlock>,
+    leaf_positions: Positions,
+    block_positions: Positions,
+}
+
+impl Eyes {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            leaves: memory.buffer(),
+            blocks: memory.buffer(),
+            leaf_positions: std::array::from_fn(|_| memory.buffer()),
+            block_positions: std::array::from_fn(|_| memory.buffer()),
+        }
+    }
+
+    /// The eyes in the leaf that starts at a place, if it has any.
+    #[inline(always)]
+    pub fn leaf_at(&self, first: Place) -> Option<&EyeLeaf> {
+        let position = *self.leaf_positions[first.forest()].get(first.leaf())?;
+        self.leaves.get(position as usize).filter(|leaf| leaf.first == first)
+    }
+
+    #[inline(always)]
+    pub fn sort(&mut self, all: &Sparse<Eye>, index: &Index, hysteresis: f64) -> Fallible {
+        self.leaves.clear();
+        self.blocks.clear();
+        for (number, eye) in all.iter() {
+            let Some(place) = index.place(number as usize) else { continue };
+            if self.leaf_at(place.first_of_leaf()).is_none() {
+                self.add_leaf(place.first_of_leaf())?;
+            }
+            let leaf = &mut self.leaves[self.leaf_positions[place.forest()][place.leaf()] as usize];
+            leaf.radii[place.slot()] = eye.radius;
+            leaf.watch.teams.set(place.slot(), eye.teams);
+        }
+        for position in 0..self.leaves.len() {
+            self.add_to_block(position, index, hysteresis)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_leaf(&mut self, first: Place) -> Fallible {
+        let positions = &mut self.leaf_positions[first.forest()];
+        positions.cover(first.leaf() + 1, || 0)?;
+        positions[first.leaf()] = self.leaves.len() as u32;
+        self.leaves.push(EyeLeaf { watch: Watch::default(), radii: [0.0; _], first })
+    }
+
+    /// Finishes the leaf at a position, and adds it to its block.
+    #[inline(always)]
+    fn add_to_block(&mut self, position: usize, index: &Index, hysteresis: f64) -> Fallible {
+        let square = |radius: f64| {
+            let reach = surely_beyond(radius + hysteresis);
+            (reach * reach) as f32
+        };
+        let EyeLeaf { watch, radii, first } = &mut self.leaves[position];
+        // The bits of a number that is not negative are in its order, and whole numbers are quicker to compare.
+        let mut longest = 0;
+        for (slot, radius) in radii.iter().enumerate() {
+            watch.squares[slot] = square(*radius);
+            watch.all_teams |= watch.teams.get(slot);
+            longest = longest.max(radius.abs().to_bits());
+        }
+        let longest = f64::from_bits(longest);
+
+        let (block, lane) = index.forest_of(*first).block_at(*first);
+        let positions = &mut self.block_positions[first.forest()];
+        positions.cover(block.number() + 1, || 0)?;
+        let known = &mut positions[block.number()];
+        let is_it = |it: &EyeBlock| it.block == block && it.place.forest() == first.forest();
+        if !self.blocks.get(*known as usize).is_some_and(is_it) {
+            *known = self.blocks.len() as u32;
+            let watch = Watch::default();
+            self.blocks.push(EyeBlock { watch, leaves: [0; _], block, place: *first, reach: 0.0 })?;
+        }
+        let block = &mut self.blocks[*known as usize];
+        block.leaves[lane] = position as u32;
+        block.watch.teams.set(lane, watch.all_teams);
+        block.watch.squares[lane] = square(longest);
+        block.watch.all_teams |= watch.all_teams;
+        block.reach = block.reach.max(longest + hysteresis);
+        Ok(())
+    }
+}

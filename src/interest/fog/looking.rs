@@ -1,0 +1,296 @@
+//! Working out the fog. The 16 entities of a leaf go in the lanes, and each team's eyes look at them until all are seen.
+
+use fearless_simd::{Simd, dispatch};
+
+use super::FogChange;
+use super::eyes::{EyeLeaf, Eyes, TeamLanes};
+use crate::base::bits;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::sparse::BitSet;
+use crate::base::workers::Workers;
+use crate::geometry::{Aabb, InSight, LANES, Lanes, Near, Solid};
+use crate::index::{Child, Place, Reader, TreeView};
+use crate::interest::Interest;
+use crate::interest::scene::Scene;
+use crate::query::{Scope, Space};
+
+/// Blocks in a job.
+const JOB: usize = 8;
+
+/// A block of entities, and a block of eyes that may see into it. They go in their order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Meeting {
+    /// The first place of the block's first leaf.
+    target: u32,
+    /// A position in `Eyes::blocks`.
+    eyes: u32,
+}
+
+#[repr(align(128))]
+struct Worker {
+    changes: Buffer<FogChange>,
+    /// How many of the entities that it has looked at were seen at the last resolve.
+    seen_before: usize,
+}
+
+pub struct FogScratch {
+    /// Those of the resolve under way, in no order.
+    pub changes: Buffer<FogChange>,
+    eyes: Eyes,
+    meetings: Buffer<Meeting>,
+    /// Where the meetings of each block of entities start and end.
+    targets: Buffer<(usize, usize)>,
+    workers: Buffer<Worker>,
+    list: Buffer<u32>,
+    looked_at: BitSet,
+}
+
+impl Interest {
+    /// Brings the fog up to the last commit, and lists what that changes. After a failure it has changed nothing.
+    pub(in crate::interest) fn update_fog(
+        &mut self,
+        space: Space,
+        workers: &Workers,
+        scratch: &mut FogScratch,
+    ) -> Fallible {
+        if !self.has_sight || !self.tracking.changes.may_move_fog() {
+            return Ok(());
+        }
+        self.fog.cover(space.storage.records.span())?;
+        let scene = Scene { space, interest: self };
+        scratch.find_changes(scene, workers).inspect_err(|_| scratch.changes.clear())?;
+        self.fog.toggle(&scratch.changes);
+        Ok(())
+    }
+}
+
+impl FogScratch {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            changes: memory.buffer(),
+            eyes: Eyes::new(memory),
+            meetings: memory.buffer(),
+            targets: memory.buffer(),
+            workers: memory.buffer(),
+            list: memory.buffer(),
+            looked_at: BitSet::new(memory),
+        }
+    }
+
+    fn find_changes(&mut self, scene: Scene, workers: &Workers) -> Fallible {
+        let Scene { space, interest } = scene;
+        let scope = Scope::new(space.index, space.storage, &interest.options.filter);
+        dispatch!(space.level, simd => {
+            self.eyes.sort(&interest.fog.eyes, space.index, interest.hysteresis)?;
+            self.list_meetings(simd, scene, scope)
+        })?;
+
+        let memory = self.workers.memory();
+        self.workers.cover(workers.count(), || Worker { changes: memory.buffer(), seen_before: 0 })?;
+        for worker in self.workers.iter_mut() {
+            worker.changes.clear();
+            worker.seen_before = 0;
+        }
+        let (survey, meetings) = (Survey { scene, scope, eyes: &self.eyes }, &*self.meetings);
+        workers.spread(&mut self.workers, &mut self.targets, JOB, |worker, _, targets| {
+            dispatch!(space.level, simd => {
+                for &mut (start, end) in targets {
+                    survey.look_at_block(simd, &meetings[start..end], worker)?;
+                }
+                Ok(())
+            })
+        })?;
+
+        self.workers.iter().try_for_each(|it| self.changes.extend_from_slice(&it.changes))?;
+        if self.workers.iter().map(|it| it.seen_before).sum::<usize>() < interest.fog.seen_count {
+            self.lose_the_rest(scene, scope)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn list_meetings<S: Simd>(&mut self, simd: S, scene: Scene, scope: Scope) -> Fallible {
+        self.meetings.clear();
+        for (position, eyes) in (0..).zip(self.eyes.blocks.iter()) {
+            let forest = scope.index.forest_of(eyes.place);
+            let bounds = forest.boxes(eyes.block).first(eyes.block.len()).bounds(simd);
+            let core = bounds.with_rounding().ignoring(scene.interest.options.ignored_axis);
+            let probe = Near::new(&Solid { core, radius: eyes.reach });
+            let mut trees = Default::default();
+            scope.list_trees(forest.realm(eyes.place), &mut trees);
+            for tree in trees.iter().map(|tree: &TreeView| tree.reader(tree.key.kind)) {
+                let blocks = tree.blocks(simd, &probe, usize::MAX, &mut self.list)?;
+                self.meetings.extend(blocks.unwrap_or_default().iter().map(|&block| Meeting {
+                    target: tree.first_place(tree.child(Child(block), 0)).0,
+                    eyes: position,
+                }))?;
+            }
+        }
+        self.meetings.sort_unstable();
+        self.targets.clear();
+        let mut end = 0;
+        for meetings in self.meetings.chunk_by(|a, b| a.target == b.target) {
+            self.targets.push((end, end + meetings.len()))?;
+            end += meetings.len();
+        }
+        Ok(())
+    }
+
+    /// No team sees the entities that no eye has looked at.
+    fn lose_the_rest(&mut self, Scene { space, interest }: Scene, scope: Scope) -> Fallible {
+        self.looked_at.clear();
+        self.looked_at.cover(space.storage.records.span())?;
+        for &(start, _) in self.targets.iter() {
+            let (tree, block) = block_at(scope, Place(self.meetings[start].target));
+            for leaf in (0..block.len()).map(|lane| tree.child(block, lane)) {
+                let slots = dispatch!(fearless_simd::Level::baseline(), simd => scope.slots(simd, &tree.tree, leaf));
+                let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
+                bits::ones(slots).for_each(|slot| self.looked_at.set(entities[slot] as u32, true));
+            }
+        }
+        let lost = interest.fog.seen.iter().filter(|&number| !self.looked_at.contains(number));
+        self.changes
+            .extend(lost.map(|number| FogChange { number, teams: interest.fog.teams_that_see(number) }))
+    }
+}
+
+/// The block that has a place, in which something may pass the filter, and its tree.
+#[inline(always)]
+fn block_at<'a>(scope: Scope<'a>, place: Place) -> (Reader<'a>, Child) {
+    let forest = scope.index.forest_of(place);
+    let tree = scope.narrow(forest.tree_at(place)).expect("its tree was listed");
+    (tree.reader(tree.key.kind), forest.block_at(place).0)
+}
+
+/// What all workers go by.
+struct Survey<'a> {
+    scene: Scene<'a>,
+    scope: Scope<'a>,
+    eyes: &'a Eyes,
+}
+
+/// A leaf of entities, as far as it has been looked at.
+struct Target<'a> {
+    shapes: Lanes<'a>,
+    slots: u64,
+    /// Its keys are squared distances from the leaf's box.
+    probe: Near,
+    seen_before: TeamLanes,
+    seen: TeamLanes,
+    /// The teams that have yet to see some of its slots.
+    open_teams: u64,
+}
+
+impl Survey<'_> {
+    #[inline(always)]
+    fn look_at_block<S: Simd>(&self, simd: S, meetings: &[Meeting], worker: &mut Worker) -> Fallible {
+        let interest = self.scene.interest;
+        let (tree, block) = block_at(self.scope, Place(meetings[0].target));
+        let eye_blocks = meetings.iter().map(|meeting| &self.eyes.blocks[meeting.eyes as usize]);
+        let teams = eye_blocks.fold(0, |teams, eyes| teams | eyes.watch.all_teams);
+        for lane in 0..block.len() {
+            let leaf = tree.child(block, lane);
+            let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
+            let bounds: Aabb = tree.boxes(block).solid(lane).core;
+            let core = bounds.with_rounding().ignoring(interest.options.ignored_axis);
+            let mut target = Target {
+                shapes: tree.shapes(leaf),
+                slots: self.scope.slots(simd, &tree.tree, leaf),
+                probe: Near::new(&Solid { core, radius: 0.0 }),
+                seen_before: TeamLanes::default(),
+                seen: TeamLanes::default(),
+                open_teams: teams,
+            };
+            if target.slots == 0 {
+                continue;
+            }
+            for (slot, &entity) in entities.iter().enumerate() {
+                target.seen_before.set(slot, interest.fog.teams_that_see(entity as u32));
+            }
+            self.look_at_leaf(simd, tree.first_place(leaf), meetings, &mut target);
+            self.list_changes(simd, entities, &mut target, worker)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn look_at_leaf<S: Simd>(&self, simd: S, first: Place, meetings: &[Meeting], target: &mut Target) {
+        let index = self.scope.index;
+        // Its own eyes are the likeliest to see all of it.
+        if let Some(own) = self.eyes.leaf_at(first) {
+            self.look(simd, own, u64::MAX, target);
+        }
+        for meeting in meetings {
+            let block = &self.eyes.blocks[meeting.eyes as usize];
+            if target.open_teams == 0 {
+                return;
+            } else if block.watch.all_teams & target.open_teams == 0 {
+                continue;
+            }
+            let forest = index.forest_of(block.place);
+            let mut lanes = 0;
+            for team in bits::ones(block.watch.all_teams & target.open_teams) {
+                lanes |= block.watch.teams.with(simd, team);
+            }
+            lanes &= block.watch.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
+            for lane in bits::ones(lanes) {
+                let leaf = &self.eyes.leaves[block.leaves[lane % LANES] as usize];
+                if leaf.watch.all_teams & target.open_teams != 0 && leaf.first != first {
+                    let squares = forest.shapes_at(leaf.first).shape_keys(simd, &target.probe);
+                    self.look(simd, leaf, leaf.watch.reaching(simd, squares), target);
+                }
+            }
+        }
+    }
+
+    /// Lets the eyes in some slots of a leaf look.
+    #[inline(always)]
+    fn look<S: Simd>(&self, simd: S, leaf: &EyeLeaf, slots: u64, target: &mut Target) {
+        if slots == 0 {
+            return;
+        }
+        let interest = self.scene.interest;
+        let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);
+        for team in bits::ones(leaf.watch.all_teams & target.open_teams) {
+            let mut unseen = target.slots & !target.seen.with(simd, team);
+            for slot in bits::ones(slots & leaf.watch.teams.with(simd, team)) {
+                let radius = leaf.radii[slot % LANES];
+                let mut test = InSight::new(
+                    eyes.centre(slot),
+                    [radius, radius + interest.hysteresis],
+                    interest.options.ignored_axis,
+                );
+                unseen &= !target.shapes.scan(simd, &mut test);
+                unseen &= !(test.kept & target.seen_before.with(simd, team));
+                if unseen == 0 {
+                    target.open_teams &= !(1 << team);
+                    break;
+                }
+            }
+            target.seen.add(simd, team, target.slots & !unseen);
+        }
+    }
+
+    #[inline(always)]
+    fn list_changes<S: Simd>(
+        &self,
+        simd: S,
+        entities: &[u64; LANES],
+        Target { slots, seen, seen_before, .. }: &mut Target,
+        worker: &mut Worker,
+    ) -> Fallible {
+        let settings = &self.scene.interest.settings;
+        // Rule 4 keeps an entity from a team as it does from an observer.
+        for slot in bits::ones(if settings.own.is_empty() { 0 } else { *slots }) {
+            let own = settings.get(entities[slot % LANES] as u32);
+            seen.set(slot, seen.get(slot) & if own.is_private { 0 } else { own.teams });
+        }
+        worker.seen_before += bits::count(seen_before.differing(simd, &TeamLanes::default()) & *slots);
+        for slot in bits::ones(seen.differing(simd, seen_before) & *slots) {
+            let teams = seen.get(slot) ^ seen_before.get(slot);
+            worker.changes.push(FogChange { number: entities[slot % LANES] as u32, teams })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Swept triggers. Each remembers where the entities around it were, so that the next resolve can tell which of them
+//! have passed right through.
+
+use glam::DVec3;
+
+use super::{Placement, Trigger, TriggerVolume};
+use crate::base::error::Result;
+use crate::base::memory::{Buffer, Memory};
+use crate::base::mirror::mirror;
+use crate::base::wire::{Reader, Writer, sound};
+use crate::geometry::{Aabb, Volume, has_crossed};
+use crate::interest::reason::Reason;
+use crate::query::Space;
+use crate::storage::{Entity, NO_REALM};
+
+/// As of the last resolve.
+pub struct Surroundings {
+    /// Where the trigger was.
+    pub realm: u32,
+    pub centre: DVec3,
+    /// The entities within its sweep, in rising order, each with its centre.
+    pub entities: Buffer<(Entity, DVec3)>,
+}
+
+mirror!(Surroundings { realm, centre, entities });
+
+impl Surroundings {
+    pub fn new(memory: Memory) -> Self {
+        Self { realm: NO_REALM, centre: DVec3::ZERO, entities: memory.buffer() }
+    }
+
+    pub fn save(&self, out: &mut Writer) {
+        let Self { realm, centre, entities } = self;
+        out.put((*realm, *centre));
+        out.list(entities.iter().copied());
+    }
+
+    pub fn load(&mut self, input: &mut Reader) -> Result<()> {
+        (self.realm, self.centre) = input.get()?;
+        input.extend(&mut self.entities, Ok)?;
+        sound(self.entities.is_sorted_by(|a, b| a.0 < b.0), "a trigger is invalid")
+    }
+}
+
+impl TriggerVolume {
+    pub(super) fn centre(self) -> DVec3 {
+        match self {
+            Self::Sphere(sector) => sector.ball.centre,
+            Self::Box(bounds) => bounds.centre(),
+        }
+    }
+
+    pub(super) fn grown(self, margin: f64) -> Self {
+        match self {
+            Self::Sphere(sector) => Self::Sphere(sector.reaching((sector.ball.radius + margin).min(f64::MAX))),
+            Self::Box(bounds) => Self::Box(bounds.grown(margin).intersection(&Aabb::EVERYTHING)),
+        }
+    }
+}
+
+impl Trigger {
+    /// The handles and user ids of what it did not hold at the last resolve, and has touched it since.
+    pub(super) fn crossers(&self, space: Space, placement: Placement) -> impl Iterator<Item = (Entity, u64)> {
+        let Surroundings { realm, centre, entities } = &self.surroundings;
+        let own_step = placement.volume.centre() - *centre;
+        let (outline, ignored) = match placement.volume {
+            TriggerVolume::Sphere(sector) => (sector.outline(), sector.ignored),
+            TriggerVolume::Box(bounds) => (bounds.outline(), None),
+        };
+        let candidates = if *realm == placement.realm { &entities[..] } else { &[] };
+        candidates.iter().filter_map(move |&(entity, was)| {
+            let place = space.index.find(entity.0)?;
+            let forest = space.index.forest_of(place);
+            let shape = forest.shape(place);
+            let mut step = shape.centre() - was - own_step;
+            ignored.into_iter().for_each(|axis| step[axis] = 0.0);
+            let counts = step.length() > 0.0
+                && step.length() <= self.sweep
+                && has_crossed(&shape, step, &outline)
+                && !self.holds(entity)
+                && self.reason(space, Some(placement), entity) == Reason::Distance;
+            counts.then(|| (entity, forest.user_id(place)))
+        })
+    }
+}
