@@ -157,7 +157,9 @@ pub enum Error {
     Changed { kind: &'static str, name: Label, problem: &'static str },
     #[error("archetype {archetype} {problem} {name}; {advice}")]
     Lost { archetype: Label, problem: &'static str, name: Label, advice: &'static str },
-    #[error("desc.conversions has no value of {name} for entity {handle:#x}; give one, or set AMBIT_CONVERT_KEEP_BYTES")]
+    #[error(
+        "desc.conversions has no value of {name} for entity {handle:#x}; give one, or set AMBIT_CONVERT_KEEP_BYTES"
+    )]
     Unconverted { name: Label, handle: u64 },
     #[error("desc.bytes has entity {handle:#x}, whose spatial field holds an invalid shape")]
     InvalidImport { handle: u64 },

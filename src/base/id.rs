@@ -45,8 +45,17 @@ impl IdKind {
     }
 
     pub fn name(self) -> &'static str {
-        ["realm", "component", "tag", "archetype", "set", "interest", "schedule", "snapshot", "contact list"]
-            [self as usize]
+        [
+            "realm",
+            "component",
+            "tag",
+            "archetype",
+            "set",
+            "interest",
+            "schedule",
+            "snapshot",
+            "contact list",
+        ][self as usize]
     }
 
     pub fn unknown(self, at: impl Into<At>, id: u32) -> Error {

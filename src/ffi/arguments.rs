@@ -240,7 +240,9 @@ pub fn mode(argument: &'static str, value: u32) -> Result<Option<Mode>> {
 pub unsafe fn filter_spec<'a>(filter: *const ambit_filter) -> Result<FilterSpec<'a>> {
     // SAFETY: the contract of every export.
     match unsafe { query_filter_spec(filter)? } {
-        FilterSpec { seen_by: Some(_), .. } => Err(Error::argument("filter.sight", "is for queries only; make it 0")),
+        FilterSpec { seen_by: Some(_), .. } => {
+            Err(Error::argument("filter.sight", "is for queries only; make it 0"))
+        }
         spec => Ok(spec),
     }
 }

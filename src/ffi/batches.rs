@@ -161,7 +161,10 @@ impl ambit_query_options {
         let Self { struct_size, askers, asker_stride, sweep, .. } = *self;
         match *self == (Self { struct_size, askers, asker_stride, sweep, ..sized() }) {
             true => Ok(()),
-            false => Err(Error::argument("options", "has a NaN, or more than the askers and the sweep that triggers take")),
+            false => Err(Error::argument(
+                "options",
+                "has a NaN, or more than the askers and the sweep that triggers take",
+            )),
         }
     }
 

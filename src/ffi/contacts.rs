@@ -41,7 +41,8 @@ pub unsafe extern "C" fn ambit_contacts_create(
     unsafe {
         exclusive(world, "ambit_contacts_create", |world, _| {
             let desc = descriptor("desc", desc)?;
-            let filters: ArrayVec<_, 2> = desc.filters().map(|it| filter_spec(it)).collect::<Result<_>>()?;
+            let filters: ArrayVec<_, 2> =
+                desc.filters().map(|it| filter_spec(it)).collect::<Result<_>>()?;
             issue("contacts", contacts, || world.create_contacts(&desc.spec()?, &filters))
         })
     }
@@ -49,17 +50,27 @@ pub unsafe extern "C" fn ambit_contacts_create(
 
 /// Destroys a contact list. One that is already gone is harmless. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
-pub unsafe extern "C" fn ambit_contacts_destroy(world: *mut ambit_world, contacts: ambit_contacts) -> i32 {
+pub unsafe extern "C" fn ambit_contacts_destroy(
+    world: *mut ambit_world,
+    contacts: ambit_contacts,
+) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_contacts_destroy", |world, _| world.destroy_contacts(contacts)) }
+    unsafe {
+        exclusive(world, "ambit_contacts_destroy", |world, _| world.destroy_contacts(contacts))
+    }
 }
 
 /// Finds the pairs as of the last commit, and the net change since the last resolve. A pair ends when its entities part,
 /// or one is despawned, leaves the realm or ceases to pass its filter. On failure the last resolve stands. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
-pub unsafe extern "C" fn ambit_contacts_resolve(world: *mut ambit_world, contacts: ambit_contacts) -> i32 {
+pub unsafe extern "C" fn ambit_contacts_resolve(
+    world: *mut ambit_world,
+    contacts: ambit_contacts,
+) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_contacts_resolve", |world, _| world.resolve_contacts(contacts)) }
+    unsafe {
+        exclusive(world, "ambit_contacts_resolve", |world, _| world.resolve_contacts(contacts))
+    }
 }
 
 unsafe fn lend(

@@ -166,7 +166,8 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     unsafe {
         let desc = optional_descriptor("desc", desc)?;
         let known = AMBIT_CLEAR_FILTER | AMBIT_CLEAR_VIEWPOINTLESS | AMBIT_CLEAR_ENTER_BUDGET;
-        let flags = flags("desc.flags", desc.flags, known | AMBIT_INTEREST_REWINDS | AMBIT_INTEREST_SIGHT)?;
+        let flags =
+            flags("desc.flags", desc.flags, known | AMBIT_INTEREST_REWINDS | AMBIT_INTEREST_SIGHT)?;
         Ok(InterestSpec {
             has_sight: flags & AMBIT_INTEREST_SIGHT != 0,
             rewinds: flags & AMBIT_INTEREST_REWINDS != 0,

@@ -61,8 +61,8 @@ mod settings;
 mod telemetry;
 
 pub use self::{
-    basics::*, changes::*, chunks::*, contacts::*, dispatch::*, entities::*, events::*, guard::ambit_world,
-    interest::*, observers::*, options::*, pairs::*, queries::*, realms::*, reflection::*,
-    rules::*, saves::*, schema::*, settings::*, shapes::*, snapshots::*, telemetry::*, updates::*,
-    world::*,
+    basics::*, changes::*, chunks::*, contacts::*, dispatch::*, entities::*, events::*,
+    guard::ambit_world, interest::*, observers::*, options::*, pairs::*, queries::*, realms::*,
+    reflection::*, rules::*, saves::*, schema::*, settings::*, shapes::*, snapshots::*,
+    telemetry::*, updates::*, world::*,
 };

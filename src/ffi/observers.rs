@@ -298,7 +298,8 @@ pub unsafe extern "C" fn ambit_observer_unset(
             let known = AMBIT_SETTING_RADIUS
                 | AMBIT_SETTING_HYSTERESIS
                 | AMBIT_SETTING_TEAMS
-                | AMBIT_SETTING_SPECTATING | AMBIT_SETTING_VIEWPOINTS;
+                | AMBIT_SETTING_SPECTATING
+                | AMBIT_SETTING_VIEWPOINTS;
             flags("settings", settings, known)?;
             let unset = ObserverSetting::Unset {
                 teams: settings & AMBIT_SETTING_TEAMS != 0,
@@ -320,7 +321,10 @@ fn take_flag(flags: &mut u32, flag: u32) -> bool {
 }
 
 /// The entities that so many triggers follow, and their sweep.
-unsafe fn trigger_options<'a>(options: *const ambit_query_options, count: usize) -> Result<(Option<Input<'a, Entity>>, f64)> {
+unsafe fn trigger_options<'a>(
+    options: *const ambit_query_options,
+    count: usize,
+) -> Result<(Option<Input<'a, Entity>>, f64)> {
     // SAFETY: the contract of every export.
     unsafe {
         let options = optional_descriptor("options", options)?;
@@ -351,7 +355,8 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
             let clears_filter = take_flag(&mut spheres.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, spheres.count)?;
             let (follows, sweep) = trigger_options(spheres.options, triggers.len())?;
-            let spheres = spheres.view(spheres.shape(space.plane())?.with_askers(follows.is_some()), None)?;
+            let spheres =
+                spheres.view(spheres.shape(space.plane())?.with_askers(follows.is_some()), None)?;
             let (shapes, filter) = (TriggerShapes::Spheres(&spheres), filter_spec(filter)?);
             let spec = TriggerSpec { shapes, follows, sweep, filter, clears_filter };
             interest.observers.set_triggers(space, schema, triggers, &spec)

@@ -142,7 +142,8 @@ pub unsafe extern "C" fn ambit_query_pairs(
         shared(world, "ambit_query_pairs", |world, stage| {
             let (desc, host) = (descriptor("desc", desc)?, descriptor("pairs", pairs)?);
             let spec = desc.spec()?;
-            let filters: ArrayVec<_, 2> = desc.filters().map(|it| query_filter_spec(it)).collect::<Result<_>>()?;
+            let filters: ArrayVec<_, 2> =
+                desc.filters().map(|it| query_filter_spec(it)).collect::<Result<_>>()?;
             let mut out = host.outputs(world.plane().unless_ignoring(spec.ignored))?;
             let (filters, capacity) = (&filters[..], out.capacity);
             let names = [

@@ -58,7 +58,8 @@ impl Arguments {
         // SAFETY: the contract of every export.
         unsafe {
             let ignore = self.ignored(1)?;
-            let filter = (!self.filter.is_null()).then(|| query_filter_spec(self.filter)).transpose()?;
+            let filter =
+                (!self.filter.is_null()).then(|| query_filter_spec(self.filter)).transpose()?;
             let results = descriptor("results", self.results)?;
             let total =
                 world.query_lone(stage, batch, filter.as_ref(), ignore, &mut results.buffers(1))?;

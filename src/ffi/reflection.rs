@@ -301,12 +301,15 @@ pub unsafe extern "C" fn ambit_contacts_describe(
     unsafe {
         shared(world, "ambit_contacts_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Contacts { spec, filters, .. }, loans) = (world.state.contacts.get(contacts)?, stage.loans.recall());
+                let (Contacts { spec, filters, .. }, loans) =
+                    (world.state.contacts.get(contacts)?, stage.loans.recall());
                 desc.flags = if spec.with_static { AMBIT_PAIRS_STATIC } else { 0 };
                 desc.realm = spec.realm;
                 desc.ignored_axis = axis_value(spec.ignored);
                 desc.distance = spec.distance;
-                for (lent, filter) in [&mut desc.first, &mut desc.second].into_iter().zip(filters.iter()) {
+                for (lent, filter) in
+                    [&mut desc.first, &mut desc.second].into_iter().zip(filters.iter())
+                {
                     *lent = lend_filter(loans, filter, 0)?;
                 }
                 Ok(())

@@ -100,29 +100,57 @@ pub struct ambit_conversion {
 impl ambit_conversion {
     unsafe fn view<'a>(&self, schema: &Schema) -> Result<Conversion<'a>> {
         flags("desc.conversions.reserved", self.reserved, 0)?;
-        let how = choice("desc.conversions.how", self.how, &[0, AMBIT_CONVERT_DROP, AMBIT_CONVERT_KEEP_BYTES])?;
+        let how = choice(
+            "desc.conversions.how",
+            self.how,
+            &[0, AMBIT_CONVERT_DROP, AMBIT_CONVERT_KEEP_BYTES],
+        )?;
         let (drops, keeps_bytes) = (how == AMBIT_CONVERT_DROP, how == AMBIT_CONVERT_KEEP_BYTES);
         let has_values = self.count > 0 || !self.values.is_null();
         if drops && has_values {
-            return Err(Error::argument("desc.conversions.values", "is given beside AMBIT_CONVERT_DROP"));
+            return Err(Error::argument(
+                "desc.conversions.values",
+                "is given beside AMBIT_CONVERT_DROP",
+            ));
         }
         // SAFETY: the contract of every export.
         unsafe {
             let old_name = name("desc.conversions.name", self.name)?;
-            let new_name = if self.new_name.is_null() { old_name } else { name("desc.conversions.new_name", self.new_name)? };
+            let new_name = if self.new_name.is_null() {
+                old_name
+            } else {
+                name("desc.conversions.new_name", self.new_name)?
+            };
             let values = || {
                 let unnamed = Error::Unnamed { kind: "component", name: Label::new(new_name) };
-                let size = schema.components[schema.components.named(new_name).ok_or(unnamed)?].size();
+                let size =
+                    schema.components[schema.components.named(new_name).ok_or(unnamed)?].size();
                 let entities = packed("desc.conversions.entities", self.entities, self.count)?;
-                let values = bytes("desc.conversions.values", self.values, self.value_stride, size, entities.len());
+                let values = bytes(
+                    "desc.conversions.values",
+                    self.values,
+                    self.value_stride,
+                    size,
+                    entities.len(),
+                );
                 values.map(|values| (entities, values))
             };
-            Ok(Conversion { name: old_name, new_name, drops, keeps_bytes, values: has_values.then(values).transpose()? })
+            Ok(Conversion {
+                name: old_name,
+                new_name,
+                drops,
+                keeps_bytes,
+                values: has_values.then(values).transpose()?,
+            })
         }
     }
 }
 
-unsafe fn conversions<'a>(world: &World, first: *const ambit_conversion, count: u32) -> Result<Buffer<Conversion<'a>>> {
+unsafe fn conversions<'a>(
+    world: &World,
+    first: *const ambit_conversion,
+    count: u32,
+) -> Result<Buffer<Conversion<'a>>> {
     let mut all = world.runtime.memory.scratch().buffer();
     // SAFETY: the contract of every export.
     unsafe {

@@ -107,8 +107,10 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
                     optional_output(out.allies, len).set(index, it.allies);
                     optional_output(out.weights, len).set(index, it.weight);
                     let eye = interest.fog.eyes.get(number);
-                    optional_output(out.sight_radii, len).set(index, eye.map_or(0.0, |eye| eye.radius));
-                    optional_output(out.sight_teams, len).set(index, eye.map_or(0, |eye| eye.teams));
+                    optional_output(out.sight_radii, len)
+                        .set(index, eye.map_or(0.0, |eye| eye.radius));
+                    optional_output(out.sight_teams, len)
+                        .set(index, eye.map_or(0, |eye| eye.teams));
                 }
                 Ok(())
             })

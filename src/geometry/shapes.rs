@@ -154,7 +154,11 @@ impl Aabb {
     #[inline(always)]
     pub fn with_rounding(&self) -> Self {
         let furthest = self.lo.abs().max(self.hi.abs()).max_element();
-        if furthest < FAR { self.grown(furthest * f64::from(f32::EPSILON)) } else { Self::EVERYTHING }
+        if furthest < FAR {
+            self.grown(furthest * f64::from(f32::EPSILON))
+        } else {
+            Self::EVERYTHING
+        }
     }
 
     #[inline(always)]

@@ -68,7 +68,10 @@ impl Changes {
     }
 
     pub fn may_move_fog(&self) -> bool {
-        self.is_everything || self.is_index_changed || self.is_fog_stale || !self.entities.is_empty()
+        self.is_everything
+            || self.is_index_changed
+            || self.is_fog_stale
+            || !self.entities.is_empty()
     }
 
     pub fn add(&mut self, number: u32, more: Change) {

@@ -102,7 +102,8 @@ impl Interest {
             let has_bands =
                 list == List::Due && !self.options.bands.is_empty() && observer.trigger.is_none();
             let position = self.observers.all.position(id).expect("it was checked");
-            let viewpoints = self.observers.leader_or_self(position).current_viewpoints(space.index);
+            let viewpoints =
+                self.observers.leader_or_self(position).current_viewpoints(space.index);
             self.seen_by(id, observer).for_each(|(entity, user_id)| {
                 if !has_bands || scene.is_due(entity, &viewpoints) {
                     out.set(total, entity.0, user_id);

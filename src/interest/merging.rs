@@ -47,7 +47,10 @@ impl Interest {
         self.overriders.reserve(named.len() + exceptions)?;
         self.settings.reserve(count + named.len() + exceptions, records)?;
         self.settings.lost_parents.reserve(count.min(self.settings.lost_parents.len()))?;
-        self.fog.eyes.reserve(count.min(self.fog.eyes.len()), if self.fog.eyes.is_empty() { 0 } else { records.span() })?;
+        self.fog.eyes.reserve(
+            count.min(self.fog.eyes.len()),
+            if self.fog.eyes.is_empty() { 0 } else { records.span() },
+        )?;
         self.family.reserve(if self.family.is_empty() { 0 } else { 2 * count }, records)?;
         Ok(KeptLinks(kept))
     }

@@ -43,8 +43,8 @@ use self::exceptions::Overriders;
 use self::family::Family;
 use self::fog::Fog;
 pub use self::lists::{List, SightingScratch};
-use self::observers::{Stance, scaled};
 pub use self::observers::{Observer, ObserverSetting, Observers};
+use self::observers::{Stance, scaled};
 use self::options::Options;
 pub use self::options::{Clears, InterestSpec};
 pub use self::resolve::Resolving;
@@ -174,7 +174,9 @@ impl Interest {
             hysteresis: observer.hysteresis.unwrap_or(self.hysteresis),
             teams: observer.teams,
             realm: observer.realm,
-            sees_everything: self.options.viewpointless_see && !observer.had_viewpoint && !self.has_sight,
+            sees_everything: self.options.viewpointless_see
+                && !observer.had_viewpoint
+                && !self.has_sight,
             has_sight: self.has_sight,
         }
     }
@@ -197,7 +199,8 @@ impl Interest {
     /// Gives back what `Mirror::shrink` does not.
     pub fn trim(&mut self) {
         self.audience.viewers.iter_mut().for_each(|(_, viewer)| viewer.view.trim());
-        let end = self.audience.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0);
+        let end =
+            self.audience.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0);
         self.audience.stamps.truncate(end);
         self.audience.copies.truncate(end * self.updates.copy_bytes);
         self.fog.trim();

@@ -250,7 +250,8 @@ impl Observers {
     pub(super) fn abandon_spectators(&mut self, forgotten: Input<u64>) {
         for position in 0..self.len() {
             let (id, Observer { spectates, .. }) = self[position];
-            let is_gone = |target| self.all.get(target).is_none() && forgotten.iter().any(|it| it == target);
+            let is_gone =
+                |target| self.all.get(target).is_none() && forgotten.iter().any(|it| it == target);
             if spectates.is_some_and(is_gone) {
                 self.all.at_mut(position).spectates = Some(id);
             }

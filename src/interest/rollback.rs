@@ -67,7 +67,13 @@ impl Interest {
     }
 
     /// Takes over from the interest that it replaces, given what that one's `compare` found.
-    pub fn succeed(&mut self, old: &mut Self, schema: &Schema, storage: &Storage, differences: &[Difference]) {
+    pub fn succeed(
+        &mut self,
+        old: &mut Self,
+        schema: &Schema,
+        storage: &Storage,
+        differences: &[Difference],
+    ) {
         std::mem::swap(&mut self.audience, &mut old.audience);
         let audience = &mut self.audience;
         if !self.updates.has_same_components(&old.updates) {
@@ -78,7 +84,8 @@ impl Interest {
             audience.gone.set(number, components.is_none());
             audience.stamps.stamp_each(number, components.unwrap_or(0));
         }
-        for (number, settings) in self.settings.iter().take_while(|_| self.updates.owner_only != 0) {
+        for (number, settings) in self.settings.iter().take_while(|_| self.updates.owner_only != 0)
+        {
             if settings.owner.is_some() && settings.owner != old.settings.get(number).owner {
                 audience.stamps.stamp_each(number, self.updates.owner_only);
             }

@@ -172,8 +172,11 @@ impl<'a> Judge<'a> {
             && root.is_positioned()
         {
             let was_seen = self.before.sight(child.number) >= sight;
-            let sight =
-                if self.is_in_range(&root, self.scaled(range), was_seen) { sight } else { Sight::Unseen };
+            let sight = if self.is_in_range(&root, self.scaled(range), was_seen) {
+                sight
+            } else {
+                Sight::Unseen
+            };
             return Verdict { sight, reason: Reason::Distance };
         }
         Verdict { sight, reason: Reason::Parent }

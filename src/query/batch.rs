@@ -335,9 +335,7 @@ impl Queries {
         let memory = workers.memory();
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
         let is_listed = match call.filters {
-            [only] => {
-                shortlist.make(call.scope(only), None, groups.len(), level)?
-            }
+            [only] => shortlist.make(call.scope(only), None, groups.len(), level)?,
             _ => false,
         };
         let shortlist = is_listed.then(|| shortlist.scope(storage).index);

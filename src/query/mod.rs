@@ -28,7 +28,9 @@ use fearless_simd::Level;
 pub use self::batch::{Call, Queries};
 pub use self::ignore::Ignore;
 pub use self::lone::Lone;
-pub use self::pairs::{ContactEvents, ContactScratch, Contacts, Offsets, PairOutputs, PairSpec, Pairs};
+pub use self::pairs::{
+    ContactEvents, ContactScratch, Contacts, Offsets, PairOutputs, PairSpec, Pairs,
+};
 pub use self::past::Then;
 pub use self::scope::{Fogs, Scope};
 use crate::base::host::Input;

@@ -38,7 +38,12 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     #[inline(always)]
     pub fn new(index: &'a Index, storage: &'a Storage, filter: &'a Filter) -> Self {
-        Self { index, storage, filter: Some(filter).filter(|filter| !filter.passes_all()), fog: &[] }
+        Self {
+            index,
+            storage,
+            filter: Some(filter).filter(|filter| !filter.passes_all()),
+            fog: &[],
+        }
     }
 
     /// For a filter that may name fog of war.
@@ -73,7 +78,8 @@ impl<'a> Scope<'a> {
     pub fn narrow(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
         let TableBits { passing, failing } = filter.table_bits(tree.key);
-        let sieve = (failing != 0 || filter.names_sets() || filter.seen_by.is_some()).then(|| filter.sieve(passing));
+        let sieve = (failing != 0 || filter.names_sets() || filter.seen_by.is_some())
+            .then(|| filter.sieve(passing));
         (passing != 0).then_some(tree.with_sieve(sieve))
     }
 
@@ -192,7 +198,8 @@ impl<'a> Scope<'a> {
     /// Whether nodes can hold much that passes their sieves and not the filter.
     pub fn is_leaky(&self, realm: u32) -> bool {
         let Some(filter) = self.filter else { return false };
-        let mut is_leaky = filter.seen_by.is_some() || (filter.names_sets() && self.storage.sets.len() > BITS);
+        let mut is_leaky =
+            filter.seen_by.is_some() || (filter.names_sets() && self.storage.sets.len() > BITS);
         self.index.each_tree(realm, |tree| {
             let TableBits { passing, failing } = filter.table_bits(tree.key);
             is_leaky |= passing & failing != 0;
@@ -240,7 +247,13 @@ impl Shortlist {
     }
 
     /// For a filter that names the fog of some teams.
-    fn list_seen(&mut self, scope: Scope, (filter, teams): (&Filter, u64), realm: Option<u32>, most: usize) -> Fallible<bool> {
+    fn list_seen(
+        &mut self,
+        scope: Scope,
+        (filter, teams): (&Filter, u64),
+        realm: Option<u32>,
+        most: usize,
+    ) -> Fallible<bool> {
         // Listing one entity takes as long as passing over so many that the teams do not see.
         const PASSED_OVER: usize = 64;
         let storage = scope.storage;
@@ -250,7 +263,8 @@ impl Shortlist {
         let passes = |&number: &usize| {
             scope.is_seen_by(teams, number)
                 && storage.records.find_by_index(number).is_some_and(|at| {
-                    realm.is_none_or(|realm| realm == storage[at.chunk()].realm) && filter.passes(storage, at)
+                    realm.is_none_or(|realm| realm == storage[at.chunk()].realm)
+                        && filter.passes(storage, at)
                 })
         };
         let passing = (0..scope.fog.len()).filter(passes);
@@ -260,7 +274,13 @@ impl Shortlist {
         self.items.extend(passing.filter_map(|number| scope.index.item(number))).map(|()| true)
     }
 
-    fn list_chunks(&mut self, scope: Scope, filter: &Filter, realm: Option<u32>, most: usize) -> Fallible<bool> {
+    fn list_chunks(
+        &mut self,
+        scope: Scope,
+        filter: &Filter,
+        realm: Option<u32>,
+        most: usize,
+    ) -> Fallible<bool> {
         let storage = scope.storage;
         let slots = |id| {
             let chunk = &storage[id];

@@ -20,7 +20,9 @@ impl Conversion<'_> {
     pub fn check_all(all: &[Self]) -> Result<()> {
         let is_repeat = |index: &usize| all[..*index].iter().any(|it| it.name == all[*index].name);
         match (0..all.len()).find(is_repeat) {
-            Some(index) => Err(Error::element("desc.conversions", index, "has the name of an earlier one")),
+            Some(index) => {
+                Err(Error::element("desc.conversions", index, "has the name of an earlier one"))
+            }
             None => Ok(()),
         }
     }

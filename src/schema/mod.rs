@@ -84,7 +84,8 @@ impl FilterSpec<'_> {
     pub fn is_empty(&self) -> bool {
         self.all_of.len() + self.none_of.len() + self.any_of.len() == 0
             && self.any_category | self.no_category == 0
-            && self.mode.is_none() && self.seen_by.is_none()
+            && self.mode.is_none()
+            && self.seen_by.is_none()
     }
 }
 

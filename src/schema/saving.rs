@@ -1,7 +1,8 @@
 //! The schema in saves, and matching a saved one to a world's by name.
 
 use super::{
-    Archetype, ArchetypeId, ArchetypeSpec, Component, ComponentId, ComponentSpec, Conversion, FieldShape, FieldSpec, Mode, Named, Partitions, SavedColumn, Schema,
+    Archetype, ArchetypeId, ArchetypeSpec, Component, ComponentId, ComponentSpec, Conversion,
+    FieldShape, FieldSpec, Mode, Named, Partitions, SavedColumn, Schema,
 };
 use crate::base::error::{Error, Label, Result};
 use crate::base::host::Input;
@@ -232,7 +233,9 @@ impl Schema {
                     "an id is unknown or is there twice",
                 )?;
                 let id = match (kind, self.named(kind, name)) {
-                    (IdKind::Component, _) => self.adopt_component(&mut input, name, conversions, &mut ids)?,
+                    (IdKind::Component, _) => {
+                        self.adopt_component(&mut input, name, conversions, &mut ids)?
+                    }
                     (IdKind::Archetype, _) => self.adopt_archetype(&mut input, name, &mut ids)?,
                     (_, Some(known)) => known,
                     (IdKind::Tag, None) => self.add_tag(name)?,
@@ -261,20 +264,33 @@ impl Schema {
             Some(known) => known,
             None => {
                 let history = if is_dropped { 0 } else { history };
-                self.add_component(&ComponentSpec { name, size, alignment, history, default }).map_err(refused)?
+                self.add_component(&ComponentSpec { name, size, alignment, history, default })
+                    .map_err(refused)?
             }
         };
         let component = self.component_id("", id)?;
         let is_resized = self.component(component).size != size;
-        let changed = |problem| Err(Error::Changed { kind: "component", name: Label::new(name), problem });
+        let changed =
+            |problem| Err(Error::Changed { kind: "component", name: Label::new(name), problem });
         if ids.saved.get(id).is_some() {
             sound(!conversions.is_empty(), "a name is there twice")?;
             return changed("is the name of two components of the save; drop or rename one more");
         } else if is_resized && !conversion.is_some_and(Conversion::allows_resizing) {
-            return changed("has another size than in the save; say in desc.conversions what becomes of it");
+            return changed(
+                "has another size than in the save; say in desc.conversions what becomes of it",
+            );
         }
-        let is_converted = !is_dropped && (is_resized || conversion.is_some_and(|it| it.values.is_some()));
-        ids.saved.insert(id, SavedColumn { component, size, is_dropped, conversion: position.filter(|_| is_converted) })?;
+        let is_converted =
+            !is_dropped && (is_resized || conversion.is_some_and(|it| it.values.is_some()));
+        ids.saved.insert(
+            id,
+            SavedColumn {
+                component,
+                size,
+                is_dropped,
+                conversion: position.filter(|_| is_converted),
+            },
+        )?;
         Ok(id)
     }
 
@@ -305,9 +321,21 @@ impl Schema {
         ids.has_2d_field |= field.is_some_and(|field| field.format.axes == 2);
         if let Some(field) = field.filter(|field| ids.is_dropped(field.component)) {
             let problem = "holds a spatial field, and cannot be dropped; migrate the save through a second world";
-            return Err(Error::Changed { kind: "component", name: self.label(field.component), problem });
+            return Err(Error::Changed {
+                kind: "component",
+                name: self.label(field.component),
+                problem,
+            });
         }
-        let spec = ArchetypeSpec { name, components: Input::of(&kept), tags, partitions, dimensions, categories, field };
+        let spec = ArchetypeSpec {
+            name,
+            components: Input::of(&kept),
+            tags,
+            partitions,
+            dimensions,
+            categories,
+            field,
+        };
         let public = match self.named(IdKind::Archetype, name) {
             Some(known) => known,
             None => self.add_archetype(&spec).map_err(|error| match error {
@@ -335,7 +363,9 @@ impl Schema {
     /// Makes sure that an archetype can hold what a saved one does.
     fn check_unchanged(&self, id: ArchetypeId, saved: &ArchetypeSpec) -> Result<()> {
         let (archetype, name) = (self.archetype(id), Label::new(saved.name));
-        let lost = |problem, id, advice| Err(Error::Lost { archetype: name, problem, name: self.label(id), advice });
+        let lost = |problem, id, advice| {
+            Err(Error::Lost { archetype: name, problem, name: self.label(id), advice })
+        };
         const MIGRATE: &str = "migrate the save through a second world";
         // Partitions must share a dimension exactly if they did.
         let mut sources = [None; DIMENSIONS];

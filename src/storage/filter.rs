@@ -184,7 +184,10 @@ impl Filter {
             sound(list.len() <= limits::NAMES, "a filter has too many ids")?;
         }
         let [all_of, none_of, any_of] = lists.each_ref().map(|list| Input::of(list));
-        assign(FilterSpec { all_of, none_of, any_of, any_category, no_category, mode, seen_by: None }, input)
+        assign(
+            FilterSpec { all_of, none_of, any_of, any_category, no_category, mode, seen_by: None },
+            input,
+        )
     }
 
     fn put_term(&mut self, position: &mut usize, term: (u32, Clause)) -> Fallible {

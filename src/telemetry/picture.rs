@@ -99,7 +99,10 @@ impl Picture<'_> {
         });
         for (_, interest) in self.interests.iter().filter(|_| layers.observers) {
             for (_, observer) in interest.observers.iter() {
-                let placement = observer.trigger.as_ref().and_then(|it| it.placement(self.space.index, observer.realm));
+                let placement = observer
+                    .trigger
+                    .as_ref()
+                    .and_then(|it| it.placement(self.space.index, observer.realm));
                 match placement.filter(|it| it.realm == id).map(|it| it.volume) {
                     Some(TriggerVolume::Sphere(sector)) => {
                         draw(Figure::Circle(sector.ball), TRIGGER)

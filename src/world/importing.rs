@@ -86,7 +86,8 @@ impl World {
         read_plane(&mut definitions)?;
         let memory = self.runtime.memory;
         let ids = self.schema.adopt(definitions, spec.conversions)?;
-        let groups = Groups::read(input.section()?, &ids, spec.conversions, &mut self.schema, memory)?;
+        let groups =
+            Groups::read(input.section()?, &ids, spec.conversions, &mut self.schema, memory)?;
         let sets = input.section()?;
         let matches = self.match_interests(input.section()?, spec)?;
         let index = &self.state.realms;

@@ -233,7 +233,8 @@ impl World {
             .all
             .ids()
             .chain(interests.ids())
-            .chain(schedules.ids()).chain(contacts.ids())
+            .chain(schedules.ids())
+            .chain(contacts.ids())
             .chain(self.runtime.snapshots.ids());
         named.chain(others.filter(move |&id| IdKind::of(id).is_some_and(|(own, _)| own == kind)))
     }

@@ -3,9 +3,9 @@
 use super::stage::Stage;
 use super::{State, World, timed};
 use crate::base::error::{Error, Result, length, within};
+use crate::base::host::{Input, Results};
 use crate::base::id::IdKind;
 use crate::base::limits::CONTACT_LISTS;
-use crate::base::host::{Input, Results};
 use crate::base::workers::Workers;
 use crate::geometry::Volume;
 use crate::geometry::batch::Batch;
@@ -102,7 +102,10 @@ impl World {
         };
         filters.iter().try_for_each(|filter| self.check_fog(filter))?;
         if then.is_some() && filters.iter().any(|filter| filter.seen_by.is_some()) {
-            return Err(Error::argument("filter.sight", "is given beside AMBIT_QUERY_PAST; fog of war has no past"));
+            return Err(Error::argument(
+                "filter.sight",
+                "is given beside AMBIT_QUERY_PAST; fog of war has no past",
+            ));
         }
         let fogs = &self.state.interests;
         let call = Call { space: self.space(), workers, filters, fogs, choices, ignore, wants_any };
@@ -181,10 +184,14 @@ impl World {
     }
 
     pub fn resolve_contacts(&mut self, id: u32) -> Result<()> {
-        let Self { state: State { storage, index, realms, contacts, .. }, scratch, runtime, .. } = self;
+        let Self {
+            state: State { storage, index, realms, contacts, .. }, scratch, runtime, ..
+        } = self;
         let (contacts, stage) = (contacts.get_mut(id)?, &mut runtime.stages.all()[0]);
         let space = Space { storage, index, realms, level: runtime.level };
-        let (outcome, time) = timed(1, || contacts.resolve(space, &runtime.workers, &mut stage.pairs, &mut scratch.contacts));
+        let (outcome, time) = timed(1, || {
+            contacts.resolve(space, &runtime.workers, &mut stage.pairs, &mut scratch.contacts)
+        });
         stage.query_time += time;
         outcome
     }

@@ -62,8 +62,17 @@ impl World {
                 self.state.interests.ids(),
             );
             let tables = self.save_entities(out, Subset::Whole, |_| true, &interests, &[])?;
-            let State { storage, histories, index, realms, interests, contacts, tiers, schedules, events } =
-                &self.state;
+            let State {
+                storage,
+                histories,
+                index,
+                realms,
+                interests,
+                contacts,
+                tiers,
+                schedules,
+                events,
+            } = &self.state;
             out.section(|out| storage.save(out, index));
             out.section(|out| realms.save(out))?;
             out.section(|out| histories.save(out, storage, &tables))?;
@@ -73,7 +82,12 @@ impl World {
             out.section(|out| tiers.save(out, realms))?;
             out.section(|out| schedules.save(out, |out, schedule| schedule.save(out, storage)))?;
             out.section(|out| events.save(out));
-            out.section(|out| contacts.save(out, |out, list| { list.save(out); Ok(()) }))?;
+            out.section(|out| {
+                contacts.save(out, |out, list| {
+                    list.save(out);
+                    Ok(())
+                })
+            })?;
             out.section(|out| index.save(out))
         })
     }
@@ -104,15 +118,29 @@ impl World {
         Ok(())
     }
 
-    fn read_state(&mut self, mut input: Reader, ids: &Translation, conversions: &[Conversion]) -> Result<State> {
+    fn read_state(
+        &mut self,
+        mut input: Reader,
+        ids: &Translation,
+        conversions: &[Conversion],
+    ) -> Result<State> {
         let (memory, level) = (self.runtime.memory, self.runtime.level);
         let schema = &mut self.schema;
         let mut groups = Groups::read(input.section()?, ids, conversions, schema, memory)?;
         let (mut sets, mut rules, mut state) =
             (input.section()?, input.section()?, State::new(memory)?);
         state.cover(schema)?;
-        let State { storage, histories, realms, interests, contacts, tiers, schedules, events, index } =
-            &mut state;
+        let State {
+            storage,
+            histories,
+            realms,
+            interests,
+            contacts,
+            tiers,
+            schedules,
+            events,
+            index,
+        } = &mut state;
         let kept = storage.load(input.section()?, &groups, schema)?;
         each_set(&mut sets, ids, |set, input| {
             groups.each_member(input, |id, slots, _| {
@@ -153,7 +181,9 @@ impl World {
             state.fill_index(&kept, memory, level)?;
         } else {
             input.within_section(|input| {
-                contacts.load(input, limits::CONTACT_LISTS, |input| Contacts::load(input, ids, schema, memory))
+                contacts.load(input, limits::CONTACT_LISTS, |input| {
+                    Contacts::load(input, ids, schema, memory)
+                })
             })?;
             input.within_section(|input| {
                 let item = |number| {

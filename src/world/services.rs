@@ -27,7 +27,12 @@ impl World {
         let (interests, space) = self.state.interests_and_space(self.runtime.level);
         let interest = interests.get_mut(id)?;
         let (outcome, time) = timed(1, || {
-            interest.resolve(space, &self.schema, &self.runtime.workers, &mut self.scratch.resolving)
+            interest.resolve(
+                space,
+                &self.schema,
+                &self.runtime.workers,
+                &mut self.scratch.resolving,
+            )
         });
         self.runtime.times.interest += time;
         Ok(outcome?)

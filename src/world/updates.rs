@@ -23,7 +23,8 @@ impl World {
         } = self;
         converted.clear();
         if interests.iter().any(|(_, interest)| !interest.updates.copied.is_empty()) {
-            converted.extend(effect.converted.locations().map(|at| storage.entity_at(at).number()))?;
+            converted
+                .extend(effect.converted.locations().map(|at| storage.entity_at(at).number()))?;
         }
         let stages = &*runtime.stages.all();
         for (_, interest) in
@@ -82,7 +83,7 @@ impl World {
                 }
             }
         }
-    Ok(())
+        Ok(())
     }
 
     /// Stamps the written values of components that have no history, before any entity leaves its slot.
@@ -91,7 +92,8 @@ impl World {
         let stages = &*runtime.stages.all();
         for (_, interest) in interests.iter_mut() {
             for copied in interest.updates.copied.clone() {
-                let is_written = stages.iter().any(|it| it.written_components.contains(copied.component));
+                let is_written =
+                    stages.iter().any(|it| it.written_components.contains(copied.component));
                 for (id, slots) in stages[0].written.iter().take_while(|_| is_written) {
                     let slots = slots & storage[id].mask() & !scratch.effect.converted.get(id);
                     interest.compare_written(schema, storage, &copied, (id, slots));
@@ -152,6 +154,12 @@ impl World {
         let (interests, space) = self.state.interests_and_space(self.runtime.level);
         let interest = interests.get_mut(id)?;
         handles.check_issued(&space.storage.records)?;
-        interest.return_updates(space, &self.schema, &mut self.scratch.taking, handles.entities, observers)
+        interest.return_updates(
+            space,
+            &self.schema,
+            &mut self.scratch.taking,
+            handles.entities,
+            observers,
+        )
     }
 }

@@ -1,6 +1,8 @@
 //! The arguments and answers of calls as plain data, so that one value can be given both to the
 //! engine and to the reference model.
 
+use std::collections::BTreeSet;
+
 use ambit::*;
 
 pub type Vec3 = [f64; 3];
@@ -165,6 +167,16 @@ pub struct Filter {
     pub any_of: Vec<u32>,
     pub any_category: u64,
     pub no_category: u64,
+    pub fog: Option<Fog>,
+}
+
+/// Limits a query to what some teams see in an interest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fog {
+    pub interest: u32,
+    pub teams: u64,
+    /// What the model has them see, or the status of a query if there is no such fog.
+    pub seen: Result<BTreeSet<u64>, i32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -271,6 +283,7 @@ pub struct Options {
     pub takes_present_shapes: bool,
     /// For triggers.
     pub clears_filter: bool,
+    pub sweep: f64,
     /// In place of the batch's own.
     pub filters: Vec<Filter>,
     /// For queries of the past, the jump.
@@ -294,6 +307,9 @@ pub struct Pair {
     pub distance: f64,
     pub offset: Vec3,
 }
+
+/// The handles of a pair of a contact list, and its user ids.
+pub type Contact = ([u64; 2], [u64; 2]);
 
 /// A value that came beside a hit.
 #[derive(Debug)]
@@ -335,6 +351,7 @@ pub struct InterestOptions {
     /// `AMBIT_CLEAR_` flags.
     pub clears: u32,
     pub rewinds: bool,
+    pub has_sight: bool,
     pub ignored_axis: u32,
     pub viewpointless: u32,
     pub enter_budget: u32,
@@ -352,6 +369,7 @@ pub struct Updates {
     pub default_cost: u32,
     pub falloff: f64,
     pub owner_factor: f64,
+    pub owner_only: u32,
 }
 
 /// For each observer, the most entities and the most bytes.
@@ -393,6 +411,7 @@ pub enum EntitySetting {
     Allies(Vec<u64>),
     Weights(Vec<f64>),
     Ranges(Vec<f64>),
+    Sight(Vec<f64>, Vec<u64>),
     Unset(u32),
 }
 
@@ -408,6 +427,8 @@ pub enum ObserverSetting {
     Hysteresis(Vec<f64>),
     Teams(Vec<u64>),
     Realms(Vec<u32>),
+    Factors(Vec<f64>),
+    Spectate(Vec<u64>),
     Unset(u32),
 }
 
@@ -441,6 +462,8 @@ pub struct Settings {
     pub allies: u64,
     pub weight: f64,
     pub range: Option<f64>,
+    /// A radius, and teams.
+    pub sight: (f64, u64),
 }
 
 /// What is set for an observer, with its lists in rising order.
@@ -450,6 +473,10 @@ pub struct ObserverSettings {
     pub hysteresis: Option<f64>,
     pub teams: Option<u64>,
     pub had_viewpoint: bool,
+    pub factor: f64,
+    pub target: Option<u64>,
+    /// For a trigger, the entity that it follows and its sweep.
+    pub motion: (u64, f64),
     pub realm: u32,
     /// Each number, with the entity that it follows and its realm.
     pub viewpoints: Vec<(u32, u64, u32)>,

@@ -1,6 +1,6 @@
 //! The eyes of one resolve, sorted by the leaves and the blocks that the world's index has them in.
 
-use fearless_simd::{mask32x16, prelude::*, f32x16, u32x16};
+use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
 
 use super::Eye;
 use crate::base::error::Fallible;
@@ -63,7 +63,9 @@ impl Watch {
     /// The lanes that may see what is at some squared distances from them.
     #[inline(always)]
     pub fn reaching<S: Simd>(&self, simd: S, squares: [f32; LANES]) -> u64 {
-        f32x16::load_array(simd, squares).simd_le(f32x16::load_array(simd, self.squares)).to_bitmask()
+        f32x16::load_array(simd, squares)
+            .simd_le(f32x16::load_array(simd, self.squares))
+            .to_bitmask()
     }
 }
 
@@ -165,7 +167,13 @@ impl Eyes {
         if !self.blocks.get(*known as usize).is_some_and(is_it) {
             *known = self.blocks.len() as u32;
             let watch = Watch::default();
-            self.blocks.push(EyeBlock { watch, leaves: [0; _], block, place: *first, reach: 0.0 })?;
+            self.blocks.push(EyeBlock {
+                watch,
+                leaves: [0; _],
+                block,
+                place: *first,
+                reach: 0.0,
+            })?;
         }
         let block = &mut self.blocks[*known as usize];
         block.leaves[lane] = position as u32;

@@ -87,7 +87,8 @@ impl FogScratch {
         })?;
 
         let memory = self.workers.memory();
-        self.workers.cover(workers.count(), || Worker { changes: memory.buffer(), seen_before: 0 })?;
+        self.workers
+            .cover(workers.count(), || Worker { changes: memory.buffer(), seen_before: 0 })?;
         for worker in self.workers.iter_mut() {
             worker.changes.clear();
             worker.seen_before = 0;
@@ -150,8 +151,9 @@ impl FogScratch {
             }
         }
         let lost = interest.fog.seen.iter().filter(|&number| !self.looked_at.contains(number));
-        self.changes
-            .extend(lost.map(|number| FogChange { number, teams: interest.fog.teams_that_see(number) }))
+        self.changes.extend(
+            lost.map(|number| FogChange { number, teams: interest.fog.teams_that_see(number) }),
+        )
     }
 }
 
@@ -184,7 +186,12 @@ struct Target<'a> {
 
 impl Survey<'_> {
     #[inline(always)]
-    fn look_at_block<S: Simd>(&self, simd: S, meetings: &[Meeting], worker: &mut Worker) -> Fallible {
+    fn look_at_block<S: Simd>(
+        &self,
+        simd: S,
+        meetings: &[Meeting],
+        worker: &mut Worker,
+    ) -> Fallible {
         let interest = self.scene.interest;
         let (tree, block) = block_at(self.scope, Place(meetings[0].target));
         let eye_blocks = meetings.iter().map(|meeting| &self.eyes.blocks[meeting.eyes as usize]);
@@ -215,7 +222,13 @@ impl Survey<'_> {
     }
 
     #[inline(always)]
-    fn look_at_leaf<S: Simd>(&self, simd: S, first: Place, meetings: &[Meeting], target: &mut Target) {
+    fn look_at_leaf<S: Simd>(
+        &self,
+        simd: S,
+        first: Place,
+        meetings: &[Meeting],
+        target: &mut Target,
+    ) {
         let index = self.scope.index;
         // Its own eyes are the likeliest to see all of it.
         if let Some(own) = self.eyes.leaf_at(first) {
@@ -233,7 +246,8 @@ impl Survey<'_> {
             for team in bits::ones(block.watch.all_teams & target.open_teams) {
                 lanes |= block.watch.teams.with(simd, team);
             }
-            lanes &= block.watch.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
+            lanes &=
+                block.watch.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
             for lane in bits::ones(lanes) {
                 let leaf = &self.eyes.leaves[block.leaves[lane % LANES] as usize];
                 if leaf.watch.all_teams & target.open_teams != 0 && leaf.first != first {
@@ -286,7 +300,8 @@ impl Survey<'_> {
             let own = settings.get(entities[slot % LANES] as u32);
             seen.set(slot, seen.get(slot) & if own.is_private { 0 } else { own.teams });
         }
-        worker.seen_before += bits::count(seen_before.differing(simd, &TeamLanes::default()) & *slots);
+        worker.seen_before +=
+            bits::count(seen_before.differing(simd, &TeamLanes::default()) & *slots);
         for slot in bits::ones(seen.differing(simd, seen_before) & *slots) {
             let teams = seen.get(slot) ^ seen_before.get(slot);
             worker.changes.push(FogChange { number: entities[slot % LANES] as u32, teams })?;

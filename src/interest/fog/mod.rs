@@ -145,7 +145,8 @@ impl Interest {
         for (index, radius) in radii.iter().enumerate() {
             length(At::element("radii", index), radius)?;
         }
-        let new = living(handles, records).filter(|(_, it)| self.fog.eyes.get(it.number()).is_none());
+        let new =
+            living(handles, records).filter(|(_, it)| self.fog.eyes.get(it.number()).is_none());
         self.fog.eyes.reserve(new.count(), records.span())?;
         for (index, entity) in living(handles, records) {
             let eye = Eye { radius: radii.get(index), teams: teams.get(index) };

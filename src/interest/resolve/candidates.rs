@@ -67,7 +67,8 @@ impl Scanner {
                 self.scan(context, look, point, &Scan { radii: [usual_range; 2], ..usual })?;
             }
             for (realm, class) in indexes.ranges.classes(realm) {
-                let radii = [class.shortest, class.longest].map(|it| scaled(it, look.stance.factor));
+                let radii =
+                    [class.shortest, class.longest].map(|it| scaled(it, look.stance.factor));
                 self.scan(
                     context,
                     look,
@@ -102,14 +103,20 @@ impl Scanner {
             .iter()
             .map(|(entity, _)| entity.number());
         // Judging a root that is seen leads to its descendants.
-        self.found.extend(listed.chain(named).chain(interest.fog.seen_by(stance.team_mask())).map(|number| scene.root_of(number)))
+        self.found.extend(
+            listed
+                .chain(named)
+                .chain(interest.fog.seen_by(stance.team_mask()))
+                .map(|number| scene.root_of(number)),
+        )
     }
 
     #[inline(never)]
     fn scan(&mut self, context: Context, look: &Look, point: DVec3, scan: &Scan) -> Fallible {
         let interest = context.scene.interest;
-        let is_own_radius =
-            !scan.has_own_radii && scan.radii[1] == look.stance.radius && !look.stance.sees_everything;
+        let is_own_radius = !scan.has_own_radii
+            && scan.radii[1] == look.stance.radius
+            && !look.stance.sees_everything;
         let mut outcome = Ok(());
         scan.scope.index.each_tree(
             scan.realm,

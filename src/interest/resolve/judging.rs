@@ -236,7 +236,12 @@ impl Worker {
     }
 
     /// Makes the revisions from some positions on an observer's outcome.
-    pub(super) fn conclude(&mut self, context: Context, starts: ByChange<usize>, outcome: &mut Outcome) -> Fallible {
+    pub(super) fn conclude(
+        &mut self,
+        context: Context,
+        starts: ByChange<usize>,
+        outcome: &mut Outcome,
+    ) -> Fallible {
         if !context.scene.interest.family.is_empty() {
             self.put_parents_first(context, starts.entering)?;
             self.revisions.leaving[starts.leaving..].sort_unstable_by_key(|it| it.number);

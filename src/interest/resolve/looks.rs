@@ -172,7 +172,8 @@ impl Interest {
         for (position, (look, (id, viewer))) in
             (0..).zip(looks.all.iter_mut().zip(self.audience.viewers.iter()))
         {
-            let (observer, start) = (self.observers.leader_or_self(look.observer), looks.viewpoints.len());
+            let (observer, start) =
+                (self.observers.leader_or_self(look.observer), looks.viewpoints.len());
             look.is_spectator = self.observers[look.observer].1.spectates.is_some();
             looks.viewpoints.extend(
                 observer.viewpoints.iter().map(|viewpoint| viewpoint.current(space.index)),

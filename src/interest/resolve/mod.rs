@@ -90,7 +90,8 @@ impl<'a> Context<'a> {
     #[inline(always)]
     fn judge(&self, viewer: usize) -> Judge<'a> {
         let (Self { scene, looks, .. }, look) = (*self, &self.looks.all[viewer]);
-        let (observer, before) = (&scene.interest.observers[look.observer], looks.before(scene.interest, viewer));
+        let (observer, before) =
+            (&scene.interest.observers[look.observer], looks.before(scene.interest, viewer));
         Judge::new(scene, observer, looks.viewpoints_of(look), before)
     }
 }

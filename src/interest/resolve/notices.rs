@@ -59,7 +59,8 @@ impl Notices {
             for (viewer, look) in (0..).zip(looks.all.iter()) {
                 let is_there = |realm| looks.is_in(look, realm);
                 // One that has left the viewer's realms has given notice for that.
-                let is_concerned = look.stance.team_mask() & change.teams != 0 && realm.is_some_and(is_there);
+                let is_concerned =
+                    look.stance.team_mask() & change.teams != 0 && realm.is_some_and(is_there);
                 self.given.push_if(is_concerned, (viewer, change.number))?;
             }
         }
@@ -82,7 +83,8 @@ impl Notices {
     fn find_near_either_end(&mut self, context: Context, number: u32) -> Fallible {
         let (scene, changes) = (context.scene, &context.scene.interest.tracking.changes);
         let root = scene.root_of(number);
-        let distance = context.looks.longest(scene.interest.settings.get(number).range) + changes.travel;
+        let distance =
+            context.looks.longest(scene.interest.settings.get(number).range) + changes.travel;
         let was = changes.entities.get(root).and_then(|change: &Change| change.was);
         self.find_near(context, was, distance)?;
         self.find_near(context, scene.space.whereabouts(root), distance)
@@ -142,7 +144,9 @@ impl Notices {
             )?;
             let teams = scene.interest.fog.teams_that_see(entity.number);
             let all = (0..).zip(looks.all.iter()).take_while(|_| teams != 0);
-            self.viewers.extend(all.filter(|(_, look)| look.stance.team_mask() & teams != 0).map(|it| it.0))?;
+            self.viewers.extend(
+                all.filter(|(_, look)| look.stance.team_mask() & teams != 0).map(|it| it.0),
+            )?;
             let is_watching = |&viewer: &u32| {
                 [NO_REALM, entity.realm].contains(&looks.all[viewer as usize].stance.realm)
             };

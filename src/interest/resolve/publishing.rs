@@ -90,8 +90,8 @@ impl Interest {
                 let (look, outcome) =
                     (&looks.all[position], &outcomes[positions[position] as usize]);
                 viewer.revise(outcome.revisions(judged), has_updates);
-                viewer.last_look =
-                    (!outcome.has_backlog && !look.is_spectator).then(|| (look.stance, look.viewpoints.clone()));
+                viewer.last_look = (!outcome.has_backlog && !look.is_spectator)
+                    .then(|| (look.stance, look.viewpoints.clone()));
             }
         });
         self.audience.viewpoints.clear();

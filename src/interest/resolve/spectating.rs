@@ -18,7 +18,8 @@ pub fn follow_leaders(
     let Context { scene, looks, .. } = context;
     let (observers, viewers) = (&scene.interest.observers, &scene.interest.audience.viewers);
     for (viewer, look) in looks.all.iter().enumerate().filter(|(_, look)| look.is_spectator) {
-        let leader = observers.leader(look.observer).and_then(|it| viewers.position(observers[it].0));
+        let leader =
+            observers.leader(look.observer).and_then(|it| viewers.position(observers[it].0));
         let leader = leader.map(|leader| outcomes[positions[leader] as usize].clone());
         let outcome = &mut outcomes[positions[viewer] as usize];
         match leader {

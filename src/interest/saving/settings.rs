@@ -57,7 +57,8 @@ impl Interest {
         let mut add = |group, slot, at: Location| {
             let entity = storage.entity_at(at);
             let settings = self.settings.get(entity.number());
-            let has_any = *settings != Settings::DEFAULT || self.fog.eyes.get(entity.number()).is_some();
+            let has_any =
+                *settings != Settings::DEFAULT || self.fog.eyes.get(entity.number()).is_some();
             members.push_if(has_any, Member { group, slot, entity, settings })
         };
         match subset {
@@ -65,7 +66,8 @@ impl Interest {
                 let eyes = self.fog.eyes.iter().map(|(number, _)| number);
                 let others = eyes.filter(|&number| self.settings.own.get(number).is_none());
                 let numbers = self.settings.iter().map(|(number, _)| number).chain(others);
-                let all = numbers.filter_map(|number| storage.records.find_by_index(number as usize));
+                let all =
+                    numbers.filter_map(|number| storage.records.find_by_index(number as usize));
                 all.into_iter().try_for_each(|at| add(at.chunk().0, at.slot() as u32, at))?;
             }
             Subset::Part(groups) => {
@@ -226,7 +228,12 @@ impl Interest {
         Ok(stranger)
     }
 
-    fn load_eyes(&mut self, input: &mut Reader, storage: &Storage, arrivals: &Arrivals) -> Result<()> {
+    fn load_eyes(
+        &mut self,
+        input: &mut Reader,
+        storage: &Storage,
+        arrivals: &Arrivals,
+    ) -> Result<()> {
         arrivals.groups.each_member(input, |id, slots, input| {
             self.fog.eyes.reserve(bits::count(slots), storage.records.span())?;
             for slot in bits::ones(slots) {

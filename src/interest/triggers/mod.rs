@@ -32,7 +32,14 @@ pub enum TriggerVolume {
 
 impl TriggerVolume {
     fn moved_by(self, offset: DVec3) -> Self {
-        let moved = |point: DVec3| (point + offset).clamp(DVec3::MIN, DVec3::MAX);
+        // An infinite face stays so.
+        let moved = |point: DVec3| {
+            DVec3::select(
+                point.abs().cmpeq(DVec3::MAX),
+                point,
+                (point + offset).clamp(DVec3::MIN, DVec3::MAX),
+            )
+        };
         match self {
             Self::Sphere(sector @ Sector { ball, .. }) => {
                 Self::Sphere(Sector { ball: Ball { centre: moved(ball.centre), ..ball }, ..sector })
@@ -203,7 +210,13 @@ impl TriggerSpec<'_> {
 }
 
 impl Observers {
-    pub fn set_triggers(&mut self, space: Space, schema: &Schema, ids: Input<u64>, spec: &TriggerSpec) -> Result<()> {
+    pub fn set_triggers(
+        &mut self,
+        space: Space,
+        schema: &Schema,
+        ids: Input<u64>,
+        spec: &TriggerSpec,
+    ) -> Result<()> {
         spec.check(space, schema)?;
         let (TriggerSpec { shapes, follows, filter, .. }, memory) = (spec, self.all.memory());
         self.add_each(ids, |index, is_new, observer| {

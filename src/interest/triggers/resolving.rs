@@ -44,7 +44,12 @@ struct Worker {
 
 impl Worker {
     /// Replaces what it has found.
-    fn query(&mut self, space: Space, trigger: &Trigger, Placement { realm, volume }: Placement) -> Fallible {
+    fn query(
+        &mut self,
+        space: Space,
+        trigger: &Trigger,
+        Placement { realm, volume }: Placement,
+    ) -> Fallible {
         let scope = Scope::new(space.index, space.storage, &trigger.filter);
         let ignored = space.index.find(trigger.follows.0).unwrap_or(Place::NONE);
         let mut room = trigger.held.len().max(trigger.surroundings.entities.len()) + 64;
@@ -80,10 +85,20 @@ impl Worker {
     }
 
     /// As `query`, for a swept trigger. Returns where it has put its surroundings.
-    fn sweep(&mut self, space: Space, trigger: &Trigger, placement: Placement) -> Fallible<Range<usize>> {
+    fn sweep(
+        &mut self,
+        space: Space,
+        trigger: &Trigger,
+        placement: Placement,
+    ) -> Fallible<Range<usize>> {
         let start = self.surroundings.len();
-        self.query(space, trigger, Placement { volume: placement.volume.grown(trigger.sweep), ..placement })?;
-        let centre = |entity: Entity| space.index.shape(entity.index()).expect("it was found").centre();
+        self.query(
+            space,
+            trigger,
+            Placement { volume: placement.volume.grown(trigger.sweep), ..placement },
+        )?;
+        let centre =
+            |entity: Entity| space.index.shape(entity.index()).expect("it was found").centre();
         self.surroundings.extend(self.found.iter().map(|&(entity, _)| (entity, centre(entity))))?;
 
         self.query(space, trigger, placement)?;
@@ -99,7 +114,9 @@ impl Worker {
         match placement {
             None => self.found.clear(),
             Some(placement) if trigger.sweep == 0.0 => self.query(space, trigger, placement)?,
-            Some(placement) => outcome.swept = Some((placement, self.sweep(space, trigger, placement)?)),
+            Some(placement) => {
+                outcome.swept = Some((placement, self.sweep(space, trigger, placement)?))
+            }
         }
         let [entered, left] = &mut self.events;
         let starts = [entered.len(), left.len()];
@@ -148,8 +165,9 @@ impl TriggerScratch {
     ) -> Fallible {
         self.outcomes.clear();
         for position in 0..observers.len() {
-            if let Some(trigger) =
-                observers.trigger_mut(position).filter(|it| is_index_changed || it.is_changed || it.sweep > 0.0)
+            if let Some(trigger) = observers
+                .trigger_mut(position)
+                .filter(|it| is_index_changed || it.is_changed || it.sweep > 0.0)
             {
                 trigger.filter.learn(&space.storage.tables)?;
                 self.outcomes.push(Outcome { position, ..Outcome::default() })?;
@@ -182,7 +200,10 @@ impl TriggerScratch {
         for Outcome { position, events: [entered, left], swept, .. } in self.outcomes.iter() {
             let trigger = observers.trigger_mut(*position).expect("it is a trigger");
             trigger.held.reserve(entered.len().saturating_sub(left.len()))?;
-            trigger.surroundings.entities.reserve_total(swept.as_ref().map_or(0, |(_, own)| own.len()))?;
+            trigger
+                .surroundings
+                .entities
+                .reserve_total(swept.as_ref().map_or(0, |(_, own)| own.len()))?;
         }
         Ok(())
     }
@@ -208,7 +229,11 @@ impl TriggerScratch {
                     let entities = &self.workers[outcome.worker].surroundings[range];
                     trigger.surroundings.realm = realm;
                     trigger.surroundings.centre = volume.centre();
-                    trigger.surroundings.entities.extend_from_slice(entities).expect("room was reserved");
+                    trigger
+                        .surroundings
+                        .entities
+                        .extend_from_slice(entities)
+                        .expect("room was reserved");
                 }
             }
             total += trigger.held.len();

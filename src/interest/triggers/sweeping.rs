@@ -52,7 +52,9 @@ impl TriggerVolume {
 
     pub(super) fn grown(self, margin: f64) -> Self {
         match self {
-            Self::Sphere(sector) => Self::Sphere(sector.reaching((sector.ball.radius + margin).min(f64::MAX))),
+            Self::Sphere(sector) => {
+                Self::Sphere(sector.reaching((sector.ball.radius + margin).min(f64::MAX)))
+            }
             Self::Box(bounds) => Self::Box(bounds.grown(margin).intersection(&Aabb::EVERYTHING)),
         }
     }
@@ -60,20 +62,24 @@ impl TriggerVolume {
 
 impl Trigger {
     /// The handles and user ids of what it did not hold at the last resolve, and has touched it since.
-    pub(super) fn crossers(&self, space: Space, placement: Placement) -> impl Iterator<Item = (Entity, u64)> {
+    pub(super) fn crossers(
+        &self,
+        space: Space,
+        placement: Placement,
+    ) -> impl Iterator<Item = (Entity, u64)> {
         let Surroundings { realm, centre, entities } = &self.surroundings;
         let own_step = placement.volume.centre() - *centre;
-        let (outline, ignored) = match placement.volume {
-            TriggerVolume::Sphere(sector) => (sector.outline(), sector.ignored),
-            TriggerVolume::Box(bounds) => (bounds.outline(), None),
+        let outline = match placement.volume {
+            TriggerVolume::Sphere(sector) => sector.outline(),
+            TriggerVolume::Box(bounds) => bounds.outline(),
         };
+        let is_ignored = outline.core.lo.cmpeq(DVec3::MIN) & outline.core.hi.cmpeq(DVec3::MAX);
         let candidates = if *realm == placement.realm { &entities[..] } else { &[] };
         candidates.iter().filter_map(move |&(entity, was)| {
             let place = space.index.find(entity.0)?;
             let forest = space.index.forest_of(place);
             let shape = forest.shape(place);
-            let mut step = shape.centre() - was - own_step;
-            ignored.into_iter().for_each(|axis| step[axis] = 0.0);
+            let step = DVec3::select(is_ignored, DVec3::ZERO, shape.centre() - was - own_step);
             let counts = step.length() > 0.0
                 && step.length() <= self.sweep
                 && has_crossed(&shape, step, &outline)

@@ -31,7 +31,13 @@ impl Audience {
 
     /// Replaces the copy of a known entity's value. Returns whether that differed.
     #[inline(always)]
-    fn copy(&mut self, updates: &Updates, number: u32, copied: &Copied, value: Option<&[u8]>) -> bool {
+    fn copy(
+        &mut self,
+        updates: &Updates,
+        number: u32,
+        copied: &Copied,
+        value: Option<&[u8]>,
+    ) -> bool {
         let start = number as usize * updates.copy_bytes + copied.offset;
         let Some([has_value, copy @ ..]) = self.copies.get_mut(start..) else { return false };
         let had_value = std::mem::replace(has_value, value.is_some().into()) != 0;
@@ -45,13 +51,21 @@ impl Audience {
 
 impl Interest {
     /// Stamps those of some written slots of a chunk in which a component differs from its copy.
-    pub fn compare_written(&mut self, schema: &Schema, storage: &Storage, copied: &Copied, (id, slots): (ChunkId, u64)) {
+    pub fn compare_written(
+        &mut self,
+        schema: &Schema,
+        storage: &Storage,
+        copied: &Copied,
+        (id, slots): (ChunkId, u64),
+    ) {
         let component = schema.component(copied.component);
         let Some(values) = storage[id].values(component) else { return };
         for slot in bits::ones(slots) {
             let number = storage[id].entities()[slot].number();
             let value = &values[slot * component.size()..][..component.size()];
-            if self.audience.known.get(number).is_some() && self.audience.copy(&self.updates, number, copied, Some(value)) {
+            if self.audience.known.get(number).is_some()
+                && self.audience.copy(&self.updates, number, copied, Some(value))
+            {
                 self.audience.stamps.stamp(number, copied.position);
             }
         }
@@ -59,11 +73,14 @@ impl Interest {
 
     /// Replaces the copies of an entity, if it is known. Returns a bit for each component that differed.
     fn copy_all(&mut self, schema: &Schema, storage: &Storage, number: u32) -> u32 {
-        let at = self.audience.known.get(number).and(storage.records.find_by_index(number as usize));
+        let at =
+            self.audience.known.get(number).and(storage.records.find_by_index(number as usize));
         let Some(at) = at else { return 0 };
         self.updates.copied.iter().fold(0, |changed, copied| {
             let value = storage.value_bytes(schema.component(copied.component), at);
-            changed | u32::from(self.audience.copy(&self.updates, number, copied, value)) << copied.position
+            changed
+                | u32::from(self.audience.copy(&self.updates, number, copied, value))
+                    << copied.position
         })
     }
 
@@ -88,7 +105,12 @@ impl Interest {
     }
 
     /// Follows a resolve, in which entities have entered views, or with `has_heirlooms` may have come by other ways.
-    pub(in crate::interest) fn copy_newcomers(&mut self, schema: &Schema, storage: &Storage, has_heirlooms: bool) {
+    pub(in crate::interest) fn copy_newcomers(
+        &mut self,
+        schema: &Schema,
+        storage: &Storage,
+        has_heirlooms: bool,
+    ) {
         if self.updates.copied.is_empty() {
             return;
         }
@@ -98,7 +120,8 @@ impl Interest {
             return self.compare_all_copies(schema, storage);
         }
         for position in 0..self.audience.events[Direction::Entered as usize].len() {
-            let entered = self.audience.events[Direction::Entered as usize].get(position..position + 1);
+            let entered =
+                self.audience.events[Direction::Entered as usize].get(position..position + 1);
             self.compare_copies(schema, storage, entered.entities[0].number());
         }
     }

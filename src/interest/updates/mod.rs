@@ -65,7 +65,17 @@ pub struct Updates {
     pub owner_factor: f64,
 }
 
-mirror!(Updates { is_on, components, owner_only, copied, copy_bytes, costs, default_cost, falloff, owner_factor });
+mirror!(Updates {
+    is_on,
+    components,
+    owner_only,
+    copied,
+    copy_bytes,
+    costs,
+    default_cost,
+    falloff,
+    owner_factor
+});
 
 impl Updates {
     pub(super) fn new(memory: Memory, schema: &Schema, spec: Option<&UpdatesSpec>) -> Result<Self> {
@@ -94,7 +104,10 @@ impl Updates {
             }
         }
         if spec.owner_only & !it.named() != 0 {
-            return Err(Error::argument("updates.owner_only", "has a bit beyond updates.components"));
+            return Err(Error::argument(
+                "updates.owner_only",
+                "has a bit beyond updates.components",
+            ));
         }
         it.owner_only = spec.owner_only;
         for (index, (id, cost)) in spec.archetypes.iter().zip(spec.costs.iter()).enumerate() {
@@ -134,7 +147,8 @@ impl Updates {
 
     /// If so, what is known of each pair can be kept.
     pub(super) fn has_same_components(&self, other: &Self) -> bool {
-        (self.is_on, &self.components, self.owner_only) == (other.is_on, &other.components, other.owner_only)
+        (self.is_on, &self.components, self.owner_only)
+            == (other.is_on, &other.components, other.owner_only)
     }
 
     /// Whether all updates cost the same.
@@ -180,8 +194,17 @@ impl Updates {
     }
 
     pub(super) fn save(&self, out: &mut Writer) {
-        let Self { is_on, components, costs, default_cost, falloff, owner_factor, owner_only, copied: _, copy_bytes: _ } =
-            self;
+        let Self {
+            is_on,
+            components,
+            costs,
+            default_cost,
+            falloff,
+            owner_factor,
+            owner_only,
+            copied: _,
+            copy_bytes: _,
+        } = self;
         out.put(*is_on);
         if *is_on {
             out.list(components.iter().map(|id| id.public()));
@@ -218,8 +241,15 @@ impl Updates {
         }
         let [components, archetypes, costs] =
             [&components, &archetypes, &costs].map(|list| Input::of(list));
-        let spec =
-            UpdatesSpec { components, owner_only, archetypes, costs, default_cost, falloff, owner_factor };
+        let spec = UpdatesSpec {
+            components,
+            owner_only,
+            archetypes,
+            costs,
+            default_cost,
+            falloff,
+            owner_factor,
+        };
         Self::new(memory, schema, Some(&spec))
             .map_err(|error| error.in_save("an interest has invalid updates"))
     }

@@ -51,10 +51,17 @@ impl Interest {
     }
 
     /// If the components have been replaced, makes all pairs start as if they had just entered.
-    pub(in crate::interest) fn prepare_updates(&mut self, space: Space, schema: &Schema) -> Fallible {
+    pub(in crate::interest) fn prepare_updates(
+        &mut self,
+        space: Space,
+        schema: &Schema,
+    ) -> Fallible {
         let (audience, span) = (&mut self.audience, space.storage.records.span());
         if audience.stamps.is_reset {
-            audience.copies.cover(audience.known.end().min(span).saturating_mul(self.updates.copy_bytes), || 0)?;
+            audience.copies.cover(
+                audience.known.end().min(span).saturating_mul(self.updates.copy_bytes),
+                || 0,
+            )?;
             for (_, Viewer { view, pairs, .. }) in audience.viewers.iter_mut() {
                 pairs.release();
                 if self.updates.is_on() {
@@ -63,7 +70,7 @@ impl Interest {
                 }
             }
             audience.stamps.start(self.updates.components.len());
-        self.start_copies(schema, space.storage);
+            self.start_copies(schema, space.storage);
         }
         self.audience.cover_changes(&self.updates, span)
     }

@@ -121,7 +121,10 @@ impl Taking {
                 let count = chooser.take_turn(
                     (scene, digested),
                     schema,
-                    (interest.observers[turn.observer].0, interest.observers.leader_or_self(turn.observer)),
+                    (
+                        interest.observers[turn.observer].0,
+                        interest.observers.leader_or_self(turn.observer),
+                    ),
                     viewer,
                     turn.bytes,
                     updates,

@@ -94,7 +94,9 @@ impl Chooser {
             let mut pair = all[position];
             let news = facts.news(pair.number, since);
             pair.unsent |= news.changed | restless;
-            if pair.unsent & owner_only != 0 && scene.interest.settings.get(pair.number).owner != Some(id) {
+            if pair.unsent & owner_only != 0
+                && scene.interest.settings.get(pair.number).owner != Some(id)
+            {
                 pair.unsent &= updates.named() & !owner_only;
                 pair.priority = if pair.unsent == 0 { 0.0 } else { pair.priority };
             }

@@ -31,7 +31,8 @@ mirror!(ContactEvents {
 
 impl ContactEvents {
     fn new(memory: Memory) -> Self {
-        let [first_entities, second_entities, first_user_ids, second_user_ids] = [(); 4].map(|()| memory.buffer());
+        let [first_entities, second_entities, first_user_ids, second_user_ids] =
+            [(); 4].map(|()| memory.buffer());
         Self { first_entities, second_entities, first_user_ids, second_user_ids }
     }
 
@@ -40,12 +41,20 @@ impl ContactEvents {
     }
 
     fn arrays(&mut self) -> [&mut Buffer<u64>; 4] {
-        [&mut self.first_entities, &mut self.second_entities, &mut self.first_user_ids, &mut self.second_user_ids]
+        [
+            &mut self.first_entities,
+            &mut self.second_entities,
+            &mut self.first_user_ids,
+            &mut self.second_user_ids,
+        ]
     }
 
     fn iter(&self) -> impl Iterator<Item = Contact> {
         (0..self.len()).map(|at| {
-            ([self.first_entities[at], self.second_entities[at]], [self.first_user_ids[at], self.second_user_ids[at]])
+            (
+                [self.first_entities[at], self.second_entities[at]],
+                [self.first_user_ids[at], self.second_user_ids[at]],
+            )
         })
     }
 
@@ -59,7 +68,10 @@ impl ContactEvents {
         let mut arrays = self.arrays();
         arrays.iter_mut().for_each(|array| array.clear());
         for (entities, user_ids) in contacts {
-            arrays.iter_mut().zip(entities.into_iter().chain(user_ids)).for_each(|(to, id)| to.push_reserved(id));
+            arrays
+                .iter_mut()
+                .zip(entities.into_iter().chain(user_ids))
+                .for_each(|(to, id)| to.push_reserved(id));
         }
     }
 }
@@ -89,7 +101,11 @@ pub struct ContactScratch {
 impl ContactScratch {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
-        Self { found: [memory.buffer(), memory.buffer()], lasts: memory.buffer(), began: memory.buffer() }
+        Self {
+            found: [memory.buffer(), memory.buffer()],
+            lasts: memory.buffer(),
+            began: memory.buffer(),
+        }
     }
 }
 
@@ -127,7 +143,8 @@ impl Contacts {
 
         let all = self.held.iter().zip(scratch.lasts.iter());
         self.ended.replace(all.filter(|&(_, &lasts)| !lasts).map(|(&contact, _)| contact));
-        let user_id = |entity| space.storage.user_id_at(space.storage.records.location(Entity(entity)));
+        let user_id =
+            |entity| space.storage.user_id_at(space.storage.records.location(Entity(entity)));
         self.began.replace(scratch.began.iter().map(|&entities| (entities, entities.map(user_id))));
         for (entities, _) in self.ended.iter() {
             self.held.remove(entities);
@@ -139,7 +156,13 @@ impl Contacts {
     }
 
     /// Runs the query, and returns the number of pairs. A realm that has been destroyed has none.
-    fn find(&self, space: Space, workers: &Workers, pairs: &mut Pairs, found: &mut [Buffer<u64>; 2]) -> Result<usize> {
+    fn find(
+        &self,
+        space: Space,
+        workers: &Workers,
+        pairs: &mut Pairs,
+        found: &mut [Buffer<u64>; 2],
+    ) -> Result<usize> {
         if !space.realms.is_space(self.spec.realm) {
             return Ok(0);
         }
@@ -158,7 +181,12 @@ impl Contacts {
     }
 
     /// Sorts so many pairs that were found into those that last and those that begin. Returns how many last.
-    fn compare(&self, storage: &Storage, count: usize, scratch: &mut ContactScratch) -> Fallible<usize> {
+    fn compare(
+        &self,
+        storage: &Storage,
+        count: usize,
+        scratch: &mut ContactScratch,
+    ) -> Fallible<usize> {
         let ContactScratch { found: [firsts, seconds], lasts, began } = scratch;
         lasts.clear();
         lasts.cover(self.held.len(), || false)?;
@@ -166,7 +194,9 @@ impl Contacts {
         let has_one_filter = self.filters.len() == 1;
         let passes = |entities: [u64; 2]| {
             let mut sides = self.filters.iter().zip(entities);
-            sides.all(|(filter, entity)| filter.passes(storage, storage.records.location(Entity(entity))))
+            sides.all(|(filter, entity)| {
+                filter.passes(storage, storage.records.location(Entity(entity)))
+            })
         };
         for (&a, &b) in firsts[..count].iter().zip(&seconds[..count]) {
             let lower_first = [a.min(b), a.max(b)];
@@ -185,14 +215,25 @@ impl Contacts {
     }
 
     pub fn save(&self, out: &mut Writer) {
-        let Self { spec: PairSpec { realm, distance, ignored, with_static }, filters, held, began, ended } = self;
+        let Self {
+            spec: PairSpec { realm, distance, ignored, with_static },
+            filters,
+            held,
+            began,
+            ended,
+        } = self;
         out.put((*realm, *distance, *with_static, ignored.map_or(0, |axis| axis as u8 + 1)));
         out.each(filters.iter(), |out, filter| filter.save(out, 0));
         out.list(held.iter().copied());
         [began, ended].into_iter().for_each(|events| out.list(events.iter()));
     }
 
-    pub fn load(input: &mut Reader, ids: &Translation, schema: &Schema, memory: Memory) -> Result<Self> {
+    pub fn load(
+        input: &mut Reader,
+        ids: &Translation,
+        schema: &Schema,
+        memory: Memory,
+    ) -> Result<Self> {
         const INVALID: &str = "a contact list is invalid";
         let (realm, distance, with_static) = input.get()?;
         let ignored = input.choice(&[None, Some(0), Some(1), Some(2)])?;

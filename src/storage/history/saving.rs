@@ -121,9 +121,8 @@ impl History {
         loading: &mut Loading,
         last: Option<u64>,
     ) -> Result<()> {
-        storage.link_all(self.component, |number| {
-            loading.groups.has_values(number, self.component)
-        })?;
+        storage
+            .link_all(self.component, |number| loading.groups.has_values(number, self.component))?;
         let mut previous = None;
         loading.groups.each_member(&mut input, |id, slots, _| {
             sound(previous.replace(id) < Some(id), "groups are out of order")?;
@@ -391,7 +390,9 @@ impl Histories {
             recast.was = longest.filter(|_| was_versioned);
         }
         for component in unstamped {
-            if let Some(stamp) = self.stamp().filter(|_| self.is_outlasted(Some(component)) || !loading.ids.column(component).is_unchanged()) {
+            if let Some(stamp) = self.stamp().filter(|_| {
+                self.is_outlasted(Some(component)) || !loading.ids.column(component).is_unchanged()
+            }) {
                 self.motion.distrust(storage, component, stamp)?;
             }
         }

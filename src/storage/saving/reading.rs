@@ -7,7 +7,10 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::wire::{Reader, Wire, sound};
-use crate::schema::{Archetype, ArchetypeId, Component, ComponentId, Conversion, Partitions, SavedColumn, Schema, Translation};
+use crate::schema::{
+    Archetype, ArchetypeId, Component, ComponentId, Conversion, Partitions, SavedColumn, Schema,
+    Translation,
+};
 use crate::storage::{ChunkId, Entity, NO_REALM, Storage, TableId, Tables};
 
 const NO_TABLE: Error = Error::Damaged("it names a table that it lacks");
@@ -94,19 +97,30 @@ impl<'a> Groups<'a> {
 
     /// Also makes sure that each value of another size has one, unless it keeps its leading bytes.
     fn find_supplied_values(&mut self, schema: &Schema) -> Result<()> {
-        for (conversion, (entities, _)) in self.conversions.iter().enumerate().filter_map(|(at, it)| Some((at, it.values?))) {
+        for (conversion, (entities, _)) in
+            self.conversions.iter().enumerate().filter_map(|(at, it)| Some((at, it.values?)))
+        {
             for (position, handle) in entities.iter().enumerate() {
                 self.supplied.insert((conversion, handle), position)?;
             }
         }
         for group in self.groups.iter().filter(|group| group.len > 0) {
-            for &SavedColumn { component, size, conversion, .. } in &self.columns[self.table_of(group).columns.clone()] {
+            for &SavedColumn { component, size, conversion, .. } in
+                &self.columns[self.table_of(group).columns.clone()]
+            {
                 let is_resized = size != schema.component(component).size();
-                let Some(conversion) = conversion.filter(|&it| is_resized && !self.conversions[it].keeps_bytes) else {
+                let Some(conversion) =
+                    conversion.filter(|&it| is_resized && !self.conversions[it].keeps_bytes)
+                else {
                     continue;
                 };
-                if let Some(Entity(handle)) = group.handles().find(|it| self.supplied.get((conversion, it.0)).is_none()) {
-                    return Err(Error::Unconverted { name: schema.label(component.public()), handle });
+                if let Some(Entity(handle)) =
+                    group.handles().find(|it| self.supplied.get((conversion, it.0)).is_none())
+                {
+                    return Err(Error::Unconverted {
+                        name: schema.label(component.public()),
+                        handle,
+                    });
                 }
             }
         }
@@ -114,10 +128,20 @@ impl<'a> Groups<'a> {
     }
 
     /// Fills the values of a group from the saved ones, by the conversion at a position.
-    fn convert(&self, group: &SavedGroup, conversion: usize, component: &Component, saved: &[u8], values: &mut [u8]) {
-        let pairs = saved.chunks_exact(saved.len() / group.len).zip(values.chunks_exact_mut(component.size()));
+    fn convert(
+        &self,
+        group: &SavedGroup,
+        conversion: usize,
+        component: &Component,
+        saved: &[u8],
+        values: &mut [u8],
+    ) {
+        let pairs = saved
+            .chunks_exact(saved.len() / group.len)
+            .zip(values.chunks_exact_mut(component.size()));
         for (entity, (old, new)) in group.handles().zip(pairs) {
-            match self.conversions[conversion].values.zip(self.supplied.get((conversion, entity.0))) {
+            match self.conversions[conversion].values.zip(self.supplied.get((conversion, entity.0)))
+            {
                 Some(((_, supplied), position)) => new.copy_from_slice(supplied.get(position)),
                 None => {
                     let kept = old.len().min(new.len());
@@ -141,8 +165,7 @@ impl<'a> Groups<'a> {
         }
         let start = self.columns.len();
         let (archetype, partitions) = schema.adopt_table(input, ids, &mut self.columns)?;
-        let row_bytes =
-            self.columns[start..].iter().map(|column| column.size).sum::<usize>() + 16;
+        let row_bytes = self.columns[start..].iter().map(|column| column.size).sum::<usize>() + 16;
         *adopted =
             Some(Adopted { archetype, partitions, columns: start..self.columns.len(), row_bytes });
         Ok(row_bytes)
@@ -182,9 +205,7 @@ impl<'a> Groups<'a> {
 
     /// The handles that the entities had.
     pub fn handles(&self) -> impl Iterator<Item = Entity> {
-        self.groups
-            .iter()
-            .flat_map(SavedGroup::handles)
+        self.groups.iter().flat_map(SavedGroup::handles)
     }
 
     /// The handles that an import has given them, in the same order.
@@ -262,7 +283,8 @@ impl Storage {
     ) -> u64 {
         let (group, saved) = (&groups.groups[number], groups.columns(number));
         let (chunk, mut bytes) = (&mut self.chunks[id], group.bytes);
-        let mut next = |size: usize| bytes.split_off(..size * group.len).expect("the length was checked");
+        let mut next =
+            |size: usize| bytes.split_off(..size * group.len).expect("the length was checked");
         chunk.set_len(group.len);
         chunk.id_bytes().into_iter().for_each(|ids| ids.copy_from_slice(next(8)));
         for column in saved {
@@ -279,7 +301,9 @@ impl Storage {
         let components = &schema.archetype(chunk.archetype()).components;
         let kept = saved.iter().filter(|column| !column.is_dropped).map(|column| column.component);
         let has_all = kept.eq(components.iter().copied());
-        for &component in components.iter().filter(|&&id| !has_all && !groups.has_values(number, id)) {
+        for &component in
+            components.iter().filter(|&&id| !has_all && !groups.has_values(number, id))
+        {
             let component = schema.component(component);
             let values = chunk.values_mut(component).expect("the archetype has it");
             values

@@ -35,7 +35,8 @@ impl Twins {
         let spawn = scene.spawn_of(&Self::places(count, 0.0));
         let all = scene.host.spawn(&spawn).unwrap();
         world.spawn(&spawn, &all);
-        let (id, mut model) = (scene.host.create_interest(options).unwrap(), Interest::new(false));
+        let (id, mut model) =
+            (scene.host.create_interest(options).unwrap(), Interest::new(options));
         assert!(model.configure(&world, options).passes());
         Self { scene, world, id, model, all }
     }
@@ -75,7 +76,7 @@ impl Twins {
     fn compare(&mut self, compared: &[u64]) {
         let Self { scene: Scene { host, .. }, world, id, model, .. } = self;
         host.resolve(*id).unwrap();
-        model.resolve(world);
+        model.resolve(world, &Default::default());
         for &observer in compared {
             let by_handle = |mut lists: Vec<Vec<Hit>>| {
                 lists[0].sort_by_key(|hit| hit.entity);

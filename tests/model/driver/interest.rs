@@ -52,6 +52,7 @@ impl Driver {
         InterestOptions {
             clears: clears.into_iter().filter(|_| !dice.one_in(3)).sum(),
             rewinds: self.rewinds || self.world.entities.len().is_multiple_of(12),
+            has_sight: dice.one_in(if self.interests.len() < 3 { 4 } else { 30 }),
             ignored_axis: self.ignored_axis(),
             viewpointless: dice.pick(&[AMBIT_VIEWPOINTLESS_ALL, AMBIT_VIEWPOINTLESS_NONE]),
             enter_budget: dice.pick(&[0, 0, 0, 0, 1, 4, 30]),
@@ -62,7 +63,7 @@ impl Driver {
     }
 
     fn create_interest(&mut self, options: &InterestOptions) {
-        let mut interest = Interest::new(options.rewinds);
+        let mut interest = Interest::new(options);
         let verdict = interest.configure(&self.world, options);
         let Some(id) = self.agree(self.host.create_interest(options), &verdict) else { return };
         self.interests.insert(self.world.new_id(id), interest);
@@ -74,6 +75,31 @@ impl Driver {
         self.apply_to_observers(id, &observers, ObserverSetting::Add);
         let points = self.batch(POINTS, observers.len() - 1);
         self.apply_to_observers(id, &observers[1..], ObserverSetting::Viewpoint(0, points));
+        if options.has_sight {
+            let teams = self.dice.column(observers.len(), || self.mask());
+            self.apply_to_observers(id, &observers, ObserverSetting::Teams(teams));
+            let eyes = self.handles(60, |_| true);
+            self.apply_to_entities(id, &eyes, self.sight(eyes.len()));
+        }
+    }
+
+    fn sight(&self, count: usize) -> EntitySetting {
+        let radius = || {
+            if self.dice.one_in(20 * count.max(1)) { self.doubtful_range() } else { self.size(8) }
+        };
+        EntitySetting::Sight(
+            self.dice.column(count, radius),
+            self.dice.column(count, || self.mask()),
+        )
+    }
+
+    /// Writes, commits and resolves, as a game does.
+    pub(super) fn stir(&mut self) {
+        self.write();
+        self.commit();
+        if !self.interests.is_empty() {
+            self.resolve();
+        }
     }
 
     /// One of the interests, of which the first is resolved most often.
@@ -90,6 +116,7 @@ impl Driver {
             self.create_interest(&InterestOptions {
                 updates: Some(Updates { components: updates, ..Updates::default() }),
                 rewinds: self.rewinds,
+                has_sight: self.dice.one_in(3),
                 ..InterestOptions::default()
             });
         }
@@ -146,7 +173,11 @@ impl Driver {
         let (dice, count) = (&self.dice, self.dice.pick(&[0, 1, 1, 1, 1, 2, 3, 6]));
         let which = dice.pick(&[0, 0, 0, 0, 1, 2, AMBIT_MAX_VIEWPOINTS - 1]);
         let mut observers: Vec<u64> = (0..count).map(|_| self.observer(id)).collect();
-        let setting = match dice.below(22) {
+        let setting = match dice.below(27) {
+            22..24 => ObserverSetting::Factors(
+                dice.column(count, || dice.pick(&[0.0, 0.5, 1.0, 1.3, 4.0, self.factor()])),
+            ),
+            24..27 => ObserverSetting::Spectate(dice.column(count, || self.observer(id))),
             0 => {
                 let observers = [self.any_observer(), self.any_observer()];
                 let known = self.interests.get_mut(&id).unwrap().forget(&observers);
@@ -161,6 +192,14 @@ impl Driver {
                 let kind = dice.pick(&[Kind::Radius, Kind::Box(dice.pick(&LAYOUTS))]);
                 let mut batch = Batch { filter: self.filter(), ..self.level_batch(kind, count) };
                 batch.options.clears_filter = dice.one_in(2);
+                batch.options.sweep = dice.pick(&[0.0, self.size(40), self.doubtful_range()]);
+                let followed = self.handles(6, |e| self.world.field_of(e).is_some());
+                batch.options.has_askers = !followed.is_empty() && count > 0 && dice.one_in(2);
+                batch
+                    .queries
+                    .iter_mut()
+                    .zip(followed.iter().cycle())
+                    .for_each(|(it, &entity)| it.asker = entity);
                 ObserverSetting::Trigger(batch)
             }
             6..11 => ObserverSetting::Viewpoint(which, self.batch(POINTS, count)),
@@ -174,7 +213,7 @@ impl Driver {
             18 => ObserverSetting::Hysteresis(dice.column(count, || self.doubtful_range())),
             19 => ObserverSetting::Teams(dice.column(count, || self.mask())),
             20 => ObserverSetting::Realms(dice.column(count, || self.realm_or_none())),
-            _ => ObserverSetting::Unset((dice.below(4) + 16 * dice.below(4)) as u32),
+            _ => ObserverSetting::Unset((dice.below(4) + 16 * dice.below(8)) as u32),
         };
         self.apply_to_observers(id, &observers, setting);
     }
@@ -191,7 +230,12 @@ impl Driver {
         handles.iter_mut().take(6).for_each(|handle| *handle = relative(*handle));
         let count = handles.len();
         let observers = || dice.column(count, || self.observer(id));
-        let setting = match dice.below(22) {
+        let setting = match dice.below(if self.interests[&id].options.has_sight {
+            28
+        } else {
+            22 + usize::from(dice.one_in(5))
+        }) {
+            22.. => self.sight(count),
             0..2 => EntitySetting::Owners(observers()),
             2..6 => EntitySetting::Overrides(dice.below(3) as u32, observers()),
             6..8 => EntitySetting::Teams(dice.column(count, || self.mask())),
@@ -210,17 +254,28 @@ impl Driver {
             19..21 => EntitySetting::Weights(dice.column(count, || self.factor())),
             _ => EntitySetting::Unset(dice.pick(&[1, 2, 3]) * AMBIT_SETTING_RANGE),
         };
+        self.apply_to_entities(id, &handles, setting);
+    }
+
+    fn apply_to_entities(&mut self, id: u32, handles: &[u64], setting: EntitySetting) {
         let verdict =
-            self.interests.get_mut(&id).unwrap().set_entities(&self.world, &handles, &setting);
-        self.agree(self.host.set_entities(id, &handles, &setting), &verdict);
+            self.interests.get_mut(&id).unwrap().set_entities(&self.world, handles, &setting);
+        self.agree(self.host.set_entities(id, handles, &setting), &verdict);
     }
 
     pub(super) fn resolve(&mut self) {
-        let id = self.interest();
+        let id = self.settled_interest();
         self.host.resolve(id).unwrap();
+        let triggers = self.interests[&id].observers.iter().filter(|(_, it)| it.trigger.is_some());
+        let held = |trigger| {
+            Some(self.host.visible(id, &[trigger]).ok()?[0].iter().map(|it| it.entity).collect())
+        };
+        let reported =
+            triggers.filter_map(|(&trigger, _)| Some((trigger, held(trigger)?))).collect();
         let interest = self.interests.get_mut(&id).unwrap();
-        interest.resolve(&self.world);
+        interest.resolve(&self.world, &reported);
         let observers: Vec<u64> = interest.observers.keys().copied().collect();
+        self.compare_fog(id, &Vec::from_iter(self.world.entities.keys().copied()));
         self.compare_sets(id, &observers);
         let interest = &self.interests[&id];
         for (&observer, _) in interest.observers.iter().filter(|(_, it)| it.trigger.is_none()) {
@@ -230,6 +285,20 @@ impl Driver {
             self.interests.get_mut(&id).unwrap().judge_due(*observer, by_handle(due));
         }
         self.compare_explanations(id);
+    }
+
+    fn compare_fog(&self, id: u32, handles: &[u64]) {
+        let (interest, mut verdict) = (&self.interests[&id], self.world.screen(handles));
+        verdict.require(interest.options.has_sight, AMBIT_ERROR_STATE);
+        let found = self.agree(self.host.read_fog(id, handles), &verdict);
+        for (&entity, found) in handles.iter().zip(found.unwrap_or_default()) {
+            assert_eq!(
+                found,
+                interest.teams_that_see(entity),
+                "the teams that see {}",
+                self.about(entity)
+            );
+        }
     }
 
     fn compare_sets(&self, id: u32, observers: &[u64]) {
@@ -290,6 +359,7 @@ impl Driver {
         self.compare_explanations(id);
 
         let handles = self.handles(100, |_| true);
+        self.compare_fog(id, &handles);
         let verdict = self.world.screen(&handles);
         let lists = self.agree(self.host.who_sees(id, &handles), &verdict);
         for (&entity, found) in handles.iter().zip(lists.unwrap_or_default()) {

@@ -24,6 +24,7 @@ use self::dice::Dice;
 use self::value::Keepsakes;
 use self::values::Terrain;
 use crate::host::{Habits, Host, Machine, Outcome};
+use crate::reference::contacts::Contacts;
 use crate::reference::dispatch::{Dispatch, Schedule};
 use crate::reference::interest::Interest;
 use crate::reference::world::World;
@@ -57,8 +58,10 @@ const ACTIONS: &[Action] = &[
     ("read", [12, 0, 0, 0], Driver::read),
     ("inspect", [5, 0, 0, 0], Driver::inspect),
     ("survey", [1, 1, 1, 1], Driver::survey),
-    ("query", [8, 40, 1, 0], Driver::query),
-    ("pairs", [1, 5, 0, 0], Driver::pairs),
+    ("query", [8, 40, 5, 0], Driver::query),
+    ("pairs", [1, 5, 1, 0], Driver::pairs),
+    ("contacts", [3, 5, 1, 0], Driver::contacts),
+    ("stir", [0, 2, 8, 0], Driver::stir),
     ("change interests", [1, 0, 4, 0], Driver::change_interests),
     ("set observers", [1, 0, 18, 0], Driver::set_observers),
     ("set entities", [1, 0, 16, 0], Driver::set_entities),
@@ -87,6 +90,7 @@ pub struct Driver {
     host: Host,
     world: World,
     interests: BTreeMap<u32, Interest>,
+    contacts: BTreeMap<u32, Contacts>,
     dispatch: Dispatch,
     schedules: BTreeMap<u32, Schedule>,
     /// Some handles that have died, and the ids of destroyed realms.
@@ -116,6 +120,7 @@ fn play(label: &str, dice: Dice, machine: Machine, focus: Focus) -> Driver {
         host: Host::new(machine),
         world: World::default(),
         interests: BTreeMap::new(),
+        contacts: BTreeMap::new(),
         dispatch: Dispatch::new(),
         schedules: BTreeMap::new(),
         dead: Vec::new(),

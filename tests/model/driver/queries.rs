@@ -7,6 +7,8 @@ use ambit::*;
 
 use super::{Driver, assert_same, by_handle};
 use crate::host::Failure;
+use crate::reference::Verdict;
+use crate::reference::contacts::Contacts;
 use crate::reference::geometry::level;
 use crate::terms::*;
 
@@ -27,7 +29,7 @@ impl Driver {
             },
         };
         let count = dice.count(if dice.one_in(6) { 900 } else { 60 });
-        let mut batch = Batch { filter: self.filter(), ..self.level_batch(kind, count) };
+        let mut batch = Batch { filter: self.query_filter(), ..self.level_batch(kind, count) };
         self.add_options(&mut batch);
         self.add_askers_and_ranges(&mut batch);
         let mut verdict = self.world.judge_batch(&batch);
@@ -104,7 +106,7 @@ impl Driver {
             }
         }
         if dice.one_in(5) {
-            options.filters = vec![std::mem::take(filter), self.filter(), self.filter()];
+            options.filters = vec![std::mem::take(filter), self.filter(), self.query_filter()];
             let choices = dice.column(count, || {
                 if dice.one_in(40 * count.max(1)) { 3 } else { dice.below(3) as u32 }
             });
@@ -222,10 +224,10 @@ impl Driver {
         self.host.deliveries.take();
     }
 
-    pub(super) fn pairs(&mut self) {
-        let (dice, format) = (&self.dice, self.dice.pick(&FORMATS));
+    fn pairing(&self, filter: fn(&Self) -> Filter) -> Pairing {
+        let dice = &self.dice;
         let touching = self.shape().zip(self.shape()).map(|(a, b)| a.distance_to(&b));
-        let pairing = Pairing {
+        Pairing {
             realm: self.realm(),
             distance: dice.pick(&[
                 0.0,
@@ -236,9 +238,49 @@ impl Driver {
             ]),
             ignored_axis: self.ignored_axis(),
             with_static: dice.one_in(2),
-            first: self.filter(),
-            second: dice.one_in(2).then(|| self.filter()),
-        };
+            first: filter(self),
+            second: dice.one_in(2).then(|| filter(self)),
+        }
+    }
+
+    /// Creates, destroys or resolves a contact list, or only reads one.
+    pub(super) fn contacts(&mut self) {
+        if self.contacts.is_empty() || (self.contacts.len() < 3 && self.dice.one_in(6)) {
+            let pairing = Pairing { distance: self.size(2), ..self.pairing(Self::filter) };
+            let verdict = self.world.judge_pairing(&pairing);
+            let Some(id) = self.agree(self.host.create_contacts(&pairing), &verdict) else {
+                return;
+            };
+            self.contacts.insert(self.world.new_id(id), Contacts::new(&self.world, pairing));
+        }
+        let id = *self.dice.any(self.contacts.keys()).unwrap();
+        match self.dice.below(12) {
+            0 => {
+                (0..2).for_each(|_| self.host.destroy_contacts(id));
+                self.contacts.remove(&id);
+                self.agree(
+                    self.host.resolve_contacts(id),
+                    &Verdict::requiring(false, AMBIT_ERROR_UNKNOWN),
+                );
+                return;
+            }
+            1..3 => {}
+            _ => {
+                self.host.resolve_contacts(id).unwrap();
+                self.contacts.get_mut(&id).unwrap().resolve(&self.world);
+            }
+        }
+        let Contacts { pairing, events, .. } = &self.contacts[&id];
+        assert_eq!(self.host.describe_contacts(id), (pairing.realm, pairing.distance));
+        for (found, expected) in self.host.contacts(id).iter().zip(events) {
+            assert_same(found, expected, |(pair, _)| {
+                format!("{:?} {pairing:?}", pair.map(|it| self.about(it)))
+            });
+        }
+    }
+
+    pub(super) fn pairs(&mut self) {
+        let (pairing, format) = (self.pairing(Self::query_filter), self.dice.pick(&FORMATS));
         let verdict = self.world.judge_pairing(&pairing);
         let Some(total) = self.agree(self.host.count_pairs(&pairing), &verdict) else { return };
         let mut expected = self.world.pairs(&pairing);

@@ -14,14 +14,19 @@ impl Driver {
 
     pub(super) fn updates(&self) -> Updates {
         let dice = &self.dice;
-        let versioned =
-            self.world.components.iter().filter(|(_, it)| it.history > 0 || dice.one_in(100));
+        let are_all_versioned = dice.one_in(2);
+        let chosen =
+            self.world.components.iter().filter(|(_, it)| it.history > 0 || !are_all_versioned);
+        let components =
+            Vec::from_iter(chosen.map(|(&id, _)| id).take(dice.pick(&[0, 1, 9, 9, 9])));
+        let named = (1 << (components.len() + usize::from(dice.one_in(50)))) - 1;
         let costs = dice
             .some(2, self.world.archetypes.keys())
             .into_iter()
             .map(|&id| (id, dice.below(60) as u32));
         Updates {
-            components: versioned.map(|(&id, _)| id).take(dice.pick(&[0, 1, 9, 9, 9])).collect(),
+            components,
+            owner_only: if dice.one_in(2) { dice.word() as u32 & named } else { 0 },
             costs: costs.collect(),
             default_cost: dice.pick(&[0, 7, 20]),
             falloff: if dice.one_in(2) { 0.0 } else { self.doubtful_range() },
@@ -29,8 +34,22 @@ impl Driver {
         }
     }
 
-    pub(super) fn take_updates(&mut self) {
+    /// One of the interests. Where a component has no history, a value that is written can count as changed before its
+    /// commit. The model leaves that out, so this commits first.
+    pub(super) fn settled_interest(&mut self) -> u32 {
         let id = self.interest();
+        let mut components =
+            self.interests[&id].options.updates.iter().flat_map(|it| &it.components);
+        if components.any(|id| self.world.components[id].history == 0)
+            && self.world.awaits_a_commit()
+        {
+            self.commit_as(None);
+        }
+        id
+    }
+
+    pub(super) fn take_updates(&mut self) {
+        let id = self.settled_interest();
         let mut observers = Vec::from_iter(
             self.interests[&id]
                 .observers
@@ -58,7 +77,7 @@ impl Driver {
     }
 
     pub(super) fn return_updates(&mut self) {
-        let (id, mut entities, mut observers) = (self.interest(), Vec::new(), Vec::new());
+        let (id, mut entities, mut observers) = (self.settled_interest(), Vec::new(), Vec::new());
         for observer in (0..self.dice.below(4)).map(|_| self.observer(id)) {
             let seen = self.interests[&id]
                 .observers

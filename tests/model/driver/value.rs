@@ -9,6 +9,7 @@ use super::dice::{Dice, Seeded};
 use super::{ACTIONS, Driver, assert_same};
 use crate::host::{Host, Machine};
 use crate::reference::Verdict;
+use crate::reference::contacts::Contacts;
 use crate::reference::dispatch::{Dispatch, Schedule};
 use crate::reference::interest::Interest;
 use crate::reference::transfer::Export;
@@ -19,6 +20,7 @@ use crate::terms::{Exporting, Filter, Selection};
 struct Past {
     world: World,
     interests: BTreeMap<u32, Interest>,
+    contacts: BTreeMap<u32, Contacts>,
     dispatch: Dispatch,
     schedules: BTreeMap<u32, Schedule>,
     dead: Vec<u64>,
@@ -49,6 +51,7 @@ impl Driver {
         Past {
             world: self.world.clone(),
             interests: self.interests.clone(),
+            contacts: self.contacts.clone(),
             dispatch: self.dispatch.clone(),
             schedules: self.schedules.clone(),
             dead: self.dead.clone(),
@@ -58,6 +61,7 @@ impl Driver {
 
     fn rewind_to(&mut self, past: &Past) {
         self.world.rewind_to(&past.world);
+        self.contacts = past.contacts.clone();
         (self.interests, self.schedules) = (past.interests.clone(), past.schedules.clone());
         (self.dispatch, self.dead, self.former_realms) =
             (past.dispatch.clone(), past.dead.clone(), past.former_realms.clone());
@@ -192,6 +196,7 @@ impl Driver {
         let ids = |kind| std::collections::BTreeSet::from_iter(self.host.ids(kind));
         assert!(ids(AMBIT_KIND_REALM).iter().eq(self.world.realms.keys()));
         assert!(ids(AMBIT_KIND_INTEREST).iter().eq(self.interests.keys()));
+        assert!(ids(AMBIT_KIND_CONTACTS).iter().eq(self.contacts.keys()));
         assert!(ids(AMBIT_KIND_SCHEDULE).iter().eq(self.schedules.keys()));
         assert_eq!(self.host.ids(AMBIT_KIND_SET), self.world.sets);
         let radii = self.interests.values().map(|it| [it.radius, it.hysteresis]);

@@ -177,7 +177,16 @@ impl Driver {
             any_of: if dice.one_in(3) { [ids(), ids()].concat() } else { Vec::new() },
             any_category: categories(),
             no_category: categories(),
+            fog: None,
         }
+    }
+
+    /// As `filter`, and now and then for what some teams see.
+    pub(super) fn query_filter(&self) -> Filter {
+        let interests =
+            self.interests.iter().filter(|it| it.1.options.has_sight || self.dice.one_in(8));
+        let interest = self.dice.any(interests).filter(|_| self.dice.one_in(2));
+        Filter { fog: interest.map(|(&id, it)| it.fog(id, self.mask())), ..self.filter() }
     }
 
     /// Categories or teams.

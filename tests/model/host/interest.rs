@@ -15,11 +15,14 @@ fn with_options<R>(options: &InterestOptions, call: impl FnOnce(&ambit_interest_
         default_cost: it.default_cost,
         falloff: it.falloff,
         owner_factor: it.owner_factor,
+        owner_only: it.owner_only,
         ..blank()
     });
     call(&ambit_interest_desc {
         updates: first(updates.as_slice()),
-        flags: options.clears + u32::from(options.rewinds) * AMBIT_INTEREST_REWINDS,
+        flags: options.clears
+            + u32::from(options.rewinds) * AMBIT_INTEREST_REWINDS
+            + u32::from(options.has_sight) * AMBIT_INTEREST_SIGHT,
         ignored_axis: options.ignored_axis,
         viewpointless: options.viewpointless,
         enter_budget: options.enter_budget,
@@ -69,6 +72,11 @@ impl Host {
                 EntitySetting::Allies(teams) => each!(ambit_interest_set_allies, teams),
                 EntitySetting::Weights(weights) => each!(ambit_interest_set_weights, weights),
                 EntitySetting::Ranges(ranges) => each!(ambit_interest_set_ranges, ranges),
+                EntitySetting::Sight(radii, teams) => {
+                    let (radii, teams) = (self.numbers(radii), self.numbers(teams));
+                    let (each_radius, each_mask) = (radii.first(), teams.first());
+                    call!(self, ambit_interest_set_sight(id, list, n, each_radius, radii.stride, each_mask, teams.stride, skipped))
+                }
                 EntitySetting::Unset(bits) => {
                     call!(self, ambit_interest_unset(id, *bits, list, n, skipped))
                 }
@@ -86,15 +94,9 @@ impl Host {
         }
         match setting {
             ObserverSetting::Add => call!(self, ambit_observer_add(id, list, n)),
-            ObserverSetting::Trigger(batch) => {
-                let (packed, filter) = (self.pack(batch), &filter_desc(&batch.filter));
-                match batch.kind {
-                    Kind::Radius => {
-                        call!(self, ambit_trigger_set_spheres(id, list, &packed.spheres(), filter))
-                    }
-                    _ => call!(self, ambit_trigger_set_boxes(id, list, &packed.boxes(), filter)),
-                }
-            }
+            ObserverSetting::Trigger(batch) => self.set_triggers(id, observers, batch),
+            ObserverSetting::Factors(factors) => each!(ambit_observer_set_factors, factors),
+            ObserverSetting::Spectate(targets) => each!(ambit_observer_spectate, targets),
             ObserverSetting::Viewpoint(which, batch) => {
                 let packed = self.pack(batch);
                 call!(self, ambit_observer_set_viewpoints(id, *which, list, &packed.points()))
@@ -219,6 +221,17 @@ impl Host {
                 call!(self, ambit_interest_list_observers(interest, list, n, out, skipped))
             })
         })
+    }
+
+    /// The teams that see each entity.
+    pub fn read_fog(&self, interest: u32, entities: &[u64]) -> Outcome<Vec<u64>> {
+        let mut teams = vec![7; entities.len()];
+        let (list, out) = (first(entities), teams.as_mut_ptr());
+        self.skipping(entities, |skipped| {
+            call!(self, ambit_interest_read_fog(interest, list, count(entities), out, skipped))
+        })?;
+        self.note(teams.iter().copied());
+        Ok(teams)
     }
 
     pub fn explain(&self, interest: u32, observer: u64, entity: u64) -> Outcome<Explanation> {

@@ -104,6 +104,10 @@ fn first<T>(items: &[T]) -> *const T {
     if items.is_empty() { null() } else { items.as_ptr() }
 }
 
+fn borrowed<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
+}
+
 fn grid_desc(grid: Grid) -> ambit_grid_desc {
     ambit_grid_desc { min: grid.min, max: grid.max, cell_size: grid.cell_size, ..blank() }
 }
@@ -119,6 +123,8 @@ fn filter_desc(filter: &Filter) -> ambit_filter {
         any_of: first(&filter.any_of),
         any_category: filter.any_category,
         no_category: filter.no_category,
+        sight: filter.fog.as_ref().map_or(0, |fog| fog.interest),
+        seen_by: filter.fog.as_ref().map_or(0, |fog| fog.teams),
         ..blank()
     }
 }

@@ -1,21 +1,59 @@
-//! The query for pairs.
+//! The query for pairs, and contact lists.
 
 use super::buffers::{Column, GUARD_LENGTH, GUARD_WORD};
 use super::*;
 
+fn with_desc<R>(pairing: &Pairing, call: impl FnOnce(&ambit_pairs_desc) -> R) -> R {
+    let second = pairing.second.as_ref().map(filter_desc);
+    call(&ambit_pairs_desc {
+        flags: u32::from(pairing.with_static) * AMBIT_PAIRS_STATIC,
+        realm: pairing.realm,
+        ignored_axis: pairing.ignored_axis,
+        first: &filter_desc(&pairing.first),
+        second: first(second.as_slice()),
+        distance: pairing.distance,
+        ..blank()
+    })
+}
+
 impl Host {
+    pub fn create_contacts(&self, pairing: &Pairing) -> Outcome<u32> {
+        with_desc(pairing, |desc| self.issue(|id| call!(self, ambit_contacts_create(desc, id))))
+    }
+
+    pub fn destroy_contacts(&self, id: u32) {
+        call!(self, ambit_contacts_destroy(id)).unwrap();
+    }
+
+    pub fn resolve_contacts(&self, id: u32) -> Outcome {
+        call!(self, ambit_contacts_resolve(id)).map(drop)
+    }
+
+    /// The pairs that began, and those that ended, each in rising order.
+    pub fn contacts(&self, id: u32) -> [Vec<Contact>; 2] {
+        let mut both: [ambit_contact_events; 2] = [blank(); 2];
+        call!(self, ambit_contacts_get_began(id, &mut both[0])).unwrap();
+        call!(self, ambit_contacts_get_ended(id, &mut both[1])).unwrap();
+        both.map(|it| {
+            let arrays =
+                [it.first_entities, it.second_entities, it.first_user_ids, it.second_user_ids];
+            let [a, b, c, d] = arrays.map(|array| borrowed(array, it.count));
+            self.note([a, b].concat());
+            let mut all = Vec::from_iter((0..a.len()).map(|at| ([a[at], b[at]], [c[at], d[at]])));
+            all.sort();
+            all
+        })
+    }
+
+    /// The realm and the distance of a contact list.
+    pub fn describe_contacts(&self, id: u32) -> (u32, f64) {
+        let mut desc: ambit_pairs_desc = blank();
+        call!(self, ambit_contacts_describe(id, &mut desc)).unwrap();
+        (desc.realm, desc.distance)
+    }
+
     fn ask_for_pairs(&self, pairing: &Pairing, pairs: &mut ambit_pairs) -> Outcome {
-        let second = pairing.second.as_ref().map(filter_desc);
-        let desc = ambit_pairs_desc {
-            flags: u32::from(pairing.with_static) * AMBIT_PAIRS_STATIC,
-            realm: pairing.realm,
-            ignored_axis: pairing.ignored_axis,
-            first: &filter_desc(&pairing.first),
-            second: first(second.as_slice()),
-            distance: pairing.distance,
-            ..blank()
-        };
-        call!(self, ambit_query_pairs(&desc, pairs)).map(drop)
+        with_desc(pairing, |desc| call!(self, ambit_query_pairs(desc, pairs))).map(drop)
     }
 
     pub fn count_pairs(&self, pairing: &Pairing) -> Outcome<u64> {

@@ -165,6 +165,37 @@ impl Host {
         }
     }
 
+    pub(super) fn set_triggers(
+        &self,
+        interest: u32,
+        triggers: &[u64],
+        batch: &Batch,
+    ) -> Outcome<i32> {
+        let (mut packed, filter) = (self.pack(batch), &filter_desc(&batch.filter));
+        let followed = self.rows(batch, |query| query.asker.to_ne_bytes().into());
+        let mut options = ambit_query_options { sweep: batch.options.sweep, ..blank() };
+        if batch.options.has_askers {
+            (options.askers, options.asker_stride) = (followed.first(), followed.stride);
+            packed.realms = OneOrEach { one: 0, each: self.array(&[]) };
+            if batch.kind == Kind::Radius {
+                packed.shapes = self.array(&[]);
+            }
+        }
+        if batch.options.has_askers || options.sweep != 0.0 {
+            packed.options = &options;
+        }
+        match batch.kind {
+            Kind::Radius => call!(
+                self,
+                ambit_trigger_set_spheres(interest, first(triggers), &packed.spheres(), filter)
+            ),
+            _ => call!(
+                self,
+                ambit_trigger_set_boxes(interest, first(triggers), &packed.boxes(), filter)
+            ),
+        }
+    }
+
     pub fn query(&self, batch: &Batch) -> Outcome<Vec<Vec<Hit>>> {
         let (mut packed, wanted) = (self.pack(batch), &batch.options);
         let filters = Vec::from_iter(wanted.filters.iter().map(filter_desc));

@@ -4,10 +4,6 @@ use std::collections::BTreeMap;
 
 use super::*;
 
-fn borrowed<'a, T>(first: *const T, count: u32) -> &'a [T] {
-    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
-}
-
 impl Host {
     pub fn create_snapshot(&self) -> u32 {
         let mut id = 0;
@@ -68,8 +64,17 @@ impl Host {
     }
 
     pub fn load(&self, bytes: &[u8]) -> Outcome {
-        let desc =
-            ambit_load_desc { bytes: first(bytes).cast(), size: bytes.len() as u64, ..blank() };
+        self.load_with(bytes, &[])
+    }
+
+    pub fn load_with(&self, bytes: &[u8], conversions: &[ambit_conversion]) -> Outcome {
+        let desc = ambit_load_desc {
+            bytes: first(bytes).cast(),
+            size: bytes.len() as u64,
+            conversions: first(conversions),
+            conversion_count: count(conversions),
+            ..blank()
+        };
         call!(self, ambit_world_load(&desc))?;
         call!(self, ambit_world_check()).map(drop)
     }
@@ -213,7 +218,11 @@ impl Host {
         let [mut global, mut private, mut attached] = [(); 3].map(|()| vec![7; entities.len()]);
         let ([mut ranges, mut weights], mut has) =
             ([(); 2].map(|()| vec![7.0; entities.len()]), vec![0; entities.len()]);
+        let (mut sight_radii, mut sight_teams) =
+            (vec![7.0; entities.len()], vec![7; entities.len()]);
         let out = ambit_entity_settings {
+            sight_radii: sight_radii.as_mut_ptr(),
+            sight_teams: sight_teams.as_mut_ptr(),
             settings: has.as_mut_ptr(),
             owners: owners.as_mut_ptr(),
             teams: teams.as_mut_ptr(),
@@ -247,6 +256,7 @@ impl Host {
             attached: attached[at],
             allies: allies[at],
             weight: weights[at],
+            sight: (sight_radii[at], sight_teams[at]),
             range: (has[at] & AMBIT_SETTING_RANGE != 0).then_some(ranges[at]),
         })))
     }
@@ -263,6 +273,9 @@ impl Host {
             hysteresis: (out.settings & AMBIT_SETTING_HYSTERESIS != 0).then_some(out.hysteresis),
             teams: (out.has_teams == 1).then_some(out.teams),
             had_viewpoint: out.had_viewpoint == 1,
+            factor: out.factor,
+            target: (out.settings & AMBIT_SETTING_SPECTATING != 0).then_some(out.target),
+            motion: (out.follows, out.sweep),
             realm: out.realm,
             viewpoints: viewpoints.collect(),
             overrides: borrowed(out.overridden, out.override_count)

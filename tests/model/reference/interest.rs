@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ambit::*;
 
 use super::rules::Sight;
+use super::triggers::Surroundings;
 use super::updates::is_factor;
 use super::world::World;
 use super::{REFUSED, Verdict, is_extent};
@@ -48,6 +49,10 @@ pub struct Observer {
     pub trigger: Option<Batch>,
     /// For a trigger that was forgotten, the resolves since.
     pub(super) forgotten_for: Option<u32>,
+    pub(super) surroundings: Option<Surroundings>,
+    pub(super) factor: Option<f64>,
+    /// The observer that it spectates.
+    pub(super) target: Option<u64>,
     pub(super) viewpoints: BTreeMap<u32, Viewpoint>,
     pub(super) had_viewpoint: bool,
     /// The user ids of what was hidden from it in another world, and has yet to arrive.
@@ -80,6 +85,9 @@ pub struct Interest {
     pub(super) allies: BTreeMap<u64, u64>,
     pub(super) weights: BTreeMap<u64, f64>,
     pub(super) ranges: BTreeMap<u64, f64>,
+    /// Each entity's sight radius and teams, and the teams that saw each at the last resolve.
+    pub(super) eyes: BTreeMap<u64, (f64, u64)>,
+    pub(super) seen_by: BTreeMap<u64, u64>,
     pub parents: BTreeMap<u64, u64>,
     /// The entities that were ever given a parent.
     pub(super) adopted: BTreeSet<u64>,
@@ -113,6 +121,10 @@ impl Observer {
     fn is_spent(&self) -> bool {
         self.forgotten_for.is_some() && self.seen.is_empty()
     }
+    pub(super) fn scaled(&self, length: f64) -> f64 {
+        (length * self.factor.unwrap_or(1.0)).min(f64::MAX)
+    }
+
     pub fn sees(&self, entity: u64) -> bool {
         self.seen.get(&entity).is_some_and(|seen| !seen.is_undone)
     }
@@ -128,8 +140,9 @@ impl Observer {
 }
 
 impl Interest {
-    pub fn new(rewinds: bool) -> Self {
-        let options = InterestOptions { rewinds, ..InterestOptions::default() };
+    /// It takes only those options that are for good.
+    pub fn new(&InterestOptions { rewinds, has_sight, .. }: &InterestOptions) -> Self {
+        let options = InterestOptions { rewinds, has_sight, ..InterestOptions::default() };
         Self { options, radius: 96.0, hysteresis: 12.0, ..Self::default() }
     }
 
@@ -138,7 +151,8 @@ impl Interest {
         let are_bands = options.bands.is_sorted_by(|a, b| a.0 < b.0)
             && options.bands.iter().all(|&(distance, period)| distance >= 0.0 && period > 0);
         verdict.require(are_bands, AMBIT_ERROR_ARGUMENT);
-        options.updates.iter().for_each(|updates| updates.judge(world, &mut verdict));
+        options.updates.iter().for_each(|updates| updates.judge(&mut verdict));
+        verdict.require(self.options.has_sight || !options.has_sight, AMBIT_ERROR_STATE);
         verdict.require(self.options.rewinds || !options.rewinds, AMBIT_ERROR_STATE);
         if verdict.passes() {
             if options.components() != self.options.components() {
@@ -149,6 +163,7 @@ impl Interest {
             }
             let old = std::mem::replace(&mut self.options, options.clone());
             self.options.rewinds = old.rewinds;
+            self.options.has_sight = old.has_sight;
             if options.filter == Filter::default() && options.clears & AMBIT_CLEAR_FILTER == 0 {
                 self.options.filter = old.filter;
             }
@@ -186,6 +201,7 @@ impl Interest {
         let lives = |handle: &u64| world.entities.contains_key(handle);
         self.parents.retain(|child, parent| lives(child) && lives(parent));
         self.owners.retain(|entity, _| lives(entity));
+        self.seen_by.retain(|entity, _| lives(entity));
         self.awaited.retain(|(_, entity)| lives(entity));
         self.note_changes(world);
         for observer in self.observers.values_mut() {
@@ -213,7 +229,23 @@ impl Interest {
             }
             _ => self.observers.remove(id).is_some(),
         };
-        ids.iter().map(forget).collect()
+        let known = ids.iter().map(forget).collect();
+        let gone = Vec::from_iter(ids.iter().filter(|id| !self.observers.contains_key(id)));
+        for (&id, observer) in &mut self.observers {
+            observer.target =
+                observer.target.map(|target| if gone.contains(&&target) { id } else { target });
+        }
+        known
+    }
+
+    /// The observer at the end of a chain of spectators, if it has an end.
+    pub(super) fn leader(&self, id: u64) -> Option<u64> {
+        let chain = std::iter::successors(Some(id), |id| self.observers.get(id)?.target);
+        let last = chain.take(AMBIT_MAX_DEPTH as usize + 1).last()?;
+        self.observers
+            .get(&last)
+            .filter(|it| it.target.is_none() && it.trigger.is_none())
+            .map(|_| last)
     }
 
     /// Adds an observer, and hides from it what has come before it.
@@ -231,6 +263,8 @@ impl Interest {
         setting: &EntitySetting,
     ) -> Verdict {
         let mut verdict = world.screen(handles);
+        let is_sight = matches!(setting, EntitySetting::Sight(..));
+        verdict.require(!is_sight || self.options.has_sight, AMBIT_ERROR_STATE);
         for at in 0..handles.len() {
             match setting {
                 EntitySetting::Owners(ids) | EntitySetting::Overrides(_, ids) => {
@@ -241,7 +275,7 @@ impl Interest {
                 {
                     verdict.reject(at, world.skips, AMBIT_ERROR_ENTITY);
                 }
-                EntitySetting::Ranges(ranges) => {
+                EntitySetting::Ranges(ranges) | EntitySetting::Sight(ranges, _) => {
                     verdict.require(is_extent(ranges[at]), AMBIT_ERROR_ARGUMENT);
                 }
                 EntitySetting::Weights(weights) => {
@@ -259,7 +293,10 @@ impl Interest {
         }
         for (at, handle) in verdict.applied(handles) {
             match setting {
-                EntitySetting::Owners(ids) => _ = self.owners.insert(handle, ids[at]),
+                EntitySetting::Owners(ids) => self.set_owner(handle, ids[at]),
+                EntitySetting::Sight(radii, teams) => {
+                    _ = self.eyes.insert(handle, (radii[at], teams[at]))
+                }
                 EntitySetting::Overrides(mode, ids) => {
                     let observer = self.observers.get_mut(&ids[at]).unwrap();
                     observer.overrides.insert(handle, *mode);
@@ -315,7 +352,17 @@ impl Interest {
     fn judge_observers(&self, world: &World, ids: &[u64], setting: &ObserverSetting) -> Verdict {
         use ObserverSetting::*;
         let mut verdict = match setting {
-            Trigger(batch) | Viewpoint(_, batch) => world.judge_batch(batch),
+            Trigger(batch) => world.judge_triggers(batch),
+            Viewpoint(_, batch) => world.judge_batch(batch),
+            Factors(factors) => Verdict::requiring(
+                factors.iter().all(|&it| it == 0.0 || is_factor(it)),
+                AMBIT_ERROR_ARGUMENT,
+            ),
+            Spectate(targets) => {
+                let mut verdict = Verdict::default();
+                targets.iter().for_each(|&target| self.require_observer(target, &mut verdict));
+                verdict
+            }
             Follow(_, handles) => {
                 let mut verdict = world.screen(handles);
                 for (_, handle) in verdict.kept(handles) {
@@ -394,7 +441,10 @@ impl Interest {
                 ObserverSetting::Realms(realms) => {
                     observer.realm = Some(realms[at]).filter(|&realm| realm != AMBIT_REALM_NONE);
                 }
+                ObserverSetting::Factors(factors) => observer.factor = Some(factors[at]),
+                ObserverSetting::Spectate(targets) => observer.target = Some(targets[at]),
                 ObserverSetting::Unset(bits) => {
+                    observer.target.take_if(|_| bits & AMBIT_SETTING_SPECTATING != 0);
                     if bits & AMBIT_SETTING_VIEWPOINTS != 0 {
                         observer.viewpoints.clear();
                         observer.had_viewpoint = false;

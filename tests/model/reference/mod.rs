@@ -4,8 +4,10 @@
 
 mod changes;
 mod commit;
+pub mod contacts;
 pub mod dispatch;
 pub mod exact;
+mod fog;
 pub mod geometry;
 pub mod interest;
 mod pairs;
@@ -14,6 +16,7 @@ mod queries;
 mod rollback;
 mod rules;
 pub mod transfer;
+mod triggers;
 mod updates;
 pub mod value;
 pub mod world;

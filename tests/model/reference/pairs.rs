@@ -18,7 +18,10 @@ impl World {
     /// Whether two entities pass the filters in this order.
     pub fn can_pair(&self, pairing: &Pairing, entities: [u64; 2]) -> bool {
         let filters = [&pairing.first, pairing.second.as_ref().unwrap_or(&pairing.first)];
-        (0..2).all(|side| self.passes(filters[side], &self.entities[&entities[side]]))
+        (0..2).all(|side| {
+            filters[side].lets_be_seen(entities[side])
+                && self.passes(filters[side], &self.entities[&entities[side]])
+        })
     }
 
     /// Whether an entity that is just as its archetype was registered can pass a filter, given the right
@@ -45,10 +48,17 @@ impl World {
                 && !self.can_pass(filter, AMBIT_MODE_DYNAMIC)
     }
 
+    pub(super) fn wants_static_pairs(&self, pairing: &Pairing) -> bool {
+        let mut filters = pairing.second.iter().chain([&pairing.first]);
+        pairing.with_static || filters.all(|it| self.admits_only_static(it))
+    }
+
     /// In the order of handles, within each pair too.
     pub fn pairs(&self, pairing: &Pairing) -> Vec<Pair> {
-        let mut filters = pairing.second.iter().chain([&pairing.first]);
-        let with_static = pairing.with_static || filters.all(|it| self.admits_only_static(it));
+        self.pairs_of(pairing, self.wants_static_pairs(pairing))
+    }
+
+    pub(super) fn pairs_of(&self, pairing: &Pairing, with_static: bool) -> Vec<Pair> {
         let here = self.committed().filter(|(_, entity)| entity.place.realm == pairing.realm);
         let all = Vec::from_iter(here.filter_map(|(handle, entity)| {
             let moves = with_static || self.field_of(entity)?.mode != AMBIT_MODE_STATIC;

@@ -131,7 +131,9 @@ impl World {
             is_label || self.components.contains_key(id) || self.archetypes.contains_key(id)
         };
         let mut ids = filter.all_of.iter().chain(&filter.none_of).chain(&filter.any_of);
-        Verdict::requiring(ids.all(is_known), AMBIT_ERROR_UNKNOWN)
+        let mut verdict = Verdict::requiring(ids.all(is_known), AMBIT_ERROR_UNKNOWN);
+        verdict.faults.extend(filter.fog.iter().filter_map(|fog| fog.seen.as_ref().err()));
+        verdict
     }
 
     pub fn passes(&self, filter: &Filter, entity: &Entity) -> bool {
@@ -172,6 +174,8 @@ impl World {
         let (has_askers, batch) = (batch.options.has_askers, &self.spelt_out(batch));
         let (mut verdict, options) = (self.judge_filter(&batch.filter), &batch.options);
         verdict.faults.extend(options.filters.iter().flat_map(|it| self.judge_filter(it).faults));
+        let has_fog = options.filters.iter().chain([&batch.filter]).any(|it| it.fog.is_some());
+        verdict.require(!has_fog || options.past.is_none(), AMBIT_ERROR_ARGUMENT);
         if let Kind::Nearest { k, range } = batch.kind {
             verdict.require(k > 0 && range >= 0.0, AMBIT_ERROR_ARGUMENT);
             verdict.require(k <= AMBIT_MAX_NEAREST, AMBIT_ERROR_LIMIT);
@@ -203,7 +207,9 @@ impl World {
         let mut hits =
             Vec::from_iter(candidates.into_iter().filter_map(|(handle, entity, shape)| {
                 let is_ignored = handle == query.ignore || query.also_ignored.contains(&handle);
-                let is_there = entity.place.realm == query.realm && !is_ignored;
+                let is_there = entity.place.realm == query.realm
+                    && !is_ignored
+                    && batch.filter_of(query).lets_be_seen(handle);
                 let distance = batch
                     .finds(&level, &shape)
                     .filter(|_| is_there && self.passes(batch.filter_of(query), entity))?;

@@ -39,18 +39,26 @@ impl Interest {
             it.is_undone = find(it.entity, it.user_id).is_none();
         }
         let components = self.options.components();
+        let owner_only = earlier.options.updates.as_ref().map_or(0, |it| it.owner_only);
         for (&entity, seen) in new.absent.values_mut().flat_map(|observer| &mut observer.seen) {
             let old = present.entities.get(&entity).filter(|_| !seen.is_undone);
             let new = find(entity, seen.user_id)
                 .filter(|new| old.is_none_or(|old| old.archetype == new.archetype));
             seen.is_undone = new.is_none();
-            for (bit, id) in components.iter().flatten().enumerate() {
+            for (bit, id) in components.iter().flat_map(|it| &it.0).enumerate() {
                 let is_same = old.zip(new).is_some_and(|(old, new)| {
                     [&old.values, &old.committed_values]
                         .iter()
                         .all(|values| values.get(id) == new.values.get(id))
                 });
                 seen.sent &= !(u32::from(!is_same) << bit);
+            }
+            if earlier
+                .owners
+                .get(&entity)
+                .is_some_and(|owner| self.owners.get(&entity) != Some(owner))
+            {
+                seen.sent &= !owner_only;
             }
             if components != earlier.options.components() {
                 (seen.priority, seen.sent) = (0.0, 0);

@@ -95,8 +95,8 @@ impl<'a> View<'a> {
     }
 
     fn sight(&self, handle: u64) -> (Sight, u32) {
-        if let Some(trigger) = &self.observer.trigger {
-            let (holds, reason) = self.decide_for_trigger(trigger, &self.world.entities[&handle]);
+        if self.observer.trigger.is_some() {
+            let (holds, reason) = self.observer.overlaps(self.world, handle, 0.0);
             return (seen_if(holds), reason);
         }
         let (own, reason) = self.own_sight(handle);
@@ -106,7 +106,8 @@ impl<'a> View<'a> {
         } else if self.above_shown.contains(&handle) && reason != AMBIT_REASON_OWNED {
             (lifted, AMBIT_REASON_SHOWN)
         } else if self.above_allies.contains(&handle) {
-            let is_by_place = matches!(reason, AMBIT_REASON_PARENT | AMBIT_REASON_DISTANCE);
+            let is_by_place =
+                matches!(reason, AMBIT_REASON_PARENT | AMBIT_REASON_SIGHT | AMBIT_REASON_DISTANCE);
             (lifted, if is_by_place { AMBIT_REASON_ALLY } else { reason })
         } else {
             (own, reason)
@@ -142,9 +143,19 @@ impl<'a> View<'a> {
         self.observer.realm == Some(realm) || self.viewpoints_in(realm).next().is_some()
     }
 
+    /// A viewpoint that is nowhere counts as being in a realm that holds nothing.
+    fn has_realms(&self) -> bool {
+        !self.observer.viewpoints.is_empty() || self.observer.realm.is_some()
+    }
+
+    fn is_blind(&self) -> bool {
+        self.observer.viewpoints.is_empty() && !self.interest.options.has_sight
+    }
+
     fn sees_everything(&self) -> bool {
         self.interest.options.viewpointless == AMBIT_VIEWPOINTLESS_ALL
             && !self.observer.had_viewpoint
+            && !self.interest.options.has_sight
     }
 
     fn is_allied_passenger(&self, child: u64) -> bool {
@@ -152,8 +163,8 @@ impl<'a> View<'a> {
         self.is_ally(child)
             && lineage(self.links, child).all(|it| self.exclusion(it).is_none())
             && root.shape.is_some()
-            && !self.observer.viewpoints.is_empty()
-            && self.is_in(root.place.realm)
+            && !self.is_blind()
+            && (self.is_in(root.place.realm) || !self.has_realms())
     }
 
     fn before(&self, handle: u64) -> Sight {
@@ -164,8 +175,9 @@ impl<'a> View<'a> {
             .map_or(Sight::Unseen, |seen| seen.sight)
     }
 
-    fn is_within(&self, handle: u64, mut range: f64, was_seen: bool) -> bool {
+    fn is_within(&self, handle: u64, range: f64, was_seen: bool) -> bool {
         let Self { interest, observer, .. } = self;
+        let mut range = observer.scaled(range);
         if was_seen {
             range += observer.hysteresis.unwrap_or(interest.hysteresis);
         }
@@ -198,8 +210,6 @@ impl<'a> View<'a> {
         let Self { world, interest, observer, .. } = self;
         let entity = &world.entities[&handle];
         let realm = entity.place.realm;
-        // A viewpoint that is nowhere counts as being in a realm that holds nothing.
-        let has_realms = !observer.viewpoints.is_empty() || observer.realm.is_some();
 
         let (is_seen, reason) = if self.is_hidden(handle) {
             (false, AMBIT_REASON_HIDDEN)
@@ -214,15 +224,17 @@ impl<'a> View<'a> {
         } else if interest.global.get(&handle) == Some(&1) || realm == AMBIT_REALM_NONE {
             (true, AMBIT_REASON_GLOBAL)
         } else if !self.is_in(realm)
-            && (has_realms || entity.shape.is_none() && !self.sees_everything())
+            && (self.has_realms() || entity.shape.is_none() && !self.sees_everything())
         {
             (false, AMBIT_REASON_REALM)
         } else if entity.shape.is_none() {
             (true, AMBIT_REASON_UNPOSITIONED)
-        } else if observer.viewpoints.is_empty() {
+        } else if self.is_blind() {
             (self.sees_everything(), AMBIT_REASON_NO_VIEWPOINT)
         } else if self.is_ally(handle) {
             (true, AMBIT_REASON_ALLY)
+        } else if interest.teams_that_see(handle) & observer.teams.unwrap_or(0) != 0 {
+            (true, AMBIT_REASON_SIGHT)
         } else {
             let range = interest
                 .ranges
@@ -238,22 +250,6 @@ impl<'a> View<'a> {
         (seen_if(is_seen), reason)
     }
 
-    fn decide_for_trigger(&self, trigger: &Batch, entity: &Entity) -> (bool, u32) {
-        let query = &trigger.queries[0];
-        if self.observer.forgotten_for.is_some() {
-            (false, AMBIT_REASON_FORGOTTEN)
-        } else if !self.world.passes(&trigger.filter, entity) {
-            (false, AMBIT_REASON_FILTERED)
-        } else if entity.place.realm != query.realm {
-            (false, AMBIT_REASON_REALM)
-        } else {
-            let overlaps = entity
-                .shape
-                .is_some_and(|shape| trigger.finds(&trigger.level(query), &shape).is_some());
-            (overlaps, AMBIT_REASON_DISTANCE)
-        }
-    }
-
     /// Takes out of `allowed` the families that the enter budget holds back.
     fn hold_back(&self, allowed: &mut Vec<u64>) {
         let budget = self.interest.options.enter_budget as usize;
@@ -267,15 +263,21 @@ impl<'a> View<'a> {
             if is_new(&root)
                 && matches!(
                     rule,
-                    AMBIT_REASON_NO_VIEWPOINT | AMBIT_REASON_ALLY | AMBIT_REASON_DISTANCE
+                    AMBIT_REASON_NO_VIEWPOINT
+                        | AMBIT_REASON_ALLY
+                        | AMBIT_REASON_SIGHT
+                        | AMBIT_REASON_DISTANCE
                 )
             {
                 *families.entry(root).or_default() += 1;
             }
         }
-        let mut queue: Vec<_> =
-            families.iter().map(|(&root, &n)| (self.distance(root), root, n)).collect();
-        queue.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let rank = |root: u64| {
+            let weight = self.interest.settings(root).weight;
+            (self.decide(root).1 != AMBIT_REASON_ALLY, self.distance(root) / weight, -weight)
+        };
+        let mut queue = Vec::from_iter(families.iter().map(|(&root, &n)| (rank(root), root, n)));
+        queue.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap());
         let mut spent = 0;
         for (_, root, size) in queue {
             if spent > 0 && spent + size > budget {
@@ -297,12 +299,21 @@ impl<'a> View<'a> {
         bands.iter().position(|&(limit, _)| distance <= limit).unwrap_or(last)
     }
 
-    /// The new set, what entered and what left.
-    fn resolve(&self) -> (BTreeMap<u64, Sighting>, Vec<Event>, Vec<Event>) {
+    /// What its observer is to see.
+    fn allowed(&self) -> Vec<u64> {
         let all = self.world.committed().map(|(handle, _)| handle);
         let mut allowed: Vec<u64> = all.filter(|&handle| self.decide(handle).0).collect();
         self.hold_back(&mut allowed);
-        let before = &self.observer.seen;
+        allowed
+    }
+
+    /// For an observer that is to see some entities: its new set, what entered and what left.
+    fn resolve(
+        &self,
+        before: &BTreeMap<u64, Sighting>,
+        allowed: Vec<u64>,
+        reason: impl Fn(u64) -> u32,
+    ) -> (BTreeMap<u64, Sighting>, Vec<Event>, Vec<Event>) {
         let sighting = |handle: u64| {
             let earlier = before.get(&handle).copied().unwrap_or_default();
             let band = self.band(handle);
@@ -323,7 +334,7 @@ impl<'a> View<'a> {
             let only = these.iter().filter(|(handle, _)| !those.contains_key(handle));
             only.map(|(&entity, seen)| {
                 let lives = self.world.entities.contains_key(&entity);
-                let reason = if lives { self.decide(entity).1 } else { AMBIT_REASON_DESPAWNED };
+                let reason = if lives { reason(entity) } else { AMBIT_REASON_DESPAWNED };
                 Event { entity, user_id: seen.user_id, reason, ..Event::default() }
             })
             .collect()
@@ -342,11 +353,13 @@ impl Interest {
         links
     }
 
-    pub fn resolve(&mut self, world: &World) {
+    /// `reported` has what the engine says that each trigger holds.
+    pub fn resolve(&mut self, world: &World, reported: &BTreeMap<u64, BTreeSet<u64>>) {
+        self.update_fog(world);
         let links = self.committed_links(world);
         self.absent.values_mut().for_each(|observer| observer.set_aside(world));
-        for id in self.observers.keys().copied().collect::<Vec<_>>() {
-            let observer = self.observers.get_mut(&id).unwrap();
+        let mut all_lost = Vec::new();
+        for observer in self.observers.values_mut() {
             let is_here = |it: &Inherited| {
                 !it.is_undone && world.entities.get(&it.entity).is_some_and(|it| it.is_committed)
             };
@@ -360,8 +373,21 @@ impl Interest {
                     Sighting { user_id, sight: Sight::Full, ..Sighting::default() },
                 );
             }
-            let resolved = View::new(world, self, &links, id).resolve();
-            let observer = self.observers.get_mut(&id).unwrap();
+            all_lost.push(lost);
+        }
+        let all_resolved = Vec::from_iter(self.observers.iter().map(|(&id, observer)| {
+            let view = View::new(world, self, &links, self.leader(id).unwrap_or(id));
+            if observer.trigger.is_none() && self.leader(id).is_none() {
+                return view.resolve(&observer.seen, Vec::new(), |_| AMBIT_REASON_NO_VIEWPOINT);
+            }
+            let crossers = observer.crossers(world, reported.get(&id).unwrap_or(&BTreeSet::new()));
+            let allowed = [view.allowed(), crossers].concat();
+            view.resolve(&observer.seen, allowed, |entity| view.decide(entity).1)
+        }));
+        for ((observer, resolved), lost) in
+            self.observers.values_mut().zip(all_resolved).zip(all_lost)
+        {
+            observer.surroundings = observer.look_around(world);
             (observer.seen, observer.entered, observer.left) = resolved;
             observer.left.extend(lost.into_iter().map(|(entity, user_id)| Event {
                 entity,
@@ -370,7 +396,10 @@ impl Interest {
                 ..Event::default()
             }));
             observer.left.sort();
-            let is_viewpointless = observer.trigger.is_none() && !observer.had_viewpoint;
+            let is_viewpointless = observer.trigger.is_none()
+                && observer.target.is_none()
+                && !observer.had_viewpoint
+                && !self.options.has_sight;
             observer.forgotten_for = observer.forgotten_for.map(|resolves| resolves + 1);
             self.viewpointless_answers += u64::from(is_viewpointless);
         }
@@ -380,8 +409,13 @@ impl Interest {
 
     pub fn explain(&self, world: &World, id: u64, entity: u64) -> Explanation {
         let links = self.committed_links(world);
-        let view = View::new(world, self, &links, id);
-        let (seen, (is_allowed, rule)) = (view.observer.sees(entity), view.decide(entity));
+        let (observer, leader) = (&self.observers[&id], self.leader(id));
+        let seen = observer.sees(entity);
+        if observer.trigger.is_none() && leader.is_none() {
+            return Explanation { seen, reason: AMBIT_REASON_NO_VIEWPOINT, distance: INFINITY };
+        }
+        let view = View::new(world, self, &links, leader.unwrap_or(id));
+        let (is_allowed, rule) = view.decide(entity);
         let reason = if is_allowed && !seen { AMBIT_REASON_WAITING } else { rule };
         Explanation { seen, reason, distance: view.distance(entity) }
     }

@@ -38,7 +38,7 @@ impl Export {
             let is_overridden = |it: &Observer| {
                 it.overrides.get(entity).is_some_and(|&mode| mode != AMBIT_OVERRIDE_NONE)
             };
-            source.settings(*entity) != Interest::new(false).settings(*entity)
+            source.settings(*entity) != Interest::default().settings(*entity)
                 || source.adopted.contains(entity)
                 || source.orphans.contains_key(entity)
                 || source
@@ -278,9 +278,20 @@ impl Interest {
         let mut is_lacking = false;
         let mut kept_links = Vec::new();
         for (&old, &new) in renamed {
-            let Settings { owner, teams, parent, global, private, attached, allies, weight, range } =
-                source.settings(old);
+            let Settings {
+                owner,
+                teams,
+                parent,
+                global,
+                private,
+                attached,
+                allies,
+                weight,
+                range,
+                sight,
+            } = source.settings(old);
             self.teams.insert(new, teams);
+            self.eyes.insert(new, sight);
             self.global.insert(new, global);
             self.private.insert(new, private);
             self.attached.insert(new, attached);
@@ -314,7 +325,9 @@ impl Interest {
                 match self.observers.get_mut(&id).filter(|own| own.trigger.is_none()) {
                     Some(own) => {
                         own.overrides.extend(mode.map(|mode| (new, mode)));
-                        self.owners.extend((owner == Some(id)).then_some((new, id)));
+                        if owner == Some(id) {
+                            self.set_owner(new, id);
+                        }
                     }
                     None => {
                         is_lacking |= mode == Some(AMBIT_OVERRIDE_SHOW) || owner == Some(id);
@@ -366,6 +379,8 @@ impl Interest {
                 hidden_ids: old.hidden_ids.iter().copied().chain(hidden_ids).collect(),
                 viewpoints,
                 radius: old.radius,
+                factor: old.factor,
+                target: old.target,
                 hysteresis: old.hysteresis,
                 teams: old.teams,
                 realm: old.realm.map(|realm| realms[&realm]),
@@ -384,13 +399,8 @@ impl Interest {
                 ..Observer::default()
             };
             self.add_observer(id, observer);
-            self.owners.extend(
-                source
-                    .owners
-                    .iter()
-                    .filter(|it| *it.1 == id)
-                    .filter_map(|(entity, _)| Some((find(entity)?, id))),
-            );
+            let owned = source.owners.iter().filter(|it| *it.1 == id).filter_map(|it| find(it.0));
+            owned.for_each(|entity| self.set_owner(entity, id));
         }
         for observer in self.observers.values_mut() {
             let arrived = observer.hidden_ids.iter().filter_map(|user_id| named.get(user_id));

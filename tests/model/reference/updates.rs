@@ -14,10 +14,8 @@ pub(super) fn is_factor(number: f64) -> bool {
 }
 
 impl Updates {
-    pub(super) fn judge(&self, world: &World, verdict: &mut Verdict) {
-        for id in &self.components {
-            verdict.require(world.components[id].history > 0, AMBIT_ERROR_STATE);
-        }
+    pub(super) fn judge(&self, verdict: &mut Verdict) {
+        verdict.require(self.owner_only & !self.all() == 0, AMBIT_ERROR_ARGUMENT);
         let are_distinct = BTreeSet::from_iter(&self.components).len() == self.components.len();
         let is_valid = self.costs.iter().all(|&(_, cost)| cost > 0)
             && is_extent(self.falloff)
@@ -47,14 +45,24 @@ impl Updates {
 }
 
 impl InterestOptions {
-    pub(super) fn components(&self) -> Option<Vec<u32>> {
-        self.updates.as_ref().map(|updates| updates.components.clone())
+    /// Those of the updates, with the mask of those for the owner only.
+    pub(super) fn components(&self) -> Option<(Vec<u32>, u32)> {
+        self.updates.as_ref().map(|updates| (updates.components.clone(), updates.owner_only))
     }
 }
 
 impl Interest {
+    pub(super) fn set_owner(&mut self, entity: u64, owner: u64) {
+        let (_, owner_only) = self.options.components().unwrap_or_default();
+        if self.owners.insert(entity, owner) != Some(owner) {
+            self.sightings()
+                .filter(|it| *it.0 == entity)
+                .for_each(|(_, seen)| seen.sent &= !owner_only);
+        }
+    }
+
     pub(super) fn note_changes(&mut self, world: &World) {
-        let components = self.options.components().unwrap_or_default();
+        let (components, _) = self.options.components().unwrap_or_default();
         for (&entity, seen) in self.sightings() {
             for (bit, &component) in components.iter().enumerate() {
                 seen.sent &= !(u32::from(world.changed.contains(&(entity, component))) << bit);
@@ -84,7 +92,7 @@ impl Interest {
         let falloff = if updates.falloff > 0.0 {
             updates.falloff
         } else {
-            observer.radius.unwrap_or(self.radius) / 3.0
+            observer.scaled(observer.radius.unwrap_or(self.radius)) / 3.0
         };
         let scale = ((1.0 / (falloff * falloff)) as f32).min(f32::MAX);
         let owned = match updates.owner_factor {
@@ -118,11 +126,15 @@ impl Interest {
     }
 
     fn take_turn(&mut self, world: &World, id: u64, count: u64, size: u64) -> Vec<(Hit, u32)> {
-        let (updates, links, observer) = (
-            self.options.updates.clone().unwrap(),
-            self.committed_links(world),
-            &self.observers[&id],
-        );
+        let (updates, links) = (self.options.updates.clone().unwrap(), self.committed_links(world));
+        for (entity, seen) in &mut self.observers.get_mut(&id).unwrap().seen {
+            if updates.owner_only != 0 && (self.owners.get(entity) != Some(&id) || seen.is_undone) {
+                seen.sent |= updates.owner_only;
+                seen.priority = if seen.sent == updates.all() { 0.0 } else { seen.priority };
+            }
+        }
+        let (observer, leader) =
+            (&self.observers[&id], &self.observers[&self.leader(id).unwrap_or(id)]);
         let waiting = observer.seen.iter().filter(|(entity, seen)| {
             world.entities.contains_key(entity)
                 && !seen.is_undone
@@ -133,7 +145,7 @@ impl Interest {
                 seen.priority
                     + self.gain(
                         world,
-                        (id, observer),
+                        (id, leader),
                         entity,
                         lineage(&links, entity).last().unwrap(),
                     ),

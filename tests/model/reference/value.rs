@@ -85,6 +85,7 @@ impl Interest {
             allies: self.allies.get(&entity).copied().unwrap_or(0),
             weight: self.weights.get(&entity).copied().unwrap_or(1.0),
             range: self.ranges.get(&entity).copied(),
+            sight: self.eyes.get(&entity).copied().filter(|eye| eye.1 != 0).unwrap_or((0.0, 0)),
         }
     }
 
@@ -103,9 +104,16 @@ impl Interest {
             hysteresis: observer.hysteresis,
             teams: observer.teams,
             had_viewpoint: observer.had_viewpoint,
+            factor: observer.factor.unwrap_or(1.0),
+            target: observer.target,
+            motion: (
+                observer.followed(),
+                observer.trigger.as_ref().map_or(0.0, |it| it.options.sweep),
+            ),
             realm: observer
                 .trigger
                 .as_ref()
+                .filter(|_| observer.followed() == 0)
                 .map(|batch| batch.queries[0].realm)
                 .or(observer.realm)
                 .unwrap_or(AMBIT_REALM_NONE),
