@@ -177,6 +177,12 @@ typedef struct ambit_world ambit_world;
 // `k` in a nearest query.
 #define AMBIT_MAX_NEAREST 4096
 
+// Entities that one query ignores.
+#define AMBIT_MAX_IGNORED 32
+
+// Contact lists alive at once.
+#define AMBIT_MAX_CONTACT_LISTS 65535
+
 // Interests alive at once.
 #define AMBIT_MAX_INTERESTS 256
 
@@ -239,6 +245,9 @@ typedef uint32_t ambit_realm;
 // The id of an interest.
 typedef uint32_t ambit_interest;
 
+// The id of a contact list.
+typedef uint32_t ambit_contacts;
+
 // The id of a schedule.
 typedef uint32_t ambit_schedule;
 
@@ -281,6 +290,12 @@ typedef struct ambit_filter {
     uint32_t any_of_count;
     // The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
     const ambit_id *any_of;
+    // With `sight`: at least one of these teams must have seen the entity at that interest's last resolve.
+    uint64_t seen_by;
+    // Optional, for spatial queries and pairs in the present: an interest that has `AMBIT_INTEREST_SIGHT`.
+    ambit_interest sight;
+    // Not used yet: 0.
+    uint32_t reserved;
 } ambit_filter;
 
 // A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
@@ -994,7 +1009,7 @@ int32_t ambit_realm_move(ambit_world *world,
                          uint8_t *skipped);
 
 // =================================================================================================
-// What any batch of queries can add: filters of their own, cones, and earlier ticks
+// What any batch of queries can add: entities that ask, filters and ranges of their own, cones, and earlier ticks
 // =================================================================================================
 
 // The queries are as of `tick`, or of `ticks`, which resolves as in `ambit_history_read`. Some history must reach it.
@@ -1009,8 +1024,11 @@ int32_t ambit_realm_move(ambit_world *world,
 // With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.
 #define AMBIT_QUERY_PRESENT_SHAPES 4
 
+// Each radius or box query stops at one hit, whichever is found soonest.
+#define AMBIT_QUERY_ANY 8
+
 // Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-// batch's format.
+// batch's format. A batch of triggers takes only `askers` and `sweep`.
 typedef struct ambit_query_options {
     // `sizeof(ambit_query_options)`.
     uint32_t struct_size;
@@ -1050,6 +1068,30 @@ typedef struct ambit_query_options {
     // Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
     // where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
     double jump;
+    // Optional, for radius and nearest queries: the entities that ask, in place of the batch's points and realms.
+    // Each asks from its centre at the last commit, in its realm, and leaves itself out. One that was dead or had no
+    // position then finds nothing, and so does 0.
+    //
+    // For triggers: the living entity that each follows and leaves out. A box is then measured from that one's centre.
+    const ambit_entity *askers;
+    // Optional, for nearest queries: a range each. The call's own range still holds.
+    const void *ranges;
+    // Optional, for nearest queries: a least range each.
+    const void *least_ranges;
+    // Bytes from one asker to the next.
+    uint32_t asker_stride;
+    // Bytes from one range to the next.
+    uint32_t range_stride;
+    // Bytes from one least range to the next.
+    uint32_t least_range_stride;
+    // How many entities the call's `ignore` has for each query, up to `AMBIT_MAX_IGNORED`; 0 for one.
+    uint32_t ignore_count;
+    // The least range of all, if `least_ranges` is null. A nearest query passes over shapes that are nearer.
+    double least_range;
+    // For triggers: the longest move that is swept, or 0 for none. An entity that has passed right through a trigger
+    // since the last resolve enters at this one, and leaves at the next. Its move is taken to be straight, and is
+    // measured against the trigger's own. A longer one is a teleport.
+    double sweep;
 } ambit_query_options;
 
 // =================================================================================================
@@ -1092,6 +1134,9 @@ typedef struct ambit_query_options {
 // A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
 #define AMBIT_BOX_ANY_ORDER 256
 
+// A batch of rays has their far ends in place of directions and lengths. Equal ends test for overlap.
+#define AMBIT_RAYS_TO_ENDS 512
+
 // A call that changes an interest or a trigger removes its filter, unless it gives another.
 #define AMBIT_CLEAR_FILTER 2048
 
@@ -1109,7 +1154,7 @@ typedef struct ambit_points {
     uint32_t point_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // The first point.
+    // The first point; null if `options` has askers.
     const void *points;
     // Optional: a realm each.
     const ambit_realm *realms;
@@ -1137,7 +1182,7 @@ typedef struct ambit_spheres {
     uint32_t realm_stride;
     // For triggers, `AMBIT_CLEAR_FILTER` or 0. Otherwise 0.
     uint32_t flags;
-    // The first centre.
+    // The first centre; null if `options` has askers.
     const void *centres;
     // Optional: a radius each.
     const void *radii;
@@ -1201,11 +1246,11 @@ typedef struct ambit_rays {
     uint32_t radius_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // No flag is defined yet: 0.
+    // `AMBIT_RAYS_TO_ENDS` or 0.
     uint32_t flags;
     // The first origin.
     const void *origins;
-    // The first direction. Any length but 0 will do.
+    // The first direction. Any length but 0 will do. With `AMBIT_RAYS_TO_ENDS`, the first far end.
     const void *directions;
     // Optional: a length each, in world units, from 0 to infinity.
     const void *lengths;
@@ -1273,7 +1318,8 @@ typedef struct ambit_frusta {
 // Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
 //
 // Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. Shared.
+// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. The options can allow
+// several. Shared.
 int32_t ambit_query_radius(ambit_world *world,
                            const ambit_spheres *spheres,
                            const ambit_filter *filter,
@@ -1398,6 +1444,52 @@ int32_t ambit_query_pairs(ambit_world *world,
                           ambit_pairs *pairs);
 
 // =================================================================================================
+// Contact lists: which pairs of entities have come to be close, and which have ceased to
+// =================================================================================================
+
+// Pairs that began or ended, as parallel arrays that the world owns, in no stated order. They last until that
+// list's next resolve. The caller sets `struct_size`.
+typedef struct ambit_contact_events {
+    // `sizeof(ambit_contact_events)`.
+    uint32_t struct_size;
+    // Length of each array.
+    uint32_t count;
+    // The entities that passed the first filter. Of two that passed either way round when they met, it is the one with
+    // the lower handle.
+    const ambit_entity *first_entities;
+    // The other entities.
+    const ambit_entity *second_entities;
+    // The user ids of the first entities, even of those that are dead.
+    const uint64_t *first_user_ids;
+    // The user ids of the second entities.
+    const uint64_t *second_user_ids;
+} ambit_contact_events;
+
+// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
+// pair until it is resolved. Exclusive.
+int32_t ambit_contacts_create(ambit_world *world,
+                              const ambit_pairs_desc *desc,
+                              ambit_contacts *contacts);
+
+// Destroys a contact list. One that is already gone is harmless. Exclusive.
+int32_t ambit_contacts_destroy(ambit_world *world, ambit_contacts contacts);
+
+// Finds the pairs as of the last commit, and the net change since the last resolve. A pair ends when its entities part,
+// or one is despawned, leaves the realm or ceases to pass its filter. On failure the last resolve stands. Exclusive.
+int32_t ambit_contacts_resolve(ambit_world *world,
+                               ambit_contacts contacts);
+
+// Points `*events` at the pairs that began at the last resolve. Shared.
+int32_t ambit_contacts_get_began(ambit_world *world,
+                                 ambit_contacts contacts,
+                                 ambit_contact_events *events);
+
+// Points `*events` at the pairs that ended at the last resolve, each the same way round as it began. Shared.
+int32_t ambit_contacts_get_ended(ambit_world *world,
+                                 ambit_contacts contacts,
+                                 ambit_contact_events *events);
+
+// =================================================================================================
 // Interests: creating, resolving and reading them
 // =================================================================================================
 
@@ -1425,7 +1517,7 @@ int32_t ambit_query_pairs(ambit_world *world,
 // Rule 8: the entity is unpositioned.
 #define AMBIT_REASON_UNPOSITIONED 8
 
-// Rule 9: the observer has no viewpoint.
+// Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.
 #define AMBIT_REASON_NO_VIEWPOINT 9
 
 // Rule 10: distance, or for a trigger, overlap.
@@ -1448,8 +1540,11 @@ int32_t ambit_query_pairs(ambit_world *world,
 // Rule 10: the observer is one of the entity's allies, so distance plays no part.
 #define AMBIT_REASON_ALLY 15
 
-// The entity left a trigger because that was forgotten.
+// The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.
 #define AMBIT_REASON_FORGOTTEN 16
+
+// Rule 10: one of the observer's teams sees the entity.
+#define AMBIT_REASON_SIGHT 17
 
 // `ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.
 #define AMBIT_CLEAR_VIEWPOINTLESS 4096
@@ -1460,6 +1555,10 @@ int32_t ambit_query_pairs(ambit_world *world,
 // The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
 // stand for clients, which remember what they were told. It can be given only when the interest is created.
 #define AMBIT_INTEREST_REWINDS 16384
+
+// The interest has fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 applies to
+// none. It can be given only when the interest is created.
+#define AMBIT_INTEREST_SIGHT 32768
 
 // An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
 #define AMBIT_VIEWPOINTLESS_ALL 0
@@ -1481,8 +1580,8 @@ typedef struct ambit_updates_desc {
     // The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
     // has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
     uint32_t default_cost;
-    // Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
-    // none, every entity always waits.
+    // A component becomes unsent when a commit finds its value changed, or adds or removes it. With none, every entity
+    // always waits.
     const ambit_component *components;
     // The archetypes that have a cost of their own.
     const ambit_archetype *archetypes;
@@ -1492,6 +1591,10 @@ typedef struct ambit_updates_desc {
     double falloff;
     // Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
     double owner_factor;
+    // Bit `i` makes `components[i]` unsent only for an entity's owner, as it also is whenever the entity gets one.
+    uint32_t owner_only;
+    // Not used yet: 0.
+    uint32_t reserved;
 } ambit_updates_desc;
 
 // The options of an interest. Radius and hysteresis have a setter of their own.
@@ -1503,11 +1606,12 @@ typedef struct ambit_interest_desc {
     // An `AMBIT_VIEWPOINTLESS_` value.
     uint32_t viewpointless;
     // The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap.
-    // Families enter nearest first, then by handle, until one does not fit; the first always does.
+    // Families enter until one does not fit, and the first always does. Allies go first. Within each group, roots go by
+    // rising distance over weight, then by falling weight, then by handle.
     uint32_t enter_budget;
     // Length of `band_distances` and of `band_periods`.
     uint32_t band_count;
-    // `AMBIT_INTEREST_REWINDS`, and `AMBIT_CLEAR_` flags.
+    // `AMBIT_INTEREST_` and `AMBIT_CLEAR_` flags.
     uint32_t flags;
     // Optional: entities that fail it are not seen (rule 4).
     const ambit_filter *filter;
@@ -1519,7 +1623,7 @@ typedef struct ambit_interest_desc {
     // the period divides the longest one.
     const uint32_t *band_periods;
     // Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
-    // sees. What is known of each pair is kept while the list of components stays the same.
+    // sees. What is known of each pair is kept while `components` and `owner_only` stay the same.
     const ambit_updates_desc *updates;
 } ambit_interest_desc;
 
@@ -1621,6 +1725,15 @@ int32_t ambit_interest_list_observers(ambit_world *world,
                                       ambit_results *results,
                                       uint8_t *skipped);
 
+// Fills `teams`, which has `count` elements, with the mask of the teams that saw each entity at the last resolve of an
+// interest that has sight. It is 0 for an entity that is skipped, or was spawned since. Shared.
+int32_t ambit_interest_read_fog(ambit_world *world,
+                                ambit_interest interest,
+                                const ambit_entity *entities,
+                                uint32_t count,
+                                uint64_t *teams,
+                                uint8_t *skipped);
+
 // Says why an observer sees a committed entity or does not. Straight after a resolve, this is that
 // resolve's own reasoning. Shared.
 int32_t ambit_interest_explain(ambit_world *world,
@@ -1655,6 +1768,9 @@ int32_t ambit_interest_get_stats(ambit_world *world,
 
 // An observer's viewpoints, and the memory that it had any.
 #define AMBIT_SETTING_VIEWPOINTS 32
+
+// That an observer spectates another.
+#define AMBIT_SETTING_SPECTATING 64
 
 // Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
 // that is known changes nothing. Exclusive.
@@ -1737,9 +1853,28 @@ int32_t ambit_observer_set_realms(ambit_world *world,
                                   const ambit_realm *realms,
                                   uint32_t stride);
 
+// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it is
+// blinded. It is 0 or from 1e-9 to 1e9, and 1 at first. Exclusive.
+int32_t ambit_observer_set_factors(ambit_world *world,
+                                   ambit_interest interest,
+                                   const ambit_observer *observers,
+                                   uint32_t count,
+                                   const double *factors,
+                                   uint32_t stride);
+
+// Makes each observer a spectator of a target, which may be a spectator too. It then sees just what that one sees,
+// with events and updates of its own. It sees nothing once its target is forgotten, or if the targets make a cycle or
+// a chain longer than `AMBIT_MAX_DEPTH`. `AMBIT_SETTING_SPECTATING` ends this. Exclusive.
+int32_t ambit_observer_spectate(ambit_world *world,
+                                ambit_interest interest,
+                                const ambit_observer *observers,
+                                uint32_t count,
+                                const ambit_observer *targets,
+                                uint32_t stride);
+
 // Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
-// `AMBIT_SETTING_TEAMS` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. The last makes a spectator who sees
-// everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE`. Exclusive.
+// `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. After the last,
+// an observer sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or sight. Exclusive.
 int32_t ambit_observer_unset(ambit_world *world,
                              ambit_interest interest,
                              uint32_t settings,
@@ -1749,7 +1884,10 @@ int32_t ambit_observer_unset(ambit_world *world,
 // Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
 // with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
 // an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
-// own, unless `spheres` has `AMBIT_CLEAR_FILTER`. Exclusive.
+// own, unless `spheres` has `AMBIT_CLEAR_FILTER`.
+//
+// By `spheres.options`, triggers follow entities or are swept, until they are set without that. One whose entity dies
+// or loses its position holds nothing. Exclusive.
 int32_t ambit_trigger_set_spheres(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_observer *triggers,
@@ -1868,7 +2006,24 @@ int32_t ambit_interest_set_allies(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
-// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
+// Gives each entity a sight radius and the mask of the teams that it sees for, or takes its sight away with a mask of 0.
+// The interest needs `AMBIT_INTEREST_SIGHT`.
+//
+// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
+// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among.
+// Observers see what their teams do (rule 10). Exclusive.
+int32_t ambit_interest_set_sight(ambit_world *world,
+                                 ambit_interest interest,
+                                 const ambit_entity *entities,
+                                 uint32_t count,
+                                 const double *radii,
+                                 uint32_t radius_stride,
+                                 const uint64_t *teams,
+                                 uint32_t team_stride,
+                                 uint8_t *skipped);
+
+// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
+// divides its distance for the enter budget. Exclusive.
 int32_t ambit_interest_set_weights(ambit_world *world,
                                    ambit_interest interest,
                                    const ambit_entity *entities,
@@ -1921,7 +2076,7 @@ typedef struct ambit_budget {
 // sent, and their priority is 0 again. `budget` may be null.
 //
 // `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-// `components[i]`. An entity that has just entered has them all.
+// `components[i]`. An entity that has just entered has all that the observer may be sent.
 //
 // Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
 // If they lack it, nothing is taken, and `total` gives it. Exclusive.
@@ -2132,6 +2287,34 @@ typedef struct ambit_bytes {
 int32_t ambit_world_save(ambit_world *world,
                          ambit_bytes *bytes);
 
+// The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.
+#define AMBIT_CONVERT_DROP 1
+
+// A value of another size keeps its leading bytes, and takes the rest from the component's default.
+#define AMBIT_CONVERT_KEEP_BYTES 2
+
+// What has become of a component since some bytes were written. One that they lack is harmless. The history of a
+// component that is resized or given values starts anew. This struct never grows.
+typedef struct ambit_conversion {
+    // Its name in the bytes.
+    const char *name;
+    // Optional: its name in the world, if that is another.
+    const char *new_name;
+    // Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
+    // that have the component are needed, unless the others keep their bytes.
+    const ambit_entity *entities;
+    // A value for each of those, of the size that the world has registered.
+    const void *values;
+    // An `AMBIT_CONVERT_` value, or 0.
+    uint32_t how;
+    // Length of `entities` and of `values`.
+    uint32_t count;
+    // Bytes from one value to the next.
+    uint32_t value_stride;
+    // Not used yet: 0.
+    uint32_t reserved;
+} ambit_conversion;
+
 // What to load.
 typedef struct ambit_load_desc {
     // `sizeof(ambit_load_desc)`.
@@ -2142,6 +2325,12 @@ typedef struct ambit_load_desc {
     const void *bytes;
     // Bytes in `bytes`.
     uint64_t size;
+    // Optional: the components that have been dropped, renamed or resized.
+    const ambit_conversion *conversions;
+    // Length of `conversions`.
+    uint32_t conversion_count;
+    // Not used yet: 0.
+    uint32_t reserved;
 } ambit_load_desc;
 
 // Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
@@ -2217,12 +2406,14 @@ typedef struct ambit_import_desc {
     uint64_t size;
     // Length of `from_realms` and of `to_realms`.
     uint32_t realm_count;
-    // Not used yet: 0.
-    uint32_t reserved;
+    // Length of `conversions`.
+    uint32_t conversion_count;
     // Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
     const ambit_realm *from_realms;
     // For each of those, the realm that it goes to. Several may go to one.
     const ambit_realm *to_realms;
+    // Optional: as in a load.
+    const ambit_conversion *conversions;
 } ambit_import_desc;
 
 // Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
@@ -2277,6 +2468,9 @@ int32_t ambit_entity_import(ambit_world *world,
 // The ids of snapshots.
 #define AMBIT_KIND_SNAPSHOT 8
 
+// The ids of contact lists.
+#define AMBIT_KIND_CONTACTS 9
+
 // A caller-owned buffer for ids. With a capacity of 0, `ids` may be null.
 typedef struct ambit_ids {
     // `sizeof(ambit_ids)`.
@@ -2326,6 +2520,11 @@ int32_t ambit_realm_describe(ambit_world *world, ambit_realm realm, ambit_grid_d
 int32_t ambit_interest_describe(ambit_world *world,
                                 ambit_interest interest,
                                 ambit_interest_desc *desc);
+
+// As `ambit_component_describe`, for a contact list. Shared.
+int32_t ambit_contacts_describe(ambit_world *world,
+                                ambit_contacts contacts,
+                                ambit_pairs_desc *desc);
 
 // As `ambit_component_describe`, for a schedule. Shared.
 int32_t ambit_schedule_describe(ambit_world *world,
@@ -2385,6 +2584,10 @@ typedef struct ambit_entity_settings {
     uint64_t *allies;
     // Receives the weights.
     double *weights;
+    // Receives the sight radii, or 0.
+    double *sight_radii;
+    // Receives the masks of the teams that they see for.
+    uint64_t *sight_teams;
 } ambit_entity_settings;
 
 // Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
@@ -2428,7 +2631,7 @@ typedef struct ambit_observer_settings {
     uint32_t struct_size;
     // An `AMBIT_TRIGGER_` value.
     uint32_t trigger;
-    // Which of `AMBIT_SETTING_RADIUS` and `AMBIT_SETTING_HYSTERESIS` it has of its own.
+    // Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING` it has.
     uint32_t settings;
     // Its own realm, or `AMBIT_REALM_NONE`.
     ambit_realm realm;
@@ -2461,6 +2664,14 @@ typedef struct ambit_observer_settings {
     uint32_t has_teams;
     // 1 if it has ever had a viewpoint, otherwise 0.
     uint32_t had_viewpoint;
+    // Its factor.
+    double factor;
+    // With `AMBIT_SETTING_SPECTATING`, its target. That is its own id once the target has been forgotten.
+    ambit_observer target;
+    // The entity that a trigger follows, or 0. If there is one, `min` and `max` are measured from its centre.
+    ambit_entity follows;
+    // The sweep of a trigger.
+    double sweep;
 } ambit_observer_settings;
 
 // As `ambit_component_describe`, for an observer or a trigger. Shared.

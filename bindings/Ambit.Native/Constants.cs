@@ -109,6 +109,12 @@ namespace Ambit.Native
         /// <summary>`k` in a nearest query.</summary>
         public const uint AMBIT_MAX_NEAREST = 4096;
 
+        /// <summary>Entities that one query ignores.</summary>
+        public const uint AMBIT_MAX_IGNORED = 32;
+
+        /// <summary>Contact lists alive at once.</summary>
+        public const uint AMBIT_MAX_CONTACT_LISTS = 65535;
+
         /// <summary>Interests alive at once.</summary>
         public const uint AMBIT_MAX_INTERESTS = 256;
 
@@ -235,6 +241,9 @@ namespace Ambit.Native
         /// <summary>With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.</summary>
         public const uint AMBIT_QUERY_PRESENT_SHAPES = 4;
 
+        /// <summary>Each radius or box query stops at one hit, whichever is found soonest.</summary>
+        public const uint AMBIT_QUERY_ANY = 8;
+
         /// <summary>Three floats: x, y, z.</summary>
         public const uint AMBIT_FORMAT_FLOAT3 = 0;
 
@@ -270,6 +279,9 @@ namespace Ambit.Native
 
         /// <summary>A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.</summary>
         public const uint AMBIT_BOX_ANY_ORDER = 256;
+
+        /// <summary>A batch of rays has their far ends in place of directions and lengths. Equal ends test for overlap.</summary>
+        public const uint AMBIT_RAYS_TO_ENDS = 512;
 
         /// <summary>A call that changes an interest or a trigger removes its filter, unless it gives another.</summary>
         public const uint AMBIT_CLEAR_FILTER = 2048;
@@ -316,7 +328,7 @@ namespace Ambit.Native
         /// <summary>Rule 8: the entity is unpositioned.</summary>
         public const uint AMBIT_REASON_UNPOSITIONED = 8;
 
-        /// <summary>Rule 9: the observer has no viewpoint.</summary>
+        /// <summary>Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.</summary>
         public const uint AMBIT_REASON_NO_VIEWPOINT = 9;
 
         /// <summary>Rule 10: distance, or for a trigger, overlap.</summary>
@@ -337,8 +349,11 @@ namespace Ambit.Native
         /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
         public const uint AMBIT_REASON_ALLY = 15;
 
-        /// <summary>The entity left a trigger because that was forgotten.</summary>
+        /// <summary>The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.</summary>
         public const uint AMBIT_REASON_FORGOTTEN = 16;
+
+        /// <summary>Rule 10: one of the observer's teams sees the entity.</summary>
+        public const uint AMBIT_REASON_SIGHT = 17;
 
         /// <summary>`ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.</summary>
         public const uint AMBIT_CLEAR_VIEWPOINTLESS = 4096;
@@ -348,6 +363,9 @@ namespace Ambit.Native
 
         /// <summary>The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they stand for clients, which remember what they were told. It can be given only when the interest is created.</summary>
         public const uint AMBIT_INTEREST_REWINDS = 16384;
+
+        /// <summary>The interest has fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 applies to none. It can be given only when the interest is created.</summary>
+        public const uint AMBIT_INTEREST_SIGHT = 32768;
 
         /// <summary>An observer that has never had a viewpoint sees everything, or all of its realm if it has one.</summary>
         public const uint AMBIT_VIEWPOINTLESS_ALL = 0;
@@ -372,6 +390,9 @@ namespace Ambit.Native
 
         /// <summary>An observer's viewpoints, and the memory that it had any.</summary>
         public const uint AMBIT_SETTING_VIEWPOINTS = 32;
+
+        /// <summary>That an observer spectates another.</summary>
+        public const uint AMBIT_SETTING_SPECTATING = 64;
 
         /// <summary>The pair is left to the other rules.</summary>
         public const uint AMBIT_OVERRIDE_NONE = 0;
@@ -406,6 +427,12 @@ namespace Ambit.Native
         /// <summary>Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.</summary>
         public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
 
+        /// <summary>The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.</summary>
+        public const uint AMBIT_CONVERT_DROP = 1;
+
+        /// <summary>A value of another size keeps its leading bytes, and takes the rest from the component's default.</summary>
+        public const uint AMBIT_CONVERT_KEEP_BYTES = 2;
+
         /// <summary>The descendants of each entity in the exported interests go too.</summary>
         public const uint AMBIT_EXPORT_DESCENDANTS = 1;
 
@@ -438,6 +465,9 @@ namespace Ambit.Native
 
         /// <summary>The ids of snapshots.</summary>
         public const uint AMBIT_KIND_SNAPSHOT = 8;
+
+        /// <summary>The ids of contact lists.</summary>
+        public const uint AMBIT_KIND_CONTACTS = 9;
 
         /// <summary>An observer, not a trigger.</summary>
         public const uint AMBIT_TRIGGER_NONE = 0;

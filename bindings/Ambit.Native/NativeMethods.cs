@@ -312,7 +312,8 @@ namespace Ambit.Native
         /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
         ///
         /// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-        /// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. Shared.
+        /// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. The options can allow
+        /// several. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_radius", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_radius(ambit_world* world, ambit_spheres* spheres, ambit_filter* filter, ulong* ignore, ambit_results* results);
@@ -364,6 +365,38 @@ namespace Ambit.Native
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_pairs", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_pairs(ambit_world* world, ambit_pairs_desc* desc, ambit_pairs* pairs);
+
+        /// <summary>
+        /// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
+        /// pair until it is resolved. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_contacts_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_contacts_create(ambit_world* world, ambit_pairs_desc* desc, uint* contacts);
+
+        /// <summary>
+        /// Destroys a contact list. One that is already gone is harmless. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_contacts_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_contacts_destroy(ambit_world* world, uint contacts);
+
+        /// <summary>
+        /// Finds the pairs as of the last commit, and the net change since the last resolve. A pair ends when its entities part,
+        /// or one is despawned, leaves the realm or ceases to pass its filter. On failure the last resolve stands. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_contacts_resolve", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_contacts_resolve(ambit_world* world, uint contacts);
+
+        /// <summary>
+        /// Points `*events` at the pairs that began at the last resolve. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_contacts_get_began", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_contacts_get_began(ambit_world* world, uint contacts, ambit_contact_events* events);
+
+        /// <summary>
+        /// Points `*events` at the pairs that ended at the last resolve, each the same way round as it began. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_contacts_get_ended", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_contacts_get_ended(ambit_world* world, uint contacts, ambit_contact_events* events);
 
         /// <summary>
         /// Creates an interest with a radius of 96 and a hysteresis of 12, and stores its id in
@@ -437,6 +470,13 @@ namespace Ambit.Native
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_list_observers", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_list_observers(ambit_world* world, uint interest, ulong* entities, uint count, ambit_results* results, byte* skipped);
+
+        /// <summary>
+        /// Fills `teams`, which has `count` elements, with the mask of the teams that saw each entity at the last resolve of an
+        /// interest that has sight. It is 0 for an entity that is skipped, or was spawned since. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_read_fog", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_read_fog(ambit_world* world, uint interest, ulong* entities, uint count, ulong* teams, byte* skipped);
 
         /// <summary>
         /// Says why an observer sees a committed entity or does not. Straight after a resolve, this is that
@@ -519,9 +559,24 @@ namespace Ambit.Native
         public static extern int ambit_observer_set_realms(ambit_world* world, uint interest, ulong* observers, uint count, uint* realms, uint stride);
 
         /// <summary>
+        /// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it is
+        /// blinded. It is 0 or from 1e-9 to 1e9, and 1 at first. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_observer_set_factors", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_observer_set_factors(ambit_world* world, uint interest, ulong* observers, uint count, double* factors, uint stride);
+
+        /// <summary>
+        /// Makes each observer a spectator of a target, which may be a spectator too. It then sees just what that one sees,
+        /// with events and updates of its own. It sees nothing once its target is forgotten, or if the targets make a cycle or
+        /// a chain longer than `AMBIT_MAX_DEPTH`. `AMBIT_SETTING_SPECTATING` ends this. Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_observer_spectate", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_observer_spectate(ambit_world* world, uint interest, ulong* observers, uint count, ulong* targets, uint stride);
+
+        /// <summary>
         /// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
-        /// `AMBIT_SETTING_TEAMS` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. The last makes a spectator who sees
-        /// everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE`. Exclusive.
+        /// `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. After the last,
+        /// an observer sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or sight. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_unset", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_unset(ambit_world* world, uint interest, uint settings, ulong* observers, uint count);
@@ -530,7 +585,10 @@ namespace Ambit.Native
         /// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
         /// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
         /// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
-        /// own, unless `spheres` has `AMBIT_CLEAR_FILTER`. Exclusive.
+        /// own, unless `spheres` has `AMBIT_CLEAR_FILTER`.
+        ///
+        /// By `spheres.options`, triggers follow entities or are swept, until they are set without that. One whose entity dies
+        /// or loses its position holds nothing. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_trigger_set_spheres", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_trigger_set_spheres(ambit_world* world, uint interest, ulong* triggers, ambit_spheres* spheres, ambit_filter* filter);
@@ -606,7 +664,19 @@ namespace Ambit.Native
         public static extern int ambit_interest_set_allies(ambit_world* world, uint interest, ulong* entities, uint count, ulong* allies, uint stride, byte* skipped);
 
         /// <summary>
-        /// Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first. Exclusive.
+        /// Gives each entity a sight radius and the mask of the teams that it sees for, or takes its sight away with a mask of 0.
+        /// The interest needs `AMBIT_INTEREST_SIGHT`.
+        ///
+        /// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
+        /// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among.
+        /// Observers see what their teams do (rule 10). Exclusive.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_interest_set_sight", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_interest_set_sight(ambit_world* world, uint interest, ulong* entities, uint count, double* radii, uint radius_stride, ulong* teams, uint team_stride, byte* skipped);
+
+        /// <summary>
+        /// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
+        /// divides its distance for the enter budget. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_weights", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_weights(ambit_world* world, uint interest, ulong* entities, uint count, double* weights, uint stride, byte* skipped);
@@ -624,7 +694,7 @@ namespace Ambit.Native
         /// sent, and their priority is 0 again. `budget` may be null.
         ///
         /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-        /// `components[i]`. An entity that has just entered has them all.
+        /// `components[i]`. An entity that has just entered has all that the observer may be sent.
         ///
         /// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
         /// If they lack it, nothing is taken, and `total` gives it. Exclusive.
@@ -814,6 +884,12 @@ namespace Ambit.Native
         public static extern int ambit_interest_describe(ambit_world* world, uint interest, ambit_interest_desc* desc);
 
         /// <summary>
+        /// As `ambit_component_describe`, for a contact list. Shared.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "ambit_contacts_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int ambit_contacts_describe(ambit_world* world, uint contacts, ambit_pairs_desc* desc);
+
+        /// <summary>
         /// As `ambit_component_describe`, for a schedule. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_schedule_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -960,6 +1036,18 @@ namespace Ambit.Native
         /// The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
         /// </summary>
         public uint* any_of;
+        /// <summary>
+        /// With `sight`: at least one of these teams must have seen the entity at that interest's last resolve.
+        /// </summary>
+        public ulong seen_by;
+        /// <summary>
+        /// Optional, for spatial queries and pairs in the present: an interest that has `AMBIT_INTEREST_SIGHT`.
+        /// </summary>
+        public uint sight;
+        /// <summary>
+        /// Not used yet: 0.
+        /// </summary>
+        public uint reserved;
     }
 
     /// <summary>
@@ -1647,7 +1735,7 @@ namespace Ambit.Native
 
     /// <summary>
     /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-    /// batch's format.
+    /// batch's format. A batch of triggers takes only `askers` and `sweep`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_query_options
@@ -1726,6 +1814,48 @@ namespace Ambit.Native
         /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
         /// </summary>
         public double jump;
+        /// <summary>
+        /// Optional, for radius and nearest queries: the entities that ask, in place of the batch's points and realms.
+        /// Each asks from its centre at the last commit, in its realm, and leaves itself out. One that was dead or had no
+        /// position then finds nothing, and so does 0.
+        ///
+        /// For triggers: the living entity that each follows and leaves out. A box is then measured from that one's centre.
+        /// </summary>
+        public ulong* askers;
+        /// <summary>
+        /// Optional, for nearest queries: a range each. The call's own range still holds.
+        /// </summary>
+        public void* ranges;
+        /// <summary>
+        /// Optional, for nearest queries: a least range each.
+        /// </summary>
+        public void* least_ranges;
+        /// <summary>
+        /// Bytes from one asker to the next.
+        /// </summary>
+        public uint asker_stride;
+        /// <summary>
+        /// Bytes from one range to the next.
+        /// </summary>
+        public uint range_stride;
+        /// <summary>
+        /// Bytes from one least range to the next.
+        /// </summary>
+        public uint least_range_stride;
+        /// <summary>
+        /// How many entities the call's `ignore` has for each query, up to `AMBIT_MAX_IGNORED`; 0 for one.
+        /// </summary>
+        public uint ignore_count;
+        /// <summary>
+        /// The least range of all, if `least_ranges` is null. A nearest query passes over shapes that are nearer.
+        /// </summary>
+        public double least_range;
+        /// <summary>
+        /// For triggers: the longest move that is swept, or 0 for none. An entity that has passed right through a trigger
+        /// since the last resolve enters at this one, and leaves at the next. Its move is taken to be straight, and is
+        /// measured against the trigger's own. A longer one is a teleport.
+        /// </summary>
+        public double sweep;
     }
 
     /// <summary>
@@ -1759,7 +1889,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// The first point.
+        /// The first point; null if `options` has askers.
         /// </summary>
         public void* points;
         /// <summary>
@@ -1815,7 +1945,7 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The first centre.
+        /// The first centre; null if `options` has askers.
         /// </summary>
         public void* centres;
         /// <summary>
@@ -1943,7 +2073,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// `AMBIT_RAYS_TO_ENDS` or 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -1951,7 +2081,7 @@ namespace Ambit.Native
         /// </summary>
         public void* origins;
         /// <summary>
-        /// The first direction. Any length but 0 will do.
+        /// The first direction. Any length but 0 will do. With `AMBIT_RAYS_TO_ENDS`, the first far end.
         /// </summary>
         public void* directions;
         /// <summary>
@@ -2145,6 +2275,40 @@ namespace Ambit.Native
     }
 
     /// <summary>
+    /// Pairs that began or ended, as parallel arrays that the world owns, in no stated order. They last until that
+    /// list's next resolve. The caller sets `struct_size`.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_contact_events
+    {
+        /// <summary>
+        /// `sizeof(ambit_contact_events)`.
+        /// </summary>
+        public uint struct_size;
+        /// <summary>
+        /// Length of each array.
+        /// </summary>
+        public uint count;
+        /// <summary>
+        /// The entities that passed the first filter. Of two that passed either way round when they met, it is the one with
+        /// the lower handle.
+        /// </summary>
+        public ulong* first_entities;
+        /// <summary>
+        /// The other entities.
+        /// </summary>
+        public ulong* second_entities;
+        /// <summary>
+        /// The user ids of the first entities, even of those that are dead.
+        /// </summary>
+        public ulong* first_user_ids;
+        /// <summary>
+        /// The user ids of the second entities.
+        /// </summary>
+        public ulong* second_user_ids;
+    }
+
+    /// <summary>
     /// How an interest chooses updates.
     ///
     /// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
@@ -2171,8 +2335,8 @@ namespace Ambit.Native
         /// </summary>
         public uint default_cost;
         /// <summary>
-        /// Versioned components. One becomes unsent when a commit finds its value changed, or adds or removes it. With
-        /// none, every entity always waits.
+        /// A component becomes unsent when a commit finds its value changed, or adds or removes it. With none, every entity
+        /// always waits.
         /// </summary>
         public uint* components;
         /// <summary>
@@ -2191,6 +2355,14 @@ namespace Ambit.Native
         /// Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
         /// </summary>
         public double owner_factor;
+        /// <summary>
+        /// Bit `i` makes `components[i]` unsent only for an entity's owner, as it also is whenever the entity gets one.
+        /// </summary>
+        public uint owner_only;
+        /// <summary>
+        /// Not used yet: 0.
+        /// </summary>
+        public uint reserved;
     }
 
     /// <summary>
@@ -2213,7 +2385,8 @@ namespace Ambit.Native
         public uint viewpointless;
         /// <summary>
         /// The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap.
-        /// Families enter nearest first, then by handle, until one does not fit; the first always does.
+        /// Families enter until one does not fit, and the first always does. Allies go first. Within each group, roots go by
+        /// rising distance over weight, then by falling weight, then by handle.
         /// </summary>
         public uint enter_budget;
         /// <summary>
@@ -2221,7 +2394,7 @@ namespace Ambit.Native
         /// </summary>
         public uint band_count;
         /// <summary>
-        /// `AMBIT_INTEREST_REWINDS`, and `AMBIT_CLEAR_` flags.
+        /// `AMBIT_INTEREST_` and `AMBIT_CLEAR_` flags.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2241,7 +2414,7 @@ namespace Ambit.Native
         public uint* band_periods;
         /// <summary>
         /// Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
-        /// sees. What is known of each pair is kept while the list of components stays the same.
+        /// sees. What is known of each pair is kept while `components` and `owner_only` stay the same.
         /// </summary>
         public ambit_updates_desc* updates;
     }
@@ -2504,6 +2677,48 @@ namespace Ambit.Native
     }
 
     /// <summary>
+    /// What has become of a component since some bytes were written. One that they lack is harmless. The history of a
+    /// component that is resized or given values starts anew. This struct never grows.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public unsafe partial struct ambit_conversion
+    {
+        /// <summary>
+        /// Its name in the bytes.
+        /// </summary>
+        public byte* name;
+        /// <summary>
+        /// Optional: its name in the world, if that is another.
+        /// </summary>
+        public byte* new_name;
+        /// <summary>
+        /// Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
+        /// that have the component are needed, unless the others keep their bytes.
+        /// </summary>
+        public ulong* entities;
+        /// <summary>
+        /// A value for each of those, of the size that the world has registered.
+        /// </summary>
+        public void* values;
+        /// <summary>
+        /// An `AMBIT_CONVERT_` value, or 0.
+        /// </summary>
+        public uint how;
+        /// <summary>
+        /// Length of `entities` and of `values`.
+        /// </summary>
+        public uint count;
+        /// <summary>
+        /// Bytes from one value to the next.
+        /// </summary>
+        public uint value_stride;
+        /// <summary>
+        /// Not used yet: 0.
+        /// </summary>
+        public uint reserved;
+    }
+
+    /// <summary>
     /// What to load.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -2525,6 +2740,18 @@ namespace Ambit.Native
         /// Bytes in `bytes`.
         /// </summary>
         public ulong size;
+        /// <summary>
+        /// Optional: the components that have been dropped, renamed or resized.
+        /// </summary>
+        public ambit_conversion* conversions;
+        /// <summary>
+        /// Length of `conversions`.
+        /// </summary>
+        public uint conversion_count;
+        /// <summary>
+        /// Not used yet: 0.
+        /// </summary>
+        public uint reserved;
     }
 
     /// <summary>
@@ -2609,9 +2836,9 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_count;
         /// <summary>
-        /// Not used yet: 0.
+        /// Length of `conversions`.
         /// </summary>
-        public uint reserved;
+        public uint conversion_count;
         /// <summary>
         /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
         /// </summary>
@@ -2620,6 +2847,10 @@ namespace Ambit.Native
         /// For each of those, the realm that it goes to. Several may go to one.
         /// </summary>
         public uint* to_realms;
+        /// <summary>
+        /// Optional: as in a load.
+        /// </summary>
+        public ambit_conversion* conversions;
     }
 
     /// <summary>
@@ -2728,6 +2959,14 @@ namespace Ambit.Native
         /// Receives the weights.
         /// </summary>
         public double* weights;
+        /// <summary>
+        /// Receives the sight radii, or 0.
+        /// </summary>
+        public double* sight_radii;
+        /// <summary>
+        /// Receives the masks of the teams that they see for.
+        /// </summary>
+        public ulong* sight_teams;
     }
 
     /// <summary>
@@ -2769,7 +3008,7 @@ namespace Ambit.Native
         /// </summary>
         public uint trigger;
         /// <summary>
-        /// Which of `AMBIT_SETTING_RADIUS` and `AMBIT_SETTING_HYSTERESIS` it has of its own.
+        /// Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING` it has.
         /// </summary>
         public uint settings;
         /// <summary>
@@ -2833,6 +3072,22 @@ namespace Ambit.Native
         /// 1 if it has ever had a viewpoint, otherwise 0.
         /// </summary>
         public uint had_viewpoint;
+        /// <summary>
+        /// Its factor.
+        /// </summary>
+        public double factor;
+        /// <summary>
+        /// With `AMBIT_SETTING_SPECTATING`, its target. That is its own id once the target has been forgotten.
+        /// </summary>
+        public ulong target;
+        /// <summary>
+        /// The entity that a trigger follows, or 0. If there is one, `min` and `max` are measured from its centre.
+        /// </summary>
+        public ulong follows;
+        /// <summary>
+        /// The sweep of a trigger.
+        /// </summary>
+        public double sweep;
     }
 
     /// <summary>

@@ -228,7 +228,7 @@ pub unsafe extern "C" fn ambit_interest_configure(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_configure", |world, _| {
-            world.state.interests.get_mut(interest)?.configure(&world.schema, &interest_spec(desc)?)
+            world.configure_interest(interest, &interest_spec(desc)?)
         })
     }
 }

@@ -101,6 +101,8 @@ pub struct Component {
     users: usize,
     /// The different spatial fields that archetypes keep in it.
     pub fields: Buffer<Field>,
+    /// Whether it has no history, and is among the updates of an interest.
+    is_watched: bool,
 }
 
 impl Component {
@@ -117,7 +119,7 @@ impl Component {
 
     /// Whether commit must be told of writes to it.
     pub fn is_tracked(&self) -> bool {
-        self.history > 0 || !self.fields.is_empty()
+        self.history > 0 || !self.fields.is_empty() || self.is_watched
     }
 }
 
@@ -268,6 +270,17 @@ impl Schema {
         component.users == self.all.len() - self.unused.len()
     }
 
+    /// Says which components are watched. Returns whether writes to one of them have not been tracked so far.
+    pub fn watch(&mut self, watched: &ComponentSet) -> bool {
+        let mut has_new = false;
+        for (index, (_, component)) in self.components.items.iter_mut().enumerate() {
+            let is_watched = watched.contains(ComponentId(index as _));
+            has_new |= is_watched && !component.is_tracked();
+            component.is_watched = is_watched;
+        }
+        has_new
+    }
+
     pub fn add_component(&mut self, spec: &ComponentSpec) -> Result<u32> {
         let bad = |at: &'static str, problem| {
             Err(Error::Definition {
@@ -303,6 +316,7 @@ impl Schema {
             prefixes: self.memory.buffer(),
             users: 0,
             fields: self.memory.buffer(),
+            is_watched: false,
         };
         Ok(self.components.add(name, component))
     }

@@ -132,8 +132,16 @@ impl Schema {
             plane: _,
         } = self;
         components.save(out, &is_wanted, |out, component| {
-            let Component { size, alignment, history, default, prefixes: _, users: _, fields: _ } =
-                component;
+            let Component {
+                size,
+                alignment,
+                history,
+                default,
+                prefixes: _,
+                users: _,
+                fields: _,
+                is_watched: _,
+            } = component;
             out.put([*size, *alignment, *history].map(|number| number as u32));
             out.bytes(default);
         });

@@ -120,7 +120,7 @@ impl Selection {
         Ok(selection)
     }
 
-    /// A component becomes tracked when an archetype first keeps its spatial field in it.
+    /// A component becomes tracked when an archetype first keeps its spatial field in it, or an interest watches it.
     pub fn update_tracking(&mut self, schema: &Schema) {
         self.tracked = self.written.iter().any(|&id| schema.component(id).is_tracked());
     }

@@ -114,6 +114,8 @@ pub struct Runtime {
     pub snapshots: Registry<Snapshot>,
     pub times: Times,
     pending_values: PendingValues,
+    /// Whether a component that is watched now may have been written, since the last commit, before it was.
+    has_untracked_writes: bool,
     /// The derived archetypes that were left when some were last reclaimed.
     derived_in_use: usize,
     /// Whether there has been a large commit.
@@ -151,6 +153,7 @@ impl World {
                 snapshots: Registry::new(IdKind::Snapshot, memory),
                 times: Times::default(),
                 pending_values: PendingValues::default(),
+                has_untracked_writes: false,
                 derived_in_use: 0,
                 is_loaded: false,
                 must_pack: false,

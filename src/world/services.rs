@@ -14,12 +14,22 @@ impl World {
     pub fn create_interest(&mut self, spec: &InterestSpec) -> Result<u32> {
         within("the number of interests", self.state.interests.len() + 1, limits::INTERESTS)?;
         self.state.interests.prepare()?;
-        self.state.interests.add(Interest::new(self.runtime.memory, &self.schema, spec)?)
+        let id =
+            self.state.interests.add(Interest::new(self.runtime.memory, &self.schema, spec)?)?;
+        self.watch_components();
+        Ok(id)
+    }
+
+    pub fn configure_interest(&mut self, id: u32, spec: &InterestSpec) -> Result<()> {
+        self.state.interests.get_mut(id)?.configure(&self.schema, spec)?;
+        self.watch_components();
+        Ok(())
     }
 
     pub fn destroy_interest(&mut self, id: u32) -> Result<()> {
         self.state.interests.check_issued(id)?;
         self.state.interests.remove(id);
+        self.watch_components();
         Ok(())
     }
 

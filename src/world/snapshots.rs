@@ -102,6 +102,7 @@ impl World {
         for (id, interest) in self.state.interests.iter_mut() {
             interest.start_afresh(other.interests.get_mut(id).ok());
         }
+        self.watch_components();
         self.schema.set_plane(self.plane());
         self.state.realms.inherit_counts(&mut other.realms);
         other.settle_pledges(false);

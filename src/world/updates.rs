@@ -7,12 +7,21 @@ use crate::base::error::{Fallible, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
 use crate::interest::{Budget, Taking};
+use crate::schema::ComponentSet;
 use crate::storage::{ChunkState, Handles};
 
 /// Fills some results, and the masks beside them.
 pub type Take<'a> = &'a mut dyn FnMut(&mut Results, &mut Output<u32>) -> Result<u64>;
 
 impl World {
+    /// Has writes tracked to the components without a history that the updates of any interest have.
+    pub(super) fn watch_components(&mut self) {
+        let mut watched = ComponentSet::default();
+        for (_, interest) in self.state.interests.iter() {
+            interest.updates.copied.iter().for_each(|copied| watched.extend(&[copied.component]));
+        }
+        self.runtime.has_untracked_writes |= self.schema.watch(&watched);
+    }
     /// Stamps the values that the planned commit changes. If it then fails, they are only sent once too often.
     pub(super) fn stamp_changes(&mut self) -> Fallible {
         let Self {
@@ -105,7 +114,11 @@ impl World {
     /// Does the same for the entities that have been converted, once they are in their rows.
     pub(super) fn stamp_conversions_without_history(&mut self) {
         let State { storage, interests, .. } = &mut self.state;
+        let has_untracked_writes = std::mem::take(&mut self.runtime.has_untracked_writes);
         for (_, interest) in interests.iter_mut() {
+            if has_untracked_writes {
+                interest.compare_all_copies(&self.schema, storage);
+            }
             for &number in self.scratch.converted.iter() {
                 interest.compare_copies(&self.schema, storage, number);
             }

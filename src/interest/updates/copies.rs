@@ -100,7 +100,7 @@ impl Interest {
         self.copied_numbers().for_each(|number| _ = self.copy_all(schema, storage, number));
     }
 
-    pub(in crate::interest) fn compare_all_copies(&mut self, schema: &Schema, storage: &Storage) {
+    pub fn compare_all_copies(&mut self, schema: &Schema, storage: &Storage) {
         self.copied_numbers().for_each(|number| self.compare_copies(schema, storage, number));
     }
 
