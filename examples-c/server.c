@@ -16,7 +16,7 @@ static uint32_t count, players, ticks;
 static object *objects;
 static ambit_entity *entities;
 
-/* Player p is observer p and rides object p. The last observer is the spectator. */
+/* Player p is observer p and rides object p. The last observer is a recorder. */
 static ambit_observer *observers;
 
 static ambit_world *world;
@@ -43,7 +43,7 @@ static void set_up(float side) {
     CHECK(ambit_archetype_register(world, &desc, &board));
     spawn_numbered(world, board, (ambit_column){score, 0, &(int32_t){0}}, count, &scoreboard, 1);
 
-    /* The spectator is given no viewpoint, so it is told about everything. */
+    /* The recorder is given no viewpoint, so it is told about everything. */
     for (uint32_t i = 0; i <= players; i++) observers[i] = i;
     CHECK(ambit_interest_create(world, NULL, &interest));
     CHECK(ambit_interest_set_radius(world, interest, VIEW_RADIUS, HYSTERESIS));
@@ -145,7 +145,7 @@ int main(int argc, char **argv) {
 
     ambit_world_stats stats = {.struct_size = sizeof stats};
     CHECK(ambit_world_get_stats(world, &stats));
-    printf("%" PRIu32 " objects, %" PRIu32 " players and a spectator, %" PRIu32 " ticks\n", count,
+    printf("%" PRIu32 " objects, %" PRIu32 " players and a recorder, %" PRIu32 " ticks\n", count,
            players, ticks);
     printf("instruction set: %s\n", stats.instruction_set);
     printf("ms per tick: write %.3f, commit %.3f, queries %.3f, interest %.3f\n", spent[0] / ticks,

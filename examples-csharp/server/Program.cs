@@ -32,7 +32,7 @@ world.Spawn(world.Archetype("Unit").WithPoint(position).Register(), entities, Po
 var score = world.RegisterComponent<int>("Score");
 world.Spawn(world.Archetype("Scoreboard").With(score).Register(), value: 0, userId: (ulong)count);
 
-// Player p is observer p and rides object p. The last observer is a spectator: it is given no viewpoint,
+// Player p is observer p and rides object p. The last observer is a recorder: it is given no viewpoint,
 // so it is told about everything.
 ulong[] observers = Numbered(players + 1);
 Interest interest = world.CreateInterest();
@@ -81,7 +81,7 @@ for (int tick = 1; tick <= ticks; tick++)
 Verify();
 match.Verify(objects);
 
-Console.WriteLine($"{count} objects, {players} players and a spectator, {ticks} ticks");
+Console.WriteLine($"{count} objects, {players} players and a recorder, {ticks} ticks");
 Console.WriteLine($"instruction set: {world.GetStats().InstructionSet}");
 Console.WriteLine($"ms per tick: write {Mean(writing):F3}, commit {Mean(committing):F3}, " +
                   $"queries {Mean(querying):F3}, interest {Mean(resolving):F3}");
