@@ -118,6 +118,17 @@ namespace Ambit
             }
             return ref scratch[0];
         }
+
+        /// <summary>A packed copy, with a value for each element of the call.</summary>
+        internal byte[] ToBytes(int count, string name)
+        {
+            var bytes = new byte[checked(count * sizeof(T))];
+            fixed (byte* from = &Input(count, name), to = bytes)
+            {
+                for (long i = 0; i < count; i++) ((T*)to)[i] = *(T*)(from + i * stride);
+            }
+            return bytes;
+        }
     }
 
     /// <summary>

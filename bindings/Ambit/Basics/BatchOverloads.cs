@@ -88,43 +88,47 @@ namespace Ambit
 
         /// <summary><c>SetTriggerSpheres</c> for a span.</summary>
         public static void SetTriggerSpheres<T>(this Interest interest, Batch<ulong> triggers, Span<T> centres, Lengths radius, Filter? filter = null,
-            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis);
+            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0) where T : unmanaged =>
+            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis, sweep);
 
         /// <summary><c>SetTriggerSpheres</c> for a read-only span.</summary>
         public static void SetTriggerSpheres<T>(this Interest interest, Batch<ulong> triggers, ReadOnlySpan<T> centres, Lengths radius,
-            Filter? filter = null, Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis);
+            Filter? filter = null, Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0) where T : unmanaged =>
+            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis, sweep);
 
         /// <summary><c>SetTriggerSpheres</c> for a list.</summary>
         public static void SetTriggerSpheres<T>(this Interest interest, Batch<ulong> triggers, List<T> centres, Lengths radius, Filter? filter = null,
-            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis);
+            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0) where T : unmanaged =>
+            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis, sweep);
 
         /// <summary><c>SetTriggerSpheres</c> for one value.</summary>
         public static void SetTriggerSpheres<T>(this Interest interest, Batch<ulong> triggers, T centres, Lengths radius, Filter? filter = null,
-            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis);
+            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0) where T : unmanaged =>
+            interest.SetTriggerSpheres(triggers, (Batch<T>)centres, radius, filter, realm, ignoredAxis, sweep);
 
         /// <summary><c>SetTriggerBoxes</c> for a span.</summary>
         public static void SetTriggerBoxes<T>(this Interest interest, Batch<ulong> triggers, Span<T> boxes, BoxLayout layout, Filter? filter = null,
-            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis);
+            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0, Batch<Entity> follows = default)
+            where T : unmanaged =>
+            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis, sweep, follows);
 
         /// <summary><c>SetTriggerBoxes</c> for a read-only span.</summary>
         public static void SetTriggerBoxes<T>(this Interest interest, Batch<ulong> triggers, ReadOnlySpan<T> boxes, BoxLayout layout,
-            Filter? filter = null, Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis);
+            Filter? filter = null, Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0, Batch<Entity> follows = default)
+            where T : unmanaged =>
+            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis, sweep, follows);
 
         /// <summary><c>SetTriggerBoxes</c> for a list.</summary>
         public static void SetTriggerBoxes<T>(this Interest interest, Batch<ulong> triggers, List<T> boxes, BoxLayout layout, Filter? filter = null,
-            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis);
+            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0, Batch<Entity> follows = default)
+            where T : unmanaged =>
+            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis, sweep, follows);
 
         /// <summary><c>SetTriggerBoxes</c> for one value.</summary>
         public static void SetTriggerBoxes<T>(this Interest interest, Batch<ulong> triggers, T boxes, BoxLayout layout, Filter? filter = null,
-            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None) where T : unmanaged =>
-            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis);
+            Batch<Realm> realm = default, Axis ignoredAxis = Axis.None, double sweep = 0, Batch<Entity> follows = default)
+            where T : unmanaged =>
+            interest.SetTriggerBoxes(triggers, (Batch<T>)boxes, layout, filter, realm, ignoredAxis, sweep, follows);
 
         /// <summary><c>QueryRadius</c> for a span.</summary>
         public static void QueryRadius<T>(this Stage stage, Span<T> centres, Lengths radius, Results results, Filter? filter = null,
@@ -189,6 +193,30 @@ namespace Ambit
             Batch<Realm> realm = default, Batch<Entity> ignore = default, RayMode mode = RayMode.First, Lengths radius = default,
             in QueryOptions options = default) where T : unmanaged =>
             stage.QueryRay((Batch<T>)origins, directions, length, results, filter, realm, ignore, mode, radius, options);
+
+        /// <summary><c>QuerySegment</c> for a span.</summary>
+        public static void QuerySegment<T>(this Stage stage, Span<T> origins, Batch<T> ends, Results results, Filter? filter = null,
+            Batch<Realm> realm = default, Batch<Entity> ignore = default, RayMode mode = RayMode.First, Lengths radius = default,
+            in QueryOptions options = default) where T : unmanaged =>
+            stage.QuerySegment((Batch<T>)origins, ends, results, filter, realm, ignore, mode, radius, options);
+
+        /// <summary><c>QuerySegment</c> for a read-only span.</summary>
+        public static void QuerySegment<T>(this Stage stage, ReadOnlySpan<T> origins, Batch<T> ends, Results results,
+            Filter? filter = null, Batch<Realm> realm = default, Batch<Entity> ignore = default, RayMode mode = RayMode.First,
+            Lengths radius = default, in QueryOptions options = default) where T : unmanaged =>
+            stage.QuerySegment((Batch<T>)origins, ends, results, filter, realm, ignore, mode, radius, options);
+
+        /// <summary><c>QuerySegment</c> for a list.</summary>
+        public static void QuerySegment<T>(this Stage stage, List<T> origins, Batch<T> ends, Results results, Filter? filter = null,
+            Batch<Realm> realm = default, Batch<Entity> ignore = default, RayMode mode = RayMode.First, Lengths radius = default,
+            in QueryOptions options = default) where T : unmanaged =>
+            stage.QuerySegment((Batch<T>)origins, ends, results, filter, realm, ignore, mode, radius, options);
+
+        /// <summary><c>QuerySegment</c> for one value.</summary>
+        public static void QuerySegment<T>(this Stage stage, T origins, Batch<T> ends, Results results, Filter? filter = null,
+            Batch<Realm> realm = default, Batch<Entity> ignore = default, RayMode mode = RayMode.First, Lengths radius = default,
+            in QueryOptions options = default) where T : unmanaged =>
+            stage.QuerySegment((Batch<T>)origins, ends, results, filter, realm, ignore, mode, radius, options);
 
         /// <summary><c>QueryFrustum</c> for a span.</summary>
         public static void QueryFrustum<T>(this Stage stage, Span<T> planes, int planesEach, Results results, Filter? filter = null,

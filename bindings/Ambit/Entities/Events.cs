@@ -97,14 +97,8 @@ namespace Ambit
         }
 
         /// <summary>Begins a <c>foreach</c>.</summary>
-        public Enumerator GetEnumerator()
-        {
-            if (handle == null || lender == null) return default;
-            var enumerator = new Enumerator(native, Loan.Take(handle, lender, timeline));
-            if (lender.Epoch + (timeline?.Epoch ?? 0) == epoch) return enumerator;
-            enumerator.Dispose();
-            throw new InvalidOperationException("These events ended at a later commit or resolve, or at a restore or a load. Ask for them again.");
-        }
+        public Enumerator GetEnumerator() =>
+            handle == null || lender == null ? default : new Enumerator(native, Loan.TakeEvents(handle, lender, timeline, epoch));
 
         /// <summary>The state of a <c>foreach</c>, which disposes it.</summary>
         public ref struct Enumerator

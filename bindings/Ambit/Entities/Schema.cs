@@ -36,6 +36,8 @@ namespace Ambit
             ? (known.Type ?? typeof(byte[]), known.Size)
             : throw new AmbitException(Status.Unknown, $"Component {id} was not registered with this World.");
 
+        public string NameOf(uint component) => components[component].Name;
+
         public bool TryGetOwn(Type type, out uint id) => ownComponents.TryGetValue(type, out id);
 
         public unsafe uint Checked<T>(Component<T> component) where T : unmanaged => Checked(component.Value, typeof(T), sizeof(T));

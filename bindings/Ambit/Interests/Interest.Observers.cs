@@ -15,11 +15,13 @@ namespace Ambit
         Hysteresis = (int)AMBIT_SETTING_HYSTERESIS,
         /// <summary>Its teams.</summary>
         Teams = (int)AMBIT_SETTING_TEAMS,
-        /// <summary>Its viewpoints, and the memory that it had any. That makes it a spectator.</summary>
+        /// <summary>Its viewpoints, and the memory that it had any. It is then as <see cref="InterestOptions.Viewpointless"/> says.</summary>
         Viewpoints = (int)AMBIT_SETTING_VIEWPOINTS,
+        /// <summary>That it spectates another.</summary>
+        Spectating = (int)AMBIT_SETTING_SPECTATING,
     }
 
-    // Observers, their viewpoints and settings, and triggers.
+    // Observers, their viewpoints and settings.
     public sealed unsafe partial class Interest
     {
         delegate int ObserverSetter(ambit_world* world, uint interest, ulong* observers, uint count, void* values, uint stride);
@@ -101,6 +103,20 @@ namespace Ambit
         public void SetObserverRealms(Batch<ulong> observers, Batch<Realm> realms) => Set(observers, realms, nameof(realms),
             (world, id, ids, count, values, stride) => ambit_observer_set_realms(world, id, ids, count, (uint*)values, stride));
 
+        /// <summary>
+        /// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when
+        /// it is blinded. It is 0 or from 1e-9 to 1e9, and 1 at first.
+        /// </summary>
+        public void SetFactors(Batch<ulong> observers, Batch<double> factors) => Set(observers, factors, nameof(factors),
+            (world, id, ids, count, values, stride) => ambit_observer_set_factors(world, id, ids, count, (double*)values, stride));
+
+        /// <summary>
+        /// Makes each observer see just what its target sees, with events and updates of its own. It sees nothing once its
+        /// target is forgotten, or if the targets make a cycle. Unsetting <see cref="ObserverSettings.Spectating"/> ends this.
+        /// </summary>
+        public void Spectate(Batch<ulong> observers, Batch<ulong> targets) => Set(observers, targets, nameof(targets),
+            (world, id, ids, count, values, stride) => ambit_observer_spectate(world, id, ids, count, (ulong*)values, stride));
+
         /// <summary>Makes some settings of observers as they were at first.</summary>
         public void Unset(Batch<ulong> observers, ObserverSettings settings)
         {
@@ -108,52 +124,6 @@ namespace Ambit
             fixed (byte* ids = &world.Packed(observers))
                 call.Check(ambit_observer_unset(call.World, Value, (uint)settings, (ulong*)ids, (uint)observers.Count));
         }
-
-        /// <summary>
-        /// Adds or moves triggers. A trigger holds what a radius query would find, with no rule and no hysteresis.
-        /// It is read and forgotten like an observer, and cannot share an id with one.
-        /// </summary>
-        public void SetTriggerSpheres<T>(Batch<ulong> triggers, Batch<T> centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default,
-            Axis ignoredAxis = Axis.None) where T : unmanaged
-        {
-            int count = triggers.Count;
-            using Call call = world.Enter();
-            fixed (byte* ids = &world.Packed(triggers), first = &centres.Input(count, nameof(centres)), realms = &realm.Optional(count, nameof(realm)))
-            fixed (byte* radii = &radius.Each(count, centres.FormatOf(Geometry.Vector), nameof(radius)))
-            fixed (Id* filterIds = Filter.IdsOf(filter))
-            {
-                ambit_spheres spheres = Shapes.Spheres(Shapes.Points(count, centres, first, realm, realms), radius, radii);
-                spheres.ignored_axis = (uint)ignoredAxis;
-                if (filter != null) spheres.flags |= AMBIT_CLEAR_FILTER;
-                ambit_filter passes = Filter.ToNative(filter, filterIds);
-                call.Check(ambit_trigger_set_spheres(call.World, Value, (ulong*)ids, &spheres, &passes));
-            }
-        }
-
-        /// <inheritdoc cref="SetTriggerSpheres{T}(Batch{ulong}, Batch{T}, Lengths, Filter, Batch{Realm}, Axis)"/>
-        public void SetTriggerSpheres<T>(Batch<ulong> triggers, T[] centres, Lengths radius, Filter? filter = null, Batch<Realm> realm = default,
-            Axis ignoredAxis = Axis.None) where T : unmanaged => SetTriggerSpheres(triggers, Batch.Of(centres), radius, filter, realm, ignoredAxis);
-
-        /// <summary>Adds or moves triggers that hold what a box query would find. With a null filter, one that is moved keeps its own.</summary>
-        public void SetTriggerBoxes<T>(Batch<ulong> triggers, Batch<T> boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default,
-            Axis ignoredAxis = Axis.None) where T : unmanaged
-        {
-            int count = triggers.Count;
-            using Call call = world.Enter();
-            fixed (byte* ids = &world.Packed(triggers), first = &boxes.Input(count, nameof(boxes)), realms = &realm.Optional(count, nameof(realm)))
-            fixed (Id* filterIds = Filter.IdsOf(filter))
-            {
-                ambit_boxes native = Shapes.Boxes(count, boxes, first, layout, realm, realms);
-                native.ignored_axis = (uint)ignoredAxis;
-                if (filter != null) native.flags |= AMBIT_CLEAR_FILTER;
-                ambit_filter passes = Filter.ToNative(filter, filterIds);
-                call.Check(ambit_trigger_set_boxes(call.World, Value, (ulong*)ids, &native, &passes));
-            }
-        }
-
-        /// <inheritdoc cref="SetTriggerBoxes{T}(Batch{ulong}, Batch{T}, BoxLayout, Filter, Batch{Realm}, Axis)"/>
-        public void SetTriggerBoxes<T>(Batch<ulong> triggers, T[] boxes, BoxLayout layout, Filter? filter = null, Batch<Realm> realm = default,
-            Axis ignoredAxis = Axis.None) where T : unmanaged => SetTriggerBoxes(triggers, Batch.Of(boxes), layout, filter, realm, ignoredAxis);
 
         void Set<T>(in Batch<ulong> observers, in Batch<T> values, string name, ObserverSetter set) where T : unmanaged
         {

@@ -74,7 +74,10 @@ namespace Ambit
             Set(entities, allies, nameof(allies), skipped, 0,
                 a => ambit_interest_set_allies(a.World, a.Interest, a.Entities, a.Count, (ulong*)a.Values, a.Stride, a.Skipped));
 
-        /// <summary>Sets each entity's weight, which multiplies the priority of its updates: from 1e-9 to 1e9, and 1 at first.</summary>
+        /// <summary>
+        /// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
+        /// divides its distance for the enter budget.
+        /// </summary>
         public Status SetWeights(Batch<Entity> entities, Batch<double> weights, Span<bool> skipped = default) =>
             Set(entities, weights, nameof(weights), skipped, 0,
                 a => ambit_interest_set_weights(a.World, a.Interest, a.Entities, a.Count, (double*)a.Values, a.Stride, a.Skipped));

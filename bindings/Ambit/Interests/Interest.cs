@@ -124,9 +124,7 @@ namespace Ambit
             return ids;
         }
 
-        Stage On(Stage? stage) => stage == null ? world
-            : stage.World == world ? stage
-            : throw new ArgumentException("The stage belongs to another world.", nameof(stage));
+        Stage On(Stage? stage) => world.StageOrSelf(stage);
 
         Events Changes(ulong observer, Stage? stage, bool entered)
         {

@@ -53,7 +53,10 @@ namespace Ambit
         /// <summary>What an observer sees that has never had a viewpoint.</summary>
         public Viewpointless Viewpointless { get; set; }
 
-        /// <summary>The most entities that enter per observer and resolve by rules 9 and 10, nearest first; 0 for no cap.</summary>
+        /// <summary>
+        /// The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap. Allies go first, and then
+        /// the rest by distance over weight.
+        /// </summary>
         public int EnterBudget { get; set; }
 
         /// <summary>
@@ -71,6 +74,12 @@ namespace Ambit
         /// </summary>
         public bool Rewinds { get; set; }
 
+        /// <summary>
+        /// The interest has fog of war; see <see cref="Interest.SetSight"/>. Its observers need no viewpoint, and lacking one
+        /// shows them nothing more. It can be set only when the interest is created.
+        /// </summary>
+        public bool Sight { get; set; }
+
         /// <summary>The restrictions that <see cref="Interest.Configure"/> lifts, unless they are given anew.</summary>
         public Restrictions Clear { get; set; }
 
@@ -86,6 +95,7 @@ namespace Ambit
                 EnterBudget = (int)desc.enter_budget,
                 Bands = bands,
                 Rewinds = (desc.flags & AMBIT_INTEREST_REWINDS) != 0,
+                Sight = (desc.flags & AMBIT_INTEREST_SIGHT) != 0,
                 Updates = desc.updates == null ? null : UpdateOptions.From(*desc.updates),
             };
         }
@@ -116,7 +126,7 @@ namespace Ambit
                 var desc = new ambit_interest_desc
                 {
                     struct_size = (uint)sizeof(ambit_interest_desc),
-                    flags = (uint)Clear | (Rewinds ? AMBIT_INTEREST_REWINDS : 0),
+                    flags = (uint)Clear | (Rewinds ? AMBIT_INTEREST_REWINDS : 0) | (Sight ? AMBIT_INTEREST_SIGHT : 0),
                     filter = &native,
                     ignored_axis = (uint)IgnoredAxis,
                     viewpointless = (uint)Viewpointless,

@@ -25,7 +25,7 @@ namespace Ambit
         Realm = (int)AMBIT_REASON_REALM,
         /// <summary>Rule 8: the entity is unpositioned.</summary>
         Unpositioned = (int)AMBIT_REASON_UNPOSITIONED,
-        /// <summary>Rule 9: the observer has no viewpoint.</summary>
+        /// <summary>Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.</summary>
         NoViewpoint = (int)AMBIT_REASON_NO_VIEWPOINT,
         /// <summary>Rule 10: distance, or for a trigger, overlap.</summary>
         Distance = (int)AMBIT_REASON_DISTANCE,
@@ -39,8 +39,10 @@ namespace Ambit
         Detached = (int)AMBIT_REASON_DETACHED,
         /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
         Ally = (int)AMBIT_REASON_ALLY,
-        /// <summary>The entity left a trigger because that was forgotten.</summary>
+        /// <summary>The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.</summary>
         Forgotten = (int)AMBIT_REASON_FORGOTTEN,
+        /// <summary>Rule 10: one of the observer's teams sees the entity.</summary>
+        Sight = (int)AMBIT_REASON_SIGHT,
     }
 
     /// <summary>Why an observer sees an entity or does not.</summary>
@@ -72,7 +74,6 @@ namespace Ambit
 
         /// <summary>Observers and triggers.</summary>
         public int Observers => (int)native.observers;
-
 
         /// <summary>Entities with a spatial field, as of the last commit.</summary>
         public long PositionedEntities => (long)native.positioned_entities;

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Linq;
 using Ambit.Native;
 
 namespace Ambit
@@ -11,10 +12,13 @@ namespace Ambit
     public sealed unsafe class UpdateOptions
     {
         /// <summary>
-        /// Up to 32 versioned components. One becomes unsent when a commit finds its value changed, or adds or removes
+        /// Up to 32 components. One becomes unsent when a commit finds its value changed, or adds or removes
         /// it. With none, every entity always waits.
         /// </summary>
         public Id[]? Components { get; set; }
+
+        /// <summary>Those of <see cref="Components"/> that are sent only to an entity's owner, as ammunition is.</summary>
+        public Id[]? OwnerOnly { get; set; }
 
         /// <summary>The bytes that an update of an entity takes, by its archetype.</summary>
         public (Archetype Archetype, int Bytes)[]? Costs { get; set; }
@@ -32,9 +36,12 @@ namespace Ambit
         {
             var costs = new (Archetype, int)[desc.cost_count];
             for (int i = 0; i < costs.Length; i++) costs[i] = (new Archetype(desc.archetypes[i]), (int)desc.costs[i]);
+            Id[] components = Described.Copy<Id>(desc.components, desc.component_count);
+            uint ownerOnly = desc.owner_only;
             return new UpdateOptions
             {
-                Components = new ReadOnlySpan<Id>(desc.components, (int)desc.component_count).ToArray(),
+                Components = components,
+                OwnerOnly = components.Where((_, i) => (ownerOnly & (1u << i)) != 0).ToArray(),
                 Costs = costs,
                 DefaultCost = (int)desc.default_cost,
                 Falloff = desc.falloff,
@@ -60,8 +67,21 @@ namespace Ambit
                 default_cost = Stage.Unsigned(DefaultCost, nameof(DefaultCost)),
                 falloff = Falloff,
                 owner_factor = OwnerFactor,
+                owner_only = OwnerOnlyMask(components),
             };
             return (desc, lists);
+        }
+
+        uint OwnerOnlyMask(Id[] components)
+        {
+            uint mask = 0;
+            foreach (Id component in OwnerOnly ?? Array.Empty<Id>())
+            {
+                int position = Array.IndexOf(components, component);
+                if (position < 0) throw new ArgumentException($"OwnerOnly has {component}, which is not among the Components.", nameof(OwnerOnly));
+                mask |= 1u << position;
+            }
+            return mask;
         }
     }
 }

@@ -55,7 +55,8 @@ namespace Ambit
             fixed (bool* flags = &Batch.Output(skipped, count, nameof(skipped)))
             fixed (uint* settings = new uint[count])
             fixed (ulong* owners = new ulong[count], teams = new ulong[count], parents = new ulong[count], allies = new ulong[count])
-            fixed (double* ranges = new double[count], weights = new double[count])
+            fixed (ulong* sightTeams = new ulong[count])
+            fixed (double* ranges = new double[count], weights = new double[count], sightRadii = new double[count])
             {
                 var native = new ambit_entity_settings
                 {
@@ -70,6 +71,8 @@ namespace Ambit
                     is_attached = attached,
                     allies = allies,
                     weights = weights,
+                    sight_radii = sightRadii,
+                    sight_teams = sightTeams,
                 };
                 Status status = call.Check(ambit_interest_get_settings(call.World, Value, (ulong*)handles, (uint)count, &native, (byte*)flags));
                 for (int i = 0; i < count; i++) rules[i] = new EntityRules(native, i);
@@ -87,6 +90,7 @@ namespace Ambit
             Range = (all.settings[i] & AMBIT_SETTING_RANGE) == 0 ? null : all.ranges[i];
             (Teams, Parent, IsGlobal) = (all.teams[i], new Entity(all.parents[i]), all.is_global[i] != 0);
             (IsPrivate, IsAttached, Allies, Weight) = (all.is_private[i] != 0, all.is_attached[i] != 0, all.allies[i], all.weights[i]);
+            Sight = all.sight_teams[i] == 0 ? null : (all.sight_radii[i], all.sight_teams[i]);
         }
 
         /// <summary>The observer that owns it.</summary>
@@ -113,8 +117,11 @@ namespace Ambit
         /// <summary>Its mask of allies.</summary>
         public ulong Allies { get; }
 
-        /// <summary>The weight of its updates.</summary>
+        /// <summary>Its weight, for updates and the enter budget.</summary>
         public double Weight { get; }
+
+        /// <summary>Its sight radius, and the mask of the teams that it sees for.</summary>
+        public (double Radius, ulong Teams)? Sight { get; }
     }
 
     /// <summary>All that is set for an observer or a trigger.</summary>
@@ -128,6 +135,10 @@ namespace Ambit
             IgnoredAxis = (Axis)native.ignored_axis;
             Radius = (native.settings & AMBIT_SETTING_RADIUS) == 0 ? null : native.radius;
             Hysteresis = (native.settings & AMBIT_SETTING_HYSTERESIS) == 0 ? null : native.hysteresis;
+            Factor = native.factor;
+            Target = (native.settings & AMBIT_SETTING_SPECTATING) == 0 ? null : native.target;
+            Follows = new Entity(native.follows);
+            Sweep = native.sweep;
             Viewpoints = new (int, Double3, Realm, Entity)[native.viewpoint_count];
             for (int i = 0; i < Viewpoints.Length; i++)
             {
@@ -159,6 +170,12 @@ namespace Ambit
         /// <summary>An observer's own hysteresis.</summary>
         public double? Hysteresis { get; }
 
+        /// <summary>An observer's factor for its radius and for every entity's range.</summary>
+        public double Factor { get; }
+
+        /// <summary>The observer that it spectates. That is its own id once the target has been forgotten.</summary>
+        public ulong? Target { get; }
+
         /// <summary>Its viewpoints as of the last commit, each with the entity that it follows or <see cref="Entity.None"/>.</summary>
         public (int Number, Double3 Point, Realm Realm, Entity Follows)[] Viewpoints { get; }
 
@@ -170,6 +187,12 @@ namespace Ambit
 
         /// <summary>The volume of a trigger that is a box.</summary>
         public (Double3 Min, Double3 Max)? Box { get; }
+
+        /// <summary>The entity that a trigger follows, or <see cref="Entity.None"/>. Its volume is measured from that one's centre.</summary>
+        public Entity Follows { get; }
+
+        /// <summary>The longest move that a trigger sweeps, or 0.</summary>
+        public double Sweep { get; }
 
         /// <summary>The axis that a trigger that is a sphere ignores.</summary>
         public Axis IgnoredAxis { get; }

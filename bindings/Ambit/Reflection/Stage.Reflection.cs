@@ -53,6 +53,9 @@ namespace Ambit
         /// <summary>Lists the interests, in the order that a save has them in.</summary>
         public Interest[] ListInterests() => Array.ConvertAll(ListIds<uint>(AMBIT_KIND_INTEREST), id => new Interest(World, id));
 
+        /// <summary>Lists the contact lists.</summary>
+        public Contacts[] ListContacts() => Array.ConvertAll(ListIds<uint>(AMBIT_KIND_CONTACTS), id => new Contacts(World, id));
+
         /// <summary>Lists the schedules.</summary>
         public Schedule[] ListSchedules() => Array.ConvertAll(ListIds<uint>(AMBIT_KIND_SCHEDULE), id => new Schedule(World, id));
 

@@ -50,25 +50,34 @@ namespace Ambit
         }
 
         /// <summary>
-        /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
-        /// interests and schedules. The rest is matched by name, and registered if the world lacks it. Any bytes at
-        /// all are safe to pass.
+        /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms, interests,
+        /// contact lists and schedules. The rest is matched by name, and registered if the world lacks it.
         /// </summary>
+        /// <param name="bytes">A save. Any bytes at all are safe to pass.</param>
+        /// <param name="conversions">The components that have been dropped, renamed or resized since it was written.</param>
         /// <exception cref="InvalidOperationException">A loop over chunks or events is running.</exception>
-        public void Load(ReadOnlySpan<byte> bytes)
+        public void Load(ReadOnlySpan<byte> bytes, ReadOnlySpan<Conversion> conversions = default)
         {
+            using var converted = new PinnedConversions(conversions, Schema);
             using Call call = Enter();
             using Lender.Scope chunks = Lender.Recall(nameof(Load)), events = Timeline.Recall(nameof(Load));
             fixed (byte* first = bytes)
             {
-                var desc = new ambit_load_desc { struct_size = (uint)sizeof(ambit_load_desc), bytes = first, size = (ulong)bytes.Length };
+                var desc = new ambit_load_desc
+                {
+                    struct_size = (uint)sizeof(ambit_load_desc),
+                    bytes = first,
+                    size = (ulong)bytes.Length,
+                    conversions = converted.First,
+                    conversion_count = (uint)conversions.Length,
+                };
                 call.Check(ambit_world_load(call.World, &desc));
             }
             LearnSchema(call);
         }
 
         /// <summary>Loads the rest of a stream.</summary>
-        public void Load(Stream stream) => Load(Rest(stream));
+        public void Load(Stream stream, ReadOnlySpan<Conversion> conversions = default) => Load(Rest(stream), conversions);
 
         /// <summary>Committed entities in the format of a save, with their components, user ids, partitions and sets.</summary>
         /// <param name="entities">Each goes once.</param>
@@ -117,14 +126,17 @@ namespace Ambit
         /// <param name="filter">The entities among which user ids are looked up, for a merge and for observers.</param>
         /// <param name="realms">In place of <paramref name="realm"/>: every realm of the bytes, with the one that it goes to.</param>
         /// <param name="dropUnmatched">Whether settings that no interest takes are left out. Otherwise they are an error.</param>
+        /// <param name="conversions">As in a load.</param>
         public Imported Import(ReadOnlySpan<byte> bytes, Realm realm = default, ReadOnlySpan<Interest?> interests = default, bool merge = false,
-            Filter? filter = null, ReadOnlySpan<(Realm From, Realm To)> realms = default, bool dropUnmatched = false)
+            Filter? filter = null, ReadOnlySpan<(Realm From, Realm To)> realms = default, bool dropUnmatched = false,
+            ReadOnlySpan<Conversion> conversions = default)
         {
             uint[] from = new uint[realms.Length], to = new uint[realms.Length];
             for (int i = 0; i < realms.Length; i++) (from[i], to[i]) = (realms[i].From.Value, realms[i].To.Value);
             // The bytes hold a handle and a user id of each entity.
             int most = bytes.Length / (2 * sizeof(ulong));
             Entity[] old = new Entity[most], now = new Entity[most];
+            using var converted = new PinnedConversions(conversions, Schema);
             using Call call = Enter();
             fixed (byte* first = bytes)
             fixed (uint* ids = Interest.IdsOf(interests, this), fromRealms = from, toRealms = to)
@@ -145,6 +157,8 @@ namespace Ambit
                     interests = ids,
                     bytes = first,
                     size = (ulong)bytes.Length,
+                    conversions = converted.First,
+                    conversion_count = (uint)conversions.Length,
                 };
                 var imported = new ambit_imported
                 {
@@ -161,8 +175,9 @@ namespace Ambit
 
         /// <summary>Imports the rest of a stream.</summary>
         public Imported Import(Stream stream, Realm realm = default, ReadOnlySpan<Interest?> interests = default, bool merge = false,
-            Filter? filter = null, ReadOnlySpan<(Realm From, Realm To)> realms = default, bool dropUnmatched = false) =>
-            Import(Rest(stream), realm, interests, merge, filter, realms, dropUnmatched);
+            Filter? filter = null, ReadOnlySpan<(Realm From, Realm To)> realms = default, bool dropUnmatched = false,
+            ReadOnlySpan<Conversion> conversions = default) =>
+            Import(Rest(stream), realm, interests, merge, filter, realms, dropUnmatched, conversions);
 
         static ambit_bytes Buffer(byte* first, int length) => new() { struct_size = (uint)sizeof(ambit_bytes), bytes = first, capacity = (ulong)length };
 

@@ -51,6 +51,9 @@ namespace Ambit
         /// <summary>The one mobility that passes, if the other does not.</summary>
         public Mobility? Mobility => native.mode == 0 ? null : (Mobility)native.mode;
 
+        /// <summary>The <see cref="Interest.Value"/> and the teams that <see cref="SeenBy"/> was given.</summary>
+        public (uint Interest, ulong Teams)? Sight => native.sight == 0 ? null : (native.sight, native.seen_by);
+
         /// <summary>Passes only entities with all of these components, tags, partitions, sets and archetypes.</summary>
         public Filter With(params Id[] ids)
         {
@@ -99,6 +102,18 @@ namespace Ambit
         {
             ambit_filter next = native;
             next.mode = (uint)mobility;
+            return new Filter(ids, next);
+        }
+
+        /// <summary>
+        /// Passes only entities that one of these teams saw at the last resolve of an interest that has sight. This replaces
+        /// what was given before. Only spatial queries and pairs in the present take such a filter.
+        /// </summary>
+        public Filter SeenBy(Interest interest, ulong teams)
+        {
+            ambit_filter next = native;
+            next.sight = (interest ?? throw new ArgumentNullException(nameof(interest))).Value;
+            next.seen_by = teams;
             return new Filter(ids, next);
         }
 

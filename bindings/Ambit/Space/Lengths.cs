@@ -13,14 +13,18 @@ namespace Ambit
         readonly Batch<byte> each;
         readonly bool isDouble;
 
-        Lengths(double one, Batch<byte> each, bool isDouble)
+        Lengths(double one, bool isOne, Batch<byte> each, bool isDouble)
         {
             One = one;
+            IsOne = isOne;
             this.each = each;
             this.isDouble = isDouble;
         }
 
         internal double One { get; }
+
+        /// <summary>Whether one number was given for all, even if that is 0.</summary>
+        internal bool IsOne { get; }
 
         internal bool IsAbsent => One == 0 && each.IsAbsent;
 
@@ -30,10 +34,10 @@ namespace Ambit
         internal Format? Format => each.IsAbsent ? null : isDouble ? Ambit.Format.Double3 : Ambit.Format.Float3;
 
         /// <summary>One number for all.</summary>
-        public static implicit operator Lengths(double value) => new(value, default, true);
+        public static implicit operator Lengths(double value) => new(value, true, default, true);
 
         /// <summary>A float each.</summary>
-        public static implicit operator Lengths(Batch<float> values) => new(values.Single, Erase(values), false);
+        public static implicit operator Lengths(Batch<float> values) => new(values.Single, values.IsSingle, Erase(values), false);
 
         /// <summary>A float each.</summary>
         public static implicit operator Lengths(float[] values) => Batch.Of(values);
@@ -51,7 +55,7 @@ namespace Ambit
         public static implicit operator Lengths(List<double> values) => (Batch<double>)values;
 
         /// <summary>A double each.</summary>
-        public static implicit operator Lengths(Batch<double> values) => new(values.Single, Erase(values), true);
+        public static implicit operator Lengths(Batch<double> values) => new(values.Single, values.IsSingle, Erase(values), true);
 
         /// <summary>A double each.</summary>
         public static implicit operator Lengths(double[] values) => Batch.Of(values);

@@ -48,6 +48,18 @@ namespace Ambit
             ? Filled<T>(MemoryMarshal.Cast<byte, T>(offsets))
             : throw new InvalidOperationException($"These pairs do not hold offsets as {typeof(T)}. Give its Format to their constructor.");
 
+        internal static ambit_pairs_desc Describe(double distance, ambit_filter* first, ambit_filter* second, Realm realm, Axis ignoredAxis,
+            bool withStatic) => new()
+            {
+                struct_size = (uint)sizeof(ambit_pairs_desc),
+                flags = withStatic ? AMBIT_PAIRS_STATIC : 0,
+                realm = realm.Value,
+                ignored_axis = (uint)ignoredAxis,
+                first = first,
+                second = second,
+                distance = distance,
+            };
+
         internal void Fill(in Call call, ambit_pairs_desc* desc)
         {
             Count = 0;
@@ -160,16 +172,7 @@ namespace Ambit
             fixed (Id* firstIds = Filter.IdsOf(first), secondIds = Filter.IdsOf(second))
             {
                 ambit_filter one = Filter.ToNative(first, firstIds), other = Filter.ToNative(second, secondIds);
-                var desc = new ambit_pairs_desc
-                {
-                    struct_size = (uint)sizeof(ambit_pairs_desc),
-                    flags = withStatic ? AMBIT_PAIRS_STATIC : 0,
-                    realm = realm.Value,
-                    ignored_axis = (uint)ignoredAxis,
-                    first = &one,
-                    second = second == null ? null : &other,
-                    distance = distance,
-                };
+                ambit_pairs_desc desc = Pairs.Describe(distance, &one, second == null ? null : &other, realm, ignoredAxis, withStatic);
                 pairs.Fill(call, &desc);
             }
         }

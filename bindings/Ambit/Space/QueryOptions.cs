@@ -55,7 +55,7 @@ namespace Ambit
 
         /// <summary>Whether the shapes' own descriptor says it all.</summary>
         internal readonly bool IsPlain => Flags == 0 && !Cones.IsGiven && Filters.IsEmpty && FilterIndices.IsAbsent && Fraction.IsAbsent
-            && Range.IsAbsent && LeastRange.IsAbsent && IgnoreCount == 0 && Askers.IsAbsent;
+            && Range.IsAbsent && !Range.IsOne && LeastRange.IsAbsent && IgnoreCount == 0 && Askers.IsAbsent;
 
         /// <summary>The format of queries that have no vectors of their own.</summary>
         internal readonly Format FormatBeside(in Lengths radius) =>

@@ -289,7 +289,7 @@ namespace Ambit
 
         void Query(in Call call, ListRequest request, int count, Format format, Results results, QueryOptions options)
         {
-            if (options.Range.One != 0)
+            if (options.Range.IsOne)
             {
                 if (request.Kind != ListKind.Nearest) throw new ArgumentException("Range is for nearest queries only.", nameof(options));
                 request.Range = Math.Min(request.Range, options.Range.One);

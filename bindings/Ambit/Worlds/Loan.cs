@@ -41,6 +41,15 @@ namespace Ambit
             }
         }
 
+        /// <summary>Borrows events that were asked for when the epochs of their lenders added up to <paramref name="epoch"/>.</summary>
+        public static Ticket TakeEvents(WorldHandle handle, Lender lender, Lender? timeline, long epoch)
+        {
+            Ticket ticket = Take(handle, lender, timeline);
+            if (lender.Epoch + (timeline?.Epoch ?? 0) == epoch) return ticket;
+            ticket.Return();
+            throw new InvalidOperationException("These events ended at a later commit or resolve, or at a restore or a load. Ask for them again.");
+        }
+
         public static InvalidOperationException Ended() => new("Chunks and events can be used only inside their foreach.");
 
         void End()

@@ -51,7 +51,7 @@ namespace Ambit
         internal readonly Lender Lender = new();
         /// <summary>All that a restore or a load replaces.</summary>
         internal readonly Lender Timeline = new();
-        // By id, since several objects can stand for one interest or schedule.
+        // By id, since several objects can stand for one interest, contact list or schedule.
         readonly ConcurrentDictionary<uint, Lender> lenders = new();
 
         /// <summary>Creates a world that has no grid yet, and so holds only unpositioned entities.</summary>
@@ -174,7 +174,12 @@ namespace Ambit
             call.Check(ambit_world_check(call.World));
         }
 
-        /// <summary>The lender of an interest's events, or of a schedule's plan.</summary>
+        /// <summary>The stage that a reading call was given, or else the world's own.</summary>
+        internal Stage StageOrSelf(Stage? stage) => stage == null ? this
+            : stage.World == this ? stage
+            : throw new ArgumentException("The stage belongs to another world.", nameof(stage));
+
+        /// <summary>The lender of an interest's or a contact list's events, or of a schedule's plan.</summary>
         internal Lender LenderOf(uint id) => lenders.GetOrAdd(id, _ => new Lender());
 
         internal void DropLender(uint id) => lenders.TryRemove(id, out _);
