@@ -161,6 +161,10 @@ private:
 
 }  // namespace detail
 
+inline namespace AMBIT_FLAVOUR {
+class Interest;
+}
+
 // Which entities count: `Filter().with(enemy, armed).without(dead)`.
 class Filter {
 public:
@@ -178,6 +182,15 @@ public:
     Filter &only_static() & { return mode_ = AMBIT_MODE_STATIC, *this; }
     Filter &only_dynamic() & { return mode_ = AMBIT_MODE_DYNAMIC, *this; }
 
+    // For present queries and pairs: what one of some teams saw at the last resolve of an Interest that has sight.
+    template <class Sight>
+    Filter &seen_by(const Sight &interest, std::uint64_t teams) & {
+        static_assert(std::is_same_v<Sight, Interest>, "seen_by takes an Interest");
+        sight_ = interest.id();
+        seen_by_ = teams;
+        return *this;
+    }
+
     // A temporary builder returns a value, since a reference to it would dangle in `const auto &kept = Filter().with(x)`.
     template <class... Ids> Filter with(Ids... ids) && { return with(ids...); }
     template <class... Ids> Filter without(Ids... ids) && { return without(ids...); }
@@ -186,6 +199,7 @@ public:
     Filter without_category(std::uint64_t mask) && { return without_category(mask); }
     Filter only_static() && { return only_static(); }
     Filter only_dynamic() && { return only_dynamic(); }
+    template <class Sight> Filter seen_by(const Sight &interest, std::uint64_t teams) && { return seen_by(interest, teams); }
 
     // It points into this filter.
     ambit_filter native() const && = delete;
@@ -196,12 +210,14 @@ public:
         it.none_of = detail::c(none_of_.data()), it.none_of_count = detail::count32(none_of_.size());
         it.any_of = detail::c(any_of_.data()), it.any_of_count = detail::count32(any_of_.size());
         it.any_category = any_category_, it.no_category = no_category_;
+        it.sight = sight_, it.seen_by = seen_by_;
         return it;
     }
 
 private:
     detail::ShortList<Id> all_of_, none_of_, any_of_;
-    std::uint64_t any_category_ = 0, no_category_ = 0;
+    std::uint64_t any_category_ = 0, no_category_ = 0, seen_by_ = 0;
+    ambit_interest sight_ = 0;
     std::uint32_t mode_ = 0;
 };
 

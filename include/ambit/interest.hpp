@@ -14,6 +14,8 @@ struct Rules {
     std::uint64_t teams, allies;
     double weight;
     bool is_global, is_private, is_attached;
+    double sight_radius = 0;
+    std::uint64_t sight_teams = 0;
 };
 
 inline namespace AMBIT_FLAVOUR {
@@ -49,6 +51,14 @@ public:
     }
 
     Status list_observers(detail::Lists &out) const { return fill(out, 1, [&](auto *it) { return ambit_observer_list(world_, id_, it); }); }
+
+    // `teams` is resized, and has the mask of the teams that saw each entity at the last resolve.
+    Status read_fog(Batch<Entity> entities, std::vector<std::uint64_t> &teams, Skipped *skipped = nullptr) const {
+        teams.resize(entities.count <= AMBIT_MAX_BATCH ? entities.count : 0);
+        return Caller::on(entities, skipped, [&](auto first, auto count, auto flags) {
+            return ambit_interest_read_fog(world_, id_, first, count, teams.data(), flags);
+        });
+    }
 
     ambit_explanation explain(Observer observer, Entity entity) const { return described<ambit_explanation>(ambit_interest_explain, id_, observer, raw(entity)); }
     ambit_interest_stats stats() const { return described<ambit_interest_stats>(ambit_interest_get_stats, id_); }
@@ -101,14 +111,19 @@ public:
     Status set_observer_hysteresis(Batch<Observer> observers, Batch<double> hysteresis) const { return set(ambit_observer_set_hysteresis, observers, hysteresis); }
     Status set_observer_teams(Batch<Observer> observers, Batch<std::uint64_t> teams) const { return set(ambit_observer_set_teams, observers, teams); }
     Status set_observer_realms(Batch<Observer> observers, Batch<Realm> realms) const { return set(ambit_observer_set_realms, observers, realms); }
+    Status set_observer_factors(Batch<Observer> observers, Batch<double> factors) const { return set(ambit_observer_set_factors, observers, factors); }
 
-    // `settings` is AMBIT_SETTING_RADIUS, AMBIT_SETTING_HYSTERESIS or both.
+    // Each observer sees just what its target does, until AMBIT_SETTING_SPECTATING is unset.
+    Status spectate(Batch<Observer> observers, Batch<Observer> targets) const { return set(ambit_observer_spectate, observers, targets); }
+
+    // `settings` is AMBIT_SETTING_ values, as for ambit_observer_unset.
     Status unset_observers(Batch<Observer> observers, std::uint32_t settings) const {
         return each(observers, [&](auto... all) { return call(ambit_observer_unset, id_, settings, all...); });
     }
 
-    // Triggers. Of the options they take the filter, the realms, the ignored axis and the order of corners.
-    // One that is moved keeps its filter, unless it is given another. An empty `Filter()` clears it.
+    // Triggers. Of the options they take the filter, the realms, the ignored axis, the order of corners and the sweep.
+    // One that is moved keeps its filter, unless it is given another. An empty `Filter()` clears it. Each call replaces
+    // its sweep, and what it follows.
 
     template <class Centres>
     Status set_trigger_spheres(Batch<Observer> triggers, const Centres &centres, detail::LengthsFor<Centres> radius, const Query &options = {}) const {
@@ -116,12 +131,27 @@ public:
         return place(ambit_trigger_set_spheres, triggers, detail::spheres(detail::shapes(centres), radius, options.realms), options);
     }
 
+    // Each trigger follows an entity, and leaves that one out.
+    Status set_trigger_spheres_around(Batch<Observer> triggers, Batch<Entity> entities, Lengths<double> radius, const Query &options = {}) const {
+        if (!fits("radius", radius.each, triggers.count)) return refused;
+        auto shapes = detail::sized<ambit_spheres>();
+        shapes.format = AMBIT_FORMAT_DOUBLE3, shapes.realms = detail::c(options.realms.first());
+        shapes.radius = radius.all, shapes.radii = radius.each.first(), shapes.radius_stride = radius.each.stride;
+        return place(ambit_trigger_set_spheres, triggers, shapes, options, entities);
+    }
+
     template <class Boxes>
     Status set_trigger_boxes(Batch<Observer> triggers, const Boxes &boxes, Layout layout, const Query &options = {}) const {
+        return set_trigger_boxes_around(triggers, {}, boxes, layout, options);
+    }
+
+    // Each box is measured from the centre of the entity that its trigger follows.
+    template <class Boxes>
+    Status set_trigger_boxes_around(Batch<Observer> triggers, Batch<Entity> entities, const Boxes &boxes, Layout layout, const Query &options = {}) const {
         if (!fits("boxes", detail::shapes(boxes), triggers.count)) return refused;
         ambit_boxes shapes = detail::boxes(detail::shapes(boxes), layout, options.realms);
         shapes.flags = options.any_order ? AMBIT_BOX_ANY_ORDER : 0;
-        return place(ambit_trigger_set_boxes, triggers, shapes, options);
+        return place(ambit_trigger_set_boxes, triggers, shapes, options, entities);
     }
 
     // Rules
@@ -148,6 +178,14 @@ public:
 
     Status set_weights(Batch<Entity> entities, Batch<double> weights, Skipped *skipped = nullptr) const {
         return set(ambit_interest_set_weights, entities, weights, skipped);
+    }
+
+    // Each entity sees so far for some teams. A mask of 0 takes its sight away.
+    Status set_sight(Batch<Entity> entities, Batch<double> radii, Batch<std::uint64_t> teams, Skipped *skipped = nullptr) const {
+        if (!fits("radii", radii, entities.count) || !fits("teams", teams, entities.count)) return refused;
+        return Caller::on(entities, skipped, [&](auto first, auto count, auto flags) {
+            return ambit_interest_set_sight(world_, id_, first, count, radii.first(), radii.stride, teams.first(), teams.stride, flags);
+        });
     }
 
     Status set_global(Batch<Entity> entities, Batch<bool> is_global, Skipped *skipped = nullptr) const {
@@ -192,7 +230,8 @@ public:
         std::uint8_t is[3] = {};
         Observer owner = 0;
         double range = 0;
-        const ambit_entity_settings wanted{sizeof wanted, 0, &has, &owner, &it.teams, detail::c(&it.parent), is, &range, is + 1, is + 2, &it.allies, &it.weight};
+        const ambit_entity_settings wanted{sizeof wanted, 0, &has, &owner, &it.teams, detail::c(&it.parent), is, &range,
+                                           is + 1, is + 2, &it.allies, &it.weight, &it.sight_radius, &it.sight_teams};
         call(ambit_interest_get_settings, id_, detail::c(&entity), 1, &wanted, nullptr);
         if (has & AMBIT_SETTING_OWNER) it.owner = owner;
         if (has & AMBIT_SETTING_RANGE) it.range = range;
@@ -231,13 +270,18 @@ private:
     }
 
     template <class Function, class Shapes>
-    Status place(Function function, Batch<Observer> triggers, Shapes shapes, const Query &options) const {
-        if (!fits("realms", options.realms, triggers.count)) return refused;
+    Status place(Function function, Batch<Observer> triggers, Shapes shapes, const Query &options, const Batch<Entity> &followed = {}) const {
+        if (!fits("realms", options.realms, triggers.count) || !fits("entities", followed, triggers.count)) return refused;
+        if (options.ranges.stride || options.least_ranges.stride || options.least_range != 0)
+            return fail(refused.code, "within and beyond are for nearest queries, not triggers");
         if (options.flags || options.directions.stride || !options.ignored.is_absent() || !options.filter_indices.is_absent())
             return fail(refused.code, "a trigger has no cone, no tick, no entity to ignore and one filter");
         const ambit_filter filter = options.filter ? options.filter->native() : detail::sized<ambit_filter>();
         shapes.count = triggers.count, shapes.ignored_axis = raw(options.ignored_axis);
         if (options.filter) shapes.flags |= AMBIT_CLEAR_FILTER;
+        auto more = detail::sized<ambit_query_options>();
+        more.askers = detail::c(followed.first()), more.asker_stride = followed.stride, more.sweep = options.sweep;
+        shapes.options = &more;
         return each(triggers, [&](auto first, auto) { return call(function, id_, first, &shapes, &filter); });
     }
 

@@ -211,7 +211,7 @@ struct Query {
         Formatted() {}
         Formatted(const detail::Values<> &values, std::uint32_t its_format) : detail::Values<>(values), format(its_format) {}
     } directions, half_angles, fractions, ranges, least_ranges;
-    double half_angle = 0, fraction = 0, jump = 0, least_range = 0;
+    double half_angle = 0, fraction = 0, jump = 0, least_range = 0, sweep = 0;
     std::uint32_t flags = 0, ignored_each = 1;
 
     Query() {}
@@ -225,6 +225,8 @@ struct Query {
     Query &ignoring(Axis axis) & { return ignored_axis = axis, *this; }
     // With `at`: what has moved since, and has no history of that, is found where it is now. Otherwise it is an error.
     Query &present_shapes() & { return flags |= AMBIT_QUERY_PRESENT_SHAPES, *this; }
+    // For triggers: what passes right through one enters it too, unless its move is longer than this.
+    Query &swept(double longest_move) & { return sweep = longest_move, *this; }
     Query &corners_in_any_order() & { return any_order = true, *this; }
     Query &each_by(const Strided<const Filter> &choices, const Batch<std::uint32_t> &indices) & { return filters = choices, filter_indices = indices, *this; }
     Query &each_by(std::initializer_list<Filter> choices, const Batch<std::uint32_t> &indices) & { return each_by(std::vector<Filter>(choices), indices); }
@@ -239,7 +241,10 @@ struct Query {
 
     // A range for each nearest query.
     template <class Ranges>
-    Query &within(Ranges &&each) & { return ranges = scalars(Batch<detail::Shape<Ranges>>(std::forward<Ranges>(each))), *this; }
+    Query &within(Ranges &&each) & {
+        static_assert(!std::is_arithmetic_v<std::remove_reference_t<Ranges>>, "one range for all is the last argument of the query");
+        return ranges = scalars(Batch<detail::Shape<Ranges>>(std::forward<Ranges>(each))), *this;
+    }
 
     // A least range for all nearest queries, or for each.
     template <class Ranges>
@@ -264,6 +269,7 @@ struct Query {
     Query any() && { return any(); }
     Query ignoring(Axis axis) && { return ignoring(axis); }
     Query present_shapes() && { return present_shapes(); }
+    Query swept(double longest_move) && { return swept(longest_move); }
     Query corners_in_any_order() && { return corners_in_any_order(); }
     Query each_by(const Strided<const Filter> &choices, const Batch<std::uint32_t> &indices) && { return each_by(choices, indices); }
     Query each_by(std::initializer_list<Filter> choices, const Batch<std::uint32_t> &indices) && { return each_by(choices, indices); }
@@ -300,6 +306,18 @@ struct PairQuery {
     Realm realm{};
     Axis ignored_axis = Axis::none;
     bool static_pairs = false;
+
+    // Calls `use` with the descriptor.
+    template <class Use>
+    auto describe(double distance, Use use) const {
+        const ambit_filter first_passes = first.native();
+        const ambit_filter second_passes = second ? second->native() : first_passes;
+        auto it = detail::sized<ambit_pairs_desc>();
+        it.flags = static_pairs ? AMBIT_PAIRS_STATIC : 0;
+        it.realm = raw(realm), it.ignored_axis = raw(ignored_axis), it.distance = distance;
+        it.first = &first_passes, it.second = second ? &second_passes : nullptr;
+        return use(&it);
+    }
 };
 
 struct UpdateOptions {
@@ -307,6 +325,7 @@ struct UpdateOptions {
     std::vector<std::pair<Archetype, std::uint32_t>> costs;
     std::uint32_t default_cost = 0;  // As in ambit_updates_desc.
     double falloff = 0, owner_factor = 4;
+    std::uint32_t owner_only = 0;  // Bit `i` keeps `components[i]` for an entity's owner.
 };
 
 struct InterestOptions {
@@ -318,6 +337,7 @@ struct InterestOptions {
     std::optional<UpdateOptions> updates;
     std::uint32_t clear = 0;  // `AMBIT_CLEAR_` flags. Without them, `configure` keeps a restriction that is left out.
     bool rewinds = false;     // As AMBIT_INTEREST_REWINDS.
+    bool sight = false;       // As AMBIT_INTEREST_SIGHT: fog of war.
 
     // Calls `use` with the descriptor.
     template <class Use>
@@ -331,6 +351,7 @@ struct InterestOptions {
             chosen.components = detail::c(updates->components.data()), chosen.component_count = detail::count32(updates->components.size());
             chosen.archetypes = archetypes.data(), chosen.costs = costs.data(), chosen.cost_count = detail::count32(costs.size());
             chosen.default_cost = updates->default_cost, chosen.falloff = updates->falloff, chosen.owner_factor = updates->owner_factor;
+            chosen.owner_only = updates->owner_only;
         }
         const ambit_filter passes = filter.native();
         auto it = detail::sized<ambit_interest_desc>();
@@ -338,7 +359,7 @@ struct InterestOptions {
         it.viewpointless = viewpointless_see_nothing ? AMBIT_VIEWPOINTLESS_NONE : AMBIT_VIEWPOINTLESS_ALL;
         it.band_distances = distances.data(), it.band_periods = periods.data(), it.band_count = detail::count32(bands.size());
         it.updates = updates ? &chosen : nullptr;
-        it.flags = clear | (rewinds ? AMBIT_INTEREST_REWINDS : 0);
+        it.flags = clear | (rewinds ? AMBIT_INTEREST_REWINDS : 0) | (sight ? AMBIT_INTEREST_SIGHT : 0);
         return use(&it);
     }
 };
@@ -352,6 +373,29 @@ struct Budget {
 
     Budget count(const Numbers<std::uint32_t> &most) && { return count(most); }
     Budget bytes(const Numbers<std::uint32_t> &most) && { return bytes(most); }
+};
+
+// What has become of a component since some bytes were written, by its name there: `Conversion("Hp").rename("Health")`.
+struct Conversion {
+    std::string name;
+    std::optional<std::string> new_name;
+    std::uint32_t how = 0;
+    Batch<Entity> entities;
+    std::optional<Column> column;
+
+    explicit Conversion(std::string old_name) : name(std::move(old_name)) {}
+
+    Conversion &drop() & { return how |= AMBIT_CONVERT_DROP, *this; }
+    Conversion &rename(const std::string &other) & { return new_name = other, *this; }
+    // A value of another size keeps its leading bytes, and takes the rest from the default.
+    Conversion &keep_bytes() & { return how |= AMBIT_CONVERT_KEEP_BYTES, *this; }
+    // New values, from `Component::from`, by the handles that the bytes have.
+    Conversion &set(const Batch<Entity> &handles, const Column &values) & { return entities = handles, column = values, *this; }
+
+    Conversion drop() && { return std::move(drop()); }
+    Conversion rename(const std::string &other) && { return std::move(rename(other)); }
+    Conversion keep_bytes() && { return std::move(keep_bytes()); }
+    Conversion set(const Batch<Entity> &handles, const Column &values) && { return std::move(set(handles, values)); }
 };
 
 struct Tiers {

@@ -218,10 +218,6 @@ public:
 
     template <class V, class... Have>
     Status query_pairs(double distance, Pairs<V, Have...> &pairs, const PairQuery &options = {}) const {
-        const ambit_filter first = options.first.native(), second = options.second ? options.second->native() : first;
-        auto desc = detail::sized<ambit_pairs_desc>();
-        desc.flags = options.static_pairs ? AMBIT_PAIRS_STATIC : 0, desc.realm = raw(options.realm), desc.ignored_axis = raw(options.ignored_axis);
-        desc.first = &first, desc.second = options.second ? &second : nullptr, desc.distance = distance;
         for (detail::PairArrays &out = pairs.arrays;;) {
             out.distances.grow(out.first.capacity), pairs.offsets.resize(out.first.capacity);
             auto it = detail::sized<ambit_pairs>();
@@ -231,7 +227,7 @@ public:
             it.second_entities = detail::c(out.second.entities.first()), it.second_user_ids = out.second.user_ids.first();
             it.first_columns = out.first.lend_columns(), it.second_columns = out.second.lend_columns();
             it.first_column_count = it.second_column_count = detail::count32(out.first.columns.size());
-            const std::int32_t status = ambit_query_pairs(world_, &desc, &it);
+            const std::int32_t status = options.describe(distance, [&](auto *desc) { return ambit_query_pairs(world_, desc, &it); });
             if (status == AMBIT_ERROR_TOO_SMALL && out.first.grow(it.total) && out.second.grow(it.total)) continue;
             out.total = status < 0 ? 0 : it.total;
             return check(status);
@@ -369,6 +365,7 @@ private:
         if (ignored_count > AMBIT_MAX_BATCH && !options.ignored.is_absent()) return fail(refused.code, "ignored has more than AMBIT_MAX_BATCH entities");
         if (!options.filter_indices.is_absent() && options.filters.count == 0 && count > 0) return fail(refused.code, "each_by has no filters to choose from");
         if (options.ticks.is_absent() && (options.fraction != 0 || !options.fractions.is_absent())) return fail(refused.code, "between needs at");
+        if (options.sweep != 0) return fail(refused.code, "swept is for triggers only");
 
         const Batch<Filter> filters = options.filters;
         std::vector<ambit_filter> choices;

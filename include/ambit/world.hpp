@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "contacts.hpp"
 #include "interest.hpp"
 #include "schedule.hpp"
 
@@ -42,6 +43,7 @@ struct ImportOptions {
     Filter filter;
     bool drop_unmatched = false;
     std::vector<std::pair<Realm, Realm>> realms{};  // In place of `realm`: each of the bytes, and the one that it goes to.
+    std::vector<Conversion> conversions{};
 };
 
 // It can be moved, and what it made stays valid.
@@ -130,10 +132,15 @@ public:
     Realm create_realm(const Grid &grid) const { return Realm{with(grid, [&](auto *desc) { return issue(ambit_realm_create, desc); })}; }
     Status destroy(Realm realm) const { return call(ambit_realm_destroy, raw(realm)); }
 
-    // Interests and dispatch
+    // Interests, contact lists and dispatch
 
     Interest create_interest(const InterestOptions &options = {}) const & {
         return {*this, options.describe([&](auto *desc) { return issue(ambit_interest_create, desc); })};
+    }
+
+    // It keeps the pairs that `query_pairs` would find.
+    Contacts create_contacts(double distance, const PairQuery &options = {}) const & {
+        return {*this, options.describe(distance, [&](auto *desc) { return issue(ambit_contacts_create, desc); })};
     }
 
     // With a reach, its jobs come in checkerboard phases.
@@ -146,6 +153,7 @@ public:
 
     // These would outlive a temporary world.
     template <class... Arguments> void create_interest(const Arguments &...) const && = delete;
+    template <class... Arguments> void create_contacts(const Arguments &...) const && = delete;
     template <class... Arguments> void create_schedule(const Arguments &...) const && = delete;
 
     Status configure_tiers(const Tiers &tiers) const {
@@ -199,8 +207,12 @@ public:
         return bytes;
     }
 
-    Status load(detail::Borrowed<const std::uint8_t> bytes) const {
-        const ambit_load_desc desc{sizeof desc, 0, bytes.data(), bytes.size()};
+    Status load(detail::Borrowed<const std::uint8_t> bytes, const std::vector<Conversion> &conversions = {}) const {
+        NativeConversions converted;
+        if (!convert(converted, conversions)) return refused;
+        auto desc = detail::sized<ambit_load_desc>();
+        desc.bytes = bytes.data(), desc.size = bytes.size();
+        desc.conversions = converted.all.data(), desc.conversion_count = detail::count32(converted.all.size());
         return call(ambit_world_load, &desc);
     }
 
@@ -216,6 +228,8 @@ public:
     }
 
     Imported import_entities(detail::Borrowed<const std::uint8_t> bytes, const ImportOptions &options = {}) const {
+        NativeConversions converted;
+        if (!convert(converted, options.conversions)) return {refused, {}, {}};
         const std::vector<ambit_interest> interests = ids_of(options.interests);
         const ambit_filter filter = options.filter.native();
         auto desc = detail::sized<ambit_import_desc>();
@@ -229,6 +243,7 @@ public:
         desc.from_realms = from_realms.data(), desc.to_realms = to_realms.data(), desc.realm_count = detail::count32(to_realms.size());
         desc.interests = interests.data(), desc.interest_count = detail::count32(interests.size());
         desc.bytes = bytes.data(), desc.size = bytes.size();
+        desc.conversions = converted.all.data(), desc.conversion_count = detail::count32(converted.all.size());
 
         // The bytes hold a handle and a user id of each entity.
         const std::size_t most = bytes.size() / (2 * sizeof(Entity));
@@ -285,6 +300,34 @@ private:
         std::vector<ambit_interest> all;
         for (const Interest &interest : interests) all.push_back(interest.id());
         return all;
+    }
+
+    struct NativeConversions {
+        std::vector<ambit_conversion> all;
+        std::list<detail::Packed<Entity>> entities;
+    };
+
+    bool convert(NativeConversions &out, const std::vector<Conversion> &conversions) const {
+        for (const Conversion &conversion : conversions) {
+            const std::string &new_name = conversion.new_name ? *conversion.new_name : conversion.name;
+            ambit_conversion it{};
+            it.name = conversion.name.c_str();
+            it.new_name = conversion.new_name ? new_name.c_str() : nullptr;
+            it.how = conversion.how;
+            if (const auto &column = conversion.column) {
+                if (!fits("a conversion's column", column->values, conversion.entities.count)) return false;
+                // The library reads values of the size of the component that has this name.
+                if (name_of(Id(column->component)) != new_name)
+                    return bool(fail(refused.code, "the values of a conversion are not those of the component '" + new_name + "'"));
+                const auto &entities = out.entities.emplace_back(conversion.entities);
+                it.entities = detail::c(entities.first), it.count = entities.count;
+                // An empty range may be null, which would say that no values are given.
+                it.values = it.count ? column->values.data() : &conversion;
+                it.value_stride = column->values.stride;
+            }
+            out.all.push_back(it);
+        }
+        return true;
     }
 
     template <class Write>

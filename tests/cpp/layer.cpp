@@ -113,6 +113,16 @@ void entities_ask_within_ranges_of_their_own() {
     s.world.query_segment(vec3{-99, 0, 0}, vec3{0, 0, 0}, s.hits, {}, RayMode::all, 3.5);
     EXPECT(s.found(0, [](vec3 p, auto) { return square({std::max(p.x, 0.0f), p.y, p.z}) < 12.25f; }));
     EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "format", [&] { s.world.query_nearest(s.places, 1, s.hits, Query().within(std::vector<double>(500))); }));
+    s.world.query_nearest(std::vector<vec3>(2, s.places[0]), 500, s.hits, Query().beyond(std::vector<float>{0, 15}), 25);
+    EXPECT(s.found(1, [&](vec3 p, auto) { return from_first(p) >= 225 && from_first(p) <= 625; }));
+    s.world.query_segment(s.places[5], s.places[5], s.hits, {}, RayMode::all, 0.5);
+    EXPECT(s.found(0, [&](vec3 p, auto) { return p == s.places[5]; }));
+    EXPECT(s.world.query_radius_around(std::vector<Entity>(), 20, s.hits) && s.hits.empty());
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "realm", [&] { s.world.query_nearest_to(s.all, 1, s.hits, Query().in(Realm{})); }));
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "ignored has 2", [&] { s.world.query_radius_around(s.all[0], 1, s.hits, Query().ignoring({s.all[1], s.all[2]}, 3)); }));
+#if SLIP == 10  // last argument of the query
+    Query().within(20.0);
+#endif
 }
 
 void queries_equal_a_scan_from_any_kind_of_batch() {
@@ -267,6 +277,175 @@ void interests_and_hand_overs() {
     theirs.resolve();
     theirs.list_visible(8, other.hits);
     EXPECT(imported.new_entities.size() == 2 && theirs.entered(8).empty() && ids(other.hits[0].user_ids()) == Ids{1, 2, 3, 4});
+}
+
+void teams_see_and_aim_within_their_sight() {
+    Scene s;
+    InterestOptions options;
+    options.sight = true;
+    const Interest fog = s.world.create_interest(options);
+    fog.set_sight({s.all[0], s.all[1]}, {20.0, 30.0}, {1, 2});
+    fog.add_observers(7);
+    fog.set_observer_teams(7, 2);
+    fog.resolve();
+    const auto first_sees = [&](vec3 p, auto) { return square(p - s.places[0]) <= 400; };
+    const auto second_sees = [&](vec3 p, auto) { return square(p - s.places[1]) <= 900; };
+    std::vector<std::uint64_t> teams, expected;
+    for (const vec3 p : s.places) expected.push_back(first_sees(p, 0) + 2 * second_sees(p, 0));
+    fog.read_fog(s.all, teams);
+    EXPECT(teams == expected);
+    fog.list_visible(7, s.hits);
+    EXPECT(s.found(0, second_sees) && fog.explain(7, s.all[1]).reason == AMBIT_REASON_SIGHT);
+    EXPECT(fog.rules(s.all[1]).sight_radius == 30 && fog.rules(s.all[1]).sight_teams == 2);
+
+    const Filter seen = Filter().seen_by(fog, 1);
+    s.world.query_radius(vec3{}, 1000, s.hits, seen);
+    EXPECT(s.found(0, first_sees));
+    Pairs<vec3> pairs;
+    s.world.query_pairs(1000, pairs, {seen, {}});
+    EXPECT(pairs.size() == s.hits[0].size() * (s.hits[0].size() - 1) / 2);
+
+    fog.set_sight(s.all[1], 0, 0);
+    s.world.despawn(s.all[2]);
+    s.world.commit();
+    fog.resolve();
+    Skipped skipped;
+    fog.read_fog({s.all[0], s.all[2]}, teams, &skipped);
+    EXPECT(teams == std::vector<std::uint64_t>{1, 0} && skipped == Skipped{0, 1});
+    fog.list_visible(7, s.hits);
+    EXPECT(s.hits.size() == 1 && s.hits[0].empty());
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "radii has 2", [&] { fog.set_sight(s.all, {1.0, 2.0}, 1); }));
+    EXPECT(refuses(s.world, AMBIT_ERROR_STATE, "SIGHT", [&] { s.world.create_interest().set_sight(s.all[0], 1, 1); }));
+    EXPECT(refuses(s.world, AMBIT_ERROR_UNKNOWN, "sight", [&] { s.world.query_radius(vec3{}, 1, s.hits, Filter().seen_by(Interest(), 1)); }));
+}
+
+void contacts_keep_a_mirror_equal_to_a_scan() {
+    Scene s;
+    const Contacts contacts = s.world.create_contacts(5, {Filter().with(s.odd), Filter().without(s.odd)});
+    std::set<std::pair<std::uint64_t, std::uint64_t>> mirror;
+    std::mt19937 random;
+    for (int tick = 0; tick < 4; ++tick) {
+        contacts.resolve();
+        for (const Contact pair : contacts.ended()) mirror.erase({pair.first_user_id, pair.second_user_id});
+        for (const Contact pair : contacts.began())
+            if (pair.first == s.all[pair.first_user_id] && pair.second == s.all[pair.second_user_id]) mirror.insert({pair.first_user_id, pair.second_user_id});
+        decltype(mirror) expected;
+        for (std::size_t i = 1; i < 500; i += 2)
+            for (std::size_t j = 0; j < 500; j += 2)
+                if (square(s.places[i] - s.places[j]) <= 25) expected.insert({i, j});
+        EXPECT(expected.size() > 100 && mirror == expected);
+        for (vec3 &place : s.places) place.x += int(random() % 5) - 2;
+        s.world.write(s.position, s.all, s.places);
+        s.world.commit();
+    }
+    s.world.despawn(s.all);
+    s.world.commit();
+    contacts.resolve();
+    const ContactEvents ended = contacts.on(s.world.create_stage()).ended();
+    EXPECT(contacts.began().empty() && ended.size() == mirror.size() && mirror.count({ended.first_user_ids()[0], ended.second_user_ids()[0]}));
+    EXPECT(ended.first_entities()[0] == s.all[ended[0].first_user_id] && ended.second_entities()[0] == s.all[ended[0].second_user_id]);
+    EXPECT(contacts.describe().distance == 5 && s.world.ids(AMBIT_KIND_CONTACTS) == std::vector{contacts.id()});
+    contacts.destroy();
+    EXPECT(refuses(s.world, AMBIT_ERROR_UNKNOWN, "ambit_contacts_resolve", [&] { contacts.resolve(); }));
+#if SLIP == 11  // deleted
+    World().create_contacts(1);
+#elif SLIP == 12  // takes an Interest
+    Filter().seen_by(contacts, 1);
+#endif
+}
+
+void triggers_follow_and_sweep() {
+    Scene s;
+    const Interest interest = s.world.create_interest();
+    interest.set_trigger_spheres_around({1, 2}, s.all[0], std::vector<double>{1, 20});
+    interest.set_trigger_boxes_around(3, s.all[0], Box<vec3>{{0, 0, -9}, {20, 20, 9}}, Layout::min_max, Filter().without(s.odd));
+    interest.set_trigger_spheres(4, vec3{0, 0, 50}, 1, Query().swept(30));
+    interest.set_trigger_spheres(5, vec3{0, 0, 50}, 1, Query().swept(10));
+    s.world.write(s.position, s.all[1], s.places[1] = {0, 0, 40});
+    s.world.commit();
+    interest.resolve();
+    s.world.write(s.position, {s.all[0], s.all[1]}, {s.places[0] = {}, s.places[1] = {0, 0, 60}});
+    s.world.commit();
+    interest.resolve();
+    interest.list_visible({2, 3}, s.hits);
+    EXPECT(s.found(0, [](vec3 p, auto i) { return i != 0 && square(p) <= 400; }));
+    EXPECT(s.found(1, [](vec3 p, auto i) { return i != 0 && i % 2 == 0 && p.x >= 0 && p.x <= 20 && p.y >= 0 && p.y <= 20; }));
+    EXPECT(ids(interest.entered(4).user_ids()) == Ids{1} && interest.entered(5).empty());
+    EXPECT(interest.describe(2).follows == raw(s.all[0]) && interest.describe(4).sweep == 30);
+
+    s.world.despawn(s.all[0]);
+    s.world.commit();
+    interest.resolve();
+    EXPECT(ids(interest.left(2).user_ids()) == ids(s.hits[0].user_ids()) && ids(interest.left(4).user_ids()) == Ids{1});
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "entities has 500", [&] { interest.set_trigger_spheres_around(1, s.all, 1); }));
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "not triggers", [&] { interest.set_trigger_spheres(1, vec3{}, 1, Query().beyond(1)); }));
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "triggers only", [&] { s.world.query_radius(vec3{}, 1, s.hits, Query().swept(1)); }));
+}
+
+void spectators_share_a_scoped_view_but_no_secrets() {
+    Scene s;
+    InterestOptions options;
+    options.updates = UpdateOptions{{s.position, s.health}, {}};
+    options.updates->owner_only = 0b10;
+    const Interest interest = s.world.create_interest(options);
+    interest.set_radius(10, 0);
+    interest.add_observers({7, 8});
+    interest.follow(7, s.all[0]);
+    interest.set_owners(s.all[0], 7);
+    interest.set_observer_factors(7, 3);
+    interest.spectate(8, 7);
+    interest.resolve();
+    interest.list_visible({7, 8}, s.hits);
+    const auto in_scope = [&](vec3 p, auto) { return square(p - s.places[0]) <= 900; };
+    EXPECT(s.found(0, in_scope) && s.found(1, in_scope) && interest.describe(7).factor == 3 && interest.describe(8).target == 7);
+
+    Results<UserIds, Unsent> updates;
+    interest.take_updates({7, 8}, updates);
+    s.world.write(s.health, s.all, 1);
+    s.world.commit();
+    interest.take_updates({7, 8}, updates);
+    EXPECT(ids(updates[0].user_ids()) == Ids{0} && updates[0][0].unsent() == 0b10 && updates[1].empty());
+
+    interest.unset_observers(8, AMBIT_SETTING_SPECTATING);
+    interest.resolve();
+    EXPECT(interest.entered(8).size() == 500 - s.hits[1].size());
+}
+
+void conversions_open_the_saves_of_an_older_game() {
+    Scene s;
+    const Bytes saved = s.world.save();
+    using Points = std::array<int, 2>;
+    const auto register_points = [](const World &world, const char *name) { return world.add_component<Points>(name, Points{0, 9}); };
+
+    World resized;
+    const auto health = register_points(resized, "Health");
+    EXPECT(refuses(resized, AMBIT_ERROR_SCHEMA, "Health", [&] { resized.load(saved); }));
+    const std::vector<Actor> actors{{s.all[1], {}, 0}, {s.all[2], {}, 0}};
+    resized.load(saved, {Conversion("Health").keep_bytes().set(field(actors, &Actor::entity), health.from({Points{1, 2}, Points{3, 4}}))});
+    EXPECT(resized.get(health, s.all[0]) == Points{100, 9} && resized.get(health, s.all[2]) == Points{3, 4});
+
+    World renamed(Grid{{-100, -100, -100}, {100, 100, 100}});
+    const auto life = register_points(renamed, "Life");
+    ImportOptions how;
+    how.conversions = {Conversion("Health").rename("Life").set(s.all, life.from(Points{5, 6}))};
+    const Imported imported = renamed.import_entities(saved, how);
+    renamed.commit();
+    EXPECT(imported.new_entities.size() == 500 && renamed.get(life, imported.new_entities[499]) == Points{5, 6});
+
+    World dropped;
+    dropped.load(saved, {Conversion("Health").drop()});
+    dropped.list(Filter().with(*dropped.find_component<int>("Health")), s.hits);
+    EXPECT(s.hits[0].empty() && dropped.get(*dropped.find_component<vec3>("Position"), s.all[9]) == s.places[9]);
+
+    // Values for each entity are enough even if there is none.
+    World emptied;
+    const auto nobodys = register_points(emptied, "Health");
+    EXPECT(bool(emptied.load(dropped.save(), {Conversion("Health").set(std::vector<Entity>(), nobodys.from(std::vector<Points>()))})));
+
+    const auto load = [&](const Conversion &conversion) { return [&, conversion] { s.world.load(saved, {conversion}); }; };
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "not those of the component 'Position'", load(Conversion("Position").set(s.all, s.health.from(1)))));
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "column has 2", load(Conversion("Health").set(s.all, s.health.from({1, 2})))));
+    EXPECT(refuses(s.world, AMBIT_ERROR_ARGUMENT, "how", load(Conversion("Health").drop().keep_bytes())));
 }
 
 void schedules_run_on_stages() {
@@ -559,6 +738,11 @@ int main() {
     pairs_and_the_past();
     chunks_changes_and_events();
     interests_and_hand_overs();
+    teams_see_and_aim_within_their_sight();
+    contacts_keep_a_mirror_equal_to_a_scan();
+    triggers_follow_and_sweep();
+    spectators_share_a_scoped_view_but_no_secrets();
+    conversions_open_the_saves_of_an_older_game();
     schedules_run_on_stages();
     snapshots_saves_and_reflection();
     kept_spawns_own_their_values();
