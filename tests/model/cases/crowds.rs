@@ -209,6 +209,58 @@ fn every_feature_at_once_matches_the_model_in_a_crowd() {
 }
 
 #[test]
+fn fog_and_factors_match_the_model_in_a_crowd() {
+    const COUNT: usize = 2500;
+    const TEAMS: [u64; 4] = [1, 2, 1 << 40, 1 << 63];
+    let (dice, sets) = (Dice::new(Seeded { state: 4, steps: 0 }), Machine::instruction_sets());
+    let forms = [Form::Point, Form::Sphere, Form::Box(AMBIT_LAYOUT_MIN_MAX), Form::Point];
+    for (number, form) in forms.into_iter().enumerate() {
+        let (simd, workers) = (sets[number % sets.len()], 1 + number as u32 % 3);
+        let options = InterestOptions {
+            has_sight: true,
+            enter_budget: [0, 60][number % 2],
+            ignored_axis: [AMBIT_AXIS_NONE, AMBIT_AXIS_Z][number / 3],
+            ..InterestOptions::default()
+        };
+        let field = Field { form, format: [FLOAT3, DOUBLE3][number % 2], ..Scene::POINT };
+        let mut twins =
+            Twins::new(Machine { simd, workers, hooked: false }, field, COUNT, &options);
+        let (all, players) = (twins.all.clone(), Vec::from_iter(0..7));
+        twins.set_observers(&players, ObserverSetting::Add);
+        twins.set_observers(&players[..4], ObserverSetting::Teams(TEAMS.into()));
+        twins.set_observers(&players[2..6], ObserverSetting::Follow(0, all[..4].to_vec()));
+        twins.set_observers(&[6], ObserverSetting::Spectate(vec![3]));
+        let ranges = dice.column(300, || dice.pick(&[20.0, 96.0, 250.0]));
+        twins.set(&all[1000..1300], EntitySetting::Ranges(ranges));
+        twins.set(&all[1200..1500], EntitySetting::Teams(dice.column(300, || dice.pick(&TEAMS))));
+        twins.set(&all[2300..], EntitySetting::Parents(all[100..300].to_vec()));
+        let sight = |count| {
+            let radii = dice.column(count, || dice.pick(&[0.0, 15.0, 40.0, 70.0]));
+            EntitySetting::Sight(
+                radii,
+                dice.column(count, || dice.pick(&TEAMS) | dice.pick(&[0, 0, 2])),
+            )
+        };
+        twins.set(&all[..200], sight(200));
+
+        for time in 0..10 {
+            if time % 3 == 1 {
+                let factors = dice.column(4, || dice.pick(&[0.0, 0.5, 1.0, 1.01, 2.5]));
+                twins.set_observers(&players[2..6], ObserverSetting::Factors(factors));
+                twins.set(&all[10 * time..][..20], sight(20));
+            }
+            twins.tick(time as f64, &players);
+            let expected = Vec::from_iter(all.iter().map(|&it| twins.model.teams_that_see(it)));
+            assert_eq!(twins.scene.host.read_fog(twins.id, &all).unwrap(), expected);
+            for team in TEAMS {
+                let seen = expected.iter().filter(|&teams| teams & team != 0).count();
+                assert!((50..COUNT - 50).contains(&seen), "team {team} sees {seen}");
+            }
+        }
+    }
+}
+
+#[test]
 fn what_an_interest_filters_out_or_has_nobody_near_costs_it_no_memory() {
     let mut scene = Scene::of_points(GRID);
     let filter = Filter { all_of: vec![scene.archetype], ..Filter::default() };
