@@ -45,7 +45,8 @@ static inline void free_clients(clients *c) {
 
 /* A vehicle is seen from further away than a fighter. */
 static inline void show_vehicle(ambit_world *world, clients *c, const vehicle *v) {
-    CHECK(ambit_interest_set_ranges(world, c->interest, &v->entity, 1, &(double){VEHICLE_VIEW}, 0, NULL));
+    double range = VEHICLE_VIEW;
+    CHECK(ambit_interest_set_ranges(world, c->interest, &v->entity, 1, &range, 0, NULL));
 }
 
 /* A passenger is a child of its vehicle, so the two are seen together. */
@@ -98,8 +99,8 @@ static inline void check_views(const clients *c, const fighter *fighters, uint32
     for (uint32_t p = 0; p < c->players; p++) {
         const client *known = &c->known[p];
         const fighter *f = &fighters[p];
-        expect(known->held == judge_view(f->place, c->factors[p], fighters, count, vehicles, vehicle_count),
-               "each player's view to equal that of brute force");
+        uint64_t view = judge_view(f->place, c->factors[p], fighters, count, vehicles, vehicle_count);
+        expect(known->held == view, "each player's view to equal that of brute force");
         expect(known->body == f->boxes[0] && known->rounds == f->rounds,
                "each player to know its ammunition");
     }

@@ -22,7 +22,7 @@ static uint32_t count, ticks, shots, clashes, fallen[2];
 static const char *svg;
 static float side;
 static unit *units;
-static ambit_entity *entities;
+static ambit_entity *entities; /* These keep the handles of the fallen, whose units have 0. */
 static uint8_t *skipped;
 
 static ambit_world *world;
@@ -84,7 +84,8 @@ static void enlist(uint32_t id) {
 
 static void commit(void) {
     CHECK(ambit_component_write(world, place, entities, count, &units->place, sizeof *units, skipped));
-    CHECK(ambit_component_write(world, health, entities, count, &units->health, sizeof *units, skipped));
+    CHECK(ambit_component_write(world, health, entities, count, &units->health, sizeof *units,
+                                skipped));
     CHECK(ambit_world_commit(world, NULL));
 }
 

@@ -1,18 +1,20 @@
 // A shooter's server. Each fighter picks the nearest enemy in its cone of vision, and shoots. Both are judged as the
-// shooter saw the arena, 200 ms ago, while the sliding walls count where they are now. A hit sets the target on fire,
-// which is a component that comes and goes.
+// shooter saw the arena, 200 ms ago, while the sliding walls count where they are now. A shot passes through the
+// shooter's own hit boxes and vehicle. A hit sets the target on fire, which is a component that comes and goes.
+// Clients.cs tells the players.
 using System;
 using System.Numerics;
 using Ambit;
 using static Example;
 
 // At 64 ticks a second, 200 ms ago is 13 ticks back and a fifth of a tick on.
-const int History = 16, Lag = 13, Reload = 31, BurnTime = 20, Health = 50;
+const int History = 16, Lag = 13, Reload = 31, BurnTime = 20, Health = 50, Magazine = 6, Squad = 15;
+const int Ignored = Fighter.HitBoxes + 1;
 const float Fraction = 0.2f;
-const ulong WallId = ulong.MaxValue;
+const ulong Cover = ulong.MaxValue; // The user id of walls and vehicles.
 
-var options = new Options(args, "arena: lagging shots, vision cones and fires.");
-int count = options.Number("--entities", "fighters", 4000, 400, 100000);
+var options = new Options(args, "arena: lagging shots, vehicles and a spectator.");
+int count = options.Number("--entities", "fighters", 2000, 400, 100000);
 int ticks = options.Number("--ticks", "ticks to run", 640, 200, 1000000);
 options.Finish();
 
@@ -21,54 +23,92 @@ using var world = new World(new Grid((0, 0, 0), (side, side, 0)));
 var place = world.RegisterComponent<Vector2>("Place", history: History);
 var bounds = world.RegisterComponent<Wall>("Bounds");
 var burning = world.RegisterComponent<int>("Burning");
-Archetype[] teams = Array.ConvertAll(new[] { "Red", "Blue" }, name => world.Archetype(name).WithFixedSphere(Referee.Body, place).Register());
+var ammunition = world.RegisterComponent<int>("Ammunition");
+Archetype[] teams = Array.ConvertAll(new[] { "Red", "Blue" },
+    name => world.Archetype(name).WithFixedSphere(Fighter.Body, place).With(ammunition).Register());
+Archetype arm = world.Archetype("Arm").WithFixedSphere(Fighter.Arm, place).Register();
+Archetype truck = world.Archetype("Truck").WithFixedSphere(Vehicle.Hull, place).Register();
 Archetype scenery = world.Archetype("Wall").WithBox(BoxLayout.MinMax, bounds).Register();
 
-// A filter for each team: its enemies, and for a shot, also the walls.
-Filter?[] enemies = { new Filter().WithAny(teams[1]), new Filter().WithAny(teams[0]) };
-Filter?[] obstacles = Array.ConvertAll(enemies, filter => filter?.WithAny(scenery));
+var clients = new Clients(world, Math.Min(count, Clients.MostPlayers), new Filter().Without(arm, scenery), place, ammunition);
+Filter?[] enemies = { new Filter().With(teams[1]), new Filter().With(teams[0]) };
 Selection alight = new Selection().Write(burning);
 Results seen = new Results().With(place), struck = new(Report.Entities | Report.UserIds);
 
-// A fighter's user id is its position here, and its team is the lowest bit of that.
 var (fighters, shots) = (new Fighter[count], new Shot[count / Reload + 1]);
 var (walls, wallEntities) = (new Wall[count / 4], new Entity[count / 4]);
-var earlier = new Fighter[History][]; // Only for the checks.
+var vehicles = new Vehicle[(count + Squad - 1) / Squad];
+var ignored = new Entity[shots.Length * Ignored];
+var earlier = new Ball[History][]; // Only for the checks.
 ulong hits = 0, lateHits = 0, blocked = 0, deaths = 0;
+for (int i = 0; i < vehicles.Length; i++) Park(i);
 for (int id = 0; id < count; id++) Enter(id, 0);
-world.Spawn(scenery, wallEntities, userIds: WallId);
+world.Spawn(scenery, wallEntities, userIds: Cover);
 
 for (int tick = 0; tick < ticks; tick++)
 {
     Move(tick);
     world.Commit((ulong)tick);
-    earlier[tick % History] = (Fighter[])fighters.Clone();
+    Record(tick);
+    clients.DirectCameras(tick);
+    clients.SendUpdates(fighters);
+    clients.CheckViews(fighters, vehicles);
     Burn(tick + 1);
     if (tick >= Lag) Fight(tick);
 }
 
-Console.WriteLine($"{hits} hits, {lateHits} of them on the dead; walls stopped {blocked}; {deaths} deaths");
-Console.WriteLine("every target and shot equals that of brute force");
+Console.WriteLine($"{hits} hits, {lateHits} of them on the dead; cover stopped {blocked}; {deaths} deaths");
+Console.WriteLine($"{clients.Sent} updates, {clients.SentAmmunition} of them with ammunition");
+Console.WriteLine("every target, shot and view equals that of brute force");
 ulong checksum = Hash(Hash(hits, lateHits), blocked);
+checksum = Hash(Hash(checksum, clients.Sent), clients.SentAmmunition);
 foreach (Fighter f in fighters) checksum = HashFloats(checksum + (ulong)f.Health, f.Place.X, f.Place.Y);
 PrintChecksum(checksum);
 
+void Park(int i)
+{
+    Vehicle v = vehicles[i] = new Vehicle();
+    v.Place = new(Uniform(count + i, 2, 0, side), Uniform(count + i, 3, 0, side));
+    v.Speed = new(Uniform(count + i, 4, -12, 12), Uniform(count + i, 5, -12, 12));
+    v.Entity = world.Spawn(truck, v.Place, Cover);
+    clients.Show(v);
+}
+
+// The first and the third of each squad, who are of one team, ride in its vehicle.
 void Enter(int id, int tick)
 {
-    ref Fighter f = ref fighters[id];
-    f = new Fighter { Health = Health };
+    Fighter f = fighters[id] = new Fighter { Team = id % 2, Health = Health, Rounds = Magazine };
     f.Place = new(Uniform(id, 4 * tick, 0, side), Uniform(id, 4 * tick + 1, 0, side));
     f.Speed = new(Uniform(id, 4 * tick + 2, -6, 6), Uniform(id, 4 * tick + 3, -6, 6));
-    f.Entity = world.Spawn(teams[id % 2], f.Place, (ulong)id);
+    if (id % Squad is 0 or 2) f.Ride = vehicles[id / Squad];
+    for (int box = 0; box < Fighter.HitBoxes; box++) f.Boxes[box] = world.Spawn(box == 0 ? teams[f.Team] : arm, f.Place, (ulong)id);
+    clients.Show(f, id);
 }
 
 void Move(int tick)
 {
-    foreach (ref Fighter f in fighters.AsSpan())
+    foreach (Vehicle v in vehicles)
     {
-        Travel(ref f.Place.X, ref f.Speed.X, 1 / 64f, side);
-        Travel(ref f.Place.Y, ref f.Speed.Y, 1 / 64f, side);
-        world.Write(place, f.Entity, f.Place);
+        Travel(ref v.Place.X, ref v.Speed.X, 1 / 64f, side);
+        Travel(ref v.Place.Y, ref v.Speed.Y, 1 / 64f, side);
+        world.Write(place, v.Entity, v.Place);
+    }
+    Span<Vector2> places = stackalloc Vector2[Fighter.HitBoxes];
+    for (int id = 0; id < count; id++)
+    {
+        Fighter f = fighters[id];
+        if (f.Ride != null)
+        {
+            f.Place = new(f.Ride.Place.X, f.Ride.Place.Y + (id % Squad == 0 ? -Vehicle.Hull : Vehicle.Hull));
+        }
+        else
+        {
+            Travel(ref f.Place.X, ref f.Speed.X, 1 / 64f, side);
+            Travel(ref f.Place.Y, ref f.Speed.Y, 1 / 64f, side);
+        }
+        for (int box = 0; box < Fighter.HitBoxes; box++) places[box] = f.HitBox(box).Place;
+        world.Write(place, f.Boxes, places);
+        world.Write(ammunition, f.Entity, f.Rounds);
     }
     for (int i = 0; i < walls.Length; i++)
     {
@@ -86,7 +126,7 @@ void Burn(int tick)
     {
         foreach (int i in chunk.Slots)
         {
-            ref Fighter f = ref fighters[chunk.UserIds[i]];
+            Fighter f = fighters[chunk.UserIds[i]];
             ref int left = ref chunk.Write(burning)[i];
             Expect(left == f.Burn--, "a fire to last as long as was asked");
             if (--left == 0) world.Remove(burning, f.Entity);
@@ -98,78 +138,86 @@ void Burn(int tick)
     for (int id = 0; id < count; id++)
     {
         if (fighters[id].Health > 0) continue;
-        world.Despawn(fighters[id].Entity);
+        world.Despawn(fighters[id].Boxes);
         Enter(id, tick);
         deaths++;
     }
 }
 
+// Fighters look for the other team's bodies. A shot stops at anything, and harms only an enemy.
 void Fight(int tick)
 {
     int n = 0, aimed = 0, then = tick - Lag;
-    for (int id = tick % Reload; id < count; id += Reload) shots[n++] = new Shot { Eye = fighters[id].Place, Direction = fighters[id].Speed, Team = id % 2 };
+    for (int id = tick % Reload; id < count; id += Reload)
+        shots[n++] = new Shot { Eye = fighters[id].Place, Direction = fighters[id].Speed, Team = id % 2, Shooter = id };
     Span<Shot> some = shots.AsSpan(0, n);
-    QueryOptions looking = Lagging(some, enemies, then);
+    var lagging = new QueryOptions { Tick = (ulong)then, Fraction = Fraction, Jump = 1, PresentShapes = true };
+
+    QueryOptions looking = lagging;
+    looking.Filters = enemies;
+    looking.FilterIndices = Batch.Field(some, (ref Shot s) => ref s.Team);
     looking.Cones = Cones.Of(Batch.Field(some, (ref Shot s) => ref s.Direction), Math.Acos(0.5));
     world.QueryNearest(Batch.Field(some, (ref Shot s) => ref s.Eye), 1, seen, range: Referee.Range, options: looking);
     for (int i = 0; i < n; i++)
     {
-        Check(shots[i], seen[i], then, isRay: false);
-        foreach (Vector2 target in seen.Values(place, i)) shots[aimed++] = new Shot { Eye = shots[i].Eye, Direction = target - shots[i].Eye, Team = shots[i].Team };
+        Check(shots[i], default, seen[i], then);
+        if (seen[i].IsEmpty) continue;
+        shots[i].Direction = seen.Values(place, i)[0] - shots[i].Eye;
+        Fighter f = fighters[shots[i].Shooter];
+        f.Rounds = f.Rounds > 1 ? f.Rounds - 1 : Magazine;
+        f.Boxes.CopyTo(ignored, aimed * Ignored);
+        ignored[aimed * Ignored + Fighter.HitBoxes] = f.Ride?.Entity ?? Entity.None;
+        shots[aimed++] = shots[i];
     }
 
     some = shots.AsSpan(0, aimed);
+    lagging.IgnoreCount = Ignored;
     world.QueryRay(Batch.Field(some, (ref Shot s) => ref s.Eye), Batch.Field(some, (ref Shot s) => ref s.Direction), Referee.Range, struck,
-        options: Lagging(some, obstacles, then));
+        ignore: ignored.AsSpan(0, aimed * Ignored), options: lagging);
     for (int i = 0; i < aimed; i++)
     {
-        Check(shots[i], struck[i], then, isRay: true);
+        Check(shots[i], ignored.AsSpan(i * Ignored, Ignored), struck[i], then);
         foreach (ulong id in struck.UserIds(i))
-            if (id == WallId) blocked++;
-            else Ignite(struck[i][0], id);
+            if (id == Cover || fighters[id].Team == shots[i].Team) blocked++;
+            else Ignite(fighters[id], struck[i][0]);
     }
 }
 
-static QueryOptions Lagging(Span<Shot> shots, Filter?[] filters, int then) => new()
+// An arm burns half as long as a body. A hit box that the fighter no longer has is of a past life.
+void Ignite(Fighter f, Entity box)
 {
-    Tick = (ulong)then,
-    Fraction = Fraction,
-    Jump = 1,
-    PresentShapes = true,
-    Filters = filters,
-    FilterIndices = Batch.Field(shots, (ref Shot s) => ref s.Team),
-};
-
-void Ignite(Entity entity, ulong id)
-{
-    if (world.Add(burning, entity, BurnTime, skipped: stackalloc bool[1]) == Status.Skipped) lateHits++;
-    if (fighters[id].Entity == entity) fighters[id].Burn = BurnTime;
     hits++;
+    if (Array.IndexOf(f.Boxes, box) < 0)
+    {
+        lateHits++;
+        return;
+    }
+    f.Burn = box == f.Entity ? BurnTime : BurnTime / 2;
+    world.Add(burning, f.Entity, f.Burn);
 }
 
-void Check(Shot shot, ReadOnlySpan<Entity> found, int then, bool isRay)
+void Record(int tick)
 {
-    var (referee, from, to) = (new Referee(shot.Eye, shot.Direction), earlier[then % History], earlier[(then + 1) % History]);
-    for (int id = 1 - shot.Team; id < count; id += 2)
+    Ball[] balls = earlier[tick % History] ??= new Ball[count * Fighter.HitBoxes + vehicles.Length];
+    int next = 0;
+    foreach (Fighter f in fighters)
+        for (int box = 0; box < Fighter.HitBoxes; box++) balls[next++] = f.HitBox(box);
+    foreach (Vehicle v in vehicles) balls[next++] = new Ball(v.Entity, v.Place, Vehicle.Hull);
+}
+
+// `own` is what a ray ignores, and is empty for a look.
+void Check(Shot shot, ReadOnlySpan<Entity> own, ReadOnlySpan<Entity> found, int then)
+{
+    var referee = new Referee(shot.Eye, shot.Direction);
+    Ball[] from = earlier[then % History], to = earlier[(then + 1) % History];
+    bool isRay = !own.IsEmpty;
+    for (int i = 0; i < from.Length; i++)
     {
-        Vector2 at = from[id].Place;
-        if (to[id].Entity == from[id].Entity) at += (to[id].Place - at) * Fraction;
-        if (isRay) referee.Shoot(from[id].Entity, at);
-        else referee.Look(from[id].Entity, at);
+        if (Vector2.DistanceSquared(from[i].Place, shot.Eye) > 2 * Referee.Range * Referee.Range) continue;
+        Ball ball = from[i].Towards(to[i], Fraction);
+        if (isRay && !own.Contains(ball.Entity)) referee.Shoot(ball);
+        if (!isRay && ball.Team == 1 - shot.Team) referee.Look(ball);
     }
     for (int i = 0; isRay && i < walls.Length; i++) referee.Shoot(wallEntities[i], walls[i]);
     Expect(referee.Nearest == (found.IsEmpty ? Entity.None : found[0]), "each answer to equal that of brute force");
-}
-
-struct Fighter
-{
-    public Entity Entity;
-    public Vector2 Place, Speed;
-    public int Health, Burn;
-}
-
-struct Shot
-{
-    public Vector2 Eye, Direction;
-    public int Team;
 }
