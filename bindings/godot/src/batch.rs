@@ -200,11 +200,17 @@ impl Batch {
 
     /// Makes sure that there is a value for each of so many elements. A single one stands for all.
     pub fn each(mut self, count: u32) -> Outcome<Self> {
-        if self.is_single {
+        if self.stride_for(count)? == AMBIT_STRIDE_REPEAT {
             (self.bytes, self.is_single) = (self.bytes.repeat(count as usize), false);
         }
+        Ok(self)
+    }
+
+    /// The stride that gives a value for each of so many elements, with no copy of a single one.
+    pub fn stride_for(&self, count: u32) -> Outcome<u32> {
         match self.count() {
-            own if own == count => Ok(self),
+            _ if self.is_single => Ok(AMBIT_STRIDE_REPEAT),
+            own if own == count => Ok(0),
             own => Err(format!("{} has {own} elements, but the batch has {count}", self.name)),
         }
     }

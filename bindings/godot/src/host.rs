@@ -95,11 +95,15 @@ impl Host {
 
 /// What a world and its interests share.
 #[derive(Clone)]
-pub struct Shared(Arc<Mutex<Host>>);
+pub struct Shared {
+    host: Arc<Mutex<Host>>,
+    /// That of the world, which can be compared without the lock.
+    address: usize,
+}
 
 impl PartialEq for Shared {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.host, &other.host)
     }
 }
 
@@ -115,7 +119,7 @@ impl Shared {
         // SAFETY: the buffer is as long as stated.
         let status = unsafe { ambit_world_create(&desc, &mut world) };
         let (types, error, skipped) = Default::default();
-        let it = Self(Arc::new(Mutex::new(Host {
+        let host = Arc::new(Mutex::new(Host {
             world,
             types,
             skips_dead: false,
@@ -123,14 +127,20 @@ impl Shared {
             warning: None,
             skipped,
             room: 1,
-        })));
+        }));
+        let it = Self { host, address: world.addr() };
         it.done(|_| if status < 0 { Err(text(message.as_ptr())) } else { Ok(()) });
         it
     }
 
+    /// Whether this is the world of a host that is locked.
+    pub fn is(&self, host: &Host) -> bool {
+        self.address == host.world.addr()
+    }
+
     /// Logs what goes wrong, and then gives an empty value.
     pub fn run<T: Default>(&self, work: impl FnOnce(&mut Host) -> Outcome<T>) -> T {
-        let mut host = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut host = self.host.lock().unwrap_or_else(PoisonError::into_inner);
         let outcome = work(&mut host).inspect_err(|error| host.error.clone_from(error));
         let warning = host.warning.take();
         // A logger may be a script, and call back.
@@ -167,6 +177,19 @@ pub fn tick_number(tick: i64) -> Outcome<u64> {
 /// A tick that is left out is -1.
 pub fn optional_tick(tick: i64) -> Outcome<Option<u64>> {
     (tick != -1).then(|| tick_number(tick)).transpose()
+}
+
+/// The ids of all interests or all contact lists.
+pub fn list_ids(host: &mut Host, kind: u32) -> Outcome<Vec<u32>> {
+    let mut ids = Vec::new();
+    loop {
+        let mut out = desc!(ambit_ids { ids: ids.as_mut_ptr(), capacity: ids.len() as u32 });
+        let status = status!(host, ambit_world_list_ids(kind, &mut out));
+        ids.resize(out.total as usize, 0);
+        if host.fits(status)? {
+            return Ok(ids);
+        }
+    }
 }
 
 /// Asks for room that a script may have made absurdly large.

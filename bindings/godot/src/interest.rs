@@ -6,8 +6,8 @@ use ambit::*;
 use godot::prelude::*;
 
 use crate::batch::{Batch, Type};
-use crate::host::{Host, Outcome, Shared, small};
-use crate::options::{Given, none};
+use crate::host::{Host, Outcome, Shared, list_ids, small};
+use crate::options::{Given, Options, none};
 use crate::world::AmbitWorld;
 
 /// Decides what each observer is told about. An observer is any `int` that you choose, such as a peer's id.
@@ -28,10 +28,13 @@ impl AmbitWorld {
     /// - The keys of a filter. What fails it is not seen.
     /// - `radius` and `hysteresis`, which are 96 and 12 unless given, and an `ignored_axis`.
     /// - `enter_budget`: the most entities that enter a view in one resolve.
-    /// - `spectators = false`: an observer without a viewpoint sees nothing by position, instead of everything.
+    /// - `viewpointless_see_nothing = true`: an observer without a viewpoint sees nothing by position, instead of
+    ///   everything. `spectators = false` says the same.
+    /// - `sight = true`: it has fog of war; see `AmbitInterest.set_sight`. Its observers need no viewpoint.
     /// - `rewinds = true`: it is part of the simulation, so a restore also rewinds what its observers have seen.
-    /// - `updates`: components that have a history, which turns on `AmbitInterest.take_updates`. With it go the `cost` of
-    ///   an update in bytes, which by default is the size of its unsent components, `falloff` and `owner_factor`.
+    /// - `updates`: components to watch, which turns on `AmbitInterest.take_updates`. With it go the `cost` of
+    ///   an update in bytes, which by default is the size of its unsent components, `falloff`, `owner_factor`, and
+    ///   `owner_only`: those of the components that only an entity's owner is sent.
     #[func]
     fn create_interest(&self, #[opt(default = &none())] options: Given) -> Gd<AmbitInterest> {
         let interest = self.host.run(|host| create(host, &options));
@@ -41,12 +44,10 @@ impl AmbitWorld {
     /// All interests, in the order in which they were made. It finds them again after a load.
     #[func]
     fn get_interests(&self) -> Array<Gd<AmbitInterest>> {
-        let mut ids = [0; AMBIT_MAX_INTERESTS as usize];
-        let mut out = desc!(ambit_ids { ids: ids.as_mut_ptr(), capacity: AMBIT_MAX_INTERESTS });
-        self.host.done(|host| call!(host, ambit_world_list_ids(AMBIT_KIND_INTEREST, &mut out)));
+        let ids = self.host.run(|host| list_ids(host, AMBIT_KIND_INTEREST));
         let interest =
             |&interest| Gd::from_object(AmbitInterest { host: self.host.clone(), interest });
-        ids[..out.total as usize].iter().map(interest).collect()
+        ids.iter().map(interest).collect()
     }
 }
 
@@ -60,17 +61,21 @@ fn create(host: &mut Host, options: &Given) -> Outcome<u32> {
         default_cost: options.id("cost")?,
         falloff: options.or_zero("falloff")?,
         owner_factor: options.or_zero("owner_factor")?,
+        owner_only: owner_only(&mut options, components.as_deref().unwrap_or_default())?,
     });
     if let Some(components) = &components {
         (updates.components, updates.component_count) =
             (components.as_ptr(), components.len() as u32);
     }
     let (native, mut id) = (filter.native(), 0);
+    let rewinds = if options.or_zero("rewinds")? { AMBIT_INTEREST_REWINDS } else { 0 };
+    let sight = if options.or_zero("sight")? { AMBIT_INTEREST_SIGHT } else { 0 };
+    let see_nothing: bool = options.or_zero("viewpointless_see_nothing")?;
     let desc = desc!(ambit_interest_desc {
-        flags: if options.get("rewinds")? == Some(true) { AMBIT_INTEREST_REWINDS } else { 0 },
+        flags: rewinds | sight,
         filter: &native,
         ignored_axis: options.ignored_axis()?,
-        viewpointless: if options.get("spectators")? == Some(false) {
+        viewpointless: if options.get("spectators")? == Some(false) || see_nothing {
             AMBIT_VIEWPOINTLESS_NONE
         } else {
             AMBIT_VIEWPOINTLESS_ALL
@@ -85,6 +90,19 @@ fn create(host: &mut Host, options: &Given) -> Outcome<u32> {
     call!(host, ambit_interest_set_radius(id, radius, hysteresis))
         .inspect_err(|_| _ = status!(host, ambit_interest_destroy(id)))?;
     Ok(id)
+}
+
+/// The mask of the option `owner_only`, with bit `i` for `components[i]`.
+fn owner_only(options: &mut Options, components: &[u32]) -> Outcome<u32> {
+    let mut mask = 0;
+    for id in options.ids("owner_only")? {
+        let Some(index) = components.iter().position(|&it| it == id) else {
+            return Err(format!("owner_only has {id}, which is not in updates"));
+        };
+        // Ambit refuses more components than a mask has bits.
+        mask |= 1u32.unbounded_shl(index as u32);
+    }
+    Ok(mask)
 }
 
 type Setter<T> = unsafe extern "C" fn(
@@ -114,7 +132,7 @@ impl AmbitInterest {
     /// The entity is private.
     #[constant]
     const REASON_PRIVATE: u32 = AMBIT_REASON_PRIVATE;
-    /// The entity left a trigger because that was forgotten.
+    /// The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.
     #[constant]
     const REASON_FORGOTTEN: u32 = AMBIT_REASON_FORGOTTEN;
     /// The entity has no parent, and is attached, or is unpositioned and has had a parent or a position.
@@ -132,12 +150,15 @@ impl AmbitInterest {
     /// The entity is unpositioned.
     #[constant]
     const REASON_UNPOSITIONED: u32 = AMBIT_REASON_UNPOSITIONED;
-    /// The observer has no viewpoint.
+    /// The observer has no viewpoint, or is a spectator whose target is gone.
     #[constant]
     const REASON_NO_VIEWPOINT: u32 = AMBIT_REASON_NO_VIEWPOINT;
     /// The observer is one of the entity's allies.
     #[constant]
     const REASON_ALLY: u32 = AMBIT_REASON_ALLY;
+    /// One of the observer's teams sees the entity.
+    #[constant]
+    const REASON_SIGHT: u32 = AMBIT_REASON_SIGHT;
     /// Distance, or for a trigger, overlap.
     #[constant]
     const REASON_DISTANCE: u32 = AMBIT_REASON_DISTANCE;
@@ -219,7 +240,8 @@ impl AmbitInterest {
         self.set(ambit_interest_set_ranges, &entities, ("ranges", &ranges, Type::Float))
     }
 
-    /// Sets each entity's weight, which multiplies the priority of its updates.
+    /// Sets each entity's weight, which multiplies the priority of its updates, and divides its distance for the enter
+    /// budget.
     #[func]
     fn set_weights(&self, entities: Variant, weights: Variant) -> bool {
         self.set(ambit_interest_set_weights, &entities, ("weights", &weights, Type::Float))

@@ -6,9 +6,12 @@
 mod host;
 
 mod batch;
+mod contacts;
+mod conversions;
 mod drawing;
 mod entities;
 mod first_import;
+mod fog;
 mod interest;
 mod lists;
 mod observers;

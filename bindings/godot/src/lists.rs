@@ -140,7 +140,8 @@ pub fn within_reach(total: usize) -> Outcome<usize> {
     }
 }
 
-/// Pairs of entities that are close, with an element for each in every array.
+/// Pairs of entities that are close, with an element for each in every array. Those of `AmbitContacts` have no
+/// distances or offsets.
 #[derive(GodotClass, Default)]
 #[class(no_init)]
 pub struct AmbitPairs {
@@ -205,21 +206,26 @@ impl AmbitEvents {
 
 impl AmbitEvents {
     pub fn of(get: impl FnOnce(&mut ambit_events) -> Outcome) -> Outcome<Self> {
-        fn copy<T: PackedElement + Copy>(first: *const T, count: u32) -> PackedArray<T> {
-            if first.is_null() || count == 0 {
-                return PackedArray::new();
-            }
-            // SAFETY: an array of events that is not null has so many.
-            unsafe { std::slice::from_raw_parts(first, count as usize) }.into()
-        }
         let mut it = desc!(ambit_events {});
         get(&mut it)?;
-        Ok(Self {
-            entities: copy(it.entities.cast(), it.count),
-            user_ids: copy(it.user_ids.cast(), it.count),
-            reasons: copy(it.reasons, it.count),
-            from: copy(it.from.cast(), it.count),
-            to: copy(it.to.cast(), it.count),
+        // SAFETY: an array of events that is not null has so many.
+        Ok(unsafe {
+            Self {
+                entities: copy(it.entities.cast(), it.count),
+                user_ids: copy(it.user_ids.cast(), it.count),
+                reasons: copy(it.reasons, it.count),
+                from: copy(it.from.cast(), it.count),
+                to: copy(it.to.cast(), it.count),
+            }
         })
     }
+}
+
+/// Copies one of the world's own arrays, which must be null or have `count` elements.
+pub unsafe fn copy<T: PackedElement + Copy>(first: *const T, count: u32) -> PackedArray<T> {
+    if first.is_null() || count == 0 {
+        return PackedArray::new();
+    }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(first, count as usize) }.into()
 }

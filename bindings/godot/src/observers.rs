@@ -5,7 +5,7 @@ use std::ptr::null;
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS};
+use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
 use crate::host::{Host, Outcome, small};
 use crate::interest::AmbitInterest;
 use crate::lists::{AmbitEvents, AmbitHits, Beside};
@@ -14,7 +14,8 @@ use crate::queries;
 
 #[godot_api(secondary)]
 impl AmbitInterest {
-    /// Adds observers. One without a viewpoint sees everything, unless the interest has `spectators = false`.
+    /// Adds observers. One without a viewpoint sees everything, unless the interest has `sight` or
+    /// `viewpointless_see_nothing`.
     #[func]
     fn add_observers(&self, observers: Variant) -> bool {
         self.on(&observers, |host, it| {
@@ -119,6 +120,46 @@ impl AmbitInterest {
         self.on(&observers, set).is_some()
     }
 
+    /// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it
+    /// is blinded.
+    #[func]
+    fn set_observer_factors(&self, observers: Variant, factors: Variant) -> bool {
+        let set = |host: &mut Host, it: Batch| {
+            let factors = Batch::of("factors", &factors, &[Type::Float])?.each(it.count())?;
+            call!(
+                host,
+                ambit_observer_set_factors(
+                    self.interest,
+                    it.first(),
+                    it.count(),
+                    factors.first(),
+                    0
+                )
+            )
+        };
+        self.on(&observers, set).is_some()
+    }
+
+    /// Makes each observer a spectator of a target, which is another observer. It then sees just what that one sees, with
+    /// events and updates of its own, and nothing once the target is forgotten.
+    #[func]
+    fn spectate(&self, observers: Variant, targets: Variant) -> bool {
+        let set = |host: &mut Host, it: Batch| {
+            let targets = Batch::ints("targets", &targets)?.each(it.count())?;
+            call!(
+                host,
+                ambit_observer_spectate(self.interest, it.first(), it.count(), targets.first(), 0)
+            )
+        };
+        self.on(&observers, set).is_some()
+    }
+
+    /// Makes each spectator see for itself again.
+    #[func]
+    fn stop_spectating(&self, observers: Variant) -> bool {
+        self.unset_observers(AMBIT_SETTING_SPECTATING, &observers)
+    }
+
     /// Sets each observer's team mask. At first it has no team, and sees only entities that have none.
     #[func]
     fn set_observer_teams(&self, observers: Variant, teams: Variant) -> bool {
@@ -138,7 +179,7 @@ impl AmbitInterest {
         self.unset_observers(AMBIT_SETTING_TEAMS, &observers)
     }
 
-    /// Makes each observer a spectator: as if it had never had a viewpoint.
+    /// Makes each observer as if it had never had a viewpoint.
     #[func]
     fn unset_viewpoints(&self, observers: Variant) -> bool {
         self.unset_observers(AMBIT_SETTING_VIEWPOINTS, &observers)
@@ -147,6 +188,10 @@ impl AmbitInterest {
     /// Adds or moves triggers, which hold what a radius query would find. They are read and forgotten like observers. The
     /// options are the keys of a filter, `realm` and `ignored_axis`. One that is moved with no filter keeps its own,
     /// unless `clear_filter = true`.
+    ///
+    /// Entities can stand in for the centres: each trigger then follows its entity, and leaves that one out. With the
+    /// option `sweep`, what passes right through a trigger enters it too, unless its move is longer than that. Each call
+    /// replaces both.
     #[func]
     fn set_trigger_spheres(
         &self,
@@ -157,9 +202,14 @@ impl AmbitInterest {
     ) -> bool {
         let set = |host: &mut Host, it: Batch| {
             let (centres, mut options) =
-                (Batch::of("centres", &centres, VECTORS)?.each(it.count())?, options.options()?);
+                (queries::apexes(&centres)?.each(it.count())?, options.options()?);
             let (radii, filter) = (Lengths::of("radius", &radius, it.count())?, options.filter()?);
+            let more = desc!(ambit_query_options {
+                askers: if centres.kind == Type::Int { centres.first() } else { null() },
+                sweep: options.or_zero("sweep")?
+            });
             let shapes = ambit_spheres {
+                options: &more,
                 flags: clear_flag(&mut options)?,
                 realm: options.id("realm")?,
                 ..queries::spheres(&centres, &radii, options.ignored_axis()?)
@@ -173,7 +223,8 @@ impl AmbitInterest {
         self.on(&triggers, set).is_some()
     }
 
-    /// As `set_trigger_spheres`, with an `AABB` or a `Rect2` each.
+    /// As `set_trigger_spheres`, with an `AABB` or a `Rect2` each. With the option `follow`, each trigger follows an
+    /// entity, and its area is measured from that one's centre.
     #[func]
     fn set_trigger_boxes(
         &self,
@@ -187,7 +238,13 @@ impl AmbitInterest {
             let filter = options.filter()?;
             let areas = queries::boxes(&areas, options.ignored_axis()?);
             let flags = areas.flags | clear_flag(&mut options)?;
-            let shapes = ambit_boxes { realm: options.id("realm")?, flags, ..areas };
+            let followed = options.batch("follow", Type::Int, it.count())?;
+            let more = desc!(ambit_query_options {
+                askers: first_of(&followed),
+                sweep: options.or_zero("sweep")?
+            });
+            let shapes =
+                ambit_boxes { options: &more, realm: options.id("realm")?, flags, ..areas };
             options.finish()?;
             call!(
                 host,

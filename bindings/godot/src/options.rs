@@ -139,6 +139,7 @@ impl Options {
             any_category: self.or_zero::<i64>("any_category")? as u64,
             no_category: self.or_zero::<i64>("no_category")? as u64,
             mode: self.get("is_static")?.map_or(0, mode),
+            ..Filter::default()
         })
     }
 
@@ -160,11 +161,13 @@ pub struct Filter {
     any_category: u64,
     no_category: u64,
     mode: u32,
+    pub sight: u32,
+    pub seen_by: u64,
 }
 
 impl Filter {
     pub fn native(&self) -> ambit_filter {
-        let &Self { any_category, no_category, mode, .. } = self;
+        let &Self { any_category, no_category, mode, sight, seen_by, .. } = self;
         let [(all_of, all_of_count), (none_of, none_of_count), (any_of, any_of_count)] =
             [&self.all_of, &self.none_of, &self.any_of].map(|ids| (ids.as_ptr(), ids.len() as u32));
         desc!(ambit_filter {
@@ -176,7 +179,9 @@ impl Filter {
             any_of,
             any_of_count,
             any_category,
-            no_category
+            no_category,
+            sight,
+            seen_by
         })
     }
 }

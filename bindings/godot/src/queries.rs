@@ -6,6 +6,7 @@ use ambit::*;
 use godot::prelude::*;
 
 use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
+use crate::fog::query_filter;
 use crate::host::{Host, Outcome, packed, small, start, tick_number};
 use crate::lists::{AmbitHits, AmbitPairs, Beside, within_reach};
 use crate::options::{Given, Options, none};
@@ -20,7 +21,7 @@ struct Common<'a> {
 }
 
 /// The points that queries are asked from, or the entities that ask them.
-fn apexes(value: &Variant) -> Outcome<Batch> {
+pub fn apexes(value: &Variant) -> Outcome<Batch> {
     Batch::of("centres", value, &[Type::Vector3, Type::Vector2, Type::Int])
 }
 
@@ -32,7 +33,7 @@ fn query(
     more: ambit_query_options,
     ask: impl Fn(&mut Host, &Common, &mut ambit_results) -> i32,
 ) -> Outcome<AmbitHits> {
-    let (filter, realm) = (options.filter()?, options.id("realm")?);
+    let (filter, realm) = (query_filter(host, &mut options)?, options.id("realm")?);
     let ignore_count = options.id("ignore_count")?;
     if ignore_count > AMBIT_MAX_IGNORED {
         return Err(format!("ignore_count is above {AMBIT_MAX_IGNORED}"));
@@ -113,6 +114,7 @@ impl AmbitWorld {
     /// Finds, for each centre, the shapes within a radius of it, in no stated order. Every query takes these options:
     ///
     /// - The keys of a filter, and a `realm`.
+    /// - `seen_by`, a mask of teams, with `seen_in`, an interest that has sight: only what one of them saw at its last resolve.
     /// - `ignore`: an entity to leave out, for all or for each. With an `ignore_count`, so many for one query after another.
     /// - `ignored_axis`, such as `Vector3.AXIS_Y`. A `Vector2` gives the other two, which by default are those of the
     ///   world's plane. A frustum has none.
@@ -136,14 +138,20 @@ impl AmbitWorld {
                 (Lengths::of("radius", &radius, centres.count())?, options.ignored_axis()?);
             let beside =
                 if options.or_zero("distances")? { Beside::Distances } else { Beside::Nothing };
-            query(host, options, (centres.count(), beside, Some(&centres)), desc!(ambit_query_options {}), |host, it, out| {
-                let shapes = ambit_spheres {
-                    realm: it.realm,
-                    options: it.options,
-                    ..spheres(&centres, &radii, axis)
-                };
-                status!(host, ambit_query_radius(&shapes, it.filter, it.ignore, out))
-            })
+            query(
+                host,
+                options,
+                (centres.count(), beside, Some(&centres)),
+                desc!(ambit_query_options {}),
+                |host, it, out| {
+                    let shapes = ambit_spheres {
+                        realm: it.realm,
+                        options: it.options,
+                        ..spheres(&centres, &radii, axis)
+                    };
+                    status!(host, ambit_query_radius(&shapes, it.filter, it.ignore, out))
+                },
+            )
         })
     }
 
@@ -152,11 +160,17 @@ impl AmbitWorld {
     fn query_box(&self, areas: Variant, #[opt(default = &none())] options: Given) -> Gd<AmbitHits> {
         self.hits(&options, |host, mut options| {
             let (areas, axis) = (Batch::of("areas", &areas, BOXES)?, options.ignored_axis()?);
-            query(host, options, (areas.count(), Beside::Nothing, None), desc!(ambit_query_options {}), |host, it, out| {
-                let shapes =
-                    ambit_boxes { realm: it.realm, options: it.options, ..boxes(&areas, axis) };
-                status!(host, ambit_query_box(&shapes, it.filter, it.ignore, out))
-            })
+            query(
+                host,
+                options,
+                (areas.count(), Beside::Nothing, None),
+                desc!(ambit_query_options {}),
+                |host, it, out| {
+                    let shapes =
+                        ambit_boxes { realm: it.realm, options: it.options, ..boxes(&areas, axis) };
+                    status!(host, ambit_query_box(&shapes, it.filter, it.ignore, out))
+                },
+            )
         })
     }
 
@@ -170,7 +184,9 @@ impl AmbitWorld {
         length: Variant,
         #[opt(default = &none())] options: Given,
     ) -> Gd<AmbitHits> {
-        self.hits(&options, |host, options| cast(host, options, [&origins, &directions], Some(&length)))
+        self.hits(&options, |host, options| {
+            cast(host, options, [&origins, &directions], Some(&length))
+        })
     }
 
     /// As `query_ray`, for rays between two ends. Equal ends test for overlap.
@@ -201,10 +217,16 @@ impl AmbitWorld {
                 planes: planes.as_ptr().cast(),
                 plane_count: planes.len() as u32
             });
-            query(host, options, (1, Beside::Nothing, None), desc!(ambit_query_options {}), |host, it, out| {
-                let shapes = ambit_frusta { realm: it.realm, options: it.options, ..frusta };
-                status!(host, ambit_query_frustum(&shapes, it.filter, it.ignore, out))
-            })
+            query(
+                host,
+                options,
+                (1, Beside::Nothing, None),
+                desc!(ambit_query_options {}),
+                |host, it, out| {
+                    let shapes = ambit_frusta { realm: it.realm, options: it.options, ..frusta };
+                    status!(host, ambit_query_frustum(&shapes, it.filter, it.ignore, out))
+                },
+            )
         })
     }
 
@@ -221,7 +243,8 @@ impl AmbitWorld {
             let (centres, k) = (apexes(&centres)?, small("count", count)?);
             let within = options.take("within").unwrap_or(f64::INFINITY.to_variant());
             let within = Lengths::of("within", &within, centres.count())?;
-            let (beyond, axis) = (options.lengths("beyond", centres.count())?, options.ignored_axis()?);
+            let (beyond, axis) =
+                (options.lengths("beyond", centres.count())?, options.ignored_axis()?);
             let ranges = desc!(ambit_query_options {
                 ranges: within.each(),
                 least_ranges: beyond.each(),
@@ -247,32 +270,14 @@ impl AmbitWorld {
 
     /// Finds each pair of entities whose surfaces are within a distance, once. The options are the keys of a filter for
     /// the first of a pair; `second`, a filter for the other if that differs; `realm`; `ignored_axis`; and
-    /// `static_pairs`, to find pairs of two static entities too.
+    /// `static_pairs`, to find pairs of two static entities too. Either filter can have `seen_by` and `seen_in`.
     #[func]
     fn query_pairs(
         &self,
         distance: f64,
         #[opt(default = &none())] options: Given,
     ) -> Gd<AmbitPairs> {
-        Gd::from_object(self.host.run(|host| {
-            let mut options = options.options()?;
-            let (first, second) = (
-                options.filter()?,
-                options.get::<Given>("second")?.map(|it| it.filter()).transpose()?,
-            );
-            let (first_filter, second_filter) =
-                (first.native(), second.as_ref().map(|it| it.native()));
-            let desc = desc!(ambit_pairs_desc {
-                flags: if options.or_zero("static_pairs")? { AMBIT_PAIRS_STATIC } else { 0 },
-                realm: options.id("realm")?,
-                ignored_axis: options.ignored_axis()?,
-                first: &first_filter,
-                second: second_filter.as_ref().map_or(null(), |it| it),
-                distance,
-            });
-            options.finish()?;
-            pairs(host, &desc)
-        }))
+        Gd::from_object(self.host.run(|host| with_pairs_desc(host, distance, &options, pairs)))
     }
 }
 
@@ -313,10 +318,44 @@ fn cast(
         ignored_axis: options.ignored_axis()?,
     });
     let mode = options.id("mode")?;
-    query(host, options, (count, Beside::Distances, None), desc!(ambit_query_options {}), |host, it, out| {
-        let shapes = ambit_rays { realm: it.realm, options: it.options, ..rays };
-        status!(host, ambit_query_ray(&shapes, mode, it.filter, it.ignore, out))
-    })
+    query(
+        host,
+        options,
+        (count, Beside::Distances, None),
+        desc!(ambit_query_options {}),
+        |host, it, out| {
+            let shapes = ambit_rays { realm: it.realm, options: it.options, ..rays };
+            status!(host, ambit_query_ray(&shapes, mode, it.filter, it.ignore, out))
+        },
+    )
+}
+
+/// Reads the options of a pair query, and lends `work` its descriptor.
+pub fn with_pairs_desc<T>(
+    host: &mut Host,
+    distance: f64,
+    options: &Given,
+    work: impl FnOnce(&mut Host, &ambit_pairs_desc) -> Outcome<T>,
+) -> Outcome<T> {
+    let mut options = options.options()?;
+    let first = query_filter(host, &mut options)?;
+    let read_second = |given: Given| {
+        let mut options = given.options()?;
+        let filter = query_filter(host, &mut options)?;
+        options.finish().map(|()| filter)
+    };
+    let second = options.get("second")?.map(read_second).transpose()?;
+    let (first_filter, second_filter) = (first.native(), second.as_ref().map(|it| it.native()));
+    let desc = desc!(ambit_pairs_desc {
+        flags: if options.or_zero("static_pairs")? { AMBIT_PAIRS_STATIC } else { 0 },
+        realm: options.id("realm")?,
+        ignored_axis: options.ignored_axis()?,
+        first: &first_filter,
+        second: second_filter.as_ref().map_or(null(), |it| it),
+        distance,
+    });
+    options.finish()?;
+    work(host, &desc)
 }
 
 fn pairs(host: &mut Host, desc: &ambit_pairs_desc) -> Outcome<AmbitPairs> {

@@ -6,6 +6,7 @@ use ambit::*;
 use godot::prelude::*;
 
 use crate::batch::{Batch, first_of};
+use crate::conversions::Conversion;
 use crate::host::{Host, Outcome, packed, small, start, zeros};
 use crate::interest::AmbitInterest;
 use crate::options::{Given, Options, none};
@@ -55,13 +56,28 @@ impl AmbitWorld {
 
     /// Replaces the world's state by a save. Entities keep their numbers, and what is registered is matched by name.
     /// Any bytes at all are safe to pass.
+    ///
+    /// The option `conversions` maps the saved name of each component that has changed to a dictionary of:
+    ///
+    /// - `drop = true`: its values are left out.
+    /// - `rename`: its name in this world.
+    /// - `keep_bytes = true`: a value of another size keeps its leading bytes, as from a `Vector2` to a `Vector3`.
+    /// - `entities` and `values`: new values, by the numbers that the entities have in the bytes.
     #[func]
-    fn load(&self, bytes: PackedByteArray) -> bool {
-        let desc = desc!(ambit_load_desc {
-            bytes: bytes.as_slice().as_ptr().cast(),
-            size: bytes.len() as u64
-        });
-        self.host.done(|host| call!(host, ambit_world_load(&desc)))
+    fn load(&self, bytes: PackedByteArray, #[opt(default = &none())] options: Given) -> bool {
+        self.host.done(|host| {
+            let mut options = options.options()?;
+            let conversions = Conversion::all_in(host, &mut options)?;
+            options.finish()?;
+            let conversions = Vec::from_iter(conversions.iter().map(Conversion::native));
+            let desc = desc!(ambit_load_desc {
+                bytes: bytes.as_slice().as_ptr().cast(),
+                size: bytes.len() as u64,
+                conversions: conversions.as_ptr(),
+                conversion_count: conversions.len() as u32
+            });
+            call!(host, ambit_world_load(&desc))
+        })
     }
 
     /// Some entities as bytes, with their components, user ids, partitions and sets. The options are:
@@ -103,6 +119,7 @@ impl AmbitWorld {
     ///   the order of their creation. Settings that none takes are an error, unless `drop_unmatched = true`.
     /// - `merge = true`: an entity that already has the user id becomes like the imported one, and keeps its number.
     ///   The keys of a filter narrow the search for it.
+    /// - `conversions`: as for `load`.
     #[func]
     fn import_entities(
         &self,
@@ -117,7 +134,11 @@ impl AmbitWorld {
             let drop =
                 if options.or_zero("drop_unmatched")? { AMBIT_IMPORT_DROP_UNMATCHED } else { 0 };
             let (from_realms, to_realms) = realms_in(&mut options)?;
+            let conversions = Conversion::all_in(host, &mut options)?;
+            let conversions = Vec::from_iter(conversions.iter().map(Conversion::native));
             let desc = desc!(ambit_import_desc {
+                conversions: conversions.as_ptr(),
+                conversion_count: conversions.len() as u32,
                 flags: merge | drop,
                 realm_count: to_realms.len() as u32,
                 from_realms: from_realms.as_ptr(),

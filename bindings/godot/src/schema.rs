@@ -123,7 +123,7 @@ impl AmbitWorld {
     }
 }
 
-fn find(host: &mut Host, kind: u32, name: &GString) -> Outcome<u32> {
+pub fn find(host: &mut Host, kind: u32, name: &GString) -> Outcome<u32> {
     let (name, mut id) = (c_name(name)?, 0);
     call!(host, ambit_name_find(kind, name.as_ptr(), &mut id)).map(|()| id)
 }

@@ -4,7 +4,17 @@ extends SceneTree
 
 const Suite: GDScript = preload("suite.gd")
 const SUITES: Array[String] = [
-	"queries", "entities", "interest", "slips", "defaults", "nodes", "multiplayer", "visibility"
+	"queries",
+	"entities",
+	"interest",
+	"fog",
+	"contacts",
+	"conversions",
+	"slips",
+	"defaults",
+	"nodes",
+	"multiplayer",
+	"visibility",
 ]
 
 

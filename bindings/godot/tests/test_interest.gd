@@ -88,3 +88,81 @@ func test_updates_keep_to_a_budget() -> void:
 	world.write(position, units[5], Vector3.ONE)
 	world.commit()
 	same(interest.take_updates(7, {count = 9}).user_ids, [4, 5])
+
+
+func test_triggers_follow_entities() -> void:
+	populate(true)
+	var interest: AmbitInterest = world.create_interest()
+	interest.set_trigger_spheres([1, 2], units[0], [1, 20])
+	interest.set_trigger_boxes(3, Rect2(0, 0, 99, 99), {follow = units[0]})
+	places[0] = Vector3(5, 6, 0)
+	world.write(position, units[0], Vector2(5, 6))
+	world.commit()
+	interest.resolve()
+	var near: PackedInt64Array = scan(
+		func(p: Vector3, i: int) -> bool: return i != 0 and p.distance_squared_to(places[0]) <= 400
+	)
+	same(interest.get_entered(2).user_ids, near)
+	same(
+		interest.get_entered(3).user_ids,
+		scan(func(p: Vector3, i: int) -> bool: return i != 0 and p.x >= 5 and p.y >= 6)
+	)
+	world.despawn(units[0])
+	world.commit()
+	interest.resolve()
+	same(interest.get_left(2).user_ids, near)
+	equal(interest.get_left(2).reasons[0], AmbitInterest.REASON_FORGOTTEN)
+
+
+func test_swept_triggers_catch_what_passes_through() -> void:
+	populate()
+	var interest: AmbitInterest = world.create_interest()
+	interest.set_trigger_spheres(1, Vector3(0, 0, 50), 1, {sweep = 30})
+	interest.set_trigger_boxes(2, AABB(Vector3(-1, -1, 49), Vector3.ONE * 2), {sweep = 30})
+	interest.set_trigger_spheres(3, Vector3(0, 0, 50), 1, {sweep = 10})
+	for height: int in [40, 60]:
+		world.write(position, units[4], Vector3(0, 0, height))
+		world.commit()
+		interest.resolve()
+	same(interest.get_entered(1).user_ids, [4])
+	same(interest.get_entered(2).user_ids, [4])
+	same(interest.get_entered(3).user_ids, [])
+	interest.resolve()
+	same(interest.get_left(1).user_ids, [4])
+
+
+func test_a_spectator_shares_a_scoped_view() -> void:
+	populate()
+	var interest: AmbitInterest = world.create_interest(
+		{radius = 10, viewpointless_see_nothing = true}
+	)
+	interest.add_observers([7, 8])
+	interest.follow(7, units[0])
+	interest.set_observer_factors(7, 3)
+	interest.spectate(8, 7)
+	interest.resolve()
+	var in_scope: PackedInt64Array = scan(
+		func(p: Vector3, _i: int) -> bool: return p.distance_squared_to(places[0]) <= 900
+	)
+	same(interest.get_entered(7).user_ids, in_scope)
+	same(interest.get_entered(8).user_ids, in_scope)
+	interest.stop_spectating(8)
+	interest.resolve()
+	same(interest.get_left(8).user_ids, in_scope)
+
+
+func test_only_the_owner_is_sent_its_components() -> void:
+	populate()
+	var interest: AmbitInterest = world.create_interest(
+		{updates = [position, health], owner_only = health}
+	)
+	interest.add_observers([7, 8])
+	interest.set_owners(units[3], 7)
+	interest.resolve()
+	interest.take_updates([7, 8])
+	world.write(health, units, 1)
+	world.commit()
+	var sent: AmbitHits = interest.take_updates([7, 8])
+	equal([sent.user_ids_of(0), sent.unsent], [PackedInt64Array([3]), PackedInt32Array([2])])
+	world.create_interest({updates = position, owner_only = health})
+	logged("not in updates")

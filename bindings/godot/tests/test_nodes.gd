@@ -35,6 +35,8 @@ func test_a_tracker_follows_nodes_as_they_come_move_and_go() -> void:
 		found[0].free()
 		equal(tracker.nearest_nodes(Vector3(490, 0, 0)), [])
 	tracker.queue_free()
+	# Until then its nodes are in the group, where the next test would find them.
+	await tree.process_frame
 
 
 func test_a_node_that_is_not_finite_holds_up_no_other() -> void:

@@ -23,7 +23,9 @@ func test_radius_and_cones() -> void:
 
 func test_entities_ask_within_ranges_of_their_own() -> void:
 	populate()
-	var hits: AmbitHits = world.query_nearest(units.slice(0, 2), 99, {within = [1, 20], beyond = 10})
+	var hits: AmbitHits = world.query_nearest(
+		units.slice(0, 2), 99, {within = [1, 20], beyond = 10}
+	)
 	var in_ring: Callable = func(p: Vector3, _i: int) -> bool:
 		var square: float = p.distance_squared_to(places[1])
 		return square >= 100 and square <= 400
