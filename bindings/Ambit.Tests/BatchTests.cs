@@ -70,6 +70,11 @@ static class BatchTests
         Finds(() => world.QueryRay(Points.ToList(), X(1), 9, s.Hits, null, cave, e[0], RayMode.All, 1));
         Finds(() => world.QueryRay(Points[0], X(1), 9, s.Hits, null, cave, e[0], RayMode.All, 1));
 
+        Finds(() => world.QuerySegment(Points.AsSpan(), X(9), s.Hits, null, cave, e[0], RayMode.All, 1));
+        Finds(() => world.QuerySegment(ReadOnly(Points), X(9), s.Hits, null, cave, e[0], RayMode.All, 1));
+        Finds(() => world.QuerySegment(Points.ToList(), X(9), s.Hits, null, cave, e[0], RayMode.All, 1));
+        Finds(() => world.QuerySegment(Points[0], X(9), s.Hits, null, cave, e[0], RayMode.All, 1));
+
         Finds(() => world.QueryFrustum(Planes.AsSpan(), 1, s.Hits, null, cave, e[0]));
         Finds(() => world.QueryFrustum(ReadOnly(Planes), 1, s.Hits, null, cave, e[0]));
         Finds(() => world.QueryFrustum(Planes.ToList(), 1, s.Hits, null, cave, e[0]));

@@ -150,6 +150,52 @@ static class InterestTests
         Refused(Status.Unknown, interest.Resolve);
     }
 
+    public static void AFactorScalesTheRadiusAndEveryRange()
+    {
+        using var s = new Scene();
+        Interest interest = Watch(s);
+        interest.SetRadius(100, 0);
+        Entity[] e = s.Add(X(40), X(200), X(600), X(601));
+        interest.SetRanges(e[2..], 300);
+        interest.SetFactors(Player, 2);
+        Sees(s, interest, e[..3]);
+        interest.SetFactors(Player, 0.25);
+        Sees(s, interest);
+        Equal(0.25, interest.DescribeObserver(Player).Factor);
+        Refused(Status.Argument, () => interest.SetFactors(Player, -1), "factors");
+    }
+
+    public static void ASpectatorSeesWhatItsTargetDoesUntilThatEnds()
+    {
+        using var s = new Scene();
+        Interest interest = Watch(s);
+        Entity[] e = s.Add(X(0), X(500));
+        interest.AddObservers(Other);
+        interest.SetViewpoints(Other, X(500));
+        Sees(s, interest, e[0]);
+        interest.Spectate(Player, Other);
+        Equal("-+", Resolve(interest));
+        Sees(s, interest, e[1]);
+        Equal(Other, interest.DescribeObserver(Player).Target);
+        interest.Forget(Other);
+        Sees(s, interest);
+        interest.Unset(Player, ObserverSettings.Spectating);
+        Sees(s, interest, e[0]);
+        Equal(null, interest.DescribeObserver(Player).Target);
+        Refused(Status.Unknown, () => interest.Spectate(Player, Other));
+    }
+
+    public static void TheEnterBudgetAdmitsAlliesAndThenGoesByWeight()
+    {
+        using var s = new Scene();
+        Interest interest = Watch(s, new InterestOptions { EnterBudget = 1 });
+        Entity[] e = s.Add(X(900), X(60), X(1));
+        interest.SetObserverTeams(Player, 1);
+        interest.SetAllies(e[0], 1);
+        interest.SetWeights(e[1], 1000);
+        for (int count = 1; count <= e.Length; count++) Sees(s, interest, e[..count]);
+    }
+
     public static void EveryOptionReachesTheLibrary()
     {
         using var s = new Scene();

@@ -25,7 +25,51 @@ static class QueryCaseTests
         s.World.QueryRadiusAround(units, new double[] { 99, 1, 1, 1 }, s.Hits, options: new() { Any = true });
         Equal((1, 0), (s.Hits[0].Length, s.Hits[1].Length));
         s.World.QueryNearestTo(Array.Empty<Entity>(), 1, s.Hits);
-        Equal(0, s.Hits.Count);
+        Equal(0, s.Hits.Total);
+    }
+
+    public static void AskersMatchAPairByPairModel()
+    {
+        using var s = new Scene();
+        Vector3[] points = Scatter(300, 3, 40);
+        Entity[] e = s.Add(points);
+        Unit[] units = e.Select((entity, i) => new Unit { Entity = entity, Reach = i % 25 }).ToArray();
+        float[] least = e.Select((_, i) => (float)(i % 7)).ToArray();
+        IEnumerable<Entity> Between(int asker, float near, float far) =>
+            from i in Enumerable.Range(0, e.Length)
+            let squared = Vector3.DistanceSquared(points[i], points[asker])
+            where i != asker && squared >= near * near && squared <= far * far
+            orderby squared, e[i].Value
+            select e[i];
+
+        Batch<Entity> askers = Batch.Field(units, (ref Unit u) => ref u.Entity);
+        Batch<float> reaches = Batch.Field(units, (ref Unit u) => ref u.Reach);
+        s.World.QueryRadiusAround(askers, reaches, s.Hits);
+        for (int i = 0; i < e.Length; i++) AnyOrder(Between(i, 0, units[i].Reach), s.Hits[i]);
+        s.World.QueryNearestTo(askers, 3, s.Hits, range: 20, options: new() { Range = reaches, LeastRange = least });
+        for (int i = 0; i < e.Length; i++) InOrder(Between(i, least[i], Math.Min(units[i].Reach, 20)).Take(3).ToArray(), s.Hits[i]);
+    }
+
+    public static void OneRangeServesAllEvenIfItIsZero()
+    {
+        using var s = new Scene();
+        Entity[] units = s.Add(X(0), X(2), X(7));
+        s.World.QueryNearest(Origin, 9, s.Hits, options: new() { Range = 2 });
+        InOrder(units[..2], s.Hits[0]);
+        s.World.QueryNearest(Origin, 9, s.Hits, options: new() { Range = 0 });
+        InOrder(units[..1], s.Hits[0]);
+        Throws<ArgumentException>(() => s.World.QueryRadius(Origin, 9, s.Hits, options: new() { Range = 2 }), "nearest");
+        Throws<ArgumentException>(() => s.World.QueryRadius(Origin, 9, s.Hits, ignore: units, options: new() { IgnoreCount = 2 }), "ignore");
+        Throws<ArgumentOutOfRangeException>(() => s.World.QueryRadius(Origin, 9, s.Hits, options: new() { IgnoreCount = 33 }), "32");
+    }
+
+    public static void AskersStayExactFarFromTheOrigin()
+    {
+        using var s = new Scene();
+        Archetype star = s.World.Archetype("Star").WithPoint<Double3>().Register();
+        Entity[] stars = s.Add(star, new Double3[] { (1e9 + 1, 0, 0), (1e9 + 1.001, 0, 0), (1e9 + 1.003, 0, 0) });
+        s.World.QueryRadiusAround(stars[0], 0.002, s.Hits);
+        InOrder([stars[1]], s.Hits[0]);
     }
 
     public static void ASegmentEndsWhereItIsToldAndMayHaveNoLength()
@@ -35,6 +79,9 @@ static class QueryCaseTests
         s.World.QuerySegment([X(-5), X(20)], new[] { X(10), X(20) }, s.Hits, mode: RayMode.All, radius: 1);
         InOrder(units[..2], s.Hits[0]);
         InOrder(units[2..], s.Hits[1]);
+        s.World.QuerySegment(Batch.Of(X(3)), new[] { X(5), X(30) }, s.Ranked, radius: 1);
+        Equal(0, s.Ranked.CountOf(0));
+        InOrder([3.0], s.Ranked.Distances(1));
     }
 
     public static void BothSidesOfZeroAreFound()

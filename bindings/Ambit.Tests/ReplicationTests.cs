@@ -57,6 +57,26 @@ static class ReplicationTests
         Refused(Status.State, () => interest.TakeUpdates(Player, sent), "keeps no updates");
     }
 
+    public static void AComponentCanBeForTheOwnerOnlyAndNeedsNoHistory()
+    {
+        using var s = new Scene();
+        var options = new UpdateOptions { Components = [s.Position, s.Health], OwnerOnly = [s.Health] };
+        Interest interest = Watch(s.World, new InterestOptions { Updates = options });
+        Entity unit = s.Add(X(1))[0];
+        interest.SetOwners(unit, Player);
+        interest.Resolve();
+        interest.TakeUpdates(new[] { Player, Other }, s.Hits);
+        Equal((0b11u, 0b01u), (s.Hits.Unsent(0)[0], s.Hits.Unsent(1)[0]));
+        s.World.Write(s.Health, unit, new Health(5));
+        s.World.Commit();
+        interest.TakeUpdates(new[] { Player, Other }, s.Hits);
+        InOrder([0b10u], s.Hits.Unsent(0));
+        Equal(0, s.Hits.CountOf(1));
+        InOrder(options.OwnerOnly, interest.GetOptions().Updates!.OwnerOnly);
+        options.Components = [s.Position];
+        Throws<ArgumentException>(() => interest.Configure(new InterestOptions { Updates = options }), "not among");
+    }
+
     public static void ItemsStayUnseenAndAlliesSeeFromAfar()
     {
         using var s = new Scene();

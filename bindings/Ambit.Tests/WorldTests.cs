@@ -16,6 +16,7 @@ static class WorldTests
         Unit[] units = e[..20].Select((entity, i) => new Unit { Entity = entity, Player = (ulong)i, Reach = 9 }).ToArray();
         (Interest interest, Schedule schedule, var pool) = (world.CreateInterest(), world.CreateSchedule(s.Moving, 5), new StagePool(world, 1));
         (var burning, var lines, var planes, var flags) = (new Filter().With(s.Burning), new DebugLines(), new Plane[6], new bool[20]);
+        (Interest fog, Contacts contacts, var masks) = (world.CreateInterest(new() { Sight = true }), world.CreateContacts(2), new ulong[20]);
         long seen = 0;
 
         void Frame(int tick)
@@ -49,6 +50,16 @@ static class WorldTests
             interest.Resolve();
             interest.ListDue(players, s.Hits);
             foreach (EntityEvent entered in interest.Entered(0)) seen += entered.Entity.Index;
+
+            interest.SetFactors(players, 1.5);
+            interest.Spectate(1, 2);
+            interest.SetTriggerSpheresAround(100, e[0], 9, sweep: 20);
+            fog.SetSight(few, 20, 1);
+            fog.Resolve();
+            fog.ReadFog(few, masks);
+            world.QueryNearestTo(few, 1, s.Hits, options: new() { Range = Batch.Field(units, (ref Unit u) => ref u.Reach) });
+            contacts.Resolve();
+            foreach (ContactEvent began in contacts.Began()) seen += began.First.Index;
 
             world.SetTierViewpoints(places);
             foreach (Phase phase in schedule.Advance(1).Phases)
