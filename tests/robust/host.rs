@@ -309,6 +309,50 @@ impl Pointer {
         Ok(lists!(self, 1, ambit_interest_list_visible(interest, &observer, 1))?.remove(0))
     }
 
+    /// The teams that see each entity.
+    pub fn fog(
+        &self,
+        interest: ambit_interest,
+        entities: &[ambit_entity],
+    ) -> Result<Vec<u64>, i32> {
+        let mut teams = vec![0; entities.len()];
+        let (list, count, out) = (entities.as_ptr(), len(entities), teams.as_mut_ptr());
+        match call!(self, ambit_interest_read_fog(interest, list, count, out, null_mut())) {
+            AMBIT_OK => Ok(teams),
+            status => Err(status),
+        }
+    }
+
+    /// The bits of each entity's sight radius, and the teams that it sees for.
+    pub fn sight(
+        &self,
+        interest: ambit_interest,
+        entities: &[ambit_entity],
+    ) -> Result<Vec<(u64, u64)>, i32> {
+        let (mut radii, mut teams) = (vec![0f64; entities.len()], vec![0; entities.len()]);
+        let (sight_radii, sight_teams) = (radii.as_mut_ptr(), teams.as_mut_ptr());
+        let out = desc!(ambit_entity_settings { sight_radii, sight_teams });
+        let (list, count) = (entities.as_ptr(), len(entities));
+        match call!(self, ambit_interest_get_settings(interest, list, count, &out, null_mut())) {
+            AMBIT_OK => Ok(radii.into_iter().map(f64::to_bits).zip(teams).collect()),
+            status => Err(status),
+        }
+    }
+
+    /// The user ids of the pairs that began, then of those that ended, at the last resolve. All is sorted.
+    pub fn contacts(&self, contacts: ambit_contacts) -> Result<[Vec<[u64; 2]>; 2], i32> {
+        let read = |get: unsafe extern "C" fn(_, _, _) -> i32| {
+            let mut out = desc!(ambit_contact_events {});
+            let status = call!(self, get(contacts, &raw mut out));
+            let pair = |at| unsafe { [*out.first_user_ids.add(at), *out.second_user_ids.add(at)] };
+            let in_order = |[a, b]: [u64; 2]| [a.min(b), a.max(b)];
+            let mut pairs = Vec::from_iter((0..out.count as usize).map(pair).map(in_order));
+            pairs.sort_unstable();
+            if status == AMBIT_OK { Ok(pairs) } else { Err(status) }
+        };
+        Ok([read(ambit_contacts_get_began)?, read(ambit_contacts_get_ended)?])
+    }
+
     /// Adds observers if they are new, and puts their first viewpoints at `places`.
     pub fn observe(&self, interest: ambit_interest, observers: &[u64], places: &[Point]) {
         ok!(self, ambit_observer_add(interest, observers.as_ptr(), len(observers)));

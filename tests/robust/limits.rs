@@ -266,6 +266,42 @@ fn interests_schedules_and_stages() {
 }
 
 #[test]
+fn contact_lists_and_ignored_entities() {
+    let field = Field::new(World::new());
+    let (world, all) = (&field.world, field.populate(&lattice(40)));
+    let desc = desc!(ambit_pairs_desc {});
+    // Only those that are alive count.
+    let gone = create!(world, ambit_contacts_create(&desc));
+    ok!(world, ambit_contacts_destroy(gone));
+    fills_at!(world, AMBIT_MAX_CONTACT_LISTS, |_| call!(
+        world,
+        ambit_contacts_create(&desc, &mut 0)
+    ));
+
+    let mut out = desc!(ambit_results {});
+    at_most!(world, AMBIT_MAX_IGNORED, |ignore_count| {
+        let options = &desc!(ambit_query_options { ignore_count, askers: &all[39] });
+        let around = desc!(ambit_spheres { count: 1, radius: 1e9, options });
+        call!(world, ambit_query_radius(&around, null(), all.as_ptr(), &mut out))
+    });
+    assert_eq!(out.total, 39 - u64::from(AMBIT_MAX_IGNORED));
+}
+
+#[test]
+fn chains_of_spectators() {
+    let field = Field::new(World::new());
+    field.populate(&[[0.0; 3]]);
+    let (world, interest) = (&field.world, create!(field.world, ambit_interest_create(null())));
+    let chain = Vec::from_iter(0..u64::from(AMBIT_MAX_DEPTH) + 2);
+    world.observe(interest, &chain, &vec![[0.0; 3]; chain.len()]);
+    let (spectators, count) = (chain[1..].as_ptr(), len(&chain) - 1);
+    ok!(world, ambit_observer_spectate(interest, spectators, count, chain.as_ptr(), 0));
+    ok!(world, ambit_interest_resolve(interest));
+    let seen = |who: u32| world.visible(interest, who.into()).unwrap().len();
+    assert_eq!([AMBIT_MAX_DEPTH, AMBIT_MAX_DEPTH + 1].map(seen), [1, 0]);
+}
+
+#[test]
 fn observers() {
     let field = Field::new(World::new());
     let (world, entity) = (&field.world, field.populate(&[[0.0; 3]])[0]);

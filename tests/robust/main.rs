@@ -7,6 +7,8 @@ mod host;
 
 mod allocator;
 mod bad_input;
+mod battle;
+mod conversions;
 mod errors;
 mod footprint;
 mod game;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::allocator;
+use crate::battle::{self, Battle, OldGame};
 use crate::game::{Game, Ids, OBSERVERS};
 use crate::host::*;
 use crate::reflection::read_back;
@@ -132,6 +133,63 @@ fn any_one_allocation_can_fail() {
 #[test]
 fn memory_can_run_out_for_the_rest_of_any_call_with_workers() {
     refuse_each_allocation(|| World::with_workers(3, Some(in_turn)), 1 << 40);
+}
+
+/// As `refuse_each_allocation`, for a battle.
+fn refuse_each_allocation_of_a_battle(new_world: fn() -> World, run: u64) {
+    let (old, world) = (OldGame::new(), new_world());
+    let before = allocator::requests();
+    let clean = Battle::play(world, &old);
+    let (allocations, ids, answers) =
+        (allocator::requests() - before, clean.ids, clean.answers.clone());
+    clean.check_liveliness();
+    drop(clean);
+
+    let (views, refusals) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicUsize::new(0)));
+    let recorded = views.clone();
+    let recorder: Interposer = Arc::new(move |world, call| {
+        recorded.lock().unwrap().push(battle::look(world, &ids));
+        call()
+    });
+    Battle::play(new_world().interposed(recorder), &old);
+
+    for number in 0..allocations {
+        let (world, views, counted) = (new_world(), views.clone(), refusals.clone());
+        let (calls, first) = (AtomicUsize::new(0), allocator::requests() + number);
+        let world = world.interposed(Arc::new(move |world, call| {
+            if allocator::requests() <= first {
+                allocator::refuse(first..first + run);
+            }
+            let (position, status) = (calls.fetch_add(1, Relaxed), call());
+            allocator::refuse(0..0);
+            if status != AMBIT_ERROR_MEMORY {
+                return status;
+            }
+            counted.fetch_add(1, Relaxed);
+            let message = world.message();
+            assert_eq!(call!(world, ambit_world_check()), 0, "{} after {message}", world.message());
+            let changed = differences(&battle::look(world, &ids), &views.lock().unwrap()[position]);
+            assert!(changed.is_empty(), "{changed:?} changed by {message:?}");
+            call()
+        }));
+        let battle = Battle::play(world, &old);
+        battle.world.direct().check();
+        assert_eq!(battle.answers, answers, "after refusing allocation {number}");
+        drop(battle);
+        assert_eq!(allocator::held(), 0, "a leak after refusing allocation {number}");
+    }
+    let refusals = refusals.load(Relaxed) as u64;
+    assert!(refusals > allocations / 2, "{refusals} refusals of {allocations}");
+}
+
+#[test]
+fn any_one_allocation_of_a_battle_can_fail() {
+    refuse_each_allocation_of_a_battle(World::new, 1);
+}
+
+#[test]
+fn memory_can_run_out_for_the_rest_of_any_call_of_a_battle_with_workers() {
+    refuse_each_allocation_of_a_battle(|| World::with_workers(3, Some(in_turn)), 1 << 40);
 }
 
 #[test]

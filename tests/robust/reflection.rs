@@ -34,6 +34,9 @@ pub fn read_back(world: &Pointer) -> Vec<u64> {
     for id in world.ids(AMBIT_KIND_SCHEDULE) {
         all.push(described!(world, ambit_schedule_desc, ambit_schedule_describe(id)).flags);
     }
+    for id in world.ids(AMBIT_KIND_CONTACTS) {
+        all.push(described!(world, ambit_pairs_desc, ambit_contacts_describe(id)).flags);
+    }
     let mut entities = Vec::from_iter(world.members(&[]).unwrap().iter().map(|hit| hit.0));
     entities.sort();
     for id in world.ids(AMBIT_KIND_INTEREST) {
@@ -92,6 +95,10 @@ fn copy_of(source: &Pointer) -> World {
         let desc = described!(source, ambit_schedule_desc, ambit_schedule_describe(id));
         same(id, create!(world, ambit_schedule_create(&desc)));
     }
+    for id in source.ids(AMBIT_KIND_CONTACTS) {
+        let desc = described!(source, ambit_pairs_desc, ambit_contacts_describe(id));
+        same(id, create!(world, ambit_contacts_create(&desc)));
+    }
     for id in source.ids(AMBIT_KIND_INTEREST) {
         let (desc, mut radius, mut hysteresis) =
             (described!(source, ambit_interest_desc, ambit_interest_describe(id)), 0.0, 0.0);
@@ -102,9 +109,10 @@ fn copy_of(source: &Pointer) -> World {
             let it = described!(source, ambit_observer_settings, ambit_observer_describe(id, who));
             let (format, corners) = (AMBIT_FORMAT_DOUBLE3, [it.min, it.max]);
             let (first, radius) = (corners.as_ptr().cast(), it.radius);
-            let sphere = desc!(ambit_spheres { count: 1, format, centres: first, radius });
-            let cube =
-                desc!(ambit_boxes { count: 1, format, boxes: first, layout: AMBIT_LAYOUT_MIN_MAX });
+            let (options, layout) =
+                (&desc!(ambit_query_options { sweep: it.sweep }), AMBIT_LAYOUT_MIN_MAX);
+            let sphere = desc!(ambit_spheres { count: 1, format, centres: first, radius, options });
+            let cube = desc!(ambit_boxes { count: 1, format, boxes: first, layout, options });
             match it.trigger {
                 AMBIT_TRIGGER_SPHERE => {
                     ok!(world, ambit_trigger_set_spheres(id, &who, &sphere, it.filter))
@@ -112,7 +120,13 @@ fn copy_of(source: &Pointer) -> World {
                 AMBIT_TRIGGER_BOX => {
                     ok!(world, ambit_trigger_set_boxes(id, &who, &cube, it.filter))
                 }
-                _ => ok!(world, ambit_observer_add(id, &who, 1)),
+                _ => {
+                    ok!(world, ambit_observer_add(id, &who, 1));
+                    ok!(world, ambit_observer_set_factors(id, &who, 1, &it.factor, 0));
+                }
+            }
+            if it.settings & AMBIT_SETTING_SPECTATING != 0 {
+                ok!(world, ambit_observer_spectate(id, &who, 1, &it.target, 0));
             }
             for number in 0..it.viewpoint_count as usize {
                 let ambit_viewpoint { viewpoint, realm, point, .. } =
@@ -152,6 +166,26 @@ fn a_world_that_is_set_up_from_descriptions_has_the_same_save() {
             &all_of(&[ids.burning, ids.solid])
         )
     );
+    let options = &desc!(ambit_query_options { sweep: 12.0 });
+    let swept = ambit_spheres { options, ..spheres(&places[1..], 2.0) };
+    ok!(world, ambit_trigger_set_spheres(ids.ruled, &9, &swept, null()));
+    ok!(world, ambit_observer_set_factors(ids.ruled, &1, 1, &2.5, 0));
+    ok!(world, ambit_observer_spectate(ids.ruled, &3, 1, &1, 0));
+
+    let components = [ids.health, ids.disc];
+    let updates = &desc!(ambit_updates_desc {
+        component_count: 2,
+        components: components.as_ptr(),
+        owner_only: 2
+    });
+    let foggy = desc!(ambit_interest_desc { flags: AMBIT_INTEREST_SIGHT, updates });
+    ok!(world, ambit_interest_create(&foggy, &mut 0));
+    for second in [null(), &all_of(&[]) as *const _] {
+        let (realm, ignored_axis) = (ids.dungeon, AMBIT_AXIS_Z);
+        let desc =
+            desc!(ambit_pairs_desc { first: &filter, second, realm, ignored_axis, distance: 3.0 });
+        ok!(world, ambit_contacts_create(&desc, &mut 0));
+    }
     ok!(world, ambit_tiers_set_viewpoints(&points(&places)));
     ok!(world, ambit_tiers_paint(&boxes(&[[[1.0; 3], [2.0; 3]]]), &1, 0));
     assert!(copy_of(&world).save() == world.save());

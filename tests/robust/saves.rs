@@ -397,7 +397,7 @@ fn a_clock_that_went_back_owes_nothing() {
 }
 
 #[test]
-fn updates_of_a_component_that_has_lost_its_history_are_always_sent() {
+fn updates_of_a_component_that_has_lost_its_history_still_follow_its_changes() {
     let (old, _) = first_version();
     let components = &old.find(AMBIT_KIND_COMPONENT, c"Health");
     let updates = &desc!(ambit_updates_desc { component_count: 1, components });
@@ -412,7 +412,11 @@ fn updates_of_a_component_that_has_lost_its_history_are_always_sent() {
         };
         gather(1, take).unwrap()[0].len()
     };
-    assert_eq!([&old, &old, &new, &new].map(sent), [3, 0, 3, 3]);
+    assert_eq!([&old, &old, &new, &new].map(sent), [3, 0, 3, 0]);
+    let health = new.find(AMBIT_KIND_COMPONENT, c"Health");
+    new.write(health, &[new.members(&[health]).unwrap()[0].0], &[4242u32]);
+    new.commit();
+    assert_eq!([&new, &new].map(sent), [1, 0]);
 }
 
 /// `saves.c` beside the save checks its contents.

@@ -48,7 +48,7 @@ pub fn view(world: &Pointer, ids: &Ids, observers: u64) -> View {
     ]
 }
 
-fn names(hits: Vec<Hit>) -> Vec<u64> {
+pub fn names(hits: Vec<Hit>) -> Vec<u64> {
     let mut names = Vec::from_iter(hits.iter().map(|hit| hit.1));
     names.sort_unstable();
     names

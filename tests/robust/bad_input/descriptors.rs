@@ -152,9 +152,21 @@ impl Probe<'_> {
         self.descriptor("descriptions", descriptions)
     }
 
+    /// For all but a query of the present.
     pub fn filter(&self) -> *const ambit_filter {
+        self.filter_in(self.value("sight", 0, &[self.scene.foggy], AMBIT_ERROR_ARGUMENT), 0)
+    }
+
+    pub fn filter_in_fog(&self) -> *const ambit_filter {
+        self.filter_in(self.foggy("sight"), 1)
+    }
+
+    fn filter_in(&self, sight: ambit_interest, seen_by: u64) -> *const ambit_filter {
         let ids = self.scene.ids;
         let filter = desc!(ambit_filter {
+            sight,
+            seen_by,
+            reserved: self.flags("reserved", 0),
             mode: self.choice("mode", AMBIT_MODE_DYNAMIC),
             all_of_count: self.limited("all_of", 2),
             none_of_count: self.limited("none_of", 1),
@@ -270,6 +282,8 @@ impl Probe<'_> {
             costs: self.list("costs", &[20], &[0], AMBIT_ERROR_ARGUMENT),
             falloff: self.distance("falloff", 9.0),
             owner_factor: self.distance("owner_factor", 2.0),
+            owner_only: self.value("owner_only", 1, &[2, u32::MAX], AMBIT_ERROR_ARGUMENT),
+            reserved: self.flags("reserved", 0),
         });
         self.optional("updates", desc)
     }

@@ -2,6 +2,7 @@
 //! them, each time on a fresh world. A refusal must name the call, the argument and the element,
 //! and change nothing. An odd but valid argument must do just what the plain one does.
 
+mod askers;
 mod descriptors;
 mod probe;
 mod queries;

@@ -85,6 +85,10 @@ impl<'a> Probe<'a> {
         self.is_batched.get()
     }
 
+    pub fn is_empty_batch(&self) -> bool {
+        self.fault == Fault::EmptyBatch
+    }
+
     pub fn message(&self) -> String {
         if self.is_on_stage.get() {
             self.scene.stage.message()
@@ -199,6 +203,17 @@ impl<'a> Probe<'a> {
 
     pub fn interest(&self) -> ambit_interest {
         self.id("interest", self.scene.ids.plain, &[0, self.scene.stale.plain])
+    }
+
+    /// An interest that has sight.
+    pub fn foggy(&self, name: Name) -> ambit_interest {
+        let interest =
+            self.value(name, self.scene.foggy, &[self.scene.ids.plain], AMBIT_ERROR_STATE);
+        self.id(name, interest, &[0, self.scene.stale.plain])
+    }
+
+    pub fn contacts(&self) -> ambit_contacts {
+        self.id("contact", self.scene.contacts, &[0, self.scene.stale_contacts])
     }
 
     pub fn schedule(&self) -> ambit_schedule {

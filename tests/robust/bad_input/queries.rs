@@ -53,7 +53,7 @@ impl Probe<'_> {
     pub fn options_with_filters(&self) -> Options {
         let options = desc!(ambit_query_options {
             filter_count: self.limited("filters", 2),
-            filters: self.list("filters", &[null(), self.filter()], &[], 0),
+            filters: self.list("filters", &[null(), self.filter_in_fog()], &[], 0),
             filter_indices: self.each("filter_indices", [1u32; BATCH]).invalid(&[2]).strided(),
             filter_index_stride: self.stride(),
         });
@@ -155,13 +155,13 @@ impl Probe<'_> {
         self.list("matrix", &[identity], &[[NAN; 16], [0.0; 16]], AMBIT_ERROR_ARGUMENT).cast()
     }
 
-    pub fn pairs_desc(&self) -> *const ambit_pairs_desc {
+    pub fn pairs_desc(&self, filter: fn(&Self) -> *const ambit_filter) -> *const ambit_pairs_desc {
         let desc = desc!(ambit_pairs_desc {
             flags: self.flags("flags", AMBIT_PAIRS_STATIC),
             realm: self.realm(0),
             ignored_axis: self.choice("ignored_axis", AMBIT_AXIS_Y),
-            first: self.filter(),
-            second: self.filter(),
+            first: filter(self),
+            second: filter(self),
             distance: self.distance("distance", 3.0),
         });
         self.descriptor("desc", desc)

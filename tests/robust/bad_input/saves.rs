@@ -19,7 +19,7 @@ impl Probe<'_> {
     }
 
     pub fn bytes(&self) -> *mut ambit_bytes {
-        const AMPLE: usize = 1 << 14;
+        const AMPLE: usize = 1 << 15;
         let capacity = self.capacity("capacity", AMPLE);
         let bytes = desc!(ambit_bytes {
             flags: self.flags("flags", 0),
@@ -39,9 +39,34 @@ impl Probe<'_> {
         self.value("size", size, &[u64::MAX], AMBIT_ERROR_ARGUMENT)
     }
 
+    /// Two of them. The save has the entity that is dead now.
+    fn conversions(&self) -> *const ambit_conversion {
+        let invalid = AMBIT_ERROR_ARGUMENT;
+        let how = self.value("AMBIT_CONVERT_DROP", 0, &[AMBIT_CONVERT_DROP], invalid);
+        let new_name = self.value("new_name", c"Health", &[c"", c"\xFF"], invalid);
+        let health = ambit_conversion {
+            name: self.value("earlier", c"Health", &[c"Fresh"], invalid).as_ptr(),
+            new_name: self.value("Wealth", new_name, &[c"Wealth"], AMBIT_ERROR_UNKNOWN).as_ptr(),
+            entities: self.list("entities", &[self.scene.dead], &[], 0),
+            values: self.list("values", &[77u32], &[], 0).cast(),
+            how: self.choice("how", how),
+            count: self.limited("count", 1),
+            value_stride: self.value("values", 0, &[3], invalid),
+            reserved: self.flags("reserved", 0),
+        };
+        let unused = ambit_conversion { name: self.name("name"), ..zeroed() };
+        self.list("conversions", &[unused, health], &[], 0)
+    }
+
     pub fn load_desc(&self) -> *const ambit_load_desc {
-        let flags = self.flags("flags", 0);
-        let desc = desc!(ambit_load_desc { flags, bytes: self.save(), size: self.save_size() });
+        let desc = desc!(ambit_load_desc {
+            flags: self.flags("flags", 0),
+            bytes: self.save(),
+            size: self.save_size(),
+            conversions: self.conversions(),
+            conversion_count: self.limited("conversions", 2),
+            reserved: self.flags("reserved", 0),
+        });
         self.descriptor("desc", desc)
     }
 
@@ -83,6 +108,8 @@ impl Probe<'_> {
             ),
             bytes: self.save(),
             size: self.save_size(),
+            conversions: self.conversions(),
+            conversion_count: self.limited("conversions", 2),
         });
         self.descriptor("desc", desc)
     }
@@ -121,6 +148,8 @@ impl Probe<'_> {
             is_attached: self.room::<u8>("is_attached").optional().packed(),
             allies: self.room::<u64>("allies").optional().packed(),
             weights: self.room::<f64>("weights").optional().packed(),
+            sight_radii: self.room::<f64>("sight_radii").optional().packed(),
+            sight_teams: self.room::<u64>("sight_teams").optional().packed(),
         });
         self.descriptor("settings", settings)
     }

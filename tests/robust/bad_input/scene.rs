@@ -23,6 +23,11 @@ pub struct Scene {
     pub units: [ambit_entity; BATCH],
     /// Units close to the observers, but on another team.
     pub others: [ambit_entity; BATCH],
+    /// An interest in which team 1 sees all.
+    pub foggy: ambit_interest,
+    /// It has yet to be resolved.
+    pub contacts: ambit_contacts,
+    pub stale_contacts: ambit_contacts,
     pub reserved: [ambit_entity; BATCH],
     pub dead: ambit_entity,
     /// Jobs in the schedule's present plan.
@@ -90,6 +95,14 @@ impl Scene {
             ambit_world_commit(&desc!(ambit_commit_desc { flags: AMBIT_COMMIT_TICK, tick: 1 }))
         );
         ok!(world, ambit_interest_resolve(plain));
+        let foggy = desc!(ambit_interest_desc { flags: AMBIT_INTEREST_SIGHT });
+        let foggy = create!(world, ambit_interest_create(&foggy));
+        ok!(world, ambit_interest_set_sight(foggy, &others[0], 1, &900.0, 0, &1, 0, none));
+        ok!(world, ambit_interest_resolve(foggy));
+        let close = desc!(ambit_pairs_desc { distance: 1.0 });
+        let [stale_contacts, contacts] =
+            [(); 2].map(|()| create!(world, ambit_contacts_create(&close)));
+        ok!(world, ambit_contacts_destroy(stale_contacts));
         // Only the bystanders wait for an update.
         take_updates(world, plain, u32::MAX).unwrap();
         for who in OBSERVERS {
@@ -114,6 +127,9 @@ impl Scene {
             stale,
             units,
             others,
+            foggy,
+            contacts,
+            stale_contacts,
             reserved,
             dead,
             jobs,
@@ -134,6 +150,8 @@ impl Scene {
             take_updates(world, ids.plain, 99),
             first_grid.cell_size.to_bits(),
         ));
+        let fog = hash((world.sight(self.foggy, &self.units), world.fog(self.foggy, &self.units)));
+        let contacts = hash(world.contacts(self.contacts));
         let mut weights = [0f64; BATCH];
         let settings = desc!(ambit_entity_settings { weights: weights.as_mut_ptr() });
         _ = call!(
@@ -148,13 +166,14 @@ impl Scene {
         );
         let mut handle = 0;
         ok!(world, ambit_entity_reserve(ids.score, &mut handle, 1));
-        let next_ids: [ambit_id; 7] = [
+        let next_ids: [ambit_id; 8] = [
             world.component(c"Next", 1, 0),
             world.tag(c"Next"),
             world.set(c"Next"),
             create!(world, ambit_archetype_register(&archetype(c"Next", &[]))),
             create!(world, ambit_realm_create(&grid())),
             create!(world, ambit_interest_create(null())),
+            create!(world, ambit_contacts_create(&desc!(ambit_pairs_desc {}))),
             create!(
                 world,
                 ambit_schedule_create(&desc!(ambit_schedule_desc {
@@ -176,6 +195,8 @@ impl Scene {
         future.extend([
             ("snapshots", hash((restored, world.members(&[]), next_snapshot))),
             ("the present", present),
+            ("fog", fog),
+            ("contacts", contacts),
             ("weights", hash(weights.map(f64::to_bits))),
             ("the next ids", hash((handle, next_ids))),
             ("the next tick", hash((ticked, resolved, sights()))),

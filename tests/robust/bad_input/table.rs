@@ -102,11 +102,20 @@ pub const TABLE: &[Row] = table! { |p, s|
     Looks ambit_query_nearest(
         p.points(p.options(true)), p.limited("k", p.value("k", 3, &[0], INVALID)),
         p.value("range", 50.0, &[f64::NAN, -1.0], INVALID), p.filter(), p.ignore(), p.distances());
-    Looks ambit_query_pairs(p.pairs_desc(), p.pairs());
+    Looks ambit_query_radius(p.asked_spheres(), p.filter_in_fog(), p.ignore_two(), p.distances());
+    Looks ambit_query_nearest(p.asked_points(), 1, 50.0, p.filter_in_fog(), p.ignore_two(), p.distances());
+    Looks ambit_query_ray(p.segments(), AMBIT_RAY_ANY, p.filter_in_fog(), null(), p.distances());
+    Looks ambit_query_pairs(p.pairs_desc(Probe::filter_in_fog), p.pairs());
     Looks ambit_frustum_from_matrix(
         p.matrix(), p.value("format", AMBIT_FORMAT_FLOAT3, &[AMBIT_FORMAT_DOUBLE2, 99], INVALID),
         p.value("depth", AMBIT_DEPTH_ZERO_TO_ONE, &[0, 99], INVALID),
         p.out::<[f32; 24]>("planes").cast());
+
+    Changes ambit_contacts_create(p.pairs_desc(Probe::filter), p.out("contacts"));
+    Changes ambit_contacts_destroy(p.id("contact", s.contacts, &[0]));
+    Changes ambit_contacts_resolve(p.contacts());
+    Looks ambit_contacts_get_began(p.contacts(), p.report("events"));
+    Looks ambit_contacts_get_ended(p.contacts(), p.report("events"));
 
     Changes ambit_interest_create(p.interest_desc(), p.out("interest"));
     Changes ambit_interest_destroy(p.id("interest", s.ids.plain, &[0]));
@@ -121,6 +130,8 @@ pub const TABLE: &[Row] = table! { |p, s|
     Looks ambit_interest_list_due(p.interest(), p.observers().packed(), p.count(), p.results(BATCH));
     Looks ambit_interest_list_observers(
         p.interest(), p.entities(), p.count(), p.results(BATCH), p.skipped());
+    Looks ambit_interest_read_fog(
+        p.foggy("interest"), p.entities(), p.count(), p.room::<u64>("teams").packed(), p.skipped());
     Looks ambit_interest_explain(
         p.interest(), p.observer(),
         p.value("entity", s.units[0], &[0, s.dead, p.made_up()[1]], AMBIT_ERROR_ENTITY),
@@ -149,14 +160,21 @@ pub const TABLE: &[Row] = table! { |p, s|
     Changes ambit_observer_set_realms(
         p.interest(), p.observers().packed(), p.count(),
         p.realms(s.ids.dungeon).strided(), p.stride());
+    Changes ambit_observer_set_factors(
+        p.interest(), p.observers().packed(), p.count(),
+        p.each("factors", [0.0; BATCH]).invalid(&BAD_DISTANCES).invalid(&[1e-10, 1e10]).strided(), p.stride());
+    Changes ambit_observer_spectate(
+        p.interest(), p.observers().packed(), p.count(),
+        p.each("targets", OBSERVERS).bad(&STRANGERS[..1], AMBIT_ERROR_UNKNOWN).strided(), p.stride());
     Changes ambit_observer_unset(
         p.interest(), p.flags("settings", AMBIT_SETTING_RADIUS), p.observers().packed(), p.count());
     Changes ambit_trigger_set_spheres(
         p.interest(), p.each("triggers", STRANGERS).bad(&OBSERVERS[..1], AMBIT_ERROR_STATE).packed(),
-        p.spheres(p.no_options()), p.filter());
+        p.spheres(p.sweep()), p.filter());
+    Changes ambit_trigger_set_spheres(p.interest(), p.each("triggers", STRANGERS).packed(), p.auras(), null());
     Changes ambit_trigger_set_boxes(
         p.interest(), p.each("triggers", STRANGERS).bad(&OBSERVERS[..1], AMBIT_ERROR_STATE).packed(),
-        p.boxes(p.no_options()), p.filter());
+        p.boxes(p.sweep()), p.filter());
 
     Changes ambit_interest_set_owners(
         p.interest(), p.entities(), p.count(), p.observers().strided(), p.stride(), p.skipped());
@@ -185,6 +203,10 @@ pub const TABLE: &[Row] = table! { |p, s|
     Changes ambit_interest_set_allies(
         p.interest(), p.entities(), p.count(),
         p.each("allies", [1u64; BATCH]).strided(), p.stride(), p.skipped());
+    Changes ambit_interest_set_sight(
+        p.foggy("interest"), p.entities(), p.count(),
+        p.each("radii", [5.0; BATCH]).invalid(&BAD_DISTANCES).strided(), p.stride(),
+        p.each("teams", [2u64; BATCH]).strided(), p.stride(), p.skipped());
     Changes ambit_interest_set_weights(
         p.interest(), p.entities(), p.count(),
         p.each("weights", [2.0; BATCH]).invalid(&BAD_DISTANCES).invalid(&[0.0]).strided(), p.stride(), p.skipped());
@@ -217,15 +239,16 @@ pub const TABLE: &[Row] = table! { |p, s|
     Looks ambit_entity_export(p.export_desc(), p.entities(), p.count(), p.bytes(), p.skipped());
     Changes ambit_entity_import(p.import_desc(), p.imported());
 
-    Looks ambit_world_list_ids(p.value("kind", AMBIT_KIND_TAG, &[0, 9], INVALID), p.id_list());
+    Looks ambit_world_list_ids(p.value("kind", AMBIT_KIND_TAG, &[0, 10], INVALID), p.id_list());
     Looks ambit_name_find(
-        p.value("kind", AMBIT_KIND_TAG, &[0, AMBIT_KIND_REALM, 9], INVALID), p.known_name(), p.out("id"));
+        p.value("kind", AMBIT_KIND_TAG, &[0, AMBIT_KIND_REALM, AMBIT_KIND_CONTACTS, 10], INVALID), p.known_name(), p.out("id"));
     Looks ambit_name_get(p.value("id", s.ids.unit, &[0, s.ids.plain], AMBIT_ERROR_UNKNOWN), p.opaque("name", 1));
     Looks ambit_component_describe(p.component(s.ids.health), p.report("desc"));
     Looks ambit_archetype_describe(p.id("archetype", s.ids.unit, &[0]), p.report("desc"));
     Looks ambit_realm_describe(p.realm(s.ids.dungeon), p.report("grid"));
     Looks ambit_realm_get_sleep(p.realm(s.ids.dungeon), p.out("sleep"));
     Looks ambit_interest_describe(p.interest(), p.report("desc"));
+    Looks ambit_contacts_describe(p.contacts(), p.report("desc"));
     Looks ambit_schedule_describe(p.schedule(), p.report("desc"));
     Looks ambit_tiers_describe(p.report("desc"));
     Looks ambit_tiers_describe_viewpoints(p.report("points"));
