@@ -346,6 +346,9 @@ fn a_save_or_an_export_can_run_out() {
 fn reading_back_can_run_out_at_any_allocation() {
     let game = play(World::new());
     game.world.commit();
+    let burning = [game.ids.burning];
+    let desc = desc!(ambit_pairs_desc { first: &all_of(&burning) });
+    ok!(game.world, ambit_contacts_create(&desc, &mut 0));
     let (save, refusals) = (game.world.save(), Arc::new(AtomicUsize::new(0)));
     let counted = refusals.clone();
     let world = World::new();
