@@ -86,10 +86,46 @@ impl Type {
     }
 }
 
+/// Values as bytes.
+trait Bytes {
+    fn bytes(&self) -> &[u8];
+}
+
+impl<T: PackedElement + Copy> Bytes for PackedArray<T> {
+    fn bytes(&self) -> &[u8] {
+        bytes_of(self.as_slice())
+    }
+}
+
+/// For the types of `Type` only.
+fn bytes_of<T: Copy>(items: &[T]) -> &[u8] {
+    // SAFETY: these types are numbers, with no padding.
+    unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) }
+}
+
+/// A packed array that needs no conversion. Godot copies it on a write, so it cannot change under a call.
+fn as_it_is(value: &Variant) -> Option<(Type, Box<dyn Bytes>)> {
+    Some(match value.get_type() {
+        VariantType::PACKED_INT64_ARRAY => (Type::Int, Box::new(value.to::<PackedInt64Array>())),
+        VariantType::PACKED_FLOAT64_ARRAY => {
+            (Type::Float, Box::new(value.to::<PackedFloat64Array>()))
+        }
+        VariantType::PACKED_VECTOR2_ARRAY => {
+            (Type::Vector2, Box::new(value.to::<PackedVector2Array>()))
+        }
+        VariantType::PACKED_VECTOR3_ARRAY => {
+            (Type::Vector3, Box::new(value.to::<PackedVector3Array>()))
+        }
+        _ => return None,
+    })
+}
+
 pub struct Batch {
     name: &'static str,
     pub kind: Type,
-    bytes: Vec<u8>,
+    /// The values are those of the script's own array if there is one, and otherwise `copied`.
+    shared: Option<Box<dyn Bytes>>,
+    copied: Vec<u8>,
     is_single: bool,
 }
 
@@ -98,12 +134,16 @@ impl Batch {
     pub fn of(name: &'static str, value: &Variant, kinds: &[Type]) -> Outcome<Self> {
         let is_single =
             Type::of(value.get_type()).is_some() || value.get_type() == VariantType::BOOL;
-        let mut it = Self { name, kind: kinds[0], bytes: Vec::new(), is_single };
-        match value.try_to::<AnyArray>() {
-            Ok(array) => array.iter_shared().try_for_each(|item| it.append(&item, kinds))?,
-            Err(_) => it.append(value, kinds)?,
+        let mut it = Self { name, kind: kinds[0], shared: None, copied: Vec::new(), is_single };
+        if let Some((kind, array)) = as_it_is(value).filter(|(kind, _)| kinds.contains(kind)) {
+            it.kind = kind;
+            it.shared = Some(array);
+        } else if value.get_type() == VariantType::ARRAY {
+            value.to::<AnyArray>().iter_shared().try_for_each(|item| it.append(&item, kinds))?;
+        } else {
+            it.append(value, kinds)?;
         }
-        let count = it.bytes.len() / it.kind.size();
+        let count = it.bytes().len() / it.kind.size();
         if count > AMBIT_MAX_BATCH as usize {
             return Err(format!(
                 "{name} has {count} elements, past the limit of {AMBIT_MAX_BATCH}"
@@ -118,7 +158,7 @@ impl Batch {
     }
 
     fn append(&mut self, value: &Variant, kinds: &[Type]) -> Outcome {
-        let kinds = if self.bytes.is_empty() { kinds } else { &[self.kind] };
+        let kinds = if self.copied.is_empty() { kinds } else { &[self.kind] };
         let wants_floats = kinds == [Type::Float];
         let mut ints = |items: &mut dyn Iterator<Item = i64>| match wants_floats {
             true => self.add(Type::Float, &Vec::from_iter(items.map(|item| item as f64))),
@@ -183,25 +223,27 @@ impl Batch {
 
     fn add<T: Copy>(&mut self, kind: Type, items: &[T]) -> Option<Type> {
         assert_eq!(size_of::<T>(), kind.size());
-        // SAFETY: these types are numbers, with no padding.
-        self.bytes.extend_from_slice(unsafe {
-            std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items))
-        });
+        self.copied.extend_from_slice(bytes_of(items));
         Some(kind)
     }
 
+    fn bytes(&self) -> &[u8] {
+        self.shared.as_ref().map_or(&self.copied, |array| array.bytes())
+    }
+
     pub fn count(&self) -> u32 {
-        (self.bytes.len() / self.kind.size()) as u32
+        (self.bytes().len() / self.kind.size()) as u32
     }
 
     pub fn first<T>(&self) -> *const T {
-        self.bytes.as_ptr().cast()
+        self.bytes().as_ptr().cast()
     }
 
     /// Makes sure that there is a value for each of so many elements. A single one stands for all.
     pub fn each(mut self, count: u32) -> Outcome<Self> {
         if self.stride_for(count)? == AMBIT_STRIDE_REPEAT {
-            (self.bytes, self.is_single) = (self.bytes.repeat(count as usize), false);
+            self.copied = self.copied.repeat(count as usize);
+            self.is_single = false;
         }
         Ok(self)
     }
@@ -221,11 +263,11 @@ impl Batch {
     }
 
     pub fn words(&self) -> impl Iterator<Item = i64> {
-        self.bytes.as_chunks().0.iter().map(|&word| i64::from_ne_bytes(word))
+        self.bytes().as_chunks().0.iter().map(|&word| i64::from_ne_bytes(word))
     }
 
     pub fn floats(&self) -> Vec<f32> {
-        Vec::from_iter(self.bytes.as_chunks().0.iter().map(|&word| f32::from_ne_bytes(word)))
+        Vec::from_iter(self.bytes().as_chunks().0.iter().map(|&word| f32::from_ne_bytes(word)))
     }
 
     pub fn ids(&self) -> Outcome<Vec<u32>> {
@@ -248,16 +290,10 @@ pub struct Lengths {
 impl Lengths {
     pub fn of(name: &'static str, value: &Variant, count: u32) -> Outcome<Self> {
         let batch = Batch::of(name, value, &[Type::Float])?;
-        let numbers =
-            |batch: Batch| Vec::from_iter(batch.words().map(|word| f64::from_bits(word as u64)));
-        Ok(match batch.is_single {
-            true => Self { all: numbers(batch)[0], each: None },
-            false => Self {
-                all: 0.0,
-                each: Some(Vec::from_iter(
-                    numbers(batch.each(count)?).into_iter().map(|it| it as f32),
-                )),
-            },
+        let mut numbers = batch.words().map(|word| f64::from_bits(word as u64));
+        Ok(match batch.stride_for(count)? {
+            AMBIT_STRIDE_REPEAT => Self { all: numbers.next().unwrap_or_default(), each: None },
+            _ => Self { all: 0.0, each: Some(numbers.map(|it| it as f32).collect()) },
         })
     }
 

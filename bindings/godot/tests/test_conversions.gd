@@ -33,6 +33,14 @@ func test_an_import_takes_new_values() -> void:
 	equal(sequel.read(life, arrived), places)
 
 
+func test_no_entity_needs_no_values() -> void:
+	populate()
+	world.add_component("Unused", TYPE_INT)
+	sequel.add_component("Unused", TYPE_COLOR)
+	var nothing: Dictionary = {entities = PackedInt64Array(), values = []}
+	equal(sequel.load(world.save(), {conversions = {Unused = nothing}}), true)
+
+
 func test_slips_are_errors() -> void:
 	populate()
 	var slips: Dictionary = {
