@@ -47,8 +47,6 @@ pub struct Host {
     skipped: Vec<u8>,
     /// The room that the last lists needed.
     pub room: usize,
-    /// The room that the last pairs needed.
-    pub pair_room: usize,
 }
 
 // SAFETY: any thread may use a world, one at a time.
@@ -129,7 +127,6 @@ impl Shared {
             warning: None,
             skipped,
             room: 1,
-            pair_room: 1,
         }));
         let it = Self { host, address: world.addr() };
         it.done(|_| if status < 0 { Err(text(message.as_ptr())) } else { Ok(()) });
@@ -208,13 +205,9 @@ pub fn zeros<T: Clone + Default>(count: usize) -> Outcome<Vec<T>> {
 /// A packed array of some length, for Ambit to fill.
 pub fn packed<T: godot::meta::PackedElement>(count: usize) -> Outcome<PackedArray<T>> {
     let mut array = PackedArray::new();
-    resize(&mut array, count).map(|()| array)
-}
-
-pub fn resize<T: godot::meta::PackedElement>(array: &mut PackedArray<T>, count: usize) -> Outcome {
     array.resize(count);
     if array.len() == count {
-        Ok(())
+        Ok(array)
     } else {
         Err(format!("there is no memory for {count} results"))
     }

@@ -6,7 +6,7 @@ use ambit::*;
 use godot::meta::PackedElement;
 use godot::prelude::*;
 
-use crate::host::{Host, Outcome, packed, resize, start};
+use crate::host::{Host, Outcome, packed, start};
 
 /// One list of entities for each query or observer of a batch.
 ///
@@ -171,17 +171,6 @@ impl AmbitPairs {
     #[func]
     fn size(&self) -> i64 {
         self.first.len() as i64
-    }
-}
-
-impl AmbitPairs {
-    pub fn resize(&mut self, count: usize) -> Outcome {
-        resize(&mut self.first, count)?;
-        resize(&mut self.second, count)?;
-        resize(&mut self.first_user_ids, count)?;
-        resize(&mut self.second_user_ids, count)?;
-        resize(&mut self.distances, count)?;
-        resize(&mut self.offsets, count)
     }
 }
 

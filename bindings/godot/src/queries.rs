@@ -7,7 +7,7 @@ use godot::prelude::*;
 
 use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
 use crate::fog::query_filter;
-use crate::host::{Host, Outcome, small, start, tick_number};
+use crate::host::{Host, Outcome, packed, small, start, tick_number};
 use crate::lists::{AmbitHits, AmbitPairs, Beside, within_reach};
 use crate::options::{Given, Options, none};
 use crate::world::AmbitWorld;
@@ -358,27 +358,26 @@ pub fn with_pairs_desc<T>(
     work(host, &desc)
 }
 
-/// Asks with as much room as the last pairs needed, and again if that is too little.
 fn pairs(host: &mut Host, desc: &ambit_pairs_desc) -> Outcome<AmbitPairs> {
-    loop {
-        let room = host.pair_room;
-        let mut it = AmbitPairs::default();
-        it.resize(room)?;
-        let mut out = desc!(ambit_pairs {
-            capacity: room as u32,
-            first_entities: start(&mut it.first),
-            second_entities: start(&mut it.second),
-            first_user_ids: start(&mut it.first_user_ids),
-            second_user_ids: start(&mut it.second_user_ids),
-            distances: start(&mut it.distances),
-            offsets: start(&mut it.offsets),
-        });
-        let status = status!(host, ambit_query_pairs(desc, &mut out));
-        let fits = host.fits(status)?;
-        let total = within_reach(out.total as usize)?;
-        host.pair_room = total + total / 8 + 1;
-        if fits {
-            return it.resize(total).map(|()| it);
-        }
-    }
+    let mut counted = desc!(ambit_pairs {});
+    call!(host, ambit_query_pairs(desc, &mut counted))?;
+    let count = within_reach(counted.total as usize)?;
+    let mut it = AmbitPairs {
+        first: packed(count)?,
+        second: packed(count)?,
+        first_user_ids: packed(count)?,
+        second_user_ids: packed(count)?,
+        distances: packed(count)?,
+        offsets: packed(count)?,
+    };
+    let mut out = desc!(ambit_pairs {
+        capacity: count as u32,
+        first_entities: start(&mut it.first),
+        second_entities: start(&mut it.second),
+        first_user_ids: start(&mut it.first_user_ids),
+        second_user_ids: start(&mut it.second_user_ids),
+        distances: start(&mut it.distances),
+        offsets: start(&mut it.offsets),
+    });
+    call!(host, ambit_query_pairs(desc, &mut out)).map(|()| it)
 }
