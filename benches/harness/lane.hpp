@@ -49,6 +49,9 @@ std::unique_ptr<Lane> make_lane(const std::string& contender, Track&, Settings&)
 // For the workloads whose movers the contenders integrate themselves.
 std::unique_ptr<Lane> make_system(const std::string& contender, const Workload&, Settings&);
 
-std::unique_ptr<Lane> make_armies(const std::string& contender, const Workload&);
+// For the workloads of a battle.
+std::unique_ptr<Lane> make_targets(const std::string& contender, const Workload&);
+std::unique_ptr<Lane> make_fog(const std::string& contender, const Workload&);
+std::unique_ptr<Lane> make_contacts(const std::string& contender, const Workload&);
 
 std::unique_ptr<Lane> make_game(const Workload&, Settings&);

@@ -166,7 +166,9 @@ private:
 
 std::unique_ptr<Lane> make_lane(const std::string& contender, Track& track, Settings& settings) {
     if (contender == "memcpy") return std::make_unique<Memcpy>(settings);
-    if (track.workload.spec().armies) return make_armies(contender, track.workload);
+    if (track.workload.spec().task == Task::Targets) return make_targets(contender, track.workload);
+    if (track.workload.spec().task == Task::Fog) return make_fog(contender, track.workload);
+    if (track.workload.spec().task == Task::Contacts) return make_contacts(contender, track.workload);
     if (contender == "ambit" && track.workload.spec().game) return make_game(track.workload, settings);
     if (track.workload.spec().motion != Motion::Bounce)
         return make_system(contender, track.workload, settings);

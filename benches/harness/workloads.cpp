@@ -67,10 +67,13 @@ std::map<std::string, WorkloadSpec> all_workloads() {
     derive("balls", "drift").motion = Motion::Balls;
     derive("buffs", "balls").buffs = true;
 
-    // The armies and the game take only their size and their seed from here.
-    derive("front", "drift").armies = true;
+    // The battles and the game take only their size and their seed from here.
+    derive("front", "drift").task = Task::Targets;
     all["front"].count = 20'000;
     derive("melee", "front").melee = true;
+    derive("front-fog", "front").task = Task::Fog;
+    derive("melee-fog", "melee").task = Task::Fog;
+    derive("melee-contacts", "melee").task = Task::Contacts;
     derive("game", "drift").game = true;
     all["game"].count = 30'000;
     derive("game-10x", "game").count = 300'000;

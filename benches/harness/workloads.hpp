@@ -13,6 +13,9 @@ enum class Question { Radius, Nearest, Box, Ray, Frustum, Pairs };
 enum class Motion { Bounce, Drift, Balls };
 
 // The defaults are those of `field`.
+// What is timed in a battle.
+enum class Task { None, Targets, Fog, Contacts };
+
 struct WorkloadSpec {
     Placement placement = Placement::Uniform;
     Motion motion = Motion::Bounce;
@@ -26,7 +29,8 @@ struct WorkloadSpec {
     std::size_t moving_every = 1;
     float roaming = 0;  // If not 0, queries are anywhere in a square this many times as wide.
     bool every_feature = false, scenery = false, past = false, buffs = false, game = false;
-    bool armies = false, melee = false;
+    Task task = Task::None;
+    bool melee = false;
     bool rules = false, churn = false, split = false, reloaded = false, one_per_call = false;
 
     static WorkloadSpec named(const std::string& name);

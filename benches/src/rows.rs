@@ -161,6 +161,9 @@ pub const ALL: &[Row] = &[
         |bench| targets(bench, "front")),
     Row::new("targets-melee-vs-hand", AtLeast(5.0), "The same in a melee",
         |bench| targets(bench, "melee")),
+    Row::new("fog-cost", AtMost(2.0), "Exact fog of war over stamped tiles, on a front or in a melee, whichever is worse", fog),
+    Row::new("contacts-cost", AtMost(1.5), "Resolving a contact list in a melee, over the query for its pairs",
+        |bench| battle_cost(bench, "melee-contacts", "pairs")),
     Row::new("history-cost", AtMost(1.6), "Write and commit with 16 ticks of history, over none", history),
     Row::new("past-cost", AtMost(2.0), "Rays between earlier ticks, over the same rays now", past),
     Row::new("game", Reported, "Milliseconds in a tick of a game with every feature on", game::tick),
@@ -278,6 +281,18 @@ fn targets(bench: &Bench, workload: &str) -> Result<Figure> {
     let [ambit, rings] = bench.race_of(lanes, "")?;
     let speed_up = rings.ms(TICK) / ambit.ms(TICK);
     Ok(Figure { value: Some(speed_up), ..Figure::cost(&ambit, &rings, "ring search", TICK) })
+}
+
+fn fog(bench: &Bench) -> Result<Figure> {
+    let front = battle_cost(bench, "front-fog", "tiles")?;
+    let melee = battle_cost(bench, "melee-fog", "tiles")?;
+    Ok(if front.value > melee.value { front } else { melee })
+}
+
+fn battle_cost(bench: &Bench, workload: &str, peer: &str) -> Result<Figure> {
+    let lanes = ["ambit", peer].map(|contender| format!("{workload}/{contender}"));
+    let [ambit, other] = bench.race_of(lanes, "")?;
+    Ok(Figure::cost(&ambit, &other, peer, TICK))
 }
 
 fn field_cost(bench: &Bench, lane: &str, label: &str, counted: Phases) -> Result<Figure> {

@@ -322,7 +322,7 @@ impl Driver {
             let left = self.host.left(id, observer).unwrap();
             if expected.trigger.is_none() {
                 assert_parents_first(entered.iter().map(|event| event.entity), &interest.links);
-                assert_parents_first(left.iter().rev().map(|e| e.entity), &interest.earlier_links);
+                assert_parents_first(left.iter().rev().map(|e| e.entity), &expected.earlier_links);
             }
             for (mut found, expected) in [(entered, &expected.entered), (left, &expected.left)] {
                 found.sort();

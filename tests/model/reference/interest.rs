@@ -66,6 +66,9 @@ pub struct Observer {
     pub(super) inherited: Vec<Inherited>,
     pub entered: Vec<Event>,
     pub left: Vec<Event>,
+    /// The links that counted at the last resolve that it was there for, and at the one before.
+    pub(super) links: BTreeMap<u64, u64>,
+    pub earlier_links: BTreeMap<u64, u64>,
 }
 
 #[derive(Clone, Default)]
@@ -97,9 +100,8 @@ pub struct Interest {
     pub linked: Vec<u64>,
     /// Observers that have yet to be added, each with an imported entity that is hidden from it.
     pub(super) awaited: BTreeSet<(u64, u64)>,
-    /// The links that counted at the last resolve, and at the one before.
+    /// The links that counted at the last resolve.
     pub links: BTreeMap<u64, u64>,
-    pub earlier_links: BTreeMap<u64, u64>,
 }
 
 /// An entity, then its parent, and so on.

@@ -8,8 +8,8 @@ use super::world::World;
 impl Observer {
     /// A new observer that has been told what this one has.
     fn told(&self) -> Self {
-        let Self { seen, inherited, entered, left, .. } = self.clone();
-        Self { seen, inherited, entered, left, ..Self::default() }
+        let Self { seen, inherited, entered, left, links, earlier_links, .. } = self.clone();
+        Self { seen, inherited, entered, left, links, earlier_links, ..Self::default() }
     }
 
     /// A resolve has gone by without it.
@@ -31,7 +31,6 @@ impl Interest {
         let mut new = Self {
             absent: BTreeMap::from_iter(told),
             links: self.links.clone(),
-            earlier_links: self.earlier_links.clone(),
             ..earlier.clone()
         };
         let find = |entity, user_id| next.entities.get(&entity).filter(|it| it.user_id == user_id);
@@ -65,9 +64,17 @@ impl Interest {
             }
         }
         for (id, observer) in new.observers.iter_mut().filter(|(_, it)| it.trigger.is_none()) {
-            let Observer { seen, inherited, entered, left, .. } =
+            let Observer { seen, inherited, entered, left, links, earlier_links, .. } =
                 new.absent.remove(id).unwrap_or_default();
-            *observer = Observer { seen, inherited, entered, left, ..observer.clone() };
+            *observer = Observer {
+                seen,
+                inherited,
+                entered,
+                left,
+                links,
+                earlier_links,
+                ..observer.clone()
+            };
         }
         new.restart_bands();
         new

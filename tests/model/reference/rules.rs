@@ -396,6 +396,7 @@ impl Interest {
                 ..Event::default()
             }));
             observer.left.sort();
+            observer.earlier_links = std::mem::replace(&mut observer.links, links.clone());
             let is_viewpointless = observer.trigger.is_none()
                 && observer.target.is_none()
                 && !observer.had_viewpoint
@@ -404,7 +405,7 @@ impl Interest {
             self.viewpointless_answers += u64::from(is_viewpointless);
         }
         self.observers.retain(|_, observer| observer.forgotten_for < Some(2));
-        self.earlier_links = std::mem::replace(&mut self.links, links);
+        self.links = links;
     }
 
     pub fn explain(&self, world: &World, id: u64, entity: u64) -> Explanation {
