@@ -26,25 +26,17 @@ private:
 
 class ContactList final : public Touching {
 public:
-    explicit ContactList(const Workload& workload) : Touching(workload) {
-        ambit_pairs_desc desc{};
-        desc.struct_size = sizeof desc;
-        ambit_contacts_create(ambit_.world.native(), &desc, &contacts_);
-    }
+    using Touching::Touching;
 
     std::optional<std::size_t> answers() const override { return held_; }
 
 private:
     void work() override {
-        ambit_contacts_resolve(ambit_.world.native(), contacts_);
-        ambit_contact_events began{}, ended{};
-        began.struct_size = ended.struct_size = sizeof began;
-        ambit_contacts_get_began(ambit_.world.native(), contacts_, &began);
-        ambit_contacts_get_ended(ambit_.world.native(), contacts_, &ended);
-        held_ = held_ + began.count - ended.count;
+        contacts_.resolve();
+        held_ = held_ + contacts_.began().size() - contacts_.ended().size();
     }
 
-    ambit_contacts contacts_;
+    const ambit::Contacts contacts_ = ambit_.world.create_contacts(0);
     std::size_t held_ = 0;
 };
 

@@ -32,14 +32,14 @@ private:
 class AmbitFog final : public Fog {
 public:
     explicit AmbitFog(const Workload& workload) : Fog(workload) {
-        ambit_interest_desc desc{};
-        desc.struct_size = sizeof desc, desc.flags = AMBIT_INTEREST_SIGHT;
-        ambit_interest_create(ambit_.world.native(), &desc, &fog_);
-        ambit_interest_set_radius(ambit_.world.native(), fog_, 0, 0);
+        ambit::InterestOptions options;
+        options.sight = true;
+        fog_ = ambit_.world.create_interest(options);
+        fog_.set_radius(0, 0);
         std::vector<double> radii(battle_.sights.begin(), battle_.sights.end());
         std::vector<std::uint64_t> masks;
         for (std::uint32_t team : battle_.teams) masks.push_back(1u << team);
-        ambit_interest_set_sight(ambit_.world.native(), fog_, (const ambit_entity*)ambit_.units.data(), radii.size(), radii.data(), 8, masks.data(), 8, nullptr);
+        fog_.set_sight(ambit_.units, radii, masks);
     }
 
     void check() override { check_within(1e-3); }
@@ -49,12 +49,12 @@ private:
     void prepare() override { ambit_.commit(battle_); }
 
     void work() override {
-        ambit_interest_resolve(ambit_.world.native(), fog_);
-        ambit_interest_read_fog(ambit_.world.native(), fog_, (const ambit_entity*)ambit_.units.data(), seen_by_.size(), seen_by_.data(), nullptr);
+        fog_.resolve();
+        fog_.read_fog(ambit_.units, seen_by_);
     }
 
     BattleWorld ambit_{battle_};
-    ambit_interest fog_;
+    ambit::Interest fog_;
 };
 
 // Tiles count the units of each team that see them. A unit is stamped again when it comes to another tile.
