@@ -160,6 +160,10 @@ impl<T> Buffer<T> {
         self.0.dedup();
     }
 
+    pub fn dedup_by_key<K: PartialEq>(&mut self, key: impl FnMut(&mut T) -> K) {
+        self.0.dedup_by_key(key);
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len);
     }

@@ -147,6 +147,12 @@ impl Ranges<'_> {
         self.least.radius(index).map(drop)
     }
 
+    /// Checks those of so many queries.
+    pub fn check_first(&self, count: usize) -> Result<()> {
+        let are_shared = matches!((&self.own, &self.least), (Scalars::One(..), Scalars::One(..)));
+        (0..if are_shared { count.min(1) } else { count }).try_for_each(|index| self.check(index))
+    }
+
     #[inline(always)]
     pub fn most(&self, index: usize) -> f64 {
         let own = self.own.get(index).1;

@@ -210,7 +210,7 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     pub fn centre(&self, slot: usize) -> DVec3 {
         match self.kind {
-            Kind::Point32 => axes!(|axis| self.number(axis, slot)).into(),
+            Kind::Point32 | Kind::Sphere32 => axes!(|axis| self.number(axis, slot)).into(),
             _ => self.solid(slot).centre(),
         }
     }

@@ -32,7 +32,7 @@ impl<const N: usize> Both<N> {
         let (mut single, mut overflows) = ([0.0; N], false);
         for index in 0..N {
             single[index] = double[index] as f32;
-            overflows |= single[index].is_infinite();
+            overflows |= single[index].is_infinite() & double[index].is_finite();
         }
         if overflows {
             single = double.map(f32::narrow);

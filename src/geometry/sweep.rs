@@ -5,12 +5,18 @@
 
 use glam::DVec3;
 
-use super::shapes::{Aabb, Ray, Solid};
+use super::shapes::{Aabb, Ray, Solid, surely_beyond};
 
 /// Whether a shape has touched a volume on the straight step, which is not 0, that brought it to where it is.
 pub fn has_crossed(shape: &Solid, step: DVec3, volume: &Solid) -> bool {
     // The shape's centre goes back along its way, and the volume takes on its size.
     let (half_size, length) = (shape.core.size() * 0.5, step.length());
+    let grown = Aabb { lo: volume.core.lo - half_size, hi: volume.core.hi + half_size };
+    let gap = shape.centre() - shape.centre().max(grown.lo).min(grown.hi);
+    let reach = surely_beyond(length + shape.radius + volume.radius);
+    if gap.length_squared() > reach * reach {
+        return false;
+    }
     let ray = Ray {
         origin: shape.centre(),
         direction: -step / length,
@@ -19,7 +25,6 @@ pub fn has_crossed(shape: &Solid, step: DVec3, volume: &Solid) -> bool {
         radius: shape.radius + volume.radius,
         ignored: None,
     };
-    let grown = Aabb { lo: volume.core.lo - half_size, hi: volume.core.hi + half_size };
     touch_box(&ray, &grown).is_some_and(|distance| distance <= length)
 }
 

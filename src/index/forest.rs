@@ -531,6 +531,13 @@ impl Forest {
         self.leaves[place.leaf()].realm
     }
 
+    /// As `Reader::order`, for the leaf of a place.
+    #[inline(always)]
+    pub fn order(&self, place: Place) -> u32 {
+        let (block, lane) = self.block_at(place);
+        self.nodes[block.number()].rank * LANES as u32 + lane as u32
+    }
+
     /// By leaf: the entities for 0, and the user ids for 1.
     #[inline(always)]
     pub fn ids(&self, column: usize) -> &[Ids] {

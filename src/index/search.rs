@@ -51,6 +51,8 @@ pub struct Sieve {
     pub all_sets: u32,
     /// 0 if it needs none.
     pub any_set: u32,
+    /// If the bits of an entity's sets decide whether its sets pass, those that it must not have.
+    pub no_sets: Option<u32>,
 }
 
 impl Sieve {
@@ -62,7 +64,18 @@ impl Sieve {
             any_table: self.any_table | other.any_table,
             all_sets: self.all_sets & other.all_sets,
             any_set: if both_need_one { self.any_set | other.any_set } else { 0 },
+            no_sets: None,
         }
+    }
+
+    /// The lanes whose bits of sets pass, apart from `no_sets`.
+    #[inline(always)]
+    pub fn lanes_with_sets<S: Simd>(&self, sets: u32x16<S>) -> u64 {
+        let mut lanes = (sets & self.all_sets).simd_eq(self.all_sets).to_bitmask();
+        if self.any_set != 0 {
+            lanes &= !(sets & self.any_set).simd_eq(0).to_bitmask();
+        }
+        lanes
     }
 }
 
@@ -191,11 +204,7 @@ impl<'a, F: Form> Reader<'a, F> {
         let tables = u32x16::load_array_ref(simd, &details.tables);
         let mut lanes = node.lanes() & !(tables & sieve.any_table).simd_eq(0).to_bitmask();
         if sieve.all_sets | sieve.any_set != 0 {
-            let sets = u32x16::load_array_ref(simd, &details.sets);
-            lanes &= (sets & sieve.all_sets).simd_eq(sieve.all_sets).to_bitmask();
-            if sieve.any_set != 0 {
-                lanes &= !(sets & sieve.any_set).simd_eq(0).to_bitmask();
-            }
+            lanes &= sieve.lanes_with_sets(u32x16::load_array_ref(simd, &details.sets));
         }
         lanes
     }

@@ -34,9 +34,11 @@ pub struct Viewer {
     pub events: [Range<usize>; 2],
     /// How it looked at the last resolve, and its part of `Audience::viewpoints`. With `None`, it is judged afresh.
     pub last_look: Option<(Stance, Range<usize>)>,
+    /// The observer whose view it was given at the last resolve: its leader, or itself.
+    pub view_of: Option<u64>,
 }
 
-mirror!(Viewer { view, pairs, updated_at, events, last_look });
+mirror!(Viewer { view, pairs, updated_at, events, last_look, view_of });
 
 impl Viewer {
     pub fn new(memory: Memory) -> Self {
@@ -46,6 +48,7 @@ impl Viewer {
             updated_at: 0,
             events: Default::default(),
             last_look: None,
+            view_of: None,
         }
     }
 }

@@ -207,6 +207,15 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// The teams from which rule 4 keeps neither a committed entity nor any of its ancestors.
+    #[inline(always)]
+    pub fn teams_that_may_see(&self, number: u32) -> u64 {
+        let lineage = std::iter::successors(self.find(number), |child| self.parent(child));
+        lineage.fold(u64::MAX, |teams, entity| {
+            if self.exclusion(&entity).is_some() { 0 } else { teams & entity.settings.teams }
+        })
+    }
+
     #[inline(always)]
     fn needs_a_parent(&self, entity: &Subject) -> bool {
         let &Settings { is_attached, is_orphan, is_global, has_had_parent, .. } = entity.settings;

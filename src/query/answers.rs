@@ -6,7 +6,7 @@ use super::waves::Found;
 use crate::base::error::Fallible;
 use crate::base::host::{self, Output, Results};
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::compress_leaf;
+use crate::geometry::{LANES, compress_leaf};
 use crate::index::{Index, Place};
 
 /// Some slots of a leaf.
@@ -89,20 +89,28 @@ impl Answers {
         self.lists.push((query as u32, hits as u32))
     }
 
-    /// Gives a query one hit with its distance, or none.
+    /// Gives each of up to 16 queries a hit with its distance, or `Place::NONE`. Returns how many have one. It keeps those
+    /// that have no room, since a job has few.
     #[inline(always)]
-    pub fn close_with(
+    pub fn close_picks(
         &mut self,
-        query: usize,
-        hit: Option<(Place, f64)>,
+        picks: impl Iterator<Item = (u32, Place, f64)>,
         wants_distances: bool,
-    ) -> Fallible {
-        let (at, distance) = hit.unwrap_or((Place::NONE, 0.0));
-        self.ranked.push_if(hit.is_some(), at)?;
-        if wants_distances {
-            self.distances.push_if(hit.is_some(), distance)?;
+    ) -> Fallible<u64> {
+        self.ranked.reserve(LANES)?;
+        self.distances.reserve(LANES)?;
+        self.lists.reserve(LANES)?;
+        let (mut ranked, mut distances) = (self.ranked.appender(), self.distances.appender());
+        let (mut lists, mut hits) = (self.lists.appender(), 0);
+        for (query, at, distance) in picks {
+            let is_hit = at != Place::NONE;
+            ranked.push_if(is_hit, at);
+            distances.push_if(is_hit & wants_distances, distance);
+            lists.push_if(true, (query, is_hit.into()));
+            hits += u64::from(is_hit);
         }
-        self.close(query, hit.is_some().into())
+        self.total += hits;
+        Ok(hits)
     }
 
     /// Writes them to some results, from `start` on. It may overwrite what follows them.

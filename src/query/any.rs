@@ -64,7 +64,9 @@ impl Answerer for AnyHit<'_> {
             };
             ignored.find(&task.ignore, query, task.scope.index);
             let hit = dispatch!(task.level, simd => find(simd, (task, ignored), &mut seeker, work));
-            answers.close_with(query, hit, task.wants_distances)?;
+            let (at, distance) = hit.unwrap_or((Place::NONE, 0.0));
+            answers
+                .close_picks([(query as u32, at, distance)].into_iter(), task.wants_distances)?;
         }
         Ok(())
     }

@@ -23,8 +23,10 @@ pub struct Neighbours {
 }
 
 pub struct Askers {
-    /// In the order in which the batch first has one of each.
     pub groups: Buffer<Neighbours>,
+    /// For each group: its realm, the order of its leaf there, and its position. They rise, so that one search after another
+    /// reads the same leaves.
+    pub order: Buffer<(u32, u32, u32)>,
     /// The queries whose askers have no place.
     pub absent: Buffer<u32>,
     /// By forest and leaf, where its latest group may be. An entry is stale unless that group is of this leaf.
@@ -37,6 +39,7 @@ impl Askers {
     pub fn new(memory: Memory) -> Self {
         Self {
             groups: memory.buffer(),
+            order: memory.buffer(),
             absent: memory.buffer(),
             latest: std::array::from_fn(|_| memory.buffer()),
             centres: memory.buffer(),
@@ -60,6 +63,12 @@ impl Askers {
                 }
             }
         }
+        self.order.clear();
+        self.order.extend(self.groups.iter().enumerate().map(|(position, group)| {
+            let forest = index.forest_of(group.first);
+            (forest.realm(group.first), forest.order(group.first), position as u32)
+        }))?;
+        self.order.sort_unstable();
         Ok(())
     }
 
@@ -83,26 +92,30 @@ impl Askers {
         Ok(())
     }
 
-    /// The same question from the centres of the askers that were last grouped. One that has no place asks in no realm.
+    /// Checks the askers of a batch, and gives the same question from their centres. One that has no place asks in no realm.
     pub fn locate<'a>(
         &'a mut self,
         question: &Question<'a>,
-        index: &Index,
-    ) -> Fallible<Question<'a>> {
-        self.centres.clear();
-        self.centres.cover(question.len(), || [0.0; 3])?;
-        self.realms.clear();
-        self.realms.cover(question.len(), || NO_REALM)?;
-        for group in self.groups.iter() {
-            let forest = index.forest_of(group.first);
-            let (shapes, realm) = (forest.shapes_at(group.first), forest.realm(group.first));
-            for slot in crate::base::bits::ones(group.slots.into()) {
-                self.centres[group.queries[slot] as usize] = shapes.centre(slot).into();
-                self.realms[group.queries[slot] as usize] = realm;
-            }
+        askers: Input<Entity>,
+        (index, records): (&Index, &Records),
+    ) -> Result<Question<'a>> {
+        self.centres.cover(askers.len(), || [0.0; 3])?;
+        self.realms.cover(askers.len(), || NO_REALM)?;
+        let centres = &mut self.centres[..askers.len()];
+        let realms = &mut self.realms[..askers.len()];
+        for (query, asker) in askers.iter().enumerate() {
+            (centres[query], realms[query]) = match index.find(asker.0) {
+                Some(place) => {
+                    let forest = index.forest_of(place);
+                    (forest.shapes_at(place).centre(place.slot()).into(), forest.realm(place))
+                }
+                None => {
+                    check_named(records, At::element("options.askers", query), asker)?;
+                    ([0.0; 3], NO_REALM)
+                }
+            };
         }
-        let (centres, realms) =
-            (Reals::of("options.askers", &self.centres), Input::of(&self.realms));
+        let (centres, realms) = (Reals::of("options.askers", centres), Input::of(realms));
         Ok(match *question {
             Question::Radius(sectors) => Question::Radius(Sectors { centres, realms, ..sectors }),
             Question::Nearest(lookouts, k) => {

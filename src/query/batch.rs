@@ -1,10 +1,12 @@
 //! Running a batch: checking it, cutting it into jobs and spreading those.
 
+use arrayvec::ArrayVec;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::answers::{Answers, Run};
 use super::any::AnyHit;
 use super::askers::Askers;
+use super::handful::{self, Handful};
 use super::ignore::{Ignore, Ignored};
 use super::lone::Lone;
 use super::nearby::Nearby;
@@ -25,7 +27,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::batch::{Batch, Lookouts};
 use crate::geometry::split::Spot;
-use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume};
+use crate::geometry::{Distances, Form, Frustum, LANES, Near, Solid, Volume};
 use crate::index::{Index, Place, Reader, Work};
 use crate::realms::Realms;
 use crate::schema::Schema;
@@ -36,6 +38,9 @@ const JOB: usize = 128;
 
 /// The groups of askers in a job.
 const GROUPS: usize = 16;
+
+/// The queries in a job that pick from a handful.
+const PICKS: usize = 512;
 
 /// With fewer askers in the average group, it does not pay for them to share a search.
 const FEWEST_NEIGHBOURS: usize = 3;
@@ -258,6 +263,8 @@ pub struct Queries {
     shortlist: Shortlist,
     past: PastScratch,
     askers: Askers,
+    /// By filter, as `Targeting` has them.
+    are_rare: Buffer<bool>,
 }
 
 impl Queries {
@@ -271,6 +278,7 @@ impl Queries {
             shortlist: Shortlist::new(memory),
             past: PastScratch::new(memory),
             askers: Askers::new(memory),
+            are_rare: memory.buffer(),
         }
     }
 
@@ -288,39 +296,91 @@ impl Queries {
         out: &mut Results,
     ) -> Result<u64> {
         check_nearest(question)?;
-        match call.ignore.askers {
-            Some(askers) => self.run_for_askers(call, question, askers, past, out),
-            None => self.run_from_points(call, question, past, out),
+        match (call.ignore.askers, question) {
+            (None, Question::Nearest(_, 1)) | (Some(_), _) if question.len() > 0 => {
+                self.run_together(call, question, past, out)
+            }
+            _ => self.run_from_points(call, question, past, out),
         }
     }
 
+    /// For a batch whose queries may share their work.
     #[inline(never)]
-    fn run_for_askers(
+    fn run_together(
         &mut self,
         call: &Call,
         question: &Question,
-        entities: Input<Entity>,
         past: Option<Archive>,
         out: &mut Results,
     ) -> Result<u64> {
         let Space { index, storage, .. } = call.space;
-        self.askers.group(entities, index, &storage.records)?;
-        if let Question::Nearest(lookouts, 1) = question
-            && lookouts.outlook.cones.is_none()
-            && past.is_none()
-            && call.ignore.listed.is_none()
-            && self.askers.groups.len() * FEWEST_NEIGHBOURS <= entities.len()
-        {
-            (0..entities.len()).try_for_each(|query| lookouts.ranges.check(query))?;
-            return Ok(self.pick_targets(call, lookouts, out)?);
+        let is_plain = past.is_none() && call.ignore.listed.is_none();
+        let picks = question.picks().filter(|_| is_plain && question.len() >= LANES);
+        let is_handful = picks.is_some() && self.list_handful(call, question.len())?;
+        if let Some((lookouts, entities)) = picks.zip(call.ignore.askers).filter(|_| !is_handful) {
+            self.askers.group(entities, index, &storage.records)?;
+            if self.askers.groups.len() * FEWEST_NEIGHBOURS <= entities.len() {
+                lookouts.ranges.check_first(entities.len())?;
+                return Ok(self.pick_targets(call, lookouts, out)?);
+            }
         }
-        let mut askers = std::mem::replace(&mut self.askers, Askers::new(self.workers.memory()));
-        let total = match askers.locate(question, index) {
-            Ok(question) => self.run_from_points(call, &question, past, out),
-            Err(error) => Err(error.into()),
+        let mut run = |this: &mut Self, question: &Question| match question.picks() {
+            Some(lookouts) if is_handful => this.pick_from_handful(call, lookouts, out),
+            _ => this.run_from_points(call, question, past, out),
         };
+        let Some(entities) = call.ignore.askers else { return run(self, question) };
+        let mut askers = std::mem::replace(&mut self.askers, Askers::new(self.workers.memory()));
+        let located = askers.locate(question, entities, (index, &storage.records));
+        let total = located.and_then(|question| run(self, &question));
         self.askers = askers;
         total
+    }
+
+    /// If only a handful pass the one filter of so many queries, it makes a shortlist of those.
+    fn list_handful(&mut self, call: &Call, queries: usize) -> Fallible<bool> {
+        let [filter] = call.filters else { return Ok(false) };
+        let most = handful::MOST.min(queries / 4);
+        self.shortlist.make(call.scope(filter), None, most, call.space.level)
+    }
+
+    /// Follows `list_handful`.
+    fn pick_from_handful(
+        &mut self,
+        call: &Call,
+        lookouts: &Lookouts,
+        out: &mut Results,
+    ) -> Result<u64> {
+        let Self { workers, waves, shortlist, .. } = self;
+        let (Space { storage, realms, level, .. }, count) = (call.space, lookouts.realms.len());
+        if call.ignore.askers.is_some() {
+            lookouts.ranges.check_first(count)?;
+        } else {
+            realms.check_spaces(lookouts.realms)?;
+            (0..count).try_for_each(|query| lookouts.get(query).map(drop))?;
+        }
+        let memory = workers.memory();
+        workers.cover(call.workers.count(), || Scratch::new(memory))?;
+        let index = shortlist.scope(storage).index;
+        let places = shortlist.items().iter().filter_map(|item| index.place(item.number()));
+        let mut places: ArrayVec<Place, { handful::MOST }> = places.collect();
+        places.sort_unstable_by_key(|place| (place.forest(), place.0));
+        let (askers, wants_distances) = (call.ignore.askers, out.wants_distances());
+        let handful = Handful { index, places: &places, lookouts, askers, wants_distances };
+        Ok(waves.run(
+            call.workers,
+            workers,
+            Jobs { count: count.div_ceil(PICKS), start: 0, capacity: out.capacity() },
+            &|scratch, job, answers| {
+                dispatch!(level, simd => {
+                    for first in (job * PICKS..count).take(PICKS).step_by(LANES) {
+                        scratch.count_for(lookouts.realms.get(first), realms);
+                        handful.answer(simd, first, &mut scratch.work, answers)?;
+                    }
+                    Ok(())
+                })
+            },
+            &delivery(index, level, out),
+        )?)
     }
 
     /// Answers the askers that have been grouped.
@@ -330,33 +390,53 @@ impl Queries {
         lookouts: &Lookouts,
         out: &mut Results,
     ) -> Fallible<u64> {
-        let Self { askers: Askers { groups, absent, .. }, workers, waves, shortlist, .. } = self;
-        let (Space { index, storage, realms, level }, groups) = (call.space, &**groups);
-        let memory = workers.memory();
+        let Self { askers, workers, waves, shortlist, are_rare, .. } = self;
+        let Askers { groups, order, absent, .. } = &*askers;
+        let (Space { storage, realms, level, .. }, memory) = (call.space, workers.memory());
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
-        let is_listed = match call.filters {
-            [only] => shortlist.make(call.scope(only), None, groups.len(), level)?,
-            _ => false,
-        };
-        let shortlist = is_listed.then(|| shortlist.scope(storage).index);
-        let targeting =
-            Targeting { call, lookouts, shortlist, wants_distances: out.wants_distances() };
+        shortlist.clear();
+        are_rare.clear();
+        for filter in call.filters {
+            let most = groups.len().saturating_sub(shortlist.items().len() / 2);
+            are_rare.push(shortlist.add(call.scope(filter), None, most)?)?;
+        }
+        if are_rare.contains(&true) {
+            shortlist.build(level)?;
+        }
         absent.iter().for_each(|&query| out.close(query as usize, 0, 0));
-        waves.run(
-            call.workers,
-            workers,
-            Jobs { count: groups.len().div_ceil(GROUPS), start: 0, capacity: out.capacity() },
-            &|scratch, job, answers| {
-                dispatch!(level, simd => {
-                    for group in groups[job * GROUPS..].iter().take(GROUPS) {
-                        scratch.count_for(index.forest_of(group.first).realm(group.first), realms);
-                        targeting.answer(simd, group, &mut scratch.work, answers)?;
-                    }
-                    Ok(())
-                })
-            },
-            &delivery(targeting.index(), level, out),
-        )
+
+        let (mut total, wants_distances) = (0, out.wants_distances());
+        let (groups, order, are_rare) = (&**groups, &**order, &**are_rare);
+        for is_rare in [false, true].into_iter().filter(|is_rare| are_rare.contains(is_rare)) {
+            let shortlist = is_rare.then(|| shortlist.scope(storage).index);
+            let targeting = Targeting { call, lookouts, are_rare, shortlist, wants_distances };
+            total = waves.run(
+                call.workers,
+                workers,
+                Jobs {
+                    count: order.len().div_ceil(GROUPS),
+                    start: total,
+                    capacity: out.capacity(),
+                },
+                &|scratch, job, answers| {
+                    let own = &order[job * GROUPS..order.len().min((job + 1) * GROUPS)];
+                    dispatch!(level, simd => {
+                        for in_realm in own.chunk_by(|a, b| a.0 == b.0) {
+                            let (realm, mut trees) = (in_realm[0].0, Trees::new());
+                            scratch.count_for(realm, realms);
+                            targeting.index().each_tree(realm, |tree| trees.push(tree));
+                            for &(.., position) in in_realm {
+                                let group = (&groups[position as usize], &trees);
+                                targeting.answer(simd, group, &mut scratch.work, answers)?;
+                            }
+                        }
+                        Ok(())
+                    })
+                },
+                &delivery(targeting.index(), level, out),
+            )?;
+        }
+        Ok(total)
     }
 
     #[inline(always)]

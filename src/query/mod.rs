@@ -8,6 +8,7 @@ mod any;
 mod askers;
 mod batch;
 mod frustum;
+mod handful;
 mod ignore;
 mod lone;
 mod nearby;
@@ -15,6 +16,7 @@ mod nearest;
 mod overlap;
 mod pairs;
 mod past;
+mod picking;
 mod ranked;
 mod ranking;
 mod scope;
@@ -77,6 +79,14 @@ pub enum Question<'a> {
 }
 
 impl Question<'_> {
+    /// If each query picks the one nearest shape, all around it.
+    fn picks(&self) -> Option<&Lookouts<'_>> {
+        match self {
+            Self::Nearest(lookouts, 1) if lookouts.outlook.cones.is_none() => Some(lookouts),
+            _ => None,
+        }
+    }
+
     #[inline]
     fn realms(&self) -> Input<'_, u32> {
         match self {

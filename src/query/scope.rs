@@ -79,7 +79,7 @@ impl<'a> Scope<'a> {
         let Some(filter) = self.filter else { return Some(tree) };
         let TableBits { passing, failing } = filter.table_bits(tree.key);
         let sieve = (failing != 0 || filter.names_sets() || filter.seen_by.is_some())
-            .then(|| filter.sieve(passing));
+            .then(|| filter.sieve(self.storage, passing));
         (passing != 0).then_some(tree.with_sieve(sieve))
     }
 
@@ -88,24 +88,26 @@ impl<'a> Scope<'a> {
         let Some(filter) = self.filter else { return Some(tree) };
         let passing = |half| filter.table_bits(TreeKey { half, ..tree.key }).passing;
         let passing = passing(Half::Static) | passing(Half::Dynamic);
-        (passing != 0).then_some(tree.with_sieve(Some(filter.sieve(passing))))
+        (passing != 0).then_some(tree.with_sieve(Some(filter.sieve(self.storage, passing))))
     }
 
     /// The slots of a leaf that pass, for a tree that `narrow` has given.
     #[inline(always)]
     pub fn slots<S: Simd>(&self, simd: S, tree: &TreeView, leaf: Child) -> u64 {
-        match self.filter.filter(|_| tree.sieve.is_some()) {
-            None => leaf.lanes(),
-            Some(filter) => {
-                let mut slots = self.slots_by_table(simd, filter, tree, leaf);
-                if filter.names_sets() {
-                    slots = self.slots_by_sets(simd, filter, tree, leaf, slots);
+        let Some((filter, sieve)) = self.filter.zip(tree.sieve) else { return leaf.lanes() };
+        let mut slots = self.slots_by_table(simd, filter, tree, leaf);
+        if filter.names_sets() {
+            let sets = u32x16::load_array_ref(simd, &tree.forest.details(leaf).sets);
+            slots = match sieve.no_sets {
+                Some(none) => {
+                    slots & sieve.lanes_with_sets(sets) & (sets & none).simd_eq(0).to_bitmask()
                 }
-                match filter.seen_by {
-                    Some(SeenBy { teams, .. }) => self.slots_by_fog(teams, tree, leaf, slots),
-                    None => slots,
-                }
-            }
+                None => self.slots_by_sets(simd, filter, tree, leaf, slots),
+            };
+        }
+        match filter.seen_by {
+            Some(SeenBy { teams, .. }) => self.slots_by_fog(teams, tree, leaf, slots),
+            None => slots,
         }
     }
 
@@ -118,6 +120,9 @@ impl<'a> Scope<'a> {
         leaf: Child,
     ) -> u64 {
         let TableBits { passing, failing } = filter.table_bits(tree.key);
+        if failing == 0 {
+            return leaf.lanes();
+        }
         let tables = &tree.forest.details(leaf).tables;
         let shifts = u32x16::load_array_ref(simd, tables) & (BITS as u32 - 1);
         let have = |bits: u32| (u32x16::splat(simd, bits) >> shifts & 1).simd_eq(1).to_bitmask();
@@ -232,18 +237,40 @@ impl Shortlist {
         most: usize,
         level: Level,
     ) -> Fallible<bool> {
-        let (Some(filter), 1..) = (scope.filter, most) else { return Ok(false) };
-        self.items.clear();
-        let are_few = match filter.seen_by {
-            Some(SeenBy { teams, .. }) => self.list_seen(scope, (filter, teams), realm, most)?,
-            None => self.list_chunks(scope, filter, realm, most)?,
-        };
+        self.clear();
+        let are_few = self.add(scope, realm, most)?;
         if are_few {
-            self.index.clear();
-            self.index.insert_all(&self.items, level)?;
-            self.index.settle(level, &Workers::Alone, &mut |_, _| ());
+            self.build(level)?;
         }
         Ok(are_few)
+    }
+
+    pub fn clear(&mut self) {
+        self.items.clear();
+    }
+
+    /// In rising order, once it is built.
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// As `make`, but it keeps what it has, and leaves the index to `build`.
+    pub fn add(&mut self, scope: Scope, realm: Option<u32>, most: usize) -> Fallible<bool> {
+        let (Some(filter), 1..) = (scope.filter, most) else { return Ok(false) };
+        match filter.seen_by {
+            Some(SeenBy { teams, .. }) => self.list_seen(scope, (filter, teams), realm, most),
+            None => self.list_chunks(scope, filter, realm, most),
+        }
+    }
+
+    pub fn build(&mut self, level: Level) -> Fallible {
+        // The order of a set's chunks is no part of the state.
+        self.items.sort_unstable_by_key(Item::number);
+        self.items.dedup_by_key(|item| item.number());
+        self.index.clear();
+        self.index.insert_all(&self.items, level)?;
+        self.index.settle(level, &Workers::Alone, &mut |_, _| ());
+        Ok(())
     }
 
     /// For a filter that names the fog of some teams.
@@ -302,9 +329,6 @@ impl Shortlist {
         filter.each_of_few(storage, most, |id| {
             let entities = bits::ones(slots(id)).map(|slot| storage[id].entities()[slot]);
             self.items.extend(entities.filter_map(|entity| scope.index.item(entity.index())))
-        })?;
-        // The order of a set's chunks is no part of the state.
-        self.items.sort_unstable_by_key(Item::number);
-        Ok(true)
+        })
     }
 }

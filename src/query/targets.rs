@@ -7,6 +7,7 @@ use fearless_simd::{mask32x16, prelude::*, u32x16};
 use super::answers::Answers;
 use super::askers::Neighbours;
 use super::batch::Call;
+use super::picking::Picks;
 use super::scope::{Scope, Trees};
 use crate::base::bits;
 use crate::base::error::Fallible;
@@ -17,7 +18,9 @@ use crate::index::{Child, Forks, Index, Place, Reader, Sieve, TreeView, Work};
 pub struct Targeting<'a> {
     pub call: &'a Call<'a>,
     pub lookouts: &'a Lookouts<'a>,
-    /// An index of all that passes the batch's only filter, to search in place of the world's.
+    /// By filter, whether so little passes it that a shortlist has all that.
+    pub are_rare: &'a [bool],
+    /// With this, it answers the queries whose filters are rare. Without, it answers the others from the world's index.
     pub shortlist: Option<&'a Index>,
     pub wants_distances: bool,
 }
@@ -29,15 +32,12 @@ struct Party<'a> {
     tree: TreeView<'a>,
 }
 
-/// The queries of a group, by lane.
-struct Asked {
+/// Those of some neighbours that it answers.
+struct Group {
+    first: Place,
+    lanes: u64,
     bounds: Aabb,
-    centres: [[f64; LANES]; 3],
-    least_ranges: [f64; LANES],
-    /// Once a lane has a hit, this is its distance.
-    ranges: [f64; LANES],
     choices: [u32; LANES],
-    hits: [Place; LANES],
 }
 
 impl<'a> Targeting<'a> {
@@ -45,62 +45,53 @@ impl<'a> Targeting<'a> {
         self.shortlist.unwrap_or(self.call.space.index)
     }
 
+    /// `trees` are those of their realm.
     #[inline(always)]
     pub fn answer<S: Simd>(
         &self,
         simd: S,
-        group: &Neighbours,
+        (neighbours, trees): (&Neighbours, &Trees<'a>),
         work: &mut Work,
         answers: &mut Answers,
     ) -> Fallible {
-        let (mut asked, mut trees) = (self.read(group), Trees::new());
-        let realm = self.call.space.index.forest_of(group.first).realm(group.first);
-        self.index().each_tree(realm, |tree| trees.push(tree));
-        for &tree in &trees {
+        let mut picks = Picks::new();
+        let group = self.read(neighbours, &mut picks);
+        for &tree in trees {
             let mut parties = ArrayVec::new();
-            self.divide(simd, (group, &asked.choices), tree, &mut parties);
+            self.divide(simd, &group, tree, &mut parties);
             let sieves = parties.iter().map(|party| party.tree.sieve);
             let Some(sieve) = sieves.reduce(|a, b| a.zip(b).map(|(a, b)| Sieve::or(a, b))) else {
                 continue;
             };
-            let ignored = self.lookouts.outlook.ignored;
-            let mut squad = Squad::new(&asked.centres, asked.least_ranges, asked.ranges, ignored);
+            let mut squad = picks.squad(self.lookouts.outlook.ignored);
             with_form!(tree.key.kind, |form| {
                 let reader = tree.with_sieve(sieve).reader(form);
-                self.search(simd, &reader, (group, &parties), (&asked.bounds, &mut squad), work)
+                self.search(simd, &reader, (&group, &parties), &mut squad, work)
             });
-            self.merge(simd, &tree, &squad, &mut asked);
+            picks.merge(simd, self.index(), tree.key.kind, &squad);
         }
-        for lane in bits::ones(group.slots.into()) {
-            let hit = Some((asked.hits[lane], asked.ranges[lane])).filter(|it| it.0 != Place::NONE);
-            work.queries += 1;
-            work.hits += u64::from(hit.is_some());
-            answers.close_with(group.queries[lane] as usize, hit, self.wants_distances)?;
-        }
-        Ok(())
+        picks.close((group.lanes, &neighbours.queries), self.wants_distances, work, answers)
     }
 
     #[inline(always)]
-    fn read(&self, group: &Neighbours) -> Asked {
-        let mut asked = Asked {
-            bounds: Aabb::EMPTY,
-            centres: [[0.0; _]; 3],
-            least_ranges: [0.0; _],
-            ranges: [-1.0; _],
-            choices: [0; _],
-            hits: [Place::NONE; _],
-        };
-        let shapes = self.call.space.index.forest_of(group.first).shapes_at(group.first);
-        for lane in bits::ones(group.slots.into()).map(|lane| lane % LANES) {
-            let (query, centre) = (group.queries[lane] as usize, shapes.centre(lane));
-            asked.bounds = asked.bounds.union(&Aabb::at(centre));
-            (0..3).for_each(|axis| asked.centres[axis][lane] = centre[axis]);
-            asked.least_ranges[lane] = self.lookouts.ranges.least(query);
-            asked.ranges[lane] = self.lookouts.ranges.most(query);
-            asked.choices[lane] = self.call.choices.get(query);
+    fn read(
+        &self,
+        &Neighbours { first, slots, ref queries }: &Neighbours,
+        picks: &mut Picks,
+    ) -> Group {
+        let mut group = Group { first, lanes: 0, bounds: Aabb::EMPTY, choices: [0; _] };
+        let shapes = self.call.space.index.forest_of(first).shapes_at(first);
+        for lane in bits::ones(slots.into()).map(|lane| lane % LANES) {
+            let (query, centre) = (queries[lane] as usize, shapes.centre(lane));
+            group.choices[lane] = self.call.choices.get(query);
+            if self.are_rare[group.choices[lane] as usize] == self.shortlist.is_some() {
+                group.lanes |= 1 << lane;
+                group.bounds = group.bounds.union(&Aabb::at(centre));
+                picks.ask(lane, centre, &self.lookouts.ranges, query);
+            }
         }
-        asked.bounds = asked.bounds.ignoring(self.lookouts.outlook.ignored);
-        asked
+        group.bounds = group.bounds.ignoring(self.lookouts.outlook.ignored);
+        group
     }
 
     /// Lists the parties whose filters pass anything in a tree.
@@ -108,18 +99,16 @@ impl<'a> Targeting<'a> {
     fn divide<S: Simd>(
         &self,
         simd: S,
-        (group, choices): (&Neighbours, &[u32; LANES]),
+        Group { lanes, choices, .. }: &Group,
         tree: TreeView<'a>,
         parties: &mut ArrayVec<Party<'a>, LANES>,
     ) {
-        let (space, mut left) = (self.call.space, u64::from(group.slots));
+        let mut left = *lanes;
         while let Some(lane) = bits::ones(left).next() {
             let lanes =
                 left & u32x16::load_array_ref(simd, choices).simd_eq(choices[lane]).to_bitmask();
-            let scope = match self.shortlist {
-                Some(index) => Scope::whole(index, space.storage),
-                None => self.call.scope(&self.call.filters[choices[lane] as usize]),
-            };
+            let mut scope = self.call.scope(&self.call.filters[choices[lane] as usize]);
+            scope.index = self.index();
             if let Some(tree) = scope.narrow(tree) {
                 parties.push(Party { lanes: lanes as u32, scope, tree });
             }
@@ -132,18 +121,17 @@ impl<'a> Targeting<'a> {
         &self,
         simd: S,
         tree: &Reader<impl Form>,
-        (group, parties): (&Neighbours, &[Party]),
-        (bounds, squad): (&Aabb, &mut Squad),
+        (group, parties): (&Group, &[Party]),
+        squad: &mut Squad,
         work: &mut Work,
     ) {
         let (kind, forest) = (tree.form.kind(), tree.tree.forest);
         let precedes = |a, b| forest.entity(Place(a)) < forest.entity(Place(b));
-        let mut probe = Near::new(&Solid { core: *bounds, radius: squad.reach(simd, kind) });
+        let mut probe = Near::new(&Solid { core: group.bounds, radius: squad.reach(simd, kind) });
         let mut forks = Forks::new();
         let mut search = tree.search(simd, &mut forks);
         while let Some((block, lane)) = search.next_in_block(simd, &probe) {
-            let lanes =
-                squad.near_box(simd, tree.boxes(block), lane) as u32 & u32::from(group.slots);
+            let lanes = squad.near_box(simd, tree.boxes(block), lane) as u32 & group.lanes as u32;
             if lanes == 0 {
                 continue;
             }
@@ -173,7 +161,7 @@ impl<'a> Targeting<'a> {
     #[inline(always)]
     fn leave_out_askers(
         &self,
-        group: &Neighbours,
+        group: &Group,
         (tree, leaf): (&Reader<impl Form>, Child),
         slots: u64,
         takers: &mut [u32; LANES],
@@ -186,20 +174,6 @@ impl<'a> Targeting<'a> {
             }
         } else if first == group.first {
             (0..LANES).for_each(|slot| takers[slot] &= !(1 << slot));
-        }
-    }
-
-    /// Keeps what was found in a tree, where that comes before the hits of earlier ones.
-    #[inline(always)]
-    fn merge<S: Simd>(&self, simd: S, tree: &TreeView, squad: &Squad, asked: &mut Asked) {
-        let entity = |at: Place| self.index().forest_of(at).entity(at);
-        let empty = u32x16::load_array_ref(simd, &squad.found).simd_eq(Squad::NOTHING).to_bitmask();
-        for lane in bits::ones(!empty & bits::first(LANES)) {
-            let (distance, at) = (squad.distance(tree.key.kind, lane), Place(squad.found[lane]));
-            let (known, known_at) = (asked.ranges[lane], asked.hits[lane]);
-            if known_at == Place::NONE || (distance, entity(at)) < (known, entity(known_at)) {
-                (asked.ranges[lane], asked.hits[lane]) = (distance, at);
-            }
         }
     }
 }

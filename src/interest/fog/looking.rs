@@ -294,11 +294,11 @@ impl Survey<'_> {
         Target { slots, seen, seen_before, .. }: &mut Target,
         worker: &mut Worker,
     ) -> Fallible {
-        let settings = &self.scene.interest.settings;
-        // Rule 4 keeps an entity from a team as it does from an observer.
-        for slot in bits::ones(if settings.own.is_empty() { 0 } else { *slots }) {
-            let own = settings.get(entities[slot % LANES] as u32);
-            seen.set(slot, seen.get(slot) & if own.is_private { 0 } else { own.teams });
+        let Interest { settings, family, .. } = self.scene.interest;
+        let are_all_plain = settings.own.is_empty() && family.is_empty();
+        for slot in bits::ones(if are_all_plain { 0 } else { *slots }) {
+            let allowed = self.scene.teams_that_may_see(entities[slot % LANES] as u32);
+            seen.set(slot, seen.get(slot) & allowed);
         }
         worker.seen_before +=
             bits::count(seen_before.differing(simd, &TeamLanes::default()) & *slots);

@@ -83,7 +83,7 @@ impl Interest {
         }
 
         let Resolving { looks, outcomes, workers: judged, positions, .. } = scratch;
-        let has_updates = self.updates.is_on();
+        let (has_updates, observers) = (self.updates.is_on(), &self.observers);
         let (looks, outcomes, judged, positions) = (&*looks, &**outcomes, &**judged, &**positions);
         workers.for_each(self.audience.viewers.entries_mut(), JOB, |first, viewers| {
             for (position, (_, viewer)) in (first..).zip(viewers) {
@@ -92,6 +92,7 @@ impl Interest {
                 viewer.revise(outcome.revisions(judged), has_updates);
                 viewer.last_look = (!outcome.has_backlog && !look.is_spectator)
                     .then(|| (look.stance, look.viewpoints.clone()));
+                viewer.view_of = observers.leader(look.observer).map(|leader| observers[leader].0);
             }
         });
         self.audience.viewpoints.clear();

@@ -33,9 +33,11 @@ pub fn follow_leaders(
 }
 
 fn have_seen_the_same(Context { scene, looks, .. }: Context, a: usize, b: usize) -> bool {
-    let view = |viewer: usize| &scene.interest.audience.viewers[viewer].1.view;
-    [a, b].iter().all(|&viewer| looks.all[viewer].earlier_view.is_none())
-        && view(a).iter().eq(view(b).iter())
+    if [a, b].iter().any(|&viewer| looks.all[viewer].earlier_view.is_some()) {
+        return false;
+    }
+    let [a, b] = [a, b].map(|viewer| &scene.interest.audience.viewers[viewer].1);
+    (a.view_of.is_some() && a.view_of == b.view_of) || a.view.iter().eq(b.view.iter())
 }
 
 /// Fills an empty view with what a viewer is to see, given what it saw and its revisions.

@@ -55,7 +55,7 @@ impl Audience {
 
     pub(super) fn save_viewer(&self, out: &mut Writer, id: u64, has_updates: bool) -> Result<()> {
         let empty = Viewer::new(out.memory);
-        let Viewer { view, pairs, updated_at, events, last_look: _ } =
+        let Viewer { view, pairs, updated_at, events, last_look: _, view_of: _ } =
             self.viewers.get(id).unwrap_or(&empty);
         let mut seen = out.memory.buffer();
         view.list(&mut seen, |_| true, |number, sight| (number, sight == Sight::Partial))?;

@@ -85,9 +85,12 @@ pub struct Contacts {
     held: DenseMap<[u64; 2], [u64; 2]>,
     pub began: ContactEvents,
     pub ended: ContactEvents,
+    /// By position in `held`, that of the pair which was found next at the last resolve. Pairs mostly come in the same
+    /// order again, so this saves most look-ups. It is only a guess.
+    followers: Buffer<u32>,
 }
 
-mirror!(Contacts { spec, filters, held, began, ended });
+mirror!(Contacts { spec, filters, held, began, ended, followers as scratch });
 
 /// The scratch memory that all contact lists of a world share.
 pub struct ContactScratch {
@@ -117,6 +120,7 @@ impl Contacts {
             held: DenseMap::new(memory),
             began: ContactEvents::new(memory),
             ended: ContactEvents::new(memory),
+            followers: memory.scratch().buffer(),
         }
     }
 
@@ -182,7 +186,7 @@ impl Contacts {
 
     /// Sorts so many pairs that were found into those that last and those that begin. Returns how many last.
     fn compare(
-        &self,
+        &mut self,
         storage: &Storage,
         count: usize,
         scratch: &mut ContactScratch,
@@ -191,6 +195,15 @@ impl Contacts {
         lasts.clear();
         lasts.cover(self.held.len(), || false)?;
         began.clear();
+        self.followers.cover(self.held.len() + 1, || 0)?;
+        let (held, followers, mut last) = (&self.held, &mut *self.followers, self.held.len());
+        let mut position_of = |entities: [u64; 2]| {
+            if held.get_key_at(followers[last] as usize) != Some(entities) {
+                followers[last] = held.position(entities)? as u32;
+            }
+            last = followers[last] as usize;
+            Some(last)
+        };
         let has_one_filter = self.filters.len() == 1;
         let passes = |entities: [u64; 2]| {
             let mut sides = self.filters.iter().zip(entities);
@@ -201,11 +214,11 @@ impl Contacts {
         for (&a, &b) in firsts[..count].iter().zip(&seconds[..count]) {
             let lower_first = [a.min(b), a.max(b)];
             let found = if has_one_filter { lower_first } else { [a, b] };
-            if let Some(position) = self.held.position(found) {
+            if let Some(position) = position_of(found) {
                 lasts[position] = true;
             } else if has_one_filter || !passes([b, a]) {
                 began.push(found)?;
-            } else if let Some(position) = self.held.position([b, a]) {
+            } else if let Some(position) = position_of([b, a]) {
                 lasts[position] = true;
             } else {
                 began.push(lower_first)?;
@@ -221,6 +234,7 @@ impl Contacts {
             held,
             began,
             ended,
+            followers: _,
         } = self;
         out.put((*realm, *distance, *with_static, ignored.map_or(0, |axis| axis as u8 + 1)));
         out.each(filters.iter(), |out, filter| filter.save(out, 0));

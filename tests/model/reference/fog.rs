@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ambit::*;
 
-use super::interest::Interest;
+use super::interest::{Interest, lineage};
 use super::world::World;
 use crate::terms::*;
 
@@ -26,7 +26,7 @@ impl Interest {
         Fog { interest: id, teams, seen }
     }
 
-    pub(super) fn update_fog(&mut self, world: &World) {
+    pub(super) fn update_fog(&mut self, world: &World, links: &BTreeMap<u64, u64>) {
         let mut seen_by = BTreeMap::new();
         let eyes = Vec::from_iter(self.eyes.iter().filter_map(|(eye, &(radius, teams))| {
             let eye = world.entities.get(eye).filter(|_| self.options.has_sight)?;
@@ -44,9 +44,9 @@ impl Interest {
                     seeing |= teams & self.teams_that_see(handle);
                 }
             }
-            let settings = self.settings(handle);
-            if world.passes(&self.options.filter, entity) && settings.private == 0 {
-                seen_by.insert(handle, seeing & settings.teams);
+            if lineage(links, handle).all(|it| self.exclusion(world, links, it).is_none()) {
+                let teams = lineage(links, handle).map(|it| self.settings(it).teams);
+                seen_by.insert(handle, teams.fold(seeing, |all, own| all & own));
             }
         }
         self.seen_by = seen_by;

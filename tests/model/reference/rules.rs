@@ -117,21 +117,10 @@ impl<'a> View<'a> {
     /// Rule 4.
     fn exclusion(&self, handle: u64) -> Option<u32> {
         let Self { world, interest, observer, .. } = self;
-        let entity = &world.entities[&handle];
         let teams = interest.teams.get(&handle).copied().unwrap_or(u64::MAX);
-        let is_teammate = observer.teams.map_or(teams == u64::MAX, |own| own & teams != 0);
-        let is_stranded = entity.shape.is_none()
-            && (entity.has_lost_a_position || interest.adopted.contains(&handle))
-            && interest.global.get(&handle) != Some(&1);
-        let needs_a_parent = interest.attached.get(&handle) == Some(&1)
-            || interest.orphans.contains_key(&handle)
-            || is_stranded;
-        if !world.passes(&interest.options.filter, entity) || !is_teammate {
-            Some(AMBIT_REASON_FILTERED)
-        } else if interest.private.get(&handle) == Some(&1) {
-            Some(AMBIT_REASON_PRIVATE)
-        } else {
-            (needs_a_parent && !self.links.contains_key(&handle)).then_some(AMBIT_REASON_DETACHED)
+        match observer.teams.map_or(teams == u64::MAX, |own| own & teams != 0) {
+            true => interest.exclusion(world, self.links, handle),
+            false => Some(AMBIT_REASON_FILTERED),
         }
     }
 
@@ -353,10 +342,33 @@ impl Interest {
         links
     }
 
+    /// Why no observer sees an entity by its distance or its teams.
+    pub(super) fn exclusion(
+        &self,
+        world: &World,
+        links: &BTreeMap<u64, u64>,
+        handle: u64,
+    ) -> Option<u32> {
+        let entity = &world.entities[&handle];
+        let is_stranded = entity.shape.is_none()
+            && (entity.has_lost_a_position || self.adopted.contains(&handle))
+            && self.global.get(&handle) != Some(&1);
+        let needs_a_parent = self.attached.get(&handle) == Some(&1)
+            || self.orphans.contains_key(&handle)
+            || is_stranded;
+        if !world.passes(&self.options.filter, entity) {
+            Some(AMBIT_REASON_FILTERED)
+        } else if self.private.get(&handle) == Some(&1) {
+            Some(AMBIT_REASON_PRIVATE)
+        } else {
+            (needs_a_parent && !links.contains_key(&handle)).then_some(AMBIT_REASON_DETACHED)
+        }
+    }
+
     /// `reported` has what the engine says that each trigger holds.
     pub fn resolve(&mut self, world: &World, reported: &BTreeMap<u64, BTreeSet<u64>>) {
-        self.update_fog(world);
         let links = self.committed_links(world);
+        self.update_fog(world, &links);
         self.absent.values_mut().for_each(|observer| observer.set_aside(world));
         let mut all_lost = Vec::new();
         for observer in self.observers.values_mut() {
