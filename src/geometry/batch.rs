@@ -60,6 +60,11 @@ impl<'a> Reals<'a> {
         }
     }
 
+    /// Checks so many vectors.
+    pub fn check_finite(&self, count: usize, ignored: Option<usize>) -> Result<()> {
+        (0..count).try_for_each(|index| self.finite_vector(index, ignored).map(drop))
+    }
+
     /// A direction, which is `tamed`.
     #[inline(always)]
     fn heading(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {

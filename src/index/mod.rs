@@ -179,6 +179,14 @@ impl Index {
         }
     }
 
+    /// The trees of all realms.
+    pub fn trees(&self) -> impl Iterator<Item = TreeView<'_>> {
+        self.forests.iter().flat_map(|forest| {
+            let trees = forest.trees.iter().flat_map(|(_, layers)| layers.iter().flatten());
+            trees.map(|tree| TreeView::new(forest, tree))
+        })
+    }
+
     /// Shows at least the shapes that come within some distance of a box, in the trees of a realm that `is_wanted`
     /// accepts. Nearer leaves come first, and `visit` may lower the distance.
     pub fn each_near(

@@ -11,36 +11,57 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::batch::Batch;
 use crate::geometry::split::Spot;
-use crate::index::{Forks, Place, Work};
+use crate::index::{Child, Forks, Place, TreeView, Work};
 
 pub struct AnyHit<'a>(pub &'a Question<'a>);
 
-/// The first hit that a search meets, with its distance if the seeker measures.
+/// The first hit that a search meets, with its distance if the seeker measures. `last` is the tree and the leaf of the hit
+/// of the query before, which is near, so it looks there first.
 #[inline(always)]
 fn find<S: Simd>(
     simd: S,
     (task, ignored): (&Task, &Ignored),
-    seeker: &mut Vicinity,
+    (seeker, last): (&mut Vicinity, &mut Option<(usize, Child)>),
     work: &mut Work,
 ) -> Option<(Place, f64)> {
-    for tree in &task.trees {
+    if let Some((tree, leaf)) = *last
+        && let Some(hit) = test(simd, (task, ignored), seeker, (&task.trees[tree], leaf), work)
+    {
+        return Some(hit);
+    }
+    for (position, tree) in task.trees.iter().enumerate() {
         let (reader, mut forks) = (tree.reader(tree.key.kind), Forks::new());
         let (mut search, mut hit) = (reader.search(simd, &mut forks), None);
         while hit.is_none()
             && let Some(leaf) = search.next(simd, seeker.probe())
         {
-            let first = reader.first_place(leaf);
-            let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
-            let hits = seeker.test(simd, reader.form, reader.shapes(leaf), slots);
-            hit = bits::ones(hits).next().map(|slot| first.at(slot));
-            work.shapes += leaf.len() as u64;
+            hit = test(simd, (task, ignored), seeker, (tree, leaf), work);
+            *last = Some((position, leaf));
         }
         work.add(&search.work);
-        if let Some(at) = hit {
-            return Some((at, seeker.distances().map_or(0.0, |it| it.get(reader.form, at.slot()))));
+        if hit.is_some() {
+            return hit;
         }
     }
+    *last = None;
     None
+}
+
+/// The first hit in a leaf.
+#[inline(always)]
+fn test<S: Simd>(
+    simd: S,
+    (task, ignored): (&Task, &Ignored),
+    seeker: &mut Vicinity,
+    (tree, leaf): (&TreeView, Child),
+    work: &mut Work,
+) -> Option<(Place, f64)> {
+    let reader = tree.reader(tree.key.kind);
+    let first = reader.first_place(leaf);
+    let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
+    work.shapes += leaf.len() as u64;
+    let slot = bits::ones(seeker.test(simd, reader.form, reader.shapes(leaf), slots)).next()?;
+    Some((first.at(slot), seeker.distances().map_or(0.0, |it| it.get(reader.form, slot))))
 }
 
 impl Answerer for AnyHit<'_> {
@@ -52,6 +73,7 @@ impl Answerer for AnyHit<'_> {
         answers: &mut Answers,
     ) -> Fallible {
         let Scratch { distances, ignored, work, .. } = scratch;
+        let mut last = None;
         for query in queries.iter().map(|query| query.number as usize) {
             let sector;
             let mut seeker = match self.0 {
@@ -63,7 +85,7 @@ impl Answerer for AnyHit<'_> {
                 _ => unreachable!("only radius and box queries can stop at any hit"),
             };
             ignored.find(&task.ignore, query, task.scope.index);
-            let hit = dispatch!(task.level, simd => find(simd, (task, ignored), &mut seeker, work));
+            let hit = dispatch!(task.level, simd => find(simd, (task, ignored), (&mut seeker, &mut last), work));
             let (at, distance) = hit.unwrap_or((Place::NONE, 0.0));
             answers
                 .close_picks([(query as u32, at, distance)].into_iter(), task.wants_distances)?;

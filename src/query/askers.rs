@@ -10,13 +10,24 @@ use crate::geometry::{Kind, LANES};
 use crate::index::{Index, Place};
 use crate::storage::{Entity, NO_REALM, Records};
 
-/// So many askers ahead, their places are fetched.
-const AHEAD: usize = 16;
+/// Checks the asker of a query, and finds it in the index.
+#[inline(always)]
+fn place_of(
+    asker: Entity,
+    query: usize,
+    (index, records): (&Index, &Records),
+) -> Result<Option<Place>> {
+    match records.find(asker) {
+        Some(_) => Ok(index.place(asker.index())),
+        None => check_named(records, At::element("options.askers", query), asker).map(|()| None),
+    }
+}
 
 /// Askers that are in one leaf.
 #[derive(Clone, Copy)]
 pub struct Neighbours {
     pub first: Place,
+    pub realm: u32,
     pub slots: u16,
     /// The query of each of those slots.
     pub queries: [u32; LANES],
@@ -24,9 +35,9 @@ pub struct Neighbours {
 
 pub struct Askers {
     pub groups: Buffer<Neighbours>,
-    /// For each group: its realm, the order of its leaf there, and its position. They rise, so that one search after another
-    /// reads the same leaves.
-    pub order: Buffer<(u32, u32, u32)>,
+    /// For each group, the order of its leaf in the high half and its position in the low. They rise, so that one search
+    /// after another reads the same leaves.
+    pub order: Buffer<u64>,
     /// The queries whose askers have no place.
     pub absent: Buffer<u32>,
     /// By forest and leaf, where its latest group may be. An entry is stale unless that group is of this leaf.
@@ -52,21 +63,16 @@ impl Askers {
         self.groups.clear();
         self.absent.clear();
         for (query, asker) in askers.iter().enumerate() {
-            if query + AHEAD < askers.len() {
-                index.prefetch_place(askers.get(query + AHEAD).index());
-            }
-            match index.find(asker.0) {
+            match place_of(asker, query, (index, records))? {
                 Some(place) => self.add(query as u32, place)?,
-                None => {
-                    check_named(records, At::element("options.askers", query), asker)?;
-                    self.absent.push(query as u32)?;
-                }
+                None => self.absent.push(query as u32)?,
             }
         }
         self.order.clear();
-        self.order.extend(self.groups.iter().enumerate().map(|(position, group)| {
+        self.order.extend((0..).zip(self.groups.iter_mut()).map(|(position, group)| {
             let forest = index.forest_of(group.first);
-            (forest.realm(group.first), forest.order(group.first), position as u32)
+            group.realm = forest.realm(group.first);
+            u64::from(forest.order(group.first)) << 32 | position
         }))?;
         self.order.sort_unstable();
         Ok(())
@@ -84,7 +90,7 @@ impl Askers {
         let has_room = |group: &Neighbours| group.first == first && group.slots & bit == 0;
         if !self.groups.get(*position as usize).is_some_and(has_room) {
             *position = self.groups.len() as u32;
-            self.groups.push(Neighbours { first, slots: 0, queries: [0; _] })?;
+            self.groups.push(Neighbours { first, realm: NO_REALM, slots: 0, queries: [0; _] })?;
         }
         let group = &mut self.groups[*position as usize];
         group.slots |= bit;
@@ -104,15 +110,12 @@ impl Askers {
         let centres = &mut self.centres[..askers.len()];
         let realms = &mut self.realms[..askers.len()];
         for (query, asker) in askers.iter().enumerate() {
-            (centres[query], realms[query]) = match index.find(asker.0) {
+            (centres[query], realms[query]) = match place_of(asker, query, (index, records))? {
                 Some(place) => {
                     let forest = index.forest_of(place);
                     (forest.shapes_at(place).centre(place.slot()).into(), forest.realm(place))
                 }
-                None => {
-                    check_named(records, At::element("options.askers", query), asker)?;
-                    ([0.0; 3], NO_REALM)
-                }
+                None => ([0.0; 3], NO_REALM),
             };
         }
         let (centres, realms) = (Reals::of("options.askers", centres), Input::of(realms));

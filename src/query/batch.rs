@@ -352,12 +352,11 @@ impl Queries {
     ) -> Result<u64> {
         let Self { workers, waves, shortlist, .. } = self;
         let (Space { storage, realms, level, .. }, count) = (call.space, lookouts.realms.len());
-        if call.ignore.askers.is_some() {
-            lookouts.ranges.check_first(count)?;
-        } else {
+        if call.ignore.askers.is_none() {
             realms.check_spaces(lookouts.realms)?;
-            (0..count).try_for_each(|query| lookouts.get(query).map(drop))?;
+            lookouts.points.check_finite(count, lookouts.outlook.ignored)?;
         }
+        lookouts.ranges.check_first(count)?;
         let memory = workers.memory();
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
         let index = shortlist.scope(storage).index;
@@ -398,7 +397,7 @@ impl Queries {
         are_rare.clear();
         for filter in call.filters {
             let most = groups.len().saturating_sub(shortlist.items().len() / 2);
-            are_rare.push(shortlist.add(call.scope(filter), None, most)?)?;
+            are_rare.push(shortlist.add(call.scope(filter), None, most, level)?)?;
         }
         if are_rare.contains(&true) {
             shortlist.build(level)?;
@@ -421,13 +420,13 @@ impl Queries {
                 &|scratch, job, answers| {
                     let own = &order[job * GROUPS..order.len().min((job + 1) * GROUPS)];
                     dispatch!(level, simd => {
-                        for in_realm in own.chunk_by(|a, b| a.0 == b.0) {
-                            let (realm, mut trees) = (in_realm[0].0, Trees::new());
+                        let group = |key: &u64| &groups[*key as u32 as usize];
+                        for in_realm in own.chunk_by(|a, b| group(a).realm == group(b).realm) {
+                            let (realm, mut trees) = (group(&in_realm[0]).realm, Trees::new());
                             scratch.count_for(realm, realms);
                             targeting.index().each_tree(realm, |tree| trees.push(tree));
-                            for &(.., position) in in_realm {
-                                let group = (&groups[position as usize], &trees);
-                                targeting.answer(simd, group, &mut scratch.work, answers)?;
+                            for group in in_realm.iter().map(group) {
+                                targeting.answer(simd, (group, &trees), &mut scratch.work, answers)?;
                             }
                         }
                         Ok(())

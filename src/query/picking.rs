@@ -48,6 +48,16 @@ impl Picks {
     #[inline(always)]
     pub fn merge<S: Simd>(&mut self, simd: S, index: &Index, kind: Kind, squad: &Squad) {
         let entity = |at: Place| index.forest_of(at).entity(at);
+        if self.hits == [Place::NONE; _] {
+            const { assert!(Squad::NOTHING == Place::NONE.0) };
+            for lane in 0..LANES {
+                let is_hit = squad.found[lane] != Squad::NOTHING;
+                self.hits[lane] = Place(squad.found[lane]);
+                self.ranges[lane] =
+                    if is_hit { squad.distance(kind, lane) } else { self.ranges[lane] };
+            }
+            return;
+        }
         let empty = u32x16::load_array_ref(simd, &squad.found).simd_eq(Squad::NOTHING).to_bitmask();
         for lane in bits::ones(!empty & bits::first(LANES)) {
             let (distance, at) = (squad.distance(kind, lane), Place(squad.found[lane]));

@@ -1,7 +1,7 @@
 //! Where some queries look, and what for: the trees of a realm, as a filter leaves them.
 
 use arrayvec::ArrayVec;
-use fearless_simd::{Level, prelude::*, u32x16};
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 
 use super::Space;
 use crate::base::bits;
@@ -9,7 +9,7 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::{Kind, LANES};
-use crate::index::{BITS, Child, Half, Index, Item, TreeKey, TreeView};
+use crate::index::{BITS, Child, Half, Index, Item, Place, TreeKey, TreeView};
 use crate::schema::{SeenBy, SetId};
 use crate::storage::{ChunkState, Entity, Filter, Storage, TableBits, TableId};
 
@@ -217,11 +217,13 @@ impl<'a> Scope<'a> {
 pub struct Shortlist {
     index: Index,
     items: Buffer<Item>,
+    /// Those that `list_seen` has found, in the world's index.
+    places: Buffer<Place>,
 }
 
 impl Shortlist {
     pub fn new(memory: Memory) -> Self {
-        Self { index: Index::new(memory), items: memory.buffer() }
+        Self { index: Index::new(memory), items: memory.buffer(), places: memory.buffer() }
     }
 
     /// What `make` last listed.
@@ -238,7 +240,7 @@ impl Shortlist {
         level: Level,
     ) -> Fallible<bool> {
         self.clear();
-        let are_few = self.add(scope, realm, most)?;
+        let are_few = self.add(scope, realm, most, level)?;
         if are_few {
             self.build(level)?;
         }
@@ -255,10 +257,16 @@ impl Shortlist {
     }
 
     /// As `make`, but it keeps what it has, and leaves the index to `build`.
-    pub fn add(&mut self, scope: Scope, realm: Option<u32>, most: usize) -> Fallible<bool> {
+    pub fn add(
+        &mut self,
+        scope: Scope,
+        realm: Option<u32>,
+        most: usize,
+        level: Level,
+    ) -> Fallible<bool> {
         let (Some(filter), 1..) = (scope.filter, most) else { return Ok(false) };
         match filter.seen_by {
-            Some(SeenBy { teams, .. }) => self.list_seen(scope, (filter, teams), realm, most),
+            Some(_) => self.list_seen(scope, realm, most, level),
             None => self.list_chunks(scope, filter, realm, most),
         }
     }
@@ -277,28 +285,39 @@ impl Shortlist {
     fn list_seen(
         &mut self,
         scope: Scope,
-        (filter, teams): (&Filter, u64),
         realm: Option<u32>,
         most: usize,
+        level: Level,
     ) -> Fallible<bool> {
         // Listing one entity takes as long as passing over so many that the teams do not see.
         const PASSED_OVER: usize = 64;
-        let storage = scope.storage;
-        if storage.records.span() > PASSED_OVER * most {
+        if scope.storage.records.span() > PASSED_OVER * most {
             return Ok(false);
         }
-        let passes = |&number: &usize| {
-            scope.is_seen_by(teams, number)
-                && storage.records.find_by_index(number).is_some_and(|at| {
-                    realm.is_none_or(|realm| realm == storage[at.chunk()].realm)
-                        && filter.passes(storage, at)
+        self.places.clear();
+        self.places.reserve(most + LANES)?;
+        let trees = scope.index.trees().filter(|tree| realm.is_none_or(|it| it == tree.key.realm));
+        for tree in trees.filter_map(|tree| scope.narrow(tree)) {
+            let reader = tree.reader(tree.key.kind);
+            tree.each_block(|block| {
+                dispatch!(level, simd => {
+                    for lane in bits::ones(reader.sift(simd, block)) {
+                        if self.places.len() > most {
+                            break;
+                        }
+                        let leaf = reader.child(block, lane);
+                        for slot in bits::ones(scope.slots(simd, &tree, leaf)) {
+                            self.places.push_reserved(reader.first_place(leaf).at(slot));
+                        }
+                    }
                 })
-        };
-        let passing = (0..scope.fog.len()).filter(passes);
-        if passing.clone().nth(most).is_some() {
+            });
+        }
+        if self.places.len() > most {
             return Ok(false);
         }
-        self.items.extend(passing.filter_map(|number| scope.index.item(number))).map(|()| true)
+        self.items.extend(self.places.iter().map(|&at| scope.index.forest_of(at).item(at)))?;
+        Ok(true)
     }
 
     fn list_chunks(

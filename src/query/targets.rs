@@ -76,7 +76,7 @@ impl<'a> Targeting<'a> {
     #[inline(always)]
     fn read(
         &self,
-        &Neighbours { first, slots, ref queries }: &Neighbours,
+        &Neighbours { first, slots, ref queries, .. }: &Neighbours,
         picks: &mut Picks,
     ) -> Group {
         let mut group = Group { first, lanes: 0, bounds: Aabb::EMPTY, choices: [0; _] };

@@ -55,7 +55,7 @@ func _enter_tree() -> void:
 		return
 	if not interest:
 		var options: Dictionary = {
-			radius = radius, hysteresis = hysteresis, viewpointless_see_nothing = true
+			radius = radius, hysteresis = hysteresis, spectators = false
 		}
 		interest = tracker.world.create_interest(options)
 	get_tree().node_added.connect(_on_node_added)

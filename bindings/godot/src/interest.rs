@@ -28,8 +28,8 @@ impl AmbitWorld {
     /// - The keys of a filter. What fails it is not seen.
     /// - `radius` and `hysteresis`, which are 96 and 12 unless given, and an `ignored_axis`.
     /// - `enter_budget`: the most entities that enter a view in one resolve.
-    /// - `viewpointless_see_nothing = true`: an observer without a viewpoint sees nothing by position, instead of
-    ///   everything. `spectators = false` says the same.
+    /// - `spectators = false`: an observer without a viewpoint sees nothing by position, instead of
+    ///   everything. It has no bearing on `spectate`.
     /// - `sight = true`: it has fog of war; see `AmbitInterest.set_sight`. Its observers need no viewpoint.
     /// - `rewinds = true`: it is part of the simulation, so a restore also rewinds what its observers have seen.
     /// - `updates`: components to watch, which turns on `AmbitInterest.take_updates`. With it go the `cost` of
@@ -70,12 +70,11 @@ fn create(host: &mut Host, options: &Given) -> Outcome<u32> {
     let (native, mut id) = (filter.native(), 0);
     let rewinds = if options.or_zero("rewinds")? { AMBIT_INTEREST_REWINDS } else { 0 };
     let sight = if options.or_zero("sight")? { AMBIT_INTEREST_SIGHT } else { 0 };
-    let see_nothing: bool = options.or_zero("viewpointless_see_nothing")?;
     let desc = desc!(ambit_interest_desc {
         flags: rewinds | sight,
         filter: &native,
         ignored_axis: options.ignored_axis()?,
-        viewpointless: if options.get("spectators")? == Some(false) || see_nothing {
+        viewpointless: if options.get("spectators")? == Some(false) {
             AMBIT_VIEWPOINTLESS_NONE
         } else {
             AMBIT_VIEWPOINTLESS_ALL

@@ -15,7 +15,7 @@ use crate::queries;
 #[godot_api(secondary)]
 impl AmbitInterest {
     /// Adds observers. One without a viewpoint sees everything, unless the interest has `sight` or
-    /// `viewpointless_see_nothing`.
+    /// `spectators = false`.
     #[func]
     fn add_observers(&self, observers: Variant) -> bool {
         self.on(&observers, |host, it| {

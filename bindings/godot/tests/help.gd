@@ -2,7 +2,7 @@
 extends SceneTree
 ## Run in the editor, it opens the help of each class, and fails where a description is missing.
 
-const CLASSES: Array[String] = ["World", "Interest", "Hits", "Pairs", "Events"]
+const CLASSES: Array[String] = ["World", "Interest", "Hits", "Pairs", "Events", "Contacts"]
 
 
 func _initialize() -> void:

@@ -75,7 +75,12 @@ impl Trigger {
         };
         let is_ignored = outline.core.lo.cmpeq(DVec3::MIN) & outline.core.hi.cmpeq(DVec3::MAX);
         let candidates = if *realm == placement.realm { &entities[..] } else { &[] };
+        let mut held = self.held.iter().map(|&(entity, _)| entity).peekable();
         candidates.iter().filter_map(move |&(entity, was)| {
+            while held.next_if(|&other| other < entity).is_some() {}
+            if held.peek() == Some(&entity) {
+                return None;
+            }
             let place = space.index.find(entity.0)?;
             let forest = space.index.forest_of(place);
             let shape = forest.shape(place);
@@ -83,7 +88,6 @@ impl Trigger {
             let counts = step.length() > 0.0
                 && step.length() <= self.sweep
                 && has_crossed(&shape, step, &outline)
-                && !self.holds(entity)
                 && self.reason(space, Some(placement), entity) == Reason::Distance;
             counts.then(|| (entity, forest.user_id(place)))
         })

@@ -235,7 +235,6 @@ impl Driver {
         } else {
             22 + usize::from(dice.one_in(5))
         }) {
-            22.. => self.sight(count),
             0..2 => EntitySetting::Owners(observers()),
             2..6 => EntitySetting::Overrides(dice.below(3) as u32, observers()),
             6..8 => EntitySetting::Teams(dice.column(count, || self.mask())),
@@ -252,7 +251,8 @@ impl Driver {
             16 => EntitySetting::Attached(dice.column(count, || dice.below(2) as u8)),
             17..19 => EntitySetting::Allies(dice.column(count, || self.mask())),
             19..21 => EntitySetting::Weights(dice.column(count, || self.factor())),
-            _ => EntitySetting::Unset(dice.pick(&[1, 2, 3]) * AMBIT_SETTING_RANGE),
+            21 => EntitySetting::Unset(dice.pick(&[1, 2, 3]) * AMBIT_SETTING_RANGE),
+            _ => self.sight(count),
         };
         self.apply_to_entities(id, &handles, setting);
     }

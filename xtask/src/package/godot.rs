@@ -137,7 +137,7 @@ impl Project {
         let text = String::from_utf8(
             self.command("--headless --editor --script help.gd").output()?.stdout,
         )?;
-        ensure!(text.contains("5 passed, 0 failed"), "the editor's help has gaps:\n{text}");
+        ensure!(text.contains("6 passed, 0 failed"), "the editor's help has gaps:\n{text}");
         Ok(())
     }
 }
