@@ -28,6 +28,7 @@ mod rules;
 mod saving;
 mod scene;
 mod settings;
+mod spectators;
 mod steps;
 mod tracking;
 mod triggers;
@@ -188,12 +189,11 @@ impl Interest {
                 Some(Observer { trigger: Some(trigger), .. }) => trigger.forget(),
                 _ => {
                     self.end_exceptions_of(id);
-                    self.observers.all.remove(id).is_some()
+                    self.observers.remove(id)
                 }
             };
             known.set(index, was_known.into());
         }
-        self.observers.abandon_spectators(ids);
     }
 
     /// Gives back what `Mirror::shrink` does not.

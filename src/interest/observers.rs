@@ -6,6 +6,7 @@ use std::ops::Deref;
 use arrayvec::ArrayVec;
 use glam::DVec3;
 
+use super::spectators::Spectators;
 use super::triggers::{Life, Trigger};
 use crate::base::error::{At, Error, Fallible, Result, length, within};
 use crate::base::host::Input;
@@ -168,9 +169,11 @@ pub struct Observers {
     pub(super) all: DenseMap<u64, Observer>,
     /// Those that have yet to be added, and that imported entities are hidden from. They have only exceptions.
     pub(super) absent: DenseMap<u64, Observer>,
+    /// The reverse of each one's `spectates`. It may lack those that spectate themselves.
+    pub(super) spectators: Spectators,
 }
 
-mirror!(Observers { all, absent });
+mirror!(Observers { all, absent, spectators });
 
 impl Deref for Observers {
     type Target = [(u64, Observer)];
@@ -190,7 +193,11 @@ fn check_viewpoint(number: u32) -> Result<()> {
 
 impl Observers {
     pub(super) fn new(memory: Memory) -> Self {
-        Self { all: DenseMap::new(memory), absent: DenseMap::new(memory) }
+        Self {
+            all: DenseMap::new(memory),
+            absent: DenseMap::new(memory),
+            spectators: Spectators::new(memory),
+        }
     }
 
     /// The absent one comes first, since a trigger may have its id.
@@ -246,16 +253,14 @@ impl Observers {
         &self[self.leader(position).unwrap_or(position)].1
     }
 
-    /// Those that spectate some forgotten observers are not to see for whoever gets those ids next.
-    pub(super) fn abandon_spectators(&mut self, forgotten: Input<u64>) {
-        for position in 0..self.len() {
-            let (id, Observer { spectates, .. }) = self[position];
-            let is_gone =
-                |target| self.all.get(target).is_none() && forgotten.iter().any(|it| it == target);
-            if spectates.is_some_and(is_gone) {
-                self.all.at_mut(position).spectates = Some(id);
-            }
+    /// Returns whether it was there. Its spectators are not to see for whoever gets its id next.
+    pub(super) fn remove(&mut self, id: u64) -> bool {
+        while let Some(spectator) = self.spectators.first_of(id) {
+            self.spectators.set(spectator, None);
+            self.all.get_mut(spectator).expect("it is listed").spectates = Some(spectator);
         }
+        self.spectators.set(id, None);
+        self.all.remove(id).is_some()
     }
 
     fn check_spectated(&self, at: At, id: u64) -> Result<()> {
@@ -344,8 +349,12 @@ impl Observers {
             }
             _ => Ok(()),
         })?;
+        if matches!(setting, ObserverSetting::Spectate(_)) {
+            self.spectators.reserve(ids.len())?;
+        }
         for index in 0..ids.len() {
             let observer = self.at(ids, index)?;
+            let old_target = observer.spectates;
             match setting {
                 ObserverSetting::Radius(radii) => observer.radius = Some(radii.get(index)),
                 ObserverSetting::Hysteresis(values) => {
@@ -365,6 +374,10 @@ impl Observers {
                     observer.radius.take_if(|_| radius);
                     observer.hysteresis.take_if(|_| hysteresis);
                 }
+            }
+            let target = observer.spectates;
+            if target != old_target {
+                self.spectators.set(ids.get(index), target);
             }
         }
         Ok(())

@@ -129,6 +129,8 @@ impl Interest {
             OBSERVERS,
         )?;
         self.observers.all.reserve(all.len())?;
+        let spectators = all.iter().filter(|it| it.observer.spectates.is_some());
+        self.observers.spectators.reserve(spectators.count())?;
         self.audience.earlier_views.reserve(all.len())?;
         Ok(Emigrants(all))
     }
@@ -190,6 +192,7 @@ impl Interest {
         for &(entity, bits) in absent.iter().flat_map(|absent| absent.exceptions.iter()) {
             observer.exceptions.position_or_add(entity, || bits).expect(ROOM);
         }
+        self.observers.spectators.set(id, observer.spectates);
         self.observers.all.position_or_add(id, || observer).expect(ROOM);
         for &(user_id, bits) in exceptions.iter() {
             let entity = merger.named(user_id);

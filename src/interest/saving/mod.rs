@@ -123,6 +123,10 @@ impl Interest {
                 is_new && position < OBSERVERS,
                 "an observer is there twice, or there are too many",
             )?;
+            if let Some(target) = interest.observers[position].1.spectates {
+                interest.observers.spectators.reserve(1)?;
+                interest.observers.spectators.set(id, Some(target));
+            }
             match &mut old_views {
                 Some(views) => views.load(input, &mut interest, id, storage)?,
                 None => interest.load_view(input, id, storage)?,

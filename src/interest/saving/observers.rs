@@ -76,6 +76,7 @@ impl Observer {
             }
             _ => Some(input.get()?).filter(Aabb::is_valid).map(TriggerVolume::Box),
         };
+        sound(observer.spectates.is_none(), INVALID)?;
         let mut trigger = Trigger::new(memory, volume.ok_or(Error::Damaged(INVALID))?);
         Filter::load(input, ids, memory, |spec, _| {
             trigger.filter.assign(schema, &spec, std::iter::empty())
