@@ -13,7 +13,7 @@ pub struct OutOfMemory;
 /// The result of a step that can fail only for want of memory.
 pub type Fallible<T = ()> = Result<T, OutOfMemory>;
 
-/// An argument, or one element of it.
+/// An argument, or one element of it. A field of an element has `[]` where the index goes, as in `desc.conversions[].how`.
 #[derive(Debug, Clone, Copy)]
 pub struct At(pub &'static str, pub Option<u32>);
 
@@ -31,8 +31,9 @@ impl From<&'static str> for At {
 
 impl fmt::Display for At {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (array, field) = self.0.split_once("[]").unwrap_or((self.0, ""));
         match self.1 {
-            Some(index) => write!(f, "{}[{index}]", self.0),
+            Some(index) => write!(f, "{array}[{index}]{field}"),
             None => f.write_str(self.0),
         }
     }
@@ -63,16 +64,16 @@ impl fmt::Display for Label {
 pub enum Error {
     #[error("{at} {problem}")]
     Argument { at: At, problem: &'static str },
-    #[error("{argument} has the unknown value {value}; use a constant from the header")]
-    Enumeration { argument: &'static str, value: u32 },
+    #[error("{at} has the unknown value {value}; use a constant from the header")]
+    Enumeration { at: At, value: u32 },
     #[error(
         "{argument}.struct_size is {size}, not {expected}; set it to the struct's sizeof, and rebuild with the header of this library"
     )]
     StructSize { argument: &'static str, size: u32, expected: usize },
     #[error(
-        "the stride of {argument} is {stride}, less than an element's {size} bytes; use 0 for a packed array"
+        "the stride of {at} is {stride}, less than an element's {size} bytes; use 0 for a packed array"
     )]
-    Stride { argument: &'static str, stride: u32, size: usize },
+    Stride { at: At, stride: u32, size: usize },
     #[error("{kind} {name}: {at} {problem}")]
     Definition { kind: &'static str, name: Label, at: At, problem: &'static str },
     #[error("{at} is {handle:#x}, {problem}")]
@@ -158,9 +159,15 @@ pub enum Error {
     #[error("archetype {archetype} {problem} {name}; {advice}")]
     Lost { archetype: Label, problem: &'static str, name: Label, advice: &'static str },
     #[error(
-        "desc.conversions has no value of {name} for entity {handle:#x}; give one, or set AMBIT_CONVERT_KEEP_BYTES"
+        "component {name} has another size than in the save, and desc.conversions has no value for entity {handle:#x}; give one, or set AMBIT_CONVERT_KEEP_BYTES"
     )]
     Unconverted { name: Label, handle: u64 },
+    #[error(
+        "desc.conversions[{index}] has values of {name}, which is not registered; register it first"
+    )]
+    UnknownConverted { index: usize, name: Label },
+    #[error("desc.conversions[{index}] gives entity {handle:#x} an invalid shape")]
+    InvalidConversion { index: usize, handle: u64 },
     #[error("desc.bytes has entity {handle:#x}, whose spatial field holds an invalid shape")]
     InvalidImport { handle: u64 },
     #[error("no {kind} is registered as {name}")]
@@ -176,6 +183,16 @@ impl Error {
 
     pub fn element(argument: &'static str, index: usize, problem: &'static str) -> Self {
         Self::argument(At::element(argument, index), problem)
+    }
+
+    /// For an error in a field of the element at an index.
+    pub fn in_element(mut self, index: usize) -> Self {
+        if let Self::Argument { at, .. } | Self::Enumeration { at, .. } | Self::Stride { at, .. } =
+            &mut self
+        {
+            *at = At::element(at.0, index);
+        }
+        self
     }
 
     /// For a value from a save that a setter would refuse.

@@ -61,12 +61,16 @@ pub fn batch(count: u32) -> Result<usize> {
 
 #[inline(always)]
 pub fn choice<T: Copy>(argument: &'static str, value: u32, choices: &[T]) -> Result<T> {
-    choices.get(value as usize).copied().ok_or(Error::Enumeration { argument, value })
+    choices.get(value as usize).copied().ok_or(Error::Enumeration { at: argument.into(), value })
 }
 
 #[inline(always)]
 pub fn flags(argument: &'static str, value: u32, known: u32) -> Result<u32> {
-    if value & !known == 0 { Ok(value) } else { Err(Error::Enumeration { argument, value }) }
+    if value & !known == 0 {
+        Ok(value)
+    } else {
+        Err(Error::Enumeration { at: argument.into(), value })
+    }
 }
 
 pub fn fits(argument: &'static str, needed: u64, capacity: usize) -> Result<()> {
@@ -117,7 +121,9 @@ pub unsafe fn bytes<'a>(
     let step = match stride {
         0 => size,
         AMBIT_STRIDE_REPEAT => 0,
-        _ if (stride as usize) < size => return Err(Error::Stride { argument, stride, size }),
+        _ if (stride as usize) < size => {
+            return Err(Error::Stride { at: argument.into(), stride, size });
+        }
         _ => stride as usize,
     };
     if first.is_null() && count > 0 {

@@ -30,7 +30,7 @@ pub struct ambit_contact_events {
 }
 
 /// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
-/// pair until it is resolved. Exclusive.
+/// pair until it is resolved. Its filters cannot have `sight`. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_contacts_create(
     world: *mut ambit_world,

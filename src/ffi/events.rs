@@ -70,7 +70,7 @@ pub unsafe extern "C" fn ambit_events_get(
     unsafe {
         shared(world, "ambit_events_get", |world, _| {
             let unknown = match kind.count_ones() {
-                0 | 1 => Error::Enumeration { argument: "kind", value: kind },
+                0 | 1 => Error::Enumeration { at: "kind".into(), value: kind },
                 _ => Error::argument("kind", "has several bits; ask for one kind at a time"),
             };
             let kind = EventKind::ALL.into_iter().find(|known| known.bit() == kind);

@@ -74,12 +74,15 @@ fn status(error: &Error) -> i32 {
     match error {
         Argument { .. }
         | InvalidImport { .. }
+        | InvalidConversion { .. }
         | Enumeration { .. }
         | StructSize { .. }
         | Stride { .. }
         | Definition { .. } => AMBIT_ERROR_ARGUMENT,
         Entity { .. } => AMBIT_ERROR_ENTITY,
-        Unknown { .. } | UnknownObserver { .. } | Unnamed { .. } => AMBIT_ERROR_UNKNOWN,
+        Unknown { .. } | UnknownObserver { .. } | Unnamed { .. } | UnknownConverted { .. } => {
+            AMBIT_ERROR_UNKNOWN
+        }
         TooSmall { .. } => AMBIT_ERROR_TOO_SMALL,
         OutOfMemory | Thread => AMBIT_ERROR_MEMORY,
         Limit { .. } | TooLong { .. } | TooDeep { .. } => AMBIT_ERROR_LIMIT,

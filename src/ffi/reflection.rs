@@ -52,7 +52,7 @@ pub struct ambit_ids {
 
 fn kind(value: u32) -> Result<IdKind> {
     let kind = IdKind::ALL.get((value as usize).wrapping_sub(1));
-    kind.copied().ok_or(Error::Enumeration { argument: "kind", value })
+    kind.copied().ok_or(Error::Enumeration { at: "kind".into(), value })
 }
 
 /// `required` is the number of components that the filter was made to require.

@@ -69,12 +69,13 @@ pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut a
 }
 
 /// The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.
+/// If another is renamed to that name, it is registered with ` (dropped)` after it.
 pub const AMBIT_CONVERT_DROP: u32 = 1;
 /// A value of another size keeps its leading bytes, and takes the rest from the component's default.
 pub const AMBIT_CONVERT_KEEP_BYTES: u32 = 2;
 
-/// What has become of a component since some bytes were written. One that they lack is harmless. The history of a
-/// component that is resized or given values starts anew. This struct never grows.
+/// What has become of a component since some bytes were written. One that they lack is checked, and has no
+/// effect. The history of a component that is resized or given values starts anew. This struct never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_conversion {
@@ -85,7 +86,8 @@ pub struct ambit_conversion {
     /// Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
     /// that have the component are needed, unless the others keep their bytes.
     pub entities: *const ambit_entity,
-    /// A value for each of those, of the size that the world has registered.
+    /// A value for each of those, of the size that the world has registered, so it must have the component. A spatial
+    /// field in it must hold a valid shape, which also mends one that was saved invalid.
     pub values: *const c_void,
     /// An `AMBIT_CONVERT_` value, or 0.
     pub how: u32,
@@ -98,36 +100,36 @@ pub struct ambit_conversion {
 }
 
 impl ambit_conversion {
-    unsafe fn view<'a>(&self, schema: &Schema) -> Result<Conversion<'a>> {
-        flags("desc.conversions.reserved", self.reserved, 0)?;
+    unsafe fn view<'a>(&self, index: usize, schema: &Schema) -> Result<Conversion<'a>> {
+        flags("desc.conversions[].reserved", self.reserved, 0)?;
         let how = choice(
-            "desc.conversions.how",
+            "desc.conversions[].how",
             self.how,
             &[0, AMBIT_CONVERT_DROP, AMBIT_CONVERT_KEEP_BYTES],
         )?;
         let (drops, keeps_bytes) = (how == AMBIT_CONVERT_DROP, how == AMBIT_CONVERT_KEEP_BYTES);
-        let has_values = self.count > 0 || !self.values.is_null();
+        let has_values = self.count > 0;
         if drops && has_values {
             return Err(Error::argument(
-                "desc.conversions.values",
+                "desc.conversions[].values",
                 "is given beside AMBIT_CONVERT_DROP",
             ));
         }
         // SAFETY: the contract of every export.
         unsafe {
-            let old_name = name("desc.conversions.name", self.name)?;
+            let old_name = name("desc.conversions[].name", self.name)?;
             let new_name = if self.new_name.is_null() {
                 old_name
             } else {
-                name("desc.conversions.new_name", self.new_name)?
+                name("desc.conversions[].new_name", self.new_name)?
             };
             let values = || {
-                let unnamed = Error::Unnamed { kind: "component", name: Label::new(new_name) };
+                let unnamed = Error::UnknownConverted { index, name: Label::new(new_name) };
                 let size =
                     schema.components[schema.components.named(new_name).ok_or(unnamed)?].size();
-                let entities = packed("desc.conversions.entities", self.entities, self.count)?;
+                let entities = packed("desc.conversions[].entities", self.entities, self.count)?;
                 let values = bytes(
-                    "desc.conversions.values",
+                    "desc.conversions[].values",
                     self.values,
                     self.value_stride,
                     size,
@@ -154,8 +156,9 @@ unsafe fn conversions<'a>(
     let mut all = world.runtime.memory.scratch().buffer();
     // SAFETY: the contract of every export.
     unsafe {
-        for conversion in ids("desc.conversions", first, count)?.iter() {
-            all.push(conversion.view(&world.schema)?)?;
+        for (index, conversion) in ids("desc.conversions", first, count)?.iter().enumerate() {
+            let view = conversion.view(index, &world.schema);
+            all.push(view.map_err(|error| error.in_element(index))?)?;
         }
     }
     Ok(all)
@@ -319,7 +322,8 @@ pub struct ambit_imported {
 
 /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
 /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-/// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
+/// components are the host's to rewrite. An entity whose shape is invalid refuses them all, and so does one with a sight
+/// radius, if the interest that takes its settings lacks `AMBIT_INTEREST_SIGHT`. Exported observers are
 /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
 /// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
 /// two arrives first. `imported` may be null. Exclusive.

@@ -165,7 +165,7 @@ fn field_spec(desc: ambit_field_desc) -> Result<FieldSpec> {
             format,
             [desc.layout, desc.second_offset, desc.flags],
         )?),
-        value => return Err(Error::Enumeration { argument: "field.shape", value }),
+        value => return Err(Error::Enumeration { at: "field.shape".into(), value }),
     };
     unused(desc.layout != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.layout")?;
     unused(desc.second_offset != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.second_offset")?;

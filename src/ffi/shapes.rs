@@ -96,7 +96,7 @@ pub struct ambit_spheres {
     pub radius: f64,
     /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
     pub ignored_axis: u32,
-    /// For a query, optional. Otherwise null.
+    /// For queries and triggers, optional. Otherwise null.
     pub options: *const ambit_query_options,
 }
 
@@ -128,7 +128,7 @@ pub struct ambit_boxes {
     pub second_offset: u32,
     /// An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
     pub ignored_axis: u32,
-    /// For a query, optional. Otherwise null.
+    /// For queries and triggers, optional. Otherwise null.
     pub options: *const ambit_query_options,
 }
 

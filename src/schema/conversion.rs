@@ -1,8 +1,11 @@
 //! What a host says of the components that its game has dropped, renamed or resized since a save was made.
 
+use arrayvec::ArrayString;
+
 use super::ComponentId;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Bytes, Input};
+use crate::base::limits::NAME_BYTES;
 
 #[derive(Clone, Copy)]
 pub struct Conversion<'a> {
@@ -27,9 +30,17 @@ impl Conversion<'_> {
         }
     }
 
-    /// Whether it says what becomes of values of another size.
-    pub(super) fn allows_resizing(&self) -> bool {
-        self.drops || self.keeps_bytes || self.values.is_some()
+    /// The name that it is registered under, if it is dropped and another is renamed to its own.
+    pub(super) fn spare_name(&self, all: &[Self]) -> Option<ArrayString<NAME_BYTES>> {
+        const SUFFIX: &str = " (dropped)";
+        let is_taken = self.drops && all.iter().any(|it| !it.drops && it.new_name == self.new_name);
+        is_taken.then(|| {
+            let end = self.new_name.floor_char_boundary(NAME_BYTES - SUFFIX.len());
+            let mut name = ArrayString::new();
+            name.push_str(&self.new_name[..end]);
+            name.push_str(SUFFIX);
+            name
+        })
     }
 }
 

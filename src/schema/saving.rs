@@ -266,7 +266,8 @@ impl Schema {
         let default = Some(input.bytes(size)?);
         let position = conversions.iter().position(|it| it.name == saved_name);
         let conversion = position.map(|position| &conversions[position]);
-        let name = conversion.map_or(saved_name, |it| it.new_name);
+        let spare_name = conversion.and_then(|it| it.spare_name(conversions));
+        let name = spare_name.as_deref().or(conversion.map(|it| it.new_name)).unwrap_or(saved_name);
         let is_dropped = conversion.is_some_and(|it| it.drops);
         let id = match self.named(IdKind::Component, name) {
             Some(known) => known,
@@ -282,8 +283,10 @@ impl Schema {
             |problem| Err(Error::Changed { kind: "component", name: Label::new(name), problem });
         if ids.saved.get(id).is_some() {
             sound(!conversions.is_empty(), "a name is there twice")?;
-            return changed("is the name of two components of the save; drop or rename one more");
-        } else if is_resized && !conversion.is_some_and(Conversion::allows_resizing) {
+            return changed(
+                "is the name of two components of the save; give one of them another new_name, even if it is dropped",
+            );
+        } else if is_resized && conversion.is_none() {
             return changed(
                 "has another size than in the save; say in desc.conversions what becomes of it",
             );

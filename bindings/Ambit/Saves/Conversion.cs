@@ -27,7 +27,7 @@ namespace Ambit
         }
 
         /// <summary>
-        /// Leaves a component's values out. It stays registered, under <paramref name="newName"/> if another has taken its name, so
+        /// Leaves a component's values out. It stays registered, under <paramref name="newName"/> if that is given, so
         /// that a filter or a schedule that names it still loads. A spatial component cannot be dropped.
         /// </summary>
         public static Conversion Drop(string name, string? newName = null) => new(name, newName, AMBIT_CONVERT_DROP);

@@ -235,6 +235,11 @@ impl Interest {
         arrivals: &Arrivals,
     ) -> Result<()> {
         arrivals.groups.each_member(input, |id, slots, input| {
+            if !self.has_sight {
+                sound(arrivals.renamed.is_some(), "an interest is invalid")?;
+                let problem = "has sight settings, and the interest that takes them has no sight; create it with AMBIT_INTEREST_SIGHT";
+                return Err(Error::State { at: "desc.bytes".into(), problem });
+            }
             self.fog.eyes.reserve(bits::count(slots), storage.records.span())?;
             for slot in bits::ones(slots) {
                 let eye: Eye = input.get()?;

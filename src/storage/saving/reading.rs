@@ -127,6 +127,37 @@ impl<'a> Groups<'a> {
         Ok(())
     }
 
+    /// The position of the conversion that supplied the shape of the entity in a slot of a group, if any did.
+    pub(super) fn supplier_of_shape(
+        &self,
+        number: usize,
+        slot: usize,
+        schema: &Schema,
+    ) -> Option<usize> {
+        let group = self.groups.get(number)?;
+        let Entity(handle) = group.handles().nth(slot)?;
+        let field = self.archetype(schema, group).field()?;
+        let column =
+            self.columns(number).iter().find(|it| it.component.public() == field.component)?;
+        column.conversion.filter(|&conversion| self.supplied.get((conversion, handle)).is_some())
+    }
+
+    /// Makes sure that the host has supplied none of the shapes of a group that are invalid.
+    pub(super) fn check_supplied_shapes(
+        &self,
+        number: usize,
+        invalid: u64,
+        schema: &Schema,
+    ) -> Result<()> {
+        for slot in bits::ones(invalid) {
+            if let Some(index) = self.supplier_of_shape(number, slot, schema) {
+                let Entity(handle) = self.groups[number].handles().nth(slot).expect("it is in use");
+                return Err(Error::InvalidConversion { index, handle });
+            }
+        }
+        Ok(())
+    }
+
     /// Fills the values of a group from the saved ones, by the conversion at a position.
     fn convert(
         &self,
@@ -338,6 +369,7 @@ impl Storage {
                 let entity = self.records.issue(id.slot(slot), false);
                 self[id].set_entity(slot, entity);
             }
+            groups.check_supplied_shapes(number, invalid, schema)?;
             culprit.map_or(Ok(()), |handle| Err(Error::InvalidImport { handle }))?;
         }
         Ok(())

@@ -79,6 +79,7 @@ impl Storage {
             chunk.position = UNLISTED;
             chunk.bucket = Bucket { tile: id.0.into(), tier: UNGROUPED };
             let invalid = self.fill_from(id, groups, id.index(), schema);
+            groups.check_supplied_shapes(id.index(), invalid, schema)?;
             if invalid != 0 {
                 self.flags.invalid.cover(groups.groups.len())?;
                 self.flags.invalid.add(id, invalid);
@@ -94,6 +95,9 @@ impl Storage {
 
         let mut kept = Map::new(self.chunks.memory().scratch());
         for (at, solid) in input.list::<(Location, Solid)>()? {
+            if groups.supplier_of_shape(at.chunk().index(), at.slot(), schema).is_some() {
+                continue;
+            }
             let is_sound = self.flags.invalid.contains(at)
                 && solid.is_valid(self[at.chunk()].kind().is_double());
             sound(is_sound, "a kept shape is invalid, or belongs to no entity")?;
