@@ -1192,7 +1192,7 @@ typedef struct ambit_spheres {
     double radius;
     // An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
     uint32_t ignored_axis;
-    // For a query, optional. Otherwise null.
+    // For queries and triggers, optional. Otherwise null.
     const ambit_query_options *options;
 } ambit_spheres;
 
@@ -1222,7 +1222,7 @@ typedef struct ambit_boxes {
     uint32_t second_offset;
     // An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
     uint32_t ignored_axis;
-    // For a query, optional. Otherwise null.
+    // For queries and triggers, optional. Otherwise null.
     const ambit_query_options *options;
 } ambit_boxes;
 
@@ -1466,7 +1466,7 @@ typedef struct ambit_contact_events {
 } ambit_contact_events;
 
 // Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
-// pair until it is resolved. Exclusive.
+// pair until it is resolved. Its filters cannot have `sight`. Exclusive.
 int32_t ambit_contacts_create(ambit_world *world,
                               const ambit_pairs_desc *desc,
                               ambit_contacts *contacts);
@@ -2288,13 +2288,14 @@ int32_t ambit_world_save(ambit_world *world,
                          ambit_bytes *bytes);
 
 // The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.
+// If another is renamed to that name, it is registered with ` (dropped)` after it.
 #define AMBIT_CONVERT_DROP 1
 
 // A value of another size keeps its leading bytes, and takes the rest from the component's default.
 #define AMBIT_CONVERT_KEEP_BYTES 2
 
-// What has become of a component since some bytes were written. One that they lack is harmless. The history of a
-// component that is resized or given values starts anew. This struct never grows.
+// What has become of a component since some bytes were written. One that they lack is checked, and has no
+// effect. The history of a component that is resized or given values starts anew. This struct never grows.
 typedef struct ambit_conversion {
     // Its name in the bytes.
     const char *name;
@@ -2303,7 +2304,8 @@ typedef struct ambit_conversion {
     // Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
     // that have the component are needed, unless the others keep their bytes.
     const ambit_entity *entities;
-    // A value for each of those, of the size that the world has registered.
+    // A value for each of those, of the size that the world has registered, so it must have the component. A spatial
+    // field in it must hold a valid shape, which also mends one that was saved invalid.
     const void *values;
     // An `AMBIT_CONVERT_` value, or 0.
     uint32_t how;
@@ -2432,7 +2434,8 @@ typedef struct ambit_imported {
 
 // Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
 // all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
+// components are the host's to rewrite. An entity whose shape is invalid refuses them all, and so does one with a sight
+// radius, if the interest that takes its settings lacks `AMBIT_INTEREST_SIGHT`. Exported observers are
 // added, and must be new. Their next resolve reports only how their views differ from those that they had; what
 // this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
 // two arrives first. `imported` may be null. Exclusive.

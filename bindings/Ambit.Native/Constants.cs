@@ -427,7 +427,7 @@ namespace Ambit.Native
         /// <summary>Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.</summary>
         public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
 
-        /// <summary>The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.</summary>
+        /// <summary>The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads. If another is renamed to that name, it is registered with ` (dropped)` after it.</summary>
         public const uint AMBIT_CONVERT_DROP = 1;
 
         /// <summary>A value of another size keeps its leading bytes, and takes the rest from the component's default.</summary>

@@ -368,7 +368,7 @@ namespace Ambit.Native
 
         /// <summary>
         /// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
-        /// pair until it is resolved. Exclusive.
+        /// pair until it is resolved. Its filters cannot have `sight`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_contacts_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_contacts_create(ambit_world* world, ambit_pairs_desc* desc, uint* contacts);
@@ -829,7 +829,8 @@ namespace Ambit.Native
         /// <summary>
         /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
         /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-        /// components are the host's to rewrite. An entity whose shape is invalid refuses them all. Exported observers are
+        /// components are the host's to rewrite. An entity whose shape is invalid refuses them all, and so does one with a sight
+        /// radius, if the interest that takes its settings lacks `AMBIT_INTEREST_SIGHT`. Exported observers are
         /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
         /// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
         /// two arrives first. `imported` may be null. Exclusive.
@@ -1965,7 +1966,7 @@ namespace Ambit.Native
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// For a query, optional. Otherwise null.
+        /// For queries and triggers, optional. Otherwise null.
         /// </summary>
         public ambit_query_options* options;
     }
@@ -2025,7 +2026,7 @@ namespace Ambit.Native
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// For a query, optional. Otherwise null.
+        /// For queries and triggers, optional. Otherwise null.
         /// </summary>
         public ambit_query_options* options;
     }
@@ -2677,8 +2678,8 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// What has become of a component since some bytes were written. One that they lack is harmless. The history of a
-    /// component that is resized or given values starts anew. This struct never grows.
+    /// What has become of a component since some bytes were written. One that they lack is checked, and has no
+    /// effect. The history of a component that is resized or given values starts anew. This struct never grows.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_conversion
@@ -2697,7 +2698,8 @@ namespace Ambit.Native
         /// </summary>
         public ulong* entities;
         /// <summary>
-        /// A value for each of those, of the size that the world has registered.
+        /// A value for each of those, of the size that the world has registered, so it must have the component. A spatial
+        /// field in it must hold a valid shape, which also mends one that was saved invalid.
         /// </summary>
         public void* values;
         /// <summary>
