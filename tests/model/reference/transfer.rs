@@ -133,6 +133,8 @@ impl Export {
             AMBIT_ERROR_ARGUMENT,
         );
         for (id, source) in &self.taken(interests, how) {
+            let has_eyes = self.entities.keys().any(|&it| source.settings(it).sight.1 != 0);
+            verdict.require(!has_eyes || interests[id].options.has_sight, AMBIT_ERROR_STATE);
             verdict.require(
                 !self
                     .emigrants(source)
