@@ -321,8 +321,7 @@ private:
                     return bool(fail(refused.code, "the values of a conversion are not those of the component '" + new_name + "'"));
                 const auto &entities = out.entities.emplace_back(conversion.entities);
                 it.entities = detail::c(entities.first), it.count = entities.count;
-                // An empty range may be null, which would say that no values are given.
-                it.values = it.count ? column->values.data() : &conversion;
+                it.values = column->values.data();
                 it.value_stride = column->values.stride;
             }
             out.all.push_back(it);

@@ -152,10 +152,16 @@ impl Ranges<'_> {
         self.least.radius(index).map(drop)
     }
 
+    /// Whether all queries have the same.
+    #[inline(always)]
+    pub fn are_shared(&self) -> bool {
+        matches!((&self.own, &self.least), (Scalars::One(..), Scalars::One(..)))
+    }
+
     /// Checks those of so many queries.
     pub fn check_first(&self, count: usize) -> Result<()> {
-        let are_shared = matches!((&self.own, &self.least), (Scalars::One(..), Scalars::One(..)));
-        (0..if are_shared { count.min(1) } else { count }).try_for_each(|index| self.check(index))
+        (0..if self.are_shared() { count.min(1) } else { count })
+            .try_for_each(|index| self.check(index))
     }
 
     #[inline(always)]

@@ -45,11 +45,15 @@ impl Squad {
         }
     }
 
-    /// To what a lane has found among shapes of a kind.
+    /// To what each lane has found among shapes of a kind.
     #[inline(always)]
-    pub fn distance(&self, kind: Kind, lane: usize) -> f64 {
+    pub fn distances(&self, kind: Kind) -> [f64; LANES] {
+        let Both { single, double } = &self.best;
         // Adding 0 turns -0 into 0.
-        0.0 + if kind.is_double() { self.best.double[lane] } else { self.best.single[lane].into() }
+        match kind.is_double() {
+            true => std::array::from_fn(|lane| double[lane] + 0.0),
+            false => std::array::from_fn(|lane| f64::from(single[lane]) + 0.0),
+        }
     }
 
     /// How far any still looks among shapes of a kind.
@@ -92,26 +96,25 @@ impl Squad {
         near
     }
 
-    /// Lets the lanes that `takers` has for each of some slots take its shape, whose number is `first` plus the slot.
-    /// `precedes` decides between the numbers of two that are as near.
+    /// Lets the lanes that `takers` has for each of some numbers take its shape. `shape_of` gives a number's leaf and its
+    /// slot there. `precedes` decides between the numbers of two that are as near.
     #[inline(always)]
-    pub fn meet<S: Simd>(
+    pub fn meet<'a, S: Simd>(
         &mut self,
         simd: S,
-        (shapes, first): (Lanes, u32),
-        (slots, takers): (u64, &[u32; LANES]),
+        (kind, shape_of): (Kind, impl Fn(u32) -> (Lanes<'a>, usize)),
+        (numbers, takers): (&[u32], &[u32]),
         precedes: &dyn Fn(u32, u32) -> bool,
     ) {
-        assert!(shapes.len() == LANES && slots < 1 << LANES);
-        by_kind!(shapes.kind(), self.meet_as(simd, (shapes, first), (slots, takers), precedes))
+        by_kind!(kind, self.meet_as(simd, (kind, &shape_of), (numbers, takers), precedes))
     }
 
     #[inline(always)]
-    fn meet_as<S: Simd, T: Real, const SHAPE: u8>(
+    fn meet_as<'a, S: Simd, T: Real, const SHAPE: u8>(
         &mut self,
         simd: S,
-        (shapes, first): (Lanes, u32),
-        (slots, takers): (u64, &[u32; LANES]),
+        (kind, shape_of): (Kind, &impl Fn(u32) -> (Lanes<'a>, usize)),
+        (numbers, takers): (&[u32], &[u32]),
         precedes: &dyn Fn(u32, u32) -> bool,
     ) {
         let mut found = u32x16::load_array(simd, self.found);
@@ -119,14 +122,14 @@ impl Squad {
             let centres = axes!(|axis| load::<S, T>(simd, &self.centres[axis], at));
             let least = load::<S, T>(simd, &self.least_ranges, at);
             let mut best = load::<S, T>(simd, &self.best, at);
-            for slot in bits::ones(slots) {
-                let (shape, number) =
-                    (shapes.splat::<S, T, SHAPE>(simd, slot), first + slot as u32);
+            for (&number, &takers) in numbers.iter().zip(takers) {
+                let (shapes, slot) = shape_of(number);
+                assert!(shapes.kind() == kind && slot < shapes.len());
+                let shape = shapes.splat::<S, T, SHAPE>(simd, slot);
                 let gap = squared_gaps::<S, T, SHAPE>(simd, &shape, &centres, self.ignored);
                 let distance = to_surface::<S, T, SHAPE>(simd, &shape, gap);
-                let may_take =
-                    Mask::<S, T>::from_bitmask(simd, u64::from(takers[slot % LANES] >> at))
-                        & distance.simd_ge(least);
+                let may_take = Mask::<S, T>::from_bitmask(simd, u64::from(takers >> at))
+                    & distance.simd_ge(least);
                 let is_nearer = may_take & distance.simd_lt(best);
                 let mut taken = is_nearer.to_bitmask() << at;
                 let ties = (may_take & distance.simd_eq(best)).to_bitmask() << at;

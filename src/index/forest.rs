@@ -4,11 +4,12 @@ use super::pool::Pool;
 use super::shapes::ShapeArray;
 use super::tree::{Half, Plane, Tree, TreeKey};
 use super::{Item, Tags, TreeView};
-use crate::base::bits;
 use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
+use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
+use crate::base::{bits, prefetch};
 use crate::geometry::{Kind, LANES, Lanes, Solid};
 
 /// The number of a leaf or a node, with how many of its lanes are in use. Those are the first.
@@ -529,6 +530,25 @@ impl Forest {
     #[inline(always)]
     pub fn realm(&self, place: Place) -> u32 {
         self.leaves[place.leaf()].realm
+    }
+
+    /// Asks for the shapes, the bits of the sets and some ids of the leaf of a place.
+    #[inline(always)]
+    pub fn prefetch_for_query(&self, place: Place, wanted: WantedIds) {
+        self.shapes.prefetch(place.leaf());
+        prefetch::line(&self.details[place.leaf()].sets);
+        self.prefetch_ids(place.leaf(), wanted);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_ids(&self, leaf: usize, wanted: WantedIds) {
+        for (ids, is_wanted) in self.ids.iter().zip([wanted.entities, wanted.user_ids]) {
+            if is_wanted {
+                let first = ids.as_ptr().wrapping_add(leaf).cast::<u64>();
+                prefetch::line(first);
+                prefetch::line(first.wrapping_add(8));
+            }
+        }
     }
 
     /// As `Reader::order`, for the leaf of a place.

@@ -151,6 +151,12 @@ impl<'a, F: Form> Reader<'a, F> {
         Lanes::in_lines(self.shapes, leaf.number(), self.form.kind())
     }
 
+    /// As `shapes`, for the leaf of a place.
+    #[inline(always)]
+    pub fn shapes_at(&self, place: Place) -> Lanes<'a> {
+        Lanes::in_lines(self.shapes, place.leaf(), self.form.kind())
+    }
+
     /// As `shapes`, for the boxes of a node.
     #[inline(always)]
     pub fn boxes(&self, node: Child) -> Lanes<'a> {
@@ -176,14 +182,7 @@ impl<'a, F: Form> Reader<'a, F> {
     #[inline(always)]
     pub fn prefetch(&self, leaf: Child, wanted: WantedIds) {
         self.prefetch_shapes(leaf);
-        for (ids, is_wanted) in self.tree.forest.ids.iter().zip([wanted.entities, wanted.user_ids])
-        {
-            if is_wanted {
-                let first = ids.as_ptr().wrapping_add(leaf.number()).cast::<u64>();
-                prefetch::line(first);
-                prefetch::line(first.wrapping_add(8));
-            }
-        }
+        self.tree.forest.prefetch_ids(leaf.number(), wanted);
     }
 
     #[inline(always)]

@@ -12,7 +12,7 @@ use crate::storage::{Entity, NO_REALM, Records};
 
 /// Checks the asker of a query, and finds it in the index.
 #[inline(always)]
-fn place_of(
+pub fn place_of(
     asker: Entity,
     query: usize,
     (index, records): (&Index, &Records),

@@ -5,7 +5,7 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::answers::{Answers, Run};
 use super::any::AnyHit;
-use super::askers::Askers;
+use super::askers::{Askers, place_of};
 use super::handful::{self, Handful};
 use super::ignore::{Ignore, Ignored};
 use super::lone::Lone;
@@ -13,6 +13,7 @@ use super::nearby::Nearby;
 use super::nearest::Nearest;
 use super::overlap::{Overlapping, Visit};
 use super::past::{Past, PastHit, PastScratch, Then};
+use super::picking::Candidates;
 use super::ranked::Casting;
 use super::ranking::Ranking;
 use super::scope::{Fogs, Scope, Shortlist, Trees};
@@ -140,6 +141,7 @@ pub struct Scratch {
     /// Those of a tile, tree by tree.
     pub runs: Buffer<Run>,
     pub ranking: Ranking,
+    pub candidates: Candidates,
     pub past_hits: Buffer<PastHit>,
     pub distances: Distances,
     pub frustum: Frustum,
@@ -157,6 +159,7 @@ impl Scratch {
             nearby: Nearby::new(memory),
             runs: memory.buffer(),
             ranking: Ranking::new(memory),
+            candidates: Candidates::new(memory),
             past_hits: memory.buffer(),
             distances: Distances::new(),
             frustum: Frustum::new(),
@@ -316,22 +319,24 @@ impl Queries {
         let Space { index, storage, .. } = call.space;
         let is_plain = past.is_none() && call.ignore.listed.is_none();
         let picks = question.picks().filter(|_| is_plain && question.len() >= LANES);
-        let is_handful = picks.is_some() && self.list_handful(call, question.len())?;
-        if let Some((lookouts, entities)) = picks.zip(call.ignore.askers).filter(|_| !is_handful) {
+        if let Some(lookouts) = picks
+            && self.list_handful(call, question.len())?
+        {
+            return self.pick_from_handful(call, lookouts, out);
+        }
+        let Some(entities) = call.ignore.askers else {
+            return self.run_from_points(call, question, past, out);
+        };
+        if let Some(lookouts) = picks {
             self.askers.group(entities, index, &storage.records)?;
             if self.askers.groups.len() * FEWEST_NEIGHBOURS <= entities.len() {
                 lookouts.ranges.check_first(entities.len())?;
                 return Ok(self.pick_targets(call, lookouts, out)?);
             }
         }
-        let mut run = |this: &mut Self, question: &Question| match question.picks() {
-            Some(lookouts) if is_handful => this.pick_from_handful(call, lookouts, out),
-            _ => this.run_from_points(call, question, past, out),
-        };
-        let Some(entities) = call.ignore.askers else { return run(self, question) };
         let mut askers = std::mem::replace(&mut self.askers, Askers::new(self.workers.memory()));
         let located = askers.locate(question, entities, (index, &storage.records));
-        let total = located.and_then(|question| run(self, &question));
+        let total = located.and_then(|question| self.run_from_points(call, &question, past, out));
         self.askers = askers;
         total
     }
@@ -351,8 +356,13 @@ impl Queries {
         out: &mut Results,
     ) -> Result<u64> {
         let Self { workers, waves, shortlist, .. } = self;
-        let (Space { storage, realms, level, .. }, count) = (call.space, lookouts.realms.len());
-        if call.ignore.askers.is_none() {
+        let Space { index: world, storage, realms, level } = call.space;
+        let (records, count) = (&storage.records, lookouts.realms.len());
+        if let Some(askers) = call.ignore.askers {
+            for (query, asker) in askers.iter().enumerate() {
+                place_of(asker, query, (world, records))?;
+            }
+        } else {
             realms.check_spaces(lookouts.realms)?;
             lookouts.points.check_finite(count, lookouts.outlook.ignored)?;
         }
@@ -363,17 +373,19 @@ impl Queries {
         let places = shortlist.items().iter().filter_map(|item| index.place(item.number()));
         let mut places: ArrayVec<Place, { handful::MOST }> = places.collect();
         places.sort_unstable_by_key(|place| (place.forest(), place.0));
+        let realm = shortlist.items().first().map_or(0, |item| item.key.realm);
         let (askers, wants_distances) = (call.ignore.askers, out.wants_distances());
-        let handful = Handful { index, places: &places, lookouts, askers, wants_distances };
+        let handful =
+            Handful { index, places: &places, world, records, lookouts, askers, wants_distances };
         Ok(waves.run(
             call.workers,
             workers,
             Jobs { count: count.div_ceil(PICKS), start: 0, capacity: out.capacity() },
             &|scratch, job, answers| {
+                scratch.count_for(realm, realms);
                 dispatch!(level, simd => {
                     for first in (job * PICKS..count).take(PICKS).step_by(LANES) {
-                        scratch.count_for(lookouts.realms.get(first), realms);
-                        handful.answer(simd, first, &mut scratch.work, answers)?;
+                        handful.answer(simd, first, scratch, answers)?;
                     }
                     Ok(())
                 })
@@ -404,7 +416,7 @@ impl Queries {
         }
         absent.iter().for_each(|&query| out.close(query as usize, 0, 0));
 
-        let (mut total, wants_distances) = (0, out.wants_distances());
+        let (mut total, wants_distances, wanted) = (0, out.wants_distances(), out.wanted_ids());
         let (groups, order, are_rare) = (&**groups, &**order, &**are_rare);
         for is_rare in [false, true].into_iter().filter(|is_rare| are_rare.contains(is_rare)) {
             let shortlist = is_rare.then(|| shortlist.scope(storage).index);
@@ -419,14 +431,17 @@ impl Queries {
                 },
                 &|scratch, job, answers| {
                     let own = &order[job * GROUPS..order.len().min((job + 1) * GROUPS)];
+                    let group = |key: &u64| &groups[*key as u32 as usize];
+                    for ahead in order.iter().skip((job + 2) * GROUPS).take(GROUPS) {
+                        targeting.prefetch(group(ahead), wanted);
+                    }
                     dispatch!(level, simd => {
-                        let group = |key: &u64| &groups[*key as u32 as usize];
                         for in_realm in own.chunk_by(|a, b| group(a).realm == group(b).realm) {
                             let (realm, mut trees) = (group(&in_realm[0]).realm, Trees::new());
                             scratch.count_for(realm, realms);
                             targeting.index().each_tree(realm, |tree| trees.push(tree));
                             for group in in_realm.iter().map(group) {
-                                targeting.answer(simd, (group, &trees), &mut scratch.work, answers)?;
+                                targeting.answer(simd, (group, &trees), scratch, answers)?;
                             }
                         }
                         Ok(())

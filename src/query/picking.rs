@@ -1,14 +1,17 @@
 //! Up to 16 queries that each pick the one nearest shape, side by side.
 
-use fearless_simd::{prelude::*, u32x16};
+use std::ops::Range;
+
+use fearless_simd::{mask32x16, prelude::*, u32x16};
 use glam::DVec3;
 
 use super::answers::Answers;
 use crate::base::bits;
 use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::Ranges;
-use crate::geometry::{Kind, LANES, Squad};
-use crate::index::{Index, Place, Work};
+use crate::geometry::{Form, Kind, LANES, Squad};
+use crate::index::{Index, Place, Reader, Work};
 
 /// By lane.
 pub struct Picks {
@@ -17,6 +20,68 @@ pub struct Picks {
     /// Once a lane has a hit, this is its distance. It is negative in a lane that is not in use.
     ranges: [f64; LANES],
     hits: [Place; LANES],
+    /// Whether no squad has been merged yet.
+    is_fresh: bool,
+}
+
+/// Shapes of one kind that a squad is yet to meet, each with the lanes that may take it.
+pub struct Candidates {
+    places: Buffer<u32>,
+    takers: Buffer<u32>,
+}
+
+impl Candidates {
+    pub fn new(memory: Memory) -> Self {
+        Self { places: memory.buffer(), takers: memory.buffer() }
+    }
+
+    /// Empties it, and makes room for the shapes of so many leaves.
+    pub fn start(&mut self, leaves: usize) -> Fallible {
+        self.places.clear();
+        self.takers.clear();
+        self.places.reserve(leaves * LANES)?;
+        self.takers.reserve(leaves * LANES)
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, place: Place, takers: u32) {
+        self.places.push_reserved(place.0);
+        self.takers.push_reserved(takers);
+    }
+
+    /// Adds some slots of the leaf that starts at a place, and returns how many.
+    #[inline(always)]
+    pub fn add_leaf<S: Simd>(
+        &mut self,
+        simd: S,
+        first: Place,
+        slots: u64,
+        takers: u32x16<S>,
+    ) -> usize {
+        let places = u32x16::load_array(simd, std::array::from_fn(|slot| slot as u32)) + first.0;
+        let (chosen, count) = (mask32x16::from_bitmask(simd, slots), bits::count(slots));
+        self.places.appender().push_first(places.compress(chosen).to_array(), count);
+        self.takers.appender().push_first(takers.compress(chosen).to_array(), count);
+        count
+    }
+
+    /// Lets a squad meet them all, which are in the forest of a tree, and empties it.
+    #[inline(always)]
+    pub fn meet<S: Simd>(&mut self, simd: S, tree: &Reader<impl Form>, squad: &mut Squad) {
+        let forest = tree.tree.forest;
+        squad.meet(
+            simd,
+            (
+                tree.form.kind(),
+                #[inline(always)]
+                |at| (tree.shapes_at(Place(at)), Place(at).slot()),
+            ),
+            (&self.places, &self.takers),
+            &|a, b| forest.entity(Place(a)) < forest.entity(Place(b)),
+        );
+        self.places.clear();
+        self.takers.clear();
+    }
 }
 
 impl Picks {
@@ -27,15 +92,35 @@ impl Picks {
             least_ranges: [0.0; _],
             ranges: [-1.0; _],
             hits: [Place::NONE; _],
+            is_fresh: true,
         }
     }
 
     /// Puts a query of a batch in a lane.
     #[inline(always)]
     pub fn ask(&mut self, lane: usize, centre: DVec3, ranges: &Ranges, query: usize) {
-        (0..3).for_each(|axis| self.centres[axis][lane] = centre[axis]);
+        self.set_centre(lane, centre);
         self.least_ranges[lane] = ranges.least(query);
         self.ranges[lane] = ranges.most(query);
+    }
+
+    #[inline(always)]
+    pub fn set_centre(&mut self, lane: usize, centre: DVec3) {
+        (0..3).for_each(|axis| self.centres[axis][lane] = centre[axis]);
+    }
+
+    /// Gives the first lanes the ranges of some queries.
+    #[inline(always)]
+    pub fn set_ranges(&mut self, ranges: &Ranges, queries: Range<usize>) {
+        if ranges.are_shared() {
+            self.least_ranges = [ranges.least(0); _];
+            self.ranges = [ranges.most(0); _];
+            return;
+        }
+        for (lane, query) in (0..LANES).zip(queries) {
+            self.least_ranges[lane] = ranges.least(query);
+            self.ranges[lane] = ranges.most(query);
+        }
     }
 
     /// To search shapes of one kind with.
@@ -48,19 +133,20 @@ impl Picks {
     #[inline(always)]
     pub fn merge<S: Simd>(&mut self, simd: S, index: &Index, kind: Kind, squad: &Squad) {
         let entity = |at: Place| index.forest_of(at).entity(at);
-        if self.hits == [Place::NONE; _] {
+        let distances = squad.distances(kind);
+        if self.is_fresh {
+            self.is_fresh = false;
             const { assert!(Squad::NOTHING == Place::NONE.0) };
             for lane in 0..LANES {
                 let is_hit = squad.found[lane] != Squad::NOTHING;
                 self.hits[lane] = Place(squad.found[lane]);
-                self.ranges[lane] =
-                    if is_hit { squad.distance(kind, lane) } else { self.ranges[lane] };
+                self.ranges[lane] = if is_hit { distances[lane] } else { self.ranges[lane] };
             }
             return;
         }
         let empty = u32x16::load_array_ref(simd, &squad.found).simd_eq(Squad::NOTHING).to_bitmask();
         for lane in bits::ones(!empty & bits::first(LANES)) {
-            let (distance, at) = (squad.distance(kind, lane), Place(squad.found[lane]));
+            let (distance, at) = (distances[lane], Place(squad.found[lane]));
             let (known, known_at) = (self.ranges[lane], self.hits[lane]);
             if known_at == Place::NONE || (distance, entity(at)) < (known, entity(known_at)) {
                 (self.ranges[lane], self.hits[lane]) = (distance, at);

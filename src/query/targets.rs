@@ -6,14 +6,18 @@ use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::answers::Answers;
 use super::askers::Neighbours;
-use super::batch::Call;
-use super::picking::Picks;
+use super::batch::{Call, Scratch};
+use super::picking::{Candidates, Picks};
 use super::scope::{Scope, Trees};
 use crate::base::bits;
 use crate::base::error::Fallible;
+use crate::base::host::WantedIds;
 use crate::geometry::batch::Lookouts;
 use crate::geometry::{Aabb, Form, LANES, Margin, Near, Solid, Squad, Widened, with_form};
 use crate::index::{Child, Forks, Index, Place, Reader, Sieve, TreeView, Work};
+
+/// The most leaves whose shapes a group meets in one go.
+const MOST_AT_ONCE: usize = 32;
 
 pub struct Targeting<'a> {
     pub call: &'a Call<'a>,
@@ -37,6 +41,8 @@ struct Group {
     first: Place,
     lanes: u64,
     bounds: Aabb,
+    /// The longest side of the box around its centres.
+    width: f64,
     choices: [u32; LANES],
 }
 
@@ -45,16 +51,23 @@ impl<'a> Targeting<'a> {
         self.shortlist.unwrap_or(self.call.space.index)
     }
 
+    /// Asks for what the searches around a group will read of its leaf, and for the ids that may be delivered.
+    #[inline(always)]
+    pub fn prefetch(&self, &Neighbours { first, .. }: &Neighbours, wanted: WantedIds) {
+        self.call.space.index.forest_of(first).prefetch_for_query(first, wanted);
+    }
+
     /// `trees` are those of their realm.
     #[inline(always)]
     pub fn answer<S: Simd>(
         &self,
         simd: S,
         (neighbours, trees): (&Neighbours, &Trees<'a>),
-        work: &mut Work,
+        scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
         let mut picks = Picks::new();
+        scratch.candidates.start(MOST_AT_ONCE)?;
         let group = self.read(neighbours, &mut picks);
         for &tree in trees {
             let mut parties = ArrayVec::new();
@@ -66,11 +79,18 @@ impl<'a> Targeting<'a> {
             let mut squad = picks.squad(self.lookouts.outlook.ignored);
             with_form!(tree.key.kind, |form| {
                 let reader = tree.with_sieve(sieve).reader(form);
-                self.search(simd, &reader, (&group, &parties), &mut squad, work)
+                let (group, parties) = (&group, &*parties);
+                Hunt { targeting: self, tree: &reader, group, parties }
+                    .run(simd, &mut squad, scratch)?
             });
             picks.merge(simd, self.index(), tree.key.kind, &squad);
         }
-        picks.close((group.lanes, &neighbours.queries), self.wants_distances, work, answers)
+        picks.close(
+            (group.lanes, &neighbours.queries),
+            self.wants_distances,
+            &mut scratch.work,
+            answers,
+        )
     }
 
     #[inline(always)]
@@ -79,7 +99,7 @@ impl<'a> Targeting<'a> {
         &Neighbours { first, slots, ref queries, .. }: &Neighbours,
         picks: &mut Picks,
     ) -> Group {
-        let mut group = Group { first, lanes: 0, bounds: Aabb::EMPTY, choices: [0; _] };
+        let mut group = Group { first, lanes: 0, bounds: Aabb::EMPTY, width: 0.0, choices: [0; _] };
         let shapes = self.call.space.index.forest_of(first).shapes_at(first);
         for lane in bits::ones(slots.into()).map(|lane| lane % LANES) {
             let (query, centre) = (queries[lane] as usize, shapes.centre(lane));
@@ -90,6 +110,7 @@ impl<'a> Targeting<'a> {
                 picks.ask(lane, centre, &self.lookouts.ranges, query);
             }
         }
+        group.width = group.bounds.size().max_element();
         group.bounds = group.bounds.ignoring(self.lookouts.outlook.ignored);
         group
     }
@@ -115,65 +136,106 @@ impl<'a> Targeting<'a> {
             left &= !lanes;
         }
     }
+}
 
+/// A group's search of one tree.
+struct Hunt<'a, F> {
+    targeting: &'a Targeting<'a>,
+    tree: &'a Reader<'a, F>,
+    group: &'a Group,
+    parties: &'a [Party<'a>],
+}
+
+impl<F: Form> Hunt<'_, F> {
+    /// The group's own leaf comes first. If none looks far after that, it meets all that is around in one go. Otherwise it
+    /// meets one leaf at a time, the nearest first, so that each shortens the rest of the search.
     #[inline(always)]
-    fn search<S: Simd>(
-        &self,
-        simd: S,
-        tree: &Reader<impl Form>,
-        (group, parties): (&Group, &[Party]),
-        squad: &mut Squad,
-        work: &mut Work,
-    ) {
-        let (kind, forest) = (tree.form.kind(), tree.tree.forest);
-        let precedes = |a, b| forest.entity(Place(a)) < forest.entity(Place(b));
+    fn run<S: Simd>(&self, simd: S, squad: &mut Squad, scratch: &mut Scratch) -> Fallible {
+        let Scratch { list, candidates, work, .. } = scratch;
+        let (tree, group, kind) = (self.tree, self.group, self.tree.form.kind());
         let mut probe = Near::new(&Solid { core: group.bounds, radius: squad.reach(simd, kind) });
+        let own = self.own_leaf();
+        if let Some(leaf) = own {
+            self.gather(simd, (leaf, group.lanes), &probe, (candidates, work));
+            candidates.meet(simd, tree, squad);
+        }
+        let reach = squad.reach(simd, kind);
+        probe.set_radius(reach);
+
+        let is_own = |leaf: Child| own.is_some_and(|own| own.number() == leaf.number());
+        if reach <= group.width
+            && let Some(leaves) = tree.leaves(simd, &probe, MOST_AT_ONCE, list, work)?
+        {
+            for leaf in leaves.iter().map(|&leaf| Child(leaf)) {
+                let lanes = if is_own(leaf) { 0 } else { group.lanes };
+                self.gather(simd, (leaf, lanes), &probe, (candidates, work));
+            }
+            candidates.meet(simd, tree, squad);
+            return Ok(());
+        }
+
         let mut forks = Forks::new();
         let mut search = tree.search(simd, &mut forks);
         while let Some((block, lane)) = search.next_in_block(simd, &probe) {
-            let lanes = squad.near_box(simd, tree.boxes(block), lane) as u32 & group.lanes as u32;
-            if lanes == 0 {
-                continue;
+            let leaf = tree.child(block, lane);
+            let lanes = squad.near_box(simd, tree.boxes(block), lane) & group.lanes;
+            if lanes != 0 && !is_own(leaf) {
+                self.gather(simd, (leaf, lanes), &probe, (candidates, work));
+                candidates.meet(simd, tree, squad);
+                probe.set_radius(squad.reach(simd, kind));
             }
-            let (leaf, mut takers) = (tree.child(block, lane), u32x16::splat(simd, 0));
-            for party in parties {
-                let passing =
-                    mask32x16::from_bitmask(simd, party.scope.slots(simd, &party.tree, leaf));
-                takers = passing.select(takers | party.lanes & lanes, takers);
-            }
-            let rough = Widened(&probe, Margin { most: 0.0, factor: 0.0 });
-            let near = tree.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]);
-            let (slots, mut takers) = (near & !takers.simd_eq(0).to_bitmask(), takers.to_array());
-            self.leave_out_askers(group, (tree, leaf), slots, &mut takers);
-            squad.meet(
-                simd,
-                (tree.shapes(leaf), tree.first_place(leaf).0),
-                (slots, &takers),
-                &precedes,
-            );
-            probe.set_radius(squad.reach(simd, kind));
-            work.shapes += (bits::count(slots) * bits::count(lanes.into())) as u64;
         }
         work.add(&search.work);
+        Ok(())
     }
 
-    /// No asker takes itself.
+    /// The group's leaf, if that is in this tree.
     #[inline(always)]
-    fn leave_out_askers(
+    fn own_leaf(&self) -> Option<Child> {
+        let (first, forest) = (self.group.first, self.tree.tree.forest);
+        let is_in_forest = std::ptr::eq(forest, self.targeting.call.space.index.forest_of(first));
+        (is_in_forest && forest.tree_at(first).key == self.tree.tree.key).then(|| {
+            let (block, lane) = forest.block_at(first);
+            self.tree.child(block, lane)
+        })
+    }
+
+    /// Lists the shapes of a leaf that the probe passes and that any of some lanes may take.
+    #[inline(always)]
+    fn gather<S: Simd>(
         &self,
-        group: &Group,
-        (tree, leaf): (&Reader<impl Form>, Child),
-        slots: u64,
-        takers: &mut [u32; LANES],
+        simd: S,
+        (leaf, lanes): (Child, u64),
+        probe: &Near,
+        (candidates, work): (&mut Candidates, &mut Work),
     ) {
-        let first = tree.first_place(leaf);
-        if self.shortlist.is_some() {
-            for slot in bits::ones(slots) {
-                let own = self.call.space.index.find(tree.tree.forest.entity(first.at(slot)));
-                takers[slot] &= !own.map_or(0, |own| own.bit_in(group.first) as u32);
-            }
-        } else if first == group.first {
-            (0..LANES).for_each(|slot| takers[slot] &= !(1 << slot));
+        let mut takers = u32x16::splat(simd, 0);
+        for party in self.parties {
+            let passing = mask32x16::from_bitmask(simd, party.scope.slots(simd, &party.tree, leaf));
+            takers = passing.select(takers | party.lanes, takers);
         }
+        let rough = Widened(probe, Margin { most: 0.0, factor: 0.0 });
+        let near = self.tree.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]) & leaf.lanes();
+        takers = takers & lanes as u32 & !self.askers_in(simd, leaf, near);
+        let slots = near & !takers.simd_eq(0).to_bitmask();
+        let count = candidates.add_leaf(simd, self.tree.first_place(leaf), slots, takers);
+        work.shapes += (count * bits::count(lanes)) as u64;
+    }
+
+    /// For each of some slots of a leaf, the lane in which its entity asks. No asker takes itself.
+    #[inline(always)]
+    fn askers_in<S: Simd>(&self, simd: S, leaf: Child, slots: u64) -> u32x16<S> {
+        let first = self.tree.first_place(leaf);
+        if self.targeting.shortlist.is_none() {
+            let diagonal = u32x16::load_array(simd, std::array::from_fn(|slot| 1 << slot));
+            return diagonal & if first == self.group.first { u32::MAX } else { 0 };
+        }
+        let mut lanes = [0; LANES];
+        for slot in bits::ones(slots) {
+            let entity = self.tree.tree.forest.entity(first.at(slot));
+            let own = self.targeting.call.space.index.find(entity);
+            lanes[slot % LANES] = own.map_or(0, |own| own.bit_in(self.group.first) as u32);
+        }
+        u32x16::load_array(simd, lanes)
     }
 }

@@ -18,13 +18,24 @@ use crate::query::{Scope, Space};
 /// Blocks in a job.
 const JOB: usize = 8;
 
-/// A block of entities, and a block of eyes that may see into it. They go in their order.
+/// A block of entities, and a block of eyes that may see into it. It is one number, since that is the quickest to sort.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Meeting {
+struct Meeting(u64);
+
+impl Meeting {
+    fn new(target: Place, eyes: u32) -> Self {
+        Self(u64::from(target.0) << 32 | u64::from(eyes))
+    }
+
     /// The first place of the block's first leaf.
-    target: u32,
+    fn target(self) -> Place {
+        Place((self.0 >> 32) as u32)
+    }
+
     /// A position in `Eyes::blocks`.
-    eyes: u32,
+    fn eyes(self) -> usize {
+        self.0 as u32 as usize
+    }
 }
 
 #[repr(align(128))]
@@ -122,16 +133,15 @@ impl FogScratch {
             scope.list_trees(forest.realm(eyes.place), &mut trees);
             for tree in trees.iter().map(|tree: &TreeView| tree.reader(tree.key.kind)) {
                 let blocks = tree.blocks(simd, &probe, usize::MAX, &mut self.list)?;
-                self.meetings.extend(blocks.unwrap_or_default().iter().map(|&block| Meeting {
-                    target: tree.first_place(tree.child(Child(block), 0)).0,
-                    eyes: position,
+                self.meetings.extend(blocks.unwrap_or_default().iter().map(|&block| {
+                    Meeting::new(tree.first_place(tree.child(Child(block), 0)), position)
                 }))?;
             }
         }
         self.meetings.sort_unstable();
         self.targets.clear();
         let mut end = 0;
-        for meetings in self.meetings.chunk_by(|a, b| a.target == b.target) {
+        for meetings in self.meetings.chunk_by(|a, b| a.target() == b.target()) {
             self.targets.push((end, end + meetings.len()))?;
             end += meetings.len();
         }
@@ -143,7 +153,7 @@ impl FogScratch {
         self.looked_at.clear();
         self.looked_at.cover(space.storage.records.span())?;
         for &(start, _) in self.targets.iter() {
-            let (tree, block) = block_at(scope, Place(self.meetings[start].target));
+            let (tree, block) = block_at(scope, self.meetings[start].target());
             for leaf in (0..block.len()).map(|lane| tree.child(block, lane)) {
                 let slots = dispatch!(fearless_simd::Level::baseline(), simd => scope.slots(simd, &tree.tree, leaf));
                 let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
@@ -193,10 +203,18 @@ impl Survey<'_> {
         worker: &mut Worker,
     ) -> Fallible {
         let interest = self.scene.interest;
-        let (tree, block) = block_at(self.scope, Place(meetings[0].target));
-        let eye_blocks = meetings.iter().map(|meeting| &self.eyes.blocks[meeting.eyes as usize]);
+        let (tree, block) = block_at(self.scope, meetings[0].target());
+        let eye_blocks = meetings.iter().map(|meeting| &self.eyes.blocks[meeting.eyes()]);
         let teams = eye_blocks.fold(0, |teams, eyes| teams | eyes.watch.all_teams);
-        for lane in 0..block.len() {
+        // Reading these for the whole block first lets the cache misses overlap.
+        let mut seen_before = [TeamLanes::default(); LANES];
+        for (lane, seen_before) in seen_before.iter_mut().enumerate().take(block.len()) {
+            let entities = &tree.tree.forest.ids(0)[tree.child(block, lane).number()].0;
+            for (slot, &entity) in entities.iter().enumerate() {
+                seen_before.set(slot, interest.fog.teams_that_see(entity as u32));
+            }
+        }
+        for (lane, &seen_before) in seen_before.iter().enumerate().take(block.len()) {
             let leaf = tree.child(block, lane);
             let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
             let bounds: Aabb = tree.boxes(block).solid(lane).core;
@@ -205,15 +223,12 @@ impl Survey<'_> {
                 shapes: tree.shapes(leaf),
                 slots: self.scope.slots(simd, &tree.tree, leaf),
                 probe: Near::new(&Solid { core, radius: 0.0 }),
-                seen_before: TeamLanes::default(),
+                seen_before,
                 seen: TeamLanes::default(),
                 open_teams: teams,
             };
             if target.slots == 0 {
                 continue;
-            }
-            for (slot, &entity) in entities.iter().enumerate() {
-                target.seen_before.set(slot, interest.fog.teams_that_see(entity as u32));
             }
             self.look_at_leaf(simd, tree.first_place(leaf), meetings, &mut target);
             self.list_changes(simd, entities, &mut target, worker)?;
@@ -230,12 +245,17 @@ impl Survey<'_> {
         target: &mut Target,
     ) {
         let index = self.scope.index;
-        // Its own eyes are the likeliest to see all of it.
+        // Its own eyes see themselves, and are the likeliest to see the rest.
         if let Some(own) = self.eyes.leaf_at(first) {
+            target.seen = own.watch.teams;
+            for team in bits::ones(own.watch.all_teams) {
+                let sees_all = target.slots & !target.seen.with(simd, team) == 0;
+                target.open_teams &= !(u64::from(sees_all) << team);
+            }
             self.look(simd, own, u64::MAX, target);
         }
         for meeting in meetings {
-            let block = &self.eyes.blocks[meeting.eyes as usize];
+            let block = &self.eyes.blocks[meeting.eyes()];
             if target.open_teams == 0 {
                 return;
             } else if block.watch.all_teams & target.open_teams == 0 {
