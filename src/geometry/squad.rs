@@ -6,7 +6,7 @@ use super::kernels::{squared_gaps, to_surface};
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LANES, Lanes};
 use super::real::{Both, Real, Vector, axes};
-use super::shapes::{ABSOLUTE_ERROR, FAR, RELATIVE_ERROR};
+use super::shapes::{ABSOLUTE_ERROR, Aabb, FAR, RELATIVE_ERROR};
 use crate::base::bits;
 
 type Mask<S, T> = <Vector<S, T> as SimdBase<S>>::Mask;
@@ -24,6 +24,12 @@ pub struct Squad {
 #[inline(always)]
 fn load<S: Simd, T: Real>(simd: S, numbers: &Both<LANES>, at: usize) -> Vector<S, T> {
     Vector::<S, T>::from_slice(simd, &T::pick(numbers)[at..][..Vector::<S, T>::LEN])
+}
+
+/// As `shapes::surely_beyond`, for a vector.
+#[inline(always)]
+fn surely_beyond<S: Simd, T: Real>(distances: Vector<S, T>) -> Vector<S, T> {
+    distances * T::narrow(1.0 + RELATIVE_ERROR) + T::narrow(ABSOLUTE_ERROR)
 }
 
 impl Squad {
@@ -71,6 +77,35 @@ impl Squad {
         most.reduce_max().widen()
     }
 
+    /// A box around all that any still looks at among shapes of a kind, if none looks as far as `FAR`.
+    #[inline(always)]
+    pub fn bounds<S: Simd>(&self, simd: S, kind: Kind) -> Aabb {
+        let bounds = match kind.is_double() {
+            true => self.bounds_as::<S, f64>(simd),
+            false => self.bounds_as::<S, f32>(simd),
+        };
+        bounds.with_rounding().ignoring(self.ignored)
+    }
+
+    #[inline(always)]
+    fn bounds_as<S: Simd, T: Real>(&self, simd: S) -> Aabb {
+        let most = Vector::<S, T>::splat(simd, T::MAX);
+        let (mut lo, mut hi) = ([most; 3], [-most; 3]);
+        for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
+            let best = load::<S, T>(simd, &self.best, at);
+            let (is_used, reach) = (best.simd_ge(T::ZERO), surely_beyond::<S, T>(best));
+            for axis in 0..3 {
+                let centre = load::<S, T>(simd, &self.centres[axis], at);
+                lo[axis] = is_used.select(lo[axis].min(centre - reach), lo[axis]);
+                hi[axis] = is_used.select(hi[axis].max(centre + reach), hi[axis]);
+            }
+        }
+        Aabb {
+            lo: axes!(|axis| lo[axis].reduce_min().widen()).into(),
+            hi: axes!(|axis| hi[axis].reduce_max().widen()).into(),
+        }
+    }
+
     /// The lanes for which something in one of a node's boxes may be as near as what they have.
     #[inline(always)]
     pub fn near_box<S: Simd>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
@@ -89,8 +124,7 @@ impl Squad {
             let centres = axes!(|axis| load::<S, T>(simd, &self.centres[axis], at));
             let gap = squared_gaps::<S, T, BOX>(simd, &bounds, &centres, self.ignored);
             let best = load::<S, T>(simd, &self.best, at);
-            // This is `surely_beyond`, for a vector.
-            let reach = best * T::narrow(1.0 + RELATIVE_ERROR) + T::narrow(ABSOLUTE_ERROR);
+            let reach = surely_beyond::<S, T>(best);
             near |= (gap.simd_le(reach * reach) | best.simd_ge(T::narrow(FAR))).to_bitmask() << at;
         }
         near

@@ -19,6 +19,9 @@ use crate::index::{Child, Forks, Index, Place, Reader, Sieve, TreeView, Work};
 /// The most leaves whose shapes a group meets in one go.
 const MOST_AT_ONCE: usize = 32;
 
+/// Far short of where the squares of distances overflow.
+const WIDEST: f64 = 1e12;
+
 pub struct Targeting<'a> {
     pub call: &'a Call<'a>,
     pub lookouts: &'a Lookouts<'a>,
@@ -41,7 +44,7 @@ struct Group {
     first: Place,
     lanes: u64,
     bounds: Aabb,
-    /// The longest side of the box around its centres.
+    /// The longest side of the box around its centres, up to `WIDEST`.
     width: f64,
     choices: [u32; LANES],
 }
@@ -69,6 +72,9 @@ impl<'a> Targeting<'a> {
         let mut picks = Picks::new();
         scratch.candidates.start(MOST_AT_ONCE)?;
         let group = self.read(neighbours, &mut picks);
+        if group.lanes == 0 {
+            return Ok(());
+        }
         for &tree in trees {
             let mut parties = ArrayVec::new();
             self.divide(simd, &group, tree, &mut parties);
@@ -110,7 +116,7 @@ impl<'a> Targeting<'a> {
                 picks.ask(lane, centre, &self.lookouts.ranges, query);
             }
         }
-        group.width = group.bounds.size().max_element();
+        group.width = group.bounds.size().max_element().min(WIDEST);
         group.bounds = group.bounds.ignoring(self.lookouts.outlook.ignored);
         group
     }
@@ -164,6 +170,7 @@ impl<F: Form> Hunt<'_, F> {
 
         let is_own = |leaf: Child| own.is_some_and(|own| own.number() == leaf.number());
         if reach <= group.width
+            && let probe = Near::new(&Solid { core: squad.bounds(simd, kind), radius: 0.0 })
             && let Some(leaves) = tree.leaves(simd, &probe, MOST_AT_ONCE, list, work)?
         {
             for leaf in leaves.iter().map(|&leaf| Child(leaf)) {

@@ -5,6 +5,7 @@ use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
 use super::Eye;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
+use crate::base::prefetch;
 use crate::base::sparse::Sparse;
 use crate::geometry::{Kind, LANES, surely_beyond};
 use crate::index::{Child, Index, Place};
@@ -51,7 +52,7 @@ impl TeamLanes {
 
 /// What each slot of a leaf sees, or each leaf of a block at most.
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub struct Watch {
     pub teams: TeamLanes,
     /// The square of a distance beyond which it sees nothing.
@@ -70,13 +71,15 @@ impl Watch {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 pub struct EyeLeaf {
     pub watch: Watch,
-    pub radii: [f64; LANES],
     pub first: Place,
+    pub radii: [f64; LANES],
 }
 
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 pub struct EyeBlock {
     pub watch: Watch,
     /// By lane, a position in `Eyes::leaves`.
@@ -88,8 +91,10 @@ pub struct EyeBlock {
     pub reach: f64,
 }
 
-/// By forest and number, where a leaf or a block may be in its list. An entry is stale unless that is what it finds there.
+/// By forest and number, where a leaf or a block is in its list, or `NONE`.
 type Positions = [Buffer<u32>; Kind::POSITIONED.len()];
+
+const NONE: u32 = u32::MAX;
 
 pub struct Eyes {
     pub leaves: Buffer<EyeLeaf>,
@@ -112,13 +117,31 @@ impl Eyes {
     #[inline(always)]
     pub fn leaf_at(&self, first: Place) -> Option<&EyeLeaf> {
         let position = *self.leaf_positions[first.forest()].get(first.leaf())?;
-        self.leaves.get(position as usize).filter(|leaf| leaf.first == first)
+        self.leaves.get(position as usize)
+    }
+
+    /// Asks for what `leaf_at` gives.
+    #[inline(always)]
+    pub fn prefetch(&self, first: Place) {
+        if let Some(leaf) = self.leaf_at(first) {
+            prefetch::run(&raw const leaf.watch, size_of::<Watch>());
+        }
+    }
+
+    fn clear(&mut self) {
+        for &EyeLeaf { first, .. } in self.leaves.iter() {
+            self.leaf_positions[first.forest()][first.leaf()] = NONE;
+        }
+        for &EyeBlock { block, place, .. } in self.blocks.iter() {
+            self.block_positions[place.forest()][block.number()] = NONE;
+        }
+        self.leaves.clear();
+        self.blocks.clear();
     }
 
     #[inline(always)]
     pub fn sort(&mut self, all: &Sparse<Eye>, index: &Index, hysteresis: f64) -> Fallible {
-        self.leaves.clear();
-        self.blocks.clear();
+        self.clear();
         for (number, eye) in all.iter() {
             let Some(place) = index.place(number as usize) else { continue };
             if self.leaf_at(place.first_of_leaf()).is_none() {
@@ -137,9 +160,10 @@ impl Eyes {
     #[inline(always)]
     fn add_leaf(&mut self, first: Place) -> Fallible {
         let positions = &mut self.leaf_positions[first.forest()];
-        positions.cover(first.leaf() + 1, || 0)?;
-        positions[first.leaf()] = self.leaves.len() as u32;
-        self.leaves.push(EyeLeaf { watch: Watch::default(), radii: [0.0; _], first })
+        positions.cover(first.leaf() + 1, || NONE)?;
+        self.leaves.push(EyeLeaf { watch: Watch::default(), radii: [0.0; _], first })?;
+        positions[first.leaf()] = self.leaves.len() as u32 - 1;
+        Ok(())
     }
 
     /// Finishes the leaf at a position, and adds it to its block.
@@ -161,11 +185,9 @@ impl Eyes {
 
         let (block, lane) = index.forest_of(*first).block_at(*first);
         let positions = &mut self.block_positions[first.forest()];
-        positions.cover(block.number() + 1, || 0)?;
+        positions.cover(block.number() + 1, || NONE)?;
         let known = &mut positions[block.number()];
-        let is_it = |it: &EyeBlock| it.block == block && it.place.forest() == first.forest();
-        if !self.blocks.get(*known as usize).is_some_and(is_it) {
-            *known = self.blocks.len() as u32;
+        if *known == NONE {
             let watch = Watch::default();
             self.blocks.push(EyeBlock {
                 watch,
@@ -174,6 +196,7 @@ impl Eyes {
                 place: *first,
                 reach: 0.0,
             })?;
+            *known = self.blocks.len() as u32 - 1;
         }
         let block = &mut self.blocks[*known as usize];
         block.leaves[lane] = position as u32;

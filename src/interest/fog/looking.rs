@@ -1,5 +1,6 @@
 //! Working out the fog. The 16 entities of a leaf go in the lanes, and each team's eyes look at them until all are seen.
 
+use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
 
 use super::FogChange;
@@ -194,7 +195,10 @@ struct Target<'a> {
     open_teams: u64,
 }
 
-impl Survey<'_> {
+/// Leaves of eyes that have lately seen the last of a leaf for some team. They are likely to see the next leaf too.
+type Witnesses<'a> = ArrayVec<&'a EyeLeaf, 4>;
+
+impl<'a> Survey<'a> {
     #[inline(always)]
     fn look_at_block<S: Simd>(
         &self,
@@ -209,11 +213,14 @@ impl Survey<'_> {
         // Reading these for the whole block first lets the cache misses overlap.
         let mut seen_before = [TeamLanes::default(); LANES];
         for (lane, seen_before) in seen_before.iter_mut().enumerate().take(block.len()) {
-            let entities = &tree.tree.forest.ids(0)[tree.child(block, lane).number()].0;
+            let leaf = tree.child(block, lane);
+            self.eyes.prefetch(tree.first_place(leaf));
+            let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
             for (slot, &entity) in entities.iter().enumerate() {
                 seen_before.set(slot, interest.fog.teams_that_see(entity as u32));
             }
         }
+        let mut witnesses = Witnesses::new();
         for (lane, &seen_before) in seen_before.iter().enumerate().take(block.len()) {
             let leaf = tree.child(block, lane);
             let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
@@ -230,7 +237,12 @@ impl Survey<'_> {
             if target.slots == 0 {
                 continue;
             }
-            self.look_at_leaf(simd, tree.first_place(leaf), meetings, &mut target);
+            self.look_at_leaf(
+                simd,
+                tree.first_place(leaf),
+                (meetings, &mut witnesses),
+                &mut target,
+            );
             self.list_changes(simd, entities, &mut target, worker)?;
         }
         Ok(())
@@ -241,7 +253,7 @@ impl Survey<'_> {
         &self,
         simd: S,
         first: Place,
-        meetings: &[Meeting],
+        (meetings, witnesses): (&[Meeting], &mut Witnesses<'a>),
         target: &mut Target,
     ) {
         let index = self.scope.index;
@@ -253,6 +265,11 @@ impl Survey<'_> {
                 target.open_teams &= !(u64::from(sees_all) << team);
             }
             self.look(simd, own, u64::MAX, target);
+        }
+        for leaf in witnesses.take() {
+            if self.look_from_afar(simd, leaf, target) {
+                witnesses.push(leaf);
+            }
         }
         for meeting in meetings {
             let block = &self.eyes.blocks[meeting.eyes()];
@@ -270,12 +287,23 @@ impl Survey<'_> {
                 block.watch.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
             for lane in bits::ones(lanes) {
                 let leaf = &self.eyes.leaves[block.leaves[lane % LANES] as usize];
-                if leaf.watch.all_teams & target.open_teams != 0 && leaf.first != first {
-                    let squares = forest.shapes_at(leaf.first).shape_keys(simd, &target.probe);
-                    self.look(simd, leaf, leaf.watch.reaching(simd, squares), target);
+                if leaf.first != first && self.look_from_afar(simd, leaf, target) {
+                    _ = witnesses.try_push(leaf);
                 }
             }
         }
+    }
+
+    /// Lets those eyes of a leaf look that reach the target. Returns whether a team now sees all of that, and did not before.
+    #[inline(always)]
+    fn look_from_afar<S: Simd>(&self, simd: S, leaf: &EyeLeaf, target: &mut Target) -> bool {
+        let open_teams = target.open_teams;
+        if leaf.watch.all_teams & open_teams != 0 {
+            let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);
+            let squares = eyes.shape_keys(simd, &target.probe);
+            self.look(simd, leaf, leaf.watch.reaching(simd, squares), target);
+        }
+        target.open_teams != open_teams
     }
 
     /// Lets the eyes in some slots of a leaf look.

@@ -307,3 +307,35 @@ fn a_shape_that_outgrows_an_edge_cell_goes_to_a_coarser_level() {
     scene.put(entity, [-5000.0; 3]);
     assert_eq!(scene.telemetry().oversized_entities, 1);
 }
+
+#[test]
+fn each_of_a_crowd_picks_the_nearest_of_the_crowd_or_of_a_handful() {
+    in_every_field(0.5, |scene| {
+        let places = super::telemetry::scattered(1500, 60.0, 3).into_iter();
+        let places = Vec::from_iter(places.map(|[x, y, _]| [x.round(), y.round(), 0.0]));
+        let all = scene.add(&places);
+        let heroes = scene.host.register_set("Heroes").unwrap();
+        all[..20].iter().for_each(|&hero| scene.request(Request::Join(heroes), hero));
+        scene.commit();
+
+        for (all_of, candidates) in [(vec![], all.len()), (vec![heroes], 20)] {
+            let queries = Vec::from_iter(all.iter().map(|&asker| Query { asker, ..at(ORIGIN) }));
+            let mut batch = scene.batch(Kind::Nearest { k: 1, range: f64::INFINITY }, &queries);
+            batch.options.has_askers = true;
+            batch.filter.all_of = all_of;
+            for (asker, hits) in scene.host.query(&batch).unwrap().iter().enumerate() {
+                // Whole coordinates make these exact, and they rise with the distance.
+                let farness = |other: usize| {
+                    let sides =
+                        [0, 1].map(|axis| (places[asker][axis] - places[other][axis]).abs());
+                    let gaps =
+                        sides.map(|side| if scene.is_box() { (side - 0.5).max(0.0) } else { side });
+                    (4.0 * (gaps[0] * gaps[0] + gaps[1] * gaps[1])) as u64
+                };
+                let others = (0..candidates).filter(|&other| other != asker);
+                let nearest = others.min_by_key(|&other| (farness(other), all[other])).unwrap();
+                assert_eq!(entities(hits), [all[nearest]]);
+            }
+        }
+    });
+}
