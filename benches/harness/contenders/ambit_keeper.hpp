@@ -79,7 +79,10 @@ private:
         write_save(host);
         const AmbitHost fresh;
         watch.start();
-        const ambit_load_desc load{sizeof load, 0, saved_.bytes, saved_.total};
+        ambit_load_desc load{};
+        load.struct_size = sizeof load;
+        load.bytes = saved_.bytes;
+        load.size = saved_.total;
         fresh.call(ambit_world_load, &load);
         watch.lap("keep");
         if (sum(fresh) != sum(host)) throw std::runtime_error("the loaded world differs");
