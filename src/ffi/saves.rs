@@ -176,12 +176,10 @@ pub struct ambit_load_desc {
     pub bytes: *const c_void,
     /// Bytes in `bytes`.
     pub size: u64,
-    /// Optional: the components that have been dropped, renamed or resized.
-    pub conversions: *const ambit_conversion,
     /// Length of `conversions`.
     pub conversion_count: u32,
-    /// Not used yet: 0.
-    pub reserved: u32,
+    /// Optional: the components that have been dropped, renamed or resized.
+    pub conversions: *const ambit_conversion,
 }
 
 /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
@@ -198,7 +196,6 @@ pub unsafe extern "C" fn ambit_world_load(
         exclusive(world, "ambit_world_load", |world, _| {
             let desc = descriptor("desc", desc)?;
             flags("desc.flags", desc.flags, 0)?;
-            flags("desc.reserved", desc.reserved, 0)?;
             let conversions = conversions(world, desc.conversions, desc.conversion_count)?;
             world.load(stored(desc.bytes, desc.size)?, &conversions)
         })
@@ -294,12 +291,14 @@ pub struct ambit_import_desc {
     pub size: u64,
     /// Length of `from_realms` and of `to_realms`.
     pub realm_count: u32,
-    /// Length of `conversions`.
-    pub conversion_count: u32,
+    /// Not used yet: 0.
+    pub reserved: u32,
     /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
     pub from_realms: *const ambit_realm,
     /// For each of those, the realm that it goes to. Several may go to one.
     pub to_realms: *const ambit_realm,
+    /// Length of `conversions`.
+    pub conversion_count: u32,
     /// Optional: as in a load.
     pub conversions: *const ambit_conversion,
 }
@@ -339,6 +338,7 @@ pub unsafe extern "C" fn ambit_entity_import(
             let (desc, host) =
                 (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
             flags("desc.flags", desc.flags, AMBIT_IMPORT_MERGE | AMBIT_IMPORT_DROP_UNMATCHED)?;
+            flags("desc.reserved", desc.reserved, 0)?;
             within("desc.realm_count", desc.realm_count as usize, REALMS + 1)?;
             let spec = ImportSpec {
                 conversions: &conversions(world, desc.conversions, desc.conversion_count)?,

@@ -51,8 +51,6 @@ pub struct Sieve {
     pub all_sets: u32,
     /// 0 if it needs none.
     pub any_set: u32,
-    /// If the bits of an entity's sets decide whether its sets pass, those that it must not have.
-    pub no_sets: Option<u32>,
 }
 
 impl Sieve {
@@ -64,11 +62,10 @@ impl Sieve {
             any_table: self.any_table | other.any_table,
             all_sets: self.all_sets & other.all_sets,
             any_set: if both_need_one { self.any_set | other.any_set } else { 0 },
-            no_sets: None,
         }
     }
 
-    /// The lanes whose bits of sets pass, apart from `no_sets`.
+    /// The lanes whose bits of sets pass.
     #[inline(always)]
     pub fn lanes_with_sets<S: Simd>(&self, sets: u32x16<S>) -> u64 {
         let mut lanes = (sets & self.all_sets).simd_eq(self.all_sets).to_bitmask();

@@ -48,7 +48,7 @@ fn find<S: Simd>(
 }
 
 /// The first hit in a leaf.
-#[inline(always)]
+#[inline(never)]
 fn test<S: Simd>(
     simd: S,
     (task, ignored): (&Task, &Ignored),
@@ -58,9 +58,15 @@ fn test<S: Simd>(
 ) -> Option<(Place, f64)> {
     let reader = tree.reader(tree.key.kind);
     let first = reader.first_place(leaf);
-    let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
+    let hits = simd.vectorize(
+        #[inline(always)]
+        || {
+            let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
+            seeker.test(simd, reader.form, reader.shapes(leaf), slots)
+        },
+    );
     work.shapes += leaf.len() as u64;
-    let slot = bits::ones(seeker.test(simd, reader.form, reader.shapes(leaf), slots)).next()?;
+    let slot = bits::ones(hits).next()?;
     Some((first.at(slot), seeker.distances().map_or(0.0, |it| it.get(reader.form, slot))))
 }
 

@@ -58,7 +58,7 @@ impl Handful<'_> {
             }
             let (tree, mut squad) =
                 (forest.tree_at(places[0]), picks.squad(self.lookouts.outlook.ignored));
-            candidates.meet(simd, &tree.reader(tree.key.kind), &mut squad);
+            candidates.meet(simd, &tree, &mut squad);
             picks.merge(simd, self.index, tree.key.kind, &squad);
         }
         work.shapes += (count * self.places.len()) as u64;

@@ -10,8 +10,8 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::Ranges;
-use crate::geometry::{Form, Kind, LANES, Squad};
-use crate::index::{Index, Place, Reader, Work};
+use crate::geometry::{Form, Kind, LANES, Squad, with_form};
+use crate::index::{Index, Place, TreeView, Work};
 
 /// By lane.
 pub struct Picks {
@@ -66,18 +66,23 @@ impl Candidates {
     }
 
     /// Lets a squad meet them all, which are in the forest of a tree, and empties it.
-    #[inline(always)]
-    pub fn meet<S: Simd>(&mut self, simd: S, tree: &Reader<impl Form>, squad: &mut Squad) {
-        let forest = tree.tree.forest;
-        squad.meet(
-            simd,
-            (
-                tree.form.kind(),
-                #[inline(always)]
-                |at| (tree.shapes_at(Place(at)), Place(at).slot()),
-            ),
-            (&self.places, &self.takers),
-            &|a, b| forest.entity(Place(a)) < forest.entity(Place(b)),
+    #[inline(never)]
+    pub fn meet<S: Simd>(&mut self, simd: S, tree: &TreeView, squad: &mut Squad) {
+        let precedes = |a, b| tree.forest.entity(Place(a)) < tree.forest.entity(Place(b));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                with_form!(tree.key.kind, |form| {
+                    let reader = tree.reader(form);
+                    let shape_of = |at| (reader.shapes_at(Place(at)), Place(at).slot());
+                    squad.meet(
+                        simd,
+                        (form.kind(), shape_of),
+                        (&self.places, &self.takers),
+                        &precedes,
+                    )
+                })
+            },
         );
         self.places.clear();
         self.takers.clear();
@@ -137,10 +142,9 @@ impl Picks {
         if self.is_fresh {
             self.is_fresh = false;
             const { assert!(Squad::NOTHING == Place::NONE.0) };
-            for lane in 0..LANES {
-                let is_hit = squad.found[lane] != Squad::NOTHING;
-                self.hits[lane] = Place(squad.found[lane]);
-                self.ranges[lane] = if is_hit { distances[lane] } else { self.ranges[lane] };
+            self.hits = squad.found.map(Place);
+            for ((range, distance), hit) in self.ranges.iter_mut().zip(distances).zip(self.hits) {
+                *range = if hit == Place::NONE { *range } else { distance };
             }
             return;
         }

@@ -79,7 +79,7 @@ impl<'a> Scope<'a> {
         let Some(filter) = self.filter else { return Some(tree) };
         let TableBits { passing, failing } = filter.table_bits(tree.key);
         let sieve = (failing != 0 || filter.names_sets() || filter.seen_by.is_some())
-            .then(|| filter.sieve(self.storage, passing));
+            .then(|| filter.sieve(passing));
         (passing != 0).then_some(tree.with_sieve(sieve))
     }
 
@@ -88,27 +88,32 @@ impl<'a> Scope<'a> {
         let Some(filter) = self.filter else { return Some(tree) };
         let passing = |half| filter.table_bits(TreeKey { half, ..tree.key }).passing;
         let passing = passing(Half::Static) | passing(Half::Dynamic);
-        (passing != 0).then_some(tree.with_sieve(Some(filter.sieve(self.storage, passing))))
+        (passing != 0).then_some(tree.with_sieve(Some(filter.sieve(passing))))
     }
 
     /// The slots of a leaf that pass, for a tree that `narrow` has given.
     #[inline(always)]
     pub fn slots<S: Simd>(&self, simd: S, tree: &TreeView, leaf: Child) -> u64 {
-        let Some((filter, sieve)) = self.filter.zip(tree.sieve) else { return leaf.lanes() };
+        let Some(filter) = self.filter.filter(|_| tree.sieve.is_some()) else {
+            return leaf.lanes();
+        };
         let mut slots = self.slots_by_table(simd, filter, tree, leaf);
         if filter.names_sets() {
-            let sets = u32x16::load_array_ref(simd, &tree.forest.details(leaf).sets);
-            slots = match sieve.no_sets {
-                Some(none) => {
-                    slots & sieve.lanes_with_sets(sets) & (sets & none).simd_eq(0).to_bitmask()
-                }
-                None => self.slots_by_sets(simd, filter, tree, leaf, slots),
-            };
+            slots = self.slots_by_sets(simd, filter, tree, leaf, slots);
         }
         match filter.seen_by {
             Some(SeenBy { teams, .. }) => self.slots_by_fog(teams, tree, leaf, slots),
             None => slots,
         }
+    }
+
+    /// If the bits of their sets alone decide which entities of a tree pass, the bits that those must not have. They also pass
+    /// the tree's sieve. The tree is one that `narrow` has given.
+    #[inline(always)]
+    pub fn deciding_sets(&self, tree: &TreeView) -> Option<u32> {
+        let Some(filter) = self.filter else { return Some(0) };
+        let is_plain = filter.table_bits(tree.key).failing == 0 && filter.seen_by.is_none();
+        filter.forbidden_set_bits().filter(|_| is_plain && self.storage.sets.len() <= BITS)
     }
 
     #[inline(always)]
@@ -120,9 +125,6 @@ impl<'a> Scope<'a> {
         leaf: Child,
     ) -> u64 {
         let TableBits { passing, failing } = filter.table_bits(tree.key);
-        if failing == 0 {
-            return leaf.lanes();
-        }
         let tables = &tree.forest.details(leaf).tables;
         let shifts = u32x16::load_array_ref(simd, tables) & (BITS as u32 - 1);
         let have = |bits: u32| (u32x16::splat(simd, bits) >> shifts & 1).simd_eq(1).to_bitmask();

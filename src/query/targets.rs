@@ -37,6 +37,27 @@ struct Party<'a> {
     lanes: u32,
     scope: Scope<'a>,
     tree: TreeView<'a>,
+    /// As `Scope::deciding_sets` gives them.
+    forbidden_sets: Option<u32>,
+}
+
+impl Party<'_> {
+    /// The slots of a leaf that pass its filter, among those that are in use.
+    #[inline(always)]
+    fn slots<S: Simd>(&self, simd: S, leaf: Child) -> u64 {
+        let Some(forbidden) = self.forbidden_sets else { return self.slots_by_scope(simd, leaf) };
+        let Some(sieve) = self.tree.sieve else { return leaf.lanes() };
+        let sets = u32x16::load_array_ref(simd, &self.tree.forest.details(leaf).sets);
+        sieve.lanes_with_sets(sets) & (sets & forbidden).simd_eq(0).to_bitmask()
+    }
+
+    #[inline(never)]
+    fn slots_by_scope<S: Simd>(&self, simd: S, leaf: Child) -> u64 {
+        simd.vectorize(
+            #[inline(always)]
+            || self.scope.slots(simd, &self.tree, leaf),
+        )
+    }
 }
 
 /// Those of some neighbours that it answers.
@@ -137,7 +158,8 @@ impl<'a> Targeting<'a> {
             let mut scope = self.call.scope(&self.call.filters[choices[lane] as usize]);
             scope.index = self.index();
             if let Some(tree) = scope.narrow(tree) {
-                parties.push(Party { lanes: lanes as u32, scope, tree });
+                let forbidden_sets = scope.deciding_sets(&tree);
+                parties.push(Party { lanes: lanes as u32, scope, tree, forbidden_sets });
             }
             left &= !lanes;
         }
@@ -162,22 +184,16 @@ impl<F: Form> Hunt<'_, F> {
         let mut probe = Near::new(&Solid { core: group.bounds, radius: squad.reach(simd, kind) });
         let own = self.own_leaf();
         if let Some(leaf) = own {
-            self.gather(simd, (leaf, group.lanes), &probe, (candidates, work));
-            candidates.meet(simd, tree, squad);
+            self.meet(simd, (&[leaf.0], None, group.lanes), &probe, squad, (candidates, work));
         }
         let reach = squad.reach(simd, kind);
         probe.set_radius(reach);
 
-        let is_own = |leaf: Child| own.is_some_and(|own| own.number() == leaf.number());
         if reach <= group.width
             && let probe = Near::new(&Solid { core: squad.bounds(simd, kind), radius: 0.0 })
             && let Some(leaves) = tree.leaves(simd, &probe, MOST_AT_ONCE, list, work)?
         {
-            for leaf in leaves.iter().map(|&leaf| Child(leaf)) {
-                let lanes = if is_own(leaf) { 0 } else { group.lanes };
-                self.gather(simd, (leaf, lanes), &probe, (candidates, work));
-            }
-            candidates.meet(simd, tree, squad);
+            self.meet(simd, (leaves, own, group.lanes), &probe, squad, (candidates, work));
             return Ok(());
         }
 
@@ -186,9 +202,8 @@ impl<F: Form> Hunt<'_, F> {
         while let Some((block, lane)) = search.next_in_block(simd, &probe) {
             let leaf = tree.child(block, lane);
             let lanes = squad.near_box(simd, tree.boxes(block), lane) & group.lanes;
-            if lanes != 0 && !is_own(leaf) {
-                self.gather(simd, (leaf, lanes), &probe, (candidates, work));
-                candidates.meet(simd, tree, squad);
+            if lanes != 0 {
+                self.meet(simd, (&[leaf.0], own, lanes), &probe, squad, (candidates, work));
                 probe.set_radius(squad.reach(simd, kind));
             }
         }
@@ -207,6 +222,28 @@ impl<F: Form> Hunt<'_, F> {
         })
     }
 
+    /// Lets some lanes meet what the probe passes of some leaves, but for one that they have met.
+    #[inline(never)]
+    fn meet<S: Simd>(
+        &self,
+        simd: S,
+        (leaves, met, lanes): (&[u32], Option<Child>, u64),
+        probe: &Near,
+        squad: &mut Squad,
+        (candidates, work): (&mut Candidates, &mut Work),
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for &leaf in leaves {
+                    let lanes = if met.is_some_and(|met| met.0 == leaf) { 0 } else { lanes };
+                    self.gather(simd, (Child(leaf), lanes), probe, (candidates, work));
+                }
+            },
+        );
+        candidates.meet(simd, &self.tree.tree, squad);
+    }
+
     /// Lists the shapes of a leaf that the probe passes and that any of some lanes may take.
     #[inline(always)]
     fn gather<S: Simd>(
@@ -218,7 +255,7 @@ impl<F: Form> Hunt<'_, F> {
     ) {
         let mut takers = u32x16::splat(simd, 0);
         for party in self.parties {
-            let passing = mask32x16::from_bitmask(simd, party.scope.slots(simd, &party.tree, leaf));
+            let passing = mask32x16::from_bitmask(simd, party.slots(simd, leaf));
             takers = passing.select(takers | party.lanes, takers);
         }
         let rough = Widened(probe, Margin { most: 0.0, factor: 0.0 });

@@ -13,7 +13,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Kind;
-use crate::index::{BITS, Sieve, TreeKey, bit};
+use crate::index::{Sieve, TreeKey, bit};
 use crate::schema::{FilterSpec, Mode, Schema, SeenBy, SetId, Translation};
 
 /// Which of a filter's lists an id is in.
@@ -255,19 +255,24 @@ impl Filter {
     }
 
     /// For a tree in which the tables that pass have some bits.
-    pub fn sieve(&self, storage: &Storage, any_table: u32) -> Sieve {
-        let bits_of = |wanted: Clause| {
-            let sets = self.sets.iter().filter(|&&(_, clause)| clause == wanted);
-            sets.fold(0, |bits, (set, _)| bits | set.bit())
-        };
+    pub fn sieve(&self, any_table: u32) -> Sieve {
         let needs_any = self.terms(Clause::Any).next().is_none();
-        let do_bits_decide = storage.sets.len() <= BITS && (needs_any || self.any_sets.is_empty());
         Sieve {
             any_table,
-            all_sets: bits_of(Clause::All),
+            all_sets: self.set_bits(Clause::All),
             any_set: self.any_sets.iter().filter(|_| needs_any).fold(0, |any, set| any | set.bit()),
-            no_sets: do_bits_decide.then(|| bits_of(Clause::None)),
         }
+    }
+
+    /// Those of the sets of `none_of`, unless `any_of` has both sets and other ids, which no sieve can tell.
+    pub fn forbidden_set_bits(&self) -> Option<u32> {
+        let is_mixed = !self.any_sets.is_empty() && self.terms(Clause::Any).next().is_some();
+        (!is_mixed).then(|| self.set_bits(Clause::None))
+    }
+
+    fn set_bits(&self, clause: Clause) -> u32 {
+        let sets = self.sets.iter().filter(|&&(_, own)| own == clause);
+        sets.fold(0, |bits, (set, _)| bits | set.bit())
     }
 
     fn decide(&self, table: &Table) -> bool {

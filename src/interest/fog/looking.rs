@@ -258,16 +258,16 @@ impl<'a> Survey<'a> {
     ) {
         let index = self.scope.index;
         // Its own eyes see themselves, and are the likeliest to see the rest.
-        if let Some(own) = self.eyes.leaf_at(first) {
+        let own = self.eyes.leaf_at(first);
+        if let Some(own) = own {
             target.seen = own.watch.teams;
             for team in bits::ones(own.watch.all_teams) {
                 let sees_all = target.slots & !target.seen.with(simd, team) == 0;
                 target.open_teams &= !(u64::from(sees_all) << team);
             }
-            self.look(simd, own, u64::MAX, target);
         }
-        for leaf in witnesses.take() {
-            if self.look_from_afar(simd, leaf, target) {
+        for leaf in own.into_iter().chain(witnesses.take()) {
+            if self.let_look(simd, leaf, target) && leaf.first != first {
                 witnesses.push(leaf);
             }
         }
@@ -287,7 +287,7 @@ impl<'a> Survey<'a> {
                 block.watch.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
             for lane in bits::ones(lanes) {
                 let leaf = &self.eyes.leaves[block.leaves[lane % LANES] as usize];
-                if leaf.first != first && self.look_from_afar(simd, leaf, target) {
+                if leaf.first != first && self.let_look(simd, leaf, target) {
                     _ = witnesses.try_push(leaf);
                 }
             }
@@ -296,7 +296,7 @@ impl<'a> Survey<'a> {
 
     /// Lets those eyes of a leaf look that reach the target. Returns whether a team now sees all of that, and did not before.
     #[inline(always)]
-    fn look_from_afar<S: Simd>(&self, simd: S, leaf: &EyeLeaf, target: &mut Target) -> bool {
+    fn let_look<S: Simd>(&self, simd: S, leaf: &EyeLeaf, target: &mut Target) -> bool {
         let open_teams = target.open_teams;
         if leaf.watch.all_teams & open_teams != 0 {
             let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);

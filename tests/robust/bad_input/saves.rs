@@ -65,7 +65,6 @@ impl Probe<'_> {
             size: self.save_size(),
             conversions: self.conversions(),
             conversion_count: self.limited("conversions", 2),
-            reserved: self.flags("reserved", 0),
         });
         self.descriptor("desc", desc)
     }
