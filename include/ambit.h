@@ -2327,12 +2327,10 @@ typedef struct ambit_load_desc {
     const void *bytes;
     // Bytes in `bytes`.
     uint64_t size;
-    // Optional: the components that have been dropped, renamed or resized.
-    const ambit_conversion *conversions;
     // Length of `conversions`.
     uint32_t conversion_count;
-    // Not used yet: 0.
-    uint32_t reserved;
+    // Optional: the components that have been dropped, renamed or resized.
+    const ambit_conversion *conversions;
 } ambit_load_desc;
 
 // Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
@@ -2408,12 +2406,14 @@ typedef struct ambit_import_desc {
     uint64_t size;
     // Length of `from_realms` and of `to_realms`.
     uint32_t realm_count;
-    // Length of `conversions`.
-    uint32_t conversion_count;
+    // Not used yet: 0.
+    uint32_t reserved;
     // Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
     const ambit_realm *from_realms;
     // For each of those, the realm that it goes to. Several may go to one.
     const ambit_realm *to_realms;
+    // Length of `conversions`.
+    uint32_t conversion_count;
     // Optional: as in a load.
     const ambit_conversion *conversions;
 } ambit_import_desc;

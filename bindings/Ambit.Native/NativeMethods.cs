@@ -2743,17 +2743,13 @@ namespace Ambit.Native
         /// </summary>
         public ulong size;
         /// <summary>
-        /// Optional: the components that have been dropped, renamed or resized.
-        /// </summary>
-        public ambit_conversion* conversions;
-        /// <summary>
         /// Length of `conversions`.
         /// </summary>
         public uint conversion_count;
         /// <summary>
-        /// Not used yet: 0.
+        /// Optional: the components that have been dropped, renamed or resized.
         /// </summary>
-        public uint reserved;
+        public ambit_conversion* conversions;
     }
 
     /// <summary>
@@ -2838,9 +2834,9 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_count;
         /// <summary>
-        /// Length of `conversions`.
+        /// Not used yet: 0.
         /// </summary>
-        public uint conversion_count;
+        public uint reserved;
         /// <summary>
         /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
         /// </summary>
@@ -2849,6 +2845,10 @@ namespace Ambit.Native
         /// For each of those, the realm that it goes to. Several may go to one.
         /// </summary>
         public uint* to_realms;
+        /// <summary>
+        /// Length of `conversions`.
+        /// </summary>
+        public uint conversion_count;
         /// <summary>
         /// Optional: as in a load.
         /// </summary>
