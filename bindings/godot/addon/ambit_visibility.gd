@@ -54,9 +54,7 @@ func _enter_tree() -> void:
 		push_error("Ambit: %s needs a tracker" % get_path())
 		return
 	if not interest:
-		var options: Dictionary = {
-			radius = radius, hysteresis = hysteresis, spectators = false
-		}
+		var options: Dictionary = {radius = radius, hysteresis = hysteresis, spectators = false}
 		interest = tracker.world.create_interest(options)
 	get_tree().node_added.connect(_on_node_added)
 	get_tree().node_removed.connect(_on_node_removed)

@@ -133,9 +133,7 @@ func test_swept_triggers_catch_what_passes_through() -> void:
 
 func test_a_spectator_shares_a_scoped_view() -> void:
 	populate()
-	var interest: AmbitInterest = world.create_interest(
-		{radius = 10, spectators = false}
-	)
+	var interest: AmbitInterest = world.create_interest({radius = 10, spectators = false})
 	interest.add_observers([7, 8])
 	interest.follow(7, units[0])
 	interest.set_observer_factors(7, 3)
