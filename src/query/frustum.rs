@@ -41,7 +41,7 @@ fn cull<S: Simd>(
     scratch.ignored.find(&task.ignore, query, task.scope.index);
     let mut hits = 0;
     for tree in &task.trees {
-        hits += with_form!(tree.key.kind, |form| cull_tree(
+        hits += with_form!(S: tree.key.kind, |form| cull_tree(
             simd,
             (task, &tree.reader(form)),
             scratch,

@@ -79,7 +79,7 @@ impl Nearest<'_> {
         let gathered = gathered.filter(|it| sector.ball.radius <= it.reach).map(|it| it.tree);
         let most = 12 + self.k;
         for tree in &task.trees {
-            with_form!(tree.key.kind, |form| {
+            with_form!(S: tree.key.kind, |form| {
                 let (reader, probe) = (tree.reader(form), ranked.seeker.probe());
                 let leaves = if gathered == Some(tree.key) {
                     ranked.work.leaves += nearby.leaves.len() as u64;

@@ -72,7 +72,7 @@ impl Candidates {
         simd.vectorize(
             #[inline(always)]
             || {
-                with_form!(tree.key.kind, |form| {
+                with_form!(S: tree.key.kind, |form| {
                     let reader = tree.reader(form);
                     let shape_of = |at| (reader.shapes_at(Place(at)), Place(at).slot());
                     squad.meet(

@@ -61,7 +61,7 @@ impl<'a, Q: Seeker> Ranked<'a, Q> {
     pub fn search<S: Simd>(&mut self, simd: S, count: usize, any: bool) -> Fallible<Option<f64>> {
         let mut progress = Progress { count, any, ordered: 0, depth: None };
         for tree in &self.task.trees {
-            with_form!(tree.key.kind, |form| self.search_tree(
+            with_form!(S: tree.key.kind, |form| self.search_tree(
                 simd,
                 &tree.reader(form),
                 &mut progress

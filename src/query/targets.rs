@@ -104,7 +104,7 @@ impl<'a> Targeting<'a> {
                 continue;
             };
             let mut squad = picks.squad(self.lookouts.outlook.ignored);
-            with_form!(tree.key.kind, |form| {
+            with_form!(S: tree.key.kind, |form| {
                 let reader = tree.with_sieve(sieve).reader(form);
                 let (group, parties) = (&group, &*parties);
                 Hunt { targeting: self, tree: &reader, group, parties }
