@@ -4,7 +4,7 @@
  *
  * A change to the engine may change an order that is not documented, and with it the hash. Then run
  * `cargo xtask package --verify`, and pin here the value that it prints for this machine. */
-#define PINNED_HASH 0x2DE58F8EDB59AE2Au
+#define PINNED_HASH 0x413BEF98FACDA415u
 
 #include <ambit.h>
 #include <inttypes.h>
