@@ -126,14 +126,16 @@ fn notices(rust: &Rust, system: System) -> Result<Vec<Notice>> {
     Ok(notices)
 }
 
-/// Builds a crate for shipping, and returns the folder of its libraries.
+/// Builds a crate for shipping, and returns the folder of its libraries. Each crate needs a scratch folder of its own:
+/// one that depends on Ambit writes another build of it under the same name, which Cargo does not notice.
 fn compile(
     target: &Target,
     (rust, linker): (&Rust, &Linker),
+    scratch: &str,
     own: &[&str],
     for_rustc: &[&str],
 ) -> Result<PathBuf> {
-    let (system, folder) = (target.system, shell::scratch("package")?);
+    let (system, folder) = (target.system, shell::scratch(scratch)?);
     let mut cargo = linker.cargo(rust, target)?;
     if rust.builds_std {
         cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std=std,panic_unwind");
@@ -175,7 +177,8 @@ pub fn extension(target: &Target, manifest: &str) -> Result<Option<Extension>> {
     }
     let rust = Rust::find(target, ADDON_RUST)?;
     shell::step(format_args!("Building the Godot extension for {}", target.triple));
-    let output = compile(target, (&rust, &linker), &["--manifest-path", manifest], &[])?;
+    let output =
+        compile(target, (&rust, &linker), "extension", &["--manifest-path", manifest], &[])?;
     let name = system.shared_name().replace("ambit", "ambit_godot");
     let library = bytes(output.join(&name))?;
     inspect::loads(&library, system).with_context(|| format!("the {} extension", target.triple))?;
@@ -194,6 +197,7 @@ pub fn build(target: &'static Target) -> Result<Built> {
     let output = compile(
         target,
         (&rust, &linker),
+        "package",
         &["--package", "ambit", "--crate-type", kinds],
         &[&listing],
     )?;
