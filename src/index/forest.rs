@@ -138,6 +138,11 @@ pub(super) struct Node {
 }
 
 impl Node {
+    /// For a block: a number that rises from leaf to leaf, in the order in which a walk lists them.
+    #[inline(always)]
+    pub fn order(&self, lane: usize) -> u32 {
+        self.rank * LANES as u32 + lane as u32
+    }
     fn new(key: TreeKey, is_in_use: bool) -> Self {
         Self {
             children: [0; _],
@@ -551,11 +556,11 @@ impl Forest {
         }
     }
 
-    /// As `Reader::order`, for the leaf of a place.
+    /// As `Node::order`, for the leaf of a place.
     #[inline(always)]
     pub fn order(&self, place: Place) -> u32 {
         let (block, lane) = self.block_at(place);
-        self.nodes[block.number()].rank * LANES as u32 + lane as u32
+        self.nodes[block.number()].order(lane)
     }
 
     /// By leaf: the entities for 0, and the user ids for 1.

@@ -170,10 +170,10 @@ impl<'a, F: Form> Reader<'a, F> {
         Child(self.nodes[node.number()].children[lane % LANES])
     }
 
-    /// A number that rises from leaf to leaf, in the order in which a walk lists them.
+    /// As `Node::order`.
     #[inline(always)]
     pub fn order(&self, block: Child, lane: usize) -> u32 {
-        self.nodes[block.number()].rank * LANES as u32 + lane as u32
+        self.nodes[block.number()].order(lane)
     }
 
     #[inline(always)]

@@ -43,7 +43,7 @@ impl Handful<'_> {
         Scratch { candidates, work, .. }: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
-        let count = LANES.min(self.len() - first);
+        let count = LANES.min(self.lookouts.realms.len() - first);
         let mut picks = Picks::new();
         let [realms, askers] = self.read(first..first + count, &mut picks);
         let [realms, askers] = [u32x16::load_array(simd, realms), u32x16::load_array(simd, askers)];
@@ -64,10 +64,6 @@ impl Handful<'_> {
         work.shapes += (count * self.places.len()) as u64;
         let queries = std::array::from_fn(|lane| (first + lane) as u32);
         picks.close((bits::first(count), &queries), self.wants_distances, work, answers)
-    }
-
-    pub fn len(&self) -> usize {
-        self.askers.map_or(self.lookouts.realms.len(), |askers| askers.len())
     }
 
     /// Puts some queries in the lanes. Returns the realm of each, and the number of its asker.
