@@ -953,7 +953,7 @@ int32_t ambit_selection_list(ambit_world *world,
                              ambit_results *results);
 
 // =================================================================================================
-// Realms and realms
+// Grids and realms
 // =================================================================================================
 
 // 2D vectors give y and z.
@@ -2010,7 +2010,8 @@ int32_t ambit_interest_set_allies(ambit_world *world,
 // The interest needs `AMBIT_INTEREST_SIGHT`.
 //
 // Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
-// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among.
+// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among,
+// nor the descendants of such an entity.
 // Observers see what their teams do (rule 10). Exclusive.
 int32_t ambit_interest_set_sight(ambit_world *world,
                                  ambit_interest interest,

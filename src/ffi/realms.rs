@@ -1,4 +1,4 @@
-//! Realms and realms.
+//! Grids and realms.
 
 use glam::DVec3;
 

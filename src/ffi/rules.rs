@@ -226,7 +226,8 @@ pub unsafe extern "C" fn ambit_interest_set_allies(
 /// The interest needs `AMBIT_INTEREST_SIGHT`.
 ///
 /// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
-/// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among.
+/// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among,
+/// nor the descendants of such an entity.
 /// Observers see what their teams do (rule 10). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_sight(
