@@ -1552,6 +1552,9 @@ int32_t ambit_contacts_get_ended(ambit_world *world,
 // `ambit_interest_configure` removes the enter budget, unless it gives another.
 #define AMBIT_CLEAR_ENTER_BUDGET 8192
 
+// `ambit_interest_configure` keeps only those components for the owner that its `updates` name so.
+#define AMBIT_CLEAR_OWNER_ONLY 65536
+
 // The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
 // stand for clients, which remember what they were told. It can be given only when the interest is created.
 #define AMBIT_INTEREST_REWINDS 16384
@@ -1666,8 +1669,8 @@ int32_t ambit_interest_create(ambit_world *world,
 // Exclusive.
 int32_t ambit_interest_destroy(ambit_world *world, ambit_interest interest);
 
-// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`
-// and the enter budget. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
+// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`,
+// the enter budget and the owner-only components. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
 // they take effect at the next resolve, without a commit. Exclusive.
 int32_t ambit_interest_configure(ambit_world *world,
                                  ambit_interest interest,
@@ -2077,7 +2080,8 @@ typedef struct ambit_budget {
 // sent, and their priority is 0 again. `budget` may be null.
 //
 // `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-// `components[i]`. An entity that has just entered has all that the observer may be sent.
+// `components[i]`. An entity that has just entered has all that the observer may be sent. In the results' columns, an
+// owner-only component is missing for all but the entity's owner.
 //
 // Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
 // If they lack it, nothing is taken, and `total` gives it. Exclusive.

@@ -361,6 +361,9 @@ namespace Ambit.Native
         /// <summary>`ambit_interest_configure` removes the enter budget, unless it gives another.</summary>
         public const uint AMBIT_CLEAR_ENTER_BUDGET = 8192;
 
+        /// <summary>`ambit_interest_configure` keeps only those components for the owner that its `updates` name so.</summary>
+        public const uint AMBIT_CLEAR_OWNER_ONLY = 65536;
+
         /// <summary>The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they stand for clients, which remember what they were told. It can be given only when the interest is created.</summary>
         public const uint AMBIT_INTEREST_REWINDS = 16384;
 

@@ -413,8 +413,8 @@ namespace Ambit.Native
         public static extern int ambit_interest_destroy(ambit_world* world, uint interest);
 
         /// <summary>
-        /// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`
-        /// and the enter budget. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
+        /// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`,
+        /// the enter budget and the owner-only components. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
         /// they take effect at the next resolve, without a commit. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -695,7 +695,8 @@ namespace Ambit.Native
         /// sent, and their priority is 0 again. `budget` may be null.
         ///
         /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-        /// `components[i]`. An entity that has just entered has all that the observer may be sent.
+        /// `components[i]`. An entity that has just entered has all that the observer may be sent. In the results' columns, an
+        /// owner-only component is missing for all but the entity's owner.
         ///
         /// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
         /// If they lack it, nothing is taken, and `total` gives it. Exclusive.

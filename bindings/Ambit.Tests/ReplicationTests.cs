@@ -73,6 +73,11 @@ static class ReplicationTests
         InOrder([0b10u], s.Hits.Unsent(0));
         Equal(0, s.Hits.CountOf(1));
         InOrder(options.OwnerOnly, interest.GetOptions().Updates!.OwnerOnly);
+        var plain = new UpdateOptions { Components = [s.Health, s.Position] };
+        interest.Configure(new InterestOptions { Updates = plain });
+        InOrder(options.OwnerOnly, interest.GetOptions().Updates!.OwnerOnly);
+        interest.Configure(new InterestOptions { Updates = plain, Clear = Restrictions.OwnerOnly });
+        Equal(0, interest.GetOptions().Updates!.OwnerOnly!.Length);
         options.Components = [s.Position];
         Throws<ArgumentException>(() => interest.Configure(new InterestOptions { Updates = options }), "not among");
     }

@@ -51,6 +51,8 @@ pub const AMBIT_REASON_SIGHT: u32 = 17;
 pub const AMBIT_CLEAR_VIEWPOINTLESS: u32 = 4096;
 /// `ambit_interest_configure` removes the enter budget, unless it gives another.
 pub const AMBIT_CLEAR_ENTER_BUDGET: u32 = 8192;
+/// `ambit_interest_configure` keeps only those components for the owner that its `updates` name so.
+pub const AMBIT_CLEAR_OWNER_ONLY: u32 = 65536;
 /// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
 /// stand for clients, which remember what they were told. It can be given only when the interest is created.
 pub const AMBIT_INTEREST_REWINDS: u32 = 16384;
@@ -165,7 +167,10 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     // SAFETY: the contract of every export.
     unsafe {
         let desc = optional_descriptor("desc", desc)?;
-        let known = AMBIT_CLEAR_FILTER | AMBIT_CLEAR_VIEWPOINTLESS | AMBIT_CLEAR_ENTER_BUDGET;
+        let known = AMBIT_CLEAR_FILTER
+            | AMBIT_CLEAR_VIEWPOINTLESS
+            | AMBIT_CLEAR_ENTER_BUDGET
+            | AMBIT_CLEAR_OWNER_ONLY;
         let flags =
             flags("desc.flags", desc.flags, known | AMBIT_INTEREST_REWINDS | AMBIT_INTEREST_SIGHT)?;
         Ok(InterestSpec {
@@ -175,6 +180,7 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
                 filter: flags & AMBIT_CLEAR_FILTER != 0,
                 viewpointless: flags & AMBIT_CLEAR_VIEWPOINTLESS != 0,
                 enter_budget: flags & AMBIT_CLEAR_ENTER_BUDGET != 0,
+                owner_only: flags & AMBIT_CLEAR_OWNER_ONLY != 0,
             },
             filter: filter_spec(desc.filter)?,
             ignored_axis: axis("desc.ignored_axis", desc.ignored_axis)?,
@@ -216,8 +222,8 @@ pub unsafe extern "C" fn ambit_interest_destroy(
     }
 }
 
-/// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`
-/// and the enter budget. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
+/// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`,
+/// the enter budget and the owner-only components. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
 /// they take effect at the next resolve, without a commit. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_configure(

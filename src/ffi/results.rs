@@ -68,6 +68,16 @@ impl ambit_results {
         }
     }
 
+    pub(super) unsafe fn with_columns<R>(
+        &self,
+        show: impl FnOnce(&HitColumns) -> Result<R>,
+    ) -> Result<R> {
+        let names = ["results.columns", "results.columns.values"];
+        let capacity = self.capacity as usize;
+        // SAFETY: the contract of every export.
+        unsafe { with_hit_columns(names, self.columns, self.column_count, capacity, show) }
+    }
+
     #[inline(always)]
     pub(super) fn are_only_ids(&self) -> bool {
         self.distances.is_null() && self.squared_distances.is_null() && self.column_count == 0
@@ -109,15 +119,9 @@ pub(super) unsafe fn with_hits(
         }
         let total = match host.column_count {
             0 => fill(stage, &mut buffers)?,
-            count => with_hit_columns(
-                ["results.columns", "results.columns.values"],
-                host.columns,
-                count,
-                capacity,
-                |columns| {
-                    world.with_values(stage, columns, then, &mut buffers, capacity, &mut fill)
-                },
-            )?,
+            _ => host.with_columns(|columns| {
+                world.with_values(stage, columns, then, &mut buffers, capacity, &mut fill)
+            })?,
         };
         host.conclude(results, total)
     }

@@ -111,7 +111,8 @@ pub(super) fn lend_updates(
 /// sent, and their priority is 0 again. `budget` may be null.
 ///
 /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-/// `components[i]`. An entity that has just entered has all that the observer may be sent.
+/// `components[i]`. An entity that has just entered has all that the observer may be sent. In the results' columns, an
+/// owner-only component is missing for all but the entity's owner.
 ///
 /// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
 /// If they lack it, nothing is taken, and `total` gives it. Exclusive.
@@ -131,11 +132,12 @@ pub unsafe extern "C" fn ambit_interest_take_updates(
             let (observers, host) =
                 (packed("observers", observers, count)?, optional_descriptor("budget", budget)?);
             let budget = host.limits(observers.len())?;
-            let mut masks =
-                optional_output(masks, descriptor("results", results)?.capacity as usize);
+            let buffers = descriptor("results", results)?;
+            let mut masks = optional_output(masks, buffers.capacity as usize);
             world.take_updates(interest, stage, observers, &budget, |world, stage, take| {
                 with_results(world, stage, results, observers.len(), |_, out| take(out, &mut masks))
-            })
+            })?;
+            buffers.with_columns(|columns| world.withhold_values(interest, columns))
         })
     }
 }

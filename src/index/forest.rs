@@ -537,6 +537,14 @@ impl Forest {
         self.leaves[place.leaf()].realm
     }
 
+    /// Asks for what `Lanes::centre` reads of a point or a sphere in single precision.
+    #[inline(always)]
+    pub fn prefetch_centre(&self, place: Place) {
+        let lines = self.shapes.lines().as_ptr();
+        let first = lines.wrapping_add(place.leaf() * self.shapes.stride());
+        (0..3).for_each(|axis| prefetch::line(first.wrapping_add(axis)));
+    }
+
     /// Asks for the shapes, the bits of the sets and some ids of the leaf of a place.
     #[inline(always)]
     pub fn prefetch_for_query(&self, place: Place, wanted: WantedIds) {

@@ -147,7 +147,10 @@ impl Interest {
             return Err(Error::State { at: "desc.flags".into(), problem });
         }
         let options = Options::new(self.memory, schema, spec)?;
-        let updates = Updates::new(self.memory, schema, spec.updates.as_ref())?;
+        let mut updates = Updates::new(self.memory, schema, spec.updates.as_ref())?;
+        if !spec.clears.owner_only {
+            updates.keep_owner_only(&self.updates);
+        }
         if !updates.has_same_components(&self.updates) {
             self.audience.reset_changes();
         }

@@ -32,6 +32,7 @@ pub struct Clears {
     pub filter: bool,
     pub viewpointless: bool,
     pub enter_budget: bool,
+    pub owner_only: bool,
 }
 
 pub struct Options {

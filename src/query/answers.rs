@@ -1,8 +1,9 @@
 //! The hits of one job, and their way into the host's arrays.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 
 use super::waves::Found;
+use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::{self, Output, Results};
 use crate::base::memory::{Buffer, Memory};
@@ -89,28 +90,31 @@ impl Answers {
         self.lists.push((query as u32, hits as u32))
     }
 
-    /// Gives each of up to 16 queries a hit with its distance, or `Place::NONE`. Returns how many have one. It keeps those
-    /// that have no room, since a job has few.
+    /// Gives the queries in some lanes a hit each, or `Place::NONE`. Returns the lanes that have one. It keeps those that have
+    /// no room, since a job has few.
     #[inline(always)]
-    pub fn close_picks(
+    pub fn close_picks<S: Simd>(
         &mut self,
-        picks: impl Iterator<Item = (u32, Place, f64)>,
-        wants_distances: bool,
+        simd: S,
+        lanes: u64,
+        queries: [u32; LANES],
+        picks: [Place; LANES],
     ) -> Fallible<u64> {
         self.ranked.reserve(LANES)?;
-        self.distances.reserve(LANES)?;
         self.lists.reserve(LANES)?;
-        let (mut ranked, mut distances) = (self.ranked.appender(), self.distances.appender());
-        let (mut lists, mut hits) = (self.lists.appender(), 0);
-        for (query, at, distance) in picks {
-            let is_hit = at != Place::NONE;
-            ranked.push_if(is_hit, at);
-            distances.push_if(is_hit & wants_distances, distance);
-            lists.push_if(true, (query, is_hit.into()));
-            hits += u64::from(is_hit);
-        }
-        self.total += hits;
-        Ok(hits)
+        let picks = u32x16::load_array(simd, picks.map(|place| place.0));
+        let is_asked = mask32x16::from_bitmask(simd, lanes);
+        let is_hit = is_asked & !picks.simd_eq(Place::NONE.0);
+        let hits = bits::count(is_hit.to_bitmask());
+        self.ranked.appender().push_first(picks.compress(is_hit).to_array().map(Place), hits);
+        self.total += hits as u64;
+
+        let queries = u32x16::load_array(simd, queries).compress(is_asked).to_array();
+        let counts = is_hit.select(u32x16::splat(simd, 1), u32x16::splat(simd, 0));
+        let counts = counts.compress(is_asked).to_array();
+        let lists: [_; LANES] = std::array::from_fn(|at| (queries[at], counts[at]));
+        self.lists.appender().push_first(lists, bits::count(lanes));
+        Ok(is_hit.to_bitmask())
     }
 
     /// Writes them to some results, from `start` on. It may overwrite what follows them.

@@ -92,9 +92,11 @@ impl Answerer for AnyHit<'_> {
             };
             ignored.find(&task.ignore, query, task.scope.index);
             let hit = dispatch!(task.level, simd => find(simd, (task, ignored), (&mut seeker, &mut last), work));
-            let (at, distance) = hit.unwrap_or((Place::NONE, 0.0));
-            answers
-                .close_picks([(query as u32, at, distance)].into_iter(), task.wants_distances)?;
+            if let Some((at, distance)) = hit {
+                answers.ranked.push(at)?;
+                answers.distances.extend(task.wants_distances.then_some(distance))?;
+            }
+            answers.close(query, hit.is_some().into())?;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Queries that entities ask: where each asker is, and which of them share a leaf.
 
+use glam::DVec3;
+
 use super::Question;
 use super::ignore::check_named;
 use crate::base::error::{At, Fallible, Result};
@@ -10,17 +12,21 @@ use crate::geometry::{Kind, LANES};
 use crate::index::{Index, Place};
 use crate::storage::{Entity, NO_REALM, Records};
 
-/// Checks the asker of a query, and finds it in the index.
+/// So many queries ahead, the asker's shape is fetched.
+const AHEAD: usize = 24;
+
+/// The centre and the realm that the asker of a query asks from. Without a place, that is no realm.
 #[inline(always)]
-pub fn place_of(
-    asker: Entity,
-    query: usize,
-    (index, records): (&Index, &Records),
-) -> Result<Option<Place>> {
-    match records.find(asker) {
-        Some(_) => Ok(index.place(asker.index())),
-        None => check_named(records, At::element("options.askers", query), asker).map(|()| None),
+pub fn standpoint(index: &Index, places: &[Place], query: usize) -> (DVec3, u32) {
+    if let Some(&later) = places.get(query + AHEAD).filter(|&&it| it != Place::NONE) {
+        index.forest_of(later).prefetch_centre(later);
     }
+    let place = places[query];
+    if place == Place::NONE {
+        return (DVec3::ZERO, NO_REALM);
+    }
+    let forest = index.forest_of(place);
+    (forest.shapes_at(place).centre(place.slot()), forest.realm(place))
 }
 
 /// Askers that are in one leaf.
@@ -34,6 +40,8 @@ pub struct Neighbours {
 }
 
 pub struct Askers {
+    /// For each query, where its asker is, or `Place::NONE`.
+    pub places: Buffer<Place>,
     pub groups: Buffer<Neighbours>,
     /// For each group, the order of its leaf in the high half and its position in the low. They rise, so that one search
     /// after another reads the same leaves.
@@ -49,6 +57,7 @@ pub struct Askers {
 impl Askers {
     pub fn new(memory: Memory) -> Self {
         Self {
+            places: memory.buffer(),
             groups: memory.buffer(),
             order: memory.buffer(),
             absent: memory.buffer(),
@@ -58,14 +67,32 @@ impl Askers {
         }
     }
 
-    /// Checks the askers of a batch, and groups them by leaf.
-    pub fn group(&mut self, askers: Input<Entity>, index: &Index, records: &Records) -> Result<()> {
+    /// Checks the askers of a batch, and finds them in the index.
+    pub fn find(&mut self, askers: Input<Entity>, index: &Index, records: &Records) -> Result<()> {
+        self.places.clear();
+        self.places.reserve(askers.len())?;
+        let mut places = self.places.appender();
+        for (query, asker) in askers.iter().enumerate() {
+            let place = match records.find(asker) {
+                Some(_) => index.place(asker.index()),
+                None => {
+                    check_named(records, At::element("options.askers", query), asker)?;
+                    None
+                }
+            };
+            places.push_if(true, place.unwrap_or(Place::NONE));
+        }
+        Ok(())
+    }
+
+    /// Groups those that were found by leaf.
+    pub fn group(&mut self, index: &Index) -> Fallible {
         self.groups.clear();
         self.absent.clear();
-        for (query, asker) in askers.iter().enumerate() {
-            match place_of(asker, query, (index, records))? {
-                Some(place) => self.add(query as u32, place)?,
-                None => self.absent.push(query as u32)?,
+        for query in 0..self.places.len() {
+            match self.places[query] {
+                Place::NONE => self.absent.push(query as u32)?,
+                place => self.add(query as u32, place)?,
             }
         }
         self.order.clear();
@@ -98,25 +125,19 @@ impl Askers {
         Ok(())
     }
 
-    /// Checks the askers of a batch, and gives the same question from their centres. One that has no place asks in no realm.
+    /// The same question from the centres of those that were found. One that has no place asks in no realm.
     pub fn locate<'a>(
         &'a mut self,
         question: &Question<'a>,
-        askers: Input<Entity>,
-        (index, records): (&Index, &Records),
-    ) -> Result<Question<'a>> {
-        self.centres.cover(askers.len(), || [0.0; 3])?;
-        self.realms.cover(askers.len(), || NO_REALM)?;
-        let centres = &mut self.centres[..askers.len()];
-        let realms = &mut self.realms[..askers.len()];
-        for (query, asker) in askers.iter().enumerate() {
-            (centres[query], realms[query]) = match place_of(asker, query, (index, records))? {
-                Some(place) => {
-                    let forest = index.forest_of(place);
-                    (forest.shapes_at(place).centre(place.slot()).into(), forest.realm(place))
-                }
-                None => ([0.0; 3], NO_REALM),
-            };
+        index: &Index,
+    ) -> Fallible<Question<'a>> {
+        let count = self.places.len();
+        self.centres.cover(count, || [0.0; 3])?;
+        self.realms.cover(count, || NO_REALM)?;
+        let (centres, realms) = (&mut self.centres[..count], &mut self.realms[..count]);
+        for query in 0..count {
+            let (centre, realm) = standpoint(index, &self.places, query);
+            (centres[query], realms[query]) = (centre.into(), realm);
         }
         let (centres, realms) = (Reals::of("options.askers", centres), Input::of(realms));
         Ok(match *question {

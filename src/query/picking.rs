@@ -160,17 +160,20 @@ impl Picks {
 
     /// Answers the queries in some lanes.
     #[inline(always)]
-    pub fn close(
+    pub fn close<S: Simd>(
         &self,
+        simd: S,
         (lanes, queries): (u64, &[u32; LANES]),
         wants_distances: bool,
         work: &mut Work,
         answers: &mut Answers,
     ) -> Fallible {
-        let hits = bits::ones(lanes).map(|lane| lane % LANES);
-        let hits = hits.map(|lane| (queries[lane], self.hits[lane], self.ranges[lane]));
+        let hits = answers.close_picks(simd, lanes, *queries, self.hits)?;
+        if wants_distances {
+            answers.distances.extend(bits::ones(hits).map(|lane| self.ranges[lane % LANES]))?;
+        }
         work.queries += bits::count(lanes) as u64;
-        work.hits += answers.close_picks(hits, wants_distances)?;
+        work.hits += bits::count(hits) as u64;
         Ok(())
     }
 }

@@ -113,6 +113,7 @@ impl<'a> Targeting<'a> {
             picks.merge(simd, self.index(), tree.key.kind, &squad);
         }
         picks.close(
+            simd,
             (group.lanes, &neighbours.queries),
             self.wants_distances,
             &mut scratch.work,

@@ -33,12 +33,12 @@ pub(super) fn bounds_of(index: &Index, realm: u32) -> Aabb {
 /// The cells of a realm that hold an entity, in their order, each with how many.
 pub fn occupied_cells(
     index: &Index,
-    (id, realm): (u32, &Realm),
+    (id, grid): (u32, &Grid),
     memory: Memory,
 ) -> Fallible<Buffer<(CellKey, usize)>> {
     let (mut counts, mut outcome) = (DenseMap::new(memory.scratch()), Ok(()));
     each_leaf(index, id, |shapes, _| {
-        for key in (0..shapes.len()).map(|slot| realm.grid.cell_of(&shapes.solid(slot))) {
+        for key in (0..shapes.len()).map(|slot| grid.cell_of(&shapes.solid(slot))) {
             outcome = outcome.and_then(|()| counts.get_or_add(key, || 0).map(|count| *count += 1));
         }
     });
@@ -76,8 +76,10 @@ impl Survey {
         needs: Needs,
         memory: Memory,
     ) -> Fallible<Self> {
-        let (Space { storage, index, .. }, grid) = (space, realm.grid);
-        let cells = occupied_cells(index, (id, realm), memory)?;
+        let Space { storage, index, .. } = space;
+        // Dispatch takes on a new cell size only when it next needs its cells.
+        let grid = realm.grid.suited_to(needs.cell_size);
+        let cells = occupied_cells(index, (id, &grid), memory)?;
         let entities = |is_wide: bool| {
             cells
                 .iter()

@@ -162,7 +162,11 @@ impl World {
         let realm = (realm, self.state.realms.space("realm", realm)?);
         Ok(Picture {
             space: self.space(),
-            cells: occupied_cells(&self.state.index, realm, self.runtime.memory)?,
+            cells: occupied_cells(
+                &self.state.index,
+                (realm.0, &realm.1.grid),
+                self.runtime.memory,
+            )?,
             realm,
             tiers: &self.state.tiers,
             interests: &self.state.interests,

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::stage::Stage;
-use super::{Scratch, State, World, timed};
+use super::{HitColumns, Scratch, State, World, timed};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
@@ -156,6 +156,18 @@ impl World {
         self.scratch.taking = taking;
         self.runtime.times.interest += time;
         outcome
+    }
+
+    /// Blanks the owner-only values among the updates just taken, where they went to another than the owner.
+    pub fn withhold_values(&self, id: u32, columns: &HitColumns) -> Result<()> {
+        let updates = &self.state.interests.get(id)?.updates;
+        for number in 0..columns.count {
+            let (component, mut column) = columns.get(&self.schema, "".into(), number)?;
+            if updates.is_owner_only(component) {
+                self.scratch.taking.unowned.iter().for_each(|&index| column.set(index, None));
+            }
+        }
+        Ok(())
     }
 
     pub fn return_updates(

@@ -39,6 +39,8 @@ namespace Ambit
         Viewpointless = (int)AMBIT_CLEAR_VIEWPOINTLESS,
         /// <summary><see cref="InterestOptions.EnterBudget"/>.</summary>
         EnterBudget = (int)AMBIT_CLEAR_ENTER_BUDGET,
+        /// <summary><see cref="UpdateOptions.OwnerOnly"/>.</summary>
+        OwnerOnly = (int)AMBIT_CLEAR_OWNER_ONLY,
     }
 
     /// <summary>The options of an interest, which it copies. Radius and hysteresis have a setter of their own.</summary>

@@ -16,6 +16,10 @@ pub struct TeamLanes([[u32; LANES]; 2]);
 
 impl TeamLanes {
     #[inline(always)]
+    pub fn of(teams: [u64; LANES]) -> Self {
+        Self([teams.map(|teams| teams as u32), teams.map(|teams| (teams >> 32) as u32)])
+    }
+    #[inline(always)]
     pub fn get(&self, lane: usize) -> u64 {
         u64::from(self.0[0][lane % LANES]) | u64::from(self.0[1][lane % LANES]) << 32
     }
@@ -144,10 +148,11 @@ impl Eyes {
         self.clear();
         for (number, eye) in all.iter() {
             let Some(place) = index.place(number as usize) else { continue };
-            if self.leaf_at(place.first_of_leaf()).is_none() {
-                self.add_leaf(place.first_of_leaf())?;
-            }
-            let leaf = &mut self.leaves[self.leaf_positions[place.forest()][place.leaf()] as usize];
+            let position = match self.leaf_positions[place.forest()].get(place.leaf()) {
+                Some(&position) if position != NONE => position,
+                _ => self.add_leaf(place.first_of_leaf())?,
+            };
+            let leaf = &mut self.leaves[position as usize];
             leaf.radii[place.slot()] = eye.radius;
             leaf.watch.teams.set(place.slot(), eye.teams);
         }
@@ -157,13 +162,14 @@ impl Eyes {
         Ok(())
     }
 
+    /// Returns its position.
     #[inline(always)]
-    fn add_leaf(&mut self, first: Place) -> Fallible {
+    fn add_leaf(&mut self, first: Place) -> Fallible<u32> {
         let positions = &mut self.leaf_positions[first.forest()];
         positions.cover(first.leaf() + 1, || NONE)?;
         self.leaves.push(EyeLeaf { watch: Watch::default(), radii: [0.0; _], first })?;
         positions[first.leaf()] = self.leaves.len() as u32 - 1;
-        Ok(())
+        Ok(positions[first.leaf()])
     }
 
     /// Finishes the leaf at a position, and adds it to its block.

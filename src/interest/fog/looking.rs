@@ -5,39 +5,20 @@ use fearless_simd::{Simd, dispatch};
 
 use super::FogChange;
 use super::eyes::{EyeLeaf, Eyes, TeamLanes};
+use super::meetings::Meetings;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
 use crate::geometry::{Aabb, InSight, LANES, Lanes, Near, Solid};
-use crate::index::{Child, Place, Reader, TreeView};
+use crate::index::{Child, Place, Reader};
 use crate::interest::Interest;
 use crate::interest::scene::Scene;
 use crate::query::{Scope, Space};
 
 /// Blocks in a job.
 const JOB: usize = 8;
-
-/// A block of entities, and a block of eyes that may see into it. It is one number, since that is the quickest to sort.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Meeting(u64);
-
-impl Meeting {
-    fn new(target: Place, eyes: u32) -> Self {
-        Self(u64::from(target.0) << 32 | u64::from(eyes))
-    }
-
-    /// The first place of the block's first leaf.
-    fn target(self) -> Place {
-        Place((self.0 >> 32) as u32)
-    }
-
-    /// A position in `Eyes::blocks`.
-    fn eyes(self) -> usize {
-        self.0 as u32 as usize
-    }
-}
 
 #[repr(align(128))]
 struct Worker {
@@ -50,9 +31,7 @@ pub struct FogScratch {
     /// Those of the resolve under way, in no order.
     pub changes: Buffer<FogChange>,
     eyes: Eyes,
-    meetings: Buffer<Meeting>,
-    /// Where the meetings of each block of entities start and end.
-    targets: Buffer<(usize, usize)>,
+    meetings: Meetings,
     workers: Buffer<Worker>,
     list: Buffer<u32>,
     looked_at: BitSet,
@@ -82,8 +61,7 @@ impl FogScratch {
         Self {
             changes: memory.buffer(),
             eyes: Eyes::new(memory),
-            meetings: memory.buffer(),
-            targets: memory.buffer(),
+            meetings: Meetings::new(memory),
             workers: memory.buffer(),
             list: memory.buffer(),
             looked_at: BitSet::new(memory),
@@ -95,7 +73,8 @@ impl FogScratch {
         let scope = Scope::new(space.index, space.storage, &interest.options.filter);
         dispatch!(space.level, simd => {
             self.eyes.sort(&interest.fog.eyes, space.index, interest.hysteresis)?;
-            self.list_meetings(simd, scene, scope)
+            let ignored_axis = interest.options.ignored_axis;
+            self.meetings.list(simd, &self.eyes, scope, ignored_axis, &mut self.list)
         })?;
 
         let memory = self.workers.memory();
@@ -105,11 +84,12 @@ impl FogScratch {
             worker.changes.clear();
             worker.seen_before = 0;
         }
-        let (survey, meetings) = (Survey { scene, scope, eyes: &self.eyes }, &*self.meetings);
-        workers.spread(&mut self.workers, &mut self.targets, JOB, |worker, _, targets| {
+        let survey = Survey { scene, scope, eyes: &self.eyes };
+        let Meetings { watched, eyes, .. } = &mut self.meetings;
+        workers.spread(&mut self.workers, watched, JOB, |worker, _, blocks| {
             dispatch!(space.level, simd => {
-                for &mut (start, end) in targets {
-                    survey.look_at_block(simd, &meetings[start..end], worker)?;
+                for block in blocks {
+                    survey.look_at_block(simd, block.first, block.eyes(eyes), worker)?;
                 }
                 Ok(())
             })
@@ -122,39 +102,12 @@ impl FogScratch {
         Ok(())
     }
 
-    #[inline(always)]
-    fn list_meetings<S: Simd>(&mut self, simd: S, scene: Scene, scope: Scope) -> Fallible {
-        self.meetings.clear();
-        for (position, eyes) in (0..).zip(self.eyes.blocks.iter()) {
-            let forest = scope.index.forest_of(eyes.place);
-            let bounds = forest.boxes(eyes.block).first(eyes.block.len()).bounds(simd);
-            let core = bounds.with_rounding().ignoring(scene.interest.options.ignored_axis);
-            let probe = Near::new(&Solid { core, radius: eyes.reach });
-            let mut trees = Default::default();
-            scope.list_trees(forest.realm(eyes.place), &mut trees);
-            for tree in trees.iter().map(|tree: &TreeView| tree.reader(tree.key.kind)) {
-                let blocks = tree.blocks(simd, &probe, usize::MAX, &mut self.list)?;
-                self.meetings.extend(blocks.unwrap_or_default().iter().map(|&block| {
-                    Meeting::new(tree.first_place(tree.child(Child(block), 0)), position)
-                }))?;
-            }
-        }
-        self.meetings.sort_unstable();
-        self.targets.clear();
-        let mut end = 0;
-        for meetings in self.meetings.chunk_by(|a, b| a.target() == b.target()) {
-            self.targets.push((end, end + meetings.len()))?;
-            end += meetings.len();
-        }
-        Ok(())
-    }
-
     /// No team sees the entities that no eye has looked at.
     fn lose_the_rest(&mut self, Scene { space, interest }: Scene, scope: Scope) -> Fallible {
         self.looked_at.clear();
         self.looked_at.cover(space.storage.records.span())?;
-        for &(start, _) in self.targets.iter() {
-            let (tree, block) = block_at(scope, self.meetings[start].target());
+        for watched in self.meetings.watched.iter() {
+            let (tree, block) = block_at(scope, watched.first);
             for leaf in (0..block.len()).map(|lane| tree.child(block, lane)) {
                 let slots = dispatch!(fearless_simd::Level::baseline(), simd => scope.slots(simd, &tree.tree, leaf));
                 let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
@@ -199,16 +152,18 @@ struct Target<'a> {
 type Witnesses<'a> = ArrayVec<&'a EyeLeaf, 4>;
 
 impl<'a> Survey<'a> {
+    /// `meetings` are positions in `Eyes::blocks`.
     #[inline(always)]
     fn look_at_block<S: Simd>(
         &self,
         simd: S,
-        meetings: &[Meeting],
+        first: Place,
+        meetings: &[u32],
         worker: &mut Worker,
     ) -> Fallible {
         let interest = self.scene.interest;
-        let (tree, block) = block_at(self.scope, meetings[0].target());
-        let eye_blocks = meetings.iter().map(|meeting| &self.eyes.blocks[meeting.eyes()]);
+        let (tree, block) = block_at(self.scope, first);
+        let eye_blocks = meetings.iter().map(|&eyes| &self.eyes.blocks[eyes as usize]);
         let teams = eye_blocks.fold(0, |teams, eyes| teams | eyes.watch.all_teams);
         // Reading these for the whole block first lets the cache misses overlap.
         let mut seen_before = [TeamLanes::default(); LANES];
@@ -216,9 +171,7 @@ impl<'a> Survey<'a> {
             let leaf = tree.child(block, lane);
             self.eyes.prefetch(tree.first_place(leaf));
             let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
-            for (slot, &entity) in entities.iter().enumerate() {
-                seen_before.set(slot, interest.fog.teams_that_see(entity as u32));
-            }
+            *seen_before = TeamLanes::of(entities.map(|it| interest.fog.teams_that_see(it as u32)));
         }
         let mut witnesses = Witnesses::new();
         for (lane, &seen_before) in seen_before.iter().enumerate().take(block.len()) {
@@ -253,7 +206,7 @@ impl<'a> Survey<'a> {
         &self,
         simd: S,
         first: Place,
-        (meetings, witnesses): (&[Meeting], &mut Witnesses<'a>),
+        (meetings, witnesses): (&[u32], &mut Witnesses<'a>),
         target: &mut Target,
     ) {
         let index = self.scope.index;
@@ -271,8 +224,8 @@ impl<'a> Survey<'a> {
                 witnesses.push(leaf);
             }
         }
-        for meeting in meetings {
-            let block = &self.eyes.blocks[meeting.eyes()];
+        for &eyes in meetings {
+            let block = &self.eyes.blocks[eyes as usize];
             if target.open_teams == 0 {
                 return;
             } else if block.watch.all_teams & target.open_teams == 0 {

@@ -1,11 +1,12 @@
 //! Fog of war: for each entity, the teams that see it. An **eye** is an entity that has a sight radius, and teams that it
 //! sees for.
 //!
-//! A resolve works the fog out once for all observers: `eyes` sorts the eyes by their leaves in the world's index, and
-//! `looking` tests the leaves near those. The result is state, since it has hysteresis and steers the simulation.
+//! A resolve works the fog out once for all observers: `eyes` sorts the eyes by their leaves in the world's index,
+//! `meetings` finds the blocks near those, and `looking` tests their leaves. The result is state, since it has hysteresis and steers the simulation.
 
 mod eyes;
 mod looking;
+mod meetings;
 
 pub use self::looking::FogScratch;
 use super::Interest;

@@ -145,6 +145,17 @@ impl Updates {
         bits::first(self.components.len()) as u32
     }
 
+    pub fn is_owner_only(&self, component: ComponentId) -> bool {
+        bits::ones(self.owner_only.into()).any(|bit| self.components[bit] == component)
+    }
+
+    /// Those of its components that were for the owner only stay so.
+    pub(super) fn keep_owner_only(&mut self, old: &Self) {
+        for (bit, &component) in self.components.iter().enumerate() {
+            self.owner_only |= u32::from(old.is_owner_only(component)) << bit;
+        }
+    }
+
     /// If so, what is known of each pair can be kept.
     pub(super) fn has_same_components(&self, other: &Self) -> bool {
         (self.is_on, &self.components, self.owner_only)

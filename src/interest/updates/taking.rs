@@ -11,6 +11,7 @@ use crate::interest::audience::Viewer;
 use crate::interest::scene::Scene;
 use crate::query::Space;
 use crate::schema::Schema;
+use crate::storage::Entity;
 
 /// Observers in a job.
 const JOB: usize = 64;
@@ -54,6 +55,8 @@ pub struct Taking {
     choosers: Buffer<Chooser>,
     digests: Digests,
     pub(super) found: Buffer<u32>,
+    /// If some component is for the owner only: the results of the last call that went to another observer.
+    pub unowned: Buffer<usize>,
 }
 
 impl Taking {
@@ -67,6 +70,7 @@ impl Taking {
             choosers: memory.buffer(),
             digests: Digests::new(memory),
             found: memory.buffer(),
+            unowned: memory.buffer(),
         }
     }
 
@@ -96,6 +100,9 @@ impl Taking {
         choosers[..count].iter_mut().try_for_each(|chooser| chooser.keys.reserve_total(longest))?;
         updates.cover(most as usize, Update::default)?;
         self.shares.reserve(turns.len())?;
+        let has_secrets = interest.updates.owner_only != 0;
+        self.unowned.clear();
+        self.unowned.reserve(if has_secrets { most as usize } else { 0 })?;
         let scene = Scene { space, interest };
         let pairs: usize = turns.iter().map(|turn| viewers[turn.viewer].1.pairs.len()).sum();
         // Most often, all have had their last turns together.
@@ -141,6 +148,14 @@ impl Taking {
             out.user_ids.write(total, updates.iter().map(|update| update.user_id));
             masks.write(total, updates.iter().map(|update| update.unsent & named));
             out.close(turn.index, total as u64, (total + updates.len()) as u64);
+            if has_secrets {
+                let recipient = Some(interest.observers[turn.observer].0);
+                for (index, update) in (total..).zip(updates.iter()) {
+                    if interest.settings.get(Entity(update.entity).number()).owner != recipient {
+                        self.unowned.push_reserved(index);
+                    }
+                }
+            }
             total += updates.len();
         }
         self.shares = shares.lend();

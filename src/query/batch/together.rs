@@ -6,11 +6,10 @@ use fearless_simd::dispatch;
 use super::{Archive, Call, Queries, Scratch, delivery};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Results;
-use crate::geometry::LANES;
 use crate::geometry::batch::Lookouts;
-use crate::index::Place;
-use crate::query::askers::{Askers, place_of};
-use crate::query::handful::{self, Handful};
+use crate::geometry::{Kind, LANES};
+use crate::query::askers::Askers;
+use crate::query::handful::{self, Handful, Member};
 use crate::query::scope::Trees;
 use crate::query::targets::Targeting;
 use crate::query::waves::Jobs;
@@ -37,6 +36,9 @@ impl Queries {
         let Space { index, storage, .. } = call.space;
         let is_plain = past.is_none() && call.ignore.listed.is_none();
         let picks = question.picks().filter(|_| is_plain && question.len() >= LANES);
+        if let Some(entities) = call.ignore.askers {
+            self.askers.find(entities, index, &storage.records)?;
+        }
         if let Some(lookouts) = picks
             && self.list_handful(call, question.len())?
         {
@@ -46,14 +48,14 @@ impl Queries {
             return self.run_from_points(call, question, past, out);
         };
         if let Some(lookouts) = picks {
-            self.askers.group(entities, index, &storage.records)?;
+            self.askers.group(index)?;
             if self.askers.groups.len() * FEWEST_NEIGHBOURS <= entities.len() {
                 lookouts.ranges.check_first(entities.len())?;
                 return Ok(self.pick_targets(call, lookouts, out)?);
             }
         }
         let mut askers = std::mem::replace(&mut self.askers, Askers::new(self.workers.memory()));
-        let located = askers.locate(question, entities, (index, &storage.records));
+        let located = askers.locate(question, index).map_err(Into::into);
         let total = located.and_then(|question| self.run_from_points(call, &question, past, out));
         self.askers = askers;
         total
@@ -73,14 +75,11 @@ impl Queries {
         lookouts: &Lookouts,
         out: &mut Results,
     ) -> Result<u64> {
-        let Self { workers, waves, shortlist, .. } = self;
+        let Self { askers, workers, waves, shortlist, .. } = self;
         let Space { index: world, storage, realms, level } = call.space;
-        let (records, count) = (&storage.records, lookouts.realms.len());
-        if let Some(askers) = call.ignore.askers {
-            for (query, asker) in askers.iter().enumerate() {
-                place_of(asker, query, (world, records))?;
-            }
-        } else {
+        let askers = call.ignore.askers.map(|_| &askers.places[..]);
+        let count = lookouts.realms.len();
+        if askers.is_none() {
             realms.check_spaces(lookouts.realms)?;
             lookouts.points.check_finite(count, lookouts.outlook.ignored)?;
         }
@@ -88,13 +87,23 @@ impl Queries {
         let memory = workers.memory();
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
         let index = shortlist.scope(storage).index;
-        let places = shortlist.items().iter().filter_map(|item| index.place(item.number()));
-        let mut places: ArrayVec<Place, { handful::MOST }> = places.collect();
-        places.sort_unstable_by_key(|place| (place.forest(), place.0));
-        let realm = shortlist.items().first().map_or(0, |item| item.key.realm);
-        let (askers, wants_distances) = (call.ignore.askers, out.wants_distances());
+        let members = shortlist.items().iter().filter_map(|item| {
+            Some(Member {
+                place: index.place(item.number())?,
+                place_in_world: world.place(item.number())?,
+                realm: item.key.realm,
+            })
+        });
+        let mut members: ArrayVec<Member, { handful::MOST }> = members.collect();
+        members.sort_unstable_by_key(|it| (it.place.forest(), it.place.0));
+        let forests: ArrayVec<_, { Kind::POSITIONED.len() }> = members
+            .chunk_by(|a, b| a.place.forest() == b.place.forest())
+            .map(|own| (index.forest_of(own[0].place).tree_at(own[0].place), own))
+            .collect();
+        let realm = members.first().map_or(0, |member| member.realm);
+        let wants_distances = out.wants_distances();
         let handful =
-            Handful { index, places: &places, world, records, lookouts, askers, wants_distances };
+            Handful { index, forests: &forests, world, lookouts, askers, wants_distances };
         Ok(waves.run(
             call.workers,
             workers,

@@ -48,7 +48,12 @@ impl Driver {
             };
             (distance, if dice.one_in(80) { 0 } else { dice.pick(&[1, 2, 2, 3, 4, 4, 8]) })
         };
-        let clears = [AMBIT_CLEAR_FILTER, AMBIT_CLEAR_VIEWPOINTLESS, AMBIT_CLEAR_ENTER_BUDGET];
+        let clears = [
+            AMBIT_CLEAR_FILTER,
+            AMBIT_CLEAR_VIEWPOINTLESS,
+            AMBIT_CLEAR_ENTER_BUDGET,
+            AMBIT_CLEAR_OWNER_ONLY,
+        ];
         InterestOptions {
             clears: clears.into_iter().filter(|_| !dice.one_in(3)).sum(),
             rewinds: self.rewinds || self.world.entities.len().is_multiple_of(12),

@@ -73,6 +73,12 @@ impl Driver {
                 format!("observer {observer}, {}", self.about(hit.entity))
             });
         }
+        self.host.deliveries.borrow_mut().retain(|it| {
+            let is_withheld =
+                self.interests[&id].withholds(observers[it.list], it.entity, it.component);
+            assert!(!is_withheld || it.value.is_none(), "{it:?} is for the owner only");
+            !is_withheld
+        });
         self.compare_deliveries(|_| None);
     }
 

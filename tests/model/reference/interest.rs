@@ -157,6 +157,14 @@ impl Interest {
         verdict.require(self.options.has_sight || !options.has_sight, AMBIT_ERROR_STATE);
         verdict.require(self.options.rewinds || !options.rewinds, AMBIT_ERROR_STATE);
         if verdict.passes() {
+            let mut options = options.clone();
+            if let Some(updates) = &mut options.updates
+                && options.clears & AMBIT_CLEAR_OWNER_ONLY == 0
+            {
+                for (bit, &component) in updates.components.iter().enumerate() {
+                    updates.owner_only |= u32::from(self.is_owner_only(component)) << bit;
+                }
+            }
             if options.components() != self.options.components() {
                 self.sightings().for_each(|(_, seen)| (seen.priority, seen.sent) = (0.0, 0));
             }

@@ -52,6 +52,16 @@ impl InterestOptions {
 }
 
 impl Interest {
+    pub(super) fn is_owner_only(&self, component: u32) -> bool {
+        let (components, owner_only) = self.options.components().unwrap_or_default();
+        (0..components.len()).any(|bit| components[bit] == component && owner_only & 1 << bit != 0)
+    }
+
+    /// Whether an observer's updates lack some value.
+    pub fn withholds(&self, observer: u64, entity: u64, component: u32) -> bool {
+        self.is_owner_only(component) && self.owners.get(&entity) != Some(&observer)
+    }
+
     pub(super) fn set_owner(&mut self, entity: u64, owner: u64) {
         let (_, owner_only) = self.options.components().unwrap_or_default();
         if self.owners.insert(entity, owner) != Some(owner) {

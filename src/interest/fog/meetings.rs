@@ -1,0 +1,127 @@
+//! For each block of entities, the blocks of eyes that may see into it. A **meeting** is one of each.
+
+use fearless_simd::Simd;
+
+use super::eyes::Eyes;
+use crate::base::error::Fallible;
+use crate::base::memory::{Buffer, Memory};
+use crate::geometry::{Kind, Near, Solid};
+use crate::index::{Child, Place, Reader};
+use crate::query::Scope;
+
+/// A block of entities, by its forest and its number there.
+#[derive(Clone, Copy)]
+struct BlockId {
+    forest: usize,
+    number: usize,
+}
+
+/// A block of entities that has meetings.
+#[derive(Clone, Copy)]
+pub struct Watched {
+    /// The first place of its first leaf.
+    pub first: Place,
+    id: BlockId,
+    /// Its part of `Meetings::eyes`.
+    start: u32,
+    end: u32,
+}
+
+pub struct Meetings {
+    pub watched: Buffer<Watched>,
+    /// Positions in `Eyes::blocks`, for one watched block after another.
+    pub eyes: Buffer<u32>,
+    unsorted: Buffer<(BlockId, u32)>,
+    /// For a counting sort, by forest and number: first a block's meetings, and then where its next one goes. It is 0 for a
+    /// block that is not watched.
+    cursors: [Buffer<u32>; Kind::POSITIONED.len()],
+}
+
+impl Watched {
+    /// Its part of `Meetings::eyes`.
+    pub fn eyes<'a>(&self, all: &'a [u32]) -> &'a [u32] {
+        &all[self.start as usize..self.end as usize]
+    }
+}
+
+impl Meetings {
+    pub fn new(memory: Memory) -> Self {
+        Self {
+            watched: memory.buffer(),
+            eyes: memory.buffer(),
+            unsorted: memory.buffer(),
+            cursors: std::array::from_fn(|_| memory.buffer()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn list<S: Simd>(
+        &mut self,
+        simd: S,
+        eyes: &Eyes,
+        scope: Scope,
+        ignored_axis: Option<usize>,
+        scratch: &mut Buffer<u32>,
+    ) -> Fallible {
+        self.clear();
+        for (position, eyes) in (0..).zip(eyes.blocks.iter()) {
+            let forest = scope.index.forest_of(eyes.place);
+            let bounds = forest.boxes(eyes.block).first(eyes.block.len()).bounds(simd);
+            let core = bounds.with_rounding().ignoring(ignored_axis);
+            let probe = Near::new(&Solid { core, radius: eyes.reach });
+            let mut trees = Default::default();
+            scope.list_trees(forest.realm(eyes.place), &mut trees);
+            for tree in trees.iter() {
+                let tree = tree.reader(tree.key.kind);
+                let blocks = tree.blocks(simd, &probe, usize::MAX, scratch)?;
+                self.add(&tree, blocks.unwrap_or_default(), position)?;
+            }
+        }
+        self.sort()
+    }
+
+    fn clear(&mut self) {
+        for Watched { id, .. } in self.watched.iter() {
+            self.cursors[id.forest][id.number] = 0;
+        }
+        self.watched.clear();
+        self.unsorted.clear();
+    }
+
+    /// Lets a block of eyes meet some blocks of a tree.
+    fn add(&mut self, tree: &Reader, blocks: &[u32], eyes: u32) -> Fallible {
+        let first_of = |block| tree.first_place(tree.child(block, 0));
+        let Some(&any) = blocks.first() else { return Ok(()) };
+        let forest = first_of(Child(any)).forest();
+        let counts = &mut self.cursors[forest];
+        self.unsorted.reserve(blocks.len())?;
+        for block in blocks.iter().map(|&block| Child(block)) {
+            let id = BlockId { forest, number: block.number() };
+            counts.cover(id.number + 1, || 0)?;
+            if counts[id.number] == 0 {
+                self.watched.push(Watched { first: first_of(block), id, start: 0, end: 0 })?;
+            }
+            counts[id.number] += 1;
+            self.unsorted.push_reserved((id, eyes));
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self) -> Fallible {
+        self.eyes.cover(self.unsorted.len(), || 0)?;
+        // Neighbours then follow each other, and share what is in the cache.
+        self.watched.sort_unstable_by_key(|block| block.first.0);
+        let mut next = 0;
+        for Watched { id, start, end, .. } in self.watched.iter_mut() {
+            *start = next;
+            next += std::mem::replace(&mut self.cursors[id.forest][id.number], next);
+            *end = next;
+        }
+        for &(id, eyes) in self.unsorted.iter() {
+            let cursor = &mut self.cursors[id.forest][id.number];
+            self.eyes[*cursor as usize] = eyes;
+            *cursor += 1;
+        }
+        Ok(())
+    }
+}
