@@ -95,7 +95,8 @@ impl Meetings {
         let forest = first_of(Child(any)).forest();
         let counts = &mut self.cursors[forest];
         self.unsorted.reserve(blocks.len())?;
-        for block in blocks.iter().map(|&block| Child(block)) {
+        // A block that a repair has emptied stays in its tree until the next, and has no first leaf.
+        for block in blocks.iter().map(|&block| Child(block)).filter(|block| block.len() > 0) {
             let id = BlockId { forest, number: block.number() };
             counts.cover(id.number + 1, || 0)?;
             if counts[id.number] == 0 {
