@@ -48,6 +48,7 @@ jobs:
       - name: Check the version against the tag, and that Android has its plugin
         run: |
           tar --list --file "dist/com.ambit.core-${GITHUB_REF_NAME#v}.tgz" package/Plugins/Android/libambit.so
+          unzip -l dist/ambit-godot-*.zip addons/ambit/bin/android.arm64/libambit_godot.so
       - name: Replace the MSVC SDK with the one that has a DLL
         uses: actions/download-artifact@v4
         with:

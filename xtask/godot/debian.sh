@@ -10,3 +10,12 @@ forky() {
     apt-get -qq -o "Dir::Etc::SourceList=$PWD/list" -o Dir::Etc::SourceParts=/dev/null \
         -o "Dir::State::Lists=$PWD/lists" -o "Dir::State::status=$PWD/status" -o "Dir::Cache=$PWD" "$@"
 }
+
+# `unpack PACKAGE...` puts them and all that they need under ./root.
+unpack() {
+    forky update
+    forky install -y -d --no-install-recommends "$@"
+    local package
+    for package in archives/*.deb; do dpkg -x "$package" root; done
+    rm -rf archives lists ./*.bin
+}

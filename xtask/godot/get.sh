@@ -4,10 +4,7 @@
 set -euo pipefail
 . "$(dirname "$0")/debian.sh"
 mkdir -p "$1" && cd "$1"
-forky update
-forky install -y -d --no-install-recommends godot "${@:2}"
-for package in archives/*.deb; do dpkg -x "$package" root; done
-rm -rf archives lists ./*.bin
+unpack godot "${@:2}"
 lib=$PWD/root/usr/lib/x86_64-linux-gnu
 printf '#!/bin/sh\nexec %s --library-path %s %s "$@"\n' \
     "$lib/ld-linux-x86-64.so.2" "$lib:$lib/pulseaudio" "$PWD/root/usr/bin/godot" >godot

@@ -11,7 +11,7 @@ use crate::nats;
 use crate::shell::{self, Run};
 
 /// Without contraction, C does the same arithmetic as C# and prints the same checksums.
-const GNU_OPTIONS: &str = "-std=c99 -pedantic -Wall -Wextra -O2 -g -ffp-contract=off";
+pub const GNU_OPTIONS: &str = "-std=c99 -pedantic -Wall -Wextra -O2 -g -ffp-contract=off";
 const MSVC_OPTIONS: &str = "/nologo /std:c11 /utf-8 /W3 /O2 /fp:precise /D_CRT_SECURE_NO_WARNINGS";
 const MSVC: bool = cfg!(target_env = "msvc");
 
@@ -147,6 +147,10 @@ fn with_headers(source: &Path) -> Result<String> {
     Ok(text)
 }
 
+pub fn is_for(source: &Path, system: &str) -> Result<bool> {
+    Ok(foreign(&with_headers(source)?, system).is_none())
+}
+
 /// Why a program is not for an operating system.
 fn foreign(text: &str, system: &str) -> Option<&'static str> {
     let posix = ["<pthread.h>", "<dlfcn.h>", "<unistd.h>"].iter().any(|name| text.contains(name));
@@ -182,8 +186,7 @@ impl Dependency {
 #[test]
 fn a_program_is_given_only_to_the_systems_that_can_build_it() {
     let systems = |source: &str| {
-        let text = with_headers(source.as_ref()).unwrap();
-        ["linux", "macos", "windows"].map(|system| foreign(&text, system).is_none())
+        ["linux", "macos", "windows"].map(|system| is_for(source.as_ref(), system).unwrap())
     };
     assert_eq!(systems("examples-c/server.c"), [true, true, true]);
     assert_eq!(systems("examples-c/crowd.c"), [true, true, false]);

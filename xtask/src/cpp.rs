@@ -10,8 +10,15 @@ use crate::library::Library;
 use crate::shell::{self, Run};
 use crate::test;
 
-const OPTIONS: &str = "-std=c++17 -pedantic -Wall -Wextra -Werror -ffp-contract=off -Iinclude";
-const TESTS: &str = "tests/cpp/layer.cpp";
+pub const OPTIONS: &str = "-std=c++17 -pedantic -Wall -Wextra -Werror -ffp-contract=off -Iinclude";
+pub const TESTS: &str = "tests/cpp/layer.cpp";
+
+/// The tests are built both ways.
+pub const TEST_OPTIONS: [&str; 2] =
+    ["-O2", "-fno-exceptions -fno-rtti -fsanitize=address,undefined -fno-sanitize-recover=all"];
+
+/// GCC's AddressSanitizer can fail to start a program that Linux loads at a random address.
+const LINKING: &[&str] = if cfg!(target_os = "linux") { &["-no-pie"] } else { &[] };
 
 fn compiler(source: &Path, options: &str) -> Command {
     let mut compiler = shell::command(env::var_os("CXX").unwrap_or_else(|| "c++".into()));
@@ -39,6 +46,7 @@ pub fn program(library: &Library, source: &Path, options: &str) -> Result<Comman
         .arg("-L")
         .arg(&library.folder)
         .args(["-lambit", "-pthread"])
+        .args(LINKING)
         .read()?;
     Ok(library.command(program))
 }
@@ -47,10 +55,7 @@ pub fn test(library: &Library) -> Result<()> {
     if !is_possible("the C++ tests", "glm/glm.hpp")? {
         return Ok(());
     }
-    for options in [
-        "-O2",
-        "-fno-exceptions -fno-rtti -fsanitize=address,undefined -fno-sanitize-recover=all -no-pie",
-    ] {
+    for options in TEST_OPTIONS {
         shell::step(format_args!("{TESTS} {options}"));
         test::test_program(&mut program(library, TESTS.as_ref(), options)?)?;
     }

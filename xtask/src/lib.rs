@@ -113,8 +113,8 @@ const TASKS: &[Task] = &[
         run: full!(package::run),
     },
     Task {
-        usage: "godot [--csharp | --demo | ...]",
-        about: "Test the add-on in Godot; also --bench and --screenshot",
+        usage: "godot [--export | --demo | ...]",
+        about: "Test the add-on in Godot; also --csharp, --bench and --screenshot",
         run: full!(package::godot::run),
     },
 ];

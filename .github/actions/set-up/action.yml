@@ -19,4 +19,7 @@ runs:
           gcc-mingw-w64-x86-64-win32 wine wine64
     - if: runner.os == 'macOS'
       shell: bash
-      run: brew install enet
+      run: |
+        brew install cnats enet glm nats-server pkgconf
+        # On Apple's own processors, the compiler does not look there by itself.
+        echo "CPLUS_INCLUDE_PATH=$(brew --prefix)/include" >> "$GITHUB_ENV"

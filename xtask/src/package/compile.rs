@@ -56,11 +56,16 @@ impl Linker {
         })
     }
 
-    /// For macOS the linker strips, since rustc's `objcopy` can leave the string table misaligned.
+    /// Godot takes a shared library on iOS too.
+    fn find_for_extension(system: System) -> Result<Self> {
+        Self::find(if system == System::Ios { System::MacOs } else { system })
+    }
+
+    /// For Apple's systems the linker strips, since rustc's `objcopy` can leave the string table misaligned.
     fn stripping(&self, system: System) -> &'static [&'static str] {
         match (self, system) {
             (Self::MachO(_), _) => &["-Clink-arg=-x", "-Clink-arg=-S"],
-            (_, System::MacOs) => &["-Clink-arg=-Wl,-x,-S"],
+            (_, System::MacOs | System::Ios) => &["-Clink-arg=-Wl,-x,-S"],
             _ => &[],
         }
     }
@@ -84,8 +89,12 @@ impl Linker {
             }
             Self::MachO(zig) => {
                 // On macOS these are all libSystem, but for iconv, of which Ambit uses nothing.
-                let sdk = install::home("macos-stubs");
-                let stub = bytes(zig.folder.join("lib/libc/darwin/libSystem.tbd"))?;
+                let mut sdk = install::home("macos-stubs");
+                let mut stub = shell::read(zig.folder.join("lib/libc/darwin/libSystem.tbd"))?;
+                if target.system == System::Ios {
+                    sdk = install::home("ios-stubs");
+                    stub = stub.replace("arm64-macos", "arm64-ios");
+                }
                 for name in ["System", "c", "m", "iconv"] {
                     shell::write(sdk.join(format!("usr/lib/lib{name}.tbd")), &stub)?;
                 }
@@ -155,7 +164,7 @@ fn compile(
         .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
         .env(
             "CARGO_PROFILE_RELEASE_STRIP",
-            if system == System::MacOs { "none" } else { "symbols" },
+            if matches!(system, System::MacOs | System::Ios) { "none" } else { "symbols" },
         )
         .env("MACOSX_DEPLOYMENT_TARGET", "11.0")
         .env("IPHONEOS_DEPLOYMENT_TARGET", "13.0")
@@ -171,7 +180,7 @@ pub struct Extension {
 
 /// The GDExtension, unless this machine cannot link for the target.
 pub fn extension(target: &Target, manifest: &str) -> Result<Option<Extension>> {
-    let (system, linker) = (target.system, Linker::find(target.system)?);
+    let (system, linker) = (target.system, Linker::find_for_extension(target.system)?);
     if matches!(linker, Linker::None) {
         return Ok(None);
     }

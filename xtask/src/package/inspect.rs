@@ -44,7 +44,7 @@ pub fn loads(bytes: &[u8], system: System) -> Result<()> {
     }
     match system {
         System::Android => loads_on_large_pages(&file),
-        System::MacOs => has_aligned_tables(bytes),
+        System::MacOs | System::Ios => has_aligned_tables(bytes),
         _ => Ok(()),
     }
 }

@@ -13,6 +13,7 @@ mod sdk;
 mod targets;
 mod toolchains;
 mod unity;
+mod universal;
 mod verify;
 
 use std::path::PathBuf;

@@ -5,6 +5,7 @@
 
 mod c;
 mod csharp;
+mod macos;
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
@@ -63,6 +64,7 @@ pub fn run(release: &Release) -> Result<()> {
                 prove(&what, &|site| c::emulated(site, target, &emulator()?))?;
             }
         }
+        prove("that the C and C++ programs compile for macOS", &macos::compiles)?;
         prove("the workflow with actionlint", &|_| {
             let actionlint = toolchains::folder_of("actionlint", "actionlint=1.7.12")?;
             let workflows = shell::files(".github/workflows", "yml")?;
