@@ -1,14 +1,17 @@
 /* One world across four servers, as docs/zones.md explains. Each zone is a process with a world of
  * its own, and they talk through NATS JetStream. A fifth process plays the same game as one big
  * world, and checks every tick of the zones against it. */
+#define _DARWIN_C_SOURCE /* Without it, macOS hides mkdtemp from a POSIX program. */
+
 #include "options.h"
 #include "zones_launcher.h"
+#include "zones_saves.h"
 
 /* How far beyond its border a zone needs ghosts. */
 #define REACH (RADIUS + HYSTERESIS + MARGIN + TOP_SPEED * STEP)
 enum { TICKS_PER_SAVE = 16 };
 
-static uint32_t ticks, kills;
+static uint32_t ticks, kills, pauses, is_cluster;
 static uint8_t *heirs;
 static ambit_bytes buffer = {.struct_size = sizeof(ambit_bytes)};
 
@@ -55,12 +58,21 @@ static void send_to_neighbour(uint32_t to, uint32_t tick, report *r) {
 static void receive_from_neighbour(uint32_t from, uint32_t tick, report *r) {
     ambit_import_desc desc = {.struct_size = sizeof desc, .flags = AMBIT_IMPORT_MERGE,
                               .interests = &interest, .interest_count = 1};
-    void *bytes = receive_from(from, tick, &desc.size, NULL);
+    void *bytes = receive_from(from, tick, &desc.size);
     desc.bytes = bytes;
     ambit_imported imported = {.struct_size = sizeof imported};
     CHECK(ambit_entity_import(world, &desc, &imported));
     r->entities += imported.total;
     free(bytes);
+}
+
+/* The failures that were asked for come in the middle of a tick's hand-overs. */
+static void fail_on_purpose(uint32_t tick) {
+    if (pauses && tick >= ticks / 3) {
+        pauses = 0;
+        raise(SIGSTOP);
+    }
+    if (kills && tick >= ticks * 2 / 3) raise(SIGKILL);
 }
 
 static void step_zone(uint32_t tick) {
@@ -73,7 +85,7 @@ static void step_zone(uint32_t tick) {
     for (uint32_t to = 1; to <= ZONES; to++) {
         if (to == zone) continue;
         send_to_neighbour(to, tick, &r);
-        if (kills && r.hand_overs && tick >= ticks * 2 / 3) raise(SIGKILL);
+        if (r.hand_overs) fail_on_purpose(tick);
     }
     for (uint32_t from = 1; from <= ZONES; from++)
         if (from != zone) receive_from_neighbour(from, tick, &r);
@@ -89,17 +101,21 @@ static void step_zone(uint32_t tick) {
 
 /* After a load the same calls give the same bytes, so a replay sends only repeats. */
 static void run_zone(ambit_archetype wanderer, ambit_archetype item) {
+    printf("zone %" PRIu32 " is ready\n", zone);
+    fflush(stdout);
+    await_start();
     ambit_load_desc desc = {.struct_size = sizeof desc};
-    void *save = fetch_save(&desc.size);
+    uint32_t saved_tick = 0;
+    void *save = fetch_save(&saved_tick, &desc.size);
     if ((desc.bytes = save)) {
         CHECK(ambit_world_load(world, &desc));
-        printf("zone %" PRIu32 " starts again from its save of tick %" PRIu64 "\n", zone, progress.tick);
+        printf("zone %" PRIu32 " starts again from its save of tick %" PRIu32 "\n", zone, saved_tick);
         fflush(stdout);
     } else {
         populate(wanderer, item);
     }
     free(save);
-    for (uint32_t tick = (uint32_t)progress.tick + 1; tick <= ticks; tick++) {
+    for (uint32_t tick = saved_tick + 1; tick <= ticks; tick++) {
         step_zone(tick);
         if (tick % TICKS_PER_SAVE) continue;
         while (TOO_SMALL(ambit_world_save(world, &buffer))) grow_buffer();
@@ -110,6 +126,7 @@ static void run_zone(ambit_archetype wanderer, ambit_archetype item) {
 static double per(uint64_t amount, uint64_t count) { return count ? (double)amount / (double)count : 0; }
 
 static void run_whole(void) {
+    start_run();
     report all = {0};
     for (uint32_t tick = 1; tick <= ticks; tick++) {
         report whole = {0}, zones = {0};
@@ -118,7 +135,7 @@ static void run_whole(void) {
         resolve_and_report(&whole);
         for (uint32_t from = 1; from <= ZONES; from++) {
             uint64_t size = 0;
-            report *r = receive_from(from, tick, &size, watch_children);
+            report *r = receive_from(from, tick, &size);
             expect(size == sizeof *r, "a report to be whole");
             add_up(&zones, *r);
             free(r);
@@ -130,7 +147,8 @@ static void run_whole(void) {
         add_up(&all, zones);
     }
     await_zones();
-    expect(restarts >= kills, "a zone to be killed, which takes a hand-over");
+    expect(zones_killed >= kills, "a zone to be killed, which takes a hand-over");
+    expect(servers_killed == is_cluster, "a server to be killed during the run, which takes a hand-over");
     printf("in all %" PRIu32 " ticks, %" PRIu32 " players saw what one big world shows, and each of %"
            PRIu32 " entities was in one zone\n", ticks, player_count, entity_count);
     printf("%" PRIu64 " hand-overs, %" PRIu64 " of them of players; %.0f ghosts in a zone\n", all.hand_overs,
@@ -146,19 +164,25 @@ int main(int argc, char **argv) {
         {"--players", "how many of the wanderers are players", 400, 40, MOST_PLAYERS, &player_count},
         {"--ticks", "ticks to run", 300, 60, 1000000, &ticks},
         {"--kill", "kill a zone in the middle of its hand-overs", NOTHING, 0, 0, &kills},
-        {"--url", "start nothing, and use the NATS server there", A_URL, 0, 0, &url},
+        {"--cluster", "start three NATS servers, and kill one during hand-overs", NOTHING, 0, 0, &is_cluster},
+        {"--url", "start nothing, and use these NATS servers, with commas between", A_URL, 0, 0, &url},
+        {"--run", "with --url: a number that no earlier run there has had", 1, 1, UINT32_MAX, &run_number},
         {"--zone", "with --url: be this zone, from 1 to 4, instead of checking them", 0, 0, ZONES, &zone},
-        {"--seconds", "the longest wait for another process", 120, 120, 86400, &patience},
+        {"--pause", "with --zone: stop in the middle of hand-overs, until a SIGCONT", NOTHING, 0, 0, &pauses},
+        {"--seconds", "the longest wait for another process or for NATS", 120, 120, 86400, &patience},
         {0}};
     parse_options(argc, argv, "zones: one world across four servers, over NATS JetStream.", options);
-    const char *problem = zone && !url                 ? "--zone needs --url"
-                          : kills && url && !zone      ? "--kill with --url needs --zone"
+    const char *problem = zone && !url                      ? "--zone needs --url"
+                          : kills && url && !zone           ? "--kill with --url needs --zone"
+                          : pauses && !zone                 ? "--pause needs --zone"
+                          : is_cluster && url               ? "--cluster starts its own servers, so it takes no --url"
                           : player_count > entity_count / 2 ? "--players may be at most half of --entities"
-                                                       : NULL;
+                                                            : NULL;
     if (problem) return fprintf(stderr, "error: %s\n", problem), 2;
 
-    if (!url) launch(argc, argv);
-    open_streams();
+    if (!url) launch(argc, argv, (int)is_cluster);
+    connect_to_nats(zone); /* That spreads the zones over the servers. */
+    make_streams();
     ambit_archetype wanderer, item;
     create_game(&wanderer, &item);
     heirs = allocate(entity_count + 1, sizeof *heirs);
@@ -168,7 +192,7 @@ int main(int argc, char **argv) {
     } else {
         run_zone(wanderer, item);
     }
-    close_streams();
+    disconnect_from_nats();
     destroy_game();
     free(buffer.bytes);
     free(heirs);

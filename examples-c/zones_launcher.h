@@ -1,94 +1,68 @@
-/* Starting and stopping the processes of zones.c: a nats-server on 127.0.0.1, and the four zones. */
+/* Runs the four zones of zones.c as child processes, and brings about the failures that were asked for. */
 #ifndef ZONES_LAUNCHER_H
 #define ZONES_LAUNCHER_H
 
+#include "zones_servers.h"
 #include "zones_streams.h"
 
-#include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+/* The zone that --kill kills, and that --cluster has pause while a server is killed. */
+enum { UNLUCKY_ZONE = 2 };
 
-extern char **environ;
-
-static char **own_arguments, folder[512];
+static char **own_arguments;
 static int own_argument_count;
-static pid_t children[ZONES + 1]; /* The server, then the zones. */
-static uint32_t restarts;
-static volatile sig_atomic_t is_interrupted;
+static uint32_t zones_killed, servers_killed;
 
-static inline pid_t start(char **arguments) {
-    pid_t child;
-    int error = posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ);
-    if (!error) return child;
-    fprintf(stderr, "error: cannot start %s: %s\n", arguments[0], strerror(error));
-    exit(1);
-}
-
-static inline void interrupt(int number) { is_interrupted = number; }
-
-static inline void stop_all(void) {
-    for (int i = ZONES; i >= 0; i--)
-        if (children[i] && kill(children[i], SIGKILL) == 0) waitpid(children[i], NULL, 0);
-    pid_t remover;
-    if (!posix_spawn(&remover, "/bin/rm", NULL, NULL, (char *[]){"rm", "-rf", folder, NULL}, environ))
-        waitpid(remover, NULL, 0);
-}
-
-/* A zone gets this program's own options, but for --kill unless it is to die. */
-static inline void start_zone(uint32_t which, int is_doomed) {
+/* A zone gets this program's own options. Those for failures go only to one that is unlucky. */
+static inline void start_zone(uint32_t which, int is_unlucky) {
     char **arguments = allocate((size_t)own_argument_count + 5, sizeof *arguments), **next = arguments;
-    for (int i = 0; i < own_argument_count; i++)
-        if (is_doomed || strcmp(own_arguments[i], "--kill")) *next++ = own_arguments[i];
+    for (int i = 0; i < own_argument_count; i++) {
+        int is_cluster = !strcmp(own_arguments[i], "--cluster");
+        int is_failure = is_cluster || !strcmp(own_arguments[i], "--kill");
+        if (is_unlucky || !is_failure) *next++ = is_cluster ? "--pause" : own_arguments[i];
+    }
     char number[] = {(char)('0' + which), 0};
     memcpy(next, (const char *[]){"--zone", number, "--url", url}, 4 * sizeof *next);
-    children[which] = start(arguments);
+    start_child(which, arguments);
     free(arguments);
+}
+
+/* The unlucky zone has sent to zone 1, and has yet to send to the others. No zone can finish this
+ * tick until it goes on, so the server is lost during the run however the processes are scheduled. */
+static inline void kill_server_and_resume(void) {
+    servers_killed++;
+    kill_leader_of(stream_name(UNLUCKY_ZONE, 1).text);
+    printf("the server that led the stream from zone %d to zone 1 was killed\n", UNLUCKY_ZONE);
+    fflush(stdout);
+    kill(children[UNLUCKY_ZONE], SIGCONT);
 }
 
 /* Starts a zone again if it was killed. Any other untimely end is the end of all. */
 static inline void watch_children(void) {
-    expect(!is_interrupted, "not to be interrupted");
-    for (uint32_t i = 0; i <= ZONES; i++) {
+    watch_servers();
+    for (uint32_t which = 1; which <= ZONES; which++) {
         int status;
-        if (!children[i] || waitpid(children[i], &status, WNOHANG) <= 0) continue;
-        children[i] = 0;
-        expect(i > 0, "nats-server to keep running");
-        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
-            printf("zone %" PRIu32 " was killed\n", i);
+        if (!has_changed(which, &status)) continue;
+        if (WIFSTOPPED(status)) {
+            int is_cluster = children[LAST_SERVER] && !servers_killed;
+            if (is_cluster && which == UNLUCKY_ZONE && WSTOPSIG(status) == SIGSTOP) kill_server_and_resume();
+        } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+            printf("zone %" PRIu32 " was killed\n", which);
             fflush(stdout);
-            restarts++;
-            start_zone(i, 0);
+            zones_killed++;
+            start_zone(which, 0);
         } else {
             expect(status == 0, "every zone to succeed");
         }
     }
 }
 
-static inline void pause_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL); }
-
-/* The server picks a free port, and names it in a file once it listens. */
-static inline void launch(int argc, char **argv) {
-    static char found[64];
-    own_arguments = argv, own_argument_count = argc;
-    snprintf(folder, sizeof folder, "%s/ambit-zones-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    expect(mkdtemp(folder) != NULL, "a temporary folder");
-    atexit(stop_all);
-    signal(SIGINT, interrupt);
-    signal(SIGTERM, interrupt);
-    char path[sizeof folder + 64];
-    snprintf(path, sizeof path, "%s/log", folder);
-    children[0] = start((char *[]){"nats-server", "-a", "127.0.0.1", "-p", "-1", "-js", "-sd", folder,
-                                   "--ports_file_dir", folder, "-l", path, NULL});
-    snprintf(path, sizeof path, "%s/nats-server_%ld.ports", folder, (long)children[0]);
-    for (double deadline = milliseconds() + 1e3 * patience; !url; pause_briefly()) {
-        expect(milliseconds() < deadline, "nats-server to start in time");
-        watch_children();
-        FILE *ports = fopen(path, "r");
-        if (ports && fscanf(ports, "{\"nats\":[\"%63[^\"]", found) == 1) url = found;
-        if (ports) fclose(ports);
-    }
-    for (uint32_t which = 1; which <= ZONES; which++) start_zone(which, which == 2);
+static inline void launch(int argc, char **argv, int is_cluster) {
+    own_arguments = argv;
+    own_argument_count = argc;
+    prepare_for_children();
+    start_servers(is_cluster);
+    for (uint32_t which = 1; which <= ZONES; which++) start_zone(which, which == UNLUCKY_ZONE);
+    while_busy = watch_children;
 }
 
 static inline void await_zones(void) {
