@@ -1,3 +1,4 @@
+@icon("icons/debug_view_2d.svg")
 class_name AmbitDebugView2D
 extends MeshInstance2D
 ## Draws the index of an [AmbitWorld] as lines, in each frame while it is visible.

@@ -1,3 +1,4 @@
+@icon("icons/debug_view_3d.svg")
 class_name AmbitDebugView3D
 extends MeshInstance3D
 ## Draws the index of an [AmbitWorld] as lines, in each frame while it is visible.

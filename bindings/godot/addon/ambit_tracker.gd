@@ -1,9 +1,13 @@
+@tool
+@icon("icons/tracker.svg")
 class_name AmbitTracker
 extends Node
 ## Keeps the nodes of a group in an [AmbitWorld], as they come, move and go.
 ##
 ## Each [Node3D] or [Node2D] in [member group] is a point, whose user id is the node's instance id.
 ## Queries see the nodes as of the last [method update], which runs in each physics frame.
+## [br][br]
+## Where a tree has several [MultiplayerAPI]s, a node is left to the trackers of its own, if any.
 ## [br][br]
 ## A node whose position is not finite logs one error, and keeps its last good place. If it never
 ## had one, it is not tracked until it does.
@@ -15,9 +19,13 @@ signal updated
 
 ## The grid reaches this far from the origin. Answers are right beyond it too.
 const REACH: float = 1000000.0
+const _TRACKERS: StringName = &"_ambit_trackers"
 
 ## The group to track.
-@export var group: StringName = &"ambit"
+@export var group: StringName = &"ambit":
+	set(value):
+		group = value
+		update_configuration_warnings()
 
 ## The world, for batches of queries and for interests. Its entities are the tracker's:
 ## do not despawn them, and do not restore or load it.
@@ -43,8 +51,33 @@ var _lost: Dictionary = {}
 var _lost_before: Dictionary = {}
 
 
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_ENTER_TREE:
+		add_to_group(_TRACKERS)
+
+
 func _physics_process(_delta: float) -> void:
-	update()
+	if not Engine.is_editor_hint():
+		update()
+
+
+func _get_configuration_warnings() -> PackedStringArray:
+	return ["Name the group of the nodes to track."] if group.is_empty() else []
+
+
+## The tracker that has the same [MultiplayerAPI] as a node and the nearest ancestor in common with
+## it, or [code]null[/code] if there is none.
+static func find_for(node: Node) -> AmbitTracker:
+	var trackers: Array[Node] = node.get_tree().get_nodes_in_group(_TRACKERS)
+	var api: MultiplayerAPI = node.multiplayer
+	var ancestor: Node = node
+	while ancestor and not trackers.is_empty():
+		for tracker: AmbitTracker in trackers:
+			var is_below: bool = ancestor == tracker or ancestor.is_ancestor_of(tracker)
+			if is_below and tracker.multiplayer == api:
+				return tracker
+		ancestor = ancestor.get_parent()
+	return null
 
 
 ## Brings the world up to date with the group.
@@ -99,28 +132,40 @@ func nodes_of(user_ids: PackedInt64Array) -> Array[Node]:
 func _adopt(members: Array[Node]) -> Array[Node]:
 	var gone: Dictionary = _entity_by_id
 	var joined: Array[Node] = []
+	var entities_2d: PackedInt64Array = []
 	_members = members
-	var placed: Array[Node] = members.filter(_has_a_place)
 	_entity_by_id = {}
-	_nodes_3d.assign(placed.filter(func(node: Node) -> bool: return node is Node3D))
-	_nodes_2d.assign(placed.filter(func(node: Node) -> bool: return node is Node2D))
-	for nodes: Array in [_nodes_3d, _nodes_2d]:
-		for node: Node in nodes:
-			var id: int = node.get_instance_id()
-			if gone.has(id):
-				_entity_by_id[id] = gone[id]
-				gone.erase(id)
-			else:
-				_entity_by_id[id] = world.spawn(_archetype, 1, {}, {user_ids = id})[0]
-				joined.append(node)
+	_entities = []
+	_nodes_3d.clear()
+	_nodes_2d.clear()
+	for node: Node in members:
+		var id: int = node.get_instance_id()
+		var entity: int = gone.get(id, 0)
+		if not gone.erase(id):
+			if _is_for_another(node) or not _has_a_place(node):
+				continue
+			entity = world.spawn(_archetype, 1, {}, {user_ids = id})[0]
+			joined.append(node)
+		_entity_by_id[id] = entity
+		if node is Node3D:
+			_nodes_3d.append(node)
+			_entities.append(entity)
+		else:
+			_nodes_2d.append(node)
+			entities_2d.append(entity)
 	world.despawn(gone.values())
-	_entities = _entity_by_id.values()
+	_entities.append_array(entities_2d)
 	return joined
 
 
+func _is_for_another(node: Node) -> bool:
+	if node.multiplayer == multiplayer:
+		return false
+	var other: AmbitTracker = find_for(node)
+	return other != null and other.group == group
+
+
 func _has_a_place(node: Node) -> bool:
-	if entity_of(node) != 0:
-		return true
 	var place: Vector3
 	if node is Node3D:
 		place = (node as Node3D).global_position
