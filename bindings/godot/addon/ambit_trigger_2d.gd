@@ -12,9 +12,9 @@ signal node_entered(node: Node)
 ## A node that had entered is outside, or is leaving the tree, or the trigger has stopped.
 signal node_exited(node: Node)
 
-enum Shape { CIRCLE, RECTANGLE }
+enum ShapeKind { CIRCLE, RECTANGLE }
 
-const _Sensor: GDScript = preload("internal/sensor.gd")
+const AmbitSensor: GDScript = preload("internal/sensor.gd")
 
 ## If it is off, the trigger holds nothing.
 @export var monitoring: bool = true:
@@ -22,7 +22,7 @@ const _Sensor: GDScript = preload("internal/sensor.gd")
 		monitoring = value
 		_configure()
 ## Whether [member radius] or [member size] counts.
-@export var shape: Shape = Shape.CIRCLE:
+@export var shape: ShapeKind = ShapeKind.CIRCLE:
 	set(value):
 		shape = value
 		_configure()
@@ -42,7 +42,7 @@ const _Sensor: GDScript = preload("internal/sensor.gd")
 		sweep = value
 		_configure()
 
-var _sensor: _Sensor = _Sensor.new()
+var _sensor: AmbitSensor = AmbitSensor.new()
 
 
 func _init() -> void:
@@ -79,7 +79,7 @@ func overlaps_node(node: Node) -> bool:
 
 func _configure() -> void:
 	_sensor.configure(
-		monitoring, shape == Shape.RECTANGLE, radius, Vector3(size.x, size.y, 1), sweep
+		monitoring, shape == ShapeKind.RECTANGLE, radius, Vector3(size.x, size.y, 1), sweep
 	)
 	if Engine.is_editor_hint():
 		update_configuration_warnings()
@@ -88,7 +88,7 @@ func _configure() -> void:
 
 func _draw_shape() -> void:
 	var colour: Color = Color(0.55, 0.65, 0.95, 0.3)
-	if shape == Shape.RECTANGLE:
+	if shape == ShapeKind.RECTANGLE:
 		draw_rect(Rect2(-size / 2, size), colour)
 	else:
 		draw_circle(Vector2.ZERO, radius, colour)

@@ -12,9 +12,9 @@ signal node_entered(node: Node)
 ## A node that had entered is outside, or is leaving the tree, or the trigger has stopped.
 signal node_exited(node: Node)
 
-enum Shape { SPHERE, BOX }
+enum ShapeKind { SPHERE, BOX }
 
-const _Sensor: GDScript = preload("internal/sensor.gd")
+const AmbitSensor: GDScript = preload("internal/sensor.gd")
 
 ## If it is off, the trigger holds nothing.
 @export var monitoring: bool = true:
@@ -22,7 +22,7 @@ const _Sensor: GDScript = preload("internal/sensor.gd")
 		monitoring = value
 		_configure()
 ## Whether [member radius] or [member size] counts.
-@export var shape: Shape = Shape.SPHERE:
+@export var shape: ShapeKind = ShapeKind.SPHERE:
 	set(value):
 		shape = value
 		_configure()
@@ -42,7 +42,7 @@ const _Sensor: GDScript = preload("internal/sensor.gd")
 		sweep = value
 		_configure()
 
-var _sensor: _Sensor = _Sensor.new()
+var _sensor: AmbitSensor = AmbitSensor.new()
 var _outline: MeshInstance3D
 
 
@@ -79,14 +79,14 @@ func overlaps_node(node: Node) -> bool:
 
 
 func _configure() -> void:
-	_sensor.configure(monitoring, shape == Shape.BOX, radius, size, sweep)
+	_sensor.configure(monitoring, shape == ShapeKind.BOX, radius, size, sweep)
 	if Engine.is_editor_hint():
 		update_configuration_warnings()
 		_outline.mesh = _make_shape().get_debug_mesh()
 
 
 func _make_shape() -> Shape3D:
-	if shape == Shape.BOX:
+	if shape == ShapeKind.BOX:
 		var box: BoxShape3D = BoxShape3D.new()
 		box.size = size.max(Vector3.ZERO)
 		return box

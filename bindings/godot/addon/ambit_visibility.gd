@@ -10,13 +10,14 @@ extends Node
 ## An RPC on a tracked node reaches the server, and the peers that see the node. A synchronizer
 ## that a client has authority over, as for its input, sends to the server alone.
 
-const _Audiences: GDScript = preload("internal/audiences.gd")
-const _Network: GDScript = preload("internal/network.gd")
-const _Rules: GDScript = preload("internal/rules.gd")
-const _Synchronizers: GDScript = preload("internal/synchronizers.gd")
-const _Views: GDScript = preload("internal/views.gd")
+# The names have a prefix because a game's global class would win over a constant of its name.
+const AmbitAudiences: GDScript = preload("internal/audiences.gd")
+const AmbitNetwork := preload("internal/network.gd")
+const AmbitRules: GDScript = preload("internal/rules.gd")
+const AmbitSynchronizers: GDScript = preload("internal/synchronizers.gd")
+const AmbitViews: GDScript = preload("internal/views.gd")
 
-const SERVER: int = _Network.SERVER
+const SERVER: int = AmbitNetwork.SERVER
 
 ## The tracker whose nodes are shown and hidden. If it is not set, it is the parent or a sibling.
 @export var tracker: AmbitTracker:
@@ -41,10 +42,10 @@ var interest: AmbitInterest
 
 # The other peers, as of the last update.
 var _peers: PackedInt32Array = []
-var _synchronizers: _Synchronizers
-var _audiences: _Audiences
-var _views: _Views
-var _rules: _Rules
+var _synchronizers: AmbitSynchronizers
+var _audiences: AmbitAudiences
+var _views: AmbitViews
+var _rules: AmbitRules
 
 
 # An RPC needs one path on every peer, and a generated name would differ.
@@ -112,10 +113,10 @@ func _create_interest() -> void:
 	interest = tracker.world.create_interest(
 		{radius = radius, hysteresis = hysteresis, sight = true}
 	)
-	_synchronizers = _Synchronizers.new(tracker)
-	_audiences = _Audiences.new(tracker, _synchronizers)
-	_rules = _Rules.new(tracker, interest)
-	_views = _Views.new(tracker, interest)
+	_synchronizers = AmbitSynchronizers.new(tracker)
+	_audiences = AmbitAudiences.new(tracker, _synchronizers)
+	_rules = AmbitRules.new(tracker, interest)
+	_views = AmbitViews.new(tracker, interest)
 	_views.authority_changed.connect(_take_over)
 
 
@@ -160,14 +161,14 @@ func _take_over(node: Node) -> void:
 	_synchronizers.guard(node)
 	_audiences.manage(node)
 	# A node that has changed its parent is spawned anew on the clients.
-	if _Network.is_server(multiplayer):
+	if AmbitNetwork.is_server(multiplayer):
 		_audiences.resend(node)
 
 
 func _on_tracked(node: Node, _entity: int) -> void:
 	if node.multiplayer != multiplayer:
 		return
-	var is_late: bool = not node.has_meta(_Synchronizers.MANAGED)
+	var is_late: bool = not node.has_meta(AmbitSynchronizers.MANAGED)
 	_rules.on_tracked(node)
 	_audiences.manage(node)
 	if _synchronizers.needs_guard(node):
@@ -187,7 +188,7 @@ func _on_updated() -> void:
 	_views.poll_authorities()
 	var peers: PackedInt32Array = []
 	if multiplayer.has_multiplayer_peer():
-		if not _Network.is_online(multiplayer):
+		if not AmbitNetwork.is_online(multiplayer):
 			return
 		peers = multiplayer.get_peers()
 	# Godot gives no signal for the peers of a connection that is closed or replaced.
@@ -231,7 +232,7 @@ func _receive_audiences(audiences: Dictionary) -> void:
 
 
 func _has_clients() -> bool:
-	return _Network.is_server(multiplayer) and not multiplayer.get_peers().is_empty()
+	return AmbitNetwork.is_server(multiplayer) and not multiplayer.get_peers().is_empty()
 
 
 # Handlers run in the order of connection, and a spawner may have connected already.

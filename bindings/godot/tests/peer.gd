@@ -1,5 +1,5 @@
 extends Node
-## One peer of test_visibility.gd, with a branch of the tree, a connection and a group of its own.
+## One peer of network_suite.gd, with a branch of the tree, a connection and a group of its own.
 
 var tracker: AmbitTracker = AmbitTracker.new()
 var visibility: AmbitVisibility = AmbitVisibility.new()
@@ -55,6 +55,7 @@ func _init(title: String, server: ENetMultiplayerPeer = null) -> void:
 
 
 ## `synchronizers` has the authority over each property. `part` is the same for a child.
+## `observer` is the peer of an observer, and `entity` has the properties of an AmbitEntity.
 func make(about: Dictionary) -> Node:
 	var thing: Thing = Thing.new()
 	thing.name = about["name"]
@@ -74,6 +75,17 @@ func make(about: Dictionary) -> Node:
 		part.name = "Part"
 		_synchronize(part, about["part"])
 		thing.add_child(part)
+	if about.has("observer"):
+		var observer: AmbitObserver = AmbitObserver.new()
+		observer.name = "Observer"
+		observer.set_multiplayer_authority(about["observer"])
+		thing.add_child(observer)
+	if about.has("entity"):
+		var entity: AmbitEntity = AmbitEntity.new()
+		entity.name = "Entity"
+		for property: String in about["entity"]:
+			entity.set(property, about["entity"][property])
+		thing.add_child(entity)
 	made.append(about["name"])
 	return thing
 

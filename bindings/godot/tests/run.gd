@@ -15,6 +15,9 @@ const SUITES: Array[String] = [
 	"nodes",
 	"multiplayer",
 	"visibility",
+	"observers",
+	"triggers",
+	"warnings",
 ]
 
 

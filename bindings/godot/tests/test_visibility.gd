@@ -1,12 +1,5 @@
-extends "suite.gd"
-## A server and three clients in one process. Ann and Bob stand by the door, and Cyd is far away.
-
-const Peer: GDScript = preload("peer.gd")
-
-var server: Peer
-var ann: Peer
-var bob: Peer
-var cyd: Peer
+extends "network_suite.gd"
+## What peers are sent, and whose RPCs they get. Ann and Bob stand by the door, and Cyd is far away.
 
 
 func test_a_clients_rpcs_reach_the_server_and_those_that_see_the_node() -> void:
@@ -166,49 +159,10 @@ func test_a_peer_sees_from_the_last_node_that_it_was_given() -> void:
 	server.visibility.follow(ann.id, drone)
 	server.visibility.follow(ann.id, server.find("Cyd"))
 	await settle()
-	var held: Callable = func(peer: Peer) -> Array:
-		var things: Array[Node] = peer.get_node("Spawned").get_children()
-		return things.map(func(it: Node) -> String: return str(it.name))
 	equal([ann, bob, cyd, dan].map(held), [["Cyd"], ["Drone"], ["Cyd"], ["Drone"]])
 
 	server.visibility.radius = 299
 	await settle()
-	equal(held.call(dan), ["Drone", "Bob"])
+	equal(held(dan), ["Bob", "Drone"])
 	dan.free()
 	stop()
-
-
-func start() -> void:
-	server = Peer.new("Server")
-	ann = Peer.new("AnnsPeer", server.connection)
-	bob = Peer.new("BobsPeer", server.connection)
-	cyd = Peer.new("CydsPeer", server.connection)
-	while server.multiplayer.get_peers().size() < 3:
-		await tree.process_frame
-	server.visibility.follow(ann.id, server.spawner.spawn({name = "Ann", x = 0}))
-	server.visibility.follow(bob.id, server.spawner.spawn({name = "Bob", x = 10}))
-	server.visibility.follow(cyd.id, server.spawner.spawn({name = "Cyd", x = 900}))
-	await settle()
-
-
-func stop() -> void:
-	for peer: Peer in [cyd, bob, ann, server]:
-		peer.multiplayer.multiplayer_peer = null
-		peer.free()
-
-
-## Every peer is polled in each frame, and a packet on the loopback has arrived by the next.
-func settle() -> void:
-	for frame: int in 12:
-		await tree.physics_frame
-		await tree.process_frame
-
-
-## How many RPCs have reached the server, Ann, Bob and Cyd since this was last called.
-func knocks() -> Array[int]:
-	await settle()
-	var counts: Array[int] = []
-	for peer: Peer in [server, ann, bob, cyd]:
-		counts.append(peer.knocks.size())
-		peer.knocks.clear()
-	return counts

@@ -4,29 +4,29 @@ extends RefCounted
 ## It is the sender of an RPC that picks the receivers, so a client must know who else sees a node.
 ## The server therefore sends each change of an audience to those in it, and those who have left it.
 
-const Network: GDScript = preload("network.gd")
-const Synchronizers: GDScript = preload("synchronizers.gd")
+const AmbitNetwork := preload("network.gd")
+const AmbitSynchronizers: GDScript = preload("synchronizers.gd")
 
 var _tracker: AmbitTracker
-var _synchronizers: Synchronizers
+var _synchronizers: AmbitSynchronizers
 # By a node's instance id: the clients that see it.
 var _audiences: Dictionary = {}
 # By the instance id of a node whose audience has yet to be sent: the clients that have left it.
 var _unsent: Dictionary = {}
 
 
-func _init(tracker: AmbitTracker, synchronizers: Synchronizers) -> void:
+func _init(tracker: AmbitTracker, synchronizers: AmbitSynchronizers) -> void:
 	_tracker = tracker
 	_synchronizers = synchronizers
 
 
 ## Hides a node from all but the server and its audience.
 func manage(node: Node) -> void:
-	node.set_meta(Synchronizers.MANAGED, true)
+	node.set_meta(AmbitSynchronizers.MANAGED, true)
 	for synchronizer: MultiplayerSynchronizer in _synchronizers.managed_of(node):
-		synchronizer.set_meta(Synchronizers.MANAGED, true)
+		synchronizer.set_meta(AmbitSynchronizers.MANAGED, true)
 		synchronizer.public_visibility = false
-		synchronizer.set_visibility_for(Network.SERVER, true)
+		synchronizer.set_visibility_for(AmbitNetwork.SERVER, true)
 		for peer: int in _audience_of(node):
 			_set_visibility(synchronizer, peer, true)
 
@@ -45,7 +45,7 @@ func resend(node: Node) -> void:
 		_unsent.get_or_add(node.get_instance_id(), [])
 
 
-## On the server, what each peer has yet to be told: audiences, by their nodes' paths from an origin.
+## On the server, the audiences to send to each peer, by their nodes' paths from an origin.
 func take_messages(origin: Node) -> Dictionary:
 	var messages: Dictionary = {}
 	for node: Node in _tracker.nodes_of(_unsent.keys()):
@@ -117,6 +117,11 @@ static func _set_visibility(
 	synchronizer: MultiplayerSynchronizer, peer: int, is_seen: bool
 ) -> void:
 	var api: MultiplayerAPI = synchronizer.multiplayer
-	if is_seen and not Network.is_servers(synchronizer) and api and Network.is_online(api):
+	if (
+		is_seen
+		and not AmbitNetwork.is_servers(synchronizer)
+		and api
+		and AmbitNetwork.is_online(api)
+	):
 		is_seen = synchronizer.get_multiplayer_authority() != api.get_unique_id()
 	synchronizer.set_visibility_for(peer, is_seen)

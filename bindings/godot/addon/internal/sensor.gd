@@ -5,11 +5,11 @@ extends "part.gd"
 signal entered(node: Node)
 signal exited(node: Node)
 
-const Triggers: GDScript = preload("triggers.gd")
+const AmbitTriggers: GDScript = preload("triggers.gd")
 
 const TRIGGERS: StringName = &"_ambit_triggers"
 
-var _triggers: Triggers
+var _triggers: AmbitTriggers
 # The trigger's id in the interest, or 0 while it is not there.
 var _id: int = 0
 var _centre: Vector3
@@ -60,7 +60,7 @@ func holds(node: Node) -> bool:
 
 func _attach() -> void:
 	if not tracker.has_meta(TRIGGERS):
-		tracker.set_meta(TRIGGERS, Triggers.new(tracker))
+		tracker.set_meta(TRIGGERS, AmbitTriggers.new(tracker))
 	_triggers = tracker.get_meta(TRIGGERS)
 	_triggers.placing.connect(_place)
 	_triggers.resolved.connect(_report)

@@ -1,7 +1,7 @@
 extends RefCounted
 ## Finds the synchronizers that decide who sees a tracked node, and adds one where none does.
 
-const Network: GDScript = preload("network.gd")
+const AmbitNetwork := preload("network.gd")
 
 ## Marks the nodes and synchronizers whose visibility Ambit sets.
 const MANAGED: StringName = &"_ambit_managed"
@@ -50,7 +50,7 @@ func tracked_node_of(synchronizer: MultiplayerSynchronizer) -> Node:
 func managed_of(node: Node) -> Array[MultiplayerSynchronizer]:
 	var all: Array[MultiplayerSynchronizer] = _all_of(node)
 	var private: Array[MultiplayerSynchronizer] = all.filter(_is_private)
-	if private.size() == all.filter(Network.is_servers).size():
+	if private.size() == all.filter(AmbitNetwork.is_servers).size():
 		return all
 	return all.filter(func(it: MultiplayerSynchronizer) -> bool: return it not in private)
 
@@ -59,7 +59,7 @@ func managed_of(node: Node) -> Array[MultiplayerSynchronizer]:
 func needs_guard(node: Node) -> bool:
 	var all: Array[MultiplayerSynchronizer] = _all_of(node)
 	for synchronizer: MultiplayerSynchronizer in all:
-		if Network.is_servers(synchronizer) and _root_of(synchronizer) == node:
+		if AmbitNetwork.is_servers(synchronizer) and _root_of(synchronizer) == node:
 			return false
 	return not all.is_empty() or is_spawned(node)
 
@@ -70,7 +70,7 @@ func guard(node: Node) -> void:
 		return
 	# A change of the node's authority takes an earlier one along.
 	if node.has_node(GUARD):
-		node.get_node(GUARD).set_multiplayer_authority(Network.SERVER)
+		node.get_node(GUARD).set_multiplayer_authority(AmbitNetwork.SERVER)
 		return
 	var empty: MultiplayerSynchronizer = MultiplayerSynchronizer.new()
 	empty.name = GUARD
@@ -80,12 +80,12 @@ func guard(node: Node) -> void:
 
 func is_spawned(node: Node) -> bool:
 	# A spawner watches what it has spawned, but only on the server.
-	if Network.is_server(node.multiplayer):
+	if AmbitNetwork.is_server(node.multiplayer):
 		for connection: Dictionary in node.tree_exiting.get_connections():
 			var callable: Callable = connection["callable"]
 			if callable.get_object() is MultiplayerSpawner:
 				return true
-	elif Network.is_online(node.multiplayer):
+	elif AmbitNetwork.is_online(node.multiplayer):
 		for spawner: MultiplayerSpawner in _spawners:
 			if spawner.get_node_or_null(spawner.spawn_path) == node.get_parent():
 				return true
@@ -113,7 +113,7 @@ func _all_of(node: Node) -> Array[MultiplayerSynchronizer]:
 
 static func _is_private(synchronizer: MultiplayerSynchronizer) -> bool:
 	var is_ours: bool = synchronizer.public_visibility or synchronizer.has_meta(MANAGED)
-	return Network.is_servers(synchronizer) and not is_ours
+	return AmbitNetwork.is_servers(synchronizer) and not is_ours
 
 
 static func _root_of(synchronizer: MultiplayerSynchronizer) -> Node:

@@ -15,7 +15,7 @@ var _avatars: Dictionary = {}
 var _views: Dictionary = {}
 
 
-class View:
+class AmbitView:
 	var entities: PackedInt64Array = []
 	# It is 0 until the peer has had an observer, so that a radius from a script stands.
 	var radius: float = 0.0
@@ -66,13 +66,13 @@ func poll_authorities() -> void:
 func update(peers: PackedInt32Array, default_radius: float) -> void:
 	var views: Dictionary = {}
 	for peer: int in peers:
-		var view: View = View.new()
+		var view: AmbitView = AmbitView.new()
 		var avatar: Node = instance_from_id(_avatars.get(peer, 0))
 		if avatar:
 			view.look_from(_tracker.entity_of(avatar))
 		views[peer] = view
 	for observer: AmbitObserver in _observers:
-		var view: View = views.get(_observers[observer])
+		var view: AmbitView = views.get(_observers[observer])
 		var entity: int = _tracker.entity_of(observer.get_parent())
 		if view and entity != 0:
 			view.look_from(entity)
@@ -81,12 +81,12 @@ func update(peers: PackedInt32Array, default_radius: float) -> void:
 			view.teams |= observer.teams
 	_interest.add_observers(peers)
 	for peer: int in peers:
-		var before: View = _views[peer] if _views.has(peer) else View.new()
+		var before: AmbitView = _views[peer] if _views.has(peer) else AmbitView.new()
 		_apply(peer, before, views[peer], default_radius)
 	_views = views
 
 
-func _apply(peer: int, before: View, view: View, default_radius: float) -> void:
+func _apply(peer: int, before: AmbitView, view: AmbitView, default_radius: float) -> void:
 	if view.entities != before.entities:
 		_move_viewpoints(peer, before.entities, view.entities)
 	if view.radius == 0 and before.radius != 0:
