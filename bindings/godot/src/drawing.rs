@@ -5,11 +5,12 @@ use godot::classes::mesh::{ArrayType, PrimitiveType};
 use godot::classes::{ArrayMesh, Resource};
 use godot::prelude::*;
 
-use crate::batch::{Batch, Type, VECTORS};
+use crate::batch::Batch;
 use crate::entities::listed;
 use crate::host::{Host, Outcome, packed, small, zeros};
 use crate::lists::within_reach;
 use crate::options::{Given, none};
+use crate::types::{Type, VECTORS};
 use crate::world::AmbitWorld;
 
 #[godot_api(secondary)]

@@ -3,10 +3,11 @@
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{Batch, Type, VECTORS, first_of};
+use crate::batch::{Batch, first_of};
 use crate::host::{Host, Outcome, optional_tick, packed, small, start, zeros};
 use crate::lists::{AmbitHits, Beside};
 use crate::options::{Filter, Given, none};
+use crate::types::{Type, VECTORS};
 use crate::world::AmbitWorld;
 
 type Request =

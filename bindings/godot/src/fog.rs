@@ -3,10 +3,11 @@
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{Batch, Type};
+use crate::batch::Batch;
 use crate::host::{Host, Outcome, packed, start};
 use crate::interest::AmbitInterest;
 use crate::options::{Filter, Options};
+use crate::types::Type;
 
 #[godot_api(secondary)]
 impl AmbitInterest {

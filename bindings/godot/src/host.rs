@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::Type;
+use crate::types::Type;
 
 /// The error is a message for the log.
 pub type Outcome<T = ()> = Result<T, String>;

@@ -5,9 +5,10 @@ use std::ptr::null;
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{Batch, Type};
+use crate::batch::Batch;
 use crate::host::{Host, Outcome, Shared, list_ids, small};
 use crate::options::{Given, Options, none};
+use crate::types::Type;
 use crate::world::AmbitWorld;
 
 /// Decides what each observer is told about. An observer is any `int` that you choose, such as a peer's id.

@@ -19,6 +19,7 @@ mod options;
 mod queries;
 mod saves;
 mod schema;
+mod types;
 mod world;
 
 use godot::init::InitStage;

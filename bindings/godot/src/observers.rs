@@ -5,12 +5,13 @@ use std::ptr::null;
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
+use crate::batch::{Batch, Lengths, first_of};
 use crate::host::{Host, Outcome, small};
 use crate::interest::AmbitInterest;
 use crate::lists::{AmbitEvents, AmbitHits, Beside};
 use crate::options::{Given, Options, none};
 use crate::queries;
+use crate::types::{BOXES, Type, VECTORS};
 
 #[godot_api(secondary)]
 impl AmbitInterest {

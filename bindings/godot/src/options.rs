@@ -7,8 +7,9 @@ use godot::meta::error::ConvertError;
 use godot::meta::shape::GodotShape;
 use godot::prelude::*;
 
-use crate::batch::{Batch, Lengths, Type};
+use crate::batch::{Batch, Lengths};
 use crate::host::{Host, Outcome, small};
+use crate::types::Type;
 
 /// A dictionary that a script may leave out.
 #[derive(Clone, Debug)]

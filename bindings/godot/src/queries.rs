@@ -5,11 +5,12 @@ use std::ptr::null;
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{BOXES, Batch, Lengths, Type, VECTORS, first_of};
+use crate::batch::{Batch, Lengths, first_of};
 use crate::fog::query_filter;
 use crate::host::{Host, Outcome, packed, small, start, tick_number};
 use crate::lists::{AmbitHits, AmbitPairs, Beside, within_reach};
 use crate::options::{Given, Options, none};
+use crate::types::{BOXES, Type, VECTORS};
 use crate::world::AmbitWorld;
 
 /// What every query takes beside its shapes.

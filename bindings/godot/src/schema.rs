@@ -5,9 +5,9 @@ use std::ptr::null;
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::Type;
 use crate::host::{Host, Outcome, c_name, small};
 use crate::options::{Given, Options, none};
+use crate::types::Type;
 use crate::world::AmbitWorld;
 
 #[godot_api(secondary)]

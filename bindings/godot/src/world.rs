@@ -3,9 +3,10 @@
 use ambit::*;
 use godot::prelude::*;
 
-use crate::batch::{BOXES, Batch};
+use crate::batch::Batch;
 use crate::host::{Outcome, Shared, optional_tick, small};
 use crate::lists::AmbitEvents;
+use crate::types::BOXES;
 
 /// An entity store with a spatial index, in 2D or 3D.
 ///
