@@ -42,17 +42,14 @@ func _get_configuration_warnings() -> PackedStringArray:
 		warnings.append("Choose a team. Without one, Sight and Shown to Teams do nothing.")
 	if teams == 0 and hidden_from_others:
 		warnings.append("Choose a team. Without one, Hidden from Others hides it from every peer.")
-	if get_parent() and find_on(get_parent()) != self:
+	if get_parent() and _follows_another():
 		warnings.append("Its parent has another AmbitEntity, and only the first counts.")
 	return warnings
 
 
-## The first [AmbitEntity] among a node's children, or [code]null[/code].
-static func find_on(node: Node) -> AmbitEntity:
-	for child: Node in node.get_children():
-		if child is AmbitEntity:
-			return child
-	return null
+func _follows_another() -> bool:
+	var earlier: Array[Node] = get_parent().get_children().slice(0, get_index())
+	return earlier.any(func(it: Node) -> bool: return is_instance_of(it, get_script()))
 
 
 func _on_changed() -> void:

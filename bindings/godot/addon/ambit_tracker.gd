@@ -17,9 +17,10 @@ signal tracked(node: Node, entity: int)
 ## The world has been committed.
 signal updated
 
+const AmbitTrackers := preload("internal/trackers.gd")
+
 ## The grid reaches this far from the origin. Answers are right beyond it too.
 const REACH: float = 1000000.0
-const _TRACKERS: StringName = &"_ambit_trackers"
 
 ## The group to track.
 @export var group: StringName = &"ambit":
@@ -53,7 +54,7 @@ var _lost_before: Dictionary = {}
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_ENTER_TREE:
-		add_to_group(_TRACKERS)
+		add_to_group(AmbitTrackers.GROUP)
 
 
 func _physics_process(_delta: float) -> void:
@@ -63,21 +64,6 @@ func _physics_process(_delta: float) -> void:
 
 func _get_configuration_warnings() -> PackedStringArray:
 	return ["Name the group of the nodes to track."] if group.is_empty() else []
-
-
-## The tracker that has the same [MultiplayerAPI] as a node and the nearest ancestor in common with
-## it, or [code]null[/code] if there is none.
-static func find_for(node: Node) -> AmbitTracker:
-	var trackers: Array[Node] = node.get_tree().get_nodes_in_group(_TRACKERS)
-	var api: MultiplayerAPI = node.multiplayer
-	var ancestor: Node = node
-	while ancestor and not trackers.is_empty():
-		for tracker: AmbitTracker in trackers:
-			var is_below: bool = ancestor == tracker or ancestor.is_ancestor_of(tracker)
-			if is_below and tracker.multiplayer == api:
-				return tracker
-		ancestor = ancestor.get_parent()
-	return null
 
 
 ## Brings the world up to date with the group.
@@ -161,8 +147,8 @@ func _adopt(members: Array[Node]) -> Array[Node]:
 func _is_for_another(node: Node) -> bool:
 	if node.multiplayer == multiplayer:
 		return false
-	var other: AmbitTracker = find_for(node)
-	return other != null and other.group == group
+	var other: Node = AmbitTrackers.find_for(node)
+	return other != null and other.get(&"group") == group
 
 
 func _has_a_place(node: Node) -> bool:

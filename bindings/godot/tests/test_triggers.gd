@@ -150,7 +150,7 @@ func test_a_tracker_leaves_the_nodes_of_another_multiplayer_to_its_own() -> void
 	copy.reparent(branch)
 	other.update()
 	equal([step(), other.nodes_within(Vector3.ZERO, 1)], [["+Wolf"], [copy]])
-	equal([AmbitTracker.find_for(wolf), AmbitTracker.find_for(copy)], [tracker, other])
+	equal([wolf.get_child(0).get("tracker"), copy.get_child(0).get("tracker")], [tracker, other])
 	tree.set_multiplayer(null, branch.get_path())
 	level.free()
 

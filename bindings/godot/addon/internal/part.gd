@@ -2,6 +2,8 @@
 extends Node
 ## The base of the nodes that work with the nearest [AmbitTracker], and wait while there is none.
 
+const AmbitTrackers := preload("trackers.gd")
+
 ## The tracker that it works with at present, or [code]null[/code].
 var tracker: AmbitTracker
 
@@ -29,7 +31,7 @@ func _detach() -> void:
 func _look_for_tracker() -> void:
 	if tracker:
 		return
-	tracker = AmbitTracker.find_for(self)
+	tracker = AmbitTrackers.find_for(self)
 	set_physics_process_internal(tracker == null)
 	if tracker:
 		tracker.tree_exiting.connect(_leave_tracker)

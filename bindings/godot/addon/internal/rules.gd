@@ -28,7 +28,7 @@ func remove(settings: AmbitEntity) -> void:
 
 ## A node has a new entity, which has no settings yet.
 func on_tracked(node: Node) -> void:
-	if AmbitEntity.find_on(node):
+	if _settings_of(node):
 		_stale[node.get_instance_id()] = true
 
 
@@ -37,7 +37,7 @@ func update() -> void:
 		var entity: int = _tracker.entity_of(node)
 		if entity == 0:
 			continue
-		var settings: AmbitEntity = AmbitEntity.find_on(node)
+		var settings: AmbitEntity = _settings_of(node)
 		if settings:
 			_apply(entity, settings)
 		else:
@@ -63,3 +63,10 @@ func _apply(entity: int, settings: AmbitEntity) -> void:
 		_interest.set_sight(entity, 0.0, 0)
 	_interest.set_allies(entity, settings.teams if settings.shown_to_teams else 0)
 	_interest.set_teams(entity, settings.teams if settings.hidden_from_others else NO_TEAM)
+
+
+static func _settings_of(node: Node) -> AmbitEntity:
+	for child: Node in node.get_children():
+		if child is AmbitEntity:
+			return child
+	return null
