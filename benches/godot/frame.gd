@@ -1,7 +1,9 @@
 extends SceneTree
 ## The frame time of 10,000 movers and 1,000 radius queries whose every hit the script reads: in
 ## Ambit, in two grids written in GDScript, and with Godot's physics areas. Moving the points is not
-## timed. Each way plays the same frames alone, and all must find the same hits.
+## timed. Each way plays the same frames alone, and all must find the same hits. Then nodes.gd runs.
+
+const Nodes: GDScript = preload("nodes.gd")
 
 const MOVERS: int = 10000
 const QUERIES: int = 1000
@@ -40,7 +42,9 @@ func _initialize() -> void:
 	bodies.map(PhysicsServer3D.free_rid)
 	var agree: bool = absf(grid.y - ambit.y) < 2 and absf(usual.y - ambit.y) < 2
 	agree = agree and absf(physics.y / ambit.y - 1) < 0.01
-	print("%d passed, %d failed" % [int(agree), int(not agree)])
+	var nodes: Nodes = Nodes.new()
+	var passed: int = int(agree) + int(await nodes.run())
+	print("%d passed, %d failed" % [passed, 2 - passed])
 	quit()
 
 
