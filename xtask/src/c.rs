@@ -130,7 +130,7 @@ impl<'a> Compiler<'a> {
 }
 
 /// A source file followed by the headers beside it that it includes, to see what it needs.
-fn with_headers(source: &Path) -> Result<String> {
+pub fn with_headers(source: &Path) -> Result<String> {
     let (mut text, mut files, mut next) = (String::new(), vec![shell::root().join(source)], 0);
     while let Some(file) = files.get(next).cloned() {
         let own = shell::read(&file)?;
@@ -147,12 +147,8 @@ fn with_headers(source: &Path) -> Result<String> {
     Ok(text)
 }
 
-pub fn is_for(source: &Path, system: &str) -> Result<bool> {
-    Ok(foreign(&with_headers(source)?, system).is_none())
-}
-
 /// Why a program is not for an operating system.
-fn foreign(text: &str, system: &str) -> Option<&'static str> {
+pub fn foreign(text: &str, system: &str) -> Option<&'static str> {
     let posix = ["<pthread.h>", "<dlfcn.h>", "<unistd.h>"].iter().any(|name| text.contains(name));
     if system != "linux" && text.contains("#define _GNU_SOURCE") {
         Some("it is written for Linux")
@@ -186,7 +182,8 @@ impl Dependency {
 #[test]
 fn a_program_is_given_only_to_the_systems_that_can_build_it() {
     let systems = |source: &str| {
-        ["linux", "macos", "windows"].map(|system| is_for(source.as_ref(), system).unwrap())
+        let text = with_headers(source.as_ref()).unwrap();
+        ["linux", "macos", "windows"].map(|system| foreign(&text, system).is_none())
     };
     assert_eq!(systems("examples-c/server.c"), [true, true, true]);
     assert_eq!(systems("examples-c/crowd.c"), [true, true, false]);

@@ -33,7 +33,7 @@ pub fn compiles(site: &Site) -> Result<()> {
     };
 
     for source in [shell::files("examples-c", "c")?, shell::files("tests/c", "c")?].concat() {
-        if c::is_for(&source, "macos")? {
+        if c::foreign(&c::with_headers(&source)?, "macos").is_none() {
             compile("cc", c::GNU_OPTIONS, &source)?;
         }
     }
