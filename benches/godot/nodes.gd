@@ -23,7 +23,7 @@ const FRAMES: int = 30
 
 var tree: SceneTree = Engine.get_main_loop()
 var speck: SphereShape3D = sphere(0.005)
-var level: Node
+var level: SubViewport
 var nodes: Array[Node3D] = []
 var steps: PackedVector3Array = []
 var clients: Array[SceneMultiplayer] = []
@@ -95,7 +95,9 @@ func make(is_area: bool, place: Vector3) -> Node3D:
 func build(way: Way, count: int) -> void:
 	seed(1)
 	enters = 0
-	level = Node.new()
+	level = SubViewport.new()
+	# What earlier rounds left in the physics engine's tree would slow the areas down.
+	level.own_world_3d = true
 	var has_areas: bool = way in [Way.AREAS, Way.AREAS_AND_TRIGGERS]
 	var side: float = SPACING * sqrt(count)
 	for i: int in count:
