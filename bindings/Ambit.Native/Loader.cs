@@ -10,6 +10,7 @@ namespace Ambit.Native
     public static unsafe partial class NativeMethods
     {
 #if (UNITY_IOS || UNITY_WEBGL) && !UNITY_EDITOR
+        // The plugin is linked into these players, so one that is missing fails their build.
         const string __DllName = "__Internal";
 #elif UNITY_EDITOR_WIN || (UNITY_STANDALONE_WIN && !UNITY_EDITOR)
         const string __DllName = Loader.WindowsName;

@@ -1,5 +1,4 @@
-// Ambit in Unity 2021.3 or later. It needs the Burst package.
-// Written against Unity's documentation, and not run in Unity.
+// Culling with Ambit in Unity. It needs the Burst package.
 //
 // Put it on the parent of some renderers and give it a camera. Each frame it writes their bounds, turns
 // off those outside the camera's frustum, and counts each one's neighbours in a Burst job. Select the
@@ -7,15 +6,14 @@
 #nullable disable
 using System;
 using Ambit;
-using Ambit.Native;
+using Ambit.Jobs;
 using Unity.Burst;
 using Unity.Collections;
-using Unity.Collections.LowLevel.Unsafe;
 using Unity.Jobs;
 using UnityEngine;
 using Grid = Ambit.Grid; // UnityEngine has one too.
 
-public sealed unsafe class AmbitCulling : MonoBehaviour
+public sealed class AmbitCulling : MonoBehaviour
 {
     public Camera View;
     public float NeighbourRadius = 10;
@@ -25,18 +23,17 @@ public sealed unsafe class AmbitCulling : MonoBehaviour
     readonly DebugLines lines = new DebugLines();
     readonly Plane[] planes = new Plane[6];
     World world;
-    Stage jobStage;
     Component<Bounds> bounds;
     Renderer[] renderers;
     Entity[] entities;
     NativeArray<Bounds> boxes;
-    NativeArray<int> neighbours, status;
+    NativeArray<int> neighbours;
+    NativeArray<Status> status;
 
     void OnEnable()
     {
         // Y is up, so bounds with no height make a flat grid.
         world = new World(Grid.Of(new Vector3(-1000, 0, -1000), new Vector3(1000, 0, 1000)));
-        jobStage = world.CreateStage();
         bounds = world.Component<Bounds>();
         Archetype prop = world.Archetype("Prop").WithBox(BoxLayout.CentreHalf, bounds).Register();
 
@@ -45,24 +42,24 @@ public sealed unsafe class AmbitCulling : MonoBehaviour
         for (int i = 0; i < renderers.Length; i++) entities[i] = world.Spawn(prop, renderers[i].bounds, userId: (ulong)i);
         boxes = new NativeArray<Bounds>(renderers.Length, Allocator.Persistent);
         neighbours = new NativeArray<int>(renderers.Length, Allocator.Persistent);
-        status = new NativeArray<int>(1, Allocator.Persistent);
+        status = new NativeArray<Status>(1, Allocator.Persistent);
     }
 
     // After Update, in which the game has moved its transforms.
     void LateUpdate()
     {
         for (int i = 0; i < renderers.Length; i++) boxes[i] = renderers[i].bounds;
-        world.Write(bounds, entities, new ReadOnlySpan<Bounds>(boxes.GetUnsafeReadOnlyPtr(), boxes.Length));
+        world.Write(bounds, entities, boxes);
         world.Commit();
 
         // The job has a stage of its own, so this thread can go on querying. It must end before the next commit.
         JobHandle job = new CountNeighbours
         {
-            Stage = jobStage.Pointer,
+            Stage = world.ForJobs<Vector3>(),
             Radius = NeighbourRadius,
             Boxes = boxes,
             Counts = neighbours,
-            Status = status,
+            Outcome = status,
         }.Schedule();
         JobHandle.ScheduleBatchedJobs();
         try
@@ -73,7 +70,7 @@ public sealed unsafe class AmbitCulling : MonoBehaviour
         {
             job.Complete();
         }
-        if (status[0] < 0) throw new InvalidOperationException(jobStage.Message);
+        if (status[0] != Status.Ok) throw new InvalidOperationException(Library.StatusText(status[0]));
 
         // Each renderer finds itself too.
         MostNeighbours = 0;
@@ -118,29 +115,21 @@ public sealed unsafe class AmbitCulling : MonoBehaviour
 
     static Vector3 ToUnity(Double3 point) => new Vector3((float)point.X, (float)point.Y, (float)point.Z);
 
-    // Burst cannot use managed objects, so the job calls the C API through Ambit.Native.
     [BurstCompile]
     struct CountNeighbours : IJob
     {
-        [NativeDisableUnsafePtrRestriction] public ambit_world* Stage;
+        public JobStage<Vector3> Stage;
         public float Radius;
         [ReadOnly] public NativeArray<Bounds> Boxes;
-        public NativeArray<int> Counts, Status;
+        public NativeArray<int> Counts;
+        public NativeArray<Status> Outcome;
 
         public void Execute()
         {
             // A Bounds starts with its centre.
-            var spheres = new ambit_spheres
-            {
-                struct_size = (uint)sizeof(ambit_spheres),
-                count = (uint)Boxes.Length,
-                format = NativeMethods.AMBIT_FORMAT_FLOAT3,
-                centres = Boxes.GetUnsafeReadOnlyPtr(),
-                centre_stride = (uint)sizeof(Bounds),
-                radius = Radius,
-            };
-            var results = new ambit_results { struct_size = (uint)sizeof(ambit_results), counts = (uint*)Counts.GetUnsafePtr() };
-            Status[0] = NativeMethods.ambit_query_radius(Stage, &spheres, null, null, &results);
+            NativeSlice<Vector3> centres = new NativeSlice<Bounds>(Boxes).SliceWithStride<Vector3>(0);
+            var results = new JobResults { Counts = Counts };
+            Outcome[0] = Stage.QueryRadius(centres, Radius, ref results);
         }
     }
 }

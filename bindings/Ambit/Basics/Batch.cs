@@ -14,7 +14,7 @@ namespace Ambit
     /// span, a list or a single value converts to it, and <see cref="Batch"/> makes one from a field of each
     /// struct in an array. A single value stands for every element of the call.
     /// </summary>
-    public readonly unsafe ref struct Batch<T> where T : unmanaged
+    public readonly unsafe ref partial struct Batch<T> where T : unmanaged
     {
         readonly ReadOnlySpan<byte> first;
         readonly T single;
@@ -22,9 +22,12 @@ namespace Ambit
         readonly Source source;
         readonly Format? format;
         readonly int? secondOffset;
+        readonly JobSafety safety;
 
-        internal Batch(Source source, ReadOnlySpan<byte> first, int stride, int count, T single = default, Format? format = null, int? secondOffset = null)
+        internal Batch(Source source, ReadOnlySpan<byte> first, int stride, int count, T single = default, Format? format = null, int? secondOffset = null,
+            JobSafety safety = default)
         {
+            this.safety = safety;
             this.source = source;
             this.first = first;
             this.stride = stride;
@@ -68,10 +71,10 @@ namespace Ambit
         /// States the format of the coordinates at the start of each value, for a type whose fields do
         /// not tell it, such as a vector that is padded to four floats.
         /// </summary>
-        public Batch<T> As(Format format) => new(source, first, stride, Count, single, format);
+        public Batch<T> As(Format format) => new(source, first, stride, Count, single, format, null, safety);
 
         /// <summary>States the format of a box, and the bytes from its first vector to its second.</summary>
-        public Batch<T> As(Format format, int secondOffset) => new(source, first, stride, Count, single, format, secondOffset);
+        public Batch<T> As(Format format, int secondOffset) => new(source, first, stride, Count, single, format, secondOffset, safety);
 
         internal (Format Format, int Second) Box => Numbers<T>.BoxOf(format, secondOffset);
 
@@ -102,6 +105,7 @@ namespace Ambit
             if (source is Source.ReadOnly or Source.Single)
                 throw new ArgumentException($"{name} receives values, so it must be an array or a writable span.", name);
             if (Count < count) throw Batch.WrongLength(name, Count, count);
+            safety.CheckWrite();
             return ref Start;
         }
 

@@ -124,14 +124,7 @@ namespace Ambit
 
         internal static Id[] IdsOf(Filter? filter) => (filter ?? All).ids;
 
-        internal static ambit_filter ToNative(Filter? filter, Id* pinned)
-        {
-            ambit_filter filled = (filter ?? All).native;
-            filled.all_of = (uint*)pinned;
-            filled.none_of = (uint*)pinned + filled.all_of_count;
-            filled.any_of = filled.none_of + filled.none_of_count;
-            return filled;
-        }
+        internal static ambit_filter ToNative(Filter? filter, Id* pinned) => Shapes.WithIds((filter ?? All).native, pinned);
 
         /// <summary>The bytes that <see cref="LayOut"/> fills.</summary>
         internal static int BytesFor(ReadOnlySpan<Filter?> filters)

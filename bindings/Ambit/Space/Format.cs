@@ -109,7 +109,11 @@ namespace Ambit
             $"{typeof(T)} holds {Contents}, but {geometry.Name} is "
             + (geometry.Flat == geometry.Solid ? $"{geometry.Solid}" : $"{geometry.Flat} or {geometry.Solid}")
             + " floats or doubles. Pick the field that holds it, or state its Format."
-            + (numberSize == 0 ? " If reflection is stripped, call Library.RegisterFloats or RegisterDoubles." : ""));
+            + Hint);
+
+        static string Hint =>
+            typeof(T).Namespace == "Unity.Collections" ? " To pass a native container, add `using Ambit.Jobs;`."
+            : numberSize == 0 ? " If reflection is stripped, call Library.RegisterFloats or RegisterDoubles." : "";
 
         static string Contents =>
             Floats > 0 ? $"{Floats} floats" : Doubles > 0 ? $"{Doubles} doubles" : $"{sizeof(T)} bytes of other fields or padding";

@@ -8,7 +8,7 @@ namespace Ambit
     /// Radii, lengths, angles or fractions: one number for the whole batch, or one each in the precision of
     /// the batch's coordinates. A number, an array, a span, a list or a <see cref="Batch{T}"/> converts to it.
     /// </summary>
-    public readonly ref struct Lengths
+    public readonly ref partial struct Lengths
     {
         readonly Batch<byte> each;
         readonly bool isDouble;

@@ -21,7 +21,9 @@ namespace Ambit
         public static ambit_points Askers(int count, Format format) =>
             new() { struct_size = (uint)sizeof(ambit_points), count = (uint)count, format = (uint)format };
 
-        public static ambit_spheres Spheres(in ambit_points centres, in Lengths radius, byte* radii) => new()
+        public static ambit_spheres Spheres(in ambit_points centres, in Lengths radius, byte* radii) => Spheres(centres, radius.One, radii, radius.Stride);
+
+        public static ambit_spheres Spheres(in ambit_points centres, double radius, void* radii, uint stride) => new()
         {
             struct_size = (uint)sizeof(ambit_spheres),
             count = centres.count,
@@ -30,9 +32,11 @@ namespace Ambit
             centre_stride = centres.point_stride,
             realms = centres.realms,
             realm_stride = centres.realm_stride,
-            radius = radius.One,
+            ignored_axis = centres.ignored_axis,
+            options = centres.options,
+            radius = radius,
             radii = radii,
-            radius_stride = radius.Stride,
+            radius_stride = stride,
         };
 
         public static ambit_boxes Boxes<T>(int count, in Batch<T> boxes, byte* first, BoxLayout layout, in Batch<Realm> realm, byte* realms)
@@ -52,6 +56,15 @@ namespace Ambit
                 realms = (uint*)realms,
                 realm_stride = realm.Stride,
             };
+        }
+
+        /// <summary>Points a filter at its ids, which lie in the order of its three lists.</summary>
+        public static ambit_filter WithIds(ambit_filter filter, Id* ids)
+        {
+            filter.all_of = (uint*)ids;
+            filter.none_of = filter.all_of + filter.all_of_count;
+            filter.any_of = filter.none_of + filter.none_of_count;
+            return filter;
         }
 
         public static uint Layout(BoxLayout layout) => (uint)(layout & ~BoxLayout.AnyOrder);

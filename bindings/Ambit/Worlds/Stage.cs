@@ -50,7 +50,7 @@ namespace Ambit
         }
 
         /// <summary>
-        /// The pointer that the functions of <c>Ambit.Native</c> take, for Burst jobs and native code. Nothing
+        /// The pointer that the functions of <c>Ambit.Native</c> take, for native code and unsafe jobs. Nothing
         /// guards it: keep the world reachable and undisposed while it is in use, and commit through
         /// <see cref="World.Commit()"/> only.
         /// </summary>

@@ -75,7 +75,11 @@ namespace Ambit
         /// Destroys the world and joins its threads. Every later use throws. If a call or a loop over chunks is
         /// running, the memory lasts until that ends. Disposing twice is harmless.
         /// </summary>
-        public void Dispose() => Handle.Dispose();
+        public void Dispose()
+        {
+            EndJobs();
+            Handle.Dispose();
+        }
 
         /// <summary>
         /// Applies the recorded spawns, despawns, moves and set changes, brings the index up to date with what
@@ -173,6 +177,18 @@ namespace Ambit
             using Call call = Enter();
             call.Check(ambit_world_check(call.World));
         }
+
+        /// <summary>Begins an exclusive call. A shared one goes through <see cref="Stage.Enter"/>, which jobs do not hold up.</summary>
+        internal new Call Enter()
+        {
+            CheckNoJobs();
+            return base.Enter();
+        }
+
+        // These two have bodies in Unity alone.
+        partial void CheckNoJobs();
+
+        partial void EndJobs();
 
         /// <summary>The stage that a reading call was given, or else the world's own.</summary>
         internal Stage StageOrSelf(Stage? stage) => stage == null ? this
