@@ -4,14 +4,13 @@ using System.Collections.Generic;
 using Ambit;
 using Mirror;
 using UnityEngine;
-using Grid = Ambit.Grid; // UnityEngine has one too.
 
 // Mirror's sets of observers are the truth, and Ambit's events say where to look at them. When Mirror asks between two
 // updates, as for a spawn, the answer is a plain distance, and the next update settles that object or connection whole.
 [AddComponentMenu("Network/Interest Management/Ambit Interest Management")]
 public sealed class AmbitInterestManagement : InterestManagementBase
 {
-    [Tooltip("An object is shown to a player within this distance.")]
+    [Tooltip("An object is shown to a player within this distance, unless it has a DistanceInterestManagementCustomRange.")]
     [Min(0)] public float Radius = 96;
     [Tooltip("It is hidden again once it is this much further away.")]
     [Min(0)] public float Hysteresis = 12;
@@ -24,27 +23,25 @@ public sealed class AmbitInterestManagement : InterestManagementBase
         public Entity Entity;
         public Visibility Visibility;
         public NetworkConnectionToClient Owner;
+        public DistanceInterestManagementCustomRange CustomRange;
+        public float? Range;
     }
 
     readonly Dictionary<uint, Tracked> tracked = new();
-    readonly Dictionary<ulong, (NetworkConnectionToClient Connection, Entity Avatar)> players = new();
+    readonly Dictionary<ulong, NetworkConnectionToClient> players = new();
     readonly HashSet<NetworkIdentity> unsettledObjects = new();
     readonly HashSet<NetworkConnectionToClient> unsettledConnections = new();
     readonly HashSet<ulong> seen = new();
     readonly List<ulong> gone = new();
     readonly List<NetworkIdentity> identities = new();
     readonly List<Entity> entities = new();
-    readonly List<Vector3> places = new();
     readonly Results results = new(Report.UserIds);
-    World world;
-    Component<Vector3> position;
-    Archetype thing;
-    Interest interest;
+    SceneInterest scene;
     double nextUpdate;
 
     public override bool OnCheckObserver(NetworkIdentity identity, NetworkConnectionToClient connection)
     {
-        if (world != null) unsettledConnections.Add(connection);
+        if (scene != null) unsettledConnections.Add(connection);
         return IsWanted(identity, connection, IsNear(identity, connection));
     }
 
@@ -58,21 +55,22 @@ public sealed class AmbitInterestManagement : InterestManagementBase
 
     public override void OnSpawned(NetworkIdentity identity)
     {
-        if (world == null || !IsSpawned(identity) || tracked.ContainsKey(identity.netId)) return;
-        tracked[identity.netId] = new Tracked { Identity = identity, Entity = world.Spawn(thing, Vector3.zero, userId: identity.netId) };
+        if (scene == null || !IsSpawned(identity) || tracked.ContainsKey(identity.netId)) return;
+        identity.TryGetComponent(out DistanceInterestManagementCustomRange custom);
+        tracked[identity.netId] = new Tracked { Identity = identity, Entity = scene.Add(identity.netId), CustomRange = custom };
         unsettledObjects.Add(identity);
     }
 
     public override void OnDestroyed(NetworkIdentity identity)
     {
         unsettledObjects.Remove(identity);
-        if (tracked.Remove(identity.netId, out Tracked it)) world.Despawn(it.Entity);
+        if (tracked.Remove(identity.netId, out Tracked it)) scene.Remove(it.Entity);
     }
 
     public override void ResetState()
     {
-        world?.Dispose();
-        (world, nextUpdate) = (null, 0);
+        scene?.Dispose();
+        (scene, nextUpdate) = (null, 0);
         tracked.Clear();
         players.Clear();
         unsettledObjects.Clear();
@@ -86,75 +84,73 @@ public sealed class AmbitInterestManagement : InterestManagementBase
     {
         if (!NetworkServer.active || NetworkTime.localTime < nextUpdate) return;
         nextUpdate = NetworkTime.localTime + Interval;
-        if (world == null) CreateWorld();
+        if (scene == null) CreateScene();
         WriteObjects();
         FollowPlayers();
-        interest.SetRadius(Radius, Hysteresis);
-        interest.Resolve();
-        foreach (var (observer, (connection, _)) in players)
+        scene.Resolve(Radius, Hysteresis);
+        foreach (var (observer, connection) in players)
         {
             // Mirror empties the set of a connection that stops being ready, and without a player it asks nothing afterwards.
             if (unsettledConnections.Contains(connection) || !connection.owned.IsSubsetOf(connection.observing)) Settle(observer, connection);
-            foreach (EntityEvent left in interest.Left(observer)) Apply(left.UserId, connection, false);
-            foreach (EntityEvent entered in interest.Entered(observer)) Apply(entered.UserId, connection, true);
+            foreach (EntityEvent left in scene.Interest.Left(observer)) Apply(left.UserId, connection, false);
+            foreach (EntityEvent entered in scene.Interest.Entered(observer)) Apply(entered.UserId, connection, true);
         }
         unsettledConnections.Clear();
         SettleObjects();
     }
 
-    void CreateWorld()
+    void CreateScene()
     {
-        // Answers are right beyond the bounds too.
-        world = new World(new Grid((-1e6, -1e6, -1e6), (1e6, 1e6, 1e6)));
-        position = world.Component<Vector3>();
-        thing = world.Archetype("Object").WithPoint(position).Register();
-        interest = world.CreateInterest(new InterestOptions { Viewpointless = Viewpointless.None });
+        scene = new SceneInterest();
         foreach (NetworkIdentity identity in NetworkServer.spawned.Values) OnSpawned(identity);
     }
 
     void WriteObjects()
     {
-        entities.Clear();
-        places.Clear();
         foreach (Tracked it in tracked.Values)
         {
             NetworkIdentity identity = it.Identity;
             if (it.Visibility != identity.visibility || it.Owner != identity.connectionToClient) unsettledObjects.Add(identity);
             (it.Visibility, it.Owner) = (identity.visibility, identity.connectionToClient);
-            Vector3 place = identity.transform.position;
-            if (!float.IsFinite(place.x + place.y + place.z)) continue; // Ambit would refuse the whole batch.
-            entities.Add(it.Entity);
-            places.Add(place);
+            scene.Move(it.Entity, identity.transform.position);
+            WriteRange(it);
         }
-        world.Write(position, entities, places);
-        world.Commit();
+        scene.Commit();
+    }
+
+    void WriteRange(Tracked it)
+    {
+        float? range = RangeOf(it.CustomRange);
+        if (range == it.Range) return;
+        it.Range = range;
+        if (range == null) scene.Interest.Unset(it.Entity, EntitySettings.Range);
+        else scene.Interest.SetRanges(it.Entity, range.Value);
     }
 
     void FollowPlayers()
     {
         gone.Clear();
-        foreach (var (observer, (connection, _)) in players)
+        foreach (var (observer, connection) in players)
             if (!connection.isReady || NetworkServer.connections.GetValueOrDefault(connection.connectionId) != connection) gone.Add(observer);
-        interest.Forget(gone);
-        foreach (ulong observer in gone) players.Remove(observer);
+        foreach (ulong observer in gone)
+        {
+            scene.Forget(observer);
+            players.Remove(observer);
+        }
 
         foreach (NetworkConnectionToClient connection in NetworkServer.connections.Values)
         {
             if (!connection.isReady) continue;
             ulong observer = ObserverOf(connection);
             Entity avatar = connection.identity != null && tracked.TryGetValue(connection.identity.netId, out Tracked it) ? it.Entity : Entity.None;
-            if (players.TryGetValue(observer, out var player) && player.Avatar == avatar) continue;
-            players[observer] = (connection, avatar);
-            unsettledConnections.Add(connection);
-            interest.AddObservers(observer);
-            if (avatar == Entity.None) interest.RemoveViewpoints(observer);
-            else interest.Follow(observer, avatar);
+            players[observer] = connection;
+            if (scene.Follow(observer, avatar)) unsettledConnections.Add(connection);
         }
     }
 
     void Settle(ulong observer, NetworkConnectionToClient connection)
     {
-        interest.ListVisible(observer, results);
+        scene.Interest.ListVisible(observer, results);
         Remember(results.UserIds(0));
         foreach (var (netId, it) in tracked)
         {
@@ -174,11 +170,11 @@ public sealed class AmbitInterestManagement : InterestManagementBase
             entities.Add(it.Entity);
         }
         unsettledObjects.Clear();
-        interest.ListObservers(entities, results);
+        scene.Interest.ListObservers(entities, results);
         for (int i = 0; i < identities.Count; i++)
         {
             Remember(results.UserIds(i));
-            foreach (var (observer, (connection, _)) in players) Apply(identities[i], connection, seen.Contains(observer));
+            foreach (var (observer, connection) in players) Apply(identities[i], connection, seen.Contains(observer));
             if (NetworkServer.activeHost) HideFromHost(identities[i]);
         }
     }
@@ -219,8 +215,15 @@ public sealed class AmbitInterestManagement : InterestManagementBase
     // Mirror goes on with the spawn of an object that has destroyed itself in OnStartServer.
     static bool IsSpawned(NetworkIdentity identity) => NetworkServer.spawned.ContainsKey(identity.netId);
 
-    bool IsNear(NetworkIdentity identity, NetworkConnectionToClient connection) => connection.identity != null &&
-        Vector3.Distance(identity.transform.position, connection.identity.transform.position) <= Radius + (connection.observing.Contains(identity) ? Hysteresis : 0);
+    bool IsNear(NetworkIdentity identity, NetworkConnectionToClient connection)
+    {
+        if (connection.identity == null) return false;
+        identity.TryGetComponent(out DistanceInterestManagementCustomRange custom);
+        float reach = (RangeOf(custom) ?? Radius) + (connection.observing.Contains(identity) ? Hysteresis : 0);
+        return Vector3.Distance(identity.transform.position, connection.identity.transform.position) <= reach;
+    }
+
+    static float? RangeOf(DistanceInterestManagementCustomRange custom) => custom == null ? null : System.Math.Max(custom.visRange, 0);
 
     static ulong ObserverOf(NetworkConnectionToClient connection) => (uint)connection.connectionId;
 }

@@ -55,7 +55,9 @@ pub fn write(release: &Release) -> Result<()> {
     tree.add_sources("Runtime/Native/", "bindings/Ambit.Native".as_ref(), &["cs"])?;
     for (sample, folder) in [
         ("Samples~/Ambit/", "examples-csharp/unity"),
+        ("Samples~/Jobs/", "examples-csharp/jobs"),
         ("Samples~/Mirror/", "examples-csharp/mirror"),
+        ("Samples~/Netcode/", "examples-csharp/netcode"),
     ] {
         tree.add_sources(sample, folder.as_ref(), &["cs", "asmdef", "md"])?;
     }
@@ -180,6 +182,15 @@ mod tests {
             assert_eq!(is_aligned, platform.system == System::Android);
             assert_eq!(settings.contains("UNITY_6000_5_OR_NEWER"), platform.system == System::Web);
         }
+    }
+
+    #[test]
+    fn the_manual_asks_for_the_unity_that_the_package_does() {
+        let manifest = crate::shell::read("packaging/unity/package.json").unwrap();
+        let line = manifest.lines().find(|line| line.contains(r#""unity":"#)).unwrap();
+        let version = line.split('"').nth(3).unwrap();
+        let page = crate::shell::read("docs/install-unity.md").unwrap();
+        assert!(page.contains(&format!("Unity {version} or later")), "{version}");
     }
 
     #[test]
