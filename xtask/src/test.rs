@@ -32,6 +32,7 @@ pub fn run(args: &[String]) -> Result<()> {
 
     if let Some(dotnet) = Dotnet::find_or_skip("the C# tests and examples")? {
         csharp_tests(&dotnet, &library)?;
+        unity_tests(&library)?;
         csharp_examples(shell::root(), &dotnet, &library, &checksums)?;
     }
     Ok(())
@@ -41,6 +42,19 @@ pub fn csharp_tests(dotnet: &Dotnet, library: &Library) -> Result<()> {
     shell::step("C# tests");
     let project = shell::root().join("bindings/Ambit.Tests/Ambit.Tests.csproj");
     test_program(&mut dotnet.program(&project, library)?)
+}
+
+/// Runs the Unity package's sources and samples against stand-ins for Unity, and compiles them for
+/// a project that has no other package.
+fn unity_tests(library: &Library) -> Result<()> {
+    let Some(dotnet) = Dotnet::find_for_packing()? else {
+        return shell::skip("the Unity tests", "only .NET SDK 8 carries Unity's profile");
+    };
+    shell::step("Unity tests, against stand-ins");
+    let projects = ["tests/tests.csproj", "Bare/Bare.csproj"]
+        .map(|project| shell::root().join("packaging/proofs/unity").join(project));
+    dotnet.build_all(&projects)?;
+    test_program(&mut dotnet.built_program(&projects[0], library))
 }
 
 /// Runs each `tests/c/*.c`, with the path of the shared library as its argument.

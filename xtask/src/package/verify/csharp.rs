@@ -18,7 +18,8 @@ fn build(site: &Site, dotnet: &Dotnet, project: &str, command: &[&str]) -> Resul
     let (feed, kind) = (dist().display().to_string(), project.split('/').next().unwrap_or(project));
     let mut tree = Tree::default();
     tree.add("nuget.config", template("proofs/nuget.config", &[("FEED", &feed)])?);
-    tree.add_sources("", format!("packaging/proofs/{kind}").as_ref(), &["csproj", "cs"])?;
+    let proofs = format!("packaging/proofs/{kind}");
+    tree.add_sources("", proofs.as_ref(), &["csproj", "props", "cs"])?;
     for folder in ["examples-csharp/server", "examples-csharp/common"] {
         tree.add_sources("server/", folder.as_ref(), &["cs"])?;
     }
