@@ -7,6 +7,9 @@ unpack godot-template-release patchelf
 # A game looks for its data beside its own program, so it cannot be started through a loader.
 lib=$PWD/root/usr/lib/x86_64-linux-gnu
 loader=$lib/ld-linux-x86-64.so.2
-"$loader" --library-path "$lib" root/usr/bin/patchelf --output template \
-    --set-interpreter "$loader" --force-rpath --set-rpath "$lib:$lib/pulseaudio" root/usr/bin/godot-template-release
+patchelf() { "$loader" --library-path "$lib" root/usr/bin/patchelf "$@"; }
+patchelf --set-interpreter "$loader" --force-rpath --set-rpath "$lib:$lib/pulseaudio" \
+    --output template root/usr/bin/godot-template-release
+# This library would look for its private part in the system's folders.
+patchelf --remove-rpath "$lib/libpulse.so.0"
 ./template --headless --version

@@ -82,7 +82,7 @@ fn add_plugin(tree: &mut Tree, platform: &Platform, builds: &[Built]) {
         [] => return,
         [only] if system == System::MacOs && only[4..8] == MACH_ARM64 => (only.clone(), "ARM64"),
         [only] => (only.clone(), platform.cpu),
-        _ => (universal(&libraries), "AnyCPU"),
+        _ => (super::universal::join(&libraries), "AnyCPU"),
     };
     let name = if is_static { system.static_name() } else { system.plugin_name() };
     let path = format!("Plugins/{}/{name}", platform.folder);
@@ -118,22 +118,6 @@ fn importer(platform: &Platform, cpu: &str) -> String {
 /// The CPU type in the header of a Mach-O file for arm64.
 const MACH_ARM64: [u8; 4] = object::macho::CPU_TYPE_ARM64.to_le_bytes();
 
-/// Joins Mach-O files for different CPUs into one, as Apple's `lipo` does.
-fn universal(slices: &[&Vec<u8>]) -> Vec<u8> {
-    const PAGE_BITS: u32 = 14;
-    let mut header = vec![object::macho::FAT_MAGIC, slices.len() as u32];
-    let mut file = vec![0; 1 << PAGE_BITS];
-    for slice in slices {
-        let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| slice[at + byte]));
-        file.resize(file.len().next_multiple_of(1 << PAGE_BITS), 0);
-        header.extend([word(4), word(8), file.len() as u32, slice.len() as u32, PAGE_BITS]);
-        file.extend_from_slice(slice);
-    }
-    let header: Vec<_> = header.into_iter().flat_map(u32::to_be_bytes).collect();
-    file[..header.len()].copy_from_slice(&header);
-    file
-}
-
 fn add_metas(tree: &mut Tree) {
     let files = tree.0.keys().filter(|path| !path.ends_with(".meta"));
     let folders = files.clone().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
@@ -158,7 +142,6 @@ fn meta(path: &str, settings: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use object::read::macho::{FatArch, MachOFatFile32};
 
     use super::*;
 
@@ -191,15 +174,5 @@ mod tests {
         let version = line.split('"').nth(3).unwrap();
         let page = crate::shell::read("docs/install-unity.md").unwrap();
         assert!(page.contains(&format!("Unity {version} or later")), "{version}");
-    }
-
-    #[test]
-    fn a_universal_library_gives_back_each_slice_under_its_cpu() {
-        let cpus = [object::macho::CPU_TYPE_X86_64, object::macho::CPU_TYPE_ARM64];
-        let slices = cpus.map(|cpu| [0xfeedfacf, cpu, 0, 6].map(u32::to_le_bytes).concat());
-        let file = universal(&slices.each_ref());
-        let parsed = MachOFatFile32::parse(&*file).unwrap();
-        let found: Vec<_> = parsed.arches().iter().map(|a| (a.cputype(), a.data(&*file))).collect();
-        assert_eq!(found, [(cpus[0], Ok(&*slices[0])), (cpus[1], Ok(&*slices[1]))]);
     }
 }

@@ -13,6 +13,15 @@ pub struct Project {
     pub folder: PathBuf,
 }
 
+fn is_fault(line: &str) -> bool {
+    // Some tests provoke Ambit's own errors.
+    let is_ambits = line.contains("ERROR: Ambit: ");
+    // A release template logs these when any game replaces its multiplayer peer after an RPC, with or without Ambit.
+    let is_godots =
+        line.contains("'tree_exited'") && line.contains("callable") && line.contains("''");
+    line.contains("ERROR: ") && !is_ambits && !is_godots
+}
+
 impl Project {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.at_home(&self.godot);
@@ -32,12 +41,11 @@ impl Project {
         command
     }
 
-    /// Godot ends with 0 after most errors, so its log counts too. Ambit's own entries are what some tests provoke.
+    /// Godot ends with 0 after most errors, so its log counts too.
     pub fn output(&self, command: &mut Command) -> Result<String> {
         let output = command.env_remove("LD_LIBRARY_PATH").output()?;
         let [log, text] =
             [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
-        let is_fault = |line: &str| line.contains("ERROR: ") && !line.contains("ERROR: Ambit: ");
         ensure!(
             output.status.success() && !log.lines().any(is_fault),
             "Godot failed ({}):\n{log}{text}",
