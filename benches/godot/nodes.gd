@@ -18,7 +18,8 @@ const RADIUS: float = 13.0
 const NODES_FOR_A_TRIGGER: int = 100
 const CLIENTS: int = 4
 const ROUNDS: int = 5
-const WARM_UP: int = 10
+# Long enough for tracked nodes at rest to fall asleep.
+const WARM_UP: int = 62
 const FRAMES: int = 30
 
 var tree: SceneTree = Engine.get_main_loop()

@@ -14,6 +14,8 @@ mod first_import;
 mod fog;
 mod interest;
 mod lists;
+mod node_calls;
+mod node_reader;
 mod observers;
 mod options;
 mod queries;
