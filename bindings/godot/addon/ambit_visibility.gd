@@ -11,10 +11,13 @@ extends Node
 ## that a client has authority over, as for its input, sends to the server alone.
 
 # The names have a prefix because a game's global class would win over a constant of its name.
+const AmbitArrivals: GDScript = preload("internal/arrivals.gd")
 const AmbitAudiences: GDScript = preload("internal/audiences.gd")
+const AmbitGuards: GDScript = preload("internal/guards.gd")
 const AmbitNetwork := preload("internal/network.gd")
 const AmbitRules: GDScript = preload("internal/rules.gd")
-const AmbitSynchronizers: GDScript = preload("internal/synchronizers.gd")
+const AmbitSignals := preload("internal/signals.gd")
+const AmbitSynchronizers := preload("internal/synchronizers.gd")
 const AmbitViews: GDScript = preload("internal/views.gd")
 
 const SERVER: int = AmbitNetwork.SERVER
@@ -42,7 +45,9 @@ var interest: AmbitInterest
 
 # The other peers, as of the last update.
 var _peers: PackedInt32Array = []
+var _arrivals: AmbitArrivals = AmbitArrivals.new()
 var _synchronizers: AmbitSynchronizers
+var _guards: AmbitGuards
 var _audiences: AmbitAudiences
 var _views: AmbitViews
 var _rules: AmbitRules
@@ -65,6 +70,8 @@ func _enter_tree() -> void:
 		_create_interest()
 	get_tree().node_added.connect(_on_node_added)
 	get_tree().node_removed.connect(_on_node_removed)
+	get_tree().process_frame.connect(_watch_arrivals)
+	get_tree().physics_frame.connect(_watch_arrivals)
 	multiplayer.peer_disconnected.connect(_on_peer_disconnected)
 	tracker.tracked.connect(_on_tracked)
 	tracker.updated.connect(_on_updated)
@@ -80,6 +87,9 @@ func _exit_tree() -> void:
 		return
 	get_tree().node_added.disconnect(_on_node_added)
 	get_tree().node_removed.disconnect(_on_node_removed)
+	get_tree().process_frame.disconnect(_watch_arrivals)
+	get_tree().physics_frame.disconnect(_watch_arrivals)
+	_arrivals.watch(null)
 	multiplayer.peer_disconnected.disconnect(_on_peer_disconnected)
 	if is_instance_valid(tracker):
 		tracker.tracked.disconnect(_on_tracked)
@@ -114,31 +124,32 @@ func _create_interest() -> void:
 		{radius = radius, hysteresis = hysteresis, sight = true}
 	)
 	_synchronizers = AmbitSynchronizers.new(tracker)
+	_guards = AmbitGuards.new(_synchronizers)
+	_arrivals.admitting.connect(_follow_handovers)
 	_audiences = AmbitAudiences.new(tracker, _synchronizers)
 	_rules = AmbitRules.new(tracker, interest)
 	_views = AmbitViews.new(tracker, interest)
-	_views.authority_changed.connect(_take_over)
 
 
 func _on_node_added(node: Node) -> void:
 	if node is Node3D or node is Node2D:
-		if node.is_node_ready():
-			_take_over(node)
-		else:
-			_connect_first(node.ready, _take_over.bind(node))
+		_take_over_when_ready(node)
 	elif node.multiplayer != multiplayer:
 		return
 	elif node is MultiplayerSpawner:
 		_synchronizers.add(node)
 	elif node is MultiplayerSynchronizer:
 		_synchronizers.add(node)
-		var tracked: Node = _synchronizers.tracked_node_of(node as MultiplayerSynchronizer)
+		var root: Node = AmbitSynchronizers.root_of(node as MultiplayerSynchronizer)
+		var tracked: Node = _synchronizers.tracked_node_at(root)
 		if tracked:
 			_audiences.manage(tracked)
 	elif node is AmbitObserver:
 		_views.add(node as AmbitObserver)
 	elif node is AmbitEntity:
 		_rules.add(node as AmbitEntity)
+	elif _synchronizers.tracked_node_at(node.get_parent()):
+		_take_over_when_ready(node)
 
 
 func _on_node_removed(node: Node) -> void:
@@ -153,16 +164,62 @@ func _on_node_removed(node: Node) -> void:
 
 
 # A spawner sends a node once it is ready, which is sooner than the tracker finds it.
+func _take_over_when_ready(node: Node) -> void:
+	if node.is_node_ready():
+		_take_over(node)
+	else:
+		AmbitSignals.connect_first(node.ready, _take_over.bind(node), CONNECT_ONE_SHOT)
+
+
+# It takes a tracked node, or a part that has been spawned inside one.
 func _take_over(node: Node) -> void:
-	if not is_inside_tree() or not node.is_in_group(tracker.group):
+	if not is_inside_tree():
 		return
-	if node.multiplayer != multiplayer:
+	var tracked: Node = _synchronizers.tracked_node_at(node)
+	if not tracked or node.multiplayer != multiplayer:
 		return
-	_synchronizers.guard(node)
-	_audiences.manage(node)
+	if node == tracked or _synchronizers.is_spawned(node):
+		_hide(node, tracked)
+
+
+func _hide(node: Node, tracked: Node) -> void:
+	if _guards.is_needed(node):
+		_guards.add(node)
+	_audiences.manage(tracked)
 	# A node that has changed its parent is spawned anew on the clients.
 	if AmbitNetwork.is_server(multiplayer):
-		_audiences.resend(node)
+		_audiences.resend(tracked)
+
+
+func _watch_arrivals() -> void:
+	_arrivals.watch(multiplayer)
+
+
+# Godot sends a new peer every spawned node that has no synchronizer of the server's. So this runs
+# just before it admits one, as well as in each update.
+func _follow_handovers() -> void:
+	for node: Node in _synchronizers.take_changed():
+		var tracked: Node = _synchronizers.tracked_node_at(node)
+		if not tracked or not node.is_inside_tree():
+			continue
+		_hide(node, tracked)
+		if AmbitNetwork.is_server(multiplayer):
+			_guards.settle(node)
+			for peer: int in _audiences.audience_of(tracked):
+				_send_late_guards(tracked, peer)
+
+
+# Godot looks for a late guard by its path, on a client that may not have made one.
+func _send_late_guards(tracked: Node, peer: int) -> void:
+	for node: Node in _guards.guarded_late(tracked):
+		if peer in multiplayer.get_peers():
+			_receive_guard.rpc_id(peer, get_path_to(node))
+
+
+@rpc("any_peer", "reliable")
+func _receive_guard(path: NodePath) -> void:
+	if multiplayer.get_remote_sender_id() == SERVER and has_node(path):
+		_guards.add(get_node(path))
 
 
 func _on_tracked(node: Node, _entity: int) -> void:
@@ -171,7 +228,7 @@ func _on_tracked(node: Node, _entity: int) -> void:
 	var is_late: bool = not node.has_meta(AmbitSynchronizers.MANAGED)
 	_rules.on_tracked(node)
 	_audiences.manage(node)
-	if _synchronizers.needs_guard(node):
+	if _guards.is_needed(node):
 		push_error("Ambit: %s has no synchronizer of the server's, so all see it" % node.get_path())
 	elif is_late and _has_clients() and _synchronizers.is_spawned(node):
 		var fault: String = "Ambit: %s was sent to every peer; add it to the group before it is ready"
@@ -185,7 +242,7 @@ func _on_peer_disconnected(peer: int) -> void:
 
 func _on_updated() -> void:
 	_rules.update()
-	_views.poll_authorities()
+	_follow_handovers()
 	var peers: PackedInt32Array = []
 	if multiplayer.has_multiplayer_peer():
 		if not AmbitNetwork.is_online(multiplayer):
@@ -209,6 +266,7 @@ func _resolve() -> void:
 			_audiences.change(node, peer, false)
 		for node: Node in tracker.nodes_of(interest.get_entered(peer).user_ids):
 			_audiences.change(node, peer, true)
+			_send_late_guards(node, peer)
 
 
 func _send_audiences() -> void:
@@ -233,14 +291,3 @@ func _receive_audiences(audiences: Dictionary) -> void:
 
 func _has_clients() -> bool:
 	return AmbitNetwork.is_server(multiplayer) and not multiplayer.get_peers().is_empty()
-
-
-# Handlers run in the order of connection, and a spawner may have connected already.
-static func _connect_first(event: Signal, handler: Callable) -> void:
-	if event.is_connected(handler):
-		return
-	var earlier: Array = event.get_connections()
-	event.connect(handler, CONNECT_ONE_SHOT)
-	for connection: Dictionary in earlier:
-		event.disconnect(connection["callable"])
-		event.connect(connection["callable"], connection["flags"])

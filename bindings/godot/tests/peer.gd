@@ -86,6 +86,12 @@ func make(about: Dictionary) -> Node:
 		for property: String in about["entity"]:
 			entity.set(property, about["entity"][property])
 		thing.add_child(entity)
+	if about.has("has_spawner"):
+		var inner: MultiplayerSpawner = MultiplayerSpawner.new()
+		inner.name = "Spawner"
+		inner.spawn_path = ^".."
+		inner.spawn_function = make
+		thing.add_child(inner)
 	made.append(about["name"])
 	return thing
 

@@ -13,9 +13,11 @@ const SUITES: Array[String] = [
 	"slips",
 	"defaults",
 	"nodes",
+	"sleep",
 	"multiplayer",
 	"visibility",
 	"observers",
+	"handovers",
 	"triggers",
 	"warnings",
 ]

@@ -20,14 +20,19 @@ func _init(tracker: AmbitTracker, synchronizers: AmbitSynchronizers) -> void:
 	_synchronizers = synchronizers
 
 
+func audience_of(node: Node) -> Array:
+	return _audiences.get(node.get_instance_id(), [])
+
+
 ## Hides a node from all but the server and its audience.
 func manage(node: Node) -> void:
 	node.set_meta(AmbitSynchronizers.MANAGED, true)
 	for synchronizer: MultiplayerSynchronizer in _synchronizers.managed_of(node):
 		synchronizer.set_meta(AmbitSynchronizers.MANAGED, true)
+		_synchronizers.watch(synchronizer)
 		synchronizer.public_visibility = false
 		synchronizer.set_visibility_for(AmbitNetwork.SERVER, true)
-		for peer: int in _audience_of(node):
+		for peer: int in audience_of(node):
 			_set_visibility(synchronizer, peer, true)
 
 
@@ -51,7 +56,7 @@ func take_messages(origin: Node) -> Dictionary:
 	for node: Node in _tracker.nodes_of(_unsent.keys()):
 		if not node.is_inside_tree() or _synchronizers.managed_of(node).is_empty():
 			continue
-		var audience: Array = _audience_of(node)
+		var audience: Array = audience_of(node)
 		for peer: int in audience + _unsent[node.get_instance_id()]:
 			var message: Dictionary = messages.get_or_add(peer, {})
 			message[origin.get_path_to(node)] = PackedInt32Array(
@@ -63,7 +68,7 @@ func take_messages(origin: Node) -> Dictionary:
 
 ## On a client, takes a node's audience from the server.
 func replace(node: Node, audience: PackedInt32Array) -> void:
-	for peer: int in _audience_of(node).duplicate():
+	for peer: int in audience_of(node).duplicate():
 		if peer not in audience:
 			_show(node, peer, false)
 	_audiences[node.get_instance_id()] = Array(audience)
@@ -72,7 +77,7 @@ func replace(node: Node, audience: PackedInt32Array) -> void:
 
 func forget_peer(peer: int) -> void:
 	for node: Node in _tracker.nodes_of(_audiences.keys()):
-		if peer not in _audience_of(node):
+		if peer not in audience_of(node):
 			continue
 		# Godot has dropped the peer, and would log an error if it heard of the change.
 		var synchronizers: Array[MultiplayerSynchronizer] = _synchronizers.managed_of(node)
@@ -106,10 +111,6 @@ func _show(node: Node, peer: int, is_seen: bool) -> void:
 		_audiences.erase(node.get_instance_id())
 	for synchronizer: MultiplayerSynchronizer in synchronizers:
 		_set_visibility(synchronizer, peer, is_seen)
-
-
-func _audience_of(node: Node) -> Array:
-	return _audiences.get(node.get_instance_id(), [])
 
 
 # A synchronizer that another peer has authority over sends nothing from here. It only gates RPCs.

@@ -1,15 +1,11 @@
 extends RefCounted
 ## Where each peer looks from, how far and for which teams, by its avatar and its observers.
 
-## An observer's peer has changed, and with it perhaps the authority over all of this node.
-signal authority_changed(node: Node)
-
 const MAX_VIEWPOINTS: int = 64
 
 var _tracker: AmbitTracker
 var _interest: AmbitInterest
-# By observer: its peer, as of the last update.
-var _observers: Dictionary = {}
+var _observers: Array[AmbitObserver] = []
 # By peer: the instance id of its avatar, and the view that the interest has.
 var _avatars: Dictionary = {}
 var _views: Dictionary = {}
@@ -32,7 +28,8 @@ func _init(tracker: AmbitTracker, interest: AmbitInterest) -> void:
 
 
 func add(observer: AmbitObserver) -> void:
-	_observers[observer] = observer.get_multiplayer_authority()
+	if observer not in _observers:
+		_observers.append(observer)
 
 
 func remove(observer: AmbitObserver) -> void:
@@ -54,15 +51,6 @@ func forget(peer: int) -> void:
 	_views.erase(peer)
 
 
-## Godot has no signal for a change of authority.
-func poll_authorities() -> void:
-	for observer: AmbitObserver in _observers:
-		var peer: int = observer.get_multiplayer_authority()
-		if peer != _observers[observer]:
-			_observers[observer] = peer
-			authority_changed.emit(observer.get_parent())
-
-
 func update(peers: PackedInt32Array, default_radius: float) -> void:
 	var views: Dictionary = {}
 	for peer: int in peers:
@@ -72,7 +60,7 @@ func update(peers: PackedInt32Array, default_radius: float) -> void:
 			view.look_from(_tracker.entity_of(avatar))
 		views[peer] = view
 	for observer: AmbitObserver in _observers:
-		var view: AmbitView = views.get(_observers[observer])
+		var view: AmbitView = views.get(observer.get_multiplayer_authority())
 		var entity: int = _tracker.entity_of(observer.get_parent())
 		if view and entity != 0:
 			view.look_from(entity)
