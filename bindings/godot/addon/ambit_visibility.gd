@@ -180,6 +180,10 @@ func _take_over(node: Node) -> void:
 		return
 	if node == tracked or _synchronizers.is_spawned(node):
 		_hide(node, tracked)
+	# A node may have spawned parts before it joined the group.
+	if node == tracked:
+		for part: Node in _synchronizers.spawned_inside(node):
+			_take_over(part)
 
 
 func _hide(node: Node, tracked: Node) -> void:

@@ -18,6 +18,9 @@ class Thing:
 	var group_when_ready: StringName
 
 	func _ready() -> void:
+		if has_node("Spawner") and multiplayer.is_server():
+			var inner: MultiplayerSpawner = get_node("Spawner")
+			inner.spawn({name = "Coin", joins = "never", synchronizers = {}})
 		if group_when_ready:
 			add_to_group(group_when_ready)
 
@@ -56,6 +59,7 @@ func _init(title: String, server: ENetMultiplayerPeer = null) -> void:
 
 ## `synchronizers` has the authority over each property. `part` is the same for a child.
 ## `observer` is the peer of an observer, and `entity` has the properties of an AmbitEntity.
+## With `has_spawner`, the thing has a spawner inside it, and a coin from that.
 func make(about: Dictionary) -> Node:
 	var thing: Thing = Thing.new()
 	thing.name = about["name"]

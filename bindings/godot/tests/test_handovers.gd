@@ -88,13 +88,13 @@ func test_a_private_synchronizer_stays_private_when_the_public_one_is_handed_ove
 
 func test_what_is_spawned_inside_a_tracked_node_goes_only_where_that_does() -> void:
 	await start()
-	var bag: Node = server.spawner.spawn({name = "Bag", has_spawner = true})
+	var bag: Node = server.spawner.spawn({name = "Bag", joins = "when ready", has_spawner = true})
 	await settle()
 	var spawner: MultiplayerSpawner = bag.get_node("Spawner")
-	spawner.spawn({name = "Coin", joins = "never", synchronizers = {}})
+	spawner.spawn({name = "Key", joins = "never", synchronizers = {}})
 	var gem: Node = spawner.spawn({name = "Gem", joins = "never"})
 	await settle()
-	equal([bob.made.slice(-3), cyd.made], [["Bag", "Coin", "Gem"], ["Door", "Cyd"]])
+	equal([bob.made.slice(-4), cyd.made], [["Bag", "Coin", "Key", "Gem"], ["Door", "Cyd"]])
 	gem.set_multiplayer_authority(ann.id)
 	var dan: Peer = Peer.new("DansPeer", server.connection)
 	await settle()
@@ -102,7 +102,7 @@ func test_what_is_spawned_inside_a_tracked_node_goes_only_where_that_does() -> v
 	server.find("Bob").position.x = 500
 	server.find("Cyd").position.x = 5
 	await settle()
-	equal([bob.find("Coin") == null, cyd.made.slice(-3)], [true, ["Bag", "Coin", "Gem"]])
+	equal([bob.find("Coin") == null, cyd.made.slice(-4)], [true, ["Bag", "Coin", "Key", "Gem"]])
 	dan.free()
 	stop()
 

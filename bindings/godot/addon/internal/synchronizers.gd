@@ -97,6 +97,15 @@ func is_spawned(node: Node) -> bool:
 	return false
 
 
+func spawned_inside(node: Node) -> Array[Node]:
+	var parts: Array[Node] = []
+	for spawner: MultiplayerSpawner in node.find_children("", "MultiplayerSpawner", true, false):
+		var parent: Node = spawner.get_node_or_null(spawner.spawn_path)
+		if parent and (parent == node or node.is_ancestor_of(parent)):
+			parts.append_array(parent.get_children())
+	return parts.filter(func(it: Node) -> bool: return it.is_node_ready() and is_spawned(it))
+
+
 # Those of the node itself, and then those of its parts that are not tracked, outermost first.
 func _all_of(node: Node) -> Array[MultiplayerSynchronizer]:
 	var own: Array[MultiplayerSynchronizer] = []
