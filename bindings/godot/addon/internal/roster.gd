@@ -126,6 +126,8 @@ func _review_group() -> void:
 func _review(id: int) -> void:
 	var node: Node = instance_from_id(id)
 	var entity: int = _entities.get(id, 0)
+	if _probes.has(id):
+		_release(id)
 	if node and node.is_in_group(_group) and node.is_inside_tree():
 		if _has_a_place(node) and entity == 0 and not _is_for_another(node):
 			entity = world.spawn(_archetype, 1, {}, {user_ids = id})[0]
@@ -133,29 +135,28 @@ func _review(id: int) -> void:
 		_entities[id] = entity
 		_reader.add(node, entity)
 	elif _entities.erase(id):
-		_release(id)
+		_reader.remove(id)
 		if entity != 0:
 			world.despawn(entity)
 
 
 func _watch(id: int) -> void:
-	if not is_instance_valid(_probes.get(id)):
-		var node: Node = instance_from_id(id)
-		var child: Node = Node3D.new() if node is Node3D else Node2D.new()
-		child.set_script(AmbitProbe)
-		child.connect(&"moved", _mark.bind(id))
-		node.add_child(child, false, Node.INTERNAL_MODE_BACK)
-		_probes[id] = child
-	var probe: AmbitProbe = _probes[id]
-	probe.arm()
+	var node: Node = instance_from_id(id)
+	# A handler of an earlier probe's arrival may have freed it.
+	if not node:
+		return
+	var probe: Node = Node3D.new() if node is Node3D else Node2D.new()
+	probe.set_script(AmbitProbe)
+	probe.connect(&"moved", _mark.bind(id))
+	_probes[id] = probe
+	node.add_child(probe, false, Node.INTERNAL_MODE_BACK)
 
 
 func _release(id: int) -> void:
 	_reader.remove(id)
 	if is_instance_valid(_probes.get(id)):
 		var probe: AmbitProbe = _probes[id]
-		probe.disarm()
-		probe.queue_free()
+		probe.retire()
 	_probes.erase(id)
 
 
