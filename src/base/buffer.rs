@@ -38,6 +38,7 @@ impl<T> Buffer<T> {
     }
 
     #[cold]
+    #[inline(never)]
     fn grow(&mut self, more: usize) -> Fallible {
         let needed = self.0.len().checked_add(more).ok_or(OutOfMemory)?;
         let wanted = next_capacity(self.memory(), size_of::<T>(), self.0.capacity(), needed);
@@ -119,10 +120,21 @@ impl<T> Buffer<T> {
     /// Lengthens the buffer to at least `len`.
     #[inline]
     pub fn cover(&mut self, len: usize, fill: impl FnMut() -> T) -> Fallible {
-        if len > self.0.len() {
-            self.reserve(len - self.0.len())?;
-            self.0.resize_with(len, fill);
+        if len > self.0.len() { self.lengthen(len, fill) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn lengthen(&mut self, len: usize, mut fill: impl FnMut() -> T) -> Fallible {
+        let more = len - self.0.len();
+        self.reserve(more)?;
+        for place in &mut self.0.spare_capacity_mut()[..more] {
+            place.write(fill());
         }
+        // SAFETY: so many more have just been written.
+        #[allow(unsafe_code)]
+        unsafe {
+            self.0.set_len(len)
+        };
         Ok(())
     }
 
@@ -184,6 +196,7 @@ impl<T> Buffer<T> {
 
     /// Gives back its room past its elements and past `room`, unless that is no more than growing leaves.
     #[allow(unsafe_code)]
+    #[inline(never)]
     pub fn shrink_to(&mut self, room: usize) {
         let room = room.max(self.len());
         if room == 0 {
@@ -331,7 +344,7 @@ impl<T: Mirror> Mirror for Buffer<T> {
         Self::new(self.memory())
     }
 
-    #[inline]
+    #[inline(never)]
     fn copy_from(&mut self, source: &Self) -> Fallible {
         T::copy_all(self, source)
     }

@@ -133,6 +133,7 @@ impl<T: Flat> Mirror for Tracked<T> {
         Self::new(self.items.memory())
     }
 
+    #[inline(never)]
     fn copy_from(&mut self, source: &Self) -> Fallible {
         self.reserve(source.len().saturating_sub(self.len()))?;
         let (first, fresh) = (self.items.as_raw(), self.items.memory().fresh_edition());
@@ -154,6 +155,7 @@ impl<T: Flat> Mirror for Tracked<T> {
         Ok(())
     }
 
+    #[inline(never)]
     fn shrink(&mut self) {
         self.editions.truncate(self.len().div_ceil(Self::STRETCH));
         self.editions.shrink_to(0);

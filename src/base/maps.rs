@@ -35,12 +35,12 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
         self.table.allocation_size()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn get(&self, key: K) -> Option<V> {
         self.table.get(&key).copied()
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
         self.table.get_mut(&key)
     }
@@ -53,6 +53,7 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
         self.make_room(more)
     }
 
+    #[inline(never)]
     fn make_room(&mut self, more: usize) -> Fallible {
         self.table.try_reserve(more).map_err(|_| OutOfMemory)?;
         self.room = self.room.max(self.table.capacity());
@@ -60,6 +61,7 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
     }
 
     /// Cannot fail for a key that is present, or for which there is reserved room.
+    #[inline(never)]
     pub fn insert(&mut self, key: K, value: V) -> Fallible {
         if let Some(present) = self.table.get_mut(&key) {
             *present = value;
@@ -70,6 +72,7 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn remove(&mut self, key: K) -> Option<V> {
         self.has_removed = true;
         self.table.remove(&key)
@@ -207,12 +210,12 @@ impl<K: Hash + Eq + Copy, V: Copy> Mirror for Map<K, V> {
 
     /// Cloning allocates, with no way to fail, unless the tables are of one size. A table that is too large
     /// is kept, so that copying back and forth does not allocate either.
-    #[inline]
+    #[inline(never)]
     fn copy_from(&mut self, source: &Self) -> Fallible {
         if source.len() == 0 || self.bytes() > source.bytes() {
             self.table.clear();
             self.make_room(source.len())?;
-            source.table.iter().for_each(|(&key, &value)| _ = self.table.insert(key, value));
+            source.table.iter().for_each(|(&key, &value)| _ = self.insert(key, value));
             return Ok(());
         }
         if self.bytes() < source.bytes() {
@@ -226,11 +229,12 @@ impl<K: Hash + Eq + Copy, V: Copy> Mirror for Map<K, V> {
         Ok(())
     }
 
+    #[inline(never)]
     fn shrink(&mut self) {
         let mut smaller = self.blank();
         let is_sparse = self.bytes() > 8 * self.len() * (size_of::<(K, V)>() + 1);
         if is_sparse && smaller.reserve(self.len()).is_ok() {
-            self.table.iter().for_each(|(&key, &value)| _ = smaller.table.insert(key, value));
+            self.table.iter().for_each(|(&key, &value)| _ = smaller.insert(key, value));
             *self = smaller;
         }
     }

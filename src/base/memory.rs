@@ -218,16 +218,19 @@ impl Drop for Pledge {
 
 // SAFETY: every block comes from the global allocator and goes back to it.
 unsafe impl Allocator for Memory {
+    #[inline(never)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
         self.charge(layout.size(), || Global.allocate(layout))
     }
 
+    #[inline(never)]
     unsafe fn deallocate(&self, block: NonNull<u8>, layout: Layout) {
         self.refund(layout.size());
         // SAFETY: the caller's contract is that of the global allocator.
         unsafe { Global.deallocate(block, layout) }
     }
 
+    #[inline(never)]
     unsafe fn grow(
         &self,
         block: NonNull<u8>,
@@ -238,6 +241,7 @@ unsafe impl Allocator for Memory {
         self.charge(new.size() - old.size(), || unsafe { Global.grow(block, old, new) })
     }
 
+    #[inline(never)]
     unsafe fn shrink(
         &self,
         block: NonNull<u8>,

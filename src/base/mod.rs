@@ -17,6 +17,7 @@ pub mod mirror;
 pub mod prefetch;
 pub mod ring;
 mod shared;
+pub mod sorting;
 pub mod sparse;
 pub mod stamps;
 mod system;

@@ -5,6 +5,7 @@ use glam::{DVec3, Vec3A};
 use super::error::{Error, Result};
 use super::host::Output;
 use super::memory::{Buffer, Memory};
+use super::sorting::SmallSort;
 
 // Components and handles are copied as they lie in memory.
 const _: () = assert!(cfg!(target_endian = "little"));
@@ -177,7 +178,7 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         let mut all = self.memory.buffer();
         all.extend(items)?;
-        all.sort_unstable_by_key(key);
+        all.sort_small_by_key(key);
         self.list(all.iter().copied());
         Ok(())
     }

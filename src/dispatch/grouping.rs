@@ -9,6 +9,7 @@ use super::{Schedule, Tiers};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result, ensure};
 use crate::base::id::Registry;
+use crate::base::sorting::SmallSort;
 use crate::geometry::Solid;
 use crate::geometry::split::morton;
 use crate::index::Index;
@@ -173,7 +174,7 @@ impl Tiers {
                 (realm, morton(key.coordinates.into()), cell.entities)
             }),
         )?;
-        cells.sort_unstable();
+        cells.sort_small();
         let mut occupied = 0;
         for own in cells.chunk_by(|a, b| a.0 == b.0) {
             let tiles =

@@ -6,6 +6,7 @@ use super::cells::{Cell, UNCLAIMED};
 use crate::base::error::{At, Error, Result, length, within};
 use crate::base::host::Input;
 use crate::base::limits::{self, TIERS};
+use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Writer, sound};
 
 pub const NEVER: u32 = u32::MAX;
@@ -61,7 +62,7 @@ impl Ladder {
             Ok((tier as u8, length(At::element("desc.distances", tier), distance)?))
         };
         let mut rungs: ArrayVec<_, _> = distances.map(rung).collect::<Result<_>>()?;
-        rungs.sort_unstable_by_key(|&(tier, _)| (spec.periods.get(tier.into()), tier));
+        rungs.sort_small_by_key(|&(tier, _)| (spec.periods.get(tier.into()), tier));
         let hysteresis = length("desc.hysteresis", spec.hysteresis)?;
         Ok(Self {
             periods: spec.periods.iter().collect(),

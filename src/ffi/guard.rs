@@ -116,6 +116,9 @@ fn say(message: Output<u8>, call: &str, what: &dyn Display) {
     text.finish();
 }
 
+/// What comes of a call.
+type Outcome = Result<Option<Warning>>;
+
 /// Runs a call, and turns what comes of it into a status and a message.
 #[inline(always)]
 fn conclude<S: Success>(
@@ -162,7 +165,7 @@ pub(super) fn worldless(
     conclude(&boundary, call, message, || work(&boundary))
 }
 
-/// Runs a call that has taken its pointer's flag.
+/// Takes a pointer's flag, and runs a call.
 #[inline(always)]
 unsafe fn enter<S: Success>(
     endpoint: *mut ambit_world,
@@ -191,7 +194,18 @@ unsafe fn enter<S: Success>(
 pub(super) unsafe fn shared<S: Success>(
     endpoint: *mut ambit_world,
     call: &str,
-    work: impl FnOnce(&World, &mut Stage) -> Result<S>,
+    mut work: impl FnMut(&World, &mut Stage) -> Result<S>,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { run_shared(endpoint, call, &mut |world, stage| work(world, stage).map(S::warning)) }
+}
+
+/// All shared calls have this one copy.
+#[inline(never)]
+unsafe fn run_shared(
+    endpoint: *mut ambit_world,
+    call: &str,
+    work: &mut dyn FnMut(&World, &mut Stage) -> Outcome,
 ) -> i32 {
     // SAFETY: no exclusive call is running or can begin, and this stage is this call's alone.
     unsafe {
@@ -242,7 +256,18 @@ impl Drop for Alone<'_> {
 pub(super) unsafe fn exclusive<S: Success>(
     endpoint: *mut ambit_world,
     call: &str,
-    work: impl FnOnce(&mut World, usize) -> Result<S>,
+    mut work: impl FnMut(&mut World, usize) -> Result<S>,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { run_exclusive(endpoint, call, &mut |world, stage| work(world, stage).map(S::warning)) }
+}
+
+/// All exclusive calls have this one copy.
+#[inline(never)]
+unsafe fn run_exclusive(
+    endpoint: *mut ambit_world,
+    call: &str,
+    work: &mut dyn FnMut(&mut World, usize) -> Outcome,
 ) -> i32 {
     // SAFETY: no other call is running or can begin.
     unsafe {
@@ -371,7 +396,7 @@ mod tests {
     use super::*;
     use crate::ffi::*;
 
-    fn after_a_panic(workers: u32, work: impl FnOnce(&mut World)) -> String {
+    fn after_a_panic(workers: u32, work: impl Fn(&mut World)) -> String {
         let mut world = null_mut();
         // SAFETY: the pointers are valid, and the world is used by this thread alone.
         unsafe {

@@ -33,7 +33,7 @@ unsafe fn on_observers(
     world: *mut ambit_world,
     call: &'static str,
     interest: ambit_interest,
-    change: impl FnOnce(&mut Interest, Space, &Schema) -> Result<()>,
+    change: impl Fn(&mut Interest, Space, &Schema) -> Result<()>,
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {

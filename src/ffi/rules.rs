@@ -22,7 +22,7 @@ unsafe fn set<'a>(
     entities: *const ambit_entity,
     count: u32,
     skipped: *mut u8,
-    setting: impl FnOnce(usize) -> Result<EntitySetting<'a>>,
+    setting: impl Fn(usize) -> Result<EntitySetting<'a>>,
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {

@@ -65,11 +65,11 @@ impl Form for Double {
     }
 }
 
-/// Evaluates an expression with the form of a kind. The kinds in `double` share one copy of it. Given the
-/// type of the instruction set, all kinds share one on x86-64 without AVX2, which is rare and has the longest code.
+/// Evaluates an expression with the form of a kind. The kinds in `double` share one copy of it. Given an
+/// instruction set that is rare, all kinds share one.
 macro_rules! with_form {
     ($simd:ident: $kind:expr, |$form:ident| $body:expr) => {
-        if const { cfg!(target_arch = "x86_64") && size_of::<$simd::f32s>() == 16 } {
+        if const { $crate::geometry::is_rare::<$simd>() } {
             with_form!(@ $form, $kind, $body)
         } else {
             with_form!($kind, |$form| $body)

@@ -7,19 +7,29 @@ pub const POINT: u8 = 0;
 pub const SPHERE: u8 = 1;
 pub const BOX: u8 = 2;
 
-/// Calls a function that is generic over the instruction set, the precision and the shape.
+/// Calls a method that is generic over the instruction set `S`, the precision and the shape. Its first argument is
+/// an `S`. Only the common cases are inlined.
 macro_rules! by_kind {
-    ($kind:expr, $this:ident.$function:ident($($argument:expr),*)) => {
-        match $kind {
-            Kind::Point32 => $this.$function::<S, f32, POINT>($($argument),*),
-            Kind::Sphere32 => $this.$function::<S, f32, SPHERE>($($argument),*),
-            Kind::Box32 => $this.$function::<S, f32, BOX>($($argument),*),
-            Kind::Point64 => $this.$function::<S, f64, POINT>($($argument),*),
-            Kind::Sphere64 => $this.$function::<S, f64, SPHERE>($($argument),*),
-            Kind::Box64 => $this.$function::<S, f64, BOX>($($argument),*),
-            _ => unreachable!("unpositioned entities have no shape"),
+    ($kind:expr, $this:ident.$method:ident($simd:ident $(, $argument:expr)*)) => {{
+        let (kind, is_rare) = ($kind, $crate::geometry::is_rare::<S>());
+        match kind {
+            Kind::Point32 if !is_rare => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
+            Kind::Sphere32 if !is_rare => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
+            Kind::Box32 if !is_rare => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
+            _ => $crate::geometry::outline($simd, #[inline(always)] move || {
+                let is_rare = $crate::geometry::is_rare::<S>();
+                match kind {
+                    Kind::Point32 if is_rare => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
+                    Kind::Sphere32 if is_rare => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
+                    Kind::Box32 if is_rare => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
+                    Kind::Point64 => $this.$method::<S, f64, POINT>($simd $(, $argument)*),
+                    Kind::Sphere64 => $this.$method::<S, f64, SPHERE>($simd $(, $argument)*),
+                    Kind::Box64 => $this.$method::<S, f64, BOX>($simd $(, $argument)*),
+                    _ => unreachable!("unpositioned entities have no shape"),
+                }
+            }),
         }
-    };
+    }};
 }
 pub(super) use by_kind;
 

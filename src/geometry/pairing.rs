@@ -109,10 +109,8 @@ impl Closeness {
     ) {
         assert!(others.len() == LANES && slots & !bits::first(own.len()) == 0);
         if own.kind().is_double() == others.kind().is_double() {
-            return by_kind!(
-                others.kind(),
-                self.each_close_as(simd, own, slots, others, &mut show)
-            );
+            let show = &mut show;
+            return by_kind!(others.kind(), self.each_close_as(simd, own, slots, others, show));
         }
         for slot in bits::ones(slots) {
             show(slot, self.close_in_double(&own.solid(slot), others));

@@ -8,6 +8,7 @@ use fearless_simd::prelude::*;
 use super::kernels::dot;
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LANES, Lanes, Shapes};
+use super::outlining::{is_rare, outline};
 use super::real::{Both, Real, Vector, axes};
 use super::shapes::{ABSOLUTE_ERROR, FAR, RELATIVE_ERROR, Solid, surely_beyond};
 
@@ -93,9 +94,18 @@ impl Lanes<'_> {
         keys: &mut [f32; LANES],
     ) -> u64 {
         match self.kind() {
-            Kind::Box32 => self.rate_as::<S, f32, BOX>(simd, probe, paces, keys),
-            Kind::Box64 => self.rate_as::<S, f64, BOX>(simd, probe, paces, keys),
-            _ => unreachable!("a node has boxes"),
+            Kind::Box32 if !is_rare::<S>() => self.rate_as::<S, f32, BOX>(simd, probe, paces, keys),
+            _ => outline(
+                simd,
+                #[inline(always)]
+                move || match self.kind() {
+                    Kind::Box32 if is_rare::<S>() => {
+                        self.rate_as::<S, f32, BOX>(simd, probe, paces, keys)
+                    }
+                    Kind::Box64 => self.rate_as::<S, f64, BOX>(simd, probe, paces, keys),
+                    _ => unreachable!("a node has boxes"),
+                },
+            ),
         }
     }
 
@@ -122,7 +132,8 @@ impl Lanes<'_> {
     #[inline(always)]
     pub fn shape_keys<S: Simd>(self, simd: S, probe: &impl Probe) -> [f32; LANES] {
         let (mut keys, probe) = ([0.0; _], &Widened(probe, Margin { most: 0.0, factor: 0.0 }));
-        by_kind!(self.kind(), self.rate_as(simd, probe, &[0.0; _], &mut keys));
+        let out = &mut keys;
+        by_kind!(self.kind(), self.rate_as(simd, probe, &[0.0; _], out));
         keys
     }
 

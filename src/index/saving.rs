@@ -7,6 +7,7 @@ use super::forest::{Forest, Place, Stale};
 use super::tree::{Half, Link, Plane, Tree, TreeKey};
 use super::{Index, Item};
 use crate::base::error::{Error, Result};
+use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::base::workers::Workers;
 use crate::geometry::{Kind, LANES};
@@ -30,7 +31,7 @@ impl Index {
             let own = forest.trees.iter().flat_map(|(_, trees)| trees.iter().flatten());
             trees.extend(own.map(|tree| (forest, tree)))?;
         }
-        trees.sort_unstable_by_key(|(_, tree)| tree.key.rank());
+        trees.sort_small_by_key(|(_, tree)| tree.key.rank());
         out.each(trees.iter(), |out, (forest, Tree { key, root, narrowest, .. })| {
             out.put((key.kind as u8, key.realm, key.half as u8, key.is_wide));
             out.put(*narrowest);

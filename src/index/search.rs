@@ -11,7 +11,7 @@ use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::Buffer;
 use crate::base::{bits, prefetch};
-use crate::geometry::{Form, Kind, LANES, Lanes, Line, Probe};
+use crate::geometry::{Form, Kind, LANES, Lanes, Line, Probe, outline, with_form};
 
 /// Testing so many nodes side by side takes little longer than testing one.
 const FEW: usize = 4;
@@ -110,6 +110,28 @@ impl<'a> TreeView<'a> {
     pub fn reader<F: Form>(&self, form: F) -> Reader<'a, F> {
         let Forest { shapes, boxes, nodes, .. } = self.forest;
         Reader { tree: *self, form, shapes: shapes.lines(), boxes: boxes.lines(), nodes }
+    }
+
+    /// As `Reader::walk`. It reads only boxes, so one copy for each precision serves all shapes.
+    #[inline(always)]
+    fn walk<S: Simd>(
+        &self,
+        simd: S,
+        probe: &impl Probe,
+        levels: u8,
+        most: usize,
+        list: &mut Buffer<u32>,
+        work: &mut Work,
+    ) -> Fallible<Option<usize>> {
+        outline(
+            simd,
+            #[inline(always)]
+            move || {
+                with_form!(S: self.key.kind.boxes(), |form| {
+                    self.reader(form).walk(simd, probe, levels, most, list, work)
+                })
+            },
+        )
     }
 
     /// Whether none of its shapes has a pace.
@@ -228,7 +250,8 @@ impl<'a, F: Form> Reader<'a, F> {
         most: usize,
         list: &'l mut Buffer<u32>,
     ) -> Fallible<Option<&'l [u32]>> {
-        let first = self.walk(simd, probe, self.tree.height, most, list, &mut Work::default())?;
+        let first =
+            self.tree.walk(simd, probe, self.tree.height, most, list, &mut Work::default())?;
         Ok(first.map(|first| &list[first..]))
     }
 
@@ -242,7 +265,7 @@ impl<'a, F: Form> Reader<'a, F> {
         list: &'l mut Buffer<u32>,
         work: &mut Work,
     ) -> Fallible<Option<&'l [u32]>> {
-        let first = self.walk(simd, probe, self.tree.height + 1, most, list, work)?;
+        let first = self.tree.walk(simd, probe, self.tree.height + 1, most, list, work)?;
         Ok(first.map(|first| &list[first..]))
     }
 

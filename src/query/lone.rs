@@ -9,7 +9,7 @@ use crate::base::error::Fallible;
 use crate::base::host::{Output, Results};
 use crate::base::memory::Buffer;
 use crate::geometry::{Form, LANES, Volume, compress_leaf, with_form};
-use crate::index::{Child, Place, Reader, Work};
+use crate::index::{Child, Place, Reader, TreeView, Work};
 
 pub struct Lone<'a, V> {
     pub scope: Scope<'a>,
@@ -34,9 +34,8 @@ impl<V: Volume> Lone<'_, V> {
             |tree| {
                 if let (Some(tree), Ok(start)) = (self.scope.narrow(tree), &total) {
                     let start = *start;
-                    total = with_form!(tree.key.kind, |form| dispatch!(level, simd => {
-                        self.find(simd, &tree.reader(form), (list, work), out, start)
-                    }));
+                    total =
+                        dispatch!(level, simd => self.find(simd, &tree, (list, work), out, start));
                 }
             },
         );
@@ -50,6 +49,18 @@ impl<V: Volume> Lone<'_, V> {
     /// Writes the hits in one tree from a position on, and returns where they end.
     #[inline(always)]
     fn find<S: Simd>(
+        &self,
+        simd: S,
+        tree: &TreeView,
+        scratch: (&mut Buffer<u32>, &mut Work),
+        out: &mut Results,
+        at: usize,
+    ) -> Fallible<usize> {
+        with_form!(S: tree.key.kind, |form| self.find_in(simd, &tree.reader(form), scratch, out, at))
+    }
+
+    #[inline(always)]
+    fn find_in<S: Simd>(
         &self,
         simd: S,
         tree: &Reader<impl Form>,

@@ -58,7 +58,7 @@ impl Nearest<'_> {
             for query in queries {
                 region.include(&self.points.checked(query.number as usize).outline().core, reach);
             }
-            let is_gathered = task.gather(simd, &tree.reader(tree.key.kind), &region, queries.len(), scratch)?;
+            let is_gathered = task.gather(simd, tree, &region, queries.len(), scratch)?;
             Ok(is_gathered.then_some(Gathered { tree: tree.key, reach }))
         })
     }

@@ -17,7 +17,7 @@ use crate::geometry::split::Spot;
 use crate::geometry::{
     Aabb, Distances, Form, LANES, Measure, Near, Solid, Test, Volume, with_form,
 };
-use crate::index::{Child, Place, Reader, Work};
+use crate::index::{Child, Place, Reader, TreeView, Work};
 
 /// With fewer queries, a tile shares nothing.
 const FEWEST: usize = 4;
@@ -82,7 +82,7 @@ fn test_all<S: Simd>(
 fn gather<S: Simd>(
     simd: S,
     task: &Task,
-    tree: &Reader<impl Form>,
+    tree: &TreeView,
     volumes: &[impl Volume],
     scratch: &mut Scratch,
 ) -> Fallible<bool> {
@@ -97,12 +97,27 @@ fn gather<S: Simd>(
 #[inline(always)]
 fn find<S: Simd, V: Volume>(
     simd: S,
-    (task, tree): (&Task, &Reader<impl Form>),
+    (task, tree): (&Task, &TreeView),
     (volumes, tests): (&[V], &mut [V::Test]),
     scratch: &mut Scratch,
     found: Found,
 ) -> Fallible {
     let is_shared = volumes.len() >= FEWEST && gather(simd, task, tree, volumes, scratch)?;
+    with_form!(S: tree.key.kind, |form| {
+        visit(simd, (task, &tree.reader(form)), (volumes, tests), is_shared, scratch, found)
+    })
+}
+
+/// Lists the leaves that each volume must visit, from those gathered if `is_shared`, and tests them.
+#[inline(always)]
+fn visit<S: Simd, V: Volume>(
+    simd: S,
+    (task, tree): (&Task, &Reader<impl Form>),
+    (volumes, tests): (&[V], &mut [V::Test]),
+    is_shared: bool,
+    scratch: &mut Scratch,
+    found: Found,
+) -> Fallible {
     let Scratch { list, walked, nearby, work, .. } = scratch;
     if is_shared {
         // An entry has the position of a query in its high half, and that of a gathered leaf in its low.
@@ -206,9 +221,7 @@ impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
                 if is_in_order { &mut answers.runs } else { &mut unordered },
                 &mut tallies[first..],
             );
-            with_form!(tree.key.kind, |form| {
-                dispatch!(task.level, simd => find(simd, (task, &tree.reader(form)), (&volumes, &mut tests), scratch, found))
-            })?;
+            dispatch!(task.level, simd => find(simd, (task, tree), (&volumes, &mut tests), scratch, found))?;
         }
         for (position, (query, volume)) in queries.iter().zip(&volumes).enumerate() {
             let (query, first, mut hits) = (query.number as usize, answers.runs.len(), 0);

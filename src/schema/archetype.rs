@@ -9,6 +9,7 @@ use crate::base::host::{Bytes, Input};
 use crate::base::id;
 use crate::base::limits::{self, DIMENSIONS};
 use crate::base::memory::Buffer;
+use crate::base::sorting::SmallSort;
 use crate::geometry::{Field, FieldShape, Format, Kind, Plane};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -272,7 +273,7 @@ impl Schema {
             }
             columns.push((id, Column::new(self.component(id).size as u32, 0, 0)))?;
         }
-        columns.sort_unstable_by_key(|&(id, _)| (Reverse(self.component(id).alignment), id.0));
+        columns.sort_small_by_key(|&(id, _)| (Reverse(self.component(id).alignment), id.0));
         let mut prefix = 0;
         for (number, (_, column)) in columns.iter_mut().enumerate() {
             *column = Column::new(column.size, number, prefix);

@@ -4,6 +4,7 @@ use super::{ChunkId, ChunkState, Location, Storage, TableId};
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::sorting::SmallSort;
 use crate::base::wire::wire;
 
 /// Dispatch keeps together the rows that run together. Storage only compares buckets.
@@ -223,7 +224,7 @@ impl Storage {
         while let Some(id) = self.disordered.pop() {
             let table = &mut self.tables[id];
             table.disorder = 0;
-            table.chunks.sort_unstable();
+            table.chunks.sort_small();
             for (position, &id) in (0..).zip(table.chunks.iter()) {
                 self.chunks[id].position = position;
             }

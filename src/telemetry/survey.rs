@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::sorting::SmallSort;
 use crate::geometry::{Aabb, LANES, Lanes};
 use crate::index::{Index, Work};
 use crate::query::Space;
@@ -44,7 +45,7 @@ pub fn occupied_cells(
     });
     let mut cells = memory.scratch().buffer();
     outcome.and_then(|()| cells.extend_from_slice(&counts))?;
-    cells.sort_unstable();
+    cells.sort_small();
     Ok(cells)
 }
 

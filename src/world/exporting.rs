@@ -9,6 +9,7 @@ use crate::base::host::{Bytes, Input, Output};
 use crate::base::id::IdKind;
 use crate::base::limits::INTERESTS;
 use crate::base::memory::{Buffer, Map};
+use crate::base::sorting::SmallSort;
 use crate::base::wire::Writer;
 use crate::storage::{ChunkId, Handles, Location, Subset};
 
@@ -89,7 +90,7 @@ impl World {
             }
             sorted.push(id)?;
         }
-        sorted.sort_unstable();
+        sorted.sort_small();
         let mut last = None;
         sorted.retain(|&id| last.replace(id) != Some(id));
         Ok(sorted)

@@ -4,6 +4,7 @@ use super::conversions::{Conversions, Destination, UNDECLARED};
 use super::stage::{Request, Requests, Stage};
 use crate::base::error::{Fallible, Warning};
 use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::sorting::SmallSort;
 use crate::realms::Realms;
 use crate::schema::{Schema, SetId};
 use crate::storage::{ChunkId, Location, MaskSet, Storage};
@@ -82,7 +83,7 @@ impl NetEffect {
                     .map(|(position, run)| (run.job, number, position)),
             )?;
         }
-        self.runs.sort_unstable();
+        self.runs.sort_small();
         self.moving.cover(if self.runs.is_empty() { 0 } else { storage.chunks.len() })?;
         for position in 0..self.runs.len() {
             let (_, stage, position) = self.runs[position];

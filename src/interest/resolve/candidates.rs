@@ -139,12 +139,9 @@ impl Scanner {
                     hysteresis: look.stance.hysteresis,
                     width,
                 };
-                outcome = with_form!(
-                    tree.key.kind,
-                    |form| dispatch!(context.scene.space.level, simd => {
-                        self.scan_tree(simd, &tree.reader(form), sightline, (scan, is_own_radius), look.stance.factor)
-                    })
-                );
+                outcome = dispatch!(context.scene.space.level, simd => {
+                    self.scan_tree(simd, &tree, sightline, (scan, is_own_radius), look.stance.factor)
+                });
             },
         );
         outcome
@@ -152,6 +149,20 @@ impl Scanner {
 
     #[inline(always)]
     fn scan_tree<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &TreeView,
+        sightline: Sightline,
+        scan: (&Scan, bool),
+        factor: f64,
+    ) -> Fallible {
+        with_form!(S: tree.key.kind, |form| {
+            self.scan_leaves(simd, &tree.reader(form), sightline, scan, factor)
+        })
+    }
+
+    #[inline(always)]
+    fn scan_leaves<S: Simd>(
         &mut self,
         simd: S,
         tree: &Reader<impl Form>,

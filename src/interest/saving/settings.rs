@@ -4,6 +4,7 @@ use super::Arrivals;
 use crate::base::bits;
 use crate::base::error::{Error, Result, is_length};
 use crate::base::memory::Buffer;
+use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::interest::Interest;
 use crate::interest::exceptions::{HIDDEN, OWNED, SHOWN};
@@ -78,7 +79,7 @@ impl Interest {
                 }
             }
         }
-        members.sort_unstable_by_key(|member| (member.group, member.slot));
+        members.sort_small_by_key(|member| (member.group, member.slot));
         Ok(members)
     }
 
@@ -135,7 +136,7 @@ impl Interest {
             }
         }
         exceptions.retain(|(id, ..)| emigrants.binary_search(id).is_err());
-        exceptions.sort_unstable_by_key(|&(id, position, _)| (id, position));
+        exceptions.sort_small_by_key(|&(id, position, _)| (id, position));
         out.each(exceptions.chunk_by(|a, b| a.0 == b.0), |out, own| {
             out.put(own[0].0);
             out.list(own.iter().map(|&(.., exception)| exception));

@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::limits::{DEPTH, ENTITY_INDICES};
+use crate::base::sorting::SmallSort;
 use crate::base::sparse::BitSet;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::interest::Interest;
@@ -63,7 +64,7 @@ impl Audience {
         if has_updates {
             let mut listed = out.memory.buffer();
             listed.extend_from_slice(pairs)?;
-            listed.sort_unstable_by_key(|pair| pair.number);
+            listed.sort_small_by_key(|pair| pair.number);
             for &(number, _) in seen.iter() {
                 let pair = match listed.binary_search_by_key(&number, |pair| pair.number) {
                     _ if self.stamps.is_reset => Pair::entered(number),
@@ -185,7 +186,7 @@ impl Interest {
             .and_then(|it| it.trigger.as_deref_mut())
             .expect("it is a trigger");
         trigger.held.extend(held)?;
-        trigger.held.sort_unstable();
+        trigger.held.sort_small();
         let is_possible = |&(entity, user_id): &(Entity, u64)| match storage.records.find(entity) {
             Some(at) => storage.user_id_at(at) == user_id,
             None => storage.records.has_lived(entity),

@@ -25,6 +25,7 @@ use crate::base::id::IdKind;
 use crate::base::limits::UPDATE_COMPONENTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
+use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Writer};
 use crate::schema::{ArchetypeId, ComponentId, Schema, Translation};
 
@@ -123,7 +124,7 @@ impl Updates {
             }
             it.costs.push((id, cost))?;
         }
-        it.costs.sort_unstable();
+        it.costs.sort_small();
         let owner_factor = if spec.owner_factor == 0.0 { OWNER_FACTOR } else { spec.owner_factor };
         check_factor("updates.owner_factor".into(), owner_factor)?;
         Ok(Self {

@@ -5,6 +5,7 @@ use super::turn::{Chooser, Update};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::sorting::SmallSort;
 use crate::base::workers::Workers;
 use crate::interest::Interest;
 use crate::interest::audience::Viewer;
@@ -142,7 +143,7 @@ impl Taking {
         })?;
 
         let (named, mut total) = (interest.updates.named(), 0);
-        shares.sort_unstable_by_key(|share| share.turn.index);
+        shares.sort_small_by_key(|share| share.turn.index);
         for Share { turn, updates, .. } in shares.iter() {
             out.entities.write(total, updates.iter().map(|update| update.entity));
             out.user_ids.write(total, updates.iter().map(|update| update.user_id));
@@ -189,7 +190,7 @@ impl Interest {
             });
             taking.turns.push_reserved(Turn { index, observer, viewer, most, bytes });
         }
-        taking.turns.sort_unstable_by_key(|turn| (turn.viewer, turn.index));
+        taking.turns.sort_small_by_key(|turn| (turn.viewer, turn.index));
         if let Some([_, again]) = taking.turns.windows(2).find(|two| two[0].viewer == two[1].viewer)
         {
             return Err(Error::element("observers", again.index, "is listed twice"));

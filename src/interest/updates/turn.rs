@@ -3,6 +3,7 @@
 use super::Pair;
 use super::facts::{Digested, Facts, Recipient, lesser};
 use crate::base::memory::{Buffer, Memory};
+use crate::base::sorting::SmallSort;
 use crate::interest::audience::Viewer;
 use crate::interest::observers::Observer;
 use crate::interest::scene::Scene;
@@ -162,7 +163,7 @@ fn rank(scene: Scene, pairs: &[Pair], keys: &mut [u64], wanted: usize) -> usize 
     }
     keys.sort_unstable();
     for ties in keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1) {
-        ties.sort_unstable_by_key(|&key| audience.known(pairs[position_of(key)].number).entity);
+        ties.sort_small_by_key(|&key| audience.known(pairs[position_of(key)].number).entity);
     }
     wanted
 }

@@ -27,8 +27,8 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
 use crate::geometry::split::Spot;
-use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume};
-use crate::index::{Index, Place, Reader, Work};
+use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume, outline, with_form};
+use crate::index::{Index, Place, Reader, TreeView, Work};
 use crate::realms::Realms;
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories};
@@ -78,6 +78,26 @@ impl Task<'_> {
     /// Gathers the leaves of a tree that are near a region, unless that does not pay for so many queries.
     #[inline(always)]
     pub fn gather<S: Simd>(
+        &self,
+        simd: S,
+        tree: &TreeView,
+        region: &Solid,
+        queries: usize,
+        scratch: &mut Scratch,
+    ) -> Fallible<bool> {
+        outline(
+            simd,
+            #[inline(always)]
+            move || {
+                with_form!(S: tree.key.kind, |form| {
+                    self.gather_from(simd, &tree.reader(form), region, queries, scratch)
+                })
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn gather_from<S: Simd>(
         &self,
         simd: S,
         tree: &Reader<impl Form>,

@@ -6,6 +6,7 @@ use fearless_simd::dispatch;
 use super::{Archive, Call, Queries, Scratch, delivery};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Results;
+use crate::base::sorting::SmallSort;
 use crate::geometry::batch::Lookouts;
 use crate::geometry::{Kind, LANES};
 use crate::query::askers::Askers;
@@ -95,7 +96,7 @@ impl Queries {
             })
         });
         let mut members: ArrayVec<Member, { handful::MOST }> = members.collect();
-        members.sort_unstable_by_key(|it| (it.place.forest(), it.place.0));
+        members.sort_small_by_key(|it| (it.place.forest(), it.place.0));
         let forests: ArrayVec<_, { Kind::POSITIONED.len() }> = members
             .chunk_by(|a, b| a.place.forest() == b.place.forest())
             .map(|own| (index.forest_of(own[0].place).tree_at(own[0].place), own))

@@ -6,7 +6,9 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{BOX, Closeness, Form, Kind, LANES, Near, POINT, SPHERE, Single, Solid};
+use crate::geometry::{
+    BOX, Closeness, Form, Kind, LANES, Near, POINT, SPHERE, Single, Solid, is_rare, outline,
+};
 use crate::index::{Child, Index, Place, Reader, TreeView, Work};
 use crate::query::nearby::{Nearby, Neighbour};
 use crate::query::scope::Scope;
@@ -206,35 +208,54 @@ impl Joiner {
         blocks: &[Child],
         list: &mut PairList,
     ) -> Fallible {
-        let kinds = join.trees.map(|tree| tree.key.kind);
-        for &block in blocks {
-            match kinds {
-                [Kind::Point32, Kind::Point32] => {
-                    self.join_as(level, join, [Single::<POINT>; 2], block, list)
-                }
-                [Kind::Sphere32, Kind::Sphere32] => {
-                    self.join_as(level, join, [Single::<SPHERE>; 2], block, list)
-                }
-                [Kind::Box32, Kind::Box32] => {
-                    self.join_as(level, join, [Single::<BOX>; 2], block, list)
-                }
-                _ => self.join_as(level, join, kinds, block, list),
-            }?;
-        }
-        Ok(())
+        dispatch!(level, simd => self.join_by_kind(simd, join, blocks, list))
     }
 
-    #[inline(never)]
-    fn join_as(
+    /// Two trees of one kind have a loop that is compiled for it.
+    #[inline(always)]
+    fn join_by_kind<S: Simd>(
         &mut self,
-        level: Level,
+        simd: S,
         join: &Join,
-        forms: [impl Form; 2],
-        block: Child,
+        blocks: &[Child],
         list: &mut PairList,
     ) -> Fallible {
-        let trees = [0, 1].map(|tree| join.trees[tree].reader(forms[tree]));
-        dispatch!(level, simd => self.join_block(simd, join, &trees, block, list))
+        let kinds = join.trees.map(|tree| tree.key.kind);
+        match kinds {
+            _ if is_rare::<S>() => self.join_as(simd, join, kinds, blocks, list),
+            [Kind::Point32, Kind::Point32] => {
+                self.join_as(simd, join, [Single::<POINT>; 2], blocks, list)
+            }
+            [Kind::Sphere32, Kind::Sphere32] => {
+                self.join_as(simd, join, [Single::<SPHERE>; 2], blocks, list)
+            }
+            [Kind::Box32, Kind::Box32] => {
+                self.join_as(simd, join, [Single::<BOX>; 2], blocks, list)
+            }
+            _ => self.join_as(simd, join, kinds, blocks, list),
+        }
+    }
+
+    #[inline(always)]
+    fn join_as<S: Simd>(
+        &mut self,
+        simd: S,
+        join: &Join,
+        forms: [impl Form; 2],
+        blocks: &[Child],
+        list: &mut PairList,
+    ) -> Fallible {
+        outline(
+            simd,
+            #[inline(always)]
+            move || {
+                let trees = [0, 1].map(|tree| join.trees[tree].reader(forms[tree]));
+                for &block in blocks {
+                    self.join_block(simd, join, &trees, block, list)?;
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Within one tree, a leaf looks only at those after it.

@@ -15,6 +15,7 @@ use super::{Question, RayMode};
 use crate::base::error::{Error, Fallible, Result};
 use crate::base::host::Input;
 use crate::base::memory::{Buffer, Map, Memory};
+use crate::base::sorting::SmallSort;
 use crate::geometry::Cast;
 use crate::geometry::batch::{Batch, Scalars};
 use crate::geometry::split::Spot;
@@ -63,7 +64,7 @@ impl PastScratch {
         self.recasts.extend(
             recasts.filter_map(|(position, it)| Some((storage.records.find(it.entity)?, position))),
         )?;
-        self.recasts.sort_unstable();
+        self.recasts.sort_small();
         Ok(())
     }
 }

@@ -10,6 +10,7 @@ use crate::base::host::Bytes;
 use crate::base::id::IdKind;
 use crate::base::limits::{NAMES, SLOTS};
 use crate::base::memory::Map;
+use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::geometry::{Lanes, OVERREAD, Solid};
 use crate::schema::{ComponentId, Schema, SetId, Translation};
@@ -184,7 +185,7 @@ impl History {
     }
 
     fn load_sets(&mut self, entity: Entity, sets: &mut [SetId]) -> Fallible {
-        sets.sort_unstable_by_key(|set| set.0);
+        sets.sort_small_by_key(|set| set.0);
         self.memberships.record(entity, sets.iter().copied(), self.memberships.end())
     }
 

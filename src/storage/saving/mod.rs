@@ -11,6 +11,7 @@ use super::{MaskSet, Storage};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
 use crate::base::memory::{DenseMap, Memory};
+use crate::base::sorting::SmallSort;
 use crate::base::wire::Writer;
 use crate::schema::Schema;
 
@@ -51,7 +52,7 @@ impl TableList {
         }
         let mut empty = memory.buffer();
         empty.extend(named.filter(|&id| tables[id].chunks().is_empty()))?;
-        empty.sort_unstable_by_key(|&id| &tables[id].ids[..]);
+        empty.sort_small_by_key(|&id| &tables[id].ids[..]);
         empty.iter().copied().try_for_each(add)?;
         Ok(Self(list))
     }
