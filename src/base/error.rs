@@ -44,6 +44,8 @@ impl fmt::Display for At {
 pub struct Label(ArrayString<40>);
 
 impl Label {
+    #[cold]
+    #[inline(never)]
     pub fn new(name: &str) -> Self {
         let mut text = ArrayString::new();
         if text.try_push_str(name).is_err() {

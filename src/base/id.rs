@@ -44,6 +44,7 @@ impl IdKind {
         Some(id.wrapping_sub(self.id(0)) as usize).filter(|&index| index < issued)
     }
 
+    #[inline(never)]
     pub fn name(self) -> &'static str {
         [
             "realm",
@@ -58,6 +59,8 @@ impl IdKind {
         ][self as usize]
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn unknown(self, at: impl Into<At>, id: u32) -> Error {
         Error::Unknown { at: at.into(), id, kind: self.name() }
     }

@@ -67,6 +67,7 @@ macro_rules! mirror {
         const _: () = {
             use $crate::base::mirror::{Mirror, mirror};
             impl Mirror for $type {
+                #[inline(never)]
                 fn blank(&self) -> Self {
                     Self { $($field: mirror!(@blank self $field $($way)?)),* }
                 }
@@ -76,6 +77,7 @@ macro_rules! mirror {
                     Ok(())
                 }
 
+                #[inline(never)]
                 fn shrink(&mut self) {
                     $(mirror!(@shrink self $field $($way $($room)?)?);)*
                 }

@@ -81,7 +81,7 @@ macro_rules! wire {
             #[inline(always)]
             fn put(self, out: &mut $crate::base::wire::Writer) {
                 let to: fn(Self) -> $form = $to;
-                out.put(to(self));
+                $crate::base::wire::Wire::put(to(self), out);
             }
 
             #[inline(always)]
@@ -129,13 +129,13 @@ impl<'a> Writer<'a> {
         self.len += bytes.len() as u64;
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn put(&mut self, value: impl Wire) {
         value.put(self);
     }
 
     /// Replaces a value that was written before.
-    #[inline]
+    #[inline(never)]
     pub fn patch(&mut self, position: u64, value: impl Wire) {
         let len = std::mem::replace(&mut self.len, position);
         self.put(value);
@@ -167,7 +167,7 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     pub fn list(&mut self, items: impl IntoIterator<Item = impl Wire>) {
-        self.each(items, Self::put);
+        self.each(items, |out, item| item.put(out));
     }
 
     /// A list in rising order of some key, so that the bytes do not depend on the order in memory.
@@ -233,7 +233,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The count of some items, of which each takes at least `least` bytes.
-    #[inline]
+    #[inline(never)]
     pub fn count(&mut self, least: usize) -> Result<usize> {
         let count = self.get::<u32>()? as usize;
         self.clone().bytes(count.saturating_mul(least)).map(|_| count)

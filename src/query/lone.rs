@@ -20,7 +20,7 @@ pub struct Lone<'a, V> {
 
 impl<V: Volume> Lone<'_, V> {
     /// Returns the number of hits.
-    #[inline(always)]
+    #[inline(never)]
     pub fn answer(
         &self,
         level: Level,

@@ -283,7 +283,7 @@ fn blocks_never_overlap_and_empty_pages_go_back() {
     blocks.drain(100..500).for_each(|block| give(&mut pool, block));
     pool.release();
     blocks.extend((0..300).map(|n| pool.take(row, 1 + n % 7).unwrap()));
-    blocks.sort_small_by_key(|block| block.head);
+    blocks.sort_unstable_by_key(|block| block.head);
     let end = |block: &Block| block.head.addr().get() + row.head_bytes(block.capacity.into());
     assert!(blocks.windows(2).all(|pair| end(&pair[0]) <= pair[1].head.addr().get()));
     blocks.into_iter().for_each(|block| give(&mut pool, block));

@@ -11,7 +11,7 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
-use crate::geometry::{Aabb, InSight, LANES, Lanes, Near, Solid};
+use crate::geometry::{Aabb, Form, InSight, LANES, Lanes, Near, Solid, with_form};
 use crate::index::{Child, Place, Reader};
 use crate::interest::Interest;
 use crate::interest::scene::Scene;
@@ -254,17 +254,24 @@ impl<'a> Survey<'a> {
         if leaf.watch.all_teams & open_teams != 0 {
             let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);
             let squares = eyes.shape_keys(simd, &target.probe);
-            self.look(simd, leaf, leaf.watch.reaching(simd, squares), target);
+            let slots = leaf.watch.reaching(simd, squares);
+            if slots != 0 {
+                with_form!(S: target.shapes.kind(), |form| self.look(simd, form, leaf, slots, target));
+            }
         }
         target.open_teams != open_teams
     }
 
     /// Lets the eyes in some slots of a leaf look.
     #[inline(always)]
-    fn look<S: Simd>(&self, simd: S, leaf: &EyeLeaf, slots: u64, target: &mut Target) {
-        if slots == 0 {
-            return;
-        }
+    fn look<S: Simd>(
+        &self,
+        simd: S,
+        form: impl Form,
+        leaf: &EyeLeaf,
+        slots: u64,
+        target: &mut Target,
+    ) {
         let interest = self.scene.interest;
         let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);
         for team in bits::ones(leaf.watch.all_teams & target.open_teams) {
@@ -276,7 +283,7 @@ impl<'a> Survey<'a> {
                     [radius, radius + interest.hysteresis],
                     interest.options.ignored_axis,
                 );
-                unseen &= !target.shapes.scan(simd, &mut test);
+                unseen &= !form.scan(simd, target.shapes, &mut test);
                 unseen &= !(test.kept & target.seen_before.with(simd, team));
                 if unseen == 0 {
                     target.open_teams &= !(1 << team);
