@@ -34,9 +34,27 @@ jobs:
           path: dist/*-msvc.zip
           if-no-files-found: error
 
+  full:
+    if: github.ref_type == 'tag'
+    runs-on: ubuntu-24.04
+    container: rust:bookworm
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: |
+          apt-get update
+          apt-get install --yes --no-install-recommends python3-pip
+          rustup component add clippy rustfmt rust-src
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: .ci/run --full
+
   release:
     if: github.ref_type == 'tag'
-    needs: test
+    needs: [test, full]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -88,7 +88,7 @@ const TASKS: &[Task] = &[
         run: sanitize::run,
     },
     Task {
-        usage: "fuzz [--build | SECONDS]",
+        usage: "fuzz [--saves] [SECONDS]",
         about: "Fuzz the C ABI against the reference model",
         run: sanitize::fuzz,
     },

@@ -63,12 +63,8 @@ fn two_instruction_sets() -> String {
     let has_avx512 = is_x86_feature_detected!("avx512vbmi2");
     #[cfg(not(target_arch = "x86_64"))]
     let has_avx512 = false;
-    without(&["sse4_2", if has_avx512 { "avx2" } else { "avx512" }])
-}
-
-fn without(instruction_sets: &[&str]) -> String {
-    Vec::from_iter(instruction_sets.iter().map(|set| format!("--cfg disable_dispatch_{set}")))
-        .join(" ")
+    let unused = if has_avx512 { "avx2" } else { "avx512" };
+    format!("--cfg disable_dispatch_sse4_2 --cfg disable_dispatch_{unused}")
 }
 
 /// Runs Rust tests with the library built under a sanitizer.
@@ -116,12 +112,6 @@ fn about_rustc(key: &str) -> Result<String> {
 }
 
 pub fn fuzz(args: &[String]) -> Result<()> {
-    if args == ["--build"] {
-        // This shows that the targets link. `sanitize` runs the same model under ASan.
-        let mut build = cargo_fuzz()?;
-        build.args(["build", "--dev", "--sanitizer", "none"]);
-        return build.env("RUSTFLAGS", without(&["sse4_2", "avx2", "avx512"])).run();
-    }
     let (target, args) = match args {
         [flag, rest @ ..] if flag == "--saves" => (["saves", "--", "-max_len=16384"], rest),
         _ => (["calls", "--", "-max_len=4096"], args),

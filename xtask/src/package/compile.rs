@@ -141,6 +141,7 @@ fn compile(
     target: &Target,
     (rust, linker): (&Rust, &Linker),
     scratch: &str,
+    name: &str,
     own: &[&str],
     for_rustc: &[&str],
 ) -> Result<PathBuf> {
@@ -158,6 +159,7 @@ fn compile(
         .args(for_rustc)
         .args(linker.stripping(system))
         .envs(rust.loader_paths())
+        .env("AMBIT_LIBRARY_NAME", name)
         .env("CARGO", rust.program("cargo"))
         .env("RUSTC", rust.program("rustc"))
         .env("CARGO_ENCODED_RUSTFLAGS", rust_flags(rust, system))
@@ -186,8 +188,14 @@ pub fn extension(target: &Target, manifest: &str) -> Result<Option<Extension>> {
     }
     let rust = Rust::find(target, ADDON_RUST)?;
     shell::step(format_args!("Building the Godot extension for {}", target.triple));
-    let output =
-        compile(target, (&rust, &linker), "extension", &["--manifest-path", manifest], &[])?;
+    let output = compile(
+        target,
+        (&rust, &linker),
+        "extension",
+        "ambit_godot",
+        &["--manifest-path", manifest],
+        &[],
+    )?;
     let name = system.shared_name().replace("ambit", "ambit_godot");
     let library = bytes(output.join(&name))?;
     inspect::loads(&library, system).with_context(|| format!("the {} extension", target.triple))?;
@@ -207,6 +215,7 @@ pub fn build(target: &'static Target) -> Result<Built> {
         target,
         (&rust, &linker),
         "package",
+        "ambit",
         &["--package", "ambit", "--crate-type", kinds],
         &[&listing],
     )?;
