@@ -83,12 +83,12 @@ impl Scene<'_> {
     /// For an entity that an observer sees, in an interest that has bands.
     #[inline]
     pub fn is_due(&self, entity: Entity, viewpoints: &[Viewpoint]) -> bool {
-        let (bands, audience) = (&self.interest.options.bands, &self.interest.audience);
-        let turns = bands.turns(entity, audience.resolves);
+        let (bands, clients) = (&self.interest.options.bands, &self.interest.clients);
+        let turns = bands.turns(entity, clients.resolves);
         if turns == 0 || u64::from(turns) == bits::first(bands.list.len()) {
             return turns != 0;
         }
-        let is_measured = !viewpoints.is_empty() && !audience.gone.contains(entity.number());
+        let is_measured = !viewpoints.is_empty() && !clients.gone.contains(entity.number());
         let place =
             self.space.index.place(self.root_of(entity.number()) as usize).filter(|_| is_measured);
         let mut distance = if place.is_some() { f64::INFINITY } else { 0.0 };

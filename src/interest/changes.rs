@@ -4,7 +4,7 @@
 
 use super::Interest;
 use super::family::Summary;
-use super::scene::Whereabouts;
+use super::scene::RealmShape;
 use super::settings::Settings;
 use super::steps::Steps;
 use crate::base::memory::{DenseMap, Memory};
@@ -22,7 +22,7 @@ pub struct Change {
     /// Its descendants count as altered too.
     pub with_descendants: bool,
     /// Where it was before it first jumped, or where its root was when it died.
-    pub was: Option<Whereabouts>,
+    pub was: Option<RealmShape>,
 }
 
 impl Change {
@@ -137,7 +137,7 @@ impl Interest {
     pub fn note_steps(&mut self, index: &Index, steps: &Steps) {
         self.note_new_index();
         let tracking = &mut self.tracking;
-        tracking.changes.is_everything |= !steps.are_whole();
+        tracking.changes.is_everything |= !steps.is_complete();
         if tracking.changes.is_everything {
             return;
         }
@@ -158,9 +158,9 @@ impl Interest {
             let root = self.family.ancestors(number).last().unwrap_or(number);
             self.tracking
                 .changes
-                .add(number, Change { was: space.whereabouts(root), ..Change::ALTERED });
+                .add(number, Change { was: space.realm_shape(root), ..Change::ALTERED });
         }
-        self.audience.note_death(number);
+        self.clients.note_death(number);
         self.erase(entity);
     }
 

@@ -54,7 +54,7 @@ impl Observer {
 
 impl Interest {
     /// The observers that name an entity, whether they are present or absent. Each comes once, with its exception.
-    pub(super) fn naming(&self, entity: Entity) -> impl Iterator<Item = (u64, u8)> {
+    pub(super) fn exceptions_for(&self, entity: Entity) -> impl Iterator<Item = (u64, u8)> {
         let settings = self.settings.get(entity.number());
         let overriders = settings
             .has_overrides
@@ -123,7 +123,7 @@ impl Interest {
                 settings.owner = (bits & OWNED != 0).then_some(id);
             }
         });
-        self.tell_ancestors(number);
+        self.update_ancestors(number);
         if bits & !old & OWNED != 0 {
             self.note_new_owner(number);
         }

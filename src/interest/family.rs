@@ -30,7 +30,7 @@ impl Summary {
         1 << (observer.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
     }
 
-    pub fn may_name(self, observer: u64) -> bool {
+    pub fn may_have_exception(self, observer: u64) -> bool {
         self.named & Self::bit_of(observer) != 0
     }
 
@@ -157,7 +157,7 @@ impl Family {
     }
 
     /// It puts siblings side by side, in the order in which they were given their parent.
-    pub fn birth_order(&self, number: u32) -> (u32, u64) {
+    pub fn sibling_order(&self, number: u32) -> (u32, u64) {
         let Link { parent, number, .. } = self.node(number).link;
         (parent, number)
     }
@@ -280,7 +280,7 @@ impl Family {
 
 impl Interest {
     /// An entity's settings or its parent have changed.
-    pub(super) fn tell_ancestors(&mut self, number: u32) {
+    pub(super) fn update_ancestors(&mut self, number: u32) {
         if self.family.parent(number).is_some() {
             self.family.spread_upwards(number, self.summary_of(number));
         }
@@ -291,7 +291,7 @@ impl Interest {
         self.note_change(child);
         self.family.unlink(child);
         self.family.link(child, link);
-        self.tell_ancestors(child);
+        self.update_ancestors(child);
     }
 
     /// As `relink`, to be the youngest child of a parent, or to have none.

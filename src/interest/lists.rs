@@ -6,9 +6,9 @@ use super::Interest;
 use super::events::{Direction, EventList};
 use super::observers::Observer;
 use super::reason::Reason;
-use super::rules::Judge;
+use super::rules::Evaluator;
 use super::scene::Scene;
-use super::view::Sight;
+use super::view::Visibility;
 use crate::base::error::{At, Error, Result};
 use crate::base::host::{Input, Results};
 use crate::base::limits::VIEWPOINTS;
@@ -50,8 +50,8 @@ impl Interest {
             Some(trigger) => self.trigger_events[direction].get(trigger.events[direction].clone()),
             None => {
                 let range =
-                    self.audience.viewers.get(id).map(|viewer| viewer.events[direction].clone());
-                self.audience.events[direction].get(range.unwrap_or_default())
+                    self.clients.viewers.get(id).map(|viewer| viewer.events[direction].clone());
+                self.clients.events[direction].get(range.unwrap_or_default())
             }
         })
     }
@@ -63,10 +63,10 @@ impl Interest {
         observer: &'a Observer,
     ) -> impl Iterator<Item = (Entity, u64)> {
         let held = observer.trigger.iter().flat_map(|trigger| trigger.held.iter().copied());
-        let viewer = self.audience.viewers.get(id).filter(|_| observer.trigger.is_none());
+        let viewer = self.clients.viewers.get(id).filter(|_| observer.trigger.is_none());
         let numbers = viewer.into_iter().flat_map(|viewer| viewer.view.numbers());
         numbers
-            .map(|number| self.audience.known(number))
+            .map(|number| self.clients.known(number))
             .map(|known| (known.entity, known.user_id))
             .chain(held)
     }
@@ -74,7 +74,7 @@ impl Interest {
     fn count_seen_by(&self, id: u64, observer: &Observer) -> usize {
         match &observer.trigger {
             Some(trigger) => trigger.held.len(),
-            None => self.audience.viewers.get(id).map_or(0, |viewer| viewer.view.len()),
+            None => self.clients.viewers.get(id).map_or(0, |viewer| viewer.view.len()),
         }
     }
 
@@ -82,7 +82,7 @@ impl Interest {
     fn saw(&self, id: u64, observer: &Observer, entity: Entity) -> bool {
         match &observer.trigger {
             Some(trigger) => trigger.holds(entity),
-            None => self.audience.before(id).sight(entity.number()) != Sight::Unseen,
+            None => self.clients.before(id).visibility(entity.number()) != Visibility::Unseen,
         }
     }
 
@@ -174,22 +174,23 @@ impl Interest {
         let scene = Scene { space, interest: self };
         let uncommitted =
             Error::State { at: At::from("entity"), problem: "awaits its first commit" };
-        let subject = scene.find(entity.number()).ok_or(uncommitted)?;
+        let info = scene.find(entity.number()).ok_or(uncommitted)?;
         let viewpoints: ArrayVec<_, VIEWPOINTS> = match leader {
             Some(_) => deciding.1.current_viewpoints(space.index),
             None => ArrayVec::new(),
         };
-        let judge = Judge::new(scene, deciding, &viewpoints, self.audience.before(deciding.0));
+        let evaluator =
+            Evaluator::new(scene, deciding, &viewpoints, self.clients.before(deciding.0));
         let (is_allowed, reason) = match &observer.trigger {
-            Some(trigger) => trigger.judge(space, observer.realm, entity),
+            Some(trigger) => trigger.evaluate(space, observer.realm, entity),
             None if leader.is_none() => (false, Reason::NoViewpoint),
             None => {
-                let verdict = judge.judge(&subject);
-                (verdict.sight != Sight::Unseen, verdict.reason)
+                let verdict = evaluator.evaluate(&info);
+                (verdict.visibility != Visibility::Unseen, verdict.reason)
             }
         };
         let seen = self.saw(id, observer, entity);
         let reason = if is_allowed && !seen { Reason::Waiting } else { reason };
-        Ok(Explanation { seen, reason, distance: judge.distance(&subject) })
+        Ok(Explanation { seen, reason, distance: evaluator.distance(&info) })
     }
 }

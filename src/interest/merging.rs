@@ -27,18 +27,18 @@ impl Interest {
         let (records, count) = (&storage.records, merger.pairs().len());
         let mut kept = self.memory.scratch().buffer();
         let mut named = self.memory.scratch().buffer();
-        for (from, heir) in pairs(storage, merger) {
-            let (number, heir) = (from.number(), heir.number());
-            if let Some(parent) = self.family.parent(heir)
+        for (from, target) in pairs(storage, merger) {
+            let (number, target) = (from.number(), target.number());
+            if let Some(parent) = self.family.parent(target)
                 && self.settings.lost_parents.get(number)
                     == records.find_by_index(parent as usize).map(|at| storage.user_id_at(at))
             {
-                kept.push((heir, parent))?;
+                kept.push((target, parent))?;
             }
-            if !self.family.fits_under(heir, self.family.ancestors(number).count()) {
+            if !self.family.fits_under(target, self.family.ancestors(number).count()) {
                 return Err(Error::TooDeep { at: "desc.bytes".into(), limit: DEPTH });
             }
-            named.extend(self.naming(from).map(|(id, _)| id))?;
+            named.extend(self.exceptions_for(from).map(|(id, _)| id))?;
         }
         for (id, observer) in self.observers.iter() {
             named.extend(observer.hidden_ids.iter().map(|_| *id))?;
@@ -56,31 +56,31 @@ impl Interest {
     }
 
     pub fn merge(&mut self, storage: &Storage, merger: &Merger, KeptLinks(kept): KeptLinks) {
-        for (from, heir) in pairs(storage, merger) {
-            self.merge_settings(from.number(), heir.number());
+        for (from, target) in pairs(storage, merger) {
+            self.merge_settings(from.number(), target.number());
             loop {
-                let Some((id, bits)) = self.naming(from).next() else { break };
-                self.add_exception(id, heir, bits);
+                let Some((id, bits)) = self.exceptions_for(from).next() else { break };
+                self.add_exception(id, target, bits);
                 self.put_exception(id, from, 0);
             }
             // All heirs first leave their parents, so that no step makes a cycle.
-            self.move_under(heir.number(), None);
+            self.move_under(target.number(), None);
         }
-        for (from, heir) in pairs(storage, merger) {
-            self.merge_links(from.number(), heir.number());
+        for (from, target) in pairs(storage, merger) {
+            self.merge_links(from.number(), target.number());
         }
-        for &(heir, parent) in kept.iter() {
-            if self.family.check_link("".into(), heir, parent).is_ok() {
-                self.move_under(heir, Some(parent));
-                self.edit(heir, |settings| settings.is_orphan = false);
+        for &(target, parent) in kept.iter() {
+            if self.family.check_link("".into(), target, parent).is_ok() {
+                self.move_under(target, Some(parent));
+                self.edit(target, |settings| settings.is_orphan = false);
             }
         }
     }
 
-    fn merge_settings(&mut self, from: u32, heir: u32) {
-        self.put_eye(heir, self.fog.eyes.get(from).copied());
+    fn merge_settings(&mut self, from: u32, target: u32) {
+        self.put_eye(target, self.fog.eyes.get(from).copied());
         let imported = *self.settings.get(from);
-        self.edit(heir, |own| {
+        self.edit(target, |own| {
             // One that has had a parent has had one, whatever the bytes say.
             let has_had_parent = imported.has_had_parent || own.has_had_parent;
             *own = Settings {
@@ -91,19 +91,19 @@ impl Interest {
             };
         });
         if let Some(user_id) = self.settings.lost_parents.get(from) {
-            self.settings.lost_parents.insert(heir, user_id).expect("room was reserved");
+            self.settings.lost_parents.insert(target, user_id).expect("room was reserved");
         }
     }
 
-    fn merge_links(&mut self, from: u32, heir: u32) {
+    fn merge_links(&mut self, from: u32, target: u32) {
         if self.family.parent(from).is_some() {
-            self.relink(heir, self.family.link_of(from));
+            self.relink(target, self.family.link_of(from));
             self.move_under(from, None);
         }
         let mut next = self.family.children(from).last();
         while let Some(child) = next {
             next = self.family.younger_sibling(child);
-            self.move_under(child, Some(heir));
+            self.move_under(child, Some(target));
         }
     }
 }

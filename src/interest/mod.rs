@@ -4,13 +4,13 @@
 //! |---|---|
 //! | Who sees what | `rules`, which goes by `settings`, `exceptions` and `family` |
 //! | What teams see | `fog` |
-//! | What observers have been told | `audience` |
+//! | What observers have been told | `clients` |
 //! | How a resolve finds the few pairs that have changed | `changes`, and then `resolve` |
 //! | What goes in a packet | `updates` |
 
-mod audience;
 mod bands;
 mod changes;
+mod clients;
 mod events;
 mod exceptions;
 mod family;
@@ -23,7 +23,6 @@ mod ranges;
 mod reason;
 mod resolve;
 mod rollback;
-mod roster;
 mod rules;
 mod saving;
 mod scene;
@@ -32,11 +31,12 @@ mod spectators;
 mod steps;
 mod tracking;
 mod triggers;
+mod unbounded;
 mod updates;
-mod vantages;
 mod view;
+mod viewpoint_index;
 
-use self::audience::Audience;
+use self::clients::Clients;
 pub use self::events::Direction;
 use self::events::Events;
 pub use self::exceptions::Override;
@@ -45,18 +45,18 @@ use self::family::Family;
 use self::fog::Fog;
 pub use self::lists::{List, SightingScratch};
 pub use self::observers::{Observer, ObserverSetting, Observers};
-use self::observers::{Stance, scaled};
+use self::observers::{ObserverParams, scaled};
 use self::options::Options;
 pub use self::options::{Clears, InterestSpec};
-pub use self::resolve::Resolving;
+pub use self::resolve::ResolveScratch;
 pub use self::rollback::Difference;
-pub use self::saving::{Arrivals, Emigrants};
+pub use self::saving::{LoadedEntities, MigratingObservers};
 use self::settings::AllSettings;
 pub use self::settings::{EntitySetting, Flag};
 pub use self::steps::Steps;
 use self::tracking::Tracking;
 pub use self::triggers::{TriggerShapes, TriggerSpec, TriggerVolume};
-pub use self::updates::{Budget, Taking, Updates, UpdatesSpec};
+pub use self::updates::{Budget, UpdateScratch, Updates, UpdatesSpec};
 use crate::base::error::{Error, Result, length};
 use crate::base::host::{Input, Output};
 use crate::base::memory::{Map, Memory, Pledge};
@@ -82,7 +82,7 @@ pub struct Interest {
     /// By the number of an entity that has overrides.
     overriders: Map<u32, Overriders>,
     pub family: Family,
-    audience: Audience,
+    clients: Clients,
     trigger_events: [Events; 2],
     /// How many entities the triggers held at the last resolve.
     held: usize,
@@ -107,7 +107,7 @@ mirror!(Interest {
     settings,
     overriders,
     family,
-    audience as when(|it: &Interest| it.rewinds),
+    clients as when(|it: &Interest| it.rewinds),
     trigger_events as each,
     held,
     tracking as apart,
@@ -131,7 +131,7 @@ impl Interest {
             settings: AllSettings::new(memory),
             overriders: Map::new(memory),
             family: Family::new(memory),
-            audience: Audience::new(memory),
+            clients: Clients::new(memory),
             trigger_events: Events::both(memory),
             held: 0,
             tracking: Tracking::new(memory),
@@ -152,7 +152,7 @@ impl Interest {
             updates.keep_owner_only(&self.updates);
         }
         if !updates.has_same_components(&self.updates) {
-            self.audience.reset_changes();
+            self.clients.reset_changes();
         }
         self.updates = updates;
         self.tracking.changes.is_everything |= self.options.change(options, spec);
@@ -171,8 +171,8 @@ impl Interest {
     }
 
     #[inline(always)]
-    pub fn stance(&self, observer: &Observer) -> Stance {
-        Stance {
+    pub fn params(&self, observer: &Observer) -> ObserverParams {
+        ObserverParams {
             radius: scaled(observer.radius.unwrap_or(self.radius), observer.factor),
             factor: observer.factor,
             hysteresis: observer.hysteresis.unwrap_or(self.hysteresis),
@@ -187,7 +187,7 @@ impl Interest {
 
     pub fn forget(&mut self, ids: Input<u64>, mut known: Output<u8>) {
         for (index, id) in ids.iter().enumerate() {
-            self.audience.forget(id);
+            self.clients.forget(id);
             let was_known = match self.observers.all.get_mut(id) {
                 Some(Observer { trigger: Some(trigger), .. }) => trigger.forget(),
                 _ => {
@@ -201,20 +201,20 @@ impl Interest {
 
     /// Gives back what `Mirror::shrink` does not.
     pub fn trim(&mut self) {
-        self.audience.viewers.iter_mut().for_each(|(_, viewer)| viewer.view.trim());
+        self.clients.viewers.iter_mut().for_each(|(_, viewer)| viewer.view.trim());
         let end =
-            self.audience.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0);
-        self.audience.stamps.truncate(end);
-        self.audience.copies.truncate(end * self.updates.copy_bytes);
+            self.clients.known.iter().map(|(number, _)| number as usize + 1).max().unwrap_or(0);
+        self.clients.stamps.truncate(end);
+        self.clients.copies.truncate(end * self.updates.copy_bytes);
         self.fog.trim();
-        self.audience.shrink();
+        self.clients.shrink();
         self.tracking = Tracking::new(self.memory);
         self.must_shrink = true;
     }
 
     pub fn settle_pledge(&mut self, is_in_use: bool) {
         self.pledge.set(if is_in_use {
-            (self.audience.known.len() + self.held) * LEAVE_BYTES
+            (self.clients.known.len() + self.held) * LEAVE_BYTES
         } else {
             0
         });

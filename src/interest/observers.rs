@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use glam::DVec3;
 
 use super::spectators::Spectators;
-use super::triggers::{Life, Trigger};
+use super::triggers::{Trigger, TriggerState};
 use crate::base::error::{At, Error, Fallible, Result, length, within};
 use crate::base::host::Input;
 use crate::base::limits;
@@ -39,7 +39,7 @@ impl Viewpoint {
 
 /// The settings of an observer that the rules go by, with the interest's in place of those that it lacks.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Stance {
+pub struct ObserverParams {
     pub radius: f64,
     pub hysteresis: f64,
     /// It multiplies each entity's range, and has multiplied the radius.
@@ -64,7 +64,7 @@ pub fn is_factor(factor: f64) -> bool {
     factor == 0.0 || (1e-9..=1e9).contains(&factor)
 }
 
-impl Stance {
+impl ObserverParams {
     #[inline(always)]
     pub fn team_mask(&self) -> u64 {
         self.teams.unwrap_or(0)
@@ -140,8 +140,8 @@ impl Observer {
     }
 
     /// Whether it is a trigger that was forgotten and holds nothing, so that its id is free.
-    fn is_spent(&self) -> bool {
-        self.trigger.as_ref().is_some_and(|trigger| trigger.is_spent())
+    fn is_finished(&self) -> bool {
+        self.trigger.as_ref().is_some_and(|trigger| trigger.is_finished())
     }
 
     #[inline]
@@ -309,8 +309,8 @@ impl Observers {
     pub fn add(&mut self, ids: Input<u64>) -> Result<()> {
         self.add_each(ids, |index, _, observer| {
             let problem = match observer.trigger.as_deref() {
-                Some(Trigger { life: Life::Active, .. }) => "is a trigger already",
-                Some(_) if !observer.is_spent() => {
+                Some(Trigger { state: TriggerState::Active, .. }) => "is a trigger already",
+                Some(_) if !observer.is_finished() => {
                     "is a forgotten trigger that has leaves to give; resolve first"
                 }
                 _ => return Ok(()),
@@ -322,7 +322,7 @@ impl Observers {
             let observer = self.all.get_mut(id).expect("it was just added");
             if let Some(absent) = self.absent.remove(id) {
                 *observer = absent;
-            } else if observer.is_spent() {
+            } else if observer.is_finished() {
                 *observer = Observer::new(memory);
             }
         }

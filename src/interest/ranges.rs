@@ -5,7 +5,7 @@
 
 use fearless_simd::Level;
 
-use super::scene::{Scene, Subject};
+use super::scene::{EntityInfo, Scene};
 use super::steps::Steps;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
@@ -86,7 +86,7 @@ impl Ranges {
     }
 
     /// Gives a number the entry that it is to have, if any. It does so at most once before `settle`.
-    pub fn update(&mut self, scene: Scene, number: u32, entity: Option<&Subject>) -> Fallible {
+    pub fn update(&mut self, scene: Scene, number: u32, entity: Option<&EntityInfo>) -> Fallible {
         if let Some(old) = self.index.take(number as usize) {
             self.classes[(old.key.realm >> CLASS_SHIFT) as usize].len -= 1;
             self.is_unsettled = true;

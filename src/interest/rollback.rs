@@ -47,13 +47,13 @@ impl Interest {
             })
         };
         // In the order of their numbers, entities most often lie side by side.
-        let all = &self.audience.known;
+        let all = &self.clients.known;
         for (number, known) in
             (0..all.end() as u32).filter_map(|number| Some((number, all.get(number)?)))
         {
             all.prefetch_value(number + AHEAD);
             let old =
-                present.records.find(known.entity).filter(|_| !self.audience.gone.contains(number));
+                present.records.find(known.entity).filter(|_| !self.clients.gone.contains(number));
             let components = match (old, find(next, known.entity, known.user_id)) {
                 (Some(old), Some(new)) if kind(present, old) == kind(next, new) => {
                     Some(differing(old, new))
@@ -67,37 +67,37 @@ impl Interest {
     }
 
     /// Takes over from the interest that it replaces, given what that one's `compare` found.
-    pub fn succeed(
+    pub fn take_over(
         &mut self,
         old: &mut Self,
         schema: &Schema,
         storage: &Storage,
         differences: &[Difference],
     ) {
-        std::mem::swap(&mut self.audience, &mut old.audience);
-        let audience = &mut self.audience;
+        std::mem::swap(&mut self.clients, &mut old.clients);
+        let clients = &mut self.clients;
         if !self.updates.has_same_components(&old.updates) {
-            audience.reset_changes();
+            clients.reset_changes();
         }
-        audience.stamps.advance();
+        clients.stamps.advance();
         for &Difference { number, components } in differences {
-            audience.gone.set(number, components.is_none());
-            audience.stamps.stamp_each(number, components.unwrap_or(0));
+            clients.gone.set(number, components.is_none());
+            clients.stamps.stamp_each(number, components.unwrap_or(0));
         }
         for (number, settings) in self.settings.iter().take_while(|_| self.updates.owner_only != 0)
         {
             if settings.owner.is_some() && settings.owner != old.settings.get(number).owner {
-                audience.stamps.stamp_each(number, self.updates.owner_only);
+                clients.stamps.stamp_each(number, self.updates.owner_only);
             }
         }
-        for heirloom in audience.earlier_views.iter_mut().flat_map(|(_, all)| all.iter_mut()) {
-            heirloom.is_gone = find(storage, heirloom.entity, heirloom.user_id).is_none();
+        for remembered in clients.remembered_views.iter_mut().flat_map(|(_, all)| all.iter_mut()) {
+            remembered.is_gone = find(storage, remembered.entity, remembered.user_id).is_none();
         }
         self.compare_all_copies(schema, storage);
     }
 
     /// It has become the world's by a restore or a load. It keeps the memory of the one that it replaces, if any.
-    pub fn start_afresh(&mut self, old: Option<&mut Self>) {
+    pub fn reset_tracking(&mut self, old: Option<&mut Self>) {
         if let Some(old) = old {
             std::mem::swap(&mut self.tracking, &mut old.tracking);
         }
@@ -105,8 +105,8 @@ impl Interest {
     }
 
     /// Its observers have been told nothing in this world, whatever its save says.
-    pub fn forget_audience(&mut self) {
-        self.audience = super::audience::Audience::new(self.memory);
+    pub fn forget_clients(&mut self) {
+        self.clients = super::clients::Clients::new(self.memory);
     }
 
     pub fn has_observers(&self) -> bool {

@@ -1,5 +1,5 @@
 //! The rules: whether one observer sees one entity, and why. A resolve, the reason on an event and an explanation all go
-//! by `Judge::judge`.
+//! by `Evaluator::judge`.
 //!
 //! A resolve judges only the pairs whose verdicts may have changed. So a new rule that goes by a new fact also needs that
 //! fact's changes to be noted; see `changes`.
@@ -7,24 +7,24 @@
 use std::cell::Cell;
 
 use super::Interest;
-use super::audience::Before;
+use super::clients::PreviousView;
 use super::exceptions::Override;
-use super::observers::{Observer, Stance, Viewpoint, scaled};
+use super::observers::{Observer, ObserverParams, Viewpoint, scaled};
 use super::reason::Reason;
-use super::scene::{Scene, Subject};
+use super::scene::{EntityInfo, Scene};
 use super::settings::NO_TEAM;
-use super::view::Sight;
+use super::view::Visibility;
 use crate::geometry::Gap;
 use crate::storage::NO_REALM;
 
 #[derive(Clone, Copy)]
 pub struct Verdict {
-    pub sight: Sight,
+    pub visibility: Visibility,
     pub reason: Reason,
 }
 
 fn seen_if(is_seen: bool, reason: Reason) -> Verdict {
-    Verdict { sight: if is_seen { Sight::Full } else { Sight::Unseen }, reason }
+    Verdict { visibility: if is_seen { Visibility::Full } else { Visibility::Unseen }, reason }
 }
 
 fn seen(reason: Reason) -> Verdict {
@@ -42,40 +42,40 @@ fn is_by_place(reason: Reason) -> bool {
 /// Whether an observer is sure to see an entity that passes the filter and is within its radius. That is so if nothing is
 /// set for the entity, which a rule could go by.
 #[inline(always)]
-pub fn goes_by_radius(interest: &Interest, stance: &Stance, number: u32) -> bool {
-    stance.teams != Some(0)
+pub fn goes_by_radius(interest: &Interest, params: &ObserverParams, number: u32) -> bool {
+    params.teams != Some(0)
         && interest.settings.own.get(number).is_none()
         && interest.family.parent(number).is_none()
         && !interest.family.is_parent(number)
 }
 
 /// One observer's look at the last commit.
-pub struct Judge<'a> {
+pub struct Evaluator<'a> {
     pub scene: Scene<'a>,
     pub id: u64,
     pub observer: &'a Observer,
-    pub stance: Stance,
+    pub params: ObserverParams,
     /// As of the last commit.
     pub viewpoints: &'a [Viewpoint],
-    pub before: Before<'a>,
+    pub before: PreviousView<'a>,
     /// The parent that was last judged, which the next child is likely to have too.
-    last_parent: Cell<Option<(u32, Sight)>>,
+    last_parent: Cell<Option<(u32, Visibility)>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     #[inline(always)]
     pub fn new(
         scene: Scene<'a>,
         (id, observer): &'a (u64, Observer),
         viewpoints: &'a [Viewpoint],
-        before: Before<'a>,
+        before: PreviousView<'a>,
     ) -> Self {
-        let stance = scene.interest.stance(observer);
-        Self { scene, id: *id, observer, stance, viewpoints, before, last_parent: Cell::new(None) }
+        let params = scene.interest.params(observer);
+        Self { scene, id: *id, observer, params, viewpoints, before, last_parent: Cell::new(None) }
     }
 
     #[inline(always)]
-    pub fn judge(&self, entity: &Subject) -> Verdict {
+    pub fn evaluate(&self, entity: &EntityInfo) -> Verdict {
         let own = self.apply_rules(entity);
         if !entity.is_parent() || own.reason == Reason::Hidden || own.reason == Reason::Owned {
             return own;
@@ -86,12 +86,12 @@ impl<'a> Judge<'a> {
             Some(Reason::Ally) if !is_by_place(own.reason) => own.reason,
             Some(reason) => reason,
         };
-        Verdict { sight: own.sight.max(Sight::Partial), reason }
+        Verdict { visibility: own.visibility.max(Visibility::Partial), reason }
     }
 
     /// The manual's table, for an entity on its own account.
     #[inline(always)]
-    fn apply_rules(&self, entity: &Subject) -> Verdict {
+    fn apply_rules(&self, entity: &EntityInfo) -> Verdict {
         // Rule 1
         if self.override_of(entity) == Override::Hide
             || (entity.is_child() && self.has_hidden_ancestor(entity))
@@ -112,7 +112,7 @@ impl<'a> Judge<'a> {
         }
         // Rule 5
         if let Some(parent) = self.scene.parent(entity) {
-            return self.judge_child(entity, &parent);
+            return self.evaluate_child(entity, &parent);
         }
         // Rule 6
         if entity.settings.is_global || entity.realm == NO_REALM {
@@ -128,7 +128,7 @@ impl<'a> Judge<'a> {
         }
         // Rule 9
         if self.is_blind() {
-            return seen_if(self.stance.sees_everything, Reason::NoViewpoint);
+            return seen_if(self.params.sees_everything, Reason::NoViewpoint);
         }
         // Rule 10
         if self.is_ally(entity) {
@@ -137,80 +137,80 @@ impl<'a> Judge<'a> {
         if self.is_in_sight(entity) {
             return seen(Reason::Sight);
         }
-        let range = entity.settings.range.map_or(self.stance.radius, |range| self.scaled(range));
-        let was_seen = self.before.sight(entity.number) == Sight::Full;
+        let range = entity.settings.range.map_or(self.params.radius, |range| self.scaled(range));
+        let was_seen = self.before.visibility(entity.number) == Visibility::Full;
         seen_if(self.is_in_range(entity, range, was_seen), Reason::Distance)
     }
 
     #[inline(never)]
-    fn has_hidden_ancestor(&self, child: &Subject) -> bool {
+    fn has_hidden_ancestor(&self, child: &EntityInfo) -> bool {
         self.scene.lineage(child).skip(1).any(|it| self.override_of(&it) == Override::Hide)
     }
 
     /// Rule 4.
     #[inline(always)]
-    fn exclusion(&self, entity: &Subject) -> Option<Reason> {
+    fn exclusion(&self, entity: &EntityInfo) -> Option<Reason> {
         let teams = entity.settings.teams;
-        let shares_a_team = self.stance.teams.map_or(teams == NO_TEAM, |own| own & teams != 0);
+        let shares_a_team = self.params.teams.map_or(teams == NO_TEAM, |own| own & teams != 0);
         if shares_a_team { self.scene.exclusion(entity) } else { Some(Reason::Filtered) }
     }
 
     /// Rule 5. A child is where its root is.
     #[inline(never)]
-    fn judge_child(&self, child: &Subject, parent: &Subject) -> Verdict {
+    fn evaluate_child(&self, child: &EntityInfo, parent: &EntityInfo) -> Verdict {
         if self.is_ally(child) && self.can_see_allies_under(parent) {
             return seen(Reason::Ally);
         }
-        let sight = match self.sight_of_parent(parent) {
-            Sight::Partial if child.is_positioned() => Sight::Unseen,
-            sight => sight,
+        let visibility = match self.visibility_of_parent(parent) {
+            Visibility::Partial if child.is_positioned() => Visibility::Unseen,
+            visibility => visibility,
         };
         if let Some(range) = child.settings.range
-            && sight != Sight::Unseen
-            && !self.stance.sees_everything
+            && visibility != Visibility::Unseen
+            && !self.params.sees_everything
             && let root = self.scene.root(parent)
             && root.is_positioned()
         {
-            let was_seen = self.before.sight(child.number) >= sight;
-            let sight = if self.is_in_range(&root, self.scaled(range), was_seen) {
-                sight
+            let was_seen = self.before.visibility(child.number) >= visibility;
+            let visibility = if self.is_in_range(&root, self.scaled(range), was_seen) {
+                visibility
             } else {
-                Sight::Unseen
+                Visibility::Unseen
             };
-            return Verdict { sight, reason: Reason::Distance };
+            return Verdict { visibility, reason: Reason::Distance };
         }
-        Verdict { sight, reason: Reason::Parent }
+        Verdict { visibility, reason: Reason::Parent }
     }
 
-    fn sight_of_parent(&self, parent: &Subject) -> Sight {
+    fn visibility_of_parent(&self, parent: &EntityInfo) -> Visibility {
         match self.last_parent.get() {
-            Some((number, sight)) if number == parent.number => sight,
+            Some((number, visibility)) if number == parent.number => visibility,
             _ => {
-                let sight = self.judge(parent).sight;
-                self.remember_parent(parent, sight);
-                sight
+                let visibility = self.evaluate(parent).visibility;
+                self.remember_parent(parent, visibility);
+                visibility
             }
         }
     }
 
     /// Spares judging an entity again for each of its children.
-    pub fn remember_parent(&self, parent: &Subject, sight: Sight) {
-        self.last_parent.set(Some((parent.number, sight)));
+    pub fn remember_parent(&self, parent: &EntityInfo, visibility: Visibility) {
+        self.last_parent.set(Some((parent.number, visibility)));
     }
 
     /// The first of rules 2, 3 and 10 that applies to a descendant, if any does.
     #[inline(never)]
-    fn reason_from_descendants(&self, entity: &Subject) -> Option<Reason> {
+    fn reason_from_descendants(&self, entity: &EntityInfo) -> Option<Reason> {
         let below = self.scene.interest.family.summary_below(entity.number);
         let has_allies =
-            below.allies & self.stance.team_mask() != 0 && self.can_see_allies_under(entity);
+            below.allies & self.params.team_mask() != 0 && self.can_see_allies_under(entity);
         self.search_descendants(entity, has_allies)
     }
 
-    fn search_descendants(&self, entity: &Subject, with_allies: bool) -> Option<Reason> {
+    fn search_descendants(&self, entity: &EntityInfo, with_allies: bool) -> Option<Reason> {
         let below = self.scene.interest.family.summary_below(entity.number);
-        let may_have_an_ally = with_allies && below.allies & self.stance.team_mask() != 0;
-        if !may_have_an_ally && !below.may_name(self.id) {
+        let may_have_an_ally = with_allies && below.allies & self.params.team_mask() != 0;
+        if !may_have_an_ally && !below.may_have_exception(self.id) {
             return None;
         }
         let (mut is_shown, mut is_ally) = (false, false);
@@ -231,7 +231,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Being an ally makes up only for distance, so nothing else may keep the ancestors out of sight.
-    fn can_see_allies_under(&self, parent: &Subject) -> bool {
+    fn can_see_allies_under(&self, parent: &EntityInfo) -> bool {
         let root = self.scene.root(parent);
         root.is_positioned()
             && !self.is_blind()
@@ -242,26 +242,26 @@ impl<'a> Judge<'a> {
     /// Whether it has nothing to see with.
     #[inline(always)]
     fn is_blind(&self) -> bool {
-        self.viewpoints.is_empty() && !self.stance.has_sight
+        self.viewpoints.is_empty() && !self.params.has_sight
     }
 
     #[inline(always)]
-    fn is_in_sight(&self, entity: &Subject) -> bool {
-        self.scene.interest.fog.teams_that_see(entity.number) & self.stance.team_mask() != 0
+    fn is_in_sight(&self, entity: &EntityInfo) -> bool {
+        self.scene.interest.fog.teams_that_see(entity.number) & self.params.team_mask() != 0
     }
 
     #[inline(always)]
     fn scaled(&self, range: f64) -> f64 {
-        scaled(range, self.stance.factor)
+        scaled(range, self.params.factor)
     }
 
     #[inline(always)]
-    fn is_ally(&self, entity: &Subject) -> bool {
-        entity.settings.allies & self.stance.team_mask() != 0
+    fn is_ally(&self, entity: &EntityInfo) -> bool {
+        entity.settings.allies & self.params.team_mask() != 0
     }
 
     #[inline(always)]
-    fn override_of(&self, entity: &Subject) -> Override {
+    fn override_of(&self, entity: &EntityInfo) -> Override {
         match entity.settings.has_overrides {
             true => self.observer.override_of(self.scene.handle(entity)),
             false => Override::None,
@@ -270,16 +270,16 @@ impl<'a> Judge<'a> {
 
     /// Rule 7. If the observer has no realm at all, the later rules decide on what has a position.
     #[inline(always)]
-    fn is_elsewhere(&self, entity: &Subject) -> bool {
-        if self.viewpoints.is_empty() && self.stance.realm == NO_REALM {
-            return !entity.is_positioned() && !self.stance.sees_everything;
+    fn is_elsewhere(&self, entity: &EntityInfo) -> bool {
+        if self.viewpoints.is_empty() && self.params.realm == NO_REALM {
+            return !entity.is_positioned() && !self.params.sees_everything;
         }
-        !self.stance.is_in(entity.realm, self.viewpoints)
+        !self.params.is_in(entity.realm, self.viewpoints)
     }
 
     #[inline(always)]
-    fn is_in_range(&self, entity: &Subject, range: f64, was_seen: bool) -> bool {
-        let range = if was_seen { range + self.stance.hysteresis } else { range };
+    fn is_in_range(&self, entity: &EntityInfo, range: f64, was_seen: bool) -> bool {
+        let range = if was_seen { range + self.params.hysteresis } else { range };
         let mut is_in_range = false;
         self.each_gap(
             entity,
@@ -291,12 +291,12 @@ impl<'a> Judge<'a> {
 
     /// Shows the gap from each viewpoint in an entity's realm, if it has a position.
     #[inline(always)]
-    pub fn each_gap(&self, entity: &Subject, visit: impl FnMut(Gap)) {
+    pub fn each_gap(&self, entity: &EntityInfo, visit: impl FnMut(Gap)) {
         self.scene.each_gap(entity.place, self.viewpoints, visit);
     }
 
     /// From the nearest viewpoint in an entity's realm. It is infinite if there is none.
-    pub fn distance(&self, entity: &Subject) -> f64 {
+    pub fn distance(&self, entity: &EntityInfo) -> f64 {
         let mut least = f64::INFINITY;
         self.each_gap(entity, |gap| least = least.min(gap.distance()));
         least

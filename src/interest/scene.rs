@@ -12,7 +12,7 @@ use crate::storage::{Entity, Filter, Location, TableId};
 
 /// A committed entity.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct EntityInfo<'a> {
     pub number: u32,
     pub realm: u32,
     /// In the index, if it has a position.
@@ -22,7 +22,7 @@ pub struct Subject<'a> {
     is_parent: bool,
 }
 
-impl Subject<'_> {
+impl EntityInfo<'_> {
     #[inline(always)]
     pub fn is_positioned(&self) -> bool {
         self.place.is_some()
@@ -42,7 +42,7 @@ impl Subject<'_> {
 
 /// A shape in a realm.
 #[derive(Clone, Copy)]
-pub struct Whereabouts {
+pub struct RealmShape {
     pub realm: u32,
     pub shape: Solid,
 }
@@ -86,10 +86,10 @@ impl Space<'_> {
         }
     }
 
-    pub(super) fn whereabouts(&self, number: u32) -> Option<Whereabouts> {
+    pub(super) fn realm_shape(&self, number: u32) -> Option<RealmShape> {
         let place = self.index.place(number as usize)?;
         let forest = self.index.forest_of(place);
-        Some(Whereabouts { realm: forest.realm(place), shape: forest.shape(place) })
+        Some(RealmShape { realm: forest.realm(place), shape: forest.shape(place) })
     }
 }
 
@@ -110,14 +110,14 @@ impl<'a> Scene<'a> {
 
     /// Reads that, and asks for the entity's settings and its shape.
     #[inline(always)]
-    pub fn prefetch_facts(&self, number: u32) {
+    pub fn prefetch_values(&self, number: u32) {
         self.interest.settings.own.prefetch_value(number);
         self.space.index.prefetch_shape(number as usize);
     }
 
     /// `None` unless a committed entity has the number.
     #[inline(always)]
-    pub fn find(&self, number: u32) -> Option<Subject<'a>> {
+    pub fn find(&self, number: u32) -> Option<EntityInfo<'a>> {
         let Space { storage, index, .. } = self.space;
         let place = index.place(number as usize);
         let realm = match place {
@@ -125,7 +125,7 @@ impl<'a> Scene<'a> {
             None => storage[self.space.location(number)?.chunk()].realm,
         };
         let family = &self.interest.family;
-        Some(Subject {
+        Some(EntityInfo {
             number,
             realm,
             place,
@@ -141,18 +141,18 @@ impl<'a> Scene<'a> {
     }
 
     #[inline(always)]
-    pub fn parent(&self, entity: &Subject) -> Option<Subject<'a>> {
+    pub fn parent(&self, entity: &EntityInfo) -> Option<EntityInfo<'a>> {
         entity.parent.and_then(|parent| self.find_relative(parent))
     }
 
     #[inline(never)]
-    fn find_relative(&self, number: u32) -> Option<Subject<'a>> {
+    fn find_relative(&self, number: u32) -> Option<EntityInfo<'a>> {
         self.find(number)
     }
 
     /// An entity, then its parent, and so on.
     #[inline(always)]
-    pub fn lineage(&self, entity: &Subject<'a>) -> impl Iterator<Item = Subject<'a>> {
+    pub fn lineage(&self, entity: &EntityInfo<'a>) -> impl Iterator<Item = EntityInfo<'a>> {
         std::iter::successors(
             Some(*entity),
             #[inline(always)]
@@ -175,7 +175,7 @@ impl<'a> Scene<'a> {
     }
 
     #[inline]
-    pub fn root(&self, entity: &Subject<'a>) -> Subject<'a> {
+    pub fn root(&self, entity: &EntityInfo<'a>) -> EntityInfo<'a> {
         entity.parent.and_then(|parent| self.find_relative(self.root_of(parent))).unwrap_or(*entity)
     }
 
@@ -185,17 +185,17 @@ impl<'a> Scene<'a> {
         self.interest.family.depth(self.space, number)
     }
 
-    pub fn children(&self, entity: &Subject) -> impl Iterator<Item = Subject<'a>> {
+    pub fn children(&self, entity: &EntityInfo) -> impl Iterator<Item = EntityInfo<'a>> {
         self.interest.family.children(entity.number).filter_map(|child| self.find_relative(child))
     }
 
-    pub fn handle(&self, entity: &Subject) -> Entity {
+    pub fn handle(&self, entity: &EntityInfo) -> Entity {
         self.space.ids(entity.number).0
     }
 
     /// The part of rule 4 that holds for every observer.
     #[inline(always)]
-    pub fn exclusion(&self, entity: &Subject) -> Option<Reason> {
+    pub fn exclusion(&self, entity: &EntityInfo) -> Option<Reason> {
         if !self.space.passes(&self.interest.options.filter, entity.number) {
             Some(Reason::Filtered)
         } else if entity.settings.is_private {
@@ -217,7 +217,7 @@ impl<'a> Scene<'a> {
     }
 
     #[inline(always)]
-    fn needs_a_parent(&self, entity: &Subject) -> bool {
+    fn needs_a_parent(&self, entity: &EntityInfo) -> bool {
         let &Settings { is_attached, is_orphan, is_global, has_had_parent, .. } = entity.settings;
         let has_had_position = || {
             self.space

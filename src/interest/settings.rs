@@ -233,6 +233,6 @@ impl Interest {
             self.note_change(number);
         }
         self.settings.put(number, new);
-        self.tell_ancestors(number);
+        self.update_ancestors(number);
     }
 }

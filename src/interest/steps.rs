@@ -1,7 +1,7 @@
 //! How far entities have moved in one commit. Every step widens the rings that a resolve scans, so an interest treats
 //! the few longest as jumps, and looks at those entities one by one.
 
-use super::scene::Whereabouts;
+use super::scene::RealmShape;
 use crate::base::bits;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{LANES, Solid};
@@ -48,19 +48,19 @@ pub struct Steps {
     /// What those were that have gone far from their leaves.
     origins: Buffer<Solid>,
     count: usize,
-    are_whole: bool,
+    is_complete: bool,
 }
 
 impl Steps {
     pub fn new(memory: Memory) -> Self {
-        Self { leaves: memory.buffer(), origins: memory.buffer(), count: 0, are_whole: true }
+        Self { leaves: memory.buffer(), origins: memory.buffer(), count: 0, is_complete: true }
     }
 
     pub fn clear(&mut self) {
         self.leaves.clear();
         self.origins.clear();
         self.count = 0;
-        self.are_whole = true;
+        self.is_complete = true;
     }
 
     pub(super) fn len(&self) -> usize {
@@ -68,8 +68,8 @@ impl Steps {
     }
 
     /// Whether there was memory to note them all.
-    pub(super) fn are_whole(&self) -> bool {
-        self.are_whole
+    pub(super) fn is_complete(&self) -> bool {
+        self.is_complete
     }
 
     #[inline(always)]
@@ -86,9 +86,9 @@ impl Steps {
             far: far as u16,
             origins: self.origins.len() as u32,
         };
-        self.are_whole &= self.leaves.push(leaf).is_ok();
+        self.is_complete &= self.leaves.push(leaf).is_ok();
         for slot in bits::ones(far) {
-            self.are_whole &= self.origins.push(moves.forest.shape(moves.first.at(slot))).is_ok();
+            self.is_complete &= self.origins.push(moves.forest.shape(moves.first.at(slot))).is_ok();
         }
         self.count += bits::count(moves.moved);
     }
@@ -129,7 +129,7 @@ impl Steps {
         &self,
         cut: f32,
         index: &Index,
-        mut visit: impl FnMut(u32, Whereabouts),
+        mut visit: impl FnMut(u32, RealmShape),
     ) -> f64 {
         // Vector instructions compare signed numbers.
         let (cut, mut longest) = (cut.to_bits().cast_signed(), [0; LANES]);
@@ -152,7 +152,7 @@ impl Steps {
         leaf: &Leaf,
         slot: usize,
         index: &Index,
-        visit: &mut impl FnMut(u32, Whereabouts),
+        visit: &mut impl FnMut(u32, RealmShape),
     ) {
         let (place, far) = (leaf.first.at(slot), u64::from(leaf.far));
         let forest = index.forest_of(place);
@@ -162,6 +162,6 @@ impl Steps {
             let now = forest.shape(place);
             Solid { radius: now.radius + f64::from(f32::from_bits(leaf.lengths[slot])), ..now }
         };
-        visit(forest.entity(place) as u32, Whereabouts { realm: forest.realm(place), shape });
+        visit(forest.entity(place) as u32, RealmShape { realm: forest.realm(place), shape });
     }
 }

@@ -3,10 +3,10 @@
 use super::Interest;
 use super::changes::{Change, Changes};
 use super::ranges::Ranges;
-use super::roster::{Reach, Roster};
 use super::scene::Scene;
 use super::steps::Costs;
-use super::vantages::Vantages;
+use super::unbounded::{Reach, UnboundedEntities};
+use super::viewpoint_index::ViewpointIndex;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Boxed, Buffer, Memory};
@@ -36,8 +36,8 @@ impl Tracking {
 
 pub struct Indexes {
     pub ranges: Ranges,
-    pub roster: Roster,
-    pub vantages: Vantages,
+    pub unbounded: UnboundedEntities,
+    pub viewpoint_index: ViewpointIndex,
     /// The positions of the viewers, with those that are near each other side by side.
     pub order: Buffer<u32>,
 }
@@ -46,8 +46,8 @@ impl Indexes {
     pub fn new(memory: Memory) -> Self {
         Self {
             ranges: Ranges::new(memory),
-            roster: Roster::new(memory),
-            vantages: Vantages::new(memory),
+            unbounded: UnboundedEntities::new(memory),
+            viewpoint_index: ViewpointIndex::new(memory),
             order: memory.buffer(),
         }
     }
@@ -68,13 +68,13 @@ impl Indexes {
     fn update_entity(&mut self, scene: Scene, number: u32) -> Fallible {
         let entity = scene.find(number);
         self.ranges.update(scene, number, entity.as_ref())?;
-        self.roster.update(number, entity.and_then(|entity| Reach::of(scene, &entity)))
+        self.unbounded.update(number, entity.and_then(|entity| Reach::of(scene, &entity)))
     }
 
     fn fill(&mut self, scene: Scene) -> Fallible {
         let Scene { space, interest } = scene;
         self.ranges.clear();
-        self.roster.clear();
+        self.unbounded.clear();
         for (number, settings) in interest.settings.iter() {
             if settings.range.is_some() || settings.is_global || settings.allies != 0 {
                 self.update_entity(scene, number)?;
@@ -88,7 +88,7 @@ impl Indexes {
                     bits::ones(slots).map(|slot| space.storage[id].entities()[slot].number());
                 numbers
                     .filter_map(|number| scene.find(number))
-                    .try_for_each(|it| self.roster.update(it.number, Reach::of(scene, &it)))
+                    .try_for_each(|it| self.unbounded.update(it.number, Reach::of(scene, &it)))
             },
         )
     }

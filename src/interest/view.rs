@@ -11,7 +11,7 @@ use crate::base::prefetch;
 
 /// How an observer sees an entity.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sight {
+pub enum Visibility {
     Unseen,
     /// Only for the sake of a relative. It does not reveal its positioned children.
     Partial,
@@ -50,8 +50,8 @@ fn home_of(slot: u32, homes: usize) -> usize {
 }
 
 #[inline(always)]
-fn sight_of(slot: u32) -> Sight {
-    if slot & PARTIAL != 0 { Sight::Partial } else { Sight::Full }
+fn visibility_of(slot: u32) -> Visibility {
+    if slot & PARTIAL != 0 { Visibility::Partial } else { Visibility::Full }
 }
 
 pub struct View {
@@ -116,15 +116,19 @@ impl View {
     }
 
     #[inline(always)]
-    pub fn sight(&self, number: u32) -> Sight {
+    pub fn visibility(&self, number: u32) -> Visibility {
         let key = key_of(number);
         let slot = self.slots.get(self.seek(key)).copied().unwrap_or(EMPTY);
-        std::hint::select_unpredictable(slot & !FLAGS == key, sight_of(slot), Sight::Unseen)
+        std::hint::select_unpredictable(
+            slot & !FLAGS == key,
+            visibility_of(slot),
+            Visibility::Unseen,
+        )
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (u32, Sight)> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = (u32, Visibility)> + Clone {
         let used = self.slots[..self.end()].iter().filter(|&&slot| slot != EMPTY);
-        used.map(|&slot| (number_of(slot), sight_of(slot)))
+        used.map(|&slot| (number_of(slot), visibility_of(slot)))
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = u32> + Clone {
@@ -138,13 +142,13 @@ impl View {
         &self,
         list: &mut Buffer<T>,
         is_wanted: impl Fn(u32) -> bool,
-        entry: impl Fn(u32, Sight) -> T,
+        entry: impl Fn(u32, Visibility) -> T,
     ) -> Fallible {
         list.reserve(self.len + 1)?;
         let mut list = list.appender();
         for &slot in &self.slots[..self.end()] {
             let number = std::hint::select_unpredictable(slot != EMPTY, number_of(slot), 0);
-            list.push_if((slot != EMPTY) & is_wanted(number), entry(number, sight_of(slot)));
+            list.push_if((slot != EMPTY) & is_wanted(number), entry(number, visibility_of(slot)));
         }
         Ok(())
     }
@@ -215,9 +219,9 @@ impl View {
 
     /// Adds a number that it lacks, and for which there is room.
     #[inline(always)]
-    pub fn insert(&mut self, number: u32, sight: Sight) {
+    pub fn insert(&mut self, number: u32, visibility: Visibility) {
         let mut position = self.seek(key_of(number));
-        let mut slot = key_of(number) | LISTED | u32::from(sight == Sight::Partial);
+        let mut slot = key_of(number) | LISTED | u32::from(visibility == Visibility::Partial);
         while slot != EMPTY {
             slot = std::mem::replace(&mut self.slots[position], slot);
             position += 1;
@@ -239,8 +243,8 @@ impl View {
         was_listed
     }
 
-    pub fn set_sight(&mut self, number: u32, sight: Sight) {
-        self.set_flag(number, PARTIAL, sight == Sight::Partial);
+    pub fn set_visibility(&mut self, number: u32, visibility: Visibility) {
+        self.set_flag(number, PARTIAL, visibility == Visibility::Partial);
     }
 
     /// Whether it has a number that is not listed.
@@ -277,7 +281,7 @@ fn a_view_is_a_set_whose_order_does_not_depend_on_its_past() {
         for number in (0..3000).map(|step| step * 7 % 1000 * stride) {
             if plain.insert(number) {
                 view.reserve(1).unwrap();
-                view.insert(number, Sight::Full);
+                view.insert(number, Visibility::Full);
             } else if number % 3 != 0 {
                 plain.remove(&number);
                 view.remove(number);

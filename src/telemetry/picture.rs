@@ -110,7 +110,7 @@ impl Picture<'_> {
                     Some(TriggerVolume::Box(bounds)) => draw(self.closed(bounds), TRIGGER),
                     None => {}
                 }
-                let radius = interest.stance(observer).radius;
+                let radius = interest.params(observer).radius;
                 let viewpoints =
                     observer.viewpoints.iter().map(|viewpoint| viewpoint.current(self.space.index));
                 for viewpoint in viewpoints.filter(|viewpoint| viewpoint.realm == id) {

@@ -16,7 +16,7 @@ use crate::base::host::{Input, Output};
 use crate::base::id::IdKind;
 use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
-use crate::interest::{Arrivals, Emigrants};
+use crate::interest::{LoadedEntities, MigratingObservers};
 use crate::schema::{ComponentId, Conversion, FilterSpec, Schema, Translation};
 use crate::storage::{Entity, Filter, Groups, Location, Merger, Seen, Storage};
 
@@ -41,7 +41,7 @@ type Matches<'a> = Buffer<(u32, Reader<'a>)>;
 /// What is left to do for an interest, once its settings have been read.
 struct Pending {
     interest: u32,
-    emigrants: Emigrants,
+    emigrants: MigratingObservers,
 }
 
 /// The bytes of an import, as far as they have been read and matched with the world.
@@ -205,7 +205,7 @@ impl World {
         {
             let interest = interests.get_mut(interest)?;
             interest.merge(storage, merger, kept);
-            interest.settle(emigrants, storage, merger);
+            interest.finish_migration(emigrants, storage, merger);
         }
         merger.pairs().iter().for_each(|&(imported, _)| storage.despawns.record(imported));
         Ok(stranger)
@@ -225,14 +225,14 @@ impl World {
             }
             sound(renamed.len() == groups.entities, "a handle is there twice")?;
         }
-        let arrivals = Arrivals { groups, renamed: Some(&renamed) };
+        let arrivals = LoadedEntities { groups, renamed: Some(&renamed) };
         let mut pending = memory.buffer();
         let mut first_stranger = None;
         for (id, mut input) in matches.iter().cloned() {
             let interest = interests.get_mut(id)?;
             let stranger = interest.load_settings(&mut input, storage, &arrivals)?;
             let new_realm = |realm| mapping.decide(realms, realm);
-            let emigrants = interest.read_emigrants(
+            let emigrants = interest.read_migrating_observers(
                 &mut input,
                 ids,
                 &self.schema,

@@ -53,7 +53,7 @@ use crate::base::id::{IdKind, Registry};
 use crate::base::memory::{Boxed, Buffer, Memory};
 use crate::base::workers::{Hook, Workers};
 use crate::geometry::{self, InstructionSet, Plane};
-use crate::interest::{Resolving, Steps, Taking};
+use crate::interest::{ResolveScratch, Steps, UpdateScratch};
 use crate::query::{ContactScratch, Space};
 use crate::realms::Grid;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
@@ -92,8 +92,8 @@ pub struct World {
 /// Memory that is kept only to be used again.
 struct Scratch {
     effect: NetEffect,
-    resolving: Resolving,
-    taking: Taking,
+    resolving: ResolveScratch,
+    taking: UpdateScratch,
     round: Round,
     indexing: Indexing,
     steps: Steps,
@@ -135,8 +135,8 @@ impl World {
             state: State::new(memory)?,
             scratch: Scratch {
                 effect: NetEffect::new(memory),
-                resolving: Resolving::new(memory),
-                taking: Taking::new(memory),
+                resolving: ResolveScratch::new(memory),
+                taking: UpdateScratch::new(memory),
                 round: Round::new(memory),
                 indexing: Indexing::new(memory),
                 steps: Steps::new(memory.scratch()),
@@ -273,8 +273,8 @@ impl World {
         let Self { state, scratch, runtime, .. } = self;
         state.trim();
         state.settle_pledges(true);
-        scratch.resolving = Resolving::new(runtime.memory);
-        scratch.taking = Taking::new(runtime.memory);
+        scratch.resolving = ResolveScratch::new(runtime.memory);
+        scratch.taking = UpdateScratch::new(runtime.memory);
         scratch.contacts = ContactScratch::new(runtime.memory);
         (runtime.must_pack, runtime.trim_waits) = (true, !state.storage.are_journals_read());
     }

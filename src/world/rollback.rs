@@ -36,13 +36,13 @@ impl Rollback {
         for &(id, end) in self.ends.iter() {
             if let (Ok(old), Ok(new)) = (present.interests.get_mut(id), next.interests.get_mut(id))
             {
-                new.succeed(old, schema, &next.storage, &self.differences[start..end]);
+                new.take_over(old, schema, &next.storage, &self.differences[start..end]);
             }
             start = end;
         }
         for (id, new) in next.interests.iter_mut() {
             if !new.rewinds && present.interests.find(id).is_none() {
-                new.forget_audience();
+                new.forget_clients();
             }
         }
     }

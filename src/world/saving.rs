@@ -47,7 +47,7 @@ impl World {
                 out.put(state.interests.ids().filter(|&older| older < id).count() as u32);
                 out.section(|out| {
                     interest.save_settings(out, &state.storage, subset, emigrants)?;
-                    interest.save_emigrants(out, self.space(), emigrants);
+                    interest.save_migrating_observers(out, self.space(), emigrants);
                     Ok(())
                 })
             })

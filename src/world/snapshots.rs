@@ -100,7 +100,7 @@ impl World {
         self.runtime.pending_values = Default::default();
         std::mem::swap(&mut self.state, other);
         for (id, interest) in self.state.interests.iter_mut() {
-            interest.start_afresh(other.interests.get_mut(id).ok());
+            interest.reset_tracking(other.interests.get_mut(id).ok());
         }
         self.watch_components();
         self.schema.set_plane(self.plane());

@@ -6,7 +6,7 @@ use super::{HitColumns, Scratch, State, World, timed};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
-use crate::interest::{Budget, Taking};
+use crate::interest::{Budget, UpdateScratch};
 use crate::schema::ComponentSet;
 use crate::storage::{ChunkState, Handles};
 
@@ -135,7 +135,7 @@ impl World {
         deliver: impl FnOnce(&World, &mut Stage, Take) -> Result<()>,
     ) -> Result<()> {
         let (interests, space) = self.state.interests_and_space(self.runtime.level);
-        interests.get_mut(id)?.begin_taking(
+        interests.get_mut(id)?.begin_take_updates(
             &mut self.scratch.taking,
             space,
             &self.schema,
@@ -143,7 +143,7 @@ impl World {
             budget,
         )?;
         let mut taking =
-            std::mem::replace(&mut self.scratch.taking, Taking::new(self.runtime.memory));
+            std::mem::replace(&mut self.scratch.taking, UpdateScratch::new(self.runtime.memory));
         let (outcome, time) = timed(1, || {
             let (interest, workers) = (self.state.interests.get(id)?, &self.runtime.workers);
             // SAFETY: a shared world leads to no stage, and this call has the world to itself.
@@ -152,7 +152,7 @@ impl World {
                 taking.take(interest, self.space(), &self.schema, workers, out, masks)
             })
         });
-        self.state.interests.get_mut(id)?.end_taking(&mut taking);
+        self.state.interests.get_mut(id)?.end_take_updates(&mut taking);
         self.scratch.taking = taking;
         self.runtime.times.interest += time;
         outcome

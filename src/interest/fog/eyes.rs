@@ -57,14 +57,14 @@ impl TeamLanes {
 /// What each slot of a leaf sees, or each leaf of a block at most.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub struct Watch {
+pub struct SightLanes {
     pub teams: TeamLanes,
     /// The square of a distance beyond which it sees nothing.
     squares: [f32; LANES],
     pub all_teams: u64,
 }
 
-impl Watch {
+impl SightLanes {
     /// The lanes that may see what is at some squared distances from them.
     #[inline(always)]
     pub fn reaching<S: Simd>(&self, simd: S, squares: [f32; LANES]) -> u64 {
@@ -77,7 +77,7 @@ impl Watch {
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct EyeLeaf {
-    pub watch: Watch,
+    pub sight: SightLanes,
     pub first: Place,
     pub radii: [f64; LANES],
 }
@@ -85,7 +85,7 @@ pub struct EyeLeaf {
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct EyeBlock {
-    pub watch: Watch,
+    pub sight: SightLanes,
     /// By lane, a position in `Eyes::leaves`.
     pub leaves: [u32; LANES],
     pub block: Child,
@@ -128,7 +128,7 @@ impl Eyes {
     #[inline(always)]
     pub fn prefetch(&self, first: Place) {
         if let Some(leaf) = self.leaf_at(first) {
-            prefetch::run(&raw const leaf.watch, size_of::<Watch>());
+            prefetch::run(&raw const leaf.sight, size_of::<SightLanes>());
         }
     }
 
@@ -154,7 +154,7 @@ impl Eyes {
             };
             let leaf = &mut self.leaves[position as usize];
             leaf.radii[place.slot()] = eye.radius;
-            leaf.watch.teams.set(place.slot(), eye.teams);
+            leaf.sight.teams.set(place.slot(), eye.teams);
         }
         for position in 0..self.leaves.len() {
             self.add_to_block(position, index, hysteresis)?;
@@ -167,7 +167,7 @@ impl Eyes {
     fn add_leaf(&mut self, first: Place) -> Fallible<u32> {
         let positions = &mut self.leaf_positions[first.forest()];
         positions.cover(first.leaf() + 1, || NONE)?;
-        self.leaves.push(EyeLeaf { watch: Watch::default(), radii: [0.0; _], first })?;
+        self.leaves.push(EyeLeaf { sight: SightLanes::default(), radii: [0.0; _], first })?;
         positions[first.leaf()] = self.leaves.len() as u32 - 1;
         Ok(positions[first.leaf()])
     }
@@ -179,12 +179,12 @@ impl Eyes {
             let reach = surely_beyond(radius + hysteresis);
             (reach * reach) as f32
         };
-        let EyeLeaf { watch, radii, first } = &mut self.leaves[position];
+        let EyeLeaf { sight, radii, first } = &mut self.leaves[position];
         // The bits of a number that is not negative are in its order, and whole numbers are quicker to compare.
         let mut longest = 0;
         for (slot, radius) in radii.iter().enumerate() {
-            watch.squares[slot] = square(*radius);
-            watch.all_teams |= watch.teams.get(slot);
+            sight.squares[slot] = square(*radius);
+            sight.all_teams |= sight.teams.get(slot);
             longest = longest.max(radius.abs().to_bits());
         }
         let longest = f64::from_bits(longest);
@@ -194,9 +194,9 @@ impl Eyes {
         positions.cover(block.number() + 1, || NONE)?;
         let known = &mut positions[block.number()];
         if *known == NONE {
-            let watch = Watch::default();
+            let sight = SightLanes::default();
             self.blocks.push(EyeBlock {
-                watch,
+                sight,
                 leaves: [0; _],
                 block,
                 place: *first,
@@ -206,9 +206,9 @@ impl Eyes {
         }
         let block = &mut self.blocks[*known as usize];
         block.leaves[lane] = position as u32;
-        block.watch.teams.set(lane, watch.all_teams);
-        block.watch.squares[lane] = square(longest);
-        block.watch.all_teams |= watch.all_teams;
+        block.sight.teams.set(lane, sight.all_teams);
+        block.sight.squares[lane] = square(longest);
+        block.sight.all_teams |= sight.all_teams;
         block.reach = block.reach.max(longest + hysteresis);
         Ok(())
     }

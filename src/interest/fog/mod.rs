@@ -2,13 +2,13 @@
 //! sees for.
 //!
 //! A resolve works the fog out once for all observers: `eyes` sorts the eyes by their leaves in the world's index,
-//! `meetings` finds the blocks near those, and `looking` tests their leaves. The result is state, since it has hysteresis and steers the simulation.
+//! `meetings` finds the blocks near those, and `narrow_phase` tests their leaves. The result is state, since it has hysteresis and steers the simulation.
 
+mod broad_phase;
 mod eyes;
-mod looking;
-mod meetings;
+mod narrow_phase;
 
-pub use self::looking::FogScratch;
+pub use self::narrow_phase::FogScratch;
 use super::Interest;
 use super::settings::living;
 use crate::base::editions::Tracked;

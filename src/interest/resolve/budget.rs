@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::judging::{ByChange, Revision, Revisions};
+use super::evaluation::{ByTransition, Transition, Transitions};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::interest::reason::Reason;
-use crate::interest::rules::Judge;
-use crate::interest::view::Sight;
+use crate::interest::rules::Evaluator;
+use crate::interest::view::Visibility;
 use crate::storage::Entity;
 
 /// A root that would enter. They go in their order.
@@ -29,9 +29,9 @@ pub struct Queue {
     held_parents: Buffer<u32>,
 }
 
-fn is_budgeted(judge: &Judge, &Revision { number, verdict }: &Revision) -> bool {
+fn is_budgeted(evaluator: &Evaluator, &Transition { number, verdict }: &Transition) -> bool {
     matches!(verdict.reason, Reason::NoViewpoint | Reason::Ally | Reason::Sight | Reason::Distance)
-        && judge.scene.root_of(number) == number
+        && evaluator.scene.root_of(number) == number
 }
 
 impl Queue {
@@ -49,18 +49,20 @@ impl Queue {
     #[inline]
     pub fn hold_back(
         &mut self,
-        judge: &Judge,
-        revisions: &mut Revisions,
-        starts: &ByChange<usize>,
+        evaluator: &Evaluator,
+        transitions: &mut Transitions,
+        starts: &ByTransition<usize>,
     ) -> Fallible<bool> {
-        let (budget, entering) =
-            (judge.scene.interest.options.enter_budget, &revisions.entering[starts.entering..]);
-        if budget == 0 || entering.len() <= budget || self.admit(judge, entering, budget)? {
+        let (budget, entering) = (
+            evaluator.scene.interest.options.enter_budget,
+            &transitions.entering[starts.entering..],
+        );
+        if budget == 0 || entering.len() <= budget || self.admit(evaluator, entering, budget)? {
             return Ok(false);
         }
-        let scene = judge.scene;
-        let is_held = |it: &Revision| {
-            is_budgeted(judge, it) && self.admitted.binary_search(&it.number).is_err()
+        let scene = evaluator.scene;
+        let is_held = |it: &Transition| {
+            is_budgeted(evaluator, it) && self.admitted.binary_search(&it.number).is_err()
         };
         self.held_parents.clear();
         self.held_parents.extend(
@@ -71,19 +73,20 @@ impl Queue {
         )?;
         self.held_parents.sort_unstable();
         let has_held_root =
-            |it: &Revision| self.held_parents.binary_search(&scene.root_of(it.number)).is_ok();
-        revisions.entering.retain_from(starts.entering, |it| !is_held(it) && !has_held_root(it));
-        revisions.staying.retain_from(starts.staying, |it| !has_held_root(it));
+            |it: &Transition| self.held_parents.binary_search(&scene.root_of(it.number)).is_ok();
+        transitions.entering.retain_from(starts.entering, |it| !is_held(it) && !has_held_root(it));
+        transitions.staying.retain_from(starts.staying, |it| !has_held_root(it));
 
         // What was seen, and has since become the child of such a root, is not seen without it.
         for &root in self.held_parents.iter() {
             scene.interest.family.each_descendant(root, &mut |number| {
                 let Some(entity) = scene.find(number) else { return Ok(false) };
-                if judge.before.sight(number) != Sight::Unseen {
-                    let verdict = judge.judge(&entity);
-                    revisions
-                        .leaving
-                        .push_if(verdict.sight != Sight::Unseen, Revision { number, verdict })?;
+                if evaluator.before.visibility(number) != Visibility::Unseen {
+                    let verdict = evaluator.evaluate(&entity);
+                    transitions.leaving.push_if(
+                        verdict.visibility != Visibility::Unseen,
+                        Transition { number, verdict },
+                    )?;
                 }
                 Ok(true)
             })?;
@@ -93,21 +96,26 @@ impl Queue {
 
     /// Lets roots in, in their order, while their families fit. The first always does. Returns whether all do.
     #[inline(never)]
-    fn admit(&mut self, judge: &Judge, entering: &[Revision], budget: usize) -> Fallible<bool> {
-        let scene = judge.scene;
+    fn admit(
+        &mut self,
+        evaluator: &Evaluator,
+        entering: &[Transition],
+        budget: usize,
+    ) -> Fallible<bool> {
+        let scene = evaluator.scene;
         self.waiting.clear();
         self.children.clear();
-        for revision in entering {
-            if is_budgeted(judge, revision) {
-                let root = scene.find(revision.number).expect("it would enter");
+        for transition in entering {
+            if is_budgeted(evaluator, transition) {
+                let root = scene.find(transition.number).expect("it would enter");
                 self.waiting.push(Waiting {
-                    is_no_ally: revision.verdict.reason != Reason::Ally,
-                    distance: (judge.distance(&root) / root.settings.weight).to_bits(),
+                    is_no_ally: transition.verdict.reason != Reason::Ally,
+                    distance: (evaluator.distance(&root) / root.settings.weight).to_bits(),
                     weight: Reverse(root.settings.weight.to_bits()),
                     root: scene.handle(&root),
                 })?;
             } else {
-                self.children.push(scene.root_of(revision.number))?;
+                self.children.push(scene.root_of(transition.number))?;
             }
         }
         self.children.sort_unstable();

@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 use glam::DVec3;
 
 use super::Context;
-use super::looks::Look;
+use super::samples::Sample;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
@@ -52,26 +52,30 @@ impl Scanner {
     }
 
     /// Appends what is in an observer's rings, or if it is judged afresh, all that is in range.
-    pub fn scan_rings(&mut self, context: Context, look: &Look) -> Fallible {
-        let Context { scene, indexes, looks } = context;
+    pub fn scan_rings(&mut self, context: Context, sample: &Sample) -> Fallible {
+        let Context { scene, indexes, samples } = context;
         let (space, interest) = (scene.space, scene.interest);
         let world = Scope::new(space.index, space.storage, &interest.options.filter);
         let ranged = Scope::whole(&indexes.ranges.index, space.storage);
-        for viewpoint in looks.viewpoints_of(look).iter().filter(|it| it.realm != NO_REALM) {
+        for viewpoint in samples.viewpoints_of(sample).iter().filter(|it| it.realm != NO_REALM) {
             let (point, realm) = (viewpoint.point, viewpoint.realm);
-            let usual =
-                Scan { scope: world, realm, radii: [look.stance.radius; 2], has_own_radii: false };
-            self.scan(context, look, point, &usual)?;
-            let usual_range = scaled(interest.radius, look.stance.factor);
-            if indexes.ranges.has_usual_ranges && look.stance.radius != usual_range {
-                self.scan(context, look, point, &Scan { radii: [usual_range; 2], ..usual })?;
+            let usual = Scan {
+                scope: world,
+                realm,
+                radii: [sample.params.radius; 2],
+                has_own_radii: false,
+            };
+            self.scan(context, sample, point, &usual)?;
+            let usual_range = scaled(interest.radius, sample.params.factor);
+            if indexes.ranges.has_usual_ranges && sample.params.radius != usual_range {
+                self.scan(context, sample, point, &Scan { radii: [usual_range; 2], ..usual })?;
             }
             for (realm, class) in indexes.ranges.classes(realm) {
                 let radii =
-                    [class.shortest, class.longest].map(|it| scaled(it, look.stance.factor));
+                    [class.shortest, class.longest].map(|it| scaled(it, sample.params.factor));
                 self.scan(
                     context,
-                    look,
+                    sample,
                     point,
                     &Scan { scope: ranged, realm, radii, has_own_radii: true },
                 )?;
@@ -81,23 +85,23 @@ impl Scanner {
     }
 
     /// Appends what an observer that is judged afresh may see from any distance.
-    pub fn add_unbounded(&mut self, context: Context, look: &Look) -> Fallible {
-        let Context { scene, indexes, looks } = context;
-        let (space, interest, stance) = (scene.space, scene.interest, &look.stance);
-        if stance.sees_everything && stance.realm == NO_REALM {
+    pub fn add_unbounded(&mut self, context: Context, sample: &Sample) -> Fallible {
+        let Context { scene, indexes, samples } = context;
+        let (space, interest, params) = (scene.space, scene.interest, &sample.params);
+        if params.sees_everything && params.realm == NO_REALM {
             return self.found.extend(0..space.storage.records.span() as u32);
-        } else if stance.sees_everything {
+        } else if params.sees_everything {
             let scope = Scope::new(space.index, space.storage, &interest.options.filter);
             let all =
-                Scan { scope, realm: stance.realm, radii: [f64::MAX; 2], has_own_radii: false };
-            self.scan(context, look, DVec3::ZERO, &all)?;
+                Scan { scope, realm: params.realm, radii: [f64::MAX; 2], has_own_radii: false };
+            self.scan(context, sample, DVec3::ZERO, &all)?;
         }
-        let own = looks.viewpoints_of(look).iter().map(|it| it.realm).chain([stance.realm]);
-        let is_everywhere = stance.is_everywhere(looks.viewpoints_of(look));
-        let own = own.chain(indexes.roster.realms().take_while(|_| is_everywhere));
+        let own = samples.viewpoints_of(sample).iter().map(|it| it.realm).chain([params.realm]);
+        let is_everywhere = params.is_everywhere(samples.viewpoints_of(sample));
+        let own = own.chain(indexes.unbounded.realms().take_while(|_| is_everywhere));
         let realms = own.filter(|&realm| realm != NO_REALM).chain([NO_REALM]);
-        let listed = realms.flat_map(|realm| indexes.roster.within(realm, stance.team_mask()));
-        let named = interest.observers[look.observer]
+        let listed = realms.flat_map(|realm| indexes.unbounded.within(realm, params.team_mask()));
+        let named = interest.observers[sample.observer]
             .1
             .exceptions
             .iter()
@@ -106,17 +110,17 @@ impl Scanner {
         self.found.extend(
             listed
                 .chain(named)
-                .chain(interest.fog.seen_by(stance.team_mask()))
+                .chain(interest.fog.seen_by(params.team_mask()))
                 .map(|number| scene.root_of(number)),
         )
     }
 
     #[inline(never)]
-    fn scan(&mut self, context: Context, look: &Look, point: DVec3, scan: &Scan) -> Fallible {
+    fn scan(&mut self, context: Context, sample: &Sample, point: DVec3, scan: &Scan) -> Fallible {
         let interest = context.scene.interest;
         let is_own_radius = !scan.has_own_radii
-            && scan.radii[1] == look.stance.radius
-            && !look.stance.sees_everything;
+            && scan.radii[1] == sample.params.radius
+            && !sample.params.sees_everything;
         let mut outcome = Ok(());
         scan.scope.index.each_tree(
             scan.realm,
@@ -127,7 +131,7 @@ impl Scanner {
                 } else {
                     0.0
                 };
-                let width = look.shift.map(|shift| shift + travel);
+                let width = sample.shift.map(|shift| shift + travel);
                 let Some(tree) =
                     scan.scope.narrow(tree).filter(|_| width != Some(0.0) && outcome.is_ok())
                 else {
@@ -136,11 +140,11 @@ impl Scanner {
                 let sightline = Sightline {
                     point,
                     ignored: interest.options.ignored_axis,
-                    hysteresis: look.stance.hysteresis,
+                    hysteresis: sample.params.hysteresis,
                     width,
                 };
                 outcome = dispatch!(context.scene.space.level, simd => {
-                    self.scan_tree(simd, &tree, sightline, (scan, is_own_radius), look.stance.factor)
+                    self.scan_tree(simd, &tree, sightline, (scan, is_own_radius), sample.params.factor)
                 });
             },
         );

@@ -1,11 +1,11 @@
 //! A resolve. It costs by the pairs of an observer and an entity that may have changed, which are its **candidates**.
 //!
-//! 1. `looks`: each observer is compared with how it looked at the last resolve. One that differs in more than a short
+//! 1. `samples`: each observer is compared with how it looked at the last resolve. One that differs in more than a short
 //!    move is judged **afresh**: all that it sees or may see is a candidate, but for what plainly stays. That is the
 //!    definition, and the rest only saves time.
-//! 2. `notices`: each entity that has changed becomes a candidate for the observers that it may concern.
+//! 2. `dirty`: each entity that has changed becomes a candidate for the observers that it may concern.
 //! 3. `candidates`: each observer adds what lies in two thin rings, at its radius and beyond its hysteresis.
-//! 4. `judging`: the rules decide on the candidates, and `budget` holds some back. `spectating` hands the outcomes on.
+//! 4. `evaluation`: the rules decide on the candidates, and `budget` holds some back. `spectating` hands the outcomes on.
 //! 5. `publishing`: once there is room for all, the views and the events change. So a failed resolve leaves the last one
 //!    standing.
 //!
@@ -13,19 +13,19 @@
 
 mod budget;
 mod candidates;
-mod judging;
-mod looks;
-mod notices;
+mod dirty;
+mod evaluation;
 mod publishing;
+mod samples;
 mod spectating;
 
-use self::judging::{Outcome, Worker};
-use self::looks::Looks;
-use self::notices::Notices;
+use self::dirty::DirtyPairs;
+use self::evaluation::{Outcome, Worker};
 use self::publishing::Leave;
+use self::samples::Samples;
 use super::Interest;
 use super::fog::FogScratch;
-use super::rules::Judge;
+use super::rules::Evaluator;
 use super::scene::Scene;
 use super::steps::Costs;
 use super::tracking::Indexes;
@@ -40,17 +40,17 @@ use crate::schema::Schema;
 const JOB: usize = 32;
 
 /// Roughly the nanoseconds that it takes to find the observers near an entity, to judge a pair, and to look one up.
-const FINDING: f64 = 150.0;
-const JUDGING: f64 = 25.0;
-const LOOKING_UP: f64 = 8.0;
+const SEARCH_COST: f64 = 150.0;
+const EVALUATE_COST: f64 = 25.0;
+const LOOKUP_COST: f64 = 8.0;
 
 /// So many changes are always taken one by one.
 const FEW_CHANGES: usize = 256;
 
 /// The scratch memory that all interests of a world share.
-pub struct Resolving {
-    looks: Looks,
-    notices: Notices,
+pub struct ResolveScratch {
+    samples: Samples,
+    dirty: DirtyPairs,
     workers: Buffer<Worker>,
     /// In the order of `Indexes::order`.
     outcomes: Buffer<Outcome>,
@@ -61,12 +61,12 @@ pub struct Resolving {
     fog: FogScratch,
 }
 
-impl Resolving {
+impl ResolveScratch {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
         Self {
-            looks: Looks::new(memory),
-            notices: Notices::new(memory),
+            samples: Samples::new(memory),
+            dirty: DirtyPairs::new(memory),
             workers: memory.buffer(),
             outcomes: memory.buffer(),
             positions: memory.buffer(),
@@ -82,17 +82,17 @@ impl Resolving {
 struct Context<'a> {
     scene: Scene<'a>,
     indexes: &'a Indexes,
-    looks: &'a Looks,
+    samples: &'a Samples,
 }
 
 impl<'a> Context<'a> {
     /// That of the viewer at a position.
     #[inline(always)]
-    fn judge(&self, viewer: usize) -> Judge<'a> {
-        let (Self { scene, looks, .. }, look) = (*self, &self.looks.all[viewer]);
+    fn evaluator(&self, viewer: usize) -> Evaluator<'a> {
+        let (Self { scene, samples, .. }, sample) = (*self, &self.samples.all[viewer]);
         let (observer, before) =
-            (&scene.interest.observers[look.observer], looks.before(scene.interest, viewer));
-        Judge::new(scene, observer, looks.viewpoints_of(look), before)
+            (&scene.interest.observers[sample.observer], samples.before(scene.interest, viewer));
+        Evaluator::new(scene, observer, samples.viewpoints_of(sample), before)
     }
 }
 
@@ -102,7 +102,7 @@ impl Interest {
         space: Space,
         schema: &Schema,
         workers: &Workers,
-        scratch: &mut Resolving,
+        scratch: &mut ResolveScratch,
     ) -> Fallible {
         self.pledge.set(0);
         let outcome = self.try_resolve(space, schema, workers, scratch);
@@ -112,7 +112,7 @@ impl Interest {
             self.tracking.changes.is_everything = true;
         }
         scratch.fog.changes.clear();
-        scratch.looks.earlier_views.clear();
+        scratch.samples.remembered_views.clear();
         self.settle_pledge(true);
         outcome
     }
@@ -122,17 +122,17 @@ impl Interest {
         space: Space,
         schema: &Schema,
         workers: &Workers,
-        scratch: &mut Resolving,
+        scratch: &mut ResolveScratch,
     ) -> Fallible {
         self.options.filter.learn(&space.storage.tables)?;
         self.spread_changes()?;
         self.update_fog(space, workers, &mut scratch.fog)?;
         self.prepare_updates(space, schema)?;
-        self.take_looks(space, &mut scratch.looks)?;
+        self.take_samples(space, &mut scratch.samples)?;
 
         let taken = self.tracking.indexes.take();
         let mut indexes = taken.map_or_else(|| self.memory.boxed(Indexes::new(self.memory)), Ok)?;
-        let outcome = scratch.judge_all(Scene { space, interest: self }, &mut indexes, workers);
+        let outcome = scratch.evaluate_all(Scene { space, interest: self }, &mut indexes, workers);
         self.tracking.indexes = Some(indexes);
         outcome?;
         self.make_room(space, scratch)?;
@@ -147,33 +147,33 @@ impl Interest {
         )?;
 
         self.publish(space, workers, scratch);
-        self.copy_newcomers(schema, space.storage, !scratch.looks.earlier_views.is_empty());
+        self.copy_newcomers(schema, space.storage, !scratch.samples.remembered_views.is_empty());
         self.held = scratch.triggers.publish(&mut self.observers, &mut self.trigger_events);
         if std::mem::take(&mut self.must_shrink) {
-            self.audience
+            self.clients
                 .events
                 .iter_mut()
                 .chain(&mut self.trigger_events)
                 .for_each(|events| events.shrink_room());
         }
-        self.tracking.costs = self.estimate_costs(space, &scratch.looks);
+        self.tracking.costs = self.estimate_costs(space, &scratch.samples);
         self.tracking
             .changes
-            .start_over(FEW_CHANGES + (self.audience.pairs + space.storage.records.in_use()) / 4);
+            .start_over(FEW_CHANGES + (self.clients.pairs + space.storage.records.in_use()) / 4);
         Ok(())
     }
 
-    fn estimate_costs(&self, space: Space, looks: &Looks) -> Costs {
+    fn estimate_costs(&self, space: Space, samples: &Samples) -> Costs {
         // An observer costs about as much as so many pairs.
-        let pairs = (self.audience.pairs + 16 * looks.all.len()) as f64;
-        let radius = looks.all.iter().map(|look| look.stance.radius).sum::<f64>()
-            / looks.all.len().max(1) as f64;
-        let viewers_of_each = self.audience.pairs as f64 / space.storage.positioned.max(1) as f64;
+        let pairs = (self.clients.pairs + 16 * samples.all.len()) as f64;
+        let radius = samples.all.iter().map(|sample| sample.params.radius).sum::<f64>()
+            / samples.all.len().max(1) as f64;
+        let viewers_of_each = self.clients.pairs as f64 / space.storage.positioned.max(1) as f64;
         Costs {
-            jump: FINDING + 2.0 * JUDGING * viewers_of_each,
+            jump: SEARCH_COST + 2.0 * EVALUATE_COST * viewers_of_each,
             // Each ring takes in twice its share of the radius, of the area of a view.
-            width: 4.0 * LOOKING_UP * pairs / radius.max(f64::MIN_POSITIVE),
-            widest: JUDGING * pairs,
+            width: 4.0 * LOOKUP_COST * pairs / radius.max(f64::MIN_POSITIVE),
+            widest: EVALUATE_COST * pairs,
         }
     }
 
@@ -185,30 +185,30 @@ impl Interest {
     }
 }
 
-impl Resolving {
-    fn judge_all(&mut self, scene: Scene, indexes: &mut Indexes, workers: &Workers) -> Fallible {
-        let Self { looks, notices, outcomes, .. } = self;
+impl ResolveScratch {
+    fn evaluate_all(&mut self, scene: Scene, indexes: &mut Indexes, workers: &Workers) -> Fallible {
+        let Self { samples, dirty, outcomes, .. } = self;
         let interest = scene.interest;
         indexes.update(scene)?;
-        looks.sort(&mut indexes.order, interest.audience.resolves)?;
-        let has_notices =
+        samples.sort(&mut indexes.order, interest.clients.resolves)?;
+        let has_dirty_entities =
             !interest.tracking.changes.entities.is_empty() && !interest.has_much_changed();
-        if has_notices || !interest.updates.components.is_empty() {
-            indexes.vantages.update(
-                looks.vantages(),
+        if has_dirty_entities || !interest.updates.components.is_empty() {
+            indexes.viewpoint_index.update(
+                samples.indexed_viewpoints(),
                 interest.options.ignored_axis,
                 scene.space.level,
             )?;
         }
-        let context = Context { scene, indexes, looks };
-        notices.clear();
-        if has_notices {
-            notices.give(context)?;
+        let context = Context { scene, indexes, samples };
+        dirty.clear();
+        if has_dirty_entities {
+            dirty.mark_changed(context)?;
         }
         if !interest.has_much_changed() {
-            notices.give_for_fog(context, &self.fog.changes)?;
+            dirty.mark_fog_changes(context, &self.fog.changes)?;
         }
-        notices.sort(looks.all.len())?;
+        dirty.sort(samples.all.len())?;
 
         outcomes.clear();
         outcomes.extend(indexes.order.iter().map(|&viewer| Outcome::new(viewer)))?;
@@ -216,9 +216,9 @@ impl Resolving {
         let count = workers.count().min(outcomes.len().div_ceil(JOB));
         self.workers.cover(count, || Worker::new(memory, numbers.next().unwrap_or_default()))?;
         self.workers.iter_mut().for_each(Worker::clear);
-        let notices = &*notices;
+        let dirty = &*dirty;
         workers.spread(&mut self.workers, outcomes, JOB, |worker, _, outcomes| {
-            worker.run(context, notices, outcomes)
+            worker.run(context, dirty, outcomes)
         })?;
 
         self.positions.cover(outcomes.len(), || 0)?;

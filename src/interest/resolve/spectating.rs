@@ -1,12 +1,12 @@
 //! Spectators. Each is not judged, but is brought to the view that its leader is to have.
 
 use super::Context;
-use super::judging::{ByChange, Outcome, Revision, Worker};
+use super::evaluation::{ByTransition, Outcome, Transition, Worker};
 use crate::base::error::Fallible;
-use crate::interest::audience::Before;
+use crate::interest::clients::PreviousView;
 use crate::interest::reason::Reason;
 use crate::interest::rules::Verdict;
-use crate::interest::view::{Sight, View};
+use crate::interest::view::{View, Visibility};
 
 /// Gives the spectators their outcomes, once all others have theirs. `positions` has that of each viewer's.
 pub fn follow_leaders(
@@ -15,11 +15,12 @@ pub fn follow_leaders(
     outcomes: &mut [Outcome],
     positions: &[u32],
 ) -> Fallible {
-    let Context { scene, looks, .. } = context;
-    let (observers, viewers) = (&scene.interest.observers, &scene.interest.audience.viewers);
-    for (viewer, look) in looks.all.iter().enumerate().filter(|(_, look)| look.is_spectator) {
+    let Context { scene, samples, .. } = context;
+    let (observers, viewers) = (&scene.interest.observers, &scene.interest.clients.viewers);
+    for (viewer, sample) in samples.all.iter().enumerate().filter(|(_, sample)| sample.is_spectator)
+    {
         let leader =
-            observers.leader(look.observer).and_then(|it| viewers.position(observers[it].0));
+            observers.leader(sample.observer).and_then(|it| viewers.position(observers[it].0));
         let leader = leader.map(|leader| outcomes[positions[leader] as usize].clone());
         let outcome = &mut outcomes[positions[viewer] as usize];
         match leader {
@@ -32,22 +33,26 @@ pub fn follow_leaders(
     Ok(())
 }
 
-fn have_seen_the_same(Context { scene, looks, .. }: Context, a: usize, b: usize) -> bool {
-    if [a, b].iter().any(|&viewer| looks.all[viewer].earlier_view.is_some()) {
+fn have_seen_the_same(Context { scene, samples, .. }: Context, a: usize, b: usize) -> bool {
+    if [a, b].iter().any(|&viewer| samples.all[viewer].remembered_view.is_some()) {
         return false;
     }
-    let [a, b] = [a, b].map(|viewer| &scene.interest.audience.viewers[viewer].1);
+    let [a, b] = [a, b].map(|viewer| &scene.interest.clients.viewers[viewer].1);
     (a.view_of.is_some() && a.view_of == b.view_of) || a.view.iter().eq(b.view.iter())
 }
 
 /// Fills an empty view with what a viewer is to see, given what it saw and its revisions.
-fn foresee(view: &mut View, before: Before, revisions: ByChange<&[Revision]>) -> Fallible {
+fn predict_view(
+    view: &mut View,
+    before: PreviousView,
+    transitions: ByTransition<&[Transition]>,
+) -> Fallible {
     let old = before.view.expect("it has a viewer");
-    view.reserve(old.len() + revisions.entering.len())?;
-    old.iter().for_each(|(number, sight)| view.insert(number, sight));
-    revisions.leaving.iter().for_each(|it| _ = view.remove(it.number));
-    revisions.staying.iter().for_each(|it| view.set_sight(it.number, it.verdict.sight));
-    revisions.entering.iter().for_each(|it| view.insert(it.number, it.verdict.sight));
+    view.reserve(old.len() + transitions.entering.len())?;
+    old.iter().for_each(|(number, visibility)| view.insert(number, visibility));
+    transitions.leaving.iter().for_each(|it| _ = view.remove(it.number));
+    transitions.staying.iter().for_each(|it| view.set_visibility(it.number, it.verdict.visibility));
+    transitions.entering.iter().for_each(|it| view.insert(it.number, it.verdict.visibility));
     Ok(())
 }
 
@@ -58,32 +63,39 @@ fn catch_up(
     leader: Option<&Outcome>,
     outcome: &mut Outcome,
 ) -> Fallible {
-    let Context { scene, looks, .. } = context;
-    let mut next = View::new(workers[0].revisions.entering.memory());
+    let Context { scene, samples, .. } = context;
+    let mut next = View::new(workers[0].transitions.entering.memory());
     if let Some(leader) = leader {
-        foresee(&mut next, looks.before(scene.interest, leader.viewer), leader.revisions(workers))?;
+        predict_view(
+            &mut next,
+            samples.before(scene.interest, leader.viewer),
+            leader.transitions(workers),
+        )?;
     }
-    let judge = leader.map(|leader| context.judge(leader.viewer));
-    let revision = |number: u32, sight: Sight| {
-        let verdict = judge.as_ref().zip(scene.find(number)).map(|(judge, it)| judge.judge(&it));
+    let evaluator = leader.map(|leader| context.evaluator(leader.viewer));
+    let transition = |number: u32, visibility: Visibility| {
+        let verdict = evaluator
+            .as_ref()
+            .zip(scene.find(number))
+            .map(|(evaluator, it)| evaluator.evaluate(&it));
         let reason = verdict.map_or(Reason::NoViewpoint, |verdict| verdict.reason);
-        Revision { number, verdict: Verdict { sight, reason } }
+        Transition { number, verdict: Verdict { visibility, reason } }
     };
 
-    let (before, worker) = (looks.before(scene.interest, outcome.viewer), &mut workers[0]);
-    let (starts, revisions) = (worker.ends(), &mut worker.revisions);
+    let (before, worker) = (samples.before(scene.interest, outcome.viewer), &mut workers[0]);
+    let (starts, transitions) = (worker.ends(), &mut worker.transitions);
     for number in before.view.expect("it has a viewer").numbers() {
         if before.is_gone(number) {
-            let verdict = Verdict { sight: Sight::Unseen, reason: Reason::Despawned };
-            revisions.leaving.push(Revision { number, verdict })?;
+            let verdict = Verdict { visibility: Visibility::Unseen, reason: Reason::Despawned };
+            transitions.leaving.push(Transition { number, verdict })?;
         } else if !next.contains(number) {
-            revisions.leaving.push(revision(number, Sight::Unseen))?;
+            transitions.leaving.push(transition(number, Visibility::Unseen))?;
         }
     }
-    for (number, sight) in next.iter() {
-        match before.sight(number) {
-            Sight::Unseen => revisions.entering.push(revision(number, sight))?,
-            old if old != sight => revisions.staying.push(revision(number, sight))?,
+    for (number, visibility) in next.iter() {
+        match before.visibility(number) {
+            Visibility::Unseen => transitions.entering.push(transition(number, visibility))?,
+            old if old != visibility => transitions.staying.push(transition(number, visibility))?,
             _ => {}
         }
     }

@@ -8,8 +8,8 @@ use crate::base::limits::DEPTH;
 use crate::base::memory::Map;
 use crate::base::wire::{Reader, sound};
 use crate::interest::Interest;
-use crate::interest::audience::{Heirloom, Viewer};
-use crate::interest::view::Sight;
+use crate::interest::clients::{RememberedEntity, Viewer};
+use crate::interest::view::Visibility;
 use crate::storage::{ChunkId, Entity, Groups, Location, Storage};
 
 pub struct Views {
@@ -83,29 +83,30 @@ impl Views {
             return sound(input.list::<(Entity, u64)>()?.len() == 0, IMPOSSIBLE);
         }
 
-        let (audience, mut viewer) = (&mut interest.audience, Viewer::new(interest.memory));
+        let (clients, mut viewer) = (&mut interest.clients, Viewer::new(interest.memory));
         viewer.view.reserve(seen.len())?;
         for &(entity, user_id) in seen.iter() {
             let is_gone = storage.records.find(entity).is_none();
-            audience.load_entity(Heirloom { entity, user_id, depth: 0, is_gone }, storage)?;
-            audience.load_pair(&mut viewer, entity.number(), Sight::Full, pairs.next())?;
+            clients
+                .load_entity(RememberedEntity { entity, user_id, depth: 0, is_gone }, storage)?;
+            clients.load_pair(&mut viewer, entity.number(), Visibility::Full, pairs.next())?;
         }
-        audience.load_viewer(input, id, viewer)?;
+        clients.load_viewer(input, id, viewer)?;
         let updated_at: u64 = input.get()?;
-        let viewer = audience.viewers.get_mut(id).expect("it was just added");
+        let viewer = clients.viewers.get_mut(id).expect("it was just added");
         for (pair, &(entity, _)) in viewer.pairs.iter_mut().zip(seen.iter()) {
             for component in 0..interest.updates.components.len() {
                 pair.unsent |=
                     u32::from(self.stamps.get((entity, component)) > Some(updated_at)) << component;
             }
         }
-        let heirlooms = input.list()?.map(|(entity, user_id)| Heirloom {
+        let remembered_view = input.list()?.map(|(entity, user_id)| RememberedEntity {
             entity,
             user_id,
             depth: 0,
             is_gone: false,
         });
-        audience.load_earlier_view(id, heirlooms)
+        clients.load_remembered_view(id, remembered_view)
     }
 }
 
@@ -114,12 +115,12 @@ pub fn load_depths(input: &mut Reader, interest: &mut Interest) -> Result<()> {
     let _classes_of_ranges = input.list::<(f64, f64)>()?;
     let mut parents = Map::new(interest.memory.scratch());
     for (child, parent, _) in input.list::<(Entity, Entity, bool)>()? {
-        let Some(known) = interest.audience.known.get(child.number()) else { continue };
+        let Some(known) = interest.clients.known.get(child.number()) else { continue };
         if known.entity == child {
             parents.insert(child.number(), (parent != Entity::NONE).then(|| parent.number()))?;
         }
     }
-    for (number, known) in interest.audience.known.iter_mut() {
+    for (number, known) in interest.clients.known.iter_mut() {
         let parent =
             |&child: &u32| parents.get(child).unwrap_or_else(|| interest.family.parent(child));
         known.depth = std::iter::successors(Some(number), parent).skip(1).take(DEPTH).count() as u8;

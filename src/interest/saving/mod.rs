@@ -1,12 +1,12 @@
 //! Interests in saves and exports. An export holds only the settings of entities, and some observers.
 
-mod emigrants;
 mod format_1;
+mod migration;
 mod observers;
 mod settings;
 mod views;
 
-pub use self::emigrants::Emigrants;
+pub use self::migration::MigratingObservers;
 use super::Interest;
 use super::observers::Observer;
 use super::options::Options;
@@ -20,13 +20,13 @@ use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Groups, Storage};
 
 /// The entities that settings are read for.
-pub struct Arrivals<'a> {
+pub struct LoadedEntities<'a> {
     pub groups: &'a Groups<'a>,
     /// In an import, the new handle for each old one.
     pub renamed: Option<&'a Map<Entity, Entity>>,
 }
 
-impl Arrivals<'_> {
+impl LoadedEntities<'_> {
     /// The living entity that a stored handle stands for.
     fn find(&self, storage: &Storage, stored: Entity) -> Option<Entity> {
         let entity = self.renamed.map_or(Some(stored), |renamed| renamed.get(stored));
@@ -46,7 +46,7 @@ impl Interest {
             has_sight,
             fog,
             observers,
-            audience,
+            clients,
             trigger_events,
             viewpointless_answers,
             settings: _,
@@ -59,10 +59,10 @@ impl Interest {
             pledge: _,
         } = self;
         options.save(out, *rewinds, *has_sight);
-        out.put((*radius, *hysteresis, audience.resolves, *viewpointless_answers));
+        out.put((*radius, *hysteresis, clients.resolves, *viewpointless_answers));
         updates.save(out);
         fog.save(out);
-        audience.save_known(out);
+        clients.save_known(out);
         out.try_each(observers.iter(), |out, (id, observer)| {
             out.put(*id);
             observer.save(out, |viewpoint| viewpoint.current(space.index));
@@ -76,7 +76,7 @@ impl Interest {
                         .for_each(|(all, own)| all.save(out, own));
                     Ok(())
                 }
-                None => audience.save_viewer(out, *id, updates.is_on()),
+                None => clients.save_viewer(out, *id, updates.is_on()),
             }
         })
     }
@@ -100,10 +100,10 @@ impl Interest {
         )?;
         interest.radius = radius;
         interest.hysteresis = hysteresis;
-        interest.audience.resolves = resolves;
+        interest.clients.resolves = resolves;
         interest.viewpointless_answers = answers;
         interest.updates = Updates::load(input, ids, schema, memory)?;
-        interest.audience.stamps.start(interest.updates.components.len());
+        interest.clients.stamps.start(interest.updates.components.len());
 
         if input.format > 1 {
             interest.fog.load(input, storage)?;
@@ -111,14 +111,14 @@ impl Interest {
         }
         let mut old_views = match input.format {
             1 => Some(format_1::Views::read(input, &interest, storage, groups)?),
-            _ => interest.audience.load_known(input, storage).map(|()| None)?,
+            _ => interest.clients.load_known(input, storage).map(|()| None)?,
         };
         for _ in 0..input.count(40)? {
             let (id, observer) =
                 (input.get()?, Observer::load(input, ids, schema, storage, memory)?);
             let position = interest.observers.all.position_or_add(id, || observer)?;
             let is_new = position + 1 == interest.observers.len()
-                && interest.audience.viewers.position(id).is_none();
+                && interest.clients.viewers.position(id).is_none();
             sound(
                 is_new && position < OBSERVERS,
                 "an observer is there twice, or there are too many",
@@ -132,18 +132,21 @@ impl Interest {
                 None => interest.load_view(input, id, storage)?,
             }
         }
-        interest.audience.finish_loading();
+        interest.clients.finish_loading();
 
-        let stranger =
-            interest.load_settings(&mut settings, storage, &Arrivals { groups, renamed: None })?;
-        sound(stranger.is_none(), "a setting is for an unknown observer")?;
+        let unknown_observer = interest.load_settings(
+            &mut settings,
+            storage,
+            &LoadedEntities { groups, renamed: None },
+        )?;
+        sound(unknown_observer.is_none(), "a setting is for an unknown observer")?;
         sound(settings.count(56)? == 0, "a save has an exported observer")?;
         settings.finish()?;
         if input.format == 1 {
             format_1::load_depths(input, &mut interest)?;
         }
         // Setting the owners has stamped nothing, since there was no room for stamps yet.
-        interest.audience.cover_changes(&interest.updates, storage.records.span())?;
+        interest.clients.cover_changes(&interest.updates, storage.records.span())?;
         interest.start_copies(schema, storage);
         Ok(interest)
     }

@@ -8,7 +8,7 @@ use crate::base::memory::Memory;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::{Aabb, Ball, Sector};
 use crate::interest::observers::{Observer, Viewpoint, is_factor};
-use crate::interest::triggers::{Life, Trigger, TriggerVolume};
+use crate::interest::triggers::{Trigger, TriggerState, TriggerVolume};
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Filter, Storage};
 
@@ -32,7 +32,7 @@ impl Observer {
         out.put((*realm, *teams, *radius, *hysteresis));
         out.put((*had_viewpoint, *factor, *spectates));
         out.list(hidden_ids.iter().copied());
-        let Some(Trigger { volume, filter, life, follows, sweep, .. }) = trigger.as_deref() else {
+        let Some(Trigger { volume, filter, state, follows, sweep, .. }) = trigger.as_deref() else {
             out.put(0u8);
             return out.list(viewpoints.iter().map(shown).map(
                 |Viewpoint { number, realm, point, follows }| (number, realm, point, follows),
@@ -45,7 +45,7 @@ impl Observer {
             TriggerVolume::Box(bounds) => out.put((2u8, bounds)),
         }
         filter.save(out, 0);
-        out.put((*life as u8, *follows, *sweep));
+        out.put((*state as u8, *follows, *sweep));
     }
 
     pub(super) fn load(
@@ -82,7 +82,11 @@ impl Observer {
             trigger.filter.assign(schema, &spec, std::iter::empty())
         })?;
         if input.format > 1 {
-            trigger.life = input.choice(&[Life::Active, Life::Forgotten, Life::Emptied])?;
+            trigger.state = input.choice(&[
+                TriggerState::Active,
+                TriggerState::Forgotten,
+                TriggerState::Emptied,
+            ])?;
             (trigger.follows, trigger.sweep) = input.get()?;
             sound(is_length(trigger.sweep), INVALID)?;
         }

@@ -1,6 +1,6 @@
 //! The settings of entities, in saves and exports.
 
-use super::Arrivals;
+use super::LoadedEntities;
 use crate::base::bits;
 use crate::base::error::{Error, Result, is_length};
 use crate::base::memory::Buffer;
@@ -83,13 +83,13 @@ impl Interest {
         Ok(members)
     }
 
-    /// Leaves out the exceptions of the `emigrants`, which are sorted.
+    /// Leaves out the exceptions of the `migrating`, which are sorted.
     pub fn save_settings(
         &self,
         out: &mut Writer,
         storage: &Storage,
         subset: Subset,
-        emigrants: &[u64],
+        migrating: &[u64],
     ) -> Result<()> {
         let members = &*self.members(out, storage, subset)?;
         save_flags(out, members, |it| it.is_global);
@@ -108,7 +108,7 @@ impl Interest {
         let links = children.clone().filter(|&(_, parent)| subset.contains(parent));
         out.sorted(
             links.map(|(child, parent)| (child, storage.entity_at(parent))),
-            |(child, _)| self.family.birth_order(child.number()),
+            |(child, _)| self.family.sibling_order(child.number()),
         )?;
         save_flags(out, members, |it| it.has_had_parent);
         save_values(out, members, |it| {
@@ -130,12 +130,13 @@ impl Interest {
             Subset::Part(_) => {
                 for (position, &Member { entity, .. }) in members.iter().enumerate() {
                     exceptions.extend(
-                        self.naming(entity).map(|(id, bits)| (id, position, (entity, bits))),
+                        self.exceptions_for(entity)
+                            .map(|(id, bits)| (id, position, (entity, bits))),
                     )?;
                 }
             }
         }
-        exceptions.retain(|(id, ..)| emigrants.binary_search(id).is_err());
+        exceptions.retain(|(id, ..)| migrating.binary_search(id).is_err());
         exceptions.sort_small_by_key(|&(id, position, _)| (id, position));
         out.each(exceptions.chunk_by(|a, b| a.0 == b.0), |out, own| {
             out.put(own[0].0);
@@ -149,10 +150,10 @@ impl Interest {
         &mut self,
         input: &mut Reader,
         storage: &Storage,
-        arrivals: &Arrivals,
+        loaded: &LoadedEntities,
         set: impl Fn(&mut Settings, T) -> bool,
     ) -> Result<()> {
-        arrivals.groups.each_member(input, |id, slots, input| {
+        loaded.groups.each_member(input, |id, slots, input| {
             for number in bits::ones(slots).map(|slot| storage.entity_at(id.slot(slot)).number()) {
                 let mut settings = *self.settings.get(number);
                 sound(set(&mut settings, input.get()?), "a weight or a range is invalid")?;
@@ -166,10 +167,10 @@ impl Interest {
         &mut self,
         input: &mut Reader,
         storage: &Storage,
-        arrivals: &Arrivals,
+        loaded: &LoadedEntities,
         flag: fn(&mut Settings) -> &mut bool,
     ) -> Result<()> {
-        self.load_values(input, storage, arrivals, |settings, _: [u8; 0]| {
+        self.load_values(input, storage, loaded, |settings, _: [u8; 0]| {
             *flag(settings) = true;
             true
         })
@@ -186,58 +187,58 @@ impl Interest {
         &mut self,
         input: &mut Reader,
         storage: &Storage,
-        arrivals: &Arrivals,
+        loaded: &LoadedEntities,
     ) -> Result<Option<u64>> {
-        self.load_flags(input, storage, arrivals, |it| &mut it.is_global)?;
-        self.load_flags(input, storage, arrivals, |it| &mut it.is_private)?;
-        self.load_flags(input, storage, arrivals, |it| &mut it.is_attached)?;
-        self.load_values(input, storage, arrivals, |it, teams| {
+        self.load_flags(input, storage, loaded, |it| &mut it.is_global)?;
+        self.load_flags(input, storage, loaded, |it| &mut it.is_private)?;
+        self.load_flags(input, storage, loaded, |it| &mut it.is_attached)?;
+        self.load_values(input, storage, loaded, |it, teams| {
             it.teams = teams;
             true
         })?;
-        self.load_values(input, storage, arrivals, |it, allies| {
+        self.load_values(input, storage, loaded, |it, allies| {
             it.allies = allies;
             true
         })?;
-        self.load_values(input, storage, arrivals, |it, weight| {
+        self.load_values(input, storage, loaded, |it, weight| {
             it.weight = weight;
             check_factor("".into(), weight).is_ok()
         })?;
-        self.load_values(input, storage, arrivals, |it, range| {
+        self.load_values(input, storage, loaded, |it, range| {
             it.range.replace(range).is_none() && is_length(range)
         })?;
-        self.load_links(input, storage, arrivals)?;
+        self.load_links(input, storage, loaded)?;
         if input.format > 1 {
-            self.load_flags(input, storage, arrivals, |it| &mut it.has_had_parent)?;
-            self.load_orphans(input, storage, arrivals)?;
-            self.load_eyes(input, storage, arrivals)?;
+            self.load_flags(input, storage, loaded, |it| &mut it.has_had_parent)?;
+            self.load_orphans(input, storage, loaded)?;
+            self.load_eyes(input, storage, loaded)?;
         }
-        let mut stranger = None;
+        let mut unknown_observer = None;
         for _ in 0..input.count(12)? {
             let id = input.get()?;
             for (entity, bits) in input.list::<(Entity, u8)>()? {
                 sound(bits < HIDDEN | SHOWN, BAD_EXCEPTION)?;
                 // Format 1 keeps the exceptions of the dead, and those that have ended.
-                let Some(entity) = arrivals.find(storage, entity).filter(|_| bits != 0) else {
+                let Some(entity) = loaded.find(storage, entity).filter(|_| bits != 0) else {
                     continue;
                 };
                 if !self.load_exception(id, entity, bits)? {
-                    stranger = stranger.or(Some(id));
+                    unknown_observer = unknown_observer.or(Some(id));
                 }
             }
         }
-        Ok(stranger)
+        Ok(unknown_observer)
     }
 
     fn load_eyes(
         &mut self,
         input: &mut Reader,
         storage: &Storage,
-        arrivals: &Arrivals,
+        loaded: &LoadedEntities,
     ) -> Result<()> {
-        arrivals.groups.each_member(input, |id, slots, input| {
+        loaded.groups.each_member(input, |id, slots, input| {
             if !self.has_sight {
-                sound(arrivals.renamed.is_some(), "an interest is invalid")?;
+                sound(loaded.renamed.is_some(), "an interest is invalid")?;
                 let problem = "has sight settings, and the interest that takes them has no sight; create it with AMBIT_INTEREST_SIGHT";
                 return Err(Error::State { at: "desc.bytes".into(), problem });
             }
@@ -255,10 +256,10 @@ impl Interest {
         &mut self,
         input: &mut Reader,
         storage: &Storage,
-        arrivals: &Arrivals,
+        loaded: &LoadedEntities,
     ) -> Result<()> {
         for (child, parent) in input.list::<(Entity, Entity)>()? {
-            let link = arrivals.find(storage, child).zip(arrivals.find(storage, parent));
+            let link = loaded.find(storage, child).zip(loaded.find(storage, parent));
             let (child, parent) = link
                 .map(|(child, parent)| (child.number(), parent.number()))
                 .ok_or(Error::Damaged(BAD_LINK))?;
@@ -279,19 +280,19 @@ impl Interest {
         &mut self,
         input: &mut Reader,
         storage: &Storage,
-        arrivals: &Arrivals,
+        loaded: &LoadedEntities,
     ) -> Result<()> {
         let mut add = |child: Entity, user_id: u64| -> Result<()> {
             self.settings.lost_parents.reserve(1)?;
             self.load_edit(child.number(), |settings| settings.is_orphan = true)?;
             Ok(self.settings.lost_parents.insert(child.number(), user_id)?)
         };
-        arrivals.groups.each_member(input, |id, slots, input| {
+        loaded.groups.each_member(input, |id, slots, input| {
             bits::ones(slots)
                 .try_for_each(|slot| add(storage.entity_at(id.slot(slot)), input.get()?))
         })?;
         for (child, user_id) in input.list::<(Entity, u64)>()? {
-            add(arrivals.find(storage, child).ok_or(Error::Damaged(BAD_LINK))?, user_id)?;
+            add(loaded.find(storage, child).ok_or(Error::Damaged(BAD_LINK))?, user_id)?;
         }
         Ok(())
     }

@@ -6,15 +6,15 @@ use crate::base::sorting::SmallSort;
 use crate::base::sparse::BitSet;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::interest::Interest;
-use crate::interest::audience::{Audience, Heirloom, Known, Viewer};
+use crate::interest::clients::{Clients, KnownEntity, RememberedEntity, Viewer};
 use crate::interest::observers::Observer;
 use crate::interest::updates::Pair;
-use crate::interest::view::Sight;
+use crate::interest::view::Visibility;
 use crate::storage::{Entity, Storage};
 
 pub(super) const IMPOSSIBLE: &str = "an observer or a trigger has seen what it cannot have";
 
-impl Audience {
+impl Clients {
     pub(super) fn save_known(&self, out: &mut Writer) {
         out.list(self.gone.words().iter().copied());
         let in_order = (0..self.known.end() as u32).filter_map(|number| self.known.get(number));
@@ -29,7 +29,7 @@ impl Audience {
         for (entity, user_id, depth) in input.list::<(Entity, u64, u8)>()? {
             let is_gone = gone.contains(entity.number());
             sound(self.known.get(entity.number()).is_none(), IMPOSSIBLE)?;
-            self.load_entity(Heirloom { entity, user_id, depth, is_gone }, storage)?;
+            self.load_entity(RememberedEntity { entity, user_id, depth, is_gone }, storage)?;
         }
         Ok(())
     }
@@ -37,18 +37,24 @@ impl Audience {
     /// Makes an entity known, though no view has it yet.
     pub(super) fn load_entity(
         &mut self,
-        Heirloom { entity, user_id, depth, is_gone }: Heirloom,
+        RememberedEntity { entity, user_id, depth, is_gone }: RememberedEntity,
         storage: &Storage,
     ) -> Result<()> {
-        let is_there =
+        let is_present =
             storage.records.find(entity).is_some_and(|at| storage.user_id_at(at) == user_id);
         sound(
-            (is_gone || is_there) && entity.index() < ENTITY_INDICES && usize::from(depth) <= DEPTH,
+            (is_gone || is_present)
+                && entity.index() < ENTITY_INDICES
+                && usize::from(depth) <= DEPTH,
             IMPOSSIBLE,
         )?;
         self.reserve(1, entity.index() + 1)?;
-        let known =
-            self.known.get_or_add(entity.number(), || Known { entity, user_id, viewers: 0, depth });
+        let known = self.known.get_or_add(entity.number(), || KnownEntity {
+            entity,
+            user_id,
+            viewers: 0,
+            depth,
+        });
         sound(known.entity == entity, IMPOSSIBLE)?;
         self.gone.set(entity.number(), is_gone);
         Ok(())
@@ -56,10 +62,14 @@ impl Audience {
 
     pub(super) fn save_viewer(&self, out: &mut Writer, id: u64, has_updates: bool) -> Result<()> {
         let empty = Viewer::new(out.memory);
-        let Viewer { view, pairs, updated_at, events, last_look: _, view_of: _ } =
+        let Viewer { view, pairs, updated_at, events, last_sample: _, view_of: _ } =
             self.viewers.get(id).unwrap_or(&empty);
         let mut seen = out.memory.buffer();
-        view.list(&mut seen, |_| true, |number, sight| (number, sight == Sight::Partial))?;
+        view.list(
+            &mut seen,
+            |_| true,
+            |number, visibility| (number, visibility == Visibility::Partial),
+        )?;
         out.list(seen.iter().copied());
         if has_updates {
             let mut listed = out.memory.buffer();
@@ -75,8 +85,8 @@ impl Audience {
             }
         }
         self.events.iter().zip(events.clone()).for_each(|(all, own)| all.save(out, own));
-        let heirlooms = self.earlier_views.get(id).map_or(&[][..], |all| all);
-        out.list(heirlooms.iter().map(|it| (it.entity, it.user_id, it.depth, it.is_gone)));
+        let remembered_view = self.remembered_views.get(id).map_or(&[][..], |all| all);
+        out.list(remembered_view.iter().map(|it| (it.entity, it.user_id, it.depth, it.is_gone)));
         Ok(())
     }
 
@@ -85,13 +95,13 @@ impl Audience {
         &mut self,
         viewer: &mut Viewer,
         number: u32,
-        sight: Sight,
+        visibility: Visibility,
         pair: Option<(f32, u32)>,
     ) -> Result<()> {
         let known = self.known.get_mut(number).filter(|_| !viewer.view.contains(number));
         known.ok_or(Error::Damaged(IMPOSSIBLE))?.viewers += 1;
         viewer.view.reserve(1)?;
-        viewer.view.insert(number, sight);
+        viewer.view.insert(number, visibility);
         self.pairs += 1;
         let Some((priority, unsent)) = pair else { return Ok(()) };
         let is_valid = priority.to_bits() <= f32::MAX.to_bits() && (unsent != 0 || priority == 0.0);
@@ -113,15 +123,15 @@ impl Audience {
         Ok(())
     }
 
-    pub(super) fn load_earlier_view(
+    pub(super) fn load_remembered_view(
         &mut self,
         id: u64,
-        heirlooms: impl Iterator<Item = Heirloom>,
+        remembered_view: impl Iterator<Item = RememberedEntity>,
     ) -> Result<()> {
         let mut all = self.viewpoints.memory().buffer();
-        all.extend(heirlooms)?;
+        all.extend(remembered_view)?;
         if !all.is_empty() {
-            self.earlier_views.position_or_add(id, || all)?;
+            self.remembered_views.position_or_add(id, || all)?;
         }
         Ok(())
     }
@@ -154,21 +164,18 @@ impl Interest {
         viewer.view.reserve(seen.len())?;
         for (number, is_partial) in seen {
             let pair = self.updates.is_on().then(|| input.get()).transpose()?;
-            self.audience.load_pair(
+            self.clients.load_pair(
                 &mut viewer,
                 number,
-                if is_partial { Sight::Partial } else { Sight::Full },
+                if is_partial { Visibility::Partial } else { Visibility::Full },
                 pair,
             )?;
         }
-        self.audience.load_viewer(input, id, viewer)?;
-        let heirlooms = input.list()?.map(|(entity, user_id, depth, is_gone)| Heirloom {
-            entity,
-            user_id,
-            depth,
-            is_gone,
+        self.clients.load_viewer(input, id, viewer)?;
+        let remembered_view = input.list()?.map(|(entity, user_id, depth, is_gone)| {
+            RememberedEntity { entity, user_id, depth, is_gone }
         });
-        self.audience.load_earlier_view(id, heirlooms)
+        self.clients.load_remembered_view(id, remembered_view)
     }
 
     /// Gives a trigger what it held, and reads its events.

@@ -58,7 +58,7 @@ pub struct Placement {
 
 /// A trigger that is forgotten stays until the host has had the chance to read its leaves.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Life {
+pub enum TriggerState {
     Active,
     /// The next resolve gives its leaves.
     Forgotten,
@@ -74,7 +74,7 @@ pub struct Trigger {
     pub sweep: f64,
     pub(super) surroundings: Surroundings,
     pub filter: Filter,
-    pub life: Life,
+    pub state: TriggerState,
     /// The handles and user ids of what it held at the last resolve, in rising order.
     pub(super) held: Buffer<(Entity, u64)>,
     /// By `Direction`, its part of the interest's events for triggers.
@@ -83,7 +83,7 @@ pub struct Trigger {
     is_changed: bool,
 }
 
-mirror!(Trigger { volume, follows, sweep, surroundings, filter, life, held, events, is_changed });
+mirror!(Trigger { volume, follows, sweep, surroundings, filter, state, held, events, is_changed });
 
 impl Trigger {
     pub(super) fn new(memory: Memory, volume: TriggerVolume) -> Self {
@@ -93,7 +93,7 @@ impl Trigger {
             sweep: 0.0,
             surroundings: Surroundings::new(memory),
             filter: Filter::new(memory),
-            life: Life::Active,
+            state: TriggerState::Active,
             held: memory.buffer(),
             events: Default::default(),
             is_changed: true,
@@ -102,17 +102,17 @@ impl Trigger {
 
     /// Returns whether it had yet to be.
     pub(super) fn forget(&mut self) -> bool {
-        let is_active = self.life == Life::Active;
+        let is_active = self.state == TriggerState::Active;
         if is_active {
-            self.life = Life::Forgotten;
+            self.state = TriggerState::Forgotten;
             self.is_changed = true;
         }
         is_active
     }
 
     /// Whether it was forgotten and holds nothing, so that its id is free.
-    pub(super) fn is_spent(&self) -> bool {
-        self.life != Life::Active && self.held.is_empty()
+    pub(super) fn is_finished(&self) -> bool {
+        self.state != TriggerState::Active && self.held.is_empty()
     }
 
     pub(super) fn holds(&self, entity: Entity) -> bool {
@@ -121,7 +121,7 @@ impl Trigger {
 
     /// `realm` is its own. It is nowhere once it is forgotten, and while the entity that it follows has no place.
     pub fn placement(&self, index: &Index, realm: u32) -> Option<Placement> {
-        if self.life != Life::Active {
+        if self.state != TriggerState::Active {
             return None;
         } else if self.follows == Entity::NONE {
             return Some(Placement { realm, volume: self.volume });
@@ -146,7 +146,7 @@ impl Trigger {
     }
 
     /// Whether it would hold a committed entity, and why.
-    pub(super) fn judge(&self, space: Space, realm: u32, entity: Entity) -> (bool, Reason) {
+    pub(super) fn evaluate(&self, space: Space, realm: u32, entity: Entity) -> (bool, Reason) {
         let placement = self.placement(space.index, realm);
         let reason = self.reason(space, placement, entity);
         let Some(Placement { volume, .. }) = placement else { return (false, reason) };
@@ -238,7 +238,8 @@ impl Observers {
             trigger.sweep = spec.sweep;
             trigger.volume = shapes.get(index)?;
             trigger.is_changed = true;
-            let is_new = std::mem::replace(&mut trigger.life, Life::Active) != Life::Active;
+            let is_new =
+                std::mem::replace(&mut trigger.state, TriggerState::Active) != TriggerState::Active;
             if is_new || spec.clears_filter || !filter.is_empty() {
                 trigger.filter.assign(schema, filter, std::iter::empty())?;
             }

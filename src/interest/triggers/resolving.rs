@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::DVec3;
 
-use super::{Life, Placement, Trigger, TriggerVolume};
+use super::{Placement, Trigger, TriggerState, TriggerVolume};
 use crate::base::error::Fallible;
 use crate::base::host::{Output, Results};
 use crate::base::memory::{Buffer, Memory};
@@ -102,7 +102,7 @@ impl Worker {
         self.surroundings.extend(self.found.iter().map(|&(entity, _)| (entity, centre(entity))))?;
 
         self.query(space, trigger, placement)?;
-        self.found.extend(trigger.crossers(space, placement))?;
+        self.found.extend(trigger.crossing_entities(space, placement))?;
         self.found.sort_unstable_by_key(|&(entity, _)| entity);
         self.found.dedup();
         Ok(start..self.surroundings.len())
@@ -259,9 +259,9 @@ impl Trigger {
 
     /// Follows a resolve. Returns whether it stays.
     fn age(&mut self) -> bool {
-        let stays = self.life != Life::Emptied;
-        if self.life == Life::Forgotten {
-            self.life = Life::Emptied;
+        let stays = self.state != TriggerState::Emptied;
+        if self.state == TriggerState::Forgotten {
+            self.state = TriggerState::Emptied;
         }
         stays
     }

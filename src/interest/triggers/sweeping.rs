@@ -62,7 +62,7 @@ impl TriggerVolume {
 
 impl Trigger {
     /// The handles and user ids of what it did not hold at the last resolve, and has touched it since.
-    pub(super) fn crossers(
+    pub(super) fn crossing_entities(
         &self,
         space: Space,
         placement: Placement,

@@ -4,7 +4,7 @@
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::interest::Interest;
-use crate::interest::audience::Audience;
+use crate::interest::clients::Clients;
 use crate::interest::events::Direction;
 use crate::schema::{ComponentId, Schema};
 use crate::storage::{ChunkId, Storage};
@@ -21,7 +21,7 @@ pub struct Copied {
     pub offset: usize,
 }
 
-impl Audience {
+impl Clients {
     /// Makes room for the stamps and the copies of all that is known, in a world whose numbers are below `span`.
     pub fn cover_changes(&mut self, updates: &Updates, span: usize) -> Fallible {
         let end = self.known.end().min(span);
@@ -63,23 +63,22 @@ impl Interest {
         for slot in bits::ones(slots) {
             let number = storage[id].entities()[slot].number();
             let value = &values[slot * component.size()..][..component.size()];
-            if self.audience.known.get(number).is_some()
-                && self.audience.copy(&self.updates, number, copied, Some(value))
+            if self.clients.known.get(number).is_some()
+                && self.clients.copy(&self.updates, number, copied, Some(value))
             {
-                self.audience.stamps.stamp(number, copied.position);
+                self.clients.stamps.stamp(number, copied.position);
             }
         }
     }
 
     /// Replaces the copies of an entity, if it is known. Returns a bit for each component that differed.
     fn copy_all(&mut self, schema: &Schema, storage: &Storage, number: u32) -> u32 {
-        let at =
-            self.audience.known.get(number).and(storage.records.find_by_index(number as usize));
+        let at = self.clients.known.get(number).and(storage.records.find_by_index(number as usize));
         let Some(at) = at else { return 0 };
         self.updates.copied.iter().fold(0, |changed, copied| {
             let value = storage.value_bytes(schema.component(copied.component), at);
             changed
-                | u32::from(self.audience.copy(&self.updates, number, copied, value))
+                | u32::from(self.clients.copy(&self.updates, number, copied, value))
                     << copied.position
         })
     }
@@ -87,12 +86,12 @@ impl Interest {
     /// Stamps the components of an entity that differ from their copies.
     pub fn compare_copies(&mut self, schema: &Schema, storage: &Storage, number: u32) {
         let changed = self.copy_all(schema, storage, number);
-        self.audience.stamps.stamp_each(number, changed);
+        self.clients.stamps.stamp_each(number, changed);
     }
 
     /// The numbers that may have copies.
     fn copied_numbers(&self) -> std::ops::Range<u32> {
-        0..self.audience.copies.len().checked_div(self.updates.copy_bytes).unwrap_or(0) as u32
+        0..self.clients.copies.len().checked_div(self.updates.copy_bytes).unwrap_or(0) as u32
     }
 
     /// Makes all copies anew, when no change is left to tell.
@@ -104,24 +103,24 @@ impl Interest {
         self.copied_numbers().for_each(|number| self.compare_copies(schema, storage, number));
     }
 
-    /// Follows a resolve, in which entities have entered views, or with `has_heirlooms` may have come by other ways.
+    /// Follows a resolve, in which entities have entered views, or with `has_remembered_views` may have come by other ways.
     pub(in crate::interest) fn copy_newcomers(
         &mut self,
         schema: &Schema,
         storage: &Storage,
-        has_heirlooms: bool,
+        has_remembered_views: bool,
     ) {
         if self.updates.copied.is_empty() {
             return;
         }
         // What has been written since the last commit differs too, and others may see that entity already.
         self.begin_stamps();
-        if has_heirlooms {
+        if has_remembered_views {
             return self.compare_all_copies(schema, storage);
         }
-        for position in 0..self.audience.events[Direction::Entered as usize].len() {
+        for position in 0..self.clients.events[Direction::Entered as usize].len() {
             let entered =
-                self.audience.events[Direction::Entered as usize].get(position..position + 1);
+                self.clients.events[Direction::Entered as usize].get(position..position + 1);
             self.compare_copies(schema, storage, entered.entities[0].number());
         }
     }

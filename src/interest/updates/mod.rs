@@ -4,19 +4,19 @@
 //! A commit `stamps` the values that it finds changed with a clock. An observer's `turn` adds those that were stamped
 //! since its last to its masks. It looks only at the `pairs` that move or have something unsent.
 
+mod batch;
 mod copies;
-mod facts;
 mod pairs;
+mod source;
 mod stamps;
-mod taking;
 mod turn;
 
 use arrayvec::ArrayVec;
 
+pub use self::batch::{Budget, UpdateScratch};
 use self::copies::Copied;
 pub use self::pairs::Pair;
 pub use self::stamps::Stamps;
-pub use self::taking::{Budget, Taking};
 use super::Interest;
 use crate::base::bits;
 use crate::base::error::{At, Error, Result, length, within};

@@ -1,10 +1,10 @@
 //! The pairs that an observer's turn looks at: those that have something unsent, and those of lively entities.
 
-use super::Taking;
+use super::UpdateScratch;
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Input;
 use crate::interest::Interest;
-use crate::interest::audience::Viewer;
+use crate::interest::clients::Viewer;
 use crate::interest::scene::Scene;
 use crate::query::Space;
 use crate::schema::Schema;
@@ -33,20 +33,20 @@ impl Pair {
 impl Interest {
     /// Begins the stamps of a commit.
     pub fn begin_stamps(&mut self) {
-        self.audience.stamps.advance();
+        self.clients.stamps.advance();
     }
 
     /// Notes that an entity changes in the component at a position among those of the updates.
     #[inline(always)]
     pub fn stamp(&mut self, entity: Entity, position: usize) {
-        self.audience.stamps.stamp(entity.number(), position);
+        self.clients.stamps.stamp(entity.number(), position);
     }
 
     /// An entity has a new owner, who has yet to be sent what only that is.
     pub(in crate::interest) fn note_new_owner(&mut self, number: u32) {
         if self.updates.owner_only != 0 {
             self.begin_stamps();
-            self.audience.stamps.stamp_each(number, self.updates.owner_only);
+            self.clients.stamps.stamp_each(number, self.updates.owner_only);
         }
     }
 
@@ -56,49 +56,50 @@ impl Interest {
         space: Space,
         schema: &Schema,
     ) -> Fallible {
-        let (audience, span) = (&mut self.audience, space.storage.records.span());
-        if audience.stamps.is_reset {
-            audience.copies.cover(
-                audience.known.end().min(span).saturating_mul(self.updates.copy_bytes),
+        let (clients, span) = (&mut self.clients, space.storage.records.span());
+        if clients.stamps.is_reset {
+            clients.copies.cover(
+                clients.known.end().min(span).saturating_mul(self.updates.copy_bytes),
                 || 0,
             )?;
-            for (_, Viewer { view, pairs, .. }) in audience.viewers.iter_mut() {
+            for (_, Viewer { view, pairs, .. }) in clients.viewers.iter_mut() {
                 pairs.release();
                 if self.updates.is_on() {
                     pairs.extend(view.numbers().map(Pair::entered))?;
                     view.list_all(drop);
                 }
             }
-            audience.stamps.start(self.updates.components.len());
+            clients.stamps.start(self.updates.components.len());
             self.start_copies(schema, space.storage);
         }
-        self.audience.cover_changes(&self.updates, span)
+        self.clients.cover_changes(&self.updates, span)
     }
 
     /// Lists the pairs of the entities that have been woken.
-    pub(super) fn list_woken(&mut self, space: Space, taking: &mut Taking) -> Fallible {
+    pub(super) fn list_woken(&mut self, space: Space, scratch: &mut UpdateScratch) -> Fallible {
         // Finding an entity's observers takes about as long as looking at so many pairs.
-        const FINDING: usize = 64;
-        let stamps = &self.audience.stamps;
-        if stamps.wakes_all || stamps.woken.len().saturating_sub(16) * FINDING > self.audience.pairs
+        const SEARCH_COST: usize = 64;
+        let stamps = &self.clients.stamps;
+        if stamps.wakes_all
+            || stamps.woken.len().saturating_sub(16) * SEARCH_COST > self.clients.pairs
         {
-            for (_, Viewer { view, pairs, .. }) in self.audience.viewers.iter_mut() {
+            for (_, Viewer { view, pairs, .. }) in self.clients.viewers.iter_mut() {
                 pairs.reserve_total(view.len())?;
                 view.list_all(|number| pairs.push_reserved(Pair::sent(number)));
             }
-            self.audience.stamps.woken.clear();
-            self.audience.stamps.wakes_all = false;
+            self.clients.stamps.woken.clear();
+            self.clients.stamps.wakes_all = false;
         }
-        while let Some(&number) = self.audience.stamps.woken.last() {
-            self.find_viewers(space, number, taking)?;
-            for &position in taking.found.iter() {
-                let Viewer { view, pairs, .. } = self.audience.viewers.at_mut(position as usize);
+        while let Some(&number) = self.clients.stamps.woken.last() {
+            self.find_viewers(space, number, scratch)?;
+            for &position in scratch.found.iter() {
+                let Viewer { view, pairs, .. } = self.clients.viewers.at_mut(position as usize);
                 if view.has_unlisted(number) {
                     pairs.push(Pair::sent(number))?;
                     view.set_listed(number, true);
                 }
             }
-            self.audience.stamps.woken.pop();
+            self.clients.stamps.woken.pop();
         }
         Ok(())
     }
@@ -107,16 +108,16 @@ impl Interest {
         &self,
         space: Space,
         number: u32,
-        Taking { found, .. }: &mut Taking,
+        UpdateScratch { found, .. }: &mut UpdateScratch,
     ) -> Fallible {
         found.clear();
-        if self.audience.known.get(number).is_none() {
+        if self.clients.known.get(number).is_none() {
             return Ok(());
         }
         let (settings, root) =
             (self.settings.get(number), Scene { space, interest: self }.root_of(number));
-        if let Some((indexes, at)) = self.tracking.indexes.as_ref().zip(space.whereabouts(root)) {
-            indexes.vantages.near(
+        if let Some((indexes, at)) = self.tracking.indexes.as_ref().zip(space.realm_shape(root)) {
+            indexes.viewpoint_index.near(
                 &at,
                 self.settings.get(root).range.unwrap_or(0.0),
                 space.level,
@@ -126,10 +127,10 @@ impl Interest {
         found.extend(
             settings
                 .owner
-                .and_then(|id| self.audience.viewers.position(id))
+                .and_then(|id| self.clients.viewers.position(id))
                 .map(|position| position as u32),
         )?;
-        self.audience.find_viewers(number, found)
+        self.clients.find_viewers(number, found)
     }
 
     /// Makes all components of some entities unsent, each for its observer, as far as that sees it.
@@ -137,28 +138,28 @@ impl Interest {
         &mut self,
         space: Space,
         schema: &Schema,
-        taking: &mut Taking,
+        scratch: &mut UpdateScratch,
         entities: Input<Entity>,
         ids: Input<u64>,
     ) -> Result<()> {
         self.check_updates()?;
         self.observers.check(ids)?;
         self.prepare_updates(space, schema)?;
-        let (audience, returned) = (&mut self.audience, &mut taking.found);
+        let (clients, returned) = (&mut self.clients, &mut scratch.found);
         returned.clear();
         returned.reserve(ids.len())?;
         let is_last = |index: usize| index + 1 == ids.len() || ids.get(index + 1) != ids.get(index);
         for index in (0..ids.len()).filter(|&index| is_last(index)) {
-            if let Some(Viewer { view, pairs, .. }) = audience.viewers.get_mut(ids.get(index)) {
+            if let Some(Viewer { view, pairs, .. }) = clients.viewers.get_mut(ids.get(index)) {
                 pairs.reserve_total(view.len())?;
             }
         }
         for (index, entity) in entities.iter().enumerate() {
-            if audience.known.get(entity.number()).is_some_and(|known| known.entity == entity) {
+            if clients.known.get(entity.number()).is_some_and(|known| known.entity == entity) {
                 returned.push_reserved(entity.number());
             }
             if is_last(index) {
-                audience
+                clients
                     .viewers
                     .get_mut(ids.get(index))
                     .into_iter()

@@ -9,7 +9,7 @@ use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
 
 /// The commits for which an entity stays lively.
-const LIVELY: u64 = 16;
+const ACTIVE_COMMITS: u64 = 16;
 
 pub struct Stamps {
     /// By the number of an entity, a row with the clock at the last change of each component. What has none is in no view.
@@ -30,7 +30,7 @@ impl Stamps {
         Self {
             rows: memory.buffer(),
             width: 0,
-            clock: LIVELY,
+            clock: ACTIVE_COMMITS,
             woken: memory.buffer(),
             wakes_all: false,
             is_reset: true,
@@ -74,8 +74,8 @@ impl Stamps {
     }
 
     #[inline(always)]
-    pub fn is_lively(&self, number: u32) -> bool {
-        self.since(number, self.clock - LIVELY) != 0
+    pub fn is_active(&self, number: u32) -> bool {
+        self.since(number, self.clock - ACTIVE_COMMITS) != 0
     }
 
     /// A bit for each component of an entity that has changed after some time.
@@ -99,7 +99,7 @@ impl Stamps {
         let Some(&last) = self.rows.get(position).filter(|_| component < self.width) else {
             return;
         };
-        if last <= self.clock - LIVELY && !self.is_lively(number) && !self.wakes_all {
+        if last <= self.clock - ACTIVE_COMMITS && !self.is_active(number) && !self.wakes_all {
             self.wakes_all = self.woken.len() > self.rows.len() || self.woken.push(number).is_err();
         }
         self.rows[position] = self.clock;

@@ -1,16 +1,16 @@
 //! One observer's turn: its pairs gain priority by the formula of `docs/exactness.md`, and the highest are taken.
 
 use super::Pair;
-use super::facts::{Digested, Facts, Recipient, lesser};
+use super::source::{CachedSource, EntitySource, Recipient, fast_min};
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sorting::SmallSort;
-use crate::interest::audience::Viewer;
+use crate::interest::clients::Viewer;
 use crate::interest::observers::Observer;
 use crate::interest::scene::Scene;
 use crate::schema::Schema;
 
 /// No distance divides a gain by more, so that what is seen from afar does not starve.
-const FAINTEST: f32 = 256.0;
+const MAX_ATTENUATION: f32 = 256.0;
 
 /// So many pairs ahead, their news are fetched.
 const AHEAD: usize = 48;
@@ -24,7 +24,7 @@ pub struct Update {
 
 /// One worker's scratch memory.
 #[repr(align(128))]
-pub struct Chooser {
+pub struct Prioritiser {
     /// For each pair that waits, the complement of its priority, and then its position. It has room for all.
     pub keys: Buffer<u64>,
 }
@@ -33,7 +33,7 @@ fn position_of(key: u64) -> usize {
     key as u32 as usize
 }
 
-impl Chooser {
+impl Prioritiser {
     pub fn new(memory: Memory) -> Self {
         Self { keys: memory.buffer() }
     }
@@ -42,71 +42,78 @@ impl Chooser {
     /// observer whose viewpoints count for it.
     pub fn take_turn(
         &mut self,
-        (scene, digested): (Scene, Option<Digested>),
+        (scene, cached): (Scene, Option<CachedSource>),
         schema: &Schema,
         observer: (u64, &Observer),
         viewer: &mut Viewer,
         bytes: Option<u32>,
         room: &mut [Update],
     ) -> usize {
-        match digested {
-            Some(facts) => self.prioritise(scene, facts, observer, viewer),
+        match cached {
+            Some(source) => self.prioritise(scene, source, observer, viewer),
             None => self.prioritise(scene, scene, observer, viewer),
         }
-        let mut purse = Purse { bytes, spent: 0, taken: 0 };
+        let mut packet = PacketBudget { bytes, spent: 0, taken: 0 };
         // There is room for the cheapest updates, but most cost the usual.
         let usual = bytes.map_or(usize::MAX, |bytes| {
             1 + (bytes / scene.interest.updates.usual_cost(schema)) as usize
         });
         for wanted in [usual.min(room.len()), room.len()] {
-            let keys = &mut self.keys[purse.taken..];
-            let count = rank(scene, &viewer.pairs, keys, wanted - purse.taken);
-            if !purse.choose(scene, schema, &keys[..count], &mut viewer.pairs, room) {
+            let keys = &mut self.keys[packet.taken..];
+            let count = rank(scene, &viewer.pairs, keys, wanted - packet.taken);
+            if !packet.choose(scene, schema, &keys[..count], &mut viewer.pairs, room) {
                 break;
             }
         }
-        purse.taken
+        packet.taken
     }
 
     #[inline(never)]
     fn prioritise(
         &mut self,
         scene: Scene,
-        facts: impl Facts,
+        source: impl EntitySource,
         observer: (u64, &Observer),
         viewer: &mut Viewer,
     ) {
-        self.list_waiting(scene, facts, observer.0, viewer);
-        self.add_gains(scene, facts, observer, &mut viewer.pairs);
+        self.list_waiting(scene, source, observer.0, viewer);
+        self.add_gains(scene, source, observer, &mut viewer.pairs);
     }
 
     /// Tells the pairs what has changed since the last turn, and drops those that need no further look.
-    fn list_waiting(&mut self, scene: Scene, facts: impl Facts, id: u64, viewer: &mut Viewer) {
+    fn list_waiting(
+        &mut self,
+        scene: Scene,
+        source: impl EntitySource,
+        id: u64,
+        viewer: &mut Viewer,
+    ) {
         let (Viewer { view, pairs, updated_at, .. }, updates) = (viewer, &scene.interest.updates);
         // With no component, all pairs always wait.
-        let (restless, owner_only) = (u32::from(updates.components.is_empty()), updates.owner_only);
+        let (always_unsent, owner_only) =
+            (u32::from(updates.components.is_empty()), updates.owner_only);
         self.keys.clear();
         let all = &mut **pairs;
-        all.iter().take(AHEAD).for_each(|pair| facts.prefetch_news(pair.number));
-        let since = std::mem::replace(updated_at, scene.interest.audience.stamps.clock);
+        all.iter().take(AHEAD).for_each(|pair| source.prefetch_status(pair.number));
+        let since = std::mem::replace(updated_at, scene.interest.clients.stamps.clock);
         let (mut keys, mut kept) = (self.keys.appender(), 0);
         for position in 0..all.len() {
-            all.get(position + AHEAD).inspect(|later| facts.prefetch_news(later.number));
+            all.get(position + AHEAD).inspect(|later| source.prefetch_status(later.number));
             let mut pair = all[position];
-            let news = facts.news(pair.number, since);
-            pair.unsent |= news.changed | restless;
+            let status = source.status(pair.number, since);
+            pair.unsent |= status.changed | always_unsent;
             if pair.unsent & owner_only != 0
                 && scene.interest.settings.get(pair.number).owner != Some(id)
             {
                 pair.unsent &= updates.named() & !owner_only;
                 pair.priority = if pair.unsent == 0 { 0.0 } else { pair.priority };
             }
-            if (pair.unsent == 0) & !news.is_lively {
+            if (pair.unsent == 0) & !status.is_active {
                 view.set_listed(pair.number, false);
                 continue;
             }
-            keys.push_if((pair.unsent != 0) & !news.is_gone, kept as u64);
-            facts.prefetch_early(pair.number);
+            keys.push_if((pair.unsent != 0) & !status.is_gone, kept as u64);
+            source.prefetch_early(pair.number);
             all[kept] = pair;
             kept += 1;
         }
@@ -116,7 +123,7 @@ impl Chooser {
     fn add_gains(
         &mut self,
         scene: Scene,
-        facts: impl Facts,
+        source: impl EntitySource,
         (id, observer): (u64, &Observer),
         pairs: &mut [Pair],
     ) {
@@ -126,14 +133,14 @@ impl Chooser {
         let falloff = if updates.falloff > 0.0 {
             updates.falloff
         } else {
-            interest.stance(observer).radius / 3.0
+            interest.params(observer).radius / 3.0
         };
         let scale = (1.0 / (falloff * falloff)).min(f32::MAX.into()) as f32;
-        self.keys.iter().for_each(|&key| facts.prefetch_late(pairs[position_of(key)].number));
+        self.keys.iter().for_each(|&key| source.prefetch_late(pairs[position_of(key)].number));
         for key in self.keys.iter_mut() {
             let pair = &mut pairs[position_of(*key)];
-            let (weight, square) = facts.weigh(pair.number, &recipient);
-            pair.priority += weight / lesser(1.0 + square * scale, FAINTEST);
+            let (weight, square) = source.weigh(pair.number, &recipient);
+            pair.priority += weight / fast_min(1.0 + square * scale, MAX_ATTENUATION);
             *key |= u64::from(!pair.priority.to_bits()) << 32;
         }
     }
@@ -154,28 +161,28 @@ fn rank(scene: Scene, pairs: &[Pair], keys: &mut [u64], wanted: usize) -> usize 
             }
         }
     }
-    let (keys, audience) = (&mut keys[..end], &scene.interest.audience);
+    let (keys, clients) = (&mut keys[..end], &scene.interest.clients);
     for number in keys.iter().map(|&key| pairs[position_of(key)].number) {
-        audience.known.prefetch_value(number);
+        clients.known.prefetch_value(number);
         if !scene.interest.updates.is_cost_even() {
             scene.space.index.prefetch_table(number as usize);
         }
     }
     keys.sort_unstable();
     for ties in keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1) {
-        ties.sort_small_by_key(|&key| audience.known(pairs[position_of(key)].number).entity);
+        ties.sort_small_by_key(|&key| clients.known(pairs[position_of(key)].number).entity);
     }
     wanted
 }
 
 /// What a turn may spend, and what it has taken.
-struct Purse {
+struct PacketBudget {
     bytes: Option<u32>,
     spent: u64,
     taken: usize,
 }
 
-impl Purse {
+impl PacketBudget {
     /// Takes some ranked pairs, until one does not fit. The first of a turn always does. Returns whether all did.
     fn choose(
         &mut self,
@@ -195,7 +202,7 @@ impl Purse {
                     return false;
                 }
             }
-            let known = scene.interest.audience.known(pair.number);
+            let known = scene.interest.clients.known(pair.number);
             room[self.taken] =
                 Update { entity: known.entity.0, user_id: known.user_id, unsent: pair.unsent };
             *pair = Pair::sent(pair.number);

@@ -5,13 +5,13 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::interest::changes::Change;
 use crate::interest::fog::FogChange;
-use crate::interest::roster::Reach;
-use crate::interest::scene::{Subject, Whereabouts};
+use crate::interest::scene::{EntityInfo, RealmShape};
+use crate::interest::unbounded::Reach;
 use crate::storage::NO_REALM;
 
-pub struct Notices {
+pub struct DirtyPairs {
     /// The position of a viewer, and the number of an entity.
-    given: Buffer<(u32, u32)>,
+    pairs: Buffer<(u32, u32)>,
     /// Those numbers viewer by viewer, and where each viewer's end.
     numbers: Buffer<u32>,
     ends: Buffer<usize>,
@@ -19,10 +19,10 @@ pub struct Notices {
     viewers: Buffer<u32>,
 }
 
-impl Notices {
+impl DirtyPairs {
     pub fn new(memory: Memory) -> Self {
         Self {
-            given: memory.buffer(),
+            pairs: memory.buffer(),
             numbers: memory.buffer(),
             ends: memory.buffer(),
             viewers: memory.buffer(),
@@ -30,53 +30,58 @@ impl Notices {
     }
 
     pub fn clear(&mut self) {
-        self.given.clear();
+        self.pairs.clear();
         self.viewers.clear();
     }
 
-    pub fn give(&mut self, context: Context) -> Fallible {
+    pub fn mark_changed(&mut self, context: Context) -> Fallible {
         for (number, change) in context.scene.interest.tracking.changes.entities.iter() {
             let entity = context.scene.find(*number);
             if change.is_altered {
                 self.find_viewers(context, *number)?;
-                self.notify(*number)?;
-                entity.map_or(Ok(()), |entity| self.notify_newcomers(context, &entity))?;
+                self.mark(*number)?;
+                entity.map_or(Ok(()), |entity| self.mark_new_viewers(context, &entity))?;
             } else if let Some(entity) =
                 entity.filter(|it| !it.is_child() || it.settings.range.is_some())
             {
                 self.find_near_either_end(context, *number)?;
-                self.notify(entity.number)?;
+                self.mark(entity.number)?;
             }
         }
         Ok(())
     }
 
     /// Tells each viewer of what its teams have come to see, or have ceased to.
-    pub fn give_for_fog(&mut self, context: Context, changes: &[FogChange]) -> Fallible {
-        let Context { scene, looks, .. } = context;
+    pub fn mark_fog_changes(&mut self, context: Context, changes: &[FogChange]) -> Fallible {
+        let Context { scene, samples, .. } = context;
         for change in changes {
-            let realm = scene.space.whereabouts(change.number).map(|it| it.realm);
-            for (viewer, look) in (0..).zip(looks.all.iter()) {
-                let is_there = |realm| looks.is_in(look, realm);
+            let realm = scene.space.realm_shape(change.number).map(|it| it.realm);
+            for (viewer, sample) in (0..).zip(samples.all.iter()) {
+                let is_present = |realm| samples.is_in(sample, realm);
                 // One that has left the viewer's realms has given notice for that.
                 let is_concerned =
-                    look.stance.team_mask() & change.teams != 0 && realm.is_some_and(is_there);
-                self.given.push_if(is_concerned, (viewer, change.number))?;
+                    sample.params.team_mask() & change.teams != 0 && realm.is_some_and(is_present);
+                self.pairs.push_if(is_concerned, (viewer, change.number))?;
             }
         }
         Ok(())
     }
 
     /// Gives a notice to each viewer that has been found.
-    fn notify(&mut self, number: u32) -> Fallible {
-        self.given.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
+    fn mark(&mut self, number: u32) -> Fallible {
+        self.pairs.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
         self.viewers.clear();
         Ok(())
     }
 
-    fn find_near(&mut self, context: Context, at: Option<Whereabouts>, distance: f64) -> Fallible {
+    fn find_near(&mut self, context: Context, at: Option<RealmShape>, distance: f64) -> Fallible {
         let Some(at) = at else { return Ok(()) };
-        context.indexes.vantages.near(&at, distance, context.scene.space.level, &mut self.viewers)
+        context.indexes.viewpoint_index.near(
+            &at,
+            distance,
+            context.scene.space.level,
+            &mut self.viewers,
+        )
     }
 
     /// Finds the viewers that are in range of where an entity's root is, or of where it was before it jumped.
@@ -84,16 +89,16 @@ impl Notices {
         let (scene, changes) = (context.scene, &context.scene.interest.tracking.changes);
         let root = scene.root_of(number);
         let distance =
-            context.looks.longest(scene.interest.settings.get(number).range) + changes.travel;
+            context.samples.longest(scene.interest.settings.get(number).range) + changes.travel;
         let was = changes.entities.get(root).and_then(|change: &Change| change.was);
         self.find_near(context, was, distance)?;
-        self.find_near(context, scene.space.whereabouts(root), distance)
+        self.find_near(context, scene.space.realm_shape(root), distance)
     }
 
     /// Finds just the viewers whose views have a number.
     fn find_viewers(&mut self, context: Context, number: u32) -> Fallible {
         let interest = context.scene.interest;
-        if interest.audience.known.get(number).is_none() {
+        if interest.clients.known.get(number).is_none() {
             return Ok(());
         }
         self.find_near_either_end(context, number)?;
@@ -101,33 +106,33 @@ impl Notices {
             .settings
             .get(number)
             .owner
-            .and_then(|id| interest.audience.viewers.position(id));
+            .and_then(|id| interest.clients.viewers.position(id));
         self.viewers.extend(owner.map(|position| position as u32))?;
-        self.viewers.extend_from_slice(&context.looks.all_seeing)?;
-        interest.audience.find_viewers(number, &mut self.viewers)
+        self.viewers.extend_from_slice(&context.samples.all_seeing)?;
+        interest.clients.find_viewers(number, &mut self.viewers)
     }
 
     /// Gives notices to the viewers that may see an entity, though they did not.
-    fn notify_newcomers(&mut self, context: Context, entity: &Subject) -> Fallible {
-        let Context { scene, looks, .. } = context;
+    fn mark_new_viewers(&mut self, context: Context, entity: &EntityInfo) -> Fallible {
+        let Context { scene, samples, .. } = context;
         // Its ancestors may be seen for its sake.
         if entity.settings.owner.is_some() || entity.settings.has_overrides {
-            let naming = scene.interest.naming(scene.handle(entity));
+            let exceptions_for = scene.interest.exceptions_for(scene.handle(entity));
             self.viewers.extend(
-                naming
-                    .filter_map(|(id, _)| scene.interest.audience.viewers.position(id))
+                exceptions_for
+                    .filter_map(|(id, _)| scene.interest.clients.viewers.position(id))
                     .map(|position| position as u32),
             )?;
         }
         if let Some(reach) = Reach::of(scene, entity) {
-            let within = (0..).zip(looks.all.iter()).filter(|(_, look)| {
-                let is_there = reach.realm == NO_REALM || looks.is_in(look, reach.realm);
-                reach.includes(look.stance.team_mask()) && is_there
+            let within = (0..).zip(samples.all.iter()).filter(|(_, sample)| {
+                let is_present = reach.realm == NO_REALM || samples.is_in(sample, reach.realm);
+                reach.includes(sample.params.team_mask()) && is_present
             });
             self.viewers.extend(within.map(|(viewer, _)| viewer))?;
         }
         for number in scene.ancestry(entity.number) {
-            self.given.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
+            self.pairs.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
         }
         self.viewers.clear();
 
@@ -139,30 +144,30 @@ impl Notices {
         } else {
             self.find_near(
                 context,
-                scene.space.whereabouts(entity.number),
-                looks.longest(entity.settings.range),
+                scene.space.realm_shape(entity.number),
+                samples.longest(entity.settings.range),
             )?;
             let teams = scene.interest.fog.teams_that_see(entity.number);
-            let all = (0..).zip(looks.all.iter()).take_while(|_| teams != 0);
+            let all = (0..).zip(samples.all.iter()).take_while(|_| teams != 0);
             self.viewers.extend(
-                all.filter(|(_, look)| look.stance.team_mask() & teams != 0).map(|it| it.0),
+                all.filter(|(_, sample)| sample.params.team_mask() & teams != 0).map(|it| it.0),
             )?;
             let is_watching = |&viewer: &u32| {
-                [NO_REALM, entity.realm].contains(&looks.all[viewer as usize].stance.realm)
+                [NO_REALM, entity.realm].contains(&samples.all[viewer as usize].params.realm)
             };
-            self.viewers.extend(looks.all_seeing.iter().copied().filter(is_watching))?;
+            self.viewers.extend(samples.all_seeing.iter().copied().filter(is_watching))?;
         }
-        self.notify(entity.number)
+        self.mark(entity.number)
     }
 
     /// Makes them ready for `of`.
     pub fn sort(&mut self, viewers: usize) -> Fallible {
         self.ends.clear();
         self.ends.cover(viewers, || 0)?;
-        self.numbers.cover(self.given.len(), || 0)?;
-        self.given.iter().for_each(|&(viewer, _)| self.ends[viewer as usize] += 1);
+        self.numbers.cover(self.pairs.len(), || 0)?;
+        self.pairs.iter().for_each(|&(viewer, _)| self.ends[viewer as usize] += 1);
         self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for &(viewer, number) in self.given.iter() {
+        for &(viewer, number) in self.pairs.iter() {
             let end = &mut self.ends[viewer as usize];
             self.numbers[*end] = number;
             *end += 1;

@@ -18,17 +18,17 @@ struct BlockId {
 
 /// A block of entities that has meetings.
 #[derive(Clone, Copy)]
-pub struct Watched {
+pub struct TargetBlock {
     /// The first place of its first leaf.
     pub first: Place,
     id: BlockId,
-    /// Its part of `Meetings::eyes`.
+    /// Its part of `BroadPhase::eyes`.
     start: u32,
     end: u32,
 }
 
-pub struct Meetings {
-    pub watched: Buffer<Watched>,
+pub struct BroadPhase {
+    pub targets: Buffer<TargetBlock>,
     /// Positions in `Eyes::blocks`, for one watched block after another.
     pub eyes: Buffer<u32>,
     unsorted: Buffer<(BlockId, u32)>,
@@ -37,17 +37,17 @@ pub struct Meetings {
     cursors: [Buffer<u32>; Kind::POSITIONED.len()],
 }
 
-impl Watched {
-    /// Its part of `Meetings::eyes`.
+impl TargetBlock {
+    /// Its part of `BroadPhase::eyes`.
     pub fn eyes<'a>(&self, all: &'a [u32]) -> &'a [u32] {
         &all[self.start as usize..self.end as usize]
     }
 }
 
-impl Meetings {
+impl BroadPhase {
     pub fn new(memory: Memory) -> Self {
         Self {
-            watched: memory.buffer(),
+            targets: memory.buffer(),
             eyes: memory.buffer(),
             unsorted: memory.buffer(),
             cursors: std::array::from_fn(|_| memory.buffer()),
@@ -81,10 +81,10 @@ impl Meetings {
     }
 
     fn clear(&mut self) {
-        for Watched { id, .. } in self.watched.iter() {
+        for TargetBlock { id, .. } in self.targets.iter() {
             self.cursors[id.forest][id.number] = 0;
         }
-        self.watched.clear();
+        self.targets.clear();
         self.unsorted.clear();
     }
 
@@ -100,7 +100,7 @@ impl Meetings {
             let id = BlockId { forest, number: block.number() };
             counts.cover(id.number + 1, || 0)?;
             if counts[id.number] == 0 {
-                self.watched.push(Watched { first: first_of(block), id, start: 0, end: 0 })?;
+                self.targets.push(TargetBlock { first: first_of(block), id, start: 0, end: 0 })?;
             }
             counts[id.number] += 1;
             self.unsorted.push_reserved((id, eyes));
@@ -111,9 +111,9 @@ impl Meetings {
     fn sort(&mut self) -> Fallible {
         self.eyes.cover(self.unsorted.len(), || 0)?;
         // Neighbours then follow each other, and share what is in the cache.
-        self.watched.sort_unstable_by_key(|block| block.first.0);
+        self.targets.sort_unstable_by_key(|block| block.first.0);
         let mut next = 0;
-        for Watched { id, start, end, .. } in self.watched.iter_mut() {
+        for TargetBlock { id, start, end, .. } in self.targets.iter_mut() {
             *start = next;
             next += std::mem::replace(&mut self.cursors[id.forest][id.number], next);
             *end = next;

@@ -6,35 +6,35 @@ use arrayvec::ArrayVec;
 
 use super::budget::Queue;
 use super::candidates::{INSIDE, OUTER, Scanner};
-use super::notices::Notices;
+use super::dirty::DirtyPairs;
 use super::{Context, JOB};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::interest::reason::Reason;
-use crate::interest::rules::{Judge, Verdict, goes_by_radius};
-use crate::interest::view::Sight;
+use crate::interest::rules::{Evaluator, Verdict, goes_by_radius};
+use crate::interest::view::Visibility;
 
 /// How many candidates ahead their facts are asked for.
 const AHEAD: usize = 8;
 
 /// A new verdict on an entity, for one observer.
 #[derive(Clone, Copy)]
-pub struct Revision {
+pub struct Transition {
     pub number: u32,
     pub verdict: Verdict,
 }
 
 /// Something for each way in which a verdict can change.
 #[derive(Clone, Default)]
-pub struct ByChange<T> {
+pub struct ByTransition<T> {
     pub entering: T,
     pub leaving: T,
     /// Seen before and now, but not in the same way.
     pub staying: T,
 }
 
-pub type Revisions = ByChange<Buffer<Revision>>;
+pub type Transitions = ByTransition<Buffer<Transition>>;
 
 /// One observer's part of a resolve.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ pub struct Outcome {
     pub viewer: usize,
     pub worker: usize,
     /// Ranges of that worker's revisions.
-    pub revisions: ByChange<Range<usize>>,
+    pub transitions: ByTransition<Range<usize>>,
     /// Whether the enter budget has held any back.
     pub has_backlog: bool,
 }
@@ -52,18 +52,18 @@ impl Outcome {
         Self {
             viewer: viewer as usize,
             worker: 0,
-            revisions: ByChange::default(),
+            transitions: ByTransition::default(),
             has_backlog: false,
         }
     }
 
     #[inline(always)]
-    pub fn revisions<'a>(&self, workers: &'a [Worker]) -> ByChange<&'a [Revision]> {
-        let all = &workers[self.worker].revisions;
-        ByChange {
-            entering: &all.entering[self.revisions.entering.clone()],
-            leaving: &all.leaving[self.revisions.leaving.clone()],
-            staying: &all.staying[self.revisions.staying.clone()],
+    pub fn transitions<'a>(&self, workers: &'a [Worker]) -> ByTransition<&'a [Transition]> {
+        let all = &workers[self.worker].transitions;
+        ByTransition {
+            entering: &all.entering[self.transitions.entering.clone()],
+            leaving: &all.leaving[self.transitions.leaving.clone()],
+            staying: &all.staying[self.transitions.staying.clone()],
         }
     }
 }
@@ -76,7 +76,7 @@ pub struct Worker {
     candidates: Buffer<u32>,
     /// What an observer that is judged afresh saw, and surely still sees. It is empty between two observers.
     settled: BitSet,
-    pub revisions: Revisions,
+    pub transitions: Transitions,
     queue: Queue,
     /// What enters, after what orders it.
     sorted: Buffer<(EnteringOrder, Verdict)>,
@@ -92,7 +92,7 @@ impl Worker {
             scanner: Scanner::new(memory),
             candidates: memory.buffer(),
             settled: BitSet::new(memory),
-            revisions: ByChange {
+            transitions: ByTransition {
                 entering: memory.buffer(),
                 leaving: memory.buffer(),
                 staying: memory.buffer(),
@@ -103,26 +103,26 @@ impl Worker {
     }
 
     pub fn clear(&mut self) {
-        self.revisions.entering.clear();
-        self.revisions.leaving.clear();
-        self.revisions.staying.clear();
+        self.transitions.entering.clear();
+        self.transitions.leaving.clear();
+        self.transitions.staying.clear();
     }
 
     /// All rings are scanned first, so that the views arrive in the cache meanwhile.
     pub fn run(
         &mut self,
         context: Context,
-        notices: &Notices,
+        dirty: &DirtyPairs,
         outcomes: &mut [Outcome],
     ) -> Fallible {
         let mut rings = ArrayVec::<Range<usize>, JOB>::new();
         self.scanner.found.clear();
         for outcome in outcomes.iter() {
-            let (look, start) = (&context.looks.all[outcome.viewer], self.scanner.found.len());
-            if look.shift.is_some() && !look.is_spectator {
-                self.scanner.scan_rings(context, look)?;
-                let view = &context.scene.interest.audience.viewers[outcome.viewer].1.view;
-                let numbers = self.scanner.found[start..].iter().chain(notices.of(outcome.viewer));
+            let (sample, start) = (&context.samples.all[outcome.viewer], self.scanner.found.len());
+            if sample.shift.is_some() && !sample.is_spectator {
+                self.scanner.scan_rings(context, sample)?;
+                let view = &context.scene.interest.clients.viewers[outcome.viewer].1.view;
+                let numbers = self.scanner.found[start..].iter().chain(dirty.of(outcome.viewer));
                 for number in numbers.map(|entry| entry & !OUTER) {
                     view.prefetch(number);
                     context.scene.prefetch_entries(number);
@@ -131,13 +131,13 @@ impl Worker {
             rings.push(start..self.scanner.found.len());
         }
         for (outcome, rings) in outcomes.iter_mut().zip(rings) {
-            if context.looks.all[outcome.viewer].is_spectator {
+            if context.samples.all[outcome.viewer].is_spectator {
                 continue;
             }
-            self.list_candidates(context, outcome.viewer, notices.of(outcome.viewer), rings)?;
+            self.list_candidates(context, outcome.viewer, dirty.of(outcome.viewer), rings)?;
             outcome.worker = self.number;
             if !self.candidates.is_empty() {
-                self.judge_candidates(context, outcome)?;
+                self.evaluate_candidates(context, outcome)?;
             }
         }
         Ok(())
@@ -148,51 +148,52 @@ impl Worker {
         &mut self,
         context: Context,
         viewer: usize,
-        noticed: &[u32],
+        dirty: &[u32],
         rings: Range<usize>,
     ) -> Fallible {
-        let (look, before) =
-            (&context.looks.all[viewer], context.looks.before(context.scene.interest, viewer));
+        let (sample, before) =
+            (&context.samples.all[viewer], context.samples.before(context.scene.interest, viewer));
         let view = before.view.expect("it has a viewer");
         self.candidates.clear();
-        if look.shift.is_some() {
-            self.candidates.extend_from_slice(noticed)?;
+        if sample.shift.is_some() {
+            self.candidates.extend_from_slice(dirty)?;
             self.candidates.reserve(rings.len())?;
             let mut candidates = self.candidates.appender();
             for &entry in &self.scanner.found[rings] {
                 // In the inner ring, an entity can only come to be fully seen, and in the outer only be lost.
-                let settled = if entry & OUTER == 0 { Sight::Full } else { Sight::Unseen };
-                candidates.push_if(view.sight(entry & !OUTER) != settled, entry & !OUTER);
+                let settled =
+                    if entry & OUTER == 0 { Visibility::Full } else { Visibility::Unseen };
+                candidates.push_if(view.visibility(entry & !OUTER) != settled, entry & !OUTER);
             }
         } else {
-            self.list_afresh(context, viewer)?;
+            self.list_all_candidates(context, viewer)?;
         }
         self.candidates.sort_unstable();
         self.candidates.dedup();
         Ok(())
     }
 
-    fn list_afresh(&mut self, context: Context, viewer: usize) -> Fallible {
-        let Context { scene, looks, .. } = context;
-        let (look, before) = (&looks.all[viewer], looks.before(scene.interest, viewer));
+    fn list_all_candidates(&mut self, context: Context, viewer: usize) -> Fallible {
+        let Context { scene, samples, .. } = context;
+        let (sample, before) = (&samples.all[viewer], samples.before(scene.interest, viewer));
         let (view, start) = (before.view.expect("it has a viewer"), self.scanner.found.len());
         view.prefetch_all();
-        self.scanner.scan_rings(context, look)?;
-        self.scanner.add_unbounded(context, look)?;
+        self.scanner.scan_rings(context, sample)?;
+        self.scanner.add_unbounded(context, sample)?;
         let found = &self.scanner.found[start..];
         self.candidates.reserve(found.len() + view.len() + 1)?;
         self.settled.cover(scene.space.storage.records.span())?;
         for &entry in found {
             let number = entry & !INSIDE;
-            match view.sight(number) {
+            match view.visibility(number) {
                 // Children are found by way of their parents.
-                Sight::Unseen if scene.root_of(number) == number => {
+                Visibility::Unseen if scene.root_of(number) == number => {
                     self.candidates.push_reserved(number)
                 }
-                Sight::Full
+                Visibility::Full
                     if entry & INSIDE != 0
                         && !before.is_gone(number)
-                        && goes_by_radius(scene.interest, &look.stance, number) =>
+                        && goes_by_radius(scene.interest, &sample.params, number) =>
                 {
                     self.settled.set(number, true)
                 }
@@ -209,45 +210,45 @@ impl Worker {
         outcome
     }
 
-    fn judge_candidates(&mut self, context: Context, outcome: &mut Outcome) -> Fallible {
-        let (scene, look) = (context.scene, &context.looks.all[outcome.viewer]);
-        let (judge, starts) = (context.judge(outcome.viewer), self.ends());
-        let mut review = Review {
-            judge: &judge,
+    fn evaluate_candidates(&mut self, context: Context, outcome: &mut Outcome) -> Fallible {
+        let (scene, sample) = (context.scene, &context.samples.all[outcome.viewer]);
+        let (evaluator, starts) = (context.evaluator(outcome.viewer), self.ends());
+        let mut diff = ViewDiff {
+            evaluator: &evaluator,
             candidates: &self.candidates,
-            is_afresh: look.shift.is_none(),
-            revisions: &mut self.revisions,
+            is_full: sample.shift.is_none(),
+            transitions: &mut self.transitions,
         };
-        self.candidates.iter().take(AHEAD).for_each(|&number| scene.prefetch_facts(number));
+        self.candidates.iter().take(AHEAD).for_each(|&number| scene.prefetch_values(number));
         for (position, &number) in self.candidates.iter().enumerate() {
             if let Some(&later) = self.candidates.get(position + AHEAD) {
-                scene.prefetch_facts(later);
+                scene.prefetch_values(later);
             }
-            review.judge(number)?;
+            diff.evaluate(number)?;
         }
-        outcome.has_backlog = self.queue.hold_back(&judge, &mut self.revisions, &starts)?;
+        outcome.has_backlog = self.queue.hold_back(&evaluator, &mut self.transitions, &starts)?;
         self.conclude(context, starts, outcome)
     }
 
     /// Where the next observer's revisions start.
-    pub(super) fn ends(&self) -> ByChange<usize> {
-        let Revisions { entering, leaving, staying } = &self.revisions;
-        ByChange { entering: entering.len(), leaving: leaving.len(), staying: staying.len() }
+    pub(super) fn ends(&self) -> ByTransition<usize> {
+        let Transitions { entering, leaving, staying } = &self.transitions;
+        ByTransition { entering: entering.len(), leaving: leaving.len(), staying: staying.len() }
     }
 
     /// Makes the revisions from some positions on an observer's outcome.
     pub(super) fn conclude(
         &mut self,
         context: Context,
-        starts: ByChange<usize>,
+        starts: ByTransition<usize>,
         outcome: &mut Outcome,
     ) -> Fallible {
         if !context.scene.interest.family.is_empty() {
             self.put_parents_first(context, starts.entering)?;
-            self.revisions.leaving[starts.leaving..].sort_unstable_by_key(|it| it.number);
+            self.transitions.leaving[starts.leaving..].sort_unstable_by_key(|it| it.number);
         }
-        let Revisions { entering, leaving, staying } = &self.revisions;
-        outcome.revisions = ByChange {
+        let Transitions { entering, leaving, staying } = &self.transitions;
+        outcome.transitions = ByTransition {
             entering: starts.entering..entering.len(),
             leaving: starts.leaving..leaving.len(),
             staying: starts.staying..staying.len(),
@@ -257,59 +258,60 @@ impl Worker {
 
     /// Orders what enters from some position on. Siblings come in the order in which they were given their parent.
     fn put_parents_first(&mut self, Context { scene, .. }: Context, start: usize) -> Fallible {
-        let entering = &mut self.revisions.entering[start..];
+        let entering = &mut self.transitions.entering[start..];
         if entering.len() < 2 {
             return Ok(());
         }
         self.sorted.clear();
-        self.sorted.extend(entering.iter().map(|&Revision { number, verdict }| {
+        self.sorted.extend(entering.iter().map(|&Transition { number, verdict }| {
             let depth = scene.depth(number);
-            let birth_order =
-                if depth > 0 { scene.interest.family.birth_order(number) } else { (0, 0) };
-            ((depth, birth_order, number), verdict)
+            let sibling_order =
+                if depth > 0 { scene.interest.family.sibling_order(number) } else { (0, 0) };
+            ((depth, sibling_order, number), verdict)
         }))?;
         self.sorted.sort_unstable_by_key(|&(key, _)| key);
-        for (revision, &((.., number), verdict)) in entering.iter_mut().zip(self.sorted.iter()) {
-            *revision = Revision { number, verdict };
+        for (transition, &((.., number), verdict)) in entering.iter_mut().zip(self.sorted.iter()) {
+            *transition = Transition { number, verdict };
         }
         Ok(())
     }
 }
 
 /// Compares one observer's verdicts with its view.
-struct Review<'a> {
-    judge: &'a Judge<'a>,
+struct ViewDiff<'a> {
+    evaluator: &'a Evaluator<'a>,
     candidates: &'a [u32],
-    is_afresh: bool,
-    revisions: &'a mut Revisions,
+    is_full: bool,
+    transitions: &'a mut Transitions,
 }
 
-impl Review<'_> {
-    fn judge(&mut self, number: u32) -> Fallible {
-        let Judge { scene, before, .. } = self.judge;
-        let mut old = before.view.map_or(Sight::Unseen, |view| view.sight(number));
-        if old != Sight::Unseen && before.is_gone(number) {
-            old = Sight::Unseen;
-            self.revisions.leaving.push(Revision {
+impl ViewDiff<'_> {
+    fn evaluate(&mut self, number: u32) -> Fallible {
+        let Evaluator { scene, before, .. } = self.evaluator;
+        let mut old = before.view.map_or(Visibility::Unseen, |view| view.visibility(number));
+        if old != Visibility::Unseen && before.is_gone(number) {
+            old = Visibility::Unseen;
+            self.transitions.leaving.push(Transition {
                 number,
-                verdict: Verdict { sight: old, reason: Reason::Despawned },
+                verdict: Verdict { visibility: old, reason: Reason::Despawned },
             })?;
         }
         let Some(entity) = scene.find(number) else { return Ok(()) };
-        let verdict = self.judge.judge(&entity);
-        let revisions = match (old, verdict.sight) {
-            (Sight::Unseen, _) => &mut self.revisions.entering,
-            (_, Sight::Unseen) => &mut self.revisions.leaving,
-            _ => &mut self.revisions.staying,
+        let verdict = self.evaluator.evaluate(&entity);
+        let transitions = match (old, verdict.visibility) {
+            (Visibility::Unseen, _) => &mut self.transitions.entering,
+            (_, Visibility::Unseen) => &mut self.transitions.leaving,
+            _ => &mut self.transitions.staying,
         };
-        revisions.push_if(verdict.sight != old, Revision { number, verdict })?;
+        transitions.push_if(verdict.visibility != old, Transition { number, verdict })?;
 
-        if entity.is_parent() && (verdict.sight != old || (self.is_afresh && old != Sight::Unseen))
+        if entity.is_parent()
+            && (verdict.visibility != old || (self.is_full && old != Visibility::Unseen))
         {
             for child in scene.interest.family.children(number) {
                 if self.candidates.binary_search(&child).is_err() {
-                    self.judge.remember_parent(&entity, verdict.sight);
-                    self.judge(child)?;
+                    self.evaluator.remember_parent(&entity, verdict.visibility);
+                    self.evaluate(child)?;
                 }
             }
         }

@@ -8,10 +8,10 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::split::morton;
 use crate::interest::Interest;
-use crate::interest::audience::{Before, Heirloom, Viewer};
-use crate::interest::observers::{Stance, Viewpoint, scaled};
-use crate::interest::vantages::Vantage;
-use crate::interest::view::{Sight, View};
+use crate::interest::clients::{PreviousView, RememberedEntity, Viewer};
+use crate::interest::observers::{ObserverParams, Viewpoint, scaled};
+use crate::interest::view::{View, Visibility};
+use crate::interest::viewpoint_index::IndexedViewpoint;
 use crate::query::Space;
 use crate::storage::NO_REALM;
 
@@ -22,44 +22,44 @@ const HUGE: f64 = 1e15;
 const SORT_PERIOD: u64 = 32;
 
 #[derive(Clone, Default)]
-pub struct Look {
+pub struct Sample {
     /// Its position among the observers.
     pub observer: usize,
     /// A spectator has the stance and the viewpoints of its leader, but is not judged.
     pub is_spectator: bool,
-    pub stance: Stance,
-    /// Its part of `Looks::viewpoints`.
+    pub params: ObserverParams,
+    /// Its part of `Samples::viewpoints`.
     pub viewpoints: Range<usize>,
     /// How far the edges of its view have moved since the last resolve. With `None`, it is judged afresh.
     pub shift: Option<f64>,
-    /// A position in `Looks::earlier_views`, if it starts from one.
-    pub earlier_view: Option<usize>,
+    /// A position in `Samples::remembered_views`, if it starts from one.
+    pub remembered_view: Option<usize>,
 }
 
-pub struct Looks {
+pub struct Samples {
     /// By the position of a viewer.
-    pub all: Buffer<Look>,
+    pub all: Buffer<Sample>,
     pub viewpoints: Buffer<Viewpoint>,
-    /// What is still there of `Audience::earlier_views`.
-    pub earlier_views: Buffer<View>,
+    /// What is still there of `Clients::remembered_views`.
+    pub remembered_views: Buffer<View>,
     /// The positions of the viewers that see everything.
     pub all_seeing: Buffer<u32>,
     pub greatest_factor: f64,
     keys: Buffer<(u32, u64, u32)>,
 }
 
-impl Heirloom {
-    pub fn is_there(&self, space: Space) -> bool {
+impl RememberedEntity {
+    pub fn is_present(&self, space: Space) -> bool {
         !self.is_gone && space.storage.find_committed(self.entity).is_some()
     }
 }
 
-impl Looks {
+impl Samples {
     pub fn new(memory: Memory) -> Self {
         Self {
             all: memory.buffer(),
             viewpoints: memory.buffer(),
-            earlier_views: memory.buffer(),
+            remembered_views: memory.buffer(),
             all_seeing: memory.buffer(),
             greatest_factor: 0.0,
             keys: memory.buffer(),
@@ -67,14 +67,14 @@ impl Looks {
     }
 
     #[inline(always)]
-    pub fn viewpoints_of(&self, look: &Look) -> &[Viewpoint] {
-        &self.viewpoints[look.viewpoints.clone()]
+    pub fn viewpoints_of(&self, sample: &Sample) -> &[Viewpoint] {
+        &self.viewpoints[sample.viewpoints.clone()]
     }
 
     /// Whether rule 7 lets a look see what has a position in a realm.
-    pub fn is_in(&self, look: &Look, realm: u32) -> bool {
-        let viewpoints = self.viewpoints_of(look);
-        look.stance.is_in(realm, viewpoints) || look.stance.is_everywhere(viewpoints)
+    pub fn is_in(&self, sample: &Sample, realm: u32) -> bool {
+        let viewpoints = self.viewpoints_of(sample);
+        sample.params.is_in(realm, viewpoints) || sample.params.is_everywhere(viewpoints)
     }
 
     /// The most that any observer's factor makes of an entity's range, or 0 if that has none.
@@ -84,24 +84,27 @@ impl Looks {
 
     /// What the viewer at a position saw at the last resolve.
     #[inline(always)]
-    pub fn before<'a>(&'a self, interest: &'a Interest, viewer: usize) -> Before<'a> {
-        match self.all[viewer].earlier_view {
-            Some(position) => Before { view: Some(&self.earlier_views[position]), gone: None },
-            None => Before {
-                view: Some(&interest.audience.viewers[viewer].1.view),
-                gone: Some(&interest.audience.gone),
+    pub fn before<'a>(&'a self, interest: &'a Interest, viewer: usize) -> PreviousView<'a> {
+        match self.all[viewer].remembered_view {
+            Some(position) => {
+                PreviousView { view: Some(&self.remembered_views[position]), gone: None }
+            }
+            None => PreviousView {
+                view: Some(&interest.clients.viewers[viewer].1.view),
+                gone: Some(&interest.clients.gone),
             },
         }
     }
 
-    pub fn vantages(&self) -> impl Iterator<Item = Vantage> {
-        (0..).zip(self.all.iter()).flat_map(|(viewer, look)| {
-            let reach = look.stance.radius + look.stance.hysteresis + look.shift.unwrap_or(0.0);
+    pub fn indexed_viewpoints(&self) -> impl Iterator<Item = IndexedViewpoint> {
+        (0..).zip(self.all.iter()).flat_map(|(viewer, sample)| {
+            let reach =
+                sample.params.radius + sample.params.hysteresis + sample.shift.unwrap_or(0.0);
             let usable = self
-                .viewpoints_of(look)
+                .viewpoints_of(sample)
                 .iter()
                 .filter(move |it| it.realm != NO_REALM && !is_huge(it.point, reach));
-            usable.map(move |&Viewpoint { realm, point, .. }| Vantage {
+            usable.map(move |&Viewpoint { realm, point, .. }| IndexedViewpoint {
                 viewer,
                 realm,
                 point,
@@ -115,10 +118,10 @@ impl Looks {
         if order.len() == self.all.len() && !resolves.is_multiple_of(SORT_PERIOD) {
             return Ok(());
         }
-        let cell = self.all.first().map_or(1.0, |look| look.stance.radius.max(1e-9));
+        let cell = self.all.first().map_or(1.0, |sample| sample.params.radius.max(1e-9));
         self.keys.clear();
-        for (viewer, look) in (0..).zip(self.all.iter()) {
-            let first = self.viewpoints[look.viewpoints.clone()].first();
+        for (viewer, sample) in (0..).zip(self.all.iter()) {
+            let first = self.viewpoints[sample.viewpoints.clone()].first();
             let (realm, point) = first.map_or((NO_REALM, DVec3::ZERO), |it| (it.realm, it.point));
             let cell = (point / cell).floor().to_array().map(|it| it as i32 as u32 & 0x1f_ffff);
             self.keys.push((realm, morton(cell.into()), viewer))?;
@@ -136,12 +139,12 @@ fn is_huge(point: DVec3, reach: f64) -> bool {
 /// How far the edges of a view have moved, if that is all that has changed.
 #[inline]
 fn shift(
-    old: &Stance,
+    old: &ObserverParams,
     old_viewpoints: &[Viewpoint],
-    new: &Stance,
+    new: &ObserverParams,
     viewpoints: &[Viewpoint],
 ) -> Option<f64> {
-    if (Stance { radius: new.radius, hysteresis: new.hysteresis, ..*old }) != *new
+    if (ObserverParams { radius: new.radius, hysteresis: new.hysteresis, ..*old }) != *new
         || old_viewpoints.len() != viewpoints.len()
     {
         return None;
@@ -161,58 +164,58 @@ fn shift(
 
 impl Interest {
     /// Gives each observer a viewer and a look.
-    pub(super) fn take_looks(&mut self, space: Space, looks: &mut Looks) -> Fallible {
-        while self.seat_observers(looks)? < self.audience.viewers.len() {
+    pub(super) fn take_samples(&mut self, space: Space, samples: &mut Samples) -> Fallible {
+        while self.assign_viewers(samples)? < self.clients.viewers.len() {
             self.set_aside_the_absent()?;
         }
         let has_much_changed = self.has_much_changed();
-        looks.viewpoints.clear();
-        looks.all_seeing.clear();
-        looks.greatest_factor = 0.0;
-        for (position, (look, (id, viewer))) in
-            (0..).zip(looks.all.iter_mut().zip(self.audience.viewers.iter()))
+        samples.viewpoints.clear();
+        samples.all_seeing.clear();
+        samples.greatest_factor = 0.0;
+        for (position, (sample, (id, viewer))) in
+            (0..).zip(samples.all.iter_mut().zip(self.clients.viewers.iter()))
         {
             let (observer, start) =
-                (self.observers.leader_or_self(look.observer), looks.viewpoints.len());
-            look.is_spectator = self.observers[look.observer].1.spectates.is_some();
-            looks.viewpoints.extend(
+                (self.observers.leader_or_self(sample.observer), samples.viewpoints.len());
+            sample.is_spectator = self.observers[sample.observer].1.spectates.is_some();
+            samples.viewpoints.extend(
                 observer.viewpoints.iter().map(|viewpoint| viewpoint.current(space.index)),
             )?;
-            look.viewpoints = start..looks.viewpoints.len();
-            look.stance = self.stance(observer);
-            looks.greatest_factor = looks.greatest_factor.max(look.stance.factor);
-            looks.all_seeing.push_if(look.stance.sees_everything, position)?;
+            sample.viewpoints = start..samples.viewpoints.len();
+            sample.params = self.params(observer);
+            samples.greatest_factor = samples.greatest_factor.max(sample.params.factor);
+            samples.all_seeing.push_if(sample.params.sees_everything, position)?;
 
             let is_short = |shift: &f64| {
                 observer.viewpoints.is_empty()
                     || shift + self.tracking.changes.travel
-                        <= look.stance.radius + look.stance.hysteresis
+                        <= sample.params.radius + sample.params.hysteresis
             };
-            look.shift = viewer.last_look.as_ref().filter(|_| !has_much_changed).and_then(
-                |(stance, viewpoints)| {
+            sample.shift = viewer.last_sample.as_ref().filter(|_| !has_much_changed).and_then(
+                |(params, viewpoints)| {
                     shift(
-                        stance,
-                        &self.audience.viewpoints[viewpoints.clone()],
-                        &look.stance,
-                        &looks.viewpoints[start..],
+                        params,
+                        &self.clients.viewpoints[viewpoints.clone()],
+                        &sample.params,
+                        &samples.viewpoints[start..],
                     )
                     .filter(is_short)
                 },
             );
-            look.earlier_view = None;
-            if !self.audience.earlier_views.is_empty()
-                && let Some(heirlooms) = self.audience.earlier_views.get(*id)
+            sample.remembered_view = None;
+            if !self.clients.remembered_views.is_empty()
+                && let Some(remembered_view) = self.clients.remembered_views.get(*id)
             {
-                look.earlier_view = Some(looks.earlier_views.len());
-                looks.earlier_views.push(self.view_of(heirlooms, space)?)?;
+                sample.remembered_view = Some(samples.remembered_views.len());
+                samples.remembered_views.push(self.view_of(remembered_view, space)?)?;
             }
         }
         Ok(())
     }
 
     /// Tells the look of each viewer its observer. Returns how many have one.
-    fn seat_observers(&mut self, looks: &mut Looks) -> Fallible<usize> {
-        let (viewers, mut count) = (&mut self.audience.viewers, 0);
+    fn assign_viewers(&mut self, samples: &mut Samples) -> Fallible<usize> {
+        let (viewers, mut count) = (&mut self.clients.viewers, 0);
         let present = self
             .observers
             .iter()
@@ -224,30 +227,30 @@ impl Interest {
                 Some(same) if same == id => count,
                 _ => viewers.position_or_add(id, || Viewer::new(self.memory))?,
             };
-            looks.all.cover(position + 1, Look::default)?;
-            looks.all[position].observer = observer;
+            samples.all.cover(position + 1, Sample::default)?;
+            samples.all[position].observer = observer;
             count += 1;
         }
-        looks.all.truncate(viewers.len());
+        samples.all.truncate(viewers.len());
         Ok(count)
     }
 
     fn set_aside_the_absent(&mut self) -> Fallible {
-        for position in (0..self.audience.viewers.len()).rev() {
-            let id = self.audience.viewers[position].0;
+        for position in (0..self.clients.viewers.len()).rev() {
+            let id = self.clients.viewers[position].0;
             if self.observers.all.get(id).is_none_or(|observer| observer.trigger.is_some()) {
-                self.audience.set_aside(id)?;
+                self.clients.set_aside(id)?;
             }
         }
         Ok(())
     }
 
-    fn view_of(&self, heirlooms: &[Heirloom], space: Space) -> Fallible<View> {
+    fn view_of(&self, remembered_view: &[RememberedEntity], space: Space) -> Fallible<View> {
         let mut view = View::new(self.memory);
-        view.reserve(heirlooms.len())?;
-        for heirloom in heirlooms.iter().filter(|it| it.is_there(space)) {
-            if !view.contains(heirloom.entity.number()) {
-                view.insert(heirloom.entity.number(), Sight::Full);
+        view.reserve(remembered_view.len())?;
+        for remembered in remembered_view.iter().filter(|it| it.is_present(space)) {
+            if !view.contains(remembered.entity.number()) {
+                view.insert(remembered.entity.number(), Visibility::Full);
             }
         }
         Ok(view)

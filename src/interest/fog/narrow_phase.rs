@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
 
 use super::FogChange;
+use super::broad_phase::BroadPhase;
 use super::eyes::{EyeLeaf, Eyes, TeamLanes};
-use super::meetings::Meetings;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
@@ -31,10 +31,10 @@ pub struct FogScratch {
     /// Those of the resolve under way, in no order.
     pub changes: Buffer<FogChange>,
     eyes: Eyes,
-    meetings: Meetings,
+    broad_phase: BroadPhase,
     workers: Buffer<Worker>,
     list: Buffer<u32>,
-    looked_at: BitSet,
+    tested: BitSet,
 }
 
 impl Interest {
@@ -61,10 +61,10 @@ impl FogScratch {
         Self {
             changes: memory.buffer(),
             eyes: Eyes::new(memory),
-            meetings: Meetings::new(memory),
+            broad_phase: BroadPhase::new(memory),
             workers: memory.buffer(),
             list: memory.buffer(),
-            looked_at: BitSet::new(memory),
+            tested: BitSet::new(memory),
         }
     }
 
@@ -74,7 +74,7 @@ impl FogScratch {
         dispatch!(space.level, simd => {
             self.eyes.sort(&interest.fog.eyes, space.index, interest.hysteresis)?;
             let ignored_axis = interest.options.ignored_axis;
-            self.meetings.list(simd, &self.eyes, scope, ignored_axis, &mut self.list)
+            self.broad_phase.list(simd, &self.eyes, scope, ignored_axis, &mut self.list)
         })?;
 
         let memory = self.workers.memory();
@@ -84,12 +84,12 @@ impl FogScratch {
             worker.changes.clear();
             worker.seen_before = 0;
         }
-        let survey = Survey { scene, scope, eyes: &self.eyes };
-        let Meetings { watched, eyes, .. } = &mut self.meetings;
-        workers.spread(&mut self.workers, watched, JOB, |worker, _, blocks| {
+        let narrow_phase = NarrowPhase { scene, scope, eyes: &self.eyes };
+        let BroadPhase { targets, eyes, .. } = &mut self.broad_phase;
+        workers.spread(&mut self.workers, targets, JOB, |worker, _, blocks| {
             dispatch!(space.level, simd => {
                 for block in blocks {
-                    survey.look_at_block(simd, block.first, block.eyes(eyes), worker)?;
+                    narrow_phase.test_block(simd, block.first, block.eyes(eyes), worker)?;
                 }
                 Ok(())
             })
@@ -97,24 +97,24 @@ impl FogScratch {
 
         self.workers.iter().try_for_each(|it| self.changes.extend_from_slice(&it.changes))?;
         if self.workers.iter().map(|it| it.seen_before).sum::<usize>() < interest.fog.seen_count {
-            self.lose_the_rest(scene, scope)?;
+            self.clear_untested(scene, scope)?;
         }
         Ok(())
     }
 
     /// No team sees the entities that no eye has looked at.
-    fn lose_the_rest(&mut self, Scene { space, interest }: Scene, scope: Scope) -> Fallible {
-        self.looked_at.clear();
-        self.looked_at.cover(space.storage.records.span())?;
-        for watched in self.meetings.watched.iter() {
-            let (tree, block) = block_at(scope, watched.first);
+    fn clear_untested(&mut self, Scene { space, interest }: Scene, scope: Scope) -> Fallible {
+        self.tested.clear();
+        self.tested.cover(space.storage.records.span())?;
+        for target in self.broad_phase.targets.iter() {
+            let (tree, block) = block_at(scope, target.first);
             for leaf in (0..block.len()).map(|lane| tree.child(block, lane)) {
                 let slots = dispatch!(fearless_simd::Level::baseline(), simd => scope.slots(simd, &tree.tree, leaf));
                 let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
-                bits::ones(slots).for_each(|slot| self.looked_at.set(entities[slot] as u32, true));
+                bits::ones(slots).for_each(|slot| self.tested.set(entities[slot] as u32, true));
             }
         }
-        let lost = interest.fog.seen.iter().filter(|&number| !self.looked_at.contains(number));
+        let lost = interest.fog.seen.iter().filter(|&number| !self.tested.contains(number));
         self.changes.extend(
             lost.map(|number| FogChange { number, teams: interest.fog.teams_that_see(number) }),
         )
@@ -130,7 +130,7 @@ fn block_at<'a>(scope: Scope<'a>, place: Place) -> (Reader<'a>, Child) {
 }
 
 /// What all workers go by.
-struct Survey<'a> {
+struct NarrowPhase<'a> {
     scene: Scene<'a>,
     scope: Scope<'a>,
     eyes: &'a Eyes,
@@ -149,22 +149,22 @@ struct Target<'a> {
 }
 
 /// Leaves of eyes that have lately seen the last of a leaf for some team. They are likely to see the next leaf too.
-type Witnesses<'a> = ArrayVec<&'a EyeLeaf, 4>;
+type RecentEyes<'a> = ArrayVec<&'a EyeLeaf, 4>;
 
-impl<'a> Survey<'a> {
+impl<'a> NarrowPhase<'a> {
     /// `meetings` are positions in `Eyes::blocks`.
     #[inline(always)]
-    fn look_at_block<S: Simd>(
+    fn test_block<S: Simd>(
         &self,
         simd: S,
         first: Place,
-        meetings: &[u32],
+        nearby: &[u32],
         worker: &mut Worker,
     ) -> Fallible {
         let interest = self.scene.interest;
         let (tree, block) = block_at(self.scope, first);
-        let eye_blocks = meetings.iter().map(|&eyes| &self.eyes.blocks[eyes as usize]);
-        let teams = eye_blocks.fold(0, |teams, eyes| teams | eyes.watch.all_teams);
+        let eye_blocks = nearby.iter().map(|&eyes| &self.eyes.blocks[eyes as usize]);
+        let teams = eye_blocks.fold(0, |teams, eyes| teams | eyes.sight.all_teams);
         // Reading these for the whole block first lets the cache misses overlap.
         let mut seen_before = [TeamLanes::default(); LANES];
         for (lane, seen_before) in seen_before.iter_mut().enumerate().take(block.len()) {
@@ -173,7 +173,7 @@ impl<'a> Survey<'a> {
             let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
             *seen_before = TeamLanes::of(entities.map(|it| interest.fog.teams_that_see(it as u32)));
         }
-        let mut witnesses = Witnesses::new();
+        let mut recent_eyes = RecentEyes::new();
         for (lane, &seen_before) in seen_before.iter().enumerate().take(block.len()) {
             let leaf = tree.child(block, lane);
             let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
@@ -190,58 +190,53 @@ impl<'a> Survey<'a> {
             if target.slots == 0 {
                 continue;
             }
-            self.look_at_leaf(
-                simd,
-                tree.first_place(leaf),
-                (meetings, &mut witnesses),
-                &mut target,
-            );
+            self.test_leaf(simd, tree.first_place(leaf), (nearby, &mut recent_eyes), &mut target);
             self.list_changes(simd, entities, &mut target, worker)?;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn look_at_leaf<S: Simd>(
+    fn test_leaf<S: Simd>(
         &self,
         simd: S,
         first: Place,
-        (meetings, witnesses): (&[u32], &mut Witnesses<'a>),
+        (nearby, recent_eyes): (&[u32], &mut RecentEyes<'a>),
         target: &mut Target,
     ) {
         let index = self.scope.index;
         // Its own eyes see themselves, and are the likeliest to see the rest.
         let own = self.eyes.leaf_at(first);
         if let Some(own) = own {
-            target.seen = own.watch.teams;
-            for team in bits::ones(own.watch.all_teams) {
+            target.seen = own.sight.teams;
+            for team in bits::ones(own.sight.all_teams) {
                 let sees_all = target.slots & !target.seen.with(simd, team) == 0;
                 target.open_teams &= !(u64::from(sees_all) << team);
             }
         }
-        for leaf in own.into_iter().chain(witnesses.take()) {
-            if self.let_look(simd, leaf, target) && leaf.first != first {
-                witnesses.push(leaf);
+        for leaf in own.into_iter().chain(recent_eyes.take()) {
+            if self.test_eye_leaf(simd, leaf, target) && leaf.first != first {
+                recent_eyes.push(leaf);
             }
         }
-        for &eyes in meetings {
+        for &eyes in nearby {
             let block = &self.eyes.blocks[eyes as usize];
             if target.open_teams == 0 {
                 return;
-            } else if block.watch.all_teams & target.open_teams == 0 {
+            } else if block.sight.all_teams & target.open_teams == 0 {
                 continue;
             }
             let forest = index.forest_of(block.place);
             let mut lanes = 0;
-            for team in bits::ones(block.watch.all_teams & target.open_teams) {
-                lanes |= block.watch.teams.with(simd, team);
+            for team in bits::ones(block.sight.all_teams & target.open_teams) {
+                lanes |= block.sight.teams.with(simd, team);
             }
             lanes &=
-                block.watch.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
+                block.sight.reaching(simd, forest.boxes(block.block).box_keys(simd, &target.probe));
             for lane in bits::ones(lanes) {
                 let leaf = &self.eyes.leaves[block.leaves[lane % LANES] as usize];
-                if leaf.first != first && self.let_look(simd, leaf, target) {
-                    _ = witnesses.try_push(leaf);
+                if leaf.first != first && self.test_eye_leaf(simd, leaf, target) {
+                    _ = recent_eyes.try_push(leaf);
                 }
             }
         }
@@ -249,14 +244,14 @@ impl<'a> Survey<'a> {
 
     /// Lets those eyes of a leaf look that reach the target. Returns whether a team now sees all of that, and did not before.
     #[inline(always)]
-    fn let_look<S: Simd>(&self, simd: S, leaf: &EyeLeaf, target: &mut Target) -> bool {
+    fn test_eye_leaf<S: Simd>(&self, simd: S, leaf: &EyeLeaf, target: &mut Target) -> bool {
         let open_teams = target.open_teams;
-        if leaf.watch.all_teams & open_teams != 0 {
+        if leaf.sight.all_teams & open_teams != 0 {
             let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);
             let squares = eyes.shape_keys(simd, &target.probe);
-            let slots = leaf.watch.reaching(simd, squares);
+            let slots = leaf.sight.reaching(simd, squares);
             if slots != 0 {
-                with_form!(S: target.shapes.kind(), |form| self.look(simd, form, leaf, slots, target));
+                with_form!(S: target.shapes.kind(), |form| self.test_eyes(simd, form, leaf, slots, target));
             }
         }
         target.open_teams != open_teams
@@ -264,7 +259,7 @@ impl<'a> Survey<'a> {
 
     /// Lets the eyes in some slots of a leaf look.
     #[inline(always)]
-    fn look<S: Simd>(
+    fn test_eyes<S: Simd>(
         &self,
         simd: S,
         form: impl Form,
@@ -274,9 +269,9 @@ impl<'a> Survey<'a> {
     ) {
         let interest = self.scene.interest;
         let eyes = self.scope.index.forest_of(leaf.first).shapes_at(leaf.first);
-        for team in bits::ones(leaf.watch.all_teams & target.open_teams) {
+        for team in bits::ones(leaf.sight.all_teams & target.open_teams) {
             let mut unseen = target.slots & !target.seen.with(simd, team);
-            for slot in bits::ones(slots & leaf.watch.teams.with(simd, team)) {
+            for slot in bits::ones(slots & leaf.sight.teams.with(simd, team)) {
                 let radius = leaf.radii[slot % LANES];
                 let mut test = InSight::new(
                     eyes.centre(slot),

@@ -3,14 +3,14 @@
 use fearless_simd::Level;
 use glam::DVec3;
 
-use super::scene::Whereabouts;
+use super::scene::RealmShape;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Aabb, Kind, RELATIVE_ERROR, Solid};
 use crate::index::{Half, Index, Item, Tags, TreeKey};
 
 /// A viewpoint, with the distance within which its observer may see or have seen an entity that has no range.
-pub struct Vantage {
+pub struct IndexedViewpoint {
     /// The position of its observer among the viewers.
     pub viewer: u32,
     pub realm: u32,
@@ -18,7 +18,7 @@ pub struct Vantage {
     pub reach: f64,
 }
 
-pub struct Vantages {
+pub struct ViewpointIndex {
     /// The box around each, under its position in `viewers`.
     index: Index,
     viewers: Buffer<u32>,
@@ -29,7 +29,7 @@ pub struct Vantages {
     arrivals: Buffer<Item>,
 }
 
-impl Vantages {
+impl ViewpointIndex {
     pub fn new(memory: Memory) -> Self {
         Self {
             index: Index::new(memory),
@@ -44,14 +44,14 @@ impl Vantages {
     /// Replaces them all.
     pub fn update(
         &mut self,
-        all: impl Iterator<Item = Vantage>,
+        all: impl Iterator<Item = IndexedViewpoint>,
         ignored_axis: Option<usize>,
         level: Level,
     ) -> Fallible {
         self.viewers.clear();
         self.items.clear();
         self.ignored_axis = ignored_axis;
-        for (number, Vantage { viewer, realm, point, reach }) in (0..).zip(all) {
+        for (number, IndexedViewpoint { viewer, realm, point, reach }) in (0..).zip(all) {
             let rounding = RELATIVE_ERROR * (reach + point.abs().max_element());
             let shape =
                 Solid { core: self.flatten(Aabb::at(point)).grown(reach + rounding), radius: 0.0 };
@@ -83,7 +83,7 @@ impl Vantages {
     /// Appends the viewers that may have a shape within their reach and some distance more. They may repeat.
     pub fn near(
         &self,
-        at: &Whereabouts,
+        at: &RealmShape,
         distance: f64,
         level: Level,
         found: &mut Buffer<u32>,

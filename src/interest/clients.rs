@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::events::Events;
-use super::observers::{Stance, Viewpoint};
+use super::observers::{ObserverParams, Viewpoint};
 use super::updates::{Pair, Stamps};
-use super::view::{Sight, View};
+use super::view::{View, Visibility};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
@@ -14,7 +14,7 @@ use crate::storage::Entity;
 
 /// What the views that have a number know under it. That changes for all of them in one resolve.
 #[derive(Clone, Copy)]
-pub struct Known {
+pub struct KnownEntity {
     pub entity: Entity,
     pub user_id: u64,
     /// How many views have it.
@@ -32,13 +32,13 @@ pub struct Viewer {
     pub updated_at: u64,
     /// By `Direction`, its part of the events.
     pub events: [Range<usize>; 2],
-    /// How it looked at the last resolve, and its part of `Audience::viewpoints`. With `None`, it is judged afresh.
-    pub last_look: Option<(Stance, Range<usize>)>,
+    /// How it looked at the last resolve, and its part of `Clients::viewpoints`. With `None`, it is judged afresh.
+    pub last_sample: Option<(ObserverParams, Range<usize>)>,
     /// The observer whose view it was given at the last resolve: its leader, or itself.
     pub view_of: Option<u64>,
 }
 
-mirror!(Viewer { view, pairs, updated_at, events, last_look, view_of });
+mirror!(Viewer { view, pairs, updated_at, events, last_sample, view_of });
 
 impl Viewer {
     pub fn new(memory: Memory) -> Self {
@@ -47,7 +47,7 @@ impl Viewer {
             pairs: memory.buffer(),
             updated_at: 0,
             events: Default::default(),
-            last_look: None,
+            last_sample: None,
             view_of: None,
         }
     }
@@ -55,7 +55,7 @@ impl Viewer {
 
 /// An entity that a client knows of, though it is in no view.
 #[derive(Clone, Copy)]
-pub struct Heirloom {
+pub struct RememberedEntity {
     /// `NONE` for one that this world never had.
     pub entity: Entity,
     pub user_id: u64,
@@ -63,12 +63,12 @@ pub struct Heirloom {
     pub is_gone: bool,
 }
 
-pub struct Audience {
+pub struct Clients {
     /// By the id of an observer. A resolve gives each observer one.
     pub viewers: DenseMap<u64, Viewer>,
     /// What an observer saw before it was imported, or before a restore took it away. Its first resolve starts from that.
-    pub earlier_views: DenseMap<u64, Buffer<Heirloom>>,
-    pub known: Sparse<Known>,
+    pub remembered_views: DenseMap<u64, Buffer<RememberedEntity>>,
+    pub known: Sparse<KnownEntity>,
     /// The numbers whose known entities have died, or have been undone by a restore. They leave at the next resolve.
     pub gone: BitSet,
     /// The sum of the sizes of the views.
@@ -82,35 +82,35 @@ pub struct Audience {
     pub resolves: u64,
 }
 
-mirror!(Audience { viewers, earlier_views, known, gone, pairs, viewpoints, events as each, stamps, copies, resolves });
+mirror!(Clients { viewers, remembered_views, known, gone, pairs, viewpoints, events as each, stamps, copies, resolves });
 
 /// How an observer saw each living entity at the last resolve.
 #[derive(Clone, Copy)]
-pub struct Before<'a> {
+pub struct PreviousView<'a> {
     pub view: Option<&'a View>,
     pub gone: Option<&'a BitSet>,
 }
 
-impl Before<'_> {
+impl PreviousView<'_> {
     #[inline(always)]
     pub fn is_gone(&self, number: u32) -> bool {
         self.gone.is_some_and(|gone| gone.contains(number))
     }
 
     #[inline(always)]
-    pub fn sight(&self, number: u32) -> Sight {
+    pub fn visibility(&self, number: u32) -> Visibility {
         match self.view {
-            Some(view) if !self.is_gone(number) => view.sight(number),
-            _ => Sight::Unseen,
+            Some(view) if !self.is_gone(number) => view.visibility(number),
+            _ => Visibility::Unseen,
         }
     }
 }
 
-impl Audience {
+impl Clients {
     pub fn new(memory: Memory) -> Self {
         Self {
             viewers: DenseMap::new(memory),
-            earlier_views: DenseMap::new(memory),
+            remembered_views: DenseMap::new(memory),
             known: Sparse::new(memory),
             gone: BitSet::new(memory),
             pairs: 0,
@@ -122,13 +122,16 @@ impl Audience {
         }
     }
 
-    pub fn before(&self, id: u64) -> Before<'_> {
-        Before { view: self.viewers.get(id).map(|viewer| &viewer.view), gone: Some(&self.gone) }
+    pub fn before(&self, id: u64) -> PreviousView<'_> {
+        PreviousView {
+            view: self.viewers.get(id).map(|viewer| &viewer.view),
+            gone: Some(&self.gone),
+        }
     }
 
     /// For a number that is in a view.
     #[inline(always)]
-    pub fn known(&self, number: u32) -> &Known {
+    pub fn known(&self, number: u32) -> &KnownEntity {
         self.known.get(number).expect("it is in a view")
     }
 
@@ -140,7 +143,7 @@ impl Audience {
 
     /// A view no longer has a number. Returns what it knew under that.
     #[inline(always)]
-    pub fn release(known: &mut Sparse<Known>, gone: &mut BitSet, number: u32) -> Known {
+    pub fn release(known: &mut Sparse<KnownEntity>, gone: &mut BitSet, number: u32) -> KnownEntity {
         let own = known.get_mut(number).expect("it was in a view");
         own.viewers -= 1;
         let own = *own;
@@ -165,7 +168,7 @@ impl Audience {
 
     /// Drops all that an observer has been told.
     pub fn forget(&mut self, id: u64) {
-        self.earlier_views.remove(id);
+        self.remembered_views.remove(id);
         self.drop_viewer(id);
     }
 
@@ -181,17 +184,17 @@ impl Audience {
     pub fn set_aside(&mut self, id: u64) -> Fallible {
         let view = &self.viewers.get(id).expect("it has a viewer").view;
         if view.len() > 0 {
-            let mut heirlooms = self.viewers.memory().buffer();
-            heirlooms.extend(view.numbers().map(|number| self.heirloom(number)))?;
-            self.earlier_views.get_or_add(id, || heirlooms)?;
+            let mut remembered_view = self.viewers.memory().buffer();
+            remembered_view.extend(view.numbers().map(|number| self.remembered(number)))?;
+            self.remembered_views.get_or_add(id, || remembered_view)?;
         }
         self.drop_viewer(id);
         Ok(())
     }
 
-    pub fn heirloom(&self, number: u32) -> Heirloom {
-        let &Known { entity, user_id, depth, .. } = self.known(number);
-        Heirloom { entity, user_id, depth, is_gone: self.gone.contains(number) }
+    pub fn remembered(&self, number: u32) -> RememberedEntity {
+        let &KnownEntity { entity, user_id, depth, .. } = self.known(number);
+        RememberedEntity { entity, user_id, depth, is_gone: self.gone.contains(number) }
     }
 
     /// Replaces a list of viewers, by their positions, with those whose views have a number. It is quickest if they are

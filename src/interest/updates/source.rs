@@ -15,10 +15,10 @@ const AHEAD: u32 = 16;
 
 /// What has happened to an entity since an observer's last turn.
 #[derive(Clone, Copy, Default)]
-pub struct News {
+pub struct ChangeStatus {
     /// A bit for each component.
     pub changed: u32,
-    pub is_lively: bool,
+    pub is_active: bool,
     pub is_gone: bool,
 }
 
@@ -28,10 +28,10 @@ pub struct Recipient<'a> {
     pub viewpoints: &'a [Viewpoint],
 }
 
-pub trait Facts: Copy {
-    fn prefetch_news(&self, number: u32);
+pub trait EntitySource: Copy {
+    fn prefetch_status(&self, number: u32);
 
-    fn news(&self, number: u32, since: u64) -> News;
+    fn status(&self, number: u32, since: u64) -> ChangeStatus;
 
     /// Two steps, in which `weigh` can have its memory asked for.
     #[inline(always)]
@@ -46,35 +46,35 @@ pub trait Facts: Copy {
 
 /// One instruction, which `f32::min` is not.
 #[inline(always)]
-pub fn lesser(a: f32, b: f32) -> f32 {
+pub fn fast_min(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
-impl Facts for Scene<'_> {
+impl EntitySource for Scene<'_> {
     #[inline(always)]
-    fn prefetch_news(&self, number: u32) {
-        self.interest.audience.stamps.prefetch(number);
+    fn prefetch_status(&self, number: u32) {
+        self.interest.clients.stamps.prefetch(number);
     }
 
     #[inline(always)]
-    fn news(&self, number: u32, since: u64) -> News {
-        let audience = &self.interest.audience;
-        News {
-            changed: audience.stamps.since(number, since),
-            is_lively: audience.stamps.is_lively(number),
-            is_gone: audience.gone.contains(number),
+    fn status(&self, number: u32, since: u64) -> ChangeStatus {
+        let clients = &self.interest.clients;
+        ChangeStatus {
+            changed: clients.stamps.since(number, since),
+            is_active: clients.stamps.is_active(number),
+            is_gone: clients.gone.contains(number),
         }
     }
 
     #[inline(always)]
     fn prefetch_early(&self, number: u32) {
         self.prefetch_entries(number);
-        self.interest.audience.known.prefetch_position(number);
+        self.interest.clients.known.prefetch_position(number);
     }
 
     #[inline(always)]
     fn prefetch_late(&self, number: u32) {
-        self.prefetch_facts(number);
+        self.prefetch_values(number);
     }
 
     #[inline(always)]
@@ -88,7 +88,7 @@ impl Facts for Scene<'_> {
             place,
             viewpoints,
             #[inline(always)]
-            |gap| least = lesser(gap.square() as f32, least),
+            |gap| least = fast_min(gap.square() as f32, least),
         );
         (settings.weight as f32 * factor, least)
     }
@@ -96,89 +96,89 @@ impl Facts for Scene<'_> {
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
-struct Digest {
+struct CachedEntity {
     centre: Vec3,
     radius: f32,
     realm: u32,
     weight: f32,
     changed: u32,
-    is_lively: bool,
+    is_active: bool,
     is_gone: bool,
     /// That of its root, if that is a point or a sphere in `float` and the entity has no owner. Otherwise the scene is asked.
     kind: Option<Kind>,
 }
 
 /// By the number of an entity.
-pub struct Digests(Buffer<Digest>);
+pub struct EntityCache(Buffer<CachedEntity>);
 
 #[derive(Clone, Copy)]
-pub struct Digested<'a> {
+pub struct CachedSource<'a> {
     scene: Scene<'a>,
-    digests: &'a [Digest],
+    cache: &'a [CachedEntity],
     /// The time since which they have the changes.
     since: u64,
 }
 
-impl Digest {
+impl CachedEntity {
     #[inline(always)]
     fn of(scene: Scene, number: u32, since: u64) -> Self {
-        let News { changed, is_lively, is_gone } = scene.news(number, since);
+        let ChangeStatus { changed, is_active, is_gone } = scene.status(number, since);
         let settings = scene.interest.settings.get(number);
         let weight = settings.weight as f32;
-        let mut digest = Self { weight, changed, is_lively, is_gone, ..Self::default() };
+        let mut entry = Self { weight, changed, is_active, is_gone, ..Self::default() };
         if let Some(place) = scene.space.index.place(scene.root_of(number) as usize) {
             let forest = scene.space.index.forest_of(place);
             let (kind, shape) = (forest.shapes_at(place).kind(), forest.shape(place));
             let fits = matches!(kind, Kind::Point32 | Kind::Sphere32) && settings.owner.is_none();
-            digest.centre = shape.core.lo.as_vec3();
-            digest.radius = shape.radius as f32;
-            digest.realm = forest.realm(place);
-            digest.kind = fits.then_some(kind);
+            entry.centre = shape.core.lo.as_vec3();
+            entry.radius = shape.radius as f32;
+            entry.realm = forest.realm(place);
+            entry.kind = fits.then_some(kind);
         }
-        digest
+        entry
     }
 }
 
-impl Digests {
+impl EntityCache {
     pub fn new(memory: Memory) -> Self {
         Self(memory.buffer())
     }
 
-    pub fn make<'a>(&'a mut self, scene: Scene<'a>, since: u64) -> Fallible<Digested<'a>> {
+    pub fn make<'a>(&'a mut self, scene: Scene<'a>, since: u64) -> Fallible<CachedSource<'a>> {
         self.0.clear();
-        self.0.extend((0..scene.interest.audience.known.end() as u32).map(|number| {
-            scene.prefetch_facts(number + AHEAD);
-            Digest::of(scene, number, since)
+        self.0.extend((0..scene.interest.clients.known.end() as u32).map(|number| {
+            scene.prefetch_values(number + AHEAD);
+            CachedEntity::of(scene, number, since)
         }))?;
-        Ok(Digested { scene, digests: &self.0, since })
+        Ok(CachedSource { scene, cache: &self.0, since })
     }
 }
 
-impl Digested<'_> {
+impl CachedSource<'_> {
     #[inline(never)]
     fn weigh_in_scene(&self, number: u32, recipient: &Recipient) -> (f32, f32) {
         self.scene.weigh(number, recipient)
     }
 }
 
-impl Facts for Digested<'_> {
+impl EntitySource for CachedSource<'_> {
     #[inline(always)]
-    fn prefetch_news(&self, number: u32) {
-        prefetch::line(self.digests.as_ptr().wrapping_add(number as usize));
+    fn prefetch_status(&self, number: u32) {
+        prefetch::line(self.cache.as_ptr().wrapping_add(number as usize));
     }
 
     #[inline(always)]
-    fn news(&self, number: u32, since: u64) -> News {
-        let Digest { mut changed, is_lively, is_gone, .. } = self.digests[number as usize];
+    fn status(&self, number: u32, since: u64) -> ChangeStatus {
+        let CachedEntity { mut changed, is_active, is_gone, .. } = self.cache[number as usize];
         if since != self.since {
-            changed = self.scene.interest.audience.stamps.since(number, since);
+            changed = self.scene.interest.clients.stamps.since(number, since);
         }
-        News { changed, is_lively, is_gone }
+        ChangeStatus { changed, is_active, is_gone }
     }
 
     #[inline(always)]
     fn weigh(&self, number: u32, recipient: &Recipient) -> (f32, f32) {
-        let Digest { centre, radius, realm, weight, kind, .. } = self.digests[number as usize];
+        let CachedEntity { centre, radius, realm, weight, kind, .. } = self.cache[number as usize];
         let (Some(kind), [viewpoint]) = (kind, recipient.viewpoints) else {
             return self.weigh_in_scene(number, recipient);
         };
@@ -191,6 +191,6 @@ impl Facts for Digested<'_> {
             }
             _ => Gap::new(Kind::Sphere32, &shape, viewpoint.point, ignored).square() as f32,
         };
-        (weight, lesser(square, f32::MAX))
+        (weight, fast_min(square, f32::MAX))
     }
 }

@@ -1,7 +1,7 @@
 //! The entities that can be seen from any distance: those that are global, are unpositioned, or have allies. No index
 //! would find them, so they are listed by realm.
 
-use super::scene::{Scene, Subject};
+use super::scene::{EntityInfo, Scene};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, DenseMap, Map, Memory};
 use crate::storage::NO_REALM;
@@ -16,7 +16,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn of(scene: Scene, entity: &Subject) -> Option<Self> {
+    pub fn of(scene: Scene, entity: &EntityInfo) -> Option<Self> {
         let is_unbounded = entity.settings.is_global || !entity.is_positioned();
         let reach = if is_unbounded && !entity.is_child() {
             Self {
@@ -37,13 +37,13 @@ impl Reach {
     }
 }
 
-pub struct Roster {
+pub struct UnboundedEntities {
     realms: DenseMap<u32, Buffer<(u32, Reach)>>,
     /// By the number of an entity, its realm and its position in that list.
     places: Map<u32, (u32, u32)>,
 }
 
-impl Roster {
+impl UnboundedEntities {
     pub fn new(memory: Memory) -> Self {
         Self { realms: DenseMap::new(memory), places: Map::new(memory) }
     }

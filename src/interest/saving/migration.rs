@@ -5,7 +5,7 @@ use crate::base::limits::OBSERVERS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::wire::{Reader, Writer, sound};
 use crate::interest::Interest;
-use crate::interest::audience::Heirloom;
+use crate::interest::clients::RememberedEntity;
 use crate::interest::exceptions::{HIDDEN, OWNED, SHOWN};
 use crate::interest::observers::{Observer, Viewpoint};
 use crate::query::Space;
@@ -13,19 +13,19 @@ use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Merger, NO_REALM, Storage};
 
 /// An observer that has been read, but whose entities have yet to be found.
-struct Emigrant {
+struct MigratingObserver {
     id: u64,
     observer: Observer,
     /// The number of a viewpoint, and what it follows.
     follows: Buffer<(u32, u64)>,
     exceptions: Buffer<(u64, u8)>,
-    seen: Buffer<Heirloom>,
+    seen: Buffer<RememberedEntity>,
 }
 
 /// Those that are bound for one interest.
-pub struct Emigrants(Buffer<Emigrant>);
+pub struct MigratingObservers(Buffer<MigratingObserver>);
 
-impl Emigrants {
+impl MigratingObservers {
     /// The most that they can come to have.
     pub fn exceptions(&self) -> usize {
         self.0.iter().map(|it| 2 * it.exceptions.len() + it.observer.hidden_ids.len()).sum()
@@ -35,7 +35,7 @@ impl Emigrants {
 impl Interest {
     /// The user ids of what an observer's client knows of.
     fn seen_ids<'a>(&'a self, id: u64, observer: &'a Observer) -> impl Iterator<Item = u64> {
-        let earlier = self.audience.earlier_views.get(id).into_iter().flat_map(|all| all.iter());
+        let earlier = self.clients.remembered_views.get(id).into_iter().flat_map(|all| all.iter());
         self.seen_by(id, observer).map(|(_, user_id)| user_id).chain(earlier.map(|it| it.user_id))
     }
 
@@ -53,7 +53,7 @@ impl Interest {
     }
 
     /// Writes those of some observers that it has.
-    pub fn save_emigrants(
+    pub fn save_migrating_observers(
         &self,
         out: &mut Writer,
         Space { storage, index, .. }: Space,
@@ -82,8 +82,8 @@ impl Interest {
         });
     }
 
-    /// Reads what `save_emigrants` wrote, and makes room for them.
-    pub fn read_emigrants(
+    /// Reads what `save_migrating_observers` wrote, and makes room for them.
+    pub fn read_migrating_observers(
         &mut self,
         input: &mut Reader,
         ids: &Translation,
@@ -91,9 +91,9 @@ impl Interest {
         storage: &Storage,
         mut new_realm: impl FnMut(u32) -> Result<u32>,
         scratch: Memory,
-    ) -> Result<Emigrants> {
+    ) -> Result<MigratingObservers> {
         const INVALID: &str = "an exported observer is invalid";
-        let mut all = scratch.buffer::<Emigrant>();
+        let mut all = scratch.buffer::<MigratingObserver>();
         for _ in 0..input.count(size_of::<u64>())? {
             let id: u64 = input.get()?;
             let mut observer = Observer::load(input, ids, schema, storage, self.memory)?;
@@ -116,12 +116,12 @@ impl Interest {
                 sound(bits < HIDDEN | SHOWN, INVALID).map(|()| (user_id, bits))
             })?;
             input.extend(&mut seen, |user_id| {
-                Ok(Heirloom { entity: Entity::NONE, user_id, depth: 0, is_gone: false })
+                Ok(RememberedEntity { entity: Entity::NONE, user_id, depth: 0, is_gone: false })
             })?;
             let waiting = self.observers.absent.get(id).map_or(0, |it| it.exceptions.len());
             observer.exceptions.reserve(exceptions.len() + observer.hidden_ids.len() + waiting)?;
             observer.hidden_ids.reserve(exceptions.len())?;
-            all.push(Emigrant { id, observer, follows, exceptions, seen })?;
+            all.push(MigratingObserver { id, observer, follows, exceptions, seen })?;
         }
         within(
             "the number of observers and triggers",
@@ -131,28 +131,37 @@ impl Interest {
         self.observers.all.reserve(all.len())?;
         let spectators = all.iter().filter(|it| it.observer.spectates.is_some());
         self.observers.spectators.reserve(spectators.count())?;
-        self.audience.earlier_views.reserve(all.len())?;
-        Ok(Emigrants(all))
+        self.clients.remembered_views.reserve(all.len())?;
+        Ok(MigratingObservers(all))
     }
 
     /// Asks for the user ids that the emigrants name, and those that are to be hidden from observers that came earlier.
-    pub fn want_user_ids(&self, Emigrants(all): &Emigrants, merger: &mut Merger) -> Fallible {
-        for Emigrant { follows, exceptions, seen, .. } in all.iter() {
+    pub fn want_user_ids(
+        &self,
+        MigratingObservers(all): &MigratingObservers,
+        merger: &mut Merger,
+    ) -> Fallible {
+        for MigratingObserver { follows, exceptions, seen, .. } in all.iter() {
             let named = follows.iter().map(|it| it.1).chain(exceptions.iter().map(|it| it.0));
             named
                 .chain(seen.iter().map(|it| it.user_id))
                 .try_for_each(|user_id| merger.want(user_id))?;
         }
         let earlier = self.observers.iter().map(|(_, observer)| observer);
-        let observers = earlier.chain(all.iter().map(|emigrant| &emigrant.observer));
+        let observers = earlier.chain(all.iter().map(|migrating| &migrating.observer));
         observers.flat_map(|it| it.hidden_ids.iter()).try_for_each(|&user_id| merger.want(user_id))
     }
 
     /// Adds them, and hides what has arrived. `prepare_merge` has made room.
-    pub fn settle(&mut self, Emigrants(mut all): Emigrants, storage: &Storage, merger: &Merger) {
+    pub fn finish_migration(
+        &mut self,
+        MigratingObservers(mut all): MigratingObservers,
+        storage: &Storage,
+        merger: &Merger,
+    ) {
         all.reverse();
-        while let Some(emigrant) = all.pop() {
-            self.add_emigrant(emigrant, storage, merger);
+        while let Some(migrating) = all.pop() {
+            self.add_migrating_observer(migrating, storage, merger);
         }
         for position in 0..self.observers.len() {
             for at in 0..self.observers[position].1.hidden_ids.len() {
@@ -165,9 +174,9 @@ impl Interest {
         }
     }
 
-    fn add_emigrant(
+    fn add_migrating_observer(
         &mut self,
-        Emigrant { id, mut observer, follows, exceptions, mut seen }: Emigrant,
+        MigratingObserver { id, mut observer, follows, exceptions, mut seen }: MigratingObserver,
         storage: &Storage,
         merger: &Merger,
     ) {
@@ -204,15 +213,15 @@ impl Interest {
             }
         }
 
-        for heirloom in seen.iter_mut() {
-            heirloom.entity = merger.named(heirloom.user_id);
-            if heirloom.entity != Entity::NONE {
-                heirloom.depth = self.family.ancestors(heirloom.entity.number()).count() as u8;
+        for remembered in seen.iter_mut() {
+            remembered.entity = merger.named(remembered.user_id);
+            if remembered.entity != Entity::NONE {
+                remembered.depth = self.family.ancestors(remembered.entity.number()).count() as u8;
             }
         }
-        self.audience.forget(id);
+        self.clients.forget(id);
         if !seen.is_empty() {
-            self.audience.earlier_views.position_or_add(id, || seen).expect(ROOM);
+            self.clients.remembered_views.position_or_add(id, || seen).expect(ROOM);
         }
     }
 }
