@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
+use crate::figure::{Figure, Time};
 use crate::report::number;
-use crate::rows::{Figure, Row, Time};
+use crate::rows::Row;
 
 const COLUMNS: usize = 3;
 const MARGIN: usize = 20;

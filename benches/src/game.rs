@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use crate::figure::Figure;
 use crate::race::{Bench, Lane, Round, TICK};
-use crate::rows::Figure;
 
 /// Views fill, and components have begun to go as well as come.
 const WARM_UP: &str = "--warm-up 100";

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use crate::figure::{Figure, Time};
 use crate::race::{Bench, Phases, Round};
-use crate::rows::{Figure, Time};
 use crate::settings::counted;
 
 const KEEP: Phases = &["keep"];

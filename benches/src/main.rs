@@ -2,6 +2,7 @@
 
 mod build;
 mod chart;
+mod figure;
 mod floor;
 mod game;
 mod keeping;
@@ -9,6 +10,7 @@ mod race;
 mod report;
 mod rows;
 mod settings;
+mod winners;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -20,7 +22,7 @@ use crate::build::Harness;
 use crate::race::Bench;
 use crate::report::Format;
 use crate::rows::Row;
-use crate::settings::Winners;
+use crate::winners::Winners;
 
 const USAGE: &str = "\
 Usage: cargo xtask bench [NAME...] [OPTION...]

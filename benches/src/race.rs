@@ -8,7 +8,7 @@ use serde::Deserialize;
 use xtask::shell::Run;
 
 use crate::build::Harness;
-use crate::settings::Winners;
+use crate::winners::Winners;
 
 /// Names with a number each, in order.
 pub type Pairs = Vec<(String, f64)>;

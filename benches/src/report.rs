@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use crate::build;
+use crate::figure::Figure;
 use crate::floor::Floor;
 use crate::race::Lane;
-use crate::rows::{Figure, Row, Target};
+use crate::rows::{Row, Target};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Format {

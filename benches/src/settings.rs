@@ -1,42 +1,12 @@
-//! The settings that each contender can choose from, the sweep, and the file of its winners.
+//! The settings that each contender can choose from, and the sweep that finds the best.
 
 use anyhow::{Result, ensure};
 use xtask::shell;
 
 use crate::race::{Bench, Phases, TICK};
-
-const FILE: &str = "benches/winners.txt";
+use crate::winners::{FILE, parts};
 
 pub const LIBRARIES: &[&str] = &["nanoflann", "boost", "bullet", "embree"];
-
-/// The lines of the file: comments, and a lane for each contender on each workload that it runs.
-pub struct Winners(Vec<String>);
-
-impl Winners {
-    pub fn read() -> Result<Self> {
-        Ok(Self(shell::read(FILE)?.lines().map(String::from).collect()))
-    }
-
-    /// The lanes of all who run a workload.
-    pub fn all(&self, workload: &str) -> Vec<String> {
-        self.0
-            .iter()
-            .filter(|line| parts(line).is_some_and(|(name, _)| name == workload))
-            .cloned()
-            .collect()
-    }
-
-    /// Ambit's lane on a workload, with its settings if it has any.
-    pub fn ambit(&self, workload: &str) -> String {
-        let listed = self.0.iter().find(|line| parts(line) == Some((workload, "ambit")));
-        listed.cloned().unwrap_or_else(|| format!("{workload}/ambit"))
-    }
-}
-
-/// The workload and the contender of a line that is a lane.
-fn parts(line: &str) -> Option<(&str, &str)> {
-    line.split(',').next().filter(|_| !line.starts_with('#'))?.split_once('/')
-}
 
 /// What the contenders on a workload are compared by.
 pub fn counted(workload: &str) -> Phases {

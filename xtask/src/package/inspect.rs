@@ -9,7 +9,7 @@ use super::compile::GLIBC;
 use super::targets::System;
 use crate::shell;
 
-const MAX_LINUX_BYTES: usize = 6_000_000;
+const MAX_LINUX_BYTES: usize = 4_600_000;
 
 pub fn shared(bytes: &[u8], system: System) -> Result<()> {
     let file = object::File::parse(bytes)?;
