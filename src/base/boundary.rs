@@ -50,7 +50,7 @@ impl fmt::Display for Panic {
     }
 }
 
-struct Crossing {
+struct ActiveCall {
     host_state: FloatState,
     panic: Cell<Option<Panic>>,
 }
@@ -85,13 +85,13 @@ impl Boundary {
     }
 
     #[inline(always)]
-    fn mark(&self, crossing: *const Crossing) {
+    fn mark(&self, call: *const ActiveCall) {
         // SAFETY: `self` keeps the slot open.
-        unsafe { self.0.set(crossing.cast()) }
+        unsafe { self.0.set(call.cast()) }
     }
 
     /// The crossing that this thread is inside of, or null.
-    fn crossing(&self) -> *const Crossing {
+    fn active_call(&self) -> *const ActiveCall {
         // SAFETY: `self` keeps the slot open.
         unsafe { self.0.get().cast() }
     }
@@ -99,34 +99,34 @@ impl Boundary {
     /// Runs Ambit's code on a thread that is outside.
     #[inline(always)]
     pub fn enter<R>(&self, work: impl FnOnce() -> R, caught: impl FnOnce(Panic) -> R) -> R {
-        let crossing = Crossing { host_state: FloatState::reset(), panic: Cell::new(None) };
-        self.mark(from_ref(&crossing));
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| apart(work)));
+        let call = ActiveCall { host_state: FloatState::reset(), panic: Cell::new(None) };
+        self.mark(from_ref(&call));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| call_out_of_line(work)));
         self.mark(null());
-        crossing.host_state.restore();
+        call.host_state.restore();
         outcome.unwrap_or_else(|payload| {
-            let known = payload.downcast_ref().copied().or(crossing.panic.get());
+            let known = payload.downcast_ref().copied().or(call.panic.get());
             caught(known.unwrap_or_else(|| Panic::new(&*payload, None)))
         })
     }
 
     /// Runs code that enters for itself, or is the host's, on a thread that is inside.
     pub fn leave(&self, work: impl FnOnce()) {
-        let crossing = self.crossing();
+        let call = self.active_call();
         self.mark(null());
         // SAFETY: a crossing is marked only while `enter` runs.
-        if let Some(crossing) = unsafe { crossing.as_ref() } {
-            crossing.host_state.restore();
+        if let Some(call) = unsafe { call.as_ref() } {
+            call.host_state.restore();
         }
-        apart(work);
+        call_out_of_line(work);
         FloatState::reset();
-        self.mark(crossing);
+        self.mark(call);
     }
 }
 
 /// The compiler would move arithmetic across a change of the floating-point state, but not a call.
 #[inline(never)]
-fn apart<R>(work: impl FnOnce() -> R) -> R {
+fn call_out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
@@ -153,9 +153,9 @@ fn install_hook() {
     static HOSTS: OnceLock<Hook> = OnceLock::new();
 
     fn hook(info: &PanicHookInfo) {
-        let crossing = Boundary::existing().map_or(null(), |boundary| boundary.crossing());
+        let call = Boundary::existing().map_or(null(), |boundary| boundary.active_call());
         // SAFETY: a crossing is marked only while `enter` runs on this thread.
-        match unsafe { crossing.as_ref() } {
+        match unsafe { call.as_ref() } {
             Some(inside) => inside.panic.set(Some(Panic::new(info.payload(), info.location()))),
             None => HOSTS.wait()(info),
         }

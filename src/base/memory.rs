@@ -17,17 +17,17 @@ pub type Boxed<T> = allocator_api2::boxed::Box<T, Memory>;
 
 /// The accounts of one world.
 #[derive(Default)]
-pub struct Ledger {
+pub struct MemoryCounters {
     total: AtomicUsize,
     scratch: AtomicUsize,
     allocations: AtomicUsize,
     refusals: AtomicUsize,
-    editions: AtomicU64,
+    revisions: AtomicU64,
     /// 0 for no budget.
     budget: AtomicUsize,
     /// The sum of all pledges, which a budget keeps free.
-    pledged: AtomicUsize,
-    is_redeeming: AtomicBool,
+    headroom: AtomicUsize,
+    is_using_headroom: AtomicBool,
 }
 
 pub struct Usage {
@@ -38,27 +38,28 @@ pub struct Usage {
     pub refusals: usize,
 }
 
-/// An allocator that charges a world's ledger.
+/// An allocator that charges a world's counters.
 #[derive(Clone, Copy)]
 pub struct Memory {
-    ledger: &'static Ledger,
+    counters: &'static MemoryCounters,
     is_scratch: bool,
 }
 
 impl Memory {
     /// # Safety
-    /// The ledger must stay where it is until the last use of this allocator and of its copies.
-    pub unsafe fn new(ledger: NonNull<Ledger>) -> Self {
+    /// The counters must stay where it is until the last use of this allocator and of its copies.
+    pub unsafe fn new(counters: NonNull<MemoryCounters>) -> Self {
         // SAFETY: the caller's promise, and the reference never leaves this type.
-        let ledger = unsafe { ledger.as_ref() };
-        ledger.total.fetch_add(size_of::<Ledger>(), Relaxed);
-        Self { ledger, is_scratch: false }
+        let counters = unsafe { counters.as_ref() };
+        counters.total.fetch_add(size_of::<MemoryCounters>(), Relaxed);
+        Self { counters, is_scratch: false }
     }
 
     #[cfg(test)]
     pub fn for_tests() -> Self {
-        static LEDGER: std::sync::LazyLock<Ledger> = std::sync::LazyLock::new(Ledger::default);
-        Self { ledger: &LEDGER, is_scratch: false }
+        static COUNTERS: std::sync::LazyLock<MemoryCounters> =
+            std::sync::LazyLock::new(MemoryCounters::default);
+        Self { counters: &COUNTERS, is_scratch: false }
     }
 
     /// The same allocator, for memory that holds nothing between calls.
@@ -75,64 +76,67 @@ impl Memory {
     }
 
     pub fn set_budget(self, bytes: u64) {
-        self.ledger.budget.store(bytes.try_into().unwrap_or(usize::MAX), Relaxed);
+        self.counters.budget.store(bytes.try_into().unwrap_or(usize::MAX), Relaxed);
     }
 
     pub fn usage(self) -> Usage {
-        let Ledger { total, scratch, allocations, refusals, budget, pledged, .. } = self.ledger;
-        let [total, budget, pledged] = [total, budget, pledged].map(|bytes| bytes.load(Relaxed));
+        let MemoryCounters { total, scratch, allocations, refusals, budget, headroom, .. } =
+            self.counters;
+        let [total, budget, headroom] = [total, budget, headroom].map(|bytes| bytes.load(Relaxed));
         Usage {
-            total: total.max(budget.min(total.saturating_add(pledged))),
+            total: total.max(budget.min(total.saturating_add(headroom))),
             scratch: scratch.load(Relaxed),
             allocations: allocations.load(Relaxed),
             refusals: refusals.load(Relaxed),
         }
     }
 
-    /// A number that no `Edition` of this world has had.
-    pub fn fresh_edition(self) -> u64 {
-        self.ledger.editions.fetch_add(1, Relaxed) + 1
+    /// A number that no `Revision` of this world has had.
+    pub fn fresh_revision(self) -> u64 {
+        self.counters.revisions.fetch_add(1, Relaxed) + 1
     }
 
     /// A number that stays the same for a world, and that whoever writes a save cannot know: an address on the heap.
     pub fn seed(self) -> u64 {
-        std::ptr::from_ref(self.ledger).addr() as u64
+        std::ptr::from_ref(self.counters).addr() as u64
     }
 
     /// Counts something that could not be had.
     #[cold]
     pub fn refuse<E>(self, error: E) -> E {
-        self.ledger.refusals.fetch_add(1, Relaxed);
+        self.counters.refusals.fetch_add(1, Relaxed);
         error
     }
 
     /// The most that may be allocated in all.
     fn limit(self) -> usize {
-        match self.ledger.budget.load(Relaxed) {
-            budget if budget == 0 || self.ledger.is_redeeming.load(Relaxed) => usize::MAX,
-            budget => budget.saturating_sub(self.ledger.pledged.load(Relaxed)),
+        match self.counters.budget.load(Relaxed) {
+            budget if budget == 0 || self.counters.is_using_headroom.load(Relaxed) => usize::MAX,
+            budget => budget.saturating_sub(self.counters.headroom.load(Relaxed)),
         }
     }
 
     /// The most bytes that a container should take only to grow less often.
     pub(super) fn slack(self) -> usize {
-        match self.ledger.is_redeeming.load(Relaxed) && self.ledger.budget.load(Relaxed) != 0 {
+        match self.counters.is_using_headroom.load(Relaxed)
+            && self.counters.budget.load(Relaxed) != 0
+        {
             true => 0,
-            false => self.limit().saturating_sub(self.ledger.total.load(Relaxed)) / 16,
+            false => self.limit().saturating_sub(self.counters.total.load(Relaxed)) / 16,
         }
     }
 
     /// Runs work that allocates no more than has been pledged for it, and that the budget must not
     /// refuse. No other thread may be using the world.
-    pub fn redeem<R>(self, work: impl FnOnce() -> R) -> R {
-        self.ledger.is_redeeming.store(true, Relaxed);
+    pub fn use_headroom<R>(self, work: impl FnOnce() -> R) -> R {
+        self.counters.is_using_headroom.store(true, Relaxed);
         let result = work();
-        self.ledger.is_redeeming.store(false, Relaxed);
+        self.counters.is_using_headroom.store(false, Relaxed);
         result
     }
 
-    pub fn pledge(self) -> Pledge {
-        Pledge { memory: self, bytes: 0 }
+    pub fn headroom(self) -> Headroom {
+        Headroom { memory: self, bytes: 0 }
     }
 
     /// Charges `bytes` for what `get` obtains, and refunds them if it fails.
@@ -146,39 +150,39 @@ impl Memory {
         }
         let limit = self.limit();
         let add = |total: usize| total.checked_add(bytes).filter(|&sum| sum <= limit);
-        self.ledger
+        self.counters
             .total
             .fetch_update(Relaxed, Relaxed, add)
             .map_err(|_| self.refuse(AllocError))?;
         if self.is_scratch {
-            self.ledger.scratch.fetch_add(bytes, Relaxed);
+            self.counters.scratch.fetch_add(bytes, Relaxed);
         }
         let block =
             get().inspect_err(|_| self.refund(bytes)).map_err(|error| self.refuse(error))?;
-        self.ledger.allocations.fetch_add(1, Relaxed);
+        self.counters.allocations.fetch_add(1, Relaxed);
         Ok(block)
     }
 
     fn refund(self, bytes: usize) {
-        self.ledger.total.fetch_sub(bytes, Relaxed);
+        self.counters.total.fetch_sub(bytes, Relaxed);
         if self.is_scratch {
-            self.ledger.scratch.fetch_sub(bytes, Relaxed);
+            self.counters.scratch.fetch_sub(bytes, Relaxed);
         }
     }
 }
 
 /// Room that a budget keeps free for what despawns will need, so that a world can always shrink.
-pub struct Pledge {
+pub struct Headroom {
     memory: Memory,
     bytes: usize,
 }
 
-impl Pledge {
+impl Headroom {
     /// Makes it at least so large, if the budget has room.
     #[inline]
     pub fn raise_to(&mut self, bytes: usize) -> Fallible {
         if bytes > self.bytes {
-            let held = self.memory.ledger.total.load(Relaxed);
+            let held = self.memory.counters.total.load(Relaxed);
             if held.saturating_add(bytes - self.bytes) > self.memory.limit() {
                 return Err(self.memory.refuse(OutOfMemory));
             }
@@ -192,15 +196,15 @@ impl Pledge {
     pub fn set(&mut self, bytes: usize) {
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
         if change != 0 {
-            self.memory.ledger.pledged.fetch_add(change, Relaxed);
+            self.memory.counters.headroom.fetch_add(change, Relaxed);
         }
     }
 }
 
 /// A copy pledges nothing, until it becomes the world.
-impl Mirror for Pledge {
+impl Mirror for Headroom {
     fn blank(&self) -> Self {
-        self.memory.pledge()
+        self.memory.headroom()
     }
 
     fn copy_from(&mut self, _: &Self) -> Fallible {
@@ -210,7 +214,7 @@ impl Mirror for Pledge {
     fn shrink(&mut self) {}
 }
 
-impl Drop for Pledge {
+impl Drop for Headroom {
     fn drop(&mut self) {
         self.set(0);
     }
@@ -251,7 +255,7 @@ unsafe impl Allocator for Memory {
         // SAFETY: the caller's contract is that of the global allocator.
         let shrunk = unsafe { Global.shrink(block, old, new) }?;
         self.refund(old.size() - new.size());
-        self.ledger.allocations.fetch_add(usize::from(new.size() > 0), Relaxed);
+        self.counters.allocations.fetch_add(usize::from(new.size() > 0), Relaxed);
         Ok(shrunk)
     }
 }

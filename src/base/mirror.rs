@@ -58,7 +58,7 @@ pub fn copy_boxed<T: Mirror>(own: &mut Option<Boxed<T>>, source: &Option<Boxed<T
 /// - `as boxed`: it is an optional box.
 /// - `as scratch`: it holds nothing between calls, so it is not copied, and shrinking drops it. `as spares`
 ///   is the same for an array.
-/// - `as apart`: it is left to the caller.
+/// - `as manual`: it is left to the caller.
 /// - `as lent`: the host may have a pointer into this buffer, so it never moves.
 /// - `as when(function)`: it is copied only if the function says so of the source, and is otherwise left to the caller.
 /// - `as room(function)`: this buffer must keep room for as many elements as the function says.
@@ -87,7 +87,7 @@ macro_rules! mirror {
     (@blank $it:tt $field:ident each) => { $it.$field.each_ref().map(Mirror::blank) };
     (@blank $it:tt $field:ident spares) => { $it.$field.each_ref().map(Mirror::blank) };
     (@blank $it:tt $field:ident boxed) => { None };
-    (@blank $it:tt $field:ident apart) => { $it.$field.blank() };
+    (@blank $it:tt $field:ident manual) => { $it.$field.blank() };
     (@blank $it:tt $field:ident $($way:ident)?) => { Mirror::blank(&$it.$field) };
 
     (@copy $it:tt $source:tt $field:ident each) => {
@@ -95,7 +95,7 @@ macro_rules! mirror {
     };
     (@copy $it:tt $source:tt $field:ident boxed) => { $crate::base::mirror::copy_boxed(&mut $it.$field, &$source.$field)? };
     (@copy $it:tt $source:tt $field:ident scratch) => {};
-    (@copy $it:tt $source:tt $field:ident apart) => {};
+    (@copy $it:tt $source:tt $field:ident manual) => {};
     (@copy $it:tt $source:tt $field:ident spares) => {};
     (@copy $it:tt $source:tt $field:ident when $holds:expr) => {
         if $holds($source) { $it.$field.copy_from(&$source.$field)? }
@@ -109,7 +109,7 @@ macro_rules! mirror {
     (@shrink $it:tt $field:ident each) => { $it.$field.iter_mut().for_each(Mirror::shrink) };
     (@shrink $it:tt $field:ident boxed) => { $it.$field.iter_mut().for_each(|boxed| Mirror::shrink(&mut **boxed)) };
     (@shrink $it:tt $field:ident scratch) => { $it.$field = Mirror::blank(&$it.$field) };
-    (@shrink $it:tt $field:ident apart) => {};
+    (@shrink $it:tt $field:ident manual) => {};
     (@shrink $it:tt $field:ident when $holds:expr) => { Mirror::shrink(&mut $it.$field) };
     (@shrink $it:tt $field:ident spares) => { $it.$field = $it.$field.each_ref().map(Mirror::blank) };
     (@shrink $it:tt $field:ident lent) => { if $it.$field.is_empty() { $it.$field.release() } };

@@ -6,11 +6,11 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use super::editions::Tracked;
 use super::error::Fallible;
 use super::memory::Memory;
 use super::mirror::Mirror;
 use super::prefetch;
+use super::revisions::Tracked;
 
 /// So many bytes can be read past any item.
 pub const SLACK: usize = 256;

@@ -1,10 +1,10 @@
 //! Containers that go by an entity's number.
 
-use super::editions::Tracked;
 use super::error::Fallible;
 use super::memory::{Buffer, Memory};
 use super::mirror::{Mirror, mirror};
 use super::prefetch;
+use super::revisions::Tracked;
 
 const NONE: u32 = u32::MAX;
 

@@ -10,7 +10,7 @@ use super::system::{Monitor, Serve, Thread};
 pub type Body<'a> = &'a (dyn Fn() + Sync);
 
 #[derive(Default)]
-struct Board {
+struct PoolState {
     body: Option<Body<'static>>,
     /// Threads that may still join in.
     wanted: usize,
@@ -18,27 +18,27 @@ struct Board {
     stop: bool,
 }
 
-impl Serve for Monitor<Board> {
+impl Serve for Monitor<PoolState> {
     fn serve(&self) {
-        let mut board = self.lock();
+        let mut state = self.lock();
         loop {
-            board.wait_until(|board| board.stop || board.wanted > 0);
-            let Some(body) = board.body.filter(|_| !board.stop) else { return };
-            board.wanted -= 1;
-            board.running += 1;
-            drop(board);
+            state.wait_until(|state| state.stop || state.wanted > 0);
+            let Some(body) = state.body.filter(|_| !state.stop) else { return };
+            state.wanted -= 1;
+            state.running += 1;
+            drop(state);
             body();
-            board = self.lock();
-            board.running -= 1;
-            if board.running == 0 && board.body.is_none() {
-                self.announce();
+            state = self.lock();
+            state.running -= 1;
+            if state.running == 0 && state.body.is_none() {
+                self.notify_all();
             }
         }
     }
 }
 
 pub struct Threads {
-    board: Boxed<Monitor<Board>>,
+    state: Boxed<Monitor<PoolState>>,
     threads: Buffer<Thread>,
     /// The process that has the threads.
     process: u32,
@@ -47,12 +47,12 @@ pub struct Threads {
 impl Threads {
     pub fn new(memory: Memory, threads: usize) -> Result<Self> {
         // SAFETY: it is first used in the box, which it never leaves.
-        let board = memory.boxed(unsafe { Monitor::new(Board::default()) })?;
-        let mut own = Self { board, threads: memory.buffer(), process: std::process::id() };
+        let state = memory.boxed(unsafe { Monitor::new(PoolState::default()) })?;
+        let mut own = Self { state, threads: memory.buffer(), process: std::process::id() };
         own.threads.reserve(threads)?;
         for _ in 0..threads {
-            // SAFETY: the board is on the heap, and `drop` joins the thread before freeing it.
-            let thread = unsafe { Thread::start(&raw const *own.board) };
+            // SAFETY: the state is on the heap, and `drop` joins the thread before freeing it.
+            let thread = unsafe { Thread::start(&raw const *own.state) };
             own.threads.push_reserved(thread.ok_or(Error::Thread)?);
         }
         Ok(own)
@@ -75,16 +75,16 @@ impl Threads {
         if self.is_forked() {
             return body();
         }
-        let mut board = self.board.lock();
+        let mut state = self.state.lock();
         // SAFETY: the body is withdrawn, and every thread has left it, before this returns.
-        board.body = Some(unsafe { std::mem::transmute::<Body, Body<'static>>(body) });
-        board.wanted = helpers;
-        drop(board);
-        self.board.announce();
+        state.body = Some(unsafe { std::mem::transmute::<Body, Body<'static>>(body) });
+        state.wanted = helpers;
+        drop(state);
+        self.state.notify_all();
         body();
-        let mut board = self.board.lock();
-        (board.body, board.wanted) = (None, 0);
-        board.wait_until(|board| board.running == 0);
+        let mut state = self.state.lock();
+        (state.body, state.wanted) = (None, 0);
+        state.wait_until(|state| state.running == 0);
     }
 }
 
@@ -93,8 +93,8 @@ impl Drop for Threads {
         if self.is_forked() {
             return;
         }
-        self.board.lock().stop = true;
-        self.board.announce();
+        self.state.lock().stop = true;
+        self.state.notify_all();
         while let Some(thread) = self.threads.pop() {
             thread.join();
         }

@@ -50,12 +50,12 @@ pub enum Workers {
 }
 
 /// An array whose elements threads claim one each.
-struct Claimed<T>(*mut T);
+struct SharedArray<T>(*mut T);
 
 // SAFETY: each element goes to one thread.
-unsafe impl<T: Send> Sync for Claimed<T> {}
+unsafe impl<T: Send> Sync for SharedArray<T> {}
 
-impl<T> Claimed<T> {
+impl<T> SharedArray<T> {
     fn at(&self, index: usize) -> *mut T {
         self.0.wrapping_add(index)
     }
@@ -120,7 +120,7 @@ impl Workers {
             let mut jobs = items.chunks_mut(size).enumerate();
             return jobs.try_for_each(|(index, items)| job(&mut states[0], index * size, items));
         }
-        let (states, items) = (Claimed(states.as_mut_ptr()), Claimed(items.as_mut_ptr()));
+        let (states, items) = (SharedArray(states.as_mut_ptr()), SharedArray(items.as_mut_ptr()));
         let (next_state, next_job) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let failed = AtomicBool::new(false);
         let work = || {

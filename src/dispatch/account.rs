@@ -4,7 +4,7 @@
 //! that arrives with another balance is **odd**: it keeps the difference until the chunk next runs, and
 //! runs alone if it would wait too long.
 
-use super::ladder::NEVER;
+use super::config::NEVER;
 use crate::base::bits;
 use crate::base::error::{Result, is_length};
 use crate::base::limits::{PERIOD, TIERS};
@@ -57,14 +57,14 @@ impl Clock {
 
 /// Time and ticks since a last run.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Owed {
+pub struct Elapsed {
     pub time: f64,
     pub ticks: i32,
 }
 
-wire!(Owed as (f64, i32), |it| (it.time, it.ticks), |(time, ticks)| Self { time, ticks });
+wire!(Elapsed as (f64, i32), |it| (it.time, it.ticks), |(time, ticks)| Self { time, ticks });
 
-impl Owed {
+impl Elapsed {
     pub fn is_possible(self) -> bool {
         self.time.is_finite() && self.ticks.unsigned_abs() as usize <= 16 * PERIOD
     }
@@ -72,7 +72,7 @@ impl Owed {
 
 /// An odd entity's difference from its chunk, or all that an entity outside the selection is owed. One
 /// that is owed nothing has no entry.
-pub type Balances = DenseMap<Entity, Owed>;
+pub type ElapsedOffsets = DenseMap<Entity, Elapsed>;
 
 #[derive(Clone, Copy)]
 pub struct Account {
@@ -81,7 +81,7 @@ pub struct Account {
     pub period: u32,
     /// The selected slots, and those of them that are odd.
     pub running: u64,
-    pub odd: u64,
+    pub out_of_step: u64,
     /// What it was owed at some reading of the clock.
     carried: f64,
     waited: u16,
@@ -90,11 +90,11 @@ pub struct Account {
     since: Clock,
     /// At least the most ticks by which an odd entity is ahead.
     lead: u16,
-    /// It runs on the ticks that leave this remainder, unless this is `UNPLACED`.
+    /// It runs on the ticks that leave this remainder, unless this is `NO_PHASE`.
     pub phase: u16,
 }
 
-pub const UNPLACED: u16 = u16::MAX;
+pub const NO_PHASE: u16 = u16::MAX;
 
 fn short(ticks: i32) -> u16 {
     ticks.clamp(0, u16::MAX.into()) as u16
@@ -102,26 +102,26 @@ fn short(ticks: i32) -> u16 {
 
 /// The balances have room for the entity, and no entry for it.
 #[inline(always)]
-pub fn keep(balances: &mut Balances, entity: Entity, owed: Owed) {
-    if owed != Owed::default() {
-        balances.get_or_add(entity, || owed).expect("room was reserved");
+pub fn store_offset(offsets: &mut ElapsedOffsets, entity: Entity, elapsed: Elapsed) {
+    if elapsed != Elapsed::default() {
+        offsets.get_or_add(entity, || elapsed).expect("room was reserved");
     }
 }
 
 impl Account {
-    pub fn new((chunk, tier): (ChunkId, u8), now: Clock, Owed { time, ticks }: Owed) -> Self {
+    pub fn new((chunk, tier): (ChunkId, u8), now: Clock, Elapsed { time, ticks }: Elapsed) -> Self {
         Self {
             chunk,
             tier,
             period: NEVER,
             running: 0,
-            odd: 0,
+            out_of_step: 0,
             carried: time,
             waited: short(ticks),
             longest: 0,
             since: now,
             lead: 0,
-            phase: UNPLACED,
+            phase: NO_PHASE,
         }
     }
 
@@ -136,7 +136,7 @@ impl Account {
             tier,
             period,
             running,
-            odd,
+            out_of_step,
             carried,
             waited,
             longest,
@@ -144,23 +144,23 @@ impl Account {
             phase,
             lead: _,
         } = *self;
-        out.put((chunk, period, phase, running, odd));
+        out.put((chunk, period, phase, running, out_of_step));
         out.put((carried, waited, longest, since));
         out.put(tier);
     }
 
     /// Its odd entities count as overdue, until it is looked at.
     pub fn load(input: &mut Reader, now: Clock) -> Result<Self> {
-        let (chunk, period, phase, running, odd): (_, _, u16, u64, u64) = input.get()?;
+        let (chunk, period, phase, running, out_of_step): (_, _, u16, u64, u64) = input.get()?;
         let (carried, waited, longest, since): (f64, u16, u16, Clock) = input.get()?;
         let tier = if input.format == 1 { 0 } else { input.get()? };
         let has_turns = match period {
-            1 | NEVER => phase == UNPLACED,
+            1 | NEVER => phase == NO_PHASE,
             _ => {
                 let is_recent =
                     now.tick.checked_sub(since.tick).is_some_and(|ticks| ticks <= PERIOD as u64);
                 (2..=PERIOD as u32).contains(&period)
-                    && (phase == UNPLACED || u32::from(phase) < period)
+                    && (phase == NO_PHASE || u32::from(phase) < period)
                     && is_recent
             }
         };
@@ -170,7 +170,7 @@ impl Account {
                 && has_times
                 && usize::from(tier) < TIERS
                 && running != 0
-                && odd & !running == 0,
+                && out_of_step & !running == 0,
             "a schedule has an impossible account",
         )?;
         Ok(Self {
@@ -178,7 +178,7 @@ impl Account {
             tier,
             period,
             running,
-            odd,
+            out_of_step,
             carried,
             waited,
             longest,
@@ -192,10 +192,10 @@ impl Account {
     /// all of them run in it, so the account need not change.
     #[inline(always)]
     #[expect(clippy::manual_clamp, reason = "`clamp` would let a NaN through")]
-    pub fn owed(&self, now: Clock) -> Owed {
+    pub fn elapsed(&self, now: Clock) -> Elapsed {
         match self.period {
-            1 | NEVER => Owed { time: self.carried, ticks: self.waited.into() },
-            _ => Owed {
+            1 | NEVER => Elapsed { time: self.carried, ticks: self.waited.into() },
+            _ => Elapsed {
                 time: (self.carried + now.time_since(self.since)).min(f64::MAX).max(0.0),
                 ticks: i32::from(self.waited) + (now.tick - self.since.tick) as i32,
             },
@@ -204,22 +204,28 @@ impl Account {
 
     /// Makes it go on from another reading, with another period.
     pub fn carry(&mut self, now: Clock, from: Clock, period: u32) {
-        let Owed { time, ticks } = self.owed(now);
+        let Elapsed { time, ticks } = self.elapsed(now);
         if ticks > self.waited.into() {
-            self.longest = self.patience() as u16;
+            self.longest = self.max_wait() as u16;
         }
         (self.carried, self.waited, self.since, self.period) = (time, short(ticks), from, period);
     }
 
     #[inline(always)]
-    pub fn owed_to(&self, now: Clock, balances: &Balances, entity: Entity, slot: usize) -> Owed {
-        let shared = self.owed(now);
-        let own = if self.odd >> slot & 1 != 0 {
-            balances.get(entity).copied().unwrap_or_default()
+    pub fn elapsed_of(
+        &self,
+        now: Clock,
+        offsets: &ElapsedOffsets,
+        entity: Entity,
+        slot: usize,
+    ) -> Elapsed {
+        let shared = self.elapsed(now);
+        let own = if self.out_of_step >> slot & 1 != 0 {
+            offsets.get(entity).copied().unwrap_or_default()
         } else {
-            Owed::default()
+            Elapsed::default()
         };
-        Owed {
+        Elapsed {
             time: (shared.time + own.time).clamp(0.0, f64::MAX),
             ticks: shared.ticks + own.ticks,
         }
@@ -230,17 +236,17 @@ impl Account {
     pub fn leave(
         &mut self,
         now: Clock,
-        balances: &mut Balances,
+        offsets: &mut ElapsedOffsets,
         entity: Entity,
         slot: usize,
-    ) -> Owed {
-        let owed = self.owed_to(now, balances, entity, slot);
-        if self.odd >> slot & 1 != 0 {
-            balances.remove(entity);
+    ) -> Elapsed {
+        let elapsed = self.elapsed_of(now, offsets, entity, slot);
+        if self.out_of_step >> slot & 1 != 0 {
+            offsets.remove(entity);
         }
         self.running &= !(1 << slot);
-        self.odd &= !(1 << slot);
-        owed
+        self.out_of_step &= !(1 << slot);
+        elapsed
     }
 
     /// The balances have room for the entity.
@@ -248,29 +254,30 @@ impl Account {
     pub fn join(
         &mut self,
         now: Clock,
-        balances: &mut Balances,
+        offsets: &mut ElapsedOffsets,
         entity: Entity,
         slot: usize,
-        owed: Owed,
+        elapsed: Elapsed,
     ) {
-        let shared = self.owed(now);
-        let difference = Owed { time: owed.time - shared.time, ticks: owed.ticks - shared.ticks };
+        let shared = self.elapsed(now);
+        let difference =
+            Elapsed { time: elapsed.time - shared.time, ticks: elapsed.ticks - shared.ticks };
         self.running |= 1 << slot;
         self.longest = 0;
-        self.odd |= u64::from(difference != Owed::default()) << slot;
+        self.out_of_step |= u64::from(difference != Elapsed::default()) << slot;
         self.lead = self.lead.max(short(difference.ticks));
-        keep(balances, entity, difference);
+        store_offset(offsets, entity, difference);
     }
 
     /// Whether it runs on every tick, and is owed nothing else.
     #[inline(always)]
     pub fn is_steady(&self) -> bool {
-        (self.period, self.odd, self.carried, self.waited) == (1, 0, 0.0, 0)
+        (self.period, self.out_of_step, self.carried, self.waited) == (1, 0, 0.0, 0)
     }
 
     /// The most ticks that its entities may wait.
     #[inline(always)]
-    fn patience(&self) -> i32 {
+    fn max_wait(&self) -> i32 {
         (self.period as i32).max(self.longest.into())
     }
 
@@ -278,7 +285,7 @@ impl Account {
     #[inline(always)]
     pub fn is_due(&self, now: Clock) -> bool {
         self.period == 1
-            || self.owed(now).ticks >= self.patience()
+            || self.elapsed(now).ticks >= self.max_wait()
             || now.tick % u64::from(self.period) == self.phase.into()
     }
 
@@ -288,42 +295,49 @@ impl Account {
         let (period, waited) = match self.period {
             1 => return now.tick + 1,
             NEVER => return u64::MAX,
-            period => (period as i32, self.owed(now).ticks),
+            period => (period as i32, self.elapsed(now).ticks),
         };
         let turn = i32::from(self.phase) - (now.tick % period as u64) as i32;
         let turn = if turn > 0 { turn } else { turn + period };
-        let odd = if self.odd == 0 { turn } else { period - waited - i32::from(self.lead) };
-        now.tick + turn.min(odd).min(self.patience() - waited).max(1) as u64
+        let out_of_step =
+            if self.out_of_step == 0 { turn } else { period - waited - i32::from(self.lead) };
+        now.tick + turn.min(out_of_step).min(self.max_wait() - waited).max(1) as u64
     }
 
     /// The phase of its last run.
-    pub fn habit(&self, now: Clock) -> u16 {
-        (now.tick as i64 - i64::from(self.owed(now).ticks)).rem_euclid(self.period.into()) as u16
+    pub fn last_phase(&self, now: Clock) -> u16 {
+        (now.tick as i64 - i64::from(self.elapsed(now).ticks)).rem_euclid(self.period.into()) as u16
     }
 
     /// The odd slots whose period is up.
-    pub fn overdue(&self, now: Clock, balances: &Balances, entities: &[Entity]) -> u64 {
+    pub fn overdue(&self, now: Clock, offsets: &ElapsedOffsets, entities: &[Entity]) -> u64 {
         let is_up = |&slot: &usize| {
-            self.owed_to(now, balances, entities[slot], slot).ticks >= self.period as i32
+            self.elapsed_of(now, offsets, entities[slot], slot).ticks >= self.period as i32
         };
-        bits::ones(self.odd).filter(is_up).fold(0, |slots, slot| slots | 1 << slot)
+        bits::ones(self.out_of_step).filter(is_up).fold(0, |slots, slot| slots | 1 << slot)
     }
 
     /// All its entities have run. The balances of the odd ones have been dropped.
     #[inline(always)]
-    pub fn settle(&mut self, now: Clock) {
-        (self.odd, self.carried, self.waited, self.since, self.lead) = (0, 0.0, 0, now, 0);
+    pub fn restart(&mut self, now: Clock) {
+        (self.out_of_step, self.carried, self.waited, self.since, self.lead) = (0, 0.0, 0, now, 0);
         self.longest = 0;
     }
 
     /// The overdue entities have run alone.
-    pub fn settle_odd(&mut self, now: Clock, balances: &mut Balances, entities: &[Entity]) {
-        let (Owed { time, ticks }, slots) = (self.owed(now), self.overdue(now, balances, entities));
+    pub fn restart_overdue(
+        &mut self,
+        now: Clock,
+        offsets: &mut ElapsedOffsets,
+        entities: &[Entity],
+    ) {
+        let (Elapsed { time, ticks }, slots) =
+            (self.elapsed(now), self.overdue(now, offsets, entities));
         self.lead = 0;
-        for slot in bits::ones(self.odd) {
-            let Some(own) = balances.get_mut(entities[slot]) else { continue };
+        for slot in bits::ones(self.out_of_step) {
+            let Some(own) = offsets.get_mut(entities[slot]) else { continue };
             if slots >> slot & 1 != 0 {
-                *own = Owed { time: -time, ticks: -ticks };
+                *own = Elapsed { time: -time, ticks: -ticks };
             }
             self.lead = self.lead.max(short(own.ticks));
         }

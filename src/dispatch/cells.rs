@@ -4,17 +4,17 @@
 use fearless_simd::Level;
 
 use crate::base::bits;
-use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
+use crate::base::revisions::Tracked;
 use crate::geometry::Solid;
 use crate::index::{Index, Item, Moves};
 use crate::realms::{CellKey, Realm, Realms};
 use crate::storage::{Bucket, ChunkId, Location, Storage, Table, TableId, Tables};
 
-pub const UNCLAIMED: u8 = u8::MAX;
+pub const NO_TIER: u8 = u8::MAX;
 
 /// The tile of what is wider than a cell, and that of a bucket that is not grouped by tile.
 pub const NO_TILE: u64 = 1;
@@ -38,20 +38,13 @@ pub struct Cell {
 
 impl Cell {
     pub fn new(tier: u8) -> Self {
-        Self {
-            entities: 0,
-            tier,
-            viewed: UNCLAIMED,
-            painted: UNCLAIMED,
-            is_new: true,
-            deadline: 0.0,
-        }
+        Self { entities: 0, tier, viewed: NO_TIER, painted: NO_TIER, is_new: true, deadline: 0.0 }
     }
 }
 
 /// An entity that has moved to another cell.
 #[derive(Clone, Copy)]
-struct Crossing {
+struct CellChange {
     number: u32,
     from: CellKey,
     to: CellKey,
@@ -72,10 +65,10 @@ pub struct Cells {
     pub(super) is_stale: bool,
     /// By the number of an entity that a checkerboard may select, its tile.
     tiles: Tracked<u64>,
-    crossings: Buffer<Crossing>,
+    changes: Buffer<CellChange>,
 }
 
-mirror!(Cells { all, tiles, entities, coarsest, has_new, is_in_use, has_statics, is_stale, crossings as scratch });
+mirror!(Cells { all, tiles, entities, coarsest, has_new, is_in_use, has_statics, is_stale, changes as scratch });
 
 #[inline]
 fn tile_of(realm: &Realm, key: CellKey) -> u64 {
@@ -121,7 +114,7 @@ impl Cells {
             has_statics: false,
             is_stale: false,
             tiles: Tracked::new(memory),
-            crossings: memory.scratch().buffer(),
+            changes: memory.scratch().buffer(),
         }
     }
 
@@ -281,7 +274,7 @@ impl Cells {
         }
     }
 
-    /// The shapes of a leaf are about to move. `settle_crossings` must follow.
+    /// The shapes of a leaf are about to move. `apply_cell_changes` must follow.
     #[inline]
     pub fn note_moves(&mut self, tables: &Tables, realms: &Realms, moves: &Moves, level: Level) {
         let Moves { forest, first, new, .. } = *moves;
@@ -291,30 +284,30 @@ impl Cells {
             let (from, to) = (grid.cell_of(&forest.shape(place)), grid.cell_of(&new.solid(slot)));
             if from != to && tables[TableId(forest.table(place))].grouping.is_by_place() {
                 self.is_stale |= self
-                    .crossings
-                    .push(Crossing { number: forest.entity(place) as u32, from, to })
+                    .changes
+                    .push(CellChange { number: forest.entity(place) as u32, from, to })
                     .is_err();
             }
         }
     }
 
-    pub fn settle_crossings(&mut self, storage: &mut Storage, realms: &Realms) {
-        let mut crossings = self.crossings.take();
+    pub fn apply_cell_changes(&mut self, storage: &mut Storage, realms: &Realms) {
+        let mut changes = self.changes.take();
         // A new cell goes by its first entity, and the order of leaves must not matter.
-        crossings.sort_unstable_by_key(|crossing| crossing.number);
-        let location = |storage: &Storage, crossing: &Crossing| {
-            storage.records.find_by_index(crossing.number as usize).expect("it is alive")
+        changes.sort_unstable_by_key(|change| change.number);
+        let location = |storage: &Storage, change: &CellChange| {
+            storage.records.find_by_index(change.number as usize).expect("it is alive")
         };
-        for crossing in crossings.iter() {
-            let at = location(storage, crossing);
-            self.is_stale = self.is_stale || self.enter(storage, realms, at, crossing.to).is_err();
+        for change in changes.iter() {
+            let at = location(storage, change);
+            self.is_stale = self.is_stale || self.enter(storage, realms, at, change.to).is_err();
         }
-        for crossing in crossings.iter() {
+        for change in changes.iter() {
             if !self.is_stale {
-                self.leave(storage[location(storage, crossing).chunk()].realm, crossing.from);
+                self.leave(storage[location(storage, change).chunk()].realm, change.from);
             }
         }
-        crossings.clear();
-        self.crossings = crossings;
+        changes.clear();
+        self.changes = changes;
     }
 }

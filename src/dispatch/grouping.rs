@@ -53,7 +53,7 @@ impl Tiers {
     }
 
     pub fn wanted_cell_size(&self, schedules: &Registry<Schedule>) -> Option<f64> {
-        let shortest = self.ladder.distances().filter(|&distance| distance > 0.0).reduce(f64::min);
+        let shortest = self.config.distances().filter(|&distance| distance > 0.0).reduce(f64::min);
         let reaches = schedules
             .iter()
             .filter_map(|(_, schedule)| schedule.reach)
@@ -166,7 +166,7 @@ impl Tiers {
 
     /// Gives each realm whose tiles have become too crowded or too empty a better size. Returns how many tiles are occupied.
     fn review_tiles(&mut self, realms: &mut Realms) -> Fallible<usize> {
-        let cells = &mut self.census;
+        let cells = &mut self.cell_counts;
         cells.clear();
         let fine = self.cells.all.iter().filter(|((_, key), _)| key.level == 0);
         cells.extend(
@@ -236,7 +236,7 @@ impl Tiers {
         let own = &storage.tables[table];
         let shape = own.grouping.is_by_place().then(shape).flatten();
         let bucket = shape.map(|shape| {
-            self.cells.bucket_at(own, (realm, realms.realm_of(realm)), &shape, self.ladder.default)
+            self.cells.bucket_at(own, (realm, realms.realm_of(realm)), &shape, self.config.default)
         });
         Group { table, realm, bucket: bucket.unwrap_or(Bucket::NONE) }
     }

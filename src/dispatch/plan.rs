@@ -151,17 +151,17 @@ impl Plan {
         let Self { due, parts, cursors, .. } = self;
         parts.clear();
         cursors.clear();
-        let mut board: Option<(u32, u64)> = None;
+        let mut layout: Option<(u32, u64)> = None;
         for &due in due.iter() {
             let chunk = &space.storage[due.chunk];
-            if chunk.is_positioned() && board.is_none_or(|(realm, _)| realm != chunk.realm) {
-                board = Some((chunk.realm, tiles_in_a_square(space, chunk.realm, reach)));
+            if chunk.is_positioned() && layout.is_none_or(|(realm, _)| realm != chunk.realm) {
+                layout = Some((chunk.realm, tiles_in_a_square(space, chunk.realm, reach)));
             }
             parts.reserve(bits::count(due.slots))?;
             cursors.reserve(bits::count(due.slots))?;
             let mut add = |tile, slots| {
                 let square = cursors
-                    .position_or_add(square_of(board, tile), || 0)
+                    .position_or_add(square_of(layout, tile), || 0)
                     .expect("room was reserved");
                 *cursors.at_mut(square) += 1;
                 parts.push_reserved((square, Due { slots, ..due }));
@@ -214,8 +214,8 @@ fn tiles_in_a_square(space: Space, id: u32, reach: f64) -> u64 {
 
 /// `board` is a realm with its `tiles_in_a_square`.
 #[inline]
-fn square_of(board: Option<(u32, u64)>, tile: u64) -> Square {
-    let Some((realm, tiles)) = board.filter(|_| tile != NO_TILE) else {
+fn square_of(layout: Option<(u32, u64)>, tile: u64) -> Square {
+    let Some((realm, tiles)) = layout.filter(|_| tile != NO_TILE) else {
         return Square { phase: SERIAL, realm: 0, coordinates: 0 };
     };
     let mut square = Square { phase: 0, realm, coordinates: 0 };

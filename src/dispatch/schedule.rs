@@ -6,10 +6,10 @@
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch};
 
-use super::account::{Account, Balances, Clock, Owed, UNPLACED, keep};
-use super::books::Books;
+use super::account::{Account, Clock, Elapsed, ElapsedOffsets, NO_PHASE, store_offset};
+use super::accounts::Accounts;
+use super::balancer::{PhaseBalancer, is_spread};
 use super::plan::Plan;
-use super::rota::{Rota, is_spread};
 use super::tiers::Tiers;
 use crate::base::bits;
 use crate::base::error::{Fallible, Result, is_length};
@@ -30,27 +30,27 @@ pub struct Schedule {
     pub reach: Option<f64>,
     journal: JournalId,
     clock: Clock,
-    books: Books,
-    balances: Balances,
+    accounts: Accounts,
+    offsets: ElapsedOffsets,
     /// How many of those there were when the dead were last dropped.
-    living_balances: usize,
+    living_offsets: usize,
     /// The entities that have moved and are owed something, by where they are, until they are in an account.
-    arrivals: Buffer<(Location, Entity, Owed)>,
-    rota: Rota,
+    arrivals: Buffer<(Location, Entity, Elapsed)>,
+    balancer: PhaseBalancer,
     /// The keys of the accounts that may have no phase.
-    unplaced: Buffer<(ChunkId, u8)>,
+    phaseless: Buffer<(ChunkId, u8)>,
     /// How far it has caught up with `Storage::changes`, and with the tiers.
     seen: (u64, u64),
     /// The chunks to catch up with, and then the accounts to look at.
-    agenda: Buffer<u32>,
+    worklist: Buffer<u32>,
     pub plan: Plan,
     /// The commit that the plan is for.
     pub planned_at: Option<u64>,
 }
 
 mirror!(Schedule {
-    selection, reach, journal, clock, books, balances, living_balances, arrivals as scratch, rota, unplaced as room(|it: &Schedule| it.books.iter().count()), seen,
-    agenda as scratch, plan as apart, planned_at,
+    selection, reach, journal, clock, accounts, offsets, living_offsets, arrivals as scratch, balancer, phaseless as room(|it: &Schedule| it.accounts.iter().count()), seen,
+    worklist as scratch, plan as manual, planned_at,
 });
 
 impl Schedule {
@@ -65,14 +65,14 @@ impl Schedule {
             reach,
             journal: storage.open_journal()?,
             clock: Clock::default(),
-            books: Books::new(memory),
-            balances: Balances::new(memory),
-            living_balances: 0,
+            accounts: Accounts::new(memory),
+            offsets: ElapsedOffsets::new(memory),
+            living_offsets: 0,
             arrivals: memory.scratch().buffer(),
-            rota: Rota::new(memory),
-            unplaced: memory.buffer(),
+            balancer: PhaseBalancer::new(memory),
+            phaseless: memory.buffer(),
             seen: (storage.changes.now(), 0),
-            agenda: memory.scratch().buffer(),
+            worklist: memory.scratch().buffer(),
             plan: Plan::new(memory),
             planned_at: None,
         })
@@ -93,26 +93,26 @@ impl Schedule {
             reach,
             journal,
             clock,
-            books,
-            balances,
-            rota,
-            unplaced,
-            living_balances: _,
+            accounts,
+            offsets,
+            balancer,
+            phaseless,
+            living_offsets: _,
             arrivals: _,
             seen: _,
-            agenda: _,
+            worklist: _,
             plan: _,
             planned_at: _,
         } = self;
         selection.save(out);
         out.put((*reach, *clock));
         storage.journal(*journal).save(out)?;
-        out.each(books.iter(), |out, account| account.save(out));
+        out.each(accounts.iter(), |out, account| account.save(out));
         let living =
-            balances.iter().copied().filter(|&(entity, _)| storage.records.find(entity).is_some());
+            offsets.iter().copied().filter(|&(entity, _)| storage.records.find(entity).is_some());
         out.sorted(living, |&(entity, _)| entity)?;
-        out.list(unplaced.iter().copied());
-        rota.save(out);
+        out.list(phaseless.iter().copied());
+        balancer.save(out);
         Ok(())
     }
 
@@ -129,18 +129,18 @@ impl Schedule {
         let mut schedule = Self { clock, ..Self::new(memory, storage, selection, reach)? };
         storage.load_journal(schedule.journal, input)?;
         schedule.load_accounts(input, storage.journal(schedule.journal))?;
-        for (entity, owed) in input.list::<(Entity, Owed)>()? {
+        for (entity, elapsed) in input.list::<(Entity, Elapsed)>()? {
             sound(
-                owed.is_possible() && storage.records.find(entity).is_some(),
+                elapsed.is_possible() && storage.records.find(entity).is_some(),
                 "a schedule has an impossible balance",
             )?;
-            schedule.balances.get_or_add(entity, || owed)?;
+            schedule.offsets.get_or_add(entity, || elapsed)?;
         }
         match input.format {
-            1 => input.extend(&mut schedule.unplaced, |id| Ok((id, 0)))?,
-            _ => input.extend(&mut schedule.unplaced, Ok)?,
+            1 => input.extend(&mut schedule.phaseless, |id| Ok((id, 0)))?,
+            _ => input.extend(&mut schedule.phaseless, Ok)?,
         }
-        schedule.rota.load_choices(input).map(|()| schedule)
+        schedule.balancer.load_choices(input).map(|()| schedule)
     }
 
     fn load_accounts(&mut self, input: &mut Reader, journal: &Journal) -> Result<()> {
@@ -148,16 +148,16 @@ impl Schedule {
         for _ in 0..input.count(62)? {
             let account = Account::load(input, self.clock)?;
             let taken = self
-                .books
+                .accounts
                 .of(account.chunk)
-                .fold(0, |slots, position| slots | self.books[position].running);
+                .fold(0, |slots, position| slots | self.accounts[position].running);
             let is_free = account.running & (taken | !journal.watches(account.chunk)) == 0;
-            sound(self.books.position(account.key()).is_none() && is_free, problem)?;
-            self.books.reserve(1)?;
-            let position = self.books.add(account);
-            self.books.set_alarm(position, account.alarm(self.clock));
-            self.rota.reserve(1)?;
-            self.rota.add(&account, bits::count(account.running) as i32);
+            sound(self.accounts.position(account.key()).is_none() && is_free, problem)?;
+            self.accounts.reserve(1)?;
+            let position = self.accounts.add(account);
+            self.accounts.set_alarm(position, account.alarm(self.clock));
+            self.balancer.reserve(1)?;
+            self.balancer.add(&account, bits::count(account.running) as i32);
             running += bits::count(account.running);
         }
         sound(running == journal.watched(), problem)
@@ -173,24 +173,26 @@ impl Schedule {
     ) -> Fallible {
         self.planned_at = None;
         self.selection.filter.learn(&storage.tables)?;
-        self.see_off(storage)?;
+        self.remove_departed(storage)?;
         let caught_up = self.catch_up(storage, (index, realms, level), tiers);
-        self.arrivals.iter().for_each(|&(_, entity, owed)| keep(&mut self.balances, entity, owed));
+        self.arrivals
+            .iter()
+            .for_each(|&(_, entity, elapsed)| store_offset(&mut self.offsets, entity, elapsed));
         storage.journal_mut(self.journal).clear();
         caught_up?;
-        self.place()?;
+        self.assign_phases()?;
         if self.clock.must_restart_for(step) {
             let (now, from) = (self.clock, self.clock.restarted());
-            self.books.iter_mut().for_each(|account| account.carry(now, from, account.period));
+            self.accounts.iter_mut().for_each(|account| account.carry(now, from, account.period));
             self.clock = from;
         }
         let now = self.clock.after(step);
-        self.agenda.clear();
+        self.worklist.clear();
         dispatch!(level, _ => {
             let planned = self.make_plan(Space { storage, index, realms, level }, tiers, now, step);
             match planned {
-                Ok(()) => self.settle(storage, now),
-                Err(_) => self.agenda.iter().for_each(|&position| self.books.set_alarm(position as usize, now.tick)),
+                Ok(()) => self.mark_as_run(storage, now),
+                Err(_) => self.worklist.iter().for_each(|&position| self.accounts.set_alarm(position as usize, now.tick)),
             }
             planned
         })?;
@@ -199,29 +201,29 @@ impl Schedule {
     }
 
     /// Takes the entities that have left their slots out of their accounts.
-    fn see_off(&mut self, storage: &mut Storage) -> Fallible {
+    fn remove_departed(&mut self, storage: &mut Storage) -> Fallible {
         let departures = storage.journal(self.journal).departures();
         self.arrivals.clear();
         self.arrivals.reserve(departures.len() + 1)?;
-        self.balances.reserve(departures.len())?;
+        self.offsets.reserve(departures.len())?;
         departures.iter().for_each(|departure| storage.records.prefetch(departure.entity));
         let mut arrivals = self.arrivals.appender();
         for &Departure { entity, from } in departures {
             let position = self
-                .books
+                .accounts
                 .of(from.chunk())
-                .find(|&position| self.books[position].running & from.bit() != 0);
+                .find(|&position| self.accounts[position].running & from.bit() != 0);
             let position = position.expect("what is watched has an account");
-            let account = &mut self.books[position];
-            let owed = account.leave(self.clock, &mut self.balances, entity, from.slot());
-            self.rota.add(account, -1);
+            let account = &mut self.accounts[position];
+            let elapsed = account.leave(self.clock, &mut self.offsets, entity, from.slot());
+            self.balancer.add(account, -1);
             if account.running == 0 {
-                self.books.remove(position);
+                self.accounts.remove(position);
             }
             let now = storage.records.find(entity);
             arrivals.push_if(
-                now.is_some() && owed != Owed::default(),
-                (now.unwrap_or(from), entity, owed),
+                now.is_some() && elapsed != Elapsed::default(),
+                (now.unwrap_or(from), entity, elapsed),
             );
         }
         drop(arrivals);
@@ -236,27 +238,27 @@ impl Schedule {
         (index, realms, level): (&Index, &Realms, Level),
         tiers: &Tiers,
     ) -> Fallible {
-        let (filter, agenda) = (&self.selection.filter, &mut self.agenda);
-        agenda.clear();
+        let (filter, worklist) = (&self.selection.filter, &mut self.worklist);
+        worklist.clear();
         if self.seen.1 == tiers.revision {
             let passes = |&id: &u32| {
                 filter.passes_all()
                     || filter.passes_table(&storage.tables, storage[ChunkId(id)].table())
             };
             let changed = storage.changes.since(self.seen.0).map(|id| id as u32);
-            agenda.extend(
+            worklist.extend(
                 changed
                     .filter(|&id| storage[ChunkId(id)].state() == ChunkState::Live)
                     .filter(passes),
             )?;
         } else {
-            filter.each_chunk(storage, |_| true, |id, _| agenda.push(id.0))?;
-            agenda.extend(self.books.iter().map(|account| account.chunk.0))?;
+            filter.each_chunk(storage, |_| true, |id, _| worklist.push(id.0))?;
+            worklist.extend(self.accounts.iter().map(|account| account.chunk.0))?;
             // In this order, looking at a chunk that has not changed alters no result.
-            agenda.sort_unstable();
+            worklist.sort_unstable();
         }
-        for position in 0..self.agenda.len() {
-            let (id, mut wanted) = (ChunkId(self.agenda[position]), [0; TIERS]);
+        for position in 0..self.worklist.len() {
+            let (id, mut wanted) = (ChunkId(self.worklist[position]), [0; TIERS]);
             let slots = self.selection.all_slots(storage, id);
             tiers.cells.each_bucket(
                 Space { storage, index, realms, level },
@@ -268,9 +270,9 @@ impl Schedule {
             self.update_accounts(storage, id, &wanted, &periods)?;
         }
         self.seen = (storage.changes.now(), tiers.revision);
-        if self.balances.len() > 2 * self.living_balances + 16 * SLOTS {
-            self.balances.retain(|entity, _| storage.records.find(entity).is_some());
-            self.living_balances = self.balances.len();
+        if self.offsets.len() > 2 * self.living_offsets + 16 * SLOTS {
+            self.offsets.retain(|entity, _| storage.records.find(entity).is_some());
+            self.living_offsets = self.offsets.len();
         }
         Ok(())
     }
@@ -288,7 +290,7 @@ impl Schedule {
             wanted.iter().fold(0, |all, slots| all | slots),
         );
         let (mut running, mut unaccounted, mut has_new_period) = ([0; TIERS], watched, false);
-        let mut accounts = self.books.of(id).map(|position| &self.books[position]);
+        let mut accounts = self.accounts.of(id).map(|position| &self.accounts[position]);
         while let Some(account) = (unaccounted != 0).then(|| accounts.next()).flatten() {
             running[usize::from(account.tier)] = account.running;
             unaccounted &= !account.running;
@@ -300,38 +302,43 @@ impl Schedule {
         }
         let count = wanted.iter().filter(|&&slots| slots != 0).count();
         storage.journal_mut(self.journal).reserve_watch(bits::count(slots & !watched))?;
-        self.balances.reserve(self.arrivals.len() + bits::count(slots | watched))?;
-        self.books.reserve(count)?;
-        self.rota.reserve(count)?;
-        self.unplaced.reserve(count)?;
+        self.offsets.reserve(self.arrivals.len() + bits::count(slots | watched))?;
+        self.accounts.reserve(count)?;
+        self.balancer.reserve(count)?;
+        self.phaseless.reserve(count)?;
 
         storage.watch(self.journal, id, slots);
         let entities = storage[id].entities();
         for tier in (0..TIERS).filter(|&tier| running[tier] & !wanted[tier] != 0) {
-            self.dismiss((id, tier as u8), entities, running[tier] & !wanted[tier]);
+            self.remove_slots((id, tier as u8), entities, running[tier] & !wanted[tier]);
         }
         for tier in (0..TIERS).filter(|&tier| wanted[tier] != 0) {
-            self.admit((id, tier as u8), entities, wanted[tier] & !running[tier], periods[tier]);
+            self.add_slots(
+                (id, tier as u8),
+                entities,
+                wanted[tier] & !running[tier],
+                periods[tier],
+            );
         }
         Ok(())
     }
 
     /// Takes some slots out of an account. What their entities are owed stays in the balances.
-    fn dismiss(&mut self, key: (ChunkId, u8), entities: &[Entity], slots: u64) {
-        let position = self.books.position(key).expect("it has those slots");
-        let account = &mut self.books[position];
-        self.rota.add(account, -(bits::count(slots) as i32));
+    fn remove_slots(&mut self, key: (ChunkId, u8), entities: &[Entity], slots: u64) {
+        let position = self.accounts.position(key).expect("it has those slots");
+        let account = &mut self.accounts[position];
+        self.balancer.add(account, -(bits::count(slots) as i32));
         for slot in bits::ones(slots) {
-            let owed = account.leave(self.clock, &mut self.balances, entities[slot], slot);
-            keep(&mut self.balances, entities[slot], owed);
+            let elapsed = account.leave(self.clock, &mut self.offsets, entities[slot], slot);
+            store_offset(&mut self.offsets, entities[slot], elapsed);
         }
         if account.running == 0 {
-            self.books.remove(position);
+            self.accounts.remove(position);
         }
     }
 
     /// Gives an account more slots and a period. There is room to open it.
-    fn admit(
+    fn add_slots(
         &mut self,
         key @ (id, _): (ChunkId, u8),
         entities: &[Entity],
@@ -340,84 +347,90 @@ impl Schedule {
     ) {
         let now = self.clock;
         let mut next = self.arrivals.partition_point(|&(at, ..)| at.chunk() < id);
-        let mut joining = ArrayVec::<(usize, Owed), SLOTS>::new();
+        let mut joining = ArrayVec::<(usize, Elapsed), SLOTS>::new();
         for slot in bits::ones(slots) {
             next +=
                 self.arrivals[next..].iter().take_while(|&&(at, ..)| at < id.slot(slot)).count();
-            let owed = match self.arrivals.get_mut(next) {
-                Some((at, _, owed)) if *at == id.slot(slot) => std::mem::take(owed),
-                _ if self.balances.is_empty() => Owed::default(),
-                _ => self.balances.remove(entities[slot]).unwrap_or_default(),
+            let elapsed = match self.arrivals.get_mut(next) {
+                Some((at, _, elapsed)) if *at == id.slot(slot) => std::mem::take(elapsed),
+                _ if self.offsets.is_empty() => Elapsed::default(),
+                _ => self.offsets.remove(entities[slot]).unwrap_or_default(),
             };
-            joining.push((slot, owed));
+            joining.push((slot, elapsed));
         }
-        let usual = joining.first().map_or(Owed::default(), |&(_, owed)| owed);
+        let usual = joining.first().map_or(Elapsed::default(), |&(_, elapsed)| elapsed);
         let position = self
-            .books
+            .accounts
             .position(key)
-            .unwrap_or_else(|| self.books.add(Account::new(key, now, usual)));
-        let account = &mut self.books[position];
+            .unwrap_or_else(|| self.accounts.add(Account::new(key, now, usual)));
+        let account = &mut self.accounts[position];
         if account.period != period {
-            self.rota.add(account, -(bits::count(account.running) as i32));
+            self.balancer.add(account, -(bits::count(account.running) as i32));
             account.carry(now, now, period);
-            account.phase = UNPLACED;
-            self.rota.add(account, bits::count(account.running) as i32);
-            self.unplaced.push_reserved(key);
+            account.phase = NO_PHASE;
+            self.balancer.add(account, bits::count(account.running) as i32);
+            self.phaseless.push_reserved(key);
         }
-        for (slot, owed) in joining {
-            account.join(now, &mut self.balances, entities[slot], slot, owed);
+        for (slot, elapsed) in joining {
+            account.join(now, &mut self.offsets, entities[slot], slot, elapsed);
         }
-        self.rota.add(account, bits::count(slots) as i32);
+        self.balancer.add(account, bits::count(slots) as i32);
         let alarm = account.alarm(now);
-        self.books.set_alarm(position, alarm);
+        self.accounts.set_alarm(position, alarm);
     }
 
     /// Gives every account a phase.
-    fn place(&mut self) -> Fallible {
-        for &key in self.unplaced.iter() {
-            let Some(position) = self.books.position(key) else { continue };
-            let account = &mut self.books[position];
-            if account.phase == UNPLACED && is_spread(account.period) {
-                self.rota.reserve(1)?;
-                let phase = self.rota.choose(
+    fn assign_phases(&mut self) -> Fallible {
+        for &key in self.phaseless.iter() {
+            let Some(position) = self.accounts.position(key) else { continue };
+            let account = &mut self.accounts[position];
+            if account.phase == NO_PHASE && is_spread(account.period) {
+                self.balancer.reserve(1)?;
+                let phase = self.balancer.choose(
                     account.period,
                     account.running.count_ones(),
-                    account.habit(self.clock),
+                    account.last_phase(self.clock),
                 );
-                self.rota.move_to(account, phase);
+                self.balancer.move_to(account, phase);
                 let alarm = account.alarm(self.clock);
-                self.books.set_alarm(position, alarm);
+                self.accounts.set_alarm(position, alarm);
             }
         }
-        self.unplaced.clear();
+        self.phaseless.clear();
         Ok(())
     }
 
     #[inline(always)]
     fn make_plan(&mut self, space: Space, tiers: &Tiers, now: Clock, step: f64) -> Fallible {
         let storage = space.storage;
-        let Self { plan, balances, .. } = self;
+        let Self { plan, offsets, .. } = self;
         plan.clear();
-        self.books.ring(
+        self.accounts.visit_due(
             now.tick,
-            &mut self.agenda,
+            &mut self.worklist,
             #[inline(always)]
             |account| {
                 let (id, is_due) = (account.chunk, account.is_due(now));
-                let time = |owed: Owed| {
-                    if account.period == 1 { (owed.time + step).min(f64::MAX) } else { owed.time }
+                let time = |elapsed: Elapsed| {
+                    if account.period == 1 {
+                        (elapsed.time + step).min(f64::MAX)
+                    } else {
+                        elapsed.time
+                    }
                 };
-                if is_due && account.odd == 0 {
-                    plan.add_even(id, account.running, time(account.owed(now)))?;
+                if is_due && account.out_of_step == 0 {
+                    plan.add_even(id, account.running, time(account.elapsed(now)))?;
                     return Ok(!account.is_steady());
                 }
                 let entities = storage[id].entities();
                 let slots =
-                    if is_due { account.running } else { account.overdue(now, balances, entities) };
+                    if is_due { account.running } else { account.overdue(now, offsets, entities) };
                 if slots != 0 {
-                    let elapsed = plan.add(id, slots, entities.len(), time(account.owed(now)))?;
-                    for slot in bits::ones(slots & account.odd) {
-                        elapsed[slot] = time(account.owed_to(now, balances, entities[slot], slot));
+                    let elapsed =
+                        plan.add(id, slots, entities.len(), time(account.elapsed(now)))?;
+                    for slot in bits::ones(slots & account.out_of_step) {
+                        elapsed[slot] =
+                            time(account.elapsed_of(now, offsets, entities[slot], slot));
                     }
                 }
                 Ok(true)
@@ -431,29 +444,29 @@ impl Schedule {
 
     /// Counts the plan as having run.
     #[inline(always)]
-    fn settle(&mut self, storage: &Storage, now: Clock) {
+    fn mark_as_run(&mut self, storage: &Storage, now: Clock) {
         let mut even = (0, 0);
-        for position in self.agenda.iter().map(|&position| position as usize) {
-            let account = &mut self.books[position];
+        for position in self.worklist.iter().map(|&position| position as usize) {
+            let account = &mut self.accounts[position];
             if account.is_due(now) {
-                bits::ones(account.odd).for_each(|slot| {
-                    _ = self.balances.remove(storage[account.chunk].entities()[slot])
+                bits::ones(account.out_of_step).for_each(|slot| {
+                    _ = self.offsets.remove(storage[account.chunk].entities()[slot])
                 });
-                account.settle(now);
+                account.restart(now);
                 // An account that has just run can take any other phase.
                 if account.period > 1 && even != (account.period, account.phase) {
-                    if !self.rota.is_overloaded(account.period, account.phase) {
+                    if !self.balancer.is_overloaded(account.period, account.phase) {
                         even = (account.period, account.phase);
-                    } else if self.unplaced.push(account.key()).is_ok() {
-                        self.rota.move_to(account, UNPLACED);
+                    } else if self.phaseless.push(account.key()).is_ok() {
+                        self.balancer.move_to(account, NO_PHASE);
                     }
                 }
             } else {
                 let entities = storage[account.chunk].entities();
-                account.settle_odd(now, &mut self.balances, entities);
+                account.restart_overdue(now, &mut self.offsets, entities);
             }
             let alarm = account.alarm(now);
-            self.books.set_alarm(position, alarm);
+            self.accounts.set_alarm(position, alarm);
         }
         self.clock = now;
     }

@@ -2,9 +2,9 @@
 
 use glam::DVec3;
 
-use super::cells::{Cell, Cells, UNCLAIMED};
+use super::cells::{Cell, Cells, NO_TIER};
+use super::config::{NEVER, TierConfig, TiersSpec};
 use super::grouping::REVIEW;
-use super::ladder::{Ladder, NEVER, TiersSpec};
 use super::viewpoints::Viewpoints;
 use crate::base::error::{Error, Result};
 use crate::base::host::Input;
@@ -29,18 +29,18 @@ pub enum Sleep {
 struct Sleeper {
     setting: Sleep,
     is_asleep: bool,
-    /// Only while `stir` is at work.
+    /// Only while `update_sleep` is at work.
     is_watched: bool,
-    has_stirred: bool,
+    has_changed: bool,
 }
 
 impl Sleeper {
     const AWAKE: Self =
-        Self { setting: Sleep::Never, is_asleep: false, is_watched: false, has_stirred: false };
+        Self { setting: Sleep::Never, is_asleep: false, is_watched: false, has_changed: false };
 }
 
 pub struct Tiers {
-    pub(super) ladder: Ladder,
+    pub(super) config: TierConfig,
     /// As the host gave them; and as of the last advance, without their coordinates along flat axes.
     pub(super) points: Buffer<(u32, DVec3)>,
     pub(super) measured: Buffer<(u32, DVec3)>,
@@ -51,7 +51,7 @@ pub struct Tiers {
     pub(super) boxes: Buffer<(u32, Aabb, u8)>,
     pub(super) has_new_paint: bool,
     sleepers: DenseMap<u32, Sleeper>,
-    pub(super) may_stir: bool,
+    pub(super) is_sleep_stale: bool,
     pub cells: Cells,
     /// The tables whose grouping has been decided, and whether automatic grids have their cell sizes.
     pub(super) classified: Seen,
@@ -60,17 +60,17 @@ pub struct Tiers {
     pub(super) reviewed: usize,
     pub(super) until_review: u16,
     /// For a review: each cell's realm, Morton code and entities.
-    pub(super) census: Buffer<(u32, u64, u32)>,
+    pub(super) cell_counts: Buffer<(u32, u64, u32)>,
     /// When it changes, schedules look at all their chunks again. It is never 0.
     pub(super) revision: u64,
 }
 
-mirror!(Tiers { ladder, points, measured, viewpoints as apart, has_new_viewpoints, travel, boxes, has_new_paint, sleepers, may_stir, cells, classified, is_resized, reviewed, until_review, census as scratch, revision });
+mirror!(Tiers { config, points, measured, viewpoints as manual, has_new_viewpoints, travel, boxes, has_new_paint, sleepers, is_sleep_stale, cells, classified, is_resized, reviewed, until_review, cell_counts as scratch, revision });
 
 impl Tiers {
     pub fn new(memory: Memory) -> Self {
         Self {
-            ladder: Ladder::plain(),
+            config: TierConfig::plain(),
             points: memory.buffer(),
             measured: memory.buffer(),
             viewpoints: Viewpoints::new(memory),
@@ -79,20 +79,20 @@ impl Tiers {
             boxes: memory.buffer(),
             has_new_paint: false,
             sleepers: DenseMap::new(memory),
-            may_stir: false,
+            is_sleep_stale: false,
             cells: Cells::new(memory),
             classified: Seen::default(),
             is_resized: true,
             reviewed: 0,
             until_review: REVIEW,
-            census: memory.scratch().buffer(),
+            cell_counts: memory.scratch().buffer(),
             revision: 1,
         }
     }
 
     /// Whether one cell can be in another tier than the next.
     pub(super) fn goes_by_place(&self) -> bool {
-        self.ladder.periods.len() > 1 && !(self.ladder.rungs.is_empty() && self.boxes.is_empty())
+        self.config.periods.len() > 1 && !(self.config.ranges.is_empty() && self.boxes.is_empty())
     }
 
     pub fn trim(&mut self) {
@@ -100,12 +100,12 @@ impl Tiers {
     }
 
     pub fn configure(&mut self, spec: &TiersSpec) -> Result<()> {
-        let ladder = Ladder::new(spec)?;
-        if self.boxes.iter().any(|&(_, _, tier)| usize::from(tier) >= ladder.periods.len()) {
+        let config = TierConfig::new(spec)?;
+        if self.boxes.iter().any(|&(_, _, tier)| usize::from(tier) >= config.periods.len()) {
             let problem = "leaves out a tier that a box is painted with; paint anew first";
             return Err(Error::State { at: "desc.count".into(), problem });
         }
-        self.ladder = ladder;
+        self.config = config;
         // Claims for the old tiers hold for nothing, not even as hysteresis.
         for (_, cell) in self.cells.all.iter_mut() {
             *cell = Cell { entities: cell.entities, ..Cell::new(cell.tier) };
@@ -130,7 +130,7 @@ impl Tiers {
     pub fn paint(&mut self, realms: &Realms, boxes: &Boxes, tiers: Input<u32>) -> Result<()> {
         realms.check_spaces(boxes.realms)?;
         (0..tiers.len()).try_for_each(|at| boxes.get(at).map(drop))?;
-        if let Some(at) = tiers.iter().position(|tier| tier as usize >= self.ladder.periods.len()) {
+        if let Some(at) = tiers.iter().position(|tier| tier as usize >= self.config.periods.len()) {
             return Err(Error::element(
                 "tiers",
                 at,
@@ -153,12 +153,12 @@ impl Tiers {
     pub fn set_sleep(&mut self, realms: &Realms, realm: u32, sleep: Sleep) -> Result<()> {
         realms.all.get(realm)?;
         self.sleepers.get_or_add(realm, || Sleeper::AWAKE)?.setting = sleep;
-        self.may_stir = true;
+        self.is_sleep_stale = true;
         Ok(())
     }
 
-    pub fn ladder(&self) -> &Ladder {
-        &self.ladder
+    pub fn config(&self) -> &TierConfig {
+        &self.config
     }
 
     pub fn viewpoints(&self) -> &[(u32, DVec3)] {
@@ -178,47 +178,47 @@ impl Tiers {
     pub fn of(&self, realm: u32, key: CellKey) -> usize {
         let cell =
             self.cells.all.get((realm, key)).filter(|cell| !cell.is_new && self.goes_by_place());
-        cell.map_or(self.ladder.default, |cell| cell.tier).into()
+        cell.map_or(self.config.default, |cell| cell.tier).into()
     }
 
     /// The period of the entities of a chunk that belong in each tier of a bucket.
     #[inline]
     pub(super) fn periods(&self, chunk: &Chunk, table: &Table) -> [u32; TIERS] {
-        let periods = &self.ladder.periods;
+        let periods = &self.config.periods;
         if self.sleepers.get(chunk.realm).is_some_and(|sleeper| sleeper.is_asleep) {
             [NEVER; _]
         } else if table.grouping.by_tier {
             std::array::from_fn(|tier| periods.get(tier).copied().unwrap_or(NEVER))
         } else if chunk.is_positioned() {
-            [periods[usize::from(self.ladder.default)]; _]
+            [periods[usize::from(self.config.default)]; _]
         } else {
             [periods.iter().copied().fold(NEVER, u32::min); _]
         }
     }
 
     /// Puts realms to sleep, and wakes them.
-    pub(super) fn stir(&mut self, storage: &mut Storage, realms: &Realms) {
+    pub(super) fn update_sleep(&mut self, storage: &mut Storage, realms: &Realms) {
         if self.sleepers.is_empty() {
             return;
         }
         for &(realm, _) in self.points.iter() {
             self.sleepers.get_mut(realm).into_iter().for_each(|sleeper| sleeper.is_watched = true);
         }
-        let mut any_has_stirred = false;
+        let mut any_has_changed = false;
         for (_, sleeper) in self.sleepers.iter_mut() {
             let is_asleep = sleeper.setting == Sleep::Always
                 || (sleeper.setting == Sleep::Unwatched && !sleeper.is_watched);
             *sleeper = Sleeper {
                 is_asleep,
                 is_watched: false,
-                has_stirred: is_asleep != sleeper.is_asleep,
+                has_changed: is_asleep != sleeper.is_asleep,
                 ..*sleeper
             };
-            any_has_stirred |= sleeper.has_stirred;
+            any_has_changed |= sleeper.has_changed;
         }
-        for (id, chunk) in storage.chunks.iter().enumerate().take_while(|_| any_has_stirred) {
+        for (id, chunk) in storage.chunks.iter().enumerate().take_while(|_| any_has_changed) {
             if chunk.state() == ChunkState::Live
-                && self.sleepers.get(chunk.realm).is_some_and(|it| it.has_stirred)
+                && self.sleepers.get(chunk.realm).is_some_and(|it| it.has_changed)
             {
                 storage.changes.touch(id);
             }
@@ -230,7 +230,7 @@ impl Tiers {
     /// Of the claims, only those of viewpoints are kept, because hysteresis goes by them.
     pub fn save(&self, out: &mut Writer, realms: &Realms) -> Result<()> {
         let Self {
-            ladder,
+            config,
             points,
             boxes,
             cells,
@@ -243,13 +243,13 @@ impl Tiers {
             has_new_viewpoints: _,
             travel: _,
             has_new_paint: _,
-            may_stir: _,
+            is_sleep_stale: _,
             classified: _,
             is_resized: _,
-            census: _,
+            cell_counts: _,
             revision: _,
         } = self;
-        ladder.save(out);
+        config.save(out);
         out.list(points.iter().copied());
         out.list(boxes.iter().copied());
         realms.all.iter().for_each(|&(id, _)| out.put(self.sleep(id) as u8));
@@ -267,8 +267,8 @@ impl Tiers {
         realms: &Realms,
         old_cells: &[(u32, CellKey)],
     ) -> Result<()> {
-        self.ladder = Ladder::load(input)?;
-        let is_tier = |tier: u8| usize::from(tier) < self.ladder.periods.len();
+        self.config = TierConfig::load(input)?;
+        let is_tier = |tier: u8| usize::from(tier) < self.config.periods.len();
         let points = input.list::<(u32, DVec3)>()?;
         sound(points.clone().all(|(_, point)| point.is_finite()), "a viewpoint is invalid")?;
         self.points.extend(points)?;
@@ -285,9 +285,9 @@ impl Tiers {
         }
         let mut add = |(realm, key, tier, viewed): (u32, CellKey, u8, u8)| -> Result<()> {
             let is_cell = realms.all.find(realm).is_some_and(|realm| realm.grid.has(key));
-            // A cell may be in a tier that the ladder no longer has.
+            // A cell may be in a tier that the config no longer has.
             sound(
-                is_cell && tier != UNCLAIMED && (viewed == UNCLAIMED || is_tier(viewed)),
+                is_cell && tier != NO_TIER && (viewed == NO_TIER || is_tier(viewed)),
                 "a cell is unknown, or has an unknown tier",
             )?;
             self.cells.all.get_or_add((realm, key), || Cell { viewed, ..Cell::new(tier) })?;
@@ -296,7 +296,7 @@ impl Tiers {
         if input.format == 1 {
             let claims = input.bytes(old_cells.len())?.iter().zip(old_cells);
             claims
-                .filter(|&(&viewed, _)| viewed != UNCLAIMED)
+                .filter(|&(&viewed, _)| viewed != NO_TIER)
                 .try_for_each(|(&viewed, &(realm, key))| add((realm, key, viewed, viewed)))?;
         } else {
             let (reviewed, until_review): (u32, u16) = input.get()?;

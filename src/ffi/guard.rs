@@ -19,7 +19,7 @@ use crate::base::boundary::Boundary;
 use crate::base::error::{Error, OutOfMemory, Result, Warning, ensure, within};
 use crate::base::host::{Output, Text};
 use crate::base::limits;
-use crate::base::memory::{Boxed, Buffer, Ledger, Memory};
+use crate::base::memory::{Boxed, Buffer, Memory, MemoryCounters};
 use crate::world::{Settings, Stage, World};
 
 const MESSAGE_BYTES: usize = 368;
@@ -38,7 +38,7 @@ struct Shared {
     boundary: Boundary,
     exclusive: AtomicBool,
     broken: AtomicBool,
-    ledger: NonNull<Ledger>,
+    counters: NonNull<MemoryCounters>,
     world: UnsafeCell<World>,
     /// The world and its stages, as the host holds them. They are raw because its threads use them while an
     /// exclusive call has this list.
@@ -305,24 +305,24 @@ pub(super) fn create(
     budget: u64,
     boundary: &Boundary,
 ) -> Result<*mut ambit_world> {
-    let ledger =
-        NonNull::from(Box::leak(Box::try_new(Ledger::default()).map_err(|_| OutOfMemory)?));
-    // SAFETY: the ledger is freed last, here or by `free`.
-    let memory = unsafe { Memory::new(ledger) };
+    let counters =
+        NonNull::from(Box::leak(Box::try_new(MemoryCounters::default()).map_err(|_| OutOfMemory)?));
+    // SAFETY: the counters are freed last, here or by `free`.
+    let memory = unsafe { Memory::new(counters) };
     memory.set_budget(budget);
     let shared = World::new(memory, settings, boundary.clone()).and_then(|world| {
         Ok(memory.boxed(Shared {
             boundary: boundary.clone(),
             exclusive: false.into(),
             broken: false.into(),
-            ledger,
+            counters,
             world: world.into(),
             endpoints: memory.buffer().into(),
         })?)
     });
     // SAFETY: nothing else knows of the world yet, and on failure nothing is left that uses what is freed.
     unsafe {
-        let shared = shared.inspect_err(|_| drop(Box::from_raw(ledger.as_ptr())))?;
+        let shared = shared.inspect_err(|_| drop(Box::from_raw(counters.as_ptr())))?;
         let shared = NonNull::from(Box::leak(shared));
         add_endpoint(shared).inspect_err(|_| free(shared))
     }
@@ -330,15 +330,15 @@ pub(super) fn create(
 
 /// Frees a world that no thread is using or will use.
 unsafe fn free(shared: NonNull<Shared>) {
-    // SAFETY: these are the boxes that `create` and `add_endpoint` leaked, and the ledger goes last.
+    // SAFETY: these are the boxes that `create` and `add_endpoint` leaked, and the counters go last.
     unsafe {
-        let (memory, ledger) =
-            ((*shared.as_ref().world.get()).runtime.memory, shared.as_ref().ledger);
+        let (memory, counters) =
+            ((*shared.as_ref().world.get()).runtime.memory, shared.as_ref().counters);
         for endpoint in (*shared.as_ref().endpoints.get()).iter() {
             drop(Boxed::from_raw_in(endpoint.as_ptr(), memory));
         }
         drop(Boxed::from_raw_in(shared.as_ptr(), memory));
-        drop(Box::from_raw(ledger.as_ptr()));
+        drop(Box::from_raw(counters.as_ptr()));
     }
 }
 

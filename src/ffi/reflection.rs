@@ -8,9 +8,9 @@ use super::guard::{ambit_world, shared};
 use super::shapes::axis_value;
 use super::updates::lend_updates;
 use super::*;
+use crate::base::arena::Arena;
 use crate::base::error::{Error, Fallible, Label, Result};
 use crate::base::id::IdKind;
-use crate::base::loans::Loans;
 use crate::geometry::{BoxForm, Format};
 use crate::interest::Interest;
 use crate::query::Contacts;
@@ -57,16 +57,16 @@ fn kind(value: u32) -> Result<IdKind> {
 
 /// `required` is the number of components that the filter was made to require.
 pub(super) fn lend_filter(
-    loans: &mut Loans,
+    arena: &mut Arena,
     filter: &Filter,
     required: usize,
 ) -> Fallible<*const ambit_filter> {
-    let (all_of, all_of_count) = loans.lend(filter.ids(Clause::All, required))?;
-    let (none_of, none_of_count) = loans.lend(filter.ids(Clause::None, required))?;
-    let (any_of, any_of_count) = loans.lend(filter.ids(Clause::Any, required))?;
+    let (all_of, all_of_count) = arena.lend(filter.ids(Clause::All, required))?;
+    let (none_of, none_of_count) = arena.lend(filter.ids(Clause::None, required))?;
+    let (any_of, any_of_count) = arena.lend(filter.ids(Clause::Any, required))?;
     let (&Filter { any_category, no_category, .. }, mode) =
         (filter, filter.mode.map_or(0, |mode| 1 + mode as u32));
-    loans.lend_one(ambit_filter {
+    arena.lend_one(ambit_filter {
         mode,
         all_of_count,
         none_of_count,
@@ -218,18 +218,18 @@ pub unsafe extern "C" fn ambit_archetype_describe(
         shared(world, "ambit_archetype_describe", |world, stage| {
             report("desc", desc, |desc| {
                 let index = world.schema.archetypes.index("archetype", archetype)?;
-                let (archetype, loans) =
-                    (world.schema.archetype(world.schema.archetypes[index]), stage.loans.recall());
+                let (archetype, arena) =
+                    (world.schema.archetype(world.schema.archetypes[index]), stage.arena.reset());
                 desc.name = world.schema.archetypes.name(index).as_ptr();
                 (desc.components, desc.component_count) =
-                    loans.lend(archetype.components.iter().map(|id| id.public()))?;
-                (desc.tags, desc.tag_count) = loans.lend(archetype.tags.iter().copied())?;
+                    arena.lend(archetype.components.iter().map(|id| id.public()))?;
+                (desc.tags, desc.tag_count) = arena.lend(archetype.tags.iter().copied())?;
                 (desc.partitions, desc.partition_count) =
-                    loans.lend(archetype.partitions.iter().map(|&(tag, _)| tag))?;
-                desc.dimensions = loans
+                    arena.lend(archetype.partitions.iter().map(|&(tag, _)| tag))?;
+                desc.dimensions = arena
                     .lend(archetype.partitions.iter().map(|&(_, dimension)| dimension as u32))?
                     .0;
-                desc.field = loans.lend(archetype.field().map(field_desc))?.0;
+                desc.field = arena.lend(archetype.field().map(field_desc))?.0;
                 desc.categories = archetype.categories;
                 Ok(())
             })
@@ -272,18 +272,18 @@ pub unsafe extern "C" fn ambit_interest_describe(
     unsafe {
         shared(world, "ambit_interest_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Interest { options, updates, rewinds, has_sight, .. }, loans) =
-                    (world.state.interests.get(interest)?, stage.loans.recall());
-                desc.updates = lend_updates(loans, updates)?;
+                let (Interest { options, updates, rewinds, has_sight, .. }, arena) =
+                    (world.state.interests.get(interest)?, stage.arena.reset());
+                desc.updates = lend_updates(arena, updates)?;
                 desc.flags = if *rewinds { AMBIT_INTEREST_REWINDS } else { 0 };
                 desc.flags |= if *has_sight { AMBIT_INTEREST_SIGHT } else { 0 };
                 desc.ignored_axis = axis_value(options.ignored_axis);
                 desc.viewpointless = (!options.viewpointless_see).into();
                 desc.enter_budget = options.enter_budget as u32;
-                desc.filter = lend_filter(loans, &options.filter, 0)?;
+                desc.filter = lend_filter(arena, &options.filter, 0)?;
                 (desc.band_distances, desc.band_count) =
-                    loans.lend(options.bands.list().iter().map(|band| band.0))?;
-                desc.band_periods = loans.lend(options.bands.list().iter().map(|band| band.1))?.0;
+                    arena.lend(options.bands.list().iter().map(|band| band.0))?;
+                desc.band_periods = arena.lend(options.bands.list().iter().map(|band| band.1))?.0;
                 Ok(())
             })
         })
@@ -301,8 +301,8 @@ pub unsafe extern "C" fn ambit_contacts_describe(
     unsafe {
         shared(world, "ambit_contacts_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Contacts { spec, filters, .. }, loans) =
-                    (world.state.contacts.get(contacts)?, stage.loans.recall());
+                let (Contacts { spec, filters, .. }, arena) =
+                    (world.state.contacts.get(contacts)?, stage.arena.reset());
                 desc.flags = if spec.with_static { AMBIT_PAIRS_STATIC } else { 0 };
                 desc.realm = spec.realm;
                 desc.ignored_axis = axis_value(spec.ignored);
@@ -310,7 +310,7 @@ pub unsafe extern "C" fn ambit_contacts_describe(
                 for (lent, filter) in
                     [&mut desc.first, &mut desc.second].into_iter().zip(filters.iter())
                 {
-                    *lent = lend_filter(loans, filter, 0)?;
+                    *lent = lend_filter(arena, filter, 0)?;
                 }
                 Ok(())
             })
@@ -329,18 +329,17 @@ pub unsafe extern "C" fn ambit_schedule_describe(
     unsafe {
         shared(world, "ambit_schedule_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (schedule, loans) =
-                    (world.state.schedules.get(schedule)?, stage.loans.recall());
+                let (schedule, arena) = (world.state.schedules.get(schedule)?, stage.arena.reset());
                 let access = |(component, is_written)| ambit_access {
                     component,
                     access: if is_written { AMBIT_ACCESS_WRITE } else { AMBIT_ACCESS_READ },
                 };
                 let (selection, (columns, column_count)) =
-                    (&schedule.selection, loans.lend(schedule.selection.accesses().map(access))?);
+                    (&schedule.selection, arena.lend(schedule.selection.accesses().map(access))?);
                 let (flags, realm) =
                     selection.realm.map_or((0, 0), |realm| (AMBIT_SELECT_IN_REALM, realm));
-                let filter = lend_filter(loans, &selection.filter, selection.columns.len())?;
-                desc.selection = loans.lend_one(ambit_selection {
+                let filter = lend_filter(arena, &selection.filter, selection.columns.len())?;
+                desc.selection = arena.lend_one(ambit_selection {
                     flags,
                     realm,
                     column_count,
@@ -366,10 +365,10 @@ pub unsafe extern "C" fn ambit_tiers_describe(
     unsafe {
         shared(world, "ambit_tiers_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (ladder, loans) = (world.state.tiers.ladder(), stage.loans.recall());
-                (desc.periods, desc.count) = loans.lend(ladder.periods.iter().copied())?;
-                desc.distances = loans.lend(ladder.distances())?.0;
-                (desc.default_tier, desc.hysteresis) = (ladder.default.into(), ladder.hysteresis);
+                let (config, arena) = (world.state.tiers.config(), stage.arena.reset());
+                (desc.periods, desc.count) = arena.lend(config.periods.iter().copied())?;
+                desc.distances = arena.lend(config.distances())?.0;
+                (desc.default_tier, desc.hysteresis) = (config.default.into(), config.hysteresis);
                 Ok(())
             })
         })
@@ -387,9 +386,9 @@ pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
     unsafe {
         shared(world, "ambit_tiers_describe_viewpoints", |world, stage| {
             report("points", points, |points| {
-                let (all, loans) = (world.state.tiers.viewpoints(), stage.loans.recall());
-                (points.realms, points.count) = loans.lend(all.iter().map(|&(realm, _)| realm))?;
-                points.points = loans.lend(all.iter().map(|(_, point)| point.to_array()))?.0.cast();
+                let (all, arena) = (world.state.tiers.viewpoints(), stage.arena.reset());
+                (points.realms, points.count) = arena.lend(all.iter().map(|&(realm, _)| realm))?;
+                points.points = arena.lend(all.iter().map(|(_, point)| point.to_array()))?.0.cast();
                 points.format = AMBIT_FORMAT_DOUBLE3;
                 Ok(())
             })
@@ -409,15 +408,15 @@ pub unsafe extern "C" fn ambit_tiers_describe_paint(
     unsafe {
         shared(world, "ambit_tiers_describe_paint", |world, stage| {
             report("boxes", boxes, |boxes| {
-                let (all, loans, mut tiers) =
-                    (world.state.tiers.boxes(), stage.loans.recall(), output("tiers", tiers, 1)?);
-                (boxes.realms, boxes.count) = loans.lend(all.iter().map(|&(realm, ..)| realm))?;
-                boxes.boxes = loans
+                let (all, arena, mut tiers) =
+                    (world.state.tiers.boxes(), stage.arena.reset(), output("tiers", tiers, 1)?);
+                (boxes.realms, boxes.count) = arena.lend(all.iter().map(|&(realm, ..)| realm))?;
+                boxes.boxes = arena
                     .lend(all.iter().map(|(_, it, _)| [it.lo.to_array(), it.hi.to_array()]))?
                     .0
                     .cast();
                 (boxes.format, boxes.layout) = (AMBIT_FORMAT_DOUBLE3, AMBIT_LAYOUT_MIN_MAX);
-                tiers.set(0, loans.lend(all.iter().map(|&(.., tier)| u32::from(tier)))?.0);
+                tiers.set(0, arena.lend(all.iter().map(|&(.., tier)| u32::from(tier)))?.0);
                 Ok(())
             })
         })

@@ -7,8 +7,8 @@ use super::reflection::lend_filter;
 use super::results::with_results;
 use super::shapes::axis_value;
 use super::*;
+use crate::base::arena::Arena;
 use crate::base::error::Fallible;
-use crate::base::loans::Loans;
 use crate::geometry::Sector;
 use crate::index::Index;
 use crate::interest::{Observer, Override, TriggerVolume};
@@ -214,7 +214,7 @@ pub struct ambit_observer_settings {
 fn describe(
     observer: &Observer,
     index: &Index,
-    loans: &mut Loans,
+    arena: &mut Arena,
     out: &mut ambit_observer_settings,
 ) -> Fallible {
     let Observer { radius, hysteresis, teams, realm, .. } = *observer;
@@ -228,22 +228,22 @@ fn describe(
     out.has_teams = teams.is_some().into();
     out.had_viewpoint = observer.had_viewpoint.into();
     let viewpoints = observer.viewpoints.iter().map(|viewpoint| viewpoint.current(index));
-    (out.viewpoints, out.viewpoint_count) = loans.lend(viewpoints.map(|it| ambit_viewpoint {
+    (out.viewpoints, out.viewpoint_count) = arena.lend(viewpoints.map(|it| ambit_viewpoint {
         viewpoint: it.number,
         realm: it.realm,
         follows: it.follows.0,
         point: it.point.into(),
     }))?;
     (out.overridden, out.override_count) =
-        loans.lend(observer.overrides().map(|(entity, _)| entity.0))?;
+        arena.lend(observer.overrides().map(|(entity, _)| entity.0))?;
     let mode = |(_, mode)| {
         if matches!(mode, Override::Show) { AMBIT_OVERRIDE_SHOW } else { AMBIT_OVERRIDE_HIDE }
     };
-    out.modes = loans.lend(observer.overrides().map(mode))?.0;
+    out.modes = arena.lend(observer.overrides().map(mode))?.0;
     if let Some(trigger) = &observer.trigger {
         out.follows = trigger.follows.0;
         out.sweep = trigger.sweep;
-        out.filter = lend_filter(loans, &trigger.filter, 0)?;
+        out.filter = lend_filter(arena, &trigger.filter, 0)?;
         (out.trigger, out.min, out.max, out.radius) = match trigger.volume {
             TriggerVolume::Sphere(Sector { ball, ignored, .. }) => {
                 out.ignored_axis = axis_value(ignored);
@@ -275,7 +275,7 @@ pub unsafe extern "C" fn ambit_observer_describe(
                     .get(interest)?
                     .observers
                     .known("observer".into(), observer)?;
-                Ok(describe(observer, &world.state.index, stage.loans.recall(), out)?)
+                Ok(describe(observer, &world.state.index, stage.arena.reset(), out)?)
             })
         })
     }

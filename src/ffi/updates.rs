@@ -5,9 +5,9 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use super::interest::ambit_updates_desc;
 use super::results::with_results;
+use crate::base::arena::Arena;
 use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::limits::UPDATE_COMPONENTS;
-use crate::base::loans::Loans;
 use crate::interest::{Budget, Updates, UpdatesSpec};
 
 /// `count`, or `counts`, limits the entities.
@@ -81,18 +81,18 @@ pub(super) unsafe fn updates_spec<'a>(
 }
 
 pub(super) fn lend_updates(
-    loans: &mut Loans,
+    arena: &mut Arena,
     updates: &Updates,
 ) -> Fallible<*const ambit_updates_desc> {
     if !updates.is_on() {
         return Ok(std::ptr::null());
     }
     let (components, component_count) =
-        loans.lend(updates.components.iter().map(|id| id.public()))?;
-    let (archetypes, cost_count) = loans.lend(updates.costs.iter().map(|&(id, _)| id))?;
-    let (costs, _) = loans.lend(updates.costs.iter().map(|&(_, cost)| cost))?;
+        arena.lend(updates.components.iter().map(|id| id.public()))?;
+    let (archetypes, cost_count) = arena.lend(updates.costs.iter().map(|&(id, _)| id))?;
+    let (costs, _) = arena.lend(updates.costs.iter().map(|&(_, cost)| cost))?;
     let &Updates { default_cost, falloff, owner_factor, owner_only, .. } = updates;
-    loans.lend_one(ambit_updates_desc {
+    arena.lend_one(ambit_updates_desc {
         component_count,
         cost_count,
         default_cost,

@@ -9,9 +9,9 @@ use super::moving::Staging;
 use super::repair::{LooseBlock, MOVES};
 use super::tree::{Link, Plane, Tree, TreeKey};
 use super::{Index, Item};
-use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, DenseMap, Memory};
+use crate::base::revisions::Tracked;
 use crate::geometry::split::{Spot, part_start, split, spread};
 use crate::geometry::{Aabb, Kind, LANES, Near, Solid};
 

@@ -4,11 +4,11 @@ use super::pool::Pool;
 use super::shapes::ShapeArray;
 use super::tree::{Half, Plane, Tree, TreeKey};
 use super::{Item, Tags, TreeView};
-use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
+use crate::base::revisions::Tracked;
 use crate::base::{bits, prefetch};
 use crate::geometry::{Kind, LANES, Lanes, Solid};
 

@@ -44,9 +44,9 @@ pub use self::repair::Upkeep;
 pub use self::search::{Forks, Reader, Sieve, TreeView, Work};
 pub use self::shapes::ShapeArray;
 pub use self::tree::{Half, TreeKey};
-use crate::base::editions::Tracked;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
+use crate::base::revisions::Tracked;
 use crate::base::{bits, prefetch};
 use crate::geometry::{Kind, Margin, Near, Solid, Widened};
 
@@ -95,7 +95,7 @@ pub struct Index {
     scratch: Scratch,
 }
 
-mirror!(Index { forests as each, places, scratch as apart });
+mirror!(Index { forests as each, places, scratch as manual });
 
 impl Index {
     pub fn new(memory: Memory) -> Self {

@@ -1,16 +1,16 @@
 //! The numbers of the leaves, nodes or planes of a forest.
 
 use crate::base::error::{Fallible, OutOfMemory};
+use crate::base::free_list::FreeList;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
-use crate::base::vacancies::Vacancies;
 
 /// A `Place` has room for so many leaves.
 const LIMIT: usize = 1 << 25;
 
 /// The lowest free number goes first.
 pub struct Pool {
-    free: Vacancies,
+    free: FreeList,
     len: usize,
 }
 
@@ -18,7 +18,7 @@ mirror!(Pool { free, len });
 
 impl Pool {
     pub fn new(memory: Memory) -> Self {
-        Self { free: Vacancies::new(memory), len: 0 }
+        Self { free: FreeList::new(memory), len: 0 }
     }
 
     pub fn in_use(&self) -> usize {

@@ -1,10 +1,10 @@
 //! An array of groups of 16 shapes: those of leaves, or the boxes of nodes.
 
-use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
 use crate::base::prefetch;
+use crate::base::revisions::Tracked;
 use crate::geometry::{Kind, Lanes, LanesMut, Line};
 
 pub struct ShapeArray {

@@ -59,7 +59,7 @@ pub use self::triggers::{TriggerShapes, TriggerSpec, TriggerVolume};
 pub use self::updates::{Budget, UpdateScratch, Updates, UpdatesSpec};
 use crate::base::error::{Error, Result, length};
 use crate::base::host::{Input, Output};
-use crate::base::memory::{Map, Memory, Pledge};
+use crate::base::memory::{Headroom, Map, Memory};
 use crate::base::mirror::{Mirror, mirror};
 use crate::schema::Schema;
 
@@ -90,7 +90,7 @@ pub struct Interest {
     /// Whether a trim has asked the events to shrink once the host has no pointers into them.
     must_shrink: bool,
     /// Room for the resolve that reports a wave of despawns.
-    pledge: Pledge,
+    headroom: Headroom,
     pub viewpointless_answers: u64,
 }
 
@@ -110,9 +110,9 @@ mirror!(Interest {
     clients as when(|it: &Interest| it.rewinds),
     trigger_events as each,
     held,
-    tracking as apart,
+    tracking as manual,
     must_shrink as scratch,
-    pledge,
+    headroom,
     viewpointless_answers,
 });
 
@@ -136,7 +136,7 @@ impl Interest {
             held: 0,
             tracking: Tracking::new(memory),
             must_shrink: false,
-            pledge: memory.pledge(),
+            headroom: memory.headroom(),
             viewpointless_answers: 0,
         })
     }
@@ -212,8 +212,8 @@ impl Interest {
         self.must_shrink = true;
     }
 
-    pub fn settle_pledge(&mut self, is_in_use: bool) {
-        self.pledge.set(if is_in_use {
+    pub fn update_headroom(&mut self, is_in_use: bool) {
+        self.headroom.set(if is_in_use {
             (self.clients.known.len() + self.held) * LEAVE_BYTES
         } else {
             0

@@ -49,7 +49,7 @@ pub struct Realm {
     pub counts: Counts,
 }
 
-mirror!(Realm { grid, has_grid, tile_shift, doomed, counts as apart });
+mirror!(Realm { grid, has_grid, tile_shift, doomed, counts as manual });
 
 impl Realm {
     fn new(grid: Option<Grid>) -> Self {

@@ -8,14 +8,14 @@ use super::chunk::{Chunk, ChunkState};
 use super::location::ChunkId;
 use super::pages::{Block, Pool};
 use super::table::{TableId, Tables};
-use crate::base::editions::Edition;
 use crate::base::error::{Fallible, OutOfMemory};
+use crate::base::free_list::FreeList;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::Mirror;
-use crate::base::vacancies::Vacancies;
+use crate::base::revisions::Revision;
 use crate::schema::ArchetypeId;
 
-/// So many chunks in a row share an edition, so that a snapshot passes over them at once.
+/// So many chunks in a row share a revision, so that a snapshot passes over them at once.
 const STRETCH: usize = 32;
 
 /// By archetype, the pools for committed entities and for the nursery.
@@ -46,26 +46,26 @@ impl Pools {
 
 pub struct Chunks {
     all: Buffer<Chunk>,
-    editions: Buffer<Edition>,
+    revisions: Buffer<Revision>,
     pools: Pools,
     /// The ids of the free chunks.
-    vacancies: Vacancies,
+    free_list: FreeList,
     span: usize,
-    /// For `copy_from`: the chunks that need other blocks, each in its new one, and the vacancies.
+    /// For `copy_from`: the chunks that need other blocks, each in its new one, and the free list.
     rehoused: Buffer<(usize, Chunk)>,
-    spare_vacancies: Vacancies,
+    spare_free_list: FreeList,
 }
 
 impl Chunks {
     pub fn new(memory: Memory) -> Self {
         Self {
             all: memory.buffer(),
-            editions: memory.buffer(),
+            revisions: memory.buffer(),
             pools: Pools(memory.buffer()),
-            vacancies: Vacancies::new(memory),
+            free_list: FreeList::new(memory),
             span: 0,
             rehoused: memory.scratch().buffer(),
-            spare_vacancies: Vacancies::new(memory),
+            spare_free_list: FreeList::new(memory),
         }
     }
 
@@ -83,14 +83,14 @@ impl Chunks {
     }
 
     pub fn in_use(&self) -> usize {
-        self.len() - self.vacancies.count()
+        self.len() - self.free_list.count()
     }
 
     /// Must be called for each write through `Chunk::value`, with the `Chunk::part` of the columns.
     #[inline(always)]
     pub(super) fn note_write(&self, id: ChunkId, parts: u32) {
         if self[id].note_write(parts) {
-            self.editions[id.index() / STRETCH].end();
+            self.revisions[id.index() / STRETCH].invalidate();
         }
     }
 
@@ -100,12 +100,12 @@ impl Chunks {
             return Err(OutOfMemory);
         }
         let before = self.len();
-        self.vacancies.cover(count)?;
-        self.editions.cover(count.div_ceil(STRETCH), Edition::default)?;
+        self.free_list.cover(count)?;
+        self.revisions.cover(count.div_ceil(STRETCH), Revision::default)?;
         self.all.cover(count, Chunk::vacant)?;
         for id in before..count {
-            self.vacancies.give(id);
-            self.editions[id / STRETCH].end();
+            self.free_list.give(id);
+            self.revisions[id / STRETCH].invalidate();
         }
         Ok(())
     }
@@ -120,7 +120,7 @@ impl Chunks {
         slots: usize,
     ) -> Fallible<ChunkId> {
         let block = self.pools.take(&tables[table], state, slots)?;
-        let id = id.map(|id| self.vacancies.claim(id.index())).or_else(|| self.vacancies.take());
+        let id = id.map(|id| self.free_list.claim(id.index())).or_else(|| self.free_list.take());
         let id = ChunkId(id.expect("a chunk is free") as u32);
         // SAFETY: the block was just cut for that table.
         self[id] = unsafe { Chunk::new(block, table, &tables[table], state) };
@@ -129,9 +129,9 @@ impl Chunks {
     }
 
     pub(super) fn close(&mut self, id: ChunkId) {
-        self.editions[id.index() / STRETCH].end();
+        self.revisions[id.index() / STRETCH].invalidate();
         self.pools.evict(&mut self.all[id.index()]);
-        self.vacancies.give(id.index());
+        self.free_list.give(id.index());
         self.span -= self.all[..self.span]
             .iter()
             .rev()
@@ -183,11 +183,11 @@ impl Chunks {
     pub fn shrink_to(&mut self, count: usize) {
         self.truncate(count.max(self.span));
         self.all.shrink_to(0);
-        self.editions.shrink_to(0);
-        self.vacancies.truncate(self.all.len());
-        self.vacancies.shrink();
+        self.revisions.shrink_to(0);
+        self.free_list.truncate(self.all.len());
+        self.free_list.shrink();
         self.rehoused.release();
-        self.spare_vacancies = self.vacancies.blank();
+        self.spare_free_list = self.free_list.blank();
         self.release_pages(|_| true);
         let used = self.all.iter().map(|chunk| usize::from(chunk.archetype().0) + 1).max();
         self.pools.0.truncate(used.unwrap_or(0));
@@ -198,15 +198,15 @@ impl Chunks {
         if len < self.len() {
             self.all[len..].iter_mut().for_each(|chunk| self.pools.evict(chunk));
             self.all.truncate(len);
-            self.editions[len / STRETCH].end();
-            self.editions.truncate(len.div_ceil(STRETCH));
+            self.revisions[len / STRETCH].invalidate();
+            self.revisions.truncate(len.div_ceil(STRETCH));
         }
     }
 
     /// The stretches of another that may differ from its own.
     fn differing(&self, source: &Self, stretch: usize) -> Range<usize> {
         let is_same =
-            self.editions.get(stretch).is_some_and(|own| own.is_same(&source.editions[stretch]));
+            self.revisions.get(stretch).is_some_and(|own| own.is_same(&source.revisions[stretch]));
         stretch * STRETCH..if is_same { 0 } else { source.len().min((stretch + 1) * STRETCH) }
     }
 
@@ -215,12 +215,12 @@ impl Chunks {
     /// # Safety
     /// No other thread may be using the source.
     pub unsafe fn copy_from(&mut self, source: &Self, tables: &Tables) -> Fallible {
-        let Self { all, editions, span, vacancies, pools: _, rehoused: _, spare_vacancies: _ } =
+        let Self { all, revisions, span, free_list, pools: _, rehoused: _, spare_free_list: _ } =
             source;
         let stretches = all.len().div_ceil(STRETCH);
         self.all.reserve_total(all.len())?;
-        self.editions.cover(stretches, Edition::default)?;
-        self.spare_vacancies.copy_from(vacancies)?;
+        self.revisions.cover(stretches, Revision::default)?;
+        self.spare_free_list.copy_from(free_list)?;
         if let Err(error) = self.find_blocks(source, tables) {
             self.rehoused.iter_mut().for_each(|(_, chunk)| self.pools.evict(chunk));
             self.rehoused.clear();
@@ -231,7 +231,7 @@ impl Chunks {
         while let Some((id, chunk)) = self.rehoused.pop() {
             self.pools.evict(&mut std::mem::replace(&mut self.all[id], chunk));
         }
-        let fresh = self.memory().fresh_edition();
+        let fresh = self.memory().fresh_revision();
         for stretch in 0..stretches {
             for id in
                 self.differing(source, stretch).filter(|&id| all[id].state() != ChunkState::Free)
@@ -239,9 +239,9 @@ impl Chunks {
                 // SAFETY: the caller's promise.
                 unsafe { self.all[id].mirror(&all[id], &tables[all[id].table()], fresh) };
             }
-            self.editions[stretch].follow(&editions[stretch], fresh);
+            self.revisions[stretch].follow(&revisions[stretch], fresh);
         }
-        std::mem::swap(&mut self.vacancies, &mut self.spare_vacancies);
+        std::mem::swap(&mut self.free_list, &mut self.spare_free_list);
         self.span = *span;
         Ok(())
     }
@@ -290,7 +290,7 @@ impl Index<ChunkId> for Chunks {
 impl IndexMut<ChunkId> for Chunks {
     #[inline(always)]
     fn index_mut(&mut self, id: ChunkId) -> &mut Chunk {
-        self.editions[id.index() / STRETCH].end();
+        self.revisions[id.index() / STRETCH].invalidate();
         &mut self.all[id.index()]
     }
 }

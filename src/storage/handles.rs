@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::location::Location;
-use crate::base::editions::{Flat, Tracked};
 use crate::base::error::{At, Error, Fallible, Result, Warning, within};
+use crate::base::free_list::FreeList;
 use crate::base::host::{Input, Output};
 use crate::base::limits;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
 use crate::base::prefetch;
-use crate::base::vacancies::Vacancies;
+use crate::base::revisions::{Flat, Tracked};
 use crate::base::wire::{Reader, Writer, sound, wire};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,7 +59,7 @@ pub struct Records {
     records: Tracked<Record>,
     /// The lowest goes first, so that a batch of spawns gets rising indices, and later calls with that batch read
     /// the records in order.
-    reusable: Vacancies,
+    reusable: FreeList,
     in_use: usize,
 }
 
@@ -67,7 +67,7 @@ mirror!(Records { records, reusable, in_use });
 
 impl Records {
     pub fn new(memory: Memory) -> Self {
-        Self { records: Tracked::new(memory), reusable: Vacancies::new(memory), in_use: 0 }
+        Self { records: Tracked::new(memory), reusable: FreeList::new(memory), in_use: 0 }
     }
 
     /// One more than the highest index of any handle.

@@ -8,7 +8,7 @@ use super::handles::Entity;
 use super::location::{ChunkId, Location};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
-use crate::base::memory::{Buffer, DenseMap, Memory, Pledge};
+use crate::base::memory::{Buffer, DenseMap, Headroom, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 
@@ -32,11 +32,11 @@ pub struct Journal {
     chunks: Buffer<ChunkId>,
     /// The watched slots that still have their entities.
     present: usize,
-    pledge: Pledge,
+    headroom: Headroom,
     is_open: bool,
 }
 
-mirror!(Journal { watches, departures, chunks as room(|it: &Journal| it.watches.len()), present, pledge, is_open });
+mirror!(Journal { watches, departures, chunks as room(|it: &Journal| it.watches.len()), present, headroom, is_open });
 
 #[derive(Clone, Copy)]
 pub struct JournalId(usize);
@@ -54,7 +54,7 @@ impl Journal {
             departures,
             chunks: memory.buffer(),
             present: 0,
-            pledge: memory.pledge(),
+            headroom: memory.headroom(),
             is_open: false,
         }
     }
@@ -82,15 +82,15 @@ impl Journal {
         (departures * size_of::<Departure>()).saturating_sub(self.departures.bytes())
     }
 
-    fn settle_pledge(&mut self) {
-        self.pledge.set(self.lacks(self.departures.len() + self.present));
+    fn update_headroom(&mut self) {
+        self.headroom.set(self.lacks(self.departures.len() + self.present));
     }
 
     /// Makes sure that, once it is cleared, it can watch so many chunks and slots in all.
     pub fn reserve_watches(&mut self, chunks: usize, slots: usize) -> Fallible {
         self.watches.reserve(chunks.saturating_sub(self.watches.len()))?;
         self.chunks.reserve_total(chunks)?;
-        self.pledge.raise_to(self.lacks(slots))
+        self.headroom.raise_to(self.lacks(slots))
     }
 
     /// As `reserve_watches`, for one more chunk or some more slots of one.
@@ -116,7 +116,7 @@ impl Journal {
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
-        let Self { watches, departures, chunks: _, present: _, pledge: _, is_open: _ } = self;
+        let Self { watches, departures, chunks: _, present: _, headroom: _, is_open: _ } = self;
         out.sorted(
             watches.iter().map(|&(id, watch)| (id, watch.present | watch.departed)),
             |&(id, _)| id,
@@ -134,7 +134,7 @@ impl Journal {
             }
         }
         self.departures.clear();
-        self.settle_pledge();
+        self.update_headroom();
     }
 }
 
@@ -204,7 +204,7 @@ impl Storage {
     pub(super) fn reserve_departures(&mut self, count: usize) -> Fallible {
         self.journals.iter_mut().try_for_each(|journal| {
             journal.departures.reserve(count.min(journal.present))?;
-            journal.settle_pledge();
+            journal.update_headroom();
             Ok(())
         })
     }
@@ -220,9 +220,9 @@ impl Storage {
     }
 
     /// Makes each journal pledge what it lacks, or nothing.
-    pub fn pledge_journals(&mut self, are_in_use: bool) {
+    pub fn update_journal_headroom(&mut self, are_in_use: bool) {
         for journal in self.journals.iter_mut() {
-            if are_in_use { journal.settle_pledge() } else { journal.pledge.set(0) }
+            if are_in_use { journal.update_headroom() } else { journal.headroom.set(0) }
         }
     }
 
@@ -233,7 +233,7 @@ impl Storage {
     pub(super) fn trim_journals(&mut self) {
         for journal in self.journals.iter_mut().filter(|journal| journal.departures.is_empty()) {
             journal.departures.release();
-            journal.settle_pledge();
+            journal.update_headroom();
         }
     }
 }

@@ -87,7 +87,7 @@ pub struct Storage {
 }
 
 mirror!(Storage {
-    records, tables, chunks as apart, last_chunks, disordered, nursery, newest, any_reserved, sets, flags, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
+    records, tables, chunks as manual, last_chunks, disordered, nursery, newest, any_reserved, sets, flags, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
 });
 
 impl Storage {

@@ -2,10 +2,10 @@
 //!
 //! ```text
 //! | head 0 | head 1 | head 2 | pad | position 0, 1, 2 | velocity 0, 1, 2 | ... | pad |
-//!   head:  | handles | user ids | editions |
+//!   head:  | handles | user ids | revisions |
 //! ```
 //!
-//! A page begins with each block's handles and user ids, and the editions of its parts.
+//! A page begins with each block's handles and user ids, and the revisions of its parts.
 //! Then comes one array per component, running through all of the page's blocks, so
 //! that a system streams only the columns that it uses. Pages never move, and are zeroed at first,
 //! so every byte of one can be read. No result depends on which block a chunk has.
@@ -33,7 +33,7 @@ fn class(slots: usize) -> usize {
 /// What one slot needs.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Row {
-    /// How many parts of a block have an edition.
+    /// How many parts of a block have a revision.
     pub parts: usize,
     pub component_bytes: usize,
     /// The size of the component that holds the spatial field.
@@ -41,7 +41,7 @@ pub struct Row {
 }
 
 impl Row {
-    /// The bytes of a block's handles, user ids and editions.
+    /// The bytes of a block's handles, user ids and revisions.
     pub fn head_bytes(&self, capacity: usize) -> usize {
         16 * capacity + 8 * self.parts
     }

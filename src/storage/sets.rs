@@ -5,10 +5,10 @@ use std::ops::Index;
 
 use super::{ChunkId, Entity, Location, MaskSet, Storage};
 use crate::base::bits;
-use crate::base::editions::Tracked;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
+use crate::base::revisions::Tracked;
 use crate::index::{BITS, bit};
 use crate::schema::SetId;
 

@@ -215,7 +215,7 @@ impl Tables {
             in_use: memory.buffer(),
             unused: memory.buffer(),
             occupied: memory.buffer(),
-            epoch: memory.fresh_edition(),
+            epoch: memory.fresh_revision(),
             tick: None,
             kept: (0, None),
         }
@@ -338,7 +338,7 @@ impl Tables {
             stays
         });
         if self.in_use.len() < before {
-            self.epoch = memory.fresh_edition();
+            self.epoch = memory.fresh_revision();
             self.list_unused();
         }
     }

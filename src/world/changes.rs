@@ -5,7 +5,7 @@
 use arrayvec::ArrayVec;
 
 use super::World;
-use super::conversions::{Destination, Given, NOTHING_GIVEN};
+use super::conversions::{AssignedValue, Destination, NO_VALUE};
 use super::entities::{Columns, check_shape};
 use super::net_effect::NetEffect;
 use super::stage::{Change, Request, Requests, Stage};
@@ -209,8 +209,13 @@ impl NetEffect {
             }
             let mut give = |component, place| {
                 let earlier =
-                    std::mem::replace(&mut destination.given, conversions.given.len() as u32);
-                conversions.given.push(Given { component, place, change: change.number, earlier })
+                    std::mem::replace(&mut destination.assigned, conversions.assigned.len() as u32);
+                conversions.assigned.push(AssignedValue {
+                    component,
+                    place,
+                    change: change.number,
+                    earlier,
+                })
             };
             conversions.gained[first..end]
                 .iter()
@@ -282,7 +287,7 @@ impl NetEffect {
                 self.drop_request(storage, at, problem);
                 destination = own;
             }
-            if (destination.archetype, destination.given) == (own.archetype, NOTHING_GIVEN) {
+            if (destination.archetype, destination.assigned) == (own.archetype, NO_VALUE) {
                 self.converted.remove(at);
             }
             *self.moves.at_mut(position) = destination;
@@ -311,13 +316,14 @@ impl NetEffect {
             }
             for (entry, &ends @ [from, to]) in entries.zip(&moves) {
                 let has_new_shape = self.new_shape(schema, stages, storage, entry).is_some();
-                let given =
-                    self.conversions.chain(&entry.1).filter_map(|&Given { component, .. }| {
+                let given = self.conversions.chain(&entry.1).filter_map(
+                    |&AssignedValue { component, .. }| {
                         Some((
                             component,
                             self.conversions.value(schema, stages, &entry.1, component)?,
                         ))
-                    });
+                    },
+                );
                 storage.convert(schema, ends, given, has_new_shape);
                 let [was, is] = ends.map(|at| storage.tables[storage[at.chunk()].table()].tracing);
                 if was != is && storage.is_committed(from) {

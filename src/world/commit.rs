@@ -31,7 +31,7 @@ impl World {
             Ok(()) => Ok(self.apply(tick)),
             Err(error) => {
                 self.state.storage.abandon(&mut self.scratch.round);
-                self.state.settle_event_pledge();
+                self.state.update_event_headroom();
                 Err(error)
             }
         });
@@ -63,7 +63,7 @@ impl World {
         if self.scratch.effect.has_requests() || !self.state.storage.nursery.is_empty() {
             self.prepare_changes()?;
         } else {
-            self.runtime.memory.redeem(|| self.prepare_changes())?;
+            self.runtime.memory.use_headroom(|| self.prepare_changes())?;
         }
         if self.state.histories.is_empty() { Ok(()) } else { self.prepare_history(is_tick) }
     }
@@ -79,9 +79,9 @@ impl World {
         let changes = Changes {
             written: &stages[0].written,
             is_written: &|id| stages.iter().any(|stage| stage.written_components.contains(id)),
-            moved: &effect.restless,
+            moved: &effect.traced_moves,
             converted: &effect.converted,
-            regrouped: &effect.regrouped,
+            regrouped: &effect.traced_regroups,
             loses: &|at, id| {
                 effect
                     .moves
@@ -249,10 +249,10 @@ impl World {
                 recasts += usize::from(own.tracing != storage.tables[table].tracing);
             }
             if own.tracing.is_some() {
-                effect.restless.cover(storage.chunks.len())?;
-                effect.restless.insert(at);
-                effect.regrouped.cover(storage.chunks.len())?;
-                effect.regrouped.add(
+                effect.traced_moves.cover(storage.chunks.len())?;
+                effect.traced_moves.insert(at);
+                effect.traced_regroups.cover(storage.chunks.len())?;
+                effect.traced_regroups.add(
                     at.chunk(),
                     if own.tracing == storage.tables[table].tracing { 0 } else { at.bit() },
                 );
@@ -284,7 +284,7 @@ impl World {
                     .for_each(|at| interest.note_new_sets(storage.entity_at(at).number()));
             }
             if storage.tables[storage[id].table()].tracing.is_some() {
-                for changing in [&mut effect.restless, &mut effect.regrouped] {
+                for changing in [&mut effect.traced_moves, &mut effect.traced_regroups] {
                     changing.cover(storage.chunks.len())?;
                     changing.add(id, *members ^ before);
                 }
@@ -295,7 +295,7 @@ impl World {
             events.note(storage, EventKind::SetEntered, slots(id, *members & !before), (0, set))?;
             events.note(storage, EventKind::SetLeft, slots(id, before & !*members), (set, 0))?;
         }
-        events.pledge_for(storage.records.in_use(), storage.sets.memberships() + joining)
+        events.raise_headroom(storage.records.in_use(), storage.sets.memberships() + joining)
     }
 
     /// Commits the shapes that were written, while the dying are still there.
@@ -365,7 +365,7 @@ impl World {
         if std::mem::take(&mut runtime.must_pack) {
             storage.chunks.pack(&storage.tables);
         }
-        state.settle_event_pledge();
+        state.update_event_headroom();
         if moved >= LARGE && !std::mem::replace(&mut self.runtime.is_loaded, true) {
             self.trim_commits();
         }

@@ -13,7 +13,7 @@ pub struct Destination {
     pub partitions: Partitions,
     pub realm: u32,
     /// The last value that it is given.
-    pub given: u32,
+    pub assigned: u32,
 }
 
 impl Destination {
@@ -22,16 +22,16 @@ impl Destination {
     pub fn of(storage: &Storage, at: Location) -> Self {
         let chunk = &storage[at.chunk()];
         let partitions = storage.tables[chunk.table()].partitions;
-        Self { archetype: chunk.archetype(), partitions, realm: chunk.realm, given: NOTHING_GIVEN }
+        Self { archetype: chunk.archetype(), partitions, realm: chunk.realm, assigned: NO_VALUE }
     }
 }
 
-/// The end of a chain of `Given`.
-pub const NOTHING_GIVEN: u32 = u32::MAX;
+/// The end of a chain of `AssignedValue`.
+pub const NO_VALUE: u32 = u32::MAX;
 
 /// A value that an entity is to get.
 #[derive(Clone, Copy)]
-pub struct Given {
+pub struct AssignedValue {
     pub component: ComponentId,
     /// A stage, and a position in its bytes. `None` for the default.
     pub place: Option<(u16, usize)>,
@@ -43,7 +43,7 @@ pub struct Given {
 
 /// What the net effect needs for changes.
 pub struct Conversions {
-    pub given: Buffer<Given>,
+    pub assigned: Buffer<AssignedValue>,
     /// For the request at hand: what each archetype becomes, and where the components that it gains without a
     /// value are in `gained`.
     pub outcomes: DenseMap<ArchetypeId, (Result<ArchetypeId, &'static str>, [usize; 2])>,
@@ -54,7 +54,7 @@ pub struct Conversions {
 impl Conversions {
     pub fn new(memory: Memory) -> Self {
         Self {
-            given: memory.buffer(),
+            assigned: memory.buffer(),
             outcomes: DenseMap::new(memory),
             gained: memory.buffer(),
             ids: memory.buffer(),
@@ -62,27 +62,27 @@ impl Conversions {
     }
 
     pub fn clear(&mut self) {
-        self.given.clear();
+        self.assigned.clear();
     }
 
     /// All that an entity has been given, the latest first.
     #[inline]
-    pub fn chain(&self, destination: &Destination) -> impl Iterator<Item = &Given> {
-        let at = |position: u32| self.given.get(position as usize);
-        std::iter::successors(at(destination.given), move |later| at(later.earlier))
+    pub fn chain(&self, destination: &Destination) -> impl Iterator<Item = &AssignedValue> {
+        let at = |position: u32| self.assigned.get(position as usize);
+        std::iter::successors(at(destination.assigned), move |later| at(later.earlier))
     }
 
     /// Takes back the values of a component that the first so many changes gave an entity.
     pub fn take_back(&mut self, destination: &mut Destination, id: ComponentId, changes: u64) {
-        let mut later = NOTHING_GIVEN;
-        let mut position = destination.given;
-        while let Some(&given) = self.given.get(position as usize) {
+        let mut later = NO_VALUE;
+        let mut position = destination.assigned;
+        while let Some(&given) = self.assigned.get(position as usize) {
             if given.component != id || given.change >= changes {
                 later = position;
-            } else if later == NOTHING_GIVEN {
-                destination.given = given.earlier;
+            } else if later == NO_VALUE {
+                destination.assigned = given.earlier;
             } else {
-                self.given[later as usize].earlier = given.earlier;
+                self.assigned[later as usize].earlier = given.earlier;
             }
             position = given.earlier;
         }

@@ -22,7 +22,7 @@ pub struct SpawnSpec<'a> {
 }
 
 /// Where a batch of spawns starts out.
-struct Birthplace {
+struct SpawnTarget {
     archetype: ArchetypeId,
     partitions: Partitions,
     realm: u32,
@@ -79,7 +79,7 @@ impl World {
         Ok(partitions)
     }
 
-    fn check_spawn(&self, spec: &SpawnSpec) -> Result<Birthplace> {
+    fn check_spawn(&self, spec: &SpawnSpec) -> Result<SpawnTarget> {
         let id = self.schema.archetype_id("desc.archetype", spec.archetype)?;
         let archetype = self.schema.archetype(id);
         let realm = match archetype.spatial {
@@ -110,7 +110,7 @@ impl World {
                 })?;
             }
         }
-        Ok(Birthplace { archetype: id, partitions, realm })
+        Ok(SpawnTarget { archetype: id, partitions, realm })
     }
 
     /// The values that a checked batch of spawns gives a component.
@@ -121,21 +121,21 @@ impl World {
     }
 
     pub fn spawn(&mut self, spec: &SpawnSpec, entities: Output<Entity>) -> Result<()> {
-        let home = self.check_spawn(spec)?;
-        self.issue(home, Some(spec), spec.user_ids, entities)
+        let target = self.check_spawn(spec)?;
+        self.issue(target, Some(spec), spec.user_ids, entities)
     }
 
     pub fn reserve(&mut self, archetype: u32, entities: Output<Entity>) -> Result<()> {
         let id = self.schema.archetype_id("archetype", archetype)?;
         let partitions = self.schema.archetype(id).first_partitions;
-        let home = Birthplace { archetype: id, partitions, realm: NO_REALM };
-        self.issue(home, None, Input::repeat(&0, entities.len()), entities)
+        let target = SpawnTarget { archetype: id, partitions, realm: NO_REALM };
+        self.issue(target, None, Input::repeat(&0, entities.len()), entities)
     }
 
     /// Issues handles with their first values: for a batch of spawns, or else as reservations.
     fn issue(
         &mut self,
-        Birthplace { archetype, partitions, realm }: Birthplace,
+        SpawnTarget { archetype, partitions, realm }: SpawnTarget,
         spec: Option<&SpawnSpec>,
         user_ids: Input<u64>,
         mut entities: Output<Entity>,
@@ -149,12 +149,12 @@ impl World {
         let spawned = self
             .state
             .events
-            .pledge_for(population, self.state.storage.sets.memberships())
+            .raise_headroom(population, self.state.storage.sets.memberships())
             .map_err(Into::into)
             .and_then(|()| {
                 self.state.storage.spawn(table, realm, spec.is_none(), user_ids, &mut entities)
             });
-        self.state.settle_event_pledge();
+        self.state.update_event_headroom();
         let range = spawned?;
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             let component = self.schema.component(id);
@@ -174,7 +174,7 @@ impl World {
         spec: &SpawnSpec,
         entities: Input<Entity>,
     ) -> Result<()> {
-        let Birthplace { archetype, realm, .. } = self.check_spawn(spec)?;
+        let SpawnTarget { archetype, realm, .. } = self.check_spawn(spec)?;
         let runs = 1 + spec.partitions.len();
         stage.requests.reserve(runs, runs * spec.count)?;
         self.state.storage.claim(archetype, entities, spec.user_ids)?;

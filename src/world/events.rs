@@ -3,7 +3,7 @@
 use super::conversions::Destination;
 use crate::base::error::{Error, Fallible, Result};
 use crate::base::id::IdKind;
-use crate::base::memory::{Buffer, Memory, Pledge};
+use crate::base::memory::{Buffer, Headroom, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::schema::{Schema, Translation};
@@ -65,12 +65,12 @@ impl EventList {
 pub struct Events {
     pub enabled: u32,
     /// For the events of despawning everything.
-    pledge: Pledge,
+    headroom: Headroom,
     published: [EventList; EventKind::ALL.len()],
     pending: [EventList; EventKind::ALL.len()],
 }
 
-mirror!(Events { enabled, pledge, published as each, pending as spares });
+mirror!(Events { enabled, headroom, published as each, pending as spares });
 
 impl Events {
     pub(super) fn new(memory: Memory) -> Self {
@@ -82,7 +82,7 @@ impl Events {
         };
         Self {
             enabled: 0,
-            pledge: memory.pledge(),
+            headroom: memory.headroom(),
             published: EventKind::ALL.map(list),
             pending: EventKind::ALL.map(list),
         }
@@ -119,12 +119,12 @@ impl Events {
             * EventList::BYTES
     }
 
-    pub(super) fn pledge_for(&mut self, entities: usize, members: usize) -> Fallible {
-        self.pledge.raise_to(self.bytes_to_end(entities, members))
+    pub(super) fn raise_headroom(&mut self, entities: usize, members: usize) -> Fallible {
+        self.headroom.raise_to(self.bytes_to_end(entities, members))
     }
 
-    pub(super) fn settle_pledge(&mut self, entities: usize, members: usize) {
-        self.pledge.set(self.bytes_to_end(entities, members));
+    pub(super) fn update_headroom(&mut self, entities: usize, members: usize) {
+        self.headroom.set(self.bytes_to_end(entities, members));
     }
 
     /// Makes room for more events of a kind, if the host wants them.
@@ -197,7 +197,7 @@ impl Events {
     }
 
     pub(super) fn save(&self, out: &mut Writer) {
-        let Self { enabled, published, pending: _, pledge: _ } = self;
+        let Self { enabled, published, pending: _, headroom: _ } = self;
         out.put(*enabled);
         out.each(published, |out, EventList { entities, user_ids, from, to }| {
             out.list((0..entities.len()).map(|at| (entities[at], user_ids[at], from[at], to[at])));

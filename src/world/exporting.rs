@@ -35,7 +35,7 @@ impl World {
         if chosen.is_empty() {
             chosen.extend(self.interests_by_age())?;
         }
-        let observers = self.emigrants(&chosen, spec.observers)?;
+        let observers = self.check_observers(&chosen, spec.observers)?;
         let groups = self.groups_of(handles, if spec.with_descendants { &chosen } else { &[] })?;
         let used = self.ids_used_by(&groups)?;
         file::write(Writer::new(bytes, self.runtime.memory), Contents::Export, |out| {
@@ -71,7 +71,7 @@ impl World {
     }
 
     /// Some observers in rising order, each of which one of some interests has.
-    fn emigrants(&self, interests: &[u32], ids: Input<u64>) -> Result<Buffer<u64>> {
+    fn check_observers(&self, interests: &[u32], ids: Input<u64>) -> Result<Buffer<u64>> {
         let mut sorted = self.runtime.memory.scratch().buffer();
         for (index, id) in ids.iter().enumerate() {
             let (at, all) = (At::element("desc.observers", index), &self.state.interests);
@@ -97,7 +97,7 @@ impl World {
     }
 
     /// Why an entity cannot be exported, if it cannot.
-    fn hindrance(&self, at: Location) -> Option<&'static str> {
+    fn export_problem(&self, at: Location) -> Option<&'static str> {
         let storage = &self.state.storage;
         let is_invalid =
             self.schema.archetype(storage[at.chunk()].archetype()).spatial.is_some_and(|spatial| {
@@ -123,7 +123,7 @@ impl World {
         for (index, at) in handles.alive(&storage.records) {
             let refuse =
                 |problem| Err(Error::State { at: At::element("entities", index), problem });
-            self.hindrance(at).map_or(Ok(()), refuse)?;
+            self.export_problem(at).map_or(Ok(()), refuse)?;
             locations.push(at)?;
             let first = locations.len();
             for family in
@@ -135,7 +135,7 @@ impl World {
                     locations.push_if(is_committed, at).map(|()| is_committed)
                 })?;
             }
-            if locations[first..].iter().any(|&at| self.hindrance(at).is_some()) {
+            if locations[first..].iter().any(|&at| self.export_problem(at).is_some()) {
                 refuse(
                     "has a descendant with an invalid shape in its spatial field; write a valid one first",
                 )?;

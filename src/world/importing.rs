@@ -45,7 +45,7 @@ struct Pending {
 }
 
 /// The bytes of an import, as far as they have been read and matched with the world.
-struct Parcel<'a> {
+struct ParsedImport<'a> {
     ids: Translation,
     groups: Groups<'a>,
     sets: Reader<'a>,
@@ -65,21 +65,21 @@ impl World {
         let mut filter = Filter::new(memory);
         filter.assign(&self.schema, &spec.filter, std::iter::empty())?;
         self.registering(|world| {
-            let mut parcel = world.open_parcel(spec)?;
-            world.state.storage.records.check_limit(parcel.groups.entities)?;
-            let [mut old, mut new] = room(parcel.groups.entities)?;
+            let mut parsed = world.parse_import(spec)?;
+            world.state.storage.records.check_limit(parsed.groups.entities)?;
+            let [mut old, mut new] = room(parsed.groups.entities)?;
             world.state.cover(&world.schema)?;
-            let before = Before::of(world, spec.stage);
-            let outcome = world.add_parcel(spec, &mut parcel, &mut merger, &filter);
-            let stranger = outcome.inspect_err(|_| before.put_back(world, spec.stage))?;
-            let spawned = parcel.groups.new_handles(&world.state.storage);
-            old.write(0, parcel.groups.handles());
+            let before = Checkpoint::of(world, spec.stage);
+            let outcome = world.apply_import(spec, &mut parsed, &mut merger, &filter);
+            let missing_observer = outcome.inspect_err(|_| before.roll_back(world, spec.stage))?;
+            let spawned = parsed.groups.new_handles(&world.state.storage);
+            old.write(0, parsed.groups.handles());
             new.write(0, spawned.map(|own| merger.heir(own).unwrap_or(own)));
-            Ok(stranger.map(|observer| Warning::NoObserver { observer }))
+            Ok(missing_observer.map(|observer| Warning::NoObserver { observer }))
         })
     }
 
-    fn open_parcel<'a>(&mut self, spec: &ImportSpec<'a>) -> Result<Parcel<'a>> {
+    fn parse_import<'a>(&mut self, spec: &ImportSpec<'a>) -> Result<ParsedImport<'a>> {
         let (_, mut input) = file::open(spec.bytes)?;
         let mut definitions = input.section()?;
         // Imported 2D fields lie in this world's plane.
@@ -99,7 +99,7 @@ impl World {
                 index.space("desc.realm", to)?;
             }
         }
-        Ok(Parcel { ids, groups, sets, matches, realms })
+        Ok(ParsedImport { ids, groups, sets, matches, realms })
     }
 
     fn match_interests<'a>(&self, mut input: Reader<'a>, spec: &ImportSpec) -> Result<Matches<'a>> {
@@ -135,22 +135,22 @@ impl World {
     }
 
     /// Returns the first observer that an interest lacks.
-    fn add_parcel(
+    fn apply_import(
         &mut self,
         spec: &ImportSpec,
-        parcel: &mut Parcel,
+        parsed: &mut ParsedImport,
         merger: &mut Merger,
         filter: &Filter,
     ) -> Result<Option<u64>> {
         let State { storage, events, .. } = &mut self.state;
         let first = storage.nursery.len();
-        events.pledge_for(
-            storage.records.in_use() + parcel.groups.entities,
+        events.raise_headroom(
+            storage.records.in_use() + parsed.groups.entities,
             storage.sets.memberships(),
         )?;
-        let new_realm = |realm| parcel.realms.get(realm);
-        storage.import(&mut parcel.groups, new_realm, &self.schema)?;
-        let (mut pending, stranger) = self.read_settings(parcel)?;
+        let new_realm = |realm| parsed.realms.get(realm);
+        storage.import(&mut parsed.groups, new_realm, &self.schema)?;
+        let (mut pending, missing_observer) = self.read_settings(parsed)?;
 
         let Self { schema, state: State { storage, interests, .. }, runtime, .. } = self;
         for it in pending.iter() {
@@ -177,9 +177,9 @@ impl World {
         let writes = runs().map(|pairs| components(storage, pairs).len()).sum();
         let values = runs().map(|pairs| components(storage, pairs).len() * pairs.len()).sum();
         stage.reserve_writes(storage, writes, values)?;
-        stage.requests.record_sets(storage, parcel, merger)?;
-        storage.load_unplaced(&mut parcel.sets, &parcel.groups, schema)?;
-        parcel.sets.clone().finish()?;
+        stage.requests.record_sets(storage, parsed, merger)?;
+        storage.load_unplaced(&mut parsed.sets, &parsed.groups, schema)?;
+        parsed.sets.clone().finish()?;
         merger.admit_unplaced(storage)?;
 
         // Nothing fails from here on.
@@ -208,14 +208,17 @@ impl World {
             interest.finish_migration(emigrants, storage, merger);
         }
         merger.pairs().iter().for_each(|&(imported, _)| storage.despawns.record(imported));
-        Ok(stranger)
+        Ok(missing_observer)
     }
 
     /// Gives the imported entities their settings, and reads the observers. Also returns the first observer that an
     /// interest lacks for a setting.
-    fn read_settings(&mut self, parcel: &mut Parcel) -> Result<(Buffer<Pending>, Option<u64>)> {
+    fn read_settings(
+        &mut self,
+        parsed: &mut ParsedImport,
+    ) -> Result<(Buffer<Pending>, Option<u64>)> {
         let State { storage, realms, interests, .. } = &mut self.state;
-        let Parcel { ids, groups, matches, realms: mapping, .. } = parcel;
+        let ParsedImport { ids, groups, matches, realms: mapping, .. } = parsed;
         let memory = self.runtime.memory.scratch();
         let mut renamed = Map::new(memory);
         if !matches.is_empty() {
@@ -227,10 +230,10 @@ impl World {
         }
         let arrivals = LoadedEntities { groups, renamed: Some(&renamed) };
         let mut pending = memory.buffer();
-        let mut first_stranger = None;
+        let mut first_missing_observer = None;
         for (id, mut input) in matches.iter().cloned() {
             let interest = interests.get_mut(id)?;
-            let stranger = interest.load_settings(&mut input, storage, &arrivals)?;
+            let missing_observer = interest.load_settings(&mut input, storage, &arrivals)?;
             let new_realm = |realm| mapping.decide(realms, realm);
             let emigrants = interest.read_migrating_observers(
                 &mut input,
@@ -241,10 +244,10 @@ impl World {
                 memory,
             )?;
             input.finish()?;
-            first_stranger = first_stranger.or(stranger);
+            first_missing_observer = first_missing_observer.or(missing_observer);
             pending.push(Pending { interest: id, emigrants })?;
         }
-        Ok((pending, first_stranger))
+        Ok((pending, first_missing_observer))
     }
 }
 
@@ -253,14 +256,14 @@ impl Requests {
     fn record_sets(
         &mut self,
         storage: &Storage,
-        parcel: &mut Parcel,
+        parsed: &mut ParsedImport,
         merger: &Merger,
     ) -> Result<()> {
         let heir = |at| {
             merger.heir(storage.entity_at(at)).map_or(at, |heir| storage.records.location(heir))
         };
-        each_set(&mut parcel.sets, &parcel.ids, |set, input| {
-            parcel.groups.each_member(input, |id, slots, _| {
+        each_set(&mut parsed.sets, &parsed.ids, |set, input| {
+            parsed.groups.each_member(input, |id, slots, _| {
                 let members = bits::ones(slots).map(|slot| heir(id.slot(slot)));
                 self.reserve(1, bits::count(slots))?;
                 self.record(Request::Add(IdKind::Set.id(set)), members);
@@ -326,14 +329,14 @@ impl Requests {
 }
 
 /// What it takes to undo an import.
-struct Before {
+struct Checkpoint {
     nursery: usize,
     span: usize,
     tables: Seen,
     requests: [usize; 3],
 }
 
-impl Before {
+impl Checkpoint {
     fn of(World { state, runtime, .. }: &mut World, stage: usize) -> Self {
         Self {
             nursery: state.storage.nursery.len(),
@@ -343,7 +346,7 @@ impl Before {
         }
     }
 
-    fn put_back(&self, World { state, runtime, .. }: &mut World, stage: usize) {
+    fn roll_back(&self, World { state, runtime, .. }: &mut World, stage: usize) {
         runtime.stages.all()[stage].requests.truncate(self.requests);
         for (_, interest) in state.interests.iter_mut() {
             for &id in &state.storage.nursery[self.nursery..] {
@@ -353,6 +356,6 @@ impl Before {
         state.storage.withdraw(self.nursery, self.span);
         state.storage.tables.forget_since(self.tables);
         state.storage.trim();
-        state.settle_event_pledge();
+        state.update_event_headroom();
     }
 }

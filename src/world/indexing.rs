@@ -152,7 +152,7 @@ impl World {
                 index.remove(number);
             }
         }
-        for at in self.scratch.effect.restless.locations().filter(is_traced) {
+        for at in self.scratch.effect.traced_moves.locations().filter(is_traced) {
             index
                 .item(storage.entity_at(at).index())
                 .iter()
@@ -160,7 +160,7 @@ impl World {
         }
         let has_moves = self.commit_shapes();
         let State { storage, index, interests, realms, tiers, .. } = &mut self.state;
-        tiers.cells.settle_crossings(storage, realms);
+        tiers.cells.apply_cell_changes(storage, realms);
         if has_moves || !storage.dying.is_empty() {
             interests
                 .iter_mut()

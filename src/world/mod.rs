@@ -225,7 +225,7 @@ impl World {
 
     pub fn enable_events(&mut self, kinds: u32) {
         self.state.events.enabled = kinds;
-        self.state.settle_event_pledge();
+        self.state.update_event_headroom();
     }
 
     /// The ids of a kind that exist.
@@ -272,7 +272,7 @@ impl World {
     fn trim_state(&mut self) {
         let Self { state, scratch, runtime, .. } = self;
         state.trim();
-        state.settle_pledges(true);
+        state.update_all_headroom(true);
         scratch.resolving = ResolveScratch::new(runtime.memory);
         scratch.taking = UpdateScratch::new(runtime.memory);
         scratch.contacts = ContactScratch::new(runtime.memory);

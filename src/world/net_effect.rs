@@ -19,9 +19,9 @@ pub struct NetEffect {
     pub converted: MaskSet,
     pub conversions: Conversions,
     /// The entities with a versioned spatial field that change their table, realm or sets.
-    pub restless: MaskSet,
+    pub traced_moves: MaskSet,
     /// Those of them whose sets change, or that get their shapes from another component.
-    pub regrouped: MaskSet,
+    pub traced_regroups: MaskSet,
     /// The entities that lose their position.
     pub unplaced: MaskSet,
     pub warning: Option<Warning>,
@@ -40,8 +40,8 @@ impl NetEffect {
             runs: memory.buffer(),
             converted: MaskSet::new(memory),
             conversions: Conversions::new(memory),
-            restless: MaskSet::new(memory),
-            regrouped: MaskSet::new(memory),
+            traced_moves: MaskSet::new(memory),
+            traced_regroups: MaskSet::new(memory),
             unplaced: MaskSet::new(memory),
             warning: None,
             moving: MaskSet::new(memory),
@@ -62,8 +62,8 @@ impl NetEffect {
         for set in [
             &mut self.moving,
             &mut self.converted,
-            &mut self.restless,
-            &mut self.regrouped,
+            &mut self.traced_moves,
+            &mut self.traced_regroups,
             &mut self.unplaced,
         ] {
             set.clear();
@@ -101,7 +101,7 @@ impl NetEffect {
             storage.locations(id).filter(unspawned).for_each(|at| dying.insert(at));
         }
         if !realms.doomed.is_empty() {
-            self.doom(storage, realms, &mut dying);
+            self.despawn_in_doomed_realms(storage, realms, &mut dying);
         }
         storage.dying = dying;
         Ok(())
@@ -194,7 +194,7 @@ impl NetEffect {
     }
 
     /// Condemns what is in a doomed realm after the moves.
-    fn doom(&self, storage: &Storage, realms: &Realms, dying: &mut MaskSet) {
+    fn despawn_in_doomed_realms(&self, storage: &Storage, realms: &Realms, dying: &mut MaskSet) {
         let all = storage.live_chunks(|_| true).chain(storage.nursery.iter().copied());
         for id in all.filter(|&id| realms.is_doomed(storage[id].realm)) {
             dying.add(id, storage[id].mask() & !self.moving.get(id));

@@ -37,7 +37,7 @@ pub struct QuerySpec<'a> {
 impl Stage {
     /// How many times the time of a batch counts, which is 0 if it is not to be timed.
     #[inline(always)]
-    fn weigh(&mut self, queries: usize) -> u64 {
+    fn timing_weight(&mut self, queries: usize) -> u64 {
         if queries as u64 >= SAMPLE {
             return 1;
         }
@@ -81,7 +81,7 @@ impl World {
     pub fn query(&self, stage: &mut Stage, spec: &QuerySpec, out: &mut Results) -> Result<u64> {
         let &QuerySpec { question, ignore, wants_any, ref then, .. } = spec;
         let workers = self.workers_of(stage);
-        let weight = stage.weigh(question.len());
+        let weight = stage.timing_weight(question.len());
         let (filters, choices) = match spec.filters {
             Filters::One(ref filter) => {
                 let filter =
@@ -126,7 +126,7 @@ impl World {
         out: &mut Results,
     ) -> Result<u64> {
         let State { index, storage, .. } = &self.state;
-        let weight = stage.weigh(1);
+        let weight = stage.timing_weight(1);
         let scope = match filter {
             Some(spec) => {
                 let filter = stage.recent_filters.get(&self.schema, &storage.tables, spec)?;

@@ -105,7 +105,7 @@ impl World {
         self.watch_components();
         self.schema.set_plane(self.plane());
         self.state.realms.inherit_counts(&mut other.realms);
-        other.settle_pledges(false);
-        self.state.settle_pledges(true);
+        other.update_all_headroom(false);
+        self.state.update_all_headroom(true);
     }
 }

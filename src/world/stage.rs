@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::overwrites::Overwrites;
 use super::recent_filters::RecentFilters;
+use crate::base::arena::Arena;
 use crate::base::error::Fallible;
-use crate::base::loans::Loans;
 use crate::base::memory::{Buffer, Memory};
 use crate::interest::SightingScratch;
 use crate::query::{Pairs, Queries};
@@ -139,9 +139,9 @@ pub struct Stage {
     pub(super) columns: Buffer<Column>,
     pub(super) queries: Queries,
     pub(super) pairs: Pairs,
-    pub(super) stand_ins: StandIns,
+    pub(super) fallbacks: FallbackBuffers,
     pub sighting: SightingScratch,
-    pub loans: Loans,
+    pub arena: Arena,
     pub query_time: u64,
     pub(super) small_batches: u64,
 }
@@ -162,9 +162,9 @@ impl Stage {
             columns: scratch.buffer(),
             queries: Queries::new(memory),
             pairs: Pairs::new(scratch),
-            stand_ins: StandIns::new(scratch),
+            fallbacks: FallbackBuffers::new(scratch),
             sighting: SightingScratch::new(memory),
-            loans: Loans::new(scratch),
+            arena: Arena::new(scratch),
             query_time: 0,
             small_batches: 0,
         }
@@ -191,11 +191,11 @@ impl Stage {
         self.queries.flush_counts(realms);
         self.queries = Queries::new(memory);
         self.pairs = Pairs::new(memory.scratch());
-        self.stand_ins = StandIns::new(memory.scratch());
+        self.fallbacks = FallbackBuffers::new(memory.scratch());
         self.filters.release();
         self.recent_filters = RecentFilters::new(memory.scratch());
         self.sighting = SightingScratch::new(memory);
-        self.loans = Loans::new(memory.scratch());
+        self.arena = Arena::new(memory.scratch());
         self.scatter = Scatter::new(memory.scratch());
         if self.written.is_empty() {
             self.written = MaskSet::new(memory.scratch());
@@ -229,12 +229,12 @@ impl Stages {
 }
 
 /// What takes the place of the arrays that values need and the host has not asked for.
-pub struct StandIns {
+pub struct FallbackBuffers {
     pub entities: [Buffer<u64>; 2],
     pub lists: [Buffer<u32>; 2],
 }
 
-impl StandIns {
+impl FallbackBuffers {
     pub fn new(memory: Memory) -> Self {
         Self {
             entities: [memory.buffer(), memory.buffer()],

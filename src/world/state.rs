@@ -57,15 +57,15 @@ impl State {
         self.histories.cover(schema)
     }
 
-    pub(super) fn settle_event_pledge(&mut self) {
-        self.events.settle_pledge(self.storage.records.in_use(), self.storage.sets.memberships());
+    pub(super) fn update_event_headroom(&mut self) {
+        self.events.update_headroom(self.storage.records.in_use(), self.storage.sets.memberships());
     }
 
     /// Sets aside the room that despawns need, or none if it is not the world's own.
-    pub(super) fn settle_pledges(&mut self, is_in_use: bool) {
-        self.storage.pledge_journals(is_in_use);
-        self.interests.iter_mut().for_each(|(_, interest)| interest.settle_pledge(is_in_use));
-        if is_in_use { self.settle_event_pledge() } else { self.events.settle_pledge(0, 0) }
+    pub(super) fn update_all_headroom(&mut self, is_in_use: bool) {
+        self.storage.update_journal_headroom(is_in_use);
+        self.interests.iter_mut().for_each(|(_, interest)| interest.update_headroom(is_in_use));
+        if is_in_use { self.update_event_headroom() } else { self.events.update_headroom(0, 0) }
     }
 
     /// Gives back all memory that it can without moving an entity's components.

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 
 use super::World;
 use super::entities::Columns;
-use super::stage::{Stage, StandIns};
+use super::stage::{FallbackBuffers, Stage};
 use crate::base::error::{At, Result};
 use crate::base::host::{self, Input, Output, Results};
 use crate::base::limits::COMPONENT_BYTES;
@@ -18,14 +18,14 @@ pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
 impl World {
     /// Lends out the stand-ins until `fill` has had enough of them for a list that fits the host's capacity.
     /// `needs` says which of those for handles it uses.
-    fn with_stand_ins(
+    fn with_fallbacks(
         stage: &mut Stage,
         capacity: usize,
         needs: [bool; 2],
-        mut fill: impl FnMut(&mut Stage, &mut StandIns) -> Result<u64>,
+        mut fill: impl FnMut(&mut Stage, &mut FallbackBuffers) -> Result<u64>,
     ) -> Result<u64> {
         let mut own =
-            std::mem::replace(&mut stage.stand_ins, StandIns::new(stage.filters.memory()));
+            std::mem::replace(&mut stage.fallbacks, FallbackBuffers::new(stage.filters.memory()));
         let mut repeat = || loop {
             let total = fill(stage, &mut own)?;
             let count = host::index(total);
@@ -41,7 +41,7 @@ impl World {
             short.try_for_each(|(own, _)| own.cover(capacity.min(count + count / 8), || 0))?;
         };
         let total = repeat();
-        stage.stand_ins = own;
+        stage.fallbacks = own;
         total
     }
 
@@ -72,9 +72,9 @@ impl World {
         for history in (0..columns.count).filter_map(history) {
             ticks.iter().try_for_each(|tick| history.whole_at(schema, tick).map(drop))?;
         }
-        Self::with_stand_ins(stage, capacity, [!out.entities.is_wanted(), false], |stage, own| {
+        Self::with_fallbacks(stage, capacity, [!out.entities.is_wanted(), false], |stage, own| {
             own.lists.iter_mut().try_for_each(|list| list.cover(ticks.len(), || 0))?;
-            let StandIns { entities: [entities, _], lists: [starts, counts] } = own;
+            let FallbackBuffers { entities: [entities, _], lists: [starts, counts] } = own;
             // An earlier call may have had more room.
             let room = entities.len().min(capacity);
             let mut out = Results {
@@ -155,7 +155,7 @@ impl World {
         self.check_columns("pairs.second_columns", second)?;
         let needs = [0, 1]
             .map(|side| [first.count, second.count][side] > 0 && !out.entities[side].is_wanted());
-        Self::with_stand_ins(stage, out.capacity, needs, |stage, own| {
+        Self::with_fallbacks(stage, out.capacity, needs, |stage, own| {
             let mut out = out.borrowed();
             for ((entities, own), _) in out
                 .entities

@@ -22,7 +22,7 @@ pub struct Monitor<T> {
 unsafe impl<T: Send> Sync for Monitor<T> {}
 
 /// The value of a monitor, while its lock is held.
-pub struct Held<'a, T>(&'a Monitor<T>, OnThisThread);
+pub struct Guard<'a, T>(&'a Monitor<T>, OnThisThread);
 
 type OnThisThread = PhantomData<*const ()>;
 
@@ -33,18 +33,18 @@ impl<T> Monitor<T> {
         Self { lock: calls::Lock::new(), value: value.into() }
     }
 
-    pub fn lock(&self) -> Held<'_, T> {
+    pub fn lock(&self) -> Guard<'_, T> {
         self.lock.acquire();
-        Held(self, PhantomData)
+        Guard(self, PhantomData)
     }
 
     /// Wakes all who wait.
-    pub fn announce(&self) {
+    pub fn notify_all(&self) {
         self.lock.wake_all();
     }
 }
 
-impl<T> Held<'_, T> {
+impl<T> Guard<'_, T> {
     pub fn wait_until(&mut self, ready: impl Fn(&T) -> bool) {
         while !ready(self) {
             // SAFETY: this thread holds the lock.
@@ -53,7 +53,7 @@ impl<T> Held<'_, T> {
     }
 }
 
-impl<T> Deref for Held<'_, T> {
+impl<T> Deref for Guard<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -62,14 +62,14 @@ impl<T> Deref for Held<'_, T> {
     }
 }
 
-impl<T> DerefMut for Held<'_, T> {
+impl<T> DerefMut for Guard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: this thread holds the lock.
         unsafe { &mut *self.0.value.get() }
     }
 }
 
-impl<T> Drop for Held<'_, T> {
+impl<T> Drop for Guard<'_, T> {
     fn drop(&mut self) {
         // SAFETY: this thread holds the lock.
         unsafe { self.0.lock.release() }

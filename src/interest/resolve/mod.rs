@@ -104,7 +104,7 @@ impl Interest {
         workers: &Workers,
         scratch: &mut ResolveScratch,
     ) -> Fallible {
-        self.pledge.set(0);
+        self.headroom.set(0);
         let outcome = self.try_resolve(space, schema, workers, scratch);
         if outcome.is_err() {
             self.fog.toggle(&scratch.fog.changes);
@@ -113,7 +113,7 @@ impl Interest {
         }
         scratch.fog.changes.clear();
         scratch.samples.remembered_views.clear();
-        self.settle_pledge(true);
+        self.update_headroom(true);
         outcome
     }
 

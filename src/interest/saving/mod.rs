@@ -56,7 +56,7 @@ impl Interest {
             held: _,
             tracking: _,
             must_shrink: _,
-            pledge: _,
+            headroom: _,
         } = self;
         options.save(out, *rewinds, *has_sight);
         out.put((*radius, *hysteresis, clients.resolves, *viewpointless_answers));

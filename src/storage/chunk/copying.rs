@@ -111,12 +111,12 @@ impl Chunk {
             == (source.state, source.archetype, source.capacity)
     }
 
-    /// The edition of each part.
+    /// The revision of each part.
     ///
     /// # Safety
     /// The chunk must be of that table, and no other thread may be using it.
-    #[expect(clippy::mut_from_ref, reason = "a copy gives its source editions")]
-    unsafe fn editions(&self, table: &Table) -> &mut [u64] {
+    #[expect(clippy::mut_from_ref, reason = "a copy gives its source revisions")]
+    unsafe fn revisions(&self, table: &Table) -> &mut [u64] {
         // SAFETY: so many follow the user ids, and the caller keeps them to itself.
         unsafe {
             std::slice::from_raw_parts_mut(
@@ -126,7 +126,7 @@ impl Chunk {
         }
     }
 
-    /// Becomes a copy of a chunk of a table. `fresh` is an edition that is not in use.
+    /// Becomes a copy of a chunk of a table. `fresh` is a revision that is not in use.
     ///
     /// # Safety
     /// No other thread may be using the source.
@@ -166,7 +166,7 @@ impl Chunk {
         // SAFETY: the blocks are cut alike and are not the same, and the caller keeps other threads away.
         unsafe {
             for (part, (own, theirs)) in
-                self.editions(table).iter_mut().zip(source.editions(table)).enumerate()
+                self.revisions(table).iter_mut().zip(source.revisions(table)).enumerate()
             {
                 if changed >> part & 1 != 0 {
                     *theirs = fresh;

@@ -56,7 +56,7 @@ pub struct Chunk {
     pub(super) position: u32,
     /// The one before it in its group, which is full.
     pub(super) previous: ChunkId,
-    /// A bit for each `Column::part` that has changed since the block's editions were last brought up to date.
+    /// A bit for each `Column::part` that has changed since the block's revisions were last brought up to date.
     changed: AtomicU32,
 }
 

@@ -5,10 +5,10 @@
 
 use super::Histories;
 use crate::base::bits;
-use crate::base::editions::Tracked;
 use crate::base::error::{Fallible, Result};
 use crate::base::memory::{DenseMap, Memory};
 use crate::base::mirror::mirror;
+use crate::base::revisions::Tracked;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::schema::{ComponentId, ComponentSet};
 use crate::storage::{

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::cells::{Cell, UNCLAIMED};
+use super::cells::{Cell, NO_TIER};
 use crate::base::error::{At, Error, Result, length, within};
 use crate::base::host::Input;
 use crate::base::limits::{self, TIERS};
@@ -19,19 +19,19 @@ pub struct TiersSpec<'a> {
 }
 
 #[derive(Clone)]
-pub struct Ladder {
+pub struct TierConfig {
     pub periods: ArrayVec<u32, TIERS>,
     /// The tiers that viewpoints claim, from the most frequent on, each with its distance.
-    pub rungs: ArrayVec<(u8, f64), TIERS>,
+    pub ranges: ArrayVec<(u8, f64), TIERS>,
     pub default: u8,
     pub hysteresis: f64,
 }
 
-impl Ladder {
+impl TierConfig {
     pub(super) fn plain() -> Self {
         Self {
             periods: [1].into_iter().collect(),
-            rungs: ArrayVec::new(),
+            ranges: ArrayVec::new(),
             default: 0,
             hysteresis: 0.0,
         }
@@ -58,15 +58,15 @@ impl Ladder {
             within("a period in desc.periods", period as usize, limits::PERIOD)?;
         }
         let distances = spec.distances.into_iter().flat_map(Input::iter).enumerate();
-        let rung = |(tier, distance)| {
+        let range = |(tier, distance)| {
             Ok((tier as u8, length(At::element("desc.distances", tier), distance)?))
         };
-        let mut rungs: ArrayVec<_, _> = distances.map(rung).collect::<Result<_>>()?;
-        rungs.sort_small_by_key(|&(tier, _)| (spec.periods.get(tier.into()), tier));
+        let mut ranges: ArrayVec<_, _> = distances.map(range).collect::<Result<_>>()?;
+        ranges.sort_small_by_key(|&(tier, _)| (spec.periods.get(tier.into()), tier));
         let hysteresis = length("desc.hysteresis", spec.hysteresis)?;
         Ok(Self {
             periods: spec.periods.iter().collect(),
-            rungs,
+            ranges,
             default: spec.default_tier as u8,
             hysteresis,
         })
@@ -74,11 +74,12 @@ impl Ladder {
 
     /// By tier, if it has any.
     pub fn distances(&self) -> impl Iterator<Item = f64> {
-        (0..TIERS as u8).filter_map(|tier| Some(self.rungs.iter().find(|rung| rung.0 == tier)?.1))
+        (0..TIERS as u8)
+            .filter_map(|tier| Some(self.ranges.iter().find(|range| range.0 == tier)?.1))
     }
 
     pub(super) fn save(&self, out: &mut Writer) {
-        let Self { periods, default, hysteresis, rungs: _ } = self;
+        let Self { periods, default, hysteresis, ranges: _ } = self;
         out.list(periods.iter().copied());
         out.list(self.distances());
         out.put((*default, *hysteresis));
@@ -110,7 +111,7 @@ impl Ladder {
 
     /// No viewpoint claims a cell that is further away.
     pub(super) fn reach(&self) -> f64 {
-        self.rungs.iter().fold(0.0, |reach: f64, &(_, within)| reach.max(within)) + self.hysteresis
+        self.ranges.iter().fold(0.0, |reach: f64, &(_, within)| reach.max(within)) + self.hysteresis
     }
 
     /// How far beyond that cells look out for viewpoints that may come.
@@ -119,21 +120,21 @@ impl Ladder {
     }
 
     /// The tier that the nearest viewpoint claims for a cell at some distance, given its claim before.
-    pub(super) fn claim_at(&self, distance: f64, before: u8) -> u8 {
+    pub(super) fn tier_at(&self, distance: f64, before: u8) -> u8 {
         let hysteresis =
             |tier| if self.rank(before) <= self.rank(tier) { self.hysteresis } else { 0.0 };
-        let rung = self
-            .rungs
+        let range = self
+            .ranges
             .iter()
             .find(|&&(tier, within)| distance <= (within + hysteresis(tier)).min(f64::MAX));
-        rung.map_or(UNCLAIMED, |&(tier, _)| tier)
+        range.map_or(NO_TIER, |&(tier, _)| tier)
     }
 
     /// The most frequent tier that is claimed for a cell, or else the default.
     #[inline(always)]
     pub(super) fn tier_of(&self, cell: &Cell) -> u8 {
         match self.rank(cell.painted).min(self.rank(cell.viewed)) {
-            (_, UNCLAIMED) => self.default,
+            (_, NO_TIER) => self.default,
             (_, tier) => tier,
         }
     }

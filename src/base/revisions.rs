@@ -1,4 +1,4 @@
-//! Editions, by which a snapshot copies only what has changed.
+//! Revisions, by which a snapshot copies only what has changed.
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, Index, IndexMut, Range};
@@ -9,15 +9,15 @@ use super::error::Fallible;
 use super::memory::{Buffer, Memory};
 use super::mirror::Mirror;
 
-/// Stands for the contents of something. Two things with the same edition hold the same. What has changed
+/// Stands for the contents of something. Two things with the same revision hold the same. What has changed
 /// since it was last copied has none, which is 0.
 #[derive(Default)]
-pub struct Edition(AtomicU64);
+pub struct Revision(AtomicU64);
 
-impl Edition {
+impl Revision {
     /// The contents may change. In a world without snapshots, this writes nothing.
     #[inline(always)]
-    pub fn end(&self) {
+    pub fn invalidate(&self) {
         if self.0.load(Relaxed) != 0 {
             self.0.store(0, Relaxed);
         }
@@ -29,15 +29,15 @@ impl Edition {
         self.0.load(Relaxed) != 0 && self.0.load(Relaxed) == other.0.load(Relaxed)
     }
 
-    /// Takes the edition of a source, which gets `fresh` if it has none. Returns whether the caller must copy
+    /// Takes the revision of a source, which gets `fresh` if it has none. Returns whether the caller must copy
     /// the contents.
     #[inline(always)]
     pub fn follow(&mut self, source: &Self, fresh: u64) -> bool {
         if source.0.load(Relaxed) == 0 {
             source.0.store(fresh, Relaxed);
         }
-        let edition = source.0.load(Relaxed);
-        std::mem::replace(self.0.get_mut(), edition) != edition
+        let revision = source.0.load(Relaxed);
+        std::mem::replace(self.0.get_mut(), revision) != revision
     }
 }
 
@@ -47,28 +47,28 @@ pub unsafe trait Flat {}
 // SAFETY: that is what `Copy` means.
 unsafe impl<T: Copy> Flat for T {}
 
-/// An array that grows with the entities, with an edition for each stretch of about 4 KB.
+/// An array that grows with the entities, with a revision for each stretch of about 4 KB.
 pub struct Tracked<T> {
     items: Buffer<T>,
-    editions: Buffer<Edition>,
+    revisions: Buffer<Revision>,
 }
 
 impl<T> Tracked<T> {
     const STRETCH: usize = (4096 / size_of::<T>()).next_power_of_two();
 
     pub fn new(memory: Memory) -> Self {
-        Self { items: memory.buffer(), editions: memory.buffer() }
+        Self { items: memory.buffer(), revisions: memory.buffer() }
     }
 
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Fallible {
         self.items.reserve(more)?;
-        self.editions.cover((self.len() + more).div_ceil(Self::STRETCH), Edition::default)
+        self.revisions.cover((self.len() + more).div_ceil(Self::STRETCH), Revision::default)
     }
 
     #[inline(always)]
     pub fn push_reserved(&mut self, value: T) {
-        self.editions[self.len() / Self::STRETCH].end();
+        self.revisions[self.len() / Self::STRETCH].invalidate();
         self.items.push_reserved(value);
     }
 
@@ -76,27 +76,27 @@ impl<T> Tracked<T> {
     pub fn cover(&mut self, len: usize, fill: impl FnMut() -> T) -> Fallible {
         if len > self.len() {
             self.reserve(len - self.len())?;
-            self.end_editions(self.len()..len);
+            self.invalidate_range(self.len()..len);
         }
         self.items.cover(len, fill)
     }
 
     pub fn truncate(&mut self, len: usize) {
-        self.end_editions(len.min(self.len())..self.len());
+        self.invalidate_range(len.min(self.len())..self.len());
         self.items.truncate(len);
     }
 
     #[inline(always)]
     pub fn range_mut(&mut self, range: Range<usize>) -> &mut [T] {
-        self.end_editions(range.clone());
+        self.invalidate_range(range.clone());
         &mut self.items[range]
     }
 
     #[inline(always)]
-    fn end_editions(&self, Range { start, end }: Range<usize>) {
+    fn invalidate_range(&self, Range { start, end }: Range<usize>) {
         let mut stretch = start / Self::STRETCH;
         while stretch * Self::STRETCH < end {
-            self.editions[stretch].end();
+            self.revisions[stretch].invalidate();
             stretch += 1;
         }
     }
@@ -123,7 +123,7 @@ impl<T, I: SliceIndex<[T]>> Index<I> for Tracked<T> {
 impl<T> IndexMut<usize> for Tracked<T> {
     #[inline(always)]
     fn index_mut(&mut self, index: usize) -> &mut T {
-        self.editions[index / Self::STRETCH].end();
+        self.revisions[index / Self::STRETCH].invalidate();
         &mut self.items[index]
     }
 }
@@ -136,10 +136,10 @@ impl<T: Flat> Mirror for Tracked<T> {
     #[inline(never)]
     fn copy_from(&mut self, source: &Self) -> Fallible {
         self.reserve(source.len().saturating_sub(self.len()))?;
-        let (first, fresh) = (self.items.as_raw(), self.items.memory().fresh_edition());
-        let stretches = source.chunks(Self::STRETCH).zip(source.editions.iter());
-        let mut editions = self.editions.iter_mut();
-        for (number, ((items, theirs), own)) in stretches.zip(&mut editions).enumerate() {
+        let (first, fresh) = (self.items.as_raw(), self.items.memory().fresh_revision());
+        let stretches = source.chunks(Self::STRETCH).zip(source.revisions.iter());
+        let mut revisions = self.revisions.iter_mut();
+        for (number, ((items, theirs), own)) in stretches.zip(&mut revisions).enumerate() {
             if own.follow(theirs, fresh) {
                 // SAFETY: there is room for the whole source, and its items are flat.
                 unsafe {
@@ -149,16 +149,16 @@ impl<T: Flat> Mirror for Tracked<T> {
                 }
             }
         }
-        editions.for_each(|beyond| beyond.end());
-        // SAFETY: each stretch was copied just now, or has its source's edition and so all its items.
+        revisions.for_each(|beyond| beyond.invalidate());
+        // SAFETY: each stretch was copied just now, or has its source's revision and so all its items.
         unsafe { self.items.end_at(first.add(source.len())) };
         Ok(())
     }
 
     #[inline(never)]
     fn shrink(&mut self) {
-        self.editions.truncate(self.len().div_ceil(Self::STRETCH));
-        self.editions.shrink_to(0);
+        self.revisions.truncate(self.len().div_ceil(Self::STRETCH));
+        self.revisions.shrink_to(0);
         self.items.shrink_to(0);
     }
 }

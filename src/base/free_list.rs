@@ -6,16 +6,16 @@ use super::error::Fallible;
 use super::memory::{Buffer, Memory};
 use super::mirror::mirror;
 
-pub struct Vacancies {
+pub struct FreeList {
     words: Buffer<u64>,
     /// No word before this one has a bit.
     first_word: usize,
     count: usize,
 }
 
-mirror!(Vacancies { words, first_word, count });
+mirror!(FreeList { words, first_word, count });
 
-impl Vacancies {
+impl FreeList {
     pub fn new(memory: Memory) -> Self {
         Self { words: memory.buffer(), first_word: 0, count: 0 }
     }
@@ -69,9 +69,9 @@ impl Vacancies {
 
 #[test]
 fn the_lowest_number_goes_first() {
-    let mut vacancies = Vacancies::new(Memory::for_tests());
-    vacancies.cover(200).unwrap();
-    [130, 5, 199, 64, 131].into_iter().for_each(|number| vacancies.give(number));
-    vacancies.truncate(131);
-    assert_eq!(Vec::from_iter(std::iter::from_fn(|| vacancies.take())), [5, 64, 130]);
+    let mut free_list = FreeList::new(Memory::for_tests());
+    free_list.cover(200).unwrap();
+    [130, 5, 199, 64, 131].into_iter().for_each(|number| free_list.give(number));
+    free_list.truncate(131);
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| free_list.take())), [5, 64, 130]);
 }

@@ -4,18 +4,18 @@
 use super::error::Fallible;
 use super::memory::{Buffer, Memory};
 
-pub struct Loans {
+pub struct Arena {
     arrays: Buffer<Buffer<u64>>,
     lent: usize,
 }
 
-impl Loans {
+impl Arena {
     pub fn new(memory: Memory) -> Self {
         Self { arrays: memory.buffer(), lent: 0 }
     }
 
-    /// Ends all loans, and keeps their memory for the next.
-    pub fn recall(&mut self) -> &mut Self {
+    /// Ends all arena, and keeps their memory for the next.
+    pub fn reset(&mut self) -> &mut Self {
         self.lent = 0;
         self
     }

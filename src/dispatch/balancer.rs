@@ -1,7 +1,7 @@
 //! Spreading one schedule's load evenly over the ticks of each period.
 
-use super::account::{Account, UNPLACED};
-use super::ladder::NEVER;
+use super::account::{Account, NO_PHASE};
+use super::config::NEVER;
 use crate::base::error::{Fallible, Result};
 use crate::base::limits::{PERIOD, SLOTS};
 use crate::base::memory::{DenseMap, Map, Memory};
@@ -19,16 +19,16 @@ pub fn is_spread(period: u32) -> bool {
     period > 1 && period != NEVER
 }
 
-pub struct Rota {
+pub struct PhaseBalancer {
     /// By period and phase, the entities that run then.
     loads: Map<(u32, u32), u32>,
     /// By period, the phase that was last chosen.
     chosen: DenseMap<u32, u32>,
 }
 
-mirror!(Rota { loads, chosen });
+mirror!(PhaseBalancer { loads, chosen });
 
-impl Rota {
+impl PhaseBalancer {
     pub fn new(memory: Memory) -> Self {
         Self { loads: Map::new(memory), chosen: DenseMap::new(memory) }
     }
@@ -68,7 +68,7 @@ impl Rota {
     pub fn add(&mut self, account: &Account, change: i32) {
         if is_spread(account.period) && change != 0 {
             self.change((account.period, ALL), change);
-            if account.phase != UNPLACED {
+            if account.phase != NO_PHASE {
                 self.change((account.period, account.phase.into()), change);
             }
         }
@@ -78,13 +78,13 @@ impl Rota {
         self.put((period, phase), self.load(period, phase).wrapping_add_signed(change));
     }
 
-    /// Gives an account another phase, or `UNPLACED`.
+    /// Gives an account another phase, or `NO_PHASE`.
     pub fn move_to(&mut self, account: &mut Account, phase: u16) {
         let count = account.running.count_ones() as i32;
         for (phase, change) in
             [(std::mem::replace(&mut account.phase, phase), -count), (phase, count)]
         {
-            if phase != UNPLACED {
+            if phase != NO_PHASE {
                 self.change((account.period, phase.into()), change);
             }
         }

@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use glam::{BVec3, DVec3};
 
 use super::Tiers;
-use super::cells::{Cell, Cells, UNCLAIMED, bucket_of, refile};
+use super::cells::{Cell, Cells, NO_TIER, bucket_of, refile};
 use crate::base::error::Fallible;
 use crate::geometry::{Aabb, Solid};
 use crate::index::{Half, Index};
@@ -46,18 +46,18 @@ impl Tiers {
         if has_new_viewpoints {
             self.follow_viewpoints(realms)?;
             self.has_new_viewpoints = false;
-            self.may_stir = true;
+            self.is_sleep_stale = true;
         }
         // This is raised until all cells have their tiers.
         self.cells.has_new |= has_new_viewpoints || self.has_new_paint;
-        if std::mem::take(&mut self.may_stir) {
-            self.stir(storage, realms);
+        if std::mem::take(&mut self.is_sleep_stale) {
+            self.update_sleep(storage, realms);
         }
         if !self.cells.has_new || !self.goes_by_place() {
             return Ok(());
         }
         self.viewpoints
-            .prepare(if self.ladder.rungs.is_empty() { &[] } else { &self.measured }, level)?;
+            .prepare(if self.config.ranges.is_empty() { &[] } else { &self.measured }, level)?;
         self.paint_cells(realms);
         for position in 0..self.cells.len() {
             let ((realm, key), mut cell) = self.cells.all[position];
@@ -65,7 +65,7 @@ impl Tiers {
             if is_due {
                 self.view(&mut cell, (realm, &realms.realm_of(realm).grid), key, level);
             }
-            let tier = self.ladder.tier_of(&cell);
+            let tier = self.config.tier_of(&cell);
             if is_due || tier != cell.tier {
                 *self.cells.all.at_mut(position) = Cell { tier, is_new: false, ..cell };
             }
@@ -80,7 +80,7 @@ impl Tiers {
     /// Compares the viewpoints with those that the cells were last measured from.
     fn follow_viewpoints(&mut self, realms: &Realms) -> Fallible {
         self.measured.reserve_total(self.points.len())?;
-        let (reach, leeway) = (self.ladder.reach(), self.ladder.leeway());
+        let (reach, leeway) = (self.config.reach(), self.config.leeway());
         let (mut longest, mut look_ups): (f64, _) = (0.0, 4.0 * self.cells.len() as f64);
         for position in 0..self.points.len().max(self.measured.len()) {
             let old = self.measured.get(position).copied();
@@ -121,21 +121,21 @@ impl Tiers {
 
     /// Gives a cell the most frequent tier that some viewpoint is near enough for.
     fn view(&self, cell: &mut Cell, (realm, grid): (u32, &Grid), key: CellKey, level: Level) {
-        let (ladder, leeway) = (&self.ladder, self.ladder.leeway());
+        let (config, leeway) = (&self.config, self.config.leeway());
         let distance =
-            self.viewpoints.distance(realm, &grid.cell_bounds(key), ladder.reach() + leeway, level);
-        cell.viewed = ladder.claim_at(distance, cell.viewed);
+            self.viewpoints.distance(realm, &grid.cell_bounds(key), config.reach() + leeway, level);
+        cell.viewed = config.tier_at(distance, cell.viewed);
         // This keeps the cells that are far from all viewpoints from falling due together.
         let share = f64::from(8 + key.coordinates.iter().sum::<u32>() % 8) / 16.0;
         let edges =
-            ladder.rungs.iter().flat_map(|&(_, within)| [within, within + ladder.hysteresis]);
+            config.ranges.iter().flat_map(|&(_, within)| [within, within + config.hysteresis]);
         let margin = edges.fold(share * leeway, |margin, edge| margin.min((distance - edge).abs()));
         cell.deadline = self.travel + 0.999 * margin - 1e-6 * leeway - grid.rounding();
     }
 
     /// Paints the new cells, or all if there are new boxes.
     fn paint_cells(&mut self, realms: &Realms) {
-        let Self { cells, boxes, ladder, .. } = self;
+        let Self { cells, boxes, config, .. } = self;
         let new = if boxes.is_empty() {
             0
         } else {
@@ -148,14 +148,14 @@ impl Tiers {
         }
         let paint = |grid: &Grid, key, cell: &mut Cell, &(_, bounds, tier): &(u32, Aabb, u8)| {
             if grid.cell_bounds(key).overlaps(&bounds)
-                && ladder.rank(tier) < ladder.rank(cell.painted)
+                && config.rank(tier) < config.rank(cell.painted)
             {
                 cell.painted = tier;
             }
         };
         for ((realm, key), cell) in cells.all.iter_mut().filter(|(_, cell)| repaints || cell.is_new)
         {
-            cell.painted = UNCLAIMED;
+            cell.painted = NO_TIER;
             for painted in
                 boxes.iter().take_while(|_| !repaints).filter(|painted| painted.0 == realm)
             {

@@ -11,7 +11,7 @@ use crate::storage::ChunkId;
 
 const GROUP: usize = 64;
 
-pub struct Books {
+pub struct Accounts {
     accounts: Buffer<Account>,
     /// By chunk and tier.
     positions: Map<(ChunkId, u8), u32>,
@@ -22,9 +22,9 @@ pub struct Books {
     due: Buffer<(usize, u64, u64)>,
 }
 
-mirror!(Books { accounts, positions, alarms, soonest, due as scratch });
+mirror!(Accounts { accounts, positions, alarms, soonest, due as scratch });
 
-impl Books {
+impl Accounts {
     pub fn new(memory: Memory) -> Self {
         Self {
             accounts: memory.buffer(),
@@ -92,7 +92,7 @@ impl Books {
     /// Shows the accounts whose alarms are due, and lists those for which `look` returns true. Each of those
     /// must be given a new alarm, or the same. The others stay due.
     #[inline(always)]
-    pub fn ring(
+    pub fn visit_due(
         &mut self,
         tick: u64,
         listed: &mut Buffer<u32>,
@@ -121,7 +121,7 @@ impl Books {
     }
 }
 
-impl Index<usize> for Books {
+impl Index<usize> for Accounts {
     type Output = Account;
 
     #[inline(always)]
@@ -130,7 +130,7 @@ impl Index<usize> for Books {
     }
 }
 
-impl IndexMut<usize> for Books {
+impl IndexMut<usize> for Accounts {
     #[inline(always)]
     fn index_mut(&mut self, position: usize) -> &mut Account {
         &mut self.accounts[position]
