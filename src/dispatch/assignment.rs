@@ -9,8 +9,8 @@ use glam::{BVec3, DVec3};
 use super::Tiers;
 use super::cells::{Cell, Cells, NO_TIER, bucket_of, refile};
 use crate::base::error::Fallible;
-use crate::geometry::{Aabb, Solid};
-use crate::index::{Half, Index};
+use crate::geometry::{Aabb, Primitive};
+use crate::index::{Index, Mobility};
 use crate::realms::{CellKey, Grid, Realms};
 use crate::storage::{Storage, TableId};
 
@@ -184,12 +184,12 @@ impl Tiers {
     ) {
         let ((id, key), Cell { tier, .. }) = self.cells.all[position];
         let realm = realms.realm_of(id);
-        let near = Solid { core: realm.grid.cell_bounds(key), radius: realm.grid.rounding() };
+        let near = Primitive { core: realm.grid.cell_bounds(key), radius: realm.grid.rounding() };
         index.each_near(
             level,
             id,
             near,
-            &|tree| tree.half == Half::Dynamic || self.cells.has_statics,
+            &|tree| tree.mobility == Mobility::Dynamic || self.cells.has_statics,
             &mut |forest, place, _| {
                 let table = &storage.tables[TableId(forest.table(place))];
                 if table.grouping.is_by_place() && realm.grid.cell_of(&forest.shape(place)) == key {

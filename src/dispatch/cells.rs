@@ -9,7 +9,7 @@ use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::revisions::Tracked;
-use crate::geometry::Solid;
+use crate::geometry::Primitive;
 use crate::index::{Index, Item, Moves};
 use crate::realms::{CellKey, Realm, Realms};
 use crate::storage::{Bucket, ChunkId, Location, Storage, Table, TableId, Tables};
@@ -134,7 +134,7 @@ impl Cells {
         &self,
         table: &Table,
         (id, realm): (u32, &Realm),
-        shape: &Solid,
+        shape: &Primitive,
         usual: u8,
     ) -> Bucket {
         let key = realm.grid.cell_of(shape);
@@ -257,7 +257,7 @@ impl Cells {
         storage: &mut Storage,
         realms: &Realms,
         at: Location,
-        shape: &Solid,
+        shape: &Primitive,
     ) {
         if !storage.table_of(at.chunk()).grouping.is_by_place() {
             storage.flags.misplaced.remove(at);
@@ -281,7 +281,8 @@ impl Cells {
         let grid = &realms.realm_of(forest.realm(first)).grid;
         for slot in bits::ones(moves.moved & grid.near_faces(level, new, moves.lengths)) {
             let place = first.at(slot);
-            let (from, to) = (grid.cell_of(&forest.shape(place)), grid.cell_of(&new.solid(slot)));
+            let (from, to) =
+                (grid.cell_of(&forest.shape(place)), grid.cell_of(&new.primitive(slot)));
             if from != to && tables[TableId(forest.table(place))].grouping.is_by_place() {
                 self.is_stale |= self
                     .changes

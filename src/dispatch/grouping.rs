@@ -10,7 +10,7 @@ use crate::base::bits;
 use crate::base::error::{Fallible, Result, ensure};
 use crate::base::id::Registry;
 use crate::base::sorting::SmallSort;
-use crate::geometry::Solid;
+use crate::geometry::Primitive;
 use crate::geometry::split::morton;
 use crate::index::Index;
 use crate::realms::{Grid, Realms};
@@ -231,7 +231,7 @@ impl Tiers {
         storage: &Storage,
         realms: &Realms,
         (table, realm): (TableId, u32),
-        shape: impl FnOnce() -> Option<Solid>,
+        shape: impl FnOnce() -> Option<Primitive>,
     ) -> Group {
         let own = &storage.tables[table];
         let shape = own.grouping.is_by_place().then(shape).flatten();

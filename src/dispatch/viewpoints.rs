@@ -5,8 +5,8 @@ use glam::DVec3;
 
 use crate::base::error::Fallible;
 use crate::base::memory::{Boxed, Buffer, Memory};
-use crate::geometry::{Aabb, Kind, Solid};
-use crate::index::{Half, Index, Item, Tags, TreeKey};
+use crate::geometry::{Aabb, Kind, Primitive};
+use crate::index::{Index, Item, Mobility, Tags, TreeKey};
 
 pub struct Viewpoints {
     index: Option<Boxed<Index>>,
@@ -47,12 +47,12 @@ impl Viewpoints {
         self.is_whole = false;
         self.items.clear();
         self.items.extend((0..).zip(points).map(|(number, &(realm, point))| Item {
-            key: TreeKey::new(realm, Kind::Point64, Half::Dynamic),
-            shape: Solid { core: Aabb::at(point), radius: 0.0 },
+            key: TreeKey::new(realm, Kind::Point64, Mobility::Dynamic),
+            shape: Primitive { core: Aabb::at(point), radius: 0.0 },
             entity: number,
             user_id: 0,
             tags: Tags::default(),
-            pace: 0.0,
+            padding: 0.0,
         }))?;
         let memory = self.items.memory();
         let index = self.index.take().map_or_else(|| memory.boxed(Index::new(memory)), Ok)?;
@@ -74,7 +74,7 @@ impl Viewpoints {
         index.each_near(
             level,
             realm,
-            Solid { core: *to, radius: within.min(f64::MAX) },
+            Primitive { core: *to, radius: within.min(f64::MAX) },
             &|_| true,
             &mut |forest, place, radius| {
                 least = least.min(to.gap(forest.shape(place).core.lo).length());

@@ -9,10 +9,11 @@ use crate::base::error::{Error, Result, within};
 use crate::base::host::{Bytes, Input};
 use crate::base::limits::{COMPONENT_BYTES, PLANES};
 use crate::geometry::batch::{
-    Aims, Boxes, Cones, Frusta, Lookouts, Outlook, Points, Ranges, Rays, Reals, Scalars, Sectors,
+    Boxes, Cones, Frusta, NearestPoints, Points, Ranges, RayPaths, Rays, Reals, Scalars,
+    SectorOptions, Sectors,
 };
 use crate::geometry::{Format, Plane};
-use crate::query::Then;
+use crate::query::PastOptions;
 use crate::storage::Entity;
 
 /// Refuses the options of shapes that are not for a query.
@@ -187,7 +188,7 @@ impl ambit_query_options {
         }
     }
 
-    pub(super) unsafe fn then(&self, shape: Shape) -> Result<Option<Then<'_>>> {
+    pub(super) unsafe fn then(&self, shape: Shape) -> Result<Option<PastOptions<'_>>> {
         if self.flags & AMBIT_QUERY_PAST == 0 {
             let is_unset = self.flags & AMBIT_QUERY_PRESENT_SHAPES == 0
                 && self.ticks.is_null()
@@ -202,7 +203,7 @@ impl ambit_query_options {
         );
         // SAFETY: the contract of every export.
         unsafe {
-            Ok(Some(Then {
+            Ok(Some(PastOptions {
                 ticks: strided_or(
                     "options.ticks",
                     self.ticks,
@@ -230,22 +231,22 @@ impl ambit_points {
             return Err(Error::argument("ignored_axis", "is for queries only; make it 0"));
         }
         // SAFETY: the contract of every export.
-        let Lookouts { points, realms, .. } =
-            unsafe { self.lookouts(self.shape(plane)?, Ranges::all(0.0), None)? };
+        let NearestPoints { points, realms, .. } =
+            unsafe { self.nearest_points(self.shape(plane)?, Ranges::all(0.0), None)? };
         Ok(Points { points, realms })
     }
 
-    pub(super) unsafe fn lookouts<'a>(
+    pub(super) unsafe fn nearest_points<'a>(
         &'a self,
         shape: Shape,
         ranges: Ranges<'a>,
         cones: Option<Cones<'a>>,
-    ) -> Result<Lookouts<'a>> {
+    ) -> Result<NearestPoints<'a>> {
         // SAFETY: the contract of every export.
         unsafe {
-            Ok(Lookouts {
+            Ok(NearestPoints {
                 ranges,
-                outlook: Outlook { ignored: shape.ignored, cones },
+                sector_options: SectorOptions { ignored: shape.ignored, cones },
                 points: shape
                     .centres("points", Array { first: self.points, stride: self.point_stride })?,
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
@@ -271,7 +272,7 @@ impl ambit_spheres {
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Sectors {
-                outlook: Outlook { ignored: shape.ignored, cones },
+                sector_options: SectorOptions { ignored: shape.ignored, cones },
                 centres: shape.centres(
                     "centres",
                     Array { first: self.centres, stride: self.centre_stride },
@@ -349,10 +350,10 @@ impl ambit_rays {
             Ok(Rays {
                 ignored: shape.ignored,
                 origins,
-                aims: if has_ends {
-                    Aims::Ends(directions)
+                paths: if has_ends {
+                    RayPaths::Ends(directions)
                 } else {
-                    Aims::Along { directions, lengths }
+                    RayPaths::Along { directions, lengths }
                 },
                 radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
                 realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,

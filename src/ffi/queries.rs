@@ -14,7 +14,7 @@ use crate::base::host::Input;
 use crate::base::limits::IGNORED;
 use crate::geometry::batch::{Batch, Cones, Ranges, Reals};
 use crate::geometry::{Depth, Volume, planes_from_matrix};
-use crate::query::{Ignore, Question, RayMode};
+use crate::query::{Ignore, QueryBatch, RayMode};
 use crate::storage::Entity;
 use crate::world::{Filters, QuerySpec, Stage, World};
 
@@ -91,7 +91,7 @@ unsafe fn ask<'a>(
     options: *const ambit_query_options,
     shape: Shape,
     arguments @ Arguments { filter, results, .. }: Arguments,
-    question: impl FnOnce(Additions<'a, '_>) -> Result<Question<'a>>,
+    query_batch: impl FnOnce(Additions<'a, '_>) -> Result<QueryBatch<'a>>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
     unsafe {
@@ -99,27 +99,27 @@ unsafe fn ask<'a>(
         let options = options.as_ref();
         let shape = shape.with_askers(options.is_some_and(|it| !it.askers.is_null()));
         let cones = options.map_or(Ok(None), |options| options.cones(shape))?;
-        let question = &question(Additions { shape, cones, options })?;
+        let query_batch = &query_batch(Additions { shape, cones, options })?;
         match options {
             None => {
                 let ignore = Ignore::one_each(arguments.ignored(shape.count())?);
                 let filters = Filters::One(query_filter_spec(filter)?);
-                let spec = QuerySpec { question, filters, ignore, wants_any: false, then: None };
+                let spec = QuerySpec { query_batch, filters, ignore, wants_any: false, then: None };
                 answer(world, stage, &spec, results)
             }
-            Some(options) => answer_with(world, stage, question, options, shape, arguments),
+            Some(options) => answer_with(world, stage, query_batch, options, shape, arguments),
         }
     }
 }
 
 /// Refuses the options that a kind of query has no use for.
-fn check_options(question: &Question, options: &ambit_query_options) -> Result<()> {
+fn check_options(query_batch: &QueryBatch, options: &ambit_query_options) -> Result<()> {
     let known = AMBIT_QUERY_PAST | AMBIT_QUERY_PRESENT_SHAPES | AMBIT_QUERY_ANY;
     flags("options.flags", options.flags, known)?;
     within("options.ignore_count", options.ignore_count as usize, IGNORED)?;
-    let is_nearest = matches!(question, Question::Nearest(..));
-    let has_centres = is_nearest || matches!(question, Question::Radius(_));
-    let is_overlap = matches!(question, Question::Radius(_) | Question::Box(_));
+    let is_nearest = matches!(query_batch, QueryBatch::Nearest(..));
+    let has_centres = is_nearest || matches!(query_batch, QueryBatch::Radius(_));
+    let is_overlap = matches!(query_batch, QueryBatch::Radius(_) | QueryBatch::Box(_));
     if options.sweep != 0.0 {
         Err(Error::argument("options.sweep", "is for triggers only"))
     } else if !options.directions.is_null() && !has_centres {
@@ -141,16 +141,16 @@ fn check_options(question: &Question, options: &ambit_query_options) -> Result<(
 unsafe fn answer_with(
     world: &World,
     stage: &mut Stage,
-    question: &Question,
+    query_batch: &QueryBatch,
     options: &ambit_query_options,
     shape: Shape,
     arguments @ Arguments { filter, results, .. }: Arguments,
 ) -> Result<()> {
-    check_options(question, options)?;
+    check_options(query_batch, options)?;
     if options.filter_count > 0 && !filter.is_null() {
         return Err(Error::argument("filter", "is given beside options.filters; make it null"));
     }
-    let (count, each) = (question.len(), options.ignore_count.max(1) as usize);
+    let (count, each) = (query_batch.len(), options.ignore_count.max(1) as usize);
     // SAFETY: the contract of every export.
     unsafe {
         let listed = arguments.ignored(count * each)?;
@@ -170,7 +170,7 @@ unsafe fn answer_with(
             }
         };
         let (wants_any, then) = (options.flags & AMBIT_QUERY_ANY != 0, options.then(shape)?);
-        answer(world, stage, &QuerySpec { question, filters, ignore, wants_any, then }, results)
+        answer(world, stage, &QuerySpec { query_batch, filters, ignore, wants_any, then }, results)
     }
 }
 
@@ -180,8 +180,9 @@ unsafe fn answer(
     spec: &QuerySpec,
     results: *mut ambit_results,
 ) -> Result<()> {
-    let (question, then) = (spec.question, spec.then.as_ref());
-    let lists = Lists { count: question.len(), has_distances: question.has_distances(), then };
+    let (query_batch, then) = (spec.query_batch, spec.then.as_ref());
+    let lists =
+        Lists { count: query_batch.len(), has_distances: query_batch.has_distances(), then };
     // SAFETY: the contract of every export.
     unsafe { with_hits(world, stage, results, lists, |stage, out| world.query(stage, spec, out)) }
 }
@@ -207,13 +208,13 @@ pub unsafe extern "C" fn ambit_query_radius(
             let shape = spheres.shape(world.plane())?;
             if arguments.are_lone(spheres.count, spheres.options) {
                 let sectors = spheres.view(shape, None)?;
-                return match sectors.outlook.is_plain() {
+                return match sectors.sector_options.is_plain() {
                     true => arguments.ask_lone(world, stage, &sectors.spheres()),
                     false => arguments.ask_lone(world, stage, &sectors),
                 };
             }
             ask(world, stage, spheres.options, shape, arguments, |it| {
-                spheres.view(it.shape, it.cones).map(Question::Radius)
+                spheres.view(it.shape, it.cones).map(QueryBatch::Radius)
             })
         })
     }
@@ -239,7 +240,7 @@ pub unsafe extern "C" fn ambit_query_box(
                 return arguments.ask_lone(world, stage, &boxes.view(shape)?);
             }
             ask(world, stage, boxes.options, shape, arguments, |_| {
-                boxes.view(shape).map(Question::Box)
+                boxes.view(shape).map(QueryBatch::Box)
             })
         })
     }
@@ -263,7 +264,7 @@ pub unsafe extern "C" fn ambit_query_ray(
             let mode = choice("mode", mode, &[RayMode::First, RayMode::Any, RayMode::All])?;
             let shape = Shape::new(rays.format, rays.count, rays.ignored_axis, world.plane())?;
             ask(world, stage, rays.options, shape, Arguments { filter, ignore, results }, |_| {
-                Ok(Question::Ray(rays.view(shape)?, mode))
+                Ok(QueryBatch::Ray(rays.view(shape)?, mode))
             })
         })
     }
@@ -285,7 +286,7 @@ pub unsafe extern "C" fn ambit_query_frustum(
             let frusta = descriptor("frusta", frusta)?;
             let shape = Shape::new(frusta.format, frusta.count, AMBIT_AXIS_NONE, world.plane())?;
             ask(world, stage, frusta.options, shape, Arguments { filter, ignore, results }, |_| {
-                frusta.view(shape).map(Question::Frustum)
+                frusta.view(shape).map(QueryBatch::Frustum)
             })
         })
     }
@@ -314,7 +315,10 @@ pub unsafe extern "C" fn ambit_query_nearest(
                     Some(options) => options.ranges(shape, range)?,
                     None => Ranges::all(range),
                 };
-                Ok(Question::Nearest(points.lookouts(it.shape, ranges, it.cones)?, k as usize))
+                Ok(QueryBatch::Nearest(
+                    points.nearest_points(it.shape, ranges, it.cones)?,
+                    k as usize,
+                ))
             })
         })
     }

@@ -4,7 +4,7 @@ use super::arguments::*;
 use super::basics::*;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Results};
-use crate::query::Then;
+use crate::query::PastOptions;
 use crate::storage::HitColumn;
 use crate::world::{Columns, HitColumns, Stage, World};
 
@@ -97,7 +97,7 @@ impl ambit_results {
 pub(super) struct Lists<'a> {
     pub count: usize,
     pub has_distances: bool,
-    pub then: Option<&'a Then<'a>>,
+    pub then: Option<&'a PastOptions<'a>>,
 }
 
 /// As `with_results`, for a call that may have distances, and may be of the past.

@@ -53,7 +53,7 @@ impl<'a> Reals<'a> {
 
     #[inline(always)]
     fn finite_vector(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
-        let vector = level(self.vector_at(index, 0), ignored);
+        let vector = flatten(self.vector_at(index, 0), ignored);
         match vector.is_finite() {
             true => Ok(vector),
             false => Err(Error::element(self.argument, index, "has a NaN or an infinity")),
@@ -65,7 +65,7 @@ impl<'a> Reals<'a> {
         (0..count).try_for_each(|index| self.finite_vector(index, ignored).map(drop))
     }
 
-    /// A direction, which is `tamed`.
+    /// A direction, which is `rescaled`.
     #[inline(always)]
     fn heading(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
         let direction = self.finite_vector(index, ignored)?;
@@ -76,20 +76,20 @@ impl<'a> Reals<'a> {
             };
             return Err(Error::element(self.argument, index, problem));
         }
-        Ok(tamed(direction))
+        Ok(rescaled(direction))
     }
 }
 
 /// A direction, scaled by a power of two so that its square neither overflows nor vanishes.
 #[inline(always)]
-fn tamed(direction: DVec3) -> DVec3 {
+fn rescaled(direction: DVec3) -> DVec3 {
     let exponent = (direction.abs().max_element().to_bits() >> 52).clamp(1, 2045);
     direction * f64::from_bits((2046 - exponent) << 52)
 }
 
 /// A vector with 0 along an ignored axis.
 #[inline(always)]
-fn level(vector: DVec3, ignored: Option<usize>) -> DVec3 {
+fn flatten(vector: DVec3, ignored: Option<usize>) -> DVec3 {
     DVec3::select([0, 1, 2].map(|axis| ignored == Some(axis)).into(), DVec3::ZERO, vector)
 }
 
@@ -206,12 +206,12 @@ impl<'a> Cones<'a> {
 
 /// What makes sectors of a batch's balls.
 #[derive(Clone, Copy)]
-pub struct Outlook<'a> {
+pub struct SectorOptions<'a> {
     pub ignored: Option<usize>,
     pub cones: Option<Cones<'a>>,
 }
 
-impl Outlook<'_> {
+impl SectorOptions<'_> {
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
         self.ignored.is_none() && self.cones.is_none()
@@ -284,21 +284,21 @@ impl Batch for Points<'_> {
 
 /// The points of nearest queries.
 #[derive(Clone, Copy)]
-pub struct Lookouts<'a> {
+pub struct NearestPoints<'a> {
     pub points: Reals<'a>,
     pub realms: Input<'a, u32>,
     pub ranges: Ranges<'a>,
-    pub outlook: Outlook<'a>,
+    pub sector_options: SectorOptions<'a>,
 }
 
-impl Batch for Lookouts<'_> {
+impl Batch for NearestPoints<'_> {
     type Item = Sector;
     common!(points);
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Sector> {
         self.ranges.check(index)?;
-        self.outlook.sector(&self.points, index, self.ranges.most(index))
+        self.sector_options.sector(&self.points, index, self.ranges.most(index))
     }
 
     #[inline(always)]
@@ -312,7 +312,7 @@ pub struct Sectors<'a> {
     pub centres: Reals<'a>,
     pub radii: Scalars<'a>,
     pub realms: Input<'a, u32>,
-    pub outlook: Outlook<'a>,
+    pub sector_options: SectorOptions<'a>,
 }
 
 impl<'a> Sectors<'a> {
@@ -329,7 +329,7 @@ impl Batch for Sectors<'_> {
 
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Sector> {
-        let sector = self.outlook.sector(&self.centres, index, 0.0)?;
+        let sector = self.sector_options.sector(&self.centres, index, 0.0)?;
         Ok(sector.reaching(self.radii.radius(index)?))
     }
 
@@ -382,7 +382,7 @@ impl Batch for Boxes<'_> {
     #[inline(always)]
     fn get(&self, index: usize) -> Result<Aabb> {
         let Reals { argument, format, .. } = self.boxes;
-        let vector = |offset| level(self.boxes.vector_at(index, offset), self.ignored);
+        let vector = |offset| flatten(self.boxes.vector_at(index, offset), self.ignored);
         match self.form.open_corners(vector(0), vector(self.form.second), format.double) {
             Ok(bounds) => Ok(bounds.ignoring(self.ignored)),
             Err(problem) => Err(Error::element(argument, index, problem)),
@@ -396,12 +396,12 @@ impl Batch for Boxes<'_> {
 }
 
 /// Where the rays of a batch go.
-pub enum Aims<'a> {
+pub enum RayPaths<'a> {
     Along { directions: Reals<'a>, lengths: Scalars<'a> },
     Ends(Reals<'a>),
 }
 
-impl Aims<'_> {
+impl RayPaths<'_> {
     /// A ray's heading and length.
     #[inline(always)]
     fn get(&self, index: usize, origin: DVec3, ignored: Option<usize>) -> Result<(DVec3, f64)> {
@@ -417,7 +417,7 @@ impl Aims<'_> {
         }
         let largest = way.abs().max_element();
         match largest * (way / largest).length() {
-            length if length.is_finite() => Ok((tamed(way), length)),
+            length if length.is_finite() => Ok((rescaled(way), length)),
             _ => Err(Error::element(ends.argument, index, "is too far from its origin to measure")),
         }
     }
@@ -425,7 +425,7 @@ impl Aims<'_> {
 
 pub struct Rays<'a> {
     pub origins: Reals<'a>,
-    pub aims: Aims<'a>,
+    pub paths: RayPaths<'a>,
     pub ignored: Option<usize>,
     pub radii: Scalars<'a>,
     pub realms: Input<'a, u32>,
@@ -439,7 +439,7 @@ impl Batch for Rays<'_> {
     fn get(&self, index: usize) -> Result<Ray> {
         let ignored = self.ignored;
         let origin = self.origins.finite_vector(index, ignored)?;
-        let (heading, length) = self.aims.get(index, origin, ignored)?;
+        let (heading, length) = self.paths.get(index, origin, ignored)?;
         let direction = unit(heading);
         let is_parallel = direction.abs().cmplt(DVec3::splat(PARALLEL));
         let heading = DVec3::select(is_parallel, DVec3::ZERO, heading);

@@ -3,15 +3,15 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::kind::Kind;
-use super::real::{Both, Real, Vector};
+use super::real::{BothPrecisions, Real, Vector};
 use crate::base::limits::SLOTS;
 
 /// The distances that a test found, by slot.
-pub struct Distances(Both<SLOTS>);
+pub struct Distances(BothPrecisions<SLOTS>);
 
 impl Distances {
     pub fn new() -> Self {
-        Self(Both { single: [0.0; SLOTS], double: [0.0; SLOTS] })
+        Self(BothPrecisions { single: [0.0; SLOTS], double: [0.0; SLOTS] })
     }
 
     #[inline(always)]

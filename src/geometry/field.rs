@@ -9,7 +9,7 @@ use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LanesMut, load};
 use super::plane::Plane;
 use super::real::{Real, Vector, axes};
-use super::shapes::{Aabb, BoxForm, BoxLayout, Format, Solid};
+use super::shapes::{Aabb, BoxForm, BoxLayout, Format, Primitive};
 use crate::base::bits;
 use crate::base::host::Bytes;
 
@@ -52,7 +52,7 @@ impl Field {
 
     /// The shape in one value, or what is wrong with it.
     #[inline(always)]
-    pub fn read(&self, values: Bytes, index: usize) -> Result<Solid, &'static str> {
+    pub fn read(&self, values: Bytes, index: usize) -> Result<Primitive, &'static str> {
         let reals = Reals { argument: "", bytes: values, format: self.format, plane: self.plane };
         let first = reals.vector_at(index, self.offset);
         let radius = match self.shape {
@@ -63,18 +63,18 @@ impl Field {
             FieldShape::Box(form) => {
                 let second = reals.vector_at(index, self.offset + form.second);
                 let core = form.corners(first, second, self.format.double)?;
-                return Ok(Solid { core, radius: 0.0 });
+                return Ok(Primitive { core, radius: 0.0 });
             }
         };
         match (DVec3::is_finite(first), (0.0..f64::INFINITY).contains(&radius)) {
             (false, _) => Err("has a position with a NaN or an infinity"),
             (true, false) => Err("has a radius that is negative, NaN or infinite"),
-            (true, true) => Ok(Solid { core: Aabb::at(first), radius }),
+            (true, true) => Ok(Primitive { core: Aabb::at(first), radius }),
         }
     }
 
     /// Puts a shape in a value, and leaves its other bytes alone.
-    pub fn write(&self, value: &mut [u8], Solid { core: Aabb { lo, hi }, radius }: Solid) {
+    pub fn write(&self, value: &mut [u8], Primitive { core: Aabb { lo, hi }, radius }: Primitive) {
         let size = self.format.real_size();
         let mut put = |offset: usize, number: f64| match self.format.double {
             true => value[offset..][..size].copy_from_slice(&number.to_le_bytes()),

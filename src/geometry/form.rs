@@ -24,10 +24,10 @@ pub trait Form: Copy {
         simd: S,
         boxes: Lanes,
         probe: &impl Probe,
-        paces: &[f32; LANES],
+        paddings: &[f32; LANES],
         keys: &mut [f32; LANES],
     ) -> u64 {
-        boxes.known_as(self.kind().boxes()).rate_boxes(simd, probe, paces, keys)
+        boxes.known_as(self.kind().boxes()).rate_boxes(simd, probe, paddings, keys)
     }
 }
 
@@ -69,7 +69,7 @@ impl Form for Double {
 /// instruction set that is rare, all kinds share one.
 macro_rules! with_form {
     ($simd:ident: $kind:expr, |$form:ident| $body:expr) => {
-        if const { $crate::geometry::is_rare::<$simd>() } {
+        if const { $crate::geometry::is_legacy_simd::<$simd>() } {
             with_form!(@ $form, $kind, $body)
         } else {
             with_form!($kind, |$form| $body)

@@ -11,7 +11,7 @@ use super::kind::{BOX, SPHERE};
 use super::lanes::{LANES, Lanes, Shapes, Test};
 use super::polytope;
 use super::probes::Probe;
-use super::real::{Both, Real, Vector, axes};
+use super::real::{BothPrecisions, Real, Vector, axes};
 use crate::base::bits;
 use crate::base::limits::PLANES;
 
@@ -24,7 +24,7 @@ const ERROR: f64 = 8.0;
 /// As a probe, it passes the boxes that are not wholly outside a plane.
 pub struct Frustum {
     /// The four numbers of each plane, and the length of its normal.
-    planes: ArrayVec<Both<5>, PLANES>,
+    planes: ArrayVec<BothPrecisions<5>, PLANES>,
 }
 
 /// Boxes as their centres and half-sizes, widened by what rounding can do.
@@ -46,7 +46,11 @@ fn extents<S: Simd, T: Real>(shapes: &Shapes<Vector<S, T>>) -> Extents<Vector<S,
 
 /// The boxes that are surely outside a plane, and those that are surely inside it. A NaN decides nothing.
 #[inline(always)]
-fn sides<S: Simd, T: Real>(simd: S, plane: &Both<5>, boxes: &Extents<Vector<S, T>>) -> [u64; 2] {
+fn sides<S: Simd, T: Real>(
+    simd: S,
+    plane: &BothPrecisions<5>,
+    boxes: &Extents<Vector<S, T>>,
+) -> [u64; 2] {
     let plane = T::pick(plane);
     let normal = axes!(|axis| Vector::<S, T>::splat(simd, plane[axis]));
     let slack = T::round(plane[3].widen().abs() * (ERROR * T::EPSILON.widen()) + TINY);
@@ -81,7 +85,7 @@ impl Frustum {
         self.planes.clear();
         for plane in (0..frusta.plane_count).map(|plane| frusta.plane(index, plane)) {
             let length = plane.xyz().length();
-            self.planes.push(Both::new([plane.x, plane.y, plane.z, plane.w, length]));
+            self.planes.push(BothPrecisions::new([plane.x, plane.y, plane.z, plane.w, length]));
         }
     }
 
@@ -132,7 +136,7 @@ impl Frustum {
             DVec4::new(x, y, z, offset) / length
         };
         let planes: ArrayVec<_, PLANES> = bits::ones(chosen).map(unit).collect();
-        bits::filter(slots, |slot| polytope::is_reached(&planes, &lanes.solid(slot)))
+        bits::filter(slots, |slot| polytope::is_reached(&planes, &lanes.primitive(slot)))
     }
 }
 
@@ -151,7 +155,7 @@ impl Probe for Frustum {
 
 /// Shapes whose boxes are wholly outside one of some planes.
 struct Cutting<'a> {
-    planes: &'a [Both<5>],
+    planes: &'a [BothPrecisions<5>],
     chosen: u64,
     cut: [u16; PLANES],
 }
@@ -169,7 +173,7 @@ kernel!(Cutting<'_>, |this, simd, shapes, at| {
 
 /// Shapes that are not wholly outside any of some planes.
 struct Inside<'a> {
-    planes: &'a [Both<5>],
+    planes: &'a [BothPrecisions<5>],
     chosen: u64,
 }
 

@@ -6,7 +6,7 @@ use super::form::{Form, with_form};
 use super::kind::Kind;
 use super::lanes::Lanes;
 use super::real::{Real, axes};
-use super::shapes::Solid;
+use super::shapes::Primitive;
 
 /// Evaluates an expression in which a type is the precision of a kind.
 macro_rules! precisely {
@@ -35,7 +35,7 @@ impl Lanes<'_> {
     pub fn gap(self, slot: usize, point: DVec3, ignored: Option<usize>) -> Gap {
         with_form!(self.kind(), |form| {
             let kind = form.kind();
-            Gap::new(kind, &self.known_as(kind).solid(slot), point, ignored)
+            Gap::new(kind, &self.known_as(kind).primitive(slot), point, ignored)
         })
     }
 }
@@ -43,13 +43,13 @@ impl Lanes<'_> {
 impl Gap {
     /// To a shape of some kind.
     #[inline(always)]
-    pub fn new(kind: Kind, solid: &Solid, point: DVec3, ignored: Option<usize>) -> Self {
+    pub fn new(kind: Kind, primitive: &Primitive, point: DVec3, ignored: Option<usize>) -> Self {
         let square = precisely!(kind, |T| {
             let [x, y, z] = axes!(|axis| {
                 let centre = T::narrow(point[axis]);
-                let mut nearest = <T as Real>::round(solid.core.lo[axis]);
+                let mut nearest = <T as Real>::round(primitive.core.lo[axis]);
                 if kind.is_box() {
-                    let hi = <T as Real>::round(solid.core.hi[axis]);
+                    let hi = <T as Real>::round(primitive.core.hi[axis]);
                     nearest = if centre > nearest { centre } else { nearest };
                     nearest = if nearest < hi { nearest } else { hi };
                 }
@@ -57,7 +57,7 @@ impl Gap {
             });
             ((x * x + y * y) + z * z).widen()
         });
-        Self { kind, square, radius: solid.radius }
+        Self { kind, square, radius: primitive.radius }
     }
     #[inline(always)]
     fn is_to_sphere(self) -> bool {

@@ -6,7 +6,7 @@ use glam::DVec3;
 use super::distances::Distances;
 use super::kind::{BOX, SPHERE};
 use super::lanes::{Shapes, Test};
-use super::real::{Both, Real, Vector, axes};
+use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{Aabb, Ball};
 
 #[inline(always)]
@@ -19,7 +19,7 @@ pub(super) fn dot<S: Simd, V: SimdFloat<S>>(a: [V; 3], b: [V; 3]) -> V {
 pub(super) fn squared_gap<S: Simd, T: Real, const SHAPE: u8>(
     simd: S,
     shapes: &Shapes<Vector<S, T>>,
-    point: &Both<3>,
+    point: &BothPrecisions<3>,
     ignored: Option<usize>,
 ) -> Vector<S, T> {
     squared_gaps::<S, T, SHAPE>(simd, shapes, &point.splat::<S, T>(simd), ignored)
@@ -58,13 +58,13 @@ pub(super) fn to_surface<S: Simd, T: Real, const SHAPE: u8>(
 
 /// A radius, and the greatest squared gap whose distance is within it.
 #[derive(Clone, Copy)]
-pub struct Radius(Both<2>);
+pub struct Radius(BothPrecisions<2>);
 
 impl Radius {
     #[inline(always)]
     pub fn new(radius: f64) -> Self {
         let single = f32::narrow(radius);
-        Self(Both::from_parts(
+        Self(BothPrecisions::from_parts(
             [single, single.greatest_square()],
             [radius, radius.greatest_square()],
         ))
@@ -113,19 +113,22 @@ pub(super) use kernel;
 /// Shapes within a radius.
 #[derive(Clone, Copy)]
 pub struct Within {
-    centre: Both<3>,
+    centre: BothPrecisions<3>,
     radius: Radius,
 }
 
 impl Within {
     #[inline(always)]
     pub fn new(ball: &Ball) -> Self {
-        Self { centre: Both::point(ball.centre), radius: Radius::new(ball.radius) }
+        Self { centre: BothPrecisions::point(ball.centre), radius: Radius::new(ball.radius) }
     }
 
     #[inline(always)]
     pub fn moved_to(&self, ball: &Ball) -> Self {
-        Self { centre: Both::point(ball.centre), radius: self.radius.changed_to(ball.radius) }
+        Self {
+            centre: BothPrecisions::point(ball.centre),
+            radius: self.radius.changed_to(ball.radius),
+        }
     }
 }
 
@@ -136,9 +139,9 @@ kernel!(Within, |this, simd, shapes, _| {
 
 /// Finds the distance to each shape's surface, and passes those within a range.
 pub struct Measure<'a> {
-    centre: Both<3>,
-    range: Both<1>,
-    least_range: Both<1>,
+    centre: BothPrecisions<3>,
+    range: BothPrecisions<1>,
+    least_range: BothPrecisions<1>,
     ignored: Option<usize>,
     pub distances: &'a mut Distances,
 }
@@ -151,18 +154,18 @@ impl<'a> Measure<'a> {
         ignored: Option<usize>,
         distances: &'a mut Distances,
     ) -> Self {
-        let (range, least_range) = (Both::new([range]), Both::rounded([0.0]));
-        Self { centre: Both::point(from), range, least_range, ignored, distances }
+        let (range, least_range) = (BothPrecisions::new([range]), BothPrecisions::rounded([0.0]));
+        Self { centre: BothPrecisions::point(from), range, least_range, ignored, distances }
     }
 
     #[inline(always)]
     pub fn set_least_range(&mut self, range: f64) {
-        self.least_range = Both::new([range]);
+        self.least_range = BothPrecisions::new([range]);
     }
 
     #[inline(always)]
     pub fn set_range(&mut self, range: f64) {
-        self.range = Both::new([range]);
+        self.range = BothPrecisions::new([range]);
     }
 }
 
@@ -176,8 +179,8 @@ kernel!(Measure<'_>, |this, simd, shapes, at| {
 
 /// Shapes that a radius query finds. It also notes those within a longer radius.
 pub struct InSight {
-    centre: Both<3>,
-    radii: Both<2>,
+    centre: BothPrecisions<3>,
+    radii: BothPrecisions<2>,
     ignored: Option<usize>,
     pub kept: u64,
 }
@@ -185,7 +188,12 @@ pub struct InSight {
 impl InSight {
     #[inline(always)]
     pub fn new(centre: DVec3, radii: [f64; 2], ignored: Option<usize>) -> Self {
-        Self { centre: Both::point(centre), radii: Both::new(radii), ignored, kept: 0 }
+        Self {
+            centre: BothPrecisions::point(centre),
+            radii: BothPrecisions::new(radii),
+            ignored,
+            kept: 0,
+        }
     }
 }
 
@@ -202,14 +210,14 @@ kernel!(InSight, |this, simd, shapes, at| {
 /// Shapes that overlap a box.
 #[derive(Clone, Copy)]
 pub struct Overlaps {
-    lo: Both<3>,
-    hi: Both<3>,
+    lo: BothPrecisions<3>,
+    hi: BothPrecisions<3>,
 }
 
 impl Overlaps {
     #[inline(always)]
     pub fn new(Aabb { lo, hi }: &Aabb) -> Self {
-        Self { lo: Both::point(*lo), hi: Both::point(*hi) }
+        Self { lo: BothPrecisions::point(*lo), hi: BothPrecisions::point(*hi) }
     }
 }
 

@@ -11,17 +11,17 @@ pub const BOX: u8 = 2;
 /// an `S`. Only the common cases are inlined.
 macro_rules! by_kind {
     ($kind:expr, $this:ident.$method:ident($simd:ident $(, $argument:expr)*)) => {{
-        let (kind, is_rare) = ($kind, $crate::geometry::is_rare::<S>());
+        let (kind, is_legacy_simd) = ($kind, $crate::geometry::is_legacy_simd::<S>());
         match kind {
-            Kind::Point32 if !is_rare => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
-            Kind::Sphere32 if !is_rare => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
-            Kind::Box32 if !is_rare => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
+            Kind::Point32 if !is_legacy_simd => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
+            Kind::Sphere32 if !is_legacy_simd => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
+            Kind::Box32 if !is_legacy_simd => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
             _ => $crate::geometry::outline($simd, #[inline(always)] move || {
-                let is_rare = $crate::geometry::is_rare::<S>();
+                let is_legacy_simd = $crate::geometry::is_legacy_simd::<S>();
                 match kind {
-                    Kind::Point32 if is_rare => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
-                    Kind::Sphere32 if is_rare => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
-                    Kind::Box32 if is_rare => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
+                    Kind::Point32 if is_legacy_simd => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
+                    Kind::Sphere32 if is_legacy_simd => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
+                    Kind::Box32 if is_legacy_simd => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
                     Kind::Point64 => $this.$method::<S, f64, POINT>($simd $(, $argument)*),
                     Kind::Sphere64 => $this.$method::<S, f64, SPHERE>($simd $(, $argument)*),
                     Kind::Box64 => $this.$method::<S, f64, BOX>($simd $(, $argument)*),

@@ -11,7 +11,7 @@ use glam::{DVec3, UVec3};
 
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::real::{Real, Vector, axes};
-use super::shapes::{Aabb, Solid, around_spheres};
+use super::shapes::{Aabb, Primitive, around_spheres};
 use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
 
@@ -92,8 +92,8 @@ impl OneShape {
     }
 
     #[inline(always)]
-    pub fn hold(&mut self, kind: Kind, solid: &Solid) -> Lanes<'_> {
-        self.lanes_mut(kind).set(0, solid);
+    pub fn hold(&mut self, kind: Kind, primitive: &Primitive) -> Lanes<'_> {
+        self.lanes_mut(kind).set(0, primitive);
         self.lanes(kind)
     }
 }
@@ -196,22 +196,22 @@ impl<'a> Lanes<'a> {
     }
 
     #[inline(always)]
-    pub fn solid(&self, slot: usize) -> Solid {
+    pub fn primitive(&self, slot: usize) -> Primitive {
         let lo = DVec3::from(axes!(|axis| self.number(axis, slot)));
         let arrays = self.kind.arrays();
         let hi = if arrays == 6 { axes!(|axis| self.number(3 + axis, slot)).into() } else { lo };
-        Solid {
+        Primitive {
             core: Aabb { lo, hi },
             radius: if arrays == 4 { self.number(3, slot) } else { 0.0 },
         }
     }
 
-    /// `solid(slot).centre()`.
+    /// `primitive(slot).centre()`.
     #[inline(always)]
     pub fn centre(&self, slot: usize) -> DVec3 {
         match self.kind {
             Kind::Point32 | Kind::Sphere32 => axes!(|axis| self.number(axis, slot)).into(),
-            _ => self.solid(slot).centre(),
+            _ => self.primitive(slot).centre(),
         }
     }
 
@@ -354,11 +354,11 @@ impl<'a> LanesMut<'a> {
     }
 
     #[inline(always)]
-    pub fn set(&mut self, slot: usize, solid: &Solid) {
+    pub fn set(&mut self, slot: usize, primitive: &Primitive) {
         let Lanes { first, capacity, len, kind, .. } = self.0;
         assert!(slot < len);
-        let Aabb { lo, hi } = solid.core;
-        let fourth = if kind.arrays() == 4 { solid.radius } else { hi.x };
+        let Aabb { lo, hi } = primitive.core;
+        let fourth = if kind.arrays() == 4 { primitive.radius } else { hi.x };
         for (array, &number) in
             [lo.x, lo.y, lo.z, fourth, hi.y, hi.z][..kind.arrays()].iter().enumerate()
         {
@@ -378,7 +378,7 @@ impl<'a> LanesMut<'a> {
     pub fn set_within_range(&mut self, slot: usize, bounds: &Aabb) {
         let most = DVec3::splat(if self.kind().is_double() { f64::MAX } else { f32::MAX.into() });
         let core = Aabb { lo: bounds.lo.clamp(-most, most), hi: bounds.hi.clamp(-most, most) };
-        self.set(slot, &Solid { core, radius: 0.0 });
+        self.set(slot, &Primitive { core, radius: 0.0 });
     }
 
     /// Copies a shape of the same kind.

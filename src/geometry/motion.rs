@@ -5,8 +5,8 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use super::kernels::{dot, kernel};
 use super::kind::{BOX, Kind, SPHERE};
 use super::lanes::{Lanes, LanesMut, OneShape, Shapes, Test};
-use super::real::{Both, Real, Vector, axes};
-use super::shapes::Solid;
+use super::real::{BothPrecisions, Real, Vector, axes};
+use super::shapes::Primitive;
 
 /// The square of how far the centre or a corner of each shape moves, and how much its radius changes. Its **travel** is
 /// the root of the one plus the other.
@@ -26,7 +26,7 @@ fn change<S: Simd, T: Real, const SHAPE: u8>(
 struct Blending<'a> {
     to: Lanes<'a>,
     /// The fraction, and the greatest travel.
-    numbers: Both<2>,
+    numbers: BothPrecisions<2>,
     out: LanesMut<'a>,
 }
 
@@ -59,13 +59,13 @@ impl OneShape {
         &mut self,
         level: Level,
         kind: Kind,
-        [from, to]: &[Solid; 2],
+        [from, to]: &[Primitive; 2],
         fraction: f64,
         jump: f64,
     ) -> Lanes<'_> {
         let (mut start, mut end) = (Self::new(), Self::new());
         let (from, to) = (start.hold(kind, from), end.hold(kind, to));
-        let numbers = Both::new([fraction, jump.min(f64::MAX)]);
+        let numbers = BothPrecisions::new([fraction, jump.min(f64::MAX)]);
         let mut test = Blending { to, numbers, out: self.lanes_mut(kind) };
         dispatch!(level, simd => from.scan(simd, &mut test));
         self.lanes(kind)

@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 
 /// Whether this is x86-64 without AVX2, which is rare and has the longest code.
 #[inline(always)]
-pub const fn is_rare<S: Simd>() -> bool {
+pub const fn is_legacy_simd<S: Simd>() -> bool {
     cfg!(target_arch = "x86_64") && size_of::<S::f32s>() == 16
 }
 

@@ -6,40 +6,44 @@ use glam::{DVec3, Vec3};
 use super::kernels::{Radius, dot};
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LANES, Lanes, Shapes};
-use super::real::{Both, Real, Vector, axes};
-use super::shapes::{RELATIVE_ERROR, Solid, rounding, surely_beyond};
+use super::real::{BothPrecisions, Real, Vector, axes};
+use super::shapes::{Primitive, RELATIVE_ERROR, rounding, surely_beyond};
 use crate::base::bits;
 
 /// How near two surfaces must be.
 #[derive(Clone, Copy)]
-pub struct Closeness {
+pub struct PairTest {
     pub distance: f64,
     pub ignored: Option<usize>,
     radius: Radius,
     /// Beyond this, nothing is close.
-    reach: Both<1>,
+    reach: BothPrecisions<1>,
 }
 
-impl Closeness {
+impl PairTest {
     pub fn new(distance: f64, ignored: Option<usize>) -> Self {
-        let reach = Both::rounded([surely_beyond(distance)]);
+        let reach = BothPrecisions::rounded([surely_beyond(distance)]);
         Self { distance, ignored, radius: Radius::new(distance), reach }
     }
 
     /// What a `Near` must cover to find all that is close to a solid. `is_rounded` says whether that is in `double`, and
     /// the others in `float`.
     #[inline(always)]
-    pub fn around(&self, solid: &Solid, is_rounded: bool) -> Solid {
-        let slop = if is_rounded { rounding(solid.core.lo) + rounding(solid.core.hi) } else { 0.0 };
-        Solid {
-            core: solid.core.ignoring(self.ignored),
-            radius: self.distance + solid.radius + slop,
+    pub fn around(&self, primitive: &Primitive, is_rounded: bool) -> Primitive {
+        let slop = if is_rounded {
+            rounding(primitive.core.lo) + rounding(primitive.core.hi)
+        } else {
+            0.0
+        };
+        Primitive {
+            core: primitive.core.ignoring(self.ignored),
+            radius: self.distance + primitive.radius + slop,
         }
     }
 
     /// The distance between two surfaces, in `double` if either shape is.
     #[inline]
-    pub fn between(&self, a: &Solid, b: &Solid, double: bool) -> f64 {
+    pub fn between(&self, a: &Primitive, b: &Primitive, double: bool) -> f64 {
         // A difference of two floats, rounded to `double` and then to `float`, is rounded correctly.
         let mut gap = (a.core.lo - b.core.hi).max(b.core.lo - a.core.hi).max(DVec3::ZERO);
         self.ignored.into_iter().for_each(|axis| gap[axis] = 0.0);
@@ -113,13 +117,13 @@ impl Closeness {
             return by_kind!(others.kind(), self.each_close_as(simd, own, slots, others, show));
         }
         for slot in bits::ones(slots) {
-            show(slot, self.close_in_double(&own.solid(slot), others));
+            show(slot, self.close_in_double(&own.primitive(slot), others));
         }
     }
 
     #[inline(never)]
-    fn close_in_double(&self, own: &Solid, others: Lanes) -> u64 {
-        let is_close = |slot| self.between(own, &others.solid(slot), true) <= self.distance;
+    fn close_in_double(&self, own: &Primitive, others: Lanes) -> u64 {
+        let is_close = |slot| self.between(own, &others.primitive(slot), true) <= self.distance;
         bits::filter(bits::first(others.len()), is_close)
     }
 

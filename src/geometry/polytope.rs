@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
-use super::shapes::Solid;
+use super::shapes::Primitive;
 use crate::base::limits::PLANES;
 
 /// Planes are moved outwards by so much of a shape's size, and of the numbers that place it.
@@ -14,8 +14,8 @@ const OF_PLACE: f64 = 1e-14;
 const PARALLEL: f64 = 1e-9;
 
 /// The planes have unit normals.
-pub fn is_reached(planes: &[DVec4], solid: &Solid) -> bool {
-    let (centre, half) = (solid.centre(), solid.half_size());
+pub fn is_reached(planes: &[DVec4], primitive: &Primitive) -> bool {
+    let (centre, half) = (primitive.centre(), primitive.half_size());
     let slack = half.max_element() * OF_SIZE + centre.abs().element_sum() * OF_PLACE;
     let mut bounds = ArrayVec::<DVec4, { PLANES + 6 }>::new();
     for plane in planes {
@@ -26,8 +26,9 @@ pub fn is_reached(planes: &[DVec4], solid: &Solid) -> bool {
     }
     if bounds.len() < 2 {
         return true;
-    } else if solid.radius > 0.0 {
-        return nearest(&bounds, DVec3::ZERO, &[]).is_some_and(|at| at.length() <= solid.radius);
+    } else if primitive.radius > 0.0 {
+        return nearest(&bounds, DVec3::ZERO, &[])
+            .is_some_and(|at| at.length() <= primitive.radius);
     }
     for (axis, half) in DVec3::AXES.into_iter().zip(half.to_array()) {
         bounds.extend([axis, -axis].map(|normal| normal.extend(half + slack)));

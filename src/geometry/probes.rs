@@ -8,9 +8,9 @@ use fearless_simd::prelude::*;
 use super::kernels::dot;
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LANES, Lanes, Shapes};
-use super::outlining::{is_rare, outline};
-use super::real::{Both, Real, Vector, axes};
-use super::shapes::{ABSOLUTE_ERROR, FAR, RELATIVE_ERROR, Solid, surely_beyond};
+use super::outlining::{is_legacy_simd, outline};
+use super::real::{BothPrecisions, Real, Vector, axes};
+use super::shapes::{ABSOLUTE_ERROR, FAR, Primitive, RELATIVE_ERROR, surely_beyond};
 
 pub trait Probe {
     /// A bit for each box that passes, and for each a key that no hit in it comes before.
@@ -28,7 +28,7 @@ pub trait Probe {
     }
 }
 
-/// How far a box is widened: by its pace, but no more than `most`, times `factor`.
+/// How far a box is widened: by its padding, but no more than `most`, times `factor`.
 #[derive(Clone, Copy)]
 pub struct Margin {
     pub most: f32,
@@ -90,19 +90,21 @@ impl Lanes<'_> {
         self,
         simd: S,
         probe: &impl Probe,
-        paces: &[f32; LANES],
+        paddings: &[f32; LANES],
         keys: &mut [f32; LANES],
     ) -> u64 {
         match self.kind() {
-            Kind::Box32 if !is_rare::<S>() => self.rate_as::<S, f32, BOX>(simd, probe, paces, keys),
+            Kind::Box32 if !is_legacy_simd::<S>() => {
+                self.rate_as::<S, f32, BOX>(simd, probe, paddings, keys)
+            }
             _ => outline(
                 simd,
                 #[inline(always)]
                 move || match self.kind() {
-                    Kind::Box32 if is_rare::<S>() => {
-                        self.rate_as::<S, f32, BOX>(simd, probe, paces, keys)
+                    Kind::Box32 if is_legacy_simd::<S>() => {
+                        self.rate_as::<S, f32, BOX>(simd, probe, paddings, keys)
                     }
-                    Kind::Box64 => self.rate_as::<S, f64, BOX>(simd, probe, paces, keys),
+                    Kind::Box64 => self.rate_as::<S, f64, BOX>(simd, probe, paddings, keys),
                     _ => unreachable!("a node has boxes"),
                 },
             ),
@@ -115,9 +117,9 @@ impl Lanes<'_> {
         self,
         simd: S,
         probe: &Widened<impl Probe>,
-        paces: &[f32; LANES],
+        paddings: &[f32; LANES],
     ) -> u64 {
-        by_kind!(self.kind(), self.rate_as(simd, probe, paces, &mut [0.0; _]))
+        by_kind!(self.kind(), self.rate_as(simd, probe, paddings, &mut [0.0; _]))
     }
 
     /// The key that a probe gives each box.
@@ -142,7 +144,7 @@ impl Lanes<'_> {
         self,
         simd: S,
         probe: &impl Probe,
-        paces: &[f32; LANES],
+        paddings: &[f32; LANES],
         keys: &mut [f32; LANES],
     ) -> u64 {
         assert!(self.len() == LANES);
@@ -151,8 +153,8 @@ impl Lanes<'_> {
             let mut boxes = self.load::<S, T, SHAPE>(simd, at);
             if let Some(Margin { most, factor }) = probe.margin() {
                 let mut margin = boxes.radius;
-                for (margin, &pace) in margin.as_mut_slice().iter_mut().zip(&paces[at..]) {
-                    *margin = T::round(pace.into());
+                for (margin, &padding) in margin.as_mut_slice().iter_mut().zip(&paddings[at..]) {
+                    *margin = T::round(padding.into());
                 }
                 boxes = enclose::<S, T>(
                     simd,
@@ -169,14 +171,14 @@ impl Lanes<'_> {
 
     /// The sum of the sides of each box, up to a number that can be added to without overflow.
     #[inline(always)]
-    pub fn girths<S: Simd>(self, simd: S) -> [f32; LANES] {
-        self.box_keys(simd, &Girth)
+    pub fn perimeters<S: Simd>(self, simd: S) -> [f32; LANES] {
+        self.box_keys(simd, &Perimeter)
     }
 }
 
-struct Girth;
+struct Perimeter;
 
-impl Probe for Girth {
+impl Probe for Perimeter {
     #[inline(always)]
     fn rate<S: Simd, T: Real>(&self, _: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
         let [x, y, z] = axes!(|axis| boxes.hi[axis] - boxes.lo[axis]);
@@ -187,25 +189,25 @@ impl Probe for Girth {
 /// Passes the boxes that come within the radius of a solid's core. A key is a squared distance.
 #[derive(Clone, Copy)]
 pub struct Near {
-    lo: Both<3>,
-    hi: Both<3>,
-    square: Both<1>,
+    lo: BothPrecisions<3>,
+    hi: BothPrecisions<3>,
+    square: BothPrecisions<1>,
 }
 
 impl Near {
     #[inline(always)]
-    pub fn new(solid: &Solid) -> Self {
+    pub fn new(primitive: &Primitive) -> Self {
         Self {
-            lo: Both::point(solid.core.lo),
-            hi: Both::point(solid.core.hi),
-            square: Self::square(solid.radius),
+            lo: BothPrecisions::point(primitive.core.lo),
+            hi: BothPrecisions::point(primitive.core.hi),
+            square: Self::square(primitive.radius),
         }
     }
 
     #[inline(always)]
-    fn square(radius: f64) -> Both<1> {
+    fn square(radius: f64) -> BothPrecisions<1> {
         let square = surely_beyond(radius) * surely_beyond(radius);
-        Both::rounded([square])
+        BothPrecisions::rounded([square])
     }
 
     #[inline(always)]

@@ -8,23 +8,23 @@ use super::kernels::{dot, kernel};
 use super::kind::{BOX, SPHERE};
 use super::lanes::{Lanes, Shapes, Test};
 use super::probes::Probe;
-use super::real::{Both, Real, Vector, axes};
+use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{PARALLEL, RELATIVE_ERROR, Ray, surely_beyond};
 use super::sweep::{touch_box, touch_sphere};
 use crate::base::bits;
 
 /// Passes the boxes that a ray may hit something in. A key is where it enters one.
-pub struct Beam {
-    origin: Both<3>,
+pub struct RayProbe {
+    origin: BothPrecisions<3>,
     /// What each box is widened by.
-    margin: Both<3>,
+    margin: BothPrecisions<3>,
     /// The direction's inverse, or the largest number along an axis that the ray is parallel to.
-    inverse: Both<3>,
+    inverse: BothPrecisions<3>,
     /// No hit further along is wanted.
-    end: Both<1>,
+    end: BothPrecisions<1>,
 }
 
-impl Beam {
+impl RayProbe {
     #[inline(always)]
     fn new(ray: &Ray) -> Self {
         let margin = axes!(|axis| match ray.ignored == Some(axis) {
@@ -36,15 +36,15 @@ impl Beam {
             false => 1.0 / ray.direction[axis],
         });
         Self {
-            origin: Both::point(ray.origin),
-            margin: Both::rounded(margin),
-            inverse: Both::point(inverse.into()),
-            end: Both::rounded([surely_beyond(ray.length)]),
+            origin: BothPrecisions::point(ray.origin),
+            margin: BothPrecisions::rounded(margin),
+            inverse: BothPrecisions::point(inverse.into()),
+            end: BothPrecisions::rounded([surely_beyond(ray.length)]),
         }
     }
 }
 
-impl Probe for Beam {
+impl Probe for RayProbe {
     #[inline(always)]
     fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
         let mut enter = Vector::<S, T>::splat(simd, T::ZERO);
@@ -68,25 +68,31 @@ impl Probe for Beam {
 }
 
 /// Finds where a ray hits each shape.
-pub struct Cast<'a> {
+pub struct RayCast<'a> {
     ray: &'a Ray,
-    pub beam: Beam,
-    direction: Both<3>,
-    radius: Both<1>,
+    pub probe: RayProbe,
+    direction: BothPrecisions<3>,
+    radius: BothPrecisions<1>,
     pub distances: &'a mut Distances,
 }
 
-impl<'a> Cast<'a> {
+impl<'a> RayCast<'a> {
     #[inline(always)]
     pub fn new(ray: &'a Ray, distances: &'a mut Distances) -> Self {
-        let direction = Both::rounded(ray.direction.into());
-        Self { ray, beam: Beam::new(ray), direction, radius: Both::new([ray.radius]), distances }
+        let direction = BothPrecisions::rounded(ray.direction.into());
+        Self {
+            ray,
+            probe: RayProbe::new(ray),
+            direction,
+            radius: BothPrecisions::new([ray.radius]),
+            distances,
+        }
     }
 
     /// No hit beyond a distance is wanted.
     #[inline(always)]
     pub fn end_at(&mut self, distance: f64) {
-        self.beam.end = Both::rounded([surely_beyond(distance)]);
+        self.probe.end = BothPrecisions::rounded([surely_beyond(distance)]);
     }
 
     /// Those of some shapes that it hits.
@@ -106,10 +112,10 @@ impl<'a> Cast<'a> {
             ..*self.ray
         };
         bits::filter(slots, |slot| {
-            let solid = lanes.solid(slot);
+            let primitive = lanes.primitive(slot);
             let touch = match kind.is_box() {
-                true => touch_box(&ray, &solid.core),
-                false => touch_sphere(&ray, solid.core.lo, solid.radius),
+                true => touch_box(&ray, &primitive.core),
+                false => touch_sphere(&ray, primitive.core.lo, primitive.radius),
             };
             touch.is_some_and(|distance| {
                 let distance = kind.round(distance);
@@ -124,13 +130,13 @@ impl<'a> Cast<'a> {
 const SLACK: f64 = 1e-6;
 
 // The shapes that a ray may hit.
-kernel!(Cast<'_>, |this, simd, shapes, _| {
+kernel!(RayCast<'_>, |this, simd, shapes, _| {
     if SHAPE == BOX {
-        return this.beam.rate::<S, T>(simd, shapes).0;
+        return this.probe.rate::<S, T>(simd, shapes).0;
     }
-    let origin = this.beam.origin.splat::<S, T>(simd);
+    let origin = this.probe.origin.splat::<S, T>(simd);
     let zero = Vector::<S, T>::splat(simd, T::ZERO);
-    let [radius, length] = [&this.radius, &this.beam.end].map(|number| T::pick(number)[0]);
+    let [radius, length] = [&this.radius, &this.probe.end].map(|number| T::pick(number)[0]);
     let slack = T::narrow(SLACK);
     let direction = axes!(|axis| Vector::<S, T>::splat(simd, T::pick(&this.direction)[axis]));
     let offset = axes!(|axis| match this.ray.ignored == Some(axis) {

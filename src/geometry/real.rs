@@ -21,12 +21,12 @@ pub type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
 /// The same numbers in both precisions, so that a test converts them once and not per chunk.
 #[derive(Clone, Copy)]
-pub struct Both<const N: usize> {
+pub struct BothPrecisions<const N: usize> {
     pub(super) single: [f32; N],
     pub(super) double: [f64; N],
 }
 
-impl<const N: usize> Both<N> {
+impl<const N: usize> BothPrecisions<N> {
     #[inline(always)]
     pub fn new(double: [f64; N]) -> Self {
         let (mut single, mut overflows) = ([0.0; N], false);
@@ -56,7 +56,7 @@ impl<const N: usize> Both<N> {
     }
 }
 
-impl Both<3> {
+impl BothPrecisions<3> {
     /// As `new` for a finite point, and with no branch.
     #[inline(always)]
     pub fn point(point: DVec3) -> Self {
@@ -82,8 +82,8 @@ pub trait Real: SimdFloatElement + Plain + PartialOrd + std::ops::Sub<Output = S
     fn widen(self) -> f64;
     /// The greatest number whose square root is at most this one, which is not negative.
     fn greatest_square(self) -> Self;
-    fn pick<const N: usize>(both: &Both<N>) -> &[Self; N];
-    fn pick_mut<const N: usize>(both: &mut Both<N>) -> &mut [Self; N];
+    fn pick<const N: usize>(both: &BothPrecisions<N>) -> &[Self; N];
+    fn pick_mut<const N: usize>(both: &mut BothPrecisions<N>) -> &mut [Self; N];
 }
 
 macro_rules! real {
@@ -133,12 +133,12 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn pick<const N: usize>(both: &Both<N>) -> &[Self; N] {
+            fn pick<const N: usize>(both: &BothPrecisions<N>) -> &[Self; N] {
                 &both.$half
             }
 
             #[inline(always)]
-            fn pick_mut<const N: usize>(both: &mut Both<N>) -> &mut [Self; N] {
+            fn pick_mut<const N: usize>(both: &mut BothPrecisions<N>) -> &mut [Self; N] {
                 &mut both.$half
             }
         }

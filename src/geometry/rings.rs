@@ -14,8 +14,8 @@ use glam::DVec3;
 use super::kernels::{dot, kernel, squared_gap};
 use super::lanes::{LANES, Shapes, Test};
 use super::probes::{Near, Probe};
-use super::real::{Both, Real, Vector, axes};
-use super::shapes::{ABSOLUTE_ERROR, Aabb, RELATIVE_ERROR, Solid};
+use super::real::{BothPrecisions, Real, Vector, axes};
+use super::shapes::{ABSOLUTE_ERROR, Aabb, Primitive, RELATIVE_ERROR};
 
 /// What some shapes are seen from.
 #[derive(Clone, Copy)]
@@ -30,12 +30,12 @@ pub struct Sightline {
 /// As a probe, it passes the boxes that may have a shape in either ring.
 pub struct Rings {
     near: Near,
-    centre: Both<3>,
+    centre: BothPrecisions<3>,
     ignored: Option<usize>,
     /// The square of the distance within which there is no ring.
-    hollow: Both<1>,
+    hollow: BothPrecisions<1>,
     /// From a shape's radius to where the inner ring starts and ends, and the outer.
-    edges: Both<4>,
+    edges: BothPrecisions<4>,
 }
 
 impl Rings {
@@ -61,14 +61,14 @@ impl Rings {
         };
         let hollow = (shortest + edges[0] - slop).max(0.0);
         Self {
-            near: Near::new(&Solid {
+            near: Near::new(&Primitive {
                 core: Aabb::at(point).ignoring(ignored),
                 radius: longest + reach,
             }),
-            centre: Both::point(point),
+            centre: BothPrecisions::point(point),
             ignored,
-            hollow: Both::rounded([hollow * hollow]),
-            edges: Both::rounded(edges),
+            hollow: BothPrecisions::rounded([hollow * hollow]),
+            edges: BothPrecisions::rounded(edges),
         }
     }
 }

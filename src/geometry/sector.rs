@@ -7,8 +7,8 @@ use super::kernels::{Radius, dot, kernel, squared_gap};
 use super::kind::BOX;
 use super::lanes::{Lanes, Shapes, Test};
 use super::probes::{Near, Probe};
-use super::real::{Both, Real, Vector, axes};
-use super::shapes::{Aabb, Ball, FAR, Solid};
+use super::real::{BothPrecisions, Real, Vector, axes};
+use super::shapes::{Aabb, Ball, FAR, Primitive};
 use super::volume::Volume;
 
 /// In radians, more than rounding can widen a cone by. It is so much because a cosine is flat near 0.
@@ -57,9 +57,9 @@ impl Sector {
 /// Shapes whose centres are in a cone.
 #[derive(Clone, Copy)]
 struct InCone {
-    apex: Both<3>,
-    direction: Both<3>,
-    cosine: Both<1>,
+    apex: BothPrecisions<3>,
+    direction: BothPrecisions<3>,
+    cosine: BothPrecisions<1>,
     ignored: Option<usize>,
 }
 
@@ -67,9 +67,9 @@ impl InCone {
     #[inline(always)]
     fn new(sector: &Sector, cone: &Cone) -> Self {
         Self {
-            apex: Both::point(sector.ball.centre),
-            direction: Both::rounded(cone.direction.into()),
-            cosine: Both::rounded([cone.cosine]),
+            apex: BothPrecisions::point(sector.ball.centre),
+            direction: BothPrecisions::rounded(cone.direction.into()),
+            cosine: BothPrecisions::rounded([cone.cosine]),
             ignored: sector.ignored,
         }
     }
@@ -92,7 +92,7 @@ kernel!(InCone, |this, simd, shapes, _| {
 /// Shapes that a sector finds.
 #[derive(Clone, Copy)]
 pub struct InSector {
-    centre: Both<3>,
+    centre: BothPrecisions<3>,
     radius: Radius,
     ignored: Option<usize>,
     cone: Option<InCone>,
@@ -102,7 +102,12 @@ impl InSector {
     #[inline(always)]
     fn new(sector: &Sector, radius: Radius) -> Self {
         let cone = sector.cone.as_ref().map(|cone| InCone::new(sector, cone));
-        Self { centre: Both::point(sector.ball.centre), radius, ignored: sector.ignored, cone }
+        Self {
+            centre: BothPrecisions::point(sector.ball.centre),
+            radius,
+            ignored: sector.ignored,
+            cone,
+        }
     }
 }
 
@@ -118,13 +123,16 @@ kernel!(InSector, |this, simd, shapes, at| {
 impl Volume for Sector {
     type Test = InSector;
     #[inline(always)]
-    fn outline(&self) -> Solid {
-        Solid { core: Aabb::at(self.ball.centre).ignoring(self.ignored), radius: self.ball.radius }
+    fn bounding_primitive(&self) -> Primitive {
+        Primitive {
+            core: Aabb::at(self.ball.centre).ignoring(self.ignored),
+            radius: self.ball.radius,
+        }
     }
 
     #[inline(always)]
     fn probe(&self) -> impl Probe {
-        Wedge::new(self)
+        SectorProbe::new(self)
     }
 
     #[inline(always)]
@@ -144,22 +152,23 @@ impl Volume for Sector {
 }
 
 /// The probe of a sector. A key is a squared distance.
-pub struct Wedge {
+pub struct SectorProbe {
     pub near: Near,
     /// With the sine of its half-angle.
-    cone: Option<(InCone, Both<1>)>,
+    cone: Option<(InCone, BothPrecisions<1>)>,
 }
 
-impl Wedge {
+impl SectorProbe {
     #[inline(always)]
     pub fn new(sector: &Sector) -> Self {
-        let sine = |cone: &Cone| Both::rounded([(1.0 - cone.cosine * cone.cosine).sqrt()]);
+        let sine =
+            |cone: &Cone| BothPrecisions::rounded([(1.0 - cone.cosine * cone.cosine).sqrt()]);
         let cone = sector.cone.as_ref().map(|cone| (InCone::new(sector, cone), sine(cone)));
-        Self { near: Near::new(&sector.outline()), cone }
+        Self { near: Near::new(&sector.bounding_primitive()), cone }
     }
 }
 
-impl From<Near> for Wedge {
+impl From<Near> for SectorProbe {
     fn from(near: Near) -> Self {
         Self { near, cone: None }
     }
@@ -199,7 +208,7 @@ impl InCone {
     }
 }
 
-impl Probe for Wedge {
+impl Probe for SectorProbe {
     #[inline(always)]
     fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>) {
         match (self.near.rate::<S, T>(simd, boxes), &self.cone) {

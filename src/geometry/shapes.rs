@@ -119,7 +119,7 @@ pub struct Aabb {
 }
 
 wire!(Aabb as [DVec3; 2], |it| [it.lo, it.hi], |[lo, hi]| Self { lo, hi });
-wire!(Solid as (Aabb, f64), |it| (it.core, it.radius), |(core, radius)| Self { core, radius });
+wire!(Primitive as (Aabb, f64), |it| (it.core, it.radius), |(core, radius)| Self { core, radius });
 
 impl Aabb {
     pub const EMPTY: Self = Self { lo: DVec3::MAX, hi: DVec3::MIN };
@@ -206,12 +206,12 @@ pub struct Ball {
 
 /// A point, a sphere or a box: a box, perhaps of no size, grown by a radius.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Solid {
+pub struct Primitive {
     pub core: Aabb,
     pub radius: f64,
 }
 
-impl Solid {
+impl Primitive {
     pub const ORIGIN: Self = Self { core: Aabb { lo: DVec3::ZERO, hi: DVec3::ZERO }, radius: 0.0 };
 
     /// Whether it is finite and not inverted, in a precision.

@@ -7,12 +7,12 @@ use glam::{DVec3, UVec3, Vec3A};
 
 /// A point with a number of the caller's.
 #[derive(Clone, Copy, Default)]
-pub struct Spot {
+pub struct NumberedPoint {
     pub at: [f32; 3],
     pub number: u32,
 }
 
-impl Spot {
+impl NumberedPoint {
     /// Beyond this, differences could overflow.
     const FARTHEST: f64 = 1e30;
 
@@ -76,56 +76,57 @@ pub fn spread(count: usize, point: impl Fn(usize) -> DVec3) -> DVec3 {
 }
 
 /// Orders points so that each of `parts` even runs is compact. `spare` is at least as long.
-pub fn split(spots: &mut [Spot], parts: usize, spare: &mut [Spot]) {
+pub fn split(points: &mut [NumberedPoint], parts: usize, spare: &mut [NumberedPoint]) {
     if parts <= 1 {
         return;
     }
-    let (lo, hi) = bounds(spots);
-    let usual = 2.0 * spread(spots.len(), |position| Vec3A::from(spots[position].at).as_dvec3());
+    let (lo, hi) = bounds(points);
+    let usual = 2.0 * spread(points.len(), |position| Vec3A::from(points[position].at).as_dvec3());
     let size = (hi - lo).as_dvec3().min(if usual.max_element() > 0.0 { usual } else { DVec3::MAX });
     let axis = size.max_position();
     let slabs = divisions(size, parts)[axis].clamp(2, SLABS).min(parts);
-    let (count, mut cuts) = (spots.len(), [0; SLABS + 1]);
+    let (count, mut cuts) = (points.len(), [0; SLABS + 1]);
     for (slab, cut) in cuts[..=slabs].iter_mut().enumerate() {
         *cut = part_start(count, parts, part_start(parts, slabs, slab));
     }
-    cut_along(spots, axis, (lo[axis], hi[axis]), &cuts[1..slabs], spare);
+    cut_along(points, axis, (lo[axis], hi[axis]), &cuts[1..slabs], spare);
     for slab in 0..slabs {
         let share = part_start(parts, slabs, slab + 1) - part_start(parts, slabs, slab);
-        split(&mut spots[cuts[slab]..cuts[slab + 1]], share, spare);
+        split(&mut points[cuts[slab]..cuts[slab + 1]], share, spare);
     }
 }
 
-fn bounds(spots: &[Spot]) -> (Vec3A, Vec3A) {
-    let points = spots.iter().map(|spot| Vec3A::from(spot.at));
+fn bounds(points: &[NumberedPoint]) -> (Vec3A, Vec3A) {
+    let points = points.iter().map(|point| Vec3A::from(point.at));
     points.fold((Vec3A::MAX, Vec3A::MIN), |(lo, hi), point| (lo.min(point), hi.max(point)))
 }
 
 /// Orders points so that none before a cut lies further along an axis than any after it.
 fn cut_along(
-    spots: &mut [Spot],
+    points: &mut [NumberedPoint],
     axis: usize,
     (lo, hi): (f32, f32),
     cuts: &[usize],
-    spare: &mut [Spot],
+    spare: &mut [NumberedPoint],
 ) {
-    let buckets = spots.len().min(BUCKETS);
+    let buckets = points.len().min(BUCKETS);
     let scale = (buckets - 1) as f32 / (hi - lo);
     if !scale.is_finite() {
         return;
     }
     // Adding 2^23 leaves the rounded number in the low bits.
-    let bucket =
-        |spot: &Spot| ((spot.at[axis] - lo) * scale + 8_388_608.0).to_bits() as usize % BUCKETS;
-    let (mut ends, spare) = ([0u32; BUCKETS], &mut spare[..spots.len()]);
-    for (spot, copy) in spots.iter().zip(spare.iter_mut()) {
-        ends[bucket(spot)] += 1;
-        *copy = *spot;
+    let bucket = |point: &NumberedPoint| {
+        ((point.at[axis] - lo) * scale + 8_388_608.0).to_bits() as usize % BUCKETS
+    };
+    let (mut ends, spare) = ([0u32; BUCKETS], &mut spare[..points.len()]);
+    for (point, copy) in points.iter().zip(spare.iter_mut()) {
+        ends[bucket(point)] += 1;
+        *copy = *point;
     }
     ends[..buckets].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-    for spot in spare.iter() {
-        let end = &mut ends[bucket(spot)];
-        spots[*end as usize] = *spot;
+    for point in spare.iter() {
+        let end = &mut ends[bucket(point)];
+        points[*end as usize] = *point;
         *end += 1;
     }
     let mut cuts = cuts;
@@ -135,9 +136,9 @@ fn cut_along(
             (last.checked_sub(1).map_or(0, |before| ends[before] as usize), ends[last] as usize);
         let within;
         (within, cuts) = cuts.split_at(cuts.partition_point(|&cut| cut < end));
-        let shared = &mut spots[start..end];
+        let shared = &mut points[start..end];
         if shared.len() <= 24 {
-            shared.sort_unstable_by_key(|spot| (rising(spot.at[axis]), spot.number));
+            shared.sort_unstable_by_key(|point| (rising(point.at[axis]), point.number));
         } else {
             let within: arrayvec::ArrayVec<_, SLABS> =
                 within.iter().map(|cut| cut - start).collect();
@@ -155,13 +156,14 @@ fn rising(number: f32) -> u32 {
 
 #[test]
 fn parts_are_compact_even_beside_a_far_outlier() {
-    let lattice =
-        (0..1600).map(|n| Spot::new(DVec3::new(f64::from(n * 7 % 40), 0.0, f64::from(n / 40)), n));
-    let mut spots: Vec<_> = lattice.chain([Spot::new(DVec3::splat(1e300), 1600)]).collect();
-    split(&mut spots, 25, &mut [Spot::default(); 1601]);
-    assert_eq!(spots.iter().map(|spot| spot.number).sum::<u32>(), 1600 * 1601 / 2);
+    let lattice = (0..1600)
+        .map(|n| NumberedPoint::new(DVec3::new(f64::from(n * 7 % 40), 0.0, f64::from(n / 40)), n));
+    let mut points: Vec<_> =
+        lattice.chain([NumberedPoint::new(DVec3::splat(1e300), 1600)]).collect();
+    split(&mut points, 25, &mut [NumberedPoint::default(); 1601]);
+    assert_eq!(points.iter().map(|point| point.number).sum::<u32>(), 1600 * 1601 / 2);
     let sides = (0..25).map(|part| {
-        let (lo, hi) = bounds(&spots[part_start(1601, 25, part)..part_start(1601, 25, part + 1)]);
+        let (lo, hi) = bounds(&points[part_start(1601, 25, part)..part_start(1601, 25, part + 1)]);
         (hi - lo).max_element()
     });
     assert!(sides.filter(|&side| side > 20.0).count() <= 3);

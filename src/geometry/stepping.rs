@@ -7,7 +7,7 @@ use glam::DVec3;
 use super::kernels::{dot, kernel};
 use super::kind::{BOX, Kind, SPHERE};
 use super::lanes::{LANES, Lanes, LanesMut, Line, Shapes, Test, load};
-use super::real::{Both, Real, Vector, axes};
+use super::real::{BothPrecisions, Real, Vector, axes};
 
 /// The new shapes of one leaf. The numbers of a corner lie side by side, with the radius as the fourth, so that storing a
 /// point or a sphere touches one cache line. The greatest corners of boxes follow all the least.
@@ -132,8 +132,8 @@ kernel!(Stepping<'_>, |this, simd, old, at| {
 
 /// Passes the shapes that a step may take to another cell: those that are near a face, and those that are wide.
 pub struct NearFaces<'a> {
-    corner: Both<3>,
-    cell_size: Both<1>,
+    corner: BothPrecisions<3>,
+    cell_size: BothPrecisions<1>,
     axes: [bool; 3],
     lengths: &'a [f32; LANES],
 }
@@ -143,8 +143,8 @@ impl<'a> NearFaces<'a> {
     #[inline(always)]
     pub fn new(corner: DVec3, cell_size: f64, axes: [bool; 3], lengths: &'a [f32; LANES]) -> Self {
         Self {
-            corner: Both::rounded(corner.into()),
-            cell_size: Both::rounded([cell_size]),
+            corner: BothPrecisions::rounded(corner.into()),
+            cell_size: BothPrecisions::rounded([cell_size]),
             axes,
             lengths,
         }

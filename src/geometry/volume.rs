@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::kernels::{Overlaps, Within};
 use super::lanes::Test;
 use super::probes::{Near, Probe};
-use super::shapes::{Aabb, Ball, Solid};
+use super::shapes::{Aabb, Ball, Primitive};
 
 /// A volume that shapes are tested for overlap with.
 pub trait Volume: Copy + Sync {
@@ -20,11 +20,11 @@ pub trait Volume: Copy + Sync {
     }
 
     /// A box and a radius that hold it.
-    fn outline(&self) -> Solid;
+    fn bounding_primitive(&self) -> Primitive;
 
     #[inline(always)]
     fn probe(&self) -> impl Probe {
-        Near::new(&self.outline())
+        Near::new(&self.bounding_primitive())
     }
 
     /// The point that distances are measured from, and the axis that they ignore.
@@ -45,8 +45,8 @@ impl Volume for Ball {
     }
 
     #[inline(always)]
-    fn outline(&self) -> Solid {
-        Solid { core: Aabb::at(self.centre), radius: self.radius }
+    fn bounding_primitive(&self) -> Primitive {
+        Primitive { core: Aabb::at(self.centre), radius: self.radius }
     }
 
     #[inline(always)]
@@ -64,8 +64,8 @@ impl Volume for Aabb {
     }
 
     #[inline(always)]
-    fn outline(&self) -> Solid {
-        Solid { core: *self, radius: 0.0 }
+    fn bounding_primitive(&self) -> Primitive {
+        Primitive { core: *self, radius: 0.0 }
     }
 
     #[inline(always)]

@@ -13,18 +13,18 @@ struct Summary {
     bounds: Aabb,
     tables: u32,
     sets: u32,
-    pace: f32,
+    padding: f32,
 }
 
 impl Summary {
     const EVERYTHING: Self =
-        Self { bounds: Aabb::EVERYTHING, tables: u32::MAX, sets: u32::MAX, pace: f32::INFINITY };
+        Self { bounds: Aabb::EVERYTHING, tables: u32::MAX, sets: u32::MAX, padding: f32::INFINITY };
 
     fn covers(&self, other: &Self) -> bool {
         self.bounds.contains(&other.bounds)
             && other.tables & !self.tables == 0
             && other.sets & !self.sets == 0
-            && other.pace <= self.pace
+            && other.padding <= self.padding
     }
 }
 
@@ -80,10 +80,10 @@ impl Index {
         let mut len = 0;
         for (lane, below) in node.children().enumerate() {
             let summary = Summary {
-                bounds: forest.boxes.get(child.number()).solid(lane).core,
+                bounds: forest.boxes.get(child.number()).primitive(lane).core,
                 tables: node.details.tables[lane],
                 sets: node.details.sets[lane],
-                pace: node.details.paces[lane],
+                padding: node.details.paddings[lane],
             };
             ensure(
                 below.len() == 0 || above.covers(&summary),
@@ -112,7 +112,7 @@ impl Index {
                 bounds,
                 tables: bit(item.tags.table),
                 sets: item.tags.sets,
-                pace: item.pace,
+                padding: item.padding,
             };
             ensure(above.covers(&own), "a block does not cover a shape")?;
             ensure(self.place(item.number()) == Some(place), "an entity is not at its place")?;

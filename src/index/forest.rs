@@ -2,7 +2,7 @@
 
 use super::pool::Pool;
 use super::shapes::ShapeArray;
-use super::tree::{Half, Plane, Tree, TreeKey};
+use super::tree::{Mobility, SplitPlane, Tree, TreeKey};
 use super::{Item, Tags, TreeView};
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
@@ -10,7 +10,7 @@ use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::mirror::mirror;
 use crate::base::revisions::Tracked;
 use crate::base::{bits, prefetch};
-use crate::geometry::{Kind, LANES, Lanes, Solid};
+use crate::geometry::{Kind, LANES, Lanes, Primitive};
 
 /// The number of a leaf or a node, with how many of its lanes are in use. Those are the first.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -87,14 +87,14 @@ impl Place {
 #[repr(align(64))]
 pub struct Ids(pub [u64; LANES]);
 
-/// The tags and the pace of each slot of a leaf. For the children of a node, it has all their bits and their
-/// greatest pace.
+/// The tags and the padding of each slot of a leaf. For the children of a node, it has all their bits and their
+/// greatest padding.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Details {
     pub tables: [u32; LANES],
     pub sets: [u32; LANES],
-    pub paces: [f32; LANES],
+    pub paddings: [f32; LANES],
 }
 
 /// Where a leaf is.
@@ -104,7 +104,7 @@ pub(super) struct Leaf {
     pub lane: u8,
     /// Those of its tree.
     pub realm: u32,
-    pub half: Half,
+    pub mobility: Mobility,
     pub is_wide: bool,
     /// A longer step is a jump.
     pub longest_step: f32,
@@ -112,7 +112,14 @@ pub(super) struct Leaf {
 
 impl Default for Leaf {
     fn default() -> Self {
-        Self { block: 0, lane: 0, realm: 0, half: Half::Static, is_wide: false, longest_step: 0.0 }
+        Self {
+            block: 0,
+            lane: 0,
+            realm: 0,
+            mobility: Mobility::Static,
+            is_wide: false,
+            longest_step: 0.0,
+        }
     }
 }
 
@@ -131,10 +138,10 @@ pub(super) struct Node {
     /// The rest is for blocks. This is the position among those of its tree.
     pub rank: u32,
     /// The sum of the sides of its leaves' boxes, and the least that this has been since it was sorted.
-    pub girth: f32,
-    pub tight_girth: f32,
+    pub perimeter: f32,
+    pub best_perimeter: f32,
     /// The sum of the sides of its median leaf, when it was sorted.
-    pub leaf_girth: f32,
+    pub leaf_perimeter: f32,
 }
 
 impl Node {
@@ -153,9 +160,9 @@ impl Node {
             parent: NO_PARENT,
             lane: 0,
             rank: 0,
-            girth: 0.0,
-            tight_girth: 0.0,
-            leaf_girth: 0.0,
+            perimeter: 0.0,
+            best_perimeter: 0.0,
+            leaf_perimeter: 0.0,
         }
     }
 
@@ -206,7 +213,7 @@ pub struct Forest {
 
     pub(super) blocks: usize,
     pub(super) plane_pool: Pool,
-    pub(super) planes: Buffer<Plane>,
+    pub(super) planes: Buffer<SplitPlane>,
 }
 
 mirror!(Forest {
@@ -268,10 +275,10 @@ impl Forest {
             self.details.cover(len, Details::default)
         })?;
         let blocks = self.blocks + blocks;
-        self.plane_pool.grow_to(blocks, |len| self.planes.cover(len, || Plane::UNUSED))?;
+        self.plane_pool.grow_to(blocks, |len| self.planes.cover(len, || SplitPlane::UNUSED))?;
         // However blocks are grouped, there is at most one node above them for every two.
         self.node_pool.grow_to(blocks + blocks / 2, |len| {
-            let unused = Node::new(TreeKey::new(0, self.kind, Half::Static), false);
+            let unused = Node::new(TreeKey::new(0, self.kind, Mobility::Static), false);
             self.nodes.cover(len, || unused)?;
             self.boxes.cover(len)?;
             self.stale_nodes.reserve_total(len)?;
@@ -342,7 +349,7 @@ impl Forest {
             block,
             lane,
             realm: node.key.realm,
-            half: node.key.half,
+            mobility: node.key.mobility,
             is_wide: node.key.is_wide,
             longest_step: node.longest_step(),
         };
@@ -382,7 +389,7 @@ impl Forest {
         let details = &mut self.details[leaf];
         details.tables[slot] = item.tags.table;
         details.sets[slot] = item.tags.sets;
-        details.paces[slot] = item.pace;
+        details.paddings[slot] = item.padding;
         places[item.number()] = place;
     }
 
@@ -394,7 +401,7 @@ impl Forest {
         let details = &mut self.details[leaf];
         details.tables[to] = details.tables[from];
         details.sets[to] = details.sets[from];
-        details.paces[to] = details.paces[from];
+        details.paddings[to] = details.paddings[from];
     }
 
     /// The last slot of the leaf fills the hole, and the last leaf of the block that of an empty leaf.
@@ -439,8 +446,8 @@ impl Forest {
         details.sets[place.slot()] = tags.sets;
     }
 
-    pub(super) fn set_pace(&mut self, place: Place, pace: f32) {
-        self.details_mut(place).paces[place.slot()] = pace;
+    pub(super) fn set_padding(&mut self, place: Place, padding: f32) {
+        self.details_mut(place).paddings[place.slot()] = padding;
     }
 
     fn details_mut(&mut self, place: Place) -> &mut Details {
@@ -487,7 +494,7 @@ impl Forest {
             entity: self.entity(place),
             user_id: self.user_id(place),
             tags: Tags { table: details.tables[slot], sets: details.sets[slot] },
-            pace: details.paces[slot],
+            padding: details.paddings[slot],
         }
     }
 
@@ -508,8 +515,8 @@ impl Forest {
     }
 
     #[inline(always)]
-    pub fn shape(&self, place: Place) -> Solid {
-        self.shapes_at(place).solid(place.slot())
+    pub fn shape(&self, place: Place) -> Primitive {
+        self.shapes_at(place).primitive(place.slot())
     }
 
     #[inline(always)]
@@ -528,8 +535,8 @@ impl Forest {
     }
 
     #[inline(always)]
-    pub fn pace(&self, place: Place) -> f32 {
-        self.details[place.leaf()].paces[place.slot()]
+    pub fn padding(&self, place: Place) -> f32 {
+        self.details[place.leaf()].paddings[place.slot()]
     }
 
     #[inline(always)]

@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
-use super::filing::{Arrival, Editor};
 use super::forest::{Child, Forest, NO_PARENT};
+use super::insertion::{Arrival, Editor};
 use super::tree::{Link, TreeKey};
 use crate::geometry::LANES;
 

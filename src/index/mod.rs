@@ -18,9 +18,9 @@
 //! number a leaf or a node has.
 
 mod check;
-mod filing;
 mod forest;
 mod grouping;
+mod insertion;
 mod moving;
 mod packing;
 mod pool;
@@ -35,20 +35,20 @@ mod tree;
 
 use fearless_simd::{Level, dispatch};
 
-pub use self::filing::Source;
-use self::filing::{Editor, Scratch};
 pub use self::forest::{Child, Forest, Place};
-pub use self::moving::{Mover, Moves, round_pace};
+pub use self::insertion::Source;
+use self::insertion::{Editor, Scratch};
+pub use self::moving::{Mover, Moves, round_padding};
 pub use self::pool::Pool;
 pub use self::repair::Upkeep;
-pub use self::search::{Forks, Reader, Sieve, TreeView, Work};
+pub use self::search::{NodeFilter, TraversalStack, TreeReader, TreeView, Work};
 pub use self::shapes::ShapeArray;
-pub use self::tree::{Half, TreeKey};
+pub use self::tree::{Mobility, TreeKey};
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
 use crate::base::revisions::Tracked;
 use crate::base::{bits, prefetch};
-use crate::geometry::{Kind, Margin, Near, Solid, Widened};
+use crate::geometry::{Kind, Margin, Near, Primitive, Widened};
 
 /// What a filter can ask about an entity.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -71,13 +71,13 @@ pub fn bit(number: u32) -> u32 {
 #[derive(Clone, Copy)]
 pub struct Item {
     pub key: TreeKey,
-    pub shape: Solid,
+    pub shape: Primitive,
     /// Its low half is the entity's number, which no other entity of the index has.
     pub entity: u64,
     pub user_id: u64,
     pub tags: Tags,
     /// A length of the owner's, of which each node knows the greatest below it. A probe can widen boxes by it.
-    pub pace: f32,
+    pub padding: f32,
 }
 
 impl Item {
@@ -161,7 +161,7 @@ impl Index {
     }
 
     #[inline]
-    pub fn shape(&self, number: usize) -> Option<Solid> {
+    pub fn shape(&self, number: usize) -> Option<Primitive> {
         self.place(number).map(|place| self.forest_of(place).shape(place))
     }
 
@@ -193,7 +193,7 @@ impl Index {
         &self,
         level: Level,
         realm: u32,
-        mut near: Solid,
+        mut near: Primitive,
         is_wanted: &dyn Fn(TreeKey) -> bool,
         visit: &mut dyn FnMut(&Forest, Place, &mut f64),
     ) {
@@ -203,8 +203,8 @@ impl Index {
             }
             let (reader, mut probe) = (tree.reader(tree.key.kind), Near::new(&near));
             dispatch!(level, simd => {
-                let mut forks = Forks::new();
-                let mut search = reader.search(simd, &mut forks);
+                let mut stack = TraversalStack::new();
+                let mut search = reader.search(simd, &mut stack);
                 while let Some(leaf) = search.next(simd, &probe) {
                     let rough = Widened(&probe, Margin { most: 0.0, factor: 0.0 });
                     for slot in bits::ones(reader.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]) & leaf.lanes()) {
@@ -222,9 +222,9 @@ impl Index {
     }
 
     /// It does nothing for an entity that is not in the index.
-    pub fn set_pace(&mut self, number: usize, pace: f32) {
+    pub fn set_padding(&mut self, number: usize, padding: f32) {
         if let Some(place) = self.place(number) {
-            self.forests[place.forest()].set_pace(place, pace);
+            self.forests[place.forest()].set_padding(place, padding);
         }
     }
 

@@ -4,7 +4,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::forest::{Forest, Leaf, Place, Stale};
-use super::{Half, Index, Item};
+use super::{Index, Item, Mobility};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::{bits, prefetch};
@@ -21,7 +21,7 @@ const AHEAD: usize = 6;
 #[derive(Clone, Copy, Default)]
 struct Written {
     leaf: u32,
-    /// The slots that have one, and above those the ones whose paces are to cover their steps.
+    /// The slots that have one, and above those the ones whose paddings are to cover their steps.
     slots: u32,
 }
 
@@ -66,13 +66,13 @@ pub struct Moves<'a> {
     pub forest: &'a Forest,
     /// Its first slot.
     pub first: Place,
-    pub half: Half,
+    pub mobility: Mobility,
     pub new: Lanes<'a>,
     pub moved: u64,
     /// Those of them that go far, by the measure of the leaves around.
     pub jumped: u64,
-    /// Those of them that were given as paced.
-    pub paced: u64,
+    /// Those of them that were given as padded.
+    pub padded: u64,
     /// By slot. No point's distance to a shape changes by more.
     pub lengths: &'a [f32; LANES],
 }
@@ -141,7 +141,7 @@ impl Mover<'_> {
         self.index
     }
 
-    /// Sets the shapes in some slots. `number` gives the entity of each. If they are paced, each one's pace is raised to the
+    /// Sets the shapes in some slots. `number` gives the entity of each. If they are padded, each one's padding is raised to the
     /// length of its step, unless that is a jump.
     #[inline(always)]
     pub fn set(
@@ -149,9 +149,9 @@ impl Mover<'_> {
         number: impl Fn(usize) -> usize,
         shapes: Lanes,
         slots: u64,
-        is_paced: bool,
+        is_padded: bool,
     ) {
-        let (kind, first_slot) = (shapes.kind(), 1 | u32::from(is_paced) << LANES);
+        let (kind, first_slot) = (shapes.kind(), 1 | u32::from(is_padded) << LANES);
         let Index { forests, places, scratch } = &mut *self.index;
         let staging = &mut scratch.staging[kind as usize];
         if staging.reserve(&forests[kind as usize], bits::count(slots), self.expected).is_err() {
@@ -226,8 +226,8 @@ impl Mover<'_> {
                 if written.slots == 0 {
                     continue;
                 }
-                let astray = forest.move_leaf(simd, form, written, quads, &mut new, self.report);
-                for slot in bits::ones(astray) {
+                let displaced = forest.move_leaf(simd, form, written, quads, &mut new, self.report);
+                for slot in bits::ones(displaced) {
                     // Without memory for that, it is filed anew when its block is next sorted.
                     let _ = jumped.push(forest.ids[0][written.leaf as usize].0[slot] as u32);
                 }
@@ -236,9 +236,9 @@ impl Mover<'_> {
     }
 }
 
-/// Rounds a length up to a few digits, so that a steady pace seldom changes.
+/// Rounds a length up to a few digits, so that a steady padding seldom changes.
 #[inline(always)]
-pub fn round_pace(length: f32) -> f32 {
+pub fn round_padding(length: f32) -> f32 {
     if length == 0.0 {
         0.0
     } else {
@@ -259,7 +259,7 @@ impl Forest {
         self.shapes.prefetch(leaf as usize);
         prefetch::line(&self.leaves[leaf as usize]);
         if slots >> LANES != 0 {
-            prefetch::line(&self.details[leaf as usize].paces);
+            prefetch::line(&self.details[leaf as usize].paddings);
         }
     }
 
@@ -284,29 +284,29 @@ impl Forest {
         if moved == 0 && new[..count] == self.shapes.lines()[leaf * count..][..count] {
             return 0;
         }
-        let Leaf { block, lane, longest_step, is_wide, half, .. } = self.leaves[leaf];
+        let Leaf { block, lane, longest_step, is_wide, mobility, .. } = self.leaves[leaf];
         let jumped = moved & above(simd, &lengths, &[longest_step; _]);
-        let paced = moved & u64::from(slots >> LANES);
+        let padded = moved & u64::from(slots >> LANES);
         let first = Place::first(kind, super::Child::new(leaf as u32, 0));
         if moved != 0 {
             report(&Moves {
                 forest: self,
                 first,
-                half,
+                mobility,
                 new: Lanes::in_lines(new, 0, kind),
                 moved,
                 jumped,
-                paced,
+                padded,
                 lengths: &lengths,
             });
         }
         self.shapes.group_mut(leaf, kind).copy_from_slice(&new[..count]);
         self.mark_stale(block, Stale { boxes: 1 << lane, details: 0 });
-        if paced != 0 {
+        if padded != 0 {
             for slot in
-                bits::ones(paced & !jumped & above(simd, &lengths, &self.details[leaf].paces))
+                bits::ones(padded & !jumped & above(simd, &lengths, &self.details[leaf].paddings))
             {
-                self.set_pace(first.at(slot), round_pace(lengths[slot]));
+                self.set_padding(first.at(slot), round_padding(lengths[slot]));
             }
         }
         if is_wide {

@@ -3,8 +3,8 @@
 use fearless_simd::Level;
 
 use super::Index;
-use super::filing::Editor;
 use super::forest::{Child, Place};
+use super::insertion::Editor;
 use super::tree::Link;
 use crate::base::error::Fallible;
 use crate::geometry::Kind;

@@ -32,14 +32,20 @@ fn fit_boxes<S: Simd>(simd: S, shapes: &ShapeArray, block: &Node, stale: u16, mu
 }
 
 impl Details {
-    /// Gives a lane the bits and the greatest pace of the first lanes of a child.
-    fn sum_up(&mut self, lane: usize, child: &Self, len: usize, table_bits: impl Fn(u32) -> u32) {
+    /// Gives a lane the bits and the greatest padding of the first lanes of a child.
+    fn summarise(
+        &mut self,
+        lane: usize,
+        child: &Self,
+        len: usize,
+        table_bits: impl Fn(u32) -> u32,
+    ) {
         self.tables[lane] =
             child.tables[..len].iter().fold(0, |all, &table| all | table_bits(table));
         self.sets[lane] = child.sets[..len].iter().fold(0, |all, sets| all | sets);
         // The bits of a number that is not negative are in its order.
-        let paces = child.paces[..len].iter().map(|pace| pace.to_bits());
-        self.paces[lane] = f32::from_bits(paces.max().unwrap_or(0));
+        let paddings = child.paddings[..len].iter().map(|padding| padding.to_bits());
+        self.paddings[lane] = f32::from_bits(paddings.max().unwrap_or(0));
     }
 }
 
@@ -55,7 +61,7 @@ impl Forest {
                 if position < blocks {
                     self.review_block(number, stale, level);
                 }
-                self.tell_parent(number, level);
+                self.update_parent(number, level);
             }
             position += 1;
         }
@@ -82,15 +88,15 @@ impl Forest {
 
     /// Sums up the leaves of a block, and notes whether it needs repair.
     fn review_block(&mut self, block: u32, stale: Stale, level: Level) {
-        let girths = self.girths(block, level);
+        let perimeters = self.perimeters(block, level);
         let node = &mut self.nodes[block as usize];
         let lanes = bits::first(node.len.into());
         for lane in bits::ones(u64::from(stale.details) & lanes) {
             let leaf = Child(node.children[lane]);
-            node.details.sum_up(lane, &self.details[leaf.number()], leaf.len(), bit);
+            node.details.summarise(lane, &self.details[leaf.number()], leaf.len(), bit);
         }
-        node.girth = node.capped_sum(&girths);
-        node.tight_girth = node.tight_girth.min(node.girth * LENIENCY);
+        node.perimeter = node.capped_sum(&perimeters);
+        node.best_perimeter = node.best_perimeter.min(node.perimeter * LENIENCY);
         let (key, is_loose, is_thin) = (node.key, node.is_loose(), node.is_thin());
         let tree = self.tree_mut(key);
         tree.credit += CREDIT * bits::count(u64::from(stale.boxes) & lanes);
@@ -98,30 +104,30 @@ impl Forest {
     }
 
     /// The sum of the sides of each leaf of a block.
-    pub(super) fn girths(&self, block: u32, level: Level) -> ArrayVec<f32, LANES> {
+    pub(super) fn perimeters(&self, block: u32, level: Level) -> ArrayVec<f32, LANES> {
         let boxes = self.boxes.get(block as usize);
-        let mut girths = ArrayVec::from(dispatch!(level, simd => boxes.girths(simd)));
-        girths.truncate(self.nodes[block as usize].len.into());
-        girths
+        let mut perimeters = ArrayVec::from(dispatch!(level, simd => boxes.perimeters(simd)));
+        perimeters.truncate(self.nodes[block as usize].len.into());
+        perimeters
     }
 
     /// Takes the leaves of a block, which have just been filled, as the measure for later ones.
     pub(super) fn measure_sorted(&mut self, block: u32, level: Level) {
         let (node, boxes) = (&self.nodes[block as usize], self.boxes.get_mut(block as usize));
         dispatch!(level, simd => fit_boxes(simd, &self.shapes, node, u16::MAX, boxes));
-        let mut girths = self.girths(block, level);
-        girths.sort_unstable_by(f32::total_cmp);
-        let median = girths.get(girths.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
-        self.set_leaf_girth(block, median);
+        let mut perimeters = self.perimeters(block, level);
+        perimeters.sort_unstable_by(f32::total_cmp);
+        let median = perimeters.get(perimeters.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
+        self.set_leaf_perimeter(block, median);
         let has_wide_shapes = self.widest_allowed(block).is_some();
         let node = &mut self.nodes[block as usize];
         // That makes it loose, and its repair moves them.
-        node.tight_girth = if has_wide_shapes { 0.0 } else { node.capped_sum(&girths) };
+        node.best_perimeter = if has_wide_shapes { 0.0 } else { node.capped_sum(&perimeters) };
     }
 
-    pub(super) fn set_leaf_girth(&mut self, block: u32, girth: f32) {
+    pub(super) fn set_leaf_perimeter(&mut self, block: u32, perimeter: f32) {
         let node = &mut self.nodes[block as usize];
-        node.leaf_girth = girth;
+        node.leaf_perimeter = perimeter;
         for leaf in node.children() {
             self.leaves[leaf.number()].longest_step = node.longest_step();
         }
@@ -133,7 +139,7 @@ impl Forest {
         dispatch!(level, simd => boxes.bounds(simd))
     }
 
-    fn tell_parent(&mut self, number: u32, level: Level) {
+    fn update_parent(&mut self, number: u32, level: Level) {
         let Node { parent, lane, key, len, .. } = self.nodes[number as usize];
         if self.tree(key).is_reshaped {
             // Its nodes are to be made anew.
@@ -151,18 +157,19 @@ impl Forest {
         let Node { details, len, .. } = self.nodes[child as usize];
         let node = &mut self.nodes[parent as usize];
         node.children[usize::from(lane)] = Child::new(child, len.into()).0;
-        node.details.sum_up(lane.into(), &details, len.into(), |bits| bits);
+        node.details.summarise(lane.into(), &details, len.into(), |bits| bits);
     }
 }
 
 impl Node {
-    fn capped_sum(&self, girths: &[f32]) -> f32 {
-        let most = if self.leaf_girth > 0.0 { WIDEST * self.leaf_girth } else { f32::INFINITY };
-        girths.iter().map(|girth| girth.min(most)).sum()
+    fn capped_sum(&self, perimeters: &[f32]) -> f32 {
+        let most =
+            if self.leaf_perimeter > 0.0 { WIDEST * self.leaf_perimeter } else { f32::INFINITY };
+        perimeters.iter().map(|perimeter| perimeter.min(most)).sum()
     }
 
     /// About a third of the side of a flat leaf.
     pub fn longest_step(&self) -> f32 {
-        self.leaf_girth / 6.0
+        self.leaf_perimeter / 6.0
     }
 }

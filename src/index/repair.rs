@@ -4,8 +4,8 @@
 use arrayvec::ArrayVec;
 use fearless_simd::Level;
 
-use super::filing::BLOCK;
 use super::forest::{Forest, Node, Place};
+use super::insertion::BLOCK;
 use super::tree::{Region, TreeKey};
 use super::{Index, Item};
 use crate::base::error::Fallible;
@@ -53,13 +53,13 @@ impl Node {
     }
 
     fn is_very_loose(&self) -> bool {
-        let has_shrunk = 4.0 * self.girth < self.leaf_girth * f32::from(self.len);
+        let has_shrunk = 4.0 * self.perimeter < self.leaf_perimeter * f32::from(self.len);
         let is_sparse = self.count() + 10 < 10 * usize::from(self.len);
-        self.girth > LOOSENESS_AT_REST * self.tight_girth || has_shrunk || is_sparse
+        self.perimeter > LOOSENESS_AT_REST * self.best_perimeter || has_shrunk || is_sparse
     }
 
     pub(super) fn has_grown(&self) -> bool {
-        self.girth > LOOSENESS * self.tight_girth
+        self.perimeter > LOOSENESS * self.best_perimeter
     }
 
     pub(super) fn is_thin(&self) -> bool {
@@ -97,7 +97,7 @@ impl Index {
     pub fn settle(&mut self, level: Level, workers: &Workers, report: Report) {
         self.forests.iter_mut().for_each(|forest| forest.refit(level, workers));
         // Whatever memory is refused for is taken up again at a later call.
-        let _ = self.refile_jumped(level, report);
+        let _ = self.reinsert_jumped(level, report);
         for kind in Kind::POSITIONED {
             // Wide trees gain from the others, so the order among these two groups decides nothing.
             for is_wide in [false, true] {
@@ -113,12 +113,12 @@ impl Index {
         }
     }
 
-    fn refile_jumped(&mut self, level: Level, report: Report) -> Fallible {
+    fn reinsert_jumped(&mut self, level: Level, report: Report) -> Fallible {
         let mut jumped = self.scratch.jumped.take();
         jumped.sort_unstable();
         let mut last = None;
         jumped.retain(|&number| {
-            last.replace(number) != Some(number) && self.is_astray(number as usize)
+            last.replace(number) != Some(number) && self.needs_new_leaf(number as usize)
         });
         let outcome = jumped.chunks(MOVES).try_for_each(|numbers| {
             self.scratch.movers.clear();
@@ -129,7 +129,7 @@ impl Index {
                 item.key.is_wide &= !forest.is_too_narrow(place);
                 self.scratch.movers.push(item)?;
             }
-            self.refile_movers(level, report)
+            self.reinsert_movers(level, report)
         });
         jumped.clear();
         self.scratch.jumped = jumped;
@@ -137,25 +137,30 @@ impl Index {
     }
 
     /// Whether an entity that has jumped needs another leaf. It does not if its leaf has come along.
-    fn is_astray(&self, number: usize) -> bool {
+    fn needs_new_leaf(&self, number: usize) -> bool {
         let Some(place) = self.place(number) else { return false };
         let forest = self.forest_of(place);
         let leaf = forest.leaves[place.leaf()];
-        let girth =
-            forest.boxes.get(leaf.block as usize).solid(leaf.lane.into()).core.size().element_sum();
+        let perimeter = forest
+            .boxes
+            .get(leaf.block as usize)
+            .primitive(leaf.lane.into())
+            .core
+            .size()
+            .element_sum();
         let block = forest.block_of(place);
         let has_left_its_leaf =
-            girth > 2.0 * f64::from(block.leaf_girth) || forest.leaf_of(place).len() == 1;
+            perimeter > 2.0 * f64::from(block.leaf_perimeter) || forest.leaf_of(place).len() == 1;
         let has_other_leaves = block.len > 1 || forest.tree(block.key).blocks > 1;
         (has_left_its_leaf && has_other_leaves) || forest.is_too_narrow(place)
     }
 
     /// Files the scratch's movers anew, in the trees that they name.
-    fn refile_movers(&mut self, level: Level, report: Report) -> Fallible {
+    fn reinsert_movers(&mut self, level: Level, report: Report) -> Fallible {
         let movers = self.scratch.movers.take();
         let outcome = movers.chunks(MOVES).try_for_each(|items| {
             self.reserve_for(items)?;
-            self.refile(items, level, report);
+            self.reinsert(items, level, report);
             Ok(())
         });
         self.scratch.movers = movers;
@@ -163,7 +168,7 @@ impl Index {
     }
 
     /// There is room for them.
-    fn refile(&mut self, items: &[Item], level: Level, report: Report) {
+    fn reinsert(&mut self, items: &[Item], level: Level, report: Report) {
         for item in items {
             self.remove(item.number());
             report(item.key.realm, Upkeep { moves: 1, sorts: 0 });
@@ -180,7 +185,7 @@ impl Index {
         }
     }
 
-    /// As `settle`, if only paces have changed.
+    /// As `settle`, if only paddings have changed.
     pub fn refit(&mut self, level: Level) {
         self.forests.iter_mut().for_each(|forest| forest.refit(level, &Workers::Alone));
     }
@@ -235,7 +240,7 @@ impl Index {
         let tree = forest.tree_mut(key);
         tree.root = root.expect("a block is left");
         tree.is_reshaped = true;
-        self.refile(&movers, level, report);
+        self.reinsert(&movers, level, report);
         self.scratch.movers = movers;
         let forest = &mut self.forests[key.kind as usize];
         self.scratch.thin.iter().for_each(|&block| forest.free_block(block));
@@ -251,8 +256,8 @@ impl Index {
         report: Report,
     ) -> Fallible<bool> {
         let is_done = self.choose_loose_blocks(key, credit)?;
-        let narrowest = self.list_misfiled(key)?;
-        let outcome = self.refile_movers(level, report);
+        let narrowest = self.list_misplaced(key)?;
+        let outcome = self.reinsert_movers(level, report);
         let forest = &mut self.forests[key.kind as usize];
         let wide = TreeKey { is_wide: true, ..key };
         if narrowest.is_finite() && forest.find_tree(wide).is_some() {
@@ -282,7 +287,7 @@ impl Index {
         forest.each_region(key, &mut |&region| {
             let node = &forest.nodes[region.block as usize];
             if node.is_very_loose() || (node.has_grown() && !is_at_rest) {
-                let looseness = node.girth / node.tight_girth.max(f32::MIN_POSITIVE);
+                let looseness = node.perimeter / node.best_perimeter.max(f32::MIN_POSITIVE);
                 loose.push_reserved(LooseBlock { region, looseness, position: loose.len() });
             }
         });
@@ -299,7 +304,7 @@ impl Index {
 
     /// Makes movers of the shapes of the chosen blocks that have left their regions, or are too wide. Returns the width
     /// below which one of the latter is to come back.
-    fn list_misfiled(&mut self, key: TreeKey) -> Fallible<f64> {
+    fn list_misplaced(&mut self, key: TreeKey) -> Fallible<f64> {
         let (forest, scratch) = (&self.forests[key.kind as usize], &mut self.scratch);
         let mut narrowest = f64::INFINITY;
         scratch.movers.clear();

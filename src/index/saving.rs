@@ -2,9 +2,9 @@
 
 use fearless_simd::Level;
 
-use super::filing::Editor;
 use super::forest::{Forest, Place, Stale};
-use super::tree::{Half, Link, Plane, Tree, TreeKey};
+use super::insertion::Editor;
+use super::tree::{Link, Mobility, SplitPlane, Tree, TreeKey};
 use super::{Index, Item};
 use crate::base::error::{Error, Result};
 use crate::base::sorting::SmallSort;
@@ -33,7 +33,7 @@ impl Index {
         }
         trees.sort_small_by_key(|(_, tree)| tree.key.rank());
         out.each(trees.iter(), |out, (forest, Tree { key, root, narrowest, .. })| {
-            out.put((key.kind as u8, key.realm, key.half as u8, key.is_wide));
+            out.put((key.kind as u8, key.realm, key.mobility as u8, key.is_wide));
             out.put(*narrowest);
             forest.save_link(out, *root);
         });
@@ -55,7 +55,7 @@ impl Index {
             let key = TreeKey {
                 kind,
                 realm: input.get()?,
-                half: input.choice(&[Half::Static, Half::Dynamic])?,
+                mobility: input.choice(&[Mobility::Static, Mobility::Dynamic])?,
                 is_wide: input.get()?,
             };
             total += self.editor(kind, level).load_tree(input, key, items)?;
@@ -73,13 +73,13 @@ impl Forest {
     fn save_link(&self, out: &mut Writer, link: Link) {
         match link {
             Link::Plane(plane) => {
-                let Plane { axis, at, sides } = self.planes[plane as usize];
+                let SplitPlane { axis, at, sides } = self.planes[plane as usize];
                 out.put((axis, at));
                 sides.into_iter().for_each(|side| self.save_link(out, side));
             }
             Link::Block(block) => {
                 let node = &self.nodes[block as usize];
-                out.put((BLOCK, node.tight_girth, node.leaf_girth));
+                out.put((BLOCK, node.best_perimeter, node.leaf_perimeter));
                 out.each(node.children(), |out, leaf| {
                     out.list(
                         self.ids[0][leaf.number()].0[..leaf.len()]
@@ -120,18 +120,21 @@ impl Editor<'_> {
         sound(at.is_finite() && depth < DEEPEST, IMPOSSIBLE)?;
         let lower = self.load_link(input, key, items, depth + 1)?;
         let upper = self.load_link(input, key, items, depth + 1)?;
-        Ok(self.forest.add_plane(Plane { axis, at, sides: [lower, upper] }))
+        Ok(self.forest.add_plane(SplitPlane { axis, at, sides: [lower, upper] }))
     }
 
     fn load_block(&mut self, input: &mut Reader, key: TreeKey, items: Items) -> Result<u32> {
-        let (tight_girth, leaf_girth): (f32, f32) = input.get()?;
+        let (best_perimeter, leaf_perimeter): (f32, f32) = input.get()?;
         let leaves = input.count(8)?;
-        let is_girth = |girth: f32| girth.is_finite() && girth >= 0.0;
-        sound(is_girth(tight_girth) && is_girth(leaf_girth) && leaves <= LANES, IMPOSSIBLE)?;
+        let is_perimeter = |perimeter: f32| perimeter.is_finite() && perimeter >= 0.0;
+        sound(
+            is_perimeter(best_perimeter) && is_perimeter(leaf_perimeter) && leaves <= LANES,
+            IMPOSSIBLE,
+        )?;
         self.forest.reserve(0, 1, leaves)?;
         let block = self.forest.add_block(key);
-        self.forest.nodes[block as usize].tight_girth = tight_girth;
-        self.forest.set_leaf_girth(block, leaf_girth);
+        self.forest.nodes[block as usize].best_perimeter = best_perimeter;
+        self.forest.set_leaf_perimeter(block, leaf_perimeter);
         self.forest.mark_stale(block, Stale::ALL);
         for _ in 0..leaves {
             let numbers = input.list::<u32>()?;

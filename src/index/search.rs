@@ -46,14 +46,14 @@ impl Work {
 
 /// The bits that a node must have, if any entity under it is to pass a filter.
 #[derive(Clone, Copy)]
-pub struct Sieve {
+pub struct NodeFilter {
     pub any_table: u32,
     pub all_sets: u32,
     /// 0 if it needs none.
     pub any_set: u32,
 }
 
-impl Sieve {
+impl NodeFilter {
     /// One that passes at least what either does.
     #[inline(always)]
     pub fn or(self, other: Self) -> Self {
@@ -84,7 +84,7 @@ pub struct TreeView<'a> {
     pub len: usize,
     top: Child,
     height: u8,
-    pub sieve: Option<Sieve>,
+    pub node_filter: Option<NodeFilter>,
 }
 
 impl<'a> TreeView<'a> {
@@ -96,23 +96,23 @@ impl<'a> TreeView<'a> {
             len: tree.len,
             top: tree.top,
             height: tree.height,
-            sieve: None,
+            node_filter: None,
         }
     }
 
     #[inline(always)]
-    pub fn with_sieve(self, sieve: Option<Sieve>) -> Self {
-        Self { sieve, ..self }
+    pub fn with_node_filter(self, node_filter: Option<NodeFilter>) -> Self {
+        Self { node_filter, ..self }
     }
 
     /// For loops that are compiled for its form.
     #[inline(always)]
-    pub fn reader<F: Form>(&self, form: F) -> Reader<'a, F> {
+    pub fn reader<F: Form>(&self, form: F) -> TreeReader<'a, F> {
         let Forest { shapes, boxes, nodes, .. } = self.forest;
-        Reader { tree: *self, form, shapes: shapes.lines(), boxes: boxes.lines(), nodes }
+        TreeReader { tree: *self, form, shapes: shapes.lines(), boxes: boxes.lines(), nodes }
     }
 
-    /// As `Reader::walk`. It reads only boxes, so one copy for each precision serves all shapes.
+    /// As `TreeReader::walk`. It reads only boxes, so one copy for each precision serves all shapes.
     #[inline(always)]
     fn walk<S: Simd>(
         &self,
@@ -134,10 +134,10 @@ impl<'a> TreeView<'a> {
         )
     }
 
-    /// Whether none of its shapes has a pace.
+    /// Whether none of its shapes has a padding.
     pub fn is_still(&self) -> bool {
-        let paces = &self.forest.nodes[self.top.number()].details.paces;
-        paces[..self.top.len()].iter().all(|&pace| pace == 0.0)
+        let paddings = &self.forest.nodes[self.top.number()].details.paddings;
+        paddings[..self.top.len()].iter().all(|&padding| padding == 0.0)
     }
 
     /// The bytes of a block and its leaves.
@@ -155,7 +155,7 @@ impl<'a> TreeView<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Reader<'a, F = Kind> {
+pub struct TreeReader<'a, F = Kind> {
     pub tree: TreeView<'a>,
     pub form: F,
     shapes: &'a [Line],
@@ -163,7 +163,7 @@ pub struct Reader<'a, F = Kind> {
     nodes: &'a [Node],
 }
 
-impl<'a, F: Form> Reader<'a, F> {
+impl<'a, F: Form> TreeReader<'a, F> {
     /// All 16 shapes of a leaf, whether or not they are in use.
     #[inline(always)]
     pub fn shapes(&self, leaf: Child) -> Lanes<'a> {
@@ -209,20 +209,20 @@ impl<'a, F: Form> Reader<'a, F> {
         let count = Line::count_for(self.form.kind());
         let first = self.shapes.as_ptr().wrapping_add(leaf.number() * count);
         (0..count).for_each(|line| prefetch::line(first.wrapping_add(line)));
-        if self.tree.sieve.is_some() {
+        if self.tree.node_filter.is_some() {
             prefetch::line(&self.tree.forest.details(leaf).tables);
         }
     }
 
     /// The children of a node that pass the sieve.
     #[inline(always)]
-    pub fn sift<S: Simd>(&self, simd: S, node: Child) -> u64 {
-        let Some(sieve) = self.tree.sieve else { return node.lanes() };
+    pub fn filter_children<S: Simd>(&self, simd: S, node: Child) -> u64 {
+        let Some(node_filter) = self.tree.node_filter else { return node.lanes() };
         let details = &self.nodes[node.number()].details;
         let tables = u32x16::load_array_ref(simd, &details.tables);
-        let mut lanes = node.lanes() & !(tables & sieve.any_table).simd_eq(0).to_bitmask();
-        if sieve.all_sets | sieve.any_set != 0 {
-            lanes &= sieve.lanes_with_sets(u32x16::load_array_ref(simd, &details.sets));
+        let mut lanes = node.lanes() & !(tables & node_filter.any_table).simd_eq(0).to_bitmask();
+        if node_filter.all_sets | node_filter.any_set != 0 {
+            lanes &= node_filter.lanes_with_sets(u32x16::load_array_ref(simd, &details.sets));
         }
         lanes
     }
@@ -237,8 +237,10 @@ impl<'a, F: Form> Reader<'a, F> {
         keys: &mut [f32; LANES],
     ) -> u64 {
         let is_widened = probe.margin().is_some_and(|margin| margin.factor > 0.0);
-        let paces = if is_widened { &self.nodes[node.number()].details.paces } else { &[0.0; _] };
-        self.form.rate(simd, self.boxes(node), probe, paces, keys) & self.sift(simd, node)
+        let paddings =
+            if is_widened { &self.nodes[node.number()].details.paddings } else { &[0.0; _] };
+        self.form.rate(simd, self.boxes(node), probe, paddings, keys)
+            & self.filter_children(simd, node)
     }
 
     /// Lists the blocks that a probe passes, in their order, unless there are more than `most`.
@@ -325,17 +327,24 @@ impl<'a, F: Form> Reader<'a, F> {
     }
 
     #[inline(always)]
-    pub fn search<'t, S: Simd>(&'t self, simd: S, forks: &'t mut Forks<S>) -> Search<'t, 'a, S, F> {
-        let top =
-            Fork { node: self.tree.top, height: self.tree.height, keys: u32x16::splat(simd, DONE) };
-        Search { tree: self, forks, fork: top, is_new: true, work: Work::default() }
+    pub fn search<'t, S: Simd>(
+        &'t self,
+        simd: S,
+        stack: &'t mut TraversalStack<S>,
+    ) -> Search<'t, 'a, S, F> {
+        let top = StackEntry {
+            node: self.tree.top,
+            height: self.tree.height,
+            keys: u32x16::splat(simd, DONE),
+        };
+        Search { tree: self, stack, current: top, is_new: true, work: Work::default() }
     }
 }
 
 /// A node, with the children that are yet to be looked at.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Fork<S: Simd> {
+pub struct StackEntry<S: Simd> {
     node: Child,
     /// The levels of nodes below it.
     height: u8,
@@ -345,13 +354,13 @@ pub struct Fork<S: Simd> {
 }
 
 /// Those that a search has yet to come back to.
-pub type Forks<S> = ArrayVec<Fork<S>, LEVELS>;
+pub type TraversalStack<S> = ArrayVec<StackEntry<S>, LEVELS>;
 
 const LANE: u32 = LANES as u32 - 1;
 const KEY: u32 = u32::MAX >> 1 & !LANE;
 const DONE: u32 = u32::MAX;
 
-impl<S: Simd> Fork<S> {
+impl<S: Simd> StackEntry<S> {
     #[inline(always)]
     fn has_child_within(&self, limit: f32) -> bool {
         self.keys.simd_le(limit.to_bits() | LANE).to_bitmask() != 0
@@ -368,10 +377,10 @@ impl<S: Simd> Fork<S> {
 
 /// The probe may be narrowed between two leaves.
 pub struct Search<'t, 'a, S: Simd, F> {
-    tree: &'t Reader<'a, F>,
-    forks: &'t mut Forks<S>,
+    tree: &'t TreeReader<'a, F>,
+    stack: &'t mut TraversalStack<S>,
     /// The one at hand, and whether its children have yet to be rated.
-    fork: Fork<S>,
+    current: StackEntry<S>,
     is_new: bool,
     /// The blocks and leaves that it has looked at.
     pub work: Work,
@@ -391,49 +400,49 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
             if std::mem::take(&mut self.is_new) {
                 self.rate(simd, probe);
             }
-            while !self.fork.has_child_within(probe.limit()) {
-                self.fork = self.forks.pop()?;
+            while !self.current.has_child_within(probe.limit()) {
+                self.current = self.stack.pop()?;
             }
-            let lane = self.fork.take_least(simd);
-            if self.fork.height == 0 {
-                return Some((self.fork.node, lane));
+            let lane = self.current.take_least(simd);
+            if self.current.height == 0 {
+                return Some((self.current.node, lane));
             }
-            let child = self.tree.child(self.fork.node, lane);
+            let child = self.tree.child(self.current.node, lane);
             // This has no branch for the processor to guess.
-            let kept = self.forks.len() + usize::from(self.fork.has_child_within(probe.limit()));
-            self.forks.push(self.fork);
-            self.forks.truncate(kept);
-            self.fork.node = child;
-            self.fork.height -= 1;
+            let kept = self.stack.len() + usize::from(self.current.has_child_within(probe.limit()));
+            self.stack.push(self.current);
+            self.stack.truncate(kept);
+            self.current.node = child;
+            self.current.height -= 1;
             self.is_new = true;
         }
     }
 
     #[inline(always)]
     fn rate(&mut self, simd: S, probe: &impl Probe) {
-        let Fork { node, height, .. } = self.fork;
+        let StackEntry { node, height, .. } = self.current;
         prefetch::line(&self.tree.nodes[node.number()].children);
         let mut keys = [0.0; LANES];
         let passing = self.tree.rate(simd, node, probe, &mut keys);
         let lanes = u32x16::load_array(simd, std::array::from_fn(|lane| lane as u32));
         let keys = f32x16::load_array(simd, keys).bitcast::<u32x16<S>>() & KEY | lanes;
-        self.fork.keys =
+        self.current.keys =
             mask32x16::from_bitmask(simd, passing).select(keys, u32x16::splat(simd, DONE));
         self.work.blocks += u64::from(height == 0);
         self.work.leaves += if height == 0 { node.len() as u64 } else { 0 };
         // A query of the past seldom has neighbours that have brought its leaves into the cache.
         let Some(margin) = probe.margin() else { return };
         for child in bits::ones(passing).map(|lane| self.tree.child(node, lane)) {
-            let paces = if height == 0 {
+            let paddings = if height == 0 {
                 self.tree.prefetch_shapes(child);
-                &self.tree.tree.forest.details(child).paces
+                &self.tree.tree.forest.details(child).paddings
             } else {
                 self.tree.boxes(child).prefetch();
                 prefetch::line(&self.tree.nodes[child.number()].children);
-                &self.tree.nodes[child.number()].details.paces
+                &self.tree.nodes[child.number()].details.paddings
             };
             if margin.factor > 0.0 {
-                prefetch::line(paces);
+                prefetch::line(paddings);
             }
         }
     }

@@ -10,17 +10,17 @@ use crate::base::workers::Workers;
 use crate::geometry::{Aabb, Lanes, LanesMut, Line, Near};
 
 const KEY: TreeKey =
-    TreeKey { realm: 0, kind: Kind::Sphere32, half: Half::Dynamic, is_wide: false };
+    TreeKey { realm: 0, kind: Kind::Sphere32, mobility: Mobility::Dynamic, is_wide: false };
 
 struct Bench {
     index: Index,
-    shapes: BTreeMap<usize, Solid>,
+    shapes: BTreeMap<usize, Primitive>,
     upkeep: Upkeep,
     seed: u64,
 }
 
-fn ball(centre: DVec3, radius: f64) -> Solid {
-    Solid { core: Aabb::at(centre.as_vec3().as_dvec3()), radius }
+fn ball(centre: DVec3, radius: f64) -> Primitive {
+    Primitive { core: Aabb::at(centre.as_vec3().as_dvec3()), radius }
 }
 
 impl Bench {
@@ -47,7 +47,7 @@ impl Bench {
         DVec3::new(self.fraction(), 0.0, self.fraction()) * side
     }
 
-    fn add(&mut self, shapes: &[Solid]) {
+    fn add(&mut self, shapes: &[Primitive]) {
         let first = self.shapes.last_key_value().map_or(0, |(last, _)| last + 1);
         let item = |(number, &shape)| Item {
             key: KEY,
@@ -55,7 +55,7 @@ impl Bench {
             entity: number as u64,
             user_id: 0,
             tags: Tags::default(),
-            pace: 0.0,
+            padding: 0.0,
         };
         let items = Vec::from_iter((first..).zip(shapes).map(item));
         self.index.insert_all(&items, Level::new()).unwrap();
@@ -64,7 +64,7 @@ impl Bench {
     }
 
     /// Gives each shape the one that `change` returns, or removes it.
-    fn change(&mut self, mut change: impl FnMut(&mut Self, usize, Solid) -> Option<Solid>) {
+    fn change(&mut self, mut change: impl FnMut(&mut Self, usize, Primitive) -> Option<Primitive>) {
         for (number, old) in std::mem::take(&mut self.shapes) {
             match change(self, number, old) {
                 Some(new) => {
@@ -98,7 +98,7 @@ impl Bench {
     /// The leaves and the shapes in them that a walk meets for a small ball around a typical shape. It also checks that
     /// all which touch the ball are among those.
     fn cost(&self) -> usize {
-        let centres = self.shapes.values().step_by(self.shapes.len() / 50).map(Solid::centre);
+        let centres = self.shapes.values().step_by(self.shapes.len() / 50).map(Primitive::centre);
         let (mut list, mut work, mut walks) = (Memory::for_tests().buffer(), Work::default(), 0);
         for centre in centres {
             let (probe, mut met) = (Near::new(&ball(centre, 5.0)), Vec::new());
@@ -108,7 +108,7 @@ impl Bench {
                     met.extend_from_slice(&tree.forest.ids(0)[Child(leaf).number()].0[..Child(leaf).len()]);
                 }
             });
-            let touches = |shape: &Solid| shape.centre().distance(centre) <= 5.0 + shape.radius;
+            let touches = |shape: &Primitive| shape.centre().distance(centre) <= 5.0 + shape.radius;
             let mut touching = self.shapes.iter().filter(|(_, shape)| touches(shape));
             assert!(touching.all(|(&number, _)| met.contains(&(number as u64))));
             work.shapes += met.len() as u64;
@@ -162,8 +162,9 @@ fn the_sign_of_a_zero_is_kept() {
 #[test]
 fn far_outliers_cost_the_others_little() {
     let mut bench = Bench::field(10_000);
-    let fallen =
-        |shape: Solid, number: usize| ball(shape.centre() - DVec3::Y * 1e3 * number as f64, 0.5);
+    let fallen = |shape: Primitive, number: usize| {
+        ball(shape.centre() - DVec3::Y * 1e3 * number as f64, 0.5)
+    };
     bench.change(|_, number, shape| {
         Some(if number % 200 == 1 { fallen(shape, number) } else { shape })
     });
@@ -202,7 +203,7 @@ fn a_few_wide_shapes_widen_no_leaf_and_come_back_once_they_shrink() {
     let mut bench = Bench::field(10_000);
     let resize = |radius| {
         move |_: &mut Bench, number, shape| {
-            Some(if number % 100 == 7 { Solid { radius, ..shape } } else { shape })
+            Some(if number % 100 == 7 { Primitive { radius, ..shape } } else { shape })
         }
     };
     let wide = |bench: &Bench| {
@@ -221,11 +222,11 @@ fn tiny_realms_take_one_leaf_each() {
     let mut index = Index::new(Memory::for_tests());
     let item = |number: u32| Item {
         key: TreeKey { realm: number / 3, ..KEY },
-        shape: Solid::ORIGIN,
+        shape: Primitive::ORIGIN,
         entity: number.into(),
         user_id: 0,
         tags: Tags::default(),
-        pace: 0.0,
+        padding: 0.0,
     };
     index.insert_all(&Vec::from_iter((0..30_000).map(item)), Level::new()).unwrap();
     index.settle(Level::new(), &Workers::Alone, &mut |_, _| ());

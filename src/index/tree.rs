@@ -7,7 +7,7 @@ use crate::geometry::{Aabb, Kind};
 
 /// Shapes that rarely move are kept apart, so that nothing has to sort them again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Half {
+pub enum Mobility {
     Static,
     Dynamic,
 }
@@ -16,15 +16,15 @@ pub enum Half {
 pub struct TreeKey {
     pub realm: u32,
     pub kind: Kind,
-    pub half: Half,
+    pub mobility: Mobility,
     /// Shapes that are far wider than their neighbours have a tree of their own, so that they widen no leaf. The index
     /// moves them there itself.
     pub is_wide: bool,
 }
 
 impl TreeKey {
-    pub fn new(realm: u32, kind: Kind, half: Half) -> Self {
-        Self { realm, kind, half, is_wide: false }
+    pub fn new(realm: u32, kind: Kind, mobility: Mobility) -> Self {
+        Self { realm, kind, mobility, is_wide: false }
     }
 
     /// Whether two are the same, but for what the index decides.
@@ -34,7 +34,7 @@ impl TreeKey {
 
     /// Its position among the trees of one kind in one realm.
     pub(super) fn layer(self) -> usize {
-        2 * self.half as usize + usize::from(self.is_wide)
+        2 * self.mobility as usize + usize::from(self.is_wide)
     }
 
     /// A number that orders trees.
@@ -51,14 +51,14 @@ pub(super) enum Link {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Plane {
+pub(super) struct SplitPlane {
     pub axis: u8,
     pub at: f64,
     /// The lower one first.
     pub sides: [Link; 2],
 }
 
-impl Plane {
+impl SplitPlane {
     pub const UNUSED: Self = Self { axis: 0, at: 0.0, sides: [Link::Block(0); 2] };
 
     pub fn is_below(&self, point: DVec3) -> bool {
@@ -155,7 +155,7 @@ impl Forest {
         depth
     }
 
-    pub(super) fn add_plane(&mut self, plane: Plane) -> Link {
+    pub(super) fn add_plane(&mut self, plane: SplitPlane) -> Link {
         let number = self.plane_pool.take();
         self.planes[number as usize] = plane;
         Link::Plane(number)

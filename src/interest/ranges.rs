@@ -1,6 +1,6 @@
 //! An index of the entities that have ranges of their own, so that a long range widens nobody's rings.
 //!
-//! An entry has the shape of the entity's root, and its range as a pace. Ranges within a factor of two are a **class**,
+//! An entry has the shape of the entity's root, and its range as a padding. Ranges within a factor of two are a **class**,
 //! and each class has trees of its own.
 
 use fearless_simd::Level;
@@ -11,7 +11,7 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
-use crate::index::{Half, Index, Item, Mover, Tags, TreeKey};
+use crate::index::{Index, Item, Mobility, Mover, Tags, TreeKey};
 
 /// A class is the four bits that the id of a realm leaves free.
 const CLASSES: usize = 16;
@@ -71,14 +71,14 @@ impl Ranges {
         if entries == 0 {
             return;
         }
-        for half in [Half::Static, Half::Dynamic] {
-            let roots = &self.roots[half as usize];
-            if half == Half::Dynamic && steps.len() > 4 * entries {
+        for mobility in [Mobility::Static, Mobility::Dynamic] {
+            let roots = &self.roots[mobility as usize];
+            if mobility == Mobility::Dynamic && steps.len() > 4 * entries {
                 self.moved.add_all(roots);
                 self.is_unsettled = true;
                 continue;
             }
-            for number in steps.numbers(half, index).filter(|&number| roots.contains(number)) {
+            for number in steps.numbers(mobility, index).filter(|&number| roots.contains(number)) {
                 self.moved.set(number, true);
                 self.is_unsettled = true;
             }
@@ -104,7 +104,7 @@ impl Ranges {
             self.has_usual_ranges = true;
             return Ok(());
         }
-        let roots = &mut self.roots[item.key.half as usize];
+        let roots = &mut self.roots[item.key.mobility as usize];
         roots.cover(root as usize + 1)?;
         self.moved.cover(root as usize + 1)?;
         roots.set(root, true);
@@ -125,11 +125,11 @@ impl Ranges {
             key: TreeKey::new(
                 (position as u32) << CLASS_SHIFT | item.key.realm,
                 item.key.kind,
-                item.key.half,
+                item.key.mobility,
             ),
             entity: number.into(),
             tags: Tags::default(),
-            pace: (range.abs() as f32).min(f32::MAX),
+            padding: (range.abs() as f32).min(f32::MAX),
             ..item
         })
     }

@@ -5,7 +5,7 @@ use super::Interest;
 use super::observers::Viewpoint;
 use super::reason::Reason;
 use super::settings::Settings;
-use crate::geometry::{Gap, Solid};
+use crate::geometry::{Gap, Primitive};
 use crate::index::Place;
 use crate::query::Space;
 use crate::storage::{Entity, Filter, Location, TableId};
@@ -44,7 +44,7 @@ impl EntityInfo<'_> {
 #[derive(Clone, Copy)]
 pub struct RealmShape {
     pub realm: u32,
-    pub shape: Solid,
+    pub shape: Primitive,
 }
 
 impl Space<'_> {

@@ -4,8 +4,8 @@
 use super::scene::RealmShape;
 use crate::base::bits;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{LANES, Solid};
-use crate::index::{Half, Index, Moves, Place};
+use crate::geometry::{LANES, Primitive};
+use crate::index::{Index, Mobility, Moves, Place};
 
 /// Steps are counted by the exponents of their lengths in `float`.
 const CLASSES: usize = 256;
@@ -29,7 +29,7 @@ struct Leaf {
     /// By slot, the bits of a length, which are in its order. It is infinite for a static entity.
     lengths: [u32; LANES],
     first: Place,
-    half: Half,
+    mobility: Mobility,
     /// The slots that have an entry in `Steps::origins`, and the position of the first.
     far: u16,
     origins: u32,
@@ -46,7 +46,7 @@ impl Leaf {
 pub struct Steps {
     leaves: Buffer<Leaf>,
     /// What those were that have gone far from their leaves.
-    origins: Buffer<Solid>,
+    origins: Buffer<Primitive>,
     count: usize,
     is_complete: bool,
 }
@@ -75,14 +75,14 @@ impl Steps {
     #[inline(always)]
     pub fn add(&mut self, moves: &Moves) {
         let (mut lengths, mut far) = (moves.lengths.map(f32::to_bits), moves.jumped);
-        if moves.half == Half::Static {
+        if moves.mobility == Mobility::Static {
             far = moves.moved;
             bits::ones(far).for_each(|slot| lengths[slot] = f32::INFINITY.to_bits());
         }
         let leaf = Leaf {
             lengths,
             first: moves.first,
-            half: moves.half,
+            mobility: moves.mobility,
             far: far as u16,
             origins: self.origins.len() as u32,
         };
@@ -94,11 +94,11 @@ impl Steps {
     }
 
     /// Those of the entities of a half that have moved.
-    pub(super) fn numbers(&self, half: Half, index: &Index) -> impl Iterator<Item = u32> {
+    pub(super) fn numbers(&self, mobility: Mobility, index: &Index) -> impl Iterator<Item = u32> {
         let places = self
             .leaves
             .iter()
-            .filter(move |leaf| leaf.half == half)
+            .filter(move |leaf| leaf.mobility == mobility)
             .flat_map(|leaf| bits::ones(leaf.longer_than(0)).map(|slot| leaf.first.at(slot)));
         places.map(|place| index.forest_of(place).entity(place) as u32)
     }
@@ -160,7 +160,7 @@ impl Steps {
             self.origins[leaf.origins as usize + bits::count(far & bits::first(slot))]
         } else {
             let now = forest.shape(place);
-            Solid { radius: now.radius + f64::from(f32::from_bits(leaf.lengths[slot])), ..now }
+            Primitive { radius: now.radius + f64::from(f32::from_bits(leaf.lengths[slot])), ..now }
         };
         visit(forest.entity(place) as u32, RealmShape { realm: forest.realm(place), shape });
     }

@@ -6,8 +6,8 @@ use glam::DVec3;
 use super::scene::RealmShape;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Aabb, Kind, RELATIVE_ERROR, Solid};
-use crate::index::{Half, Index, Item, Tags, TreeKey};
+use crate::geometry::{Aabb, Kind, Primitive, RELATIVE_ERROR};
+use crate::index::{Index, Item, Mobility, Tags, TreeKey};
 
 /// A viewpoint, with the distance within which its observer may see or have seen an entity that has no range.
 pub struct IndexedViewpoint {
@@ -53,9 +53,11 @@ impl ViewpointIndex {
         self.ignored_axis = ignored_axis;
         for (number, IndexedViewpoint { viewer, realm, point, reach }) in (0..).zip(all) {
             let rounding = RELATIVE_ERROR * (reach + point.abs().max_element());
-            let shape =
-                Solid { core: self.flatten(Aabb::at(point)).grown(reach + rounding), radius: 0.0 };
-            let key = TreeKey::new(realm, Kind::Box32, Half::Dynamic);
+            let shape = Primitive {
+                core: self.flatten(Aabb::at(point)).grown(reach + rounding),
+                radius: 0.0,
+            };
+            let key = TreeKey::new(realm, Kind::Box32, Mobility::Dynamic);
             self.viewers.push(viewer)?;
             self.items.push(Item {
                 key,
@@ -63,7 +65,7 @@ impl ViewpointIndex {
                 entity: number,
                 user_id: 0,
                 tags: Tags::default(),
-                pace: 0.0,
+                padding: 0.0,
             })?;
         }
         self.indexed = self.indexed.max(self.items.len());
@@ -88,7 +90,8 @@ impl ViewpointIndex {
         level: Level,
         found: &mut Buffer<u32>,
     ) -> Fallible {
-        let near = Solid { core: self.flatten(at.shape.core), radius: at.shape.radius + distance };
+        let near =
+            Primitive { core: self.flatten(at.shape.core), radius: at.shape.radius + distance };
         let mut outcome = Ok(());
         self.index.each_near(level, at.realm, near, &|_| true, &mut |forest, place, _| {
             // A resolve that has failed may have left more in the index.

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 
-use super::waves::Found;
+use super::waves::JobOutput;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::{self, Output, Results};
@@ -33,7 +33,7 @@ pub struct Answers {
     full: Option<[usize; 4]>,
 }
 
-impl Found for Answers {
+impl JobOutput for Answers {
     fn new(memory: Memory) -> Self {
         Self {
             runs: memory.buffer(),

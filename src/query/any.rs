@@ -2,18 +2,18 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::Question;
+use super::QueryBatch;
 use super::answers::Answers;
-use super::batch::{Answerer, Scratch, Task};
+use super::batch::{Executor, Scratch, Task};
 use super::ignore::Ignored;
-use super::seekers::{Seeker, Vicinity};
+use super::visitors::{ProximityVisitor, Visitor};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::batch::Batch;
-use crate::geometry::split::Spot;
-use crate::index::{Child, Forks, Place, TreeView, Work};
+use crate::geometry::split::NumberedPoint;
+use crate::index::{Child, Place, TraversalStack, TreeView, Work};
 
-pub struct AnyHit<'a>(pub &'a Question<'a>);
+pub struct AnyHit<'a>(pub &'a QueryBatch<'a>);
 
 /// The first hit that a search meets, with its distance if the seeker measures. `last` is the tree and the leaf of the hit
 /// of the query before, which is near, so it looks there first.
@@ -21,21 +21,21 @@ pub struct AnyHit<'a>(pub &'a Question<'a>);
 fn find<S: Simd>(
     simd: S,
     (task, ignored): (&Task, &Ignored),
-    (seeker, last): (&mut Vicinity, &mut Option<(usize, Child)>),
+    (visitor, last): (&mut ProximityVisitor, &mut Option<(usize, Child)>),
     work: &mut Work,
 ) -> Option<(Place, f64)> {
     if let Some((tree, leaf)) = *last
-        && let Some(hit) = test(simd, (task, ignored), seeker, (&task.trees[tree], leaf), work)
+        && let Some(hit) = test(simd, (task, ignored), visitor, (&task.trees[tree], leaf), work)
     {
         return Some(hit);
     }
     for (position, tree) in task.trees.iter().enumerate() {
-        let (reader, mut forks) = (tree.reader(tree.key.kind), Forks::new());
-        let (mut search, mut hit) = (reader.search(simd, &mut forks), None);
+        let (reader, mut stack) = (tree.reader(tree.key.kind), TraversalStack::new());
+        let (mut search, mut hit) = (reader.search(simd, &mut stack), None);
         while hit.is_none()
-            && let Some(leaf) = search.next(simd, seeker.probe())
+            && let Some(leaf) = search.next(simd, visitor.probe())
         {
-            hit = test(simd, (task, ignored), seeker, (tree, leaf), work);
+            hit = test(simd, (task, ignored), visitor, (tree, leaf), work);
             *last = Some((position, leaf));
         }
         work.add(&search.work);
@@ -52,7 +52,7 @@ fn find<S: Simd>(
 fn test<S: Simd>(
     simd: S,
     (task, ignored): (&Task, &Ignored),
-    seeker: &mut Vicinity,
+    visitor: &mut ProximityVisitor,
     (tree, leaf): (&TreeView, Child),
     work: &mut Work,
 ) -> Option<(Place, f64)> {
@@ -62,19 +62,19 @@ fn test<S: Simd>(
         #[inline(always)]
         || {
             let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
-            seeker.test(simd, reader.form, reader.shapes(leaf), slots)
+            visitor.test(simd, reader.form, reader.shapes(leaf), slots)
         },
     );
     work.shapes += leaf.len() as u64;
     let slot = bits::ones(hits).next()?;
-    Some((first.at(slot), seeker.distances().map_or(0.0, |it| it.get(reader.form, slot))))
+    Some((first.at(slot), visitor.distances().map_or(0.0, |it| it.get(reader.form, slot))))
 }
 
-impl Answerer for AnyHit<'_> {
+impl Executor for AnyHit<'_> {
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -82,16 +82,16 @@ impl Answerer for AnyHit<'_> {
         let mut last = None;
         for query in queries.iter().map(|query| query.number as usize) {
             let sector;
-            let mut seeker = match self.0 {
-                Question::Radius(sectors) => {
+            let mut visitor = match self.0 {
+                QueryBatch::Radius(sectors) => {
                     sector = sectors.checked(query);
-                    Vicinity::radius(&sector, distances)
+                    ProximityVisitor::radius(&sector, distances)
                 }
-                Question::Box(boxes) => Vicinity::in_box(&boxes.checked(query)),
+                QueryBatch::Box(boxes) => ProximityVisitor::in_box(&boxes.checked(query)),
                 _ => unreachable!("only radius and box queries can stop at any hit"),
             };
             ignored.find(&task.ignore, query, task.scope.index);
-            let hit = dispatch!(task.level, simd => find(simd, (task, ignored), (&mut seeker, &mut last), work));
+            let hit = dispatch!(task.level, simd => find(simd, (task, ignored), (&mut visitor, &mut last), work));
             if let Some((at, distance)) = hit {
                 answers.ranked.push(at)?;
                 answers.distances.extend(task.wants_distances.then_some(distance))?;

@@ -2,12 +2,12 @@
 
 use glam::DVec3;
 
-use super::Question;
+use super::QueryBatch;
 use super::ignore::check_named;
 use crate::base::error::{At, Fallible, Result};
 use crate::base::host::Input;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::batch::{Lookouts, Reals, Sectors};
+use crate::geometry::batch::{NearestPoints, Reals, Sectors};
 use crate::geometry::{Kind, LANES};
 use crate::index::{Index, Place};
 use crate::storage::{Entity, NO_REALM, Records};
@@ -17,7 +17,7 @@ const AHEAD: usize = 24;
 
 /// The centre and the realm that the asker of a query asks from. Without a place, that is no realm.
 #[inline(always)]
-pub fn standpoint(index: &Index, places: &[Place], query: usize) -> (DVec3, u32) {
+pub fn asker_position(index: &Index, places: &[Place], query: usize) -> (DVec3, u32) {
     if let Some(&later) = places.get(query + AHEAD).filter(|&&it| it != Place::NONE) {
         index.forest_of(later).prefetch_centre(later);
     }
@@ -31,7 +31,7 @@ pub fn standpoint(index: &Index, places: &[Place], query: usize) -> (DVec3, u32)
 
 /// Askers that are in one leaf.
 #[derive(Clone, Copy)]
-pub struct Neighbours {
+pub struct LeafAskers {
     pub first: Place,
     pub realm: u32,
     pub slots: u16,
@@ -42,7 +42,7 @@ pub struct Neighbours {
 pub struct Askers {
     /// For each query, where its asker is, or `Place::NONE`.
     pub places: Buffer<Place>,
-    pub groups: Buffer<Neighbours>,
+    pub groups: Buffer<LeafAskers>,
     /// For each group, the order of its leaf in the high half and its position in the low. They rise, so that one search
     /// after another reads the same leaves.
     pub order: Buffer<u64>,
@@ -114,10 +114,10 @@ impl Askers {
         }
         let position = &mut latest[place.leaf()];
         // An entity that asks twice starts another group.
-        let has_room = |group: &Neighbours| group.first == first && group.slots & bit == 0;
+        let has_room = |group: &LeafAskers| group.first == first && group.slots & bit == 0;
         if !self.groups.get(*position as usize).is_some_and(has_room) {
             *position = self.groups.len() as u32;
-            self.groups.push(Neighbours { first, realm: NO_REALM, slots: 0, queries: [0; _] })?;
+            self.groups.push(LeafAskers { first, realm: NO_REALM, slots: 0, queries: [0; _] })?;
         }
         let group = &mut self.groups[*position as usize];
         group.slots |= bit;
@@ -128,22 +128,24 @@ impl Askers {
     /// The same question from the centres of those that were found. One that has no place asks in no realm.
     pub fn locate<'a>(
         &'a mut self,
-        question: &Question<'a>,
+        batch: &QueryBatch<'a>,
         index: &Index,
-    ) -> Fallible<Question<'a>> {
+    ) -> Fallible<QueryBatch<'a>> {
         let count = self.places.len();
         self.centres.cover(count, || [0.0; 3])?;
         self.realms.cover(count, || NO_REALM)?;
         let (centres, realms) = (&mut self.centres[..count], &mut self.realms[..count]);
         for query in 0..count {
-            let (centre, realm) = standpoint(index, &self.places, query);
+            let (centre, realm) = asker_position(index, &self.places, query);
             (centres[query], realms[query]) = (centre.into(), realm);
         }
         let (centres, realms) = (Reals::of("options.askers", centres), Input::of(realms));
-        Ok(match *question {
-            Question::Radius(sectors) => Question::Radius(Sectors { centres, realms, ..sectors }),
-            Question::Nearest(lookouts, k) => {
-                Question::Nearest(Lookouts { points: centres, realms, ..lookouts }, k)
+        Ok(match *batch {
+            QueryBatch::Radius(sectors) => {
+                QueryBatch::Radius(Sectors { centres, realms, ..sectors })
+            }
+            QueryBatch::Nearest(nearest_points, k) => {
+                QueryBatch::Nearest(NearestPoints { points: centres, realms, ..nearest_points }, k)
             }
             _ => unreachable!("only radius and nearest queries have askers"),
         })

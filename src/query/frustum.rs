@@ -4,19 +4,19 @@
 use fearless_simd::{Simd, dispatch};
 
 use super::answers::{Answers, Run};
-use super::batch::{Answerer, Scratch, Task};
+use super::batch::{Executor, Scratch, Task};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::batch::Frusta;
-use crate::geometry::split::Spot;
+use crate::geometry::split::NumberedPoint;
 use crate::geometry::{Form, LANES, with_form};
-use crate::index::{Child, Reader};
+use crate::index::{Child, TreeReader};
 
-impl Answerer for Frusta<'_> {
+impl Executor for Frusta<'_> {
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -55,7 +55,7 @@ fn cull<S: Simd>(
 #[inline(always)]
 fn cull_tree<S: Simd>(
     simd: S,
-    (task, tree): (&Task, &Reader<impl Form>),
+    (task, tree): (&Task, &TreeReader<impl Form>),
     scratch: &mut Scratch,
     answers: &mut Answers,
 ) -> Fallible<usize> {
@@ -68,7 +68,7 @@ fn cull_tree<S: Simd>(
         work.leaves += block.len() as u64;
         let boxes = tree.boxes(block);
         let cuts = frustum.cuts(simd, boxes.kind(), boxes, frustum.all_planes());
-        let lanes = tree.sift(simd, block) & !cuts.outside;
+        let lanes = tree.filter_children(simd, block) & !cuts.outside;
         bits::ones(lanes).for_each(|lane| tree.prefetch(tree.child(block, lane), task.wants_ids));
         for lane in bits::ones(lanes) {
             let leaf = tree.child(block, lane);

@@ -7,37 +7,37 @@ mod answers;
 mod any;
 mod askers;
 mod batch;
+mod brute_force;
 mod frustum;
-mod handful;
 mod ignore;
-mod lone;
 mod nearby;
 mod nearest;
+mod ordered;
 mod overlap;
 mod pairs;
 mod past;
 mod picking;
-mod ranked;
 mod ranking;
 mod scope;
-mod seekers;
+mod single;
 mod targets;
 mod tiles;
+mod visitors;
 mod waves;
 
 use fearless_simd::Level;
 
 pub use self::batch::{Call, Queries};
 pub use self::ignore::Ignore;
-pub use self::lone::Lone;
 pub use self::pairs::{
     ContactEvents, ContactScratch, Contacts, Offsets, PairOutputs, PairSpec, Pairs,
 };
-pub use self::past::Then;
+pub use self::past::PastOptions;
 pub use self::scope::{Fogs, Scope};
+pub use self::single::SingleQuery;
 use crate::base::host::Input;
 use crate::geometry::Plane;
-use crate::geometry::batch::{Batch, Boxes, Frusta, Lookouts, Rays, Sectors};
+use crate::geometry::batch::{Batch, Boxes, Frusta, NearestPoints, Rays, Sectors};
 use crate::index::Index;
 use crate::realms::Realms;
 use crate::storage::{Present, Storage};
@@ -69,20 +69,22 @@ pub enum RayMode {
     All,
 }
 
-pub enum Question<'a> {
+pub enum QueryBatch<'a> {
     Radius(Sectors<'a>),
     Box(Boxes<'a>),
     Ray(Rays<'a>, RayMode),
     Frustum(Frusta<'a>),
     /// With the number of shapes to find.
-    Nearest(Lookouts<'a>, usize),
+    Nearest(NearestPoints<'a>, usize),
 }
 
-impl Question<'_> {
+impl QueryBatch<'_> {
     /// If each query picks the one nearest shape, all around it.
-    fn picks(&self) -> Option<&Lookouts<'_>> {
+    fn picks(&self) -> Option<&NearestPoints<'_>> {
         match self {
-            Self::Nearest(lookouts, 1) if lookouts.outlook.cones.is_none() => Some(lookouts),
+            Self::Nearest(nearest_points, 1) if nearest_points.sector_options.cones.is_none() => {
+                Some(nearest_points)
+            }
             _ => None,
         }
     }

@@ -6,13 +6,13 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Appender, Buffer, Memory};
 use crate::geometry::{Form, Kind, LANES, Lanes, Near};
-use crate::index::{Child, Reader, ShapeArray, Work};
+use crate::index::{Child, ShapeArray, TreeReader, Work};
 
 /// The most that are gathered. With more, it is quicker to walk for each query.
 const MOST: usize = 256;
 
 #[derive(Clone, Copy)]
-pub struct Neighbour {
+pub struct NearbyLeaf {
     pub leaf: Child,
     /// Those that pass the filter, or each of two filters.
     pub slots: [u16; 2],
@@ -21,7 +21,7 @@ pub struct Neighbour {
 }
 
 pub struct Nearby {
-    pub leaves: Buffer<Neighbour>,
+    pub leaves: Buffer<NearbyLeaf>,
     boxes: ShapeArray,
 }
 
@@ -41,7 +41,7 @@ impl Nearby {
     pub fn gather<S: Simd>(
         &mut self,
         simd: S,
-        (tree, blocks): (&Reader<impl Form>, &[u32]),
+        (tree, blocks): (&TreeReader<impl Form>, &[u32]),
         probe: &Near,
         most: usize,
         work: &mut Work,
@@ -60,8 +60,8 @@ impl Nearby {
                 let (leaf, position) = (tree.child(block, lane), self.leaves.len());
                 let slots = slots(leaf);
                 self.boxes.get_mut_as(position / LANES, kind).copy(position % LANES, boxes, lane);
-                let neighbour = Neighbour { leaf, slots, order: first + lane as u32 };
-                self.leaves.appender().push_if(slots != [0; 2], neighbour);
+                let nearby_leaf = NearbyLeaf { leaf, slots, order: first + lane as u32 };
+                self.leaves.appender().push_if(slots != [0; 2], nearby_leaf);
             }
             if self.leaves.len() > most {
                 return Ok(false);
@@ -108,7 +108,7 @@ impl Nearby {
         }
     }
 
-    /// As `Reader::leaves`.
+    /// As `TreeReader::leaves`.
     #[inline(always)]
     pub fn list_near<'l, S: Simd>(
         &self,

@@ -4,13 +4,13 @@
 use fearless_simd::{Simd, dispatch};
 
 use super::answers::Answers;
-use super::batch::{Answerer, Scratch, Task};
-use super::ranked::Ranked;
-use super::seekers::{Around, Seeker};
+use super::batch::{Executor, Scratch, Task};
+use super::ordered::OrderedSearch;
+use super::visitors::{NearestVisitor, Visitor};
 use crate::base::error::Fallible;
-use crate::geometry::batch::{Batch, Lookouts};
-use crate::geometry::split::Spot;
-use crate::geometry::{Aabb, FAR, Sector, Solid, Volume, with_form};
+use crate::geometry::batch::{Batch, NearestPoints};
+use crate::geometry::split::NumberedPoint;
+use crate::geometry::{Aabb, FAR, Primitive, Sector, Volume, with_form};
 use crate::index::{Child, TreeKey};
 
 /// After a guess that was far too large, so many queries make none. It doubles with each such guess in a row.
@@ -23,12 +23,12 @@ const FEWEST: usize = 8;
 const GROWTH: f64 = 1.5;
 
 pub struct Nearest<'a> {
-    pub points: &'a Lookouts<'a>,
+    pub points: &'a NearestPoints<'a>,
     pub k: usize,
 }
 
 /// What came of looking in a ball.
-enum Look {
+enum BallOutcome {
     /// It has the hits, of which the last is so far away.
     Done(f64),
     TooSmall,
@@ -48,15 +48,15 @@ impl Nearest<'_> {
     fn gather(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         reach: f64,
         scratch: &mut Scratch,
     ) -> Fallible<Option<Gathered>> {
         let Some(tree) = task.trees.iter().max_by_key(|tree| tree.len) else { return Ok(None) };
         dispatch!(task.level, simd => {
-            let mut region = Solid { core: Aabb::EMPTY, radius: 0.0 };
+            let mut region = Primitive { core: Aabb::EMPTY, radius: 0.0 };
             for query in queries {
-                region.include(&self.points.checked(query.number as usize).outline().core, reach);
+                region.include(&self.points.checked(query.number as usize).bounding_primitive().core, reach);
             }
             let is_gathered = task.gather(simd, tree, &region, queries.len(), scratch)?;
             Ok(is_gathered.then_some(Gathered { tree: tree.key, reach }))
@@ -72,15 +72,15 @@ impl Nearest<'_> {
         sector: &Sector,
         gathered: Option<Gathered>,
         scratch: &mut Scratch,
-    ) -> Fallible<Look> {
+    ) -> Fallible<BallOutcome> {
         let Scratch { list, nearby, ranking, distances, ignored, work, .. } = scratch;
-        let around = Around::new(sector, distances).beyond(self.points.ranges.least(query));
-        let mut ranked = Ranked::new(task, ignored, around, ranking, work);
+        let around = NearestVisitor::new(sector, distances).beyond(self.points.ranges.least(query));
+        let mut ranked = OrderedSearch::new(task, ignored, around, ranking, work);
         let gathered = gathered.filter(|it| sector.ball.radius <= it.reach).map(|it| it.tree);
         let most = 12 + self.k;
         for tree in &task.trees {
             with_form!(S: tree.key.kind, |form| {
-                let (reader, probe) = (tree.reader(form), ranked.seeker.probe());
+                let (reader, probe) = (tree.reader(form), ranked.visitor.probe());
                 let leaves = if gathered == Some(tree.key) {
                     ranked.work.leaves += nearby.leaves.len() as u64;
                     Some(nearby.list_near(simd, form, &probe.near, list)?)
@@ -88,16 +88,18 @@ impl Nearest<'_> {
                 } else {
                     reader.leaves(simd, probe, most, list, ranked.work)?
                 };
-                let Some(leaves) = leaves else { return Ok(Look::TooLarge) };
+                let Some(leaves) = leaves else { return Ok(BallOutcome::TooLarge) };
                 for leaf in leaves.iter().copied().map(Child) {
-                    ranked.meet(simd, &reader, leaf, task.scope.slots(simd, tree, leaf))?;
+                    ranked.visit(simd, &reader, leaf, task.scope.slots(simd, tree, leaf))?;
                 }
             });
         }
         if ranking.len() < self.k && sector.ball.radius < self.points.ranges.most(query) {
-            return Ok(Look::TooSmall);
+            return Ok(BallOutcome::TooSmall);
         }
-        Ok(Look::Done(ranking.keep(simd, task.scope.index, self.k)?.unwrap_or(sector.ball.radius)))
+        Ok(BallOutcome::Done(
+            ranking.keep(simd, task.scope.index, self.k)?.unwrap_or(sector.ball.radius),
+        ))
     }
 
     /// Returns how far it looked.
@@ -110,8 +112,8 @@ impl Nearest<'_> {
         scratch: &mut Scratch,
     ) -> Fallible<f64> {
         let Scratch { ranking, distances, ignored, work, .. } = scratch;
-        let around = Around::new(sector, distances).beyond(self.points.ranges.least(query));
-        let mut ranked = Ranked::new(task, ignored, around, ranking, work);
+        let around = NearestVisitor::new(sector, distances).beyond(self.points.ranges.least(query));
+        let mut ranked = OrderedSearch::new(task, ignored, around, ranking, work);
         Ok(ranked.search(simd, self.k, false)?.unwrap_or(sector.ball.radius))
     }
 
@@ -120,7 +122,7 @@ impl Nearest<'_> {
         &self,
         simd: S,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -131,7 +133,7 @@ impl Nearest<'_> {
         for query in queries.iter().map(|query| query.number as usize) {
             let sector = self.points.checked(query);
             scratch.ignored.find(&task.ignore, query, task.scope.index);
-            let mut look = Look::TooSmall;
+            let mut look = BallOutcome::TooSmall;
             if pause > 0 {
                 pause -= 1;
             } else {
@@ -140,7 +142,7 @@ impl Nearest<'_> {
                     f64::from((expected * allowance).min(FAR) as f32).min(sector.ball.radius);
                 look =
                     self.look(simd, (task, query), &sector.reaching(guess), gathered, scratch)?;
-                if matches!(look, Look::TooLarge) {
+                if matches!(look, BallOutcome::TooLarge) {
                     pause = next_pause;
                     next_pause *= 2;
                 } else {
@@ -151,7 +153,7 @@ impl Nearest<'_> {
                 }
             }
             let depth = match look {
-                Look::Done(depth) => depth,
+                BallOutcome::Done(depth) => depth,
                 _ => self.search(simd, (task, query), &sector, scratch)?,
             };
             expected = if expected.is_finite() {
@@ -165,11 +167,11 @@ impl Nearest<'_> {
     }
 }
 
-impl Answerer for Nearest<'_> {
+impl Executor for Nearest<'_> {
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {

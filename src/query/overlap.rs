@@ -5,19 +5,19 @@ use fearless_simd::{Simd, dispatch};
 use glam::DVec3;
 
 use super::answers::{Answers, Run};
-use super::batch::{Answerer, Scratch, Task};
-use super::nearby::Neighbour;
+use super::batch::{Executor, Scratch, Task};
+use super::nearby::NearbyLeaf;
 use super::scope::TREES;
 use super::tiles::MOST;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::Buffer;
 use crate::geometry::batch::Batch;
-use crate::geometry::split::Spot;
+use crate::geometry::split::NumberedPoint;
 use crate::geometry::{
-    Aabb, Distances, Form, LANES, Measure, Near, Solid, Test, Volume, with_form,
+    Aabb, Distances, Form, LANES, Measure, Near, Primitive, Test, Volume, with_form,
 };
-use crate::index::{Child, Place, Reader, TreeView, Work};
+use crate::index::{Child, Place, TreeReader, TreeView, Work};
 
 /// With fewer queries, a tile shares nothing.
 const FEWEST: usize = 4;
@@ -47,7 +47,7 @@ pub struct Visit {
 #[inline(always)]
 fn test_all<S: Simd>(
     simd: S,
-    (task, tree): (&Task, &Reader<impl Form>),
+    (task, tree): (&Task, &TreeReader<impl Form>),
     tests: &mut [impl Test],
     visits: impl ExactSizeIterator<Item = (Visit, u64)>,
     (runs, tallies): Found,
@@ -86,8 +86,8 @@ fn gather<S: Simd>(
     volumes: &[impl Volume],
     scratch: &mut Scratch,
 ) -> Fallible<bool> {
-    let mut region = Solid { core: Aabb::EMPTY, radius: 0.0 };
-    for Solid { core, radius } in volumes.iter().map(Volume::outline) {
+    let mut region = Primitive { core: Aabb::EMPTY, radius: 0.0 };
+    for Primitive { core, radius } in volumes.iter().map(Volume::bounding_primitive) {
         region.include(&core, radius);
     }
     task.gather(simd, tree, &region, volumes.len(), scratch)
@@ -112,7 +112,7 @@ fn find<S: Simd, V: Volume>(
 #[inline(always)]
 fn visit<S: Simd, V: Volume>(
     simd: S,
-    (task, tree): (&Task, &Reader<impl Form>),
+    (task, tree): (&Task, &TreeReader<impl Form>),
     (volumes, tests): (&[V], &mut [V::Test]),
     is_shared: bool,
     scratch: &mut Scratch,
@@ -125,7 +125,7 @@ fn visit<S: Simd, V: Volume>(
         list.reserve(volumes.len() * nearby.leaves.len() + LANES)?;
         let mut appender = list.appender();
         for (query, volume) in (0..).zip(volumes) {
-            let probe = Near::new(&volume.outline());
+            let probe = Near::new(&volume.bounding_primitive());
             nearby.append_near(simd, tree.form, &probe, query << 16, &mut appender);
         }
         drop(appender);
@@ -134,7 +134,7 @@ fn visit<S: Simd, V: Volume>(
         let visits = list.iter().map(
             #[inline(always)]
             |&entry| {
-                let Neighbour { leaf, slots, .. } = leaves[usize::from(entry as u16)];
+                let NearbyLeaf { leaf, slots, .. } = leaves[usize::from(entry as u16)];
                 (Visit { query: entry >> 16, leaf }, slots[0].into())
             },
         );
@@ -188,11 +188,11 @@ fn measure(
     })
 }
 
-impl<B: Batch<Item: Volume>> Answerer for Overlapping<'_, B> {
+impl<B: Batch<Item: Volume>> Executor for Overlapping<'_, B> {
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {

@@ -10,7 +10,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::Ranges;
-use crate::geometry::{Form, Kind, LANES, Squad, with_form};
+use crate::geometry::{Form, Kind, LANES, NearestPacket, with_form};
 use crate::index::{Index, Place, TreeView, Work};
 
 /// By lane.
@@ -27,26 +27,26 @@ pub struct Picks {
 /// Shapes of one kind that a squad is yet to meet, each with the lanes that may take it.
 pub struct Candidates {
     places: Buffer<u32>,
-    takers: Buffer<u32>,
+    eligible: Buffer<u32>,
 }
 
 impl Candidates {
     pub fn new(memory: Memory) -> Self {
-        Self { places: memory.buffer(), takers: memory.buffer() }
+        Self { places: memory.buffer(), eligible: memory.buffer() }
     }
 
     /// Empties it, and makes room for the shapes of so many leaves.
     pub fn start(&mut self, leaves: usize) -> Fallible {
         self.places.clear();
-        self.takers.clear();
+        self.eligible.clear();
         self.places.reserve(leaves * LANES)?;
-        self.takers.reserve(leaves * LANES)
+        self.eligible.reserve(leaves * LANES)
     }
 
     #[inline(always)]
-    pub fn add(&mut self, place: Place, takers: u32) {
+    pub fn add(&mut self, place: Place, eligible: u32) {
         self.places.push_reserved(place.0);
-        self.takers.push_reserved(takers);
+        self.eligible.push_reserved(eligible);
     }
 
     /// Adds some slots of the leaf that starts at a place, and returns how many.
@@ -56,18 +56,18 @@ impl Candidates {
         simd: S,
         first: Place,
         slots: u64,
-        takers: u32x16<S>,
+        eligible: u32x16<S>,
     ) -> usize {
         let places = u32x16::load_array(simd, std::array::from_fn(|slot| slot as u32)) + first.0;
         let (chosen, count) = (mask32x16::from_bitmask(simd, slots), bits::count(slots));
         self.places.appender().push_first(places.compress(chosen).to_array(), count);
-        self.takers.appender().push_first(takers.compress(chosen).to_array(), count);
+        self.eligible.appender().push_first(eligible.compress(chosen).to_array(), count);
         count
     }
 
     /// Lets a squad meet them all, which are in the forest of a tree, and empties it.
     #[inline(never)]
-    pub fn meet<S: Simd>(&mut self, simd: S, tree: &TreeView, squad: &mut Squad) {
+    pub fn visit<S: Simd>(&mut self, simd: S, tree: &TreeView, packet: &mut NearestPacket) {
         let precedes = |a, b| tree.forest.entity(Place(a)) < tree.forest.entity(Place(b));
         simd.vectorize(
             #[inline(always)]
@@ -75,17 +75,17 @@ impl Candidates {
                 with_form!(S: tree.key.kind, |form| {
                     let reader = tree.reader(form);
                     let shape_of = |at| (reader.shapes_at(Place(at)), Place(at).slot());
-                    squad.meet(
+                    packet.visit(
                         simd,
                         (form.kind(), shape_of),
-                        (&self.places, &self.takers),
+                        (&self.places, &self.eligible),
                         &precedes,
                     )
                 })
             },
         );
         self.places.clear();
-        self.takers.clear();
+        self.eligible.clear();
     }
 }
 
@@ -130,27 +130,29 @@ impl Picks {
 
     /// To search shapes of one kind with.
     #[inline(always)]
-    pub fn squad(&self, ignored: Option<usize>) -> Squad {
-        Squad::new(&self.centres, self.least_ranges, self.ranges, ignored)
+    pub fn packet(&self, ignored: Option<usize>) -> NearestPacket {
+        NearestPacket::new(&self.centres, self.least_ranges, self.ranges, ignored)
     }
 
     /// Keeps what a squad has found, where that comes before the hits of earlier ones.
     #[inline(always)]
-    pub fn merge<S: Simd>(&mut self, simd: S, index: &Index, kind: Kind, squad: &Squad) {
+    pub fn merge<S: Simd>(&mut self, simd: S, index: &Index, kind: Kind, packet: &NearestPacket) {
         let entity = |at: Place| index.forest_of(at).entity(at);
-        let distances = squad.distances(kind);
+        let distances = packet.distances(kind);
         if self.is_fresh {
             self.is_fresh = false;
-            const { assert!(Squad::NOTHING == Place::NONE.0) };
-            self.hits = squad.found.map(Place);
+            const { assert!(NearestPacket::NOTHING == Place::NONE.0) };
+            self.hits = packet.found.map(Place);
             for ((range, distance), hit) in self.ranges.iter_mut().zip(distances).zip(self.hits) {
                 *range = if hit == Place::NONE { *range } else { distance };
             }
             return;
         }
-        let empty = u32x16::load_array_ref(simd, &squad.found).simd_eq(Squad::NOTHING).to_bitmask();
+        let empty = u32x16::load_array_ref(simd, &packet.found)
+            .simd_eq(NearestPacket::NOTHING)
+            .to_bitmask();
         for lane in bits::ones(!empty & bits::first(LANES)) {
-            let (distance, at) = (distances[lane], Place(squad.found[lane]));
+            let (distance, at) = (distances[lane], Place(packet.found[lane]));
             let (known, known_at) = (self.ranges[lane], self.hits[lane]);
             if known_at == Place::NONE || (distance, entity(at)) < (known, entity(known_at)) {
                 (self.ranges[lane], self.hits[lane]) = (distance, at);

@@ -9,7 +9,7 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::{Kind, LANES};
-use crate::index::{BITS, Child, Half, Index, Item, Place, TreeKey, TreeView};
+use crate::index::{BITS, Child, Index, Item, Mobility, Place, TreeKey, TreeView};
 use crate::schema::{SeenBy, SetId};
 use crate::storage::{ChunkState, Entity, Filter, Storage, TableBits, TableId};
 
@@ -78,23 +78,23 @@ impl<'a> Scope<'a> {
     pub fn narrow(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
         let TableBits { passing, failing } = filter.table_bits(tree.key);
-        let sieve = (failing != 0 || filter.names_sets() || filter.seen_by.is_some())
-            .then(|| filter.sieve(passing));
-        (passing != 0).then_some(tree.with_sieve(sieve))
+        let node_filter = (failing != 0 || filter.names_sets() || filter.seen_by.is_some())
+            .then(|| filter.node_filter(passing));
+        (passing != 0).then_some(tree.with_node_filter(node_filter))
     }
 
     /// As `narrow`, for a tree that may have entities of either half.
     pub fn narrow_ghosts(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
-        let passing = |half| filter.table_bits(TreeKey { half, ..tree.key }).passing;
-        let passing = passing(Half::Static) | passing(Half::Dynamic);
-        (passing != 0).then_some(tree.with_sieve(Some(filter.sieve(passing))))
+        let passing = |mobility| filter.table_bits(TreeKey { mobility, ..tree.key }).passing;
+        let passing = passing(Mobility::Static) | passing(Mobility::Dynamic);
+        (passing != 0).then_some(tree.with_node_filter(Some(filter.node_filter(passing))))
     }
 
     /// The slots of a leaf that pass, for a tree that `narrow` has given.
     #[inline(always)]
     pub fn slots<S: Simd>(&self, simd: S, tree: &TreeView, leaf: Child) -> u64 {
-        let Some(filter) = self.filter.filter(|_| tree.sieve.is_some()) else {
+        let Some(filter) = self.filter.filter(|_| tree.node_filter.is_some()) else {
             return leaf.lanes();
         };
         let mut slots = self.slots_by_table(simd, filter, tree, leaf);
@@ -193,7 +193,7 @@ impl<'a> Scope<'a> {
     pub fn mixed_len(&self, realm: u32) -> usize {
         let mut len = 0;
         self.index.each_tree(realm, |tree| {
-            len += if self.narrow(tree).is_some_and(|tree| tree.sieve.is_some()) {
+            len += if self.narrow(tree).is_some_and(|tree| tree.node_filter.is_some()) {
                 tree.len
             } else {
                 0
@@ -303,7 +303,7 @@ impl Shortlist {
             let reader = tree.reader(tree.key.kind);
             tree.each_block(|block| {
                 dispatch!(level, simd => {
-                    for lane in bits::ones(reader.sift(simd, block)) {
+                    for lane in bits::ones(reader.filter_children(simd, block)) {
                         if self.places.len() > most {
                             break;
                         }

@@ -5,16 +5,18 @@ use arrayvec::ArrayVec;
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::answers::Answers;
-use super::askers::Neighbours;
+use super::askers::LeafAskers;
 use super::batch::{Call, Scratch};
 use super::picking::{Candidates, Picks};
 use super::scope::{Scope, Trees};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
-use crate::geometry::batch::Lookouts;
-use crate::geometry::{Aabb, Form, LANES, Margin, Near, Solid, Squad, Widened, with_form};
-use crate::index::{Child, Forks, Index, Place, Reader, Sieve, TreeView, Work};
+use crate::geometry::batch::NearestPoints;
+use crate::geometry::{
+    Aabb, Form, LANES, Margin, Near, NearestPacket, Primitive, Widened, with_form,
+};
+use crate::index::{Child, Index, NodeFilter, Place, TraversalStack, TreeReader, TreeView, Work};
 
 /// The most leaves whose shapes a group meets in one go.
 const MOST_AT_ONCE: usize = 32;
@@ -24,7 +26,7 @@ const WIDEST: f64 = 1e12;
 
 pub struct Targeting<'a> {
     pub call: &'a Call<'a>,
-    pub lookouts: &'a Lookouts<'a>,
+    pub nearest_points: &'a NearestPoints<'a>,
     /// By filter, whether so little passes it that a shortlist has all that.
     pub are_rare: &'a [bool],
     /// With this, it answers the queries whose filters are rare. Without, it answers the others from the world's index.
@@ -33,7 +35,7 @@ pub struct Targeting<'a> {
 }
 
 /// The askers of a group that have one filter, as that leaves a tree.
-struct Party<'a> {
+struct FilterGroup<'a> {
     lanes: u32,
     scope: Scope<'a>,
     tree: TreeView<'a>,
@@ -41,14 +43,14 @@ struct Party<'a> {
     forbidden_sets: Option<u32>,
 }
 
-impl Party<'_> {
+impl FilterGroup<'_> {
     /// The slots of a leaf that pass its filter, among those that are in use.
     #[inline(always)]
     fn slots<S: Simd>(&self, simd: S, leaf: Child) -> u64 {
         let Some(forbidden) = self.forbidden_sets else { return self.slots_by_scope(simd, leaf) };
-        let Some(sieve) = self.tree.sieve else { return leaf.lanes() };
+        let Some(node_filter) = self.tree.node_filter else { return leaf.lanes() };
         let sets = u32x16::load_array_ref(simd, &self.tree.forest.details(leaf).sets);
-        sieve.lanes_with_sets(sets) & (sets & forbidden).simd_eq(0).to_bitmask()
+        node_filter.lanes_with_sets(sets) & (sets & forbidden).simd_eq(0).to_bitmask()
     }
 
     #[inline(never)]
@@ -61,7 +63,7 @@ impl Party<'_> {
 }
 
 /// Those of some neighbours that it answers.
-struct Group {
+struct AskerPacket {
     first: Place,
     lanes: u64,
     bounds: Aabb,
@@ -77,7 +79,7 @@ impl<'a> Targeting<'a> {
 
     /// Asks for what the searches around a group will read of its leaf, and for the ids that may be delivered.
     #[inline(always)]
-    pub fn prefetch(&self, &Neighbours { first, .. }: &Neighbours, wanted: WantedIds) {
+    pub fn prefetch(&self, &LeafAskers { first, .. }: &LeafAskers, wanted: WantedIds) {
         self.call.space.index.forest_of(first).prefetch_for_query(first, wanted);
     }
 
@@ -86,35 +88,38 @@ impl<'a> Targeting<'a> {
     pub fn answer<S: Simd>(
         &self,
         simd: S,
-        (neighbours, trees): (&Neighbours, &Trees<'a>),
+        (leaf_askers, trees): (&LeafAskers, &Trees<'a>),
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
         let mut picks = Picks::new();
         scratch.candidates.start(MOST_AT_ONCE)?;
-        let group = self.read(neighbours, &mut picks);
+        let group = self.read(leaf_askers, &mut picks);
         if group.lanes == 0 {
             return Ok(());
         }
         for &tree in trees {
-            let mut parties = ArrayVec::new();
-            self.divide(simd, &group, tree, &mut parties);
-            let sieves = parties.iter().map(|party| party.tree.sieve);
-            let Some(sieve) = sieves.reduce(|a, b| a.zip(b).map(|(a, b)| Sieve::or(a, b))) else {
+            let mut filter_groups = ArrayVec::new();
+            self.divide(simd, &group, tree, &mut filter_groups);
+            let node_filters =
+                filter_groups.iter().map(|filter_group| filter_group.tree.node_filter);
+            let Some(node_filter) =
+                node_filters.reduce(|a, b| a.zip(b).map(|(a, b)| NodeFilter::or(a, b)))
+            else {
                 continue;
             };
-            let mut squad = picks.squad(self.lookouts.outlook.ignored);
+            let mut packet = picks.packet(self.nearest_points.sector_options.ignored);
             with_form!(S: tree.key.kind, |form| {
-                let reader = tree.with_sieve(sieve).reader(form);
-                let (group, parties) = (&group, &*parties);
-                Hunt { targeting: self, tree: &reader, group, parties }
-                    .run(simd, &mut squad, scratch)?
+                let reader = tree.with_node_filter(node_filter).reader(form);
+                let (group, filter_groups) = (&group, &*filter_groups);
+                PacketSearch { targeting: self, tree: &reader, group, filter_groups }
+                    .run(simd, &mut packet, scratch)?
             });
-            picks.merge(simd, self.index(), tree.key.kind, &squad);
+            picks.merge(simd, self.index(), tree.key.kind, &packet);
         }
         picks.close(
             simd,
-            (group.lanes, &neighbours.queries),
+            (group.lanes, &leaf_askers.queries),
             self.wants_distances,
             &mut scratch.work,
             answers,
@@ -124,10 +129,11 @@ impl<'a> Targeting<'a> {
     #[inline(always)]
     fn read(
         &self,
-        &Neighbours { first, slots, ref queries, .. }: &Neighbours,
+        &LeafAskers { first, slots, ref queries, .. }: &LeafAskers,
         picks: &mut Picks,
-    ) -> Group {
-        let mut group = Group { first, lanes: 0, bounds: Aabb::EMPTY, width: 0.0, choices: [0; _] };
+    ) -> AskerPacket {
+        let mut group =
+            AskerPacket { first, lanes: 0, bounds: Aabb::EMPTY, width: 0.0, choices: [0; _] };
         let shapes = self.call.space.index.forest_of(first).shapes_at(first);
         for lane in bits::ones(slots.into()).map(|lane| lane % LANES) {
             let (query, centre) = (queries[lane] as usize, shapes.centre(lane));
@@ -135,11 +141,11 @@ impl<'a> Targeting<'a> {
             if self.are_rare[group.choices[lane] as usize] == self.shortlist.is_some() {
                 group.lanes |= 1 << lane;
                 group.bounds = group.bounds.union(&Aabb::at(centre));
-                picks.ask(lane, centre, &self.lookouts.ranges, query);
+                picks.ask(lane, centre, &self.nearest_points.ranges, query);
             }
         }
         group.width = group.bounds.size().max_element().min(WIDEST);
-        group.bounds = group.bounds.ignoring(self.lookouts.outlook.ignored);
+        group.bounds = group.bounds.ignoring(self.nearest_points.sector_options.ignored);
         group
     }
 
@@ -148,9 +154,9 @@ impl<'a> Targeting<'a> {
     fn divide<S: Simd>(
         &self,
         simd: S,
-        Group { lanes, choices, .. }: &Group,
+        AskerPacket { lanes, choices, .. }: &AskerPacket,
         tree: TreeView<'a>,
-        parties: &mut ArrayVec<Party<'a>, LANES>,
+        filter_groups: &mut ArrayVec<FilterGroup<'a>, LANES>,
     ) {
         let mut left = *lanes;
         while let Some(lane) = bits::ones(left).next() {
@@ -160,7 +166,12 @@ impl<'a> Targeting<'a> {
             scope.index = self.index();
             if let Some(tree) = scope.narrow(tree) {
                 let forbidden_sets = scope.deciding_sets(&tree);
-                parties.push(Party { lanes: lanes as u32, scope, tree, forbidden_sets });
+                filter_groups.push(FilterGroup {
+                    lanes: lanes as u32,
+                    scope,
+                    tree,
+                    forbidden_sets,
+                });
             }
             left &= !lanes;
         }
@@ -168,44 +179,45 @@ impl<'a> Targeting<'a> {
 }
 
 /// A group's search of one tree.
-struct Hunt<'a, F> {
+struct PacketSearch<'a, F> {
     targeting: &'a Targeting<'a>,
-    tree: &'a Reader<'a, F>,
-    group: &'a Group,
-    parties: &'a [Party<'a>],
+    tree: &'a TreeReader<'a, F>,
+    group: &'a AskerPacket,
+    filter_groups: &'a [FilterGroup<'a>],
 }
 
-impl<F: Form> Hunt<'_, F> {
+impl<F: Form> PacketSearch<'_, F> {
     /// The group's own leaf comes first. If none looks far after that, it meets all that is around in one go. Otherwise it
     /// meets one leaf at a time, the nearest first, so that each shortens the rest of the search.
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, squad: &mut Squad, scratch: &mut Scratch) -> Fallible {
+    fn run<S: Simd>(&self, simd: S, packet: &mut NearestPacket, scratch: &mut Scratch) -> Fallible {
         let Scratch { list, candidates, work, .. } = scratch;
         let (tree, group, kind) = (self.tree, self.group, self.tree.form.kind());
-        let mut probe = Near::new(&Solid { core: group.bounds, radius: squad.reach(simd, kind) });
+        let mut probe =
+            Near::new(&Primitive { core: group.bounds, radius: packet.reach(simd, kind) });
         let own = self.own_leaf();
         if let Some(leaf) = own {
-            self.meet(simd, (&[leaf.0], None, group.lanes), &probe, squad, (candidates, work));
+            self.visit(simd, (&[leaf.0], None, group.lanes), &probe, packet, (candidates, work));
         }
-        let reach = squad.reach(simd, kind);
+        let reach = packet.reach(simd, kind);
         probe.set_radius(reach);
 
         if reach <= group.width
-            && let probe = Near::new(&Solid { core: squad.bounds(simd, kind), radius: 0.0 })
+            && let probe = Near::new(&Primitive { core: packet.bounds(simd, kind), radius: 0.0 })
             && let Some(leaves) = tree.leaves(simd, &probe, MOST_AT_ONCE, list, work)?
         {
-            self.meet(simd, (leaves, own, group.lanes), &probe, squad, (candidates, work));
+            self.visit(simd, (leaves, own, group.lanes), &probe, packet, (candidates, work));
             return Ok(());
         }
 
-        let mut forks = Forks::new();
-        let mut search = tree.search(simd, &mut forks);
+        let mut stack = TraversalStack::new();
+        let mut search = tree.search(simd, &mut stack);
         while let Some((block, lane)) = search.next_in_block(simd, &probe) {
             let leaf = tree.child(block, lane);
-            let lanes = squad.near_box(simd, tree.boxes(block), lane) & group.lanes;
+            let lanes = packet.near_box(simd, tree.boxes(block), lane) & group.lanes;
             if lanes != 0 {
-                self.meet(simd, (&[leaf.0], own, lanes), &probe, squad, (candidates, work));
-                probe.set_radius(squad.reach(simd, kind));
+                self.visit(simd, (&[leaf.0], own, lanes), &probe, packet, (candidates, work));
+                probe.set_radius(packet.reach(simd, kind));
             }
         }
         work.add(&search.work);
@@ -225,12 +237,12 @@ impl<F: Form> Hunt<'_, F> {
 
     /// Lets some lanes meet what the probe passes of some leaves, but for one that they have met.
     #[inline(never)]
-    fn meet<S: Simd>(
+    fn visit<S: Simd>(
         &self,
         simd: S,
         (leaves, met, lanes): (&[u32], Option<Child>, u64),
         probe: &Near,
-        squad: &mut Squad,
+        packet: &mut NearestPacket,
         (candidates, work): (&mut Candidates, &mut Work),
     ) {
         simd.vectorize(
@@ -242,7 +254,7 @@ impl<F: Form> Hunt<'_, F> {
                 }
             },
         );
-        candidates.meet(simd, &self.tree.tree, squad);
+        candidates.visit(simd, &self.tree.tree, packet);
     }
 
     /// Lists the shapes of a leaf that the probe passes and that any of some lanes may take.
@@ -254,16 +266,16 @@ impl<F: Form> Hunt<'_, F> {
         probe: &Near,
         (candidates, work): (&mut Candidates, &mut Work),
     ) {
-        let mut takers = u32x16::splat(simd, 0);
-        for party in self.parties {
-            let passing = mask32x16::from_bitmask(simd, party.slots(simd, leaf));
-            takers = passing.select(takers | party.lanes, takers);
+        let mut eligible = u32x16::splat(simd, 0);
+        for filter_group in self.filter_groups {
+            let passing = mask32x16::from_bitmask(simd, filter_group.slots(simd, leaf));
+            eligible = passing.select(eligible | filter_group.lanes, eligible);
         }
         let rough = Widened(probe, Margin { most: 0.0, factor: 0.0 });
         let near = self.tree.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]) & leaf.lanes();
-        takers = takers & lanes as u32 & !self.askers_in(simd, leaf, near);
-        let slots = near & !takers.simd_eq(0).to_bitmask();
-        let count = candidates.add_leaf(simd, self.tree.first_place(leaf), slots, takers);
+        eligible = eligible & lanes as u32 & !self.askers_in(simd, leaf, near);
+        let slots = near & !eligible.simd_eq(0).to_bitmask();
+        let count = candidates.add_leaf(simd, self.tree.first_place(leaf), slots, eligible);
         work.shapes += (count * bits::count(lanes)) as u64;
     }
 

@@ -9,7 +9,7 @@ use crate::base::host::Input;
 use crate::base::limits::BATCH;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::Batch;
-use crate::geometry::split::{Spot, divisions, part_start, split};
+use crate::geometry::split::{NumberedPoint, divisions, part_start, split};
 
 /// The queries in a typical tile, and the most.
 const USUAL: usize = 32;
@@ -27,8 +27,8 @@ pub struct Tiles {
     /// By filter, and then by realm.
     pub all: Buffer<Tile>,
     /// The number of a spot is that of its query.
-    pub queries: Buffer<Spot>,
-    spare: Buffer<Spot>,
+    pub queries: Buffer<NumberedPoint>,
+    spare: Buffer<NumberedPoint>,
     /// The filter, the realm and the number of each query, if those differ.
     keys: Buffer<u64>,
     /// The cell of the lattice that each query is in, and where those of each cell end.
@@ -53,16 +53,16 @@ impl Tiles {
     pub fn cut(&mut self, batch: &impl Batch, filters: Input<u32>) -> Result<()> {
         let (realms, count) = (batch.realms(), filters.len());
         self.all.clear();
-        self.queries.cover(count, Spot::default)?;
-        self.spare.cover(count, Spot::default)?;
+        self.queries.cover(count, NumberedPoint::default)?;
+        self.spare.cover(count, NumberedPoint::default)?;
         let mut origin = DVec3::ZERO;
-        for (query, spot) in self.spare[..count].iter_mut().enumerate() {
+        for (query, point) in self.spare[..count].iter_mut().enumerate() {
             let place = batch.place(query, &batch.get(query)?);
             // An outlier must not round the others away.
             if query == 0 && place.abs().max_element() < 1e15 {
                 origin = place;
             }
-            *spot = Spot::new(place - origin, query as u32);
+            *point = NumberedPoint::new(place - origin, query as u32);
         }
         Ok(self.cut_groups(filters, realms)?)
     }
@@ -80,8 +80,8 @@ impl Tiles {
             self.keys.clear();
             self.keys.extend((0..count).map(|query| key(query) + query as u64))?;
             self.keys.sort_unstable();
-            for (spot, &key) in self.queries.iter_mut().zip(self.keys.iter()) {
-                *spot = self.spare[(key % BATCH as u64) as usize];
+            for (point, &key) in self.queries.iter_mut().zip(self.keys.iter()) {
+                *point = self.spare[(key % BATCH as u64) as usize];
             }
             std::mem::swap(&mut self.queries, &mut self.spare);
         }
@@ -105,7 +105,7 @@ impl Tiles {
             to.copy_from_slice(from);
             return self.all.push(group);
         }
-        let places = || from.iter().map(|spot| Vec3A::from(spot.at));
+        let places = || from.iter().map(|point| Vec3A::from(point.at));
         let lo = places().fold(Vec3A::MAX, Vec3A::min);
         let size = (places().fold(Vec3A::MIN, Vec3A::max) - lo).max(Vec3A::splat(1e-20));
         let [x, y, z] = divisions(size.as_dvec3(), from.len() / USUAL);
@@ -123,9 +123,9 @@ impl Tiles {
         self.ends.cover(x * y * z, || 0)?;
         self.cells.iter().for_each(|&cell| self.ends[cell as usize] += 1);
         self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for (spot, &cell) in from.iter().zip(self.cells.iter()) {
+        for (point, &cell) in from.iter().zip(self.cells.iter()) {
             let end = &mut self.ends[cell as usize];
-            to[*end as usize] = *spot;
+            to[*end as usize] = *point;
             *end += 1;
         }
         let mut start = group.range.start;

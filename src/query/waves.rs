@@ -9,7 +9,7 @@ use crate::base::workers::Workers;
 const WAVE: usize = 8;
 
 /// The results of one job.
-pub trait Found: Send {
+pub trait JobOutput: Send {
     fn new(memory: Memory) -> Self;
 
     /// Starts over. Past `room` results, it need only count them.
@@ -28,7 +28,7 @@ pub struct Jobs {
     pub capacity: usize,
 }
 
-impl<F: Found> Waves<F> {
+impl<F: JobOutput> Waves<F> {
     pub fn new(memory: Memory) -> Self {
         Self(memory.buffer())
     }

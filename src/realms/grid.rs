@@ -7,7 +7,7 @@ use glam::{BVec3, DVec3, UVec3};
 use crate::base::error::{Error, Result, within};
 use crate::base::limits;
 use crate::base::wire::wire;
-use crate::geometry::{Aabb, LANES, Lanes, NearFaces, Solid, floor_within};
+use crate::geometry::{Aabb, LANES, Lanes, NearFaces, Primitive, floor_within};
 
 /// With nothing else to go by, the longest side of the bounds gets so many cells.
 const USUAL_CELLS: f64 = 64.0;
@@ -110,13 +110,13 @@ impl Grid {
 
     /// The cell that has a shape's centre, on the lowest level whose cells are as wide as the shape.
     #[inline(always)]
-    pub fn cell_of(&self, solid: &Solid) -> CellKey {
-        let half = DVec3::select(self.axes(), solid.half_size(), DVec3::ZERO).max_element();
+    pub fn cell_of(&self, primitive: &Primitive) -> CellKey {
+        let half = DVec3::select(self.axes(), primitive.half_size(), DVec3::ZERO).max_element();
         let mut level = 0;
         while half > self.size(level) / 2.0 && level < self.top {
             level += 1;
         }
-        CellKey { coordinates: (self.coordinates(solid.centre()) >> (2 * level)).into(), level }
+        CellKey { coordinates: (self.coordinates(primitive.centre()) >> (2 * level)).into(), level }
     }
 
     pub fn has(&self, CellKey { coordinates, level }: CellKey) -> bool {

@@ -13,7 +13,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Kind;
-use crate::index::{Sieve, TreeKey, bit};
+use crate::index::{NodeFilter, TreeKey, bit};
 use crate::schema::{FilterSpec, Mode, Schema, SeenBy, SetId, Translation};
 
 /// Which of a filter's lists an id is in.
@@ -236,7 +236,7 @@ impl Filter {
             self.verdicts[id.0 as usize] = Some(passes);
             self.seen = seen;
             if let Some(key) = tables[id].tree_in(0) {
-                let bits = &mut self.table_bits[key.kind as usize][key.half as usize];
+                let bits = &mut self.table_bits[key.kind as usize][key.mobility as usize];
                 *if passes { &mut bits.passing } else { &mut bits.failing } |= bit(id.0);
             }
         }
@@ -246,7 +246,7 @@ impl Filter {
     /// For the tables whose entities would be in a tree.
     #[inline(always)]
     pub fn table_bits(&self, key: TreeKey) -> TableBits {
-        self.table_bits[key.kind as usize][key.half as usize]
+        self.table_bits[key.kind as usize][key.mobility as usize]
     }
 
     #[inline(always)]
@@ -255,9 +255,9 @@ impl Filter {
     }
 
     /// For a tree in which the tables that pass have some bits.
-    pub fn sieve(&self, any_table: u32) -> Sieve {
+    pub fn node_filter(&self, any_table: u32) -> NodeFilter {
         let needs_any = self.terms(Clause::Any).next().is_none();
-        Sieve {
+        NodeFilter {
             any_table,
             all_sets: self.set_bits(Clause::All),
             any_set: self.any_sets.iter().filter(|_| needs_any).fold(0, |any, set| any | set.bit()),

@@ -1,23 +1,24 @@
 //! What the index is told of an entity.
 
 use super::{Location, Storage, Table};
-use crate::geometry::Solid;
-use crate::index::{Half, Item, Tags, TreeKey};
+use crate::geometry::Primitive;
+use crate::index::{Item, Mobility, Tags, TreeKey};
 use crate::schema::Mode;
 
 impl Table {
     /// The tree for its entities of a realm, if they have a position.
     #[inline(always)]
     pub fn tree_in(&self, realm: u32) -> Option<TreeKey> {
-        let half = if self.mode()? == Mode::Static { Half::Static } else { Half::Dynamic };
-        Some(TreeKey::new(realm, self.kind(), half))
+        let mobility =
+            if self.mode()? == Mode::Static { Mobility::Static } else { Mobility::Dynamic };
+        Some(TreeKey::new(realm, self.kind(), mobility))
     }
 }
 
 impl Storage {
     /// The shape that an entity's spatial field holds now, if it has one and that is valid.
     #[inline(always)]
-    pub fn written_shape(&self, at: Location) -> Option<Solid> {
+    pub fn written_shape(&self, at: Location) -> Option<Primitive> {
         let chunk = &self[at.chunk()];
         chunk.is_positioned().then(|| chunk.read_shape(&self.tables[chunk.table()], at.slot()))?
     }
@@ -36,19 +37,19 @@ impl Storage {
 
     /// For a committed entity, if it has a position. `kept` gives its shape if that in its field is invalid.
     #[inline(always)]
-    pub fn item(&self, at: Location, kept: impl FnOnce() -> Option<Solid>) -> Option<Item> {
+    pub fn item(&self, at: Location, kept: impl FnOnce() -> Option<Primitive>) -> Option<Item> {
         let chunk = &self[at.chunk()];
         let table = &self.tables[chunk.table()];
         Some(Item {
             key: table.tree_in(chunk.realm)?,
             shape: match chunk.read_shape(table, at.slot()) {
                 Some(shape) => shape,
-                None => kept().unwrap_or(Solid::ORIGIN),
+                None => kept().unwrap_or(Primitive::ORIGIN),
             },
             entity: self.entity_at(at).0,
             user_id: self.user_id_at(at),
             tags: self.tags(at),
-            pace: 0.0,
+            padding: 0.0,
         })
     }
 }

@@ -83,15 +83,16 @@ impl Picture<'_> {
             if layers.clusters {
                 draw(Figure::Outline(bounds), CLUSTER);
             }
-            for solid in
-                (0..shapes.len()).filter(|_| layers.entities).map(|slot| shapes.solid(slot))
+            for primitive in
+                (0..shapes.len()).filter(|_| layers.entities).map(|slot| shapes.primitive(slot))
             {
-                let round = Figure::Circle(Ball { centre: solid.core.lo, radius: solid.radius });
+                let round =
+                    Figure::Circle(Ball { centre: primitive.core.lo, radius: primitive.radius });
                 draw(
-                    if solid.core.lo == solid.core.hi {
+                    if primitive.core.lo == primitive.core.hi {
                         round
                     } else {
-                        Figure::Outline(solid.core)
+                        Figure::Outline(primitive.core)
                     },
                     ENTITY,
                 );

@@ -18,7 +18,10 @@ pub(super) fn each_leaf(index: &Index, realm: u32, mut visit: impl FnMut(Lanes, 
         tree.each_block(|block| {
             for lane in 0..block.len() {
                 let leaf = reader.child(block, lane);
-                visit(reader.shapes(leaf).first(leaf.len()), reader.boxes(block).solid(lane).core);
+                visit(
+                    reader.shapes(leaf).first(leaf.len()),
+                    reader.boxes(block).primitive(lane).core,
+                );
             }
         })
     });
@@ -39,7 +42,7 @@ pub fn occupied_cells(
 ) -> Fallible<Buffer<(CellKey, usize)>> {
     let (mut counts, mut outcome) = (DenseMap::new(memory.scratch()), Ok(()));
     each_leaf(index, id, |shapes, _| {
-        for key in (0..shapes.len()).map(|slot| grid.cell_of(&shapes.solid(slot))) {
+        for key in (0..shapes.len()).map(|slot| grid.cell_of(&shapes.primitive(slot))) {
             outcome = outcome.and_then(|()| counts.get_or_add(key, || 0).map(|count| *count += 1));
         }
     });

@@ -12,7 +12,7 @@ use super::stage::{Change, Request, Requests, Stage};
 use crate::base::error::{At, Error, Fallible, OutOfMemory, Result};
 use crate::base::host::{Bytes, Input};
 use crate::base::limits::SLOTS;
-use crate::geometry::{Field, Solid};
+use crate::geometry::{Field, Primitive};
 use crate::realms::Realms;
 use crate::schema::{Archetype, ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Handles, Histories, Location, NO_REALM, Storage};
@@ -241,7 +241,7 @@ impl NetEffect {
         stages: &[Stage],
         storage: &Storage,
         (at, destination): &(Location, Destination),
-    ) -> Option<Result<Solid, &'static str>> {
+    ) -> Option<Result<Primitive, &'static str>> {
         let source @ (component, field) = schema.archetype(destination.archetype).shape_source()?;
         let is_same =
             schema.archetype(storage[at.chunk()].archetype()).shape_source() == Some(source);

@@ -7,7 +7,7 @@ use crate::base::error::{Fallible, Result, ensure};
 use crate::base::limits::SLOTS;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::{bits, prefetch};
-use crate::geometry::{Lanes, LanesMut, OVERREAD, Solid};
+use crate::geometry::{Lanes, LanesMut, OVERREAD, Primitive};
 use crate::index::{Item, Moves, Source, TreeKey};
 use crate::storage::{
     Chunk, ChunkId, ChunkState, Entity, KeptShapes, Location, Stamped, Storage, Table,
@@ -21,7 +21,7 @@ pub struct Indexing {
     /// Those that have had no item.
     born: Buffer<Entity>,
     /// Those that get another tree or another shape, each with its last valid one.
-    refiled: Buffer<(Entity, Option<Solid>)>,
+    refiled: Buffer<(Entity, Option<Primitive>)>,
     /// How many of both go to each tree.
     counts: Buffer<(TreeKey, usize)>,
     /// Those that get another table or other sets, or lose their position. They may repeat.
@@ -67,7 +67,7 @@ impl Indexing {
 struct Newcomers<'a> {
     storage: &'a Storage,
     born: &'a [Entity],
-    refiled: &'a [(Entity, Option<Solid>)],
+    refiled: &'a [(Entity, Option<Primitive>)],
 }
 
 impl Newcomers<'_> {
@@ -233,7 +233,7 @@ impl World {
                             slots & !invalid & !scratch.effect.converted.get(id),
                             |slot| {
                                 mover.index().shape(entities[slot].index())
-                                    != Some(shapes.solid(slot))
+                                    != Some(shapes.primitive(slot))
                             },
                         );
                         motion.stamp_reserved(

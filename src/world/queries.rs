@@ -9,7 +9,9 @@ use crate::base::limits::CONTACT_LISTS;
 use crate::base::workers::Workers;
 use crate::geometry::Volume;
 use crate::geometry::batch::Batch;
-use crate::query::{Call, Contacts, Ignore, PairOutputs, PairSpec, Question, Scope, Space, Then};
+use crate::query::{
+    Call, Contacts, Ignore, PairOutputs, PairSpec, PastOptions, QueryBatch, Scope, Space,
+};
 use crate::schema::{FilterSpec, SeenBy};
 use crate::storage::{Entity, Filter};
 
@@ -26,12 +28,12 @@ pub enum Filters<'a> {
 }
 
 pub struct QuerySpec<'a> {
-    pub question: &'a Question<'a>,
+    pub query_batch: &'a QueryBatch<'a>,
     pub filters: Filters<'a>,
     pub ignore: Ignore<'a>,
     /// Whether one hit is enough for a radius or box query.
     pub wants_any: bool,
-    pub then: Option<Then<'a>>,
+    pub then: Option<PastOptions<'a>>,
 }
 
 impl Stage {
@@ -79,14 +81,14 @@ impl World {
 
     #[inline]
     pub fn query(&self, stage: &mut Stage, spec: &QuerySpec, out: &mut Results) -> Result<u64> {
-        let &QuerySpec { question, ignore, wants_any, ref then, .. } = spec;
+        let &QuerySpec { query_batch, ignore, wants_any, ref then, .. } = spec;
         let workers = self.workers_of(stage);
-        let weight = stage.timing_weight(question.len());
+        let weight = stage.timing_weight(query_batch.len());
         let (filters, choices) = match spec.filters {
             Filters::One(ref filter) => {
                 let filter =
                     stage.recent_filters.get(&self.schema, &self.state.storage.tables, filter)?;
-                (std::slice::from_ref(filter), Input::repeat(&0, question.len()))
+                (std::slice::from_ref(filter), Input::repeat(&0, query_batch.len()))
             }
             Filters::Several { count, get, choices } => {
                 self.assign_filters(stage, count, get)?;
@@ -110,7 +112,7 @@ impl World {
         let fogs = &self.state.interests;
         let call = Call { space: self.space(), workers, filters, fogs, choices, ignore, wants_any };
         let past = then.as_ref().map(|then| (&self.schema, &self.state.histories, then));
-        let (total, time) = timed(weight, || stage.queries.run(&call, question, past, out));
+        let (total, time) = timed(weight, || stage.queries.run(&call, query_batch, past, out));
         stage.query_time += time;
         total
     }
@@ -137,7 +139,7 @@ impl World {
         let (total, time) = timed(
             weight,
             #[inline(always)]
-            || stage.queries.run_lone((self.space(), scope), batch, ignore, out),
+            || stage.queries.run_single((self.space(), scope), batch, ignore, out),
         );
         stage.query_time += time;
         total

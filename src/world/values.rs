@@ -10,7 +10,7 @@ use crate::base::error::{At, Result};
 use crate::base::host::{self, Input, Output, Results};
 use crate::base::limits::COMPONENT_BYTES;
 use crate::geometry::OneShape;
-use crate::query::{PairOutputs, Then};
+use crate::query::{PairOutputs, PastOptions};
 use crate::storage::{Entity, History, HitColumn};
 
 pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
@@ -58,7 +58,7 @@ impl World {
         &self,
         stage: &mut Stage,
         columns: &HitColumns,
-        then: Option<&Then>,
+        then: Option<&PastOptions>,
         out: &mut Results,
         capacity: usize,
         fill: &mut dyn FnMut(&mut Stage, &mut Results) -> Result<u64>,
@@ -112,7 +112,7 @@ impl World {
     fn gather_past(
         &self,
         history: &History,
-        then: &Then,
+        then: &PastOptions,
         query: usize,
         hits: impl Iterator<Item = (usize, Entity)>,
         column: &mut HitColumn,
@@ -126,7 +126,7 @@ impl World {
                 if fraction > 0.0 { moment.shape_of(self.space().present(), entity) } else { None };
             let tested = entry.and_then(|entry| {
                 let shape =
-                    entry.shape_at(&mut OneShape::new(), level, fraction, then.jump).solid(0);
+                    entry.shape_at(&mut OneShape::new(), level, fraction, then.jump).primitive(0);
                 (shape != entry.shape()).then(|| (entry.field(), shape))
             });
             moment.with_value(storage, entity, |value| match value.zip(tested) {

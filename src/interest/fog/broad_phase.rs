@@ -5,8 +5,8 @@ use fearless_simd::Simd;
 use super::eyes::Eyes;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
-use crate::geometry::{Kind, Near, Solid};
-use crate::index::{Child, Place, Reader};
+use crate::geometry::{Kind, Near, Primitive};
+use crate::index::{Child, Place, TreeReader};
 use crate::query::Scope;
 
 /// A block of entities, by its forest and its number there.
@@ -68,7 +68,7 @@ impl BroadPhase {
             let forest = scope.index.forest_of(eyes.place);
             let bounds = forest.boxes(eyes.block).first(eyes.block.len()).bounds(simd);
             let core = bounds.with_rounding().ignoring(ignored_axis);
-            let probe = Near::new(&Solid { core, radius: eyes.reach });
+            let probe = Near::new(&Primitive { core, radius: eyes.reach });
             let mut trees = Default::default();
             scope.list_trees(forest.realm(eyes.place), &mut trees);
             for tree in trees.iter() {
@@ -89,7 +89,7 @@ impl BroadPhase {
     }
 
     /// Lets a block of eyes meet some blocks of a tree.
-    fn add(&mut self, tree: &Reader, blocks: &[u32], eyes: u32) -> Fallible {
+    fn add(&mut self, tree: &TreeReader, blocks: &[u32], eyes: u32) -> Fallible {
         let first_of = |block| tree.first_place(tree.child(block, 0));
         let Some(&any) = blocks.first() else { return Ok(()) };
         let forest = first_of(Child(any)).forest();

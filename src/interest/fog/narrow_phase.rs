@@ -11,8 +11,8 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
-use crate::geometry::{Aabb, Form, InSight, LANES, Lanes, Near, Solid, with_form};
-use crate::index::{Child, Place, Reader};
+use crate::geometry::{Aabb, Form, InSight, LANES, Lanes, Near, Primitive, with_form};
+use crate::index::{Child, Place, TreeReader};
 use crate::interest::Interest;
 use crate::interest::scene::Scene;
 use crate::query::{Scope, Space};
@@ -123,7 +123,7 @@ impl FogScratch {
 
 /// The block that has a place, in which something may pass the filter, and its tree.
 #[inline(always)]
-fn block_at<'a>(scope: Scope<'a>, place: Place) -> (Reader<'a>, Child) {
+fn block_at<'a>(scope: Scope<'a>, place: Place) -> (TreeReader<'a>, Child) {
     let forest = scope.index.forest_of(place);
     let tree = scope.narrow(forest.tree_at(place)).expect("its tree was listed");
     (tree.reader(tree.key.kind), forest.block_at(place).0)
@@ -177,12 +177,12 @@ impl<'a> NarrowPhase<'a> {
         for (lane, &seen_before) in seen_before.iter().enumerate().take(block.len()) {
             let leaf = tree.child(block, lane);
             let entities = &tree.tree.forest.ids(0)[leaf.number()].0;
-            let bounds: Aabb = tree.boxes(block).solid(lane).core;
+            let bounds: Aabb = tree.boxes(block).primitive(lane).core;
             let core = bounds.with_rounding().ignoring(interest.options.ignored_axis);
             let mut target = Target {
                 shapes: tree.shapes(leaf),
                 slots: self.scope.slots(simd, &tree.tree, leaf),
-                probe: Near::new(&Solid { core, radius: 0.0 }),
+                probe: Near::new(&Primitive { core, radius: 0.0 }),
                 seen_before,
                 seen: TeamLanes::default(),
                 open_teams: teams,

@@ -10,7 +10,7 @@ use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{FAR, Form, InRings, LANES, Rings, Sightline, with_form};
-use crate::index::{Child, Half, Reader, TreeView, Work};
+use crate::index::{Child, Mobility, TreeReader, TreeView, Work};
 use crate::interest::observers::scaled;
 use crate::query::Scope;
 use crate::storage::NO_REALM;
@@ -35,7 +35,7 @@ struct Scan<'a> {
     realm: u32,
     /// The least and the greatest radius within which a shape enters.
     radii: [f64; 2],
-    /// Whether each shape has its range as its pace.
+    /// Whether each shape has its range as its padding.
     has_own_radii: bool,
 }
 
@@ -126,7 +126,7 @@ impl Scanner {
             scan.realm,
             #[inline(always)]
             |tree: TreeView| {
-                let travel = if tree.key.half == Half::Dynamic {
+                let travel = if tree.key.mobility == Mobility::Dynamic {
                     interest.tracking.changes.travel
                 } else {
                     0.0
@@ -169,7 +169,7 @@ impl Scanner {
     fn scan_leaves<S: Simd>(
         &mut self,
         simd: S,
-        tree: &Reader<impl Form>,
+        tree: &TreeReader<impl Form>,
         sightline: Sightline,
         (scan, is_own_radius): (&Scan, bool),
         factor: f64,
@@ -179,7 +179,8 @@ impl Scanner {
         let leaves = tree.leaves(simd, rings, usize::MAX, &mut self.list, &mut Work::default())?;
         let leaves = leaves.unwrap_or_default().iter().copied().map(Child);
         // The rings of a dynamic tree are wide enough for most of these leaves to have a candidate.
-        let wanted = WantedIds { entities: tree.tree.key.half == Half::Dynamic, user_ids: false };
+        let wanted =
+            WantedIds { entities: tree.tree.key.mobility == Mobility::Dynamic, user_ids: false };
         leaves.clone().take(8 * LANES).for_each(|leaf| tree.prefetch(leaf, wanted));
 
         let endless_if_far = |radius: f32| if radius < FAR as f32 { radius } else { f32::INFINITY };
@@ -189,7 +190,7 @@ impl Scanner {
         let mut crossed = self.crossed.appender();
         for leaf in leaves {
             if scan.has_own_radii {
-                for (radius, range) in radii.iter_mut().zip(&forest.details(leaf).paces) {
+                for (radius, range) in radii.iter_mut().zip(&forest.details(leaf).paddings) {
                     *radius = endless_if_far(range * factor as f32);
                 }
             }

@@ -13,7 +13,7 @@ use crate::index::{Place, Work};
 use crate::interest::events::{Event, Events};
 use crate::interest::observers::{Observer, Observers};
 use crate::interest::reason::Reason;
-use crate::query::{Lone, Scope, Space};
+use crate::query::{Scope, SingleQuery, Space};
 use crate::storage::Entity;
 
 /// Triggers in a job.
@@ -59,14 +59,13 @@ impl Worker {
                 self.ids.each_mut().map(|ids| Output::over(&mut ids[..room]));
             let out = &mut Results { entities, user_ids, ..Results::unwanted() };
             let scratch = (&mut self.list, &mut Work::default());
-            let total = match volume {
-                TriggerVolume::Sphere(volume) => {
-                    Lone { scope, realm, volume, ignored }.answer(space.level, scratch, out)
-                }
-                TriggerVolume::Box(volume) => {
-                    Lone { scope, realm, volume, ignored }.answer(space.level, scratch, out)
-                }
-            }? as usize;
+            let total =
+                match volume {
+                    TriggerVolume::Sphere(volume) => SingleQuery { scope, realm, volume, ignored }
+                        .answer(space.level, scratch, out),
+                    TriggerVolume::Box(volume) => SingleQuery { scope, realm, volume, ignored }
+                        .answer(space.level, scratch, out),
+                }? as usize;
             if total <= room {
                 break total;
             }

@@ -70,8 +70,8 @@ impl Trigger {
         let Surroundings { realm, centre, entities } = &self.surroundings;
         let own_step = placement.volume.centre() - *centre;
         let outline = match placement.volume {
-            TriggerVolume::Sphere(sector) => sector.outline(),
-            TriggerVolume::Box(bounds) => bounds.outline(),
+            TriggerVolume::Sphere(sector) => sector.bounding_primitive(),
+            TriggerVolume::Box(bounds) => bounds.bounding_primitive(),
         };
         let is_ignored = outline.core.lo.cmpeq(DVec3::MIN) & outline.core.hi.cmpeq(DVec3::MAX);
         let candidates = if *realm == placement.realm { &entities[..] } else { &[] };

@@ -6,7 +6,7 @@ use glam::Vec3;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::prefetch;
-use crate::geometry::{Aabb, Gap, Kind, Solid};
+use crate::geometry::{Aabb, Gap, Kind, Primitive};
 use crate::interest::observers::Viewpoint;
 use crate::interest::scene::Scene;
 
@@ -182,7 +182,7 @@ impl EntitySource for CachedSource<'_> {
         let (Some(kind), [viewpoint]) = (kind, recipient.viewpoints) else {
             return self.weigh_in_scene(number, recipient);
         };
-        let shape = Solid { core: Aabb::at(centre.as_dvec3()), radius: radius.into() };
+        let shape = Primitive { core: Aabb::at(centre.as_dvec3()), radius: radius.into() };
         let ignored = self.scene.interest.options.ignored_axis;
         let square = match kind {
             _ if viewpoint.realm != realm => f32::MAX,

@@ -1,6 +1,6 @@
 //! Running a batch: checking it, cutting it into jobs and spreading those.
 
-mod together;
+mod packets;
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -8,27 +8,27 @@ use super::answers::{Answers, Run};
 use super::any::AnyHit;
 use super::askers::Askers;
 use super::ignore::{Ignore, Ignored};
-use super::lone::Lone;
 use super::nearby::Nearby;
 use super::nearest::Nearest;
+use super::ordered::RayCasts;
 use super::overlap::{Overlapping, Visit};
-use super::past::{Past, PastHit, PastScratch, Then};
+use super::past::{Past, PastHit, PastOptions, PastScratch};
 use super::picking::Candidates;
-use super::ranked::Casting;
 use super::ranking::Ranking;
 use super::scope::{Fogs, Scope, Shortlist, Trees};
+use super::single::SingleQuery;
 use super::tiles::{Tile, Tiles};
-use super::waves::{Found, Jobs, Waves};
-use super::{Question, Space};
+use super::waves::{JobOutput, Jobs, Waves};
+use super::{QueryBatch, Space};
 use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::host::{Input, Output, Results, WantedIds};
 use crate::base::limits;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
 use crate::geometry::batch::Batch;
-use crate::geometry::split::Spot;
-use crate::geometry::{Distances, Form, Frustum, Near, Solid, Volume, outline, with_form};
-use crate::index::{Index, Place, Reader, TreeView, Work};
+use crate::geometry::split::NumberedPoint;
+use crate::geometry::{Distances, Form, Frustum, Near, Primitive, Volume, outline, with_form};
+use crate::index::{Index, Place, TreeReader, TreeView, Work};
 use crate::realms::Realms;
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories};
@@ -37,7 +37,7 @@ use crate::storage::{Entity, Filter, Histories};
 const JOB: usize = 128;
 
 /// What a query of the past goes by.
-type Archive<'a> = (&'a Schema, &'a Histories, &'a Then<'a>);
+type PastInputs<'a> = (&'a Schema, &'a Histories, &'a PastOptions<'a>);
 
 /// What the queries of one call share.
 #[derive(Clone, Copy)]
@@ -81,7 +81,7 @@ impl Task<'_> {
         &self,
         simd: S,
         tree: &TreeView,
-        region: &Solid,
+        region: &Primitive,
         queries: usize,
         scratch: &mut Scratch,
     ) -> Fallible<bool> {
@@ -100,8 +100,8 @@ impl Task<'_> {
     fn gather_from<S: Simd>(
         &self,
         simd: S,
-        tree: &Reader<impl Form>,
-        region: &Solid,
+        tree: &TreeReader<impl Form>,
+        region: &Primitive,
         queries: usize,
         scratch: &mut Scratch,
     ) -> Fallible<bool> {
@@ -124,12 +124,12 @@ impl Task<'_> {
 }
 
 /// One kind of query, for one batch.
-pub trait Answerer: Sync {
+pub trait Executor: Sync {
     /// Answers the queries of a tile.
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible;
@@ -197,20 +197,20 @@ impl Scratch {
 }
 
 /// The queries of a batch that have one filter.
-struct Share<'a> {
+struct FilterRun<'a> {
     call: &'a Call<'a>,
-    answerer: &'a dyn Answerer,
+    executor: &'a dyn Executor,
     scope: Scope<'a>,
     filter: &'a Filter,
     out: &'a Results<'a>,
 }
 
-impl Share<'_> {
+impl FilterRun<'_> {
     #[inline(always)]
     fn answer(
         &self,
         realm: u32,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -230,22 +230,22 @@ impl Share<'_> {
         self.scope.list_trees(realm, &mut task.trees);
         scratch.count_for(realm, self.call.space.realms);
         let before = answers.total();
-        self.answerer.answer(&task, queries, scratch, answers)?;
+        self.executor.answer(&task, queries, scratch, answers)?;
         scratch.work.queries += queries.len() as u64;
         scratch.work.hits += answers.total() - before;
         Ok(())
     }
 }
 
-fn check_nearest(question: &Question) -> Result<()> {
-    match *question {
-        Question::Nearest(_, 0) => Err(Error::argument("k", "is 0; ask for at least one")),
-        Question::Nearest(ref points, _)
+fn check_nearest(batch: &QueryBatch) -> Result<()> {
+    match *batch {
+        QueryBatch::Nearest(_, 0) => Err(Error::argument("k", "is 0; ask for at least one")),
+        QueryBatch::Nearest(ref points, _)
             if points.ranges.longest.is_nan() || points.ranges.longest < 0.0 =>
         {
             Err(Error::argument("range", "is negative or NaN; use INFINITY for no limit"))
         }
-        Question::Nearest(_, k) => within("k", k, limits::NEAREST),
+        QueryBatch::Nearest(_, k) => within("k", k, limits::NEAREST),
         _ => Ok(()),
     }
 }
@@ -304,16 +304,16 @@ impl Queries {
     pub fn run(
         &mut self,
         call: &Call,
-        question: &Question,
-        past: Option<Archive>,
+        batch: &QueryBatch,
+        past: Option<PastInputs>,
         out: &mut Results,
     ) -> Result<u64> {
-        check_nearest(question)?;
-        match (call.ignore.askers, question) {
-            (None, Question::Nearest(_, 1)) | (Some(_), _) if question.len() > 0 => {
-                self.run_together(call, question, past, out)
+        check_nearest(batch)?;
+        match (call.ignore.askers, batch) {
+            (None, QueryBatch::Nearest(_, 1)) | (Some(_), _) if batch.len() > 0 => {
+                self.run_packets(call, batch, past, out)
             }
-            _ => self.run_from_points(call, question, past, out),
+            _ => self.run_from_points(call, batch, past, out),
         }
     }
 
@@ -321,35 +321,37 @@ impl Queries {
     fn run_from_points(
         &mut self,
         call: &Call,
-        question: &Question,
-        past: Option<Archive>,
+        batch: &QueryBatch,
+        past: Option<PastInputs>,
         out: &mut Results,
     ) -> Result<u64> {
         if let Some(past) = past {
-            return self.run_then(call, question, past, out);
+            return self.run_in_past(call, batch, past, out);
         }
-        match *question {
-            Question::Radius(ref sectors) if call.wants_any => {
-                self.ask(call, sectors, &AnyHit(question), out)
+        match *batch {
+            QueryBatch::Radius(ref sectors) if call.wants_any => {
+                self.ask(call, sectors, &AnyHit(batch), out)
             }
-            Question::Box(ref boxes) if call.wants_any => {
-                self.ask(call, boxes, &AnyHit(question), out)
+            QueryBatch::Box(ref boxes) if call.wants_any => {
+                self.ask(call, boxes, &AnyHit(batch), out)
             }
-            Question::Radius(ref sectors) if sectors.outlook.is_plain() => {
+            QueryBatch::Radius(ref sectors) if sectors.sector_options.is_plain() => {
                 let spheres = &sectors.spheres();
                 self.ask(call, spheres, &Overlapping(spheres), out)
             }
-            Question::Radius(ref sectors) => self.ask(call, sectors, &Overlapping(sectors), out),
-            Question::Box(ref boxes) => self.ask(call, boxes, &Overlapping(boxes), out),
-            Question::Ray(ref rays, mode) => self.ask(call, rays, &Casting { rays, mode }, out),
-            Question::Frustum(ref frusta) => self.ask(call, frusta, frusta, out),
-            Question::Nearest(ref points, k) => self.ask(call, points, &Nearest { points, k }, out),
+            QueryBatch::Radius(ref sectors) => self.ask(call, sectors, &Overlapping(sectors), out),
+            QueryBatch::Box(ref boxes) => self.ask(call, boxes, &Overlapping(boxes), out),
+            QueryBatch::Ray(ref rays, mode) => self.ask(call, rays, &RayCasts { rays, mode }, out),
+            QueryBatch::Frustum(ref frusta) => self.ask(call, frusta, frusta, out),
+            QueryBatch::Nearest(ref points, k) => {
+                self.ask(call, points, &Nearest { points, k }, out)
+            }
         }
     }
 
     /// As `run`, for a batch of one whose results are only ids.
     #[inline(always)]
-    pub fn run_lone(
+    pub fn run_single(
         &mut self,
         (space, scope): (Space, Scope),
         batch: &impl Batch<Item: Volume>,
@@ -369,7 +371,7 @@ impl Queries {
         self.workers.cover(1, || Scratch::new(memory))?;
         let scratch = &mut self.workers[0];
         scratch.count_for(realm, space.realms);
-        Ok(Lone { scope, realm, volume, ignored }.answer(
+        Ok(SingleQuery { scope, realm, volume, ignored }.answer(
             space.level,
             (&mut scratch.list, &mut scratch.work),
             out,
@@ -378,23 +380,23 @@ impl Queries {
 
     /// As `run`, as of earlier ticks.
     #[inline(never)]
-    fn run_then(
+    fn run_in_past(
         &mut self,
         call: &Call,
-        question: &Question,
-        (schema, histories, then): Archive,
+        batch: &QueryBatch,
+        (schema, histories, when): PastInputs,
         out: &mut Results,
     ) -> Result<u64> {
         let mut scratch =
             std::mem::replace(&mut self.past, PastScratch::new(self.workers.memory()));
         let total =
-            Past::new(call, question, schema, histories, then, &mut scratch).and_then(|past| {
-                match question {
-                    Question::Radius(sectors) => self.ask(call, sectors, &past, out),
-                    Question::Box(boxes) => self.ask(call, boxes, &past, out),
-                    Question::Ray(rays, _) => self.ask(call, rays, &past, out),
-                    Question::Frustum(frusta) => self.ask(call, frusta, &past, out),
-                    Question::Nearest(points, _) => self.ask(call, points, &past, out),
+            Past::new(call, batch, schema, histories, when, &mut scratch).and_then(|past| {
+                match batch {
+                    QueryBatch::Radius(sectors) => self.ask(call, sectors, &past, out),
+                    QueryBatch::Box(boxes) => self.ask(call, boxes, &past, out),
+                    QueryBatch::Ray(rays, _) => self.ask(call, rays, &past, out),
+                    QueryBatch::Frustum(frusta) => self.ask(call, frusta, &past, out),
+                    QueryBatch::Nearest(points, _) => self.ask(call, points, &past, out),
                 }
             });
         self.past = scratch;
@@ -405,7 +407,7 @@ impl Queries {
         &mut self,
         call: &Call,
         batch: &impl Batch,
-        answerer: &dyn Answerer,
+        executor: &dyn Executor,
         out: &mut Results,
     ) -> Result<u64> {
         let realms = batch.realms();
@@ -420,8 +422,8 @@ impl Queries {
         let memory = self.workers.memory();
         self.workers.cover(call.workers.count(), || Scratch::new(memory))?;
         Ok(match realms.len() {
-            1 => self.answer_one(call, answerer, realms.get(0), out)?,
-            _ => self.answer_tiles(call, answerer, out)?,
+            1 => self.answer_one(call, executor, realms.get(0), out)?,
+            _ => self.answer_tiles(call, executor, out)?,
         })
     }
 
@@ -429,20 +431,20 @@ impl Queries {
     fn answer_one(
         &mut self,
         call: &Call,
-        answerer: &dyn Answerer,
+        executor: &dyn Executor,
         realm: u32,
         out: &mut Results,
     ) -> Fallible<u64> {
         let (filter, level) = (&call.filters[call.choices.get(0) as usize], call.space.level);
         let mut scope = call.scope(filter);
-        let most = most_to_list(&scope, realm, 1, answerer.is_ordered());
+        let most = most_to_list(&scope, realm, 1, executor.is_ordered());
         if most > 0 && self.shortlist.make(scope, Some(realm), most, level)? {
             scope = self.shortlist.scope(scope.storage);
         }
         let answers = self.waves.single()?;
         answers.reset(out.capacity() as u64);
-        let share = Share { call, answerer, scope, filter, out };
-        share.answer(realm, &[Spot::default()], &mut self.workers[0], answers)?;
+        let run = FilterRun { call, executor, scope, filter, out };
+        run.answer(realm, &[NumberedPoint::default()], &mut self.workers[0], answers)?;
         answers.deliver(scope.index, level, out, 0);
         Ok(answers.total())
     }
@@ -451,7 +453,7 @@ impl Queries {
     fn answer_tiles(
         &mut self,
         call: &Call,
-        answerer: &dyn Answerer,
+        executor: &dyn Executor,
         out: &Results,
     ) -> Fallible<u64> {
         let Self { tiles: Tiles { all, queries, .. }, jobs, workers, waves, shortlist, .. } = self;
@@ -461,13 +463,13 @@ impl Queries {
             let count = last.range.end - first.range.start;
             let filter = &call.filters[first.filter as usize];
             let mut scope = call.scope(filter);
-            let most = most_to_list(&scope, first.realm, count, answerer.is_ordered());
+            let most = most_to_list(&scope, first.realm, count, executor.is_ordered());
             let realm = Some(first.realm).filter(|&realm| realm == last.realm);
             if shortlist.make(scope, realm, most, level)? {
                 scope = shortlist.scope(scope.storage);
             }
             cut_into_jobs(tiles, JOB.min(count / 64), jobs)?;
-            let share = Share { call, answerer, scope, filter, out };
+            let run = FilterRun { call, executor, scope, filter, out };
             let (jobs, queries) = (&**jobs, &**queries);
             total = waves.run(
                 call.workers,
@@ -476,7 +478,7 @@ impl Queries {
                 &|scratch, job, answers| {
                     let mut own = tiles[jobs[job]..jobs[job + 1]].iter();
                     own.try_for_each(|tile| {
-                        share.answer(tile.realm, &queries[tile.range.clone()], scratch, answers)
+                        run.answer(tile.realm, &queries[tile.range.clone()], scratch, answers)
                     })
                 },
                 &delivery(scope.index, level, out),

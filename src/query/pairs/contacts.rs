@@ -87,17 +87,17 @@ pub struct Contacts {
     pub ended: ContactEvents,
     /// By position in `held`, that of the pair which was found next at the last resolve. Pairs mostly come in the same
     /// order again, so this saves most look-ups. It is only a guess.
-    followers: Buffer<u32>,
+    successors: Buffer<u32>,
 }
 
-mirror!(Contacts { spec, filters, held, began, ended, followers as scratch });
+mirror!(Contacts { spec, filters, held, began, ended, successors as scratch });
 
 /// The scratch memory that all contact lists of a world share.
 pub struct ContactScratch {
     /// The handles of the first entities that the query has found, and of the second.
     found: [Buffer<u64>; 2],
     /// By position in `Contacts::held`.
-    lasts: Buffer<bool>,
+    persists: Buffer<bool>,
     began: Buffer<[u64; 2]>,
 }
 
@@ -106,7 +106,7 @@ impl ContactScratch {
         let memory = memory.scratch();
         Self {
             found: [memory.buffer(), memory.buffer()],
-            lasts: memory.buffer(),
+            persists: memory.buffer(),
             began: memory.buffer(),
         }
     }
@@ -120,7 +120,7 @@ impl Contacts {
             held: DenseMap::new(memory),
             began: ContactEvents::new(memory),
             ended: ContactEvents::new(memory),
-            followers: memory.scratch().buffer(),
+            successors: memory.scratch().buffer(),
         }
     }
 
@@ -145,8 +145,8 @@ impl Contacts {
         self.ended.reserve(self.held.len() - lasting)?;
         self.held.reserve(scratch.began.len())?;
 
-        let all = self.held.iter().zip(scratch.lasts.iter());
-        self.ended.replace(all.filter(|&(_, &lasts)| !lasts).map(|(&contact, _)| contact));
+        let all = self.held.iter().zip(scratch.persists.iter());
+        self.ended.replace(all.filter(|&(_, &persists)| !persists).map(|(&contact, _)| contact));
         let user_id =
             |entity| space.storage.user_id_at(space.storage.records.location(Entity(entity)));
         self.began.replace(scratch.began.iter().map(|&entities| (entities, entities.map(user_id))));
@@ -191,17 +191,17 @@ impl Contacts {
         count: usize,
         scratch: &mut ContactScratch,
     ) -> Fallible<usize> {
-        let ContactScratch { found: [firsts, seconds], lasts, began } = scratch;
-        lasts.clear();
-        lasts.cover(self.held.len(), || false)?;
+        let ContactScratch { found: [firsts, seconds], persists, began } = scratch;
+        persists.clear();
+        persists.cover(self.held.len(), || false)?;
         began.clear();
-        self.followers.cover(self.held.len() + 1, || 0)?;
-        let (held, followers, mut last) = (&self.held, &mut *self.followers, self.held.len());
+        self.successors.cover(self.held.len() + 1, || 0)?;
+        let (held, successors, mut last) = (&self.held, &mut *self.successors, self.held.len());
         let mut position_of = |entities: [u64; 2]| {
-            if held.get_key_at(followers[last] as usize) != Some(entities) {
-                followers[last] = held.position(entities)? as u32;
+            if held.get_key_at(successors[last] as usize) != Some(entities) {
+                successors[last] = held.position(entities)? as u32;
             }
-            last = followers[last] as usize;
+            last = successors[last] as usize;
             Some(last)
         };
         let has_one_filter = self.filters.len() == 1;
@@ -215,11 +215,11 @@ impl Contacts {
             let lower_first = [a.min(b), a.max(b)];
             let found = if has_one_filter { lower_first } else { [a, b] };
             if let Some(position) = position_of(found) {
-                lasts[position] = true;
+                persists[position] = true;
             } else if has_one_filter || !passes([b, a]) {
                 began.push(found)?;
             } else if let Some(position) = position_of([b, a]) {
-                lasts[position] = true;
+                persists[position] = true;
             } else {
                 began.push(lower_first)?;
             }
@@ -234,7 +234,7 @@ impl Contacts {
             held,
             began,
             ended,
-            followers: _,
+            successors: _,
         } = self;
         out.put((*realm, *distance, *with_static, ignored.map_or(0, |axis| axis as u8 + 1)));
         out.each(filters.iter(), |out, filter| filter.save(out, 0));

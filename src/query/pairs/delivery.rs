@@ -88,10 +88,10 @@ impl<'a> PairOutputs<'a> {
             let a = join.indices[0].forest_of(Place(first)).shape(Place(first));
             let b = join.indices[1].forest_of(Place(second)).shape(Place(second));
             if self.distances.is_wanted() {
-                self.distances.set(index, join.closeness.between(&a, &b, is_double));
+                self.distances.set(index, join.pair_test.between(&a, &b, is_double));
             }
             let mut offset: DVec3 = b.centre() - a.centre();
-            join.closeness.ignored.into_iter().for_each(|axis| offset[axis] = 0.0);
+            join.pair_test.ignored.into_iter().for_each(|axis| offset[axis] = 0.0);
             for (number, &axis) in order[..if wants_offsets { *axes } else { 0 }].iter().enumerate()
             {
                 singles.set(index * *axes + number, offset[axis] as f32);

@@ -7,18 +7,19 @@ use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{
-    BOX, Closeness, Form, Kind, LANES, Near, POINT, SPHERE, Single, Solid, is_rare, outline,
+    BOX, Form, Kind, LANES, Near, POINT, PairTest, Primitive, SPHERE, Single, is_legacy_simd,
+    outline,
 };
-use crate::index::{Child, Index, Place, Reader, TreeView, Work};
-use crate::query::nearby::{Nearby, Neighbour};
+use crate::index::{Child, Index, Place, TreeReader, TreeView, Work};
+use crate::query::nearby::{Nearby, NearbyLeaf};
 use crate::query::scope::Scope;
-use crate::query::waves::Found;
+use crate::query::waves::JobOutput;
 
 /// Which entity of a pair must pass which filter.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Roles {
     /// There is one filter.
-    Alike,
+    OneFilter,
     /// Either may pass the first, if the other passes the second.
     Either,
     /// The first tree lists the entities that pass the filter of one side. They may be in the second tree too.
@@ -33,7 +34,7 @@ pub struct PairList {
     room: u64,
 }
 
-impl Found for PairList {
+impl JobOutput for PairList {
     fn new(memory: Memory) -> Self {
         Self { sides: [memory.buffer(), memory.buffer()], total: 0, room: 0 }
     }
@@ -59,7 +60,7 @@ pub struct Join<'a> {
     scopes: [Scope<'a>; 2],
     roles: Roles,
     is_with_itself: bool,
-    pub closeness: &'a Closeness,
+    pub pair_test: &'a PairTest,
 }
 
 impl<'a> Join<'a> {
@@ -69,12 +70,12 @@ impl<'a> Join<'a> {
         mut trees: [TreeView<'a>; 2],
         scopes: [Scope<'a>; 2],
         roles: Roles,
-        closeness: &'a Closeness,
+        pair_test: &'a PairTest,
     ) -> Option<Self> {
         let narrowed = trees.map(|tree| scopes.map(|scope| scope.narrow(tree)));
         let can_pair = |side: usize| narrowed[0][side].and(narrowed[1][1 - side]);
         match roles {
-            Roles::Alike => trees = [narrowed[0][0]?, narrowed[1][0]?],
+            Roles::OneFilter => trees = [narrowed[0][0]?, narrowed[1][0]?],
             Roles::Either => _ = can_pair(0).or(can_pair(1))?,
             Roles::Listed { side } => {
                 trees[1] = can_pair(side)?;
@@ -82,14 +83,14 @@ impl<'a> Join<'a> {
             }
         }
         let is_with_itself = !matches!(roles, Roles::Listed { .. }) && trees[0].key == trees[1].key;
-        Some(Self { indices, trees, narrowed, scopes, roles, is_with_itself, closeness })
+        Some(Self { indices, trees, narrowed, scopes, roles, is_with_itself, pair_test })
     }
 
     /// The slots of a leaf of one of the trees that pass each filter.
     #[inline(always)]
     fn slots<S: Simd>(&self, simd: S, tree: usize, leaf: Child) -> [u16; 2] {
         let mut slots = [0; 2];
-        let sides = if self.roles == Roles::Alike { 1 } else { 2 };
+        let sides = if self.roles == Roles::OneFilter { 1 } else { 2 };
         for (side, slots) in slots.iter_mut().enumerate().take(sides) {
             if let Some(tree) = &self.narrowed[tree][side] {
                 *slots = self.scopes[side].slots(simd, tree, leaf) as u16;
@@ -100,19 +101,19 @@ impl<'a> Join<'a> {
 
     /// Lists the pairs of some slots of one leaf with another leaf.
     #[inline(always)]
-    fn meet<S: Simd>(
+    fn visit<S: Simd>(
         &self,
         simd: S,
-        [own_tree, other_tree]: &[Reader<impl Form>; 2],
-        own: &Neighbour,
+        [own_tree, other_tree]: &[TreeReader<impl Form>; 2],
+        own: &NearbyLeaf,
         slots: u64,
-        other: &Neighbour,
+        other: &NearbyLeaf,
         list: &mut PairList,
     ) -> Fallible {
         let is_same_leaf = self.is_with_itself && own.order == other.order;
         // By slot, the others that are close. Most have none, so those are passed over without a branch.
         let (mut close, mut paired) = ([0; LANES], 0);
-        self.closeness.each_close(
+        self.pair_test.each_close(
             simd,
             own_tree.shapes(own.leaf),
             slots,
@@ -142,7 +143,7 @@ impl<'a> Join<'a> {
         for slot in bits::ones(paired) {
             let close = close[slot % LANES];
             let [forward, backward] = match self.roles {
-                Roles::Alike => [close & u64::from(other.slots[0]), 0],
+                Roles::OneFilter => [close & u64::from(other.slots[0]), 0],
                 _ => self.directions(own, own_first.at(slot), other, close),
             };
             let own_places = [own_first.at(slot).0; LANES];
@@ -166,7 +167,7 @@ impl<'a> Join<'a> {
 
     /// Of the slots that are close to an entity, those for which it is the first of the pair, and the second.
     #[inline(always)]
-    fn directions(&self, own: &Neighbour, at: Place, other: &Neighbour, close: u64) -> [u64; 2] {
+    fn directions(&self, own: &NearbyLeaf, at: Place, other: &NearbyLeaf, close: u64) -> [u64; 2] {
         let partners = |side: usize| match own.slots[side] >> at.slot() & 1 {
             0 => 0,
             _ => close & u64::from(other.slots[1 - side]),
@@ -183,9 +184,9 @@ impl<'a> Join<'a> {
     }
 
     #[inline(always)]
-    fn probe(&self, solid: &Solid) -> Near {
+    fn probe(&self, primitive: &Primitive) -> Near {
         let is_rounded = self.trees[0].key.kind.is_double() && !self.trees[1].key.kind.is_double();
-        Near::new(&self.closeness.around(solid, is_rounded))
+        Near::new(&self.pair_test.around(primitive, is_rounded))
     }
 }
 
@@ -222,7 +223,7 @@ impl Joiner {
     ) -> Fallible {
         let kinds = join.trees.map(|tree| tree.key.kind);
         match kinds {
-            _ if is_rare::<S>() => self.join_as(simd, join, kinds, blocks, list),
+            _ if is_legacy_simd::<S>() => self.join_as(simd, join, kinds, blocks, list),
             [Kind::Point32, Kind::Point32] => {
                 self.join_as(simd, join, [Single::<POINT>; 2], blocks, list)
             }
@@ -264,12 +265,12 @@ impl Joiner {
         &mut self,
         simd: S,
         join: &Join,
-        trees: &[Reader<impl Form>; 2],
+        trees: &[TreeReader<impl Form>; 2],
         block: Child,
         list: &mut PairList,
     ) -> Fallible {
         let tree = &trees[0];
-        let lanes = tree.sift(simd, block);
+        let lanes = tree.filter_children(simd, block);
         if lanes == 0 {
             return Ok(());
         }
@@ -277,7 +278,7 @@ impl Joiner {
         let mut earlier = 0;
         for lane in bits::ones(lanes) {
             let leaf = tree.child(block, lane);
-            let own = Neighbour {
+            let own = NearbyLeaf {
                 leaf,
                 slots: join.slots(simd, 0, leaf),
                 order: tree.order(block, lane),
@@ -297,13 +298,13 @@ impl Joiner {
                     trees[1].form,
                     first,
                     #[inline(always)]
-                    |boxes| join.closeness.near_box(simd, boxes, tree.boxes(block), lane),
+                    |boxes| join.pair_test.near_box(simd, boxes, tree.boxes(block), lane),
                 );
                 for position in bits::ones(near & !bits::first(earlier.saturating_sub(first))) {
                     let (boxes, lane) = nearby.box_of(trees[1].form, first + position);
-                    let near = join.closeness.near_box(simd, tree.shapes(leaf), boxes, lane);
+                    let near = join.pair_test.near_box(simd, tree.shapes(leaf), boxes, lane);
                     let slots = near & u64::from(own.slots[0] | own.slots[1]);
-                    join.meet(simd, trees, &own, slots, &nearby.leaves[first + position], list)?;
+                    join.visit(simd, trees, &own, slots, &nearby.leaves[first + position], list)?;
                 }
             }
         }
@@ -316,14 +317,16 @@ impl Joiner {
         &mut self,
         simd: S,
         join: &Join,
-        [own, other]: &[Reader<impl Form>; 2],
+        [own, other]: &[TreeReader<impl Form>; 2],
         block: Child,
     ) -> Fallible<bool> {
         if own.form.kind().is_double() != other.form.kind().is_double() {
             return Ok(false);
         }
-        let probe = join
-            .probe(&Solid { core: own.boxes(block).first(block.len()).bounds(simd), radius: 0.0 });
+        let probe = join.probe(&Primitive {
+            core: own.boxes(block).first(block.len()).bounds(simd),
+            radius: 0.0,
+        });
         let most = Nearby::most_for(2 * block.len());
         let Some(blocks) = other.blocks(simd, &probe, most / 4, &mut self.list)? else {
             return Ok(false);
@@ -350,7 +353,7 @@ impl Joiner {
         &mut self,
         simd: S,
         join: &Join,
-        own: &Neighbour,
+        own: &NearbyLeaf,
         list: &mut PairList,
     ) -> Fallible {
         let trees = &join.trees.map(|tree| tree.reader(tree.key.kind));
@@ -359,7 +362,7 @@ impl Joiner {
             #[inline(always)]
             || {
                 for slot in bits::ones((own.slots[0] | own.slots[1]).into()) {
-                    let probe = join.probe(&own_tree.shapes(own.leaf).solid(slot));
+                    let probe = join.probe(&own_tree.shapes(own.leaf).primitive(slot));
                     for &block in
                         tree.blocks(simd, &probe, usize::MAX, &mut self.list)?.unwrap_or_default()
                     {
@@ -369,8 +372,8 @@ impl Joiner {
                                 (tree.child(Child(block), lane), tree.order(Child(block), lane));
                             if !join.is_with_itself || order >= own.order {
                                 let other =
-                                    Neighbour { leaf, slots: join.slots(simd, 1, leaf), order };
-                                join.meet(simd, trees, own, 1 << slot, &other, list)?;
+                                    NearbyLeaf { leaf, slots: join.slots(simd, 1, leaf), order };
+                                join.visit(simd, trees, own, 1 << slot, &other, list)?;
                             }
                         }
                     }

@@ -16,8 +16,8 @@ use super::waves::{Jobs, Waves};
 use crate::base::error::{Fallible, Result, length};
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
-use crate::geometry::Closeness;
-use crate::index::{Child, Half, Index, TreeView};
+use crate::geometry::PairTest;
+use crate::index::{Child, Index, Mobility, TreeView};
 
 /// The blocks in a job.
 const JOB: usize = 4;
@@ -73,9 +73,9 @@ impl Pairs {
         out: &mut PairOutputs,
     ) -> Result<u64> {
         space.realms.space("desc.realm", spec.realm)?;
-        let closeness = &Closeness::new(length("desc.distance", spec.distance)?, spec.ignored);
+        let pair_test = &PairTest::new(length("desc.distance", spec.distance)?, spec.ignored);
         let mut scopes = [first, second.unwrap_or(first)];
-        let mut roles = if second.is_none() { Roles::Alike } else { Roles::Either };
+        let mut roles = if second.is_none() { Roles::OneFilter } else { Roles::Either };
 
         let mut listed = None;
         for (side, scope) in [first].into_iter().chain(second).enumerate() {
@@ -94,7 +94,7 @@ impl Pairs {
             let few = self.shortlist.scope(space.storage);
             looking = few.index;
             match roles {
-                Roles::Alike => scopes = [few; 2],
+                Roles::OneFilter => scopes = [few; 2],
                 _ => roles = Roles::Listed { side },
             }
         }
@@ -107,10 +107,11 @@ impl Pairs {
         for (position, &own) in own_trees.iter().enumerate() {
             let is_one_index = !matches!(roles, Roles::Listed { .. });
             for &other in &other_trees[if is_one_index { position } else { 0 }..] {
-                let are_static = own.key.half == Half::Static && other.key.half == Half::Static;
+                let are_static =
+                    own.key.mobility == Mobility::Static && other.key.mobility == Mobility::Static;
                 let trees: [TreeView; 2] =
                     if is_one_index && other.len < own.len { [other, own] } else { [own, other] };
-                let join = Join::new([looking, scopes[0].index], trees, scopes, roles, closeness);
+                let join = Join::new([looking, scopes[0].index], trees, scopes, roles, pair_test);
                 if let Some(join) = join.filter(|_| spec.with_static || !are_static) {
                     total = self.joins.run(&join, space, workers, out, total)?;
                 }

@@ -7,24 +7,24 @@ mod search;
 use fearless_simd::dispatch;
 
 pub use self::search::PastHit;
-use self::search::Recall;
+use self::search::PastSearch;
 use super::answers::Answers;
-use super::batch::{Answerer, Call, Scratch, Task};
-use super::seekers::{Around, Seeker, Vicinity};
-use super::{Question, RayMode};
+use super::batch::{Call, Executor, Scratch, Task};
+use super::visitors::{NearestVisitor, ProximityVisitor, Visitor};
+use super::{QueryBatch, RayMode};
 use crate::base::error::{Error, Fallible, Result};
 use crate::base::host::Input;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::sorting::SmallSort;
-use crate::geometry::Cast;
+use crate::geometry::RayCast;
 use crate::geometry::batch::{Batch, Scalars};
-use crate::geometry::split::Spot;
+use crate::geometry::split::NumberedPoint;
 use crate::index::Work;
 use crate::schema::{ComponentId, Schema};
 use crate::storage::{Entity, Filter, Histories, Location, Moment, Present, Storage, TableId};
 
 /// When the queries of a batch are asked.
-pub struct Then<'a> {
+pub struct PastOptions<'a> {
     pub ticks: Input<'a, u64>,
     pub fractions: Scalars<'a>,
     /// Shapes that travel further than this are not interpolated.
@@ -70,11 +70,11 @@ impl PastScratch {
 }
 
 pub struct Past<'a> {
-    question: &'a Question<'a>,
+    batch: &'a QueryBatch<'a>,
     schema: &'a Schema,
     present: Present<'a>,
     histories: &'a Histories,
-    then: &'a Then<'a>,
+    when: &'a PastOptions<'a>,
     choices: Input<'a, u32>,
     wants_any: bool,
     scratch: &'a PastScratch,
@@ -83,10 +83,10 @@ pub struct Past<'a> {
 impl<'a> Past<'a> {
     pub fn new(
         call: &Call<'a>,
-        question: &'a Question<'a>,
+        batch: &'a QueryBatch<'a>,
         schema: &'a Schema,
         histories: &'a Histories,
-        then: &'a Then<'a>,
+        when: &'a PastOptions<'a>,
         scratch: &'a mut PastScratch,
     ) -> Result<Self> {
         scratch.fill(call.space.storage, histories, call.filters)?;
@@ -95,11 +95,11 @@ impl<'a> Past<'a> {
         checked.clear();
         let (choices, present) = (call.choices, call.space.present());
         let wants_any = call.wants_any;
-        let past = Past { question, schema, present, histories, then, choices, wants_any, scratch };
-        let outcome = (0..question.len()).try_for_each(|query| {
+        let past = Past { batch, schema, present, histories, when, choices, wants_any, scratch };
+        let outcome = (0..batch.len()).try_for_each(|query| {
             let tick = past.check(query)?;
-            let key @ (choice, realm, _) = (choices.get(query), question.realms().get(query), tick);
-            if !then.takes_present_shapes && checked.get(key).is_none() {
+            let key @ (choice, realm, _) = (choices.get(query), batch.realms().get(query), tick);
+            if !when.takes_present_shapes && checked.get(key).is_none() {
                 past.check_unmoved(
                     call.space.storage,
                     &call.filters[choice as usize],
@@ -112,11 +112,11 @@ impl<'a> Past<'a> {
         });
         scratch.checked = checked;
         outcome.map(|()| Self {
-            question,
+            batch,
             schema,
             present,
             histories,
-            then,
+            when,
             choices,
             wants_any,
             scratch,
@@ -125,19 +125,19 @@ impl<'a> Past<'a> {
 
     /// Returns the tick that the query's number stands for.
     fn check(&self, query: usize) -> Result<u64> {
-        let (at, fraction) = self.then.fractions.get(query);
+        let (at, fraction) = self.when.fractions.get(query);
         if !(0.0..=1.0).contains(&fraction) {
             return Err(Error::argument(at, "is not from 0 to 1"));
-        } else if self.then.jump.is_nan()
-            || self.then.jump < 0.0
-            || self.then.jump == 0.0 && fraction > 0.0
+        } else if self.when.jump.is_nan()
+            || self.when.jump < 0.0
+            || self.when.jump == 0.0 && fraction > 0.0
         {
             let problem =
                 "is not above 0; give the furthest that an entity moves in a tick, or INFINITY";
             return Err(Error::argument("options.jump", problem));
         }
         // Nothing tells which tables the lost were in, so the filter cannot rule them out.
-        let tick = self.then.ticks.get(query);
+        let tick = self.when.ticks.get(query);
         for history in self.histories.iter().filter(|it| it.has_lost_any() && it.reaches(tick)) {
             history.whole_at(self.schema, tick)?;
         }
@@ -147,7 +147,7 @@ impl<'a> Past<'a> {
     /// The latest tick that is not after a query's number.
     fn moment(&self, query: usize) -> Result<Moment<'a>> {
         let longest = self.histories.longest().ok_or(Error::NothingVersioned)?;
-        longest.at(self.schema, self.then.ticks.get(query))
+        longest.at(self.schema, self.when.ticks.get(query))
     }
 
     /// Refuses a query that admits an entity whose shape at a tick is not known.
@@ -220,7 +220,7 @@ impl<'a> Past<'a> {
         let histories = admitted
             .take_while(move |&&(own, _)| own == choice)
             .filter_map(|&(_, id)| self.histories.of(id));
-        let tick = self.then.ticks.get(query);
+        let tick = self.when.ticks.get(query);
         let reaching = histories.filter(move |history| history.reaches(tick));
         reaching.map(move |history| history.at(self.schema, tick))
     }
@@ -229,23 +229,23 @@ impl<'a> Past<'a> {
 impl Past<'_> {
     /// Finds the `most` nearest hits of a query.
     #[inline(never)]
-    fn recall(
+    fn search(
         &self,
         (task, query): (&Task, usize),
-        seeker: &mut impl Seeker,
+        visitor: &mut impl Visitor,
         most: usize,
         (hits, work, answers): (&mut Buffer<PastHit>, &mut Work, &mut Answers),
     ) -> Fallible {
-        let recall = Recall::new((self, task, query), seeker, most, hits, work);
-        dispatch!(task.level, simd => recall.run(simd, answers))
+        let search = PastSearch::new((self, task, query), visitor, most, hits, work);
+        dispatch!(task.level, simd => search.run(simd, answers))
     }
 }
 
-impl Answerer for Past<'_> {
+impl Executor for Past<'_> {
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -254,35 +254,40 @@ impl Answerer for Past<'_> {
         let Scratch { past_hits, distances, frustum, work, .. } = scratch;
         for query in queries.iter().map(|query| query.number as usize) {
             let (asked, found) = ((task, query), (&mut *past_hits, &mut *work, &mut *answers));
-            match *self.question {
-                Question::Radius(ref sectors) => self.recall(
+            match *self.batch {
+                QueryBatch::Radius(ref sectors) => self.search(
                     asked,
-                    &mut Vicinity::radius(&sectors.checked(query), distances),
+                    &mut ProximityVisitor::radius(&sectors.checked(query), distances),
                     most_overlaps,
                     found,
                 ),
-                Question::Nearest(ref points, k) => self.recall(
+                QueryBatch::Nearest(ref points, k) => self.search(
                     asked,
-                    &mut Vicinity::Nearest(
-                        Around::new(&points.checked(query), distances)
+                    &mut ProximityVisitor::Nearest(
+                        NearestVisitor::new(&points.checked(query), distances)
                             .beyond(points.ranges.least(query)),
                     ),
                     k,
                     found,
                 ),
-                Question::Box(ref boxes) => self.recall(
+                QueryBatch::Box(ref boxes) => self.search(
                     asked,
-                    &mut Vicinity::in_box(&boxes.checked(query)),
+                    &mut ProximityVisitor::in_box(&boxes.checked(query)),
                     most_overlaps,
                     found,
                 ),
-                Question::Ray(ref rays, mode) => {
+                QueryBatch::Ray(ref rays, mode) => {
                     let most = if mode == RayMode::All { ALL } else { 1 };
-                    self.recall(asked, &mut Cast::new(&rays.checked(query), distances), most, found)
+                    self.search(
+                        asked,
+                        &mut RayCast::new(&rays.checked(query), distances),
+                        most,
+                        found,
+                    )
                 }
-                Question::Frustum(ref frusta) => {
+                QueryBatch::Frustum(ref frusta) => {
                     frustum.set(frusta, query);
-                    self.recall(asked, frustum, ALL, found)
+                    self.search(asked, frustum, ALL, found)
                 }
             }?;
         }

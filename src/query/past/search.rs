@@ -9,11 +9,11 @@ use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::Buffer;
 use crate::geometry::{Kind, Lanes, Margin, OneShape, Widened, surely_beyond};
-use crate::index::{Child, Forks, Half, TreeView, Work};
+use crate::index::{Child, Mobility, TraversalStack, TreeView, Work};
 use crate::query::answers::Answers;
 use crate::query::batch::Task;
 use crate::query::scope::{Scope, TREES};
-use crate::query::seekers::Seeker;
+use crate::query::visitors::Visitor;
 use crate::storage::{Entity, Entry, Ghost, Moment, Present, TableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +24,7 @@ pub struct PastHit {
     user_id: u64,
 }
 
-pub(super) struct Recall<'a, Q> {
+pub(super) struct PastSearch<'a, Q> {
     past: &'a Past<'a>,
     task: &'a Task<'a>,
     query: usize,
@@ -32,7 +32,7 @@ pub(super) struct Recall<'a, Q> {
     tick: u64,
     lag: u32,
     fraction: f64,
-    seeker: &'a mut Q,
+    visitor: &'a mut Q,
     /// Only so many of the nearest are wanted.
     most: usize,
     hits: &'a mut Buffer<PastHit>,
@@ -43,18 +43,18 @@ pub(super) struct Recall<'a, Q> {
 
 /// Keeps one copy of a seeker's kernels for all parts of a search.
 #[inline(never)]
-fn test<S: Simd>(simd: S, seeker: &mut impl Seeker, shapes: Lanes, slots: u64) -> u64 {
+fn test<S: Simd>(simd: S, visitor: &mut impl Visitor, shapes: Lanes, slots: u64) -> u64 {
     simd.vectorize(
         #[inline(always)]
-        || seeker.test(simd, shapes.kind(), shapes, slots),
+        || visitor.test(simd, shapes.kind(), shapes, slots),
     )
 }
 
-impl<'a, Q: Seeker> Recall<'a, Q> {
+impl<'a, Q: Visitor> PastSearch<'a, Q> {
     #[inline(always)]
     pub fn new(
         (past, task, query): (&'a Past, &'a Task, usize),
-        seeker: &'a mut Q,
+        visitor: &'a mut Q,
         most: usize,
         hits: &'a mut Buffer<PastHit>,
         work: &'a mut Work,
@@ -67,8 +67,8 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
             query,
             tick: moment.tick(),
             lag: moment.ticks_since(),
-            fraction: past.then.fractions.get(query).1,
-            seeker,
+            fraction: past.when.fractions.get(query).1,
+            visitor,
             most,
             hits,
             enough: most,
@@ -81,9 +81,12 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
         let (task, trails) = (self.task, &self.past.histories.trails);
         let mut trees = ArrayVec::<_, { 2 * TREES }>::new();
         // Scenery goes first. It seldom needs history, and what it hides is then not looked up.
-        for half in [Half::Static, Half::Dynamic] {
+        for mobility in [Mobility::Static, Mobility::Dynamic] {
             trees.extend(
-                task.trees.iter().filter(|tree| tree.key.half == half).map(|&tree| (tree, false)),
+                task.trees
+                    .iter()
+                    .filter(|tree| tree.key.mobility == mobility)
+                    .map(|&tree| (tree, false)),
             );
         }
         let ghosts = Scope::new(trails.ghosts(), task.scope.storage, task.filter);
@@ -94,34 +97,37 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
         for (tree, has_ghosts) in &trees {
             let margin = match *has_ghosts && Ghost::are_leaps(tree.key) {
                 true if self.fraction == 0.0 => continue,
-                true => Margin { most: surely_beyond(self.past.then.jump) as f32, factor: 1.0 },
+                true => Margin { most: surely_beyond(self.past.when.jump) as f32, factor: 1.0 },
                 false if tree.is_still() => Margin { most: 0.0, factor: 0.0 },
                 false => Margin { most: f32::INFINITY, factor: trails.steps_within(self.lag) },
             };
             let reader = tree.reader(tree.key.kind);
-            let mut forks = Forks::new();
-            let mut search = reader.search(simd, &mut forks);
-            while let Some(leaf) = search.next(simd, &Widened(self.seeker.probe(), margin)) {
+            let mut stack = TraversalStack::new();
+            let mut search = reader.search(simd, &mut stack);
+            while let Some(leaf) = search.next(simd, &Widened(self.visitor.probe(), margin)) {
                 self.work.shapes += leaf.len() as u64;
-                let probe = Widened(self.seeker.probe(), margin);
-                let paces =
-                    if margin.factor > 0.0 { &tree.forest.details(leaf).paces } else { &[0.0; _] };
-                let near = reader.shapes(leaf).rate_shapes(simd, &probe, paces) & leaf.lanes();
+                let probe = Widened(self.visitor.probe(), margin);
+                let paddings = if margin.factor > 0.0 {
+                    &tree.forest.details(leaf).paddings
+                } else {
+                    &[0.0; _]
+                };
+                let near = reader.shapes(leaf).rate_shapes(simd, &probe, paddings) & leaf.lanes();
                 if near == 0 {
                     continue;
                 }
                 reader.prefetch(leaf, WantedIds { entities: true, user_ids: true });
                 match has_ghosts {
-                    true => self.meet_ghosts(simd, tree, leaf, near)?,
+                    true => self.visit_ghosts(simd, tree, leaf, near)?,
                     false => {
-                        self.meet(simd, tree, leaf, near & task.scope.slots(simd, tree, leaf))?
+                        self.visit(simd, tree, leaf, near & task.scope.slots(simd, tree, leaf))?
                     }
                 }
             }
             self.work.add(&search.work);
         }
         if !trails.are_whole() {
-            self.meet_all_entries(simd)?;
+            self.visit_all_entries(simd)?;
         }
         self.keep_nearest();
         answers.named.extend(self.hits.iter().map(|hit| [hit.entity.0, hit.user_id]))?;
@@ -144,7 +150,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
 
     /// Tests some slots of a leaf of the present: each as history has it, or else as it is.
     #[inline(never)]
-    fn meet<S: Simd>(&mut self, simd: S, tree: &TreeView, leaf: Child, slots: u64) -> Fallible {
+    fn visit<S: Simd>(&mut self, simd: S, tree: &TreeView, leaf: Child, slots: u64) -> Fallible {
         let (storage, forest, first) =
             (self.task.scope.storage, tree.forest, tree.forest.first_place(leaf));
         let mut unchanged = 0;
@@ -160,7 +166,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
             }
             let moment = self.moment_of(table);
             match moment.and_then(|moment| moment.shape_of(self.present(), entity)) {
-                Some(entry) => self.meet_entry(simd, &entry)?,
+                Some(entry) => self.visit_entry(simd, &entry)?,
                 None => {
                     unchanged |=
                         u64::from(self.past.is_as_now(storage, entity, moment, self.tick)) << slot
@@ -170,7 +176,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
         let found = if unchanged == 0 {
             0
         } else {
-            test(simd, self.seeker, forest.shapes(leaf), unchanged)
+            test(simd, self.visitor, forest.shapes(leaf), unchanged)
         };
         for slot in bits::ones(found) {
             let [entity, user_id] = [0, 1].map(|column| forest.ids(column)[first.leaf()].0[slot]);
@@ -181,7 +187,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
     }
 
     #[inline(never)]
-    fn meet_ghosts<S: Simd>(
+    fn visit_ghosts<S: Simd>(
         &mut self,
         simd: S,
         tree: &TreeView,
@@ -197,7 +203,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
                     .moment_of(ghost.table)
                     .and_then(|it| it.shape_of(self.present(), ghost.entity))
             {
-                self.meet_entry(simd, &entry)?;
+                self.visit_entry(simd, &entry)?;
             }
         }
         self.narrow();
@@ -206,21 +212,21 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
 
     /// For while memory has been refused to the trails.
     #[cold]
-    fn meet_all_entries<S: Simd>(&mut self, simd: S) -> Fallible {
+    fn visit_all_entries<S: Simd>(&mut self, simd: S) -> Fallible {
         for moment in self.past.moments(self.query).flatten() {
-            moment.shapes(self.present()).try_for_each(|entry| self.meet_entry(simd, &entry))?;
+            moment.shapes(self.present()).try_for_each(|entry| self.visit_entry(simd, &entry))?;
         }
         Ok(())
     }
 
-    fn meet_entry<S: Simd>(&mut self, simd: S, entry: &Entry) -> Fallible {
+    fn visit_entry<S: Simd>(&mut self, simd: S, entry: &Entry) -> Fallible {
         let task = self.task;
         if entry.realm() != task.realm || !entry.passes(task.filter) {
             return Ok(());
         }
         let mut blend = OneShape::new();
-        let shape = entry.shape_at(&mut blend, task.level, self.fraction, self.past.then.jump);
-        if test(simd, self.seeker, shape, 1) == 0 {
+        let shape = entry.shape_at(&mut blend, task.level, self.fraction, self.past.when.jump);
+        if test(simd, self.visitor, shape, 1) == 0 {
             return Ok(());
         }
         let user_id = if task.wants_ids.user_ids { entry.user_id() } else { 0 };
@@ -229,7 +235,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
 
     /// Adds a shape that the last test found.
     fn add(&mut self, (kind, slot): (Kind, usize), entity: Entity, user_id: u64) -> Fallible {
-        let distance = self.seeker.distances().map_or(0.0, |distances| distances.get(kind, slot));
+        let distance = self.visitor.distances().map_or(0.0, |distances| distances.get(kind, slot));
         self.hits.push_if(
             !self.task.ignore.has(self.query, entity),
             PastHit { distance: distance.to_bits(), entity, user_id },
@@ -250,7 +256,7 @@ impl<'a, Q: Seeker> Recall<'a, Q> {
         if self.hits.len() >= self.enough {
             self.keep_nearest();
             if let Some(last) = self.hits.get(self.most - 1) {
-                self.seeker.end_at(f64::from_bits(last.distance));
+                self.visitor.end_at(f64::from_bits(last.distance));
                 self.enough = self.most + 1 + self.most / 8;
             }
         }

@@ -23,7 +23,7 @@ use super::table::{Table, TableId};
 use crate::base::host::{Bytes, Results, WantedIds};
 use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
-use crate::geometry::{self, Kind, LanesMut, Solid};
+use crate::geometry::{self, Kind, LanesMut, Primitive};
 use crate::schema::{ArchetypeId, Column, Component};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -292,7 +292,7 @@ impl Chunk {
 
     /// The shape that the spatial field of one slot holds, unless it is invalid.
     #[inline(always)]
-    pub fn read_shape(&self, table: &Table, slot: usize) -> Option<Solid> {
+    pub fn read_shape(&self, table: &Table, slot: usize) -> Option<Primitive> {
         let (field, values) = self.spatial(table);
         field.read(values, slot).ok()
     }

@@ -12,7 +12,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::Bytes;
 use crate::base::limits::SLOTS;
-use crate::geometry::{Aabb, Field, Solid};
+use crate::geometry::{Aabb, Field, Primitive};
 use crate::storage::chunk::copy_value;
 use crate::storage::chunk::links::before;
 use crate::storage::{Entity, TableId};
@@ -54,7 +54,7 @@ pub(super) struct Parts<'a> {
     pub kept: &'a mut [[u64; SOLID]],
 }
 
-pub(super) fn words_of(Solid { core: Aabb { lo, hi }, radius }: Solid) -> [u64; SOLID] {
+pub(super) fn words_of(Primitive { core: Aabb { lo, hi }, radius }: Primitive) -> [u64; SOLID] {
     [lo.x, lo.y, lo.z, hi.x, hi.y, hi.z, radius].map(f64::to_bits)
 }
 
@@ -151,16 +151,16 @@ impl<'a> Copied<'a> {
 
     /// `field` is that of its table.
     #[inline]
-    pub fn shape(&self, position: usize, field: &Field) -> Solid {
+    pub fn shape(&self, position: usize, field: &Field) -> Primitive {
         if self.header.invalid >> position & 1 != 0 {
             let kept = self.part(3).as_chunks::<SOLID>().0
                 [bits::count(self.header.invalid & bits::first(position))];
             let [a, b, c, d, e, f, radius] = kept.map(f64::from_bits);
-            return Solid { core: Aabb { lo: [a, b, c].into(), hi: [d, e, f].into() }, radius };
+            return Primitive { core: Aabb { lo: [a, b, c].into(), hi: [d, e, f].into() }, radius };
         }
         let shape =
             self.value(position).and_then(|value| field.read(Bytes::repeat(value, 1), 0).ok());
-        shape.unwrap_or(Solid::ORIGIN)
+        shape.unwrap_or(Primitive::ORIGIN)
     }
 }
 

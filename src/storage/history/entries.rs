@@ -5,7 +5,7 @@ use fearless_simd::Level;
 use super::copy::Copied;
 use super::{History, Moment};
 use crate::base::bits;
-use crate::geometry::{Field, Kind, Lanes, OneShape, Solid};
+use crate::geometry::{Field, Kind, Lanes, OneShape, Primitive};
 use crate::index::Index;
 use crate::schema::SetId;
 use crate::storage::{Entity, Filter, Storage, Table, TableId};
@@ -96,12 +96,12 @@ impl<'a> Entry<'a> {
             && filter.narrow_by(|| self.table(), is_in, 1) != 0
     }
 
-    pub fn shape(&self) -> Solid {
+    pub fn shape(&self) -> Primitive {
         self.copy.shape(self.position, self.field())
     }
 
     /// Its shape, and that at the next tick if it was then of the same kind in the same realm, or else the same again.
-    pub fn shapes(&self) -> [Solid; 2] {
+    pub fn shapes(&self) -> [Primitive; 2] {
         let (Present { storage, index }, history) = (self.present, self.moment.history);
         let goes_on = |table: TableId, realm: u32| {
             let table = &storage.tables[table];

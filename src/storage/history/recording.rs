@@ -8,7 +8,7 @@ use super::{Changes, Grave, History};
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
-use crate::geometry::Solid;
+use crate::geometry::Primitive;
 use crate::index::Index;
 use crate::storage::chunk::links::{UNBORN, before, link_from, run_start};
 use crate::storage::{ChunkId, ChunkState, Entity, MaskSet, Storage};
@@ -210,7 +210,7 @@ impl<'a> Recorder<'a> {
                     *kept = words_of(
                         index
                             .item(storage[id].entities()[slot].index())
-                            .map_or(Solid::ORIGIN, |item| item.shape),
+                            .map_or(Primitive::ORIGIN, |item| item.shape),
                     );
                 }
             },

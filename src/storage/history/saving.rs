@@ -12,7 +12,7 @@ use crate::base::limits::{NAMES, SLOTS};
 use crate::base::memory::Map;
 use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Wire, Writer, sound};
-use crate::geometry::{Lanes, OVERREAD, Solid};
+use crate::geometry::{Lanes, OVERREAD, Primitive};
 use crate::schema::{ComponentId, Schema, SetId, Translation};
 use crate::storage::chunk::links::{UNBORN, before};
 use crate::storage::{ChunkId, Entity, Groups, Storage, Table, TableId, TableList};
@@ -58,7 +58,7 @@ struct SavedCopy<'a> {
     header: Header,
     entities: ArrayVec<u64, SLOTS>,
     values: &'a [u8],
-    kept: ArrayVec<Solid, SLOTS>,
+    kept: ArrayVec<Primitive, SLOTS>,
 }
 
 impl History {
@@ -221,7 +221,11 @@ impl History {
             parts.entities.copy_from_slice(&copy.entities);
             parts.older.copy_from_slice(&older);
             parts.values[..copy.values.len()].copy_from_slice(copy.values);
-            parts.kept.iter_mut().zip(&copy.kept).for_each(|(to, &solid)| *to = words_of(solid));
+            parts
+                .kept
+                .iter_mut()
+                .zip(&copy.kept)
+                .for_each(|(to, &primitive)| *to = words_of(primitive));
         });
         Ok(())
     }
@@ -269,10 +273,10 @@ impl History {
                 "a kept shape belongs to no entry",
             )?;
             bits::ones(copy.header.invalid)
-                .try_for_each(|_| input.get().map(|solid| copy.kept.push(solid)))?;
+                .try_for_each(|_| input.get().map(|primitive| copy.kept.push(primitive)))?;
         }
         sound(
-            copy.kept.iter().all(|solid| solid.is_valid(table.kind().is_double())),
+            copy.kept.iter().all(|primitive| primitive.is_valid(table.kind().is_double())),
             "a kept shape is invalid",
         )?;
         Ok(copy)
@@ -318,7 +322,7 @@ impl SavedCopy<'_> {
         for (position, value) in self.values.chunks_exact(self.values.len() / count).enumerate() {
             if field.read(Bytes::repeat(value, 1), 0).is_err() {
                 self.header.invalid |= 1 << position;
-                self.kept.push(shapes.solid(position));
+                self.kept.push(shapes.primitive(position));
             }
         }
         Ok(())

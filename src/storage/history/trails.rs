@@ -1,9 +1,9 @@
 //! What lets a query find where entities with a history were, by looking at where they are.
 //!
-//! A **step** is a commit in which any of them has moved. At each tick that history keeps, an entity was within its **pace**
-//! times the steps since. The index raises a pace as its entity moves, and a patrol lowers it again.
+//! A **step** is a commit in which any of them has moved. At each tick that history keeps, an entity was within its **padding**
+//! times the steps since. The index raises a padding as its entity moves, and a patrol lowers it again.
 //! Where that trail breaks, because it jumps, dies, or changes its table, realm or sets, it leaves a **ghost** in an index
-//! of its own. One that may be asked about half way through a break also leaves a **leap**: a ghost whose pace is the
+//! of its own. One that may be asked about half way through a break also leaves a **leap**: a ghost whose padding is the
 //! way that it went in that one tick.
 //!
 //! All this only says which entities to look up in history. So it is in no save, and while memory is refused to it,
@@ -18,13 +18,15 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::ring::Ring;
 use crate::base::workers::Workers;
-use crate::geometry::Solid;
-use crate::index::{Child, Half, Index, Item, Moves, Pool, Tags, TreeKey, TreeView, round_pace};
+use crate::geometry::Primitive;
+use crate::index::{
+    Child, Index, Item, Mobility, Moves, Pool, Tags, TreeKey, TreeView, round_padding,
+};
 use crate::storage::{ChunkId, ChunkState, Entity, Storage, TableId};
 
 /// The halves of the ghosts' index.
-const GHOSTS: Half = Half::Static;
-const LEAPS: Half = Half::Dynamic;
+const GHOSTS: Mobility = Mobility::Static;
+const LEAPS: Mobility = Mobility::Dynamic;
 
 /// Each tick, the patrol earns one credit for so many entities. It pays 1 for an entity, and `ENTRY` for each of its entries.
 const PATROL: usize = 128;
@@ -58,7 +60,7 @@ impl Ghost {
 
     #[inline(always)]
     pub fn are_leaps(key: TreeKey) -> bool {
-        key.half == LEAPS
+        key.mobility == LEAPS
     }
 }
 
@@ -109,7 +111,7 @@ impl Trails {
         self.is_whole
     }
 
-    /// How many times its pace an entity may have gone, since so many ticks before the last.
+    /// How many times its padding an entity may have gone, since so many ticks before the last.
     pub fn steps_within(&self, lag: u32) -> f32 {
         let position = self.steps_at_ticks.numbers().nth_back(lag as usize);
         position.map_or(f32::MAX, |position| {
@@ -127,8 +129,8 @@ impl Trails {
     /// The shapes of a leaf are about to move.
     #[inline(always)]
     pub fn note_moves(&mut self, moves: &Moves) {
-        self.is_stepping |= moves.paced != 0;
-        for slot in bits::ones(moves.paced & moves.jumped) {
+        self.is_stepping |= moves.padded != 0;
+        for slot in bits::ones(moves.padded & moves.jumped) {
             self.leave_ghost(&moves.forest.item(moves.first.at(slot)));
         }
     }
@@ -138,13 +140,13 @@ impl Trails {
         self.is_whole &= self.add(item, GHOSTS, self.ticks).is_ok();
     }
 
-    fn add(&mut self, item: &Item, half: Half, tick: u32) -> Fallible {
+    fn add(&mut self, item: &Item, mobility: Mobility, tick: u32) -> Fallible {
         self.numbers.grow_to(self.numbers.in_use() + 1, |_| Ok(()))?;
         self.queue.reserve(1)?;
         self.waiting.reserve(1)?;
         let id = u64::from(tick) << 32 | u64::from(self.numbers.take());
         self.queue.push_reserved(id);
-        let key = TreeKey::new(item.key.realm, item.key.kind, half);
+        let key = TreeKey::new(item.key.realm, item.key.kind, mobility);
         self.waiting.push_reserved(Item { key, entity: id, user_id: item.entity, ..*item });
         Ok(())
     }
@@ -173,8 +175,8 @@ impl Trails {
         self.ghosts.pack();
     }
 
-    /// The least pace that covers an entry, for an entity that now has some shape.
-    fn pace_for(&self, entry: &Entry, now: &Solid) -> f64 {
+    /// The least padding that covers an entry, for an entity that now has some shape.
+    fn padding_for(&self, entry: &Entry, now: &Primitive) -> f64 {
         let [from, to] = entry.shapes();
         from.step_to(now).max(to.step_to(now))
             / f64::from(self.steps_within(entry.ticks_since()).max(1.0))
@@ -182,14 +184,14 @@ impl Trails {
 }
 
 impl Entry<'_> {
-    /// As the index had it, with some pace.
-    fn item(&self, shape: Solid, pace: f32) -> Item {
+    /// As the index had it, with some padding.
+    fn item(&self, shape: Primitive, padding: f32) -> Item {
         let key = TreeKey::new(self.realm(), self.kind(), GHOSTS);
         let tags = Tags {
             table: self.table_id().0,
             sets: self.sets().fold(0, |all, set| all | set.bit()),
         };
-        Item { key, shape, entity: self.entity().0, user_id: 0, tags, pace }
+        Item { key, shape, entity: self.entity().0, user_id: 0, tags, padding }
     }
 }
 
@@ -237,7 +239,7 @@ impl Histories {
         counts.drop_before(counts.end() - counts.len().min(length as usize) as u64);
     }
 
-    /// Lowers the paces of some entities to what their entries need.
+    /// Lowers the paddings of some entities to what their entries need.
     fn patrol(&mut self, storage: &Storage, index: &mut Index) {
         let (mut next, mut credit) = self.trails.patrol;
         credit = credit.min(0) + 1 + (storage.positioned / PATROL) as isize;
@@ -250,22 +252,23 @@ impl Histories {
             let Some(history) = tracing.and_then(|component| self.of(component)) else { continue };
             for &entity in storage[id].entities() {
                 credit -= 1;
-                let Some(place) =
-                    index.find(entity.0).filter(|&place| index.forest_of(place).pace(place) > 0.0)
+                let Some(place) = index
+                    .find(entity.0)
+                    .filter(|&place| index.forest_of(place).padding(place) > 0.0)
                 else {
                     continue;
                 };
                 let (now, old) =
-                    (index.forest_of(place).shape(place), index.forest_of(place).pace(place));
-                let paces = history
+                    (index.forest_of(place).shape(place), index.forest_of(place).padding(place));
+                let paddings = history
                     .trail(Present { storage, index }, entity)
-                    .map(|entry| self.trails.pace_for(&entry, &now));
-                let needed = paces.inspect(|_| credit -= ENTRY).fold(0.0, f64::max);
+                    .map(|entry| self.trails.padding_for(&entry, &now));
+                let needed = paddings.inspect(|_| credit -= ENTRY).fold(0.0, f64::max);
                 // One that is only a little lower would soon be raised again.
                 if needed < 0.5 * f64::from(old) {
-                    index.set_pace(
+                    index.set_padding(
                         entity.index(),
-                        if needed > 0.0 { round_pace(at_least(needed)) } else { 0.0 },
+                        if needed > 0.0 { round_padding(at_least(needed)) } else { 0.0 },
                     );
                 }
             }
@@ -277,7 +280,7 @@ impl Histories {
         self.iter().map(|history| history.length as u32).max().unwrap_or(0)
     }
 
-    /// Gives a leap to each ghost of the tick that has just ended, unless its pace covers where its entity went.
+    /// Gives a leap to each ghost of the tick that has just ended, unless its padding covers where its entity went.
     fn add_leaps(&mut self, present: Present) -> Fallible {
         let Self { histories, trails, .. } = self;
         for position in trails.first_open..trails.queue.end() {
@@ -292,7 +295,7 @@ impl Histories {
                 continue;
             };
             let [from, to] = entry.shapes();
-            if from != to && ghost.shape.step_to(&to) > ghost.pace.into() {
+            if from != to && ghost.shape.step_to(&to) > ghost.padding.into() {
                 trails.add(&entry.item(from, at_least(from.step_to(&to))), LEAPS, trails.ticks)?;
             }
         }
@@ -317,23 +320,23 @@ impl Histories {
         let mut ghosts = trails.waiting.memory().buffer();
         for history in histories.iter() {
             for entity in history.changed_entities() {
-                let pace =
+                let padding =
                     trails.retrace(history, Present { storage, index }, entity, &mut ghosts)?;
                 if index
                     .find(entity.0)
-                    .is_some_and(|place| index.forest_of(place).pace(place) < pace)
+                    .is_some_and(|place| index.forest_of(place).padding(place) < padding)
                 {
-                    index.set_pace(entity.index(), pace);
+                    index.set_padding(entity.index(), padding);
                 }
             }
         }
-        ghosts.sort_unstable_by_key(|&(lag, half, item)| {
-            (std::cmp::Reverse(lag), half == LEAPS, item.entity)
+        ghosts.sort_unstable_by_key(|&(lag, mobility, item)| {
+            (std::cmp::Reverse(lag), mobility == LEAPS, item.entity)
         });
         trails.first_open =
             trails.queue.end() + ghosts.iter().filter(|&&(lag, ..)| lag > 0).count() as u64;
-        ghosts.iter().try_for_each(|(lag, half, item)| {
-            trails.add(item, *half, trails.ticks.wrapping_sub(*lag))
+        ghosts.iter().try_for_each(|(lag, mobility, item)| {
+            trails.add(item, *mobility, trails.ticks.wrapping_sub(*lag))
         })
     }
 
@@ -350,22 +353,22 @@ impl Histories {
 }
 
 impl Trails {
-    /// Returns the pace that covers an entity's entries, and lists ghosts for those that none would. Each comes after the
+    /// Returns the padding that covers an entity's entries, and lists ghosts for those that none would. Each comes after the
     /// ticks since its entry.
     fn retrace(
         &self,
         history: &History,
         present: Present,
         entity: Entity,
-        ghosts: &mut Buffer<(u32, Half, Item)>,
+        ghosts: &mut Buffer<(u32, Mobility, Item)>,
     ) -> Fallible<f32> {
-        let mut pace: f64 = 0.0;
+        let mut padding: f64 = 0.0;
         for entry in history.trail(present, entity) {
             if let Some(place) = present.index.find(entity.0).filter(|_| entry.is_in_place()) {
                 let forest = present.index.forest_of(place);
-                let needed = self.pace_for(&entry, &forest.shape(place));
+                let needed = self.padding_for(&entry, &forest.shape(place));
                 if !forest.is_jump(place, needed) {
-                    pace = pace.max(needed);
+                    padding = padding.max(needed);
                     continue;
                 }
             }
@@ -374,6 +377,6 @@ impl Trails {
             ghosts
                 .push_if(from != to, (lag, LEAPS, entry.item(from, at_least(from.step_to(&to)))))?;
         }
-        Ok(if pace > 0.0 { round_pace(at_least(pace)) } else { 0.0 })
+        Ok(if padding > 0.0 { round_padding(at_least(padding)) } else { 0.0 })
     }
 }

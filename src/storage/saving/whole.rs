@@ -5,7 +5,7 @@ use crate::base::error::{Error, Fallible, Result};
 use crate::base::limits::SLOTS;
 use crate::base::memory::Map;
 use crate::base::wire::{Reader, Writer, sound};
-use crate::geometry::Solid;
+use crate::geometry::Primitive;
 use crate::index::Index;
 use crate::schema::Schema;
 use crate::storage::{Bucket, ChunkId, ChunkState, Group, Location, Round, Storage};
@@ -15,7 +15,7 @@ const UNLISTED: u32 = u32::MAX;
 const UNGROUPED: u8 = u8::MAX;
 
 /// By the number of an entity whose spatial field is invalid, its last valid shape.
-pub type KeptShapes = Map<u32, Solid>;
+pub type KeptShapes = Map<u32, Primitive>;
 
 impl Storage {
     pub fn save(&self, out: &mut Writer, index: &Index) {
@@ -94,14 +94,14 @@ impl Storage {
         self.records.load(&mut input, groups.entities, runs)?;
 
         let mut kept = Map::new(self.chunks.memory().scratch());
-        for (at, solid) in input.list::<(Location, Solid)>()? {
+        for (at, primitive) in input.list::<(Location, Primitive)>()? {
             if groups.supplier_of_shape(at.chunk().index(), at.slot(), schema).is_some() {
                 continue;
             }
             let is_sound = self.flags.invalid.contains(at)
-                && solid.is_valid(self[at.chunk()].kind().is_double());
+                && primitive.is_valid(self[at.chunk()].kind().is_double());
             sound(is_sound, "a kept shape is invalid, or belongs to no entity")?;
-            kept.insert(self.entity_at(at).number(), solid)?;
+            kept.insert(self.entity_at(at).number(), primitive)?;
         }
         let tables = if input.format == 1 { groups.table_count() } else { input.count(8)? };
         self.load_lists(&mut input, tables)?;

@@ -7,13 +7,13 @@ use glam::DVec3;
 use super::forest::{Child, Forest, Place, Stale};
 use super::moving::Staging;
 use super::repair::{LooseBlock, MOVES};
-use super::tree::{Link, Plane, Tree, TreeKey};
+use super::tree::{Link, SplitPlane, Tree, TreeKey};
 use super::{Index, Item};
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::revisions::Tracked;
-use crate::geometry::split::{Spot, part_start, split, spread};
-use crate::geometry::{Aabb, Kind, LANES, Near, Solid};
+use crate::geometry::split::{NumberedPoint, part_start, split, spread};
+use crate::geometry::{Aabb, Kind, LANES, Near, Primitive};
 
 /// The most shapes in a block.
 pub(super) const BLOCK: usize = LANES * LANES;
@@ -54,7 +54,7 @@ pub(super) struct Scratch {
     residents: Buffer<Item>,
     /// What it held, together with all its arrivals.
     merged: Buffer<Arrival>,
-    spots: Buffer<Spot>,
+    points: Buffer<NumberedPoint>,
     /// The nodes of one level, each with `Region::parted_at`.
     pub level: Buffer<(u32, u8)>,
     /// The entities that have jumped.
@@ -73,7 +73,7 @@ impl Scratch {
             arrivals: memory.buffer(),
             residents: memory.buffer(),
             merged: memory.buffer(),
-            spots: memory.buffer(),
+            points: memory.buffer(),
             level: memory.buffer(),
             jumped: memory.buffer(),
             staging: Kind::POSITIONED.map(|_| Staging::new(memory)),
@@ -93,7 +93,7 @@ impl Scratch {
         self.arrivals.reserve_total(arrivals.max(blocks))?;
         self.residents.reserve_total(residents + arrivals.min(BLOCK))?;
         self.merged.reserve_total(if residents > 0 { arrivals + residents } else { 0 })?;
-        self.spots.cover(2 * (arrivals + residents).min(BLOCK), Spot::default)?;
+        self.points.cover(2 * (arrivals + residents).min(BLOCK), NumberedPoint::default)?;
         self.level.reserve_total(blocks)
     }
 
@@ -279,11 +279,11 @@ impl Editor<'_> {
 
     /// The squares of the distances from a point to the boxes of a block, and infinity for the lanes that have none.
     fn gaps_to_leaves(&self, block: u32, point: DVec3) -> [f32; LANES] {
-        let probe = Near::new(&Solid { core: Aabb::at(point), radius: 0.0 });
+        let probe = Near::new(&Primitive { core: Aabb::at(point), radius: 0.0 });
         let boxes = self.forest.boxes.get(block as usize);
         let node = &self.forest.nodes[block as usize];
         let mut gaps = [0.0; LANES];
-        dispatch!(self.level, simd => boxes.rate_boxes(simd, &probe, &node.details.paces, &mut gaps));
+        dispatch!(self.level, simd => boxes.rate_boxes(simd, &probe, &node.details.paddings, &mut gaps));
         gaps[node.len.into()..].fill(f32::INFINITY);
         gaps
     }
@@ -345,35 +345,36 @@ impl Editor<'_> {
             self.divide(lower, parts / 2, block_for),
             self.divide(upper, parts - parts / 2, block_for),
         ];
-        self.forest.add_plane(Plane { axis: axis as u8, at, sides })
+        self.forest.add_plane(SplitPlane { axis: axis as u8, at, sides })
     }
 
     /// Sorts shapes into the leaves of an empty block.
     fn fill(&mut self, block: u32, arrivals: &[Arrival], source: &dyn Source) {
         let count = arrivals.len();
         let leaves = count.div_ceil(LEAF_FILL).min(LANES);
-        let Scratch { spots, residents, .. } = &mut *self.scratch;
-        let (spots, spare) = spots[..2 * count].split_at_mut(count);
+        let Scratch { points, residents, .. } = &mut *self.scratch;
+        let (points, spare) = points[..2 * count].split_at_mut(count);
         let origin = origin_for(self.forest.kind, arrivals);
         let numbers = arrivals.iter().map(|arrival| arrival.number);
         source.prefetch(&ArrayVec::<_, BLOCK>::from_iter(
             numbers.filter(|number| number & RESIDENT == 0),
         ));
         let held = residents.len();
-        for (spot, &Arrival { centre, number, .. }) in spots.iter_mut().zip(arrivals) {
+        for (point, &Arrival { centre, number, .. }) in points.iter_mut().zip(arrivals) {
             let position =
                 if number & RESIDENT != 0 { number ^ RESIDENT } else { residents.len() as u32 };
             if number & RESIDENT == 0 {
                 residents.push_reserved(source.item(number as usize));
             }
-            *spot = Spot::new(centre - origin, position);
+            *point = NumberedPoint::new(centre - origin, position);
         }
-        split(spots, leaves, spare);
+        split(points, leaves, spare);
         for leaf in 0..leaves {
             let lane = self.forest.add_leaf(block);
-            for spot in &spots[part_start(count, leaves, leaf)..part_start(count, leaves, leaf + 1)]
+            for point in
+                &points[part_start(count, leaves, leaf)..part_start(count, leaves, leaf + 1)]
             {
-                self.forest.push(block, lane, &residents[spot.number as usize], self.places);
+                self.forest.push(block, lane, &residents[point.number as usize], self.places);
             }
         }
         residents.truncate(held);
@@ -394,7 +395,7 @@ impl Forest {
     /// Marks the blocks under a link, which are stale, for repair.
     fn loosen(&mut self, link: Link) {
         match link {
-            Link::Block(block) => self.nodes[block as usize].tight_girth = 0.0,
+            Link::Block(block) => self.nodes[block as usize].best_perimeter = 0.0,
             Link::Plane(plane) => {
                 self.planes[plane as usize].sides.into_iter().for_each(|side| self.loosen(side))
             }

@@ -5,24 +5,24 @@ use fearless_simd::{mask32x16, prelude::*, u32x16};
 use super::kernels::{squared_gaps, to_surface};
 use super::kind::{BOX, Kind, POINT, SPHERE, by_kind};
 use super::lanes::{LANES, Lanes};
-use super::real::{Both, Real, Vector, axes};
+use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{ABSOLUTE_ERROR, Aabb, FAR, RELATIVE_ERROR};
 use crate::base::bits;
 
 type Mask<S, T> = <Vector<S, T> as SimdBase<S>>::Mask;
 
-pub struct Squad {
-    centres: [Both<LANES>; 3],
-    least_ranges: Both<LANES>,
+pub struct NearestPacket {
+    centres: [BothPrecisions<LANES>; 3],
+    least_ranges: BothPrecisions<LANES>,
     /// The distance to what each has found, or else its range. It is negative in a lane that is not in use.
-    best: Both<LANES>,
+    best: BothPrecisions<LANES>,
     ignored: Option<usize>,
     /// The number of the shape that each has found.
     pub found: [u32; LANES],
 }
 
 #[inline(always)]
-fn load<S: Simd, T: Real>(simd: S, numbers: &Both<LANES>, at: usize) -> Vector<S, T> {
+fn load<S: Simd, T: Real>(simd: S, numbers: &BothPrecisions<LANES>, at: usize) -> Vector<S, T> {
     Vector::<S, T>::from_slice(simd, &T::pick(numbers)[at..][..Vector::<S, T>::LEN])
 }
 
@@ -32,7 +32,7 @@ fn surely_beyond<S: Simd, T: Real>(distances: Vector<S, T>) -> Vector<S, T> {
     distances * T::narrow(1.0 + RELATIVE_ERROR) + T::narrow(ABSOLUTE_ERROR)
 }
 
-impl Squad {
+impl NearestPacket {
     pub const NOTHING: u32 = u32::MAX;
 
     #[inline(always)]
@@ -43,9 +43,9 @@ impl Squad {
         ignored: Option<usize>,
     ) -> Self {
         Self {
-            centres: axes!(|axis| Both::new(centres[axis])),
-            least_ranges: Both::new(least_ranges),
-            best: Both::new(ranges),
+            centres: axes!(|axis| BothPrecisions::new(centres[axis])),
+            least_ranges: BothPrecisions::new(least_ranges),
+            best: BothPrecisions::new(ranges),
             ignored,
             found: [Self::NOTHING; _],
         }
@@ -54,7 +54,7 @@ impl Squad {
     /// To what each lane has found among shapes of a kind.
     #[inline(always)]
     pub fn distances(&self, kind: Kind) -> [f64; LANES] {
-        let Both { single, double } = &self.best;
+        let BothPrecisions { single, double } = &self.best;
         // Adding 0 turns -0 into 0.
         match kind.is_double() {
             true => std::array::from_fn(|lane| double[lane] + 0.0),
@@ -130,25 +130,25 @@ impl Squad {
         near
     }
 
-    /// Lets the lanes that `takers` has for each of some numbers take its shape. `shape_of` gives a number's leaf and its
+    /// Lets the lanes that `eligible` has for each of some numbers take its shape. `shape_of` gives a number's leaf and its
     /// slot there. `precedes` decides between the numbers of two that are as near.
     #[inline(always)]
-    pub fn meet<'a, S: Simd>(
+    pub fn visit<'a, S: Simd>(
         &mut self,
         simd: S,
         (kind, shape_of): (Kind, impl Fn(u32) -> (Lanes<'a>, usize)),
-        (numbers, takers): (&[u32], &[u32]),
+        (numbers, eligible): (&[u32], &[u32]),
         precedes: &dyn Fn(u32, u32) -> bool,
     ) {
-        by_kind!(kind, self.meet_as(simd, (kind, &shape_of), (numbers, takers), precedes))
+        by_kind!(kind, self.visit_as(simd, (kind, &shape_of), (numbers, eligible), precedes))
     }
 
     #[inline(always)]
-    fn meet_as<'a, S: Simd, T: Real, const SHAPE: u8>(
+    fn visit_as<'a, S: Simd, T: Real, const SHAPE: u8>(
         &mut self,
         simd: S,
         (kind, shape_of): (Kind, &impl Fn(u32) -> (Lanes<'a>, usize)),
-        (numbers, takers): (&[u32], &[u32]),
+        (numbers, eligible): (&[u32], &[u32]),
         precedes: &dyn Fn(u32, u32) -> bool,
     ) {
         let mut found = u32x16::load_array(simd, self.found);
@@ -156,13 +156,13 @@ impl Squad {
             let centres = axes!(|axis| load::<S, T>(simd, &self.centres[axis], at));
             let least = load::<S, T>(simd, &self.least_ranges, at);
             let mut best = load::<S, T>(simd, &self.best, at);
-            for (&number, &takers) in numbers.iter().zip(takers) {
+            for (&number, &eligible) in numbers.iter().zip(eligible) {
                 let (shapes, slot) = shape_of(number);
                 assert!(shapes.kind() == kind && slot < shapes.len());
                 let shape = shapes.splat::<S, T, SHAPE>(simd, slot);
                 let gap = squared_gaps::<S, T, SHAPE>(simd, &shape, &centres, self.ignored);
                 let distance = to_surface::<S, T, SHAPE>(simd, &shape, gap);
-                let may_take = Mask::<S, T>::from_bitmask(simd, u64::from(takers >> at))
+                let may_take = Mask::<S, T>::from_bitmask(simd, u64::from(eligible >> at))
                     & distance.simd_ge(least);
                 let is_nearer = may_take & distance.simd_lt(best);
                 let mut taken = is_nearer.to_bitmask() << at;
@@ -189,5 +189,7 @@ fn break_ties(
     found: &[u32; LANES],
     precedes: &dyn Fn(u32, u32) -> bool,
 ) -> u64 {
-    bits::filter(lanes, |lane| found[lane] == Squad::NOTHING || precedes(number, found[lane]))
+    bits::filter(lanes, |lane| {
+        found[lane] == NearestPacket::NOTHING || precedes(number, found[lane])
+    })
 }

@@ -3,10 +3,11 @@
 use fearless_simd::Simd;
 
 use crate::geometry::{
-    Aabb, Beam, Cast, Distances, Form, Frustum, Lanes, Measure, Near, Probe, Sector, Volume, Wedge,
+    Aabb, Distances, Form, Frustum, Lanes, Measure, Near, Probe, RayCast, RayProbe, Sector,
+    SectorProbe, Volume,
 };
 
-pub trait Seeker {
+pub trait Visitor {
     type Probe: Probe;
 
     fn probe(&self) -> &Self::Probe;
@@ -26,18 +27,18 @@ pub trait Seeker {
 }
 
 /// A nearest query.
-pub struct Around<'a> {
+pub struct NearestVisitor<'a> {
     sector: &'a Sector,
-    probe: Wedge,
+    probe: SectorProbe,
     measure: Measure<'a>,
 }
 
-impl<'a> Around<'a> {
+impl<'a> NearestVisitor<'a> {
     #[inline(always)]
     pub fn new(sector: &'a Sector, distances: &'a mut Distances) -> Self {
         let measure =
             Measure::new(sector.ball.centre, sector.ball.radius, sector.ignored, distances);
-        Self { sector, probe: Wedge::new(sector), measure }
+        Self { sector, probe: SectorProbe::new(sector), measure }
     }
 
     /// It passes over shapes that are nearer than a distance.
@@ -48,11 +49,11 @@ impl<'a> Around<'a> {
     }
 }
 
-impl Seeker for Around<'_> {
-    type Probe = Wedge;
+impl Visitor for NearestVisitor<'_> {
+    type Probe = SectorProbe;
 
     #[inline(always)]
-    fn probe(&self) -> &Wedge {
+    fn probe(&self) -> &SectorProbe {
         &self.probe
     }
 
@@ -74,28 +75,28 @@ impl Seeker for Around<'_> {
 }
 
 /// The queries that look near a point or a box. They are one type, so that the past is searched by one copy of the code.
-pub enum Vicinity<'a> {
-    Nearest(Around<'a>),
+pub enum ProximityVisitor<'a> {
+    Nearest(NearestVisitor<'a>),
     /// Its test differs from that of a nearest query only where squares overflow.
-    Radius(Around<'a>, <Sector as Volume>::Test),
-    Box(Wedge, <Aabb as Volume>::Test),
+    Radius(NearestVisitor<'a>, <Sector as Volume>::Test),
+    Box(SectorProbe, <Aabb as Volume>::Test),
 }
 
-impl<'a> Vicinity<'a> {
+impl<'a> ProximityVisitor<'a> {
     pub fn radius(sector: &'a Sector, distances: &'a mut Distances) -> Self {
-        Self::Radius(Around::new(sector, distances), sector.test())
+        Self::Radius(NearestVisitor::new(sector, distances), sector.test())
     }
 
     pub fn in_box(bounds: &Aabb) -> Self {
-        Self::Box(Near::new(&bounds.outline()).into(), bounds.test())
+        Self::Box(Near::new(&bounds.bounding_primitive()).into(), bounds.test())
     }
 }
 
-impl Seeker for Vicinity<'_> {
-    type Probe = Wedge;
+impl Visitor for ProximityVisitor<'_> {
+    type Probe = SectorProbe;
 
     #[inline(always)]
-    fn probe(&self) -> &Wedge {
+    fn probe(&self) -> &SectorProbe {
         match self {
             Self::Nearest(around) | Self::Radius(around, _) => around.probe(),
             Self::Box(probe, _) => probe,
@@ -132,12 +133,12 @@ impl Seeker for Vicinity<'_> {
     }
 }
 
-impl Seeker for Cast<'_> {
-    type Probe = Beam;
+impl Visitor for RayCast<'_> {
+    type Probe = RayProbe;
 
     #[inline(always)]
-    fn probe(&self) -> &Beam {
-        &self.beam
+    fn probe(&self) -> &RayProbe {
+        &self.probe
     }
 
     #[inline(always)]
@@ -152,11 +153,11 @@ impl Seeker for Cast<'_> {
 
     #[inline(always)]
     fn end_at(&mut self, distance: f64) {
-        Cast::end_at(self, distance);
+        RayCast::end_at(self, distance);
     }
 }
 
-impl Seeker for Frustum {
+impl Visitor for Frustum {
     type Probe = Self;
 
     #[inline(always)]

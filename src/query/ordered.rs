@@ -4,55 +4,55 @@ use fearless_simd::{Simd, dispatch};
 
 use super::RayMode;
 use super::answers::Answers;
-use super::batch::{Answerer, Scratch, Task};
+use super::batch::{Executor, Scratch, Task};
 use super::ignore::Ignored;
 use super::ranking::Ranking;
-use super::seekers::Seeker;
+use super::visitors::Visitor;
 use crate::base::error::Fallible;
 use crate::geometry::batch::{Batch, Rays};
-use crate::geometry::split::Spot;
-use crate::geometry::{Cast, Form, with_form};
-use crate::index::{Child, Forks, Reader, Work};
+use crate::geometry::split::NumberedPoint;
+use crate::geometry::{Form, RayCast, with_form};
+use crate::index::{Child, TraversalStack, TreeReader, Work};
 
 /// One query at work.
-pub(super) struct Ranked<'a, Q> {
+pub(super) struct OrderedSearch<'a, Q> {
     task: &'a Task<'a>,
-    pub seeker: Q,
+    pub visitor: Q,
     ignored: &'a Ignored,
     ranking: &'a mut Ranking,
     pub work: &'a mut Work,
 }
 
-impl<'a, Q: Seeker> Ranked<'a, Q> {
+impl<'a, Q: Visitor> OrderedSearch<'a, Q> {
     #[inline(always)]
     pub fn new(
         task: &'a Task,
         ignored: &'a Ignored,
-        seeker: Q,
+        visitor: Q,
         ranking: &'a mut Ranking,
         work: &'a mut Work,
     ) -> Self {
         ranking.clear();
-        Self { task, seeker, ignored, ranking, work }
+        Self { task, visitor, ignored, ranking, work }
     }
 
     #[inline(always)]
-    pub fn meet<S: Simd>(
+    pub fn visit<S: Simd>(
         &mut self,
         simd: S,
-        tree: &Reader<impl Form>,
+        tree: &TreeReader<impl Form>,
         leaf: Child,
         slots: u64,
     ) -> Fallible {
         let first = tree.first_place(leaf);
-        let hits = self.seeker.test(
+        let hits = self.visitor.test(
             simd,
             tree.form,
             tree.shapes(leaf),
             slots & !self.ignored.slots_in(first),
         );
         self.work.shapes += leaf.len() as u64;
-        let distances = self.seeker.distances().expect("an ordered query measures");
+        let distances = self.visitor.distances().expect("an ordered query measures");
         self.ranking.add(simd, tree.form.kind(), first, hits, distances)
     }
 
@@ -80,20 +80,20 @@ impl<'a, Q: Seeker> Ranked<'a, Q> {
     fn search_tree<S: Simd>(
         &mut self,
         simd: S,
-        tree: &Reader<impl Form>,
+        tree: &TreeReader<impl Form>,
         progress: &mut Progress,
     ) -> Fallible {
-        let mut forks = Forks::new();
-        let mut search = tree.search(simd, &mut forks);
-        while let Some(leaf) = search.next(simd, self.seeker.probe()) {
-            self.meet(simd, tree, leaf, self.task.scope.slots(simd, &tree.tree, leaf))?;
+        let mut stack = TraversalStack::new();
+        let mut search = tree.search(simd, &mut stack);
+        while let Some(leaf) = search.next(simd, self.visitor.probe()) {
+            self.visit(simd, tree, leaf, self.task.scope.slots(simd, &tree.tree, leaf))?;
             if self.ranking.len() >= progress.enough() {
                 progress.depth = self.ranking.keep(simd, self.task.scope.index, progress.count)?;
                 progress.ordered = progress.count;
                 if progress.any {
                     break;
                 }
-                progress.depth.into_iter().for_each(|depth| self.seeker.end_at(depth));
+                progress.depth.into_iter().for_each(|depth| self.visitor.end_at(depth));
             }
         }
         self.work.add(&search.work);
@@ -118,16 +118,16 @@ impl Progress {
     }
 }
 
-pub struct Casting<'a> {
+pub struct RayCasts<'a> {
     pub rays: &'a Rays<'a>,
     pub mode: RayMode,
 }
 
-impl Answerer for Casting<'_> {
+impl Executor for RayCasts<'_> {
     fn answer(
         &self,
         task: &Task,
-        queries: &[Spot],
+        queries: &[NumberedPoint],
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -138,7 +138,7 @@ impl Answerer for Casting<'_> {
             for query in queries.iter().map(|query| query.number as usize) {
                 let ray = self.rays.checked(query);
                 ignored.find(&task.ignore, query, task.scope.index);
-                let mut ranked = Ranked::new(task, ignored, Cast::new(&ray, distances), ranking, work);
+                let mut ranked = OrderedSearch::new(task, ignored, RayCast::new(&ray, distances), ranking, work);
                 ranked.search(simd, count, self.mode == RayMode::Any)?;
                 ranking.close(task, query, answers)?;
             }

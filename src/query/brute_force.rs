@@ -6,13 +6,13 @@ use std::ops::Range;
 use fearless_simd::{prelude::*, u32x16};
 
 use super::answers::Answers;
-use super::askers::standpoint;
+use super::askers::asker_position;
 use super::batch::Scratch;
 use super::picking::Picks;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::LANES;
-use crate::geometry::batch::Lookouts;
+use crate::geometry::batch::NearestPoints;
 use crate::index::{Index, Place, TreeView};
 use crate::storage::NO_REALM;
 
@@ -21,27 +21,27 @@ pub const MOST: usize = 128;
 
 /// One of the handful.
 #[derive(Clone, Copy)]
-pub struct Member {
+pub struct Target {
     /// In the handful's own index.
     pub place: Place,
     pub place_in_world: Place,
     pub realm: u32,
 }
 
-pub struct Handful<'a> {
+pub struct BruteForce<'a> {
     /// It has nothing else.
     pub index: &'a Index,
     /// The members of each forest, with one of its trees.
-    pub forests: &'a [(TreeView<'a>, &'a [Member])],
+    pub forests: &'a [(TreeView<'a>, &'a [Target])],
     /// Where the askers are.
     pub world: &'a Index,
     /// They have been checked.
-    pub lookouts: &'a Lookouts<'a>,
+    pub nearest_points: &'a NearestPoints<'a>,
     pub askers: Option<&'a [Place]>,
     pub wants_distances: bool,
 }
 
-impl Handful<'_> {
+impl BruteForce<'_> {
     /// Answers up to 16 queries from one on.
     #[inline(always)]
     pub fn answer<S: Simd>(
@@ -51,22 +51,22 @@ impl Handful<'_> {
         Scratch { candidates, work, .. }: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
-        let count = LANES.min(self.lookouts.realms.len() - first);
+        let count = LANES.min(self.nearest_points.realms.len() - first);
         let mut picks = Picks::new();
         let [realms, askers] = self.read(first..first + count, &mut picks);
         let [realms, askers] = [u32x16::load_array(simd, realms), u32x16::load_array(simd, askers)];
 
         candidates.start(MOST / LANES)?;
-        for (tree, members) in self.forests {
-            for member in *members {
-                let takers =
-                    realms.simd_eq(member.realm) & !askers.simd_eq(member.place_in_world.0);
-                candidates.add(member.place, takers.to_bitmask() as u32);
+        for (tree, targets) in self.forests {
+            for target in *targets {
+                let eligible =
+                    realms.simd_eq(target.realm) & !askers.simd_eq(target.place_in_world.0);
+                candidates.add(target.place, eligible.to_bitmask() as u32);
             }
-            let mut squad = picks.squad(self.lookouts.outlook.ignored);
-            candidates.meet(simd, tree, &mut squad);
-            picks.merge(simd, self.index, tree.key.kind, &squad);
-            work.shapes += (count * members.len()) as u64;
+            let mut packet = picks.packet(self.nearest_points.sector_options.ignored);
+            candidates.visit(simd, tree, &mut packet);
+            picks.merge(simd, self.index, tree.key.kind, &packet);
+            work.shapes += (count * targets.len()) as u64;
         }
         let queries = std::array::from_fn(|lane| (first + lane) as u32);
         picks.close(simd, (bits::first(count), &queries), self.wants_distances, work, answers)
@@ -75,13 +75,13 @@ impl Handful<'_> {
     /// Puts some queries in the lanes. Returns the realm of each, and the place of its asker.
     #[inline(always)]
     fn read(&self, queries: Range<usize>, picks: &mut Picks) -> [[u32; LANES]; 2] {
-        let Lookouts { points, realms, ranges, .. } = self.lookouts;
+        let NearestPoints { points, realms, ranges, .. } = self.nearest_points;
         let (mut own_realms, mut places) = ([NO_REALM; LANES], [Place::NONE.0; LANES]);
         picks.set_ranges(ranges, queries.clone());
         match self.askers {
             Some(askers) => {
                 for (lane, query) in (0..LANES).zip(queries) {
-                    let (centre, realm) = standpoint(self.world, askers, query);
+                    let (centre, realm) = asker_position(self.world, askers, query);
                     picks.set_centre(lane, centre);
                     own_realms[lane] = realm;
                     places[lane] = askers[query].0;

@@ -9,16 +9,16 @@ use crate::base::error::Fallible;
 use crate::base::host::{Output, Results};
 use crate::base::memory::Buffer;
 use crate::geometry::{Form, LANES, Volume, compress_leaf, with_form};
-use crate::index::{Child, Place, Reader, TreeView, Work};
+use crate::index::{Child, Place, TreeReader, TreeView, Work};
 
-pub struct Lone<'a, V> {
+pub struct SingleQuery<'a, V> {
     pub scope: Scope<'a>,
     pub realm: u32,
     pub volume: V,
     pub ignored: Place,
 }
 
-impl<V: Volume> Lone<'_, V> {
+impl<V: Volume> SingleQuery<'_, V> {
     /// Returns the number of hits.
     #[inline(never)]
     pub fn answer(
@@ -63,7 +63,7 @@ impl<V: Volume> Lone<'_, V> {
     fn find_in<S: Simd>(
         &self,
         simd: S,
-        tree: &Reader<impl Form>,
+        tree: &TreeReader<impl Form>,
         (list, work): (&mut Buffer<u32>, &mut Work),
         out: &mut Results,
         mut at: usize,
@@ -91,7 +91,7 @@ impl<V: Volume> Lone<'_, V> {
 #[inline(always)]
 fn write<S: Simd>(
     simd: S,
-    tree: &Reader<impl Form>,
+    tree: &TreeReader<impl Form>,
     (column, leaf, slots): (usize, Child, u64),
     out: &mut Output<u64>,
     at: usize,

@@ -3,18 +3,18 @@
 use arrayvec::ArrayVec;
 use fearless_simd::dispatch;
 
-use super::{Archive, Call, Queries, Scratch, delivery};
+use super::{Call, PastInputs, Queries, Scratch, delivery};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Results;
 use crate::base::sorting::SmallSort;
-use crate::geometry::batch::Lookouts;
+use crate::geometry::batch::NearestPoints;
 use crate::geometry::{Kind, LANES};
 use crate::query::askers::Askers;
-use crate::query::handful::{self, Handful, Member};
+use crate::query::brute_force::{self, BruteForce, Target};
 use crate::query::scope::Trees;
 use crate::query::targets::Targeting;
 use crate::query::waves::Jobs;
-use crate::query::{Question, Space};
+use crate::query::{QueryBatch, Space};
 
 /// The groups of askers in a job.
 const GROUPS: usize = 16;
@@ -23,88 +23,88 @@ const GROUPS: usize = 16;
 const PICKS: usize = 512;
 
 /// With fewer askers in the average group, it does not pay for them to share a search.
-const FEWEST_NEIGHBOURS: usize = 3;
+const FEWEST_ASKERS: usize = 3;
 
 impl Queries {
     #[inline(never)]
-    pub(super) fn run_together(
+    pub(super) fn run_packets(
         &mut self,
         call: &Call,
-        question: &Question,
-        past: Option<Archive>,
+        batch: &QueryBatch,
+        past: Option<PastInputs>,
         out: &mut Results,
     ) -> Result<u64> {
         let Space { index, storage, .. } = call.space;
         let is_plain = past.is_none() && call.ignore.listed.is_none();
-        let picks = question.picks().filter(|_| is_plain && question.len() >= LANES);
+        let picks = batch.picks().filter(|_| is_plain && batch.len() >= LANES);
         if let Some(entities) = call.ignore.askers {
             self.askers.find(entities, index, &storage.records)?;
         }
-        if let Some(lookouts) = picks
-            && self.list_handful(call, question.len())?
+        if let Some(nearest_points) = picks
+            && self.list_for_brute_force(call, batch.len())?
         {
-            return self.pick_from_handful(call, lookouts, out);
+            return self.pick_by_brute_force(call, nearest_points, out);
         }
         let Some(entities) = call.ignore.askers else {
-            return self.run_from_points(call, question, past, out);
+            return self.run_from_points(call, batch, past, out);
         };
-        if let Some(lookouts) = picks {
+        if let Some(nearest_points) = picks {
             self.askers.group(index)?;
-            if self.askers.groups.len() * FEWEST_NEIGHBOURS <= entities.len() {
-                lookouts.ranges.check_first(entities.len())?;
-                return Ok(self.pick_targets(call, lookouts, out)?);
+            if self.askers.groups.len() * FEWEST_ASKERS <= entities.len() {
+                nearest_points.ranges.check_first(entities.len())?;
+                return Ok(self.pick_targets(call, nearest_points, out)?);
             }
         }
         let mut askers = std::mem::replace(&mut self.askers, Askers::new(self.workers.memory()));
-        let located = askers.locate(question, index).map_err(Into::into);
-        let total = located.and_then(|question| self.run_from_points(call, &question, past, out));
+        let located = askers.locate(batch, index).map_err(Into::into);
+        let total = located.and_then(|batch| self.run_from_points(call, &batch, past, out));
         self.askers = askers;
         total
     }
 
     /// If only a handful pass the one filter of so many queries, it makes a shortlist of those.
-    fn list_handful(&mut self, call: &Call, queries: usize) -> Fallible<bool> {
+    fn list_for_brute_force(&mut self, call: &Call, queries: usize) -> Fallible<bool> {
         let [filter] = call.filters else { return Ok(false) };
-        let most = handful::MOST.min(queries / 4);
+        let most = brute_force::MOST.min(queries / 4);
         self.shortlist.make(call.scope(filter), None, most, call.space.level)
     }
 
-    /// Follows `list_handful`.
-    fn pick_from_handful(
+    /// Follows `list_for_brute_force`.
+    fn pick_by_brute_force(
         &mut self,
         call: &Call,
-        lookouts: &Lookouts,
+        nearest_points: &NearestPoints,
         out: &mut Results,
     ) -> Result<u64> {
         let Self { askers, workers, waves, shortlist, .. } = self;
         let Space { index: world, storage, realms, level } = call.space;
         let askers = call.ignore.askers.map(|_| &askers.places[..]);
-        let count = lookouts.realms.len();
+        let count = nearest_points.realms.len();
         if askers.is_none() {
-            realms.check_spaces(lookouts.realms)?;
-            lookouts.points.check_finite(count, lookouts.outlook.ignored)?;
+            realms.check_spaces(nearest_points.realms)?;
+            nearest_points.points.check_finite(count, nearest_points.sector_options.ignored)?;
         }
-        lookouts.ranges.check_first(count)?;
+        nearest_points.ranges.check_first(count)?;
         let memory = workers.memory();
         workers.cover(call.workers.count(), || Scratch::new(memory))?;
         let index = shortlist.scope(storage).index;
-        let members = shortlist.items().iter().filter_map(|item| {
-            Some(Member {
+        let targets = shortlist.items().iter().filter_map(|item| {
+            Some(Target {
                 place: index.place(item.number())?,
                 place_in_world: world.place(item.number())?,
                 realm: item.key.realm,
             })
         });
-        let mut members: ArrayVec<Member, { handful::MOST }> = members.collect();
-        members.sort_small_by_key(|it| (it.place.forest(), it.place.0));
-        let forests: ArrayVec<_, { Kind::POSITIONED.len() }> = members
+        let mut targets: ArrayVec<Target, { brute_force::MOST }> = targets.collect();
+        targets.sort_small_by_key(|it| (it.place.forest(), it.place.0));
+        let forests: ArrayVec<_, { Kind::POSITIONED.len() }> = targets
             .chunk_by(|a, b| a.place.forest() == b.place.forest())
             .map(|own| (index.forest_of(own[0].place).tree_at(own[0].place), own))
             .collect();
-        let realm = members.first().map_or(0, |member| member.realm);
+        let realm = targets.first().map_or(0, |target| target.realm);
         let wants_distances = out.wants_distances();
-        let handful =
-            Handful { index, forests: &forests, world, lookouts, askers, wants_distances };
+        let brute_force =
+            BruteForce { index, forests: &forests, world, nearest_points, askers, wants_distances };
         Ok(waves.run(
             call.workers,
             workers,
@@ -113,7 +113,7 @@ impl Queries {
                 scratch.count_for(realm, realms);
                 dispatch!(level, simd => {
                     for first in (job * PICKS..count).take(PICKS).step_by(LANES) {
-                        handful.answer(simd, first, scratch, answers)?;
+                        brute_force.answer(simd, first, scratch, answers)?;
                     }
                     Ok(())
                 })
@@ -126,7 +126,7 @@ impl Queries {
     fn pick_targets(
         &mut self,
         call: &Call,
-        lookouts: &Lookouts,
+        nearest_points: &NearestPoints,
         out: &mut Results,
     ) -> Fallible<u64> {
         let Self { askers, workers, waves, shortlist, are_rare, .. } = self;
@@ -148,7 +148,8 @@ impl Queries {
         let (groups, order, are_rare) = (&**groups, &**order, &**are_rare);
         for is_rare in [false, true].into_iter().filter(|is_rare| are_rare.contains(is_rare)) {
             let shortlist = is_rare.then(|| shortlist.scope(storage).index);
-            let targeting = Targeting { call, lookouts, are_rare, shortlist, wants_distances };
+            let targeting =
+                Targeting { call, nearest_points, are_rare, shortlist, wants_distances };
             total = waves.run(
                 call.workers,
                 workers,
