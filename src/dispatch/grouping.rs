@@ -15,7 +15,9 @@ use crate::geometry::split::morton;
 use crate::index::Index;
 use crate::realms::{Grid, Realms};
 use crate::schema::Mode;
-use crate::storage::{Bucket, ChunkId, Group, Grouping, Round, Seen, Storage, TableId};
+use crate::storage::{
+    Bucket, ChunkId, GroupKey, Grouping, MoveBatch, Storage, TableCursor, TableId,
+};
 
 /// Tiles are as large as they can be while a typical entity shares its own with no more than this part of its realm,
 /// held within these bounds. Larger tiles would leave a phase too few jobs, and smaller ones would split tables for nothing.
@@ -33,7 +35,7 @@ const _: () = assert!(crate::base::limits::CELLS <= 1 << TILE_BITS);
 impl Tiers {
     /// A schedule has been made or destroyed.
     pub fn note_new_schedules(&mut self) {
-        self.classified = Seen::default();
+        self.classified = TableCursor::default();
         self.is_resized = false;
     }
 
@@ -232,13 +234,13 @@ impl Tiers {
         realms: &Realms,
         (table, realm): (TableId, u32),
         shape: impl FnOnce() -> Option<Primitive>,
-    ) -> Group {
+    ) -> GroupKey {
         let own = &storage.tables[table];
         let shape = own.grouping.is_by_place().then(shape).flatten();
         let bucket = shape.map(|shape| {
             self.cells.bucket_at(own, (realm, realms.realm_of(realm)), &shape, self.config.default)
         });
-        Group { table, realm, bucket: bucket.unwrap_or(Bucket::NONE) }
+        GroupKey { table, realm, bucket: bucket.unwrap_or(Bucket::NONE) }
     }
 
     /// The last step of a commit that moves rows. If memory is short, they stay misplaced.
@@ -248,7 +250,7 @@ impl Tiers {
         index: &Index,
         realms: &mut Realms,
         schedules: &Registry<Schedule>,
-        round: &mut Round,
+        round: &mut MoveBatch,
     ) {
         self.until_review = self.until_review.saturating_sub(1);
         if self.catch_up(storage, index, realms, schedules).is_err()
@@ -259,7 +261,7 @@ impl Tiers {
         let sent = storage.flags.misplaced.iter().try_for_each(|(id, slots)| {
             bits::ones(slots).try_for_each(|slot| {
                 let bucket = self.cells.wanted(storage, index, realms, id.slot(slot));
-                round.send(id, 1 << slot, Group { bucket, ..storage[id].group() })
+                round.send(id, 1 << slot, GroupKey { bucket, ..storage[id].group() })
             })
         });
         if sent.and_then(|()| storage.place(round)).is_err() {

@@ -15,7 +15,7 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Aabb;
 use crate::geometry::batch::{Batch, Boxes, Points};
 use crate::realms::{CellKey, Realms};
-use crate::storage::{Chunk, ChunkState, Seen, Storage, Table};
+use crate::storage::{Chunk, ChunkState, Storage, Table, TableCursor};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sleep {
@@ -54,7 +54,7 @@ pub struct Tiers {
     pub(super) is_sleep_stale: bool,
     pub cells: Cells,
     /// The tables whose grouping has been decided, and whether automatic grids have their cell sizes.
-    pub(super) classified: Seen,
+    pub(super) classified: TableCursor,
     pub(super) is_resized: bool,
     /// The entities in the cells when the tiles were last reviewed, and the commits until they next are.
     pub(super) reviewed: usize,
@@ -81,7 +81,7 @@ impl Tiers {
             sleepers: DenseMap::new(memory),
             is_sleep_stale: false,
             cells: Cells::new(memory),
-            classified: Seen::default(),
+            classified: TableCursor::default(),
             is_resized: true,
             reviewed: 0,
             until_review: REVIEW,
@@ -139,7 +139,7 @@ impl Tiers {
         }
         self.boxes.reserve_total(tiers.len())?;
         if self.boxes.is_empty() != (tiers.len() == 0) {
-            self.classified = Seen::default();
+            self.classified = TableCursor::default();
         }
         self.boxes.clear();
         self.boxes.extend(

@@ -108,7 +108,9 @@ pub unsafe extern "C" fn ambit_realm_create(
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: ambit_realm) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { exclusive(world, "ambit_realm_destroy", |world, _| world.state.realms.doom(realm)) }
+    unsafe {
+        exclusive(world, "ambit_realm_destroy", |world, _| world.state.realms.queue_destroy(realm))
+    }
 }
 
 /// Asks the next commit to move entities to a realm, with their handles and coordinates. This

@@ -144,8 +144,9 @@ impl Family {
     /// The parent of a committed entity, if the link counts. It does once both its ends are committed.
     #[inline(always)]
     pub fn committed_parent(&self, space: Space, number: u32) -> Option<u32> {
-        self.parent(number)
-            .filter(|&parent| space.storage.nursery.is_empty() || space.location(parent).is_some())
+        self.parent(number).filter(|&parent| {
+            space.storage.pending_chunks.is_empty() || space.location(parent).is_some()
+        })
     }
 
     /// How many ancestors a committed entity has, by links that count.

@@ -163,7 +163,7 @@ fn follow(scene: Scene, root: u32, mover: &mut Mover) -> Fallible {
         if mover.index().place(number as usize).is_some() {
             mover.set(|_| number as usize, shape, 1, false);
         }
-        Ok(scene.space.storage.nursery.is_empty() || scene.space.location(number).is_some())
+        Ok(scene.space.storage.pending_chunks.is_empty() || scene.space.location(number).is_some())
     };
     update(root)?;
     if scene.interest.family.is_parent(root) {

@@ -222,7 +222,7 @@ impl<'a> Scene<'a> {
         let has_had_position = || {
             self.space
                 .location(entity.number)
-                .is_some_and(|at| self.space.storage.flags.unplaced.contains(at))
+                .is_some_and(|at| self.space.storage.flags.lost_position.contains(at))
         };
         is_attached
             || is_orphan

@@ -45,11 +45,11 @@ pub struct Realm {
     pub has_grid: bool,
     /// A checkerboard's tile has `1 << tile_shift` cells along each axis.
     pub tile_shift: u8,
-    doomed: bool,
+    is_destroy_queued: bool,
     pub counts: Counts,
 }
 
-mirror!(Realm { grid, has_grid, tile_shift, doomed, counts as manual });
+mirror!(Realm { grid, has_grid, tile_shift, is_destroy_queued, counts as manual });
 
 impl Realm {
     fn new(grid: Option<Grid>) -> Self {
@@ -57,7 +57,7 @@ impl Realm {
             grid: Grid::missing(),
             has_grid: false,
             tile_shift: 0,
-            doomed: false,
+            is_destroy_queued: false,
             counts: Counts::default(),
         };
         grid.into_iter().for_each(|grid| realm.set_grid(grid));
@@ -77,16 +77,16 @@ pub struct Realms {
     /// Where 2D vectors lie. The first grid decides it.
     pub plane: Option<Plane>,
     /// Realms that the next commit destroys.
-    pub doomed: Buffer<u32>,
+    pub destroy_queue: Buffer<u32>,
 }
 
-mirror!(Realms { all, plane, doomed });
+mirror!(Realms { all, plane, destroy_queue });
 
 impl Realms {
     pub fn new(memory: Memory) -> Result<Self> {
         let mut all = Registry::new(IdKind::Realm, memory);
         all.add(Realm::new(None))?;
-        Ok(Self { all, plane: None, doomed: memory.buffer() })
+        Ok(Self { all, plane: None, destroy_queue: memory.buffer() })
     }
 
     pub fn has_grid(&self) -> bool {
@@ -114,27 +114,28 @@ impl Realms {
         self.all.add(Realm::new(Some(grid)))
     }
 
-    pub fn doom(&mut self, id: u32) -> Result<()> {
+    pub fn queue_destroy(&mut self, id: u32) -> Result<()> {
         if id == 0 {
             return Err(Error::argument("realm", "is 0, which cannot be destroyed"));
         }
         self.all.check_issued(id)?;
         if let Ok(realm) = self.all.get_mut(id)
-            && !realm.doomed
+            && !realm.is_destroy_queued
         {
-            self.doomed.push(id)?;
-            realm.doomed = true;
+            self.destroy_queue.push(id)?;
+            realm.is_destroy_queued = true;
         }
         Ok(())
     }
 
-    pub fn is_doomed(&self, id: u32) -> bool {
-        !self.doomed.is_empty() && self.all.find(id).is_some_and(|realm| realm.doomed)
+    pub fn is_destroy_queued(&self, id: u32) -> bool {
+        !self.destroy_queue.is_empty()
+            && self.all.find(id).is_some_and(|realm| realm.is_destroy_queued)
     }
 
     /// Removes the doomed realms, which a commit has emptied.
-    pub fn destroy_doomed(&mut self) {
-        while let Some(id) = self.doomed.pop() {
+    pub fn finish_destroys(&mut self) {
+        while let Some(id) = self.destroy_queue.pop() {
             self.all.remove(id);
         }
     }

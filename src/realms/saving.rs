@@ -13,12 +13,15 @@ const INVALID: &str = "a grid is invalid";
 
 impl Realms {
     pub fn save(&self, out: &mut Writer) -> Result<()> {
-        let Self { all, doomed: _, plane: _ } = self;
-        all.save(out, |out, Realm { grid, has_grid, tile_shift, doomed: _, counts: _ }| {
-            out.put((*has_grid, grid.bounds, grid.cell_size));
-            out.put((grid.is_automatic, *tile_shift));
-            Ok(())
-        })
+        let Self { all, destroy_queue: _, plane: _ } = self;
+        all.save(
+            out,
+            |out, Realm { grid, has_grid, tile_shift, is_destroy_queued: _, counts: _ }| {
+                out.put((*has_grid, grid.bounds, grid.cell_size));
+                out.put((grid.is_automatic, *tile_shift));
+                Ok(())
+            },
+        )
     }
 
     /// For format 1, it lists the cells that the section of the tiers has a claim for, each after its realm.

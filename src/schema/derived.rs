@@ -87,9 +87,9 @@ impl Schema {
         self.forget(|id, archetype| archetype.base != id && !is_in_use(id));
     }
 
-    pub(super) fn forget(&mut self, is_doomed: impl Fn(ArchetypeId, &Archetype) -> bool) {
+    pub(super) fn forget(&mut self, should_remove: impl Fn(ArchetypeId, &Archetype) -> bool) {
         for (id, place) in (0..).map(ArchetypeId).zip(self.all.iter_mut()) {
-            let Some(archetype) = place.take_if(|archetype| is_doomed(id, archetype)) else {
+            let Some(archetype) = place.take_if(|archetype| should_remove(id, archetype)) else {
                 continue;
             };
             for component in archetype.components.iter() {

@@ -186,7 +186,7 @@ impl Schema {
     }
 
     /// Finds the world's table for what `save_table` wrote, and appends the components that its groups have.
-    pub fn adopt_table(
+    pub fn match_table(
         &mut self,
         input: &mut Reader,
         ids: &Translation,
@@ -219,7 +219,11 @@ impl Schema {
     }
 
     /// Matches a saved schema, and registers what the world lacks. After a failure, it must be rewound.
-    pub fn adopt(&mut self, mut input: Reader, conversions: &[Conversion]) -> Result<Translation> {
+    pub fn match_saved(
+        &mut self,
+        mut input: Reader,
+        conversions: &[Conversion],
+    ) -> Result<Translation> {
         Conversion::check_all(conversions)?;
         let memory = self.memory.scratch();
         let mut ids = Translation {
@@ -242,9 +246,9 @@ impl Schema {
                 )?;
                 let id = match (kind, self.named(kind, name)) {
                     (IdKind::Component, _) => {
-                        self.adopt_component(&mut input, name, conversions, &mut ids)?
+                        self.match_component(&mut input, name, conversions, &mut ids)?
                     }
-                    (IdKind::Archetype, _) => self.adopt_archetype(&mut input, name, &mut ids)?,
+                    (IdKind::Archetype, _) => self.match_archetype(&mut input, name, &mut ids)?,
                     (_, Some(known)) => known,
                     (IdKind::Tag, None) => self.add_tag(name)?,
                     (_, None) => self.add_set(name)?,
@@ -255,7 +259,7 @@ impl Schema {
         input.finish().map(|()| ids)
     }
 
-    fn adopt_component(
+    fn match_component(
         &mut self,
         input: &mut Reader,
         saved_name: &str,
@@ -305,7 +309,7 @@ impl Schema {
         Ok(id)
     }
 
-    fn adopt_archetype(
+    fn match_archetype(
         &mut self,
         input: &mut Reader,
         name: &str,

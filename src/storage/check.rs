@@ -30,7 +30,7 @@ impl Storage {
         for (id, chunk) in (0..).map(ChunkId).zip(self.chunks.iter()) {
             for (slot, &entity) in chunk.entities().iter().enumerate() {
                 let reserved =
-                    chunk.state() == ChunkState::Nursery && self.records.is_reserved(entity);
+                    chunk.state() == ChunkState::Pending && self.records.is_reserved(entity);
                 let found = self.records.find(entity) == Some(id.slot(slot));
                 ensure(found || reserved, "a handle does not lead to its slot")?;
             }
@@ -50,7 +50,7 @@ impl Storage {
             "entities are miscounted",
         )?;
         ensure(
-            self.nursery.iter().map(|&id| self[id].len()).sum::<usize>() == waiting,
+            self.pending_chunks.iter().map(|&id| self[id].len()).sum::<usize>() == waiting,
             "a spawn is lost",
         )
     }
@@ -72,7 +72,7 @@ impl Storage {
                 }
             }
         }
-        let live = self.chunks.in_use() - self.nursery.len();
+        let live = self.chunks.in_use() - self.pending_chunks.len();
         ensure(listed == live && chained == live, "a chunk is in no table, or in no group")
     }
 

@@ -23,7 +23,7 @@ struct Pools(Buffer<[Pool; 2]>);
 
 impl Pools {
     fn of(&mut self, archetype: ArchetypeId, state: ChunkState) -> &mut Pool {
-        &mut self.0[usize::from(archetype.0)][usize::from(state == ChunkState::Nursery)]
+        &mut self.0[usize::from(archetype.0)][usize::from(state == ChunkState::Pending)]
     }
 
     fn take(&mut self, table: &Table, state: ChunkState, slots: usize) -> Fallible<Block> {
@@ -52,7 +52,7 @@ pub struct Chunks {
     free_list: FreeList,
     span: usize,
     /// For `copy_from`: the chunks that need other blocks, each in its new one, and the free list.
-    rehoused: Buffer<(usize, Chunk)>,
+    replacements: Buffer<(usize, Chunk)>,
     spare_free_list: FreeList,
 }
 
@@ -64,7 +64,7 @@ impl Chunks {
             pools: Pools(memory.buffer()),
             free_list: FreeList::new(memory),
             span: 0,
-            rehoused: memory.scratch().buffer(),
+            replacements: memory.scratch().buffer(),
             spare_free_list: FreeList::new(memory),
         }
     }
@@ -145,7 +145,7 @@ impl Chunks {
         let block = self.pools.take(table, state, slots)?;
         // SAFETY: the new block was just cut for that table, and the old one is from the same pool.
         unsafe {
-            let old = self[id].rehouse(table, block);
+            let old = self[id].move_to_block(table, block);
             self.pools.of(table.archetype, state).give(old);
         }
         Ok(())
@@ -175,8 +175,8 @@ impl Chunks {
         pools.filter(|&(id, _)| is_wanted(id)).flat_map(|(_, pools)| pools).for_each(Pool::release);
     }
 
-    pub(super) fn release_nurseries(&mut self) {
-        self.pools.0.iter_mut().for_each(|[_, nursery]| nursery.release());
+    pub(super) fn release_pending_pages(&mut self) {
+        self.pools.0.iter_mut().for_each(|[_, pending_chunks]| pending_chunks.release());
     }
 
     /// Drops the free chunks past the first `count`, and the pages that are empty.
@@ -186,7 +186,7 @@ impl Chunks {
         self.revisions.shrink_to(0);
         self.free_list.truncate(self.all.len());
         self.free_list.shrink();
-        self.rehoused.release();
+        self.replacements.release();
         self.spare_free_list = self.free_list.blank();
         self.release_pages(|_| true);
         let used = self.all.iter().map(|chunk| usize::from(chunk.archetype().0) + 1).max();
@@ -215,20 +215,20 @@ impl Chunks {
     /// # Safety
     /// No other thread may be using the source.
     pub unsafe fn copy_from(&mut self, source: &Self, tables: &Tables) -> Fallible {
-        let Self { all, revisions, span, free_list, pools: _, rehoused: _, spare_free_list: _ } =
+        let Self { all, revisions, span, free_list, pools: _, replacements: _, spare_free_list: _ } =
             source;
         let stretches = all.len().div_ceil(STRETCH);
         self.all.reserve_total(all.len())?;
         self.revisions.cover(stretches, Revision::default)?;
         self.spare_free_list.copy_from(free_list)?;
         if let Err(error) = self.find_blocks(source, tables) {
-            self.rehoused.iter_mut().for_each(|(_, chunk)| self.pools.evict(chunk));
-            self.rehoused.clear();
+            self.replacements.iter_mut().for_each(|(_, chunk)| self.pools.evict(chunk));
+            self.replacements.clear();
             return Err(error);
         }
         self.truncate(all.len());
         (self.all.len()..all.len()).for_each(|_| self.all.push_reserved(Chunk::vacant()));
-        while let Some((id, chunk)) = self.rehoused.pop() {
+        while let Some((id, chunk)) = self.replacements.pop() {
             self.pools.evict(&mut std::mem::replace(&mut self.all[id], chunk));
         }
         let fresh = self.memory().fresh_revision();
@@ -251,10 +251,10 @@ impl Chunks {
         for stretch in 0..source.len().div_ceil(STRETCH) {
             for id in self.differing(source, stretch) {
                 let model = &source.all[id];
-                if self.all.get(id).is_some_and(|own| own.is_housed_like(model)) {
+                if self.all.get(id).is_some_and(|own| own.has_same_layout(model)) {
                     continue;
                 }
-                self.rehoused.reserve(1)?;
+                self.replacements.reserve(1)?;
                 let mut chunk = Chunk::vacant();
                 if model.state() != ChunkState::Free {
                     let table = &tables[model.table()];
@@ -262,7 +262,7 @@ impl Chunks {
                     // SAFETY: the block was just cut for that table.
                     chunk = unsafe { Chunk::new(block, model.table(), table, model.state()) };
                 }
-                self.rehoused.push_reserved((id, chunk));
+                self.replacements.push_reserved((id, chunk));
             }
         }
         Ok(())

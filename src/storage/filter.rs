@@ -3,7 +3,7 @@
 use super::Storage;
 use super::chunk::Chunk;
 use super::location::{ChunkId, Location};
-use super::table::{Seen, Table, TableId, Tables};
+use super::table::{Table, TableCursor, TableId, Tables};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Input;
@@ -49,7 +49,7 @@ pub struct Filter {
     passes_all: bool,
     /// Whether each table passes, as far as `learn` has looked.
     verdicts: Buffer<Option<bool>>,
-    seen: Seen,
+    seen: TableCursor,
     /// By kind of shape and half of the index.
     table_bits: [[TableBits; 2]; Kind::POSITIONED.len()],
 }
@@ -80,7 +80,7 @@ impl Filter {
             seen_by: None,
             passes_all: true,
             verdicts: memory.buffer(),
-            seen: Seen::default(),
+            seen: TableCursor::default(),
             table_bits: Default::default(),
         }
     }
@@ -203,7 +203,7 @@ impl Filter {
     /// Tables have been replaced.
     pub fn forget_verdicts(&mut self) {
         self.verdicts.clear();
-        self.seen = Seen::default();
+        self.seen = TableCursor::default();
         self.table_bits = Default::default();
     }
 

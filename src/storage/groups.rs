@@ -23,7 +23,7 @@ impl Bucket {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Group {
+pub struct GroupKey {
     pub table: TableId,
     pub realm: u32,
     pub bucket: Bucket,
@@ -40,8 +40,8 @@ struct Arrivals {
 }
 
 /// The moves that are made together.
-pub struct Round {
-    groups: DenseMap<Group, Arrivals>,
+pub struct MoveBatch {
+    groups: DenseMap<GroupKey, Arrivals>,
     /// Each entity with the position of its group, which `Storage::place` replaces by a chunk.
     pub(super) moves: Buffer<(Location, ChunkId)>,
     opened: Buffer<ChunkId>,
@@ -49,7 +49,7 @@ pub struct Round {
     deaths: usize,
 }
 
-impl Round {
+impl MoveBatch {
     pub fn new(memory: Memory) -> Self {
         let memory = memory.scratch();
         Self {
@@ -70,7 +70,7 @@ impl Round {
 
     /// Sends some slots of a chunk to a group.
     #[inline]
-    pub fn send(&mut self, id: ChunkId, slots: u64, to: Group) -> Fallible {
+    pub fn send(&mut self, id: ChunkId, slots: u64, to: GroupKey) -> Fallible {
         if slots == 0 {
             return Ok(());
         }
@@ -96,30 +96,30 @@ impl Round {
 
 impl Storage {
     /// Makes room for a round. If it fails, or the round is not carried out, `abandon` must follow.
-    pub fn place(&mut self, round: &mut Round) -> Fallible {
-        for position in 0..round.groups.len() {
-            let (group, Arrivals { count, .. }) = round.groups[position];
+    pub fn place(&mut self, batch: &mut MoveBatch) -> Fallible {
+        for position in 0..batch.groups.len() {
+            let (group, Arrivals { count, .. }) = batch.groups[position];
             let chunk = self.last_chunks.get(group).unwrap_or(ChunkId::NONE);
             let room = chunk.some().map_or(0, |last| count.min(SLOTS - self[last].len()));
             if room > 0 && self[chunk].len() + room > self[chunk].capacity() {
                 let slots = self[chunk].len() + room;
                 self.chunks.resize(chunk, &self.tables, slots)?;
             }
-            *round.groups.at_mut(position) =
-                Arrivals { count, chunk, room, later: round.opened.len() };
-            round.opened.reserve((count - room).div_ceil(SLOTS))?;
+            *batch.groups.at_mut(position) =
+                Arrivals { count, chunk, room, later: batch.opened.len() };
+            batch.opened.reserve((count - room).div_ceil(SLOTS))?;
             for first in (room..count).step_by(SLOTS) {
                 // A group that has filled a chunk is likely to fill another.
                 let slots = if chunk.some().is_some() { SLOTS } else { (count - first).min(SLOTS) };
-                round.opened.push_reserved(self.extend_group(group, slots)?);
+                batch.opened.push_reserved(self.extend_group(group, slots)?);
             }
         }
-        let mut departures = round.deaths;
-        for (from, to) in round.moves.iter_mut() {
-            let arrivals = round.groups.at_mut(to.index());
+        let mut departures = batch.deaths;
+        for (from, to) in batch.moves.iter_mut() {
+            let arrivals = batch.groups.at_mut(to.index());
             if arrivals.room == 0 {
                 *arrivals = Arrivals {
-                    chunk: round.opened[arrivals.later],
+                    chunk: batch.opened[arrivals.later],
                     room: SLOTS,
                     later: arrivals.later + 1,
                     ..*arrivals
@@ -134,13 +134,13 @@ impl Storage {
     }
 
     /// Drops a round, placed or not. No entity has moved.
-    pub fn abandon(&mut self, round: &mut Round) {
-        round.opened.iter().rev().for_each(|&id| self.close(id));
-        round.clear();
+    pub fn abandon(&mut self, batch: &mut MoveBatch) {
+        batch.opened.iter().rev().for_each(|&id| self.close(id));
+        batch.clear();
     }
 
     /// Gives a group an empty chunk at its end.
-    fn extend_group(&mut self, group: Group, slots: usize) -> Fallible<ChunkId> {
+    fn extend_group(&mut self, group: GroupKey, slots: usize) -> Fallible<ChunkId> {
         self.cover(self.chunks.in_use() + 1)?;
         self.reserve_link(group.table)?;
         let id = self.chunks.open(None, group.table, &self.tables, ChunkState::Live, slots)?;
@@ -174,8 +174,8 @@ impl Storage {
     }
 
     /// Counts the chunks of a round that are out of order. One that is abandoned must leave no trace.
-    pub(super) fn count_disorder(&mut self, round: &Round) {
-        for &id in round.opened.iter() {
+    pub(super) fn count_disorder(&mut self, batch: &MoveBatch) {
+        for &id in batch.opened.iter() {
             let table = self[id].table();
             if let Some(before) = self[id].position.checked_sub(1) {
                 self.disorder(table, (self.tables[table].chunks[before as usize] > id).into());
@@ -185,9 +185,9 @@ impl Storage {
 
     /// Gives back an empty chunk, which is in the nursery or is the last of its group.
     pub(super) fn close(&mut self, id: ChunkId) {
-        let (group @ Group { table, .. }, position) = (self[id].group(), self[id].position);
-        if self[id].state() == ChunkState::Nursery {
-            self.tables[table].nurseries -= 1;
+        let (group @ GroupKey { table, .. }, position) = (self[id].group(), self[id].position);
+        if self[id].state() == ChunkState::Pending {
+            self.tables[table].pending_chunk_count -= 1;
             return self.chunks.close(id);
         }
         match self[id].previous.some() {

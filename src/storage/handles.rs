@@ -45,7 +45,7 @@ const FREE: u32 = 1 << 31;
 const RESERVED: u32 = 1 << 30;
 const GENERATION: u32 = RESERVED - 1;
 
-struct Record {
+struct EntityRecord {
     /// Atomic because a parallel job claims a reserved handle.
     generation: AtomicU32,
     location: Location,
@@ -53,10 +53,10 @@ struct Record {
 
 // SAFETY: it is two numbers.
 #[allow(unsafe_code)]
-unsafe impl Flat for Record {}
+unsafe impl Flat for EntityRecord {}
 
 pub struct Records {
-    records: Tracked<Record>,
+    records: Tracked<EntityRecord>,
     /// The lowest goes first, so that a batch of spawns gets rising indices, and later calls with that batch read
     /// the records in order.
     reusable: FreeList,
@@ -165,13 +165,13 @@ impl Records {
     #[inline]
     pub(super) fn issue(&mut self, location: Location, reserved: bool) -> Entity {
         let index = self.reusable.take().unwrap_or_else(|| {
-            self.records.push_reserved(Record { generation: 1.into(), location });
+            self.records.push_reserved(EntityRecord { generation: 1.into(), location });
             self.records.len() - 1
         });
         let record = &mut self.records[index];
         let generation = *record.generation.get_mut() & GENERATION;
         let flag = if reserved { RESERVED } else { 0 };
-        *record = Record { generation: (generation | flag).into(), location };
+        *record = EntityRecord { generation: (generation | flag).into(), location };
         self.in_use += 1;
         Entity(u64::from(generation) << 32 | index as u64)
     }
@@ -179,7 +179,7 @@ impl Records {
     /// Turns a reserved handle into a living one, unless another call has.
     pub(super) fn claim(&self, entity: Entity) -> bool {
         let generation = entity.generation();
-        let swap = |record: &Record| {
+        let swap = |record: &EntityRecord| {
             record.generation.compare_exchange(generation | RESERVED, generation, Relaxed, Relaxed)
         };
         self.is_reserved(entity) && swap(&self.records[entity.index()]).is_ok()
@@ -239,7 +239,8 @@ impl Records {
             "it has too many entities",
         )?;
         self.make_room(span)?;
-        self.records.cover(span, || Record { generation: 0.into(), location: Location(0) })?;
+        self.records
+            .cover(span, || EntityRecord { generation: 0.into(), location: Location(0) })?;
         let records = self.records.range_mut(0..span);
         for (first, entities) in runs {
             entities
@@ -251,7 +252,7 @@ impl Records {
                     .filter(|record| record.generation.load(Relaxed) == 0);
                 let record = record.filter(|_| (1..GENERATION).contains(&entity.generation()));
                 *record.ok_or(Error::Damaged("a handle is impossible, or is there twice"))? =
-                    Record { generation: entity.generation().into(), location };
+                    EntityRecord { generation: entity.generation().into(), location };
             }
         }
         self.in_use = count;
@@ -314,7 +315,7 @@ impl<'a> Handles<'a> {
             all_alive &= records.find(entity).is_some();
         }
         if !all_alive {
-            return self.sort_out(records, false);
+            return self.check_each(records, false);
         }
         self.skip_none();
         Ok(())
@@ -322,10 +323,10 @@ impl<'a> Handles<'a> {
 
     /// As `check`, for a call that removes: a handle that was once alive passes.
     pub fn check_issued(&mut self, records: &Records) -> Result<()> {
-        self.sort_out(records, !self.skipped.is_wanted())
+        self.check_each(records, !self.skipped.is_wanted())
     }
 
-    fn sort_out(&mut self, records: &Records, dead_pass: bool) -> Result<()> {
+    fn check_each(&mut self, records: &Records, dead_pass: bool) -> Result<()> {
         for (index, entity) in self.entities.iter_packed().enumerate() {
             self.skipped.set(index, 0);
             if records.find(entity).is_none() && !(dead_pass && records.was_issued(entity)) {

@@ -11,12 +11,12 @@ pub struct Merger {
     named: Map<u64, Entity>,
     /// The place of each imported entity that has an heir, and that of the heir.
     pairs: Buffer<(Location, Location)>,
-    heirs: Map<Entity, Entity>,
+    targets: Map<Entity, Entity>,
 }
 
 impl Merger {
     pub fn new(memory: Memory) -> Self {
-        Self { named: Map::new(memory), pairs: memory.buffer(), heirs: Map::new(memory) }
+        Self { named: Map::new(memory), pairs: memory.buffer(), targets: Map::new(memory) }
     }
 
     /// Asks for a user id to be looked up.
@@ -33,7 +33,7 @@ impl Merger {
         first: usize,
         merges: bool,
     ) -> Result<()> {
-        let (earlier, imported) = storage.nursery.split_at(first);
+        let (earlier, imported) = storage.pending_chunks.split_at(first);
         let imported = || imported.iter().flat_map(|&id| storage.locations(id));
         if merges {
             self.named.reserve(imported().count())?;
@@ -72,18 +72,19 @@ impl Merger {
             }
             taken.insert(user_id, ())?;
             match storage.records.find(*named).filter(|_| merges) {
-                Some(heir) => {
-                    self.pairs.push((at, heir)).and_then(|()| self.heirs.insert(entity, *named))?
-                }
+                Some(target) => self
+                    .pairs
+                    .push((at, target))
+                    .and_then(|()| self.targets.insert(entity, *named))?,
                 None => *named = if is_first { entity } else { entity.min(*named) },
             }
         }
         Ok(())
     }
 
-    /// Makes room for `hand_on_unplaced`. The chunks of the heirs must then be swept.
-    pub fn admit_unplaced(&self, storage: &mut Storage) -> Fallible {
-        storage.flags.unplaced.cover(if storage.flags.unplaced.is_empty() {
+    /// Makes room for `copy_lost_position`. The chunks of the heirs must then be swept.
+    pub fn reserve_lost_position(&self, storage: &mut Storage) -> Fallible {
+        storage.flags.lost_position.cover(if storage.flags.lost_position.is_empty() {
             0
         } else {
             storage.chunks.len()
@@ -91,10 +92,10 @@ impl Merger {
     }
 
     /// The heir of an entity that has lost its position counts as having lost one too.
-    pub fn hand_on_unplaced(&self, storage: &mut Storage) {
-        for &(imported, heir) in self.pairs.iter() {
-            if storage.flags.unplaced.contains(imported) {
-                storage.flags.unplaced.insert(heir);
+    pub fn copy_lost_position(&self, storage: &mut Storage) {
+        for &(imported, target) in self.pairs.iter() {
+            if storage.flags.lost_position.contains(imported) {
+                storage.flags.lost_position.insert(target);
             }
         }
     }
@@ -108,7 +109,7 @@ impl Merger {
         &self.pairs
     }
 
-    pub fn heir(&self, imported: Entity) -> Option<Entity> {
-        self.heirs.get(imported)
+    pub fn target_of(&self, imported: Entity) -> Option<Entity> {
+        self.targets.get(imported)
     }
 }

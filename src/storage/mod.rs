@@ -18,12 +18,12 @@ mod location;
 mod masks;
 mod merger;
 mod moves;
-mod nursery;
 mod pages;
 mod saving;
 mod scatter;
 mod selection;
 mod sets;
+mod spawning;
 mod table;
 mod values;
 
@@ -33,20 +33,20 @@ pub use self::chunk::{Chunk, ChunkState};
 use self::chunks::Chunks;
 use self::despawns::Despawns;
 pub use self::filter::{Clause, Filter, TableBits};
-pub use self::groups::{Bucket, Group, Round};
+pub use self::groups::{Bucket, GroupKey, MoveBatch};
 pub use self::handles::{Entity, Handles, Records};
 pub use self::history::{
-    Changes, Entry, Ghost, Histories, History, Loading, Moment, Present, Stamped, Stamping,
+    Changes, Entry, Histories, History, Loading, PastProxy, PastTick, Present, Stamped, Stamping,
 };
 pub use self::journal::{Departure, Journal, JournalId};
 pub use self::location::{ChunkId, Location};
 pub use self::masks::MaskSet;
 pub use self::merger::Merger;
-pub use self::saving::{Groups, KeptShapes, Subset, TableList};
+pub use self::saving::{KeptShapes, SavedGroups, Subset, TableList};
 pub use self::scatter::Scatter;
 pub use self::selection::{ChunkBuffers, ChunkView, ChunkWriter, Selection, SelectionSpec};
 use self::sets::{Flags, Sets};
-pub use self::table::{Grouping, Seen, Table, TableId, Tables};
+pub use self::table::{Grouping, Table, TableCursor, TableId, Tables};
 pub use self::values::HitColumn;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, DenseMap, Map, Memory};
@@ -61,11 +61,11 @@ pub struct Storage {
     pub records: Records,
     pub tables: Tables,
     pub chunks: Chunks,
-    last_chunks: Map<Group, ChunkId>,
+    last_chunks: Map<GroupKey, ChunkId>,
     /// Tables whose lists of chunks are worth sorting again.
     disordered: Buffer<TableId>,
     /// The chunks of entities that await their first commit, oldest first.
-    pub nursery: Buffer<ChunkId>,
+    pub pending_chunks: Buffer<ChunkId>,
     /// By table and realm, the newest of them.
     newest: DenseMap<(TableId, u32), ChunkId>,
     /// Whether any of them was made for reservations.
@@ -87,7 +87,7 @@ pub struct Storage {
 }
 
 mirror!(Storage {
-    records, tables, chunks as manual, last_chunks, disordered, nursery, newest, any_reserved, sets, flags, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
+    records, tables, chunks as manual, last_chunks, disordered, pending_chunks, newest, any_reserved, sets, flags, journals, despawns, dying, changes, vacated, positioned, unpositioned, deaths,
 });
 
 impl Storage {
@@ -98,7 +98,7 @@ impl Storage {
             chunks: Chunks::new(memory),
             last_chunks: Map::new(memory),
             disordered: memory.buffer(),
-            nursery: memory.buffer(),
+            pending_chunks: memory.buffer(),
             newest: DenseMap::new(memory.scratch()),
             any_reserved: false,
             sets: Sets::new(memory),
@@ -136,7 +136,7 @@ impl Storage {
 
     #[inline(always)]
     pub fn is_committed(&self, location: Location) -> bool {
-        self.nursery.is_empty() || self[location.chunk()].state() == ChunkState::Live
+        self.pending_chunks.is_empty() || self[location.chunk()].state() == ChunkState::Live
     }
 
     #[inline(always)]
@@ -180,8 +180,8 @@ impl Storage {
     /// Gives back the memory of journals and of the nursery, unless something is waiting in it.
     pub fn trim(&mut self) {
         self.trim_journals();
-        if self.nursery.is_empty() {
-            self.chunks.release_nurseries();
+        if self.pending_chunks.is_empty() {
+            self.chunks.release_pending_pages();
         }
     }
 

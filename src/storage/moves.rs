@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 
 use super::chunk::{Chunk, ChunkState, UNBORN};
 use super::location::{ChunkId, Location};
-use super::{MaskSet, Round, Storage};
+use super::{MaskSet, MoveBatch, Storage};
 use crate::base::bits;
 use crate::base::limits::SLOTS;
 use crate::schema::{ComponentId, Schema};
@@ -18,13 +18,13 @@ const BATCH: usize = 16;
 
 impl Storage {
     /// Appends the entities of a round that has been placed to their new groups. One that changes its archetype takes only
-    /// its ids, sets and flags along, until `inherit`.
-    pub fn transfer(&mut self, round: &mut Round) {
+    /// its ids, sets and flags along, until `copy_shared_columns`.
+    pub fn transfer(&mut self, batch: &mut MoveBatch) {
         let is_run = |a: &(Location, ChunkId), b: &(Location, ChunkId)| {
             (a.0.0 + 1, a.1) == (b.0.0, b.1) && b.0.slot() > 0
         };
-        self.count_disorder(round);
-        let mut runs = round.moves.chunk_by(is_run);
+        self.count_disorder(batch);
+        let mut runs = batch.moves.chunk_by(is_run);
         loop {
             let some: ArrayVec<_, BATCH> = runs.by_ref().take(BATCH).collect();
             if some.is_empty() {
@@ -40,7 +40,7 @@ impl Storage {
             }
             some.iter().for_each(|run| self.append(run[0].0, run[0].1, run.len()));
         }
-        round.clear();
+        batch.clear();
     }
 
     #[inline(always)]
@@ -63,7 +63,7 @@ impl Storage {
 
     /// Gives some entities that have just been transferred from one table to another the values that they had.
     #[inline]
-    pub fn inherit(&mut self, schema: &Schema, moves: &[[Location; 2]]) {
+    pub fn copy_shared_columns(&mut self, schema: &Schema, moves: &[[Location; 2]]) {
         let ends: ArrayVec<_, SLOTS> =
             moves.iter().map(|ends| ends.map(|at| (&self[at.chunk()], at.slot()))).collect();
         let tables @ [source, target] = ends[0].map(|(chunk, _)| &self.tables[chunk.table()]);
@@ -72,10 +72,10 @@ impl Storage {
                 Some([schema.component(component).column(source.archetype)?, column])
             });
         // SAFETY: these are the tables' own columns, and `&mut self` keeps all else away.
-        unsafe { Chunk::inherit(&ends, tables, shared) }
+        unsafe { Chunk::copy_shared_columns(&ends, tables, shared) }
     }
 
-    /// Follows `inherit`: gives an entity the values that are `given`.
+    /// Follows `copy_shared_columns`: gives an entity the values that are `given`.
     #[inline]
     pub fn convert<'a>(
         &mut self,

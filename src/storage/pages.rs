@@ -32,7 +32,7 @@ fn class(slots: usize) -> usize {
 
 /// What one slot needs.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Row {
+pub struct RowLayout {
     /// How many parts of a block have a revision.
     pub parts: usize,
     pub component_bytes: usize,
@@ -40,7 +40,7 @@ pub struct Row {
     pub spatial_bytes: usize,
 }
 
-impl Row {
+impl RowLayout {
     /// The bytes of a block's handles, user ids and revisions.
     pub fn head_bytes(&self, capacity: usize) -> usize {
         16 * capacity + 8 * self.parts
@@ -75,7 +75,7 @@ unsafe impl Sync for Block {}
 struct Page {
     /// Its first block. The others are `head_bytes` apart.
     block: Block,
-    row: Row,
+    row: RowLayout,
     head_bytes: usize,
     layout: Layout,
     count: u32,
@@ -113,13 +113,13 @@ pub struct Pool {
     /// No page before this position is missing.
     first_gap: usize,
     /// By class, the chain of pages that have room, and the blocks in all pages.
-    roomy: [u32; CAPACITIES.len()],
-    made: [u32; CAPACITIES.len()],
+    with_room: [u32; CAPACITIES.len()],
+    block_counts: [u32; CAPACITIES.len()],
 }
 
 impl Pool {
     pub fn new(memory: Memory) -> Self {
-        Self { pages: memory.buffer(), first_gap: 0, roomy: [NONE; _], made: [0; _] }
+        Self { pages: memory.buffer(), first_gap: 0, with_room: [NONE; _], block_counts: [0; _] }
     }
 
     fn page(&mut self, number: u32) -> &mut Page {
@@ -127,12 +127,12 @@ impl Pool {
     }
 
     /// The smallest block that holds `slots`.
-    pub fn take(&mut self, row: Row, slots: usize) -> Fallible<Block> {
+    pub fn take(&mut self, row: RowLayout, slots: usize) -> Fallible<Block> {
         let class = class(slots);
-        if self.roomy[class] == NONE {
+        if self.with_room[class] == NONE {
             self.add_page(row, class)?;
         }
-        let page = self.page(self.roomy[class]);
+        let page = self.page(self.with_room[class]);
         assert!(page.row == row, "a page was cut for another archetype");
         let block = page.block(page.free.min(page.used));
         match page.free {
@@ -142,7 +142,7 @@ impl Pool {
         }
         page.live += 1;
         if !page.has_room() {
-            self.roomy[class] = page.next;
+            self.with_room[class] = page.next;
         }
         Ok(block)
     }
@@ -164,12 +164,12 @@ impl Pool {
         let page = self.page(number);
         if page.has_room() {
             let class = page.class();
-            self.page(number).next = std::mem::replace(&mut self.roomy[class], number);
+            self.page(number).next = std::mem::replace(&mut self.with_room[class], number);
         }
     }
 
     fn offer_all(&mut self) {
-        self.roomy = [NONE; _];
+        self.with_room = [NONE; _];
         for number in (0..self.pages.len()).rev() {
             if self.pages[number].is_some() {
                 self.offer(number as u32);
@@ -178,12 +178,12 @@ impl Pool {
     }
 
     #[cold]
-    fn add_page(&mut self, row: Row, class: usize) -> Fallible {
+    fn add_page(&mut self, row: RowLayout, class: usize) -> Fallible {
         let capacity = usize::from(CAPACITIES[class]);
         let head_bytes = row.head_bytes(capacity);
         let most = PAGE_BYTES / (head_bytes + capacity * row.component_bytes);
         // An odd count keeps the columns from starting in the same cache set.
-        let count = (self.made[class] as usize / 2).min(most) | 1;
+        let count = (self.block_counts[class] as usize / 2).min(most) | 1;
         let heads = (count * head_bytes + OVERREAD).next_multiple_of(ALIGNMENT);
         let columns = count * capacity * row.component_bytes + Field::OVERREAD * row.spatial_bytes;
         let layout =
@@ -215,7 +215,7 @@ impl Pool {
             entities: 0,
             is_draining: false,
         });
-        self.made[class] += count as u32;
+        self.block_counts[class] += count as u32;
         self.offer(block.page);
         Ok(())
     }
@@ -234,7 +234,7 @@ impl Pool {
             .flatten()
             .for_each(|page| page.is_draining = is_sparse && waste(page) > 0);
         for page in self.pages.iter().flatten().filter(|page| page.is_draining) {
-            self.made[page.class()] -= page.count;
+            self.block_counts[page.class()] -= page.count;
         }
         self.offer_all();
     }
@@ -245,7 +245,7 @@ impl Pool {
 
     /// Gives back the pages that are empty, and ends any draining.
     pub fn release(&mut self) {
-        self.made = [0; _];
+        self.block_counts = [0; _];
         let memory = self.pages.memory();
         for place in self.pages.iter_mut() {
             if let Some(page) = place.take_if(|page| page.live == 0) {
@@ -253,7 +253,7 @@ impl Pool {
                 unsafe { memory.deallocate(page.block.head, page.layout) }
             } else if let Some(page) = place {
                 (page.entities, page.is_draining) = (0, false);
-                self.made[page.class()] += page.count;
+                self.block_counts[page.class()] += page.count;
             }
         }
         self.pages
@@ -275,7 +275,7 @@ impl Drop for Pool {
 
 #[test]
 fn blocks_never_overlap_and_empty_pages_go_back() {
-    let row = Row { parts: 2, component_bytes: 12, spatial_bytes: 12 };
+    let row = RowLayout { parts: 2, component_bytes: 12, spatial_bytes: 12 };
     let mut pool = Pool::new(Memory::for_tests());
     let mut blocks = Vec::from_iter((0..600).map(|n| pool.take(row, 1 + n % 64).unwrap()));
     // SAFETY: the blocks are from the pool, and are forgotten.

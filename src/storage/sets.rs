@@ -143,31 +143,31 @@ pub struct Flags {
     /// It may have got a versioned component since the last tick.
     pub unrecorded: MaskSet,
     /// It has once lost its position.
-    pub unplaced: MaskSet,
+    pub lost_position: MaskSet,
     /// `Motion` has a stamp of its birth, and of its last move.
     pub stamped: [MaskSet; 2],
     /// It belongs in another bucket.
     pub misplaced: MaskSet,
 }
 
-mirror!(Flags { invalid, unrecorded, unplaced, stamped as each, misplaced });
+mirror!(Flags { invalid, unrecorded, lost_position, stamped as each, misplaced });
 
 impl Flags {
     pub(super) fn new(memory: Memory) -> Self {
-        let [invalid, unrecorded, unplaced, born, moved, misplaced] =
+        let [invalid, unrecorded, lost_position, born, moved, misplaced] =
             [(); 6].map(|()| MaskSet::new(memory));
-        Self { invalid, unrecorded, unplaced, stamped: [born, moved], misplaced }
+        Self { invalid, unrecorded, lost_position, stamped: [born, moved], misplaced }
     }
 
     pub(super) fn all(&self) -> [&MaskSet; 6] {
-        let Self { invalid, unrecorded, unplaced, stamped: [born, moved], misplaced } = self;
-        [invalid, unrecorded, unplaced, born, moved, misplaced]
+        let Self { invalid, unrecorded, lost_position, stamped: [born, moved], misplaced } = self;
+        [invalid, unrecorded, lost_position, born, moved, misplaced]
     }
 
     #[inline(always)]
     pub(super) fn all_mut(&mut self) -> [&mut MaskSet; 6] {
-        let Self { invalid, unrecorded, unplaced, stamped: [born, moved], misplaced } = self;
-        [invalid, unrecorded, unplaced, born, moved, misplaced]
+        let Self { invalid, unrecorded, lost_position, stamped: [born, moved], misplaced } = self;
+        [invalid, unrecorded, lost_position, born, moved, misplaced]
     }
 
     #[inline(always)]

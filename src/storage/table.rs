@@ -4,7 +4,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::location::ChunkId;
-use super::pages::Row;
+use super::pages::RowLayout;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Map, Memory};
 use crate::base::mirror::{Mirror, mirror};
@@ -41,11 +41,11 @@ pub struct Table {
     kind: Kind,
     pub(super) versioned: Buffer<Versioned>,
     /// The component of its spatial field, if that is versioned.
-    pub tracing: Option<ComponentId>,
+    pub versioned_spatial: Option<ComponentId>,
     pub grouping: Grouping,
     /// Whether it has enough rows to fill chunks if they are grouped by tile.
     pub is_large: bool,
-    pub(super) row: Row,
+    pub(super) row: RowLayout,
     pub(super) columns: Buffer<Column>,
     /// The public ids of its archetype, components, tags and partitions, sorted. A table that is not in use has none.
     pub(super) ids: Buffer<u32>,
@@ -57,7 +57,7 @@ pub struct Table {
     /// Its position in `Tables::occupied`, while it has any.
     position: u32,
     /// Its chunks in the nursery.
-    pub(super) nurseries: usize,
+    pub(super) pending_chunk_count: usize,
     /// The last tick before it was last emptied. History may name it for as long as it keeps that tick.
     emptied_after: Option<u64>,
 }
@@ -69,7 +69,7 @@ mirror!(Table {
     spatial,
     kind,
     versioned,
-    tracing,
+    versioned_spatial,
     grouping,
     is_large,
     row,
@@ -78,7 +78,7 @@ mirror!(Table {
     chunks,
     disorder,
     position,
-    nurseries,
+    pending_chunk_count,
     emptied_after
 });
 
@@ -91,16 +91,16 @@ impl Table {
             spatial: None,
             kind: Kind::Unpositioned,
             versioned: memory.buffer(),
-            tracing: None,
+            versioned_spatial: None,
             grouping: Grouping::default(),
             is_large: false,
-            row: Row { parts: 0, component_bytes: 0, spatial_bytes: 0 },
+            row: RowLayout { parts: 0, component_bytes: 0, spatial_bytes: 0 },
             columns: memory.buffer(),
             ids: memory.buffer(),
             chunks: memory.buffer(),
             disorder: 0,
             position: 0,
-            nurseries: 0,
+            pending_chunk_count: 0,
             emptied_after: None,
         }
     }
@@ -118,7 +118,7 @@ impl Table {
             categories: archetype.categories,
             spatial: archetype.spatial,
             kind: archetype.kind(),
-            tracing: archetype
+            versioned_spatial: archetype
                 .spatial
                 .map(|it| it.component)
                 .filter(|&id| schema.component(id).history > 0),
@@ -129,7 +129,7 @@ impl Table {
         it.columns.extend(archetype.versioned.iter().flat_map(|it| [it.shadows, it.links]))?;
         it.ids.extend(archetype.ids.iter().copied().chain(partitions).chain([archetype.public]))?;
         it.ids.sort_unstable();
-        it.row = Row {
+        it.row = RowLayout {
             parts: (1 + it.columns.len()).min(Column::PARTS),
             component_bytes: it.columns.iter().map(|column| column.size as usize).sum(),
             spatial_bytes: archetype.spatial.map_or(0, |spatial| spatial.column.size as usize),
@@ -183,7 +183,7 @@ impl Table {
 
 /// How far a reader has learnt of the tables that there are.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Seen {
+pub struct TableCursor {
     epoch: u64,
     count: usize,
 }
@@ -237,21 +237,21 @@ impl Tables {
     }
 
     #[inline(always)]
-    pub fn seen(&self) -> Seen {
-        Seen { epoch: self.epoch, count: self.in_use.len() }
+    pub fn seen(&self) -> TableCursor {
+        TableCursor { epoch: self.epoch, count: self.in_use.len() }
     }
 
     /// Whether what a reader has learnt still holds.
     #[inline(always)]
-    pub fn is_current(&self, seen: Seen) -> bool {
+    pub fn is_current(&self, seen: TableCursor) -> bool {
         seen.epoch == self.epoch
     }
 
     /// The next table that a reader has yet to learn of, with what it will then have seen.
     #[inline]
-    pub fn next_unseen(&self, seen: Seen) -> Option<(TableId, Seen)> {
+    pub fn next_unseen(&self, seen: TableCursor) -> Option<(TableId, TableCursor)> {
         let count = if self.is_current(seen) { seen.count } else { 0 };
-        Some((*self.in_use.get(count)?, Seen { epoch: self.epoch, count: count + 1 }))
+        Some((*self.in_use.get(count)?, TableCursor { epoch: self.epoch, count: count + 1 }))
     }
 
     pub fn find_or_add(
@@ -314,7 +314,7 @@ impl Tables {
         let before = self.in_use.len();
         self.reclaim(|_, table| {
             table.chunks.is_empty()
-                && table.nurseries == 0
+                && table.pending_chunk_count == 0
                 && !is_remembered(table.emptied_after, oldest)
         });
         self.kept = (self.in_use.len() - self.occupied.len(), self.tick);
@@ -322,15 +322,15 @@ impl Tables {
     }
 
     /// Reclaims those that have been made since some time, which no chunk is in.
-    pub fn forget_since(&mut self, seen: Seen) {
+    pub fn forget_since(&mut self, seen: TableCursor) {
         self.reclaim(|position, _| position >= seen.count);
     }
 
-    fn reclaim(&mut self, is_doomed: impl Fn(usize, &Table) -> bool) {
+    fn reclaim(&mut self, should_remove: impl Fn(usize, &Table) -> bool) {
         let (memory, before, mut positions) = (self.all.memory(), self.in_use.len(), 0..);
         self.in_use.retain(|id| {
             let table = &mut self.all[id.0 as usize];
-            let stays = !is_doomed(positions.next().unwrap_or_default(), table);
+            let stays = !should_remove(positions.next().unwrap_or_default(), table);
             if !stays {
                 self.ids.remove((table.archetype, table.partitions));
                 *table = Table::unused(memory);

@@ -312,7 +312,10 @@ impl NetEffect {
             while let Some(first) = rest.first() {
                 let tables = |ends: &[Location; 2]| ends.map(|at| storage[at.chunk()].table());
                 let count = rest.iter().take_while(|ends| tables(ends) == tables(first)).count();
-                storage.inherit(schema, rest.split_off(..count).expect("so many are left"));
+                storage.copy_shared_columns(
+                    schema,
+                    rest.split_off(..count).expect("so many are left"),
+                );
             }
             for (entry, &ends @ [from, to]) in entries.zip(&moves) {
                 let has_new_shape = self.new_shape(schema, stages, storage, entry).is_some();
@@ -325,9 +328,10 @@ impl NetEffect {
                     },
                 );
                 storage.convert(schema, ends, given, has_new_shape);
-                let [was, is] = ends.map(|at| storage.tables[storage[at.chunk()].table()].tracing);
+                let [was, is] =
+                    ends.map(|at| storage.tables[storage[at.chunk()].table()].versioned_spatial);
                 if was != is && storage.is_committed(from) {
-                    histories.note_recast(storage.entity_at(to), was);
+                    histories.note_field_switch(storage.entity_at(to), was);
                 }
             }
         }

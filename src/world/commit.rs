@@ -60,7 +60,7 @@ impl World {
         self.stamp_changes()?;
         self.stamp_motion()?;
 
-        if self.scratch.effect.has_requests() || !self.state.storage.nursery.is_empty() {
+        if self.scratch.effect.has_requests() || !self.state.storage.pending_chunks.is_empty() {
             self.prepare_changes()?;
         } else {
             self.runtime.memory.use_headroom(|| self.prepare_changes())?;
@@ -108,8 +108,8 @@ impl World {
         for &(at, destination) in self.scratch.effect.moves.iter() {
             let stays_positioned = self.schema.archetype(destination.archetype).spatial.is_some();
             if !stays_positioned && storage[at.chunk()].is_positioned() {
-                storage.flags.unplaced.cover(storage.chunks.len())?;
-                storage.flags.unplaced.insert(at);
+                storage.flags.lost_position.cover(storage.chunks.len())?;
+                storage.flags.lost_position.insert(at);
             }
         }
         Ok(())
@@ -154,7 +154,7 @@ impl World {
             Scratch { effect, round, indexing, .. },
         ) = (&mut self.state, &mut self.scratch);
         tiers.classify(storage, schedules);
-        for &id in storage.nursery.iter() {
+        for &id in storage.pending_chunks.iter() {
             let chunk = &storage[id];
             let born = chunk.mask() & !storage.dying.get(id);
             for at in slots(id, if events.wants(EventKind::Spawned) { born } else { 0 }) {
@@ -196,7 +196,7 @@ impl World {
             scratch: Scratch { effect, round, indexing, .. },
             runtime,
         } = self;
-        let (mut last, mut recasts) = (None, 0);
+        let (mut last, mut field_switches) = (None, 0);
         for position in 0..effect.moves.len() {
             let entry @ (at, destination) = effect.moves[position];
             if storage.dying.contains(at) {
@@ -246,15 +246,20 @@ impl World {
             round.send(at.chunk(), at.bit(), group)?;
             if is_live {
                 events.note_move(schema, storage, at, &destination)?;
-                recasts += usize::from(own.tracing != storage.tables[table].tracing);
+                field_switches +=
+                    usize::from(own.versioned_spatial != storage.tables[table].versioned_spatial);
             }
-            if own.tracing.is_some() {
+            if own.versioned_spatial.is_some() {
                 effect.traced_moves.cover(storage.chunks.len())?;
                 effect.traced_moves.insert(at);
                 effect.traced_regroups.cover(storage.chunks.len())?;
                 effect.traced_regroups.add(
                     at.chunk(),
-                    if own.tracing == storage.tables[table].tracing { 0 } else { at.bit() },
+                    if own.versioned_spatial == storage.tables[table].versioned_spatial {
+                        0
+                    } else {
+                        at.bit()
+                    },
                 );
             }
             if own.is_positioned() && !storage.tables[table].is_positioned() {
@@ -262,7 +267,7 @@ impl World {
                 effect.unplaced.insert(at);
             }
         }
-        histories.reserve_recasts(recasts)
+        histories.reserve_field_switches(field_switches)
     }
 
     fn prepare_sets(&mut self) -> Fallible {
@@ -283,7 +288,7 @@ impl World {
                 slots(id, *members ^ before)
                     .for_each(|at| interest.note_new_sets(storage.entity_at(at).number()));
             }
-            if storage.tables[storage[id].table()].tracing.is_some() {
+            if storage.tables[storage[id].table()].versioned_spatial.is_some() {
                 for changing in [&mut effect.traced_moves, &mut effect.traced_regroups] {
                     changing.cover(storage.chunks.len())?;
                     changing.add(id, *members ^ before);
@@ -314,7 +319,7 @@ impl World {
         }
         let State { storage, index, histories, .. } = state;
         histories.note_deaths(storage);
-        histories.bury_dying(storage, index, level);
+        histories.add_tombstones(storage, index, level);
         self.update_index();
     }
 
@@ -336,7 +341,7 @@ impl World {
         storage.transfer(round);
         effect.convert(schema, stages, storage, histories);
         storage.compact();
-        storage.close_nursery_from(0);
+        storage.close_pending_from(0);
         count
     }
 
@@ -352,11 +357,11 @@ impl World {
         tiers.regroup(storage, index, realms, schedules, &mut scratch.round);
         storage.sort_tables();
         histories.finish(storage, tick);
-        histories.finish_trails(storage, index, level, tick.is_some());
+        histories.update_past_index(storage, index, level, tick.is_some());
         index.settle(level, &runtime.workers, &mut |realm, upkeep| {
             realms.count_upkeep(realm, upkeep)
         });
-        realms.destroy_doomed();
+        realms.finish_destroys();
         events.publish();
 
         let dropped = scratch.effect.warning;

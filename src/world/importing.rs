@@ -18,7 +18,7 @@ use crate::base::memory::{Buffer, Map};
 use crate::base::wire::{Reader, sound};
 use crate::interest::{LoadedEntities, MigratingObservers};
 use crate::schema::{ComponentId, Conversion, FilterSpec, Schema, Translation};
-use crate::storage::{Entity, Filter, Groups, Location, Merger, Seen, Storage};
+use crate::storage::{Entity, Filter, Location, Merger, SavedGroups, Storage, TableCursor};
 
 pub struct ImportSpec<'a> {
     pub bytes: &'a [u8],
@@ -47,7 +47,7 @@ struct Pending {
 /// The bytes of an import, as far as they have been read and matched with the world.
 struct ParsedImport<'a> {
     ids: Translation,
-    groups: Groups<'a>,
+    groups: SavedGroups<'a>,
     sets: Reader<'a>,
     matches: Matches<'a>,
     realms: RealmMapping,
@@ -74,7 +74,7 @@ impl World {
             let missing_observer = outcome.inspect_err(|_| before.roll_back(world, spec.stage))?;
             let spawned = parsed.groups.new_handles(&world.state.storage);
             old.write(0, parsed.groups.handles());
-            new.write(0, spawned.map(|own| merger.heir(own).unwrap_or(own)));
+            new.write(0, spawned.map(|own| merger.target_of(own).unwrap_or(own)));
             Ok(missing_observer.map(|observer| Warning::NoObserver { observer }))
         })
     }
@@ -85,9 +85,9 @@ impl World {
         // Imported 2D fields lie in this world's plane.
         read_plane(&mut definitions)?;
         let memory = self.runtime.memory;
-        let ids = self.schema.adopt(definitions, spec.conversions)?;
+        let ids = self.schema.match_saved(definitions, spec.conversions)?;
         let groups =
-            Groups::read(input.section()?, &ids, spec.conversions, &mut self.schema, memory)?;
+            SavedGroups::read(input.section()?, &ids, spec.conversions, &mut self.schema, memory)?;
         let sets = input.section()?;
         let matches = self.match_interests(input.section()?, spec)?;
         let index = &self.state.realms;
@@ -143,7 +143,7 @@ impl World {
         filter: &Filter,
     ) -> Result<Option<u64>> {
         let State { storage, events, .. } = &mut self.state;
-        let first = storage.nursery.len();
+        let first = storage.pending_chunks.len();
         events.raise_headroom(
             storage.records.in_use() + parsed.groups.entities,
             storage.sets.memberships(),
@@ -178,12 +178,12 @@ impl World {
         let values = runs().map(|pairs| components(storage, pairs).len() * pairs.len()).sum();
         stage.reserve_writes(storage, writes, values)?;
         stage.requests.record_sets(storage, parsed, merger)?;
-        storage.load_unplaced(&mut parsed.sets, &parsed.groups, schema)?;
+        storage.load_lost_position(&mut parsed.sets, &parsed.groups, schema)?;
         parsed.sets.clone().finish()?;
-        merger.admit_unplaced(storage)?;
+        merger.reserve_lost_position(storage)?;
 
         // Nothing fails from here on.
-        merger.hand_on_unplaced(storage);
+        merger.copy_lost_position(storage);
         for pairs in runs() {
             for &id in components(storage, pairs).iter() {
                 let value = |at| storage.value_bytes(schema.component(id), at);
@@ -260,7 +260,9 @@ impl Requests {
         merger: &Merger,
     ) -> Result<()> {
         let heir = |at| {
-            merger.heir(storage.entity_at(at)).map_or(at, |heir| storage.records.location(heir))
+            merger
+                .target_of(storage.entity_at(at))
+                .map_or(at, |heir| storage.records.location(heir))
         };
         each_set(&mut parsed.sets, &parsed.ids, |set, input| {
             parsed.groups.each_member(input, |id, slots, _| {
@@ -330,16 +332,16 @@ impl Requests {
 
 /// What it takes to undo an import.
 struct Checkpoint {
-    nursery: usize,
+    pending_chunks: usize,
     span: usize,
-    tables: Seen,
+    tables: TableCursor,
     requests: [usize; 3],
 }
 
 impl Checkpoint {
     fn of(World { state, runtime, .. }: &mut World, stage: usize) -> Self {
         Self {
-            nursery: state.storage.nursery.len(),
+            pending_chunks: state.storage.pending_chunks.len(),
             span: state.storage.records.span(),
             tables: state.storage.tables.seen(),
             requests: runtime.stages.all()[stage].requests.lengths(),
@@ -349,11 +351,11 @@ impl Checkpoint {
     fn roll_back(&self, World { state, runtime, .. }: &mut World, stage: usize) {
         runtime.stages.all()[stage].requests.truncate(self.requests);
         for (_, interest) in state.interests.iter_mut() {
-            for &id in &state.storage.nursery[self.nursery..] {
+            for &id in &state.storage.pending_chunks[self.pending_chunks..] {
                 state.storage[id].entities().iter().for_each(|&entity| interest.erase(entity));
             }
         }
-        state.storage.withdraw(self.nursery, self.span);
+        state.storage.withdraw(self.pending_chunks, self.span);
         state.storage.tables.forget_since(self.tables);
         state.storage.trim();
         state.update_event_headroom();

@@ -132,9 +132,10 @@ impl World {
     /// Takes the dying out, and gives those that were written their new shapes. No entity has left its slot yet.
     pub(super) fn update_index(&mut self) {
         let State { storage, index, histories, realms, tiers, .. } = &mut self.state;
-        let has_trails = histories.has_trails();
-        let is_traced =
-            |at: &Location| has_trails && storage.table_of(at.chunk()).tracing.is_some();
+        let indexes_past = histories.indexes_past();
+        let is_traced = |at: &Location| {
+            indexes_past && storage.table_of(at.chunk()).versioned_spatial.is_some()
+        };
         for (id, slots) in storage.dying.iter().filter(|&(id, _)| is_indexed(&storage[id])) {
             let numbers = bits::ones(slots).map(|slot| storage[id].entities()[slot].index());
             numbers.clone().for_each(|number| index.prefetch_item(number));
@@ -146,7 +147,7 @@ impl World {
                 {
                     tiers.cells.note_departure(&storage.tables, realms, &item);
                     if leaves_ghosts {
-                        histories.trails.leave_ghost(&item);
+                        histories.past_index.add_proxy(&item);
                     }
                 }
                 index.remove(number);
@@ -156,7 +157,7 @@ impl World {
             index
                 .item(storage.entity_at(at).index())
                 .iter()
-                .for_each(|item| histories.trails.leave_ghost(item));
+                .for_each(|item| histories.past_index.add_proxy(item));
         }
         let has_moves = self.commit_shapes();
         let State { storage, index, interests, realms, tiers, .. } = &mut self.state;
@@ -183,14 +184,14 @@ impl World {
         }
         let (wants_steps, has_cells) =
             (interests.iter().any(|(_, it)| it.wants_steps()), tiers.cells.is_watching());
-        let (has_trails, stamping) = (histories.has_trails(), histories.stamping());
+        let (indexes_past, stamping) = (histories.indexes_past(), histories.stamping());
         let Storage { chunks, tables, flags, dying, .. } = storage;
-        let (chunks, tables, trails, motion) =
-            (&*chunks, &*tables, &mut histories.trails, &mut histories.motion);
+        let (chunks, tables, past_index, motion) =
+            (&*chunks, &*tables, &mut histories.past_index, &mut histories.motion);
         let mut has_moves = false;
         let mut report = |moves: &Moves| {
             has_moves = true;
-            trails.note_moves(moves);
+            past_index.note_moves(moves);
             if wants_steps {
                 scratch.steps.add(moves);
             }
@@ -248,7 +249,7 @@ impl World {
                         |slot| entities[slot].index(),
                         shapes,
                         slots & !invalid,
-                        has_trails && table.tracing.is_some(),
+                        indexes_past && table.versioned_spatial.is_some(),
                     );
                 },
             )
@@ -321,7 +322,7 @@ impl State {
     /// Shapes are compared only if no write awaits a commit.
     pub(super) fn check_index(&self, has_writes: bool) -> Result<()> {
         ensure(self.index.check()? == self.storage.positioned, "the index miscounts the entities")?;
-        self.histories.trails.ghosts().check()?;
+        self.histories.past_index.proxies().check()?;
         self.positioned().try_for_each(|at| {
             let item = self.index.item(self.storage.entity_at(at).index());
             let own = self.storage.item(at, || Some(item?.shape));

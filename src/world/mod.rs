@@ -57,7 +57,7 @@ use crate::interest::{ResolveScratch, Steps, UpdateScratch};
 use crate::query::{ContactScratch, Space};
 use crate::realms::Grid;
 use crate::schema::{ArchetypeSpec, ComponentSpec, Schema};
-use crate::storage::Round;
+use crate::storage::MoveBatch;
 
 pub struct Settings {
     pub ceiling: InstructionSet,
@@ -94,7 +94,7 @@ struct Scratch {
     effect: NetEffect,
     resolving: ResolveScratch,
     taking: UpdateScratch,
-    round: Round,
+    round: MoveBatch,
     indexing: Indexing,
     steps: Steps,
     /// The numbers of the entities that the commit under way converts, if an interest has copies to compare.
@@ -137,7 +137,7 @@ impl World {
                 effect: NetEffect::new(memory),
                 resolving: ResolveScratch::new(memory),
                 taking: UpdateScratch::new(memory),
-                round: Round::new(memory),
+                round: MoveBatch::new(memory),
                 indexing: Indexing::new(memory),
                 steps: Steps::new(memory.scratch()),
                 converted: memory.scratch().buffer(),
@@ -247,7 +247,7 @@ impl World {
         self.state.storage.trim();
         self.state.events.trim();
         self.scratch.effect = NetEffect::new(self.runtime.memory);
-        self.scratch.round = Round::new(self.runtime.memory);
+        self.scratch.round = MoveBatch::new(self.runtime.memory);
         self.scratch.indexing = Indexing::new(self.runtime.memory);
         self.scratch.steps = Steps::new(self.runtime.memory.scratch());
         self.scratch.converted.release();

@@ -24,10 +24,12 @@ impl World {
 
     fn stamp_spawns(&mut self, stamping: &Stamping) -> Fallible {
         let State { storage, histories, .. } = &mut self.state;
-        for position in 0..storage.nursery.len() {
-            let id = storage.nursery[position];
+        for position in 0..storage.pending_chunks.len() {
+            let id = storage.pending_chunks[position];
             let table = storage.table_of(id);
-            if let Some(stamp) = stamping.stamp_for(table).filter(|_| table.tracing.is_some()) {
+            if let Some(stamp) =
+                stamping.stamp_for(table).filter(|_| table.versioned_spatial.is_some())
+            {
                 let converted = self.scratch.effect.converted.get(id);
                 let slots = storage[id].mask() & !storage.dying.get(id) & !converted;
                 histories.motion.stamp(storage, Stamped::Birth, id, slots, stamp)?;
@@ -44,17 +46,19 @@ impl World {
             let id = at.chunk();
             let (table, spatial) =
                 (storage.table_of(id), schema.archetype(destination.archetype).spatial);
-            let tracing =
+            let versioned_spatial =
                 spatial.map(|it| it.component).filter(|&it| schema.component(it).history > 0);
-            let is_recast = tracing != table.tracing;
-            if !(is_recast || stamping.stamp_for(table).is_some()) || storage.dying.contains(at) {
+            let is_field_switch = versioned_spatial != table.versioned_spatial;
+            if !(is_field_switch || stamping.stamp_for(table).is_some())
+                || storage.dying.contains(at)
+            {
                 continue;
             }
             let motion = &mut histories.motion;
             let committed = index.shape(storage.entity_at(at).index());
             let written = storage.written_shape(at);
             if !storage.is_committed(at) {
-                if tracing.is_some() {
+                if versioned_spatial.is_some() {
                     motion.stamp(storage, Stamped::Birth, id, at.bit(), stamp)?;
                 }
             } else if storage[id].is_positioned() && spatial.is_none() {

@@ -96,11 +96,11 @@ impl NetEffect {
         let mut dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.runs.memory()));
         dying.clear();
         storage.despawns.iter().for_each(|(id, slots)| dying.add(id, slots));
-        for &id in storage.nursery.iter().filter(|_| storage.any_reserved) {
+        for &id in storage.pending_chunks.iter().filter(|_| storage.any_reserved) {
             let unspawned = |&at: &Location| storage.records.is_reserved(storage.entity_at(at));
             storage.locations(id).filter(unspawned).for_each(|at| dying.insert(at));
         }
-        if !realms.doomed.is_empty() {
+        if !realms.destroy_queue.is_empty() {
             self.despawn_in_doomed_realms(storage, realms, &mut dying);
         }
         storage.dying = dying;
@@ -195,12 +195,12 @@ impl NetEffect {
 
     /// Condemns what is in a doomed realm after the moves.
     fn despawn_in_doomed_realms(&self, storage: &Storage, realms: &Realms, dying: &mut MaskSet) {
-        let all = storage.live_chunks(|_| true).chain(storage.nursery.iter().copied());
-        for id in all.filter(|&id| realms.is_doomed(storage[id].realm)) {
+        let all = storage.live_chunks(|_| true).chain(storage.pending_chunks.iter().copied());
+        for id in all.filter(|&id| realms.is_destroy_queued(storage[id].realm)) {
             dying.add(id, storage[id].mask() & !self.moving.get(id));
         }
         for &(at, _) in
-            self.moves.iter().filter(|(_, destination)| realms.is_doomed(destination.realm))
+            self.moves.iter().filter(|(_, destination)| realms.is_destroy_queued(destination.realm))
         {
             dying.insert(at);
         }

@@ -8,7 +8,7 @@ use crate::base::host::{self, BytesOut, Output, Results};
 use crate::base::limits::DIMENSIONS;
 use crate::schema::{ComponentId, FilterSpec};
 use crate::storage::{
-    ChunkBuffers, ChunkWriter, Filter, Handles, Moment, Selection, SelectionSpec,
+    ChunkBuffers, ChunkWriter, Filter, Handles, PastTick, Selection, SelectionSpec,
 };
 
 pub struct Descriptions<'a> {
@@ -31,7 +31,7 @@ impl World {
         Ok(())
     }
 
-    fn moment(&self, component: ComponentId, tick: u64) -> Result<Moment<'_>> {
+    fn moment(&self, component: ComponentId, tick: u64) -> Result<PastTick<'_>> {
         let (name, problem) =
             (self.schema.label(component.public()), "is not versioned; register it with a history");
         let history = self.state.histories.of(component).ok_or(Error::Named {

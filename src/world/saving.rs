@@ -12,7 +12,7 @@ use crate::geometry::Plane;
 use crate::interest::Interest;
 use crate::query::Contacts;
 use crate::schema::{Conversion, SetId, Translation};
-use crate::storage::{Groups, Loading, Subset, TableList};
+use crate::storage::{Loading, SavedGroups, Subset, TableList};
 
 impl World {
     /// Writes the sections that saves and exports have in common.
@@ -39,7 +39,7 @@ impl World {
                 out.put(set.public());
                 sets[set].save(out, subset);
             });
-            state.storage.flags.unplaced.save(out, subset);
+            state.storage.flags.lost_position.save(out, subset);
         });
         out.section(|out| {
             out.try_each(interests, |out, &id| {
@@ -97,7 +97,7 @@ impl World {
         let mut definitions = input.section()?;
         let plane = read_plane(&mut definitions)?;
         let state = self.registering(|world| {
-            let ids = world.schema.adopt(definitions, conversions)?;
+            let ids = world.schema.match_saved(definitions, conversions)?;
             // Format 1 had all 2D fields in x and y.
             let plane = plane.or((input.format == 1 && ids.has_2d_field).then_some(Plane::Xy));
             world.schema.set_plane(plane.unwrap_or_default());
@@ -126,7 +126,7 @@ impl World {
     ) -> Result<State> {
         let (memory, level) = (self.runtime.memory, self.runtime.level);
         let schema = &mut self.schema;
-        let mut groups = Groups::read(input.section()?, ids, conversions, schema, memory)?;
+        let mut groups = SavedGroups::read(input.section()?, ids, conversions, schema, memory)?;
         let (mut sets, mut rules, mut state) =
             (input.section()?, input.section()?, State::new(memory)?);
         state.cover(schema)?;
@@ -153,7 +153,7 @@ impl World {
                 Ok(())
             })
         })?;
-        storage.load_unplaced(&mut sets, &groups, schema)?;
+        storage.load_lost_position(&mut sets, &groups, schema)?;
         sets.finish()?;
         let mut old_cells = memory.scratch().buffer();
         realms.load(input.section()?, storage, &mut old_cells)?;
@@ -193,7 +193,7 @@ impl World {
                 sound(count == storage.positioned, "its index lacks an entity")
             })?;
         }
-        state.histories.load_trails(&state.storage, &mut state.index, level)?;
+        state.histories.load_past_index(&state.storage, &mut state.index, level)?;
         state.index.release_scratch();
         input.finish().map(|()| state)
     }

@@ -34,13 +34,13 @@ impl World {
         let (State { storage, realms, .. }, stages) = (&self.state, self.runtime.stages.all());
         let waiting = [
             (storage.any_reserved, "reserved handles await"),
-            (!storage.nursery.is_empty(), "spawns await"),
+            (!storage.pending_chunks.is_empty(), "spawns await"),
             (!storage.despawns.is_empty(), "despawns await"),
             (
                 stages.iter().any(|stage| !stage.requests.runs.is_empty()),
                 "moves, changes to sets or changes of archetype await",
             ),
-            (!realms.doomed.is_empty(), "a realm that is to be destroyed awaits"),
+            (!realms.destroy_queue.is_empty(), "a realm that is to be destroyed awaits"),
             (
                 stages.iter().any(|stage| stage.written_components != ComponentSet::default()),
                 "writes, or chunks that were fetched for writing, await",

@@ -76,7 +76,7 @@ impl State {
         self.index.pack();
         self.histories.trim();
         // A ghost that has outlasted its tick may name any table.
-        if self.histories.trails.ghosts().is_empty() {
+        if self.histories.past_index.proxies().is_empty() {
             self.storage.tables.trim();
         }
         self.shrink();

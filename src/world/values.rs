@@ -70,7 +70,7 @@ impl World {
             self.state.histories.of(schema.component_id("", (columns.component)(column)).ok()?)
         };
         for history in (0..columns.count).filter_map(history) {
-            ticks.iter().try_for_each(|tick| history.whole_at(schema, tick).map(drop))?;
+            ticks.iter().try_for_each(|tick| history.complete_at(schema, tick).map(drop))?;
         }
         Self::with_fallbacks(stage, capacity, [!out.entities.is_wanted(), false], |stage, own| {
             own.lists.iter_mut().try_for_each(|list| list.cover(ticks.len(), || 0))?;

@@ -10,7 +10,7 @@ use crate::base::wire::{Reader, sound};
 use crate::interest::Interest;
 use crate::interest::clients::{RememberedEntity, Viewer};
 use crate::interest::view::Visibility;
-use crate::storage::{ChunkId, Entity, Groups, Location, Storage};
+use crate::storage::{ChunkId, Entity, Location, SavedGroups, Storage};
 
 pub struct Views {
     /// By an entity and the position of a component, the clock at its last change.
@@ -25,7 +25,7 @@ impl Views {
         input: &mut Reader,
         interest: &Interest,
         storage: &Storage,
-        groups: &Groups,
+        groups: &SavedGroups,
     ) -> Result<Self> {
         let memory = interest.memory.scratch();
         let mut views = Self { stamps: Map::new(memory), departures: Map::new(memory) };

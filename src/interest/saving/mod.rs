@@ -17,11 +17,11 @@ use crate::base::memory::{Map, Memory};
 use crate::base::wire::{Reader, Writer, sound};
 use crate::query::Space;
 use crate::schema::{Schema, Translation};
-use crate::storage::{Entity, Groups, Storage};
+use crate::storage::{Entity, SavedGroups, Storage};
 
 /// The entities that settings are read for.
 pub struct LoadedEntities<'a> {
-    pub groups: &'a Groups<'a>,
+    pub groups: &'a SavedGroups<'a>,
     /// In an import, the new handle for each old one.
     pub renamed: Option<&'a Map<Entity, Entity>>,
 }
@@ -88,7 +88,7 @@ impl Interest {
         ids: &Translation,
         schema: &Schema,
         storage: &Storage,
-        groups: &Groups,
+        groups: &SavedGroups,
         memory: Memory,
     ) -> Result<Self> {
         let mut interest =

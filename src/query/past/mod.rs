@@ -21,7 +21,7 @@ use crate::geometry::batch::{Batch, Scalars};
 use crate::geometry::split::NumberedPoint;
 use crate::index::Work;
 use crate::schema::{ComponentId, Schema};
-use crate::storage::{Entity, Filter, Histories, Location, Moment, Present, Storage, TableId};
+use crate::storage::{Entity, Filter, Histories, Location, PastTick, Present, Storage, TableId};
 
 /// When the queries of a batch are asked.
 pub struct PastOptions<'a> {
@@ -38,33 +38,39 @@ pub struct PastScratch {
     /// The position of each filter, with each versioned component that holds the field of a table that passes it.
     admitted: Buffer<(u32, ComponentId)>,
     /// `Histories::recasts` by where their entities are, each with its position there.
-    recasts: Buffer<(Location, usize)>,
+    field_switches: Buffer<(Location, usize)>,
     /// The filters, realms and ticks for which nothing without a history has moved.
     checked: Map<(u32, u32, u64), ()>,
 }
 
 impl PastScratch {
     pub fn new(memory: Memory) -> Self {
-        Self { admitted: memory.buffer(), recasts: memory.buffer(), checked: Map::new(memory) }
+        Self {
+            admitted: memory.buffer(),
+            field_switches: memory.buffer(),
+            checked: Map::new(memory),
+        }
     }
 
     fn fill(&mut self, storage: &Storage, histories: &Histories, filters: &[Filter]) -> Fallible {
         self.admitted.clear();
         for (choice, filter) in (0..).zip(filters) {
             let (first, tables) = (self.admitted.len(), &storage.tables);
-            for (id, component) in tables.in_use().filter_map(|id| Some((id, tables[id].tracing?)))
+            for (id, component) in
+                tables.in_use().filter_map(|id| Some((id, tables[id].versioned_spatial?)))
             {
                 let is_new = !self.admitted[first..].contains(&(choice, component));
                 self.admitted
                     .push_if(is_new && filter.passes_table(tables, id), (choice, component))?;
             }
         }
-        self.recasts.clear();
-        let recasts = histories.recasts().iter().enumerate();
-        self.recasts.extend(
-            recasts.filter_map(|(position, it)| Some((storage.records.find(it.entity)?, position))),
+        self.field_switches.clear();
+        let field_switches = histories.field_switches().iter().enumerate();
+        self.field_switches.extend(
+            field_switches
+                .filter_map(|(position, it)| Some((storage.records.find(it.entity)?, position))),
         )?;
-        self.recasts.sort_small();
+        self.field_switches.sort_small();
         Ok(())
     }
 }
@@ -90,7 +96,7 @@ impl<'a> Past<'a> {
         scratch: &'a mut PastScratch,
     ) -> Result<Self> {
         scratch.fill(call.space.storage, histories, call.filters)?;
-        let fresh = Map::new(scratch.recasts.memory());
+        let fresh = Map::new(scratch.field_switches.memory());
         let mut checked = std::mem::replace(&mut scratch.checked, fresh);
         checked.clear();
         let (choices, present) = (call.choices, call.space.present());
@@ -139,13 +145,13 @@ impl<'a> Past<'a> {
         // Nothing tells which tables the lost were in, so the filter cannot rule them out.
         let tick = self.when.ticks.get(query);
         for history in self.histories.iter().filter(|it| it.has_lost_any() && it.reaches(tick)) {
-            history.whole_at(self.schema, tick)?;
+            history.complete_at(self.schema, tick)?;
         }
         Ok(self.moment(query)?.tick())
     }
 
     /// The latest tick that is not after a query's number.
-    fn moment(&self, query: usize) -> Result<Moment<'a>> {
+    fn moment(&self, query: usize) -> Result<PastTick<'a>> {
         let longest = self.histories.longest().ok_or(Error::NothingVersioned)?;
         longest.at(self.schema, self.when.ticks.get(query))
     }
@@ -162,8 +168,8 @@ impl<'a> Past<'a> {
         let admitted = |id| {
             let chunk = &storage[id];
             let is_there = chunk.realm == realm && chunk.is_positioned();
-            let is_known = self.scratch.recasts.is_empty()
-                && self.has_history(storage.tables[chunk.table()].tracing, tick);
+            let is_known = self.scratch.field_switches.is_empty()
+                && self.has_history(storage.tables[chunk.table()].versioned_spatial, tick);
             if is_there && !is_known { filter.mask(storage, id, chunk) } else { 0 }
         };
         let present = motion
@@ -172,7 +178,7 @@ impl<'a> Past<'a> {
             .map(|at| storage[at.chunk()].table());
         let is_unknown = |&table: &TableId| {
             filter.passes_table(&storage.tables, table)
-                && !self.has_history(storage.tables[table].tracing, tick)
+                && !self.has_history(storage.tables[table].versioned_spatial, tick)
         };
         let departed = motion.departed_since(realm, tick).filter(is_unknown);
         let archetype = |table| self.schema.archetype(storage.tables[table].archetype).public;
@@ -184,13 +190,17 @@ impl<'a> Past<'a> {
 
     /// The versioned component that held an entity's spatial field at a tick.
     fn tracing_at(&self, storage: &Storage, at: Location, tick: u64) -> Option<ComponentId> {
-        let recasts = &self.scratch.recasts;
-        let from_its_first = recasts[recasts.partition_point(|&(other, _)| other < at)..].iter();
+        let field_switches = &self.scratch.field_switches;
+        let from_its_first =
+            field_switches[field_switches.partition_point(|&(other, _)| other < at)..].iter();
         let first_since = from_its_first
             .take_while(|&&(other, _)| other == at)
-            .map(|&(_, position)| self.histories.recasts()[position])
-            .find(|recast| recast.tick.is_none_or(|later| later > tick));
-        first_since.map_or(storage.tables[storage[at.chunk()].table()].tracing, |recast| recast.was)
+            .map(|&(_, position)| self.histories.field_switches()[position])
+            .find(|switch| switch.tick.is_none_or(|later| later > tick));
+        first_since
+            .map_or(storage.tables[storage[at.chunk()].table()].versioned_spatial, |switch| {
+                switch.was
+            })
     }
 
     /// Whether a query finds an entity where it is now. `moment` is its tick in the history of the entity's field.
@@ -198,7 +208,7 @@ impl<'a> Past<'a> {
         &self,
         storage: &Storage,
         entity: Entity,
-        moment: Option<Moment>,
+        moment: Option<PastTick>,
         tick: u64,
     ) -> bool {
         let at = storage.records.location(entity);
@@ -214,7 +224,7 @@ impl<'a> Past<'a> {
 
     /// A query's tick in each history that reaches it, and that its filter admits.
     #[inline]
-    fn moments(&self, query: usize) -> impl Iterator<Item = Result<Moment<'a>>> {
+    fn moments(&self, query: usize) -> impl Iterator<Item = Result<PastTick<'a>>> {
         let (choice, all) = (self.choices.get(query), &self.scratch.admitted);
         let admitted = all[all.partition_point(|&(own, _)| own < choice)..].iter();
         let histories = admitted

@@ -14,7 +14,7 @@ use crate::query::answers::Answers;
 use crate::query::batch::Task;
 use crate::query::scope::{Scope, TREES};
 use crate::query::visitors::Visitor;
-use crate::storage::{Entity, Entry, Ghost, Moment, Present, TableId};
+use crate::storage::{Entity, Entry, PastProxy, PastTick, Present, TableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PastHit {
@@ -78,7 +78,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
 
     #[inline(always)]
     pub fn run<S: Simd>(mut self, simd: S, answers: &mut Answers) -> Fallible {
-        let (task, trails) = (self.task, &self.past.histories.trails);
+        let (task, past_index) = (self.task, &self.past.histories.past_index);
         let mut trees = ArrayVec::<_, { 2 * TREES }>::new();
         // Scenery goes first. It seldom needs history, and what it hides is then not looked up.
         for mobility in [Mobility::Static, Mobility::Dynamic] {
@@ -89,17 +89,17 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
                     .map(|&tree| (tree, false)),
             );
         }
-        let ghosts = Scope::new(trails.ghosts(), task.scope.storage, task.filter);
+        let ghosts = Scope::new(past_index.proxies(), task.scope.storage, task.filter);
         ghosts.index.each_tree(task.realm, |tree| {
             trees.extend(ghosts.narrow_ghosts(tree).map(|tree| (tree, true)))
         });
 
         for (tree, has_ghosts) in &trees {
-            let margin = match *has_ghosts && Ghost::are_leaps(tree.key) {
+            let margin = match *has_ghosts && PastProxy::is_swept_tree(tree.key) {
                 true if self.fraction == 0.0 => continue,
                 true => Margin { most: surely_beyond(self.past.when.jump) as f32, factor: 1.0 },
                 false if tree.is_still() => Margin { most: 0.0, factor: 0.0 },
-                false => Margin { most: f32::INFINITY, factor: trails.steps_within(self.lag) },
+                false => Margin { most: f32::INFINITY, factor: past_index.steps_within(self.lag) },
             };
             let reader = tree.reader(tree.key.kind);
             let mut stack = TraversalStack::new();
@@ -126,7 +126,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
             }
             self.work.add(&search.work);
         }
-        if !trails.are_whole() {
+        if !past_index.is_complete() {
             self.visit_all_entries(simd)?;
         }
         self.keep_nearest();
@@ -143,8 +143,9 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
 
     /// The query's tick in the history of a table's spatial field, if that reaches it.
     #[inline]
-    fn moment_of(&self, table: TableId) -> Option<Moment<'a>> {
-        let history = self.past.histories.of(self.task.scope.storage.tables[table].tracing?)?;
+    fn moment_of(&self, table: TableId) -> Option<PastTick<'a>> {
+        let history =
+            self.past.histories.of(self.task.scope.storage.tables[table].versioned_spatial?)?;
         history.reaches(self.tick).then(|| history.at(self.past.schema, self.tick).ok())?
     }
 
@@ -156,7 +157,9 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         let mut unchanged = 0;
         for slot in bits::ones(slots) {
             let table = TableId(forest.details(leaf).tables[slot]);
-            if storage.tables[table].tracing.is_none() && self.past.histories.recasts().is_empty() {
+            if storage.tables[table].versioned_spatial.is_none()
+                && self.past.histories.field_switches().is_empty()
+            {
                 unchanged |= 1 << slot;
                 continue;
             }
@@ -196,8 +199,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
     ) -> Fallible {
         let storage = self.task.scope.storage;
         for slot in bits::ones(slots) {
-            let ghost = Ghost::at(tree, leaf, slot);
-            if self.past.histories.trails.concerns(&ghost, self.lag)
+            let ghost = PastProxy::at(tree, leaf, slot);
+            if self.past.histories.past_index.concerns(&ghost, self.lag)
                 && self.task.filter.passes_table(&storage.tables, ghost.table)
                 && let Some(entry) = self
                     .moment_of(ghost.table)

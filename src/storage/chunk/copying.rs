@@ -46,7 +46,7 @@ impl Chunk {
     /// # Safety
     /// Each column must be its table's. Nothing else may be using the blocks.
     #[inline(always)]
-    pub(in crate::storage) unsafe fn inherit(
+    pub(in crate::storage) unsafe fn copy_shared_columns(
         moves: &[[(&Self, usize); 2]],
         [from, to]: [&Table; 2],
         shared: impl Iterator<Item = [Column; 2]>,
@@ -79,7 +79,11 @@ impl Chunk {
     ///
     /// # Safety
     /// That of `new`.
-    pub(in crate::storage) unsafe fn rehouse(&mut self, table: &Table, block: Block) -> Block {
+    pub(in crate::storage) unsafe fn move_to_block(
+        &mut self,
+        table: &Table,
+        block: Block,
+    ) -> Block {
         assert!(table.archetype == self.archetype && self.len <= block.capacity);
         // SAFETY: the assert, and the caller's promise.
         unsafe {
@@ -106,7 +110,7 @@ impl Chunk {
 
     /// Whether `mirror` can keep its block.
     #[inline(always)]
-    pub(in crate::storage) fn is_housed_like(&self, source: &Self) -> bool {
+    pub(in crate::storage) fn has_same_layout(&self, source: &Self) -> bool {
         (self.state, self.archetype, self.capacity)
             == (source.state, source.archetype, source.capacity)
     }
@@ -132,7 +136,7 @@ impl Chunk {
     /// No other thread may be using the source.
     #[inline(always)]
     pub(in crate::storage) unsafe fn mirror(&mut self, source: &Self, table: &Table, fresh: u64) {
-        assert!(self.is_housed_like(source) && table.archetype == self.archetype);
+        assert!(self.has_same_layout(source) && table.archetype == self.archetype);
         let Self {
             head: _,
             columns: _,

@@ -15,7 +15,7 @@ use fearless_simd::Simd;
 
 pub(super) use self::copying::copy_value;
 pub(super) use self::links::UNBORN;
-use super::groups::{Bucket, Group};
+use super::groups::{Bucket, GroupKey};
 use super::handles::Entity;
 use super::location::ChunkId;
 use super::pages::Block;
@@ -30,7 +30,7 @@ use crate::schema::{ArchetypeId, Column, Component};
 pub enum ChunkState {
     Free,
     /// It holds spawns that no commit has seen.
-    Nursery,
+    Pending,
     Live,
 }
 
@@ -129,8 +129,8 @@ impl Chunk {
     }
 
     #[inline(always)]
-    pub fn group(&self) -> Group {
-        Group { table: self.table, realm: self.realm, bucket: self.bucket }
+    pub fn group(&self) -> GroupKey {
+        GroupKey { table: self.table, realm: self.realm, bucket: self.bucket }
     }
 
     #[inline(always)]

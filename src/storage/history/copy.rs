@@ -95,12 +95,12 @@ pub(super) fn pack<'a>(items: &[u8], size: usize, slots: u64, to: &'a mut [u8]) 
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Copied<'a> {
+pub(super) struct CopyView<'a> {
     pub header: &'a Header,
     history: &'a History,
 }
 
-impl<'a> Copied<'a> {
+impl<'a> CopyView<'a> {
     #[inline(always)]
     fn part(&self, part: usize) -> &'a [u64] {
         let lengths = self.header.lengths(self.history.size);
@@ -166,8 +166,8 @@ impl<'a> Copied<'a> {
 
 impl History {
     #[inline(always)]
-    pub(super) fn copy(&self, number: u64) -> Copied<'_> {
-        Copied { header: &self.copies[number], history: self }
+    pub(super) fn copy(&self, number: u64) -> CopyView<'_> {
+        CopyView { header: &self.copies[number], history: self }
     }
 
     /// Makes room for a copy, and then for the births that are to come.

@@ -2,8 +2,8 @@
 
 use fearless_simd::Level;
 
-use super::copy::Copied;
-use super::{History, Moment};
+use super::copy::CopyView;
+use super::{History, PastTick};
 use crate::base::bits;
 use crate::geometry::{Field, Kind, Lanes, OneShape, Primitive};
 use crate::index::Index;
@@ -29,8 +29,8 @@ enum Next {
 /// What an entity with a spatial field was at some tick.
 pub struct Entry<'a> {
     present: Present<'a>,
-    moment: Moment<'a>,
-    copy: Copied<'a>,
+    past_tick: PastTick<'a>,
+    copy: CopyView<'a>,
     position: usize,
     next: Next,
 }
@@ -41,7 +41,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn user_id(&self) -> u64 {
-        self.moment.history.user_id(self.present.storage, self.entity())
+        self.past_tick.history.user_id(self.present.storage, self.entity())
     }
 
     pub fn table_id(&self) -> TableId {
@@ -65,12 +65,12 @@ impl<'a> Entry<'a> {
     }
 
     pub fn ticks_since(&self) -> u32 {
-        self.moment.ticks_since()
+        self.past_tick.ticks_since()
     }
 
     /// The sets that it was in.
     pub(super) fn sets(&self) -> impl Iterator<Item = SetId> + Clone {
-        let (Moment { history, position, .. }, storage) = (self.moment, self.present.storage);
+        let (PastTick { history, position, .. }, storage) = (self.past_tick, self.present.storage);
         let record = history.memberships.oldest(self.entity(), history.ticks[position].memberships);
         let now = storage.find_committed(self.entity()).filter(|_| record.is_none());
         let now = now
@@ -102,10 +102,10 @@ impl<'a> Entry<'a> {
 
     /// Its shape, and that at the next tick if it was then of the same kind in the same realm, or else the same again.
     pub fn shapes(&self) -> [Primitive; 2] {
-        let (Present { storage, index }, history) = (self.present, self.moment.history);
+        let (Present { storage, index }, history) = (self.present, self.past_tick.history);
         let goes_on = |table: TableId, realm: u32| {
             let table = &storage.tables[table];
-            (table.tracing, table.kind(), realm)
+            (table.versioned_spatial, table.kind(), realm)
                 == (Some(history.component), self.kind(), self.realm())
         };
         let next = match self.next {
@@ -150,7 +150,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl<'a> Moment<'a> {
+impl<'a> PastTick<'a> {
     /// The entry of a link, which is its entity's first after this tick.
     #[inline]
     fn entry(self, present: Present<'a>, link: u64, newer: Next) -> Option<Entry<'a>> {
@@ -160,7 +160,7 @@ impl<'a> Moment<'a> {
         let next = if goes_on { newer } else { Next::Same };
         copy.header.table().map(|_| Entry {
             present,
-            moment: self,
+            past_tick: self,
             copy,
             position: link as usize % 64,
             next,
@@ -201,18 +201,18 @@ impl History {
     }
 
     /// An entity's entries that have shapes, from the newest back. Each is as of the last tick before it was replaced.
-    pub(super) fn trail<'a>(
+    pub(super) fn past_entries<'a>(
         &'a self,
         present: Present<'a>,
         entity: Entity,
     ) -> impl Iterator<Item = Entry<'a>> {
         let mut position = self.ticks.end();
-        let cut = self.ticks.numbers().next().map_or(u64::MAX, |oldest| self.moment(oldest).cut);
+        let cut = self.ticks.numbers().next().map_or(u64::MAX, |oldest| self.past_tick(oldest).cut);
         self.chain(present, entity, cut).filter_map(move |(link, newer)| {
-            while position == self.ticks.end() || self.moment(position).cut > link {
+            while position == self.ticks.end() || self.past_tick(position).cut > link {
                 position -= 1;
             }
-            self.moment(position).entry(present, link, newer)
+            self.past_tick(position).entry(present, link, newer)
         })
     }
 

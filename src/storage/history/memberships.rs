@@ -10,7 +10,7 @@ use crate::schema::SetId;
 use crate::storage::Entity;
 
 #[derive(Clone, Copy, Default)]
-struct Record {
+struct MembershipRecord {
     entity: u64,
     /// The number of the entity's record before, or 0.
     older: u64,
@@ -20,7 +20,7 @@ struct Record {
 }
 
 pub struct Memberships {
-    records: Log<Record>,
+    records: Log<MembershipRecord>,
     sets: Log<u16>,
     newest: Map<Entity, u64>,
 }
@@ -61,12 +61,12 @@ impl Memberships {
         self.newest.insert(entity, self.records.end())?;
         let (first, room) = self.sets.push_run(len);
         room.iter_mut().zip(sets).for_each(|(to, set)| *to = set.0 as u16);
-        self.records.push_reserved(Record { entity: entity.0, older, first, len });
+        self.records.push_reserved(MembershipRecord { entity: entity.0, older, first, len });
         Ok(())
     }
 
     pub fn get(&self, number: u64) -> (Entity, impl Iterator<Item = SetId> + Clone) {
-        let Record { entity, first, len, .. } = self.records[number];
+        let MembershipRecord { entity, first, len, .. } = self.records[number];
         let sets = if len == 0 { &[] } else { &self.sets.from(first)[..len] };
         (Entity(entity), sets.iter().map(|&set| SetId(set.into())))
     }

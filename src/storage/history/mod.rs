@@ -18,10 +18,10 @@ mod copy;
 mod entries;
 mod memberships;
 mod motion;
+mod past_index;
 mod reading;
 mod recording;
 mod saving;
-mod trails;
 
 use fearless_simd::Level;
 
@@ -30,11 +30,11 @@ pub use self::entries::{Entry, Present};
 use self::memberships::Memberships;
 use self::motion::Motion;
 pub use self::motion::{Stamped, Stamping};
-pub use self::reading::Moment;
+use self::past_index::PastIndex;
+pub use self::past_index::PastProxy;
+pub use self::reading::PastTick;
 use self::recording::Recorder;
 pub use self::saving::Loading;
-pub use self::trails::Ghost;
-use self::trails::Trails;
 use super::chunk::UNBORN;
 use super::{ChunkId, Entity, Location, MaskSet, Storage};
 use crate::base::bits;
@@ -52,13 +52,13 @@ struct Tick {
     number: u64,
     copies: u64,
     words: u64,
-    burials: u64,
+    tombstone_log: u64,
     memberships: u64,
 }
 
 /// What is left of an entity that has died, or has lost the component.
 #[derive(Clone, Copy)]
-struct Grave {
+struct Tombstone {
     link: u64,
     user_id: u64,
 }
@@ -72,11 +72,11 @@ pub struct History {
     copies: Log<Header>,
     words: Log<u64>,
     memberships: Memberships,
-    graves: Map<Entity, Grave>,
+    tombstones: Map<Entity, Tombstone>,
     /// The handle and the user id of each grave that was dug.
-    burials: Log<[u64; 2]>,
+    tombstone_log: Log<[u64; 2]>,
     /// The ticks before this position lack some of the dead, for whom memory was refused.
-    whole_from: u64,
+    complete_from: u64,
     /// The entities that the commit under way may record as born.
     births: usize,
 }
@@ -89,9 +89,9 @@ mirror!(History {
     copies,
     words,
     memberships,
-    graves,
-    burials,
-    whole_from,
+    tombstones,
+    tombstone_log,
+    complete_from,
     births
 });
 
@@ -105,9 +105,9 @@ impl History {
             copies: Log::new(memory, 1),
             words: Log::new(memory, Header::most_words(size)),
             memberships: Memberships::new(memory),
-            graves: Map::new(memory),
-            burials: Log::new(memory, 1),
-            whole_from: 0,
+            tombstones: Map::new(memory),
+            tombstone_log: Log::new(memory, 1),
+            complete_from: 0,
             births: 0,
         }
     }
@@ -127,7 +127,7 @@ impl History {
             number,
             copies: self.copies.end(),
             words: self.words.end(),
-            burials: self.burials.end(),
+            tombstone_log: self.tombstone_log.end(),
             memberships: self.memberships.end(),
         }
     }
@@ -137,22 +137,26 @@ impl History {
         self.ticks.push_reserved(self.ends(number));
         self.ticks.drop_before(self.ticks.end() - self.ticks.len().min(self.length) as u64);
         let oldest = self.ticks[self.ticks.numbers().start];
-        for burial in self.burials.numbers().start..oldest.burials {
-            let entity = Entity(self.burials[burial][0]);
-            if self.graves.get(entity).is_some_and(|grave| grave.link / 64 < oldest.copies) {
-                self.graves.remove(entity);
+        for logged in self.tombstone_log.numbers().start..oldest.tombstone_log {
+            let entity = Entity(self.tombstone_log[logged][0]);
+            if self
+                .tombstones
+                .get(entity)
+                .is_some_and(|tombstone| tombstone.link / 64 < oldest.copies)
+            {
+                self.tombstones.remove(entity);
             }
         }
         self.copies.drop_before(oldest.copies);
         self.words.drop_before(oldest.words);
-        self.burials.drop_before(oldest.burials);
+        self.tombstone_log.drop_before(oldest.tombstone_log);
         self.memberships.drop_before(oldest.memberships);
     }
 }
 
 /// A conversion that changed which versioned component, if any, holds an entity's spatial field.
 #[derive(Clone, Copy)]
-pub struct Recast {
+pub struct FieldSwitch {
     pub entity: Entity,
     /// The one that did.
     pub was: Option<ComponentId>,
@@ -178,21 +182,21 @@ pub struct Histories {
     histories: Buffer<History>,
     last_tick: Option<u64>,
     /// Oldest first, as far back as any history reaches.
-    recasts: Buffer<Recast>,
+    field_switches: Buffer<FieldSwitch>,
     pub motion: Motion,
-    pub trails: Trails,
+    pub past_index: PastIndex,
 }
 
-mirror!(Histories { histories, last_tick, recasts, motion, trails });
+mirror!(Histories { histories, last_tick, field_switches, motion, past_index });
 
 impl Histories {
     pub fn new(memory: Memory) -> Self {
         Self {
             histories: memory.buffer(),
             last_tick: None,
-            recasts: memory.buffer(),
+            field_switches: memory.buffer(),
             motion: Motion::new(memory),
-            trails: Trails::new(memory),
+            past_index: PastIndex::new(memory),
         }
     }
 
@@ -230,8 +234,8 @@ impl Histories {
         headers.filter_map(Header::table).chain(self.motion.tables())
     }
 
-    pub fn recasts(&self) -> &[Recast] {
-        &self.recasts
+    pub fn field_switches(&self) -> &[FieldSwitch] {
+        &self.field_switches
     }
 
     /// Gives each versioned component that has none an empty history.
@@ -266,8 +270,8 @@ impl Histories {
         level: Level,
         is_tick: bool,
     ) -> Fallible {
-        if !storage.nursery.is_empty() || !changes.converted.is_empty() {
-            storage.note_newborns()?;
+        if !storage.pending_chunks.is_empty() || !changes.converted.is_empty() {
+            storage.init_pending_versions()?;
         }
         for history in self.histories.iter_mut() {
             history.ticks.reserve(is_tick.into())?;
@@ -287,27 +291,27 @@ impl Histories {
         Ok(())
     }
 
-    /// Makes room for so many calls of `note_recast`.
-    pub fn reserve_recasts(&mut self, count: usize) -> Fallible {
-        self.recasts.reserve(count)
+    /// Makes room for so many calls of `note_field_switch`.
+    pub fn reserve_field_switches(&mut self, count: usize) -> Fallible {
+        self.field_switches.reserve(count)
     }
 
-    pub fn note_recast(&mut self, entity: Entity, was: Option<ComponentId>) {
+    pub fn note_field_switch(&mut self, entity: Entity, was: Option<ComponentId>) {
         if self.last_tick.is_some() {
-            self.recasts.push_reserved(Recast { entity, was, tick: None });
+            self.field_switches.push_reserved(FieldSwitch { entity, was, tick: None });
         }
     }
 
     /// Keeps the entities that are about to die, for reads and queries of the past. A despawn is never refused, so
     /// if memory is short those are.
-    pub fn bury_dying(&mut self, storage: &mut Storage, index: &Index, level: Level) {
+    pub fn add_tombstones(&mut self, storage: &mut Storage, index: &Index, level: Level) {
         if storage.dying.is_empty() {
             return;
         }
         let dying = std::mem::replace(&mut storage.dying, MaskSet::new(self.histories.memory()));
         for history in self.histories.iter_mut().filter(|history| history.ticks.len() > 0) {
-            if Recorder::new(history, storage, index, level).bury_dying(&dying).is_err() {
-                history.whole_from = history.ticks.end();
+            if Recorder::new(history, storage, index, level).add_tombstones(&dying).is_err() {
+                history.complete_from = history.ticks.end();
             }
         }
         storage.dying = dying;
@@ -323,15 +327,15 @@ impl Histories {
         }
         storage.flags.unrecorded.clear();
         storage.tables.tick = Some(tick);
-        let open = self.recasts.iter_mut().rev().take_while(|recast| recast.tick.is_none());
-        open.for_each(|recast| recast.tick = Some(tick));
+        let open = self.field_switches.iter_mut().rev().take_while(|switch| switch.tick.is_none());
+        open.for_each(|switch| switch.tick = Some(tick));
         let oldest = self.oldest_tick();
-        self.recasts.retain(|recast| recast.tick > oldest);
+        self.field_switches.retain(|switch| switch.tick > oldest);
         self.motion.forget_before(oldest);
     }
 
     pub fn trim(&mut self) {
-        self.trails.pack();
+        self.past_index.pack();
     }
 }
 
@@ -348,9 +352,9 @@ impl Storage {
         shadows.chunks_exact(shadows.len() / links.len()).nth(at.slot())
     }
 
-    fn note_newborns(&mut self) -> Fallible {
+    fn init_pending_versions(&mut self) -> Fallible {
         self.flags.unrecorded.cover(self.chunks.len())?;
-        for &id in self.nursery.iter() {
+        for &id in self.pending_chunks.iter() {
             let chunk = &mut self.chunks[id];
             let table = &self.tables[chunk.table()];
             for versioned in table.versioned.iter() {

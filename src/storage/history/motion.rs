@@ -99,7 +99,7 @@ impl Motion {
         let chunk = &storage[id];
         let moves =
             bits::ones(slots).filter_map(|slot| self.get(storage, Stamped::Move, id.slot(slot)));
-        let vanished = storage.tables[chunk.table()].tracing.map(|_| stamp);
+        let vanished = storage.tables[chunk.table()].versioned_spatial.map(|_| stamp);
         match moves.chain(vanished).max() {
             Some(latest) => self.depart(chunk.table(), chunk.realm, latest),
             None => Ok(()),
@@ -149,7 +149,7 @@ impl Motion {
     }
 
     /// Takes all entities whose field is in a component to have moved, as no stamps were kept of them.
-    pub(super) fn distrust(
+    pub(super) fn assume_moved(
         &mut self,
         storage: &Storage,
         component: ComponentId,
@@ -220,7 +220,8 @@ impl Stamping {
     #[inline]
     pub fn stamp_for(&self, table: &Table) -> Option<u64> {
         self.stamp.filter(|_| {
-            table.is_positioned() && !table.tracing.is_some_and(|id| self.exempt.contains(id))
+            table.is_positioned()
+                && !table.versioned_spatial.is_some_and(|id| self.exempt.contains(id))
         })
     }
 }
@@ -241,7 +242,7 @@ impl Histories {
         let mut exempt = ComponentSet::default();
         for history in self
             .iter()
-            .filter(|it| self.recasts.is_empty() && !self.is_outlasted(Some(it.component)))
+            .filter(|it| self.field_switches.is_empty() && !self.is_outlasted(Some(it.component)))
         {
             exempt.extend(&[history.component]);
         }
@@ -261,7 +262,7 @@ impl Histories {
             {
                 self.histories
                     .iter_mut()
-                    .for_each(|history| history.whole_from = history.ticks.end());
+                    .for_each(|history| history.complete_from = history.ticks.end());
             }
         }
     }

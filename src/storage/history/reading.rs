@@ -10,7 +10,7 @@ use crate::storage::{Entity, Handles, Location, Storage};
 
 /// A tick that a history keeps.
 #[derive(Clone, Copy)]
-pub struct Moment<'a> {
+pub struct PastTick<'a> {
     pub(super) history: &'a History,
     pub(super) position: u64,
     /// The least link that was made after it.
@@ -20,7 +20,7 @@ pub struct Moment<'a> {
 impl History {
     /// The latest tick that is not after some number, if it reaches that.
     #[inline]
-    pub fn at(&self, schema: &Schema, tick: u64) -> Result<Moment<'_>> {
+    pub fn at(&self, schema: &Schema, tick: u64) -> Result<PastTick<'_>> {
         let (name, mut range) =
             (|| schema.components.label(self.component.0.into()), self.ticks.numbers());
         let newest = self.newest().ok_or_else(|| Error::NoHistory { name: name() })?.number;
@@ -38,27 +38,27 @@ impl History {
                 range.end = middle
             }
         }
-        Ok(self.moment(range.start))
+        Ok(self.past_tick(range.start))
     }
 
     /// The tick at a position among those that it keeps.
     #[inline]
-    pub(super) fn moment(&self, position: u64) -> Moment<'_> {
-        Moment { history: self, position, cut: self.ticks[position].copies * 64 }
+    pub(super) fn past_tick(&self, position: u64) -> PastTick<'_> {
+        PastTick { history: self, position, cut: self.ticks[position].copies * 64 }
     }
 
     /// Whether, for want of memory, it lacks some that have died since a tick that it keeps.
     #[inline]
     pub fn has_lost_any(&self) -> bool {
-        self.whole_from > self.ticks.numbers().start
+        self.complete_from > self.ticks.numbers().start
     }
 
     /// As `at`, if it still knows those that have died since.
     #[inline]
-    pub fn whole_at(&self, schema: &Schema, tick: u64) -> Result<Moment<'_>> {
-        let moment = self.at(schema, tick)?;
-        match moment.position >= self.whole_from {
-            true => Ok(moment),
+    pub fn complete_at(&self, schema: &Schema, tick: u64) -> Result<PastTick<'_>> {
+        let past_tick = self.at(schema, tick)?;
+        match past_tick.position >= self.complete_from {
+            true => Ok(past_tick),
             false => Err(Error::Forgotten {
                 name: schema.components.label(self.component.0.into()),
                 tick,
@@ -76,7 +76,9 @@ impl History {
     #[inline]
     pub fn user_id(&self, storage: &Storage, entity: Entity) -> u64 {
         let living = storage.records.find(entity).map(|at| storage.user_id_at(at));
-        living.or_else(|| self.graves.get(entity).map(|grave| grave.user_id)).unwrap_or(0)
+        living
+            .or_else(|| self.tombstones.get(entity).map(|tombstone| tombstone.user_id))
+            .unwrap_or(0)
     }
 
     /// An entity's value at the last commit, unless it has had that at no tick, and its newest link.
@@ -91,7 +93,9 @@ impl History {
             let link = Some(u64::from_le_bytes(links[at.slot()])).filter(|&link| link != UNBORN)?;
             Some((Some(&shadows[at.slot() * self.size..][..self.size]), link))
         });
-        living.unwrap_or_else(|| (None, self.graves.get(entity).map_or(0, |grave| grave.link)))
+        living.unwrap_or_else(|| {
+            (None, self.tombstones.get(entity).map_or(0, |tombstone| tombstone.link))
+        })
     }
 
     /// The links of an entity's entries, from one back to another.
@@ -108,12 +112,12 @@ impl History {
         self.copy(link / 64).value(link as usize % 64)
     }
 
-    pub(super) fn tick_before_last(&self) -> Option<Moment<'_>> {
-        self.ticks.numbers().nth_back(1).map(|position| self.moment(position))
+    pub(super) fn tick_before_last(&self) -> Option<PastTick<'_>> {
+        self.ticks.numbers().nth_back(1).map(|position| self.past_tick(position))
     }
 }
 
-impl Moment<'_> {
+impl PastTick<'_> {
     pub fn ticks_since(&self) -> u32 {
         (self.history.ticks.end() - 1 - self.position) as u32
     }

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::copy::{Contents, Header, pack, words_of};
-use super::{Changes, Grave, History};
+use super::{Changes, History, Tombstone};
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
 use crate::base::{bits, prefetch};
@@ -56,7 +56,7 @@ impl<'a> Recorder<'a> {
         let losers = changes.converted.iter().map(|(id, slots)| {
             (id, bits::filter(slots, |slot| (changes.loses)(id.slot(slot), component)))
         });
-        self.bury(losers)?;
+        self.tombstone(losers)?;
         if self.history.births > 0 { self.history.reserve(&Header::default()) } else { Ok(()) }
     }
 
@@ -102,17 +102,17 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn bury_dying(&mut self, dying: &MaskSet) -> Fallible {
+    pub fn add_tombstones(&mut self, dying: &MaskSet) -> Fallible {
         for (id, slots) in dying.iter() {
             let members =
                 self.storage.sets_of(id, slots).fold(0, |all, (_, members)| all | members);
             self.keep_sets(id, members)?;
         }
-        self.bury(dying.iter())
+        self.tombstone(dying.iter())
     }
 
     /// Keeps some entities, and what finds their entries once they no longer have the component.
-    fn bury(&mut self, entities: impl Iterator<Item = (ChunkId, u64)> + Clone) -> Fallible {
+    fn tombstone(&mut self, entities: impl Iterator<Item = (ChunkId, u64)> + Clone) -> Fallible {
         self.flush()?;
         entities.clone().try_for_each(|(id, slots)| self.keep(id, slots))?;
         self.flush()?;
@@ -121,10 +121,10 @@ impl<'a> Recorder<'a> {
             let Some((_, links)) = self.storage.shadows(id, history.component) else { continue };
             for slot in bits::ones(slots & before(links, UNBORN)) {
                 let (entity, user_id) = (chunk.entities()[slot], chunk.user_id(slot));
-                history.burials.push([entity.0, user_id])?;
+                history.tombstone_log.push([entity.0, user_id])?;
                 history
-                    .graves
-                    .insert(entity, Grave { link: u64::from_le_bytes(links[slot]), user_id })?;
+                    .tombstones
+                    .insert(entity, Tombstone { link: u64::from_le_bytes(links[slot]), user_id })?;
             }
         }
         Ok(())
@@ -144,7 +144,7 @@ impl<'a> Recorder<'a> {
 
     #[inline(always)]
     fn has_shapes(&self, id: ChunkId) -> bool {
-        self.storage.table_of(id).tracing == Some(self.history.component)
+        self.storage.table_of(id).versioned_spatial == Some(self.history.component)
     }
 
     /// Keeps those of some entities that have the component, and no entry since the last tick.
@@ -263,7 +263,10 @@ impl History {
             let unborn = slots & !before(versions.links, UNBORN);
             versions.catch_up(unborn);
             for slot in bits::ones(unborn) {
-                let mut link = self.graves.get(Entity(handles[slot])).map_or(0, |grave| grave.link);
+                let mut link = self
+                    .tombstones
+                    .get(Entity(handles[slot]))
+                    .map_or(0, |tombstone| tombstone.link);
                 if self.ticks.len() > 0 && link < open {
                     born.push([handles[slot], link]);
                     link = self.copies.end() * 64 + born.len() as u64 - 1;

@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::copy::{Contents, Copied, Header, words_of};
-use super::{Grave, Histories, History, Recast, Tick};
+use super::copy::{Contents, CopyView, Header, words_of};
+use super::{FieldSwitch, Histories, History, Tick, Tombstone};
 use crate::base::bits;
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Bytes;
@@ -15,19 +15,19 @@ use crate::base::wire::{Reader, Wire, Writer, sound};
 use crate::geometry::{Lanes, OVERREAD, Primitive};
 use crate::schema::{ComponentId, Schema, SetId, Translation};
 use crate::storage::chunk::links::{UNBORN, before};
-use crate::storage::{ChunkId, Entity, Groups, Storage, Table, TableId, TableList};
+use crate::storage::{ChunkId, Entity, SavedGroups, Storage, Table, TableId, TableList};
 
 /// What a load reads with.
 pub struct Loading<'a, 'bytes> {
     pub ids: &'a Translation,
     pub schema: &'a mut Schema,
-    pub groups: &'a mut Groups<'bytes>,
+    pub groups: &'a mut SavedGroups<'bytes>,
 }
 
 impl Loading<'_, '_> {
     /// The world's table for one that history names.
     pub(super) fn table(&mut self, storage: &mut Storage, position: u32) -> Result<TableId> {
-        self.groups.adopt(position as usize, self.ids, self.schema)?;
+        self.groups.match_table(position as usize, self.ids, self.schema)?;
         let table = self.groups.table(&mut storage.tables, self.schema, position as usize)?;
         storage.tables.note_use(table);
         Ok(table)
@@ -38,7 +38,7 @@ impl Loading<'_, '_> {
     }
 }
 
-impl Copied<'_> {
+impl CopyView<'_> {
     fn save(&self, out: &mut Writer, storage: &Storage, tables: &TableList) {
         let Header { len, realm, invalid, contents, .. } = *self.header;
         out.put((len, contents as u8));
@@ -67,13 +67,13 @@ impl History {
             component,
             ticks,
             copies,
-            burials,
+            tombstone_log,
             memberships,
-            whole_from,
+            complete_from,
             size: _,
             length: _,
             words: _,
-            graves: _,
+            tombstones: _,
             births: _,
         } = self;
         out.put(component.public());
@@ -85,11 +85,12 @@ impl History {
                     .filter(|&(_, slots)| slots != 0)
             });
             out.list(unborn);
-            let [copies_start, burials_start, memberships_start] =
-                [copies.numbers(), burials.numbers(), memberships.numbers()].map(|it| it.start);
+            let [copies_start, tombstones_start, memberships_start] =
+                [copies.numbers(), tombstone_log.numbers(), memberships.numbers()]
+                    .map(|it| it.start);
             let mut start = Tick {
                 copies: copies_start,
-                burials: burials_start,
+                tombstone_log: tombstones_start,
                 memberships: memberships_start,
                 ..Tick::default()
             };
@@ -97,7 +98,9 @@ impl History {
                 out.each(start.copies..end.copies, |out, number| {
                     self.copy(number).save(out, storage, tables)
                 });
-                out.list((start.burials..end.burials).map(|number| burials[number]));
+                out.list(
+                    (start.tombstone_log..end.tombstone_log).map(|number| tombstone_log[number]),
+                );
                 out.each(
                     (start.memberships..end.memberships).map(|number| memberships.get(number)),
                     |out, (entity, sets)| {
@@ -108,7 +111,7 @@ impl History {
                 start = end;
             };
             out.each(ticks.numbers(), |out, position| {
-                out.put((ticks[position].number, position < *whole_from));
+                out.put((ticks[position].number, position < *complete_from));
                 changes(out, ticks[position]);
             });
             changes(out, self.ends(0));
@@ -137,12 +140,15 @@ impl History {
             self.load_changes(&mut input, storage, loading, true)?;
             self.ticks.reserve(1)?;
             self.close(tick);
-            self.whole_from = if has_lost { self.ticks.end() } else { self.whole_from };
+            self.complete_from = if has_lost { self.ticks.end() } else { self.complete_from };
         }
         self.load_changes(&mut input, storage, loading, false)?;
-        let all = std::mem::replace(&mut self.graves, Map::new(storage.chunks.memory()));
-        for entity in self.burials.numbers().map(|burial| Entity(self.burials[burial][0])) {
-            all.get(entity).map_or(Ok(()), |grave| self.graves.insert(entity, grave))?;
+        let all = std::mem::replace(&mut self.tombstones, Map::new(storage.chunks.memory()));
+        for entity in
+            self.tombstone_log.numbers().map(|logged| Entity(self.tombstone_log[logged][0]))
+        {
+            all.get(entity)
+                .map_or(Ok(()), |tombstone| self.tombstones.insert(entity, tombstone))?;
         }
         if self.ticks.len() == 0 {
             storage.link_all(self.component, |_| false)?;
@@ -168,11 +174,11 @@ impl History {
             self.load_copy(&copy, storage, open)?;
         }
         for [entity, user_id] in input.list::<[u64; 2]>()? {
-            self.burials.push([entity, user_id])?;
-            self.graves
+            self.tombstone_log.push([entity, user_id])?;
+            self.tombstones
                 .get_mut(Entity(entity))
                 .into_iter()
-                .for_each(|grave| grave.user_id = user_id);
+                .for_each(|tombstone| tombstone.user_id = user_id);
         }
         for _ in 0..if input.format == 1 { 0 } else { input.count(12)? } {
             let (entity, mut sets) = (input.get()?, ArrayVec::<SetId, NAMES>::new());
@@ -201,8 +207,8 @@ impl History {
                 )));
             }
         }
-        let old = self.graves.get(entity).unwrap_or(Grave { link: 0, user_id: 0 });
-        self.graves.insert(entity, Grave { link, ..old }).map(|()| old.link)
+        let old = self.tombstones.get(entity).unwrap_or(Tombstone { link: 0, user_id: 0 });
+        self.tombstones.insert(entity, Tombstone { link, ..old }).map(|()| old.link)
     }
 
     /// Appends a copy. `open` is the first of its tick.
@@ -260,7 +266,10 @@ impl History {
         }
         let id = loading.table(storage, input.get()?)?;
         let table = &storage.tables[id];
-        sound(table.tracing == Some(self.component), "a copy has shapes of another component")?;
+        sound(
+            table.versioned_spatial == Some(self.component),
+            "a copy has shapes of another component",
+        )?;
         copy.header.table = id.0;
         copy.header.realm = input.get()?;
         if input.format == 1 {
@@ -331,9 +340,11 @@ impl SavedCopy<'_> {
 
 impl Histories {
     pub fn save(&self, out: &mut Writer, storage: &Storage, tables: &TableList) -> Result<()> {
-        let Self { histories, last_tick, recasts, motion, trails: _ } = self;
+        let Self { histories, last_tick, field_switches, motion, past_index: _ } = self;
         out.put(*last_tick);
-        out.list(recasts.iter().map(|it| (it.entity, it.was.map(ComponentId::public), it.tick)));
+        out.list(
+            field_switches.iter().map(|it| (it.entity, it.was.map(ComponentId::public), it.tick)),
+        );
         out.each(histories.iter(), |out, history| {
             history.save(out, storage, tables);
             out.put(self.is_outlasted(Some(history.component)));
@@ -351,17 +362,23 @@ impl Histories {
         self.last_tick = input.get()?;
         storage.tables.tick = self.last_tick;
         // Format 1 says only whether the field was versioned.
-        let mut were_versioned = self.recasts.memory().scratch().buffer();
+        let mut were_versioned = self.field_switches.memory().scratch().buffer();
         if input.format == 1 {
-            input.extend(&mut self.recasts, |(entity, was_versioned, tick): (_, bool, _)| {
-                were_versioned.push(was_versioned)?;
-                Ok(Recast { entity, was: None, tick })
-            })?;
+            input.extend(
+                &mut self.field_switches,
+                |(entity, was_versioned, tick): (_, bool, _)| {
+                    were_versioned.push(was_versioned)?;
+                    Ok(FieldSwitch { entity, was: None, tick })
+                },
+            )?;
         } else {
-            input.extend(&mut self.recasts, |(entity, was, tick): (_, Option<u32>, _)| {
-                let was = was.map(|id| loading.ids.component(id)).transpose()?;
-                Ok(Recast { entity, was, tick })
-            })?;
+            input.extend(
+                &mut self.field_switches,
+                |(entity, was, tick): (_, Option<u32>, _)| {
+                    let was = was.map(|id| loading.ids.component(id)).transpose()?;
+                    Ok(FieldSwitch { entity, was, tick })
+                },
+            )?;
         }
         let mut unstamped = ArrayVec::<ComponentId, NAMES>::new();
         let mut is_loaded = [false; NAMES];
@@ -391,14 +408,14 @@ impl Histories {
             self.motion.forget_before(None);
         }
         let longest = self.longest().map(|history| history.component);
-        for (recast, &was_versioned) in self.recasts.iter_mut().zip(were_versioned.iter()) {
-            recast.was = longest.filter(|_| was_versioned);
+        for (switch, &was_versioned) in self.field_switches.iter_mut().zip(were_versioned.iter()) {
+            switch.was = longest.filter(|_| was_versioned);
         }
         for component in unstamped {
             if let Some(stamp) = self.stamp().filter(|_| {
                 self.is_outlasted(Some(component)) || !loading.ids.column(component).is_unchanged()
             }) {
-                self.motion.distrust(storage, component, stamp)?;
+                self.motion.assume_moved(storage, component, stamp)?;
             }
         }
         let mut others = self.iter().filter(|history| !is_loaded[usize::from(history.component.0)]);

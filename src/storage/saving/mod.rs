@@ -3,7 +3,7 @@
 mod reading;
 mod whole;
 
-pub use self::reading::Groups;
+pub use self::reading::SavedGroups;
 pub use self::whole::KeptShapes;
 use super::location::{ChunkId, Location};
 use super::table::TableId;

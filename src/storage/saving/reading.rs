@@ -32,7 +32,7 @@ impl SavedGroup<'_> {
 
 /// A table of a save, as the world has it.
 #[derive(Clone)]
-struct Adopted {
+struct MatchedTable {
     archetype: ArchetypeId,
     partitions: Partitions,
     /// Where the components of its groups are in `Groups::columns`, and the bytes of an entity.
@@ -41,9 +41,9 @@ struct Adopted {
 }
 
 /// The entities of a save or an export, and the chunks that they have been put in.
-pub struct Groups<'a> {
+pub struct SavedGroups<'a> {
     /// A table is adopted only once something is in it, so that memory stays in proportion to the bytes.
-    tables: Buffer<(Reader<'a>, Option<Adopted>)>,
+    tables: Buffer<(Reader<'a>, Option<MatchedTable>)>,
     columns: Buffer<SavedColumn>,
     conversions: &'a [Conversion<'a>],
     /// By the position of a conversion and a saved handle, the position of the value that the host supplies.
@@ -54,7 +54,7 @@ pub struct Groups<'a> {
     pub entities: usize,
 }
 
-impl<'a> Groups<'a> {
+impl<'a> SavedGroups<'a> {
     pub fn read(
         mut input: Reader<'a>,
         ids: &Translation,
@@ -85,8 +85,11 @@ impl<'a> Groups<'a> {
             if group.len > 0 {
                 sound(group.len <= SLOTS, "a group is too large")?;
                 (group.table, group.realm) = (input.get::<u32>()? as usize, input.get()?);
-                group.bytes =
-                    input.bytes(group.len.saturating_mul(it.adopt(group.table, ids, schema)?))?;
+                group.bytes = input.bytes(group.len.saturating_mul(it.match_table(
+                    group.table,
+                    ids,
+                    schema,
+                )?))?;
             }
             it.entities += group.len;
             it.groups.push_reserved(group);
@@ -184,21 +187,25 @@ impl<'a> Groups<'a> {
     }
 
     /// Gives the world the archetype of a table. Returns the bytes of one of its entities.
-    pub fn adopt(
+    pub fn match_table(
         &mut self,
         position: usize,
         ids: &Translation,
         schema: &mut Schema,
     ) -> Result<usize> {
-        let (input, adopted) = self.tables.get_mut(position).ok_or(NO_TABLE)?;
-        if let Some(adopted) = adopted {
-            return Ok(adopted.row_bytes);
+        let (input, matched) = self.tables.get_mut(position).ok_or(NO_TABLE)?;
+        if let Some(matched) = matched {
+            return Ok(matched.row_bytes);
         }
         let start = self.columns.len();
-        let (archetype, partitions) = schema.adopt_table(input, ids, &mut self.columns)?;
+        let (archetype, partitions) = schema.match_table(input, ids, &mut self.columns)?;
         let row_bytes = self.columns[start..].iter().map(|column| column.size).sum::<usize>() + 16;
-        *adopted =
-            Some(Adopted { archetype, partitions, columns: start..self.columns.len(), row_bytes });
+        *matched = Some(MatchedTable {
+            archetype,
+            partitions,
+            columns: start..self.columns.len(),
+            row_bytes,
+        });
         Ok(row_bytes)
     }
 
@@ -206,7 +213,7 @@ impl<'a> Groups<'a> {
         self.tables.len()
     }
 
-    fn adopted(&self, position: usize) -> Option<&Adopted> {
+    fn matched(&self, position: usize) -> Option<&MatchedTable> {
         self.tables.get(position)?.1.as_ref()
     }
 
@@ -217,12 +224,12 @@ impl<'a> Groups<'a> {
         schema: &Schema,
         position: usize,
     ) -> Result<TableId> {
-        let table = self.adopted(position).ok_or(NO_TABLE)?;
+        let table = self.matched(position).ok_or(NO_TABLE)?;
         Ok(tables.find_or_add(schema, table.archetype, table.partitions)?)
     }
 
-    fn table_of(&self, group: &SavedGroup) -> &Adopted {
-        self.adopted(group.table).expect("a group has adopted its table")
+    fn table_of(&self, group: &SavedGroup) -> &MatchedTable {
+        self.matched(group.table).expect("a group has adopted its table")
     }
 
     fn columns(&self, group: usize) -> &[SavedColumn] {
@@ -281,15 +288,15 @@ impl<'a> Groups<'a> {
 
 impl Storage {
     /// Reads which entities have lost their position. Format 1 tells only of those whose field was removed.
-    pub fn load_unplaced(
+    pub fn load_lost_position(
         &mut self,
         input: &mut Reader,
-        groups: &Groups,
+        groups: &SavedGroups,
         schema: &Schema,
     ) -> Result<()> {
         let mut add = |id, slots| -> Result<()> {
-            self.flags.unplaced.cover(self.chunks.len())?;
-            self.flags.unplaced.add(id, slots);
+            self.flags.lost_position.cover(self.chunks.len())?;
+            self.flags.lost_position.add(id, slots);
             Ok(())
         };
         if input.format > 1 {
@@ -308,7 +315,7 @@ impl Storage {
     pub(super) fn fill_from(
         &mut self,
         id: ChunkId,
-        groups: &Groups,
+        groups: &SavedGroups,
         number: usize,
         schema: &Schema,
     ) -> u64 {
@@ -348,7 +355,7 @@ impl Storage {
     /// Puts each group in a nursery chunk of its own, with new handles. After a failure, `withdraw` must follow.
     pub fn import(
         &mut self,
-        groups: &mut Groups,
+        groups: &mut SavedGroups,
         new_realm: impl Fn(u32) -> u32,
         schema: &Schema,
     ) -> Result<()> {
@@ -357,7 +364,7 @@ impl Storage {
         for (number, group) in groups.groups.iter().enumerate().filter(|(_, group)| group.len > 0) {
             let table = groups.table(&mut self.tables, schema, group.table)?;
             let is_free = group.realm == NO_REALM && !self.tables[table].is_positioned();
-            let id = self.open_nursery(
+            let id = self.open_pending(
                 table,
                 if is_free { NO_REALM } else { new_realm(group.realm) },
                 group.len,
@@ -376,12 +383,14 @@ impl Storage {
     }
 
     /// Undoes an import, given the lengths of the nursery and of the records before it.
-    pub fn withdraw(&mut self, nursery: usize, span: usize) {
-        self.nursery[nursery..].iter().for_each(|&id| self.flags.carry(id.slot(0), None, SLOTS));
-        let chunks = self.nursery[nursery..].iter().map(|&id| &self.chunks[id]);
+    pub fn withdraw(&mut self, pending_chunks: usize, span: usize) {
+        self.pending_chunks[pending_chunks..]
+            .iter()
+            .for_each(|&id| self.flags.carry(id.slot(0), None, SLOTS));
+        let chunks = self.pending_chunks[pending_chunks..].iter().map(|&id| &self.chunks[id]);
         self.records.withdraw(chunks.flat_map(|chunk| chunk.entities()).copied(), span);
-        self.close_nursery_from(nursery);
+        self.close_pending_from(pending_chunks);
         // The ids of its new archetypes will be issued again, to others whose rows differ.
-        self.chunks.release_nurseries();
+        self.chunks.release_pending_pages();
     }
 }

@@ -1,6 +1,6 @@
 //! What a save has of storage beyond its entities: the handles that are not in use, and the order of the chunks.
 
-use super::Groups;
+use super::SavedGroups;
 use crate::base::error::{Error, Fallible, Result};
 use crate::base::limits::SLOTS;
 use crate::base::memory::Map;
@@ -8,7 +8,7 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::geometry::Primitive;
 use crate::index::Index;
 use crate::schema::Schema;
-use crate::storage::{Bucket, ChunkId, ChunkState, Group, Location, Round, Storage};
+use crate::storage::{Bucket, ChunkId, ChunkState, GroupKey, Location, MoveBatch, Storage};
 
 /// A chunk that has been loaded has this position until its table lists it, and this tier until its group does.
 const UNLISTED: u32 = u32::MAX;
@@ -35,7 +35,7 @@ impl Storage {
             deaths: _,
             // These are empty after a commit.
             disordered: _,
-            nursery: _,
+            pending_chunks: _,
             newest: _,
             any_reserved: _,
             despawns: _,
@@ -65,7 +65,7 @@ impl Storage {
     pub fn load(
         &mut self,
         mut input: Reader,
-        groups: &Groups,
+        groups: &SavedGroups,
         schema: &Schema,
     ) -> Result<KeptShapes> {
         self.cover(groups.groups.len())?;
@@ -158,16 +158,20 @@ impl Storage {
 
     /// Format 1 has chunks that are not full. This makes dense rows of them, once all that names a slot has been loaded.
     pub fn close_gaps(&mut self) -> Fallible {
-        let mut round = Round::new(self.chunks.memory());
+        let mut batch = MoveBatch::new(self.chunks.memory());
         let mut all = self.chunks.memory().scratch().buffer();
         all.extend(self.live_chunks(|_| true))?;
         self.last_chunks.reserve(all.len())?;
         for &id in all.iter() {
             self.link_to_group(id);
-            round.send(id, self[id].mask(), Group { bucket: Bucket::NONE, ..self[id].group() })?;
+            batch.send(
+                id,
+                self[id].mask(),
+                GroupKey { bucket: Bucket::NONE, ..self[id].group() },
+            )?;
         }
-        self.place(&mut round)?;
-        self.transfer(&mut round);
+        self.place(&mut batch)?;
+        self.transfer(&mut batch);
         self.compact();
         self.sort_tables();
         self.chunks.release_pages(|_| true);

@@ -17,14 +17,14 @@ use crate::schema::{ArchetypeId, Component};
 pub struct SpawnRange {
     /// A chunk that was there before, and the first slot in it.
     shared: Option<(ChunkId, usize)>,
-    /// The position in `Storage::nursery` from which on all chunks are the batch's.
+    /// The position in `Storage::pending_chunks` from which on all chunks are the batch's.
     own: usize,
 }
 
 impl SpawnRange {
     /// Each of its chunks, with the first slot in it.
-    fn chunks(self, nursery: &[ChunkId]) -> impl Iterator<Item = (ChunkId, usize)> {
-        self.shared.into_iter().chain(nursery[self.own..].iter().map(|&id| (id, 0)))
+    fn chunks(self, pending_chunks: &[ChunkId]) -> impl Iterator<Item = (ChunkId, usize)> {
+        self.shared.into_iter().chain(pending_chunks[self.own..].iter().map(|&id| (id, 0)))
     }
 }
 
@@ -40,18 +40,18 @@ impl Storage {
     ) -> Result<SpawnRange> {
         let count = user_ids.len();
         self.records.check_limit(count)?;
-        let before = self.nursery.len();
+        let before = self.pending_chunks.len();
         let room = self
-            .extend_nursery(table, realm, count)
+            .extend_pending(table, realm, count)
             .and_then(|range| self.records.make_room(count).map(|()| range));
         // A refused spawn must not keep the budget from a smaller one.
         let range = room.inspect_err(|_| {
-            self.close_nursery_from(before);
+            self.close_pending_from(before);
             self.trim();
         })?;
         self.any_reserved |= reserved;
         let (mut index, mut newest) = (0, ChunkId::NONE);
-        for (id, first) in range.chunks(&self.nursery) {
+        for (id, first) in range.chunks(&self.pending_chunks) {
             let chunk = &mut self.chunks[id];
             let slots = first..chunk.capacity().min(first + count - index);
             chunk.set_len(slots.end);
@@ -70,43 +70,45 @@ impl Storage {
     }
 
     /// Makes the nursery have room for `count` more entities of a table and realm.
-    fn extend_nursery(&mut self, table: TableId, realm: u32, count: usize) -> Fallible<SpawnRange> {
+    fn extend_pending(&mut self, table: TableId, realm: u32, count: usize) -> Fallible<SpawnRange> {
         self.newest.reserve(1)?;
         let last = self.newest.get((table, realm)).copied();
-        let range =
-            SpawnRange { shared: last.map(|id| (id, self[id].len())), own: self.nursery.len() };
+        let range = SpawnRange {
+            shared: last.map(|id| (id, self[id].len())),
+            own: self.pending_chunks.len(),
+        };
         let mut room = last.map_or(0, |id| self[id].capacity() - self[id].len());
         while room < count {
             // A run of small spawns gets ever larger chunks.
             let slots = (count - room).max(last.map_or(0, |id| 2 * self[id].capacity())).min(SLOTS);
-            let id = self.open_nursery(table, realm, slots)?;
+            let id = self.open_pending(table, realm, slots)?;
             room += self[id].capacity();
         }
         Ok(range)
     }
 
     /// Adds an empty chunk with room for `slots` to the nursery.
-    pub(super) fn open_nursery(
+    pub(super) fn open_pending(
         &mut self,
         table: TableId,
         realm: u32,
         slots: usize,
     ) -> Fallible<ChunkId> {
-        self.nursery.reserve(1)?;
+        self.pending_chunks.reserve(1)?;
         self.cover(self.chunks.in_use() + 1)?;
-        let id = self.chunks.open(None, table, &self.tables, ChunkState::Nursery, slots)?;
+        let id = self.chunks.open(None, table, &self.tables, ChunkState::Pending, slots)?;
         self[id].realm = realm;
-        self.tables[table].nurseries += 1;
-        self.nursery.push_reserved(id);
+        self.tables[table].pending_chunk_count += 1;
+        self.pending_chunks.push_reserved(id);
         Ok(id)
     }
 
     /// Gives back the nursery's chunks after the first `keep`. No handle may lead to them.
-    pub fn close_nursery_from(&mut self, keep: usize) {
-        for position in (keep..self.nursery.len()).rev() {
-            self.close(self.nursery[position]);
+    pub fn close_pending_from(&mut self, keep: usize) {
+        for position in (keep..self.pending_chunks.len()).rev() {
+            self.close(self.pending_chunks[position]);
         }
-        self.nursery.truncate(keep);
+        self.pending_chunks.truncate(keep);
         if keep == 0 {
             self.newest.clear();
             self.any_reserved = false;
@@ -117,7 +119,7 @@ impl Storage {
     pub fn fill(&mut self, range: SpawnRange, component: &Component, values: Bytes) {
         assert_eq!(values.size(), component.size());
         let mut values = values.elements();
-        for (id, first) in range.chunks(&self.nursery) {
+        for (id, first) in range.chunks(&self.pending_chunks) {
             let chunk = &self[id];
             let column =
                 component.column(chunk.archetype()).expect("the archetype has the component");

@@ -25,12 +25,12 @@ use crate::index::{
 use crate::storage::{ChunkId, ChunkState, Entity, Storage, TableId};
 
 /// The halves of the ghosts' index.
-const GHOSTS: Mobility = Mobility::Static;
-const LEAPS: Mobility = Mobility::Dynamic;
+const RESTING: Mobility = Mobility::Static;
+const SWEPT: Mobility = Mobility::Dynamic;
 
-/// Each tick, the patrol earns one credit for so many entities. It pays 1 for an entity, and `ENTRY` for each of its entries.
-const PATROL: usize = 128;
-const ENTRY: isize = 4;
+/// Each tick, the patrol earns one credit for so many entities. It pays 1 for an entity, and `ENTRY_COST` for each of its entries.
+const ENTITIES_PER_CREDIT: usize = 128;
+const ENTRY_COST: isize = 4;
 
 #[inline(always)]
 fn at_least(length: f64) -> f32 {
@@ -38,14 +38,14 @@ fn at_least(length: f64) -> f32 {
 }
 
 /// An item of the ghosts' index. Its id is a number and the tick after which it was left; its user id is the entity.
-pub struct Ghost {
+pub struct PastProxy {
     pub entity: Entity,
     pub table: TableId,
     tick: u32,
-    is_leap: bool,
+    is_swept: bool,
 }
 
-impl Ghost {
+impl PastProxy {
     #[inline(always)]
     pub fn at(tree: &TreeView, leaf: Child, slot: usize) -> Self {
         let [id, entity] = [0, 1].map(|column| tree.forest.ids(column)[leaf.number()].0[slot]);
@@ -54,25 +54,25 @@ impl Ghost {
             entity: Entity(entity),
             table,
             tick: (id >> 32) as u32,
-            is_leap: Self::are_leaps(tree.key),
+            is_swept: Self::is_swept_tree(tree.key),
         }
     }
 
     #[inline(always)]
-    pub fn are_leaps(key: TreeKey) -> bool {
-        key.mobility == LEAPS
+    pub fn is_swept_tree(key: TreeKey) -> bool {
+        key.mobility == SWEPT
     }
 }
 
-pub struct Trails {
+pub struct PastIndex {
     /// It counts them, and may wrap. The ring has their number at each tick that is kept.
     steps: u32,
     steps_at_ticks: Ring<u32>,
     /// Whether the commit under way is a step.
     is_stepping: bool,
     /// The next chunk of the patrol, and its credit.
-    patrol: (usize, isize),
-    ghosts: Index,
+    pace_scan: (usize, isize),
+    proxies: Index,
     numbers: Pool,
     /// The ids of the ghosts, oldest first, and the first that was left since the last tick.
     queue: Ring<u64>,
@@ -81,34 +81,34 @@ pub struct Trails {
     waiting: Buffer<Item>,
     /// It counts them, and may wrap.
     ticks: u32,
-    is_whole: bool,
+    is_complete: bool,
 }
 
-mirror!(Trails { steps, steps_at_ticks, is_stepping, patrol, ghosts, numbers, queue, first_open, waiting as scratch, ticks, is_whole });
+mirror!(PastIndex { steps, steps_at_ticks, is_stepping, pace_scan, proxies, numbers, queue, first_open, waiting as scratch, ticks, is_complete });
 
-impl Trails {
+impl PastIndex {
     pub(super) fn new(memory: Memory) -> Self {
         Self {
             steps: 0,
             steps_at_ticks: Ring::new(memory, 0),
             is_stepping: false,
-            patrol: (0, 0),
-            ghosts: Index::new(memory),
+            pace_scan: (0, 0),
+            proxies: Index::new(memory),
             numbers: Pool::new(memory),
             queue: Ring::new(memory, 0),
             first_open: 0,
             waiting: memory.scratch().buffer(),
             ticks: 0,
-            is_whole: true,
+            is_complete: true,
         }
     }
 
-    pub fn ghosts(&self) -> &Index {
-        &self.ghosts
+    pub fn proxies(&self) -> &Index {
+        &self.proxies
     }
 
-    pub fn are_whole(&self) -> bool {
-        self.is_whole
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
     }
 
     /// How many times its padding an entity may have gone, since so many ticks before the last.
@@ -121,9 +121,9 @@ impl Trails {
 
     /// Whether a ghost can matter to a query of so many ticks before the last.
     #[inline(always)]
-    pub fn concerns(&self, ghost: &Ghost, lag: u32) -> bool {
-        let age = self.ticks.wrapping_sub(ghost.tick);
-        if ghost.is_leap { age == lag } else { age <= lag }
+    pub fn concerns(&self, proxy: &PastProxy, lag: u32) -> bool {
+        let age = self.ticks.wrapping_sub(proxy.tick);
+        if proxy.is_swept { age == lag } else { age <= lag }
     }
 
     /// The shapes of a leaf are about to move.
@@ -131,13 +131,13 @@ impl Trails {
     pub fn note_moves(&mut self, moves: &Moves) {
         self.is_stepping |= moves.padded != 0;
         for slot in bits::ones(moves.padded & moves.jumped) {
-            self.leave_ghost(&moves.forest.item(moves.first.at(slot)));
+            self.add_proxy(&moves.forest.item(moves.first.at(slot)));
         }
     }
 
     /// The trail of an entity breaks here.
-    pub fn leave_ghost(&mut self, item: &Item) {
-        self.is_whole &= self.add(item, GHOSTS, self.ticks).is_ok();
+    pub fn add_proxy(&mut self, item: &Item) {
+        self.is_complete &= self.add(item, RESTING, self.ticks).is_ok();
     }
 
     fn add(&mut self, item: &Item, mobility: Mobility, tick: u32) -> Fallible {
@@ -152,7 +152,7 @@ impl Trails {
     }
 
     fn file_waiting(&mut self, level: Level) {
-        self.is_whole &= self.ghosts.insert_all(&self.waiting, level).is_ok();
+        self.is_complete &= self.proxies.insert_all(&self.waiting, level).is_ok();
         self.waiting.clear();
     }
 
@@ -163,7 +163,7 @@ impl Trails {
             && self.ticks.wrapping_sub((self.queue[first] >> 32) as u32) >= age
         {
             let number = self.queue[first] as u32;
-            self.ghosts.remove(number as usize);
+            self.proxies.remove(number as usize);
             self.numbers.give(number);
             first += 1;
         }
@@ -172,7 +172,7 @@ impl Trails {
 
     /// Gives back the memory that it holds nothing in.
     pub(super) fn pack(&mut self) {
-        self.ghosts.pack();
+        self.proxies.pack();
     }
 
     /// The least padding that covers an entry, for an entity that now has some shape.
@@ -186,7 +186,7 @@ impl Trails {
 impl Entry<'_> {
     /// As the index had it, with some padding.
     fn item(&self, shape: Primitive, padding: f32) -> Item {
-        let key = TreeKey::new(self.realm(), self.kind(), GHOSTS);
+        let key = TreeKey::new(self.realm(), self.kind(), RESTING);
         let tags = Tags {
             table: self.table_id().0,
             sets: self.sets().fold(0, |all, set| all | set.bit()),
@@ -197,12 +197,12 @@ impl Entry<'_> {
 
 impl Histories {
     /// Whether entities with a versioned spatial field leave trails.
-    pub fn has_trails(&self) -> bool {
+    pub fn indexes_past(&self) -> bool {
         self.last_tick.is_some()
     }
 
     /// Follows `finish`. The index of the present must then be settled.
-    pub fn finish_trails(
+    pub fn update_past_index(
         &mut self,
         storage: &Storage,
         index: &mut Index,
@@ -212,44 +212,49 @@ impl Histories {
         if self.is_empty() {
             return;
         }
-        self.trails.steps =
-            self.trails.steps.wrapping_add(std::mem::take(&mut self.trails.is_stepping).into());
-        self.trails.file_waiting(level);
+        self.past_index.steps = self
+            .past_index
+            .steps
+            .wrapping_add(std::mem::take(&mut self.past_index.is_stepping).into());
+        self.past_index.file_waiting(level);
         if is_tick {
-            self.trails.is_whole &= self.add_leaps(Present { storage, index }).is_ok();
-            self.trails.file_waiting(level);
-            self.close_trails();
-            self.patrol(storage, index);
-            if !self.trails.is_whole {
-                self.trails.is_whole = self.retrace(storage, index).is_ok();
-                self.trails.file_waiting(level);
+            self.past_index.is_complete &=
+                self.add_swept_proxies(Present { storage, index }).is_ok();
+            self.past_index.file_waiting(level);
+            self.close_past_index_tick();
+            self.lower_paces(storage, index);
+            if !self.past_index.is_complete {
+                self.past_index.is_complete = self.rebuild(storage, index).is_ok();
+                self.past_index.file_waiting(level);
             }
         }
-        self.trails.ghosts.settle(level, &Workers::Alone, &mut |_, _| ());
+        self.past_index.proxies.settle(level, &Workers::Alone, &mut |_, _| ());
     }
 
     /// Ends a tick.
-    fn close_trails(&mut self) {
-        let (length, trails) = (self.greatest_length(), &mut self.trails);
-        trails.ticks = trails.ticks.wrapping_add(1);
-        trails.expire(length);
-        trails.first_open = trails.queue.end();
-        let counts = &mut trails.steps_at_ticks;
-        trails.is_whole &= counts.push(trails.steps).is_ok();
+    fn close_past_index_tick(&mut self) {
+        let (length, past_index) = (self.greatest_length(), &mut self.past_index);
+        past_index.ticks = past_index.ticks.wrapping_add(1);
+        past_index.expire(length);
+        past_index.first_open = past_index.queue.end();
+        let counts = &mut past_index.steps_at_ticks;
+        past_index.is_complete &= counts.push(past_index.steps).is_ok();
         counts.drop_before(counts.end() - counts.len().min(length as usize) as u64);
     }
 
     /// Lowers the paddings of some entities to what their entries need.
-    fn patrol(&mut self, storage: &Storage, index: &mut Index) {
-        let (mut next, mut credit) = self.trails.patrol;
-        credit = credit.min(0) + 1 + (storage.positioned / PATROL) as isize;
+    fn lower_paces(&mut self, storage: &Storage, index: &mut Index) {
+        let (mut next, mut credit) = self.past_index.pace_scan;
+        credit = credit.min(0) + 1 + (storage.positioned / ENTITIES_PER_CREDIT) as isize;
         while credit > 0 && storage.chunks.span() > 0 {
             let id = ChunkId(if next < storage.chunks.span() { next as u32 } else { 0 });
             (next, credit) = (id.index() + 1, credit - 1);
-            let tracing = (storage[id].state() == ChunkState::Live)
-                .then(|| storage.table_of(id).tracing)
+            let versioned_spatial = (storage[id].state() == ChunkState::Live)
+                .then(|| storage.table_of(id).versioned_spatial)
                 .flatten();
-            let Some(history) = tracing.and_then(|component| self.of(component)) else { continue };
+            let Some(history) = versioned_spatial.and_then(|component| self.of(component)) else {
+                continue;
+            };
             for &entity in storage[id].entities() {
                 credit -= 1;
                 let Some(place) = index
@@ -261,9 +266,9 @@ impl Histories {
                 let (now, old) =
                     (index.forest_of(place).shape(place), index.forest_of(place).padding(place));
                 let paddings = history
-                    .trail(Present { storage, index }, entity)
-                    .map(|entry| self.trails.padding_for(&entry, &now));
-                let needed = paddings.inspect(|_| credit -= ENTRY).fold(0.0, f64::max);
+                    .past_entries(Present { storage, index }, entity)
+                    .map(|entry| self.past_index.padding_for(&entry, &now));
+                let needed = paddings.inspect(|_| credit -= ENTRY_COST).fold(0.0, f64::max);
                 // One that is only a little lower would soon be raised again.
                 if needed < 0.5 * f64::from(old) {
                     index.set_padding(
@@ -273,7 +278,7 @@ impl Histories {
                 }
             }
         }
-        self.trails.patrol = (next, credit);
+        self.past_index.pace_scan = (next, credit);
     }
 
     fn greatest_length(&self) -> u32 {
@@ -281,47 +286,58 @@ impl Histories {
     }
 
     /// Gives a leap to each ghost of the tick that has just ended, unless its padding covers where its entity went.
-    fn add_leaps(&mut self, present: Present) -> Fallible {
-        let Self { histories, trails, .. } = self;
-        for position in trails.first_open..trails.queue.end() {
-            let Some(ghost) = trails.ghosts.item(trails.queue[position] as u32 as usize) else {
+    fn add_swept_proxies(&mut self, present: Present) -> Fallible {
+        let Self { histories, past_index, .. } = self;
+        for position in past_index.first_open..past_index.queue.end() {
+            let Some(proxy) = past_index.proxies.item(past_index.queue[position] as u32 as usize)
+            else {
                 continue;
             };
-            let tracing = present.storage.tables[TableId(ghost.tags.table)].tracing;
-            let history = histories.iter().find(|history| Some(history.component) == tracing);
-            let moment = history.and_then(History::tick_before_last);
-            let Some(entry) = moment.and_then(|it| it.shape_of(present, Entity(ghost.user_id)))
+            let versioned_spatial =
+                present.storage.tables[TableId(proxy.tags.table)].versioned_spatial;
+            let history =
+                histories.iter().find(|history| Some(history.component) == versioned_spatial);
+            let past_tick = history.and_then(History::tick_before_last);
+            let Some(entry) = past_tick.and_then(|it| it.shape_of(present, Entity(proxy.user_id)))
             else {
                 continue;
             };
             let [from, to] = entry.shapes();
-            if from != to && ghost.shape.step_to(&to) > ghost.padding.into() {
-                trails.add(&entry.item(from, at_least(from.step_to(&to))), LEAPS, trails.ticks)?;
+            if from != to && proxy.shape.step_to(&to) > proxy.padding.into() {
+                past_index.add(
+                    &entry.item(from, at_least(from.step_to(&to))),
+                    SWEPT,
+                    past_index.ticks,
+                )?;
             }
         }
         Ok(())
     }
 
     /// Makes the trails anew from the entries. The ghosts must then be filed, and both indices settled.
-    fn retrace(&mut self, storage: &Storage, index: &mut Index) -> Fallible {
-        let Self { histories, trails, .. } = self;
-        trails.expire(0);
-        trails.waiting.clear();
+    fn rebuild(&mut self, storage: &Storage, index: &mut Index) -> Fallible {
+        let Self { histories, past_index, .. } = self;
+        past_index.expire(0);
+        past_index.waiting.clear();
         // Each tick counts as one step, and so does what has happened since the last.
-        let counts = &mut trails.steps_at_ticks;
+        let counts = &mut past_index.steps_at_ticks;
         counts.drop_before(counts.end());
-        trails.steps =
+        past_index.steps =
             histories.iter().map(|history| history.ticks.len() as u32).max().unwrap_or(0);
-        (0..trails.steps).try_for_each(|steps| counts.push(steps))?;
-        trails.steps -= u32::from(
-            trails.steps > 0 && histories.iter().all(|it| it.first_open() == it.copies.end()),
+        (0..past_index.steps).try_for_each(|steps| counts.push(steps))?;
+        past_index.steps -= u32::from(
+            past_index.steps > 0 && histories.iter().all(|it| it.first_open() == it.copies.end()),
         );
 
-        let mut ghosts = trails.waiting.memory().buffer();
+        let mut proxies = past_index.waiting.memory().buffer();
         for history in histories.iter() {
             for entity in history.changed_entities() {
-                let padding =
-                    trails.retrace(history, Present { storage, index }, entity, &mut ghosts)?;
+                let padding = past_index.rebuild(
+                    history,
+                    Present { storage, index },
+                    entity,
+                    &mut proxies,
+                )?;
                 if index
                     .find(entity.0)
                     .is_some_and(|place| index.forest_of(place).padding(place) < padding)
@@ -330,40 +346,45 @@ impl Histories {
                 }
             }
         }
-        ghosts.sort_unstable_by_key(|&(lag, mobility, item)| {
-            (std::cmp::Reverse(lag), mobility == LEAPS, item.entity)
+        proxies.sort_unstable_by_key(|&(lag, mobility, item)| {
+            (std::cmp::Reverse(lag), mobility == SWEPT, item.entity)
         });
-        trails.first_open =
-            trails.queue.end() + ghosts.iter().filter(|&&(lag, ..)| lag > 0).count() as u64;
-        ghosts.iter().try_for_each(|(lag, mobility, item)| {
-            trails.add(item, *mobility, trails.ticks.wrapping_sub(*lag))
+        past_index.first_open =
+            past_index.queue.end() + proxies.iter().filter(|&&(lag, ..)| lag > 0).count() as u64;
+        proxies.iter().try_for_each(|(lag, mobility, item)| {
+            past_index.add(item, *mobility, past_index.ticks.wrapping_sub(*lag))
         })
     }
 
     /// Gives a world that has been loaded its trails.
-    pub fn load_trails(&mut self, storage: &Storage, index: &mut Index, level: Level) -> Fallible {
-        self.retrace(storage, index)?;
-        self.trails.ghosts.insert_all(&self.trails.waiting, level)?;
-        self.trails.waiting.release();
-        self.trails.ghosts.settle(level, &Workers::Alone, &mut |_, _| ());
-        self.trails.ghosts.release_scratch();
+    pub fn load_past_index(
+        &mut self,
+        storage: &Storage,
+        index: &mut Index,
+        level: Level,
+    ) -> Fallible {
+        self.rebuild(storage, index)?;
+        self.past_index.proxies.insert_all(&self.past_index.waiting, level)?;
+        self.past_index.waiting.release();
+        self.past_index.proxies.settle(level, &Workers::Alone, &mut |_, _| ());
+        self.past_index.proxies.release_scratch();
         index.refit(level);
         Ok(())
     }
 }
 
-impl Trails {
+impl PastIndex {
     /// Returns the padding that covers an entity's entries, and lists ghosts for those that none would. Each comes after the
     /// ticks since its entry.
-    fn retrace(
+    fn rebuild(
         &self,
         history: &History,
         present: Present,
         entity: Entity,
-        ghosts: &mut Buffer<(u32, Mobility, Item)>,
+        proxies: &mut Buffer<(u32, Mobility, Item)>,
     ) -> Fallible<f32> {
         let mut padding: f64 = 0.0;
-        for entry in history.trail(present, entity) {
+        for entry in history.past_entries(present, entity) {
             if let Some(place) = present.index.find(entity.0).filter(|_| entry.is_in_place()) {
                 let forest = present.index.forest_of(place);
                 let needed = self.padding_for(&entry, &forest.shape(place));
@@ -373,9 +394,9 @@ impl Trails {
                 }
             }
             let ([from, to], lag) = (entry.shapes(), entry.ticks_since());
-            ghosts.push((lag, GHOSTS, entry.item(from, 0.0)))?;
-            ghosts
-                .push_if(from != to, (lag, LEAPS, entry.item(from, at_least(from.step_to(&to)))))?;
+            proxies.push((lag, RESTING, entry.item(from, 0.0)))?;
+            proxies
+                .push_if(from != to, (lag, SWEPT, entry.item(from, at_least(from.step_to(&to)))))?;
         }
         Ok(if padding > 0.0 { round_padding(at_least(padding)) } else { 0.0 })
     }
