@@ -1,4 +1,7 @@
-//! Update bands: which of the entities that an observer sees are due after a resolve. They are measured when the host asks.
+//! Update bands: which of the entities that an observer sees are due to be sent after a resolve.
+//!
+//! A band is a distance with a period in resolves. Distances are measured when the host asks for a
+//! due list, so bands cost a resolve nothing.
 
 use arrayvec::ArrayVec;
 
@@ -14,8 +17,8 @@ use crate::storage::Entity;
 
 pub struct Bands {
     list: ArrayVec<(f64, u32), BANDS>,
-    /// For each resolve of an entity's cycle, a bit for each band that is due. All are at its start, so
-    /// changing bands cannot starve it.
+    /// For each step of the cycle, a bit for each band that is due. Every band is due at step 0, so
+    /// an entity that keeps changing bands cannot starve.
     cycle: Buffer<u8>,
 }
 
@@ -53,7 +56,7 @@ impl Bands {
         Ok(Self { list, cycle })
     }
 
-    /// Each distance with its period.
+    /// The distance and period of each band.
     pub fn list(&self) -> &[(f64, u32)] {
         &self.list
     }
@@ -62,7 +65,8 @@ impl Bands {
         self.list.is_empty()
     }
 
-    /// A bit for each band in which an entity is due after so many resolves.
+    /// Returns a bit for each band in which the entity is due. The entity's index sets its phase,
+    /// which spreads the load.
     #[inline(always)]
     fn turns(&self, entity: Entity, resolves: u64) -> u8 {
         let phase = (entity.index() as u64 + resolves).wrapping_sub(1);
@@ -72,7 +76,7 @@ impl Bands {
         }
     }
 
-    /// The band of what is at some distance.
+    /// Returns the band that contains a distance. The last band has no upper limit.
     #[inline(always)]
     fn at(&self, distance: f64) -> usize {
         self.list[..self.list.len() - 1].iter().filter(|&&(limit, _)| distance > limit).count()
@@ -80,7 +84,7 @@ impl Bands {
 }
 
 impl Scene<'_> {
-    /// For an entity that an observer sees, in an interest that has bands.
+    /// Whether a visible entity is due. The interest must have bands.
     #[inline]
     pub fn is_due(&self, entity: Entity, viewpoints: &[Viewpoint]) -> bool {
         let (bands, clients) = (&self.interest.options.bands, &self.interest.clients);

@@ -1,6 +1,8 @@
-//! What has changed since the last resolve, so that the next need only look at that.
+//! The record of what has changed since the last resolve, so that the next resolve can skip the
+//! rest.
 //!
-//! Noting a change never fails. When there are too many to list, or no memory, everything counts as changed.
+//! Recording a change never fails. When there are too many changes to list, or no memory,
+//! `is_everything` is set and the next resolve evaluates everything.
 
 use super::Interest;
 use super::family::Summary;
@@ -12,16 +14,17 @@ use crate::index::Index;
 use crate::query::Space;
 use crate::storage::{Entity, TableId, Tables};
 
-/// What has happened to the entities that have had one number.
+/// What has happened to one entity number since the last resolve. The number may have passed from a
+/// dead entity to a new one.
 #[derive(Clone, Copy, Default)]
 pub struct Change {
-    /// It has moved further than `Changes::travel` allows for.
+    /// The entity has moved further than `Changes::travel` allows for.
     pub has_jumped: bool,
-    /// Anything else that the rules go by has changed. That includes being born, and dying.
+    /// Some other input to the rules has changed. Spawning and despawning both count.
     pub is_altered: bool,
-    /// Its descendants count as altered too.
+    /// The entity's descendants count as altered too.
     pub with_descendants: bool,
-    /// Where it was before it first jumped, or where its root was when it died.
+    /// Where the entity was before its first jump, or where its root was when it died.
     pub was: Option<RealmShape>,
 }
 
@@ -33,16 +36,17 @@ impl Change {
 }
 
 pub struct Changes {
-    /// By the number of an entity. It means nothing if `is_everything`.
+    /// Keyed by entity number. Incomplete if `is_everything` is set.
     pub entities: DenseMap<u32, Change>,
-    /// No dynamic entity that has not jumped has moved further. A static one that moves always counts as a jump.
+    /// An upper bound on how far any dynamic entity has moved, not counting jumps. Any move of a
+    /// static entity counts as a jump.
     pub travel: f64,
     pub is_everything: bool,
     /// Whether a commit has changed the index at all.
     pub is_index_changed: bool,
-    /// Whether an eye or the hysteresis has been set.
+    /// Whether an entity's sight or the interest's hysteresis has been set.
     pub is_fog_stale: bool,
-    /// The most entities that are worth listing.
+    /// Beyond this many changed entities, `is_everything` is set.
     limit: usize,
 }
 
@@ -92,13 +96,13 @@ impl Changes {
 }
 
 impl Interest {
-    /// Something that the rules go by is about to change, for an entity.
+    /// Call this before changing anything about an entity that the rules read.
     pub fn note_change(&mut self, number: u32) {
         if self.tracking.changes.is_everything {
             return;
         }
         self.tracking.changes.add(number, Change::WITH_DESCENDANTS);
-        // Its ancestors may have been seen for its sake.
+        // An observer may have seen the ancestors only because of this entity.
         if self.family.parent(number).is_some() && self.summary_of(number) != Summary::default() {
             for ancestor in self.family.ancestors(number) {
                 self.tracking.changes.add(ancestor, Change::ALTERED);
@@ -106,7 +110,8 @@ impl Interest {
         }
     }
 
-    /// An entity is to go to another table, in the same realm and the same tree of the index.
+    /// Call this before an entity moves to another table but stays in its realm and its tree of the
+    /// index.
     pub fn note_new_table(&mut self, tables: &Tables, number: u32, from: TableId, to: TableId) {
         let filter = &self.options.filter;
         if filter.names_sets()
@@ -116,24 +121,24 @@ impl Interest {
         }
     }
 
-    /// An entity is to join or leave a set.
+    /// Call this before an entity joins or leaves a set.
     pub fn note_new_sets(&mut self, number: u32) {
         if self.options.filter.names_sets() {
             self.note_change(number);
         }
     }
 
-    /// A commit has changed the index in some way.
+    /// Records that a commit has changed the index.
     pub fn note_new_index(&mut self) {
         self.tracking.changes.is_index_changed = true;
     }
 
-    /// Whether it needs to be told of steps.
+    /// Whether a commit needs to measure `Steps` for this interest.
     pub fn wants_steps(&self) -> bool {
         !self.tracking.changes.is_everything
     }
 
-    /// A commit has given the index the shapes that were written.
+    /// Records a commit's moves, after the index has been given the new shapes.
     pub fn note_steps(&mut self, index: &Index, steps: &Steps) {
         self.note_new_index();
         let tracking = &mut self.tracking;
@@ -151,7 +156,7 @@ impl Interest {
             });
     }
 
-    /// An entity dies in the commit under way, and is still in the index.
+    /// Records a despawn during a commit. The entity must still be in the index.
     pub fn note_death(&mut self, space: Space, entity: Entity) {
         let number = entity.number();
         if !self.tracking.changes.is_everything {
@@ -164,7 +169,7 @@ impl Interest {
         self.erase(entity);
     }
 
-    /// Drops all that is set for an entity.
+    /// Drops an entity's sight, family links, exceptions and settings.
     pub fn erase(&mut self, entity: Entity) {
         self.fog.erase(entity.number());
         self.cut_links(entity.number());

@@ -1,4 +1,8 @@
-//! What observers have been told. Their clients know it too, so a restore leaves it alone; see `rollback`.
+//! What each observer's client has been told: its view, its last events and its unsent updates.
+//!
+//! A restore cannot make a client forget, so this state stays with the world unless the interest
+//! rewinds; see `rollback`. Every entity number in a view has a `KnownEntity`, which counts the
+//! views that contain it.
 
 use std::ops::Range;
 
@@ -12,29 +16,32 @@ use crate::base::mirror::mirror;
 use crate::base::sparse::{BitSet, Sparse};
 use crate::storage::Entity;
 
-/// What the views that have a number know under it. That changes for all of them in one resolve.
+/// The entity that clients know by some number. When a number is reused, the old entity leaves all
+/// views in the same resolve, so one record serves them all.
 #[derive(Clone, Copy)]
 pub struct KnownEntity {
     pub entity: Entity,
     pub user_id: u64,
-    /// How many views have it.
+    /// How many views contain the entity.
     pub viewers: u32,
-    /// Its ancestors at the last resolve.
+    /// How many ancestors the entity had at the last resolve.
     pub depth: u8,
 }
 
-/// What one observer has been told.
+/// What one observer has been told. Triggers have no viewer.
 pub struct Viewer {
     pub view: View,
-    /// If updates are on, the pairs that the view lists, in no order.
+    /// If updates are on, the pairs that the view marks as listed, in no order.
     pub pairs: Buffer<Pair>,
-    /// The clock of the stamps when its updates were last taken.
+    /// `Stamps::clock` when this observer's updates were last taken.
     pub updated_at: u64,
-    /// By `Direction`, its part of the events.
+    /// This observer's ranges of `Clients::events`, indexed by `Direction`.
     pub events: [Range<usize>; 2],
-    /// How it looked at the last resolve, and its part of `Clients::viewpoints`. With `None`, it is judged afresh.
+    /// The observer's parameters at the last resolve, and its range of `Clients::viewpoints`.
+    /// `None` forces a full evaluation.
     pub last_sample: Option<(ObserverParams, Range<usize>)>,
-    /// The observer whose view it was given at the last resolve: its leader, or itself.
+    /// The observer whose rules decided this view at the last resolve: a spectator's leader, or
+    /// else the observer itself.
     pub view_of: Option<u64>,
 }
 
@@ -53,10 +60,10 @@ impl Viewer {
     }
 }
 
-/// An entity that a client knows of, though it is in no view.
+/// An entity that a client knows about, recorded outside any view.
 #[derive(Clone, Copy)]
 pub struct RememberedEntity {
-    /// `NONE` for one that this world never had.
+    /// `NONE` if this world never had the entity.
     pub entity: Entity,
     pub user_id: u64,
     pub depth: u8,
@@ -64,27 +71,29 @@ pub struct RememberedEntity {
 }
 
 pub struct Clients {
-    /// By the id of an observer. A resolve gives each observer one.
+    /// Keyed by observer id. A resolve creates the viewers that are missing.
     pub viewers: DenseMap<u64, Viewer>,
-    /// What an observer saw before it was imported, or before a restore took it away. Its first resolve starts from that.
+    /// What an observer saw before it was imported, or before a restore removed it. Its first
+    /// resolve starts from this list instead of an empty view.
     pub remembered_views: DenseMap<u64, Buffer<RememberedEntity>>,
     pub known: Sparse<KnownEntity>,
-    /// The numbers whose known entities have died, or have been undone by a restore. They leave at the next resolve.
+    /// The numbers of known entities that have died, or that a restore has removed. They leave all
+    /// views at the next resolve.
     pub gone: BitSet,
     /// The sum of the sizes of the views.
     pub pairs: usize,
-    /// As of the last resolve.
+    /// All observers' viewpoints as of the last resolve.
     pub viewpoints: Buffer<Viewpoint>,
     pub events: [Events; 2],
     pub stamps: Stamps,
-    /// By the number of an entity, its values of the components that `Updates::copied` lists.
+    /// Indexed by entity number, the copies of the components in `Updates::copied`.
     pub copies: Buffer<u8>,
     pub resolves: u64,
 }
 
 mirror!(Clients { viewers, remembered_views, known, gone, pairs, viewpoints, events as each, stamps, copies, resolves });
 
-/// How an observer saw each living entity at the last resolve.
+/// An observer's view at the last resolve, without the entities that have gone since.
 #[derive(Clone, Copy)]
 pub struct PreviousView<'a> {
     pub view: Option<&'a View>,
@@ -129,19 +138,20 @@ impl Clients {
         }
     }
 
-    /// For a number that is in a view.
+    /// Panics unless the number is in some view.
     #[inline(always)]
     pub fn known(&self, number: u32) -> &KnownEntity {
         self.known.get(number).expect("it is in a view")
     }
 
-    /// Makes room for views to have so many more numbers, which are below `end`.
+    /// Makes room for `more` known entities, whose numbers are below `end`.
     pub fn reserve(&mut self, more: usize, end: usize) -> Fallible {
         self.known.reserve(more, end)?;
         self.gone.cover(self.known.end())
     }
 
-    /// A view no longer has a number. Returns what it knew under that.
+    /// Records that one view has lost an entity, and returns the entity's record. The last release
+    /// removes the record.
     #[inline(always)]
     pub fn release(known: &mut Sparse<KnownEntity>, gone: &mut BitSet, number: u32) -> KnownEntity {
         let own = known.get_mut(number).expect("it was in a view");
@@ -154,7 +164,7 @@ impl Clients {
         own
     }
 
-    /// The components of the updates have been replaced.
+    /// Drops the stamps and copies, because the updates now have other components.
     pub fn reset_changes(&mut self) {
         self.stamps.reset();
         self.copies.release();
@@ -180,7 +190,8 @@ impl Clients {
         }
     }
 
-    /// Keeps the view of an observer that a restore has taken away, in case the host adds it again.
+    /// Turns an observer's view into a remembered view. A restore has removed the observer, but the
+    /// host may add it again.
     pub fn set_aside(&mut self, id: u64) -> Fallible {
         let view = &self.viewers.get(id).expect("it has a viewer").view;
         if view.len() > 0 {
@@ -197,8 +208,8 @@ impl Clients {
         RememberedEntity { entity, user_id, depth, is_gone: self.gone.contains(number) }
     }
 
-    /// Replaces a list of viewers, by their positions, with those whose views have a number. It is quickest if they are
-    /// all among those that were listed.
+    /// Sets `listed` to the positions of the viewers that see an entity. On entry it holds a guess.
+    /// If the guess misses a viewer, all viewers are searched.
     pub fn find_viewers(&self, number: u32, listed: &mut Buffer<u32>) -> Fallible {
         let count = self.known.get(number).map_or(0, |known| known.viewers as usize);
         let sees = |position: &u32| {

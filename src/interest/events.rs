@@ -1,4 +1,4 @@
-//! What has entered and left at the last resolve, in flat arrays that the host reads.
+//! The enter and leave events of the last resolve, in parallel arrays that the host reads in place.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub struct Event {
     pub reason: Reason,
 }
 
-/// The bytes of an event in `Events`.
+/// The size of one event: a handle, a user id and a reason.
 pub const EVENT_BYTES: usize = 17;
 
 pub struct Events {
@@ -40,7 +40,7 @@ pub struct EventList<'a> {
 }
 
 impl Events {
-    /// One for each `Direction`.
+    /// Returns an empty list for each `Direction`.
     pub fn both(memory: Memory) -> [Self; 2] {
         [(); 2].map(|()| Self {
             entities: memory.buffer(),
@@ -62,7 +62,7 @@ impl Events {
         }
     }
 
-    /// Makes room for so many in all.
+    /// Makes room for `total` events.
     pub fn reserve(&mut self, total: usize) -> Fallible {
         self.entities.reserve_total(total)?;
         self.user_ids.reserve_total(total)?;
@@ -75,7 +75,7 @@ impl Events {
         self.reasons.clear();
     }
 
-    /// Keeps only the room for somewhat more than it holds.
+    /// Shrinks the capacity to twice the length.
     pub fn shrink_room(&mut self) {
         let room = 2 * self.len();
         self.entities.shrink_to(room);
@@ -83,7 +83,7 @@ impl Events {
         self.reasons.shrink_to(room);
     }
 
-    /// Appends some for which there is room, and returns where they are.
+    /// Appends events and returns their range. Room must have been reserved.
     #[inline(always)]
     pub fn append(&mut self, events: impl Iterator<Item = Event>) -> Range<usize> {
         let start = self.len();
@@ -99,7 +99,7 @@ impl Events {
         out.list(range.map(|at| (self.entities[at], self.user_ids[at], self.reasons[at] as u8)));
     }
 
-    /// Appends what `save` wrote, and returns where it is.
+    /// Appends the events that `save` wrote, and returns their range.
     pub fn load(&mut self, input: &mut Reader) -> Result<Range<usize>> {
         let start = self.len();
         let count = input.count(EVENT_BYTES)?;

@@ -1,5 +1,9 @@
-//! Exceptions: that an observer owns an entity, or that the entity is shown to it or hidden from it. The observer is then
-//! said to **name** the entity.
+//! Exceptions, which drive rules 1 to 3: an observer owns an entity, or has an override that shows
+//! or hides it.
+//!
+//! Each observer stores its own exceptions. `Settings::owner`, `Settings::has_overrides` and
+//! `Overriders` lead from an entity back to the observers, and `put_exception` keeps both
+//! directions in step.
 
 use super::Interest;
 use super::family::Summary;
@@ -9,7 +13,7 @@ use crate::base::error::{Fallible, Result};
 use crate::base::host::Input;
 use crate::storage::{Entity, Handles, Records, Storage};
 
-/// The bits of an exception. It has at most one of the last two.
+/// The bits of an exception. `HIDDEN` and `SHOWN` are never both set.
 pub const OWNED: u8 = 1;
 pub const HIDDEN: u8 = 2;
 pub const SHOWN: u8 = 4;
@@ -35,7 +39,7 @@ impl Override {
 #[derive(Clone, Copy, Default)]
 pub struct Overriders {
     count: u32,
-    /// The exclusive or of their ids, which for one is its id.
+    /// The XOR of their ids. When `count` is 1, this is the observer's id.
     ids: u64,
 }
 
@@ -45,7 +49,7 @@ impl Observer {
         self.exceptions.get(entity).map_or(Override::None, |&bits| Override::of(bits))
     }
 
-    /// The entities that it was shown or had hidden.
+    /// The entities that are shown to this observer or hidden from it.
     pub fn overrides(&self) -> impl Iterator<Item = (Entity, Override)> {
         let all = self.exceptions.iter().map(|&(entity, bits)| (entity, Override::of(bits)));
         all.filter(|&(_, mode)| mode != Override::None)
@@ -53,7 +57,8 @@ impl Observer {
 }
 
 impl Interest {
-    /// The observers that name an entity, whether they are present or absent. Each comes once, with its exception.
+    /// Returns the id and exception bits of each observer, present or absent, that has an exception
+    /// for an entity. With several overrides, this searches all observers.
     pub(super) fn exceptions_for(&self, entity: Entity) -> impl Iterator<Item = (u64, u8)> {
         let settings = self.settings.get(entity.number());
         let overriders = settings
@@ -92,8 +97,9 @@ impl Interest {
         own.union(self.family.summary_below(number))
     }
 
-    /// Gives an observer, which may be absent, an exception for a living entity, or with 0 ends it. There is room for it, and
-    /// the entity has no other owner if this is to be one.
+    /// Sets the exception of an observer, which may be absent, for a living entity. Bits of 0
+    /// remove it. Room must have been reserved, and `OWNED` requires that the entity has no other
+    /// owner.
     pub(super) fn put_exception(&mut self, id: u64, entity: Entity, bits: u8) {
         const ROOM: &str = "room was reserved";
         let exceptions =
@@ -134,7 +140,8 @@ impl Interest {
         observer.exceptions.get(entity).copied().unwrap_or(0)
     }
 
-    /// Adds to an exception. Ownership passes from any other observer, and an override replaces another.
+    /// Adds bits to an exception. `OWNED` takes the entity from its previous owner, and a new
+    /// override replaces the old one.
     pub(super) fn add_exception(&mut self, id: u64, entity: Entity, bits: u8) {
         if bits & OWNED != 0 && self.settings.get(entity.number()).owner != Some(id) {
             self.disown(entity);

@@ -1,4 +1,8 @@
-//! Parents and children. Each living entity that has either has a node, under its number.
+//! Parent and child links. Each living entity that has a parent or a child has a node, keyed by its
+//! number.
+//!
+//! The links never form a cycle, and no entity has more than `DEPTH` ancestors. A node's children
+//! are a doubly linked list, in the order in which they were attached.
 
 use super::Interest;
 use super::settings::living;
@@ -17,10 +21,11 @@ fn some(number: u32) -> Option<u32> {
     (number != NONE).then_some(number)
 }
 
-/// What may be true of some descendant, so that most need no search. It can have bits that no longer hold.
+/// A conservative summary of an entity's descendants, which lets the rules skip most searches
+/// through them. It may keep bits that no longer apply.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Summary {
-    /// The `bit_of` each observer that names one.
+    /// A Bloom filter, by `bit_of`, of the observers that have an exception for a descendant.
     pub named: u64,
     pub allies: u64,
 }
@@ -39,13 +44,13 @@ impl Summary {
     }
 }
 
-/// Where a node is in its family.
+/// A node's parent and its place among its siblings.
 #[derive(Clone, Copy)]
 pub struct Link {
     parent: u32,
-    /// The sibling that was given the parent next after it.
+    /// The next sibling to have been attached.
     younger: u32,
-    /// It rises with each link that is made, so it orders siblings.
+    /// A serial number, which orders siblings.
     number: u64,
 }
 
@@ -54,7 +59,7 @@ struct Node {
     link: Link,
     older: u32,
     youngest_child: u32,
-    /// At least the generations below it.
+    /// An upper bound on the number of generations below this node.
     height: u8,
     below: Summary,
 }
@@ -70,7 +75,7 @@ const ALONE: Node = Node {
 pub struct Family {
     nodes: Sparse<Node>,
     links: u64,
-    /// The children that the batch under way has moved, each with its old link.
+    /// Each child that the current batch has moved, with its old link, in case the batch fails.
     undo: Buffer<(u32, Link)>,
 }
 
@@ -100,7 +105,7 @@ impl Family {
         self.nodes.prefetch_position(number);
     }
 
-    /// Whether or not the link counts yet.
+    /// The parent, even if it awaits its first commit. The rules use `committed_parent`.
     #[inline(always)]
     pub fn parent(&self, number: u32) -> Option<u32> {
         some(self.node(number).link.parent)
@@ -115,7 +120,7 @@ impl Family {
         std::iter::successors(self.parent(number), |&child| self.parent(child))
     }
 
-    /// The one that was last given the parent comes first.
+    /// The children, with the most recently attached first.
     #[inline(always)]
     pub fn children(&self, number: u32) -> impl Iterator<Item = u32> {
         std::iter::successors(some(self.node(number).youngest_child), |&child| {
@@ -123,7 +128,8 @@ impl Family {
         })
     }
 
-    /// Shows the descendants of an entity, but not those of one for which `visit` returns false.
+    /// Visits an entity's descendants depth first. When `visit` returns false, that descendant's
+    /// subtree is skipped.
     pub fn each_descendant(
         &self,
         number: u32,
@@ -141,7 +147,7 @@ impl Family {
         some(self.node(number).link.younger)
     }
 
-    /// The parent of a committed entity, if the link counts. It does once both its ends are committed.
+    /// The parent of a committed entity, if the parent is committed too.
     #[inline(always)]
     pub fn committed_parent(&self, space: Space, number: u32) -> Option<u32> {
         self.parent(number).filter(|&parent| {
@@ -149,7 +155,7 @@ impl Family {
         })
     }
 
-    /// How many ancestors a committed entity has, by links that count.
+    /// How many ancestors a committed entity has, following `committed_parent`.
     #[inline]
     pub fn depth(&self, space: Space, number: u32) -> u8 {
         std::iter::successors(Some(number), |&child| self.committed_parent(space, child))
@@ -157,7 +163,7 @@ impl Family {
             .count() as u8
     }
 
-    /// It puts siblings side by side, in the order in which they were given their parent.
+    /// A sort key that groups siblings, in the order in which they were attached.
     pub fn sibling_order(&self, number: u32) -> (u32, u64) {
         let Link { parent, number, .. } = self.node(number).link;
         (parent, number)
@@ -168,7 +174,7 @@ impl Family {
         self.node(number).below
     }
 
-    /// Makes room for so many more entities to have relatives.
+    /// Makes room for `more` nodes.
     pub fn reserve(&mut self, more: usize, records: &Records) -> Fallible {
         self.nodes.reserve(more, records.span())
     }
@@ -186,7 +192,7 @@ impl Family {
         Ok(())
     }
 
-    /// Whether an entity can have so many ancestors.
+    /// Whether an entity can have this many ancestors without its descendants exceeding `DEPTH`.
     pub fn fits_under(&mut self, number: u32, ancestors: usize) -> bool {
         let fits = |height: u8| ancestors + usize::from(height) <= DEPTH;
         fits(self.node(number).height) || fits(self.measure_height(number))
@@ -209,7 +215,7 @@ impl Family {
         self.node(number).link
     }
 
-    /// The link for the youngest child of a parent, or for no parent.
+    /// Makes a link that puts a child last among a parent's children, or that has no parent.
     pub fn new_link(&mut self, parent: Option<u32>) -> Link {
         self.links += 1;
         parent.map_or(ALONE.link, |parent| Link { parent, younger: NONE, number: self.links })
@@ -234,7 +240,8 @@ impl Family {
         self.tidy(parent);
     }
 
-    /// Forgets what was below a node that has no child left, and drops it if it has no parent either.
+    /// Resets the height and summary of a childless node, and removes the node if it has no parent
+    /// either.
     fn tidy(&mut self, number: u32) {
         let node = self.node_mut(number);
         if node.youngest_child == NONE {
@@ -263,7 +270,7 @@ impl Family {
         node.older = older;
     }
 
-    /// Adds to what the ancestors of an entity know of those below them.
+    /// Adds `summary` to each ancestor of an entity, and raises their heights as needed.
     fn spread_upwards(&mut self, mut number: u32, summary: Summary) {
         while let Some(parent) = self.parent(number) {
             let height = self.node(number).height.saturating_add(1);
@@ -280,14 +287,14 @@ impl Family {
 }
 
 impl Interest {
-    /// An entity's settings or its parent have changed.
+    /// Call this after an entity's settings or its parent have changed.
     pub(super) fn update_ancestors(&mut self, number: u32) {
         if self.family.parent(number).is_some() {
             self.family.spread_upwards(number, self.summary_of(number));
         }
     }
 
-    /// Moves a child. The link has been checked, and there is room for both its ends.
+    /// Moves a child. The link must have been checked, and there must be room for both nodes.
     pub(super) fn relink(&mut self, child: u32, link: Link) {
         self.note_change(child);
         self.family.unlink(child);
@@ -295,7 +302,7 @@ impl Interest {
         self.update_ancestors(child);
     }
 
-    /// As `relink`, to be the youngest child of a parent, or to have none.
+    /// Like `relink`. Makes an entity the newest child of `parent`, or detaches it.
     pub(super) fn move_under(&mut self, child: u32, parent: Option<u32>) {
         if parent.is_some() || self.family.parent(child).is_some() {
             let link = self.family.new_link(parent);
@@ -341,7 +348,8 @@ impl Interest {
             }
         }
         for (_, child, parent) in batch {
-            // One whose parent is skipped for being dead must not be told to everybody.
+            // If the parent was dead and skipped, the child still needs a parent. Otherwise an
+            // unpositioned child could become visible to everybody.
             self.edit(child, |settings| {
                 settings.has_had_parent |= parent != Entity::NONE;
                 settings.is_orphan &= is_dead(parent);

@@ -1,4 +1,5 @@
-//! Reading what the last resolve found, and explaining it.
+//! The calls that read the last resolve: events, visible and due lists, the observers of an entity,
+//! and `explain`. None of them changes the interest.
 
 use arrayvec::ArrayVec;
 
@@ -30,9 +31,9 @@ pub struct Explanation {
 
 /// A stage's scratch memory for finding who sees entities.
 pub struct SightingScratch {
-    /// The living entities of a batch in rising order, each with its index in that.
+    /// The living entities of a batch, sorted, each with its index in the batch.
     asked: Buffer<(Entity, u32)>,
-    /// An index in the batch, and the position of an observer.
+    /// An entity's index in the batch, and the position of an observer that sees it.
     sightings: Buffer<(u32, u32)>,
 }
 

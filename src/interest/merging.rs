@@ -1,4 +1,8 @@
-//! Giving the settings and the links of imported entities to their heirs, which they are merged into.
+//! The interest's part of a merging import. An imported entity is merged into its **target**, the
+//! existing entity with the same user id, which takes over its settings, exceptions and family
+//! links.
+//!
+//! `prepare_merge` does everything that can fail, so `merge` cannot.
 
 use super::Interest;
 use super::settings::Settings;
@@ -7,17 +11,18 @@ use crate::base::limits::DEPTH;
 use crate::base::memory::Buffer;
 use crate::storage::{Entity, Merger, Storage};
 
-/// The heirs that keep their parents, because the import says that one with that user id stayed behind. Each comes with
-/// that parent.
+/// Pairs of a target and its parent that survive the merge. A link survives when the imported
+/// entity was exported without its parent, and the target's parent has that parent's user id.
 pub struct KeptLinks(Buffer<(u32, u32)>);
 
-/// Each imported entity that has an heir, with that.
+/// Each imported entity that has a target, with the target.
 fn pairs(storage: &Storage, merger: &Merger) -> impl Iterator<Item = (Entity, Entity)> {
     merger.pairs().iter().map(|&(from, to)| (storage.entity_at(from), storage.entity_at(to)))
 }
 
 impl Interest {
-    /// Does all of `merge` and `settle` that can fail. The emigrants have so many exceptions.
+    /// Does the checks and allocations for `merge` and `finish_migration`. `exceptions` is
+    /// `MigratingObservers::exceptions`.
     pub fn prepare_merge(
         &mut self,
         storage: &Storage,
@@ -63,7 +68,7 @@ impl Interest {
                 self.add_exception(id, target, bits);
                 self.put_exception(id, from, 0);
             }
-            // All heirs first leave their parents, so that no step makes a cycle.
+            // All targets first leave their parents, so that no later step makes a cycle.
             self.move_under(target.number(), None);
         }
         for (from, target) in pairs(storage, merger) {
@@ -81,7 +86,7 @@ impl Interest {
         self.put_eye(target, self.fog.eyes.get(from).copied());
         let imported = *self.settings.get(from);
         self.edit(target, |own| {
-            // One that has had a parent has had one, whatever the bytes say.
+            // An import cannot clear this flag.
             let has_had_parent = imported.has_had_parent || own.has_had_parent;
             *own = Settings {
                 owner: own.owner,

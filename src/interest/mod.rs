@@ -1,8 +1,17 @@
-//! Interest: what each observer sees, as a set of entities.
+//! Interest management: for each observer, the set of entities that it sees.
+//!
+//! These terms are used throughout:
+//!
+//! - An entity's **number** is the index in its handle.
+//! - An observer's **view** is the set of entity numbers that it sees.
+//! - A **viewer** holds an observer's view and all else that its client has been told. Observers
+//!   and viewers are in separate lists, so their positions can differ.
+//! - A **pair** is one observer and one entity.
+//! - A **leave** is the event of an entity leaving a view.
 //!
 //! | To learn | Read |
 //! |---|---|
-//! | Who sees what | `rules`, which goes by `settings`, `exceptions` and `family` |
+//! | Who sees what | `rules`, which reads `settings`, `exceptions` and `family` |
 //! | What teams see | `fog` |
 //! | What observers have been told | `clients` |
 //! | How a resolve finds the few pairs that have changed | `changes`, and then `resolve` |
@@ -63,7 +72,7 @@ use crate::base::memory::{Headroom, Map, Memory};
 use crate::base::mirror::{Mirror, mirror};
 use crate::schema::Schema;
 
-/// What a resolve needs for an entity that has died and leaves one view.
+/// The memory that a resolve needs to report one despawned entity leaving one view.
 const LEAVE_BYTES: usize = 25;
 
 pub struct Interest {
@@ -72,14 +81,14 @@ pub struct Interest {
     pub updates: Updates,
     pub radius: f64,
     pub hysteresis: f64,
-    /// Whether a restore also rewinds what its observers were told.
+    /// Whether a restore also rewinds what the observers were told.
     pub rewinds: bool,
-    /// Whether it has fog of war.
+    /// Whether the interest has fog of war.
     pub has_sight: bool,
     pub fog: Fog,
     pub observers: Observers,
     pub settings: AllSettings,
-    /// By the number of an entity that has overrides.
+    /// Keyed by the number of an entity that has overrides.
     overriders: Map<u32, Overriders>,
     pub family: Family,
     clients: Clients,
@@ -87,9 +96,10 @@ pub struct Interest {
     /// How many entities the triggers held at the last resolve.
     held: usize,
     tracking: Tracking,
-    /// Whether a trim has asked the events to shrink once the host has no pointers into them.
+    /// Set by a trim. The host may hold pointers into the events, so they shrink only at the next
+    /// resolve.
     must_shrink: bool,
-    /// Room for the resolve that reports a wave of despawns.
+    /// Memory that the budget keeps free, so that a resolve can report a wave of despawns.
     headroom: Headroom,
     pub viewpointless_answers: u64,
 }
@@ -199,7 +209,7 @@ impl Interest {
         }
     }
 
-    /// Gives back what `Mirror::shrink` does not.
+    /// Frees the memory that `Mirror::shrink` does not reach.
     pub fn trim(&mut self) {
         self.clients.viewers.iter_mut().for_each(|(_, viewer)| viewer.view.trim());
         let end =

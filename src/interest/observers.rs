@@ -1,5 +1,7 @@
-//! Observers, with their viewpoints and settings. A trigger is one too. Every setter checks its whole batch
-//! and gets its memory before it changes anything.
+//! Observers, with their viewpoints and settings. A trigger is stored as an observer too, and
+//! shares the same ids.
+//!
+//! Every setter checks its whole batch and reserves its memory before it changes anything.
 
 use std::ops::Deref;
 
@@ -21,14 +23,15 @@ use crate::storage::{Entity, Handles, MaskSet, NO_REALM};
 #[derive(Clone, Copy)]
 pub struct Viewpoint {
     pub number: u32,
-    /// While it follows an entity, only `current` has these two. The realm is `NO_REALM` until that has a place.
+    /// While the viewpoint follows an entity, read `realm` and `point` through `current`. The realm
+    /// is `NO_REALM` until the entity is in the index.
     pub realm: u32,
     pub point: DVec3,
     pub follows: Entity,
 }
 
 impl Viewpoint {
-    /// Where it is, as of the last commit.
+    /// The viewpoint as of the last commit.
     #[inline]
     pub fn current(&self, index: &Index) -> Self {
         let Some(place) = index.find(self.follows.0) else { return *self };
@@ -37,17 +40,17 @@ impl Viewpoint {
     }
 }
 
-/// The settings of an observer that the rules go by, with the interest's in place of those that it lacks.
+/// The observer's settings that the rules read, with the interest's defaults filled in.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct ObserverParams {
     pub radius: f64,
     pub hysteresis: f64,
-    /// It multiplies each entity's range, and has multiplied the radius.
+    /// Multiplies each entity's range. `radius` already includes it.
     pub factor: f64,
     pub teams: Option<u64>,
-    /// Its own realm, or `NO_REALM`.
+    /// The observer's own realm, or `NO_REALM`.
     pub realm: u32,
-    /// Whether rule 9 lets it see all that has a position.
+    /// Whether rule 9 lets the observer see every positioned entity.
     pub sees_everything: bool,
     /// Whether the interest has fog of war.
     pub has_sight: bool,
@@ -70,13 +73,14 @@ impl ObserverParams {
         self.teams.unwrap_or(0)
     }
 
-    /// Whether it sees by its teams in all realms, for want of one of its own.
+    /// Whether the observer sees through its teams in every realm, because it has no realm or
+    /// viewpoint.
     #[inline(always)]
     pub fn is_everywhere(&self, viewpoints: &[Viewpoint]) -> bool {
         self.has_sight && self.realm == NO_REALM && viewpoints.is_empty()
     }
 
-    /// Whether a realm is its own, or that of one of its viewpoints.
+    /// Whether `realm` is the observer's own realm or that of one of its viewpoints.
     #[inline(always)]
     pub fn is_in(&self, realm: u32, viewpoints: &[Viewpoint]) -> bool {
         self.realm == realm || viewpoints.iter().any(|viewpoint| viewpoint.realm == realm)
@@ -95,22 +99,24 @@ pub enum ObserverSetting<'a> {
 
 pub struct Observer {
     pub viewpoints: Buffer<Viewpoint>,
-    /// Whether it was ever given one, or was meant to be.
+    /// Whether the host has ever given it a viewpoint, even one whose entity was dead and skipped.
     pub had_viewpoint: bool,
     pub radius: Option<f64>,
     pub hysteresis: Option<f64>,
     pub teams: Option<u64>,
-    /// Its own realm, or `NO_REALM`.
+    /// The observer's own realm, or `NO_REALM`.
     pub realm: u32,
     pub factor: f64,
-    /// The observer whose view it has. One that was forgotten is replaced by its own id.
+    /// The observer that this one spectates. When that target is forgotten, this becomes the
+    /// spectator's own id: a cycle, which sees nothing.
     pub spectates: Option<u64>,
     pub trigger: Option<Boxed<Trigger>>,
-    /// The living entities that it names, each with the bits of its exception.
+    /// The exception bits for each living entity that has any.
     pub(super) exceptions: DenseMap<Entity, u8>,
-    /// The user ids of entities that were hidden from it before it was imported. Each import hides those.
+    /// The user ids of the entities that were hidden from this observer before it was imported.
+    /// Each later import hides entities with these ids again.
     pub(super) hidden_ids: Buffer<u64>,
-    /// How many exceptions the batch under way may add. It is 0 between calls.
+    /// A counter for `reserve_exceptions`. It is 0 between calls.
     pub(super) expected: usize,
 }
 
@@ -139,7 +145,7 @@ impl Observer {
         self.teams.unwrap_or(0)
     }
 
-    /// Whether it is a trigger that was forgotten and holds nothing, so that its id is free.
+    /// Whether this is a forgotten trigger that holds nothing, so that its id can be reused.
     fn is_finished(&self) -> bool {
         self.trigger.as_ref().is_some_and(|trigger| trigger.is_finished())
     }
@@ -167,9 +173,10 @@ impl Observer {
 
 pub struct Observers {
     pub(super) all: DenseMap<u64, Observer>,
-    /// Those that have yet to be added, and that imported entities are hidden from. They have only exceptions.
+    /// Placeholders for observers that have not been added yet, but from which imported entities
+    /// are hidden. They have only exceptions.
     pub(super) absent: DenseMap<u64, Observer>,
-    /// The reverse of each one's `spectates`. It may lack those that spectate themselves.
+    /// The reverse map of `Observer::spectates`. It may omit observers that spectate themselves.
     pub(super) spectators: Spectators,
 }
 
@@ -200,7 +207,7 @@ impl Observers {
         }
     }
 
-    /// The absent one comes first, since a trigger may have its id.
+    /// Looks among the absent observers first, since a trigger may have the same id.
     pub(super) fn present_or_absent(&self, id: u64) -> Option<&Observer> {
         self.absent.get(id).or_else(|| self.all.get(id))
     }
@@ -209,7 +216,7 @@ impl Observers {
         self.absent.get_mut(id).or_else(|| self.all.get_mut(id))
     }
 
-    /// Makes room for an observer to get one more exception each time that it is listed.
+    /// Makes room for one more exception each time that an observer appears in `ids`.
     pub(super) fn reserve_exceptions(
         &mut self,
         ids: impl Iterator<Item = u64> + Clone,
@@ -227,14 +234,15 @@ impl Observers {
         outcome
     }
 
-    /// An observer or a trigger.
+    /// Looks up an observer or a trigger.
     #[inline]
     pub fn known(&self, at: At, id: u64) -> Result<&Observer> {
         self.all.get(id).ok_or(Error::UnknownObserver { at, id })
     }
 
-    /// The position of the observer whose rules decide what the one at a position sees. For a spectator, that is its
-    /// **leader**, at the end of a chain of spectators. There is none if the chain is broken, or does not end.
+    /// Returns the position of the observer whose rules decide the view of the observer at
+    /// `position`. For a spectator, this is its **leader**, at the end of the chain of spectators.
+    /// Returns `None` for a trigger, or if the chain is broken, cyclic or too long.
     #[inline]
     pub(super) fn leader(&self, mut position: usize) -> Option<usize> {
         for _ in 0..=limits::DEPTH {
@@ -247,13 +255,14 @@ impl Observers {
         None
     }
 
-    /// The leader of the one at a position, or else that one itself.
+    /// The leader of the observer at `position`, or that observer if it has no leader.
     #[inline]
     pub(super) fn leader_or_self(&self, position: usize) -> &Observer {
         &self[self.leader(position).unwrap_or(position)].1
     }
 
-    /// Returns whether it was there. Its spectators are not to see for whoever gets its id next.
+    /// Removes an observer, and returns whether it existed. Its spectators are cut loose, so that
+    /// they do not follow a later observer with the same id.
     pub(super) fn remove(&mut self, id: u64) -> bool {
         while let Some(spectator) = self.spectators.first_of(id) {
             self.spectators.set(spectator, None);
@@ -270,7 +279,7 @@ impl Observers {
         }
     }
 
-    /// The observer, not a trigger, at an index of a batch.
+    /// Looks up the observer `ids[index]`, and refuses a trigger.
     #[inline]
     pub(super) fn at(&mut self, ids: Input<u64>, index: usize) -> Result<&mut Observer> {
         let (at, id) = (At::element("observers", index), ids.get(index));
@@ -285,7 +294,8 @@ impl Observers {
         (0..ids.len()).try_for_each(|index| self.at(ids, index).map(drop))
     }
 
-    /// Adds the ids that are new and lets `prepare` see each, or adds none.
+    /// Adds the ids that are new. For every id, calls `prepare` with its index, whether it is new,
+    /// and its observer. A failure removes the added observers again.
     pub(super) fn add_each(
         &mut self,
         ids: Input<u64>,
@@ -427,7 +437,7 @@ impl Observers {
             });
         }
         self.reserve_viewpoints(number, ids)?;
-        // One whose entity is skipped must not see everything in its place.
+        // An observer whose entity is dead and skipped must not fall back to seeing everything.
         for index in 0..ids.len() {
             self.at(ids, index)?.had_viewpoint = true;
         }
@@ -452,7 +462,8 @@ impl Observers {
         Ok(())
     }
 
-    /// Leaves the viewpoints that follow some entities where the last commit had them.
+    /// Detaches the viewpoints that follow any of `entities`, and leaves them where they were at
+    /// the last commit.
     pub fn stop_following(&mut self, Space { storage, index, .. }: Space, entities: &MaskSet) {
         for viewpoint in
             self.all.iter_mut().flat_map(|(_, observer)| observer.viewpoints.iter_mut())

@@ -26,7 +26,8 @@ pub struct InterestSpec<'a> {
     pub clears: Clears,
 }
 
-/// The restrictions that a change of options lifts. Any other stays, unless it is replaced.
+/// The restrictions that a change of options lifts. A restriction that is neither lifted nor
+/// replaced stays.
 #[derive(Clone, Copy, Default)]
 pub struct Clears {
     pub filter: bool,
@@ -55,7 +56,8 @@ impl Options {
         Ok(Self { filter, ignored_axis, viewpointless_see, enter_budget, bands })
     }
 
-    /// Takes on other options, which `spec` describes. Returns whether the filter or the ignored axis may differ.
+    /// Replaces the options with `new`, which was built from `spec`. Returns whether the filter or
+    /// the ignored axis may have changed.
     pub(super) fn change(&mut self, new: Self, spec: &InterestSpec) -> bool {
         let old = std::mem::replace(self, new);
         let keeps_filter = (spec.filter.is_empty() && !spec.clears.filter)
@@ -84,7 +86,7 @@ impl Options {
         out.put((rewinds, has_sight));
     }
 
-    /// Reads what `save` wrote, and shows it as a description.
+    /// Reads what `save` wrote, and passes it to `create` as a spec.
     pub(super) fn load<R>(
         input: &mut Reader,
         ids: &Translation,

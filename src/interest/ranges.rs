@@ -13,14 +13,14 @@ use crate::base::sparse::BitSet;
 use crate::base::workers::Workers;
 use crate::index::{Index, Item, Mobility, Mover, Tags, TreeKey};
 
-/// A class is the four bits that the id of a realm leaves free.
+/// The class is stored in the top four bits of a realm id, which are otherwise unused.
 const CLASSES: usize = 16;
 const CLASS_SHIFT: u32 = 28;
 
 #[derive(Clone, Copy, Default)]
 pub struct Class {
     len: usize,
-    /// Of the ranges that it has had since it was last empty.
+    /// The bounds of all ranges that the class has had since it was last empty.
     pub shortest: f64,
     pub longest: f64,
 }
@@ -28,9 +28,11 @@ pub struct Class {
 pub struct Ranges {
     pub index: Index,
     classes: [Class; CLASSES],
-    /// Whether some root has no entry, because its range is the interest's radius and the world's index serves.
+    /// Whether any root was left out because its range equals the interest's radius. Scans find
+    /// such roots in the world's index.
     pub has_usual_ranges: bool,
-    /// At least the roots that have entries or whose descendants do, by their half, and those of them that have moved.
+    /// Indexed by `Half`, a superset of the roots whose families have entries. `moved` has those
+    /// that have moved since `settle`.
     roots: [BitSet; 2],
     moved: BitSet,
     is_unsettled: bool,
@@ -50,7 +52,8 @@ impl Ranges {
         }
     }
 
-    /// The classes that have entries, each with the realm that the index has for it in a realm.
+    /// The classes that have entries, each with the realm id under which the index stores it for
+    /// `realm`.
     #[inline(always)]
     pub fn classes(&self, realm: u32) -> impl Iterator<Item = (u32, &Class)> {
         let all = (0..).zip(&self.classes).filter(|(_, class)| class.len > 0);
@@ -85,7 +88,7 @@ impl Ranges {
         }
     }
 
-    /// Gives a number the entry that it is to have, if any. It does so at most once before `settle`.
+    /// Replaces or removes an entity's entry. Call it at most once for each number before `settle`.
     pub fn update(&mut self, scene: Scene, number: u32, entity: Option<&EntityInfo>) -> Fallible {
         if let Some(old) = self.index.take(number as usize) {
             self.classes[(old.key.realm >> CLASS_SHIFT) as usize].len -= 1;
@@ -134,7 +137,7 @@ impl Ranges {
         })
     }
 
-    /// Makes it ready for scans, once every entity that has changed has been updated.
+    /// Applies the pending moves and insertions. Call it after the updates and before any scan.
     pub fn settle(&mut self, scene: Scene, level: Level) -> Fallible {
         if !std::mem::take(&mut self.is_unsettled) {
             return Ok(());

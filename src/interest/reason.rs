@@ -1,6 +1,6 @@
-//! Why an entity is seen or not. `rules` says when each applies.
+//! The reasons why an entity is seen or not. `rules` says when each applies.
 
-/// `AMBIT_REASON_`.
+/// The values are those of the header's `AMBIT_REASON_` constants.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 #[repr(u8)]
 pub enum Reason {
@@ -24,7 +24,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Those that an event can have.
+    /// Indexed by value, the reasons that an event can have.
     pub const BY_NUMBER: [Option<Self>; 18] = {
         use Reason::*;
         [

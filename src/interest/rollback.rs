@@ -1,5 +1,7 @@
-//! Restores and loads. They replace the world, but not what its observers were told, so the next resolve and updates can
-//! bring each client right.
+//! Restores and loads. They replace the world but keep what the observers were told, so that the
+//! next resolve and updates can correct each client.
+//!
+//! `compare` runs before the world is replaced and may fail. `take_over` then cannot fail.
 
 use super::Interest;
 use crate::base::error::Fallible;
@@ -7,24 +9,26 @@ use crate::base::memory::Buffer;
 use crate::schema::Schema;
 use crate::storage::{Entity, Location, Storage};
 
-/// So many entities ahead, what is known of them is fetched.
+/// The prefetch distance, in entities.
 const AHEAD: u32 = 16;
 
-/// How the entity that is known under a number differs in the world that replaces this one.
+/// How a known entity differs in the world that replaces this one.
 #[derive(Clone, Copy)]
 pub struct Difference {
     number: u32,
-    /// A bit for each component of the updates whose value differs. `None` if the entity is not there.
+    /// A bit for each component of the updates whose value differs. `None` if the entity is not
+    /// there.
     components: Option<u32>,
 }
 
-/// The entity that a client knows, in a world that may have issued its handle to another.
+/// Finds an entity that a client knows. The user id must match too, since the new world may have
+/// issued the same handle to another entity.
 fn find(storage: &Storage, entity: Entity, user_id: u64) -> Option<Location> {
     storage.find_committed(entity).filter(|&at| storage.user_id_at(at) == user_id)
 }
 
 impl Interest {
-    /// Lists how what its observers know differs in the storage that is to replace the present one.
+    /// Lists the known entities that differ between the `present` storage and the `next`.
     pub fn compare(
         &self,
         schema: &Schema,
@@ -40,13 +44,14 @@ impl Interest {
             all.fold(0, |mask, (bit, &id)| {
                 let component = schema.component(id);
                 let value = next.value_bytes(component, new);
-                // A client may have been sent either. Without a history, the copy tells of the second.
+                // A client may have been sent the current value or the committed one. For a
+                // component without history, `compare_all_copies` checks the committed value.
                 let is_same = value == present.value_bytes(component, old)
                     && (component.history == 0 || value == present.value_at_commit(old, id));
                 mask | u32::from(!is_same) << bit
             })
         };
-        // In the order of their numbers, entities most often lie side by side.
+        // Entities with consecutive numbers usually have neighbouring rows.
         let all = &self.clients.known;
         for (number, known) in
             (0..all.end() as u32).filter_map(|number| Some((number, all.get(number)?)))
@@ -66,7 +71,8 @@ impl Interest {
         Ok(())
     }
 
-    /// Takes over from the interest that it replaces, given what that one's `compare` found.
+    /// Takes the clients from the interest that this one replaces, and applies the differences that
+    /// `old.compare` found.
     pub fn take_over(
         &mut self,
         old: &mut Self,
@@ -96,7 +102,8 @@ impl Interest {
         self.compare_all_copies(schema, storage);
     }
 
-    /// It has become the world's by a restore or a load. It keeps the memory of the one that it replaces, if any.
+    /// Forces a full evaluation after a restore or a load. Reuses the tracking memory of the
+    /// replaced interest, if there is one.
     pub fn reset_tracking(&mut self, old: Option<&mut Self>) {
         if let Some(old) = old {
             std::mem::swap(&mut self.tracking, &mut old.tracking);
@@ -104,7 +111,7 @@ impl Interest {
         self.tracking.changes.is_everything = true;
     }
 
-    /// Its observers have been told nothing in this world, whatever its save says.
+    /// Drops all that the observers were told, including what a save recorded.
     pub fn forget_clients(&mut self) {
         self.clients = super::clients::Clients::new(self.memory);
     }

@@ -1,8 +1,11 @@
-//! The rules: whether one observer sees one entity, and why. A resolve, the reason on an event and an explanation all go
-//! by `Evaluator::judge`.
+//! The rules, which decide whether one observer sees one entity, and why. Resolves, the reasons on
+//! events and `explain` all use `Evaluator::evaluate`.
 //!
-//! A resolve judges only the pairs whose verdicts may have changed. So a new rule that goes by a new fact also needs that
-//! fact's changes to be noted; see `changes`.
+//! `Evaluator::apply_rules` follows the table in `docs/interest.md` row by row. The rules are
+//! numbered 1 to 10. Rules 4 and 10 have three rows each, because each can give three reasons.
+//!
+//! A resolve evaluates only the pairs whose verdicts may have changed. If a new rule reads a new
+//! input, changes to that input must be recorded too; see `changes`.
 
 use std::cell::Cell;
 
@@ -39,8 +42,8 @@ fn is_by_place(reason: Reason) -> bool {
     matches!(reason, Reason::Parent | Reason::Sight | Reason::Distance)
 }
 
-/// Whether an observer is sure to see an entity that passes the filter and is within its radius. That is so if nothing is
-/// set for the entity, which a rule could go by.
+/// Whether an observer is certain to see an entity that passes the filter and is within its radius.
+/// That holds if the entity has no settings or family, and the observer's team mask is not 0.
 #[inline(always)]
 pub fn goes_by_radius(interest: &Interest, params: &ObserverParams, number: u32) -> bool {
     params.teams != Some(0)
@@ -49,7 +52,7 @@ pub fn goes_by_radius(interest: &Interest, params: &ObserverParams, number: u32)
         && !interest.family.is_parent(number)
 }
 
-/// One observer's look at the last commit.
+/// Applies the rules for one observer, against the last commit.
 pub struct Evaluator<'a> {
     pub scene: Scene<'a>,
     pub id: u64,
@@ -58,7 +61,7 @@ pub struct Evaluator<'a> {
     /// As of the last commit.
     pub viewpoints: &'a [Viewpoint],
     pub before: PreviousView<'a>,
-    /// The parent that was last judged, which the next child is likely to have too.
+    /// Caches the last parent's visibility, since the next child is likely to have the same parent.
     last_parent: Cell<Option<(u32, Visibility)>>,
 }
 
@@ -80,7 +83,7 @@ impl<'a> Evaluator<'a> {
         if !entity.is_parent() || own.reason == Reason::Hidden || own.reason == Reason::Owned {
             return own;
         }
-        // Rules 2, 3 and 10 also hold for the ancestors of what they apply to.
+        // Owned, Shown and Ally also reveal the ancestors of the entity that they apply to.
         let reason = match self.reason_from_descendants(entity) {
             None => return own,
             Some(Reason::Ally) if !is_by_place(own.reason) => own.reason,
@@ -89,48 +92,49 @@ impl<'a> Evaluator<'a> {
         Verdict { visibility: own.visibility.max(Visibility::Partial), reason }
     }
 
-    /// The manual's table, for an entity on its own account.
+    /// The manual's table, in which the first rule that applies decides. This ignores the entity's
+    /// descendants, which `evaluate` adds.
     #[inline(always)]
     fn apply_rules(&self, entity: &EntityInfo) -> Verdict {
-        // Rule 1
+        // 1 Hidden
         if self.override_of(entity) == Override::Hide
             || (entity.is_child() && self.has_hidden_ancestor(entity))
         {
             return unseen(Reason::Hidden);
         }
-        // Rule 2
+        // 2 Owned
         if entity.settings.owner == Some(self.id) {
             return seen(Reason::Owned);
         }
-        // Rule 3
+        // 3 Shown
         if self.override_of(entity) == Override::Show {
             return seen(Reason::Shown);
         }
-        // Rule 4
+        // 4 Filtered, 4 Private and 4 Detached
         if let Some(reason) = self.exclusion(entity) {
             return unseen(reason);
         }
-        // Rule 5
+        // 5 Parent
         if let Some(parent) = self.scene.parent(entity) {
             return self.evaluate_child(entity, &parent);
         }
-        // Rule 6
+        // 6 Global
         if entity.settings.is_global || entity.realm == NO_REALM {
             return seen(Reason::Global);
         }
-        // Rule 7
+        // 7 Realm
         if self.is_elsewhere(entity) {
             return unseen(Reason::Realm);
         }
-        // Rule 8
+        // 8 Unpositioned
         if !entity.is_positioned() {
             return seen(Reason::Unpositioned);
         }
-        // Rule 9
+        // 9 No viewpoint
         if self.is_blind() {
             return seen_if(self.params.sees_everything, Reason::NoViewpoint);
         }
-        // Rule 10
+        // 10 Ally
         if self.is_ally(entity) {
             return seen(Reason::Ally);
         }
@@ -147,7 +151,8 @@ impl<'a> Evaluator<'a> {
         self.scene.lineage(child).skip(1).any(|it| self.override_of(&it) == Override::Hide)
     }
 
-    /// Rule 4.
+    /// Rule 4: the team test for this observer, and then the tests that are the same for all
+    /// observers.
     #[inline(always)]
     fn exclusion(&self, entity: &EntityInfo) -> Option<Reason> {
         let teams = entity.settings.teams;
@@ -155,7 +160,7 @@ impl<'a> Evaluator<'a> {
         if shares_a_team { self.scene.exclusion(entity) } else { Some(Reason::Filtered) }
     }
 
-    /// Rule 5. A child is where its root is.
+    /// Rule 5. A child's range is measured to its root.
     #[inline(never)]
     fn evaluate_child(&self, child: &EntityInfo, parent: &EntityInfo) -> Verdict {
         if self.is_ally(child) && self.can_see_allies_under(parent) {
@@ -193,12 +198,12 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Spares judging an entity again for each of its children.
+    /// Caches a parent's visibility, so that its children do not evaluate it again.
     pub fn remember_parent(&self, parent: &EntityInfo, visibility: Visibility) {
         self.last_parent.set(Some((parent.number, visibility)));
     }
 
-    /// The first of rules 2, 3 and 10 that applies to a descendant, if any does.
+    /// Returns the first of Owned, Shown and Ally that applies to any descendant.
     #[inline(never)]
     fn reason_from_descendants(&self, entity: &EntityInfo) -> Option<Reason> {
         let below = self.scene.interest.family.summary_below(entity.number);
@@ -230,7 +235,7 @@ impl<'a> Evaluator<'a> {
         if is_shown { Some(Reason::Shown) } else { is_ally.then_some(Reason::Ally) }
     }
 
-    /// Being an ally makes up only for distance, so nothing else may keep the ancestors out of sight.
+    /// The Ally rule overrides only distance, so no other rule may exclude the ally's ancestors.
     fn can_see_allies_under(&self, parent: &EntityInfo) -> bool {
         let root = self.scene.root(parent);
         root.is_positioned()
@@ -239,7 +244,7 @@ impl<'a> Evaluator<'a> {
             && self.scene.lineage(parent).all(|it| self.exclusion(&it).is_none())
     }
 
-    /// Whether it has nothing to see with.
+    /// Rule 9: the observer has no viewpoint, and the interest has no fog of war.
     #[inline(always)]
     fn is_blind(&self) -> bool {
         self.viewpoints.is_empty() && !self.params.has_sight
@@ -268,7 +273,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Rule 7. If the observer has no realm at all, the later rules decide on what has a position.
+    /// Rule 7. If the observer has no realm at all, the later rules decide for positioned entities.
     #[inline(always)]
     fn is_elsewhere(&self, entity: &EntityInfo) -> bool {
         if self.viewpoints.is_empty() && self.params.realm == NO_REALM {
@@ -289,13 +294,13 @@ impl<'a> Evaluator<'a> {
         is_in_range
     }
 
-    /// Shows the gap from each viewpoint in an entity's realm, if it has a position.
+    /// Visits the gap between a positioned entity and each viewpoint in its realm.
     #[inline(always)]
     pub fn each_gap(&self, entity: &EntityInfo, visit: impl FnMut(Gap)) {
         self.scene.each_gap(entity.place, self.viewpoints, visit);
     }
 
-    /// From the nearest viewpoint in an entity's realm. It is infinite if there is none.
+    /// The distance from the nearest viewpoint in the entity's realm, or infinity if there is none.
     pub fn distance(&self, entity: &EntityInfo) -> f64 {
         let mut least = f64::INFINITY;
         self.each_gap(entity, |gap| least = least.min(gap.distance()));

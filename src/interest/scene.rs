@@ -1,5 +1,5 @@
-//! The last commit and an interest's settings, as the rules ask about them: by an entity's number, and for no observer
-//! in particular.
+//! A read-only view of the last commit and an interest's settings. It answers the rules' questions
+//! that are the same for every observer, by entity number.
 
 use super::Interest;
 use super::observers::Viewpoint;
@@ -10,12 +10,12 @@ use crate::index::Place;
 use crate::query::Space;
 use crate::storage::{Entity, Filter, Location, TableId};
 
-/// A committed entity.
+/// What the rules need to know about one committed entity.
 #[derive(Clone, Copy)]
 pub struct EntityInfo<'a> {
     pub number: u32,
     pub realm: u32,
-    /// In the index, if it has a position.
+    /// The entity's place in the index, if it has a position.
     pub place: Option<Place>,
     pub settings: &'a Settings,
     parent: Option<u32>,
@@ -33,7 +33,7 @@ impl EntityInfo<'_> {
         self.parent.is_some()
     }
 
-    /// Its children may all await their first commit.
+    /// True even if all the children await their first commit.
     #[inline(always)]
     pub fn is_parent(&self) -> bool {
         self.is_parent
@@ -48,7 +48,7 @@ pub struct RealmShape {
 }
 
 impl Space<'_> {
-    /// Where the committed entity is that has a number.
+    /// The row of the committed entity that has this number, if there is one.
     #[inline(always)]
     pub(super) fn location(&self, number: u32) -> Option<Location> {
         let at = self.storage.records.find_by_index(number as usize)?;
@@ -100,7 +100,7 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    /// Asks for the memory that `find` reads first.
+    /// The first prefetch stage: the lookup tables that `find` reads.
     #[inline(always)]
     pub fn prefetch_entries(&self, number: u32) {
         self.space.index.prefetch_place(number as usize);
@@ -108,7 +108,8 @@ impl<'a> Scene<'a> {
         self.interest.family.prefetch(number);
     }
 
-    /// Reads that, and asks for the entity's settings and its shape.
+    /// The second prefetch stage: the entity's settings and shape. This reads the tables of the
+    /// first stage.
     #[inline(always)]
     pub fn prefetch_values(&self, number: u32) {
         self.interest.settings.own.prefetch_value(number);
@@ -160,7 +161,7 @@ impl<'a> Scene<'a> {
         )
     }
 
-    /// As `lineage`, by numbers.
+    /// Like `lineage`, but gives only numbers.
     #[inline(always)]
     pub fn ancestry(&self, number: u32) -> impl Iterator<Item = u32> {
         std::iter::successors(Some(number), |&child| self.parent_of(child))
@@ -193,7 +194,7 @@ impl<'a> Scene<'a> {
         self.space.ids(entity.number).0
     }
 
-    /// The part of rule 4 that holds for every observer.
+    /// The part of rule 4 that is the same for every observer: Filtered, Private and Detached.
     #[inline(always)]
     pub fn exclusion(&self, entity: &EntityInfo) -> Option<Reason> {
         if !self.space.passes(&self.interest.options.filter, entity.number) {
@@ -207,7 +208,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// The teams from which rule 4 keeps neither a committed entity nor any of its ancestors.
+    /// The teams for which rule 4 excludes neither a committed entity nor any of its ancestors.
     #[inline(always)]
     pub fn teams_that_may_see(&self, number: u32) -> u64 {
         let lineage = std::iter::successors(self.find(number), |child| self.parent(child));
@@ -229,7 +230,7 @@ impl<'a> Scene<'a> {
             || (!entity.is_positioned() && !is_global && (has_had_parent || has_had_position()))
     }
 
-    /// Shows the gap between the shape in a place and each of some viewpoints that is in its realm.
+    /// Visits the gap between the shape at `place` and each viewpoint in its realm.
     #[inline(always)]
     pub fn each_gap(
         &self,

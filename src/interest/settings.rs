@@ -1,5 +1,7 @@
-//! What the host has set for single entities. Every setter checks its whole batch and gets its memory before it changes
-//! anything.
+//! The host's settings for single entities. Only entities that differ from the defaults have an
+//! entry.
+//!
+//! Every setter checks its whole batch and reserves its memory before it changes anything.
 
 use super::Interest;
 use super::exceptions::Override;
@@ -27,9 +29,9 @@ pub struct Settings {
     pub is_private: bool,
     pub is_attached: bool,
     pub has_had_parent: bool,
-    /// Whether it was imported without its parent, and has yet to get one.
+    /// Whether the entity was imported without its parent, and has not been given another.
     pub is_orphan: bool,
-    /// Whether it is shown to any observer, or hidden from any.
+    /// Whether the entity is shown to any observer, or hidden from any.
     pub has_overrides: bool,
 }
 
@@ -52,7 +54,7 @@ impl Settings {
 /// The settings of the living entities whose settings are not the defaults.
 pub struct AllSettings {
     pub(super) own: Sparse<Settings>,
-    /// For each orphan, the user id of the parent that stayed behind.
+    /// For each orphan, the user id of the parent that was not exported with it.
     pub lost_parents: Map<u32, u64>,
 }
 
@@ -68,17 +70,17 @@ impl AllSettings {
         self.own.get(number).unwrap_or(&Settings::DEFAULT)
     }
 
-    /// In an order that no result may depend on.
+    /// No result may depend on the order of this iterator.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Settings)> {
         self.own.iter()
     }
 
-    /// Makes room for so many more entities to have settings.
+    /// Makes room for `more` entities to have settings.
     pub fn reserve(&mut self, more: usize, records: &Records) -> Fallible {
         self.own.reserve(more, records.span())
     }
 
-    /// Makes room for each of some entities to have settings.
+    /// Makes room for each of `numbers` to have settings.
     pub fn reserve_for(&mut self, numbers: impl Iterator<Item = u32>) -> Fallible {
         let new = numbers.filter(|&number| self.own.get(number).is_none());
         let (count, end) =
@@ -107,7 +109,7 @@ pub enum Flag {
 }
 
 impl Flag {
-    /// The name of the host's array.
+    /// The name of the C argument, for error messages.
     pub fn argument(self) -> &'static str {
         ["global", "is_private", "attached"][self as usize]
     }
@@ -138,7 +140,7 @@ pub enum EntitySetting<'a> {
     Unset { range: bool, owner: bool },
 }
 
-/// The living entities of a batch, each after its index in that.
+/// The living entities of a batch, each with its index in the batch.
 pub(super) fn living<'a>(
     handles: &'a Handles,
     records: &'a Records,
@@ -220,7 +222,7 @@ impl Interest {
         Ok(())
     }
 
-    /// Changes the settings of a living entity, for which there is room.
+    /// Changes a living entity's settings and records the change. Room must have been reserved.
     pub(super) fn edit(&mut self, number: u32, edit: impl FnOnce(&mut Settings)) {
         let old = *self.settings.get(number);
         let mut new = old;
@@ -228,7 +230,7 @@ impl Interest {
         if new == old {
             return;
         }
-        // No rule goes by the weight.
+        // No rule reads the weight.
         if (Settings { weight: old.weight, ..new }) != old {
             self.note_change(number);
         }

@@ -1,5 +1,6 @@
-//! Who spectates each observer, so that forgetting one costs only as much as it has spectators. The spectators of a
-//! target are a doubly linked list. A target need not be an observer yet: it may be imported after its spectators.
+//! Who spectates each observer, so that forgetting one costs only as much as it has spectators. The
+//! spectators of a target are a doubly linked list. A target need not be an observer yet: it may be
+//! imported after its spectators.
 
 use crate::base::error::Fallible;
 use crate::base::memory::{DenseMap, Memory};
@@ -26,7 +27,7 @@ impl Spectators {
         Self { firsts: DenseMap::new(memory), links: DenseMap::new(memory) }
     }
 
-    /// Makes room for so many calls of `set` that give a target.
+    /// Makes room for `more` calls of `set` with a target.
     pub fn reserve(&mut self, more: usize) -> Fallible {
         self.firsts.reserve(more)?;
         self.links.reserve(more)

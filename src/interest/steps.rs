@@ -1,5 +1,8 @@
-//! How far entities have moved in one commit. Every step widens the rings that a resolve scans, so an interest treats
-//! the few longest as jumps, and looks at those entities one by one.
+//! How far entities have moved in one commit. One entity's move is a **step**.
+//!
+//! The longest step sets the width of the rings that a resolve scans. So an interest chooses a
+//! **cut**, and treats the few steps longer than that as **jumps**, which it handles one entity at
+//! a time.
 
 use super::scene::RealmShape;
 use crate::base::bits;
@@ -7,18 +10,18 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{LANES, Primitive};
 use crate::index::{Index, Mobility, Moves, Place};
 
-/// Steps are counted by the exponents of their lengths in `float`.
+/// The histogram of steps has a bucket for each exponent of an `f32`.
 const CLASSES: usize = 256;
 
-/// About so many leaves are looked at to choose a cut.
+/// Roughly how many leaves are sampled to choose a cut.
 const SAMPLE: usize = 64;
 
-/// What an interest's next resolve is likely to spend, in any one unit.
+/// Estimated costs of an interest's next resolve, all in the same unit.
 #[derive(Clone, Copy, Default)]
 pub struct Costs {
-    /// On an entity that has jumped.
+    /// The cost of one entity that has jumped.
     pub jump: f64,
-    /// On rings that are wider by one unit of length, and at most on wider rings.
+    /// The cost of widening the rings by one unit of length. `widest` caps the total.
     pub width: f64,
     pub widest: f64,
 }
@@ -26,11 +29,13 @@ pub struct Costs {
 /// The steps of one leaf of the index.
 #[derive(Clone, Copy)]
 struct Leaf {
-    /// By slot, the bits of a length, which are in its order. It is infinite for a static entity.
+    /// The bits of each slot's step length, which order like the lengths. A static entity that has
+    /// moved has an infinite length.
     lengths: [u32; LANES],
     first: Place,
     mobility: Mobility,
-    /// The slots that have an entry in `Steps::origins`, and the position of the first.
+    /// The slots that have an entry in `Steps::origins`. `origins` is the position of the first
+    /// entry.
     far: u16,
     origins: u32,
 }
@@ -42,10 +47,11 @@ impl Leaf {
     }
 }
 
-/// They hold until the index next gains or loses an entity.
+/// The steps of one commit. They refer to places in the index, so they are valid only until it next
+/// gains or loses an entity.
 pub struct Steps {
     leaves: Buffer<Leaf>,
-    /// What those were that have gone far from their leaves.
+    /// The old shapes of the entities that are static or have gone far from their leaves.
     origins: Buffer<Primitive>,
     count: usize,
     is_complete: bool,
@@ -67,7 +73,7 @@ impl Steps {
         self.count
     }
 
-    /// Whether there was memory to note them all.
+    /// Whether there was enough memory to record every step.
     pub(super) fn is_complete(&self) -> bool {
         self.is_complete
     }
@@ -93,7 +99,7 @@ impl Steps {
         self.count += bits::count(moves.moved);
     }
 
-    /// Those of the entities of a half that have moved.
+    /// The numbers of the entities in `half` that have moved.
     pub(super) fn numbers(&self, mobility: Mobility, index: &Index) -> impl Iterator<Item = u32> {
         let places = self
             .leaves
@@ -103,7 +109,7 @@ impl Steps {
         places.map(|place| index.forest_of(place).entity(place) as u32)
     }
 
-    /// The length above which it seems to cost least to treat steps as jumps.
+    /// Returns the cut that has the lowest estimated cost.
     pub(super) fn best_cut(&self, costs: &Costs) -> f32 {
         let (stride, mut counts) = (self.leaves.len().div_ceil(SAMPLE).max(1), [0u16; CLASSES]);
         for length in self.leaves.iter().step_by(stride).flat_map(|leaf| leaf.lengths) {
@@ -123,8 +129,8 @@ impl Steps {
         best
     }
 
-    /// Shows the entities whose steps are longer than a cut, each with a shape that holds what it was. Returns the longest
-    /// of the other steps.
+    /// Visits each entity whose step is longer than `cut`, with a shape that contains its old
+    /// shape. Returns the longest of the other steps.
     pub(super) fn each_longer(
         &self,
         cut: f32,

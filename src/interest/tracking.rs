@@ -1,4 +1,5 @@
-//! What an interest keeps only to resolve quickly. It all follows from the state, so no snapshot or save has it.
+//! The change record and the indexes that make resolves quick. All of it can be rebuilt from the
+//! state, so no snapshot or save includes it.
 
 use super::Interest;
 use super::changes::{Change, Changes};
@@ -14,7 +15,7 @@ use crate::base::memory::{Boxed, Buffer, Memory};
 pub struct Tracking {
     pub changes: Changes,
     pub costs: Costs,
-    /// From the first resolve on.
+    /// Created by the first resolve.
     pub indexes: Option<Boxed<Indexes>>,
 }
 
@@ -27,7 +28,8 @@ impl Tracking {
         Self::new(self.changes.entities.memory())
     }
 
-    /// Which ranges have entries depends on the interest's radius.
+    /// Call this when the interest's radius changes, since `Ranges` leaves out the roots whose
+    /// range equals it.
     pub fn note_new_radius(&mut self) {
         let ranges = self.indexes.as_ref().map(|indexes| &indexes.ranges);
         self.changes.is_everything |= ranges.is_some_and(|ranges| ranges.has_usual_ranges);
@@ -38,7 +40,7 @@ pub struct Indexes {
     pub ranges: Ranges,
     pub unbounded: UnboundedEntities,
     pub viewpoint_index: ViewpointIndex,
-    /// The positions of the viewers, with those that are near each other side by side.
+    /// The positions of the viewers, in spatial order.
     pub order: Buffer<u32>,
 }
 
@@ -52,7 +54,7 @@ impl Indexes {
         }
     }
 
-    /// Brings the ranges and the roster up to the last commit.
+    /// Brings `ranges` and `unbounded` up to the last commit.
     pub fn update(&mut self, scene: Scene) -> Fallible {
         let changes = &scene.interest.tracking.changes;
         if changes.is_everything {
@@ -95,7 +97,7 @@ impl Indexes {
 }
 
 impl Interest {
-    /// Adds to the changes the descendants that they concern.
+    /// Extends the recorded changes to the descendants that they affect.
     pub(super) fn spread_changes(&mut self) -> Fallible {
         let changes = &mut self.tracking.changes;
         for position in 0..if self.family.is_empty() { 0 } else { changes.entities.len() } {

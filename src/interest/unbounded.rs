@@ -1,5 +1,5 @@
-//! The entities that can be seen from any distance: those that are global, are unpositioned, or have allies. No index
-//! would find them, so they are listed by realm.
+//! The **unbounded** entities, which can be seen from any distance because they are global, are
+//! unpositioned, or have allies. No spatial search would find them, so they are listed by realm.
 
 use super::scene::{EntityInfo, Scene};
 use crate::base::error::Fallible;
@@ -9,9 +9,9 @@ use crate::storage::NO_REALM;
 /// Who may see an entity from any distance.
 #[derive(Clone, Copy)]
 pub struct Reach {
-    /// `NO_REALM` for observers in any.
+    /// `NO_REALM` means observers in any realm.
     pub realm: u32,
-    /// `None` for observers of any team, or of none.
+    /// `None` means all observers, whatever their teams.
     pub teams: Option<u64>,
 }
 
@@ -39,7 +39,7 @@ impl Reach {
 
 pub struct UnboundedEntities {
     realms: DenseMap<u32, Buffer<(u32, Reach)>>,
-    /// By the number of an entity, its realm and its position in that list.
+    /// Keyed by entity number, its realm and its position in that realm's list.
     places: Map<u32, (u32, u32)>,
 }
 
@@ -53,7 +53,8 @@ impl UnboundedEntities {
         self.places.clear();
     }
 
-    /// The entities of a realm, or with `NO_REALM` of all, that an observer with some teams may see.
+    /// The entities listed under `realm` that an observer with `team_mask` may see. `NO_REALM`
+    /// gives those that are visible from every realm.
     pub fn within(&self, realm: u32, team_mask: u64) -> impl Iterator<Item = u32> {
         let all = self.realms.get(realm).map_or(&[][..], |list| list).iter();
         all.filter(move |(_, reach)| reach.includes(team_mask)).map(|&(number, _)| number)

@@ -1,7 +1,8 @@
-//! The set of entities that one observer sees, by their numbers.
+//! The set of entities that one observer sees, by entity number.
 //!
-//! It is a hash table with linear probing, whose keys are kept in rising order. So a look-up reads one cache line, and
-//! the order of its entries depends neither on its size nor on what it held before.
+//! It is a hash table with linear probing whose keys are kept sorted. A look-up usually compares
+//! one short run of slots, and the order of iteration depends only on the contents, not on the
+//! capacity or on earlier contents. A key's **home** is the slot where its probe starts.
 
 use crate::base::error::Fallible;
 use crate::base::limits::ENTITY_INDICES;
@@ -13,18 +14,20 @@ use crate::base::prefetch;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Visibility {
     Unseen,
-    /// Only for the sake of a relative. It does not reveal its positioned children.
+    /// Seen only because of a relative. The entity's positioned children stay unseen.
     Partial,
     Full,
 }
 
-/// A slot has a key in its high 30 bits, and these flags. A **listed** pair is among those that updates look at.
+/// A slot has a key in its high 30 bits, and these flags below. `LISTED` marks a pair that updates
+/// visit; see `updates::pairs`.
 const PARTIAL: u32 = 1;
 const LISTED: u32 = 2;
 const FLAGS: u32 = PARTIAL | LISTED;
 const EMPTY: u32 = u32::MAX;
 
-/// A key is a number times about 2^30 over the golden ratio. Multiplying by the inverse undoes that.
+/// Fibonacci hashing: a key is the number times about 2^30 over the golden ratio. `INVERSE` undoes
+/// the multiplication, so a slot need not store the number.
 const FACTOR: u32 = 663_608_949;
 const INVERSE: u32 = 368_476_637;
 
@@ -55,7 +58,7 @@ fn visibility_of(slot: u32) -> Visibility {
 }
 
 pub struct View {
-    /// A key lies in its home or after it. The last `STEP` are always empty.
+    /// A key lies at its home or after it. The last `STEP` slots are always empty.
     slots: Buffer<u32>,
     /// How many of the slots are homes.
     homes: usize,
@@ -135,8 +138,8 @@ impl View {
         self.iter().map(|(number, _)| number)
     }
 
-    /// Appends an entry for each of `iter` that is wanted, with no branch for the processor to guess. Both functions are also
-    /// given numbers that it lacks.
+    /// Appends `entry` for each entity that `is_wanted`, without branching. Both closures are also
+    /// called with the number 0 for empty slots.
     #[inline(always)]
     pub fn list<T: Copy>(
         &self,
@@ -158,7 +161,7 @@ impl View {
         self.homes + self.slots[self.homes..].iter().take_while(|&&slot| slot != EMPTY).count()
     }
 
-    /// Makes room for so many more.
+    /// Makes room for `more` entities.
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Fallible {
         if more == 0 {
@@ -169,11 +172,11 @@ impl View {
         self.slots.cover(self.end() + more + STEP, || EMPTY)
     }
 
-    /// Keeps the time for a pass over it in proportion to what it holds.
+    /// Shrinks a very sparse table, so that iterating it takes time in proportion to its length.
     #[inline]
     pub fn tighten(&mut self) {
         if self.homes > 16 * self.len + 256 {
-            // It serves as it is, if there is no memory.
+            // If there is no memory, the table still works as it is.
             let _ = self.rebuild(0);
         }
     }
@@ -187,7 +190,7 @@ impl View {
         }
     }
 
-    /// Gives it twice as many homes as it is to have keys.
+    /// Rehashes in place, to about twice as many homes as keys, counting `more` new ones.
     #[cold]
     fn rebuild(&mut self, more: usize) -> Fallible {
         let homes = 2 * (self.len + more) + 16;
@@ -197,7 +200,7 @@ impl View {
         self.slots.cover(total, || EMPTY)?;
         self.homes = homes;
 
-        // The keys gather at the far end, so that each then only moves down.
+        // Pack the keys at the far end first, so that each then only moves down.
         let mut first = self.slots.len();
         for position in (0..self.slots.len()).rev() {
             let slot = std::mem::replace(&mut self.slots[position], EMPTY);
@@ -217,7 +220,7 @@ impl View {
         Ok(())
     }
 
-    /// Adds a number that it lacks, and for which there is room.
+    /// Adds a number that is not in the view, as listed. Room must have been reserved.
     #[inline(always)]
     pub fn insert(&mut self, number: u32, visibility: Visibility) {
         let mut position = self.seek(key_of(number));
@@ -229,7 +232,7 @@ impl View {
         self.len += 1;
     }
 
-    /// Removes a number that it has. Returns whether that was listed.
+    /// Removes a number that is in the view, and returns whether it was listed.
     #[inline(always)]
     pub fn remove(&mut self, number: u32) -> bool {
         let mut hole = self.find(number).expect("it is in the view");
@@ -247,7 +250,7 @@ impl View {
         self.set_flag(number, PARTIAL, visibility == Visibility::Partial);
     }
 
-    /// Whether it has a number that is not listed.
+    /// Whether a number is in the view but not listed.
     #[inline]
     pub fn has_unlisted(&self, number: u32) -> bool {
         self.find(number).is_some_and(|position| self.slots[position] & LISTED == 0)
@@ -258,7 +261,7 @@ impl View {
         self.set_flag(number, LISTED, is_listed);
     }
 
-    /// Lists all, and shows those that were not.
+    /// Marks every entity as listed, and visits those that were not.
     pub fn list_all(&mut self, mut visit: impl FnMut(u32)) {
         for slot in self.slots.iter_mut().filter(|slot| **slot & LISTED == 0) {
             *slot |= LISTED;

@@ -1,4 +1,4 @@
-//! An index of viewpoints, by which an entity that has changed finds the observers near it.
+//! A spatial index of viewpoints, which finds the observers near an entity that has changed.
 
 use fearless_simd::Level;
 use glam::DVec3;
@@ -9,9 +9,10 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Aabb, Kind, Primitive, RELATIVE_ERROR};
 use crate::index::{Index, Item, Mobility, Tags, TreeKey};
 
-/// A viewpoint, with the distance within which its observer may see or have seen an entity that has no range.
+/// A viewpoint. `reach` is the distance within which its observer may see, or may have seen, an
+/// entity that has no range of its own.
 pub struct IndexedViewpoint {
-    /// The position of its observer among the viewers.
+    /// The position of the observer's viewer.
     pub viewer: u32,
     pub realm: u32,
     pub point: DVec3,
@@ -19,10 +20,10 @@ pub struct IndexedViewpoint {
 }
 
 pub struct ViewpointIndex {
-    /// The box around each, under its position in `viewers`.
+    /// A box around each viewpoint. Its entity number is a position in `viewers`.
     index: Index,
     viewers: Buffer<u32>,
-    /// At least as many as the index has.
+    /// An upper bound on the entries in the index.
     indexed: usize,
     ignored_axis: Option<usize>,
     items: Buffer<Item>,
@@ -41,7 +42,7 @@ impl ViewpointIndex {
         }
     }
 
-    /// Replaces them all.
+    /// Replaces all viewpoints.
     pub fn update(
         &mut self,
         all: impl Iterator<Item = IndexedViewpoint>,
@@ -82,7 +83,8 @@ impl ViewpointIndex {
         bounds
     }
 
-    /// Appends the viewers that may have a shape within their reach and some distance more. They may repeat.
+    /// Appends the viewers that may be within their reach plus `distance` of a shape. They may
+    /// repeat.
     pub fn near(
         &self,
         at: &RealmShape,
@@ -94,7 +96,7 @@ impl ViewpointIndex {
             Primitive { core: self.flatten(at.shape.core), radius: at.shape.radius + distance };
         let mut outcome = Ok(());
         self.index.each_near(level, at.realm, near, &|_| true, &mut |forest, place, _| {
-            // A resolve that has failed may have left more in the index.
+            // A failed resolve may have left stale entries in the index.
             let viewer = self.viewers.get(forest.entity(place) as usize);
             outcome = outcome.and_then(|()| found.extend(viewer.copied()));
         });

@@ -1,4 +1,5 @@
-//! For each block of entities, the blocks of eyes that may see into it. A **meeting** is one of each.
+//! The fog's broad phase: for each block of entities in the world's index, the blocks of eyes that
+//! may see into it.
 
 use fearless_simd::Simd;
 
@@ -16,29 +17,29 @@ struct BlockId {
     number: usize,
 }
 
-/// A block of entities that has meetings.
+/// A block of entities that is within reach of at least one block of eyes.
 #[derive(Clone, Copy)]
 pub struct TargetBlock {
-    /// The first place of its first leaf.
+    /// The first place in the block's first leaf.
     pub first: Place,
     id: BlockId,
-    /// Its part of `BroadPhase::eyes`.
+    /// The block's range of `BroadPhase::eyes`.
     start: u32,
     end: u32,
 }
 
 pub struct BroadPhase {
     pub targets: Buffer<TargetBlock>,
-    /// Positions in `Eyes::blocks`, for one watched block after another.
+    /// Positions in `Eyes::blocks`, grouped by target block.
     pub eyes: Buffer<u32>,
     unsorted: Buffer<(BlockId, u32)>,
-    /// For a counting sort, by forest and number: first a block's meetings, and then where its next one goes. It is 0 for a
-    /// block that is not watched.
+    /// Counting-sort state, indexed by forest and block number. It first counts a block's pairs,
+    /// and then holds the next position to write. It is 0 for a block that is not a target.
     cursors: [Buffer<u32>; Kind::POSITIONED.len()],
 }
 
 impl TargetBlock {
-    /// Its part of `BroadPhase::eyes`.
+    /// Returns this block's range of `BroadPhase::eyes`.
     pub fn eyes<'a>(&self, all: &'a [u32]) -> &'a [u32] {
         &all[self.start as usize..self.end as usize]
     }
@@ -88,14 +89,15 @@ impl BroadPhase {
         self.unsorted.clear();
     }
 
-    /// Lets a block of eyes meet some blocks of a tree.
+    /// Pairs one block of eyes with some blocks of a tree.
     fn add(&mut self, tree: &TreeReader, blocks: &[u32], eyes: u32) -> Fallible {
         let first_of = |block| tree.first_place(tree.child(block, 0));
         let Some(&any) = blocks.first() else { return Ok(()) };
         let forest = first_of(Child(any)).forest();
         let counts = &mut self.cursors[forest];
         self.unsorted.reserve(blocks.len())?;
-        // A block that a repair has emptied stays in its tree until the next, and has no first leaf.
+        // A block that one repair has emptied stays in its tree until the next repair, and has no
+        // first leaf.
         for block in blocks.iter().map(|&block| Child(block)).filter(|block| block.len() > 0) {
             let id = BlockId { forest, number: block.number() };
             counts.cover(id.number + 1, || 0)?;
@@ -110,7 +112,7 @@ impl BroadPhase {
 
     fn sort(&mut self) -> Fallible {
         self.eyes.cover(self.unsorted.len(), || 0)?;
-        // Neighbours then follow each other, and share what is in the cache.
+        // This order keeps neighbouring blocks together, so they share cached data.
         self.targets.sort_unstable_by_key(|block| block.first.0);
         let mut next = 0;
         for TargetBlock { id, start, end, .. } in self.targets.iter_mut() {

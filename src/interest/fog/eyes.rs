@@ -1,4 +1,7 @@
-//! The eyes of one resolve, sorted by the leaves and the blocks that the world's index has them in.
+//! The eyes of one resolve, grouped by the leaves and blocks that hold them in the world's index.
+//!
+//! An eye keeps the lane that it has in its leaf, so the index's own shapes and boxes serve to test
+//! 16 eyes at once.
 
 use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
 
@@ -10,7 +13,8 @@ use crate::base::sparse::Sparse;
 use crate::geometry::{Kind, LANES, surely_beyond};
 use crate::index::{Child, Index, Place};
 
-/// A mask of teams for each of 16 lanes: their low halves, and their high ones.
+/// A 64-bit team mask for each of 16 lanes, stored as an array of low halves and an array of high
+/// halves.
 #[derive(Clone, Copy, Default)]
 pub struct TeamLanes([[u32; LANES]; 2]);
 
@@ -30,14 +34,14 @@ impl TeamLanes {
         self.0[1][lane % LANES] = (teams >> 32) as u32;
     }
 
-    /// The lanes that have a team.
+    /// Returns the lanes whose masks include `team`.
     #[inline(always)]
     pub fn with<S: Simd>(&self, simd: S, team: usize) -> u64 {
         let (half, bit) = (u32x16::load_array_ref(simd, &self.0[team / 32 % 2]), 1 << (team % 32));
         (half & bit).simd_eq(bit).to_bitmask()
     }
 
-    /// Gives some lanes a team.
+    /// Adds `team` to the masks of `lanes`.
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, team: usize, lanes: u64) {
         let half = u32x16::load_array_ref(simd, &self.0[team / 32 % 2]);
@@ -45,7 +49,7 @@ impl TeamLanes {
         self.0[team / 32 % 2] = added.to_array();
     }
 
-    /// The lanes in which it differs from another.
+    /// Returns the lanes whose masks differ from those of `other`.
     #[inline(always)]
     pub fn differing<S: Simd>(&self, simd: S, other: &Self) -> u64 {
         let low = u32x16::load_array(simd, self.0[0]) ^ u32x16::load_array(simd, other.0[0]);
@@ -54,18 +58,19 @@ impl TeamLanes {
     }
 }
 
-/// What each slot of a leaf sees, or each leaf of a block at most.
+/// The teams and sight distances of 16 lanes. A lane is one eye of a leaf, or covers all the eyes
+/// in one leaf of a block.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct SightLanes {
     pub teams: TeamLanes,
-    /// The square of a distance beyond which it sees nothing.
+    /// For each lane, a squared distance beyond which it sees nothing.
     squares: [f32; LANES],
     pub all_teams: u64,
 }
 
 impl SightLanes {
-    /// The lanes that may see what is at some squared distances from them.
+    /// Returns the lanes that may see a target, given each lane's squared distance to it.
     #[inline(always)]
     pub fn reaching<S: Simd>(&self, simd: S, squares: [f32; LANES]) -> u64 {
         f32x16::load_array(simd, squares)
@@ -89,9 +94,9 @@ pub struct EyeBlock {
     /// By lane, a position in `Eyes::leaves`.
     pub leaves: [u32; LANES],
     pub block: Child,
-    /// A place in it.
+    /// Any place in the block, which identifies its forest and realm.
     pub place: Place,
-    /// Its longest radius, with the hysteresis.
+    /// The longest sight radius in the block, plus the hysteresis.
     pub reach: f64,
 }
 
@@ -124,7 +129,7 @@ impl Eyes {
         self.leaves.get(position as usize)
     }
 
-    /// Asks for what `leaf_at` gives.
+    /// Prefetches the result of `leaf_at`.
     #[inline(always)]
     pub fn prefetch(&self, first: Place) {
         if let Some(leaf) = self.leaf_at(first) {
@@ -162,7 +167,7 @@ impl Eyes {
         Ok(())
     }
 
-    /// Returns its position.
+    /// Adds an empty leaf and returns its position.
     #[inline(always)]
     fn add_leaf(&mut self, first: Place) -> Fallible<u32> {
         let positions = &mut self.leaf_positions[first.forest()];
@@ -180,7 +185,7 @@ impl Eyes {
             (reach * reach) as f32
         };
         let EyeLeaf { sight, radii, first } = &mut self.leaves[position];
-        // The bits of a number that is not negative are in its order, and whole numbers are quicker to compare.
+        // Non-negative floats order like their bits, and integers are quicker to compare.
         let mut longest = 0;
         for (slot, radius) in radii.iter().enumerate() {
             sight.squares[slot] = square(*radius);

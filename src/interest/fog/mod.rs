@@ -1,8 +1,10 @@
-//! Fog of war: for each entity, the teams that see it. An **eye** is an entity that has a sight radius, and teams that it
-//! sees for.
+//! Fog of war: for each entity, a mask of the teams that see it. An **eye** is an entity that has a
+//! sight radius and sees for some teams.
 //!
-//! A resolve works the fog out once for all observers: `eyes` sorts the eyes by their leaves in the world's index,
-//! `meetings` finds the blocks near those, and `narrow_phase` tests their leaves. The result is state, since it has hysteresis and steers the simulation.
+//! A resolve computes the fog once for all observers. `eyes` groups the eyes by their leaves in the
+//! world's index, `broad_phase` finds the blocks near them, and `narrow_phase` tests the entities
+//! in those blocks. The masks have hysteresis and can steer the simulation, so snapshots and saves
+//! include them.
 
 mod broad_phase;
 mod eyes;
@@ -31,7 +33,7 @@ pub struct Eye {
 
 wire!(Eye as (f64, u64), |it| (it.radius, it.teams), |(radius, teams)| Self { radius, teams });
 
-/// The teams that have come to see an entity, or have ceased to.
+/// The teams that have gained or lost sight of an entity, as an XOR mask.
 #[derive(Clone, Copy)]
 pub struct FogChange {
     pub number: u32,
@@ -39,11 +41,12 @@ pub struct FogChange {
 }
 
 pub struct Fog {
-    /// By the number of an entity.
+    /// Keyed by entity number.
     pub eyes: Sparse<Eye>,
-    /// By number, the teams that saw each living entity at the last resolve. None saw those beyond its end.
+    /// Indexed by entity number, the teams that saw each living entity at the last resolve. Numbers
+    /// beyond the end are unseen.
     seen_by: Tracked<u64>,
-    /// The numbers that any team saw, and how many they are.
+    /// The entities that any team saw. `seen_count` is their count.
     seen: BitSet,
     seen_count: usize,
 }
@@ -70,7 +73,7 @@ impl Fog {
         self.seen_by.get(number as usize).copied().unwrap_or(0)
     }
 
-    /// The numbers that any of some teams sees.
+    /// The numbers of the entities that any of `teams` sees.
     pub(super) fn seen_by(&self, teams: u64) -> impl Iterator<Item = u32> {
         self.seen.iter().filter(move |&number| self.teams_that_see(number) & teams != 0)
     }
@@ -86,14 +89,14 @@ impl Fog {
         self.seen_count = self.seen_count + usize::from(teams != 0) - usize::from(old != 0);
     }
 
-    /// Makes some changes, or takes them back.
+    /// Applies changes. Applying them again undoes them.
     pub(super) fn toggle(&mut self, changes: &[FogChange]) {
         for &FogChange { number, teams } in changes {
             self.set_teams(number, self.teams_that_see(number) ^ teams);
         }
     }
 
-    /// Drops all that it knows of an entity.
+    /// Drops an entity's eye and its mask.
     pub(super) fn erase(&mut self, number: u32) {
         self.eyes.remove(number);
         if self.teams_that_see(number) != 0 {
@@ -129,7 +132,7 @@ impl Fogs for Registry<Interest> {
 }
 
 impl Interest {
-    /// `argument` is what names the interest.
+    /// Fails unless the interest has fog of war. The error names `argument`.
     pub fn check_sight(&self, argument: &'static str) -> Result<()> {
         let problem = "has no sight; create the interest with AMBIT_INTEREST_SIGHT";
         if self.has_sight { Ok(()) } else { Err(Error::State { at: argument.into(), problem }) }
@@ -156,7 +159,7 @@ impl Interest {
         Ok(())
     }
 
-    /// There is room for it.
+    /// Sets or removes an entity's eye. Room must have been reserved.
     pub(super) fn put_eye(&mut self, number: u32, eye: Option<Eye>) {
         self.tracking.changes.is_fog_stale = true;
         match eye {

@@ -1,4 +1,7 @@
-//! Working out the fog. The 16 entities of a leaf go in the lanes, and each team's eyes look at them until all are seen.
+//! The fog's narrow phase, and the update that runs both phases.
+//!
+//! The 16 entities of a leaf go in the lanes of a vector. Each team's eyes are tested against the
+//! leaf until the team sees all of it or has no eyes left nearby.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
@@ -23,12 +26,12 @@ const JOB: usize = 8;
 #[repr(align(128))]
 struct Worker {
     changes: Buffer<FogChange>,
-    /// How many of the entities that it has looked at were seen at the last resolve.
+    /// How many of the entities that this worker has tested were seen at the last resolve.
     seen_before: usize,
 }
 
 pub struct FogScratch {
-    /// Those of the resolve under way, in no order.
+    /// The changes of the current resolve, in no order.
     pub changes: Buffer<FogChange>,
     eyes: Eyes,
     broad_phase: BroadPhase,
@@ -38,7 +41,8 @@ pub struct FogScratch {
 }
 
 impl Interest {
-    /// Brings the fog up to the last commit, and lists what that changes. After a failure it has changed nothing.
+    /// Brings the fog up to the last commit, and lists the changes in `scratch`. A failure leaves
+    /// the fog as it was.
     pub(in crate::interest) fn update_fog(
         &mut self,
         space: Space,
@@ -102,7 +106,8 @@ impl FogScratch {
         Ok(())
     }
 
-    /// No team sees the entities that no eye has looked at.
+    /// Lists a change for each entity that was seen but that the narrow phase has not tested, since
+    /// no team can see it now.
     fn clear_untested(&mut self, Scene { space, interest }: Scene, scope: Scope) -> Fallible {
         self.tested.clear();
         self.tested.cover(space.storage.records.span())?;
@@ -121,7 +126,7 @@ impl FogScratch {
     }
 }
 
-/// The block that has a place, in which something may pass the filter, and its tree.
+/// Returns the tree and the block that contain a place. The broad phase must have listed the block.
 #[inline(always)]
 fn block_at<'a>(scope: Scope<'a>, place: Place) -> (TreeReader<'a>, Child) {
     let forest = scope.index.forest_of(place);
@@ -129,30 +134,31 @@ fn block_at<'a>(scope: Scope<'a>, place: Place) -> (TreeReader<'a>, Child) {
     (tree.reader(tree.key.kind), forest.block_at(place).0)
 }
 
-/// What all workers go by.
+/// The read-only inputs that all workers share.
 struct NarrowPhase<'a> {
     scene: Scene<'a>,
     scope: Scope<'a>,
     eyes: &'a Eyes,
 }
 
-/// A leaf of entities, as far as it has been looked at.
+/// A leaf of entities that is being tested, with the results so far.
 struct Target<'a> {
     shapes: Lanes<'a>,
     slots: u64,
-    /// Its keys are squared distances from the leaf's box.
+    /// Measures squared distances from the leaf's box.
     probe: Near,
     seen_before: TeamLanes,
     seen: TeamLanes,
-    /// The teams that have yet to see some of its slots.
+    /// The teams that do not yet see every entity in the leaf.
     open_teams: u64,
 }
 
-/// Leaves of eyes that have lately seen the last of a leaf for some team. They are likely to see the next leaf too.
+/// Leaves of eyes that completed a team's sight of the previous target leaf. They are likely to see
+/// the next leaf too, so they are tried early.
 type RecentEyes<'a> = ArrayVec<&'a EyeLeaf, 4>;
 
 impl<'a> NarrowPhase<'a> {
-    /// `meetings` are positions in `Eyes::blocks`.
+    /// `nearby` has the positions in `Eyes::blocks` that the broad phase paired with this block.
     #[inline(always)]
     fn test_block<S: Simd>(
         &self,
@@ -205,7 +211,7 @@ impl<'a> NarrowPhase<'a> {
         target: &mut Target,
     ) {
         let index = self.scope.index;
-        // Its own eyes see themselves, and are the likeliest to see the rest.
+        // The leaf's own eyes see themselves, and are the likeliest to see the rest.
         let own = self.eyes.leaf_at(first);
         if let Some(own) = own {
             target.seen = own.sight.teams;
@@ -242,7 +248,8 @@ impl<'a> NarrowPhase<'a> {
         }
     }
 
-    /// Lets those eyes of a leaf look that reach the target. Returns whether a team now sees all of that, and did not before.
+    /// Tests the eyes of `leaf` that can reach the target. Returns whether that has closed any of
+    /// the target's open teams.
     #[inline(always)]
     fn test_eye_leaf<S: Simd>(&self, simd: S, leaf: &EyeLeaf, target: &mut Target) -> bool {
         let open_teams = target.open_teams;
@@ -257,7 +264,7 @@ impl<'a> NarrowPhase<'a> {
         target.open_teams != open_teams
     }
 
-    /// Lets the eyes in some slots of a leaf look.
+    /// Tests the eyes in `slots` of `leaf` against the target.
     #[inline(always)]
     fn test_eyes<S: Simd>(
         &self,

@@ -1,4 +1,8 @@
-//! The enter budget: of the families that would enter by rules 9 and 10, only those that matter most do.
+//! The enter budget, which limits how many entities enter one view by rules 9 and 10 in one
+//! resolve.
+//!
+//! A family is admitted or held back as a whole. An observer with a backlog gets a full evaluation
+//! at the next resolve, which finds the held families again.
 
 use std::cmp::Reverse;
 
@@ -10,11 +14,11 @@ use crate::interest::rules::Evaluator;
 use crate::interest::view::Visibility;
 use crate::storage::Entity;
 
-/// A root that would enter. They go in their order.
+/// A root that would enter. The fields are the sort key, and the smallest enters first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Waiting {
     is_no_ally: bool,
-    /// Its distance over its weight. The bits of a number that is not negative are in its order.
+    /// The bits of distance divided by weight. Non-negative floats order like their bits.
     distance: u64,
     weight: Reverse<u64>,
     root: Entity,
@@ -22,9 +26,10 @@ struct Waiting {
 
 pub struct Queue {
     waiting: Buffer<Waiting>,
-    /// The root of each child that would enter, in rising order.
+    /// The root of each entering entity that is not itself a budgeted root, sorted.
     children: Buffer<u32>,
-    /// The roots that are admitted, and those of the others that have children. Both are in rising order.
+    /// The admitted roots, sorted. `held_parents` has the held roots that have children, also
+    /// sorted.
     admitted: Buffer<u32>,
     held_parents: Buffer<u32>,
 }
@@ -44,8 +49,8 @@ impl Queue {
         }
     }
 
-    /// Takes the families that do not fit out of one observer's revisions, which go from `starts` on. Returns whether
-    /// there are any.
+    /// Removes the families that do not fit from one observer's transitions, which begin at
+    /// `starts`. Returns whether any were removed.
     #[inline]
     pub fn hold_back(
         &mut self,
@@ -77,7 +82,8 @@ impl Queue {
         transitions.entering.retain_from(starts.entering, |it| !is_held(it) && !has_held_root(it));
         transitions.staying.retain_from(starts.staying, |it| !has_held_root(it));
 
-        // What was seen, and has since become the child of such a root, is not seen without it.
+        // A visible entity that has become the descendant of a held root must leave, since a child
+        // is never seen without its parent.
         for &root in self.held_parents.iter() {
             scene.interest.family.each_descendant(root, &mut |number| {
                 let Some(entity) = scene.find(number) else { return Ok(false) };
@@ -94,7 +100,8 @@ impl Queue {
         Ok(true)
     }
 
-    /// Lets roots in, in their order, while their families fit. The first always does. Returns whether all do.
+    /// Admits roots in priority order while their families fit. The first always fits. Returns
+    /// whether all were admitted.
     #[inline(never)]
     fn admit(
         &mut self,

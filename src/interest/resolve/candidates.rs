@@ -1,4 +1,9 @@
-//! Finding an observer's candidates in space.
+//! The spatial search for an observer's candidates.
+//!
+//! An entity that has moved into range lies in a thin **inner ring** just inside the radius. One
+//! that has moved out lies in an **outer ring** just beyond the hysteresis. The rings are as wide
+//! as the observer and the entities can have moved. A full evaluation scans the whole radius
+//! instead.
 
 use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 use glam::DVec3;
@@ -15,13 +20,14 @@ use crate::interest::observers::scaled;
 use crate::query::Scope;
 use crate::storage::NO_REALM;
 
-/// Beside the number of an entity: it is in the outer ring.
+/// A flag on an entity number in `Scanner::found`: the entity is in the outer ring.
 pub const OUTER: u32 = 1 << 31;
 
-/// The same bit, for an observer that is judged afresh: the entity is surely within the observer's own radius.
+/// The same flag in a full evaluation: the entity is certainly within the observer's own radius.
 pub const INSIDE: u32 = OUTER;
 
-/// A leaf with the slots whose numbers are listed without that bit, and with it.
+/// A leaf that has candidates. `slots` has those to list without the flag, and then those to list
+/// with it.
 #[derive(Clone, Copy)]
 struct Crossed {
     leaf: Child,
@@ -51,7 +57,8 @@ impl Scanner {
         Self { list: memory.buffer(), crossed: memory.buffer(), found: memory.buffer() }
     }
 
-    /// Appends what is in an observer's rings, or if it is judged afresh, all that is in range.
+    /// Appends the entities in an observer's rings, or for a full evaluation, all that are in
+    /// range.
     pub fn scan_rings(&mut self, context: Context, sample: &Sample) -> Fallible {
         let Context { scene, indexes, samples } = context;
         let (space, interest) = (scene.space, scene.interest);
@@ -84,7 +91,7 @@ impl Scanner {
         Ok(())
     }
 
-    /// Appends what an observer that is judged afresh may see from any distance.
+    /// For a full evaluation, appends the entities that the observer may see from any distance.
     pub fn add_unbounded(&mut self, context: Context, sample: &Sample) -> Fallible {
         let Context { scene, indexes, samples } = context;
         let (space, interest, params) = (scene.space, scene.interest, &sample.params);
@@ -106,7 +113,7 @@ impl Scanner {
             .exceptions
             .iter()
             .map(|(entity, _)| entity.number());
-        // Judging a root that is seen leads to its descendants.
+        // Only roots are listed, because evaluating a visible root leads to its descendants.
         self.found.extend(
             listed
                 .chain(named)

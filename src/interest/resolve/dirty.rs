@@ -1,4 +1,7 @@
-//! Notices. Each makes an entity that has changed a candidate for one observer.
+//! Dirty pairs. An entity that has spawned, died, jumped or changed its settings cannot be found by
+//! a ring scan, so it is marked as a candidate for each observer that it may affect.
+//!
+//! Marking too many pairs only costs time. Missing one gives a wrong view.
 
 use super::Context;
 use crate::base::error::Fallible;
@@ -10,12 +13,12 @@ use crate::interest::unbounded::Reach;
 use crate::storage::NO_REALM;
 
 pub struct DirtyPairs {
-    /// The position of a viewer, and the number of an entity.
+    /// The marked pairs, each as a viewer's position and an entity's number.
     pairs: Buffer<(u32, u32)>,
-    /// Those numbers viewer by viewer, and where each viewer's end.
+    /// After `sort`, the entity numbers grouped by viewer. `ends` has the end of each group.
     numbers: Buffer<u32>,
     ends: Buffer<usize>,
-    /// The viewers that the entity at hand concerns.
+    /// The viewers found so far for the current entity.
     viewers: Buffer<u32>,
 }
 
@@ -51,14 +54,14 @@ impl DirtyPairs {
         Ok(())
     }
 
-    /// Tells each viewer of what its teams have come to see, or have ceased to.
+    /// Marks each entity in `changes` for the viewers whose teams have gained or lost sight of it.
     pub fn mark_fog_changes(&mut self, context: Context, changes: &[FogChange]) -> Fallible {
         let Context { scene, samples, .. } = context;
         for change in changes {
             let realm = scene.space.realm_shape(change.number).map(|it| it.realm);
             for (viewer, sample) in (0..).zip(samples.all.iter()) {
                 let is_present = |realm| samples.is_in(sample, realm);
-                // One that has left the viewer's realms has given notice for that.
+                // An entity that has left the viewer's realms was marked for that change already.
                 let is_concerned =
                     sample.params.team_mask() & change.teams != 0 && realm.is_some_and(is_present);
                 self.pairs.push_if(is_concerned, (viewer, change.number))?;
@@ -67,7 +70,7 @@ impl DirtyPairs {
         Ok(())
     }
 
-    /// Gives a notice to each viewer that has been found.
+    /// Marks an entity for each viewer in `self.viewers`, and empties that list.
     fn mark(&mut self, number: u32) -> Fallible {
         self.pairs.extend(self.viewers.iter().map(|&viewer| (viewer, number)))?;
         self.viewers.clear();
@@ -84,7 +87,8 @@ impl DirtyPairs {
         )
     }
 
-    /// Finds the viewers that are in range of where an entity's root is, or of where it was before it jumped.
+    /// Finds the viewers in range of an entity's root, both where it is and where it was before it
+    /// jumped.
     fn find_near_either_end(&mut self, context: Context, number: u32) -> Fallible {
         let (scene, changes) = (context.scene, &context.scene.interest.tracking.changes);
         let root = scene.root_of(number);
@@ -95,7 +99,7 @@ impl DirtyPairs {
         self.find_near(context, scene.space.realm_shape(root), distance)
     }
 
-    /// Finds just the viewers whose views have a number.
+    /// Finds exactly the viewers whose views contain an entity.
     fn find_viewers(&mut self, context: Context, number: u32) -> Fallible {
         let interest = context.scene.interest;
         if interest.clients.known.get(number).is_none() {
@@ -112,10 +116,10 @@ impl DirtyPairs {
         interest.clients.find_viewers(number, &mut self.viewers)
     }
 
-    /// Gives notices to the viewers that may see an entity, though they did not.
+    /// Marks an entity for the viewers that may have begun to see it.
     fn mark_new_viewers(&mut self, context: Context, entity: &EntityInfo) -> Fallible {
         let Context { scene, samples, .. } = context;
-        // Its ancestors may be seen for its sake.
+        // Exceptions and allies can also reveal the entity's ancestors, so those are marked too.
         if entity.settings.owner.is_some() || entity.settings.has_overrides {
             let exceptions_for = scene.interest.exceptions_for(scene.handle(entity));
             self.viewers.extend(
@@ -139,7 +143,7 @@ impl DirtyPairs {
         if scene.exclusion(entity).is_some() {
             return Ok(());
         } else if let Some(parent) = scene.ancestry(entity.number).nth(1) {
-            // One that newly sees the parent judges its children anyway.
+            // A viewer that begins to see the parent evaluates its children anyway.
             self.find_viewers(context, parent)?;
         } else {
             self.find_near(
@@ -160,7 +164,7 @@ impl DirtyPairs {
         self.mark(entity.number)
     }
 
-    /// Makes them ready for `of`.
+    /// Groups the pairs by viewer with a counting sort, ready for `of`.
     pub fn sort(&mut self, viewers: usize) -> Fallible {
         self.ends.clear();
         self.ends.cover(viewers, || 0)?;
@@ -175,7 +179,7 @@ impl DirtyPairs {
         Ok(())
     }
 
-    /// The entities that a viewer has notice of. They may repeat.
+    /// The entities that are marked for a viewer. They may repeat.
     #[inline(always)]
     pub fn of(&self, viewer: usize) -> &[u32] {
         &self.numbers

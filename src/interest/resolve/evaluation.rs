@@ -1,4 +1,5 @@
-//! Judging the candidates of some observers.
+//! One worker's part of a resolve: it lists each observer's candidates, applies the rules, and
+//! records the transitions. No view changes until `publishing`.
 
 use std::ops::Range;
 
@@ -15,35 +16,35 @@ use crate::interest::reason::Reason;
 use crate::interest::rules::{Evaluator, Verdict, goes_by_radius};
 use crate::interest::view::Visibility;
 
-/// How many candidates ahead their facts are asked for.
+/// The prefetch distance, in candidates.
 const AHEAD: usize = 8;
 
-/// A new verdict on an entity, for one observer.
+/// A change in how one observer sees an entity, with the new verdict.
 #[derive(Clone, Copy)]
 pub struct Transition {
     pub number: u32,
     pub verdict: Verdict,
 }
 
-/// Something for each way in which a verdict can change.
+/// One value for each kind of transition.
 #[derive(Clone, Default)]
 pub struct ByTransition<T> {
     pub entering: T,
     pub leaving: T,
-    /// Seen before and now, but not in the same way.
+    /// Visible before and after, but changed between `Partial` and `Full`.
     pub staying: T,
 }
 
 pub type Transitions = ByTransition<Buffer<Transition>>;
 
-/// One observer's part of a resolve.
+/// One observer's result in a resolve.
 #[derive(Clone)]
 pub struct Outcome {
     pub viewer: usize,
     pub worker: usize,
-    /// Ranges of that worker's revisions.
+    /// Ranges of that worker's transitions.
     pub transitions: ByTransition<Range<usize>>,
-    /// Whether the enter budget has held any back.
+    /// Whether the enter budget has held any entity back.
     pub has_backlog: bool,
 }
 
@@ -72,13 +73,14 @@ impl Outcome {
 pub struct Worker {
     number: usize,
     scanner: Scanner,
-    /// Those of one observer, in rising order.
+    /// The current observer's candidates, sorted.
     candidates: Buffer<u32>,
-    /// What an observer that is judged afresh saw, and surely still sees. It is empty between two observers.
+    /// In a full evaluation, the entities that were visible and certainly still are. It is empty
+    /// between observers.
     settled: BitSet,
     pub transitions: Transitions,
     queue: Queue,
-    /// What enters, after what orders it.
+    /// Scratch memory for sorting the entering entities.
     sorted: Buffer<(EnteringOrder, Verdict)>,
 }
 
@@ -108,7 +110,8 @@ impl Worker {
         self.transitions.staying.clear();
     }
 
-    /// All rings are scanned first, so that the views arrive in the cache meanwhile.
+    /// Evaluates a job of observers. All rings are scanned first, which gives the prefetches time
+    /// to arrive.
     pub fn run(
         &mut self,
         context: Context,
@@ -143,7 +146,7 @@ impl Worker {
         Ok(())
     }
 
-    /// `rings` is the observer's part of what the scanner has found.
+    /// `rings` is the observer's range of `Scanner::found`.
     fn list_candidates(
         &mut self,
         context: Context,
@@ -160,7 +163,8 @@ impl Worker {
             self.candidates.reserve(rings.len())?;
             let mut candidates = self.candidates.appender();
             for &entry in &self.scanner.found[rings] {
-                // In the inner ring, an entity can only come to be fully seen, and in the outer only be lost.
+                // An entity in the inner ring can only become fully visible, and one in the outer
+                // ring can only leave. Skip it if it is in that state already.
                 let settled =
                     if entry & OUTER == 0 { Visibility::Full } else { Visibility::Unseen };
                 candidates.push_if(view.visibility(entry & !OUTER) != settled, entry & !OUTER);
@@ -230,13 +234,13 @@ impl Worker {
         self.conclude(context, starts, outcome)
     }
 
-    /// Where the next observer's revisions start.
+    /// Where the next observer's transitions will start.
     pub(super) fn ends(&self) -> ByTransition<usize> {
         let Transitions { entering, leaving, staying } = &self.transitions;
         ByTransition { entering: entering.len(), leaving: leaving.len(), staying: staying.len() }
     }
 
-    /// Makes the revisions from some positions on an observer's outcome.
+    /// Sorts the transitions from `starts` on, and records their ranges in `outcome`.
     pub(super) fn conclude(
         &mut self,
         context: Context,
@@ -256,7 +260,8 @@ impl Worker {
         Ok(())
     }
 
-    /// Orders what enters from some position on. Siblings come in the order in which they were given their parent.
+    /// Sorts the entering entities from `start` on: parents before children, and siblings in the
+    /// order in which they were attached.
     fn put_parents_first(&mut self, Context { scene, .. }: Context, start: usize) -> Fallible {
         let entering = &mut self.transitions.entering[start..];
         if entering.len() < 2 {
@@ -277,7 +282,7 @@ impl Worker {
     }
 }
 
-/// Compares one observer's verdicts with its view.
+/// Compares one observer's new verdicts with its view, and records the differences as transitions.
 struct ViewDiff<'a> {
     evaluator: &'a Evaluator<'a>,
     candidates: &'a [u32],

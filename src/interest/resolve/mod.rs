@@ -1,15 +1,18 @@
-//! A resolve. It costs by the pairs of an observer and an entity that may have changed, which are its **candidates**.
+//! A resolve, which brings every view up to the last commit. It evaluates only **candidates**: the
+//! pairs of an observer and an entity whose verdicts may have changed.
 //!
-//! 1. `samples`: each observer is compared with how it looked at the last resolve. One that differs in more than a short
-//!    move is judged **afresh**: all that it sees or may see is a candidate, but for what plainly stays. That is the
-//!    definition, and the rest only saves time.
-//! 2. `dirty`: each entity that has changed becomes a candidate for the observers that it may concern.
-//! 3. `candidates`: each observer adds what lies in two thin rings, at its radius and beyond its hysteresis.
-//! 4. `evaluation`: the rules decide on the candidates, and `budget` holds some back. `spectating` hands the outcomes on.
-//! 5. `publishing`: once there is room for all, the views and the events change. So a failed resolve leaves the last one
-//!    standing.
+//! 1. `samples`: each observer is compared with its state at the last resolve. If it differs by
+//!    more than a short move, it gets a **full evaluation**, in which everything that it sees or
+//!    may see is a candidate, except what certainly stays. A full evaluation defines the right
+//!    answer, and the other paths only save time.
+//! 2. `dirty`: each changed entity becomes a candidate for the observers that it may affect.
+//! 3. `candidates`: each observer adds the entities in two thin rings at the edge of its view.
+//! 4. `evaluation`: the rules decide each candidate, and `budget` holds some back. `spectating`
+//!    then gives spectators their leaders' results.
+//! 5. `publishing`: all memory is reserved, and only then do the views and events change. A failed
+//!    resolve therefore leaves the results of the last one in place.
 //!
-//! No result depends on which way a pair was found.
+//! No result depends on how a pair was found.
 
 mod budget;
 mod candidates;
@@ -39,12 +42,13 @@ use crate::schema::Schema;
 /// Observers in a job.
 const JOB: usize = 32;
 
-/// Roughly the nanoseconds that it takes to find the observers near an entity, to judge a pair, and to look one up.
+/// Rough costs in nanoseconds: finding the observers near an entity, evaluating a pair, and looking
+/// a pair up in a view.
 const SEARCH_COST: f64 = 150.0;
 const EVALUATE_COST: f64 = 25.0;
 const LOOKUP_COST: f64 = 8.0;
 
-/// So many changes are always taken one by one.
+/// This many changed entities never force a full evaluation, however small the world is.
 const FEW_CHANGES: usize = 256;
 
 /// The scratch memory that all interests of a world share.
@@ -54,7 +58,7 @@ pub struct ResolveScratch {
     workers: Buffer<Worker>,
     /// In the order of `Indexes::order`.
     outcomes: Buffer<Outcome>,
-    /// By the position of a viewer, that of its outcome.
+    /// Indexed by viewer position, the position of its outcome.
     positions: Buffer<u32>,
     leaves: Buffer<Leave>,
     triggers: TriggerScratch,
@@ -77,7 +81,7 @@ impl ResolveScratch {
     }
 }
 
-/// What all observers of one resolve go by.
+/// The read-only inputs that all observers of one resolve share.
 #[derive(Clone, Copy)]
 struct Context<'a> {
     scene: Scene<'a>,
@@ -86,7 +90,7 @@ struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// That of the viewer at a position.
+    /// Returns an evaluator for the viewer at a position.
     #[inline(always)]
     fn evaluator(&self, viewer: usize) -> Evaluator<'a> {
         let (Self { scene, samples, .. }, sample) = (*self, &self.samples.all[viewer]);
@@ -164,20 +168,21 @@ impl Interest {
     }
 
     fn estimate_costs(&self, space: Space, samples: &Samples) -> Costs {
-        // An observer costs about as much as so many pairs.
+        // Each observer has an overhead of about 16 pairs.
         let pairs = (self.clients.pairs + 16 * samples.all.len()) as f64;
         let radius = samples.all.iter().map(|sample| sample.params.radius).sum::<f64>()
             / samples.all.len().max(1) as f64;
         let viewers_of_each = self.clients.pairs as f64 / space.storage.positioned.max(1) as f64;
         Costs {
             jump: SEARCH_COST + 2.0 * EVALUATE_COST * viewers_of_each,
-            // Each ring takes in twice its share of the radius, of the area of a view.
+            // There are two rings, and each covers 2 × width ÷ radius of a view's area.
             width: 4.0 * LOOKUP_COST * pairs / radius.max(f64::MIN_POSITIVE),
             widest: EVALUATE_COST * pairs,
         }
     }
 
-    /// Whether it is quickest to judge all observers afresh.
+    /// Whether a full evaluation of every observer is needed, or is quicker than following the
+    /// changes.
     fn has_much_changed(&self) -> bool {
         let (changes, costs) = (&self.tracking.changes, &self.tracking.costs);
         changes.is_everything

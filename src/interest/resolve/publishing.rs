@@ -1,4 +1,6 @@
-//! The last step of a resolve, in which what has been judged becomes what observers are told.
+//! The last step of a resolve, which applies the transitions to the views and writes the events.
+//!
+//! `make_room` reserves all the memory first, so `publish` cannot fail.
 
 use std::cmp::Reverse;
 
@@ -21,7 +23,7 @@ const JOB: usize = 128;
 pub struct Leave(u8, Event);
 
 impl Interest {
-    /// Does all of `publish` that can fail.
+    /// Reserves all the memory that `publish` needs.
     pub(super) fn make_room(&mut self, space: Space, scratch: &mut ResolveScratch) -> Fallible {
         let ResolveScratch { samples, outcomes, leaves, .. } = scratch;
         let clients = &mut self.clients;
@@ -60,7 +62,8 @@ impl Interest {
         leaves.reserve_total(most_leaving)
     }
 
-    /// All leaves go before any enter, since a number may pass from one entity to another.
+    /// All leaves are processed before any enter, because a number may pass from one entity to
+    /// another.
     pub(super) fn publish(
         &mut self,
         space: Space,
@@ -118,14 +121,16 @@ impl Interest {
             observers.filter(|observer| !observer.had_viewpoint).count() as u64;
     }
 
-    /// Asks for what is known of the entities of some revisions, if that will fit in the cache.
+    /// Prefetches the `KnownEntity` records for some transitions, up to a number that fits in the
+    /// cache.
     fn prefetch_known(&self, scratch: &ResolveScratch, pick: fn(&Transitions) -> &[Transition]) {
         let all = || scratch.workers.iter().flat_map(|worker| pick(&worker.transitions)).take(8192);
         all().for_each(|transition| self.clients.known.prefetch_position(transition.number));
         all().for_each(|transition| self.clients.known.prefetch_value(transition.number));
     }
 
-    /// For the outcome at a position. Children leave before the parents that they had.
+    /// Writes the leaves of the outcome at `position`. Children leave before the parents that they
+    /// had.
     fn publish_leaves(&mut self, space: Space, position: usize, scratch: &mut ResolveScratch) {
         let outcome = scratch.outcomes[position].clone();
         scratch.leaves.clear();
@@ -149,7 +154,8 @@ impl Interest {
         clients.viewers.at_mut(outcome.viewer).events[Direction::Left as usize] = events;
     }
 
-    /// Gives a viewer what is still there of its earlier view, with no events, and lists the leaves of the rest.
+    /// Moves the surviving entities of a remembered view into the viewer's view, with no events,
+    /// and lists a leave for each of the others.
     #[cold]
     fn adopt_remembered_view(
         &mut self,
@@ -189,7 +195,7 @@ impl Interest {
         }
     }
 
-    /// Follows the leaves, which go by the old ones.
+    /// Call this after the leaves, which are ordered by the old depths.
     fn update_depths(&mut self, space: Space, are_all_stale: bool) {
         let (known, family, changes) =
             (&mut self.clients.known, &self.family, &self.tracking.changes);
@@ -229,7 +235,7 @@ impl Viewer {
         ByTransition { entering, leaving, staying }: ByTransition<&[Transition]>,
         has_updates: bool,
     ) {
-        // A bit for each number that leaves, modulo 64.
+        // A Bloom filter of the listed entities that leave, by number modulo 64.
         let mut listed = 0u64;
         for transition in leaving {
             listed |= u64::from(self.view.remove(transition.number)) << (transition.number % 64);

@@ -1,4 +1,5 @@
-//! How each observer looks at the world in this resolve, and how that differs from the last.
+//! A **sample** is an observer's parameters and viewpoints at one resolve. Comparing it with the
+//! last sample tells whether a ring scan is enough, or the observer needs a full evaluation.
 
 use std::ops::Range;
 
@@ -15,32 +16,34 @@ use crate::interest::viewpoint_index::IndexedViewpoint;
 use crate::query::Space;
 use crate::storage::NO_REALM;
 
-/// With a coordinate or a radius beyond this, margins might overflow, so an observer is always judged afresh.
+/// With a coordinate or a radius beyond this, margins might overflow, so the observer always gets a
+/// full evaluation.
 const HUGE: f64 = 1e15;
 
-/// Observers are put in spatial order once in so many resolves.
+/// The number of resolves between spatial sorts of the observers.
 const SORT_PERIOD: u64 = 32;
 
 #[derive(Clone, Default)]
 pub struct Sample {
-    /// Its position among the observers.
+    /// A position in `Observers`.
     pub observer: usize,
-    /// A spectator has the stance and the viewpoints of its leader, but is not judged.
+    /// A spectator has its leader's parameters and viewpoints, but is not evaluated.
     pub is_spectator: bool,
     pub params: ObserverParams,
-    /// Its part of `Samples::viewpoints`.
+    /// A range of `Samples::viewpoints`.
     pub viewpoints: Range<usize>,
-    /// How far the edges of its view have moved since the last resolve. With `None`, it is judged afresh.
+    /// How far the edge of the view has moved since the last resolve. `None` means a full
+    /// evaluation.
     pub shift: Option<f64>,
-    /// A position in `Samples::remembered_views`, if it starts from one.
+    /// A position in `Samples::remembered_views`, if the observer starts from one.
     pub remembered_view: Option<usize>,
 }
 
 pub struct Samples {
-    /// By the position of a viewer.
+    /// Indexed by viewer position.
     pub all: Buffer<Sample>,
     pub viewpoints: Buffer<Viewpoint>,
-    /// What is still there of `Clients::remembered_views`.
+    /// The entities of `Clients::remembered_views` that still exist, as views.
     pub remembered_views: Buffer<View>,
     /// The positions of the viewers that see everything.
     pub all_seeing: Buffer<u32>,
@@ -71,13 +74,13 @@ impl Samples {
         &self.viewpoints[sample.viewpoints.clone()]
     }
 
-    /// Whether rule 7 lets a look see what has a position in a realm.
+    /// Whether rule 7 lets an observer see positioned entities in `realm`.
     pub fn is_in(&self, sample: &Sample, realm: u32) -> bool {
         let viewpoints = self.viewpoints_of(sample);
         sample.params.is_in(realm, viewpoints) || sample.params.is_everywhere(viewpoints)
     }
 
-    /// The most that any observer's factor makes of an entity's range, or 0 if that has none.
+    /// An entity's range times the greatest factor of any observer, or 0 if it has no range.
     pub fn longest(&self, range: Option<f64>) -> f64 {
         scaled(range.unwrap_or(0.0), self.greatest_factor)
     }
@@ -113,7 +116,8 @@ impl Samples {
         })
     }
 
-    /// Makes `order` a list of the viewers. Now and then, it puts those that scan the same leaves side by side.
+    /// Fills `order` with the viewers' positions in Morton order, so that neighbours scan the same
+    /// leaves one after another. The old order is kept between periodic sorts.
     pub fn sort(&mut self, order: &mut Buffer<u32>, resolves: u64) -> Fallible {
         if order.len() == self.all.len() && !resolves.is_multiple_of(SORT_PERIOD) {
             return Ok(());
@@ -136,7 +140,7 @@ fn is_huge(point: DVec3, reach: f64) -> bool {
     point.abs().max_element().max(reach) >= HUGE
 }
 
-/// How far the edges of a view have moved, if that is all that has changed.
+/// Returns how far the edge of a view has moved, or `None` if anything else has changed.
 #[inline]
 fn shift(
     old: &ObserverParams,
@@ -163,7 +167,7 @@ fn shift(
 }
 
 impl Interest {
-    /// Gives each observer a viewer and a look.
+    /// Gives each observer a viewer and a sample.
     pub(super) fn take_samples(&mut self, space: Space, samples: &mut Samples) -> Fallible {
         while self.assign_viewers(samples)? < self.clients.viewers.len() {
             self.set_aside_the_absent()?;
@@ -213,7 +217,8 @@ impl Interest {
         Ok(())
     }
 
-    /// Tells the look of each viewer its observer. Returns how many have one.
+    /// Creates the missing viewers and sets `Sample::observer`. Returns the number of observers,
+    /// not counting triggers.
     fn assign_viewers(&mut self, samples: &mut Samples) -> Fallible<usize> {
         let (viewers, mut count) = (&mut self.clients.viewers, 0);
         let present = self
@@ -222,7 +227,7 @@ impl Interest {
             .enumerate()
             .filter(|(_, (_, observer))| observer.trigger.is_none());
         for (observer, &(id, _)) in present {
-            // Most often they are in the same order.
+            // Observers and viewers are usually in the same order.
             let position = match viewers.get_key_at(count) {
                 Some(same) if same == id => count,
                 _ => viewers.position_or_add(id, || Viewer::new(self.memory))?,

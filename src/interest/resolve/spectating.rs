@@ -1,4 +1,5 @@
-//! Spectators. Each is not judged, but is brought to the view that its leader is to have.
+//! Spectators in a resolve. A spectator is not evaluated. If its view matched its leader's, it
+//! shares the leader's transitions. Otherwise the two views are compared.
 
 use super::Context;
 use super::evaluation::{ByTransition, Outcome, Transition, Worker};
@@ -8,7 +9,8 @@ use crate::interest::reason::Reason;
 use crate::interest::rules::Verdict;
 use crate::interest::view::{View, Visibility};
 
-/// Gives the spectators their outcomes, once all others have theirs. `positions` has that of each viewer's.
+/// Fills in the spectators' outcomes, after all other observers have been evaluated. `positions`
+/// maps a viewer to its outcome.
 pub fn follow_leaders(
     context: Context,
     workers: &mut [Worker],
@@ -41,7 +43,7 @@ fn have_seen_the_same(Context { scene, samples, .. }: Context, a: usize, b: usiz
     (a.view_of.is_some() && a.view_of == b.view_of) || a.view.iter().eq(b.view.iter())
 }
 
-/// Fills an empty view with what a viewer is to see, given what it saw and its revisions.
+/// Fills an empty view with the result of applying `transitions` to `before`.
 fn predict_view(
     view: &mut View,
     before: PreviousView,
@@ -56,7 +58,8 @@ fn predict_view(
     Ok(())
 }
 
-/// For a spectator whose view is not that of its leader, or which has none.
+/// Computes the transitions of a spectator whose view differs from its leader's, or that has no
+/// leader.
 fn catch_up(
     context: Context,
     workers: &mut [Worker],

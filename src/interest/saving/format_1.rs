@@ -1,5 +1,6 @@
-//! Views in saves of format 1. That has masks of the slots that entities had at the last resolve, and a journal of those
-//! that have left their slots since.
+//! Reads views from saves of format 1. That format stores a view as masks of the slots that the
+//! entities had at the last resolve, with a journal of the entities that have left their slots
+//! since.
 
 use super::views::IMPOSSIBLE;
 use crate::base::bits;
@@ -13,9 +14,9 @@ use crate::interest::view::Visibility;
 use crate::storage::{ChunkId, Entity, Location, SavedGroups, Storage};
 
 pub struct Views {
-    /// By an entity and the position of a component, the clock at its last change.
+    /// The clock at the last change, keyed by entity and by position among the updates' components.
     stamps: Map<(Entity, usize), u64>,
-    /// The entities that have left their slots, with their user ids.
+    /// Keyed by location, the entities that have left their slots, with their user ids.
     departures: Map<u32, (Entity, u64)>,
 }
 
@@ -110,7 +111,8 @@ impl Views {
     }
 }
 
-/// Reads the end of an interest, which has the parents at the last resolve of the entities whose links have changed since.
+/// Reads the last part of an interest, and derives each known entity's depth at the last resolve.
+/// That part lists the old parents of the entities whose links have changed since.
 pub fn load_depths(input: &mut Reader, interest: &mut Interest) -> Result<()> {
     let _classes_of_ranges = input.list::<(f64, f64)>()?;
     let mut parents = Map::new(interest.memory.scratch());

@@ -1,4 +1,8 @@
-//! Observers in exports. They name entities by user id, since most of those are not exported with them.
+//! Observers that migrate to another world in an export. They refer to entities by user id, because
+//! most of those entities are not exported with them.
+//!
+//! An import reads the observers and reserves memory first. It adds them in `finish_migration`,
+//! which cannot fail.
 
 use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::limits::OBSERVERS;
@@ -12,28 +16,28 @@ use crate::query::Space;
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Merger, NO_REALM, Storage};
 
-/// An observer that has been read, but whose entities have yet to be found.
+/// An observer that has been read, but whose user ids have not been matched to entities yet.
 struct MigratingObserver {
     id: u64,
     observer: Observer,
-    /// The number of a viewpoint, and what it follows.
+    /// A viewpoint's number, and the user id of the entity that it follows.
     follows: Buffer<(u32, u64)>,
     exceptions: Buffer<(u64, u8)>,
     seen: Buffer<RememberedEntity>,
 }
 
-/// Those that are bound for one interest.
+/// The migrating observers for one interest.
 pub struct MigratingObservers(Buffer<MigratingObserver>);
 
 impl MigratingObservers {
-    /// The most that they can come to have.
+    /// An upper bound on the exceptions that adding these observers can create.
     pub fn exceptions(&self) -> usize {
         self.0.iter().map(|it| 2 * it.exceptions.len() + it.observer.hidden_ids.len()).sum()
     }
 }
 
 impl Interest {
-    /// The user ids of what an observer's client knows of.
+    /// The user ids of the entities that an observer's client knows about.
     fn seen_ids<'a>(&'a self, id: u64, observer: &'a Observer) -> impl Iterator<Item = u64> {
         let earlier = self.clients.remembered_views.get(id).into_iter().flat_map(|all| all.iter());
         self.seen_by(id, observer).map(|(_, user_id)| user_id).chain(earlier.map(|it| it.user_id))
@@ -52,7 +56,7 @@ impl Interest {
         named.chain(self.seen_ids(id, observer)).any(|id| id == 0)
     }
 
-    /// Writes those of some observers that it has.
+    /// Writes the observers in `ids`, skipping triggers and unknown ids.
     pub fn save_migrating_observers(
         &self,
         out: &mut Writer,
@@ -135,7 +139,8 @@ impl Interest {
         Ok(MigratingObservers(all))
     }
 
-    /// Asks for the user ids that the emigrants name, and those that are to be hidden from observers that came earlier.
+    /// Asks the merger to look up the user ids that the migrating observers refer to, and every
+    /// observer's `hidden_ids`.
     pub fn want_user_ids(
         &self,
         MigratingObservers(all): &MigratingObservers,
@@ -152,7 +157,8 @@ impl Interest {
         observers.flat_map(|it| it.hidden_ids.iter()).try_for_each(|&user_id| merger.want(user_id))
     }
 
-    /// Adds them, and hides what has arrived. `prepare_merge` has made room.
+    /// Adds the migrating observers, and applies every observer's `hidden_ids`. `prepare_merge`
+    /// must have reserved the room.
     pub fn finish_migration(
         &mut self,
         MigratingObservers(mut all): MigratingObservers,
@@ -205,7 +211,7 @@ impl Interest {
         self.observers.all.position_or_add(id, || observer).expect(ROOM);
         for &(user_id, bits) in exceptions.iter() {
             let entity = merger.named(user_id);
-            // What was hidden from it here stays so.
+            // An entity that this world already hid from the absent observer stays hidden.
             let stays_hidden =
                 absent.as_ref().is_some_and(|absent| absent.exceptions.get(entity).is_some());
             if entity != Entity::NONE {

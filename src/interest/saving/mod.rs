@@ -1,4 +1,8 @@
-//! Interests in saves and exports. An export holds only the settings of entities, and some observers.
+//! Interests in saves and exports. An export holds only the settings of entities, and the observers
+//! that migrate with them.
+//!
+//! Saved bytes are not trusted: a load checks what it reads, and refuses a state that is
+//! impossible.
 
 mod format_1;
 mod migration;
@@ -19,7 +23,7 @@ use crate::query::Space;
 use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, SavedGroups, Storage};
 
-/// The entities that settings are read for.
+/// The entities whose settings are being read.
 pub struct LoadedEntities<'a> {
     pub groups: &'a SavedGroups<'a>,
     /// In an import, the new handle for each old one.
@@ -35,7 +39,7 @@ impl LoadedEntities<'_> {
 }
 
 impl Interest {
-    /// Writes all but what `save_settings` does.
+    /// Writes everything except the settings of entities, which `save_settings` writes.
     pub fn save(&self, out: &mut Writer, space: Space) -> Result<()> {
         let Self {
             options,
@@ -81,7 +85,7 @@ impl Interest {
         })
     }
 
-    /// Reads what `save` wrote, and from `settings` what `save_settings` did.
+    /// Reads the output of `save` from `input`, and the output of `save_settings` from `settings`.
     pub fn load(
         input: &mut Reader,
         mut settings: Reader,

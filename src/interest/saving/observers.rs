@@ -13,7 +13,7 @@ use crate::schema::{Schema, Translation};
 use crate::storage::{Entity, Filter, Storage};
 
 impl Observer {
-    /// Writes its settings, with each viewpoint as `shown`.
+    /// Writes the observer's settings, passing each viewpoint through `shown`.
     pub(super) fn save(&self, out: &mut Writer, shown: impl Fn(&Viewpoint) -> Viewpoint) {
         let Self {
             viewpoints,

@@ -17,7 +17,7 @@ use crate::storage::{Entity, Location, Storage, Subset};
 const BAD_LINK: &str = "a link to a parent is impossible";
 const BAD_EXCEPTION: &str = "an owner or an override is impossible";
 
-/// An entity that has settings, with its group and its slot in the bytes.
+/// An entity that has settings, with its group and slot in the saved bytes.
 #[derive(Clone, Copy)]
 struct Member<'a> {
     group: u32,
@@ -47,7 +47,7 @@ fn save_flags(out: &mut Writer, members: &[Member], is_set: fn(&Settings) -> boo
 }
 
 impl Interest {
-    /// Those of a subset that have settings, in their order in the bytes.
+    /// Lists the entities of `subset` that have settings or sight, in their saved order.
     fn members(
         &self,
         out: &Writer,
@@ -83,7 +83,8 @@ impl Interest {
         Ok(members)
     }
 
-    /// Leaves out the exceptions of the `migrating`, which are sorted.
+    /// Writes the settings of the entities in `subset`. It omits the exceptions of the `migrating`
+    /// observers, whose ids must be sorted.
     pub fn save_settings(
         &self,
         out: &mut Writer,
@@ -145,7 +146,8 @@ impl Interest {
         Ok(())
     }
 
-    /// Reads some members with a value each, which `set` gives to their settings or refuses.
+    /// Reads a value for each of some entities. `set` stores the value, and returns whether it is
+    /// valid.
     fn load_values<T: Wire>(
         &mut self,
         input: &mut Reader,
@@ -182,7 +184,8 @@ impl Interest {
         Ok(())
     }
 
-    /// Returns the first observer whose settings were left out because the interest lacks it.
+    /// Reads what `save_settings` wrote. Returns the first unknown observer whose exceptions had to
+    /// be dropped.
     pub fn load_settings(
         &mut self,
         input: &mut Reader,
@@ -218,7 +221,7 @@ impl Interest {
             let id = input.get()?;
             for (entity, bits) in input.list::<(Entity, u8)>()? {
                 sound(bits < HIDDEN | SHOWN, BAD_EXCEPTION)?;
-                // Format 1 keeps the exceptions of the dead, and those that have ended.
+                // Format 1 also stores exceptions for dead entities, and exceptions with no bits.
                 let Some(entity) = loaded.find(storage, entity).filter(|_| bits != 0) else {
                     continue;
                 };
@@ -275,7 +278,8 @@ impl Interest {
         Ok(())
     }
 
-    /// Reads the children that were orphans already, and then those that the export has made so.
+    /// Reads the entities that were orphans already, and then the children whose parents the export
+    /// left behind.
     fn load_orphans(
         &mut self,
         input: &mut Reader,
@@ -297,7 +301,8 @@ impl Interest {
         Ok(())
     }
 
-    /// An observer that the interest lacks keeps only that an entity is hidden from it. Returns whether it keeps all.
+    /// Adds a saved exception. An unknown observer keeps only `HIDDEN`, as an absent observer.
+    /// Returns whether all bits were kept.
     fn load_exception(&mut self, id: u64, entity: Entity, bits: u8) -> Result<bool> {
         let is_present =
             self.observers.all.get(id).is_some_and(|observer| observer.trigger.is_none());

@@ -21,7 +21,8 @@ impl Clients {
         out.list(in_order.map(|it| (it.entity, it.user_id, it.depth)));
     }
 
-    /// The set of what has gone comes as bits, so that a save is long in proportion to the numbers that it names.
+    /// The gone entities are stored as a bit set, so a short forged save cannot name a huge number
+    /// and cause a huge allocation.
     pub(super) fn load_known(&mut self, input: &mut Reader, storage: &Storage) -> Result<()> {
         let mut words = self.viewpoints.memory().buffer();
         input.extend(&mut words, Ok)?;
@@ -34,7 +35,7 @@ impl Clients {
         Ok(())
     }
 
-    /// Makes an entity known, though no view has it yet.
+    /// Adds a `KnownEntity` that no view contains yet.
     pub(super) fn load_entity(
         &mut self,
         RememberedEntity { entity, user_id, depth, is_gone }: RememberedEntity,
@@ -90,7 +91,8 @@ impl Clients {
         Ok(())
     }
 
-    /// Puts a known entity in a viewer's view. With updates, `pair` has its priority and its unsent components.
+    /// Puts a known entity in a viewer's view. With updates, `pair` has its priority and its unsent
+    /// components.
     pub(super) fn load_pair(
         &mut self,
         viewer: &mut Viewer,
@@ -136,7 +138,8 @@ impl Clients {
         Ok(())
     }
 
-    /// Drops the entities that only observers knew which a restore had taken away.
+    /// Drops the known entities that no loaded view contains. Only observers that a restore had
+    /// removed knew them.
     pub(super) fn finish_loading(&mut self) {
         for number in 0..self.known.end() as u32 {
             if self.known.get(number).is_some_and(|known| known.viewers == 0) {

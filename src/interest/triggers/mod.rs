@@ -1,4 +1,5 @@
-//! Triggers. Each holds all that passes its filter and overlaps its volume, which a resolve finds by a query.
+//! Triggers. A trigger holds every entity that passes its filter and overlaps its volume. A resolve
+//! finds them with a query, with no rules and no hysteresis.
 
 mod resolving;
 mod sweeping;
@@ -25,14 +26,14 @@ use crate::storage::{Entity, Filter, NO_REALM};
 
 #[derive(Clone, Copy)]
 pub enum TriggerVolume {
-    /// It has no cone.
+    /// The sector never has a cone.
     Sphere(Sector),
     Box(Aabb),
 }
 
 impl TriggerVolume {
     fn moved_by(self, offset: DVec3) -> Self {
-        // An infinite face stays so.
+        // An infinite face stays infinite.
         let moved = |point: DVec3| {
             DVec3::select(
                 point.abs().cmpeq(DVec3::MAX),
@@ -56,18 +57,18 @@ pub struct Placement {
     pub volume: TriggerVolume,
 }
 
-/// A trigger that is forgotten stays until the host has had the chance to read its leaves.
+/// A forgotten trigger stays until the host has had the chance to read its leave events.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TriggerState {
     Active,
-    /// The next resolve gives its leaves.
+    /// The next resolve reports that everything has left.
     Forgotten,
-    /// The last resolve gave them.
+    /// The last resolve reported the leaves, and the next removes the trigger.
     Emptied,
 }
 
 pub struct Trigger {
-    /// If it follows an entity, this is measured from that one's centre.
+    /// Relative to the centre of the followed entity, if there is one.
     pub volume: TriggerVolume,
     pub follows: Entity,
     /// The longest move that is swept, or 0 for none.
@@ -75,9 +76,9 @@ pub struct Trigger {
     pub(super) surroundings: Surroundings,
     pub filter: Filter,
     pub state: TriggerState,
-    /// The handles and user ids of what it held at the last resolve, in rising order.
+    /// The handles and user ids of the entities that it held at the last resolve, sorted.
     pub(super) held: Buffer<(Entity, u64)>,
-    /// By `Direction`, its part of the interest's events for triggers.
+    /// Its ranges of `Interest::trigger_events`, indexed by `Direction`.
     pub(super) events: [Range<usize>; 2],
     /// Whether the host has changed it since the last resolve.
     is_changed: bool,
@@ -100,7 +101,7 @@ impl Trigger {
         }
     }
 
-    /// Returns whether it had yet to be.
+    /// Marks the trigger as forgotten, and returns whether it was active.
     pub(super) fn forget(&mut self) -> bool {
         let is_active = self.state == TriggerState::Active;
         if is_active {
@@ -110,7 +111,7 @@ impl Trigger {
         is_active
     }
 
-    /// Whether it was forgotten and holds nothing, so that its id is free.
+    /// Whether the trigger was forgotten and holds nothing, so that its id can be reused.
     pub(super) fn is_finished(&self) -> bool {
         self.state != TriggerState::Active && self.held.is_empty()
     }
@@ -119,7 +120,8 @@ impl Trigger {
         self.held.binary_search_by_key(&entity, |&(entity, _)| entity).is_ok()
     }
 
-    /// `realm` is its own. It is nowhere once it is forgotten, and while the entity that it follows has no place.
+    /// Returns `None` once the trigger is forgotten, and while the entity that it follows is not in
+    /// the index. `realm` is used if it follows no entity.
     pub fn placement(&self, index: &Index, realm: u32) -> Option<Placement> {
         if self.state != TriggerState::Active {
             return None;
@@ -132,7 +134,8 @@ impl Trigger {
         Some(Placement { realm: forest.realm(place), volume })
     }
 
-    /// Why it would not hold an entity, if that is not in its volume.
+    /// The reason to give if the trigger does not hold an entity. `Distance` means that only the
+    /// overlap test can exclude it.
     fn reason(&self, space: Space, placement: Option<Placement>, entity: Entity) -> Reason {
         let Some(at) = space.storage.records.find(entity) else { return Reason::Despawned };
         let Some(Placement { realm, .. }) = placement else { return Reason::Forgotten };
@@ -145,7 +148,7 @@ impl Trigger {
         }
     }
 
-    /// Whether it would hold a committed entity, and why.
+    /// Whether the trigger would hold a committed entity now, and why.
     pub(super) fn evaluate(&self, space: Space, realm: u32, entity: Entity) -> (bool, Reason) {
         let placement = self.placement(space.index, realm);
         let reason = self.reason(space, placement, entity);

@@ -1,4 +1,5 @@
-//! Resolving triggers: each finds what it holds by a query, and compares that with what it held.
+//! Resolving triggers. Each trigger runs a query, and compares the result with what it held.
+//! `prepare` does everything that can fail, and `publish` applies the results.
 
 use std::ops::Range;
 
@@ -19,15 +20,15 @@ use crate::storage::Entity;
 /// Triggers in a job.
 const JOB: usize = 128;
 
-/// One trigger's part of a resolve.
+/// One trigger's result in a resolve.
 #[derive(Clone, Default)]
 struct Outcome {
-    /// Among the observers.
+    /// A position in `Observers`.
     position: usize,
     worker: usize,
     /// By `Direction`, a range of that worker's events.
     events: [Range<usize>; 2],
-    /// If it is swept: where it is, and a range of that worker's surroundings.
+    /// For a swept trigger, its placement and a range of that worker's surroundings.
     swept: Option<(Placement, Range<usize>)>,
 }
 
@@ -35,7 +36,7 @@ struct Outcome {
 struct Worker {
     number: usize,
     list: Buffer<u32>,
-    /// The handles and the user ids that a query has found, and the two together.
+    /// A query's output: handles, and user ids. `found` has them paired and sorted.
     ids: [Buffer<u64>; 2],
     found: Buffer<(Entity, u64)>,
     events: [Buffer<Event>; 2],
@@ -43,7 +44,7 @@ struct Worker {
 }
 
 impl Worker {
-    /// Replaces what it has found.
+    /// Sets `found` to the entities that overlap a placement.
     fn query(
         &mut self,
         space: Space,
@@ -83,7 +84,8 @@ impl Worker {
         Ok(())
     }
 
-    /// As `query`, for a swept trigger. Returns where it has put its surroundings.
+    /// Like `query`, but adds the entities that have passed through. Returns the range of
+    /// `surroundings` that it has appended.
     fn sweep(
         &mut self,
         space: Space,
@@ -153,7 +155,8 @@ impl TriggerScratch {
         Self { workers: memory.buffer(), outcomes: memory.buffer() }
     }
 
-    /// Finds what enters and leaves each trigger, and makes room for that. It changes nothing that a host can see.
+    /// Finds the entities that enter and leave each trigger, and reserves room for them. It changes
+    /// nothing that the host can see.
     pub fn prepare(
         &mut self,
         observers: &mut Observers,
@@ -207,7 +210,7 @@ impl TriggerScratch {
         Ok(())
     }
 
-    /// Follows `prepare`. Returns how many entities the triggers hold.
+    /// Applies the results of `prepare`. Returns how many entities the triggers hold.
     pub fn publish(&self, observers: &mut Observers, events: &mut [Events; 2]) -> usize {
         events.iter_mut().for_each(Events::clear);
         let (mut outcomes, mut total) = (self.outcomes.iter().peekable(), 0);
@@ -256,7 +259,7 @@ impl Trigger {
         }
     }
 
-    /// Follows a resolve. Returns whether it stays.
+    /// Advances a forgotten trigger's state after a resolve. Returns whether to keep the trigger.
     fn age(&mut self) -> bool {
         let stays = self.state != TriggerState::Emptied;
         if self.state == TriggerState::Forgotten {

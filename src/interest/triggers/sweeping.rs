@@ -1,5 +1,5 @@
-//! Swept triggers. Each remembers where the entities around it were, so that the next resolve can tell which of them
-//! have passed right through.
+//! Swept triggers. Each remembers where the entities around it were, so that the next resolve can
+//! tell which of them have passed right through.
 
 use glam::DVec3;
 
@@ -13,12 +13,12 @@ use crate::interest::reason::Reason;
 use crate::query::Space;
 use crate::storage::{Entity, NO_REALM};
 
-/// As of the last resolve.
+/// A swept trigger's record of the last resolve.
 pub struct Surroundings {
     /// Where the trigger was.
     pub realm: u32,
     pub centre: DVec3,
-    /// The entities within its sweep, in rising order, each with its centre.
+    /// The entities within `sweep` of the trigger, sorted, each with its centre.
     pub entities: Buffer<(Entity, DVec3)>,
 }
 
@@ -61,7 +61,8 @@ impl TriggerVolume {
 }
 
 impl Trigger {
-    /// The handles and user ids of what it did not hold at the last resolve, and has touched it since.
+    /// The handles and user ids of the entities that the trigger did not hold at the last resolve,
+    /// and whose paths have touched it since.
     pub(super) fn crossing_entities(
         &self,
         space: Space,

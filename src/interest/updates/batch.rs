@@ -1,4 +1,6 @@
-//! Taking the updates of a batch of observers.
+//! Taking the updates of a batch of observers: `begin_take_updates` checks the batch,
+//! `UpdateScratch::take` runs the turns on the workers, and `end_take_updates` must follow, even
+//! after a failure.
 
 use super::source::EntityCache;
 use super::turn::{Prioritiser, Update};
@@ -17,10 +19,10 @@ use crate::storage::Entity;
 /// Observers in a job.
 const JOB: usize = 64;
 
-/// With so many pairs for each entity, it pays to make digests.
+/// An `EntityCache` pays off above this many pairs for each entity.
 const OVERLAP: usize = 2;
 
-/// For each observer of a batch: the most entities, and the most bytes.
+/// For each observer of a batch, the limits on entities and on bytes.
 pub struct Budget<'a> {
     pub counts: Option<Input<'a, u32>>,
     pub bytes: Option<Input<'a, u32>>,
@@ -29,24 +31,26 @@ pub struct Budget<'a> {
 /// One observer's part of a call.
 #[derive(Clone, Copy)]
 struct Turn {
-    /// Its index in the batch, and its positions among the observers and the viewers.
+    /// The observer's index in the batch. The next two fields are positions among the observers and
+    /// the viewers.
     index: usize,
     observer: usize,
     viewer: usize,
-    /// It gets no more updates than this.
+    /// An upper bound on the updates that this turn takes.
     most: usize,
     bytes: Option<u32>,
 }
 
-/// A turn, with what it may change.
+/// A turn, with the memory that its worker may write.
 struct TurnJob<'a> {
     turn: Turn,
     viewer: &'a mut Viewer,
-    /// Room for its updates, which it cuts to those that it gets.
+    /// Room for the updates. The worker shortens it to those that were taken.
     updates: &'a mut [Update],
 }
 
-/// The scratch memory that all interests of a world share. During a call it also holds the interest's viewers.
+/// The scratch memory that all interests of a world share. During a call it also holds the
+/// interest's viewers.
 pub struct UpdateScratch {
     viewers: DenseMap<u64, Viewer>,
     /// In the order of the viewers.
@@ -56,7 +60,8 @@ pub struct UpdateScratch {
     prioritisers: Buffer<Prioritiser>,
     cache: EntityCache,
     pub(super) found: Buffer<u32>,
-    /// If some component is for the owner only: the results of the last call that went to another observer.
+    /// If any component is owner-only, the indices of the last call's results whose recipient does
+    /// not own the entity.
     pub unowned: Buffer<usize>,
 }
 
@@ -75,7 +80,8 @@ impl UpdateScratch {
         }
     }
 
-    /// Fills the lists, and returns their total. If they could be too long, it only returns how long.
+    /// Fills the result lists and returns their total length. If they might not fit, it takes
+    /// nothing and returns the room that is needed.
     pub fn take(
         &mut self,
         interest: &Interest,
@@ -109,7 +115,8 @@ impl UpdateScratch {
         self.unowned.reserve(if has_owner_only { most as usize } else { 0 })?;
         let scene = Scene { space, interest };
         let pairs: usize = turns.iter().map(|turn| viewers[turn.viewer].1.pairs.len()).sum();
-        // Most often, all have had their last turns together.
+        // The observers usually had their last turns together, so the first one's time serves for
+        // all.
         let cached = (pairs > OVERLAP * interest.clients.known.end())
             .then(|| cache.make(scene, viewers[turns[0].viewer].1.updated_at))
             .transpose()?;

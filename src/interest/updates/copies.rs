@@ -1,5 +1,5 @@
-//! Telling when a component changes that has no history. For each entity in a view, the audience has a **copy** of its
-//! value at the last commit.
+//! Change detection for components that have no history. For each entity in any view,
+//! `Clients::copies` has the last value seen, and written values are compared with it.
 
 use crate::base::bits;
 use crate::base::error::Fallible;
@@ -17,19 +17,21 @@ pub struct Copied {
     pub component: ComponentId,
     /// Its position among the components of the updates.
     pub position: usize,
-    /// Where its copy is among an entity's. That starts with a byte for whether the entity has the component.
+    /// The offset in an entity's block of copies. A copy starts with a byte that says whether the
+    /// entity has the component.
     pub offset: usize,
 }
 
 impl Clients {
-    /// Makes room for the stamps and the copies of all that is known, in a world whose numbers are below `span`.
+    /// Makes room for the stamps and copies of every known entity. `span` is above every entity
+    /// number in the world.
     pub fn cover_changes(&mut self, updates: &Updates, span: usize) -> Fallible {
         let end = self.known.end().min(span);
         self.stamps.cover(end)?;
         self.copies.cover(end.saturating_mul(updates.copy_bytes), || 0)
     }
 
-    /// Replaces the copy of a known entity's value. Returns whether that differed.
+    /// Replaces the copy of a known entity's value. Returns whether the value has changed.
     #[inline(always)]
     fn copy(
         &mut self,
@@ -50,7 +52,7 @@ impl Clients {
 }
 
 impl Interest {
-    /// Stamps those of some written slots of a chunk in which a component differs from its copy.
+    /// Stamps each entity in the written `slots` of a chunk whose component differs from its copy.
     pub fn compare_written(
         &mut self,
         schema: &Schema,
@@ -71,7 +73,8 @@ impl Interest {
         }
     }
 
-    /// Replaces the copies of an entity, if it is known. Returns a bit for each component that differed.
+    /// Replaces the copies of an entity, if it is known. Returns a bit for each component that
+    /// differed.
     fn copy_all(&mut self, schema: &Schema, storage: &Storage, number: u32) -> u32 {
         let at = self.clients.known.get(number).and(storage.records.find_by_index(number as usize));
         let Some(at) = at else { return 0 };
@@ -94,7 +97,7 @@ impl Interest {
         0..self.clients.copies.len().checked_div(self.updates.copy_bytes).unwrap_or(0) as u32
     }
 
-    /// Makes all copies anew, when no change is left to tell.
+    /// Refreshes all copies without stamping any change.
     pub(in crate::interest) fn start_copies(&mut self, schema: &Schema, storage: &Storage) {
         self.copied_numbers().for_each(|number| _ = self.copy_all(schema, storage, number));
     }
@@ -103,7 +106,8 @@ impl Interest {
         self.copied_numbers().for_each(|number| self.compare_copies(schema, storage, number));
     }
 
-    /// Follows a resolve, in which entities have entered views, or with `has_remembered_views` may have come by other ways.
+    /// After a resolve, refreshes the copies of the entities that have entered views. Remembered
+    /// views add entities without events, so then all copies are refreshed.
     pub(in crate::interest) fn copy_newcomers(
         &mut self,
         schema: &Schema,
@@ -113,7 +117,8 @@ impl Interest {
         if self.updates.copied.is_empty() {
             return;
         }
-        // What has been written since the last commit differs too, and others may see that entity already.
+        // Differences must be stamped: the entity may have been written since the last commit, and
+        // other observers may see it already.
         self.begin_stamps();
         if has_remembered_views {
             return self.compare_all_copies(schema, storage);

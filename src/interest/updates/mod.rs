@@ -1,8 +1,10 @@
-//! Updates to a budget. Each pair of an observer and an entity that it sees has a priority, and a mask of the
-//! components that it has yet to be sent.
+//! Updates to a budget. Each pair of an observer and a visible entity has a priority, and a mask of
+//! the components that have yet to be sent.
 //!
-//! A commit `stamps` the values that it finds changed with a clock. An observer's `turn` adds those that were stamped
-//! since its last to its masks. It looks only at the `pairs` that move or have something unsent.
+//! A commit **stamps** each changed value with a clock; see `stamps`. A **turn** fills one
+//! observer's packet; see `turn`. It first adds the components stamped since the observer's last
+//! turn to the masks. It visits only the pairs that have something unsent or whose entity has
+//! changed lately; see `pairs`.
 
 mod batch;
 mod copies;
@@ -44,7 +46,7 @@ pub struct UpdatesSpec<'a> {
     pub owner_only: u32,
     pub archetypes: Input<'a, u32>,
     pub costs: Input<'a, u32>,
-    /// Each of these is 0 for its default.
+    /// For this field and the next two, 0 means the default.
     pub default_cost: u32,
     pub falloff: f64,
     pub owner_factor: f64,
@@ -53,12 +55,12 @@ pub struct UpdatesSpec<'a> {
 pub struct Updates {
     is_on: bool,
     pub components: ArrayVec<ComponentId, UPDATE_COMPONENTS>,
-    /// A bit for each of those that only an entity's owner is sent.
+    /// A bit for each of `components` that is sent only to an entity's owner.
     pub owner_only: u32,
-    /// Those that have no history, and the bytes of an entity's copies of them.
+    /// The components that have no history. `copy_bytes` is the size of one entity's copies.
     pub copied: ArrayVec<Copied, UPDATE_COMPONENTS>,
     pub copy_bytes: usize,
-    /// By the rising id of a registered archetype.
+    /// Pairs of a registered archetype's id and its cost, sorted by id.
     pub costs: Buffer<(u32, u32)>,
     pub default_cost: u32,
     /// 0 for a third of each observer's radius.
@@ -140,7 +142,7 @@ impl Updates {
         self.is_on
     }
 
-    /// A bit for each component.
+    /// A mask with a bit for each of `components`.
     #[inline(always)]
     fn named(&self) -> u32 {
         bits::first(self.components.len()) as u32
@@ -150,14 +152,14 @@ impl Updates {
         bits::ones(self.owner_only.into()).any(|bit| self.components[bit] == component)
     }
 
-    /// Those of its components that were for the owner only stay so.
+    /// Marks as owner-only the components that were owner-only in `old`.
     pub(super) fn keep_owner_only(&mut self, old: &Self) {
         for (bit, &component) in self.components.iter().enumerate() {
             self.owner_only |= u32::from(old.is_owner_only(component)) << bit;
         }
     }
 
-    /// If so, what is known of each pair can be kept.
+    /// Whether the masks mean the same in both, so that each pair's state can be kept.
     pub(super) fn has_same_components(&self, other: &Self) -> bool {
         (self.is_on, &self.components, self.owner_only)
             == (other.is_on, &other.components, other.owner_only)
@@ -169,7 +171,7 @@ impl Updates {
         self.costs.is_empty() && self.default_cost > 0
     }
 
-    /// The bytes of an update of an entity, of which some of the components are unsent.
+    /// The cost in bytes of an update that sends the components in `unsent`.
     #[inline(always)]
     fn cost(&self, schema: &Schema, archetype: impl FnOnce() -> ArchetypeId, unsent: u32) -> u64 {
         if self.is_cost_even() {
@@ -191,12 +193,12 @@ impl Updates {
         u64::from(size).max(self.least_size(schema).into())
     }
 
-    /// That of the smallest component. An update that only tells of a removal costs this too.
+    /// The size of the smallest component. An update that only reports a removal costs this too.
     fn least_size(&self, schema: &Schema) -> u32 {
         self.components.iter().map(|&id| schema.component(id).size() as u32).min().unwrap_or(1)
     }
 
-    /// The least for an archetype that has no cost of its own.
+    /// The lowest cost for an archetype that has no cost of its own.
     fn usual_cost(&self, schema: &Schema) -> u32 {
         if self.default_cost > 0 { self.default_cost } else { self.least_size(schema) }
     }

@@ -1,4 +1,7 @@
-//! The pairs that an observer's turn looks at: those that have something unsent, and those of lively entities.
+//! The **listed** pairs, which are the only ones that a turn visits. A pair is listed while it has
+//! something unsent or its entity is active.
+//!
+//! With updates on, `Viewer::pairs` has one entry for each entity that the view flags as listed.
 
 use super::UpdateScratch;
 use crate::base::error::{Fallible, Result};
@@ -12,11 +15,11 @@ use crate::storage::Entity;
 
 #[derive(Clone, Copy)]
 pub struct Pair {
-    /// That of the entity.
+    /// The entity's number.
     pub number: u32,
     /// Above 0 only while something is unsent.
     pub priority: f32,
-    /// A bit for each component, as of the observer's last turn.
+    /// A bit for each unsent component, as of the observer's last turn.
     pub unsent: u32,
 }
 
@@ -36,13 +39,14 @@ impl Interest {
         self.clients.stamps.advance();
     }
 
-    /// Notes that an entity changes in the component at a position among those of the updates.
+    /// Records a change to an entity's component. `position` is an index into
+    /// `Updates::components`.
     #[inline(always)]
     pub fn stamp(&mut self, entity: Entity, position: usize) {
         self.clients.stamps.stamp(entity.number(), position);
     }
 
-    /// An entity has a new owner, who has yet to be sent what only that is.
+    /// Stamps an entity's owner-only components, which its new owner has not been sent.
     pub(in crate::interest) fn note_new_owner(&mut self, number: u32) {
         if self.updates.owner_only != 0 {
             self.begin_stamps();
@@ -50,7 +54,8 @@ impl Interest {
         }
     }
 
-    /// If the components have been replaced, makes all pairs start as if they had just entered.
+    /// Makes room for stamps and copies. If the components have been replaced, it also resets every
+    /// pair as if the entity had just entered.
     pub(in crate::interest) fn prepare_updates(
         &mut self,
         space: Space,
@@ -77,7 +82,7 @@ impl Interest {
 
     /// Lists the pairs of the entities that have been woken.
     pub(super) fn list_woken(&mut self, space: Space, scratch: &mut UpdateScratch) -> Fallible {
-        // Finding an entity's observers takes about as long as looking at so many pairs.
+        // Finding an entity's observers takes about as long as visiting this many pairs.
         const SEARCH_COST: usize = 64;
         let stamps = &self.clients.stamps;
         if stamps.wakes_all
@@ -133,7 +138,8 @@ impl Interest {
         self.clients.find_viewers(number, found)
     }
 
-    /// Makes all components of some entities unsent, each for its observer, as far as that sees it.
+    /// Marks all components of `entities[i]` as unsent for observer `ids[i]`, if that observer sees
+    /// it.
     pub fn return_updates(
         &mut self,
         space: Space,
@@ -172,7 +178,7 @@ impl Interest {
 }
 
 impl Viewer {
-    /// There is room to list all its pairs.
+    /// Marks all components of some entities as unsent. There must be room to list every pair.
     fn take_back(&mut self, numbers: &mut [u32]) {
         for &number in numbers.iter() {
             if self.view.has_unlisted(number) {

@@ -1,5 +1,6 @@
-//! What a turn needs to know of an entity. That lies in many places, so where views overlap much, a call first gathers it
-//! into one **digest** for each entity.
+//! Where a turn gets its data about an entity. `Scene` reads it from several structures. When views
+//! overlap a lot, a call first gathers it into an `EntityCache`, with one compact entry for each
+//! entity. Both sources must give the same results.
 
 use glam::Vec3;
 
@@ -10,19 +11,19 @@ use crate::geometry::{Aabb, Gap, Kind, Primitive};
 use crate::interest::observers::Viewpoint;
 use crate::interest::scene::Scene;
 
-/// So many entities ahead, their shapes are fetched.
+/// The prefetch distance, in entities.
 const AHEAD: u32 = 16;
 
 /// What has happened to an entity since an observer's last turn.
 #[derive(Clone, Copy, Default)]
 pub struct ChangeStatus {
-    /// A bit for each component.
+    /// A bit for each changed component.
     pub changed: u32,
     pub is_active: bool,
     pub is_gone: bool,
 }
 
-/// One observer, as the gains of its pairs go by it.
+/// What `weigh` needs to know about an observer.
 pub struct Recipient<'a> {
     pub id: u64,
     pub viewpoints: &'a [Viewpoint],
@@ -33,18 +34,18 @@ pub trait EntitySource: Copy {
 
     fn status(&self, number: u32, since: u64) -> ChangeStatus;
 
-    /// Two steps, in which `weigh` can have its memory asked for.
+    /// The first of two prefetch stages for `weigh`.
     #[inline(always)]
     fn prefetch_early(&self, _number: u32) {}
     #[inline(always)]
     fn prefetch_late(&self, _number: u32) {}
 
-    /// An entity's weight times its owner factor, and the squared distance from the nearest viewpoint to its root. That
-    /// is 0 if either has no position.
+    /// Returns an entity's weight times its owner factor, and the squared distance from the nearest
+    /// viewpoint to its root. The distance is 0 if either has no position.
     fn weigh(&self, number: u32, recipient: &Recipient) -> (f32, f32);
 }
 
-/// One instruction, which `f32::min` is not.
+/// Compiles to one instruction, unlike `f32::min`, which must handle NaN.
 #[inline(always)]
 pub fn fast_min(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
@@ -104,18 +105,19 @@ struct CachedEntity {
     changed: u32,
     is_active: bool,
     is_gone: bool,
-    /// That of its root, if that is a point or a sphere in `float` and the entity has no owner. Otherwise the scene is asked.
+    /// The root's kind of shape, if it is an `f32` point or sphere and the entity has no owner.
+    /// With `None`, `weigh` falls back to the scene.
     kind: Option<Kind>,
 }
 
-/// By the number of an entity.
+/// Indexed by entity number.
 pub struct EntityCache(Buffer<CachedEntity>);
 
 #[derive(Clone, Copy)]
 pub struct CachedSource<'a> {
     scene: Scene<'a>,
     cache: &'a [CachedEntity],
-    /// The time since which they have the changes.
+    /// The cached `changed` masks cover the stamps after this time.
     since: u64,
 }
 

@@ -1,23 +1,26 @@
-//! When each entity's components last changed. A commit only stamps entities, so it costs nothing for each pair.
+//! When each entity's components last changed. A commit stamps only entities, so its cost does not
+//! depend on how many observers see them.
 //!
-//! An entity is **lively** for a few commits after a change. Its pairs stay listed meanwhile, even with nothing unsent. One
-//! that changes while it is not lively is **woken**, and must find its observers.
+//! An entity is **active** for a few commits after a change, and its pairs stay listed meanwhile,
+//! even with nothing unsent. An inactive entity that changes is **woken**, and its observers must
+//! be found to list its pairs again.
 
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::mirror;
 use crate::base::{bits, prefetch};
 
-/// The commits for which an entity stays lively.
+/// How many steps of the clock an entity stays active after a change.
 const ACTIVE_COMMITS: u64 = 16;
 
 pub struct Stamps {
-    /// By the number of an entity, a row with the clock at the last change of each component. What has none is in no view.
+    /// For each entity number, a row of `width` stamps: the clock at each component's last change.
+    /// An entity beyond the end is in no view.
     rows: Buffer<u64>,
     width: usize,
     pub clock: u64,
     pub woken: Buffer<u32>,
-    /// Whether more were woken than are listed.
+    /// Set when `woken` could not list every entity, so that all pairs must be listed.
     pub wakes_all: bool,
     /// Whether the components have been replaced, so that all pairs are to start over.
     pub is_reset: bool,
@@ -78,7 +81,7 @@ impl Stamps {
         self.since(number, self.clock - ACTIVE_COMMITS) != 0
     }
 
-    /// A bit for each component of an entity that has changed after some time.
+    /// A bit for each of an entity's components that has changed after `time`.
     #[inline(always)]
     pub fn since(&self, number: u32, time: u64) -> u32 {
         self.row(number)
@@ -87,12 +90,12 @@ impl Stamps {
             .fold(0, |changed, &stamp| 2 * changed + u32::from(stamp > time))
     }
 
-    /// As `stamp`, given a bit for each component.
+    /// Like `stamp`, for a mask of components.
     pub fn stamp_each(&mut self, number: u32, components: u32) {
         bits::ones(components.into()).for_each(|component| self.stamp(number, component));
     }
 
-    /// A component of an entity has changed.
+    /// Records that an entity's component has changed, and wakes the entity if it was inactive.
     #[inline(always)]
     pub fn stamp(&mut self, number: u32, component: usize) {
         let position = number as usize * self.width + component;

@@ -1,4 +1,5 @@
-//! One observer's turn: its pairs gain priority by the formula of `docs/exactness.md`, and the highest are taken.
+//! One observer's turn. Each pair that has something unsent gains priority by the formula in
+//! `docs/exactness.md`, and the highest are taken until the budget is spent.
 
 use super::Pair;
 use super::source::{CachedSource, EntitySource, Recipient, fast_min};
@@ -9,10 +10,10 @@ use crate::interest::observers::Observer;
 use crate::interest::scene::Scene;
 use crate::schema::Schema;
 
-/// No distance divides a gain by more, so that what is seen from afar does not starve.
+/// Distance never divides a gain by more than this, so that far entities do not starve.
 const MAX_ATTENUATION: f32 = 256.0;
 
-/// So many pairs ahead, their news are fetched.
+/// The prefetch distance, in pairs.
 const AHEAD: usize = 48;
 
 #[derive(Clone, Copy, Default)]
@@ -25,7 +26,8 @@ pub struct Update {
 /// One worker's scratch memory.
 #[repr(align(128))]
 pub struct Prioritiser {
-    /// For each pair that waits, the complement of its priority, and then its position. It has room for all.
+    /// A sort key for each waiting pair: the complement of its priority's bits in the high half,
+    /// and its position in the low half. The caller reserves room for every pair.
     pub keys: Buffer<u64>,
 }
 
@@ -38,8 +40,9 @@ impl Prioritiser {
         Self { keys: memory.buffer() }
     }
 
-    /// Fills some room with updates until it is full or the bytes are spent, and returns how many there are. `observer` is an id, and the
-    /// observer whose viewpoints count for it.
+    /// Writes updates to `room` until it is full or the bytes are spent, and returns their count.
+    /// `observer` has the recipient's id, and the observer whose viewpoints to use, which for a
+    /// spectator is its leader.
     pub fn take_turn(
         &mut self,
         (scene, cached): (Scene, Option<CachedSource>),
@@ -54,7 +57,8 @@ impl Prioritiser {
             None => self.prioritise(scene, scene, observer, viewer),
         }
         let mut packet = PacketBudget { bytes, spent: 0, taken: 0 };
-        // There is room for the cheapest updates, but most cost the usual.
+        // `room` allows for the cheapest updates, but most have the usual cost. So rank only that
+        // many first, and rank the rest if bytes are left.
         let usual = bytes.map_or(usize::MAX, |bytes| {
             1 + (bytes / scene.interest.updates.usual_cost(schema)) as usize
         });
@@ -80,7 +84,8 @@ impl Prioritiser {
         self.add_gains(scene, source, observer, &mut viewer.pairs);
     }
 
-    /// Tells the pairs what has changed since the last turn, and drops those that need no further look.
+    /// Adds the changes since the last turn to the pairs' masks, makes a key for each waiting pair,
+    /// and unlists the idle pairs.
     fn list_waiting(
         &mut self,
         scene: Scene,
@@ -146,7 +151,8 @@ impl Prioritiser {
     }
 }
 
-/// Puts the `wanted` highest first, in their order, and returns how many they are. Equal priorities go by handle.
+/// Sorts the `wanted` highest priorities to the front of `keys`, and returns how many there are.
+/// Ties are broken by handle.
 fn rank(scene: Scene, pairs: &[Pair], keys: &mut [u64], wanted: usize) -> usize {
     let (wanted, mut end) = (wanted.min(keys.len()), keys.len());
     if wanted == 0 {
@@ -183,7 +189,8 @@ struct PacketBudget {
 }
 
 impl PacketBudget {
-    /// Takes some ranked pairs, until one does not fit. The first of a turn always does. Returns whether all did.
+    /// Takes ranked pairs until one does not fit, and returns whether all fitted. The first update
+    /// of a turn always fits.
     fn choose(
         &mut self,
         scene: Scene,
