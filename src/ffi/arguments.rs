@@ -81,7 +81,8 @@ pub fn fits(argument: &'static str, needed: u64, capacity: usize) -> Result<()> 
     }
 }
 
-/// Stores the id of what `create` makes, having first made sure that there is somewhere to store it.
+/// Stores the id of what `create` makes, having first made sure that there is somewhere to store
+/// it.
 pub unsafe fn issue(
     argument: &'static str,
     id: *mut u32,

@@ -2,21 +2,22 @@
 
 use std::ffi::{c_char, c_void};
 
-/// The version of this header. It must be that of the library, which `ambit_abi_version` gives.
+/// The version of this header. Check at startup that it equals `ambit_abi_version`, the version of
+/// the library.
 pub const AMBIT_ABI_VERSION: u32 = 3;
 
 /// Success.
 pub const AMBIT_OK: i32 = 0;
 /// Warning: the batch was carried out, except for the entities flagged in `skipped`.
 pub const AMBIT_WARNING_SKIPPED: i32 = 1;
-/// Warning: the commit completed, but a shape written in place is invalid. That entity keeps its
-/// last good shape in the index; `ambit_entity_list_invalid` lists all such entities.
+/// Warning: the commit completed, but a shape that was written through a chunk is invalid. Queries
+/// keep using that entity's last valid shape. `ambit_entity_list_invalid` lists all such entities.
 pub const AMBIT_WARNING_INVALID_SHAPE: i32 = 2;
-/// Warning: the import was carried out, but it has entities that are owned by or shown to an observer that
-/// an interest lacks. Those settings are left out.
+/// Warning: the import completed, but some entities were owned by or shown to an observer that the
+/// interest does not have. Those settings were left out.
 pub const AMBIT_WARNING_NO_OBSERVER: i32 = 3;
-/// Warning: the commit completed, without some requests that can never be applied. This goes before
-/// `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.
+/// Warning: the commit completed, but dropped some requests that can never be applied. If
+/// `AMBIT_WARNING_INVALID_SHAPE` applies too, the next commit returns it.
 pub const AMBIT_WARNING_DROPPED: i32 = 4;
 /// A null pointer, a NaN, an unknown enumeration value or another bad argument.
 pub const AMBIT_ERROR_ARGUMENT: i32 = -1;
@@ -30,12 +31,12 @@ pub const AMBIT_ERROR_TOO_SMALL: i32 = -4;
 pub const AMBIT_ERROR_MEMORY: i32 = -5;
 /// The call would pass one of the `AMBIT_MAX_` limits.
 pub const AMBIT_ERROR_LIMIT: i32 = -6;
-/// The call collided with a call on another thread, and did nothing. If both were made on the
-/// same pointer, the message is not updated.
+/// The call collided with a call on another thread, and did nothing. If both calls were made on the
+/// same world pointer, the message is not updated.
 pub const AMBIT_ERROR_BUSY: i32 = -7;
 /// The call does not fit the state of the world: no grid, a duplicate name, a missing component.
 pub const AMBIT_ERROR_STATE: i32 = -8;
-/// The tick asked for is outside the history that is kept.
+/// The history that is kept cannot answer for the requested tick.
 pub const AMBIT_ERROR_HISTORY: i32 = -9;
 /// A fault in Ambit was caught. The world now refuses every call but `ambit_world_destroy`.
 pub const AMBIT_ERROR_INTERNAL: i32 = -10;
@@ -43,7 +44,8 @@ pub const AMBIT_ERROR_INTERNAL: i32 = -10;
 pub const AMBIT_ERROR_SAVE: i32 = -11;
 /// The save is from a newer version of Ambit.
 pub const AMBIT_ERROR_VERSION: i32 = -12;
-/// A component or an archetype has changed so that it cannot hold what the save has.
+/// A component or an archetype has changed so much since the save was written that it cannot hold
+/// the saved data.
 pub const AMBIT_ERROR_SCHEMA: i32 = -13;
 
 /// Entities in a world, spawned and reserved ones included.
@@ -53,8 +55,9 @@ pub const AMBIT_MAX_BATCH: u32 = 33554432;
 /// Components in a world. The same limit holds for tags, for archetypes and for sets, and for the
 /// length of each list of ids, columns or filters in a descriptor.
 pub const AMBIT_MAX_NAMES: u32 = 1024;
-/// Derived archetypes in a world: the combinations that adding and removing components and tags has made, and
-/// that an entity, history or a snapshot still has. A commit drops a change that needs one more, and counts a refusal.
+/// Derived archetypes in a world. Adding or removing components and tags gives an entity a derived
+/// archetype, which counts for as long as an entity, history or a snapshot uses it. A commit drops
+/// a change that would exceed this limit, and counts it in `ambit_world_stats.refusals`.
 pub const AMBIT_MAX_DERIVED: u32 = 32768;
 /// Bytes in a name, without its terminator.
 pub const AMBIT_MAX_NAME_BYTES: u32 = 255;
@@ -64,13 +67,13 @@ pub const AMBIT_MAX_COMPONENT_BYTES: u32 = 16384;
 pub const AMBIT_MAX_ALIGNMENT: u32 = 64;
 /// Ticks of history of a versioned component.
 pub const AMBIT_MAX_HISTORY: u32 = 4096;
-/// Independent dimensions of partitions in an archetype.
+/// Dimensions in an archetype. A dimension is one group of mutually exclusive partitions.
 pub const AMBIT_MAX_DIMENSIONS: u32 = 4;
 /// Partitions in one dimension.
 pub const AMBIT_MAX_PARTITIONS: u32 = 256;
 /// Entities in a chunk.
 pub const AMBIT_MAX_CHUNK: u32 = 64;
-/// Realms alive at once, beside realm 0.
+/// Realms alive at once, not counting realm 0.
 pub const AMBIT_MAX_REALMS: u32 = 65535;
 /// Cells along one axis of a grid.
 pub const AMBIT_MAX_CELLS: u32 = 2097152;
@@ -88,7 +91,7 @@ pub const AMBIT_MAX_INTERESTS: u32 = 256;
 pub const AMBIT_MAX_OBSERVERS: u32 = 1048576;
 /// Viewpoints of an observer.
 pub const AMBIT_MAX_VIEWPOINTS: u32 = 64;
-/// Ancestors of an entity.
+/// Ancestors of an entity, and links in a chain of spectators.
 pub const AMBIT_MAX_DEPTH: u32 = 64;
 /// Update bands of an interest.
 pub const AMBIT_MAX_BANDS: u32 = 8;
@@ -105,12 +108,12 @@ pub const AMBIT_MAX_STAGES: u32 = 1024;
 /// Workers of a world.
 pub const AMBIT_MAX_WORKERS: u32 = 256;
 
-/// As the stride of an input: its first value stands for the whole batch.
+/// A special stride for an input array: the first value is used for the whole batch.
 pub const AMBIT_STRIDE_REPEAT: u32 = 0xFFFFFFFF;
 
-/// An entity: a dense index in the low 32 bits, which a host may use for its own arrays, and a
-/// generation in the high 32. 0 is never an entity, and a handle is never reissued, unless a restore or
-/// a load rewinds time.
+/// The handle of an entity. The low 32 bits are a dense index, which a host may use for its own
+/// arrays, and the high 32 bits are a generation. 0 is never an entity. A handle is never reissued,
+/// unless a restore or a load rewinds time.
 pub type ambit_entity = u64;
 /// Any id that a world issues. Ids of different kinds never share a value, and only realm 0 is 0.
 pub type ambit_id = u32;
@@ -132,34 +135,35 @@ pub type ambit_contacts = u32;
 pub type ambit_schedule = u32;
 /// The id of a snapshot.
 pub type ambit_snapshot = u32;
-/// An observer or a trigger: any 64-bit value that the host chooses.
+/// The id of an observer or a trigger: any 64-bit value that the host chooses.
 pub type ambit_observer = u64;
 
-/// No realm: where an unpositioned entity is until it is confined to one.
+/// No realm. An unpositioned entity is in no realm until it is spawned in or moved to one.
 pub const AMBIT_REALM_NONE: u32 = 0xFFFFFFFF;
 
 /// Entities that move often. The default for a spatial field.
 pub const AMBIT_MODE_DYNAMIC: u32 = 1;
-/// Entities that rarely move. They are packed tightly; moving one is correct, only slower.
+/// Entities that rarely move. The index packs them tightly, so moving one is allowed but slower.
 pub const AMBIT_MODE_STATIC: u32 = 2;
 
-/// Which entities a query, selection, interest or trigger considers, as of the last commit.
-/// A null filter, like one with only `struct_size` set, passes all.
+/// Chooses the entities that a query, selection, interest or trigger considers, as of the last
+/// commit. An entity must meet every condition. A null filter passes all entities, and so does a
+/// filter with only `struct_size` set.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_filter {
     /// `sizeof(ambit_filter)`.
     pub struct_size: u32,
-    /// `AMBIT_MODE_DYNAMIC` or `AMBIT_MODE_STATIC` to pass only those; 0 for any.
+    /// `AMBIT_MODE_DYNAMIC` or `AMBIT_MODE_STATIC` to pass only entities of that mode; 0 for any.
     pub mode: u32,
     /// Length of `all_of`.
     pub all_of_count: u32,
     /// Length of `none_of`.
     pub none_of_count: u32,
-    /// Components, tags, partitions, sets and archetypes, in any mix: an entity must have or be in
-    /// every one.
+    /// Ids of components, tags, partitions, sets and archetypes, in any mix. An entity must match
+    /// all of them.
     pub all_of: *const ambit_id,
-    /// The same kinds of id: an entity must have or be in none.
+    /// The same kinds of id as `all_of`. An entity must match none of them.
     pub none_of: *const ambit_id,
     /// If not 0, the archetype's categories must share a bit with this.
     pub any_category: u64,
@@ -167,18 +171,23 @@ pub struct ambit_filter {
     pub no_category: u64,
     /// Length of `any_of`.
     pub any_of_count: u32,
-    /// The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
+    /// The same kinds of id as `all_of`. Unless the list is empty, an entity must match at least
+    /// one.
     pub any_of: *const ambit_id,
-    /// With `sight`: at least one of these teams must have seen the entity at that interest's last resolve.
+    /// A team mask, used with `sight`. An entity passes only if at least one of these teams saw it
+    /// at that interest's last resolve, so a mask of 0 passes nothing. Without `sight` it must be
+    /// 0.
     pub seen_by: u64,
-    /// Optional, for spatial queries and pairs in the present: an interest that has `AMBIT_INTEREST_SIGHT`.
+    /// Optional: an interest created with `AMBIT_INTEREST_SIGHT`, whose fog of war `seen_by` tests.
+    /// Only the `ambit_query_` functions accept it, and not with `AMBIT_QUERY_PAST`.
     pub sight: ambit_interest,
-    /// Not used yet: 0.
+    /// Reserved; must be 0.
     pub reserved: u32,
 }
 
-/// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
-/// are the latest written, and count as reads for the thread rule. This struct never grows.
+/// A caller-owned buffer that receives one component's value for each entity in a list of results.
+/// Its arrays are as long as the capacity of the results. The values are the latest written, so no
+/// other thread may write them during the call. This struct never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_hit_column {
@@ -188,13 +197,14 @@ pub struct ambit_hit_column {
     pub stride: u32,
     /// Receives the values: zeros for an entity that lacks the component or is dead.
     pub values: *mut c_void,
-    /// Optional. Receives 1 for such an entity, and 0 for the rest.
+    /// Optional. Receives 1 for an entity that lacks the component or is dead, and 0 for the rest.
     pub missing: *mut u8,
 }
 
 /// Caller-owned buffers for a list of entities, or for one list per element of a batch. Every
-/// pointer is optional. With none of the first four and no column, the call only counts and `capacity` is not
-/// used. Elements between `total` and `capacity` may be overwritten; none past `capacity` is.
+/// pointer is optional. If `entities`, `user_ids` and both distance arrays are null and there is no
+/// column, the call only counts and ignores `capacity`. Elements between `total` and `capacity` may
+/// be overwritten; nothing past `capacity` is.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_results {
@@ -210,15 +220,18 @@ pub struct ambit_results {
     pub distances: *mut f64,
     /// Receives squared distances. For radius, ray and nearest queries only.
     pub squared_distances: *mut f64,
-    /// One per element of the batch: receives where its list starts. Lists lie in any order.
+    /// One per element of the batch: receives the index at which that element's list starts. The
+    /// lists may lie in any order.
     pub starts: *mut u32,
-    /// One per element of the batch: receives the length of its list, even if they do not all fit.
+    /// One per element of the batch: receives the length of that element's list, even if the lists
+    /// do not all fit.
     pub counts: *mut u32,
     /// Receives the length of all lists together, on success and on `AMBIT_ERROR_TOO_SMALL`.
     pub total: u64,
     /// Length of `columns`.
     pub column_count: u32,
-    /// Components to deliver beside each entity. They are written only if all fit.
+    /// Components whose values are delivered with the entities. The values are written only if all
+    /// results fit.
     pub columns: *const ambit_hit_column,
 }
 

@@ -13,7 +13,7 @@ use crate::storage::{ChunkBuffers, ChunkView};
 
 /// The host only reads the column.
 pub const AMBIT_ACCESS_READ: u32 = 1;
-/// The host may write the column's selected slots, and the next commit looks at them.
+/// The host may write the column's selected slots. The next commit treats them as written.
 pub const AMBIT_ACCESS_WRITE: u32 = 2;
 
 /// One column of a selection. This struct never grows.
@@ -26,10 +26,11 @@ pub struct ambit_access {
     pub access: u32,
 }
 
-/// `ambit_selection.realm` is set: only entities in that realm are selected.
+/// Selects only the entities in `ambit_selection.realm`.
 pub const AMBIT_SELECT_IN_REALM: u32 = 1;
 
-/// Names entities as of the last commit, and the columns wanted of them.
+/// Chooses entities as of the last commit, and the component arrays (columns) that their chunks are
+/// to provide.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_selection {
@@ -43,11 +44,12 @@ pub struct ambit_selection {
     pub column_count: u32,
     /// The columns, in the order in which chunks give them.
     pub columns: *const ambit_access,
-    /// Optional: tags, partitions, sets and the rest.
+    /// Optional: only entities that pass this filter are selected.
     pub filter: *const ambit_filter,
 }
 
-/// Up to 64 entities of one archetype and partition, in place. Its pointers last until the next
+/// Up to 64 entities of one archetype and partition, as pointers into the world's own memory. Each
+/// entity has one slot, which is its index in every array. The pointers are valid until the next
 /// commit. This struct never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -57,14 +59,15 @@ pub struct ambit_chunk {
     pub mask: u64,
     /// Slots in each array.
     pub count: u32,
-    /// The archetype of the entities: for a derived one, its base.
+    /// The registered archetype of the entities. They may have had components or tags added or
+    /// removed since.
     pub archetype: ambit_archetype,
     /// The handles.
     pub entities: *const ambit_entity,
     /// The user ids.
     pub user_ids: *const u64,
-    /// From a schedule, the time since each selected entity last ran, valid until the schedule next
-    /// advances. Otherwise null.
+    /// In a chunk from a schedule, the time since each selected entity last ran, in the unit of the
+    /// schedule's step. It is valid until the schedule next advances. In other chunks it is null.
     pub elapsed: *const f64,
 }
 
@@ -80,8 +83,9 @@ pub struct ambit_chunks {
     pub capacity: u32,
     /// Receives the chunks.
     pub chunks: *mut ambit_chunk,
-    /// `capacity` times the selection's `column_count` pointers. Column `k` of chunk `c` is stored
-    /// at `c * column_count + k`: a packed, aligned array of the component's values.
+    /// Has room for `capacity` times the selection's `column_count` pointers. Element
+    /// `c * column_count + k` receives column `k` of chunk `c`: a packed, aligned array of the
+    /// component's values.
     pub columns: *mut *mut c_void,
     /// Receives the number of chunks, on success and on `AMBIT_ERROR_TOO_SMALL`.
     pub total: u64,
@@ -136,7 +140,7 @@ pub(super) unsafe fn with_chunks(
     }
 }
 
-/// Yields all chunks of a selection, in no stated order. Shared.
+/// Yields all chunks of a selection, in no particular order. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_selection_get_chunks(
     world: *mut ambit_world,

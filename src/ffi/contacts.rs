@@ -1,4 +1,4 @@
-//! Contact lists: which pairs of entities have come to be close, and which have ceased to.
+//! Contact lists: events for pairs of entities that come close and move apart.
 
 use arrayvec::ArrayVec;
 
@@ -9,28 +9,29 @@ use super::pairs::ambit_pairs_desc;
 use crate::base::error::Result;
 use crate::query::{ContactEvents, Contacts};
 
-/// Pairs that began or ended, as parallel arrays that the world owns, in no stated order. They last until that
-/// list's next resolve. The caller sets `struct_size`.
+/// The pairs that began or ended, as parallel arrays in no particular order. The world owns the
+/// arrays, which are valid until the contact list's next resolve. The caller sets `struct_size`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_contact_events {
     /// `sizeof(ambit_contact_events)`.
     pub struct_size: u32,
-    /// Length of each array.
+    /// Length of each array. If it is 0, do not read through the pointers.
     pub count: u32,
-    /// The entities that passed the first filter. Of two that passed either way round when they met, it is the one with
-    /// the lower handle.
+    /// The entity of each pair that passed the first filter. If both entities passed both filters
+    /// when the pair began, this is the lower handle.
     pub first_entities: *const ambit_entity,
-    /// The other entities.
+    /// The other entity of each pair.
     pub second_entities: *const ambit_entity,
-    /// The user ids of the first entities, even of those that are dead.
+    /// The user ids of the first entities, including those that are now dead.
     pub first_user_ids: *const u64,
     /// The user ids of the second entities.
     pub second_user_ids: *const u64,
 }
 
-/// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
-/// pair until it is resolved. Its filters cannot have `sight`. Exclusive.
+/// Creates a contact list and stores its id in `*contacts`. A contact list is a pair query that the
+/// world keeps, so that it can report which pairs begin and end. It is empty until its first
+/// `ambit_contacts_resolve`. Its filters cannot use `sight`. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_contacts_create(
     world: *mut ambit_world,
@@ -48,7 +49,7 @@ pub unsafe extern "C" fn ambit_contacts_create(
     }
 }
 
-/// Destroys a contact list. One that is already gone is harmless. Exclusive.
+/// Destroys a contact list. Destroying it twice is harmless. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_contacts_destroy(
     world: *mut ambit_world,
@@ -60,8 +61,10 @@ pub unsafe extern "C" fn ambit_contacts_destroy(
     }
 }
 
-/// Finds the pairs as of the last commit, and the net change since the last resolve. A pair ends when its entities part,
-/// or one is despawned, leaves the realm or ceases to pass its filter. On failure the last resolve stands. Exclusive.
+/// Finds the contact list's pairs as of the last commit, and works out which have begun and ended
+/// since its last resolve. A pair ends when its entities move apart, or when either is despawned,
+/// leaves the realm or stops passing its filter. On failure, the results of the last resolve are
+/// kept. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_contacts_resolve(
     world: *mut ambit_world,
@@ -96,7 +99,7 @@ unsafe fn lend(
     }
 }
 
-/// Points `*events` at the pairs that began at the last resolve. Shared.
+/// Fills `*events` with the pairs that began at the last resolve. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_contacts_get_began(
     world: *mut ambit_world,
@@ -107,7 +110,8 @@ pub unsafe extern "C" fn ambit_contacts_get_began(
     unsafe { lend(world, "ambit_contacts_get_began", contacts, |it| &it.began, events) }
 }
 
-/// Points `*events` at the pairs that ended at the last resolve, each the same way round as it began. Shared.
+/// Fills `*events` with the pairs that ended at the last resolve. A pair has the same first and
+/// second entity as when it began. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_contacts_get_ended(
     world: *mut ambit_world,

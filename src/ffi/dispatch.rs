@@ -10,12 +10,14 @@ use crate::base::error::Error;
 use crate::dispatch::Sleep;
 use crate::dispatch::TiersSpec;
 
-/// As the period of a tier: it never runs, and no time accrues in it.
+/// A special period for a tier: its entities never run, and no time accumulates for them.
 pub const AMBIT_PERIOD_NEVER: u32 = 0xFFFFFFFF;
 
-/// The tiers of a world. A cell takes the most frequent tier that claims it, or else the default.
-/// Unpositioned entities run in the most frequent tier. Until this is set there is one tier, with
-/// a period of 1.
+/// The tiers of a world. A tier is a rate at which schedules run entities, and each grid cell has
+/// one tier. Tiers claim cells by distance from the points of `ambit_tiers_set_viewpoints`, or by
+/// the boxes of `ambit_tiers_paint`. A cell takes the most frequent tier that claims it, or else
+/// the default tier. Unpositioned entities run in the most frequent tier. A new world has one tier,
+/// with a period of 1.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_tiers_desc {
@@ -23,27 +25,29 @@ pub struct ambit_tiers_desc {
     pub struct_size: u32,
     /// Length of `periods`, and of `distances` if that is given; at least 1.
     pub count: u32,
-    /// The index of the tier of cells that nothing claims.
+    /// The index of the tier for cells that no tier claims.
     pub default_tier: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet; must be 0.
     pub flags: u32,
     /// For each tier, the ticks from one run to the next, at least 1, or `AMBIT_PERIOD_NEVER`.
     pub periods: *const u32,
     /// Optional. Each tier claims the cells that come within its distance of a viewpoint, in world
     /// units along the axes that are not flat.
     pub distances: *const f64,
-    /// An occupied cell keeps a viewpoint's claim until it is this much further away.
+    /// In world units. An occupied cell that a tier has claimed by distance stays claimed until it
+    /// is this much beyond the tier's distance.
     pub hysteresis: f64,
 }
 
-/// The realm runs by its tiers. The default.
+/// The realm never sleeps. The default.
 pub const AMBIT_SLEEP_NEVER: u32 = 0;
-/// The realm sleeps while it has no tier viewpoint.
+/// The realm sleeps while none of the points of `ambit_tiers_set_viewpoints` is in it.
 pub const AMBIT_SLEEP_UNWATCHED: u32 = 1;
 /// The realm sleeps.
 pub const AMBIT_SLEEP_ALWAYS: u32 = 2;
 
-/// `ambit_schedule_desc.reach` is set: jobs come in checkerboard phases.
+/// Divides each plan into phases, so that jobs that run at the same time are far apart in space;
+/// see `ambit_schedule_desc.reach`.
 pub const AMBIT_SCHEDULE_CHECKERBOARD: u32 = 1;
 
 /// A schedule: a selection whose entities run as often as their tiers say.
@@ -54,11 +58,13 @@ pub struct ambit_schedule_desc {
     pub struct_size: u32,
     /// `AMBIT_SCHEDULE_` flags.
     pub flags: u32,
-    /// What runs. It is copied. If it names a realm that is later destroyed, nothing runs.
+    /// The entities to run, and their columns. The selection is copied. If its realm is later
+    /// destroyed, nothing runs.
     pub selection: *const ambit_selection,
-    /// In world units. As of the last commit, no entity is within this distance of the entities of
-    /// two jobs of one phase. Unpositioned entities and those wider than a cell are outside that
-    /// guarantee, and make up a last phase of one job.
+    /// With `AMBIT_SCHEDULE_CHECKERBOARD`, how far a job may reach from its entities to touch
+    /// others, in world units; otherwise 0. As of the last commit, no entity is within this
+    /// distance of the entities of two jobs in the same phase. The guarantee excludes unpositioned
+    /// entities and entities wider than a cell, which run in a last phase of one job.
     pub reach: f64,
 }
 
@@ -83,8 +89,8 @@ pub struct ambit_plan {
     pub entity_count: u64,
 }
 
-/// Replaces the tiers. It is refused while a painted box names a tier that would no longer exist.
-/// Like every tier setting, it takes effect when a schedule next advances. Exclusive.
+/// Replaces the tiers. It fails while a box from `ambit_tiers_paint` names a tier that would no
+/// longer exist. Like every tier setting, it takes effect when a schedule next advances. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_configure(
     world: *mut ambit_world,
@@ -124,8 +130,8 @@ pub unsafe extern "C" fn ambit_tiers_set_viewpoints(
     }
 }
 
-/// Replaces all painted boxes. Each claims the cells that it touches for the tier whose index
-/// `tiers` gives. Exclusive.
+/// Assigns tiers to regions, replacing all boxes from earlier calls. Each box claims the cells that
+/// it touches for one tier. `tiers` has the index of that tier for each box. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_paint(
     world: *mut ambit_world,
@@ -145,8 +151,9 @@ pub unsafe extern "C" fn ambit_tiers_paint(
     }
 }
 
-/// Says when a realm sleeps: an `AMBIT_SLEEP_` value. In a sleeping realm nothing is due and no time
-/// accrues; queries and interest work as ever. Exclusive.
+/// Sets when a realm sleeps: an `AMBIT_SLEEP_` value. Schedules run none of the entities in a
+/// sleeping realm, and no time accumulates for them. Queries and interests are not affected.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_set_sleep(
     world: *mut ambit_world,
@@ -186,7 +193,7 @@ pub unsafe extern "C" fn ambit_schedule_create(
     }
 }
 
-/// Destroys a schedule. One that is already gone is harmless. Exclusive.
+/// Destroys a schedule. Destroying it twice is harmless. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_destroy(
     world: *mut ambit_world,
@@ -198,10 +205,11 @@ pub unsafe extern "C" fn ambit_schedule_destroy(
     }
 }
 
-/// Advances a schedule by one tick of length `step`, in the host's unit of time, and fills `*plan`.
-/// Every committed entity that matches the selection, in a tier that runs, accrues the step. Those
-/// that are due count as having run from here on. The last plan ends here, even if memory runs out;
-/// no time accrues then. Exclusive.
+/// Advances a schedule by one tick of length `step`, in the host's unit of time, and fills `*plan`
+/// with the work that is due. The step is added to the elapsed time of every committed entity that
+/// matches the selection and is in a tier that runs. Entities in the plan count as having run,
+/// whether or not the host fetches their chunks. The previous plan becomes invalid even if memory
+/// runs out, in which case no time is added. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_advance(
     world: *mut ambit_world,
@@ -225,8 +233,8 @@ pub unsafe extern "C" fn ambit_schedule_advance(
     }
 }
 
-/// Yields the chunks of `job_count` jobs of the present plan, from `first_job` on, each with the
-/// time that has elapsed for its entities. A commit ends the plan. Shared.
+/// Yields the chunks of `job_count` jobs of the current plan, starting at `first_job`. Each chunk
+/// has the elapsed time of its entities. A commit makes the plan invalid. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_schedule_get_chunks(
     world: *mut ambit_world,

@@ -22,7 +22,7 @@ pub struct ambit_column {
     pub values: *const c_void,
 }
 
-/// What a batch of spawns starts with.
+/// The archetype and initial values of a batch of new entities.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_spawn_desc {
@@ -30,8 +30,8 @@ pub struct ambit_spawn_desc {
     pub struct_size: u32,
     /// The archetype of every entity in the batch.
     pub archetype: ambit_archetype,
-    /// Their realm. Unpositioned entities are confined to it, except that 0 leaves them in no
-    /// realm; `ambit_realm_move` confines them to realm 0.
+    /// The realm to spawn in. For unpositioned entities, 0 means no realm; use `ambit_realm_move`
+    /// to put them in realm 0.
     pub realm: ambit_realm,
     /// Length of `columns`.
     pub column_count: u32,
@@ -41,13 +41,16 @@ pub struct ambit_spawn_desc {
     pub user_id_stride: u32,
     /// Values for any of the components; the rest get their defaults.
     pub columns: *const ambit_column,
-    /// The partitions to start in, at most one per dimension; the rest are the first declared.
+    /// The partitions to start in, at most one per dimension. In any other dimension, entities
+    /// start in the archetype's first partition.
     pub partitions: *const ambit_tag,
-    /// Optional: a value of the host's choosing per entity, fixed for its life. 0 if null.
+    /// Optional: a user id for each entity, which is any value that the host chooses and never
+    /// changes. If this is null, the user ids are 0.
     pub user_ids: *const u64,
 }
 
-/// Caller-owned arrays that describe a batch of entities. Each is optional, and as long as the batch.
+/// Caller-owned arrays that describe a batch of entities. Each is optional, and as long as the
+/// batch.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_descriptions {
@@ -114,9 +117,9 @@ unsafe fn with_spawn<R>(
     }
 }
 
-/// Spawns `count` entities and stores their handles in `entities`. They can be read, written, moved,
-/// put in sets and given interest settings at once; queries and selections see them after the next
-/// commit. Exclusive.
+/// Spawns `count` entities and stores their handles in `entities`. They can be read, written,
+/// moved, put in sets and given interest settings at once; queries and selections see them after
+/// the next commit. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_spawn(
     world: *mut ambit_world,
@@ -135,8 +138,8 @@ pub unsafe extern "C" fn ambit_entity_spawn(
 }
 
 /// Reserves `count` handles of an archetype for `ambit_entity_spawn_reserved`, and stores them in
-/// `entities`. Until then they count as dead; the next commit discards those not spawned.
-/// Exclusive.
+/// `entities`. A reserved handle counts as dead until it is spawned, and the next commit discards
+/// any that are still unused. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_reserve(
     world: *mut ambit_world,
@@ -152,9 +155,9 @@ pub unsafe extern "C" fn ambit_entity_reserve(
     }
 }
 
-/// Spawns into handles reserved for the same archetype, as a parallel job can. The realm and the
-/// partitions are requests, which the next commit applies; until then the entities are described
-/// as in their first partitions and in no realm. Shared.
+/// Spawns entities into handles that `ambit_entity_reserve` reserved for the same archetype. This
+/// is how a parallel job spawns. The next commit applies the realm and the partitions; until then,
+/// `ambit_entity_describe` reports the first partitions and no realm. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_spawn_reserved(
     world: *mut ambit_world,
@@ -172,8 +175,9 @@ pub unsafe extern "C" fn ambit_entity_spawn_reserved(
     }
 }
 
-/// Asks the next commit to despawn entities, which beats all else asked of them. A dead handle is
-/// harmless and one that was never issued is an error; `skipped`, if given, flags both. Shared.
+/// Asks the next commit to despawn entities. A despawn overrides every other request for the
+/// entity. A dead handle is harmless, and a handle that was never issued is an error; `skipped`, if
+/// given, flags both. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_despawn(
     world: *mut ambit_world,
@@ -189,8 +193,9 @@ pub unsafe extern "C" fn ambit_entity_despawn(
     }
 }
 
-/// Reports user ids, archetypes, realms and partitions, as of the last commit or of the spawn.
-/// With no array in `descriptions`, it only tells the living from the dead. Shared.
+/// Reports the user ids, archetypes, realms and partitions of entities, as of the last commit, or
+/// as spawned for entities that are newer. To test only which entities are alive, pass `skipped`
+/// and leave every array in `descriptions` null. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_describe(
     world: *mut ambit_world,
@@ -217,9 +222,10 @@ pub unsafe extern "C" fn ambit_entity_describe(
     }
 }
 
-/// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest: the test for
-/// membership of a set or a partition. An entity may await its first commit. Moves, set changes and
-/// the partitions of a spawn into reserved handles count only from their commit. Shared.
+/// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest. Use it to test
+/// membership of a set or a partition. It accepts entities that await their first commit. Moves,
+/// set changes and the partitions given to `ambit_entity_spawn_reserved` count only once they are
+/// committed. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_test(
     world: *mut ambit_world,
@@ -240,7 +246,8 @@ pub unsafe extern "C" fn ambit_entity_test(
     }
 }
 
-/// Lists the entities whose shape, written in place, was invalid at the last commit. Shared.
+/// Lists the entities whose shape was invalid at the last commit, having been written through a
+/// chunk. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_list_invalid(
     world: *mut ambit_world,
@@ -255,7 +262,7 @@ pub unsafe extern "C" fn ambit_entity_list_invalid(
 }
 
 /// Writes one component of each entity from `values`. If an entity appears twice, the later value
-/// stands. An invalid shape refuses the whole call. Shared.
+/// wins. If any value holds an invalid shape, the call fails and writes nothing. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_component_write(
     world: *mut ambit_world,
@@ -303,9 +310,10 @@ pub unsafe extern "C" fn ambit_component_read(
     }
 }
 
-/// Reads a versioned component as it was at the latest tick that is not after `tick`, also of an
-/// entity that has died since. A tick before the oldest kept, or after the newest, gives
-/// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given. Shared.
+/// Reads a versioned component as it was at the latest tick that is not after `tick`. The entities
+/// may have died since. A tick before the oldest that is kept, or after the newest, gives
+/// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given.
+/// Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_history_read(
     world: *mut ambit_world,
@@ -330,8 +338,8 @@ pub unsafe extern "C" fn ambit_history_read(
     }
 }
 
-/// Lists, once each, the living entities whose versioned component first appeared or changed its
-/// bytes at a tick after `tick`, which must be within the history. Shared.
+/// Lists, once each, the living entities that gained a versioned component, or whose value of it
+/// changed, at a tick after `tick`. The history must reach back to `tick`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_history_list_changed(
     world: *mut ambit_world,
@@ -350,8 +358,9 @@ pub unsafe extern "C" fn ambit_history_list_changed(
     }
 }
 
-/// Asks the next commit to move entities to a partition that their archetypes declare. Other
-/// dimensions stay as they are. Shared, so it can be called while iterating.
+/// Asks the next commit to move entities to a partition, which their archetypes must declare. Their
+/// partitions in other dimensions do not change. It can be called while iterating over chunks.
+/// Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_partition_move(
     world: *mut ambit_world,
@@ -387,9 +396,9 @@ pub unsafe extern "C" fn ambit_set_add(
     }
 }
 
-/// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless;
-/// a handle that was never issued is an error. `skipped`, if given, flags both kinds of handle.
-/// Shared.
+/// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless,
+/// and a handle that was never issued is an error. `skipped`, if given, flags the handles that are
+/// dead or were never issued. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_set_remove(
     world: *mut ambit_world,
@@ -408,7 +417,8 @@ pub unsafe extern "C" fn ambit_set_remove(
     }
 }
 
-/// Asks the next commit to empty a set. Entities added after this call stay. Shared.
+/// Asks the next commit to empty a set. Entities that are added after this call stay in the set.
+/// Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_set_clear(world: *mut ambit_world, set: ambit_set) -> i32 {
     // SAFETY: the contract of every export.

@@ -6,23 +6,26 @@ use super::guard::{ambit_world, exclusive, shared};
 use crate::base::error::Error;
 use crate::world::EventKind;
 
-/// An entity became visible. `to` is its archetype.
+/// An entity was committed for the first time. `to` is its archetype.
 pub const AMBIT_EVENT_SPAWNED: u32 = 1;
-/// A visible entity was despawned. `from` is its archetype.
+/// A committed entity was despawned. `from` is its archetype.
 pub const AMBIT_EVENT_DESPAWNED: u32 = 2;
-/// A visible entity went `from` one partition `to` another: one event per dimension that changed.
+/// A committed entity moved from the partition `from` to the partition `to`. There is one event for
+/// each dimension that changed.
 pub const AMBIT_EVENT_PARTITION_MOVED: u32 = 4;
-/// A visible entity went `from` one realm `to` another.
+/// A committed entity moved from the realm `from` to the realm `to`.
 pub const AMBIT_EVENT_REALM_MOVED: u32 = 8;
 /// An entity entered the set `to`, perhaps in the commit that spawned it.
 pub const AMBIT_EVENT_SET_ENTERED: u32 = 16;
 /// An entity left the set `from`, perhaps by being despawned.
 pub const AMBIT_EVENT_SET_LEFT: u32 = 32;
-/// A visible entity went `from` one archetype `to` another. It gives no event for its partitions.
+/// A committed entity was converted from the archetype `from` to the archetype `to`. A conversion
+/// gives no partition events.
 pub const AMBIT_EVENT_CONVERTED: u32 = 64;
-/// A visible entity gained the component or tag `to`, perhaps by being converted.
+/// A committed entity gained the component or tag `to`, perhaps by being converted.
 pub const AMBIT_EVENT_ADDED: u32 = 128;
-/// A visible entity lost the component or tag `from`, perhaps by being converted, but not by being despawned.
+/// A committed entity lost the component or tag `from`, perhaps by being converted. A despawn does
+/// not give this event.
 pub const AMBIT_EVENT_REMOVED: u32 = 256;
 
 /// Events, as parallel arrays that the world owns. The caller sets `struct_size`.
@@ -39,14 +42,16 @@ pub struct ambit_events {
     pub user_ids: *const u64,
     /// For an interest, an `AMBIT_REASON_` value each. Null for a commit.
     pub reasons: *const u8,
-    /// For a commit, the id that each entity left, or 0. Null for an interest.
+    /// For a commit, the id that each entity left, as the `AMBIT_EVENT_` kind describes, or 0. Null
+    /// for an interest.
     pub from: *const ambit_id,
-    /// For a commit, the id that each entity came to, or 0. Null for an interest.
+    /// For a commit, the id that each entity came to, as the `AMBIT_EVENT_` kind describes, or 0.
+    /// Null for an interest.
     pub to: *const ambit_id,
 }
 
-/// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. At
-/// first none is. Exclusive.
+/// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. A new
+/// world publishes none. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_events_configure(world: *mut ambit_world, kinds: u32) -> i32 {
     // SAFETY: the contract of every export.
@@ -58,8 +63,9 @@ pub unsafe extern "C" fn ambit_events_configure(world: *mut ambit_world, kinds: 
     }
 }
 
-/// Points `*events` at the last commit's events of one enabled kind. They are the net change, and
-/// last until the next commit. Shared.
+/// Fills `*events` with the last commit's events of one `AMBIT_EVENT_` kind, which must be enabled.
+/// The events are the net change that the commit made. The arrays are valid until the next commit.
+/// Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_events_get(
     world: *mut ambit_world,

@@ -40,8 +40,8 @@ struct Shared {
     broken: AtomicBool,
     counters: NonNull<MemoryCounters>,
     world: UnsafeCell<World>,
-    /// The world and its stages, as the host holds them. They are raw because its threads use them while an
-    /// exclusive call has this list.
+    /// The world and its stages, as the host holds them. They are raw because its threads use them
+    /// while an exclusive call has this list.
     endpoints: UnsafeCell<Buffer<NonNull<ambit_world>>>,
 }
 

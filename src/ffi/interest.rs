@@ -14,61 +14,74 @@ use crate::interest::{Clears, Direction, InterestSpec, List};
 pub const AMBIT_REASON_OWNED: u32 = 1;
 /// Rule 1: the host hid the entity or an ancestor from the observer.
 pub const AMBIT_REASON_HIDDEN: u32 = 2;
-/// Rule 3: the host showed the observer the entity, or a descendant that is not hidden.
+/// Rule 3: the host has shown the entity to the observer, or has shown a descendant that is not
+/// hidden.
 pub const AMBIT_REASON_SHOWN: u32 = 3;
-/// Rule 4: the entity fails the filter, or has teams and shares none with the observer.
+/// Rule 4: the entity fails the interest's filter, or has teams and shares none with the observer.
 pub const AMBIT_REASON_FILTERED: u32 = 4;
-/// Rule 5: the entity is seen if its parent is.
+/// Rule 5: the entity has a parent, and is seen only if its parent is.
 pub const AMBIT_REASON_PARENT: u32 = 5;
 /// Rule 6: the entity is marked global, or is unpositioned and in no realm.
 pub const AMBIT_REASON_GLOBAL: u32 = 6;
 /// Rule 7: the entity is in none of the observer's realms.
 pub const AMBIT_REASON_REALM: u32 = 7;
-/// Rule 8: the entity is unpositioned.
+/// Rule 8: the entity is unpositioned, so distance does not apply and it is seen.
 pub const AMBIT_REASON_UNPOSITIONED: u32 = 8;
-/// Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.
+/// Rule 9: the observer has no viewpoint. This is also the reason for a spectator whose target is
+/// gone.
 pub const AMBIT_REASON_NO_VIEWPOINT: u32 = 9;
-/// Rule 10: distance, or for a trigger, overlap.
+/// Rule 10: the entity is in or out of range. For a trigger, it does or does not overlap.
 pub const AMBIT_REASON_DISTANCE: u32 = 10;
 /// The entity left because it was despawned.
 pub const AMBIT_REASON_DESPAWNED: u32 = 11;
-/// In an explanation only: the rules would let the entity in, but it has yet to enter, because of
-/// the enter budget or because no resolve has seen it so.
+/// In an explanation only: the rules say that the observer should see the entity, but it has not
+/// entered yet. Either the enter budget has delayed it, or the interest has not been resolved since
+/// the rules began to say so.
 pub const AMBIT_REASON_WAITING: u32 = 12;
 /// Rule 4: the entity is private.
 pub const AMBIT_REASON_PRIVATE: u32 = 13;
-/// Rule 4: the entity has no parent, and needs one. It is attached, or is unpositioned and not global, and has had a
-/// parent or a position.
+/// Rule 4: the entity needs a parent and has none. An entity needs a parent if it is marked as
+/// attached. So does an unpositioned entity that is not global and once had a parent or a position.
 pub const AMBIT_REASON_DETACHED: u32 = 14;
 /// Rule 10: the observer is one of the entity's allies, so distance plays no part.
 pub const AMBIT_REASON_ALLY: u32 = 15;
-/// The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.
+/// The entity left a trigger because the trigger was forgotten, or because the entity that the
+/// trigger follows has died or has no position.
 pub const AMBIT_REASON_FORGOTTEN: u32 = 16;
-/// Rule 10: one of the observer's teams sees the entity.
+/// Rule 10: one of the observer's teams sees the entity through the fog of war.
 pub const AMBIT_REASON_SIGHT: u32 = 17;
 
-/// `ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.
+/// Lets `ambit_interest_configure` change `AMBIT_VIEWPOINTLESS_NONE` back to
+/// `AMBIT_VIEWPOINTLESS_ALL`. Without this flag, a `viewpointless` of 0 keeps the old value.
 pub const AMBIT_CLEAR_VIEWPOINTLESS: u32 = 4096;
-/// `ambit_interest_configure` removes the enter budget, unless it gives another.
+/// Lets `ambit_interest_configure` remove the enter budget. Without this flag, an `enter_budget` of
+/// 0 keeps the old budget.
 pub const AMBIT_CLEAR_ENTER_BUDGET: u32 = 8192;
-/// `ambit_interest_configure` keeps only those components for the owner that its `updates` name so.
+/// Makes `ambit_interest_configure` take `ambit_updates_desc.owner_only` exactly as given. Without
+/// this flag, a listed component that was owner-only stays owner-only.
 pub const AMBIT_CLEAR_OWNER_ONLY: u32 = 65536;
-/// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
-/// stand for clients, which remember what they were told. It can be given only when the interest is created.
+/// Makes a restore or a load also rewind what the interest's observers have seen. Use it when the
+/// interest steers the simulation, as with the senses of monsters. Without it, observers stand for
+/// network clients, which still know what they were told. It can be given only when the interest is
+/// created.
 pub const AMBIT_INTEREST_REWINDS: u32 = 16384;
-/// The interest has fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 applies to
-/// none. It can be given only when the interest is created.
+/// Gives the interest fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint,
+/// and rule 9 never applies. It can be given only when the interest is created.
 pub const AMBIT_INTEREST_SIGHT: u32 = 32768;
 
-/// An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
+/// An observer that has never had a viewpoint sees everything, or everything in its realm if
+/// `ambit_observer_set_realms` gave it one.
 pub const AMBIT_VIEWPOINTLESS_ALL: u32 = 0;
-/// Such an observer sees nothing by position, like one that has lost its viewpoints.
+/// An observer that has never had a viewpoint sees nothing by position, like an observer whose
+/// viewpoints were removed.
 pub const AMBIT_VIEWPOINTLESS_NONE: u32 = 1;
 
-/// How an interest chooses updates.
+/// How `ambit_interest_take_updates` chooses the entities to send to each observer.
 ///
-/// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
-/// gains a priority of `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
+/// For each observer, the interest tracks which of `components` are unsent: changed since they were
+/// last taken for that observer. An entity with an unsent component is waiting. Each time that
+/// updates are taken for the observer, the priority of a waiting entity rises by
+/// `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_updates_desc {
@@ -78,39 +91,50 @@ pub struct ambit_updates_desc {
     pub component_count: u32,
     /// Length of `archetypes` and of `costs`.
     pub cost_count: u32,
-    /// The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
-    /// has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
+    /// The bytes that an update costs if the entity's archetype is not in `archetypes`. With 0, the
+    /// cost is the total size of the entity's unsent components, but at least the size of the
+    /// smallest component in `components`. If `components` is empty as well, the cost is the size
+    /// of all the entity's components.
     pub default_cost: u32,
-    /// A component becomes unsent when a commit finds its value changed, or adds or removes it. With none, every entity
-    /// always waits.
+    /// The components to track. A component becomes unsent when a commit finds its value changed,
+    /// or adds or removes it. If the list is empty, every entity is always waiting.
     pub components: *const ambit_component,
     /// The archetypes that have a cost of their own.
     pub archetypes: *const ambit_archetype,
-    /// For each of those, the bytes that an update takes: at least 1.
+    /// For each of `archetypes`, the bytes that an update costs: at least 1.
     pub costs: *const u32,
-    /// The distance that halves a gain, in world units; 0 for a third of each observer's radius.
+    /// The distance at which priority rises half as fast, in world units; 0 for a third of each
+    /// observer's radius.
     pub falloff: f64,
-    /// Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
+    /// How many times faster priority rises for an entity that the observer owns: from 1e-9 to 1e9,
+    /// or 0 for the default of 4.
     pub owner_factor: f64,
-    /// Bit `i` makes `components[i]` unsent only for an entity's owner, as it also is whenever the entity gets one.
+    /// Bit `i` makes `components[i]` owner-only: it is sent only to the observer that owns the
+    /// entity. When an entity gets an owner, its owner-only components become unsent for that
+    /// owner.
     pub owner_only: u32,
-    /// Not used yet: 0.
+    /// Reserved; must be 0.
     pub reserved: u32,
 }
 
-/// The options of an interest. Radius and hysteresis have a setter of their own.
+/// The options of an interest. `ambit_interest_set_radius` sets the radius and the hysteresis.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_interest_desc {
     /// `sizeof(ambit_interest_desc)`.
     pub struct_size: u32,
-    /// An `AMBIT_AXIS_` value: the axis that distance ignores. A trigger has its own.
+    /// An `AMBIT_AXIS_` value: the axis that distances from observers ignore. It does not apply to
+    /// triggers, which have their own.
     pub ignored_axis: u32,
-    /// An `AMBIT_VIEWPOINTLESS_` value.
+    /// An `AMBIT_VIEWPOINTLESS_` value: what an observer sees before it has had any viewpoint.
     pub viewpointless: u32,
-    /// The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap.
-    /// Families enter until one does not fit, and the first always does. Allies go first. Within each group, roots go by
-    /// rising distance over weight, then by falling weight, then by handle.
+    /// The most entities that may enter one observer's view in one resolve by rules 9 and 10; 0 for
+    /// no limit. The rest wait for later resolves.
+    ///
+    /// An entity enters together with its descendants. Such families enter in order until one does
+    /// not fit, and the first always fits. Entities for which the observer is an ally come first.
+    /// Within the allies, and within the rest, families are ordered by their root: lowest distance
+    /// divided by weight, then highest weight, then lowest handle.
     pub enter_budget: u32,
     /// Length of `band_distances` and of `band_periods`.
     pub band_count: u32,
@@ -118,15 +142,19 @@ pub struct ambit_interest_desc {
     pub flags: u32,
     /// Optional: entities that fail it are not seen (rule 4).
     pub filter: *const ambit_filter,
-    /// Rising distances. An entity is in the first band whose distance it is within, or else in the
-    /// last. Unpositioned entities, and all of an observer without a viewpoint, are in the first.
-    /// A child is in the band of its root.
+    /// The outer distance of each update band, in world units and in rising order. Bands make far
+    /// entities appear less often in `ambit_interest_list_due`. An entity is in the first band
+    /// whose distance it is within, or else in the last band. A child is in the band of its root
+    /// ancestor. The first band also holds unpositioned entities, and everything seen by an
+    /// observer without a viewpoint.
     pub band_distances: *const f64,
-    /// For each band: an entity is due at least once in this many resolves, and exactly once if
-    /// the period divides the longest one.
+    /// The period of each band, in resolves. An entity is due at least once per period, and exactly
+    /// once if the period divides the longest period.
     pub band_periods: *const u32,
-    /// Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
-    /// sees. What is known of each pair is kept while `components` and `owner_only` stay the same.
+    /// Optional: turns on `ambit_interest_take_updates`, at a cost of 12 bytes for each entity in
+    /// each observer's view. Reconfiguring keeps track of what is unsent as long as `components`
+    /// and `owner_only` stay the same. Reconfiguring with null turns updates off, and forgets which
+    /// components were owner-only.
     pub updates: *const ambit_updates_desc,
 }
 
@@ -140,9 +168,9 @@ pub struct ambit_interest_stats {
     pub observers: u32,
     /// Entities with a spatial field, as of the last commit.
     pub positioned_entities: u64,
-    /// Entities without one, as of the last commit.
+    /// Entities without a spatial field, as of the last commit.
     pub unpositioned_entities: u64,
-    /// How often a resolve has answered for an observer that has never had a viewpoint.
+    /// How many times a resolve has handled an observer that has never had a viewpoint.
     pub viewpointless_answers: u64,
 }
 
@@ -152,14 +180,16 @@ pub struct ambit_interest_stats {
 pub struct ambit_explanation {
     /// `sizeof(ambit_explanation)`.
     pub struct_size: u32,
-    /// 1 if the entity is in the observer's set as of the last resolve, otherwise 0.
+    /// 1 if the entity was in the observer's view at the last resolve, otherwise 0.
     pub seen: u32,
-    /// An `AMBIT_REASON_` value: the rule that decides, by the present settings and the last commit.
+    /// An `AMBIT_REASON_` value: the rule that decides, by the present settings and the last
+    /// commit.
     pub reason: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet. Receives 0.
     pub flags: u32,
-    /// From the nearest viewpoint in the entity's realm to its surface. Infinite if there is no such
-    /// viewpoint, for an unpositioned entity and for a trigger.
+    /// The distance in world units from the observer's nearest viewpoint in the entity's realm to
+    /// the entity's surface. It is infinite if there is no such viewpoint, for an unpositioned
+    /// entity and for a trigger.
     pub distance: f64,
 }
 
@@ -193,8 +223,8 @@ unsafe fn interest_spec<'a>(desc: *const ambit_interest_desc) -> Result<Interest
     }
 }
 
-/// Creates an interest with a radius of 96 and a hysteresis of 12, and stores its id in
-/// `*interest`. `desc` may be null. Exclusive.
+/// Creates an interest and stores its id in `*interest`. It starts with a radius of 96 and a
+/// hysteresis of 12 world units. `desc` may be null. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_create(
     world: *mut ambit_world,
@@ -209,7 +239,7 @@ pub unsafe extern "C" fn ambit_interest_create(
     }
 }
 
-/// Destroys an interest with its observers and settings. One that is already gone is harmless.
+/// Destroys an interest with its observers and settings. Destroying it twice is harmless.
 /// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_destroy(
@@ -222,9 +252,10 @@ pub unsafe extern "C" fn ambit_interest_destroy(
     }
 }
 
-/// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`,
-/// the enter budget and the owner-only components. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
-/// they take effect at the next resolve, without a commit. Exclusive.
+/// Replaces the options of an interest. Four options restrict what observers are told, and keep
+/// their old values if `desc` leaves them zero: the filter, `viewpointless`, the enter budget and
+/// the owner-only components. Each has an `AMBIT_CLEAR_` flag that lifts it. Like every interest
+/// setting, the options take effect at the next resolve, without a commit. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_configure(
     world: *mut ambit_world,
@@ -239,8 +270,8 @@ pub unsafe extern "C" fn ambit_interest_configure(
     }
 }
 
-/// An entity enters within `radius` and stays until it is beyond `radius + hysteresis`. Both are in
-/// world units, and may be 0. Exclusive.
+/// Sets how far observers see. An entity enters a view within `radius`, and stays until it is
+/// beyond `radius + hysteresis`. Both are in world units, and may be 0. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_radius(
     world: *mut ambit_world,
@@ -256,8 +287,8 @@ pub unsafe extern "C" fn ambit_interest_set_radius(
     }
 }
 
-/// Works out what each observer sees as of the last commit, and the net change since the last
-/// resolve. On failure the last resolve stands. Exclusive.
+/// Works out what each observer sees as of the last commit, and which entities have entered and
+/// left since the last resolve. On failure, the results of the last resolve are kept. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_resolve(
     world: *mut ambit_world,
@@ -290,8 +321,9 @@ unsafe fn changes(
     }
 }
 
-/// Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
-/// before their children, and those in the order in which they were given that parent. The arrays last until that interest's next resolve. Shared.
+/// Fills `*events` with the entities that entered an observer's view or a trigger at the last
+/// resolve. Parents come before their children, and siblings come in the order in which they were
+/// given their parent. The arrays are valid until the interest's next resolve. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_entered(
     world: *mut ambit_world,
@@ -304,9 +336,10 @@ pub unsafe extern "C" fn ambit_interest_get_entered(
     unsafe { changes(world, call, interest, observer, Direction::Entered, events) }
 }
 
-/// Points `*events` at what left an observer's view or a trigger at the last resolve. Children come
-/// before the parents that they had at the resolve before. The arrays last until that interest's
-/// next resolve. A host that reuses user ids applies these before the enters. Shared.
+/// Fills `*events` with the entities that left an observer's view or a trigger at the last resolve.
+/// Children come before the parents that they had at the previous resolve. The arrays are valid
+/// until the interest's next resolve. If you reuse user ids, handle these events before the
+/// entities that entered. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_left(
     world: *mut ambit_world,
@@ -339,8 +372,8 @@ unsafe fn lists(
     }
 }
 
-/// Lists the full set of each observer, or the occupants of each trigger, as of the last resolve,
-/// whatever has been committed since. Shared.
+/// Lists all entities in each observer's view, or in each trigger, as of the last resolve. Later
+/// commits do not change the lists. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_visible(
     world: *mut ambit_world,
@@ -354,8 +387,9 @@ pub unsafe extern "C" fn ambit_interest_list_visible(
     unsafe { lists(world, call, interest, List::Visible, observers, count, results) }
 }
 
-/// Lists the part of each observer's full set that the update bands make due, by the distances of the last commit.
-/// Without bands, and for a trigger, that is all of it. Shared.
+/// Lists the entities in each observer's view that are due for an update, according to
+/// `ambit_interest_desc.band_distances` and `band_periods`. Distances are measured as of the last
+/// commit. Without bands, and for a trigger, every entity in the view is due. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_due(
     world: *mut ambit_world,
@@ -369,9 +403,9 @@ pub unsafe extern "C" fn ambit_interest_list_due(
     unsafe { lists(world, call, interest, List::Due, observers, count, results) }
 }
 
-/// Lists, for each entity, the observers and triggers that saw it at the last resolve. Their ids go
-/// to `results.user_ids`, and `results.entities` receives the entity that was asked about. One call
-/// passes over all observers once, so ask in batches. Shared.
+/// Lists, for each entity, the observers and triggers that saw it at the last resolve.
+/// `results.user_ids` receives their ids, and `results.entities` receives the entity that was asked
+/// about. Each call visits every observer, so ask about many entities at once. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_list_observers(
     world: *mut ambit_world,
@@ -394,8 +428,9 @@ pub unsafe extern "C" fn ambit_interest_list_observers(
     }
 }
 
-/// Fills `teams`, which has `count` elements, with the mask of the teams that saw each entity at the last resolve of an
-/// interest that has sight. It is 0 for an entity that is skipped, or was spawned since. Shared.
+/// Stores in `teams`, for each of `count` entities, the mask of the teams that saw it at the last
+/// resolve. The mask is 0 for an entity that is skipped or was spawned since. The interest needs
+/// `AMBIT_INTEREST_SIGHT`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_read_fog(
     world: *mut ambit_world,
@@ -417,8 +452,8 @@ pub unsafe extern "C" fn ambit_interest_read_fog(
     }
 }
 
-/// Says why an observer sees a committed entity or does not. Straight after a resolve, this is that
-/// resolve's own reasoning. Shared.
+/// Reports why an observer does or does not see a committed entity. Straight after a resolve, the
+/// reason is the one that the resolve used. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_explain(
     world: *mut ambit_world,
@@ -446,7 +481,7 @@ pub unsafe extern "C" fn ambit_interest_explain(
     }
 }
 
-/// Fills `*stats`. Shared.
+/// Fills `*stats` with the counters of an interest. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_stats(
     world: *mut ambit_world,

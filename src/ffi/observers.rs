@@ -22,10 +22,10 @@ pub const AMBIT_SETTING_RANGE: u32 = 4;
 pub const AMBIT_SETTING_OWNER: u32 = 8;
 /// An observer's teams.
 pub const AMBIT_SETTING_TEAMS: u32 = 16;
-/// An observer's viewpoints, and the memory that it had any.
+/// An observer's viewpoints, and the record of whether it has ever had one.
 pub const AMBIT_SETTING_VIEWPOINTS: u32 = 32;
 
-/// That an observer spectates another.
+/// The target that an observer spectates.
 pub const AMBIT_SETTING_SPECTATING: u32 = 64;
 
 /// Runs an exclusive call on a batch of observers.
@@ -71,8 +71,8 @@ unsafe fn set_each<'a, T: Copy + 'a>(
     }
 }
 
-/// Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
-/// that is known changes nothing. Exclusive.
+/// Adds observers to an interest. They start with no viewpoint and no team, and see nothing until
+/// the next resolve. Adding an existing observer changes nothing. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_add(
     world: *mut ambit_world,
@@ -88,9 +88,10 @@ pub unsafe extern "C" fn ambit_observer_add(
     }
 }
 
-/// Forgets observers or triggers. An observer goes at once, with its set, settings and ownerships, and without events.
-/// All that a trigger holds leaves at the next resolve, and it can be read until the resolve after that.
-/// `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
+/// Removes observers or triggers. An observer is removed at once, with its view, settings and
+/// ownerships, and gives no events. The entities in a trigger leave it at the next resolve, and the
+/// trigger can be read until the resolve after that. `known` is optional, and receives 1 for each
+/// id that existed and 0 for the rest. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_forget(
     world: *mut ambit_world,
@@ -109,9 +110,10 @@ pub unsafe extern "C" fn ambit_observer_forget(
     }
 }
 
-/// Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
-/// says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
-/// A 2D point gives the axes that the interest does not ignore, or else those of the world's plane. Exclusive.
+/// Puts one viewpoint of each observer at a fixed point. `observers` has `points.count` elements.
+/// `viewpoint` is the number of the viewpoint to set, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An
+/// observer sees what is in range of any of its viewpoints. A 2D point holds the two axes that the
+/// interest does not ignore, or the axes of the world's plane if it ignores none. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_viewpoints(
     world: *mut ambit_world,
@@ -131,11 +133,13 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
     }
 }
 
-/// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
-/// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
-/// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
-/// for rule 7 it counts as a realm that holds nothing. An observer whose entity is skipped counts as having had a
-/// viewpoint. Exclusive.
+/// Makes one viewpoint of each observer follow the centre of a positioned entity, even from realm
+/// to realm. `viewpoint` is as in `ambit_observer_set_viewpoints`.
+///
+/// If the entity dies or loses its position, the viewpoint stays at its last committed position.
+/// While the entity awaits its first commit, the viewpoint sees nothing by distance, and counts as
+/// being in an empty realm for rule 7. An observer whose entity is skipped still counts as having
+/// had a viewpoint, so `AMBIT_VIEWPOINTLESS_ALL` does not show it everything. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_follow(
     world: *mut ambit_world,
@@ -159,8 +163,8 @@ pub unsafe extern "C" fn ambit_observer_follow(
     }
 }
 
-/// Removes one viewpoint of each observer. One that it does not have is harmless. An observer that is left with none
-/// sees nothing by position. Exclusive.
+/// Removes the viewpoint with the number `viewpoint` from each observer that has it. An observer
+/// whose last viewpoint is removed sees nothing by position. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_remove_viewpoints(
     world: *mut ambit_world,
@@ -177,7 +181,7 @@ pub unsafe extern "C" fn ambit_observer_remove_viewpoints(
     }
 }
 
-/// Gives each observer a radius of its own, in place of the interest's. Exclusive.
+/// Gives each observer its own radius, in world units, in place of the interest's. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_radii(
     world: *mut ambit_world,
@@ -193,7 +197,7 @@ pub unsafe extern "C" fn ambit_observer_set_radii(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Radius) }
 }
 
-/// Gives each observer a hysteresis of its own, in place of the interest's. Exclusive.
+/// Gives each observer its own hysteresis, in world units, in place of the interest's. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_hysteresis(
     world: *mut ambit_world,
@@ -211,8 +215,9 @@ pub unsafe extern "C" fn ambit_observer_set_hysteresis(
     }
 }
 
-/// Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.
-/// With a mask of 0 it sees not even those. Exclusive.
+/// Sets each observer's team mask, with one bit per team (rules 4 and 10). An observer starts with
+/// no mask, and then sees only entities that have no team. An observer whose mask is 0 does not see
+/// those either. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_teams(
     world: *mut ambit_world,
@@ -228,9 +233,9 @@ pub unsafe extern "C" fn ambit_observer_set_teams(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Teams) }
 }
 
-/// Gives each observer a realm of its own, beside those of its viewpoints (rule 7), or takes it
-/// away with `AMBIT_REALM_NONE`. A realm that is destroyed still counts, and holds nothing.
-/// Exclusive.
+/// Gives each observer its own realm, in addition to the realms of its viewpoints (rule 7).
+/// `AMBIT_REALM_NONE` removes it. If the realm is destroyed, it still counts as the observer's
+/// realm, and is empty. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_realms(
     world: *mut ambit_world,
@@ -246,8 +251,9 @@ pub unsafe extern "C" fn ambit_observer_set_realms(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Realm) }
 }
 
-/// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it is
-/// blinded. It is 0 or from 1e-9 to 1e9, and 1 at first. Exclusive.
+/// Gives each observer a factor that multiplies its radius and every entity's range, but not the
+/// hysteresis or sight radii. Use more than 1 for a scope, and less than 1 for blindness. A factor
+/// is 0 or from 1e-9 to 1e9, and the default is 1. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_set_factors(
     world: *mut ambit_world,
@@ -263,9 +269,11 @@ pub unsafe extern "C" fn ambit_observer_set_factors(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Factor) }
 }
 
-/// Makes each observer a spectator of a target, which may be a spectator too. It then sees just what that one sees,
-/// with events and updates of its own. It sees nothing once its target is forgotten, or if the targets make a cycle or
-/// a chain longer than `AMBIT_MAX_DEPTH`. `AMBIT_SETTING_SPECTATING` ends this. Exclusive.
+/// Makes each observer a spectator of a target observer. A spectator sees exactly what its target
+/// sees, but has its own events and updates. The target may itself be a spectator. A spectator sees
+/// nothing once its target is forgotten, or if the targets form a cycle or a chain longer than
+/// `AMBIT_MAX_DEPTH`. To stop spectating, call `ambit_observer_unset` with
+/// `AMBIT_SETTING_SPECTATING`. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_spectate(
     world: *mut ambit_world,
@@ -281,9 +289,13 @@ pub unsafe extern "C" fn ambit_observer_spectate(
     unsafe { set_each(world, call, interest, observers, count, values, ObserverSetting::Spectate) }
 }
 
-/// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
-/// `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. After the last,
-/// an observer sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or sight. Exclusive.
+/// Resets settings of observers to their defaults. `settings` is any of `AMBIT_SETTING_RADIUS`,
+/// `AMBIT_SETTING_HYSTERESIS`, `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and
+/// `AMBIT_SETTING_VIEWPOINTS`, joined with `|`.
+///
+/// After `AMBIT_SETTING_VIEWPOINTS`, an observer counts as never having had a viewpoint. It then
+/// sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or `AMBIT_INTEREST_SIGHT`.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_observer_unset(
     world: *mut ambit_world,
@@ -333,13 +345,17 @@ unsafe fn trigger_options<'a>(
     }
 }
 
-/// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
-/// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
-/// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
-/// own, unless `spheres` has `AMBIT_CLEAR_FILTER`.
+/// Adds or moves spherical triggers. `triggers` has `spheres.count` ids. A trigger holds the
+/// entities that a radius query with the optional `filter` would find; the interest's rules and
+/// hysteresis do not apply. Triggers are read and forgotten with the same calls as observers, so a
+/// trigger and an observer cannot share an id.
 ///
-/// By `spheres.options`, triggers follow entities or are swept, until they are set without that. One whose entity dies
-/// or loses its position holds nothing. Exclusive.
+/// An existing trigger keeps its filter if `filter` is null or empty, unless `spheres.flags` has
+/// `AMBIT_CLEAR_FILTER`.
+///
+/// `askers` and `sweep` in `spheres.options` make triggers follow entities and catch entities that
+/// pass through. Each call replaces both options. A trigger is empty while the entity that it
+/// follows is dead or unpositioned. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_trigger_set_spheres(
     world: *mut ambit_world,

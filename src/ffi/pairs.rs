@@ -14,8 +14,9 @@ use crate::base::error::Result;
 use crate::geometry::Plane;
 use crate::query::{Offsets, PairOutputs, PairSpec};
 
-/// Pairs of two static entities are wanted too. They are without this, if the filters admit only static ones: by
-/// their mode, or by what the archetypes were registered with.
+/// Also finds pairs in which both entities are static. Without this flag such pairs are left out,
+/// unless the filters admit only static entities, either by `ambit_filter.mode` or because the
+/// archetypes that they admit were all registered as static.
 pub const AMBIT_PAIRS_STATIC: u32 = 1;
 
 /// Which pairs to find.
@@ -30,16 +31,18 @@ pub struct ambit_pairs_desc {
     pub realm: ambit_realm,
     /// An `AMBIT_AXIS_` value: the axis that distances and offsets ignore.
     pub ignored_axis: u32,
-    /// Optional: what the first entity of a pair passes.
+    /// Optional: the filter that the first entity of a pair must pass.
     pub first: *const ambit_filter,
-    /// What the second passes. If null, that is `first` too; an empty filter passes anything.
+    /// The filter that the second entity must pass. If this is null, `first` is used for both; give
+    /// an empty filter to pass any entity.
     pub second: *const ambit_filter,
-    /// The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
+    /// The greatest distance between the two surfaces, in world units; 0 for shapes that touch or
+    /// overlap.
     pub distance: f64,
 }
 
-/// Caller-owned buffers for pairs, with an element for each. Every pointer is optional. With none, the call only
-/// counts and `capacity` is not used.
+/// Caller-owned arrays with one element per pair. Every pointer is optional. If there is no array
+/// and no column, the call only counts and ignores `capacity`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_pairs {
@@ -47,14 +50,14 @@ pub struct ambit_pairs {
     pub struct_size: u32,
     /// Length of each array.
     pub capacity: u32,
-    /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else those of the
-    /// world's plane.
+    /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D offset holds the two axes that are not
+    /// ignored, or the axes of the world's plane if none is ignored.
     pub offset_format: u32,
     /// Length of `first_columns`.
     pub first_column_count: u32,
     /// Length of `second_columns`.
     pub second_column_count: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet; must be 0.
     pub flags: u32,
     /// Receives the handles of the first entities.
     pub first_entities: *mut ambit_entity,
@@ -64,13 +67,13 @@ pub struct ambit_pairs {
     pub first_user_ids: *mut u64,
     /// Receives the user ids of the second entities.
     pub second_user_ids: *mut u64,
-    /// Receives the distances between the surfaces, which are 0 where those overlap.
+    /// Receives the distances between the surfaces, in world units; 0 for shapes that overlap.
     pub distances: *mut f64,
     /// Receives packed vectors from the first entity's centre to the second's.
     pub offsets: *mut c_void,
-    /// Components to deliver of the first entities.
+    /// Components whose values are delivered for the first entities.
     pub first_columns: *const ambit_hit_column,
-    /// Components to deliver of the second entities.
+    /// Components whose values are delivered for the second entities.
     pub second_columns: *const ambit_hit_column,
     /// Receives the number of pairs, on success and on `AMBIT_ERROR_TOO_SMALL`.
     pub total: u64,
@@ -129,8 +132,9 @@ impl ambit_pairs {
     }
 }
 
-/// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
-/// stated order. Each pair comes once, also if it could come either way round. Shared.
+/// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last
+/// commit and in no particular order. Each pair is reported once, even if both of its entities pass
+/// both filters. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_pairs(
     world: *mut ambit_world,

@@ -20,7 +20,7 @@ use crate::world::{Filters, QuerySpec, Stage, World};
 
 /// The nearest hit of each ray. Ties go to the lower handle.
 pub const AMBIT_RAY_FIRST: u32 = 0;
-/// One hit of each ray, whichever is found soonest: enough for line of sight.
+/// One hit of each ray, which need not be the nearest. That is enough for line of sight.
 pub const AMBIT_RAY_ANY: u32 = 1;
 /// All hits of each ray, nearest first. Ties go to the lower handle.
 pub const AMBIT_RAY_ALL: u32 = 2;
@@ -187,11 +187,12 @@ unsafe fn answer(
     unsafe { with_hits(world, stage, results, lists, |stage, out| world.query(stage, spec, out)) }
 }
 
-/// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
+/// Finds, for each sphere, the entities whose shapes overlap it, in no particular order.
 ///
-/// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-/// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. The options can allow
-/// several. Shared.
+/// Every query sees the world as of the last commit, and counts a shape that only touches as a hit.
+/// `filter` is optional. `ignore` is optional too, and has one handle per query, of an entity to
+/// leave out; a dead handle or 0 is allowed. `ambit_query_options.ignore_count` allows several
+/// handles per query. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_radius(
     world: *mut ambit_world,
@@ -220,8 +221,8 @@ pub unsafe extern "C" fn ambit_query_radius(
     }
 }
 
-/// Finds, for each box, the shapes that overlap it, in no stated order. The other arguments are as
-/// for `ambit_query_radius`. Shared.
+/// Finds, for each box, the shapes that overlap it, in no particular order. The other arguments are
+/// as for `ambit_query_radius`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_box(
     world: *mut ambit_world,
@@ -246,8 +247,8 @@ pub unsafe extern "C" fn ambit_query_box(
     }
 }
 
-/// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at 0. The
-/// other arguments are as for `ambit_query_radius`. Shared.
+/// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at
+/// distance 0. The other arguments are as for `ambit_query_radius`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_ray(
     world: *mut ambit_world,
@@ -270,8 +271,8 @@ pub unsafe extern "C" fn ambit_query_ray(
     }
 }
 
-/// Finds, for each frustum, the shapes that reach the space inside all of its planes, in no
-/// stated order. The other arguments are as for `ambit_query_radius`. Shared.
+/// Finds, for each frustum, the shapes that overlap the volume inside all of its planes, in no
+/// particular order. The other arguments are as for `ambit_query_radius`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_query_frustum(
     world: *mut ambit_world,

@@ -10,28 +10,30 @@ use crate::geometry::Plane;
 use crate::realms::Grid;
 use crate::world::World;
 
-/// 2D vectors give y and z.
+/// A 2D vector holds y and z.
 pub const AMBIT_PLANE_YZ: u32 = 1;
-/// 2D vectors give x and z.
+/// A 2D vector holds x and z.
 pub const AMBIT_PLANE_XZ: u32 = 2;
-/// 2D vectors give x and y.
+/// A 2D vector holds x and y.
 pub const AMBIT_PLANE_XY: u32 = 4;
 
-/// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
-/// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+/// The grid of a realm, in world units. Its cells are used by tiers and checkerboards, not by
+/// queries. An entity outside the bounds belongs to the nearest edge cell. An axis is flat if the
+/// bounds are no thicker than one cell along it.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_grid_desc {
     /// `sizeof(ambit_grid_desc)`.
     pub struct_size: u32,
-    /// One `AMBIT_PLANE_` flag, or 0. The world's first grid sets the plane that all its 2D vectors lie in: this
-    /// one, or else that of the grid's two longest sides, or x and y on a tie. A later grid cannot name another.
+    /// One `AMBIT_PLANE_` flag, or 0. The world's first grid fixes the world's plane, in which all
+    /// 2D vectors lie. With 0 that is the plane of the grid's two longest sides, or x and y on a
+    /// tie. A later grid cannot name a different plane.
     pub flags: u32,
-    /// The least corner of the bounds.
+    /// The minimum corner of the bounds.
     pub min: [f64; 3],
-    /// The greatest corner of the bounds.
+    /// The maximum corner of the bounds.
     pub max: [f64; 3],
-    /// The side of a cell. With 0, Ambit chooses one that suits the tiers and checkerboards.
+    /// The side of a cell. With 0, Ambit chooses a size that suits the tiers and checkerboards.
     pub cell_size: f64,
 }
 
@@ -55,7 +57,8 @@ unsafe fn with_grid<R>(
     apply(world, grid).inspect(|_| world.set_plane(plane))
 }
 
-/// Gives realm 0 its grid, once. Exclusive.
+/// Gives realm 0 its grid. It can be called only once; `ambit_realm_regrid` changes a grid.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_grid_configure(
     world: *mut ambit_world,
@@ -69,8 +72,9 @@ pub unsafe extern "C" fn ambit_grid_configure(
     }
 }
 
-/// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-/// triggers, tiers and schedules that name it. It takes effect at the next advance of a schedule. Exclusive.
+/// Gives a realm new bounds and a new cell size, which take effect when a schedule next advances.
+/// The realm keeps its id and its entities, and the observers, triggers, tiers and schedules that
+/// refer to it keep working. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_regrid(
     world: *mut ambit_world,
@@ -85,8 +89,8 @@ pub unsafe extern "C" fn ambit_realm_regrid(
     }
 }
 
-/// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
-/// reissued, unless a restore or a load rewinds time. Exclusive.
+/// Creates a realm, which is usable at once, and stores its id in `*realm`. Ids are never reissued,
+/// unless a restore or a load rewinds time. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_create(
     world: *mut ambit_world,
@@ -103,8 +107,9 @@ pub unsafe extern "C" fn ambit_realm_create(
     }
 }
 
-/// Asks the next commit to destroy a realm and to despawn what is in it after that commit's moves.
-/// One that is already gone is harmless; realm 0 is refused. Exclusive.
+/// Asks the next commit to destroy a realm, and to despawn the entities that are in it once that
+/// commit's moves are applied. Destroying a realm twice is harmless. Realm 0 cannot be destroyed.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: ambit_realm) -> i32 {
     // SAFETY: the contract of every export.
@@ -113,8 +118,9 @@ pub unsafe extern "C" fn ambit_realm_destroy(world: *mut ambit_world, realm: amb
     }
 }
 
-/// Asks the next commit to move entities to a realm, with their handles and coordinates. This
-/// confines an unpositioned entity to the realm, and `AMBIT_REALM_NONE` releases it. Shared.
+/// Asks the next commit to move entities to a realm. They keep their handles and coordinates.
+/// Unpositioned entities can be moved too, and `AMBIT_REALM_NONE` takes them out of every realm.
+/// Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_move(
     world: *mut ambit_world,

@@ -46,7 +46,7 @@ pub struct ambit_ids {
     pub capacity: u32,
     /// Receives the ids.
     pub ids: *mut ambit_id,
-    /// Receives their number, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    /// Receives the number of ids, on success and on `AMBIT_ERROR_TOO_SMALL`.
     pub total: u64,
 }
 
@@ -115,8 +115,8 @@ fn field_desc(
     }
 }
 
-/// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
-/// Shared.
+/// Lists the world's ids of one kind, which is an `AMBIT_KIND_` value. Interests come in the same
+/// order as in a save. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_list_ids(
     world: *mut ambit_world,
@@ -135,8 +135,8 @@ pub unsafe extern "C" fn ambit_world_list_ids(
     }
 }
 
-/// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
-/// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
+/// Looks up a component, tag, archetype or set by name, and stores its id in `*id`. `kind` is an
+/// `AMBIT_KIND_` value. A name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_name_find(
     world: *mut ambit_world,
@@ -162,7 +162,8 @@ pub unsafe extern "C" fn ambit_name_find(
     }
 }
 
-/// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
+/// Stores in `*name` a pointer to the name of a component, tag, archetype or set. The world owns
+/// the text, which is valid until the world is destroyed. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_name_get(
     world: *mut ambit_world,
@@ -180,9 +181,13 @@ pub unsafe extern "C" fn ambit_name_get(
     }
 }
 
-/// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-/// call points to belongs to the world, and lasts until the next trim, or the next such call on the same world or
-/// stage that is not for a component or a realm. Shared.
+/// Fills `*desc` with the descriptor that would register the component again. The caller sets
+/// `struct_size`.
+///
+/// The following also holds for the other describe functions below. The world owns the memory that
+/// the filled descriptor points to. That memory is valid until the next `ambit_world_trim`, or the
+/// next such call on the same world pointer or stage. Describing a component or a realm does not
+/// invalidate earlier descriptors. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_component_describe(
     world: *mut ambit_world,
@@ -237,7 +242,8 @@ pub unsafe extern "C" fn ambit_archetype_describe(
     }
 }
 
-/// As `ambit_component_describe`, for the grid of a realm. Shared.
+/// As `ambit_component_describe`, for the grid of a realm. `flags` receives the world's plane, and
+/// `cell_size` receives 0 if Ambit chooses the size. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_realm_describe(
     world: *mut ambit_world,
@@ -375,8 +381,8 @@ pub unsafe extern "C" fn ambit_tiers_describe(
     }
 }
 
-/// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
-/// realm each. Shared.
+/// As `ambit_component_describe`, for the points of `ambit_tiers_set_viewpoints`. They are packed,
+/// in `AMBIT_FORMAT_DOUBLE3`, and `realms` has the realm of each. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
     world: *mut ambit_world,
@@ -396,8 +402,9 @@ pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
     }
 }
 
-/// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
-/// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
+/// As `ambit_component_describe`, for the boxes of `ambit_tiers_paint`. They are packed, in
+/// `AMBIT_FORMAT_DOUBLE3` and `AMBIT_LAYOUT_MIN_MAX`, and `realms` has the realm of each. `*tiers`
+/// receives a pointer to the tier index of each. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_tiers_describe_paint(
     world: *mut ambit_world,

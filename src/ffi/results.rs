@@ -83,7 +83,8 @@ impl ambit_results {
         self.distances.is_null() && self.squared_distances.is_null() && self.column_count == 0
     }
 
-    /// Tells the host, whose struct this is a copy of, how many results there are, and fails if they do not fit.
+    /// Tells the host, whose struct this is a copy of, how many results there are, and fails if
+    /// they do not fit.
     #[inline(always)]
     pub(super) unsafe fn conclude(&self, host: *mut Self, total: u64) -> Result<()> {
         // SAFETY: the contract of every export.

@@ -7,7 +7,7 @@ use super::observers::{AMBIT_SETTING_OWNER, AMBIT_SETTING_RANGE};
 use crate::base::error::Result;
 use crate::interest::{EntitySetting, Flag, Override};
 
-/// The pair is left to the other rules.
+/// No override: the other rules decide whether the observer sees the entity.
 pub const AMBIT_OVERRIDE_NONE: u32 = 0;
 /// The observer sees the entity and its ancestors, anywhere (rule 3).
 pub const AMBIT_OVERRIDE_SHOW: u32 = 1;
@@ -36,7 +36,8 @@ unsafe fn set<'a>(
     }
 }
 
-/// Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2). Exclusive.
+/// Makes each observer the owner of the corresponding entity, replacing any earlier owner. An owner
+/// sees its entity anywhere, unless the entity is hidden from it (rule 2). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_owners(
     world: *mut ambit_world,
@@ -55,8 +56,9 @@ pub unsafe extern "C" fn ambit_interest_set_owners(
     }
 }
 
-/// Shows each entity to an observer, hides it, or ends either. `mode` is an `AMBIT_OVERRIDE_`
-/// value, and replaces the pair's last one. Exclusive.
+/// Shows each entity to the corresponding observer, hides it, or removes such an override. `mode`
+/// is an `AMBIT_OVERRIDE_` value, and replaces any earlier override for that entity and observer.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_overrides(
     world: *mut ambit_world,
@@ -77,8 +79,8 @@ pub unsafe extern "C" fn ambit_interest_set_overrides(
     }
 }
 
-/// Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones, as at
-/// first, means no team. Exclusive.
+/// Sets each entity's team mask, so that only observers in one of those teams see it (rule 4). The
+/// default mask has all bits set, which means that the entity has no team. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_teams(
     world: *mut ambit_world,
@@ -97,10 +99,13 @@ pub unsafe extern "C" fn ambit_interest_set_teams(
     }
 }
 
-/// Gives each entity a living parent, or none with 0 (rule 5). The batch applies in order, and is
-/// refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
-/// entities are committed, and ends when either is despawned. An unpositioned entity that has been given a parent is
-/// not seen without one, unless it is global (rule 4). With `skipped`, an element whose parent is dead is skipped too. Exclusive.
+/// Gives each entity a living parent, or no parent with 0. A child is seen only if its parent is
+/// (rule 5). The link takes effect once both entities are committed, and ends when either is
+/// despawned. An unpositioned entity that has had a parent is not seen without one, unless it is
+/// global (rule 4).
+///
+/// The batch applies in order. The whole call fails if any step would make a cycle or exceed
+/// `AMBIT_MAX_DEPTH`. With `skipped`, an element whose parent is dead is skipped too. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_parents(
     world: *mut ambit_world,
@@ -119,8 +124,8 @@ pub unsafe extern "C" fn ambit_interest_set_parents(
     }
 }
 
-/// Marks each entity as global with 1, so that it is seen in every realm at any distance, or as
-/// not with 0 (rule 6). Exclusive.
+/// Sets whether each entity is global: 1 or 0. A global entity is seen from every realm and at any
+/// distance (rule 6). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_global(
     world: *mut ambit_world,
@@ -139,8 +144,8 @@ pub unsafe extern "C" fn ambit_interest_set_global(
     }
 }
 
-/// Gives each entity a range of its own, in world units, which replaces every observer's radius for
-/// it (rule 10). The observer's hysteresis still applies. Exclusive.
+/// Gives each entity its own range, in world units. Observers see the entity within this range in
+/// place of their radius (rule 10). The observer's hysteresis still applies. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_ranges(
     world: *mut ambit_world,
@@ -159,8 +164,8 @@ pub unsafe extern "C" fn ambit_interest_set_ranges(
     }
 }
 
-/// Marks each entity as private with 1, so that only rules 2 and 3 let it be seen, or as not with 0 (rule 4).
-/// Exclusive.
+/// Sets whether each entity is private: 1 or 0. A private entity is seen only by observers that own
+/// it or are shown it, as rules 2 and 3 describe (rule 4). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_private(
     world: *mut ambit_world,
@@ -182,8 +187,8 @@ pub unsafe extern "C" fn ambit_interest_set_private(
     }
 }
 
-/// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
-/// Exclusive.
+/// Sets whether each entity is attached: 1 or 0. An attached entity is not seen while it has no
+/// parent (rule 4). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_attached(
     world: *mut ambit_world,
@@ -202,8 +207,9 @@ pub unsafe extern "C" fn ambit_interest_set_attached(
     }
 }
 
-/// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
-/// entity at any distance, and the rest go by its range (rule 10). Exclusive.
+/// Sets each entity's mask of allied teams, which is 0 by default. An observer whose team mask
+/// shares a bit with it sees the entity at any distance within the realm. Other observers see the
+/// entity only in range (rule 10). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_allies(
     world: *mut ambit_world,
@@ -222,13 +228,13 @@ pub unsafe extern "C" fn ambit_interest_set_allies(
     }
 }
 
-/// Gives each entity a sight radius and the mask of the teams that it sees for, or takes its sight away with a mask of 0.
-/// The interest needs `AMBIT_INTEREST_SIGHT`.
+/// Makes each entity reveal the fog of war within a radius, in world units, for a mask of teams. A
+/// mask of 0 takes the entity's sight away. The interest needs `AMBIT_INTEREST_SIGHT`.
 ///
-/// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
-/// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among,
-/// nor the descendants of such an entity.
-/// Observers see what their teams do (rule 10). Exclusive.
+/// The teams see what a radius query from the entity's centre would find, and keep seeing it within
+/// the interest's hysteresis. A team does not see an entity that fails the interest's filter, is
+/// private, or belongs only to other teams, nor the descendants of such an entity. An observer sees
+/// what any of its teams sees (rule 10). Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_sight(
     world: *mut ambit_world,
@@ -252,8 +258,9 @@ pub unsafe extern "C" fn ambit_interest_set_sight(
     }
 }
 
-/// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
-/// divides its distance for the enter budget. Exclusive.
+/// Sets each entity's weight, from 1e-9 to 1e9; the default is 1. The weight multiplies the
+/// priority of the entity's updates, and divides its distance when the enter budget orders
+/// entities. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_set_weights(
     world: *mut ambit_world,
@@ -272,8 +279,8 @@ pub unsafe extern "C" fn ambit_interest_set_weights(
     }
 }
 
-/// Takes away each entity's own range, its owner or both: `AMBIT_SETTING_RANGE` and
-/// `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
+/// Removes each entity's own range, its owner, or both. `settings` is any of `AMBIT_SETTING_RANGE`
+/// and `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_unset(
     world: *mut ambit_world,

@@ -18,9 +18,9 @@ use crate::world::{ExportSpec, ImportSpec, RealmMap, World};
 pub struct ambit_bytes {
     /// `sizeof(ambit_bytes)`.
     pub struct_size: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet; must be 0.
     pub flags: u32,
-    /// Receives the bytes. They mean nothing unless all fit.
+    /// Receives the bytes. They are valid only if all of them fit.
     pub bytes: *mut c_void,
     /// Bytes in `bytes`.
     pub capacity: u64,
@@ -58,8 +58,8 @@ unsafe fn stored<'a>(bytes: *const c_void, count: u64) -> Result<&'a [u8]> {
     }
 }
 
-/// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
-/// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
+/// Writes the world's state and everything that is registered, as bytes that are the same on every
+/// platform. Like `ambit_snapshot_take`, it fails while anything awaits a commit. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut ambit_bytes) -> i32 {
     // SAFETY: the contract of every export.
@@ -68,26 +68,30 @@ pub unsafe extern "C" fn ambit_world_save(world: *mut ambit_world, bytes: *mut a
     }
 }
 
-/// The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.
-/// If another is renamed to that name, it is registered with ` (dropped)` after it.
+/// Discards the component's saved values. Its name stays registered, so that a filter or a schedule
+/// that refers to it still loads. If another component is renamed to that name, the dropped
+/// component is registered with ` (dropped)` appended.
 pub const AMBIT_CONVERT_DROP: u32 = 1;
-/// A value of another size keeps its leading bytes, and takes the rest from the component's default.
+/// If the component's size has changed, each value keeps its leading bytes and takes any further
+/// bytes from the component's default.
 pub const AMBIT_CONVERT_KEEP_BYTES: u32 = 2;
 
-/// What has become of a component since some bytes were written. One that they lack is checked, and has no
-/// effect. The history of a component that is resized or given values starts anew. This struct never grows.
+/// Tells a load or an import how a component has changed since the save was written. A conversion
+/// for a component that the save lacks is checked, but has no effect. A component that is resized
+/// or given new values loses its history. This struct never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_conversion {
-    /// Its name in the bytes.
+    /// The component's name in the save.
     pub name: *const c_char,
-    /// Optional: its name in the world, if that is another.
+    /// Optional: the component's name in this world, if it has been renamed.
     pub new_name: *const c_char,
-    /// Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
-    /// that have the component are needed, unless the others keep their bytes.
+    /// Optional: the entities that get new values, by their handles in the save. If the component's
+    /// size has changed, list every entity that has it, unless `how` is `AMBIT_CONVERT_KEEP_BYTES`.
     pub entities: *const ambit_entity,
-    /// A value for each of those, of the size that the world has registered, so it must have the component. A spatial
-    /// field in it must hold a valid shape, which also mends one that was saved invalid.
+    /// A value for each of `entities`. The world must already have the component registered, and
+    /// the values have its registered size. A spatial field in a value must hold a valid shape,
+    /// which replaces the saved shape even if that was invalid.
     pub values: *const c_void,
     /// An `AMBIT_CONVERT_` value, or 0.
     pub how: u32,
@@ -95,7 +99,7 @@ pub struct ambit_conversion {
     pub count: u32,
     /// Bytes from one value to the next.
     pub value_stride: u32,
-    /// Not used yet: 0.
+    /// Reserved; must be 0.
     pub reserved: u32,
 }
 
@@ -170,7 +174,7 @@ unsafe fn conversions<'a>(
 pub struct ambit_load_desc {
     /// `sizeof(ambit_load_desc)`.
     pub struct_size: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet; must be 0.
     pub flags: u32,
     /// A save of a whole world.
     pub bytes: *const c_void,
@@ -182,10 +186,11 @@ pub struct ambit_load_desc {
     pub conversions: *const ambit_conversion,
 }
 
-/// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
-/// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
-/// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
-/// Exclusive.
+/// Replaces the world's state with a save, as `ambit_snapshot_restore` does with a snapshot. Entity
+/// handles stay as saved, and so do the ids of realms, interests, contact lists and schedules.
+/// Components, tags, archetypes and sets are matched by name, and any that the world lacks are
+/// registered. Any bytes at all are safe to pass; set a memory budget to limit what untrusted bytes
+/// can allocate. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_load(
     world: *mut ambit_world,
@@ -202,10 +207,10 @@ pub unsafe extern "C" fn ambit_world_load(
     }
 }
 
-/// The descendants of each entity in the exported interests go too.
+/// Also exports each entity's descendants, according to the parents set in the exported interests.
 pub const AMBIT_EXPORT_DESCENDANTS: u32 = 1;
 
-/// What to export beside the entities' components, user ids, partitions and sets.
+/// What to export in addition to the entities' components, user ids, partitions and sets.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_export_desc {
@@ -213,22 +218,23 @@ pub struct ambit_export_desc {
     pub struct_size: u32,
     /// `AMBIT_EXPORT_` flags.
     pub flags: u32,
-    /// Length of `interests`; 0 for all, in the order of their creation.
+    /// Length of `interests`. With 0, all interests are exported, in the order of their creation.
     pub interest_count: u32,
     /// Length of `observers`.
     pub observer_count: u32,
-    /// The interests whose settings of the entities go too. A child that goes without its parent arrives
-    /// unseen, until it is given one.
+    /// The interests whose settings for the entities are exported. A child that is exported without
+    /// its parent is not seen after the import until it is given a parent.
     pub interests: *const ambit_interest,
-    /// Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
-    /// and what they saw at the last resolve. They name entities by user id, so those need one. Forgetting them here
-    /// is up to the host.
+    /// Observers of those interests to export too. Each takes along its settings, its view as of
+    /// the last resolve, and the entities that it follows, owns, is shown or has hidden from it.
+    /// The export refers to those entities by user id, so each needs a user id other than 0. The
+    /// observers stay in this world until the host forgets them.
     pub observers: *const ambit_observer,
 }
 
-/// Writes committed entities, each once, in the format of a save. They have their components' present
-/// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
-/// batch. `desc` may be null. Exclusive.
+/// Writes committed entities, each once, in the format of a save. The export has the latest values
+/// of their components, and their partitions and sets as of the last commit. The call fails if any
+/// entity's shape is invalid. `desc` may be null. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_export(
     world: *mut ambit_world,
@@ -256,13 +262,19 @@ pub unsafe extern "C" fn ambit_entity_export(
     }
 }
 
-/// An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
-/// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings,
-/// and the values of components that it has already, at once. It keeps the owner and the overrides that the bytes say
-/// nothing of, and its parent if one with that user id stayed behind. The user ids in the bytes must all differ, and
-/// none may be 0, which is that of every entity that was given none.
+/// If an entity in the world has the same user id as an imported entity, updates the existing
+/// entity and spawns nothing. The existing entity keeps its handle and stays in every view.
+///
+/// It takes the imported interest settings, and the values of components that it already has, at
+/// once. It takes the imported archetype, other values, partitions, sets and realm at the next
+/// commit. It keeps an owner or an override that the import does not mention. It keeps its parent
+/// if a parent with that user id was left out of the export.
+///
+/// The imported user ids must all differ, and none may be 0, which is the user id of every entity
+/// that was spawned without one.
 pub const AMBIT_IMPORT_MERGE: u32 = 1;
-/// Settings that no interest takes are left out, so what was private may be public. Without this, they are an error.
+/// Discards saved interest settings that match no interest of this world, which may make private
+/// entities public. Without this flag, such settings are an error.
 pub const AMBIT_IMPORT_DROP_UNMATCHED: u32 = 2;
 
 /// What to import, and where to.
@@ -273,17 +285,22 @@ pub struct ambit_import_desc {
     pub struct_size: u32,
     /// `AMBIT_IMPORT_` flags.
     pub flags: u32,
-    /// Where the entities go, if they were all in one realm. With 0, a merge keeps that realm's id if the world has
-    /// it. Entities of several realms keep their ids, which must exist; this must then be 0. With 0, so do observers
-    /// that come alone.
+    /// If the saved entities are all in one realm, the realm to put them in. With 0 and
+    /// `AMBIT_IMPORT_MERGE`, they keep their saved realm id if this world has that realm.
+    ///
+    /// If the entities are in several realms, this must be 0, and they keep their saved realm ids,
+    /// which must exist. With 0, observers that are imported without any entity also keep their
+    /// realm ids. `from_realms` and `to_realms` give full control.
     pub realm: ambit_realm,
-    /// Length of `interests`: at most that of the export, or the number of interests in the save.
+    /// Length of `interests`: at most the number of interests in the export or the save.
     pub interest_count: u32,
-    /// Optional: for each interest that the bytes have settings of, in their order, the interest that takes them, or
-    /// 0 to leave them out. Otherwise the first that a world created matches the first of the other, and so on.
+    /// Optional: for each saved interest, in the saved order, the interest of this world that takes
+    /// its settings, or 0 to discard them. Without this list, interests are matched in the order of
+    /// their creation.
     pub interests: *const ambit_interest,
-    /// Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
-    /// at each of those once. Of several with one user id, the lowest handle counts.
+    /// Optional: limits the entities among which user ids are looked up, for a merge and for
+    /// imported observers. Such an import visits every entity that passes. If several have the same
+    /// user id, the lowest handle is used.
     pub filter: *const ambit_filter,
     /// An export, or a save of a whole world.
     pub bytes: *const c_void,
@@ -291,19 +308,22 @@ pub struct ambit_import_desc {
     pub size: u64,
     /// Length of `from_realms` and of `to_realms`.
     pub realm_count: u32,
-    /// Not used yet: 0.
+    /// Reserved; must be 0.
     pub reserved: u32,
-    /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
+    /// Optional, in place of `realm`: saved realm ids, including every realm that holds a saved
+    /// entity or observer.
     pub from_realms: *const ambit_realm,
-    /// For each of those, the realm that it goes to. Several may go to one.
+    /// For each of `from_realms`, the realm of this world that it maps to. Several may map to the
+    /// same realm.
     pub to_realms: *const ambit_realm,
     /// Length of `conversions`.
     pub conversion_count: u32,
-    /// Optional: as in a load.
+    /// Optional: the components that have been dropped, renamed or resized.
     pub conversions: *const ambit_conversion,
 }
 
-/// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
+/// Caller-owned parallel arrays that map saved handles to new handles. If both are null, `capacity`
+/// is ignored.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_imported {
@@ -311,21 +331,27 @@ pub struct ambit_imported {
     pub struct_size: u32,
     /// Length of each array.
     pub capacity: u32,
-    /// Optional. Receives the handle that each entity had when it was written.
+    /// Optional. Receives the handle that each entity had when it was saved.
     pub old_entities: *mut ambit_entity,
-    /// Optional. Receives the handle that it has now.
+    /// Optional. Receives the handle that each entity has in this world.
     pub new_entities: *mut ambit_entity,
-    /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, which imports none.
+    /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, in which case
+    /// nothing is imported.
     pub total: u64,
 }
 
-/// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
-/// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-/// components are the host's to rewrite. An entity whose shape is invalid refuses them all, and so does one with a sight
-/// radius, if the interest that takes its settings lacks `AMBIT_INTEREST_SIGHT`. Exported observers are
-/// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
-/// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
-/// two arrives first. `imported` may be null. Exclusive.
+/// Spawns the entities of an export or a save, with new handles. Registered names are matched as in
+/// `ambit_world_load`. The entities appear in queries, and enter their sets, at the next commit.
+/// The host must rewrite any handles that are stored inside components, using `imported`, which may
+/// be null.
+///
+/// Nothing is imported if any entity has an invalid shape, or has a sight radius for an interest
+/// that lacks `AMBIT_INTEREST_SIGHT`.
+///
+/// Exported observers are added, and must not exist already. Their next resolve reports only how
+/// their views differ from the exported views. An entity that they saw and that this world lacks
+/// leaves with `AMBIT_REASON_DESPAWNED` and a handle of 0. An entity that was hidden from an
+/// observer stays hidden, whichever of the two is imported first. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_entity_import(
     world: *mut ambit_world,

@@ -19,7 +19,8 @@ pub struct ambit_component_desc {
     pub size: u32,
     /// A power of two; 0 for the largest that divides `size`, up to 16.
     pub alignment: u32,
-    /// 0 for a plain component; otherwise the number of ticks whose values are kept.
+    /// The number of ticks for which past values are kept, which makes the component versioned; 0
+    /// for no history.
     pub history: u32,
     /// Unique among components.
     pub name: *const c_char,
@@ -31,12 +32,12 @@ pub struct ambit_component_desc {
 pub const AMBIT_SHAPE_POINT: u32 = 0;
 /// A sphere: a centre, and a radius at `radius_offset` in the same precision.
 pub const AMBIT_SHAPE_SPHERE: u32 = 1;
-/// A sphere: a centre, and the one `radius` of the archetype.
+/// A sphere: a centre, and a `radius` that all entities of the archetype share.
 pub const AMBIT_SHAPE_FIXED_SPHERE: u32 = 2;
 /// An axis-aligned box: two vectors in a stated layout.
 pub const AMBIT_SHAPE_BOX: u32 = 3;
 
-/// The spatial field of an archetype: where in a component its shape lies.
+/// The spatial field of an archetype: the bytes of a component that hold each entity's shape.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_field_desc {
@@ -58,7 +59,8 @@ pub struct ambit_field_desc {
     pub radius_offset: u32,
     /// For `AMBIT_SHAPE_FIXED_SPHERE`, the radius in world units.
     pub radius: f64,
-    /// For a box, bytes from its first vector to its second; 0 if that follows at once.
+    /// For a box, bytes from the start of its first vector to the start of its second; 0 if they
+    /// are adjacent.
     pub second_offset: u32,
     /// For a box, `AMBIT_BOX_ANY_ORDER` or 0.
     pub flags: u32,
@@ -82,10 +84,11 @@ pub struct ambit_archetype_desc {
     pub components: *const ambit_component,
     /// Tags that all of its entities have, without repeats.
     pub tags: *const ambit_tag,
-    /// Further tags, which name its partitions. An entity is in exactly one partition of each
-    /// dimension, at first the one listed first.
+    /// Further tags, each naming one partition. An entity is in exactly one partition of each
+    /// dimension, by default the first listed.
     pub partitions: *const ambit_tag,
-    /// Optional: the dimension of each partition, from 0 to 3. All are in dimension 0 if null.
+    /// Optional: the dimension of each partition, from 0 to 3. Partitions of one dimension exclude
+    /// each other, and dimensions are independent. If this is null, all are in dimension 0.
     pub dimensions: *const u32,
     /// Its spatial field, or null for unpositioned entities.
     pub field: *const ambit_field_desc,
@@ -181,8 +184,8 @@ fn field_spec(desc: ambit_field_desc) -> Result<FieldSpec> {
     })
 }
 
-/// Registers an archetype and stores its id in `*archetype`. One with a spatial field needs a grid
-/// first. Exclusive.
+/// Registers an archetype and stores its id in `*archetype`. The world needs a grid before an
+/// archetype with a spatial field can be registered. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_archetype_register(
     world: *mut ambit_world,

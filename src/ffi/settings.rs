@@ -13,7 +13,8 @@ use crate::geometry::Sector;
 use crate::index::Index;
 use crate::interest::{Observer, Override, TriggerVolume};
 
-/// Stores the radius and the hysteresis of an interest. Shared.
+/// Stores an interest's radius in `*radius` and its hysteresis in `*hysteresis`, in world units.
+/// Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_radius(
     world: *mut ambit_world,
@@ -34,15 +35,17 @@ pub unsafe extern "C" fn ambit_interest_get_radius(
     }
 }
 
-/// Caller-owned arrays for the settings of entities, one element each. Every pointer is optional.
+/// Caller-owned arrays for the interest settings of a batch of entities, with one element per
+/// entity. Every pointer is optional.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_entity_settings {
     /// `sizeof(ambit_entity_settings)`.
     pub struct_size: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet; must be 0.
     pub flags: u32,
-    /// Receives which of `AMBIT_SETTING_RANGE` and `AMBIT_SETTING_OWNER` each has.
+    /// Receives `AMBIT_SETTING_RANGE` if the entity has its own range, joined with
+    /// `AMBIT_SETTING_OWNER` if it has an owner.
     pub settings: *mut u32,
     /// Receives the owners, or 0.
     pub owners: *mut ambit_observer,
@@ -58,17 +61,18 @@ pub struct ambit_entity_settings {
     pub is_private: *mut u8,
     /// Receives 1 for an entity that is attached, otherwise 0.
     pub is_attached: *mut u8,
-    /// Receives the masks of allies.
+    /// Receives the masks of allied teams.
     pub allies: *mut u64,
     /// Receives the weights.
     pub weights: *mut f64,
     /// Receives the sight radii, or 0.
     pub sight_radii: *mut f64,
-    /// Receives the masks of the teams that they see for.
+    /// Receives the masks of the teams for which the entities reveal the fog of war, or 0.
     pub sight_teams: *mut u64,
 }
 
-/// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
+/// Reads the settings that entities have in an interest. For overrides, use
+/// `ambit_observer_describe`. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_get_settings(
     world: *mut ambit_world,
@@ -143,9 +147,10 @@ pub unsafe extern "C" fn ambit_observer_list(
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_viewpoint {
-    /// Its number.
+    /// The number of the viewpoint, below `AMBIT_MAX_VIEWPOINTS`.
     pub viewpoint: u32,
-    /// Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is not committed.
+    /// Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is
+    /// not committed.
     pub realm: ambit_realm,
     /// The entity that it follows, or 0.
     pub follows: ambit_entity,
@@ -160,7 +165,7 @@ pub const AMBIT_TRIGGER_SPHERE: u32 = 1;
 /// A trigger that is a box.
 pub const AMBIT_TRIGGER_BOX: u32 = 2;
 
-/// All that is set for an observer or a trigger. The caller sets `struct_size`.
+/// The settings of an observer or a trigger. The caller sets `struct_size`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_observer_settings {
@@ -168,7 +173,8 @@ pub struct ambit_observer_settings {
     pub struct_size: u32,
     /// An `AMBIT_TRIGGER_` value.
     pub trigger: u32,
-    /// Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING` it has.
+    /// Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING`
+    /// it has.
     pub settings: u32,
     /// Its own realm, or `AMBIT_REALM_NONE`.
     pub realm: ambit_realm,
@@ -176,38 +182,40 @@ pub struct ambit_observer_settings {
     pub viewpoint_count: u32,
     /// Length of `overridden` and of `modes`.
     pub override_count: u32,
-    /// For a sphere, an `AMBIT_AXIS_` value. A box has the least and the greatest `double` along an axis that
-    /// it ignores, and for an infinite face.
+    /// For a spherical trigger, an `AMBIT_AXIS_` value. For a box trigger it is 0: `min` and `max`
+    /// hold the lowest and the highest `double` along an ignored axis, and on an unbounded side.
     pub ignored_axis: u32,
     /// Its viewpoints.
     pub viewpoints: *const ambit_viewpoint,
-    /// The living entities that it is shown or has hidden.
+    /// The living entities that are shown to the observer or hidden from it.
     pub overridden: *const ambit_entity,
-    /// An `AMBIT_OVERRIDE_` value for each of those.
+    /// An `AMBIT_OVERRIDE_` value for each of `overridden`.
     pub modes: *const u32,
     /// The filter of a trigger, otherwise null.
     pub filter: *const ambit_filter,
     /// Its team mask, or 0 if it has none.
     pub teams: u64,
-    /// An observer's own radius, or that of a sphere; otherwise 0.
+    /// An observer's own radius, or the radius of a spherical trigger; otherwise 0.
     pub radius: f64,
     /// Its own hysteresis, or 0.
     pub hysteresis: f64,
-    /// The least corner of a box, or the centre of a sphere.
+    /// The minimum corner of a box trigger, or the centre of a spherical trigger.
     pub min: [f64; 3],
-    /// The greatest corner of a box, or the centre of a sphere.
+    /// The maximum corner of a box trigger, or the centre of a spherical trigger.
     pub max: [f64; 3],
     /// 1 if it has been given a team mask, otherwise 0.
     pub has_teams: u32,
     /// 1 if it has ever had a viewpoint, otherwise 0.
     pub had_viewpoint: u32,
-    /// Its factor.
+    /// The factor from `ambit_observer_set_factors`.
     pub factor: f64,
-    /// With `AMBIT_SETTING_SPECTATING`, its target. That is its own id once the target has been forgotten.
+    /// With `AMBIT_SETTING_SPECTATING`, the observer that it spectates. Once that target has been
+    /// forgotten, this is the spectator's own id.
     pub target: ambit_observer,
-    /// The entity that a trigger follows, or 0. If there is one, `min` and `max` are measured from its centre.
+    /// The entity that a trigger follows, or 0. If there is one, `min` and `max` are relative to
+    /// that entity's centre.
     pub follows: ambit_entity,
-    /// The sweep of a trigger.
+    /// A trigger's `ambit_query_options.sweep`, in world units.
     pub sweep: f64,
 }
 

@@ -10,18 +10,20 @@ use crate::geometry::{BoxForm, BoxLayout, Format};
 
 /// Three floats: x, y, z.
 pub const AMBIT_FORMAT_FLOAT3: u32 = 0;
-/// Two floats: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
+/// Two floats, along the axes of the world's plane (see `ambit_grid_desc.flags`). A query in this
+/// format ignores the third axis.
 pub const AMBIT_FORMAT_FLOAT2: u32 = 1;
 /// Three doubles: x, y, z.
 pub const AMBIT_FORMAT_DOUBLE3: u32 = 2;
-/// Two doubles: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
+/// Two doubles, along the axes of the world's plane (see `ambit_grid_desc.flags`). A query in this
+/// format ignores the third axis.
 pub const AMBIT_FORMAT_DOUBLE2: u32 = 3;
 
-/// A box as its least corner, then its greatest.
+/// A box as its minimum corner, then its maximum corner.
 pub const AMBIT_LAYOUT_MIN_MAX: u32 = 1;
 /// A box as its centre, then its half-extents, like Unity's `Bounds`.
 pub const AMBIT_LAYOUT_CENTRE_HALF: u32 = 2;
-/// A box as its least corner, then its size, like Godot's `Aabb`.
+/// A box as its minimum corner, then its size, like Godot's `Aabb`.
 pub const AMBIT_LAYOUT_MIN_SIZE: u32 = 3;
 
 /// Distance takes all axes into account.
@@ -35,9 +37,11 @@ pub const AMBIT_AXIS_Z: u32 = 3;
 
 /// A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
 pub const AMBIT_BOX_ANY_ORDER: u32 = 256;
-/// A batch of rays has their far ends in place of directions and lengths. Equal ends test for overlap.
+/// `ambit_rays.directions` holds the end point of each ray, and no length may be given. A ray that
+/// ends at its origin tests for overlap there.
 pub const AMBIT_RAYS_TO_ENDS: u32 = 512;
-/// A call that changes an interest or a trigger removes its filter, unless it gives another.
+/// Removes the filter of an interest or a trigger that is being changed, unless the call gives a
+/// new filter. Without this flag, a null or empty filter keeps the old one.
 pub const AMBIT_CLEAR_FILTER: u32 = 2048;
 
 /// A batch of points.
@@ -50,7 +54,7 @@ pub struct ambit_points {
     pub count: u32,
     /// An `AMBIT_FORMAT_` value.
     pub format: u32,
-    /// The realm of all, if `realms` is null.
+    /// The realm of every point, if `realms` is null.
     pub realm: ambit_realm,
     /// Bytes from one point to the next.
     pub point_stride: u32,
@@ -58,11 +62,12 @@ pub struct ambit_points {
     pub realm_stride: u32,
     /// The first point; null if `options` has askers.
     pub points: *const c_void,
-    /// Optional: a realm each.
+    /// Optional: a realm for each point.
     pub realms: *const ambit_realm,
-    /// An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then gives the other two.
+    /// An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then holds the
+    /// other two axes. It must be 0 in other calls.
     pub ignored_axis: u32,
-    /// For a query, optional. Otherwise null.
+    /// Optional for a query. It must be null in other calls.
     pub options: *const ambit_query_options,
 }
 
@@ -76,7 +81,7 @@ pub struct ambit_spheres {
     pub count: u32,
     /// An `AMBIT_FORMAT_` value, which is also the precision of `radii`.
     pub format: u32,
-    /// The realm of all, if `realms` is null.
+    /// The realm of every sphere, if `realms` is null.
     pub realm: ambit_realm,
     /// Bytes from one centre to the next.
     pub centre_stride: u32,
@@ -88,19 +93,21 @@ pub struct ambit_spheres {
     pub flags: u32,
     /// The first centre; null if `options` has askers.
     pub centres: *const c_void,
-    /// Optional: a radius each.
+    /// Optional: a radius for each sphere, in world units.
     pub radii: *const c_void,
-    /// Optional: a realm each.
+    /// Optional: a realm for each sphere.
     pub realms: *const ambit_realm,
-    /// The radius of all, if `radii` is null.
+    /// The radius of every sphere, in world units, if `radii` is null.
     pub radius: f64,
-    /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
+    /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then holds the other two
+    /// axes.
     pub ignored_axis: u32,
-    /// For queries and triggers, optional. Otherwise null.
+    /// Optional: further options for queries or triggers.
     pub options: *const ambit_query_options,
 }
 
-/// A batch of axis-aligned boxes, each two vectors. An infinite number makes a face that nothing lies beyond.
+/// A batch of axis-aligned boxes, each made of two vectors. An infinite coordinate leaves a box
+/// unbounded on that side.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_boxes {
@@ -110,25 +117,27 @@ pub struct ambit_boxes {
     pub count: u32,
     /// An `AMBIT_FORMAT_` value.
     pub format: u32,
-    /// The realm of all, if `realms` is null.
+    /// The realm of every box, if `realms` is null.
     pub realm: ambit_realm,
     /// An `AMBIT_LAYOUT_` value. There is no default.
     pub layout: u32,
-    /// Bytes from one box to the next; 0 for twice as far as the second vector is from the first.
+    /// Bytes from one box to the next; 0 for twice the offset of the second vector.
     pub box_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// `AMBIT_BOX_ANY_ORDER`, and for triggers `AMBIT_CLEAR_FILTER`.
+    /// Any of `AMBIT_BOX_ANY_ORDER` and, for triggers only, `AMBIT_CLEAR_FILTER`.
     pub flags: u32,
     /// The first box.
     pub boxes: *const c_void,
-    /// Optional: a realm each.
+    /// Optional: a realm for each box.
     pub realms: *const ambit_realm,
-    /// Bytes from a box's first vector to its second; 0 if that follows at once.
+    /// Bytes from the start of a box's first vector to the start of its second; 0 if they are
+    /// adjacent.
     pub second_offset: u32,
-    /// An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
+    /// An `AMBIT_AXIS_` value: the axis along which the boxes are unbounded. A 2D vector then holds
+    /// the other two axes.
     pub ignored_axis: u32,
-    /// For queries and triggers, optional. Otherwise null.
+    /// Optional for queries and triggers. It must be null in other calls.
     pub options: *const ambit_query_options,
 }
 
@@ -142,7 +151,7 @@ pub struct ambit_rays {
     pub count: u32,
     /// An `AMBIT_FORMAT_` value, which is also the precision of `lengths` and `radii`.
     pub format: u32,
-    /// The realm of all, if `realms` is null.
+    /// The realm of every ray, if `realms` is null.
     pub realm: ambit_realm,
     /// Bytes from one origin to the next.
     pub origin_stride: u32,
@@ -158,27 +167,30 @@ pub struct ambit_rays {
     pub flags: u32,
     /// The first origin.
     pub origins: *const c_void,
-    /// The first direction. Any length but 0 will do. With `AMBIT_RAYS_TO_ENDS`, the first far end.
+    /// The first direction, a vector of any length but 0. With `AMBIT_RAYS_TO_ENDS`, the first end
+    /// point.
     pub directions: *const c_void,
-    /// Optional: a length each, in world units, from 0 to infinity.
+    /// Optional: a length for each ray, in world units, from 0 to infinity.
     pub lengths: *const c_void,
-    /// Optional: a radius each.
+    /// Optional: a radius for each ray; see `radius`.
     pub radii: *const c_void,
-    /// Optional: a realm each.
+    /// Optional: a realm for each ray.
     pub realms: *const ambit_realm,
-    /// The length of all, if `lengths` is null: above 0, and `INFINITY` for no limit.
+    /// The length of every ray, in world units, if `lengths` is null. It must be above 0;
+    /// `INFINITY` means no limit. With `AMBIT_RAYS_TO_ENDS` it must be 0.
     pub length: f64,
-    /// The radius of all, if `radii` is null. A ray with a radius hits what a ball that flew along
-    /// it would, which is how it hits points.
+    /// The radius of every ray, in world units, if `radii` is null. A ray with a radius is a sphere
+    /// cast, which is the way to hit entities that are points.
     pub radius: f64,
-    /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
+    /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then holds the
+    /// other two axes.
     pub ignored_axis: u32,
-    /// For a query, optional. Otherwise null.
+    /// Optional: further options for the queries.
     pub options: *const ambit_query_options,
 }
 
-/// A batch of frusta, each a packed run of planes. A plane is four numbers: a normal of any length
-/// but 0, then d. A point p is inside it if n . p + d >= 0.
+/// A batch of frusta, each a packed array of planes. A plane is four numbers: an inward normal n of
+/// any length but 0, then d. A point p is inside the plane if dot(n, p) + d >= 0.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_frusta {
@@ -188,7 +200,7 @@ pub struct ambit_frusta {
     pub count: u32,
     /// `AMBIT_FORMAT_FLOAT3` or `AMBIT_FORMAT_DOUBLE3`.
     pub format: u32,
-    /// The realm of all, if `realms` is null.
+    /// The realm of every frustum, if `realms` is null.
     pub realm: ambit_realm,
     /// Planes in each frustum, from 1 to `AMBIT_MAX_PLANES`.
     pub plane_count: u32,
@@ -196,13 +208,13 @@ pub struct ambit_frusta {
     pub frustum_stride: u32,
     /// Bytes from one realm to the next.
     pub realm_stride: u32,
-    /// No flag is defined yet: 0.
+    /// No flag is defined yet; must be 0.
     pub flags: u32,
     /// The first plane of the first frustum.
     pub planes: *const c_void,
-    /// Optional: a realm each.
+    /// Optional: a realm for each frustum.
     pub realms: *const ambit_realm,
-    /// Optional.
+    /// Optional: further options for the queries.
     pub options: *const ambit_query_options,
 }
 

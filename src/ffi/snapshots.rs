@@ -5,8 +5,9 @@ use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use crate::base::error::Error;
 
-/// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
-/// restore or load changes them. Exclusive.
+/// Creates an empty snapshot and stores its id in `*snapshot`. A snapshot is a copy of the world's
+/// state that is kept inside the world, as for rollback. Snapshots count towards the memory budget,
+/// and no restore or load changes them. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_create(
     world: *mut ambit_world,
@@ -20,7 +21,7 @@ pub unsafe extern "C" fn ambit_snapshot_create(
     }
 }
 
-/// Destroys a snapshot. One that is already gone is harmless. Exclusive.
+/// Destroys a snapshot. Destroying it twice is harmless. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_destroy(
     world: *mut ambit_world,
@@ -32,9 +33,9 @@ pub unsafe extern "C" fn ambit_snapshot_destroy(
     }
 }
 
-/// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
-/// while a write, a chunk fetched for writing, a request, a regrid, a spawn or a reserved handle awaits a commit. If
-/// memory runs out, the snapshot is left empty. Exclusive.
+/// Replaces a snapshot's contents with the world's state, copying only what differs. Call it
+/// straight after a commit: it fails while a write, a chunk fetched for writing, a request, a spawn
+/// or a reserved handle awaits a commit. If memory runs out, the snapshot is left empty. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_take(
     world: *mut ambit_world,
@@ -44,10 +45,13 @@ pub unsafe extern "C" fn ambit_snapshot_take(
     unsafe { exclusive(world, "ambit_snapshot_take", |world, _| world.take_snapshot(snapshot)) }
 }
 
-/// Puts the world back as it was when a snapshot was taken. The same calls then give the same results, bit
-/// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
-/// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
-/// end. Exclusive.
+/// Puts the world back as it was when a snapshot was taken. The same calls then give the same
+/// results, bit for bit, and issue the same handles and ids. The exception is what observers have
+/// been told, which is rewound only in an interest with `AMBIT_INTEREST_REWINDS`.
+///
+/// Components, tags, archetypes and sets that were registered after the snapshot stay registered,
+/// and are empty. Everything that awaits a commit is dropped, and all chunks, plans and event
+/// arrays become invalid. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_snapshot_restore(
     world: *mut ambit_world,
@@ -57,10 +61,11 @@ pub unsafe extern "C" fn ambit_snapshot_restore(
     unsafe { exclusive(world, "ambit_snapshot_restore", |world, _| world.restore(snapshot)) }
 }
 
-/// Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.
+/// Hashes only the values of `ambit_checksum_desc.components`. If that list is empty, no values are
+/// hashed.
 pub const AMBIT_CHECKSUM_COMPONENTS: u32 = 1;
 
-/// Narrows a checksum.
+/// Limits a checksum to some entities or components, to help find where two worlds differ.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_checksum_desc {
@@ -70,7 +75,7 @@ pub struct ambit_checksum_desc {
     pub flags: u32,
     /// Length of `components`.
     pub component_count: u32,
-    /// Not used yet: 0.
+    /// Reserved; must be 0.
     pub reserved: u32,
     /// With `AMBIT_CHECKSUM_COMPONENTS`, the components whose values count.
     pub components: *const ambit_component,
@@ -78,9 +83,10 @@ pub struct ambit_checksum_desc {
     pub filter: *const ambit_filter,
 }
 
-/// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
-/// sets, realms and the component bytes last written. It goes by names, and is the same on every platform, for every grid and
-/// in every order of registration. `desc` may be null. Exclusive.
+/// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes,
+/// partitions, sets, realms and the component bytes last written. It hashes what was registered by
+/// name, so it does not depend on the order of registration, nor on the platform or the grid.
+/// `desc` may be null. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_checksum(
     world: *mut ambit_world,

@@ -11,9 +11,9 @@ use crate::base::host::Text;
 use crate::telemetry::{Advice, Layers, Picture};
 use crate::world::World;
 
-/// How one realm's index is doing. The caller sets `struct_size`. From `migrations` on, the figures
-/// are sums since the realm was created or `ambit_telemetry_reset` was called. Times per phase are
-/// in `ambit_world_stats`.
+/// Statistics of one realm's grid and spatial index. The caller sets `struct_size`. The fields from
+/// `migrations` on are totals since the realm was created or `ambit_telemetry_reset` was called.
+/// Timings are in `ambit_world_stats`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_telemetry {
@@ -31,23 +31,24 @@ pub struct ambit_telemetry {
     pub fill: f64,
     /// Entities whose centre is outside the bounds, along an axis that is not flat.
     pub clamped_entities: u64,
-    /// Entities too wide for a cell, which are filed on a coarser level of the grid.
+    /// Entities that are too wide for a cell, and so belong to a coarser level of the grid.
     pub oversized_entities: u64,
     /// Heap bytes in the realm's positioned entities and its part of the index.
     pub bytes: u64,
-    /// Times that an entity was filed anew in the index.
+    /// Times that an entity was reinserted in the index.
     pub migrations: u64,
-    /// Times that a block of up to 16 clusters was sorted anew.
+    /// Times that a block, which is a group of up to 16 clusters, was rebuilt.
     pub repairs: u64,
     /// Queries answered.
     pub queries: u64,
-    /// Results that they gave.
+    /// Results that queries gave.
     pub hits: u64,
-    /// Blocks of clusters that they looked into. Neighbouring queries of a batch share one look.
+    /// Blocks of clusters that queries visited; despite the name, these are not grid cells.
+    /// Neighbouring queries of a batch share one visit.
     pub cells_examined: u64,
-    /// Clusters whose box they tested.
+    /// Clusters whose bounding box queries tested.
     pub clusters_examined: u64,
-    /// Entities whose shape they tested.
+    /// Entities whose shape queries tested.
     pub entities_examined: u64,
 }
 
@@ -67,7 +68,7 @@ pub struct ambit_text {
 
 /// The occupied cells.
 pub const AMBIT_LAYER_CELLS: u32 = 1;
-/// The box of each cluster.
+/// The bounding box of each cluster, which is a leaf of the spatial index.
 pub const AMBIT_LAYER_CLUSTERS: u32 = 2;
 /// The occupied cells, coloured by the tier that they had when a schedule last advanced.
 pub const AMBIT_LAYER_TIERS: u32 = 4;
@@ -151,7 +152,8 @@ pub unsafe extern "C" fn ambit_telemetry_get(
     }
 }
 
-/// Sets every realm's sums, and the times in `ambit_world_stats`, back to 0. Exclusive.
+/// Sets the totals in every realm's `ambit_telemetry`, and the times in `ambit_world_stats`, back
+/// to 0. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_telemetry_reset(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
@@ -163,8 +165,9 @@ pub unsafe extern "C" fn ambit_telemetry_reset(world: *mut ambit_world) -> i32 {
     }
 }
 
-/// Turns a realm's telemetry into advice. `*cell_size` receives the suggested cell size, which is
-/// the present one if that is good. `text` is optional, and receives a few sentences. Exclusive.
+/// Gives tuning advice for a realm. `*cell_size` receives the suggested cell size in world units,
+/// which is the current size if that is good. `text` is optional, and receives a few sentences.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_telemetry_advise(
     world: *mut ambit_world,
@@ -211,7 +214,8 @@ pub unsafe extern "C" fn ambit_debug_get_lines(
     }
 }
 
-/// Draws the same layers as an SVG picture, looking along the grid's thinnest axis. Exclusive.
+/// Draws the same layers as `ambit_debug_get_lines`, as an SVG picture that looks along the grid's
+/// thinnest axis. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_debug_get_svg(
     world: *mut ambit_world,

@@ -1,4 +1,4 @@
-//! Choosing what fits in each observer's packet.
+//! Updates: choosing which changes fit in each observer's packet.
 
 use super::arguments::*;
 use super::basics::*;
@@ -10,12 +10,13 @@ use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::limits::UPDATE_COMPONENTS;
 use crate::interest::{Budget, Updates, UpdatesSpec};
 
-/// `count`, or `counts`, limits the entities.
+/// Limits the number of entities by `ambit_budget.count` or `counts`.
 pub const AMBIT_BUDGET_COUNT: u32 = 1;
-/// `size`, or `sizes`, limits the bytes.
+/// Limits the number of bytes by `ambit_budget.size` or `sizes`.
 pub const AMBIT_BUDGET_SIZE: u32 = 2;
 
-/// The most that each observer of a batch gets. A limit needs its flag, so 0 is a limit like any other.
+/// Limits the updates that each observer gets from one `ambit_interest_take_updates`. A limit
+/// applies only if its flag is set, so 0 is a real limit and does not mean unlimited.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ambit_budget {
@@ -23,17 +24,17 @@ pub struct ambit_budget {
     pub struct_size: u32,
     /// `AMBIT_BUDGET_` flags.
     pub flags: u32,
-    /// The most entities for all, if `counts` is null.
+    /// The most entities per observer, if `counts` is null.
     pub count: u32,
-    /// The most bytes for all, if `sizes` is null. An observer's first entity always fits.
+    /// The most bytes per observer, if `sizes` is null. An observer's first entity always fits.
     pub size: u32,
     /// Bytes from one count to the next.
     pub count_stride: u32,
     /// Bytes from one size to the next.
     pub size_stride: u32,
-    /// Optional: the most entities for each.
+    /// Optional: the most entities for each observer of the batch.
     pub counts: *const u32,
-    /// Optional: the most bytes for each.
+    /// Optional: the most bytes for each observer of the batch.
     pub sizes: *const u32,
 }
 
@@ -106,16 +107,20 @@ pub(super) fn lend_updates(
     })
 }
 
-/// Gives each observer a turn, and lists what to send it now: of the living entities that it saw at the last resolve
-/// and that wait, those of the highest priority, with ties by handle, until one does not fit. They then count as
-/// sent, and their priority is 0 again. `budget` may be null.
+/// Lists the entities to send to each observer now. The interest needs
+/// `ambit_interest_desc.updates`. The candidates are the living entities that the observer saw at
+/// the last resolve and that are waiting, as `ambit_updates_desc` describes. They are taken by
+/// highest priority, with ties by handle, until one does not fit the budget. Taken entities count
+/// as sent, and their priority returns to 0. A null `budget` means no limit.
 ///
-/// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-/// `components[i]`. An entity that has just entered has all that the observer may be sent. In the results' columns, an
-/// owner-only component is missing for all but the entity's owner.
+/// `masks` is optional, and has `results.capacity` elements. It receives each entity's unsent
+/// components, with bit `i` for `ambit_updates_desc.components[i]`. For an entity that has just
+/// entered, those are all the components that the observer may be sent. In `results.columns`, an
+/// owner-only component is missing for every observer but the entity's owner.
 ///
-/// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
-/// If they lack it, nothing is taken, and `total` gives it. Exclusive.
+/// An observer may appear only once in `observers`. `results` needs at least one array or column,
+/// and room for the most entities that the budget allows. If there is too little room, nothing is
+/// taken, and `results.total` receives the capacity needed. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_take_updates(
     world: *mut ambit_world,
@@ -142,8 +147,9 @@ pub unsafe extern "C" fn ambit_interest_take_updates(
     }
 }
 
-/// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
-/// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
+/// Marks all components of each entity as unsent again for the corresponding observer, as after a
+/// lost packet. An entity is ignored if it is dead, or if the observer did not see it at the last
+/// resolve. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_interest_return_updates(
     world: *mut ambit_world,

@@ -13,7 +13,7 @@ use crate::world::Settings;
 pub const AMBIT_SIMD_BEST: u32 = 0;
 /// What every processor of the platform has: SSE2 on x86-64, NEON on arm64, scalar elsewhere.
 pub const AMBIT_SIMD_BASELINE: u32 = 1;
-/// At most SSE4.2, for which the baseline serves.
+/// At most SSE4.2. Ambit has no separate code for it, so this acts as `AMBIT_SIMD_BASELINE`.
 pub const AMBIT_SIMD_SSE4_2: u32 = 2;
 /// At most AVX2.
 pub const AMBIT_SIMD_AVX2: u32 = 3;
@@ -37,17 +37,18 @@ pub type ambit_parallel_for = Option<
 pub struct ambit_world_desc {
     /// `sizeof(ambit_world_desc)`.
     pub struct_size: u32,
-    /// An `AMBIT_SIMD_` ceiling on the vector instructions. It changes speed, never results.
+    /// An `AMBIT_SIMD_` value: the widest vector instructions to use. It changes speed, never
+    /// results.
     pub simd: u32,
     /// Threads that share commits, query batches and interest, the calling one included. With 0
     /// or 1 Ambit starts no thread. Results are the same for every count.
     pub workers: u32,
     /// Bytes in `message`.
     pub message_capacity: u32,
-    /// Optional. Receives the terminated message if creation fails, cut to fit.
+    /// Optional. Receives a zero-terminated message if creation fails, truncated to fit.
     pub message: *mut c_char,
-    /// Optional. Runs the workers' tasks in place of threads of Ambit's own; `workers` must then
-    /// be at least 2. This and `context` are kept until the world is destroyed.
+    /// Optional. Runs Ambit's tasks on the host's job system, so that Ambit starts no thread.
+    /// `workers` must then be at least 2. The world keeps this and `context` until it is destroyed.
     pub parallel_for: ambit_parallel_for,
     /// Passed to `parallel_for`.
     pub context: *mut c_void,
@@ -55,7 +56,8 @@ pub struct ambit_world_desc {
     pub memory_budget: u64,
 }
 
-/// `ambit_commit_desc.tick` is set: versioned components record their values at this commit.
+/// Marks the commit as the tick `ambit_commit_desc.tick`. Versioned components record their values
+/// at such commits.
 pub const AMBIT_COMMIT_TICK: u32 = 1;
 
 /// Options of one commit.
@@ -66,7 +68,8 @@ pub struct ambit_commit_desc {
     pub struct_size: u32,
     /// `AMBIT_COMMIT_` flags.
     pub flags: u32,
-    /// The host's number for this tick, greater than that of the last one.
+    /// With `AMBIT_COMMIT_TICK`, the host's number for this tick, which must be greater than the
+    /// last tick's. Otherwise 0.
     pub tick: u64,
 }
 
@@ -84,11 +87,11 @@ pub struct ambit_world_stats {
     pub instruction_set: *const c_char,
     /// Entities with a spatial field, as of the last commit.
     pub positioned_entities: u64,
-    /// Entities without one, as of the last commit.
+    /// Entities without a spatial field, as of the last commit.
     pub unpositioned_entities: u64,
-    /// Cells that tiers and checkerboards keep track of, in all realms.
+    /// Grid cells that are being tracked for tiers and checkerboards, in all realms.
     pub occupied_cells: u64,
-    /// Heap bytes held, without scratch memory.
+    /// Heap bytes held, not counting `scratch_bytes`.
     pub bytes: u64,
     /// Heap bytes held for reuse between calls, most of which `ambit_world_trim` gives back.
     pub scratch_bytes: u64,
@@ -102,8 +105,8 @@ pub struct ambit_world_stats {
     pub interest_nanoseconds: u64,
     /// Nanoseconds in advancing schedules.
     pub dispatch_nanoseconds: u64,
-    /// How often the budget or the system has refused memory since the world was created. A replay gives
-    /// the same results as long as this does not rise.
+    /// How often the budget or the system has refused memory since the world was created. A replay
+    /// is sure to give the same results only while this count does not rise.
     pub refusals: u64,
     /// The last tick that a commit was marked with, if `has_tick` is 1.
     pub tick: u64,
@@ -149,8 +152,9 @@ pub unsafe extern "C" fn ambit_world_create(
     }
 }
 
-/// Destroys a world with its stages and all else that it created, and joins its threads. Null is
-/// harmless; a stage is refused. Exclusive, and no other thread may begin a call from then on.
+/// Destroys a world, its stages and everything that it created, and joins its threads. Passing null
+/// does nothing, and passing a stage is an error. No other thread may begin a call on the world
+/// from then on. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_destroy(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
@@ -166,9 +170,10 @@ pub unsafe extern "C" fn ambit_world_message(world: *const ambit_world) -> *cons
     unsafe { guard::message(world) }
 }
 
-/// Applies the recorded spawns, despawns, moves and set changes, brings the index up to date with
-/// what was written, and publishes events. `desc` may be null. Chunks end here, even on failure;
-/// after a failure the last commit is intact and the requests stay recorded. Exclusive.
+/// Applies the recorded spawns, despawns, moves, changes and set requests, brings the spatial index
+/// up to date with what was written, and publishes events. `desc` may be null. All chunk pointers
+/// become invalid, even on failure. After a failure the last commit is intact and the requests stay
+/// recorded. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_commit(
     world: *mut ambit_world,
@@ -187,9 +192,9 @@ pub unsafe extern "C" fn ambit_world_commit(
     }
 }
 
-/// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
-/// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
-/// Exclusive.
+/// Sets the most bytes that the world may hold; 0 removes the budget. Memory that is already held
+/// is kept. Part of the budget is set aside for despawns, so despawning, and a commit that has only
+/// despawns, always succeed. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_set_budget(world: *mut ambit_world, bytes: u64) -> i32 {
     // SAFETY: the contract of every export.
@@ -201,9 +206,9 @@ pub unsafe extern "C" fn ambit_world_set_budget(world: *mut ambit_world, bytes: 
     }
 }
 
-/// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
-/// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
-/// changes no later result. Exclusive.
+/// Frees scratch memory and the memory of despawned entities. Call it after loading or unloading a
+/// level. Chunks stay valid: memory that can be freed only by moving living entities is freed at
+/// the next commit. Trimming changes no later result. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_trim(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
@@ -249,17 +254,19 @@ pub unsafe extern "C" fn ambit_world_get_stats(
     }
 }
 
-/// Checks the invariants of storage and index, in time proportional to the world. A broken one, which
-/// means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`. Exclusive.
+/// Checks the world's internal invariants, in time proportional to its size. A broken invariant,
+/// which means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`.
+/// Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_world_check(world: *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export.
     unsafe { exclusive(world, "ambit_world_check", |world, _| world.check()) }
 }
 
-/// Stores in `*stage` a further pointer to the same world, for another thread. Every function
-/// accepts it. It has its own message, scratch memory and requests, and dies with the world.
-/// Queries made on a stage do not use the workers. Exclusive.
+/// Creates a stage, which is another pointer to the same world for another thread to use, and
+/// stores it in `*stage`. Every function but `ambit_world_destroy` accepts a stage as its world. A
+/// stage has its own message, scratch memory and recorded requests, and is destroyed with the
+/// world. Queries made on a stage do not use the workers. Exclusive.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_stage_create(
     world: *mut ambit_world,
@@ -269,9 +276,10 @@ pub unsafe extern "C" fn ambit_stage_create(
     unsafe { guard::create_stage(world, stage) }
 }
 
-/// Says which job this stage is running. A commit applies requests by rising job number, and those
-/// of one job in the order made. Run each job on one stage, and number the jobs between two
-/// commits without repeats. A commit sets every stage's job back to 0. Shared.
+/// Sets the job number of the requests that this stage records from now on. A commit applies
+/// requests in order of job number, and the requests of one job in the order made, so the result
+/// does not depend on thread timing. Run each job on one stage, and do not reuse a number between
+/// two commits. A commit sets every stage's job number back to 0. Shared.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub unsafe extern "C" fn ambit_stage_set_job(stage: *mut ambit_world, job: u64) -> i32 {
     // SAFETY: the contract of every export.

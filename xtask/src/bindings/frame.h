@@ -52,6 +52,38 @@
 // The floating-point state
 //   A call gives the same results under any exception mask, rounding mode and treatment of denormal
 //   numbers, and leaves those and the exception flags as they were. So does a task.
+//
+// Memory that the world lends
+//   Chunks, plans and event arrays point into the world's memory. Never free them. Each description
+//   says how long its pointers are valid; a restore or a load also makes them invalid.
+//
+// Terms, in addition to those in docs/getting-started.md
+//   host           The program that calls Ambit.
+//   world units    The unit of the host's coordinates. Every distance is in it.
+//   committed      An entity is committed from the first `ambit_world_commit` after its spawn.
+//   request        A despawn, move, change or set operation, recorded for the next commit to apply.
+//   positioned     Having a spatial field, and so a shape. Other entities are unpositioned.
+//   versioned      A component that keeps its values at past ticks (`ambit_component_desc.history`).
+//   viewpoint      A point from which an observer, or the tiers, measure distance.
+//   view           The entities that an observer sees.
+//   resolve        To bring the views of an interest, or a contact list, up to the last commit.
+//   hysteresis     An extra distance that an entity must go to leave, so that it does not flicker.
+//   trigger        A sphere or a box that reports the entities that enter and leave it.
+//
+// The rules of an interest
+//   The first rule that applies decides whether an observer sees an entity. The comments below refer
+//   to the rules by number, and docs/interest.md has the details.
+//    1  Not seen: it, or an ancestor, is hidden from the observer.
+//    2  Seen: the observer owns it, or owns a descendant that is not hidden.
+//    3  Seen: it, or a descendant that is not hidden, is shown to the observer.
+//    4  Not seen: it fails the filter, has teams and shares none with the observer, is private, or
+//       needs a parent and has none.
+//    5  It has a parent: not seen unless the parent is.
+//    6  Seen: it is global, or is unpositioned and in no realm.
+//    7  Not seen: it is in none of the observer's realms.
+//    8  Seen: it is unpositioned.
+//    9  The observer has no viewpoint and there is no fog of war: see AMBIT_VIEWPOINTLESS_ALL.
+//   10  Seen if the observer is its ally, one of the observer's teams sees it, or it is in range.
 
 #ifndef AMBIT_H
 #define AMBIT_H
