@@ -1,8 +1,8 @@
-// The world that world.save holds, and of which party.export is a part. It uses all that format 1 can store.
-// This release ran it once, as `saves FOLDER --write`.
+// The base scene, which uses everything that format 1 can store. The files of 0.2.0 hold just this scene, and those of
+// later releases add to it. It records how stored files were made, so what it builds must never change.
 #pragma once
 
-#include "expect.h"
+#include "files.h"
 
 // User ids. Unit i has UNIT + i, and stands at x = 10 i, with the number of the tick as its z.
 enum { UNIT = 100, UNITS = 100, SHIP = 300, WALL = 400, PIN = 500, PURSE = 600, SWORD = 601, SECRET = 602 };
@@ -148,8 +148,8 @@ static void march(int tick) {
         OK(ambit_component_write(world, position, &units[i], 1, (float[]){10.0f * (float)i, 0, (float)tick}, 0, NULL));
 }
 
-// It has events of every kind.
-static void last_tick(void) {
+// Tick 4, which has events of every kind.
+static void play_last_base_tick(void) {
     march(4);
     OK(ambit_component_write(world, health, &units[3], 1, &(uint32_t){40}, 0, NULL));
     spawn(SECRET, item, 0, health, &(uint32_t){13});
@@ -169,8 +169,10 @@ static void last_tick(void) {
     OK(ambit_interest_resolve(world, interest));
 }
 
-static void build(void) {
-    OK(ambit_grid_configure(world, DESC(ambit_grid_desc, .max = {1000, 0, 1000}, .cell_size = 50)));
+// Creates the world and plays tick 1. `plane` is an AMBIT_PLANE_ flag.
+static void start_base_scene(uint32_t plane) {
+    OK(ambit_world_create(NULL, &world));
+    OK(ambit_grid_configure(world, DESC(ambit_grid_desc, .flags = plane, .max = {1000, 0, 1000}, .cell_size = 50)));
     register_all();
     populate();
     set_up_interest();
@@ -180,11 +182,26 @@ static void build(void) {
         world, DESC(ambit_selection, .columns = &(ambit_access){flat, AMBIT_ACCESS_WRITE}, .column_count = 1), &chunks));
     *(float *)columns[0] = INFINITY;
     EXPECT(ambit_world_commit(world, NULL) == AMBIT_WARNING_INVALID_SHAPE);
-    for (int tick = 2; tick <= 3; tick++) {
-        march(tick);
-        commit((uint64_t)tick);
-        OK(ambit_interest_resolve(world, interest));
-        OK(ambit_interest_take_updates(world, interest, &player, 1, NULL, &results, NULL));
-    }
-    last_tick();
+}
+
+// Tick 2 or 3.
+static void play_base_tick(int tick) {
+    march(tick);
+    commit((uint64_t)tick);
+    OK(ambit_interest_resolve(world, interest));
+    OK(ambit_interest_take_updates(world, interest, &player, 1, NULL, &results, NULL));
+}
+
+// The user ids of the entities to export. The sword goes too, as a descendant.
+#define BASE_PARTY 101, 102, 103, 104, 105, 106, 120, 132, 150, 170, 180, SHIP, WALL, PURSE
+
+// Exports the entities that have the listed user ids, and gives the number of bytes.
+#define EXPORT(desc, ...) export_entities(desc, (int[]){__VA_ARGS__}, sizeof((int[]){__VA_ARGS__}) / sizeof(int))
+
+static uint64_t export_entities(const ambit_export_desc *desc, const int *user_ids, uint32_t count) {
+    ambit_entity chosen[ROOM];
+    for (uint32_t i = 0; i < count; i++) chosen[i] = handles[user_ids[i]];
+    ambit_bytes *out = DESC(ambit_bytes, .bytes = bytes, .capacity = sizeof bytes);
+    OK(ambit_entity_export(world, desc, chosen, count, out, NULL));
+    return out->total;
 }

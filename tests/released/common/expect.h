@@ -1,4 +1,4 @@
-// The checks that saves.c and scene.h use.
+// The assertions that the scenes and their checks use, and the one world that they work on.
 #pragma once
 
 #include <ambit.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROOM 256
+#define ROOM 512
 
 // A descriptor with its struct_size set, as an expression.
 #define DESC(type, ...) (&(type){.struct_size = sizeof(type), __VA_ARGS__})
