@@ -87,7 +87,8 @@ impl Scene<'_> {
     /// Whether a visible entity is due. The interest must have bands.
     #[inline]
     pub fn is_due(&self, entity: Entity, viewpoints: &[Viewpoint]) -> bool {
-        let (bands, clients) = (&self.interest.options.bands, &self.interest.clients);
+        let bands = &self.interest.options.bands;
+        let clients = &self.interest.clients;
         let turns = bands.turns(entity, clients.resolves);
         if turns == 0 || u64::from(turns) == bits::first(bands.list.len()) {
             return turns != 0;

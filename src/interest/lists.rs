@@ -97,9 +97,11 @@ impl Interest {
         let observer =
             |index| self.observers.known(At::element("observers", index), ids.get(index));
         (0..ids.len()).try_for_each(|index| observer(index).map(drop))?;
-        let (scene, mut total) = (Scene { space, interest: self }, 0);
+        let scene = Scene { space, interest: self };
+        let mut total = 0;
         for (index, id) in ids.iter().enumerate() {
-            let (observer, start) = (observer(index)?, total);
+            let observer = observer(index)?;
+            let start = total;
             let has_bands =
                 list == List::Due && !self.options.bands.is_empty() && observer.trigger.is_none();
             let position = self.observers.all.position(id).expect("it was checked");
@@ -169,7 +171,8 @@ impl Interest {
             .all
             .position(id)
             .ok_or(Error::UnknownObserver { at: "observer".into(), id })?;
-        let (observer, leader) = (&self.observers[position].1, self.observers.leader(position));
+        let observer = &self.observers[position].1;
+        let leader = self.observers.leader(position);
         let deciding = &self.observers[leader.unwrap_or(position)];
         space.storage.records.get("entity".into(), entity)?;
         let scene = Scene { space, interest: self };

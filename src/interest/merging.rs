@@ -29,11 +29,13 @@ impl Interest {
         merger: &Merger,
         exceptions: usize,
     ) -> Result<KeptLinks> {
-        let (records, count) = (&storage.records, merger.pairs().len());
+        let records = &storage.records;
+        let count = merger.pairs().len();
         let mut kept = self.memory.scratch().buffer();
         let mut named = self.memory.scratch().buffer();
         for (from, target) in pairs(storage, merger) {
-            let (number, target) = (from.number(), target.number());
+            let number = from.number();
+            let target = target.number();
             if let Some(parent) = self.family.parent(target)
                 && self.settings.lost_parents.get(number)
                     == records.find_by_index(parent as usize).map(|at| storage.user_id_at(at))

@@ -282,7 +282,8 @@ impl Observers {
     /// Looks up the observer `ids[index]`, and refuses a trigger.
     #[inline]
     pub(super) fn at(&mut self, ids: Input<u64>, index: usize) -> Result<&mut Observer> {
-        let (at, id) = (At::element("observers", index), ids.get(index));
+        let at = At::element("observers", index);
+        let id = ids.get(index);
         let observer = self.all.get_mut(id).ok_or(Error::UnknownObserver { at, id })?;
         match observer.trigger {
             None => Ok(observer),
@@ -301,7 +302,8 @@ impl Observers {
         ids: Input<u64>,
         mut prepare: impl FnMut(usize, bool, &mut Observer) -> Result<()>,
     ) -> Result<()> {
-        let (before, memory) = (self.len(), self.all.memory());
+        let before = self.len();
+        let memory = self.all.memory();
         if before + ids.len() > limits::OBSERVERS {
             let new = ids.iter().filter(|&id| self.all.position(id).is_none()).count();
             within("the number of observers and triggers", before + new, limits::OBSERVERS)?;
@@ -413,7 +415,8 @@ impl Observers {
         (0..ids.len()).try_for_each(|index| points.get(index).map(drop))?;
         self.reserve_viewpoints(number, ids)?;
         for index in 0..ids.len() {
-            let (realm, point) = (points.realms.get(index), points.get(index)?);
+            let realm = points.realms.get(index);
+            let point = points.get(index)?;
             self.at(ids, index)?.put(Viewpoint { number, realm, point, follows: Entity::NONE });
         }
         Ok(())

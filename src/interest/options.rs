@@ -99,7 +99,8 @@ impl Options {
                 (input.get()?, input.get()?, input.list::<(f64, u32)>()?);
             sound(bands.len() <= BANDS, "an interest has invalid bands")?;
             let (distances, periods): (ArrayVec<_, BANDS>, ArrayVec<_, BANDS>) = bands.unzip();
-            let (band_distances, band_periods) = (Input::of(&distances), Input::of(&periods));
+            let band_distances = Input::of(&distances);
+            let band_periods = Input::of(&periods);
             let spec = InterestSpec {
                 filter,
                 ignored_axis,

@@ -218,7 +218,8 @@ impl<'a> Evaluator<'a> {
         if !may_have_an_ally && !below.may_have_exception(self.id) {
             return None;
         }
-        let (mut is_shown, mut is_ally) = (false, false);
+        let mut is_shown = false;
+        let mut is_ally = false;
         for child in self.scene.children(entity) {
             let mode = self.override_of(&child);
             if mode == Override::Hide {

@@ -80,7 +80,8 @@ impl Steps {
 
     #[inline(always)]
     pub fn add(&mut self, moves: &Moves) {
-        let (mut lengths, mut far) = (moves.lengths.map(f32::to_bits), moves.jumped);
+        let mut lengths = moves.lengths.map(f32::to_bits);
+        let mut far = moves.jumped;
         if moves.mobility == Mobility::Static {
             far = moves.moved;
             bits::ones(far).for_each(|slot| lengths[slot] = f32::INFINITY.to_bits());
@@ -111,13 +112,15 @@ impl Steps {
 
     /// Returns the cut that has the lowest estimated cost.
     pub(super) fn best_cut(&self, costs: &Costs) -> f32 {
-        let (stride, mut counts) = (self.leaves.len().div_ceil(SAMPLE).max(1), [0u16; CLASSES]);
+        let stride = self.leaves.len().div_ceil(SAMPLE).max(1);
+        let mut counts = [0u16; CLASSES];
         for length in self.leaves.iter().step_by(stride).flat_map(|leaf| leaf.lengths) {
             counts[(length >> 23) as usize % CLASSES] += u16::from(length != 0);
         }
         let jump = costs.jump * stride as f64;
         let mut jumps = f64::from(counts.iter().sum::<u16>());
-        let (mut best, mut least) = (0.0, jumps * jump);
+        let mut best = 0.0;
+        let mut least = jumps * jump;
         for (class, &count) in (0..).zip(&counts[..CLASSES - 2]).filter(|&(_, &count)| count > 0) {
             jumps -= f64::from(count);
             let longest = f32::from_bits((class + 1) << 23);
@@ -138,7 +141,8 @@ impl Steps {
         mut visit: impl FnMut(u32, RealmShape),
     ) -> f64 {
         // Vector instructions compare signed numbers.
-        let (cut, mut longest) = (cut.to_bits().cast_signed(), [0; LANES]);
+        let cut = cut.to_bits().cast_signed();
+        let mut longest = [0; LANES];
         for leaf in self.leaves.iter() {
             let mut any_longer = false;
             for (longest, length) in longest.iter_mut().zip(leaf.lengths.map(u32::cast_signed)) {
@@ -160,7 +164,8 @@ impl Steps {
         index: &Index,
         visit: &mut impl FnMut(u32, RealmShape),
     ) {
-        let (place, far) = (leaf.first.at(slot), u64::from(leaf.far));
+        let place = leaf.first.at(slot);
+        let far = u64::from(leaf.far);
         let forest = index.forest_of(place);
         let shape = if far >> slot & 1 != 0 {
             self.origins[leaf.origins as usize + bits::count(far & bits::first(slot))]

@@ -278,7 +278,8 @@ impl View {
 
 #[test]
 fn a_view_is_a_set_whose_order_does_not_depend_on_its_past() {
-    let (mut view, mut plain) = (View::new(Memory::for_tests()), std::collections::BTreeSet::new());
+    let mut view = View::new(Memory::for_tests());
+    let mut plain = std::collections::BTreeSet::new();
     // The keys of these multiples lie close together, at the end of the table.
     for stride in [1, 17711, 46368] {
         for number in (0..3000).map(|step| step * 7 % 1000 * stride) {

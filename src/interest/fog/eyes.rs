@@ -37,7 +37,8 @@ impl TeamLanes {
     /// Returns the lanes whose masks include `team`.
     #[inline(always)]
     pub fn with<S: Simd>(&self, simd: S, team: usize) -> u64 {
-        let (half, bit) = (u32x16::load_array_ref(simd, &self.0[team / 32 % 2]), 1 << (team % 32));
+        let half = u32x16::load_array_ref(simd, &self.0[team / 32 % 2]);
+        let bit = 1 << (team % 32);
         (half & bit).simd_eq(bit).to_bitmask()
     }
 

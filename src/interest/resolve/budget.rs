@@ -58,10 +58,8 @@ impl Queue {
         transitions: &mut Transitions,
         starts: &ByTransition<usize>,
     ) -> Fallible<bool> {
-        let (budget, entering) = (
-            evaluator.scene.interest.options.enter_budget,
-            &transitions.entering[starts.entering..],
-        );
+        let budget = evaluator.scene.interest.options.enter_budget;
+        let entering = &transitions.entering[starts.entering..];
         if budget == 0 || entering.len() <= budget || self.admit(evaluator, entering, budget)? {
             return Ok(false);
         }

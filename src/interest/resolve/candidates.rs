@@ -61,11 +61,13 @@ impl Scanner {
     /// range.
     pub fn scan_rings(&mut self, context: Context, sample: &Sample) -> Fallible {
         let Context { scene, indexes, samples } = context;
-        let (space, interest) = (scene.space, scene.interest);
+        let space = scene.space;
+        let interest = scene.interest;
         let world = Scope::new(space.index, space.storage, &interest.options.filter);
         let ranged = Scope::whole(&indexes.ranges.index, space.storage);
         for viewpoint in samples.viewpoints_of(sample).iter().filter(|it| it.realm != NO_REALM) {
-            let (point, realm) = (viewpoint.point, viewpoint.realm);
+            let point = viewpoint.point;
+            let realm = viewpoint.realm;
             let usual = Scan {
                 scope: world,
                 realm,
@@ -94,7 +96,9 @@ impl Scanner {
     /// For a full evaluation, appends the entities that the observer may see from any distance.
     pub fn add_unbounded(&mut self, context: Context, sample: &Sample) -> Fallible {
         let Context { scene, indexes, samples } = context;
-        let (space, interest, params) = (scene.space, scene.interest, &sample.params);
+        let space = scene.space;
+        let interest = scene.interest;
+        let params = &sample.params;
         if params.sees_everything && params.realm == NO_REALM {
             return self.found.extend(0..space.storage.records.span() as u32);
         } else if params.sees_everything {
@@ -191,7 +195,8 @@ impl Scanner {
         leaves.clone().take(8 * LANES).for_each(|leaf| tree.prefetch(leaf, wanted));
 
         let endless_if_far = |radius: f32| if radius < FAR as f32 { radius } else { f32::INFINITY };
-        let (forest, mut radii) = (tree.tree.forest, [endless_if_far(longest as f32); LANES]);
+        let forest = tree.tree.forest;
+        let mut radii = [endless_if_far(longest as f32); LANES];
         self.crossed.clear();
         self.crossed.reserve(leaves.len())?;
         let mut crossed = self.crossed.appender();

@@ -90,7 +90,8 @@ impl DirtyPairs {
     /// Finds the viewers in range of an entity's root, both where it is and where it was before it
     /// jumped.
     fn find_near_either_end(&mut self, context: Context, number: u32) -> Fallible {
-        let (scene, changes) = (context.scene, &context.scene.interest.tracking.changes);
+        let scene = context.scene;
+        let changes = &context.scene.interest.tracking.changes;
         let root = scene.root_of(number);
         let distance =
             context.samples.longest(scene.interest.settings.get(number).range) + changes.travel;

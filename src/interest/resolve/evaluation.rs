@@ -121,7 +121,8 @@ impl Worker {
         let mut rings = ArrayVec::<Range<usize>, JOB>::new();
         self.scanner.found.clear();
         for outcome in outcomes.iter() {
-            let (sample, start) = (&context.samples.all[outcome.viewer], self.scanner.found.len());
+            let sample = &context.samples.all[outcome.viewer];
+            let start = self.scanner.found.len();
             if sample.shift.is_some() && !sample.is_spectator {
                 self.scanner.scan_rings(context, sample)?;
                 let view = &context.scene.interest.clients.viewers[outcome.viewer].1.view;
@@ -154,8 +155,8 @@ impl Worker {
         dirty: &[u32],
         rings: Range<usize>,
     ) -> Fallible {
-        let (sample, before) =
-            (&context.samples.all[viewer], context.samples.before(context.scene.interest, viewer));
+        let sample = &context.samples.all[viewer];
+        let before = context.samples.before(context.scene.interest, viewer);
         let view = before.view.expect("it has a viewer");
         self.candidates.clear();
         if sample.shift.is_some() {
@@ -179,8 +180,10 @@ impl Worker {
 
     fn list_all_candidates(&mut self, context: Context, viewer: usize) -> Fallible {
         let Context { scene, samples, .. } = context;
-        let (sample, before) = (&samples.all[viewer], samples.before(scene.interest, viewer));
-        let (view, start) = (before.view.expect("it has a viewer"), self.scanner.found.len());
+        let sample = &samples.all[viewer];
+        let before = samples.before(scene.interest, viewer);
+        let view = before.view.expect("it has a viewer");
+        let start = self.scanner.found.len();
         view.prefetch_all();
         self.scanner.scan_rings(context, sample)?;
         self.scanner.add_unbounded(context, sample)?;
@@ -215,8 +218,10 @@ impl Worker {
     }
 
     fn evaluate_candidates(&mut self, context: Context, outcome: &mut Outcome) -> Fallible {
-        let (scene, sample) = (context.scene, &context.samples.all[outcome.viewer]);
-        let (evaluator, starts) = (context.evaluator(outcome.viewer), self.ends());
+        let scene = context.scene;
+        let sample = &context.samples.all[outcome.viewer];
+        let evaluator = context.evaluator(outcome.viewer);
+        let starts = self.ends();
         let mut diff = ViewDiff {
             evaluator: &evaluator,
             candidates: &self.candidates,

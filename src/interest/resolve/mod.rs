@@ -93,9 +93,10 @@ impl<'a> Context<'a> {
     /// Returns an evaluator for the viewer at a position.
     #[inline(always)]
     fn evaluator(&self, viewer: usize) -> Evaluator<'a> {
-        let (Self { scene, samples, .. }, sample) = (*self, &self.samples.all[viewer]);
-        let (observer, before) =
-            (&scene.interest.observers[sample.observer], samples.before(scene.interest, viewer));
+        let Self { scene, samples, .. } = *self;
+        let sample = &self.samples.all[viewer];
+        let observer = &scene.interest.observers[sample.observer];
+        let before = samples.before(scene.interest, viewer);
         Evaluator::new(scene, observer, samples.viewpoints_of(sample), before)
     }
 }
@@ -184,7 +185,8 @@ impl Interest {
     /// Whether a full evaluation of every observer is needed, or is quicker than following the
     /// changes.
     fn has_much_changed(&self) -> bool {
-        let (changes, costs) = (&self.tracking.changes, &self.tracking.costs);
+        let changes = &self.tracking.changes;
+        let costs = &self.tracking.costs;
         changes.is_everything
             || changes.entities.len().saturating_sub(FEW_CHANGES) as f64 * costs.jump > costs.widest
     }
@@ -217,7 +219,8 @@ impl ResolveScratch {
 
         outcomes.clear();
         outcomes.extend(indexes.order.iter().map(|&viewer| Outcome::new(viewer)))?;
-        let (memory, mut numbers) = (outcomes.memory(), self.workers.len()..);
+        let memory = outcomes.memory();
+        let mut numbers = self.workers.len()..;
         let count = workers.count().min(outcomes.len().div_ceil(JOB));
         self.workers.cover(count, || Worker::new(memory, numbers.next().unwrap_or_default()))?;
         self.workers.iter_mut().for_each(Worker::clear);

@@ -27,7 +27,10 @@ impl Interest {
     pub(super) fn make_room(&mut self, space: Space, scratch: &mut ResolveScratch) -> Fallible {
         let ResolveScratch { samples, outcomes, leaves, .. } = scratch;
         let clients = &mut self.clients;
-        let (mut entering, mut leaving, mut adopted, mut most_leaving) = (0, 0, 0, 0);
+        let mut entering = 0;
+        let mut leaving = 0;
+        let mut adopted = 0;
+        let mut most_leaving = 0;
         for Outcome { viewer, transitions, .. } in outcomes.iter() {
             let mut own_leaving = transitions.leaving.len();
             let id = clients.viewers[*viewer].0;
@@ -93,13 +96,16 @@ impl Interest {
         }
 
         let ResolveScratch { samples, outcomes, workers: evaluated, positions, .. } = scratch;
-        let (has_updates, observers) = (self.updates.is_on(), &self.observers);
-        let (samples, outcomes, evaluated, positions) =
-            (&*samples, &**outcomes, &**evaluated, &**positions);
+        let has_updates = self.updates.is_on();
+        let observers = &self.observers;
+        let samples = &*samples;
+        let outcomes = &**outcomes;
+        let evaluated = &**evaluated;
+        let positions = &**positions;
         workers.for_each(self.clients.viewers.entries_mut(), JOB, |first, viewers| {
             for (position, (_, viewer)) in (first..).zip(viewers) {
-                let (sample, outcome) =
-                    (&samples.all[position], &outcomes[positions[position] as usize]);
+                let sample = &samples.all[position];
+                let outcome = &outcomes[positions[position] as usize];
                 viewer.apply_transitions(outcome.transitions(evaluated), has_updates);
                 viewer.last_sample = (!outcome.has_backlog && !sample.is_spectator)
                     .then(|| (sample.params, sample.viewpoints.clone()));
@@ -137,7 +143,8 @@ impl Interest {
         if let Some(position) = scratch.samples.all[outcome.viewer].remembered_view {
             self.adopt_remembered_view(space, outcome.viewer, position, scratch);
         }
-        let (clients, leaves) = (&mut self.clients, &mut scratch.leaves);
+        let clients = &mut self.clients;
+        let leaves = &mut scratch.leaves;
         for &Transition { number, verdict } in outcome.transitions(&scratch.workers).leaving {
             let KnownEntity { entity, user_id, depth, .. } =
                 Clients::release(&mut clients.known, &mut clients.gone, number);
@@ -168,8 +175,9 @@ impl Interest {
         let remembered_view =
             clients.remembered_views.remove(clients.viewers[viewer].0).expect("it has one");
         for remembered in remembered_view.iter() {
-            let (entity, user_id, depth) =
-                (remembered.entity, remembered.user_id, remembered.depth);
+            let entity = remembered.entity;
+            let user_id = remembered.user_id;
+            let depth = remembered.depth;
             if remembered.is_present(space) {
                 clients.known.get_or_add(entity.number(), || KnownEntity {
                     entity,
@@ -197,8 +205,9 @@ impl Interest {
 
     /// Call this after the leaves, which are ordered by the old depths.
     fn update_depths(&mut self, space: Space, are_all_stale: bool) {
-        let (known, family, changes) =
-            (&mut self.clients.known, &self.family, &self.tracking.changes);
+        let known = &mut self.clients.known;
+        let family = &self.family;
+        let changes = &self.tracking.changes;
         if are_all_stale || changes.is_everything {
             known.iter_mut().for_each(|(number, known)| known.depth = family.depth(space, number));
         } else {
@@ -213,7 +222,8 @@ impl Interest {
 
     #[inline]
     fn publish_enters(&mut self, space: Space, viewer: usize, entering: &[Transition]) {
-        let (clients, family) = (&mut self.clients, &self.family);
+        let clients = &mut self.clients;
+        let family = &self.family;
         let events = entering.iter().map(|&Transition { number, verdict }| {
             let known = clients.known.get_or_add(number, || {
                 let (entity, user_id) = space.ids(number);

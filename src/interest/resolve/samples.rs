@@ -179,8 +179,8 @@ impl Interest {
         for (position, (sample, (id, viewer))) in
             (0..).zip(samples.all.iter_mut().zip(self.clients.viewers.iter()))
         {
-            let (observer, start) =
-                (self.observers.leader_or_self(sample.observer), samples.viewpoints.len());
+            let observer = self.observers.leader_or_self(sample.observer);
+            let start = samples.viewpoints.len();
             sample.is_spectator = self.observers[sample.observer].1.spectates.is_some();
             samples.viewpoints.extend(
                 observer.viewpoints.iter().map(|viewpoint| viewpoint.current(space.index)),
@@ -220,7 +220,8 @@ impl Interest {
     /// Creates the missing viewers and sets `Sample::observer`. Returns the number of observers,
     /// not counting triggers.
     fn assign_viewers(&mut self, samples: &mut Samples) -> Fallible<usize> {
-        let (viewers, mut count) = (&mut self.clients.viewers, 0);
+        let viewers = &mut self.clients.viewers;
+        let mut count = 0;
         let present = self
             .observers
             .iter()

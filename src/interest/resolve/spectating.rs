@@ -18,7 +18,8 @@ pub fn follow_leaders(
     positions: &[u32],
 ) -> Fallible {
     let Context { scene, samples, .. } = context;
-    let (observers, viewers) = (&scene.interest.observers, &scene.interest.clients.viewers);
+    let observers = &scene.interest.observers;
+    let viewers = &scene.interest.clients.viewers;
     for (viewer, sample) in samples.all.iter().enumerate().filter(|(_, sample)| sample.is_spectator)
     {
         let leader =
@@ -85,8 +86,10 @@ fn catch_up(
         Transition { number, verdict: Verdict { visibility, reason } }
     };
 
-    let (before, worker) = (samples.before(scene.interest, outcome.viewer), &mut workers[0]);
-    let (starts, transitions) = (worker.ends(), &mut worker.transitions);
+    let before = samples.before(scene.interest, outcome.viewer);
+    let worker = &mut workers[0];
+    let starts = worker.ends();
+    let transitions = &mut worker.transitions;
     for number in before.view.expect("it has a viewer").numbers() {
         if before.is_gone(number) {
             let verdict = Verdict { visibility: Visibility::Unseen, reason: Reason::Despawned };

@@ -84,7 +84,8 @@ impl Views {
             return sound(input.list::<(Entity, u64)>()?.len() == 0, IMPOSSIBLE);
         }
 
-        let (clients, mut viewer) = (&mut interest.clients, Viewer::new(interest.memory));
+        let clients = &mut interest.clients;
+        let mut viewer = Viewer::new(interest.memory);
         viewer.view.reserve(seen.len())?;
         for &(entity, user_id) in seen.iter() {
             let is_gone = storage.records.find(entity).is_none();

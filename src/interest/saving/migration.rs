@@ -113,8 +113,9 @@ impl Interest {
             for realm in realms.filter(|realm| **realm != NO_REALM) {
                 *realm = new_realm(*realm)?;
             }
-            let (mut follows, mut exceptions, mut seen) =
-                (scratch.buffer(), scratch.buffer(), self.memory.buffer());
+            let mut follows = scratch.buffer();
+            let mut exceptions = scratch.buffer();
+            let mut seen = self.memory.buffer();
             input.extend(&mut follows, Ok)?;
             input.extend(&mut exceptions, |(user_id, bits): (u64, u8)| {
                 sound(bits < HIDDEN | SHOWN, INVALID).map(|()| (user_id, bits))

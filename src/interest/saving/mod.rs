@@ -118,8 +118,8 @@ impl Interest {
             _ => interest.clients.load_known(input, storage).map(|()| None)?,
         };
         for _ in 0..input.count(40)? {
-            let (id, observer) =
-                (input.get()?, Observer::load(input, ids, schema, storage, memory)?);
+            let id = input.get()?;
+            let observer = Observer::load(input, ids, schema, storage, memory)?;
             let position = interest.observers.all.position_or_add(id, || observer)?;
             let is_new = position + 1 == interest.observers.len()
                 && interest.clients.viewers.position(id).is_none();

@@ -163,7 +163,8 @@ impl Interest {
             let held = input.list()?;
             return self.load_trigger(input, id, held, storage);
         }
-        let (seen, mut viewer) = (input.list::<(u32, bool)>()?, Viewer::new(self.memory));
+        let seen = input.list::<(u32, bool)>()?;
+        let mut viewer = Viewer::new(self.memory);
         viewer.view.reserve(seen.len())?;
         for (number, is_partial) in seen {
             let pair = self.updates.is_on().then(|| input.get()).transpose()?;

@@ -221,7 +221,8 @@ impl Observers {
         spec: &TriggerSpec,
     ) -> Result<()> {
         spec.check(space, schema)?;
-        let (TriggerSpec { shapes, follows, filter, .. }, memory) = (spec, self.all.memory());
+        let TriggerSpec { shapes, follows, filter, .. } = spec;
+        let memory = self.all.memory();
         self.add_each(ids, |index, is_new, observer| {
             if is_new && observer.trigger.is_none() {
                 observer.trigger = Some(memory.boxed(Trigger::new(memory, shapes.get(index)?))?);

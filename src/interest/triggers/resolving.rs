@@ -121,7 +121,8 @@ impl Worker {
         }
         let [entered, left] = &mut self.events;
         let starts = [entered.len(), left.len()];
-        let (mut before, mut now) = (trigger.held.iter().peekable(), self.found.iter().peekable());
+        let mut before = trigger.held.iter().peekable();
+        let mut now = self.found.iter().peekable();
         while before.peek().is_some() || now.peek().is_some() {
             if before.peek() == now.peek() {
                 before.next();
@@ -175,7 +176,8 @@ impl TriggerScratch {
                 self.outcomes.push(Outcome { position, ..Outcome::default() })?;
             }
         }
-        let (memory, mut numbers) = (self.workers.memory(), self.workers.len()..);
+        let memory = self.workers.memory();
+        let mut numbers = self.workers.len()..;
         self.workers.cover(workers.count().min(self.outcomes.len().div_ceil(JOB)), || Worker {
             number: numbers.next().unwrap_or_default(),
             list: memory.buffer(),
@@ -213,7 +215,8 @@ impl TriggerScratch {
     /// Applies the results of `prepare`. Returns how many entities the triggers hold.
     pub fn publish(&self, observers: &mut Observers, events: &mut [Events; 2]) -> usize {
         events.iter_mut().for_each(Events::clear);
-        let (mut outcomes, mut total) = (self.outcomes.iter().peekable(), 0);
+        let mut outcomes = self.outcomes.iter().peekable();
+        let mut total = 0;
         for position in 0..observers.len() {
             let Some(trigger) = observers.trigger_mut(position) else { continue };
             trigger.events = Default::default();

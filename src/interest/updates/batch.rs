@@ -101,8 +101,8 @@ impl UpdateScratch {
         } else if most > out.room() as u64 {
             return Ok(most);
         }
-        let (memory, count) =
-            (prioritisers.memory(), workers.count().min(turns.len().div_ceil(JOB)));
+        let memory = prioritisers.memory();
+        let count = workers.count().min(turns.len().div_ceil(JOB));
         let longest = turns.iter().map(|turn| viewers[turn.viewer].1.view.len()).max().unwrap_or(0);
         prioritisers.cover(count, || Prioritiser::new(memory))?;
         prioritisers[..count]
@@ -122,7 +122,8 @@ impl UpdateScratch {
             .transpose()?;
 
         let mut jobs = self.jobs.lend::<TurnJob>();
-        let (mut rest, mut room) = (viewers.entries_mut().iter_mut().enumerate(), &mut updates[..]);
+        let mut rest = viewers.entries_mut().iter_mut().enumerate();
+        let mut room = &mut updates[..];
         let mut next = 0;
         for &turn in turns.iter() {
             let (position, (_, viewer)) =
@@ -152,7 +153,8 @@ impl UpdateScratch {
             Ok(())
         })?;
 
-        let (named, mut total) = (interest.updates.named(), 0);
+        let named = interest.updates.named();
+        let mut total = 0;
         jobs.sort_small_by_key(|share| share.turn.index);
         for TurnJob { turn, updates, .. } in jobs.iter() {
             out.entities.write(total, updates.iter().map(|update| update.entity));
@@ -192,8 +194,8 @@ impl Interest {
         for (index, id) in ids.iter().enumerate() {
             let observer = self.observers.all.position(id).expect("it was checked");
             let viewer = self.clients.viewers.position_or_add(id, || Viewer::new(self.memory))?;
-            let (count, bytes) =
-                (budget.counts.map(|it| it.get(index)), budget.bytes.map(|it| it.get(index)));
+            let count = budget.counts.map(|it| it.get(index));
+            let bytes = budget.bytes.map(|it| it.get(index));
             let limits = count.into_iter().chain(bytes.map(|bytes| (bytes / cheapest).max(1)));
             let most = limits.fold(self.clients.viewers[viewer].1.view.len(), |most, limit| {
                 most.min(limit as usize)

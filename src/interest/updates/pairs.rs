@@ -61,7 +61,8 @@ impl Interest {
         space: Space,
         schema: &Schema,
     ) -> Fallible {
-        let (clients, span) = (&mut self.clients, space.storage.records.span());
+        let clients = &mut self.clients;
+        let span = space.storage.records.span();
         if clients.stamps.is_reset {
             clients.copies.cover(
                 clients.known.end().min(span).saturating_mul(self.updates.copy_bytes),
@@ -119,8 +120,8 @@ impl Interest {
         if self.clients.known.get(number).is_none() {
             return Ok(());
         }
-        let (settings, root) =
-            (self.settings.get(number), Scene { space, interest: self }.root_of(number));
+        let settings = self.settings.get(number);
+        let root = Scene { space, interest: self }.root_of(number);
         if let Some((indexes, at)) = self.tracking.indexes.as_ref().zip(space.realm_shape(root)) {
             indexes.viewpoint_index.near(
                 &at,
@@ -151,7 +152,8 @@ impl Interest {
         self.check_updates()?;
         self.observers.check(ids)?;
         self.prepare_updates(space, schema)?;
-        let (clients, returned) = (&mut self.clients, &mut scratch.found);
+        let clients = &mut self.clients;
+        let returned = &mut scratch.found;
         returned.clear();
         returned.reserve(ids.len())?;
         let is_last = |index: usize| index + 1 == ids.len() || ids.get(index + 1) != ids.get(index);

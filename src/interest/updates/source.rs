@@ -130,7 +130,8 @@ impl CachedEntity {
         let mut entry = Self { weight, changed, is_active, is_gone, ..Self::default() };
         if let Some(place) = scene.space.index.place(scene.root_of(number) as usize) {
             let forest = scene.space.index.forest_of(place);
-            let (kind, shape) = (forest.shapes_at(place).kind(), forest.shape(place));
+            let kind = forest.shapes_at(place).kind();
+            let shape = forest.shape(place);
             let fits = matches!(kind, Kind::Point32 | Kind::Sphere32) && settings.owner.is_none();
             entry.centre = shape.core.lo.as_vec3();
             entry.radius = shape.radius as f32;

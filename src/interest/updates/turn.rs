@@ -93,15 +93,17 @@ impl Prioritiser {
         id: u64,
         viewer: &mut Viewer,
     ) {
-        let (Viewer { view, pairs, updated_at, .. }, updates) = (viewer, &scene.interest.updates);
+        let Viewer { view, pairs, updated_at, .. } = viewer;
+        let updates = &scene.interest.updates;
         // With no component, all pairs always wait.
-        let (always_unsent, owner_only) =
-            (u32::from(updates.components.is_empty()), updates.owner_only);
+        let always_unsent = u32::from(updates.components.is_empty());
+        let owner_only = updates.owner_only;
         self.keys.clear();
         let all = &mut **pairs;
         all.iter().take(AHEAD).for_each(|pair| source.prefetch_status(pair.number));
         let since = std::mem::replace(updated_at, scene.interest.clients.stamps.clock);
-        let (mut keys, mut kept) = (self.keys.appender(), 0);
+        let mut keys = self.keys.appender();
+        let mut kept = 0;
         for position in 0..all.len() {
             all.get(position + AHEAD).inspect(|later| source.prefetch_status(later.number));
             let mut pair = all[position];
@@ -132,7 +134,8 @@ impl Prioritiser {
         (id, observer): (u64, &Observer),
         pairs: &mut [Pair],
     ) {
-        let (interest, updates) = (scene.interest, &scene.interest.updates);
+        let interest = scene.interest;
+        let updates = &scene.interest.updates;
         let viewpoints = observer.current_viewpoints(scene.space.index);
         let recipient = Recipient { id, viewpoints: &viewpoints };
         let falloff = if updates.falloff > 0.0 {
@@ -154,7 +157,8 @@ impl Prioritiser {
 /// Sorts the `wanted` highest priorities to the front of `keys`, and returns how many there are.
 /// Ties are broken by handle.
 fn rank(scene: Scene, pairs: &[Pair], keys: &mut [u64], wanted: usize) -> usize {
-    let (wanted, mut end) = (wanted.min(keys.len()), keys.len());
+    let wanted = wanted.min(keys.len());
+    let mut end = keys.len();
     if wanted == 0 {
         return 0;
     } else if wanted < keys.len() {
@@ -167,7 +171,8 @@ fn rank(scene: Scene, pairs: &[Pair], keys: &mut [u64], wanted: usize) -> usize 
             }
         }
     }
-    let (keys, clients) = (&mut keys[..end], &scene.interest.clients);
+    let keys = &mut keys[..end];
+    let clients = &scene.interest.clients;
     for number in keys.iter().map(|&key| pairs[position_of(key)].number) {
         clients.known.prefetch_value(number);
         if !scene.interest.updates.is_cost_even() {
