@@ -49,7 +49,7 @@ impl Bands {
         }
         let due = |turn: u32| {
             list.iter()
-                .rfold(0, |due, &(_, period)| due << 1 | u8::from(turn.is_multiple_of(period)))
+                .rfold(0, |due, &(_, period)| (due << 1) | u8::from(turn.is_multiple_of(period)))
         };
         let mut cycle = memory.buffer();
         cycle.extend((0..periods.iter().max().unwrap_or(0)).map(due))?;
@@ -103,6 +103,6 @@ impl Scene<'_> {
             #[inline(always)]
             |gap| distance = distance.min(gap.distance()),
         );
-        turns >> bands.at(distance) & 1 != 0
+        (turns >> bands.at(distance)) & 1 != 0
     }
 }

@@ -7,7 +7,8 @@
 use std::ops::Range;
 
 use super::events::Events;
-use super::observers::{ObserverParams, Viewpoint};
+use super::observers::Viewpoint;
+use super::params::ObserverParams;
 use super::updates::{Pair, Stamps};
 use super::view::{View, Visibility};
 use crate::base::error::Fallible;

@@ -18,6 +18,10 @@ pub const OWNED: u8 = 1;
 pub const HIDDEN: u8 = 2;
 pub const SHOWN: u8 = 4;
 
+fn has_override(bits: u8) -> bool {
+    bits & (HIDDEN | SHOWN) != 0
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Override {
     None = 0,
@@ -57,15 +61,17 @@ impl Observer {
 }
 
 impl Interest {
+    /// Checks the flag first, which spares most entities a hash look-up.
+    #[inline(always)]
+    fn overriders_of(&self, number: u32) -> Option<Overriders> {
+        if self.settings.get(number).has_overrides { self.overriders.get(number) } else { None }
+    }
+
     /// Returns the id and exception bits of each observer, present or absent, that has an exception
     /// for an entity. With several overrides, this searches all observers.
     pub(super) fn exceptions_for(&self, entity: Entity) -> impl Iterator<Item = (u64, u8)> {
         let settings = self.settings.get(entity.number());
-        let overriders = settings
-            .has_overrides
-            .then(|| self.overriders.get(entity.number()))
-            .flatten()
-            .unwrap_or_default();
+        let overriders = self.overriders_of(entity.number()).unwrap_or_default();
         let only =
             Some(overriders.ids).filter(|&id| overriders.count == 1 && settings.owner != Some(id));
         let (known, searched) = match overriders.count {
@@ -84,8 +90,7 @@ impl Interest {
     /// What an entity and its descendants add to the summaries of its ancestors.
     pub(super) fn summary_of(&self, number: u32) -> Summary {
         let settings = self.settings.get(number);
-        let overriders = match settings.has_overrides.then(|| self.overriders.get(number)).flatten()
-        {
+        let overriders = match self.overriders_of(number) {
             None => 0,
             Some(Overriders { count: 1, ids }) => Summary::bit_of(ids),
             Some(_) => u64::MAX,
@@ -114,9 +119,9 @@ impl Interest {
         let number = entity.number();
         self.note_change(number);
         let mut overriders = self.overriders.get(number).unwrap_or_default();
-        if (old > OWNED) != (bits > OWNED) {
+        if has_override(old) != has_override(bits) {
             overriders.count =
-                if bits > OWNED { overriders.count + 1 } else { overriders.count - 1 };
+                if has_override(bits) { overriders.count + 1 } else { overriders.count - 1 };
             overriders.ids ^= id;
             match overriders.count {
                 0 => _ = self.overriders.remove(number),
@@ -147,7 +152,7 @@ impl Interest {
             self.disown(entity);
         }
         let old = self.exception(id, entity);
-        self.put_exception(id, entity, bits | if bits > OWNED { old & OWNED } else { old });
+        self.put_exception(id, entity, bits | if has_override(bits) { old & OWNED } else { old });
     }
 
     pub(super) fn disown(&mut self, entity: Entity) {
@@ -159,13 +164,7 @@ impl Interest {
     /// Ends all exceptions for an entity.
     pub(super) fn end_exceptions(&mut self, entity: Entity) {
         self.disown(entity);
-        let Some(overriders) = self
-            .settings
-            .get(entity.number())
-            .has_overrides
-            .then(|| self.overriders.get(entity.number()))
-            .flatten()
-        else {
+        let Some(overriders) = self.overriders_of(entity.number()) else {
             return;
         };
         if overriders.count == 1 {
@@ -230,7 +229,7 @@ impl Interest {
         }
         for (index, entity) in living(handles, records) {
             let id = ids.get(index);
-            self.put_exception(id, entity, self.exception(id, entity) & OWNED | mode as u8);
+            self.put_exception(id, entity, (self.exception(id, entity) & OWNED) | mode as u8);
             if mode != Override::Hide {
                 let user_id = storage.user_id_at(records.location(entity));
                 self.observers.at(ids, index)?.hidden_ids.retain(|&hidden| hidden != user_id);

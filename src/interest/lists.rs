@@ -87,6 +87,7 @@ impl Interest {
         }
     }
 
+    /// Writes each observer's visible or due entities, and returns the total.
     pub fn list(
         &self,
         space: Space,
@@ -118,6 +119,8 @@ impl Interest {
         Ok(total)
     }
 
+    /// For each entity of a batch, writes the observers that see it and the triggers that hold it.
+    /// Their ids go in the results' user ids. Returns the total.
     pub fn list_observers(
         &self,
         space: Space,
@@ -165,6 +168,7 @@ impl Interest {
         Ok(total as u64)
     }
 
+    /// Reports whether an entity was seen at the last resolve, and which rule applies to it now.
     pub fn explain(&self, space: Space, id: u64, entity: Entity) -> Result<Explanation> {
         let position = self
             .observers

@@ -62,6 +62,7 @@ impl Interest {
         Ok(KeptLinks(kept))
     }
 
+    /// Moves each imported entity's settings, exceptions and links to its target.
     pub fn merge(&mut self, storage: &Storage, merger: &Merger, KeptLinks(kept): KeptLinks) {
         for (from, target) in pairs(storage, merger) {
             self.merge_settings(from.number(), target.number());

@@ -28,6 +28,7 @@ mod lists;
 mod merging;
 mod observers;
 mod options;
+mod params;
 mod ranges;
 mod reason;
 mod resolve;
@@ -54,7 +55,6 @@ use self::family::Family;
 use self::fog::Fog;
 pub use self::lists::{List, SightingScratch};
 pub use self::observers::{Observer, ObserverSetting, Observers};
-use self::observers::{ObserverParams, scaled};
 use self::options::Options;
 pub use self::options::{Clears, InterestSpec};
 pub use self::resolve::ResolveScratch;
@@ -75,6 +75,7 @@ use crate::schema::Schema;
 /// The memory that a resolve needs to report one despawned entity leaving one view.
 const LEAVE_BYTES: usize = 25;
 
+/// One interest: its options, observers and entity settings, and the results of its last resolve.
 pub struct Interest {
     memory: Memory,
     pub options: Options,
@@ -151,6 +152,7 @@ impl Interest {
         })
     }
 
+    /// Replaces the options and the settings of the updates. A failure changes nothing.
     pub fn configure(&mut self, schema: &Schema, spec: &InterestSpec) -> Result<()> {
         if (spec.rewinds && !self.rewinds) || (spec.has_sight && !self.has_sight) {
             let problem = "has AMBIT_INTEREST_REWINDS or AMBIT_INTEREST_SIGHT, which an interest can be given only when it is created";
@@ -180,21 +182,7 @@ impl Interest {
         Ok(())
     }
 
-    #[inline(always)]
-    pub fn params(&self, observer: &Observer) -> ObserverParams {
-        ObserverParams {
-            radius: scaled(observer.radius.unwrap_or(self.radius), observer.factor),
-            factor: observer.factor,
-            hysteresis: observer.hysteresis.unwrap_or(self.hysteresis),
-            teams: observer.teams,
-            realm: observer.realm,
-            sees_everything: self.options.viewpointless_see
-                && !observer.had_viewpoint
-                && !self.has_sight,
-            has_sight: self.has_sight,
-        }
-    }
-
+    /// Removes observers and triggers, and writes to `known` whether each existed.
     pub fn forget(&mut self, ids: Input<u64>, mut known: Output<u8>) {
         for (index, id) in ids.iter().enumerate() {
             self.clients.forget(id);

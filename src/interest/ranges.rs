@@ -1,7 +1,8 @@
-//! An index of the entities that have ranges of their own, so that a long range widens nobody's rings.
+//! A spatial index of the entities that have ranges of their own, so that a long range does not
+//! widen the scan for all other entities.
 //!
-//! An entry has the shape of the entity's root, and its range as a padding. Ranges within a factor of two are a **class**,
-//! and each class has trees of its own.
+//! An entry has the shape of the entity's root, and stores the range as its padding. Ranges within
+//! a factor of two form a **class**, and each class has its own trees.
 
 use fearless_simd::Level;
 
@@ -31,7 +32,7 @@ pub struct Ranges {
     /// Whether any root was left out because its range equals the interest's radius. Scans find
     /// such roots in the world's index.
     pub has_usual_ranges: bool,
-    /// Indexed by `Half`, a superset of the roots whose families have entries. `moved` has those
+    /// By `Mobility`, a superset of the roots whose families have entries. `moved` has those
     /// that have moved since `settle`.
     roots: [BitSet; 2],
     moved: BitSet,
@@ -57,7 +58,7 @@ impl Ranges {
     #[inline(always)]
     pub fn classes(&self, realm: u32) -> impl Iterator<Item = (u32, &Class)> {
         let all = (0..).zip(&self.classes).filter(|(_, class)| class.len > 0);
-        all.map(move |(number, class)| (number << CLASS_SHIFT | realm, class))
+        all.map(move |(number, class)| ((number << CLASS_SHIFT) | realm, class))
     }
 
     pub fn clear(&mut self) {
@@ -112,8 +113,9 @@ impl Ranges {
         self.moved.cover(root as usize + 1)?;
         roots.set(root, true);
 
-        let position =
-            ((range.abs().to_bits() >> 52) as usize).saturating_sub(1023).min(CLASSES - 1);
+        // The class is the range's binary exponent.
+        let biased_exponent = (range.abs().to_bits() >> 52) as usize;
+        let position = biased_exponent.saturating_sub(1023).min(CLASSES - 1);
         let class = &mut self.classes[position];
         *class = match class.len {
             0 => Class { len: 1, shortest: range, longest: range },
@@ -126,7 +128,7 @@ impl Ranges {
         self.is_unsettled = true;
         self.arrivals.push(Item {
             key: TreeKey::new(
-                (position as u32) << CLASS_SHIFT | item.key.realm,
+                ((position as u32) << CLASS_SHIFT) | item.key.realm,
                 item.key.kind,
                 item.key.mobility,
             ),

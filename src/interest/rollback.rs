@@ -48,7 +48,7 @@ impl Interest {
                 // component without history, `compare_all_copies` checks the committed value.
                 let is_same = value == present.value_bytes(component, old)
                     && (component.history == 0 || value == present.value_at_commit(old, id));
-                mask | u32::from(!is_same) << bit
+                mask | (u32::from(!is_same) << bit)
             })
         };
         // Entities with consecutive numbers usually have neighbouring rows.

@@ -12,7 +12,8 @@ use std::cell::Cell;
 use super::Interest;
 use super::clients::PreviousView;
 use super::exceptions::Override;
-use super::observers::{Observer, ObserverParams, Viewpoint, scaled};
+use super::observers::{Observer, Viewpoint};
+use super::params::{ObserverParams, scaled};
 use super::reason::Reason;
 use super::scene::{EntityInfo, Scene};
 use super::settings::NO_TEAM;
@@ -20,6 +21,7 @@ use super::view::Visibility;
 use crate::geometry::Gap;
 use crate::storage::NO_REALM;
 
+/// The result of the rules for one pair. `reason` names the rule that decided.
 #[derive(Clone, Copy)]
 pub struct Verdict {
     pub visibility: Visibility,
@@ -38,6 +40,7 @@ fn unseen(reason: Reason) -> Verdict {
     seen_if(false, reason)
 }
 
+/// Whether Ally, inherited from a descendant, takes precedence over this reason.
 fn is_by_place(reason: Reason) -> bool {
     matches!(reason, Reason::Parent | Reason::Sight | Reason::Distance)
 }
@@ -77,6 +80,7 @@ impl<'a> Evaluator<'a> {
         Self { scene, id: *id, observer, params, viewpoints, before, last_parent: Cell::new(None) }
     }
 
+    /// Decides whether the observer sees an entity, for its own sake or for a descendant's.
     #[inline(always)]
     pub fn evaluate(&self, entity: &EntityInfo) -> Verdict {
         let own = self.apply_rules(entity);
@@ -138,9 +142,11 @@ impl<'a> Evaluator<'a> {
         if self.is_ally(entity) {
             return seen(Reason::Ally);
         }
+        // 10 Sight
         if self.is_in_sight(entity) {
             return seen(Reason::Sight);
         }
+        // 10 Distance
         let range = entity.settings.range.map_or(self.params.radius, |range| self.scaled(range));
         let was_seen = self.before.visibility(entity.number) == Visibility::Full;
         seen_if(self.is_in_range(entity, range, was_seen), Reason::Distance)

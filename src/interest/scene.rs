@@ -217,6 +217,7 @@ impl<'a> Scene<'a> {
         })
     }
 
+    /// The test for Detached: whether the entity may be seen only as a child.
     #[inline(always)]
     fn needs_a_parent(&self, entity: &EntityInfo) -> bool {
         let &Settings { is_attached, is_orphan, is_global, has_had_parent, .. } = entity.settings;

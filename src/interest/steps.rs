@@ -100,7 +100,7 @@ impl Steps {
         self.count += bits::count(moves.moved);
     }
 
-    /// The numbers of the entities in `half` that have moved.
+    /// The numbers of the entities with this mobility that have moved.
     pub(super) fn numbers(&self, mobility: Mobility, index: &Index) -> impl Iterator<Item = u32> {
         let places = self
             .leaves
@@ -167,7 +167,7 @@ impl Steps {
         let place = leaf.first.at(slot);
         let far = u64::from(leaf.far);
         let forest = index.forest_of(place);
-        let shape = if far >> slot & 1 != 0 {
+        let shape = if (far >> slot) & 1 != 0 {
             self.origins[leaf.origins as usize + bits::count(far & bits::first(slot))]
         } else {
             let now = forest.shape(place);

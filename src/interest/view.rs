@@ -272,7 +272,7 @@ impl View {
     #[inline(always)]
     fn set_flag(&mut self, number: u32, flag: u32, is_set: bool) {
         let position = self.find(number).expect("it is in the view");
-        self.slots[position] = self.slots[position] & !flag | if is_set { flag } else { 0 };
+        self.slots[position] = (self.slots[position] & !flag) | if is_set { flag } else { 0 };
     }
 }
 

@@ -105,7 +105,7 @@ impl World {
                     stages.iter().any(|it| it.written_components.contains(copied.component));
                 for (id, slots) in stages[0].written.iter().take_while(|_| is_written) {
                     let slots = slots & storage[id].mask() & !scratch.effect.converted.get(id);
-                    interest.compare_written(schema, storage, &copied, (id, slots));
+                    interest.compare_written(schema, storage, &copied, id, slots);
                 }
             }
         }

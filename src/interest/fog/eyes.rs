@@ -23,9 +23,10 @@ impl TeamLanes {
     pub fn of(teams: [u64; LANES]) -> Self {
         Self([teams.map(|teams| teams as u32), teams.map(|teams| (teams >> 32) as u32)])
     }
+
     #[inline(always)]
     pub fn get(&self, lane: usize) -> u64 {
-        u64::from(self.0[0][lane % LANES]) | u64::from(self.0[1][lane % LANES]) << 32
+        u64::from(self.0[0][lane % LANES]) | (u64::from(self.0[1][lane % LANES]) << 32)
     }
 
     #[inline(always)]
@@ -46,7 +47,7 @@ impl TeamLanes {
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, team: usize, lanes: u64) {
         let half = u32x16::load_array_ref(simd, &self.0[team / 32 % 2]);
-        let added = mask32x16::from_bitmask(simd, lanes).select(half | 1 << (team % 32), half);
+        let added = mask32x16::from_bitmask(simd, lanes).select(half | (1 << (team % 32)), half);
         self.0[team / 32 % 2] = added.to_array();
     }
 
@@ -149,6 +150,7 @@ impl Eyes {
         self.blocks.clear();
     }
 
+    /// Rebuilds the leaves and blocks from all eyes that are in the index.
     #[inline(always)]
     pub fn sort(&mut self, all: &Sparse<Eye>, index: &Index, hysteresis: f64) -> Fallible {
         self.clear();

@@ -196,7 +196,7 @@ impl<'a> NarrowPhase<'a> {
             if target.slots == 0 {
                 continue;
             }
-            self.test_leaf(simd, tree.first_place(leaf), (nearby, &mut recent_eyes), &mut target);
+            self.test_leaf(simd, tree.first_place(leaf), nearby, &mut recent_eyes, &mut target);
             self.list_changes(simd, entities, &mut target, worker)?;
         }
         Ok(())
@@ -207,7 +207,8 @@ impl<'a> NarrowPhase<'a> {
         &self,
         simd: S,
         first: Place,
-        (nearby, recent_eyes): (&[u32], &mut RecentEyes<'a>),
+        nearby: &[u32],
+        recent_eyes: &mut RecentEyes<'a>,
         target: &mut Target,
     ) {
         let index = self.scope.index;
@@ -296,6 +297,7 @@ impl<'a> NarrowPhase<'a> {
         }
     }
 
+    /// Applies rule 4 to a tested leaf, and lists the entities whose masks have changed.
     #[inline(always)]
     fn list_changes<S: Simd>(
         &self,

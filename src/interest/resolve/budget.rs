@@ -24,6 +24,7 @@ struct Waiting {
     root: Entity,
 }
 
+/// One worker's scratch memory for applying the enter budget.
 pub struct Queue {
     waiting: Buffer<Waiting>,
     /// The root of each entering entity that is not itself a budgeted root, sorted.

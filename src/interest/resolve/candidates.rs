@@ -16,7 +16,7 @@ use crate::base::host::WantedIds;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{FAR, Form, InRings, LANES, Rings, Sightline, with_form};
 use crate::index::{Child, Mobility, TreeReader, TreeView, Work};
-use crate::interest::observers::scaled;
+use crate::interest::params::scaled;
 use crate::query::Scope;
 use crate::storage::NO_REALM;
 
@@ -45,6 +45,7 @@ struct Scan<'a> {
     has_own_radii: bool,
 }
 
+/// One worker's scratch memory for scanning the indexes.
 pub struct Scanner {
     list: Buffer<u32>,
     crossed: Buffer<Crossed>,
@@ -154,8 +155,9 @@ impl Scanner {
                     hysteresis: sample.params.hysteresis,
                     width,
                 };
+                let factor = sample.params.factor;
                 outcome = dispatch!(context.scene.space.level, simd => {
-                    self.scan_tree(simd, &tree, sightline, (scan, is_own_radius), sample.params.factor)
+                    self.scan_tree(simd, &tree, sightline, scan, is_own_radius, factor)
                 });
             },
         );
@@ -168,11 +170,12 @@ impl Scanner {
         simd: S,
         tree: &TreeView,
         sightline: Sightline,
-        scan: (&Scan, bool),
+        scan: &Scan,
+        is_own_radius: bool,
         factor: f64,
     ) -> Fallible {
         with_form!(S: tree.key.kind, |form| {
-            self.scan_leaves(simd, &tree.reader(form), sightline, scan, factor)
+            self.scan_leaves(simd, &tree.reader(form), sightline, scan, is_own_radius, factor)
         })
     }
 
@@ -182,7 +185,8 @@ impl Scanner {
         simd: S,
         tree: &TreeReader<impl Form>,
         sightline: Sightline,
-        (scan, is_own_radius): (&Scan, bool),
+        scan: &Scan,
+        is_own_radius: bool,
         factor: f64,
     ) -> Fallible {
         let [shortest, longest] = scan.radii;

@@ -37,6 +37,7 @@ impl DirtyPairs {
         self.viewers.clear();
     }
 
+    /// Marks the pairs for every entity in the interest's `Changes`.
     pub fn mark_changed(&mut self, context: Context) -> Fallible {
         for (number, change) in context.scene.interest.tracking.changes.entities.iter() {
             let entity = context.scene.find(*number);

@@ -178,6 +178,7 @@ impl Worker {
         Ok(())
     }
 
+    /// Lists the candidates of a full evaluation.
     fn list_all_candidates(&mut self, context: Context, viewer: usize) -> Fallible {
         let Context { scene, samples, .. } = context;
         let sample = &samples.all[viewer];

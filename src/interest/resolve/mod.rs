@@ -102,6 +102,7 @@ impl<'a> Context<'a> {
 }
 
 impl Interest {
+    /// Brings the fog, the views and the triggers up to the last commit, and writes the events.
     pub fn resolve(
         &mut self,
         space: Space,
@@ -193,6 +194,7 @@ impl Interest {
 }
 
 impl ResolveScratch {
+    /// Runs steps 2 to 4, which give every viewer an `Outcome`.
     fn evaluate_all(&mut self, scene: Scene, indexes: &mut Indexes, workers: &Workers) -> Fallible {
         let Self { samples, dirty, outcomes, .. } = self;
         let interest = scene.interest;

@@ -252,7 +252,8 @@ impl Viewer {
         }
         if has_updates && listed != 0 {
             self.pairs.retain(|pair| {
-                listed >> (pair.number % 64) & 1 == 0 || self.view.contains(pair.number)
+                let may_have_left = (listed >> (pair.number % 64)) & 1 != 0;
+                !may_have_left || self.view.contains(pair.number)
             });
         }
         for transition in staying {

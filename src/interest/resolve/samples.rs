@@ -10,7 +10,8 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::split::morton;
 use crate::interest::Interest;
 use crate::interest::clients::{PreviousView, RememberedEntity, Viewer};
-use crate::interest::observers::{ObserverParams, Viewpoint, scaled};
+use crate::interest::observers::Viewpoint;
+use crate::interest::params::{ObserverParams, scaled};
 use crate::interest::view::{View, Visibility};
 use crate::interest::viewpoint_index::IndexedViewpoint;
 use crate::query::Space;
@@ -39,6 +40,7 @@ pub struct Sample {
     pub remembered_view: Option<usize>,
 }
 
+/// The samples of all observers in one resolve.
 pub struct Samples {
     /// Indexed by viewer position.
     pub all: Buffer<Sample>,

@@ -118,7 +118,7 @@ impl Interest {
             let mut seen = self.memory.buffer();
             input.extend(&mut follows, Ok)?;
             input.extend(&mut exceptions, |(user_id, bits): (u64, u8)| {
-                sound(bits < HIDDEN | SHOWN, INVALID).map(|()| (user_id, bits))
+                sound(bits < (HIDDEN | SHOWN), INVALID).map(|()| (user_id, bits))
             })?;
             input.extend(&mut seen, |user_id| {
                 Ok(RememberedEntity { entity: Entity::NONE, user_id, depth: 0, is_gone: false })

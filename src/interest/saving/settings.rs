@@ -33,7 +33,7 @@ fn save_values<T: Wire>(
     value: impl Fn(&Member) -> Option<T>,
 ) {
     let slots = |group: &[Member]| {
-        group.iter().fold(0, |slots, it| slots | u64::from(value(it).is_some()) << it.slot)
+        group.iter().fold(0, |slots, it| slots | (u64::from(value(it).is_some()) << it.slot))
     };
     let groups = members.chunk_by(|a, b| a.group == b.group).map(|group| (group, slots(group)));
     out.each(groups.filter(|&(_, slots)| slots != 0), |out, (group, slots)| {
@@ -220,7 +220,7 @@ impl Interest {
         for _ in 0..input.count(12)? {
             let id = input.get()?;
             for (entity, bits) in input.list::<(Entity, u8)>()? {
-                sound(bits < HIDDEN | SHOWN, BAD_EXCEPTION)?;
+                sound(bits < (HIDDEN | SHOWN), BAD_EXCEPTION)?;
                 // Format 1 also stores exceptions for dead entities, and exceptions with no bits.
                 let Some(entity) = loaded.find(storage, entity).filter(|_| bits != 0) else {
                     continue;

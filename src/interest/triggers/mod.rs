@@ -159,7 +159,7 @@ impl Trigger {
                 TriggerVolume::Sphere(sector) => shapes.scan(simd, &mut sector.test()),
                 TriggerVolume::Box(bounds) => shapes.scan(simd, &mut bounds.test()),
             });
-            found >> place.slot() & 1 != 0
+            (found >> place.slot()) & 1 != 0
         };
         (reason == Reason::Distance && space.index.find(entity.0).is_some_and(overlaps), reason)
     }

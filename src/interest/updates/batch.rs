@@ -3,7 +3,7 @@
 //! after a failure.
 
 use super::source::EntityCache;
-use super::turn::{Prioritiser, Update};
+use super::turn::{Prioritiser, TurnInputs, Update};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::memory::{Buffer, DenseMap, Memory};
@@ -137,17 +137,14 @@ impl UpdateScratch {
         }
         workers.spread(&mut prioritisers[..count], &mut jobs, JOB, |prioritiser, _, jobs| {
             for TurnJob { turn, viewer, updates } in jobs {
-                let count = prioritiser.take_turn(
-                    (scene, cached),
+                let inputs = TurnInputs {
+                    scene,
+                    cached,
                     schema,
-                    (
-                        interest.observers[turn.observer].0,
-                        interest.observers.leader_or_self(turn.observer),
-                    ),
-                    viewer,
-                    turn.bytes,
-                    updates,
-                );
+                    id: interest.observers[turn.observer].0,
+                    observer: interest.observers.leader_or_self(turn.observer),
+                };
+                let count = prioritiser.take_turn(inputs, viewer, turn.bytes, updates);
                 *updates = &mut std::mem::take(updates)[..count];
             }
             Ok(())
@@ -155,7 +152,7 @@ impl UpdateScratch {
 
         let named = interest.updates.named();
         let mut total = 0;
-        jobs.sort_small_by_key(|share| share.turn.index);
+        jobs.sort_small_by_key(|job| job.turn.index);
         for TurnJob { turn, updates, .. } in jobs.iter() {
             out.entities.write(total, updates.iter().map(|update| update.entity));
             out.user_ids.write(total, updates.iter().map(|update| update.user_id));

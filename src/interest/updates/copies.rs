@@ -58,7 +58,8 @@ impl Interest {
         schema: &Schema,
         storage: &Storage,
         copied: &Copied,
-        (id, slots): (ChunkId, u64),
+        id: ChunkId,
+        slots: u64,
     ) {
         let component = schema.component(copied.component);
         let Some(values) = storage[id].values(component) else { return };
@@ -80,9 +81,8 @@ impl Interest {
         let Some(at) = at else { return 0 };
         self.updates.copied.iter().fold(0, |changed, copied| {
             let value = storage.value_bytes(schema.component(copied.component), at);
-            changed
-                | u32::from(self.clients.copy(&self.updates, number, copied, value))
-                    << copied.position
+            let differs = self.clients.copy(&self.updates, number, copied, value);
+            changed | (u32::from(differs) << copied.position)
         })
     }
 

@@ -52,6 +52,7 @@ pub struct UpdatesSpec<'a> {
     pub owner_factor: f64,
 }
 
+/// An interest's settings for updates. The state of each pair is in `Clients`.
 pub struct Updates {
     is_on: bool,
     pub components: ArrayVec<ComponentId, UPDATE_COMPONENTS>,

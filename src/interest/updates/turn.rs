@@ -23,6 +23,17 @@ pub struct Update {
     pub unsent: u32,
 }
 
+/// The read-only inputs of one turn.
+pub struct TurnInputs<'a> {
+    pub scene: Scene<'a>,
+    pub cached: Option<CachedSource<'a>>,
+    pub schema: &'a Schema,
+    /// The recipient's id.
+    pub id: u64,
+    /// The observer whose viewpoints to use. For a spectator, this is its leader.
+    pub observer: &'a Observer,
+}
+
 /// One worker's scratch memory.
 #[repr(align(128))]
 pub struct Prioritiser {
@@ -41,20 +52,17 @@ impl Prioritiser {
     }
 
     /// Writes updates to `room` until it is full or the bytes are spent, and returns their count.
-    /// `observer` has the recipient's id, and the observer whose viewpoints to use, which for a
-    /// spectator is its leader.
     pub fn take_turn(
         &mut self,
-        (scene, cached): (Scene, Option<CachedSource>),
-        schema: &Schema,
-        observer: (u64, &Observer),
+        inputs: TurnInputs,
         viewer: &mut Viewer,
         bytes: Option<u32>,
         room: &mut [Update],
     ) -> usize {
+        let TurnInputs { scene, cached, schema, id, observer } = inputs;
         match cached {
-            Some(source) => self.prioritise(scene, source, observer, viewer),
-            None => self.prioritise(scene, scene, observer, viewer),
+            Some(source) => self.prioritise(scene, source, id, observer, viewer),
+            None => self.prioritise(scene, scene, id, observer, viewer),
         }
         let mut packet = PacketBudget { bytes, spent: 0, taken: 0 };
         // `room` allows for the cheapest updates, but most have the usual cost. So rank only that
@@ -77,11 +85,12 @@ impl Prioritiser {
         &mut self,
         scene: Scene,
         source: impl EntitySource,
-        observer: (u64, &Observer),
+        id: u64,
+        observer: &Observer,
         viewer: &mut Viewer,
     ) {
-        self.list_waiting(scene, source, observer.0, viewer);
-        self.add_gains(scene, source, observer, &mut viewer.pairs);
+        self.list_waiting(scene, source, id, viewer);
+        self.add_gains(scene, source, id, observer, &mut viewer.pairs);
     }
 
     /// Adds the changes since the last turn to the pairs' masks, makes a key for each waiting pair,
@@ -127,11 +136,13 @@ impl Prioritiser {
         pairs.truncate(kept);
     }
 
+    /// Raises the priority of each waiting pair, and completes its key.
     fn add_gains(
         &mut self,
         scene: Scene,
         source: impl EntitySource,
-        (id, observer): (u64, &Observer),
+        id: u64,
+        observer: &Observer,
         pairs: &mut [Pair],
     ) {
         let interest = scene.interest;
