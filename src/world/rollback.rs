@@ -8,7 +8,7 @@ use crate::schema::Schema;
 
 pub struct Rollback {
     differences: Buffer<Difference>,
-    /// Each interest that keeps its audience, with where its differences end.
+    /// Each interest that keeps its clients, with where its differences end.
     ends: Buffer<(u32, usize)>,
 }
 
@@ -31,7 +31,7 @@ impl Rollback {
     }
 
     /// Follows `compare`.
-    pub fn keep_audiences(&self, schema: &Schema, present: &mut State, next: &mut State) {
+    pub fn keep_clients(&self, schema: &Schema, present: &mut State, next: &mut State) {
         let mut start = 0;
         for &(id, end) in self.ends.iter() {
             if let (Ok(old), Ok(new)) = (present.interests.get_mut(id), next.interests.get_mut(id))

@@ -112,7 +112,7 @@ impl World {
         self.schema.set_plane(self.plane());
         let (mut state, has_clients) = state?;
         if has_clients {
-            self.scratch.rollback.keep_audiences(&self.schema, &mut self.state, &mut state);
+            self.scratch.rollback.keep_clients(&self.schema, &mut self.state, &mut state);
         }
         self.swap_state(&mut state);
         Ok(())

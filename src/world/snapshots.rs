@@ -87,7 +87,7 @@ impl World {
         // SAFETY: this call has the world to itself.
         unsafe { state.storage.chunks.copy_from(&source.storage.chunks, &source.storage.tables) }?;
         std::mem::swap(&mut state.storage.chunks, &mut spare.storage.chunks);
-        scratch.rollback.keep_audiences(schema, state, &mut spare);
+        scratch.rollback.keep_clients(schema, state, &mut spare);
         self.swap_state(&mut spare);
         self.scratch.spare = Some(spare);
         Ok(())
