@@ -1,5 +1,8 @@
-//! The arithmetic of a grid. Level 0 has the cell size, and each level above has cells four times as wide, for entities
-//! too large for the one below. Edge cells extend without end.
+//! The arithmetic of a realm's grid.
+//!
+//! Cells on level 0 have the configured size. Each level above has cells four times as wide, for
+//! entities that are too large for the level below. Edge cells extend to infinity, so every point
+//! is in a cell.
 
 use fearless_simd::{Level, dispatch};
 use glam::{BVec3, DVec3, UVec3};
@@ -9,7 +12,7 @@ use crate::base::limits;
 use crate::base::wire::wire;
 use crate::geometry::{Aabb, LANES, Lanes, NearFaces, Primitive, floor_within};
 
-/// With nothing else to go by, the longest side of the bounds gets so many cells.
+/// The default number of cells along the longest side of the bounds.
 const USUAL_CELLS: f64 = 64.0;
 
 const SIZES: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
@@ -32,7 +35,7 @@ pub struct Grid {
     pub cell_size: f64,
     /// Whether the host has left the cell size to dispatch.
     pub is_automatic: bool,
-    /// Cells to a unit of the host's.
+    /// Cells per world unit.
     scale: f64,
     /// The highest coordinates on level 0.
     last: UVec3,
@@ -46,7 +49,7 @@ impl Grid {
         Self::of(Aabb::at(DVec3::ZERO), 1.0, false)
     }
 
-    /// A cell size of 0 is left out.
+    /// Validates a grid. A `cell_size` of 0 makes the size automatic.
     pub fn new(min: DVec3, max: DVec3, cell_size: f64) -> Result<Self> {
         if !(min.is_finite() && max.is_finite()) {
             return Err(Error::argument("grid.min or grid.max", "has a NaN or an infinity"));
@@ -71,14 +74,14 @@ impl Grid {
         Self { bounds, cell_size, is_automatic, scale: 1.0 / cell_size, last, top }
     }
 
-    /// The cell size nearest to a wanted one that some bounds can have.
+    /// The valid cell size for `bounds` that is nearest to `wanted`, or to the default.
     pub fn nearest_size(bounds: &Aabb, wanted: Option<f64>) -> f64 {
         let side = bounds.size().max_element();
         let size = wanted.unwrap_or(if side > 0.0 { side / USUAL_CELLS } else { 1.0 });
         size.max(2.0 * side / limits::CELLS as f64).clamp(*SIZES.start(), *SIZES.end())
     }
 
-    /// What an automatic grid becomes, if dispatch wants some cell size.
+    /// This grid with its cell size adjusted toward `wanted`, if the size is automatic.
     pub fn suited_to(&self, wanted: Option<f64>) -> Self {
         match self.is_automatic {
             true => Self::of(self.bounds, Self::nearest_size(&self.bounds, wanted), true),
@@ -86,7 +89,7 @@ impl Grid {
         }
     }
 
-    /// The axes that are not flat.
+    /// The axes along which the grid has more than one cell.
     #[inline(always)]
     pub fn axes(&self) -> BVec3 {
         self.last.cmpgt(UVec3::ZERO)
@@ -102,7 +105,7 @@ impl Grid {
         self.cell_size * f64::from(1 << (2 * level))
     }
 
-    /// Those of the cell on level 0 that a point is in. Rounding keeps the order of points.
+    /// The coordinates of the level 0 cell that contains a point. The rounding is monotonic.
     #[inline(always)]
     fn coordinates(&self, point: DVec3) -> UVec3 {
         floor_within((point - self.bounds.lo) * self.scale, self.last.as_dvec3())
@@ -123,7 +126,7 @@ impl Grid {
         level <= self.top && UVec3::from(coordinates).cmple(self.last >> (2 * level)).all()
     }
 
-    /// More than the error in `cell_bounds`.
+    /// An upper bound on the rounding error in `cell_bounds`.
     pub fn rounding(&self) -> f64 {
         (self.bounds.lo.abs().max(self.bounds.hi.abs()).max_element() + self.cell_size) * 1e-14
     }
@@ -138,7 +141,8 @@ impl Grid {
         }
     }
 
-    /// About how many cells a region touches, and at least those cells, on the levels up to one.
+    /// Returns an estimate of how many cells a region touches, and an iterator that includes every
+    /// cell that it touches on the levels up to `coarsest`.
     pub fn cells_in(
         &self,
         region: &Aabb,
@@ -156,7 +160,7 @@ impl Grid {
         ((last + 1).saturating_sub(first).as_dvec3().element_product(), cells)
     }
 
-    /// Those of a leaf's shapes that steps of some lengths may have brought from other cells.
+    /// The mask of a leaf's shapes that may have crossed a cell face, given how far each has moved.
     #[inline(never)]
     pub fn near_faces(&self, level: Level, shapes: Lanes, lengths: &[f32; LANES]) -> u64 {
         let mut test = NearFaces::new(self.bounds.lo, self.cell_size, self.axes().into(), lengths);

@@ -1,4 +1,7 @@
-//! Realms, and their grids. The cells of a grid matter only to dispatch.
+//! Realms, which are separate spaces within one world, and their grids.
+//!
+//! Realm 0 always exists, and has no grid until the host configures one. Every other realm has a
+//! grid from its creation. Only dispatch uses the cells of a grid.
 
 mod grid;
 mod saving;
@@ -16,7 +19,7 @@ use crate::geometry::Plane;
 use crate::index::{Upkeep, Work};
 use crate::storage::NO_REALM;
 
-/// What telemetry reports. It is not part of the state.
+/// A realm's counters for telemetry. They are not part of the simulation state.
 #[derive(Default)]
 pub struct Counts {
     pub upkeep: Upkeep,
@@ -64,7 +67,7 @@ impl Realm {
         realm
     }
 
-    /// It starts as one tile.
+    /// Replaces the grid. The whole grid starts as a single checkerboard tile.
     pub fn set_grid(&mut self, grid: Grid) {
         self.grid = grid;
         self.has_grid = true;
@@ -74,7 +77,7 @@ impl Realm {
 
 pub struct Realms {
     pub all: Registry<Realm>,
-    /// Where 2D vectors lie. The first grid decides it.
+    /// The plane that 2D vectors lie in, which the first grid decides.
     pub plane: Option<Plane>,
     /// Realms that the next commit destroys.
     pub destroy_queue: Buffer<u32>,
@@ -133,14 +136,14 @@ impl Realms {
             && self.all.find(id).is_some_and(|realm| realm.is_destroy_queued)
     }
 
-    /// Removes the doomed realms, which a commit has emptied.
+    /// Removes the realms in `destroy_queue`, which the commit has emptied.
     pub fn finish_destroys(&mut self) {
         while let Some(id) = self.destroy_queue.pop() {
             self.all.remove(id);
         }
     }
 
-    /// Takes over what telemetry has counted in the realms that it replaces.
+    /// Moves the telemetry counters over from the realms that these replace.
     pub fn inherit_counts(&mut self, old: &mut Self) {
         for (id, realm) in self.all.iter_mut() {
             realm.counts =
@@ -154,7 +157,7 @@ impl Realms {
         counts.sorts += upkeep.sorts;
     }
 
-    /// A realm that exists, with or without a grid.
+    /// Looks up a realm, which need not have a grid.
     #[inline]
     pub fn realm(&self, at: impl Into<At>, id: u32) -> Result<&Realm> {
         self.all.find(id).ok_or_else(|| IdKind::Realm.unknown(at, id))
@@ -165,7 +168,7 @@ impl Realms {
         if id == NO_REALM { Ok(()) } else { self.realm(at, id).map(drop) }
     }
 
-    /// A realm that positions can be in.
+    /// Looks up a realm that has a grid, and so can hold positioned entities.
     #[inline]
     pub fn space(&self, at: impl Into<At>, id: u32) -> Result<&Realm> {
         let at = at.into();
@@ -174,7 +177,7 @@ impl Realms {
         if realm.has_grid { Ok(realm) } else { Err(Error::State { at, problem }) }
     }
 
-    /// Whether positions can be in a realm.
+    /// Whether a realm exists and has a grid.
     #[inline]
     pub fn is_space(&self, id: u32) -> bool {
         self.all.find(id).is_some_and(|realm| realm.has_grid)

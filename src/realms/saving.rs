@@ -24,14 +24,16 @@ impl Realms {
         )
     }
 
-    /// For format 1, it lists the cells that the section of the tiers has a claim for, each after its realm.
+    /// Loads the realms. For format 1, it also fills `old_cells` with the realm and key of each
+    /// saved cell, which loading the tiers needs.
     pub fn load(
         &mut self,
         mut input: Reader,
         storage: &Storage,
         old_cells: &mut Buffer<(u32, CellKey)>,
     ) -> Result<()> {
-        // What format 1 has beside its grids and cells served an index that is gone.
+        // Apart from its grids and cells, the format 1 data in this section is unused and is
+        // skipped.
         if input.format == 1 {
             input.bytes(7)?;
         }

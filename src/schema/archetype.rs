@@ -1,4 +1,4 @@
-//! Archetypes: checking a description, and laying out its columns.
+//! Archetypes: validating the host's description, and laying out the columns of a page.
 
 use std::cmp::Reverse;
 use std::num::NonZeroU8;
@@ -41,16 +41,17 @@ pub struct ArchetypeSpec<'a> {
 #[derive(Clone, Copy)]
 pub struct Column {
     pub size: u32,
-    /// The sizes of the columns before this one, together.
+    /// The sum of the sizes of the columns before this one.
     pub prefix: u32,
-    /// Snapshots copy a chunk in parts. Part 0 is its ids, and with many columns, some share one.
+    /// Snapshots track changes to a chunk in up to 32 parts. Part 0 is the ids. If there are more
+    /// than 31 columns, some share a part.
     pub part: NonZeroU8,
 }
 
 impl Column {
     pub const PARTS: usize = 32;
 
-    /// The column that follows so many others, which have so many bytes.
+    /// The column at position `number`, after columns whose sizes add up to `prefix`.
     pub fn new(size: u32, number: usize, prefix: u32) -> Self {
         Self {
             size,
@@ -76,20 +77,22 @@ pub struct Spatial {
 pub struct Versioned {
     pub component: ComponentId,
     pub values: Column,
-    /// Each value as history last saw it, and the link to where it keeps the one before.
+    /// Each value as history last saw it.
     pub shadows: Column,
+    /// The link to each entity's newest history entry.
     pub links: Column,
 }
 
 pub struct Archetype {
-    /// The registered archetype that it is, or is derived from, and that one's id.
+    /// The registered archetype that this one is derived from, or its own id if it is registered.
     pub base: ArchetypeId,
+    /// The public id of `base`.
     pub public: u32,
     /// How many archetypes were defined before it.
     pub(super) serial: u64,
     /// Its components and tags, sorted.
     pub ids: Buffer<u32>,
-    /// By falling alignment, which keeps every column aligned without padding.
+    /// Sorted by falling alignment, which keeps every column aligned without padding.
     pub columns: Buffer<(ComponentId, Column)>,
     /// In the order in which they were given.
     pub components: Buffer<ComponentId>,
@@ -108,12 +111,12 @@ impl Archetype {
         self.ids.binary_search(&id).is_ok()
     }
 
-    /// Its components and tags that another lacks.
+    /// The components and tags that this archetype has and `other` lacks.
     pub fn beyond(&self, other: &Self) -> impl Iterator<Item = u32> {
         self.ids.iter().copied().filter(|&id| !other.has(id))
     }
 
-    /// Where its shapes come from.
+    /// The component and the field that its shapes are read from.
     #[inline]
     pub fn shape_source(&self) -> Option<(ComponentId, Field)> {
         self.spatial.map(|spatial| (spatial.component, spatial.field))
@@ -148,7 +151,7 @@ impl Schema {
         Ok(self.archetypes.add(name, id))
     }
 
-    /// Puts all 2D fields in a plane, also those that are yet to be registered.
+    /// Sets the plane of all 2D fields, including those that are registered later.
     pub fn set_plane(&mut self, plane: Plane) {
         if std::mem::replace(&mut self.plane, plane) == plane {
             return;
@@ -163,7 +166,8 @@ impl Schema {
         }
     }
 
-    /// Whether a registered archetype has a field of some mode, and may pass a filter.
+    /// Whether any registered archetype has a spatial field of this mode, and could pass the
+    /// filter.
     fn may_pass(&self, filter: &FilterSpec, mode: Mode) -> bool {
         self.archetypes.iter().map(|&id| self.archetype(id)).any(|archetype| {
             let has = |id| id == archetype.public || archetype.has(id);
@@ -178,7 +182,8 @@ impl Schema {
         })
     }
 
-    /// Whether a filter singles out static entities: by its mode, or by what the archetypes were registered with.
+    /// Whether a filter selects only static entities, either by its mode or because the registered
+    /// archetypes that can pass it are all static.
     pub fn admits_only_static(&self, filter: &FilterSpec) -> bool {
         match filter.mode {
             Some(mode) => mode == Mode::Static,
@@ -190,7 +195,8 @@ impl Schema {
         }
     }
 
-    /// Adds an archetype that is derived from a base, or else is about to get a name.
+    /// Validates and adds an archetype. With a `base` it is derived; without one, the caller must
+    /// give it a name next.
     pub(super) fn define(
         &mut self,
         spec: &ArchetypeSpec,

@@ -1,4 +1,5 @@
-//! What a host says of the components that its game has dropped, renamed or resized since a save was made.
+//! Conversions: the host's instructions for the components that its game has dropped, renamed or
+//! resized since a save was made.
 
 use arrayvec::ArrayString;
 
@@ -30,7 +31,8 @@ impl Conversion<'_> {
         }
     }
 
-    /// The name that it is registered under, if it is dropped and another is renamed to its own.
+    /// If this component is dropped and another is renamed to its name, the substitute name to
+    /// register it under.
     pub(super) fn spare_name(&self, all: &[Self]) -> Option<ArrayString<NAME_BYTES>> {
         const SUFFIX: &str = " (dropped)";
         let is_taken = self.drops && all.iter().any(|it| !it.drops && it.new_name == self.new_name);
@@ -44,14 +46,15 @@ impl Conversion<'_> {
     }
 }
 
-/// A component, as a save has its values.
+/// How one saved component maps to a component of the world.
 #[derive(Clone, Copy)]
 pub struct SavedColumn {
-    /// One that is dropped is registered too, so that what names it goes on working. No entity gets its values.
+    /// A dropped component is registered too, so that saved filters and selections that name it
+    /// still load. No entity gets its values.
     pub component: ComponentId,
     pub size: usize,
     pub is_dropped: bool,
-    /// If its values are resized or replaced, a position among the conversions.
+    /// The index of the conversion that resizes or replaces its values, if any.
     pub conversion: Option<usize>,
 }
 

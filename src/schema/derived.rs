@@ -1,5 +1,8 @@
-//! Derived archetypes: a registered base with net additions and removals, made on first use and reclaimed once no
-//! table has them. Below their limit no result depends on which exist, so a restore leaves them. Meeting it counts as a refusal of memory.
+//! Derived archetypes: a registered base archetype, with some components and tags added or removed.
+//!
+//! A derived archetype is created on first use, and reclaimed once no table uses it. Below
+//! `limits::DERIVED`, no result depends on which ones exist, so a restore leaves them alone.
+//! Reaching that limit counts as a refused allocation.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -11,8 +14,8 @@ use crate::base::limits;
 use crate::base::memory::Buffer;
 
 impl Schema {
-    /// The archetype that has the base of another, and its components and tags but for some changes.
-    /// `ids` is scratch memory.
+    /// Finds or creates the archetype that results from adding and removing ids in `from`. `ids` is
+    /// scratch memory.
     pub fn derive(
         &mut self,
         from: ArchetypeId,
@@ -47,7 +50,8 @@ impl Schema {
         }
     }
 
-    /// The key in `derived` of the archetype that `is_it` accepts, or else the one that it would get.
+    /// Probes `derived` for the archetype that `is_it` accepts. Returns its key, or the first free
+    /// key if it is not there.
     fn key(&self, base: ArchetypeId, ids: &[u32], is_it: impl Fn(ArchetypeId) -> bool) -> u64 {
         let mut key = xxh3_64_with_seed(bytemuck::cast_slice(ids), base.0.into());
         while self.derived.get(key).is_some_and(|other| !is_it(other)) {
@@ -113,7 +117,7 @@ impl Schema {
         }
     }
 
-    /// Gives back the memory of what has been reclaimed.
+    /// Frees the memory of reclaimed archetypes.
     pub fn trim(&mut self) {
         for (_, component) in self.components.items.iter_mut() {
             component.prefixes.truncate(self.all.len());

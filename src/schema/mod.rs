@@ -1,4 +1,8 @@
-//! What the host has registered: components, tags, archetypes and sets. Only derived archetypes are ever removed.
+//! What the host has registered: components, tags, archetypes and sets.
+//!
+//! A **public** id is the `u32` that the host sees, which encodes a kind and an index. Public ids
+//! stay valid for the life of the world. Only derived archetypes, and the registrations of a call
+//! that failed, are ever removed.
 
 mod archetype;
 mod conversion;
@@ -60,7 +64,7 @@ pub struct ComponentSpec<'a> {
     pub default: Option<&'a [u8]>,
 }
 
-/// Some teams, in the fog of war of an interest.
+/// A filter condition: the entity is visible to some teams in the fog of war of an interest.
 #[derive(Clone, Copy, PartialEq)]
 pub struct SeenBy {
     pub interest: u32,
@@ -69,7 +73,7 @@ pub struct SeenBy {
 
 #[derive(Clone, Copy)]
 pub struct FilterSpec<'a> {
-    /// Only the filters of queries have it.
+    /// Only the filters of queries can have this.
     pub seen_by: Option<SeenBy>,
     pub all_of: Input<'a, u32>,
     pub none_of: Input<'a, u32>,
@@ -80,7 +84,7 @@ pub struct FilterSpec<'a> {
 }
 
 impl FilterSpec<'_> {
-    /// Whether it says nothing, and so passes all.
+    /// Whether the filter has no condition, and so passes every entity.
     pub fn is_empty(&self) -> bool {
         self.all_of.len() + self.none_of.len() + self.any_of.len() == 0
             && self.any_category | self.no_category == 0
@@ -92,16 +96,18 @@ impl FilterSpec<'_> {
 pub struct Component {
     size: usize,
     pub alignment: usize,
-    /// The ticks that are kept.
+    /// The number of ticks of history to keep. A component with any is **versioned**.
     pub history: usize,
     pub default: Buffer<u8>,
-    /// By archetype, the prefix and the part of its column. It ends at the last that has it.
+    /// The `Column::prefix` and `Column::part` of this component, indexed by `ArchetypeId`. It may
+    /// be shorter than the list of archetypes.
     prefixes: Buffer<Option<(u32, std::num::NonZeroU8)>>,
-    /// The archetypes that have it.
+    /// The number of archetypes that have this component.
     users: usize,
     /// The different spatial fields that archetypes keep in it.
     pub fields: Buffer<Field>,
-    /// Whether it has no history, and is among the updates of an interest.
+    /// Whether an interest sends updates of this component, and it has no history to detect
+    /// changes.
     is_watched: bool,
 }
 
@@ -123,10 +129,10 @@ impl Component {
     }
 }
 
-/// Things of one kind, each with a name of its own.
+/// A registry of items of one kind, each with a unique name.
 pub struct Named<T> {
     kind: IdKind,
-    /// Each name has a terminator.
+    /// Each name ends in a NUL byte, so that it can be handed to C.
     items: Buffer<(Buffer<u8>, T)>,
 }
 
@@ -208,12 +214,12 @@ impl SetId {
     }
 }
 
-/// How many names there were of each kind, and how many archetypes had been defined.
+/// The size of a schema at some time, for `Schema::rewind`.
 #[derive(Clone, Copy)]
 pub struct Counts([usize; 4], u64);
 
 pub struct Schema {
-    /// That of the 2D fields. The state decides it.
+    /// The plane that 2D spatial fields lie in. It is a copy of the world state's plane.
     plane: Plane,
     memory: Memory,
     pub components: Named<Component>,
@@ -222,10 +228,12 @@ pub struct Schema {
     pub sets: Named<()>,
     /// By `ArchetypeId`.
     all: Buffer<Option<Archetype>>,
-    /// The gaps in that, with the lowest last. It has room for all ids.
+    /// The ids of the gaps in `all`, with the lowest last. Its capacity covers every id.
     unused: Buffer<ArchetypeId>,
+    /// The number of archetypes that have ever been defined.
     defined: u64,
-    /// By a hash of what they have. One whose hash is taken has the next free key.
+    /// The derived archetypes, keyed by a hash of their base and ids. On a collision, an archetype
+    /// takes the next free key.
     derived: Map<u64, ArchetypeId>,
 }
 
@@ -270,7 +278,7 @@ impl Schema {
         component.users == self.all.len() - self.unused.len()
     }
 
-    /// Says which components are watched. Returns whether writes to one of them have not been tracked so far.
+    /// Sets which components interests watch. Returns whether any of them was not tracked before.
     pub fn watch(&mut self, watched: &ComponentSet) -> bool {
         let mut has_new = false;
         for (index, (_, component)) in self.components.items.iter_mut().enumerate() {
@@ -338,7 +346,8 @@ impl Schema {
         )
     }
 
-    /// Takes back what a call that failed has registered. Nothing may be stored by it.
+    /// Removes everything that was registered since a checkpoint, after a call has failed. Storage
+    /// must no longer refer to any of it.
     pub fn rewind(&mut self, Counts([components, tags, archetypes, sets], defined): Counts) {
         self.forget(|_, archetype| archetype.serial >= defined);
         self.components.items.truncate(components);
@@ -353,7 +362,8 @@ impl Schema {
         }
     }
 
-    /// The number of names of a kind, or `None` if it has none.
+    /// The number of registered names of a kind, or `None` for a kind that the schema does not
+    /// hold.
     pub fn count(&self, kind: IdKind) -> Option<usize> {
         self.counts().0.get((kind as usize).wrapping_sub(IdKind::Component as usize)).copied()
     }

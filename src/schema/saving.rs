@@ -14,26 +14,27 @@ use crate::geometry::{BoxForm, BoxLayout, Format};
 
 const UNKNOWN: Error = Error::Damaged("it names an id that its schema lacks");
 
-/// What the ids of a save stand for in a world.
+/// Maps the ids of a save to the ids of a world.
 pub struct Translation {
-    /// Whether an archetype of the save has one.
+    /// Whether any archetype of the save has a 2D spatial field.
     pub has_2d_field: bool,
     ids: Map<u32, u32>,
-    /// By the world's id of each component of the save.
+    /// Each saved component, keyed by its public id in the world.
     saved: Map<u32, SavedColumn>,
-    /// By the world's id, where an archetype's components are in `columns`.
+    /// For each archetype of the world that the save has, the range of `columns` that lists its
+    /// saved components.
     layouts: DenseMap<ArchetypeId, std::ops::Range<usize>>,
-    /// In the save's order.
+    /// The components of each saved archetype, in the order in which the save stores their values.
     columns: Buffer<ComponentId>,
 }
 
 impl Translation {
-    /// A component, tag, archetype or set.
+    /// The world's id for a saved component, tag, archetype or set.
     pub fn any(&self, saved: u32) -> Result<u32> {
         self.ids.get(saved).ok_or(UNKNOWN)
     }
 
-    /// The index in the world of something of a kind.
+    /// The world's index for a saved id, which must be of the given kind.
     pub fn index(&self, kind: IdKind, saved: u32) -> Result<usize> {
         kind.index(self.any(saved)?, limits::NAMES).ok_or(UNKNOWN)
     }
@@ -42,12 +43,12 @@ impl Translation {
         self.index(IdKind::Component, saved).map(|index| ComponentId(index as u16))
     }
 
-    /// For a component that it has translated.
+    /// How a component was saved. It panics if the save lacks the component.
     pub fn column(&self, component: ComponentId) -> SavedColumn {
         self.saved.get(component.public()).expect("the save has it")
     }
 
-    /// For any id of the world.
+    /// Whether a public id of the world names a component that the load drops.
     fn is_dropped(&self, id: u32) -> bool {
         self.saved.get(id).is_some_and(|column| column.is_dropped)
     }
@@ -108,7 +109,8 @@ fn load_field(input: &mut Reader, ids: &Translation) -> Result<FieldSpec> {
     Ok(FieldSpec { component: ids.any(component)?, offset: offset as usize, shape, format, mode })
 }
 
-/// A definition that no world would have accepted is damage, but too many names in all is not.
+/// Reports an invalid definition as a damaged save. Exceeding the limit on names keeps its own
+/// error, because a valid save can cause that.
 fn refused(error: Error) -> Error {
     match error {
         Error::Limit { limit: limits::NAMES, .. } => error,
@@ -185,7 +187,8 @@ impl Schema {
         (0..2).try_for_each(|_| input.list::<u32>().map(drop))
     }
 
-    /// Finds the world's table for what `save_table` wrote, and appends the components that its groups have.
+    /// Reads what `save_table` wrote, and returns the world's archetype and partitions for it. It
+    /// appends the table's saved components to `columns`.
     pub fn match_table(
         &mut self,
         input: &mut Reader,
@@ -218,7 +221,8 @@ impl Schema {
         Ok((archetype, partitions))
     }
 
-    /// Matches a saved schema, and registers what the world lacks. After a failure, it must be rewound.
+    /// Matches a saved schema to this one by name, and registers whatever is missing. After a
+    /// failure, the caller must call `rewind`.
     pub fn match_saved(
         &mut self,
         mut input: Reader,
@@ -375,14 +379,14 @@ impl Schema {
         Ok(public)
     }
 
-    /// Makes sure that an archetype can hold what a saved one does.
+    /// Checks that a registered archetype can hold the entities of a saved archetype.
     fn check_unchanged(&self, id: ArchetypeId, saved: &ArchetypeSpec) -> Result<()> {
         let (archetype, name) = (self.archetype(id), Label::new(saved.name));
         let lost = |problem, id, advice| {
             Err(Error::Lost { archetype: name, problem, name: self.label(id), advice })
         };
         const MIGRATE: &str = "migrate the save through a second world";
-        // Partitions must share a dimension exactly if they did.
+        // Two partitions must share a dimension now if and only if they did in the save.
         let mut sources = [None; DIMENSIONS];
         let strayed = saved.partitions.iter().zip(saved.dimensions.iter()).find(|&(tag, then)| {
             archetype.dimension(tag).is_some_and(|now| {

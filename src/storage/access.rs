@@ -1,7 +1,8 @@
 //! Reading and writing components by handle.
 //!
-//! These take `&self`, because stages do them at once. The host keeps a write apart from every other
-//! access to the same component of the same entity, and no reference to a value outlives a call.
+//! These functions take `&self`, because several stages call them in parallel. The burden is on the
+//! writer: `write` is `unsafe`, and its caller must exclude every other access to the same values.
+//! Readers can therefore assume that a value does not change while they borrow it.
 #![allow(unsafe_code)]
 
 use super::Storage;
@@ -59,8 +60,11 @@ impl Storage {
         );
     }
 
-    /// Shows where each entity is, and the address of its value, if it is alive and has the component. It takes a run of
-    /// entities at a time, and asks for their records and their values a run ahead. Short loops let those misses overlap.
+    /// Calls `visit` for each of `len` entities, with its location and the address of its value, or
+    /// with `None` if it is dead or lacks the component.
+    ///
+    /// Entities are handled in runs of 64. Records and values are prefetched one run ahead, and the
+    /// loops are short so that the cache misses overlap.
     #[inline(always)]
     pub(super) fn each_value(
         &self,

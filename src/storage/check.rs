@@ -1,4 +1,4 @@
-//! The invariants of storage.
+//! Checks the invariants of storage, and reports the first that is broken.
 
 use super::{ChunkId, ChunkState, Storage};
 use crate::base::bits;
@@ -76,7 +76,7 @@ impl Storage {
         ensure(listed == live && chained == live, "a chunk is in no table, or in no group")
     }
 
-    /// A chunk, and those before it in its group.
+    /// The chunks of a group, from `last` back to the first.
     pub(super) fn chain(&self, last: ChunkId) -> impl Iterator<Item = ChunkId> {
         std::iter::successors(Some(last), |&id| self[id].previous.some())
     }

@@ -1,4 +1,7 @@
-//! All chunks by id, with the pages that their blocks are cut from.
+//! The array of all chunks, indexed by `ChunkId`, and the pools that their memory comes from.
+//!
+//! Every chunk that is not free owns one block from the pool of its archetype. Every change to a
+//! chunk invalidates the revision of its stretch, so that snapshots can skip unchanged stretches.
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, Index, IndexMut, Range};
@@ -15,10 +18,10 @@ use crate::base::mirror::Mirror;
 use crate::base::revisions::Revision;
 use crate::schema::ArchetypeId;
 
-/// So many chunks in a row share a revision, so that a snapshot passes over them at once.
+/// The number of consecutive chunks that share one revision.
 const STRETCH: usize = 32;
 
-/// By archetype, the pools for committed entities and for the nursery.
+/// Two pools for each archetype: one for committed entities and one for pending spawns.
 struct Pools(Buffer<[Pool; 2]>);
 
 impl Pools {
@@ -34,11 +37,11 @@ impl Pools {
         self.of(table.archetype, state).take(table.row, slots)
     }
 
-    /// Takes the block of a chunk, if it has one, and leaves it vacant.
+    /// Returns a chunk's block, if it has one, to its pool, and marks the chunk free.
     fn evict(&mut self, chunk: &mut Chunk) {
         let old = std::mem::replace(chunk, Chunk::vacant());
         if old.state() != ChunkState::Free {
-            // SAFETY: the block is from that pool, and its chunk is gone.
+            // SAFETY: the block came from this pool, and the only chunk that used it is gone.
             unsafe { self.of(old.archetype(), old.state()).give(old.block()) }
         }
     }
@@ -51,7 +54,8 @@ pub struct Chunks {
     /// The ids of the free chunks.
     free_list: FreeList,
     span: usize,
-    /// For `copy_from`: the chunks that need other blocks, each in its new one, and the free list.
+    /// Scratch for `copy_from`: new chunks, with blocks of the right layout, and the ids that they
+    /// will replace.
     replacements: Buffer<(usize, Chunk)>,
     spare_free_list: FreeList,
 }
@@ -94,7 +98,7 @@ impl Chunks {
         }
     }
 
-    /// Adds free chunks until there are so many.
+    /// Adds free chunks until there are `count` chunks in all.
     pub(super) fn cover(&mut self, count: usize) -> Fallible {
         if count > ChunkId::LIMIT {
             return Err(OutOfMemory);
@@ -110,7 +114,8 @@ impl Chunks {
         Ok(())
     }
 
-    /// Gives a free chunk a block: the one with the lowest id, unless an id is given.
+    /// Puts a free chunk into use, with room for at least `slots` rows. It takes the lowest free
+    /// id, unless `id` is given.
     pub(super) fn open(
         &mut self,
         id: Option<ChunkId>,
@@ -151,7 +156,8 @@ impl Chunks {
         Ok(())
     }
 
-    /// Moves the chunks out of pages that hold little, as far as memory allows. The host must have no pointer into them.
+    /// Moves chunks out of sparsely used pages, as far as memory allows, and frees those pages.
+    /// This invalidates the host's pointers into chunks.
     pub fn pack(&mut self, tables: &Tables) {
         for chunk in self.all.iter().filter(|chunk| chunk.state() == ChunkState::Live) {
             self.pools.of(chunk.archetype(), chunk.state()).tally(chunk.block(), chunk.len());
@@ -169,7 +175,7 @@ impl Chunks {
         self.release_pages(|_| true);
     }
 
-    /// Gives back the empty pages of some archetypes.
+    /// Frees the empty pages of the archetypes that `is_wanted` accepts.
     pub fn release_pages(&mut self, is_wanted: impl Fn(ArchetypeId) -> bool) {
         let pools = (0..).map(ArchetypeId).zip(self.pools.0.iter_mut());
         pools.filter(|&(id, _)| is_wanted(id)).flat_map(|(_, pools)| pools).for_each(Pool::release);
@@ -203,17 +209,20 @@ impl Chunks {
         }
     }
 
-    /// The stretches of another that may differ from its own.
+    /// The chunk ids in one stretch of `source`, or an empty range if the revisions show that this
+    /// array already has the same contents there.
     fn differing(&self, source: &Self, stretch: usize) -> Range<usize> {
         let is_same =
             self.revisions.get(stretch).is_some_and(|own| own.is_same(&source.revisions[stretch]));
         stretch * STRETCH..if is_same { 0 } else { source.len().min((stretch + 1) * STRETCH) }
     }
 
-    /// Becomes a copy of the chunks of some tables, or stays as it is.
+    /// Copies `source`, whose tables are `tables`. All allocation comes first, so a failure leaves
+    /// the chunks unchanged.
     ///
     /// # Safety
-    /// No other thread may be using the source.
+    /// No other thread may be using `source`, because its revisions are updated. `tables` must be
+    /// the tables of `source`, or a copy of them.
     pub unsafe fn copy_from(&mut self, source: &Self, tables: &Tables) -> Fallible {
         let Self { all, revisions, span, free_list, pools: _, replacements: _, spare_free_list: _ } =
             source;
@@ -246,7 +255,7 @@ impl Chunks {
         Ok(())
     }
 
-    /// Lists the chunks that need other blocks to become like those of a source.
+    /// Allocates a replacement for each chunk whose block has another layout than in `source`.
     fn find_blocks(&mut self, source: &Self, tables: &Tables) -> Fallible {
         for stretch in 0..source.len().div_ceil(STRETCH) {
             for id in self.differing(source, stretch) {

@@ -1,4 +1,6 @@
-//! The despawns that await a commit. Any thread can record one, and that takes no memory.
+//! The despawns that await a commit, as one atomic mask per chunk.
+//!
+//! The masks always cover every chunk, so any thread can record a despawn without allocating.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -9,13 +11,14 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::Mirror;
 
 pub struct Despawns {
-    /// By chunk, and a bit for each of those that is not 0.
+    /// For each chunk, the slots to despawn.
     masks: Buffer<AtomicU64>,
+    /// One bit per chunk, set if its mask is not 0.
     occupied: Buffer<AtomicU64>,
     any: AtomicBool,
 }
 
-/// Setting bits costs far more than seeing that they are set.
+/// Tests before it writes, because an atomic OR costs far more than a load.
 #[inline(always)]
 fn set(word: &AtomicU64, bits: u64) {
     if word.load(Relaxed) & bits != bits {
@@ -23,7 +26,7 @@ fn set(word: &AtomicU64, bits: u64) {
     }
 }
 
-/// A copy is made only when none is recorded.
+/// Snapshots are taken only while no despawn is waiting, so a copy is always empty.
 impl Mirror for Despawns {
     fn blank(&self) -> Self {
         Self::new(self.masks.memory())

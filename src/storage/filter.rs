@@ -1,4 +1,8 @@
-//! Filters. All but the sets is decided once per table; the sets are masks per chunk.
+//! Compiled filters.
+//!
+//! All entities of a table have the same components, tags, partitions, categories and mode, so that
+//! part of a filter is evaluated once per table and cached as a **verdict**. Only set membership
+//! differs between entities, and is applied as a mask per chunk.
 
 use super::Storage;
 use super::chunk::Chunk;
@@ -28,7 +32,8 @@ impl Clause {
     pub const ALL: [Self; 3] = [Self::All, Self::None, Self::Any];
 }
 
-/// The bits that the index has for the tables that pass a filter, and for those that fail it.
+/// The union of the index's summary bits for the tables that pass a filter, and for the tables that
+/// fail it. Tables share bits, so the two may overlap.
 #[derive(Clone, Copy, Default)]
 pub struct TableBits {
     pub passing: u32,
@@ -36,21 +41,22 @@ pub struct TableBits {
 }
 
 pub struct Filter {
-    /// The ids that a table decides.
+    /// The component, tag and archetype ids, which are tested once per table.
     terms: Buffer<(u32, Clause)>,
-    /// The sets of `all_of` and `none_of`, and those of `any_of`.
+    /// The sets in `all_of` and `none_of`.
     sets: Buffer<(SetId, Clause)>,
+    /// The sets in `any_of`.
     any_sets: Buffer<SetId>,
     pub any_category: u64,
     pub no_category: u64,
     pub mode: Option<Mode>,
-    /// Only a `Scope` goes by this.
+    /// The fog-of-war condition. Queries apply it; the methods here ignore it.
     pub seen_by: Option<SeenBy>,
     passes_all: bool,
     /// Whether each table passes, as far as `learn` has looked.
     verdicts: Buffer<Option<bool>>,
     seen: TableCursor,
-    /// By kind of shape and half of the index.
+    /// Indexed by the kind of shape, and then by mobility.
     table_bits: [[TableBits; 2]; Kind::POSITIONED.len()],
 }
 
@@ -85,8 +91,9 @@ impl Filter {
         }
     }
 
-    /// Becomes the filter described, which also needs the `required` components. It keeps its
-    /// verdicts if the same tables pass as before. After an error it must be assigned again.
+    /// Compiles `spec`, adding the `required` components to its `all_of`. Cached verdicts are kept
+    /// if the table conditions have not changed. After an error, the filter must be assigned again
+    /// before it is used.
     #[inline]
     pub fn assign(
         &mut self,
@@ -125,7 +132,7 @@ impl Filter {
         Ok(())
     }
 
-    /// Whether assigning a description, with no required components, would leave it as it is.
+    /// Whether this filter equals `spec` with no required components.
     #[inline]
     pub fn is_described_by(&self, spec: &FilterSpec) -> bool {
         let lists = [spec.all_of, spec.none_of, spec.any_of];
@@ -142,7 +149,7 @@ impl Filter {
             && (count == 0 || lists.iter().zip(Clause::ALL).all(is_same))
     }
 
-    /// The ids of one list, for a filter that was assigned so many required components.
+    /// The ids in one clause, without the `required` components that `assign` appended.
     pub fn ids(&self, clause: Clause, required: usize) -> impl Iterator<Item = u32> {
         let sets =
             self.sets.iter().copied().chain(self.any_sets.iter().map(|&set| (set, Clause::Any)));
@@ -169,7 +176,7 @@ impl Filter {
         Clause::ALL.into_iter().for_each(|clause| out.list(self.ids(clause, required)));
     }
 
-    /// Reads what `save` wrote, and shows it as a description.
+    /// Reads a saved filter, and passes it to `assign` as a `FilterSpec`.
     pub fn load<R>(
         input: &mut Reader,
         ids: &Translation,
@@ -190,6 +197,8 @@ impl Filter {
         )
     }
 
+    /// Writes a term at `position` and advances it. A term that differs from the old one clears the
+    /// verdicts.
     fn put_term(&mut self, position: &mut usize, term: (u32, Clause)) -> Fallible {
         if self.terms.get(*position) != Some(&term) {
             self.terms.truncate(*position);
@@ -200,7 +209,7 @@ impl Filter {
         Ok(())
     }
 
-    /// Tables have been replaced.
+    /// Clears the cached verdicts. Call it when table ids may have changed their meaning.
     pub fn forget_verdicts(&mut self) {
         self.verdicts.clear();
         self.seen = TableCursor::default();
@@ -214,7 +223,7 @@ impl Filter {
         }
     }
 
-    /// Makes sure that assigning a description needs no memory.
+    /// Reserves enough memory that assigning `spec` cannot fail to allocate.
     pub fn reserve_for(&mut self, spec: &FilterSpec) -> Fallible {
         let ids = spec.all_of.len() + spec.none_of.len() + spec.any_of.len();
         self.any_sets.reserve_total(spec.any_of.len())?;
@@ -222,7 +231,8 @@ impl Filter {
         self.sets.reserve_total(ids)
     }
 
-    /// Decides the tables that are new since the last call. `table_bits` needs that; otherwise it only saves time later.
+    /// Caches the verdicts of the tables that are new since the last call. It must precede
+    /// `table_bits`. The other methods work without it, but more slowly.
     #[inline]
     pub fn learn(&mut self, tables: &Tables) -> Fallible {
         if self.passes_all || self.seen == tables.seen() {
@@ -243,7 +253,7 @@ impl Filter {
         Ok(())
     }
 
-    /// For the tables whose entities would be in a tree.
+    /// The summary bits of the tables whose entities belong in the tree `key`.
     #[inline(always)]
     pub fn table_bits(&self, key: TreeKey) -> TableBits {
         self.table_bits[key.kind as usize][key.mobility as usize]
@@ -254,7 +264,7 @@ impl Filter {
         !self.sets.is_empty() || !self.any_sets.is_empty()
     }
 
-    /// For a tree in which the tables that pass have some bits.
+    /// The test for the nodes of a tree, given the summary bits of its passing tables.
     pub fn node_filter(&self, any_table: u32) -> NodeFilter {
         let needs_any = self.terms(Clause::Any).next().is_none();
         NodeFilter {
@@ -264,7 +274,8 @@ impl Filter {
         }
     }
 
-    /// Those of the sets of `none_of`, unless `any_of` has both sets and other ids, which no sieve can tell.
+    /// The summary bits of the sets in `none_of`. Returns `None` if `any_of` mixes sets with other
+    /// ids, because summary bits cannot express that.
     pub fn forbidden_set_bits(&self) -> Option<u32> {
         let is_mixed = !self.any_sets.is_empty() && self.terms(Clause::Any).next().is_some();
         (!is_mixed).then(|| self.set_bits(Clause::None))
@@ -327,7 +338,7 @@ impl Filter {
         self.passes_all || self.mask(storage, at.chunk(), &storage[at.chunk()]) & at.bit() != 0
     }
 
-    /// Those of some slots that the sets let pass.
+    /// The subset of `slots` that meets the set conditions. The chunk's table must pass.
     #[inline(always)]
     pub fn narrow(&self, storage: &Storage, id: ChunkId, slots: u64) -> u64 {
         self.narrow_by(
@@ -337,7 +348,7 @@ impl Filter {
         )
     }
 
-    /// As `narrow`, given the table of some entities and their `members` of each set.
+    /// Like `narrow`, but `members` supplies the membership mask of each set.
     #[inline(always)]
     pub fn narrow_by<'a>(
         &self,
@@ -352,7 +363,7 @@ impl Filter {
         }
     }
 
-    /// As `narrow_by`, for entities that each have a table of their own.
+    /// Like `narrow_by`, but each slot may belong to a different table.
     #[inline(always)]
     pub fn narrow_slots<'a>(
         &self,
@@ -381,7 +392,8 @@ impl Filter {
         self.any_sets.iter().fold(0, |any, &set| any | members(set))
     }
 
-    /// If an entity must be in one of some sets, those in the fewest chunks, with the sum of their chunks.
+    /// If the filter requires set membership, returns the sets that are cheapest to iterate, and
+    /// their total number of chunks. Every passing entity is in at least one of them.
     fn fewest_sets(&self, storage: &Storage) -> Option<(&[SetId], usize)> {
         let required = self.sets.iter().filter(|&&(_, clause)| clause == Clause::All);
         let needs_any = !self.any_sets.is_empty() && self.terms(Clause::Any).next().is_none();
@@ -391,7 +403,8 @@ impl Filter {
         choices.map(|sets| (sets, chunks(sets))).min_by_key(|&(_, chunks)| chunks)
     }
 
-    /// If it is quick to tell that at most `most` chunks can pass, shows them and returns true.
+    /// If the tables or sets limit the filter to at most `most` chunks, visits those chunks and
+    /// returns true. Otherwise it visits nothing.
     pub fn each_of_few(
         &self,
         storage: &Storage,
@@ -417,7 +430,8 @@ impl Filter {
         Ok(true)
     }
 
-    /// Shows the chunks that have slots that pass, with those, in the tables that `wanted` accepts.
+    /// Visits each chunk that has passing slots, with their mask, in the tables that `wanted`
+    /// accepts.
     pub fn each_chunk(
         &self,
         storage: &Storage,
@@ -443,7 +457,7 @@ impl Filter {
         }
     }
 
-    /// If an entity must be in a set, some chunks that hold all that pass.
+    /// If the filter requires set membership, a list of chunks that includes every passing entity.
     pub(super) fn chunks_in_sets<'a>(
         &'a self,
         storage: &'a Storage,

@@ -1,4 +1,8 @@
-//! Groups. The rows of one table, realm and bucket lie in a chain of chunks, of which all but the last are full.
+//! Groups, and finding room in them for entities that move.
+//!
+//! A **group** is the rows of one table, realm and bucket. They lie in a chain of chunks, of which
+//! all but the last are full. A `MoveBatch` collects the entities that are to change group, and
+//! `Storage::place` allocates their room before any of them moves.
 
 use super::{ChunkId, ChunkState, Location, Storage, TableId};
 use crate::base::error::Fallible;
@@ -7,7 +11,8 @@ use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::base::sorting::SmallSort;
 use crate::base::wire::wire;
 
-/// Dispatch keeps together the rows that run together. Storage only compares buckets.
+/// The tile and tier by which dispatch groups rows that run together. Storage only compares buckets
+/// for equality.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(C, packed(4))]
 pub struct Bucket {
@@ -18,7 +23,7 @@ pub struct Bucket {
 wire!(Bucket as (u64, u8), |it| (it.tile, it.tier), |(tile, tier)| Self { tile, tier });
 
 impl Bucket {
-    /// That of all rows of a table that is not grouped by place.
+    /// The bucket of every row in a table that dispatch does not group.
     pub const NONE: Self = Self { tile: 0, tier: 0 };
 }
 
@@ -33,19 +38,23 @@ pub struct GroupKey {
 #[derive(Clone, Copy)]
 struct Arrivals {
     count: usize,
-    /// The chunk that takes the next, how many more it takes, and where the later chunks start in `Round::opened`.
+    /// The chunk that takes the next entity.
     chunk: ChunkId,
+    /// How many more entities `chunk` takes.
     room: usize,
+    /// The position in `MoveBatch::opened` of the chunk to use after `chunk`.
     later: usize,
 }
 
-/// The moves that are made together.
+/// Moves between groups that are planned, and then carried out, together.
 pub struct MoveBatch {
     groups: DenseMap<GroupKey, Arrivals>,
-    /// Each entity with the position of its group, which `Storage::place` replaces by a chunk.
+    /// Each entity's location and destination. Until `Storage::place` has run, the destination is a
+    /// position in `groups`, not a real chunk id.
     pub(super) moves: Buffer<(Location, ChunkId)>,
+    /// The chunks that `Storage::place` has opened for this batch.
     opened: Buffer<ChunkId>,
-    /// How many committed entities are to die.
+    /// The number of committed entities that are despawned along with these moves.
     deaths: usize,
 }
 
@@ -95,7 +104,8 @@ impl MoveBatch {
 }
 
 impl Storage {
-    /// Makes room for a round. If it fails, or the round is not carried out, `abandon` must follow.
+    /// Allocates room for every move of a batch, and assigns each move its chunk. If this fails, or
+    /// the batch is not carried out, the caller must call `abandon`.
     pub fn place(&mut self, batch: &mut MoveBatch) -> Fallible {
         for position in 0..batch.groups.len() {
             let (group, Arrivals { count, .. }) = batch.groups[position];
@@ -129,11 +139,11 @@ impl Storage {
             *to = arrivals.chunk;
             departures += usize::from(self.is_committed(*from));
         }
-        // Each leaves a hole, which another entity may move to fill.
+        // Each departure leaves a hole, and filling the hole is a second departure.
         self.reserve_departures(2 * departures)
     }
 
-    /// Drops a round, placed or not. No entity has moved.
+    /// Cancels a batch before any entity has moved, and closes the chunks that `place` opened.
     pub fn abandon(&mut self, batch: &mut MoveBatch) {
         batch.opened.iter().rev().for_each(|&id| self.close(id));
         batch.clear();
@@ -173,7 +183,8 @@ impl Storage {
         }
     }
 
-    /// Counts the chunks of a round that are out of order. One that is abandoned must leave no trace.
+    /// Counts the batch's new chunks that are out of order in their tables' lists. This is not part
+    /// of `place`, because an abandoned batch must leave the counts unchanged.
     pub(super) fn count_disorder(&mut self, batch: &MoveBatch) {
         for &id in batch.opened.iter() {
             let table = self[id].table();
@@ -183,7 +194,7 @@ impl Storage {
         }
     }
 
-    /// Gives back an empty chunk, which is in the nursery or is the last of its group.
+    /// Frees an empty chunk, which must be pending or be the last of its group.
     pub(super) fn close(&mut self, id: ChunkId) {
         let (group @ GroupKey { table, .. }, position) = (self[id].group(), self[id].position);
         if self[id].state() == ChunkState::Pending {
@@ -207,7 +218,8 @@ impl Storage {
         self.chunks.close(id);
     }
 
-    /// Counts chunks that are out of order in a table's list. Sorting it is optional.
+    /// Adds to a table's count of out-of-order chunks, and queues the table for sorting once the
+    /// count is high. Sorting only improves speed, so a failure to queue it is ignored.
     fn disorder(&mut self, id: TableId, count: usize) {
         const LISTED: usize = usize::MAX;
         let table = &mut self.tables[id];

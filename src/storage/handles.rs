@@ -1,4 +1,7 @@
-//! Entity handles, the record that says where each entity is, and the host's batches of handles.
+//! Entity handles, and the records that map them to locations.
+//!
+//! A handle has a 32-bit index in its low half and a generation in its high half. It is alive
+//! exactly when the record at that index stores the same generation, with no flag set.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -27,7 +30,7 @@ impl Entity {
         self.0 as u32 as usize
     }
 
-    /// Its index, by which the spatial index and interests know it.
+    /// The same value as `index`, as the `u32` that the spatial index and interests use.
     #[inline(always)]
     pub fn number(self) -> u32 {
         self.0 as u32
@@ -39,9 +42,9 @@ impl Entity {
     }
 }
 
-/// Beside a record's generation: it has no entity, and that generation is its next.
+/// A flag on a record's generation: the index is unused, and the generation is the next to issue.
 const FREE: u32 = 1 << 31;
-/// Beside a record's generation: its handle is issued, but not spawned into.
+/// A flag on a record's generation: the handle is reserved, and has not been spawned yet.
 const RESERVED: u32 = 1 << 30;
 const GENERATION: u32 = RESERVED - 1;
 
@@ -51,14 +54,14 @@ struct EntityRecord {
     location: Location,
 }
 
-// SAFETY: it is two numbers.
+// SAFETY: a record is two plain 32-bit integers, and owns nothing.
 #[allow(unsafe_code)]
 unsafe impl Flat for EntityRecord {}
 
 pub struct Records {
     records: Tracked<EntityRecord>,
-    /// The lowest goes first, so that a batch of spawns gets rising indices, and later calls with that batch read
-    /// the records in order.
+    /// The free indices. The lowest is issued first, so a batch of spawns gets rising indices, and
+    /// later calls with that batch read the records in order.
     reusable: FreeList,
     in_use: usize,
 }
@@ -87,7 +90,7 @@ impl Records {
             .then_some(record.location)
     }
 
-    /// Where the living entity is that has an index.
+    /// The location of the living entity at an index, whatever its generation.
     pub fn find_by_index(&self, index: usize) -> Option<Location> {
         let record = self.records.get(index)?;
         (record.generation.load(Relaxed) <= GENERATION).then_some(record.location)
@@ -98,7 +101,7 @@ impl Records {
         prefetch::line(self.records.as_ptr().wrapping_add(entity.index()));
     }
 
-    /// Finds every entity of a batch, or returns false.
+    /// Fills `locations`, and returns whether every entity is alive. If not, they are meaningless.
     pub(super) fn find_all(&self, entities: Input<Entity>, locations: &mut [Location]) -> bool {
         let (records, mut differences, mut flags) = (&*self.records, 0, 0);
         for (entity, location) in entities.iter_packed().zip(locations) {
@@ -134,7 +137,7 @@ impl Records {
         (1..stored & GENERATION).contains(&entity.generation()) || self.is_reserved(entity)
     }
 
-    /// Why a handle names no living entity.
+    /// The error that explains why a handle is not alive.
     #[cold]
     pub fn refuse(&self, at: At, entity: Entity) -> Error {
         let problem = match self.was_issued(entity) {
@@ -161,7 +164,7 @@ impl Records {
         self.reusable.cover(self.records.len() + new)
     }
 
-    /// Issues a handle, for which there is room.
+    /// Issues a handle. `make_room` must have been called.
     #[inline]
     pub(super) fn issue(&mut self, location: Location, reserved: bool) -> Entity {
         let index = self.reusable.take().unwrap_or_else(|| {
@@ -176,7 +179,8 @@ impl Records {
         Entity(u64::from(generation) << 32 | index as u64)
     }
 
-    /// Turns a reserved handle into a living one, unless another call has.
+    /// Makes a reserved handle alive. Returns false if it is not reserved, as when another thread
+    /// claimed it first.
     pub(super) fn claim(&self, entity: Entity) -> bool {
         let generation = entity.generation();
         let swap = |record: &EntityRecord| {
@@ -194,7 +198,7 @@ impl Records {
         self.records[entity.index()].location = location;
     }
 
-    /// A record that has used up its generations is never used again.
+    /// Frees a despawned entity's index. An index that has run out of generations is never reused.
     pub(super) fn retire(&mut self, entity: Entity) {
         let record = &mut self.records[entity.index()];
         let next = entity.generation() + 1;
@@ -205,7 +209,8 @@ impl Records {
         }
     }
 
-    /// Takes back handles that the host has not seen, given the span before they were issued.
+    /// Takes back handles that the host has not seen, without using up a generation. `span` is the
+    /// value of `span()` before they were issued.
     pub(super) fn withdraw(&mut self, entities: impl Iterator<Item = Entity>, span: usize) {
         for entity in entities {
             *self.records[entity.index()].generation.get_mut() |= FREE;
@@ -225,7 +230,8 @@ impl Records {
         out.list(generations.filter(|stored| stored & FREE != 0).map(|stored| stored & GENERATION));
     }
 
-    /// Fills empty records from what `save` wrote, and from `count` entities in runs of slots.
+    /// Fills an empty `Records` from a save. `runs` gives the `count` living entities, as slices of
+    /// handles, each with the location of its first.
     pub(super) fn load<'a>(
         &mut self,
         input: &mut Reader,
@@ -272,7 +278,8 @@ impl Records {
     }
 }
 
-/// A batch of the host's handles, and what it wants done about dead ones.
+/// A batch of handles from the host. A dead handle fails the call, unless the host supplied a
+/// `skipped` array, in which case it is marked there.
 pub struct Handles<'a> {
     pub entities: Input<'a, Entity>,
     skipped: Output<'a, u8>,
@@ -302,7 +309,7 @@ impl<'a> Handles<'a> {
         Ok(())
     }
 
-    /// Says that no element is skipped.
+    /// Marks every element as not skipped.
     pub fn skip_none(&mut self) {
         (0..self.skipped.len()).for_each(|index| self.skipped.set(index, 0));
     }
@@ -321,7 +328,8 @@ impl<'a> Handles<'a> {
         Ok(())
     }
 
-    /// As `check`, for a call that removes: a handle that was once alive passes.
+    /// Like `check`, for calls that remove something: a handle that was issued and is now dead is
+    /// not an error.
     pub fn check_issued(&mut self, records: &Records) -> Result<()> {
         self.check_each(records, !self.skipped.is_wanted())
     }

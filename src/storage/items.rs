@@ -1,4 +1,4 @@
-//! What the index is told of an entity.
+//! Builds the `Item` that the spatial index stores for an entity.
 
 use super::{Location, Storage, Table};
 use crate::geometry::Primitive;
@@ -6,7 +6,7 @@ use crate::index::{Item, Mobility, Tags, TreeKey};
 use crate::schema::Mode;
 
 impl Table {
-    /// The tree for its entities of a realm, if they have a position.
+    /// The index tree for this table's entities in a realm, or `None` if they have no position.
     #[inline(always)]
     pub fn tree_in(&self, realm: u32) -> Option<TreeKey> {
         let mobility =
@@ -16,7 +16,8 @@ impl Table {
 }
 
 impl Storage {
-    /// The shape that an entity's spatial field holds now, if it has one and that is valid.
+    /// The shape in an entity's spatial field, including uncommitted writes. Returns `None` if the
+    /// entity has no spatial field, or the shape is invalid.
     #[inline(always)]
     pub fn written_shape(&self, at: Location) -> Option<Primitive> {
         let chunk = &self[at.chunk()];
@@ -28,14 +29,15 @@ impl Storage {
         Tags { table: self[at.chunk()].table().0, sets: self.sets.summary(self.entity_at(at)) }
     }
 
-    /// Asks for what `item` reads of a row.
+    /// Prefetches the parts of a row that `item` reads.
     #[inline(always)]
     pub fn prefetch_item(&self, at: Location) {
         let spatial = self.table_of(at.chunk()).spatial.as_ref().map(|spatial| spatial.column);
         self[at.chunk()].prefetch_row(spatial.as_slice(), at.slot());
     }
 
-    /// For a committed entity, if it has a position. `kept` gives its shape if that in its field is invalid.
+    /// The index item of a committed entity, or `None` if it has no position. If its spatial field
+    /// is invalid, `kept` supplies the last valid shape.
     #[inline(always)]
     pub fn item(&self, at: Location, kept: impl FnOnce() -> Option<Primitive>) -> Option<Item> {
         let chunk = &self[at.chunk()];

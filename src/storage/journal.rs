@@ -1,7 +1,8 @@
 //! Journals tell schedules which entities have left the slots that they watch.
 //!
-//! Only the first departure from a slot is noted, so a journal is bounded by what it watches, however
-//! many commits pass. Room for all of that is pledged.
+//! Only the first departure from a slot is recorded, so a journal never has more entries than
+//! watched slots, however many commits pass. The memory budget keeps headroom for all of those
+//! entries, so that a despawn is never refused.
 
 use super::Storage;
 use super::handles::Entity;
@@ -12,13 +13,14 @@ use crate::base::memory::{Buffer, DenseMap, Headroom, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 
-/// The entity that a slot held when the reader last looked.
+/// An entity that has left the slot where the journal's reader last saw it.
 #[derive(Clone, Copy)]
 pub struct Departure {
     pub entity: Entity,
     pub from: Location,
 }
 
+/// The watched slots of one chunk, split by whether their entities are still there.
 #[derive(Clone, Copy)]
 struct Watch {
     present: u64,
@@ -28,9 +30,9 @@ struct Watch {
 pub struct Journal {
     watches: DenseMap<ChunkId, Watch>,
     departures: Buffer<Departure>,
-    /// The chunks that they are from. It has room for all that are watched.
+    /// The chunks that have departures. Its capacity covers every watched chunk.
     chunks: Buffer<ChunkId>,
-    /// The watched slots that still have their entities.
+    /// The number of watched slots that still have their entities.
     present: usize,
     headroom: Headroom,
     is_open: bool,
@@ -42,7 +44,8 @@ mirror!(Journal { watches, departures, chunks as room(|it: &Journal| it.watches.
 pub struct JournalId(usize);
 
 impl JournalId {
-    /// A chunk has a bit for the journals that may be watching it. Several share each.
+    /// The width of `Chunk::watchers`. Journal `n` uses bit `n % BITS`, so journals may share a
+    /// bit.
     const BITS: usize = u16::BITS as usize;
 }
 
@@ -77,7 +80,7 @@ impl Journal {
         self.watches.iter().map(|(id, _)| id.index() + 1).max().unwrap_or(0)
     }
 
-    /// The bytes that it lacks for so many departures in all.
+    /// The extra bytes that the departure list would need to hold `departures` entries.
     fn lacks(&self, departures: usize) -> usize {
         (departures * size_of::<Departure>()).saturating_sub(self.departures.bytes())
     }
@@ -86,20 +89,20 @@ impl Journal {
         self.headroom.set(self.lacks(self.departures.len() + self.present));
     }
 
-    /// Makes sure that, once it is cleared, it can watch so many chunks and slots in all.
+    /// Reserves enough to watch `chunks` chunks and `slots` slots in all, after the next `clear`.
     pub fn reserve_watches(&mut self, chunks: usize, slots: usize) -> Fallible {
         self.watches.reserve(chunks.saturating_sub(self.watches.len()))?;
         self.chunks.reserve_total(chunks)?;
         self.headroom.raise_to(self.lacks(slots))
     }
 
-    /// As `reserve_watches`, for one more chunk or some more slots of one.
+    /// Like `reserve_watches`, for one more chunk and `more_slots` more slots.
     #[inline]
     pub fn reserve_watch(&mut self, more_slots: usize) -> Fallible {
         self.reserve_watches(self.watches.len() + 1, self.present + more_slots)
     }
 
-    /// Notes that an entity has left a slot, if that is watched and had not been left.
+    /// Records a departure if it is the first from a watched slot, and returns whether it was.
     #[inline(always)]
     fn note(&mut self, from: Location, entity: Entity) -> bool {
         let watch = self.watches.get_mut(from.chunk());
@@ -125,7 +128,7 @@ impl Journal {
         Ok(())
     }
 
-    /// The reader has looked.
+    /// Drops the departures, once the reader has handled them. Their slots are no longer watched.
     pub fn clear(&mut self) {
         while let Some(id) = self.chunks.pop() {
             match self.watches.get_mut(id) {
@@ -185,7 +188,8 @@ impl Storage {
         &mut self.journals[id.0]
     }
 
-    /// Makes these the slots of a chunk that a journal watches. It has room, and no departures.
+    /// Replaces the slots that a journal watches in a chunk. The journal must have room reserved,
+    /// and no departures.
     #[inline]
     pub fn watch(&mut self, journal: JournalId, id: ChunkId, slots: u64) {
         self[id].watchers |= 1 << (journal.0 % JournalId::BITS);
@@ -200,7 +204,7 @@ impl Storage {
         journal.present = journal.present + bits::count(slots) - bits::count(old);
     }
 
-    /// Makes room for so many entities to leave their slots.
+    /// Makes room in every journal for `count` more departures.
     pub(super) fn reserve_departures(&mut self, count: usize) -> Fallible {
         self.journals.iter_mut().try_for_each(|journal| {
             journal.departures.reserve(count.min(journal.present))?;
@@ -219,7 +223,7 @@ impl Storage {
         }
     }
 
-    /// Makes each journal pledge what it lacks, or nothing.
+    /// Makes each journal hold the budget headroom that it needs, or none if `are_in_use` is false.
     pub fn update_journal_headroom(&mut self, are_in_use: bool) {
         for journal in self.journals.iter_mut() {
             if are_in_use { journal.update_headroom() } else { journal.headroom.set(0) }

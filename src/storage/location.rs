@@ -1,4 +1,4 @@
-//! The names of a chunk and of one of its slots.
+//! `ChunkId` identifies a chunk, and `Location` identifies one slot of a chunk.
 
 use crate::base::wire::wire;
 
@@ -22,13 +22,14 @@ impl ChunkId {
         Location(self.0 << 6 | slot as u32)
     }
 
+    /// Converts `NONE` to `None`.
     #[inline(always)]
     pub fn some(self) -> Option<Self> {
         (self != Self::NONE).then_some(self)
     }
 }
 
-/// A slot of a chunk.
+/// A chunk id in the high 26 bits, and a slot in the low 6 bits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location(pub u32);
 
@@ -43,6 +44,7 @@ impl Location {
         self.0 as usize % 64
     }
 
+    /// The bit for this slot in a mask of its chunk.
     #[inline(always)]
     pub fn bit(self) -> u64 {
         1 << self.slot()

@@ -1,4 +1,4 @@
-//! Sets of slots, as one mask per chunk.
+//! Sets of slots, stored as one `u64` mask per chunk.
 
 use std::ops::Range;
 
@@ -8,11 +8,12 @@ use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::mirror::Mirror;
 
-/// A set of slots. A bit per chunk lets iteration pass over 64 empty chunks at a time.
+/// A set of slots anywhere in the world.
 pub struct MaskSet {
     masks: Buffer<u64>,
+    /// One bit per chunk, set if its mask is not 0, so iteration skips 64 empty chunks at a time.
     occupied: Buffer<u64>,
-    /// Chunks with a mask other than 0.
+    /// The number of chunks whose mask is not 0.
     chunks: usize,
 }
 
@@ -21,7 +22,7 @@ impl Mirror for MaskSet {
         Self::new(self.masks.memory())
     }
 
-    /// It costs by the chunks that either has a slot of.
+    /// Copies a dense set as whole arrays, and a sparse set one occupied chunk at a time.
     fn copy_from(&mut self, source: &Self) -> Fallible {
         if source.chunks > source.masks.len() / 8 {
             self.occupied.reserve_total(source.occupied.len())?;
@@ -47,14 +48,14 @@ impl MaskSet {
         Self { masks: memory.buffer(), occupied: memory.buffer(), chunks: 0 }
     }
 
-    /// Makes room for the slots of this many chunks. Only they can be changed.
+    /// Makes room for the first `chunks` chunks. Setting the mask of any later chunk panics.
     #[inline]
     pub fn cover(&mut self, chunks: usize) -> Fallible {
         self.occupied.cover(chunks.div_ceil(64), || 0)?;
         self.masks.cover(chunks, || 0)
     }
 
-    /// Keeps room for only so many chunks, and gives the rest back.
+    /// Drops the masks after the first `chunks`, and frees their memory.
     pub fn truncate(&mut self, chunks: usize) {
         (chunks..self.masks.len()).for_each(|id| self.set(ChunkId(id as u32), 0));
         self.masks.truncate(chunks);
@@ -110,7 +111,8 @@ impl MaskSet {
         self.carry(location, None, 1);
     }
 
-    /// Takes so many slots that lie side by side out of the set. Those that were in it put their counterparts in, if any.
+    /// Moves the bits of `count` consecutive slots from `from` to `to`, or clears them if `to` is
+    /// `None`.
     #[inline(always)]
     pub(super) fn carry(&mut self, from: Location, to: Option<Location>, count: usize) {
         let before = self.get(from.chunk());
@@ -146,7 +148,7 @@ impl MaskSet {
         )
     }
 
-    /// Its first chunk, given that it has none before some id.
+    /// The first occupied chunk. The caller knows that there is none before the id `first`.
     pub(super) fn first_from(&self, first: usize) -> Option<ChunkId> {
         let end = if self.is_empty() { 0 } else { self.masks.len() };
         self.within(first / 64 * 64..end).next().map(|(id, _)| id)
@@ -156,7 +158,7 @@ impl MaskSet {
         self.iter().flat_map(|(id, mask)| bits::ones(mask).map(move |slot| id.slot(slot)))
     }
 
-    /// Empties the set, and shows each chunk that was in it.
+    /// Empties the set, calling `each` for every occupied chunk.
     #[inline(always)]
     pub fn drain(&mut self, mut each: impl FnMut(ChunkId, u64)) {
         let mut word = 0;

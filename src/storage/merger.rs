@@ -1,5 +1,8 @@
-//! Finding entities by their user ids, for an import that merges. An imported entity that has a namesake in the
-//! world hands all that it has to that **heir**, and is despawned before anyone has seen it.
+//! Matches entities by user id, for an import that merges.
+//!
+//! If an existing entity has the same user id as an imported entity, it is that entity's merge
+//! **target**. The import copies the imported entity's data to the target, and despawns the
+//! imported entity before the host has seen it.
 
 use super::{ChunkId, Entity, Filter, Location, Storage};
 use crate::base::bits;
@@ -7,9 +10,9 @@ use crate::base::error::{Error, Fallible, Result};
 use crate::base::memory::{Buffer, Map, Memory};
 
 pub struct Merger {
-    /// The user ids of interest, each with its entity or `NONE`.
+    /// The user ids to look up, each with the entity that was found, or `Entity::NONE`.
     named: Map<u64, Entity>,
-    /// The place of each imported entity that has an heir, and that of the heir.
+    /// The location of each imported entity that has a target, and the location of the target.
     pairs: Buffer<(Location, Location)>,
     targets: Map<Entity, Entity>,
 }
@@ -24,8 +27,10 @@ impl Merger {
         self.named.insert(user_id, Entity::NONE)
     }
 
-    /// Looks up the user ids among the entities that pass a filter and those of an import, which fill the nursery
-    /// from a position on. If it `merges`, those find their heirs.
+    /// Looks up the wanted user ids among the entities that pass `filter` and the imported
+    /// entities, which are in the pending chunks from position `first` on. If several existing
+    /// entities share a user id, the lowest handle wins. If `merges` is true, it also finds the
+    /// targets.
     pub fn search(
         &mut self,
         storage: &Storage,
@@ -82,7 +87,7 @@ impl Merger {
         Ok(())
     }
 
-    /// Makes room for `copy_lost_position`. The chunks of the heirs must then be swept.
+    /// Makes room for `copy_lost_position`.
     pub fn reserve_lost_position(&self, storage: &mut Storage) -> Fallible {
         storage.flags.lost_position.cover(if storage.flags.lost_position.is_empty() {
             0
@@ -91,7 +96,7 @@ impl Merger {
         })
     }
 
-    /// The heir of an entity that has lost its position counts as having lost one too.
+    /// Copies the `lost_position` flag from each imported entity to its target.
     pub fn copy_lost_position(&self, storage: &mut Storage) {
         for &(imported, target) in self.pairs.iter() {
             if storage.flags.lost_position.contains(imported) {

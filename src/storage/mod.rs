@@ -1,7 +1,12 @@
-//! Where entities live: handles, tables, chunks, and all that belongs to a slot. It knows nothing of where they are in space.
+//! Entity storage: handles, tables, chunks and everything else that is kept per entity slot.
 //!
-//! Slots change only in `moves`, which only a commit calls. Between commits, a `Location` is as good
-//! as a handle.
+//! A **table** holds the entities of one archetype in one combination of partitions. Each entity is
+//! a **row**, and rows lie in **chunks** of up to 64 **slots**, so any subset of a chunk is a `u64`
+//! mask. A `Location` is a chunk and a slot. Storage is not ordered by position; spatial lookups
+//! belong to `index`.
+//!
+//! Entities change slots only in `moves`, during a commit or a load. Between commits, a `Location`
+//! identifies an entity as reliably as its handle does.
 
 mod access;
 mod check;
@@ -61,26 +66,30 @@ pub struct Storage {
     pub records: Records,
     pub tables: Tables,
     pub chunks: Chunks,
+    /// The last chunk in the chain of each group.
     last_chunks: Map<GroupKey, ChunkId>,
-    /// Tables whose lists of chunks are worth sorting again.
+    /// Tables whose chunk lists are far enough out of order for `sort_tables` to sort them.
     disordered: Buffer<TableId>,
     /// The chunks of entities that await their first commit, oldest first.
     pub pending_chunks: Buffer<ChunkId>,
-    /// By table and realm, the newest of them.
+    /// The newest pending chunk of each table and realm, which the next spawn fills first.
     newest: DenseMap<(TableId, u32), ChunkId>,
-    /// Whether any of them was made for reservations.
+    /// Whether any pending chunk may hold reserved handles.
     pub any_reserved: bool,
     pub sets: Sets,
     pub flags: Flags,
     journals: Buffer<Journal>,
     pub despawns: Despawns,
-    /// Those, and the others that the commit under way ends.
+    /// The entities that the current commit removes: the requested despawns, unclaimed reservations
+    /// and the contents of destroyed realms.
     pub dying: MaskSet,
     /// When each chunk last changed in a way that a schedule must look at.
     pub changes: Stamps,
-    /// Slots that the moves under way have emptied.
+    /// The holes that the current batch of moves has left, until `compact` fills them.
     vacated: MaskSet,
+    /// The number of committed entities that have a spatial field.
     pub positioned: usize,
+    /// The number of committed entities that have no spatial field.
     pub unpositioned: usize,
     /// How many entities have ever been despawned.
     pub deaths: u64,
@@ -114,7 +123,7 @@ impl Storage {
         }
     }
 
-    /// Makes the arrays that go by chunk so long. Despawns and moves then need no memory for them.
+    /// Grows every per-chunk array to `chunks` entries, so that despawns and moves never have to.
     fn cover(&mut self, chunks: usize) -> Fallible {
         if chunks <= self.chunks.len() {
             return Ok(());
@@ -165,7 +174,7 @@ impl Storage {
         tables.filter(move |table| is_wanted(table)).flat_map(Table::chunks).copied()
     }
 
-    /// Shows the chunks of a table.
+    /// Visits the chunks of a table, prefetching ahead.
     #[inline(always)]
     pub fn each_chunk(&self, table: TableId, mut visit: impl FnMut(ChunkId)) {
         let chunks = self.tables[table].chunks();
@@ -177,7 +186,8 @@ impl Storage {
         }
     }
 
-    /// Gives back the memory of journals and of the nursery, unless something is waiting in it.
+    /// Frees the departure lists of journals and the pages for pending spawns, unless they are in
+    /// use.
     pub fn trim(&mut self) {
         self.trim_journals();
         if self.pending_chunks.is_empty() {
@@ -190,7 +200,7 @@ impl Storage {
         self.journals.iter().map(Journal::span).fold(self.chunks.span(), usize::max)
     }
 
-    /// Shortens the arrays that go by chunk, and gives back empty pages.
+    /// Shrinks the per-chunk arrays, and frees empty pages.
     pub fn drop_free_chunks(&mut self) {
         self.chunks.shrink_to(self.chunks_named());
         let count = self.chunks.len();

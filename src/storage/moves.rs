@@ -1,7 +1,8 @@
-//! Moving entities between slots, with all that belongs to them.
+//! Moves entities between slots, along with their records, set memberships and flags.
 //!
-//! A round of moves is `place`, which can fail, then `transfer` and any `discard_dying`, and then `compact`.
-//! Until `compact`, no entity but those named changes its slot.
+//! A batch of moves runs in this order: `place`, which is the only step that can fail; `transfer`
+//! and `discard_dying`, which leave holes; and `compact`, which fills the holes. Before `compact`,
+//! only the entities in the batch change slots.
 #![allow(unsafe_code)]
 
 use arrayvec::ArrayVec;
@@ -13,12 +14,13 @@ use crate::base::bits;
 use crate::base::limits::SLOTS;
 use crate::schema::{ComponentId, Schema};
 
-/// So many moves have their memory asked for together.
+/// The number of runs of rows that are prefetched together.
 const BATCH: usize = 16;
 
 impl Storage {
-    /// Appends the entities of a round that has been placed to their new groups. One that changes its archetype takes only
-    /// its ids, sets and flags along, until `copy_shared_columns`.
+    /// Appends the entities of a placed batch to their new groups. An entity that changes archetype
+    /// takes only its ids, sets and flags along; `copy_shared_columns` copies its values
+    /// afterwards.
     pub fn transfer(&mut self, batch: &mut MoveBatch) {
         let is_run = |a: &(Location, ChunkId), b: &(Location, ChunkId)| {
             (a.0.0 + 1, a.1) == (b.0.0, b.1) && b.0.slot() > 0
@@ -49,7 +51,7 @@ impl Storage {
         chunk.prefetch_row(&self.tables[chunk.table()].columns, at.slot());
     }
 
-    /// Moves so many rows that lie side by side to the end of a chunk.
+    /// Moves `count` consecutive rows to the end of a chunk.
     #[inline(always)]
     fn append(&mut self, from: Location, to: ChunkId, count: usize) {
         let first = self[to].len();
@@ -61,7 +63,8 @@ impl Storage {
         self.shift(from, to.slot(first), count);
     }
 
-    /// Gives some entities that have just been transferred from one table to another the values that they had.
+    /// Copies the components that both archetypes have, for up to 64 entities that `transfer` has
+    /// just moved from one table to one other table. Each move is `[from, to]`.
     #[inline]
     pub fn copy_shared_columns(&mut self, schema: &Schema, moves: &[[Location; 2]]) {
         let ends: ArrayVec<_, SLOTS> =
@@ -75,7 +78,8 @@ impl Storage {
         unsafe { Chunk::copy_shared_columns(&ends, tables, shared) }
     }
 
-    /// Follows `copy_shared_columns`: gives an entity the values that are `given`.
+    /// Completes an archetype change after `copy_shared_columns`: writes the `given` values, and
+    /// updates the entity counts and the history columns.
     #[inline]
     pub fn convert<'a>(
         &mut self,
@@ -108,7 +112,7 @@ impl Storage {
         }
     }
 
-    /// Ends the dying entities and reservations.
+    /// Removes the entities and unclaimed reservations in `dying`, leaving holes.
     pub fn discard_dying(&mut self) {
         let mut dying = std::mem::replace(&mut self.dying, MaskSet::new(self.chunks.memory()));
         dying.drain(|id, slots| bits::ones(slots).for_each(|slot| self.discard(id.slot(slot))));
@@ -129,7 +133,8 @@ impl Storage {
         self.deaths += 1;
     }
 
-    /// Fills each hole with the last row of its group. The nursery is left as it is, to be closed.
+    /// Fills each hole with the last row of its group. Pending chunks are not compacted, because
+    /// the commit closes them.
     pub fn compact(&mut self) {
         let mut next = 0;
         while let Some(id) = self.vacated.first_from(next) {
@@ -160,11 +165,12 @@ impl Storage {
         }
     }
 
+    /// The entity count that a chunk's rows belong to.
     pub(super) fn population(&mut self, id: ChunkId) -> &mut usize {
         if self[id].is_positioned() { &mut self.positioned } else { &mut self.unpositioned }
     }
 
-    /// The one place where entities change their slots. So many that lie side by side go to as many other slots.
+    /// Moves `count` consecutive rows to consecutive slots. Every change of slot goes through here.
     #[inline(always)]
     fn shift(&mut self, from: Location, to: Location, count: usize) {
         let rows = (0..count as u32).map(|row| (Location(from.0 + row), Location(to.0 + row)));
@@ -178,7 +184,8 @@ impl Storage {
         } else {
             &[]
         };
-        // SAFETY: the assert, and `&mut self` keeps everything else away from the blocks.
+        // SAFETY: the assert keeps the slots in range, `columns` is empty unless the chunks share
+        // its archetype, and `&mut self` excludes any other access to the blocks.
         unsafe { target.copy(to.slot(), source, from.slot(), count, columns) };
         for ((from, to), &entity) in rows.zip(&target.entities()[to.slot()..]) {
             self.records.relocate(entity, to);

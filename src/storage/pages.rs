@@ -1,14 +1,17 @@
-//! The memory of one archetype's chunks: pages, each cut into blocks of one size class.
+//! The memory pools behind chunks. Each archetype has its own pools.
+//!
+//! A **page** is one allocation, divided into **blocks** of one size class. A block is the memory
+//! of one chunk.
 //!
 //! ```text
 //! | head 0 | head 1 | head 2 | pad | position 0, 1, 2 | velocity 0, 1, 2 | ... | pad |
 //!   head:  | handles | user ids | revisions |
 //! ```
 //!
-//! A page begins with each block's handles and user ids, and the revisions of its parts.
-//! Then comes one array per component, running through all of the page's blocks, so
-//! that a system streams only the columns that it uses. Pages never move, and are zeroed at first,
-//! so every byte of one can be read. No result depends on which block a chunk has.
+//! A page begins with the **head** of each block: its handles, its user ids and the revisions that
+//! snapshots compare. Then comes one array per component, running through all of the page's blocks,
+//! so that a system streams only the columns that it uses. Pages never move and are allocated
+//! zeroed, so every byte is initialised. No result depends on which block a chunk has.
 #![allow(unsafe_code)]
 
 use std::alloc::Layout;
@@ -30,11 +33,12 @@ fn class(slots: usize) -> usize {
     CAPACITIES.partition_point(|&capacity| usize::from(capacity) < slots)
 }
 
-/// What one slot needs.
+/// The sizes that determine the layout of an archetype's pages.
 #[derive(Clone, Copy, PartialEq)]
 pub struct RowLayout {
-    /// How many parts of a block have a revision.
+    /// The number of revisions in a block's head: one for each `Column::part`.
     pub parts: usize,
+    /// The bytes of one row, summed over all columns.
     pub component_bytes: usize,
     /// The size of the component that holds the spatial field.
     pub spatial_bytes: usize,
@@ -50,10 +54,12 @@ impl RowLayout {
 #[derive(Clone, Copy)]
 pub struct Block {
     pub head: NonNull<u8>,
+    /// The start of the page's first component array.
     pub columns: NonNull<u8>,
     pub page: u32,
+    /// The slots in all blocks of the page, which is the length of each component array.
     pub page_slots: u16,
-    /// Its first slot among those of the page.
+    /// The block's first slot, counted from the start of the page.
     pub first: u16,
     pub capacity: u8,
 }
@@ -69,25 +75,28 @@ impl Block {
     };
 }
 
-// SAFETY: a block is only addresses.
+// SAFETY: a block only holds addresses, and offers no safe way to read or write through them.
 unsafe impl Sync for Block {}
 
 struct Page {
-    /// Its first block. The others are `head_bytes` apart.
+    /// The page's first block. The heads of the others follow, `head_bytes` apart.
     block: Block,
     row: RowLayout,
     head_bytes: usize,
     layout: Layout,
     count: u32,
-    /// The blocks in use, and those that ever were.
+    /// The number of blocks in use.
     live: u32,
+    /// The number of blocks that have ever been handed out.
     used: u32,
-    /// A block that was given back. Each names the next in its first bytes.
+    /// The head of the free list. Each free block stores the position of the next in its first
+    /// bytes.
     free: u32,
     /// The next page of its class that has room.
     next: u32,
-    /// As `Pool::tally` counted them.
+    /// The number of entities in the page, as counted by `Pool::tally`.
     entities: usize,
+    /// Whether the page is being emptied, and so must not hand out blocks.
     is_draining: bool,
 }
 
@@ -110,10 +119,11 @@ impl Page {
 
 pub struct Pool {
     pages: Buffer<Option<Page>>,
-    /// No page before this position is missing.
+    /// Every entry of `pages` before this position is `Some`.
     first_gap: usize,
-    /// By class, the chain of pages that have room, and the blocks in all pages.
+    /// For each size class, the head of the linked list of pages that have room.
     with_room: [u32; CAPACITIES.len()],
+    /// For each size class, the blocks in all pages. A new page has about half as many.
     block_counts: [u32; CAPACITIES.len()],
 }
 
@@ -126,7 +136,7 @@ impl Pool {
         self.pages[number as usize].as_mut().expect("a page outlives its blocks")
     }
 
-    /// The smallest block that holds `slots`.
+    /// Allocates a block of the smallest size class that holds `slots` rows.
     pub fn take(&mut self, row: RowLayout, slots: usize) -> Fallible<Block> {
         let class = class(slots);
         if self.with_room[class] == NONE {
@@ -137,7 +147,8 @@ impl Pool {
         let block = page.block(page.free.min(page.used));
         match page.free {
             NONE => page.used += 1,
-            // SAFETY: `give` wrote it there.
+            // SAFETY: the block is on the free list, so `give` wrote the next position into its
+            // head.
             _ => page.free = unsafe { block.head.cast().read() },
         }
         page.live += 1;
@@ -160,6 +171,7 @@ impl Pool {
         }
     }
 
+    /// Adds a page to the list of its size class, if it has room.
     fn offer(&mut self, number: u32) {
         let page = self.page(number);
         if page.has_room() {
@@ -225,7 +237,8 @@ impl Pool {
         self.page(block.page).entities += entities;
     }
 
-    /// If a third of the pool is empty, gives no more blocks from the pages of which that much is.
+    /// If more than a third of the pool's slots are empty, marks each page that is more than a
+    /// third empty as draining.
     pub fn drain_sparse(&mut self) {
         let waste = |page: &Page| 2 * i64::from(page.block.page_slots) - 3 * page.entities as i64;
         let is_sparse = self.pages.iter().flatten().map(waste).sum::<i64>() > 0;
@@ -243,13 +256,14 @@ impl Pool {
         self.page(block.page).is_draining
     }
 
-    /// Gives back the pages that are empty, and ends any draining.
+    /// Frees the empty pages, and ends any draining.
     pub fn release(&mut self) {
         self.block_counts = [0; _];
         let memory = self.pages.memory();
         for place in self.pages.iter_mut() {
             if let Some(page) = place.take_if(|page| page.live == 0) {
-                // SAFETY: `add_page` allocated it so, and no block of it is in use.
+                // SAFETY: `add_page` allocated it with this layout, and none of its blocks is in
+                // use.
                 unsafe { memory.deallocate(page.block.head, page.layout) }
             } else if let Some(page) = place {
                 (page.entities, page.is_draining) = (0, false);
@@ -267,7 +281,8 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         for page in self.pages.iter().flatten() {
-            // SAFETY: `add_page` allocated it so, and a pool is dropped together with its chunks.
+            // SAFETY: `add_page` allocated it with this layout, and a pool is dropped only when no
+            // chunk uses its blocks any more.
             unsafe { self.pages.memory().deallocate(page.block.head, page.layout) }
         }
     }

@@ -1,5 +1,7 @@
-//! Writing one component of most entities. With the address of each chunk's column worked out
-//! once, a write needs no look at its chunk.
+//! The fast path for writing one component of many entities.
+//!
+//! It first computes the address of the column in every chunk, so that each write needs no access
+//! to its `Chunk`. That pays off only when the batch is large compared with the number of chunks.
 #![allow(unsafe_code)]
 
 use super::Storage;
@@ -14,12 +16,12 @@ use crate::base::memory::{Buffer, Memory};
 use crate::base::prefetch;
 use crate::schema::Component;
 
-/// How many writes before its turn a value is asked for. No batch here is shorter.
+/// The prefetch distance, in writes. `locate` accepts no batch shorter than this.
 const AHEAD: usize = 24;
 
 /// A stage's scratch memory for large writes.
 pub struct Scatter {
-    /// By chunk, the column, or null if the chunk lacks the component.
+    /// For each chunk, the address of the column, or null if the chunk lacks the component.
     targets: Buffer<*mut u8>,
     /// By chunk, whether the batch writes to it.
     touched: Buffer<bool>,
@@ -40,7 +42,8 @@ impl Scatter {
         Self { targets: memory.buffer(), touched: memory.buffer(), locations: memory.buffer() }
     }
 
-    /// `None` if the batch is too small to gain, or has an entity that cannot be written.
+    /// Looks up the entities of a batch. Returns `None` if the batch is too small to benefit, or if
+    /// any entity is dead or lacks the component.
     pub fn locate<'a>(
         &'a mut self,
         storage: &'a Storage,
@@ -78,10 +81,10 @@ impl Scatter {
 }
 
 impl Located<'_> {
-    /// As `Storage::write`.
+    /// Does the same as `Storage::write`.
     ///
     /// # Safety
-    /// That of `Storage::write`.
+    /// The same as for `Storage::write`.
     pub unsafe fn write(mut self, values: Bytes, written: Option<&mut MaskSet>) {
         assert!(values.size() == self.component.size() && values.len() == self.locations.len());
         match values.size() {
@@ -94,7 +97,8 @@ impl Located<'_> {
             self.storage.chunks.note_write(id, column.map_or(0, Chunk::part));
         }
         let Some(written) = written else { return };
-        // Past a quarter of the world, nearly every chunk that is written to is captured whole in any case.
+        // A batch of a quarter of the world or more marks whole chunks, because the commit would
+        // read nearly all of those chunks whole anyway.
         if self.locations.len() < self.storage.records.in_use() / 4 {
             return self.locations.iter().for_each(|&at| written.insert(at));
         }

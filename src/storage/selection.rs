@@ -1,4 +1,7 @@
-//! Selections, and the chunks that hand a chunk's columns to the host.
+//! Selections, and handing their chunks to the host.
+//!
+//! A **selection** is a filter, an optional realm and a list of component columns. Handing out a
+//! column for writing counts as a write, since storage cannot see what the host does with it.
 
 use super::Storage;
 use super::chunk::Chunk;
@@ -14,7 +17,7 @@ use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 use crate::schema::{ArchetypeId, Column, ComponentId, FilterSpec, Schema, Translation};
 
-/// `ambit_chunk`.
+/// Has the layout of `ambit_chunk` in the C header.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ChunkView {
@@ -40,7 +43,7 @@ pub struct SelectionSpec<'a> {
 }
 
 pub struct Selection {
-    /// It requires the columns too.
+    /// The host's filter, with the columns added as required components.
     pub filter: Filter,
     pub realm: Option<u32>,
     pub columns: Buffer<ComponentId>,
@@ -62,7 +65,7 @@ impl Selection {
         }
     }
 
-    /// After an error it must be assigned again.
+    /// Compiles `spec`. After an error, the selection must be assigned again before it is used.
     pub fn assign(&mut self, schema: &Schema, spec: &SelectionSpec) -> Result<()> {
         self.realm = spec.realm;
         self.written.clear();
@@ -120,7 +123,8 @@ impl Selection {
         Ok(selection)
     }
 
-    /// A component becomes tracked when an archetype first keeps its spatial field in it, or an interest watches it.
+    /// Recomputes `tracked`. A component can become tracked later, when an archetype first keeps
+    /// its spatial field in it or an interest watches it.
     pub fn update_tracking(&mut self, schema: &Schema) {
         self.tracked = self.written.iter().any(|&id| schema.component(id).is_tracked());
     }
@@ -140,7 +144,8 @@ impl Selection {
         if passes { self.slots(storage, id, &storage[id]) } else { 0 }
     }
 
-    /// Shows each chunk with a selected slot. With a required set, only its chunks are looked at.
+    /// Visits each chunk that has a selected slot. If the filter requires a set, only the chunks of
+    /// that set are examined.
     #[inline(always)]
     pub fn each(&self, storage: &Storage, mut visit: impl FnMut(ChunkId, &Chunk, u64)) {
         let passes = |table| self.filter.passes_table(&storage.tables, table);
@@ -170,20 +175,20 @@ impl Selection {
     }
 }
 
-/// Hands out a selection's chunks, as far as the host's buffers reach, and counts them.
+/// Writes a selection's chunks to the host's buffers, and keeps counting once those are full.
 pub struct ChunkWriter<'a> {
     selection: &'a Selection,
     schema: &'a Schema,
     storage: &'a Storage,
     out: ChunkBuffers<'a>,
-    /// It covers all chunks if the selection is tracked.
+    /// Collects the slots that were handed out for writing, if the selection is tracked.
     written: &'a mut MaskSet,
     /// Where the selection's columns are in the archetype of the last chunk.
     columns: &'a mut [Column],
     archetype: Option<ArchetypeId>,
-    /// The `Chunk::part` of those that are written.
+    /// The `Chunk::part` bits of the written columns.
     parts: u32,
-    /// The id of its base.
+    /// The public id of `archetype`.
     public: u32,
     pub total: usize,
 }

@@ -1,5 +1,7 @@
-//! The members of the host's sets, and the flags that storage keeps for rows. Both are masks of slots, which follow their
-//! entities as those move.
+//! The members of the host's sets, and the per-entity flags that storage keeps for itself.
+//!
+//! Both are stored as masks of slots, and `moves` carries the bits along when an entity changes
+//! slot.
 
 use std::ops::Index;
 
@@ -13,17 +15,18 @@ use crate::index::{BITS, bit};
 use crate::schema::SetId;
 
 impl SetId {
-    /// It shares that with other sets, once there are many.
+    /// The set's bit in a 32-bit summary. With more than 32 sets, several share each bit.
     #[inline(always)]
     pub fn bit(self) -> u32 {
         bit(self.0)
     }
 }
 
-/// A set takes a bit for each slot of the world, from its first member until a trim finds it empty.
+/// All sets. Each takes one bit per slot of the world, from when it gets its first member until a
+/// trim finds it empty.
 pub struct Sets {
     all: Buffer<MaskSet>,
-    /// By the number of an entity, the `bit` of each set that it is in.
+    /// For each entity index, the union of `SetId::bit` over the sets that the entity is in.
     summaries: Tracked<u32>,
     memberships: usize,
 }
@@ -52,12 +55,12 @@ impl Sets {
         (0..self.len()).map(SetId::at)
     }
 
-    /// The members of all sets together.
+    /// The total number of members, over all sets.
     pub fn memberships(&self) -> usize {
         self.memberships
     }
 
-    /// Forgets the sets past some number, which are empty.
+    /// Drops the sets after the first `count`, which must be empty.
     pub fn truncate(&mut self, count: usize) {
         self.all.truncate(count);
     }
@@ -76,7 +79,7 @@ impl Sets {
         self.summaries.get(entity.index()).copied().unwrap_or(0)
     }
 
-    /// Takes an entity's memberships from one slot to another, or ends them.
+    /// Moves an entity's memberships to another slot, or removes them if `to` is `None`.
     #[inline(always)]
     pub(super) fn carry(&mut self, entity: Entity, from: Location, to: Option<Location>) {
         let summary = self.summary(entity);
@@ -101,7 +104,7 @@ impl Index<SetId> for Sets {
 }
 
 impl Storage {
-    /// The sets that some slots of a chunk are in, by rising id, each with its members among them.
+    /// Each set that has members among `slots`, by rising id, with the mask of those members.
     pub fn sets_of(&self, id: ChunkId, slots: u64) -> impl Iterator<Item = (SetId, u64)> + Clone {
         let slots = if self.sets.memberships == 0 { 0 } else { slots };
         let summary = bits::ones(slots)
@@ -117,7 +120,8 @@ impl Storage {
         self.sets.all[set.0 as usize].cover(self.chunks.len())
     }
 
-    /// Replaces the members of a set in a chunk. If any is new, the set has been prepared.
+    /// Replaces the members of a set in one chunk. If any is new, `prepare_set` must have been
+    /// called.
     pub fn set_members(&mut self, set: SetId, id: ChunkId, members: u64) {
         let (sets, entities) = (&mut self.sets, self.chunks[id].entities());
         let before = sets[set].get(id);
@@ -136,17 +140,18 @@ impl Storage {
     }
 }
 
-/// Whoever first raises a flag makes it cover all chunks, and it does from then on.
+/// Per-entity flags. A flag takes no memory until its first user calls `cover` on it. From then on,
+/// `Storage::cover` keeps it as long as the array of chunks.
 pub struct Flags {
-    /// Its spatial field held an invalid shape when a commit last looked.
+    /// The entity's spatial field held an invalid shape when a commit last read it.
     pub invalid: MaskSet,
-    /// It may have got a versioned component since the last tick.
+    /// The entity may have gained a versioned component since the last tick.
     pub unrecorded: MaskSet,
-    /// It has once lost its position.
+    /// The entity has lost its spatial field at some time.
     pub lost_position: MaskSet,
-    /// `Motion` has a stamp of its birth, and of its last move.
+    /// Indexed by `Stamped`: `Motion` has a stamp of the entity's spawn, or of its last move.
     pub stamped: [MaskSet; 2],
-    /// It belongs in another bucket.
+    /// The entity belongs in another bucket, and waits for dispatch to move it.
     pub misplaced: MaskSet,
 }
 

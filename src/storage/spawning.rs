@@ -1,5 +1,7 @@
-//! Spawning. A new entity waits in a nursery chunk, where it can be read and written like any
-//! other, until a commit files it.
+//! Spawning. A new entity waits in a **pending** chunk until a commit moves it into its table.
+//!
+//! Pending chunks have the usual layout, so the entity can be read and written at once. A reserved
+//! handle is a pending slot that no job has claimed yet.
 #![allow(unsafe_code)]
 
 use super::Storage;
@@ -12,24 +14,25 @@ use crate::base::host::{Bytes, Input, Output};
 use crate::base::limits::SLOTS;
 use crate::schema::{ArchetypeId, Component};
 
-/// The nursery slots of one batch of spawns.
+/// The pending slots of one batch of spawns.
 #[derive(Clone, Copy)]
 pub struct SpawnRange {
-    /// A chunk that was there before, and the first slot in it.
+    /// The existing chunk that the batch starts in, and the batch's first slot there.
     shared: Option<(ChunkId, usize)>,
-    /// The position in `Storage::pending_chunks` from which on all chunks are the batch's.
+    /// The position in `Storage::pending_chunks` of the first chunk that was opened for the batch.
     own: usize,
 }
 
 impl SpawnRange {
-    /// Each of its chunks, with the first slot in it.
+    /// Each chunk of the batch, with the batch's first slot in it.
     fn chunks(self, pending_chunks: &[ChunkId]) -> impl Iterator<Item = (ChunkId, usize)> {
         self.shared.into_iter().chain(pending_chunks[self.own..].iter().map(|&id| (id, 0)))
     }
 }
 
 impl Storage {
-    /// Issues handles for entities whose values are yet to be filled in.
+    /// Issues a handle and a pending slot for each user id. The caller writes the values
+    /// afterwards.
     pub fn spawn(
         &mut self,
         table: TableId,
@@ -44,7 +47,7 @@ impl Storage {
         let room = self
             .extend_pending(table, realm, count)
             .and_then(|range| self.records.make_room(count).map(|()| range));
-        // A refused spawn must not keep the budget from a smaller one.
+        // Free what a refused spawn allocated, so that a smaller spawn can still fit in the budget.
         let range = room.inspect_err(|_| {
             self.close_pending_from(before);
             self.trim();
@@ -69,7 +72,7 @@ impl Storage {
         Ok(range)
     }
 
-    /// Makes the nursery have room for `count` more entities of a table and realm.
+    /// Opens pending chunks until there is room for `count` more entities of a table and realm.
     fn extend_pending(&mut self, table: TableId, realm: u32, count: usize) -> Fallible<SpawnRange> {
         self.newest.reserve(1)?;
         let last = self.newest.get((table, realm)).copied();
@@ -79,7 +82,7 @@ impl Storage {
         };
         let mut room = last.map_or(0, |id| self[id].capacity() - self[id].len());
         while room < count {
-            // A run of small spawns gets ever larger chunks.
+            // Doubling the capacity keeps a series of small spawns from opening many small chunks.
             let slots = (count - room).max(last.map_or(0, |id| 2 * self[id].capacity())).min(SLOTS);
             let id = self.open_pending(table, realm, slots)?;
             room += self[id].capacity();
@@ -87,7 +90,7 @@ impl Storage {
         Ok(range)
     }
 
-    /// Adds an empty chunk with room for `slots` to the nursery.
+    /// Opens an empty pending chunk with room for `slots` rows.
     pub(super) fn open_pending(
         &mut self,
         table: TableId,
@@ -103,7 +106,7 @@ impl Storage {
         Ok(id)
     }
 
-    /// Gives back the nursery's chunks after the first `keep`. No handle may lead to them.
+    /// Frees the pending chunks after the first `keep`. No record may still point to them.
     pub fn close_pending_from(&mut self, keep: usize) {
         for position in (keep..self.pending_chunks.len()).rev() {
             self.close(self.pending_chunks[position]);

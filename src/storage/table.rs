@@ -1,5 +1,7 @@
-//! A table: the chunks of one archetype in one combination of partitions. It is made when an entity first needs it, and
-//! reclaimed some time after its last has gone. No result depends on its id, or on which empty tables there are.
+//! Tables. A table is the chunks of one archetype in one combination of partitions.
+//!
+//! A table is created when an entity first needs it, and reclaimed some time after its last entity
+//! has left. No result depends on a table's id, or on which empty tables exist.
 
 use std::ops::{Index, IndexMut};
 
@@ -13,13 +15,13 @@ use crate::schema::{
     ArchetypeId, Column, ComponentId, Mode, Partitions, Schema, Spatial, Versioned,
 };
 
-/// So many empty tables are always kept, since most will soon be needed again.
+/// The number of empty tables to tolerate before a sweep, since most are soon needed again.
 const SPARE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
 
-/// What dispatch has a table's rows grouped by, beside their realm.
+/// How dispatch groups a table's rows, in addition to by realm.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Grouping {
     pub by_tier: bool,
@@ -40,7 +42,7 @@ pub struct Table {
     pub(super) spatial: Option<Spatial>,
     kind: Kind,
     pub(super) versioned: Buffer<Versioned>,
-    /// The component of its spatial field, if that is versioned.
+    /// The component that holds the spatial field, if that component has history.
     pub versioned_spatial: Option<ComponentId>,
     pub grouping: Grouping,
     /// Whether it has enough rows to fill chunks if they are grouped by tile.
@@ -49,16 +51,17 @@ pub struct Table {
     pub(super) columns: Buffer<Column>,
     /// The public ids of its archetype, components, tags and partitions, sorted. A table that is not in use has none.
     pub(super) ids: Buffer<u32>,
-    /// The chunks of its committed entities. They are nearly in the order of their ids, which
-    /// is nearly that of their memory.
+    /// The chunks of its committed entities. They are kept roughly sorted by id, which is roughly
+    /// their order in memory.
     pub(super) chunks: Buffer<ChunkId>,
-    /// How many of them may be out of order.
+    /// An estimate of how many of `chunks` are out of order.
     pub(super) disorder: usize,
-    /// Its position in `Tables::occupied`, while it has any.
+    /// Its position in `Tables::occupied`, while it has chunks.
     position: u32,
-    /// Its chunks in the nursery.
+    /// The number of its pending chunks.
     pub(super) pending_chunk_count: usize,
-    /// The last tick before it was last emptied. History may name it for as long as it keeps that tick.
+    /// The last tick before the table was last emptied. History may refer to the table for as long
+    /// as it keeps that tick.
     emptied_after: Option<u64>,
 }
 
@@ -145,7 +148,7 @@ impl Table {
         self.ids.binary_search(&id).is_ok()
     }
 
-    /// The columns of a versioned component, if it has that.
+    /// The columns of a versioned component, if the table has the component.
     #[inline]
     pub(super) fn versioned(&self, component: ComponentId) -> Option<&Versioned> {
         self.versioned.iter().find(|it| it.component == component)
@@ -181,7 +184,8 @@ impl Table {
     }
 }
 
-/// How far a reader has learnt of the tables that there are.
+/// A position in the list of tables, for code that caches something per table and needs to find the
+/// tables that are new.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct TableCursor {
     epoch: u64,
@@ -191,17 +195,18 @@ pub struct TableCursor {
 pub struct Tables {
     all: Buffer<Table>,
     ids: Map<(ArchetypeId, Partitions), TableId>,
-    /// Those that are in use, in the order in which readers learn of them. The other two lists have room for all too.
+    /// The tables that exist, oldest first. A `TableCursor` is a position in this list.
     in_use: Buffer<TableId>,
-    /// With the lowest last.
+    /// The free ids, with the lowest last. Its capacity covers every id.
     unused: Buffer<TableId>,
-    /// Those that have committed entities, in the order of chunks and of saves.
+    /// The tables that have committed entities, in the order in which chunks are handed out and
+    /// saved. Its capacity covers every id.
     occupied: Buffer<TableId>,
-    /// It changes whenever an id may have come to mean another table.
+    /// Changes whenever tables are reclaimed, which invalidates every `TableCursor`.
     epoch: u64,
     /// The last tick.
     pub tick: Option<u64>,
-    /// How many empty tables the last sweep had to keep for history, and the last tick before that.
+    /// How many empty tables the last sweep had to keep, and the last tick at that time.
     kept: (usize, Option<u64>),
 }
 
@@ -226,7 +231,7 @@ impl Tables {
         self.all.len()
     }
 
-    /// In an order that no result may depend on.
+    /// The tables that exist, in an order that no result may depend on.
     pub fn in_use(&self) -> impl Iterator<Item = TableId> {
         self.in_use.iter().copied()
     }
@@ -241,13 +246,13 @@ impl Tables {
         TableCursor { epoch: self.epoch, count: self.in_use.len() }
     }
 
-    /// Whether what a reader has learnt still holds.
+    /// Whether the table ids that a cursor has passed still mean the same tables.
     #[inline(always)]
     pub fn is_current(&self, seen: TableCursor) -> bool {
         seen.epoch == self.epoch
     }
 
-    /// The next table that a reader has yet to learn of, with what it will then have seen.
+    /// The next table after a cursor, and the advanced cursor. A stale cursor starts over.
     #[inline]
     pub fn next_unseen(&self, seen: TableCursor) -> Option<(TableId, TableCursor)> {
         let count = if self.is_current(seen) { seen.count } else { 0 };
@@ -279,13 +284,13 @@ impl Tables {
         Ok(id)
     }
 
-    /// A table has got its first chunk.
+    /// Lists a table as occupied, when it gets its first chunk.
     pub(super) fn occupy(&mut self, id: TableId) {
         self[id].position = self.occupied.len() as u32;
         self.occupied.push_reserved(id);
     }
 
-    /// A table has lost its last.
+    /// Removes a table from the occupied list, when it loses its last chunk.
     pub(super) fn vacate(&mut self, id: TableId) {
         let position = self[id].position;
         self.occupied.swap_remove(position as usize);
@@ -297,12 +302,13 @@ impl Tables {
         self.note_use(id);
     }
 
-    /// History may name a table, as of now.
+    /// Keeps a table from being reclaimed while history still has the current tick.
     pub(super) fn note_use(&mut self, id: TableId) {
         self[id].emptied_after = self.tick.filter(|_| self[id].is_positioned());
     }
 
-    /// Whether enough may be empty for a sweep to be worth its time. History has no tick before `oldest`.
+    /// Whether enough tables are empty to make a sweep worthwhile. `oldest` is the oldest tick that
+    /// history keeps.
     pub fn is_sweep_due(&self, oldest: Option<u64>) -> bool {
         let (kept, after) = self.kept;
         let kept = if is_remembered(after, oldest) { kept } else { 0 };
@@ -321,7 +327,7 @@ impl Tables {
         self.in_use.len() < before
     }
 
-    /// Reclaims those that have been made since some time, which no chunk is in.
+    /// Reclaims the tables that were created after a cursor. They must have no chunks.
     pub fn forget_since(&mut self, seen: TableCursor) {
         self.reclaim(|position, _| position >= seen.count);
     }
@@ -350,7 +356,7 @@ impl Tables {
         }
     }
 
-    /// Drops the unused tables at the end. Nothing may name one.
+    /// Drops the unused tables at the end of the array. Nothing may still refer to them.
     pub fn trim(&mut self) {
         self.all.truncate(self.all.iter().rposition(Table::is_in_use).map_or(0, |last| last + 1));
         self.list_unused();

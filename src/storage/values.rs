@@ -1,4 +1,4 @@
-//! The values of components that are delivered beside a list of entities.
+//! Gathers component values for a list of entities, such as the hits of a query.
 #![allow(unsafe_code)]
 
 use super::Storage;
@@ -14,6 +14,7 @@ pub struct HitColumn<'a> {
 }
 
 impl HitColumn<'_> {
+    /// Writes one value. For `None`, it writes zeros and marks the element as missing.
     #[inline(always)]
     pub fn set(&mut self, index: usize, value: Option<&[u8]>) {
         let (size, to) = (self.values.size(), self.values.element(index));

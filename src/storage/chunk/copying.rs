@@ -1,4 +1,5 @@
-//! Copying between blocks: entities that move, a chunk that is rehoused, and one that is mirrored.
+//! Raw copies between blocks: for rows that move, for a chunk that changes its capacity, and for
+//! snapshots.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,11 +9,11 @@ use crate::storage::Table;
 use crate::storage::pages::Block;
 
 impl Chunk {
-    /// Copies so many rows from a chunk, which may be this one: their ids, and some columns.
+    /// Copies the ids and the given columns of `count` rows from `source`, which may be this chunk.
     ///
     /// # Safety
-    /// Unless only ids are copied, the chunks must be of one archetype, whose `columns` these are. All the
-    /// slots must be within the capacities, and nothing else may be using the blocks.
+    /// Unless `columns` is empty, both chunks must have the archetype that the columns belong to.
+    /// All slots must be within the capacities, and nothing else may be using the blocks.
     #[inline(always)]
     pub(in crate::storage) unsafe fn copy(
         &self,
@@ -41,10 +42,13 @@ impl Chunk {
         }
     }
 
-    /// Copies, from the first slot of each pair to the second, the columns that their tables share.
+    /// For each `[source, target]` pair of slots, copies the `shared` columns and the history
+    /// links. A versioned component that the source lacks gets the link `UNBORN`.
     ///
     /// # Safety
-    /// Each column must be its table's. Nothing else may be using the blocks.
+    /// In each pair of `shared`, the first column must lie within the rows of `from`, the second
+    /// within the rows of `to`, and both must have the same size. Nothing else may be using the
+    /// blocks.
     #[inline(always)]
     pub(in crate::storage) unsafe fn copy_shared_columns(
         moves: &[[(&Self, usize); 2]],
@@ -75,10 +79,10 @@ impl Chunk {
         }
     }
 
-    /// Moves the chunk to another block, and returns the old one.
+    /// Moves the chunk to another block, and returns the old block.
     ///
     /// # Safety
-    /// That of `new`.
+    /// The same as for `Chunk::new`.
     pub(in crate::storage) unsafe fn move_to_block(
         &mut self,
         table: &Table,
@@ -108,7 +112,7 @@ impl Chunk {
         old
     }
 
-    /// Whether `mirror` can keep its block.
+    /// Whether `mirror` can copy `source` into this chunk's present block.
     #[inline(always)]
     pub(in crate::storage) fn has_same_layout(&self, source: &Self) -> bool {
         (self.state, self.archetype, self.capacity)
@@ -121,7 +125,8 @@ impl Chunk {
     /// The chunk must be of that table, and no other thread may be using it.
     #[expect(clippy::mut_from_ref, reason = "a copy gives its source revisions")]
     unsafe fn revisions(&self, table: &Table) -> &mut [u64] {
-        // SAFETY: so many follow the user ids, and the caller keeps them to itself.
+        // SAFETY: the head has `parts` revisions after the user ids, and the caller has exclusive
+        // access to them.
         unsafe {
             std::slice::from_raw_parts_mut(
                 self.user_ids().cast_mut().add(self.capacity()),
@@ -130,10 +135,11 @@ impl Chunk {
         }
     }
 
-    /// Becomes a copy of a chunk of a table. `fresh` is a revision that is not in use.
+    /// Copies `source`, skipping the parts whose revisions match. The parts of `source` that have
+    /// changed get the revision `fresh`, which must never have been used before.
     ///
     /// # Safety
-    /// No other thread may be using the source.
+    /// No other thread may be using `source`, and both blocks must have been allocated for `table`.
     #[inline(always)]
     pub(in crate::storage) unsafe fn mirror(&mut self, source: &Self, table: &Table, fresh: u64) {
         assert!(self.has_same_layout(source) && table.archetype == self.archetype);
@@ -167,7 +173,8 @@ impl Chunk {
         let (mut differing, changed) =
             (std::mem::take(self.changed.get_mut()), source.changed.load(Relaxed));
         source.changed.store(0, Relaxed);
-        // SAFETY: the blocks are cut alike and are not the same, and the caller keeps other threads away.
+        // SAFETY: the blocks are distinct and have the same layout, and the caller keeps other
+        // threads away.
         unsafe {
             for (part, (own, theirs)) in
                 self.revisions(table).iter_mut().zip(source.revisions(table)).enumerate()

@@ -1,4 +1,7 @@
-//! Loops over the links of a chunk or a copy, of which there are at most 64.
+//! Vectorised loops over the history links of up to 64 entities.
+//!
+//! A link is the position of an entry in a history's log; see `history`. It is stored as bytes,
+//! because its column is not aligned.
 
 use fearless_simd::{prelude::*, u64x8};
 
@@ -7,24 +10,24 @@ use crate::base::limits::SLOTS;
 
 pub(in crate::storage) type Link = [u8; 8];
 
-/// The link of an entity that has had the component at no tick since it got it.
+/// The link of an entity that gained the component after the last tick, and so has no history yet.
 pub(in crate::storage) const UNBORN: u64 = u64::MAX;
 
-/// Where the groups of eight start that cover at least eight links. There are always as many, since going over the
-/// last group again costs less than guessing wrong where a loop ends.
+/// The starts of eight vectors of eight links that cover `len` links, or `None` if `len` is below
+/// eight. The last vector is repeated as needed, which costs less than a mispredicted loop exit.
 #[inline(always)]
 fn groups(len: usize) -> Option<impl Iterator<Item = usize>> {
     let last = len.checked_sub(8)?;
     Some((0..SLOTS / 8).map(move |group| (8 * group).min(last)))
 }
 
-/// Eight links in a row, from one on.
+/// Eight consecutive links, starting at `first`.
 #[inline(always)]
 fn rising<S: Simd>(simd: S, first: u64) -> u64x8<S> {
     u64x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first
 }
 
-/// The first link, if each of the others is the next.
+/// The first link, if all the links are consecutive.
 #[inline(always)]
 pub(in crate::storage) fn run_start<S: Simd>(simd: S, links: &[Link]) -> Option<u64> {
     let first = Some(u64::from_le_bytes(*links.first()?)).filter(|&first| first != UNBORN)?;
@@ -41,18 +44,19 @@ pub(in crate::storage) fn run_start<S: Simd>(simd: S, links: &[Link]) -> Option<
     errors.simd_eq(0).all_true().then_some(first)
 }
 
-/// The slots whose links are below some link.
+/// The mask of the slots whose links are less than `cut`.
 #[inline(always)]
 pub(in crate::storage) fn before(links: &[Link], cut: u64) -> u64 {
     let links = links.iter().map(|&link| u64::from_le_bytes(link));
-    // Usually all are. The top bit says so without a comparison, which not all vector instructions have.
+    // Usually every link is below `cut`. The sign bit of the difference shows that without a 64-bit
+    // comparison, which some instruction sets lack.
     match links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link) >> 63 {
         1 => bits::first(links.len()),
         _ => links.rev().fold(0, |mask, link| 2 * mask + u64::from(link < cut)),
     }
 }
 
-/// Gives some slots rising links, and returns the next.
+/// Gives `slots` consecutive links starting at `first`, and returns the next unused link.
 #[inline(always)]
 pub(in crate::storage) fn link_from<S: Simd>(
     simd: S,

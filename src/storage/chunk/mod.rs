@@ -1,7 +1,8 @@
 //! A chunk: up to 64 rows of one table, packed into the first slots of a block.
 //!
-//! All raw access to a block is in this module or goes through `value`. The fields that memory safety rests
-//! on are private.
+//! All raw access to a block is in this module, or goes through the pointer from `Chunk::value`.
+//! The chunk's pointers, length and capacity are private, because memory safety rests on them.
+//! Methods that take a `Table` require the chunk's own table, and check its archetype.
 #![allow(unsafe_code)]
 
 mod copying;
@@ -29,12 +30,13 @@ use crate::schema::{ArchetypeId, Column, Component};
 #[derive(Clone, Copy, PartialEq)]
 pub enum ChunkState {
     Free,
-    /// It holds spawns that no commit has seen.
+    /// The chunk holds spawns that have not been committed.
     Pending,
     Live,
 }
 
-/// One cache line.
+/// The header of a chunk, which fills one cache line. The rows are in its `Block`, whose fields are
+/// stored inline to save padding.
 #[repr(C, align(64))]
 pub struct Chunk {
     head: NonNull<u8>,
@@ -50,11 +52,11 @@ pub struct Chunk {
     table: TableId,
     pub realm: u32,
     archetype: ArchetypeId,
-    /// The journals that may be watching it.
+    /// One bit for each journal that may be watching the chunk; see `JournalId::BITS`.
     pub(super) watchers: u16,
     /// Its position in its table's list.
     pub(super) position: u32,
-    /// The one before it in its group, which is full.
+    /// The previous chunk in its group's chain, which is full.
     pub(super) previous: ChunkId,
     /// A bit for each `Column::part` that has changed since the block's revisions were last brought up to date.
     changed: AtomicU32,
@@ -62,10 +64,10 @@ pub struct Chunk {
 
 const _: () = assert!(size_of::<Chunk>() == 64);
 
-// SAFETY: a chunk is the only user of its block. Shared references write to it only through
-// `value` and `set_user_id`, at slots that the host keeps apart, and while a snapshot is taken or restored.
+// SAFETY: a chunk is the only user of its block.
 unsafe impl Send for Chunk {}
-// SAFETY: as above.
+// SAFETY: writing to the block through a shared reference always takes `unsafe` code, whose caller
+// must exclude any other access to the same bytes. `changed` is atomic.
 unsafe impl Sync for Chunk {}
 
 impl Chunk {
@@ -122,7 +124,7 @@ impl Chunk {
         self.state
     }
 
-    /// It means nothing for a free chunk.
+    /// The chunk's table. The result is meaningless for a free chunk.
     #[inline(always)]
     pub fn table(&self) -> TableId {
         self.table
@@ -164,7 +166,7 @@ impl Chunk {
         bits::first(self.len())
     }
 
-    /// Also says that any of its rows may change.
+    /// Sets the number of rows, and marks every part as changed for snapshots.
     #[inline(always)]
     pub(super) fn set_len(&mut self, len: usize) {
         assert!(len <= self.capacity());
@@ -174,7 +176,8 @@ impl Chunk {
 
     #[inline(always)]
     pub fn entities(&self) -> &[Entity] {
-        // SAFETY: a block begins with `capacity` handles, which change only through `&mut self`.
+        // SAFETY: a block begins with `capacity` handles, which change only while the storage is
+        // borrowed exclusively.
         unsafe { std::slice::from_raw_parts(self.head.as_ptr().cast(), self.len()) }
     }
 
@@ -190,13 +193,13 @@ impl Chunk {
         unsafe { *self.user_ids().add(slot) }
     }
 
-    /// The handles and the user ids of a chunk that is not in the nursery, where a job may be
-    /// storing one.
+    /// The handles and the user ids of a live chunk. It is not for pending chunks, where a job may
+    /// be storing a user id.
     #[inline(always)]
     pub fn ids(&self) -> [&[u64]; 2] {
         debug_assert!(self.state == ChunkState::Live);
         let firsts = [self.head.as_ptr().cast_const().cast(), self.user_ids()];
-        // SAFETY: there are so many of each.
+        // SAFETY: the head has `capacity` initialised handles and as many user ids.
         firsts.map(|first| unsafe { std::slice::from_raw_parts(first, self.len()) })
     }
 
@@ -232,7 +235,8 @@ impl Chunk {
         1 << (column.part.get() % 32)
     }
 
-    /// Returns whether any of the parts had not been written. In a world without snapshots, this stores nothing.
+    /// Marks `parts` as changed, and returns whether any of them was unmarked. Only snapshots clear
+    /// the marks, so in a world without snapshots this never stores.
     #[inline(always)]
     pub(super) fn note_write(&self, parts: u32) -> bool {
         let is_new = self.changed.load(Relaxed) & parts != parts;
@@ -262,10 +266,11 @@ impl Chunk {
         })
     }
 
-    /// The bytes of the handles and of the user ids, while no job is storing one.
+    /// The handles and the user ids, as bytes for a load to fill.
     pub(super) fn id_bytes(&mut self) -> [&mut [u8]; 2] {
         let firsts = [self.head.as_ptr(), self.user_ids().cast_mut().cast()];
-        // SAFETY: there are so many of each, and any bytes make an id.
+        // SAFETY: the two arrays are disjoint and have `capacity` elements, and any bytes make an
+        // id.
         firsts.map(|first| unsafe { std::slice::from_raw_parts_mut(first, 8 * self.len()) })
     }
 
@@ -281,7 +286,8 @@ impl Chunk {
         })
     }
 
-    /// Gives some lanes the shapes that its spatial fields hold. Returns false, with only some done, if one is invalid.
+    /// Reads the shape of every row into `lanes`. Returns false, with `lanes` only partly written,
+    /// if any shape is invalid.
     #[inline(always)]
     pub fn read_shapes<S: Simd>(&self, simd: S, table: &Table, lanes: &mut LanesMut) -> bool {
         let (field, values) = self.spatial(table);
@@ -297,7 +303,7 @@ impl Chunk {
         field.read(values, slot).ok()
     }
 
-    /// Writes the handles and user ids of a mask of slots to the results, from `at` on.
+    /// Writes the handles and user ids of the slots in `mask` to `results`, starting at index `at`.
     #[inline(always)]
     pub fn emit<S: Simd>(&self, simd: S, mask: u64, results: &mut Results, at: usize) {
         assert!(SLOTS - mask.leading_zeros() as usize <= self.len());
@@ -320,7 +326,7 @@ impl Chunk {
         prefetch::run(self.user_ids(), usize::from(user_ids) * 8 * self.len());
     }
 
-    /// Asks for the values of a column, from the first of some slots to the last.
+    /// Prefetches a column's values, from the lowest slot in `slots` to the highest.
     #[inline(always)]
     pub fn prefetch_values(&self, column: Column, slots: u64) {
         let slots = slots.trailing_zeros() as usize..SLOTS - slots.leading_zeros() as usize;
@@ -330,7 +336,7 @@ impl Chunk {
         }
     }
 
-    /// Asks for the handles and the spatial fields of some slots.
+    /// Prefetches the handles and the spatial fields of `slots`.
     #[inline(always)]
     pub fn prefetch_shapes(&self, table: &Table, slots: u64) {
         if let Some(spatial) = &table.spatial {
@@ -348,7 +354,7 @@ impl Chunk {
         }
     }
 
-    /// Asks for all that a slot has.
+    /// Prefetches the ids and the given columns of one slot.
     #[inline(always)]
     pub fn prefetch_row(&self, columns: &[Column], slot: usize) {
         prefetch::line(self.head.as_ptr().wrapping_add(8 * slot));

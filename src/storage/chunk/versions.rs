@@ -1,4 +1,7 @@
-//! The two columns that history has beside each versioned component.
+//! Access to the two extra columns of each versioned component.
+//!
+//! The **shadow** column has each value as history last saw it, so comparing the two detects a
+//! change. The **link** column points to each entity's newest entry in the history log.
 
 use super::Chunk;
 use super::links::Link;
@@ -17,7 +20,7 @@ pub(in crate::storage) struct Versions<'a, Shadows = &'a [u8], Links = &'a [Link
 pub(in crate::storage) type VersionsMut<'a> = Versions<'a, &'a mut [u8], &'a mut [Link]>;
 
 impl Chunk {
-    /// If its table has the component.
+    /// The three columns of a versioned component, if the table has the component.
     #[inline(always)]
     pub(in crate::storage) fn versions(
         &self,
@@ -38,7 +41,8 @@ impl Chunk {
         })
     }
 
-    /// The shadows and the links, if its table has the component. Unlike `versions`, it can be used while jobs write.
+    /// The shadows and the links, if the table has the component. Unlike `versions`, this does not
+    /// borrow the values, so it can be used while jobs write them.
     #[inline(always)]
     pub(in crate::storage) fn shadows(
         &self,
@@ -79,7 +83,7 @@ impl Chunk {
         })
     }
 
-    /// Asks for what history needs of some slots.
+    /// Prefetches the values, shadows and links of `slots`.
     #[inline(always)]
     pub fn prefetch_versions(&self, table: &Table, component: ComponentId, slots: u64) {
         if let Some(columns) = table.versioned(component) {
@@ -135,14 +139,15 @@ impl VersionsMut<'_> {
         }
         for value in bits::ones(slots).map(|slot| slot * size..(slot + 1) * size) {
             let (from, to) = (&self.values[value.clone()], &mut self.shadows[value]);
-            // SAFETY: both have that size.
+            // SAFETY: both slices are `size` bytes long.
             unsafe { super::copy_value(from.as_ptr(), to.as_mut_ptr(), size) };
         }
     }
 }
 
 impl Versions<'_> {
-    /// Whether a sample says so, of a chunk in which some slots were written.
+    /// Estimates whether most of the chunk's values have changed, by sampling four slots. Only the
+    /// written `slots` can count as changed.
     #[inline(always)]
     pub fn has_mostly_changed(&self, slots: u64) -> bool {
         let (len, mut differing) = (self.links.len(), 0);
@@ -158,7 +163,7 @@ impl Versions<'_> {
         len >= 4 && differing >= 3
     }
 
-    /// Those of some slots whose values are not their shadows.
+    /// The subset of `slots` whose values differ from their shadows.
     #[inline]
     pub fn changed(&self, slots: u64) -> u64 {
         fn differing<const N: usize>(values: &[u8], shadows: &[u8]) -> u64 {

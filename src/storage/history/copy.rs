@@ -1,11 +1,14 @@
-//! A copy: up to 64 entries of a history's log.
+//! A **copy** is the unit of the history log: the old states of up to 64 entities. It has a
+//! `Header`, and these four arrays in the log's words:
 //!
 //! ```text
 //! | handles | older links | values | kept shapes |
 //! ```
 //!
-//! If the older links follow one another, as when a chunk keeps its rows, the header has the first and the words have none.
-//! A shape is read from its value. One is kept beside that only if the value holds an invalid shape.
+//! An entry's older link points to the same entity's previous entry. If the older links are
+//! consecutive, as they are when a chunk keeps its rows, the header stores the first and the array
+//! is omitted. A shape is normally read from its value. A **kept shape**, the last valid one, is
+//! stored only for a value whose spatial field is invalid.
 
 use super::History;
 use crate::base::bits;
@@ -32,7 +35,7 @@ pub(super) enum Contents {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Header {
-    /// The number of its first word.
+    /// The position of the copy's first word in `History::words`.
     pub words: u64,
     /// The least of its older links.
     pub earliest: u64,
@@ -41,7 +44,7 @@ pub(super) struct Header {
     pub table: u32,
     pub realm: u32,
     pub len: u8,
-    /// Whether each older link is the one after the last.
+    /// Whether the older links are consecutive, starting at `earliest`.
     pub is_run: bool,
     pub contents: Contents,
 }
@@ -63,13 +66,13 @@ impl Header {
         SLOTS * (2 + SOLID) + (SLOTS * size).div_ceil(8)
     }
 
-    /// The table whose spatial fields it has, if any.
+    /// The table of the copy's entities, if the copy has shapes.
     #[inline(always)]
     pub fn table(&self) -> Option<TableId> {
         (self.contents == Contents::Shapes).then_some(TableId(self.table))
     }
 
-    /// The words of each part, for values of some size.
+    /// The length in words of each of the four arrays, for values of `size` bytes.
     #[inline(always)]
     fn lengths(&self, size: usize) -> [usize; 4] {
         let len = usize::from(self.len);
@@ -78,7 +81,7 @@ impl Header {
     }
 }
 
-/// Copies the items in some slots side by side, and returns the rest of `to`.
+/// Packs the items in `slots` into the start of `to`, and returns the rest of `to`.
 #[inline(always)]
 #[allow(unsafe_code)]
 pub(super) fn pack<'a>(items: &[u8], size: usize, slots: u64, to: &'a mut [u8]) -> &'a mut [u8] {
@@ -88,12 +91,13 @@ pub(super) fn pack<'a>(items: &[u8], size: usize, slots: u64, to: &'a mut [u8]) 
         return rest;
     }
     for (to, slot) in to.chunks_exact_mut(size).zip(bits::ones(slots)) {
-        // SAFETY: both have that size.
+        // SAFETY: both slices are `size` bytes long.
         unsafe { copy_value(items[slot * size..][..size].as_ptr(), to.as_mut_ptr(), size) };
     }
     rest
 }
 
+/// Read access to one copy in a history's log.
 #[derive(Clone, Copy)]
 pub(super) struct CopyView<'a> {
     pub header: &'a Header,
@@ -131,7 +135,8 @@ impl<'a> CopyView<'a> {
         }
     }
 
-    /// The entries that are the first of their entities after some link.
+    /// The mask of the entries whose older link is below `cut`. Each is its entity's first entry at
+    /// or after `cut`, provided that this copy is not before `cut`.
     #[inline(always)]
     pub fn first_after(&self, cut: u64) -> u64 {
         match self.header.is_run {
@@ -149,7 +154,7 @@ impl<'a> CopyView<'a> {
             .then(|| &bytemuck::cast_slice(self.part(2))[position * size..][..size])
     }
 
-    /// `field` is that of its table.
+    /// The shape of one entry. `field` must be the spatial field of the copy's table.
     #[inline]
     pub fn shape(&self, position: usize, field: &Field) -> Primitive {
         if self.header.invalid >> position & 1 != 0 {
@@ -170,14 +175,14 @@ impl History {
         CopyView { header: &self.copies[number], history: self }
     }
 
-    /// Makes room for a copy, and then for the births that are to come.
+    /// Makes room for one copy, and for the `births` entries that the commit may add after it.
     #[inline(always)]
     pub(super) fn reserve(&mut self, header: &Header) -> Fallible {
         self.copies.reserve(1 + self.births.div_ceil(SLOTS))?;
         self.words.reserve(header.lengths(self.size).iter().sum::<usize>() + 2 * self.births)
     }
 
-    /// Appends a copy, for which there is room. Returns its first link.
+    /// Appends a copy, and returns the link of its first entry. `reserve` must have been called.
     #[inline(always)]
     pub(super) fn append(&mut self, mut header: Header, fill: impl FnOnce(Parts)) -> u64 {
         let lengths @ [entities, older, values, _] = header.lengths(self.size);

@@ -1,4 +1,7 @@
-//! The entries of entities whose spatial field is in a history's component: where they were, and where they went.
+//! Reads past shapes from the history of a component that holds a spatial field.
+//!
+//! An `Entry` gives an entity's shape, table, realm and sets at a past tick. It also finds the
+//! shape at the next tick, so that a query can interpolate between the two.
 
 use fearless_simd::Level;
 
@@ -10,14 +13,14 @@ use crate::index::Index;
 use crate::schema::SetId;
 use crate::storage::{Entity, Filter, Storage, Table, TableId};
 
-/// The last commit.
+/// The world as of the last commit.
 #[derive(Clone, Copy)]
 pub struct Present<'a> {
     pub storage: &'a Storage,
     pub index: &'a Index,
 }
 
-/// Where an entry's entity is to be found as of the next tick.
+/// Where to find an entity's state at the tick after an entry's.
 #[derive(Clone, Copy)]
 enum Next {
     /// There has been no next tick, or the entity had not changed by then.
@@ -26,7 +29,7 @@ enum Next {
     Present,
 }
 
-/// What an entity with a spatial field was at some tick.
+/// The state of an entity with a spatial field at a past tick.
 pub struct Entry<'a> {
     present: Present<'a>,
     past_tick: PastTick<'a>,
@@ -68,7 +71,7 @@ impl<'a> Entry<'a> {
         self.past_tick.ticks_since()
     }
 
-    /// The sets that it was in.
+    /// The sets that the entity was in.
     pub(super) fn sets(&self) -> impl Iterator<Item = SetId> + Clone {
         let (PastTick { history, position, .. }, storage) = (self.past_tick, self.present.storage);
         let record = history.memberships.oldest(self.entity(), history.ticks[position].memberships);
@@ -100,7 +103,8 @@ impl<'a> Entry<'a> {
         self.copy.shape(self.position, self.field())
     }
 
-    /// Its shape, and that at the next tick if it was then of the same kind in the same realm, or else the same again.
+    /// The shapes at this tick and at the next. The first is repeated if there is no next shape, or
+    /// if the entity then had another kind of shape or was in another realm.
     pub fn shapes(&self) -> [Primitive; 2] {
         let (Present { storage, index }, history) = (self.present, self.past_tick.history);
         let goes_on = |table: TableId, realm: u32| {
@@ -132,7 +136,8 @@ impl<'a> Entry<'a> {
         [own, next.unwrap_or(own)]
     }
 
-    /// Its shape a fraction of the way to the next tick, unless it goes further than `jump` until then.
+    /// The shape interpolated `fraction` of the way to the next tick. A move longer than `jump` is
+    /// a teleport, and is not interpolated.
     #[inline]
     pub fn shape_at<'s>(
         &self,
@@ -151,7 +156,7 @@ impl<'a> Entry<'a> {
 }
 
 impl<'a> PastTick<'a> {
-    /// The entry of a link, which is its entity's first after this tick.
+    /// The entry at `link`, if it has a shape. It must be its entity's first entry after this tick.
     #[inline]
     fn entry(self, present: Present<'a>, link: u64, newer: Next) -> Option<Entry<'a>> {
         let (ticks, copy) = (&self.history.ticks, self.history.copy(link / 64));
@@ -167,14 +172,15 @@ impl<'a> PastTick<'a> {
         })
     }
 
-    /// What an entity was, if the component held its spatial field, and it has changed since.
+    /// An entity's state at this tick. Returns `None` if it has not changed since, or if the
+    /// component did not hold its spatial field then.
     #[inline]
     pub fn shape_of(self, present: Present<'a>, entity: Entity) -> Option<Entry<'a>> {
         let (link, newer) = self.history.chain(present, entity, self.cut).last()?;
         self.entry(present, link, newer)
     }
 
-    /// All that `shape_of` can give.
+    /// The result of `shape_of` for every entity that has one.
     pub fn shapes(self, present: Present<'a>) -> impl Iterator<Item = Entry<'a>> {
         let copies =
             (self.cut / 64..self.history.copies.end()).map(move |number| self.history.copy(number));
@@ -186,7 +192,8 @@ impl<'a> PastTick<'a> {
 }
 
 impl History {
-    /// The links of an entity's entries from the newest back to some link, each with what replaced that entry.
+    /// The links of an entity's entries, from the newest back to `cut`, each with the state that
+    /// replaced that entry.
     #[inline]
     fn chain(
         &self,

@@ -1,5 +1,7 @@
-//! The sets that entities with a versioned spatial field were in. A **record** is made when an entity's sets are about to
-//! change, so those of a tick are in its oldest record after that, or else are the ones that it is in now.
+//! The past set memberships of entities that have a versioned spatial field.
+//!
+//! A **record** of an entity's sets is added just before they change. So its sets at a past tick
+//! are in its oldest record after that tick. If there is no such record, they are its current sets.
 
 use crate::base::error::Fallible;
 use crate::base::limits::NAMES;
@@ -12,7 +14,7 @@ use crate::storage::Entity;
 #[derive(Clone, Copy, Default)]
 struct MembershipRecord {
     entity: u64,
-    /// The number of the entity's record before, or 0.
+    /// The number of the entity's previous record, or 0.
     older: u64,
     /// Where its sets are in `Memberships::sets`.
     first: u64,
@@ -45,7 +47,7 @@ impl Memberships {
         self.records.end()
     }
 
-    /// Records an entity's sets, unless it has a record from some number on.
+    /// Records an entity's sets, unless it already has a record numbered `since` or later.
     pub fn record(
         &mut self,
         entity: Entity,
@@ -71,7 +73,7 @@ impl Memberships {
         (Entity(entity), sets.iter().map(|&set| SetId(set.into())))
     }
 
-    /// The number of an entity's oldest record from some number on.
+    /// The number of an entity's oldest record that is numbered `since` or later.
     pub fn oldest(&self, entity: Entity, since: u64) -> Option<u64> {
         let newest = self.newest.get(entity).filter(|&number| number >= since);
         std::iter::successors(newest, |&number| {

@@ -1,9 +1,13 @@
-//! The earlier states of versioned components, kept as a log of what each change replaced.
+//! The past states of versioned components, kept as an undo log.
 //!
-//! The first time after a tick that an entity's value changes, the old one is appended to the log, in a **copy**
-//! with those of its neighbours. Where the component holds the spatial field, the copy has their table and realm, and a
-//! change of those or of its sets counts as well. Beside each value, a chunk has its **shadow**, which a change
-//! is told by, and a **link** to the entity's newest entry. Each entry links to the one before.
+//! The first time that an entity's value changes after a tick, the old value is appended to the log
+//! as an **entry**. Entries are stored in **copies** of up to 64. If the component holds the
+//! spatial field, a copy also has the entities' table and realm, and a change of table, realm or
+//! sets counts as a change too.
+//!
+//! Beside each value, a chunk stores a **shadow**, which is compared with the value to detect a
+//! change, and a **link** to the entity's newest entry. Each entry links to the entity's previous
+//! entry.
 //!
 //! ```text
 //! ticks    5             6         7      now
@@ -11,8 +15,9 @@
 //! a's links   ▲─────────────┘▲────────┘▲───────────────┘
 //! ```
 //!
-//! So an entity's state at a tick is in the oldest entry made after it, or else in its chunk. Moving between
-//! chunks costs history nothing. What has been appended never changes, so snapshots share it.
+//! So an entity's state at a tick is in the oldest entry made after that tick, or in its chunk if
+//! there is no such entry. Moving between chunks costs history nothing. Entries never change once
+//! they are appended, so snapshots share them. The **open** tick is the time since the last tick.
 
 mod copy;
 mod entries;
@@ -46,7 +51,7 @@ use crate::base::ring::Ring;
 use crate::index::Index;
 use crate::schema::{ComponentId, Schema};
 
-/// A tick, with where the parts of the log ended at it.
+/// A tick's number, and the end of each log at that tick.
 #[derive(Clone, Copy, Default)]
 struct Tick {
     number: u64,
@@ -56,7 +61,8 @@ struct Tick {
     memberships: u64,
 }
 
-/// What is left of an entity that has died, or has lost the component.
+/// Stands in for the row of an entity that has been despawned or has lost the component, so that
+/// its entries can still be found.
 #[derive(Clone, Copy)]
 struct Tombstone {
     link: u64,
@@ -66,18 +72,21 @@ struct Tombstone {
 pub struct History {
     component: ComponentId,
     size: usize,
+    /// The number of ticks to keep.
     length: usize,
     ticks: Ring<Tick>,
-    /// A link is the number of a copy, times 64, and a position in it. No copy is number 0.
+    /// The headers of the copies. A link is 64 times the number of a copy, plus a position in the
+    /// copy. No copy has the number 0, so the link 0 means that there is no entry.
     copies: Log<Header>,
     words: Log<u64>,
     memberships: Memberships,
     tombstones: Map<Entity, Tombstone>,
-    /// The handle and the user id of each grave that was dug.
+    /// The handle and the user id of each tombstone, in order of creation, for expiring them.
     tombstone_log: Log<[u64; 2]>,
-    /// The ticks before this position lack some of the dead, for whom memory was refused.
+    /// The ticks before this position are incomplete, because memory was refused while a despawn
+    /// was being recorded.
     complete_from: u64,
-    /// The entities that the commit under way may record as born.
+    /// The most entities that the current commit may record as having gained the component.
     births: usize,
 }
 
@@ -132,7 +141,8 @@ impl History {
         }
     }
 
-    /// Ends the open tick, for which there is room, and drops what no tick that is kept needs.
+    /// Ends the open tick, and drops the data that only expired ticks needed. `ticks` must have
+    /// room.
     fn close(&mut self, number: u64) {
         self.ticks.push_reserved(self.ends(number));
         self.ticks.drop_before(self.ticks.end() - self.ticks.len().min(self.length) as u64);
@@ -154,26 +164,28 @@ impl History {
     }
 }
 
-/// A conversion that changed which versioned component, if any, holds an entity's spatial field.
+/// An archetype change after which a different versioned component, or none, holds an entity's
+/// spatial field.
 #[derive(Clone, Copy)]
 pub struct FieldSwitch {
     pub entity: Entity,
-    /// The one that did.
+    /// The versioned component that held the field before.
     pub was: Option<ComponentId>,
-    /// The first tick that it came before.
+    /// The first tick after the change, or `None` until there is one.
     pub tick: Option<u64>,
 }
 
-/// What a commit does to the entities that it finds.
+/// The changes that a commit is about to make to existing entities.
 pub struct Changes<'a> {
     pub written: &'a MaskSet,
     pub is_written: &'a dyn Fn(ComponentId) -> bool,
-    /// Those that change their table, realm or sets, and those that change their archetype or are given values.
+    /// The entities that change their table, realm or sets.
     pub moved: &'a MaskSet,
+    /// The entities that change their archetype, or are given values by a request.
     pub converted: &'a MaskSet,
-    /// Those of the former whose sets change, or that get their shapes from another component.
+    /// The moved entities whose sets change, or whose spatial field moves to another component.
     pub regrouped: &'a MaskSet,
-    /// Whether one that changes its archetype loses a component.
+    /// Whether a converted entity loses a component.
     pub loses: &'a dyn Fn(Location, ComponentId) -> bool,
 }
 
@@ -212,7 +224,7 @@ impl Histories {
         self.iter().find(|history| history.component == component)
     }
 
-    /// The one that reaches furthest back.
+    /// The history that has the most ticks.
     pub fn longest(&self) -> Option<&History> {
         self.iter().max_by_key(|history| history.ticks.len())
     }
@@ -221,12 +233,12 @@ impl Histories {
         self.last_tick
     }
 
-    /// The oldest that any history keeps.
+    /// The oldest tick that any history keeps.
     pub fn oldest_tick(&self) -> Option<u64> {
         self.iter().filter_map(|it| Some(it.ticks[it.ticks.numbers().next()?].number)).min()
     }
 
-    /// The tables that it names. They may repeat.
+    /// The tables that history refers to, possibly with repeats.
     pub fn tables(&self) -> impl Iterator<Item = super::TableId> {
         let headers = self
             .iter()
@@ -238,7 +250,7 @@ impl Histories {
         &self.field_switches
     }
 
-    /// Gives each versioned component that has none an empty history.
+    /// Creates an empty history for each newly registered versioned component.
     pub fn cover(&mut self, schema: &Schema) -> Fallible {
         let (known, memory) =
             (self.histories.last().map_or(0, |last| last.component.0 + 1), self.histories.memory());
@@ -248,7 +260,7 @@ impl Histories {
             .extend(versioned.map(|(id, it)| History::new(memory, id, it.size(), it.history)))
     }
 
-    /// Drops the histories of components that the schema has taken back.
+    /// Drops the histories of the components that `Schema::rewind` has removed.
     pub fn rewind(&mut self, schema: &Schema) {
         self.histories.retain(|history| usize::from(history.component.0) < schema.components.len());
     }
@@ -260,8 +272,8 @@ impl Histories {
         }
     }
 
-    /// Keeps what a commit is about to change, and makes room for the rest of its work. If the commit then
-    /// fails, what was kept is still true.
+    /// Records the states that a commit is about to overwrite, and reserves the memory that
+    /// `finish` needs. If the commit then fails, the new entries are still correct.
     pub fn prepare(
         &mut self,
         storage: &mut Storage,
@@ -284,14 +296,14 @@ impl Histories {
                 history.births = born.map(|(_, slots)| bits::count(slots)).sum();
                 Recorder::new(history, storage, index, level).keep_changes(changes)?;
             } else {
-                // Before the first tick this keeps nothing, but the shadows follow.
+                // Before the first tick this records nothing, but it keeps the shadows up to date.
                 Recorder::new(history, storage, index, level).keep_written(changes)?;
             }
         }
         Ok(())
     }
 
-    /// Makes room for so many calls of `note_field_switch`.
+    /// Makes room for `count` calls of `note_field_switch`.
     pub fn reserve_field_switches(&mut self, count: usize) -> Fallible {
         self.field_switches.reserve(count)
     }
@@ -302,8 +314,8 @@ impl Histories {
         }
     }
 
-    /// Keeps the entities that are about to die, for reads and queries of the past. A despawn is never refused, so
-    /// if memory is short those are.
+    /// Records the entities that are about to be despawned. A despawn must not fail, so if memory
+    /// is refused, the ticks so far are marked incomplete, and `History::complete_at` rejects them.
     pub fn add_tombstones(&mut self, storage: &mut Storage, index: &Index, level: Level) {
         if storage.dying.is_empty() {
             return;
@@ -317,7 +329,8 @@ impl Histories {
         storage.dying = dying;
     }
 
-    /// Follows a commit, once every entity is in its place.
+    /// Ends a commit, once every entity is in its final slot. If the commit is a tick, this closes
+    /// the open tick.
     pub fn finish(&mut self, storage: &mut Storage, tick: Option<u64>) {
         let Some(tick) = tick else { return };
         self.last_tick = Some(tick);
@@ -340,7 +353,8 @@ impl Histories {
 }
 
 impl Storage {
-    /// Those of some slots whose values of a versioned component are not those of the last commit.
+    /// The subset of `slots` whose values of a versioned component have changed since the last
+    /// commit.
     #[inline]
     pub fn changed_since_commit(&self, id: ChunkId, component: ComponentId, slots: u64) -> u64 {
         self.versions(id, component).map_or(0, |versions| versions.changed(slots))
@@ -352,6 +366,7 @@ impl Storage {
         shadows.chunks_exact(shadows.len() / links.len()).nth(at.slot())
     }
 
+    /// Initialises the shadows and links of the entities in the pending chunks.
     fn init_pending_versions(&mut self) -> Fallible {
         self.flags.unrecorded.cover(self.chunks.len())?;
         for &id in self.pending_chunks.iter() {

@@ -1,7 +1,8 @@
-//! What is known of shapes that have no history of a tick: when each was spawned, and when it last moved. That tells
-//! a query of the past whether an entity's present shape is the one that it had.
+//! Spawn and move times for shapes that history does not cover.
 //!
-//! A **stamp** is the number of the last tick before a change.
+//! A query of a past tick may meet an entity whose spatial field has no history for that tick.
+//! These times tell the query whether the entity's current shape is also the shape that it had
+//! then. A **stamp** is the number of the last tick before a change.
 
 use super::Histories;
 use crate::base::bits;
@@ -24,7 +25,8 @@ pub enum Stamped {
 }
 
 pub struct Motion {
-    /// By `Stamped` and the number of an entity. Only those count that `Flags::stamped` has.
+    /// Indexed by `Stamped`, and then by entity index. A stamp is valid only if the entity's bit is
+    /// set in `Flags::stamped`.
     stamps: [Tracked<u64>; 2],
     /// By table and realm, the latest stamp among the entities that have left that realm. `NO_REALM` stands for all.
     departed: DenseMap<(TableId, u32), u64>,
@@ -66,7 +68,7 @@ impl Motion {
         Ok(())
     }
 
-    /// As `stamp`, given the storage's flags and the chunk's entities.
+    /// Like `stamp`, after `reserve`. It borrows only the flags and the chunk's handles.
     #[inline]
     pub fn stamp_reserved(
         &mut self,
@@ -87,8 +89,9 @@ impl Motion {
             .then(|| self.stamps[what as usize][storage.entity_at(at).index()])
     }
 
-    /// Notes that some entities of a chunk are about to leave its realm. Those that only vanish count as moved if
-    /// they have a history, since that is expected to know of the dead.
+    /// Notes that some entities of a chunk are about to leave its realm. If their spatial field is
+    /// versioned, leaving counts as a move even if they never moved, because queries expect history
+    /// to include entities that have gone.
     pub fn stamp_departures(
         &mut self,
         storage: &Storage,
@@ -116,8 +119,8 @@ impl Motion {
         self.get(storage, Stamped::Birth, at) >= Some(tick)
     }
 
-    /// Of each chunk in which an entity has ever moved, those among the slots that `chosen` gives that have since
-    /// a tick.
+    /// The entities that have moved since `tick`, among the slots that `chosen` returns for each
+    /// chunk.
     pub fn moved_since(
         &self,
         storage: &Storage,
@@ -135,7 +138,7 @@ impl Motion {
         self.departed.iter().map(|&((table, _), _)| table)
     }
 
-    /// The tables of those that have moved since a tick, and then left a realm.
+    /// The tables of the entities that have moved since `tick`, and then left `realm`.
     pub fn departed_since(&self, realm: u32, tick: u64) -> impl Iterator<Item = TableId> {
         let departed = self.departed.iter();
         departed
@@ -148,7 +151,8 @@ impl Motion {
         self.departed.retain(|_, stamp| oldest.is_some_and(|tick| *stamp >= tick));
     }
 
-    /// Takes all entities whose field is in a component to have moved, as no stamps were kept of them.
+    /// Treats every entity whose spatial field is in `component` as moved, for a save that has no
+    /// stamps for them.
     pub(super) fn assume_moved(
         &mut self,
         storage: &Storage,
@@ -208,7 +212,7 @@ impl Motion {
     }
 }
 
-/// Which tables need stamps, as of now.
+/// Decides which tables need stamps during one commit.
 pub struct Stamping {
     stamp: Option<u64>,
     /// The versioned components whose fields need none.
@@ -232,7 +236,8 @@ impl Histories {
         self.last_tick.filter(|_| self.iter().any(|history| history.ticks.len() > 0))
     }
 
-    /// Whether another history reaches, or will reach, ticks that a component has none of.
+    /// Whether another history keeps, or will keep, ticks that this component's history does not.
+    /// It is also true if the component has no history.
     pub(super) fn is_outlasted(&self, component: Option<ComponentId>) -> bool {
         let Some(own) = component.and_then(|id| self.of(id)) else { return true };
         self.iter().any(|other| other.length > own.length || other.ticks.len() > own.ticks.len())
@@ -249,7 +254,8 @@ impl Histories {
         Stamping { stamp: self.stamp(), exempt }
     }
 
-    /// Notes the entities that are about to die. A despawn is never refused, so if memory is short, queries are.
+    /// Stamps the departure of the entities that are about to be despawned. A despawn must not
+    /// fail, so if memory is refused, the ticks so far are marked incomplete.
     pub fn note_deaths(&mut self, storage: &Storage) {
         if storage.dying.is_empty() {
             return;

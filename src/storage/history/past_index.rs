@@ -1,13 +1,17 @@
-//! What lets a query find where entities with a history were, by looking at where they are.
+//! The broad phase for queries of the past: it finds candidates by where entities are now.
 //!
-//! A **step** is a commit in which any of them has moved. At each tick that history keeps, an entity was within its **padding**
-//! times the steps since. The index raises a padding as its entity moves, and a patrol lowers it again.
-//! Where that trail breaks, because it jumps, dies, or changes its table, realm or sets, it leaves a **ghost** in an index
-//! of its own. One that may be asked about half way through a break also leaves a **leap**: a ghost whose padding is the
-//! way that it went in that one tick.
+//! A **step** is a commit in which any entity with a versioned spatial field has moved. At every
+//! kept tick, an entity was within its **padding**, times the steps since then, of its current
+//! shape. The spatial index raises an entity's padding as it moves, and `lower_paces` lowers it
+//! again.
 //!
-//! All this only says which entities to look up in history. So it is in no save, and while memory is refused to it,
-//! queries look at every entry instead.
+//! That bound fails when an entity jumps, is despawned, or changes its table, realm or sets. The
+//! entity then leaves a **proxy** of its old shape in a second index. If a query could interpolate
+//! across that change, it also leaves a **swept** proxy, whose padding is the distance that it
+//! moved in that one tick.
+//!
+//! All of this only chooses which entities to look up in history, so it is not saved. If memory for
+//! it is refused, queries scan every entry until it has been rebuilt.
 
 use fearless_simd::Level;
 
@@ -24,20 +28,24 @@ use crate::index::{
 };
 use crate::storage::{ChunkId, ChunkState, Entity, Storage, TableId};
 
-/// The halves of the ghosts' index.
+/// The proxy index uses its static trees for ordinary proxies, and its dynamic trees for swept
+/// proxies.
 const RESTING: Mobility = Mobility::Static;
 const SWEPT: Mobility = Mobility::Dynamic;
 
-/// Each tick, the patrol earns one credit for so many entities. It pays 1 for an entity, and `ENTRY_COST` for each of its entries.
+/// The work budget of `lower_paces`. Each tick earns one credit per this many entities. Visiting a
+/// chunk or an entity costs 1, and reading a history entry costs `ENTRY_COST`.
 const ENTITIES_PER_CREDIT: usize = 128;
 const ENTRY_COST: isize = 4;
 
+/// Converts to `f32` without ever rounding down.
 #[inline(always)]
 fn at_least(length: f64) -> f32 {
     (length as f32).next_up()
 }
 
-/// An item of the ghosts' index. Its id is a number and the tick after which it was left; its user id is the entity.
+/// An item of the proxy index. Its handle has the proxy's number in the low half, and the tick
+/// after which it was added in the high half. Its user id is the real entity's handle.
 pub struct PastProxy {
     pub entity: Entity,
     pub table: TableId,
@@ -65,22 +73,25 @@ impl PastProxy {
 }
 
 pub struct PastIndex {
-    /// It counts them, and may wrap. The ring has their number at each tick that is kept.
+    /// A wrapping count of steps.
     steps: u32,
+    /// The value of `steps` at each kept tick.
     steps_at_ticks: Ring<u32>,
     /// Whether the commit under way is a step.
     is_stepping: bool,
-    /// The next chunk of the patrol, and its credit.
+    /// The next chunk that `lower_paces` will visit, and its remaining credit.
     pace_scan: (usize, isize),
     proxies: Index,
     numbers: Pool,
-    /// The ids of the ghosts, oldest first, and the first that was left since the last tick.
+    /// The handles of the proxies, oldest first.
     queue: Ring<u64>,
+    /// The position in `queue` of the first proxy that was added since the last tick.
     first_open: u64,
-    /// Those that have yet to be put in the index.
+    /// Proxies that have not been inserted into the index yet.
     waiting: Buffer<Item>,
-    /// It counts them, and may wrap.
+    /// A wrapping count of ticks.
     ticks: u32,
+    /// False from when memory is refused until the next successful rebuild.
     is_complete: bool,
 }
 
@@ -111,7 +122,7 @@ impl PastIndex {
         self.is_complete
     }
 
-    /// How many times its padding an entity may have gone, since so many ticks before the last.
+    /// The number of steps since the tick that is `lag` ticks before the last.
     pub fn steps_within(&self, lag: u32) -> f32 {
         let position = self.steps_at_ticks.numbers().nth_back(lag as usize);
         position.map_or(f32::MAX, |position| {
@@ -119,14 +130,14 @@ impl PastIndex {
         })
     }
 
-    /// Whether a ghost can matter to a query of so many ticks before the last.
+    /// Whether a proxy is relevant to a query of the tick that is `lag` ticks before the last.
     #[inline(always)]
     pub fn concerns(&self, proxy: &PastProxy, lag: u32) -> bool {
         let age = self.ticks.wrapping_sub(proxy.tick);
         if proxy.is_swept { age == lag } else { age <= lag }
     }
 
-    /// The shapes of a leaf are about to move.
+    /// Called before the shapes of a leaf move. It adds a proxy for each tracked entity that jumps.
     #[inline(always)]
     pub fn note_moves(&mut self, moves: &Moves) {
         self.is_stepping |= moves.padded != 0;
@@ -135,7 +146,8 @@ impl PastIndex {
         }
     }
 
-    /// The trail of an entity breaks here.
+    /// Adds a proxy for an entity's current index item, before a change that its padding cannot
+    /// cover.
     pub fn add_proxy(&mut self, item: &Item) {
         self.is_complete &= self.add(item, RESTING, self.ticks).is_ok();
     }
@@ -156,7 +168,7 @@ impl PastIndex {
         self.waiting.clear();
     }
 
-    /// Drops the ghosts that were left so many ticks ago, or earlier.
+    /// Drops the proxies that were added at least `age` ticks ago.
     fn expire(&mut self, age: u32) {
         let mut first = self.queue.numbers().start;
         while first < self.queue.end()
@@ -170,12 +182,12 @@ impl PastIndex {
         self.queue.drop_before(first);
     }
 
-    /// Gives back the memory that it holds nothing in.
+    /// Frees unused memory.
     pub(super) fn pack(&mut self) {
         self.proxies.pack();
     }
 
-    /// The least padding that covers an entry, for an entity that now has some shape.
+    /// The least padding that covers an entry, for an entity whose current shape is `now`.
     fn padding_for(&self, entry: &Entry, now: &Primitive) -> f64 {
         let [from, to] = entry.shapes();
         from.step_to(now).max(to.step_to(now))
@@ -184,7 +196,7 @@ impl PastIndex {
 }
 
 impl Entry<'_> {
-    /// As the index had it, with some padding.
+    /// The index item for this entry, with the given shape and padding.
     fn item(&self, shape: Primitive, padding: f32) -> Item {
         let key = TreeKey::new(self.realm(), self.kind(), RESTING);
         let tags = Tags {
@@ -196,12 +208,12 @@ impl Entry<'_> {
 }
 
 impl Histories {
-    /// Whether entities with a versioned spatial field leave trails.
+    /// Whether the past index is being maintained, which starts at the first tick.
     pub fn indexes_past(&self) -> bool {
         self.last_tick.is_some()
     }
 
-    /// Follows `finish`. The index of the present must then be settled.
+    /// Updates the past index after `finish`. The caller must settle the world's index afterwards.
     pub fn update_past_index(
         &mut self,
         storage: &Storage,
@@ -242,7 +254,7 @@ impl Histories {
         counts.drop_before(counts.end() - counts.len().min(length as usize) as u64);
     }
 
-    /// Lowers the paddings of some entities to what their entries need.
+    /// Lowers paddings to what the kept entries need, for a few chunks each tick in rotation.
     fn lower_paces(&mut self, storage: &Storage, index: &mut Index) {
         let (mut next, mut credit) = self.past_index.pace_scan;
         credit = credit.min(0) + 1 + (storage.positioned / ENTITIES_PER_CREDIT) as isize;
@@ -269,7 +281,7 @@ impl Histories {
                     .past_entries(Present { storage, index }, entity)
                     .map(|entry| self.past_index.padding_for(&entry, &now));
                 let needed = paddings.inspect(|_| credit -= ENTRY_COST).fold(0.0, f64::max);
-                // One that is only a little lower would soon be raised again.
+                // A padding that was only a little lower would soon be raised again.
                 if needed < 0.5 * f64::from(old) {
                     index.set_padding(
                         entity.index(),
@@ -285,7 +297,8 @@ impl Histories {
         self.iter().map(|history| history.length as u32).max().unwrap_or(0)
     }
 
-    /// Gives a leap to each ghost of the tick that has just ended, unless its padding covers where its entity went.
+    /// Adds a swept proxy for each proxy of the tick that has just ended, unless that proxy's
+    /// padding already covers the entity's next shape.
     fn add_swept_proxies(&mut self, present: Present) -> Fallible {
         let Self { histories, past_index, .. } = self;
         for position in past_index.first_open..past_index.queue.end() {
@@ -314,7 +327,8 @@ impl Histories {
         Ok(())
     }
 
-    /// Makes the trails anew from the entries. The ghosts must then be filed, and both indices settled.
+    /// Rebuilds the paddings and proxies from the history entries. The caller must then insert the
+    /// waiting proxies, and settle both indices.
     fn rebuild(&mut self, storage: &Storage, index: &mut Index) -> Fallible {
         let Self { histories, past_index, .. } = self;
         past_index.expire(0);
@@ -356,7 +370,7 @@ impl Histories {
         })
     }
 
-    /// Gives a world that has been loaded its trails.
+    /// Builds the past index after a load.
     pub fn load_past_index(
         &mut self,
         storage: &Storage,
@@ -374,8 +388,8 @@ impl Histories {
 }
 
 impl PastIndex {
-    /// Returns the padding that covers an entity's entries, and lists ghosts for those that none would. Each comes after the
-    /// ticks since its entry.
+    /// Returns the padding that covers an entity's entries. Each entry that no padding can cover
+    /// adds proxies to `proxies`, along with the number of ticks since that entry.
     fn rebuild(
         &self,
         history: &History,

@@ -1,4 +1,4 @@
-//! Reading a history as of a tick.
+//! Reads component values as they were at a past tick.
 
 use super::History;
 use crate::base::bits;
@@ -8,17 +8,18 @@ use crate::schema::Schema;
 use crate::storage::chunk::UNBORN;
 use crate::storage::{Entity, Handles, Location, Storage};
 
-/// A tick that a history keeps.
+/// A view of one history at one of the ticks that it keeps.
 #[derive(Clone, Copy)]
 pub struct PastTick<'a> {
     pub(super) history: &'a History,
     pub(super) position: u64,
-    /// The least link that was made after it.
+    /// The first link that was created after this tick.
     pub(super) cut: u64,
 }
 
 impl History {
-    /// The latest tick that is not after some number, if it reaches that.
+    /// The latest kept tick whose number is at most `tick`. It is an error if `tick` is outside the
+    /// kept range.
     #[inline]
     pub fn at(&self, schema: &Schema, tick: u64) -> Result<PastTick<'_>> {
         let (name, mut range) =
@@ -28,7 +29,7 @@ impl History {
         if !(oldest..=newest).contains(&tick) {
             return Err(Error::History { name: name(), tick, oldest, newest });
         }
-        // Tick numbers rise by at least 1.
+        // Tick numbers rise by at least 1, which gives the binary search a lower bound.
         range.start = range.start.max((range.end - 1).saturating_sub(newest - tick));
         while range.end - range.start > 1 && self.ticks[range.start].number != tick {
             let middle = range.start.midpoint(range.end);
@@ -41,19 +42,19 @@ impl History {
         Ok(self.past_tick(range.start))
     }
 
-    /// The tick at a position among those that it keeps.
+    /// The tick at a position in `ticks`.
     #[inline]
     pub(super) fn past_tick(&self, position: u64) -> PastTick<'_> {
         PastTick { history: self, position, cut: self.ticks[position].copies * 64 }
     }
 
-    /// Whether, for want of memory, it lacks some that have died since a tick that it keeps.
+    /// Whether any kept tick is incomplete, because memory was refused while recording a despawn.
     #[inline]
     pub fn has_lost_any(&self) -> bool {
         self.complete_from > self.ticks.numbers().start
     }
 
-    /// As `at`, if it still knows those that have died since.
+    /// Like `at`, but fails if the tick is incomplete.
     #[inline]
     pub fn complete_at(&self, schema: &Schema, tick: u64) -> Result<PastTick<'_>> {
         let past_tick = self.at(schema, tick)?;
@@ -66,7 +67,7 @@ impl History {
         }
     }
 
-    /// Whether a tick that is not after the last is among those that it keeps.
+    /// Whether the history reaches back as far as `tick`.
     #[inline]
     pub fn reaches(&self, tick: u64) -> bool {
         self.ticks.numbers().next().is_some_and(|oldest| self.ticks[oldest].number <= tick)
@@ -81,7 +82,8 @@ impl History {
             .unwrap_or(0)
     }
 
-    /// An entity's value at the last commit, unless it has had that at no tick, and its newest link.
+    /// An entity's value at the last commit, and its newest link. The value is `None` if the entity
+    /// lacks the component, or gained it after the last tick.
     #[inline]
     pub(super) fn latest<'a>(
         &self,
@@ -98,7 +100,7 @@ impl History {
         })
     }
 
-    /// The links of an entity's entries, from one back to another.
+    /// The links of an entity's entries, from `newest` back to `cut`.
     #[inline]
     pub(super) fn links(&self, newest: u64, cut: u64) -> impl Iterator<Item = u64> {
         let older = move |&link: &u64| {
@@ -122,12 +124,12 @@ impl PastTick<'_> {
         (self.history.ticks.end() - 1 - self.position) as u32
     }
 
-    /// The number that the host gave it.
+    /// The number that the host gave this tick.
     pub fn tick(&self) -> u64 {
         self.history.ticks[self.position].number
     }
 
-    /// Shows the value that an entity had, if it had one.
+    /// Calls `show` with the value that an entity had at this tick, or `None` if it had none.
     #[inline]
     pub fn with_value<R>(
         &self,
@@ -151,7 +153,8 @@ impl PastTick<'_> {
         shadows.is_some_and(|(_, links)| u64::from_le_bytes(links[at.slot()]) < self.cut)
     }
 
-    /// Reads the values that some entities had, be they alive or not. `lacks` gives the error for one that had none.
+    /// Reads the values that some entities had, even if they are dead now. `lacks` builds the error
+    /// for an entity that had no value.
     pub fn read(
         &self,
         storage: &Storage,
@@ -172,7 +175,7 @@ impl PastTick<'_> {
         Ok(())
     }
 
-    /// Whether an entity's value differs between any two ticks in a row, from this one on.
+    /// Whether an entity's value differs between any two consecutive ticks, from this tick on.
     fn has_changed(&self, storage: &Storage, entity: Entity) -> bool {
         let history = self.history;
         let ((latest, link), open) = (history.latest(storage, entity), history.first_open() * 64);

@@ -1,4 +1,8 @@
-//! Appending to a history what a commit is about to change, and who was born.
+//! Appends to a history: the states that a commit is about to overwrite, and the entities that have
+//! gained the component.
+//!
+//! An entity gets at most one entry between two ticks. To **keep** an entity is to give it that
+//! entry.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, Simd, dispatch};
@@ -19,10 +23,11 @@ pub(super) struct Recorder<'a> {
     storage: &'a mut Storage,
     index: &'a Index,
     level: Level,
-    /// The entries of the next copy.
+    /// The slots to put in the next copy. `len` counts them.
     waiting: ArrayVec<(ChunkId, u64), SLOTS>,
     len: usize,
-    /// An entity whose link is at least this needs no entry.
+    /// The first link of the open tick. An entity whose link is at least this already has its
+    /// entry.
     open: u64,
 }
 
@@ -111,7 +116,7 @@ impl<'a> Recorder<'a> {
         self.tombstone(dying.iter())
     }
 
-    /// Keeps some entities, and what finds their entries once they no longer have the component.
+    /// Keeps entities that are losing the component, and gives each a tombstone.
     fn tombstone(&mut self, entities: impl Iterator<Item = (ChunkId, u64)> + Clone) -> Fallible {
         self.flush()?;
         entities.clone().try_for_each(|(id, slots)| self.keep(id, slots))?;
@@ -147,7 +152,8 @@ impl<'a> Recorder<'a> {
         self.storage.table_of(id).versioned_spatial == Some(self.history.component)
     }
 
-    /// Keeps those of some entities that have the component, and no entry since the last tick.
+    /// Keeps the entities in `slots` that have the component, and have no entry since the last
+    /// tick.
     fn keep(&mut self, id: ChunkId, slots: u64) -> Fallible {
         match self.storage.shadows(id, self.history.component) {
             Some((_, links)) if slots != 0 => self.add(id, slots & before(links, self.open)),
@@ -155,7 +161,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// None of the slots may be waiting already.
+    /// Queues slots for the next copy. They must not be queued already.
     #[inline(always)]
     fn add(&mut self, id: ChunkId, slots: u64) -> Fallible {
         if slots == 0 {
@@ -181,7 +187,8 @@ impl<'a> Recorder<'a> {
         dispatch!(self.level, simd => self.append(simd, &waiting))
     }
 
-    /// Makes one copy of some slots of some chunks. If they have shapes, there is one chunk.
+    /// Appends one copy of the slots in `sources`. A copy that has shapes comes from a single
+    /// chunk.
     #[inline(always)]
     fn append<S: Simd>(&mut self, simd: S, sources: &[(ChunkId, u64)]) -> Fallible {
         let header = self.header(simd, sources);
@@ -249,7 +256,8 @@ impl<'a> Recorder<'a> {
 }
 
 impl History {
-    /// Gives those that have got the component since the last tick an entry that says so, for which there is room.
+    /// Gives each entity that gained the component since the last tick an entry that says it had no
+    /// value before. `Histories::prepare` has reserved the room.
     pub(super) fn note_births(&mut self, storage: &mut Storage) {
         let (open, mut born) = (self.first_open() * 64, ArrayVec::<[u64; 2], SLOTS>::new());
         for (id, slots) in storage.flags.unrecorded.iter() {
@@ -281,7 +289,7 @@ impl History {
         self.births = 0;
     }
 
-    /// Each is a handle with its older link.
+    /// Appends a copy with no values. Each element of `born` is a handle and its older link.
     fn append_births(&mut self, born: &[[u64; 2]]) {
         if !born.is_empty() {
             self.append(Header { len: born.len() as u8, ..Header::default() }, |parts| {

@@ -1,4 +1,7 @@
-//! Histories in saves. Links and trails follow from the entries, so a load records each tick again.
+//! Saves and loads histories.
+//!
+//! Links and the past index are not saved. A load appends each tick's entries again, which rebuilds
+//! the links.
 
 use arrayvec::ArrayVec;
 
@@ -17,7 +20,7 @@ use crate::schema::{ComponentId, Schema, SetId, Translation};
 use crate::storage::chunk::links::{UNBORN, before};
 use crate::storage::{ChunkId, Entity, SavedGroups, Storage, Table, TableId, TableList};
 
-/// What a load reads with.
+/// The context that loading a history needs.
 pub struct Loading<'a, 'bytes> {
     pub ids: &'a Translation,
     pub schema: &'a mut Schema,
@@ -25,7 +28,7 @@ pub struct Loading<'a, 'bytes> {
 }
 
 impl Loading<'_, '_> {
-    /// The world's table for one that history names.
+    /// The world's table for a position in the save's list of tables. It is created if necessary.
     pub(super) fn table(&mut self, storage: &mut Storage, position: u32) -> Result<TableId> {
         self.groups.match_table(position as usize, self.ids, self.schema)?;
         let table = self.groups.table(&mut storage.tables, self.schema, position as usize)?;
@@ -156,7 +159,7 @@ impl History {
         input.finish()
     }
 
-    /// Reads the copies and the burials between two ticks.
+    /// Reads the copies, tombstones and set memberships that were recorded between two ticks.
     fn load_changes(
         &mut self,
         input: &mut Reader,
@@ -211,7 +214,7 @@ impl History {
         self.tombstones.insert(entity, Tombstone { link, ..old }).map(|()| old.link)
     }
 
-    /// Appends a copy. `open` is the first of its tick.
+    /// Appends a loaded copy. `open` is the number of the first copy of the same tick.
     fn load_copy(&mut self, copy: &SavedCopy, storage: &mut Storage, open: u64) -> Result<()> {
         self.reserve(&copy.header)?;
         let mut older = ArrayVec::<u64, SLOTS>::new();
@@ -291,7 +294,7 @@ impl History {
         Ok(copy)
     }
 
-    /// Each copy has the members of its sets.
+    /// In format 1, each copy lists the members of every set.
     fn read_sets_of_format_1(
         &mut self,
         input: &mut Reader,
@@ -313,7 +316,8 @@ impl History {
 }
 
 impl SavedCopy<'_> {
-    /// Each copy has all its shapes, and once its tick is closed, those of the next.
+    /// In format 1, each copy stores all its shapes and, if its tick is closed, the shapes at the
+    /// next tick. Only the shapes of invalid values are needed.
     fn read_shapes_of_format_1(
         &mut self,
         input: &mut Reader,
@@ -424,8 +428,8 @@ impl Histories {
 }
 
 impl Storage {
-    /// Starts the history of a component with the present values. In the groups that `has_been` refuses, it
-    /// counts as got since the last tick.
+    /// Starts a component's history from the current values. In a chunk for which `has_been` is
+    /// false, the entities count as having gained the component after the last tick.
     fn link_all(&mut self, component: ComponentId, has_been: impl Fn(usize) -> bool) -> Fallible {
         self.flags.unrecorded.cover(self.chunks.len())?;
         for id in (0..self.chunks.len() as u32).map(ChunkId) {

@@ -1,4 +1,7 @@
-//! Entities in saves and exports. Each chunk, or the chosen part of one, is a **group** of the format.
+//! Writes entities to saves and exports; `docs/format.md` describes the bytes.
+//!
+//! Each chunk, or the exported part of a chunk, becomes one **saved group**. The format calls that
+//! a "group", but it is not the chain of chunks that `groups` manages.
 
 mod reading;
 mod whole;
@@ -19,7 +22,7 @@ use crate::schema::Schema;
 #[derive(Clone, Copy)]
 pub enum Subset<'a> {
     Whole,
-    /// By rising id.
+    /// Masks of slots, by rising chunk id.
     Part(&'a [(ChunkId, u64)]),
 }
 
@@ -31,11 +34,12 @@ impl Subset<'_> {
     }
 }
 
-/// The tables that a save or an export lists. It names them by their positions.
+/// The tables of a save or an export, which refers to each table by its position in this list.
 pub struct TableList(DenseMap<TableId, ()>);
 
 impl TableList {
-    /// Those of a subset, and some empty ones that history names.
+    /// Lists the tables of `subset`, followed by the empty tables in `named`, which history refers
+    /// to.
     pub fn new(
         storage: &Storage,
         subset: Subset,
@@ -111,7 +115,7 @@ impl Storage {
 }
 
 impl MaskSet {
-    /// Writes which entities of a subset it has.
+    /// Writes the members that are in `subset`.
     pub fn save(&self, out: &mut Writer, subset: Subset) {
         match subset {
             Subset::Whole => out.list(self.iter()),

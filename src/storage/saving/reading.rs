@@ -1,4 +1,7 @@
-//! Reading the entities of a save or an export.
+//! Reads the entities of a save or an export into chunks.
+//!
+//! `SavedGroups::read` checks the sizes and borrows the bytes. The values are copied later, by
+//! `Storage::load` for a save and by `Storage::import` for an export.
 
 use std::ops::Range;
 
@@ -15,7 +18,7 @@ use crate::storage::{ChunkId, Entity, NO_REALM, Storage, TableId, Tables};
 
 const NO_TABLE: Error = Error::Damaged("it names a table that it lacks");
 
-/// A group as it lies in the bytes.
+/// One saved group. Its bytes hold the handles, the user ids and then each component's values.
 #[derive(Clone, Copy)]
 pub(super) struct SavedGroup<'a> {
     pub len: usize,
@@ -30,26 +33,29 @@ impl SavedGroup<'_> {
     }
 }
 
-/// A table of a save, as the world has it.
+/// A saved table that has been matched to an archetype of the world.
 #[derive(Clone)]
 struct MatchedTable {
     archetype: ArchetypeId,
     partitions: Partitions,
-    /// Where the components of its groups are in `Groups::columns`, and the bytes of an entity.
+    /// The range of `SavedGroups::columns` that lists its saved components.
     columns: Range<usize>,
+    /// The bytes that one entity takes in the save.
     row_bytes: usize,
 }
 
 /// The entities of a save or an export, and the chunks that they have been put in.
 pub struct SavedGroups<'a> {
-    /// A table is adopted only once something is in it, so that memory stays in proportion to the bytes.
+    /// The bytes of each saved table. A table is matched only on first use, so that memory stays in
+    /// proportion to the size of the save.
     tables: Buffer<(Reader<'a>, Option<MatchedTable>)>,
     columns: Buffer<SavedColumn>,
     conversions: &'a [Conversion<'a>],
-    /// By the position of a conversion and a saved handle, the position of the value that the host supplies.
+    /// Maps a conversion's index and a saved handle to the index of the value that the host
+    /// supplies.
     supplied: Map<(usize, u64), usize>,
     pub(super) groups: Buffer<SavedGroup<'a>>,
-    /// For an import. `NONE` for an empty group.
+    /// For an import, the pending chunk of each group, or `NONE` if the group is empty.
     chunks: Buffer<ChunkId>,
     pub entities: usize,
 }
@@ -98,7 +104,8 @@ impl<'a> SavedGroups<'a> {
         it.find_supplied_values(schema).map(|()| it)
     }
 
-    /// Also makes sure that each value of another size has one, unless it keeps its leading bytes.
+    /// Indexes the values that the host supplies. It fails if a resized component lacks a value for
+    /// some entity, unless its conversion keeps the leading bytes.
     fn find_supplied_values(&mut self, schema: &Schema) -> Result<()> {
         for (conversion, (entities, _)) in
             self.conversions.iter().enumerate().filter_map(|(at, it)| Some((at, it.values?)))
@@ -130,7 +137,7 @@ impl<'a> SavedGroups<'a> {
         Ok(())
     }
 
-    /// The position of the conversion that supplied the shape of the entity in a slot of a group, if any did.
+    /// The index of the conversion that supplied an entity's spatial component, if any did.
     pub(super) fn supplier_of_shape(
         &self,
         number: usize,
@@ -145,7 +152,7 @@ impl<'a> SavedGroups<'a> {
         column.conversion.filter(|&conversion| self.supplied.get((conversion, handle)).is_some())
     }
 
-    /// Makes sure that the host has supplied none of the shapes of a group that are invalid.
+    /// Fails if any of a group's `invalid` shapes came from a value that the host supplied.
     pub(super) fn check_supplied_shapes(
         &self,
         number: usize,
@@ -161,7 +168,7 @@ impl<'a> SavedGroups<'a> {
         Ok(())
     }
 
-    /// Fills the values of a group from the saved ones, by the conversion at a position.
+    /// Converts a group's `saved` values into `values`, by the conversion with the given index.
     fn convert(
         &self,
         group: &SavedGroup,
@@ -186,7 +193,8 @@ impl<'a> SavedGroups<'a> {
         }
     }
 
-    /// Gives the world the archetype of a table. Returns the bytes of one of its entities.
+    /// Matches a saved table to an archetype, deriving one if necessary. Returns the bytes that one
+    /// of its entities takes in the save.
     pub fn match_table(
         &mut self,
         position: usize,
@@ -217,7 +225,8 @@ impl<'a> SavedGroups<'a> {
         self.tables.get(position)?.1.as_ref()
     }
 
-    /// The world's table for one that is adopted. Two saved ones are the same if an archetype has gained what they differ in.
+    /// The world's table for a matched table. Two saved tables map to the same table if their
+    /// archetype has gained the component or tag in which they differed.
     pub(in crate::storage) fn table(
         &self,
         tables: &mut Tables,
@@ -241,12 +250,12 @@ impl<'a> SavedGroups<'a> {
         self.columns(group).iter().any(|column| column.component == component && !column.is_dropped)
     }
 
-    /// The handles that the entities had.
+    /// The handles that the entities had when they were saved.
     pub fn handles(&self) -> impl Iterator<Item = Entity> {
         self.groups.iter().flat_map(SavedGroup::handles)
     }
 
-    /// The handles that an import has given them, in the same order.
+    /// The handles that an import has issued, in the same order as `handles`.
     pub fn new_handles(&self, storage: &Storage) -> impl Iterator<Item = Entity> {
         self.chunks.iter().filter_map(|id| id.some()).flat_map(|id| storage[id].entities()).copied()
     }
@@ -267,7 +276,8 @@ impl<'a> SavedGroups<'a> {
         self.chunks.get(group).copied().unwrap_or(ChunkId(group as u32))
     }
 
-    /// Reads some members, and shows each group's chunk and slots, and the reader for any values.
+    /// Reads a list of members. `visit` gets each chunk and its slots, and the reader for any
+    /// values that follow.
     pub fn each_member(
         &self,
         input: &mut Reader,
@@ -352,7 +362,8 @@ impl Storage {
         bits::filter(positioned, |slot| self.written_shape(id.slot(slot)).is_none())
     }
 
-    /// Puts each group in a nursery chunk of its own, with new handles. After a failure, `withdraw` must follow.
+    /// Puts each group in a pending chunk of its own, with new handles. After a failure, the caller
+    /// must call `withdraw`.
     pub fn import(
         &mut self,
         groups: &mut SavedGroups,
@@ -382,7 +393,7 @@ impl Storage {
         Ok(())
     }
 
-    /// Undoes an import, given the lengths of the nursery and of the records before it.
+    /// Undoes an import, given the number of pending chunks and the span of the records before it.
     pub fn withdraw(&mut self, pending_chunks: usize, span: usize) {
         self.pending_chunks[pending_chunks..]
             .iter()
@@ -390,7 +401,8 @@ impl Storage {
         let chunks = self.pending_chunks[pending_chunks..].iter().map(|&id| &self.chunks[id]);
         self.records.withdraw(chunks.flat_map(|chunk| chunk.entities()).copied(), span);
         self.close_pending_from(pending_chunks);
-        // The ids of its new archetypes will be issued again, to others whose rows differ.
+        // The ids of the import's new archetypes will be reused for other layouts, so their pages
+        // must go.
         self.chunks.release_pending_pages();
     }
 }

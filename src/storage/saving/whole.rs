@@ -1,4 +1,5 @@
-//! What a save has of storage beyond its entities: the handles that are not in use, and the order of the chunks.
+//! The storage data that a full save has and an export lacks: the generations of free handles, the
+//! last valid shapes, and the order and grouping of the chunks.
 
 use super::SavedGroups;
 use crate::base::error::{Error, Fallible, Result};
@@ -10,11 +11,12 @@ use crate::index::Index;
 use crate::schema::Schema;
 use crate::storage::{Bucket, ChunkId, ChunkState, GroupKey, Location, MoveBatch, Storage};
 
-/// A chunk that has been loaded has this position until its table lists it, and this tier until its group does.
+/// The `position` of a loaded chunk that its table does not list yet.
 const UNLISTED: u32 = u32::MAX;
+/// The tier of a loaded chunk that is not in a group's chain yet.
 const UNGROUPED: u8 = u8::MAX;
 
-/// By the number of an entity whose spatial field is invalid, its last valid shape.
+/// The last valid shape of each entity whose spatial field is invalid, by entity index.
 pub type KeptShapes = Map<u32, Primitive>;
 
 impl Storage {
@@ -30,7 +32,7 @@ impl Storage {
             journals: _,
             positioned: _,
             unpositioned: _,
-            // These only spare work.
+            // These only serve to skip work.
             changes: _,
             deaths: _,
             // These are empty after a commit.
@@ -61,7 +63,8 @@ impl Storage {
         });
     }
 
-    /// Fills an empty storage from some groups, and from what `save` wrote. For format 1, `close_gaps` must follow.
+    /// Fills an empty storage from `groups`, and from the data that `save` wrote. For format 1, the
+    /// caller must call `close_gaps` afterwards.
     pub fn load(
         &mut self,
         mut input: Reader,
@@ -111,7 +114,7 @@ impl Storage {
         input.finish().map(|()| kept)
     }
 
-    /// Reads the chunks of so many tables, in their order.
+    /// Reads the ordered chunk list of each table.
     fn load_lists(&mut self, input: &mut Reader, tables: usize) -> Result<()> {
         let mut unlisted = self.chunks.in_use();
         for _ in 0..tables {
@@ -141,7 +144,8 @@ impl Storage {
                     self.chunks.get(id.index()).is_some_and(|chunk| chunk.bucket.tier == UNGROUPED);
                 sound(is_new && bucket.tier != UNGROUPED, MISPLACED)?;
                 self[id].bucket = bucket;
-                // Two saved tables may have become one, and then so have their groups.
+                // If two saved tables have become one, their chains collide. A chunk that cannot
+                // continue its chain gets a bucket of its own.
                 let last = self.last_chunks.get(self[id].group());
                 if last != previous || last.is_some_and(|last| self[last].len() < SLOTS) {
                     self[id].bucket = Bucket { tile: id.0.into(), tier: UNGROUPED - 1 };
@@ -156,7 +160,8 @@ impl Storage {
         sound(ungrouped == 0, MISPLACED)
     }
 
-    /// Format 1 has chunks that are not full. This makes dense rows of them, once all that names a slot has been loaded.
+    /// Packs the partly filled chunks of a format 1 save into dense groups. This moves rows, so it
+    /// must run after everything that refers to a slot has been loaded.
     pub fn close_gaps(&mut self) -> Fallible {
         let mut batch = MoveBatch::new(self.chunks.memory());
         let mut all = self.chunks.memory().scratch().buffer();
