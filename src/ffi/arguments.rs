@@ -1,5 +1,6 @@
-//! Turning the host's pointers into checked views. Each function here is `unsafe` for the one
-//! reason: a pointer that is not null must be valid for what the header says of it.
+//! Turns the host's pointers into checked views. The `unsafe` functions here share one contract: a
+//! pointer that is not null must be valid for what the header says of it, for as long as the
+//! returned view is used. `argument` is always the C name to use in an error message.
 
 use std::ffi::{c_char, c_void};
 
@@ -54,16 +55,19 @@ fn null(argument: &'static str) -> Error {
     Error::argument(argument, "is null")
 }
 
+/// Checks the length of a batch against its limit.
 #[inline(always)]
 pub fn batch(count: u32) -> Result<usize> {
     within("the count of a batch", count as usize, limits::BATCH).map(|()| count as usize)
 }
 
+/// Decodes an enumeration whose values are the indices of `choices`.
 #[inline(always)]
 pub fn choice<T: Copy>(argument: &'static str, value: u32, choices: &[T]) -> Result<T> {
     choices.get(value as usize).copied().ok_or(Error::Enumeration { at: argument.into(), value })
 }
 
+/// Refuses any bit that is not in `known`.
 #[inline(always)]
 pub fn flags(argument: &'static str, value: u32, known: u32) -> Result<u32> {
     if value & !known == 0 {
@@ -73,6 +77,7 @@ pub fn flags(argument: &'static str, value: u32, known: u32) -> Result<u32> {
     }
 }
 
+/// Fails if an output buffer is too small.
 pub fn fits(argument: &'static str, needed: u64, capacity: usize) -> Result<()> {
     if needed <= capacity as u64 {
         Ok(())
@@ -81,9 +86,9 @@ pub fn fits(argument: &'static str, needed: u64, capacity: usize) -> Result<()> 
     }
 }
 
-/// Stores the id of what `create` makes, having first made sure that there is somewhere to store
-/// it.
-pub unsafe fn issue(
+/// Runs `create` and stores its result in `*id`. The pointer is checked first, so that a null
+/// pointer creates nothing.
+pub unsafe fn store_id(
     argument: &'static str,
     id: *mut u32,
     create: impl FnOnce() -> Result<u32>,
@@ -111,6 +116,7 @@ pub unsafe fn name<'a>(argument: &'static str, text: *const c_char) -> Result<&'
     }
 }
 
+/// An input array of `count` elements of `size` bytes each, with the header's rules for strides.
 #[inline(always)]
 pub unsafe fn bytes<'a>(
     argument: &'static str,
@@ -162,7 +168,7 @@ pub unsafe fn strided<'a, T: Copy + 'a>(
     unsafe { Ok(Input::new(bytes(argument, first.cast(), stride, size_of::<T>(), count)?)) }
 }
 
-/// As `strided`, with null for one value throughout.
+/// As `strided`, but if `first` is null, every element is `value`.
 #[inline(always)]
 pub unsafe fn strided_or<'a, T: Copy>(
     argument: &'static str,
@@ -188,7 +194,7 @@ pub unsafe fn packed<'a, T: Copy + 'a>(
     unsafe { strided(argument, first, 0, batch(count)?) }
 }
 
-/// A list in a descriptor.
+/// A list in a descriptor, which may have at most `AMBIT_MAX_NAMES` elements.
 #[inline(always)]
 pub unsafe fn ids<'a, T: Copy + 'a>(
     argument: &'static str,
@@ -202,6 +208,7 @@ pub unsafe fn ids<'a, T: Copy + 'a>(
     unsafe { packed(argument, first, count) }
 }
 
+/// An output array that ignores writes if `first` is null.
 #[inline(always)]
 pub unsafe fn optional_output<'a, T: Copy>(first: *mut T, count: usize) -> Output<'a, T> {
     // SAFETY: see the top of the file.
@@ -243,7 +250,7 @@ pub fn mode(argument: &'static str, value: u32) -> Result<Option<Mode>> {
     choice(argument, value, &[None, Some(Mode::Dynamic), Some(Mode::Static)])
 }
 
-/// A filter for anything but a query.
+/// Reads a filter for any call but a query. Only queries may filter by fog of war.
 pub unsafe fn filter_spec<'a>(filter: *const ambit_filter) -> Result<FilterSpec<'a>> {
     // SAFETY: the contract of every export.
     match unsafe { query_filter_spec(filter)? } {

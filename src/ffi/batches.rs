@@ -1,4 +1,5 @@
-//! Checked views of the host's batches of shapes.
+//! Checks the host's batches of points, spheres, boxes, rays and frusta, and turns them into the
+//! views that `geometry::batch` defines. Nothing is copied.
 
 use std::ffi::c_void;
 
@@ -16,7 +17,7 @@ use crate::geometry::{Format, Plane};
 use crate::query::PastOptions;
 use crate::storage::Entity;
 
-/// Refuses the options of shapes that are not for a query.
+/// Refuses query options on shapes that are used for something other than a query.
 pub(super) fn no_options(options: *const ambit_query_options) -> Result<()> {
     if options.is_null() {
         Ok(())
@@ -34,18 +35,19 @@ struct Array {
 
 /// What the arrays of one batch have in common.
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(super) struct BatchLayout {
     format: Format,
     count: usize,
-    /// Where its vectors lie, if they are 2D.
+    /// The plane in which 2D vectors lie.
     plane: Plane,
+    /// The axis that distances ignore.
     ignored: Option<usize>,
-    /// Whether entities stand in for its points and realms.
+    /// Whether the queries take their points and realms from entities (`options.askers`).
     has_askers: bool,
 }
 
-impl Shape {
-    /// `plane` is the world's.
+impl BatchLayout {
+    /// `plane` is the world's plane, which 2D vectors use unless `ignored_axis` names an axis.
     #[inline(always)]
     pub fn new(format: u32, count: u32, ignored_axis: u32, plane: Plane) -> Result<Self> {
         let format = self::format("format", format)?;
@@ -83,7 +85,7 @@ impl Shape {
         unsafe { self.reals(argument, array, self.format.axes) }
     }
 
-    /// The points that queries are asked from. Those of askers are filled in later.
+    /// The centres of the queries. With askers these are zeros, which the query replaces.
     #[inline(always)]
     unsafe fn centres<'a>(&self, argument: &'static str, array: Array) -> Result<Reals<'a>> {
         if !self.has_askers {
@@ -96,6 +98,8 @@ impl Shape {
         Ok(Reals { argument, bytes, format: self.format, plane: self.plane })
     }
 
+    /// One number per element from `array`, or `value` for all elements if the array is null. The
+    /// names are those of the array and of the single value.
     #[inline(always)]
     unsafe fn scalars<'a>(
         &self,
@@ -126,7 +130,7 @@ impl Shape {
 }
 
 impl ambit_query_options {
-    pub(super) unsafe fn cones<'a>(&self, shape: Shape) -> Result<Option<Cones<'a>>> {
+    pub(super) unsafe fn cones<'a>(&self, layout: BatchLayout) -> Result<Option<Cones<'a>>> {
         let has_angles = !self.half_angles.is_null() || self.half_angle != 0.0;
         match (self.directions.is_null(), has_angles) {
             (true, false) => return Ok(None),
@@ -135,29 +139,28 @@ impl ambit_query_options {
             }
             _ => {}
         }
-        let (names, angles) = (
-            ["options.half_angles", "options.half_angle"],
-            Array { first: self.half_angles, stride: self.half_angle_stride },
-        );
+        let names = ["options.half_angles", "options.half_angle"];
+        let angles = Array { first: self.half_angles, stride: self.half_angle_stride };
         // SAFETY: the contract of every export.
         unsafe {
-            let directions = shape.vectors(
+            let directions = layout.vectors(
                 "options.directions",
                 Array { first: self.directions, stride: self.direction_stride },
             )?;
-            Ok(Some(Cones::new(directions, shape.scalars(names, angles, self.half_angle)?)))
+            Ok(Some(Cones::new(directions, layout.scalars(names, angles, self.half_angle)?)))
         }
     }
 
     pub(super) unsafe fn askers<'a>(&self, count: usize) -> Result<Option<Input<'a, Entity>>> {
-        let (first, stride) = (self.askers.cast::<Entity>(), self.asker_stride);
+        let first = self.askers.cast::<Entity>();
         // SAFETY: the contract of every export.
         (!first.is_null())
-            .then(|| unsafe { strided("options.askers", first, stride, count) })
+            .then(|| unsafe { strided("options.askers", first, self.asker_stride, count) })
             .transpose()
     }
 
-    /// Refuses all that triggers have no use for.
+    /// Refuses every option but the askers and the sweep. A NaN is refused too, being unequal to
+    /// itself.
     pub(super) fn check_for_triggers(&self) -> Result<()> {
         let Self { struct_size, askers, asker_stride, sweep, .. } = *self;
         match *self == (Self { struct_size, askers, asker_stride, sweep, ..sized() }) {
@@ -173,8 +176,12 @@ impl ambit_query_options {
         !self.ranges.is_null() || !self.least_ranges.is_null() || self.least_range != 0.0
     }
 
-    /// `longest` is the call's own range.
-    pub(super) unsafe fn ranges<'a>(&self, shape: Shape, longest: f64) -> Result<Ranges<'a>> {
+    /// The distance limits of nearest queries. `longest` is the call's `range` argument.
+    pub(super) unsafe fn ranges<'a>(
+        &self,
+        layout: BatchLayout,
+        longest: f64,
+    ) -> Result<Ranges<'a>> {
         let own = Array { first: self.ranges, stride: self.range_stride };
         let least = Array { first: self.least_ranges, stride: self.least_range_stride };
         let least_names = ["options.least_ranges", "options.least_range"];
@@ -182,13 +189,14 @@ impl ambit_query_options {
         unsafe {
             Ok(Ranges {
                 longest,
-                own: shape.scalars(["options.ranges", "range"], own, longest)?,
-                least: shape.scalars(least_names, least, self.least_range)?,
+                own: layout.scalars(["options.ranges", "range"], own, longest)?,
+                least: layout.scalars(least_names, least, self.least_range)?,
             })
         }
     }
 
-    pub(super) unsafe fn then(&self, shape: Shape) -> Result<Option<PastOptions<'_>>> {
+    /// The options of a query of the past, or `None` for a query of the present.
+    pub(super) unsafe fn past(&self, layout: BatchLayout) -> Result<Option<PastOptions<'_>>> {
         if self.flags & AMBIT_QUERY_PAST == 0 {
             let is_unset = self.flags & AMBIT_QUERY_PRESENT_SHAPES == 0
                 && self.ticks.is_null()
@@ -197,10 +205,8 @@ impl ambit_query_options {
             let problem = "has a tick, a fraction, a jump or a flag that needs AMBIT_QUERY_PAST";
             return if is_unset { Ok(None) } else { Err(Error::argument("options", problem)) };
         }
-        let (names, fractions) = (
-            ["options.fractions", "options.fraction"],
-            Array { first: self.fractions, stride: self.fraction_stride },
-        );
+        let names = ["options.fractions", "options.fraction"];
+        let fractions = Array { first: self.fractions, stride: self.fraction_stride };
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Some(PastOptions {
@@ -208,10 +214,10 @@ impl ambit_query_options {
                     "options.ticks",
                     self.ticks,
                     self.tick_stride,
-                    shape.count,
+                    layout.count,
                     &self.tick,
                 )?,
-                fractions: shape.scalars(names, fractions, self.fraction)?,
+                fractions: layout.scalars(names, fractions, self.fraction)?,
                 jump: self.jump,
                 takes_present_shapes: self.flags & AMBIT_QUERY_PRESENT_SHAPES != 0,
             }))
@@ -221,8 +227,8 @@ impl ambit_query_options {
 
 impl ambit_points {
     #[inline(always)]
-    pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
-        Shape::new(self.format, self.count, self.ignored_axis, plane)
+    pub(super) fn batch_layout(&self, plane: Plane) -> Result<BatchLayout> {
+        BatchLayout::new(self.format, self.count, self.ignored_axis, plane)
     }
 
     pub(super) unsafe fn view(&self, plane: Plane) -> Result<Points<'_>> {
@@ -232,13 +238,13 @@ impl ambit_points {
         }
         // SAFETY: the contract of every export.
         let NearestPoints { points, realms, .. } =
-            unsafe { self.nearest_points(self.shape(plane)?, Ranges::all(0.0), None)? };
+            unsafe { self.nearest_points(self.batch_layout(plane)?, Ranges::all(0.0), None)? };
         Ok(Points { points, realms })
     }
 
     pub(super) unsafe fn nearest_points<'a>(
         &'a self,
-        shape: Shape,
+        layout: BatchLayout,
         ranges: Ranges<'a>,
         cones: Option<Cones<'a>>,
     ) -> Result<NearestPoints<'a>> {
@@ -246,10 +252,10 @@ impl ambit_points {
         unsafe {
             Ok(NearestPoints {
                 ranges,
-                sector_options: SectorOptions { ignored: shape.ignored, cones },
-                points: shape
+                sector_options: SectorOptions { ignored: layout.ignored, cones },
+                points: layout
                     .centres("points", Array { first: self.points, stride: self.point_stride })?,
-                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
+                realms: layout.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
@@ -257,14 +263,14 @@ impl ambit_points {
 
 impl ambit_spheres {
     #[inline(always)]
-    pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
-        Shape::new(self.format, self.count, self.ignored_axis, plane)
+    pub(super) fn batch_layout(&self, plane: Plane) -> Result<BatchLayout> {
+        BatchLayout::new(self.format, self.count, self.ignored_axis, plane)
     }
 
     #[inline(always)]
     pub(super) unsafe fn view<'a>(
         &'a self,
-        shape: Shape,
+        layout: BatchLayout,
         cones: Option<Cones<'a>>,
     ) -> Result<Sectors<'a>> {
         flags("flags", self.flags, 0)?;
@@ -272,13 +278,13 @@ impl ambit_spheres {
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Sectors {
-                sector_options: SectorOptions { ignored: shape.ignored, cones },
-                centres: shape.centres(
+                sector_options: SectorOptions { ignored: layout.ignored, cones },
+                centres: layout.centres(
                     "centres",
                     Array { first: self.centres, stride: self.centre_stride },
                 )?,
-                radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
-                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
+                radii: layout.scalars(["radii", "radius"], radii, self.radius)?,
+                realms: layout.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
@@ -286,15 +292,15 @@ impl ambit_spheres {
 
 impl ambit_boxes {
     #[inline(always)]
-    pub(super) fn shape(&self, plane: Plane) -> Result<Shape> {
-        Shape::new(self.format, self.count, self.ignored_axis, plane)
+    pub(super) fn batch_layout(&self, plane: Plane) -> Result<BatchLayout> {
+        BatchLayout::new(self.format, self.count, self.ignored_axis, plane)
     }
 
     #[inline(always)]
-    pub(super) unsafe fn view(&self, shape: Shape) -> Result<Boxes<'_>> {
+    pub(super) unsafe fn view(&self, layout: BatchLayout) -> Result<Boxes<'_>> {
         flags("flags", self.flags, AMBIT_BOX_ANY_ORDER)?;
-        let Shape { format, count, plane, .. } = shape;
-        let form = box_form("layout", format, [self.layout, self.second_offset, self.flags])?;
+        let BatchLayout { format, count, plane, .. } = layout;
+        let form = box_form("layout", format, self.layout, self.second_offset, self.flags)?;
         if !(format.vector_size()..=COMPONENT_BYTES).contains(&form.second) {
             return Err(Error::argument(
                 "second_offset",
@@ -306,7 +312,7 @@ impl ambit_boxes {
         unsafe {
             Ok(Boxes {
                 form,
-                ignored: shape.ignored,
+                ignored: layout.ignored,
                 boxes: Reals {
                     argument: "boxes",
                     bytes: bytes(
@@ -319,14 +325,14 @@ impl ambit_boxes {
                     format,
                     plane,
                 },
-                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
+                realms: layout.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
 }
 
 impl ambit_rays {
-    pub(super) unsafe fn view(&self, shape: Shape) -> Result<Rays<'_>> {
+    pub(super) unsafe fn view(&self, layout: BatchLayout) -> Result<Rays<'_>> {
         flags("flags", self.flags, AMBIT_RAYS_TO_ENDS)?;
         let has_ends = self.flags == AMBIT_RAYS_TO_ENDS;
         let has_lengths = !self.lengths.is_null() || self.length != 0.0;
@@ -342,47 +348,47 @@ impl ambit_rays {
         let radii = Array { first: self.radii, stride: self.radius_stride };
         // SAFETY: the contract of every export.
         unsafe {
-            let origins = shape
+            let origins = layout
                 .vectors("origins", Array { first: self.origins, stride: self.origin_stride })?;
             let directions = Array { first: self.directions, stride: self.direction_stride };
-            let directions = shape.vectors("directions", directions)?;
-            let lengths = shape.scalars(["lengths", "length"], lengths, self.length)?;
+            let directions = layout.vectors("directions", directions)?;
+            let lengths = layout.scalars(["lengths", "length"], lengths, self.length)?;
             Ok(Rays {
-                ignored: shape.ignored,
+                ignored: layout.ignored,
                 origins,
                 paths: if has_ends {
                     RayPaths::Ends(directions)
                 } else {
                     RayPaths::Along { directions, lengths }
                 },
-                radii: shape.scalars(["radii", "radius"], radii, self.radius)?,
-                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
+                radii: layout.scalars(["radii", "radius"], radii, self.radius)?,
+                realms: layout.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }
 }
 
 impl ambit_frusta {
-    pub(super) unsafe fn view(&self, shape: Shape) -> Result<Frusta<'_>> {
+    pub(super) unsafe fn view(&self, layout: BatchLayout) -> Result<Frusta<'_>> {
         flags("flags", self.flags, 0)?;
         let plane_count = self.plane_count as usize;
         within("planes in each query (plane_count)", plane_count, PLANES)?;
         if plane_count == 0 && self.count > 0 {
             return Err(Error::argument("plane_count", "is 0; a frustum needs a plane"));
         }
-        if shape.format.axes != 3 {
+        if layout.format.axes != 3 {
             return Err(Error::argument("format", "is 2D; give 3D planes with a z of 0"));
         }
         // SAFETY: the contract of every export.
         unsafe {
             Ok(Frusta {
                 plane_count,
-                planes: shape.reals(
+                planes: layout.reals(
                     "planes",
                     Array { first: self.planes, stride: self.frustum_stride },
                     4 * plane_count,
                 )?,
-                realms: shape.realms(self.realms, self.realm_stride, &self.realm)?,
+                realms: layout.realms(self.realms, self.realm_stride, &self.realm)?,
             })
         }
     }

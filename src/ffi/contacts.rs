@@ -44,7 +44,7 @@ pub unsafe extern "C" fn ambit_contacts_create(
             let desc = descriptor("desc", desc)?;
             let filters: ArrayVec<_, 2> =
                 desc.filters().map(|it| filter_spec(it)).collect::<Result<_>>()?;
-            issue("contacts", contacts, || world.create_contacts(&desc.spec()?, &filters))
+            store_id("contacts", contacts, || world.create_contacts(&desc.spec()?, &filters))
         })
     }
 }
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn ambit_contacts_resolve(
     }
 }
 
-unsafe fn lend(
+unsafe fn get_events(
     world: *mut ambit_world,
     call: &'static str,
     contacts: ambit_contacts,
@@ -86,13 +86,13 @@ unsafe fn lend(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, call, |world, _| {
-            let own = pick(world.state.contacts.get(contacts)?);
+            let list = pick(world.state.contacts.get(contacts)?);
             report("events", events, |events| {
-                events.count = own.len() as u32;
-                events.first_entities = own.first_entities.as_ptr();
-                events.second_entities = own.second_entities.as_ptr();
-                events.first_user_ids = own.first_user_ids.as_ptr();
-                events.second_user_ids = own.second_user_ids.as_ptr();
+                events.count = list.len() as u32;
+                events.first_entities = list.first_entities.as_ptr();
+                events.second_entities = list.second_entities.as_ptr();
+                events.first_user_ids = list.first_user_ids.as_ptr();
+                events.second_user_ids = list.second_user_ids.as_ptr();
                 Ok(())
             })
         })
@@ -107,7 +107,7 @@ pub unsafe extern "C" fn ambit_contacts_get_began(
     events: *mut ambit_contact_events,
 ) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { lend(world, "ambit_contacts_get_began", contacts, |it| &it.began, events) }
+    unsafe { get_events(world, "ambit_contacts_get_began", contacts, |it| &it.began, events) }
 }
 
 /// Fills `*events` with the pairs that ended at the last resolve. A pair has the same first and
@@ -119,5 +119,5 @@ pub unsafe extern "C" fn ambit_contacts_get_ended(
     events: *mut ambit_contact_events,
 ) -> i32 {
     // SAFETY: the contract of every export.
-    unsafe { lend(world, "ambit_contacts_get_ended", contacts, |it| &it.ended, events) }
+    unsafe { get_events(world, "ambit_contacts_get_ended", contacts, |it| &it.ended, events) }
 }

@@ -1,5 +1,5 @@
-//! Structs that start with `struct_size`. The engine works on copies, and this is the only code that reads or
-//! writes the host's.
+//! Descriptors: the structs that start with `struct_size`. The size is checked before the rest is
+//! read, and calls work on a copy, since the host's struct may be unaligned.
 
 use std::ptr::from_mut;
 
@@ -7,7 +7,7 @@ use super::*;
 use crate::base::error::{Error, Result};
 
 /// # Safety
-/// The struct must start with a `u32` for its size, and any bytes must be a value of it.
+/// The struct must start with a `u32` for its size, and every bit pattern must be a valid value.
 pub unsafe trait Descriptor: Copy {}
 
 macro_rules! descriptors {
@@ -65,7 +65,7 @@ descriptors! {
     ambit_world_stats,
 }
 
-/// Refuses a struct that is null, or whose size is not that of this library's.
+/// Refuses a null pointer, or a `struct_size` that differs from the library's.
 #[inline(always)]
 unsafe fn check<T: Descriptor>(argument: &'static str, host: *const T) -> Result<()> {
     if host.is_null() {
@@ -86,7 +86,7 @@ pub unsafe fn descriptor<T: Descriptor>(argument: &'static str, host: *const T) 
     unsafe { check(argument, host).map(|()| host.read_unaligned()) }
 }
 
-/// As `descriptor`, with null for all zeros.
+/// As `descriptor`, but a null pointer gives a descriptor of all zeros.
 #[inline(always)]
 pub unsafe fn optional_descriptor<T: Descriptor>(
     argument: &'static str,
@@ -96,7 +96,10 @@ pub unsafe fn optional_descriptor<T: Descriptor>(
     unsafe { if host.is_null() { Ok(std::mem::zeroed()) } else { descriptor(argument, host) } }
 }
 
-/// Stores the changed copy that `descriptor` made of `host`.
+/// Copies a descriptor back to the host.
+///
+/// # Safety
+/// `host` must be writable, and its size must have been checked, as `descriptor` does.
 #[inline(always)]
 pub unsafe fn write_back<T: Descriptor>(host: *mut T, copy: T) {
     // SAFETY: the host's struct has this size, and is writable.
@@ -113,7 +116,8 @@ pub fn sized<T: Descriptor>() -> T {
     }
 }
 
-/// Fills a struct that only carries results.
+/// Fills a descriptor that has only outputs. `fill` starts from zeros, and the host's struct is
+/// written only if it succeeds.
 #[inline(always)]
 pub unsafe fn report<T: Descriptor>(
     argument: &'static str,

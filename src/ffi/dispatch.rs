@@ -145,7 +145,7 @@ pub unsafe extern "C" fn ambit_tiers_paint(
             let boxes = descriptor("boxes", boxes)?;
             let tiers = strided("tiers", tiers, stride, batch(boxes.count)?)?;
             no_options(boxes.options)?;
-            let boxes = boxes.view(boxes.shape(world.plane())?)?;
+            let boxes = boxes.view(boxes.batch_layout(world.plane())?)?;
             world.state.tiers.paint(&world.state.realms, &boxes, tiers)
         })
     }
@@ -187,7 +187,7 @@ pub unsafe extern "C" fn ambit_schedule_create(
             }
             with_selection(desc.selection, |spec| {
                 let reach = checkerboard.then_some(desc.reach);
-                issue("schedule", schedule, || world.create_schedule(spec, reach))
+                store_id("schedule", schedule, || world.create_schedule(spec, reach))
             })
         })
     }

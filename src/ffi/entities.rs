@@ -68,17 +68,17 @@ pub struct ambit_descriptions {
     pub partitions: *mut ambit_tag,
 }
 
-/// Shows the host's columns for a batch.
+/// Runs `work` with a checked view of the host's input columns, each of `count` values.
 pub(super) unsafe fn with_columns<R>(
     first: *const ambit_column,
     column_count: u32,
     count: usize,
-    show: impl for<'a> FnOnce(Columns<'a, Bytes<'a>>) -> Result<R>,
+    work: impl for<'a> FnOnce(Columns<'a, Bytes<'a>>) -> Result<R>,
 ) -> Result<R> {
     // SAFETY: the contract of every export.
     unsafe {
         let columns: Input<ambit_column> = ids("desc.columns", first, column_count)?;
-        show(Columns {
+        work(Columns {
             count: columns.len(),
             component: &|column| columns.get(column).component,
             values: &|column, size| {

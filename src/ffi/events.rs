@@ -57,7 +57,8 @@ pub unsafe extern "C" fn ambit_events_configure(world: *mut ambit_world, kinds: 
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_events_configure", |world, _| {
-            world.enable_events(flags("kinds", kinds, (1 << EventKind::ALL.len()) - 1)?);
+            let all_kinds = (1 << EventKind::ALL.len()) - 1;
+            world.enable_events(flags("kinds", kinds, all_kinds)?);
             Ok(())
         })
     }

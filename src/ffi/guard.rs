@@ -1,9 +1,13 @@
-//! The way into a world: who may enter when, and what becomes of errors and panics.
+//! The entry to a world: the thread rule, and turning errors and panics into statuses.
 //!
-//! A call first takes its own pointer's flag. A shared call then checks that the world's flag is
-//! clear. An exclusive call takes the world's flag and checks that every other pointer's is clear.
-//! All of these are sequentially consistent, so of two calls that collide at least one sees the
-//! other, and threads that only make shared calls write to no common cache line.
+//! An **endpoint** is a pointer that the host holds: the world itself or one of its stages. The
+//! invariant is that an endpoint runs one call at a time, and that an exclusive call runs alone.
+//!
+//! Every call first sets its endpoint's `in_use` flag. A shared call then checks that the world's
+//! `exclusive` flag is clear. An exclusive call sets that flag, and checks that no other endpoint is
+//! in use. These operations are sequentially consistent, so when two calls collide, at least one
+//! sees the other and returns `AMBIT_ERROR_BUSY`. Threads that make only shared calls write to no
+//! common cache line.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_char};
@@ -24,35 +28,51 @@ use crate::world::{Settings, Stage, World};
 
 const MESSAGE_BYTES: usize = 368;
 
+// Shared calls read one `World` from several threads at once. They reach it through the host's raw
+// pointers, so the compiler would not check `Sync` without this.
+//
+// `Send` cannot be checked in the same way. The host may move a world between threads, and some of
+// its parts are not `Send` alone: they point into the world's pages, or share a page pool with its
+// snapshots. The world always moves as a whole, and the flags order each call after the last. So
+// nothing in a world may be tied to a thread, or share unsynchronised data with another world.
+const _: () = {
+    const fn assert_sync<T: Sync>() {}
+    assert_sync::<World>();
+    assert_sync::<Boundary>();
+};
+
 /// A world, or one of its stages.
 #[repr(align(128))]
 pub struct ambit_world {
-    shared: NonNull<Shared>,
-    /// The position of its `Stage`.
+    guarded: NonNull<GuardedWorld>,
+    /// The index of its `Stage`; 0 for the world pointer itself.
     number: u32,
     in_use: AtomicBool,
     message: UnsafeCell<[u8; MESSAGE_BYTES]>,
 }
 
-struct Shared {
+/// What all endpoints of a world point to.
+struct GuardedWorld {
     boundary: Boundary,
+    /// Set while an exclusive call is running or trying to begin.
     exclusive: AtomicBool,
-    broken: AtomicBool,
+    /// Set after an internal error. The world then refuses every call but destroy.
+    poisoned: AtomicBool,
     counters: NonNull<MemoryCounters>,
     world: UnsafeCell<World>,
-    /// The world and its stages, as the host holds them. They are raw because its threads use them
-    /// while an exclusive call has this list.
+    /// The world pointer and its stages. These are raw pointers because other threads may touch an
+    /// endpoint's flag while an exclusive call is changing this list.
     endpoints: UnsafeCell<Buffer<NonNull<ambit_world>>>,
 }
 
-impl Shared {
-    /// A call asks this once it has its turn, so that it cannot miss a panic in the call before.
-    fn check_whole(&self) -> Result<()> {
-        ensure(!self.broken.load(Ordering::Relaxed), "an earlier call failed")
+impl GuardedWorld {
+    /// Call this only after gaining access, so that a panic in the previous call cannot be missed.
+    fn check_not_poisoned(&self) -> Result<()> {
+        ensure(!self.poisoned.load(Ordering::Relaxed), "an earlier call failed")
     }
 }
 
-/// What a call that succeeds returns.
+/// The value of a successful call: nothing, or an optional warning.
 pub(super) trait Success {
     fn warning(self) -> Option<Warning>;
 }
@@ -109,34 +129,38 @@ fn status(error: &Error) -> i32 {
 }
 
 #[cold]
-fn say(message: Output<u8>, call: &str, what: &dyn Display) {
+fn write_message(message: Output<u8>, call: &str, what: &dyn Display) {
     let mut text = Text::new(message);
     // `Text` cuts off what does not fit, and never fails.
     let _ = write!(text, "{call}: {what}");
     text.finish();
 }
 
-/// What comes of a call.
+/// The result of a call, without its generic success type.
 type Outcome = Result<Option<Warning>>;
 
-/// Runs a call, and turns what comes of it into a status and a message.
+/// Runs `work`, catching any panic, and turns the result into a status and a message.
 #[inline(always)]
-fn conclude<S: Success>(
+fn run_to_status<S: Success>(
     boundary: &Boundary,
     call: &str,
     message: Output<u8>,
     work: impl FnOnce() -> Result<S>,
 ) -> i32 {
     let message = Cell::new(Some(message));
-    let say = |what: &dyn Display| message.take().map_or((), |message| say(message, call, what));
+    let write_message = |what: &dyn Display| {
+        message.take().map_or((), |message| write_message(message, call, what))
+    };
     let caught = |panic| {
-        say(&format_args!("internal error: {panic}; this world can now only be destroyed"));
+        write_message(&format_args!(
+            "internal error: {panic}; this world can now only be destroyed"
+        ));
         AMBIT_ERROR_INTERNAL
     };
     let work = || match work().map(S::warning) {
         Ok(None) => AMBIT_OK,
         Ok(Some(warning)) => {
-            say(&warning);
+            write_message(&warning);
             match warning {
                 Warning::Skipped { .. } => AMBIT_WARNING_SKIPPED,
                 Warning::InvalidShape { .. } => AMBIT_WARNING_INVALID_SHAPE,
@@ -145,51 +169,55 @@ fn conclude<S: Success>(
             }
         }
         Err(error) => {
-            say(&error);
+            write_message(&error);
             status(&error)
         }
     };
     boundary.enter(work, caught)
 }
 
-/// Runs the call that creates a world.
-pub(super) fn worldless(
+/// Runs `ambit_world_create`, which has no world yet and so reports into the host's buffer.
+pub(super) fn without_world(
     call: &str,
     message: Output<u8>,
     work: impl FnOnce(&Boundary) -> Result<()>,
 ) -> i32 {
     let Some(boundary) = Boundary::new() else {
-        say(message, call, &"the system has no thread-local slot left");
+        write_message(message, call, &"the system has no thread-local slot left");
         return AMBIT_ERROR_MEMORY;
     };
-    conclude(&boundary, call, message, || work(&boundary))
+    run_to_status(&boundary, call, message, || work(&boundary))
 }
 
-/// Takes a pointer's flag, and runs a call.
+/// Marks an endpoint as in use and runs `work`, which is given the number of its stage.
 #[inline(always)]
 unsafe fn enter<S: Success>(
     endpoint: *mut ambit_world,
     call: &str,
-    work: impl FnOnce(&Shared, usize) -> Result<S>,
+    work: impl FnOnce(&GuardedWorld, usize) -> Result<S>,
 ) -> i32 {
     // SAFETY: a pointer that is not null is a live world or stage.
     let Some(endpoint) = (unsafe { endpoint.as_ref() }) else { return AMBIT_ERROR_ARGUMENT };
     if endpoint.in_use.swap(true, Ordering::SeqCst) {
         return AMBIT_ERROR_BUSY;
     }
-    // SAFETY: a world outlives its pointers, and the flag makes the message ours.
-    let (shared, message) = unsafe {
-        (endpoint.shared.as_ref(), Output::new(endpoint.message.get().cast(), MESSAGE_BYTES))
-    };
+    // SAFETY: a world outlives its endpoints.
+    let guarded = unsafe { endpoint.guarded.as_ref() };
+    // SAFETY: only the call that has set `in_use` touches the message.
+    let message = unsafe { Output::new(endpoint.message.get().cast(), MESSAGE_BYTES) };
     let status =
-        conclude(&shared.boundary, call, message, || work(shared, endpoint.number as usize));
+        run_to_status(&guarded.boundary, call, message, || work(guarded, endpoint.number as usize));
     if status == AMBIT_ERROR_INTERNAL {
-        shared.broken.store(true, Ordering::Relaxed);
+        guarded.poisoned.store(true, Ordering::Relaxed);
     }
     endpoint.in_use.store(false, Ordering::Release);
     status
 }
 
+/// Runs a call that the header marks Shared. `call` is its name, for messages.
+///
+/// # Safety
+/// `endpoint` must be null, or a live world or stage.
 #[inline(always)]
 pub(super) unsafe fn shared<S: Success>(
     endpoint: *mut ambit_world,
@@ -200,7 +228,7 @@ pub(super) unsafe fn shared<S: Success>(
     unsafe { run_shared(endpoint, call, &mut |world, stage| work(world, stage).map(S::warning)) }
 }
 
-/// All shared calls have this one copy.
+/// Not generic or inlined, so that the library has one copy for all shared calls.
 #[inline(never)]
 unsafe fn run_shared(
     endpoint: *mut ambit_world,
@@ -209,50 +237,54 @@ unsafe fn run_shared(
 ) -> i32 {
     // SAFETY: no exclusive call is running or can begin, and this stage is this call's alone.
     unsafe {
-        enter(endpoint, call, |shared, number| match shared.exclusive.load(Ordering::SeqCst) {
+        enter(endpoint, call, |guarded, number| match guarded.exclusive.load(Ordering::SeqCst) {
             true => Err(Error::Busy),
             false => {
-                shared.check_whole()?;
-                let world = &*shared.world.get();
+                guarded.check_not_poisoned()?;
+                let world = &*guarded.world.get();
                 work(world, &mut *world.runtime.stages.raw(number))
             }
         })
     }
 }
 
-/// Holds the world's flag, while no other call is running.
-struct Alone<'a> {
-    shared: &'a Shared,
-    /// A Rust host may call from a destructor while it unwinds.
+/// Holds the world's `exclusive` flag, and proves that no other call is running.
+struct ExclusiveAccess<'a> {
+    guarded: &'a GuardedWorld,
+    /// Whether the thread was already unwinding, as when a Rust host calls from a destructor.
     was_panicking: bool,
 }
 
-impl<'a> Alone<'a> {
-    fn take(shared: &'a Shared, own: usize) -> Result<Self> {
-        if shared.exclusive.swap(true, Ordering::SeqCst) {
+impl<'a> ExclusiveAccess<'a> {
+    fn take(guarded: &'a GuardedWorld, own: usize) -> Result<Self> {
+        if guarded.exclusive.swap(true, Ordering::SeqCst) {
             return Err(Error::Busy);
         }
-        let alone = Self { shared, was_panicking: std::thread::panicking() };
+        let access = Self { guarded, was_panicking: std::thread::panicking() };
         // SAFETY: only the holder of the flag changes the list, and each pointer in it is live.
         let mut endpoints =
-            unsafe { (*shared.endpoints.get()).iter().map(|endpoint| endpoint.as_ref()) };
+            unsafe { (*guarded.endpoints.get()).iter().map(|endpoint| endpoint.as_ref()) };
         let collides = endpoints.any(|endpoint| {
             endpoint.number as usize != own && endpoint.in_use.load(Ordering::SeqCst)
         });
-        if collides { Err(Error::Busy) } else { Ok(alone) }
+        if collides { Err(Error::Busy) } else { Ok(access) }
     }
 }
 
-impl Drop for Alone<'_> {
+impl Drop for ExclusiveAccess<'_> {
     fn drop(&mut self) {
-        // A world that a panic left half changed is closed before anyone else can enter.
+        // A panic may have left the world half changed, so poison it before releasing the flag.
         let panicked = std::thread::panicking() && !self.was_panicking;
-        self.shared.broken.fetch_or(panicked, Ordering::Relaxed);
-        self.shared.exclusive.store(false, Ordering::SeqCst);
+        self.guarded.poisoned.fetch_or(panicked, Ordering::Relaxed);
+        self.guarded.exclusive.store(false, Ordering::SeqCst);
     }
 }
 
-/// `work` is also given the number of the stage that the call is made on.
+/// Runs a call that the header marks Exclusive. `work` is also given the number of the stage that
+/// the call is made on.
+///
+/// # Safety
+/// `endpoint` must be null, or a live world or stage.
 pub(super) unsafe fn exclusive<S: Success>(
     endpoint: *mut ambit_world,
     call: &str,
@@ -262,7 +294,7 @@ pub(super) unsafe fn exclusive<S: Success>(
     unsafe { run_exclusive(endpoint, call, &mut |world, stage| work(world, stage).map(S::warning)) }
 }
 
-/// All exclusive calls have this one copy.
+/// Not generic or inlined, so that the library has one copy for all exclusive calls.
 #[inline(never)]
 unsafe fn run_exclusive(
     endpoint: *mut ambit_world,
@@ -271,25 +303,28 @@ unsafe fn run_exclusive(
 ) -> i32 {
     // SAFETY: no other call is running or can begin.
     unsafe {
-        enter(endpoint, call, |shared, number| {
-            let _alone = Alone::take(shared, number)?;
-            shared.check_whole()?;
-            work(&mut *shared.world.get(), number)
+        enter(endpoint, call, |guarded, number| {
+            let _access = ExclusiveAccess::take(guarded, number)?;
+            guarded.check_not_poisoned()?;
+            work(&mut *guarded.world.get(), number)
         })
     }
 }
 
-/// Adds a pointer to a world, of which the caller has exclusive use.
-unsafe fn add_endpoint(shared: NonNull<Shared>) -> Result<*mut ambit_world> {
+/// Adds an endpoint and its `Stage`.
+///
+/// # Safety
+/// The world must be live, and the caller must have exclusive use of it.
+unsafe fn add_endpoint(guarded: NonNull<GuardedWorld>) -> Result<*mut ambit_world> {
     // SAFETY: the caller's promise.
-    let (runtime, endpoints) = unsafe {
-        (&mut (*shared.as_ref().world.get()).runtime, &mut *shared.as_ref().endpoints.get())
-    };
+    let runtime = unsafe { &mut (*guarded.as_ref().world.get()).runtime };
+    // SAFETY: the caller's promise.
+    let endpoints = unsafe { &mut *guarded.as_ref().endpoints.get() };
     within("the number of stages", endpoints.len(), limits::STAGES)?;
     endpoints.reserve(1)?;
     let number = endpoints.len() as u32;
     let endpoint = runtime.memory.boxed(ambit_world {
-        shared,
+        guarded,
         number,
         in_use: false.into(),
         message: [0; _].into(),
@@ -310,34 +345,36 @@ pub(super) fn create(
     // SAFETY: the counters are freed last, here or by `free`.
     let memory = unsafe { Memory::new(counters) };
     memory.set_budget(budget);
-    let shared = World::new(memory, settings, boundary.clone()).and_then(|world| {
-        Ok(memory.boxed(Shared {
+    let guarded = World::new(memory, settings, boundary.clone()).and_then(|world| {
+        Ok(memory.boxed(GuardedWorld {
             boundary: boundary.clone(),
             exclusive: false.into(),
-            broken: false.into(),
+            poisoned: false.into(),
             counters,
             world: world.into(),
             endpoints: memory.buffer().into(),
         })?)
     });
-    // SAFETY: nothing else knows of the world yet, and on failure nothing is left that uses what is freed.
+    // SAFETY: nothing else points to the world yet. The counters are freed only after all that
+    // uses them has been dropped.
     unsafe {
-        let shared = shared.inspect_err(|_| drop(Box::from_raw(counters.as_ptr())))?;
-        let shared = NonNull::from(Box::leak(shared));
-        add_endpoint(shared).inspect_err(|_| free(shared))
+        let guarded = guarded.inspect_err(|_| drop(Box::from_raw(counters.as_ptr())))?;
+        let guarded = NonNull::from(Box::leak(guarded));
+        add_endpoint(guarded).inspect_err(|_| free(guarded))
     }
 }
 
-/// Frees a world that no thread is using or will use.
-unsafe fn free(shared: NonNull<Shared>) {
+/// # Safety
+/// The world must come from `create`, and no thread may be using it or use it later.
+unsafe fn free(guarded: NonNull<GuardedWorld>) {
     // SAFETY: these are the boxes that `create` and `add_endpoint` leaked, and the counters go last.
     unsafe {
-        let (memory, counters) =
-            ((*shared.as_ref().world.get()).runtime.memory, shared.as_ref().counters);
-        for endpoint in (*shared.as_ref().endpoints.get()).iter() {
+        let memory = (*guarded.as_ref().world.get()).runtime.memory;
+        let counters = guarded.as_ref().counters;
+        for endpoint in (*guarded.as_ref().endpoints.get()).iter() {
             drop(Boxed::from_raw_in(endpoint.as_ptr(), memory));
         }
-        drop(Boxed::from_raw_in(shared.as_ptr(), memory));
+        drop(Boxed::from_raw_in(guarded.as_ptr(), memory));
         drop(Box::from_raw(counters.as_ptr()));
     }
 }
@@ -345,11 +382,11 @@ unsafe fn free(shared: NonNull<Shared>) {
 pub(super) unsafe fn create_stage(endpoint: *mut ambit_world, stage: *mut *mut ambit_world) -> i32 {
     // SAFETY: the contract of every export, and no other call is running.
     unsafe {
-        enter(endpoint, "ambit_stage_create", |shared, number| {
-            let _alone = Alone::take(shared, number)?;
-            shared.check_whole()?;
+        enter(endpoint, "ambit_stage_create", |guarded, number| {
+            let _access = ExclusiveAccess::take(guarded, number)?;
+            guarded.check_not_poisoned()?;
             let mut out = output("stage", stage, 1)?;
-            out.set(0, add_endpoint((*endpoint).shared)?);
+            out.set(0, add_endpoint((*endpoint).guarded)?);
             Ok(())
         })
     }
@@ -364,19 +401,19 @@ pub(super) unsafe fn destroy(endpoint: *mut ambit_world) -> i32 {
         if own.in_use.swap(true, Ordering::SeqCst) {
             return AMBIT_ERROR_BUSY;
         }
-        let shared = own.shared;
-        let boundary = shared.as_ref().boundary.clone();
+        let guarded = own.guarded;
+        let boundary = guarded.as_ref().boundary.clone();
         let message = Output::new(own.message.get().cast(), MESSAGE_BYTES);
-        let status = conclude(&boundary, CALL, message, || match own.number {
-            0 => Alone::take(shared.as_ref(), 0).map(std::mem::forget),
+        let status = run_to_status(&boundary, CALL, message, || match own.number {
+            0 => ExclusiveAccess::take(guarded.as_ref(), 0).map(std::mem::forget),
             _ => Err(Error::argument("world", "is a stage, which dies with its world")),
         });
         if status != AMBIT_OK {
             own.in_use.store(false, Ordering::Release);
             return status;
         }
-        conclude(&boundary, CALL, Output::unwanted(), || {
-            free(shared);
+        run_to_status(&boundary, CALL, Output::unwanted(), || {
+            free(guarded);
             Ok(())
         })
     }
@@ -432,7 +469,8 @@ mod tests {
 
     #[test]
     fn a_panic_on_a_worker_is_caught_like_any_other() {
-        let (caller, both) = (std::thread::current().id(), std::sync::Barrier::new(2));
+        let caller = std::thread::current().id();
+        let both = std::sync::Barrier::new(2);
         let message = after_a_panic(2, |world| {
             world.runtime.workers.for_each(&mut [(); 2], 1, |_, _| {
                 both.wait();

@@ -234,7 +234,7 @@ pub unsafe extern "C" fn ambit_interest_create(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_create", |world, _| {
-            issue("interest", interest, || world.create_interest(&interest_spec(desc)?))
+            store_id("interest", interest, || world.create_interest(&interest_spec(desc)?))
         })
     }
 }
@@ -298,7 +298,7 @@ pub unsafe extern "C" fn ambit_interest_resolve(
     unsafe { exclusive(world, "ambit_interest_resolve", |world, _| world.resolve(interest)) }
 }
 
-unsafe fn changes(
+unsafe fn get_events(
     world: *mut ambit_world,
     call: &'static str,
     interest: ambit_interest,
@@ -333,7 +333,7 @@ pub unsafe extern "C" fn ambit_interest_get_entered(
 ) -> i32 {
     let call = "ambit_interest_get_entered";
     // SAFETY: the contract of every export.
-    unsafe { changes(world, call, interest, observer, Direction::Entered, events) }
+    unsafe { get_events(world, call, interest, observer, Direction::Entered, events) }
 }
 
 /// Fills `*events` with the entities that left an observer's view or a trigger at the last resolve.
@@ -349,10 +349,10 @@ pub unsafe extern "C" fn ambit_interest_get_left(
 ) -> i32 {
     let call = "ambit_interest_get_left";
     // SAFETY: the contract of every export.
-    unsafe { changes(world, call, interest, observer, Direction::Left, events) }
+    unsafe { get_events(world, call, interest, observer, Direction::Left, events) }
 }
 
-unsafe fn lists(
+unsafe fn list_entities(
     world: *mut ambit_world,
     call: &'static str,
     interest: ambit_interest,
@@ -384,7 +384,7 @@ pub unsafe extern "C" fn ambit_interest_list_visible(
 ) -> i32 {
     let call = "ambit_interest_list_visible";
     // SAFETY: the contract of every export.
-    unsafe { lists(world, call, interest, List::Visible, observers, count, results) }
+    unsafe { list_entities(world, call, interest, List::Visible, observers, count, results) }
 }
 
 /// Lists the entities in each observer's view that are due for an update, according to
@@ -400,7 +400,7 @@ pub unsafe extern "C" fn ambit_interest_list_due(
 ) -> i32 {
     let call = "ambit_interest_list_due";
     // SAFETY: the contract of every export.
-    unsafe { lists(world, call, interest, List::Due, observers, count, results) }
+    unsafe { list_entities(world, call, interest, List::Due, observers, count, results) }
 }
 
 /// Lists, for each entity, the observers and triggers that saw it at the last resolve.

@@ -1,8 +1,11 @@
-//! The C ABI. It checks arguments, converts them and catches panics, and holds no logic.
-//! `include/ambit.h` is generated from this folder, so its doc comments are written for C.
+//! The C ABI. It checks and converts arguments and catches panics, and holds no other logic.
+//! `include/ambit.h` is generated from this folder, so the doc comments of public items are written
+//! for C, and the first line of a module's comment is the title of its section in the header.
 //!
-//! Every export has the same safety contract, stated at the top of the header: a pointer is null
-//! or valid for what its description says, for the length of the call.
+//! Every export has the same safety contract, stated at the top of the header: each pointer is null
+//! or valid for what its description says, until the call returns. Safety comments call this "the
+//! contract of every export". The private `unsafe` functions pass the host's pointers on, and have
+//! the same contract unless they state another.
 //!
 //! Unit tests export nothing, so that they compile only the kernels that they reach.
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]

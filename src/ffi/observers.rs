@@ -28,8 +28,8 @@ pub const AMBIT_SETTING_VIEWPOINTS: u32 = 32;
 /// The target that an observer spectates.
 pub const AMBIT_SETTING_SPECTATING: u32 = 64;
 
-/// Runs an exclusive call on a batch of observers.
-unsafe fn on_observers(
+/// Runs an exclusive call that changes one interest.
+unsafe fn with_interest(
     world: *mut ambit_world,
     call: &'static str,
     interest: ambit_interest,
@@ -63,7 +63,7 @@ unsafe fn set_each<'a, T: Copy + 'a>(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, call, interest, |interest, space, _| {
+        with_interest(world, call, interest, |interest, space, _| {
             let observers = packed("observers", observers, count)?;
             let values = strided(argument, first, stride, observers.len())?;
             interest.observers.set(space, observers, setting(values))
@@ -82,7 +82,7 @@ pub unsafe extern "C" fn ambit_observer_add(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_observer_add", interest, |interest, _, _| {
+        with_interest(world, "ambit_observer_add", interest, |interest, _, _| {
             interest.observers.add(packed("observers", observers, count)?)
         })
     }
@@ -102,7 +102,7 @@ pub unsafe extern "C" fn ambit_observer_forget(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_observer_forget", interest, |interest, _, _| {
+        with_interest(world, "ambit_observer_forget", interest, |interest, _, _| {
             let observers = packed("observers", observers, count)?;
             interest.forget(observers, optional_output(known, observers.len()));
             Ok(())
@@ -124,7 +124,7 @@ pub unsafe extern "C" fn ambit_observer_set_viewpoints(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_observer_set_viewpoints", interest, |interest, space, _| {
+        with_interest(world, "ambit_observer_set_viewpoints", interest, |interest, space, _| {
             let points = descriptor("points", points)?;
             let observers = packed("observers", observers, points.count)?;
             let plane = space.plane().unless_ignoring(interest.options.ignored_axis);
@@ -175,7 +175,7 @@ pub unsafe extern "C" fn ambit_observer_remove_viewpoints(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_observer_remove_viewpoints", interest, |interest, _, _| {
+        with_interest(world, "ambit_observer_remove_viewpoints", interest, |interest, _, _| {
             interest.observers.remove_viewpoints(viewpoint, packed("observers", observers, count)?)
         })
     }
@@ -306,7 +306,7 @@ pub unsafe extern "C" fn ambit_observer_unset(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_observer_unset", interest, |interest, space, _| {
+        with_interest(world, "ambit_observer_unset", interest, |interest, space, _| {
             let known = AMBIT_SETTING_RADIUS
                 | AMBIT_SETTING_HYSTERESIS
                 | AMBIT_SETTING_TEAMS
@@ -325,14 +325,14 @@ pub unsafe extern "C" fn ambit_observer_unset(
     }
 }
 
-/// Takes a flag out of some, and returns whether it was there.
+/// Clears `flag` in `flags`, and returns whether it was set.
 fn take_flag(flags: &mut u32, flag: u32) -> bool {
     let is_set = *flags & flag != 0;
     *flags &= !flag;
     is_set
 }
 
-/// The entities that so many triggers follow, and their sweep.
+/// Reads the options of `count` triggers: the entities that they follow, and their sweep.
 unsafe fn trigger_options<'a>(
     options: *const ambit_query_options,
     count: usize,
@@ -366,14 +366,15 @@ pub unsafe extern "C" fn ambit_trigger_set_spheres(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_trigger_set_spheres", interest, |interest, space, schema| {
+        with_interest(world, "ambit_trigger_set_spheres", interest, |interest, space, schema| {
             let mut spheres = descriptor("spheres", spheres)?;
             let clears_filter = take_flag(&mut spheres.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, spheres.count)?;
             let (follows, sweep) = trigger_options(spheres.options, triggers.len())?;
-            let spheres =
-                spheres.view(spheres.shape(space.plane())?.with_askers(follows.is_some()), None)?;
-            let (shapes, filter) = (TriggerShapes::Spheres(&spheres), filter_spec(filter)?);
+            let spheres = spheres
+                .view(spheres.batch_layout(space.plane())?.with_askers(follows.is_some()), None)?;
+            let shapes = TriggerShapes::Spheres(&spheres);
+            let filter = filter_spec(filter)?;
             let spec = TriggerSpec { shapes, follows, sweep, filter, clears_filter };
             interest.observers.set_triggers(space, schema, triggers, &spec)
         })
@@ -391,13 +392,15 @@ pub unsafe extern "C" fn ambit_trigger_set_boxes(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        on_observers(world, "ambit_trigger_set_boxes", interest, |interest, space, schema| {
+        with_interest(world, "ambit_trigger_set_boxes", interest, |interest, space, schema| {
             let mut boxes = descriptor("boxes", boxes)?;
             let clears_filter = take_flag(&mut boxes.flags, AMBIT_CLEAR_FILTER);
             let triggers = packed("triggers", triggers, boxes.count)?;
             let (follows, sweep) = trigger_options(boxes.options, triggers.len())?;
-            let boxes = boxes.view(boxes.shape(space.plane())?.with_askers(follows.is_some()))?;
-            let (shapes, filter) = (TriggerShapes::Boxes(&boxes), filter_spec(filter)?);
+            let boxes =
+                boxes.view(boxes.batch_layout(space.plane())?.with_askers(follows.is_some()))?;
+            let shapes = TriggerShapes::Boxes(&boxes);
+            let filter = filter_spec(filter)?;
             let spec = TriggerSpec { shapes, follows, sweep, filter, clears_filter };
             interest.observers.set_triggers(space, schema, triggers, &spec)
         })

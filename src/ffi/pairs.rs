@@ -89,7 +89,7 @@ impl ambit_pairs_desc {
         })
     }
 
-    /// Its one or two filters.
+    /// The first filter, and the second if it is given.
     pub(super) fn filters(&self) -> impl Iterator<Item = *const ambit_filter> {
         [self.first, self.second].into_iter().take(if self.second.is_null() { 1 } else { 2 })
     }
@@ -109,9 +109,8 @@ impl ambit_pairs {
         flags("pairs.flags", self.flags, 0)?;
         let format = format("pairs.offset_format", self.offset_format)?;
         let capacity = if self.only_counts() { 0 } else { self.capacity as usize };
-        let (numbers, offsets) = (capacity.saturating_mul(format.axes), |double| {
-            if format.double == double { self.offsets } else { null_mut() }
-        });
+        let numbers = capacity.saturating_mul(format.axes);
+        let offsets = |double| if format.double == double { self.offsets } else { null_mut() };
         // SAFETY: the contract of every export.
         unsafe {
             Ok(PairOutputs {
@@ -144,12 +143,14 @@ pub unsafe extern "C" fn ambit_query_pairs(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_query_pairs", |world, stage| {
-            let (desc, host) = (descriptor("desc", desc)?, descriptor("pairs", pairs)?);
+            let desc = descriptor("desc", desc)?;
+            let host = descriptor("pairs", pairs)?;
             let spec = desc.spec()?;
             let filters: ArrayVec<_, 2> =
                 desc.filters().map(|it| query_filter_spec(it)).collect::<Result<_>>()?;
             let mut out = host.outputs(world.plane().unless_ignoring(spec.ignored))?;
-            let (filters, capacity) = (&filters[..], out.capacity);
+            let filters = &filters[..];
+            let capacity = out.capacity;
             let names = [
                 ["pairs.first_columns", "pairs.first_columns.values"],
                 ["pairs.second_columns", "pairs.second_columns.values"],

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::arguments::*;
 use super::basics::*;
-use super::batches::Shape;
+use super::batches::BatchLayout;
 use super::guard::{ambit_world, shared};
 use super::options::*;
 use super::results::{Lists, with_hits};
@@ -31,25 +31,26 @@ pub const AMBIT_DEPTH_MINUS_ONE_TO_ONE: u32 = 1;
 pub const AMBIT_DEPTH_ZERO_TO_ONE: u32 = 2;
 
 /// The arguments that all queries have.
-struct Arguments {
+struct QueryArguments {
     filter: *const ambit_filter,
     ignore: *const ambit_entity,
     results: *mut ambit_results,
 }
 
-impl Arguments {
-    /// Whether a batch is one query with no options, whose results are only ids.
+impl QueryArguments {
+    /// Whether the call can take the fast path: one query with no options, whose results are only
+    /// handles and user ids.
     #[inline(always)]
-    unsafe fn are_lone(&self, count: u32, options: *const ambit_query_options) -> bool {
+    unsafe fn is_single(&self, count: u32, options: *const ambit_query_options) -> bool {
         // SAFETY: the contract of every export.
         count == 1
             && options.is_null()
-            && unsafe { descriptor("results", self.results) }.is_ok_and(|it| it.are_only_ids())
+            && unsafe { descriptor("results", self.results) }.is_ok_and(|it| it.wants_only_ids())
     }
 
-    /// Answers such a batch. All of this is inlined, so that the query never leaves the registers.
+    /// The fast path. All of it is inlined, so that the query stays in registers.
     #[inline(always)]
-    unsafe fn ask_lone(
+    unsafe fn run_single(
         &self,
         world: &World,
         stage: &mut Stage,
@@ -63,7 +64,7 @@ impl Arguments {
             let results = descriptor("results", self.results)?;
             let total =
                 world.query_lone(stage, batch, filter.as_ref(), ignore, &mut results.buffers(1))?;
-            results.conclude(self.results, total)
+            results.report_total(self.results, total)
         }
     }
 
@@ -76,38 +77,41 @@ impl Arguments {
     }
 }
 
-/// What a batch's options add to its shapes.
+/// What is needed to turn the host's shapes into a batch of queries, once the options are read.
 #[derive(Clone, Copy)]
-struct Additions<'a, 'options> {
-    shape: Shape,
+struct BatchContext<'a, 'options> {
+    layout: BatchLayout,
     cones: Option<Cones<'a>>,
     options: Option<&'options ambit_query_options>,
 }
 
+/// The general path of all five kinds of query. The closure makes the batch from the host's shapes.
 #[inline(always)]
-unsafe fn ask<'a>(
+unsafe fn run_batch<'a>(
     world: &World,
     stage: &mut Stage,
     options: *const ambit_query_options,
-    shape: Shape,
-    arguments @ Arguments { filter, results, .. }: Arguments,
-    query_batch: impl FnOnce(Additions<'a, '_>) -> Result<QueryBatch<'a>>,
+    layout: BatchLayout,
+    arguments @ QueryArguments { filter, results, .. }: QueryArguments,
+    query_batch: impl FnOnce(BatchContext<'a, '_>) -> Result<QueryBatch<'a>>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
     unsafe {
         let options = (!options.is_null()).then(|| descriptor("options", options)).transpose()?;
         let options = options.as_ref();
-        let shape = shape.with_askers(options.is_some_and(|it| !it.askers.is_null()));
-        let cones = options.map_or(Ok(None), |options| options.cones(shape))?;
-        let query_batch = &query_batch(Additions { shape, cones, options })?;
+        let layout = layout.with_askers(options.is_some_and(|it| !it.askers.is_null()));
+        let cones = options.map_or(Ok(None), |options| options.cones(layout))?;
+        let query_batch = &query_batch(BatchContext { layout, cones, options })?;
         match options {
             None => {
-                let ignore = Ignore::one_each(arguments.ignored(shape.count())?);
+                let ignore = Ignore::one_each(arguments.ignored(layout.count())?);
                 let filters = Filters::One(query_filter_spec(filter)?);
                 let spec = QuerySpec { query_batch, filters, ignore, wants_any: false, then: None };
-                answer(world, stage, &spec, results)
+                run_spec(world, stage, &spec, results)
             }
-            Some(options) => answer_with(world, stage, query_batch, options, shape, arguments),
+            Some(options) => {
+                run_with_options(world, stage, query_batch, options, layout, arguments)
+            }
         }
     }
 }
@@ -138,19 +142,20 @@ fn check_options(query_batch: &QueryBatch, options: &ambit_query_options) -> Res
     }
 }
 
-unsafe fn answer_with(
+unsafe fn run_with_options(
     world: &World,
     stage: &mut Stage,
     query_batch: &QueryBatch,
     options: &ambit_query_options,
-    shape: Shape,
-    arguments @ Arguments { filter, results, .. }: Arguments,
+    layout: BatchLayout,
+    arguments @ QueryArguments { filter, results, .. }: QueryArguments,
 ) -> Result<()> {
     check_options(query_batch, options)?;
     if options.filter_count > 0 && !filter.is_null() {
         return Err(Error::argument("filter", "is given beside options.filters; make it null"));
     }
-    let (count, each) = (query_batch.len(), options.ignore_count.max(1) as usize);
+    let count = query_batch.len();
+    let each = options.ignore_count.max(1) as usize;
     // SAFETY: the contract of every export.
     unsafe {
         let listed = arguments.ignored(count * each)?;
@@ -169,18 +174,25 @@ unsafe fn answer_with(
                 Filters::Several { count: all.len(), get, choices }
             }
         };
-        let (wants_any, then) = (options.flags & AMBIT_QUERY_ANY != 0, options.then(shape)?);
-        answer(world, stage, &QuerySpec { query_batch, filters, ignore, wants_any, then }, results)
+        let wants_any = (options.flags & AMBIT_QUERY_ANY) != 0;
+        let then = options.past(layout)?;
+        run_spec(
+            world,
+            stage,
+            &QuerySpec { query_batch, filters, ignore, wants_any, then },
+            results,
+        )
     }
 }
 
-unsafe fn answer(
+unsafe fn run_spec(
     world: &World,
     stage: &mut Stage,
     spec: &QuerySpec,
     results: *mut ambit_results,
 ) -> Result<()> {
-    let (query_batch, then) = (spec.query_batch, spec.then.as_ref());
+    let query_batch = spec.query_batch;
+    let then = spec.then.as_ref();
     let lists =
         Lists { count: query_batch.len(), has_distances: query_batch.has_distances(), then };
     // SAFETY: the contract of every export.
@@ -204,18 +216,18 @@ pub unsafe extern "C" fn ambit_query_radius(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_query_radius", |world, stage| {
-            let arguments = Arguments { filter, ignore, results };
+            let arguments = QueryArguments { filter, ignore, results };
             let spheres = descriptor("spheres", spheres)?;
-            let shape = spheres.shape(world.plane())?;
-            if arguments.are_lone(spheres.count, spheres.options) {
-                let sectors = spheres.view(shape, None)?;
+            let layout = spheres.batch_layout(world.plane())?;
+            if arguments.is_single(spheres.count, spheres.options) {
+                let sectors = spheres.view(layout, None)?;
                 return match sectors.sector_options.is_plain() {
-                    true => arguments.ask_lone(world, stage, &sectors.spheres()),
-                    false => arguments.ask_lone(world, stage, &sectors),
+                    true => arguments.run_single(world, stage, &sectors.spheres()),
+                    false => arguments.run_single(world, stage, &sectors),
                 };
             }
-            ask(world, stage, spheres.options, shape, arguments, |it| {
-                spheres.view(it.shape, it.cones).map(QueryBatch::Radius)
+            run_batch(world, stage, spheres.options, layout, arguments, |context| {
+                spheres.view(context.layout, context.cones).map(QueryBatch::Radius)
             })
         })
     }
@@ -235,13 +247,13 @@ pub unsafe extern "C" fn ambit_query_box(
     unsafe {
         shared(world, "ambit_query_box", |world, stage| {
             let boxes = descriptor("boxes", boxes)?;
-            let shape = boxes.shape(world.plane())?;
-            let arguments = Arguments { filter, ignore, results };
-            if arguments.are_lone(boxes.count, boxes.options) {
-                return arguments.ask_lone(world, stage, &boxes.view(shape)?);
+            let layout = boxes.batch_layout(world.plane())?;
+            let arguments = QueryArguments { filter, ignore, results };
+            if arguments.is_single(boxes.count, boxes.options) {
+                return arguments.run_single(world, stage, &boxes.view(layout)?);
             }
-            ask(world, stage, boxes.options, shape, arguments, |_| {
-                boxes.view(shape).map(QueryBatch::Box)
+            run_batch(world, stage, boxes.options, layout, arguments, |_| {
+                boxes.view(layout).map(QueryBatch::Box)
             })
         })
     }
@@ -263,10 +275,16 @@ pub unsafe extern "C" fn ambit_query_ray(
         shared(world, "ambit_query_ray", |world, stage| {
             let rays = descriptor("rays", rays)?;
             let mode = choice("mode", mode, &[RayMode::First, RayMode::Any, RayMode::All])?;
-            let shape = Shape::new(rays.format, rays.count, rays.ignored_axis, world.plane())?;
-            ask(world, stage, rays.options, shape, Arguments { filter, ignore, results }, |_| {
-                Ok(QueryBatch::Ray(rays.view(shape)?, mode))
-            })
+            let layout =
+                BatchLayout::new(rays.format, rays.count, rays.ignored_axis, world.plane())?;
+            run_batch(
+                world,
+                stage,
+                rays.options,
+                layout,
+                QueryArguments { filter, ignore, results },
+                |_| Ok(QueryBatch::Ray(rays.view(layout)?, mode)),
+            )
         })
     }
 }
@@ -285,10 +303,16 @@ pub unsafe extern "C" fn ambit_query_frustum(
     unsafe {
         shared(world, "ambit_query_frustum", |world, stage| {
             let frusta = descriptor("frusta", frusta)?;
-            let shape = Shape::new(frusta.format, frusta.count, AMBIT_AXIS_NONE, world.plane())?;
-            ask(world, stage, frusta.options, shape, Arguments { filter, ignore, results }, |_| {
-                frusta.view(shape).map(QueryBatch::Frustum)
-            })
+            let layout =
+                BatchLayout::new(frusta.format, frusta.count, AMBIT_AXIS_NONE, world.plane())?;
+            run_batch(
+                world,
+                stage,
+                frusta.options,
+                layout,
+                QueryArguments { filter, ignore, results },
+                |_| frusta.view(layout).map(QueryBatch::Frustum),
+            )
         })
     }
 }
@@ -310,17 +334,24 @@ pub unsafe extern "C" fn ambit_query_nearest(
     unsafe {
         shared(world, "ambit_query_nearest", |world, stage| {
             let points = descriptor("points", points)?;
-            let shape = points.shape(world.plane())?;
-            ask(world, stage, points.options, shape, Arguments { filter, ignore, results }, |it| {
-                let ranges = match it.options {
-                    Some(options) => options.ranges(shape, range)?,
-                    None => Ranges::all(range),
-                };
-                Ok(QueryBatch::Nearest(
-                    points.nearest_points(it.shape, ranges, it.cones)?,
-                    k as usize,
-                ))
-            })
+            let layout = points.batch_layout(world.plane())?;
+            run_batch(
+                world,
+                stage,
+                points.options,
+                layout,
+                QueryArguments { filter, ignore, results },
+                |context| {
+                    let ranges = match context.options {
+                        Some(options) => options.ranges(layout, range)?,
+                        None => Ranges::all(range),
+                    };
+                    Ok(QueryBatch::Nearest(
+                        points.nearest_points(context.layout, ranges, context.cones)?,
+                        k as usize,
+                    ))
+                },
+            )
         })
     }
 }

@@ -41,7 +41,8 @@ pub(super) fn plane_flag(plane: Plane) -> u32 {
     [AMBIT_PLANE_YZ, AMBIT_PLANE_XZ, AMBIT_PLANE_XY][plane.normal()]
 }
 
-/// Lets `apply` give a realm the grid that a descriptor describes.
+/// Builds a grid from the host's descriptor and passes it to `apply`. The world's plane is set only
+/// if that succeeds.
 unsafe fn with_grid<R>(
     world: &mut World,
     desc: *const ambit_grid_desc,
@@ -100,7 +101,7 @@ pub unsafe extern "C" fn ambit_realm_create(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_realm_create", |world, _| {
-            issue("realm", realm, || {
+            store_id("realm", realm, || {
                 with_grid(world, grid, |world, grid| world.state.realms.create_realm(grid))
             })
         })

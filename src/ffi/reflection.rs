@@ -55,7 +55,8 @@ fn kind(value: u32) -> Result<IdKind> {
     kind.copied().ok_or(Error::Enumeration { at: "kind".into(), value })
 }
 
-/// `required` is the number of components that the filter was made to require.
+/// Copies a filter into the arena as an `ambit_filter`. `required` is the number of components that
+/// a selection added to the filter for its columns, which are left out.
 pub(super) fn lend_filter(
     arena: &mut Arena,
     filter: &Filter,
@@ -64,8 +65,8 @@ pub(super) fn lend_filter(
     let (all_of, all_of_count) = arena.lend(filter.ids(Clause::All, required))?;
     let (none_of, none_of_count) = arena.lend(filter.ids(Clause::None, required))?;
     let (any_of, any_of_count) = arena.lend(filter.ids(Clause::Any, required))?;
-    let (&Filter { any_category, no_category, .. }, mode) =
-        (filter, filter.mode.map_or(0, |mode| 1 + mode as u32));
+    let &Filter { any_category, no_category, .. } = filter;
+    let mode = filter.mode.map_or(0, |mode| 1 + mode as u32);
     arena.lend_one(ambit_filter {
         mode,
         all_of_count,
@@ -83,7 +84,12 @@ pub(super) fn lend_filter(
 fn field_desc(
     FieldSpec { component, offset, shape, format: Format { axes, double }, mode }: FieldSpec,
 ) -> ambit_field_desc {
-    let format = u32::from(axes == 2) + 2 * u32::from(double);
+    let format = match (axes, double) {
+        (2, false) => AMBIT_FORMAT_FLOAT2,
+        (2, true) => AMBIT_FORMAT_DOUBLE2,
+        (_, false) => AMBIT_FORMAT_FLOAT3,
+        (_, true) => AMBIT_FORMAT_DOUBLE3,
+    };
     let desc = ambit_field_desc {
         component,
         offset: offset as u32,
@@ -126,7 +132,8 @@ pub unsafe extern "C" fn ambit_world_list_ids(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_world_list_ids", |world, _| {
-            let (kind, host) = (self::kind(kind)?, descriptor("ids", ids)?);
+            let kind = self::kind(kind)?;
+            let host = descriptor("ids", ids)?;
             output("ids.ids", host.ids, host.capacity as usize)?.write(0, world.ids(kind));
             let total = world.ids(kind).count() as u64;
             write_back(ids, ambit_ids { total, ..host });
@@ -147,12 +154,13 @@ pub unsafe extern "C" fn ambit_name_find(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_name_find", |world, _| {
-            let (kind, name) = (self::kind(kind)?, super::arguments::name("name", name)?);
+            let kind = self::kind(kind)?;
+            let name = super::arguments::name("name", name)?;
             world
                 .schema
                 .count(kind)
                 .ok_or(Error::argument("kind", "is of ids that have no names"))?;
-            issue("id", id, || {
+            store_id("id", id, || {
                 world
                     .schema
                     .named(kind, name)
@@ -200,9 +208,9 @@ pub unsafe extern "C" fn ambit_component_describe(
             report("desc", desc, |desc| {
                 let index = world.schema.components.index("component", component)?;
                 let component = &world.schema.components[index];
-                [desc.size, desc.alignment, desc.history] =
-                    [component.size(), component.alignment, component.history]
-                        .map(|number| number as u32);
+                desc.size = component.size() as u32;
+                desc.alignment = component.alignment as u32;
+                desc.history = component.history as u32;
                 desc.name = world.schema.components.name(index).as_ptr();
                 desc.default_value = component.default.as_ptr().cast();
                 Ok(())
@@ -223,8 +231,8 @@ pub unsafe extern "C" fn ambit_archetype_describe(
         shared(world, "ambit_archetype_describe", |world, stage| {
             report("desc", desc, |desc| {
                 let index = world.schema.archetypes.index("archetype", archetype)?;
-                let (archetype, arena) =
-                    (world.schema.archetype(world.schema.archetypes[index]), stage.arena.reset());
+                let archetype = world.schema.archetype(world.schema.archetypes[index]);
+                let arena = stage.arena.reset();
                 desc.name = world.schema.archetypes.name(index).as_ptr();
                 (desc.components, desc.component_count) =
                     arena.lend(archetype.components.iter().map(|id| id.public()))?;
@@ -255,11 +263,9 @@ pub unsafe extern "C" fn ambit_realm_describe(
         shared(world, "ambit_realm_describe", |world, _| {
             report("grid", grid, |desc| {
                 let grid = world.state.realms.space("realm", realm)?.grid;
-                (desc.min, desc.max, desc.cell_size) = (
-                    grid.bounds.lo.into(),
-                    grid.bounds.hi.into(),
-                    if grid.is_automatic { 0.0 } else { grid.cell_size },
-                );
+                desc.min = grid.bounds.lo.into();
+                desc.max = grid.bounds.hi.into();
+                desc.cell_size = if grid.is_automatic { 0.0 } else { grid.cell_size };
                 desc.flags = super::realms::plane_flag(world.plane());
                 Ok(())
             })
@@ -278,8 +284,9 @@ pub unsafe extern "C" fn ambit_interest_describe(
     unsafe {
         shared(world, "ambit_interest_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Interest { options, updates, rewinds, has_sight, .. }, arena) =
-                    (world.state.interests.get(interest)?, stage.arena.reset());
+                let Interest { options, updates, rewinds, has_sight, .. } =
+                    world.state.interests.get(interest)?;
+                let arena = stage.arena.reset();
                 desc.updates = lend_updates(arena, updates)?;
                 desc.flags = if *rewinds { AMBIT_INTEREST_REWINDS } else { 0 };
                 desc.flags |= if *has_sight { AMBIT_INTEREST_SIGHT } else { 0 };
@@ -307,8 +314,8 @@ pub unsafe extern "C" fn ambit_contacts_describe(
     unsafe {
         shared(world, "ambit_contacts_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (Contacts { spec, filters, .. }, arena) =
-                    (world.state.contacts.get(contacts)?, stage.arena.reset());
+                let Contacts { spec, filters, .. } = world.state.contacts.get(contacts)?;
+                let arena = stage.arena.reset();
                 desc.flags = if spec.with_static { AMBIT_PAIRS_STATIC } else { 0 };
                 desc.realm = spec.realm;
                 desc.ignored_axis = axis_value(spec.ignored);
@@ -335,13 +342,15 @@ pub unsafe extern "C" fn ambit_schedule_describe(
     unsafe {
         shared(world, "ambit_schedule_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (schedule, arena) = (world.state.schedules.get(schedule)?, stage.arena.reset());
+                let schedule = world.state.schedules.get(schedule)?;
+                let arena = stage.arena.reset();
                 let access = |(component, is_written)| ambit_access {
                     component,
                     access: if is_written { AMBIT_ACCESS_WRITE } else { AMBIT_ACCESS_READ },
                 };
-                let (selection, (columns, column_count)) =
-                    (&schedule.selection, arena.lend(schedule.selection.accesses().map(access))?);
+                let selection = &schedule.selection;
+                let (columns, column_count) =
+                    arena.lend(schedule.selection.accesses().map(access))?;
                 let (flags, realm) =
                     selection.realm.map_or((0, 0), |realm| (AMBIT_SELECT_IN_REALM, realm));
                 let filter = lend_filter(arena, &selection.filter, selection.columns.len())?;
@@ -371,10 +380,12 @@ pub unsafe extern "C" fn ambit_tiers_describe(
     unsafe {
         shared(world, "ambit_tiers_describe", |world, stage| {
             report("desc", desc, |desc| {
-                let (config, arena) = (world.state.tiers.config(), stage.arena.reset());
+                let config = world.state.tiers.config();
+                let arena = stage.arena.reset();
                 (desc.periods, desc.count) = arena.lend(config.periods.iter().copied())?;
                 desc.distances = arena.lend(config.distances())?.0;
-                (desc.default_tier, desc.hysteresis) = (config.default.into(), config.hysteresis);
+                desc.default_tier = config.default.into();
+                desc.hysteresis = config.hysteresis;
                 Ok(())
             })
         })
@@ -392,7 +403,8 @@ pub unsafe extern "C" fn ambit_tiers_describe_viewpoints(
     unsafe {
         shared(world, "ambit_tiers_describe_viewpoints", |world, stage| {
             report("points", points, |points| {
-                let (all, arena) = (world.state.tiers.viewpoints(), stage.arena.reset());
+                let all = world.state.tiers.viewpoints();
+                let arena = stage.arena.reset();
                 (points.realms, points.count) = arena.lend(all.iter().map(|&(realm, _)| realm))?;
                 points.points = arena.lend(all.iter().map(|(_, point)| point.to_array()))?.0.cast();
                 points.format = AMBIT_FORMAT_DOUBLE3;
@@ -415,14 +427,16 @@ pub unsafe extern "C" fn ambit_tiers_describe_paint(
     unsafe {
         shared(world, "ambit_tiers_describe_paint", |world, stage| {
             report("boxes", boxes, |boxes| {
-                let (all, arena, mut tiers) =
-                    (world.state.tiers.boxes(), stage.arena.reset(), output("tiers", tiers, 1)?);
+                let all = world.state.tiers.boxes();
+                let arena = stage.arena.reset();
+                let mut tiers = output("tiers", tiers, 1)?;
                 (boxes.realms, boxes.count) = arena.lend(all.iter().map(|&(realm, ..)| realm))?;
                 boxes.boxes = arena
                     .lend(all.iter().map(|(_, it, _)| [it.lo.to_array(), it.hi.to_array()]))?
                     .0
                     .cast();
-                (boxes.format, boxes.layout) = (AMBIT_FORMAT_DOUBLE3, AMBIT_LAYOUT_MIN_MAX);
+                boxes.format = AMBIT_FORMAT_DOUBLE3;
+                boxes.layout = AMBIT_LAYOUT_MIN_MAX;
                 tiers.set(0, arena.lend(all.iter().map(|&(.., tier)| u32::from(tier)))?.0);
                 Ok(())
             })
@@ -441,7 +455,7 @@ pub unsafe extern "C" fn ambit_realm_get_sleep(
     unsafe {
         shared(world, "ambit_realm_get_sleep", |world, _| {
             world.state.realms.realm("realm", realm)?;
-            issue("sleep", sleep, || Ok(world.state.tiers.sleep(realm) as u32))
+            store_id("sleep", sleep, || Ok(world.state.tiers.sleep(realm) as u32))
         })
     }
 }

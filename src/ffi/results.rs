@@ -1,4 +1,4 @@
-//! The host's buffers for lists of entities, and for the values beside them.
+//! The host's buffers for lists of entities, and for the component values delivered with them.
 
 use super::arguments::*;
 use super::basics::*;
@@ -8,18 +8,19 @@ use crate::query::PastOptions;
 use crate::storage::HitColumn;
 use crate::world::{Columns, HitColumns, Stage, World};
 
-/// Shows the host's columns for lists of some capacity.
+/// Runs `work` with a checked view of the host's output columns, each of `capacity` values. The
+/// names are those of the array of columns and of a column's values.
 pub(super) unsafe fn with_hit_columns<R>(
     [argument, values]: [&'static str; 2],
     first: *const ambit_hit_column,
     count: u32,
     capacity: usize,
-    show: impl FnOnce(&HitColumns) -> Result<R>,
+    work: impl FnOnce(&HitColumns) -> Result<R>,
 ) -> Result<R> {
     // SAFETY: the contract of every export.
     unsafe {
         let columns: Input<ambit_hit_column> = ids(argument, first, count)?;
-        show(&Columns {
+        work(&Columns {
             count: columns.len(),
             component: &|column| columns.get(column).component,
             values: &|column, size| {
@@ -70,38 +71,38 @@ impl ambit_results {
 
     pub(super) unsafe fn with_columns<R>(
         &self,
-        show: impl FnOnce(&HitColumns) -> Result<R>,
+        work: impl FnOnce(&HitColumns) -> Result<R>,
     ) -> Result<R> {
         let names = ["results.columns", "results.columns.values"];
         let capacity = self.capacity as usize;
         // SAFETY: the contract of every export.
-        unsafe { with_hit_columns(names, self.columns, self.column_count, capacity, show) }
+        unsafe { with_hit_columns(names, self.columns, self.column_count, capacity, work) }
     }
 
     #[inline(always)]
-    pub(super) fn are_only_ids(&self) -> bool {
+    pub(super) fn wants_only_ids(&self) -> bool {
         self.distances.is_null() && self.squared_distances.is_null() && self.column_count == 0
     }
 
-    /// Tells the host, whose struct this is a copy of, how many results there are, and fails if
-    /// they do not fit.
+    /// Stores `total` in the host's struct, of which `self` is a copy, and fails if that many
+    /// results do not fit.
     #[inline(always)]
-    pub(super) unsafe fn conclude(&self, host: *mut Self, total: u64) -> Result<()> {
+    pub(super) unsafe fn report_total(&self, host: *mut Self, total: u64) -> Result<()> {
         // SAFETY: the contract of every export.
         unsafe { (&raw mut (*host).total).write_unaligned(total) };
-        let is_count = self.entities.is_null() && self.user_ids.is_null() && self.are_only_ids();
+        let is_count = self.entities.is_null() && self.user_ids.is_null() && self.wants_only_ids();
         if is_count { Ok(()) } else { fits("results", total, self.capacity as usize) }
     }
 }
 
-/// What a call delivers.
+/// Describes the lists that a call returns.
 pub(super) struct Lists<'a> {
     pub count: usize,
     pub has_distances: bool,
     pub then: Option<&'a PastOptions<'a>>,
 }
 
-/// As `with_results`, for a call that may have distances, and may be of the past.
+/// As `with_results`, for queries, which may return distances and may be of a past tick.
 #[inline(always)]
 pub(super) unsafe fn with_hits(
     world: &World,
@@ -124,6 +125,6 @@ pub(super) unsafe fn with_hits(
                 world.with_values(stage, columns, then, &mut buffers, capacity, &mut fill)
             })?,
         };
-        host.conclude(results, total)
+        host.report_total(results, total)
     }
 }

@@ -14,8 +14,9 @@ pub const AMBIT_OVERRIDE_SHOW: u32 = 1;
 /// The observer sees neither the entity nor its descendants, even if it owns them (rule 1).
 pub const AMBIT_OVERRIDE_HIDE: u32 = 2;
 
-/// Runs an exclusive call that gives each entity a setting, made from the length of the batch.
-unsafe fn set<'a>(
+/// Runs an exclusive call that changes one setting of each entity. `setting` is given the length of
+/// the batch, and reads the host's values.
+unsafe fn set_each<'a>(
     world: *mut ambit_world,
     call: &'static str,
     interest: ambit_interest,
@@ -50,7 +51,7 @@ pub unsafe extern "C" fn ambit_interest_set_owners(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_owners", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_owners", interest, entities, count, skipped, |count| {
             strided("observers", observers, stride, count).map(EntitySetting::Owner)
         })
     }
@@ -72,10 +73,18 @@ pub unsafe extern "C" fn ambit_interest_set_overrides(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_overrides", interest, entities, count, skipped, |count| {
-            let mode = choice("mode", mode, &[Override::None, Override::Show, Override::Hide])?;
-            Ok(EntitySetting::Override(strided("observers", observers, stride, count)?, mode))
-        })
+        set_each(
+            world,
+            "ambit_interest_set_overrides",
+            interest,
+            entities,
+            count,
+            skipped,
+            |count| {
+                let mode = choice("mode", mode, &[Override::None, Override::Show, Override::Hide])?;
+                Ok(EntitySetting::Override(strided("observers", observers, stride, count)?, mode))
+            },
+        )
     }
 }
 
@@ -93,7 +102,7 @@ pub unsafe extern "C" fn ambit_interest_set_teams(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_teams", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_teams", interest, entities, count, skipped, |count| {
             strided("teams", teams, stride, count).map(EntitySetting::Teams)
         })
     }
@@ -118,7 +127,7 @@ pub unsafe extern "C" fn ambit_interest_set_parents(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_parents", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_parents", interest, entities, count, skipped, |count| {
             strided("parents", parents.cast(), stride, count).map(EntitySetting::Parent)
         })
     }
@@ -138,7 +147,7 @@ pub unsafe extern "C" fn ambit_interest_set_global(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_global", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_global", interest, entities, count, skipped, |count| {
             Ok(EntitySetting::Flag(Flag::Global, strided("global", global, stride, count)?))
         })
     }
@@ -158,7 +167,7 @@ pub unsafe extern "C" fn ambit_interest_set_ranges(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_ranges", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_ranges", interest, entities, count, skipped, |count| {
             strided("ranges", ranges, stride, count).map(EntitySetting::Range)
         })
     }
@@ -178,7 +187,7 @@ pub unsafe extern "C" fn ambit_interest_set_private(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_private", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_private", interest, entities, count, skipped, |count| {
             Ok(EntitySetting::Flag(
                 Flag::Private,
                 strided("is_private", is_private, stride, count)?,
@@ -201,9 +210,20 @@ pub unsafe extern "C" fn ambit_interest_set_attached(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_attached", interest, entities, count, skipped, |count| {
-            Ok(EntitySetting::Flag(Flag::Attached, strided("attached", attached, stride, count)?))
-        })
+        set_each(
+            world,
+            "ambit_interest_set_attached",
+            interest,
+            entities,
+            count,
+            skipped,
+            |count| {
+                Ok(EntitySetting::Flag(
+                    Flag::Attached,
+                    strided("attached", attached, stride, count)?,
+                ))
+            },
+        )
     }
 }
 
@@ -222,7 +242,7 @@ pub unsafe extern "C" fn ambit_interest_set_allies(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_allies", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_allies", interest, entities, count, skipped, |count| {
             strided("allies", allies, stride, count).map(EntitySetting::Allies)
         })
     }
@@ -249,7 +269,7 @@ pub unsafe extern "C" fn ambit_interest_set_sight(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_sight", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_sight", interest, entities, count, skipped, |count| {
             Ok(EntitySetting::Sight {
                 radii: strided("radii", radii, radius_stride, count)?,
                 teams: strided("teams", teams, team_stride, count)?,
@@ -273,7 +293,7 @@ pub unsafe extern "C" fn ambit_interest_set_weights(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_set_weights", interest, entities, count, skipped, |count| {
+        set_each(world, "ambit_interest_set_weights", interest, entities, count, skipped, |count| {
             strided("weights", weights, stride, count).map(EntitySetting::Weight)
         })
     }
@@ -292,7 +312,7 @@ pub unsafe extern "C" fn ambit_interest_unset(
 ) -> i32 {
     // SAFETY: the contract of every export.
     unsafe {
-        set(world, "ambit_interest_unset", interest, entities, count, skipped, |_| {
+        set_each(world, "ambit_interest_unset", interest, entities, count, skipped, |_| {
             flags("settings", settings, AMBIT_SETTING_RANGE | AMBIT_SETTING_OWNER)?;
             Ok(EntitySetting::Unset {
                 range: settings & AMBIT_SETTING_RANGE != 0,

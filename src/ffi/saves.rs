@@ -49,7 +49,7 @@ fn size(argument: &'static str, bytes: u64) -> Result<usize> {
     size.ok_or(Error::argument(argument, "is more than any buffer can have"))
 }
 
-unsafe fn stored<'a>(bytes: *const c_void, count: u64) -> Result<&'a [u8]> {
+unsafe fn input_bytes<'a>(bytes: *const c_void, count: u64) -> Result<&'a [u8]> {
     match size("desc.size", count)? {
         0 => Ok(&[]),
         _ if bytes.is_null() => Err(Error::argument("desc.bytes", "is null")),
@@ -111,7 +111,8 @@ impl ambit_conversion {
             self.how,
             &[0, AMBIT_CONVERT_DROP, AMBIT_CONVERT_KEEP_BYTES],
         )?;
-        let (drops, keeps_bytes) = (how == AMBIT_CONVERT_DROP, how == AMBIT_CONVERT_KEEP_BYTES);
+        let drops = how == AMBIT_CONVERT_DROP;
+        let keeps_bytes = how == AMBIT_CONVERT_KEEP_BYTES;
         let has_values = self.count > 0;
         if drops && has_values {
             return Err(Error::argument(
@@ -202,7 +203,7 @@ pub unsafe extern "C" fn ambit_world_load(
             let desc = descriptor("desc", desc)?;
             flags("desc.flags", desc.flags, 0)?;
             let conversions = conversions(world, desc.conversions, desc.conversion_count)?;
-            world.load(stored(desc.bytes, desc.size)?, &conversions)
+            world.load(input_bytes(desc.bytes, desc.size)?, &conversions)
         })
     }
 }
@@ -361,8 +362,8 @@ pub unsafe extern "C" fn ambit_entity_import(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_entity_import", |world, stage| {
-            let (desc, host) =
-                (descriptor("desc", desc)?, optional_descriptor("imported", imported)?);
+            let desc = descriptor("desc", desc)?;
+            let host = optional_descriptor("imported", imported)?;
             flags("desc.flags", desc.flags, AMBIT_IMPORT_MERGE | AMBIT_IMPORT_DROP_UNMATCHED)?;
             flags("desc.reserved", desc.reserved, 0)?;
             within("desc.realm_count", desc.realm_count as usize, REALMS + 1)?;
@@ -370,7 +371,7 @@ pub unsafe extern "C" fn ambit_entity_import(
                 conversions: &conversions(world, desc.conversions, desc.conversion_count)?,
                 merges: desc.flags & AMBIT_IMPORT_MERGE != 0,
                 filter: filter_spec(desc.filter)?,
-                bytes: stored(desc.bytes, desc.size)?,
+                bytes: input_bytes(desc.bytes, desc.size)?,
                 realms: RealmMap {
                     only: desc.realm,
                     stays: desc.flags & AMBIT_IMPORT_MERGE != 0,

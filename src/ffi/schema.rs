@@ -117,7 +117,7 @@ pub unsafe extern "C" fn ambit_component_register(
                 history: desc.history as usize,
                 default: (!default.is_null()).then(|| std::slice::from_raw_parts(default, size)),
             };
-            issue("component", component, || world.register_component(&spec))
+            store_id("component", component, || world.register_component(&spec))
         })
     }
 }
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn ambit_tag_register(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_tag_register", |world, _| {
-            issue("tag", tag, || world.schema.add_tag(super::arguments::name("name", name)?))
+            store_id("tag", tag, || world.schema.add_tag(super::arguments::name("name", name)?))
         })
     }
 }
@@ -147,7 +147,7 @@ pub unsafe extern "C" fn ambit_set_register(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_set_register", |world, _| {
-            issue("set", set, || world.register_set(super::arguments::name("name", name)?))
+            store_id("set", set, || world.register_set(super::arguments::name("name", name)?))
         })
     }
 }
@@ -166,7 +166,9 @@ fn field_spec(desc: ambit_field_desc) -> Result<FieldSpec> {
         AMBIT_SHAPE_BOX => FieldShape::Box(box_form(
             "field.layout",
             format,
-            [desc.layout, desc.second_offset, desc.flags],
+            desc.layout,
+            desc.second_offset,
+            desc.flags,
         )?),
         value => return Err(Error::Enumeration { at: "field.shape".into(), value }),
     };
@@ -215,7 +217,7 @@ pub unsafe extern "C" fn ambit_archetype_register(
                     false => Some(field_spec(descriptor("field", desc.field)?)?),
                 },
             };
-            issue("archetype", archetype, || world.register_archetype(&spec))
+            store_id("archetype", archetype, || world.register_archetype(&spec))
         })
     }
 }

@@ -25,8 +25,8 @@ pub unsafe extern "C" fn ambit_interest_get_radius(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_interest_get_radius", |world, _| {
-            let (mut radius, mut hysteresis) =
-                (output("radius", radius, 1)?, output("hysteresis", hysteresis, 1)?);
+            let mut radius = output("radius", radius, 1)?;
+            let mut hysteresis = output("hysteresis", hysteresis, 1)?;
             let interest = world.state.interests.get(interest)?;
             radius.set(0, interest.radius);
             hysteresis.set(0, interest.hysteresis);
@@ -85,8 +85,10 @@ pub unsafe extern "C" fn ambit_interest_get_settings(
     // SAFETY: the contract of every export.
     unsafe {
         shared(world, "ambit_interest_get_settings", |world, _| {
-            let (interest, storage) = (world.state.interests.get(interest)?, &world.state.storage);
-            let (out, len) = (descriptor("settings", settings)?, count as usize);
+            let interest = world.state.interests.get(interest)?;
+            let storage = &world.state.storage;
+            let out = descriptor("settings", settings)?;
+            let len = count as usize;
             flags("settings.flags", out.flags, 0)?;
             with_handles(entities, count, skipped, |handles| {
                 handles.check(&storage.records)?;
@@ -231,8 +233,10 @@ fn describe(
         | observer.spectates.map_or(0, |_| AMBIT_SETTING_SPECTATING);
     out.factor = observer.factor;
     out.target = observer.spectates.unwrap_or(0);
-    (out.realm, out.teams, out.radius, out.hysteresis) =
-        (realm, observer.team_mask(), radius.unwrap_or(0.0), hysteresis.unwrap_or(0.0));
+    out.realm = realm;
+    out.teams = observer.team_mask();
+    out.radius = radius.unwrap_or(0.0);
+    out.hysteresis = hysteresis.unwrap_or(0.0);
     out.has_teams = teams.is_some().into();
     out.had_viewpoint = observer.had_viewpoint.into();
     let viewpoints = observer.viewpoints.iter().map(|viewpoint| viewpoint.current(index));

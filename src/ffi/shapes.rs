@@ -231,15 +231,17 @@ pub(super) fn axis_value(axis: Option<usize>) -> u32 {
     axis.map_or(AMBIT_AXIS_NONE, |axis| AMBIT_AXIS_X + axis as u32)
 }
 
-/// `argument` is that of the layout.
+/// Decodes how a box is stored. `argument` is the C name of the layout, for messages.
 pub(super) fn box_form(
     argument: &'static str,
     format: Format,
-    [layout, second, flags]: [u32; 3],
+    layout: u32,
+    second_offset: u32,
+    flags: u32,
 ) -> Result<BoxForm> {
     use BoxLayout::*;
     let layout = choice(argument, layout, &[None, Some(MinMax), Some(CentreHalf), Some(MinSize)])?
         .ok_or(Error::argument(argument, "has no default; give an AMBIT_LAYOUT_ value"))?;
-    let second = if second == 0 { format.vector_size() } else { second as usize };
+    let second = if second_offset == 0 { format.vector_size() } else { second_offset as usize };
     Ok(BoxForm { layout, second, any_order: flags & AMBIT_BOX_ANY_ORDER != 0 })
 }

@@ -16,7 +16,7 @@ pub unsafe extern "C" fn ambit_snapshot_create(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_snapshot_create", |world, _| {
-            issue("snapshot", snapshot, || world.create_snapshot())
+            store_id("snapshot", snapshot, || world.create_snapshot())
         })
     }
 }
@@ -96,8 +96,8 @@ pub unsafe extern "C" fn ambit_world_checksum(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_world_checksum", |world, stage| {
-            let (desc, mut out) =
-                (optional_descriptor("desc", desc)?, output("checksum", checksum, 1)?);
+            let desc = optional_descriptor("desc", desc)?;
+            let mut out = output("checksum", checksum, 1)?;
             let is_narrowed = flags("desc.flags", desc.flags, AMBIT_CHECKSUM_COMPONENTS)? != 0;
             flags("desc.reserved", desc.reserved, 0)?;
             if !is_narrowed && desc.component_count != 0 {

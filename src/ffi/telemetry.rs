@@ -108,7 +108,12 @@ unsafe fn write_text(text: *mut ambit_text, content: &dyn std::fmt::Display) -> 
 
 fn picture(world: &World, realm: ambit_realm, layers: u32) -> Result<Picture<'_>> {
     let has = |layer: u32| layers & layer != 0;
-    flags("layers", layers, 2 * AMBIT_LAYER_ENTITIES - 1)?;
+    let known = AMBIT_LAYER_CELLS
+        | AMBIT_LAYER_CLUSTERS
+        | AMBIT_LAYER_TIERS
+        | AMBIT_LAYER_OBSERVERS
+        | AMBIT_LAYER_ENTITIES;
+    flags("layers", layers, known)?;
     let layers = Layers {
         cells: has(AMBIT_LAYER_CELLS),
         clusters: has(AMBIT_LAYER_CLUSTERS),

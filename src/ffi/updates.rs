@@ -134,8 +134,8 @@ pub unsafe extern "C" fn ambit_interest_take_updates(
     // SAFETY: the contract of every export.
     unsafe {
         exclusive(world, "ambit_interest_take_updates", |world, stage| {
-            let (observers, host) =
-                (packed("observers", observers, count)?, optional_descriptor("budget", budget)?);
+            let observers = packed("observers", observers, count)?;
+            let host = optional_descriptor("budget", budget)?;
             let budget = host.limits(observers.len())?;
             let buffers = descriptor("results", results)?;
             let mut masks = optional_output(masks, buffers.capacity as usize);

@@ -142,7 +142,7 @@ pub unsafe extern "C" fn ambit_world_create(
             Ok(desc) => optional_output(desc.message.cast(), desc.message_capacity as usize),
             Err(_) => optional_output(std::ptr::null_mut(), 0),
         };
-        guard::worldless("ambit_world_create", message, |boundary| {
+        guard::without_world("ambit_world_create", message, |boundary| {
             let mut out = output("world", world, 1)?;
             out.set(0, std::ptr::null_mut());
             let desc = desc?;
@@ -246,7 +246,8 @@ pub unsafe extern "C" fn ambit_world_get_stats(
                 stats.dispatch_nanoseconds = world.runtime.times.dispatch;
                 stats.refusals = usage.refusals as u64;
                 let tick = world.state.histories.last_tick();
-                (stats.tick, stats.has_tick) = (tick.unwrap_or(0), tick.is_some().into());
+                stats.tick = tick.unwrap_or(0);
+                stats.has_tick = tick.is_some().into();
                 stats.event_kinds = world.state.events.enabled;
                 Ok(())
             })

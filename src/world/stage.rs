@@ -206,6 +206,11 @@ impl Stage {
 /// Shared calls each use one stage while they all have the world, so a shared reference leads to none.
 pub struct Stages(Buffer<Stage>);
 
+// SAFETY: `&Stages` gives out only raw pointers, never a `&Stage`. The guard in `ffi` lets one call
+// at a time use each stage. Keep every other method `&mut self`.
+#[allow(unsafe_code)]
+unsafe impl Sync for Stages {}
+
 impl Stages {
     pub(super) fn new(memory: Memory) -> Self {
         Self(memory.buffer())
