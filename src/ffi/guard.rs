@@ -4,8 +4,8 @@
 //! invariant is that an endpoint runs one call at a time, and that an exclusive call runs alone.
 //!
 //! Every call first sets its endpoint's `in_use` flag. A shared call then checks that the world's
-//! `exclusive` flag is clear. An exclusive call sets that flag, and checks that no other endpoint is
-//! in use. These operations are sequentially consistent, so when two calls collide, at least one
+//! `exclusive` flag is clear. An exclusive call sets that flag, and checks that no other endpoint
+//! is in use. These operations are sequentially consistent, so when two calls collide, at least one
 //! sees the other and returns `AMBIT_ERROR_BUSY`. Threads that make only shared calls write to no
 //! common cache line.
 
@@ -306,7 +306,12 @@ unsafe fn run_exclusive(
         enter(endpoint, call, |guarded, number| {
             let _access = ExclusiveAccess::take(guarded, number)?;
             guarded.check_not_poisoned()?;
-            work(&mut *guarded.world.get(), number)
+            let outcome = work(&mut *guarded.world.get(), number);
+            // As for a panic, poison the world before another call can enter.
+            if matches!(outcome, Err(Error::Internal(_))) {
+                guarded.poisoned.store(true, Ordering::Relaxed);
+            }
+            outcome
         })
     }
 }
@@ -367,7 +372,7 @@ pub(super) fn create(
 /// # Safety
 /// The world must come from `create`, and no thread may be using it or use it later.
 unsafe fn free(guarded: NonNull<GuardedWorld>) {
-    // SAFETY: these are the boxes that `create` and `add_endpoint` leaked, and the counters go last.
+    // SAFETY: `create` and `add_endpoint` leaked these boxes, and the counters are freed last.
     unsafe {
         let memory = (*guarded.as_ref().world.get()).runtime.memory;
         let counters = guarded.as_ref().counters;

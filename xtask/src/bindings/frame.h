@@ -63,7 +63,7 @@
 //   committed      An entity is committed from the first `ambit_world_commit` after its spawn.
 //   request        A despawn, move, change or set operation, recorded for the next commit to apply.
 //   positioned     Having a spatial field, and so a shape. Other entities are unpositioned.
-//   versioned      A component that keeps its values at past ticks (`ambit_component_desc.history`).
+//   versioned      Keeping its values at past ticks, as a component with a `history` does.
 //   viewpoint      A point from which an observer, or the tiers, measure distance.
 //   view           The entities that an observer sees.
 //   resolve        To bring the views of an interest, or a contact list, up to the last commit.
@@ -71,8 +71,8 @@
 //   trigger        A sphere or a box that reports the entities that enter and leave it.
 //
 // The rules of an interest
-//   The first rule that applies decides whether an observer sees an entity. The comments below refer
-//   to the rules by number, and docs/interest.md has the details.
+//   The first rule that applies decides whether an observer sees an entity. The comments below
+//   refer to the rules by number, and docs/interest.md has the details.
 //    1  Not seen: it, or an ancestor, is hidden from the observer.
 //    2  Seen: the observer owns it, or owns a descendant that is not hidden.
 //    3  Seen: it, or a descendant that is not hidden, is shown to the observer.
