@@ -268,8 +268,9 @@ pub unsafe extern "C" fn ambit_entity_export(
 ///
 /// It takes the imported interest settings, and the values of components that it already has, at
 /// once. It takes the imported archetype, other values, partitions, sets and realm at the next
-/// commit. It keeps an owner or an override that the import does not mention. It keeps its parent
-/// if a parent with that user id was left out of the export.
+/// commit. It keeps an owner or an override that the import does not mention. If the imported
+/// entity's parent was left out of the export, the existing entity keeps its own parent, provided
+/// that the two parents have the same user id.
 ///
 /// The imported user ids must all differ, and none may be 0, which is the user id of every entity
 /// that was spawned without one.
