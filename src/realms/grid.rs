@@ -111,7 +111,8 @@ impl Grid {
         floor_within((point - self.bounds.lo) * self.scale, self.last.as_dvec3())
     }
 
-    /// The cell that has a shape's centre, on the lowest level whose cells are as wide as the shape.
+    /// The cell that contains a shape's centre, on the lowest level whose cells are at least as
+    /// wide as the shape.
     #[inline(always)]
     pub fn cell_of(&self, primitive: &Primitive) -> CellKey {
         let half = DVec3::select(self.axes(), primitive.half_size(), DVec3::ZERO).max_element();
@@ -151,7 +152,8 @@ impl Grid {
         let region = region.grown(self.rounding());
         let [first, last] = [region.lo, region.hi].map(|corner| self.coordinates(corner));
         let cells = (0..=coarsest.min(self.top)).flat_map(move |level| {
-            let along = move |axis: usize| first[axis] >> (2 * level)..=last[axis] >> (2 * level);
+            let along =
+                move |axis: usize| (first[axis] >> (2 * level))..=(last[axis] >> (2 * level));
             let rows = along(2).flat_map(move |z| along(1).map(move |y| (y, z)));
             rows.flat_map(move |(y, z)| {
                 along(0).map(move |x| CellKey { level, coordinates: [x, y, z] })

@@ -21,12 +21,12 @@ use crate::storage::NO_REALM;
 
 /// A realm's counters for telemetry. They are not part of the simulation state.
 #[derive(Default)]
-pub struct Counts {
+pub struct RealmCounters {
     pub upkeep: Upkeep,
     work: Work<AtomicU64>,
 }
 
-impl Counts {
+impl RealmCounters {
     fn blank(&self) -> Self {
         Self::default()
     }
@@ -49,7 +49,7 @@ pub struct Realm {
     /// A checkerboard's tile has `1 << tile_shift` cells along each axis.
     pub tile_shift: u8,
     is_destroy_queued: bool,
-    pub counts: Counts,
+    pub counts: RealmCounters,
 }
 
 mirror!(Realm { grid, has_grid, tile_shift, is_destroy_queued, counts as manual });
@@ -61,7 +61,7 @@ impl Realm {
             has_grid: false,
             tile_shift: 0,
             is_destroy_queued: false,
-            counts: Counts::default(),
+            counts: RealmCounters::default(),
         };
         grid.into_iter().for_each(|grid| realm.set_grid(grid));
         realm

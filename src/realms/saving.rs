@@ -54,7 +54,8 @@ impl Realms {
             return input.finish();
         }
         for _ in 0..input.count(17)? {
-            let (key, mut members) = (input.get()?, input.list::<(ChunkId, f32)>()?);
+            let key = input.get()?;
+            let mut members = input.list::<(ChunkId, f32)>()?;
             let chunk = members.next().and_then(|(id, _)| storage.chunks.get(id.index()));
             old_cells.push((chunk.ok_or(Error::Damaged("a cell is empty"))?.realm, key))?;
         }

@@ -256,8 +256,8 @@ impl Schema {
     }
 
     fn lay_out_history(&self, columns: &[(ComponentId, Column)]) -> Result<Buffer<Versioned>> {
-        let (mut versioned, mut end) =
-            (self.memory.buffer(), columns.iter().map(|(_, it)| it.size).sum());
+        let mut versioned = self.memory.buffer();
+        let mut end = columns.iter().map(|(_, it)| it.size).sum();
         for &(component, values) in columns.iter().filter(|(id, _)| self.component(*id).history > 0)
         {
             let number = columns.len() + 2 * versioned.len();

@@ -23,7 +23,8 @@ impl Schema {
         removed: &[u32],
         ids: &mut Buffer<u32>,
     ) -> Result<ArchetypeId> {
-        let (own, base) = (self.archetype(from), self.archetype(from).base);
+        let own = self.archetype(from);
+        let base = self.archetype(from).base;
         added.iter().chain(removed).try_for_each(|&id| self.check_changeable(base, id))?;
         ids.clear();
         ids.extend(own.ids.iter().filter(|id| !removed.contains(id)).chain(added).copied())?;
@@ -65,8 +66,8 @@ impl Schema {
         within("the number of derived archetypes", self.derived.len() + 1, limits::DERIVED)
             .map_err(|error| self.memory.refuse(error))?;
         self.derived.reserve(1)?;
-        let (own, mut lists) =
-            (self.archetype(base), [(); 3].map(|()| self.memory.scratch().buffer()));
+        let own = self.archetype(base);
+        let mut lists = [(); 3].map(|()| self.memory.scratch().buffer());
         let (components, tags) = ids.split_at(ids.partition_point(|&id| id < IdKind::Tag.id(0)));
         let kept = own.components.iter().map(|id| id.public()).filter(|id| components.contains(id));
         lists[0].extend(kept.chain(components.iter().copied().filter(|&id| !own.has(id))))?;
@@ -74,7 +75,8 @@ impl Schema {
         lists[2].extend(own.partitions.iter().map(|&(_, dimension)| dimension as u32))?;
         let field = own.field().filter(|field| components.contains(&field.component));
         let [components, partitions, dimensions] = lists.each_ref().map(|list| Input::of(list));
-        let (tags, categories) = (Input::of(tags), own.categories);
+        let tags = Input::of(tags);
+        let categories = own.categories;
         let spec =
             ArchetypeSpec { name: "", components, tags, partitions, dimensions, categories, field };
         let id = self.define(&spec, Some(base))?;

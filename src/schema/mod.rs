@@ -7,6 +7,7 @@
 mod archetype;
 mod conversion;
 mod derived;
+mod matching;
 mod saving;
 
 use std::ffi::CStr;
@@ -15,7 +16,7 @@ pub use self::archetype::{
     Archetype, ArchetypeSpec, Column, FieldSpec, Mode, Partitions, Spatial, Versioned,
 };
 pub use self::conversion::{Conversion, SavedColumn};
-pub use self::saving::Translation;
+pub use self::matching::Translation;
 use crate::base::error::{At, Error, Label, Result, within};
 use crate::base::host::Input;
 use crate::base::id::IdKind;
@@ -46,7 +47,7 @@ impl ComponentSet {
 
     #[inline]
     pub fn contains(&self, id: ComponentId) -> bool {
-        self.0[usize::from(id.0) / 64] >> (id.0 % 64) & 1 != 0
+        (self.0[usize::from(id.0) / 64] >> (id.0 % 64)) & 1 != 0
     }
 }
 
@@ -87,7 +88,7 @@ impl FilterSpec<'_> {
     /// Whether the filter has no condition, and so passes every entity.
     pub fn is_empty(&self) -> bool {
         self.all_of.len() + self.none_of.len() + self.any_of.len() == 0
-            && self.any_category | self.no_category == 0
+            && (self.any_category | self.no_category) == 0
             && self.mode.is_none()
             && self.seen_by.is_none()
     }
@@ -216,7 +217,11 @@ impl SetId {
 
 /// The size of a schema at some time, for `Schema::rewind`.
 #[derive(Clone, Copy)]
-pub struct Counts([usize; 4], u64);
+pub struct Checkpoint {
+    /// The numbers of components, tags, archetypes and sets, in the order of `IdKind`.
+    names: [usize; 4],
+    defined: u64,
+}
 
 pub struct Schema {
     /// The plane that 2D spatial fields lie in. It is a copy of the world state's plane.
@@ -339,16 +344,16 @@ impl Schema {
         Ok(self.sets.add(name, ()))
     }
 
-    pub fn counts(&self) -> Counts {
-        Counts(
-            [self.components.len(), self.tags.len(), self.archetypes.len(), self.sets.len()],
-            self.defined,
-        )
+    pub fn checkpoint(&self) -> Checkpoint {
+        let names =
+            [self.components.len(), self.tags.len(), self.archetypes.len(), self.sets.len()];
+        Checkpoint { names, defined: self.defined }
     }
 
     /// Removes everything that was registered since a checkpoint, after a call has failed. Storage
     /// must no longer refer to any of it.
-    pub fn rewind(&mut self, Counts([components, tags, archetypes, sets], defined): Counts) {
+    pub fn rewind(&mut self, checkpoint: Checkpoint) {
+        let Checkpoint { names: [components, tags, archetypes, sets], defined } = checkpoint;
         self.forget(|_, archetype| archetype.serial >= defined);
         self.components.items.truncate(components);
         self.tags.items.truncate(tags);
@@ -365,7 +370,10 @@ impl Schema {
     /// The number of registered names of a kind, or `None` for a kind that the schema does not
     /// hold.
     pub fn count(&self, kind: IdKind) -> Option<usize> {
-        self.counts().0.get((kind as usize).wrapping_sub(IdKind::Component as usize)).copied()
+        self.checkpoint()
+            .names
+            .get((kind as usize).wrapping_sub(IdKind::Component as usize))
+            .copied()
     }
 
     pub fn name(&self, id: u32) -> Option<&CStr> {

@@ -6,9 +6,10 @@
 #![allow(unsafe_code)]
 
 use super::Storage;
-use super::chunk::{Chunk, copy_value};
-use super::handles::{Entity, Handles};
-use super::location::Location;
+use super::chunk::{Chunk, ChunkState, copy_value};
+use super::handle_batch::Handles;
+use super::handles::Entity;
+use super::location::{ChunkId, Location};
 use super::masks::MaskSet;
 use crate::base::host::{Bytes, BytesOut};
 use crate::base::prefetch;
@@ -22,19 +23,32 @@ impl Storage {
         Some(chunk.value(component.column(chunk.archetype())?, location.slot()))
     }
 
+    /// The values of a component in one chunk, if it is in use and has the component.
+    #[inline(always)]
+    pub fn values(&self, id: ChunkId, component: &Component) -> Option<&[u8]> {
+        let chunk = Some(&self[id]).filter(|chunk| chunk.state() != ChunkState::Free)?;
+        chunk.values(self.table_of(id), component)
+    }
+
     /// The value of a living entity, if it has the component.
     #[inline(always)]
     pub fn value_bytes(&self, component: &Component, at: Location) -> Option<&[u8]> {
-        assert!(at.slot() < self[at.chunk()].len());
-        // SAFETY: the slot is in use, and whoever writes to it through `&self` keeps readers away.
-        Some(unsafe { std::slice::from_raw_parts(self.value(component, at)?, component.size()) })
+        let chunk = &self[at.chunk()];
+        assert!(at.slot() < chunk.len());
+        let column = chunk.checked_column(self.table_of(at.chunk()), component)?;
+        // SAFETY: the slot is in use, the column is within the row, and the contract of `write`
+        // keeps writers away while the value is borrowed.
+        Some(unsafe {
+            std::slice::from_raw_parts(chunk.value(column, at.slot()), component.size())
+        })
     }
 
-    /// Writes to the entities that are alive and have the component, and notes them in `written`,
-    /// which covers all chunks.
+    /// Writes to the entities that are alive and have the component, and adds them to `written`,
+    /// which must cover all chunks.
     ///
     /// # Safety
-    /// No other thread may be using those values.
+    /// `component` must be from this storage's schema. No other thread may be using the values,
+    /// and no slice that includes one of them may be alive, even on this thread.
     pub unsafe fn write(
         &self,
         component: &Component,
@@ -45,11 +59,12 @@ impl Storage {
         assert_eq!(values.size(), component.size());
         self.each_value(
             component,
-            (handles.len(), |index| handles.entities.get(index)),
+            handles.len(),
+            |index| handles.entities.get(index),
             |index, found| {
                 let Some((location, value)) = found else { return };
-                // SAFETY: the entity is alive, both values have the component's size, and the caller keeps
-                // other threads away.
+                // SAFETY: the entity is alive, both values have the component's size, and the
+                // caller excludes any other access.
                 unsafe { copy_value(values.element(index), value, component.size()) };
                 let column = component.column(self[location.chunk()].archetype());
                 self.chunks.note_write(location.chunk(), column.map_or(0, Chunk::part));
@@ -69,14 +84,17 @@ impl Storage {
     pub(super) fn each_value(
         &self,
         component: &Component,
-        (len, entity): (usize, impl Fn(usize) -> Entity),
+        len: usize,
+        entity: impl Fn(usize) -> Entity,
         mut visit: impl FnMut(usize, Option<(Location, *mut u8)>),
     ) {
         const RUN: usize = 64;
         let run = |number: usize| len.min(number * RUN)..len.min((number + 1) * RUN);
-        let (mut places, mut values) = ([[None; RUN]; 2], [[std::ptr::null_mut(); RUN]; 2]);
+        let mut places = [[None; RUN]; 2];
+        let mut values = [[std::ptr::null_mut(); RUN]; 2];
         for number in 0..=len.div_ceil(RUN) {
-            let (own, previous) = (number % 2, (number + 1) % 2);
+            let own = number % 2;
+            let previous = (number + 1) % 2;
             run(number + 1).for_each(|index| self.records.prefetch(entity(index)));
             for (index, place) in run(number).zip(&mut places[own]) {
                 *place = self.records.find(entity(index));
@@ -101,14 +119,18 @@ impl Storage {
     }
 
     /// Reads from the entities that are alive and have the component.
-    pub fn read(&self, component: &Component, handles: &Handles, mut values: BytesOut) {
+    ///
+    /// # Safety
+    /// `component` must be from this storage's schema.
+    pub unsafe fn read(&self, component: &Component, handles: &Handles, mut values: BytesOut) {
         assert_eq!(values.size(), component.size());
         self.each_value(
             component,
-            (handles.len(), |index| handles.entities.get(index)),
+            handles.len(),
+            |index| handles.entities.get(index),
             |index, found| {
                 let Some((_, value)) = found else { return };
-                // SAFETY: as in `write`.
+                // SAFETY: the entity is alive, and both values have the component's size.
                 unsafe { copy_value(value, values.element(index), component.size()) }
             },
         );

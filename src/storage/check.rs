@@ -26,7 +26,9 @@ impl Storage {
     }
 
     fn check_rows(&self) -> Result<()> {
-        let (mut positioned, mut unpositioned, mut waiting) = (0, 0, 0);
+        let mut positioned = 0;
+        let mut unpositioned = 0;
+        let mut waiting = 0;
         for (id, chunk) in (0..).map(ChunkId).zip(self.chunks.iter()) {
             for (slot, &entity) in chunk.entities().iter().enumerate() {
                 let reserved =
@@ -56,7 +58,8 @@ impl Storage {
     }
 
     fn check_lists(&self) -> Result<()> {
-        let (mut listed, mut chained) = (0, 0);
+        let mut listed = 0;
+        let mut chained = 0;
         for table in self.tables.occupied() {
             for (position, &id) in (0..).zip(self.tables[table].chunks()) {
                 let chunk = &self[id];

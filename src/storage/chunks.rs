@@ -146,7 +146,8 @@ impl Chunks {
 
     /// Gives a chunk the smallest block that holds `slots`. Its entities keep their slots.
     pub(super) fn resize(&mut self, id: ChunkId, tables: &Tables, slots: usize) -> Fallible {
-        let (table, state) = (&tables[self[id].table()], self[id].state());
+        let table = &tables[self[id].table()];
+        let state = self[id].state();
         let block = self.pools.take(table, state, slots)?;
         // SAFETY: the new block was just cut for that table, and the old one is from the same pool.
         unsafe {

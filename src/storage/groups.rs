@@ -196,7 +196,8 @@ impl Storage {
 
     /// Frees an empty chunk, which must be pending or be the last of its group.
     pub(super) fn close(&mut self, id: ChunkId) {
-        let (group @ GroupKey { table, .. }, position) = (self[id].group(), self[id].position);
+        let group @ GroupKey { table, .. } = self[id].group();
+        let position = self[id].position;
         if self[id].state() == ChunkState::Pending {
             self.tables[table].pending_chunk_count -= 1;
             return self.chunks.close(id);

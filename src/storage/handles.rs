@@ -6,9 +6,9 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::location::Location;
-use crate::base::error::{At, Error, Fallible, Result, Warning, within};
+use crate::base::error::{At, Error, Fallible, Result, within};
 use crate::base::free_list::FreeList;
-use crate::base::host::{Input, Output};
+use crate::base::host::Input;
 use crate::base::limits;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
@@ -103,7 +103,9 @@ impl Records {
 
     /// Fills `locations`, and returns whether every entity is alive. If not, they are meaningless.
     pub(super) fn find_all(&self, entities: Input<Entity>, locations: &mut [Location]) -> bool {
-        let (records, mut differences, mut flags) = (&*self.records, 0, 0);
+        let records = &*self.records;
+        let mut differences = 0;
+        let mut flags = 0;
         for (entity, location) in entities.iter_packed().zip(locations) {
             let Some(record) = records.get(entity.index()) else { return false };
 
@@ -131,7 +133,7 @@ impl Records {
         self.find(entity).is_some() || self.was_issued(entity)
     }
 
-    fn was_issued(&self, entity: Entity) -> bool {
+    pub(super) fn was_issued(&self, entity: Entity) -> bool {
         let stored =
             self.records.get(entity.index()).map_or(0, |record| record.generation.load(Relaxed));
         (1..stored & GENERATION).contains(&entity.generation()) || self.is_reserved(entity)
@@ -176,7 +178,7 @@ impl Records {
         let flag = if reserved { RESERVED } else { 0 };
         *record = EntityRecord { generation: (generation | flag).into(), location };
         self.in_use += 1;
-        Entity(u64::from(generation) << 32 | index as u64)
+        Entity((u64::from(generation) << 32) | index as u64)
     }
 
     /// Makes a reserved handle alive. Returns false if it is not reserved, as when another thread
@@ -275,82 +277,5 @@ impl Records {
             }
         }
         Ok(())
-    }
-}
-
-/// A batch of handles from the host. A dead handle fails the call, unless the host supplied a
-/// `skipped` array, in which case it is marked there.
-pub struct Handles<'a> {
-    pub entities: Input<'a, Entity>,
-    skipped: Output<'a, u8>,
-    first_skipped: Option<usize>,
-}
-
-impl<'a> Handles<'a> {
-    pub fn new(entities: Input<'a, Entity>, skipped: Output<'a, u8>) -> Self {
-        Self { entities, skipped, first_skipped: None }
-    }
-
-    pub fn len(&self) -> usize {
-        self.entities.len()
-    }
-
-    pub fn warning(&self) -> Option<Warning> {
-        self.first_skipped.map(|first| Warning::Skipped { first })
-    }
-
-    /// Skips an element if the host allows that, and otherwise refuses the call.
-    pub fn skip(&mut self, index: usize, error: impl FnOnce() -> Error) -> Result<()> {
-        if !self.skipped.is_wanted() {
-            return Err(error());
-        }
-        self.skipped.set(index, 1);
-        self.first_skipped = Some(self.first_skipped.map_or(index, |first| first.min(index)));
-        Ok(())
-    }
-
-    /// Marks every element as not skipped.
-    pub fn skip_none(&mut self) {
-        (0..self.skipped.len()).for_each(|index| self.skipped.set(index, 0));
-    }
-
-    /// Makes sure that every handle is alive, or is skipped.
-    #[inline]
-    pub fn check(&mut self, records: &Records) -> Result<()> {
-        let mut all_alive = true;
-        for entity in self.entities.iter_packed() {
-            all_alive &= records.find(entity).is_some();
-        }
-        if !all_alive {
-            return self.check_each(records, false);
-        }
-        self.skip_none();
-        Ok(())
-    }
-
-    /// Like `check`, for calls that remove something: a handle that was issued and is now dead is
-    /// not an error.
-    pub fn check_issued(&mut self, records: &Records) -> Result<()> {
-        self.check_each(records, !self.skipped.is_wanted())
-    }
-
-    fn check_each(&mut self, records: &Records, dead_pass: bool) -> Result<()> {
-        for (index, entity) in self.entities.iter_packed().enumerate() {
-            self.skipped.set(index, 0);
-            if records.find(entity).is_none() && !(dead_pass && records.was_issued(entity)) {
-                self.skip(index, || records.refuse(At::element("entities", index), entity))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The living entities, each with its index in the batch.
-    #[inline(always)]
-    pub fn alive<'r>(
-        &self,
-        records: &'r Records,
-    ) -> impl Iterator<Item = (usize, Location)> + Clone + use<'a, 'r> {
-        let entities = self.entities.iter_packed().enumerate();
-        entities.filter_map(|(index, entity)| Some((index, records.find(entity)?)))
     }
 }

@@ -51,7 +51,8 @@ impl JournalId {
 
 impl Journal {
     fn new(memory: Memory) -> Self {
-        let (watches, departures) = (DenseMap::new(memory), memory.buffer());
+        let watches = DenseMap::new(memory);
+        let departures = memory.buffer();
         Self {
             watches,
             departures,
@@ -112,7 +113,8 @@ impl Journal {
         if watch.departed == 0 {
             self.chunks.push_reserved(from.chunk());
         }
-        (watch.present, watch.departed) = (watch.present ^ from.bit(), watch.departed | from.bit());
+        watch.present ^= from.bit();
+        watch.departed |= from.bit();
         self.departures.push_reserved(Departure { entity, from });
         self.present -= 1;
         true
@@ -193,7 +195,8 @@ impl Storage {
     #[inline]
     pub fn watch(&mut self, journal: JournalId, id: ChunkId, slots: u64) {
         self[id].watchers |= 1 << (journal.0 % JournalId::BITS);
-        let (journal, watch) = (self.journal_mut(journal), Watch { present: slots, departed: 0 });
+        let journal = self.journal_mut(journal);
+        let watch = Watch { present: slots, departed: 0 };
         let old = match slots {
             0 => journal.watches.remove(id).map_or(0, |old| old.present),
             _ => {

@@ -19,7 +19,7 @@ impl ChunkId {
 
     #[inline(always)]
     pub fn slot(self, slot: usize) -> Location {
-        Location(self.0 << 6 | slot as u32)
+        Location((self.0 << 6) | slot as u32)
     }
 
     /// Converts `NONE` to `None`.

@@ -116,9 +116,9 @@ impl MaskSet {
     #[inline(always)]
     pub(super) fn carry(&mut self, from: Location, to: Option<Location>, count: usize) {
         let before = self.get(from.chunk());
-        let carried = before >> from.slot() & bits::first(count);
+        let carried = (before >> from.slot()) & bits::first(count);
         if carried != 0 {
-            self.set(from.chunk(), before ^ carried << from.slot());
+            self.set(from.chunk(), before ^ (carried << from.slot()));
             to.into_iter().for_each(|to| self.add(to.chunk(), carried << to.slot()));
         }
     }
@@ -132,7 +132,8 @@ impl MaskSet {
     /// As `iter`, for a range of chunks that starts at a multiple of 64.
     #[inline(always)]
     fn within(&self, range: Range<usize>) -> impl Iterator<Item = (ChunkId, u64)> + Clone {
-        let (mut word, end) = (range.start / 64, range.end.div_ceil(64).min(self.occupied.len()));
+        let mut word = range.start / 64;
+        let end = range.end.div_ceil(64).min(self.occupied.len());
         let mut rest = 0u64;
         std::iter::from_fn(
             #[inline(always)]

@@ -63,7 +63,8 @@ impl Merger {
         earlier.iter().try_for_each(|&id| offer(id, filter.mask(storage, id, &storage[id])))?;
         let mut taken = Map::new(self.pairs.memory());
         for at in imported() {
-            let (entity, user_id) = (storage.entity_at(at), storage.user_id_at(at));
+            let entity = storage.entity_at(at);
+            let user_id = storage.user_id_at(at);
             let Some(named) = self.named.get_mut(user_id) else { continue };
             let is_first = taken.get(user_id).is_none();
             if merges && (user_id == 0 || !is_first) {
@@ -89,11 +90,8 @@ impl Merger {
 
     /// Makes room for `copy_lost_position`.
     pub fn reserve_lost_position(&self, storage: &mut Storage) -> Fallible {
-        storage.flags.lost_position.cover(if storage.flags.lost_position.is_empty() {
-            0
-        } else {
-            storage.chunks.len()
-        })
+        let flag = &mut storage.flags.lost_position;
+        flag.cover(if flag.is_empty() { 0 } else { storage.chunks.len() })
     }
 
     /// Copies the `lost_position` flag from each imported entity to its target.

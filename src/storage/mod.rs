@@ -15,6 +15,7 @@ mod chunks;
 mod despawns;
 mod filter;
 mod groups;
+mod handle_batch;
 mod handles;
 mod history;
 mod items;
@@ -39,7 +40,8 @@ use self::chunks::Chunks;
 use self::despawns::Despawns;
 pub use self::filter::{Clause, Filter, TableBits};
 pub use self::groups::{Bucket, GroupKey, MoveBatch};
-pub use self::handles::{Entity, Handles, Records};
+pub use self::handle_batch::Handles;
+pub use self::handles::{Entity, Records};
 pub use self::history::{
     Changes, Entry, Histories, History, Loading, PastProxy, PastTick, Present, Stamped, Stamping,
 };

@@ -22,8 +22,9 @@ impl Storage {
     /// takes only its ids, sets and flags along; `copy_shared_columns` copies its values
     /// afterwards.
     pub fn transfer(&mut self, batch: &mut MoveBatch) {
-        let is_run = |a: &(Location, ChunkId), b: &(Location, ChunkId)| {
-            (a.0.0 + 1, a.1) == (b.0.0, b.1) && b.0.slot() > 0
+        // A run is consecutive rows of one chunk that go to the same chunk.
+        let is_run = |&(from, to): &(Location, ChunkId), &(next, next_to): &(Location, ChunkId)| {
+            from.0 + 1 == next.0 && to == next_to && next.slot() > 0
         };
         self.count_disorder(batch);
         let mut runs = batch.moves.chunk_by(is_run);
@@ -72,9 +73,12 @@ impl Storage {
         let tables @ [source, target] = ends[0].map(|(chunk, _)| &self.tables[chunk.table()]);
         let shared =
             schema.archetype(target.archetype).columns.iter().filter_map(|&(component, column)| {
-                Some([schema.component(component).column(source.archetype)?, column])
+                let old = schema.component(component).column(source.archetype)?;
+                assert!(source.contains_column(old) && target.contains_column(column));
+                assert!(old.size == column.size);
+                Some([old, column])
             });
-        // SAFETY: these are the tables' own columns, and `&mut self` keeps all else away.
+        // SAFETY: the asserts check each pair of columns, and `&mut self` excludes other access.
         unsafe { Chunk::copy_shared_columns(&ends, tables, shared) }
     }
 
@@ -99,7 +103,7 @@ impl Storage {
         let target = &mut self.chunks[to.chunk()];
         let table = &self.tables[target.table()];
         for (id, value) in given {
-            let Some(values) = target.values_mut(schema.component(id)) else { continue };
+            let Some(values) = target.values_mut(table, schema.component(id)) else { continue };
             values[to.slot() * value.len()..][..value.len()].copy_from_slice(value);
         }
         for versioned in table.versioned.iter() {
@@ -146,12 +150,14 @@ impl Storage {
     fn fill_holes(&mut self, id: ChunkId) {
         let mut last = self.last_chunks.get(self[id].group()).expect("a live chunk is in a group");
         while self.vacated.get(id) != 0 {
-            let mut len =
-                SLOTS - (self[last].mask() & !self.vacated.get(last)).leading_zeros() as usize;
+            // Holes at the end of the last chunk need no filling.
+            let remaining = self[last].mask() & !self.vacated.get(last);
+            let mut len = SLOTS - remaining.leading_zeros() as usize;
             self.vacated.set(last, self.vacated.get(last) & bits::first(len));
             if let Some(hole) = bits::ones(self.vacated.get(id)).next().filter(|_| len > 0) {
                 len -= 1;
                 self.vacated.remove(id.slot(hole));
+                // This marks the chunk as changed, for snapshots.
                 let chunk = &mut self[id];
                 chunk.set_len(chunk.len());
                 self.shift(last.slot(len), id.slot(hole), 1);
@@ -177,7 +183,8 @@ impl Storage {
         if self[from.chunk()].watchers != 0 {
             rows.clone().for_each(|(from, _)| self.note_departure(from));
         }
-        let (source, target) = (&self.chunks[from.chunk()], &self.chunks[to.chunk()]);
+        let source = &self.chunks[from.chunk()];
+        let target = &self.chunks[to.chunk()];
         assert!(from.slot() + count <= source.len() && to.slot() + count <= target.len());
         let columns = if source.archetype() == target.archetype() {
             &self.tables[target.table()].columns[..]

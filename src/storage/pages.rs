@@ -158,11 +158,14 @@ impl Pool {
         Ok(block)
     }
 
+    /// Frees a block.
+    ///
     /// # Safety
     /// The block must be from this pool, and nothing may use it again.
     pub unsafe fn give(&mut self, block: Block) {
         let page = self.page(block.page);
-        let (had_room, position) = (page.has_room(), block.first / u16::from(block.capacity));
+        let had_room = page.has_room();
+        let position = block.first / u16::from(block.capacity);
         // SAFETY: a head has at least 16 aligned bytes.
         unsafe { block.head.cast().write(std::mem::replace(&mut page.free, position.into())) };
         page.live -= 1;
@@ -266,7 +269,8 @@ impl Pool {
                 // use.
                 unsafe { memory.deallocate(page.block.head, page.layout) }
             } else if let Some(page) = place {
-                (page.entities, page.is_draining) = (0, false);
+                page.entities = 0;
+                page.is_draining = false;
                 self.block_counts[page.class()] += page.count;
             }
         }

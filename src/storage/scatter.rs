@@ -87,10 +87,13 @@ impl Located<'_> {
     /// The same as for `Storage::write`.
     pub unsafe fn write(mut self, values: Bytes, written: Option<&mut MaskSet>) {
         assert!(values.size() == self.component.size() && values.len() == self.locations.len());
-        match values.size() {
-            12 => self.write_each(values, 12),
-            16 => self.write_each(values, 16),
-            size => self.write_each(values, size),
+        // SAFETY: the assert makes each size the component's, and the caller promises the rest.
+        unsafe {
+            match values.size() {
+                12 => self.write_each(values, 12),
+                16 => self.write_each(values, 16),
+                size => self.write_each(values, size),
+            }
         }
         for (id, _) in (0..).map(ChunkId).zip(&*self.touched).filter(|(_, touched)| **touched) {
             let column = self.component.column(self.storage[id].archetype());
@@ -109,9 +112,12 @@ impl Located<'_> {
         }
     }
 
+    /// # Safety
+    /// The same as for `write`. `size` must be the size of the component and of the values.
     #[inline(always)]
-    fn write_each(&mut self, values: Bytes, size: usize) {
-        let (targets, touched) = (self.targets, &mut *self.touched);
+    unsafe fn write_each(&mut self, values: Bytes, size: usize) {
+        let targets = self.targets;
+        let touched = &mut *self.touched;
         // SAFETY: `locate` found each location alive, in a chunk that has a target and the column.
         let target = |at: &Location| unsafe {
             targets.get_unchecked(at.chunk().index()).add(at.slot() * size)

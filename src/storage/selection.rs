@@ -103,8 +103,9 @@ impl Selection {
         schema: &Schema,
         memory: Memory,
     ) -> Result<Self> {
-        let (realm, mut columns, mut selection) =
-            (input.get()?, memory.scratch().buffer(), Self::new(memory));
+        let realm = input.get()?;
+        let mut columns = memory.scratch().buffer();
+        let mut selection = Self::new(memory);
         input.extend(&mut columns, |(component, is_written)| {
             Ok((ids.component(component)?.public(), is_written))
         })?;

@@ -123,7 +123,8 @@ impl Storage {
     /// Replaces the members of a set in one chunk. If any is new, `prepare_set` must have been
     /// called.
     pub fn set_members(&mut self, set: SetId, id: ChunkId, members: u64) {
-        let (sets, entities) = (&mut self.sets, self.chunks[id].entities());
+        let sets = &mut self.sets;
+        let entities = self.chunks[id].entities();
         let before = sets[set].get(id);
         if before == members {
             return;

@@ -53,7 +53,8 @@ impl Storage {
             self.trim();
         })?;
         self.any_reserved |= reserved;
-        let (mut index, mut newest) = (0, ChunkId::NONE);
+        let mut index = 0;
+        let mut newest = ChunkId::NONE;
         for (id, first) in range.chunks(&self.pending_chunks) {
             let chunk = &mut self.chunks[id];
             let slots = first..chunk.capacity().min(first + count - index);
@@ -124,8 +125,9 @@ impl Storage {
         let mut values = values.elements();
         for (id, first) in range.chunks(&self.pending_chunks) {
             let chunk = &self[id];
-            let column =
-                component.column(chunk.archetype()).expect("the archetype has the component");
+            let column = chunk
+                .checked_column(self.table_of(id), component)
+                .expect("the archetype has the component");
             for (slot, value) in (first..chunk.len()).zip(&mut values) {
                 // SAFETY: the column and the slot are the chunk's, and the sizes agree.
                 unsafe { copy_value(value, chunk.value(column, slot), component.size()) };
@@ -133,8 +135,13 @@ impl Storage {
         }
     }
 
-    /// Brings reserved handles of an archetype to life, all of them or none.
-    pub fn claim(
+    /// Spawns into reserved handles of an archetype, and stores their user ids. It claims either
+    /// all of the handles or none.
+    ///
+    /// # Safety
+    /// Other threads may try to claim the same handles, but must not otherwise use these entities
+    /// until this returns: a handle becomes alive before its user id is stored.
+    pub unsafe fn claim(
         &self,
         archetype: ArchetypeId,
         entities: Input<Entity>,
@@ -159,7 +166,7 @@ impl Storage {
         }
         for (entity, user_id) in entities.iter().zip(user_ids.iter()) {
             let location = self.records.location(entity);
-            // SAFETY: winning the claim made the slot this call's alone.
+            // SAFETY: no other call won this claim, and the caller keeps readers away.
             unsafe { self[location.chunk()].set_user_id(location.slot(), user_id) };
         }
         Ok(())

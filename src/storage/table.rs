@@ -49,7 +49,8 @@ pub struct Table {
     pub is_large: bool,
     pub(super) row: RowLayout,
     pub(super) columns: Buffer<Column>,
-    /// The public ids of its archetype, components, tags and partitions, sorted. A table that is not in use has none.
+    /// The public ids of its archetype, components, tags and partitions, sorted. The list is empty
+    /// if the table is not in use.
     pub(super) ids: Buffer<u32>,
     /// The chunks of its committed entities. They are kept roughly sorted by id, which is roughly
     /// their order in memory.
@@ -142,6 +143,12 @@ impl Table {
 
     fn is_in_use(&self) -> bool {
         !self.ids.is_empty()
+    }
+
+    /// Whether a column lies within this table's rows.
+    #[inline(always)]
+    pub(super) fn contains_column(&self, column: Column) -> bool {
+        column.prefix as usize + column.size as usize <= self.row.component_bytes
     }
 
     pub fn has(&self, id: u32) -> bool {
@@ -333,7 +340,9 @@ impl Tables {
     }
 
     fn reclaim(&mut self, should_remove: impl Fn(usize, &Table) -> bool) {
-        let (memory, before, mut positions) = (self.all.memory(), self.in_use.len(), 0..);
+        let memory = self.all.memory();
+        let before = self.in_use.len();
+        let mut positions = 0..;
         self.in_use.retain(|id| {
             let table = &mut self.all[id.0 as usize];
             let stays = !should_remove(positions.next().unwrap_or_default(), table);

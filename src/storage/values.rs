@@ -17,7 +17,8 @@ impl HitColumn<'_> {
     /// Writes one value. For `None`, it writes zeros and marks the element as missing.
     #[inline(always)]
     pub fn set(&mut self, index: usize, value: Option<&[u8]>) {
-        let (size, to) = (self.values.size(), self.values.element(index));
+        let size = self.values.size();
+        let to = self.values.element(index);
         self.missing.set(index, value.is_none().into());
         // SAFETY: the element is writable, and has the value's size.
         unsafe {
@@ -30,13 +31,24 @@ impl HitColumn<'_> {
 }
 
 impl Storage {
-    /// Gives the latest value of each entity, which may be dead or lack the component.
-    pub fn gather(&self, component: &Component, entities: Input<u64>, column: &mut HitColumn) {
+    /// Writes the latest value of each entity to `column`. An entity that is dead or lacks the
+    /// component is marked as missing.
+    ///
+    /// # Safety
+    /// `component` must be from this storage's schema.
+    pub unsafe fn gather(
+        &self,
+        component: &Component,
+        entities: Input<u64>,
+        column: &mut HitColumn,
+    ) {
         self.each_value(
             component,
-            (entities.len(), |index| Entity(entities.get(index))),
+            entities.len(),
+            |index| Entity(entities.get(index)),
             |index, found| {
-                // SAFETY: it is a living entity's value, and whoever writes to it through `&self` keeps readers away.
+                // SAFETY: this is a living entity's value, and the contract of `write` keeps writers
+                // away while it is borrowed.
                 let bytes = |(_, value)| unsafe {
                     std::slice::from_raw_parts(value as *const u8, component.size())
                 };

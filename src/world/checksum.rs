@@ -67,7 +67,7 @@ impl World {
             let columns = |chunk| {
                 archetype.components.iter().filter_map(move |&id| {
                     let (component, name) = (schema.component(id), names[usize::from(id.0)]?);
-                    Some((Chunk::values(chunk, component)?, component.size(), name))
+                    Some((Chunk::values(chunk, table, component)?, component.size(), name))
                 })
             };
             let far = |_: &u64, id| storage[id].prefetch();

@@ -168,7 +168,10 @@ impl World {
         Ok(())
     }
 
-    pub fn spawn_reserved(
+    /// # Safety
+    /// Other threads may try to spawn into the same handles, but must not otherwise use these
+    /// entities until this returns.
+    pub unsafe fn spawn_reserved(
         &self,
         stage: &mut Stage,
         spec: &SpawnSpec,
@@ -177,11 +180,12 @@ impl World {
         let SpawnTarget { archetype, realm, .. } = self.check_spawn(spec)?;
         let runs = 1 + spec.partitions.len();
         stage.requests.reserve(runs, runs * spec.count)?;
-        self.state.storage.claim(archetype, entities, spec.user_ids)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.state.storage.claim(archetype, entities, spec.user_ids)? };
         let handles = Handles::new(entities, Output::unwanted());
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             if let Some(values) = self.spawn_values(spec, id) {
-                // SAFETY: winning the claim made the entities this call's alone.
+                // SAFETY: no other call won these claims, and the caller keeps readers away.
                 unsafe {
                     self.state.storage.write(self.schema.component(id), &handles, values, None)
                 };

@@ -192,7 +192,7 @@ impl World {
 
     /// Runs work that may register names, and takes them back if it fails.
     fn registering<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let counts = self.schema.counts();
+        let counts = self.schema.checkpoint();
         work(self).inspect_err(|_| {
             self.schema.rewind(counts);
             self.state.storage.sets.truncate(self.schema.sets.len());

@@ -1,4 +1,5 @@
 //! The shared calls that read: components, descriptions, and selections.
+#![allow(unsafe_code)]
 
 use super::World;
 use super::stage::Stage;
@@ -27,7 +28,8 @@ impl World {
         values: BytesOut,
     ) -> Result<()> {
         self.check_holders(component, handles)?;
-        self.state.storage.read(self.schema.component(component), handles, values);
+        // SAFETY: the component is from this world's schema.
+        unsafe { self.state.storage.read(self.schema.component(component), handles, values) };
         Ok(())
     }
 

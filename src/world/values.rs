@@ -1,5 +1,6 @@
 //! Delivering the values of components beside any list of entities. They are gathered by handle once the list
 //! is whole, which finds a query's neighbours still side by side.
+#![allow(unsafe_code)]
 
 use arrayvec::ArrayVec;
 
@@ -90,7 +91,8 @@ impl World {
             for number in 0..columns.count {
                 let (id, mut column) = columns.get(schema, "".into(), number)?;
                 let Some((history, then)) = history(number).zip(then) else {
-                    storage.gather(schema.component(id), entities, &mut column);
+                    // SAFETY: the component is from this world's schema.
+                    unsafe { storage.gather(schema.component(id), entities, &mut column) };
                     continue;
                 };
                 let lists = out
@@ -173,7 +175,9 @@ impl World {
                 };
                 (0..columns.count).try_for_each(|number| {
                     let (id, mut column) = columns.get(&self.schema, "".into(), number)?;
-                    self.state.storage.gather(self.schema.component(id), entities, &mut column);
+                    let component = self.schema.component(id);
+                    // SAFETY: the component is from this world's schema.
+                    unsafe { self.state.storage.gather(component, entities, &mut column) };
                     Result::<_>::Ok(())
                 })
             };

@@ -62,7 +62,7 @@ impl Interest {
         slots: u64,
     ) {
         let component = schema.component(copied.component);
-        let Some(values) = storage[id].values(component) else { return };
+        let Some(values) = storage.values(id, component) else { return };
         for slot in bits::ones(slots) {
             let number = storage[id].entities()[slot].number();
             let value = &values[slot * component.size()..][..component.size()];

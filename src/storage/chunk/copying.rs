@@ -170,8 +170,8 @@ impl Chunk {
         self.position = position;
         self.previous = previous;
 
-        let (mut differing, changed) =
-            (std::mem::take(self.changed.get_mut()), source.changed.load(Relaxed));
+        let mut differing = std::mem::take(self.changed.get_mut());
+        let changed = source.changed.load(Relaxed);
         source.changed.store(0, Relaxed);
         // SAFETY: the blocks are distinct and have the same layout, and the caller keeps other
         // threads away.
@@ -179,7 +179,7 @@ impl Chunk {
             for (part, (own, theirs)) in
                 self.revisions(table).iter_mut().zip(source.revisions(table)).enumerate()
             {
-                if changed >> part & 1 != 0 {
+                if (changed >> part) & 1 != 0 {
                     *theirs = fresh;
                 }
                 differing |= u32::from(std::mem::replace(own, *theirs) != *theirs) << part;

@@ -50,7 +50,8 @@ pub(in crate::storage) fn before(links: &[Link], cut: u64) -> u64 {
     let links = links.iter().map(|&link| u64::from_le_bytes(link));
     // Usually every link is below `cut`. The sign bit of the difference shows that without a 64-bit
     // comparison, which some instruction sets lack.
-    match links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link) >> 63 {
+    let all_below = links.clone().fold(u64::MAX, |all, link| all & link.wrapping_sub(cut) & !link);
+    match all_below >> 63 {
         1 => bits::first(links.len()),
         _ => links.rev().fold(0, |mask, link| 2 * mask + u64::from(link < cut)),
     }
@@ -78,14 +79,15 @@ pub(in crate::storage) fn link_from<S: Simd>(
 #[test]
 fn each_link_counts_at_every_length() {
     fearless_simd::dispatch!(fearless_simd::Level::new(), simd => for len in 1..=SLOTS {
-        let (mut links, all) = (vec![[0; 8]; len], bits::first(len));
-        assert_eq!(link_from(simd, &mut links, all, 640), 640 + len as u64);
-        assert!(links.iter().zip(640..).all(|(&link, number)| u64::from_le_bytes(link) == number));
-        assert_eq!((run_start(simd, &links), before(&links, 704)), (Some(640), all));
-        for (slot, odd) in (1..len).flat_map(|slot| [(slot, 704), (slot, UNBORN)]) {
-            let mut links = links.clone();
-            links[slot] = odd.to_le_bytes();
-            assert_eq!((run_start(simd, &links), before(&links, 704)), (None, all & !(1 << slot)));
-        }
-    })
+            let mut links = vec![[0; 8]; len];
+    let all = bits::first(len);
+            assert_eq!(link_from(simd, &mut links, all, 640), 640 + len as u64);
+            assert!(links.iter().zip(640..).all(|(&link, number)| u64::from_le_bytes(link) == number));
+            assert_eq!((run_start(simd, &links), before(&links, 704)), (Some(640), all));
+            for (slot, odd) in (1..len).flat_map(|slot| [(slot, 704), (slot, UNBORN)]) {
+                let mut links = links.clone();
+                links[slot] = odd.to_le_bytes();
+                assert_eq!((run_start(simd, &links), before(&links, 704)), (None, all & !(1 << slot)));
+            }
+        })
 }

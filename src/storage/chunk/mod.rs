@@ -58,7 +58,8 @@ pub struct Chunk {
     pub(super) position: u32,
     /// The previous chunk in its group's chain, which is full.
     pub(super) previous: ChunkId,
-    /// A bit for each `Column::part` that has changed since the block's revisions were last brought up to date.
+    /// One bit for each `Column::part` that has changed since a snapshot last updated the block's
+    /// revisions.
     changed: AtomicU32,
 }
 
@@ -95,10 +96,11 @@ impl Chunk {
     }
 
     /// # Safety
-    /// The block must have been cut for the table's rows, and be in no other chunk.
+    /// The block must have been allocated for the table's rows, and belong to no other chunk.
     pub(super) unsafe fn new(block: Block, id: TableId, table: &Table, state: ChunkState) -> Self {
         let Block { head, columns, page, page_slots, first, capacity } = block;
-        let (kind, archetype) = (table.kind(), table.archetype);
+        let kind = table.kind();
+        let archetype = table.archetype;
         Self {
             head,
             columns,
@@ -246,21 +248,31 @@ impl Chunk {
         is_new
     }
 
+    /// A component's column, if the archetype has it. Panics if the column would reach past the end
+    /// of a row, which a component from another schema could.
+    #[inline(always)]
+    pub(super) fn checked_column(&self, table: &Table, component: &Component) -> Option<Column> {
+        let column = component.column(self.archetype)?;
+        assert!(table.archetype == self.archetype && table.contains_column(column));
+        Some(column)
+    }
+
     /// The values of a component, if the archetype has it.
     #[inline(always)]
-    pub fn values(&self, component: &Component) -> Option<&[u8]> {
-        let column = component.column(self.archetype)?;
-        // SAFETY: the column is this archetype's, and whoever writes through `&self` keeps readers away.
+    pub fn values(&self, table: &Table, component: &Component) -> Option<&[u8]> {
+        let column = self.checked_column(table, component)?;
+        // SAFETY: the column is within the row, and the contract of `Storage::write` keeps writers
+        // away while it is borrowed.
         Some(unsafe {
             std::slice::from_raw_parts(self.value(column, 0), self.len() * component.size())
         })
     }
 
     #[inline(always)]
-    pub(super) fn values_mut(&mut self, component: &Component) -> Option<&mut [u8]> {
-        let column = component.column(self.archetype)?;
+    pub(super) fn values_mut(&mut self, table: &Table, component: &Component) -> Option<&mut [u8]> {
+        let column = self.checked_column(table, component)?;
         *self.changed.get_mut() |= Self::part(column);
-        // SAFETY: the column is this archetype's.
+        // SAFETY: the column is within the row, and the chunk is borrowed exclusively.
         Some(unsafe {
             std::slice::from_raw_parts_mut(self.value(column, 0), self.len() * component.size())
         })
@@ -280,7 +292,8 @@ impl Chunk {
         assert!(table.archetype == self.archetype);
         let spatial = table.spatial.as_ref().expect("the chunk is positioned");
         let size = spatial.column.size as usize;
-        // SAFETY: the column is this archetype's, and whoever writes through `&self` keeps readers away.
+        // SAFETY: the column is within the row, and the contract of `Storage::write` keeps writers
+        // away while it is borrowed.
         (&spatial.field, unsafe {
             Bytes::new(self.value(spatial.column, 0), size, size, self.len())
         })
@@ -292,7 +305,8 @@ impl Chunk {
     pub fn read_shapes<S: Simd>(&self, simd: S, table: &Table, lanes: &mut LanesMut) -> bool {
         let (field, values) = self.spatial(table);
         assert!(lanes.len() == self.len() && lanes.kind() == self.kind);
-        // SAFETY: the assert, and the page has room for `Field::OVERREAD` values after its last column.
+        // SAFETY: the assert matches the lanes to the chunk, and the page has room for
+        // `Field::OVERREAD` values after its last column.
         unsafe { field.capture(simd, values, lanes) }
     }
 
@@ -307,8 +321,8 @@ impl Chunk {
     #[inline(always)]
     pub fn emit<S: Simd>(&self, simd: S, mask: u64, results: &mut Results, at: usize) {
         assert!(SLOTS - mask.leading_zeros() as usize <= self.len());
-        // SAFETY: the mask is within the arrays, and the page has `OVERREAD` bytes after them. A free
-        // chunk, whose page may be gone, has no slot and so a mask of 0.
+        // SAFETY: the mask is within the arrays, and the page has `OVERREAD` bytes after them. A
+        // free chunk has no page, but its mask must be 0, for which `compress` reads nothing.
         unsafe {
             geometry::compress(simd, self.head.as_ptr().cast(), mask, &mut results.entities, at);
             geometry::compress(simd, self.user_ids(), mask, &mut results.user_ids, at);

@@ -29,7 +29,8 @@ impl Chunk {
     ) -> Option<Versions<'_>> {
         assert!(table.archetype == self.archetype);
         let columns = table.versioned(component)?;
-        // SAFETY: the columns are this archetype's, and whoever writes through `&self` keeps readers away.
+        // SAFETY: the columns are this archetype's, and the contract of `Storage::write` keeps
+        // writers away while they are borrowed.
         let bytes = |column: Column| unsafe {
             std::slice::from_raw_parts(self.value(column, 0), self.len() * column.size as usize)
         };
@@ -138,7 +139,8 @@ impl VersionsMut<'_> {
             return self.shadows.copy_from_slice(self.values);
         }
         for value in bits::ones(slots).map(|slot| slot * size..(slot + 1) * size) {
-            let (from, to) = (&self.values[value.clone()], &mut self.shadows[value]);
+            let from = &self.values[value.clone()];
+            let to = &mut self.shadows[value];
             // SAFETY: both slices are `size` bytes long.
             unsafe { super::copy_value(from.as_ptr(), to.as_mut_ptr(), size) };
         }
@@ -150,13 +152,15 @@ impl Versions<'_> {
     /// written `slots` can count as changed.
     #[inline(always)]
     pub fn has_mostly_changed(&self, slots: u64) -> bool {
-        let (len, mut differing) = (self.links.len(), 0);
+        let len = self.links.len();
+        let mut differing = 0;
         for slot in [0, len / 3, 2 * len / 3, len - 1] {
             let range = slot * self.size..(slot + 1) * self.size;
-            let (value, shadow) = (&self.values[range.clone()], &self.shadows[range]);
+            let value = &self.values[range.clone()];
+            let shadow = &self.shadows[range];
             // The first bytes usually tell, and comparing them takes no call.
             differing += usize::from(
-                slots >> slot & 1 != 0
+                (slots >> slot) & 1 != 0
                     && (value.first_chunk::<4>() != shadow.first_chunk() || value != shadow),
             );
         }
@@ -170,7 +174,8 @@ impl Versions<'_> {
             let pairs = values.as_chunks::<N>().0.iter().zip(shadows.as_chunks::<N>().0);
             pairs.rev().fold(0, |mask, (value, shadow)| 2 * mask + u64::from(value != shadow))
         }
-        let (values, shadows) = (self.values, self.shadows);
+        let values = self.values;
+        let shadows = self.shadows;
         match (self.size, bits::count(slots) > 4) {
             (4, true) => slots & differing::<4>(values, shadows),
             (8, true) => slots & differing::<8>(values, shadows),

@@ -21,7 +21,7 @@ use crate::storage::chunk::links::before;
 use crate::storage::{Entity, TableId};
 
 /// The words of a kept shape.
-const SOLID: usize = 7;
+const SHAPE_WORDS: usize = 7;
 
 #[derive(Clone, Copy, PartialEq, Default)]
 pub(super) enum Contents {
@@ -54,16 +54,18 @@ pub(super) struct Parts<'a> {
     pub entities: &'a mut [u64],
     pub older: &'a mut [u64],
     pub values: &'a mut [u8],
-    pub kept: &'a mut [[u64; SOLID]],
+    pub kept: &'a mut [[u64; SHAPE_WORDS]],
 }
 
-pub(super) fn words_of(Primitive { core: Aabb { lo, hi }, radius }: Primitive) -> [u64; SOLID] {
+pub(super) fn words_of(
+    Primitive { core: Aabb { lo, hi }, radius }: Primitive,
+) -> [u64; SHAPE_WORDS] {
     [lo.x, lo.y, lo.z, hi.x, hi.y, hi.z, radius].map(f64::to_bits)
 }
 
 impl Header {
     pub fn most_words(size: usize) -> usize {
-        SLOTS * (2 + SOLID) + (SLOTS * size).div_ceil(8)
+        SLOTS * (2 + SHAPE_WORDS) + (SLOTS * size).div_ceil(8)
     }
 
     /// The table of the copy's entities, if the copy has shapes.
@@ -77,7 +79,7 @@ impl Header {
     fn lengths(&self, size: usize) -> [usize; 4] {
         let len = usize::from(self.len);
         let values = if self.contents == Contents::Nothing { 0 } else { (len * size).div_ceil(8) };
-        [len, if self.is_run { 0 } else { len }, values, SOLID * bits::count(self.invalid)]
+        [len, if self.is_run { 0 } else { len }, values, SHAPE_WORDS * bits::count(self.invalid)]
     }
 }
 
@@ -86,7 +88,8 @@ impl Header {
 #[allow(unsafe_code)]
 pub(super) fn pack<'a>(items: &[u8], size: usize, slots: u64, to: &'a mut [u8]) -> &'a mut [u8] {
     let (to, rest) = to.split_at_mut(size * bits::count(slots));
-    if slots & slots.wrapping_add(1) == 0 {
+    let is_prefix = slots & slots.wrapping_add(1) == 0;
+    if is_prefix {
         to.copy_from_slice(&items[..to.len()]);
         return rest;
     }
@@ -157,8 +160,8 @@ impl<'a> CopyView<'a> {
     /// The shape of one entry. `field` must be the spatial field of the copy's table.
     #[inline]
     pub fn shape(&self, position: usize, field: &Field) -> Primitive {
-        if self.header.invalid >> position & 1 != 0 {
-            let kept = self.part(3).as_chunks::<SOLID>().0
+        if (self.header.invalid >> position) & 1 != 0 {
+            let kept = self.part(3).as_chunks::<SHAPE_WORDS>().0
                 [bits::count(self.header.invalid & bits::first(position))];
             let [a, b, c, d, e, f, radius] = kept.map(f64::from_bits);
             return Primitive { core: Aabb { lo: [a, b, c].into(), hi: [d, e, f].into() }, radius };

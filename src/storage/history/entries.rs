@@ -73,7 +73,8 @@ impl<'a> Entry<'a> {
 
     /// The sets that the entity was in.
     pub(super) fn sets(&self) -> impl Iterator<Item = SetId> + Clone {
-        let (PastTick { history, position, .. }, storage) = (self.past_tick, self.present.storage);
+        let PastTick { history, position, .. } = self.past_tick;
+        let storage = self.present.storage;
         let record = history.memberships.oldest(self.entity(), history.ticks[position].memberships);
         let now = storage.find_committed(self.entity()).filter(|_| record.is_none());
         let now = now
@@ -87,7 +88,8 @@ impl<'a> Entry<'a> {
     pub(super) fn is_in_place(&self) -> bool {
         let storage = self.present.storage;
         storage.find_committed(self.entity()).is_some_and(|at| {
-            let (chunk, sets) = (&storage[at.chunk()], storage.sets_of(at.chunk(), at.bit()));
+            let chunk = &storage[at.chunk()];
+            let sets = storage.sets_of(at.chunk(), at.bit());
             (chunk.table(), chunk.realm) == (self.table_id(), self.realm())
                 && self.sets().eq(sets.map(|(set, _)| set))
         })
@@ -106,7 +108,8 @@ impl<'a> Entry<'a> {
     /// The shapes at this tick and at the next. The first is repeated if there is no next shape, or
     /// if the entity then had another kind of shape or was in another realm.
     pub fn shapes(&self) -> [Primitive; 2] {
-        let (Present { storage, index }, history) = (self.present, self.past_tick.history);
+        let Present { storage, index } = self.present;
+        let history = self.past_tick.history;
         let goes_on = |table: TableId, realm: u32| {
             let table = &storage.tables[table];
             (table.versioned_spatial, table.kind(), realm)
@@ -159,7 +162,8 @@ impl<'a> PastTick<'a> {
     /// The entry at `link`, if it has a shape. It must be its entity's first entry after this tick.
     #[inline]
     fn entry(self, present: Present<'a>, link: u64, newer: Next) -> Option<Entry<'a>> {
-        let (ticks, copy) = (&self.history.ticks, self.history.copy(link / 64));
+        let ticks = &self.history.ticks;
+        let copy = self.history.copy(link / 64);
         let goes_on =
             self.position + 1 < ticks.end() && link / 64 < ticks[self.position + 1].copies;
         let next = if goes_on { newer } else { Next::Same };
@@ -207,7 +211,8 @@ impl History {
             .map(move |link| (link, std::mem::replace(&mut newer, Next::Entry(link))))
     }
 
-    /// An entity's entries that have shapes, from the newest back. Each is as of the last tick before it was replaced.
+    /// An entity's entries that have shapes, from the newest back. Each is viewed at the last tick
+    /// before it was replaced.
     pub(super) fn past_entries<'a>(
         &'a self,
         present: Present<'a>,

@@ -54,7 +54,8 @@ impl Memberships {
         sets: impl Iterator<Item = SetId> + Clone,
         since: u64,
     ) -> Fallible {
-        let (older, len) = (self.newest.get(entity).unwrap_or(0), sets.clone().count());
+        let older = self.newest.get(entity).unwrap_or(0);
+        let len = sets.clone().count();
         if older >= since {
             return Ok(());
         }

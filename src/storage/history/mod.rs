@@ -252,8 +252,8 @@ impl Histories {
 
     /// Creates an empty history for each newly registered versioned component.
     pub fn cover(&mut self, schema: &Schema) -> Fallible {
-        let (known, memory) =
-            (self.histories.last().map_or(0, |last| last.component.0 + 1), self.histories.memory());
+        let known = self.histories.last().map_or(0, |last| last.component.0 + 1);
+        let memory = self.histories.memory();
         let components = (0..).map(ComponentId).zip(schema.components.iter()).skip(known.into());
         let versioned = components.filter(|(_, component)| component.history > 0);
         self.histories

@@ -28,7 +28,8 @@ pub struct Motion {
     /// Indexed by `Stamped`, and then by entity index. A stamp is valid only if the entity's bit is
     /// set in `Flags::stamped`.
     stamps: [Tracked<u64>; 2],
-    /// By table and realm, the latest stamp among the entities that have left that realm. `NO_REALM` stands for all.
+    /// For each table and realm, the latest stamp among the entities that have left that realm.
+    /// `NO_REALM` stands for every realm.
     departed: DenseMap<(TableId, u32), u64>,
 }
 
@@ -146,7 +147,7 @@ impl Motion {
             .map(|&((table, _), _)| table)
     }
 
-    /// Forgets the departures that no query can ask about, given the oldest tick that any history keeps.
+    /// Drops the departures before `oldest`, the oldest tick that any history keeps.
     pub(super) fn forget_before(&mut self, oldest: Option<u64>) {
         self.departed.retain(|_, stamp| oldest.is_some_and(|tick| *stamp >= tick));
     }
@@ -220,7 +221,7 @@ pub struct Stamping {
 }
 
 impl Stamping {
-    /// The stamp of a change that is made now, if a query of the past may go by the stamps of a table's entities.
+    /// The stamp for a change made now, or `None` if no query needs stamps for this table.
     #[inline]
     pub fn stamp_for(&self, table: &Table) -> Option<u64> {
         self.stamp.filter(|_| {

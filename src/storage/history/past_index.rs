@@ -2,7 +2,7 @@
 //!
 //! A **step** is a commit in which any entity with a versioned spatial field has moved. At every
 //! kept tick, an entity was within its **padding**, times the steps since then, of its current
-//! shape. The spatial index raises an entity's padding as it moves, and `lower_paces` lowers it
+//! shape. The spatial index raises an entity's padding as it moves, and `lower_paddings` lowers it
 //! again.
 //!
 //! That bound fails when an entity jumps, is despawned, or changes its table, realm or sets. The
@@ -30,11 +30,11 @@ use crate::storage::{ChunkId, ChunkState, Entity, Storage, TableId};
 
 /// The proxy index uses its static trees for ordinary proxies, and its dynamic trees for swept
 /// proxies.
-const RESTING: Mobility = Mobility::Static;
+const ORDINARY: Mobility = Mobility::Static;
 const SWEPT: Mobility = Mobility::Dynamic;
 
-/// The work budget of `lower_paces`. Each tick earns one credit per this many entities. Visiting a
-/// chunk or an entity costs 1, and reading a history entry costs `ENTRY_COST`.
+/// The work budget of `lower_paddings`. Each tick earns one credit per this many entities. Visiting
+/// a chunk or an entity costs 1, and reading a history entry costs `ENTRY_COST`.
 const ENTITIES_PER_CREDIT: usize = 128;
 const ENTRY_COST: isize = 4;
 
@@ -79,8 +79,8 @@ pub struct PastIndex {
     steps_at_ticks: Ring<u32>,
     /// Whether the commit under way is a step.
     is_stepping: bool,
-    /// The next chunk that `lower_paces` will visit, and its remaining credit.
-    pace_scan: (usize, isize),
+    /// The next chunk that `lower_paddings` will visit, and its remaining credit.
+    padding_scan: (usize, isize),
     proxies: Index,
     numbers: Pool,
     /// The handles of the proxies, oldest first.
@@ -95,7 +95,7 @@ pub struct PastIndex {
     is_complete: bool,
 }
 
-mirror!(PastIndex { steps, steps_at_ticks, is_stepping, pace_scan, proxies, numbers, queue, first_open, waiting as scratch, ticks, is_complete });
+mirror!(PastIndex { steps, steps_at_ticks, is_stepping, padding_scan, proxies, numbers, queue, first_open, waiting as scratch, ticks, is_complete });
 
 impl PastIndex {
     pub(super) fn new(memory: Memory) -> Self {
@@ -103,7 +103,7 @@ impl PastIndex {
             steps: 0,
             steps_at_ticks: Ring::new(memory, 0),
             is_stepping: false,
-            pace_scan: (0, 0),
+            padding_scan: (0, 0),
             proxies: Index::new(memory),
             numbers: Pool::new(memory),
             queue: Ring::new(memory, 0),
@@ -149,14 +149,14 @@ impl PastIndex {
     /// Adds a proxy for an entity's current index item, before a change that its padding cannot
     /// cover.
     pub fn add_proxy(&mut self, item: &Item) {
-        self.is_complete &= self.add(item, RESTING, self.ticks).is_ok();
+        self.is_complete &= self.add(item, ORDINARY, self.ticks).is_ok();
     }
 
     fn add(&mut self, item: &Item, mobility: Mobility, tick: u32) -> Fallible {
         self.numbers.grow_to(self.numbers.in_use() + 1, |_| Ok(()))?;
         self.queue.reserve(1)?;
         self.waiting.reserve(1)?;
-        let id = u64::from(tick) << 32 | u64::from(self.numbers.take());
+        let id = (u64::from(tick) << 32) | u64::from(self.numbers.take());
         self.queue.push_reserved(id);
         let key = TreeKey::new(item.key.realm, item.key.kind, mobility);
         self.waiting.push_reserved(Item { key, entity: id, user_id: item.entity, ..*item });
@@ -198,7 +198,7 @@ impl PastIndex {
 impl Entry<'_> {
     /// The index item for this entry, with the given shape and padding.
     fn item(&self, shape: Primitive, padding: f32) -> Item {
-        let key = TreeKey::new(self.realm(), self.kind(), RESTING);
+        let key = TreeKey::new(self.realm(), self.kind(), ORDINARY);
         let tags = Tags {
             table: self.table_id().0,
             sets: self.sets().fold(0, |all, set| all | set.bit()),
@@ -234,7 +234,7 @@ impl Histories {
                 self.add_swept_proxies(Present { storage, index }).is_ok();
             self.past_index.file_waiting(level);
             self.close_past_index_tick();
-            self.lower_paces(storage, index);
+            self.lower_paddings(storage, index);
             if !self.past_index.is_complete {
                 self.past_index.is_complete = self.rebuild(storage, index).is_ok();
                 self.past_index.file_waiting(level);
@@ -245,7 +245,8 @@ impl Histories {
 
     /// Ends a tick.
     fn close_past_index_tick(&mut self) {
-        let (length, past_index) = (self.greatest_length(), &mut self.past_index);
+        let length = self.greatest_length();
+        let past_index = &mut self.past_index;
         past_index.ticks = past_index.ticks.wrapping_add(1);
         past_index.expire(length);
         past_index.first_open = past_index.queue.end();
@@ -255,12 +256,13 @@ impl Histories {
     }
 
     /// Lowers paddings to what the kept entries need, for a few chunks each tick in rotation.
-    fn lower_paces(&mut self, storage: &Storage, index: &mut Index) {
-        let (mut next, mut credit) = self.past_index.pace_scan;
+    fn lower_paddings(&mut self, storage: &Storage, index: &mut Index) {
+        let (mut next, mut credit) = self.past_index.padding_scan;
         credit = credit.min(0) + 1 + (storage.positioned / ENTITIES_PER_CREDIT) as isize;
         while credit > 0 && storage.chunks.span() > 0 {
             let id = ChunkId(if next < storage.chunks.span() { next as u32 } else { 0 });
-            (next, credit) = (id.index() + 1, credit - 1);
+            next = id.index() + 1;
+            credit -= 1;
             let versioned_spatial = (storage[id].state() == ChunkState::Live)
                 .then(|| storage.table_of(id).versioned_spatial)
                 .flatten();
@@ -275,8 +277,8 @@ impl Histories {
                 else {
                     continue;
                 };
-                let (now, old) =
-                    (index.forest_of(place).shape(place), index.forest_of(place).padding(place));
+                let now = index.forest_of(place).shape(place);
+                let old = index.forest_of(place).padding(place);
                 let paddings = history
                     .past_entries(Present { storage, index }, entity)
                     .map(|entry| self.past_index.padding_for(&entry, &now));
@@ -290,7 +292,7 @@ impl Histories {
                 }
             }
         }
-        self.past_index.pace_scan = (next, credit);
+        self.past_index.padding_scan = (next, credit);
     }
 
     fn greatest_length(&self) -> u32 {
@@ -407,8 +409,9 @@ impl PastIndex {
                     continue;
                 }
             }
-            let ([from, to], lag) = (entry.shapes(), entry.ticks_since());
-            proxies.push((lag, RESTING, entry.item(from, 0.0)))?;
+            let [from, to] = entry.shapes();
+            let lag = entry.ticks_since();
+            proxies.push((lag, ORDINARY, entry.item(from, 0.0)))?;
             proxies
                 .push_if(from != to, (lag, SWEPT, entry.item(from, at_least(from.step_to(&to)))))?;
         }

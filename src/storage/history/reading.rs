@@ -22,8 +22,8 @@ impl History {
     /// kept range.
     #[inline]
     pub fn at(&self, schema: &Schema, tick: u64) -> Result<PastTick<'_>> {
-        let (name, mut range) =
-            (|| schema.components.label(self.component.0.into()), self.ticks.numbers());
+        let name = || schema.components.label(self.component.0.into());
+        let mut range = self.ticks.numbers();
         let newest = self.newest().ok_or_else(|| Error::NoHistory { name: name() })?.number;
         let oldest = self.ticks[range.start].number;
         if !(oldest..=newest).contains(&tick) {
@@ -178,7 +178,8 @@ impl PastTick<'_> {
     /// Whether an entity's value differs between any two consecutive ticks, from this tick on.
     fn has_changed(&self, storage: &Storage, entity: Entity) -> bool {
         let history = self.history;
-        let ((latest, link), open) = (history.latest(storage, entity), history.first_open() * 64);
+        let (latest, link) = history.latest(storage, entity);
+        let open = history.first_open() * 64;
         let mut links = history.links(link, self.cut).peekable();
         let at_the_last_tick =
             links.next_if(|&link| link >= open).map_or(latest, |link| history.value(link));
@@ -186,7 +187,8 @@ impl PastTick<'_> {
     }
 
     pub fn list_changed(&self, storage: &Storage, out: &mut Results) -> u64 {
-        let (history, mut total) = (self.history, 0);
+        let history = self.history;
+        let mut total = 0;
         let later = (self.cut / 64..history.first_open()).map(|number| history.copy(number));
         for copy in later.filter(|copy| copy.header.earliest < self.cut) {
             for entity in

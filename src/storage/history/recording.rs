@@ -66,7 +66,8 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn keep_written(&mut self, changes: &Changes) -> Fallible {
-        let (component, mut outcome) = (self.history.component, Ok(()));
+        let component = self.history.component;
+        let mut outcome = Ok(());
         if !(changes.is_written)(component) {
             return Ok(());
         }
@@ -85,9 +86,11 @@ impl<'a> Recorder<'a> {
 
     #[inline(always)]
     fn keep_if_changed<S: Simd>(&mut self, simd: S, id: ChunkId, slots: u64) -> Fallible {
-        let (component, all) = (self.history.component, self.storage[id].mask());
+        let component = self.history.component;
+        let all = self.storage[id].mask();
         let Some(versions) = self.storage.versions(id, component) else { return Ok(()) };
-        // An entry that repeats a value is harmless, and whole arrays are quicker to copy than to compare.
+        // An entry that repeats a value is harmless, and copying a whole array is quicker than
+        // comparing it.
         let changed =
             if versions.has_mostly_changed(slots) { all } else { versions.changed(slots) };
         if changed == 0 {
@@ -122,10 +125,12 @@ impl<'a> Recorder<'a> {
         entities.clone().try_for_each(|(id, slots)| self.keep(id, slots))?;
         self.flush()?;
         for (id, slots) in entities {
-            let (chunk, history) = (&self.storage[id], &mut *self.history);
+            let chunk = &self.storage[id];
+            let history = &mut *self.history;
             let Some((_, links)) = self.storage.shadows(id, history.component) else { continue };
             for slot in bits::ones(slots & before(links, UNBORN)) {
-                let (entity, user_id) = (chunk.entities()[slot], chunk.user_id(slot));
+                let entity = chunk.entities()[slot];
+                let user_id = chunk.user_id(slot);
                 history.tombstone_log.push([entity.0, user_id])?;
                 history
                     .tombstones
@@ -194,7 +199,8 @@ impl<'a> Recorder<'a> {
         let header = self.header(simd, sources);
         self.history.reserve(&header)?;
         let Self { history, storage, index, .. } = self;
-        let (component, size) = (history.component, history.size);
+        let component = history.component;
+        let size = history.size;
         let mut link = history.append(
             header,
             #[inline(always)]
@@ -234,8 +240,8 @@ impl<'a> Recorder<'a> {
     fn header<S: Simd>(&self, simd: S, sources: &[(ChunkId, u64)]) -> Header {
         let (id, slots) = sources[0];
         let len = sources.iter().map(|&(_, slots)| slots.count_ones() as u8).sum();
-        let (chunk, mut header) =
-            (&self.storage[id], Header { len, contents: Contents::Values, ..Header::default() });
+        let chunk = &self.storage[id];
+        let mut header = Header { len, contents: Contents::Values, ..Header::default() };
         if self.has_shapes(id) {
             let invalid = self.storage.flags.invalid.get(id);
             header.invalid = if invalid == 0 { 0 } else { bits::gather(invalid, slots) };

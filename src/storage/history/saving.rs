@@ -167,7 +167,8 @@ impl History {
         loading: &mut Loading,
         is_closed: bool,
     ) -> Result<()> {
-        let (count, open) = (input.count(10)?, self.copies.end());
+        let count = input.count(10)?;
+        let open = self.copies.end();
         sound(
             count <= crate::base::limits::ENTITIES && (count == 0 || self.ticks.len() > 0),
             "a tick has too many copies",
@@ -306,7 +307,7 @@ impl History {
         for (position, &entity) in
             copy.entities.iter().enumerate().filter(|_| loading.schema.sets.len() > 0)
         {
-            let own = all.clone().filter(|(_, members)| members >> position & 1 != 0);
+            let own = all.clone().filter(|(_, members)| (members >> position) & 1 != 0);
             let mut sets: ArrayVec<_, NAMES> =
                 own.map(|(id, _)| loading.set(id)).collect::<Result<_>>()?;
             self.load_sets(Entity(entity), &mut sets)?;
@@ -328,10 +329,8 @@ impl SavedCopy<'_> {
         let bytes = input.bytes(count * table.kind().bytes())?;
         input.bytes(if is_closed { bytes.len() } else { 0 })?;
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        let (shapes, field) = (
-            Lanes::packed(&words, count, table.kind()),
-            table.spatial.expect("it is traced").field,
-        );
+        let shapes = Lanes::packed(&words, count, table.kind());
+        let field = table.spatial.expect("it is traced").field;
         for (position, value) in self.values.chunks_exact(self.values.len() / count).enumerate() {
             if field.read(Bytes::repeat(value, 1), 0).is_err() {
                 self.header.invalid |= 1 << position;
@@ -387,7 +386,8 @@ impl Histories {
         let mut unstamped = ArrayVec::<ComponentId, NAMES>::new();
         let mut is_loaded = [false; NAMES];
         for _ in 0..input.count(12)? {
-            let (id, section) = (loading.ids.component(input.get()?)?, input.section()?);
+            let id = loading.ids.component(input.get()?)?;
+            let section = input.section()?;
             sound(
                 !std::mem::replace(&mut is_loaded[usize::from(id.0)], true),
                 "a history is there twice",

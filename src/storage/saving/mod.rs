@@ -46,7 +46,8 @@ impl TableList {
         named: impl Iterator<Item = TableId>,
         memory: Memory,
     ) -> Fallible<Self> {
-        let (tables, mut list) = (&storage.tables, DenseMap::new(memory));
+        let tables = &storage.tables;
+        let mut list = DenseMap::new(memory);
         let mut add = |id| list.position_or_add(id, || ()).map(drop);
         match subset {
             Subset::Whole => tables.occupied().try_for_each(&mut add)?,
@@ -109,7 +110,7 @@ impl Storage {
         chunk.ids().into_iter().for_each(|ids| column(bytemuck::cast_slice(ids), 8));
         for &component in schema.archetype(chunk.archetype()).components.iter() {
             let component = schema.component(component);
-            column(chunk.values(component).expect("the archetype has it"), component.size());
+            column(self.values(id, component).expect("the archetype has it"), component.size());
         }
     }
 }

@@ -297,7 +297,8 @@ impl<'a> SavedGroups<'a> {
 }
 
 impl Storage {
-    /// Reads which entities have lost their position. Format 1 tells only of those whose field was removed.
+    /// Reads the `lost_position` flags. Format 1 has none, so there an entity gets the flag if its
+    /// archetype lacks the spatial field of its base.
     pub fn load_lost_position(
         &mut self,
         input: &mut Reader,
@@ -329,18 +330,22 @@ impl Storage {
         number: usize,
         schema: &Schema,
     ) -> u64 {
-        let (group, saved) = (&groups.groups[number], groups.columns(number));
-        let (chunk, mut bytes) = (&mut self.chunks[id], group.bytes);
+        let group = &groups.groups[number];
+        let saved = groups.columns(number);
+        let chunk = &mut self.chunks[id];
+        let table = &self.tables[chunk.table()];
+        let mut bytes = group.bytes;
         let mut next =
             |size: usize| bytes.split_off(..size * group.len).expect("the length was checked");
         chunk.set_len(group.len);
         chunk.id_bytes().into_iter().for_each(|ids| ids.copy_from_slice(next(8)));
         for column in saved {
-            let (component, old) = (schema.component(column.component), next(column.size));
+            let component = schema.component(column.component);
+            let old = next(column.size);
             if column.is_dropped {
                 continue;
             }
-            let values = chunk.values_mut(component).expect("the archetype has it");
+            let values = chunk.values_mut(table, component).expect("the archetype has it");
             match column.conversion {
                 None => values.copy_from_slice(old),
                 Some(conversion) => groups.convert(group, conversion, component, old, values),
@@ -353,7 +358,7 @@ impl Storage {
             components.iter().filter(|&&id| !has_all && !groups.has_values(number, id))
         {
             let component = schema.component(component);
-            let values = chunk.values_mut(component).expect("the archetype has it");
+            let values = chunk.values_mut(table, component).expect("the archetype has it");
             values
                 .chunks_exact_mut(component.size())
                 .for_each(|value| value.copy_from_slice(&component.default));

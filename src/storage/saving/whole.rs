@@ -119,7 +119,8 @@ impl Storage {
         let mut unlisted = self.chunks.in_use();
         for _ in 0..tables {
             let is_large = input.format > 1 && input.get()?;
-            let (disorder, list) = (input.get::<u32>()?, input.list::<ChunkId>()?);
+            let disorder = input.get::<u32>()?;
+            let list = input.list::<ChunkId>()?;
             sound(disorder <= u32::MAX / 2, "a table miscounts its groups")?;
             for id in list {
                 let chunk = self.chunks.get(id.index()).filter(|chunk| chunk.position == UNLISTED);
