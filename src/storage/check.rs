@@ -22,7 +22,7 @@ impl Storage {
         for (id, mask) in self.flags.all().into_iter().flat_map(|flag| flag.iter()) {
             ensure(mask & !bits::first(self[id].len()) == 0, "a flag is on an empty slot")?;
         }
-        ensure(self.vacated.is_empty(), "a round of moves was left unfinished")
+        ensure(self.vacated.is_empty(), "a batch of moves was left unfinished")
     }
 
     fn check_rows(&self) -> Result<()> {
