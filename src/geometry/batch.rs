@@ -22,7 +22,8 @@ pub struct Reals<'a> {
 impl<'a> Reals<'a> {
     /// Vectors of the library's own.
     pub fn of(argument: &'static str, vectors: &'a [[f64; 3]]) -> Self {
-        let (bytes, format) = (Input::of(vectors).bytes(), Format { axes: 3, double: true });
+        let bytes = Input::of(vectors).bytes();
+        let format = Format { axes: 3, double: true };
         Self { argument, bytes, format, plane: Plane::default() }
     }
     #[inline(always)]
@@ -142,7 +143,8 @@ pub struct Ranges<'a> {
 
 impl Ranges<'_> {
     pub fn all(range: f64) -> Self {
-        let (own, least) = (Scalars::One("range", range), Scalars::One("least_range", 0.0));
+        let own = Scalars::One("range", range);
+        let least = Scalars::One("least_range", 0.0);
         Self { longest: range, own, least }
     }
 
@@ -219,7 +221,8 @@ impl SectorOptions<'_> {
 
     #[inline(always)]
     fn sector(&self, centres: &Reals, index: usize, radius: f64) -> Result<Sector> {
-        let (centre, ignored) = (centres.finite_vector(index, self.ignored)?, self.ignored);
+        let centre = centres.finite_vector(index, self.ignored)?;
+        let ignored = self.ignored;
         let cone = match &self.cones {
             Some(cones) => cones.get(index, ignored)?,
             None => None,
@@ -493,7 +496,8 @@ impl Batch for Frusta<'_> {
     /// The point that is nearest to all its planes, by least squares.
     #[inline(always)]
     fn place(&self, index: usize, (): &()) -> DVec3 {
-        let (mut squares, mut sum) = (DMat3::ZERO, DVec3::ZERO);
+        let mut squares = DMat3::ZERO;
+        let mut sum = DVec3::ZERO;
         for (normal, offset) in self.planes(index).map(|plane| (plane.xyz(), plane.w)) {
             squares += DMat3::from_cols(normal * normal.x, normal * normal.y, normal * normal.z);
             sum -= normal * offset;

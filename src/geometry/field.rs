@@ -140,6 +140,8 @@ impl Field {
         unsafe { by_kind!(lanes.kind(), self.capture_as(simd, column, lanes)) }
     }
 
+    /// # Safety
+    /// The same as for `capture`, and `T` and `SHAPE` must match the kind of `lanes`.
     #[inline(always)]
     unsafe fn capture_as<S: Simd, T: Real, const SHAPE: u8>(
         &self,
@@ -153,7 +155,10 @@ impl Field {
             let values = Values { first: column.element(at), stride: column.size() };
             // SAFETY: the field lies within each value, and a whole vector of values is readable.
             let first = unsafe { values.vectors::<S, T>(simd, self.offset, self) };
-            let (mut lo, mut hi, mut radius, mut valid) = (first, first, zero, zero.simd_le(zero));
+            let mut lo = first;
+            let mut hi = first;
+            let mut radius = zero;
+            let mut valid = zero.simd_le(zero);
             match self.shape {
                 FieldShape::Sphere { radius_offset } if SHAPE == SPHERE => {
                     // SAFETY: as above.
@@ -215,7 +220,8 @@ unsafe fn all_finite<S: Simd, T: Real>(simd: S, first: *const T, count: usize) -
     let Some(last) = count.checked_sub(Vector::<S, T>::LEN) else { return false };
     // SAFETY: each vector ends at or before the last number.
     unsafe {
-        let (mut finite, mut at) = (load::<S, Vector<S, T>>(simd, first.add(last)).is_finite(), 0);
+        let mut finite = load::<S, Vector<S, T>>(simd, first.add(last)).is_finite();
+        let mut at = 0;
         while at < last {
             finite &= load::<S, Vector<S, T>>(simd, first.add(at)).is_finite();
             at += Vector::<S, T>::LEN;
@@ -232,7 +238,9 @@ fn each_finite<T: Real, const N: usize>(values: Bytes, offset: usize) -> bool {
         4 => (0x7f80_0000_7f80_0000, 0x0080_0000_0080_0000, 0x8000_0000_8000_0000),
         _ => (0x7ff << 52, 1 << 52, 1 << 63),
     };
-    let (size, mut carries) = (size_of::<[T; N]>(), 0);
+    let size = size_of::<[T; N]>();
+    let mut carries = 0;
+    const { assert!(size_of::<[T; N]>() >= 8) };
     assert!(offset + size <= values.size());
     for value in values.elements() {
         for word in 0..size.div_ceil(8) {
@@ -257,9 +265,11 @@ fn each_a_radius<T: Real>(values: Bytes, offset: usize) -> bool {
 /// and the bytes that put those lanes in order. No vector width is a multiple of 3, so its lanes in
 /// the three never coincide.
 const fn unpacking(lanes: usize, size: usize) -> [([u64; 3], [u8; 64]); 3] {
-    let (mut plans, mut number) = ([([0; 3], [0; 64]); 3], 0);
+    let mut plans = [([0; 3], [0; 64]); 3];
+    let mut number = 0;
     while number < 3 * lanes {
-        let (plan, lane) = (&mut plans[number % 3], number % lanes);
+        let plan = &mut plans[number % 3];
+        let lane = number % lanes;
         plan.0[number / lanes] |= 1 << lane;
         let mut byte = 0;
         while byte < size {
@@ -279,6 +289,8 @@ struct Values {
 }
 
 impl Values {
+    /// # Safety
+    /// A `T` must be readable at `offset` in as many values as a vector has lanes.
     #[inline(always)]
     unsafe fn numbers<S: Simd, T: Real>(self, simd: S, offset: usize) -> Vector<S, T> {
         let mut numbers = Vector::<S, T>::splat(simd, T::ZERO);
@@ -290,6 +302,8 @@ impl Values {
         numbers
     }
 
+    /// # Safety
+    /// A vector in the format of `field`, whose precision is `T`, must be readable at `offset` in as many values as a SIMD vector has lanes.
     #[inline(always)]
     unsafe fn vectors<S: Simd, T: Real>(
         self,

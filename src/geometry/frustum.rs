@@ -35,7 +35,8 @@ struct Extents<V> {
 
 #[inline(always)]
 fn extents<S: Simd, T: Real>(shapes: &Shapes<Vector<S, T>>) -> Extents<Vector<S, T>> {
-    let (half, error) = (T::narrow(0.5), T::narrow(ERROR * T::EPSILON.widen()));
+    let half = T::narrow(0.5);
+    let error = T::narrow(ERROR * T::EPSILON.widen());
     let centre = axes!(|axis| shapes.lo[axis] * half + shapes.hi[axis] * half);
     let half_size = axes!(|axis| {
         let half_size = (shapes.hi[axis] * half - shapes.lo[axis] * half) + shapes.radius;
@@ -125,7 +126,7 @@ impl Frustum {
         }
         match slots & twice {
             0 => slots,
-            doubtful => slots & !doubtful | self.reached(lanes, doubtful, chosen),
+            doubtful => (slots & !doubtful) | self.reached(lanes, doubtful, chosen),
         }
     }
 

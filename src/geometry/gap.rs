@@ -88,7 +88,8 @@ impl Gap {
     #[inline(always)]
     pub fn is_within(self, radius: f64) -> bool {
         precisely!(self.kind, |T| {
-            let (square, radius) = (<T as Real>::round(self.square), T::narrow(radius));
+            let square = <T as Real>::round(self.square);
+            let radius = T::narrow(radius);
             match self.is_to_sphere() {
                 true => square.min(T::MAX).sqrt() - <T as Real>::round(self.radius) <= radius,
                 false => square.sqrt() <= radius || (radius * radius).is_infinite(),

@@ -34,7 +34,9 @@ pub(super) fn squared_gaps<S: Simd, T: Real, const SHAPE: u8>(
     ignored: Option<usize>,
 ) -> Vector<S, T> {
     let gap = axes!(|axis| {
-        let (centre, lo, hi) = (points[axis], shapes.lo[axis], shapes.hi[axis]);
+        let centre = points[axis];
+        let lo = shapes.lo[axis];
+        let hi = shapes.hi[axis];
         match ignored == Some(axis) {
             true => Vector::<S, T>::splat(simd, T::ZERO),
             false => centre - if SHAPE == BOX { centre.max(lo).min(hi) } else { lo },
@@ -154,7 +156,8 @@ impl<'a> Measure<'a> {
         ignored: Option<usize>,
         distances: &'a mut Distances,
     ) -> Self {
-        let (range, least_range) = (BothPrecisions::new([range]), BothPrecisions::rounded([0.0]));
+        let range = BothPrecisions::new([range]);
+        let least_range = BothPrecisions::rounded([0.0]);
         Self { centre: BothPrecisions::point(from), range, least_range, ignored, distances }
     }
 

@@ -118,7 +118,7 @@ impl<'a> Lanes<'a> {
     /// For `'a`, `kind.arrays()` aligned arrays of `capacity` numbers must be readable at `first`, and
     /// `OVERREAD` bytes after them. `len` must be at most `capacity`, and at most 64.
     #[inline(always)]
-    pub unsafe fn new(first: *const u8, capacity: usize, len: usize, kind: Kind) -> Self {
+    unsafe fn new(first: *const u8, capacity: usize, len: usize, kind: Kind) -> Self {
         Self { first, capacity, len, kind, owner: PhantomData }
     }
 
@@ -133,7 +133,8 @@ impl<'a> Lanes<'a> {
     /// One of the groups of `LANES` shapes in some lines, which have one more line after the last.
     #[inline(always)]
     pub fn in_lines(lines: &'a [Line], group: usize, kind: Kind) -> Self {
-        let (count, group) = (Line::count_for(kind) as u64, u64::from(group as u32));
+        let count = Line::count_for(kind) as u64;
+        let group = u64::from(group as u32);
         assert!((group + 1) * count < lines.len() as u64);
         let first = lines.as_ptr().wrapping_add((group * count) as usize);
         // SAFETY: the assert. No vector is longer than a line, and `scan` reads on only after more shapes than these.
@@ -216,27 +217,37 @@ impl<'a> Lanes<'a> {
     }
 
     /// The shapes from a slot on.
+    ///
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of the lanes, and `at` must be less than their length.
     #[inline(always)]
-    pub(super) fn load<S: Simd, T: Real, const SHAPE: u8>(
+    pub(super) unsafe fn load<S: Simd, T: Real, const SHAPE: u8>(
         &self,
         simd: S,
         at: usize,
     ) -> Shapes<Vector<S, T>> {
-        self.read::<S, T, SHAPE, false>(simd, at)
+        // SAFETY: the caller's promise.
+        unsafe { self.read::<S, T, SHAPE, false>(simd, at) }
     }
 
     /// One shape, in every lane.
+    ///
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of the lanes, and `at` must be less than their length.
     #[inline(always)]
-    pub(super) fn splat<S: Simd, T: Real, const SHAPE: u8>(
+    pub(super) unsafe fn splat<S: Simd, T: Real, const SHAPE: u8>(
         &self,
         simd: S,
         at: usize,
     ) -> Shapes<Vector<S, T>> {
-        self.read::<S, T, SHAPE, true>(simd, at)
+        // SAFETY: the caller's promise.
+        unsafe { self.read::<S, T, SHAPE, true>(simd, at) }
     }
 
+    /// # Safety
+    /// The same as for `load`.
     #[inline(always)]
-    fn read<S: Simd, T: Real, const SHAPE: u8, const IS_ONE: bool>(
+    unsafe fn read<S: Simd, T: Real, const SHAPE: u8, const IS_ONE: bool>(
         &self,
         simd: S,
         at: usize,
@@ -262,37 +273,49 @@ impl<'a> Lanes<'a> {
     /// A mask of the shapes that pass a test.
     #[inline(always)]
     pub fn scan<S: Simd>(self, simd: S, test: &mut impl Test) -> u64 {
-        by_kind!(self.kind, self.scan_as(simd, test))
+        // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
+        unsafe { by_kind!(self.kind, self.scan_as(simd, test)) }
     }
 
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of the lanes.
     #[inline(always)]
-    pub(super) fn scan_as<S: Simd, T: Real, const SHAPE: u8>(
+    unsafe fn scan_as<S: Simd, T: Real, const SHAPE: u8>(
         self,
         simd: S,
         test: &mut impl Test,
     ) -> u64 {
-        let (mut mask, mut at) = (0, 0);
+        let mut mask = 0;
+        let mut at = 0;
         while at < self.len {
-            let shapes = self.load::<S, T, SHAPE>(simd, at);
+            // SAFETY: the caller vouches for the kind, and the loop keeps `at` in range.
+            let shapes = unsafe { self.load::<S, T, SHAPE>(simd, at) };
             mask |= test.test::<S, T, SHAPE>(simd, &shapes, at) << at;
             at += Vector::<S, T>::LEN;
         }
-        mask & u64::MAX >> ((SLOTS - self.len) % SLOTS)
+        let in_use = u64::MAX >> ((SLOTS - self.len) % SLOTS);
+        mask & in_use
     }
 
     /// A box that holds every point at which a kernel could find one of the shapes.
     #[inline(always)]
     pub fn bounds<S: Simd>(self, simd: S) -> Aabb {
-        by_kind!(self.kind, self.bounds_as(simd))
+        // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
+        unsafe { by_kind!(self.kind, self.bounds_as(simd)) }
     }
 
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of the lanes.
     #[inline(always)]
-    fn bounds_as<S: Simd, T: Real, const SHAPE: u8>(self, simd: S) -> Aabb {
+    unsafe fn bounds_as<S: Simd, T: Real, const SHAPE: u8>(self, simd: S) -> Aabb {
         let far = Vector::<S, T>::splat(simd, T::MAX);
-        let (mut lo, mut hi, mut radius) = ([far; 3], [-far; 3], -far);
+        let mut lo = [far; 3];
+        let mut hi = [-far; 3];
+        let mut radius = -far;
         let mut at = 0;
         while at < self.len {
-            let shapes = self.load::<S, T, SHAPE>(simd, at);
+            // SAFETY: the caller vouches for the kind, and the loop keeps `at` in range.
+            let shapes = unsafe { self.load::<S, T, SHAPE>(simd, at) };
             let live = bits::first(self.len - at);
             let live = <Vector<S, T> as SimdBase<S>>::Mask::from_bitmask(simd, live);
             for axis in 0..3 {

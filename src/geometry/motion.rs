@@ -1,5 +1,7 @@
 //! Shapes on their way from one tick to the next.
 
+#![allow(unsafe_code)]
+
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::kernels::{dot, kernel};
@@ -31,7 +33,9 @@ struct Blending<'a> {
 }
 
 kernel!(Blending<'_>, |this, simd, from, at| {
-    let (to, [fraction, jump]) = (this.to.load::<S, T, SHAPE>(simd, at), *T::pick(&this.numbers));
+    // SAFETY: `blend` gives `to` the kind and the length of the lanes that are scanned.
+    let to = unsafe { this.to.load::<S, T, SHAPE>(simd, at) };
+    let [fraction, jump] = *T::pick(&this.numbers);
     let [square, growth] = change::<S, T, SHAPE>(from, &to);
     let glides = (square.sqrt() + growth).simd_le(jump);
     macro_rules! blend {

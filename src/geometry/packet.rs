@@ -1,5 +1,7 @@
 //! Up to 16 points that each look for their nearest shape. The points are in the lanes, and shapes come one at a time.
 
+#![allow(unsafe_code)]
+
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::kernels::{squared_gaps, to_surface};
@@ -93,7 +95,8 @@ impl NearestPacket {
         let (mut lo, mut hi) = ([most; 3], [-most; 3]);
         for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
             let best = load::<S, T>(simd, &self.best, at);
-            let (is_used, reach) = (best.simd_ge(T::ZERO), surely_beyond::<S, T>(best));
+            let is_used = best.simd_ge(T::ZERO);
+            let reach = surely_beyond::<S, T>(best);
             for axis in 0..3 {
                 let centre = load::<S, T>(simd, &self.centres[axis], at);
                 lo[axis] = is_used.select(lo[axis].min(centre - reach), lo[axis]);
@@ -111,15 +114,21 @@ impl NearestPacket {
     pub fn near_box<S: Simd>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
         assert!(lane < boxes.len());
         match boxes.kind() {
-            Kind::Box32 => self.near_box_as::<S, f32>(simd, boxes, lane),
-            Kind::Box64 => self.near_box_as::<S, f64>(simd, boxes, lane),
+            // SAFETY: this arm has matched the kind, and the lane was asserted.
+            Kind::Box32 => unsafe { self.near_box_as::<S, f32>(simd, boxes, lane) },
+            // SAFETY: this arm has matched the kind, and the lane was asserted.
+            Kind::Box64 => unsafe { self.near_box_as::<S, f64>(simd, boxes, lane) },
             _ => unreachable!("a node has boxes"),
         }
     }
 
+    /// # Safety
+    /// `boxes` must be boxes of precision `T`, and `lane` must be less than their length.
     #[inline(always)]
-    fn near_box_as<S: Simd, T: Real>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
-        let (bounds, mut near) = (boxes.splat::<S, T, BOX>(simd, lane), 0);
+    unsafe fn near_box_as<S: Simd, T: Real>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
+        // SAFETY: the caller's promise.
+        let bounds = unsafe { boxes.splat::<S, T, BOX>(simd, lane) };
+        let mut near = 0;
         for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
             let centres = axes!(|axis| load::<S, T>(simd, &self.centres[axis], at));
             let gap = squared_gaps::<S, T, BOX>(simd, &bounds, &centres, self.ignored);
@@ -136,19 +145,26 @@ impl NearestPacket {
     pub fn visit<'a, S: Simd>(
         &mut self,
         simd: S,
-        (kind, shape_of): (Kind, impl Fn(u32) -> (Lanes<'a>, usize)),
-        (numbers, eligible): (&[u32], &[u32]),
+        kind: Kind,
+        shape_of: impl Fn(u32) -> (Lanes<'a>, usize),
+        numbers: &[u32],
+        eligible: &[u32],
         precedes: &dyn Fn(u32, u32) -> bool,
     ) {
-        by_kind!(kind, self.visit_as(simd, (kind, &shape_of), (numbers, eligible), precedes))
+        // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
+        unsafe { by_kind!(kind, self.visit_as(simd, kind, &shape_of, numbers, eligible, precedes)) }
     }
 
+    /// # Safety
+    /// `T` and `SHAPE` must match `kind`.
     #[inline(always)]
-    fn visit_as<'a, S: Simd, T: Real, const SHAPE: u8>(
+    unsafe fn visit_as<'a, S: Simd, T: Real, const SHAPE: u8>(
         &mut self,
         simd: S,
-        (kind, shape_of): (Kind, &impl Fn(u32) -> (Lanes<'a>, usize)),
-        (numbers, eligible): (&[u32], &[u32]),
+        kind: Kind,
+        shape_of: &impl Fn(u32) -> (Lanes<'a>, usize),
+        numbers: &[u32],
+        eligible: &[u32],
         precedes: &dyn Fn(u32, u32) -> bool,
     ) {
         let mut found = u32x16::load_array(simd, self.found);
@@ -159,7 +175,8 @@ impl NearestPacket {
             for (&number, &eligible) in numbers.iter().zip(eligible) {
                 let (shapes, slot) = shape_of(number);
                 assert!(shapes.kind() == kind && slot < shapes.len());
-                let shape = shapes.splat::<S, T, SHAPE>(simd, slot);
+                // SAFETY: the assert, and the caller's promise about `kind`.
+                let shape = unsafe { shapes.splat::<S, T, SHAPE>(simd, slot) };
                 let gap = squared_gaps::<S, T, SHAPE>(simd, &shape, &centres, self.ignored);
                 let distance = to_surface::<S, T, SHAPE>(simd, &shape, gap);
                 let may_take = Mask::<S, T>::from_bitmask(simd, u64::from(eligible >> at))

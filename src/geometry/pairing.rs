@@ -1,5 +1,7 @@
 //! Pairs of shapes: the one symmetric formula, a shape at a time and as a kernel.
 
+#![allow(unsafe_code)]
+
 use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
@@ -78,11 +80,14 @@ impl PairTest {
     /// Those of 16 shapes that may be close to one that is within a box of the same precision.
     #[inline(always)]
     pub fn near_box<S: Simd>(&self, simd: S, shapes: Lanes, boxes: Lanes, lane: usize) -> u64 {
-        by_kind!(shapes.kind(), self.near_box_as(simd, shapes, boxes, lane))
+        // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
+        unsafe { by_kind!(shapes.kind(), self.near_box_as(simd, shapes, boxes, lane)) }
     }
 
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of `lanes`.
     #[inline(always)]
-    fn near_box_as<S: Simd, T: Real, const SHAPE: u8>(
+    unsafe fn near_box_as<S: Simd, T: Real, const SHAPE: u8>(
         &self,
         simd: S,
         lanes: Lanes,
@@ -90,10 +95,12 @@ impl PairTest {
         lane: usize,
     ) -> u64 {
         assert!(lanes.len() == LANES && boxes.kind() == lanes.kind().boxes() && lane < boxes.len());
-        let bounds = boxes.splat::<S, T, BOX>(simd, lane);
+        // SAFETY: the assert, and the caller's promise about the kind.
+        let bounds = unsafe { boxes.splat::<S, T, BOX>(simd, lane) };
         let mut near = 0;
         for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
-            let shapes = lanes.load::<S, T, SHAPE>(simd, at);
+            // SAFETY: the assert, and the caller's promise about the kind.
+            let shapes = unsafe { lanes.load::<S, T, SHAPE>(simd, at) };
             let reach = shapes.radius * T::narrow(1.0 + RELATIVE_ERROR) + T::pick(&self.reach)[0];
             let square = self.squared_gap::<S, T>(simd, [&shapes, &bounds], true);
             near |= square.simd_le(reach * reach).to_bitmask() << at;
@@ -111,10 +118,14 @@ impl PairTest {
         others: Lanes,
         mut show: impl FnMut(usize, u64),
     ) {
-        assert!(others.len() == LANES && slots & !bits::first(own.len()) == 0);
+        assert!(others.len() == LANES && own.kind() != Kind::Unpositioned);
+        assert!(slots & !bits::first(own.len()) == 0);
         if own.kind().is_double() == others.kind().is_double() {
             let show = &mut show;
-            return by_kind!(others.kind(), self.each_close_as(simd, own, slots, others, show));
+            // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind. The rest was checked above.
+            return unsafe {
+                by_kind!(others.kind(), self.each_close_as(simd, own, slots, others, show))
+            };
         }
         for slot in bits::ones(slots) {
             show(slot, self.close_in_double(&own.primitive(slot), others));
@@ -127,8 +138,10 @@ impl PairTest {
         bits::filter(bits::first(others.len()), is_close)
     }
 
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of `others`, which must have `LANES` shapes. `own` must have shapes of precision `T` in all of `slots`.
     #[inline(always)]
-    fn each_close_as<S: Simd, T: Real, const SHAPE: u8>(
+    unsafe fn each_close_as<S: Simd, T: Real, const SHAPE: u8>(
         &self,
         simd: S,
         own: Lanes,
@@ -139,14 +152,18 @@ impl PairTest {
         let is_box = own.kind().is_box();
         let is_sphere = !is_box && !own.kind().is_point();
         for slot in bits::ones(slots) {
-            let a = match (is_box, is_sphere) {
-                (true, _) => own.splat::<S, T, BOX>(simd, slot),
-                (_, true) => own.splat::<S, T, SPHERE>(simd, slot),
-                _ => own.splat::<S, T, POINT>(simd, slot),
+            // SAFETY: each arm matches the shape, and the caller vouches for `T` and the slot.
+            let a = unsafe {
+                match (is_box, is_sphere) {
+                    (true, _) => own.splat::<S, T, BOX>(simd, slot),
+                    (_, true) => own.splat::<S, T, SPHERE>(simd, slot),
+                    _ => own.splat::<S, T, POINT>(simd, slot),
+                }
             };
             let mut close = 0;
             for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
-                let b = others.load::<S, T, SHAPE>(simd, at);
+                // SAFETY: the caller's promise.
+                let b = unsafe { others.load::<S, T, SHAPE>(simd, at) };
                 let square = self.squared_gap::<S, T>(simd, [&a, &b], is_box || SHAPE == BOX);
                 let both = Shapes { radius: a.radius + b.radius, ..b };
                 close |= match is_sphere || SHAPE == SPHERE {

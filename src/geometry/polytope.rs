@@ -15,7 +15,8 @@ const PARALLEL: f64 = 1e-9;
 
 /// The planes have unit normals.
 pub fn is_reached(planes: &[DVec4], primitive: &Primitive) -> bool {
-    let (centre, half) = (primitive.centre(), primitive.half_size());
+    let centre = primitive.centre();
+    let half = primitive.half_size();
     let slack = half.max_element() * OF_SIZE + centre.abs().element_sum() * OF_PLACE;
     let mut bounds = ArrayVec::<DVec4, { PLANES + 6 }>::new();
     for plane in planes {

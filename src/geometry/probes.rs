@@ -3,6 +3,8 @@
 //! A probe works in the precision of the shapes below the boxes, and rounds a query's numbers as their kernel does. With
 //! a small margin, it then passes the box of every shape that the kernel would accept.
 
+#![allow(unsafe_code)]
+
 use fearless_simd::prelude::*;
 
 use super::kernels::dot;
@@ -95,16 +97,21 @@ impl Lanes<'_> {
     ) -> u64 {
         match self.kind() {
             Kind::Box32 if !is_legacy_simd::<S>() => {
-                self.rate_as::<S, f32, BOX>(simd, probe, paddings, keys)
+                // SAFETY: this arm has matched the kind.
+                unsafe { self.rate_as::<S, f32, BOX>(simd, probe, paddings, keys) }
             }
             _ => outline(
                 simd,
                 #[inline(always)]
                 move || match self.kind() {
                     Kind::Box32 if is_legacy_simd::<S>() => {
-                        self.rate_as::<S, f32, BOX>(simd, probe, paddings, keys)
+                        // SAFETY: this arm has matched the kind.
+                        unsafe { self.rate_as::<S, f32, BOX>(simd, probe, paddings, keys) }
                     }
-                    Kind::Box64 => self.rate_as::<S, f64, BOX>(simd, probe, paddings, keys),
+                    // SAFETY: this arm has matched the kind.
+                    Kind::Box64 => unsafe {
+                        self.rate_as::<S, f64, BOX>(simd, probe, paddings, keys)
+                    },
                     _ => unreachable!("a node has boxes"),
                 },
             ),
@@ -119,7 +126,8 @@ impl Lanes<'_> {
         probe: &Widened<impl Probe>,
         paddings: &[f32; LANES],
     ) -> u64 {
-        by_kind!(self.kind(), self.rate_as(simd, probe, paddings, &mut [0.0; _]))
+        // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
+        unsafe { by_kind!(self.kind(), self.rate_as(simd, probe, paddings, &mut [0.0; _])) }
     }
 
     /// The key that a probe gives each box.
@@ -133,14 +141,18 @@ impl Lanes<'_> {
     /// The key that a probe gives the box of each shape.
     #[inline(always)]
     pub fn shape_keys<S: Simd>(self, simd: S, probe: &impl Probe) -> [f32; LANES] {
-        let (mut keys, probe) = ([0.0; _], &Widened(probe, Margin { most: 0.0, factor: 0.0 }));
+        let mut keys = [0.0; _];
+        let probe = &Widened(probe, Margin { most: 0.0, factor: 0.0 });
         let out = &mut keys;
-        by_kind!(self.kind(), self.rate_as(simd, probe, &[0.0; _], out));
+        // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
+        unsafe { by_kind!(self.kind(), self.rate_as(simd, probe, &[0.0; _], out)) };
         keys
     }
 
+    /// # Safety
+    /// `T` and `SHAPE` must match the kind of the lanes.
     #[inline(always)]
-    pub(super) fn rate_as<S: Simd, T: Real, const SHAPE: u8>(
+    unsafe fn rate_as<S: Simd, T: Real, const SHAPE: u8>(
         self,
         simd: S,
         probe: &impl Probe,
@@ -150,7 +162,8 @@ impl Lanes<'_> {
         assert!(self.len() == LANES);
         let mut passed = 0;
         for at in (0..LANES).step_by(Vector::<S, T>::LEN) {
-            let mut boxes = self.load::<S, T, SHAPE>(simd, at);
+            // SAFETY: the caller vouches for the kind, and the length was asserted.
+            let mut boxes = unsafe { self.load::<S, T, SHAPE>(simd, at) };
             if let Some(Margin { most, factor }) = probe.margin() {
                 let mut margin = boxes.radius;
                 for (margin, &padding) in margin.as_mut_slice().iter_mut().zip(&paddings[at..]) {

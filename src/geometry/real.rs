@@ -29,7 +29,8 @@ pub struct BothPrecisions<const N: usize> {
 impl<const N: usize> BothPrecisions<N> {
     #[inline(always)]
     pub fn new(double: [f64; N]) -> Self {
-        let (mut single, mut overflows) = ([0.0; N], false);
+        let mut single = [0.0; N];
+        let mut overflows = false;
         for index in 0..N {
             single[index] = double[index] as f32;
             overflows |= single[index].is_infinite() & double[index].is_finite();
@@ -125,7 +126,8 @@ macro_rules! real {
             #[inline(always)]
             fn greatest_square(self) -> Self {
                 // A square root is the same for at most three numbers in a row.
-                let (square, infinity) = ((self * self).to_bits(), Self::INFINITY.to_bits());
+                let square = (self * self).to_bits();
+                let infinity = Self::INFINITY.to_bits();
                 let fits = |bits| Self::from_bits(bits).sqrt() <= self;
                 let more = [square, square + 1, square + 2].map(fits);
                 let bits = square + more.into_iter().filter(|&fits| fits).count() as $bits;

@@ -6,6 +6,7 @@ use glam::DVec3;
 use super::kernels::{Radius, dot, kernel, squared_gap};
 use super::kind::BOX;
 use super::lanes::{Lanes, Shapes, Test};
+use super::outlining::outline;
 use super::probes::{Near, Probe};
 use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{Aabb, Ball, FAR, Primitive};
@@ -39,12 +40,15 @@ impl Sector {
     #[inline(always)]
     pub fn in_cone<S: Simd>(&self, simd: S, lanes: Lanes, slots: u64) -> u64 {
         // Inlined, the test would be made ahead of a loop even for no cone, from bytes that valgrind knows are unset.
-        #[inline(never)]
+        #[inline(always)]
         fn scan<S: Simd>(simd: S, lanes: Lanes, sector: &Sector, cone: &Cone) -> u64 {
-            let mut test = InCone::new(sector, cone);
-            simd.vectorize(
+            outline(
+                simd,
                 #[inline(always)]
-                || lanes.scan(simd, &mut test),
+                move || {
+                    let mut test = InCone::new(sector, cone);
+                    lanes.scan(simd, &mut test)
+                },
             )
         }
         match &self.cone {
@@ -77,7 +81,9 @@ impl InCone {
 
 kernel!(InCone, |this, simd, shapes, _| {
     let offset = axes!(|axis| {
-        let (lo, hi, half) = (shapes.lo[axis], shapes.hi[axis], T::narrow(0.5));
+        let lo = shapes.lo[axis];
+        let hi = shapes.hi[axis];
+        let half = T::narrow(0.5);
         match this.ignored == Some(axis) {
             true => Vector::<S, T>::splat(simd, T::ZERO),
             false if SHAPE == BOX => (lo * half + hi * half) - T::pick(&this.apex)[axis],
@@ -178,7 +184,8 @@ impl InCone {
     /// The boxes whose spheres lie wholly outside it. A NaN decides nothing.
     #[inline(always)]
     fn misses<S: Simd, T: Real>(&self, simd: S, sine: T, boxes: &Shapes<Vector<S, T>>) -> u64 {
-        let (zero, half) = (Vector::<S, T>::splat(simd, T::ZERO), T::narrow(0.5));
+        let zero = Vector::<S, T>::splat(simd, T::ZERO);
+        let half = T::narrow(0.5);
         let offset = axes!(|axis| match self.ignored == Some(axis) {
             true => zero,
             false => (boxes.lo[axis] * half + boxes.hi[axis] * half) - T::pick(&self.apex)[axis],

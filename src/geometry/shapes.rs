@@ -92,7 +92,9 @@ impl BoxForm {
         };
         // A sum of two floats, rounded to `double` and then to `float`, is rounded correctly.
         let round = |corner: DVec3| if double { corner } else { corner.as_vec3().as_dvec3() };
-        let (lo, hi, is_ordered) = (round(lo), round(hi), least.cmple(b));
+        let lo = round(lo);
+        let hi = round(hi);
+        let is_ordered = least.cmple(b);
         if a.is_nan() || b.is_nan() {
             Err(NOT_FINITE)
         } else if lo.is_nan() || hi.is_nan() {

@@ -35,7 +35,8 @@ pub fn part_start(count: usize, parts: usize, part: usize) -> usize {
 
 /// How many times to cut each side of a box, for at least `parts` parts that are nearly cubes.
 pub fn divisions(size: DVec3, parts: usize) -> [usize; 3] {
-    let (mut counts, mut sides) = ([1; 3], size);
+    let mut counts = [1; 3];
+    let mut sides = size;
     while counts[0] * counts[1] * counts[2] < parts {
         let axis = sides.max_position();
         counts[axis] += counts[axis] / 8 + 1;
@@ -71,7 +72,8 @@ pub fn spread(count: usize, point: impl Fn(usize) -> DVec3) -> DVec3 {
         second_highest = second_highest.max(highest.min(at));
         highest = highest.max(at);
     }
-    let (outer, inner) = (highest - lowest, second_highest - second_lowest);
+    let outer = highest - lowest;
+    let inner = second_highest - second_lowest;
     if samples == SAMPLES && inner.max_element() > 0.0 { outer.min(2.0 * inner) } else { outer }
 }
 
@@ -85,7 +87,8 @@ pub fn split(points: &mut [NumberedPoint], parts: usize, spare: &mut [NumberedPo
     let size = (hi - lo).as_dvec3().min(if usual.max_element() > 0.0 { usual } else { DVec3::MAX });
     let axis = size.max_position();
     let slabs = divisions(size, parts)[axis].clamp(2, SLABS).min(parts);
-    let (count, mut cuts) = (points.len(), [0; SLABS + 1]);
+    let count = points.len();
+    let mut cuts = [0; SLABS + 1];
     for (slab, cut) in cuts[..=slabs].iter_mut().enumerate() {
         *cut = part_start(count, parts, part_start(parts, slabs, slab));
     }
@@ -118,7 +121,8 @@ fn cut_along(
     let bucket = |point: &NumberedPoint| {
         ((point.at[axis] - lo) * scale + 8_388_608.0).to_bits() as usize % BUCKETS
     };
-    let (mut ends, spare) = ([0u32; BUCKETS], &mut spare[..points.len()]);
+    let mut ends = [0u32; BUCKETS];
+    let spare = &mut spare[..points.len()];
     for (point, copy) in points.iter().zip(spare.iter_mut()) {
         ends[bucket(point)] += 1;
         *copy = *point;

@@ -25,16 +25,22 @@ impl Quads {
     /// Stores one of some shapes in a slot.
     #[inline(always)]
     pub fn set(quads: &mut [Line], slot: usize, shapes: Lanes, from: usize) {
+        assert!(shapes.kind() != Kind::Unpositioned);
         assert!(quads.len() >= Self::lines(shapes.kind()) && slot < LANES && from < shapes.len());
         match shapes.kind().is_double() {
-            true => Self::set_as::<f64>(quads, slot, shapes, from),
-            false => Self::set_as::<f32>(quads, slot, shapes, from),
+            // SAFETY: the asserts, and this arm has matched the precision.
+            true => unsafe { Self::set_as::<f64>(quads, slot, shapes, from) },
+            // SAFETY: the asserts, and this arm has matched the precision.
+            false => unsafe { Self::set_as::<f32>(quads, slot, shapes, from) },
         }
     }
 
+    /// # Safety
+    /// `shapes` must be positioned and of precision `T`, and the bounds that `set` asserts must hold.
     #[inline(always)]
-    fn set_as<T: Real>(quads: &mut [Line], slot: usize, shapes: Lanes, from: usize) {
-        let (quads, arrays) = (quads.as_mut_ptr().cast::<[T; 4]>(), shapes.kind().arrays());
+    unsafe fn set_as<T: Real>(quads: &mut [Line], slot: usize, shapes: Lanes, from: usize) {
+        let quads = quads.as_mut_ptr().cast::<[T; 4]>();
+        let arrays = shapes.kind().arrays();
         // SAFETY: the caller has checked the slots and the precision, and the arrays are those of the kind.
         unsafe {
             let number = |array: usize| *shapes.address::<T>(array, from);
@@ -70,7 +76,7 @@ impl Quads {
 /// Takes one store for `float`s. A store to a line that is not in the cache holds up those behind it.
 ///
 /// # Safety
-/// The quad must be writable.
+/// `to` must be writable, and aligned to 16 bytes.
 #[inline(always)]
 unsafe fn write_at_once<T: Real>(to: *mut [T; 4], quad: [T; 4]) {
     // SAFETY: the caller's promise. A quad is aligned to its size.

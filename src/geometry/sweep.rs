@@ -10,7 +10,8 @@ use super::shapes::{Aabb, Primitive, Ray, surely_beyond};
 /// Whether a shape has touched a volume on the straight step, which is not 0, that brought it to where it is.
 pub fn has_crossed(shape: &Primitive, step: DVec3, volume: &Primitive) -> bool {
     // The shape's centre goes back along its way, and the volume takes on its size.
-    let (half_size, length) = (shape.core.size() * 0.5, step.length());
+    let half_size = shape.core.size() * 0.5;
+    let length = step.length();
     let grown = Aabb { lo: volume.core.lo - half_size, hi: volume.core.hi + half_size };
     let gap = shape.centre() - shape.centre().max(grown.lo).min(grown.hi);
     let reach = surely_beyond(length + shape.radius + volume.radius);

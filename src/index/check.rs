@@ -33,7 +33,8 @@ impl Index {
     pub fn check(&self) -> Result<usize> {
         let mut total = 0;
         for forest in &self.forests {
-            let (mut blocks, mut leaves) = (0, 0);
+            let mut blocks = 0;
+            let mut leaves = 0;
             for tree in forest.trees.iter().flat_map(|(_, trees)| trees.iter().flatten()) {
                 let mut rank = 0;
                 let len =

@@ -17,18 +17,20 @@ use crate::geometry::{Kind, LANES, Lanes, Primitive};
 pub struct Child(pub u32);
 
 impl Child {
+    const LEN_BITS: u32 = 5;
+
     pub(super) fn new(number: u32, len: usize) -> Self {
-        Self(number << 5 | len as u32)
+        Self((number << Self::LEN_BITS) | len as u32)
     }
 
     #[inline(always)]
     pub fn number(self) -> usize {
-        (self.0 >> 5) as usize
+        (self.0 >> Self::LEN_BITS) as usize
     }
 
     #[inline(always)]
     pub fn len(self) -> usize {
-        self.0 as usize % 32
+        self.0 as usize % (1 << Self::LEN_BITS)
     }
 
     #[inline(always)]
@@ -42,21 +44,23 @@ impl Child {
 pub struct Place(pub u32);
 
 impl Place {
+    const FOREST_SHIFT: u32 = 29;
     pub const NONE: Self = Self(u32::MAX);
 
     #[inline(always)]
     pub fn first(kind: Kind, leaf: Child) -> Self {
-        Self((kind as u32) << 29 | (leaf.number() * LANES) as u32)
+        Self(((kind as u32) << Self::FOREST_SHIFT) | (leaf.number() * LANES) as u32)
     }
 
     #[inline(always)]
     pub fn forest(self) -> usize {
-        (self.0 >> 29) as usize
+        (self.0 >> Self::FOREST_SHIFT) as usize
     }
 
     #[inline(always)]
     pub fn leaf(self) -> usize {
-        (self.0 << 3 >> 7) as usize
+        let within_forest = self.0 % (1 << Self::FOREST_SHIFT);
+        within_forest as usize / LANES
     }
 
     #[inline(always)]

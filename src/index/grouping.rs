@@ -83,7 +83,8 @@ impl Editor<'_> {
 
     /// Makes the nodes of a tree that has none, a level at a time.
     pub fn group(&mut self, key: TreeKey) {
-        let (forest, level) = (&mut *self.forest, &mut self.scratch.level);
+        let forest = &mut *self.forest;
+        let level = &mut self.scratch.level;
         forest
             .each_region(key, &mut |region| level.push_reserved((region.block, region.parted_at)));
         for (rank, &(block, _)) in (0..).zip(level.iter()) {
@@ -91,7 +92,8 @@ impl Editor<'_> {
         }
         let mut height = 0;
         while level.len() > 1 {
-            let (mut first, mut parents) = (0, 0);
+            let mut first = 0;
+            let mut parents = 0;
             while first < level.len() {
                 let end = first + group_size(&level[first..]);
                 let parent = forest.add_node(key);
@@ -123,7 +125,8 @@ impl Forest {
     /// Frees the nodes above a tree's blocks.
     pub(super) fn ungroup(&mut self, key: TreeKey) {
         let tree = self.tree_mut(key);
-        let (top, height) = (tree.top, std::mem::take(&mut tree.height));
+        let top = tree.top;
+        let height = std::mem::take(&mut tree.height);
         self.free_above_blocks(top, height);
     }
 

@@ -147,7 +147,9 @@ impl Index {
         }
         self.places.cover(end, || Place::NONE)?;
         for forest in &mut self.forests {
-            let (mut realms, mut blocks, mut leaves) = (0, 0, 0);
+            let mut realms = 0;
+            let mut blocks = 0;
+            let mut leaves = 0;
             for position in 0..scratch.expected.len() {
                 let (key, count) = scratch.expected[position];
                 if key.kind != forest.kind {

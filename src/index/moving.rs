@@ -151,7 +151,8 @@ impl Mover<'_> {
         slots: u64,
         is_padded: bool,
     ) {
-        let (kind, first_slot) = (shapes.kind(), 1 | u32::from(is_padded) << LANES);
+        let kind = shapes.kind();
+        let first_slot = 1 | (u32::from(is_padded) << LANES);
         let Index { forests, places, scratch } = &mut *self.index;
         let staging = &mut scratch.staging[kind as usize];
         if staging.reserve(&forests[kind as usize], bits::count(slots), self.expected).is_err() {
@@ -160,11 +161,14 @@ impl Mover<'_> {
         }
         let Staging { is_dense, positions, leaves, len, quads } = staging;
         let is_dense = *is_dense;
-        let (places, positions, leaves, quads) =
-            (&**places, &mut **positions, &mut **leaves, &mut **quads);
+        let places = &**places;
+        let positions = &mut **positions;
+        let leaves = &mut **leaves;
+        let quads = &mut **quads;
         let mut count = if is_dense { forests[kind as usize].leaves.len() } else { *len } as u32;
         with_form!(kind, |form| {
-            let (shapes, lines) = (shapes.known_as(form.kind()), Quads::lines(form.kind()));
+            let shapes = shapes.known_as(form.kind());
+            let lines = Quads::lines(form.kind());
             for slot in bits::ones(slots) {
                 let place = places[number(slot)];
                 let mut position = place.leaf() as u32;
@@ -184,7 +188,8 @@ impl Mover<'_> {
     /// For when there is no memory to gather them.
     #[cold]
     fn set_at_once(&mut self, number: usize, shapes: Lanes, slot: usize, first_slot: u32) {
-        let (place, mut quads) = (self.index.places[number], [Line::default(); Quads::MOST_LINES]);
+        let place = self.index.places[number];
+        let mut quads = [Line::default(); Quads::MOST_LINES];
         Quads::set(&mut quads, place.slot(), shapes, slot);
         self.apply(
             shapes.kind(),
@@ -214,8 +219,8 @@ impl Mover<'_> {
 
     #[inline(never)]
     fn apply(&mut self, kind: Kind, leaves: &[Written], quads: &[Line]) {
-        let (forest, jumped) =
-            (&mut self.index.forests[kind as usize], &mut self.index.scratch.jumped);
+        let forest = &mut self.index.forests[kind as usize];
+        let jumped = &mut self.index.scratch.jumped;
         let mut new = [Line::default(); 13];
         with_form!(kind, |form| dispatch!(self.level, simd => {
             let lines = Quads::lines(form.kind());
@@ -274,8 +279,11 @@ impl Forest {
         new: &mut [Line],
         report: Report,
     ) -> u64 {
-        let (kind, leaf, mut lengths) = (form.kind(), leaf as usize, [0.0; LANES]);
-        let (written, count) = (u64::from(slots as u16), Line::count_for(kind));
+        let kind = form.kind();
+        let leaf = leaf as usize;
+        let mut lengths = [0.0; LANES];
+        let written = u64::from(slots as u16);
+        let count = Line::count_for(kind);
         let mut stepping =
             Stepping { quads, written, out: LanesMut::in_lines(new, kind), lengths: &mut lengths };
         let moved = written

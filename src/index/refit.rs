@@ -70,7 +70,9 @@ impl Forest {
 
     fn fit_leaves(&mut self, level: Level, workers: &Workers) {
         let Self { shapes, nodes, boxes, stale, stale_nodes, kind, .. } = self;
-        let (shapes, nodes, stale) = (&*shapes, &**nodes, &**stale);
+        let shapes = &*shapes;
+        let nodes = &**nodes;
+        let stale = &**stale;
         let fit = |block: usize, boxes: LanesMut| dispatch!(level, simd => fit_boxes(simd, shapes, &nodes[block], stale[block].boxes, boxes));
         if workers.count() == 1 || stale_nodes.len() < JOB {
             let blocks = stale_nodes.iter().map(|&block| block as usize);
@@ -97,7 +99,9 @@ impl Forest {
         }
         node.perimeter = node.capped_sum(&perimeters);
         node.best_perimeter = node.best_perimeter.min(node.perimeter * LENIENCY);
-        let (key, is_loose, is_thin) = (node.key, node.is_loose(), node.is_thin());
+        let key = node.key;
+        let is_loose = node.is_loose();
+        let is_thin = node.is_thin();
         let tree = self.tree_mut(key);
         tree.credit += CREDIT * bits::count(u64::from(stale.boxes) & lanes);
         tree.is_untidy |= is_loose || (is_thin && tree.blocks > 1);
@@ -113,7 +117,8 @@ impl Forest {
 
     /// Takes the leaves of a block, which have just been filled, as the measure for later ones.
     pub(super) fn measure_sorted(&mut self, block: u32, level: Level) {
-        let (node, boxes) = (&self.nodes[block as usize], self.boxes.get_mut(block as usize));
+        let node = &self.nodes[block as usize];
+        let boxes = self.boxes.get_mut(block as usize);
         dispatch!(level, simd => fit_boxes(simd, &self.shapes, node, u16::MAX, boxes));
         let mut perimeters = self.perimeters(block, level);
         perimeters.sort_unstable_by(f32::total_cmp);

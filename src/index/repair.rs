@@ -196,7 +196,8 @@ impl Index {
             return;
         }
         // Even if nothing changes, a tree is soon tidy.
-        let (credit, is_at_rest) = (tree.credit + BLOCK + tree.len / 64, tree.credit == 0);
+        let credit = tree.credit + BLOCK + tree.len / 64;
+        let is_at_rest = tree.credit == 0;
         let merged_all = self.merge_thin_blocks(key, level, report);
         let sorted_all = self.sort_loose_blocks(key, credit, level, report);
         let is_done = matches!((merged_all, sorted_all), (Ok(true), Ok(true)));
@@ -207,11 +208,13 @@ impl Index {
 
     /// Returns whether none is left.
     fn merge_thin_blocks(&mut self, key: TreeKey, level: Level, report: Report) -> Fallible<bool> {
-        let (forest, scratch) = (&self.forests[key.kind as usize], &mut self.scratch);
+        let forest = &self.forests[key.kind as usize];
+        let scratch = &mut self.scratch;
         let tree = forest.tree(key);
         scratch.thin.clear();
         scratch.thin.reserve(tree.blocks)?;
-        let (mut moves, mut is_done) = (0, true);
+        let mut moves = 0;
+        let mut is_done = true;
         forest.each_region(key, &mut |&Region { block, .. }| {
             let node = &forest.nodes[block as usize];
             if node.is_thin() && scratch.thin.len() + 1 < tree.blocks {
@@ -233,7 +236,8 @@ impl Index {
         let movers = scratch.movers.take();
         self.reserve_for(&movers)?;
 
-        let (forest, thin) = (&mut self.forests[key.kind as usize], &self.scratch.thin);
+        let forest = &mut self.forests[key.kind as usize];
+        let thin = &self.scratch.thin;
         let mut rest = thin.iter().peekable();
         let root =
             forest.unlink(forest.tree(key).root, &mut |block| rest.next_if_eq(&&block).is_some());
@@ -280,7 +284,8 @@ impl Index {
 
     /// Returns whether the credit is enough for all.
     fn choose_loose_blocks(&mut self, key: TreeKey, credit: usize) -> Fallible<bool> {
-        let (forest, loose) = (&self.forests[key.kind as usize], &mut self.scratch.loose);
+        let forest = &self.forests[key.kind as usize];
+        let loose = &mut self.scratch.loose;
         loose.clear();
         loose.reserve(forest.tree(key).blocks)?;
         let is_at_rest = forest.tree(key).credit == 0;
@@ -294,7 +299,8 @@ impl Index {
         loose.sort_unstable_by(|a, b| {
             b.looseness.total_cmp(&a.looseness).then(a.position.cmp(&b.position))
         });
-        let (all, mut spent) = (loose.len(), 0);
+        let all = loose.len();
+        let mut spent = 0;
         loose.retain(|it| {
             spent += forest.nodes[it.region.block as usize].count();
             spent <= credit
@@ -305,7 +311,8 @@ impl Index {
     /// Makes movers of the shapes of the chosen blocks that have left their regions, or are too wide. Returns the width
     /// below which one of the latter is to come back.
     fn list_misplaced(&mut self, key: TreeKey) -> Fallible<f64> {
-        let (forest, scratch) = (&self.forests[key.kind as usize], &mut self.scratch);
+        let forest = &self.forests[key.kind as usize];
+        let scratch = &mut self.scratch;
         let mut narrowest = f64::INFINITY;
         scratch.movers.clear();
         for LooseBlock { region, .. } in scratch.loose.iter() {

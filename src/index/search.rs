@@ -357,7 +357,7 @@ pub struct StackEntry<S: Simd> {
 pub type TraversalStack<S> = ArrayVec<StackEntry<S>, LEVELS>;
 
 const LANE: u32 = LANES as u32 - 1;
-const KEY: u32 = u32::MAX >> 1 & !LANE;
+const KEY: u32 = (u32::MAX >> 1) & !LANE;
 const DONE: u32 = u32::MAX;
 
 impl<S: Simd> StackEntry<S> {
@@ -425,7 +425,7 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
         let mut keys = [0.0; LANES];
         let passing = self.tree.rate(simd, node, probe, &mut keys);
         let lanes = u32x16::load_array(simd, std::array::from_fn(|lane| lane as u32));
-        let keys = f32x16::load_array(simd, keys).bitcast::<u32x16<S>>() & KEY | lanes;
+        let keys = (f32x16::load_array(simd, keys).bitcast::<u32x16<S>>() & KEY) | lanes;
         self.current.keys =
             mask32x16::from_bitmask(simd, passing).select(keys, u32x16::splat(simd, DONE));
         self.work.blocks += u64::from(height == 0);

@@ -99,9 +99,12 @@ impl Bench {
     /// all which touch the ball are among those.
     fn cost(&self) -> usize {
         let centres = self.shapes.values().step_by(self.shapes.len() / 50).map(Primitive::centre);
-        let (mut list, mut work, mut walks) = (Memory::for_tests().buffer(), Work::default(), 0);
+        let mut list = Memory::for_tests().buffer();
+        let mut work = Work::default();
+        let mut walks = 0;
         for centre in centres {
-            let (probe, mut met) = (Near::new(&ball(centre, 5.0)), Vec::new());
+            let probe = Near::new(&ball(centre, 5.0));
+            let mut met = Vec::new();
             self.index.each_tree(0, |tree| {
                 let leaves = dispatch!(Level::new(), simd => tree.reader(KEY.kind).leaves(simd, &probe, usize::MAX, &mut list, &mut work));
                 for &leaf in leaves.unwrap().unwrap() {

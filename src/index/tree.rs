@@ -39,7 +39,7 @@ impl TreeKey {
 
     /// A number that orders trees.
     pub(super) fn rank(self) -> u64 {
-        (self.kind as u64) << 40 | u64::from(self.realm) << 8 | self.layer() as u64
+        ((self.kind as u64) << 40) | (u64::from(self.realm) << 8) | self.layer() as u64
     }
 }
 
@@ -146,7 +146,8 @@ impl Forest {
 
     /// The planes above the block that a point is filed in.
     pub(super) fn depth_at(&self, key: TreeKey, point: DVec3) -> u8 {
-        let (mut link, mut depth) = (self.tree(key).root, 0);
+        let mut link = self.tree(key).root;
+        let mut depth = 0;
         while let Link::Plane(plane) = link {
             let plane = &self.planes[plane as usize];
             link = plane.sides[usize::from(!plane.is_below(point))];

@@ -10,6 +10,7 @@ use super::visitors::{ProximityVisitor, Visitor};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::batch::Batch;
+use crate::geometry::outline;
 use crate::geometry::split::NumberedPoint;
 use crate::index::{Child, Place, TraversalStack, TreeView, Work};
 
@@ -20,22 +21,26 @@ pub struct AnyHit<'a>(pub &'a QueryBatch<'a>);
 #[inline(always)]
 fn find<S: Simd>(
     simd: S,
-    (task, ignored): (&Task, &Ignored),
-    (visitor, last): (&mut ProximityVisitor, &mut Option<(usize, Child)>),
+    task: &Task,
+    ignored: &Ignored,
+    visitor: &mut ProximityVisitor,
+    last: &mut Option<(usize, Child)>,
     work: &mut Work,
 ) -> Option<(Place, f64)> {
     if let Some((tree, leaf)) = *last
-        && let Some(hit) = test(simd, (task, ignored), visitor, (&task.trees[tree], leaf), work)
+        && let Some(hit) = test(simd, task, ignored, visitor, &task.trees[tree], leaf, work)
     {
         return Some(hit);
     }
     for (position, tree) in task.trees.iter().enumerate() {
-        let (reader, mut stack) = (tree.reader(tree.key.kind), TraversalStack::new());
-        let (mut search, mut hit) = (reader.search(simd, &mut stack), None);
+        let reader = tree.reader(tree.key.kind);
+        let mut stack = TraversalStack::new();
+        let mut search = reader.search(simd, &mut stack);
+        let mut hit = None;
         while hit.is_none()
             && let Some(leaf) = search.next(simd, visitor.probe())
         {
-            hit = test(simd, (task, ignored), visitor, (tree, leaf), work);
+            hit = test(simd, task, ignored, visitor, tree, leaf, work);
             *last = Some((position, leaf));
         }
         work.add(&search.work);
@@ -48,26 +53,31 @@ fn find<S: Simd>(
 }
 
 /// The first hit in a leaf.
-#[inline(never)]
+#[inline(always)]
 fn test<S: Simd>(
     simd: S,
-    (task, ignored): (&Task, &Ignored),
+    task: &Task,
+    ignored: &Ignored,
     visitor: &mut ProximityVisitor,
-    (tree, leaf): (&TreeView, Child),
+    tree: &TreeView,
+    leaf: Child,
     work: &mut Work,
 ) -> Option<(Place, f64)> {
-    let reader = tree.reader(tree.key.kind);
-    let first = reader.first_place(leaf);
-    let hits = simd.vectorize(
+    outline(
+        simd,
         #[inline(always)]
-        || {
-            let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
-            visitor.test(simd, reader.form, reader.shapes(leaf), slots)
+        move || {
+            let reader = tree.reader(tree.key.kind);
+            let first = reader.first_place(leaf);
+            let hits = {
+                let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
+                visitor.test(simd, reader.form, reader.shapes(leaf), slots)
+            };
+            work.shapes += leaf.len() as u64;
+            let slot = bits::ones(hits).next()?;
+            Some((first.at(slot), visitor.distances().map_or(0.0, |it| it.get(reader.form, slot))))
         },
-    );
-    work.shapes += leaf.len() as u64;
-    let slot = bits::ones(hits).next()?;
-    Some((first.at(slot), visitor.distances().map_or(0.0, |it| it.get(reader.form, slot))))
+    )
 }
 
 impl Executor for AnyHit<'_> {
@@ -91,7 +101,7 @@ impl Executor for AnyHit<'_> {
                 _ => unreachable!("only radius and box queries can stop at any hit"),
             };
             ignored.find(&task.ignore, query, task.scope.index);
-            let hit = dispatch!(task.level, simd => find(simd, (task, ignored), (&mut visitor, &mut last), work));
+            let hit = dispatch!(task.level, simd => find(simd, task, ignored, &mut visitor, &mut last, work));
             if let Some((at, distance)) = hit {
                 answers.ranked.push(at)?;
                 answers.distances.extend(task.wants_distances.then_some(distance))?;

@@ -99,7 +99,7 @@ impl Askers {
         self.order.extend((0..).zip(self.groups.iter_mut()).map(|(position, group)| {
             let forest = index.forest_of(group.first);
             group.realm = forest.realm(group.first);
-            u64::from(forest.order(group.first)) << 32 | position
+            (u64::from(forest.order(group.first)) << 32) | position
         }))?;
         self.order.sort_unstable();
         Ok(())
@@ -107,7 +107,8 @@ impl Askers {
 
     #[inline(always)]
     fn add(&mut self, query: u32, place: Place) -> Fallible {
-        let (first, bit) = (place.first_of_leaf(), 1 << place.slot());
+        let first = place.first_of_leaf();
+        let bit = 1 << place.slot();
         let latest = &mut self.latest[place.forest()];
         if place.leaf() >= latest.len() {
             latest.cover(place.leaf() + 1, || 0)?;
@@ -134,12 +135,14 @@ impl Askers {
         let count = self.places.len();
         self.centres.cover(count, || [0.0; 3])?;
         self.realms.cover(count, || NO_REALM)?;
-        let (centres, realms) = (&mut self.centres[..count], &mut self.realms[..count]);
+        let centres = &mut self.centres[..count];
+        let realms = &mut self.realms[..count];
         for query in 0..count {
             let (centre, realm) = asker_position(index, &self.places, query);
             (centres[query], realms[query]) = (centre.into(), realm);
         }
-        let (centres, realms) = (Reals::of("options.askers", centres), Input::of(realms));
+        let centres = Reals::of("options.askers", centres);
+        let realms = Input::of(realms);
         Ok(match *batch {
             QueryBatch::Radius(sectors) => {
                 QueryBatch::Radius(Sectors { centres, realms, ..sectors })

@@ -69,14 +69,15 @@ impl BruteForce<'_> {
             work.shapes += (count * targets.len()) as u64;
         }
         let queries = std::array::from_fn(|lane| (first + lane) as u32);
-        picks.close(simd, (bits::first(count), &queries), self.wants_distances, work, answers)
+        picks.close(simd, bits::first(count), &queries, self.wants_distances, work, answers)
     }
 
     /// Puts some queries in the lanes. Returns the realm of each, and the place of its asker.
     #[inline(always)]
     fn read(&self, queries: Range<usize>, picks: &mut Picks) -> [[u32; LANES]; 2] {
         let NearestPoints { points, realms, ranges, .. } = self.nearest_points;
-        let (mut own_realms, mut places) = ([NO_REALM; LANES], [Place::NONE.0; LANES]);
+        let mut own_realms = [NO_REALM; LANES];
+        let mut places = [Place::NONE.0; LANES];
         picks.set_ranges(ranges, queries.clone());
         match self.askers {
             Some(askers) => {

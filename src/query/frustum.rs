@@ -41,12 +41,7 @@ fn cull<S: Simd>(
     scratch.ignored.find(&task.ignore, query, task.scope.index);
     let mut hits = 0;
     for tree in &task.trees {
-        hits += with_form!(S: tree.key.kind, |form| cull_tree(
-            simd,
-            (task, &tree.reader(form)),
-            scratch,
-            answers
-        ))?;
+        hits += with_form!(S: tree.key.kind, |form| cull_tree(simd, task, &tree.reader(form), scratch, answers))?;
     }
     answers.close(query, hits)
 }
@@ -55,14 +50,16 @@ fn cull<S: Simd>(
 #[inline(always)]
 fn cull_tree<S: Simd>(
     simd: S,
-    (task, tree): (&Task, &TreeReader<impl Form>),
+    task: &Task,
+    tree: &TreeReader<impl Form>,
     scratch: &mut Scratch,
     answers: &mut Answers,
 ) -> Fallible<usize> {
     let Scratch { list, frustum, ignored, work, .. } = scratch;
     let blocks = tree.blocks(simd, frustum, usize::MAX, list)?.unwrap_or_default();
     answers.runs.reserve(LANES * blocks.len())?;
-    let (mut runs, mut hits) = (answers.runs.appender(), 0);
+    let mut runs = answers.runs.appender();
+    let mut hits = 0;
     for block in blocks.iter().copied().map(Child) {
         work.blocks += 1;
         work.leaves += block.len() as u64;

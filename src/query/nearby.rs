@@ -55,9 +55,11 @@ impl Nearby {
         for block in blocks.iter().copied().map(Child) {
             work.blocks += 1;
             work.leaves += block.len() as u64;
-            let (boxes, first) = (tree.boxes(block), tree.order(block, 0));
+            let boxes = tree.boxes(block);
+            let first = tree.order(block, 0);
             for lane in bits::ones(tree.rate(simd, block, probe, &mut [0.0; _])) {
-                let (leaf, position) = (tree.child(block, lane), self.leaves.len());
+                let leaf = tree.child(block, lane);
+                let position = self.leaves.len();
                 let slots = slots(leaf);
                 self.boxes.get_mut_as(position / LANES, kind).copy(position % LANES, boxes, lane);
                 let nearby_leaf = NearbyLeaf { leaf, slots, order: first + lane as u32 };
@@ -128,7 +130,8 @@ impl Nearby {
     #[inline(always)]
     pub fn passing(&self, form: impl Form, first: usize, test: impl Fn(Lanes) -> u64) -> u64 {
         let len = (self.leaves.len() - first).min(64);
-        let (mut passed, mut at) = (0, 0);
+        let mut passed = 0;
+        let mut at = 0;
         while at < len {
             passed |= test(self.box_of(form, first + at).0) << at;
             at += LANES;

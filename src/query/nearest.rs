@@ -68,7 +68,8 @@ impl Nearest<'_> {
     fn look<S: Simd>(
         &self,
         simd: S,
-        (task, query): (&Task, usize),
+        task: &Task,
+        query: usize,
         sector: &Sector,
         gathered: Option<Gathered>,
         scratch: &mut Scratch,
@@ -80,19 +81,20 @@ impl Nearest<'_> {
         let most = 12 + self.k;
         for tree in &task.trees {
             with_form!(S: tree.key.kind, |form| {
-                let (reader, probe) = (tree.reader(form), ranked.visitor.probe());
-                let leaves = if gathered == Some(tree.key) {
-                    ranked.work.leaves += nearby.leaves.len() as u64;
-                    Some(nearby.list_near(simd, form, &probe.near, list)?)
-                        .filter(|it| it.len() <= most)
-                } else {
-                    reader.leaves(simd, probe, most, list, ranked.work)?
-                };
-                let Some(leaves) = leaves else { return Ok(BallOutcome::TooLarge) };
-                for leaf in leaves.iter().copied().map(Child) {
-                    ranked.visit(simd, &reader, leaf, task.scope.slots(simd, tree, leaf))?;
-                }
-            });
+            let reader = tree.reader(form);
+            let probe = ranked.visitor.probe();
+                            let leaves = if gathered == Some(tree.key) {
+                                ranked.work.leaves += nearby.leaves.len() as u64;
+                                Some(nearby.list_near(simd, form, &probe.near, list)?)
+                                    .filter(|it| it.len() <= most)
+                            } else {
+                                reader.leaves(simd, probe, most, list, ranked.work)?
+                            };
+                            let Some(leaves) = leaves else { return Ok(BallOutcome::TooLarge) };
+                            for leaf in leaves.iter().copied().map(Child) {
+                                ranked.visit(simd, &reader, leaf, task.scope.slots(simd, tree, leaf))?;
+                            }
+                        });
         }
         if ranking.len() < self.k && sector.ball.radius < self.points.ranges.most(query) {
             return Ok(BallOutcome::TooSmall);
@@ -107,7 +109,8 @@ impl Nearest<'_> {
     fn search<S: Simd>(
         &self,
         simd: S,
-        (task, query): (&Task, usize),
+        task: &Task,
+        query: usize,
         sector: &Sector,
         scratch: &mut Scratch,
     ) -> Fallible<f64> {
@@ -128,8 +131,11 @@ impl Nearest<'_> {
     ) -> Fallible {
         // The distance to the k-th shape varies less as k grows.
         let allowance = 1.0 + 0.8 / (self.k as f64).sqrt();
-        let (mut expected, mut pause, mut gathered) = (f64::INFINITY, 1, None);
-        let (mut next_pause, mut may_gather) = (PAUSE, queries.len() >= FEWEST);
+        let mut expected = f64::INFINITY;
+        let mut pause = 1;
+        let mut gathered = None;
+        let mut next_pause = PAUSE;
+        let mut may_gather = queries.len() >= FEWEST;
         for query in queries.iter().map(|query| query.number as usize) {
             let sector = self.points.checked(query);
             scratch.ignored.find(&task.ignore, query, task.scope.index);
@@ -140,8 +146,7 @@ impl Nearest<'_> {
                 // A radius that both precisions hold exactly cuts off the same shapes in each.
                 let guess =
                     f64::from((expected * allowance).min(FAR) as f32).min(sector.ball.radius);
-                look =
-                    self.look(simd, (task, query), &sector.reaching(guess), gathered, scratch)?;
+                look = self.look(simd, task, query, &sector.reaching(guess), gathered, scratch)?;
                 if matches!(look, BallOutcome::TooLarge) {
                     pause = next_pause;
                     next_pause *= 2;
@@ -154,7 +159,7 @@ impl Nearest<'_> {
             }
             let depth = match look {
                 BallOutcome::Done(depth) => depth,
-                _ => self.search(simd, (task, query), &sector, scratch)?,
+                _ => self.search(simd, task, query, &sector, scratch)?,
             };
             expected = if expected.is_finite() {
                 (depth + 3.0 * expected.min(2.0 * depth)) / 4.0

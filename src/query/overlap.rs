@@ -47,7 +47,8 @@ pub struct Visit {
 #[inline(always)]
 fn test_all<S: Simd>(
     simd: S,
-    (task, tree): (&Task, &TreeReader<impl Form>),
+    task: &Task,
+    tree: &TreeReader<impl Form>,
     tests: &mut [impl Test],
     visits: impl ExactSizeIterator<Item = (Visit, u64)>,
     (runs, tallies): Found,
@@ -56,7 +57,8 @@ fn test_all<S: Simd>(
     runs.reserve(visits.len())?;
     let mut runs = runs.appender();
     let mut last = Tally { end: runs.len() as u32, hits: 0 };
-    let (mut total, mut examined) = (0, 0);
+    let mut total = 0;
+    let mut examined = 0;
     let tallies = &mut tallies[..tests.len()];
     let (out, start) = task.destination;
     for (Visit { query, leaf }, slots) in visits {
@@ -97,8 +99,10 @@ fn gather<S: Simd>(
 #[inline(always)]
 fn find<S: Simd, V: Volume>(
     simd: S,
-    (task, tree): (&Task, &TreeView),
-    (volumes, tests): (&[V], &mut [V::Test]),
+    task: &Task,
+    tree: &TreeView,
+    volumes: &[V],
+    tests: &mut [V::Test],
     scratch: &mut Scratch,
     found: Found,
 ) -> Fallible {
@@ -138,7 +142,7 @@ fn visit<S: Simd, V: Volume>(
                 (Visit { query: entry >> 16, leaf }, slots[0].into())
             },
         );
-        return test_all(simd, (task, tree), tests, visits, found, work);
+        return test_all(simd, task, tree, tests, visits, found, work);
     }
     // All walk before any is tested, so that their leaves arrive in the cache meanwhile.
     walked.clear();
@@ -158,7 +162,7 @@ fn visit<S: Simd, V: Volume>(
         #[inline(always)]
         |&visit| (visit, task.scope.slots(simd, &tree.tree, visit.leaf)),
     );
-    test_all(simd, (task, tree), tests, visits, found, work)
+    test_all(simd, task, tree, tests, visits, found, work)
 }
 
 /// Takes an entity out of some runs. Returns whether it was in one.
@@ -221,10 +225,12 @@ impl<B: Batch<Item: Volume>> Executor for Overlapping<'_, B> {
                 if is_in_order { &mut answers.runs } else { &mut unordered },
                 &mut tallies[first..],
             );
-            dispatch!(task.level, simd => find(simd, (task, tree), (&volumes, &mut tests), scratch, found))?;
+            dispatch!(task.level, simd => find(simd, task, tree, &volumes, &mut tests, scratch, found))?;
         }
         for (position, (query, volume)) in queries.iter().zip(&volumes).enumerate() {
-            let (query, first, mut hits) = (query.number as usize, answers.runs.len(), 0);
+            let query = query.number as usize;
+            let first = answers.runs.len();
+            let mut hits = 0;
             for at in (position..tallies.len()).step_by(queries.len()) {
                 hits += tallies[at].hits as usize;
                 if !is_in_order {

@@ -10,7 +10,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::Ranges;
-use crate::geometry::{Form, Kind, LANES, NearestPacket, with_form};
+use crate::geometry::{Form, Kind, LANES, NearestPacket, outline, with_form};
 use crate::index::{Index, Place, TreeView, Work};
 
 /// By lane.
@@ -59,33 +59,30 @@ impl Candidates {
         eligible: u32x16<S>,
     ) -> usize {
         let places = u32x16::load_array(simd, std::array::from_fn(|slot| slot as u32)) + first.0;
-        let (chosen, count) = (mask32x16::from_bitmask(simd, slots), bits::count(slots));
+        let chosen = mask32x16::from_bitmask(simd, slots);
+        let count = bits::count(slots);
         self.places.appender().push_first(places.compress(chosen).to_array(), count);
         self.eligible.appender().push_first(eligible.compress(chosen).to_array(), count);
         count
     }
 
     /// Lets a squad meet them all, which are in the forest of a tree, and empties it.
-    #[inline(never)]
+    #[inline(always)]
     pub fn visit<S: Simd>(&mut self, simd: S, tree: &TreeView, packet: &mut NearestPacket) {
-        let precedes = |a, b| tree.forest.entity(Place(a)) < tree.forest.entity(Place(b));
-        simd.vectorize(
+        outline(
+            simd,
             #[inline(always)]
-            || {
+            move || {
+                let precedes = |a, b| tree.forest.entity(Place(a)) < tree.forest.entity(Place(b));
                 with_form!(S: tree.key.kind, |form| {
                     let reader = tree.reader(form);
                     let shape_of = |at| (reader.shapes_at(Place(at)), Place(at).slot());
-                    packet.visit(
-                        simd,
-                        (form.kind(), shape_of),
-                        (&self.places, &self.eligible),
-                        &precedes,
-                    )
-                })
+                    packet.visit(simd, form.kind(), shape_of, &self.places, &self.eligible, &precedes)
+                });
+                self.places.clear();
+                self.eligible.clear();
             },
-        );
-        self.places.clear();
-        self.eligible.clear();
+        )
     }
 }
 
@@ -152,8 +149,10 @@ impl Picks {
             .simd_eq(NearestPacket::NOTHING)
             .to_bitmask();
         for lane in bits::ones(!empty & bits::first(LANES)) {
-            let (distance, at) = (distances[lane], Place(packet.found[lane]));
-            let (known, known_at) = (self.ranges[lane], self.hits[lane]);
+            let distance = distances[lane];
+            let at = Place(packet.found[lane]);
+            let known = self.ranges[lane];
+            let known_at = self.hits[lane];
             if known_at == Place::NONE || (distance, entity(at)) < (known, entity(known_at)) {
                 (self.ranges[lane], self.hits[lane]) = (distance, at);
             }
@@ -165,7 +164,8 @@ impl Picks {
     pub fn close<S: Simd>(
         &self,
         simd: S,
-        (lanes, queries): (u64, &[u32; LANES]),
+        lanes: u64,
+        queries: &[u32; LANES],
         wants_distances: bool,
         work: &mut Work,
         answers: &mut Answers,

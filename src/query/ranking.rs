@@ -80,7 +80,8 @@ impl Ranking {
         if kind.is_double() || !self.many.is_empty() || self.len > FEW {
             return self.add_to_many(kind, first, slots, distances);
         }
-        let (few, chosen) = (&mut self.few[self.current % 2], mask32x16::from_bitmask(simd, slots));
+        let few = &mut self.few[self.current % 2];
+        let chosen = mask32x16::from_bitmask(simd, slots);
         let places = u32x16::load_array(simd, std::array::from_fn(|slot| slot as u32)) + first.0;
         distances
             .of_leaf(simd)
@@ -144,10 +145,11 @@ impl Ranking {
         let (from, to) = if self.current == 0 { (&*first, second) } else { (&*second, first) };
         let low = f32x16::from_slice(simd, &from.distances[..LANES]);
         let high = f32x16::from_slice(simd, &from.distances[LANES..FEW]);
-        let (all, mut taken) = (bits::first(self.len), 0);
+        let all = bits::first(self.len);
+        let mut taken = 0;
         for (&distance, &place) in from.distances[..self.len].iter().zip(&from.places) {
             let nearer =
-                low.simd_lt(distance).to_bitmask() | high.simd_lt(distance).to_bitmask() << LANES;
+                low.simd_lt(distance).to_bitmask() | (high.simd_lt(distance).to_bitmask() << LANES);
             let rank = bits::count(nearer & all) % FEW;
             to.distances[rank] = distance;
             to.places[rank] = place;

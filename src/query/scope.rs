@@ -8,7 +8,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
 use crate::base::workers::Workers;
-use crate::geometry::{Kind, LANES};
+use crate::geometry::{Kind, LANES, outline};
 use crate::index::{BITS, Child, Index, Item, Mobility, Place, TreeKey, TreeView};
 use crate::schema::{SeenBy, SetId};
 use crate::storage::{ChunkState, Entity, Filter, Storage, TableBits, TableId};
@@ -127,13 +127,13 @@ impl<'a> Scope<'a> {
         let TableBits { passing, failing } = filter.table_bits(tree.key);
         let tables = &tree.forest.details(leaf).tables;
         let shifts = u32x16::load_array_ref(simd, tables) & (BITS as u32 - 1);
-        let have = |bits: u32| (u32x16::splat(simd, bits) >> shifts & 1).simd_eq(1).to_bitmask();
+        let have = |bits: u32| ((u32x16::splat(simd, bits) >> shifts) & 1).simd_eq(1).to_bitmask();
         let slots = leaf.lanes() & have(passing);
         if passing & failing == 0 {
             return slots;
         }
         let unsure = slots & have(failing);
-        slots & !unsure | self.truly_passing(filter, tables, unsure)
+        (slots & !unsure) | self.truly_passing(filter, tables, unsure)
     }
 
     /// Those of some slots whose tables pass, though they share their bits with tables that fail.
@@ -142,7 +142,7 @@ impl<'a> Scope<'a> {
         bits::filter(slots, |slot| filter.passes_table(&self.storage.tables, TableId(tables[slot])))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn slots_by_sets<S: Simd>(
         &self,
         simd: S,
@@ -151,11 +151,13 @@ impl<'a> Scope<'a> {
         leaf: Child,
         slots: u64,
     ) -> u64 {
-        let (storage, details) = (self.storage, tree.forest.details(leaf));
-        let table = |slot: usize| &storage.tables[TableId(details.tables[slot])];
-        simd.vectorize(
+        outline(
+            simd,
             #[inline(always)]
-            || {
+            move || {
+                let storage = self.storage;
+                let details = tree.forest.details(leaf);
+                let table = |slot: usize| &storage.tables[TableId(details.tables[slot])];
                 let sets = u32x16::load_array_ref(simd, &details.sets);
                 filter.narrow_slots(
                     table,

@@ -24,7 +24,8 @@ impl<V: Volume> SingleQuery<'_, V> {
     pub fn answer(
         &self,
         level: Level,
-        (list, work): (&mut Buffer<u32>, &mut Work),
+        list: &mut Buffer<u32>,
+        work: &mut Work,
         out: &mut Results,
     ) -> Fallible<u64> {
         let mut total = Ok(0);
@@ -35,7 +36,7 @@ impl<V: Volume> SingleQuery<'_, V> {
                 if let (Some(tree), Ok(start)) = (self.scope.narrow(tree), &total) {
                     let start = *start;
                     total =
-                        dispatch!(level, simd => self.find(simd, &tree, (list, work), out, start));
+                        dispatch!(level, simd => self.find(simd, &tree, list, work, out, start));
                 }
             },
         );
@@ -52,11 +53,12 @@ impl<V: Volume> SingleQuery<'_, V> {
         &self,
         simd: S,
         tree: &TreeView,
-        scratch: (&mut Buffer<u32>, &mut Work),
+        list: &mut Buffer<u32>,
+        work: &mut Work,
         out: &mut Results,
         at: usize,
     ) -> Fallible<usize> {
-        with_form!(S: tree.key.kind, |form| self.find_in(simd, &tree.reader(form), scratch, out, at))
+        with_form!(S: tree.key.kind, |form| self.find_in(simd, &tree.reader(form), list, work, out, at))
     }
 
     #[inline(always)]
@@ -64,7 +66,8 @@ impl<V: Volume> SingleQuery<'_, V> {
         &self,
         simd: S,
         tree: &TreeReader<impl Form>,
-        (list, work): (&mut Buffer<u32>, &mut Work),
+        list: &mut Buffer<u32>,
+        work: &mut Work,
         out: &mut Results,
         mut at: usize,
     ) -> Fallible<usize> {
@@ -72,14 +75,15 @@ impl<V: Volume> SingleQuery<'_, V> {
         let leaves = leaves.unwrap_or_default().iter().copied().map(Child);
         leaves.clone().take(LANES).for_each(|leaf| tree.prefetch(leaf, out.wanted_ids()));
         let mut test = self.volume.test();
-        let (mut entities, mut user_ids) = (out.entities.borrowed(), out.user_ids.borrowed());
+        let mut entities = out.entities.borrowed();
+        let mut user_ids = out.user_ids.borrowed();
         let mut examined = 0;
         for leaf in leaves {
             let slots = self.scope.slots(simd, &tree.tree, leaf)
                 & !self.ignored.bit_in(tree.first_place(leaf));
             let hits = tree.form.scan(simd, tree.shapes(leaf), &mut test) & slots;
-            write(simd, tree, (0, leaf, hits), &mut entities, at);
-            write(simd, tree, (1, leaf, hits), &mut user_ids, at);
+            write(simd, tree, 0, leaf, hits, &mut entities, at);
+            write(simd, tree, 1, leaf, hits, &mut user_ids, at);
             at += bits::count(hits);
             examined += leaf.len();
         }
@@ -92,7 +96,9 @@ impl<V: Volume> SingleQuery<'_, V> {
 fn write<S: Simd>(
     simd: S,
     tree: &TreeReader<impl Form>,
-    (column, leaf, slots): (usize, Child, u64),
+    column: usize,
+    leaf: Child,
+    slots: u64,
     out: &mut Output<u64>,
     at: usize,
 ) {

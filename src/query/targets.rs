@@ -14,7 +14,7 @@ use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::geometry::batch::NearestPoints;
 use crate::geometry::{
-    Aabb, Form, LANES, Margin, Near, NearestPacket, Primitive, Widened, with_form,
+    Aabb, Form, LANES, Margin, Near, NearestPacket, Primitive, Widened, outline, with_form,
 };
 use crate::index::{Child, Index, NodeFilter, Place, TraversalStack, TreeReader, TreeView, Work};
 
@@ -53,11 +53,12 @@ impl FilterGroup<'_> {
         node_filter.lanes_with_sets(sets) & (sets & forbidden).simd_eq(0).to_bitmask()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn slots_by_scope<S: Simd>(&self, simd: S, leaf: Child) -> u64 {
-        simd.vectorize(
+        outline(
+            simd,
             #[inline(always)]
-            || self.scope.slots(simd, &self.tree, leaf),
+            move || self.scope.slots(simd, &self.tree, leaf),
         )
     }
 }
@@ -88,7 +89,8 @@ impl<'a> Targeting<'a> {
     pub fn answer<S: Simd>(
         &self,
         simd: S,
-        (leaf_askers, trees): (&LeafAskers, &Trees<'a>),
+        leaf_askers: &LeafAskers,
+        trees: &Trees<'a>,
         scratch: &mut Scratch,
         answers: &mut Answers,
     ) -> Fallible {
@@ -110,16 +112,18 @@ impl<'a> Targeting<'a> {
             };
             let mut packet = picks.packet(self.nearest_points.sector_options.ignored);
             with_form!(S: tree.key.kind, |form| {
-                let reader = tree.with_node_filter(node_filter).reader(form);
-                let (group, filter_groups) = (&group, &*filter_groups);
-                PacketSearch { targeting: self, tree: &reader, group, filter_groups }
-                    .run(simd, &mut packet, scratch)?
-            });
+                            let reader = tree.with_node_filter(node_filter).reader(form);
+            let group = &group;
+            let filter_groups = &*filter_groups;
+                            PacketSearch { targeting: self, tree: &reader, group, filter_groups }
+                                .run(simd, &mut packet, scratch)?
+                        });
             picks.merge(simd, self.index(), tree.key.kind, &packet);
         }
         picks.close(
             simd,
-            (group.lanes, &leaf_askers.queries),
+            group.lanes,
+            &leaf_askers.queries,
             self.wants_distances,
             &mut scratch.work,
             answers,
@@ -136,7 +140,8 @@ impl<'a> Targeting<'a> {
             AskerPacket { first, lanes: 0, bounds: Aabb::EMPTY, width: 0.0, choices: [0; _] };
         let shapes = self.call.space.index.forest_of(first).shapes_at(first);
         for lane in bits::ones(slots.into()).map(|lane| lane % LANES) {
-            let (query, centre) = (queries[lane] as usize, shapes.centre(lane));
+            let query = queries[lane] as usize;
+            let centre = shapes.centre(lane);
             group.choices[lane] = self.call.choices.get(query);
             if self.are_rare[group.choices[lane] as usize] == self.shortlist.is_some() {
                 group.lanes |= 1 << lane;
@@ -192,7 +197,9 @@ impl<F: Form> PacketSearch<'_, F> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, packet: &mut NearestPacket, scratch: &mut Scratch) -> Fallible {
         let Scratch { list, candidates, work, .. } = scratch;
-        let (tree, group, kind) = (self.tree, self.group, self.tree.form.kind());
+        let tree = self.tree;
+        let group = self.group;
+        let kind = self.tree.form.kind();
         let mut probe =
             Near::new(&Primitive { core: group.bounds, radius: packet.reach(simd, kind) });
         let own = self.own_leaf();
@@ -227,7 +234,8 @@ impl<F: Form> PacketSearch<'_, F> {
     /// The group's leaf, if that is in this tree.
     #[inline(always)]
     fn own_leaf(&self) -> Option<Child> {
-        let (first, forest) = (self.group.first, self.tree.tree.forest);
+        let first = self.group.first;
+        let forest = self.tree.tree.forest;
         let is_in_forest = std::ptr::eq(forest, self.targeting.call.space.index.forest_of(first));
         (is_in_forest && forest.tree_at(first).key == self.tree.tree.key).then(|| {
             let (block, lane) = forest.block_at(first);
@@ -236,7 +244,7 @@ impl<F: Form> PacketSearch<'_, F> {
     }
 
     /// Lets some lanes meet what the probe passes of some leaves, but for one that they have met.
-    #[inline(never)]
+    #[inline(always)]
     fn visit<S: Simd>(
         &self,
         simd: S,
@@ -245,16 +253,17 @@ impl<F: Form> PacketSearch<'_, F> {
         packet: &mut NearestPacket,
         (candidates, work): (&mut Candidates, &mut Work),
     ) {
-        simd.vectorize(
+        outline(
+            simd,
             #[inline(always)]
-            || {
+            move || {
                 for &leaf in leaves {
                     let lanes = if met.is_some_and(|met| met.0 == leaf) { 0 } else { lanes };
-                    self.gather(simd, (Child(leaf), lanes), probe, (candidates, work));
+                    self.gather(simd, Child(leaf), lanes, probe, candidates, work);
                 }
+                candidates.visit(simd, &self.tree.tree, packet);
             },
-        );
-        candidates.visit(simd, &self.tree.tree, packet);
+        )
     }
 
     /// Lists the shapes of a leaf that the probe passes and that any of some lanes may take.
@@ -262,9 +271,11 @@ impl<F: Form> PacketSearch<'_, F> {
     fn gather<S: Simd>(
         &self,
         simd: S,
-        (leaf, lanes): (Child, u64),
+        leaf: Child,
+        lanes: u64,
         probe: &Near,
-        (candidates, work): (&mut Candidates, &mut Work),
+        candidates: &mut Candidates,
+        work: &mut Work,
     ) {
         let mut eligible = u32x16::splat(simd, 0);
         for filter_group in self.filter_groups {

@@ -51,7 +51,8 @@ impl Tiles {
     /// Checks the queries of a batch, whose realms exist, and cuts it. `filters` has the position of each one's filter.
     #[inline(always)]
     pub fn cut(&mut self, batch: &impl Batch, filters: Input<u32>) -> Result<()> {
-        let (realms, count) = (batch.realms(), filters.len());
+        let realms = batch.realms();
+        let count = filters.len();
         self.all.clear();
         self.queries.cover(count, NumberedPoint::default)?;
         self.spare.cover(count, NumberedPoint::default)?;
@@ -75,7 +76,8 @@ impl Tiles {
         if !is_uniform && (1..count).any(|query| group(query) != group(0)) {
             // An id has 28 bits.
             let key = |query| {
-                (u64::from(filters.get(query)) << 28 | u64::from(realms.get(query))) * BATCH as u64
+                ((u64::from(filters.get(query)) << 28) | u64::from(realms.get(query)))
+                    * BATCH as u64
             };
             self.keys.clear();
             self.keys.extend((0..count).map(|query| key(query) + query as u64))?;
@@ -110,7 +112,8 @@ impl Tiles {
         let size = (places().fold(Vec3A::MIN, Vec3A::max) - lo).max(Vec3A::splat(1e-20));
         let [x, y, z] = divisions(size.as_dvec3(), from.len() / USUAL);
         let counts = Vec3A::new(x as f32, y as f32, z as f32);
-        let (scale, strides) = (counts / size, Vec3A::new(1.0, counts.x, counts.x * counts.y));
+        let scale = counts / size;
+        let strides = Vec3A::new(1.0, counts.x, counts.x * counts.y);
         // Adding 2^23 rounds a number, and leaves it in the low bits.
         const SHIFT: f32 = 8_388_608.0;
         self.cells.clear();
@@ -139,7 +142,8 @@ impl Tiles {
 
     /// A crowded cell makes several tiles.
     fn add_cell(&mut self, cell: Tile) -> Fallible {
-        let (start, count) = (cell.range.start, cell.range.len());
+        let start = cell.range.start;
+        let count = cell.range.len();
         let parts = if count > MOST { count.div_ceil(USUAL) } else { count.min(1) };
         split(&mut self.queries[cell.range.clone()], parts, &mut self.spare[cell.range.clone()]);
         let bound = |part| start + part_start(count, parts, part);

@@ -139,7 +139,7 @@ impl World {
         let (total, time) = timed(
             weight,
             #[inline(always)]
-            || stage.queries.run_single((self.space(), scope), batch, ignore, out),
+            || stage.queries.run_single(self.space(), scope, batch, ignore, out),
         );
         stage.query_time += time;
         total

@@ -106,7 +106,8 @@ impl Task<'_> {
         scratch: &mut Scratch,
     ) -> Fallible<bool> {
         let Scratch { list, nearby, work, .. } = scratch;
-        let (probe, most) = (Near::new(region), Nearby::most_for(queries));
+        let probe = Near::new(region);
+        let most = Nearby::most_for(queries);
         let Some(blocks) = tree.blocks(simd, &probe, most / 4, list)? else { return Ok(false) };
         nearby.gather(
             simd,
@@ -353,7 +354,8 @@ impl Queries {
     #[inline(always)]
     pub fn run_single(
         &mut self,
-        (space, scope): (Space, Scope),
+        space: Space,
+        scope: Scope,
         batch: &impl Batch<Item: Volume>,
         ignore: Option<Input<Entity>>,
         out: &mut Results,
@@ -362,7 +364,8 @@ impl Queries {
         if !space.realms.is_space(realm) {
             space.realms.check_spaces(batch.realms())?;
         }
-        let (volume, mut ignored) = (batch.get(0)?, Place::NONE);
+        let volume = batch.get(0)?;
+        let mut ignored = Place::NONE;
         if let Some(ignore) = ignore {
             Ignore::one_each(Some(ignore)).check_listed(&space.storage.records)?;
             ignored = scope.index.find(ignore.get(0).0).unwrap_or(Place::NONE);
@@ -373,7 +376,8 @@ impl Queries {
         scratch.count_for(realm, space.realms);
         Ok(SingleQuery { scope, realm, volume, ignored }.answer(
             space.level,
-            (&mut scratch.list, &mut scratch.work),
+            &mut scratch.list,
+            &mut scratch.work,
             out,
         )?)
     }
@@ -435,7 +439,8 @@ impl Queries {
         realm: u32,
         out: &mut Results,
     ) -> Fallible<u64> {
-        let (filter, level) = (&call.filters[call.choices.get(0) as usize], call.space.level);
+        let filter = &call.filters[call.choices.get(0) as usize];
+        let level = call.space.level;
         let mut scope = call.scope(filter);
         let most = most_to_list(&scope, realm, 1, executor.is_ordered());
         if most > 0 && self.shortlist.make(scope, Some(realm), most, level)? {
@@ -457,7 +462,8 @@ impl Queries {
         out: &Results,
     ) -> Fallible<u64> {
         let Self { tiles: Tiles { all, queries, .. }, jobs, workers, waves, shortlist, .. } = self;
-        let (level, mut total) = (call.space.level, 0);
+        let level = call.space.level;
+        let mut total = 0;
         for tiles in all.chunk_by(|a, b| a.filter == b.filter) {
             let (first, last) = (&tiles[0], &tiles[tiles.len() - 1]);
             let count = last.range.end - first.range.start;
@@ -470,7 +476,11 @@ impl Queries {
             }
             cut_into_jobs(tiles, JOB.min(count / 64), jobs)?;
             let run = FilterRun { call, executor, scope, filter, out };
-            let (jobs, queries) = (&**jobs, &**queries);
+            let jobs = &**jobs;
+            let queries = &**queries;
+            #[allow(unsafe_code)]
+            // SAFETY: each query is in one job, and `Waves::run` gives jobs disjoint ranges.
+            let deliver = unsafe { delivery(scope.index, level, out) };
             total = waves.run(
                 call.workers,
                 workers,
@@ -481,7 +491,7 @@ impl Queries {
                         run.answer(tile.realm, &queries[tile.range.clone()], scratch, answers)
                     })
                 },
-                &delivery(scope.index, level, out),
+                &deliver,
             )?;
         }
         Ok(total)
@@ -489,10 +499,17 @@ impl Queries {
 }
 
 /// What writes the answers of a job to its own part of some results.
-fn delivery<'a>(index: &'a Index, level: Level, out: &'a Results) -> impl Fn(&Answers, u64) + Sync {
+///
+/// # Safety
+/// Calls that run at the same time must have different queries and disjoint ranges of hits.
+#[allow(unsafe_code)]
+unsafe fn delivery<'a>(
+    index: &'a Index,
+    level: Level,
+    out: &'a Results,
+) -> impl Fn(&Answers, u64) + Sync {
     move |answers, start| {
-        #[allow(unsafe_code)]
-        // SAFETY: each job has its own queries and its own range of the results.
+        // SAFETY: the caller's promise.
         let mut part = unsafe { out.part(start + answers.total()) };
         answers.deliver(index, level, &mut part, start);
     }

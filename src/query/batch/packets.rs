@@ -105,6 +105,9 @@ impl Queries {
         let wants_distances = out.wants_distances();
         let brute_force =
             BruteForce { index, forests: &forests, world, nearest_points, askers, wants_distances };
+        #[allow(unsafe_code)]
+        // SAFETY: each query is in one job, and `Waves::run` gives jobs disjoint ranges.
+        let deliver = unsafe { delivery(index, level, out) };
         Ok(waves.run(
             call.workers,
             workers,
@@ -118,7 +121,7 @@ impl Queries {
                     Ok(())
                 })
             },
-            &delivery(index, level, out),
+            &deliver,
         )?)
     }
 
@@ -144,12 +147,19 @@ impl Queries {
         }
         absent.iter().for_each(|&query| out.close(query as usize, 0, 0));
 
-        let (mut total, wants_distances, wanted) = (0, out.wants_distances(), out.wanted_ids());
-        let (groups, order, are_rare) = (&**groups, &**order, &**are_rare);
+        let mut total = 0;
+        let wants_distances = out.wants_distances();
+        let wanted = out.wanted_ids();
+        let groups = &**groups;
+        let order = &**order;
+        let are_rare = &**are_rare;
         for is_rare in [false, true].into_iter().filter(|is_rare| are_rare.contains(is_rare)) {
             let shortlist = is_rare.then(|| shortlist.scope(storage).index);
             let targeting =
                 Targeting { call, nearest_points, are_rare, shortlist, wants_distances };
+            #[allow(unsafe_code)]
+            // SAFETY: each query is in one job, and `Waves::run` gives jobs disjoint ranges.
+            let deliver = unsafe { delivery(targeting.index(), level, out) };
             total = waves.run(
                 call.workers,
                 workers,
@@ -166,17 +176,18 @@ impl Queries {
                     }
                     dispatch!(level, simd => {
                         for in_realm in own.chunk_by(|a, b| group(a).realm == group(b).realm) {
-                            let (realm, mut trees) = (group(&in_realm[0]).realm, Trees::new());
+let realm = group(&in_realm[0]).realm;
+let mut trees = Trees::new();
                             scratch.count_for(realm, realms);
                             targeting.index().each_tree(realm, |tree| trees.push(tree));
                             for group in in_realm.iter().map(group) {
-                                targeting.answer(simd, (group, &trees), scratch, answers)?;
+                                targeting.answer(simd, group, &trees, scratch, answers)?;
                             }
                         }
                         Ok(())
                     })
                 },
-                &delivery(targeting.index(), level, out),
+                &deliver,
             )?;
         }
         Ok(total)

@@ -196,7 +196,9 @@ impl Contacts {
         persists.cover(self.held.len(), || false)?;
         began.clear();
         self.successors.cover(self.held.len() + 1, || 0)?;
-        let (held, successors, mut last) = (&self.held, &mut *self.successors, self.held.len());
+        let held = &self.held;
+        let successors = &mut *self.successors;
+        let mut last = self.held.len();
         let mut position_of = |entities: [u64; 2]| {
             if held.get_key_at(successors[last] as usize) != Some(entities) {
                 successors[last] = held.position(entities)? as u32;

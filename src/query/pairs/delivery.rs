@@ -72,7 +72,8 @@ impl<'a> PairOutputs<'a> {
 
     /// Writes pairs from `start` on, as far as they fit.
     pub(super) fn write(&mut self, join: &Join, list: &PairList, start: u64) {
-        let (sides, start) = (&list.sides, host::index(start));
+        let sides = &list.sides;
+        let start = host::index(start);
         for (column, outputs) in [&mut self.entities, &mut self.user_ids].into_iter().enumerate() {
             for ((out, places), index) in outputs.iter_mut().zip(sides).zip(join.indices) {
                 let id = |at: Place| index.forest_of(at).ids(column)[at.leaf()].0[at.slot()];

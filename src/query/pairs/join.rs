@@ -112,7 +112,8 @@ impl<'a> Join<'a> {
     ) -> Fallible {
         let is_same_leaf = self.is_with_itself && own.order == other.order;
         // By slot, the others that are close. Most have none, so those are passed over without a branch.
-        let (mut close, mut paired) = ([0; LANES], 0);
+        let mut close = [0; LANES];
+        let mut paired = 0;
         self.pair_test.each_close(
             simd,
             own_tree.shapes(own.leaf),
@@ -120,8 +121,8 @@ impl<'a> Join<'a> {
             other_tree.shapes(other.leaf),
             #[inline(always)]
             |slot, others| {
-                let others =
-                    others & other.leaf.lanes() & if is_same_leaf { !1 << slot } else { u64::MAX };
+                let later = if is_same_leaf { !1 << slot } else { u64::MAX };
+                let others = others & other.leaf.lanes() & later;
                 close[slot % LANES] = others;
                 paired |= u64::from(others != 0) << slot;
             },
@@ -168,7 +169,7 @@ impl<'a> Join<'a> {
     /// Of the slots that are close to an entity, those for which it is the first of the pair, and the second.
     #[inline(always)]
     fn directions(&self, own: &NearbyLeaf, at: Place, other: &NearbyLeaf, close: u64) -> [u64; 2] {
-        let partners = |side: usize| match own.slots[side] >> at.slot() & 1 {
+        let partners = |side: usize| match (own.slots[side] >> at.slot()) & 1 {
             0 => 0,
             _ => close & u64::from(other.slots[1 - side]),
         };
@@ -176,7 +177,8 @@ impl<'a> Join<'a> {
         let Roles::Listed { side } = self.roles else { return [both[0], both[1] & !both[0]] };
         // Two that pass both filters find each other, and each finds itself.
         let entity = self.trees[0].forest.entity(at);
-        let (forest, first) = (self.trees[1].forest, self.trees[1].forest.first_place(other.leaf));
+        let forest = self.trees[1].forest;
+        let first = self.trees[1].forest.first_place(other.leaf);
         both[side] &=
             !bits::filter(both[0] & both[1], |slot| forest.entity(first.at(slot)) <= entity);
         both[1 - side] = 0;
@@ -348,7 +350,7 @@ impl Joiner {
     }
 
     /// Lets each entity of a leaf look by itself.
-    #[inline(never)]
+    #[inline(always)]
     fn join_each<S: Simd>(
         &mut self,
         simd: S,
@@ -356,11 +358,12 @@ impl Joiner {
         own: &NearbyLeaf,
         list: &mut PairList,
     ) -> Fallible {
-        let trees = &join.trees.map(|tree| tree.reader(tree.key.kind));
-        let [own_tree, tree] = trees;
-        simd.vectorize(
+        outline(
+            simd,
             #[inline(always)]
-            || {
+            move || {
+                let trees = &join.trees.map(|tree| tree.reader(tree.key.kind));
+                let [own_tree, tree] = trees;
                 for slot in bits::ones((own.slots[0] | own.slots[1]).into()) {
                     let probe = join.probe(&own_tree.shapes(own.leaf).primitive(slot));
                     for &block in
@@ -368,8 +371,8 @@ impl Joiner {
                     {
                         for lane in bits::ones(tree.rate(simd, Child(block), &probe, &mut [0.0; _]))
                         {
-                            let (leaf, order) =
-                                (tree.child(Child(block), lane), tree.order(Child(block), lane));
+                            let leaf = tree.child(Child(block), lane);
+                            let order = tree.order(Child(block), lane);
                             if !join.is_with_itself || order >= own.order {
                                 let other =
                                     NearbyLeaf { leaf, slots: join.slots(simd, 1, leaf), order };

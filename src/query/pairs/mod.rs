@@ -69,9 +69,10 @@ impl Pairs {
         space: Space,
         workers: &Workers,
         spec: &PairSpec,
-        (first, second): (Scope, Option<Scope>),
+        scopes: (Scope, Option<Scope>),
         out: &mut PairOutputs,
     ) -> Result<u64> {
+        let (first, second) = scopes;
         space.realms.space("desc.realm", spec.realm)?;
         let pair_test = &PairTest::new(length("desc.distance", spec.distance)?, spec.ignored);
         let mut scopes = [first, second.unwrap_or(first)];
@@ -99,10 +100,8 @@ impl Pairs {
             }
         }
 
-        let (own_trees, other_trees) = (
-            trees_of(looking, &scopes, spec.realm),
-            trees_of(scopes[0].index, &scopes, spec.realm),
-        );
+        let own_trees = trees_of(looking, &scopes, spec.realm);
+        let other_trees = trees_of(scopes[0].index, &scopes, spec.realm);
         let mut total = 0;
         for (position, &own) in own_trees.iter().enumerate() {
             let is_one_index = !matches!(roles, Roles::Listed { .. });

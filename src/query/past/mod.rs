@@ -55,7 +55,8 @@ impl PastScratch {
     fn fill(&mut self, storage: &Storage, histories: &Histories, filters: &[Filter]) -> Fallible {
         self.admitted.clear();
         for (choice, filter) in (0..).zip(filters) {
-            let (first, tables) = (self.admitted.len(), &storage.tables);
+            let first = self.admitted.len();
+            let tables = &storage.tables;
             for (id, component) in
                 tables.in_use().filter_map(|id| Some((id, tables[id].versioned_spatial?)))
             {
@@ -99,7 +100,8 @@ impl<'a> Past<'a> {
         let fresh = Map::new(scratch.field_switches.memory());
         let mut checked = std::mem::replace(&mut scratch.checked, fresh);
         checked.clear();
-        let (choices, present) = (call.choices, call.space.present());
+        let choices = call.choices;
+        let present = call.space.present();
         let wants_any = call.wants_any;
         let past = Past { batch, schema, present, histories, when, choices, wants_any, scratch };
         let outcome = (0..batch.len()).try_for_each(|query| {
@@ -225,7 +227,8 @@ impl<'a> Past<'a> {
     /// A query's tick in each history that reaches it, and that its filter admits.
     #[inline]
     fn moments(&self, query: usize) -> impl Iterator<Item = Result<PastTick<'a>>> {
-        let (choice, all) = (self.choices.get(query), &self.scratch.admitted);
+        let choice = self.choices.get(query);
+        let all = &self.scratch.admitted;
         let admitted = all[all.partition_point(|&(own, _)| own < choice)..].iter();
         let histories = admitted
             .take_while(move |&&(own, _)| own == choice)
@@ -241,12 +244,13 @@ impl Past<'_> {
     #[inline(never)]
     fn search(
         &self,
-        (task, query): (&Task, usize),
+        task: &Task,
+        query: usize,
         visitor: &mut impl Visitor,
         most: usize,
         (hits, work, answers): (&mut Buffer<PastHit>, &mut Work, &mut Answers),
     ) -> Fallible {
-        let search = PastSearch::new((self, task, query), visitor, most, hits, work);
+        let search = PastSearch::new(self, task, query, visitor, most, hits, work);
         dispatch!(task.level, simd => search.run(simd, answers))
     }
 }
@@ -263,41 +267,44 @@ impl Executor for Past<'_> {
         let most_overlaps = if self.wants_any { 1 } else { ALL };
         let Scratch { past_hits, distances, frustum, work, .. } = scratch;
         for query in queries.iter().map(|query| query.number as usize) {
-            let (asked, found) = ((task, query), (&mut *past_hits, &mut *work, &mut *answers));
             match *self.batch {
                 QueryBatch::Radius(ref sectors) => self.search(
-                    asked,
+                    task,
+                    query,
                     &mut ProximityVisitor::radius(&sectors.checked(query), distances),
                     most_overlaps,
-                    found,
+                    (past_hits, work, answers),
                 ),
                 QueryBatch::Nearest(ref points, k) => self.search(
-                    asked,
+                    task,
+                    query,
                     &mut ProximityVisitor::Nearest(
                         NearestVisitor::new(&points.checked(query), distances)
                             .beyond(points.ranges.least(query)),
                     ),
                     k,
-                    found,
+                    (past_hits, work, answers),
                 ),
                 QueryBatch::Box(ref boxes) => self.search(
-                    asked,
+                    task,
+                    query,
                     &mut ProximityVisitor::in_box(&boxes.checked(query)),
                     most_overlaps,
-                    found,
+                    (past_hits, work, answers),
                 ),
                 QueryBatch::Ray(ref rays, mode) => {
                     let most = if mode == RayMode::All { ALL } else { 1 };
                     self.search(
-                        asked,
+                        task,
+                        query,
                         &mut RayCast::new(&rays.checked(query), distances),
                         most,
-                        found,
+                        (past_hits, work, answers),
                     )
                 }
                 QueryBatch::Frustum(ref frusta) => {
                     frustum.set(frusta, query);
-                    self.search(asked, frustum, ALL, found)
+                    self.search(task, query, frustum, ALL, (past_hits, work, answers))
                 }
             }?;
         }

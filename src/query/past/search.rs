@@ -8,7 +8,7 @@ use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::host::WantedIds;
 use crate::base::memory::Buffer;
-use crate::geometry::{Kind, Lanes, Margin, OneShape, Widened, surely_beyond};
+use crate::geometry::{Kind, Lanes, Margin, OneShape, Widened, outline, surely_beyond};
 use crate::index::{Child, Mobility, TraversalStack, TreeView, Work};
 use crate::query::answers::Answers;
 use crate::query::batch::Task;
@@ -42,18 +42,21 @@ pub(super) struct PastSearch<'a, Q> {
 }
 
 /// Keeps one copy of a seeker's kernels for all parts of a search.
-#[inline(never)]
+#[inline(always)]
 fn test<S: Simd>(simd: S, visitor: &mut impl Visitor, shapes: Lanes, slots: u64) -> u64 {
-    simd.vectorize(
+    outline(
+        simd,
         #[inline(always)]
-        || visitor.test(simd, shapes.kind(), shapes, slots),
+        move || visitor.test(simd, shapes.kind(), shapes, slots),
     )
 }
 
 impl<'a, Q: Visitor> PastSearch<'a, Q> {
     #[inline(always)]
     pub fn new(
-        (past, task, query): (&'a Past, &'a Task, usize),
+        past: &'a Past,
+        task: &'a Task,
+        query: usize,
         visitor: &'a mut Q,
         most: usize,
         hits: &'a mut Buffer<PastHit>,
@@ -78,7 +81,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
 
     #[inline(always)]
     pub fn run<S: Simd>(mut self, simd: S, answers: &mut Answers) -> Fallible {
-        let (task, past_index) = (self.task, &self.past.histories.past_index);
+        let task = self.task;
+        let past_index = &self.past.histories.past_index;
         let mut trees = ArrayVec::<_, { 2 * TREES }>::new();
         // Scenery goes first. It seldom needs history, and what it hides is then not looked up.
         for mobility in [Mobility::Static, Mobility::Dynamic] {
@@ -152,8 +156,9 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
     /// Tests some slots of a leaf of the present: each as history has it, or else as it is.
     #[inline(never)]
     fn visit<S: Simd>(&mut self, simd: S, tree: &TreeView, leaf: Child, slots: u64) -> Fallible {
-        let (storage, forest, first) =
-            (self.task.scope.storage, tree.forest, tree.forest.first_place(leaf));
+        let storage = self.task.scope.storage;
+        let forest = tree.forest;
+        let first = tree.forest.first_place(leaf);
         let mut unchanged = 0;
         for slot in bits::ones(slots) {
             let table = TableId(forest.details(leaf).tables[slot]);
@@ -183,7 +188,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         };
         for slot in bits::ones(found) {
             let [entity, user_id] = [0, 1].map(|column| forest.ids(column)[first.leaf()].0[slot]);
-            self.add((tree.key.kind, slot), Entity(entity), user_id)?;
+            self.add(tree.key.kind, slot, Entity(entity), user_id)?;
         }
         self.narrow();
         Ok(())
@@ -233,11 +238,11 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
             return Ok(());
         }
         let user_id = if task.wants_ids.user_ids { entry.user_id() } else { 0 };
-        self.add((shape.kind(), 0), entry.entity(), user_id)
+        self.add(shape.kind(), 0, entry.entity(), user_id)
     }
 
     /// Adds a shape that the last test found.
-    fn add(&mut self, (kind, slot): (Kind, usize), entity: Entity, user_id: u64) -> Fallible {
+    fn add(&mut self, kind: Kind, slot: usize, entity: Entity, user_id: u64) -> Fallible {
         let distance = self.visitor.distances().map_or(0.0, |distances| distances.get(kind, slot));
         self.hits.push_if(
             !self.task.ignore.has(self.query, entity),
