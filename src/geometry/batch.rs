@@ -1,4 +1,5 @@
-//! The host's batches of shapes. `get` checks and converts one element, and names it if it is bad.
+//! Views of the host's arrays of query shapes. `Batch::get` validates and converts one element, and
+//! its error names the argument and the element.
 
 use glam::{DMat3, DVec2, DVec3, DVec4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
@@ -9,18 +10,18 @@ use crate::base::error::{At, Error, Result, length};
 use crate::base::host::{Bytes, Input};
 use crate::base::prefetch;
 
-/// An array whose elements are floats or doubles, or runs of them.
+/// A strided array whose elements are made of floats or doubles.
 #[derive(Clone, Copy)]
 pub struct Reals<'a> {
     pub argument: &'static str,
     pub bytes: Bytes<'a>,
     pub format: Format,
-    /// Where its vectors lie, if they are 2D.
+    /// The plane of its vectors, if they are 2D.
     pub plane: Plane,
 }
 
 impl<'a> Reals<'a> {
-    /// Vectors of the library's own.
+    /// A view of vectors that the library owns.
     pub fn of(argument: &'static str, vectors: &'a [[f64; 3]]) -> Self {
         let bytes = Input::of(vectors).bytes();
         let format = Format { axes: 3, double: true };
@@ -61,12 +62,12 @@ impl<'a> Reals<'a> {
         }
     }
 
-    /// Checks so many vectors.
+    /// Checks that the first `count` vectors are finite.
     pub fn check_finite(&self, count: usize, ignored: Option<usize>) -> Result<()> {
         (0..count).try_for_each(|index| self.finite_vector(index, ignored).map(drop))
     }
 
-    /// A direction, which is `rescaled`.
+    /// A finite, non-zero direction, passed through `rescaled`.
     #[inline(always)]
     fn heading(&self, index: usize, ignored: Option<usize>) -> Result<DVec3> {
         let direction = self.finite_vector(index, ignored)?;
@@ -88,7 +89,7 @@ fn rescaled(direction: DVec3) -> DVec3 {
     direction * f64::from_bits((2046 - exponent) << 52)
 }
 
-/// A vector with 0 along an ignored axis.
+/// Zeroes the component along the ignored axis.
 #[inline(always)]
 fn flatten(vector: DVec3, ignored: Option<usize>) -> DVec3 {
     DVec3::select([0, 1, 2].map(|axis| ignored == Some(axis)).into(), DVec3::ZERO, vector)
@@ -100,7 +101,7 @@ fn unit(direction: DVec3) -> DVec3 {
     scaled / scaled.length()
 }
 
-/// A number for each element of a batch.
+/// A number for each element of a batch: one for all, or an array.
 #[derive(Clone, Copy)]
 pub enum Scalars<'a> {
     One(&'static str, f64),
@@ -132,10 +133,10 @@ impl Scalars<'_> {
     }
 }
 
-/// Between which distances the nearest queries of a batch look.
+/// The minimum and maximum ranges of a batch of nearest queries.
 #[derive(Clone, Copy)]
 pub struct Ranges<'a> {
-    /// None looks further than this.
+    /// A cap on the range of every query.
     pub longest: f64,
     pub own: Scalars<'a>,
     pub least: Scalars<'a>,
@@ -154,13 +155,13 @@ impl Ranges<'_> {
         self.least.radius(index).map(drop)
     }
 
-    /// Whether all queries have the same.
+    /// Whether all queries have the same ranges.
     #[inline(always)]
     pub fn are_shared(&self) -> bool {
         matches!((&self.own, &self.least), (Scalars::One(..), Scalars::One(..)))
     }
 
-    /// Checks those of so many queries.
+    /// Checks the ranges of the first `count` queries.
     pub fn check_first(&self, count: usize) -> Result<()> {
         (0..if self.are_shared() { count.min(1) } else { count })
             .try_for_each(|index| self.check(index))
@@ -183,7 +184,7 @@ impl Ranges<'_> {
 pub struct Cones<'a> {
     directions: Reals<'a>,
     half_angles: Scalars<'a>,
-    /// The first half-angle and its cosine, which spares a batch with only one the work.
+    /// The first half-angle and its cosine, cached because most batches have only one angle.
     known: (f64, f64),
 }
 
@@ -193,7 +194,7 @@ impl<'a> Cones<'a> {
         Self { directions, half_angles, known: (first, libm::cos(first)) }
     }
 
-    /// `None` for one that is open all round.
+    /// Returns `None` for a half-angle of pi, which excludes nothing.
     #[inline(always)]
     fn get(&self, index: usize, ignored: Option<usize>) -> Result<Option<Cone>> {
         let direction = unit(self.directions.heading(index, ignored)?);
@@ -206,7 +207,7 @@ impl<'a> Cones<'a> {
     }
 }
 
-/// What makes sectors of a batch's balls.
+/// The options that turn a batch's balls into sectors: an ignored axis, and view cones.
 #[derive(Clone, Copy)]
 pub struct SectorOptions<'a> {
     pub ignored: Option<usize>,
@@ -236,21 +237,21 @@ pub trait Batch: Sync {
 
     fn get(&self, index: usize) -> Result<Self::Item>;
 
-    /// About where an item is.
+    /// A representative position of an item, used to cut the batch into tiles.
     fn place(&self, index: usize, item: &Self::Item) -> DVec3;
 
     fn realms(&self) -> Input<'_, u32>;
 
     fn prefetch(&self, index: usize);
 
-    /// An item of a batch that has been checked.
+    /// Like `get`, for a batch that has already been validated.
     #[inline(always)]
     fn checked(&self, index: usize) -> Self::Item {
         self.get(index).unwrap_or_else(|_| panic!("the host changed an input during the call"))
     }
 }
 
-/// The parts of `Batch` that differ only in the array that has the format.
+/// Implements the methods of `Batch` that differ only in the name of the main array.
 macro_rules! common {
     ($array:ident) => {
         #[inline(always)]
@@ -319,7 +320,7 @@ pub struct Sectors<'a> {
 }
 
 impl<'a> Sectors<'a> {
-    /// The same batch without its outlook, for a quicker test.
+    /// The same batch as plain spheres, which have a faster test.
     #[inline(always)]
     pub fn spheres(&self) -> Spheres<'a> {
         Spheres { centres: self.centres, radii: self.radii, realms: self.realms }
@@ -398,7 +399,7 @@ impl Batch for Boxes<'_> {
     }
 }
 
-/// Where the rays of a batch go.
+/// Where the rays of a batch go: along directions, or to end points.
 pub enum RayPaths<'a> {
     Along { directions: Reals<'a>, lengths: Scalars<'a> },
     Ends(Reals<'a>),

@@ -1,4 +1,4 @@
-//! Turning a mask of slots into a list of their ids.
+//! Stream compaction: writes the ids that a mask of slots selects to a dense array.
 #![allow(unsafe_code)]
 
 use fearless_simd::prelude::*;
@@ -7,14 +7,15 @@ use super::lanes::{LANES, load};
 use crate::base::host::Output;
 use crate::base::{bits, prefetch};
 
-/// The values that one step writes, wanted or not.
+/// Values are written in groups of this many, so up to a group past the end is overwritten.
 const STEP: usize = 8;
 
-/// Writes the values that `mask` selects to `out`, from `at` on. It may overwrite what follows them.
+/// Writes the values that `mask` selects to `out`, from `at` on. It may overwrite what follows
+/// them.
 ///
 /// # Safety
-/// `values` must be readable up to the mask's highest bit, and for `OVERREAD` bytes more. A mask of 0
-/// reads nothing, so its values may be gone.
+/// `values` must be readable up to the mask's highest bit, and for `OVERREAD` bytes more. A mask of
+/// 0 reads nothing, so its values may be gone.
 #[inline(always)]
 pub unsafe fn compress<S: Simd>(
     simd: S,
@@ -41,10 +42,10 @@ pub unsafe fn compress<S: Simd>(
     }
 }
 
-/// With vectors of four ids or fewer, this is the quicker way.
+/// The scalar version, which is faster when a vector holds four ids or fewer.
 ///
 /// # Safety
-/// That of `compress`, and `to` must have room for the chosen values and a step more.
+/// The same as for `compress`, and `to` must have room for the selected values and `STEP` more.
 #[inline(always)]
 unsafe fn by_bits(values: *const u64, mut mask: u64, mut to: *mut u64) {
     let end = to.wrapping_add(bits::count(mask));
@@ -59,7 +60,7 @@ unsafe fn by_bits(values: *const u64, mut mask: u64, mut to: *mut u64) {
 }
 
 /// # Safety
-/// That of `by_bits`.
+/// The same as for `by_bits`.
 #[inline(always)]
 unsafe fn by_vectors<S: Simd>(simd: S, mut values: *const u64, mut mask: u64, mut to: *mut u64) {
     let width = S::u64s::LEN;
@@ -80,7 +81,7 @@ unsafe fn by_vectors<S: Simd>(simd: S, mut values: *const u64, mut mask: u64, mu
     }
 }
 
-/// As `compress`, for the values of a leaf.
+/// A safe `compress` for the 16 values of a leaf.
 #[inline(always)]
 pub fn compress_leaf<S: Simd>(
     simd: S,
@@ -96,7 +97,7 @@ pub fn compress_leaf<S: Simd>(
         // SAFETY: the mask is within the values, and the room has a step to spare.
         return unsafe { by_bits(values.as_ptr(), slots.into(), to) };
     }
-    // The host's buffer is cold.
+    // The host's buffer is probably not in the cache.
     prefetch::line(to.wrapping_add(128));
     for (values, chosen) in values.chunks_exact(STEP).zip(slots.to_le_bytes()) {
         let packed = S::u64s::from_slice(simd, values)

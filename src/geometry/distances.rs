@@ -1,4 +1,4 @@
-//! What a kernel has measured for the slots of one chunk.
+//! The distances that a kernel measured, for up to 64 slots.
 
 use fearless_simd::{f32x16, prelude::*};
 
@@ -20,7 +20,7 @@ impl Distances {
         0.0 + if kind.is_double() { self.0.double[slot] } else { self.0.single[slot].into() }
     }
 
-    /// Those of a leaf in `float`.
+    /// The first 16 distances, for a leaf in `float`.
     #[inline(always)]
     pub fn of_leaf<S: Simd>(&self, simd: S) -> f32x16<S> {
         f32x16::from_slice(simd, &self.0.single[..16]) + 0.0

@@ -27,12 +27,13 @@ pub struct Field {
     pub offset: usize,
     pub shape: FieldShape,
     pub format: Format,
-    /// Where its shapes lie, if they are 2D.
+    /// The plane of its shapes, if they are 2D.
     pub plane: Plane,
 }
 
 impl Field {
-    /// `capture` reads whole vectors of values, so this many must be readable past a column's end.
+    /// `capture` reads whole vectors, so this many values must be readable past the end of a
+    /// column.
     pub const OVERREAD: usize = 15;
 
     pub fn kind(&self) -> Kind {
@@ -44,7 +45,7 @@ impl Field {
         kinds[usize::from(self.format.double)]
     }
 
-    /// The bytes of the vector or vectors.
+    /// The size in bytes of the field's vector, or the span of a box's two vectors.
     pub fn size(&self) -> usize {
         let before_last = if let FieldShape::Box(form) = self.shape { form.second } else { 0 };
         self.format.vector_size().saturating_add(before_last)
@@ -261,9 +262,9 @@ fn each_a_radius<T: Real>(values: Bytes, offset: usize) -> bool {
     radii.fold(true, |valid, radius| valid & (T::ZERO <= radius) & (radius <= T::MAX))
 }
 
-/// How to pick one axis out of three vectors of packed x, y, z: a mask of its lanes in each vector,
-/// and the bytes that put those lanes in order. No vector width is a multiple of 3, so its lanes in
-/// the three never coincide.
+/// A plan for deinterleaving three SIMD vectors of packed x, y, z. For each axis it has a mask of
+/// that axis's lanes in each vector, and the byte shuffle that puts them in order. No vector width
+/// is a multiple of 3, so the three masks never overlap.
 const fn unpacking(lanes: usize, size: usize) -> [([u64; 3], [u8; 64]); 3] {
     let mut plans = [([0; 3], [0; 64]); 3];
     let mut number = 0;
@@ -281,7 +282,7 @@ const fn unpacking(lanes: usize, size: usize) -> [([u64; 3], [u8; 64]); 3] {
     plans
 }
 
-/// One vector's worth of component values.
+/// As many component values as a SIMD vector has lanes.
 #[derive(Clone, Copy)]
 struct Values {
     first: *const u8,
@@ -303,7 +304,8 @@ impl Values {
     }
 
     /// # Safety
-    /// A vector in the format of `field`, whose precision is `T`, must be readable at `offset` in as many values as a SIMD vector has lanes.
+    /// A vector in the format of `field`, whose precision is `T`, must be readable at `offset` in
+    /// as many values as a SIMD vector has lanes.
     #[inline(always)]
     unsafe fn vectors<S: Simd, T: Real>(
         self,

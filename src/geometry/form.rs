@@ -1,4 +1,5 @@
-//! A kind of shape as a type, so that a loop over many leaves is compiled for it.
+//! A **form** is a `Kind` lifted to a type, so that a loop over many leaves can be specialised for
+//! one kind of shape.
 
 use fearless_simd::Simd;
 
@@ -6,18 +7,19 @@ use super::kind::Kind;
 use super::lanes::{LANES, Lanes, Test};
 use super::probes::Probe;
 
-/// The methods take lanes of its kind, or boxes of its precision.
+/// A kind of shape that the compiler may know. `scan` needs lanes of that kind, and `rate` needs
+/// boxes of its precision.
 pub trait Form: Copy {
     /// The compiler leaves out the code for each kind that this cannot return.
     fn kind(self) -> Kind;
 
-    /// As `Lanes::scan`.
+    /// A specialised `Lanes::scan`.
     #[inline(always)]
     fn scan<S: Simd>(self, simd: S, lanes: Lanes, test: &mut impl Test) -> u64 {
         lanes.known_as(self.kind()).scan(simd, test)
     }
 
-    /// As `Lanes::rate_boxes`.
+    /// A specialised `Lanes::rate_boxes`.
     #[inline(always)]
     fn rate<S: Simd>(
         self,
@@ -31,7 +33,7 @@ pub trait Form: Copy {
     }
 }
 
-/// One that is known only at run time.
+/// The unspecialised form, whose kind is known only at run time.
 impl Form for Kind {
     #[inline(always)]
     fn kind(self) -> Kind {
@@ -39,7 +41,7 @@ impl Form for Kind {
     }
 }
 
-/// A shape in `float`.
+/// The form of one shape in `float`.
 #[derive(Clone, Copy)]
 pub struct Single<const SHAPE: u8>;
 
@@ -50,7 +52,7 @@ impl<const SHAPE: u8> Form for Single<SHAPE> {
     }
 }
 
-/// A shape in `double`, which is known only at run time.
+/// The form of all three shapes in `double`. The shape is known only at run time.
 #[derive(Clone, Copy)]
 pub struct Double(pub Kind);
 
@@ -65,8 +67,9 @@ impl Form for Double {
     }
 }
 
-/// Evaluates an expression with the form of a kind. The kinds in `double` share one copy of it. Given an
-/// instruction set that is rare, all kinds share one.
+/// Evaluates an expression with the form of a kind. The expression is compiled once for each
+/// `float` kind and once for all `double` kinds. With an `S:` prefix, it is compiled just once if
+/// `is_legacy_simd::<S>()`.
 macro_rules! with_form {
     ($simd:ident: $kind:expr, |$form:ident| $body:expr) => {
         if const { $crate::geometry::is_legacy_simd::<$simd>() } {

@@ -18,7 +18,8 @@ use crate::base::limits::PLANES;
 /// Covers products that underflow.
 const TINY: f64 = 1e-37;
 
-/// Covers the rounding of a plane's sum, here and in the kernel, in epsilons of its terms.
+/// A bound on the rounding error of a plane equation, here and in the kernel, in epsilons of its
+/// terms.
 const ERROR: f64 = 8.0;
 
 /// As a probe, it passes the boxes that are not wholly outside a plane.
@@ -27,7 +28,7 @@ pub struct Frustum {
     planes: ArrayVec<BothPrecisions<5>, PLANES>,
 }
 
-/// Boxes as their centres and half-sizes, widened by what rounding can do.
+/// Boxes as centres and half-sizes, widened to cover rounding error.
 struct Extents<V> {
     centre: [V; 3],
     half_size: [V; 3],
@@ -45,7 +46,8 @@ fn extents<S: Simd, T: Real>(shapes: &Shapes<Vector<S, T>>) -> Extents<Vector<S,
     Extents { centre, half_size }
 }
 
-/// The boxes that are surely outside a plane, and those that are surely inside it. A NaN decides nothing.
+/// Masks of the boxes that are certainly outside a plane, and certainly inside it. A NaN gives
+/// neither.
 #[inline(always)]
 fn sides<S: Simd, T: Real>(
     simd: S,
@@ -63,12 +65,12 @@ fn sides<S: Simd, T: Real>(
 /// How the planes of a frustum cut 16 boxes.
 pub struct Cuts {
     pub outside: u64,
-    /// By plane, the boxes that may not be wholly inside it.
+    /// For each plane, a mask of the boxes that may not be wholly inside it.
     cut: [u16; PLANES],
 }
 
 impl Cuts {
-    /// A mask of the planes that cut one of the boxes.
+    /// A mask of the planes that cut the box in `lane`.
     #[inline(always)]
     pub fn planes_of<S: Simd>(&self, simd: S, lane: usize) -> u64 {
         let bit = 1 << (lane % LANES);
@@ -95,7 +97,7 @@ impl Frustum {
         bits::first(self.planes.len())
     }
 
-    /// For the lanes of a leaf or a node. Only the chosen planes count.
+    /// Classifies the lanes of a leaf or a node against the planes in the mask `chosen`.
     #[inline(always)]
     pub fn cuts<S: Simd>(&self, simd: S, form: impl Form, lanes: Lanes, chosen: u64) -> Cuts {
         assert!(lanes.len() <= LANES);
@@ -103,7 +105,8 @@ impl Frustum {
         Cuts { outside: form.scan(simd, lanes, &mut test), cut: test.cut }
     }
 
-    /// Those of up to 16 shapes that it holds, if they are wholly inside all planes but the chosen ones.
+    /// The `slots` whose shapes intersect the frustum. The shapes must be wholly inside every plane
+    /// that is not in `chosen`.
     #[inline(always)]
     pub fn holds<S: Simd>(
         &self,
@@ -117,7 +120,8 @@ impl Frustum {
         if slots == 0 || lanes.kind().is_point() || bits::count(chosen) < 2 {
             return slots;
         }
-        // Only a shape that two planes cut can pass both and still miss the frustum.
+        // A shape can pass every plane and still miss the frustum only if at least two planes cut
+        // it.
         let cuts = self.cuts(simd, form, lanes, chosen);
         let (mut once, mut twice) = (0, 0);
         for cut in bits::ones(chosen).map(|plane| u64::from(cuts.cut[plane % PLANES])) {

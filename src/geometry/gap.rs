@@ -1,4 +1,5 @@
-//! The gap between a point and one shape. It has the bits that the kernels get for a vector of shapes.
+//! The scalar distance from a point to one shape. Its results are bit-identical to the SIMD
+//! kernels'.
 
 use glam::DVec3;
 
@@ -8,7 +9,7 @@ use super::lanes::Lanes;
 use super::real::{Real, axes};
 use super::shapes::Primitive;
 
-/// Evaluates an expression in which a type is the precision of a kind.
+/// Evaluates an expression with a type alias bound to the precision of a kind.
 macro_rules! precisely {
     ($kind:expr, |$real:ident| $body:expr) => {
         if $kind.is_double() {
@@ -21,11 +22,11 @@ macro_rules! precisely {
     };
 }
 
-/// Its numbers are ones that the shape's precision holds.
+/// A measured gap. Its numbers are exactly representable in the shape's precision.
 #[derive(Clone, Copy)]
 pub struct Gap {
     kind: Kind,
-    /// To the shape's core.
+    /// The squared distance to the shape's core.
     square: f64,
     radius: f64,
 }
@@ -41,7 +42,7 @@ impl Lanes<'_> {
 }
 
 impl Gap {
-    /// To a shape of some kind.
+    /// Measures from `point` to a shape of the given kind.
     #[inline(always)]
     pub fn new(kind: Kind, primitive: &Primitive, point: DVec3, ignored: Option<usize>) -> Self {
         let square = precisely!(kind, |T| {
@@ -64,7 +65,7 @@ impl Gap {
         !self.kind.is_point() && !self.kind.is_box()
     }
 
-    /// To the shape's surface.
+    /// The distance to the shape's surface, or 0 inside it.
     #[inline(always)]
     pub fn distance(self) -> f64 {
         precisely!(self.kind, |T| {

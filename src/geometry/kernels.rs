@@ -1,4 +1,5 @@
-//! The tests of distance and overlap, each written once for every shape, precision and vector width.
+//! The tests of distance and overlap, each written once for every shape, precision and vector
+//! width.
 
 use fearless_simd::prelude::*;
 use glam::DVec3;
@@ -25,7 +26,7 @@ pub(super) fn squared_gap<S: Simd, T: Real, const SHAPE: u8>(
     squared_gaps::<S, T, SHAPE>(simd, shapes, &point.splat::<S, T>(simd), ignored)
 }
 
-/// As `squared_gap`, with a point for each lane.
+/// Like `squared_gap`, with a different point in each lane.
 #[inline(always)]
 pub(super) fn squared_gaps<S: Simd, T: Real, const SHAPE: u8>(
     simd: S,
@@ -72,7 +73,7 @@ impl Radius {
         ))
     }
 
-    /// As `new`. A batch often has one radius, whose square need not be found again.
+    /// Like `new`, but reuses the square if the radius is unchanged, as it often is within a batch.
     #[inline(always)]
     pub fn changed_to(&self, radius: f64) -> Self {
         if f64::pick(&self.0)[0] == radius { *self } else { Self::new(radius) }
@@ -180,7 +181,7 @@ kernel!(Measure<'_>, |this, simd, shapes, at| {
     (distance.simd_ge(least) & distance.simd_le(most)).to_bitmask()
 });
 
-/// Shapes that a radius query finds. It also notes those within a longer radius.
+/// Passes the shapes within the first of two radii, and records those within the second in `kept`.
 pub struct InSight {
     centre: BothPrecisions<3>,
     radii: BothPrecisions<2>,
@@ -202,7 +203,7 @@ impl InSight {
 
 kernel!(InSight, |this, simd, shapes, at| {
     let gap = squared_gap::<S, T, SHAPE>(simd, shapes, &this.centre, this.ignored);
-    // A square that overflows counts as the greatest that does not, as it does for a `Radius`.
+    // Cap a square that overflows, as `Radius` does.
     let to_core = gap.min(T::MAX).sqrt();
     let distance = if SHAPE == SPHERE { to_core - shapes.radius } else { to_core };
     let [shorter, longer] = *T::pick(&this.radii);

@@ -7,8 +7,9 @@ pub const POINT: u8 = 0;
 pub const SPHERE: u8 = 1;
 pub const BOX: u8 = 2;
 
-/// Calls a method that is generic over the instruction set `S`, the precision and the shape. Its first argument is
-/// an `S`. Only the common cases are inlined.
+/// Calls a method that is generic over the instruction set `S`, the precision and the shape, with
+/// the type arguments that match a `Kind`. The method's first argument is an `S`. Only the common
+/// cases are inlined.
 macro_rules! by_kind {
     ($kind:expr, $this:ident.$method:ident($simd:ident $(, $argument:expr)*)) => {{
 let kind = $kind;
@@ -66,7 +67,7 @@ impl Kind {
         matches!(self, Self::Box32 | Self::Box64)
     }
 
-    /// That of boxes in the same precision.
+    /// The kind of a box in the same precision.
     #[inline(always)]
     pub fn boxes(self) -> Self {
         if self.is_double() { Self::Box64 } else { Self::Box32 }

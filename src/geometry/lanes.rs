@@ -1,7 +1,8 @@
-//! Up to 64 shapes as one array per coordinate, and the loop that runs a test over them.
+//! Views of up to 64 shapes in structure-of-arrays layout, and the loop that runs a kernel over
+//! them.
 //!
-//! Everything that takes a `Simd` is `#[inline(always)]`: that is how it comes to be compiled with
-//! the instructions of the `dispatch!` that calls it.
+//! Every function that takes a `Simd` must be `#[inline(always)]`, so that it is compiled with the
+//! instruction set of the `dispatch!` that calls it.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -27,7 +28,7 @@ pub const LANES: usize = 16;
 pub struct Line([u64; 8]);
 
 impl Line {
-    /// How many it takes for `LANES` shapes.
+    /// The number of lines that `LANES` shapes of a kind take.
     #[inline(always)]
     pub fn count_for(kind: Kind) -> usize {
         const COUNTS: [u8; 7] = [3, 4, 6, 6, 8, 12, 0];
@@ -35,8 +36,8 @@ impl Line {
     }
 }
 
-/// The whole part of each number, held between 0 and `last`. A cast would spend as long again on
-/// saturating.
+/// The floor of each number, clamped between 0 and `last`. A saturating cast would take twice as
+/// long.
 #[inline(always)]
 pub fn floor_within(numbers: DVec3, last: DVec3) -> UVec3 {
     UVec3::from(axes!(|axis| {
@@ -63,8 +64,9 @@ pub struct Shapes<V> {
     pub radius: V,
 }
 
+/// A kernel: an exact test of one vector of shapes.
 pub trait Test {
-    /// A bit for each of the shapes that passes. `at` is the slot of the first.
+    /// Returns a mask of the shapes that pass. `at` is the slot of the first.
     fn test<S: Simd, T: Real, const SHAPE: u8>(
         &mut self,
         simd: S,
@@ -98,10 +100,11 @@ impl OneShape {
     }
 }
 
+/// A borrowed view of up to 64 shapes of one kind, with one array per coordinate.
 #[derive(Clone, Copy)]
 pub struct Lanes<'a> {
     first: *const u8,
-    /// Numbers from one array to the next.
+    /// The stride between the arrays, in numbers.
     capacity: usize,
     len: usize,
     kind: Kind,
@@ -115,14 +118,15 @@ unsafe impl Sync for Lanes<'_> {}
 
 impl<'a> Lanes<'a> {
     /// # Safety
-    /// For `'a`, `kind.arrays()` aligned arrays of `capacity` numbers must be readable at `first`, and
-    /// `OVERREAD` bytes after them. `len` must be at most `capacity`, and at most 64.
+    /// For `'a`, `kind.arrays()` aligned arrays of `capacity` numbers must be readable at `first`,
+    /// and one `Line` after them, which covers the widest vector. `len` must be at most `capacity`,
+    /// and at most 64.
     #[inline(always)]
     unsafe fn new(first: *const u8, capacity: usize, len: usize, kind: Kind) -> Self {
         Self { first, capacity, len, kind, owner: PhantomData }
     }
 
-    /// So many shapes in arrays that follow one another, with `OVERREAD` bytes more.
+    /// A view of `len` shapes in consecutive arrays. `words` must have `OVERREAD` bytes to spare.
     #[inline(always)]
     pub fn packed(words: &'a [u64], len: usize, kind: Kind) -> Self {
         assert!(len <= SLOTS && len * kind.bytes() + OVERREAD <= size_of_val(words));
@@ -130,25 +134,25 @@ impl<'a> Lanes<'a> {
         unsafe { Self::new(words.as_ptr().cast(), len, len, kind) }
     }
 
-    /// One of the groups of `LANES` shapes in some lines, which have one more line after the last.
+    /// A view of one group of `LANES` shapes. `lines` must have a spare line after the group.
     #[inline(always)]
     pub fn in_lines(lines: &'a [Line], group: usize, kind: Kind) -> Self {
         let count = Line::count_for(kind) as u64;
         let group = u64::from(group as u32);
         assert!((group + 1) * count < lines.len() as u64);
         let first = lines.as_ptr().wrapping_add((group * count) as usize);
-        // SAFETY: the assert. No vector is longer than a line, and `scan` reads on only after more shapes than these.
+        // SAFETY: the assert leaves a spare line after the group.
         unsafe { Self::new(first.cast(), LANES, LANES, kind) }
     }
 
-    /// The same lanes, whose kind the compiler may then know.
+    /// Asserts the kind, so that the compiler can specialise the code that follows.
     #[inline(always)]
     pub fn known_as(self, kind: Kind) -> Self {
         assert!(self.kind == kind);
         Self { kind, ..self }
     }
 
-    /// The first so many.
+    /// The first `len` shapes.
     #[inline(always)]
     pub fn first(self, len: usize) -> Self {
         Self { len: len.min(self.len), ..self }
@@ -216,7 +220,7 @@ impl<'a> Lanes<'a> {
         }
     }
 
-    /// The shapes from a slot on.
+    /// Loads one vector of shapes, from slot `at` on.
     ///
     /// # Safety
     /// `T` and `SHAPE` must match the kind of the lanes, and `at` must be less than their length.
@@ -255,8 +259,8 @@ impl<'a> Lanes<'a> {
         macro_rules! array {
             ($index:expr) => {{
                 let first = self.address::<T>($index, at);
-                // SAFETY: the callers match `T` and `SHAPE` to the kind, and stay within
-                // `OVERREAD` of the end of the arrays.
+                // SAFETY: the caller vouches for the kind and the slot, and a whole vector is
+                // readable from any slot.
                 unsafe {
                     if IS_ONE { Vector::<S, T>::splat(simd, *first) } else { load(simd, first) }
                 }
@@ -345,7 +349,7 @@ impl<'a> Lanes<'a> {
 pub struct LanesMut<'a>(Lanes<'a>);
 
 impl<'a> LanesMut<'a> {
-    /// So many shapes in arrays that follow one another.
+    /// A view of `len` shapes in consecutive arrays.
     #[inline(always)]
     pub fn packed(words: &'a mut [u64], len: usize, kind: Kind) -> Self {
         assert!(len <= SLOTS && len * kind.bytes() <= size_of_val(words));
@@ -396,7 +400,7 @@ impl<'a> LanesMut<'a> {
         }
     }
 
-    /// Stores a box, whose faces may be beyond what its precision can hold.
+    /// Stores a box, clamped to the range of the lanes' precision.
     #[inline(always)]
     pub fn set_within_range(&mut self, slot: usize, bounds: &Aabb) {
         let most = DVec3::splat(if self.kind().is_double() { f64::MAX } else { f32::MAX.into() });

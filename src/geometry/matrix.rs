@@ -14,8 +14,8 @@ pub enum Depth {
     ZeroToOne,
 }
 
-/// The four side planes of a column-major matrix, then its two depth planes. `epsilon` is that of the numbers
-/// that it came in.
+/// The four side planes of a column-major matrix, then its two depth planes. `epsilon` is the
+/// machine epsilon of the host's number type.
 pub fn planes_from_matrix(matrix: [f64; 16], depth: Depth, epsilon: f64) -> Result<[[f64; 4]; 6]> {
     let [x, y, z, w] =
         [0, 1, 2, 3].map(|row| DVec4::from([0, 4, 8, 12].map(|at| matrix[at + row])));

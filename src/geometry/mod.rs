@@ -1,7 +1,8 @@
-//! Shapes, and the vector kernels that test up to 64 of them at once.
+//! Shapes, and the SIMD code that tests up to 64 of them at once.
 //!
-//! The kernels are the formulas of `docs/exactness.md`. Everything else here only prunes, with
-//! margins, so that it never drops what a kernel would accept.
+//! A **kernel** (`Test`) is an exact test of shapes, by the formulas of `docs/exactness.md`. A
+//! **probe** (`Probe`) is a conservative test of boxes. Probes have margins for rounding, so they
+//! never cull a shape that a kernel would accept.
 
 pub mod batch;
 mod compress;

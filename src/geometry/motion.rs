@@ -1,4 +1,4 @@
-//! Shapes on their way from one tick to the next.
+//! Interpolates a shape between two ticks.
 
 #![allow(unsafe_code)]
 
@@ -10,8 +10,8 @@ use super::lanes::{Lanes, LanesMut, OneShape, Shapes, Test};
 use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::Primitive;
 
-/// The square of how far the centre or a corner of each shape moves, and how much its radius changes. Its **travel** is
-/// the root of the one plus the other.
+/// The squared distance that each shape's centre, or a box's further-moving corner, moves, and the
+/// change in its radius. A shape's **travel** is that distance plus that change.
 #[inline(always)]
 fn change<S: Simd, T: Real, const SHAPE: u8>(
     from: &Shapes<Vector<S, T>>,
@@ -27,7 +27,7 @@ fn change<S: Simd, T: Real, const SHAPE: u8>(
 
 struct Blending<'a> {
     to: Lanes<'a>,
-    /// The fraction, and the greatest travel.
+    /// The fraction to interpolate by, and the longest travel that is interpolated.
     numbers: BothPrecisions<2>,
     out: LanesMut<'a>,
 }
@@ -57,7 +57,7 @@ kernel!(Blending<'_>, |this, simd, from, at| {
 });
 
 impl OneShape {
-    /// A shape a fraction of its way along, unless it travels further than `jump`.
+    /// Interpolates between two shapes. If the travel exceeds `jump`, the result is `from`.
     #[inline(never)]
     pub fn blend(
         &mut self,

@@ -1,4 +1,5 @@
-//! Up to 16 points that each look for their nearest shape. The points are in the lanes, and shapes come one at a time.
+//! A packet of up to 16 nearest-neighbour queries. Unlike the other kernels, it has a query in each
+//! SIMD lane, and tests one shape at a time.
 
 #![allow(unsafe_code)]
 
@@ -16,10 +17,11 @@ type Mask<S, T> = <Vector<S, T> as SimdBase<S>>::Mask;
 pub struct NearestPacket {
     centres: [BothPrecisions<LANES>; 3],
     least_ranges: BothPrecisions<LANES>,
-    /// The distance to what each has found, or else its range. It is negative in a lane that is not in use.
+    /// The distance to each lane's best hit, or its range until it has one. Negative in an unused
+    /// lane.
     best: BothPrecisions<LANES>,
     ignored: Option<usize>,
-    /// The number of the shape that each has found.
+    /// The id of each lane's best hit, or `NOTHING`.
     pub found: [u32; LANES],
 }
 
@@ -28,7 +30,7 @@ fn load<S: Simd, T: Real>(simd: S, numbers: &BothPrecisions<LANES>, at: usize) -
     Vector::<S, T>::from_slice(simd, &T::pick(numbers)[at..][..Vector::<S, T>::LEN])
 }
 
-/// As `shapes::surely_beyond`, for a vector.
+/// `shapes::surely_beyond` for a vector.
 #[inline(always)]
 fn surely_beyond<S: Simd, T: Real>(distances: Vector<S, T>) -> Vector<S, T> {
     distances * T::narrow(1.0 + RELATIVE_ERROR) + T::narrow(ABSOLUTE_ERROR)
@@ -53,7 +55,7 @@ impl NearestPacket {
         }
     }
 
-    /// To what each lane has found among shapes of a kind.
+    /// The distance to each lane's hit, in the precision of `kind`.
     #[inline(always)]
     pub fn distances(&self, kind: Kind) -> [f64; LANES] {
         let BothPrecisions { single, double } = &self.best;
@@ -64,7 +66,7 @@ impl NearestPacket {
         }
     }
 
-    /// How far any still looks among shapes of a kind.
+    /// The longest remaining range of any lane, in the precision of `kind`.
     #[inline(always)]
     pub fn reach<S: Simd>(&self, simd: S, kind: Kind) -> f64 {
         if kind.is_double() { self.reach_as::<S, f64>(simd) } else { self.reach_as::<S, f32>(simd) }
@@ -79,7 +81,7 @@ impl NearestPacket {
         most.reduce_max().widen()
     }
 
-    /// A box around all that any still looks at among shapes of a kind, if none looks as far as `FAR`.
+    /// A box around the remaining ranges of all lanes. Valid only if every range is below `FAR`.
     #[inline(always)]
     pub fn bounds<S: Simd>(&self, simd: S, kind: Kind) -> Aabb {
         let bounds = match kind.is_double() {
@@ -109,7 +111,8 @@ impl NearestPacket {
         }
     }
 
-    /// The lanes for which something in one of a node's boxes may be as near as what they have.
+    /// The queries for which box `lane` of `boxes` may hold a shape at least as near as their best
+    /// hit.
     #[inline(always)]
     pub fn near_box<S: Simd>(&self, simd: S, boxes: Lanes, lane: usize) -> u64 {
         assert!(lane < boxes.len());
@@ -139,8 +142,9 @@ impl NearestPacket {
         near
     }
 
-    /// Lets the lanes that `eligible` has for each of some numbers take its shape. `shape_of` gives a number's leaf and its
-    /// slot there. `precedes` decides between the numbers of two that are as near.
+    /// Tests the shapes whose ids are `numbers`. `eligible` has, for each shape, a mask of the
+    /// lanes that may pick it. `shape_of` maps an id to its leaf and slot, and `precedes` breaks
+    /// ties in distance.
     #[inline(always)]
     pub fn visit<'a, S: Simd>(
         &mut self,
@@ -197,7 +201,7 @@ impl NearestPacket {
     }
 }
 
-/// Those of some lanes that prefer a shape to what they have found.
+/// The `lanes` in which shape `number` wins a tie against the current hit.
 #[cold]
 #[inline(never)]
 fn break_ties(

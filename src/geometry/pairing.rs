@@ -1,4 +1,5 @@
-//! Pairs of shapes: the one symmetric formula, a shape at a time and as a kernel.
+//! The distance test for pairs of shapes, in scalar and SIMD versions. The formula is symmetric, so
+//! the order of a pair does not matter.
 
 #![allow(unsafe_code)]
 
@@ -12,13 +13,13 @@ use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{Primitive, RELATIVE_ERROR, rounding, surely_beyond};
 use crate::base::bits;
 
-/// How near two surfaces must be.
+/// Tests whether two surfaces are within `distance` of each other.
 #[derive(Clone, Copy)]
 pub struct PairTest {
     pub distance: f64,
     pub ignored: Option<usize>,
     radius: Radius,
-    /// Beyond this, nothing is close.
+    /// `distance` with a margin for rounding, for culling.
     reach: BothPrecisions<1>,
 }
 
@@ -28,8 +29,8 @@ impl PairTest {
         Self { distance, ignored, radius: Radius::new(distance), reach }
     }
 
-    /// What a `Near` must cover to find all that is close to a solid. `is_rounded` says whether that is in `double`, and
-    /// the others in `float`.
+    /// The region that a `Near` probe must cover to find everything close to `primitive`. Set
+    /// `is_rounded` if the primitive is in `double` and the tree to search is in `float`.
     #[inline(always)]
     pub fn around(&self, primitive: &Primitive, is_rounded: bool) -> Primitive {
         let slop = if is_rounded {
@@ -46,7 +47,8 @@ impl PairTest {
     /// The distance between two surfaces, in `double` if either shape is.
     #[inline]
     pub fn between(&self, a: &Primitive, b: &Primitive, double: bool) -> f64 {
-        // A difference of two floats, rounded to `double` and then to `float`, is rounded correctly.
+        // A difference of two floats, rounded to `double` and then to `float`, is rounded
+        // correctly.
         let mut gap = (a.core.lo - b.core.hi).max(b.core.lo - a.core.hi).max(DVec3::ZERO);
         self.ignored.into_iter().for_each(|axis| gap[axis] = 0.0);
         let distance = match double {
@@ -77,7 +79,8 @@ impl PairTest {
         dot(gap, gap)
     }
 
-    /// Those of 16 shapes that may be close to one that is within a box of the same precision.
+    /// A mask of the 16 `shapes` that may be close to something in box `lane` of `boxes`, which
+    /// must have the same precision.
     #[inline(always)]
     pub fn near_box<S: Simd>(&self, simd: S, shapes: Lanes, boxes: Lanes, lane: usize) -> u64 {
         // SAFETY: `by_kind!` picks `T` and `SHAPE` from the kind.
@@ -108,7 +111,8 @@ impl PairTest {
         near
     }
 
-    /// Shows each of some slots of `own` with those of 16 other shapes that are close to it.
+    /// Calls `show` for each of `slots` in `own`, with a mask of the 16 `others` that are close to
+    /// it.
     #[inline(always)]
     pub fn each_close<S: Simd>(
         &self,
@@ -139,7 +143,8 @@ impl PairTest {
     }
 
     /// # Safety
-    /// `T` and `SHAPE` must match the kind of `others`, which must have `LANES` shapes. `own` must have shapes of precision `T` in all of `slots`.
+    /// `T` and `SHAPE` must match the kind of `others`, which must have `LANES` shapes. `own` must
+    /// have shapes of precision `T` in all of `slots`.
     #[inline(always)]
     unsafe fn each_close_as<S: Simd, T: Real, const SHAPE: u8>(
         &self,

@@ -4,7 +4,7 @@ use glam::{DVec2, DVec3};
 
 use super::shapes::Aabb;
 
-/// Its number is that of the axis that it leaves out.
+/// The discriminant is the axis that the plane leaves out.
 #[derive(Clone, Copy, PartialEq, Default)]
 pub enum Plane {
     Yz,
@@ -16,7 +16,7 @@ pub enum Plane {
 impl Plane {
     pub const ALL: [Self; 3] = [Self::Yz, Self::Xz, Self::Xy];
 
-    /// That of the two longest sides of a box, or x and y on a tie.
+    /// The plane of the two longest sides of a box, or x and y on a tie.
     pub fn of(bounds: &Aabb) -> Self {
         let size = bounds.hi - bounds.lo;
         if size.x < size.y.min(size.z) {
@@ -28,7 +28,7 @@ impl Plane {
         }
     }
 
-    /// The one that leaves out an ignored axis, or this one if no axis is ignored.
+    /// The plane that leaves out the ignored axis, or `self` if no axis is ignored.
     #[inline(always)]
     pub fn unless_ignoring(self, ignored: Option<usize>) -> Self {
         ignored.map_or(self, |axis| Self::ALL[axis])

@@ -1,4 +1,4 @@
-//! Whether a sphere or a box reaches the space that is inside all of some planes.
+//! The exact test of a sphere or a box against a convex volume bounded by planes.
 
 use arrayvec::ArrayVec;
 use glam::{DVec3, DVec4, Vec4Swizzles};
@@ -6,14 +6,16 @@ use glam::{DVec3, DVec4, Vec4Swizzles};
 use super::shapes::Primitive;
 use crate::base::limits::PLANES;
 
-/// Planes are moved outwards by so much of a shape's size, and of the numbers that place it.
+/// For tolerance, planes move outwards by this fraction of a shape's size, and by `OF_PLACE` times
+/// its coordinates.
 const OF_SIZE: f64 = 1e-8;
 const OF_PLACE: f64 = 1e-14;
 
-/// A plane whose normal lies this near to those of some others counts as parallel to where they meet.
+/// A plane counts as parallel to the intersection of other planes if the part of its normal that is
+/// independent of theirs is shorter than this.
 const PARALLEL: f64 = 1e-9;
 
-/// The planes have unit normals.
+/// Whether the shape intersects the volume. The planes must have unit normals.
 pub fn is_reached(planes: &[DVec4], primitive: &Primitive) -> bool {
     let centre = primitive.centre();
     let half = primitive.half_size();
@@ -37,8 +39,9 @@ pub fn is_reached(planes: &[DVec4], primitive: &Primitive) -> bool {
     nearest(&bounds, DVec3::ZERO, &[]).is_some()
 }
 
-/// The point nearest to 0 that is inside some planes, among those that can be reached from `point` without
-/// moving along the `fixed` directions. If the best so far is outside the next plane, a better one lies on it.
+/// The point nearest to the origin that is inside all `planes`, among the points reachable from
+/// `point` without moving along a `fixed` direction. It adds one plane at a time: if the best point
+/// so far is outside the next plane, the new best lies on that plane.
 fn nearest(planes: &[DVec4], point: DVec3, fixed: &[DVec3]) -> Option<DVec3> {
     let mut best = point;
     for (earlier, plane) in planes.iter().enumerate() {

@@ -1,7 +1,8 @@
 //! Probes: the tests that decide which boxes of the index a query looks into.
 //!
-//! A probe works in the precision of the shapes below the boxes, and rounds a query's numbers as their kernel does. With
-//! a small margin, it then passes the box of every shape that the kernel would accept.
+//! A probe works in the precision of the shapes below the boxes, and rounds a query's numbers as
+//! their kernel does. With a small margin, it then passes the box of every shape that the kernel
+//! would accept.
 
 #![allow(unsafe_code)]
 
@@ -14,8 +15,10 @@ use super::outlining::{is_legacy_simd, outline};
 use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{ABSOLUTE_ERROR, FAR, Primitive, RELATIVE_ERROR, surely_beyond};
 
+/// A conservative test of a vector of boxes.
 pub trait Probe {
-    /// A bit for each box that passes, and for each a key that no hit in it comes before.
+    /// Returns a mask of the boxes that pass, and a sort key for each. A box's key is a lower bound
+    /// for every hit inside it.
     fn rate<S: Simd, T: Real>(&self, simd: S, boxes: &Shapes<Vector<S, T>>) -> (u64, Vector<S, T>);
 
     /// No box with a greater key passes.
@@ -30,14 +33,14 @@ pub trait Probe {
     }
 }
 
-/// How far a box is widened: by its padding, but no more than `most`, times `factor`.
+/// Each box is widened by `min(padding, most) * factor`.
 #[derive(Clone, Copy)]
 pub struct Margin {
     pub most: f32,
     pub factor: f32,
 }
 
-/// A probe for the boxes that another would pass once they are widened.
+/// Applies another probe to boxes widened by a `Margin`.
 pub struct Widened<'a, P>(pub &'a P, pub Margin);
 
 impl<P: Probe> Probe for Widened<'_, P> {
@@ -57,7 +60,7 @@ impl<P: Probe> Probe for Widened<'_, P> {
     }
 }
 
-/// Boxes that hold every point at which a kernel could find some shapes, had their faces moved by a margin.
+/// Conservative boxes around `shapes`, grown by `margin` and by the kernels' rounding error.
 #[inline(always)]
 pub(super) fn enclose<S: Simd, T: Real>(
     simd: S,
@@ -66,7 +69,7 @@ pub(super) fn enclose<S: Simd, T: Real>(
 ) -> Shapes<Vector<S, T>> {
     let reach = (shapes.radius + margin) * T::narrow(1.0 + 2.0 * RELATIVE_ERROR)
         + T::narrow(ABSOLUTE_ERROR);
-    // A kernel finds a sphere that is so large from anywhere, since the square of the gap is capped.
+    // Kernels cap the squared gap, so a sphere with a radius near `FAR` is hit from anywhere.
     let endless = Vector::<S, T>::splat(simd, T::round(f64::INFINITY));
     let reach = reach.simd_lt(T::narrow(FAR)).select(reach, endless);
     let rounding = T::narrow(4.0 * T::EPSILON.widen());
@@ -84,7 +87,7 @@ fn store_singles<S: Simd, T: Real>(numbers: Vector<S, T>, to: &mut [f32]) {
     }
 }
 
-/// These take all 16 lanes of a leaf or a node.
+/// These methods need all 16 lanes of a leaf or a node.
 impl Lanes<'_> {
     /// A mask of the boxes that pass a probe. It also stores their keys.
     #[inline(always)]
@@ -182,13 +185,14 @@ impl Lanes<'_> {
         passed
     }
 
-    /// The sum of the sides of each box, up to a number that can be added to without overflow.
+    /// The sum of the three sides of each box, capped so that adding them cannot overflow.
     #[inline(always)]
     pub fn perimeters<S: Simd>(self, simd: S) -> [f32; LANES] {
         self.box_keys(simd, &Perimeter)
     }
 }
 
+/// Not a real probe: it passes nothing, and returns each box's perimeter as the key.
 struct Perimeter;
 
 impl Probe for Perimeter {
@@ -199,7 +203,7 @@ impl Probe for Perimeter {
     }
 }
 
-/// Passes the boxes that come within the radius of a solid's core. A key is a squared distance.
+/// Passes the boxes within a primitive's radius of its core. Keys are squared distances.
 #[derive(Clone, Copy)]
 pub struct Near {
     lo: BothPrecisions<3>,

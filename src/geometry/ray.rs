@@ -1,4 +1,5 @@
-//! Rays: conservative tests for boxes and for runs of shapes. `sweep` decides on what they leave.
+//! Conservative SIMD tests of a ray against boxes and shapes. `sweep` makes the exact test on the
+//! shapes that pass.
 
 use fearless_simd::prelude::*;
 
@@ -13,7 +14,8 @@ use super::shapes::{PARALLEL, RELATIVE_ERROR, Ray, surely_beyond};
 use super::sweep::{touch_box, touch_sphere};
 use crate::base::bits;
 
-/// Passes the boxes that a ray may hit something in. A key is where it enters one.
+/// A slab test, which passes the boxes in which the ray may hit something. A key is the distance at
+/// which it enters the box.
 pub struct RayProbe {
     origin: BothPrecisions<3>,
     /// What each box is widened by.
@@ -95,7 +97,7 @@ impl<'a> RayCast<'a> {
         self.probe.end = BothPrecisions::rounded([surely_beyond(distance)]);
     }
 
-    /// Those of some shapes that it hits.
+    /// The `slots` whose shapes the ray hits. Their distances go to `distances`.
     #[inline(always)]
     pub fn hits<S: Simd>(&mut self, simd: S, form: impl Form, lanes: Lanes, slots: u64) -> u64 {
         let candidates = form.scan(simd, lanes, self) & slots;

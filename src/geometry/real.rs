@@ -19,7 +19,7 @@ pub(super) use axes;
 
 pub type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
-/// The same numbers in both precisions, so that a test converts them once and not per chunk.
+/// The same numbers as `f32` and `f64`, so that a query converts them once and not for each leaf.
 #[derive(Clone, Copy)]
 pub struct BothPrecisions<const N: usize> {
     pub(super) single: [f32; N],
@@ -41,7 +41,7 @@ impl<const N: usize> BothPrecisions<N> {
         Self { single, double }
     }
 
-    /// As `new`, but a number may overflow.
+    /// Like `new`, but a number too large for `f32` becomes infinite.
     #[inline(always)]
     pub fn rounded(double: [f64; N]) -> Self {
         let mut single = [0.0; N];
@@ -58,7 +58,7 @@ impl<const N: usize> BothPrecisions<N> {
 }
 
 impl BothPrecisions<3> {
-    /// As `new` for a finite point, and with no branch.
+    /// A branch-free `new` for a finite point.
     #[inline(always)]
     pub fn point(point: DVec3) -> Self {
         Self {
@@ -78,10 +78,10 @@ pub trait Real: SimdFloatElement + Plain + PartialOrd + std::ops::Sub<Output = S
     const MAX: Self;
     const EPSILON: Self;
     fn narrow(value: f64) -> Self;
-    /// As `narrow`, but it may overflow.
+    /// Like `narrow`, but a number that is too large becomes infinite.
     fn round(value: f64) -> Self;
     fn widen(self) -> f64;
-    /// The greatest number whose square root is at most this one, which is not negative.
+    /// The greatest number whose square root is at most `self`, which must not be negative.
     fn greatest_square(self) -> Self;
     fn pick<const N: usize>(both: &BothPrecisions<N>) -> &[Self; N];
     fn pick_mut<const N: usize>(both: &mut BothPrecisions<N>) -> &mut [Self; N];
@@ -125,7 +125,7 @@ macro_rules! real {
 
             #[inline(always)]
             fn greatest_square(self) -> Self {
-                // A square root is the same for at most three numbers in a row.
+                // At most three consecutive floats have the same square root.
                 let square = (self * self).to_bits();
                 let infinity = Self::INFINITY.to_bits();
                 let fits = |bits| Self::from_bits(bits).sqrt() <= self;

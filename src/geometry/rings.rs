@@ -1,4 +1,5 @@
-//! The two rings around a viewpoint in which a shape may have crossed into or out of sight.
+//! Culling for incremental interest. Only a shape in one of two rings around a viewpoint can have
+//! entered or left its view.
 //!
 //! ```text
 //!   viewpoint                radius           radius + hysteresis
@@ -6,7 +7,8 @@
 //!                        inner                        outer
 //! ```
 //!
-//! Each is as wide as the viewpoint and the shapes may have moved. They only prune, so they allow for rounding.
+//! Each ring is as wide as the viewpoint and the shapes may have moved. The rings only cull, so
+//! they include a margin for rounding.
 
 use fearless_simd::prelude::*;
 use glam::DVec3;
@@ -17,13 +19,14 @@ use super::probes::{Near, Probe};
 use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{ABSOLUTE_ERROR, Aabb, Primitive, RELATIVE_ERROR};
 
-/// What some shapes are seen from.
+/// The viewpoint and the parameters of its rings.
 #[derive(Clone, Copy)]
 pub struct Sightline {
     pub point: DVec3,
     pub ignored: Option<usize>,
     pub hysteresis: f64,
-    /// The width of the rings. With `None`, the inner one takes in the middle, and the outer one is only its rim.
+    /// The width of the rings. With `None`, the inner ring is the whole ball, and the outer ring is
+    /// only its rim.
     pub width: Option<f64>,
 }
 
@@ -34,12 +37,13 @@ pub struct Rings {
     ignored: Option<usize>,
     /// The square of the distance within which there is no ring.
     hollow: BothPrecisions<1>,
-    /// From a shape's radius to where the inner ring starts and ends, and the outer.
+    /// The start and end of the inner ring and of the outer ring, relative to a shape's view
+    /// radius.
     edges: BothPrecisions<4>,
 }
 
 impl Rings {
-    /// For shapes whose radii are between two.
+    /// Rings for shapes whose view radii are between `shortest` and `longest`.
     #[inline(always)]
     pub fn new(
         Sightline { point, ignored, hysteresis, width }: Sightline,
@@ -92,7 +96,7 @@ impl Probe for Rings {
 /// Passes the shapes of a leaf that are in the inner ring, and notes those in the outer.
 pub struct InRings<'a> {
     pub rings: &'a Rings,
-    /// By slot, the radius within which a shape enters.
+    /// For each slot, the radius within which the shape enters the view.
     pub radii: &'a [f32; LANES],
     pub outer: u64,
 }
@@ -107,7 +111,7 @@ kernel!(InRings<'_>, |this, simd, shapes, at| {
     let beyond = to_core - shapes.radius - radius;
     let error = shapes.radius * T::narrow(RELATIVE_ERROR);
     let (least, most) = (beyond - error, beyond + error);
-    // A NaN, which comes of an endless radius, is in both.
+    // An infinite radius gives a NaN, which counts as inside both rings.
     let [inner_start, inner_end, outer_start, outer_end] = *T::pick(edges);
     this.outer |= (!(most.simd_lt(outer_start) | least.simd_gt(outer_end))).to_bitmask() << at;
     (!(most.simd_lt(inner_start) | least.simd_gt(inner_end))).to_bitmask()

@@ -12,14 +12,15 @@ use super::real::{BothPrecisions, Real, Vector, axes};
 use super::shapes::{Aabb, Ball, FAR, Primitive};
 use super::volume::Volume;
 
-/// In radians, more than rounding can widen a cone by. It is so much because a cosine is flat near 0.
+/// A bound, in radians, on how much rounding can widen a cone. It is large because the cosine is
+/// flat near 0.
 const SPREAD: f64 = 1.0 / 256.0;
 
 #[derive(Clone, Copy)]
 pub struct Cone {
-    /// Of unit length.
+    /// The axis, of unit length.
     pub direction: DVec3,
-    /// Of its half-angle.
+    /// The cosine of the half-angle.
     pub cosine: f64,
 }
 
@@ -36,10 +37,11 @@ impl Sector {
         Self { ball: Ball { radius, ..self.ball }, ..self }
     }
 
-    /// Those of some shapes whose centres are in its cone.
+    /// The `slots` whose centres are inside the cone, or all of them if there is no cone.
     #[inline(always)]
     pub fn in_cone<S: Simd>(&self, simd: S, lanes: Lanes, slots: u64) -> u64 {
-        // Inlined, the test would be made ahead of a loop even for no cone, from bytes that valgrind knows are unset.
+        // This must stay out of line. Otherwise the compiler hoists the test's setup out of the
+        // caller's loop even when there is no cone, and valgrind reports the read of unset bytes.
         #[inline(always)]
         fn scan<S: Simd>(simd: S, lanes: Lanes, sector: &Sector, cone: &Cone) -> u64 {
             outline(
@@ -160,7 +162,7 @@ impl Volume for Sector {
 /// The probe of a sector. A key is a squared distance.
 pub struct SectorProbe {
     pub near: Near,
-    /// With the sine of its half-angle.
+    /// The cone, and the sine of its half-angle.
     cone: Option<(InCone, BothPrecisions<1>)>,
 }
 
@@ -181,7 +183,7 @@ impl From<Near> for SectorProbe {
 }
 
 impl InCone {
-    /// The boxes whose spheres lie wholly outside it. A NaN decides nothing.
+    /// The boxes whose bounding spheres are wholly outside the cone. A NaN culls nothing.
     #[inline(always)]
     fn misses<S: Simd, T: Real>(&self, simd: S, sine: T, boxes: &Shapes<Vector<S, T>>) -> u64 {
         let zero = Vector::<S, T>::splat(simd, T::ZERO);
@@ -205,7 +207,7 @@ impl InCone {
         let distance = square.sqrt();
         let across = (square - along * along).abs().sqrt();
         let cosine = T::pick(&self.cosine)[0];
-        // Behind the apex, no point of the cone is nearer than that.
+        // For a point behind the apex, the apex is the nearest point of the cone.
         let is_behind = (along * cosine + across * sine).simd_lt(zero);
         let beside = across * cosine - along * sine;
         let gap = (is_behind & beside.simd_gt(zero)).select(distance, beside);

@@ -71,7 +71,7 @@ impl BoxForm {
         if bounds.is_valid() { Ok(bounds) } else { Err(NOT_FINITE) }
     }
 
-    /// As `corners`, where an infinite number makes a face that nothing lies beyond.
+    /// Like `corners`, but an infinite number is allowed, and leaves that side unbounded.
     #[inline]
     pub fn open_corners(self, a: DVec3, b: DVec3, double: bool) -> Result<Aabb, &'static str> {
         let Aabb { lo, hi } = self.ordered(a, b, double)?;
@@ -138,7 +138,7 @@ impl Aabb {
         self.lo.is_finite() && self.hi.is_finite() && self.lo.cmple(self.hi).all()
     }
 
-    /// The same box, without end along an ignored axis.
+    /// The same box, unbounded along the ignored axis.
     #[inline(always)]
     pub fn ignoring(mut self, axis: Option<usize>) -> Self {
         if let Some(axis) = axis {
@@ -152,7 +152,7 @@ impl Aabb {
         Self { lo: self.lo - margin, hi: self.hi + margin }
     }
 
-    /// Holds its points however they are rounded to `float`, and all points that are rounded into it.
+    /// Grows the box to cover the rounding of any point to `float`, into the box or out of it.
     #[inline(always)]
     pub fn with_rounding(&self) -> Self {
         let furthest = self.lo.abs().max(self.hi.abs()).max_element();
@@ -206,7 +206,8 @@ pub struct Ball {
     pub radius: f64,
 }
 
-/// A point, a sphere or a box: a box, perhaps of no size, grown by a radius.
+/// A point, a sphere or a box in one form: a **core** box, which may have no size, grown by a
+/// radius.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Primitive {
     pub core: Aabb,
@@ -216,7 +217,7 @@ pub struct Primitive {
 impl Primitive {
     pub const ORIGIN: Self = Self { core: Aabb { lo: DVec3::ZERO, hi: DVec3::ZERO }, radius: 0.0 };
 
-    /// Whether it is finite and not inverted, in a precision.
+    /// Whether it is not inverted, and is finite in the given precision.
     pub fn is_valid(&self, double: bool) -> bool {
         let most = if double { f64::MAX } else { f32::MAX.into() };
         self.core.is_valid()
@@ -242,7 +243,7 @@ impl Primitive {
         self.core.size().max_element() + 2.0 * self.radius
     }
 
-    /// The most that any face of its box moves, if it becomes another.
+    /// The furthest that any face of its bounding box moves when it changes to `other`.
     #[inline(always)]
     pub fn step_to(&self, other: &Self) -> f64 {
         let corners =
@@ -274,10 +275,10 @@ pub struct Ray {
     pub origin: DVec3,
     /// Of unit length.
     pub direction: DVec3,
-    /// The direction as the host gave it, scaled by a power of two. So it has not been rounded.
+    /// The host's direction, scaled by a power of two, which does not round it.
     pub heading: DVec3,
     pub length: f64,
     pub radius: f64,
-    /// The direction is 0 along it.
+    /// An axis to ignore. The direction is 0 along it.
     pub ignored: Option<usize>,
 }

@@ -1,11 +1,11 @@
-//! Cutting points into even parts that are each compact, such as a crowd into chunks.
+//! Splits points into equal, spatially compact parts, such as the leaves of a block.
 //!
 //! The points are cut into slabs along their longest axis by a counting sort, and each slab in the
 //! same way. Which points a part gets, and in what order, is the same on every platform.
 
 use glam::{DVec3, UVec3, Vec3A};
 
-/// A point with a number of the caller's.
+/// A position, with a number that identifies it to the caller.
 #[derive(Clone, Copy, Default)]
 pub struct NumberedPoint {
     pub at: [f32; 3],
@@ -23,7 +23,7 @@ impl NumberedPoint {
     }
 }
 
-/// The most slabs in one cut. It limits what one point far from the rest can spoil.
+/// The most slabs in one cut. This limits the harm that a distant outlier can do.
 const SLABS: usize = 8;
 const BUCKETS: usize = 512;
 
@@ -60,7 +60,7 @@ pub fn morton(coordinates: UVec3) -> u64 {
     spread(coordinates.x) | spread(coordinates.y) << 1 | spread(coordinates.z) << 2
 }
 
-/// The sides of the box around some points, as far as they are not due to a few outliers.
+/// Estimates the size of the box around some points from a sample, discounting outliers.
 pub fn spread(count: usize, point: impl Fn(usize) -> DVec3) -> DVec3 {
     const SAMPLES: usize = 16;
     let (mut lowest, mut second_lowest) = (DVec3::MAX, DVec3::MAX);
@@ -77,7 +77,8 @@ pub fn spread(count: usize, point: impl Fn(usize) -> DVec3) -> DVec3 {
     if samples == SAMPLES && inner.max_element() > 0.0 { outer.min(2.0 * inner) } else { outer }
 }
 
-/// Orders points so that each of `parts` even runs is compact. `spare` is at least as long.
+/// Reorders `points` so that each of `parts` equal runs is compact. `spare` must be at least as
+/// long.
 pub fn split(points: &mut [NumberedPoint], parts: usize, spare: &mut [NumberedPoint]) {
     if parts <= 1 {
         return;
@@ -152,7 +153,7 @@ fn cut_along(
     }
 }
 
-/// An integer in the order of a number.
+/// Maps a float to an integer with the same sort order.
 fn rising(number: f32) -> u32 {
     let bits = number.to_bits();
     bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31)

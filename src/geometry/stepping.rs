@@ -1,4 +1,5 @@
-//! The kernels of a commit: giving a leaf its new shapes, and finding those that may have left their cells.
+//! The kernels of a commit: giving a leaf its new shapes, and finding those that may have left
+//! their cells.
 #![allow(unsafe_code)]
 
 use fearless_simd::prelude::*;
@@ -9,8 +10,9 @@ use super::kind::{BOX, Kind, SPHERE};
 use super::lanes::{LANES, Lanes, LanesMut, Line, Shapes, Test, load};
 use super::real::{BothPrecisions, Real, Vector, axes};
 
-/// The new shapes of one leaf. The numbers of a corner lie side by side, with the radius as the fourth, so that storing a
-/// point or a sphere touches one cache line. The greatest corners of boxes follow all the least.
+/// The layout of one leaf's staged shapes. Each slot is a quad of x, y, z and radius, so that
+/// storing a point or a sphere touches one cache line. For boxes, 16 quads of minimum corners are
+/// followed by 16 of maximum corners.
 pub struct Quads;
 
 impl Quads {
@@ -22,7 +24,7 @@ impl Quads {
         kind.real_size() * if kind.is_box() { 2 } else { 1 }
     }
 
-    /// Stores one of some shapes in a slot.
+    /// Stores shape `from` of `shapes` in `slot`.
     #[inline(always)]
     pub fn set(quads: &mut [Line], slot: usize, shapes: Lanes, from: usize) {
         assert!(shapes.kind() != Kind::Unpositioned);
@@ -36,12 +38,14 @@ impl Quads {
     }
 
     /// # Safety
-    /// `shapes` must be positioned and of precision `T`, and the bounds that `set` asserts must hold.
+    /// `shapes` must be positioned and of precision `T`, and the bounds that `set` asserts must
+    /// hold.
     #[inline(always)]
     unsafe fn set_as<T: Real>(quads: &mut [Line], slot: usize, shapes: Lanes, from: usize) {
         let quads = quads.as_mut_ptr().cast::<[T; 4]>();
         let arrays = shapes.kind().arrays();
-        // SAFETY: the caller has checked the slots and the precision, and the arrays are those of the kind.
+        // SAFETY: the caller has checked the slots and the precision, and the arrays are those of
+        // the kind.
         unsafe {
             let number = |array: usize| *shapes.address::<T>(array, from);
             let radius = if arrays == 4 { number(3) } else { T::ZERO };
@@ -52,7 +56,7 @@ impl Quads {
         }
     }
 
-    /// A vector of each of the four numbers, from a slot on.
+    /// Loads the quads from `first` on, transposed into one vector for each of the four numbers.
     #[inline(always)]
     fn load<S: Simd, T: Real>(simd: S, quads: &[Line], first: usize) -> [Vector<S, T>; 4] {
         let width = Vector::<S, T>::LEN;
@@ -73,13 +77,14 @@ impl Quads {
     }
 }
 
-/// Takes one store for `float`s. A store to a line that is not in the cache holds up those behind it.
+/// Writes a `float` quad with a single store, because each store that misses the cache holds up
+/// later ones.
 ///
 /// # Safety
 /// `to` must be writable, and aligned to 16 bytes.
 #[inline(always)]
 unsafe fn write_at_once<T: Real>(to: *mut [T; 4], quad: [T; 4]) {
-    // SAFETY: the caller's promise. A quad is aligned to its size.
+    // SAFETY: the caller's promise.
     unsafe {
         match size_of::<T>() {
             4 => to.cast::<glam::Vec4>().write(quad.map(|number| number.widen() as f32).into()),
@@ -88,14 +93,15 @@ unsafe fn write_at_once<T: Real>(to: *mut [T; 4], quad: [T; 4]) {
     }
 }
 
-/// Passes the shapes of a leaf that move.
+/// Merges staged shapes into a leaf, and passes the shapes that moved.
 pub struct Stepping<'a> {
     pub quads: &'a [Line],
     /// The slots that `quads` has a shape for.
     pub written: u64,
-    /// Receives all the leaf's shapes as they are to be.
+    /// Receives the whole leaf with its new shapes.
     pub out: LanesMut<'a>,
-    /// Receives 0 for a shape that stays. Otherwise no point's distance to it changes by more.
+    /// Receives, for each shape, a bound on how much its distance to any point changes. It is 0 if
+    /// the shape did not move.
     pub lengths: &'a mut [f32; LANES],
 }
 
@@ -136,7 +142,8 @@ kernel!(Stepping<'_>, |this, simd, old, at| {
     moves.to_bitmask()
 });
 
-/// Passes the shapes that a step may take to another cell: those that are near a face, and those that are wide.
+/// Passes the shapes that a step may take to another cell: those that are near a face, and those
+/// that are wide.
 pub struct NearFaces<'a> {
     corner: BothPrecisions<3>,
     cell_size: BothPrecisions<1>,
@@ -145,7 +152,7 @@ pub struct NearFaces<'a> {
 }
 
 impl<'a> NearFaces<'a> {
-    /// For a grid whose cells start at a corner, and divide only some axes.
+    /// For a grid with its origin at `corner`, which divides only the axes set in `axes`.
     #[inline(always)]
     pub fn new(corner: DVec3, cell_size: f64, axes: [bool; 3], lengths: &'a [f32; LANES]) -> Self {
         Self {
@@ -174,7 +181,7 @@ kernel!(NearFaces<'_>, |this, _simd, shapes, at| {
             let in_cells = ((lo + hi) * half - corner) * scale;
             let from_middle = (in_cells - in_cells.floor() - half).abs() * size;
             let half_width = (hi - lo) * half + shapes.radius;
-            // A NaN does not stay.
+            // A NaN counts as leaving the cell.
             let limit = T::round(0.499 * size.widen());
             stays &= ((from_middle + length + rounding).simd_lt(limit)
                 & (half_width + length + rounding).simd_lt(limit))

@@ -1,15 +1,17 @@
 //! Where a ray first touches one shape.
 //!
-//! These tests are in `double`, and use the direction as the host gave it. With whole numbers nothing is rounded
-//! before it is compared, so a ray that only grazes a shape still hits it.
+//! These tests are in `double`, and use the direction as the host gave it. With whole numbers
+//! nothing is rounded before it is compared, so a ray that only grazes a shape still hits it.
 
 use glam::DVec3;
 
 use super::shapes::{Aabb, Primitive, Ray, surely_beyond};
 
-/// Whether a shape has touched a volume on the straight step, which is not 0, that brought it to where it is.
+/// Whether `shape` touched `volume` during the straight, non-zero `step` that ended at its current
+/// position.
 pub fn has_crossed(shape: &Primitive, step: DVec3, volume: &Primitive) -> bool {
-    // The shape's centre goes back along its way, and the volume takes on its size.
+    // Cast the shape's centre backwards against the volume grown by the shape's size (their
+    // Minkowski sum).
     let half_size = shape.core.size() * 0.5;
     let length = step.length();
     let grown = Aabb { lo: volume.core.lo - half_size, hi: volume.core.hi + half_size };
@@ -47,7 +49,7 @@ pub fn touch_sphere(ray: &Ray, centre: DVec3, radius: f64) -> Option<f64> {
 pub fn touch_box(ray: &Ray, bounds: &Aabb) -> Option<f64> {
     let bounds = Aabb { lo: bounds.lo - ray.origin, hi: bounds.hi - ray.origin };
     let length = ray.heading.length();
-    // When it enters and leaves the box, once that is grown by its radius. The time is in headings.
+    // A slab test against the box grown by the ray's radius. Times are in multiples of `heading`.
     let mut enter = 0.0f64;
     let mut leave = f64::INFINITY;
     let mut distance = 0.0f64;
@@ -83,13 +85,15 @@ fn in_order([lo, hi]: [f64; 2], step: f64) -> [f64; 2] {
     if step > 0.0 { [lo, hi] } else { [hi, lo] }
 }
 
-/// When a ray from 0 first comes within its radius of a box. It is followed from one plane of a face to the next,
-/// since between two the nearest part of the box is one face, edge or corner.
+/// The time at which a ray from the origin first comes within its radius of a box. The ray is cut
+/// at the planes of the faces, since within each piece the nearest feature is a single face, edge
+/// or corner.
 fn touch_rounded(ray: &Ray, bounds: &Aabb) -> Option<f64> {
     let square = ray.radius * ray.radius;
     let mut start = 0.0;
     while start < f64::INFINITY {
-        // The way to that part, and the ray's heading, without the axes that the part runs along.
+        // The offset to that feature and the ray's heading, both without the axes that the feature
+        // extends along.
         let mut offset = DVec3::ZERO;
         let mut heading = DVec3::ZERO;
         let mut end = f64::INFINITY;

@@ -13,13 +13,13 @@ pub trait Volume: Copy + Sync {
 
     fn test(&self) -> Self::Test;
 
-    /// As `test`, taking over what it can from that of another.
+    /// Like `test`, but may reuse work from the test of the previous volume.
     #[inline(always)]
     fn test_after(&self, _: &Self::Test) -> Self::Test {
         self.test()
     }
 
-    /// A box and a radius that hold it.
+    /// A primitive that contains the volume.
     fn bounding_primitive(&self) -> Primitive;
 
     #[inline(always)]

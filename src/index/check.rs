@@ -7,7 +7,7 @@ use super::{Index, bit};
 use crate::base::error::{Result, ensure};
 use crate::geometry::Aabb;
 
-/// What a lane of a node says of all that is below it.
+/// What a node records about everything below one child.
 #[derive(Clone, Copy)]
 struct Summary {
     bounds: Aabb,
@@ -29,7 +29,7 @@ impl Summary {
 }
 
 impl Index {
-    /// Returns how many shapes it holds.
+    /// Checks every invariant, and returns the number of shapes.
     pub fn check(&self) -> Result<usize> {
         let mut total = 0;
         for forest in &self.forests {
@@ -60,7 +60,7 @@ impl Index {
         ensure(placed == total, "an entity has a place that it is not in").map(|()| total)
     }
 
-    /// Returns the shapes under a node. `rank` counts the blocks.
+    /// Returns the number of shapes under a node. `rank` counts the blocks visited.
     fn check_node(
         &self,
         forest: &Forest,

@@ -1,4 +1,5 @@
-//! The leaves, nodes and trees of one kind of shape, and the changes to a single slot.
+//! The arrays that hold all trees of one kind of shape, and the edits to a single slot. The used
+//! slots of a leaf, and the used lanes of a node, are always the first ones.
 
 use super::pool::Pool;
 use super::shapes::ShapeArray;
@@ -12,7 +13,7 @@ use crate::base::revisions::Tracked;
 use crate::base::{bits, prefetch};
 use crate::geometry::{Kind, LANES, Lanes, Primitive};
 
-/// The number of a leaf or a node, with how many of its lanes are in use. Those are the first.
+/// A reference to a leaf or a node: its number, above five bits that count its used lanes.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Child(pub u32);
 
@@ -39,7 +40,7 @@ impl Child {
     }
 }
 
-/// A forest, a leaf of it, and a slot of that.
+/// Where a shape is stored: 3 bits for the forest, 25 for the leaf and 4 for the slot.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Place(pub u32);
 
@@ -68,7 +69,7 @@ impl Place {
         self.0 as usize % LANES
     }
 
-    /// A slot of the leaf whose first slot this is.
+    /// The place of `slot` in this leaf. `self` must be the leaf's first slot.
     #[inline(always)]
     pub fn at(self, slot: usize) -> Self {
         Self(self.0 | slot as u32)
@@ -79,7 +80,7 @@ impl Place {
         Self(self.0 - self.slot() as u32)
     }
 
-    /// Its bit, if it is in the leaf whose first slot is `first`.
+    /// This place's slot as a mask if it is in the leaf that starts at `first`, and otherwise 0.
     #[inline(always)]
     pub fn bit_in(self, first: Self) -> u64 {
         let slot = self.0.wrapping_sub(first.0);
@@ -91,8 +92,8 @@ impl Place {
 #[repr(align(64))]
 pub struct Ids(pub [u64; LANES]);
 
-/// The tags and the padding of each slot of a leaf. For the children of a node, it has all their bits and their
-/// greatest padding.
+/// In a leaf, the table, set bits and padding of each slot. In a node, the union of the table bits,
+/// the union of the set bits, and the greatest padding below each child.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Details {
@@ -101,16 +102,16 @@ pub struct Details {
     pub paddings: [f32; LANES],
 }
 
-/// Where a leaf is.
+/// A leaf's parent block, and copies of data that would otherwise need a look-up there.
 #[derive(Clone, Copy)]
 pub(super) struct Leaf {
     pub block: u32,
     pub lane: u8,
-    /// Those of its tree.
+    /// This and the next two fields are copied from the tree's key.
     pub realm: u32,
     pub mobility: Mobility,
     pub is_wide: bool,
-    /// A longer step is a jump.
+    /// A move longer than this is a **jump**, after which the shape may need another leaf.
     pub longest_step: f32,
 }
 
@@ -139,17 +140,20 @@ pub(super) struct Node {
     pub is_in_use: bool,
     pub parent: u32,
     pub lane: u8,
-    /// The rest is for blocks. This is the position among those of its tree.
+    /// The block's position in its tree, in walk order. This and the fields below are for blocks
+    /// only.
     pub rank: u32,
-    /// The sum of the sides of its leaves' boxes, and the least that this has been since it was sorted.
+    /// The sum of its leaves' perimeters, where a box's **perimeter** is the sum of its three
+    /// sides. `best_perimeter` is about the least value since the block was last sorted.
     pub perimeter: f32,
     pub best_perimeter: f32,
-    /// The sum of the sides of its median leaf, when it was sorted.
+    /// The perimeter of the median leaf when the block was last sorted.
     pub leaf_perimeter: f32,
 }
 
 impl Node {
-    /// For a block: a number that rises from leaf to leaf, in the order in which a walk lists them.
+    /// The walk order of one of a block's leaves: a number that rises from leaf to leaf of the
+    /// tree.
     #[inline(always)]
     pub fn order(&self, lane: usize) -> u32 {
         self.rank * LANES as u32 + lane as u32
@@ -174,13 +178,13 @@ impl Node {
         self.children.into_iter().take(self.len.into()).map(Child)
     }
 
-    /// The shapes in a block.
+    /// The number of shapes in a block.
     pub fn count(&self) -> usize {
         self.children().map(Child::len).sum()
     }
 }
 
-/// What a node has yet to be told of its children, with a bit for each.
+/// Masks of the children whose boxes, or whose details, a node must recompute.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Stale {
     pub boxes: u16,
@@ -197,15 +201,15 @@ impl Stale {
 
 pub struct Forest {
     pub(super) kind: Kind,
-    /// By realm and layer.
+    /// The trees of each realm, by `TreeKey::layer`.
     pub(super) trees: DenseMap<u32, [Option<Tree>; 4]>,
-    /// The trees that have changed or are untidy.
+    /// The trees that have changed or still need repair.
     pub(super) unsettled: Buffer<TreeKey>,
 
     pub(super) leaf_pool: Pool,
     pub(super) leaves: Tracked<Leaf>,
     pub(super) shapes: ShapeArray,
-    /// Entities, and user ids.
+    /// The handles and the user ids of each leaf.
     pub(super) ids: [Tracked<Ids>; 2],
     pub(super) details: Tracked<Details>,
 
@@ -268,7 +272,7 @@ impl Forest {
         [leaf + LANES * self.kind.bytes(), size_of::<Node>() + LANES * self.kind.boxes().bytes()]
     }
 
-    /// Makes room for so many more.
+    /// Reserves room for this many more realms, blocks and leaves.
     pub(super) fn reserve(&mut self, realms: usize, blocks: usize, leaves: usize) -> Fallible {
         self.trees.reserve(realms)?;
         self.unsettled.reserve_total(4 * (self.trees.len() + realms))?;
@@ -298,7 +302,7 @@ impl Forest {
         self.find_tree(key).expect("the tree exists")
     }
 
-    /// A tree that is about to change.
+    /// Borrows a tree for a change, and lists it in `unsettled`.
     pub(super) fn tree_mut(&mut self, key: TreeKey) -> &mut Tree {
         let layers = self.trees.get_mut(key.realm);
         let tree = layers.and_then(|layers| layers[key.layer()].as_mut()).expect("the tree exists");
@@ -376,7 +380,7 @@ impl Forest {
         stale.details |= more.details;
     }
 
-    /// Puts an item in a leaf of a block that has room.
+    /// Appends an item to a leaf, which must have room.
     pub(super) fn push(&mut self, block: u32, lane: u8, item: &Item, places: &mut Tracked<Place>) {
         let child = &mut self.nodes[block as usize].children[usize::from(lane)];
         let leaf = Child(*child);
@@ -408,7 +412,8 @@ impl Forest {
         details.paddings[to] = details.paddings[from];
     }
 
-    /// The last slot of the leaf fills the hole, and the last leaf of the block that of an empty leaf.
+    /// Swap-removes a shape from its leaf. If the leaf is then empty, swap-removes it from its
+    /// block.
     pub(super) fn remove(&mut self, place: Place, places: &mut Tracked<Place>) {
         let Leaf { block, lane, .. } = self.leaves[place.leaf()];
         let number = self.entity(place) as u32 as usize;
@@ -431,7 +436,7 @@ impl Forest {
         self.tree_mut(key).len -= 1;
     }
 
-    /// Whether a step is far, measured by the leaves around a place.
+    /// Whether a move of `length` is a jump for the shape at `place`.
     #[inline(always)]
     pub fn is_jump(&self, place: Place, length: f64) -> bool {
         length > self.leaves[place.leaf()].longest_step.into()
@@ -464,7 +469,7 @@ impl Forest {
         &self.nodes[self.leaves[place.leaf()].block as usize]
     }
 
-    /// The block that has a place, and the lane of its leaf there.
+    /// The block that holds `place`, and the lane of its leaf there.
     #[inline(always)]
     pub fn block_at(&self, place: Place) -> (Child, usize) {
         let Leaf { block, lane, .. } = self.leaves[place.leaf()];
@@ -548,7 +553,7 @@ impl Forest {
         self.leaves[place.leaf()].realm
     }
 
-    /// Asks for what `Lanes::centre` reads of a point or a sphere in single precision.
+    /// Prefetches what `Lanes::centre` reads for a `float` point or sphere.
     #[inline(always)]
     pub fn prefetch_centre(&self, place: Place) {
         let lines = self.shapes.lines().as_ptr();
@@ -556,7 +561,7 @@ impl Forest {
         (0..3).for_each(|axis| prefetch::line(first.wrapping_add(axis)));
     }
 
-    /// Asks for the shapes, the bits of the sets and some ids of the leaf of a place.
+    /// Prefetches the shapes, the set bits and the wanted ids of the leaf that holds `place`.
     #[inline(always)]
     pub fn prefetch_for_query(&self, place: Place, wanted: WantedIds) {
         self.shapes.prefetch(place.leaf());
@@ -575,14 +580,14 @@ impl Forest {
         }
     }
 
-    /// As `Node::order`, for the leaf of a place.
+    /// The `Node::order` of the leaf that holds `place`.
     #[inline(always)]
     pub fn order(&self, place: Place) -> u32 {
         let (block, lane) = self.block_at(place);
         self.nodes[block.number()].order(lane)
     }
 
-    /// By leaf: the entities for 0, and the user ids for 1.
+    /// The ids of each leaf. Column 0 has handles, and column 1 has user ids.
     #[inline(always)]
     pub fn ids(&self, column: usize) -> &[Ids] {
         &self.ids[column]

@@ -1,4 +1,5 @@
-//! Making the nodes above a tree's blocks. They follow from its planes, so they are no part of the state.
+//! Builds the nodes above a tree's blocks. They are derived from the split planes, so saves omit
+//! them.
 
 use glam::DVec3;
 
@@ -7,13 +8,14 @@ use super::insertion::{Arrival, Editor};
 use super::tree::{Link, TreeKey};
 use crate::geometry::LANES;
 
-/// The fewest children of a node, but for the last of a level.
+/// The fewest children of a node, except for the last node of a level.
 const FEWEST: usize = 4;
 
 /// More than the levels of any tree.
 pub(super) const LEVELS: usize = 16;
 
-/// How many nodes go under one parent, of some that are in order: those up to the highest plane that leaves it enough.
+/// How many of the leading `nodes` get one parent. The group ends at the plane nearest the root
+/// that leaves it at least `FEWEST` children.
 fn group_size(nodes: &[(u32, u8)]) -> usize {
     if nodes.len() <= LANES {
         return nodes.len();
@@ -22,9 +24,9 @@ fn group_size(nodes: &[(u32, u8)]) -> usize {
 }
 
 impl Editor<'_> {
-    /// Removes the trees that are empty, and regroups those that have other blocks than they had.
+    /// Removes empty trees, and rebuilds the upper nodes of trees that gained or lost blocks.
     pub fn finish_trees(&mut self) {
-        // That leaves room for the nodes that each is to have.
+        // Free all outdated nodes first, so that the pool has room for the new ones.
         for position in 0..self.forest.unsettled.len() {
             let key = self.forest.unsettled[position];
             let tree = self.forest.tree(key);
@@ -52,8 +54,8 @@ impl Editor<'_> {
         self.forest.unsettled.truncate(kept);
     }
 
-    /// Lays new planes between the blocks, if the old ones have grown into a long chain, as they do behind a crowd on
-    /// the march. No shape moves until its block is next sorted.
+    /// Rebuilds the split planes if they have grown into a long chain, as they do behind a moving
+    /// crowd. No shape changes block until its block is next sorted.
     pub fn balance(&mut self, key: TreeKey) {
         let tree = *self.forest.tree(key);
         let mut depth = 0;
@@ -81,7 +83,7 @@ impl Editor<'_> {
         self.scratch.arrivals = blocks;
     }
 
-    /// Makes the nodes of a tree that has none, a level at a time.
+    /// Builds the upper nodes of an ungrouped tree, bottom up.
     pub fn group(&mut self, key: TreeKey) {
         let forest = &mut *self.forest;
         let level = &mut self.scratch.level;

@@ -1,4 +1,5 @@
-//! Putting shapes into trees. Each goes down the planes to a block, which is divided if it overflows.
+//! Inserts shapes. Each descends the split planes to a block, which is split if it overflows. All
+//! memory is reserved first, so an insertion cannot fail.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch};
@@ -18,7 +19,7 @@ use crate::geometry::{Aabb, Kind, LANES, Near, Primitive};
 /// The most shapes in a block.
 pub(super) const BLOCK: usize = LANES * LANES;
 
-/// The shapes that a new block and a new leaf get, which leaves room for more.
+/// How many shapes a new block gets. Like `LEAF_FILL`, it leaves room for later insertions.
 const BLOCK_FILL: usize = 200;
 pub(super) const LEAF_FILL: usize = LANES - 1;
 
@@ -27,17 +28,17 @@ pub(super) const LEAF_FILL: usize = LANES - 1;
 pub(super) struct Arrival {
     pub centre: DVec3,
     pub key: TreeKey,
-    /// Its number in the source, or with `RESIDENT`, in `Scratch::residents`.
+    /// Its position in the `Source`, or in `Scratch::residents` if the `RESIDENT` bit is set.
     pub number: u32,
 }
 
 const RESIDENT: u32 = 1 << 31;
 
-/// Gives the items that arrive, by their numbers.
+/// Supplies the items to insert, by position.
 pub trait Source {
     fn item(&self, number: usize) -> Item;
 
-    /// Asks for the memory that `item` will read for some.
+    /// Prefetches what `item` will read for these positions.
     fn prefetch(&self, _numbers: &[u32]) {}
 }
 
@@ -50,9 +51,10 @@ impl Source for &[Item] {
 pub(super) struct Scratch {
     expected: DenseMap<TreeKey, usize>,
     pub arrivals: Buffer<Arrival>,
-    /// What the block at hand held, and then the arrivals of the block that is being filled.
+    /// The former items of the block being rebuilt, followed by the new items of the block being
+    /// filled.
     residents: Buffer<Item>,
-    /// What it held, together with all its arrivals.
+    /// The former items of the block being rebuilt, together with all its arrivals.
     merged: Buffer<Arrival>,
     points: Buffer<NumberedPoint>,
     /// The nodes of one level, each with `Region::parted_at`.
@@ -87,7 +89,8 @@ impl Scratch {
         Self::new(self.jumped.memory())
     }
 
-    /// Makes room for filing so many shapes in a tree that will have at most so many blocks.
+    /// Reserves room to insert `arrivals` shapes in a tree of `tree_len` shapes that will have at
+    /// most `blocks` blocks.
     pub fn reserve(&mut self, arrivals: usize, tree_len: usize, blocks: usize) -> Fallible {
         let residents = tree_len.min(BLOCK);
         self.arrivals.reserve_total(arrivals.max(blocks))?;
@@ -97,7 +100,8 @@ impl Scratch {
         self.level.reserve_total(blocks)
     }
 
-    /// Makes room for the usual repairs of a tree, so that the first does not allocate in a game that is long steady.
+    /// Reserves room for a tree's usual repairs, so that a game in a steady state does not allocate
+    /// at its first repair.
     fn reserve_for_repairs(&mut self, tree_len: usize, blocks: usize) -> Fallible {
         self.reserve(tree_len.min(MOVES), tree_len, blocks)?;
         self.jumped.reserve_total(tree_len.min(BLOCK))?;
@@ -108,8 +112,8 @@ impl Scratch {
 }
 
 impl Index {
-    /// Makes room for an `insert` of so many shapes in each of some trees, of entities with numbers below `end`. Until
-    /// then, shapes may be updated and removed.
+    /// Reserves room for an `insert` of the given number of shapes in each tree. Entity numbers
+    /// must be below `end`. Shapes may be moved and removed before the `insert`.
     pub fn reserve(
         &mut self,
         arrivals: impl Iterator<Item = (TreeKey, usize)>,
@@ -119,7 +123,7 @@ impl Index {
         self.make_room_for_repairs()
     }
 
-    /// For the trees that `make_room` was last told of.
+    /// Reserves room for repairs to the trees in the last call to `make_room`.
     fn make_room_for_repairs(&mut self) -> Fallible {
         for position in 0..self.scratch.expected.len() {
             let (key, _) = self.scratch.expected[position];
@@ -175,7 +179,7 @@ impl Index {
         Ok(())
     }
 
-    /// Adds `count` entities, for which there is room.
+    /// Inserts `count` entities. Call `reserve` first.
     pub fn insert(&mut self, count: usize, source: &dyn Source, level: Level) {
         let mut arrivals = self.scratch.arrivals.take();
         for number in 0..count {
@@ -190,7 +194,7 @@ impl Index {
         self.scratch.arrivals = arrivals;
     }
 
-    /// Adds all of some entities, or none.
+    /// Reserves room and inserts `items`. On failure, none is inserted.
     pub fn insert_all(&mut self, items: &[Item], level: Level) -> Fallible {
         self.reserve_for(items)?;
         self.make_room_for_repairs()?;
@@ -205,7 +209,7 @@ impl Index {
     }
 }
 
-/// What it takes to change the trees of one forest.
+/// The borrows needed to change the trees of one forest.
 pub(super) struct Editor<'a> {
     pub forest: &'a mut Forest,
     pub places: &'a mut Tracked<Place>,
@@ -230,7 +234,7 @@ impl Editor<'_> {
         tree.credit += arrivals.len();
     }
 
-    /// Returns what takes the place of the link.
+    /// Inserts below `link`, and returns the link that replaces it.
     fn insert_under(&mut self, link: Link, arrivals: &mut [Arrival], source: &dyn Source) -> Link {
         match link {
             _ if arrivals.is_empty() => link,
@@ -261,13 +265,13 @@ impl Editor<'_> {
             let was_loose = self.forest.nodes[block as usize].has_grown();
             let link = self.refill(block, arrivals, source);
             if was_loose {
-                // Its shapes may belong elsewhere, which only a repair finds out.
+                // Some of its shapes may belong in other blocks, which only a repair checks.
                 self.forest.loosen(link);
             }
             return link;
         }
         let mut gaps = ArrayVec::<_, LANES>::new();
-        // The boxes of the leaves that are added here are not known yet.
+        // Measure first, because leaves added by the loop below have no boxes yet.
         gaps.extend(arrivals.iter().map(|arrival| self.gaps_to_leaves(block, arrival.centre)));
         for (arrival, gaps) in arrivals.iter().zip(gaps) {
             let leaves = self.forest.nodes[block as usize].children().zip(0..);
@@ -279,7 +283,7 @@ impl Editor<'_> {
         Link::Block(block)
     }
 
-    /// The squares of the distances from a point to the boxes of a block, and infinity for the lanes that have none.
+    /// The squared distance from `point` to each leaf of a block, or infinity for an unused lane.
     fn gaps_to_leaves(&self, block: u32, point: DVec3) -> [f32; LANES] {
         let probe = Near::new(&Primitive { core: Aabb::at(point), radius: 0.0 });
         let boxes = self.forest.boxes.get(block as usize);
@@ -290,7 +294,7 @@ impl Editor<'_> {
         gaps
     }
 
-    /// Sorts the shapes of a block into new leaves. There is room for two more of those.
+    /// Sorts the shapes of a block into new leaves. Two spare leaves must have been reserved.
     pub fn sort(&mut self, block: u32) {
         self.refill(block, &[], &[].as_slice());
     }
@@ -323,8 +327,8 @@ impl Editor<'_> {
         })
     }
 
-    /// Parts points by planes into even parts, each of which `block_for` gives a block. It cuts by count, so it ends
-    /// even if they are all at one place.
+    /// Splits `points` by planes into `parts` equal parts, and calls `block_for` to get the block
+    /// of each. It splits by count, so it terminates even if all points coincide.
     pub fn divide(
         &mut self,
         points: &mut [Arrival],
@@ -385,16 +389,17 @@ impl Editor<'_> {
     }
 }
 
-/// A point among some, from which `float` can tell them apart.
+/// An origin near the arrivals, so that their offsets from it stay distinct in `float`.
 fn origin_for(kind: Kind, arrivals: &[Arrival]) -> DVec3 {
     let [first, .., last] = arrivals else { return DVec3::ZERO };
     let [a, b, c] = [first.centre, arrivals[arrivals.len() / 2].centre, last.centre];
-    // The median of three is no outlier.
+    // The median of three ignores a single outlier.
     if kind.is_double() { a.min(b).max(a.max(b).min(c)) } else { DVec3::ZERO }
 }
 
 impl Forest {
-    /// Marks the blocks under a link, which are stale, for repair.
+    /// Makes the blocks under `link` count as loose, so that they get repaired. They must already
+    /// be marked stale.
     fn loosen(&mut self, link: Link) {
         match link {
             Link::Block(block) => self.nodes[block as usize].best_perimeter = 0.0,

@@ -1,8 +1,11 @@
-//! The spatial index. It knows shapes and the numbers of their entities, and nothing of components.
+//! The spatial index: a set of 16-wide bounding volume hierarchies (BVHs). It knows shapes and
+//! entity numbers, and nothing of components.
 //!
-//! A **leaf** holds up to 16 shapes, one array per coordinate. A **node** holds the boxes of up to 16 children in the
-//! same way, and a node whose children are leaves is a **block**. A **tree** has the shapes of one kind in one half of
-//! one realm.
+//! A **leaf** holds up to 16 shapes, one array per coordinate. A **node** holds the boxes of up to
+//! 16 children in the same way, and a node whose children are leaves is a **block**. A **tree**
+//! holds the static or the dynamic shapes of one kind in one realm, and a **forest** holds all
+//! trees of one kind. Each tree also has a k-d tree of split **planes**, which picks the block for
+//! a new shape. Queries never read the planes.
 //!
 //! ```text
 //!  planes: where a shape is filed        nodes: where a query looks
@@ -13,9 +16,9 @@
 //!        a     b                                                     leaves
 //! ```
 //!
-//! Answers never depend on where a shape is filed, since each box holds all that is below it. So whatever only
-//! improves the filing is skipped when memory is short. The order of answers does depend on it, but never on which
-//! number a leaf or a node has.
+//! Each box contains everything below it, so the set of hits never depends on which leaf a shape is
+//! in. Work that only improves a tree can therefore be skipped when memory is short. The order of
+//! hits does depend on the tree's structure, but never on the numbers of its leaves and nodes.
 
 mod check;
 mod forest;
@@ -54,11 +57,11 @@ use crate::geometry::{Kind, Margin, Near, Primitive, Widened};
 #[derive(Clone, Copy, PartialEq, Default)]
 pub struct Tags {
     pub table: u32,
-    /// The `bit` of each set that it is in.
+    /// The `bit` of each set that the entity is in.
     pub sets: u32,
 }
 
-/// How many tables or sets have a `bit` of their own. Further ones share those.
+/// The width of a summary mask. Tables or sets beyond this many share bits.
 pub const BITS: usize = 32;
 
 /// The bit that stands for a table or a set in a summary.
@@ -72,11 +75,13 @@ pub fn bit(number: u32) -> u32 {
 pub struct Item {
     pub key: TreeKey,
     pub shape: Primitive,
-    /// Its low half is the entity's number, which no other entity of the index has.
+    /// The handle. Its low 32 bits are the entity's number, which is unique in the index.
     pub entity: u64,
     pub user_id: u64,
     pub tags: Tags,
-    /// A length of the owner's, of which each node knows the greatest below it. A probe can widen boxes by it.
+    /// A length by which a `Widened` probe grows the shape's box. Each node stores the greatest
+    /// padding below it. History stores a bound on movement per tick here, and interest stores a
+    /// range.
     pub padding: f32,
 }
 
@@ -90,7 +95,7 @@ impl Item {
 pub struct Index {
     /// By kind of shape.
     forests: [Forest; Kind::POSITIONED.len()],
-    /// By the number of an entity.
+    /// The place of each entity, by its number.
     places: Tracked<Place>,
     scratch: Scratch,
 }
@@ -125,7 +130,7 @@ impl Index {
         prefetch::line(self.places.as_ptr().wrapping_add(number));
     }
 
-    /// Asks for an entity's shape and realm, if it is in the index.
+    /// Prefetches an entity's shape and realm, if it is in the index.
     #[inline(always)]
     pub fn prefetch_shape(&self, number: usize) {
         if let Some(place) = self.place(number) {
@@ -142,7 +147,7 @@ impl Index {
         }
     }
 
-    /// Asks for all that `remove` reads of a leaf.
+    /// Prefetches the parts of an entity's leaf that `remove` reads.
     #[inline(always)]
     pub fn prefetch_item(&self, number: usize) {
         self.prefetch_shape(number);
@@ -153,7 +158,7 @@ impl Index {
         }
     }
 
-    /// Where an entity is, unless another has its number.
+    /// The place of a handle, or `None` if it is absent or its number has been reused.
     #[inline(always)]
     pub fn find(&self, entity: u64) -> Option<Place> {
         let place = self.place(entity as u32 as usize)?;
@@ -169,7 +174,8 @@ impl Index {
         self.place(number).map(|place| self.forest_of(place).item(place))
     }
 
-    /// The trees of a realm, with boxes before spheres and points, as walls stop a ray soonest.
+    /// Visits the trees of a realm. In each precision boxes come first, since walls stop a ray
+    /// soonest.
     #[inline(always)]
     pub fn each_tree<'a>(&'a self, realm: u32, mut visit: impl FnMut(TreeView<'a>)) {
         for forest in self.forests.iter().rev().filter(|forest| !forest.trees.is_empty()) {
@@ -187,8 +193,8 @@ impl Index {
         })
     }
 
-    /// Shows at least the shapes that come within some distance of a box, in the trees of a realm that `is_wanted`
-    /// accepts. Nearer leaves come first, and `visit` may lower the distance.
+    /// Visits a superset of the shapes within `near.radius` of `near.core`, in the realm's trees
+    /// that `is_wanted` accepts. The search is best-first, and `visit` may lower the radius.
     pub fn each_near(
         &self,
         level: Level,
@@ -222,21 +228,21 @@ let mut probe = Near::new(&near);
         self.forests[place.forest()].set_tags(place, tags);
     }
 
-    /// It does nothing for an entity that is not in the index.
+    /// Does nothing if the entity is not in the index.
     pub fn set_padding(&mut self, number: usize, padding: f32) {
         if let Some(place) = self.place(number) {
             self.forests[place.forest()].set_padding(place, padding);
         }
     }
 
-    /// Takes an entity out, if it is in. That needs no memory.
+    /// Removes an entity, if it is present. This never allocates.
     pub fn remove(&mut self, number: usize) {
         if let Some(place) = self.place(number) {
             self.forests[place.forest()].remove(place, &mut self.places);
         }
     }
 
-    /// As `remove`, and returns what it was.
+    /// Like `remove`, and returns the removed item.
     pub fn take(&mut self, number: usize) -> Option<Item> {
         self.item(number).inspect(|_| self.remove(number))
     }
@@ -250,7 +256,7 @@ let mut probe = Near::new(&near);
         }
     }
 
-    /// Gives back the memory that holds nothing between calls.
+    /// Frees the scratch memory.
     pub fn release_scratch(&mut self) {
         self.scratch = self.scratch.blank();
     }

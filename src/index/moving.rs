@@ -1,5 +1,5 @@
-//! Giving many entities new shapes. They come in any order, and are gathered leaf by leaf, so that one kernel can measure
-//! and store all the steps of a leaf.
+//! Updates the shapes of many entities. New shapes arrive in any order and are staged by leaf, so
+//! that one kernel can store a whole leaf and measure how far each shape moved.
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -14,24 +14,26 @@ use crate::geometry::{
 
 const NONE: u32 = u32::MAX;
 
-/// How many leaves ahead their memory is asked for.
+/// The prefetch distance, in leaves.
 const AHEAD: usize = 6;
 
 /// A leaf that has new shapes.
 #[derive(Clone, Copy, Default)]
 struct Written {
     leaf: u32,
-    /// The slots that have one, and above those the ones whose paddings are to cover their steps.
+    /// The low 16 bits are the slots with a new shape. The high 16 are the slots whose padding must
+    /// grow to cover the move.
     slots: u32,
 }
 
 /// The new shapes of one forest.
 pub struct Staging {
-    /// Whether so many are expected that each leaf's position is its number. Otherwise they are packed.
+    /// Whether `leaves` is indexed by leaf number, which pays when many moves are expected.
+    /// Otherwise it is packed, and `positions` maps into it.
     is_dense: bool,
     /// By leaf, its position in `leaves`, or `NONE`.
     positions: Buffer<u32>,
-    /// Only the first `len` are in use, and the others have no slots.
+    /// The first `len` are in use. The rest have `slots == 0`.
     leaves: Buffer<Written>,
     len: usize,
     quads: Buffer<Line>,
@@ -61,25 +63,25 @@ impl Staging {
     }
 }
 
-/// What is about to become of the shapes of a leaf. Its forest still has the old ones.
+/// The moves in one leaf, reported just before they are stored. `forest` still has the old shapes.
 pub struct Moves<'a> {
     pub forest: &'a Forest,
-    /// Its first slot.
+    /// The first slot of the leaf.
     pub first: Place,
     pub mobility: Mobility,
     pub new: Lanes<'a>,
     pub moved: u64,
-    /// Those of them that go far, by the measure of the leaves around.
+    /// The moved slots that jumped: see `Forest::is_jump`.
     pub jumped: u64,
-    /// Those of them that were given as padded.
+    /// The moved slots that were set with `is_padded`.
     pub padded: u64,
-    /// By slot. No point's distance to a shape changes by more.
+    /// For each slot, a bound on how much the distance from any point to the shape changes.
     pub lengths: &'a [f32; LANES],
 }
 
 type Report<'a> = &'a mut dyn FnMut(&Moves);
 
-/// Takes new shapes, for entities that are in the index with shapes of those kinds.
+/// Accepts new shapes. Each entity must already be in the index, with a shape of the same kind.
 pub struct Mover<'a> {
     index: &'a mut Index,
     expected: usize,
@@ -88,8 +90,8 @@ pub struct Mover<'a> {
 }
 
 impl Index {
-    /// Gives entities the shapes that `give` sets, each at most once. They are about as many as `expected`. `report` is shown
-    /// each leaf in which any moves.
+    /// Stores the shapes that `give` sets. It may set each entity at most once, and `expected`
+    /// estimates how many it sets. `report` is called for each leaf in which a shape moves.
     pub fn move_shapes<R>(
         &mut self,
         expected: usize,
@@ -103,8 +105,9 @@ impl Index {
         result
     }
 
-    /// Makes some items all that it holds, after it has held so many. The number of each is its position. One that is
-    /// near its namesake keeps that one's leaf. `arrivals` is scratch memory.
+    /// Replaces the contents, which are entities `0..before`, by `items`, whose numbers must be
+    /// their positions. An item that is near the old shape with its number keeps that leaf.
+    /// `arrivals` is scratch memory.
     pub fn replace_all(
         &mut self,
         before: usize,
@@ -136,13 +139,13 @@ impl Index {
 }
 
 impl Mover<'_> {
-    /// It has yet to get the new shapes.
+    /// The index, which may still have the old shapes.
     pub fn index(&self) -> &Index {
         self.index
     }
 
-    /// Sets the shapes in some slots. `number` gives the entity of each. If they are padded, each one's padding is raised to the
-    /// length of its step, unless that is a jump.
+    /// Stages the shapes in `slots`. `number` maps a slot to its entity. With `is_padded`, each
+    /// padding is raised to the length of the move, unless the move is a jump.
     #[inline(always)]
     pub fn set(
         &mut self,
@@ -185,7 +188,7 @@ impl Mover<'_> {
         *len = count as usize;
     }
 
-    /// For when there is no memory to gather them.
+    /// Stores one shape immediately, when there is no memory to stage it.
     #[cold]
     fn set_at_once(&mut self, number: usize, shapes: Lanes, slot: usize, first_slot: u32) {
         let place = self.index.places[number];
@@ -233,7 +236,7 @@ impl Mover<'_> {
                 }
                 let displaced = forest.move_leaf(simd, form, written, quads, &mut new, self.report);
                 for slot in bits::ones(displaced) {
-                    // Without memory for that, it is filed anew when its block is next sorted.
+                    // If this fails, the shape is reinserted when its block is next sorted.
                     let _ = jumped.push(forest.ids[0][written.leaf as usize].0[slot] as u32);
                 }
             }
@@ -241,7 +244,7 @@ impl Mover<'_> {
     }
 }
 
-/// Rounds a length up to a few digits, so that a steady padding seldom changes.
+/// Rounds a length up to a few significant bits, so that a steady speed seldom changes the padding.
 #[inline(always)]
 pub fn round_padding(length: f32) -> f32 {
     if length == 0.0 {
@@ -268,7 +271,8 @@ impl Forest {
         }
     }
 
-    /// Returns the slots that may need another leaf. `new` is scratch memory.
+    /// Stores the staged shapes of one leaf, and returns the slots that may need another leaf.
+    /// `new` is scratch memory.
     #[inline(always)]
     fn move_leaf<S: Simd>(
         &mut self,
@@ -288,7 +292,8 @@ impl Forest {
             Stepping { quads, written, out: LanesMut::in_lines(new, kind), lengths: &mut lengths };
         let moved = written
             & form.scan(simd, Lanes::in_lines(self.shapes.lines(), leaf, kind), &mut stepping);
-        // The sign of a zero is kept too, since a load takes the shape from storage.
+        // Compare the bits too. A change in the sign of a zero must be stored, since a load takes
+        // the shape from storage and must give the same index.
         if moved == 0 && new[..count] == self.shapes.lines()[leaf * count..][..count] {
             return 0;
         }

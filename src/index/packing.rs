@@ -1,4 +1,5 @@
-//! Giving back memory. Leaves, blocks and planes move to the lowest numbers, which changes no result.
+//! Compacts the index to free memory. Leaves, blocks and planes move to the lowest numbers, which
+//! changes no result.
 
 use fearless_simd::Level;
 
@@ -10,10 +11,10 @@ use crate::base::error::Fallible;
 use crate::geometry::Kind;
 
 impl Index {
-    /// Shortens its arrays as far as it can. The index must be settled.
+    /// Shrinks the arrays as far as possible. The index must be settled.
     pub fn pack(&mut self) {
         for kind in Kind::POSITIONED {
-            // Without a little memory to work in, the forest stays as it is.
+            // If there is no scratch memory, the forest is left as it is.
             let _ = self.editor(kind, Level::baseline()).pack();
         }
         let end = self.places.iter().rposition(|&place| place != Place::NONE);
@@ -72,7 +73,7 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Returns what takes the place of the link.
+    /// Moves everything under `link` to low numbers, and returns the link that replaces it.
     fn lower(&mut self, link: Link) -> Link {
         match link {
             Link::Block(block) => Link::Block(self.lower_block(block)),

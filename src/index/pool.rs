@@ -1,14 +1,14 @@
-//! The numbers of the leaves, nodes or planes of a forest.
+//! A free list of the numbers of a forest's leaves, nodes or planes.
 
 use crate::base::error::{Fallible, OutOfMemory};
 use crate::base::free_list::FreeList;
 use crate::base::memory::Memory;
 use crate::base::mirror::mirror;
 
-/// A `Place` has room for so many leaves.
+/// The most leaves that a `Place` can address.
 const LIMIT: usize = 1 << 25;
 
-/// The lowest free number goes first.
+/// Hands out the lowest free number first.
 pub struct Pool {
     free: FreeList,
     len: usize,
@@ -25,7 +25,8 @@ impl Pool {
         self.len - self.free.count()
     }
 
-    /// Makes it have at least `len` numbers. `cover` first makes the arrays that go by them so long.
+    /// Grows to at least `len` numbers. `cover` is called first, to grow the arrays that they
+    /// index.
     pub fn grow_to(&mut self, len: usize, cover: impl FnOnce(usize) -> Fallible) -> Fallible {
         if len <= self.len {
             return Ok(());
@@ -47,7 +48,8 @@ impl Pool {
         self.free.give(number as usize);
     }
 
-    /// Exchanges a number for a lower one, unless it is among the first that `in_use` counts.
+    /// For compaction: swaps `number` for the lowest free one, unless it is already below
+    /// `in_use()`.
     pub fn lower(&mut self, number: u32) -> u32 {
         if (number as usize) < self.in_use() {
             return number;
@@ -56,7 +58,7 @@ impl Pool {
         self.take()
     }
 
-    /// Forgets the numbers from `len` on, which are free.
+    /// Drops the numbers from `len` on, which must be free.
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
         self.free.truncate(self.len);

@@ -1,4 +1,4 @@
-//! Bringing boxes and summaries up to date, from the leaves that have changed to the tops of their trees.
+//! Refits boxes and summaries, from the changed leaves up to the roots.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, Simd, dispatch};
@@ -13,13 +13,14 @@ use crate::geometry::{Aabb, LANES, LanesMut};
 /// The nodes in one job, and the fewest stale blocks that are worth waking workers for.
 const JOB: usize = 256;
 
-/// How far the girth that a block is compared with may be above one that it has had since.
+/// `best_perimeter` follows a shrinking block only down to this multiple of its perimeter.
 const LENIENCY: f32 = 1.15;
 
-/// A leaf counts as at most so many median ones, so that one outlier does not hide what the others do.
+/// A leaf's perimeter is capped at this multiple of the median, so that one outlier does not hide
+/// the growth of the others.
 const WIDEST: f32 = 32.0;
 
-/// The shapes that may be sorted for each leaf in which something has moved.
+/// The repair budget, in shapes, that each changed leaf earns.
 const CREDIT: usize = 3;
 
 #[inline(always)]
@@ -32,7 +33,8 @@ fn fit_boxes<S: Simd>(simd: S, shapes: &ShapeArray, block: &Node, stale: u16, mu
 }
 
 impl Details {
-    /// Gives a lane the bits and the greatest padding of the first lanes of a child.
+    /// Sets `lane` to the union of the bits, and the greatest padding, of the first `len` lanes of
+    /// `child`.
     fn summarise(
         &mut self,
         lane: usize,
@@ -43,7 +45,7 @@ impl Details {
         self.tables[lane] =
             child.tables[..len].iter().fold(0, |all, &table| all | table_bits(table));
         self.sets[lane] = child.sets[..len].iter().fold(0, |all, sets| all | sets);
-        // The bits of a number that is not negative are in its order.
+        // Non-negative floats sort like their bits.
         let paddings = child.paddings[..len].iter().map(|padding| padding.to_bits());
         self.paddings[lane] = f32::from_bits(paddings.max().unwrap_or(0));
     }
@@ -53,7 +55,7 @@ impl Forest {
     pub(super) fn refit(&mut self, level: Level, workers: &Workers) {
         let blocks = self.stale_nodes.len();
         self.fit_leaves(level, workers);
-        // Each node adds its parent, so a level is done before the one above it.
+        // Each node queues its parent, so a level is finished before the level above.
         let mut position = 0;
         while let Some(&number) = self.stale_nodes.get(position) {
             let stale = std::mem::take(&mut self.stale[number as usize]);
@@ -88,7 +90,7 @@ impl Forest {
         });
     }
 
-    /// Sums up the leaves of a block, and notes whether it needs repair.
+    /// Recomputes a block's summaries and perimeter, and notes whether it needs repair.
     fn review_block(&mut self, block: u32, stale: Stale, level: Level) {
         let perimeters = self.perimeters(block, level);
         let node = &mut self.nodes[block as usize];
@@ -107,7 +109,7 @@ impl Forest {
         tree.is_untidy |= is_loose || (is_thin && tree.blocks > 1);
     }
 
-    /// The sum of the sides of each leaf of a block.
+    /// The perimeter of each leaf of a block.
     pub(super) fn perimeters(&self, block: u32, level: Level) -> ArrayVec<f32, LANES> {
         let boxes = self.boxes.get(block as usize);
         let mut perimeters = ArrayVec::from(dispatch!(level, simd => boxes.perimeters(simd)));
@@ -115,7 +117,7 @@ impl Forest {
         perimeters
     }
 
-    /// Takes the leaves of a block, which have just been filled, as the measure for later ones.
+    /// Records the perimeters of a freshly sorted block, as the baseline for detecting growth.
     pub(super) fn measure_sorted(&mut self, block: u32, level: Level) {
         let node = &self.nodes[block as usize];
         let boxes = self.boxes.get_mut(block as usize);
@@ -126,7 +128,7 @@ impl Forest {
         self.set_leaf_perimeter(block, median);
         let has_wide_shapes = self.widest_allowed(block).is_some();
         let node = &mut self.nodes[block as usize];
-        // That makes it loose, and its repair moves them.
+        // A baseline of 0 makes the block loose, and its repair then moves the wide shapes out.
         node.best_perimeter = if has_wide_shapes { 0.0 } else { node.capped_sum(&perimeters) };
     }
 
@@ -138,7 +140,7 @@ impl Forest {
         }
     }
 
-    /// The least box around the children of a node.
+    /// The smallest box around the children of a node.
     pub(super) fn bounds(&self, node: u32, level: Level) -> Aabb {
         let boxes = self.boxes.get(node as usize).first(self.nodes[node as usize].len.into());
         dispatch!(level, simd => boxes.bounds(simd))
@@ -147,7 +149,7 @@ impl Forest {
     fn update_parent(&mut self, number: u32, level: Level) {
         let Node { parent, lane, key, len, .. } = self.nodes[number as usize];
         if self.tree(key).is_reshaped {
-            // Its nodes are to be made anew.
+            // The upper nodes will be rebuilt anyway.
         } else if parent == NO_PARENT {
             self.tree_mut(key).top = Child::new(number, len.into());
         } else {
@@ -173,7 +175,7 @@ impl Node {
         perimeters.iter().map(|perimeter| perimeter.min(most)).sum()
     }
 
-    /// About a third of the side of a flat leaf.
+    /// The longest move that is not a jump: about a third of the side of a flat, square leaf.
     pub fn longest_step(&self) -> f32 {
         self.leaf_perimeter / 6.0
     }

@@ -1,5 +1,5 @@
-//! Keeping trees tidy as their shapes move, come and go. How much is done in one go follows how much has changed,
-//! and is counted in shapes, since a budget in time would break determinism.
+//! Keeps trees efficient as shapes move, arrive and leave. The work in one call is proportional to
+//! how much has changed. It is budgeted in shapes, since a time budget would break determinism.
 
 use arrayvec::ArrayVec;
 use fearless_simd::Level;
@@ -13,25 +13,28 @@ use crate::base::workers::Workers;
 use crate::geometry::split::spread;
 use crate::geometry::{Aabb, Kind};
 
-/// A block is sorted again once its girth has grown by this factor.
+/// A block is **loose**, and is sorted into new leaves, once its perimeter has grown by this
+/// factor.
 const LOOSENESS: f32 = 1.3;
 
-/// In a tree in which nothing moves, it takes this factor, so that upkeep ends with its cause.
+/// The factor for a tree in which nothing moves. It is higher, so that repairs stop when the
+/// movement does.
 const LOOSENESS_AT_REST: f32 = 2.0;
 
-/// A block with fewer shapes gives them to its neighbours.
+/// A block with fewer shapes is **thin**, and is merged into its neighbours.
 const THIN: usize = 48;
 
-/// A shape is wide if it is so many times the median of its block, and a quarter of the block's own side.
+/// A shape is **wide** if it exceeds both this multiple of its block's median width and a quarter
+/// of the block's side.
 const WIDE: f32 = 8.0;
 
-/// So many shapes are filed anew at a time, which bounds the room that must be set aside for them.
+/// Shapes are reinserted in batches of this size, which bounds the memory to reserve.
 pub(super) const MOVES: usize = 64;
 
-/// What has been done to keep a realm's trees tidy.
+/// Counts of the repairs to a realm's trees.
 #[derive(Clone, Copy, Default)]
 pub struct Upkeep {
-    /// Shapes that were filed anew.
+    /// Shapes that were reinserted.
     pub moves: u64,
     /// Blocks that were sorted again.
     pub sorts: u64,
@@ -47,7 +50,8 @@ pub(super) struct LooseBlock {
 }
 
 impl Node {
-    /// Whether sorting the block would make its leaves smaller or fewer, or bring its measures up to date.
+    /// Whether sorting the block would make its leaves smaller or fewer, or refresh an outdated
+    /// `leaf_perimeter`.
     pub(super) fn is_loose(&self) -> bool {
         self.has_grown() || self.is_very_loose()
     }
@@ -68,7 +72,7 @@ impl Node {
 }
 
 impl Forest {
-    /// The widest that a shape of a block may be, if any is wider.
+    /// The width limit for a block's shapes, or `None` if no shape exceeds it.
     pub(super) fn widest_allowed(&self, block: u32) -> Option<f64> {
         let node = &self.nodes[block as usize];
         if self.kind.is_point() || node.key.is_wide || node.len < 2 {
@@ -92,14 +96,15 @@ impl Forest {
 }
 
 impl Index {
-    /// Brings all boxes up to date after some changes, and does a share of the repairs. `report` is told of those,
-    /// with their realm.
+    /// Refits all boxes after changes, and does a budgeted share of the repairs. `report` receives
+    /// each repair with its realm.
     pub fn settle(&mut self, level: Level, workers: &Workers, report: Report) {
         self.forests.iter_mut().for_each(|forest| forest.refit(level, workers));
-        // Whatever memory is refused for is taken up again at a later call.
+        // A repair that runs out of memory is left to a later call.
         let _ = self.reinsert_jumped(level, report);
         for kind in Kind::POSITIONED {
-            // Wide trees gain from the others, so the order among these two groups decides nothing.
+            // Repairing a normal tree can add shapes to a wide tree. Doing all normal trees first
+            // makes the result independent of the order of `unsettled`.
             for is_wide in [false, true] {
                 let mut position = 0;
                 while let Some(&key) = self.forests[kind as usize].unsettled.get(position) {
@@ -136,7 +141,8 @@ impl Index {
         outcome
     }
 
-    /// Whether an entity that has jumped needs another leaf. It does not if its leaf has come along.
+    /// Whether an entity that jumped needs another leaf. It does not if the rest of its leaf moved
+    /// with it.
     fn needs_new_leaf(&self, number: usize) -> bool {
         let Some(place) = self.place(number) else { return false };
         let forest = self.forest_of(place);
@@ -155,7 +161,7 @@ impl Index {
         (has_left_its_leaf && has_other_leaves) || forest.is_too_narrow(place)
     }
 
-    /// Files the scratch's movers anew, in the trees that they name.
+    /// Reinserts `scratch.movers`, each into the tree that its key names.
     fn reinsert_movers(&mut self, level: Level, report: Report) -> Fallible {
         let movers = self.scratch.movers.take();
         let outcome = movers.chunks(MOVES).try_for_each(|items| {
@@ -167,7 +173,7 @@ impl Index {
         outcome
     }
 
-    /// There is room for them.
+    /// Removes and inserts `items`. Room must have been reserved.
     fn reinsert(&mut self, items: &[Item], level: Level, report: Report) {
         for item in items {
             self.remove(item.number());
@@ -176,7 +182,7 @@ impl Index {
         self.refit(level);
         self.insert(items.len(), &items, level);
         self.refit(level);
-        // Many that go to one place would add a plane to a chain at every few calls.
+        // Many shapes that arrive at one spot would grow a long chain of planes, so rebalance now.
         for &Item { key, shape, .. } in items {
             let forest = &self.forests[key.kind as usize];
             if forest.is_too_deep(key, forest.depth_at(key, shape.centre())) {
@@ -185,7 +191,7 @@ impl Index {
         }
     }
 
-    /// As `settle`, if only paddings have changed.
+    /// Refits without repairs. This is enough if only paddings have changed.
     pub fn refit(&mut self, level: Level) {
         self.forests.iter_mut().for_each(|forest| forest.refit(level, &Workers::Alone));
     }
@@ -195,7 +201,7 @@ impl Index {
         if !std::mem::take(&mut tree.is_untidy) || tree.len == 0 {
             return;
         }
-        // Even if nothing changes, a tree is soon tidy.
+        // The base allowance lets repairs finish even if nothing changes any more.
         let credit = tree.credit + BLOCK + tree.len / 64;
         let is_at_rest = tree.credit == 0;
         let merged_all = self.merge_thin_blocks(key, level, report);
@@ -206,7 +212,7 @@ impl Index {
         tree.is_untidy |= !is_done || is_at_rest;
     }
 
-    /// Returns whether none is left.
+    /// Merges thin blocks into their neighbours. Returns whether all were merged.
     fn merge_thin_blocks(&mut self, key: TreeKey, level: Level, report: Report) -> Fallible<bool> {
         let forest = &self.forests[key.kind as usize];
         let scratch = &mut self.scratch;
@@ -251,7 +257,8 @@ impl Index {
         Ok(is_done)
     }
 
-    /// Sorts the loosest blocks, once they have handed on the shapes that belong elsewhere. Returns whether none is left.
+    /// Reinserts the misplaced shapes of the loosest blocks, and then sorts those blocks. Returns
+    /// whether no loose block is left.
     fn sort_loose_blocks(
         &mut self,
         key: TreeKey,
@@ -282,7 +289,8 @@ impl Index {
         Ok(is_done)
     }
 
-    /// Returns whether the credit is enough for all.
+    /// Fills `scratch.loose` with the loosest blocks that `credit` pays for. Returns whether it
+    /// pays for all.
     fn choose_loose_blocks(&mut self, key: TreeKey, credit: usize) -> Fallible<bool> {
         let forest = &self.forests[key.kind as usize];
         let loose = &mut self.scratch.loose;
@@ -308,8 +316,8 @@ impl Index {
         Ok(loose.len() == all)
     }
 
-    /// Makes movers of the shapes of the chosen blocks that have left their regions, or are too wide. Returns the width
-    /// below which one of the latter is to come back.
+    /// Fills `scratch.movers` with the shapes of the chosen blocks that have left their region or
+    /// are too wide. Returns the width below which a wide shape should move back.
     fn list_misplaced(&mut self, key: TreeKey) -> Fallible<f64> {
         let forest = &self.forests[key.kind as usize];
         let scratch = &mut self.scratch;

@@ -1,4 +1,5 @@
-//! The index in saves. Only its filing is written, since the order of results follows from that.
+//! Saves and loads the index. Only the structure is written, because the order of hits depends on
+//! it. Shapes come from storage on load.
 
 use fearless_simd::Level;
 
@@ -12,15 +13,15 @@ use crate::base::wire::{Reader, Writer, sound};
 use crate::base::workers::Workers;
 use crate::geometry::{Kind, LANES};
 
-/// No settled tree has so many planes above a block.
+/// A limit on the depth of planes, which no settled tree reaches.
 const DEEPEST: usize = 64;
 
-/// In place of the axis of a plane.
+/// Marks a block, where a plane would have its axis.
 const BLOCK: u8 = 3;
 
 const IMPOSSIBLE: &str = "its index is impossible";
 
-/// Gives the item of the entity that has a number, if it belongs in the index.
+/// Maps an entity number to its item, or to `None` if it does not belong in the index.
 type Items<'a> = &'a dyn Fn(usize) -> Option<Item>;
 
 impl Index {
@@ -40,7 +41,8 @@ impl Index {
         Ok(())
     }
 
-    /// Fills an empty index, with entities whose numbers are below `end`. Returns how many there are.
+    /// Loads into an empty index, and returns the number of shapes. Entity numbers must be below
+    /// `end`.
     pub fn load(
         &mut self,
         input: &mut Reader,

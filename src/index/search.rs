@@ -1,5 +1,6 @@
-//! Finding leaves: by a walk, which lists all that a probe passes, or by a search, which goes first where the probe's
-//! key is least.
+//! The two tree traversals. A **walk** is breadth-first, and lists every leaf that passes a probe.
+//! A **search** is depth-first with a stack, takes the child with the least key first, and yields
+//! one leaf at a time, so that the caller can narrow the probe.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
@@ -13,15 +14,15 @@ use crate::base::memory::Buffer;
 use crate::base::{bits, prefetch};
 use crate::geometry::{Form, Kind, LANES, Lanes, Line, Probe, outline, with_form};
 
-/// Testing so many nodes side by side takes little longer than testing one.
+/// Testing this many nodes in a row takes little longer than testing one.
 const FEW: usize = 4;
 
-/// What queries have done.
+/// Statistics of queries, for telemetry.
 #[derive(Clone, Copy, Default)]
 pub struct Work<T = u64> {
     pub queries: T,
     pub hits: T,
-    /// The blocks that they looked into, the leaves whose boxes they tested, and the shapes that they tested.
+    /// The blocks entered. `leaves` counts the leaf boxes tested, and `shapes` the shapes tested.
     pub blocks: T,
     pub leaves: T,
     pub shapes: T,
@@ -44,17 +45,17 @@ impl Work {
     }
 }
 
-/// The bits that a node must have, if any entity under it is to pass a filter.
+/// The summary bits that a node must have for any entity below it to pass a filter.
 #[derive(Clone, Copy)]
 pub struct NodeFilter {
     pub any_table: u32,
     pub all_sets: u32,
-    /// 0 if it needs none.
+    /// A node needs at least one of these bits, unless this is 0.
     pub any_set: u32,
 }
 
 impl NodeFilter {
-    /// One that passes at least what either does.
+    /// A filter that passes at least everything that either passes.
     #[inline(always)]
     pub fn or(self, other: Self) -> Self {
         let both_need_one = self.any_set != 0 && other.any_set != 0;
@@ -65,7 +66,7 @@ impl NodeFilter {
         }
     }
 
-    /// The lanes whose bits of sets pass.
+    /// The lanes whose set bits pass.
     #[inline(always)]
     pub fn lanes_with_sets<S: Simd>(&self, sets: u32x16<S>) -> u64 {
         let mut lanes = (sets & self.all_sets).simd_eq(self.all_sets).to_bitmask();
@@ -105,14 +106,15 @@ impl<'a> TreeView<'a> {
         Self { node_filter, ..self }
     }
 
-    /// For loops that are compiled for its form.
+    /// A reader whose loops are specialised for `form`, which must match the tree's kind.
     #[inline(always)]
     pub fn reader<F: Form>(&self, form: F) -> TreeReader<'a, F> {
         let Forest { shapes, boxes, nodes, .. } = self.forest;
         TreeReader { tree: *self, form, shapes: shapes.lines(), boxes: boxes.lines(), nodes }
     }
 
-    /// As `TreeReader::walk`. It reads only boxes, so one copy for each precision serves all shapes.
+    /// Calls `TreeReader::walk` out of line. A walk reads only boxes, so one copy for each
+    /// precision serves all kinds of shape.
     #[inline(always)]
     fn walk<S: Simd>(
         &self,
@@ -134,7 +136,7 @@ impl<'a> TreeView<'a> {
         )
     }
 
-    /// Whether none of its shapes has a padding.
+    /// Whether every shape has a padding of 0.
     pub fn is_still(&self) -> bool {
         let paddings = &self.forest.nodes[self.top.number()].details.paddings;
         paddings[..self.top.len()].iter().all(|&padding| padding == 0.0)
@@ -146,7 +148,7 @@ impl<'a> TreeView<'a> {
         node + block.len() * leaf
     }
 
-    /// Shows its blocks, in their order.
+    /// Visits the blocks in walk order.
     pub fn each_block(&self, mut visit: impl FnMut(Child)) {
         self.forest.each_region(self.key, &mut |region| {
             visit(Child::new(region.block, self.forest.nodes[region.block as usize].len.into()))
@@ -154,6 +156,7 @@ impl<'a> TreeView<'a> {
     }
 }
 
+/// Read access to a tree's arrays, specialised for its kind of shape by `F`.
 #[derive(Clone, Copy)]
 pub struct TreeReader<'a, F = Kind> {
     pub tree: TreeView<'a>,
@@ -170,13 +173,13 @@ impl<'a, F: Form> TreeReader<'a, F> {
         Lanes::in_lines(self.shapes, leaf.number(), self.form.kind())
     }
 
-    /// As `shapes`, for the leaf of a place.
+    /// Like `shapes`, for the leaf that holds `place`.
     #[inline(always)]
     pub fn shapes_at(&self, place: Place) -> Lanes<'a> {
         Lanes::in_lines(self.shapes, place.leaf(), self.form.kind())
     }
 
-    /// As `shapes`, for the boxes of a node.
+    /// All 16 child boxes of a node, whether or not they are in use.
     #[inline(always)]
     pub fn boxes(&self, node: Child) -> Lanes<'a> {
         Lanes::in_lines(self.boxes, node.number(), self.form.kind().boxes())
@@ -192,7 +195,7 @@ impl<'a, F: Form> TreeReader<'a, F> {
         Child(self.nodes[node.number()].children[lane % LANES])
     }
 
-    /// As `Node::order`.
+    /// See `Node::order`.
     #[inline(always)]
     pub fn order(&self, block: Child, lane: usize) -> u32 {
         self.nodes[block.number()].order(lane)
@@ -214,7 +217,7 @@ impl<'a, F: Form> TreeReader<'a, F> {
         }
     }
 
-    /// The children of a node that pass the sieve.
+    /// The children of a node that pass the node filter.
     #[inline(always)]
     pub fn filter_children<S: Simd>(&self, simd: S, node: Child) -> u64 {
         let Some(node_filter) = self.tree.node_filter else { return node.lanes() };
@@ -227,7 +230,8 @@ impl<'a, F: Form> TreeReader<'a, F> {
         lanes
     }
 
-    /// The children of a node that pass the sieve and a probe.
+    /// The children of a node that pass both the node filter and `probe`. `keys` gets their sort
+    /// keys.
     #[inline(always)]
     pub fn rate<S: Simd>(
         &self,
@@ -243,7 +247,8 @@ impl<'a, F: Form> TreeReader<'a, F> {
             & self.filter_children(simd, node)
     }
 
-    /// Lists the blocks that a probe passes, in their order, unless there are more than `most`.
+    /// Lists the blocks that pass `probe`, in walk order. Returns `None` if any level has more than
+    /// `most`.
     #[inline(always)]
     pub fn blocks<'l, S: Simd>(
         &self,
@@ -257,7 +262,7 @@ impl<'a, F: Form> TreeReader<'a, F> {
         Ok(first.map(|first| &list[first..]))
     }
 
-    /// As `blocks`, for leaves. Each is a `Child`.
+    /// Like `blocks`, for leaves. Each element is the bits of a `Child`.
     #[inline(always)]
     pub fn leaves<'l, S: Simd>(
         &self,
@@ -271,8 +276,8 @@ impl<'a, F: Form> TreeReader<'a, F> {
         Ok(first.map(|first| &list[first..]))
     }
 
-    /// Goes down some levels, one at a time, so that the cache misses of each overlap. Returns where the last starts in
-    /// the list.
+    /// Descends `levels` levels breadth-first, so that the cache misses of a level overlap. Returns
+    /// where the last level starts in `list`.
     #[inline(always)]
     fn walk<S: Simd>(
         &self,
@@ -284,7 +289,7 @@ impl<'a, F: Form> TreeReader<'a, F> {
         work: &mut Work,
     ) -> Fallible<Option<usize>> {
         let top = self.tree.top;
-        // It is quicker to test all of a few children than first to ask which of them to test.
+        // If the root has few children, skip its test and start with all of them.
         let first_level = u8::from(levels >= 3 && top.len() <= FEW);
         list.clear();
         list.reserve(LANES)?;
@@ -295,7 +300,8 @@ impl<'a, F: Form> TreeReader<'a, F> {
         let mut first = 0;
         for level in first_level..levels {
             let count = list.len() - first;
-            // Where a node is one vector, a few empty ones cost less than a wrong guess at where the loop ends.
+            // When one vector tests a whole node, padding the level with empty nodes costs less
+            // than a mispredicted loop exit.
             if S::f32s::LEN == LANES && level > first_level && self.tree.height >= 2 {
                 let least = if level == self.tree.height { FEW } else { FEW / 2 };
                 list.reserve(FEW)?;
@@ -341,19 +347,19 @@ impl<'a, F: Form> TreeReader<'a, F> {
     }
 }
 
-/// A node, with the children that are yet to be looked at.
+/// A node, and the children that the search has yet to visit.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct StackEntry<S: Simd> {
     node: Child,
     /// The levels of nodes below it.
     height: u8,
-    /// The bits of a number that is not negative are in its order. The lowest make room for the lane, which only rounds
-    /// a key down.
+    /// Each child's key as `float` bits, which sort like the key, or `DONE`. The lowest four bits
+    /// hold the lane, which can only round a key down.
     keys: u32x16<S>,
 }
 
-/// Those that a search has yet to come back to.
+/// The nodes that a search will return to.
 pub type TraversalStack<S> = ArrayVec<StackEntry<S>, LEVELS>;
 
 const LANE: u32 = LANES as u32 - 1;
@@ -366,7 +372,7 @@ impl<S: Simd> StackEntry<S> {
         self.keys.simd_le(limit.to_bits() | LANE).to_bitmask() != 0
     }
 
-    /// Returns the lane of the child with the least key.
+    /// Removes the child with the least key, and returns its lane.
     #[inline(always)]
     fn take_least(&mut self, simd: S) -> usize {
         let least = self.keys.reduce_min();
@@ -375,14 +381,14 @@ impl<S: Simd> StackEntry<S> {
     }
 }
 
-/// The probe may be narrowed between two leaves.
+/// A search in progress. The caller may narrow the probe between calls to `next`.
 pub struct Search<'t, 'a, S: Simd, F> {
     tree: &'t TreeReader<'a, F>,
     stack: &'t mut TraversalStack<S>,
-    /// The one at hand, and whether its children have yet to be rated.
+    /// The node being visited. `is_new` is set until its children have been tested.
     current: StackEntry<S>,
     is_new: bool,
-    /// The blocks and leaves that it has looked at.
+    /// The blocks and leaves tested so far.
     pub work: Work,
 }
 
@@ -393,7 +399,7 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
         Some(self.tree.child(block, lane))
     }
 
-    /// As `next`, and gives the leaf as its block and its lane there.
+    /// Like `next`, but returns the leaf as its block and its lane there.
     #[inline(always)]
     pub fn next_in_block(&mut self, simd: S, probe: &impl Probe) -> Option<(Child, usize)> {
         loop {
@@ -408,7 +414,7 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
                 return Some((self.current.node, lane));
             }
             let child = self.tree.child(self.current.node, lane);
-            // This has no branch for the processor to guess.
+            // Push the node only if it has children left, without a branch.
             let kept = self.stack.len() + usize::from(self.current.has_child_within(probe.limit()));
             self.stack.push(self.current);
             self.stack.truncate(kept);
@@ -430,7 +436,8 @@ impl<S: Simd, F: Form> Search<'_, '_, S, F> {
             mask32x16::from_bitmask(simd, passing).select(keys, u32x16::splat(simd, DONE));
         self.work.blocks += u64::from(height == 0);
         self.work.leaves += if height == 0 { node.len() as u64 } else { 0 };
-        // A query of the past seldom has neighbours that have brought its leaves into the cache.
+        // Prefetch for widened probes only. A query of the past seldom follows a nearby query that
+        // has loaded the same leaves.
         let Some(margin) = probe.margin() else { return };
         for child in bits::ones(passing).map(|lane| self.tree.child(node, lane)) {
             let paddings = if height == 0 {

@@ -8,10 +8,10 @@ use crate::base::revisions::Tracked;
 use crate::geometry::{Kind, Lanes, LanesMut, Line};
 
 pub struct ShapeArray {
-    /// With one to spare at the end, for `Lanes::in_lines`.
+    /// One spare line follows the last group, as `Lanes::in_lines` requires.
     lines: Tracked<Line>,
     kind: Kind,
-    /// The lines of a group.
+    /// The number of lines in a group.
     stride: usize,
 }
 
@@ -22,7 +22,7 @@ impl ShapeArray {
         Self { lines: Tracked::new(memory), kind, stride: Line::count_for(kind) }
     }
 
-    /// Takes shapes of another kind from now on. What it held is lost.
+    /// Changes the kind of shape, which invalidates the contents.
     pub fn set_kind(&mut self, kind: Kind) {
         self.kind = kind;
         self.stride = Line::count_for(kind);
@@ -62,13 +62,13 @@ impl ShapeArray {
         self.get_mut_as(group, self.kind)
     }
 
-    /// The same, given its kind, which the compiler may know.
+    /// Like `get_mut`. Passing the kind lets the compiler specialise when it is a constant.
     #[inline(always)]
     pub fn get_mut_as(&mut self, group: usize, kind: Kind) -> LanesMut<'_> {
         LanesMut::in_lines(self.group_mut(group, kind), kind)
     }
 
-    /// The lines of a group, given its kind, which the compiler may know.
+    /// The lines of a group. `kind` must be the array's own.
     #[inline(always)]
     pub(super) fn group_mut(&mut self, group: usize, kind: Kind) -> &mut [Line] {
         let stride = Line::count_for(kind);

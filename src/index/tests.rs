@@ -95,8 +95,8 @@ impl Bench {
         (0..80).for_each(|_| self.settle());
     }
 
-    /// The leaves and the shapes in them that a walk meets for a small ball around a typical shape. It also checks that
-    /// all which touch the ball are among those.
+    /// The leaves and the shapes in them that a walk meets for a small ball around a typical shape.
+    /// It also checks that all which touch the ball are among those.
     fn cost(&self) -> usize {
         let centres = self.shapes.values().step_by(self.shapes.len() / 50).map(Primitive::centre);
         let mut list = Memory::for_tests().buffer();

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::forest::{Child, Forest};
 use crate::geometry::{Aabb, Kind};
 
-/// Shapes that rarely move are kept apart, so that nothing has to sort them again.
+/// Static shapes have their own trees, so that moving shapes never cause them to be sorted again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Mobility {
     Static,
@@ -17,8 +17,8 @@ pub struct TreeKey {
     pub realm: u32,
     pub kind: Kind,
     pub mobility: Mobility,
-    /// Shapes that are far wider than their neighbours have a tree of their own, so that they widen no leaf. The index
-    /// moves them there itself.
+    /// Shapes that are far wider than their neighbours have a tree of their own, so that they widen
+    /// no leaf. The index moves them there itself.
     pub is_wide: bool,
 }
 
@@ -27,7 +27,7 @@ impl TreeKey {
         Self { realm, kind, mobility, is_wide: false }
     }
 
-    /// Whether two are the same, but for what the index decides.
+    /// Whether two keys are equal apart from `is_wide`, which the index chooses.
     pub fn is_like(self, other: Self) -> bool {
         Self { is_wide: other.is_wide, ..self } == other
     }
@@ -37,13 +37,13 @@ impl TreeKey {
         2 * self.mobility as usize + usize::from(self.is_wide)
     }
 
-    /// A number that orders trees.
+    /// A sort key for trees.
     pub(super) fn rank(self) -> u64 {
         ((self.kind as u64) << 40) | (u64::from(self.realm) << 8) | self.layer() as u64
     }
 }
 
-/// A region of a tree's space.
+/// A node of the k-d tree of split planes.
 #[derive(Clone, Copy)]
 pub(super) enum Link {
     Block(u32),
@@ -54,7 +54,7 @@ pub(super) enum Link {
 pub(super) struct SplitPlane {
     pub axis: u8,
     pub at: f64,
-    /// The lower one first.
+    /// The side below the plane, and the side above it.
     pub sides: [Link; 2],
 }
 
@@ -70,20 +70,20 @@ impl SplitPlane {
 pub(super) struct Tree {
     pub key: TreeKey,
     pub root: Link,
-    /// The node above all others, and the levels of nodes above the blocks.
+    /// The root node of the BVH. `height` is the number of levels above the blocks.
     pub top: Child,
     pub height: u8,
     pub len: usize,
     pub blocks: usize,
-    /// In a wide tree, a shape that shrinks below this goes back.
+    /// In a wide tree, a shape that shrinks below this width returns to the normal tree.
     pub narrowest: f64,
-    /// The shapes that may be sorted on account of what has changed since it was last settled.
+    /// The repair budget, in shapes, earned by changes since the tree was last settled.
     pub credit: usize,
     /// Whether it has gained or lost a block since its nodes were made.
     pub is_reshaped: bool,
     /// Whether it may have a block that is loose or thin.
     pub is_untidy: bool,
-    /// Whether what is left of that can wait until it next changes.
+    /// Whether the remaining repairs can wait until the tree next changes.
     pub can_wait: bool,
     /// Whether it is in `Forest::unsettled`.
     pub is_listed: bool,
@@ -108,18 +108,19 @@ impl Tree {
     }
 }
 
-/// A block, as the planes see it.
+/// A block, with the region of space that the planes assign to it.
 #[derive(Clone, Copy)]
 pub(super) struct Region {
     pub block: u32,
     pub bounds: Aabb,
-    /// The planes above it, and above the one that parts it from the block before.
+    /// The number of planes above the block. `parted_at` is the depth of the plane that separates
+    /// it from the previous block.
     pub depth: u8,
     pub parted_at: u8,
 }
 
 impl Forest {
-    /// Shows the blocks of a tree, in their order.
+    /// Visits the blocks of a tree in walk order.
     pub(super) fn each_region(&self, key: TreeKey, visit: &mut impl FnMut(&Region)) {
         let all = Region { block: 0, bounds: Aabb::EVERYTHING, depth: 0, parted_at: 0 };
         self.each_region_under(self.tree(key).root, all, visit);
@@ -139,12 +140,12 @@ impl Forest {
         self.each_region_under(plane.sides[1], upper, visit);
     }
 
-    /// Whether so many planes above a block are far more than a tree needs.
+    /// Whether `depth` is far more than a balanced tree of this size needs.
     pub(super) fn is_too_deep(&self, key: TreeKey, depth: u8) -> bool {
         u32::from(depth) > 2 * self.tree(key).blocks.ilog2() + 8
     }
 
-    /// The planes above the block that a point is filed in.
+    /// The depth of the block whose region contains `point`.
     pub(super) fn depth_at(&self, key: TreeKey, point: DVec3) -> u8 {
         let mut link = self.tree(key).root;
         let mut depth = 0;
@@ -162,7 +163,8 @@ impl Forest {
         Link::Plane(number)
     }
 
-    /// Takes blocks out from under a link. Their regions go to their neighbours, if any are left.
+    /// Unlinks the blocks for which `goes` is true, and gives their regions to their neighbours.
+    /// Returns the link that replaces `link`, or `None` if no block is left.
     pub(super) fn unlink(
         &mut self,
         link: Link,

@@ -1,4 +1,5 @@
-//! The hits of one job, and their way into the host's arrays.
+//! Collects the hits of one job, and copies them to the host's arrays. Hits that cannot fit there
+//! are counted but not kept.
 
 use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 
@@ -10,26 +11,27 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{LANES, compress_leaf};
 use crate::index::{Index, Place};
 
-/// Some slots of a leaf.
+/// The hits in one leaf, as a mask of its slots.
 #[derive(Clone, Copy)]
 pub struct Run {
     pub first: Place,
     pub slots: u16,
 }
 
-/// The hits of one query after another. A kind of query uses one of the first three lists.
+/// The hits of a job, query by query. Each kind of query fills just one of `runs` (unordered hits),
+/// `ranked` (ordered hits) and `named`.
 pub struct Answers {
     pub runs: Buffer<Run>,
     pub ranked: Buffer<Place>,
-    /// The handles and user ids of hits that may not be in the index.
+    /// Handles and user ids, for hits in the past, which may no longer be in the index.
     pub named: Buffer<[u64; 2]>,
     /// One for each hit, if the host wants them.
     pub distances: Buffer<f64>,
-    /// Each query with the number of its hits.
+    /// The number of each query, and its count of hits.
     lists: Buffer<(u32, u32)>,
     total: u64,
     room: u64,
-    /// The lengths of the four lists, once they have filled the room.
+    /// The lengths of the four buffers above when `total` first exceeded `room`.
     full: Option<[usize; 4]>,
 }
 
@@ -71,13 +73,13 @@ impl Answers {
         self.distances.truncate(distances);
     }
 
-    /// Where the next hit goes in some results, if no job before this one is still at work.
+    /// The position of the next hit in `out`. It is exact only if all earlier jobs have finished.
     #[inline(always)]
     pub fn position_in(&self, out: &Results) -> usize {
         host::index((out.capacity() as u64).saturating_sub(self.room) + self.total)
     }
 
-    /// Ends a query's hits.
+    /// Records that the last `hits` hits belong to `query`.
     #[inline(always)]
     pub fn close(&mut self, query: usize, hits: usize) -> Fallible {
         self.total += hits as u64;
@@ -90,8 +92,8 @@ impl Answers {
         self.lists.push((query as u32, hits as u32))
     }
 
-    /// Gives the queries in some lanes a hit each, or `Place::NONE`. Returns the lanes that have one. It keeps those that have
-    /// no room, since a job has few.
+    /// Closes the queries in `lanes`, each with one hit or `Place::NONE`, and returns the lanes
+    /// that have a hit. It ignores `room`, since such a job has few hits.
     #[inline(always)]
     pub fn close_picks<S: Simd>(
         &mut self,
@@ -117,7 +119,7 @@ impl Answers {
         Ok(is_hit.to_bitmask())
     }
 
-    /// Writes them to some results, from `start` on. It may overwrite what follows them.
+    /// Writes the hits to `out` from `start` on. It may overwrite the elements after them.
     #[inline(always)]
     pub fn deliver(&self, index: &Index, level: Level, out: &mut Results, start: u64) {
         let mut end = start;

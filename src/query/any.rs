@@ -16,8 +16,8 @@ use crate::index::{Child, Place, TraversalStack, TreeView, Work};
 
 pub struct AnyHit<'a>(pub &'a QueryBatch<'a>);
 
-/// The first hit that a search meets, with its distance if the seeker measures. `last` is the tree and the leaf of the hit
-/// of the query before, which is near, so it looks there first.
+/// Returns the first hit found, with its distance if the visitor measures one. `last` is the tree
+/// and leaf of the previous query's hit. That query was nearby, so its leaf is tried first.
 #[inline(always)]
 fn find<S: Simd>(
     simd: S,

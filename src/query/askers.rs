@@ -1,4 +1,5 @@
-//! Queries that entities ask: where each asker is, and which of them share a leaf.
+//! Queries that start at an entity, the **asker**. This module finds each asker in the index, and
+//! groups the askers by leaf.
 
 use glam::DVec3;
 
@@ -12,10 +13,10 @@ use crate::geometry::{Kind, LANES};
 use crate::index::{Index, Place};
 use crate::storage::{Entity, NO_REALM, Records};
 
-/// So many queries ahead, the asker's shape is fetched.
+/// The prefetch distance, in queries.
 const AHEAD: usize = 24;
 
-/// The centre and the realm that the asker of a query asks from. Without a place, that is no realm.
+/// The centre and the realm of a query's asker. An asker that is not in the index gets `NO_REALM`.
 #[inline(always)]
 pub fn asker_position(index: &Index, places: &[Place], query: usize) -> (DVec3, u32) {
     if let Some(&later) = places.get(query + AHEAD).filter(|&&it| it != Place::NONE) {
@@ -35,7 +36,7 @@ pub struct LeafAskers {
     pub first: Place,
     pub realm: u32,
     pub slots: u16,
-    /// The query of each of those slots.
+    /// The query of each slot in `slots`.
     pub queries: [u32; LANES],
 }
 
@@ -43,12 +44,13 @@ pub struct Askers {
     /// For each query, where its asker is, or `Place::NONE`.
     pub places: Buffer<Place>,
     pub groups: Buffer<LeafAskers>,
-    /// For each group, the order of its leaf in the high half and its position in the low. They rise, so that one search
-    /// after another reads the same leaves.
+    /// One key for each group, with its leaf's walk order in the high 32 bits and its position in
+    /// `groups` in the low. They are sorted, so that consecutive searches read the same leaves.
     pub order: Buffer<u64>,
-    /// The queries whose askers have no place.
+    /// The queries whose askers are not in the index.
     pub absent: Buffer<u32>,
-    /// By forest and leaf, where its latest group may be. An entry is stale unless that group is of this leaf.
+    /// The position of each leaf's latest group, by forest and leaf. It is never cleared, so an
+    /// entry is valid only if that group names the same leaf.
     latest: [Buffer<u32>; Kind::POSITIONED.len()],
     centres: Buffer<[f64; 3]>,
     realms: Buffer<u32>,
@@ -85,7 +87,7 @@ impl Askers {
         Ok(())
     }
 
-    /// Groups those that were found by leaf.
+    /// Groups the askers by leaf. Call `find` first.
     pub fn group(&mut self, index: &Index) -> Fallible {
         self.groups.clear();
         self.absent.clear();
@@ -126,7 +128,7 @@ impl Askers {
         Ok(())
     }
 
-    /// The same question from the centres of those that were found. One that has no place asks in no realm.
+    /// Returns the batch with each query at the centre of its asker. Call `find` first.
     pub fn locate<'a>(
         &'a mut self,
         batch: &QueryBatch<'a>,

@@ -1,5 +1,5 @@
-//! The one nearest of a handful of shapes, as when every monster looks for a hero. It is quicker to let every query meet
-//! them all than to sort the queries or to search.
+//! Finds each query's nearest shape when very few pass the filter, as when every monster looks for
+//! a hero. Testing every query against every shape is then faster than tiling or searching.
 
 use std::ops::Range;
 
@@ -16,33 +16,33 @@ use crate::geometry::batch::NearestPoints;
 use crate::index::{Index, Place, TreeView};
 use crate::storage::NO_REALM;
 
-/// The most shapes that are a handful.
+/// The most shapes for which brute force is used.
 pub const MOST: usize = 128;
 
-/// One of the handful.
+/// A shape that passes the filter.
 #[derive(Clone, Copy)]
 pub struct Target {
-    /// In the handful's own index.
+    /// Its place in the shortlist's index.
     pub place: Place,
     pub place_in_world: Place,
     pub realm: u32,
 }
 
 pub struct BruteForce<'a> {
-    /// It has nothing else.
+    /// The shortlist's index, which holds only the targets.
     pub index: &'a Index,
-    /// The members of each forest, with one of its trees.
+    /// The targets in each forest, with any one tree of that forest.
     pub forests: &'a [(TreeView<'a>, &'a [Target])],
-    /// Where the askers are.
+    /// The world's index, which holds the askers.
     pub world: &'a Index,
-    /// They have been checked.
+    /// The queries, already validated.
     pub nearest_points: &'a NearestPoints<'a>,
     pub askers: Option<&'a [Place]>,
     pub wants_distances: bool,
 }
 
 impl BruteForce<'_> {
-    /// Answers up to 16 queries from one on.
+    /// Answers up to 16 queries, from `first` on.
     #[inline(always)]
     pub fn answer<S: Simd>(
         &self,
@@ -72,7 +72,7 @@ impl BruteForce<'_> {
         picks.close(simd, bits::first(count), &queries, self.wants_distances, work, answers)
     }
 
-    /// Puts some queries in the lanes. Returns the realm of each, and the place of its asker.
+    /// Loads `queries` into the lanes. Returns the realm of each, and the place of its asker.
     #[inline(always)]
     fn read(&self, queries: Range<usize>, picks: &mut Picks) -> [[u32; LANES]; 2] {
         let NearestPoints { points, realms, ranges, .. } = self.nearest_points;

@@ -1,5 +1,5 @@
-//! Frustum queries. A leaf is tested only against the planes that cut its box, so one that is wholly inside is taken
-//! untested.
+//! Frustum culling. A leaf is tested only against the planes that cut its box, so a leaf that is
+//! wholly inside is accepted without testing its shapes.
 
 use fearless_simd::{Simd, dispatch};
 

@@ -8,17 +8,17 @@ use crate::base::limits::IGNORED;
 use crate::index::{Index, Place};
 use crate::storage::{Entity, Records};
 
-/// Those of a batch.
+/// The ignored entities of a whole batch.
 #[derive(Clone, Copy)]
 pub struct Ignore<'a> {
-    /// `each` for one query after another.
+    /// The host's list, with `each` entities for every query.
     pub listed: Option<Input<'a, Entity>>,
     pub each: usize,
-    /// The entity that asks each query.
+    /// The entity that asks each query. A query never finds its own asker.
     pub askers: Option<Input<'a, Entity>>,
 }
 
-/// Where those of one query are.
+/// The places of the entities that one query ignores.
 pub struct Ignored(pub ArrayVec<Place, { IGNORED + 1 }>);
 
 /// A query can name an entity that is dead, but not one that was never issued.
@@ -73,7 +73,7 @@ impl Ignored {
         Self(ArrayVec::new())
     }
 
-    /// Lists those of a query that are in an index.
+    /// Looks up the entities that `query` ignores in `index`.
     #[inline(always)]
     pub fn find(&mut self, ignore: &Ignore, query: usize, index: &Index) {
         self.0.clear();
@@ -87,7 +87,7 @@ impl Ignored {
         ignore.each_of(query, |entity| self.0.extend(index.find(entity.0)));
     }
 
-    /// Their slots in the leaf whose first slot is `first`.
+    /// The ignored slots of the leaf that starts at `first`.
     #[inline(always)]
     pub fn slots_in(&self, first: Place) -> u64 {
         self.0.iter().fold(0, |slots, place| slots | place.bit_in(first))

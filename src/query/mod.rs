@@ -1,7 +1,12 @@
-//! Batched queries.
+//! Batched spatial queries against the last commit.
 //!
-//! A batch is checked, and cut into **tiles** of queries that are near each other. A **job** answers some tiles, and its
-//! hits then go to the host's arrays. Jobs do not depend on the number of workers, and nor does where their hits go.
+//! `batch` validates a batch, and `tiles` cuts it into **tiles** of queries that are near each
+//! other. A **job** answers a few tiles through the `Executor` for that kind of query (`overlap`,
+//! `any`, `nearest`, `ordered`, `frustum` or `past`). Hits collect in `answers`, and are then
+//! copied to the host's arrays. Neither the jobs nor the positions of their hits depend on the
+//! number of workers.
+//!
+//! Three fast paths skip the tiles: `single`, `brute_force` and `targets`.
 
 mod answers;
 mod any;
@@ -55,7 +60,7 @@ impl<'a> Space<'a> {
     pub fn present(&self) -> Present<'a> {
         Present { storage: self.storage, index: self.index }
     }
-    /// Where 2D vectors lie.
+    /// The plane that the world's 2D vectors lie in.
     #[inline(always)]
     pub fn plane(&self) -> Plane {
         self.realms.plane.unwrap_or_default()
@@ -69,17 +74,18 @@ pub enum RayMode {
     All,
 }
 
+/// The queries of one call, which are all of one kind.
 pub enum QueryBatch<'a> {
     Radius(Sectors<'a>),
     Box(Boxes<'a>),
     Ray(Rays<'a>, RayMode),
     Frustum(Frusta<'a>),
-    /// With the number of shapes to find.
+    /// The points, and how many shapes to find for each.
     Nearest(NearestPoints<'a>, usize),
 }
 
 impl QueryBatch<'_> {
-    /// If each query picks the one nearest shape, all around it.
+    /// The points, if each query wants only its nearest shape and has no cone.
     fn picks(&self) -> Option<&NearestPoints<'_>> {
         match self {
             Self::Nearest(nearest_points, 1) if nearest_points.sector_options.cones.is_none() => {

@@ -1,4 +1,5 @@
-//! The leaves of one tree that are near a region, with their boxes side by side, so that many queries can test them.
+//! A flat list of the leaves near a region. Their boxes are packed for SIMD, so that the queries of
+//! a tile can scan the list and need not each walk the tree.
 
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
@@ -8,15 +9,15 @@ use crate::base::memory::{Appender, Buffer, Memory};
 use crate::geometry::{Form, Kind, LANES, Lanes, Near};
 use crate::index::{Child, ShapeArray, TreeReader, Work};
 
-/// The most that are gathered. With more, it is quicker to walk for each query.
+/// The most leaves in the list. Beyond this, one walk for each query is faster.
 const MOST: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct NearbyLeaf {
     pub leaf: Child,
-    /// Those that pass the filter, or each of two filters.
+    /// The slots that pass the filter. The second mask is for the second filter of a pair query.
     pub slots: [u16; 2],
-    /// `TreeView::order`.
+    /// The leaf's position in walk order, from `TreeReader::order`.
     pub order: u32,
 }
 
@@ -30,13 +31,13 @@ impl Nearby {
         Self { leaves: memory.buffer(), boxes: ShapeArray::new(memory, Kind::Box32) }
     }
 
-    /// The most leaves that it pays to gather for so many queries.
+    /// The longest list that is worth gathering for this many queries.
     pub fn most_for(queries: usize) -> usize {
         (16 + 8 * queries).min(MOST)
     }
 
-    /// Gathers the leaves of some blocks that a probe passes, and to which `slots` gives any. Returns false if there are
-    /// more than `most`.
+    /// Lists the leaves of `blocks` that pass `probe` and for which `slots` gives a non-empty mask.
+    /// Returns false if there are more than `most`.
     #[inline(always)]
     pub fn gather<S: Simd>(
         &mut self,
@@ -72,7 +73,7 @@ impl Nearby {
         Ok(true)
     }
 
-    /// The boxes among which that of a leaf is, and its lane.
+    /// The group of boxes that holds the box of the leaf at `position`, and its lane there.
     #[inline(always)]
     pub fn box_of(&self, form: impl Form, position: usize) -> (Lanes<'_>, usize) {
         (
@@ -81,14 +82,14 @@ impl Nearby {
         )
     }
 
-    /// Where each run of up to 64 leaves starts.
+    /// The start of each run of up to 64 leaves, for `passing`.
     #[inline(always)]
     pub fn runs(&self) -> impl Iterator<Item = usize> + use<> {
         (0..self.leaves.len()).step_by(64)
     }
 
-    /// Appends `first + position` for each leaf whose box passes a probe, with no branch that depends on which do. There must
-    /// be room for `LANES` more than all.
+    /// Appends `first + position` for each leaf whose box passes `probe`, without branching on the
+    /// result. `list` must have room for all leaves and `LANES` more.
     #[inline(always)]
     pub fn append_near<S: Simd>(
         &self,
@@ -110,7 +111,7 @@ impl Nearby {
         }
     }
 
-    /// As `TreeReader::leaves`.
+    /// Like `TreeReader::leaves`, but scans this list in place of the tree.
     #[inline(always)]
     pub fn list_near<'l, S: Simd>(
         &self,
@@ -126,7 +127,7 @@ impl Nearby {
         Ok(list)
     }
 
-    /// A mask of the leaves of a run whose boxes pass a test.
+    /// A mask of the leaves whose boxes pass `test`, among the 64 from `first` on.
     #[inline(always)]
     pub fn passing(&self, form: impl Form, first: usize, test: impl Fn(Lanes) -> u64) -> u64 {
         let len = (self.leaves.len() - first).min(64);

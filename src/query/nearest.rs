@@ -1,5 +1,6 @@
-//! Nearest queries. Each first looks in a ball that should just hold enough shapes, judging by its neighbours before it.
-//! That has far fewer branches than a search, which is left for when the guess is wrong.
+//! K-nearest queries. A query first tries a ball whose radius is guessed from the results of the
+//! previous queries in its tile. That has far fewer branches than a best-first search, which is the
+//! fallback when the guess is wrong. Both give the same hits.
 
 use fearless_simd::{Simd, dispatch};
 
@@ -13,13 +14,14 @@ use crate::geometry::split::NumberedPoint;
 use crate::geometry::{Aabb, FAR, Primitive, Sector, Volume, with_form};
 use crate::index::{Child, TreeKey};
 
-/// After a guess that was far too large, so many queries make none. It doubles with each such guess in a row.
+/// After a guess that was far too large, this many queries do not guess. The pause doubles with
+/// each such guess in a row.
 const PAUSE: usize = 8;
 
-/// With fewer queries, a tile shares no walk.
+/// The fewest queries for which a tile shares one walk.
 const FEWEST: usize = 8;
 
-/// A tile's walk allows for guesses of so many times its first.
+/// A tile's shared walk covers guesses of up to this multiple of its first guess.
 const GROWTH: f64 = 1.5;
 
 pub struct Nearest<'a> {
@@ -27,15 +29,15 @@ pub struct Nearest<'a> {
     pub k: usize,
 }
 
-/// What came of looking in a ball.
+/// The outcome of trying a guessed ball.
 enum BallOutcome {
-    /// It has the hits, of which the last is so far away.
+    /// The ball held the hits. This is the distance to the furthest.
     Done(f64),
     TooSmall,
     TooLarge,
 }
 
-/// `Scratch::nearby` has the leaves of a tree that are within some reach of a tile.
+/// Says that `Scratch::nearby` holds the leaves of `tree` within `reach` of the tile.
 #[derive(Clone, Copy)]
 struct Gathered {
     tree: TreeKey,
@@ -43,7 +45,7 @@ struct Gathered {
 }
 
 impl Nearest<'_> {
-    /// Gathers from the largest tree, unless that does not pay.
+    /// Gathers the largest tree's leaves near the tile, unless there are too many.
     #[inline(never)]
     fn gather(
         &self,
@@ -63,7 +65,7 @@ impl Nearest<'_> {
         })
     }
 
-    /// Takes all that is in a sector, and then the nearest of that.
+    /// Collects every shape in `sector`, and keeps the nearest `k`.
     #[inline(always)]
     fn look<S: Simd>(
         &self,
@@ -104,7 +106,8 @@ impl Nearest<'_> {
         ))
     }
 
-    /// Returns how far it looked.
+    /// Runs a best-first search. Returns the distance to the k-th hit, or the range if there are
+    /// fewer.
     #[inline(always)]
     fn search<S: Simd>(
         &self,
@@ -143,7 +146,8 @@ impl Nearest<'_> {
             if pause > 0 {
                 pause -= 1;
             } else {
-                // A radius that both precisions hold exactly cuts off the same shapes in each.
+                // Round the radius to `float`, so that it cuts off the same shapes in both
+                // precisions.
                 let guess =
                     f64::from((expected * allowance).min(FAR) as f32).min(sector.ball.radius);
                 look = self.look(simd, task, query, &sector.reaching(guess), gathered, scratch)?;

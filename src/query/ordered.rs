@@ -1,4 +1,5 @@
-//! Rays, and the search that nearest queries share with them. It takes the nearest leaves first, and looks less far once it has enough hits.
+//! Ray casts, and the best-first search that nearest queries share with them. The search visits the
+//! nearest leaves first, and shrinks its range once it has enough hits.
 
 use fearless_simd::{Simd, dispatch};
 
@@ -14,7 +15,7 @@ use crate::geometry::split::NumberedPoint;
 use crate::geometry::{Form, RayCast, with_form};
 use crate::index::{Child, TraversalStack, TreeReader, Work};
 
-/// One query at work.
+/// The state of one query whose hits are sorted by distance.
 pub(super) struct OrderedSearch<'a, Q> {
     task: &'a Task<'a>,
     pub visitor: Q,
@@ -56,7 +57,8 @@ impl<'a, Q: Visitor> OrderedSearch<'a, Q> {
         self.ranking.add(simd, tree.form.kind(), first, hits, distances)
     }
 
-    /// Finds the first `count` hits, or with `any`, any so many. Returns the distance of the last, if there are so many.
+    /// Finds the nearest `count` hits, or any `count` hits if `any` is set. Returns the distance to
+    /// the last, or `None` if there are fewer.
     #[inline(always)]
     pub fn search<S: Simd>(&mut self, simd: S, count: usize, any: bool) -> Fallible<Option<f64>> {
         let mut progress = Progress { count, any, ordered: 0, depth: None };
@@ -105,13 +107,13 @@ impl<'a, Q: Visitor> OrderedSearch<'a, Q> {
 struct Progress {
     count: usize,
     any: bool,
-    /// How many hits there were when they were last put in order, and the distance of the last of those.
+    /// How many hits were kept at the last sort. `depth` is the distance to the furthest of them.
     ordered: usize,
     depth: Option<f64>,
 }
 
 impl Progress {
-    /// With so many hits, it is time to put them in order.
+    /// The number of hits at which to sort again.
     #[inline(always)]
     fn enough(&self) -> usize {
         if self.ordered == 0 { self.count } else { self.count + 1 + self.count / 8 }

@@ -1,4 +1,5 @@
-//! Radius and box queries. Those of a tile share one walk of each tree, unless they are too far apart for that to pay.
+//! Radius and box queries. The queries of a tile share one walk of each tree, unless they are too
+//! far apart for that to pay.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Simd, dispatch};
@@ -19,15 +20,15 @@ use crate::geometry::{
 };
 use crate::index::{Child, Place, TreeReader, TreeView, Work};
 
-/// With fewer queries, a tile shares nothing.
+/// The fewest queries for which a tile shares one walk.
 const FEWEST: usize = 4;
 
 pub struct Overlapping<'a, B>(pub &'a B);
 
-/// The runs of a tile, and the tally of each of its queries in one tree.
+/// The output for one tree: the tile's runs, and a tally for each query.
 type Found<'a> = (&'a mut Buffer<Run>, &'a mut [Tally]);
 
-/// What one query has found in one tree: where its runs end, and their hits.
+/// One query's result in one tree: where its runs end, and how many hits they hold.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     end: u32,
@@ -42,8 +43,9 @@ pub struct Visit {
     leaf: Child,
 }
 
-/// Appends the runs that some visits find, which come query by query, each with the slots that pass the filter. It is one
-/// loop for the whole tile, since the processor cannot guess where a query's own would end.
+/// Tests each visit's leaf, and appends a run if it has hits. `visits` are sorted by query, and
+/// each comes with the slots that pass the filter. One loop serves the whole tile, because the end
+/// of a loop for each query would be mispredicted.
 #[inline(always)]
 fn test_all<S: Simd>(
     simd: S,
@@ -70,7 +72,7 @@ fn test_all<S: Simd>(
         tallies[query as usize] = Tally { end: runs.len() as u32, hits: total };
     }
     work.shapes += examined as u64;
-    // So far a tally has the hits of all queries up to its own, or nothing if that had no visit.
+    // Each tally holds a running total, or zero if its query had no visit. Convert them to counts.
     for tally in tallies {
         let own = Tally { end: tally.end.max(last.end), hits: tally.hits.max(last.hits) };
         *tally = Tally { end: own.end, hits: own.hits - last.hits };
@@ -79,7 +81,7 @@ fn test_all<S: Simd>(
     Ok(())
 }
 
-/// Gathers the leaves near some volumes, unless that does not pay.
+/// Gathers the leaves near all `volumes`. Returns false if there are too many.
 #[inline(always)]
 fn gather<S: Simd>(
     simd: S,
@@ -112,7 +114,8 @@ fn find<S: Simd, V: Volume>(
     })
 }
 
-/// Lists the leaves that each volume must visit, from those gathered if `is_shared`, and tests them.
+/// Lists the leaves that each volume touches, and tests them. If `is_shared`, the leaves come from
+/// `scratch.nearby`. Otherwise each volume walks the tree.
 #[inline(always)]
 fn visit<S: Simd, V: Volume>(
     simd: S,
@@ -124,7 +127,8 @@ fn visit<S: Simd, V: Volume>(
 ) -> Fallible {
     let Scratch { list, walked, nearby, work, .. } = scratch;
     if is_shared {
-        // An entry has the position of a query in its high half, and that of a gathered leaf in its low.
+        // An entry has the query's position in its high 16 bits, and the leaf's position in the
+        // low.
         list.clear();
         list.reserve(volumes.len() * nearby.leaves.len() + LANES)?;
         let mut appender = list.appender();
@@ -144,7 +148,7 @@ fn visit<S: Simd, V: Volume>(
         );
         return test_all(simd, task, tree, tests, visits, found, work);
     }
-    // All walk before any is tested, so that their leaves arrive in the cache meanwhile.
+    // Do all walks before any test, so that the prefetched leaves have time to arrive.
     walked.clear();
     for (query, volume) in (0..).zip(volumes) {
         let leaves =
@@ -165,13 +169,13 @@ fn visit<S: Simd, V: Volume>(
     test_all(simd, task, tree, tests, visits, found, work)
 }
 
-/// Takes an entity out of some runs. Returns whether it was in one.
+/// Removes an ignored entity from `runs`. Returns whether it was there.
 fn leave_out(ignored: Place, runs: &mut [Run]) -> bool {
     let run = runs.iter_mut().find(|run| u64::from(run.slots) & ignored.bit_in(run.first) != 0);
     run.map(|run| run.slots ^= 1 << ignored.slot()).is_some()
 }
 
-/// Adds the distances of the runs from one on.
+/// Appends the distances to the hits in `answers.runs[first..]`.
 #[inline(never)]
 fn measure(
     task: &Task,
@@ -211,7 +215,8 @@ impl<B: Batch<Item: Volume>> Executor for Overlapping<'_, B> {
                 tests.push(test);
             }
         });
-        // The runs lie tree by tree. With one tree, or one query, that is already query by query.
+        // Runs are produced tree by tree. With one tree or one query, that is also query by query,
+        // so they can go straight to `answers`.
         let is_in_order = (task.trees.len() == 1 || queries.len() == 1)
             && task.ignore.is_empty()
             && !task.wants_distances;

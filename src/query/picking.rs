@@ -1,4 +1,5 @@
-//! Up to 16 queries that each pick the one nearest shape, side by side.
+//! The state of up to 16 queries that each want only their nearest shape, one query to a SIMD lane.
+//! `brute_force` and `targets` share it.
 
 use std::ops::Range;
 
@@ -13,18 +14,19 @@ use crate::geometry::batch::Ranges;
 use crate::geometry::{Form, Kind, LANES, NearestPacket, outline, with_form};
 use crate::index::{Index, Place, TreeView, Work};
 
-/// By lane.
+/// Each lane's query and its best hit so far, across all kinds of shape.
 pub struct Picks {
     centres: [[f64; LANES]; 3],
     least_ranges: [f64; LANES],
-    /// Once a lane has a hit, this is its distance. It is negative in a lane that is not in use.
+    /// The distance to the lane's hit, or its range until it has one. Negative in an unused lane.
     ranges: [f64; LANES],
     hits: [Place; LANES],
-    /// Whether no squad has been merged yet.
+    /// True until the first `merge`.
     is_fresh: bool,
 }
 
-/// Shapes of one kind that a squad is yet to meet, each with the lanes that may take it.
+/// A queue of shapes of one kind to test against a packet, each with a mask of the lanes that may
+/// pick it.
 pub struct Candidates {
     places: Buffer<u32>,
     eligible: Buffer<u32>,
@@ -35,7 +37,7 @@ impl Candidates {
         Self { places: memory.buffer(), eligible: memory.buffer() }
     }
 
-    /// Empties it, and makes room for the shapes of so many leaves.
+    /// Empties the queue, and reserves room for the shapes of `leaves` leaves.
     pub fn start(&mut self, leaves: usize) -> Fallible {
         self.places.clear();
         self.eligible.clear();
@@ -49,7 +51,7 @@ impl Candidates {
         self.eligible.push_reserved(eligible);
     }
 
-    /// Adds some slots of the leaf that starts at a place, and returns how many.
+    /// Adds `slots` of the leaf that starts at `first`, and returns how many it added.
     #[inline(always)]
     pub fn add_leaf<S: Simd>(
         &mut self,
@@ -66,7 +68,8 @@ impl Candidates {
         count
     }
 
-    /// Lets a squad meet them all, which are in the forest of a tree, and empties it.
+    /// Tests all queued shapes against `packet`, and empties the queue. The shapes must be in the
+    /// forest of `tree`.
     #[inline(always)]
     pub fn visit<S: Simd>(&mut self, simd: S, tree: &TreeView, packet: &mut NearestPacket) {
         outline(
@@ -111,7 +114,7 @@ impl Picks {
         (0..3).for_each(|axis| self.centres[axis][lane] = centre[axis]);
     }
 
-    /// Gives the first lanes the ranges of some queries.
+    /// Loads the ranges of `queries` into the first lanes.
     #[inline(always)]
     pub fn set_ranges(&mut self, ranges: &Ranges, queries: Range<usize>) {
         if ranges.are_shared() {
@@ -125,13 +128,13 @@ impl Picks {
         }
     }
 
-    /// To search shapes of one kind with.
+    /// A packet of these queries, for searching shapes of one kind.
     #[inline(always)]
     pub fn packet(&self, ignored: Option<usize>) -> NearestPacket {
         NearestPacket::new(&self.centres, self.least_ranges, self.ranges, ignored)
     }
 
-    /// Keeps what a squad has found, where that comes before the hits of earlier ones.
+    /// Keeps each hit of `packet` that beats the lane's hit so far. The lower handle wins a tie.
     #[inline(always)]
     pub fn merge<S: Simd>(&mut self, simd: S, index: &Index, kind: Kind, packet: &NearestPacket) {
         let entity = |at: Place| index.forest_of(at).entity(at);
@@ -159,7 +162,7 @@ impl Picks {
         }
     }
 
-    /// Answers the queries in some lanes.
+    /// Writes the results of the queries in `lanes` to `answers`.
     #[inline(always)]
     pub fn close<S: Simd>(
         &self,

@@ -1,4 +1,4 @@
-//! The hits of one query that go in an order: by distance, and then by handle.
+//! Sorts the hits of one query by distance, and then by handle.
 
 use std::cmp::Ordering;
 
@@ -12,7 +12,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::{Distances, Kind, LANES};
 use crate::index::{Index, Place};
 
-/// So many are sorted without a branch.
+/// Up to this many hits are sorted with SIMD.
 const FEW: usize = 2 * LANES;
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ struct Hit {
 impl Hit {
     fn compare(&self, other: &Self, index: &Index) -> Ordering {
         let entity = |hit: &Self| index.forest_of(hit.at).entity(hit.at);
-        // The bits of a number that is not negative are in its order.
+        // Non-negative floats sort like their bits.
         let by_distance = self.distance.to_bits().cmp(&other.distance.to_bits());
         by_distance.then_with(|| entity(self).cmp(&entity(other)))
     }
@@ -37,9 +37,9 @@ struct Few {
     places: [u32; FEW + LANES],
 }
 
-/// One of its two lists is empty.
+/// The hits so far. They are all in `few`, or all in `many`.
 pub struct Ranking {
-    /// The one that is in use, and the one that it is sorted into.
+    /// A double buffer: `few[current]` is in use, and a sort writes to the other.
     few: [Few; 2],
     current: usize,
     len: usize,
@@ -67,7 +67,7 @@ impl Ranking {
         self.many.clear();
     }
 
-    /// Adds some slots of a leaf.
+    /// Adds `slots` of the leaf that starts at `first`.
     #[inline(always)]
     pub fn add<S: Simd>(
         &mut self,
@@ -114,7 +114,8 @@ impl Ranking {
             .extend(hits.map(|(&distance, at)| Hit { distance: distance.into(), at: Place(at) }))
     }
 
-    /// Keeps the first `count`, in order, and returns the distance of the last if there are so many.
+    /// Sorts the hits and keeps the nearest `count`. Returns the distance to the last, or `None` if
+    /// there are fewer.
     #[inline(always)]
     pub fn keep<S: Simd>(&mut self, simd: S, index: &Index, count: usize) -> Fallible<Option<f64>> {
         if !(self.many.is_empty() && self.len <= FEW && self.sort_few(simd)) {
@@ -135,7 +136,8 @@ impl Ranking {
         Ok(self.many.get(count - 1).map(|hit| hit.distance))
     }
 
-    /// Sorts by counting, for each, those that are nearer. Gives up if two are as near.
+    /// A rank sort: each hit's position is the number of nearer hits. Returns false on a tie, which
+    /// needs the handles.
     #[inline(always)]
     fn sort_few<S: Simd>(&mut self, simd: S) -> bool {
         if self.len <= 1 {
@@ -159,7 +161,7 @@ impl Ranking {
         taken == all
     }
 
-    /// Makes these a query's hits, in this order.
+    /// Appends the hits to `answers` as the result of `query`.
     #[inline(always)]
     pub fn close(&self, task: &Task, query: usize, answers: &mut Answers) -> Fallible {
         let few = &self.few[self.current % 2];

@@ -1,4 +1,5 @@
-//! Where some queries look, and what for: the trees of a realm, as a filter leaves them.
+//! Applies a filter to the index. A `Scope` picks the trees, nodes and slots that can pass. A
+//! `Shortlist` is a temporary index of the entities that pass, for filters that pass very few.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch, prelude::*, u32x16};
@@ -20,7 +21,7 @@ pub type Trees<'a> = ArrayVec<TreeView<'a>, TREES>;
 
 /// The fog of war of a world's interests.
 pub trait Fogs: Sync {
-    /// By the number of an entity, the teams that see it in an interest.
+    /// For one interest, the mask of the teams that see each entity, by entity number.
     fn of(&self, interest: u32) -> &[u64];
 }
 
@@ -29,9 +30,10 @@ pub trait Fogs: Sync {
 pub struct Scope<'a> {
     pub index: &'a Index,
     pub storage: &'a Storage,
-    /// `None` if all pass.
+    /// `None` if every entity passes.
     pub filter: Option<&'a Filter>,
-    /// If the filter names fog of war: by the number of an entity, the teams that see it.
+    /// The mask of the teams that see each entity, by entity number. Empty unless the filter uses
+    /// fog of war.
     pub fog: &'a [u64],
 }
 
@@ -46,14 +48,14 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// For a filter that may name fog of war.
+    /// Like `new`, for a filter that may use fog of war.
     #[inline(always)]
     pub fn in_fog(space: Space<'a>, fogs: &'a dyn Fogs, filter: &'a Filter) -> Self {
         let fog = filter.seen_by.map_or(&[][..], |seen_by| fogs.of(seen_by.interest));
         Self { fog, ..Self::new(space.index, space.storage, filter) }
     }
 
-    /// One in which all pass.
+    /// A scope in which every entity passes.
     #[inline(always)]
     pub fn whole(index: &'a Index, storage: &'a Storage) -> Self {
         Self { index, storage, filter: None, fog: &[] }
@@ -64,7 +66,7 @@ impl<'a> Scope<'a> {
         self.fog.get(number).is_some_and(|seen_by| seen_by & teams != 0)
     }
 
-    /// Adds the trees of a realm in which something may pass. One in which something may fail has a sieve.
+    /// Appends the trees of a realm that `narrow` keeps.
     #[inline(always)]
     pub fn list_trees(&self, realm: u32, trees: &mut Trees<'a>) {
         self.index.each_tree(
@@ -74,6 +76,8 @@ impl<'a> Scope<'a> {
         );
     }
 
+    /// Returns `None` if no entity of `tree` can pass. Otherwise returns the tree, with a node
+    /// filter if some entities may fail.
     #[inline(always)]
     pub fn narrow(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
@@ -83,7 +87,7 @@ impl<'a> Scope<'a> {
         (passing != 0).then_some(tree.with_node_filter(node_filter))
     }
 
-    /// As `narrow`, for a tree that may have entities of either half.
+    /// Like `narrow`, for a tree of ghosts, which mixes static and dynamic entities.
     pub fn narrow_ghosts(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
         let passing = |mobility| filter.table_bits(TreeKey { mobility, ..tree.key }).passing;
@@ -91,7 +95,7 @@ impl<'a> Scope<'a> {
         (passing != 0).then_some(tree.with_node_filter(Some(filter.node_filter(passing))))
     }
 
-    /// The slots of a leaf that pass, for a tree that `narrow` has given.
+    /// The slots of a leaf that pass the filter. `tree` must come from `narrow`.
     #[inline(always)]
     pub fn slots<S: Simd>(&self, simd: S, tree: &TreeView, leaf: Child) -> u64 {
         let Some(filter) = self.filter.filter(|_| tree.node_filter.is_some()) else {
@@ -107,8 +111,9 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// If the bits of their sets alone decide which entities of a tree pass, the bits that those must not have. They also pass
-    /// the tree's sieve. The tree is one that `narrow` has given.
+    /// If set bits alone decide which entities of `tree` pass, returns the forbidden bits. An
+    /// entity then passes if it has none of them and passes the tree's node filter. `tree` must
+    /// come from `narrow`.
     #[inline(always)]
     pub fn deciding_sets(&self, tree: &TreeView) -> Option<u32> {
         let Some(filter) = self.filter else { return Some(0) };
@@ -136,7 +141,8 @@ impl<'a> Scope<'a> {
         (slots & !unsure) | self.truly_passing(filter, tables, unsure)
     }
 
-    /// Those of some slots whose tables pass, though they share their bits with tables that fail.
+    /// Checks the tables of `slots` one by one. This is needed when a passing table shares its
+    /// summary bit with a failing one.
     #[inline(never)]
     fn truly_passing(&self, filter: &Filter, tables: &[u32; LANES], slots: u64) -> u64 {
         bits::filter(slots, |slot| filter.passes_table(&self.storage.tables, TableId(tables[slot])))
@@ -181,7 +187,8 @@ impl<'a> Scope<'a> {
         bits::filter(slots, |slot| self.is_seen_by(teams, Entity(entities[slot % LANES]).index()))
     }
 
-    /// Those of some slots that are in a set, whose bit it shares with others.
+    /// Checks in storage which of `slots` are in `set`. This is needed when sets share summary
+    /// bits.
     #[inline(never)]
     fn true_members(&self, set: SetId, tree: &TreeView, leaf: Child, slots: u64) -> u64 {
         let first = tree.forest.first_place(leaf);
@@ -191,7 +198,7 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// The shapes in those trees of a realm of which the filter lets some pass, and some fail.
+    /// The number of shapes in the realm's trees that the filter passes only in part.
     pub fn mixed_len(&self, realm: u32) -> usize {
         let mut len = 0;
         self.index.each_tree(realm, |tree| {
@@ -204,7 +211,7 @@ impl<'a> Scope<'a> {
         len
     }
 
-    /// Whether nodes can hold much that passes their sieves and not the filter.
+    /// Whether the node filters may let through many entities that fail the filter itself.
     pub fn is_leaky(&self, realm: u32) -> bool {
         let Some(filter) = self.filter else { return false };
         let mut is_leaky =
@@ -217,11 +224,11 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// An index of the few entities that pass a filter.
+/// A temporary index of the few entities that pass a filter.
 pub struct Shortlist {
     index: Index,
     items: Buffer<Item>,
-    /// Those that `list_seen` has found, in the world's index.
+    /// The places, in the world's index, that `list_seen` found.
     places: Buffer<Place>,
 }
 
@@ -230,12 +237,13 @@ impl Shortlist {
         Self { index: Index::new(memory), items: memory.buffer(), places: memory.buffer() }
     }
 
-    /// What `make` last listed.
+    /// A scope over the entities that were last built into the shortlist.
     pub fn scope<'a>(&'a self, storage: &'a Storage) -> Scope<'a> {
         Scope::whole(&self.index, storage)
     }
 
-    /// Lists the entities of a scope that are in one realm, or in any. Returns false if there are more than `most`.
+    /// Builds the shortlist from the entities of `scope` in one realm, or in all. Returns false if
+    /// there are more than `most`.
     pub fn make(
         &mut self,
         scope: Scope,
@@ -255,12 +263,12 @@ impl Shortlist {
         self.items.clear();
     }
 
-    /// In rising order, once it is built.
+    /// The listed entities. `build` sorts them by number.
     pub fn items(&self) -> &[Item] {
         &self.items
     }
 
-    /// As `make`, but it keeps what it has, and leaves the index to `build`.
+    /// Like `make`, but adds to the current items, and leaves the caller to call `build`.
     pub fn add(
         &mut self,
         scope: Scope,
@@ -276,7 +284,7 @@ impl Shortlist {
     }
 
     pub fn build(&mut self, level: Level) -> Fallible {
-        // The order of a set's chunks is no part of the state.
+        // Sort, because the order of a set's chunks is not saved state and must not affect results.
         self.items.sort_unstable_by_key(Item::number);
         self.items.dedup_by_key(|item| item.number());
         self.index.clear();
@@ -285,7 +293,7 @@ impl Shortlist {
         Ok(())
     }
 
-    /// For a filter that names the fog of some teams.
+    /// Lists by scanning the index, for a filter that uses fog of war.
     fn list_seen(
         &mut self,
         scope: Scope,
@@ -293,7 +301,7 @@ impl Shortlist {
         most: usize,
         level: Level,
     ) -> Fallible<bool> {
-        // Listing one entity takes as long as passing over so many that the teams do not see.
+        // Listing one entity costs about as much as skipping this many unseen ones.
         const PASSED_OVER: usize = 64;
         if scope.storage.records.span() > PASSED_OVER * most {
             return Ok(false);

@@ -1,5 +1,5 @@
-//! One radius or box query that asks only for ids, as hosts often make from a script. It has no tile and no job, and its
-//! hits go straight to the host's arrays.
+//! The fast path for one radius or box query that wants only ids, as scripts often make. It needs
+//! no tile and no job, and writes its hits straight to the host's arrays.
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -47,7 +47,7 @@ impl<V: Volume> SingleQuery<'_, V> {
         Ok(total)
     }
 
-    /// Writes the hits in one tree from a position on, and returns where they end.
+    /// Writes the hits in one tree from `at` on, and returns where they end.
     #[inline(always)]
     fn find<S: Simd>(
         &self,

@@ -1,5 +1,5 @@
-//! The one nearest shape for each of many entities, as when every unit picks a target. The askers of one leaf share a
-//! search, whatever their filters and ranges.
+//! Finds the nearest shape for each of many askers, as when every unit picks a target. The askers
+//! in one leaf traverse the tree together as a packet, even if their filters and ranges differ.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{mask32x16, prelude::*, u32x16};
@@ -18,33 +18,34 @@ use crate::geometry::{
 };
 use crate::index::{Child, Index, NodeFilter, Place, TraversalStack, TreeReader, TreeView, Work};
 
-/// The most leaves whose shapes a group meets in one go.
+/// The most leaves that a packet tests in one pass.
 const MOST_AT_ONCE: usize = 32;
 
-/// Far short of where the squares of distances overflow.
+/// A cap on a packet's width, far below where squared distances overflow.
 const WIDEST: f64 = 1e12;
 
 pub struct Targeting<'a> {
     pub call: &'a Call<'a>,
     pub nearest_points: &'a NearestPoints<'a>,
-    /// By filter, whether so little passes it that a shortlist has all that.
+    /// For each filter, whether it passes so few entities that they are all in the shortlist.
     pub are_rare: &'a [bool],
-    /// With this, it answers the queries whose filters are rare. Without, it answers the others from the world's index.
+    /// If set, this pass answers the queries with rare filters from the shortlist. Otherwise it
+    /// answers the other queries from the world's index.
     pub shortlist: Option<&'a Index>,
     pub wants_distances: bool,
 }
 
-/// The askers of a group that have one filter, as that leaves a tree.
+/// The lanes of a packet that share one filter, and the tree as that filter narrows it.
 struct FilterGroup<'a> {
     lanes: u32,
     scope: Scope<'a>,
     tree: TreeView<'a>,
-    /// As `Scope::deciding_sets` gives them.
+    /// The result of `Scope::deciding_sets`.
     forbidden_sets: Option<u32>,
 }
 
 impl FilterGroup<'_> {
-    /// The slots of a leaf that pass its filter, among those that are in use.
+    /// The slots of a leaf that pass the filter. Unused slots may be set, so the caller masks them.
     #[inline(always)]
     fn slots<S: Simd>(&self, simd: S, leaf: Child) -> u64 {
         let Some(forbidden) = self.forbidden_sets else { return self.slots_by_scope(simd, leaf) };
@@ -63,12 +64,12 @@ impl FilterGroup<'_> {
     }
 }
 
-/// Those of some neighbours that it answers.
+/// The askers of one leaf that this pass answers.
 struct AskerPacket {
     first: Place,
     lanes: u64,
     bounds: Aabb,
-    /// The longest side of the box around its centres, up to `WIDEST`.
+    /// The longest side of the box around the askers' centres, capped at `WIDEST`.
     width: f64,
     choices: [u32; LANES],
 }
@@ -78,13 +79,13 @@ impl<'a> Targeting<'a> {
         self.shortlist.unwrap_or(self.call.space.index)
     }
 
-    /// Asks for what the searches around a group will read of its leaf, and for the ids that may be delivered.
+    /// Prefetches the askers' leaf, with the ids that the host wants.
     #[inline(always)]
     pub fn prefetch(&self, &LeafAskers { first, .. }: &LeafAskers, wanted: WantedIds) {
         self.call.space.index.forest_of(first).prefetch_for_query(first, wanted);
     }
 
-    /// `trees` are those of their realm.
+    /// Answers the askers of one leaf. `trees` are the trees of their realm.
     #[inline(always)]
     pub fn answer<S: Simd>(
         &self,
@@ -154,7 +155,7 @@ impl<'a> Targeting<'a> {
         group
     }
 
-    /// Lists the parties whose filters pass anything in a tree.
+    /// Groups the lanes by filter, and drops the groups whose filter passes nothing in `tree`.
     #[inline(always)]
     fn divide<S: Simd>(
         &self,
@@ -183,7 +184,7 @@ impl<'a> Targeting<'a> {
     }
 }
 
-/// A group's search of one tree.
+/// One packet's search of one tree.
 struct PacketSearch<'a, F> {
     targeting: &'a Targeting<'a>,
     tree: &'a TreeReader<'a, F>,
@@ -192,8 +193,9 @@ struct PacketSearch<'a, F> {
 }
 
 impl<F: Form> PacketSearch<'_, F> {
-    /// The group's own leaf comes first. If none looks far after that, it meets all that is around in one go. Otherwise it
-    /// meets one leaf at a time, the nearest first, so that each shortens the rest of the search.
+    /// Tests the askers' own leaf first, which usually shrinks their ranges. If all ranges are then
+    /// short, one walk collects the remaining leaves. Otherwise a best-first search visits one leaf
+    /// at a time, and each hit shortens the rest of the search.
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, packet: &mut NearestPacket, scratch: &mut Scratch) -> Fallible {
         let Scratch { list, candidates, work, .. } = scratch;
@@ -231,7 +233,7 @@ impl<F: Form> PacketSearch<'_, F> {
         Ok(())
     }
 
-    /// The group's leaf, if that is in this tree.
+    /// The askers' own leaf, if it is in this tree.
     #[inline(always)]
     fn own_leaf(&self) -> Option<Child> {
         let first = self.group.first;
@@ -243,7 +245,8 @@ impl<F: Form> PacketSearch<'_, F> {
         })
     }
 
-    /// Lets some lanes meet what the probe passes of some leaves, but for one that they have met.
+    /// Tests `lanes` against the shapes in `leaves` that pass the probe. `met` is a leaf to skip,
+    /// because it has been tested already.
     #[inline(always)]
     fn visit<S: Simd>(
         &self,
@@ -266,7 +269,7 @@ impl<F: Form> PacketSearch<'_, F> {
         )
     }
 
-    /// Lists the shapes of a leaf that the probe passes and that any of some lanes may take.
+    /// Queues the shapes of a leaf that pass the probe and that any of `lanes` may pick.
     #[inline(always)]
     fn gather<S: Simd>(
         &self,
@@ -290,7 +293,8 @@ impl<F: Form> PacketSearch<'_, F> {
         work.shapes += (count * bits::count(lanes)) as u64;
     }
 
-    /// For each of some slots of a leaf, the lane in which its entity asks. No asker takes itself.
+    /// For each of `slots`, the bit of the lane in which that entity is the asker, or 0. This keeps
+    /// an asker from picking itself.
     #[inline(always)]
     fn askers_in<S: Simd>(&self, simd: S, leaf: Child, slots: u64) -> u32x16<S> {
         let first = self.tree.first_place(leaf);

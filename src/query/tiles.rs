@@ -1,4 +1,5 @@
-//! Cutting a batch into tiles: queries that have one filter, are in one realm, and are near each other.
+//! Cuts a batch into tiles. The queries of a tile have the same filter and realm, and are near each
+//! other. The cut depends only on the batch.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use crate::base::memory::{Buffer, Memory};
 use crate::geometry::batch::Batch;
 use crate::geometry::split::{NumberedPoint, divisions, part_start, split};
 
-/// The queries in a typical tile, and the most.
+/// The number of queries in a typical tile. `MOST` is the limit.
 const USUAL: usize = 32;
 pub const MOST: usize = 64;
 
@@ -19,19 +20,19 @@ pub const MOST: usize = 64;
 pub struct Tile {
     pub filter: u32,
     pub realm: u32,
-    /// In `Tiles::queries`.
+    /// The tile's part of `Tiles::queries`.
     pub range: Range<usize>,
 }
 
 pub struct Tiles {
-    /// By filter, and then by realm.
+    /// The tiles, sorted by filter and then by realm.
     pub all: Buffer<Tile>,
-    /// The number of a spot is that of its query.
+    /// The position and the number of each query, tile by tile.
     pub queries: Buffer<NumberedPoint>,
     spare: Buffer<NumberedPoint>,
-    /// The filter, the realm and the number of each query, if those differ.
+    /// Sort keys of filter, realm and query number. Used only if filters or realms differ.
     keys: Buffer<u64>,
-    /// The cell of the lattice that each query is in, and where those of each cell end.
+    /// The grid cell of each query. `ends` has the end of each cell's queries.
     cells: Buffer<u32>,
     ends: Buffer<u32>,
 }
@@ -48,7 +49,8 @@ impl Tiles {
         }
     }
 
-    /// Checks the queries of a batch, whose realms exist, and cuts it. `filters` has the position of each one's filter.
+    /// Validates the queries of a batch and cuts it into tiles. Their realms must exist. `filters`
+    /// has the position of each query's filter.
     #[inline(always)]
     pub fn cut(&mut self, batch: &impl Batch, filters: Input<u32>) -> Result<()> {
         let realms = batch.realms();
@@ -59,7 +61,8 @@ impl Tiles {
         let mut origin = DVec3::ZERO;
         for (query, point) in self.spare[..count].iter_mut().enumerate() {
             let place = batch.place(query, &batch.get(query)?);
-            // An outlier must not round the others away.
+            // Positions are stored as `float` offsets from the first query, unless it is so far out
+            // that the others would lose all precision.
             if query == 0 && place.abs().max_element() < 1e15 {
                 origin = place;
             }
@@ -74,7 +77,7 @@ impl Tiles {
         let group = |query: usize| (filters.get(query), realms.get(query));
         let is_uniform = filters.is_uniform() && realms.is_uniform();
         if !is_uniform && (1..count).any(|query| group(query) != group(0)) {
-            // An id has 28 bits.
+            // Filter and realm ids fit in 28 bits.
             let key = |query| {
                 ((u64::from(filters.get(query)) << 28) | u64::from(realms.get(query)))
                     * BATCH as u64
@@ -100,7 +103,8 @@ impl Tiles {
         Ok(())
     }
 
-    /// Moves a group from `spare` to `queries`, sorted by the cells of a lattice.
+    /// Moves the queries of one filter and realm from `spare` to `queries`, with a counting sort by
+    /// grid cell.
     fn cut_group(&mut self, group: Tile) -> Fallible {
         let (from, to) = (&self.spare[group.range.clone()], &mut self.queries[group.range.clone()]);
         if from.len() <= USUAL {
@@ -140,7 +144,7 @@ impl Tiles {
         Ok(())
     }
 
-    /// A crowded cell makes several tiles.
+    /// Adds the queries of one cell as a tile, or as several if there are more than `MOST`.
     fn add_cell(&mut self, cell: Tile) -> Fallible {
         let start = cell.range.start;
         let count = cell.range.len();

@@ -1,4 +1,5 @@
-//! Each kind of query as a search sees it: a probe for boxes, and a test for shapes.
+//! Visitors, which adapt each kind of query to a tree search. A visitor has a probe, which culls
+//! boxes conservatively, and an exact test for shapes.
 
 use fearless_simd::Simd;
 
@@ -12,21 +13,21 @@ pub trait Visitor {
 
     fn probe(&self) -> &Self::Probe;
 
-    /// Those of up to 16 shapes that it finds.
+    /// Returns the `slots` of a leaf whose shapes the query hits.
     fn test<S: Simd>(&mut self, simd: S, form: impl Form, shapes: Lanes, slots: u64) -> u64;
 
-    /// To the shapes that the last test found, if it measures them.
+    /// The distances to the hits of the last `test`, if this visitor measures them.
     #[inline(always)]
     fn distances(&self) -> Option<&Distances> {
         None
     }
 
-    /// No hit beyond a distance is wanted.
+    /// Lets the visitor skip everything beyond a distance.
     #[inline(always)]
     fn end_at(&mut self, _distance: f64) {}
 }
 
-/// A nearest query.
+/// The visitor of a nearest query.
 pub struct NearestVisitor<'a> {
     sector: &'a Sector,
     probe: SectorProbe,
@@ -41,7 +42,7 @@ impl<'a> NearestVisitor<'a> {
         Self { sector, probe: SectorProbe::new(sector), measure }
     }
 
-    /// It passes over shapes that are nearer than a distance.
+    /// Skips shapes that are nearer than `distance`.
     #[inline(always)]
     pub fn beyond(mut self, distance: f64) -> Self {
         self.measure.set_least_range(distance);
@@ -74,10 +75,11 @@ impl Visitor for NearestVisitor<'_> {
     }
 }
 
-/// The queries that look near a point or a box. They are one type, so that the past is searched by one copy of the code.
+/// The visitors of nearest, radius and box queries. They are one type so that the search of the
+/// past is compiled once for all three.
 pub enum ProximityVisitor<'a> {
     Nearest(NearestVisitor<'a>),
-    /// Its test differs from that of a nearest query only where squares overflow.
+    /// The radius test differs from the nearest test only where squares overflow.
     Radius(NearestVisitor<'a>, <Sector as Volume>::Test),
     Box(SectorProbe, <Aabb as Volume>::Test),
 }

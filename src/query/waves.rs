@@ -1,5 +1,6 @@
-//! Spreading jobs whose results go one after another. Where those of a job go is known only once the jobs before it are
-//! done, so workers first do a wave of jobs, and then deliver it.
+//! Runs jobs in parallel, and lays their results end to end in job order. A job's output position
+//! is known only when all earlier jobs have finished, so the workers compute a **wave** of jobs
+//! into buffers, and then copy those out.
 
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};
@@ -12,16 +13,16 @@ const WAVE: usize = 8;
 pub trait JobOutput: Send {
     fn new(memory: Memory) -> Self;
 
-    /// Starts over. Past `room` results, it need only count them.
+    /// Clears the buffer. Results beyond the first `room` need only be counted.
     fn reset(&mut self, room: u64);
 
     fn total(&self) -> u64;
 }
 
-/// Each with the position of its first result.
+/// One buffer for each job of a wave, with the output position of its first result.
 pub struct Waves<F>(Buffer<(u64, F)>);
 
-/// A run of jobs, whose results go from `start` on into arrays of some capacity.
+/// How many jobs there are, where their results start, and the capacity of the output.
 pub struct Jobs {
     pub count: usize,
     pub start: u64,
@@ -33,7 +34,7 @@ impl<F: JobOutput> Waves<F> {
         Self(memory.buffer())
     }
 
-    /// The results of a job that is done with no wave.
+    /// A buffer for a job that the caller runs itself.
     #[inline(always)]
     pub fn single(&mut self) -> Fallible<&mut F> {
         let memory = self.0.memory();
@@ -41,7 +42,9 @@ impl<F: JobOutput> Waves<F> {
         Ok(&mut self.0[0].1)
     }
 
-    /// `find` does a job with a worker's state, and `deliver` is told where its results start. Returns where they end.
+    /// Runs all jobs, and returns where their results end. `find` runs one job with a worker's
+    /// state. `deliver` copies one job's results out, given their start. No two jobs get
+    /// overlapping ranges.
     pub fn run<W: Send>(
         &mut self,
         workers: &Workers,

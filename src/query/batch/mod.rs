@@ -1,4 +1,5 @@
-//! Running a batch: checking it, cutting it into jobs and spreading those.
+//! Runs a batch: validates it, picks an executor, cuts it into jobs and spreads them over the
+//! workers.
 
 mod packets;
 
@@ -33,10 +34,10 @@ use crate::realms::Realms;
 use crate::schema::Schema;
 use crate::storage::{Entity, Filter, Histories};
 
-/// The most queries in a job that are not in one tile.
+/// The largest target size of a job, in queries. A job always has whole tiles.
 const JOB: usize = 128;
 
-/// What a query of the past goes by.
+/// The extra inputs of a query of the past.
 type PastInputs<'a> = (&'a Schema, &'a Histories, &'a PastOptions<'a>);
 
 /// What the queries of one call share.
@@ -46,7 +47,7 @@ pub struct Call<'a> {
     pub workers: &'a Workers,
     pub filters: &'a [Filter],
     pub fogs: &'a dyn Fogs,
-    /// The position of each query's filter.
+    /// For each query, the position of its filter in `filters`.
     pub choices: Input<'a, u32>,
     pub ignore: Ignore<'a>,
     /// Whether one hit is enough for a radius or box query.
@@ -70,12 +71,14 @@ pub struct Task<'a> {
     pub ignore: Ignore<'a>,
     pub wants_distances: bool,
     pub wants_ids: WantedIds,
-    /// An array of the host's, and where the hits are likely to go in it. Asking for it early hides that it is cold.
+    /// One of the host's output arrays, and the likely position of the tile's hits in it. It is
+    /// only prefetched, since it is usually not in the cache.
     pub destination: (&'a Output<'a, u64>, usize),
 }
 
 impl Task<'_> {
-    /// Gathers the leaves of a tree that are near a region, unless that does not pay for so many queries.
+    /// Fills `scratch.nearby` with the leaves near `region`. Returns false if there are too many
+    /// for this number of queries.
     #[inline(always)]
     pub fn gather<S: Simd>(
         &self,
@@ -124,7 +127,7 @@ impl Task<'_> {
     }
 }
 
-/// One kind of query, for one batch.
+/// The algorithm for one kind of query, bound to one batch.
 pub trait Executor: Sync {
     /// Answers the queries of a tile.
     fn answer(
@@ -135,21 +138,21 @@ pub trait Executor: Sync {
         answers: &mut Answers,
     ) -> Fallible;
 
-    /// Whether the order of its hits does not depend on how they are found.
+    /// Whether hits are sorted, so that their order does not depend on which index is searched.
     fn is_ordered(&self) -> bool {
         false
     }
 }
 
-/// A worker's memory.
+/// One worker's scratch memory. The alignment prevents false sharing.
 #[repr(align(128))]
 pub struct Scratch {
-    /// For walks.
+    /// The node list of a walk.
     pub list: Buffer<u32>,
     /// The leaves that the walks of a tile have found.
     pub walked: Buffer<Visit>,
     pub nearby: Nearby,
-    /// Those of a tile, tree by tree.
+    /// The hits of a tile, tree by tree.
     pub runs: Buffer<Run>,
     pub ranking: Ranking,
     pub candidates: Candidates,
@@ -157,7 +160,8 @@ pub struct Scratch {
     pub distances: Distances,
     pub frustum: Frustum,
     pub ignored: Ignored,
-    /// What has yet to be added to the counts of a realm. Adding after each call would make threads contend for them.
+    /// Statistics that have yet to be added to `counted_realm`. Adding them after each call would
+    /// make threads contend for the realm's counters.
     pub work: Work,
     counted_realm: u32,
 }
@@ -180,7 +184,7 @@ impl Scratch {
         }
     }
 
-    /// What it does from now on counts for a realm.
+    /// Charges the work from now on to `realm`.
     #[inline(always)]
     fn count_for(&mut self, realm: u32, realms: &Realms) {
         if realm != self.counted_realm {
@@ -251,14 +255,15 @@ fn check_nearest(batch: &QueryBatch) -> Result<()> {
     }
 }
 
-/// How many entities a filter may leave, for it to pay to list those for so many queries.
+/// The most entities that a filter may pass for a shortlist to be worth building.
 #[inline(always)]
 fn most_to_list(scope: &Scope, realm: u32, queries: usize, is_ordered: bool) -> usize {
     if scope.filter.is_none() {
         return 0;
     }
     let len = scope.mixed_len(realm);
-    // A search looks at the more that fails, the less passes. The two costs meet at about this.
+    // The fewer entities pass, the more a search must reject, and the cheaper a shortlist is. The
+    // two costs are about equal here.
     let most = match is_ordered && scope.is_leaky(realm) {
         true => queries.max(queries.saturating_mul(len).isqrt() / 4),
         false if queries >= 16 => queries,
@@ -270,14 +275,14 @@ fn most_to_list(scope: &Scope, realm: u32, queries: usize, is_ordered: bool) -> 
 /// A stage's scratch memory for queries.
 pub struct Queries {
     tiles: Tiles,
-    /// Where each job starts among the tiles of a filter, and where the last ends.
+    /// The first tile of each job for the current filter, and then the number of tiles.
     jobs: Buffer<usize>,
     workers: Buffer<Scratch>,
     waves: Waves<Answers>,
     shortlist: Shortlist,
     past: PastScratch,
     askers: Askers,
-    /// By filter, as `Targeting` has them.
+    /// Storage for `Targeting::are_rare`.
     are_rare: Buffer<bool>,
 }
 
@@ -350,7 +355,7 @@ impl Queries {
         }
     }
 
-    /// As `run`, for a batch of one whose results are only ids.
+    /// Like `run`, for a batch of one query that wants only ids.
     #[inline(always)]
     pub fn run_single(
         &mut self,
@@ -382,7 +387,7 @@ impl Queries {
         )?)
     }
 
-    /// As `run`, as of earlier ticks.
+    /// Like `run`, for queries of the past.
     #[inline(never)]
     fn run_in_past(
         &mut self,
@@ -498,7 +503,7 @@ impl Queries {
     }
 }
 
-/// What writes the answers of a job to its own part of some results.
+/// Returns a function that writes one job's answers to its own range of `out`.
 ///
 /// # Safety
 /// Calls that run at the same time must have different queries and disjoint ranges of hits.
@@ -515,7 +520,8 @@ unsafe fn delivery<'a>(
     }
 }
 
-/// Lists the tiles that jobs of about so many queries start at, and then their end.
+/// Groups tiles into jobs of about `size` queries. `jobs` gets the first tile of each, and then the
+/// number of tiles.
 fn cut_into_jobs(tiles: &[Tile], size: usize, jobs: &mut Buffer<usize>) -> Fallible {
     jobs.clear();
     let mut end = 0;

@@ -1,4 +1,5 @@
-//! Running a batch whose queries may share their work: those that entities ask, and those that each pick one nearest shape.
+//! Picks the algorithm for a batch that has askers, or whose queries each want one nearest shape.
+//! Where it pays, 16 queries run as one SIMD packet, through `brute_force` or `targets`.
 
 use arrayvec::ArrayVec;
 use fearless_simd::dispatch;
@@ -19,10 +20,10 @@ use crate::query::{QueryBatch, Space};
 /// The groups of askers in a job.
 const GROUPS: usize = 16;
 
-/// The queries in a job that pick from a handful.
+/// The queries in a brute-force job.
 const PICKS: usize = 512;
 
-/// With fewer askers in the average group, it does not pay for them to share a search.
+/// Packets pay only if the average leaf has at least this many askers.
 const FEWEST_ASKERS: usize = 3;
 
 impl Queries {
@@ -62,14 +63,15 @@ impl Queries {
         total
     }
 
-    /// If only a handful pass the one filter of so many queries, it makes a shortlist of those.
+    /// Builds a shortlist and returns true if the batch has one filter, which passes few enough
+    /// entities for brute force.
     fn list_for_brute_force(&mut self, call: &Call, queries: usize) -> Fallible<bool> {
         let [filter] = call.filters else { return Ok(false) };
         let most = brute_force::MOST.min(queries / 4);
         self.shortlist.make(call.scope(filter), None, most, call.space.level)
     }
 
-    /// Follows `list_for_brute_force`.
+    /// Answers the batch from the shortlist that `list_for_brute_force` built.
     fn pick_by_brute_force(
         &mut self,
         call: &Call,
@@ -125,7 +127,7 @@ impl Queries {
         )?)
     }
 
-    /// Answers the askers that have been grouped.
+    /// Answers the batch by packets. Call `Askers::group` first.
     fn pick_targets(
         &mut self,
         call: &Call,

@@ -1,4 +1,5 @@
-//! Contact lists. Each is a query for pairs that the world keeps, with the pairs that it last found.
+//! Contact lists. A contact list is a stored pair query that remembers its last result, so that
+//! each resolve can report the pairs that began and ended.
 
 use super::delivery::PairOutputs;
 use super::{PairSpec, Pairs};
@@ -11,10 +12,10 @@ use crate::query::{Scope, Space};
 use crate::schema::{FilterSpec, Schema, Translation};
 use crate::storage::{Entity, Filter, Storage};
 
-/// The handles of the first entity of a pair and of the second, and their user ids.
+/// The two handles of a pair, and the two user ids.
 type Contact = ([u64; 2], [u64; 2]);
 
-/// Some pairs, in flat arrays that the host reads.
+/// The pairs that began or ended, in flat arrays that the host reads.
 pub struct ContactEvents {
     pub first_entities: Buffer<u64>,
     pub second_entities: Buffer<u64>,
@@ -58,12 +59,12 @@ impl ContactEvents {
         })
     }
 
-    /// Makes room for so many in all.
+    /// Reserves room for `total` pairs.
     fn reserve(&mut self, total: usize) -> Fallible {
         self.arrays().into_iter().try_for_each(|array| array.reserve_total(total))
     }
 
-    /// Replaces them all by some for which there is room.
+    /// Replaces the contents. Room must have been reserved.
     fn replace(&mut self, contacts: impl Iterator<Item = Contact>) {
         let mut arrays = self.arrays();
         arrays.iter_mut().for_each(|array| array.clear());
@@ -78,15 +79,15 @@ impl ContactEvents {
 
 pub struct Contacts {
     pub spec: PairSpec,
-    /// One, or one for each entity of a pair.
+    /// One filter for both entities of a pair, or one for each.
     pub filters: Buffer<Filter>,
-    /// By their handles, the user ids of the pairs of the last resolve. If both ways round passed the filters when a pair
-    /// began, the lower handle is first.
+    /// The pairs of the last resolve, as a map from handles to user ids. If a pair passed the
+    /// filters in both orders when it began, the lower handle is first.
     held: DenseMap<[u64; 2], [u64; 2]>,
     pub began: ContactEvents,
     pub ended: ContactEvents,
-    /// By position in `held`, that of the pair which was found next at the last resolve. Pairs mostly come in the same
-    /// order again, so this saves most look-ups. It is only a guess.
+    /// For each position in `held`, the position of the pair that came next at the last resolve.
+    /// Pairs mostly recur in the same order, so this guess saves most hash look-ups.
     successors: Buffer<u32>,
 }
 
@@ -94,9 +95,9 @@ mirror!(Contacts { spec, filters, held, began, ended, successors as scratch });
 
 /// The scratch memory that all contact lists of a world share.
 pub struct ContactScratch {
-    /// The handles of the first entities that the query has found, and of the second.
+    /// The handles that the query found: the first entity of each pair, and the second.
     found: [Buffer<u64>; 2],
-    /// By position in `Contacts::held`.
+    /// Whether each pair in `Contacts::held` was found again.
     persists: Buffer<bool>,
     began: Buffer<[u64; 2]>,
 }
@@ -130,7 +131,7 @@ impl Contacts {
         Ok(self.filters.push(filter)?)
     }
 
-    /// After a failure, the last resolve stands.
+    /// Runs the query, and updates `began` and `ended`. A failure leaves the last result in place.
     pub fn resolve(
         &mut self,
         space: Space,
@@ -184,7 +185,7 @@ impl Contacts {
         }
     }
 
-    /// Sorts so many pairs that were found into those that last and those that begin. Returns how many last.
+    /// Classifies the `count` pairs found as persisting or new. Returns how many persist.
     fn compare(
         &mut self,
         storage: &Storage,

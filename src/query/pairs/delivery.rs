@@ -1,4 +1,4 @@
-//! Turning pairs of places into the host's arrays.
+//! Writes the pairs of a job to the host's arrays, with their distances and offsets.
 
 use glam::DVec3;
 
@@ -7,12 +7,12 @@ use crate::base::host::{self, Output};
 use crate::geometry::Plane;
 use crate::index::Place;
 
-/// The host's array of vectors, as one of its numbers.
+/// The host's array of offset vectors, viewed as numbers. At most one precision is wanted.
 pub struct Offsets<'a> {
     pub singles: Output<'a, f32>,
     pub doubles: Output<'a, f64>,
     pub axes: usize,
-    /// Where they lie, if they are 2D.
+    /// The plane of the vectors, if they are 2D.
     pub plane: Plane,
 }
 
@@ -27,7 +27,7 @@ pub struct PairOutputs<'a> {
 }
 
 impl<'a> PairOutputs<'a> {
-    /// For only the handles, in two arrays of one length.
+    /// Outputs for handles only. The two arrays must have the same length.
     pub(super) fn of_entities(entities: [&'a mut [u64]; 2]) -> Self {
         let (singles, doubles) = (Output::unwanted(), Output::unwanted());
         Self {
@@ -38,7 +38,7 @@ impl<'a> PairOutputs<'a> {
             offsets: Offsets { singles, doubles, axes: 3, plane: Plane::default() },
         }
     }
-    /// The same buffers.
+    /// An alias of the same buffers, for one job.
     ///
     /// # Safety
     /// Parts that are in use at once must be written at different positions.
@@ -64,7 +64,7 @@ impl<'a> PairOutputs<'a> {
 
     pub fn borrowed(&mut self) -> PairOutputs<'_> {
         #[allow(unsafe_code)]
-        // SAFETY: the borrow keeps this one out of use.
+        // SAFETY: the result borrows `self` mutably, so only one of the two can be in use.
         unsafe {
             self.part()
         }

@@ -1,4 +1,4 @@
-//! The pairs between two trees, or within one.
+//! The broad phase for pairs: finds each close pair between two trees, or within one, exactly once.
 
 use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 
@@ -22,7 +22,8 @@ pub enum Roles {
     OneFilter,
     /// Either may pass the first, if the other passes the second.
     Either,
-    /// The first tree lists the entities that pass the filter of one side. They may be in the second tree too.
+    /// The first tree is a shortlist of the entities that pass the filter of `side`. They may be in
+    /// the second tree too.
     Listed { side: usize },
 }
 
@@ -50,12 +51,13 @@ impl JobOutput for PairList {
     }
 }
 
+/// The search for pairs between two trees, which may be the same tree.
 pub struct Join<'a> {
-    /// Those of the first entities of its pairs, and of the second.
+    /// The index that holds the first entity of each pair, and the index that holds the second.
     pub indices: [&'a Index; 2],
-    /// The one that looks, and the one that is looked in.
+    /// The outer tree, whose blocks are iterated, and the inner tree, which is searched.
     pub trees: [TreeView<'a>; 2],
-    /// By tree and filter: the tree as the filter leaves it.
+    /// Each tree as narrowed by each filter, indexed `[tree][filter]`.
     narrowed: [[Option<TreeView<'a>>; 2]; 2],
     scopes: [Scope<'a>; 2],
     roles: Roles,
@@ -64,7 +66,7 @@ pub struct Join<'a> {
 }
 
 impl<'a> Join<'a> {
-    /// `indices` are those of the trees. Returns `None` if the filters leave no pair.
+    /// `indices` hold the two trees. Returns `None` if the filters allow no pair.
     pub fn new(
         mut indices: [&'a Index; 2],
         mut trees: [TreeView<'a>; 2],
@@ -86,7 +88,7 @@ impl<'a> Join<'a> {
         Some(Self { indices, trees, narrowed, scopes, roles, is_with_itself, pair_test })
     }
 
-    /// The slots of a leaf of one of the trees that pass each filter.
+    /// For each filter, the slots that pass it in a leaf of `trees[tree]`.
     #[inline(always)]
     fn slots<S: Simd>(&self, simd: S, tree: usize, leaf: Child) -> [u16; 2] {
         let mut slots = [0; 2];
@@ -99,7 +101,7 @@ impl<'a> Join<'a> {
         slots
     }
 
-    /// Lists the pairs of some slots of one leaf with another leaf.
+    /// Lists the pairs between `slots` of the leaf `own` and the leaf `other`.
     #[inline(always)]
     fn visit<S: Simd>(
         &self,
@@ -111,7 +113,8 @@ impl<'a> Join<'a> {
         list: &mut PairList,
     ) -> Fallible {
         let is_same_leaf = self.is_with_itself && own.order == other.order;
-        // By slot, the others that are close. Most have none, so those are passed over without a branch.
+        // `close[slot]` is the mask of close shapes in the other leaf. Most are empty, so they are
+        // skipped through `paired`, without a branch.
         let mut close = [0; LANES];
         let mut paired = 0;
         self.pair_test.each_close(
@@ -166,7 +169,8 @@ impl<'a> Join<'a> {
         Ok(())
     }
 
-    /// Of the slots that are close to an entity, those for which it is the first of the pair, and the second.
+    /// Splits `close` into the slots for which the entity at `at` is the first of the pair, and
+    /// those for which it is the second.
     #[inline(always)]
     fn directions(&self, own: &NearbyLeaf, at: Place, other: &NearbyLeaf, close: u64) -> [u64; 2] {
         let partners = |side: usize| match (own.slots[side] >> at.slot()) & 1 {
@@ -175,7 +179,8 @@ impl<'a> Join<'a> {
         };
         let mut both = [partners(0), partners(1)];
         let Roles::Listed { side } = self.roles else { return [both[0], both[1] & !both[0]] };
-        // Two that pass both filters find each other, and each finds itself.
+        // An entity that passes both filters finds itself, and two such entities find each other.
+        // Keep only the pair in which the partner has the higher handle.
         let entity = self.trees[0].forest.entity(at);
         let forest = self.trees[1].forest;
         let first = self.trees[1].forest.first_place(other.leaf);
@@ -192,7 +197,7 @@ impl<'a> Join<'a> {
     }
 }
 
-/// A worker's memory.
+/// One worker's scratch memory for joins.
 pub struct Joiner {
     list: Buffer<u32>,
     nearby: Nearby,
@@ -203,7 +208,7 @@ impl Joiner {
         Self { list: memory.buffer(), nearby: Nearby::new(memory) }
     }
 
-    /// Lists the pairs of some blocks of the tree that looks.
+    /// Lists the pairs for some blocks of the outer tree.
     pub fn join_blocks(
         &mut self,
         level: Level,
@@ -214,7 +219,7 @@ impl Joiner {
         dispatch!(level, simd => self.join_by_kind(simd, join, blocks, list))
     }
 
-    /// Two trees of one kind have a loop that is compiled for it.
+    /// Picks a specialised loop if both trees have the same `float` kind.
     #[inline(always)]
     fn join_by_kind<S: Simd>(
         &mut self,
@@ -261,7 +266,8 @@ impl Joiner {
         )
     }
 
-    /// Within one tree, a leaf looks only at those after it.
+    /// Lists the pairs for one block. Within one tree, a leaf is tested only against itself and
+    /// later leaves.
     #[inline(always)]
     fn join_block<S: Simd>(
         &mut self,
@@ -313,7 +319,8 @@ impl Joiner {
         Ok(())
     }
 
-    /// Gathers the leaves near a block, unless that does not pay.
+    /// Gathers the leaves near a block. Returns false if there are too many, or the precisions
+    /// differ.
     #[inline(always)]
     fn gather<S: Simd>(
         &mut self,
@@ -349,7 +356,7 @@ impl Joiner {
         )
     }
 
-    /// Lets each entity of a leaf look by itself.
+    /// The fallback when `gather` declines: each entity of a leaf walks the inner tree alone.
     #[inline(always)]
     fn join_each<S: Simd>(
         &mut self,

@@ -1,7 +1,8 @@
-//! All pairs of entities that are close.
+//! Pair queries: all pairs of entities within a distance of each other.
 //!
-//! Each two trees of the realm make a **join**, in which the blocks of the smaller look for neighbours in the other. If
-//! a filter leaves few entities, those are listed, and do the looking.
+//! Every two trees of the realm, and every tree with itself, make a **join**, in which the blocks
+//! of the smaller tree search the other. If a filter passes few entities, a shortlist of them does
+//! the searching.
 
 mod contacts;
 mod delivery;
@@ -22,7 +23,7 @@ use crate::index::{Child, Index, Mobility, TreeView};
 /// The blocks in a job.
 const JOB: usize = 4;
 
-/// A filter is listed if it leaves no more than one entity in so many.
+/// A filter gets a shortlist if it passes at most one entity in this many.
 const RARE: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -45,7 +46,7 @@ struct Joins {
     waves: Waves<PairList>,
 }
 
-/// The trees of a realm in which something may pass one of two filters.
+/// The trees of a realm that may hold an entity which passes either filter.
 fn trees_of<'a>(index: &'a Index, scopes: &[Scope<'a>; 2], realm: u32) -> Trees<'a> {
     let mut trees = Trees::new();
     index.each_tree(realm, |tree| {
@@ -63,7 +64,7 @@ impl Pairs {
         Self { shortlist: Shortlist::new(memory), joins }
     }
 
-    /// With no second scope, the first holds for both entities of a pair. Returns the number of pairs.
+    /// Returns the number of pairs. Without a second scope, the first applies to both entities.
     pub fn run(
         &mut self,
         space: Space,
@@ -121,7 +122,7 @@ impl Pairs {
 }
 
 impl Joins {
-    /// Returns the total, given the one before this join.
+    /// Writes the pairs of one join from `start` on, and returns where they end.
     fn run(
         &mut self,
         join: &Join,

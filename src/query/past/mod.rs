@@ -1,6 +1,9 @@
-//! Queries as of an earlier tick. Each searches today's index and that of the ghosts, with boxes widened by how far their
-//! shapes may have moved since. History then gives each candidate's exact shape. Hits always come in an order, so that no
-//! result depends on the trails.
+//! Queries as of an earlier tick, for lag compensation.
+//!
+//! A query searches the current index and the index of ghosts (see `storage::history`), with each
+//! box widened by how far its shapes may have moved since. History then gives the exact shape of
+//! each candidate. Hits are always sorted, so no result depends on the paddings or the ghosts,
+//! which are derived data.
 
 mod search;
 
@@ -23,23 +26,25 @@ use crate::index::Work;
 use crate::schema::{ComponentId, Schema};
 use crate::storage::{Entity, Filter, Histories, Location, PastTick, Present, Storage, TableId};
 
-/// When the queries of a batch are asked.
+/// The time at which each query of a batch is asked.
 pub struct PastOptions<'a> {
     pub ticks: Input<'a, u64>,
     pub fractions: Scalars<'a>,
     /// Shapes that travel further than this are not interpolated.
     pub jump: f64,
-    /// Whether what has moved since, and has no history of the tick, is found where it is now.
+    /// Whether an entity that has moved since the tick, and has no history of it, is tested at its
+    /// current position. Otherwise such an entity is an error.
     pub takes_present_shapes: bool,
 }
 
-/// What a batch works out once.
+/// Tables that are computed once for each batch.
 pub struct PastScratch {
-    /// The position of each filter, with each versioned component that holds the field of a table that passes it.
+    /// Pairs of a filter's position and a versioned component that holds the spatial field of a
+    /// table which passes the filter. Sorted by filter.
     admitted: Buffer<(u32, ComponentId)>,
-    /// `Histories::recasts` by where their entities are, each with its position there.
+    /// Positions in `Histories::recasts`, sorted by the location of the entity.
     field_switches: Buffer<(Location, usize)>,
-    /// The filters, realms and ticks for which nothing without a history has moved.
+    /// The combinations of filter, realm and tick that have passed `check_unmoved`.
     checked: Map<(u32, u32, u64), ()>,
 }
 
@@ -76,6 +81,7 @@ impl PastScratch {
     }
 }
 
+/// The executor for a batch of queries of the past.
 pub struct Past<'a> {
     batch: &'a QueryBatch<'a>,
     schema: &'a Schema,
@@ -131,7 +137,7 @@ impl<'a> Past<'a> {
         })
     }
 
-    /// Returns the tick that the query's number stands for.
+    /// Validates a query's time, and returns the recorded tick that it maps to.
     fn check(&self, query: usize) -> Result<u64> {
         let (at, fraction) = self.when.fractions.get(query);
         if !(0.0..=1.0).contains(&fraction) {
@@ -144,7 +150,8 @@ impl<'a> Past<'a> {
                 "is not above 0; give the furthest that an entity moves in a tick, or INFINITY";
             return Err(Error::argument("options.jump", problem));
         }
-        // Nothing tells which tables the lost were in, so the filter cannot rule them out.
+        // History does not know the tables of the entries that it lost, so no filter can exclude
+        // them.
         let tick = self.when.ticks.get(query);
         for history in self.histories.iter().filter(|it| it.has_lost_any() && it.reaches(tick)) {
             history.complete_at(self.schema, tick)?;
@@ -152,13 +159,13 @@ impl<'a> Past<'a> {
         Ok(self.moment(query)?.tick())
     }
 
-    /// The latest tick that is not after a query's number.
+    /// The latest recorded tick at or before the one that a query asks for.
     fn moment(&self, query: usize) -> Result<PastTick<'a>> {
         let longest = self.histories.longest().ok_or(Error::NothingVersioned)?;
         longest.at(self.schema, self.when.ticks.get(query))
     }
 
-    /// Refuses a query that admits an entity whose shape at a tick is not known.
+    /// Fails if the filter admits an entity whose shape at `tick` is unknown.
     fn check_unmoved(
         &self,
         storage: &Storage,
@@ -205,7 +212,8 @@ impl<'a> Past<'a> {
             })
     }
 
-    /// Whether a query finds an entity where it is now. `moment` is its tick in the history of the entity's field.
+    /// Whether a query should test an entity's current shape. `moment` is the query's tick in the
+    /// history of the entity's spatial field.
     fn is_as_now(
         &self,
         storage: &Storage,
@@ -224,7 +232,7 @@ impl<'a> Past<'a> {
         component.and_then(|id| self.histories.of(id)).is_some_and(|history| history.reaches(tick))
     }
 
-    /// A query's tick in each history that reaches it, and that its filter admits.
+    /// A query's tick in each history that its filter admits and that reaches back far enough.
     #[inline]
     fn moments(&self, query: usize) -> impl Iterator<Item = Result<PastTick<'a>>> {
         let choice = self.choices.get(query);

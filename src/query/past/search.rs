@@ -1,4 +1,5 @@
-//! One query of the past at work.
+//! The search for one query of the past: it finds candidates in the index and among the ghosts, and
+//! tests the shape that history gives each.
 
 use arrayvec::ArrayVec;
 use fearless_simd::Simd;
@@ -18,7 +19,7 @@ use crate::storage::{Entity, Entry, PastProxy, PastTick, Present, TableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PastHit {
-    /// The bits of a number that is not negative are in its order.
+    /// The bits of the distance. Non-negative floats sort like their bits.
     distance: u64,
     entity: Entity,
     user_id: u64,
@@ -28,20 +29,20 @@ pub(super) struct PastSearch<'a, Q> {
     past: &'a Past<'a>,
     task: &'a Task<'a>,
     query: usize,
-    /// The latest tick that is not after the query's number, and the ticks since.
+    /// The latest recorded tick at or before the requested one. `lag` is the ticks since then.
     tick: u64,
     lag: u32,
     fraction: f64,
     visitor: &'a mut Q,
-    /// Only so many of the nearest are wanted.
+    /// How many of the nearest hits are wanted.
     most: usize,
     hits: &'a mut Buffer<PastHit>,
-    /// With so many hits, it is time to drop the furthest.
+    /// When `hits` reaches this length, the furthest are dropped.
     enough: usize,
     work: &'a mut Work,
 }
 
-/// Keeps one copy of a seeker's kernels for all parts of a search.
+/// Calls the visitor's test out of line, so that all parts of a search share its code.
 #[inline(always)]
 fn test<S: Simd>(simd: S, visitor: &mut impl Visitor, shapes: Lanes, slots: u64) -> u64 {
     outline(
@@ -84,7 +85,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         let task = self.task;
         let past_index = &self.past.histories.past_index;
         let mut trees = ArrayVec::<_, { 2 * TREES }>::new();
-        // Scenery goes first. It seldom needs history, and what it hides is then not looked up.
+        // Static trees go first. They seldom need history, and their hits shorten the search, which
+        // saves look-ups in history for the dynamic trees.
         for mobility in [Mobility::Static, Mobility::Dynamic] {
             trees.extend(
                 task.trees
@@ -145,7 +147,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         self.past.present
     }
 
-    /// The query's tick in the history of a table's spatial field, if that reaches it.
+    /// The query's tick in the history of a table's spatial field, if that history reaches back far
+    /// enough.
     #[inline]
     fn moment_of(&self, table: TableId) -> Option<PastTick<'a>> {
         let history =
@@ -153,7 +156,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         history.reaches(self.tick).then(|| history.at(self.past.schema, self.tick).ok())?
     }
 
-    /// Tests some slots of a leaf of the present: each as history has it, or else as it is.
+    /// Tests `slots` of a leaf of the current index. An entity is tested with its shape from
+    /// history, or with its current shape if that has not changed since.
     #[inline(never)]
     fn visit<S: Simd>(&mut self, simd: S, tree: &TreeView, leaf: Child, slots: u64) -> Fallible {
         let storage = self.task.scope.storage;
@@ -218,7 +222,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         Ok(())
     }
 
-    /// For while memory has been refused to the trails.
+    /// The fallback while the trails are incomplete for lack of memory: tests every history entry.
     #[cold]
     fn visit_all_entries<S: Simd>(&mut self, simd: S) -> Fallible {
         for moment in self.past.moments(self.query).flatten() {
@@ -241,7 +245,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         self.add(shape.kind(), 0, entry.entity(), user_id)
     }
 
-    /// Adds a shape that the last test found.
+    /// Adds a hit for a slot that passed the last test.
     fn add(&mut self, kind: Kind, slot: usize, entity: Entity, user_id: u64) -> Fallible {
         let distance = self.visitor.distances().map_or(0.0, |distances| distances.get(kind, slot));
         self.hits.push_if(
@@ -250,7 +254,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         )
     }
 
-    /// Puts the hits in order. An entity may have been found in the present and as several ghosts.
+    /// Sorts the hits, removes duplicates and keeps the nearest. One entity can be found in the
+    /// current index and as several ghosts.
     fn keep_nearest(&mut self) {
         self.hits.sort_unstable();
         let mut last = Entity::NONE;
@@ -258,7 +263,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         self.hits.truncate(self.most);
     }
 
-    /// Looks no further than the hits that are wanted, once it has so many.
+    /// Once there are enough hits, limits the search to the distance of the last one wanted.
     #[inline]
     fn narrow(&mut self) {
         if self.hits.len() >= self.enough {
