@@ -12,8 +12,8 @@ pub const BOX: u8 = 2;
 /// cases are inlined.
 macro_rules! by_kind {
     ($kind:expr, $this:ident.$method:ident($simd:ident $(, $argument:expr)*)) => {{
-let kind = $kind;
-let is_legacy_simd = $crate::geometry::is_legacy_simd::<S>();
+        let kind = $kind;
+        let is_legacy_simd = $crate::geometry::is_legacy_simd::<S>();
         match kind {
             Kind::Point32 if !is_legacy_simd => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
             Kind::Sphere32 if !is_legacy_simd => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),

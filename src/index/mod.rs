@@ -207,8 +207,8 @@ impl Index {
             if !is_wanted(tree.key) {
                 return;
             }
-let reader = tree.reader(tree.key.kind);
-let mut probe = Near::new(&near);
+            let reader = tree.reader(tree.key.kind);
+            let mut probe = Near::new(&near);
             dispatch!(level, simd => {
                 let mut stack = TraversalStack::new();
                 let mut search = reader.search(simd, &mut stack);

@@ -59,13 +59,13 @@ impl Worker {
             let [entities, user_ids] =
                 self.ids.each_mut().map(|ids| Output::over(&mut ids[..room]));
             let out = &mut Results { entities, user_ids, ..Results::unwanted() };
-            let scratch = (&mut self.list, &mut Work::default());
+            let work = &mut Work::default();
             let total =
                 match volume {
                     TriggerVolume::Sphere(volume) => SingleQuery { scope, realm, volume, ignored }
-                        .answer(space.level, scratch, out),
+                        .answer(space.level, &mut self.list, work, out),
                     TriggerVolume::Box(volume) => SingleQuery { scope, realm, volume, ignored }
-                        .answer(space.level, scratch, out),
+                        .answer(space.level, &mut self.list, work, out),
                 }? as usize;
             if total <= room {
                 break total;

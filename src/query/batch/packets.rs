@@ -178,8 +178,8 @@ impl Queries {
                     }
                     dispatch!(level, simd => {
                         for in_realm in own.chunk_by(|a, b| group(a).realm == group(b).realm) {
-let realm = group(&in_realm[0]).realm;
-let mut trees = Trees::new();
+                            let realm = group(&in_realm[0]).realm;
+                            let mut trees = Trees::new();
                             scratch.count_for(realm, realms);
                             targeting.index().each_tree(realm, |tree| trees.push(tree));
                             for group in in_realm.iter().map(group) {
