@@ -1,11 +1,14 @@
 //! Ambit: an entity store, a spatial index and interest management behind a C ABI.
 //!
-//! The API is `include/ambit.h`. Rust sees the same functions only so that tests can call them.
-//! Each module below uses only those listed before it; `docs/architecture.md` tells why.
+//! The API is `include/ambit.h`. The functions are public in Rust so that tests can call them.
+//! Each module below uses only those listed before it. See `docs/architecture.md`.
 
+// The blank lines keep rustfmt from sorting the layers.
 mod base;
 
 mod geometry;
+
+mod index;
 
 mod schema;
 
@@ -17,7 +20,6 @@ mod query;
 
 mod dispatch;
 
-mod index;
 mod interest;
 
 mod telemetry;

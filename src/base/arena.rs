@@ -1,4 +1,5 @@
-//! Arrays that a call lends to the host, for the pointers in a description.
+//! Storage for the arrays that a call returns by pointer inside a descriptor. An array stays at its
+//! address until the next `reset`.
 #![allow(unsafe_code)]
 
 use super::error::Fallible;
@@ -6,6 +7,7 @@ use super::memory::{Buffer, Memory};
 
 pub struct Arena {
     arrays: Buffer<Buffer<u64>>,
+    /// How many of `arrays` are in use.
     lent: usize,
 }
 
@@ -14,13 +16,14 @@ impl Arena {
         Self { arrays: memory.buffer(), lent: 0 }
     }
 
-    /// Ends all arena, and keeps their memory for the next.
+    /// Invalidates every array, and keeps the memory for reuse.
     pub fn reset(&mut self) -> &mut Self {
         self.lent = 0;
         self
     }
 
-    /// A copy of some items that stays where it is until `recall`, or null if there are none; and their count.
+    /// Copies `items` into the arena. Returns the address of the copy, or null if it is empty, and
+    /// its length.
     pub fn lend<T: Copy>(
         &mut self,
         items: impl IntoIterator<Item = T>,
@@ -28,11 +31,13 @@ impl Arena {
         const { assert!(align_of::<T>() <= align_of::<u64>()) };
         let memory = self.arrays.memory();
         self.arrays.cover(self.lent + 1, || memory.buffer())?;
-        let (words, mut count) = (&mut self.arrays[self.lent], 0);
+        let words = &mut self.arrays[self.lent];
+        let mut count = 0;
         self.lent += 1;
         for item in items {
             words.cover(((count + 1) * size_of::<T>()).div_ceil(8), || 0)?;
-            // SAFETY: there is aligned room, and the words are never read as such.
+            // SAFETY: `cover` made room for the item, and `T` needs no more alignment than a word.
+            // The words are never read as `u64`, so padding in `T` is harmless.
             unsafe { words.as_raw().cast::<T>().add(count).write(item) };
             count += 1;
         }

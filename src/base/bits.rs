@@ -34,13 +34,13 @@ pub fn count(mask: u64) -> usize {
     mask.count_ones() as usize
 }
 
-/// The bits of `mask` at the positions of those of `among`, side by side.
+/// Packs the bits of `mask` that `among` selects into the low bits, like the `pext` instruction.
 pub fn gather(mask: u64, among: u64) -> u64 {
-    ones(among).enumerate().fold(0, |packed, (to, from)| packed | (mask >> from & 1) << to)
+    ones(among).enumerate().fold(0, |packed, (to, from)| packed | (((mask >> from) & 1) << to))
 }
 
-/// The bits of a mask whose positions pass a test.
+/// Keeps the set bits whose positions pass a test.
 #[inline(always)]
 pub fn filter(mask: u64, mut passes: impl FnMut(usize) -> bool) -> u64 {
-    ones(mask).fold(0, |kept, position| kept | u64::from(passes(position)) << position)
+    ones(mask).fold(0, |kept, position| kept | (u64::from(passes(position)) << position))
 }

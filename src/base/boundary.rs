@@ -1,9 +1,10 @@
-//! A thread's crossing from the host's code into Ambit's, for a call or for a worker's task. Inside,
-//! the floating-point state is the default one, and a panic is caught and not printed.
+//! The boundary between the host's code and Ambit's, which every call and every worker task
+//! crosses. Inside, the floating-point state is the default, and a panic is caught and not printed.
 //!
-//! Only a panic hook learns the place of a panic, and a Rust host that links Ambit statically shares
-//! that hook. So a thread-local slot points at the crossing while a thread is inside. The slot and
-//! the hook are the library's only global state.
+//! Only a panic hook learns the source location of a panic, and a Rust host that links Ambit
+//! statically shares that hook. A thread-local slot therefore points at an `ActiveCall` while the
+//! thread is inside Ambit, and the hook passes all other panics on. The slot and the hook are the
+//! library's only global state.
 #![allow(unsafe_code)]
 
 use std::any::Any;
@@ -19,7 +20,7 @@ use arrayvec::ArrayString;
 use super::float_state::FloatState;
 use super::system::ThreadSlot;
 
-/// The text and the place of a caught panic.
+/// The message and source location of a caught panic.
 #[derive(Clone, Copy)]
 pub struct Panic(ArrayString<256>);
 
@@ -32,13 +33,13 @@ impl Panic {
         if let Some(place) = place {
             let file = place.file();
             let file = &file[file.ceil_char_boundary(file.len().saturating_sub(80))..];
-            // Both were cut to fit.
+            // This cannot fail, because the message and the file name were cut to fit.
             let _ = write!(text, ", at {file}:{}", place.line());
         }
         Self(text)
     }
 
-    /// Goes on unwinding, on this thread.
+    /// Resumes unwinding on this thread.
     pub fn resume(self) -> ! {
         panic::resume_unwind(Box::new(self))
     }
@@ -55,11 +56,13 @@ struct ActiveCall {
     panic: Cell<Option<Panic>>,
 }
 
-/// The number of `Boundary` values in the high half, and while there is one, their slot in the low.
+/// The high half counts the live `Boundary` values. While there are any, the low half is their
+/// thread-local slot.
 static SHARED: AtomicU64 = AtomicU64::new(0);
 const ONE_USER: u64 = 1 << 32;
 
-/// A share in the slot. The last one closes it, so that an unloaded library leaves nothing behind.
+/// A counted reference to the thread-local slot. Dropping the last reference closes the slot, so an
+/// unloaded library leaves nothing behind.
 pub struct Boundary(ThreadSlot);
 
 impl Boundary {
@@ -74,7 +77,7 @@ impl Boundary {
             if SHARED.compare_exchange(0, ONE_USER | u64::from(slot.0), SeqCst, SeqCst).is_ok() {
                 return Some(Self(slot));
             }
-            // SAFETY: another thread was first, and nobody else knows of this slot.
+            // SAFETY: another thread published its slot first, so no other code has seen this slot.
             unsafe { slot.close() };
         }
     }
@@ -90,33 +93,35 @@ impl Boundary {
         unsafe { self.0.set(call.cast()) }
     }
 
-    /// The crossing that this thread is inside of, or null.
+    /// The call that this thread is running, or null if the thread is outside Ambit.
     fn active_call(&self) -> *const ActiveCall {
         // SAFETY: `self` keeps the slot open.
         unsafe { self.0.get().cast() }
     }
 
-    /// Runs Ambit's code on a thread that is outside.
+    /// Runs `work` inside the boundary. If `work` panics, returns the result of `caught`.
     #[inline(always)]
     pub fn enter<R>(&self, work: impl FnOnce() -> R, caught: impl FnOnce(Panic) -> R) -> R {
         let call = ActiveCall { host_state: FloatState::reset(), panic: Cell::new(None) };
         self.mark(from_ref(&call));
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| call_out_of_line(work)));
         self.mark(null());
-        call.host_state.restore();
+        // SAFETY: all that remains is to report a panic and to return to the host.
+        unsafe { call.host_state.restore() };
         outcome.unwrap_or_else(|payload| {
             let known = payload.downcast_ref().copied().or(call.panic.get());
             caught(known.unwrap_or_else(|| Panic::new(&*payload, None)))
         })
     }
 
-    /// Runs code that enters for itself, or is the host's, on a thread that is inside.
+    /// Steps outside the boundary to run `work`, which is either the host's code or calls `enter`.
     pub fn leave(&self, work: impl FnOnce()) {
         let call = self.active_call();
         self.mark(null());
-        // SAFETY: a crossing is marked only while `enter` runs.
+        // SAFETY: the slot points at a call only while `enter` has that call on its stack.
         if let Some(call) = unsafe { call.as_ref() } {
-            call.host_state.restore();
+            // SAFETY: `work` is the host's code, or resets the state by calling `enter`.
+            unsafe { call.host_state.restore() };
         }
         call_out_of_line(work);
         FloatState::reset();
@@ -124,7 +129,8 @@ impl Boundary {
     }
 }
 
-/// The compiler would move arithmetic across a change of the floating-point state, but not a call.
+/// The compiler may move arithmetic across a change of the floating-point state, but it cannot move
+/// arithmetic out of a function that is not inlined.
 #[inline(never)]
 fn call_out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
@@ -142,7 +148,8 @@ impl Drop for Boundary {
         let is_last = |shared| shared < 2 * ONE_USER;
         let leave = |shared| Some(if is_last(shared) { 0 } else { shared - ONE_USER });
         if SHARED.fetch_update(SeqCst, SeqCst, leave).is_ok_and(is_last) {
-            // SAFETY: no other share is left, and none can be taken.
+            // SAFETY: this was the last reference, and `SHARED` is now 0, so no thread can take
+            // another.
             unsafe { self.0.close() }
         }
     }
@@ -154,14 +161,14 @@ fn install_hook() {
 
     fn hook(info: &PanicHookInfo) {
         let call = Boundary::existing().map_or(null(), |boundary| boundary.active_call());
-        // SAFETY: a crossing is marked only while `enter` runs on this thread.
+        // SAFETY: the slot points at a call only while `enter` has that call on its stack.
         match unsafe { call.as_ref() } {
             Some(inside) => inside.panic.set(Some(Panic::new(info.payload(), info.location()))),
             None => HOSTS.wait()(info),
         }
     }
 
-    // A thread that is unwinding may not change the hook, so a later world does it.
+    // A thread that is unwinding may not change the hook, so a later world installs it.
     if !std::thread::panicking() {
         // A function has no size, so boxing it allocates nothing.
         HOSTS.get_or_init(|| (panic::take_hook(), panic::set_hook(Box::new(hook))).0);

@@ -1,4 +1,5 @@
-//! An array that offers no way to allocate without a chance to fail.
+//! `Buffer`, the growable array that Ambit uses in place of `Vec`. Every method that allocates
+//! returns an error when memory is refused.
 
 use std::alloc::Layout;
 use std::ops::{Deref, DerefMut};
@@ -31,7 +32,7 @@ impl<T> Buffer<T> {
         if self.0.capacity() - self.0.len() >= more { Ok(()) } else { self.grow(more) }
     }
 
-    /// Makes room for so many in all.
+    /// Makes room for `total` elements, counting those already present.
     #[inline]
     pub fn reserve_total(&mut self, total: usize) -> Fallible {
         self.reserve(total.saturating_sub(self.len()))
@@ -52,13 +53,13 @@ impl<T> Buffer<T> {
         Ok(())
     }
 
-    /// Pushes into room that `reserve` made, in a step that must not fail.
+    /// Pushes into room that `reserve` made. Panics if there is none.
     #[inline(always)]
     pub fn push_reserved(&mut self, value: T) {
         assert!(self.0.push_within_capacity(value).is_ok(), "room was not reserved");
     }
 
-    /// Pushes without a branch on a condition that is hard to predict.
+    /// Pushes `value` if `condition` holds, without branching on the condition.
     #[inline(always)]
     pub fn push_if(&mut self, condition: bool, value: T) -> Fallible
     where
@@ -69,7 +70,8 @@ impl<T> Buffer<T> {
         Ok(())
     }
 
-    /// Pushes into reserved room, with its state in registers.
+    /// Returns a cursor for many pushes in a row, which can keep its pointer and length in
+    /// registers.
     #[inline(always)]
     pub fn appender(&mut self) -> Appender<'_, T> {
         Appender {
@@ -95,7 +97,7 @@ impl<T> Buffer<T> {
     {
         self.reserve(values.len())?;
         self.0.spare_capacity_mut()[..values.len()].write_clone_of_slice(values);
-        // SAFETY: so many more have just been written.
+        // SAFETY: the new elements have just been written.
         #[allow(unsafe_code)]
         unsafe {
             self.0.set_len(self.0.len() + values.len())
@@ -103,7 +105,8 @@ impl<T> Buffer<T> {
         Ok(())
     }
 
-    /// Becomes a copy of some elements that own memory, and keeps what its own have.
+    /// Copies `sources` over this buffer one element at a time, so that existing elements reuse
+    /// their own allocations. `blank` creates the missing elements.
     #[inline]
     pub fn copy_each(
         &mut self,
@@ -117,7 +120,7 @@ impl<T> Buffer<T> {
         self.iter_mut().zip(sources).try_for_each(|(own, source)| copy(own, source))
     }
 
-    /// Lengthens the buffer to at least `len`.
+    /// Lengthens the buffer to at least `len`, with new elements from `fill`.
     #[inline]
     pub fn cover(&mut self, len: usize, fill: impl FnMut() -> T) -> Fallible {
         if len > self.0.len() { self.lengthen(len, fill) } else { Ok(()) }
@@ -130,7 +133,7 @@ impl<T> Buffer<T> {
         for place in &mut self.0.spare_capacity_mut()[..more] {
             place.write(fill());
         }
-        // SAFETY: so many more have just been written.
+        // SAFETY: the new elements have just been written.
         #[allow(unsafe_code)]
         unsafe {
             self.0.set_len(len)
@@ -150,7 +153,7 @@ impl<T> Buffer<T> {
         self.0.retain(keep);
     }
 
-    /// As `retain`, for the elements from a position on.
+    /// Like `retain`, but leaves the elements before `start` alone.
     #[inline]
     pub fn retain_from(&mut self, start: usize, mut keep: impl FnMut(&T) -> bool)
     where
@@ -184,29 +187,31 @@ impl<T> Buffer<T> {
         self.0.clear();
     }
 
-    /// Moves its elements and its memory to another buffer.
+    /// Moves the contents and the allocation out, leaving an empty buffer.
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, Self::new(self.memory()))
     }
 
-    /// Empties the buffer and gives its memory back.
+    /// Empties the buffer and frees its memory.
     pub fn release(&mut self) {
         *self = Self::new(self.memory());
     }
 
-    /// Gives back its room past its elements and past `room`, unless that is no more than growing leaves.
+    /// Shrinks the capacity to `room`, or to the length if that is greater. Up to a third more is
+    /// tolerated, since ordinary growth leaves spare capacity too.
     #[allow(unsafe_code)]
     #[inline(never)]
     pub fn shrink_to(&mut self, room: usize) {
         let room = room.max(self.len());
         if room == 0 {
             return self.release();
-        } else if self.0.capacity() <= room + room / 3 {
+        } else if self.0.capacity() <= room.saturating_add(room / 3) {
             return;
         }
         let old = std::mem::replace(self, Self::new(self.memory()));
         let (first, len, capacity, memory) = old.0.into_raw_parts_with_alloc();
-        // SAFETY: the block has the layout of `capacity` elements, and is rebuilt as whichever size it then has.
+        // SAFETY: the block has the layout of `capacity` elements, and `room` is smaller. The
+        // vector is rebuilt with the new block, or with the old block if shrinking fails.
         self.0 = unsafe {
             let layout = |count| Layout::array::<T>(count).unwrap_unchecked();
             let shrunk =
@@ -217,10 +222,10 @@ impl<T> Buffer<T> {
         };
     }
 
-    /// Takes in the elements that were written to its spare room.
+    /// Sets the length so that the buffer ends at `end`.
     ///
     /// # Safety
-    /// `end` must be within that room, and every element before it must have been written.
+    /// `end` must be within the buffer's capacity, and every element before it must be initialised.
     #[inline(always)]
     #[allow(unsafe_code)]
     pub unsafe fn end_at(&mut self, end: *mut T) {
@@ -228,25 +233,28 @@ impl<T> Buffer<T> {
         unsafe { self.0.set_len(end.offset_from_unsigned(self.0.as_ptr())) }
     }
 
-    /// Moves the buffer's memory to an empty one, for a type that differs only in its lifetimes.
+    /// Moves the allocation to an empty buffer of another type with the same layout. This lets
+    /// scratch memory be reused for a type that borrows from one call.
     #[allow(unsafe_code)]
     pub fn lend<U>(&mut self) -> Buffer<U> {
         const { assert!(size_of::<T>() == size_of::<U>() && align_of::<T>() == align_of::<U>()) };
         let mut old = std::mem::replace(self, Self::new(self.memory()));
         old.clear();
         let (first, _, capacity, memory) = old.0.into_raw_parts_with_alloc();
-        // SAFETY: the block has the layout of so many of the other type, and holds none.
+        // SAFETY: both types have the same size and alignment, and the block holds no elements.
         Buffer(unsafe {
             allocator_api2::vec::Vec::from_raw_parts_in(first.cast(), 0, capacity, memory)
         })
     }
 
-    /// The first element, without making a reference to any.
+    /// A pointer to the first element. No reference to an element is created.
     pub fn as_raw(&self) -> *mut T {
         self.0.as_ptr().cast_mut()
     }
 }
 
+/// A cursor that pushes onto a buffer, and updates the buffer's length when dropped. A value that
+/// a conditional push skips is forgotten, not dropped.
 pub struct Appender<'a, T> {
     first: *mut T,
     len: usize,
@@ -255,7 +263,6 @@ pub struct Appender<'a, T> {
 }
 
 #[allow(unsafe_code)]
-/// A value that is not pushed is forgotten, not dropped.
 impl<T> Appender<'_, T> {
     #[inline(always)]
     pub fn push_if(&mut self, condition: bool, value: T) {
@@ -265,7 +272,7 @@ impl<T> Appender<'_, T> {
         self.len += usize::from(condition);
     }
 
-    /// Pushes the first of some values. There must be room for them all.
+    /// Pushes the first `count` of `values`. There must be room for all `N`.
     #[inline(always)]
     pub fn push_first<const N: usize>(&mut self, values: [T; N], count: usize) {
         assert!(count <= N && N <= self.capacity - self.len, "room was not reserved");
@@ -289,14 +296,15 @@ impl<T> Appender<'_, T> {
         unsafe { *self.first.add(position) }
     }
 
-    /// As `push_if`, with no need for reserved room.
+    /// Like `push_if`, but grows the buffer if it is full.
     #[inline(always)]
     pub fn grow_and_push_if(&mut self, condition: bool, value: T) -> Fallible {
         if self.len >= self.capacity {
             // SAFETY: as in `drop`.
             unsafe { self.buffer.0.set_len(self.len) };
             self.buffer.grow(1)?;
-            (self.first, self.capacity) = (self.buffer.0.as_mut_ptr(), self.buffer.0.capacity());
+            self.first = self.buffer.0.as_mut_ptr();
+            self.capacity = self.buffer.0.capacity();
         }
         // SAFETY: the place is within the buffer's capacity.
         unsafe { self.first.add(self.len).write(value) };
@@ -314,8 +322,8 @@ impl<T> Drop for Appender<'_, T> {
     }
 }
 
-/// Small buffers double. Large ones grow by a quarter, which bounds what they waste. Near the budget, they take only what
-/// they need.
+/// Small buffers double. Large buffers grow by a quarter, which bounds their waste. Near the memory
+/// budget, a buffer takes little more than it needs.
 #[inline(never)]
 fn next_capacity(memory: Memory, size: usize, capacity: usize, needed: usize) -> usize {
     let step = if capacity.saturating_mul(size) < 1 << 18 { capacity } else { capacity / 4 };

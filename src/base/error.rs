@@ -10,10 +10,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, Clone, Copy)]
 pub struct OutOfMemory;
 
-/// The result of a step that can fail only for want of memory.
+/// The result of a step whose only failure is running out of memory.
 pub type Fallible<T = ()> = Result<T, OutOfMemory>;
 
-/// An argument, or one element of it. A field of an element has `[]` where the index goes, as in `desc.conversions[].how`.
+/// The C argument that an error is about, with an array index if one element is at fault. For a
+/// field of an element, `[]` marks where the index goes, as in `desc.conversions[].how`.
 #[derive(Debug, Clone, Copy)]
 pub struct At(pub &'static str, pub Option<u32>);
 
@@ -187,7 +188,7 @@ impl Error {
         Self::argument(At::element(argument, index), problem)
     }
 
-    /// For an error in a field of the element at an index.
+    /// Adds an array index to an error about an argument.
     pub fn in_element(mut self, index: usize) -> Self {
         if let Self::Argument { at, .. } | Self::Enumeration { at, .. } | Self::Stride { at, .. } =
             &mut self
@@ -197,7 +198,7 @@ impl Error {
         self
     }
 
-    /// For a value from a save that a setter would refuse.
+    /// Turns a validation error into a "damaged save" error, for a value that came from a save.
     pub fn in_save(self, problem: &'static str) -> Self {
         if matches!(self, Self::OutOfMemory) { self } else { Self::Damaged(problem) }
     }
@@ -227,6 +228,7 @@ pub enum Warning {
     Dropped { handle: u64, user_id: u64, problem: &'static str, count: usize },
 }
 
+/// Returns a limit error if `value` exceeds `limit`.
 pub fn within(what: &'static str, value: usize, limit: usize) -> Result<()> {
     if value <= limit { Ok(()) } else { Err(Error::Limit { what, value, limit }) }
 }

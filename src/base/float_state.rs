@@ -1,5 +1,5 @@
-//! A thread's floating-point state: its exception masks and flags, its rounding mode, and whether it
-//! flushes denormal numbers. Rust assumes the default state, and a host may have any.
+//! A thread's floating-point state: its exception masks and flags, its rounding mode, and whether
+//! it flushes denormal numbers. Rust assumes the default state, and a host may have any.
 #![allow(unsafe_code)]
 
 pub use self::system::FloatState;
@@ -16,21 +16,25 @@ mod system {
     const ALL_MASKED: u32 = 0x1f80;
 
     impl FloatState {
-        /// Gives the thread the default state, and returns the one that it had.
+        /// Switches the thread to the default state, and returns the previous state.
         #[inline(always)]
         pub fn reset() -> Self {
             let mut found = 0u32;
-            // SAFETY: it stores four bytes.
+            // SAFETY: the instruction stores four bytes to `found`.
             unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut found, options(nostack)) };
             if found & !FLAGS != ALL_MASKED {
-                Self(ALL_MASKED | found & FLAGS).restore();
+                // SAFETY: this is the default state.
+                unsafe { Self(ALL_MASKED | (found & FLAGS)).restore() };
             }
             Self(found)
         }
 
+        /// # Safety
+        /// Unless this is the default state, the thread must do no floating-point arithmetic in Rust
+        /// until the next `reset`.
         #[inline(always)]
-        pub fn restore(self) {
-            // SAFETY: the state is valid, and Ambit computes only under the default one.
+        pub unsafe fn restore(self) {
+            // SAFETY: the value is a valid MXCSR. The caller promises the rest.
             unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const self.0, options(nostack)) };
         }
     }
@@ -40,7 +44,8 @@ mod system {
 mod system {
     use std::arch::asm;
 
-    /// FPCR, which is 0 by default, and FPSR. Writing either is slow, so it is done only for a change.
+    /// FPCR, which is 0 by default, and FPSR. Writing either register is slow, so each is written
+    /// only if it must change.
     #[derive(Clone, Copy)]
     pub struct FloatState {
         control: u64,
@@ -60,7 +65,8 @@ mod system {
 
         #[inline(always)]
         fn replace(self, present: Self) {
-            // SAFETY: the state is valid, and Ambit computes only under the default one.
+            // SAFETY: the values are valid. `reset` sets the default state, and the caller of
+            // `restore` promises the rest.
             unsafe {
                 if self.control != present.control {
                     asm!("msr fpcr, {}", in(reg) self.control, options(nostack));
@@ -71,7 +77,7 @@ mod system {
             }
         }
 
-        /// Gives the thread the default state, and returns the one that it had.
+        /// Switches the thread to the default state, and returns the previous state.
         #[inline(always)]
         pub fn reset() -> Self {
             let found = Self::read();
@@ -79,8 +85,11 @@ mod system {
             found
         }
 
+        /// # Safety
+        /// Unless this is the default state, the thread must do no floating-point arithmetic in Rust
+        /// until the next `reset`.
         #[inline(always)]
-        pub fn restore(self) {
+        pub unsafe fn restore(self) {
             self.replace(Self::read());
         }
     }
@@ -97,6 +106,8 @@ mod system {
             Self
         }
 
-        pub fn restore(self) {}
+        /// # Safety
+        /// Always safe. It is `unsafe` to match the other processors.
+        pub unsafe fn restore(self) {}
     }
 }

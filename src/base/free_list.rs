@@ -1,5 +1,5 @@
-//! Numbers that can be used again. The lowest goes first, so which comes next depends only on which are
-//! in use, and those in use stay low.
+//! A free list of indices, kept as a bit set. The lowest free index is always issued first, so
+//! indices stay dense, and the next index does not depend on the order of earlier frees.
 
 use super::bits;
 use super::error::Fallible;
@@ -8,7 +8,7 @@ use super::mirror::mirror;
 
 pub struct FreeList {
     words: Buffer<u64>,
-    /// No word before this one has a bit.
+    /// All words before this index are zero.
     first_word: usize,
     count: usize,
 }
@@ -30,6 +30,7 @@ impl FreeList {
         self.words.cover(end.div_ceil(64), || 0)
     }
 
+    /// Marks a number as free. `cover` must have made room for it.
     #[inline(always)]
     pub fn give(&mut self, number: usize) {
         self.words[number / 64] |= 1 << (number % 64);
@@ -37,6 +38,7 @@ impl FreeList {
         self.count += 1;
     }
 
+    /// Takes the lowest free number.
     #[inline(always)]
     pub fn take(&mut self) -> Option<usize> {
         self.count = self.count.checked_sub(1)?;
@@ -49,9 +51,9 @@ impl FreeList {
         Some(number)
     }
 
-    /// Takes one number, which must be vacant, and returns it.
+    /// Takes a specific number, which must be free, and returns it.
     pub fn claim(&mut self, number: usize) -> usize {
-        assert!(self.words[number / 64] >> (number % 64) & 1 != 0);
+        assert!((self.words[number / 64] >> (number % 64)) & 1 != 0);
         self.words[number / 64] ^= 1 << (number % 64);
         self.count -= 1;
         number

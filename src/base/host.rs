@@ -1,14 +1,14 @@
-//! Views of the host's arrays: strided, of any alignment, and checked against their length.
+//! Bounds-checked views of the host's arrays, which may be strided and unaligned.
 //!
-//! `ffi` makes them, which is the unsafe step. They use raw pointers throughout, so a host may pass
-//! overlapping arrays.
+//! Creating a view from a raw pointer is the unsafe step, and `ffi` does it. An output array may be
+//! uninitialised, so reading an output back is unsafe too.
 #![allow(unsafe_code)]
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-/// Elements of a size that is known only at run time.
+/// A read-only strided array whose element size is known only at run time.
 #[derive(Clone, Copy)]
 pub struct Bytes<'a> {
     first: *const u8,
@@ -18,17 +18,19 @@ pub struct Bytes<'a> {
     host: PhantomData<&'a [u8]>,
 }
 
-// SAFETY: the view only reads, and the host leaves its inputs alone during a call.
+// SAFETY: the view only reads, and nothing writes to its bytes while it lives.
 unsafe impl Sync for Bytes<'_> {}
 
 impl<'a> Bytes<'a> {
     /// # Safety
-    /// For `'a`, `size` bytes must be readable at `first + i * stride` for each `i` below `len`.
+    /// For `'a`, and for each `i` below `len`, the `size` bytes at `first + i * stride` must be
+    /// readable, and must not be written to except through a `BytesOut` that is made from this
+    /// view.
     pub unsafe fn new(first: *const u8, stride: usize, size: usize, len: usize) -> Self {
         Self { first, stride, size, len, host: PhantomData }
     }
 
-    /// One value, standing for `len`.
+    /// A view in which all `len` elements are `value`.
     pub fn repeat(value: &'a [u8], len: usize) -> Self {
         Self { first: value.as_ptr(), stride: 0, size: value.len(), len, host: PhantomData }
     }
@@ -50,7 +52,7 @@ impl<'a> Bytes<'a> {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> &'a [u8] {
-        // SAFETY: `element` checks the index, and the host leaves its inputs alone during a call.
+        // SAFETY: `element` checks the index, and nothing writes to the bytes during `'a`.
         unsafe { std::slice::from_raw_parts(self.element(index), self.size) }
     }
 
@@ -63,19 +65,19 @@ impl<'a> Bytes<'a> {
     /// Reads a number, or an array of them, from within an element.
     #[inline(always)]
     pub fn read<T: Plain>(&self, index: usize, offset: usize) -> T {
-        assert!(offset + size_of::<T>() <= self.size);
+        assert!(offset.saturating_add(size_of::<T>()) <= self.size);
         // SAFETY: the bytes are within an element, and any bytes make a `T`.
         unsafe { self.element(index).add(offset).cast::<T>().read_unaligned() }
     }
 
-    /// The address and the bytes of all elements, if nothing lies between them.
+    /// The address and total size in bytes, if there are no gaps between elements.
     pub fn as_packed(&self) -> Option<(*const u8, usize)> {
         (self.stride == self.size).then_some((self.first, self.len * self.size))
     }
 }
 
 /// # Safety
-/// Any bytes must be a value of the type.
+/// Every bit pattern must be a valid value of the type, and the type must have no padding.
 pub unsafe trait Plain: Copy {}
 // SAFETY: any bits are a number or a NaN.
 unsafe impl Plain for f32 {}
@@ -84,7 +86,7 @@ unsafe impl Plain for f64 {}
 // SAFETY: an array has no padding.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 
-/// Elements of a known type.
+/// A read-only strided array of `T`.
 #[derive(Clone, Copy)]
 pub struct Input<'a, T>(Bytes<'a>, PhantomData<T>);
 
@@ -123,7 +125,7 @@ impl<'a, T: Copy + 'a> Input<'a, T> {
         self.0.len
     }
 
-    /// Whether one value stands for all.
+    /// Whether the stride is 0, so that all elements are the same value.
     pub fn is_uniform(&self) -> bool {
         self.0.stride == 0
     }
@@ -139,7 +141,7 @@ impl<'a, T: Copy + 'a> Input<'a, T> {
         (0..self.len()).map(move |index| self.get(index))
     }
 
-    /// As `iter`, for a packed array. The constant stride lets loops over it be vectorised.
+    /// Like `iter`, for a packed array. The constant stride lets the compiler vectorise the loop.
     #[inline(always)]
     pub fn iter_packed(self) -> impl ExactSizeIterator<Item = T> + Clone + 'a {
         assert_eq!(self.0.stride, size_of::<T>());
@@ -148,7 +150,7 @@ impl<'a, T: Copy + 'a> Input<'a, T> {
     }
 }
 
-/// Writable elements of a size that is known only at run time.
+/// A writable strided array whose element size is known only at run time.
 pub struct BytesOut<'a>(Bytes<'a>);
 
 impl<'a> BytesOut<'a> {
@@ -175,7 +177,8 @@ impl<'a> BytesOut<'a> {
     }
 }
 
-/// A packed array to fill. What falls past its end is dropped, so a caller can go on counting.
+/// A packed array to fill. Writes past the end are ignored, so a caller can go on counting the
+/// results that do not fit.
 pub struct Output<'a, T> {
     /// Null if the host does not want this output.
     first: *mut T,
@@ -183,7 +186,7 @@ pub struct Output<'a, T> {
     host: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: a shared view can only be read, or be split by an unsafe call.
+// SAFETY: no safe method reads or writes an element through a shared reference.
 unsafe impl<T> Sync for Output<'_, T> {}
 
 impl<'a, T: Copy> Output<'a, T> {
@@ -219,13 +222,13 @@ impl<'a, T: Copy> Output<'a, T> {
         }
     }
 
-    /// Asks for an element to be brought into the cache.
+    /// Prefetches an element.
     #[inline(always)]
     pub fn prefetch(&self, index: usize) {
         super::prefetch::line(self.first.wrapping_add(index));
     }
 
-    /// Sets one element after another, from `start` on. It takes no more values than fit.
+    /// Writes `values` from `start` on, and stops at the end of the array.
     #[inline(always)]
     pub fn write(&mut self, start: usize, values: impl Iterator<Item = T>) {
         let first = self.first;
@@ -235,45 +238,57 @@ impl<'a, T: Copy> Output<'a, T> {
         }
     }
 
-    /// The address of `count` writable elements from `start` on, if there are so many.
+    /// The address of element `start`, if `count` elements fit from there on.
     #[inline(always)]
     pub fn room(&mut self, start: usize, count: usize) -> Option<*mut T> {
         (start <= self.len && count <= self.len - start).then(|| self.first.wrapping_add(start))
     }
 
-    /// Sets a run of elements, if all of it fits.
+    /// Copies `values` to `start` if all of them fit. Otherwise writes nothing.
     #[inline(always)]
     pub fn copy(&mut self, start: usize, values: &[T]) {
         if let Some(to) = self.room(start, values.len()).filter(|_| !values.is_empty()) {
-            // SAFETY: there is room.
+            // SAFETY: `room` checked the range.
             unsafe { to.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values)) }
         }
     }
 
-    /// Its first elements, which the caller has set, as far as it has so many.
-    pub fn as_input(&self, len: usize) -> Input<'_, T> {
-        let (first, size) = (self.first.cast_const().cast(), size_of::<T>());
+    /// Reads back the first `len` elements, or the whole array if it is shorter.
+    ///
+    /// # Safety
+    /// Those elements must have been written, and no `alias` may write to them while the result
+    /// lives.
+    pub unsafe fn as_input(&self, len: usize) -> Input<'_, T> {
+        let first = self.first.cast_const().cast();
+        let size = size_of::<T>();
         Input(
             Bytes { first, stride: size, size, len: len.min(self.len), host: PhantomData },
             PhantomData,
         )
     }
 
-    /// The same view, or if it is not wanted, another.
+    /// This view if the host wants the output, and otherwise a view of `other`.
     pub fn or<'b>(&'b mut self, other: &'b mut [T]) -> Output<'b, T> {
         if self.is_wanted() { self.borrowed() } else { Output::over(other) }
     }
 
-    /// The same view, as a value.
+    /// Reborrows the view.
     #[inline(always)]
     pub fn borrowed(&mut self) -> Output<'_, T> {
         self.up_to(usize::MAX)
     }
 
-    /// The same view again.
+    /// The part of the view from `start` on, which is empty if `start` is past the end.
+    pub fn skip(&mut self, start: usize) -> Output<'_, T> {
+        let start = start.min(self.len);
+        Output { first: self.first.wrapping_add(start), len: self.len - start, host: PhantomData }
+    }
+
+    /// A second view of the same array, for another thread.
     ///
     /// # Safety
-    /// Views that are in use at once must be written at different positions.
+    /// Views that are in use at once must be written at different positions, and the result must
+    /// not outlive the borrow that this view came from.
     pub unsafe fn alias(&self) -> Self {
         self.up_to(usize::MAX)
     }
@@ -285,15 +300,18 @@ impl<'a, T: Copy> Output<'a, T> {
 }
 
 impl Output<'_, u8> {
-    /// The first bytes, which the caller has set, if there are so many.
-    pub fn start(&mut self, len: usize) -> Option<&[u8]> {
+    /// Reads back the first `len` bytes, if the array is that long.
+    ///
+    /// # Safety
+    /// Those bytes must have been written.
+    pub unsafe fn start(&mut self, len: usize) -> Option<&[u8]> {
         let first = self.room(0, len).filter(|first| !first.is_null())?;
-        // SAFETY: the bytes are within the view.
+        // SAFETY: the bytes are within the view, and the caller promises that they are initialised.
         Some(unsafe { std::slice::from_raw_parts(first, len) })
     }
 }
 
-/// Which ids of its hits a host asks for.
+/// Which kinds of id the host wants for each hit.
 #[derive(Clone, Copy, Default)]
 pub struct WantedIds {
     pub entities: bool,
@@ -335,14 +353,15 @@ impl Results<'_> {
         WantedIds { entities: self.entities.is_wanted(), user_ids: self.user_ids.is_wanted() }
     }
 
-    /// How many results fit.
+    /// The length of the longest per-hit array.
     #[inline]
     pub fn capacity(&self) -> usize {
         let Self { entities, user_ids, distances, squared_distances, .. } = self;
         entities.len.max(user_ids.len).max(distances.len).max(squared_distances.len)
     }
 
-    /// How many results fit whole. That is fewer while the array that stands in for handles has yet to grow.
+    /// How many results fit in every wanted array. This is less than `capacity` while `entities` is
+    /// an internal fallback buffer that has yet to grow.
     pub fn room(&self) -> usize {
         if self.entities.is_wanted() { self.entities.len } else { self.capacity() }
     }
@@ -380,13 +399,14 @@ impl Results<'_> {
     }
 }
 
-/// A position in the results. One that a 32-bit platform cannot address is past every buffer.
+/// Converts a position in the results to an index. On a 32-bit platform it saturates, which puts it
+/// past the end of every buffer.
 #[inline(always)]
 pub fn index(position: u64) -> usize {
     position.try_into().unwrap_or(usize::MAX)
 }
 
-/// Writes terminated text, and counts what does not fit.
+/// Writes NUL-terminated text to the host's buffer, and counts the bytes that do not fit.
 pub struct Text<'a> {
     out: Output<'a, u8>,
     written: usize,
@@ -398,7 +418,7 @@ impl<'a> Text<'a> {
         Self { out, written: 0, needed: 0 }
     }
 
-    /// Terminates the text and returns the bytes that all of it needs.
+    /// Writes the terminator, and returns the buffer size that the whole text needs.
     pub fn finish(mut self) -> usize {
         self.out.set(self.written, 0);
         self.needed.saturating_add(1)

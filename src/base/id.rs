@@ -35,10 +35,10 @@ impl IdKind {
     }
 
     pub fn id(self, index: usize) -> u32 {
-        (self as u32) << INDEX_BITS | index as u32
+        ((self as u32) << INDEX_BITS) | index as u32
     }
 
-    /// The index in an id of this kind, of which `issued` exist.
+    /// The index of `id`, if it is of this kind and its index is below `issued`.
     #[inline]
     pub fn index(self, id: u32, issued: usize) -> Option<usize> {
         Some(id.wrapping_sub(self.id(0)) as usize).filter(|&index| index < issued)
@@ -66,7 +66,8 @@ impl IdKind {
     }
 }
 
-/// Things of one kind that come and go. An id is never reissued, unless a restore rewinds time.
+/// Objects of one kind that the host creates and destroys, by id. An id is never reissued, unless a
+/// restore rewinds the count.
 pub struct Registry<T> {
     kind: IdKind,
     issued: usize,
@@ -92,7 +93,7 @@ impl<T> Registry<T> {
         Ok(id)
     }
 
-    /// Skips the hash for the oldest item, which most hosts never go beyond.
+    /// Checks the first item before hashing, since most hosts have only one item of a kind.
     #[inline]
     pub fn position(&self, id: u32) -> Option<usize> {
         match self.items.first() {
@@ -121,13 +122,13 @@ impl<T> Registry<T> {
         self.items.iter().map(|&(id, _)| id)
     }
 
-    /// Refuses an id that was never issued; one that is gone passes.
+    /// Fails for an id that was never issued. The id of a destroyed item passes.
     pub fn check_issued(&self, id: u32) -> Result<()> {
         let unknown = || self.kind.unknown(self.kind.name(), id);
         self.kind.index(id, self.issued).map(drop).ok_or_else(unknown)
     }
 
-    /// Writes how many ids were issued, and each id before what `each` writes.
+    /// Writes the number of ids issued, and then each id with its item.
     pub fn save(
         &self,
         out: &mut Writer,
@@ -141,7 +142,7 @@ impl<T> Registry<T> {
         })
     }
 
-    /// Replaces all items by those that `save` wrote, of which there may be `most`.
+    /// Replaces all items with a list that `save` wrote. A list longer than `most` is refused.
     pub fn load(
         &mut self,
         input: &mut Reader,

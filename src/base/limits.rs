@@ -1,7 +1,8 @@
 //! The limits of a world. The header repeats them, and `ffi` asserts that the two agree.
 
 pub const ENTITIES: usize = 1 << 25;
-/// An index that has used up its generations is never issued again, so there can be more of those.
+/// An index that has used up its generations is retired, so there can be more indices than
+/// entities.
 pub const ENTITY_INDICES: usize = 1 << 29;
 pub const BATCH: usize = 1 << 25;
 pub const NAMES: usize = 1024;

@@ -1,9 +1,13 @@
-//! A list that grows at its end and is dropped from its start, in pages. An item keeps its number. A full page never
-//! changes, so a snapshot shares it.
+//! An append-only log, stored in pages and trimmed from its start. Each item has a sequence number
+//! that never changes. A full page is immutable, so snapshots share it.
+//!
+//! Items are pushed in runs, and a run never spans two pages. The numbers that a run skips at the
+//! end of a page are left unused.
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::UnsafeCell;
 use std::ops::{Index, Range};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::error::Fallible;
 use super::memory::{Buffer, Memory};
@@ -13,26 +17,50 @@ use super::shared::Shared;
 type Page<T> = Shared<Buffer<T>>;
 
 pub struct Log<T> {
-    /// A page has `1 << shift` numbers.
+    /// Each page covers `1 << shift` sequence numbers.
     shift: u32,
     /// The number of the oldest item.
     first: u64,
     /// The number at which the first page starts.
     base: u64,
     full: Buffer<Page<T>>,
+    /// The page that is being filled.
     open: Buffer<T>,
     /// The pages that `reserve` has set aside.
     ready: Buffer<Page<T>>,
-    /// The unused pages of this log and of its copies.
-    pool: Option<Shared<RefCell<Buffer<Page<T>>>>>,
+    /// Spare pages, shared between this log and its copies.
+    pool: Option<Shared<Pool<T>>>,
 }
 
-// SAFETY: the pool is used only by methods that take `&mut self`. A log and its copies belong to one world, and a call
-// that changes any of them has that world to itself.
-unsafe impl<T: Sync> Sync for Log<T> {}
+/// Spare pages behind a try-lock. A world never uses a pool from two threads at once, so the lock
+/// is always free. It is there so that `Log` can soundly be `Sync`.
+struct Pool<T> {
+    is_locked: AtomicBool,
+    pages: UnsafeCell<Buffer<Page<T>>>,
+}
+
+// SAFETY: the lock lets one thread at a time reach the pages.
+unsafe impl<T: Send + Sync> Sync for Pool<T> {}
+
+impl<T> Pool<T> {
+    fn new(memory: Memory) -> Self {
+        Self { is_locked: false.into(), pages: memory.buffer().into() }
+    }
+
+    /// Runs `work` on the pages, unless the pool is in use.
+    fn try_with<R>(&self, work: impl FnOnce(&mut Buffer<Page<T>>) -> R) -> Option<R> {
+        if self.is_locked.swap(true, Ordering::Acquire) {
+            return None;
+        }
+        // SAFETY: this thread holds the lock.
+        let result = work(unsafe { &mut *self.pages.get() });
+        self.is_locked.store(false, Ordering::Release);
+        Some(result)
+    }
+}
 
 impl<T: Copy + Default> Log<T> {
-    /// No item gets the number 0.
+    /// `longest_run` is the most items that one `push_run` will add. Numbers start at 1.
     pub fn new(memory: Memory, longest_run: usize) -> Self {
         let shift = (2 * longest_run).max(8192 / size_of::<T>()).next_power_of_two().ilog2();
         Self {
@@ -51,18 +79,18 @@ impl<T: Copy + Default> Log<T> {
         1 << self.shift
     }
 
-    /// No later item gets a lower number.
+    /// A lower bound on the number of the next item.
     #[inline(always)]
     pub fn end(&self) -> u64 {
         self.base + ((self.full.len() << self.shift) + self.open.len()) as u64
     }
 
-    /// Those of all items, if they were pushed one by one.
+    /// The numbers of all items. The range has no gaps if every run had one item.
     pub fn numbers(&self) -> Range<u64> {
         self.first..self.end()
     }
 
-    /// An item, and those after it in its page.
+    /// The items from `number` to the end of its page.
     #[inline(always)]
     pub fn from(&self, number: u64) -> &[T] {
         let offset = (number - self.base) as usize;
@@ -70,7 +98,7 @@ impl<T: Copy + Default> Log<T> {
         &page[offset & (self.page_len() - 1)..]
     }
 
-    /// Makes room for runs that have so many items in all.
+    /// Makes room for runs that total `count` items.
     #[inline(always)]
     pub fn reserve(&mut self, count: usize) -> Fallible {
         match self.open.len() + count <= self.page_len() {
@@ -81,15 +109,15 @@ impl<T: Copy + Default> Log<T> {
 
     #[cold]
     fn reserve_pages(&mut self, count: usize) -> Fallible {
-        let (memory, page_len) = (self.open.memory(), self.page_len());
+        let memory = self.open.memory();
+        let page_len = self.page_len();
         self.open.reserve_total(page_len)?;
         self.full.reserve(count)?;
         self.ready.reserve_total(count)?;
-        let pool =
-            self.pool.take().map_or_else(|| Shared::new(memory, memory.buffer().into()), Ok)?;
+        let pool = self.pool.take().map_or_else(|| Shared::new(memory, Pool::new(memory)), Ok)?;
         let pool = self.pool.insert(pool);
         while self.ready.len() < count {
-            let unused = pool.borrow_mut().pop();
+            let unused = pool.try_with(Buffer::pop).flatten();
             let mut page = unused.map_or_else(|| Shared::new(memory, memory.buffer()), Ok)?;
             page.get_mut().expect("it is unused").reserve_total(page_len)?;
             self.ready.push_reserved(page);
@@ -97,7 +125,8 @@ impl<T: Copy + Default> Log<T> {
         Ok(())
     }
 
-    /// Appends items that lie side by side, for which there is room. Returns the number of the first, and them to fill.
+    /// Appends `count` contiguous items in reserved room. Returns the number of the first item, and
+    /// the items to fill in.
     #[inline(always)]
     pub fn push_run(&mut self, count: usize) -> (u64, &mut [T]) {
         if self.open.len() + count > self.page_len() {
@@ -106,12 +135,13 @@ impl<T: Copy + Default> Log<T> {
             self.full.push_reserved(page);
             self.open.clear();
         }
-        let (number, start) = (self.end(), self.open.len());
+        let number = self.end();
+        let start = self.open.len();
         self.open.cover(start + count, T::default).expect("room was reserved");
         (number, &mut self.open[start..])
     }
 
-    /// Returns its number.
+    /// Appends one item in reserved room, and returns its number.
     #[inline(always)]
     pub fn push_reserved(&mut self, item: T) -> u64 {
         let (number, run) = self.push_run(1);
@@ -129,7 +159,8 @@ impl<T: Copy + Default> Log<T> {
         self.release_from(self.full.len() - pages);
         self.base += (pages << self.shift) as u64;
         self.first = number;
-        // A short log slides along in one page, and so never needs another.
+        // A short log moves its items to the start of the open page, so it never needs a second
+        // page.
         let dropped = (number - self.base) as usize;
         if self.full.is_empty() && 2 * dropped >= self.open.len() {
             self.open.copy_within(dropped.., 0);
@@ -138,13 +169,13 @@ impl<T: Copy + Default> Log<T> {
         }
     }
 
-    /// Lets go of the full pages from a position on.
+    /// Drops the full pages from `position` on. A page that no copy shares goes to the pool.
     fn release_from(&mut self, position: usize) {
         while self.full.len() > position {
             let mut page = self.full.swap_remove(self.full.len() - 1);
             if let Some(pool) = self.pool.as_ref().filter(|_| page.get_mut().is_some()) {
-                // Without room in the pool, it is freed.
-                let _ = pool.borrow_mut().push(page);
+                // If the pool cannot take the page, the page is freed.
+                pool.try_with(|pages| pages.push(page));
             }
         }
     }
@@ -169,7 +200,8 @@ impl<T: Copy + Default> Mirror for Log<T> {
         Self { shift, first, base, full, open, pool, ready: _ }: &Self,
     ) -> Fallible {
         self.full.reserve_total(full.len())?;
-        // A short log's length goes up and down as it slides, but its room does not.
+        // Reserve the source's capacity. A short log's length varies from tick to tick, but its
+        // capacity does not, so later copies need not allocate.
         self.open.reserve_total((open.bytes() / size_of::<T>()).min(1 << shift))?;
         if self.shift != *shift {
             self.ready.clear();
@@ -187,7 +219,9 @@ impl<T: Copy + Default> Mirror for Log<T> {
         self.full.shrink_to(0);
         self.open.shrink_to(0);
         self.ready.release();
-        self.pool.iter().for_each(|pool| pool.borrow_mut().release());
+        if let Some(pool) = &self.pool {
+            pool.try_with(Buffer::release);
+        }
     }
 }
 

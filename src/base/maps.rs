@@ -1,4 +1,4 @@
-//! Maps that offer no way to allocate without a chance to fail, and no order that depends on a hash.
+//! Hash maps whose allocations can fail, and which expose no order that depends on a hash.
 
 use std::hash::Hash;
 use std::ops::Deref;
@@ -9,14 +9,15 @@ use super::error::{Fallible, OutOfMemory};
 use super::memory::{Buffer, Memory};
 use super::mirror::Mirror;
 
-/// A hash map. Hosts and saves choose keys, so each world hashes in its own way, and none can be chosen to collide.
-/// So it cannot be iterated, and when it grows must not depend on where its entries lie.
+/// A hash map with a seed for each world, because keys come from hosts and saves and could be
+/// chosen to collide. To keep results deterministic, it cannot be iterated, and the moment at which
+/// it grows must not depend on the hashes.
 pub struct Map<K, V> {
     table: hashbrown::HashMap<K, V, FixedState, Memory>,
     /// The table's capacity when it is empty.
     room: usize,
-    /// From then on the table is kept half empty. A fuller one would grow at some later time, only to be rid of what
-    /// removals leave behind.
+    /// Whether a key has ever been removed. From then on the table is kept half empty, because a
+    /// fuller table would grow at an unpredictable time just to clear its tombstones.
     has_removed: bool,
 }
 
@@ -83,7 +84,8 @@ impl<K: Hash + Eq, V: Copy> Map<K, V> {
     }
 }
 
-/// A map whose entries lie in an array, in an order that only the calls made on it decide.
+/// A map that can be iterated. Its entries are in an array, whose order depends only on the
+/// sequence of insertions and removals.
 pub struct DenseMap<K, V> {
     positions: Map<K, u32>,
     entries: Buffer<(K, V)>,
@@ -124,7 +126,7 @@ impl<K: Hash + Eq + Copy, V> DenseMap<K, V> {
         self.entries.get(position).map(|&(key, _)| key)
     }
 
-    /// The keys must be left as they are.
+    /// The caller must not change the keys.
     pub fn entries_mut(&mut self) -> &mut [(K, V)] {
         &mut self.entries
     }
@@ -181,7 +183,7 @@ impl<K: Hash + Eq + Copy, V> DenseMap<K, V> {
         self.entries.iter_mut().map(|(key, value)| (*key, value))
     }
 
-    /// Costs in proportion to the entries, however large the map once was.
+    /// Takes time in proportion to the number of entries, however large the map once was.
     pub fn clear(&mut self) {
         if self.entries.len() * 256 < self.positions.bytes() {
             for &(key, _) in self.entries.iter() {
@@ -208,8 +210,9 @@ impl<K: Hash + Eq + Copy, V: Copy> Mirror for Map<K, V> {
         Self::new(*self.table.allocator())
     }
 
-    /// Cloning allocates, with no way to fail, unless the tables are of one size. A table that is too large
-    /// is kept, so that copying back and forth does not allocate either.
+    /// Uses `clone_from` only between tables of equal size, because otherwise it allocates and
+    /// cannot report failure. A table that is too large is kept and refilled, so copying back and
+    /// forth does not allocate.
     #[inline(never)]
     fn copy_from(&mut self, source: &Self) -> Fallible {
         if source.len() == 0 || self.bytes() > source.bytes() {

@@ -1,4 +1,8 @@
-//! The one path by which a world gets heap memory: fallible, counted and held to a budget.
+//! The allocator through which a world gets all its heap memory. It counts bytes, enforces the
+//! world's budget and reports failure.
+//!
+//! **Headroom** is a part of the budget that is kept free for committing despawns, so that a world
+//! that has spent its budget can still shrink.
 #![allow(unsafe_code)]
 
 use std::alloc::Layout;
@@ -15,7 +19,7 @@ pub use super::maps::{DenseMap, Map};
 
 pub type Boxed<T> = allocator_api2::boxed::Box<T, Memory>;
 
-/// The accounts of one world.
+/// The memory statistics and budget of one world.
 #[derive(Default)]
 pub struct MemoryCounters {
     total: AtomicUsize,
@@ -25,13 +29,13 @@ pub struct MemoryCounters {
     revisions: AtomicU64,
     /// 0 for no budget.
     budget: AtomicUsize,
-    /// The sum of all pledges, which a budget keeps free.
+    /// The sum of every `Headroom`, in bytes.
     headroom: AtomicUsize,
     is_using_headroom: AtomicBool,
 }
 
 pub struct Usage {
-    /// With what is set aside under a budget.
+    /// Bytes allocated, plus the headroom if there is a budget.
     pub total: usize,
     pub scratch: usize,
     pub allocations: usize,
@@ -47,7 +51,7 @@ pub struct Memory {
 
 impl Memory {
     /// # Safety
-    /// The counters must stay where it is until the last use of this allocator and of its copies.
+    /// The counters must stay at their address until the last use of this allocator and its copies.
     pub unsafe fn new(counters: NonNull<MemoryCounters>) -> Self {
         // SAFETY: the caller's promise, and the reference never leaves this type.
         let counters = unsafe { counters.as_ref() };
@@ -62,7 +66,7 @@ impl Memory {
         Self { counters: &COUNTERS, is_scratch: false }
     }
 
-    /// The same allocator, for memory that holds nothing between calls.
+    /// The same allocator, with its allocations also counted as scratch memory.
     pub fn scratch(self) -> Self {
         Self { is_scratch: true, ..self }
     }
@@ -96,19 +100,24 @@ impl Memory {
         self.counters.revisions.fetch_add(1, Relaxed) + 1
     }
 
-    /// A number that stays the same for a world, and that whoever writes a save cannot know: an address on the heap.
+    /// The seed for this world's hash maps. It is a heap address, which is constant for a world and
+    /// unknown to whoever writes a save.
     pub fn seed(self) -> u64 {
         std::ptr::from_ref(self.counters).addr() as u64
     }
 
-    /// Counts something that could not be had.
+    pub(super) fn is_same_world(self, other: Self) -> bool {
+        std::ptr::eq(self.counters, other.counters)
+    }
+
+    /// Counts a refused allocation, and returns `error`.
     #[cold]
     pub fn refuse<E>(self, error: E) -> E {
         self.counters.refusals.fetch_add(1, Relaxed);
         error
     }
 
-    /// The most that may be allocated in all.
+    /// The most bytes that the world may hold at present.
     fn limit(self) -> usize {
         match self.counters.budget.load(Relaxed) {
             budget if budget == 0 || self.counters.is_using_headroom.load(Relaxed) => usize::MAX,
@@ -116,7 +125,7 @@ impl Memory {
         }
     }
 
-    /// The most bytes that a container should take only to grow less often.
+    /// The most spare capacity, in bytes, that a growing container should take.
     pub(super) fn slack(self) -> usize {
         match self.counters.is_using_headroom.load(Relaxed)
             && self.counters.budget.load(Relaxed) != 0
@@ -126,8 +135,8 @@ impl Memory {
         }
     }
 
-    /// Runs work that allocates no more than has been pledged for it, and that the budget must not
-    /// refuse. No other thread may be using the world.
+    /// Runs `work` with the budget lifted. `work` must allocate no more than the headroom that was
+    /// set aside for it, and no other thread may be using the world.
     pub fn use_headroom<R>(self, work: impl FnOnce() -> R) -> R {
         self.counters.is_using_headroom.store(true, Relaxed);
         let result = work();
@@ -171,14 +180,14 @@ impl Memory {
     }
 }
 
-/// Room that a budget keeps free for what despawns will need, so that a world can always shrink.
+/// One owner's share of the headroom. Dropping it releases the share.
 pub struct Headroom {
     memory: Memory,
     bytes: usize,
 }
 
 impl Headroom {
-    /// Makes it at least so large, if the budget has room.
+    /// Raises the share to at least `bytes`. Fails if the budget has no room.
     #[inline]
     pub fn raise_to(&mut self, bytes: usize) -> Fallible {
         if bytes > self.bytes {
@@ -191,7 +200,7 @@ impl Headroom {
         Ok(())
     }
 
-    /// Makes it this large, whatever the budget.
+    /// Sets the share, even if that exceeds the budget.
     #[inline]
     pub fn set(&mut self, bytes: usize) {
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
@@ -201,7 +210,7 @@ impl Headroom {
     }
 }
 
-/// A copy pledges nothing, until it becomes the world.
+/// A snapshot needs no headroom. A restore sets it anew.
 impl Mirror for Headroom {
     fn blank(&self) -> Self {
         self.memory.headroom()

@@ -1,18 +1,21 @@
-//! Copying a world's state, for snapshots. A copy is made over an older one, and reuses its memory.
+//! `Mirror`, the fallible deep copy that snapshots use. It copies over an existing value and reuses
+//! that value's memory.
 //!
-//! `mirror!` must name every field of a struct, so none can be added to the state and left out.
+//! The `mirror!` macro must name every field of a struct, so a new field cannot be left out of
+//! snapshots by accident.
 
 use super::error::Fallible;
 use super::memory::{Boxed, Buffer};
 
 pub trait Mirror: Sized {
-    /// One to copy to. It has allocated nothing.
+    /// An empty value to copy into. Creating it allocates nothing.
     fn blank(&self) -> Self;
 
-    /// After a failure, `self` is good only for being copied to again.
+    /// Makes `self` equal to `source`. After a failure, `self` may only be dropped or copied into
+    /// again.
     fn copy_from(&mut self, source: &Self) -> Fallible;
 
-    /// Gives back the memory that it holds no data in.
+    /// Frees spare capacity.
     fn shrink(&mut self);
 
     fn copy_all(all: &mut Buffer<Self>, sources: &[Self]) -> Fallible {
@@ -20,7 +23,7 @@ pub trait Mirror: Sized {
     }
 }
 
-/// Cloning cannot fail, so nothing that owns memory can be cloned.
+/// Ambit's containers do not implement `Clone`, so a type that does needs no allocation to copy.
 impl<T: Clone> Mirror for T {
     #[inline(always)]
     fn blank(&self) -> Self {
@@ -54,14 +57,15 @@ pub fn copy_boxed<T: Mirror>(own: &mut Option<Boxed<T>>, source: &Option<Boxed<T
 
 /// Implements `Mirror` field by field. A field may be followed by:
 ///
-/// - `as each`: it is an array of things to mirror.
-/// - `as boxed`: it is an optional box.
-/// - `as scratch`: it holds nothing between calls, so it is not copied, and shrinking drops it. `as spares`
-///   is the same for an array.
-/// - `as manual`: it is left to the caller.
-/// - `as lent`: the host may have a pointer into this buffer, so it never moves.
-/// - `as when(function)`: it is copied only if the function says so of the source, and is otherwise left to the caller.
-/// - `as room(function)`: this buffer must keep room for as many elements as the function says.
+/// - `as each`: an array whose elements are mirrored.
+/// - `as boxed`: an optional box.
+/// - `as scratch`: holds nothing between calls, so it is not copied, and `shrink` frees it.
+/// - `as spares`: an array of scratch values.
+/// - `as manual`: neither copied nor shrunk. The owner does both.
+/// - `as lent`: a buffer that the host may point into, so `shrink` frees it only if it is empty.
+/// - `as when(function)`: copied only if the function returns true for the source.
+/// - `as room(function)`: a buffer that keeps capacity for as many elements as the function
+///   returns.
 macro_rules! mirror {
     ($type:ty { $($field:ident $(as $way:ident $(($room:expr))?)?),* $(,)? }) => {
         const _: () = {

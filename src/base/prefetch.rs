@@ -1,7 +1,7 @@
-//! Asking for memory ahead of its use. A frame finds little of a world still in the cache, and
-//! chunks are too short for the processor to see a stream in them.
+//! Software prefetching. Little of a world is still in the cache at the start of a frame, and
+//! chunks are too short to trigger the processor's own prefetcher.
 
-/// Asks for the cache line at an address, which need not be valid.
+/// Prefetches the cache line at an address, which need not be valid.
 #[inline(always)]
 #[allow(unsafe_code)]
 pub fn line<T>(_address: *const T) {
@@ -17,7 +17,7 @@ pub fn line<T>(_address: *const T) {
     }
 }
 
-/// Asks for about `bytes` from an address on. It goes four lines at a time, to branch less.
+/// Prefetches `bytes` from an address on, rounded up to four lines in order to branch less.
 #[inline(always)]
 pub fn run<T>(address: *const T, bytes: usize) {
     let mut at = 0;
@@ -29,7 +29,8 @@ pub fn run<T>(address: *const T, bytes: usize) {
     }
 }
 
-/// Works through `items`, and shows each to `far` and then to `near` some steps before its turn.
+/// Calls `work` on each item, after calling `far` on it 16 steps earlier and `near` 8 steps
+/// earlier. `far` can prefetch a header, and `near` the data that the header points to.
 #[inline(always)]
 pub fn pipeline<T: Copy, C>(
     context: &mut C,
@@ -40,7 +41,8 @@ pub fn pipeline<T: Copy, C>(
 ) {
     const DEPTH: usize = 16;
     let mut ring = [None; DEPTH];
-    let (mut step, mut waiting) = (0, 0);
+    let mut step = 0;
+    let mut waiting = 0;
     loop {
         let next = items.next();
         if let Some(item) = next {

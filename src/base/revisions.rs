@@ -1,4 +1,4 @@
-//! Revisions, by which a snapshot copies only what has changed.
+//! Change tracking that lets a snapshot copy only what has changed.
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, Index, IndexMut, Range};
@@ -9,13 +9,13 @@ use super::error::Fallible;
 use super::memory::{Buffer, Memory};
 use super::mirror::Mirror;
 
-/// Stands for the contents of something. Two things with the same revision hold the same. What has changed
-/// since it was last copied has none, which is 0.
+/// Identifies the contents of a block of data within one world. Two blocks with the same nonzero
+/// revision are equal. A write resets the revision to 0, and the next copy assigns a new number.
 #[derive(Default)]
 pub struct Revision(AtomicU64);
 
 impl Revision {
-    /// The contents may change. In a world without snapshots, this writes nothing.
+    /// Call before changing the contents. In a world without snapshots, this only reads.
     #[inline(always)]
     pub fn invalidate(&self) {
         if self.0.load(Relaxed) != 0 {
@@ -23,14 +23,14 @@ impl Revision {
         }
     }
 
-    /// Whether they are known to hold the same.
+    /// Whether the two blocks are known to be equal.
     #[inline(always)]
     pub fn is_same(&self, other: &Self) -> bool {
         self.0.load(Relaxed) != 0 && self.0.load(Relaxed) == other.0.load(Relaxed)
     }
 
-    /// Takes the revision of a source, which gets `fresh` if it has none. Returns whether the caller must copy
-    /// the contents.
+    /// Adopts the revision of `source`, first giving it `fresh` if it has none. Returns whether the
+    /// caller must copy the contents.
     #[inline(always)]
     pub fn follow(&mut self, source: &Self, fresh: u64) -> bool {
         if source.0.load(Relaxed) == 0 {
@@ -41,13 +41,17 @@ impl Revision {
     }
 }
 
+/// A type that can be copied bytewise, even if it is not `Copy` because it holds atomics.
+///
 /// # Safety
-/// A copy of its bytes must be a value of the type, while no thread is writing to it.
+/// The type must own no resource, and a copy of its bytes must be a valid value. Code that writes
+/// to a value through a shared reference must not run while a `Tracked` copies that value.
 pub unsafe trait Flat {}
-// SAFETY: that is what `Copy` means.
+// SAFETY: `Copy` guarantees this.
 unsafe impl<T: Copy> Flat for T {}
 
-/// An array that grows with the entities, with a revision for each stretch of about 4 KB.
+/// An array with a revision for each stretch of about 4 KB. Mutable access invalidates the
+/// revision, and `copy_from` skips the stretches whose revisions match.
 pub struct Tracked<T> {
     items: Buffer<T>,
     revisions: Buffer<Revision>,
@@ -135,13 +139,16 @@ impl<T: Flat> Mirror for Tracked<T> {
 
     #[inline(never)]
     fn copy_from(&mut self, source: &Self) -> Fallible {
+        // Revisions of different worlds can be equal by chance.
+        assert!(self.items.memory().is_same_world(source.items.memory()));
         self.reserve(source.len().saturating_sub(self.len()))?;
-        let (first, fresh) = (self.items.as_raw(), self.items.memory().fresh_revision());
+        let first = self.items.as_raw();
+        let fresh = self.items.memory().fresh_revision();
         let stretches = source.chunks(Self::STRETCH).zip(source.revisions.iter());
         let mut revisions = self.revisions.iter_mut();
         for (number, ((items, theirs), own)) in stretches.zip(&mut revisions).enumerate() {
             if own.follow(theirs, fresh) {
-                // SAFETY: there is room for the whole source, and its items are flat.
+                // SAFETY: `reserve` made room for the whole source, and `T` is `Flat`.
                 unsafe {
                     first
                         .add(number * Self::STRETCH)
@@ -150,7 +157,8 @@ impl<T: Flat> Mirror for Tracked<T> {
             }
         }
         revisions.for_each(|beyond| beyond.invalidate());
-        // SAFETY: each stretch was copied just now, or has its source's revision and so all its items.
+        // SAFETY: each stretch was either copied just now, or has the revision of its source, and
+        // so already holds the same items.
         unsafe { self.items.end_at(first.add(source.len())) };
         Ok(())
     }

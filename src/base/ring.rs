@@ -1,7 +1,10 @@
-//! A queue whose items keep their numbers, and in which each run that was pushed together lies together.
+//! A growable ring buffer. Each item has a sequence number that never changes, and the items of one
+//! `push_run` are always contiguous.
+//!
+//! Once the ring has wrapped, its array looks like this:
 //!
 //! ```text
-//! | wrap .. end |    room    | first .. wrap | unused |    once it has wrapped
+//! | wrap .. end |    room    | first .. wrap | unused |
 //! ```
 
 use std::ops::{Index, IndexMut, Range};
@@ -12,17 +15,17 @@ use super::mirror::Mirror;
 use super::prefetch;
 use super::revisions::Tracked;
 
-/// So many bytes can be read past any item.
+/// The bytes that can be read past any item, for whole-vector loads.
 pub const SLACK: usize = 256;
 
 const UNWRAPPED: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
 struct Span {
-    /// The number of the oldest item, and its position.
+    /// The number of the oldest item. `position` is its index in the array.
     first: u64,
     position: usize,
-    /// The number at position 0, if the newer items have gone there.
+    /// The number of the item at index 0 once the ring has wrapped, or `UNWRAPPED`.
     wrap: u64,
     end: u64,
 }
@@ -35,7 +38,7 @@ pub struct Ring<T> {
 impl<T: Copy + Default> Ring<T> {
     const SPARE: usize = SLACK / size_of::<T>();
 
-    /// Its first item will have a number.
+    /// `first` is the number that the first item will get.
     pub fn new(memory: Memory, first: u64) -> Self {
         Self {
             items: Tracked::new(memory),
@@ -64,10 +67,11 @@ impl<T: Copy + Default> Ring<T> {
         if number >= wrap { (number - wrap) as usize } else { position + (number - first) as usize }
     }
 
-    /// Makes room for so many more, until some are dropped.
+    /// Makes room for `count` more items. The room lasts until the next `drop_before`.
     #[inline]
     pub fn reserve(&mut self, count: usize) -> Fallible {
-        let (tail, Span { position, wrap, end, .. }) = (self.position(self.span.end), self.span);
+        let tail = self.position(self.span.end);
+        let Span { position, wrap, end, .. } = self.span;
         let capacity = self.items.len().saturating_sub(Self::SPARE);
         if tail + count <= if wrap == UNWRAPPED { capacity } else { position } {
             Ok(())
@@ -81,7 +85,7 @@ impl<T: Copy + Default> Ring<T> {
         }
     }
 
-    /// Moves the older items up.
+    /// Widens the gap of a wrapped ring by moving the older items up.
     #[cold]
     fn widen(&mut self, more: usize) -> Fallible {
         let Span { first, position, wrap, .. } = self.span;
@@ -92,13 +96,14 @@ impl<T: Copy + Default> Ring<T> {
         Ok(())
     }
 
-    /// Appends a run, for which there is room, and returns it to be filled.
+    /// Appends `count` items in reserved room, and returns them to be filled in.
     #[inline(always)]
     pub fn push_run(&mut self, count: usize) -> &mut [T] {
-        let (tail, Span { position, wrap, .. }) = (self.position(self.span.end), self.span);
+        let tail = self.position(self.span.end);
+        let Span { position, wrap, .. } = self.span;
         assert!(wrap == UNWRAPPED || tail + count <= position, "room was not reserved");
         self.span.end += count as u64;
-        // A large ring has left the cache by the time it comes round.
+        // A large ring has left the cache by the time that it wraps.
         prefetch::run(self.items.as_ptr().wrapping_add(tail + count), count * size_of::<T>());
         self.items.range_mut(tail..tail + count)
     }
@@ -119,7 +124,7 @@ impl<T: Copy + Default> Ring<T> {
         self.span = Span { first: number, position, wrap, ..self.span };
     }
 
-    /// A run, and then what can be read after it.
+    /// The array from an item on. Items beyond the end of its run are unspecified.
     #[inline(always)]
     pub fn from(&self, number: u64) -> &[T] {
         debug_assert!(self.numbers().contains(&number));
@@ -163,7 +168,8 @@ impl<T: Copy + Default> Mirror for Ring<T> {
     }
 
     fn shrink(&mut self) {
-        let (Span { first, position, wrap, end }, len) = (self.span, self.len());
+        let Span { first, position, wrap, end } = self.span;
+        let len = self.len();
         if 4 * len < 3 * self.items.len() {
             let older = (wrap.min(end) - first) as usize;
             self.items.range_mut(0..position + older).rotate_left(position);

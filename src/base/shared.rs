@@ -1,4 +1,4 @@
-//! An `Arc` whose memory is counted, and can be refused.
+//! A reference-counted pointer like `Arc`, which allocates through `Memory` and so can fail.
 #![allow(unsafe_code)]
 
 use std::ops::Deref;
@@ -29,7 +29,7 @@ impl<T> Shared<T> {
 
     #[inline(always)]
     fn counted(&self) -> &Counted<T> {
-        // SAFETY: it lasts while it has an owner.
+        // SAFETY: the allocation lives while it has an owner.
         unsafe { self.0.as_ref() }
     }
 
@@ -38,14 +38,18 @@ impl<T> Shared<T> {
         if self.counted().owners.load(Ordering::Acquire) > 1 {
             return None;
         }
-        // SAFETY: nothing else leads to it.
+        // SAFETY: this is the only owner, and it is borrowed mutably.
         Some(unsafe { &mut self.0.as_mut().value })
     }
 }
 
 impl<T> Clone for Shared<T> {
     fn clone(&self) -> Self {
-        self.counted().owners.fetch_add(1, Ordering::Relaxed);
+        let owners = self.counted().owners.fetch_add(1, Ordering::Relaxed);
+        if owners > isize::MAX as usize {
+            // Only leaked clones can get here. A count that wrapped would free the value early.
+            std::process::abort();
+        }
         Self(self.0)
     }
 }

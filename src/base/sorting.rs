@@ -1,5 +1,5 @@
-//! A sort for what is short or seldom sorted. The standard library's is quicker on long lists, but adds about 5 KB to the
-//! library for each place that calls it.
+//! A compact sort for lists that are short or seldom sorted. The standard library's sort is quicker
+//! on long lists, but adds about 5 KB to the library for each call site.
 
 pub trait SmallSort<T> {
     /// A heapsort. Equal keys end in no particular order.

@@ -1,4 +1,4 @@
-//! Containers that go by an entity's number.
+//! A sparse set and a bit set, both keyed by entity number, which is the index in a handle.
 
 use super::error::Fallible;
 use super::memory::{Buffer, Memory};
@@ -8,9 +8,10 @@ use super::revisions::Tracked;
 
 const NONE: u32 = u32::MAX;
 
-/// A value for some numbers. A number that has none takes four bytes, or none above the highest that has had one.
+/// A map from entity numbers to densely packed values. It also costs four bytes for every number up
+/// to the highest that has had a value.
 pub struct Sparse<T> {
-    /// By number, its position in the other two.
+    /// For each number, its index in `numbers` and `values`, or `NONE`.
     positions: Tracked<u32>,
     numbers: Tracked<u32>,
     values: Tracked<T>,
@@ -50,13 +51,13 @@ impl<T: Copy> Sparse<T> {
         Some(&mut self.values[position as usize])
     }
 
-    /// Asks for the first of the two cache lines that `get` reads.
+    /// Prefetches the first of the two cache lines that `get` reads.
     #[inline(always)]
     pub fn prefetch_position(&self, number: u32) {
         prefetch::line(self.positions.as_ptr().wrapping_add(number as usize));
     }
 
-    /// Reads the first, and asks for the second.
+    /// Prefetches the second line. This reads the first, so call `prefetch_position` earlier.
     #[inline(always)]
     pub fn prefetch_value(&self, number: u32) {
         let position = self
@@ -67,7 +68,7 @@ impl<T: Copy> Sparse<T> {
         prefetch::line(self.values.as_ptr().wrapping_add(position));
     }
 
-    /// Makes room for so many more values, with numbers below `end`.
+    /// Makes room for `more` values, whose numbers are below `end`.
     pub fn reserve(&mut self, more: usize, end: usize) -> Fallible {
         if more > 0 {
             self.positions.cover(end, || NONE)?;
@@ -76,7 +77,7 @@ impl<T: Copy> Sparse<T> {
         self.values.reserve(more)
     }
 
-    /// The value of a number. If it has none, there must be room for it.
+    /// The value of a number, added in reserved room if it is missing.
     #[inline(always)]
     pub fn get_or_add(&mut self, number: u32, value: impl FnOnce() -> T) -> &mut T {
         if self.positions[number as usize] == NONE {
@@ -89,7 +90,8 @@ impl<T: Copy> Sparse<T> {
 
     pub fn remove(&mut self, number: u32) -> Option<T> {
         let value = *self.get(number)?;
-        let (position, last) = (self.positions[number as usize], self.len() - 1);
+        let position = self.positions[number as usize];
+        let last = self.len() - 1;
         self.values[position as usize] = self.values[last];
         self.numbers[position as usize] = self.numbers[last];
         self.positions[self.numbers[last] as usize] = position;
@@ -99,12 +101,12 @@ impl<T: Copy> Sparse<T> {
         Some(value)
     }
 
-    /// In an order that no result may depend on.
+    /// No result may depend on the order.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> + Clone {
         self.numbers.iter().copied().zip(self.values.iter())
     }
 
-    /// As `iter`.
+    /// No result may depend on the order.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (u32, &mut T)> {
         self.numbers.iter().copied().zip(self.values.range_mut(0..self.numbers.len()))
     }
@@ -149,17 +151,18 @@ impl BitSet {
 
     #[inline(always)]
     pub fn contains(&self, number: u32) -> bool {
-        self.words.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 != 0)
+        self.words.get(number as usize / 64).is_some_and(|word| (word >> (number % 64)) & 1 != 0)
     }
 
     /// There must be room for the number.
     #[inline(always)]
     pub fn set(&mut self, number: u32, is_member: bool) {
         let word = &mut self.words[number as usize / 64];
-        *word = *word & !(1 << (number % 64)) | u64::from(is_member) << (number % 64);
+        let bit = number % 64;
+        *word = (*word & !(1 << bit)) | (u64::from(is_member) << bit);
     }
 
-    /// There must be room for them.
+    /// Adds the members of `other`, for which there must be room.
     pub fn add_all(&mut self, other: &Self) {
         self.words.iter_mut().zip(other.words.iter()).for_each(|(own, more)| *own |= more);
     }
@@ -171,7 +174,7 @@ impl BitSet {
         words.flat_map(|(first, &word)| super::bits::ones(word).map(move |bit| first + bit as u32))
     }
 
-    /// Up to the last that has a member.
+    /// The words, without trailing zeros.
     pub fn words(&self) -> &[u64] {
         &self.words[..self.words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)]
     }

@@ -1,5 +1,5 @@
-//! When each of some numbered things last changed, so that any number of readers can find those that
-//! changed since they looked.
+//! A change counter for each element of an array, so that any number of readers can find the
+//! elements that changed since they last looked.
 
 use super::error::Fallible;
 use super::memory::{Buffer, Memory};
@@ -9,7 +9,7 @@ const GROUP: usize = 64;
 
 pub struct Stamps {
     each: Buffer<u64>,
-    /// The latest in each group, and of all.
+    /// The latest stamp in each group of 64 elements, so that `since` can skip whole groups.
     groups: Buffer<u64>,
     latest: u64,
 }
@@ -21,20 +21,19 @@ impl Stamps {
         Self { each: memory.buffer(), groups: memory.buffer(), latest: 0 }
     }
 
-    /// Makes room for this many things.
+    /// Makes room for `count` elements.
     #[inline]
     pub fn cover(&mut self, count: usize) -> Fallible {
         self.groups.cover(count.div_ceil(GROUP), || 0)?;
         self.each.cover(count, || 0)
     }
 
-    /// Forgets all things but so many.
     pub fn truncate(&mut self, count: usize) {
         self.groups.truncate(count.div_ceil(GROUP));
         self.each.truncate(count);
     }
 
-    /// A reader that has seen all changes so far passes this to `since`.
+    /// The latest stamp. A reader keeps it, and later passes it to `since`.
     pub fn now(&self) -> u64 {
         self.latest
     }
@@ -42,17 +41,18 @@ impl Stamps {
     #[inline(always)]
     pub fn touch(&mut self, thing: usize) {
         self.latest += 1;
-        (self.each[thing], self.groups[thing / GROUP]) = (self.latest, self.latest);
+        self.each[thing] = self.latest;
+        self.groups[thing / GROUP] = self.latest;
     }
 
-    /// The things that have changed since some time, rising.
+    /// The indices of the elements that changed after the stamp `then`, in rising order.
     pub fn since(&self, then: u64) -> impl Iterator<Item = usize> {
         let groups = if then < self.latest { &self.groups[..] } else { &[] };
         let groups = (0..).step_by(GROUP).zip(groups.iter().zip(self.each.chunks(GROUP)));
         groups.filter(move |(_, (latest, _))| **latest > then).flat_map(
             move |(first, (_, each))| {
                 let changed =
-                    each.iter().rev().fold(0, |mask, &at| mask << 1 | u64::from(at > then));
+                    each.iter().rev().fold(0, |mask, &at| (mask << 1) | u64::from(at > then));
                 super::bits::ones(changed).map(move |thing| first + thing)
             },
         )

@@ -1,20 +1,22 @@
-//! A world's own threads. They are joined when dropped and leave no thread-local state behind, so
-//! the library can be unloaded.
+//! A world's own thread pool. Its threads are joined on drop and leave no thread-local state
+//! behind, so the library can be unloaded.
 #![allow(unsafe_code)]
 
 use super::error::{Error, Result};
 use super::memory::{Boxed, Buffer, Memory};
 use super::system::{Monitor, Serve, Thread};
 
-/// Work that takes jobs until none is left. It does not unwind.
+/// A function that runs jobs until none is left. Several threads call it at once.
 pub type Body<'a> = &'a (dyn Fn() + Sync);
 
 #[derive(Default)]
 struct PoolState {
     body: Option<Body<'static>>,
-    /// Threads that may still join in.
+    /// How many more threads may start on `body`.
     wanted: usize,
     running: usize,
+    /// Whether a call of `Threads::run` is using the pool.
+    is_busy: bool,
     stop: bool,
 }
 
@@ -40,13 +42,13 @@ impl Serve for Monitor<PoolState> {
 pub struct Threads {
     state: Boxed<Monitor<PoolState>>,
     threads: Buffer<Thread>,
-    /// The process that has the threads.
+    /// The id of the process that started the threads, to detect a fork.
     process: u32,
 }
 
 impl Threads {
     pub fn new(memory: Memory, threads: usize) -> Result<Self> {
-        // SAFETY: it is first used in the box, which it never leaves.
+        // SAFETY: the monitor is first used in the box, which it never leaves.
         let state = memory.boxed(unsafe { Monitor::new(PoolState::default()) })?;
         let mut own = Self { state, threads: memory.buffer(), process: std::process::id() };
         own.threads.reserve(threads)?;
@@ -62,29 +64,37 @@ impl Threads {
         self.threads.len()
     }
 
-    /// A forked child has none of the threads, and one of them may have held the lock.
+    /// A forked child has none of the threads, and the lock may have been held at the fork.
     fn is_forked(&self) -> bool {
         std::process::id() != self.process
     }
 
-    /// Runs `body` here and on up to `helpers` threads, and returns when all have left it.
+    /// Runs `body` on this thread and on up to `helpers` others, and returns when all have
+    /// finished. If the pool is already in use, only this thread runs it.
     ///
     /// # Safety
-    /// `body` must not unwind, and no other call of this may be running.
+    /// `body` must not unwind.
     pub unsafe fn run(&self, helpers: usize, body: Body) {
         if self.is_forked() {
             return body();
         }
         let mut state = self.state.lock();
-        // SAFETY: the body is withdrawn, and every thread has left it, before this returns.
+        if std::mem::replace(&mut state.is_busy, true) {
+            drop(state);
+            return body();
+        }
+        // SAFETY: before this function returns, it clears `body` and waits for every thread to
+        // leave it. `is_busy` keeps other calls out until then.
         state.body = Some(unsafe { std::mem::transmute::<Body, Body<'static>>(body) });
         state.wanted = helpers;
         drop(state);
         self.state.notify_all();
         body();
         let mut state = self.state.lock();
-        (state.body, state.wanted) = (None, 0);
+        state.body = None;
+        state.wanted = 0;
         state.wait_until(|state| state.running == 0);
+        state.is_busy = false;
     }
 }
 

@@ -1,4 +1,5 @@
-//! The numbers and lists that saves are made of. `docs/format.md` has the format.
+//! Serialisation of the numbers, lists and sections that make up a save. `docs/format.md` describes
+//! the format.
 
 use glam::{DVec3, Vec3A};
 
@@ -10,13 +11,14 @@ use super::sorting::SmallSort;
 // Components and handles are copied as they lie in memory.
 const _: () = assert!(cfg!(target_endian = "little"));
 
-/// A value of a fixed size, of which any bytes make one.
+/// A value that is saved in a fixed number of bytes. Reading it cannot fail, so the caller
+/// validates it.
 pub trait Wire: Sized {
     const SIZE: usize;
 
     fn put(self, out: &mut Writer);
 
-    /// `bytes` has `SIZE`.
+    /// `bytes` must have the length `SIZE`.
     fn get(bytes: &[u8]) -> Self;
 }
 
@@ -101,11 +103,12 @@ wire!(Option<f64> as (bool, f64), |it| (it.is_some(), it.unwrap_or(0.0)), |(is, 
 wire!(Option<u32> as (bool, u32), |it| (it.is_some(), it.unwrap_or(0)), |(is, it)| is.then_some(it));
 wire!(Option<u64> as (bool, u64), |it| (it.is_some(), it.unwrap_or(0)), |(is, it)| is.then_some(it));
 
-/// Writes as far as the host's buffer reaches, and counts the rest.
+/// Writes a save to the host's buffer. It goes on counting bytes once the buffer is full, so that
+/// the caller can report the size that is needed.
 pub struct Writer<'a> {
     out: Output<'a, u8>,
     len: u64,
-    /// For putting things in order.
+    /// A scratch allocator, for sorting.
     pub memory: Memory,
 }
 
@@ -118,9 +121,12 @@ impl<'a> Writer<'a> {
         self.len
     }
 
-    /// All that was written, if it fits.
+    /// The bytes written so far, if all of them fitted.
+    #[allow(unsafe_code)]
     pub fn written(&mut self) -> Option<&[u8]> {
-        self.out.start(self.len.try_into().ok()?)
+        // SAFETY: only `bytes` raises `len`, and it writes all that fits, leaving no gap. `start`
+        // returns `None` if `len` is past the end.
+        unsafe { self.out.start(self.len.try_into().ok()?) }
     }
 
     #[inline(always)]
@@ -137,12 +143,11 @@ impl<'a> Writer<'a> {
     /// Replaces a value that was written before.
     #[inline(never)]
     pub fn patch(&mut self, position: u64, value: impl Wire) {
-        let len = std::mem::replace(&mut self.len, position);
-        self.put(value);
-        self.len = len;
+        let out = self.out.skip(super::host::index(position));
+        Writer { out, len: 0, memory: self.memory }.put(value);
     }
 
-    /// A count, and what `each` writes for each item.
+    /// Writes the number of items, and then calls `each` to write each item.
     #[inline(always)]
     pub fn each<T>(
         &mut self,
@@ -170,7 +175,7 @@ impl<'a> Writer<'a> {
         self.each(items, |out, item| item.put(out));
     }
 
-    /// A list in rising order of some key, so that the bytes do not depend on the order in memory.
+    /// Writes a list sorted by `key`, so that the bytes do not depend on the order in memory.
     pub fn sorted<T: Wire + Copy, K: Ord>(
         &mut self,
         items: impl IntoIterator<Item = T>,
@@ -183,7 +188,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// A length in bytes, and what `write` writes.
+    /// Writes a section: its length in bytes, and then the output of `write`.
     pub fn section<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> R {
         let start = self.len;
         self.put(0u64);
@@ -193,7 +198,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Refuses a save whose checksum is right, but which no world could have written.
+/// Fails with a "damaged save" error unless `holds` is true. This catches saves with a correct
+/// checksum that no world could have written.
 #[inline]
 pub fn sound(holds: bool, problem: &'static str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Damaged(problem)) }
@@ -202,7 +208,7 @@ pub fn sound(holds: bool, problem: &'static str) -> Result<()> {
 #[derive(Clone)]
 pub struct Reader<'a> {
     rest: &'a [u8],
-    /// That of the save.
+    /// The format version of the save.
     pub format: u32,
 }
 
@@ -211,7 +217,7 @@ impl<'a> Reader<'a> {
         Self { rest: bytes, format }
     }
 
-    /// Whether the rest is all zeros, as empty lists are.
+    /// Whether all remaining bytes are zero, as they are for empty lists.
     pub fn is_blank(&self) -> bool {
         self.rest.iter().all(|&byte| byte == 0)
     }
@@ -226,13 +232,13 @@ impl<'a> Reader<'a> {
         self.bytes(T::SIZE).map(T::get)
     }
 
-    /// One of some choices, by its position.
+    /// Reads a byte, and returns the element of `choices` at that index.
     pub fn choice<T: Copy>(&mut self, choices: &[T]) -> Result<T> {
         let choice = choices.get(usize::from(self.get::<u8>()?));
         choice.copied().ok_or(Error::Damaged("an enumeration has an unknown value"))
     }
 
-    /// The count of some items, of which each takes at least `least` bytes.
+    /// Reads a count, and checks that enough bytes remain for items of at least `least` bytes each.
     #[inline(never)]
     pub fn count(&mut self, least: usize) -> Result<usize> {
         let count = self.get::<u32>()? as usize;
@@ -247,7 +253,7 @@ impl<'a> Reader<'a> {
         Ok(self.bytes(count * T::SIZE)?.chunks_exact(T::SIZE).map(T::get))
     }
 
-    /// Appends a list to a buffer, each item as `check` returns it.
+    /// Reads a list, passes each item through `check`, and appends the results to `buffer`.
     #[inline]
     pub fn extend<T: Wire, U>(
         &mut self,
@@ -264,7 +270,7 @@ impl<'a> Reader<'a> {
         self.bytes(super::host::index(len)).map(|bytes| Self::new(bytes, self.format))
     }
 
-    /// Lets `read` read the next section, which must be all of it.
+    /// Passes the next section to `read`, and fails if any bytes are left over.
     pub fn within_section(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let mut section = self.section()?;
         read(&mut section).and_then(|()| section.finish())

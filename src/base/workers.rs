@@ -1,5 +1,5 @@
-//! Spreads jobs over the world's threads or the host's. Which worker runs a job is left to chance,
-//! so a job's result may depend only on the job.
+//! Runs jobs in parallel on the world's threads or the host's. Any worker may run any job, so a
+//! job's result must not depend on the worker.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -26,7 +26,9 @@ unsafe impl Sync for Hook {}
 
 impl Hook {
     /// # Safety
-    /// `parallel_for` must return only when every task that it started has returned.
+    /// `parallel_for` must be callable from any thread with `context`. It must pass its third
+    /// argument to each task unchanged, and return only when every task that it started has
+    /// returned.
     pub unsafe fn new(parallel_for: ParallelFor, context: *mut c_void) -> Self {
         Self { parallel_for, context }
     }
@@ -36,7 +38,7 @@ impl Hook {
             // SAFETY: this is the pointer passed below, and `run` has not returned.
             unsafe { (*body.cast::<Body>())() }
         }
-        // SAFETY: the promise made to `new`.
+        // SAFETY: the contract of `new`.
         unsafe {
             (self.parallel_for)(self.context, Some(task), (&raw mut body).cast(), count as u32)
         }
@@ -49,7 +51,7 @@ pub enum Workers {
     Hosted(Hook, usize, Boundary),
 }
 
-/// An array whose elements threads claim one each.
+/// An array that threads share by taking disjoint parts.
 struct SharedArray<T>(*mut T);
 
 // SAFETY: each element goes to one thread.
@@ -90,12 +92,11 @@ impl Workers {
         let first_panic = OnceLock::new();
         let body = || boundary.enter(work, |panic| _ = first_panic.set(panic));
         boundary.leave(|| match self {
-            // SAFETY: the body catches its panics. Only a call on the world's own pointer or an
-            // exclusive one is given the workers, so two never meet.
+            // SAFETY: `body` catches the panics of `work`, so it does not unwind.
             Self::Own(threads, _) => unsafe { threads.run(count - 1, &body) },
             Self::Hosted(hook, ..) => {
                 hook.run(count, &body);
-                // A hook that ran no task must not leave the work undone.
+                // Do the work here if the hook ran no task. Otherwise this finds nothing to do.
                 body();
             }
             Self::Alone => {}
@@ -105,8 +106,9 @@ impl Workers {
         }
     }
 
-    /// Cuts `items` into jobs of `size`, and calls `job` with a worker's own state, the position of
-    /// the job's first item and its items. A panic in a job resumes on the calling thread.
+    /// Splits `items` into jobs of `size` items. `job` gets the worker's own element of `states`,
+    /// the index of the job's first item, and the items. A panic in a job resumes on the calling
+    /// thread.
     pub fn spread<W: Send, T: Send>(
         &self,
         states: &mut [W],
@@ -114,14 +116,17 @@ impl Workers {
         size: usize,
         job: impl Fn(&mut W, usize, &mut [T]) -> Fallible + Sync,
     ) -> Fallible {
-        let (len, jobs) = (items.len(), items.len().div_ceil(size));
+        let len = items.len();
+        let jobs = items.len().div_ceil(size);
         let count = self.count().min(states.len()).min(jobs);
         if count <= 1 {
             let mut jobs = items.chunks_mut(size).enumerate();
             return jobs.try_for_each(|(index, items)| job(&mut states[0], index * size, items));
         }
-        let (states, items) = (SharedArray(states.as_mut_ptr()), SharedArray(items.as_mut_ptr()));
-        let (next_state, next_job) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let states = SharedArray(states.as_mut_ptr());
+        let items = SharedArray(items.as_mut_ptr());
+        let next_state = AtomicUsize::new(0);
+        let next_job = AtomicUsize::new(0);
         let failed = AtomicBool::new(false);
         let work = || {
             let state = next_state.fetch_add(1, Relaxed);
@@ -144,7 +149,7 @@ impl Workers {
         if failed.into_inner() { Err(OutOfMemory) } else { Ok(()) }
     }
 
-    /// As `spread`, for jobs that need no state and cannot fail.
+    /// Like `spread`, for jobs that need no state and cannot fail.
     pub fn for_each<T: Send>(
         &self,
         items: &mut [T],
@@ -157,4 +162,14 @@ impl Workers {
         });
         debug_assert!(outcome.is_ok());
     }
+}
+
+#[test]
+fn a_job_may_spread_more_jobs_over_the_same_workers() {
+    let workers = Workers::new(Memory::for_tests(), 3, None, Boundary::new().unwrap()).unwrap();
+    let mut rows = [[0; 8]; 8];
+    workers.for_each(&mut rows, 1, |_, row| {
+        workers.for_each(&mut row[0], 1, |_, cell| cell[0] += 1);
+    });
+    assert_eq!(rows, [[1; 8]; 8]);
 }

@@ -1,8 +1,10 @@
-//! How much time a schedule owes the entities of one chunk that are in one tier.
+//! An **account** tracks the time since the last run of the entities that share one chunk and one
+//! tier in a schedule.
 //!
-//! An account accrues with the schedule's clock, so it is looked at only when it runs or changes. An entity
-//! that arrives with another balance is **odd**: it keeps the difference until the chunk next runs, and
-//! runs alone if it would wait too long.
+//! It stores a reading of the schedule's clock, so it needs no update until it runs or changes. An
+//! entity that joins with a different elapsed time is **out of step**. The difference is stored as
+//! its **offset** until the account next runs, and the entity runs alone if it would otherwise wait
+//! longer than its period.
 
 use super::config::NEVER;
 use crate::base::bits;
@@ -12,8 +14,8 @@ use crate::base::memory::DenseMap;
 use crate::base::wire::{Reader, Writer, sound, wire};
 use crate::storage::{ChunkId, Entity};
 
-/// Ticks, and the sum of their steps with twice the digits of a `double`. So the time between two
-/// readings is as exact late in a game as it is early.
+/// A tick count and the total of the time steps. The total is a compensated sum, so the time
+/// between two readings is as precise late in a game as early.
 #[derive(Clone, Copy, Default)]
 pub struct Clock {
     pub tick: u64,
@@ -39,9 +41,9 @@ impl Clock {
         Self { tick: self.tick + 1, sum, error }
     }
 
-    /// Whether a step would overflow the sum or be lost in it.
+    /// Whether adding `step` would overflow the sum, or be lost to rounding.
     pub fn must_restart_for(self, step: f64) -> bool {
-        !(self.sum + step).is_finite() || step > 0.0 && step < self.sum * 1e-12
+        !(self.sum + step).is_finite() || (step > 0.0 && step < self.sum * 1e-12)
     }
 
     pub fn restarted(self) -> Self {
@@ -55,7 +57,7 @@ impl Clock {
     }
 }
 
-/// Time and ticks since a last run.
+/// The time and the ticks since an entity last ran.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Elapsed {
     pub time: f64,
@@ -70,8 +72,8 @@ impl Elapsed {
     }
 }
 
-/// An odd entity's difference from its chunk, or all that an entity outside the selection is owed. One
-/// that is owed nothing has no entry.
+/// For an entity that is out of step, its elapsed time minus its account's. For an entity in no
+/// account, its whole elapsed time. Zero offsets are not stored.
 pub type ElapsedOffsets = DenseMap<Entity, Elapsed>;
 
 #[derive(Clone, Copy)]
@@ -79,18 +81,18 @@ pub struct Account {
     pub chunk: ChunkId,
     pub tier: u8,
     pub period: u32,
-    /// The selected slots, and those of them that are odd.
+    /// The slots of the chunk that belong to this account. `out_of_step` is a subset.
     pub running: u64,
     pub out_of_step: u64,
-    /// What it was owed at some reading of the clock.
+    /// The elapsed time as of the clock reading `since`. `waited` is the elapsed ticks.
     carried: f64,
     waited: u16,
-    /// The longest of the earlier periods that all its entities have waited in since they ran.
+    /// The longest earlier period in which all the entities have waited since their last run.
     longest: u16,
     since: Clock,
-    /// At least the most ticks by which an odd entity is ahead.
+    /// An upper bound on the offsets, in ticks, of the entities that are out of step.
     lead: u16,
-    /// It runs on the ticks that leave this remainder, unless this is `NO_PHASE`.
+    /// The account runs when `tick % period` equals this, unless it is `NO_PHASE`.
     pub phase: u16,
 }
 
@@ -100,7 +102,7 @@ fn short(ticks: i32) -> u16 {
     ticks.clamp(0, u16::MAX.into()) as u16
 }
 
-/// The balances have room for the entity, and no entry for it.
+/// Stores an offset unless it is zero. `offsets` must have room, and no entry for the entity.
 #[inline(always)]
 pub fn store_offset(offsets: &mut ElapsedOffsets, entity: Entity, elapsed: Elapsed) {
     if elapsed != Elapsed::default() {
@@ -149,7 +151,8 @@ impl Account {
         out.put(tier);
     }
 
-    /// Its odd entities count as overdue, until it is looked at.
+    /// `lead` is not saved. It starts at its maximum, so the next advance checks any entities that
+    /// are out of step.
     pub fn load(input: &mut Reader, now: Clock) -> Result<Self> {
         let (chunk, period, phase, running, out_of_step): (_, _, u16, u64, u64) = input.get()?;
         let (carried, waited, longest, since): (f64, u16, u16, Clock) = input.get()?;
@@ -188,8 +191,8 @@ impl Account {
         })
     }
 
-    /// What its entities are owed that are not odd. With a period of 1 that is without the tick under way:
-    /// all of them run in it, so the account need not change.
+    /// The elapsed time of the entities that are in step. With a period of 1, the current tick is
+    /// left out and the caller adds it, so such an account needs no update on each tick.
     #[inline(always)]
     #[expect(clippy::manual_clamp, reason = "`clamp` would let a NaN through")]
     pub fn elapsed(&self, now: Clock) -> Elapsed {
@@ -202,13 +205,17 @@ impl Account {
         }
     }
 
-    /// Makes it go on from another reading, with another period.
+    /// Folds the time up to `now` into the account, and continues from the reading `from` with a
+    /// new period.
     pub fn carry(&mut self, now: Clock, from: Clock, period: u32) {
         let Elapsed { time, ticks } = self.elapsed(now);
         if ticks > self.waited.into() {
             self.longest = self.max_wait() as u16;
         }
-        (self.carried, self.waited, self.since, self.period) = (time, short(ticks), from, period);
+        self.carried = time;
+        self.waited = short(ticks);
+        self.since = from;
+        self.period = period;
     }
 
     #[inline(always)]
@@ -220,7 +227,7 @@ impl Account {
         slot: usize,
     ) -> Elapsed {
         let shared = self.elapsed(now);
-        let own = if self.out_of_step >> slot & 1 != 0 {
+        let own = if (self.out_of_step >> slot) & 1 != 0 {
             offsets.get(entity).copied().unwrap_or_default()
         } else {
             Elapsed::default()
@@ -231,7 +238,7 @@ impl Account {
         }
     }
 
-    /// Returns what the entity is owed.
+    /// Removes an entity, and returns its elapsed time.
     #[inline(always)]
     pub fn leave(
         &mut self,
@@ -241,7 +248,7 @@ impl Account {
         slot: usize,
     ) -> Elapsed {
         let elapsed = self.elapsed_of(now, offsets, entity, slot);
-        if self.out_of_step >> slot & 1 != 0 {
+        if (self.out_of_step >> slot) & 1 != 0 {
             offsets.remove(entity);
         }
         self.running &= !(1 << slot);
@@ -249,7 +256,7 @@ impl Account {
         elapsed
     }
 
-    /// The balances have room for the entity.
+    /// Adds an entity with its elapsed time. `offsets` must have room for it.
     #[inline(always)]
     pub fn join(
         &mut self,
@@ -269,19 +276,20 @@ impl Account {
         store_offset(offsets, entity, difference);
     }
 
-    /// Whether it runs on every tick, and is owed nothing else.
+    /// Whether the account runs on every tick and carries nothing over, so that a run leaves it
+    /// unchanged.
     #[inline(always)]
     pub fn is_steady(&self) -> bool {
         (self.period, self.out_of_step, self.carried, self.waited) == (1, 0, 0.0, 0)
     }
 
-    /// The most ticks that its entities may wait.
+    /// The most ticks that may pass between runs.
     #[inline(always)]
     fn max_wait(&self) -> i32 {
         (self.period as i32).max(self.longest.into())
     }
 
-    /// Whether all its entities run on this tick.
+    /// Whether the whole account runs on this tick.
     #[inline(always)]
     pub fn is_due(&self, now: Clock) -> bool {
         self.period == 1
@@ -289,7 +297,7 @@ impl Account {
             || now.tick % u64::from(self.period) == self.phase.into()
     }
 
-    /// The next tick on which any of them may have to.
+    /// The next tick on which any entity of the account may be due.
     #[inline(always)]
     pub fn alarm(&self, now: Clock) -> u64 {
         let (period, waited) = match self.period {
@@ -304,39 +312,44 @@ impl Account {
         now.tick + turn.min(out_of_step).min(self.max_wait() - waited).max(1) as u64
     }
 
-    /// The phase of its last run.
+    /// The phase on which the account last ran.
     pub fn last_phase(&self, now: Clock) -> u16 {
         (now.tick as i64 - i64::from(self.elapsed(now).ticks)).rem_euclid(self.period.into()) as u16
     }
 
-    /// The odd slots whose period is up.
+    /// The out-of-step slots that have waited a whole period.
     pub fn overdue(&self, now: Clock, offsets: &ElapsedOffsets, entities: &[Entity]) -> u64 {
         let is_up = |&slot: &usize| {
             self.elapsed_of(now, offsets, entities[slot], slot).ticks >= self.period as i32
         };
-        bits::ones(self.out_of_step).filter(is_up).fold(0, |slots, slot| slots | 1 << slot)
+        bits::ones(self.out_of_step).filter(is_up).fold(0, |slots, slot| slots | (1 << slot))
     }
 
-    /// All its entities have run. The balances of the odd ones have been dropped.
+    /// Records that the whole account has run. The caller has removed its offsets.
     #[inline(always)]
     pub fn restart(&mut self, now: Clock) {
-        (self.out_of_step, self.carried, self.waited, self.since, self.lead) = (0, 0.0, 0, now, 0);
+        self.out_of_step = 0;
+        self.carried = 0.0;
+        self.waited = 0;
+        self.since = now;
+        self.lead = 0;
         self.longest = 0;
     }
 
-    /// The overdue entities have run alone.
+    /// Records that only the overdue entities have run, by setting their offsets so that their
+    /// elapsed time is zero.
     pub fn restart_overdue(
         &mut self,
         now: Clock,
         offsets: &mut ElapsedOffsets,
         entities: &[Entity],
     ) {
-        let (Elapsed { time, ticks }, slots) =
-            (self.elapsed(now), self.overdue(now, offsets, entities));
+        let Elapsed { time, ticks } = self.elapsed(now);
+        let slots = self.overdue(now, offsets, entities);
         self.lead = 0;
         for slot in bits::ones(self.out_of_step) {
             let Some(own) = offsets.get_mut(entities[slot]) else { continue };
-            if slots >> slot & 1 != 0 {
+            if (slots >> slot) & 1 != 0 {
                 *own = Elapsed { time: -time, ticks: -ticks };
             }
             self.lead = self.lead.max(short(own.ticks));

@@ -1,4 +1,5 @@
-//! A schedule's accounts, with the tick on which each must next be looked at.
+//! All the accounts of a schedule. Each has an **alarm**: the next tick on which it must be
+//! checked.
 
 use std::ops::{Index, IndexMut};
 
@@ -13,12 +14,13 @@ const GROUP: usize = 64;
 
 pub struct Accounts {
     accounts: Buffer<Account>,
-    /// By chunk and tier.
+    /// The index in `accounts` for each chunk and tier.
     positions: Map<(ChunkId, u8), u32>,
     alarms: Buffer<u64>,
-    /// No later than any alarm in a group.
+    /// For each group of 64 accounts, a lower bound on its alarms.
     soonest: Buffer<u64>,
-    /// The groups that ring, each with its first position, its due accounts, and the soonest of the others.
+    /// Scratch for `visit_due`. For each group that may be due: its first index, the mask of its
+    /// due accounts, and the earliest alarm of the other accounts.
     due: Buffer<(usize, u64, u64)>,
 }
 
@@ -54,7 +56,7 @@ impl Accounts {
         self.accounts.iter_mut()
     }
 
-    /// Makes room for so many more.
+    /// Makes room for `more` accounts.
     pub fn reserve(&mut self, more: usize) -> Fallible {
         self.accounts.reserve(more)?;
         self.alarms.reserve(more)?;
@@ -62,7 +64,7 @@ impl Accounts {
         self.positions.reserve(more)
     }
 
-    /// Adds one, for which there is room.
+    /// Adds an account in reserved room, and returns its position.
     pub fn add(&mut self, account: Account) -> usize {
         let position = self.accounts.len();
         self.soonest.cover(position / GROUP + 1, || u64::MAX).expect("room was reserved");
@@ -89,8 +91,9 @@ impl Accounts {
         self.soonest[position / GROUP] = self.soonest[position / GROUP].min(tick);
     }
 
-    /// Shows the accounts whose alarms are due, and lists those for which `look` returns true. Each of those
-    /// must be given a new alarm, or the same. The others stay due.
+    /// Calls `look` on each account whose alarm is due. If `look` returns true, the account's
+    /// position is appended to `listed`, and the caller must call `set_alarm` for it. Otherwise the
+    /// account stays due.
     #[inline(always)]
     pub fn visit_due(
         &mut self,
@@ -101,7 +104,8 @@ impl Accounts {
         self.due.clear();
         let groups = (0..).step_by(GROUP).zip(self.soonest.iter().zip(self.alarms.chunks(GROUP)));
         for (first, (_, alarms)) in groups.filter(|(_, (soonest, _))| **soonest <= tick) {
-            let (mut due, mut rest) = (0, u64::MAX);
+            let mut due = 0;
+            let mut rest = u64::MAX;
             for (at, &alarm) in alarms.iter().enumerate() {
                 due |= u64::from(alarm <= tick) << at;
                 rest = rest.min(if alarm <= tick { u64::MAX } else { alarm });

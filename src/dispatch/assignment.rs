@@ -1,7 +1,9 @@
-//! Giving each cell the tier that the viewpoints and the painted boxes claim for it.
+//! Assigns each cell its tier, from the distance to the nearest viewpoint and from the painted
+//! boxes.
 //!
-//! A viewpoint's claim on a cell cannot change until it has moved as far as the cell is from the edge of a tier. So a cell is
-//! measured again only when the viewpoints may have travelled that far, or when one has come or gone nearby.
+//! A cell's tier by distance cannot change until a viewpoint has moved as far as the cell is from
+//! the nearest tier boundary. So a cell is measured again only when `Tiers::travel` reaches the
+//! cell's deadline, or when a viewpoint appears or disappears nearby.
 
 use fearless_simd::Level;
 use glam::{BVec3, DVec3};
@@ -15,8 +17,8 @@ use crate::realms::{CellKey, Grid, Realms};
 use crate::storage::{Storage, TableId};
 
 impl Cells {
-    /// Shows at least the cells that a region of a realm touches. Returns false, and shows none, if that would take more
-    /// look-ups than are left.
+    /// Visits at least the occupied cells that touch `region`, and subtracts the cost from the
+    /// budget `look_ups`. If the budget is too small, visits none and returns false.
     fn each_in(
         &mut self,
         (realm, grid): (u32, &Grid),
@@ -34,7 +36,7 @@ impl Cells {
 }
 
 impl Tiers {
-    /// Brings the tiers of the cells up to date. `catch_up` has been called.
+    /// Brings the tier of every cell up to date. Call `catch_up` first.
     pub fn assign(
         &mut self,
         storage: &mut Storage,
@@ -48,7 +50,7 @@ impl Tiers {
             self.has_new_viewpoints = false;
             self.is_sleep_stale = true;
         }
-        // This is raised until all cells have their tiers.
+        // The flag stays set until every cell has its tier, so a call that fails is repeated.
         self.cells.has_new |= has_new_viewpoints || self.has_new_paint;
         if std::mem::take(&mut self.is_sleep_stale) {
             self.update_sleep(storage, realms);
@@ -77,10 +79,13 @@ impl Tiers {
         Ok(())
     }
 
-    /// Compares the viewpoints with those that the cells were last measured from.
+    /// Compares the viewpoints with their positions at the last advance. Short steps add to
+    /// `travel`. A jump, or a viewpoint that comes or goes, expires the deadlines of the cells
+    /// around it.
     fn follow_viewpoints(&mut self, realms: &Realms) -> Fallible {
         self.measured.reserve_total(self.points.len())?;
-        let (reach, leeway) = (self.config.reach(), self.config.leeway());
+        let reach = self.config.reach();
+        let leeway = self.config.leeway();
         let (mut longest, mut look_ups): (f64, _) = (0.0, 4.0 * self.cells.len() as f64);
         for position in 0..self.points.len().max(self.measured.len()) {
             let old = self.measured.get(position).copied();
@@ -111,7 +116,8 @@ impl Tiers {
         }
         self.measured.truncate(self.points.len());
         self.travel += longest;
-        // Past this, a sum would lose short steps.
+        // Expire every deadline if there were too many cells to look up, or if `travel` is so large
+        // that adding short steps would lose them.
         if look_ups < 0.0 || self.travel > 1e6 * leeway {
             self.travel = 0.0;
             self.cells.all.iter_mut().for_each(|(_, cell)| cell.deadline = 0.0);
@@ -119,13 +125,14 @@ impl Tiers {
         Ok(())
     }
 
-    /// Gives a cell the most frequent tier that some viewpoint is near enough for.
+    /// Sets a cell's tier by distance, and the deadline for measuring it again.
     fn view(&self, cell: &mut Cell, (realm, grid): (u32, &Grid), key: CellKey, level: Level) {
-        let (config, leeway) = (&self.config, self.config.leeway());
+        let config = &self.config;
+        let leeway = self.config.leeway();
         let distance =
             self.viewpoints.distance(realm, &grid.cell_bounds(key), config.reach() + leeway, level);
         cell.viewed = config.tier_at(distance, cell.viewed);
-        // This keeps the cells that are far from all viewpoints from falling due together.
+        // Vary the margin by cell, so that distant cells do not all expire on the same tick.
         let share = f64::from(8 + key.coordinates.iter().sum::<u32>() % 8) / 16.0;
         let edges =
             config.ranges.iter().flat_map(|&(_, within)| [within, within + config.hysteresis]);
@@ -133,7 +140,8 @@ impl Tiers {
         cell.deadline = self.travel + 0.999 * margin - 1e-6 * leeway - grid.rounding();
     }
 
-    /// Paints the new cells, or all if there are new boxes.
+    /// Applies the painted boxes to the new cells. Repaints every cell if the boxes have changed,
+    /// or if that is cheaper.
     fn paint_cells(&mut self, realms: &Realms) {
         let Self { cells, boxes, config, .. } = self;
         let new = if boxes.is_empty() {
@@ -173,7 +181,7 @@ impl Tiers {
         }
     }
 
-    /// Finds the entities of a cell that has got another tier.
+    /// Updates the misplaced flags of the entities in a cell whose tier has changed.
     fn refile_cell(
         &self,
         storage: &mut Storage,

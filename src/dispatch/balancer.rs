@@ -1,4 +1,5 @@
-//! Spreading one schedule's load evenly over the ticks of each period.
+//! Balances a schedule's load over the ticks of each period. An account's **phase** is the value of
+//! `tick % period` on which it runs, and the **load** of a phase is its number of entities.
 
 use super::account::{Account, NO_PHASE};
 use super::config::NEVER;
@@ -8,10 +9,10 @@ use crate::base::memory::{DenseMap, Map, Memory};
 use crate::base::mirror::mirror;
 use crate::base::wire::{Reader, Writer, sound};
 
-/// The phases that one choice looks at.
+/// The most phases that `choose` considers.
 const CHOICES: u32 = 64;
 
-/// In place of a phase: all phases of a period together.
+/// A pseudo-phase, whose load is the total for a period.
 const ALL: u32 = u32::MAX;
 
 /// Whether a period has several phases.
@@ -20,9 +21,9 @@ pub fn is_spread(period: u32) -> bool {
 }
 
 pub struct PhaseBalancer {
-    /// By period and phase, the entities that run then.
+    /// The load of each period and phase.
     loads: Map<(u32, u32), u32>,
-    /// By period, the phase that was last chosen.
+    /// For each period, the phase that was chosen last.
     chosen: DenseMap<u32, u32>,
 }
 
@@ -33,7 +34,7 @@ impl PhaseBalancer {
         Self { loads: Map::new(memory), chosen: DenseMap::new(memory) }
     }
 
-    /// The loads follow from the accounts.
+    /// The loads are not saved, since a load rebuilds them from the accounts.
     pub fn save(&self, out: &mut Writer) {
         let Self { chosen, loads: _ } = self;
         out.list(chosen.iter().copied());
@@ -46,7 +47,7 @@ impl PhaseBalancer {
         })
     }
 
-    /// Makes room for so many accounts to be added, or for one to be given a phase.
+    /// Makes room to add `accounts` accounts, or to give one account a phase.
     pub fn reserve(&mut self, accounts: usize) -> Fallible {
         self.loads.reserve(2 * accounts)?;
         self.chosen.reserve(1)
@@ -63,7 +64,8 @@ impl PhaseBalancer {
         }
     }
 
-    /// Counts entities in the period and the phase of an account. Taking them away needs no room.
+    /// Adds `change` entities to the loads of an account's period and phase. A negative change
+    /// needs no room.
     #[inline]
     pub fn add(&mut self, account: &Account, change: i32) {
         if is_spread(account.period) && change != 0 {
@@ -90,7 +92,7 @@ impl PhaseBalancer {
         }
     }
 
-    /// The load of a phase, if all were even.
+    /// The load that each phase would have if the period were perfectly balanced.
     fn share(&self, period: u32) -> u32 {
         self.load(period, ALL).div_ceil(period)
     }
@@ -100,10 +102,12 @@ impl PhaseBalancer {
         self.load(period, phase.into()) > share + (share / 8).max(SLOTS as u32 / 2)
     }
 
-    /// A phase for some entities that are counted in a period but have none: the one that they prefer if
-    /// that has room. Otherwise neighbours get the same one until it is full, so that they run together.
+    /// Chooses a phase for `entities` entities that already count towards the period's total.
+    /// Returns `preferred` if that phase has room. Otherwise successive calls fill one phase before
+    /// the next, so that neighbouring chunks run together.
     pub fn choose(&mut self, period: u32, entities: u32, preferred: u16) -> u16 {
-        let (share, last) = (self.share(period), self.chosen.get(period).copied().unwrap_or(0));
+        let share = self.share(period);
+        let last = self.chosen.get(period).copied().unwrap_or(0);
         let has_room = |phase, most| {
             self.load(period, phase) == 0 || self.load(period, phase) + entities / 2 <= most
         };

@@ -1,5 +1,8 @@
-//! The cells that hold an entity of a table that is grouped by place, each with its tier. An entity's cell follows from its
-//! committed shape, so nothing is kept for the entity itself.
+//! The occupied grid cells, each with its entity count and tier. Only the entities of tables that
+//! are grouped by tier or by tile are counted. An entity's cell is computed from its committed
+//! shape, and is not stored.
+//!
+//! A **bucket** is the tier and tile that the rows of a chunk share. See `grouping`.
 
 use fearless_simd::Level;
 
@@ -16,23 +19,27 @@ use crate::storage::{Bucket, ChunkId, Location, Storage, Table, TableId, Tables}
 
 pub const NO_TIER: u8 = u8::MAX;
 
-/// The tile of what is wider than a cell, and that of a bucket that is not grouped by tile.
+/// The tile of an entity that is wider than a cell or has no position.
 pub const NO_TILE: u64 = 1;
+/// The tile of a bucket that is not grouped by tile.
 const ANY_TILE: u64 = Bucket::NONE.tile;
 
-/// The bits of each coordinate of a tile. Above the three is a bit that is always set.
+/// The bits for each of a tile's three coordinates. The bit above them is always set, so no real
+/// tile equals `NO_TILE` or `ANY_TILE`.
 pub const TILE_BITS: u32 = 21;
 
 #[derive(Clone, Copy)]
 pub struct Cell {
     pub entities: u32,
     pub tier: u8,
-    /// The tiers that viewpoints and painted boxes claim for it.
+    /// The tier by distance from the viewpoints, or `NO_TIER`.
     pub viewed: u8,
+    /// The tier from the painted boxes, or `NO_TIER`.
     pub painted: u8,
-    /// Whether no claim has been looked for yet. Its tier is then that of its first entity's chunk.
+    /// Whether the cell has yet to be assigned a tier. Until then, it has the tier of its first
+    /// entity's chunk.
     pub is_new: bool,
-    /// The viewpoints' claim holds until they have travelled so far in all.
+    /// `viewed` is valid until `Tiers::travel` reaches this value.
     pub deadline: f64,
 }
 
@@ -53,22 +60,35 @@ struct CellChange {
 pub struct Cells {
     /// By realm and key.
     pub(super) all: DenseMap<(u32, CellKey), Cell>,
-    /// The entities in all of them, and the highest level that any has had.
+    /// The total of the cells' entity counts.
     pub(super) entities: usize,
+    /// The highest grid level that any cell has had.
     pub(super) coarsest: u8,
-    /// Whether any may be new.
+    /// Whether any cell may need a tier assigned.
     pub(super) has_new: bool,
-    /// Whether any table is grouped by place, and whether a static one is.
+    /// Whether any table is grouped by tier or by tile.
     pub(super) is_in_use: bool,
+    /// Whether any such table is static.
     pub(super) has_statics: bool,
-    /// Whether the counts and `Flags::misplaced` must be made anew. Until then, nothing keeps them up.
+    /// Whether the counts and `Flags::misplaced` must be rebuilt. While this is set, commits do not
+    /// update them.
     pub(super) is_stale: bool,
-    /// By the number of an entity that a checkerboard may select, its tile.
+    /// The tile of each entity that a checkerboard may select, by entity number.
     tiles: Tracked<u64>,
     changes: Buffer<CellChange>,
 }
 
-mirror!(Cells { all, tiles, entities, coarsest, has_new, is_in_use, has_statics, is_stale, changes as scratch });
+mirror!(Cells {
+    all,
+    tiles,
+    entities,
+    coarsest,
+    has_new,
+    is_in_use,
+    has_statics,
+    is_stale,
+    changes as scratch,
+});
 
 #[inline]
 fn tile_of(realm: &Realm, key: CellKey) -> u64 {
@@ -76,12 +96,12 @@ fn tile_of(realm: &Realm, key: CellKey) -> u64 {
         0 => key
             .coordinates
             .iter()
-            .rfold(1, |tile, &along| tile << TILE_BITS | u64::from(along >> realm.tile_shift)),
+            .rfold(1, |tile, &along| (tile << TILE_BITS) | u64::from(along >> realm.tile_shift)),
         _ => NO_TILE,
     }
 }
 
-/// Where a table keeps the entities of a cell that is in some tier.
+/// The bucket of `table` for a cell in the given tier.
 #[inline]
 pub(super) fn bucket_of(table: &Table, realm: &Realm, key: CellKey, tier: u8) -> Bucket {
     Bucket {
@@ -90,7 +110,7 @@ pub(super) fn bucket_of(table: &Table, realm: &Realm, key: CellKey, tier: u8) ->
     }
 }
 
-/// Notes the bucket that an entity belongs in.
+/// Sets or clears an entity's misplaced flag, given the bucket that it belongs in.
 #[inline]
 pub(super) fn refile(storage: &mut Storage, at: Location, bucket: Bucket) {
     if bucket != storage[at.chunk()].bucket {
@@ -122,13 +142,13 @@ impl Cells {
         self.all.len()
     }
 
-    /// Whether it needs to be told of what a commit does.
+    /// Whether a commit must report arrivals, departures and moves.
     #[inline(always)]
     pub fn is_watching(&self) -> bool {
         self.is_in_use && !self.is_stale
     }
 
-    /// The bucket for an entity of a table with some shape. A cell that holds nothing counts as being in `usual`.
+    /// The bucket of `table` for a shape. An unoccupied cell counts as being in the tier `usual`.
     #[inline]
     pub(super) fn bucket_at(
         &self,
@@ -150,7 +170,8 @@ impl Cells {
         realms: &Realms,
         at: Location,
     ) -> Bucket {
-        let (chunk, table) = (&storage[at.chunk()], storage.table_of(at.chunk()));
+        let chunk = &storage[at.chunk()];
+        let table = storage.table_of(at.chunk());
         match index.place(storage.entity_at(at).index()).filter(|_| table.grouping.is_by_place()) {
             Some(place) => self.bucket_at(
                 table,
@@ -162,7 +183,8 @@ impl Cells {
         }
     }
 
-    /// Shows some slots of a chunk, by the buckets that they belong in. A bucket may repeat.
+    /// Splits `slots` by the bucket that each entity belongs in, and visits each part. A bucket may
+    /// be visited more than once.
     #[inline]
     pub(super) fn each_bucket(
         &self,
@@ -180,7 +202,8 @@ impl Cells {
         }
     }
 
-    /// Shows some slots of a chunk that a checkerboard selects, by their tiles. A tile may repeat.
+    /// Splits `slots` by tile, and visits each part. A tile may be visited more than once. A
+    /// checkerboard must select the chunk.
     #[inline(always)]
     pub(super) fn each_tile(
         &self,
@@ -204,13 +227,13 @@ impl Cells {
         bits::ones(rest).for_each(|slot| tiles[slot] = self.tiles[chunk.entities()[slot].index()]);
         while let Some(first) = bits::ones(rest).next() {
             let same = (0..SLOTS)
-                .fold(0, |same, slot| same | u64::from(tiles[slot] == tiles[first]) << slot);
+                .fold(0, |same, slot| same | (u64::from(tiles[slot] == tiles[first]) << slot));
             visit(tiles[first], same);
             rest &= !same;
         }
     }
 
-    /// All must then enter again.
+    /// Clears the tiles. `enter` must then be called again for every entity.
     pub(super) fn forget_tiles(&mut self) {
         self.tiles.truncate(0);
     }
@@ -223,8 +246,10 @@ impl Cells {
         at: Location,
         key: CellKey,
     ) -> Fallible {
-        let (chunk, table) = (&storage[at.chunk()], storage.table_of(at.chunk()));
-        let (realm, number) = (realms.realm_of(chunk.realm), storage.entity_at(at).index());
+        let chunk = &storage[at.chunk()];
+        let table = storage.table_of(at.chunk());
+        let realm = realms.realm_of(chunk.realm);
+        let number = storage.entity_at(at).index();
         if table.grouping.by_tile {
             self.tiles.cover(number + 1, || ANY_TILE)?;
             if self.tiles[number] != tile_of(realm, key) {
@@ -251,7 +276,7 @@ impl Cells {
         }
     }
 
-    /// An entity is in its row, and has come into the index or has got another table.
+    /// Counts an entity that has entered the index or changed its table. It must be in its new row.
     pub fn note_arrival(
         &mut self,
         storage: &mut Storage,
@@ -267,22 +292,23 @@ impl Cells {
         }
     }
 
-    /// An entity is no longer what it was in the index.
+    /// Stops counting an entity, given its old item in the index.
     pub fn note_departure(&mut self, tables: &Tables, realms: &Realms, item: &Item) {
         if self.is_watching() && tables[TableId(item.tags.table)].grouping.is_by_place() {
             self.leave(item.key.realm, realms.realm_of(item.key.realm).grid.cell_of(&item.shape));
         }
     }
 
-    /// The shapes of a leaf are about to move. `apply_cell_changes` must follow.
+    /// Records which of a leaf's moving shapes change cell. Call it before the shapes are stored,
+    /// and call `apply_cell_changes` afterwards.
     #[inline]
     pub fn note_moves(&mut self, tables: &Tables, realms: &Realms, moves: &Moves, level: Level) {
         let Moves { forest, first, new, .. } = *moves;
         let grid = &realms.realm_of(forest.realm(first)).grid;
         for slot in bits::ones(moves.moved & grid.near_faces(level, new, moves.lengths)) {
             let place = first.at(slot);
-            let (from, to) =
-                (grid.cell_of(&forest.shape(place)), grid.cell_of(&new.primitive(slot)));
+            let from = grid.cell_of(&forest.shape(place));
+            let to = grid.cell_of(&new.primitive(slot));
             if from != to && tables[TableId(forest.table(place))].grouping.is_by_place() {
                 self.is_stale |= self
                     .changes
@@ -294,7 +320,8 @@ impl Cells {
 
     pub fn apply_cell_changes(&mut self, storage: &mut Storage, realms: &Realms) {
         let mut changes = self.changes.take();
-        // A new cell goes by its first entity, and the order of leaves must not matter.
+        // A new cell takes its tier from its first entity, so sort to be independent of the order
+        // of leaves.
         changes.sort_unstable_by_key(|change| change.number);
         let location = |storage: &Storage, change: &CellChange| {
             storage.records.find_by_index(change.number as usize).expect("it is alive")

@@ -1,4 +1,5 @@
-//! The host's tiers, and which of them a painted box or the viewpoints claim for a cell.
+//! The tiers as the host configured them, and the rules for choosing between them. Wherever several
+//! tiers apply to a cell, the tier with the shortest period wins.
 
 use arrayvec::ArrayVec;
 
@@ -9,6 +10,7 @@ use crate::base::limits::{self, TIERS};
 use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Writer, sound};
 
+/// The period of a tier that never runs.
 pub const NEVER: u32 = u32::MAX;
 
 pub struct TiersSpec<'a> {
@@ -21,7 +23,8 @@ pub struct TiersSpec<'a> {
 #[derive(Clone)]
 pub struct TierConfig {
     pub periods: ArrayVec<u32, TIERS>,
-    /// The tiers that viewpoints claim, from the most frequent on, each with its distance.
+    /// Each tier with its distance from a viewpoint, sorted by period. Empty if the host gave no
+    /// distances.
     pub ranges: ArrayVec<(u8, f64), TIERS>,
     pub default: u8,
     pub hysteresis: f64,
@@ -72,7 +75,7 @@ impl TierConfig {
         })
     }
 
-    /// By tier, if it has any.
+    /// The distances in the order of the tiers, if the host gave any.
     pub fn distances(&self) -> impl Iterator<Item = f64> {
         (0..TIERS as u8)
             .filter_map(|tier| Some(self.ranges.iter().find(|range| range.0 == tier)?.1))
@@ -86,7 +89,8 @@ impl TierConfig {
     }
 
     pub(super) fn load(input: &mut Reader) -> Result<Self> {
-        let (periods, distances) = (input.list()?, input.list()?);
+        let periods = input.list()?;
+        let distances = input.list()?;
         sound(
             periods.len() <= TIERS && [0, periods.len()].contains(&distances.len()),
             "the tiers are invalid",
@@ -103,23 +107,24 @@ impl TierConfig {
         Self::new(&spec).map_err(|error| error.in_save("the tiers are invalid"))
     }
 
-    /// Orders tiers from the most frequent on, and puts no tier last.
+    /// A sort key that puts shorter periods first, and `NO_TIER` last.
     #[inline(always)]
     pub(super) fn rank(&self, tier: u8) -> (u32, u8) {
         (self.periods.get(usize::from(tier)).map_or(NEVER, |&period| period), tier)
     }
 
-    /// No viewpoint claims a cell that is further away.
+    /// The distance beyond which a viewpoint has no effect on a cell.
     pub(super) fn reach(&self) -> f64 {
         self.ranges.iter().fold(0.0, |reach: f64, &(_, within)| reach.max(within)) + self.hysteresis
     }
 
-    /// How far beyond that cells look out for viewpoints that may come.
+    /// How far beyond `reach` a cell searches for viewpoints that may approach.
     pub(super) fn leeway(&self) -> f64 {
         (self.reach() / 2.0).min(1e100)
     }
 
-    /// The tier that the nearest viewpoint claims for a cell at some distance, given its claim before.
+    /// The tier of a cell at `distance` from the nearest viewpoint, or `NO_TIER`. `before` is the
+    /// previous result, for hysteresis.
     pub(super) fn tier_at(&self, distance: f64, before: u8) -> u8 {
         let hysteresis =
             |tier| if self.rank(before) <= self.rank(tier) { self.hysteresis } else { 0.0 };
@@ -130,7 +135,8 @@ impl TierConfig {
         range.map_or(NO_TIER, |&(tier, _)| tier)
     }
 
-    /// The most frequent tier that is claimed for a cell, or else the default.
+    /// A cell's final tier: the more frequent of `painted` and `viewed`, or the default if it has
+    /// neither.
     #[inline(always)]
     pub(super) fn tier_of(&self, cell: &Cell) -> u8 {
         match self.rank(cell.painted).min(self.rank(cell.viewed)) {

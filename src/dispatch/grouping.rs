@@ -1,8 +1,9 @@
-//! Keeping together the rows that run together. A table that a schedule selects is grouped by tier, if tiers go by place.
-//! One that a checkerboard selects is also grouped by **tile**, which is a cube of cells, if it is large enough.
+//! Keeps rows that run together in the same chunks. If tiers vary by place, each table that a
+//! schedule selects is grouped by tier. A large table that a checkerboard selects is also grouped
+//! by **tile**, which is a cube of cells.
 //!
-//! An entity whose bucket has changed is **misplaced** until a commit moves it. Plans allow for that, so moving it only
-//! saves time.
+//! An entity whose tier or tile no longer matches its chunk is **misplaced** until a commit moves
+//! it. Plans are correct for misplaced entities too, so moving them only saves time.
 
 use super::cells::{TILE_BITS, refile};
 use super::{Schedule, Tiers};
@@ -19,21 +20,23 @@ use crate::storage::{
     Bucket, ChunkId, GroupKey, Grouping, MoveBatch, Storage, TableCursor, TableId,
 };
 
-/// Tiles are as large as they can be while a typical entity shares its own with no more than this part of its realm,
-/// held within these bounds. Larger tiles would leave a phase too few jobs, and smaller ones would split tables for nothing.
+/// A tile should hold at most this fraction of its realm's entities, clamped to `TILE_ENTITIES`.
+/// Larger tiles would leave a phase too few jobs, and smaller tiles would split tables needlessly.
 const TILE_SHARE: f64 = 1.0 / 8.0;
 const TILE_ENTITIES: [f64; 2] = [1024.0, 4096.0];
 
-/// A table is large once it has so many rows for each tile, and until it has half as many.
+/// A table becomes large at this many rows per occupied tile, and stops being large below half as
+/// many.
 const LARGE: usize = 32;
 
-/// The commits after which the size of tiles is reviewed.
+/// The number of commits between reviews of the tile size.
 pub(super) const REVIEW: u16 = 256;
 
 const _: () = assert!(crate::base::limits::CELLS <= 1 << TILE_BITS);
 
 impl Tiers {
-    /// A schedule has been made or destroyed.
+    /// Call when a schedule is created or destroyed, so that groupings and cell sizes are chosen
+    /// again.
     pub fn note_new_schedules(&mut self) {
         self.classified = TableCursor::default();
         self.is_resized = false;
@@ -48,8 +51,8 @@ impl Tiers {
         self.has_new_viewpoints = true;
     }
 
-    /// What a grid becomes if its cell size was left out: half the shortest distance of a tier, and at least twice the
-    /// longest reach.
+    /// Returns `grid` with its automatic cell size, if the host left the size out. The size aims at
+    /// half the shortest tier distance, and at least twice the longest reach.
     pub fn suit(&self, grid: &Grid, schedules: &Registry<Schedule>) -> Grid {
         grid.suited_to(self.wanted_cell_size(schedules))
     }
@@ -66,7 +69,7 @@ impl Tiers {
             .reduce(f64::max)
     }
 
-    /// Decides what the tables are grouped by, as far as that has yet to be done.
+    /// Decides the grouping of each table that has not been classified yet.
     pub fn classify(&mut self, storage: &mut Storage, schedules: &Registry<Schedule>) {
         if !storage.tables.is_current(self.classified) {
             self.cells.is_in_use = false;
@@ -75,7 +78,8 @@ impl Tiers {
         let goes_by_place = self.goes_by_place();
         while let Some((id, seen)) = storage.tables.next_unseen(self.classified) {
             self.classified = seen;
-            let (tables, mut grouping) = (&storage.tables, Grouping::default());
+            let tables = &storage.tables;
+            let mut grouping = Grouping::default();
             for (_, schedule) in schedules.iter().filter(|_| tables[id].is_positioned()) {
                 if schedule.selection.filter.passes_table(tables, id) {
                     grouping.by_tier = goes_by_place;
@@ -90,7 +94,8 @@ impl Tiers {
         }
     }
 
-    /// Brings the cells, the tiles and what is misplaced up to the last commit and the present settings.
+    /// Brings the cell sizes, cell counts, tiles and misplaced flags up to date with the last
+    /// commit and the current settings.
     pub fn catch_up(
         &mut self,
         storage: &mut Storage,
@@ -100,7 +105,8 @@ impl Tiers {
     ) -> Fallible {
         if !std::mem::replace(&mut self.is_resized, true) {
             for position in 0..realms.all.len() {
-                let (id, present) = (realms.all[position].0, realms.all[position].1.grid);
+                let id = realms.all[position].0;
+                let present = realms.all[position].1.grid;
                 let grid = self.suit(&present, schedules);
                 if grid.cell_size != present.cell_size {
                     self.regrid(realms, id, grid);
@@ -166,7 +172,8 @@ impl Tiers {
         Ok(())
     }
 
-    /// Gives each realm whose tiles have become too crowded or too empty a better size. Returns how many tiles are occupied.
+    /// Resizes the tiles of each realm in which they have become too crowded or too empty. Returns
+    /// the number of occupied tiles.
     fn review_tiles(&mut self, realms: &mut Realms) -> Fallible<usize> {
         let cells = &mut self.cell_counts;
         cells.clear();
@@ -181,7 +188,7 @@ impl Tiers {
         for own in cells.chunk_by(|a, b| a.0 == b.0) {
             let tiles =
                 |shift: u8| own.chunk_by(move |a, b| a.1 >> (3 * shift) == b.1 >> (3 * shift));
-            // How many share the tile of a typical entity.
+            // The number of entities in an entity's tile, averaged over entities.
             let crowding = |shift: u8| {
                 let counts = tiles(shift).map(|cells| {
                     cells.iter().map(|&(.., entities)| f64::from(entities)).sum::<f64>()
@@ -192,7 +199,8 @@ impl Tiers {
                 squares / sum
             };
             let realm = realms.realm_mut(own[0].0);
-            let (present, most) = (realm.tile_shift, realm.grid.coordinate_bits());
+            let present = realm.tile_shift;
+            let most = realm.grid.coordinate_bits();
             let entities: f64 = own.iter().map(|&(.., entities)| f64::from(entities)).sum();
             let limit = (TILE_SHARE * entities).clamp(TILE_ENTITIES[0], TILE_ENTITIES[1]);
             if crowding(present) > 1.5 * limit
@@ -208,7 +216,7 @@ impl Tiers {
         Ok(occupied)
     }
 
-    /// Decides which tables are large, given the occupied tiles.
+    /// Decides which tables are large enough to group by tile, given the number of occupied tiles.
     fn review_tables(&self, storage: &mut Storage, index: &Index, realms: &Realms, tiles: usize) {
         for id in (0..storage.tables.span() as u32).map(TableId) {
             let table = &storage.tables[id];
@@ -226,13 +234,15 @@ impl Tiers {
         }
     }
 
-    /// The group for an entity that is to be in a table and a realm. It need not be the right one.
+    /// The best guess at the group for an entity that is entering a table and realm. If the guess
+    /// is wrong, the entity is flagged as misplaced later.
     #[inline]
     pub fn group_for(
         &self,
         storage: &Storage,
         realms: &Realms,
-        (table, realm): (TableId, u32),
+        table: TableId,
+        realm: u32,
         shape: impl FnOnce() -> Option<Primitive>,
     ) -> GroupKey {
         let own = &storage.tables[table];
@@ -243,7 +253,8 @@ impl Tiers {
         GroupKey { table, realm, bucket: bucket.unwrap_or(Bucket::NONE) }
     }
 
-    /// The last step of a commit that moves rows. If memory is short, they stay misplaced.
+    /// Moves the misplaced rows to their buckets, near the end of a commit. If memory is short,
+    /// they stay misplaced.
     pub fn regroup(
         &mut self,
         storage: &mut Storage,

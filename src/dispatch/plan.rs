@@ -1,7 +1,10 @@
-//! The chunks that are due in one tick, cut into jobs and phases.
+//! The plan for one tick: the chunks that are due, cut into jobs, with the jobs grouped into
+//! phases. The jobs of one phase may run in parallel.
+//!
+//! A checkerboard divides space into **squares** of eight colours, and has a phase for each colour.
+//! A plan without a checkerboard has at most one phase.
 
 use super::cells::{Cells, NO_TILE, TILE_BITS};
-
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::limits::SLOTS;
@@ -9,13 +12,13 @@ use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::query::Space;
 use crate::storage::ChunkId;
 
-/// A job takes in chunks, or whole squares, until it has this many entities.
+/// A job is filled with chunks, or whole squares, until it has this many entities.
 const JOB: usize = 1024;
 
-/// The phase after the eight colours.
+/// The phase after the eight colours, for entities that have no tile. It is a single job.
 const SERIAL: u8 = 8;
 
-/// A square of a checkerboard is a cube of tiles. Chunks that share one stay in one job.
+/// A square of a checkerboard, which is a cube of tiles. All its entities are in one job.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Square {
     phase: u8,
@@ -27,24 +30,25 @@ struct Square {
 pub struct Due {
     pub chunk: ChunkId,
     pub slots: u64,
-    /// Where its times start in `Plan::elapsed`.
+    /// The index in `Plan::elapsed` of the time for slot 0.
     elapsed: u32,
 }
 
 pub struct Plan {
     pub due: Buffer<Due>,
     elapsed: Buffer<f64>,
-    /// The latest runs of `elapsed` that hold one time, which all chunks with that time share.
+    /// A cache of recent runs in `elapsed` that repeat one time, each with its start. Chunks with
+    /// the same time share a run.
     even: [(f64, u32); 8],
-    /// For a checkerboard: the parts of chunks that are in one tile, each with the position of its square in the map.
+    /// For a checkerboard: the due chunks split by tile, each with its square's index in `cursors`.
     parts: Buffer<(usize, Due)>,
-    /// How many parts each square has, and then where its next one goes in `due`.
+    /// A counting sort's state: first each square's number of parts, then its next index in `due`.
     cursors: DenseMap<Square, usize>,
-    /// In their order, each with where its parts start in `due`.
+    /// The squares in sorted order, each with the index in `due` of its first part.
     squares: Buffer<(Square, usize)>,
-    /// Positions in `due`, with its length last.
+    /// The index in `due` at which each job starts, followed by the length of `due`.
     pub job_starts: Buffer<u32>,
-    /// Positions in `job_starts`, with the number of jobs last.
+    /// The index in `job_starts` at which each phase starts, followed by the number of jobs.
     pub phase_starts: Buffer<u32>,
     pub entities: u64,
 }
@@ -64,12 +68,12 @@ impl Plan {
         }
     }
 
-    /// A plan is not part of the state.
+    /// An empty plan, for `mirror!`. Snapshots do not copy plans.
     pub(super) fn blank(&self) -> Self {
         Self::new(self.due.memory())
     }
 
-    /// Gives back what the host has no pointer to, once it has ended.
+    /// Frees scratch memory. If the plan has expired, also frees its lists of chunks and jobs.
     pub(super) fn trim(&mut self, has_ended: bool) {
         self.parts.release();
         self.cursors = DenseMap::new(self.cursors.memory());
@@ -86,10 +90,11 @@ impl Plan {
         self.job_starts.clear();
         self.phase_starts.clear();
         self.squares.clear();
-        (self.even, self.entities) = ([(f64::NAN, 0); _], 0);
+        self.even = [(f64::NAN, 0); _];
+        self.entities = 0;
     }
 
-    /// Adds a chunk of `len` slots, and returns their times, which are all `time` for now.
+    /// Adds a chunk of `len` slots. Returns their elapsed times, which all start as `time`.
     pub(super) fn add(
         &mut self,
         chunk: ChunkId,
@@ -103,7 +108,7 @@ impl Plan {
         Ok(&mut self.elapsed[start..])
     }
 
-    /// Adds a chunk whose entities all have one time.
+    /// Adds a chunk whose entities all have the same elapsed time.
     #[inline(always)]
     pub(super) fn add_even(&mut self, chunk: ChunkId, slots: u64, time: f64) -> Fallible {
         if let Some(&(_, elapsed)) = self.even.iter().find(|&&(shared, _)| shared == time) {
@@ -118,7 +123,7 @@ impl Plan {
         self.elapsed[due.elapsed as usize..].as_ptr()
     }
 
-    /// Puts the chunks in the order of their squares. One that has entities of several is there once for each.
+    /// Sorts `due` by square. A chunk with entities in several tiles is listed once for each tile.
     #[inline(always)]
     pub(super) fn sort_into_squares(
         &mut self,
@@ -178,8 +183,10 @@ impl Plan {
     pub(super) fn make_jobs(&mut self) -> Fallible {
         self.phase_starts.reserve(usize::from(SERIAL) + 2)?;
         self.job_starts.reserve(self.due.len() * SLOTS / JOB + usize::from(SERIAL) + 2)?;
-        let (mut entities, mut job_start) = (0, 0);
-        let (mut squares, mut phase) = (self.squares.iter().peekable(), None);
+        let mut entities = 0;
+        let mut job_start = 0;
+        let mut squares = self.squares.iter().peekable();
+        let mut phase = None;
         for (position, due) in self.due.iter().enumerate() {
             let square = squares.next_if(|&&(_, start)| start == position);
             let may_cut = square.is_some() || self.squares.is_empty();
@@ -188,7 +195,7 @@ impl Plan {
             if new_phase {
                 self.phase_starts.push_reserved(self.job_starts.len() as u32);
             }
-            if new_phase || may_cut && entities - job_start >= JOB {
+            if new_phase || (may_cut && entities - job_start >= JOB) {
                 self.job_starts.push_reserved(position as u32);
                 job_start = entities;
             }
@@ -201,10 +208,12 @@ impl Plan {
     }
 }
 
-/// Along each axis. Between two squares of one colour lies a whole square. That must be wider than twice the reach, what can
-/// overhang into it from both sides, and an entity in the middle.
+/// The width of a square, in tiles. A whole square lies between two squares of one colour. It must
+/// be wider than twice the reach, plus the shapes that overhang it from both sides, plus an entity
+/// in the middle.
 fn tiles_in_a_square(space: Space, id: u32, reach: f64) -> u64 {
-    let (realm, mut has_solids) = (space.realms.realm_of(id), false);
+    let realm = space.realms.realm_of(id);
+    let mut has_solids = false;
     space.index.each_tree(id, |tree| has_solids |= !tree.key.kind.is_point());
     let cells = 2.0 * reach * 1.001 / realm.grid.cell_size
         + if has_solids { 2.0 } else { 0.0 }
@@ -212,7 +221,7 @@ fn tiles_in_a_square(space: Space, id: u32, reach: f64) -> u64 {
     (u64::from(cells as u32) >> realm.tile_shift) + 1
 }
 
-/// `board` is a realm with its `tiles_in_a_square`.
+/// `layout` is a realm with its `tiles_in_a_square`.
 #[inline]
 fn square_of(layout: Option<(u32, u64)>, tile: u64) -> Square {
     let Some((realm, tiles)) = layout.filter(|_| tile != NO_TILE) else {
@@ -220,7 +229,7 @@ fn square_of(layout: Option<(u32, u64)>, tile: u64) -> Square {
     };
     let mut square = Square { phase: 0, realm, coordinates: 0 };
     for axis in 0..3 {
-        let along = tile >> (axis * TILE_BITS) & bits::first(TILE_BITS as usize);
+        let along = (tile >> (axis * TILE_BITS)) & bits::first(TILE_BITS as usize);
         let along = if tiles == 1 { along } else { along / tiles };
         square.phase |= (along as u8 % 2) << axis;
         square.coordinates |= along << (axis * TILE_BITS);

@@ -1,7 +1,8 @@
-//! A schedule: who is due, and how much time each is owed.
+//! A schedule decides which of its selected entities are due on each tick, and how much time has
+//! passed for each.
 //!
-//! Advancing first catches up with the chunks that have changed, in steps that can each be
-//! made again if memory runs out. It then looks only at the accounts whose tick has come.
+//! `advance` first updates the accounts of the chunks that have changed, in steps that can be
+//! retried if memory runs out. It then plans only the accounts whose alarms are due.
 
 use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch};
@@ -27,30 +28,48 @@ use crate::storage::{
 
 pub struct Schedule {
     pub selection: Selection,
+    /// For a checkerboard, how far from an entity its job may read or write.
     pub reach: Option<f64>,
     journal: JournalId,
     clock: Clock,
     accounts: Accounts,
     offsets: ElapsedOffsets,
-    /// How many of those there were when the dead were last dropped.
+    /// The length of `offsets` after dead entities were last removed from it.
     living_offsets: usize,
-    /// The entities that have moved and are owed something, by where they are, until they are in an account.
+    /// During `advance`: the entities that have moved to another slot with some elapsed time,
+    /// sorted by their new location.
     arrivals: Buffer<(Location, Entity, Elapsed)>,
     balancer: PhaseBalancer,
-    /// The keys of the accounts that may have no phase.
+    /// The keys of the accounts that may still need a phase.
     phaseless: Buffer<(ChunkId, u8)>,
-    /// How far it has caught up with `Storage::changes`, and with the tiers.
-    seen: (u64, u64),
-    /// The chunks to catch up with, and then the accounts to look at.
+    /// The stamp of `Storage::changes` that the accounts are up to date with.
+    seen_changes: u64,
+    /// The `Tiers::revision` that the accounts are up to date with.
+    seen_revision: u64,
+    /// During `advance`: first the ids of the chunks to update, then the positions of the due
+    /// accounts.
     worklist: Buffer<u32>,
     pub plan: Plan,
-    /// The commit that the plan is for.
+    /// The value of `Runtime::commits` for which `plan` is valid.
     pub planned_at: Option<u64>,
 }
 
 mirror!(Schedule {
-    selection, reach, journal, clock, accounts, offsets, living_offsets, arrivals as scratch, balancer, phaseless as room(|it: &Schedule| it.accounts.iter().count()), seen,
-    worklist as scratch, plan as manual, planned_at,
+    selection,
+    reach,
+    journal,
+    clock,
+    accounts,
+    offsets,
+    living_offsets,
+    arrivals as scratch,
+    balancer,
+    phaseless as room(|it: &Schedule| it.accounts.iter().count()),
+    seen_changes,
+    seen_revision,
+    worklist as scratch,
+    plan as manual,
+    planned_at,
 });
 
 impl Schedule {
@@ -71,7 +90,8 @@ impl Schedule {
             arrivals: memory.scratch().buffer(),
             balancer: PhaseBalancer::new(memory),
             phaseless: memory.buffer(),
-            seen: (storage.changes.now(), 0),
+            seen_changes: storage.changes.now(),
+            seen_revision: 0,
             worklist: memory.scratch().buffer(),
             plan: Plan::new(memory),
             planned_at: None,
@@ -82,7 +102,7 @@ impl Schedule {
         storage.close_journal(self.journal);
     }
 
-    /// `commit` is the last one.
+    /// `commit` is the current value of `Runtime::commits`.
     pub fn trim_plan(&mut self, commit: u64) {
         self.plan.trim(self.planned_at != Some(commit));
     }
@@ -99,7 +119,8 @@ impl Schedule {
             phaseless,
             living_offsets: _,
             arrivals: _,
-            seen: _,
+            seen_changes: _,
+            seen_revision: _,
             worklist: _,
             plan: _,
             planned_at: _,
@@ -144,7 +165,8 @@ impl Schedule {
     }
 
     fn load_accounts(&mut self, input: &mut Reader, journal: &Journal) -> Result<()> {
-        let (problem, mut running) = ("a schedule's accounts and its journal disagree", 0);
+        let problem = "a schedule's accounts and its journal disagree";
+        let mut running = 0;
         for _ in 0..input.count(62)? {
             let account = Account::load(input, self.clock)?;
             let taken = self
@@ -174,7 +196,7 @@ impl Schedule {
         self.planned_at = None;
         self.selection.filter.learn(&storage.tables)?;
         self.remove_departed(storage)?;
-        let caught_up = self.catch_up(storage, (index, realms, level), tiers);
+        let caught_up = self.catch_up(storage, index, realms, level, tiers);
         self.arrivals
             .iter()
             .for_each(|&(_, entity, elapsed)| store_offset(&mut self.offsets, entity, elapsed));
@@ -182,7 +204,8 @@ impl Schedule {
         caught_up?;
         self.assign_phases()?;
         if self.clock.must_restart_for(step) {
-            let (now, from) = (self.clock, self.clock.restarted());
+            let now = self.clock;
+            let from = self.clock.restarted();
             self.accounts.iter_mut().for_each(|account| account.carry(now, from, account.period));
             self.clock = from;
         }
@@ -235,17 +258,20 @@ impl Schedule {
     fn catch_up(
         &mut self,
         storage: &mut Storage,
-        (index, realms, level): (&Index, &Realms, Level),
+        index: &Index,
+        realms: &Realms,
+        level: Level,
         tiers: &Tiers,
     ) -> Fallible {
-        let (filter, worklist) = (&self.selection.filter, &mut self.worklist);
+        let filter = &self.selection.filter;
+        let worklist = &mut self.worklist;
         worklist.clear();
-        if self.seen.1 == tiers.revision {
+        if self.seen_revision == tiers.revision {
             let passes = |&id: &u32| {
                 filter.passes_all()
                     || filter.passes_table(&storage.tables, storage[ChunkId(id)].table())
             };
-            let changed = storage.changes.since(self.seen.0).map(|id| id as u32);
+            let changed = storage.changes.since(self.seen_changes).map(|id| id as u32);
             worklist.extend(
                 changed
                     .filter(|&id| storage[ChunkId(id)].state() == ChunkState::Live)
@@ -254,11 +280,12 @@ impl Schedule {
         } else {
             filter.each_chunk(storage, |_| true, |id, _| worklist.push(id.0))?;
             worklist.extend(self.accounts.iter().map(|account| account.chunk.0))?;
-            // In this order, looking at a chunk that has not changed alters no result.
+            // Sorted by id, the unchanged chunks in the list cannot affect the result.
             worklist.sort_unstable();
         }
         for position in 0..self.worklist.len() {
-            let (id, mut wanted) = (ChunkId(self.worklist[position]), [0; TIERS]);
+            let id = ChunkId(self.worklist[position]);
+            let mut wanted = [0; TIERS];
             let slots = self.selection.all_slots(storage, id);
             tiers.cells.each_bucket(
                 Space { storage, index, realms, level },
@@ -269,7 +296,8 @@ impl Schedule {
             let periods = tiers.periods(&storage[id], storage.table_of(id));
             self.update_accounts(storage, id, &wanted, &periods)?;
         }
-        self.seen = (storage.changes.now(), tiers.revision);
+        self.seen_changes = storage.changes.now();
+        self.seen_revision = tiers.revision;
         if self.offsets.len() > 2 * self.living_offsets + 16 * SLOTS {
             self.offsets.retain(|entity, _| storage.records.find(entity).is_some());
             self.living_offsets = self.offsets.len();
@@ -277,7 +305,7 @@ impl Schedule {
         Ok(())
     }
 
-    /// Gives a chunk an account for each tier that it has selected slots in, with those and a period.
+    /// Makes a chunk's accounts match `wanted`, the selected slots of each tier, and `periods`.
     fn update_accounts(
         &mut self,
         storage: &mut Storage,
@@ -285,11 +313,11 @@ impl Schedule {
         wanted: &[u64; TIERS],
         periods: &[u32; TIERS],
     ) -> Fallible {
-        let (watched, slots) = (
-            storage.journal(self.journal).watches(id),
-            wanted.iter().fold(0, |all, slots| all | slots),
-        );
-        let (mut running, mut unaccounted, mut has_new_period) = ([0; TIERS], watched, false);
+        let watched = storage.journal(self.journal).watches(id);
+        let slots = wanted.iter().fold(0, |all, slots| all | slots);
+        let mut running = [0; TIERS];
+        let mut unaccounted = watched;
+        let mut has_new_period = false;
         let mut accounts = self.accounts.of(id).map(|position| &self.accounts[position]);
         while let Some(account) = (unaccounted != 0).then(|| accounts.next()).flatten() {
             running[usize::from(account.tier)] = account.running;
@@ -323,7 +351,7 @@ impl Schedule {
         Ok(())
     }
 
-    /// Takes some slots out of an account. What their entities are owed stays in the balances.
+    /// Takes slots out of an account. Their entities' elapsed times move to `offsets`.
     fn remove_slots(&mut self, key: (ChunkId, u8), entities: &[Entity], slots: u64) {
         let position = self.accounts.position(key).expect("it has those slots");
         let account = &mut self.accounts[position];
@@ -337,7 +365,7 @@ impl Schedule {
         }
     }
 
-    /// Gives an account more slots and a period. There is room to open it.
+    /// Adds slots to an account and sets its period. A missing account is created in reserved room.
     fn add_slots(
         &mut self,
         key @ (id, _): (ChunkId, u8),
@@ -379,7 +407,7 @@ impl Schedule {
         self.accounts.set_alarm(position, alarm);
     }
 
-    /// Gives every account a phase.
+    /// Gives a phase to each account that needs one.
     fn assign_phases(&mut self) -> Fallible {
         for &key in self.phaseless.iter() {
             let Some(position) = self.accounts.position(key) else { continue };
@@ -410,7 +438,8 @@ impl Schedule {
             &mut self.worklist,
             #[inline(always)]
             |account| {
-                let (id, is_due) = (account.chunk, account.is_due(now));
+                let id = account.chunk;
+                let is_due = account.is_due(now);
                 let time = |elapsed: Elapsed| {
                     if account.period == 1 {
                         (elapsed.time + step).min(f64::MAX)
@@ -442,9 +471,10 @@ impl Schedule {
         plan.make_jobs()
     }
 
-    /// Counts the plan as having run.
+    /// Restarts the elapsed time of every entity in the plan, and moves the clock to `now`.
     #[inline(always)]
     fn mark_as_run(&mut self, storage: &Storage, now: Clock) {
+        // The period and phase that were last found not to be overloaded.
         let mut even = (0, 0);
         for position in self.worklist.iter().map(|&position| position as usize) {
             let account = &mut self.accounts[position];
@@ -453,7 +483,7 @@ impl Schedule {
                     _ = self.offsets.remove(storage[account.chunk].entities()[slot])
                 });
                 account.restart(now);
-                // An account that has just run can take any other phase.
+                // An account that has just run can change phase without delaying any entity.
                 if account.period > 1 && even != (account.period, account.phase) {
                     if !self.balancer.is_overloaded(account.period, account.phase) {
                         even = (account.period, account.phase);

@@ -1,4 +1,5 @@
-//! Tiers: the period of each cell, from viewpoints, painted boxes and the default.
+//! `Tiers` holds the world's tier settings: the configuration, viewpoints, painted boxes and
+//! sleeping realms. `assignment` and `grouping` add the methods that apply them.
 
 use glam::DVec3;
 
@@ -24,12 +25,12 @@ pub enum Sleep {
     Always,
 }
 
-/// A realm that may sleep, or does.
+/// The sleep state of a realm.
 #[derive(Clone, Copy)]
 struct Sleeper {
     setting: Sleep,
     is_asleep: bool,
-    /// Only while `update_sleep` is at work.
+    /// Used only within `update_sleep`, as is `has_changed`.
     is_watched: bool,
     has_changed: bool,
 }
@@ -41,31 +42,53 @@ impl Sleeper {
 
 pub struct Tiers {
     pub(super) config: TierConfig,
-    /// As the host gave them; and as of the last advance, without their coordinates along flat axes.
+    /// The viewpoints as the host gave them, each with its realm.
     pub(super) points: Buffer<(u32, DVec3)>,
+    /// The viewpoints as of the last advance, with their coordinates on flat axes set to 0.
     pub(super) measured: Buffer<(u32, DVec3)>,
     pub(super) viewpoints: Viewpoints,
     pub(super) has_new_viewpoints: bool,
-    /// The sum, over all advances, of the longest step of a viewpoint.
+    /// The sum, over all advances, of the longest step of any viewpoint. No viewpoint has moved
+    /// further than this has grown, apart from jumps.
     pub(super) travel: f64,
     pub(super) boxes: Buffer<(u32, Aabb, u8)>,
     pub(super) has_new_paint: bool,
     sleepers: DenseMap<u32, Sleeper>,
     pub(super) is_sleep_stale: bool,
     pub cells: Cells,
-    /// The tables whose grouping has been decided, and whether automatic grids have their cell sizes.
+    /// The tables whose grouping has been decided.
     pub(super) classified: TableCursor,
+    /// Whether the automatic cell sizes are up to date.
     pub(super) is_resized: bool,
-    /// The entities in the cells when the tiles were last reviewed, and the commits until they next are.
+    /// The number of entities in the cells when the tile sizes were last reviewed.
     pub(super) reviewed: usize,
+    /// The commits until the next review.
     pub(super) until_review: u16,
-    /// For a review: each cell's realm, Morton code and entities.
+    /// Scratch for a review: each cell's realm, Morton code and entity count.
     pub(super) cell_counts: Buffer<(u32, u64, u32)>,
-    /// When it changes, schedules look at all their chunks again. It is never 0.
+    /// When this changes, schedules check all their chunks again. It is never 0.
     pub(super) revision: u64,
 }
 
-mirror!(Tiers { config, points, measured, viewpoints as manual, has_new_viewpoints, travel, boxes, has_new_paint, sleepers, is_sleep_stale, cells, classified, is_resized, reviewed, until_review, cell_counts as scratch, revision });
+mirror!(Tiers {
+    config,
+    points,
+    measured,
+    viewpoints as manual,
+    has_new_viewpoints,
+    travel,
+    boxes,
+    has_new_paint,
+    sleepers,
+    is_sleep_stale,
+    cells,
+    classified,
+    is_resized,
+    reviewed,
+    until_review,
+    cell_counts as scratch,
+    revision,
+});
 
 impl Tiers {
     pub fn new(memory: Memory) -> Self {
@@ -90,7 +113,7 @@ impl Tiers {
         }
     }
 
-    /// Whether one cell can be in another tier than the next.
+    /// Whether different cells can be in different tiers.
     pub(super) fn goes_by_place(&self) -> bool {
         self.config.periods.len() > 1 && !(self.config.ranges.is_empty() && self.boxes.is_empty())
     }
@@ -106,7 +129,7 @@ impl Tiers {
             return Err(Error::State { at: "desc.count".into(), problem });
         }
         self.config = config;
-        // Claims for the old tiers hold for nothing, not even as hysteresis.
+        // Forget the results for the old tiers, so that they do not act as hysteresis.
         for (_, cell) in self.cells.all.iter_mut() {
             *cell = Cell { entities: cell.entities, ..Cell::new(cell.tier) };
         }
@@ -165,7 +188,7 @@ impl Tiers {
         &self.points
     }
 
-    /// Each with its realm and its tier.
+    /// The painted boxes, each with its realm and tier.
     pub fn boxes(&self) -> &[(u32, Aabb, u8)] {
         &self.boxes
     }
@@ -181,7 +204,7 @@ impl Tiers {
         cell.map_or(self.config.default, |cell| cell.tier).into()
     }
 
-    /// The period of the entities of a chunk that belong in each tier of a bucket.
+    /// The period of a chunk's entities, for each tier that their bucket may have.
     #[inline]
     pub(super) fn periods(&self, chunk: &Chunk, table: &Table) -> [u32; TIERS] {
         let periods = &self.config.periods;
@@ -196,7 +219,7 @@ impl Tiers {
         }
     }
 
-    /// Puts realms to sleep, and wakes them.
+    /// Puts realms to sleep or wakes them, and marks their chunks as changed.
     pub(super) fn update_sleep(&mut self, storage: &mut Storage, realms: &Realms) {
         if self.sleepers.is_empty() {
             return;
@@ -227,7 +250,8 @@ impl Tiers {
             .retain(|id, sleeper| sleeper.setting != Sleep::Never && realms.all.find(id).is_some());
     }
 
-    /// Of the claims, only those of viewpoints are kept, because hysteresis goes by them.
+    /// Each cell's `viewed` tier is saved, because hysteresis depends on it. Its `painted` tier is
+    /// recomputed after a load.
     pub fn save(&self, out: &mut Writer, realms: &Realms) -> Result<()> {
         let Self {
             config,
@@ -237,7 +261,7 @@ impl Tiers {
             reviewed,
             until_review,
             sleepers: _,
-            // These follow from the rest, or only spare work.
+            // These are derived from the saved fields, or are caches.
             measured: _,
             viewpoints: _,
             has_new_viewpoints: _,
@@ -260,7 +284,8 @@ impl Tiers {
         )
     }
 
-    /// Fills new tiers. Format 1 has a claim for each of `old_cells`.
+    /// Loads into a newly created `Tiers`. Format 1 stores one `viewed` tier for each of
+    /// `old_cells`.
     pub fn load(
         &mut self,
         input: &mut Reader,
@@ -285,7 +310,7 @@ impl Tiers {
         }
         let mut add = |(realm, key, tier, viewed): (u32, CellKey, u8, u8)| -> Result<()> {
             let is_cell = realms.all.find(realm).is_some_and(|realm| realm.grid.has(key));
-            // A cell may be in a tier that the config no longer has.
+            // `tier` may be out of range, if the tiers were configured just before the save.
             sound(
                 is_cell && tier != NO_TIER && (viewed == NO_TIER || is_tier(viewed)),
                 "a cell is unknown, or has an unknown tier",

@@ -1,4 +1,5 @@
-//! An index of the viewpoints that tiers measure from. It only speeds up searches, so no snapshot has it.
+//! A spatial index of the viewpoints that tiers are measured from. It is a cache, so snapshots
+//! leave it out.
 
 use fearless_simd::Level;
 use glam::DVec3;
@@ -10,9 +11,11 @@ use crate::index::{Index, Item, Mobility, Tags, TreeKey};
 
 pub struct Viewpoints {
     index: Option<Boxed<Index>>,
-    /// What the index has, unless `is_whole` is false. It has no higher number than `indexed`.
+    /// The contents of `index`, if `is_whole` is set.
     items: Buffer<Item>,
+    /// All item numbers in `index` are below this.
     indexed: usize,
+    /// False if the last rebuild ran out of memory.
     is_whole: bool,
     arrivals: Buffer<Item>,
 }
@@ -33,7 +36,7 @@ impl Viewpoints {
         Self::new(self.items.memory())
     }
 
-    /// Makes it hold some points, each in a realm.
+    /// Rebuilds the index from `points`, unless it already holds them.
     pub fn prepare(&mut self, points: &[(u32, DVec3)], level: Level) -> Fallible {
         if self.is_whole
             && self
@@ -68,7 +71,8 @@ impl Viewpoints {
         Ok(())
     }
 
-    /// From a box to the nearest viewpoint of a realm. It is infinite if none is within some distance.
+    /// The distance from a box to the nearest viewpoint in a realm, or infinity if that is more
+    /// than `within`.
     pub fn distance(&self, realm: u32, to: &Aabb, within: f64, level: Level) -> f64 {
         let (Some(index), mut least) = (&self.index, f64::INFINITY) else { return f64::INFINITY };
         index.each_near(

@@ -5,7 +5,7 @@ use std::fmt;
 use super::survey::Survey;
 use crate::realms::Grid;
 
-/// A cell size may be so many times larger or smaller than the one that dispatch would choose.
+/// Another cell size is suggested only if the current size is off by more than this factor.
 const TOLERANCE: f64 = 4.0;
 
 pub struct Advice {
@@ -26,7 +26,8 @@ impl Advice {
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Survey { entities, clamped, oversized, grid, needs, .. } = &self.survey;
-        let (present, suggested) = (grid.cell_size, self.cell_size);
+        let present = grid.cell_size;
+        let suggested = self.cell_size;
         if *entities == 0 {
             return write!(
                 f,

@@ -1,4 +1,5 @@
-//! Looking at a realm: counts, advice drawn from them, and pictures. All is worked out on request.
+//! Statistics, tuning advice and debug drawing for one realm. All are computed on request, and none
+//! changes the world.
 
 mod advice;
 mod picture;

@@ -1,4 +1,4 @@
-//! Debug geometry: one list of figures, given out as line segments or as SVG.
+//! Debug drawing of a realm. One list of figures is rendered either as line segments or as SVG.
 
 use std::fmt;
 
@@ -52,16 +52,17 @@ pub struct Picture<'a> {
 }
 
 impl Picture<'_> {
-    /// The two axes of the ground: all but the grid's thinnest.
+    /// The two axes to draw on, which leave out the axis along which the grid is thinnest.
     fn ground(&self) -> [usize; 2] {
         let size = self.realm.1.grid.bounds.size();
         let thinnest = [2, 1, 0].into_iter().min_by(|&a, &b| size[a].total_cmp(&size[b]));
         [[1, 2], [0, 2], [0, 1]][thinnest.unwrap_or(2)]
     }
 
-    /// The outline of a box, whose infinite faces are drawn at those of the grid.
+    /// The outline of a box, with its infinite faces moved to the bounds of the grid.
     fn closed(&self, Aabb { lo, hi }: Aabb) -> Figure {
-        let (grid, all) = (self.realm.1.grid.bounds, Aabb::EVERYTHING);
+        let grid = self.realm.1.grid.bounds;
+        let all = Aabb::EVERYTHING;
         Figure::Outline(Aabb {
             lo: DVec3::select(lo.cmpeq(all.lo), grid.lo.min(hi), lo),
             hi: DVec3::select(hi.cmpeq(all.hi), grid.hi.max(lo), hi),
@@ -69,7 +70,8 @@ impl Picture<'_> {
     }
 
     fn figures(&self, draw: &mut dyn FnMut(Figure, u32)) {
-        let ((id, realm), layers) = (self.realm, self.layers);
+        let (id, realm) = self.realm;
+        let layers = self.layers;
         for &(key, _) in self.cells.iter() {
             let bounds = realm.grid.cell_bounds(key).intersection(&realm.grid.bounds);
             if layers.tiers {
@@ -121,7 +123,7 @@ impl Picture<'_> {
         }
     }
 
-    /// Shows each segment's ends and colour.
+    /// Calls `line` with the two ends and the colour of each segment.
     pub fn lines(&self, line: &mut dyn FnMut(DVec3, DVec3, u32)) {
         let [across, along] = self.ground().map(|axis| DVec3::AXES[axis]);
         self.figures(&mut |figure, colour| match figure {
@@ -153,17 +155,19 @@ impl Picture<'_> {
     }
 }
 
-/// As SVG.
+/// Renders the picture as SVG.
 impl fmt::Display for Picture<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (realm, [across, along]) = (self.realm.1, self.ground());
+        let realm = self.realm.1;
+        let [across, along] = self.ground();
         let occupied = bounds_of(self.space.index, self.realm.0)
             .grown(realm.grid.cell_size)
             .intersection(&realm.grid.bounds);
         let frame = if occupied.lo.cmple(occupied.hi).all() { occupied } else { realm.grid.bounds };
         let flat = |point: DVec3| DVec2::new(point[across], -point[along]);
         let size = flat(frame.size()).abs().max(DVec2::splat(realm.grid.cell_size));
-        let (scale, origin) = (PIXELS / size.max_element(), flat(frame.centre()) - size / 2.0);
+        let scale = PIXELS / size.max_element();
+        let origin = flat(frame.centre()) - size / 2.0;
         let pixel =
             |point| ((flat(point) - origin) * scale).clamp(DVec2::splat(-1e6), DVec2::splat(1e6));
         let DVec2 { x: width, y: height } = (size * scale).ceil();
@@ -176,10 +180,8 @@ impl fmt::Display for Picture<'_> {
                 matches!(figure, Figure::Filled(_) | Figure::Circle(Ball { radius: 0.0, .. }));
             let shape = match figure {
                 Figure::Outline(Aabb { lo, hi }) | Figure::Filled(Aabb { lo, hi }) => {
-                    let (DVec2 { x, y }, size) = (
-                        pixel(lo).min(pixel(hi)),
-                        (pixel(hi) - pixel(lo)).abs().max(DVec2::splat(0.1)),
-                    );
+                    let DVec2 { x, y } = pixel(lo).min(pixel(hi));
+                    let size = (pixel(hi) - pixel(lo)).abs().max(DVec2::splat(0.1));
                     write!(
                         f,
                         r#"<rect x="{x:.1}" y="{y:.1}" width="{:.1}" height="{:.1}""#,
@@ -187,8 +189,8 @@ impl fmt::Display for Picture<'_> {
                     )
                 }
                 Figure::Circle(Ball { centre, radius }) => {
-                    let (DVec2 { x, y }, radius) =
-                        (pixel(centre), (radius * scale).clamp(0.8, 1e6));
+                    let DVec2 { x, y } = pixel(centre);
+                    let radius = (radius * scale).clamp(0.8, 1e6);
                     write!(f, r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius:.1}""#)
                 }
             };

@@ -1,4 +1,4 @@
-//! The counts of one realm.
+//! The statistics of one realm. The API's "clusters" are the leaves of the spatial index.
 
 use glam::DVec3;
 
@@ -11,7 +11,7 @@ use crate::query::Space;
 use crate::realms::{CellKey, Grid, Realm};
 use crate::storage::{Chunk, Table};
 
-/// Shows the shapes and the box of each leaf of a realm.
+/// Visits the shapes and the bounding box of each leaf of a realm.
 pub(super) fn each_leaf(index: &Index, realm: u32, mut visit: impl FnMut(Lanes, Aabb)) {
     index.each_tree(realm, |tree| {
         let reader = tree.reader(tree.key.kind);
@@ -27,20 +27,21 @@ pub(super) fn each_leaf(index: &Index, realm: u32, mut visit: impl FnMut(Lanes, 
     });
 }
 
-/// The least box around the leaves of a realm.
+/// The bounding box of all the leaves of a realm.
 pub(super) fn bounds_of(index: &Index, realm: u32) -> Aabb {
     let mut all = Aabb::EMPTY;
     each_leaf(index, realm, |_, bounds| all = all.union(&bounds));
     all
 }
 
-/// The cells of a realm that hold an entity, in their order, each with how many.
+/// The occupied cells of a realm, sorted by key, each with its entity count.
 pub fn occupied_cells(
     index: &Index,
     (id, grid): (u32, &Grid),
     memory: Memory,
 ) -> Fallible<Buffer<(CellKey, usize)>> {
-    let (mut counts, mut outcome) = (DenseMap::new(memory.scratch()), Ok(()));
+    let mut counts = DenseMap::new(memory.scratch());
+    let mut outcome = Ok(());
     each_leaf(index, id, |shapes, _| {
         for key in (0..shapes.len()).map(|slot| grid.cell_of(&shapes.primitive(slot))) {
             outcome = outcome.and_then(|()| counts.get_or_add(key, || 0).map(|count| *count += 1));
@@ -52,7 +53,7 @@ pub fn occupied_cells(
     Ok(cells)
 }
 
-/// What dispatch asks of a grid.
+/// What the tiers and schedules need from a grid.
 pub struct Needs {
     pub cell_size: Option<f64>,
     pub has_checkerboard: bool,
@@ -81,7 +82,7 @@ impl Survey {
         memory: Memory,
     ) -> Fallible<Self> {
         let Space { storage, index, .. } = space;
-        // Dispatch takes on a new cell size only when it next needs its cells.
+        // Dispatch changes an automatic cell size lazily, so report the size that it will choose.
         let grid = realm.grid.suited_to(needs.cell_size);
         let cells = occupied_cells(index, (id, &grid), memory)?;
         let entities = |is_wide: bool| {

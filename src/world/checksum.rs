@@ -1,5 +1,5 @@
-//! The checksum: a sum of hashes, one for each fact about an entity, so that no order matters.
-//! `docs/format.md` states it.
+//! The world checksum. It is a sum with one hash for each entity, value and set membership, so it
+//! does not depend on the order of rows. `docs/format.md` defines it.
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -17,30 +17,31 @@ fn hash_words<const N: usize>(words: [u64; N], seed: u64) -> u64 {
     xxh3_64_with_seed(words.map(u64::to_le_bytes).as_flattened(), seed)
 }
 
-/// The kind of an id is part of the hash of its name.
+/// Hashes the registered name of an id, together with its kind.
 fn hash_name(schema: &Schema, id: u32) -> u64 {
     schema.name(id).map_or(0, |name| xxh3_64(name.to_bytes()) ^ u64::from(id >> 28))
 }
 
-/// Sums the hashes of the items in some slots.
+/// Sums the hashes of the selected slots.
 #[inline(always)]
 fn sum(slots: u64, hashes: impl ExactSizeIterator<Item = u64>) -> u64 {
     if bits::count(slots) == hashes.len() {
         return hashes.fold(0, u64::wrapping_add);
     }
-    let chosen = hashes.enumerate().filter(|(slot, _)| slots >> slot & 1 != 0);
+    let chosen = hashes.enumerate().filter(|(slot, _)| (slots >> slot) & 1 != 0);
     chosen.map(|(_, hash)| hash).fold(0, u64::wrapping_add)
 }
 
 impl World {
-    /// `components` are those whose values count, if not all do.
+    /// `components` lists the components whose values count. `None` means all.
     pub fn checksum(
         &mut self,
         stage: usize,
         spec: &FilterSpec,
         components: Option<Input<u32>>,
     ) -> Result<u64> {
-        let (schema, storage) = (&self.schema, &self.state.storage);
+        let schema = &self.schema;
+        let storage = &self.state.storage;
         // The hash of the name of each component that counts.
         let mut names = [None; NAMES];
         let mut count = |at: usize| names[at] = Some(hash_name(schema, IdKind::Component.id(at)));
@@ -50,9 +51,11 @@ impl World {
                 schema.components.index(At::element("desc.components", index), id).map(&mut count)
             })?,
         }
-        let (filter, names) = (&mut self.runtime.stages.all()[stage].filter, &names);
+        let filter = &mut self.runtime.stages.all()[stage].filter;
+        let names = &names;
         filter.assign(schema, spec, std::iter::empty())?;
-        let (filter, mut total) = (&*filter, 0u64);
+        let filter = &*filter;
+        let mut total = 0u64;
         let passes = |&table: &TableId| filter.passes_table(&storage.tables, table);
         for table in storage.tables.occupied().filter(passes).map(|table| &storage.tables[table]) {
             let Some(&first) = table.chunks().first() else { continue };
@@ -66,7 +69,8 @@ impl World {
             let place = ids.map(|id| hash_name(schema, id)).fold(0, u64::wrapping_add);
             let columns = |chunk| {
                 archetype.components.iter().filter_map(move |&id| {
-                    let (component, name) = (schema.component(id), names[usize::from(id.0)]?);
+                    let component = schema.component(id);
+                    let name = names[usize::from(id.0)]?;
                     Some((Chunk::values(chunk, table, component)?, component.size(), name))
                 })
             };
@@ -79,9 +83,10 @@ impl World {
             };
             let chunks = table.chunks().iter().copied();
             prefetch::pipeline(&mut total, chunks, far, near, |total, id| {
-                let (chunk, mut identities) = (&storage[id], [0; SLOTS]);
-                let (slots, identities) =
-                    (filter.narrow(storage, id, chunk.mask()), &mut identities[..chunk.len()]);
+                let chunk = &storage[id];
+                let mut identities = [0; SLOTS];
+                let slots = filter.narrow(storage, id, chunk.mask());
+                let identities = &mut identities[..chunk.len()];
                 if slots == 0 {
                     return;
                 }
@@ -103,13 +108,14 @@ impl World {
 
 /// Hashes each entity's handle, user id and realm, and the names of its archetype and partitions.
 fn identify(chunk: &Chunk, place: u64, identities: &mut [u64]) {
-    let ([handles, user_ids], seed) = (chunk.ids(), hash_words([place, chunk.realm.into()], 0));
+    let [handles, user_ids] = chunk.ids();
+    let seed = hash_words([place, chunk.realm.into()], 0);
     for ((identity, &handle), &user_id) in identities.iter_mut().zip(handles).zip(user_ids) {
         *identity = hash_words([handle, user_id], seed);
     }
 }
 
-/// A size that is known when compiling spares the hash its choice of a method.
+/// Common sizes have their own loops, so that the hash picks its algorithm at compile time.
 fn hash_values(values: &[u8], size: usize, slots: u64, identities: &[u64], name: u64) -> u64 {
     macro_rules! hash {
         ($values:expr) => {

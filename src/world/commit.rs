@@ -1,5 +1,5 @@
-//! Commit. `prepare` does all that can fail, and changes nothing that a host can see. `apply` cannot
-//! fail.
+//! Commit, in two steps. `prepare` does everything that can fail, and changes nothing that the host
+//! can see. `apply` cannot fail.
 
 use super::events::EventKind;
 use super::net_effect::set_id;
@@ -9,7 +9,8 @@ use crate::base::bits;
 use crate::base::error::{Fallible, Result, Warning};
 use crate::storage::{Changes, ChunkId, ChunkState, Location};
 
-/// The first commit that moves so many entities is taken for the load of a level, and keeps no scratch memory.
+/// The first commit that moves this many entities is assumed to be a level load, and frees its
+/// scratch memory afterwards.
 const LARGE: usize = 4096;
 
 fn slots(id: ChunkId, mask: u64) -> impl Iterator<Item = Location> {
@@ -24,7 +25,8 @@ impl World {
             self.trim_state();
         }
         self.reclaim_if_due();
-        // A world that has just been loaded must find its cells as its original does. Without memory, that can wait.
+        // A world that was just loaded must rebuild its cells before anything moves, to stay in
+        // step with the world that was saved. If memory is short, a later call does it.
         let State { storage, index, realms, tiers, schedules, .. } = &mut self.state;
         let _ = tiers.catch_up(storage, index, realms, schedules);
         let (outcome, time) = timed(1, || match self.prepare(tick.is_some()) {
@@ -63,6 +65,7 @@ impl World {
         if self.scratch.effect.has_requests() || !self.state.storage.pending_chunks.is_empty() {
             self.prepare_changes()?;
         } else {
+            // The commit has only despawns, which the budget must not refuse.
             self.runtime.memory.use_headroom(|| self.prepare_changes())?;
         }
         if self.state.histories.is_empty() { Ok(()) } else { self.prepare_history(is_tick) }
@@ -79,9 +82,9 @@ impl World {
         let changes = Changes {
             written: &stages[0].written,
             is_written: &|id| stages.iter().any(|stage| stage.written_components.contains(id)),
-            moved: &effect.traced_moves,
+            moved: &effect.versioned_moves,
             converted: &effect.converted,
-            regrouped: &effect.traced_regroups,
+            regrouped: &effect.versioned_regroups,
             loses: &|at, id| {
                 effect
                     .moves
@@ -102,7 +105,8 @@ impl World {
         self.state.storage.place(&mut self.scratch.round)
     }
 
-    /// Marks those that lose their positions. The mark means nothing until they have, so the commit may still fail.
+    /// Flags the entities that lose their position. The flag has no effect while an entity still
+    /// has a position, so it need not be undone if the commit fails.
     fn mark_unplaced(&mut self) -> Fallible {
         let storage = &mut self.state.storage;
         for &(at, destination) in self.scratch.effect.moves.iter() {
@@ -116,8 +120,8 @@ impl World {
     }
 
     fn prepare_deaths(&mut self) -> Fallible {
-        let (State { storage, events, .. }, Scratch { round, .. }) =
-            (&mut self.state, &mut self.scratch);
+        let State { storage, events, .. } = &mut self.state;
+        let Scratch { round, .. } = &mut self.scratch;
         let storage = &*storage;
         let dying =
             || storage.dying.iter().filter(|&(id, _)| storage[id].state() == ChunkState::Live);
@@ -129,7 +133,8 @@ impl World {
                 storage,
                 EventKind::Despawned,
                 slots(id, mask),
-                (self.schema.archetype(storage[id].archetype()).public, 0),
+                self.schema.archetype(storage[id].archetype()).public,
+                0,
             )?;
         }
         if !events.wants(EventKind::SetLeft) {
@@ -144,15 +149,13 @@ impl World {
             leaving().map(|(.., members)| bits::count(members)).sum()
         })?;
         leaving().try_for_each(|(set, id, members)| {
-            events.note(storage, EventKind::SetLeft, slots(id, members), (set.public(), 0))
+            events.note(storage, EventKind::SetLeft, slots(id, members), set.public(), 0)
         })
     }
 
     fn prepare_births(&mut self) -> Fallible {
-        let (
-            State { storage, realms, events, interests, tiers, schedules, .. },
-            Scratch { effect, round, indexing, .. },
-        ) = (&mut self.state, &mut self.scratch);
+        let State { storage, realms, events, interests, tiers, schedules, .. } = &mut self.state;
+        let Scratch { effect, round, indexing, .. } = &mut self.scratch;
         tiers.classify(storage, schedules);
         for &id in storage.pending_chunks.iter() {
             let chunk = &storage[id];
@@ -165,13 +168,15 @@ impl World {
                     storage,
                     EventKind::Spawned,
                     [at],
-                    (0, self.schema.archetype(archetype).public),
+                    0,
+                    self.schema.archetype(archetype).public,
                 )?;
             }
             for (_, interest) in interests.iter_mut() {
                 slots(id, born).for_each(|at| interest.note_change(storage.entity_at(at).number()));
             }
-            let (table, staying) = (storage.table_of(id), born & !effect.moving.get(id));
+            let table = storage.table_of(id);
+            let staying = born & !effect.moving.get(id);
             if let Some(tree) = table.tree_in(chunk.realm) {
                 indexing.file(storage, id, staying, tree)?;
             }
@@ -180,7 +185,7 @@ impl World {
                 continue;
             }
             for at in slots(id, staying) {
-                let group = tiers.group_for(storage, realms, (chunk.table(), chunk.realm), || {
+                let group = tiers.group_for(storage, realms, chunk.table(), chunk.realm, || {
                     storage.written_shape(at)
                 });
                 round.send(id, at.bit(), group)?;
@@ -196,7 +201,8 @@ impl World {
             scratch: Scratch { effect, round, indexing, .. },
             runtime,
         } = self;
-        let (mut last, mut field_switches) = (None, 0);
+        let mut last = None;
+        let mut field_switches = 0;
         for position in 0..effect.moves.len() {
             let entry @ (at, destination) = effect.moves[position];
             if storage.dying.contains(at) {
@@ -210,9 +216,10 @@ impl World {
             };
             last = Some((key, table));
             tiers.classify(storage, schedules);
-            let (chunk, is_converted) = (&storage[at.chunk()], effect.converted.contains(at));
-            let (own, is_live) =
-                (&storage.tables[chunk.table()], chunk.state() == ChunkState::Live);
+            let chunk = &storage[at.chunk()];
+            let is_converted = effect.converted.contains(at);
+            let own = &storage.tables[chunk.table()];
+            let is_live = chunk.state() == ChunkState::Live;
             if is_live
                 && !is_converted
                 && (table, destination.realm) == (chunk.table(), chunk.realm)
@@ -240,7 +247,7 @@ impl World {
             }
             let shape = || new_shape.and_then(Result::ok).or_else(|| storage.written_shape(at));
             let group = match is_elsewhere || table != chunk.table() {
-                true => tiers.group_for(storage, realms, (table, destination.realm), shape),
+                true => tiers.group_for(storage, realms, table, destination.realm, shape),
                 false => chunk.group(),
             };
             round.send(at.chunk(), at.bit(), group)?;
@@ -250,10 +257,10 @@ impl World {
                     usize::from(own.versioned_spatial != storage.tables[table].versioned_spatial);
             }
             if own.versioned_spatial.is_some() {
-                effect.traced_moves.cover(storage.chunks.len())?;
-                effect.traced_moves.insert(at);
-                effect.traced_regroups.cover(storage.chunks.len())?;
-                effect.traced_regroups.add(
+                effect.versioned_moves.cover(storage.chunks.len())?;
+                effect.versioned_moves.insert(at);
+                effect.versioned_regroups.cover(storage.chunks.len())?;
+                effect.versioned_regroups.add(
                     at.chunk(),
                     if own.versioned_spatial == storage.tables[table].versioned_spatial {
                         0
@@ -289,7 +296,7 @@ impl World {
                     .for_each(|at| interest.note_new_sets(storage.entity_at(at).number()));
             }
             if storage.tables[storage[id].table()].versioned_spatial.is_some() {
-                for changing in [&mut effect.traced_moves, &mut effect.traced_regroups] {
+                for changing in [&mut effect.versioned_moves, &mut effect.versioned_regroups] {
                     changing.cover(storage.chunks.len())?;
                     changing.add(id, *members ^ before);
                 }
@@ -297,13 +304,14 @@ impl World {
             if *members & !before != 0 {
                 storage.prepare_set(own)?;
             }
-            events.note(storage, EventKind::SetEntered, slots(id, *members & !before), (0, set))?;
-            events.note(storage, EventKind::SetLeft, slots(id, before & !*members), (set, 0))?;
+            events.note(storage, EventKind::SetEntered, slots(id, *members & !before), 0, set)?;
+            events.note(storage, EventKind::SetLeft, slots(id, before & !*members), set, 0)?;
         }
         events.raise_headroom(storage.records.in_use(), storage.sets.memberships() + joining)
     }
 
-    /// Commits the shapes that were written, while the dying are still there.
+    /// Applies deaths and written shapes to the interests, history and index, while the dying
+    /// entities are still in their rows.
     fn apply_writes(&mut self) {
         let Self { state, scratch: Scratch { effect, .. }, runtime, .. } = self;
         let level = runtime.level;
@@ -323,7 +331,7 @@ impl World {
         self.update_index();
     }
 
-    /// Gives every entity the row and the sets that it was asked to have. Returns about how many were concerned.
+    /// Moves rows and updates sets as requested. Returns roughly how many entities were affected.
     fn apply_requests(&mut self) -> usize {
         let Self {
             schema,
@@ -375,7 +383,8 @@ impl World {
             self.trim_commits();
         }
 
-        let (storage, invalid) = (&self.state.storage, &self.state.storage.flags.invalid);
+        let storage = &self.state.storage;
+        let invalid = &self.state.storage.flags.invalid;
         dropped.or(invalid.locations().next().map(|first| Warning::InvalidShape {
             handle: storage.entity_at(first).0,
             user_id: storage.user_id_at(first),

@@ -1,4 +1,5 @@
-//! What the requests of one commit make of an entity: its archetype, and the values that it is given.
+//! The result of a commit's changes for each entity: its new archetype, and the component values
+//! that are assigned to it.
 
 use super::stage::{Change, Stage};
 use crate::base::error::{Error, Fallible, OutOfMemory, Result};
@@ -6,18 +7,18 @@ use crate::base::memory::{Buffer, DenseMap, Memory};
 use crate::schema::{ArchetypeId, ComponentId, Partitions, Schema};
 use crate::storage::{Location, Storage};
 
-/// Where an entity is asked to be.
+/// Where an entity will be after the commit.
 #[derive(Clone, Copy)]
 pub struct Destination {
     pub archetype: ArchetypeId,
     pub partitions: Partitions,
     pub realm: u32,
-    /// The last value that it is given.
+    /// The head of its list in `Conversions::assigned`, or `NO_VALUE`.
     pub assigned: u32,
 }
 
 impl Destination {
-    /// Where it is.
+    /// The entity's current archetype, partitions and realm.
     #[inline(always)]
     pub fn of(storage: &Storage, at: Location) -> Self {
         let chunk = &storage[at.chunk()];
@@ -26,26 +27,27 @@ impl Destination {
     }
 }
 
-/// The end of a chain of `AssignedValue`.
+/// The end of a linked list of `AssignedValue`.
 pub const NO_VALUE: u32 = u32::MAX;
 
-/// A value that an entity is to get.
+/// A component value that a change assigns. An entity's values form a linked list, newest first.
 #[derive(Clone, Copy)]
 pub struct AssignedValue {
     pub component: ComponentId,
-    /// A stage, and a position in its bytes. `None` for the default.
+    /// The stage that holds the value, and the offset in its `Requests::bytes`. `None` means the
+    /// component's default.
     pub place: Option<(u16, usize)>,
-    /// The number of the change that gave it.
+    /// The `Change::number` of the change that assigned it.
     pub change: u64,
-    /// The one that the entity was given before.
+    /// The next node of the list, or `NO_VALUE`.
     pub earlier: u32,
 }
 
-/// What the net effect needs for changes.
+/// The assigned values of a commit, and a cache for the change that is being processed.
 pub struct Conversions {
     pub assigned: Buffer<AssignedValue>,
-    /// For the request at hand: what each archetype becomes, and where the components that it gains without a
-    /// value are in `gained`.
+    /// For the current change: the archetype that each source archetype becomes, and a range in
+    /// `gained` with the components that it gains without a value.
     pub outcomes: DenseMap<ArchetypeId, (Result<ArchetypeId, &'static str>, [usize; 2])>,
     pub gained: Buffer<ComponentId>,
     ids: Buffer<u32>,
@@ -65,14 +67,14 @@ impl Conversions {
         self.assigned.clear();
     }
 
-    /// All that an entity has been given, the latest first.
+    /// An entity's assigned values, newest first.
     #[inline]
     pub fn chain(&self, destination: &Destination) -> impl Iterator<Item = &AssignedValue> {
         let at = |position: u32| self.assigned.get(position as usize);
         std::iter::successors(at(destination.assigned), move |later| at(later.earlier))
     }
 
-    /// Takes back the values of a component that the first so many changes gave an entity.
+    /// Unlinks the values of component `id` that came from changes numbered below `changes`.
     pub fn take_back(&mut self, destination: &mut Destination, id: ComponentId, changes: u64) {
         let mut later = NO_VALUE;
         let mut position = destination.assigned;
@@ -88,7 +90,8 @@ impl Conversions {
         }
     }
 
-    /// The value that an entity is to get for a component, if it does not keep its own.
+    /// The value that an entity is assigned for a component, or `None` if it keeps its current
+    /// value.
     #[inline]
     pub fn value<'a>(
         &self,
@@ -97,16 +100,15 @@ impl Conversions {
         destination: &Destination,
         id: ComponentId,
     ) -> Option<&'a [u8]> {
-        let (place, component) = (
-            self.chain(destination).find(|given| given.component == id)?.place,
-            schema.component(id),
-        );
+        let place = self.chain(destination).find(|given| given.component == id)?.place;
+        let component = schema.component(id);
         Some(place.map_or(&component.default, |(stage, start)| {
             &stages[usize::from(stage)].requests.bytes[start..][..component.size()]
         }))
     }
 
-    /// The position in `outcomes` of what a request makes of an archetype.
+    /// Works out what a change does to the archetype `from`, and returns the position of the result
+    /// in `outcomes`.
     #[inline]
     pub fn outcome(
         &mut self,
@@ -118,8 +120,9 @@ impl Conversions {
         if let Some(position) = self.outcomes.position(from) {
             return Ok(position);
         }
-        let (added, removed, first) =
-            (&ids[change.added.clone()], &ids[change.removed.clone()], self.gained.len());
+        let added = &ids[change.added.clone()];
+        let removed = &ids[change.removed.clone()];
+        let first = self.gained.len();
         let is_declared = |to, tag: &u32| schema.archetype(to).dimension(*tag).is_some();
         let start = change.archetype.unwrap_or(from);
         let to = match ids[change.partitions.clone()].iter().all(|tag| is_declared(start, tag)) {

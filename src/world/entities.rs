@@ -1,4 +1,5 @@
-//! The calls that change entities. Each checks its whole batch and gets its memory first.
+//! The calls that spawn, write, move and despawn entities. Each validates its whole batch and
+//! reserves memory before it changes anything.
 #![allow(unsafe_code)]
 
 use fearless_simd::dispatch;
@@ -21,7 +22,7 @@ pub struct SpawnSpec<'a> {
     pub columns: Columns<'a, Bytes<'a>>,
 }
 
-/// Where a batch of spawns starts out.
+/// The archetype, partitions and realm of a batch of spawns.
 struct SpawnTarget {
     archetype: ArchetypeId,
     partitions: Partitions,
@@ -32,20 +33,20 @@ struct SpawnTarget {
 #[derive(Clone, Copy)]
 pub struct Columns<'a, T> {
     pub count: usize,
-    /// The component of a column.
+    /// Returns the component id of a column.
     pub component: &'a dyn Fn(usize) -> u32,
-    /// The array of a column, given the size of a value.
+    /// Validates and returns the array of a column, given the column and the size of a value.
     pub values: &'a dyn Fn(usize, usize) -> Result<T>,
 }
 
 impl<T> Columns<'_, T> {
-    /// A column, if it is sound.
+    /// Validates a column, and returns its component and array.
     pub(super) fn get(&self, schema: &Schema, at: At, column: usize) -> Result<(ComponentId, T)> {
         let component = schema.component_id(at, (self.component)(column))?;
         Ok((component, (self.values)(column, schema.component(component).size())?))
     }
 
-    /// As `get`, where no component may come twice.
+    /// Like `get`, but also refuses a component that an earlier column has.
     pub(super) fn get_once(&self, schema: &Schema, column: usize) -> Result<(ComponentId, T)> {
         let at = At::element("desc.columns", column);
         match (0..column).any(|earlier| (self.component)(earlier) == (self.component)(column)) {
@@ -60,14 +61,15 @@ impl World {
         dispatch!(self.runtime.level, simd => field.all_valid(simd, values))
     }
 
-    /// The first partitions of an archetype, but for those that a descriptor names.
+    /// Validates the partitions in a descriptor. Dimensions that it leaves out get their first
+    /// partition.
     pub(super) fn check_partitions(
         &self,
         id: ArchetypeId,
         given: Input<u32>,
     ) -> Result<Partitions> {
-        let (mut partitions, mut named) =
-            (self.schema.archetype(id).first_partitions, [false; DIMENSIONS]);
+        let mut partitions = self.schema.archetype(id).first_partitions;
+        let mut named = [false; DIMENSIONS];
         for (index, partition) in given.iter().enumerate() {
             let at = At::element("desc.partitions", index);
             let dimension = self.schema.dimension(at, id, partition)?;
@@ -113,7 +115,7 @@ impl World {
         Ok(SpawnTarget { archetype: id, partitions, realm })
     }
 
-    /// The values that a checked batch of spawns gives a component.
+    /// The values for one component in a validated batch of spawns.
     fn spawn_values<'a>(&self, spec: &SpawnSpec<'a>, component: ComponentId) -> Option<Bytes<'a>> {
         let column = (0..spec.columns.count)
             .find(|&column| (spec.columns.component)(column) == component.public())?;
@@ -132,7 +134,8 @@ impl World {
         self.issue(target, None, Input::repeat(&0, entities.len()), entities)
     }
 
-    /// Issues handles with their first values: for a batch of spawns, or else as reservations.
+    /// Issues handles and fills in their initial values. With no `spec`, the handles are only
+    /// reserved.
     fn issue(
         &mut self,
         SpawnTarget { archetype, partitions, realm }: SpawnTarget,
@@ -144,7 +147,8 @@ impl World {
             return Ok(());
         }
         let table = self.state.storage.tables.find_or_add(&self.schema, archetype, partitions)?;
-        // A commit could not refuse these without keeping back the despawns that make room for them.
+        // Raise the headroom now. If the commit had to, its failure would also block the despawns
+        // that could free memory.
         let population = self.state.storage.records.in_use() + user_ids.len();
         let spawned = self
             .state
@@ -168,9 +172,10 @@ impl World {
         Ok(())
     }
 
+    /// Spawns into reserved handles.
+    ///
     /// # Safety
-    /// Other threads may try to spawn into the same handles, but must not otherwise use these
-    /// entities until this returns.
+    /// No other thread may read or write the values of these entities until the call returns.
     pub unsafe fn spawn_reserved(
         &self,
         stage: &mut Stage,
@@ -185,7 +190,8 @@ impl World {
         let handles = Handles::new(entities, Output::unwanted());
         for &(id, _) in self.schema.archetype(archetype).columns.iter() {
             if let Some(values) = self.spawn_values(spec, id) {
-                // SAFETY: no other call won these claims, and the caller keeps readers away.
+                // SAFETY: `claim` excludes other spawns into these handles, and the caller excludes
+                // other uses of the values.
                 unsafe {
                     self.state.storage.write(self.schema.component(id), &handles, values, None)
                 };
@@ -201,7 +207,7 @@ impl World {
         Ok(())
     }
 
-    /// Makes sure that every entity of a batch is alive, or is skipped, and has a component.
+    /// Checks that every entity of a batch is either skipped, or is alive and has the component.
     pub(super) fn check_holders(&self, id: ComponentId, handles: &mut Handles) -> Result<()> {
         let component = self.schema.component(id);
         let storage = &self.state.storage;
@@ -230,7 +236,7 @@ impl World {
     }
 
     /// # Safety
-    /// No other thread may be using the values of those entities.
+    /// No other thread may be using this component's values for these entities.
     pub unsafe fn write(
         &self,
         stage: &mut Stage,
@@ -239,7 +245,7 @@ impl World {
         values: Bytes,
     ) -> Result<()> {
         let component = self.schema.component(id);
-        // Without its scratch memory, a large write is only slower.
+        // `locate` only speeds up large writes, so ignore its failure to get memory.
         let located =
             stage.scatter.locate(&self.state.storage, component, handles.entities).unwrap_or(None);
         match located {

@@ -1,4 +1,5 @@
-//! The events of a commit. They are written while it is planned, and swapped in when it is done.
+//! The events of a commit. They are written to `pending` while the commit is prepared, and swapped
+//! into `published` when it succeeds.
 
 use super::conversions::Destination;
 use crate::base::error::{Error, Fallible, Result};
@@ -35,7 +36,7 @@ impl EventKind {
         Self::Removed,
     ];
 
-    /// Its `AMBIT_EVENT_` value.
+    /// The kind's `AMBIT_EVENT_` value.
     pub fn bit(self) -> u32 {
         1 << self as u32
     }
@@ -64,7 +65,7 @@ impl EventList {
 
 pub struct Events {
     pub enabled: u32,
-    /// For the events of despawning everything.
+    /// Headroom for the events of despawning every entity.
     headroom: Headroom,
     published: [EventList; EventKind::ALL.len()],
     pending: [EventList; EventKind::ALL.len()],
@@ -112,7 +113,7 @@ impl Events {
         }
     }
 
-    /// The bytes that despawning so many entities, with so many memberships of sets, may need.
+    /// The bytes of events for despawning `entities` entities with `members` set memberships.
     fn bytes_to_end(&self, entities: usize, members: usize) -> usize {
         let wanted = |kind, count| if self.wants(kind) { count } else { 0 };
         (wanted(EventKind::Despawned, entities) + wanted(EventKind::SetLeft, members))
@@ -137,7 +138,7 @@ impl Events {
         list.to.reserve(count)
     }
 
-    /// Gives back all but the last commit's.
+    /// Frees the pending lists. The published events stay.
     pub(super) fn trim(&mut self) {
         for list in &mut self.pending {
             list.entities.release();
@@ -147,14 +148,15 @@ impl Events {
         }
     }
 
-    /// Notes that some entities go from one thing to another, if the host wants to know.
+    /// Records an event for each entity, if the kind is enabled.
     #[inline(always)]
     pub(super) fn note(
         &mut self,
         storage: &Storage,
         kind: EventKind,
         entities: impl IntoIterator<Item = Location>,
-        (from, to): (u32, u32),
+        from: u32,
+        to: u32,
     ) -> Fallible {
         if !self.wants(kind) {
             return Ok(());
@@ -165,7 +167,7 @@ impl Events {
             .try_for_each(|at| list.push(storage.entity_at(at), storage.user_id_at(at), from, to))
     }
 
-    /// Notes all that a committed entity's move to a destination is.
+    /// Records the events for a committed entity's change of archetype, realm and partitions.
     #[inline]
     pub(super) fn note_move(
         &mut self,
@@ -178,9 +180,10 @@ impl Events {
             return Ok(());
         }
         let from = Destination::of(storage, at);
-        let (old, new) = (schema.archetype(from.archetype), schema.archetype(to.archetype));
+        let old = schema.archetype(from.archetype);
+        let new = schema.archetype(to.archetype);
         let mut note = |kind, from, to| {
-            if from == to { Ok(()) } else { self.note(storage, kind, [at], (from, to)) }
+            if from == to { Ok(()) } else { self.note(storage, kind, [at], from, to) }
         };
         note(EventKind::Converted, old.public, new.public)?;
         note(EventKind::RealmMoved, from.realm, to.realm)?;

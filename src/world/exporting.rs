@@ -1,4 +1,4 @@
-//! Exporting some entities and observers.
+//! Exports chosen entities and observers, in the format that `importing` reads.
 
 use arrayvec::ArrayVec;
 
@@ -14,7 +14,7 @@ use crate::base::wire::Writer;
 use crate::storage::{ChunkId, Handles, Location, Subset};
 
 pub struct ExportSpec<'a> {
-    /// With none, all are meant.
+    /// The interests whose settings are exported. Empty means all.
     pub interests: Input<'a, u32>,
     pub observers: Input<'a, u64>,
     pub with_descendants: bool,
@@ -50,14 +50,14 @@ impl World {
         })
     }
 
-    /// The oldest first.
+    /// The ids of all interests, oldest first.
     pub(super) fn interests_by_age(&self) -> ArrayVec<u32, INTERESTS> {
         let mut ids = ArrayVec::from_iter(self.state.interests.ids());
         ids.sort_unstable();
         ids
     }
 
-    /// Whether the user id 0, which is that of every entity that was given none, fails to name one.
+    /// Whether several entities have the user id 0, which is the default.
     fn is_user_id_0_ambiguous(&self) -> bool {
         let storage = &self.state.storage;
         let chunks = storage.live_chunks(|_| true);
@@ -70,11 +70,13 @@ impl World {
         self.state.interests.find(id).map(drop).ok_or_else(unknown)
     }
 
-    /// Some observers in rising order, each of which one of some interests has.
+    /// Checks that each observer exists in one of `interests` and can be exported. Returns the ids
+    /// sorted, without duplicates.
     fn check_observers(&self, interests: &[u32], ids: Input<u64>) -> Result<Buffer<u64>> {
         let mut sorted = self.runtime.memory.scratch().buffer();
         for (index, id) in ids.iter().enumerate() {
-            let (at, all) = (At::element("desc.observers", index), &self.state.interests);
+            let at = At::element("desc.observers", index);
+            let all = &self.state.interests;
             let mut known = interests
                 .iter()
                 .filter_map(|&interest| all.find(interest)?.observers.known(at, id).ok());
@@ -111,14 +113,17 @@ impl World {
         }
     }
 
-    /// Some entities, with their descendants in some interests.
+    /// The entities to export, with their descendants in `interests`, as a slot mask for each
+    /// chunk.
     fn groups_of(
         &self,
         handles: &mut Handles,
         interests: &[u32],
     ) -> Result<Buffer<(ChunkId, u64)>> {
-        let (storage, memory) = (&self.state.storage, self.runtime.memory.scratch());
-        let (mut locations, mut groups) = (memory.buffer(), memory.buffer());
+        let storage = &self.state.storage;
+        let memory = self.runtime.memory.scratch();
+        let mut locations = memory.buffer();
+        let mut groups = memory.buffer();
         handles.check(&storage.records)?;
         for (index, at) in handles.alive(&storage.records) {
             let refuse =
@@ -149,9 +154,11 @@ impl World {
         Ok(groups)
     }
 
-    /// The archetypes of some entities with all that those name, and their sets.
+    /// The ids that an export must define: the entities' archetypes, with their components, tags
+    /// and partitions, and the entities' sets.
     fn ids_used_by(&self, groups: &[(ChunkId, u64)]) -> Fallible<Map<u32, ()>> {
-        let (storage, mut used) = (&self.state.storage, Map::new(self.runtime.memory.scratch()));
+        let storage = &self.state.storage;
+        let mut used = Map::new(self.runtime.memory.scratch());
         let mut last = None;
         for &(id, slots) in groups {
             let own = self.schema.archetype(storage[id].archetype());

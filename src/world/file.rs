@@ -5,11 +5,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::base::error::{Error, Result};
 use crate::base::wire::{Reader, Wire, Writer, sound};
 
-/// A transfer as text changes the first byte, or one of the last four.
+/// A transfer in text mode changes the first byte or one of the last four, so it is detected.
 const MAGIC: [u8; 8] = *b"\x89AMB\r\n\x1a\n";
 const FORMAT: u32 = 2;
 
-/// The magic, the format, the contents and the length; and their checksum.
+/// The magic bytes, format version, kind of contents and total length. A checksum follows.
 type Header = ([u8; 8], u32, u32, u64);
 const HEADER: usize = Header::SIZE + 8;
 
@@ -19,7 +19,7 @@ pub enum Contents {
     Export,
 }
 
-/// Returns the length, whether or not it all fits.
+/// Writes a whole file. Returns its length, even if it does not fit in the buffer.
 pub fn write(
     mut out: Writer,
     contents: Contents,
@@ -35,7 +35,7 @@ pub fn write(
     Ok(out.len())
 }
 
-/// Checks the frame, and returns the sections.
+/// Validates the header and the checksums, and returns a reader for the sections.
 pub fn open(bytes: &[u8]) -> Result<(Contents, Reader<'_>)> {
     let size = bytes.len();
     if bytes.iter().zip(MAGIC).any(|(&byte, magic)| byte != magic) {
@@ -60,7 +60,7 @@ pub fn open(bytes: &[u8]) -> Result<(Contents, Reader<'_>)> {
     contents.copied().zip(sections).ok_or(Error::Damaged("its header is invalid"))
 }
 
-/// The bytes before the checksum that some end with.
+/// Verifies the checksum in the last eight bytes, and returns the bytes before it.
 fn checked<'a>(bytes: &'a [u8], problem: &'static str) -> Result<&'a [u8]> {
     let (body, check) = bytes.split_at(bytes.len() - 8);
     sound(xxh3_64(body) == u64::get(check), problem).map(|()| body)

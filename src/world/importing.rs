@@ -1,5 +1,8 @@
-//! Importing entities and observers. The entities are spawned, and all else is read and given room. Only then does
-//! anything happen that could not be undone.
+//! Imports entities and observers. An import first spawns the entities, reads the rest and reserves
+//! memory, all of which a `Checkpoint` can undo. The steps after that cannot fail.
+//!
+//! In a merge, an imported entity with the user id of an existing entity hands its values to that
+//! entity as a change, and is then despawned.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -24,27 +27,28 @@ pub struct ImportSpec<'a> {
     pub bytes: &'a [u8],
     pub conversions: &'a [Conversion<'a>],
     pub realms: RealmMap<'a>,
-    /// For each interest that the bytes have settings of, the one that takes them, or 0. With none, they match by age.
+    /// For each interest in the bytes, the interest that receives its settings, or 0 for none. If
+    /// this is empty, interests are matched in order of creation.
     pub interests: Input<'a, u32>,
-    /// Whether settings that no interest takes are left out.
+    /// Whether settings with no matching interest are dropped. Otherwise they are an error.
     pub drops_unmatched: bool,
     pub merges: bool,
     /// The entities among which user ids are looked up.
     pub filter: FilterSpec<'a>,
-    /// The stage that it is made on.
+    /// The stage that the call is made on.
     pub stage: usize,
 }
 
-/// The interests that take settings, each with the reader for those.
+/// Each interest that receives settings, with a reader for those settings.
 type Matches<'a> = Buffer<(u32, Reader<'a>)>;
 
-/// What is left to do for an interest, once its settings have been read.
+/// The observers that have been read for an interest, and are yet to be added.
 struct Pending {
     interest: u32,
-    emigrants: MigratingObservers,
+    observers: MigratingObservers,
 }
 
-/// The bytes of an import, as far as they have been read and matched with the world.
+/// The sections of an import, with their ids translated to this world's.
 struct ParsedImport<'a> {
     ids: Translation,
     groups: SavedGroups<'a>,
@@ -54,7 +58,8 @@ struct ParsedImport<'a> {
 }
 
 impl World {
-    /// `room` is told how many entities there are, and returns where to put their old and new handles.
+    /// `room` is called with the number of entities, and returns the outputs for their old and new
+    /// handles.
     pub fn import<'a>(
         &mut self,
         spec: &ImportSpec,
@@ -134,7 +139,8 @@ impl World {
         Ok(matches)
     }
 
-    /// Returns the first observer that an interest lacks.
+    /// Adds the entities and observers. Returns the first observer that a setting names and its
+    /// interest lacks.
     fn apply_import(
         &mut self,
         spec: &ImportSpec,
@@ -154,7 +160,7 @@ impl World {
 
         let Self { schema, state: State { storage, interests, .. }, runtime, .. } = self;
         for it in pending.iter() {
-            interests.get(it.interest)?.want_user_ids(&it.emigrants, merger)?;
+            interests.get(it.interest)?.want_user_ids(&it.observers, merger)?;
         }
         merger.search(storage, filter, first, spec.merges)?;
         let mut kept_links = runtime.memory.scratch().buffer();
@@ -163,7 +169,7 @@ impl World {
             kept_links.push(interest.prepare_merge(
                 storage,
                 merger,
-                it.emigrants.exceptions(),
+                it.observers.exceptions(),
             )?)?;
         }
         let stage = &mut runtime.stages.all()[spec.stage];
@@ -200,19 +206,19 @@ impl World {
                 .iter()
                 .for_each(|&(_, heir)| interest.note_change(storage.entity_at(heir).number()));
         }
-        while let Some((Pending { interest, emigrants }, kept)) =
+        while let Some((Pending { interest, observers }, kept)) =
             pending.pop().zip(kept_links.pop())
         {
             let interest = interests.get_mut(interest)?;
             interest.merge(storage, merger, kept);
-            interest.finish_migration(emigrants, storage, merger);
+            interest.finish_migration(observers, storage, merger);
         }
         merger.pairs().iter().for_each(|&(imported, _)| storage.despawns.record(imported));
         Ok(missing_observer)
     }
 
-    /// Gives the imported entities their settings, and reads the observers. Also returns the first observer that an
-    /// interest lacks for a setting.
+    /// Loads the imported entities' interest settings, and reads the observers. Also returns the
+    /// first observer that a setting names and its interest lacks.
     fn read_settings(
         &mut self,
         parsed: &mut ParsedImport,
@@ -235,7 +241,7 @@ impl World {
             let interest = interests.get_mut(id)?;
             let missing_observer = interest.load_settings(&mut input, storage, &arrivals)?;
             let new_realm = |realm| mapping.decide(realms, realm);
-            let emigrants = interest.read_migrating_observers(
+            let observers = interest.read_migrating_observers(
                 &mut input,
                 ids,
                 &self.schema,
@@ -245,14 +251,15 @@ impl World {
             )?;
             input.finish()?;
             first_missing_observer = first_missing_observer.or(missing_observer);
-            pending.push(Pending { interest: id, emigrants })?;
+            pending.push(Pending { interest: id, observers })?;
         }
         Ok((pending, first_missing_observer))
     }
 }
 
 impl Requests {
-    /// Asks that the imported entities, or their heirs, enter their sets.
+    /// Records requests that add the imported entities, or the entities that they merge into, to
+    /// their sets.
     fn record_sets(
         &mut self,
         storage: &Storage,
@@ -274,7 +281,9 @@ impl Requests {
         })
     }
 
-    /// Asks that the heirs of some imported entities of one chunk become as those are, in no set.
+    /// Records requests that make existing entities match the imported entities that merge into
+    /// them, and that remove them from their sets. Each pair is (imported, existing), and the
+    /// imported entities share one chunk.
     fn record_merge(
         &mut self,
         schema: &Schema,
@@ -316,8 +325,8 @@ impl Requests {
             self.record(request, pairs.iter().map(|&(_, heir)| heir));
         }
         for heirs in pairs.chunk_by(|a, b| a.1.chunk() == b.1.chunk()) {
-            let (id, slots) =
-                (heirs[0].1.chunk(), heirs.iter().fold(0, |slots, (_, at)| slots | at.bit()));
+            let id = heirs[0].1.chunk();
+            let slots = heirs.iter().fold(0, |slots, (_, at)| slots | at.bit());
             for (set, members) in storage.sets_of(id, slots) {
                 self.reserve(1, bits::count(members))?;
                 self.record(
@@ -330,7 +339,7 @@ impl Requests {
     }
 }
 
-/// What it takes to undo an import.
+/// The sizes of the world before an import, for undoing it.
 struct Checkpoint {
     pending_chunks: usize,
     span: usize,

@@ -1,4 +1,5 @@
-//! Telling the index what a commit does, and with it all that follows shapes: trails, stamps, interests and cells.
+//! Applies a commit to the spatial index, and notifies the systems that follow shapes: history,
+//! interests and dispatch cells.
 
 use fearless_simd::{Level, dispatch};
 
@@ -13,18 +14,18 @@ use crate::storage::{
     Chunk, ChunkId, ChunkState, Entity, KeptShapes, Location, Stamped, Storage, Table,
 };
 
-/// Up to this many written slots, a chunk's shapes are read one by one.
+/// With up to this many written slots, a chunk's shapes are read one by one, without SIMD.
 const FEW: usize = 3;
 
-/// The entities whose items the commit under way adds or changes, other than by a write.
+/// The entities that the current commit adds to the index or changes there, other than by a write.
 pub struct Indexing {
-    /// Those that have had no item.
+    /// Entities that are new to the index.
     born: Buffer<Entity>,
-    /// Those that get another tree or another shape, each with its last valid one.
+    /// Entities that get another tree or another shape, each with its last valid shape.
     refiled: Buffer<(Entity, Option<Primitive>)>,
-    /// How many of both go to each tree.
+    /// How many of `born` and `refiled` go to each tree. A tree may repeat.
     counts: Buffer<(TreeKey, usize)>,
-    /// Those that get another table or other sets, or lose their position. They may repeat.
+    /// Entities that get another table or other sets, or lose their position. An entity may repeat.
     retagged: Buffer<Entity>,
 }
 
@@ -46,7 +47,7 @@ impl Indexing {
         self.retagged.clear();
     }
 
-    /// Some entities of a chunk are to be filed in a tree.
+    /// Queues some slots of a chunk for insertion into a tree.
     pub fn file(&mut self, storage: &Storage, id: ChunkId, slots: u64, to: TreeKey) -> Fallible {
         let entities = bits::ones(slots).map(|slot| storage[id].entities()[slot]);
         self.counts.push((to, bits::count(slots)))?;
@@ -56,14 +57,14 @@ impl Indexing {
         }
     }
 
-    /// Some entities of a chunk get other tags, or are to be in no tree.
+    /// Queues some slots of a chunk for an update of their table and sets, or for removal.
     pub fn retag(&mut self, storage: &Storage, id: ChunkId, slots: u64) -> Fallible {
         let slots = if is_indexed(&storage[id]) { slots } else { 0 };
         self.retagged.extend(bits::ones(slots).map(|slot| storage[id].entities()[slot]))
     }
 }
 
-/// The entities that are to be filed, as in `Indexing`. Each is in its row.
+/// Presents `born` followed by `refiled` to the index. Each entity must be in its final row.
 struct Newcomers<'a> {
     storage: &'a Storage,
     born: &'a [Entity],
@@ -100,15 +101,15 @@ fn is_indexed(chunk: &Chunk) -> bool {
     chunk.state() == ChunkState::Live && chunk.is_positioned()
 }
 
-/// Room for the shapes of one chunk.
+/// A buffer for the shapes of one chunk.
 struct Shapes([u64; 6 * SLOTS + OVERREAD / 8]);
 
 impl Shapes {
-    /// Reads at least those in some slots. Also returns the slots among those whose shapes are invalid.
+    /// Reads at least the shapes in `slots`. Also returns the mask of those that are invalid.
     #[inline(always)]
     fn read(&mut self, level: Level, chunk: &Chunk, table: &Table, slots: u64) -> (Lanes<'_>, u64) {
-        let (mut lanes, mut invalid) =
-            (LanesMut::packed(&mut self.0, chunk.len(), chunk.kind()), 0);
+        let mut lanes = LanesMut::packed(&mut self.0, chunk.len(), chunk.kind());
+        let mut invalid = 0;
         if bits::count(slots) <= FEW
             || !dispatch!(level, simd => chunk.read_shapes(simd, table, &mut lanes))
         {
@@ -129,7 +130,8 @@ impl World {
         index.reserve(self.scratch.indexing.counts.iter().copied(), storage.records.span())
     }
 
-    /// Takes the dying out, and gives those that were written their new shapes. No entity has left its slot yet.
+    /// Removes the dying entities from the index, and stores the written shapes. Call it before any
+    /// row moves.
     pub(super) fn update_index(&mut self) {
         let State { storage, index, histories, realms, tiers, .. } = &mut self.state;
         let indexes_past = histories.indexes_past();
@@ -139,8 +141,8 @@ impl World {
         for (id, slots) in storage.dying.iter().filter(|&(id, _)| is_indexed(&storage[id])) {
             let numbers = bits::ones(slots).map(|slot| storage[id].entities()[slot].index());
             numbers.clone().for_each(|number| index.prefetch_item(number));
-            let (leaves_ghosts, is_in_cells) =
-                (is_traced(&id.slot(0)), storage.table_of(id).grouping.is_by_place());
+            let leaves_ghosts = is_traced(&id.slot(0));
+            let is_in_cells = storage.table_of(id).grouping.is_by_place();
             for number in numbers {
                 if let Some(item) =
                     (leaves_ghosts || is_in_cells).then(|| index.item(number)).flatten()
@@ -153,7 +155,7 @@ impl World {
                 index.remove(number);
             }
         }
-        for at in self.scratch.effect.traced_moves.locations().filter(is_traced) {
+        for at in self.scratch.effect.versioned_moves.locations().filter(is_traced) {
             index
                 .item(storage.entity_at(at).index())
                 .iter()
@@ -170,7 +172,8 @@ impl World {
         self.scratch.steps.clear();
     }
 
-    /// Gives the index the valid shapes that were written, and flags the others. Returns whether any has moved.
+    /// Stores the valid written shapes in the index, and flags the invalid ones. Returns whether
+    /// any shape moved.
     fn commit_shapes(&mut self) -> bool {
         let Self {
             state: State { storage, index, histories, interests, realms, tiers, .. },
@@ -178,16 +181,20 @@ impl World {
             runtime,
             ..
         } = self;
-        let (level, stages) = (runtime.level, &*runtime.stages.all());
+        let level = runtime.level;
+        let stages = &*runtime.stages.all();
         if stages[0].written.is_empty() {
             return false;
         }
-        let (wants_steps, has_cells) =
-            (interests.iter().any(|(_, it)| it.wants_steps()), tiers.cells.is_watching());
-        let (indexes_past, stamping) = (histories.indexes_past(), histories.stamping());
+        let wants_steps = interests.iter().any(|(_, it)| it.wants_steps());
+        let has_cells = tiers.cells.is_watching();
+        let indexes_past = histories.indexes_past();
+        let stamping = histories.stamping();
         let Storage { chunks, tables, flags, dying, .. } = storage;
-        let (chunks, tables, past_index, motion) =
-            (&*chunks, &*tables, &mut histories.past_index, &mut histories.motion);
+        let chunks = &*chunks;
+        let tables = &*tables;
+        let past_index = &mut histories.past_index;
+        let motion = &mut histories.motion;
         let mut has_moves = false;
         let mut report = |moves: &Moves| {
             has_moves = true;
@@ -219,13 +226,16 @@ impl World {
                     }
                 },
                 |mover, (id, slots)| {
-                    let (chunk, slots) = (&chunks[id], slots & chunks[id].mask() & !dying.get(id));
+                    let chunk = &chunks[id];
+                    let slots = slots & chunks[id].mask() & !dying.get(id);
                     if !is_written(chunk) {
                         return;
                     }
-                    let (table, entities) = (&tables[chunk.table()], chunk.entities());
+                    let table = &tables[chunk.table()];
+                    let entities = chunk.entities();
                     let (shapes, invalid) = room.read(level, chunk, table, slots);
-                    flags.invalid.set(id, flags.invalid.get(id) & !slots | invalid);
+                    let unwritten_invalid = flags.invalid.get(id) & !slots;
+                    flags.invalid.set(id, unwritten_invalid | invalid);
                     if !is_indexed(chunk) {
                         return;
                     }
@@ -257,7 +267,7 @@ impl World {
         has_moves
     }
 
-    /// Files the newcomers, and retags those that have changed. Every entity is in its row.
+    /// Inserts and updates the entities in `Indexing`. Call it after the rows have moved.
     pub(super) fn finish_index(&mut self) {
         let State { storage, index, realms, tiers, interests, .. } = &mut self.state;
         let Indexing { born, refiled, retagged, .. } = &mut self.scratch.indexing;
@@ -287,7 +297,8 @@ impl World {
         index.insert(count, &Newcomers { storage, born, refiled }, self.runtime.level);
         for number in if tiers.cells.is_watching() { 0..count } else { born.len()..count } {
             let newcomers = Newcomers { storage, born, refiled };
-            let (at, item) = (newcomers.location(number), newcomers.item(number));
+            let at = newcomers.location(number);
+            let item = newcomers.item(number);
             tiers.cells.note_arrival(storage, realms, at, &item.shape);
         }
     }
@@ -298,7 +309,7 @@ impl State {
         self.storage.live_chunks(Table::is_positioned).flat_map(|id| self.storage.locations(id))
     }
 
-    /// Files all entities in an empty index.
+    /// Fills an empty index with all positioned entities, for a save that has no index.
     pub(super) fn fill_index(
         &mut self,
         kept: &KeptShapes,
@@ -319,7 +330,8 @@ impl State {
         Ok(())
     }
 
-    /// Shapes are compared only if no write awaits a commit.
+    /// Checks that the index agrees with storage. Shapes are compared only if no write awaits a
+    /// commit.
     pub(super) fn check_index(&self, has_writes: bool) -> Result<()> {
         ensure(self.index.check()? == self.storage.positioned, "the index miscounts the entities")?;
         self.histories.past_index.proxies().check()?;

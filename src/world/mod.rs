@@ -1,5 +1,8 @@
-//! A world owns all the parts. Shared calls take `&World` and their own stage, and only record what
-//! they want changed; exclusive calls take `&mut World`.
+//! `World` owns all the other parts, and has the calls that involve several of them.
+//!
+//! A shared call takes `&World` and its own `Stage`, and may run beside other shared calls. It
+//! records structural changes as requests, which the next commit applies. An exclusive call takes
+//! `&mut World`.
 
 mod changes;
 mod checksum;
@@ -12,6 +15,7 @@ mod file;
 mod importing;
 mod indexing;
 mod motion;
+mod net_changes;
 mod net_effect;
 mod overwrites;
 mod queries;
@@ -65,7 +69,7 @@ pub struct Settings {
     pub hook: Option<Hook>,
 }
 
-/// Nanoseconds.
+/// Time spent, in nanoseconds.
 #[derive(Default)]
 pub struct Times {
     pub commit: u64,
@@ -73,7 +77,8 @@ pub struct Times {
     pub dispatch: u64,
 }
 
-/// Runs `work`, and returns the nanoseconds that it took, times `weight`. With 0, no clock is read.
+/// Runs `work`, and returns its result and its duration in nanoseconds multiplied by `weight`. With
+/// a weight of 0, the clock is not read.
 #[inline(always)]
 fn timed<R>(weight: u64, work: impl FnOnce() -> R) -> (R, u64) {
     let start = (weight > 0).then(std::time::Instant::now);
@@ -82,14 +87,14 @@ fn timed<R>(weight: u64, work: impl FnOnce() -> R) -> (R, u64) {
 }
 
 pub struct World {
-    /// A restore leaves it alone.
+    /// The schema is outside the state, so a restore does not change it.
     pub schema: Schema,
     pub state: State,
     scratch: Scratch,
     pub runtime: Runtime,
 }
 
-/// Memory that is kept only to be used again.
+/// Working memory that is kept between calls to avoid allocating.
 struct Scratch {
     effect: NetEffect,
     resolving: ResolveScratch,
@@ -97,15 +102,16 @@ struct Scratch {
     round: MoveBatch,
     indexing: Indexing,
     steps: Steps,
-    /// The numbers of the entities that the commit under way converts, if an interest has copies to compare.
+    /// The numbers of the entities that the current commit converts. It is filled only if an
+    /// interest sends updates of a component without history.
     converted: Buffer<u32>,
     contacts: ContactScratch,
     rollback: Rollback,
-    /// What a restore fills, and then swaps with the state.
+    /// A restore copies into this state, and then swaps it with the world's.
     spare: Option<Boxed<State>>,
 }
 
-/// What serves the host, and changes no result.
+/// The parts of a world that snapshots and saves leave out, such as workers, stages and timers.
 pub struct Runtime {
     pub memory: Memory,
     pub level: Level,
@@ -114,17 +120,19 @@ pub struct Runtime {
     pub snapshots: Registry<Snapshot>,
     pub times: Times,
     pending_values: PendingValues,
-    /// Whether a component that is watched now may have been written, since the last commit, before it was.
+    /// Whether an interest has started to watch a component since the last commit, so that earlier
+    /// writes to it went untracked.
     has_untracked_writes: bool,
-    /// The derived archetypes that were left when some were last reclaimed.
+    /// The number of derived archetypes after the last `reclaim`.
     derived_in_use: usize,
-    /// Whether there has been a large commit.
+    /// Whether the first large commit has happened.
     is_loaded: bool,
     /// Whether a trim has asked the next commit to empty sparse pages.
     must_pack: bool,
-    /// Whether a trim is to be finished once the journals have been read.
+    /// Whether a trim must be repeated once the schedules have read their journals.
     trim_waits: bool,
-    /// Commits begun, whether or not they succeeded, and states replaced. Each ends all chunks and plans.
+    /// Counts commit attempts, restores and loads. Each of those invalidates fetched chunks and
+    /// plans.
     commits: u64,
 }
 
@@ -169,13 +177,13 @@ impl World {
         Space { storage, index, realms, level: self.runtime.level }
     }
 
-    /// Where 2D vectors lie.
+    /// The plane in which 2D vectors lie.
     #[inline(always)]
     pub fn plane(&self) -> Plane {
         self.space().plane()
     }
 
-    /// The plane that it has with one more grid, which may name one.
+    /// The world's plane once `grid` is added. Fails if `named` conflicts with the current plane.
     pub fn plane_with(&self, grid: &Grid, named: Option<Plane>) -> Result<Plane> {
         let plane = self.state.realms.plane.or(named).unwrap_or(Plane::of(&grid.bounds));
         if named.is_some_and(|named| named != plane) {
@@ -190,7 +198,7 @@ impl World {
         self.schema.set_plane(plane);
     }
 
-    /// Runs work that may register names, and takes them back if it fails.
+    /// Runs work that may add to the schema, and undoes the additions if it fails.
     fn registering<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let counts = self.schema.checkpoint();
         work(self).inspect_err(|_| {
@@ -242,7 +250,7 @@ impl World {
         named.chain(others.filter(move |&id| IdKind::of(id).is_some_and(|(own, _)| own == kind)))
     }
 
-    /// Gives back what commits keep for the next one.
+    /// Frees the scratch memory of commits.
     fn trim_commits(&mut self) {
         self.state.storage.trim();
         self.state.events.trim();
@@ -268,7 +276,8 @@ impl World {
         self.trim_state();
     }
 
-    /// What a journal remembers must stay until its reader has looked.
+    /// Trims the state. Memory that unread journals refer to must stay, so a later commit may
+    /// repeat this.
     fn trim_state(&mut self) {
         let Self { state, scratch, runtime, .. } = self;
         state.trim();
@@ -276,6 +285,7 @@ impl World {
         scratch.resolving = ResolveScratch::new(runtime.memory);
         scratch.taking = UpdateScratch::new(runtime.memory);
         scratch.contacts = ContactScratch::new(runtime.memory);
-        (runtime.must_pack, runtime.trim_waits) = (true, !state.storage.are_journals_read());
+        runtime.must_pack = true;
+        runtime.trim_waits = !state.storage.are_journals_read();
     }
 }

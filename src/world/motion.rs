@@ -1,12 +1,14 @@
-//! Stamping the shapes that a commit changes, where no history keeps what they were. Those that are only written are
-//! stamped as the index gets them.
+//! Stamps the entities that a commit spawns, moves to another realm or reshapes by a change, so
+//! that queries of the past know which shapes have changed without a history. `indexing` stamps the
+//! shapes that are only written.
 
 use super::{State, World};
 use crate::base::error::Fallible;
 use crate::storage::{Stamped, Stamping};
 
 impl World {
-    /// If the commit then fails, the stamps are only early: what it was to do stays recorded.
+    /// If the commit then fails, the stamps need no undoing. The requests stay recorded, so the
+    /// stamps are merely early.
     pub(super) fn stamp_motion(&mut self) -> Fallible {
         let Some(stamp) = self.state.histories.stamp() else { return Ok(()) };
         let stamping = self.state.histories.stamping();
@@ -44,8 +46,8 @@ impl World {
         let effect = &scratch.effect;
         for entry @ &(at, destination) in effect.moves.iter() {
             let id = at.chunk();
-            let (table, spatial) =
-                (storage.table_of(id), schema.archetype(destination.archetype).spatial);
+            let table = storage.table_of(id);
+            let spatial = schema.archetype(destination.archetype).spatial;
             let versioned_spatial =
                 spatial.map(|it| it.component).filter(|&it| schema.component(it).history > 0);
             let is_field_switch = versioned_spatial != table.versioned_spatial;
@@ -63,7 +65,7 @@ impl World {
                 }
             } else if storage[id].is_positioned() && spatial.is_none() {
                 motion.stamp_departures(storage, id, at.bit(), stamp)?;
-                // In case it gets a position again.
+                // Stamp a move too, in case the entity gets a position again.
                 motion.stamp(storage, Stamped::Move, id, at.bit(), stamp)?;
             } else if storage[id].is_positioned() {
                 let changes_realm = destination.realm != storage[id].realm;

@@ -1,4 +1,5 @@
-//! Boiling the recorded requests down to their net effect. Nothing here changes what a host can see.
+//! Reduces the requests of all stages to their net effect: one destination for each entity, and one
+//! new member mask for each set and chunk. Nothing here changes what the host can see.
 
 use super::conversions::{Conversions, Destination, UNDECLARED};
 use super::stage::{Request, Requests, Stage};
@@ -10,18 +11,19 @@ use crate::schema::{Schema, SetId};
 use crate::storage::{ChunkId, Location, MaskSet, Storage};
 
 pub struct NetEffect {
-    /// The job, the stage and the position there of each run of requests.
+    /// The job, stage and index within the stage of each run of requests, for sorting.
     runs: Buffer<(u64, usize, usize)>,
     /// The keys of `moves`.
     pub moving: MaskSet,
     pub moves: DenseMap<Location, Destination>,
-    /// Those of them that change their archetype or are given values.
+    /// The entities in `moves` that change their archetype or are assigned values.
     pub converted: MaskSet,
     pub conversions: Conversions,
     /// The entities with a versioned spatial field that change their table, realm or sets.
-    pub traced_moves: MaskSet,
-    /// Those of them whose sets change, or that get their shapes from another component.
-    pub traced_regroups: MaskSet,
+    pub versioned_moves: MaskSet,
+    /// The subset of `versioned_moves` whose sets change, or whose shape will come from another
+    /// component.
+    pub versioned_regroups: MaskSet,
     /// The entities that lose their position.
     pub unplaced: MaskSet,
     pub warning: Option<Warning>,
@@ -40,8 +42,8 @@ impl NetEffect {
             runs: memory.buffer(),
             converted: MaskSet::new(memory),
             conversions: Conversions::new(memory),
-            traced_moves: MaskSet::new(memory),
-            traced_regroups: MaskSet::new(memory),
+            versioned_moves: MaskSet::new(memory),
+            versioned_regroups: MaskSet::new(memory),
             unplaced: MaskSet::new(memory),
             warning: None,
             moving: MaskSet::new(memory),
@@ -62,8 +64,8 @@ impl NetEffect {
         for set in [
             &mut self.moving,
             &mut self.converted,
-            &mut self.traced_moves,
-            &mut self.traced_regroups,
+            &mut self.versioned_moves,
+            &mut self.versioned_regroups,
             &mut self.unplaced,
         ] {
             set.clear();
@@ -107,7 +109,7 @@ impl NetEffect {
         Ok(())
     }
 
-    /// Whether any entity is asked to do anything but die.
+    /// Whether there is any request other than a despawn.
     pub fn has_requests(&self) -> bool {
         !self.runs.is_empty()
     }
@@ -120,8 +122,8 @@ impl NetEffect {
         requests: &Requests,
         run: usize,
     ) -> Fallible {
-        let (request, entities) =
-            (requests.runs[run].request, &requests.entities[requests.runs[run].entities.clone()]);
+        let request = requests.runs[run].request;
+        let entities = &requests.entities[requests.runs[run].entities.clone()];
         match request {
             Request::Change(change) => {
                 self.change(schema, storage, stage, requests, &requests.changes[change], entities)?
@@ -166,7 +168,7 @@ impl NetEffect {
         Ok(())
     }
 
-    /// The position of an entity in `moves`.
+    /// The position of an entity in `moves`. It is added if it is missing.
     #[inline(always)]
     pub(super) fn destination(&mut self, storage: &Storage, at: Location) -> Fallible<usize> {
         self.moving.insert(at);
@@ -175,7 +177,8 @@ impl NetEffect {
 
     #[cold]
     pub(super) fn drop_request(&mut self, storage: &Storage, at: Location, problem: &'static str) {
-        let (handle, user_id) = (storage.entity_at(at).0, storage.user_id_at(at));
+        let handle = storage.entity_at(at).0;
+        let user_id = storage.user_id_at(at);
         if let Warning::Dropped { count, .. } =
             self.warning.get_or_insert(Warning::Dropped { handle, user_id, problem, count: 0 })
         {
@@ -193,7 +196,7 @@ impl NetEffect {
         self.members.get_or_add((set, id), || storage.sets[set_id(schema, set)].get(id))
     }
 
-    /// Condemns what is in a doomed realm after the moves.
+    /// Adds to `dying` every entity that would end up in a realm that is being destroyed.
     fn despawn_in_doomed_realms(&self, storage: &Storage, realms: &Realms, dying: &mut MaskSet) {
         let all = storage.live_chunks(|_| true).chain(storage.pending_chunks.iter().copied());
         for id in all.filter(|&id| realms.is_destroy_queued(storage[id].realm)) {

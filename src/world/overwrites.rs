@@ -1,8 +1,9 @@
-//! Of a write and a change that give an entity's component a value, the later call wins.
+//! Orders writes and changes: if both give an entity's component a value, the later call wins.
 //!
-//! A change's values wait for the commit, so a write that may follow one is recorded, and the commit drops the
-//! values that it overwrote. A change on the world pointer also writes its values at once, where the entity has
-//! the component already. A system that then goes on in a chunk starts from them.
+//! A write takes effect at once, but a change waits for the commit. So each write that may follow a
+//! change is recorded, and the commit drops the values that it superseded. A change on the world
+//! pointer also writes its values at once where the entity already has the component, so that code
+//! which then updates a chunk in place starts from the new values.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -18,8 +19,8 @@ use crate::base::memory::{Buffer, Memory};
 use crate::schema::{ComponentId, Schema};
 use crate::storage::{Handles, Location, Storage};
 
-/// What all stages know of the changes that await the commit. The host's own synchronisation orders a change and a
-/// write of one entity, so nothing more is needed here.
+/// A summary of the uncommitted changes, shared by all stages. Relaxed atomics suffice, because the
+/// host must itself order a change and a write of the same entity.
 #[derive(Default)]
 pub struct PendingValues {
     changes: AtomicU64,
@@ -28,7 +29,7 @@ pub struct PendingValues {
 }
 
 impl PendingValues {
-    /// Returns the number of a new change, which may replace the values of some components.
+    /// Registers a change that may replace the values of `components`, and returns its number.
     pub fn add_change(&self, components: impl Iterator<Item = ComponentId>) -> u64 {
         for id in components {
             self.components[usize::from(id.0) / 64].fetch_or(1 << (id.0 % 64), Relaxed);
@@ -44,7 +45,7 @@ impl PendingValues {
 
 struct Write {
     component: ComponentId,
-    /// The changes that had been made before it.
+    /// The number of changes that were made before this write.
     changes: u64,
     entities: Range<usize>,
 }
@@ -65,7 +66,7 @@ impl Overwrites {
         self.entities.reserve(entities)
     }
 
-    /// Records a write, for which there is room.
+    /// Records a write in reserved room.
     pub fn record(
         &mut self,
         pending: &PendingValues,
@@ -92,7 +93,7 @@ impl Overwrites {
 }
 
 impl Stage {
-    /// Makes room for so many calls of `write_at_once`, with so many entities in all.
+    /// Makes room for `calls` calls of `write_at_once`, with `entities` entities in total.
     pub(super) fn reserve_writes(
         &mut self,
         storage: &Storage,
@@ -106,10 +107,11 @@ impl Stage {
         self.requests.overwrites.reserve(calls, entities)
     }
 
-    /// Writes the values of the latest change to those of its entities that have the component already.
+    /// Writes the values of the latest change to the entities that already have the component.
     ///
     /// # Safety
-    /// No other thread may be using the values of those entities.
+    /// No other thread may be using the values that are overwritten, and `values` must not borrow
+    /// them.
     pub(super) unsafe fn write_at_once<'a>(
         &mut self,
         schema: &Schema,
@@ -137,7 +139,7 @@ impl Stage {
 }
 
 impl NetEffect {
-    /// Drops the values that changes gave before a write of the same component.
+    /// Drops each assigned value that a later write superseded.
     pub(super) fn drop_overwritten(&mut self, Overwrites { writes, entities }: &Overwrites) {
         for write in writes.iter().take_while(|_| !self.converted.is_empty()) {
             for &at in entities[write.entities.clone()].iter() {

@@ -15,7 +15,8 @@ use crate::query::{
 use crate::schema::{FilterSpec, SeenBy};
 use crate::storage::{Entity, Filter};
 
-/// Reading the clock costs as much as a query, so one small batch in this many is timed.
+/// Reading the clock costs as much as a query. So only one in this many small batches is timed,
+/// where a small batch has fewer queries than this.
 const SAMPLE: u64 = 32;
 
 pub enum Filters<'a> {
@@ -37,7 +38,7 @@ pub struct QuerySpec<'a> {
 }
 
 impl Stage {
-    /// How many times the time of a batch counts, which is 0 if it is not to be timed.
+    /// The factor by which to multiply a batch's measured time, or 0 if the batch is not timed.
     #[inline(always)]
     fn timing_weight(&mut self, queries: usize) -> u64 {
         if queries as u64 >= SAMPLE {
@@ -49,13 +50,14 @@ impl Stage {
 }
 
 impl World {
-    /// Stages run on the host's own threads, which may be the very ones that the hook would use.
+    /// Only the world pointer uses workers. A stage runs on one of the host's threads, which may be
+    /// a thread that the job hook needs.
     #[inline(always)]
     fn workers_of(&self, stage: &Stage) -> &Workers {
         if stage.is_root { &self.runtime.workers } else { &Workers::Alone }
     }
 
-    /// Refuses a filter that names fog of war which is not there.
+    /// Refuses a filter whose `sight` names an interest that does not exist or has no fog of war.
     #[inline(always)]
     fn check_fog(&self, filter: &Filter) -> Result<()> {
         let Some(SeenBy { interest, .. }) = filter.seen_by else { return Ok(()) };
@@ -117,7 +119,8 @@ impl World {
         total
     }
 
-    /// As `query`, for one radius or box query with no options, whose results are only ids.
+    /// A fast path of `query`, for a single radius or box query that has no options and returns
+    /// only ids.
     #[inline(always)]
     pub fn query_lone(
         &self,
@@ -145,7 +148,7 @@ impl World {
         total
     }
 
-    /// With no second filter, the first holds for both entities of a pair.
+    /// Finds pairs. With only one filter, both entities of a pair must pass it.
     pub fn pairs(
         &self,
         stage: &mut Stage,
@@ -155,7 +158,8 @@ impl World {
     ) -> Result<u64> {
         self.assign_filters(stage, filters.len(), &|index| Ok(filters[index]))?;
         let spec = &self.with_static_if_needed(spec, filters);
-        let (workers, filters) = (self.workers_of(stage), &stage.filters[..filters.len()]);
+        let workers = self.workers_of(stage);
+        let filters = &stage.filters[..filters.len()];
         filters.iter().try_for_each(|filter| self.check_fog(filter))?;
         let scopes = (self.scope(&filters[0]), filters.get(1).map(|second| self.scope(second)));
         let (total, time) = timed(1, || stage.pairs.run(self.space(), workers, spec, scopes, out));
@@ -163,7 +167,7 @@ impl World {
         total
     }
 
-    /// Filters that admit only static entities can mean only pairs of those.
+    /// Turns on pairs of static entities if the filters admit nothing else.
     fn with_static_if_needed(&self, spec: &PairSpec, filters: &[FilterSpec]) -> PairSpec {
         let only_static = filters.iter().all(|filter| self.schema.admits_only_static(filter));
         PairSpec { with_static: spec.with_static || only_static, ..*spec }
@@ -189,7 +193,8 @@ impl World {
         let Self {
             state: State { storage, index, realms, contacts, .. }, scratch, runtime, ..
         } = self;
-        let (contacts, stage) = (contacts.get_mut(id)?, &mut runtime.stages.all()[0]);
+        let contacts = contacts.get_mut(id)?;
+        let stage = &mut runtime.stages.all()[0];
         let space = Space { storage, index, realms, level: runtime.level };
         let (outcome, time) = timed(1, || {
             contacts.resolve(space, &runtime.workers, &mut stage.pairs, &mut scratch.contacts)

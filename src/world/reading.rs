@@ -34,8 +34,8 @@ impl World {
     }
 
     fn moment(&self, component: ComponentId, tick: u64) -> Result<PastTick<'_>> {
-        let (name, problem) =
-            (self.schema.label(component.public()), "is not versioned; register it with a history");
+        let name = self.schema.label(component.public());
+        let problem = "is not versioned; register it with a history";
         let history = self.state.histories.of(component).ok_or(Error::Named {
             kind: "component",
             name,

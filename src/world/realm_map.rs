@@ -1,22 +1,23 @@
-//! Which realm of the world each realm of an import goes to. No two go to one, unless the host says so.
+//! Maps each realm in an import to a realm of the world. Two realms are never mixed into one unless
+//! the host lists them so.
 
 use crate::base::error::{At, Error, Result};
 use crate::base::host::Input;
 use crate::base::memory::{Map, Memory};
 use crate::realms::Realms;
 
-/// What the host has said.
+/// The host's options for mapping realms.
 #[derive(Clone, Copy)]
 pub struct RealmMap<'a> {
-    /// For bytes that have one realm.
+    /// The target realm, for an import that has only one realm.
     pub only: u32,
-    /// Whether such bytes keep their realm's id, if `only` is 0 and the world has that realm.
+    /// Whether such an import keeps its realm's id, if `only` is 0 and the world has that realm.
     pub stays: bool,
     pub from: Input<'a, u32>,
     pub to: Input<'a, u32>,
 }
 
-/// Where a realm goes that has not been decided on.
+/// The rule for a realm that is not in `RealmMapping::decided`.
 enum Rest {
     To(u32),
     SameId,
@@ -31,7 +32,7 @@ pub struct RealmMapping {
 const MIXED: &str = "would be mixed with another";
 
 impl RealmMapping {
-    /// `stored` gives the realms of the entities.
+    /// `stored` yields the realms of the imported entities.
     pub fn new(
         map: RealmMap,
         mut stored: impl Iterator<Item = u32>,
@@ -66,7 +67,7 @@ impl RealmMapping {
         Ok(Self { decided, rest })
     }
 
-    /// The realm of the world for one of the bytes.
+    /// Maps a realm of the import to a realm of the world, and remembers the result.
     pub fn decide(&mut self, realms: &Realms, realm: u32) -> Result<u32> {
         if let Some(to) = self.decided.get(realm) {
             return Ok(to);
@@ -86,7 +87,7 @@ impl RealmMapping {
         Ok(to)
     }
 
-    /// For a realm that has been decided on.
+    /// Looks up a realm that `decide` has mapped.
     pub fn get(&self, realm: u32) -> u32 {
         self.decided.get(realm).expect("every realm of the entities was decided on")
     }

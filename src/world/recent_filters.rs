@@ -1,5 +1,5 @@
-//! The filters of a stage's last few queries. A game asks with the same ones each frame, and what they have learnt of
-//! the tables then lasts.
+//! A cache of a stage's most recent query filters. A game uses the same filters each frame, and a
+//! cached filter remembers which tables pass it.
 
 use crate::base::error::Result;
 use crate::base::memory::{Buffer, Memory};
@@ -10,7 +10,7 @@ const KEPT: usize = 8;
 
 pub struct RecentFilters {
     filters: Buffer<Filter>,
-    /// The one that is replaced next.
+    /// The index of the filter to evict next.
     next: usize,
 }
 
@@ -30,7 +30,8 @@ impl RecentFilters {
     }
 
     fn add(&mut self, schema: &Schema, spec: &FilterSpec) -> Result<usize> {
-        let (position, memory) = (self.next.min(self.filters.len()), self.filters.memory());
+        let position = self.next.min(self.filters.len());
+        let memory = self.filters.memory();
         self.filters.cover(position + 1, || Filter::new(memory))?;
         if let Err(error) = self.filters[position].assign(schema, spec, std::iter::empty()) {
             self.filters.swap_remove(position);
@@ -40,7 +41,7 @@ impl RecentFilters {
         Ok(position)
     }
 
-    /// Tables have been replaced.
+    /// Clears each filter's results for tables. Call it when the tables are replaced.
     pub fn forget_verdicts(&mut self) {
         self.filters.iter_mut().for_each(Filter::forget_verdicts);
     }

@@ -1,4 +1,5 @@
-//! Reclaiming the tables that have been empty for a while, and the derived archetypes that no table has.
+//! Garbage collection of tables that have been empty for a while, and of derived archetypes that no
+//! table uses.
 
 use super::World;
 use crate::base::limits;
@@ -7,12 +8,14 @@ use crate::schema::ArchetypeId;
 const ARCHETYPES: usize = limits::NAMES + limits::DERIVED;
 
 impl World {
-    /// Reclaims them if there are many, or if the changes that await the commit might otherwise meet the limit.
+    /// Reclaims if there is much garbage, or if the uncommitted changes might otherwise reach the
+    /// limit on derived archetypes.
     pub(super) fn reclaim_if_due(&mut self) {
         let requests = self.runtime.stages.all().iter().map(|stage| &stage.requests);
         let changes: usize =
             requests.filter(|it| !it.changes.is_empty()).map(|it| it.entities.len()).sum();
-        let (tables, derived) = (&self.state.storage.tables, self.schema.derived_count());
+        let tables = &self.state.storage.tables;
+        let derived = self.schema.derived_count();
         // A change may pass through archetypes that never get a table.
         let has_strays = derived > 2 * self.runtime.derived_in_use + tables.span() + 256;
         let is_near_limit = changes > 0 && derived > 0 && derived + changes > limits::DERIVED;
@@ -21,7 +24,7 @@ impl World {
         }
     }
 
-    /// A snapshot keeps the archetypes that it has.
+    /// An archetype that a snapshot uses is kept.
     pub(super) fn reclaim(&mut self) {
         let Self { schema, state, runtime, .. } = self;
         state.storage.tables.sweep(state.histories.oldest_tick());
@@ -32,10 +35,11 @@ impl World {
                 in_use[id / 64] |= 1 << (id % 64);
             }
         }
-        let is_in_use = |id: ArchetypeId| in_use[usize::from(id.0) / 64] >> (id.0 % 64) & 1 != 0;
+        let is_in_use = |id: ArchetypeId| (in_use[usize::from(id.0) / 64] >> (id.0 % 64)) & 1 != 0;
         schema.reclaim(is_in_use);
         runtime.derived_in_use = schema.derived_count();
-        // Their ids will be issued again, to others whose rows differ.
+        // Free the pages of the reclaimed archetypes, whose ids will be reused for other row
+        // layouts.
         let snapshots =
             runtime.snapshots.iter_mut().filter_map(|(_, snapshot)| snapshot.0.as_deref_mut());
         for state in snapshots.chain([state]) {

@@ -1,4 +1,5 @@
-//! Carrying what observers were told over a restore or a load, since their clients still know it.
+//! Keeps the record of what each observer was told across a restore or a load, because the
+//! observers' clients do not roll back.
 
 use super::State;
 use crate::base::error::Fallible;
@@ -8,7 +9,7 @@ use crate::schema::Schema;
 
 pub struct Rollback {
     differences: Buffer<Difference>,
-    /// Each interest that keeps its clients, with where its differences end.
+    /// Each interest that keeps its record, with the end of its range in `differences`.
     ends: Buffer<(u32, usize)>,
 }
 
@@ -17,7 +18,8 @@ impl Rollback {
         Self { differences: memory.scratch().buffer(), ends: memory.scratch().buffer() }
     }
 
-    /// Finds how the next state differs from what the observers of the present one know.
+    /// Finds how `next` differs from what the observers of `present` know. This is the step that
+    /// can fail.
     pub fn compare(&mut self, schema: &Schema, present: &State, next: &State) -> Fallible {
         self.differences.clear();
         self.ends.clear();
@@ -30,7 +32,7 @@ impl Rollback {
         Ok(())
     }
 
-    /// Follows `compare`.
+    /// Moves the records from `present` to `next`. Call `compare` first.
     pub fn keep_clients(&self, schema: &Schema, present: &mut State, next: &mut State) {
         let mut start = 0;
         for &(id, end) in self.ends.iter() {

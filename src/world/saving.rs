@@ -1,4 +1,4 @@
-//! Saving a whole world, and loading one. The first four sections are those of an export too.
+//! Saves and loads a whole world. An export has the same first four sections.
 
 use super::file::{self, Contents};
 use super::{State, World};
@@ -22,7 +22,7 @@ impl World {
         subset: Subset,
         is_wanted: impl Fn(u32) -> bool,
         interests: &[u32],
-        emigrants: &[u64],
+        observers: &[u64],
     ) -> Result<TableList> {
         let Self { schema, state, .. } = self;
         let named = matches!(subset, Subset::Whole).then(|| state.histories.tables());
@@ -46,8 +46,8 @@ impl World {
                 let interest = state.interests.get(id)?;
                 out.put(state.interests.ids().filter(|&older| older < id).count() as u32);
                 out.section(|out| {
-                    interest.save_settings(out, &state.storage, subset, emigrants)?;
-                    interest.save_migrating_observers(out, self.space(), emigrants);
+                    interest.save_settings(out, &state.storage, subset, observers)?;
+                    interest.save_migrating_observers(out, self.space(), observers);
                     Ok(())
                 })
             })
@@ -124,11 +124,13 @@ impl World {
         ids: &Translation,
         conversions: &[Conversion],
     ) -> Result<State> {
-        let (memory, level) = (self.runtime.memory, self.runtime.level);
+        let memory = self.runtime.memory;
+        let level = self.runtime.level;
         let schema = &mut self.schema;
         let mut groups = SavedGroups::read(input.section()?, ids, conversions, schema, memory)?;
-        let (mut sets, mut rules, mut state) =
-            (input.section()?, input.section()?, State::new(memory)?);
+        let mut sets = input.section()?;
+        let mut rules = input.section()?;
+        let mut state = State::new(memory)?;
         state.cover(schema)?;
         let State {
             storage,
@@ -199,7 +201,7 @@ impl World {
     }
 }
 
-/// Reads what the first section has before the schema.
+/// Reads the plane, which precedes the schema in the first section.
 pub(super) fn read_plane(input: &mut Reader) -> Result<Option<Plane>> {
     match input.format {
         1 => Ok(None),
@@ -207,8 +209,8 @@ pub(super) fn read_plane(input: &mut Reader) -> Result<Option<Plane>> {
     }
 }
 
-/// The settings of entities in the interest at a position of the list, after how many interests of its world were
-/// older. Format 1 has only the position to go by.
+/// Reads one interest's section of entity settings. Also returns the interest's rank in order of
+/// creation. Format 1 does not store the rank, so `position` is used.
 pub(super) fn next_settings<'a>(
     input: &mut Reader<'a>,
     position: usize,
@@ -217,7 +219,7 @@ pub(super) fn next_settings<'a>(
     Ok((older, input.section()?))
 }
 
-/// Shows the index of each set of a list, with the reader for its members.
+/// Reads a list of sets. `visit` gets each set's index, and must read its members.
 pub(super) fn each_set(
     input: &mut Reader,
     ids: &Translation,

@@ -82,7 +82,8 @@ impl World {
     pub fn advance(&mut self, id: u32, step: f64) -> Result<&Plan> {
         let State { storage, index, realms, tiers, schedules, .. } = &mut self.state;
         schedules.get_mut(id)?.selection.update_tracking(&self.schema);
-        let (step, level) = (length("step", step)?, self.runtime.level);
+        let step = length("step", step)?;
+        let level = self.runtime.level;
         let (outcome, time) = timed(1, || -> Result<()> {
             tiers.catch_up(storage, index, realms, schedules)?;
             tiers.assign(storage, index, realms, level)?;
@@ -120,7 +121,8 @@ impl World {
                 "is more than the jobs in the plan",
             ));
         };
-        let (written, columns) = (&mut stage.written, &mut stage.columns);
+        let written = &mut stage.written;
+        let columns = &mut stage.columns;
         let mut writer =
             ChunkWriter::new(&self.schema, &self.state.storage, selection, out, written, columns)?;
         for due in &plan.due[plan.job_starts[first] as usize..end as usize] {
@@ -152,7 +154,8 @@ impl World {
     pub fn reset_telemetry(&mut self) {
         for stage in self.runtime.stages.all() {
             stage.queries.flush_counts(&self.state.realms);
-            (stage.query_time, stage.small_batches) = (0, 0);
+            stage.query_time = 0;
+            stage.small_batches = 0;
         }
         self.state.realms.all.iter_mut().for_each(|(_, realm)| realm.counts = Default::default());
         self.runtime.times = Times::default();

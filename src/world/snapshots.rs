@@ -1,4 +1,4 @@
-//! Snapshots, and replacing a world's state by another.
+//! Taking and restoring snapshots. A snapshot is a copy of the world's `State`.
 #![allow(unsafe_code)]
 
 use super::{State, World};
@@ -7,7 +7,7 @@ use crate::base::memory::Boxed;
 use crate::base::mirror::Mirror;
 use crate::schema::ComponentSet;
 
-/// It holds nothing until it is taken.
+/// `None` until the snapshot is taken, and after a take that ran out of memory.
 pub struct Snapshot(pub(super) Option<Boxed<State>>);
 
 impl Snapshot {
@@ -31,7 +31,8 @@ impl World {
     }
 
     pub(super) fn check_committed(&mut self) -> Result<()> {
-        let (State { storage, realms, .. }, stages) = (&self.state, self.runtime.stages.all());
+        let State { storage, realms, .. } = &self.state;
+        let stages = self.runtime.stages.all();
         let waiting = [
             (storage.any_reserved, "reserved handles await"),
             (!storage.pending_chunks.is_empty(), "spawns await"),
@@ -60,7 +61,8 @@ impl World {
     pub fn take_snapshot(&mut self, id: u32) -> Result<()> {
         self.runtime.snapshots.get(id)?;
         self.check_committed()?;
-        let (Snapshot(place), state) = (self.runtime.snapshots.get_mut(id)?, &self.state);
+        let Snapshot(place) = self.runtime.snapshots.get_mut(id)?;
+        let state = &self.state;
         let mut copy = place.take().map_or_else(|| self.runtime.memory.boxed(state.blank()), Ok)?;
         State::copy_from(&mut copy, state)?;
         // SAFETY: this call has the world to itself.
@@ -69,7 +71,8 @@ impl World {
         Ok(())
     }
 
-    /// All but the chunks is copied to a spare state first, so that a failure leaves the world as it was.
+    /// Everything but the chunks is first copied to a spare state, so that a failure leaves the
+    /// world unchanged.
     pub fn restore(&mut self, id: u32) -> Result<()> {
         let Self { schema, state, scratch, runtime } = self;
         let problem = "is empty; it was never taken, or memory ran out when it last was";
@@ -93,7 +96,7 @@ impl World {
         Ok(())
     }
 
-    /// Drops all that awaits a commit.
+    /// Swaps the world's state with `other`, and discards all uncommitted work.
     pub(super) fn swap_state(&mut self, other: &mut State) {
         self.runtime.stages.all().iter_mut().for_each(|stage| stage.start_over(&self.state.realms));
         self.runtime.commits += 1;

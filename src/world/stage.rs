@@ -1,4 +1,5 @@
-//! A stage: one thread's recorded requests, the slots that it wrote, and its scratch memory.
+//! A stage holds one thread's recorded requests, the slots that the thread wrote, and its scratch
+//! memory. Stage 0 belongs to the world pointer.
 
 use std::ops::Range;
 
@@ -20,25 +21,27 @@ pub enum Request {
     Add(u32),
     Remove(u32),
     Clear(u32),
-    /// With its position in `Requests::changes`.
+    /// An index into `Requests::changes`.
     Change(usize),
 }
 
-/// A request to change what some entities have. Its lists are in `Requests::ids`.
+/// A request to change the components, tags or archetype of some entities. The ranges refer to
+/// `Requests::ids`.
 pub struct Change {
-    /// Among the changes of all stages, in the order of the calls.
+    /// The position of this change among those of all stages, in call order.
     pub number: u64,
     pub archetype: Option<ArchetypeId>,
     pub partitions: Range<usize>,
     pub removed: Range<usize>,
-    /// The first so many have values.
+    /// The first `columns` of these ids are components with values.
     pub added: Range<usize>,
     pub columns: usize,
-    /// Where those start in `Requests::bytes`: one value for each entity, a component after another.
+    /// The offset of the values in `Requests::bytes`. They are stored column by column, with one
+    /// value for each entity.
     pub values: usize,
 }
 
-/// One request, made of many entities.
+/// One request, applied to a range of `Requests::entities`.
 pub struct Run {
     pub job: u64,
     pub request: Request,
@@ -48,7 +51,7 @@ pub struct Run {
 pub struct Requests {
     pub job: u64,
     pub(super) runs: Buffer<Run>,
-    /// No entity changes its slot before the commit that reads these.
+    /// Locations stay valid, because no entity changes its slot before the commit that reads them.
     pub(super) entities: Buffer<Location>,
     pub(super) changes: Buffer<Change>,
     pub(super) ids: Buffer<u32>,
@@ -74,7 +77,8 @@ impl Requests {
         self.entities.reserve(entities)
     }
 
-    /// Records a request, for which there is room.
+    /// Records a request in reserved room. It extends the last run if that has the same job and
+    /// request.
     #[inline(always)]
     pub(super) fn record(&mut self, request: Request, entities: impl Iterator<Item = Location>) {
         let start = self.entities.len();
@@ -95,7 +99,7 @@ impl Requests {
         [self.runs.len(), self.entities.len(), self.changes.len()]
     }
 
-    /// Forgets what was recorded since it had some `lengths`.
+    /// Discards everything that was recorded since `lengths` returned these values.
     pub(super) fn truncate(&mut self, [runs, entities, changes]: [usize; 3]) {
         self.runs.truncate(runs);
         self.entities.truncate(entities);
@@ -128,12 +132,12 @@ pub struct Stage {
     pub requests: Requests,
     /// Slots whose spatial or versioned components may have been written.
     pub(super) written: MaskSet,
-    /// The components that may have been.
+    /// The components that may have been written.
     pub(super) written_components: ComponentSet,
     pub(super) scatter: Scatter,
     pub(super) filter: Filter,
     pub(super) recent_filters: RecentFilters,
-    /// For a call that has several.
+    /// For a call that takes several filters.
     pub(super) filters: Buffer<Filter>,
     pub(super) selection: Selection,
     pub(super) columns: Buffer<Column>,
@@ -170,14 +174,14 @@ impl Stage {
         }
     }
 
-    /// Forgets what it has recorded.
+    /// Discards the recorded requests and writes.
     pub(super) fn clear(&mut self) {
         self.requests.clear();
         self.written.clear();
         self.written_components = ComponentSet::default();
     }
 
-    /// The state, with this index, is about to be replaced.
+    /// Prepares for the state to be replaced. `realms` belongs to the old state.
     pub(super) fn start_over(&mut self, realms: &Realms) {
         self.clear();
         self.queries.flush_counts(realms);
@@ -203,7 +207,8 @@ impl Stage {
     }
 }
 
-/// Shared calls each use one stage while they all have the world, so a shared reference leads to none.
+/// All the stages of a world. Each shared call has `&World` and mutates its own stage, so no method
+/// here may return a reference to a stage from `&self`.
 pub struct Stages(Buffer<Stage>);
 
 // SAFETY: `&Stages` gives out only raw pointers, never a `&Stage`. The guard in `ffi` lets one call
@@ -226,14 +231,15 @@ impl Stages {
         &mut self.0
     }
 
-    /// The address of a stage.
+    /// The address of a stage. `number` is not checked.
     #[inline(always)]
     pub fn raw(&self, number: usize) -> *mut Stage {
         self.0.as_raw().wrapping_add(number)
     }
 }
 
-/// What takes the place of the arrays that values need and the host has not asked for.
+/// Internal buffers for handles, list starts and list counts. Gathering the values of hits needs
+/// those, even when the host has not asked for them.
 pub struct FallbackBuffers {
     pub entities: [Buffer<u64>; 2],
     pub lists: [Buffer<u32>; 2],

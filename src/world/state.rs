@@ -1,4 +1,4 @@
-//! The state of a world: all that a snapshot holds, and that later results can depend on.
+//! The state of a world: everything that a later result can depend on. A snapshot is a copy of it.
 
 use super::events::Events;
 use crate::base::error::{Fallible, Result};
@@ -42,7 +42,7 @@ impl State {
         })
     }
 
-    /// The interests to change, beside the last commit that they go by.
+    /// Borrows the interests mutably, together with a view of the last commit.
     pub fn interests_and_space(
         &mut self,
         level: fearless_simd::Level,
@@ -51,7 +51,7 @@ impl State {
         (interests, Space { storage, index, realms, level })
     }
 
-    /// Makes room for the sets and the versioned components that it has yet to see.
+    /// Makes room for the sets and versioned components that were registered since the last call.
     pub(super) fn cover(&mut self, schema: &Schema) -> Fallible {
         self.storage.sets.cover(schema.sets.len())?;
         self.histories.cover(schema)
@@ -61,21 +61,21 @@ impl State {
         self.events.update_headroom(self.storage.records.in_use(), self.storage.sets.memberships());
     }
 
-    /// Sets aside the room that despawns need, or none if it is not the world's own.
+    /// Sets the headroom for despawns. A state that is not in use releases its headroom.
     pub(super) fn update_all_headroom(&mut self, is_in_use: bool) {
         self.storage.update_journal_headroom(is_in_use);
         self.interests.iter_mut().for_each(|(_, interest)| interest.update_headroom(is_in_use));
         if is_in_use { self.update_event_headroom() } else { self.events.update_headroom(0, 0) }
     }
 
-    /// Gives back all memory that it can without moving an entity's components.
+    /// Frees all the memory that can be freed without moving any entity's components.
     pub(super) fn trim(&mut self) {
         self.storage.drop_free_chunks();
         self.tiers.trim();
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
         self.index.pack();
         self.histories.trim();
-        // A ghost that has outlasted its tick may name any table.
+        // A ghost that has outlived its tick may refer to any table.
         if self.histories.past_index.proxies().is_empty() {
             self.storage.tables.trim();
         }

@@ -1,4 +1,5 @@
-//! Updates to a budget: telling interests what a commit changes, and the calls that take updates and hand them back.
+//! The world's side of budgeted updates. A commit stamps the component values that it changes in
+//! each interest, and the host then takes updates, or returns those that it could not deliver.
 #![allow(unsafe_code)]
 
 use super::stage::Stage;
@@ -10,11 +11,13 @@ use crate::interest::{Budget, UpdateScratch};
 use crate::schema::ComponentSet;
 use crate::storage::{ChunkState, Handles};
 
-/// Fills some results, and the masks beside them.
+/// Writes updates to the results, and their component masks to the second output. Returns the
+/// total.
 pub type Take<'a> = &'a mut dyn FnMut(&mut Results, &mut Output<u32>) -> Result<u64>;
 
 impl World {
-    /// Has writes tracked to the components without a history that the updates of any interest have.
+    /// Turns on write tracking for each component without history that an interest sends updates
+    /// of.
     pub(super) fn watch_components(&mut self) {
         let mut watched = ComponentSet::default();
         for (_, interest) in self.state.interests.iter() {
@@ -22,7 +25,9 @@ impl World {
         }
         self.runtime.has_untracked_writes |= self.schema.watch(&watched);
     }
-    /// Stamps the values that the planned commit changes. If it then fails, they are only sent once too often.
+
+    /// Stamps the versioned values that the prepared commit changes. If the commit then fails, the
+    /// values are merely sent once too often.
     pub(super) fn stamp_changes(&mut self) -> Fallible {
         let Self {
             schema,
@@ -73,7 +78,8 @@ impl World {
                 );
                 for (id, slots) in effect.converted.iter() {
                     let changed = bits::filter(slots, |slot| {
-                        let (at, own) = (id.slot(slot), schema.component(component));
+                        let at = id.slot(slot);
+                        let own = schema.component(component);
                         let destination =
                             effect.moves.get(at).filter(|to| own.column(to.archetype).is_some());
                         let value = destination.and_then(|to| {
@@ -111,7 +117,7 @@ impl World {
         }
     }
 
-    /// Does the same for the entities that have been converted, once they are in their rows.
+    /// Stamps the values without history of converted entities, once they are in their new rows.
     pub(super) fn stamp_conversions_without_history(&mut self) {
         let State { storage, interests, .. } = &mut self.state;
         let has_untracked_writes = std::mem::take(&mut self.runtime.has_untracked_writes);
@@ -125,7 +131,8 @@ impl World {
         }
     }
 
-    /// `deliver` is given what takes the updates, to call until its lists have room.
+    /// `deliver` gets a function that takes the updates. It may call that again with larger
+    /// buffers.
     pub fn take_updates(
         &mut self,
         id: u32,
@@ -134,6 +141,7 @@ impl World {
         budget: &Budget,
         deliver: impl FnOnce(&World, &mut Stage, Take) -> Result<()>,
     ) -> Result<()> {
+        assert!(stage < self.runtime.stages.all().len());
         let (interests, space) = self.state.interests_and_space(self.runtime.level);
         interests.get_mut(id)?.begin_take_updates(
             &mut self.scratch.taking,
@@ -145,8 +153,10 @@ impl World {
         let mut taking =
             std::mem::replace(&mut self.scratch.taking, UpdateScratch::new(self.runtime.memory));
         let (outcome, time) = timed(1, || {
-            let (interest, workers) = (self.state.interests.get(id)?, &self.runtime.workers);
-            // SAFETY: a shared world leads to no stage, and this call has the world to itself.
+            let interest = self.state.interests.get(id)?;
+            let workers = &self.runtime.workers;
+            // SAFETY: the index was checked above. This call has the world to itself, and the
+            // `&World` that `deliver` gets gives no access to a stage.
             let stage = unsafe { &mut *self.runtime.stages.raw(stage) };
             deliver(self, stage, &mut |out, masks| {
                 taking.take(interest, self.space(), &self.schema, workers, out, masks)
@@ -158,7 +168,8 @@ impl World {
         outcome
     }
 
-    /// Blanks the owner-only values among the updates just taken, where they went to another than the owner.
+    /// Marks owner-only values as missing in the updates just taken, wherever the observer is not
+    /// the entity's owner.
     pub fn withhold_values(&self, id: u32, columns: &HitColumns) -> Result<()> {
         let updates = &self.state.interests.get(id)?.updates;
         for number in 0..columns.count {

@@ -1,5 +1,5 @@
-//! Delivering the values of components beside any list of entities. They are gathered by handle once the list
-//! is whole, which finds a query's neighbours still side by side.
+//! Returns component values beside a list of hits. The values are gathered by handle once the list
+//! is complete.
 #![allow(unsafe_code)]
 
 use arrayvec::ArrayVec;
@@ -17,8 +17,9 @@ use crate::storage::{Entity, History, HitColumn};
 pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
 
 impl World {
-    /// Lends out the stand-ins until `fill` has had enough of them for a list that fits the host's capacity.
-    /// `needs` says which of those for handles it uses.
+    /// Calls `fill` with the stage's fallback buffers. If the hits fit the host's `capacity` but
+    /// not a fallback, grows the fallback and calls `fill` again. `needs` says which of the two
+    /// buffers for handles are in use.
     fn with_fallbacks(
         stage: &mut Stage,
         capacity: usize,
@@ -52,10 +53,14 @@ impl World {
         })
     }
 
-    /// Runs a call that fills some results, and then gives the values of its hits: for a versioned component, as of
-    /// each list's tick, if there are any.
+    /// Runs `fill`, and then gathers the values of its hits. For a query of the past, a versioned
+    /// component has its value as of each query's tick.
+    ///
+    /// # Safety
+    /// If `fill` returns a total that fits in `entities`, it must have written that many entities,
+    /// and a start and a count for each tick of `then`.
     #[inline(never)]
-    pub fn with_values(
+    pub unsafe fn with_values(
         &self,
         stage: &mut Stage,
         columns: &HitColumns,
@@ -65,8 +70,9 @@ impl World {
         fill: &mut dyn FnMut(&mut Stage, &mut Results) -> Result<u64>,
     ) -> Result<u64> {
         self.check_columns("results.columns", columns)?;
-        let (schema, storage, ticks) =
-            (&self.schema, &self.state.storage, then.map_or(Input::of(&[]), |then| then.ticks));
+        let schema = &self.schema;
+        let storage = &self.state.storage;
+        let ticks = then.map_or(Input::of(&[]), |then| then.ticks);
         let history = |column| {
             self.state.histories.of(schema.component_id("", (columns.component)(column)).ok()?)
         };
@@ -76,7 +82,7 @@ impl World {
         Self::with_fallbacks(stage, capacity, [!out.entities.is_wanted(), false], |stage, own| {
             own.lists.iter_mut().try_for_each(|list| list.cover(ticks.len(), || 0))?;
             let FallbackBuffers { entities: [entities, _], lists: [starts, counts] } = own;
-            // An earlier call may have had more room.
+            // The fallback may be longer than this call's capacity.
             let room = entities.len().min(capacity);
             let mut out = Results {
                 entities: out.entities.or(&mut entities[..room]),
@@ -87,7 +93,9 @@ impl World {
                 counts: out.counts.or(counts),
             };
             let total = fill(stage, &mut out)?;
-            let Some(entities) = whole(&out.entities, total, capacity) else { return Ok(total) };
+            // SAFETY: the caller's promise about `fill`.
+            let entities = unsafe { all_hits(&out.entities, total, capacity) };
+            let Some(entities) = entities else { return Ok(total) };
             for number in 0..columns.count {
                 let (id, mut column) = columns.get(schema, "".into(), number)?;
                 let Some((history, then)) = history(number).zip(then) else {
@@ -95,11 +103,11 @@ impl World {
                     unsafe { storage.gather(schema.component(id), entities, &mut column) };
                     continue;
                 };
-                let lists = out
-                    .starts
-                    .as_input(ticks.len())
-                    .iter()
-                    .zip(out.counts.as_input(ticks.len()).iter());
+                // SAFETY: the hits fit, so `fill` wrote a start and a count for each tick.
+                let lists = unsafe {
+                    let starts = out.starts.as_input(ticks.len());
+                    starts.iter().zip(out.counts.as_input(ticks.len()).iter())
+                };
                 for (query, (start, count)) in lists.enumerate() {
                     let hits = (start as usize..entities.len()).take(count as usize);
                     let hits = hits.map(|index| (index, Entity(entities.get(index))));
@@ -110,7 +118,8 @@ impl World {
         })
     }
 
-    /// Gives the hits of a query of the past their values of that tick, with the shapes that it tested.
+    /// Gathers the values of one past query's hits as of its tick. If the query interpolated a
+    /// shape, the value gets the interpolated shape.
     fn gather_past(
         &self,
         history: &History,
@@ -144,8 +153,12 @@ impl World {
         Ok(())
     }
 
-    /// As `with_values`, for the first and the second entities of pairs.
-    pub fn with_pair_values(
+    /// Like `with_values`, for the first and second entities of pairs.
+    ///
+    /// # Safety
+    /// If `fill` returns a total that fits, it must have written that many entities to each wanted
+    /// side.
+    pub unsafe fn with_pair_values(
         &self,
         stage: &mut Stage,
         first: &HitColumns,
@@ -170,7 +183,9 @@ impl World {
             }
             let total = fill(stage, &mut out)?;
             let gather = |columns: &HitColumns, side: usize| {
-                let Some(entities) = whole(&out.entities[side], total, out.capacity) else {
+                // SAFETY: the caller's promise about `fill`.
+                let entities = unsafe { all_hits(&out.entities[side], total, out.capacity) };
+                let Some(entities) = entities else {
                     return Ok(());
                 };
                 (0..columns.count).try_for_each(|number| {
@@ -187,7 +202,16 @@ impl World {
     }
 }
 
-/// The handles of a list, if they all fit.
-fn whole<'a>(entities: &'a Output<u64>, total: u64, capacity: usize) -> Option<Input<'a, u64>> {
-    (total <= entities.len().min(capacity) as u64).then(|| entities.as_input(total as usize))
+/// The handles of all hits, or `None` if they did not fit.
+///
+/// # Safety
+/// If `total` handles fit, they must have been written.
+unsafe fn all_hits<'a>(
+    entities: &'a Output<u64>,
+    total: u64,
+    capacity: usize,
+) -> Option<Input<'a, u64>> {
+    let fits = total <= entities.len().min(capacity) as u64;
+    // SAFETY: the caller's promise.
+    fits.then(|| unsafe { entities.as_input(total as usize) })
 }

@@ -1,5 +1,5 @@
-//! The system's own threads, locks and thread-local slots. Those of `std` allocate on some platforms
-//! with no way to fail but to abort, and its threads keep glibc from unloading the library.
+//! The operating system's threads, locks and thread-local slots. The `std` versions allocate on
+//! some platforms and abort if that fails, and `std` threads keep glibc from unloading the library.
 #![allow(unsafe_code)]
 
 #[cfg_attr(unix, path = "unix.rs")]
@@ -12,7 +12,7 @@ use std::ops::{Deref, DerefMut};
 
 pub use self::calls::{Thread, ThreadSlot};
 
-/// A value under a lock, and a way to wait for it to change.
+/// A mutex with a condition variable.
 pub struct Monitor<T> {
     lock: calls::Lock,
     value: UnsafeCell<T>,
@@ -21,14 +21,14 @@ pub struct Monitor<T> {
 // SAFETY: the lock lets one thread at a time reach the value.
 unsafe impl<T: Send> Sync for Monitor<T> {}
 
-/// The value of a monitor, while its lock is held.
+/// Access to a monitor's value while its lock is held.
 pub struct Guard<'a, T>(&'a Monitor<T>, OnThisThread);
 
 type OnThisThread = PhantomData<*const ()>;
 
 impl<T> Monitor<T> {
     /// # Safety
-    /// It must not move once it has been used.
+    /// The monitor must not move once it has been used, and a thread must not lock it twice.
     pub unsafe fn new(value: T) -> Self {
         Self { lock: calls::Lock::new(), value: value.into() }
     }
@@ -38,7 +38,7 @@ impl<T> Monitor<T> {
         Guard(self, PhantomData)
     }
 
-    /// Wakes all who wait.
+    /// Wakes every thread in `wait_until`.
     pub fn notify_all(&self) {
         self.lock.wake_all();
     }
@@ -76,7 +76,7 @@ impl<T> Drop for Guard<'_, T> {
     }
 }
 
-/// What a thread does until it ends. It does not unwind.
+/// The main function of a thread. It must not unwind.
 pub trait Serve: Sync {
     fn serve(&self);
 }

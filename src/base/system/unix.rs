@@ -35,8 +35,8 @@ impl Thread {
     }
 }
 
-/// Neither part holds a resource, so neither is destroyed. In a forked child, destroying the
-/// condition would wait for threads that are not there.
+/// A mutex and a condition variable. Neither holds a resource, so neither is destroyed. In a forked
+/// child, destroying the condition variable would wait for threads that do not exist.
 pub struct Lock(UnsafeCell<libc::pthread_mutex_t>, UnsafeCell<libc::pthread_cond_t>);
 
 impl Lock {
@@ -49,11 +49,15 @@ impl Lock {
         unsafe { libc::pthread_mutex_lock(self.0.get()) };
     }
 
+    /// # Safety
+    /// This thread must hold the lock.
     pub unsafe fn release(&self) {
         // SAFETY: the caller holds the lock.
         unsafe { libc::pthread_mutex_unlock(self.0.get()) };
     }
 
+    /// # Safety
+    /// This thread must hold the lock.
     pub unsafe fn wait(&self) {
         // SAFETY: the caller holds the lock.
         unsafe { libc::pthread_cond_wait(self.1.get(), self.0.get()) };
@@ -65,7 +69,7 @@ impl Lock {
     }
 }
 
-/// A pointer for each thread, null at first. It may be used until it is closed.
+/// A thread-local pointer, which starts as null on every thread.
 #[derive(Clone, Copy)]
 pub struct ThreadSlot(pub u32);
 
@@ -76,17 +80,24 @@ impl ThreadSlot {
         (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(Self(key as _))
     }
 
+    /// # Safety
+    /// The slot must be open, and must not be used again.
     pub unsafe fn close(self) {
         // SAFETY: the caller is the slot's last user.
         unsafe { libc::pthread_key_delete(self.0 as _) };
     }
 
+    /// # Safety
+    /// The slot must be open.
     pub unsafe fn get(self) -> *const c_void {
         // SAFETY: the slot is open.
         unsafe { libc::pthread_getspecific(self.0 as _) }
     }
 
-    /// For want of memory, the slot may stay null.
+    /// If the system is out of memory, the slot may stay null.
+    ///
+    /// # Safety
+    /// The slot must be open.
     #[inline(always)]
     pub unsafe fn set(self, pointer: *const c_void) {
         // SAFETY: the slot is open.

@@ -47,11 +47,15 @@ impl Lock {
         unsafe { AcquireSRWLockExclusive(self.0.get()) };
     }
 
+    /// # Safety
+    /// This thread must hold the lock.
     pub unsafe fn release(&self) {
         // SAFETY: the caller holds the lock.
         unsafe { ReleaseSRWLockExclusive(self.0.get()) };
     }
 
+    /// # Safety
+    /// This thread must hold the lock.
     pub unsafe fn wait(&self) {
         // SAFETY: the caller holds the lock.
         unsafe { SleepConditionVariableSRW(self.1.get(), self.0.get(), INFINITE, 0) };
@@ -63,7 +67,7 @@ impl Lock {
     }
 }
 
-/// A pointer for each thread, null at first. It may be used until it is closed.
+/// A thread-local pointer, which starts as null on every thread.
 #[derive(Clone, Copy)]
 pub struct ThreadSlot(pub u32);
 
@@ -73,17 +77,24 @@ impl ThreadSlot {
         Some(unsafe { TlsAlloc() }).filter(|&index| index != TLS_OUT_OF_INDEXES).map(Self)
     }
 
+    /// # Safety
+    /// The slot must be open, and must not be used again.
     pub unsafe fn close(self) {
         // SAFETY: the caller is the slot's last user.
         unsafe { TlsFree(self.0) };
     }
 
+    /// # Safety
+    /// The slot must be open.
     pub unsafe fn get(self) -> *const c_void {
         // SAFETY: the slot is open.
         unsafe { TlsGetValue(self.0) }
     }
 
-    /// For want of memory, the slot may stay null.
+    /// If the system is out of memory, the slot may stay null.
+    ///
+    /// # Safety
+    /// The slot must be open.
     #[inline(always)]
     pub unsafe fn set(self, pointer: *const c_void) {
         // SAFETY: the slot is open.
