@@ -13,17 +13,17 @@ pub const BOX: u8 = 2;
 macro_rules! by_kind {
     ($kind:expr, $this:ident.$method:ident($simd:ident $(, $argument:expr)*)) => {{
         let kind = $kind;
-        let is_legacy_simd = $crate::geometry::is_legacy_simd::<S>();
+        let legacy = $crate::geometry::is_legacy_simd::<S>();
         match kind {
-            Kind::Point32 if !is_legacy_simd => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
-            Kind::Sphere32 if !is_legacy_simd => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
-            Kind::Box32 if !is_legacy_simd => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
+            Kind::Point32 if !legacy => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
+            Kind::Sphere32 if !legacy => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
+            Kind::Box32 if !legacy => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
             _ => $crate::geometry::outline($simd, #[inline(always)] move || {
-                let is_legacy_simd = $crate::geometry::is_legacy_simd::<S>();
+                let legacy = $crate::geometry::is_legacy_simd::<S>();
                 match kind {
-                    Kind::Point32 if is_legacy_simd => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
-                    Kind::Sphere32 if is_legacy_simd => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
-                    Kind::Box32 if is_legacy_simd => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
+                    Kind::Point32 if legacy => $this.$method::<S, f32, POINT>($simd $(, $argument)*),
+                    Kind::Sphere32 if legacy => $this.$method::<S, f32, SPHERE>($simd $(, $argument)*),
+                    Kind::Box32 if legacy => $this.$method::<S, f32, BOX>($simd $(, $argument)*),
                     Kind::Point64 => $this.$method::<S, f64, POINT>($simd $(, $argument)*),
                     Kind::Sphere64 => $this.$method::<S, f64, SPHERE>($simd $(, $argument)*),
                     Kind::Box64 => $this.$method::<S, f64, BOX>($simd $(, $argument)*),

@@ -289,7 +289,9 @@ impl Editor<'_> {
         let boxes = self.forest.boxes.get(block as usize);
         let node = &self.forest.nodes[block as usize];
         let mut gaps = [0.0; LANES];
-        dispatch!(self.level, simd => boxes.rate_boxes(simd, &probe, &node.details.paddings, &mut gaps));
+        dispatch!(self.level, simd => {
+            boxes.rate_boxes(simd, &probe, &node.details.paddings, &mut gaps)
+        });
         gaps[node.len.into()..].fill(f32::INFINITY);
         gaps
     }

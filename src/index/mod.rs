@@ -5,10 +5,10 @@
 //! 16 children in the same way, and a node whose children are leaves is a **block**. A **tree**
 //! holds the static or the dynamic shapes of one kind in one realm, and a **forest** holds all
 //! trees of one kind. Each tree also has a k-d tree of split **planes**, which picks the block for
-//! a new shape. Queries never read the planes.
+//! a new shape. Walks and searches never read the planes.
 //!
 //! ```text
-//!  planes: where a shape is filed        nodes: where a query looks
+//!  planes: where a shape is put          nodes: where a query looks
 //!              x < 40                              [ a b c ]
 //!             /      \                            /    |    \
 //!         z < 7       c                          a     b     c       blocks
@@ -214,8 +214,10 @@ impl Index {
                 let mut search = reader.search(simd, &mut stack);
                 while let Some(leaf) = search.next(simd, &probe) {
                     let rough = Widened(&probe, Margin { most: 0.0, factor: 0.0 });
-                    for slot in bits::ones(reader.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]) & leaf.lanes()) {
-                        visit(tree.forest, tree.forest.first_place(leaf).at(slot), &mut near.radius);
+                    let passing = reader.shapes(leaf).rate_shapes(simd, &rough, &[0.0; _]);
+                    let first = tree.forest.first_place(leaf);
+                    for slot in bits::ones(passing & leaf.lanes()) {
+                        visit(tree.forest, first.at(slot), &mut near.radius);
                     }
                     probe = Near::new(&near);
                 }

@@ -227,7 +227,8 @@ impl Mover<'_> {
         let mut new = [Line::default(); 13];
         with_form!(kind, |form| dispatch!(self.level, simd => {
             let lines = Quads::lines(form.kind());
-            for (position, (&written, quads)) in leaves.iter().zip(quads.chunks_exact(lines)).enumerate() {
+            let staged = leaves.iter().zip(quads.chunks_exact(lines));
+            for (position, (&written, quads)) in staged.enumerate() {
                 if let Some(later) = leaves.get(position + AHEAD).filter(|later| later.slots != 0) {
                     forest.prefetch_leaf(later);
                 }

@@ -75,7 +75,11 @@ impl Forest {
         let shapes = &*shapes;
         let nodes = &**nodes;
         let stale = &**stale;
-        let fit = |block: usize, boxes: LanesMut| dispatch!(level, simd => fit_boxes(simd, shapes, &nodes[block], stale[block].boxes, boxes));
+        let fit = |block: usize, boxes: LanesMut| {
+            dispatch!(level, simd => {
+                fit_boxes(simd, shapes, &nodes[block], stale[block].boxes, boxes)
+            })
+        };
         if workers.count() == 1 || stale_nodes.len() < JOB {
             let blocks = stale_nodes.iter().map(|&block| block as usize);
             return blocks.for_each(|block| fit(block, boxes.get_mut(block)));

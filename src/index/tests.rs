@@ -106,9 +106,13 @@ impl Bench {
             let probe = Near::new(&ball(centre, 5.0));
             let mut met = Vec::new();
             self.index.each_tree(0, |tree| {
-                let leaves = dispatch!(Level::new(), simd => tree.reader(KEY.kind).leaves(simd, &probe, usize::MAX, &mut list, &mut work));
+                let leaves = dispatch!(Level::new(), simd => {
+                    tree.reader(KEY.kind).leaves(simd, &probe, usize::MAX, &mut list, &mut work)
+                });
                 for &leaf in leaves.unwrap().unwrap() {
-                    met.extend_from_slice(&tree.forest.ids(0)[Child(leaf).number()].0[..Child(leaf).len()]);
+                    met.extend_from_slice(
+                        &tree.forest.ids(0)[Child(leaf).number()].0[..Child(leaf).len()],
+                    );
                 }
             });
             let touches = |shape: &Primitive| shape.centre().distance(centre) <= 5.0 + shape.radius;
@@ -131,7 +135,7 @@ impl Bench {
     }
 }
 
-/// What a walk costs in a field that has just been filed.
+/// What a walk costs in a field that has just been inserted.
 fn usual() -> usize {
     Bench::field(10_000).cost()
 }

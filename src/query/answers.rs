@@ -136,7 +136,9 @@ impl Answers {
             out.write(start, self.ranked.iter().map(id));
             out.write(start, self.named.iter().map(|ids| ids[column]));
             if !self.runs.is_empty() {
-                dispatch!(level, simd => self.write_runs(simd, index, column, out.borrowed(), start));
+                dispatch!(level, simd => {
+                    self.write_runs(simd, index, column, out.borrowed(), start)
+                });
             }
         }
         out.distances.write(start, self.distances.iter().copied());

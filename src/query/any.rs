@@ -4,7 +4,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::QueryBatch;
 use super::answers::Answers;
-use super::batch::{Executor, Scratch, Task};
+use super::executor::{Executor, Scratch, Task};
 use super::ignore::Ignored;
 use super::visitors::{ProximityVisitor, Visitor};
 use crate::base::bits;
@@ -69,10 +69,8 @@ fn test<S: Simd>(
         move || {
             let reader = tree.reader(tree.key.kind);
             let first = reader.first_place(leaf);
-            let hits = {
-                let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
-                visitor.test(simd, reader.form, reader.shapes(leaf), slots)
-            };
+            let slots = task.scope.slots(simd, tree, leaf) & !ignored.slots_in(first);
+            let hits = visitor.test(simd, reader.form, reader.shapes(leaf), slots);
             work.shapes += leaf.len() as u64;
             let slot = bits::ones(hits).next()?;
             Some((first.at(slot), visitor.distances().map_or(0.0, |it| it.get(reader.form, slot))))
@@ -101,7 +99,9 @@ impl Executor for AnyHit<'_> {
                 _ => unreachable!("only radius and box queries can stop at any hit"),
             };
             ignored.find(&task.ignore, query, task.scope.index);
-            let hit = dispatch!(task.level, simd => find(simd, task, ignored, &mut visitor, &mut last, work));
+            let hit = dispatch!(task.level, simd => {
+                find(simd, task, ignored, &mut visitor, &mut last, work)
+            });
             if let Some((at, distance)) = hit {
                 answers.ranked.push(at)?;
                 answers.distances.extend(task.wants_distances.then_some(distance))?;

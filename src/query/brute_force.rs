@@ -7,7 +7,7 @@ use fearless_simd::{prelude::*, u32x16};
 
 use super::answers::Answers;
 use super::askers::asker_position;
-use super::batch::Scratch;
+use super::executor::Scratch;
 use super::picking::Picks;
 use crate::base::bits;
 use crate::base::error::Fallible;

@@ -4,7 +4,7 @@
 use fearless_simd::{Simd, dispatch};
 
 use super::answers::{Answers, Run};
-use super::batch::{Executor, Scratch, Task};
+use super::executor::{Executor, Scratch, Task};
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::geometry::batch::Frusta;
@@ -41,7 +41,9 @@ fn cull<S: Simd>(
     scratch.ignored.find(&task.ignore, query, task.scope.index);
     let mut hits = 0;
     for tree in &task.trees {
-        hits += with_form!(S: tree.key.kind, |form| cull_tree(simd, task, &tree.reader(form), scratch, answers))?;
+        hits += with_form!(S: tree.key.kind, |form| {
+            cull_tree(simd, task, &tree.reader(form), scratch, answers)
+        })?;
     }
     answers.close(query, hits)
 }

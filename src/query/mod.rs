@@ -13,6 +13,7 @@ mod any;
 mod askers;
 mod batch;
 mod brute_force;
+mod executor;
 mod frustum;
 mod ignore;
 mod nearby;
@@ -32,7 +33,8 @@ mod waves;
 
 use fearless_simd::Level;
 
-pub use self::batch::{Call, Queries};
+pub use self::batch::Queries;
+pub use self::executor::Call;
 pub use self::ignore::Ignore;
 pub use self::pairs::{
     ContactEvents, ContactScratch, Contacts, Offsets, PairOutputs, PairSpec, Pairs,

@@ -5,7 +5,7 @@
 use fearless_simd::{Simd, dispatch};
 
 use super::answers::Answers;
-use super::batch::{Executor, Scratch, Task};
+use super::executor::{Executor, Scratch, Task};
 use super::ordered::OrderedSearch;
 use super::visitors::{NearestVisitor, Visitor};
 use crate::base::error::Fallible;
@@ -58,7 +58,8 @@ impl Nearest<'_> {
         dispatch!(task.level, simd => {
             let mut region = Primitive { core: Aabb::EMPTY, radius: 0.0 };
             for query in queries {
-                region.include(&self.points.checked(query.number as usize).bounding_primitive().core, reach);
+                let sector = self.points.checked(query.number as usize);
+                region.include(&sector.bounding_primitive().core, reach);
             }
             let is_gathered = task.gather(simd, tree, &region, queries.len(), scratch)?;
             Ok(is_gathered.then_some(Gathered { tree: tree.key, reach }))
@@ -94,7 +95,8 @@ impl Nearest<'_> {
                             };
                             let Some(leaves) = leaves else { return Ok(BallOutcome::TooLarge) };
                             for leaf in leaves.iter().copied().map(Child) {
-                                ranked.visit(simd, &reader, leaf, task.scope.slots(simd, tree, leaf))?;
+                                let slots = task.scope.slots(simd, tree, leaf);
+                                ranked.visit(simd, &reader, leaf, slots)?;
                             }
                         });
         }

@@ -5,7 +5,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::RayMode;
 use super::answers::Answers;
-use super::batch::{Executor, Scratch, Task};
+use super::executor::{Executor, Scratch, Task};
 use super::ignore::Ignored;
 use super::ranking::Ranking;
 use super::visitors::Visitor;
@@ -140,7 +140,8 @@ impl Executor for RayCasts<'_> {
             for query in queries.iter().map(|query| query.number as usize) {
                 let ray = self.rays.checked(query);
                 ignored.find(&task.ignore, query, task.scope.index);
-                let mut ranked = OrderedSearch::new(task, ignored, RayCast::new(&ray, distances), ranking, work);
+                let cast = RayCast::new(&ray, distances);
+                let mut ranked = OrderedSearch::new(task, ignored, cast, ranking, work);
                 ranked.search(simd, count, self.mode == RayMode::Any)?;
                 ranking.close(task, query, answers)?;
             }

@@ -6,7 +6,7 @@ use fearless_simd::{Simd, dispatch};
 use glam::DVec3;
 
 use super::answers::{Answers, Run};
-use super::batch::{Executor, Scratch, Task};
+use super::executor::{Executor, Scratch, Task};
 use super::nearby::NearbyLeaf;
 use super::scope::TREES;
 use super::tiles::MOST;
@@ -230,7 +230,9 @@ impl<B: Batch<Item: Volume>> Executor for Overlapping<'_, B> {
                 if is_in_order { &mut answers.runs } else { &mut unordered },
                 &mut tallies[first..],
             );
-            dispatch!(task.level, simd => find(simd, task, tree, &volumes, &mut tests, scratch, found))?;
+            dispatch!(task.level, simd => {
+                find(simd, task, tree, &volumes, &mut tests, scratch, found)
+            })?;
         }
         for (position, (query, volume)) in queries.iter().zip(&volumes).enumerate() {
             let query = query.number as usize;

@@ -80,7 +80,8 @@ impl Candidates {
                 with_form!(S: tree.key.kind, |form| {
                     let reader = tree.reader(form);
                     let shape_of = |at| (reader.shapes_at(Place(at)), Place(at).slot());
-                    packet.visit(simd, form.kind(), shape_of, &self.places, &self.eligible, &precedes)
+                    let kind = form.kind();
+                    packet.visit(simd, kind, shape_of, &self.places, &self.eligible, &precedes)
                 });
                 self.places.clear();
                 self.eligible.clear();

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use fearless_simd::{f32x16, mask32x16, prelude::*, u32x16};
 
 use super::answers::Answers;
-use super::batch::Task;
+use super::executor::Task;
 use crate::base::bits;
 use crate::base::error::Fallible;
 use crate::base::memory::{Buffer, Memory};

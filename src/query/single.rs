@@ -58,7 +58,9 @@ impl<V: Volume> SingleQuery<'_, V> {
         out: &mut Results,
         at: usize,
     ) -> Fallible<usize> {
-        with_form!(S: tree.key.kind, |form| self.find_in(simd, &tree.reader(form), list, work, out, at))
+        with_form!(S: tree.key.kind, |form| {
+            self.find_in(simd, &tree.reader(form), list, work, out, at)
+        })
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::answers::Answers;
 use super::askers::LeafAskers;
-use super::batch::{Call, Scratch};
+use super::executor::{Call, Scratch};
 use super::picking::{Candidates, Picks};
 use super::scope::{Scope, Trees};
 use crate::base::bits;

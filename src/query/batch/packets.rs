@@ -4,7 +4,7 @@
 use arrayvec::ArrayVec;
 use fearless_simd::dispatch;
 
-use super::{Call, PastInputs, Queries, Scratch, delivery};
+use super::{PastInputs, Queries, delivery};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::Results;
 use crate::base::sorting::SmallSort;
@@ -12,6 +12,7 @@ use crate::geometry::batch::NearestPoints;
 use crate::geometry::{Kind, LANES};
 use crate::query::askers::Askers;
 use crate::query::brute_force::{self, BruteForce, Target};
+use crate::query::executor::{Call, Scratch};
 use crate::query::scope::Trees;
 use crate::query::targets::Targeting;
 use crate::query::waves::Jobs;

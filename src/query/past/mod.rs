@@ -12,7 +12,7 @@ use fearless_simd::dispatch;
 pub use self::search::PastHit;
 use self::search::PastSearch;
 use super::answers::Answers;
-use super::batch::{Call, Executor, Scratch, Task};
+use super::executor::{Call, Executor, Scratch, Task};
 use super::visitors::{NearestVisitor, ProximityVisitor, Visitor};
 use super::{QueryBatch, RayMode};
 use crate::base::error::{Error, Fallible, Result};

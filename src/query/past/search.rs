@@ -12,7 +12,7 @@ use crate::base::memory::Buffer;
 use crate::geometry::{Kind, Lanes, Margin, OneShape, Widened, outline, surely_beyond};
 use crate::index::{Child, Mobility, TraversalStack, TreeView, Work};
 use crate::query::answers::Answers;
-use crate::query::batch::Task;
+use crate::query::executor::Task;
 use crate::query::scope::{Scope, TREES};
 use crate::query::visitors::Visitor;
 use crate::storage::{Entity, Entry, PastProxy, PastTick, Present, TableId};
