@@ -261,7 +261,7 @@ impl Tiers {
         index: &Index,
         realms: &mut Realms,
         schedules: &Registry<Schedule>,
-        round: &mut MoveBatch,
+        move_batch: &mut MoveBatch,
     ) {
         self.until_review = self.until_review.saturating_sub(1);
         if self.catch_up(storage, index, realms, schedules).is_err()
@@ -272,14 +272,14 @@ impl Tiers {
         let sent = storage.flags.misplaced.iter().try_for_each(|(id, slots)| {
             bits::ones(slots).try_for_each(|slot| {
                 let bucket = self.cells.wanted(storage, index, realms, id.slot(slot));
-                round.send(id, 1 << slot, GroupKey { bucket, ..storage[id].group() })
+                move_batch.send(id, 1 << slot, GroupKey { bucket, ..storage[id].group() })
             })
         });
-        if sent.and_then(|()| storage.place(round)).is_err() {
-            return storage.abandon(round);
+        if sent.and_then(|()| storage.place(move_batch)).is_err() {
+            return storage.abandon(move_batch);
         }
         storage.flags.misplaced.clear();
-        storage.transfer(round);
+        storage.transfer(move_batch);
         storage.compact();
     }
 

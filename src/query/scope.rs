@@ -87,8 +87,8 @@ impl<'a> Scope<'a> {
         (passing != 0).then_some(tree.with_node_filter(node_filter))
     }
 
-    /// Like `narrow`, for a tree of ghosts, which mixes static and dynamic entities.
-    pub fn narrow_ghosts(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
+    /// Like `narrow`, for a tree of proxies, which mixes static and dynamic entities.
+    pub fn narrow_proxies(&self, tree: TreeView<'a>) -> Option<TreeView<'a>> {
         let Some(filter) = self.filter else { return Some(tree) };
         let passing = |mobility| filter.table_bits(TreeKey { mobility, ..tree.key }).passing;
         let passing = passing(Mobility::Static) | passing(Mobility::Dynamic);

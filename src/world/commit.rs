@@ -32,7 +32,7 @@ impl World {
         let (outcome, time) = timed(1, || match self.prepare(tick.is_some()) {
             Ok(()) => Ok(self.apply(tick)),
             Err(error) => {
-                self.state.storage.abandon(&mut self.scratch.round);
+                self.state.storage.abandon(&mut self.scratch.move_batch);
                 self.state.update_event_headroom();
                 Err(error)
             }
@@ -102,7 +102,7 @@ impl World {
         self.prepare_moves()?;
         self.prepare_sets()?;
         self.prepare_index()?;
-        self.state.storage.place(&mut self.scratch.round)
+        self.state.storage.place(&mut self.scratch.move_batch)
     }
 
     /// Flags the entities that lose their position. The flag has no effect while an entity still
@@ -121,12 +121,12 @@ impl World {
 
     fn prepare_deaths(&mut self) -> Fallible {
         let State { storage, events, .. } = &mut self.state;
-        let Scratch { round, .. } = &mut self.scratch;
+        let Scratch { move_batch, .. } = &mut self.scratch;
         let storage = &*storage;
         let dying =
             || storage.dying.iter().filter(|&(id, _)| storage[id].state() == ChunkState::Live);
         let count = dying().map(|(_, mask)| bits::count(mask)).sum();
-        round.expect_deaths(count);
+        move_batch.expect_deaths(count);
         events.reserve(EventKind::Despawned, || count)?;
         for (id, mask) in dying() {
             events.note(
@@ -155,7 +155,7 @@ impl World {
 
     fn prepare_births(&mut self) -> Fallible {
         let State { storage, realms, events, interests, tiers, schedules, .. } = &mut self.state;
-        let Scratch { effect, round, indexing, .. } = &mut self.scratch;
+        let Scratch { effect, move_batch, indexing, .. } = &mut self.scratch;
         tiers.classify(storage, schedules);
         for &id in storage.pending_chunks.iter() {
             let chunk = &storage[id];
@@ -181,14 +181,14 @@ impl World {
                 indexing.file(storage, id, staying, tree)?;
             }
             if !table.grouping.is_by_place() {
-                round.send(id, staying, chunk.group())?;
+                move_batch.send(id, staying, chunk.group())?;
                 continue;
             }
             for at in slots(id, staying) {
                 let group = tiers.group_for(storage, realms, chunk.table(), chunk.realm, || {
                     storage.written_shape(at)
                 });
-                round.send(id, at.bit(), group)?;
+                move_batch.send(id, at.bit(), group)?;
             }
         }
         Ok(())
@@ -198,7 +198,7 @@ impl World {
         let Self {
             schema,
             state: State { storage, histories, realms, events, interests, tiers, schedules, .. },
-            scratch: Scratch { effect, round, indexing, .. },
+            scratch: Scratch { effect, move_batch, indexing, .. },
             runtime,
         } = self;
         let mut last = None;
@@ -250,7 +250,7 @@ impl World {
                 true => tiers.group_for(storage, realms, table, destination.realm, shape),
                 false => chunk.group(),
             };
-            round.send(at.chunk(), at.bit(), group)?;
+            move_batch.send(at.chunk(), at.bit(), group)?;
             if is_live {
                 events.note_move(schema, storage, at, &destination)?;
                 field_switches +=
@@ -336,17 +336,17 @@ impl World {
         let Self {
             schema,
             state: State { storage, histories, .. },
-            scratch: Scratch { effect, round, .. },
+            scratch: Scratch { effect, move_batch, .. },
             runtime,
         } = self;
         let stages = runtime.stages.all();
-        let count =
-            round.len() + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
+        let count = move_batch.len()
+            + stages.iter().map(|stage| stage.requests.entities.len()).sum::<usize>();
         for &((set, id), members) in effect.members.iter() {
             storage.set_members(set_id(schema, set), id, members);
         }
         storage.discard_dying();
-        storage.transfer(round);
+        storage.transfer(move_batch);
         effect.convert(schema, stages, storage, histories);
         storage.compact();
         storage.close_pending_from(0);
@@ -362,7 +362,7 @@ impl World {
         let Self { state, scratch, runtime, .. } = self;
         let State { storage, index, histories, realms, tiers, schedules, events, .. } = state;
         let level = runtime.level;
-        tiers.regroup(storage, index, realms, schedules, &mut scratch.round);
+        tiers.regroup(storage, index, realms, schedules, &mut scratch.move_batch);
         storage.sort_tables();
         histories.finish(storage, tick);
         histories.update_past_index(storage, index, level, tick.is_some());

@@ -193,7 +193,7 @@ impl World {
         for pairs in runs() {
             for &id in components(storage, pairs).iter() {
                 let value = |at| storage.value_bytes(schema.component(id), at);
-                let values = pairs.iter().filter_map(|&(at, heir)| Some((heir, value(at)?)));
+                let values = pairs.iter().filter_map(|&(at, target)| Some((target, value(at)?)));
                 // SAFETY: an import has the world to itself.
                 unsafe {
                     stage.write_at_once(schema, storage, &runtime.pending_values, id, values)
@@ -204,7 +204,7 @@ impl World {
             merger
                 .pairs()
                 .iter()
-                .for_each(|&(_, heir)| interest.note_change(storage.entity_at(heir).number()));
+                .for_each(|&(_, target)| interest.note_change(storage.entity_at(target).number()));
         }
         while let Some((Pending { interest, observers }, kept)) =
             pending.pop().zip(kept_links.pop())
@@ -266,14 +266,14 @@ impl Requests {
         parsed: &mut ParsedImport,
         merger: &Merger,
     ) -> Result<()> {
-        let heir = |at| {
+        let target = |at| {
             merger
                 .target_of(storage.entity_at(at))
-                .map_or(at, |heir| storage.records.location(heir))
+                .map_or(at, |target| storage.records.location(target))
         };
         each_set(&mut parsed.sets, &parsed.ids, |set, input| {
             parsed.groups.each_member(input, |id, slots, _| {
-                let members = bits::ones(slots).map(|slot| heir(id.slot(slot)));
+                let members = bits::ones(slots).map(|slot| target(id.slot(slot)));
                 self.reserve(1, bits::count(slots))?;
                 self.record(Request::Add(IdKind::Set.id(set)), members);
                 Ok(())
@@ -322,11 +322,11 @@ impl Requests {
         self.changes.push(change)?;
         for request in [Request::Change(self.changes.len() - 1), Request::Realm(chunk.realm)] {
             self.reserve(1, pairs.len())?;
-            self.record(request, pairs.iter().map(|&(_, heir)| heir));
+            self.record(request, pairs.iter().map(|&(_, target)| target));
         }
-        for heirs in pairs.chunk_by(|a, b| a.1.chunk() == b.1.chunk()) {
-            let id = heirs[0].1.chunk();
-            let slots = heirs.iter().fold(0, |slots, (_, at)| slots | at.bit());
+        for targets in pairs.chunk_by(|a, b| a.1.chunk() == b.1.chunk()) {
+            let id = targets[0].1.chunk();
+            let slots = targets.iter().fold(0, |slots, (_, at)| slots | at.bit());
             for (set, members) in storage.sets_of(id, slots) {
                 self.reserve(1, bits::count(members))?;
                 self.record(

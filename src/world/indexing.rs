@@ -141,14 +141,14 @@ impl World {
         for (id, slots) in storage.dying.iter().filter(|&(id, _)| is_indexed(&storage[id])) {
             let numbers = bits::ones(slots).map(|slot| storage[id].entities()[slot].index());
             numbers.clone().for_each(|number| index.prefetch_item(number));
-            let leaves_ghosts = is_traced(&id.slot(0));
+            let leaves_proxies = is_traced(&id.slot(0));
             let is_in_cells = storage.table_of(id).grouping.is_by_place();
             for number in numbers {
                 if let Some(item) =
-                    (leaves_ghosts || is_in_cells).then(|| index.item(number)).flatten()
+                    (leaves_proxies || is_in_cells).then(|| index.item(number)).flatten()
                 {
                     tiers.cells.note_departure(&storage.tables, realms, &item);
-                    if leaves_ghosts {
+                    if leaves_proxies {
                         histories.past_index.add_proxy(&item);
                     }
                 }

@@ -99,7 +99,7 @@ struct Scratch {
     effect: NetEffect,
     resolving: ResolveScratch,
     taking: UpdateScratch,
-    round: MoveBatch,
+    move_batch: MoveBatch,
     indexing: Indexing,
     steps: Steps,
     /// The numbers of the entities that the current commit converts. It is filled only if an
@@ -145,7 +145,7 @@ impl World {
                 effect: NetEffect::new(memory),
                 resolving: ResolveScratch::new(memory),
                 taking: UpdateScratch::new(memory),
-                round: MoveBatch::new(memory),
+                move_batch: MoveBatch::new(memory),
                 indexing: Indexing::new(memory),
                 steps: Steps::new(memory.scratch()),
                 converted: memory.scratch().buffer(),
@@ -255,7 +255,7 @@ impl World {
         self.state.storage.trim();
         self.state.events.trim();
         self.scratch.effect = NetEffect::new(self.runtime.memory);
-        self.scratch.round = MoveBatch::new(self.runtime.memory);
+        self.scratch.move_batch = MoveBatch::new(self.runtime.memory);
         self.scratch.indexing = Indexing::new(self.runtime.memory);
         self.scratch.steps = Steps::new(self.runtime.memory.scratch());
         self.scratch.converted.release();

@@ -33,7 +33,7 @@ impl World {
         Ok(())
     }
 
-    fn moment(&self, component: ComponentId, tick: u64) -> Result<PastTick<'_>> {
+    fn past_tick(&self, component: ComponentId, tick: u64) -> Result<PastTick<'_>> {
         let name = self.schema.label(component.public());
         let problem = "is not versioned; register it with a history";
         let history = self.state.histories.of(component).ok_or(Error::Named {
@@ -51,10 +51,10 @@ impl World {
         handles: &mut Handles,
         values: BytesOut,
     ) -> Result<()> {
-        let moment = self.moment(component, tick)?;
+        let past_tick = self.past_tick(component, tick)?;
         let storage = &self.state.storage;
         let entities = handles.entities;
-        moment.read(storage, handles, values, |index| {
+        past_tick.read(storage, handles, values, |index| {
             let at = At::element("entities", index);
             let Some(location) = storage.records.find(entities.get(index)) else {
                 return storage.records.refuse(at, entities.get(index));
@@ -73,7 +73,7 @@ impl World {
         tick: u64,
         out: &mut Results,
     ) -> Result<u64> {
-        Ok(self.moment(component, tick)?.list_changed(&self.state.storage, out))
+        Ok(self.past_tick(component, tick)?.list_changed(&self.state.storage, out))
     }
 
     pub fn describe(&self, handles: &mut Handles, mut out: Descriptions) -> Result<()> {

@@ -75,7 +75,7 @@ impl State {
         self.interests.iter_mut().for_each(|(_, interest)| interest.trim());
         self.index.pack();
         self.histories.trim();
-        // A ghost that has outlived its tick may refer to any table.
+        // A proxy that has outlived its tick may refer to any table.
         if self.histories.past_index.proxies().is_empty() {
             self.storage.tables.trim();
         }

@@ -129,18 +129,21 @@ impl World {
         column: &mut HitColumn,
     ) -> Result<()> {
         let storage = &self.state.storage;
-        let moment = history.at(&self.schema, then.ticks.get(query))?;
+        let past_tick = history.at(&self.schema, then.ticks.get(query))?;
         let (_, fraction) = then.fractions.get(query);
         let level = self.runtime.level;
         for (index, entity) in hits {
-            let entry =
-                if fraction > 0.0 { moment.shape_of(self.space().present(), entity) } else { None };
+            let entry = if fraction > 0.0 {
+                past_tick.shape_of(self.space().present(), entity)
+            } else {
+                None
+            };
             let tested = entry.and_then(|entry| {
                 let shape =
                     entry.shape_at(&mut OneShape::new(), level, fraction, then.jump).primitive(0);
                 (shape != entry.shape()).then(|| (entry.field(), shape))
             });
-            moment.with_value(storage, entity, |value| match value.zip(tested) {
+            past_tick.with_value(storage, entity, |value| match value.zip(tested) {
                 Some((value, (field, shape))) => {
                     let mut value =
                         ArrayVec::<u8, COMPONENT_BYTES>::from_iter(value.iter().copied());

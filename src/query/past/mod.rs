@@ -1,8 +1,8 @@
 //! Queries as of an earlier tick, for lag compensation.
 //!
-//! A query searches the current index and the index of ghosts (see `storage::history`), with each
+//! A query searches the current index and the index of proxies (see `storage::history`), with each
 //! box widened by how far its shapes may have moved since. History then gives the exact shape of
-//! each candidate. Hits are always sorted, so no result depends on the paddings or the ghosts,
+//! each candidate. Hits are always sorted, so no result depends on the paddings or the proxies,
 //! which are derived data.
 
 mod search;
@@ -42,7 +42,7 @@ pub struct PastScratch {
     /// Pairs of a filter's position and a versioned component that holds the spatial field of a
     /// table which passes the filter. Sorted by filter.
     admitted: Buffer<(u32, ComponentId)>,
-    /// Positions in `Histories::recasts`, sorted by the location of the entity.
+    /// Positions in `Histories::field_switches`, sorted by the location of the entity.
     field_switches: Buffer<(Location, usize)>,
     /// The combinations of filter, realm and tick that have passed `check_unmoved`.
     checked: Map<(u32, u32, u64), ()>,
@@ -156,11 +156,11 @@ impl<'a> Past<'a> {
         for history in self.histories.iter().filter(|it| it.has_lost_any() && it.reaches(tick)) {
             history.complete_at(self.schema, tick)?;
         }
-        Ok(self.moment(query)?.tick())
+        Ok(self.past_tick(query)?.tick())
     }
 
     /// The latest recorded tick at or before the one that a query asks for.
-    fn moment(&self, query: usize) -> Result<PastTick<'a>> {
+    fn past_tick(&self, query: usize) -> Result<PastTick<'a>> {
         let longest = self.histories.longest().ok_or(Error::NothingVersioned)?;
         longest.at(self.schema, self.when.ticks.get(query))
     }
@@ -212,18 +212,18 @@ impl<'a> Past<'a> {
             })
     }
 
-    /// Whether a query should test an entity's current shape. `moment` is the query's tick in the
+    /// Whether a query should test an entity's current shape. `past_tick` is the query's tick in the
     /// history of the entity's spatial field.
     fn is_as_now(
         &self,
         storage: &Storage,
         entity: Entity,
-        moment: Option<PastTick>,
+        past_tick: Option<PastTick>,
         tick: u64,
     ) -> bool {
         let at = storage.records.location(entity);
         match self.has_history(self.tracing_at(storage, at, tick), tick) {
-            true => moment.is_some_and(|moment| moment.is_unchanged(storage, at)),
+            true => past_tick.is_some_and(|past_tick| past_tick.is_unchanged(storage, at)),
             false => !self.histories.motion.was_born_since(storage, at, tick),
         }
     }
@@ -234,7 +234,7 @@ impl<'a> Past<'a> {
 
     /// A query's tick in each history that its filter admits and that reaches back far enough.
     #[inline]
-    fn moments(&self, query: usize) -> impl Iterator<Item = Result<PastTick<'a>>> {
+    fn past_ticks(&self, query: usize) -> impl Iterator<Item = Result<PastTick<'a>>> {
         let choice = self.choices.get(query);
         let all = &self.scratch.admitted;
         let admitted = all[all.partition_point(|&(own, _)| own < choice)..].iter();

@@ -1,4 +1,4 @@
-//! The search for one query of the past: it finds candidates in the index and among the ghosts, and
+//! The search for one query of the past: it finds candidates in the index and among the proxies, and
 //! tests the shape that history gives each.
 
 use arrayvec::ArrayVec;
@@ -63,14 +63,14 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         hits: &'a mut Buffer<PastHit>,
         work: &'a mut Work,
     ) -> Self {
-        let moment = past.moment(query).expect("the tick was checked");
+        let past_tick = past.past_tick(query).expect("the tick was checked");
         hits.clear();
         Self {
             past,
             task,
             query,
-            tick: moment.tick(),
-            lag: moment.ticks_since(),
+            tick: past_tick.tick(),
+            lag: past_tick.ticks_since(),
             fraction: past.when.fractions.get(query).1,
             visitor,
             most,
@@ -95,13 +95,13 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
                     .map(|&tree| (tree, false)),
             );
         }
-        let ghosts = Scope::new(past_index.proxies(), task.scope.storage, task.filter);
-        ghosts.index.each_tree(task.realm, |tree| {
-            trees.extend(ghosts.narrow_ghosts(tree).map(|tree| (tree, true)))
+        let proxies = Scope::new(past_index.proxies(), task.scope.storage, task.filter);
+        proxies.index.each_tree(task.realm, |tree| {
+            trees.extend(proxies.narrow_proxies(tree).map(|tree| (tree, true)))
         });
 
-        for (tree, has_ghosts) in &trees {
-            let margin = match *has_ghosts && PastProxy::is_swept_tree(tree.key) {
+        for (tree, has_proxies) in &trees {
+            let margin = match *has_proxies && PastProxy::is_swept_tree(tree.key) {
                 true if self.fraction == 0.0 => continue,
                 true => Margin { most: surely_beyond(self.past.when.jump) as f32, factor: 1.0 },
                 false if tree.is_still() => Margin { most: 0.0, factor: 0.0 },
@@ -123,8 +123,8 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
                     continue;
                 }
                 reader.prefetch(leaf, WantedIds { entities: true, user_ids: true });
-                match has_ghosts {
-                    true => self.visit_ghosts(simd, tree, leaf, near)?,
+                match has_proxies {
+                    true => self.visit_proxies(simd, tree, leaf, near)?,
                     false => {
                         self.visit(simd, tree, leaf, near & task.scope.slots(simd, tree, leaf))?
                     }
@@ -150,7 +150,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
     /// The query's tick in the history of a table's spatial field, if that history reaches back far
     /// enough.
     #[inline]
-    fn moment_of(&self, table: TableId) -> Option<PastTick<'a>> {
+    fn past_tick_of(&self, table: TableId) -> Option<PastTick<'a>> {
         let history =
             self.past.histories.of(self.task.scope.storage.tables[table].versioned_spatial?)?;
         history.reaches(self.tick).then(|| history.at(self.past.schema, self.tick).ok())?
@@ -176,12 +176,13 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
             if self.task.ignore.has(self.query, entity) {
                 continue;
             }
-            let moment = self.moment_of(table);
-            match moment.and_then(|moment| moment.shape_of(self.present(), entity)) {
+            let past_tick = self.past_tick_of(table);
+            match past_tick.and_then(|past_tick| past_tick.shape_of(self.present(), entity)) {
                 Some(entry) => self.visit_entry(simd, &entry)?,
                 None => {
                     unchanged |=
-                        u64::from(self.past.is_as_now(storage, entity, moment, self.tick)) << slot
+                        u64::from(self.past.is_as_now(storage, entity, past_tick, self.tick))
+                            << slot
                 }
             }
         }
@@ -199,7 +200,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
     }
 
     #[inline(never)]
-    fn visit_ghosts<S: Simd>(
+    fn visit_proxies<S: Simd>(
         &mut self,
         simd: S,
         tree: &TreeView,
@@ -208,12 +209,12 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
     ) -> Fallible {
         let storage = self.task.scope.storage;
         for slot in bits::ones(slots) {
-            let ghost = PastProxy::at(tree, leaf, slot);
-            if self.past.histories.past_index.concerns(&ghost, self.lag)
-                && self.task.filter.passes_table(&storage.tables, ghost.table)
+            let proxy = PastProxy::at(tree, leaf, slot);
+            if self.past.histories.past_index.concerns(&proxy, self.lag)
+                && self.task.filter.passes_table(&storage.tables, proxy.table)
                 && let Some(entry) = self
-                    .moment_of(ghost.table)
-                    .and_then(|it| it.shape_of(self.present(), ghost.entity))
+                    .past_tick_of(proxy.table)
+                    .and_then(|it| it.shape_of(self.present(), proxy.entity))
             {
                 self.visit_entry(simd, &entry)?;
             }
@@ -222,11 +223,13 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
         Ok(())
     }
 
-    /// The fallback while the trails are incomplete for lack of memory: tests every history entry.
+    /// The fallback while the past index is incomplete for lack of memory: tests every entry.
     #[cold]
     fn visit_all_entries<S: Simd>(&mut self, simd: S) -> Fallible {
-        for moment in self.past.moments(self.query).flatten() {
-            moment.shapes(self.present()).try_for_each(|entry| self.visit_entry(simd, &entry))?;
+        for past_tick in self.past.past_ticks(self.query).flatten() {
+            past_tick
+                .shapes(self.present())
+                .try_for_each(|entry| self.visit_entry(simd, &entry))?;
         }
         Ok(())
     }
@@ -255,7 +258,7 @@ impl<'a, Q: Visitor> PastSearch<'a, Q> {
     }
 
     /// Sorts the hits, removes duplicates and keeps the nearest. One entity can be found in the
-    /// current index and as several ghosts.
+    /// current index and as several proxies.
     fn keep_nearest(&mut self) {
         self.hits.sort_unstable();
         let mut last = Entity::NONE;
