@@ -119,6 +119,8 @@ pub enum Error {
         "tick {tick} is outside the history of {name}: the oldest tick kept is {oldest} and the newest is {newest}"
     )]
     History { name: Label, tick: u64, oldest: u64, newest: u64 },
+    #[error("desc.tick is {tick}, which is not greater than the last tick, {last}")]
+    EarlyTick { tick: u64, last: u64 },
     #[error("{name} has no history yet; mark a commit with a tick first")]
     NoHistory { name: Label },
     #[error(

@@ -96,6 +96,7 @@ fn status(error: &Error) -> i32 {
         | InvalidImport { .. }
         | InvalidConversion { .. }
         | Enumeration { .. }
+        | EarlyTick { .. }
         | StructSize { .. }
         | Stride { .. }
         | Definition { .. } => AMBIT_ERROR_ARGUMENT,

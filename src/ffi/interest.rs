@@ -4,7 +4,7 @@ use super::arguments::*;
 use super::basics::*;
 use super::events::ambit_events;
 use super::guard::{ambit_world, exclusive, shared};
-use super::results::with_results;
+use super::results::{Lists, with_hits, with_results};
 use super::shapes::{AMBIT_CLEAR_FILTER, axis};
 use super::updates::updates_spec;
 use crate::base::error::Result;
@@ -58,7 +58,7 @@ pub const AMBIT_CLEAR_VIEWPOINTLESS: u32 = 4096;
 /// 0 keeps the old budget.
 pub const AMBIT_CLEAR_ENTER_BUDGET: u32 = 8192;
 /// Makes `ambit_interest_configure` take `ambit_updates_desc.owner_only` exactly as given. Without
-/// this flag, a listed component that was owner-only stays owner-only.
+/// this flag, a component that was owner-only stays so, and leaving it out of `updates` is an error.
 pub const AMBIT_CLEAR_OWNER_ONLY: u32 = 65536;
 /// Makes a restore or a load also rewind what the interest's observers have seen. Use it when the
 /// interest steers the simulation, as with the senses of monsters. Without it, observers stand for
@@ -111,7 +111,7 @@ pub struct ambit_updates_desc {
     pub owner_factor: f64,
     /// Bit `i` makes `components[i]` owner-only: it is sent only to the observer that owns the
     /// entity. When an entity gets an owner, its owner-only components become unsent for that
-    /// owner.
+    /// owner. Its value is also missing in the other observers' visible and due lists.
     pub owner_only: u32,
     /// Reserved; must be 0.
     pub reserved: u32,
@@ -153,8 +153,7 @@ pub struct ambit_interest_desc {
     pub band_periods: *const u32,
     /// Optional: turns on `ambit_interest_take_updates`, at a cost of 12 bytes for each entity in
     /// each observer's view. Reconfiguring keeps track of what is unsent as long as `components`
-    /// and `owner_only` stay the same. Reconfiguring with null turns updates off, and forgets which
-    /// components were owner-only.
+    /// and `owner_only` stay the same. Reconfiguring with null turns updates off.
     pub updates: *const ambit_updates_desc,
 }
 
@@ -365,7 +364,7 @@ unsafe fn list_entities(
     unsafe {
         shared(world, call, |world, stage| {
             let observers = packed("observers", observers, count)?;
-            with_results(world, stage, results, observers.len(), |_, out| {
+            with_hits(world, stage, results, Lists::for_observers(interest, observers), |_, out| {
                 world.state.interests.get(interest)?.list(world.space(), observers, list, out)
             })
         })

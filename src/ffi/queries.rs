@@ -16,7 +16,7 @@ use crate::geometry::batch::{Batch, Cones, Ranges, Reals};
 use crate::geometry::{Depth, Volume, planes_from_matrix};
 use crate::query::{Ignore, QueryBatch, RayMode};
 use crate::storage::Entity;
-use crate::world::{Filters, QuerySpec, Stage, World};
+use crate::world::{Filters, ListContext, QuerySpec, Stage, World};
 
 /// The nearest hit of each ray. Ties go to the lower handle.
 pub const AMBIT_RAY_FIRST: u32 = 0;
@@ -193,8 +193,11 @@ unsafe fn run_spec(
 ) -> Result<()> {
     let query_batch = spec.query_batch;
     let then = spec.then.as_ref();
-    let lists =
-        Lists { count: query_batch.len(), has_distances: query_batch.has_distances(), then };
+    let lists = Lists {
+        count: query_batch.len(),
+        has_distances: query_batch.has_distances(),
+        context: then.map_or(ListContext::Plain, ListContext::Past),
+    };
     // SAFETY: the contract of every export.
     unsafe { with_hits(world, stage, results, lists, |stage, out| world.query(stage, spec, out)) }
 }

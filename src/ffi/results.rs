@@ -4,9 +4,8 @@ use super::arguments::*;
 use super::basics::*;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Input, Results};
-use crate::query::PastOptions;
 use crate::storage::HitColumn;
-use crate::world::{Columns, HitColumns, Stage, World};
+use crate::world::{Columns, HitColumns, ListContext, Stage, World};
 
 /// Runs `work` with a checked view of the host's output columns, each of `capacity` values. The
 /// names are those of the array of columns and of a column's values.
@@ -46,7 +45,7 @@ pub(super) unsafe fn with_results(
             world,
             stage,
             results,
-            Lists { count: lists, has_distances: false, then: None },
+            Lists { count: lists, has_distances: false, context: ListContext::Plain },
             fill,
         )
     }
@@ -69,10 +68,7 @@ impl ambit_results {
         }
     }
 
-    pub(super) unsafe fn with_columns<R>(
-        &self,
-        work: impl FnOnce(&HitColumns) -> Result<R>,
-    ) -> Result<R> {
+    unsafe fn with_columns<R>(&self, work: impl FnOnce(&HitColumns) -> Result<R>) -> Result<R> {
         let names = ["results.columns", "results.columns.values"];
         let capacity = self.capacity as usize;
         // SAFETY: the contract of every export.
@@ -99,16 +95,24 @@ impl ambit_results {
 pub(super) struct Lists<'a> {
     pub count: usize,
     pub has_distances: bool,
-    pub then: Option<&'a PastOptions<'a>>,
+    pub context: ListContext<'a>,
 }
 
-/// As `with_results`, for queries, which may return distances and may be of a past tick.
+impl<'a> Lists<'a> {
+    /// One list for each of some observers of an interest.
+    pub fn for_observers(interest: u32, observers: Input<'a, u64>) -> Self {
+        let context = ListContext::Observers { interest, observers };
+        Self { count: observers.len(), has_distances: false, context }
+    }
+}
+
+/// As `with_results`, for lists that have distances or a context.
 #[inline(always)]
 pub(super) unsafe fn with_hits(
     world: &World,
     stage: &mut Stage,
     results: *mut ambit_results,
-    Lists { count: lists, has_distances, then }: Lists,
+    Lists { count: lists, has_distances, context }: Lists,
     mut fill: impl FnMut(&mut Stage, &mut Results) -> Result<u64>,
 ) -> Result<()> {
     // SAFETY: the contract of every export.
@@ -122,7 +126,7 @@ pub(super) unsafe fn with_hits(
         let total = match host.column_count {
             0 => fill(stage, &mut buffers)?,
             _ => host.with_columns(|columns| {
-                world.with_values(stage, columns, then, &mut buffers, capacity, &mut fill)
+                world.with_values(stage, columns, context, &mut buffers, capacity, &mut fill)
             })?,
         };
         host.report_total(results, total)

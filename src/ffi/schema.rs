@@ -172,6 +172,10 @@ fn field_spec(desc: ambit_field_desc) -> Result<FieldSpec> {
         )?),
         value => return Err(Error::Enumeration { at: "field.shape".into(), value }),
     };
+    if desc.shape == AMBIT_SHAPE_SPHERE && desc.radius != 0.0 {
+        let problem = "is set, but AMBIT_SHAPE_SPHERE reads each entity's own; for one radius, use AMBIT_SHAPE_FIXED_SPHERE";
+        return Err(Error::argument("field.radius", problem));
+    }
     unused(desc.layout != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.layout")?;
     unused(desc.second_offset != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.second_offset")?;
     unused(desc.flags != 0 && desc.shape != AMBIT_SHAPE_BOX, "field.flags")?;

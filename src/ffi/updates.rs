@@ -4,7 +4,7 @@ use super::arguments::*;
 use super::basics::*;
 use super::guard::{ambit_world, exclusive};
 use super::interest::ambit_updates_desc;
-use super::results::with_results;
+use super::results::{Lists, with_hits};
 use crate::base::arena::Arena;
 use crate::base::error::{Error, Fallible, Result, within};
 use crate::base::limits::UPDATE_COMPONENTS;
@@ -137,12 +137,12 @@ pub unsafe extern "C" fn ambit_interest_take_updates(
             let observers = packed("observers", observers, count)?;
             let host = optional_descriptor("budget", budget)?;
             let budget = host.limits(observers.len())?;
-            let buffers = descriptor("results", results)?;
-            let mut masks = optional_output(masks, buffers.capacity as usize);
+            let capacity = descriptor("results", results)?.capacity as usize;
+            let mut masks = optional_output(masks, capacity);
             world.take_updates(interest, stage, observers, &budget, |world, stage, take| {
-                with_results(world, stage, results, observers.len(), |_, out| take(out, &mut masks))
-            })?;
-            buffers.with_columns(|columns| world.withhold_values(interest, columns))
+                let lists = Lists::for_observers(interest, observers);
+                with_hits(world, stage, results, lists, |_, out| take(out, &mut masks))
+            })
         })
     }
 }

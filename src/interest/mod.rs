@@ -161,7 +161,7 @@ impl Interest {
         let options = Options::new(self.memory, schema, spec)?;
         let mut updates = Updates::new(self.memory, schema, spec.updates.as_ref())?;
         if !spec.clears.owner_only {
-            updates.keep_owner_only(&self.updates);
+            updates.keep_owner_only(&self.updates)?;
         }
         if !updates.has_same_components(&self.updates) {
             self.clients.reset_changes();

@@ -308,7 +308,11 @@ impl Schema {
         if let Some(component) =
             saved.components.iter().find(|&component| !archetype.has(component))
         {
-            lost("has lost the component", component, "drop or rename that in desc.conversions")
+            lost(
+                "has lost the component",
+                component,
+                "drop or rename that in desc.conversions, whose `name` must be the saved name and `new_name` today's",
+            )
         } else if let Some(tag) =
             saved.partitions.iter().find(|&tag| archetype.dimension(tag).is_none())
         {

@@ -145,7 +145,9 @@ impl Records {
         let problem = match self.was_issued(entity) {
             true if self.is_reserved(entity) => "which is reserved but not yet spawned",
             true => "which is dead; it was despawned at an earlier commit",
-            false => "which this world never issued as an entity",
+            false => {
+                "which this world never issued as an entity, or whose spawn a restore has undone"
+            }
         };
         Error::Entity { at, handle: entity.0, problem }
     }

@@ -50,7 +50,7 @@ use self::snapshots::Snapshot;
 pub use self::stage::Stage;
 use self::stage::Stages;
 pub use self::state::State;
-pub use self::values::HitColumns;
+pub use self::values::{HitColumns, ListContext};
 use crate::base::boundary::Boundary;
 use crate::base::error::{Error, Label, Result};
 use crate::base::id::{IdKind, Registry};

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::stage::Stage;
-use super::{HitColumns, Scratch, State, World, timed};
+use super::{Scratch, State, World, timed};
 use crate::base::error::{Fallible, Result};
 use crate::base::host::{Input, Output, Results};
 use crate::base::{bits, prefetch};
@@ -166,19 +166,6 @@ impl World {
         self.scratch.taking = taking;
         self.runtime.times.interest += time;
         outcome
-    }
-
-    /// Marks owner-only values as missing in the updates just taken, wherever the observer is not
-    /// the entity's owner.
-    pub fn withhold_values(&self, id: u32, columns: &HitColumns) -> Result<()> {
-        let updates = &self.state.interests.get(id)?.updates;
-        for number in 0..columns.count {
-            let (component, mut column) = columns.get(&self.schema, "".into(), number)?;
-            if updates.is_owner_only(component) {
-                self.scratch.taking.unowned.iter().for_each(|&index| column.set(index, None));
-            }
-        }
-        Ok(())
     }
 
     pub fn return_updates(

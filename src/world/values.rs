@@ -16,6 +16,32 @@ use crate::storage::{Entity, History, HitColumn};
 
 pub type HitColumns<'a> = Columns<'a, HitColumn<'a>>;
 
+/// What the values in each list of a call depend on, besides the entities.
+#[derive(Clone, Copy)]
+pub enum ListContext<'a> {
+    Plain,
+    /// Each list is that of a query of the past. A versioned component has its value as of the
+    /// query's tick.
+    Past(&'a PastOptions<'a>),
+    /// Each list is for an observer of an interest. An owner-only component is missing unless that
+    /// observer owns the entity.
+    Observers {
+        interest: u32,
+        observers: Input<'a, u64>,
+    },
+}
+
+impl ListContext<'_> {
+    /// The number of lists whose values must be treated separately.
+    fn list_count(&self) -> usize {
+        match self {
+            Self::Plain => 0,
+            Self::Past(then) => then.ticks.len(),
+            Self::Observers { observers, .. } => observers.len(),
+        }
+    }
+}
+
 impl World {
     /// Calls `fill` with the stage's fallback buffers. If the hits fit the host's `capacity` but
     /// not a fallback, grows the fallback and calls `fill` again. `needs` says which of the two
@@ -53,18 +79,17 @@ impl World {
         })
     }
 
-    /// Runs `fill`, and then gathers the values of its hits. For a query of the past, a versioned
-    /// component has its value as of each query's tick.
+    /// Runs `fill`, and then gathers the values of its hits.
     ///
     /// # Safety
     /// If `fill` returns a total that fits in `entities`, it must have written that many entities,
-    /// and a start and a count for each tick of `then`.
+    /// and a start and a count for each list of `context`.
     #[inline(never)]
     pub unsafe fn with_values(
         &self,
         stage: &mut Stage,
         columns: &HitColumns,
-        then: Option<&PastOptions>,
+        context: ListContext,
         out: &mut Results,
         capacity: usize,
         fill: &mut dyn FnMut(&mut Stage, &mut Results) -> Result<u64>,
@@ -72,15 +97,19 @@ impl World {
         self.check_columns("results.columns", columns)?;
         let schema = &self.schema;
         let storage = &self.state.storage;
-        let ticks = then.map_or(Input::of(&[]), |then| then.ticks);
+        let list_count = context.list_count();
         let history = |column| {
             self.state.histories.of(schema.component_id("", (columns.component)(column)).ok()?)
         };
-        for history in (0..columns.count).filter_map(history) {
-            ticks.iter().try_for_each(|tick| history.complete_at(schema, tick).map(drop))?;
+        if let ListContext::Past(then) = context {
+            for history in (0..columns.count).filter_map(history) {
+                then.ticks
+                    .iter()
+                    .try_for_each(|tick| history.complete_at(schema, tick).map(drop))?;
+            }
         }
         Self::with_fallbacks(stage, capacity, [!out.entities.is_wanted(), false], |stage, own| {
-            own.lists.iter_mut().try_for_each(|list| list.cover(ticks.len(), || 0))?;
+            own.lists.iter_mut().try_for_each(|list| list.cover(list_count, || 0))?;
             let FallbackBuffers { entities: [entities, _], lists: [starts, counts] } = own;
             // The fallback may be longer than this call's capacity.
             let room = entities.len().min(capacity);
@@ -96,22 +125,32 @@ impl World {
             // SAFETY: the caller's promise about `fill`.
             let entities = unsafe { all_hits(&out.entities, total, capacity) };
             let Some(entities) = entities else { return Ok(total) };
+            // SAFETY: the hits fit, so `fill` wrote a start and a count for each list.
+            let [starts, counts] =
+                [&out.starts, &out.counts].map(|it| unsafe { it.as_input(list_count) });
+            let hits_of = |list: usize| {
+                let indices =
+                    (starts.get(list) as usize..entities.len()).take(counts.get(list) as usize);
+                indices.map(|index| (index, Entity(entities.get(index))))
+            };
             for number in 0..columns.count {
                 let (id, mut column) = columns.get(schema, "".into(), number)?;
-                let Some((history, then)) = history(number).zip(then) else {
-                    // SAFETY: the component is from this world's schema.
-                    unsafe { storage.gather(schema.component(id), entities, &mut column) };
+                if let (ListContext::Past(then), Some(history)) = (context, history(number)) {
+                    for query in 0..list_count {
+                        self.gather_past(history, then, query, hits_of(query), &mut column)?;
+                    }
                     continue;
-                };
-                // SAFETY: the hits fit, so `fill` wrote a start and a count for each tick.
-                let lists = unsafe {
-                    let starts = out.starts.as_input(ticks.len());
-                    starts.iter().zip(out.counts.as_input(ticks.len()).iter())
-                };
-                for (query, (start, count)) in lists.enumerate() {
-                    let hits = (start as usize..entities.len()).take(count as usize);
-                    let hits = hits.map(|index| (index, Entity(entities.get(index))));
-                    self.gather_past(history, then, query, hits, &mut column)?;
+                }
+                // SAFETY: the component is from this world's schema.
+                unsafe { storage.gather(schema.component(id), entities, &mut column) };
+                let ListContext::Observers { interest, observers } = context else { continue };
+                let interest = self.state.interests.get(interest)?;
+                if interest.updates.is_owner_only(id) {
+                    for (list, observer) in observers.iter().enumerate() {
+                        hits_of(list)
+                            .filter(|&(_, entity)| interest.withholds_from(observer, entity))
+                            .for_each(|(index, _)| column.set(index, None));
+                    }
                 }
             }
             Ok(total)

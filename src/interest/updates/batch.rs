@@ -14,7 +14,6 @@ use crate::interest::clients::Viewer;
 use crate::interest::scene::Scene;
 use crate::query::Space;
 use crate::schema::Schema;
-use crate::storage::Entity;
 
 /// Observers in a job.
 const JOB: usize = 64;
@@ -60,9 +59,6 @@ pub struct UpdateScratch {
     prioritisers: Buffer<Prioritiser>,
     cache: EntityCache,
     pub(super) found: Buffer<u32>,
-    /// If any component is owner-only, the indices of the last call's results whose recipient does
-    /// not own the entity.
-    pub unowned: Buffer<usize>,
 }
 
 impl UpdateScratch {
@@ -76,7 +72,6 @@ impl UpdateScratch {
             prioritisers: memory.buffer(),
             cache: EntityCache::new(memory),
             found: memory.buffer(),
-            unowned: memory.buffer(),
         }
     }
 
@@ -110,9 +105,6 @@ impl UpdateScratch {
             .try_for_each(|prioritiser| prioritiser.keys.reserve_total(longest))?;
         updates.cover(most as usize, Update::default)?;
         self.jobs.reserve(turns.len())?;
-        let has_owner_only = interest.updates.owner_only != 0;
-        self.unowned.clear();
-        self.unowned.reserve(if has_owner_only { most as usize } else { 0 })?;
         let scene = Scene { space, interest };
         let pairs: usize = turns.iter().map(|turn| viewers[turn.viewer].1.pairs.len()).sum();
         // The observers usually had their last turns together, so the first one's time serves for
@@ -158,14 +150,6 @@ impl UpdateScratch {
             out.user_ids.write(total, updates.iter().map(|update| update.user_id));
             masks.write(total, updates.iter().map(|update| update.unsent & named));
             out.close(turn.index, total as u64, (total + updates.len()) as u64);
-            if has_owner_only {
-                let recipient = Some(interest.observers[turn.observer].0);
-                for (index, update) in (total..).zip(updates.iter()) {
-                    if interest.settings.get(Entity(update.entity).number()).owner != recipient {
-                        self.unowned.push_reserved(index);
-                    }
-                }
-            }
             total += updates.len();
         }
         self.jobs = jobs.lend();

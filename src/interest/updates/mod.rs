@@ -30,6 +30,7 @@ use crate::base::mirror::mirror;
 use crate::base::sorting::SmallSort;
 use crate::base::wire::{Reader, Writer};
 use crate::schema::{ArchetypeId, ComponentId, Schema, Translation};
+use crate::storage::Entity;
 
 const OWNER_FACTOR: f64 = 4.0;
 
@@ -153,11 +154,19 @@ impl Updates {
         bits::ones(self.owner_only.into()).any(|bit| self.components[bit] == component)
     }
 
-    /// Marks as owner-only the components that were owner-only in `old`.
-    pub(super) fn keep_owner_only(&mut self, old: &Self) {
-        for (bit, &component) in self.components.iter().enumerate() {
-            self.owner_only |= u32::from(old.is_owner_only(component)) << bit;
+    /// Marks as owner-only the components that were owner-only in `old`. Fails if one of them is
+    /// not listed, since it would then be public when it is next listed.
+    pub(super) fn keep_owner_only(&mut self, old: &Self) -> Result<()> {
+        for old_bit in bits::ones(old.owner_only.into()) {
+            let Some(bit) = self.components.iter().position(|&it| it == old.components[old_bit])
+            else {
+                let problem =
+                    "leaves out an owner-only component; list it, or set AMBIT_CLEAR_OWNER_ONLY";
+                return Err(Error::State { at: "desc.updates".into(), problem });
+            };
+            self.owner_only |= 1 << bit;
         }
+        Ok(())
     }
 
     /// Whether the masks mean the same in both, so that each pair's state can be kept.
@@ -271,6 +280,12 @@ impl Updates {
 }
 
 impl Interest {
+    /// Whether the owner-only components of an entity are kept from an observer. A trigger stands
+    /// for no client, so nothing is kept from it.
+    pub fn withholds_from(&self, observer: u64, entity: Entity) -> bool {
+        self.settings.get(entity.number()).owner != Some(observer)
+            && self.observers.all.get(observer).is_none_or(|it| it.trigger.is_none())
+    }
     fn check_updates(&self) -> Result<()> {
         match self.updates.is_on {
             true => Ok(()),

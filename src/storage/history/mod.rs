@@ -266,9 +266,9 @@ impl Histories {
     }
 
     pub fn check_next(&self, tick: u64) -> Result<()> {
-        match self.last_tick.is_none_or(|last| last < tick) {
-            true => Ok(()),
-            false => Err(Error::argument("desc.tick", "is not greater than the last tick")),
+        match self.last_tick {
+            Some(last) if tick <= last => Err(Error::EarlyTick { tick, last }),
+            _ => Ok(()),
         }
     }
 

@@ -334,7 +334,7 @@ impl Driver {
                 assert_same(&found, expected, |event| about(event.entity));
             }
         }
-        self.compare_deliveries(|_| None);
+        self.compare_deliveries_to(id, observers);
     }
 
     fn compare_explanations(&self, id: u32) {

@@ -73,6 +73,11 @@ impl Driver {
                 format!("observer {observer}, {}", self.about(hit.entity))
             });
         }
+        self.compare_deliveries_to(id, &observers);
+    }
+
+    /// For a call that gave a list to each of some observers.
+    pub(super) fn compare_deliveries_to(&self, id: u32, observers: &[u64]) {
         self.host.deliveries.borrow_mut().retain(|it| {
             let is_withheld =
                 self.interests[&id].withholds(observers[it.list], it.entity, it.component);

@@ -156,10 +156,15 @@ impl Interest {
         options.updates.iter().for_each(|updates| updates.judge(&mut verdict));
         verdict.require(self.options.has_sight || !options.has_sight, AMBIT_ERROR_STATE);
         verdict.require(self.options.rewinds || !options.rewinds, AMBIT_ERROR_STATE);
+        let (listed, _) = options.components().unwrap_or_default();
+        let (old, _) = self.options.components().unwrap_or_default();
+        let loses_a_secret = old.iter().any(|it| self.is_owner_only(*it) && !listed.contains(it));
+        let clears = options.clears & AMBIT_CLEAR_OWNER_ONLY != 0;
+        verdict.require(clears || !loses_a_secret, AMBIT_ERROR_STATE);
         if verdict.passes() {
             let mut options = options.clone();
             if let Some(updates) = &mut options.updates
-                && options.clears & AMBIT_CLEAR_OWNER_ONLY == 0
+                && !clears
             {
                 for (bit, &component) in updates.components.iter().enumerate() {
                     updates.owner_only |= u32::from(self.is_owner_only(component)) << bit;

@@ -57,9 +57,11 @@ impl Interest {
         (0..components.len()).any(|bit| components[bit] == component && owner_only & 1 << bit != 0)
     }
 
-    /// Whether an observer's updates lack some value.
+    /// Whether an observer's lists lack some value.
     pub fn withholds(&self, observer: u64, entity: u64, component: u32) -> bool {
-        self.is_owner_only(component) && self.owners.get(&entity) != Some(&observer)
+        self.is_owner_only(component)
+            && self.observers[&observer].trigger.is_none()
+            && self.owners.get(&entity) != Some(&observer)
     }
 
     pub(super) fn set_owner(&mut self, entity: u64, owner: u64) {
