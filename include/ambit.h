@@ -52,6 +52,38 @@
 // The floating-point state
 //   A call gives the same results under any exception mask, rounding mode and treatment of denormal
 //   numbers, and leaves those and the exception flags as they were. So does a task.
+//
+// Memory that the world lends
+//   Chunks, plans and event arrays point into the world's memory. Never free them. Each description
+//   says how long its pointers are valid; a restore or a load also makes them invalid.
+//
+// Terms, in addition to those in docs/getting-started.md
+//   host           The program that calls Ambit.
+//   world units    The unit of the host's coordinates. Every distance is in it.
+//   committed      An entity is committed from the first `ambit_world_commit` after its spawn.
+//   request        A despawn, move, change or set operation, recorded for the next commit to apply.
+//   positioned     Having a spatial field, and so a shape. Other entities are unpositioned.
+//   versioned      Keeping its values at past ticks, as a component with a `history` does.
+//   viewpoint      A point from which an observer, or the tiers, measure distance.
+//   view           The entities that an observer sees.
+//   resolve        To bring the views of an interest, or a contact list, up to the last commit.
+//   hysteresis     An extra distance that an entity must go to leave, so that it does not flicker.
+//   trigger        A sphere or a box that reports the entities that enter and leave it.
+//
+// The rules of an interest
+//   The first rule that applies decides whether an observer sees an entity. The comments below
+//   refer to the rules by number, and docs/interest.md has the details.
+//    1  Not seen: it, or an ancestor, is hidden from the observer.
+//    2  Seen: the observer owns it, or owns a descendant that is not hidden.
+//    3  Seen: it, or a descendant that is not hidden, is shown to the observer.
+//    4  Not seen: it fails the filter, has teams and shares none with the observer, is private, or
+//       needs a parent and has none.
+//    5  It has a parent: not seen unless the parent is.
+//    6  Seen: it is global, or is unpositioned and in no realm.
+//    7  Not seen: it is in none of the observer's realms.
+//    8  Seen: it is unpositioned.
+//    9  The observer has no viewpoint and there is no fog of war: see AMBIT_VIEWPOINTLESS_ALL.
+//   10  Seen if the observer is its ally, one of the observer's teams sees it, or it is in range.
 
 #ifndef AMBIT_H
 #define AMBIT_H
@@ -69,7 +101,8 @@ typedef struct ambit_world ambit_world;
 // Statuses, ids, limits, and the filter and result descriptors that many calls share
 // =================================================================================================
 
-// The version of this header. It must be that of the library, which `ambit_abi_version` gives.
+// The version of this header. Check at startup that it equals `ambit_abi_version`, the version of
+// the library.
 #define AMBIT_ABI_VERSION 3
 
 // Success.
@@ -78,16 +111,16 @@ typedef struct ambit_world ambit_world;
 // Warning: the batch was carried out, except for the entities flagged in `skipped`.
 #define AMBIT_WARNING_SKIPPED 1
 
-// Warning: the commit completed, but a shape written in place is invalid. That entity keeps its
-// last good shape in the index; `ambit_entity_list_invalid` lists all such entities.
+// Warning: the commit completed, but a shape that was written through a chunk is invalid. Queries
+// keep using that entity's last valid shape. `ambit_entity_list_invalid` lists all such entities.
 #define AMBIT_WARNING_INVALID_SHAPE 2
 
-// Warning: the import was carried out, but it has entities that are owned by or shown to an observer that
-// an interest lacks. Those settings are left out.
+// Warning: the import completed, but some entities were owned by or shown to an observer that the
+// interest does not have. Those settings were left out.
 #define AMBIT_WARNING_NO_OBSERVER 3
 
-// Warning: the commit completed, without some requests that can never be applied. This goes before
-// `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.
+// Warning: the commit completed, but dropped some requests that can never be applied. If
+// `AMBIT_WARNING_INVALID_SHAPE` applies too, the next commit returns it.
 #define AMBIT_WARNING_DROPPED 4
 
 // A null pointer, a NaN, an unknown enumeration value or another bad argument.
@@ -108,14 +141,14 @@ typedef struct ambit_world ambit_world;
 // The call would pass one of the `AMBIT_MAX_` limits.
 #define AMBIT_ERROR_LIMIT (-6)
 
-// The call collided with a call on another thread, and did nothing. If both were made on the
-// same pointer, the message is not updated.
+// The call collided with a call on another thread, and did nothing. If both calls were made on the
+// same world pointer, the message is not updated.
 #define AMBIT_ERROR_BUSY (-7)
 
 // The call does not fit the state of the world: no grid, a duplicate name, a missing component.
 #define AMBIT_ERROR_STATE (-8)
 
-// The tick asked for is outside the history that is kept.
+// The history that is kept cannot answer for the requested tick.
 #define AMBIT_ERROR_HISTORY (-9)
 
 // A fault in Ambit was caught. The world now refuses every call but `ambit_world_destroy`.
@@ -127,7 +160,8 @@ typedef struct ambit_world ambit_world;
 // The save is from a newer version of Ambit.
 #define AMBIT_ERROR_VERSION (-12)
 
-// A component or an archetype has changed so that it cannot hold what the save has.
+// A component or an archetype has changed so much since the save was written that it cannot hold
+// the saved data.
 #define AMBIT_ERROR_SCHEMA (-13)
 
 // Entities in a world, spawned and reserved ones included.
@@ -140,8 +174,9 @@ typedef struct ambit_world ambit_world;
 // length of each list of ids, columns or filters in a descriptor.
 #define AMBIT_MAX_NAMES 1024
 
-// Derived archetypes in a world: the combinations that adding and removing components and tags has made, and
-// that an entity, history or a snapshot still has. A commit drops a change that needs one more, and counts a refusal.
+// Derived archetypes in a world. Adding or removing components and tags gives an entity a derived
+// archetype, which counts for as long as an entity, history or a snapshot uses it. A commit drops
+// a change that would exceed this limit, and counts it in `ambit_world_stats.refusals`.
 #define AMBIT_MAX_DERIVED 32768
 
 // Bytes in a name, without its terminator.
@@ -156,7 +191,7 @@ typedef struct ambit_world ambit_world;
 // Ticks of history of a versioned component.
 #define AMBIT_MAX_HISTORY 4096
 
-// Independent dimensions of partitions in an archetype.
+// Dimensions in an archetype. A dimension is one group of mutually exclusive partitions.
 #define AMBIT_MAX_DIMENSIONS 4
 
 // Partitions in one dimension.
@@ -165,7 +200,7 @@ typedef struct ambit_world ambit_world;
 // Entities in a chunk.
 #define AMBIT_MAX_CHUNK 64
 
-// Realms alive at once, beside realm 0.
+// Realms alive at once, not counting realm 0.
 #define AMBIT_MAX_REALMS 65535
 
 // Cells along one axis of a grid.
@@ -192,7 +227,7 @@ typedef struct ambit_world ambit_world;
 // Viewpoints of an observer.
 #define AMBIT_MAX_VIEWPOINTS 64
 
-// Ancestors of an entity.
+// Ancestors of an entity, and links in a chain of spectators.
 #define AMBIT_MAX_DEPTH 64
 
 // Update bands of an interest.
@@ -216,12 +251,12 @@ typedef struct ambit_world ambit_world;
 // Workers of a world.
 #define AMBIT_MAX_WORKERS 256
 
-// As the stride of an input: its first value stands for the whole batch.
+// A special stride for an input array: the first value is used for the whole batch.
 #define AMBIT_STRIDE_REPEAT 0xFFFFFFFFu
 
-// An entity: a dense index in the low 32 bits, which a host may use for its own arrays, and a
-// generation in the high 32. 0 is never an entity, and a handle is never reissued, unless a restore or
-// a load rewinds time.
+// The handle of an entity. The low 32 bits are a dense index, which a host may use for its own
+// arrays, and the high 32 bits are a generation. 0 is never an entity. A handle is never reissued,
+// unless a restore or a load rewinds time.
 typedef uint64_t ambit_entity;
 
 // Any id that a world issues. Ids of different kinds never share a value, and only realm 0 is 0.
@@ -254,33 +289,34 @@ typedef uint32_t ambit_schedule;
 // The id of a snapshot.
 typedef uint32_t ambit_snapshot;
 
-// An observer or a trigger: any 64-bit value that the host chooses.
+// The id of an observer or a trigger: any 64-bit value that the host chooses.
 typedef uint64_t ambit_observer;
 
-// No realm: where an unpositioned entity is until it is confined to one.
+// No realm. An unpositioned entity is in no realm until it is spawned in or moved to one.
 #define AMBIT_REALM_NONE 0xFFFFFFFFu
 
 // Entities that move often. The default for a spatial field.
 #define AMBIT_MODE_DYNAMIC 1
 
-// Entities that rarely move. They are packed tightly; moving one is correct, only slower.
+// Entities that rarely move. The index packs them tightly, so moving one is allowed but slower.
 #define AMBIT_MODE_STATIC 2
 
-// Which entities a query, selection, interest or trigger considers, as of the last commit.
-// A null filter, like one with only `struct_size` set, passes all.
+// Chooses the entities that a query, selection, interest or trigger considers, as of the last
+// commit. An entity must meet every condition. A null filter passes all entities, and so does a
+// filter with only `struct_size` set.
 typedef struct ambit_filter {
     // `sizeof(ambit_filter)`.
     uint32_t struct_size;
-    // `AMBIT_MODE_DYNAMIC` or `AMBIT_MODE_STATIC` to pass only those; 0 for any.
+    // `AMBIT_MODE_DYNAMIC` or `AMBIT_MODE_STATIC` to pass only entities of that mode; 0 for any.
     uint32_t mode;
     // Length of `all_of`.
     uint32_t all_of_count;
     // Length of `none_of`.
     uint32_t none_of_count;
-    // Components, tags, partitions, sets and archetypes, in any mix: an entity must have or be in
-    // every one.
+    // Ids of components, tags, partitions, sets and archetypes, in any mix. An entity must match
+    // all of them.
     const ambit_id *all_of;
-    // The same kinds of id: an entity must have or be in none.
+    // The same kinds of id as `all_of`. An entity must match none of them.
     const ambit_id *none_of;
     // If not 0, the archetype's categories must share a bit with this.
     uint64_t any_category;
@@ -288,18 +324,23 @@ typedef struct ambit_filter {
     uint64_t no_category;
     // Length of `any_of`.
     uint32_t any_of_count;
-    // The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
+    // The same kinds of id as `all_of`. Unless the list is empty, an entity must match at least
+    // one.
     const ambit_id *any_of;
-    // With `sight`: at least one of these teams must have seen the entity at that interest's last resolve.
+    // A team mask, used with `sight`. An entity passes only if at least one of these teams saw it
+    // at that interest's last resolve, so a mask of 0 passes nothing. Without `sight` it must be
+    // 0.
     uint64_t seen_by;
-    // Optional, for spatial queries and pairs in the present: an interest that has `AMBIT_INTEREST_SIGHT`.
+    // Optional: an interest created with `AMBIT_INTEREST_SIGHT`, whose fog of war `seen_by` tests.
+    // Only the `ambit_query_` functions accept it, and not with `AMBIT_QUERY_PAST`.
     ambit_interest sight;
-    // Not used yet: 0.
+    // Reserved; must be 0.
     uint32_t reserved;
 } ambit_filter;
 
-// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
-// are the latest written, and count as reads for the thread rule. This struct never grows.
+// A caller-owned buffer that receives one component's value for each entity in a list of results.
+// Its arrays are as long as the capacity of the results. The values are the latest written, so no
+// other thread may write them during the call. This struct never grows.
 typedef struct ambit_hit_column {
     // Any component.
     ambit_component component;
@@ -307,13 +348,14 @@ typedef struct ambit_hit_column {
     uint32_t stride;
     // Receives the values: zeros for an entity that lacks the component or is dead.
     void *values;
-    // Optional. Receives 1 for such an entity, and 0 for the rest.
+    // Optional. Receives 1 for an entity that lacks the component or is dead, and 0 for the rest.
     uint8_t *missing;
 } ambit_hit_column;
 
 // Caller-owned buffers for a list of entities, or for one list per element of a batch. Every
-// pointer is optional. With none of the first four and no column, the call only counts and `capacity` is not
-// used. Elements between `total` and `capacity` may be overwritten; none past `capacity` is.
+// pointer is optional. If `entities`, `user_ids` and both distance arrays are null and there is no
+// column, the call only counts and ignores `capacity`. Elements between `total` and `capacity` may
+// be overwritten; nothing past `capacity` is.
 typedef struct ambit_results {
     // `sizeof(ambit_results)`.
     uint32_t struct_size;
@@ -327,15 +369,18 @@ typedef struct ambit_results {
     double *distances;
     // Receives squared distances. For radius, ray and nearest queries only.
     double *squared_distances;
-    // One per element of the batch: receives where its list starts. Lists lie in any order.
+    // One per element of the batch: receives the index at which that element's list starts. The
+    // lists may lie in any order.
     uint32_t *starts;
-    // One per element of the batch: receives the length of its list, even if they do not all fit.
+    // One per element of the batch: receives the length of that element's list, even if the lists
+    // do not all fit.
     uint32_t *counts;
     // Receives the length of all lists together, on success and on `AMBIT_ERROR_TOO_SMALL`.
     uint64_t total;
     // Length of `columns`.
     uint32_t column_count;
-    // Components to deliver beside each entity. They are written only if all fit.
+    // Components whose values are delivered with the entities. The values are written only if all
+    // results fit.
     const ambit_hit_column *columns;
 } ambit_results;
 
@@ -358,7 +403,7 @@ const char *ambit_status_text(int32_t status);
 // What every processor of the platform has: SSE2 on x86-64, NEON on arm64, scalar elsewhere.
 #define AMBIT_SIMD_BASELINE 1
 
-// At most SSE4.2, for which the baseline serves.
+// At most SSE4.2. Ambit has no separate code for it, so this acts as `AMBIT_SIMD_BASELINE`.
 #define AMBIT_SIMD_SSE4_2 2
 
 // At most AVX2.
@@ -380,17 +425,18 @@ typedef void (*ambit_parallel_for)(void *context, ambit_task task, void *data, u
 typedef struct ambit_world_desc {
     // `sizeof(ambit_world_desc)`.
     uint32_t struct_size;
-    // An `AMBIT_SIMD_` ceiling on the vector instructions. It changes speed, never results.
+    // An `AMBIT_SIMD_` value: the widest vector instructions to use. It changes speed, never
+    // results.
     uint32_t simd;
     // Threads that share commits, query batches and interest, the calling one included. With 0
     // or 1 Ambit starts no thread. Results are the same for every count.
     uint32_t workers;
     // Bytes in `message`.
     uint32_t message_capacity;
-    // Optional. Receives the terminated message if creation fails, cut to fit.
+    // Optional. Receives a zero-terminated message if creation fails, truncated to fit.
     char *message;
-    // Optional. Runs the workers' tasks in place of threads of Ambit's own; `workers` must then
-    // be at least 2. This and `context` are kept until the world is destroyed.
+    // Optional. Runs Ambit's tasks on the host's job system, so that Ambit starts no thread.
+    // `workers` must then be at least 2. The world keeps this and `context` until it is destroyed.
     ambit_parallel_for parallel_for;
     // Passed to `parallel_for`.
     void *context;
@@ -398,7 +444,8 @@ typedef struct ambit_world_desc {
     uint64_t memory_budget;
 } ambit_world_desc;
 
-// `ambit_commit_desc.tick` is set: versioned components record their values at this commit.
+// Marks the commit as the tick `ambit_commit_desc.tick`. Versioned components record their values
+// at such commits.
 #define AMBIT_COMMIT_TICK 1
 
 // Options of one commit.
@@ -407,7 +454,8 @@ typedef struct ambit_commit_desc {
     uint32_t struct_size;
     // `AMBIT_COMMIT_` flags.
     uint32_t flags;
-    // The host's number for this tick, greater than that of the last one.
+    // With `AMBIT_COMMIT_TICK`, the host's number for this tick, which must be greater than the
+    // last tick's. Otherwise 0.
     uint64_t tick;
 } ambit_commit_desc;
 
@@ -423,11 +471,11 @@ typedef struct ambit_world_stats {
     const char *instruction_set;
     // Entities with a spatial field, as of the last commit.
     uint64_t positioned_entities;
-    // Entities without one, as of the last commit.
+    // Entities without a spatial field, as of the last commit.
     uint64_t unpositioned_entities;
-    // Cells that tiers and checkerboards keep track of, in all realms.
+    // Grid cells that are being tracked for tiers and checkerboards, in all realms.
     uint64_t occupied_cells;
-    // Heap bytes held, without scratch memory.
+    // Heap bytes held, not counting `scratch_bytes`.
     uint64_t bytes;
     // Heap bytes held for reuse between calls, most of which `ambit_world_trim` gives back.
     uint64_t scratch_bytes;
@@ -441,8 +489,8 @@ typedef struct ambit_world_stats {
     uint64_t interest_nanoseconds;
     // Nanoseconds in advancing schedules.
     uint64_t dispatch_nanoseconds;
-    // How often the budget or the system has refused memory since the world was created. A replay gives
-    // the same results as long as this does not rise.
+    // How often the budget or the system has refused memory since the world was created. A replay
+    // is sure to give the same results only while this count does not rise.
     uint64_t refusals;
     // The last tick that a commit was marked with, if `has_tick` is 1.
     uint64_t tick;
@@ -455,8 +503,9 @@ typedef struct ambit_world_stats {
 // Creates a world and stores it in `*world`, or null on failure. `desc` may be null. Any thread.
 int32_t ambit_world_create(const ambit_world_desc *desc, ambit_world **world);
 
-// Destroys a world with its stages and all else that it created, and joins its threads. Null is
-// harmless; a stage is refused. Exclusive, and no other thread may begin a call from then on.
+// Destroys a world, its stages and everything that it created, and joins its threads. Passing null
+// does nothing, and passing a stage is an error. No other thread may begin a call on the world
+// from then on. Exclusive.
 int32_t ambit_world_destroy(ambit_world *world);
 
 // Returns the message of the last error or warning on this world or stage; never null. The world
@@ -464,37 +513,40 @@ int32_t ambit_world_destroy(ambit_world *world);
 // that uses that pointer.
 const char *ambit_world_message(const ambit_world *world);
 
-// Applies the recorded spawns, despawns, moves and set changes, brings the index up to date with
-// what was written, and publishes events. `desc` may be null. Chunks end here, even on failure;
-// after a failure the last commit is intact and the requests stay recorded. Exclusive.
+// Applies the recorded spawns, despawns, moves, changes and set requests, brings the spatial index
+// up to date with what was written, and publishes events. `desc` may be null. All chunk pointers
+// become invalid, even on failure. After a failure the last commit is intact and the requests stay
+// recorded. Exclusive.
 int32_t ambit_world_commit(ambit_world *world, const ambit_commit_desc *desc);
 
-// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
-// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
-// Exclusive.
-int32_t ambit_world_set_budget(ambit_world *world,
-                               uint64_t bytes);
+// Sets the most bytes that the world may hold; 0 removes the budget. Memory that is already held
+// is kept. Part of the budget is set aside for despawns, so despawning, and a commit that has only
+// despawns, always succeed. Exclusive.
+int32_t ambit_world_set_budget(ambit_world *world, uint64_t bytes);
 
-// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
-// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
-// changes no later result. Exclusive.
+// Frees scratch memory and the memory of despawned entities. Call it after loading or unloading a
+// level. Chunks stay valid: memory that can be freed only by moving living entities is freed at
+// the next commit. Trimming changes no later result. Exclusive.
 int32_t ambit_world_trim(ambit_world *world);
 
 // Fills `*stats`, whose `struct_size` the caller sets. Exclusive.
 int32_t ambit_world_get_stats(ambit_world *world, ambit_world_stats *stats);
 
-// Checks the invariants of storage and index, in time proportional to the world. A broken one, which
-// means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`. Exclusive.
+// Checks the world's internal invariants, in time proportional to its size. A broken invariant,
+// which means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`.
+// Exclusive.
 int32_t ambit_world_check(ambit_world *world);
 
-// Stores in `*stage` a further pointer to the same world, for another thread. Every function
-// accepts it. It has its own message, scratch memory and requests, and dies with the world.
-// Queries made on a stage do not use the workers. Exclusive.
+// Creates a stage, which is another pointer to the same world for another thread to use, and
+// stores it in `*stage`. Every function but `ambit_world_destroy` accepts a stage as its world. A
+// stage has its own message, scratch memory and recorded requests, and is destroyed with the
+// world. Queries made on a stage do not use the workers. Exclusive.
 int32_t ambit_stage_create(ambit_world *world, ambit_world **stage);
 
-// Says which job this stage is running. A commit applies requests by rising job number, and those
-// of one job in the order made. Run each job on one stage, and number the jobs between two
-// commits without repeats. A commit sets every stage's job back to 0. Shared.
+// Sets the job number of the requests that this stage records from now on. A commit applies
+// requests in order of job number, and the requests of one job in the order made, so the result
+// does not depend on thread timing. Run each job on one stage, and do not reuse a number between
+// two commits. A commit sets every stage's job number back to 0. Shared.
 int32_t ambit_stage_set_job(ambit_world *stage, uint64_t job);
 
 // =================================================================================================
@@ -509,7 +561,8 @@ typedef struct ambit_component_desc {
     uint32_t size;
     // A power of two; 0 for the largest that divides `size`, up to 16.
     uint32_t alignment;
-    // 0 for a plain component; otherwise the number of ticks whose values are kept.
+    // The number of ticks for which past values are kept, which makes the component versioned; 0
+    // for no history.
     uint32_t history;
     // Unique among components.
     const char *name;
@@ -523,13 +576,13 @@ typedef struct ambit_component_desc {
 // A sphere: a centre, and a radius at `radius_offset` in the same precision.
 #define AMBIT_SHAPE_SPHERE 1
 
-// A sphere: a centre, and the one `radius` of the archetype.
+// A sphere: a centre, and a `radius` that all entities of the archetype share.
 #define AMBIT_SHAPE_FIXED_SPHERE 2
 
 // An axis-aligned box: two vectors in a stated layout.
 #define AMBIT_SHAPE_BOX 3
 
-// The spatial field of an archetype: where in a component its shape lies.
+// The spatial field of an archetype: the bytes of a component that hold each entity's shape.
 typedef struct ambit_field_desc {
     // `sizeof(ambit_field_desc)`.
     uint32_t struct_size;
@@ -549,7 +602,8 @@ typedef struct ambit_field_desc {
     uint32_t radius_offset;
     // For `AMBIT_SHAPE_FIXED_SPHERE`, the radius in world units.
     double radius;
-    // For a box, bytes from its first vector to its second; 0 if that follows at once.
+    // For a box, bytes from the start of its first vector to the start of its second; 0 if they
+    // are adjacent.
     uint32_t second_offset;
     // For a box, `AMBIT_BOX_ANY_ORDER` or 0.
     uint32_t flags;
@@ -571,10 +625,11 @@ typedef struct ambit_archetype_desc {
     const ambit_component *components;
     // Tags that all of its entities have, without repeats.
     const ambit_tag *tags;
-    // Further tags, which name its partitions. An entity is in exactly one partition of each
-    // dimension, at first the one listed first.
+    // Further tags, each naming one partition. An entity is in exactly one partition of each
+    // dimension, by default the first listed.
     const ambit_tag *partitions;
-    // Optional: the dimension of each partition, from 0 to 3. All are in dimension 0 if null.
+    // Optional: the dimension of each partition, from 0 to 3. Partitions of one dimension exclude
+    // each other, and dimensions are independent. If this is null, all are in dimension 0.
     const uint32_t *dimensions;
     // Its spatial field, or null for unpositioned entities.
     const ambit_field_desc *field;
@@ -593,8 +648,8 @@ int32_t ambit_tag_register(ambit_world *world, const char *name, ambit_tag *tag)
 // Registers a set, whose name is unique among sets, and stores its id in `*set`. Exclusive.
 int32_t ambit_set_register(ambit_world *world, const char *name, ambit_set *set);
 
-// Registers an archetype and stores its id in `*archetype`. One with a spatial field needs a grid
-// first. Exclusive.
+// Registers an archetype and stores its id in `*archetype`. The world needs a grid before an
+// archetype with a spatial field can be registered. Exclusive.
 int32_t ambit_archetype_register(ambit_world *world,
                                  const ambit_archetype_desc *desc,
                                  ambit_archetype *archetype);
@@ -613,14 +668,14 @@ typedef struct ambit_column {
     const void *values;
 } ambit_column;
 
-// What a batch of spawns starts with.
+// The archetype and initial values of a batch of new entities.
 typedef struct ambit_spawn_desc {
     // `sizeof(ambit_spawn_desc)`.
     uint32_t struct_size;
     // The archetype of every entity in the batch.
     ambit_archetype archetype;
-    // Their realm. Unpositioned entities are confined to it, except that 0 leaves them in no
-    // realm; `ambit_realm_move` confines them to realm 0.
+    // The realm to spawn in. For unpositioned entities, 0 means no realm; use `ambit_realm_move`
+    // to put them in realm 0.
     ambit_realm realm;
     // Length of `columns`.
     uint32_t column_count;
@@ -630,13 +685,16 @@ typedef struct ambit_spawn_desc {
     uint32_t user_id_stride;
     // Values for any of the components; the rest get their defaults.
     const ambit_column *columns;
-    // The partitions to start in, at most one per dimension; the rest are the first declared.
+    // The partitions to start in, at most one per dimension. In any other dimension, entities
+    // start in the archetype's first partition.
     const ambit_tag *partitions;
-    // Optional: a value of the host's choosing per entity, fixed for its life. 0 if null.
+    // Optional: a user id for each entity, which is any value that the host chooses and never
+    // changes. If this is null, the user ids are 0.
     const uint64_t *user_ids;
 } ambit_spawn_desc;
 
-// Caller-owned arrays that describe a batch of entities. Each is optional, and as long as the batch.
+// Caller-owned arrays that describe a batch of entities. Each is optional, and as long as the
+// batch.
 typedef struct ambit_descriptions {
     // `sizeof(ambit_descriptions)`.
     uint32_t struct_size;
@@ -652,48 +710,51 @@ typedef struct ambit_descriptions {
     ambit_tag *partitions;
 } ambit_descriptions;
 
-// Spawns `count` entities and stores their handles in `entities`. They can be read, written, moved,
-// put in sets and given interest settings at once; queries and selections see them after the next
-// commit. Exclusive.
+// Spawns `count` entities and stores their handles in `entities`. They can be read, written,
+// moved, put in sets and given interest settings at once; queries and selections see them after
+// the next commit. Exclusive.
 int32_t ambit_entity_spawn(ambit_world *world,
                            const ambit_spawn_desc *desc,
                            ambit_entity *entities,
                            uint32_t count);
 
 // Reserves `count` handles of an archetype for `ambit_entity_spawn_reserved`, and stores them in
-// `entities`. Until then they count as dead; the next commit discards those not spawned.
-// Exclusive.
+// `entities`. A reserved handle counts as dead until it is spawned, and the next commit discards
+// any that are still unused. Exclusive.
 int32_t ambit_entity_reserve(ambit_world *world,
                              ambit_archetype archetype,
                              ambit_entity *entities,
                              uint32_t count);
 
-// Spawns into handles reserved for the same archetype, as a parallel job can. The realm and the
-// partitions are requests, which the next commit applies; until then the entities are described
-// as in their first partitions and in no realm. Shared.
+// Spawns entities into handles that `ambit_entity_reserve` reserved for the same archetype. This
+// is how a parallel job spawns. The next commit applies the realm and the partitions; until then,
+// `ambit_entity_describe` reports the first partitions and no realm. Shared.
 int32_t ambit_entity_spawn_reserved(ambit_world *world,
                                     const ambit_spawn_desc *desc,
                                     const ambit_entity *entities,
                                     uint32_t count);
 
-// Asks the next commit to despawn entities, which beats all else asked of them. A dead handle is
-// harmless and one that was never issued is an error; `skipped`, if given, flags both. Shared.
+// Asks the next commit to despawn entities. A despawn overrides every other request for the
+// entity. A dead handle is harmless, and a handle that was never issued is an error; `skipped`, if
+// given, flags both. Shared.
 int32_t ambit_entity_despawn(ambit_world *world,
                              const ambit_entity *entities,
                              uint32_t count,
                              uint8_t *skipped);
 
-// Reports user ids, archetypes, realms and partitions, as of the last commit or of the spawn.
-// With no array in `descriptions`, it only tells the living from the dead. Shared.
+// Reports the user ids, archetypes, realms and partitions of entities, as of the last commit, or
+// as spawned for entities that are newer. To test only which entities are alive, pass `skipped`
+// and leave every array in `descriptions` null. Shared.
 int32_t ambit_entity_describe(ambit_world *world,
                               const ambit_entity *entities,
                               uint32_t count,
                               const ambit_descriptions *descriptions,
                               uint8_t *skipped);
 
-// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest: the test for
-// membership of a set or a partition. An entity may await its first commit. Moves, set changes and
-// the partitions of a spawn into reserved handles count only from their commit. Shared.
+// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest. Use it to test
+// membership of a set or a partition. It accepts entities that await their first commit. Moves,
+// set changes and the partitions given to `ambit_entity_spawn_reserved` count only once they are
+// committed. Shared.
 int32_t ambit_entity_test(ambit_world *world,
                           const ambit_filter *filter,
                           const ambit_entity *entities,
@@ -701,11 +762,12 @@ int32_t ambit_entity_test(ambit_world *world,
                           uint8_t *matches,
                           uint8_t *skipped);
 
-// Lists the entities whose shape, written in place, was invalid at the last commit. Shared.
+// Lists the entities whose shape was invalid at the last commit, having been written through a
+// chunk. Shared.
 int32_t ambit_entity_list_invalid(ambit_world *world, ambit_results *results);
 
 // Writes one component of each entity from `values`. If an entity appears twice, the later value
-// stands. An invalid shape refuses the whole call. Shared.
+// wins. If any value holds an invalid shape, the call fails and writes nothing. Shared.
 int32_t ambit_component_write(ambit_world *world,
                               ambit_component component,
                               const ambit_entity *entities,
@@ -723,9 +785,10 @@ int32_t ambit_component_read(ambit_world *world,
                              uint32_t stride,
                              uint8_t *skipped);
 
-// Reads a versioned component as it was at the latest tick that is not after `tick`, also of an
-// entity that has died since. A tick before the oldest kept, or after the newest, gives
-// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given. Shared.
+// Reads a versioned component as it was at the latest tick that is not after `tick`. The entities
+// may have died since. A tick before the oldest that is kept, or after the newest, gives
+// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given.
+// Shared.
 int32_t ambit_history_read(ambit_world *world,
                            ambit_component component,
                            uint64_t tick,
@@ -735,15 +798,16 @@ int32_t ambit_history_read(ambit_world *world,
                            uint32_t stride,
                            uint8_t *skipped);
 
-// Lists, once each, the living entities whose versioned component first appeared or changed its
-// bytes at a tick after `tick`, which must be within the history. Shared.
+// Lists, once each, the living entities that gained a versioned component, or whose value of it
+// changed, at a tick after `tick`. The history must reach back to `tick`. Shared.
 int32_t ambit_history_list_changed(ambit_world *world,
                                    ambit_component component,
                                    uint64_t tick,
                                    ambit_results *results);
 
-// Asks the next commit to move entities to a partition that their archetypes declare. Other
-// dimensions stay as they are. Shared, so it can be called while iterating.
+// Asks the next commit to move entities to a partition, which their archetypes must declare. Their
+// partitions in other dimensions do not change. It can be called while iterating over chunks.
+// Shared.
 int32_t ambit_partition_move(ambit_world *world,
                              ambit_tag partition,
                              const ambit_entity *entities,
@@ -757,29 +821,31 @@ int32_t ambit_set_add(ambit_world *world,
                       uint32_t count,
                       uint8_t *skipped);
 
-// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless;
-// a handle that was never issued is an error. `skipped`, if given, flags both kinds of handle.
-// Shared.
+// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless,
+// and a handle that was never issued is an error. `skipped`, if given, flags the handles that are
+// dead or were never issued. Shared.
 int32_t ambit_set_remove(ambit_world *world,
                          ambit_set set,
                          const ambit_entity *entities,
                          uint32_t count,
                          uint8_t *skipped);
 
-// Asks the next commit to empty a set. Entities added after this call stay. Shared.
+// Asks the next commit to empty a set. Entities that are added after this call stay in the set.
+// Shared.
 int32_t ambit_set_clear(ambit_world *world, ambit_set set);
 
 // =================================================================================================
 // Adding and removing components and tags, and converting between archetypes
 // =================================================================================================
 
-// What to change in a batch of entities: first the archetype, then what is removed, then what is added. No id may
-// be both.
+// A change to a batch of entities. The archetype is converted first, then `remove` applies, and
+// then `add` and `columns`. The same id cannot be both removed and added.
 typedef struct ambit_change_desc {
     // `sizeof(ambit_change_desc)`.
     uint32_t struct_size;
-    // The archetype to convert to, or 0. They then have just its components, tags and spatial field, and keep
-    // the values and partitions that they had of those.
+    // The archetype to convert to, or 0 for no conversion. A converted entity has exactly this
+    // archetype's components, tags and spatial field. It keeps the values and partitions that the
+    // old and new archetypes have in common.
     ambit_archetype archetype;
     // Length of `remove`.
     uint32_t remove_count;
@@ -789,25 +855,32 @@ typedef struct ambit_change_desc {
     uint32_t column_count;
     // Length of `partitions`.
     uint32_t partition_count;
-    // Components and tags. One that an entity lacks is harmless. The component that holds the spatial field
-    // takes the field along, and brings it back when it is added again.
+    // Components and tags to remove. Removing what an entity lacks is harmless. An entity that
+    // loses the component with its spatial field is unpositioned until that component is added
+    // again.
     const ambit_id *remove;
-    // Components and tags. A new component gets its default, and one that an entity has keeps its value.
+    // Components and tags to add. A new component gets its default value, and a component that the
+    // entity already has keeps its value.
     const ambit_id *add;
-    // Further components to add, with values. These also replace the values of an entity that has them.
+    // Further components to add, with a value for each entity. If an entity already has the
+    // component, its value is replaced.
     const ambit_column *columns;
     // Partitions to move to, at most one per dimension.
     const ambit_tag *partitions;
 } ambit_change_desc;
 
-// Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
-// and interest settings; one in no realm that gains a position goes to realm 0. The changes asked of one entity
-// apply in order. If those would leave it without a valid shape, they and its partition moves are dropped, and the
-// commit returns `AMBIT_WARNING_DROPPED`.
+// Asks the next commit to add or remove components and tags, or to convert entities to another
+// archetype. Entities keep their handles, user ids, realms, sets, history and interest settings.
+// An entity in no realm that gains a position goes to realm 0.
 //
-// A later write of a component wins over the value that a change gives it. On the world pointer, a value for a
-// component that the entity has already is a write, and is read back at once. On a stage it waits for the commit,
-// so several jobs may give one. Shared, so it can be called while iterating.
+// Several changes to one entity apply in order. If they would leave it with an invalid shape, the
+// commit drops those changes and the entity's partition moves, and returns
+// `AMBIT_WARNING_DROPPED`.
+//
+// A later write of a component overrides the value from `desc.columns`. If the entity already has
+// the component, a call on the world pointer writes the value at once, like
+// `ambit_component_write`. A call on a stage holds the value until the commit, so several jobs may
+// change the same entity. It can be called while iterating over chunks. Shared.
 int32_t ambit_entity_change(ambit_world *world,
                             const ambit_change_desc *desc,
                             const ambit_entity *entities,
@@ -818,16 +891,17 @@ int32_t ambit_entity_change(ambit_world *world,
 // The events of a commit
 // =================================================================================================
 
-// An entity became visible. `to` is its archetype.
+// An entity was committed for the first time. `to` is its archetype.
 #define AMBIT_EVENT_SPAWNED 1
 
-// A visible entity was despawned. `from` is its archetype.
+// A committed entity was despawned. `from` is its archetype.
 #define AMBIT_EVENT_DESPAWNED 2
 
-// A visible entity went `from` one partition `to` another: one event per dimension that changed.
+// A committed entity moved from the partition `from` to the partition `to`. There is one event for
+// each dimension that changed.
 #define AMBIT_EVENT_PARTITION_MOVED 4
 
-// A visible entity went `from` one realm `to` another.
+// A committed entity moved from the realm `from` to the realm `to`.
 #define AMBIT_EVENT_REALM_MOVED 8
 
 // An entity entered the set `to`, perhaps in the commit that spawned it.
@@ -836,13 +910,15 @@ int32_t ambit_entity_change(ambit_world *world,
 // An entity left the set `from`, perhaps by being despawned.
 #define AMBIT_EVENT_SET_LEFT 32
 
-// A visible entity went `from` one archetype `to` another. It gives no event for its partitions.
+// A committed entity was converted from the archetype `from` to the archetype `to`. A conversion
+// gives no partition events.
 #define AMBIT_EVENT_CONVERTED 64
 
-// A visible entity gained the component or tag `to`, perhaps by being converted.
+// A committed entity gained the component or tag `to`, perhaps by being converted.
 #define AMBIT_EVENT_ADDED 128
 
-// A visible entity lost the component or tag `from`, perhaps by being converted, but not by being despawned.
+// A committed entity lost the component or tag `from`, perhaps by being converted. A despawn does
+// not give this event.
 #define AMBIT_EVENT_REMOVED 256
 
 // Events, as parallel arrays that the world owns. The caller sets `struct_size`.
@@ -857,18 +933,21 @@ typedef struct ambit_events {
     const uint64_t *user_ids;
     // For an interest, an `AMBIT_REASON_` value each. Null for a commit.
     const uint8_t *reasons;
-    // For a commit, the id that each entity left, or 0. Null for an interest.
+    // For a commit, the id that each entity left, as the `AMBIT_EVENT_` kind describes, or 0. Null
+    // for an interest.
     const ambit_id *from;
-    // For a commit, the id that each entity came to, or 0. Null for an interest.
+    // For a commit, the id that each entity came to, as the `AMBIT_EVENT_` kind describes, or 0.
+    // Null for an interest.
     const ambit_id *to;
 } ambit_events;
 
-// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. At
-// first none is. Exclusive.
+// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. A new
+// world publishes none. Exclusive.
 int32_t ambit_events_configure(ambit_world *world, uint32_t kinds);
 
-// Points `*events` at the last commit's events of one enabled kind. They are the net change, and
-// last until the next commit. Shared.
+// Fills `*events` with the last commit's events of one `AMBIT_EVENT_` kind, which must be enabled.
+// The events are the net change that the commit made. The arrays are valid until the next commit.
+// Shared.
 int32_t ambit_events_get(ambit_world *world, uint32_t kind, ambit_events *events);
 
 // =================================================================================================
@@ -878,7 +957,7 @@ int32_t ambit_events_get(ambit_world *world, uint32_t kind, ambit_events *events
 // The host only reads the column.
 #define AMBIT_ACCESS_READ 1
 
-// The host may write the column's selected slots, and the next commit looks at them.
+// The host may write the column's selected slots. The next commit treats them as written.
 #define AMBIT_ACCESS_WRITE 2
 
 // One column of a selection. This struct never grows.
@@ -889,10 +968,11 @@ typedef struct ambit_access {
     uint32_t access;
 } ambit_access;
 
-// `ambit_selection.realm` is set: only entities in that realm are selected.
+// Selects only the entities in `ambit_selection.realm`.
 #define AMBIT_SELECT_IN_REALM 1
 
-// Names entities as of the last commit, and the columns wanted of them.
+// Chooses entities as of the last commit, and the component arrays (columns) that their chunks are
+// to provide.
 typedef struct ambit_selection {
     // `sizeof(ambit_selection)`.
     uint32_t struct_size;
@@ -904,11 +984,12 @@ typedef struct ambit_selection {
     uint32_t column_count;
     // The columns, in the order in which chunks give them.
     const ambit_access *columns;
-    // Optional: tags, partitions, sets and the rest.
+    // Optional: only entities that pass this filter are selected.
     const ambit_filter *filter;
 } ambit_selection;
 
-// Up to 64 entities of one archetype and partition, in place. Its pointers last until the next
+// Up to 64 entities of one archetype and partition, as pointers into the world's own memory. Each
+// entity has one slot, which is its index in every array. The pointers are valid until the next
 // commit. This struct never grows.
 typedef struct ambit_chunk {
     // Bit `i` is set if slot `i` is selected. Never 0; all `count` slots are selected unless a set
@@ -916,14 +997,15 @@ typedef struct ambit_chunk {
     uint64_t mask;
     // Slots in each array.
     uint32_t count;
-    // The archetype of the entities: for a derived one, its base.
+    // The registered archetype of the entities. They may have had components or tags added or
+    // removed since.
     ambit_archetype archetype;
     // The handles.
     const ambit_entity *entities;
     // The user ids.
     const uint64_t *user_ids;
-    // From a schedule, the time since each selected entity last ran, valid until the schedule next
-    // advances. Otherwise null.
+    // In a chunk from a schedule, the time since each selected entity last ran, in the unit of the
+    // schedule's step. It is valid until the schedule next advances. In other chunks it is null.
     const double *elapsed;
 } ambit_chunk;
 
@@ -935,14 +1017,15 @@ typedef struct ambit_chunks {
     uint32_t capacity;
     // Receives the chunks.
     ambit_chunk *chunks;
-    // `capacity` times the selection's `column_count` pointers. Column `k` of chunk `c` is stored
-    // at `c * column_count + k`: a packed, aligned array of the component's values.
+    // Has room for `capacity` times the selection's `column_count` pointers. Element
+    // `c * column_count + k` receives column `k` of chunk `c`: a packed, aligned array of the
+    // component's values.
     void **columns;
     // Receives the number of chunks, on success and on `AMBIT_ERROR_TOO_SMALL`.
     uint64_t total;
 } ambit_chunks;
 
-// Yields all chunks of a selection, in no stated order. Shared.
+// Yields all chunks of a selection, in no particular order. Shared.
 int32_t ambit_selection_get_chunks(ambit_world *world,
                                    const ambit_selection *selection,
                                    ambit_chunks *chunks);
@@ -956,52 +1039,58 @@ int32_t ambit_selection_list(ambit_world *world,
 // Grids and realms
 // =================================================================================================
 
-// 2D vectors give y and z.
+// A 2D vector holds y and z.
 #define AMBIT_PLANE_YZ 1
 
-// 2D vectors give x and z.
+// A 2D vector holds x and z.
 #define AMBIT_PLANE_XZ 2
 
-// 2D vectors give x and y.
+// A 2D vector holds x and y.
 #define AMBIT_PLANE_XY 4
 
-// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
-// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+// The grid of a realm, in world units. Its cells are used by tiers and checkerboards, not by
+// queries. An entity outside the bounds belongs to the nearest edge cell. An axis is flat if the
+// bounds are no thicker than one cell along it.
 typedef struct ambit_grid_desc {
     // `sizeof(ambit_grid_desc)`.
     uint32_t struct_size;
-    // One `AMBIT_PLANE_` flag, or 0. The world's first grid sets the plane that all its 2D vectors lie in: this
-    // one, or else that of the grid's two longest sides, or x and y on a tie. A later grid cannot name another.
+    // One `AMBIT_PLANE_` flag, or 0. The world's first grid fixes the world's plane, in which all
+    // 2D vectors lie. With 0 that is the plane of the grid's two longest sides, or x and y on a
+    // tie. A later grid cannot name a different plane.
     uint32_t flags;
-    // The least corner of the bounds.
+    // The minimum corner of the bounds.
     double min[3];
-    // The greatest corner of the bounds.
+    // The maximum corner of the bounds.
     double max[3];
-    // The side of a cell. With 0, Ambit chooses one that suits the tiers and checkerboards.
+    // The side of a cell. With 0, Ambit chooses a size that suits the tiers and checkerboards.
     double cell_size;
 } ambit_grid_desc;
 
-// Gives realm 0 its grid, once. Exclusive.
+// Gives realm 0 its grid. It can be called only once; `ambit_realm_regrid` changes a grid.
+// Exclusive.
 int32_t ambit_grid_configure(ambit_world *world, const ambit_grid_desc *grid);
 
-// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-// triggers, tiers and schedules that name it. It takes effect at the next advance of a schedule. Exclusive.
+// Gives a realm new bounds and a new cell size, which take effect when a schedule next advances.
+// The realm keeps its id and its entities, and the observers, triggers, tiers and schedules that
+// refer to it keep working. Exclusive.
 int32_t ambit_realm_regrid(ambit_world *world,
                            ambit_realm realm,
                            const ambit_grid_desc *grid);
 
-// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
-// reissued, unless a restore or a load rewinds time. Exclusive.
+// Creates a realm, which is usable at once, and stores its id in `*realm`. Ids are never reissued,
+// unless a restore or a load rewinds time. Exclusive.
 int32_t ambit_realm_create(ambit_world *world,
                            const ambit_grid_desc *grid,
                            ambit_realm *realm);
 
-// Asks the next commit to destroy a realm and to despawn what is in it after that commit's moves.
-// One that is already gone is harmless; realm 0 is refused. Exclusive.
+// Asks the next commit to destroy a realm, and to despawn the entities that are in it once that
+// commit's moves are applied. Destroying a realm twice is harmless. Realm 0 cannot be destroyed.
+// Exclusive.
 int32_t ambit_realm_destroy(ambit_world *world, ambit_realm realm);
 
-// Asks the next commit to move entities to a realm, with their handles and coordinates. This
-// confines an unpositioned entity to the realm, and `AMBIT_REALM_NONE` releases it. Shared.
+// Asks the next commit to move entities to a realm. They keep their handles and coordinates.
+// Unpositioned entities can be moved too, and `AMBIT_REALM_NONE` takes them out of every realm.
+// Shared.
 int32_t ambit_realm_move(ambit_world *world,
                          ambit_realm realm,
                          const ambit_entity *entities,
@@ -1009,32 +1098,40 @@ int32_t ambit_realm_move(ambit_world *world,
                          uint8_t *skipped);
 
 // =================================================================================================
-// What any batch of queries can add: entities that ask, filters and ranges of their own, cones, and earlier ticks
+// Query options: per-query filters and ranges, cones, queries from entities, and past ticks
 // =================================================================================================
 
-// The queries are as of `tick`, or of `ticks`, which resolves as in `ambit_history_read`. Some history must reach it.
+// Queries the world as it was at `ambit_query_options.tick` or `ticks`, as for lag compensation. A
+// number between two ticks means the earlier tick. The history of at least one component must
+// reach back that far.
 // 
-// An entity whose spatial field has a history of that tick is found where it was, with the archetype, partitions,
-// sets and realm that it had, even if it is dead now. Any other is found as it is now, if it has not moved since.
-// If it has, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`. What was spawned
-// since with a versioned field is not found. Values with the hits are of that tick if their component is versioned, and hold the shape
-// that was tested. `AMBIT_RAY_ANY` gives the first hit.
+// If an entity's spatial field has history for the tick, the entity is found where it was, with
+// the archetype, partitions, sets and realm that it had then, even if it is dead now. An entity
+// with a versioned spatial field that was spawned after the tick is not found.
+// 
+// Any other entity is found as it is now, provided that it has not moved since the tick. If it has
+// moved, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`.
+// 
+// In `ambit_results.columns`, a versioned component has its value at the tick, and the spatial
+// field holds the shape that was tested. `AMBIT_RAY_ANY` acts as `AMBIT_RAY_FIRST`.
 #define AMBIT_QUERY_PAST 2
 
-// With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.
+// With `AMBIT_QUERY_PAST`: an entity that has moved since the tick and has no history for it is
+// found where it is now, and the call does not fail.
 #define AMBIT_QUERY_PRESENT_SHAPES 4
 
-// Each radius or box query stops at one hit, whichever is found soonest.
+// Each radius or box query stops after one hit, which need not be the nearest.
 #define AMBIT_QUERY_ANY 8
 
-// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-// batch's format. A batch of triggers takes only `askers` and `sweep`.
+// Further options for a batch of queries. Each array has one element per query, unless its field
+// says otherwise. A `void` array holds floats or doubles, as the batch's `format` says. A batch of
+// triggers accepts only `askers`, `asker_stride` and `sweep`.
 typedef struct ambit_query_options {
     // `sizeof(ambit_query_options)`.
     uint32_t struct_size;
     // `AMBIT_QUERY_` flags.
     uint32_t flags;
-    // Length of `filters`. Unless it is 0, the call's own filter must be null.
+    // Length of `filters`. If it is not 0, the call's `filter` argument must be null.
     uint32_t filter_count;
     // Bytes from one filter index to the next.
     uint32_t filter_index_stride;
@@ -1046,51 +1143,59 @@ typedef struct ambit_query_options {
     uint32_t tick_stride;
     // Bytes from one fraction to the next.
     uint32_t fraction_stride;
-    // The filters to choose from. A null one passes all.
+    // `filter_count` filters for the queries to choose from. A null element passes all entities.
     const ambit_filter *const *filters;
-    // With `filters`, the position there of each query's.
+    // Required with `filters`: for each query, the index of its filter.
     const uint32_t *filter_indices;
-    // Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
-    // is in a cone if its centre is.
+    // Optional, for radius and nearest queries: narrows each query to a cone that points in this
+    // direction. The vectors may have any length but 0. A shape is in a cone if its centre is.
     const void *directions;
     // Optional: a half-angle for each cone, in radians from 0 to pi.
     const void *half_angles;
-    // Optional, with `AMBIT_QUERY_PAST`: a tick each.
+    // Optional, with `AMBIT_QUERY_PAST`: a tick for each query.
     const uint64_t *ticks;
-    // Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+    // Optional, with `AMBIT_QUERY_PAST`: a fraction for each query; see `fraction`.
     const void *fractions;
-    // The half-angle of all cones, if `half_angles` is null: above 0.
+    // The half-angle of every cone, if `half_angles` is null: in radians, and above 0.
     double half_angle;
-    // The tick of all, if `ticks` is null.
+    // With `AMBIT_QUERY_PAST`, the tick of every query, if `ticks` is null.
     uint64_t tick;
-    // The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+    // With `AMBIT_QUERY_PAST`, the fraction of every query, if `fractions` is null. Shapes are
+    // interpolated this far, from 0 to 1, between the tick and the next.
     double fraction;
-    // Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
-    // where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+    // Required with a fraction: the longest move between two ticks that is interpolated, in world
+    // units, or `INFINITY` for no limit. A shape that moves further has teleported, and is tested
+    // where it was at the earlier tick. Queries near such a shape search this much wider.
     double jump;
-    // Optional, for radius and nearest queries: the entities that ask, in place of the batch's points and realms.
-    // Each asks from its centre at the last commit, in its realm, and leaves itself out. One that was dead or had no
-    // position then finds nothing, and so does 0.
+    // Optional, for radius and nearest queries: the entity that makes each query, called its
+    // asker. The batch must then give no points and no realms. Each query runs from its asker's
+    // centre and realm as of the last commit, and leaves the asker out of its results. A query
+    // finds nothing if its asker is 0, or was dead or unpositioned at that commit.
     //
-    // For triggers: the living entity that each follows and leaves out. A box is then measured from that one's centre.
+    // For triggers: the living entity that each trigger follows and leaves out. The coordinates of
+    // a box are then relative to that entity's centre.
     const ambit_entity *askers;
-    // Optional, for nearest queries: a range each. The call's own range still holds.
+    // Optional, for nearest queries: a maximum distance for each query, in world units. The call's
+    // `range` argument still applies.
     const void *ranges;
-    // Optional, for nearest queries: a least range each.
+    // Optional, for nearest queries: a minimum distance for each query; see `least_range`.
     const void *least_ranges;
     // Bytes from one asker to the next.
     uint32_t asker_stride;
     // Bytes from one range to the next.
     uint32_t range_stride;
-    // Bytes from one least range to the next.
+    // Bytes from one element of `least_ranges` to the next.
     uint32_t least_range_stride;
-    // How many entities the call's `ignore` has for each query, up to `AMBIT_MAX_IGNORED`; 0 for one.
+    // The number of entities per query in the call's `ignore` array, up to `AMBIT_MAX_IGNORED`. 0
+    // means 1.
     uint32_t ignore_count;
-    // The least range of all, if `least_ranges` is null. A nearest query passes over shapes that are nearer.
+    // The minimum distance of every nearest query, in world units, if `least_ranges` is null.
+    // Shapes that are nearer than this are left out.
     double least_range;
-    // For triggers: the longest move that is swept, or 0 for none. An entity that has passed right through a trigger
-    // since the last resolve enters at this one, and leaves at the next. Its move is taken to be straight, and is
-    // measured against the trigger's own. A longer one is a teleport.
+    // For triggers: the longest move to sweep, in world units, or 0 for no sweeping. With a sweep,
+    // an entity that passes right through a trigger between two resolves enters at the second, and
+    // leaves at the resolve after that. The move is taken to be a straight line, relative to the
+    // trigger's own move. A longer move counts as a teleport, and is not swept.
     double sweep;
 } ambit_query_options;
 
@@ -1101,22 +1206,24 @@ typedef struct ambit_query_options {
 // Three floats: x, y, z.
 #define AMBIT_FORMAT_FLOAT3 0
 
-// Two floats: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
+// Two floats, along the axes of the world's plane (see `ambit_grid_desc.flags`). A query in this
+// format ignores the third axis.
 #define AMBIT_FORMAT_FLOAT2 1
 
 // Three doubles: x, y, z.
 #define AMBIT_FORMAT_DOUBLE3 2
 
-// Two doubles: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.
+// Two doubles, along the axes of the world's plane (see `ambit_grid_desc.flags`). A query in this
+// format ignores the third axis.
 #define AMBIT_FORMAT_DOUBLE2 3
 
-// A box as its least corner, then its greatest.
+// A box as its minimum corner, then its maximum corner.
 #define AMBIT_LAYOUT_MIN_MAX 1
 
 // A box as its centre, then its half-extents, like Unity's `Bounds`.
 #define AMBIT_LAYOUT_CENTRE_HALF 2
 
-// A box as its least corner, then its size, like Godot's `Aabb`.
+// A box as its minimum corner, then its size, like Godot's `Aabb`.
 #define AMBIT_LAYOUT_MIN_SIZE 3
 
 // Distance takes all axes into account.
@@ -1134,10 +1241,12 @@ typedef struct ambit_query_options {
 // A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.
 #define AMBIT_BOX_ANY_ORDER 256
 
-// A batch of rays has their far ends in place of directions and lengths. Equal ends test for overlap.
+// `ambit_rays.directions` holds the end point of each ray, and no length may be given. A ray that
+// ends at its origin tests for overlap there.
 #define AMBIT_RAYS_TO_ENDS 512
 
-// A call that changes an interest or a trigger removes its filter, unless it gives another.
+// Removes the filter of an interest or a trigger that is being changed, unless the call gives a
+// new filter. Without this flag, a null or empty filter keeps the old one.
 #define AMBIT_CLEAR_FILTER 2048
 
 // A batch of points.
@@ -1148,7 +1257,7 @@ typedef struct ambit_points {
     uint32_t count;
     // An `AMBIT_FORMAT_` value.
     uint32_t format;
-    // The realm of all, if `realms` is null.
+    // The realm of every point, if `realms` is null.
     ambit_realm realm;
     // Bytes from one point to the next.
     uint32_t point_stride;
@@ -1156,11 +1265,12 @@ typedef struct ambit_points {
     uint32_t realm_stride;
     // The first point; null if `options` has askers.
     const void *points;
-    // Optional: a realm each.
+    // Optional: a realm for each point.
     const ambit_realm *realms;
-    // An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then gives the other two.
+    // An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then holds the
+    // other two axes. It must be 0 in other calls.
     uint32_t ignored_axis;
-    // For a query, optional. Otherwise null.
+    // Optional for a query. It must be null in other calls.
     const ambit_query_options *options;
 } ambit_points;
 
@@ -1172,7 +1282,7 @@ typedef struct ambit_spheres {
     uint32_t count;
     // An `AMBIT_FORMAT_` value, which is also the precision of `radii`.
     uint32_t format;
-    // The realm of all, if `realms` is null.
+    // The realm of every sphere, if `realms` is null.
     ambit_realm realm;
     // Bytes from one centre to the next.
     uint32_t centre_stride;
@@ -1184,19 +1294,21 @@ typedef struct ambit_spheres {
     uint32_t flags;
     // The first centre; null if `options` has askers.
     const void *centres;
-    // Optional: a radius each.
+    // Optional: a radius for each sphere, in world units.
     const void *radii;
-    // Optional: a realm each.
+    // Optional: a realm for each sphere.
     const ambit_realm *realms;
-    // The radius of all, if `radii` is null.
+    // The radius of every sphere, in world units, if `radii` is null.
     double radius;
-    // An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
+    // An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then holds the other two
+    // axes.
     uint32_t ignored_axis;
-    // For queries and triggers, optional. Otherwise null.
+    // Optional: further options for queries or triggers.
     const ambit_query_options *options;
 } ambit_spheres;
 
-// A batch of axis-aligned boxes, each two vectors. An infinite number makes a face that nothing lies beyond.
+// A batch of axis-aligned boxes, each made of two vectors. An infinite coordinate leaves a box
+// unbounded on that side.
 typedef struct ambit_boxes {
     // `sizeof(ambit_boxes)`.
     uint32_t struct_size;
@@ -1204,25 +1316,27 @@ typedef struct ambit_boxes {
     uint32_t count;
     // An `AMBIT_FORMAT_` value.
     uint32_t format;
-    // The realm of all, if `realms` is null.
+    // The realm of every box, if `realms` is null.
     ambit_realm realm;
     // An `AMBIT_LAYOUT_` value. There is no default.
     uint32_t layout;
-    // Bytes from one box to the next; 0 for twice as far as the second vector is from the first.
+    // Bytes from one box to the next; 0 for twice the offset of the second vector.
     uint32_t box_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // `AMBIT_BOX_ANY_ORDER`, and for triggers `AMBIT_CLEAR_FILTER`.
+    // Any of `AMBIT_BOX_ANY_ORDER` and, for triggers only, `AMBIT_CLEAR_FILTER`.
     uint32_t flags;
     // The first box.
     const void *boxes;
-    // Optional: a realm each.
+    // Optional: a realm for each box.
     const ambit_realm *realms;
-    // Bytes from a box's first vector to its second; 0 if that follows at once.
+    // Bytes from the start of a box's first vector to the start of its second; 0 if they are
+    // adjacent.
     uint32_t second_offset;
-    // An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
+    // An `AMBIT_AXIS_` value: the axis along which the boxes are unbounded. A 2D vector then holds
+    // the other two axes.
     uint32_t ignored_axis;
-    // For queries and triggers, optional. Otherwise null.
+    // Optional for queries and triggers. It must be null in other calls.
     const ambit_query_options *options;
 } ambit_boxes;
 
@@ -1234,7 +1348,7 @@ typedef struct ambit_rays {
     uint32_t count;
     // An `AMBIT_FORMAT_` value, which is also the precision of `lengths` and `radii`.
     uint32_t format;
-    // The realm of all, if `realms` is null.
+    // The realm of every ray, if `realms` is null.
     ambit_realm realm;
     // Bytes from one origin to the next.
     uint32_t origin_stride;
@@ -1250,27 +1364,30 @@ typedef struct ambit_rays {
     uint32_t flags;
     // The first origin.
     const void *origins;
-    // The first direction. Any length but 0 will do. With `AMBIT_RAYS_TO_ENDS`, the first far end.
+    // The first direction, a vector of any length but 0. With `AMBIT_RAYS_TO_ENDS`, the first end
+    // point.
     const void *directions;
-    // Optional: a length each, in world units, from 0 to infinity.
+    // Optional: a length for each ray, in world units, from 0 to infinity.
     const void *lengths;
-    // Optional: a radius each.
+    // Optional: a radius for each ray; see `radius`.
     const void *radii;
-    // Optional: a realm each.
+    // Optional: a realm for each ray.
     const ambit_realm *realms;
-    // The length of all, if `lengths` is null: above 0, and `INFINITY` for no limit.
+    // The length of every ray, in world units, if `lengths` is null. It must be above 0;
+    // `INFINITY` means no limit. With `AMBIT_RAYS_TO_ENDS` it must be 0.
     double length;
-    // The radius of all, if `radii` is null. A ray with a radius hits what a ball that flew along
-    // it would, which is how it hits points.
+    // The radius of every ray, in world units, if `radii` is null. A ray with a radius is a sphere
+    // cast, which is the way to hit entities that are points.
     double radius;
-    // An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
+    // An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then holds the
+    // other two axes.
     uint32_t ignored_axis;
-    // For a query, optional. Otherwise null.
+    // Optional: further options for the queries.
     const ambit_query_options *options;
 } ambit_rays;
 
-// A batch of frusta, each a packed run of planes. A plane is four numbers: a normal of any length
-// but 0, then d. A point p is inside it if n . p + d >= 0.
+// A batch of frusta, each a packed array of planes. A plane is four numbers: an inward normal n of
+// any length but 0, then d. A point p is inside the plane if dot(n, p) + d >= 0.
 typedef struct ambit_frusta {
     // `sizeof(ambit_frusta)`.
     uint32_t struct_size;
@@ -1278,7 +1395,7 @@ typedef struct ambit_frusta {
     uint32_t count;
     // `AMBIT_FORMAT_FLOAT3` or `AMBIT_FORMAT_DOUBLE3`.
     uint32_t format;
-    // The realm of all, if `realms` is null.
+    // The realm of every frustum, if `realms` is null.
     ambit_realm realm;
     // Planes in each frustum, from 1 to `AMBIT_MAX_PLANES`.
     uint32_t plane_count;
@@ -1286,13 +1403,13 @@ typedef struct ambit_frusta {
     uint32_t frustum_stride;
     // Bytes from one realm to the next.
     uint32_t realm_stride;
-    // No flag is defined yet: 0.
+    // No flag is defined yet; must be 0.
     uint32_t flags;
     // The first plane of the first frustum.
     const void *planes;
-    // Optional: a realm each.
+    // Optional: a realm for each frustum.
     const ambit_realm *realms;
-    // Optional.
+    // Optional: further options for the queries.
     const ambit_query_options *options;
 } ambit_frusta;
 
@@ -1303,7 +1420,7 @@ typedef struct ambit_frusta {
 // The nearest hit of each ray. Ties go to the lower handle.
 #define AMBIT_RAY_FIRST 0
 
-// One hit of each ray, whichever is found soonest: enough for line of sight.
+// One hit of each ray, which need not be the nearest. That is enough for line of sight.
 #define AMBIT_RAY_ANY 1
 
 // All hits of each ray, nearest first. Ties go to the lower handle.
@@ -1315,27 +1432,28 @@ typedef struct ambit_frusta {
 // Clip-space depth from 0 to 1, as in Direct3D, Vulkan, Metal and Unreal.
 #define AMBIT_DEPTH_ZERO_TO_ONE 2
 
-// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
+// Finds, for each sphere, the entities whose shapes overlap it, in no particular order.
 //
-// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. The options can allow
-// several. Shared.
+// Every query sees the world as of the last commit, and counts a shape that only touches as a hit.
+// `filter` is optional. `ignore` is optional too, and has one handle per query, of an entity to
+// leave out; a dead handle or 0 is allowed. `ambit_query_options.ignore_count` allows several
+// handles per query. Shared.
 int32_t ambit_query_radius(ambit_world *world,
                            const ambit_spheres *spheres,
                            const ambit_filter *filter,
                            const ambit_entity *ignore,
                            ambit_results *results);
 
-// Finds, for each box, the shapes that overlap it, in no stated order. The other arguments are as
-// for `ambit_query_radius`. Shared.
+// Finds, for each box, the shapes that overlap it, in no particular order. The other arguments are
+// as for `ambit_query_radius`. Shared.
 int32_t ambit_query_box(ambit_world *world,
                         const ambit_boxes *boxes,
                         const ambit_filter *filter,
                         const ambit_entity *ignore,
                         ambit_results *results);
 
-// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at 0. The
-// other arguments are as for `ambit_query_radius`. Shared.
+// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at
+// distance 0. The other arguments are as for `ambit_query_radius`. Shared.
 int32_t ambit_query_ray(ambit_world *world,
                         const ambit_rays *rays,
                         uint32_t mode,
@@ -1343,8 +1461,8 @@ int32_t ambit_query_ray(ambit_world *world,
                         const ambit_entity *ignore,
                         ambit_results *results);
 
-// Finds, for each frustum, the shapes that reach the space inside all of its planes, in no
-// stated order. The other arguments are as for `ambit_query_radius`. Shared.
+// Finds, for each frustum, the shapes that overlap the volume inside all of its planes, in no
+// particular order. The other arguments are as for `ambit_query_radius`. Shared.
 int32_t ambit_query_frustum(ambit_world *world,
                             const ambit_frusta *frusta,
                             const ambit_filter *filter,
@@ -1379,8 +1497,9 @@ int32_t ambit_frustum_from_matrix(ambit_world *world,
 // All pairs of entities that are close
 // =================================================================================================
 
-// Pairs of two static entities are wanted too. They are without this, if the filters admit only static ones: by
-// their mode, or by what the archetypes were registered with.
+// Also finds pairs in which both entities are static. Without this flag such pairs are left out,
+// unless the filters admit only static entities, either by `ambit_filter.mode` or because the
+// archetypes that they admit were all registered as static.
 #define AMBIT_PAIRS_STATIC 1
 
 // Which pairs to find.
@@ -1393,29 +1512,31 @@ typedef struct ambit_pairs_desc {
     ambit_realm realm;
     // An `AMBIT_AXIS_` value: the axis that distances and offsets ignore.
     uint32_t ignored_axis;
-    // Optional: what the first entity of a pair passes.
+    // Optional: the filter that the first entity of a pair must pass.
     const ambit_filter *first;
-    // What the second passes. If null, that is `first` too; an empty filter passes anything.
+    // The filter that the second entity must pass. If this is null, `first` is used for both; give
+    // an empty filter to pass any entity.
     const ambit_filter *second;
-    // The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
+    // The greatest distance between the two surfaces, in world units; 0 for shapes that touch or
+    // overlap.
     double distance;
 } ambit_pairs_desc;
 
-// Caller-owned buffers for pairs, with an element for each. Every pointer is optional. With none, the call only
-// counts and `capacity` is not used.
+// Caller-owned arrays with one element per pair. Every pointer is optional. If there is no array
+// and no column, the call only counts and ignores `capacity`.
 typedef struct ambit_pairs {
     // `sizeof(ambit_pairs)`.
     uint32_t struct_size;
     // Length of each array.
     uint32_t capacity;
-    // An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else those of the
-    // world's plane.
+    // An `AMBIT_FORMAT_` value, for `offsets`. A 2D offset holds the two axes that are not
+    // ignored, or the axes of the world's plane if none is ignored.
     uint32_t offset_format;
     // Length of `first_columns`.
     uint32_t first_column_count;
     // Length of `second_columns`.
     uint32_t second_column_count;
-    // No flag is defined yet: 0.
+    // No flag is defined yet; must be 0.
     uint32_t flags;
     // Receives the handles of the first entities.
     ambit_entity *first_entities;
@@ -1425,66 +1546,70 @@ typedef struct ambit_pairs {
     uint64_t *first_user_ids;
     // Receives the user ids of the second entities.
     uint64_t *second_user_ids;
-    // Receives the distances between the surfaces, which are 0 where those overlap.
+    // Receives the distances between the surfaces, in world units; 0 for shapes that overlap.
     double *distances;
     // Receives packed vectors from the first entity's centre to the second's.
     void *offsets;
-    // Components to deliver of the first entities.
+    // Components whose values are delivered for the first entities.
     const ambit_hit_column *first_columns;
-    // Components to deliver of the second entities.
+    // Components whose values are delivered for the second entities.
     const ambit_hit_column *second_columns;
     // Receives the number of pairs, on success and on `AMBIT_ERROR_TOO_SMALL`.
     uint64_t total;
 } ambit_pairs;
 
-// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
-// stated order. Each pair comes once, also if it could come either way round. Shared.
+// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last
+// commit and in no particular order. Each pair is reported once, even if both of its entities pass
+// both filters. Shared.
 int32_t ambit_query_pairs(ambit_world *world,
                           const ambit_pairs_desc *desc,
                           ambit_pairs *pairs);
 
 // =================================================================================================
-// Contact lists: which pairs of entities have come to be close, and which have ceased to
+// Contact lists: events for pairs of entities that come close and move apart
 // =================================================================================================
 
-// Pairs that began or ended, as parallel arrays that the world owns, in no stated order. They last until that
-// list's next resolve. The caller sets `struct_size`.
+// The pairs that began or ended, as parallel arrays in no particular order. The world owns the
+// arrays, which are valid until the contact list's next resolve. The caller sets `struct_size`.
 typedef struct ambit_contact_events {
     // `sizeof(ambit_contact_events)`.
     uint32_t struct_size;
-    // Length of each array.
+    // Length of each array. If it is 0, do not read through the pointers.
     uint32_t count;
-    // The entities that passed the first filter. Of two that passed either way round when they met, it is the one with
-    // the lower handle.
+    // The entity of each pair that passed the first filter. If both entities passed both filters
+    // when the pair began, this is the lower handle.
     const ambit_entity *first_entities;
-    // The other entities.
+    // The other entity of each pair.
     const ambit_entity *second_entities;
-    // The user ids of the first entities, even of those that are dead.
+    // The user ids of the first entities, including those that are now dead.
     const uint64_t *first_user_ids;
     // The user ids of the second entities.
     const uint64_t *second_user_ids;
 } ambit_contact_events;
 
-// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
-// pair until it is resolved. Its filters cannot have `sight`. Exclusive.
+// Creates a contact list and stores its id in `*contacts`. A contact list is a pair query that the
+// world keeps, so that it can report which pairs begin and end. It is empty until its first
+// `ambit_contacts_resolve`. Its filters cannot use `sight`. Exclusive.
 int32_t ambit_contacts_create(ambit_world *world,
                               const ambit_pairs_desc *desc,
                               ambit_contacts *contacts);
 
-// Destroys a contact list. One that is already gone is harmless. Exclusive.
+// Destroys a contact list. Destroying it twice is harmless. Exclusive.
 int32_t ambit_contacts_destroy(ambit_world *world, ambit_contacts contacts);
 
-// Finds the pairs as of the last commit, and the net change since the last resolve. A pair ends when its entities part,
-// or one is despawned, leaves the realm or ceases to pass its filter. On failure the last resolve stands. Exclusive.
-int32_t ambit_contacts_resolve(ambit_world *world,
-                               ambit_contacts contacts);
+// Finds the contact list's pairs as of the last commit, and works out which have begun and ended
+// since its last resolve. A pair ends when its entities move apart, or when either is despawned,
+// leaves the realm or stops passing its filter. On failure, the results of the last resolve are
+// kept. Exclusive.
+int32_t ambit_contacts_resolve(ambit_world *world, ambit_contacts contacts);
 
-// Points `*events` at the pairs that began at the last resolve. Shared.
+// Fills `*events` with the pairs that began at the last resolve. Shared.
 int32_t ambit_contacts_get_began(ambit_world *world,
                                  ambit_contacts contacts,
                                  ambit_contact_events *events);
 
-// Points `*events` at the pairs that ended at the last resolve, each the same way round as it began. Shared.
+// Fills `*events` with the pairs that ended at the last resolve. A pair has the same first and
+// second entity as when it began. Shared.
 int32_t ambit_contacts_get_ended(ambit_world *world,
                                  ambit_contacts contacts,
                                  ambit_contact_events *events);
@@ -1499,13 +1624,14 @@ int32_t ambit_contacts_get_ended(ambit_world *world,
 // Rule 1: the host hid the entity or an ancestor from the observer.
 #define AMBIT_REASON_HIDDEN 2
 
-// Rule 3: the host showed the observer the entity, or a descendant that is not hidden.
+// Rule 3: the host has shown the entity to the observer, or has shown a descendant that is not
+// hidden.
 #define AMBIT_REASON_SHOWN 3
 
-// Rule 4: the entity fails the filter, or has teams and shares none with the observer.
+// Rule 4: the entity fails the interest's filter, or has teams and shares none with the observer.
 #define AMBIT_REASON_FILTERED 4
 
-// Rule 5: the entity is seen if its parent is.
+// Rule 5: the entity has a parent, and is seen only if its parent is.
 #define AMBIT_REASON_PARENT 5
 
 // Rule 6: the entity is marked global, or is unpositioned and in no realm.
@@ -1514,65 +1640,77 @@ int32_t ambit_contacts_get_ended(ambit_world *world,
 // Rule 7: the entity is in none of the observer's realms.
 #define AMBIT_REASON_REALM 7
 
-// Rule 8: the entity is unpositioned.
+// Rule 8: the entity is unpositioned, so distance does not apply and it is seen.
 #define AMBIT_REASON_UNPOSITIONED 8
 
-// Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.
+// Rule 9: the observer has no viewpoint. This is also the reason for a spectator whose target is
+// gone.
 #define AMBIT_REASON_NO_VIEWPOINT 9
 
-// Rule 10: distance, or for a trigger, overlap.
+// Rule 10: the entity is in or out of range. For a trigger, it does or does not overlap.
 #define AMBIT_REASON_DISTANCE 10
 
 // The entity left because it was despawned.
 #define AMBIT_REASON_DESPAWNED 11
 
-// In an explanation only: the rules would let the entity in, but it has yet to enter, because of
-// the enter budget or because no resolve has seen it so.
+// In an explanation only: the rules say that the observer should see the entity, but it has not
+// entered yet. Either the enter budget has delayed it, or the interest has not been resolved since
+// the rules began to say so.
 #define AMBIT_REASON_WAITING 12
 
 // Rule 4: the entity is private.
 #define AMBIT_REASON_PRIVATE 13
 
-// Rule 4: the entity has no parent, and needs one. It is attached, or is unpositioned and not global, and has had a
-// parent or a position.
+// Rule 4: the entity needs a parent and has none. An entity needs a parent if it is marked as
+// attached. So does an unpositioned entity that is not global and once had a parent or a position.
 #define AMBIT_REASON_DETACHED 14
 
 // Rule 10: the observer is one of the entity's allies, so distance plays no part.
 #define AMBIT_REASON_ALLY 15
 
-// The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.
+// The entity left a trigger because the trigger was forgotten, or because the entity that the
+// trigger follows has died or has no position.
 #define AMBIT_REASON_FORGOTTEN 16
 
-// Rule 10: one of the observer's teams sees the entity.
+// Rule 10: one of the observer's teams sees the entity through the fog of war.
 #define AMBIT_REASON_SIGHT 17
 
-// `ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.
+// Lets `ambit_interest_configure` change `AMBIT_VIEWPOINTLESS_NONE` back to
+// `AMBIT_VIEWPOINTLESS_ALL`. Without this flag, a `viewpointless` of 0 keeps the old value.
 #define AMBIT_CLEAR_VIEWPOINTLESS 4096
 
-// `ambit_interest_configure` removes the enter budget, unless it gives another.
+// Lets `ambit_interest_configure` remove the enter budget. Without this flag, an `enter_budget` of
+// 0 keeps the old budget.
 #define AMBIT_CLEAR_ENTER_BUDGET 8192
 
-// `ambit_interest_configure` keeps only those components for the owner that its `updates` name so.
+// Makes `ambit_interest_configure` take `ambit_updates_desc.owner_only` exactly as given. Without
+// this flag, a component that was owner-only stays so, and leaving it out of `updates` is an error.
 #define AMBIT_CLEAR_OWNER_ONLY 65536
 
-// The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they
-// stand for clients, which remember what they were told. It can be given only when the interest is created.
+// Makes a restore or a load also rewind what the interest's observers have seen. Use it when the
+// interest steers the simulation, as with the senses of monsters. Without it, observers stand for
+// network clients, which still know what they were told. It can be given only when the interest is
+// created.
 #define AMBIT_INTEREST_REWINDS 16384
 
-// The interest has fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 applies to
-// none. It can be given only when the interest is created.
+// Gives the interest fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint,
+// and rule 9 never applies. It can be given only when the interest is created.
 #define AMBIT_INTEREST_SIGHT 32768
 
-// An observer that has never had a viewpoint sees everything, or all of its realm if it has one.
+// An observer that has never had a viewpoint sees everything, or everything in its realm if
+// `ambit_observer_set_realms` gave it one.
 #define AMBIT_VIEWPOINTLESS_ALL 0
 
-// Such an observer sees nothing by position, like one that has lost its viewpoints.
+// An observer that has never had a viewpoint sees nothing by position, like an observer whose
+// viewpoints were removed.
 #define AMBIT_VIEWPOINTLESS_NONE 1
 
-// How an interest chooses updates.
+// How `ambit_interest_take_updates` chooses the entities to send to each observer.
 //
-// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
-// gains a priority of `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
+// For each observer, the interest tracks which of `components` are unsent: changed since they were
+// last taken for that observer. An entity with an unsent component is waiting. Each time that
+// updates are taken for the observer, the priority of a waiting entity rises by
+// `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
 typedef struct ambit_updates_desc {
     // `sizeof(ambit_updates_desc)`.
     uint32_t struct_size;
@@ -1580,37 +1718,48 @@ typedef struct ambit_updates_desc {
     uint32_t component_count;
     // Length of `archetypes` and of `costs`.
     uint32_t cost_count;
-    // The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
-    // has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
+    // The bytes that an update costs if the entity's archetype is not in `archetypes`. With 0, the
+    // cost is the total size of the entity's unsent components, but at least the size of the
+    // smallest component in `components`. If `components` is empty as well, the cost is the size
+    // of all the entity's components.
     uint32_t default_cost;
-    // A component becomes unsent when a commit finds its value changed, or adds or removes it. With none, every entity
-    // always waits.
+    // The components to track. A component becomes unsent when a commit finds its value changed,
+    // or adds or removes it. If the list is empty, every entity is always waiting.
     const ambit_component *components;
     // The archetypes that have a cost of their own.
     const ambit_archetype *archetypes;
-    // For each of those, the bytes that an update takes: at least 1.
+    // For each of `archetypes`, the bytes that an update costs: at least 1.
     const uint32_t *costs;
-    // The distance that halves a gain, in world units; 0 for a third of each observer's radius.
+    // The distance at which priority rises half as fast, in world units; 0 for a third of each
+    // observer's radius.
     double falloff;
-    // Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
+    // How many times faster priority rises for an entity that the observer owns: from 1e-9 to 1e9,
+    // or 0 for the default of 4.
     double owner_factor;
-    // Bit `i` makes `components[i]` unsent only for an entity's owner, as it also is whenever the entity gets one.
+    // Bit `i` makes `components[i]` owner-only: it is sent only to the observer that owns the
+    // entity. When an entity gets an owner, its owner-only components become unsent for that
+    // owner. Its value is also missing in the other observers' visible and due lists.
     uint32_t owner_only;
-    // Not used yet: 0.
+    // Reserved; must be 0.
     uint32_t reserved;
 } ambit_updates_desc;
 
-// The options of an interest. Radius and hysteresis have a setter of their own.
+// The options of an interest. `ambit_interest_set_radius` sets the radius and the hysteresis.
 typedef struct ambit_interest_desc {
     // `sizeof(ambit_interest_desc)`.
     uint32_t struct_size;
-    // An `AMBIT_AXIS_` value: the axis that distance ignores. A trigger has its own.
+    // An `AMBIT_AXIS_` value: the axis that distances from observers ignore. It does not apply to
+    // triggers, which have their own.
     uint32_t ignored_axis;
-    // An `AMBIT_VIEWPOINTLESS_` value.
+    // An `AMBIT_VIEWPOINTLESS_` value: what an observer sees before it has had any viewpoint.
     uint32_t viewpointless;
-    // The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap.
-    // Families enter until one does not fit, and the first always does. Allies go first. Within each group, roots go by
-    // rising distance over weight, then by falling weight, then by handle.
+    // The most entities that may enter one observer's view in one resolve by rules 9 and 10; 0 for
+    // no limit. The rest wait for later resolves.
+    //
+    // An entity enters together with its descendants. Such families enter in order until one does
+    // not fit, and the first always fits. Entities for which the observer is an ally come first.
+    // Within the allies, and within the rest, families are ordered by their root: lowest distance
+    // divided by weight, then highest weight, then lowest handle.
     uint32_t enter_budget;
     // Length of `band_distances` and of `band_periods`.
     uint32_t band_count;
@@ -1618,15 +1767,18 @@ typedef struct ambit_interest_desc {
     uint32_t flags;
     // Optional: entities that fail it are not seen (rule 4).
     const ambit_filter *filter;
-    // Rising distances. An entity is in the first band whose distance it is within, or else in the
-    // last. Unpositioned entities, and all of an observer without a viewpoint, are in the first.
-    // A child is in the band of its root.
+    // The outer distance of each update band, in world units and in rising order. Bands make far
+    // entities appear less often in `ambit_interest_list_due`. An entity is in the first band
+    // whose distance it is within, or else in the last band. A child is in the band of its root
+    // ancestor. The first band also holds unpositioned entities, and everything seen by an
+    // observer without a viewpoint.
     const double *band_distances;
-    // For each band: an entity is due at least once in this many resolves, and exactly once if
-    // the period divides the longest one.
+    // The period of each band, in resolves. An entity is due at least once per period, and exactly
+    // once if the period divides the longest period.
     const uint32_t *band_periods;
-    // Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
-    // sees. What is known of each pair is kept while `components` and `owner_only` stay the same.
+    // Optional: turns on `ambit_interest_take_updates`, at a cost of 12 bytes for each entity in
+    // each observer's view. Reconfiguring keeps track of what is unsent as long as `components`
+    // and `owner_only` stay the same. Reconfiguring with null turns updates off.
     const ambit_updates_desc *updates;
 } ambit_interest_desc;
 
@@ -1638,9 +1790,9 @@ typedef struct ambit_interest_stats {
     uint32_t observers;
     // Entities with a spatial field, as of the last commit.
     uint64_t positioned_entities;
-    // Entities without one, as of the last commit.
+    // Entities without a spatial field, as of the last commit.
     uint64_t unpositioned_entities;
-    // How often a resolve has answered for an observer that has never had a viewpoint.
+    // How many times a resolve has handled an observer that has never had a viewpoint.
     uint64_t viewpointless_answers;
 } ambit_interest_stats;
 
@@ -1648,79 +1800,85 @@ typedef struct ambit_interest_stats {
 typedef struct ambit_explanation {
     // `sizeof(ambit_explanation)`.
     uint32_t struct_size;
-    // 1 if the entity is in the observer's set as of the last resolve, otherwise 0.
+    // 1 if the entity was in the observer's view at the last resolve, otherwise 0.
     uint32_t seen;
-    // An `AMBIT_REASON_` value: the rule that decides, by the present settings and the last commit.
+    // An `AMBIT_REASON_` value: the rule that decides, by the present settings and the last
+    // commit.
     uint32_t reason;
-    // No flag is defined yet: 0.
+    // No flag is defined yet. Receives 0.
     uint32_t flags;
-    // From the nearest viewpoint in the entity's realm to its surface. Infinite if there is no such
-    // viewpoint, for an unpositioned entity and for a trigger.
+    // The distance in world units from the observer's nearest viewpoint in the entity's realm to
+    // the entity's surface. It is infinite if there is no such viewpoint, for an unpositioned
+    // entity and for a trigger.
     double distance;
 } ambit_explanation;
 
-// Creates an interest with a radius of 96 and a hysteresis of 12, and stores its id in
-// `*interest`. `desc` may be null. Exclusive.
+// Creates an interest and stores its id in `*interest`. It starts with a radius of 96 and a
+// hysteresis of 12 world units. `desc` may be null. Exclusive.
 int32_t ambit_interest_create(ambit_world *world,
                               const ambit_interest_desc *desc,
                               ambit_interest *interest);
 
-// Destroys an interest with its observers and settings. One that is already gone is harmless.
+// Destroys an interest with its observers and settings. Destroying it twice is harmless.
 // Exclusive.
 int32_t ambit_interest_destroy(ambit_world *world, ambit_interest interest);
 
-// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`,
-// the enter budget and the owner-only components. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
-// they take effect at the next resolve, without a commit. Exclusive.
+// Replaces the options of an interest. Four options restrict what observers are told, and keep
+// their old values if `desc` leaves them zero: the filter, `viewpointless`, the enter budget and
+// the owner-only components. Each has an `AMBIT_CLEAR_` flag that lifts it. Like every interest
+// setting, the options take effect at the next resolve, without a commit. Exclusive.
 int32_t ambit_interest_configure(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_interest_desc *desc);
 
-// An entity enters within `radius` and stays until it is beyond `radius + hysteresis`. Both are in
-// world units, and may be 0. Exclusive.
+// Sets how far observers see. An entity enters a view within `radius`, and stays until it is
+// beyond `radius + hysteresis`. Both are in world units, and may be 0. Exclusive.
 int32_t ambit_interest_set_radius(ambit_world *world,
                                   ambit_interest interest,
                                   double radius,
                                   double hysteresis);
 
-// Works out what each observer sees as of the last commit, and the net change since the last
-// resolve. On failure the last resolve stands. Exclusive.
+// Works out what each observer sees as of the last commit, and which entities have entered and
+// left since the last resolve. On failure, the results of the last resolve are kept. Exclusive.
 int32_t ambit_interest_resolve(ambit_world *world, ambit_interest interest);
 
-// Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
-// before their children, and those in the order in which they were given that parent. The arrays last until that interest's next resolve. Shared.
+// Fills `*events` with the entities that entered an observer's view or a trigger at the last
+// resolve. Parents come before their children, and siblings come in the order in which they were
+// given their parent. The arrays are valid until the interest's next resolve. Shared.
 int32_t ambit_interest_get_entered(ambit_world *world,
                                    ambit_interest interest,
                                    ambit_observer observer,
                                    ambit_events *events);
 
-// Points `*events` at what left an observer's view or a trigger at the last resolve. Children come
-// before the parents that they had at the resolve before. The arrays last until that interest's
-// next resolve. A host that reuses user ids applies these before the enters. Shared.
+// Fills `*events` with the entities that left an observer's view or a trigger at the last resolve.
+// Children come before the parents that they had at the previous resolve. The arrays are valid
+// until the interest's next resolve. If you reuse user ids, handle these events before the
+// entities that entered. Shared.
 int32_t ambit_interest_get_left(ambit_world *world,
                                 ambit_interest interest,
                                 ambit_observer observer,
                                 ambit_events *events);
 
-// Lists the full set of each observer, or the occupants of each trigger, as of the last resolve,
-// whatever has been committed since. Shared.
+// Lists all entities in each observer's view, or in each trigger, as of the last resolve. Later
+// commits do not change the lists. Shared.
 int32_t ambit_interest_list_visible(ambit_world *world,
                                     ambit_interest interest,
                                     const ambit_observer *observers,
                                     uint32_t count,
                                     ambit_results *results);
 
-// Lists the part of each observer's full set that the update bands make due, by the distances of the last commit.
-// Without bands, and for a trigger, that is all of it. Shared.
+// Lists the entities in each observer's view that are due for an update, according to
+// `ambit_interest_desc.band_distances` and `band_periods`. Distances are measured as of the last
+// commit. Without bands, and for a trigger, every entity in the view is due. Shared.
 int32_t ambit_interest_list_due(ambit_world *world,
                                 ambit_interest interest,
                                 const ambit_observer *observers,
                                 uint32_t count,
                                 ambit_results *results);
 
-// Lists, for each entity, the observers and triggers that saw it at the last resolve. Their ids go
-// to `results.user_ids`, and `results.entities` receives the entity that was asked about. One call
-// passes over all observers once, so ask in batches. Shared.
+// Lists, for each entity, the observers and triggers that saw it at the last resolve.
+// `results.user_ids` receives their ids, and `results.entities` receives the entity that was asked
+// about. Each call visits every observer, so ask about many entities at once. Shared.
 int32_t ambit_interest_list_observers(ambit_world *world,
                                       ambit_interest interest,
                                       const ambit_entity *entities,
@@ -1728,8 +1886,9 @@ int32_t ambit_interest_list_observers(ambit_world *world,
                                       ambit_results *results,
                                       uint8_t *skipped);
 
-// Fills `teams`, which has `count` elements, with the mask of the teams that saw each entity at the last resolve of an
-// interest that has sight. It is 0 for an entity that is skipped, or was spawned since. Shared.
+// Stores in `teams`, for each of `count` entities, the mask of the teams that saw it at the last
+// resolve. The mask is 0 for an entity that is skipped or was spawned since. The interest needs
+// `AMBIT_INTEREST_SIGHT`. Shared.
 int32_t ambit_interest_read_fog(ambit_world *world,
                                 ambit_interest interest,
                                 const ambit_entity *entities,
@@ -1737,15 +1896,15 @@ int32_t ambit_interest_read_fog(ambit_world *world,
                                 uint64_t *teams,
                                 uint8_t *skipped);
 
-// Says why an observer sees a committed entity or does not. Straight after a resolve, this is that
-// resolve's own reasoning. Shared.
+// Reports why an observer does or does not see a committed entity. Straight after a resolve, the
+// reason is the one that the resolve used. Shared.
 int32_t ambit_interest_explain(ambit_world *world,
                                ambit_interest interest,
                                ambit_observer observer,
                                ambit_entity entity,
                                ambit_explanation *explanation);
 
-// Fills `*stats`. Shared.
+// Fills `*stats` with the counters of an interest. Shared.
 int32_t ambit_interest_get_stats(ambit_world *world,
                                  ambit_interest interest,
                                  ambit_interest_stats *stats);
@@ -1769,42 +1928,46 @@ int32_t ambit_interest_get_stats(ambit_world *world,
 // An observer's teams.
 #define AMBIT_SETTING_TEAMS 16
 
-// An observer's viewpoints, and the memory that it had any.
+// An observer's viewpoints, and the record of whether it has ever had one.
 #define AMBIT_SETTING_VIEWPOINTS 32
 
-// That an observer spectates another.
+// The target that an observer spectates.
 #define AMBIT_SETTING_SPECTATING 64
 
-// Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
-// that is known changes nothing. Exclusive.
+// Adds observers to an interest. They start with no viewpoint and no team, and see nothing until
+// the next resolve. Adding an existing observer changes nothing. Exclusive.
 int32_t ambit_observer_add(ambit_world *world,
                            ambit_interest interest,
                            const ambit_observer *observers,
                            uint32_t count);
 
-// Forgets observers or triggers. An observer goes at once, with its set, settings and ownerships, and without events.
-// All that a trigger holds leaves at the next resolve, and it can be read until the resolve after that.
-// `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
+// Removes observers or triggers. An observer is removed at once, with its view, settings and
+// ownerships, and gives no events. The entities in a trigger leave it at the next resolve, and the
+// trigger can be read until the resolve after that. `known` is optional, and receives 1 for each
+// id that existed and 0 for the rest. Exclusive.
 int32_t ambit_observer_forget(ambit_world *world,
                               ambit_interest interest,
                               const ambit_observer *observers,
                               uint32_t count,
                               uint8_t *known);
 
-// Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
-// says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
-// A 2D point gives the axes that the interest does not ignore, or else those of the world's plane. Exclusive.
+// Puts one viewpoint of each observer at a fixed point. `observers` has `points.count` elements.
+// `viewpoint` is the number of the viewpoint to set, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An
+// observer sees what is in range of any of its viewpoints. A 2D point holds the two axes that the
+// interest does not ignore, or the axes of the world's plane if it ignores none. Exclusive.
 int32_t ambit_observer_set_viewpoints(ambit_world *world,
                                       ambit_interest interest,
                                       uint32_t viewpoint,
                                       const ambit_observer *observers,
                                       const ambit_points *points);
 
-// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
-// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
-// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
-// for rule 7 it counts as a realm that holds nothing. An observer whose entity is skipped counts as having had a
-// viewpoint. Exclusive.
+// Makes one viewpoint of each observer follow the centre of a positioned entity, even from realm
+// to realm. `viewpoint` is as in `ambit_observer_set_viewpoints`.
+//
+// If the entity dies or loses its position, the viewpoint stays at its last committed position.
+// While the entity awaits its first commit, the viewpoint sees nothing by distance, and counts as
+// being in an empty realm for rule 7. An observer whose entity is skipped still counts as having
+// had a viewpoint, so `AMBIT_VIEWPOINTLESS_ALL` does not show it everything. Exclusive.
 int32_t ambit_observer_follow(ambit_world *world,
                               ambit_interest interest,
                               uint32_t viewpoint,
@@ -1813,15 +1976,15 @@ int32_t ambit_observer_follow(ambit_world *world,
                               uint32_t count,
                               uint8_t *skipped);
 
-// Removes one viewpoint of each observer. One that it does not have is harmless. An observer that is left with none
-// sees nothing by position. Exclusive.
+// Removes the viewpoint with the number `viewpoint` from each observer that has it. An observer
+// whose last viewpoint is removed sees nothing by position. Exclusive.
 int32_t ambit_observer_remove_viewpoints(ambit_world *world,
                                          ambit_interest interest,
                                          uint32_t viewpoint,
                                          const ambit_observer *observers,
                                          uint32_t count);
 
-// Gives each observer a radius of its own, in place of the interest's. Exclusive.
+// Gives each observer its own radius, in world units, in place of the interest's. Exclusive.
 int32_t ambit_observer_set_radii(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_observer *observers,
@@ -1829,7 +1992,7 @@ int32_t ambit_observer_set_radii(ambit_world *world,
                                  const double *radii,
                                  uint32_t stride);
 
-// Gives each observer a hysteresis of its own, in place of the interest's. Exclusive.
+// Gives each observer its own hysteresis, in world units, in place of the interest's. Exclusive.
 int32_t ambit_observer_set_hysteresis(ambit_world *world,
                                       ambit_interest interest,
                                       const ambit_observer *observers,
@@ -1837,8 +2000,9 @@ int32_t ambit_observer_set_hysteresis(ambit_world *world,
                                       const double *hysteresis,
                                       uint32_t stride);
 
-// Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.
-// With a mask of 0 it sees not even those. Exclusive.
+// Sets each observer's team mask, with one bit per team (rules 4 and 10). An observer starts with
+// no mask, and then sees only entities that have no team. An observer whose mask is 0 does not see
+// those either. Exclusive.
 int32_t ambit_observer_set_teams(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_observer *observers,
@@ -1846,9 +2010,9 @@ int32_t ambit_observer_set_teams(ambit_world *world,
                                  const uint64_t *teams,
                                  uint32_t stride);
 
-// Gives each observer a realm of its own, beside those of its viewpoints (rule 7), or takes it
-// away with `AMBIT_REALM_NONE`. A realm that is destroyed still counts, and holds nothing.
-// Exclusive.
+// Gives each observer its own realm, in addition to the realms of its viewpoints (rule 7).
+// `AMBIT_REALM_NONE` removes it. If the realm is destroyed, it still counts as the observer's
+// realm, and is empty. Exclusive.
 int32_t ambit_observer_set_realms(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_observer *observers,
@@ -1856,8 +2020,9 @@ int32_t ambit_observer_set_realms(ambit_world *world,
                                   const ambit_realm *realms,
                                   uint32_t stride);
 
-// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it is
-// blinded. It is 0 or from 1e-9 to 1e9, and 1 at first. Exclusive.
+// Gives each observer a factor that multiplies its radius and every entity's range, but not the
+// hysteresis or sight radii. Use more than 1 for a scope, and less than 1 for blindness. A factor
+// is 0 or from 1e-9 to 1e9, and the default is 1. Exclusive.
 int32_t ambit_observer_set_factors(ambit_world *world,
                                    ambit_interest interest,
                                    const ambit_observer *observers,
@@ -1865,9 +2030,11 @@ int32_t ambit_observer_set_factors(ambit_world *world,
                                    const double *factors,
                                    uint32_t stride);
 
-// Makes each observer a spectator of a target, which may be a spectator too. It then sees just what that one sees,
-// with events and updates of its own. It sees nothing once its target is forgotten, or if the targets make a cycle or
-// a chain longer than `AMBIT_MAX_DEPTH`. `AMBIT_SETTING_SPECTATING` ends this. Exclusive.
+// Makes each observer a spectator of a target observer. A spectator sees exactly what its target
+// sees, but has its own events and updates. The target may itself be a spectator. A spectator sees
+// nothing once its target is forgotten, or if the targets form a cycle or a chain longer than
+// `AMBIT_MAX_DEPTH`. To stop spectating, call `ambit_observer_unset` with
+// `AMBIT_SETTING_SPECTATING`. Exclusive.
 int32_t ambit_observer_spectate(ambit_world *world,
                                 ambit_interest interest,
                                 const ambit_observer *observers,
@@ -1875,22 +2042,30 @@ int32_t ambit_observer_spectate(ambit_world *world,
                                 const ambit_observer *targets,
                                 uint32_t stride);
 
-// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
-// `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. After the last,
-// an observer sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or sight. Exclusive.
+// Resets settings of observers to their defaults. `settings` is any of `AMBIT_SETTING_RADIUS`,
+// `AMBIT_SETTING_HYSTERESIS`, `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and
+// `AMBIT_SETTING_VIEWPOINTS`, joined with `|`.
+//
+// After `AMBIT_SETTING_VIEWPOINTS`, an observer counts as never having had a viewpoint. It then
+// sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or `AMBIT_INTEREST_SIGHT`.
+// Exclusive.
 int32_t ambit_observer_unset(ambit_world *world,
                              ambit_interest interest,
                              uint32_t settings,
                              const ambit_observer *observers,
                              uint32_t count);
 
-// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
-// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
-// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
-// own, unless `spheres` has `AMBIT_CLEAR_FILTER`.
+// Adds or moves spherical triggers. `triggers` has `spheres.count` ids. A trigger holds the
+// entities that a radius query with the optional `filter` would find; the interest's rules and
+// hysteresis do not apply. Triggers are read and forgotten with the same calls as observers, so a
+// trigger and an observer cannot share an id.
 //
-// By `spheres.options`, triggers follow entities or are swept, until they are set without that. One whose entity dies
-// or loses its position holds nothing. Exclusive.
+// An existing trigger keeps its filter if `filter` is null or empty, unless `spheres.flags` has
+// `AMBIT_CLEAR_FILTER`.
+//
+// `askers` and `sweep` in `spheres.options` make triggers follow entities and catch entities that
+// pass through. Each call replaces both options. A trigger is empty while the entity that it
+// follows is dead or unpositioned. Exclusive.
 int32_t ambit_trigger_set_spheres(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_observer *triggers,
@@ -1908,7 +2083,7 @@ int32_t ambit_trigger_set_boxes(ambit_world *world,
 // The settings that an interest keeps per entity
 // =================================================================================================
 
-// The pair is left to the other rules.
+// No override: the other rules decide whether the observer sees the entity.
 #define AMBIT_OVERRIDE_NONE 0
 
 // The observer sees the entity and its ancestors, anywhere (rule 3).
@@ -1917,7 +2092,8 @@ int32_t ambit_trigger_set_boxes(ambit_world *world,
 // The observer sees neither the entity nor its descendants, even if it owns them (rule 1).
 #define AMBIT_OVERRIDE_HIDE 2
 
-// Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2). Exclusive.
+// Makes each observer the owner of the corresponding entity, replacing any earlier owner. An owner
+// sees its entity anywhere, unless the entity is hidden from it (rule 2). Exclusive.
 int32_t ambit_interest_set_owners(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_entity *entities,
@@ -1926,8 +2102,9 @@ int32_t ambit_interest_set_owners(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
-// Shows each entity to an observer, hides it, or ends either. `mode` is an `AMBIT_OVERRIDE_`
-// value, and replaces the pair's last one. Exclusive.
+// Shows each entity to the corresponding observer, hides it, or removes such an override. `mode`
+// is an `AMBIT_OVERRIDE_` value, and replaces any earlier override for that entity and observer.
+// Exclusive.
 int32_t ambit_interest_set_overrides(ambit_world *world,
                                      ambit_interest interest,
                                      uint32_t mode,
@@ -1937,8 +2114,8 @@ int32_t ambit_interest_set_overrides(ambit_world *world,
                                      uint32_t stride,
                                      uint8_t *skipped);
 
-// Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones, as at
-// first, means no team. Exclusive.
+// Sets each entity's team mask, so that only observers in one of those teams see it (rule 4). The
+// default mask has all bits set, which means that the entity has no team. Exclusive.
 int32_t ambit_interest_set_teams(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_entity *entities,
@@ -1947,10 +2124,13 @@ int32_t ambit_interest_set_teams(ambit_world *world,
                                  uint32_t stride,
                                  uint8_t *skipped);
 
-// Gives each entity a living parent, or none with 0 (rule 5). The batch applies in order, and is
-// refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
-// entities are committed, and ends when either is despawned. An unpositioned entity that has been given a parent is
-// not seen without one, unless it is global (rule 4). With `skipped`, an element whose parent is dead is skipped too. Exclusive.
+// Gives each entity a living parent, or no parent with 0. A child is seen only if its parent is
+// (rule 5). The link takes effect once both entities are committed, and ends when either is
+// despawned. An unpositioned entity that has had a parent is not seen without one, unless it is
+// global (rule 4).
+//
+// The batch applies in order. The whole call fails if any step would make a cycle or exceed
+// `AMBIT_MAX_DEPTH`. With `skipped`, an element whose parent is dead is skipped too. Exclusive.
 int32_t ambit_interest_set_parents(ambit_world *world,
                                    ambit_interest interest,
                                    const ambit_entity *entities,
@@ -1959,8 +2139,8 @@ int32_t ambit_interest_set_parents(ambit_world *world,
                                    uint32_t stride,
                                    uint8_t *skipped);
 
-// Marks each entity as global with 1, so that it is seen in every realm at any distance, or as
-// not with 0 (rule 6). Exclusive.
+// Sets whether each entity is global: 1 or 0. A global entity is seen from every realm and at any
+// distance (rule 6). Exclusive.
 int32_t ambit_interest_set_global(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_entity *entities,
@@ -1969,8 +2149,8 @@ int32_t ambit_interest_set_global(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
-// Gives each entity a range of its own, in world units, which replaces every observer's radius for
-// it (rule 10). The observer's hysteresis still applies. Exclusive.
+// Gives each entity its own range, in world units. Observers see the entity within this range in
+// place of their radius (rule 10). The observer's hysteresis still applies. Exclusive.
 int32_t ambit_interest_set_ranges(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_entity *entities,
@@ -1979,8 +2159,8 @@ int32_t ambit_interest_set_ranges(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
-// Marks each entity as private with 1, so that only rules 2 and 3 let it be seen, or as not with 0 (rule 4).
-// Exclusive.
+// Sets whether each entity is private: 1 or 0. A private entity is seen only by observers that own
+// it or are shown it, as rules 2 and 3 describe (rule 4). Exclusive.
 int32_t ambit_interest_set_private(ambit_world *world,
                                    ambit_interest interest,
                                    const ambit_entity *entities,
@@ -1989,8 +2169,8 @@ int32_t ambit_interest_set_private(ambit_world *world,
                                    uint32_t stride,
                                    uint8_t *skipped);
 
-// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
-// Exclusive.
+// Sets whether each entity is attached: 1 or 0. An attached entity is not seen while it has no
+// parent (rule 4). Exclusive.
 int32_t ambit_interest_set_attached(ambit_world *world,
                                     ambit_interest interest,
                                     const ambit_entity *entities,
@@ -1999,8 +2179,9 @@ int32_t ambit_interest_set_attached(ambit_world *world,
                                     uint32_t stride,
                                     uint8_t *skipped);
 
-// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
-// entity at any distance, and the rest go by its range (rule 10). Exclusive.
+// Sets each entity's mask of allied teams, which is 0 by default. An observer whose team mask
+// shares a bit with it sees the entity at any distance within the realm. Other observers see the
+// entity only in range (rule 10). Exclusive.
 int32_t ambit_interest_set_allies(ambit_world *world,
                                   ambit_interest interest,
                                   const ambit_entity *entities,
@@ -2009,13 +2190,13 @@ int32_t ambit_interest_set_allies(ambit_world *world,
                                   uint32_t stride,
                                   uint8_t *skipped);
 
-// Gives each entity a sight radius and the mask of the teams that it sees for, or takes its sight away with a mask of 0.
-// The interest needs `AMBIT_INTEREST_SIGHT`.
+// Makes each entity reveal the fog of war within a radius, in world units, for a mask of teams. A
+// mask of 0 takes the entity's sight away. The interest needs `AMBIT_INTEREST_SIGHT`.
 //
-// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
-// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among,
-// nor the descendants of such an entity.
-// Observers see what their teams do (rule 10). Exclusive.
+// The teams see what a radius query from the entity's centre would find, and keep seeing it within
+// the interest's hysteresis. A team does not see an entity that fails the interest's filter, is
+// private, or belongs only to other teams, nor the descendants of such an entity. An observer sees
+// what any of its teams sees (rule 10). Exclusive.
 int32_t ambit_interest_set_sight(ambit_world *world,
                                  ambit_interest interest,
                                  const ambit_entity *entities,
@@ -2026,8 +2207,9 @@ int32_t ambit_interest_set_sight(ambit_world *world,
                                  uint32_t team_stride,
                                  uint8_t *skipped);
 
-// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
-// divides its distance for the enter budget. Exclusive.
+// Sets each entity's weight, from 1e-9 to 1e9; the default is 1. The weight multiplies the
+// priority of the entity's updates, and divides its distance when the enter budget orders
+// entities. Exclusive.
 int32_t ambit_interest_set_weights(ambit_world *world,
                                    ambit_interest interest,
                                    const ambit_entity *entities,
@@ -2036,8 +2218,8 @@ int32_t ambit_interest_set_weights(ambit_world *world,
                                    uint32_t stride,
                                    uint8_t *skipped);
 
-// Takes away each entity's own range, its owner or both: `AMBIT_SETTING_RANGE` and
-// `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
+// Removes each entity's own range, its owner, or both. `settings` is any of `AMBIT_SETTING_RANGE`
+// and `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
 int32_t ambit_interest_unset(ambit_world *world,
                              ambit_interest interest,
                              uint32_t settings,
@@ -2046,45 +2228,50 @@ int32_t ambit_interest_unset(ambit_world *world,
                              uint8_t *skipped);
 
 // =================================================================================================
-// Choosing what fits in each observer's packet
+// Updates: choosing which changes fit in each observer's packet
 // =================================================================================================
 
-// `count`, or `counts`, limits the entities.
+// Limits the number of entities by `ambit_budget.count` or `counts`.
 #define AMBIT_BUDGET_COUNT 1
 
-// `size`, or `sizes`, limits the bytes.
+// Limits the number of bytes by `ambit_budget.size` or `sizes`.
 #define AMBIT_BUDGET_SIZE 2
 
-// The most that each observer of a batch gets. A limit needs its flag, so 0 is a limit like any other.
+// Limits the updates that each observer gets from one `ambit_interest_take_updates`. A limit
+// applies only if its flag is set, so 0 is a real limit and does not mean unlimited.
 typedef struct ambit_budget {
     // `sizeof(ambit_budget)`.
     uint32_t struct_size;
     // `AMBIT_BUDGET_` flags.
     uint32_t flags;
-    // The most entities for all, if `counts` is null.
+    // The most entities per observer, if `counts` is null.
     uint32_t count;
-    // The most bytes for all, if `sizes` is null. An observer's first entity always fits.
+    // The most bytes per observer, if `sizes` is null. An observer's first entity always fits.
     uint32_t size;
     // Bytes from one count to the next.
     uint32_t count_stride;
     // Bytes from one size to the next.
     uint32_t size_stride;
-    // Optional: the most entities for each.
+    // Optional: the most entities for each observer of the batch.
     const uint32_t *counts;
-    // Optional: the most bytes for each.
+    // Optional: the most bytes for each observer of the batch.
     const uint32_t *sizes;
 } ambit_budget;
 
-// Gives each observer a turn, and lists what to send it now: of the living entities that it saw at the last resolve
-// and that wait, those of the highest priority, with ties by handle, until one does not fit. They then count as
-// sent, and their priority is 0 again. `budget` may be null.
+// Lists the entities to send to each observer now. The interest needs
+// `ambit_interest_desc.updates`. The candidates are the living entities that the observer saw at
+// the last resolve and that are waiting, as `ambit_updates_desc` describes. They are taken by
+// highest priority, with ties by handle, until one does not fit the budget. Taken entities count
+// as sent, and their priority returns to 0. A null `budget` means no limit.
 //
-// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-// `components[i]`. An entity that has just entered has all that the observer may be sent. In the results' columns, an
-// owner-only component is missing for all but the entity's owner.
+// `masks` is optional, and has `results.capacity` elements. It receives each entity's unsent
+// components, with bit `i` for `ambit_updates_desc.components[i]`. For an entity that has just
+// entered, those are all the components that the observer may be sent. In `results.columns`, an
+// owner-only component is missing for every observer but the entity's owner.
 //
-// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
-// If they lack it, nothing is taken, and `total` gives it. Exclusive.
+// An observer may appear only once in `observers`. `results` needs at least one array or column,
+// and room for the most entities that the budget allows. If there is too little room, nothing is
+// taken, and `results.total` receives the capacity needed. Exclusive.
 int32_t ambit_interest_take_updates(ambit_world *world,
                                     ambit_interest interest,
                                     const ambit_observer *observers,
@@ -2093,8 +2280,9 @@ int32_t ambit_interest_take_updates(ambit_world *world,
                                     ambit_results *results,
                                     uint32_t *masks);
 
-// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
-// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
+// Marks all components of each entity as unsent again for the corresponding observer, as after a
+// lost packet. An entity is ignored if it is dead, or if the observer did not see it at the last
+// resolve. Exclusive.
 int32_t ambit_interest_return_updates(ambit_world *world,
                                       ambit_interest interest,
                                       const ambit_entity *entities,
@@ -2106,40 +2294,44 @@ int32_t ambit_interest_return_updates(ambit_world *world,
 // Tiers and schedules
 // =================================================================================================
 
-// As the period of a tier: it never runs, and no time accrues in it.
+// A special period for a tier: its entities never run, and no time accumulates for them.
 #define AMBIT_PERIOD_NEVER 0xFFFFFFFFu
 
-// The tiers of a world. A cell takes the most frequent tier that claims it, or else the default.
-// Unpositioned entities run in the most frequent tier. Until this is set there is one tier, with
-// a period of 1.
+// The tiers of a world. A tier is a rate at which schedules run entities, and each grid cell has
+// one tier. Tiers claim cells by distance from the points of `ambit_tiers_set_viewpoints`, or by
+// the boxes of `ambit_tiers_paint`. A cell takes the most frequent tier that claims it, or else
+// the default tier. Unpositioned entities run in the most frequent tier. A new world has one tier,
+// with a period of 1.
 typedef struct ambit_tiers_desc {
     // `sizeof(ambit_tiers_desc)`.
     uint32_t struct_size;
     // Length of `periods`, and of `distances` if that is given; at least 1.
     uint32_t count;
-    // The index of the tier of cells that nothing claims.
+    // The index of the tier for cells that no tier claims.
     uint32_t default_tier;
-    // No flag is defined yet: 0.
+    // No flag is defined yet; must be 0.
     uint32_t flags;
     // For each tier, the ticks from one run to the next, at least 1, or `AMBIT_PERIOD_NEVER`.
     const uint32_t *periods;
     // Optional. Each tier claims the cells that come within its distance of a viewpoint, in world
     // units along the axes that are not flat.
     const double *distances;
-    // An occupied cell keeps a viewpoint's claim until it is this much further away.
+    // In world units. An occupied cell that a tier has claimed by distance stays claimed until it
+    // is this much beyond the tier's distance.
     double hysteresis;
 } ambit_tiers_desc;
 
-// The realm runs by its tiers. The default.
+// The realm never sleeps. The default.
 #define AMBIT_SLEEP_NEVER 0
 
-// The realm sleeps while it has no tier viewpoint.
+// The realm sleeps while none of the points of `ambit_tiers_set_viewpoints` is in it.
 #define AMBIT_SLEEP_UNWATCHED 1
 
 // The realm sleeps.
 #define AMBIT_SLEEP_ALWAYS 2
 
-// `ambit_schedule_desc.reach` is set: jobs come in checkerboard phases.
+// Divides each plan into phases, so that jobs that run at the same time are far apart in space;
+// see `ambit_schedule_desc.reach`.
 #define AMBIT_SCHEDULE_CHECKERBOARD 1
 
 // A schedule: a selection whose entities run as often as their tiers say.
@@ -2148,11 +2340,13 @@ typedef struct ambit_schedule_desc {
     uint32_t struct_size;
     // `AMBIT_SCHEDULE_` flags.
     uint32_t flags;
-    // What runs. It is copied. If it names a realm that is later destroyed, nothing runs.
+    // The entities to run, and their columns. The selection is copied. If its realm is later
+    // destroyed, nothing runs.
     const ambit_selection *selection;
-    // In world units. As of the last commit, no entity is within this distance of the entities of
-    // two jobs of one phase. Unpositioned entities and those wider than a cell are outside that
-    // guarantee, and make up a last phase of one job.
+    // With `AMBIT_SCHEDULE_CHECKERBOARD`, how far a job may reach from its entities to touch
+    // others, in world units; otherwise 0. As of the last commit, no entity is within this
+    // distance of the entities of two jobs in the same phase. The guarantee excludes unpositioned
+    // entities and entities wider than a cell, which run in a last phase of one job.
     double reach;
 } ambit_schedule_desc;
 
@@ -2175,22 +2369,23 @@ typedef struct ambit_plan {
     uint64_t entity_count;
 } ambit_plan;
 
-// Replaces the tiers. It is refused while a painted box names a tier that would no longer exist.
-// Like every tier setting, it takes effect when a schedule next advances. Exclusive.
+// Replaces the tiers. It fails while a box from `ambit_tiers_paint` names a tier that would no
+// longer exist. Like every tier setting, it takes effect when a schedule next advances. Exclusive.
 int32_t ambit_tiers_configure(ambit_world *world, const ambit_tiers_desc *desc);
 
 // Replaces all the viewpoints that tiers measure distance from. Exclusive.
 int32_t ambit_tiers_set_viewpoints(ambit_world *world, const ambit_points *points);
 
-// Replaces all painted boxes. Each claims the cells that it touches for the tier whose index
-// `tiers` gives. Exclusive.
+// Assigns tiers to regions, replacing all boxes from earlier calls. Each box claims the cells that
+// it touches for one tier. `tiers` has the index of that tier for each box. Exclusive.
 int32_t ambit_tiers_paint(ambit_world *world,
                           const ambit_boxes *boxes,
                           const uint32_t *tiers,
                           uint32_t stride);
 
-// Says when a realm sleeps: an `AMBIT_SLEEP_` value. In a sleeping realm nothing is due and no time
-// accrues; queries and interest work as ever. Exclusive.
+// Sets when a realm sleeps: an `AMBIT_SLEEP_` value. Schedules run none of the entities in a
+// sleeping realm, and no time accumulates for them. Queries and interests are not affected.
+// Exclusive.
 int32_t ambit_realm_set_sleep(ambit_world *world, ambit_realm realm, uint32_t sleep);
 
 // Creates a schedule and stores its id in `*schedule`. Exclusive.
@@ -2198,20 +2393,21 @@ int32_t ambit_schedule_create(ambit_world *world,
                               const ambit_schedule_desc *desc,
                               ambit_schedule *schedule);
 
-// Destroys a schedule. One that is already gone is harmless. Exclusive.
+// Destroys a schedule. Destroying it twice is harmless. Exclusive.
 int32_t ambit_schedule_destroy(ambit_world *world, ambit_schedule schedule);
 
-// Advances a schedule by one tick of length `step`, in the host's unit of time, and fills `*plan`.
-// Every committed entity that matches the selection, in a tier that runs, accrues the step. Those
-// that are due count as having run from here on. The last plan ends here, even if memory runs out;
-// no time accrues then. Exclusive.
+// Advances a schedule by one tick of length `step`, in the host's unit of time, and fills `*plan`
+// with the work that is due. The step is added to the elapsed time of every committed entity that
+// matches the selection and is in a tier that runs. Entities in the plan count as having run,
+// whether or not the host fetches their chunks. The previous plan becomes invalid even if memory
+// runs out, in which case no time is added. Exclusive.
 int32_t ambit_schedule_advance(ambit_world *world,
                                ambit_schedule schedule,
                                double step,
                                ambit_plan *plan);
 
-// Yields the chunks of `job_count` jobs of the present plan, from `first_job` on, each with the
-// time that has elapsed for its entities. A commit ends the plan. Shared.
+// Yields the chunks of `job_count` jobs of the current plan, starting at `first_job`. Each chunk
+// has the elapsed time of its entities. A commit makes the plan invalid. Shared.
 int32_t ambit_schedule_get_chunks(ambit_world *world,
                                   ambit_schedule schedule,
                                   uint32_t first_job,
@@ -2222,31 +2418,33 @@ int32_t ambit_schedule_get_chunks(ambit_world *world,
 // Snapshots and checksums
 // =================================================================================================
 
-// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
-// restore or load changes them. Exclusive.
-int32_t ambit_snapshot_create(ambit_world *world,
-                              ambit_snapshot *snapshot);
+// Creates an empty snapshot and stores its id in `*snapshot`. A snapshot is a copy of the world's
+// state that is kept inside the world, as for rollback. Snapshots count towards the memory budget,
+// and no restore or load changes them. Exclusive.
+int32_t ambit_snapshot_create(ambit_world *world, ambit_snapshot *snapshot);
 
-// Destroys a snapshot. One that is already gone is harmless. Exclusive.
+// Destroys a snapshot. Destroying it twice is harmless. Exclusive.
 int32_t ambit_snapshot_destroy(ambit_world *world, ambit_snapshot snapshot);
 
-// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
-// while a write, a chunk fetched for writing, a request, a regrid, a spawn or a reserved handle awaits a commit. If
-// memory runs out, the snapshot is left empty. Exclusive.
-int32_t ambit_snapshot_take(ambit_world *world,
-                            ambit_snapshot snapshot);
+// Replaces a snapshot's contents with the world's state, copying only what differs. Call it
+// straight after a commit: it fails while a write, a chunk fetched for writing, a request, a spawn
+// or a reserved handle awaits a commit. If memory runs out, the snapshot is left empty. Exclusive.
+int32_t ambit_snapshot_take(ambit_world *world, ambit_snapshot snapshot);
 
-// Puts the world back as it was when a snapshot was taken. The same calls then give the same results, bit
-// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
-// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
-// end. Exclusive.
-int32_t ambit_snapshot_restore(ambit_world *world,
-                               ambit_snapshot snapshot);
+// Puts the world back as it was when a snapshot was taken. The same calls then give the same
+// results, bit for bit, and issue the same handles and ids. The exception is what observers have
+// been told, which is rewound only in an interest with `AMBIT_INTEREST_REWINDS`.
+//
+// Components, tags, archetypes and sets that were registered after the snapshot stay registered,
+// and are empty. Everything that awaits a commit is dropped, and all chunks, plans and event
+// arrays become invalid. Exclusive.
+int32_t ambit_snapshot_restore(ambit_world *world, ambit_snapshot snapshot);
 
-// Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.
+// Hashes only the values of `ambit_checksum_desc.components`. If that list is empty, no values are
+// hashed.
 #define AMBIT_CHECKSUM_COMPONENTS 1
 
-// Narrows a checksum.
+// Limits a checksum to some entities or components, to help find where two worlds differ.
 typedef struct ambit_checksum_desc {
     // `sizeof(ambit_checksum_desc)`.
     uint32_t struct_size;
@@ -2254,7 +2452,7 @@ typedef struct ambit_checksum_desc {
     uint32_t flags;
     // Length of `components`.
     uint32_t component_count;
-    // Not used yet: 0.
+    // Reserved; must be 0.
     uint32_t reserved;
     // With `AMBIT_CHECKSUM_COMPONENTS`, the components whose values count.
     const ambit_component *components;
@@ -2262,9 +2460,10 @@ typedef struct ambit_checksum_desc {
     const ambit_filter *filter;
 } ambit_checksum_desc;
 
-// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
-// sets, realms and the component bytes last written. It goes by names, and is the same on every platform, for every grid and
-// in every order of registration. `desc` may be null. Exclusive.
+// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes,
+// partitions, sets, realms and the component bytes last written. It hashes what was registered by
+// name, so it does not depend on the order of registration, nor on the platform or the grid.
+// `desc` may be null. Exclusive.
 int32_t ambit_world_checksum(ambit_world *world,
                              const ambit_checksum_desc *desc,
                              uint64_t *checksum);
@@ -2277,9 +2476,9 @@ int32_t ambit_world_checksum(ambit_world *world,
 typedef struct ambit_bytes {
     // `sizeof(ambit_bytes)`.
     uint32_t struct_size;
-    // No flag is defined yet: 0.
+    // No flag is defined yet; must be 0.
     uint32_t flags;
-    // Receives the bytes. They mean nothing unless all fit.
+    // Receives the bytes. They are valid only if all of them fit.
     void *bytes;
     // Bytes in `bytes`.
     uint64_t capacity;
@@ -2287,30 +2486,33 @@ typedef struct ambit_bytes {
     uint64_t total;
 } ambit_bytes;
 
-// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
-// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
-int32_t ambit_world_save(ambit_world *world,
-                         ambit_bytes *bytes);
+// Writes the world's state and everything that is registered, as bytes that are the same on every
+// platform. Like `ambit_snapshot_take`, it fails while anything awaits a commit. Exclusive.
+int32_t ambit_world_save(ambit_world *world, ambit_bytes *bytes);
 
-// The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads.
-// If another is renamed to that name, it is registered with ` (dropped)` after it.
+// Discards the component's saved values. Its name stays registered, so that a filter or a schedule
+// that refers to it still loads. If another component is renamed to that name, the dropped
+// component is registered with ` (dropped)` appended.
 #define AMBIT_CONVERT_DROP 1
 
-// A value of another size keeps its leading bytes, and takes the rest from the component's default.
+// If the component's size has changed, each value keeps its leading bytes and takes any further
+// bytes from the component's default.
 #define AMBIT_CONVERT_KEEP_BYTES 2
 
-// What has become of a component since some bytes were written. One that they lack is checked, and has no
-// effect. The history of a component that is resized or given values starts anew. This struct never grows.
+// Tells a load or an import how a component has changed since the save was written. A conversion
+// for a component that the save lacks is checked, but has no effect. A component that is resized
+// or given new values loses its history. This struct never grows.
 typedef struct ambit_conversion {
-    // Its name in the bytes.
+    // The component's name in the save.
     const char *name;
-    // Optional: its name in the world, if that is another.
+    // Optional: the component's name in this world, if it has been renamed.
     const char *new_name;
-    // Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
-    // that have the component are needed, unless the others keep their bytes.
+    // Optional: the entities that get new values, by their handles in the save. If the component's
+    // size has changed, list every entity that has it, unless `how` is `AMBIT_CONVERT_KEEP_BYTES`.
     const ambit_entity *entities;
-    // A value for each of those, of the size that the world has registered, so it must have the component. A spatial
-    // field in it must hold a valid shape, which also mends one that was saved invalid.
+    // A value for each of `entities`. The world must already have the component registered, and
+    // the values have its registered size. A spatial field in a value must hold a valid shape,
+    // which replaces the saved shape even if that was invalid.
     const void *values;
     // An `AMBIT_CONVERT_` value, or 0.
     uint32_t how;
@@ -2318,7 +2520,7 @@ typedef struct ambit_conversion {
     uint32_t count;
     // Bytes from one value to the next.
     uint32_t value_stride;
-    // Not used yet: 0.
+    // Reserved; must be 0.
     uint32_t reserved;
 } ambit_conversion;
 
@@ -2326,7 +2528,7 @@ typedef struct ambit_conversion {
 typedef struct ambit_load_desc {
     // `sizeof(ambit_load_desc)`.
     uint32_t struct_size;
-    // No flag is defined yet: 0.
+    // No flag is defined yet; must be 0.
     uint32_t flags;
     // A save of a whole world.
     const void *bytes;
@@ -2338,38 +2540,39 @@ typedef struct ambit_load_desc {
     const ambit_conversion *conversions;
 } ambit_load_desc;
 
-// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
-// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
-// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
-// Exclusive.
-int32_t ambit_world_load(ambit_world *world,
-                         const ambit_load_desc *desc);
+// Replaces the world's state with a save, as `ambit_snapshot_restore` does with a snapshot. Entity
+// handles stay as saved, and so do the ids of realms, interests, contact lists and schedules.
+// Components, tags, archetypes and sets are matched by name, and any that the world lacks are
+// registered. Any bytes at all are safe to pass; set a memory budget to limit what untrusted bytes
+// can allocate. Exclusive.
+int32_t ambit_world_load(ambit_world *world, const ambit_load_desc *desc);
 
-// The descendants of each entity in the exported interests go too.
+// Also exports each entity's descendants, according to the parents set in the exported interests.
 #define AMBIT_EXPORT_DESCENDANTS 1
 
-// What to export beside the entities' components, user ids, partitions and sets.
+// What to export in addition to the entities' components, user ids, partitions and sets.
 typedef struct ambit_export_desc {
     // `sizeof(ambit_export_desc)`.
     uint32_t struct_size;
     // `AMBIT_EXPORT_` flags.
     uint32_t flags;
-    // Length of `interests`; 0 for all, in the order of their creation.
+    // Length of `interests`. With 0, all interests are exported, in the order of their creation.
     uint32_t interest_count;
     // Length of `observers`.
     uint32_t observer_count;
-    // The interests whose settings of the entities go too. A child that goes without its parent arrives
-    // unseen, until it is given one.
+    // The interests whose settings for the entities are exported. A child that is exported without
+    // its parent is not seen after the import until it is given a parent.
     const ambit_interest *interests;
-    // Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
-    // and what they saw at the last resolve. They name entities by user id, so those need one. Forgetting them here
-    // is up to the host.
+    // Observers of those interests to export too. Each takes along its settings, its view as of
+    // the last resolve, and the entities that it follows, owns, is shown or has hidden from it.
+    // The export refers to those entities by user id, so each needs a user id other than 0. The
+    // observers stay in this world until the host forgets them.
     const ambit_observer *observers;
 } ambit_export_desc;
 
-// Writes committed entities, each once, in the format of a save. They have their components' present
-// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
-// batch. `desc` may be null. Exclusive.
+// Writes committed entities, each once, in the format of a save. The export has the latest values
+// of their components, and their partitions and sets as of the last commit. The call fails if any
+// entity's shape is invalid. `desc` may be null. Exclusive.
 int32_t ambit_entity_export(ambit_world *world,
                             const ambit_export_desc *desc,
                             const ambit_entity *entities,
@@ -2377,14 +2580,21 @@ int32_t ambit_entity_export(ambit_world *world,
                             ambit_bytes *bytes,
                             uint8_t *skipped);
 
-// An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every
-// view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings,
-// and the values of components that it has already, at once. It keeps the owner and the overrides that the bytes say
-// nothing of, and its parent if one with that user id stayed behind. The user ids in the bytes must all differ, and
-// none may be 0, which is that of every entity that was given none.
+// If an entity in the world has the same user id as an imported entity, updates the existing
+// entity and spawns nothing. The existing entity keeps its handle and stays in every view.
+// 
+// It takes the imported interest settings, and the values of components that it already has, at
+// once. It takes the imported archetype, other values, partitions, sets and realm at the next
+// commit. It keeps an owner or an override that the import does not mention. If the imported
+// entity's parent was left out of the export, the existing entity keeps its own parent, provided
+// that the two parents have the same user id.
+// 
+// The imported user ids must all differ, and none may be 0, which is the user id of every entity
+// that was spawned without one.
 #define AMBIT_IMPORT_MERGE 1
 
-// Settings that no interest takes are left out, so what was private may be public. Without this, they are an error.
+// Discards saved interest settings that match no interest of this world, which may make private
+// entities public. Without this flag, such settings are an error.
 #define AMBIT_IMPORT_DROP_UNMATCHED 2
 
 // What to import, and where to.
@@ -2393,17 +2603,22 @@ typedef struct ambit_import_desc {
     uint32_t struct_size;
     // `AMBIT_IMPORT_` flags.
     uint32_t flags;
-    // Where the entities go, if they were all in one realm. With 0, a merge keeps that realm's id if the world has
-    // it. Entities of several realms keep their ids, which must exist; this must then be 0. With 0, so do observers
-    // that come alone.
+    // If the saved entities are all in one realm, the realm to put them in. With 0 and
+    // `AMBIT_IMPORT_MERGE`, they keep their saved realm id if this world has that realm.
+    //
+    // If the entities are in several realms, this must be 0, and they keep their saved realm ids,
+    // which must exist. With 0, observers that are imported without any entity also keep their
+    // realm ids. `from_realms` and `to_realms` give full control.
     ambit_realm realm;
-    // Length of `interests`: at most that of the export, or the number of interests in the save.
+    // Length of `interests`: at most the number of interests in the export or the save.
     uint32_t interest_count;
-    // Optional: for each interest that the bytes have settings of, in their order, the interest that takes them, or
-    // 0 to leave them out. Otherwise the first that a world created matches the first of the other, and so on.
+    // Optional: for each saved interest, in the saved order, the interest of this world that takes
+    // its settings, or 0 to discard them. Without this list, interests are matched in the order of
+    // their creation.
     const ambit_interest *interests;
-    // Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
-    // at each of those once. Of several with one user id, the lowest handle counts.
+    // Optional: limits the entities among which user ids are looked up, for a merge and for
+    // imported observers. Such an import visits every entity that passes. If several have the same
+    // user id, the lowest handle is used.
     const ambit_filter *filter;
     // An export, or a save of a whole world.
     const void *bytes;
@@ -2411,39 +2626,48 @@ typedef struct ambit_import_desc {
     uint64_t size;
     // Length of `from_realms` and of `to_realms`.
     uint32_t realm_count;
-    // Not used yet: 0.
+    // Reserved; must be 0.
     uint32_t reserved;
-    // Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
+    // Optional, in place of `realm`: saved realm ids, including every realm that holds a saved
+    // entity or observer.
     const ambit_realm *from_realms;
-    // For each of those, the realm that it goes to. Several may go to one.
+    // For each of `from_realms`, the realm of this world that it maps to. Several may map to the
+    // same realm.
     const ambit_realm *to_realms;
     // Length of `conversions`.
     uint32_t conversion_count;
-    // Optional: as in a load.
+    // Optional: the components that have been dropped, renamed or resized.
     const ambit_conversion *conversions;
 } ambit_import_desc;
 
-// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
+// Caller-owned parallel arrays that map saved handles to new handles. If both are null, `capacity`
+// is ignored.
 typedef struct ambit_imported {
     // `sizeof(ambit_imported)`.
     uint32_t struct_size;
     // Length of each array.
     uint32_t capacity;
-    // Optional. Receives the handle that each entity had when it was written.
+    // Optional. Receives the handle that each entity had when it was saved.
     ambit_entity *old_entities;
-    // Optional. Receives the handle that it has now.
+    // Optional. Receives the handle that each entity has in this world.
     ambit_entity *new_entities;
-    // Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, which imports none.
+    // Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, in which case
+    // nothing is imported.
     uint64_t total;
 } ambit_imported;
 
-// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
-// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-// components are the host's to rewrite. An entity whose shape is invalid refuses them all, and so does one with a sight
-// radius, if the interest that takes its settings lacks `AMBIT_INTEREST_SIGHT`. Exported observers are
-// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
-// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
-// two arrives first. `imported` may be null. Exclusive.
+// Spawns the entities of an export or a save, with new handles. Registered names are matched as in
+// `ambit_world_load`. The entities appear in queries, and enter their sets, at the next commit.
+// The host must rewrite any handles that are stored inside components, using `imported`, which may
+// be null.
+//
+// Nothing is imported if any entity has an invalid shape, or has a sight radius for an interest
+// that lacks `AMBIT_INTEREST_SIGHT`.
+//
+// Exported observers are added, and must not exist already. Their next resolve reports only how
+// their views differ from the exported views. An entity that they saw and that this world lacks
+// leaves with `AMBIT_REASON_DESPAWNED` and a handle of 0. An entity that was hidden from an
+// observer stays hidden, whichever of the two is imported first. Exclusive.
 int32_t ambit_entity_import(ambit_world *world,
                             const ambit_import_desc *desc,
                             ambit_imported *imported);
@@ -2487,31 +2711,29 @@ typedef struct ambit_ids {
     uint32_t capacity;
     // Receives the ids.
     ambit_id *ids;
-    // Receives their number, on success and on `AMBIT_ERROR_TOO_SMALL`.
+    // Receives the number of ids, on success and on `AMBIT_ERROR_TOO_SMALL`.
     uint64_t total;
 } ambit_ids;
 
-// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
-// Shared.
-int32_t ambit_world_list_ids(ambit_world *world,
-                             uint32_t kind,
-                             ambit_ids *ids);
+// Lists the world's ids of one kind, which is an `AMBIT_KIND_` value. Interests come in the same
+// order as in a save. Shared.
+int32_t ambit_world_list_ids(ambit_world *world, uint32_t kind, ambit_ids *ids);
 
-// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
-// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
-int32_t ambit_name_find(ambit_world *world,
-                        uint32_t kind,
-                        const char *name,
-                        ambit_id *id);
+// Looks up a component, tag, archetype or set by name, and stores its id in `*id`. `kind` is an
+// `AMBIT_KIND_` value. A name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
+int32_t ambit_name_find(ambit_world *world, uint32_t kind, const char *name, ambit_id *id);
 
-// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
-int32_t ambit_name_get(ambit_world *world,
-                       ambit_id id,
-                       const char **name);
+// Stores in `*name` a pointer to the name of a component, tag, archetype or set. The world owns
+// the text, which is valid until the world is destroyed. Shared.
+int32_t ambit_name_get(ambit_world *world, ambit_id id, const char **name);
 
-// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-// call points to belongs to the world, and lasts until the next trim, or the next such call on the same world or
-// stage that is not for a component or a realm. Shared.
+// Fills `*desc` with the descriptor that would register the component again. The caller sets
+// `struct_size`.
+//
+// The following also holds for the other describe functions below. The world owns the memory that
+// the filled descriptor points to. That memory is valid until the next `ambit_world_trim`, or the
+// next such call on the same world pointer or stage. Describing a component or a realm does not
+// invalidate earlier descriptors. Shared.
 int32_t ambit_component_describe(ambit_world *world,
                                  ambit_component component,
                                  ambit_component_desc *desc);
@@ -2521,7 +2743,8 @@ int32_t ambit_archetype_describe(ambit_world *world,
                                  ambit_archetype archetype,
                                  ambit_archetype_desc *desc);
 
-// As `ambit_component_describe`, for the grid of a realm. Shared.
+// As `ambit_component_describe`, for the grid of a realm. `flags` receives the world's plane, and
+// `cell_size` receives 0 if Ambit chooses the size. Shared.
 int32_t ambit_realm_describe(ambit_world *world, ambit_realm realm, ambit_grid_desc *grid);
 
 // As `ambit_component_describe`, for the options of an interest. Shared.
@@ -2542,13 +2765,13 @@ int32_t ambit_schedule_describe(ambit_world *world,
 // As `ambit_component_describe`, for the tiers. Shared.
 int32_t ambit_tiers_describe(ambit_world *world, ambit_tiers_desc *desc);
 
-// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
-// realm each. Shared.
-int32_t ambit_tiers_describe_viewpoints(ambit_world *world,
-                                        ambit_points *points);
+// As `ambit_component_describe`, for the points of `ambit_tiers_set_viewpoints`. They are packed,
+// in `AMBIT_FORMAT_DOUBLE3`, and `realms` has the realm of each. Shared.
+int32_t ambit_tiers_describe_viewpoints(ambit_world *world, ambit_points *points);
 
-// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
-// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
+// As `ambit_component_describe`, for the boxes of `ambit_tiers_paint`. They are packed, in
+// `AMBIT_FORMAT_DOUBLE3` and `AMBIT_LAYOUT_MIN_MAX`, and `realms` has the realm of each. `*tiers`
+// receives a pointer to the tier index of each. Shared.
 int32_t ambit_tiers_describe_paint(ambit_world *world,
                                    ambit_boxes *boxes,
                                    const uint32_t **tiers);
@@ -2560,19 +2783,22 @@ int32_t ambit_realm_get_sleep(ambit_world *world, ambit_realm realm, uint32_t *s
 // Reading back the settings of an interest's observers and entities
 // =================================================================================================
 
-// Stores the radius and the hysteresis of an interest. Shared.
+// Stores an interest's radius in `*radius` and its hysteresis in `*hysteresis`, in world units.
+// Shared.
 int32_t ambit_interest_get_radius(ambit_world *world,
                                   ambit_interest interest,
                                   double *radius,
                                   double *hysteresis);
 
-// Caller-owned arrays for the settings of entities, one element each. Every pointer is optional.
+// Caller-owned arrays for the interest settings of a batch of entities, with one element per
+// entity. Every pointer is optional.
 typedef struct ambit_entity_settings {
     // `sizeof(ambit_entity_settings)`.
     uint32_t struct_size;
-    // No flag is defined yet: 0.
+    // No flag is defined yet; must be 0.
     uint32_t flags;
-    // Receives which of `AMBIT_SETTING_RANGE` and `AMBIT_SETTING_OWNER` each has.
+    // Receives `AMBIT_SETTING_RANGE` if the entity has its own range, joined with
+    // `AMBIT_SETTING_OWNER` if it has an owner.
     uint32_t *settings;
     // Receives the owners, or 0.
     ambit_observer *owners;
@@ -2588,17 +2814,18 @@ typedef struct ambit_entity_settings {
     uint8_t *is_private;
     // Receives 1 for an entity that is attached, otherwise 0.
     uint8_t *is_attached;
-    // Receives the masks of allies.
+    // Receives the masks of allied teams.
     uint64_t *allies;
     // Receives the weights.
     double *weights;
     // Receives the sight radii, or 0.
     double *sight_radii;
-    // Receives the masks of the teams that they see for.
+    // Receives the masks of the teams for which the entities reveal the fog of war, or 0.
     uint64_t *sight_teams;
 } ambit_entity_settings;
 
-// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
+// Reads the settings that entities have in an interest. For overrides, use
+// `ambit_observer_describe`. Shared.
 int32_t ambit_interest_get_settings(ambit_world *world,
                                     ambit_interest interest,
                                     const ambit_entity *entities,
@@ -2614,9 +2841,10 @@ int32_t ambit_observer_list(ambit_world *world,
 
 // One viewpoint of an observer. This struct never grows.
 typedef struct ambit_viewpoint {
-    // Its number.
+    // The number of the viewpoint, below `AMBIT_MAX_VIEWPOINTS`.
     uint32_t viewpoint;
-    // Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is not committed.
+    // Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is
+    // not committed.
     ambit_realm realm;
     // The entity that it follows, or 0.
     ambit_entity follows;
@@ -2633,13 +2861,14 @@ typedef struct ambit_viewpoint {
 // A trigger that is a box.
 #define AMBIT_TRIGGER_BOX 2
 
-// All that is set for an observer or a trigger. The caller sets `struct_size`.
+// The settings of an observer or a trigger. The caller sets `struct_size`.
 typedef struct ambit_observer_settings {
     // `sizeof(ambit_observer_settings)`.
     uint32_t struct_size;
     // An `AMBIT_TRIGGER_` value.
     uint32_t trigger;
-    // Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING` it has.
+    // Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING`
+    // it has.
     uint32_t settings;
     // Its own realm, or `AMBIT_REALM_NONE`.
     ambit_realm realm;
@@ -2647,38 +2876,40 @@ typedef struct ambit_observer_settings {
     uint32_t viewpoint_count;
     // Length of `overridden` and of `modes`.
     uint32_t override_count;
-    // For a sphere, an `AMBIT_AXIS_` value. A box has the least and the greatest `double` along an axis that
-    // it ignores, and for an infinite face.
+    // For a spherical trigger, an `AMBIT_AXIS_` value. For a box trigger it is 0: `min` and `max`
+    // hold the lowest and the highest `double` along an ignored axis, and on an unbounded side.
     uint32_t ignored_axis;
     // Its viewpoints.
     const ambit_viewpoint *viewpoints;
-    // The living entities that it is shown or has hidden.
+    // The living entities that are shown to the observer or hidden from it.
     const ambit_entity *overridden;
-    // An `AMBIT_OVERRIDE_` value for each of those.
+    // An `AMBIT_OVERRIDE_` value for each of `overridden`.
     const uint32_t *modes;
     // The filter of a trigger, otherwise null.
     const ambit_filter *filter;
     // Its team mask, or 0 if it has none.
     uint64_t teams;
-    // An observer's own radius, or that of a sphere; otherwise 0.
+    // An observer's own radius, or the radius of a spherical trigger; otherwise 0.
     double radius;
     // Its own hysteresis, or 0.
     double hysteresis;
-    // The least corner of a box, or the centre of a sphere.
+    // The minimum corner of a box trigger, or the centre of a spherical trigger.
     double min[3];
-    // The greatest corner of a box, or the centre of a sphere.
+    // The maximum corner of a box trigger, or the centre of a spherical trigger.
     double max[3];
     // 1 if it has been given a team mask, otherwise 0.
     uint32_t has_teams;
     // 1 if it has ever had a viewpoint, otherwise 0.
     uint32_t had_viewpoint;
-    // Its factor.
+    // The factor from `ambit_observer_set_factors`.
     double factor;
-    // With `AMBIT_SETTING_SPECTATING`, its target. That is its own id once the target has been forgotten.
+    // With `AMBIT_SETTING_SPECTATING`, the observer that it spectates. Once that target has been
+    // forgotten, this is the spectator's own id.
     ambit_observer target;
-    // The entity that a trigger follows, or 0. If there is one, `min` and `max` are measured from its centre.
+    // The entity that a trigger follows, or 0. If there is one, `min` and `max` are relative to
+    // that entity's centre.
     ambit_entity follows;
-    // The sweep of a trigger.
+    // A trigger's `ambit_query_options.sweep`, in world units.
     double sweep;
 } ambit_observer_settings;
 
@@ -2692,9 +2923,9 @@ int32_t ambit_observer_describe(ambit_world *world,
 // Telemetry, advice and debug geometry
 // =================================================================================================
 
-// How one realm's index is doing. The caller sets `struct_size`. From `migrations` on, the figures
-// are sums since the realm was created or `ambit_telemetry_reset` was called. Times per phase are
-// in `ambit_world_stats`.
+// Statistics of one realm's grid and spatial index. The caller sets `struct_size`. The fields from
+// `migrations` on are totals since the realm was created or `ambit_telemetry_reset` was called.
+// Timings are in `ambit_world_stats`.
 typedef struct ambit_telemetry {
     // `sizeof(ambit_telemetry)`.
     uint32_t struct_size;
@@ -2710,23 +2941,24 @@ typedef struct ambit_telemetry {
     double fill;
     // Entities whose centre is outside the bounds, along an axis that is not flat.
     uint64_t clamped_entities;
-    // Entities too wide for a cell, which are filed on a coarser level of the grid.
+    // Entities that are too wide for a cell, and so belong to a coarser level of the grid.
     uint64_t oversized_entities;
     // Heap bytes in the realm's positioned entities and its part of the index.
     uint64_t bytes;
-    // Times that an entity was filed anew in the index.
+    // Times that an entity was reinserted in the index.
     uint64_t migrations;
-    // Times that a block of up to 16 clusters was sorted anew.
+    // Times that a block, which is a group of up to 16 clusters, was rebuilt.
     uint64_t repairs;
     // Queries answered.
     uint64_t queries;
-    // Results that they gave.
+    // Results that queries gave.
     uint64_t hits;
-    // Blocks of clusters that they looked into. Neighbouring queries of a batch share one look.
+    // Blocks of clusters that queries visited; despite the name, these are not grid cells.
+    // Neighbouring queries of a batch share one visit.
     uint64_t cells_examined;
-    // Clusters whose box they tested.
+    // Clusters whose bounding box queries tested.
     uint64_t clusters_examined;
-    // Entities whose shape they tested.
+    // Entities whose shape queries tested.
     uint64_t entities_examined;
 } ambit_telemetry;
 
@@ -2745,7 +2977,7 @@ typedef struct ambit_text {
 // The occupied cells.
 #define AMBIT_LAYER_CELLS 1
 
-// The box of each cluster.
+// The bounding box of each cluster, which is a leaf of the spatial index.
 #define AMBIT_LAYER_CLUSTERS 2
 
 // The occupied cells, coloured by the tier that they had when a schedule last advanced.
@@ -2776,11 +3008,13 @@ int32_t ambit_telemetry_get(ambit_world *world,
                             ambit_realm realm,
                             ambit_telemetry *telemetry);
 
-// Sets every realm's sums, and the times in `ambit_world_stats`, back to 0. Exclusive.
+// Sets the totals in every realm's `ambit_telemetry`, and the times in `ambit_world_stats`, back
+// to 0. Exclusive.
 int32_t ambit_telemetry_reset(ambit_world *world);
 
-// Turns a realm's telemetry into advice. `*cell_size` receives the suggested cell size, which is
-// the present one if that is good. `text` is optional, and receives a few sentences. Exclusive.
+// Gives tuning advice for a realm. `*cell_size` receives the suggested cell size in world units,
+// which is the current size if that is good. `text` is optional, and receives a few sentences.
+// Exclusive.
 int32_t ambit_telemetry_advise(ambit_world *world,
                                ambit_realm realm,
                                double *cell_size,
@@ -2793,7 +3027,8 @@ int32_t ambit_debug_get_lines(ambit_world *world,
                               uint32_t layers,
                               ambit_lines *lines);
 
-// Draws the same layers as an SVG picture, looking along the grid's thinnest axis. Exclusive.
+// Draws the same layers as `ambit_debug_get_lines`, as an SVG picture that looks along the grid's
+// thinnest axis. Exclusive.
 int32_t ambit_debug_get_svg(ambit_world *world,
                             ambit_realm realm,
                             uint32_t layers,

@@ -7,7 +7,7 @@ namespace Ambit.Native
     /// <summary>The functions and constants of ambit.h, whose opening comment states their conventions.</summary>
     public static unsafe partial class NativeMethods
     {
-        /// <summary>The version of this header. It must be that of the library, which `ambit_abi_version` gives.</summary>
+        /// <summary>The version of this header. Check at startup that it equals `ambit_abi_version`, the version of the library.</summary>
         public const uint AMBIT_ABI_VERSION = 3;
 
         /// <summary>Success.</summary>
@@ -16,13 +16,13 @@ namespace Ambit.Native
         /// <summary>Warning: the batch was carried out, except for the entities flagged in `skipped`.</summary>
         public const int AMBIT_WARNING_SKIPPED = 1;
 
-        /// <summary>Warning: the commit completed, but a shape written in place is invalid. That entity keeps its last good shape in the index; `ambit_entity_list_invalid` lists all such entities.</summary>
+        /// <summary>Warning: the commit completed, but a shape that was written through a chunk is invalid. Queries keep using that entity's last valid shape. `ambit_entity_list_invalid` lists all such entities.</summary>
         public const int AMBIT_WARNING_INVALID_SHAPE = 2;
 
-        /// <summary>Warning: the import was carried out, but it has entities that are owned by or shown to an observer that an interest lacks. Those settings are left out.</summary>
+        /// <summary>Warning: the import completed, but some entities were owned by or shown to an observer that the interest does not have. Those settings were left out.</summary>
         public const int AMBIT_WARNING_NO_OBSERVER = 3;
 
-        /// <summary>Warning: the commit completed, without some requests that can never be applied. This goes before `AMBIT_WARNING_INVALID_SHAPE`, which the next commit then gives.</summary>
+        /// <summary>Warning: the commit completed, but dropped some requests that can never be applied. If `AMBIT_WARNING_INVALID_SHAPE` applies too, the next commit returns it.</summary>
         public const int AMBIT_WARNING_DROPPED = 4;
 
         /// <summary>A null pointer, a NaN, an unknown enumeration value or another bad argument.</summary>
@@ -43,13 +43,13 @@ namespace Ambit.Native
         /// <summary>The call would pass one of the `AMBIT_MAX_` limits.</summary>
         public const int AMBIT_ERROR_LIMIT = -6;
 
-        /// <summary>The call collided with a call on another thread, and did nothing. If both were made on the same pointer, the message is not updated.</summary>
+        /// <summary>The call collided with a call on another thread, and did nothing. If both calls were made on the same world pointer, the message is not updated.</summary>
         public const int AMBIT_ERROR_BUSY = -7;
 
         /// <summary>The call does not fit the state of the world: no grid, a duplicate name, a missing component.</summary>
         public const int AMBIT_ERROR_STATE = -8;
 
-        /// <summary>The tick asked for is outside the history that is kept.</summary>
+        /// <summary>The history that is kept cannot answer for the requested tick.</summary>
         public const int AMBIT_ERROR_HISTORY = -9;
 
         /// <summary>A fault in Ambit was caught. The world now refuses every call but `ambit_world_destroy`.</summary>
@@ -61,7 +61,7 @@ namespace Ambit.Native
         /// <summary>The save is from a newer version of Ambit.</summary>
         public const int AMBIT_ERROR_VERSION = -12;
 
-        /// <summary>A component or an archetype has changed so that it cannot hold what the save has.</summary>
+        /// <summary>A component or an archetype has changed so much since the save was written that it cannot hold the saved data.</summary>
         public const int AMBIT_ERROR_SCHEMA = -13;
 
         /// <summary>Entities in a world, spawned and reserved ones included.</summary>
@@ -73,7 +73,7 @@ namespace Ambit.Native
         /// <summary>Components in a world. The same limit holds for tags, for archetypes and for sets, and for the length of each list of ids, columns or filters in a descriptor.</summary>
         public const uint AMBIT_MAX_NAMES = 1024;
 
-        /// <summary>Derived archetypes in a world: the combinations that adding and removing components and tags has made, and that an entity, history or a snapshot still has. A commit drops a change that needs one more, and counts a refusal.</summary>
+        /// <summary>Derived archetypes in a world. Adding or removing components and tags gives an entity a derived archetype, which counts for as long as an entity, history or a snapshot uses it. A commit drops a change that would exceed this limit, and counts it in `ambit_world_stats.refusals`.</summary>
         public const uint AMBIT_MAX_DERIVED = 32768;
 
         /// <summary>Bytes in a name, without its terminator.</summary>
@@ -88,7 +88,7 @@ namespace Ambit.Native
         /// <summary>Ticks of history of a versioned component.</summary>
         public const uint AMBIT_MAX_HISTORY = 4096;
 
-        /// <summary>Independent dimensions of partitions in an archetype.</summary>
+        /// <summary>Dimensions in an archetype. A dimension is one group of mutually exclusive partitions.</summary>
         public const uint AMBIT_MAX_DIMENSIONS = 4;
 
         /// <summary>Partitions in one dimension.</summary>
@@ -97,7 +97,7 @@ namespace Ambit.Native
         /// <summary>Entities in a chunk.</summary>
         public const uint AMBIT_MAX_CHUNK = 64;
 
-        /// <summary>Realms alive at once, beside realm 0.</summary>
+        /// <summary>Realms alive at once, not counting realm 0.</summary>
         public const uint AMBIT_MAX_REALMS = 65535;
 
         /// <summary>Cells along one axis of a grid.</summary>
@@ -124,7 +124,7 @@ namespace Ambit.Native
         /// <summary>Viewpoints of an observer.</summary>
         public const uint AMBIT_MAX_VIEWPOINTS = 64;
 
-        /// <summary>Ancestors of an entity.</summary>
+        /// <summary>Ancestors of an entity, and links in a chain of spectators.</summary>
         public const uint AMBIT_MAX_DEPTH = 64;
 
         /// <summary>Update bands of an interest.</summary>
@@ -148,16 +148,16 @@ namespace Ambit.Native
         /// <summary>Workers of a world.</summary>
         public const uint AMBIT_MAX_WORKERS = 256;
 
-        /// <summary>As the stride of an input: its first value stands for the whole batch.</summary>
+        /// <summary>A special stride for an input array: the first value is used for the whole batch.</summary>
         public const uint AMBIT_STRIDE_REPEAT = 4294967295;
 
-        /// <summary>No realm: where an unpositioned entity is until it is confined to one.</summary>
+        /// <summary>No realm. An unpositioned entity is in no realm until it is spawned in or moved to one.</summary>
         public const uint AMBIT_REALM_NONE = 4294967295;
 
         /// <summary>Entities that move often. The default for a spatial field.</summary>
         public const uint AMBIT_MODE_DYNAMIC = 1;
 
-        /// <summary>Entities that rarely move. They are packed tightly; moving one is correct, only slower.</summary>
+        /// <summary>Entities that rarely move. The index packs them tightly, so moving one is allowed but slower.</summary>
         public const uint AMBIT_MODE_STATIC = 2;
 
         /// <summary>The widest vector instructions that the processor has.</summary>
@@ -166,7 +166,7 @@ namespace Ambit.Native
         /// <summary>What every processor of the platform has: SSE2 on x86-64, NEON on arm64, scalar elsewhere.</summary>
         public const uint AMBIT_SIMD_BASELINE = 1;
 
-        /// <summary>At most SSE4.2, for which the baseline serves.</summary>
+        /// <summary>At most SSE4.2. Ambit has no separate code for it, so this acts as `AMBIT_SIMD_BASELINE`.</summary>
         public const uint AMBIT_SIMD_SSE4_2 = 2;
 
         /// <summary>At most AVX2.</summary>
@@ -175,7 +175,7 @@ namespace Ambit.Native
         /// <summary>At most AVX-512.</summary>
         public const uint AMBIT_SIMD_AVX512 = 4;
 
-        /// <summary>`ambit_commit_desc.tick` is set: versioned components record their values at this commit.</summary>
+        /// <summary>Marks the commit as the tick `ambit_commit_desc.tick`. Versioned components record their values at such commits.</summary>
         public const uint AMBIT_COMMIT_TICK = 1;
 
         /// <summary>A point: one vector.</summary>
@@ -184,22 +184,22 @@ namespace Ambit.Native
         /// <summary>A sphere: a centre, and a radius at `radius_offset` in the same precision.</summary>
         public const uint AMBIT_SHAPE_SPHERE = 1;
 
-        /// <summary>A sphere: a centre, and the one `radius` of the archetype.</summary>
+        /// <summary>A sphere: a centre, and a `radius` that all entities of the archetype share.</summary>
         public const uint AMBIT_SHAPE_FIXED_SPHERE = 2;
 
         /// <summary>An axis-aligned box: two vectors in a stated layout.</summary>
         public const uint AMBIT_SHAPE_BOX = 3;
 
-        /// <summary>An entity became visible. `to` is its archetype.</summary>
+        /// <summary>An entity was committed for the first time. `to` is its archetype.</summary>
         public const uint AMBIT_EVENT_SPAWNED = 1;
 
-        /// <summary>A visible entity was despawned. `from` is its archetype.</summary>
+        /// <summary>A committed entity was despawned. `from` is its archetype.</summary>
         public const uint AMBIT_EVENT_DESPAWNED = 2;
 
-        /// <summary>A visible entity went `from` one partition `to` another: one event per dimension that changed.</summary>
+        /// <summary>A committed entity moved from the partition `from` to the partition `to`. There is one event for each dimension that changed.</summary>
         public const uint AMBIT_EVENT_PARTITION_MOVED = 4;
 
-        /// <summary>A visible entity went `from` one realm `to` another.</summary>
+        /// <summary>A committed entity moved from the realm `from` to the realm `to`.</summary>
         public const uint AMBIT_EVENT_REALM_MOVED = 8;
 
         /// <summary>An entity entered the set `to`, perhaps in the commit that spawned it.</summary>
@@ -208,61 +208,61 @@ namespace Ambit.Native
         /// <summary>An entity left the set `from`, perhaps by being despawned.</summary>
         public const uint AMBIT_EVENT_SET_LEFT = 32;
 
-        /// <summary>A visible entity went `from` one archetype `to` another. It gives no event for its partitions.</summary>
+        /// <summary>A committed entity was converted from the archetype `from` to the archetype `to`. A conversion gives no partition events.</summary>
         public const uint AMBIT_EVENT_CONVERTED = 64;
 
-        /// <summary>A visible entity gained the component or tag `to`, perhaps by being converted.</summary>
+        /// <summary>A committed entity gained the component or tag `to`, perhaps by being converted.</summary>
         public const uint AMBIT_EVENT_ADDED = 128;
 
-        /// <summary>A visible entity lost the component or tag `from`, perhaps by being converted, but not by being despawned.</summary>
+        /// <summary>A committed entity lost the component or tag `from`, perhaps by being converted. A despawn does not give this event.</summary>
         public const uint AMBIT_EVENT_REMOVED = 256;
 
         /// <summary>The host only reads the column.</summary>
         public const uint AMBIT_ACCESS_READ = 1;
 
-        /// <summary>The host may write the column's selected slots, and the next commit looks at them.</summary>
+        /// <summary>The host may write the column's selected slots. The next commit treats them as written.</summary>
         public const uint AMBIT_ACCESS_WRITE = 2;
 
-        /// <summary>`ambit_selection.realm` is set: only entities in that realm are selected.</summary>
+        /// <summary>Selects only the entities in `ambit_selection.realm`.</summary>
         public const uint AMBIT_SELECT_IN_REALM = 1;
 
-        /// <summary>2D vectors give y and z.</summary>
+        /// <summary>A 2D vector holds y and z.</summary>
         public const uint AMBIT_PLANE_YZ = 1;
 
-        /// <summary>2D vectors give x and z.</summary>
+        /// <summary>A 2D vector holds x and z.</summary>
         public const uint AMBIT_PLANE_XZ = 2;
 
-        /// <summary>2D vectors give x and y.</summary>
+        /// <summary>A 2D vector holds x and y.</summary>
         public const uint AMBIT_PLANE_XY = 4;
 
-        /// <summary>The queries are as of `tick`, or of `ticks`, which resolves as in `ambit_history_read`. Some history must reach it.  An entity whose spatial field has a history of that tick is found where it was, with the archetype, partitions, sets and realm that it had, even if it is dead now. Any other is found as it is now, if it has not moved since. If it has, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`. What was spawned since with a versioned field is not found. Values with the hits are of that tick if their component is versioned, and hold the shape that was tested. `AMBIT_RAY_ANY` gives the first hit.</summary>
+        /// <summary>Queries the world as it was at `ambit_query_options.tick` or `ticks`, as for lag compensation. A number between two ticks means the earlier tick. The history of at least one component must reach back that far.  If an entity's spatial field has history for the tick, the entity is found where it was, with the archetype, partitions, sets and realm that it had then, even if it is dead now. An entity with a versioned spatial field that was spawned after the tick is not found.  Any other entity is found as it is now, provided that it has not moved since the tick. If it has moved, and the query's realm and filter admit it, the call fails with `AMBIT_ERROR_HISTORY`.  In `ambit_results.columns`, a versioned component has its value at the tick, and the spatial field holds the shape that was tested. `AMBIT_RAY_ANY` acts as `AMBIT_RAY_FIRST`.</summary>
         public const uint AMBIT_QUERY_PAST = 2;
 
-        /// <summary>With `AMBIT_QUERY_PAST`: an entity that has moved since the tick, and has no history of it, is found where it is now.</summary>
+        /// <summary>With `AMBIT_QUERY_PAST`: an entity that has moved since the tick and has no history for it is found where it is now, and the call does not fail.</summary>
         public const uint AMBIT_QUERY_PRESENT_SHAPES = 4;
 
-        /// <summary>Each radius or box query stops at one hit, whichever is found soonest.</summary>
+        /// <summary>Each radius or box query stops after one hit, which need not be the nearest.</summary>
         public const uint AMBIT_QUERY_ANY = 8;
 
         /// <summary>Three floats: x, y, z.</summary>
         public const uint AMBIT_FORMAT_FLOAT3 = 0;
 
-        /// <summary>Two floats: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.</summary>
+        /// <summary>Two floats, along the axes of the world's plane (see `ambit_grid_desc.flags`). A query in this format ignores the third axis.</summary>
         public const uint AMBIT_FORMAT_FLOAT2 = 1;
 
         /// <summary>Three doubles: x, y, z.</summary>
         public const uint AMBIT_FORMAT_DOUBLE3 = 2;
 
-        /// <summary>Two doubles: the axes of the world's plane, which `ambit_grid_desc` describes. A query ignores the third.</summary>
+        /// <summary>Two doubles, along the axes of the world's plane (see `ambit_grid_desc.flags`). A query in this format ignores the third axis.</summary>
         public const uint AMBIT_FORMAT_DOUBLE2 = 3;
 
-        /// <summary>A box as its least corner, then its greatest.</summary>
+        /// <summary>A box as its minimum corner, then its maximum corner.</summary>
         public const uint AMBIT_LAYOUT_MIN_MAX = 1;
 
         /// <summary>A box as its centre, then its half-extents, like Unity's `Bounds`.</summary>
         public const uint AMBIT_LAYOUT_CENTRE_HALF = 2;
 
-        /// <summary>A box as its least corner, then its size, like Godot's `Aabb`.</summary>
+        /// <summary>A box as its minimum corner, then its size, like Godot's `Aabb`.</summary>
         public const uint AMBIT_LAYOUT_MIN_SIZE = 3;
 
         /// <summary>Distance takes all axes into account.</summary>
@@ -280,16 +280,16 @@ namespace Ambit.Native
         /// <summary>A box may have negative sizes or swapped corners, as from a drag selection or a mirrored sprite.</summary>
         public const uint AMBIT_BOX_ANY_ORDER = 256;
 
-        /// <summary>A batch of rays has their far ends in place of directions and lengths. Equal ends test for overlap.</summary>
+        /// <summary>`ambit_rays.directions` holds the end point of each ray, and no length may be given. A ray that ends at its origin tests for overlap there.</summary>
         public const uint AMBIT_RAYS_TO_ENDS = 512;
 
-        /// <summary>A call that changes an interest or a trigger removes its filter, unless it gives another.</summary>
+        /// <summary>Removes the filter of an interest or a trigger that is being changed, unless the call gives a new filter. Without this flag, a null or empty filter keeps the old one.</summary>
         public const uint AMBIT_CLEAR_FILTER = 2048;
 
         /// <summary>The nearest hit of each ray. Ties go to the lower handle.</summary>
         public const uint AMBIT_RAY_FIRST = 0;
 
-        /// <summary>One hit of each ray, whichever is found soonest: enough for line of sight.</summary>
+        /// <summary>One hit of each ray, which need not be the nearest. That is enough for line of sight.</summary>
         public const uint AMBIT_RAY_ANY = 1;
 
         /// <summary>All hits of each ray, nearest first. Ties go to the lower handle.</summary>
@@ -301,7 +301,7 @@ namespace Ambit.Native
         /// <summary>Clip-space depth from 0 to 1, as in Direct3D, Vulkan, Metal and Unreal.</summary>
         public const uint AMBIT_DEPTH_ZERO_TO_ONE = 2;
 
-        /// <summary>Pairs of two static entities are wanted too. They are without this, if the filters admit only static ones: by their mode, or by what the archetypes were registered with.</summary>
+        /// <summary>Also finds pairs in which both entities are static. Without this flag such pairs are left out, unless the filters admit only static entities, either by `ambit_filter.mode` or because the archetypes that they admit were all registered as static.</summary>
         public const uint AMBIT_PAIRS_STATIC = 1;
 
         /// <summary>Rule 2: the observer owns the entity, or a descendant that is not hidden.</summary>
@@ -310,13 +310,13 @@ namespace Ambit.Native
         /// <summary>Rule 1: the host hid the entity or an ancestor from the observer.</summary>
         public const uint AMBIT_REASON_HIDDEN = 2;
 
-        /// <summary>Rule 3: the host showed the observer the entity, or a descendant that is not hidden.</summary>
+        /// <summary>Rule 3: the host has shown the entity to the observer, or has shown a descendant that is not hidden.</summary>
         public const uint AMBIT_REASON_SHOWN = 3;
 
-        /// <summary>Rule 4: the entity fails the filter, or has teams and shares none with the observer.</summary>
+        /// <summary>Rule 4: the entity fails the interest's filter, or has teams and shares none with the observer.</summary>
         public const uint AMBIT_REASON_FILTERED = 4;
 
-        /// <summary>Rule 5: the entity is seen if its parent is.</summary>
+        /// <summary>Rule 5: the entity has a parent, and is seen only if its parent is.</summary>
         public const uint AMBIT_REASON_PARENT = 5;
 
         /// <summary>Rule 6: the entity is marked global, or is unpositioned and in no realm.</summary>
@@ -325,55 +325,55 @@ namespace Ambit.Native
         /// <summary>Rule 7: the entity is in none of the observer's realms.</summary>
         public const uint AMBIT_REASON_REALM = 7;
 
-        /// <summary>Rule 8: the entity is unpositioned.</summary>
+        /// <summary>Rule 8: the entity is unpositioned, so distance does not apply and it is seen.</summary>
         public const uint AMBIT_REASON_UNPOSITIONED = 8;
 
-        /// <summary>Rule 9: the observer has no viewpoint. Or it is a spectator whose target is gone.</summary>
+        /// <summary>Rule 9: the observer has no viewpoint. This is also the reason for a spectator whose target is gone.</summary>
         public const uint AMBIT_REASON_NO_VIEWPOINT = 9;
 
-        /// <summary>Rule 10: distance, or for a trigger, overlap.</summary>
+        /// <summary>Rule 10: the entity is in or out of range. For a trigger, it does or does not overlap.</summary>
         public const uint AMBIT_REASON_DISTANCE = 10;
 
         /// <summary>The entity left because it was despawned.</summary>
         public const uint AMBIT_REASON_DESPAWNED = 11;
 
-        /// <summary>In an explanation only: the rules would let the entity in, but it has yet to enter, because of the enter budget or because no resolve has seen it so.</summary>
+        /// <summary>In an explanation only: the rules say that the observer should see the entity, but it has not entered yet. Either the enter budget has delayed it, or the interest has not been resolved since the rules began to say so.</summary>
         public const uint AMBIT_REASON_WAITING = 12;
 
         /// <summary>Rule 4: the entity is private.</summary>
         public const uint AMBIT_REASON_PRIVATE = 13;
 
-        /// <summary>Rule 4: the entity has no parent, and needs one. It is attached, or is unpositioned and not global, and has had a parent or a position.</summary>
+        /// <summary>Rule 4: the entity needs a parent and has none. An entity needs a parent if it is marked as attached. So does an unpositioned entity that is not global and once had a parent or a position.</summary>
         public const uint AMBIT_REASON_DETACHED = 14;
 
         /// <summary>Rule 10: the observer is one of the entity's allies, so distance plays no part.</summary>
         public const uint AMBIT_REASON_ALLY = 15;
 
-        /// <summary>The entity left a trigger because that was forgotten, or the entity that it follows has died or has no position.</summary>
+        /// <summary>The entity left a trigger because the trigger was forgotten, or because the entity that the trigger follows has died or has no position.</summary>
         public const uint AMBIT_REASON_FORGOTTEN = 16;
 
-        /// <summary>Rule 10: one of the observer's teams sees the entity.</summary>
+        /// <summary>Rule 10: one of the observer's teams sees the entity through the fog of war.</summary>
         public const uint AMBIT_REASON_SIGHT = 17;
 
-        /// <summary>`ambit_interest_configure` goes back to `AMBIT_VIEWPOINTLESS_ALL`, unless it gives the other.</summary>
+        /// <summary>Lets `ambit_interest_configure` change `AMBIT_VIEWPOINTLESS_NONE` back to `AMBIT_VIEWPOINTLESS_ALL`. Without this flag, a `viewpointless` of 0 keeps the old value.</summary>
         public const uint AMBIT_CLEAR_VIEWPOINTLESS = 4096;
 
-        /// <summary>`ambit_interest_configure` removes the enter budget, unless it gives another.</summary>
+        /// <summary>Lets `ambit_interest_configure` remove the enter budget. Without this flag, an `enter_budget` of 0 keeps the old budget.</summary>
         public const uint AMBIT_CLEAR_ENTER_BUDGET = 8192;
 
-        /// <summary>`ambit_interest_configure` keeps only those components for the owner that its `updates` name so.</summary>
+        /// <summary>Makes `ambit_interest_configure` take `ambit_updates_desc.owner_only` exactly as given. Without this flag, a component that was owner-only stays so, and leaving it out of `updates` is an error.</summary>
         public const uint AMBIT_CLEAR_OWNER_ONLY = 65536;
 
-        /// <summary>The interest is part of the simulation, so a restore also rewinds what its observers have seen. Without this, they stand for clients, which remember what they were told. It can be given only when the interest is created.</summary>
+        /// <summary>Makes a restore or a load also rewind what the interest's observers have seen. Use it when the interest steers the simulation, as with the senses of monsters. Without it, observers stand for network clients, which still know what they were told. It can be given only when the interest is created.</summary>
         public const uint AMBIT_INTEREST_REWINDS = 16384;
 
-        /// <summary>The interest has fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 applies to none. It can be given only when the interest is created.</summary>
+        /// <summary>Gives the interest fog of war; see `ambit_interest_set_sight`. Its observers need no viewpoint, and rule 9 never applies. It can be given only when the interest is created.</summary>
         public const uint AMBIT_INTEREST_SIGHT = 32768;
 
-        /// <summary>An observer that has never had a viewpoint sees everything, or all of its realm if it has one.</summary>
+        /// <summary>An observer that has never had a viewpoint sees everything, or everything in its realm if `ambit_observer_set_realms` gave it one.</summary>
         public const uint AMBIT_VIEWPOINTLESS_ALL = 0;
 
-        /// <summary>Such an observer sees nothing by position, like one that has lost its viewpoints.</summary>
+        /// <summary>An observer that has never had a viewpoint sees nothing by position, like an observer whose viewpoints were removed.</summary>
         public const uint AMBIT_VIEWPOINTLESS_NONE = 1;
 
         /// <summary>An observer's own radius.</summary>
@@ -391,13 +391,13 @@ namespace Ambit.Native
         /// <summary>An observer's teams.</summary>
         public const uint AMBIT_SETTING_TEAMS = 16;
 
-        /// <summary>An observer's viewpoints, and the memory that it had any.</summary>
+        /// <summary>An observer's viewpoints, and the record of whether it has ever had one.</summary>
         public const uint AMBIT_SETTING_VIEWPOINTS = 32;
 
-        /// <summary>That an observer spectates another.</summary>
+        /// <summary>The target that an observer spectates.</summary>
         public const uint AMBIT_SETTING_SPECTATING = 64;
 
-        /// <summary>The pair is left to the other rules.</summary>
+        /// <summary>No override: the other rules decide whether the observer sees the entity.</summary>
         public const uint AMBIT_OVERRIDE_NONE = 0;
 
         /// <summary>The observer sees the entity and its ancestors, anywhere (rule 3).</summary>
@@ -406,43 +406,43 @@ namespace Ambit.Native
         /// <summary>The observer sees neither the entity nor its descendants, even if it owns them (rule 1).</summary>
         public const uint AMBIT_OVERRIDE_HIDE = 2;
 
-        /// <summary>`count`, or `counts`, limits the entities.</summary>
+        /// <summary>Limits the number of entities by `ambit_budget.count` or `counts`.</summary>
         public const uint AMBIT_BUDGET_COUNT = 1;
 
-        /// <summary>`size`, or `sizes`, limits the bytes.</summary>
+        /// <summary>Limits the number of bytes by `ambit_budget.size` or `sizes`.</summary>
         public const uint AMBIT_BUDGET_SIZE = 2;
 
-        /// <summary>As the period of a tier: it never runs, and no time accrues in it.</summary>
+        /// <summary>A special period for a tier: its entities never run, and no time accumulates for them.</summary>
         public const uint AMBIT_PERIOD_NEVER = 4294967295;
 
-        /// <summary>The realm runs by its tiers. The default.</summary>
+        /// <summary>The realm never sleeps. The default.</summary>
         public const uint AMBIT_SLEEP_NEVER = 0;
 
-        /// <summary>The realm sleeps while it has no tier viewpoint.</summary>
+        /// <summary>The realm sleeps while none of the points of `ambit_tiers_set_viewpoints` is in it.</summary>
         public const uint AMBIT_SLEEP_UNWATCHED = 1;
 
         /// <summary>The realm sleeps.</summary>
         public const uint AMBIT_SLEEP_ALWAYS = 2;
 
-        /// <summary>`ambit_schedule_desc.reach` is set: jobs come in checkerboard phases.</summary>
+        /// <summary>Divides each plan into phases, so that jobs that run at the same time are far apart in space; see `ambit_schedule_desc.reach`.</summary>
         public const uint AMBIT_SCHEDULE_CHECKERBOARD = 1;
 
-        /// <summary>Only the values of `ambit_checksum_desc.components` count; if that is empty, no values do.</summary>
+        /// <summary>Hashes only the values of `ambit_checksum_desc.components`. If that list is empty, no values are hashed.</summary>
         public const uint AMBIT_CHECKSUM_COMPONENTS = 1;
 
-        /// <summary>The component's values are left out. Its name stays registered, so a filter or a schedule that names it still loads. If another is renamed to that name, it is registered with ` (dropped)` after it.</summary>
+        /// <summary>Discards the component's saved values. Its name stays registered, so that a filter or a schedule that refers to it still loads. If another component is renamed to that name, the dropped component is registered with ` (dropped)` appended.</summary>
         public const uint AMBIT_CONVERT_DROP = 1;
 
-        /// <summary>A value of another size keeps its leading bytes, and takes the rest from the component's default.</summary>
+        /// <summary>If the component's size has changed, each value keeps its leading bytes and takes any further bytes from the component's default.</summary>
         public const uint AMBIT_CONVERT_KEEP_BYTES = 2;
 
-        /// <summary>The descendants of each entity in the exported interests go too.</summary>
+        /// <summary>Also exports each entity's descendants, according to the parents set in the exported interests.</summary>
         public const uint AMBIT_EXPORT_DESCENDANTS = 1;
 
-        /// <summary>An entity whose user id one in the world already has is not spawned. That one keeps its handle and stays in every view, and at the next commit takes the other's archetype, values, partitions, sets and realm. It takes its settings, and the values of components that it has already, at once. It keeps the owner and the overrides that the bytes say nothing of, and its parent if one with that user id stayed behind. The user ids in the bytes must all differ, and none may be 0, which is that of every entity that was given none.</summary>
+        /// <summary>If an entity in the world has the same user id as an imported entity, updates the existing entity and spawns nothing. The existing entity keeps its handle and stays in every view.  It takes the imported interest settings, and the values of components that it already has, at once. It takes the imported archetype, other values, partitions, sets and realm at the next commit. It keeps an owner or an override that the import does not mention. If the imported entity's parent was left out of the export, the existing entity keeps its own parent, provided that the two parents have the same user id.  The imported user ids must all differ, and none may be 0, which is the user id of every entity that was spawned without one.</summary>
         public const uint AMBIT_IMPORT_MERGE = 1;
 
-        /// <summary>Settings that no interest takes are left out, so what was private may be public. Without this, they are an error.</summary>
+        /// <summary>Discards saved interest settings that match no interest of this world, which may make private entities public. Without this flag, such settings are an error.</summary>
         public const uint AMBIT_IMPORT_DROP_UNMATCHED = 2;
 
         /// <summary>The ids of realms.</summary>
@@ -484,7 +484,7 @@ namespace Ambit.Native
         /// <summary>The occupied cells.</summary>
         public const uint AMBIT_LAYER_CELLS = 1;
 
-        /// <summary>The box of each cluster.</summary>
+        /// <summary>The bounding box of each cluster, which is a leaf of the spatial index.</summary>
         public const uint AMBIT_LAYER_CLUSTERS = 2;
 
         /// <summary>The occupied cells, coloured by the tier that they had when a schedule last advanced.</summary>

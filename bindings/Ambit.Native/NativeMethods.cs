@@ -36,8 +36,9 @@ namespace Ambit.Native
         public static extern int ambit_world_create(ambit_world_desc* desc, ambit_world** world);
 
         /// <summary>
-        /// Destroys a world with its stages and all else that it created, and joins its threads. Null is
-        /// harmless; a stage is refused. Exclusive, and no other thread may begin a call from then on.
+        /// Destroys a world, its stages and everything that it created, and joins its threads. Passing null
+        /// does nothing, and passing a stage is an error. No other thread may begin a call on the world
+        /// from then on. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_destroy(ambit_world* world);
@@ -51,25 +52,26 @@ namespace Ambit.Native
         public static extern byte* ambit_world_message(ambit_world* world);
 
         /// <summary>
-        /// Applies the recorded spawns, despawns, moves and set changes, brings the index up to date with
-        /// what was written, and publishes events. `desc` may be null. Chunks end here, even on failure;
-        /// after a failure the last commit is intact and the requests stay recorded. Exclusive.
+        /// Applies the recorded spawns, despawns, moves, changes and set requests, brings the spatial index
+        /// up to date with what was written, and publishes events. `desc` may be null. All chunk pointers
+        /// become invalid, even on failure. After a failure the last commit is intact and the requests stay
+        /// recorded. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_commit", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_commit(ambit_world* world, ambit_commit_desc* desc);
 
         /// <summary>
-        /// Sets the most bytes that the world may hold; 0 for no budget. Memory already held is kept. The
-        /// budget sets aside the room that despawns need, so those and a commit of only those always succeed.
-        /// Exclusive.
+        /// Sets the most bytes that the world may hold; 0 removes the budget. Memory that is already held
+        /// is kept. Part of the budget is set aside for despawns, so despawning, and a commit that has only
+        /// despawns, always succeed. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_set_budget", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_set_budget(ambit_world* world, ulong bytes);
 
         /// <summary>
-        /// Gives back scratch memory and that of despawned entities, as is worth doing after a level has come
-        /// or gone. What needs living entities to move goes back at the next commit, so chunks stay valid. It
-        /// changes no later result. Exclusive.
+        /// Frees scratch memory and the memory of despawned entities. Call it after loading or unloading a
+        /// level. Chunks stay valid: memory that can be freed only by moving living entities is freed at
+        /// the next commit. Trimming changes no later result. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_trim", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_trim(ambit_world* world);
@@ -81,24 +83,27 @@ namespace Ambit.Native
         public static extern int ambit_world_get_stats(ambit_world* world, ambit_world_stats* stats);
 
         /// <summary>
-        /// Checks the invariants of storage and index, in time proportional to the world. A broken one, which
-        /// means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`. Exclusive.
+        /// Checks the world's internal invariants, in time proportional to its size. A broken invariant,
+        /// which means a fault in Ambit or a stray write by the host, gives `AMBIT_ERROR_INTERNAL`.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_check", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_check(ambit_world* world);
 
         /// <summary>
-        /// Stores in `*stage` a further pointer to the same world, for another thread. Every function
-        /// accepts it. It has its own message, scratch memory and requests, and dies with the world.
-        /// Queries made on a stage do not use the workers. Exclusive.
+        /// Creates a stage, which is another pointer to the same world for another thread to use, and
+        /// stores it in `*stage`. Every function but `ambit_world_destroy` accepts a stage as its world. A
+        /// stage has its own message, scratch memory and recorded requests, and is destroyed with the
+        /// world. Queries made on a stage do not use the workers. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_stage_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_stage_create(ambit_world* world, ambit_world** stage);
 
         /// <summary>
-        /// Says which job this stage is running. A commit applies requests by rising job number, and those
-        /// of one job in the order made. Run each job on one stage, and number the jobs between two
-        /// commits without repeats. A commit sets every stage's job back to 0. Shared.
+        /// Sets the job number of the requests that this stage records from now on. A commit applies
+        /// requests in order of job number, and the requests of one job in the order made, so the result
+        /// does not depend on thread timing. Run each job on one stage, and do not reuse a number between
+        /// two commits. A commit sets every stage's job number back to 0. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_stage_set_job", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_stage_set_job(ambit_world* stage, ulong job);
@@ -122,67 +127,71 @@ namespace Ambit.Native
         public static extern int ambit_set_register(ambit_world* world, byte* name, uint* set);
 
         /// <summary>
-        /// Registers an archetype and stores its id in `*archetype`. One with a spatial field needs a grid
-        /// first. Exclusive.
+        /// Registers an archetype and stores its id in `*archetype`. The world needs a grid before an
+        /// archetype with a spatial field can be registered. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_archetype_register", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_archetype_register(ambit_world* world, ambit_archetype_desc* desc, uint* archetype);
 
         /// <summary>
-        /// Spawns `count` entities and stores their handles in `entities`. They can be read, written, moved,
-        /// put in sets and given interest settings at once; queries and selections see them after the next
-        /// commit. Exclusive.
+        /// Spawns `count` entities and stores their handles in `entities`. They can be read, written,
+        /// moved, put in sets and given interest settings at once; queries and selections see them after
+        /// the next commit. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_spawn", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_spawn(ambit_world* world, ambit_spawn_desc* desc, ulong* entities, uint count);
 
         /// <summary>
         /// Reserves `count` handles of an archetype for `ambit_entity_spawn_reserved`, and stores them in
-        /// `entities`. Until then they count as dead; the next commit discards those not spawned.
-        /// Exclusive.
+        /// `entities`. A reserved handle counts as dead until it is spawned, and the next commit discards
+        /// any that are still unused. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_reserve", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_reserve(ambit_world* world, uint archetype, ulong* entities, uint count);
 
         /// <summary>
-        /// Spawns into handles reserved for the same archetype, as a parallel job can. The realm and the
-        /// partitions are requests, which the next commit applies; until then the entities are described
-        /// as in their first partitions and in no realm. Shared.
+        /// Spawns entities into handles that `ambit_entity_reserve` reserved for the same archetype. This
+        /// is how a parallel job spawns. The next commit applies the realm and the partitions; until then,
+        /// `ambit_entity_describe` reports the first partitions and no realm. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_spawn_reserved", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_spawn_reserved(ambit_world* world, ambit_spawn_desc* desc, ulong* entities, uint count);
 
         /// <summary>
-        /// Asks the next commit to despawn entities, which beats all else asked of them. A dead handle is
-        /// harmless and one that was never issued is an error; `skipped`, if given, flags both. Shared.
+        /// Asks the next commit to despawn entities. A despawn overrides every other request for the
+        /// entity. A dead handle is harmless, and a handle that was never issued is an error; `skipped`, if
+        /// given, flags both. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_despawn", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_despawn(ambit_world* world, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Reports user ids, archetypes, realms and partitions, as of the last commit or of the spawn.
-        /// With no array in `descriptions`, it only tells the living from the dead. Shared.
+        /// Reports the user ids, archetypes, realms and partitions of entities, as of the last commit, or
+        /// as spawned for entities that are newer. To test only which entities are alive, pass `skipped`
+        /// and leave every array in `descriptions` null. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_describe(ambit_world* world, ulong* entities, uint count, ambit_descriptions* descriptions, byte* skipped);
 
         /// <summary>
-        /// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest: the test for
-        /// membership of a set or a partition. An entity may await its first commit. Moves, set changes and
-        /// the partitions of a spawn into reserved handles count only from their commit. Shared.
+        /// Stores in `matches` 1 for each entity that passes the filter and 0 for the rest. Use it to test
+        /// membership of a set or a partition. It accepts entities that await their first commit. Moves,
+        /// set changes and the partitions given to `ambit_entity_spawn_reserved` count only once they are
+        /// committed. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_test", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_test(ambit_world* world, ambit_filter* filter, ulong* entities, uint count, byte* matches, byte* skipped);
 
         /// <summary>
-        /// Lists the entities whose shape, written in place, was invalid at the last commit. Shared.
+        /// Lists the entities whose shape was invalid at the last commit, having been written through a
+        /// chunk. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_list_invalid", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_list_invalid(ambit_world* world, ambit_results* results);
 
         /// <summary>
         /// Writes one component of each entity from `values`. If an entity appears twice, the later value
-        /// stands. An invalid shape refuses the whole call. Shared.
+        /// wins. If any value holds an invalid shape, the call fails and writes nothing. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_component_write", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_component_write(ambit_world* world, uint component, ulong* entities, uint count, void* values, uint stride, byte* skipped);
@@ -194,23 +203,25 @@ namespace Ambit.Native
         public static extern int ambit_component_read(ambit_world* world, uint component, ulong* entities, uint count, void* values, uint stride, byte* skipped);
 
         /// <summary>
-        /// Reads a versioned component as it was at the latest tick that is not after `tick`, also of an
-        /// entity that has died since. A tick before the oldest kept, or after the newest, gives
-        /// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given. Shared.
+        /// Reads a versioned component as it was at the latest tick that is not after `tick`. The entities
+        /// may have died since. A tick before the oldest that is kept, or after the newest, gives
+        /// `AMBIT_ERROR_HISTORY`. So does an entity that did not exist yet, unless `skipped` is given.
+        /// Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_history_read", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_history_read(ambit_world* world, uint component, ulong tick, ulong* entities, uint count, void* values, uint stride, byte* skipped);
 
         /// <summary>
-        /// Lists, once each, the living entities whose versioned component first appeared or changed its
-        /// bytes at a tick after `tick`, which must be within the history. Shared.
+        /// Lists, once each, the living entities that gained a versioned component, or whose value of it
+        /// changed, at a tick after `tick`. The history must reach back to `tick`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_history_list_changed", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_history_list_changed(ambit_world* world, uint component, ulong tick, ambit_results* results);
 
         /// <summary>
-        /// Asks the next commit to move entities to a partition that their archetypes declare. Other
-        /// dimensions stay as they are. Shared, so it can be called while iterating.
+        /// Asks the next commit to move entities to a partition, which their archetypes must declare. Their
+        /// partitions in other dimensions do not change. It can be called while iterating over chunks.
+        /// Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_partition_move", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_partition_move(ambit_world* world, uint partition, ulong* entities, uint count, byte* skipped);
@@ -222,48 +233,54 @@ namespace Ambit.Native
         public static extern int ambit_set_add(ambit_world* world, uint set, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless;
-        /// a handle that was never issued is an error. `skipped`, if given, flags both kinds of handle.
-        /// Shared.
+        /// Asks the next commit to remove entities from a set. Non-members and dead handles are harmless,
+        /// and a handle that was never issued is an error. `skipped`, if given, flags the handles that are
+        /// dead or were never issued. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_set_remove", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_set_remove(ambit_world* world, uint set, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Asks the next commit to empty a set. Entities added after this call stay. Shared.
+        /// Asks the next commit to empty a set. Entities that are added after this call stay in the set.
+        /// Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_set_clear", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_set_clear(ambit_world* world, uint set);
 
         /// <summary>
-        /// Asks the next commit to change what entities have. They keep their handles, user ids, realms, sets, history
-        /// and interest settings; one in no realm that gains a position goes to realm 0. The changes asked of one entity
-        /// apply in order. If those would leave it without a valid shape, they and its partition moves are dropped, and the
-        /// commit returns `AMBIT_WARNING_DROPPED`.
+        /// Asks the next commit to add or remove components and tags, or to convert entities to another
+        /// archetype. Entities keep their handles, user ids, realms, sets, history and interest settings.
+        /// An entity in no realm that gains a position goes to realm 0.
         ///
-        /// A later write of a component wins over the value that a change gives it. On the world pointer, a value for a
-        /// component that the entity has already is a write, and is read back at once. On a stage it waits for the commit,
-        /// so several jobs may give one. Shared, so it can be called while iterating.
+        /// Several changes to one entity apply in order. If they would leave it with an invalid shape, the
+        /// commit drops those changes and the entity's partition moves, and returns
+        /// `AMBIT_WARNING_DROPPED`.
+        ///
+        /// A later write of a component overrides the value from `desc.columns`. If the entity already has
+        /// the component, a call on the world pointer writes the value at once, like
+        /// `ambit_component_write`. A call on a stage holds the value until the commit, so several jobs may
+        /// change the same entity. It can be called while iterating over chunks. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_change", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_change(ambit_world* world, ambit_change_desc* desc, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. At
-        /// first none is. Exclusive.
+        /// Chooses which kinds of event later commits publish: `AMBIT_EVENT_` values joined with `|`. A new
+        /// world publishes none. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_events_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_events_configure(ambit_world* world, uint kinds);
 
         /// <summary>
-        /// Points `*events` at the last commit's events of one enabled kind. They are the net change, and
-        /// last until the next commit. Shared.
+        /// Fills `*events` with the last commit's events of one `AMBIT_EVENT_` kind, which must be enabled.
+        /// The events are the net change that the commit made. The arrays are valid until the next commit.
+        /// Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_events_get", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_events_get(ambit_world* world, uint kind, ambit_events* events);
 
         /// <summary>
-        /// Yields all chunks of a selection, in no stated order. Shared.
+        /// Yields all chunks of a selection, in no particular order. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_selection_get_chunks", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_selection_get_chunks(ambit_world* world, ambit_selection* selection, ambit_chunks* chunks);
@@ -275,66 +292,71 @@ namespace Ambit.Native
         public static extern int ambit_selection_list(ambit_world* world, ambit_selection* selection, ambit_results* results);
 
         /// <summary>
-        /// Gives realm 0 its grid, once. Exclusive.
+        /// Gives realm 0 its grid. It can be called only once; `ambit_realm_regrid` changes a grid.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_grid_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_grid_configure(ambit_world* world, ambit_grid_desc* grid);
 
         /// <summary>
-        /// Gives a realm new bounds and a new cell size. All else stays: its id, its entities, and the observers,
-        /// triggers, tiers and schedules that name it. It takes effect at the next advance of a schedule. Exclusive.
+        /// Gives a realm new bounds and a new cell size, which take effect when a schedule next advances.
+        /// The realm keeps its id and its entities, and the observers, triggers, tiers and schedules that
+        /// refer to it keep working. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_regrid", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_regrid(ambit_world* world, uint realm, ambit_grid_desc* grid);
 
         /// <summary>
-        /// Creates an isolated space, usable at once, and stores its id in `*realm`. Ids are never
-        /// reissued, unless a restore or a load rewinds time. Exclusive.
+        /// Creates a realm, which is usable at once, and stores its id in `*realm`. Ids are never reissued,
+        /// unless a restore or a load rewinds time. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_create(ambit_world* world, ambit_grid_desc* grid, uint* realm);
 
         /// <summary>
-        /// Asks the next commit to destroy a realm and to despawn what is in it after that commit's moves.
-        /// One that is already gone is harmless; realm 0 is refused. Exclusive.
+        /// Asks the next commit to destroy a realm, and to despawn the entities that are in it once that
+        /// commit's moves are applied. Destroying a realm twice is harmless. Realm 0 cannot be destroyed.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_destroy(ambit_world* world, uint realm);
 
         /// <summary>
-        /// Asks the next commit to move entities to a realm, with their handles and coordinates. This
-        /// confines an unpositioned entity to the realm, and `AMBIT_REALM_NONE` releases it. Shared.
+        /// Asks the next commit to move entities to a realm. They keep their handles and coordinates.
+        /// Unpositioned entities can be moved too, and `AMBIT_REALM_NONE` takes them out of every realm.
+        /// Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_move", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_move(ambit_world* world, uint realm, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Finds, for each sphere, the shapes within its radius of its centre, in no stated order.
+        /// Finds, for each sphere, the entities whose shapes overlap it, in no particular order.
         ///
-        /// Every query sees the last commit, and counts a shape that only touches as a hit. `filter` is
-        /// optional. So is `ignore`: one entity per query to leave out, which may be dead, or 0. The options can allow
-        /// several. Shared.
+        /// Every query sees the world as of the last commit, and counts a shape that only touches as a hit.
+        /// `filter` is optional. `ignore` is optional too, and has one handle per query, of an entity to
+        /// leave out; a dead handle or 0 is allowed. `ambit_query_options.ignore_count` allows several
+        /// handles per query. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_radius", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_radius(ambit_world* world, ambit_spheres* spheres, ambit_filter* filter, ulong* ignore, ambit_results* results);
 
         /// <summary>
-        /// Finds, for each box, the shapes that overlap it, in no stated order. The other arguments are as
-        /// for `ambit_query_radius`. Shared.
+        /// Finds, for each box, the shapes that overlap it, in no particular order. The other arguments are
+        /// as for `ambit_query_radius`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_box", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_box(ambit_world* world, ambit_boxes* boxes, ambit_filter* filter, ulong* ignore, ambit_results* results);
 
         /// <summary>
-        /// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at 0. The
-        /// other arguments are as for `ambit_query_radius`. Shared.
+        /// Casts rays. `mode` is an `AMBIT_RAY_` value. A ray that starts inside a shape hits it at
+        /// distance 0. The other arguments are as for `ambit_query_radius`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_ray", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_ray(ambit_world* world, ambit_rays* rays, uint mode, ambit_filter* filter, ulong* ignore, ambit_results* results);
 
         /// <summary>
-        /// Finds, for each frustum, the shapes that reach the space inside all of its planes, in no
-        /// stated order. The other arguments are as for `ambit_query_radius`. Shared.
+        /// Finds, for each frustum, the shapes that overlap the volume inside all of its planes, in no
+        /// particular order. The other arguments are as for `ambit_query_radius`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_frustum", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_frustum(ambit_world* world, ambit_frusta* frusta, ambit_filter* filter, ulong* ignore, ambit_results* results);
@@ -360,235 +382,261 @@ namespace Ambit.Native
         public static extern int ambit_frustum_from_matrix(ambit_world* world, void* matrix, uint format, uint depth, void* planes);
 
         /// <summary>
-        /// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last commit and in no
-        /// stated order. Each pair comes once, also if it could come either way round. Shared.
+        /// Finds all pairs of entities in a realm whose surfaces are within a distance, as of the last
+        /// commit and in no particular order. Each pair is reported once, even if both of its entities pass
+        /// both filters. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_query_pairs", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_query_pairs(ambit_world* world, ambit_pairs_desc* desc, ambit_pairs* pairs);
 
         /// <summary>
-        /// Creates a contact list, which is a query for pairs that the world keeps, and stores its id in `*contacts`. It holds no
-        /// pair until it is resolved. Its filters cannot have `sight`. Exclusive.
+        /// Creates a contact list and stores its id in `*contacts`. A contact list is a pair query that the
+        /// world keeps, so that it can report which pairs begin and end. It is empty until its first
+        /// `ambit_contacts_resolve`. Its filters cannot use `sight`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_contacts_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_contacts_create(ambit_world* world, ambit_pairs_desc* desc, uint* contacts);
 
         /// <summary>
-        /// Destroys a contact list. One that is already gone is harmless. Exclusive.
+        /// Destroys a contact list. Destroying it twice is harmless. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_contacts_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_contacts_destroy(ambit_world* world, uint contacts);
 
         /// <summary>
-        /// Finds the pairs as of the last commit, and the net change since the last resolve. A pair ends when its entities part,
-        /// or one is despawned, leaves the realm or ceases to pass its filter. On failure the last resolve stands. Exclusive.
+        /// Finds the contact list's pairs as of the last commit, and works out which have begun and ended
+        /// since its last resolve. A pair ends when its entities move apart, or when either is despawned,
+        /// leaves the realm or stops passing its filter. On failure, the results of the last resolve are
+        /// kept. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_contacts_resolve", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_contacts_resolve(ambit_world* world, uint contacts);
 
         /// <summary>
-        /// Points `*events` at the pairs that began at the last resolve. Shared.
+        /// Fills `*events` with the pairs that began at the last resolve. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_contacts_get_began", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_contacts_get_began(ambit_world* world, uint contacts, ambit_contact_events* events);
 
         /// <summary>
-        /// Points `*events` at the pairs that ended at the last resolve, each the same way round as it began. Shared.
+        /// Fills `*events` with the pairs that ended at the last resolve. A pair has the same first and
+        /// second entity as when it began. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_contacts_get_ended", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_contacts_get_ended(ambit_world* world, uint contacts, ambit_contact_events* events);
 
         /// <summary>
-        /// Creates an interest with a radius of 96 and a hysteresis of 12, and stores its id in
-        /// `*interest`. `desc` may be null. Exclusive.
+        /// Creates an interest and stores its id in `*interest`. It starts with a radius of 96 and a
+        /// hysteresis of 12 world units. `desc` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_create(ambit_world* world, ambit_interest_desc* desc, uint* interest);
 
         /// <summary>
-        /// Destroys an interest with its observers and settings. One that is already gone is harmless.
+        /// Destroys an interest with its observers and settings. Destroying it twice is harmless.
         /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_destroy(ambit_world* world, uint interest);
 
         /// <summary>
-        /// Replaces the options of an interest. What restricts a view stays if it is left out: the filter, `viewpointless`,
-        /// the enter budget and the owner-only components. An `AMBIT_CLEAR_` flag lifts each. Like every interest setting,
-        /// they take effect at the next resolve, without a commit. Exclusive.
+        /// Replaces the options of an interest. Four options restrict what observers are told, and keep
+        /// their old values if `desc` leaves them zero: the filter, `viewpointless`, the enter budget and
+        /// the owner-only components. Each has an `AMBIT_CLEAR_` flag that lifts it. Like every interest
+        /// setting, the options take effect at the next resolve, without a commit. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_configure(ambit_world* world, uint interest, ambit_interest_desc* desc);
 
         /// <summary>
-        /// An entity enters within `radius` and stays until it is beyond `radius + hysteresis`. Both are in
-        /// world units, and may be 0. Exclusive.
+        /// Sets how far observers see. An entity enters a view within `radius`, and stays until it is
+        /// beyond `radius + hysteresis`. Both are in world units, and may be 0. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_radius", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_radius(ambit_world* world, uint interest, double radius, double hysteresis);
 
         /// <summary>
-        /// Works out what each observer sees as of the last commit, and the net change since the last
-        /// resolve. On failure the last resolve stands. Exclusive.
+        /// Works out what each observer sees as of the last commit, and which entities have entered and
+        /// left since the last resolve. On failure, the results of the last resolve are kept. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_resolve", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_resolve(ambit_world* world, uint interest);
 
         /// <summary>
-        /// Points `*events` at what entered an observer's view or a trigger at the last resolve, parents
-        /// before their children, and those in the order in which they were given that parent. The arrays last until that interest's next resolve. Shared.
+        /// Fills `*events` with the entities that entered an observer's view or a trigger at the last
+        /// resolve. Parents come before their children, and siblings come in the order in which they were
+        /// given their parent. The arrays are valid until the interest's next resolve. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_get_entered", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_get_entered(ambit_world* world, uint interest, ulong observer, ambit_events* events);
 
         /// <summary>
-        /// Points `*events` at what left an observer's view or a trigger at the last resolve. Children come
-        /// before the parents that they had at the resolve before. The arrays last until that interest's
-        /// next resolve. A host that reuses user ids applies these before the enters. Shared.
+        /// Fills `*events` with the entities that left an observer's view or a trigger at the last resolve.
+        /// Children come before the parents that they had at the previous resolve. The arrays are valid
+        /// until the interest's next resolve. If you reuse user ids, handle these events before the
+        /// entities that entered. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_get_left", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_get_left(ambit_world* world, uint interest, ulong observer, ambit_events* events);
 
         /// <summary>
-        /// Lists the full set of each observer, or the occupants of each trigger, as of the last resolve,
-        /// whatever has been committed since. Shared.
+        /// Lists all entities in each observer's view, or in each trigger, as of the last resolve. Later
+        /// commits do not change the lists. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_list_visible", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_list_visible(ambit_world* world, uint interest, ulong* observers, uint count, ambit_results* results);
 
         /// <summary>
-        /// Lists the part of each observer's full set that the update bands make due, by the distances of the last commit.
-        /// Without bands, and for a trigger, that is all of it. Shared.
+        /// Lists the entities in each observer's view that are due for an update, according to
+        /// `ambit_interest_desc.band_distances` and `band_periods`. Distances are measured as of the last
+        /// commit. Without bands, and for a trigger, every entity in the view is due. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_list_due", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_list_due(ambit_world* world, uint interest, ulong* observers, uint count, ambit_results* results);
 
         /// <summary>
-        /// Lists, for each entity, the observers and triggers that saw it at the last resolve. Their ids go
-        /// to `results.user_ids`, and `results.entities` receives the entity that was asked about. One call
-        /// passes over all observers once, so ask in batches. Shared.
+        /// Lists, for each entity, the observers and triggers that saw it at the last resolve.
+        /// `results.user_ids` receives their ids, and `results.entities` receives the entity that was asked
+        /// about. Each call visits every observer, so ask about many entities at once. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_list_observers", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_list_observers(ambit_world* world, uint interest, ulong* entities, uint count, ambit_results* results, byte* skipped);
 
         /// <summary>
-        /// Fills `teams`, which has `count` elements, with the mask of the teams that saw each entity at the last resolve of an
-        /// interest that has sight. It is 0 for an entity that is skipped, or was spawned since. Shared.
+        /// Stores in `teams`, for each of `count` entities, the mask of the teams that saw it at the last
+        /// resolve. The mask is 0 for an entity that is skipped or was spawned since. The interest needs
+        /// `AMBIT_INTEREST_SIGHT`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_read_fog", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_read_fog(ambit_world* world, uint interest, ulong* entities, uint count, ulong* teams, byte* skipped);
 
         /// <summary>
-        /// Says why an observer sees a committed entity or does not. Straight after a resolve, this is that
-        /// resolve's own reasoning. Shared.
+        /// Reports why an observer does or does not see a committed entity. Straight after a resolve, the
+        /// reason is the one that the resolve used. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_explain", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_explain(ambit_world* world, uint interest, ulong observer, ulong entity, ambit_explanation* explanation);
 
         /// <summary>
-        /// Fills `*stats`. Shared.
+        /// Fills `*stats` with the counters of an interest. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_get_stats", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_get_stats(ambit_world* world, uint interest, ambit_interest_stats* stats);
 
         /// <summary>
-        /// Adds observers, which start with no viewpoint and no team, and see nothing until the next resolve. Adding one
-        /// that is known changes nothing. Exclusive.
+        /// Adds observers to an interest. They start with no viewpoint and no team, and see nothing until
+        /// the next resolve. Adding an existing observer changes nothing. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_add", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_add(ambit_world* world, uint interest, ulong* observers, uint count);
 
         /// <summary>
-        /// Forgets observers or triggers. An observer goes at once, with its set, settings and ownerships, and without events.
-        /// All that a trigger holds leaves at the next resolve, and it can be read until the resolve after that.
-        /// `known` is optional, and receives 1 for each that was known and 0 for the rest. Exclusive.
+        /// Removes observers or triggers. An observer is removed at once, with its view, settings and
+        /// ownerships, and gives no events. The entities in a trigger leave it at the next resolve, and the
+        /// trigger can be read until the resolve after that. `known` is optional, and receives 1 for each
+        /// id that existed and 0 for the rest. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_forget", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_forget(ambit_world* world, uint interest, ulong* observers, uint count, byte* known);
 
         /// <summary>
-        /// Puts one viewpoint of each observer at a point; `observers` is as long as `points`. `viewpoint`
-        /// says which, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An observer sees the union of its viewpoints.
-        /// A 2D point gives the axes that the interest does not ignore, or else those of the world's plane. Exclusive.
+        /// Puts one viewpoint of each observer at a fixed point. `observers` has `points.count` elements.
+        /// `viewpoint` is the number of the viewpoint to set, from 0 to `AMBIT_MAX_VIEWPOINTS - 1`. An
+        /// observer sees what is in range of any of its viewpoints. A 2D point holds the two axes that the
+        /// interest does not ignore, or the axes of the world's plane if it ignores none. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_viewpoints(ambit_world* world, uint interest, uint viewpoint, ulong* observers, ambit_points* points);
 
         /// <summary>
-        /// Makes one viewpoint of each observer follow the centre of a positioned entity, also across
-        /// realms. If the entity dies or loses its position, the viewpoint stays where it was at the commit before. While the
-        /// entity awaits its first commit, the viewpoint is nowhere: it sees nothing by distance, and
-        /// for rule 7 it counts as a realm that holds nothing. An observer whose entity is skipped counts as having had a
-        /// viewpoint. Exclusive.
+        /// Makes one viewpoint of each observer follow the centre of a positioned entity, even from realm
+        /// to realm. `viewpoint` is as in `ambit_observer_set_viewpoints`.
+        ///
+        /// If the entity dies or loses its position, the viewpoint stays at its last committed position.
+        /// While the entity awaits its first commit, the viewpoint sees nothing by distance, and counts as
+        /// being in an empty realm for rule 7. An observer whose entity is skipped still counts as having
+        /// had a viewpoint, so `AMBIT_VIEWPOINTLESS_ALL` does not show it everything. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_follow", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_follow(ambit_world* world, uint interest, uint viewpoint, ulong* observers, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Removes one viewpoint of each observer. One that it does not have is harmless. An observer that is left with none
-        /// sees nothing by position. Exclusive.
+        /// Removes the viewpoint with the number `viewpoint` from each observer that has it. An observer
+        /// whose last viewpoint is removed sees nothing by position. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_remove_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_remove_viewpoints(ambit_world* world, uint interest, uint viewpoint, ulong* observers, uint count);
 
         /// <summary>
-        /// Gives each observer a radius of its own, in place of the interest's. Exclusive.
+        /// Gives each observer its own radius, in world units, in place of the interest's. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_radii", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_radii(ambit_world* world, uint interest, ulong* observers, uint count, double* radii, uint stride);
 
         /// <summary>
-        /// Gives each observer a hysteresis of its own, in place of the interest's. Exclusive.
+        /// Gives each observer its own hysteresis, in world units, in place of the interest's. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_hysteresis", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_hysteresis(ambit_world* world, uint interest, ulong* observers, uint count, double* hysteresis, uint stride);
 
         /// <summary>
-        /// Sets each observer's team mask, for rules 4 and 10. At first it has no team, and sees only entities that have none.
-        /// With a mask of 0 it sees not even those. Exclusive.
+        /// Sets each observer's team mask, with one bit per team (rules 4 and 10). An observer starts with
+        /// no mask, and then sees only entities that have no team. An observer whose mask is 0 does not see
+        /// those either. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_teams", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_teams(ambit_world* world, uint interest, ulong* observers, uint count, ulong* teams, uint stride);
 
         /// <summary>
-        /// Gives each observer a realm of its own, beside those of its viewpoints (rule 7), or takes it
-        /// away with `AMBIT_REALM_NONE`. A realm that is destroyed still counts, and holds nothing.
-        /// Exclusive.
+        /// Gives each observer its own realm, in addition to the realms of its viewpoints (rule 7).
+        /// `AMBIT_REALM_NONE` removes it. If the realm is destroyed, it still counts as the observer's
+        /// realm, and is empty. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_realms", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_realms(ambit_world* world, uint interest, ulong* observers, uint count, uint* realms, uint stride);
 
         /// <summary>
-        /// Gives each observer a factor for its radius and for every entity's range: above 1 for a scope, and below 1 when it is
-        /// blinded. It is 0 or from 1e-9 to 1e9, and 1 at first. Exclusive.
+        /// Gives each observer a factor that multiplies its radius and every entity's range, but not the
+        /// hysteresis or sight radii. Use more than 1 for a scope, and less than 1 for blindness. A factor
+        /// is 0 or from 1e-9 to 1e9, and the default is 1. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_set_factors", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_set_factors(ambit_world* world, uint interest, ulong* observers, uint count, double* factors, uint stride);
 
         /// <summary>
-        /// Makes each observer a spectator of a target, which may be a spectator too. It then sees just what that one sees,
-        /// with events and updates of its own. It sees nothing once its target is forgotten, or if the targets make a cycle or
-        /// a chain longer than `AMBIT_MAX_DEPTH`. `AMBIT_SETTING_SPECTATING` ends this. Exclusive.
+        /// Makes each observer a spectator of a target observer. A spectator sees exactly what its target
+        /// sees, but has its own events and updates. The target may itself be a spectator. A spectator sees
+        /// nothing once its target is forgotten, or if the targets form a cycle or a chain longer than
+        /// `AMBIT_MAX_DEPTH`. To stop spectating, call `ambit_observer_unset` with
+        /// `AMBIT_SETTING_SPECTATING`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_spectate", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_spectate(ambit_world* world, uint interest, ulong* observers, uint count, ulong* targets, uint stride);
 
         /// <summary>
-        /// Makes some settings of observers as they were at first: `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS`,
-        /// `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and `AMBIT_SETTING_VIEWPOINTS`, joined with `|`. After the last,
-        /// an observer sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or sight. Exclusive.
+        /// Resets settings of observers to their defaults. `settings` is any of `AMBIT_SETTING_RADIUS`,
+        /// `AMBIT_SETTING_HYSTERESIS`, `AMBIT_SETTING_TEAMS`, `AMBIT_SETTING_SPECTATING` and
+        /// `AMBIT_SETTING_VIEWPOINTS`, joined with `|`.
+        ///
+        /// After `AMBIT_SETTING_VIEWPOINTS`, an observer counts as never having had a viewpoint. It then
+        /// sees everything, unless the interest has `AMBIT_VIEWPOINTLESS_NONE` or `AMBIT_INTEREST_SIGHT`.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_observer_unset", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_observer_unset(ambit_world* world, uint interest, uint settings, ulong* observers, uint count);
 
         /// <summary>
-        /// Adds or moves triggers; `triggers` is as long as `spheres`. A trigger holds what a radius query
-        /// with the optional `filter` finds, with no rule and no hysteresis. It is read and forgotten like
-        /// an observer, and cannot share an id with one. One that is moved with no filter, or an empty one, keeps its
-        /// own, unless `spheres` has `AMBIT_CLEAR_FILTER`.
+        /// Adds or moves spherical triggers. `triggers` has `spheres.count` ids. A trigger holds the
+        /// entities that a radius query with the optional `filter` would find; the interest's rules and
+        /// hysteresis do not apply. Triggers are read and forgotten with the same calls as observers, so a
+        /// trigger and an observer cannot share an id.
         ///
-        /// By `spheres.options`, triggers follow entities or are swept, until they are set without that. One whose entity dies
-        /// or loses its position holds nothing. Exclusive.
+        /// An existing trigger keeps its filter if `filter` is null or empty, unless `spheres.flags` has
+        /// `AMBIT_CLEAR_FILTER`.
+        ///
+        /// `askers` and `sweep` in `spheres.options` make triggers follow entities and catch entities that
+        /// pass through. Each call replaces both options. A trigger is empty while the entity that it
+        /// follows is dead or unpositioned. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_trigger_set_spheres", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_trigger_set_spheres(ambit_world* world, uint interest, ulong* triggers, ambit_spheres* spheres, ambit_filter* filter);
@@ -600,120 +648,132 @@ namespace Ambit.Native
         public static extern int ambit_trigger_set_boxes(ambit_world* world, uint interest, ulong* triggers, ambit_boxes* boxes, ambit_filter* filter);
 
         /// <summary>
-        /// Gives each entity its one owner, an observer that then sees it unless it is hidden (rule 2). Exclusive.
+        /// Makes each observer the owner of the corresponding entity, replacing any earlier owner. An owner
+        /// sees its entity anywhere, unless the entity is hidden from it (rule 2). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_owners", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_owners(ambit_world* world, uint interest, ulong* entities, uint count, ulong* observers, uint stride, byte* skipped);
 
         /// <summary>
-        /// Shows each entity to an observer, hides it, or ends either. `mode` is an `AMBIT_OVERRIDE_`
-        /// value, and replaces the pair's last one. Exclusive.
+        /// Shows each entity to the corresponding observer, hides it, or removes such an override. `mode`
+        /// is an `AMBIT_OVERRIDE_` value, and replaces any earlier override for that entity and observer.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_overrides", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_overrides(ambit_world* world, uint interest, uint mode, ulong* entities, uint count, ulong* observers, uint stride, byte* skipped);
 
         /// <summary>
-        /// Sets each entity's team mask, so that only observers of those teams see it (rule 4). All ones, as at
-        /// first, means no team. Exclusive.
+        /// Sets each entity's team mask, so that only observers in one of those teams see it (rule 4). The
+        /// default mask has all bits set, which means that the entity has no team. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_teams", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_teams(ambit_world* world, uint interest, ulong* entities, uint count, ulong* teams, uint stride, byte* skipped);
 
         /// <summary>
-        /// Gives each entity a living parent, or none with 0 (rule 5). The batch applies in order, and is
-        /// refused whole if a step would make a cycle or pass `AMBIT_MAX_DEPTH`. A link counts once both
-        /// entities are committed, and ends when either is despawned. An unpositioned entity that has been given a parent is
-        /// not seen without one, unless it is global (rule 4). With `skipped`, an element whose parent is dead is skipped too. Exclusive.
+        /// Gives each entity a living parent, or no parent with 0. A child is seen only if its parent is
+        /// (rule 5). The link takes effect once both entities are committed, and ends when either is
+        /// despawned. An unpositioned entity that has had a parent is not seen without one, unless it is
+        /// global (rule 4).
+        ///
+        /// The batch applies in order. The whole call fails if any step would make a cycle or exceed
+        /// `AMBIT_MAX_DEPTH`. With `skipped`, an element whose parent is dead is skipped too. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_parents", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_parents(ambit_world* world, uint interest, ulong* entities, uint count, ulong* parents, uint stride, byte* skipped);
 
         /// <summary>
-        /// Marks each entity as global with 1, so that it is seen in every realm at any distance, or as
-        /// not with 0 (rule 6). Exclusive.
+        /// Sets whether each entity is global: 1 or 0. A global entity is seen from every realm and at any
+        /// distance (rule 6). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_global", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_global(ambit_world* world, uint interest, ulong* entities, uint count, byte* global, uint stride, byte* skipped);
 
         /// <summary>
-        /// Gives each entity a range of its own, in world units, which replaces every observer's radius for
-        /// it (rule 10). The observer's hysteresis still applies. Exclusive.
+        /// Gives each entity its own range, in world units. Observers see the entity within this range in
+        /// place of their radius (rule 10). The observer's hysteresis still applies. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_ranges", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_ranges(ambit_world* world, uint interest, ulong* entities, uint count, double* ranges, uint stride, byte* skipped);
 
         /// <summary>
-        /// Marks each entity as private with 1, so that only rules 2 and 3 let it be seen, or as not with 0 (rule 4).
-        /// Exclusive.
+        /// Sets whether each entity is private: 1 or 0. A private entity is seen only by observers that own
+        /// it or are shown it, as rules 2 and 3 describe (rule 4). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_private", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_private(ambit_world* world, uint interest, ulong* entities, uint count, byte* is_private, uint stride, byte* skipped);
 
         /// <summary>
-        /// Marks each entity as attached with 1, so that it is not seen while it has no parent, or as not with 0 (rule 4).
-        /// Exclusive.
+        /// Sets whether each entity is attached: 1 or 0. An attached entity is not seen while it has no
+        /// parent (rule 4). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_attached", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_attached(ambit_world* world, uint interest, ulong* entities, uint count, byte* attached, uint stride, byte* skipped);
 
         /// <summary>
-        /// Sets each entity's mask of allies, which is 0 at first. An observer whose team mask shares a bit with it sees the
-        /// entity at any distance, and the rest go by its range (rule 10). Exclusive.
+        /// Sets each entity's mask of allied teams, which is 0 by default. An observer whose team mask
+        /// shares a bit with it sees the entity at any distance within the realm. Other observers see the
+        /// entity only in range (rule 10). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_allies", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_allies(ambit_world* world, uint interest, ulong* entities, uint count, ulong* allies, uint stride, byte* skipped);
 
         /// <summary>
-        /// Gives each entity a sight radius and the mask of the teams that it sees for, or takes its sight away with a mask of 0.
-        /// The interest needs `AMBIT_INTEREST_SIGHT`.
+        /// Makes each entity reveal the fog of war within a radius, in world units, for a mask of teams. A
+        /// mask of 0 takes the entity's sight away. The interest needs `AMBIT_INTEREST_SIGHT`.
         ///
-        /// Those teams see what a radius query from the entity's centre finds, and go on seeing it within the interest's
-        /// hysteresis. They do not see what fails the interest's filter, is private, or has teams that they are not among,
-        /// nor the descendants of such an entity.
-        /// Observers see what their teams do (rule 10). Exclusive.
+        /// The teams see what a radius query from the entity's centre would find, and keep seeing it within
+        /// the interest's hysteresis. A team does not see an entity that fails the interest's filter, is
+        /// private, or belongs only to other teams, nor the descendants of such an entity. An observer sees
+        /// what any of its teams sees (rule 10). Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_sight", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_sight(ambit_world* world, uint interest, ulong* entities, uint count, double* radii, uint radius_stride, ulong* teams, uint team_stride, byte* skipped);
 
         /// <summary>
-        /// Sets each entity's weight: from 1e-9 to 1e9, and 1 at first. It multiplies the priority of the entity's updates, and
-        /// divides its distance for the enter budget. Exclusive.
+        /// Sets each entity's weight, from 1e-9 to 1e9; the default is 1. The weight multiplies the
+        /// priority of the entity's updates, and divides its distance when the enter budget orders
+        /// entities. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_set_weights", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_set_weights(ambit_world* world, uint interest, ulong* entities, uint count, double* weights, uint stride, byte* skipped);
 
         /// <summary>
-        /// Takes away each entity's own range, its owner or both: `AMBIT_SETTING_RANGE` and
-        /// `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
+        /// Removes each entity's own range, its owner, or both. `settings` is any of `AMBIT_SETTING_RANGE`
+        /// and `AMBIT_SETTING_OWNER`, joined with `|`. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_unset", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_unset(ambit_world* world, uint interest, uint settings, ulong* entities, uint count, byte* skipped);
 
         /// <summary>
-        /// Gives each observer a turn, and lists what to send it now: of the living entities that it saw at the last resolve
-        /// and that wait, those of the highest priority, with ties by handle, until one does not fit. They then count as
-        /// sent, and their priority is 0 again. `budget` may be null.
+        /// Lists the entities to send to each observer now. The interest needs
+        /// `ambit_interest_desc.updates`. The candidates are the living entities that the observer saw at
+        /// the last resolve and that are waiting, as `ambit_updates_desc` describes. They are taken by
+        /// highest priority, with ties by handle, until one does not fit the budget. Taken entities count
+        /// as sent, and their priority returns to 0. A null `budget` means no limit.
         ///
-        /// `masks` is optional and as long as the results. It receives the components that were unsent, with bit `i` for
-        /// `components[i]`. An entity that has just entered has all that the observer may be sent. In the results' columns, an
-        /// owner-only component is missing for all but the entity's owner.
+        /// `masks` is optional, and has `results.capacity` elements. It receives each entity's unsent
+        /// components, with bit `i` for `ambit_updates_desc.components[i]`. For an entity that has just
+        /// entered, those are all the components that the observer may be sent. In `results.columns`, an
+        /// owner-only component is missing for every observer but the entity's owner.
         ///
-        /// Each observer is listed once. The results need an array or a column, and room for the most that the budget allows.
-        /// If they lack it, nothing is taken, and `total` gives it. Exclusive.
+        /// An observer may appear only once in `observers`. `results` needs at least one array or column,
+        /// and room for the most entities that the budget allows. If there is too little room, nothing is
+        /// taken, and `results.total` receives the capacity needed. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_take_updates", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_take_updates(ambit_world* world, uint interest, ulong* observers, uint count, ambit_budget* budget, ambit_results* results, uint* masks);
 
         /// <summary>
-        /// Hands entities back, each for an observer, as when a packet is lost: all their components are unsent again. One
-        /// that is dead, or that the observer did not see at the last resolve, is harmless. Exclusive.
+        /// Marks all components of each entity as unsent again for the corresponding observer, as after a
+        /// lost packet. An entity is ignored if it is dead, or if the observer did not see it at the last
+        /// resolve. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_return_updates", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_return_updates(ambit_world* world, uint interest, ulong* entities, uint count, ulong* observers, uint stride);
 
         /// <summary>
-        /// Replaces the tiers. It is refused while a painted box names a tier that would no longer exist.
-        /// Like every tier setting, it takes effect when a schedule next advances. Exclusive.
+        /// Replaces the tiers. It fails while a box from `ambit_tiers_paint` names a tier that would no
+        /// longer exist. Like every tier setting, it takes effect when a schedule next advances. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_tiers_configure", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_tiers_configure(ambit_world* world, ambit_tiers_desc* desc);
@@ -725,15 +785,16 @@ namespace Ambit.Native
         public static extern int ambit_tiers_set_viewpoints(ambit_world* world, ambit_points* points);
 
         /// <summary>
-        /// Replaces all painted boxes. Each claims the cells that it touches for the tier whose index
-        /// `tiers` gives. Exclusive.
+        /// Assigns tiers to regions, replacing all boxes from earlier calls. Each box claims the cells that
+        /// it touches for one tier. `tiers` has the index of that tier for each box. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_tiers_paint", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_tiers_paint(ambit_world* world, ambit_boxes* boxes, uint* tiers, uint stride);
 
         /// <summary>
-        /// Says when a realm sleeps: an `AMBIT_SLEEP_` value. In a sleeping realm nothing is due and no time
-        /// accrues; queries and interest work as ever. Exclusive.
+        /// Sets when a realm sleeps: an `AMBIT_SLEEP_` value. Schedules run none of the entities in a
+        /// sleeping realm, and no time accumulates for them. Queries and interests are not affected.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_set_sleep", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_set_sleep(ambit_world* world, uint realm, uint sleep);
@@ -745,125 +806,142 @@ namespace Ambit.Native
         public static extern int ambit_schedule_create(ambit_world* world, ambit_schedule_desc* desc, uint* schedule);
 
         /// <summary>
-        /// Destroys a schedule. One that is already gone is harmless. Exclusive.
+        /// Destroys a schedule. Destroying it twice is harmless. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_schedule_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_schedule_destroy(ambit_world* world, uint schedule);
 
         /// <summary>
-        /// Advances a schedule by one tick of length `step`, in the host's unit of time, and fills `*plan`.
-        /// Every committed entity that matches the selection, in a tier that runs, accrues the step. Those
-        /// that are due count as having run from here on. The last plan ends here, even if memory runs out;
-        /// no time accrues then. Exclusive.
+        /// Advances a schedule by one tick of length `step`, in the host's unit of time, and fills `*plan`
+        /// with the work that is due. The step is added to the elapsed time of every committed entity that
+        /// matches the selection and is in a tier that runs. Entities in the plan count as having run,
+        /// whether or not the host fetches their chunks. The previous plan becomes invalid even if memory
+        /// runs out, in which case no time is added. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_schedule_advance", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_schedule_advance(ambit_world* world, uint schedule, double step, ambit_plan* plan);
 
         /// <summary>
-        /// Yields the chunks of `job_count` jobs of the present plan, from `first_job` on, each with the
-        /// time that has elapsed for its entities. A commit ends the plan. Shared.
+        /// Yields the chunks of `job_count` jobs of the current plan, starting at `first_job`. Each chunk
+        /// has the elapsed time of its entities. A commit makes the plan invalid. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_schedule_get_chunks", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_schedule_get_chunks(ambit_world* world, uint schedule, uint first_job, uint job_count, ambit_chunks* chunks);
 
         /// <summary>
-        /// Creates an empty snapshot and stores its id in `*snapshot`. Snapshots count towards the budget, and no
-        /// restore or load changes them. Exclusive.
+        /// Creates an empty snapshot and stores its id in `*snapshot`. A snapshot is a copy of the world's
+        /// state that is kept inside the world, as for rollback. Snapshots count towards the memory budget,
+        /// and no restore or load changes them. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_snapshot_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_snapshot_create(ambit_world* world, uint* snapshot);
 
         /// <summary>
-        /// Destroys a snapshot. One that is already gone is harmless. Exclusive.
+        /// Destroys a snapshot. Destroying it twice is harmless. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_snapshot_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_snapshot_destroy(ambit_world* world, uint snapshot);
 
         /// <summary>
-        /// Copies the world's state over a snapshot's contents, except for what is the same already. It is refused
-        /// while a write, a chunk fetched for writing, a request, a regrid, a spawn or a reserved handle awaits a commit. If
-        /// memory runs out, the snapshot is left empty. Exclusive.
+        /// Replaces a snapshot's contents with the world's state, copying only what differs. Call it
+        /// straight after a commit: it fails while a write, a chunk fetched for writing, a request, a spawn
+        /// or a reserved handle awaits a commit. If memory runs out, the snapshot is left empty. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_snapshot_take", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_snapshot_take(ambit_world* world, uint snapshot);
 
         /// <summary>
-        /// Puts the world back as it was when a snapshot was taken. The same calls then give the same results, bit
-        /// for bit, and issue the same handles and ids. Components, tags, archetypes and sets that were registered
-        /// since stay, and are empty. What awaits a commit is dropped, and all chunks, plans and arrays of events
-        /// end. Exclusive.
+        /// Puts the world back as it was when a snapshot was taken. The same calls then give the same
+        /// results, bit for bit, and issue the same handles and ids. The exception is what observers have
+        /// been told, which is rewound only in an interest with `AMBIT_INTEREST_REWINDS`.
+        ///
+        /// Components, tags, archetypes and sets that were registered after the snapshot stay registered,
+        /// and are empty. Everything that awaits a commit is dropped, and all chunks, plans and event
+        /// arrays become invalid. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_snapshot_restore", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_snapshot_restore(ambit_world* world, uint snapshot);
 
         /// <summary>
-        /// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes, partitions,
-        /// sets, realms and the component bytes last written. It goes by names, and is the same on every platform, for every grid and
-        /// in every order of registration. `desc` may be null. Exclusive.
+        /// Stores in `*checksum` a hash of the committed entities: their handles, user ids, archetypes,
+        /// partitions, sets, realms and the component bytes last written. It hashes what was registered by
+        /// name, so it does not depend on the order of registration, nor on the platform or the grid.
+        /// `desc` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_checksum", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_checksum(ambit_world* world, ambit_checksum_desc* desc, ulong* checksum);
 
         /// <summary>
-        /// Writes all that a snapshot holds, and what is registered, as bytes that are the same on every platform.
-        /// Like a snapshot, it is refused while anything awaits a commit. Exclusive.
+        /// Writes the world's state and everything that is registered, as bytes that are the same on every
+        /// platform. Like `ambit_snapshot_take`, it fails while anything awaits a commit. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_save", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_save(ambit_world* world, ambit_bytes* bytes);
 
         /// <summary>
-        /// Replaces the world's state by a save, as a restore would. Handles survive, and so do the ids of realms,
-        /// interests and schedules. Components, tags, archetypes and sets are matched by name, and those that the
-        /// world lacks are registered. Any bytes at all are safe to pass, and a budget bounds what they take.
-        /// Exclusive.
+        /// Replaces the world's state with a save, as `ambit_snapshot_restore` does with a snapshot. Entity
+        /// handles stay as saved, and so do the ids of realms, interests, contact lists and schedules.
+        /// Components, tags, archetypes and sets are matched by name, and any that the world lacks are
+        /// registered. Any bytes at all are safe to pass; set a memory budget to limit what untrusted bytes
+        /// can allocate. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_load", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_load(ambit_world* world, ambit_load_desc* desc);
 
         /// <summary>
-        /// Writes committed entities, each once, in the format of a save. They have their components' present
-        /// values, and the partitions and sets of the last commit. An entity whose shape is invalid refuses the
-        /// batch. `desc` may be null. Exclusive.
+        /// Writes committed entities, each once, in the format of a save. The export has the latest values
+        /// of their components, and their partitions and sets as of the last commit. The call fails if any
+        /// entity's shape is invalid. `desc` may be null. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_export", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_export(ambit_world* world, ambit_export_desc* desc, ulong* entities, uint count, ambit_bytes* bytes, byte* skipped);
 
         /// <summary>
-        /// Spawns the entities of an export or a save, with new handles. The schema is matched as in a load. Like
-        /// all spawns they are visible from the next commit on, when they also enter their sets. Handles within
-        /// components are the host's to rewrite. An entity whose shape is invalid refuses them all, and so does one with a sight
-        /// radius, if the interest that takes its settings lacks `AMBIT_INTEREST_SIGHT`. Exported observers are
-        /// added, and must be new. Their next resolve reports only how their views differ from those that they had; what
-        /// this world lacks leaves as despawned, with a handle of 0. An entity stays hidden from an observer whichever of the
-        /// two arrives first. `imported` may be null. Exclusive.
+        /// Spawns the entities of an export or a save, with new handles. Registered names are matched as in
+        /// `ambit_world_load`. The entities appear in queries, and enter their sets, at the next commit.
+        /// The host must rewrite any handles that are stored inside components, using `imported`, which may
+        /// be null.
+        ///
+        /// Nothing is imported if any entity has an invalid shape, or has a sight radius for an interest
+        /// that lacks `AMBIT_INTEREST_SIGHT`.
+        ///
+        /// Exported observers are added, and must not exist already. Their next resolve reports only how
+        /// their views differ from the exported views. An entity that they saw and that this world lacks
+        /// leaves with `AMBIT_REASON_DESPAWNED` and a handle of 0. An entity that was hidden from an
+        /// observer stays hidden, whichever of the two is imported first. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_entity_import", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_entity_import(ambit_world* world, ambit_import_desc* desc, ambit_imported* imported);
 
         /// <summary>
-        /// Lists the ids that exist of an `AMBIT_KIND_`. Interests come in the order that a save has them in.
-        /// Shared.
+        /// Lists the world's ids of one kind, which is an `AMBIT_KIND_` value. Interests come in the same
+        /// order as in a save. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_world_list_ids", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_world_list_ids(ambit_world* world, uint kind, ambit_ids* ids);
 
         /// <summary>
-        /// Stores in `*id` the component, tag, archetype or set that has a name. `kind` is an `AMBIT_KIND_` value. A
-        /// name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
+        /// Looks up a component, tag, archetype or set by name, and stores its id in `*id`. `kind` is an
+        /// `AMBIT_KIND_` value. A name that is not registered gives `AMBIT_ERROR_UNKNOWN`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_name_find", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_name_find(ambit_world* world, uint kind, byte* name, uint* id);
 
         /// <summary>
-        /// Points `*name` at the name of a component, tag, archetype or set. It lasts as long as the world. Shared.
+        /// Stores in `*name` a pointer to the name of a component, tag, archetype or set. The world owns
+        /// the text, which is valid until the world is destroyed. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_name_get", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_name_get(ambit_world* world, uint id, byte** name);
 
         /// <summary>
-        /// Fills `*desc` as it would be to register the component. The caller sets `struct_size`. What a `describe`
-        /// call points to belongs to the world, and lasts until the next trim, or the next such call on the same world or
-        /// stage that is not for a component or a realm. Shared.
+        /// Fills `*desc` with the descriptor that would register the component again. The caller sets
+        /// `struct_size`.
+        ///
+        /// The following also holds for the other describe functions below. The world owns the memory that
+        /// the filled descriptor points to. That memory is valid until the next `ambit_world_trim`, or the
+        /// next such call on the same world pointer or stage. Describing a component or a realm does not
+        /// invalidate earlier descriptors. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_component_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_component_describe(ambit_world* world, uint component, ambit_component_desc* desc);
@@ -875,7 +953,8 @@ namespace Ambit.Native
         public static extern int ambit_archetype_describe(ambit_world* world, uint archetype, ambit_archetype_desc* desc);
 
         /// <summary>
-        /// As `ambit_component_describe`, for the grid of a realm. Shared.
+        /// As `ambit_component_describe`, for the grid of a realm. `flags` receives the world's plane, and
+        /// `cell_size` receives 0 if Ambit chooses the size. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_realm_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_realm_describe(ambit_world* world, uint realm, ambit_grid_desc* grid);
@@ -905,15 +984,16 @@ namespace Ambit.Native
         public static extern int ambit_tiers_describe(ambit_world* world, ambit_tiers_desc* desc);
 
         /// <summary>
-        /// As `ambit_component_describe`, for the viewpoints of the tiers: packed, in `AMBIT_FORMAT_DOUBLE3`, with a
-        /// realm each. Shared.
+        /// As `ambit_component_describe`, for the points of `ambit_tiers_set_viewpoints`. They are packed,
+        /// in `AMBIT_FORMAT_DOUBLE3`, and `realms` has the realm of each. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_tiers_describe_viewpoints", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_tiers_describe_viewpoints(ambit_world* world, ambit_points* points);
 
         /// <summary>
-        /// As `ambit_component_describe`, for the painted boxes: packed, in `AMBIT_FORMAT_DOUBLE3` and
-        /// `AMBIT_LAYOUT_MIN_MAX`, with a realm each. It points `*tiers` at their tiers. Shared.
+        /// As `ambit_component_describe`, for the boxes of `ambit_tiers_paint`. They are packed, in
+        /// `AMBIT_FORMAT_DOUBLE3` and `AMBIT_LAYOUT_MIN_MAX`, and `realms` has the realm of each. `*tiers`
+        /// receives a pointer to the tier index of each. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_tiers_describe_paint", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_tiers_describe_paint(ambit_world* world, ambit_boxes* boxes, uint** tiers);
@@ -925,13 +1005,15 @@ namespace Ambit.Native
         public static extern int ambit_realm_get_sleep(ambit_world* world, uint realm, uint* sleep);
 
         /// <summary>
-        /// Stores the radius and the hysteresis of an interest. Shared.
+        /// Stores an interest's radius in `*radius` and its hysteresis in `*hysteresis`, in world units.
+        /// Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_get_radius", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_get_radius(ambit_world* world, uint interest, double* radius, double* hysteresis);
 
         /// <summary>
-        /// Reads the settings that entities have in an interest. Their overrides are kept with the observers. Shared.
+        /// Reads the settings that entities have in an interest. For overrides, use
+        /// `ambit_observer_describe`. Shared.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_interest_get_settings", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_interest_get_settings(ambit_world* world, uint interest, ulong* entities, uint count, ambit_entity_settings* settings, byte* skipped);
@@ -956,14 +1038,16 @@ namespace Ambit.Native
         public static extern int ambit_telemetry_get(ambit_world* world, uint realm, ambit_telemetry* telemetry);
 
         /// <summary>
-        /// Sets every realm's sums, and the times in `ambit_world_stats`, back to 0. Exclusive.
+        /// Sets the totals in every realm's `ambit_telemetry`, and the times in `ambit_world_stats`, back
+        /// to 0. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_telemetry_reset", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_telemetry_reset(ambit_world* world);
 
         /// <summary>
-        /// Turns a realm's telemetry into advice. `*cell_size` receives the suggested cell size, which is
-        /// the present one if that is good. `text` is optional, and receives a few sentences. Exclusive.
+        /// Gives tuning advice for a realm. `*cell_size` receives the suggested cell size in world units,
+        /// which is the current size if that is good. `text` is optional, and receives a few sentences.
+        /// Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_telemetry_advise", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_telemetry_advise(ambit_world* world, uint realm, double* cell_size, ambit_text* text);
@@ -976,7 +1060,8 @@ namespace Ambit.Native
         public static extern int ambit_debug_get_lines(ambit_world* world, uint realm, uint layers, ambit_lines* lines);
 
         /// <summary>
-        /// Draws the same layers as an SVG picture, looking along the grid's thinnest axis. Exclusive.
+        /// Draws the same layers as `ambit_debug_get_lines`, as an SVG picture that looks along the grid's
+        /// thinnest axis. Exclusive.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "ambit_debug_get_svg", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int ambit_debug_get_svg(ambit_world* world, uint realm, uint layers, ambit_text* text);
@@ -992,8 +1077,9 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// Which entities a query, selection, interest or trigger considers, as of the last commit.
-    /// A null filter, like one with only `struct_size` set, passes all.
+    /// Chooses the entities that a query, selection, interest or trigger considers, as of the last
+    /// commit. An entity must meet every condition. A null filter passes all entities, and so does a
+    /// filter with only `struct_size` set.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_filter
@@ -1003,7 +1089,7 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// `AMBIT_MODE_DYNAMIC` or `AMBIT_MODE_STATIC` to pass only those; 0 for any.
+        /// `AMBIT_MODE_DYNAMIC` or `AMBIT_MODE_STATIC` to pass only entities of that mode; 0 for any.
         /// </summary>
         public uint mode;
         /// <summary>
@@ -1015,12 +1101,12 @@ namespace Ambit.Native
         /// </summary>
         public uint none_of_count;
         /// <summary>
-        /// Components, tags, partitions, sets and archetypes, in any mix: an entity must have or be in
-        /// every one.
+        /// Ids of components, tags, partitions, sets and archetypes, in any mix. An entity must match
+        /// all of them.
         /// </summary>
         public uint* all_of;
         /// <summary>
-        /// The same kinds of id: an entity must have or be in none.
+        /// The same kinds of id as `all_of`. An entity must match none of them.
         /// </summary>
         public uint* none_of;
         /// <summary>
@@ -1036,26 +1122,31 @@ namespace Ambit.Native
         /// </summary>
         public uint any_of_count;
         /// <summary>
-        /// The same kinds of id as `all_of`: if there are any, an entity must have or be in at least one.
+        /// The same kinds of id as `all_of`. Unless the list is empty, an entity must match at least
+        /// one.
         /// </summary>
         public uint* any_of;
         /// <summary>
-        /// With `sight`: at least one of these teams must have seen the entity at that interest's last resolve.
+        /// A team mask, used with `sight`. An entity passes only if at least one of these teams saw it
+        /// at that interest's last resolve, so a mask of 0 passes nothing. Without `sight` it must be
+        /// 0.
         /// </summary>
         public ulong seen_by;
         /// <summary>
-        /// Optional, for spatial queries and pairs in the present: an interest that has `AMBIT_INTEREST_SIGHT`.
+        /// Optional: an interest created with `AMBIT_INTEREST_SIGHT`, whose fog of war `seen_by` tests.
+        /// Only the `ambit_query_` functions accept it, and not with `AMBIT_QUERY_PAST`.
         /// </summary>
         public uint sight;
         /// <summary>
-        /// Not used yet: 0.
+        /// Reserved; must be 0.
         /// </summary>
         public uint reserved;
     }
 
     /// <summary>
-    /// A caller-owned buffer for one component of each entity of a list, as long as the list's capacity. Values
-    /// are the latest written, and count as reads for the thread rule. This struct never grows.
+    /// A caller-owned buffer that receives one component's value for each entity in a list of results.
+    /// Its arrays are as long as the capacity of the results. The values are the latest written, so no
+    /// other thread may write them during the call. This struct never grows.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_hit_column
@@ -1073,15 +1164,16 @@ namespace Ambit.Native
         /// </summary>
         public void* values;
         /// <summary>
-        /// Optional. Receives 1 for such an entity, and 0 for the rest.
+        /// Optional. Receives 1 for an entity that lacks the component or is dead, and 0 for the rest.
         /// </summary>
         public byte* missing;
     }
 
     /// <summary>
     /// Caller-owned buffers for a list of entities, or for one list per element of a batch. Every
-    /// pointer is optional. With none of the first four and no column, the call only counts and `capacity` is not
-    /// used. Elements between `total` and `capacity` may be overwritten; none past `capacity` is.
+    /// pointer is optional. If `entities`, `user_ids` and both distance arrays are null and there is no
+    /// column, the call only counts and ignores `capacity`. Elements between `total` and `capacity` may
+    /// be overwritten; nothing past `capacity` is.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_results
@@ -1111,11 +1203,13 @@ namespace Ambit.Native
         /// </summary>
         public double* squared_distances;
         /// <summary>
-        /// One per element of the batch: receives where its list starts. Lists lie in any order.
+        /// One per element of the batch: receives the index at which that element's list starts. The
+        /// lists may lie in any order.
         /// </summary>
         public uint* starts;
         /// <summary>
-        /// One per element of the batch: receives the length of its list, even if they do not all fit.
+        /// One per element of the batch: receives the length of that element's list, even if the lists
+        /// do not all fit.
         /// </summary>
         public uint* counts;
         /// <summary>
@@ -1127,7 +1221,8 @@ namespace Ambit.Native
         /// </summary>
         public uint column_count;
         /// <summary>
-        /// Components to deliver beside each entity. They are written only if all fit.
+        /// Components whose values are delivered with the entities. The values are written only if all
+        /// results fit.
         /// </summary>
         public ambit_hit_column* columns;
     }
@@ -1143,7 +1238,8 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// An `AMBIT_SIMD_` ceiling on the vector instructions. It changes speed, never results.
+        /// An `AMBIT_SIMD_` value: the widest vector instructions to use. It changes speed, never
+        /// results.
         /// </summary>
         public uint simd;
         /// <summary>
@@ -1156,12 +1252,12 @@ namespace Ambit.Native
         /// </summary>
         public uint message_capacity;
         /// <summary>
-        /// Optional. Receives the terminated message if creation fails, cut to fit.
+        /// Optional. Receives a zero-terminated message if creation fails, truncated to fit.
         /// </summary>
         public byte* message;
         /// <summary>
-        /// Optional. Runs the workers' tasks in place of threads of Ambit's own; `workers` must then
-        /// be at least 2. This and `context` are kept until the world is destroyed.
+        /// Optional. Runs Ambit's tasks on the host's job system, so that Ambit starts no thread.
+        /// `workers` must then be at least 2. The world keeps this and `context` until it is destroyed.
         /// </summary>
         public void* parallel_for;
         /// <summary>
@@ -1189,7 +1285,8 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The host's number for this tick, greater than that of the last one.
+        /// With `AMBIT_COMMIT_TICK`, the host's number for this tick, which must be greater than the
+        /// last tick's. Otherwise 0.
         /// </summary>
         public ulong tick;
     }
@@ -1219,15 +1316,15 @@ namespace Ambit.Native
         /// </summary>
         public ulong positioned_entities;
         /// <summary>
-        /// Entities without one, as of the last commit.
+        /// Entities without a spatial field, as of the last commit.
         /// </summary>
         public ulong unpositioned_entities;
         /// <summary>
-        /// Cells that tiers and checkerboards keep track of, in all realms.
+        /// Grid cells that are being tracked for tiers and checkerboards, in all realms.
         /// </summary>
         public ulong occupied_cells;
         /// <summary>
-        /// Heap bytes held, without scratch memory.
+        /// Heap bytes held, not counting `scratch_bytes`.
         /// </summary>
         public ulong bytes;
         /// <summary>
@@ -1255,8 +1352,8 @@ namespace Ambit.Native
         /// </summary>
         public ulong dispatch_nanoseconds;
         /// <summary>
-        /// How often the budget or the system has refused memory since the world was created. A replay gives
-        /// the same results as long as this does not rise.
+        /// How often the budget or the system has refused memory since the world was created. A replay
+        /// is sure to give the same results only while this count does not rise.
         /// </summary>
         public ulong refusals;
         /// <summary>
@@ -1292,7 +1389,8 @@ namespace Ambit.Native
         /// </summary>
         public uint alignment;
         /// <summary>
-        /// 0 for a plain component; otherwise the number of ticks whose values are kept.
+        /// The number of ticks for which past values are kept, which makes the component versioned; 0
+        /// for no history.
         /// </summary>
         public uint history;
         /// <summary>
@@ -1306,7 +1404,7 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// The spatial field of an archetype: where in a component its shape lies.
+    /// The spatial field of an archetype: the bytes of a component that hold each entity's shape.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_field_desc
@@ -1348,7 +1446,8 @@ namespace Ambit.Native
         /// </summary>
         public double radius;
         /// <summary>
-        /// For a box, bytes from its first vector to its second; 0 if that follows at once.
+        /// For a box, bytes from the start of its first vector to the start of its second; 0 if they
+        /// are adjacent.
         /// </summary>
         public uint second_offset;
         /// <summary>
@@ -1392,12 +1491,13 @@ namespace Ambit.Native
         /// </summary>
         public uint* tags;
         /// <summary>
-        /// Further tags, which name its partitions. An entity is in exactly one partition of each
-        /// dimension, at first the one listed first.
+        /// Further tags, each naming one partition. An entity is in exactly one partition of each
+        /// dimension, by default the first listed.
         /// </summary>
         public uint* partitions;
         /// <summary>
-        /// Optional: the dimension of each partition, from 0 to 3. All are in dimension 0 if null.
+        /// Optional: the dimension of each partition, from 0 to 3. Partitions of one dimension exclude
+        /// each other, and dimensions are independent. If this is null, all are in dimension 0.
         /// </summary>
         public uint* dimensions;
         /// <summary>
@@ -1431,7 +1531,7 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// What a batch of spawns starts with.
+    /// The archetype and initial values of a batch of new entities.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_spawn_desc
@@ -1445,8 +1545,8 @@ namespace Ambit.Native
         /// </summary>
         public uint archetype;
         /// <summary>
-        /// Their realm. Unpositioned entities are confined to it, except that 0 leaves them in no
-        /// realm; `ambit_realm_move` confines them to realm 0.
+        /// The realm to spawn in. For unpositioned entities, 0 means no realm; use `ambit_realm_move`
+        /// to put them in realm 0.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -1466,17 +1566,20 @@ namespace Ambit.Native
         /// </summary>
         public ambit_column* columns;
         /// <summary>
-        /// The partitions to start in, at most one per dimension; the rest are the first declared.
+        /// The partitions to start in, at most one per dimension. In any other dimension, entities
+        /// start in the archetype's first partition.
         /// </summary>
         public uint* partitions;
         /// <summary>
-        /// Optional: a value of the host's choosing per entity, fixed for its life. 0 if null.
+        /// Optional: a user id for each entity, which is any value that the host chooses and never
+        /// changes. If this is null, the user ids are 0.
         /// </summary>
         public ulong* user_ids;
     }
 
     /// <summary>
-    /// Caller-owned arrays that describe a batch of entities. Each is optional, and as long as the batch.
+    /// Caller-owned arrays that describe a batch of entities. Each is optional, and as long as the
+    /// batch.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_descriptions
@@ -1508,8 +1611,8 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// What to change in a batch of entities: first the archetype, then what is removed, then what is added. No id may
-    /// be both.
+    /// A change to a batch of entities. The archetype is converted first, then `remove` applies, and
+    /// then `add` and `columns`. The same id cannot be both removed and added.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_change_desc
@@ -1519,8 +1622,9 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// The archetype to convert to, or 0. They then have just its components, tags and spatial field, and keep
-        /// the values and partitions that they had of those.
+        /// The archetype to convert to, or 0 for no conversion. A converted entity has exactly this
+        /// archetype's components, tags and spatial field. It keeps the values and partitions that the
+        /// old and new archetypes have in common.
         /// </summary>
         public uint archetype;
         /// <summary>
@@ -1540,16 +1644,19 @@ namespace Ambit.Native
         /// </summary>
         public uint partition_count;
         /// <summary>
-        /// Components and tags. One that an entity lacks is harmless. The component that holds the spatial field
-        /// takes the field along, and brings it back when it is added again.
+        /// Components and tags to remove. Removing what an entity lacks is harmless. An entity that
+        /// loses the component with its spatial field is unpositioned until that component is added
+        /// again.
         /// </summary>
         public uint* remove;
         /// <summary>
-        /// Components and tags. A new component gets its default, and one that an entity has keeps its value.
+        /// Components and tags to add. A new component gets its default value, and a component that the
+        /// entity already has keeps its value.
         /// </summary>
         public uint* add;
         /// <summary>
-        /// Further components to add, with values. These also replace the values of an entity that has them.
+        /// Further components to add, with a value for each entity. If an entity already has the
+        /// component, its value is replaced.
         /// </summary>
         public ambit_column* columns;
         /// <summary>
@@ -1585,11 +1692,13 @@ namespace Ambit.Native
         /// </summary>
         public byte* reasons;
         /// <summary>
-        /// For a commit, the id that each entity left, or 0. Null for an interest.
+        /// For a commit, the id that each entity left, as the `AMBIT_EVENT_` kind describes, or 0. Null
+        /// for an interest.
         /// </summary>
         public uint* from;
         /// <summary>
-        /// For a commit, the id that each entity came to, or 0. Null for an interest.
+        /// For a commit, the id that each entity came to, as the `AMBIT_EVENT_` kind describes, or 0.
+        /// Null for an interest.
         /// </summary>
         public uint* to;
     }
@@ -1611,7 +1720,8 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// Names entities as of the last commit, and the columns wanted of them.
+    /// Chooses entities as of the last commit, and the component arrays (columns) that their chunks are
+    /// to provide.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_selection
@@ -1637,13 +1747,14 @@ namespace Ambit.Native
         /// </summary>
         public ambit_access* columns;
         /// <summary>
-        /// Optional: tags, partitions, sets and the rest.
+        /// Optional: only entities that pass this filter are selected.
         /// </summary>
         public ambit_filter* filter;
     }
 
     /// <summary>
-    /// Up to 64 entities of one archetype and partition, in place. Its pointers last until the next
+    /// Up to 64 entities of one archetype and partition, as pointers into the world's own memory. Each
+    /// entity has one slot, which is its index in every array. The pointers are valid until the next
     /// commit. This struct never grows.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -1659,7 +1770,8 @@ namespace Ambit.Native
         /// </summary>
         public uint count;
         /// <summary>
-        /// The archetype of the entities: for a derived one, its base.
+        /// The registered archetype of the entities. They may have had components or tags added or
+        /// removed since.
         /// </summary>
         public uint archetype;
         /// <summary>
@@ -1671,8 +1783,8 @@ namespace Ambit.Native
         /// </summary>
         public ulong* user_ids;
         /// <summary>
-        /// From a schedule, the time since each selected entity last ran, valid until the schedule next
-        /// advances. Otherwise null.
+        /// In a chunk from a schedule, the time since each selected entity last ran, in the unit of the
+        /// schedule's step. It is valid until the schedule next advances. In other chunks it is null.
         /// </summary>
         public double* elapsed;
     }
@@ -1696,8 +1808,9 @@ namespace Ambit.Native
         /// </summary>
         public ambit_chunk* chunks;
         /// <summary>
-        /// `capacity` times the selection's `column_count` pointers. Column `k` of chunk `c` is stored
-        /// at `c * column_count + k`: a packed, aligned array of the component's values.
+        /// Has room for `capacity` times the selection's `column_count` pointers. Element
+        /// `c * column_count + k` receives column `k` of chunk `c`: a packed, aligned array of the
+        /// component's values.
         /// </summary>
         public void** columns;
         /// <summary>
@@ -1707,8 +1820,9 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// The grid of a realm, in world units. Only tiers and checkerboards use its cells. What lies outside the
-    /// bounds is in the nearest edge cell. Bounds no thicker than a cell make that axis flat.
+    /// The grid of a realm, in world units. Its cells are used by tiers and checkerboards, not by
+    /// queries. An entity outside the bounds belongs to the nearest edge cell. An axis is flat if the
+    /// bounds are no thicker than one cell along it.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_grid_desc
@@ -1718,27 +1832,29 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// One `AMBIT_PLANE_` flag, or 0. The world's first grid sets the plane that all its 2D vectors lie in: this
-        /// one, or else that of the grid's two longest sides, or x and y on a tie. A later grid cannot name another.
+        /// One `AMBIT_PLANE_` flag, or 0. The world's first grid fixes the world's plane, in which all
+        /// 2D vectors lie. With 0 that is the plane of the grid's two longest sides, or x and y on a
+        /// tie. A later grid cannot name a different plane.
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The least corner of the bounds.
+        /// The minimum corner of the bounds.
         /// </summary>
         public fixed double min[3];
         /// <summary>
-        /// The greatest corner of the bounds.
+        /// The maximum corner of the bounds.
         /// </summary>
         public fixed double max[3];
         /// <summary>
-        /// The side of a cell. With 0, Ambit chooses one that suits the tiers and checkerboards.
+        /// The side of a cell. With 0, Ambit chooses a size that suits the tiers and checkerboards.
         /// </summary>
         public double cell_size;
     }
 
     /// <summary>
-    /// Further options for a batch of queries. Each array has one element per query, and its numbers are in the
-    /// batch's format. A batch of triggers takes only `askers` and `sweep`.
+    /// Further options for a batch of queries. Each array has one element per query, unless its field
+    /// says otherwise. A `void` array holds floats or doubles, as the batch's `format` says. A batch of
+    /// triggers accepts only `askers`, `asker_stride` and `sweep`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_query_options
@@ -1752,7 +1868,7 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Length of `filters`. Unless it is 0, the call's own filter must be null.
+        /// Length of `filters`. If it is not 0, the call's `filter` argument must be null.
         /// </summary>
         public uint filter_count;
         /// <summary>
@@ -1776,16 +1892,16 @@ namespace Ambit.Native
         /// </summary>
         public uint fraction_stride;
         /// <summary>
-        /// The filters to choose from. A null one passes all.
+        /// `filter_count` filters for the queries to choose from. A null element passes all entities.
         /// </summary>
         public ambit_filter** filters;
         /// <summary>
-        /// With `filters`, the position there of each query's.
+        /// Required with `filters`: for each query, the index of its filter.
         /// </summary>
         public uint* filter_indices;
         /// <summary>
-        /// Optional, for radius and nearest queries: the direction of each one's cone, of any length but 0. A shape
-        /// is in a cone if its centre is.
+        /// Optional, for radius and nearest queries: narrows each query to a cone that points in this
+        /// direction. The vectors may have any length but 0. A shape is in a cone if its centre is.
         /// </summary>
         public void* directions;
         /// <summary>
@@ -1793,44 +1909,49 @@ namespace Ambit.Native
         /// </summary>
         public void* half_angles;
         /// <summary>
-        /// Optional, with `AMBIT_QUERY_PAST`: a tick each.
+        /// Optional, with `AMBIT_QUERY_PAST`: a tick for each query.
         /// </summary>
         public ulong* ticks;
         /// <summary>
-        /// Optional, with `AMBIT_QUERY_PAST`: a fraction each.
+        /// Optional, with `AMBIT_QUERY_PAST`: a fraction for each query; see `fraction`.
         /// </summary>
         public void* fractions;
         /// <summary>
-        /// The half-angle of all cones, if `half_angles` is null: above 0.
+        /// The half-angle of every cone, if `half_angles` is null: in radians, and above 0.
         /// </summary>
         public double half_angle;
         /// <summary>
-        /// The tick of all, if `ticks` is null.
+        /// With `AMBIT_QUERY_PAST`, the tick of every query, if `ticks` is null.
         /// </summary>
         public ulong tick;
         /// <summary>
-        /// The fraction of all, if `fractions` is null: from 0 to 1, how far shapes have come towards the next tick.
+        /// With `AMBIT_QUERY_PAST`, the fraction of every query, if `fractions` is null. Shapes are
+        /// interpolated this far, from 0 to 1, between the tick and the next.
         /// </summary>
         public double fraction;
         /// <summary>
-        /// Needed with a fraction: a shape that goes further than this until the next tick has jumped, and stays
-        /// where it was. Queries near one that goes further look this much wider. `INFINITY` for no limit.
+        /// Required with a fraction: the longest move between two ticks that is interpolated, in world
+        /// units, or `INFINITY` for no limit. A shape that moves further has teleported, and is tested
+        /// where it was at the earlier tick. Queries near such a shape search this much wider.
         /// </summary>
         public double jump;
         /// <summary>
-        /// Optional, for radius and nearest queries: the entities that ask, in place of the batch's points and realms.
-        /// Each asks from its centre at the last commit, in its realm, and leaves itself out. One that was dead or had no
-        /// position then finds nothing, and so does 0.
+        /// Optional, for radius and nearest queries: the entity that makes each query, called its
+        /// asker. The batch must then give no points and no realms. Each query runs from its asker's
+        /// centre and realm as of the last commit, and leaves the asker out of its results. A query
+        /// finds nothing if its asker is 0, or was dead or unpositioned at that commit.
         ///
-        /// For triggers: the living entity that each follows and leaves out. A box is then measured from that one's centre.
+        /// For triggers: the living entity that each trigger follows and leaves out. The coordinates of
+        /// a box are then relative to that entity's centre.
         /// </summary>
         public ulong* askers;
         /// <summary>
-        /// Optional, for nearest queries: a range each. The call's own range still holds.
+        /// Optional, for nearest queries: a maximum distance for each query, in world units. The call's
+        /// `range` argument still applies.
         /// </summary>
         public void* ranges;
         /// <summary>
-        /// Optional, for nearest queries: a least range each.
+        /// Optional, for nearest queries: a minimum distance for each query; see `least_range`.
         /// </summary>
         public void* least_ranges;
         /// <summary>
@@ -1842,21 +1963,24 @@ namespace Ambit.Native
         /// </summary>
         public uint range_stride;
         /// <summary>
-        /// Bytes from one least range to the next.
+        /// Bytes from one element of `least_ranges` to the next.
         /// </summary>
         public uint least_range_stride;
         /// <summary>
-        /// How many entities the call's `ignore` has for each query, up to `AMBIT_MAX_IGNORED`; 0 for one.
+        /// The number of entities per query in the call's `ignore` array, up to `AMBIT_MAX_IGNORED`. 0
+        /// means 1.
         /// </summary>
         public uint ignore_count;
         /// <summary>
-        /// The least range of all, if `least_ranges` is null. A nearest query passes over shapes that are nearer.
+        /// The minimum distance of every nearest query, in world units, if `least_ranges` is null.
+        /// Shapes that are nearer than this are left out.
         /// </summary>
         public double least_range;
         /// <summary>
-        /// For triggers: the longest move that is swept, or 0 for none. An entity that has passed right through a trigger
-        /// since the last resolve enters at this one, and leaves at the next. Its move is taken to be straight, and is
-        /// measured against the trigger's own. A longer one is a teleport.
+        /// For triggers: the longest move to sweep, in world units, or 0 for no sweeping. With a sweep,
+        /// an entity that passes right through a trigger between two resolves enters at the second, and
+        /// leaves at the resolve after that. The move is taken to be a straight line, relative to the
+        /// trigger's own move. A longer move counts as a teleport, and is not swept.
         /// </summary>
         public double sweep;
     }
@@ -1880,7 +2004,7 @@ namespace Ambit.Native
         /// </summary>
         public uint format;
         /// <summary>
-        /// The realm of all, if `realms` is null.
+        /// The realm of every point, if `realms` is null.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -1896,15 +2020,16 @@ namespace Ambit.Native
         /// </summary>
         public void* points;
         /// <summary>
-        /// Optional: a realm each.
+        /// Optional: a realm for each point.
         /// </summary>
         public uint* realms;
         /// <summary>
-        /// An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then gives the other two.
+        /// An `AMBIT_AXIS_` value: the axis that a nearest query ignores. A 2D vector then holds the
+        /// other two axes. It must be 0 in other calls.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// For a query, optional. Otherwise null.
+        /// Optional for a query. It must be null in other calls.
         /// </summary>
         public ambit_query_options* options;
     }
@@ -1928,7 +2053,7 @@ namespace Ambit.Native
         /// </summary>
         public uint format;
         /// <summary>
-        /// The realm of all, if `realms` is null.
+        /// The realm of every sphere, if `realms` is null.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -1952,29 +2077,31 @@ namespace Ambit.Native
         /// </summary>
         public void* centres;
         /// <summary>
-        /// Optional: a radius each.
+        /// Optional: a radius for each sphere, in world units.
         /// </summary>
         public void* radii;
         /// <summary>
-        /// Optional: a realm each.
+        /// Optional: a realm for each sphere.
         /// </summary>
         public uint* realms;
         /// <summary>
-        /// The radius of all, if `radii` is null.
+        /// The radius of every sphere, in world units, if `radii` is null.
         /// </summary>
         public double radius;
         /// <summary>
-        /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then gives the other two.
+        /// An `AMBIT_AXIS_` value: the axis that distances ignore. A 2D vector then holds the other two
+        /// axes.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// For queries and triggers, optional. Otherwise null.
+        /// Optional: further options for queries or triggers.
         /// </summary>
         public ambit_query_options* options;
     }
 
     /// <summary>
-    /// A batch of axis-aligned boxes, each two vectors. An infinite number makes a face that nothing lies beyond.
+    /// A batch of axis-aligned boxes, each made of two vectors. An infinite coordinate leaves a box
+    /// unbounded on that side.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_boxes
@@ -1992,7 +2119,7 @@ namespace Ambit.Native
         /// </summary>
         public uint format;
         /// <summary>
-        /// The realm of all, if `realms` is null.
+        /// The realm of every box, if `realms` is null.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -2000,7 +2127,7 @@ namespace Ambit.Native
         /// </summary>
         public uint layout;
         /// <summary>
-        /// Bytes from one box to the next; 0 for twice as far as the second vector is from the first.
+        /// Bytes from one box to the next; 0 for twice the offset of the second vector.
         /// </summary>
         public uint box_stride;
         /// <summary>
@@ -2008,7 +2135,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// `AMBIT_BOX_ANY_ORDER`, and for triggers `AMBIT_CLEAR_FILTER`.
+        /// Any of `AMBIT_BOX_ANY_ORDER` and, for triggers only, `AMBIT_CLEAR_FILTER`.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2016,19 +2143,21 @@ namespace Ambit.Native
         /// </summary>
         public void* boxes;
         /// <summary>
-        /// Optional: a realm each.
+        /// Optional: a realm for each box.
         /// </summary>
         public uint* realms;
         /// <summary>
-        /// Bytes from a box's first vector to its second; 0 if that follows at once.
+        /// Bytes from the start of a box's first vector to the start of its second; 0 if they are
+        /// adjacent.
         /// </summary>
         public uint second_offset;
         /// <summary>
-        /// An `AMBIT_AXIS_` value: the axis that boxes have no end along. A 2D vector then gives the other two.
+        /// An `AMBIT_AXIS_` value: the axis along which the boxes are unbounded. A 2D vector then holds
+        /// the other two axes.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// For queries and triggers, optional. Otherwise null.
+        /// Optional for queries and triggers. It must be null in other calls.
         /// </summary>
         public ambit_query_options* options;
     }
@@ -2052,7 +2181,7 @@ namespace Ambit.Native
         /// </summary>
         public uint format;
         /// <summary>
-        /// The realm of all, if `realms` is null.
+        /// The realm of every ray, if `realms` is null.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -2084,43 +2213,46 @@ namespace Ambit.Native
         /// </summary>
         public void* origins;
         /// <summary>
-        /// The first direction. Any length but 0 will do. With `AMBIT_RAYS_TO_ENDS`, the first far end.
+        /// The first direction, a vector of any length but 0. With `AMBIT_RAYS_TO_ENDS`, the first end
+        /// point.
         /// </summary>
         public void* directions;
         /// <summary>
-        /// Optional: a length each, in world units, from 0 to infinity.
+        /// Optional: a length for each ray, in world units, from 0 to infinity.
         /// </summary>
         public void* lengths;
         /// <summary>
-        /// Optional: a radius each.
+        /// Optional: a radius for each ray; see `radius`.
         /// </summary>
         public void* radii;
         /// <summary>
-        /// Optional: a realm each.
+        /// Optional: a realm for each ray.
         /// </summary>
         public uint* realms;
         /// <summary>
-        /// The length of all, if `lengths` is null: above 0, and `INFINITY` for no limit.
+        /// The length of every ray, in world units, if `lengths` is null. It must be above 0;
+        /// `INFINITY` means no limit. With `AMBIT_RAYS_TO_ENDS` it must be 0.
         /// </summary>
         public double length;
         /// <summary>
-        /// The radius of all, if `radii` is null. A ray with a radius hits what a ball that flew along
-        /// it would, which is how it hits points.
+        /// The radius of every ray, in world units, if `radii` is null. A ray with a radius is a sphere
+        /// cast, which is the way to hit entities that are points.
         /// </summary>
         public double radius;
         /// <summary>
-        /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then gives the other two.
+        /// An `AMBIT_AXIS_` value: the axis that rays and distances ignore. A 2D vector then holds the
+        /// other two axes.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// For a query, optional. Otherwise null.
+        /// Optional: further options for the queries.
         /// </summary>
         public ambit_query_options* options;
     }
 
     /// <summary>
-    /// A batch of frusta, each a packed run of planes. A plane is four numbers: a normal of any length
-    /// but 0, then d. A point p is inside it if n . p + d &gt;= 0.
+    /// A batch of frusta, each a packed array of planes. A plane is four numbers: an inward normal n of
+    /// any length but 0, then d. A point p is inside the plane if dot(n, p) + d &gt;= 0.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_frusta
@@ -2138,7 +2270,7 @@ namespace Ambit.Native
         /// </summary>
         public uint format;
         /// <summary>
-        /// The realm of all, if `realms` is null.
+        /// The realm of every frustum, if `realms` is null.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -2154,7 +2286,7 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_stride;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet; must be 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2162,11 +2294,11 @@ namespace Ambit.Native
         /// </summary>
         public void* planes;
         /// <summary>
-        /// Optional: a realm each.
+        /// Optional: a realm for each frustum.
         /// </summary>
         public uint* realms;
         /// <summary>
-        /// Optional.
+        /// Optional: further options for the queries.
         /// </summary>
         public ambit_query_options* options;
     }
@@ -2194,22 +2326,24 @@ namespace Ambit.Native
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// Optional: what the first entity of a pair passes.
+        /// Optional: the filter that the first entity of a pair must pass.
         /// </summary>
         public ambit_filter* first;
         /// <summary>
-        /// What the second passes. If null, that is `first` too; an empty filter passes anything.
+        /// The filter that the second entity must pass. If this is null, `first` is used for both; give
+        /// an empty filter to pass any entity.
         /// </summary>
         public ambit_filter* second;
         /// <summary>
-        /// The most that two surfaces are apart, in world units; 0 for those that touch or overlap.
+        /// The greatest distance between the two surfaces, in world units; 0 for shapes that touch or
+        /// overlap.
         /// </summary>
         public double distance;
     }
 
     /// <summary>
-    /// Caller-owned buffers for pairs, with an element for each. Every pointer is optional. With none, the call only
-    /// counts and `capacity` is not used.
+    /// Caller-owned arrays with one element per pair. Every pointer is optional. If there is no array
+    /// and no column, the call only counts and ignores `capacity`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_pairs
@@ -2223,8 +2357,8 @@ namespace Ambit.Native
         /// </summary>
         public uint capacity;
         /// <summary>
-        /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D one has the axes that are not ignored, or else those of the
-        /// world's plane.
+        /// An `AMBIT_FORMAT_` value, for `offsets`. A 2D offset holds the two axes that are not
+        /// ignored, or the axes of the world's plane if none is ignored.
         /// </summary>
         public uint offset_format;
         /// <summary>
@@ -2236,7 +2370,7 @@ namespace Ambit.Native
         /// </summary>
         public uint second_column_count;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet; must be 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2256,7 +2390,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong* second_user_ids;
         /// <summary>
-        /// Receives the distances between the surfaces, which are 0 where those overlap.
+        /// Receives the distances between the surfaces, in world units; 0 for shapes that overlap.
         /// </summary>
         public double* distances;
         /// <summary>
@@ -2264,11 +2398,11 @@ namespace Ambit.Native
         /// </summary>
         public void* offsets;
         /// <summary>
-        /// Components to deliver of the first entities.
+        /// Components whose values are delivered for the first entities.
         /// </summary>
         public ambit_hit_column* first_columns;
         /// <summary>
-        /// Components to deliver of the second entities.
+        /// Components whose values are delivered for the second entities.
         /// </summary>
         public ambit_hit_column* second_columns;
         /// <summary>
@@ -2278,8 +2412,8 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// Pairs that began or ended, as parallel arrays that the world owns, in no stated order. They last until that
-    /// list's next resolve. The caller sets `struct_size`.
+    /// The pairs that began or ended, as parallel arrays in no particular order. The world owns the
+    /// arrays, which are valid until the contact list's next resolve. The caller sets `struct_size`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_contact_events
@@ -2289,20 +2423,20 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// Length of each array.
+        /// Length of each array. If it is 0, do not read through the pointers.
         /// </summary>
         public uint count;
         /// <summary>
-        /// The entities that passed the first filter. Of two that passed either way round when they met, it is the one with
-        /// the lower handle.
+        /// The entity of each pair that passed the first filter. If both entities passed both filters
+        /// when the pair began, this is the lower handle.
         /// </summary>
         public ulong* first_entities;
         /// <summary>
-        /// The other entities.
+        /// The other entity of each pair.
         /// </summary>
         public ulong* second_entities;
         /// <summary>
-        /// The user ids of the first entities, even of those that are dead.
+        /// The user ids of the first entities, including those that are now dead.
         /// </summary>
         public ulong* first_user_ids;
         /// <summary>
@@ -2312,10 +2446,12 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// How an interest chooses updates.
+    /// How `ambit_interest_take_updates` chooses the entities to send to each observer.
     ///
-    /// An entity **waits** for an observer while one of the components is unsent. At each of that observer's turns it then
-    /// gains a priority of `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
+    /// For each observer, the interest tracks which of `components` are unsent: changed since they were
+    /// last taken for that observer. An entity with an unsent component is waiting. Each time that
+    /// updates are taken for the observer, the priority of a waiting entity rises by
+    /// `weight * owner_factor / min(1 + (distance / falloff)^2, 256)`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_updates_desc
@@ -2333,13 +2469,15 @@ namespace Ambit.Native
         /// </summary>
         public uint cost_count;
         /// <summary>
-        /// The cost of an entity of any other archetype. With 0, it is the size of the unsent components that the entity
-        /// has, and at least that of the smallest in `components`. If that is empty, it is the size of all that it has.
+        /// The bytes that an update costs if the entity's archetype is not in `archetypes`. With 0, the
+        /// cost is the total size of the entity's unsent components, but at least the size of the
+        /// smallest component in `components`. If `components` is empty as well, the cost is the size
+        /// of all the entity's components.
         /// </summary>
         public uint default_cost;
         /// <summary>
-        /// A component becomes unsent when a commit finds its value changed, or adds or removes it. With none, every entity
-        /// always waits.
+        /// The components to track. A component becomes unsent when a commit finds its value changed,
+        /// or adds or removes it. If the list is empty, every entity is always waiting.
         /// </summary>
         public uint* components;
         /// <summary>
@@ -2347,29 +2485,33 @@ namespace Ambit.Native
         /// </summary>
         public uint* archetypes;
         /// <summary>
-        /// For each of those, the bytes that an update takes: at least 1.
+        /// For each of `archetypes`, the bytes that an update costs: at least 1.
         /// </summary>
         public uint* costs;
         /// <summary>
-        /// The distance that halves a gain, in world units; 0 for a third of each observer's radius.
+        /// The distance at which priority rises half as fast, in world units; 0 for a third of each
+        /// observer's radius.
         /// </summary>
         public double falloff;
         /// <summary>
-        /// Multiplies the gain of what the observer owns: from 1e-9 to 1e9, or 0 for 4.
+        /// How many times faster priority rises for an entity that the observer owns: from 1e-9 to 1e9,
+        /// or 0 for the default of 4.
         /// </summary>
         public double owner_factor;
         /// <summary>
-        /// Bit `i` makes `components[i]` unsent only for an entity's owner, as it also is whenever the entity gets one.
+        /// Bit `i` makes `components[i]` owner-only: it is sent only to the observer that owns the
+        /// entity. When an entity gets an owner, its owner-only components become unsent for that
+        /// owner. Its value is also missing in the other observers' visible and due lists.
         /// </summary>
         public uint owner_only;
         /// <summary>
-        /// Not used yet: 0.
+        /// Reserved; must be 0.
         /// </summary>
         public uint reserved;
     }
 
     /// <summary>
-    /// The options of an interest. Radius and hysteresis have a setter of their own.
+    /// The options of an interest. `ambit_interest_set_radius` sets the radius and the hysteresis.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_interest_desc
@@ -2379,17 +2521,22 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// An `AMBIT_AXIS_` value: the axis that distance ignores. A trigger has its own.
+        /// An `AMBIT_AXIS_` value: the axis that distances from observers ignore. It does not apply to
+        /// triggers, which have their own.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
-        /// An `AMBIT_VIEWPOINTLESS_` value.
+        /// An `AMBIT_VIEWPOINTLESS_` value: what an observer sees before it has had any viewpoint.
         /// </summary>
         public uint viewpointless;
         /// <summary>
-        /// The most entities that enter per observer and resolve by rules 9 and 10; 0 for no cap.
-        /// Families enter until one does not fit, and the first always does. Allies go first. Within each group, roots go by
-        /// rising distance over weight, then by falling weight, then by handle.
+        /// The most entities that may enter one observer's view in one resolve by rules 9 and 10; 0 for
+        /// no limit. The rest wait for later resolves.
+        ///
+        /// An entity enters together with its descendants. Such families enter in order until one does
+        /// not fit, and the first always fits. Entities for which the observer is an ally come first.
+        /// Within the allies, and within the rest, families are ordered by their root: lowest distance
+        /// divided by weight, then highest weight, then lowest handle.
         /// </summary>
         public uint enter_budget;
         /// <summary>
@@ -2405,19 +2552,22 @@ namespace Ambit.Native
         /// </summary>
         public ambit_filter* filter;
         /// <summary>
-        /// Rising distances. An entity is in the first band whose distance it is within, or else in the
-        /// last. Unpositioned entities, and all of an observer without a viewpoint, are in the first.
-        /// A child is in the band of its root.
+        /// The outer distance of each update band, in world units and in rising order. Bands make far
+        /// entities appear less often in `ambit_interest_list_due`. An entity is in the first band
+        /// whose distance it is within, or else in the last band. A child is in the band of its root
+        /// ancestor. The first band also holds unpositioned entities, and everything seen by an
+        /// observer without a viewpoint.
         /// </summary>
         public double* band_distances;
         /// <summary>
-        /// For each band: an entity is due at least once in this many resolves, and exactly once if
-        /// the period divides the longest one.
+        /// The period of each band, in resolves. An entity is due at least once per period, and exactly
+        /// once if the period divides the longest period.
         /// </summary>
         public uint* band_periods;
         /// <summary>
-        /// Optional: turns on `ambit_interest_take_updates`, for 12 bytes per pair of an observer and an entity that it
-        /// sees. What is known of each pair is kept while `components` and `owner_only` stay the same.
+        /// Optional: turns on `ambit_interest_take_updates`, at a cost of 12 bytes for each entity in
+        /// each observer's view. Reconfiguring keeps track of what is unsent as long as `components`
+        /// and `owner_only` stay the same. Reconfiguring with null turns updates off.
         /// </summary>
         public ambit_updates_desc* updates;
     }
@@ -2441,11 +2591,11 @@ namespace Ambit.Native
         /// </summary>
         public ulong positioned_entities;
         /// <summary>
-        /// Entities without one, as of the last commit.
+        /// Entities without a spatial field, as of the last commit.
         /// </summary>
         public ulong unpositioned_entities;
         /// <summary>
-        /// How often a resolve has answered for an observer that has never had a viewpoint.
+        /// How many times a resolve has handled an observer that has never had a viewpoint.
         /// </summary>
         public ulong viewpointless_answers;
     }
@@ -2461,26 +2611,29 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// 1 if the entity is in the observer's set as of the last resolve, otherwise 0.
+        /// 1 if the entity was in the observer's view at the last resolve, otherwise 0.
         /// </summary>
         public uint seen;
         /// <summary>
-        /// An `AMBIT_REASON_` value: the rule that decides, by the present settings and the last commit.
+        /// An `AMBIT_REASON_` value: the rule that decides, by the present settings and the last
+        /// commit.
         /// </summary>
         public uint reason;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet. Receives 0.
         /// </summary>
         public uint flags;
         /// <summary>
-        /// From the nearest viewpoint in the entity's realm to its surface. Infinite if there is no such
-        /// viewpoint, for an unpositioned entity and for a trigger.
+        /// The distance in world units from the observer's nearest viewpoint in the entity's realm to
+        /// the entity's surface. It is infinite if there is no such viewpoint, for an unpositioned
+        /// entity and for a trigger.
         /// </summary>
         public double distance;
     }
 
     /// <summary>
-    /// The most that each observer of a batch gets. A limit needs its flag, so 0 is a limit like any other.
+    /// Limits the updates that each observer gets from one `ambit_interest_take_updates`. A limit
+    /// applies only if its flag is set, so 0 is a real limit and does not mean unlimited.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_budget
@@ -2494,11 +2647,11 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// The most entities for all, if `counts` is null.
+        /// The most entities per observer, if `counts` is null.
         /// </summary>
         public uint count;
         /// <summary>
-        /// The most bytes for all, if `sizes` is null. An observer's first entity always fits.
+        /// The most bytes per observer, if `sizes` is null. An observer's first entity always fits.
         /// </summary>
         public uint size;
         /// <summary>
@@ -2510,19 +2663,21 @@ namespace Ambit.Native
         /// </summary>
         public uint size_stride;
         /// <summary>
-        /// Optional: the most entities for each.
+        /// Optional: the most entities for each observer of the batch.
         /// </summary>
         public uint* counts;
         /// <summary>
-        /// Optional: the most bytes for each.
+        /// Optional: the most bytes for each observer of the batch.
         /// </summary>
         public uint* sizes;
     }
 
     /// <summary>
-    /// The tiers of a world. A cell takes the most frequent tier that claims it, or else the default.
-    /// Unpositioned entities run in the most frequent tier. Until this is set there is one tier, with
-    /// a period of 1.
+    /// The tiers of a world. A tier is a rate at which schedules run entities, and each grid cell has
+    /// one tier. Tiers claim cells by distance from the points of `ambit_tiers_set_viewpoints`, or by
+    /// the boxes of `ambit_tiers_paint`. A cell takes the most frequent tier that claims it, or else
+    /// the default tier. Unpositioned entities run in the most frequent tier. A new world has one tier,
+    /// with a period of 1.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_tiers_desc
@@ -2536,11 +2691,11 @@ namespace Ambit.Native
         /// </summary>
         public uint count;
         /// <summary>
-        /// The index of the tier of cells that nothing claims.
+        /// The index of the tier for cells that no tier claims.
         /// </summary>
         public uint default_tier;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet; must be 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2553,7 +2708,8 @@ namespace Ambit.Native
         /// </summary>
         public double* distances;
         /// <summary>
-        /// An occupied cell keeps a viewpoint's claim until it is this much further away.
+        /// In world units. An occupied cell that a tier has claimed by distance stays claimed until it
+        /// is this much beyond the tier's distance.
         /// </summary>
         public double hysteresis;
     }
@@ -2573,13 +2729,15 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// What runs. It is copied. If it names a realm that is later destroyed, nothing runs.
+        /// The entities to run, and their columns. The selection is copied. If its realm is later
+        /// destroyed, nothing runs.
         /// </summary>
         public ambit_selection* selection;
         /// <summary>
-        /// In world units. As of the last commit, no entity is within this distance of the entities of
-        /// two jobs of one phase. Unpositioned entities and those wider than a cell are outside that
-        /// guarantee, and make up a last phase of one job.
+        /// With `AMBIT_SCHEDULE_CHECKERBOARD`, how far a job may reach from its entities to touch
+        /// others, in world units; otherwise 0. As of the last commit, no entity is within this
+        /// distance of the entities of two jobs in the same phase. The guarantee excludes unpositioned
+        /// entities and entities wider than a cell, which run in a last phase of one job.
         /// </summary>
         public double reach;
     }
@@ -2620,7 +2778,7 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// Narrows a checksum.
+    /// Limits a checksum to some entities or components, to help find where two worlds differ.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_checksum_desc
@@ -2638,7 +2796,7 @@ namespace Ambit.Native
         /// </summary>
         public uint component_count;
         /// <summary>
-        /// Not used yet: 0.
+        /// Reserved; must be 0.
         /// </summary>
         public uint reserved;
         /// <summary>
@@ -2662,11 +2820,11 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet; must be 0.
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Receives the bytes. They mean nothing unless all fit.
+        /// Receives the bytes. They are valid only if all of them fit.
         /// </summary>
         public void* bytes;
         /// <summary>
@@ -2680,28 +2838,30 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// What has become of a component since some bytes were written. One that they lack is checked, and has no
-    /// effect. The history of a component that is resized or given values starts anew. This struct never grows.
+    /// Tells a load or an import how a component has changed since the save was written. A conversion
+    /// for a component that the save lacks is checked, but has no effect. A component that is resized
+    /// or given new values loses its history. This struct never grows.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_conversion
     {
         /// <summary>
-        /// Its name in the bytes.
+        /// The component's name in the save.
         /// </summary>
         public byte* name;
         /// <summary>
-        /// Optional: its name in the world, if that is another.
+        /// Optional: the component's name in this world, if it has been renamed.
         /// </summary>
         public byte* new_name;
         /// <summary>
-        /// Optional: the handles that the bytes have for the entities that get new values. If the size has changed, all
-        /// that have the component are needed, unless the others keep their bytes.
+        /// Optional: the entities that get new values, by their handles in the save. If the component's
+        /// size has changed, list every entity that has it, unless `how` is `AMBIT_CONVERT_KEEP_BYTES`.
         /// </summary>
         public ulong* entities;
         /// <summary>
-        /// A value for each of those, of the size that the world has registered, so it must have the component. A spatial
-        /// field in it must hold a valid shape, which also mends one that was saved invalid.
+        /// A value for each of `entities`. The world must already have the component registered, and
+        /// the values have its registered size. A spatial field in a value must hold a valid shape,
+        /// which replaces the saved shape even if that was invalid.
         /// </summary>
         public void* values;
         /// <summary>
@@ -2717,7 +2877,7 @@ namespace Ambit.Native
         /// </summary>
         public uint value_stride;
         /// <summary>
-        /// Not used yet: 0.
+        /// Reserved; must be 0.
         /// </summary>
         public uint reserved;
     }
@@ -2733,7 +2893,7 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet; must be 0.
         /// </summary>
         public uint flags;
         /// <summary>
@@ -2755,7 +2915,7 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// What to export beside the entities' components, user ids, partitions and sets.
+    /// What to export in addition to the entities' components, user ids, partitions and sets.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_export_desc
@@ -2769,7 +2929,7 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Length of `interests`; 0 for all, in the order of their creation.
+        /// Length of `interests`. With 0, all interests are exported, in the order of their creation.
         /// </summary>
         public uint interest_count;
         /// <summary>
@@ -2777,14 +2937,15 @@ namespace Ambit.Native
         /// </summary>
         public uint observer_count;
         /// <summary>
-        /// The interests whose settings of the entities go too. A child that goes without its parent arrives
-        /// unseen, until it is given one.
+        /// The interests whose settings for the entities are exported. A child that is exported without
+        /// its parent is not seen after the import until it is given a parent.
         /// </summary>
         public uint* interests;
         /// <summary>
-        /// Observers of those interests that go too: their settings, what they follow, own, are shown and have hidden,
-        /// and what they saw at the last resolve. They name entities by user id, so those need one. Forgetting them here
-        /// is up to the host.
+        /// Observers of those interests to export too. Each takes along its settings, its view as of
+        /// the last resolve, and the entities that it follows, owns, is shown or has hidden from it.
+        /// The export refers to those entities by user id, so each needs a user id other than 0. The
+        /// observers stay in this world until the host forgets them.
         /// </summary>
         public ulong* observers;
     }
@@ -2804,23 +2965,28 @@ namespace Ambit.Native
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Where the entities go, if they were all in one realm. With 0, a merge keeps that realm's id if the world has
-        /// it. Entities of several realms keep their ids, which must exist; this must then be 0. With 0, so do observers
-        /// that come alone.
+        /// If the saved entities are all in one realm, the realm to put them in. With 0 and
+        /// `AMBIT_IMPORT_MERGE`, they keep their saved realm id if this world has that realm.
+        ///
+        /// If the entities are in several realms, this must be 0, and they keep their saved realm ids,
+        /// which must exist. With 0, observers that are imported without any entity also keep their
+        /// realm ids. `from_realms` and `to_realms` give full control.
         /// </summary>
         public uint realm;
         /// <summary>
-        /// Length of `interests`: at most that of the export, or the number of interests in the save.
+        /// Length of `interests`: at most the number of interests in the export or the save.
         /// </summary>
         public uint interest_count;
         /// <summary>
-        /// Optional: for each interest that the bytes have settings of, in their order, the interest that takes them, or
-        /// 0 to leave them out. Otherwise the first that a world created matches the first of the other, and so on.
+        /// Optional: for each saved interest, in the saved order, the interest of this world that takes
+        /// its settings, or 0 to discard them. Without this list, interests are matched in the order of
+        /// their creation.
         /// </summary>
         public uint* interests;
         /// <summary>
-        /// Optional: the entities among which user ids are looked up, for a merge and for observers. Such an import looks
-        /// at each of those once. Of several with one user id, the lowest handle counts.
+        /// Optional: limits the entities among which user ids are looked up, for a merge and for
+        /// imported observers. Such an import visits every entity that passes. If several have the same
+        /// user id, the lowest handle is used.
         /// </summary>
         public ambit_filter* filter;
         /// <summary>
@@ -2836,15 +3002,17 @@ namespace Ambit.Native
         /// </summary>
         public uint realm_count;
         /// <summary>
-        /// Not used yet: 0.
+        /// Reserved; must be 0.
         /// </summary>
         public uint reserved;
         /// <summary>
-        /// Optional, in place of `realm`: every realm that the bytes have an entity or an observer in.
+        /// Optional, in place of `realm`: saved realm ids, including every realm that holds a saved
+        /// entity or observer.
         /// </summary>
         public uint* from_realms;
         /// <summary>
-        /// For each of those, the realm that it goes to. Several may go to one.
+        /// For each of `from_realms`, the realm of this world that it maps to. Several may map to the
+        /// same realm.
         /// </summary>
         public uint* to_realms;
         /// <summary>
@@ -2852,13 +3020,14 @@ namespace Ambit.Native
         /// </summary>
         public uint conversion_count;
         /// <summary>
-        /// Optional: as in a load.
+        /// Optional: the components that have been dropped, renamed or resized.
         /// </summary>
         public ambit_conversion* conversions;
     }
 
     /// <summary>
-    /// Caller-owned buffers for the handles of an import, side by side. With neither, `capacity` is not used.
+    /// Caller-owned parallel arrays that map saved handles to new handles. If both are null, `capacity`
+    /// is ignored.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_imported
@@ -2872,15 +3041,16 @@ namespace Ambit.Native
         /// </summary>
         public uint capacity;
         /// <summary>
-        /// Optional. Receives the handle that each entity had when it was written.
+        /// Optional. Receives the handle that each entity had when it was saved.
         /// </summary>
         public ulong* old_entities;
         /// <summary>
-        /// Optional. Receives the handle that it has now.
+        /// Optional. Receives the handle that each entity has in this world.
         /// </summary>
         public ulong* new_entities;
         /// <summary>
-        /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, which imports none.
+        /// Receives the number of entities, on success and on `AMBIT_ERROR_TOO_SMALL`, in which case
+        /// nothing is imported.
         /// </summary>
         public ulong total;
     }
@@ -2904,13 +3074,14 @@ namespace Ambit.Native
         /// </summary>
         public uint* ids;
         /// <summary>
-        /// Receives their number, on success and on `AMBIT_ERROR_TOO_SMALL`.
+        /// Receives the number of ids, on success and on `AMBIT_ERROR_TOO_SMALL`.
         /// </summary>
         public ulong total;
     }
 
     /// <summary>
-    /// Caller-owned arrays for the settings of entities, one element each. Every pointer is optional.
+    /// Caller-owned arrays for the interest settings of a batch of entities, with one element per
+    /// entity. Every pointer is optional.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_entity_settings
@@ -2920,11 +3091,12 @@ namespace Ambit.Native
         /// </summary>
         public uint struct_size;
         /// <summary>
-        /// No flag is defined yet: 0.
+        /// No flag is defined yet; must be 0.
         /// </summary>
         public uint flags;
         /// <summary>
-        /// Receives which of `AMBIT_SETTING_RANGE` and `AMBIT_SETTING_OWNER` each has.
+        /// Receives `AMBIT_SETTING_RANGE` if the entity has its own range, joined with
+        /// `AMBIT_SETTING_OWNER` if it has an owner.
         /// </summary>
         public uint* settings;
         /// <summary>
@@ -2956,7 +3128,7 @@ namespace Ambit.Native
         /// </summary>
         public byte* is_attached;
         /// <summary>
-        /// Receives the masks of allies.
+        /// Receives the masks of allied teams.
         /// </summary>
         public ulong* allies;
         /// <summary>
@@ -2968,7 +3140,7 @@ namespace Ambit.Native
         /// </summary>
         public double* sight_radii;
         /// <summary>
-        /// Receives the masks of the teams that they see for.
+        /// Receives the masks of the teams for which the entities reveal the fog of war, or 0.
         /// </summary>
         public ulong* sight_teams;
     }
@@ -2980,11 +3152,12 @@ namespace Ambit.Native
     public unsafe partial struct ambit_viewpoint
     {
         /// <summary>
-        /// Its number.
+        /// The number of the viewpoint, below `AMBIT_MAX_VIEWPOINTS`.
         /// </summary>
         public uint viewpoint;
         /// <summary>
-        /// Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is not committed.
+        /// Its realm as of the last commit, or `AMBIT_REALM_NONE` while it follows an entity that is
+        /// not committed.
         /// </summary>
         public uint realm;
         /// <summary>
@@ -2998,7 +3171,7 @@ namespace Ambit.Native
     }
 
     /// <summary>
-    /// All that is set for an observer or a trigger. The caller sets `struct_size`.
+    /// The settings of an observer or a trigger. The caller sets `struct_size`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_observer_settings
@@ -3012,7 +3185,8 @@ namespace Ambit.Native
         /// </summary>
         public uint trigger;
         /// <summary>
-        /// Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING` it has.
+        /// Which of `AMBIT_SETTING_RADIUS`, `AMBIT_SETTING_HYSTERESIS` and `AMBIT_SETTING_SPECTATING`
+        /// it has.
         /// </summary>
         public uint settings;
         /// <summary>
@@ -3028,8 +3202,8 @@ namespace Ambit.Native
         /// </summary>
         public uint override_count;
         /// <summary>
-        /// For a sphere, an `AMBIT_AXIS_` value. A box has the least and the greatest `double` along an axis that
-        /// it ignores, and for an infinite face.
+        /// For a spherical trigger, an `AMBIT_AXIS_` value. For a box trigger it is 0: `min` and `max`
+        /// hold the lowest and the highest `double` along an ignored axis, and on an unbounded side.
         /// </summary>
         public uint ignored_axis;
         /// <summary>
@@ -3037,11 +3211,11 @@ namespace Ambit.Native
         /// </summary>
         public ambit_viewpoint* viewpoints;
         /// <summary>
-        /// The living entities that it is shown or has hidden.
+        /// The living entities that are shown to the observer or hidden from it.
         /// </summary>
         public ulong* overridden;
         /// <summary>
-        /// An `AMBIT_OVERRIDE_` value for each of those.
+        /// An `AMBIT_OVERRIDE_` value for each of `overridden`.
         /// </summary>
         public uint* modes;
         /// <summary>
@@ -3053,7 +3227,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong teams;
         /// <summary>
-        /// An observer's own radius, or that of a sphere; otherwise 0.
+        /// An observer's own radius, or the radius of a spherical trigger; otherwise 0.
         /// </summary>
         public double radius;
         /// <summary>
@@ -3061,11 +3235,11 @@ namespace Ambit.Native
         /// </summary>
         public double hysteresis;
         /// <summary>
-        /// The least corner of a box, or the centre of a sphere.
+        /// The minimum corner of a box trigger, or the centre of a spherical trigger.
         /// </summary>
         public fixed double min[3];
         /// <summary>
-        /// The greatest corner of a box, or the centre of a sphere.
+        /// The maximum corner of a box trigger, or the centre of a spherical trigger.
         /// </summary>
         public fixed double max[3];
         /// <summary>
@@ -3077,27 +3251,29 @@ namespace Ambit.Native
         /// </summary>
         public uint had_viewpoint;
         /// <summary>
-        /// Its factor.
+        /// The factor from `ambit_observer_set_factors`.
         /// </summary>
         public double factor;
         /// <summary>
-        /// With `AMBIT_SETTING_SPECTATING`, its target. That is its own id once the target has been forgotten.
+        /// With `AMBIT_SETTING_SPECTATING`, the observer that it spectates. Once that target has been
+        /// forgotten, this is the spectator's own id.
         /// </summary>
         public ulong target;
         /// <summary>
-        /// The entity that a trigger follows, or 0. If there is one, `min` and `max` are measured from its centre.
+        /// The entity that a trigger follows, or 0. If there is one, `min` and `max` are relative to
+        /// that entity's centre.
         /// </summary>
         public ulong follows;
         /// <summary>
-        /// The sweep of a trigger.
+        /// A trigger's `ambit_query_options.sweep`, in world units.
         /// </summary>
         public double sweep;
     }
 
     /// <summary>
-    /// How one realm's index is doing. The caller sets `struct_size`. From `migrations` on, the figures
-    /// are sums since the realm was created or `ambit_telemetry_reset` was called. Times per phase are
-    /// in `ambit_world_stats`.
+    /// Statistics of one realm's grid and spatial index. The caller sets `struct_size`. The fields from
+    /// `migrations` on are totals since the realm was created or `ambit_telemetry_reset` was called.
+    /// Timings are in `ambit_world_stats`.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public unsafe partial struct ambit_telemetry
@@ -3131,7 +3307,7 @@ namespace Ambit.Native
         /// </summary>
         public ulong clamped_entities;
         /// <summary>
-        /// Entities too wide for a cell, which are filed on a coarser level of the grid.
+        /// Entities that are too wide for a cell, and so belong to a coarser level of the grid.
         /// </summary>
         public ulong oversized_entities;
         /// <summary>
@@ -3139,11 +3315,11 @@ namespace Ambit.Native
         /// </summary>
         public ulong bytes;
         /// <summary>
-        /// Times that an entity was filed anew in the index.
+        /// Times that an entity was reinserted in the index.
         /// </summary>
         public ulong migrations;
         /// <summary>
-        /// Times that a block of up to 16 clusters was sorted anew.
+        /// Times that a block, which is a group of up to 16 clusters, was rebuilt.
         /// </summary>
         public ulong repairs;
         /// <summary>
@@ -3151,19 +3327,20 @@ namespace Ambit.Native
         /// </summary>
         public ulong queries;
         /// <summary>
-        /// Results that they gave.
+        /// Results that queries gave.
         /// </summary>
         public ulong hits;
         /// <summary>
-        /// Blocks of clusters that they looked into. Neighbouring queries of a batch share one look.
+        /// Blocks of clusters that queries visited; despite the name, these are not grid cells.
+        /// Neighbouring queries of a batch share one visit.
         /// </summary>
         public ulong cells_examined;
         /// <summary>
-        /// Clusters whose box they tested.
+        /// Clusters whose bounding box queries tested.
         /// </summary>
         public ulong clusters_examined;
         /// <summary>
-        /// Entities whose shape they tested.
+        /// Entities whose shape queries tested.
         /// </summary>
         public ulong entities_examined;
     }
