@@ -74,6 +74,13 @@ fn the_same_calls_give_the_same_answers_in_the_same_order_on_every_machine() {
     }
 }
 
+/// The fuzzer starts from these.
+#[test]
+fn a_refused_import_of_a_whole_save_changes_nothing() {
+    let samples = (0..120).filter_map(|seed| damage::sample(seed, 12_000));
+    assert!(samples.filter(|sections| damage::try_out(sections)).count() > 20);
+}
+
 #[test]
 fn a_save_that_is_changed_under_its_checksum_is_refused_or_gives_a_sound_world() {
     let mut outcomes = [0; 2];

@@ -48,7 +48,8 @@ impl Interest {
 
     /// Stamps an entity's owner-only components, which its new owner has not been sent.
     pub(in crate::interest) fn note_new_owner(&mut self, number: u32) {
-        if self.updates.owner_only != 0 {
+        // If the number is marked as gone, the views have an earlier entity under it.
+        if self.updates.owner_only != 0 && !self.clients.gone.contains(number) {
             self.begin_stamps();
             self.clients.stamps.stamp_each(number, self.updates.owner_only);
         }
