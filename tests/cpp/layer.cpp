@@ -454,9 +454,11 @@ void schedules_run_on_stages() {
     s.world.paint_tiers(Box<vec3>{{-999, -999, -999}, {999, 999, 999}}, Layout::min_max, 0);
     const auto schedule = s.world.create_schedule(Selection(write(s.health)), 2.0);
     const ambit_plan plan = schedule.advance(3);
+    // Creating a stage is an exclusive call, so it must come before any thread starts.
+    const Stage stages[] = {s.world.create_stage(), s.world.create_stage()};
     std::vector<std::thread> threads;
     for (std::uint32_t first = 0; first < 2; ++first)
-        threads.emplace_back([&plan, first, own = schedule.on(s.world.create_stage())]() mutable {
+        threads.emplace_back([&plan, first, own = schedule.on(stages[first])]() mutable {
             for (std::uint32_t job = first; job < plan.job_count; job += 2)
                 for (const auto chunk : own.chunks(job))
                     for (const std::uint32_t i : chunk) std::get<0>(chunk.columns)[i] += int(chunk.elapsed(i));
