@@ -51,9 +51,8 @@ pub struct SavedGroups<'a> {
     tables: Buffer<(Reader<'a>, Option<MatchedTable>)>,
     columns: Buffer<SavedColumn>,
     conversions: &'a [Conversion<'a>],
-    /// Maps a conversion's index and a saved handle to the index of the value that the host
-    /// supplies.
-    supplied: Map<(usize, u64), usize>,
+    /// Maps a conversion's index and a saved handle to the value that the host supplies.
+    supplied: Map<(usize, u64), &'a [u8]>,
     pub(super) groups: Buffer<SavedGroup<'a>>,
     /// For an import, the pending chunk of each group, or `NONE` if the group is empty.
     chunks: Buffer<ChunkId>,
@@ -107,11 +106,11 @@ impl<'a> SavedGroups<'a> {
     /// Indexes the values that the host supplies. It fails if a resized component lacks a value for
     /// some entity, unless its conversion keeps the leading bytes.
     fn find_supplied_values(&mut self, schema: &Schema) -> Result<()> {
-        for (conversion, (entities, _)) in
+        for (conversion, (entities, values)) in
             self.conversions.iter().enumerate().filter_map(|(at, it)| Some((at, it.values?)))
         {
             for (position, handle) in entities.iter().enumerate() {
-                self.supplied.insert((conversion, handle), position)?;
+                self.supplied.insert((conversion, handle), values.get(position))?;
             }
         }
         for group in self.groups.iter().filter(|group| group.len > 0) {
@@ -181,9 +180,8 @@ impl<'a> SavedGroups<'a> {
             .chunks_exact(saved.len() / group.len)
             .zip(values.chunks_exact_mut(component.size()));
         for (entity, (old, new)) in group.handles().zip(pairs) {
-            match self.conversions[conversion].values.zip(self.supplied.get((conversion, entity.0)))
-            {
-                Some(((_, supplied), position)) => new.copy_from_slice(supplied.get(position)),
+            match self.supplied.get((conversion, entity.0)) {
+                Some(supplied) => new.copy_from_slice(supplied),
                 None => {
                     let kept = old.len().min(new.len());
                     new[..kept].copy_from_slice(&old[..kept]);
